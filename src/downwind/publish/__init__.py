@@ -1,0 +1,1 @@
+"""Sends a finished report to the catalog, a pull request or chat."""

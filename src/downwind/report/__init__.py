@@ -1,0 +1,31 @@
+"""What a check found, as plain data. These fields are the JSON report, so they are only ever added to."""
+
+from downwind.report.core import (
+    SEVERITIES,
+    Finding,
+    Gap,
+    Hop,
+    Impact,
+    Location,
+    Report,
+    Severity,
+    Usage,
+    Waiver,
+    rank,
+    worst,
+)
+
+__all__ = [
+    "SEVERITIES",
+    "Finding",
+    "Gap",
+    "Hop",
+    "Impact",
+    "Location",
+    "Report",
+    "Severity",
+    "Usage",
+    "Waiver",
+    "rank",
+    "worst",
+]

@@ -1,0 +1,31 @@
+"""The report of `review`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from downwind.report.core import Location, Report
+
+ChangeKind = Literal["added", "dropped", "renamed", "retyped", "redefined", "rows"]
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """One edit to a model. `column` is null for `rows`; `to` is the new name or type."""
+
+    model: str
+    column: str | None
+    kind: ChangeKind
+    to: str | None = None
+    before: str | None = None
+    after: str | None = None
+    location: Location | None = None
+
+
+class ReviewReport(Report, frozen=True, kw_only=True):
+    """What a pull request changes, and what that reaches."""
+
+    check: str = "review"
+    project: str
+    changes: tuple[Change, ...] = ()
+    affected_columns: tuple[str, ...] = ()
+    broken_models: tuple[str, ...] = ()

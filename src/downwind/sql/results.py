@@ -1,0 +1,76 @@
+"""What the analysis answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from downwind.report import Gap
+from downwind.report.review import ChangeKind
+
+
+class Place(NamedTuple):
+    """A column of a table, or with no column, its rows and so all of it."""
+
+    table: str
+    column: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """What changed in a table's own definition. `line` is in the head's file, or the base's for a drop."""
+
+    place: Place
+    kind: ChangeKind
+    to: str | None = None
+    before: str | None = None
+    after: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """A difference at `source` makes one at `target`: in its values, in which rows exist, or by failing its build.
+
+    Every affected place is an edit's place or the target of an effect whose source is, exactly, another.
+    """
+
+    source: Place
+    target: Place
+    by: Literal["column", "rows", "build"]
+    expression: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """Two revisions compared. Columns go by their names in the base, and all is sorted.
+
+    `broken` says, for each table that will not build and each descendant of one, why not.
+    """
+
+    edits: tuple[Edit, ...]
+    effects: tuple[Effect, ...]
+    affected_columns: tuple[Place, ...]
+    broken: Mapping[str, str]
+    gaps: tuple[Gap, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """One column of a query: the places that its values come from, and its SQL."""
+
+    name: str
+    inputs: frozenset[Place]
+    expression: str
+    type: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """What one query reads. `row_inputs` are the columns that decide which rows exist.
+
+    `stars` are the tables of unknown columns that pass through a `*`, each column under its own name.
+    """
+
+    outputs: tuple[Output, ...]
+    row_inputs: frozenset[Place]
+    stars: frozenset[str] = frozenset()

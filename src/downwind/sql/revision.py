@@ -1,0 +1,70 @@
+"""What the analysis needs to know about one revision of a project."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+# A macro that cannot be expanded is rendered as a call of OPAQUE_PREFIX + its name, on its arguments.
+# It stands where the macro stood: as an expression, or as a table function in `select * from ...`.
+OPAQUE_PREFIX = "macro__"
+# Like that, for a macro in a select list that may stand for any number of columns.
+OPAQUE_COLUMNS_PREFIX = "macro_columns__"
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A SELECT that fills a table. `source_lines[n]` is the line in the file of line n + 1 of `sql`.
+
+    `variant` pairs it with its counterpart in the other revision: empty for the query that builds the table,
+    and a name such as `incremental` for each that adds to it.
+    """
+
+    sql: str
+    variant: str = ""
+    source_lines: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A column that is declared, not derived. `contents` is a digest of a seed's values."""
+
+    name: str
+    type: str | None = None
+    contents: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """A model, seed, snapshot or source.
+
+    With no `queries` and no `problem`, it is data from outside or the result of code that is not SQL: each
+    column may then depend on all of `reads`. `complete` says that `columns` lists every column, in order.
+    `settings` holds whatever decides the rows besides the SQL, such as a `unique_key` or a digest of Python
+    code. `problem` says why there is no SQL where there should be. `missing` are references to nothing.
+    """
+
+    name: str
+    queries: tuple[Query, ...] = ()
+    reads: frozenset[str] = frozenset()
+    columns: tuple[Column, ...] = ()
+    complete: bool = False
+    unique_keys: tuple[frozenset[str], ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    problem: str | None = None
+    missing: frozenset[str] = frozenset()
+
+
+class Revision(Protocol):
+    """Lazy: asking for a table renders it, so ask only for what the change can reach."""
+
+    @property
+    def dialect(self) -> str:
+        """The dialect, by sqlglot's name."""
+
+    def table(self, name: str) -> Table | None: ...
+
+    def resolve(self, parts: tuple[str, ...]) -> str | None:
+        """The table that a dotted name in this revision's SQL means; None for one outside the project."""
+
+    def readers(self, name: str) -> Collection[str]:
+        """At least every table that reads this one, whether or not it still exists."""

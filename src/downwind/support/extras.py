@@ -1,0 +1,18 @@
+"""Optional dependencies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from downwind.errors import MissingExtraError
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional library: turn its absence into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the `{extra}` extra, which is not installed.",
+            f"In a clone of downwind, run: pip install '.[{extra}]'",
+        ) from error

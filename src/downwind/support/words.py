@@ -1,0 +1,26 @@
+"""Plain English for messages and findings."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def count(number: int, singular: str, plural: str = "") -> str:
+    """`1 model`, `2,000 models`."""
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def listing(names: Iterable[str], limit: int = 5, conjunction: str = "and") -> str:
+    """`a, b and c`, or `a, b and 7 more` past the limit."""
+    shown = list(names)
+    if len(shown) > limit:
+        shown[limit:] = [f"{len(shown) - limit:,} more"]
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}"
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or nothing when none is near."""
+    spellings = {name.lower(): name for name in known}
+    nearest = get_close_matches(wrong.lower(), sorted(spellings), n=1)
+    return f"Did you mean {spellings[nearest[0]]}?" if nearest else ""

@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+# Before any library that would report on its use is imported.
+os.environ |= {
+    "DATAHUB_TELEMETRY_ENABLED": "false",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "DO_NOT_TRACK": "1",
+    "FEAST_USAGE": "false",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+}
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+OUTSIDE = ("ANTHROPIC_", "CI_", "DATAHUB_GMS", "DOWNWIND_", "GITHUB_", "GITLAB_", "GROQ_", "MLFLOW_TRACKING", "SLACK_")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
+    """Each test starts in an empty folder, with an empty home and none of the developer's services."""
+    for name in list(os.environ):
+        if name.startswith(OUTSIDE) and not name.startswith("DOWNWIND_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.chdir(tmp_path)
