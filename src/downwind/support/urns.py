@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _PREFIX = "urn:li:"
 _FIELD_PREFIX = "urn:li:schemaField:("
-_URN = re.compile(r"urn:li:[A-Za-z]\w*:\S(.*\S)?", re.DOTALL)
+_URN = re.compile(r"urn:li:[A-Za-z]\w*:[^\0\ud800-\udfff]+")
 _PUNCTUATION = re.compile(r"[(),]")
 _ESCAPES = {"(": "%28", ")": "%29", ",": "%2C", "␟": "%E2%90%9F"}
 _V2_ANNOTATION = re.compile(r"\[[^\[\]]*\]\.?")

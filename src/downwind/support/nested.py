@@ -1,0 +1,30 @@
+"""Reads JSON that someone else wrote, where any part may be absent or null."""
+
+from typing import Any
+
+
+def pluck(value: Any, path: str) -> list[Any]:
+    """Every value at a dotted path, going through each member of any list on the way.
+
+    A path that meets a plain value early yields it, so `inputs.string` reads a union and a bare string alike.
+    """
+    found = _members(value)
+    for key in path.split("."):
+        found = [inner for item in found for inner in (_members(item.get(key)) if isinstance(item, dict) else [item])]
+    return found
+
+
+def texts(value: Any, path: str) -> list[str]:
+    return [item for item in pluck(value, path) if isinstance(item, str) and item]
+
+
+def text(value: Any, path: str) -> str | None:
+    return next(iter(texts(value, path)), None)
+
+
+def objects(value: Any, path: str) -> list[dict[str, Any]]:
+    return [item for item in pluck(value, path) if isinstance(item, dict)]
+
+
+def _members(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
