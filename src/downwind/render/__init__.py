@@ -1,0 +1,24 @@
+"""A report as text. Each format is a pure function that does its own escaping, and is imported when asked for."""
+
+from downwind.errors import ConfigError
+from downwind.report import Report
+
+FORMATS = ("text", "markdown", "json", "sarif", "html")
+
+
+def render(report: Report, format: str, *, catalog_ui: str | None = None, width: int = 100, color: bool = False) -> str:
+    """The report in one of `FORMATS`, ending in a newline. `catalog_ui` is the address of DataHub's web pages."""
+    match format:
+        case "text":
+            from downwind.render.terminal import terminal
+
+            return terminal(report, width=width, color=color)
+        case "markdown":
+            from downwind.render.markdown import markdown
+
+            return markdown(report, catalog_ui=catalog_ui)
+        case "json":
+            from downwind.render.json import to_json
+
+            return to_json(report)
+    raise ConfigError(f"{format!r} is not a report format.", f"Choose one of {', '.join(FORMATS)}.")

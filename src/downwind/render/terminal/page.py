@@ -1,0 +1,130 @@
+"""Styled, wrapped lines. All text passes through here, which is where it is made safe."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from downwind.render.safety import one_line, without_commands
+
+# Only the terminal's own palette is used, so that the colours suit its theme.
+_STYLES = {
+    "bold": "1",
+    "dim": "2",
+    "critical": "1;31",
+    "high": "31",
+    "medium": "33",
+    "low": "36",
+    "incomplete": "1;33",
+    "waived": "1;36",
+    "clean": "32",
+    "removed": "31",
+    "added": "32",
+    "sql": "36",
+}
+_NARROWEST = 40
+_WORD = re.compile(r" +|[^ ]+")
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = ""
+
+
+def span(text: str, style: str = "", limit: int = 2000) -> Span:
+    """Anybody's text, as one safe line."""
+    return Span(one_line(text, limit), style)
+
+
+def cells(text: str) -> int:
+    """How many columns the text takes."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def padded(piece: Span, width: int) -> Span:
+    return Span(piece.text + " " * (width - cells(piece.text)), piece.style)
+
+
+def joined(pieces: Iterable[Span], separator: str = " · ") -> list[Span]:
+    """The pieces that are not empty, with a separator between them."""
+    return [part for piece in pieces if piece.text for part in (Span(separator, "dim"), piece)][1:]
+
+
+class Page:
+    def __init__(self, width: int, color: bool) -> None:
+        self.width = max(width, _NARROWEST)
+        self._color = color
+        self._lines: list[str] = []
+
+    def write(self, *pieces: Span, lead: Sequence[Span] = (), hang: str | None = None) -> None:
+        """Wrap the pieces beside `lead`. Later lines begin with `hang`, or else with as many spaces as the lead."""
+        indent = sum(cells(piece.text) for piece in lead)
+        hanging = " " * indent if hang is None else hang
+        room = max(self.width - max(indent, cells(hanging)), _NARROWEST // 4)
+        for number, line in enumerate(_wrap(pieces, room)):
+            start = (Span(hanging, "dim"),) if number else lead
+            self._lines.append(without_commands("".join(map(self._paint, (*start, *line))).rstrip()))
+
+    def blank(self) -> None:
+        self._lines.append("")
+
+    def text(self) -> str:
+        return "\n".join(self._lines) + "\n"
+
+    def _paint(self, piece: Span) -> str:
+        words = piece.text.strip()
+        if not (self._color and piece.style and words):
+            return piece.text
+        codes = ";".join(_STYLES[name] for name in piece.style.split())
+        return piece.text.replace(words, f"\x1b[{codes}m{words}\x1b[0m", 1)
+
+
+def _wrap(pieces: Iterable[Span], room: int) -> Iterator[list[Span]]:
+    line: list[Span] = []
+    used = 0
+    for word in _words(pieces, room):
+        size = sum(cells(part.text) for part in word)
+        is_space = word[0].text.startswith(" ")
+        if used + size > room and not is_space:
+            yield _merged(line)
+            line, used = [], 0
+        line += word
+        used += size
+    yield _merged(line)
+
+
+def _words(pieces: Iterable[Span], room: int) -> Iterator[list[Span]]:
+    """Runs of spaces, and runs of anything else that fit in `room`. A word may change style midway."""
+    word: list[Span] = []
+    for piece in pieces:
+        for text in (part for found in _WORD.findall(piece.text) for part in _chopped(found, room)):
+            is_space = text.startswith(" ")
+            if word and (
+                is_space or word[0].text.startswith(" ") or cells("".join(p.text for p in word) + text) > room
+            ):
+                yield word
+                word = []
+            word.append(Span(text, piece.style))
+    if word:
+        yield word
+
+
+def _chopped(word: str, room: int) -> list[str]:
+    if cells(word) <= room:
+        return [word]
+    from rich.cells import chop_cells
+
+    return chop_cells(word, room)
+
+
+def _merged(line: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for piece in line:
+        if merged and merged[-1].style == piece.style:
+            merged[-1] = Span(merged[-1].text + piece.text, piece.style)
+        else:
+            merged.append(piece)
+    return merged

@@ -1,0 +1,83 @@
+"""The whole report in one line. It is made of counts and our own words, so it needs no escaping."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from downwind.render.wording import census, is_consumer, is_model
+from downwind.report import Finding, Impact, Report, Severity, worst
+from downwind.report.drift import DriftReport
+from downwind.report.freshness import FreshnessReport
+from downwind.report.review import ReviewReport
+from downwind.support.words import count
+
+Level = Severity | Literal["incomplete", "waived", "clean"]
+
+
+class Verdict(NamedTuple):
+    level: Level
+    summary: str
+
+
+def open_findings(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if not finding.waiver]
+
+
+def verdict(report: Report) -> Verdict:
+    findings = open_findings(report)
+    waived = len(report.findings) - len(findings)
+    level: Level
+    if findings:
+        level, lead = worst(finding.severity for finding in findings), _what_is_hit(report, findings)
+    elif report.gaps:
+        level, lead = "incomplete", "no open finding" if waived else "no finding so far"
+    elif waived:
+        level, lead = "waived", "no open finding"
+    else:
+        level, lead = "clean", _all_clear(report)
+    unsure = sum(term.verdict == "REVIEW" for term in report.terms) if isinstance(report, DriftReport) else 0
+    asides = (
+        waived and f"{waived:,} waived",
+        unsure and f"{count(unsure, 'edit needs', 'edits need')} a person's review",
+        report.gaps and f"{count(len(report.gaps), 'thing')} could not be checked",
+    )
+    return Verdict(level, "; ".join([lead, *(aside for aside in asides if aside)]) + ".")
+
+
+def _what_is_hit(report: Report, findings: list[Finding]) -> str:
+    impacts = [impact for finding in findings for impact in finding.impacts]
+    if report.check == "impact":
+        return f"a change here reaches {_reach(impacts or report.impacts)}"
+    if not impacts:
+        return count(len(findings), "finding")
+    return f"{count(len(findings), 'finding reaches', 'findings reach')} {_reach(impacts)}"
+
+
+def _reach(impacts: Iterable[Impact]) -> str:
+    """`3 ML models (2 deployed) and 1 dashboard`: the consumers if there are any, else whatever there is."""
+    assets = {impact.urn: impact for impact in impacts}.values()
+    consumers = [impact for impact in assets if is_consumer(impact)]
+    phrase = census(consumers) if consumers else census(assets, limit=2)
+    models = [impact for impact in assets if is_model(impact)]
+    if deployed := sum(bool(model.deployed) for model in models):
+        plain = count(len(models), "ML model")
+        marked = count(deployed, "deployed ML model") if deployed == len(models) else f"{plain} ({deployed:,} deployed)"
+        phrase = phrase.replace(plain, marked, 1)
+    return phrase or "nothing"
+
+
+def _all_clear(report: Report) -> str:
+    match report:
+        case ReviewReport(changes=()):
+            return "no change to any model's columns or rows"
+        case ReviewReport():
+            return f"{count(len(report.changes), 'change')}, and nothing downstream is hit"
+        case FreshnessReport():
+            measured = sum(table.state == "fresh" for table in report.tables)
+            return f"{count(measured, 'table')} measured, and none is stale"
+        case DriftReport() if unused := sum(term.verdict == "BREAKING" for term in report.terms):
+            return f"{count(unused, 'definition')} changed meaning, with no model, dashboard or chart downstream"
+        case DriftReport() if any(term.verdict == "REVIEW" for term in report.terms):
+            return "no certain change of meaning"
+        case DriftReport():
+            return "no definition changed meaning" + (f" in {count(len(report.terms), 'edit')}" if report.terms else "")
+    return f"a change here reaches {_reach(report.impacts)}"

@@ -1,0 +1,125 @@
+"""The phrases that all formats share. They hold users' text as it is: each format escapes it."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from downwind.report import SEVERITIES, Finding, Hop, Impact, Location, Waiver, rank
+from downwind.support.urns import is_urn, name_of
+from downwind.support.words import count, listing
+
+# In the order in which a reader wants to hear of them.
+_KINDS = {
+    "mlModel": "ML model",
+    "dashboard": "dashboard",
+    "chart": "chart",
+    "mlFeatureTable": "feature table",
+    "mlModelGroup": "model group",
+    "mlModelDeployment": "deployment",
+    "mlFeature": "feature",
+    "mlPrimaryKey": "feature key",
+    "dataset": "dataset",
+    "dataJob": "job",
+    "dataFlow": "pipeline",
+    "dataProcessInstance": "run",
+    "dataProduct": "data product",
+    "glossaryTerm": "term",
+    "structuredProperty": "property",
+    "dataContract": "contract",
+}
+_PLACE = {entity_type: place for place, entity_type in enumerate(_KINDS)}
+_CONSUMERS = ("mlModel", "dashboard", "chart")
+_USAGES = {"trained": "trained on it", "inference": "inference only", "unknown": "use unknown"}
+_LINKS = {"rows": "decides its rows", "build": "no longer builds", "table": "linked by table"}
+
+
+def kind(entity_type: str) -> str:
+    return _KINDS.get(entity_type, "asset")
+
+
+def is_model(impact: Impact) -> bool:
+    return impact.type == "mlModel"
+
+
+def is_consumer(impact: Impact) -> bool:
+    return impact.type in _CONSUMERS
+
+
+def by_importance(impacts: Iterable[Impact]) -> list[Impact]:
+    """Models, then dashboards and charts, then the plumbing; the worst first within each."""
+    return sorted(
+        impacts,
+        key=lambda impact: (
+            not is_model(impact),
+            not is_consumer(impact),
+            -rank(impact.severity),
+            _PLACE.get(impact.type, len(_PLACE)),
+            not impact.certain,
+        ),
+    )
+
+
+def census(impacts: Iterable[Impact], limit: int = len(_KINDS)) -> str:
+    """`2 ML models, 1 dashboard and 4 datasets`."""
+    ordered = sorted(impacts, key=lambda impact: _PLACE.get(impact.type, len(_PLACE)))
+    counts = list(Counter(kind(impact.type) for impact in ordered).items())
+    rest = sum(number for name, number in counts[limit:])
+    parts = [count(number, name) for name, number in counts[:limit]]
+    return listing([*parts, count(rest, "other asset")] if rest else parts, limit=len(parts) + 1)
+
+
+def by_severity(things: Iterable[Finding | Impact]) -> str:
+    """`1 critical, 3 low`."""
+    counts = Counter(thing.severity for thing in things)
+    return ", ".join(f"{counts[severity]:,} {severity}" for severity in reversed(SEVERITIES) if counts[severity])
+
+
+def exposure(impact: Impact) -> str:
+    """How the asset is hit: for a model, whether it learnt from the cause; for the rest, what it is."""
+    if is_model(impact):
+        usage = _USAGES[impact.usage or "unknown"]
+        if impact.certain:
+            return usage
+        return "may be trained on it" if impact.usage == "trained" else f"may be hit, {usage}"
+    what = _KINDS.get(impact.type, impact.type)
+    return what if impact.certain else f"{what}, may be hit"
+
+
+def deployment(impact: Impact) -> str:
+    """Empty for what is not a model."""
+    if not is_model(impact):
+        return ""
+    return {True: "deployed", False: "not deployed", None: "not known to be deployed"}[impact.deployed]
+
+
+def short_name(urn_or_name: str) -> str:
+    """An owner, actor or deployment as people know it."""
+    return name_of(urn_or_name) if is_urn(urn_or_name) else urn_or_name
+
+
+def short_names(urns: Iterable[str], limit: int = 5) -> str:
+    return listing(dict.fromkeys(map(short_name, urns)), limit)
+
+
+def link_note(hop: Hop) -> str:
+    """What is worth knowing about how a hop is reached, beside its SQL."""
+    confidence = f"confidence {hop.confidence:.0%}" if hop.confidence is not None else None
+    return "; ".join(filter(None, (_LINKS.get(hop.by), hop.evidence, confidence)))
+
+
+def hop_sql(hop: Hop) -> str:
+    """The hop's SQL, unless it only repeats the column's name."""
+    return hop.expression if hop.expression and hop.expression != hop.column else ""
+
+
+def path_total(impact: Impact) -> str:
+    """A ladder of diamonds has more paths than anyone can read as a number."""
+    total = max(impact.path_count, len(impact.paths))
+    return count(total, "path") if total <= 10**6 else "over a million paths"
+
+
+def place(location: Location) -> str:
+    return f"{location.file}:{location.line}" if location.line else location.file
+
+
+def waiver_terms(waiver: Waiver) -> str:
+    return f"{waiver.reason} ({waiver.source}{f', until {waiver.expires}' if waiver.expires else ''})"
