@@ -1,0 +1,130 @@
+"""What a project holds, as the rest of downwind sees it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, Literal, Protocol
+
+from downwind.report import Gap
+from downwind.sql.revision import Column, Revision
+
+Kind = Literal["model", "seed", "snapshot", "source"]
+# Given the parts of a table's name, its columns in order; None if they are not known.
+SourceColumns = Callable[[tuple[str, ...]], Sequence[Column] | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """Where a table is built. `guessed` names the parts (`database`, `schema`) that need a profile to be sure of."""
+
+    database: str | None
+    schema: str | None
+    identifier: str
+    guessed: frozenset[str] = frozenset()
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(part for part in (self.database, self.schema, self.identifier) if part)
+
+    @property
+    def certain_parts(self) -> tuple[str, ...]:
+        """The longest tail of the name that holds no guess."""
+        if "schema" in self.guessed or not self.schema:
+            return (self.identifier,)
+        return self.parts[-2:] if "database" in self.guessed else self.parts
+
+
+@dataclass(frozen=True, slots=True)
+class Freshness:
+    """How a source says that its age is measured, and what age is too old."""
+
+    loaded_at_field: str | None = None
+    filter: str | None = None
+    warn_after: timedelta | None = None
+    error_after: timedelta | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """What is known of a table besides its SQL.
+
+    `name` is also its name in the `Revision`: `orders`, `users_v2` for a version, `raw.orders` for a table of
+    the source `raw`. `path` starts at the root of the repository. Outside dbt, `unique_id` is empty.
+    """
+
+    name: str
+    kind: Kind
+    path: str
+    relation: Relation
+    unique_id: str = ""
+    materialized: str | None = None
+    description: str = ""
+    column_descriptions: Mapping[str, str] = field(default_factory=dict)
+    owners: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    freshness: Freshness = Freshness()
+
+
+@dataclass(frozen=True, slots=True)
+class Exposure:
+    """A use of the project from outside. `type` is dbt's: dashboard, notebook, analysis, ml or application."""
+
+    name: str
+    type: str
+    path: str
+    depends_on: tuple[str, ...] = ()
+    label: str | None = None
+    maturity: str | None = None
+    url: str | None = None
+    owner: str | None = None
+    description: str = ""
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    name: str
+    description: str
+    path: str
+
+
+class Project(Revision, Protocol):
+    """One revision of a dbt project, or of a folder of SQL scripts."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def platform(self) -> str | None:
+        """The warehouse, by DataHub's name for it."""
+
+    @property
+    def exposures(self) -> Sequence[Exposure]: ...
+
+    @property
+    def metrics(self) -> Sequence[Metric]: ...
+
+    def names(self) -> Collection[str]:
+        """Every enabled table. Unlike the other methods, this one reads the whole project."""
+
+    def node(self, name: str) -> Node | None: ...
+
+    def source_text(self, name: str) -> str | None:
+        """The file that defines a model or snapshot, as it is written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Revisions:
+    """The two sides of a change.
+
+    `edited` holds every table whose SQL, relation or descriptions may differ, added and deleted ones included.
+    `gaps` are changes that could not be read. `branch` names the head, if it is on a branch.
+    """
+
+    base: Project
+    head: Project
+    edited: frozenset[str]
+    gaps: tuple[Gap, ...] = ()
+    notes: tuple[str, ...] = ()
+    branch: str | None = None
