@@ -1,7 +1,6 @@
 """The pull request that this CI job runs for, as GitHub Actions or GitLab CI describes it."""
 
 import json
-import os
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from downwind.errors import InputError
+from downwind.support.environment import variable
 from downwind.support.files import read_text
 from downwind.support.nested import pluck, text
 
@@ -42,11 +42,6 @@ class PullRequest(Struct, frozen=True, kw_only=True):
 def current_request() -> PullRequest | None:
     """None outside CI, and in a job that no request started."""
     return _on_github() or _on_gitlab()
-
-
-def variable(*names: str) -> str | None:
-    """The first of these that is set. A secret that CI withholds is an empty string, so that counts as unset."""
-    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), None)
 
 
 def _on_github() -> PullRequest | None:

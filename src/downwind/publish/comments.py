@@ -1,0 +1,91 @@
+"""One comment for each project on a pull request, edited in place as the request changes."""
+
+import hashlib
+import re
+from contextlib import closing, suppress
+
+from downwind.config import Config
+from downwind.errors import ServiceError
+from downwind.publish.ci import PullRequest, current_request
+from downwind.publish.forges import Comment, Forge, connect
+from downwind.publish.job import annotate, summarize
+from downwind.render.markdown import markdown
+from downwind.render.markdown.escaping import code
+from downwind.report.review import ReviewReport
+
+# GitHub takes 65,536 characters. The rest is for the marker, the footer and the notice of closing.
+_MAX_REPORT_BYTES = 62_000
+_CLOSED = "**This request is closed.** Below is its last review.\n\n"
+_REVIEWED_COMMIT = re.compile(r" at commit `([0-9a-f]+)`[^`]*\Z")
+_COMMIT_DIGITS = 12
+
+
+def comment(report: ReviewReport, config: Config, *, closed: bool = False) -> list[str]:
+    """Bring the request's comment up to date, and say what was done. No failure here changes the verdict."""
+    request = current_request()
+    body = "" if closed else _body(report, config, request)
+    summarized = not closed and summarize(body)
+    annotate(report)
+    instead = " The report is in the job summary." if summarized else ""
+    if request is None:
+        return [f"No comment was posted: this is not the CI job of a pull request or merge request.{instead}"]
+    try:
+        with closing(connect(request)) as forge:
+            done = _close(forge, _marker(report)) if closed else _update(forge, report, body, request.head)
+    except ServiceError as error:
+        return [f"Could not comment on {request.origin}: {error}{instead}"]
+    return [f"{done} on {request.origin}."]
+
+
+def _marker(report: ReviewReport) -> str:
+    # Hashed, so that no project's name can end the HTML comment.
+    return f"<!-- downwind review {hashlib.sha256(ascii(report.project).encode()).hexdigest()[:16]} -->"
+
+
+def _body(report: ReviewReport, config: Config, request: PullRequest | None) -> str:
+    text = markdown(report, catalog_ui=config.catalog_ui, limit=_MAX_REPORT_BYTES, mentions=config.comment.mentions)
+    commit = f" at commit {code(request.head[:_COMMIT_DIGITS])}" if request and request.head else ""
+    return f"{_marker(report)}\n{text.rstrip()}\n\n<sub>downwind reviewed {code(report.project)}{commit}.</sub>"
+
+
+def _update(forge: Forge, report: ReviewReport, body: str, head: str | None) -> str:
+    marker = _marker(report)
+    if ours := forge.ours(marker):
+        if _is_of_a_later_push(ours[0], head, forge):
+            return "Kept the comment of a later push"
+        return "Updated the comment" if _keep_one(forge, ours, body) else "The comment is up to date"
+    if not report.findings:
+        return "No finding, so no comment"
+    forge.post(body)
+    with suppress(ServiceError):  # a run beside this one may have posted too; failing this, the next run tidies up
+        if len(ours := forge.ours(marker)) > 1:
+            _keep_one(forge, ours, body)
+    return "Commented"
+
+
+def _close(forge: Forge, marker: str) -> str:
+    """It may have been merged with its findings, so they stay, and nothing says that all is clear."""
+    if not (ours := forge.ours(marker)):
+        return "No comment to close"
+    last_review = ours[0].body.removeprefix(marker).lstrip().removeprefix(_CLOSED)
+    _keep_one(forge, ours, f"{marker}\n{_CLOSED}{last_review}")
+    return "Marked the comment as closed"
+
+
+def _keep_one(forge: Forge, ours: list[Comment], body: str) -> bool:
+    """Give the oldest this body and delete its twins. False if it had the body already."""
+    oldest, *twins = ours
+    if changed := oldest.body != body:
+        forge.edit(oldest, body)
+    for twin in twins:
+        with suppress(ServiceError):  # the run that made it may be deleting it too
+            forge.delete(twin)
+    return changed
+
+
+def _is_of_a_later_push(existing: Comment, head: str | None, forge: Forge) -> bool:
+    """A slow or re-run job of an old commit must not put its all-clear over the findings of the newest."""
+    reviewed = _REVIEWED_COMMIT.search(existing.body)
+    if not (reviewed and head) or head.startswith(reviewed[1]):
+        return False
+    return (forge.head() or "").startswith(reviewed[1])

@@ -1,0 +1,40 @@
+"""What a report says that its audience has not heard: the one meaning of "new" and "resolved"."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from downwind.report import Finding, Report, Severity, rank
+
+
+class Told(Struct, frozen=True):
+    """What is kept of an open finding that was announced. It is stored, so fields are only ever added."""
+
+    scope: str
+    severity: Severity
+    title: str
+
+
+class News(NamedTuple):
+    """`told` is what to compare the next report with, once these have been announced."""
+
+    new: list[Finding]
+    resolved: list[Told]
+    told: dict[str, Told]
+
+
+def news(report: Report, told: Mapping[str, Told]) -> News:
+    """A finding is new until it is announced, and again if it gets worse than it has been. A waived one never is.
+
+    It is resolved when a report that checked its scope in full lacks it. Being unable to look resolves nothing.
+    """
+    found, checked = {finding.id: finding for finding in report.findings}, set(report.checked)
+    over = {key: known for key, known in sorted(told.items()) if key not in found and known.scope in checked}
+    new = [finding for finding in report.findings if not finding.waiver and _is_news(finding, told.get(finding.id))]
+    kept = {key: known for key, known in told.items() if key not in over}
+    return News(new, list(over.values()), kept | {f.id: Told(f.scope, f.severity, f.title) for f in new})
+
+
+def _is_news(finding: Finding, known: Told | None) -> bool:
+    return known is None or rank(finding.severity) > rank(known.severity)

@@ -1,0 +1,106 @@
+"""One call to Groq, Anthropic or any server with OpenAI's chat API. None is retried: a retry is a second call."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from downwind.config.publishing import NarrationSettings
+from downwind.errors import ServiceError
+from downwind.render.narration.prompt import INSTRUCTIONS, REPLY_SCHEMA
+from downwind.render.safety import one_line
+from downwind.support.environment import variable
+from downwind.support.extras import needs_extra
+from downwind.support.nested import text, texts
+from downwind.support.secrets import redact
+
+GROQ_MODEL = "openai/gpt-oss-120b"
+ANTHROPIC_MODEL = "claude-haiku-5-5"
+
+_TIMEOUT = 60.0
+_MAX_TOKENS = 4096
+_MODEL_HINT = "Check `narration.model`: providers retire their models."
+_HINTS = {400: _MODEL_HINT, 401: "Check the API key.", 403: "Check the API key.", 404: _MODEL_HINT}
+
+
+def ask(facts: str, settings: NarrationSettings) -> str:
+    """The model's reply, from the configured URL, else from the provider whose key is set."""
+    if settings.url and settings.model:
+        return _compatible(facts, settings.url, settings.model)
+    if key := variable("GROQ_API_KEY"):
+        return _groq(facts, key, settings.model or GROQ_MODEL)
+    if key := variable("ANTHROPIC_API_KEY"):
+        return _anthropic(facts, key, settings.model or ANTHROPIC_MODEL)
+    raise ServiceError("No language model is set up.", "Set GROQ_API_KEY or ANTHROPIC_API_KEY, or `narration.url`.")
+
+
+def _compatible(facts: str, url: str, model: str) -> str:
+    from downwind.support.http import Service
+
+    # A key of its own, so that a URL in a file is never sent the key of a provider.
+    key = variable("DOWNWIND_LLM_API_KEY")
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    root = url.rstrip("/").removesuffix("/chat/completions")
+    server = Service("the language model", root, headers=headers, hints=_HINTS, timeout=_TIMEOUT, attempts=1)
+    with closing(server):
+        return _chat_reply(server.json("POST", "/chat/completions", body=_chat(facts, model)))
+
+
+def _groq(facts: str, key: str, model: str) -> str:
+    with needs_extra("llm", "Narration through Groq"):
+        import groq
+
+    with _explained("Groq", groq.GroqError), groq.Groq(api_key=key, timeout=_TIMEOUT, max_retries=0) as client:
+        chat = client.chat.completions.with_raw_response
+        return _chat_reply(chat.create(**_chat(facts, model), max_completion_tokens=_MAX_TOKENS).json())
+
+
+def _anthropic(facts: str, key: str, model: str) -> str:
+    with needs_extra("llm", "Narration through Anthropic"):
+        import anthropic
+
+    with (
+        _explained("Anthropic", anthropic.AnthropicError),
+        anthropic.Anthropic(api_key=key, timeout=_TIMEOUT, max_retries=0) as client,
+    ):
+        answer = client.messages.with_raw_response.create(
+            model=model,
+            max_tokens=_MAX_TOKENS,
+            system=INSTRUCTIONS,
+            messages=[{"role": "user", "content": facts}],
+            output_config={"format": {"type": "json_schema", "schema": REPLY_SCHEMA}},
+        ).http_response.json()
+    return _finished("".join(texts(answer, "content.text")), text(answer, "stop_reason"), "end_turn")
+
+
+def _chat(facts: str, model: str) -> dict[str, Any]:
+    return {
+        "model": model,
+        "messages": [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": facts}],
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": "narration", "schema": REPLY_SCHEMA, "strict": True},
+        },
+    }
+
+
+def _chat_reply(answer: Any) -> str:
+    return _finished(text(answer, "choices.message.content") or "", text(answer, "choices.finish_reason"), "stop")
+
+
+def _finished(reply: str, reason: str | None, normal: str) -> str:
+    if reason not in (normal, None):
+        message = f"The language model stopped early ({one_line(reason or '', 60)})."
+        raise ServiceError(message, "Try another `narration.model`.")
+    return reply
+
+
+@contextmanager
+def _explained(provider: str, family: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (family, ValueError, OSError) as error:  # also a reply that is not JSON, or a bad key or certificate file
+        status = getattr(error, "status_code", 0)
+        body = getattr(error, "body", None)
+        said = one_line(redact(text(body, "error.message") or str(error)), 200).rstrip(".")
+        message = f"{provider} answered {status}: {said}." if status else f"The call to {provider} failed: {said}."
+        raise ServiceError(message, _HINTS.get(status, "")) from None
