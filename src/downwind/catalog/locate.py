@@ -18,12 +18,13 @@ CatalogSource = Catalog | str | os.PathLike[str] | None
 
 def find_catalog(source: CatalogSource, config: Config) -> CatalogSource:
     """The catalog that was asked for, else the configured one, else the default file if it exists."""
-    from downwind.catalog.datahub import configured_url
-
     if source:
         return source
     if config.catalog:
         return config.catalog if "://" in config.catalog else config.folder / Path(config.catalog).expanduser()
+
+    from downwind.catalog.datahub import configured_url
+
     default = config.folder / DEFAULT_PATH
     return configured_url() or (default if default.exists() else None)
 

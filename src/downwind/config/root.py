@@ -9,9 +9,10 @@ from downwind.config.drift import DriftSettings
 from downwind.config.freshness import FreshnessSettings
 from downwind.config.lineage import LineageSettings, SeveritySettings
 from downwind.config.models import ModelSettings
-from downwind.config.publishing import CommentSettings, NarrationSettings, WaiverSettings
+from downwind.config.publishing import CommentSettings, NarrationSettings
 from downwind.config.review import ReviewSettings
 from downwind.config.section import Section
+from downwind.config.waivers import WaiverSettings
 from downwind.report import Severity
 
 FailOn = Severity | Literal["never"]

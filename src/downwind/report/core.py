@@ -32,14 +32,15 @@ class Hop(Struct, frozen=True, kw_only=True):
     """One asset on a path, and how the cause gets to it from the asset before.
 
     `by` is `cause` for the first hop, `column` where column lineage or a model's known columns carry it,
-    `rows` where the column decides which rows exist, `build` where the query no longer runs, and `table`
-    where only the tables are known to be linked. An inferred or declared link has `evidence`.
+    `rows` where the column decides which rows exist, `build` where the query no longer runs, `table` where
+    only the tables are known to be linked, and `direct` where the asset before is no table and is used whole,
+    as a feature is by a model. An inferred or declared link has `evidence`.
     """
 
     urn: str
     name: str
     type: str
-    by: Literal["cause", "column", "rows", "build", "table"]
+    by: Literal["cause", "column", "rows", "build", "table", "direct"]
     column: str | None = None
     expression: str | None = None
     evidence: str | None = None

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from downwind.cli import options
+from downwind.cli.delivery import Delivery
+
+
+@click.command("impact")
+@click.argument("table", metavar="TABLE|URN")
+@click.option("--column", metavar="NAME", help="Follow only this column.")
+@options.common
+@options.printing
+def command(table: str, column: str | None, catalog: str | None, config_file: Path | None, delivery: Delivery) -> None:
+    """Show what a change to a table or column would reach.
+
+    \b
+    Examples:
+      downwind impact raw.customers
+      downwind impact analytics.orders --column order_total --format json
+    """
+    from downwind.catalog import open_catalog
+    from downwind.checks.impact import impact
+    from downwind.config import load_config
+
+    config = load_config(config_file)
+    with open_catalog(catalog, config) as opened:
+        report = impact(table, column, catalog=opened, config=config)
+        raise SystemExit(delivery.deliver(report, config, opened))

@@ -1,0 +1,128 @@
+"""The links around any set of assets, a whole level in one batch."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from downwind.catalog import Catalog
+from downwind.catalog.relationships import RELATIONSHIPS
+from downwind.config import Config
+from downwind.lineage.asset import PROPERTY_ASPECTS, RUN, Asset
+from downwind.lineage.assets import Assets
+from downwind.lineage.links import Link, stated_columns
+from downwind.lineage.ml import Models
+from downwind.lineage.names import Names
+from downwind.support import urns
+
+_OPPOSITE = {"upstream": "downstream", "downstream": "upstream"}
+_CARRIERS = ("dataJob", RUN)
+
+
+class Graph:
+    """Read lazily and remembered. With no catalog, it has only the assets added to `assets`, and declared models."""
+
+    def __init__(self, catalog: Catalog | None, config: Config) -> None:
+        self.config = config
+        self.assets = Assets(catalog)
+        self.names = Names(self.assets, config.lineage)
+        self._downstream: dict[Asset, list[Link]] = {}
+
+    @cached_property
+    def models(self) -> Models:
+        return Models(self.assets, self.names, self.config)
+
+    def downstream(self, assets: Collection[Asset]) -> dict[Asset, list[Link]]:
+        """The links out of each asset. A job or run that leads somewhere is in `via`, so columns can cross it."""
+        pending = [asset for asset in assets if asset not in self._downstream]
+        consumers = self._adjacent(pending, "downstream")
+        onward = self._adjacent(_carriers(consumers.values()), "downstream")
+        for asset in pending:
+            stated = _links_out_of(asset, consumers[asset], onward)
+            self._downstream[asset] = [*stated, *self.models.links_from(asset)]
+        return {asset: self._downstream[asset] for asset in assets}
+
+    def upstream(self, assets: Collection[Asset]) -> dict[Asset, list[Link]]:
+        """The links into each asset, through jobs and runs as `downstream` gives them."""
+        feeders = self._adjacent([asset for asset in assets if asset.type != "mlModel"], "upstream")
+        behind = self._adjacent(_carriers(feeders.values()), "upstream")
+        return {
+            asset: [*_links_into(asset, feeders.get(asset, []), behind), *self.models.links_into(asset)]
+            for asset in assets
+        }
+
+    def column_readers(self, columns: Collection[tuple[Asset, str]]) -> dict[tuple[Asset, str], list[Link]]:
+        """Links to charts and others that name a column without naming its table, which `downstream` cannot see."""
+        fields = {place: [urns.field_urn(urn, place[1]) for urn in place[0].urns] for place in columns}
+        self.assets.get(edge.source for edge in self.assets.edges_into([f for own in fields.values() for f in own]))
+        links: dict[tuple[Asset, str], list[Link]] = {}
+        for (asset, column), own in fields.items():
+            linked = {other for link in self.downstream([asset])[asset] for other in (link.downstream, *link.via)}
+            readers = self.assets.live(edge.source for edge in self.assets.edges_into(own))
+            unseen = [r for r in readers if r not in linked and r is not asset and _confirms(r, "upstream", asset)]
+            links[asset, column] = [Link(asset, reader, (), stated_columns(asset, reader)) for reader in unseen]
+        return links
+
+    def _adjacent(self, assets: Collection[Asset], side: str) -> dict[Asset, list[Asset]]:
+        """The live assets directly on one side: those that each names, and those that name it from there."""
+        names = {r.name for r in RELATIONSHIPS if r.target == _OPPOSITE[side]}
+        self.assets.edges_into([urn for asset in assets for urn in asset.urns])
+        naming = {a: [e.source for e in self.assets.edges_into(a.urns) if e.relationship in names] for a in assets}
+        self.assets.get(urn for asset in assets for urn in (*naming[asset], *asset.neighbours(side)))
+        adjacent = {}
+        for asset in assets:
+            confirmed = [urn for urn in naming[asset] if _confirms(self.assets[urn], _OPPOSITE[side], asset)]
+            found = self.assets.live([*confirmed, *asset.neighbours(side)])
+            adjacent[asset] = [other for other in found if other is not asset]
+        return adjacent
+
+
+def _confirms(source: Asset, side: str, target: Asset) -> bool:
+    """The index can lag behind the aspects. For a type whose aspects we cannot read, it is all there is."""
+    unreadable = source.type not in PROPERTY_ASPECTS and source.type != "schemaField"
+    return unreadable or any(urn in target.aspects for urn in source.neighbours(side))
+
+
+def _carriers(groups: Iterable[list[Asset]]) -> list[Asset]:
+    return list(dict.fromkeys(asset for group in groups for asset in group if asset.type in _CARRIERS))
+
+
+def _links_out_of(asset: Asset, consumers: list[Asset], onward: dict[Asset, list[Asset]]) -> list[Link]:
+    """Links into models are left out: `Models` knows which columns a model reads, and what for."""
+    ends = [
+        (end, via)
+        for consumer in consumers
+        for end, via in _through(consumer, [other for other in onward.get(consumer, ()) if other.type != "mlModel"])
+        if end.type != "mlModel" and end is not asset
+    ]
+    return [_link(asset, end, via) for end, via in _without_repeats(ends)]
+
+
+def _links_into(asset: Asset, feeders: list[Asset], behind: dict[Asset, list[Asset]]) -> list[Link]:
+    ends = [pair for feeder in feeders for pair in _through(feeder, behind.get(feeder, [])) if pair[0] is not asset]
+    return [_link(end, asset, via) for end, via in _without_repeats(ends)]
+
+
+def _through(neighbour: Asset, beyond: list[Asset]) -> list[tuple[Asset, tuple[Asset, ...]]]:
+    return [(end, (neighbour,)) for end in beyond] or [(neighbour, ())]
+
+
+def _without_repeats(ends: list[tuple[Asset, tuple[Asset, ...]]]) -> Iterator[tuple[Asset, tuple[Asset, ...]]]:
+    """One flow is often stated by a job, by the table itself and by every past run. The first of those is kept."""
+    by_job = {end for end, via in ends if via and via[0].type != RUN}
+    covered = by_job | {end for end, via in ends if not via}
+    for end, via in ends:
+        if not via:
+            if end not in by_job:
+                yield end, via
+        elif via[0].type != RUN or end not in covered:
+            covered.add(end)
+            yield end, via
+
+
+def _link(upstream: Asset, downstream: Asset, via: tuple[Asset, ...]) -> Link:
+    link = Link(upstream, downstream, via, stated_columns(upstream, downstream, via))
+    reads_tables = any(urns.type_of(urn) == "dataset" for urn in downstream.neighbours("upstream"))
+    if via and downstream.type in _CARRIERS and reads_tables and link.columns is None:
+        # One job merely runs after the other. Which data it reads is stated by its own links.
+        return replace(link, columns={})
+    return link

@@ -1,0 +1,124 @@
+"""Reads paths off a walk without listing them all: how many there are, and the shortest few."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from heapq import nsmallest
+from typing import NamedTuple
+
+from downwind.lineage.asset import Asset
+from downwind.lineage.steps import Node, Step
+from downwind.lineage.walk import Arrival, Walk
+from downwind.report import Hop
+
+SHOWN = 3
+
+
+class Trail(NamedTuple):
+    """A path as a list linked from its end, so that paths share their beginnings."""
+
+    doubtful: bool
+    length: int
+    hop: Hop
+    before: "Trail | None"
+
+    def hops(self) -> tuple[Hop, ...]:
+        found: list[Hop] = []
+        trail: Trail | None = self
+        while trail:
+            found.append(trail.hop)
+            trail = trail.before
+        return tuple(reversed(found))
+
+
+@dataclass
+class Paths:
+    """The paths to one place. Those that are certain come first, then the shorter."""
+
+    count: int = 0
+    best: list[Trail] = field(default_factory=list)
+
+    @property
+    def certain(self) -> bool:
+        return not self.best[0].doubtful
+
+    def include(self, other: "Paths") -> None:
+        self.count += other.count
+        self.best = nsmallest(SHOWN, self.best + other.best, key=lambda trail: (trail.doubtful, trail.length))
+
+    def extended(self, hop: Hop, doubtful: bool = False) -> "Paths":
+        return Paths(self.count, [Trail(t.doubtful or doubtful, t.length + 1, hop, t) for t in self.best])
+
+
+def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
+    """The paths to each asset, jobs on the way included, by the role of the link that ends them."""
+    to_node: dict[Node, Paths] = {}
+    to_asset: dict[Asset, dict[str | None, Paths]] = {}
+    passed: set[tuple[Node, Asset]] = set()
+
+    def arrive(asset: Asset, role: str | None, paths: Paths) -> None:
+        to_asset.setdefault(asset, {}).setdefault(role, Paths()).include(paths)
+
+    for node in _upstream_first(walk):
+        here = Paths()
+        if node in walk.starts:
+            here.include(Paths(1, [Trail(False, 1, _hop(node.asset, "cause", node.column), None)]))
+            arrive(node.asset, None, here)
+        # An arrival from a node that is not settled yet closes a cycle.
+        for source, step in (arrival for arrival in walk.arrivals[node] if arrival.source in to_node):
+            paths, doubtful = to_node[source], _is_doubtful(source, step)
+            for job in step.link.via if step.link else ():
+                paths = paths.extended(_hop(job, step.by), doubtful)
+                if (source, job) not in passed:
+                    passed.add((source, job))
+                    arrive(job, None, paths)
+            paths = paths.extended(_last_hop(step), doubtful)
+            here.include(paths)
+            arrive(node.asset, step.link.role if step.link else None, paths)
+        to_node[node] = here
+    return to_asset
+
+
+def _is_doubtful(source: Node, step: Step) -> bool:
+    inferred = step.link is not None and (step.link.confidence or 1) < 1
+    return inferred or (step.by == "table" and source.column is not None)
+
+
+def _hop(asset: Asset, by: str, column: str | None = None, **more: object) -> Hop:
+    return Hop(urn=asset.urn, name=asset.name, type=asset.type, by=by, column=column, **more)  # type: ignore[arg-type]
+
+
+def _last_hop(step: Step) -> Hop:
+    evidence = {"evidence": step.link.evidence, "confidence": step.link.confidence} if step.link else {}
+    return _hop(step.target.asset, step.by, step.target.column, expression=step.expression, **evidence)
+
+
+def _upstream_first(walk: Walk) -> Iterator[Node]:
+    """Tarjan's components over the arrivals. Inside a cycle, nodes keep the walk's order, so shortest paths survive."""
+    order = {node: at for at, node in enumerate(walk.arrivals)}
+    index: dict[Node, int] = {}
+    low: dict[Node, int] = {}  # only for nodes whose component is still open
+    open_nodes: list[Node] = []
+    trail: list[tuple[Node, Iterator[Arrival]]] = []
+
+    def enter(node: Node) -> None:
+        index[node] = low[node] = len(index)
+        open_nodes.append(node)
+        trail.append((node, iter(walk.arrivals[node])))
+
+    for root in order:
+        if root not in index:
+            enter(root)
+        while trail:
+            node, arrivals = trail[-1]
+            if unseen := next((arrival.source for arrival in arrivals if arrival.source not in index), None):
+                enter(unseen)
+                continue
+            trail.pop()
+            low[node] = min([low[node], *(low[source] for source, _ in walk.arrivals[node] if source in low)])
+            if low[node] == index[node]:
+                component = [open_nodes.pop()]
+                while component[-1] != node:
+                    component.append(open_nodes.pop())
+                for member in sorted(component, key=order.__getitem__):
+                    del low[member]
+                    yield member
