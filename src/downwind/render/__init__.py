@@ -21,4 +21,8 @@ def render(report: Report, format: str, *, catalog_ui: str | None = None, width:
             from downwind.render.json import to_json
 
             return to_json(report)
+        case "sarif":
+            from downwind.render.sarif import sarif
+
+            return sarif(report)
     raise ConfigError(f"{format!r} is not a report format.", f"Choose one of {', '.join(FORMATS)}.")

@@ -1,10 +1,10 @@
 """The whole report in one line. It is made of counts and our own words, so it needs no escaping."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from downwind.render.wording import census, is_consumer, is_model
-from downwind.report import Finding, Impact, Report, Severity, worst
+from downwind.report import Finding, Impact, Report, Severity, rank, worst
 from downwind.report.drift import DriftReport
 from downwind.report.freshness import FreshnessReport
 from downwind.report.review import ReviewReport
@@ -20,6 +20,16 @@ class Verdict(NamedTuple):
 
 def open_findings(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if not finding.waiver]
+
+
+def open_impacts(report: Report) -> list[Impact]:
+    """Each asset that a finding reaches, at its worst. What only a waived finding reaches does not count."""
+    impacts: dict[str, Impact] = {}
+    for impact in (impact for finding in open_findings(report) for impact in finding.impacts):
+        known = impacts.setdefault(impact.urn, impact)
+        if (rank(impact.severity), impact.certain) > (rank(known.severity), known.certain):
+            impacts[impact.urn] = impact
+    return list(impacts.values())
 
 
 def verdict(report: Report) -> Verdict:
@@ -44,7 +54,7 @@ def verdict(report: Report) -> Verdict:
 
 
 def _what_is_hit(report: Report, findings: list[Finding]) -> str:
-    impacts = [impact for finding in findings for impact in finding.impacts]
+    impacts = open_impacts(report)
     if report.check == "impact":
         return f"a change here reaches {_reach(impacts or report.impacts)}"
     if not impacts:
@@ -52,9 +62,8 @@ def _what_is_hit(report: Report, findings: list[Finding]) -> str:
     return f"{count(len(findings), 'finding reaches', 'findings reach')} {_reach(impacts)}"
 
 
-def _reach(impacts: Iterable[Impact]) -> str:
+def _reach(assets: Sequence[Impact]) -> str:
     """`3 ML models (2 deployed) and 1 dashboard`: the consumers if there are any, else whatever there is."""
-    assets = {impact.urn: impact for impact in impacts}.values()
     consumers = [impact for impact in assets if is_consumer(impact)]
     phrase = census(consumers) if consumers else census(assets, limit=2)
     models = [impact for impact in assets if is_model(impact)]

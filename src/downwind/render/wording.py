@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 
-from downwind.report import SEVERITIES, Finding, Hop, Impact, Location, Waiver, rank
+from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Severity, Waiver, rank
+from downwind.report.review import Change
 from downwind.support.urns import is_urn, name_of
 from downwind.support.words import count, listing
 
@@ -58,6 +60,13 @@ def by_importance(impacts: Iterable[Impact]) -> list[Impact]:
     )
 
 
+def headliners(impacts: Iterable[Impact], limit: int) -> tuple[list[Impact], list[Impact]]:
+    """The few assets to name, and the rest. Tables are named only where no model, dashboard or chart is hit."""
+    ordered = by_importance(impacts)
+    shown = min(limit, sum(map(is_consumer, ordered)) or len(ordered))
+    return ordered[:shown], ordered[shown:]
+
+
 def census(impacts: Iterable[Impact], limit: int = len(_KINDS)) -> str:
     """`2 ML models, 1 dashboard and 4 datasets`."""
     ordered = sorted(impacts, key=lambda impact: _PLACE.get(impact.type, len(_PLACE)))
@@ -68,8 +77,10 @@ def census(impacts: Iterable[Impact], limit: int = len(_KINDS)) -> str:
 
 
 def by_severity(things: Iterable[Finding | Impact]) -> str:
-    """`1 critical, 3 low`."""
+    """`1 critical, 3 low`, or only `low` when all are."""
     counts = Counter(thing.severity for thing in things)
+    if len(counts) == 1:
+        return next(iter(counts))
     return ", ".join(f"{counts[severity]:,} {severity}" for severity in reversed(SEVERITIES) if counts[severity])
 
 
@@ -88,6 +99,8 @@ def deployment(impact: Impact) -> str:
     """Empty for what is not a model."""
     if not is_model(impact):
         return ""
+    if impact.deployed and impact.deployments:
+        return f"deployed as {short_names(impact.deployments, 2)}"
     return {True: "deployed", False: "not deployed", None: "not known to be deployed"}[impact.deployed]
 
 
@@ -123,3 +136,34 @@ def place(location: Location) -> str:
 
 def waiver_terms(waiver: Waiver) -> str:
     return f"{waiver.reason} ({waiver.source}{f', until {waiver.expires}' if waiver.expires else ''})"
+
+
+def moment(iso: str | None) -> str:
+    """`2026-03-09 08:30 UTC`. A bare date stays one, and no time is moved to another zone."""
+    try:
+        parsed = datetime.fromisoformat(iso or "")
+    except ValueError:
+        return iso or ""
+    if ":" not in str(iso):
+        return str(iso)
+    return f"{parsed:%Y-%m-%d %H:%M} {parsed.tzname() or ''}".rstrip()
+
+
+def clauses(impacts: Iterable[Impact]) -> list[tuple[Severity, str]]:
+    """The rule clauses that fired, worst first, each with the severity that it led to."""
+    fired = dict.fromkeys((impact.severity, "; ".join(impact.reasons)) for impact in impacts if impact.reasons)
+    return sorted(fired, key=lambda clause: -rank(clause[0]))
+
+
+def describe_change(change: Change) -> str:
+    if change.column is None:
+        return f"{change.model} has other rows"
+    return f"{change.model}.{change.column} {change.kind}" + (f" to {change.to}" if change.to else "")
+
+
+def grouped_gaps(gaps: Iterable[Gap]) -> dict[tuple[str, str], list[str]]:
+    """The subjects for each reason and hint, so that a fault that many share is said once."""
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for gap in gaps:
+        subjects.setdefault((gap.reason, gap.hint), []).append(gap.subject)
+    return subjects

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 
-from downwind.render.markdown.escaping import prose
-from downwind.render.verdict import verdict
+from downwind.render.markdown.document import document, headline
+from downwind.render.markdown.parts import Writer
+from downwind.render.names import Names
 from downwind.report import Report
+
+# How long a list may be, tried in turn until the text fits.
+_LIST_LENGTHS = (1000, 500, 300, 200, 150, 100, 70, 50, 30, 20, 10, 5, 3, 1, 0)
 
 
 def markdown(
@@ -14,9 +18,10 @@ def markdown(
     limit: int | None = None,
     mentions: Mapping[str, str] | None = None,
 ) -> str:
-    level, summary = verdict(report)
-    blocks = [f"### {level.capitalize()}: {summary}"]
-    for finding in report.findings:
-        blocks += [f"#### {prose(finding.title)}", prose(finding.explanation)]
-    blocks += [f"Not checked: {prose(f'{gap.subject}: {gap.reason} {gap.hint}')}" for gap in report.gaps]
-    return ("\n\n".join(blocks) + "\n").encode()[:limit].decode(errors="ignore")
+    """The fullest text of at most `limit` UTF-8 bytes. `mentions` maps owners to the handles that may be pinged."""
+    names = Names(report)
+    for length in _LIST_LENGTHS:
+        text = document(Writer(report, names, catalog_ui, mentions or {}, length))
+        if limit is None or len(text.encode()) <= limit:
+            return text
+    return f"{headline(report)}\n\nThe details do not fit here.\n".encode()[:limit].decode(errors="ignore")

@@ -5,6 +5,7 @@ that are plainly harmless pass as they are, and every other word goes into a cod
 """
 
 import re
+from collections.abc import Sequence
 
 from downwind.render.safety import one_line
 
@@ -17,7 +18,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 
 def code(text: str, limit: int = 200) -> str:
     line = one_line(text, limit)
-    fence = "`" * (1 + max(map(len, _BACKTICKS.findall(line)), default=0))
+    fence = _fence_for(line, shortest=1)
     pad = " " if "`" in line else ""
     return f"{fence}{pad}{line}{pad}{fence}" if line else ""
 
@@ -40,3 +41,14 @@ def _token(found: re.Match[str]) -> str:
 def cell(markdown: str) -> str:
     """Escaped text, made fit for a table, where a pipe ends the cell even inside a code span."""
     return markdown.replace("\\|", "\\ |").replace("|", "\\|")
+
+
+def fenced(language: str, lines: Sequence[str]) -> str:
+    """A code block that nothing in these lines can close."""
+    body = "\n".join(lines)
+    fence = _fence_for(body, shortest=3)
+    return f"{fence}{language}\n{body}\n{fence}" if lines else ""
+
+
+def _fence_for(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in _BACKTICKS.findall(text))])

@@ -1,22 +1,67 @@
-"""The report for a terminal or a CI log."""
+"""The report for a terminal or a CI log. Words carry the meaning; colour and symbols only help the eye."""
 
+from downwind.render.names import Names
 from downwind.render.safety import printable
+from downwind.render.terminal.edits import write_other_edits
+from downwind.render.terminal.findings import write_findings
+from downwind.render.terminal.freshness import write_tables
 from downwind.render.terminal.page import Page, Span, span
 from downwind.render.verdict import verdict
+from downwind.render.wording import describe_change, grouped_gaps, waiver_terms
 from downwind.report import Report
+from downwind.report.freshness import FreshnessReport
+from downwind.report.review import ReviewReport
+from downwind.support.words import listing
 
 __all__ = ["printable", "terminal"]
 
+_LISTED = 10
+
 
 def terminal(report: Report, *, width: int = 100, color: bool = False) -> str:
-    page = Page(width, color)
+    page, names = Page(width, color), Names(report)
     level, summary = verdict(report)
-    page.write(Span(f"{level.upper()}: ", f"bold {level}"), Span(summary, "bold"))
-    for finding in report.findings:
-        page.write(span(finding.severity, finding.severity), Span(" "), span(finding.title))
-        page.write(span(finding.explanation), lead=[Span("  ")])
-    for gap in report.gaps:
-        page.write(span(f"Not checked: {gap.subject}: {gap.reason} {gap.hint}"))
-    for note in report.notes:
-        page.write(span(note))
+    page.write(Span(f"{level.upper()}: ", f"bold {level}"), Span(summary, "bold"), hang="  ")
+    if isinstance(report, FreshnessReport):
+        write_tables(page, report, names)
+    write_findings(page, report, names)
+    write_other_edits(page, report)
+    if isinstance(report, ReviewReport):
+        _write_changes(page, report)
+    _write_list(page, "Waived", "waived", _waived(report))
+    _write_list(page, "Not checked", "incomplete", _gaps(report))
+    _write_list(page, "Notes", "bold", [[span(note)] for note in report.notes])
     return page.text()
+
+
+def _write_changes(page: Page, report: ReviewReport) -> None:
+    if report.broken_models:
+        page.blank()
+        page.write(Span("Will not build: ", "bold high"), span(listing(report.broken_models, _LISTED)), hang="  ")
+    if report.changes and not report.findings:
+        page.blank()
+        page.write(Span("Changes: ", "bold"), span(listing(map(describe_change, report.changes), _LISTED)), hang="  ")
+
+
+def _waived(report: Report) -> list[list[Span]]:
+    return [
+        [span(finding.title), Span(f" ({finding.severity}): ", "dim"), span(waiver_terms(finding.waiver))]
+        for finding in report.findings
+        if finding.waiver
+    ]
+
+
+def _gaps(report: Report) -> list[list[Span]]:
+    return [
+        [span(listing(alike), "bold"), Span(": "), span(reason), Span(" "), span(hint, "hint")]
+        for (reason, hint), alike in grouped_gaps(report.gaps).items()
+    ]
+
+
+def _write_list(page: Page, heading: str, style: str, items: list[list[Span]]) -> None:
+    if items:
+        page.blank()
+        page.write(Span(heading, style))
+    for item in items[:_LISTED]:
+        page.write(*item, lead=[Span("  - ", "dim")])
+    page.more(len(items) - _LISTED)

@@ -20,14 +20,30 @@ _STYLES = {
     "removed": "31",
     "added": "32",
     "sql": "36",
+    "hint": "36",
 }
 _NARROWEST = 40
+_MARGIN = 6
 _WORD = re.compile(r" +|[^ ]+")
 
 
 class Span(NamedTuple):
+    """Safe text. One that is `whole` moves to the next line rather than break, if it fits there."""
+
     text: str
     style: str = ""
+    whole: bool = False
+
+
+_DOT = Span(" · ", "dim", whole=True)
+
+
+class Row(NamedTuple):
+    """The arguments of `Page.write`."""
+
+    pieces: Sequence[Span]
+    lead: Sequence[Span] = ()
+    hang: str | None = None
 
 
 def span(text: str, style: str = "", limit: int = 2000) -> Span:
@@ -48,15 +64,16 @@ def padded(piece: Span, width: int) -> Span:
     return Span(piece.text + " " * (width - cells(piece.text)), piece.style)
 
 
-def joined(pieces: Iterable[Span], separator: str = " · ") -> list[Span]:
-    """The pieces that are not empty, with a separator between them."""
-    return [part for piece in pieces if piece.text for part in (Span(separator, "dim"), piece)][1:]
+def joined(pieces: Iterable[Span]) -> list[Span]:
+    """The pieces that are not empty, with a dot between them. Lines break at the dots where they can."""
+    first, *rest = [piece for piece in pieces if piece.text] or [Span("")]
+    return [first, *(part for piece in rest for part in (_DOT, piece._replace(whole=True)))] if first.text else []
 
 
 class Page:
     def __init__(self, width: int, color: bool) -> None:
         self.width = max(width, _NARROWEST)
-        self._color = color
+        self.color = color
         self._lines: list[str] = []
 
     def write(self, *pieces: Span, lead: Sequence[Span] = (), hang: str | None = None) -> None:
@@ -68,6 +85,19 @@ class Page:
             start = (Span(hanging, "dim"),) if number else lead
             self._lines.append(without_commands("".join(map(self._paint, (*start, *line))).rstrip()))
 
+    def field(self, label: str, rows: Iterable[Row]) -> None:
+        """Rows under one label, which stands in the margin beside the first."""
+        for number, row in enumerate(rows):
+            margin = Span(f"  {'' if number else label:<{_MARGIN}}", "dim")
+            hang = None if row.hang is None else " " * len(margin.text) + row.hang
+            self.write(*row.pieces, lead=(margin, *row.lead), hang=hang)
+
+    def more(self, number: int, detail: str = "") -> None:
+        """Own up to what a list leaves out, if anything."""
+        if number > 0:
+            text = f"and {number:,} more{f' ({detail})' if detail else ''}; --format json has them all"
+            self.write(Span(text, "dim"), lead=[Span("  ")])
+
     def blank(self) -> None:
         self._lines.append("")
 
@@ -76,7 +106,7 @@ class Page:
 
     def _paint(self, piece: Span) -> str:
         words = piece.text.strip()
-        if not (self._color and piece.style and words):
+        if not (self.color and piece.style and words):
             return piece.text
         codes = ";".join(_STYLES[name] for name in piece.style.split())
         return piece.text.replace(words, f"\x1b[{codes}m{words}\x1b[0m", 1)
@@ -89,7 +119,7 @@ def _wrap(pieces: Iterable[Span], room: int) -> Iterator[list[Span]]:
         size = sum(cells(part.text) for part in word)
         is_space = word[0].text.startswith(" ")
         if used + size > room and not is_space:
-            yield _merged(line)
+            yield _merged(line[:-1] if line[-1] == _DOT else line)
             line, used = [], 0
         line += word
         used += size
@@ -97,19 +127,23 @@ def _wrap(pieces: Iterable[Span], room: int) -> Iterator[list[Span]]:
 
 
 def _words(pieces: Iterable[Span], room: int) -> Iterator[list[Span]]:
-    """Runs of spaces, and runs of anything else that fit in `room`. A word may change style midway."""
+    """The spaces, and the runs between them that fit in `room`. A word may change style midway."""
     word: list[Span] = []
     for piece in pieces:
-        for text in (part for found in _WORD.findall(piece.text) for part in _chopped(found, room)):
-            is_space = text.startswith(" ")
-            if word and (
-                is_space or word[0].text.startswith(" ") or cells("".join(p.text for p in word) + text) > room
-            ):
+        for text in _parts(piece, room):
+            at_space = text.startswith(" ") or (word and word[0].text.startswith(" "))
+            if word and (at_space or cells("".join(part.text for part in word) + text) > room):
                 yield word
                 word = []
-            word.append(Span(text, piece.style))
+            word.append(piece._replace(text=text))
     if word:
         yield word
+
+
+def _parts(piece: Span, room: int) -> list[str]:
+    if piece.whole and cells(piece.text) <= room:
+        return [piece.text]
+    return [part for word in _WORD.findall(piece.text) for part in _chopped(word, room)]
 
 
 def _chopped(word: str, room: int) -> list[str]:

@@ -1,0 +1,50 @@
+"""Edited definitions, as every format presents them."""
+
+from downwind.render.diff import Diff, word_diff
+from downwind.render.wording import moment, short_name
+from downwind.report import Finding, Report
+from downwind.report.drift import DriftReport, TermDrift
+
+_OUTCOMES = {
+    "BREAKING": "changed meaning, but no model, dashboard or chart uses it",
+    "REVIEW": "changed in a way that no rule can name: read it",
+    "CLARIFYING": "says the same more fully",
+    "COSMETIC": "says the same",
+}
+
+
+def term_of(finding: Finding, report: Report) -> TermDrift | None:
+    terms = report.terms if isinstance(report, DriftReport) else ()
+    return next((term for term in terms if term.urn == finding.scope), None)
+
+
+def other_edits(report: Report) -> tuple[list[TermDrift], list[TermDrift]]:
+    """The edits that raised no finding: those that a person should read, and the harmless ones."""
+    scopes = {finding.scope for finding in report.findings}
+    terms = [term for term in report.terms if term.urn not in scopes] if isinstance(report, DriftReport) else []
+    notable = [term for term in terms if term.verdict in ("BREAKING", "REVIEW")]
+    return notable, [term for term in terms if term.verdict not in ("BREAKING", "REVIEW")]
+
+
+def outcome(term: TermDrift) -> str:
+    return _OUTCOMES[term.verdict]
+
+
+def revision(term: TermDrift) -> str:
+    """`version 1 to 2, by ana, 2026-03-09 08:30 UTC`."""
+    who = f"by {short_name(term.actor)}" if term.actor else None
+    return ", ".join(filter(None, (f"version {term.from_version} to {term.to_version}", who, moment(term.changed_at))))
+
+
+def term_diff(term: TermDrift, limit: int) -> Diff:
+    return word_diff(_plain(term.before), _plain(term.after), limit)
+
+
+def finding_diff(finding: Finding, report: Report, limit: int) -> Diff:
+    if term := term_of(finding, report):
+        return term_diff(term, limit)
+    return word_diff(finding.before or "", finding.after or "", limit)
+
+
+def _plain(definition: str) -> str:
+    return definition

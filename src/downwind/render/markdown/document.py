@@ -1,0 +1,114 @@
+"""The order of a Markdown report: the verdict, the worst-hit models, each finding, then all the rest."""
+
+from downwind.render import tables
+from downwind.render.definitions import other_edits, outcome, revision, term_diff
+from downwind.render.markdown.escaping import code, prose
+from downwind.render.markdown.findings import DIFF_LIMIT, findings_section, hit_table, left_out
+from downwind.render.markdown.mermaid import mermaid
+from downwind.render.markdown.parts import Writer, blocks, bullets, diff_block, fold, icon, table
+from downwind.render.verdict import open_findings, open_impacts, verdict
+from downwind.render.wording import describe_change, grouped_gaps, headliners, moment, waiver_terms
+from downwind.report import Report
+from downwind.report.drift import TermDrift
+from downwind.report.freshness import FreshnessReport, TableFreshness
+from downwind.report.review import ReviewReport
+from downwind.support.words import count, listing
+
+_HEADLINERS = 8
+_UNFOLDED = 5
+
+
+def headline(report: Report) -> str:
+    level, summary = verdict(report)
+    return f"### {icon(level)} {level.capitalize()}: {summary}"
+
+
+def document(writer: Writer) -> str:
+    report = writer.report
+    shown, rest = headliners(open_impacts(report), writer.at_most(_HEADLINERS))
+    text = blocks(
+        headline(report),
+        hit_table(writer, shown),
+        left_out(rest) if len(shown) == writer.at_most(_HEADLINERS) else "",
+        mermaid(shown, writer.names),
+        _tables(writer, report) if isinstance(report, FreshnessReport) else "",
+        findings_section(writer, open_findings(report)),
+        _other_edits(writer),
+        _list(writer, "Not checked", _gaps(report)),
+        _list(writer, "Waived", _waived(report)),
+        _changes(writer, report) if isinstance(report, ReviewReport) else "",
+        _list(writer, "Notes", [prose(note) for note in report.notes]),
+    )
+    return text + "\n"
+
+
+def _list(writer: Writer, heading: str, items: list[str]) -> str:
+    """The first few items are in plain sight, since a gap or a waiver must not be overlooked."""
+    visible = writer.at_most(_UNFOLDED)
+    folded = fold(f"{len(items) - visible:,} more", bullets(items[visible:], writer.length))
+    return blocks(f"**{heading}**", bullets(items[:visible], visible), folded) if items else ""
+
+
+def _gaps(report: Report) -> list[str]:
+    return [
+        f"{listing(map(code, subjects))}: {prose(reason)} {prose(hint)}"
+        for (reason, hint), subjects in grouped_gaps(report.gaps).items()
+    ]
+
+
+def _waived(report: Report) -> list[str]:
+    return [
+        f"{prose(finding.title, 300)} ({finding.severity}): {prose(waiver_terms(finding.waiver))}"
+        for finding in report.findings
+        if finding.waiver
+    ]
+
+
+def _changes(writer: Writer, report: ReviewReport) -> str:
+    broken = listing(map(code, report.broken_models), writer.at_most(20))
+    changes = [prose(describe_change(change)) for change in report.changes]
+    return blocks(
+        f"**Will not build:** {broken}" if broken else "",
+        fold(count(len(changes), "change"), bullets(changes, writer.length)),
+    )
+
+
+def _tables(writer: Writer, report: FreshnessReport) -> str:
+    shown = tables.worth_showing(report, writer.at_most(30))
+    rest = tables.left_out(report, shown)
+    headings = ("Table", "State", "Lag", "Newest row", "Column", "Note")
+    return blocks(
+        f"**Tables**, upstream first, as of {prose(moment(report.as_of))}" if report.tables else "",
+        table(headings, [_table_row(writer, one) for one in shown]),
+        f"Not listed here: {rest}." if rest else "",
+    )
+
+
+def _table_row(writer: Writer, one: TableFreshness) -> tuple[str, ...]:
+    return (
+        writer.asset(one),
+        f"**{one.state}: {tables.ROOT_CAUSE}**" if one.root_cause else one.state,
+        tables.lag(one),
+        prose(moment(one.newest)),
+        prose(tables.chosen_column(one), 300),
+        prose(" ".join((*tables.warnings(one), *one.notes))),
+    )
+
+
+def _other_edits(writer: Writer) -> str:
+    notable, harmless = other_edits(writer.report)
+    in_full = writer.at_most(_UNFOLDED)
+    rest = [f"{writer.asset(term)} {outcome(term)} ({term.verdict})" for term in (*notable[in_full:], *harmless)]
+    return blocks(
+        *(_edit(writer, term) for term in notable[:in_full]),
+        fold(count(len(rest), "other edit"), bullets(rest, writer.length)),
+    )
+
+
+def _edit(writer: Writer, term: TermDrift) -> str:
+    return blocks(
+        f"#### {writer.asset(term)} {outcome(term)}",
+        f"**{term.verdict}** · {prose(revision(term))}",
+        diff_block(term_diff(term, DIFF_LIMIT)),
+        bullets([prose(reason) for reason in term.reasons], writer.at_most(_UNFOLDED)),
+    )

@@ -1,0 +1,112 @@
+"""Who is hit, and each finding with its details folded away."""
+
+from collections.abc import Sequence
+
+from downwind.render import wording
+from downwind.render.definitions import finding_diff, revision, term_of
+from downwind.render.markdown.escaping import code, prose
+from downwind.render.markdown.parts import Writer, badge, blocks, bullets, diff_block, fold, icon, table
+from downwind.render.paths import shortened
+from downwind.render.wording import by_importance, by_severity, census
+from downwind.report import Finding, Hop, Impact
+from downwind.support.words import count
+
+_IN_FULL = 5
+_WITH_PATHS = 5
+_SENTENCES = 8
+DIFF_LIMIT = 600
+
+
+def hit_table(writer: Writer, impacts: Sequence[Impact]) -> str:
+    rows = [
+        (
+            badge(impact.severity),
+            writer.asset(impact),
+            prose(wording.exposure(impact)),
+            prose(wording.deployment(impact)),
+            writer.people(impact.owners, 2),
+            _route(writer, impact),
+        )
+        for impact in impacts
+    ]
+    return table(("Severity", "Asset", "How", "Deployment", "Owner", "Path"), rows)
+
+
+def _route(writer: Writer, impact: Impact) -> str:
+    """The way there in a few words: the cause and the last step."""
+    steps = [code(writer.names.of_hop(hop), 80) for hop in impact.paths[0][:-1]] if impact.paths else []
+    return " → ".join(steps if len(steps) <= 2 else (steps[0], "…", steps[-1]))
+
+
+def findings_section(writer: Writer, findings: Sequence[Finding]) -> str:
+    in_full = writer.at_most(_IN_FULL)
+    return blocks(*(_finding(writer, finding) for finding in findings[:in_full]), _others(writer, findings[in_full:]))
+
+
+def _finding(writer: Writer, finding: Finding) -> str:
+    term = term_of(finding, writer.report)
+    where = code(wording.place(finding.location)) if finding.location else prose(revision(term)) if term else ""
+    return blocks(
+        f"#### {icon(finding.severity)} {prose(finding.title, 300)}",
+        " · ".join(filter(None, (f"**{finding.severity.capitalize()}**", where))),
+        prose(finding.explanation),
+        diff_block(finding_diff(finding, writer.report, DIFF_LIMIT)),
+        bullets([prose(detail) for detail in finding.details], writer.at_most(_SENTENCES)),
+        "**What to do**" if finding.advice else "",
+        bullets([prose(step) for step in finding.advice], writer.at_most(_SENTENCES)),
+        f"**Tell** {writer.people(finding.owners, 10)}" if finding.owners else "",
+        _reach(writer, finding),
+    )
+
+
+def _reach(writer: Writer, finding: Finding) -> str:
+    ordered = by_importance(finding.impacts)
+    featured, _ = wording.headliners(ordered, writer.at_most(_WITH_PATHS))
+    rows = [
+        (
+            impact.severity,
+            writer.asset(impact),
+            prose(", ".join(filter(None, (wording.exposure(impact), wording.deployment(impact))))),
+            writer.people(impact.owners, 2),
+            prose("; ".join(impact.reasons)),
+        )
+        for impact in ordered[: writer.length]
+    ]
+    body = blocks(
+        *(_paths(writer, impact) for impact in featured if impact.paths),
+        table(("Severity", "Asset", "How", "Owner", "Rule"), rows),
+        left_out(ordered[writer.length :]),
+        f"Finding {code(finding.id)}",
+    )
+    return fold(f"Paths, SQL and {count(len(ordered), 'affected asset')}", body) if ordered else ""
+
+
+def left_out(impacts: Sequence[Impact]) -> str:
+    return f"{len(impacts):,} more not listed here: {census(impacts)} ({by_severity(impacts)})." if impacts else ""
+
+
+def _paths(writer: Writer, impact: Impact) -> str:
+    routes = [" → ".join(_hop(writer, hop) for hop in shortened(path)) for path in impact.paths[: writer.at_most(3)]]
+    return blocks(f"To {writer.asset(impact)}, {wording.path_total(impact)}:", bullets(routes, len(routes)))
+
+
+def _hop(writer: Writer, hop: Hop) -> str:
+    sql, note = code(wording.hop_sql(hop)), prose(wording.link_note(hop), 300)
+    return code(writer.names.of_hop(hop)) + (f" = {sql}" if sql else "") + (f" ({note})" if note else "")
+
+
+def _others(writer: Writer, findings: Sequence[Finding]) -> str:
+    if not findings:
+        return ""
+    summary = f"{count(len(findings), 'more finding')} ({by_severity(findings)})"
+    rows = [
+        (
+            badge(finding.severity),
+            prose(finding.title, 300),
+            code(wording.place(finding.location)) if finding.location else "",
+            census(finding.impacts, limit=2),
+        )
+        for finding in findings[: writer.length]
+    ]
+    unlisted = f"{len(findings) - len(rows):,} more not listed here." if len(findings) > len(rows) else ""
+    return fold(summary, blocks(table(("Severity", "Finding", "Where", "Reaches"), rows), unlisted))

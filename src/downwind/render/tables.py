@@ -1,0 +1,62 @@
+"""The tables of a freshness check, as every format presents them."""
+
+from downwind.render.names import Names
+from downwind.render.wording import moment
+from downwind.report.freshness import FreshnessReport, TableFreshness
+from downwind.support.words import count, listing
+
+
+ROOT_CAUSE = "it starts here"
+
+
+def is_troubled(table: TableFreshness) -> bool:
+    return table.state in ("stale", "empty") or table.root_cause or bool(table.empty_loads)
+
+
+def worth_showing(report: FreshnessReport, limit: int) -> list[TableFreshness]:
+    """All tables if they fit; else those where trouble starts, their sources, then the other troubled ones."""
+    if len(report.tables) <= limit:
+        return list(report.tables)
+    roots = [urn for table in report.tables if table.root_cause for urn in (table.urn, *table.upstreams[:3])]
+    wanted = dict.fromkeys([*roots, *(table.urn for table in report.tables if is_troubled(table))])
+    chosen = set(list(wanted)[:limit])
+    return [table for table in report.tables if table.urn in chosen]
+
+
+def left_out(report: FreshnessReport, shown: list[TableFreshness]) -> str:
+    """`180 fresh and 4 static`; empty when all are shown."""
+    urns = {table.urn for table in shown}
+    states = [table.state for table in report.tables if table.urn not in urns]
+    return listing(f"{states.count(state):,} {state}" for state in sorted(set(states)))
+
+
+def lag(table: TableFreshness) -> str:
+    hours = table.lag_hours
+    if hours is None:
+        return ""
+    if hours * 60 < 1:
+        return "in step"
+    number, unit = (hours / 24, "day") if hours >= 24 else (hours, "hour") if hours >= 1 else (hours * 60, "minute")
+    number = round(number, 1 if number < 10 and unit != "minute" else 0)
+    return f"{count(int(number), unit) if number.is_integer() else f'{number} {unit}s'} behind"
+
+
+def chosen_column(table: TableFreshness) -> str:
+    if table.column and table.column_reason:
+        return f"{table.column} ({table.column_reason})"
+    return table.column or table.column_reason or ""
+
+
+def warnings(table: TableFreshness) -> list[str]:
+    """What a reader must not miss about this table, beside its state."""
+    found = []
+    if table.catalog_updated:
+        rows = f"the newest row is from {moment(table.newest)}" if table.newest else "it has no dated row"
+        found.append(f"The catalog says updated {moment(table.catalog_updated)}, but {rows}.")
+    if table.empty_loads:
+        found.append(f"{'Empty load' if len(table.empty_loads) == 1 else 'Empty loads'}: {listing(table.empty_loads)}.")
+    return found
+
+
+def sources(table: TableFreshness, report: FreshnessReport, names: Names) -> list[str]:
+    return [names.of(other) for other in report.tables if other.urn in table.upstreams]

@@ -1,0 +1,116 @@
+"""The findings: the worst few in full, the next by title, the rest by number."""
+
+from itertools import groupby
+
+from downwind.render.definitions import finding_diff, revision, term_of
+from downwind.render.names import Names
+from downwind.render.terminal.edits import diff_limit, write_diff
+from downwind.render.terminal.page import Page, Row, Span, cells, joined, padded, span
+from downwind.render.terminal.tree import path_rows
+from downwind.render.verdict import open_findings
+from downwind.render.wording import (
+    by_severity,
+    census,
+    clauses,
+    deployment,
+    exposure,
+    headliners,
+    is_model,
+    kind,
+    place,
+    short_names,
+)
+from downwind.report import Finding, Impact, Report, Severity
+from downwind.support.words import count, listing
+
+_IN_FULL = 4
+_BY_TITLE = 15
+_ASSETS = 8
+_ASSETS_WHEN_ASKED_FOR = 40  # to `impact`, the assets are the answer
+_SENTENCES = 6
+_CLAUSES = 4
+
+
+def write_findings(page: Page, report: Report, names: Names) -> None:
+    findings = open_findings(report)
+    in_full = len(findings) if len(findings) <= _IN_FULL else _IN_FULL - 1
+    for finding in findings[:in_full]:
+        page.blank()
+        _write_finding(page, finding, report, names)
+    if rest := findings[in_full:]:
+        page.blank()
+        page.write(Span("Other findings", "bold"))
+        for finding in rest[:_BY_TITLE]:
+            reach = span(census(finding.impacts, limit=1), "dim")
+            page.write(*joined([span(finding.title, limit=200), reach]), lead=[Span("  "), _badge(finding.severity)])
+        page.more(len(rest) - _BY_TITLE, by_severity(rest[_BY_TITLE:]))
+
+
+def _badge(severity: Severity, width: int = len("critical")) -> Span:
+    return padded(Span(severity, severity), width + 2)
+
+
+def _write_finding(page: Page, finding: Finding, report: Report, names: Names) -> None:
+    term = term_of(finding, report)
+    where = place(finding.location) if finding.location else revision(term) if term else ""
+    badge = Span(f"[{finding.severity}] ", f"bold {finding.severity}")
+    page.write(badge, *joined([span(finding.title, "bold"), span(where, "dim")]), hang="  ")
+    if finding.explanation:
+        page.write(span(finding.explanation), lead=[Span("  ")])
+    write_diff(page, finding_diff(finding, report, diff_limit(page)))
+    page.field("Note", _sentences(finding.details))
+    shown, rest = headliners(finding.impacts, _ASSETS_WHEN_ASKED_FOR if report.check == "impact" else _ASSETS)
+    page.field("Hits", _asset_rows(page, shown, names))
+    page.field("Also", _rest_rows(rest, names, by_name=report.check == "impact"))
+    page.field("Path", path_rows(shown, names))
+    page.field("Why", _clause_rows(shown))
+    page.field("Do", _sentences(finding.advice))
+    page.field("Tell", [Row([span(short_names(finding.owners, 10))])] if finding.owners else [])
+
+
+def _sentences(sentences: tuple[str, ...]) -> list[Row]:
+    bullet = [Span("- ", "dim")] if len(sentences) > 1 else []
+    rows = [Row([span(sentence)], bullet) for sentence in sentences[:_SENTENCES]]
+    return rows + _more(len(sentences) - _SENTENCES)
+
+
+def _more(number: int) -> list[Row]:
+    return [Row([Span(f"and {number:,} more", "dim")])] if number > 0 else []
+
+
+def _asset_rows(page: Page, impacts: list[Impact], names: Names) -> list[Row]:
+    labels = [span(names.of(impact), "bold" if is_model(impact) else "", limit=200) for impact in impacts]
+    aligned = max((cells(label.text) for label in labels if cells(label.text) <= page.width // 3), default=0)
+    badge_width = max((len(impact.severity) for impact in impacts), default=0)
+    rows = []
+    for impact, label in zip(impacts, labels, strict=True):
+        badge = _badge(impact.severity, badge_width)
+        facts = joined([span(exposure(impact)), span(deployment(impact)), span(_owned_by(impact), "dim")])
+        if cells(label.text) <= aligned:
+            rows.append(Row(facts, [badge, padded(label, aligned + 2)]))
+        else:
+            rows.append(Row([label, Span("  "), *facts], [badge]))
+    return rows
+
+
+def _owned_by(impact: Impact) -> str:
+    return f"owner {short_names(impact.owners, 2)}" if impact.owners else ""
+
+
+def _rest_rows(impacts: list[Impact], names: Names, *, by_name: bool) -> list[Row]:
+    if not by_name:
+        return [Row([Span(census(impacts)), Span(f" ({by_severity(impacts)})", "dim")])] if impacts else []
+    rows = []
+    for what, group in groupby(sorted(impacts, key=lambda impact: kind(impact.type)), lambda hit: kind(hit.type)):
+        alike = list(group)
+        labels = [names.of(impact) + ("" if impact.certain else " (may be)") for impact in alike]
+        heading = [Span(count(len(alike), what)), Span(f" ({by_severity(alike)}): ", "dim")]
+        rows.append(Row([*heading, span(listing(labels, 20))], hang="  "))
+    return rows
+
+
+def _clause_rows(impacts: list[Impact]) -> list[Row]:
+    fired = clauses(impacts)
+    width = max((len(severity) for severity, _ in fired), default=0)
+    rows = [Row([span(clause)], [_badge(severity, width)]) for severity, clause in fired[:_CLAUSES]]
+    return rows + _more(len(fired) - _CLAUSES)
