@@ -1,0 +1,187 @@
+"""One database: runs queries from any number of threads, only reads, and never waits past its timeout."""
+
+import logging
+import math
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from datetime import timedelta
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from downwind.errors import WarehouseError
+from downwind.support.secrets import redact
+from downwind.warehouse.drivers import Connect, Connection, connector, read_url
+from downwind.warehouse.engines import engine_for
+
+T = TypeVar("T")
+
+MAX_ROWS = 100_000
+_LONGEST_MESSAGE = 300
+_SECONDS_TO_CANCEL = 2
+_WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
+
+log = logging.getLogger(__name__)
+
+
+class Result(NamedTuple):
+    columns: tuple[str, ...]
+    rows: list[tuple[Any, ...]]
+
+
+class Warehouse:
+    """Connects on first use. A database that cannot be reached is tried once, however many tables it holds."""
+
+    def __init__(self, key: str, url: str, folder: Path, timeout: timedelta) -> None:
+        self.key = key
+        self._url = read_url(url, key)
+        self._folder = folder
+        self._seconds = timeout.total_seconds()
+        self._engine = engine_for(self._url.get_backend_name())
+        self.dialect = self._engine.dialect
+        self._idle: list[Connection] = []
+        self._busy: list[Connection] = []
+        self._connecting = threading.Lock()
+        self._unreachable: WarehouseError | None = None
+
+    def table(self, name: str, instance: str | None = None) -> exp.Table:
+        """The table that a catalog calls `name`, quoted, and without the platform instance in front."""
+        if instance and name.lower().startswith(f"{instance.lower()}."):
+            name = name[len(instance) + 1 :]
+        if self._engine.upper_case and name.islower():  # catalogs lower the names that the database keeps in capitals
+            name = name.upper()
+        parts = reversed(name.split(".")[-self._engine.name_parts :])
+        names = (exp.to_identifier(part, quoted=True) for part in parts)
+        return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))
+
+    def expression(self, text: str) -> exp.Expr:
+        """A user's condition or value, parsed so that it cannot be more than that."""
+        try:
+            (parsed,) = sqlglot.parse(text, read=self.dialect, into=exp.Condition)
+        except (SqlglotError, ValueError, RecursionError):
+            parsed = None
+        if parsed is None or parsed.find(*_WRITES):
+            raise WarehouseError(f"{text!r} is not one SQL expression.", "Write it as it would follow WHERE.")
+        return parsed
+
+    def sql(self, query: exp.Query, pretty: bool = False) -> str:
+        return query.sql(self.dialect, pretty=pretty, comments=False)
+
+    def run(self, query: exp.Query) -> Result:
+        if not isinstance(query, exp.Query) or query.find(*_WRITES):
+            raise WarehouseError("Only a query that reads can be run on a warehouse.", "Use a plain SELECT.")
+        sql = self.sql(query)
+        log.debug("%s: %s", self.key, sql)
+        connection = self._take()
+        self._busy.append(connection)
+        try:
+            result = _within(self._seconds, partial(self._fetch, connection, sql))
+        except TimeoutError:
+            _abandon(connection)
+            raise WarehouseError(
+                f"Warehouse {self.key} did not answer within {self._seconds:g} s.",
+                "Give the table a `filter` on its partition column, or raise `timeout` under [freshness].",
+            ) from None
+        except Exception as error:  # drivers share no base class
+            _abandon(connection)
+            raise WarehouseError(
+                f"Warehouse {self.key} failed the query: {self._explain(error)}.",
+                "Check that the table exists and that this user may read it.",
+            ) from None
+        finally:
+            self._busy.remove(connection)
+        self._idle.append(connection)
+        if len(result.rows) > MAX_ROWS:
+            raise WarehouseError(f"A query returned more than {MAX_ROWS:,} rows.", "Narrow it with a `filter`.")
+        return result
+
+    def ping(self) -> None:
+        """Raise WarehouseError unless the database answers."""
+        # SQLite does not look into its file until a table is read.
+        self.run(
+            sqlglot.select("1").from_("sqlite_master").limit(1) if self.dialect == "sqlite" else sqlglot.select("1")
+        )
+
+    def close(self) -> None:
+        """Also stops the queries that are running, as after Ctrl-C."""
+        self._unreachable = WarehouseError(f"Warehouse {self.key} is closed.")
+        for connection in list(self._busy):
+            _briefly(partial(_cancel, connection))
+        while self._idle:
+            _briefly(self._idle.pop().close)
+
+    @cached_property
+    def _connect(self) -> Connect:
+        return connector(self._url, self._engine, self._folder)
+
+    def _take(self) -> Connection:
+        with suppress(IndexError):
+            return self._idle.pop()
+        with self._connecting:
+            if self._unreachable is None:
+                try:
+                    return _within(self._seconds, self._connect)
+                except WarehouseError as error:
+                    self._unreachable = error
+                except Exception as error:
+                    self._unreachable = WarehouseError(
+                        f"Warehouse {self.key} cannot be reached: {self._explain(error)}.",
+                        "Check its URL and credentials, and that it is running.",
+                    )
+            raise WarehouseError(self._unreachable.message, self._unreachable.hint)
+
+    def _fetch(self, connection: Connection, sql: str) -> Result:
+        # DuckDB's cursor is a second connection, which `interrupt` on the first would not stop.
+        cursor = connection if self.dialect == "duckdb" else connection.cursor()
+        seconds = math.ceil(self._seconds) + 1  # the server's own limit, for when a cancellation does not arrive
+        for guard in self._engine.guards:
+            cursor.execute(guard.format(seconds=seconds, milliseconds=seconds * 1000))
+        cursor.execute(sql)
+        rows = [tuple(row) for row in cursor.fetchmany(MAX_ROWS + 1)]
+        columns = tuple(column[0] for column in cursor.description)
+        if self.dialect in ("postgres", "mysql"):
+            connection.rollback()  # an open transaction would keep its locks
+        return Result(columns, rows)
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            return f"no answer within {self._seconds:g} s"
+        cause = getattr(error, "orig", None) or error
+        line = str(cause).strip().partition("\n")[0] or type(cause).__name__
+        return redact(line)[:_LONGEST_MESSAGE].rstrip(".!")
+
+
+def _within(seconds: float, work: Callable[[], T]) -> T:
+    """Raise TimeoutError if the work takes longer. Its thread is a daemon, as a driver may block for ever."""
+    outcome: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return outcome.result(seconds)
+
+
+def _briefly(work: Callable[[], object]) -> None:
+    with suppress(Exception):
+        _within(_SECONDS_TO_CANCEL, work)
+
+
+def _cancel(connection: Connection) -> None:
+    for method in ("interrupt", "cancel_safe"):
+        if hasattr(connection, method):
+            getattr(connection, method)()
+
+
+def _abandon(connection: Connection) -> None:
+    """Stop what the connection is doing. It closes when the thread that may still be using it lets go."""
+    _briefly(partial(_cancel, connection))

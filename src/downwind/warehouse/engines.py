@@ -1,0 +1,65 @@
+"""How each kind of database differs. To support another, add a row."""
+
+from dataclasses import dataclass
+
+from sqlglot.dialects.dialect import Dialects
+
+
+@dataclass(frozen=True)
+class Engine:
+    """`dialect` is sqlglot's name for it, and `name_parts` the most parts that a table's name has.
+
+    `scheme` replaces a URL's scheme that names no driver. `guards` run before each query, in its transaction.
+    """
+
+    dialect: str
+    extra: str | None = None
+    scheme: str | None = None
+    name_parts: int = 3
+    upper_case: bool = False
+    guards: tuple[str, ...] = ()
+
+
+# LOCAL, so that nothing outlives the transaction on a connection that a pooler shares with writers.
+_POSTGRES = Engine(
+    "postgres",
+    extra="postgres",
+    scheme="postgresql+psycopg",
+    guards=("SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL TIME ZONE 'UTC'",),
+)
+# MariaDB runs only the first of these comments, and MySQL only the second.
+_MYSQL = Engine(
+    "mysql",
+    extra="mysql",
+    scheme="mysql+pymysql",
+    name_parts=2,
+    guards=(
+        "SET time_zone = '+00:00' /*M! , max_statement_time = {seconds} */"
+        " /*!50708 , max_execution_time = {milliseconds} */",
+        "START TRANSACTION READ ONLY",
+    ),
+)
+_ENGINES = {
+    "sqlite": Engine("sqlite", name_parts=2),
+    "duckdb": Engine("duckdb", extra="duckdb", name_parts=2, guards=("SET TimeZone = 'UTC'",)),
+    "postgres": _POSTGRES,
+    "postgresql": _POSTGRES,
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+    "snowflake": Engine(
+        "snowflake",
+        extra="snowflake",
+        upper_case=True,
+        guards=("ALTER SESSION SET TIMEZONE = 'UTC', STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",),
+    ),
+    "bigquery": Engine("bigquery", extra="bigquery"),
+    "databricks": Engine("databricks", extra="databricks", guards=("SET STATEMENT_TIMEOUT = {seconds}",)),
+    "trino": Engine("trino", extra="trino", guards=("SET SESSION query_max_run_time = '{seconds}s'",)),
+    "mssql": Engine("tsql"),
+    "awsathena": Engine("athena", name_parts=2),
+}
+
+
+def engine_for(backend: str) -> Engine:
+    """A database with no row is spoken to in sqlglot's dialect of the same name, or else in standard SQL."""
+    return _ENGINES.get(backend) or Engine(backend if backend in {dialect.value for dialect in Dialects} else "")
