@@ -1,0 +1,81 @@
+"""Requests through the official client. Each is tried a few times, and has its reply checked for shape."""
+
+import logging
+import re
+from collections.abc import Callable
+from time import sleep
+from typing import Any, TypeVar
+
+import msgspec
+
+from downwind.catalog.datahub.client import official_client
+from downwind.catalog.datahub.failures import RequestError, check_reply, explain
+from downwind.catalog.protocol import Json
+from downwind.errors import CatalogError
+from downwind.support.secrets import redact
+
+T = TypeVar("T")
+
+PAUSES = (0.5, 1.0, 2.0)  # seconds before each further try
+LONGEST_PAUSE = 30.0
+
+log = logging.getLogger(__name__)
+
+
+class Connection:
+    def __init__(self, settings: Json) -> None:
+        self.location = redact(settings["server"])
+        self.name = f"DataHub at {self.location}"
+        self.client = official_client(settings)
+        self.url = self.client._gms_server
+        self.client.session.hooks["response"].append(lambda reply, **_: check_reply(self.name, reply))
+
+    def release(self) -> tuple[int, int] | None:
+        """The server's major and minor version. A build from source has none."""
+        version = self.persist(lambda: self.client.server_config.service_version)
+        numbers = re.match(r"v?(\d+)\.(\d+)", str(version))
+        return (int(numbers[1]), int(numbers[2])) if numbers else None
+
+    def get(self, path: str, parameters: Json, shape: type[T]) -> T:
+        return self.persist(lambda: msgspec.convert(self.client._get_generic(self.url + path, parameters), shape))
+
+    def post(self, path: str, body: Any, decode: Callable[[object], T]) -> T:
+        return self.persist(lambda: decode(self.client._post_generic(self.url + path, body)))
+
+    def query(self, query: str, variables: Json, shape: type[T]) -> T:
+        run = self.client.execute_graphql
+        return self.persist(lambda: msgspec.convert(run(query, variables, format_exception=False), shape))
+
+    def scroll(self, page_after: Callable[[str | None], tuple[list[T], str | None]]) -> set[T]:
+        """Follow a cursor to the end. Pages may overlap, and the last may be empty and still have a cursor."""
+        found: set[T] = set()
+        cursor, followed = None, set()
+        while True:
+            items, cursor = page_after(cursor)
+            found.update(items)
+            if not (items and cursor):
+                return found
+            if cursor in followed:
+                message = f"{self.name} sends the same page of a list again and again."
+                raise CatalogError(message, "Check for a cache between downwind and the server.")
+            followed.add(cursor)
+
+    def persist(self, request: Callable[[], T], final_status: int | None = None) -> T:
+        """Make a request until it succeeds or is not worth repeating, as after the `final_status`."""
+        for pause in PAUSES:
+            try:
+                return self._attempt(request)
+            except RequestError as failure:
+                if not failure.passing or failure.status == final_status:
+                    raise
+                log.info("%s Trying again.", failure.message)
+                wait = min(max(pause, failure.wait), LONGEST_PAUSE)
+            sleep(wait)
+        return self._attempt(request)
+
+    def _attempt(self, request: Callable[[], T]) -> T:
+        try:
+            return request()
+        except Exception as error:
+            # Without its cause, since the client's messages quote URLs and headers.
+            raise explain(self.name, error) or error from None

@@ -1,0 +1,73 @@
+"""A DataHub server, as the catalog protocol sees it."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from msgspec.structs import replace
+
+from downwind.catalog.datahub.aspects import fetch, key_aspect
+from downwind.catalog.datahub.connection import Connection
+from downwind.catalog.datahub.edges import incoming
+from downwind.catalog.datahub.search import Search
+from downwind.catalog.datahub.settings import client_settings
+from downwind.catalog.datahub.writer import Writer
+from downwind.catalog.protocol import Aspect, Incoming, Json, Proposal, SearchField
+from downwind.errors import CatalogError
+from downwind.support.urns import type_of
+
+OLDEST_RELEASE = (1, 0)
+
+
+class DataHubCatalog:
+    """`release` is the server's major and minor version. One that does not say is taken for the oldest."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._search = Search(connection)
+        self.release = connection.release() or OLDEST_RELEASE
+        if self.release < OLDEST_RELEASE:
+            version = ".".join(map(str, self.release))
+            raise CatalogError(f"{connection.name} is release {version}.", "downwind needs DataHub 1.0 or later.")
+
+    @property
+    def location(self) -> str:
+        return self._connection.location
+
+    def read(self, urns: Collection[str], aspects: Collection[str] | None = None) -> dict[str, dict[str, Aspect]]:
+        if aspects is None:
+            return fetch(self._connection, {urn: {} for urn in urns})
+        # With no name that it knows, the server sends every aspect. It always knows the key.
+        names: Json = {name: {} for name in sorted(aspects)}
+        found = fetch(self._connection, {urn: {key_aspect(type_of(urn)): {}, **names} for urn in urns if names})
+        asked = {urn: {name: held[name] for name in names if name in held} for urn, held in found.items()}
+        return {urn: held for urn, held in asked.items() if held}
+
+    def read_versions(self, aspect: str, versions: Mapping[str, int]) -> dict[str, Aspect]:
+        wanted = {urn: {aspect: {"headers": {"If-Version-Match": str(n)}}} for urn, n in versions.items() if n > 0}
+        return {
+            urn: replace(held[aspect], version=versions[urn])
+            for urn, held in fetch(self._connection, wanted).items()
+            if aspect in held and held[aspect].version in (None, versions[urn])
+        }
+
+    def incoming(self, urns: Collection[str], relationships: Collection[str]) -> Incoming:
+        return incoming(self._connection, urns, relationships)
+
+    def search(self, entity_type: str, field: SearchField | None = None, values: Collection[str] = ()) -> list[str]:
+        return sorted(self._search.matching(entity_type, field, values) if field else self._search.every(entity_type))
+
+    def write(self, proposals: Iterable[Proposal]) -> None:
+        """Those before one that fails are kept. An unconditional one of an aspect unknown to the server is skipped."""
+        Writer(self._connection).write(proposals)
+
+    def close(self) -> None:
+        self._connection.client.close()
+
+
+def connect(url: str | None) -> DataHubCatalog:
+    """Without a URL, the server is the one in the environment or in ~/.datahubenv."""
+    connection = Connection(client_settings(url))
+    try:
+        return DataHubCatalog(connection)
+    except CatalogError:
+        connection.client.close()
+        raise
