@@ -25,4 +25,8 @@ def render(report: Report, format: str, *, catalog_ui: str | None = None, width:
             from downwind.render.sarif import sarif
 
             return sarif(report)
+        case "html":
+            from downwind.render.html import html
+
+            return html(report, catalog_ui=catalog_ui)
     raise ConfigError(f"{format!r} is not a report format.", f"Choose one of {', '.join(FORMATS)}.")

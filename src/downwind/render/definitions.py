@@ -1,7 +1,7 @@
 """Edited definitions, as every format presents them."""
 
 from downwind.render.diff import Diff, word_diff
-from downwind.render.wording import moment, short_name
+from downwind.render.wording import moment, place, short_name
 from downwind.report import Finding, Report
 from downwind.report.drift import DriftReport, TermDrift
 
@@ -34,6 +34,14 @@ def revision(term: TermDrift) -> str:
     """`version 1 to 2, by ana, 2026-03-09 08:30 UTC`."""
     who = f"by {short_name(term.actor)}" if term.actor else None
     return ", ".join(filter(None, (f"version {term.from_version} to {term.to_version}", who, moment(term.changed_at))))
+
+
+def origin(finding: Finding, report: Report) -> str:
+    """Where the cause was made: a line of a file, or a revision of a definition. Empty if neither."""
+    if finding.location:
+        return place(finding.location)
+    term = term_of(finding, report)
+    return revision(term) if term else ""
 
 
 def term_diff(term: TermDrift, limit: int) -> Diff:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
-_TOKEN = re.compile(r"\s*(?:\w+(?:['’.,]\w+)*|[<>=!|:]+|\S)")
+_TOKEN = re.compile(r"\s*(?:\w+(?:['\u2019.,]\w+)*|[<>=!|:]+|\S)")
 _MOST_TOKENS = 1500  # matching is quadratic
 _REWRITE = 0.4  # with less than this in common, marking the differences would mark everything
 _CONTEXT = 6

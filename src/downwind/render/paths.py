@@ -1,6 +1,9 @@
 """The few paths worth drawing, merged into one graph."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
 
 from downwind.render.names import Names
 from downwind.report import Hop
@@ -11,8 +14,18 @@ Key = tuple[str, str | None]
 _LONGEST = 12
 
 
+def clarified(path: Sequence[Hop]) -> Sequence[Hop]:
+    """The path with `table` kept only for links in doubt: when a whole table is hit, no column is in question."""
+    onward = (
+        replace(hop, by="direct") if hop.by == "table" and not previous.column else hop
+        for previous, hop in pairwise(path)
+    )
+    return (*path[:1], *onward)
+
+
 def shortened(path: Sequence[Hop]) -> Sequence[Hop]:
-    """A very long path, with one hop that stands for its middle."""
+    """The clarified path. In a very long one, a single hop stands for the middle."""
+    path = clarified(path)
     if len(path) <= _LONGEST:
         return path
     start, end = path[: _LONGEST // 2], path[-(_LONGEST // 2 - 1) :]

@@ -5,7 +5,6 @@ from downwind.render.wording import moment
 from downwind.report.freshness import FreshnessReport, TableFreshness
 from downwind.support.words import count, listing
 
-
 ROOT_CAUSE = "it starts here"
 
 

@@ -104,6 +104,17 @@ def deployment(impact: Impact) -> str:
     return {True: "deployed", False: "not deployed", None: "not known to be deployed"}[impact.deployed]
 
 
+def facts(impact: Impact) -> list[tuple[str, str]]:
+    """All that is known of an asset, under labels."""
+    known = (
+        ("How", ", ".join(filter(None, (exposure(impact), deployment(impact))))),
+        ("Columns", listing(impact.columns, 20)),
+        ("Owner", short_names(impact.owners, 20)),
+        ("Rule", "; ".join(impact.reasons)),
+    )
+    return [(label, fact) for label, fact in known if fact]
+
+
 def short_name(urn_or_name: str) -> str:
     """An owner, actor or deployment as people know it."""
     return name_of(urn_or_name) if is_urn(urn_or_name) else urn_or_name

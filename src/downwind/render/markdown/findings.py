@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from downwind.render import wording
-from downwind.render.definitions import finding_diff, revision, term_of
+from downwind.render.definitions import finding_diff, origin
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.parts import Writer, badge, blocks, bullets, diff_block, fold, icon, table
 from downwind.render.paths import shortened
@@ -44,8 +44,7 @@ def findings_section(writer: Writer, findings: Sequence[Finding]) -> str:
 
 
 def _finding(writer: Writer, finding: Finding) -> str:
-    term = term_of(finding, writer.report)
-    where = code(wording.place(finding.location)) if finding.location else prose(revision(term)) if term else ""
+    where = (code if finding.location else prose)(origin(finding, writer.report))
     return blocks(
         f"#### {icon(finding.severity)} {prose(finding.title, 300)}",
         " · ".join(filter(None, (f"**{finding.severity.capitalize()}**", where))),

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from downwind.render.definitions import finding_diff, revision, term_of
+from downwind.render.definitions import finding_diff, origin
 from downwind.render.names import Names
 from downwind.render.terminal.edits import diff_limit, write_diff
 from downwind.render.terminal.page import Page, Row, Span, cells, joined, padded, span
@@ -17,7 +17,6 @@ from downwind.render.wording import (
     headliners,
     is_model,
     kind,
-    place,
     short_names,
 )
 from downwind.report import Finding, Impact, Report, Severity
@@ -51,10 +50,8 @@ def _badge(severity: Severity, width: int = len("critical")) -> Span:
 
 
 def _write_finding(page: Page, finding: Finding, report: Report, names: Names) -> None:
-    term = term_of(finding, report)
-    where = place(finding.location) if finding.location else revision(term) if term else ""
     badge = Span(f"[{finding.severity}] ", f"bold {finding.severity}")
-    page.write(badge, *joined([span(finding.title, "bold"), span(where, "dim")]), hang="  ")
+    page.write(badge, *joined([span(finding.title, "bold"), span(origin(finding, report), "dim")]), hang="  ")
     if finding.explanation:
         page.write(span(finding.explanation), lead=[Span("  ")])
     write_diff(page, finding_diff(finding, report, diff_limit(page)))
