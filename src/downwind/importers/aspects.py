@@ -1,0 +1,65 @@
+"""Builds the aspects that several importers write."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from downwind.catalog import Json, Proposal
+from downwind.support.secrets import redact
+from downwind.support.urns import escape
+
+# The custom property that names the source of an imported entity. A connector erases it, and so takes the entity over.
+ORIGIN = "downwind_origin"
+# Marks the owners and tags that an importer put among those of other people.
+OWNER_SOURCE = {"type": "SERVICE", "url": "downwind"}
+TAG_CONTEXT = "downwind import"
+
+# A fixed time, so that reading an unchanged source gives unchanged aspects.
+STAMP = {"time": 0, "actor": "urn:li:corpuser:unknown"}
+
+PROPERTIES = {
+    "dashboard": "dashboardInfo",
+    "dataProcessInstance": "dataProcessInstanceProperties",
+    "dataset": "datasetProperties",
+    "mlFeature": "mlFeatureProperties",
+    "mlFeatureTable": "mlFeatureTableProperties",
+    "mlModel": "mlModelProperties",
+    "mlModelGroup": "mlModelGroupProperties",
+}
+
+
+def entity(
+    urn: str, origin: str, properties: Json, custom: Mapping[str, str | None] = {}, **aspects: Json
+) -> Iterator[Proposal]:
+    """An entity's properties, marked with where they came from, and its other aspects."""
+    marked = {**properties, "customProperties": {**_present(custom), ORIGIN: origin}}
+    yield Proposal(urn, PROPERTIES[urn.split(":")[2]], _present(marked))
+    for name, value in {**aspects, "status": {"removed": False}}.items():
+        yield Proposal(urn, name, value)
+
+
+def ownership(names: Iterable[str]) -> Json:
+    urns = (name if name.startswith("urn:li:corp") else f"urn:li:corpuser:{escape(name)}" for name in _tidy(names))
+    return {"owners": [{"owner": urn, "type": "TECHNICAL_OWNER", "source": OWNER_SOURCE} for urn in urns]}
+
+
+def tags(names: Iterable[str]) -> Json:
+    return {"tags": [{"tag": f"urn:li:tag:{escape(name)}", "context": TAG_CONTEXT} for name in _tidy(names)]}
+
+
+def platform(name: str) -> Json:
+    return {"platform": f"urn:li:dataPlatform:{name}"}
+
+
+def public(location: str) -> str:
+    """A path or URL without the user, password and signature that it may carry."""
+    if "://" in location:
+        location = re.sub(r"(?<=://)[^/\s]*@", "", redact(location)).partition("?")[0]
+    return redact(location)
+
+
+def _tidy(names: Iterable[str]) -> list[str]:
+    return sorted({name.strip() for name in names} - {""})
+
+
+def _present(value: Mapping[str, object]) -> Json:
+    return {key: item for key, item in value.items() if item is not None}

@@ -1,0 +1,76 @@
+"""Reads what a training run logged about its data."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from downwind.importers.aspects import public
+from downwind.importers.facts import Column, Input, Source
+from downwind.importers.mlflow.client import DatasetInput, as_dict
+from downwind.support.nested import objects, text
+from downwind.support.secrets import redact
+
+_QUERY = re.compile(r"\s*\(?\s*(select|with)\s", re.IGNORECASE)
+_ABOUT_DATA = re.compile(r"label|target|table|data|input|train", re.IGNORECASE)
+_ABOUT_SECRETS = re.compile(r"token|secret|passw|pwd|key|credential", re.IGNORECASE)
+_LONGEST_HINT = 300
+_CUT = "..."  # how Feast ends a tag that was too long for MLflow
+
+
+def logged_input(logged: DatasetInput) -> Input:
+    dataset, context = logged.dataset, as_dict(logged.tags).get("mlflow.data.context", "")
+    columns = columns_of(objects(_parsed(dataset.schema), "mlflow_colspec"))
+    return Input(public(dataset.name), context, _source(dataset.source_type, _parsed(dataset.source)), columns)
+
+
+def columns_of(specification: Any) -> tuple[Column, ...]:
+    """From one side of a signature or from a dataset's schema: a list of columns or tensors, or that list as JSON."""
+    entries = _parsed(specification) if isinstance(specification, str) else specification
+    return tuple(
+        Column(text(entry, "name") or "", text(entry, "tensor-spec.dtype") or text(entry, "type") or "")
+        for entry in (entries if isinstance(entries, list) else ())
+        if isinstance(entry, dict)
+    )
+
+
+def hints(pairs: Mapping[str, str]) -> dict[str, str]:
+    """Not every tag and parameter, since people put anything in them."""
+    return {
+        key: public(value)
+        for key, value in pairs.items()
+        if _ABOUT_DATA.search(key) and not _ABOUT_SECRETS.search(key) and not key.startswith("mlflow.")
+        if len(value) <= _LONGEST_HINT
+    }
+
+
+def feast_features(tags: Mapping[str, str]) -> tuple[str, ...]:
+    """`feast.feature_service` is not used: Feast fills it with any service that has the features that were asked for."""
+    references = tags.get("feast.feature_refs", "")
+    if references.endswith(_CUT):
+        views = tags.get("feast.feature_views", "").split(",")
+        return tuple(f"{view}:*" for view in views if view and not view.endswith(_CUT))
+    return tuple(sorted({reference.strip() for reference in references.split(",") if ":" in reference}))
+
+
+def _source(source_type: str, fields: Any) -> Source:
+    """MLflow has no source class for a SQL table, so teams write their own; these are the usual field names."""
+
+    def first(*keys: str) -> str | None:
+        return next(filter(None, (text(fields, key) for key in keys)), None) if isinstance(fields, dict) else None
+
+    platform = source_type.lower() or None
+    if table := first("table", "table_name", "delta_table_name", "table_id", "full_table_name", "relation", "view"):
+        qualifiers = [first("database", "catalog", "project", "project_id"), first("schema", "dataset", "dataset_id")]
+        return Source(platform, table=".".join(filter(None, [*qualifiers[: max(0, 2 - table.count("."))], table])))
+    place = first("sql", "query", "uri", "url", "path", "location")
+    if place and _QUERY.match(place):
+        return Source(platform, query=redact(place))
+    return Source(platform, path=public(place) if place else None)
+
+
+def _parsed(written: str) -> Any:
+    try:
+        return json.loads(written)
+    except (ValueError, RecursionError):
+        return None
