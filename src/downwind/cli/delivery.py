@@ -34,6 +34,7 @@ class Delivery:
     def deliver(self, report: "Report", config: "Config", catalog: "Catalog | None", origin: str = "") -> int:
         """Returns the exit code. The report is printed first, so that nothing that fails later can lose it."""
         from downwind.render import render
+        from downwind.report.review import ReviewReport
 
         if self.narrate or (config.narration.enabled and report.check != "impact"):
             report = _narrated(report, config)
@@ -45,7 +46,7 @@ class Delivery:
         sent = []
         if self.write or self.dry_run:
             sent.append(_attempt(lambda: self._write(report, catalog, origin)))
-        if self.comment and not self.dry_run:
+        if self.comment and not self.dry_run and isinstance(report, ReviewReport):
             from downwind.publish.comments import comment
 
             sent.append(_attempt(lambda: comment(report, config, closed=self.closed)))

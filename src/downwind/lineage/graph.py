@@ -1,6 +1,6 @@
 """The links around any set of assets, a whole level in one batch."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -50,16 +50,16 @@ class Graph:
             for asset in assets
         }
 
-    def column_readers(self, columns: Collection[tuple[Asset, str]]) -> dict[tuple[Asset, str], list[Link]]:
+    def column_readers(self, columns: Mapping[Asset, Collection[str]]) -> dict[Asset, list[Link]]:
         """Links to charts and others that name a column without naming its table, which `downstream` cannot see."""
-        fields = {place: [urns.field_urn(urn, place[1]) for urn in place[0].urns] for place in columns}
+        fields = {a: [urns.field_urn(urn, name) for urn in a.urns for name in columns[a]] for a in columns}
         self.assets.get(edge.source for edge in self.assets.edges_into([f for own in fields.values() for f in own]))
-        links: dict[tuple[Asset, str], list[Link]] = {}
-        for (asset, column), own in fields.items():
-            linked = {other for link in self.downstream([asset])[asset] for other in (link.downstream, *link.via)}
-            readers = self.assets.live(edge.source for edge in self.assets.edges_into(own))
-            unseen = [r for r in readers if r not in linked and r is not asset and _confirms(r, "upstream", asset)]
-            links[asset, column] = [Link(asset, reader, (), stated_columns(asset, reader)) for reader in unseen]
+        links = {}
+        for asset, known in self.downstream(columns).items():
+            linked = {asset, *(other for link in known for other in (link.downstream, *link.via))}
+            readers = self.assets.live(edge.source for edge in self.assets.edges_into(fields[asset]))
+            unseen = [reader for reader in readers if reader not in linked and _confirms(reader, "upstream", asset)]
+            links[asset] = [Link(asset, reader, (), stated_columns(asset, reader)) for reader in unseen]
         return links
 
     def _adjacent(self, assets: Collection[Asset], side: str) -> dict[Asset, list[Asset]]:

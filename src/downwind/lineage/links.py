@@ -89,7 +89,7 @@ def _decode(owner: Asset) -> Iterator[ColumnEdge]:
         for entry in objects(value, "fineGrainedLineages"):
             operation = text(entry, "transformOperation") or "NONE"
             expression = None if operation.upper() in _NO_EXPRESSION else operation.removeprefix("SQL: ")
-            targets = _fields(texts(entry, "downstreams"))
+            targets: Sequence[urns.Field | None] = _fields(texts(entry, "downstreams"))
             for source in _fields(texts(entry, "upstreams")):
                 yield from (ColumnEdge(source, target, expression) for target in targets or [None])
     read = owner.texts("inputFields", "fields.schemaFieldUrn") + owner.texts("dataJobInputOutput", "inputDatasetFields")

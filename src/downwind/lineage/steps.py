@@ -31,21 +31,28 @@ class Stepper:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._queries = Queries(graph.assets)
+        self._at_cause = True
 
     def __call__(self, nodes: Collection[Node]) -> dict[Node, list[Step]]:
-        links = self._graph.downstream(list(dict.fromkeys(node.asset for node in nodes)))
-        columns = [(asset, column) for asset, column in nodes if column is not None]
-        readers = self._graph.column_readers(columns)
-        self._queries.prefetch([link for asset, _ in columns for link in links[asset]])
-        steps: dict[Node, list[Step]] = {}
-        for node in nodes:
-            asset, column = node
-            steps[node] = [
+        columns = self._columns_of(nodes)
+        links, readers = self._graph.downstream(columns), self._graph.column_readers(columns)
+        self._queries.prefetch([link for asset in {n.asset for n in nodes if n.column} for link in links[asset]])
+        return {
+            node: [
                 Step(Node(link.downstream, flow.column), flow.by, flow.expression, link)
-                for link in (*links[asset], *(readers[asset, column] if column else ()))
-                for flow in self._flows(link, column)
+                for link in (*links[node.asset], *readers[node.asset])
+                for flow in self._flows(link, node.column)
             ]
-        return steps
+            for node in nodes
+        }
+
+    def _columns_of(self, nodes: Collection[Node]) -> dict[Asset, list[str]]:
+        """Asking a server about every column of a whole table is dear, so that is done only where a walk starts."""
+        columns: dict[Asset, list[str]] = {}
+        for asset, column in nodes:
+            columns.setdefault(asset, []).extend([column] if column else asset.columns if self._at_cause else ())
+        self._at_cause = False
+        return columns
 
     def _flows(self, link: Link, column: str | None) -> list[Flow]:
         if column is None or link.upstream.type != "dataset":

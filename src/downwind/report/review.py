@@ -26,6 +26,7 @@ class ReviewReport(Report, frozen=True, kw_only=True):
 
     check: str = "review"
     project: str
+    branch: str | None = None
     changes: tuple[Change, ...] = ()
     affected_columns: tuple[str, ...] = ()
     broken_models: tuple[str, ...] = ()

@@ -69,8 +69,9 @@ def field_of(urn: str) -> Field | None:
     """The column that a `schemaField` URN names; None for any other URN."""
     if not (urn.startswith(_FIELD_PREFIX) and urn.endswith(")")):
         return None
-    parent, _, path = urn[len(_FIELD_PREFIX) : -1].rpartition(",")
-    if not parent.endswith(")") or parent.count("(") != parent.count(")"):  # raw punctuation in the path
+    parent, comma, path = urn[len(_FIELD_PREFIX) : -1].partition("),")
+    parent += ")"
+    if not comma or parent.count("(") != parent.count(")"):  # not the usual parent, which has one tuple
         parent, *rest = parts_of(urn)
         path = ",".join(rest)
     return Field(parent, simple_path(unescape(path))) if path and parent.startswith(_PREFIX) else None

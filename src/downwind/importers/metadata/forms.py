@@ -6,6 +6,7 @@ import msgspec
 
 from downwind.catalog import Json, Proposal
 from downwind.catalog.protocol import ChangeType
+from downwind.importers.metadata.stream import MAX_DEPTH, nests_too_deep
 from downwind.support.nested import pluck, text
 from downwind.support.urns import is_urn
 from downwind.support.words import listing
@@ -50,6 +51,8 @@ def _from_proposal(urn: str, record: Json) -> Proposal:
                 value = msgspec.json.decode(wire.encode(errors="replace"))
             except (msgspec.DecodeError, RecursionError) as error:
                 raise ValueError(f"aspect.value of {name} is not valid JSON") from error
+            if nests_too_deep(value):
+                raise ValueError(f"{name} is nested more than {MAX_DEPTH} levels deep")
         case _:
             raise ValueError(f"the aspect {name} has neither `json` nor `value`")
     return Proposal(urn, name, value, change_type, **_stamp(record))

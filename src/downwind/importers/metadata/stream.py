@@ -66,7 +66,7 @@ class _Reader:
             except ValueError as error:
                 raise self._invalid("a number is too long") from error
             else:
-                if _nests_too_deep(value):
+                if nests_too_deep(value):
                     raise self._too_deep()
                 self._move_to(end)
                 return value
@@ -108,8 +108,8 @@ class _Reader:
         return InputError(message, "Check that the file is a list of metadata records.")
 
 
-def _nests_too_deep(value: Any) -> bool:
-    level = [[value]]
+def nests_too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
             inner

@@ -1,0 +1,5 @@
+"""What does this pull request change, and what does that reach?"""
+
+from downwind.checks.review.check import closed_review, review
+
+__all__ = ["closed_review", "review"]

@@ -1,0 +1,89 @@
+"""Groups a pull request's edits into causes, each of which is one finding."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from downwind.project.nodes import Node, Revisions
+from downwind.report import Location
+from downwind.sql.results import Analysis, Edit, Place
+
+Rule = Literal[
+    "column-added",
+    "column-dropped",
+    "column-redefined",
+    "column-renamed",
+    "column-retyped",
+    "model-broken",
+    "model-deleted",
+    "rows-changed",
+    "shared-code-changed",
+    "table-moved",
+]
+
+_RULES: dict[str, Rule] = {
+    "added": "column-added",
+    "dropped": "column-dropped",
+    "redefined": "column-redefined",
+    "renamed": "column-renamed",
+    "retyped": "column-retyped",
+    "rows": "rows-changed",
+}
+# More edits of one kind than this, in one model or from shared code, read better as one finding.
+_MOST_SEPARATE = 3
+
+
+@dataclass(frozen=True)
+class Cause:
+    rule: Rule
+    edits: tuple[Edit, ...]
+
+    @property
+    def tables(self) -> list[str]:
+        return sorted({edit.place.table for edit in self.edits})
+
+
+def causes_of(analysis: Analysis, revisions: Revisions) -> list[Cause]:
+    edits = sorted(analysis.edits, key=lambda edit: (edit.place.table, edit.kind, edit.place.column or ""))
+    untouched = {table for table in {edit.place.table for edit in edits} if _same_file(table, revisions)}
+    causes = []
+    if len(untouched) > _MOST_SEPARATE:
+        causes.append(Cause("shared-code-changed", tuple(edit for edit in edits if edit.place.table in untouched)))
+        edits = [edit for edit in edits if edit.place.table not in untouched]
+    for table, its_edits in groupby(edits, key=lambda edit: edit.place.table):
+        if revisions.head.node(table) is None:
+            causes.append(Cause("model-deleted", tuple(its_edits)))
+        else:
+            causes += _by_kind(list(its_edits))
+    return [*causes, *_moves(revisions)]
+
+
+def location_of(table: str, line: int | None, revisions: Revisions) -> Location | None:
+    node = revisions.head.node(table) or revisions.base.node(table)
+    return Location(node.path, line) if node else None
+
+
+def _by_kind(edits: list[Edit]) -> Iterator[Cause]:
+    for kind, grouped in groupby(edits, key=lambda edit: edit.kind):
+        alike = tuple(grouped)
+        together = kind == "rows" or len(alike) > _MOST_SEPARATE
+        yield from [Cause(_RULES[kind], alike)] if together else (Cause(_RULES[kind], (edit,)) for edit in alike)
+
+
+def _same_file(table: str, revisions: Revisions) -> bool:
+    text = revisions.head.source_text(table)
+    return text is not None and text == revisions.base.source_text(table)
+
+
+def _moves(revisions: Revisions) -> Iterator[Cause]:
+    """A model that is built under another name leaves its old table behind, and `ref` only moves its own readers."""
+    for table in sorted(revisions.edited):
+        before, after = revisions.base.node(table), revisions.head.node(table)
+        if before and after and before.kind != "source" and _built_as(before) not in (None, _built_as(after)):
+            edit = Edit(Place(table, None), "rows", before=_built_as(before), after=_built_as(after))
+            yield Cause("table-moved", (edit,))
+
+
+def _built_as(node: Node) -> str | None:
+    return None if node.materialized == "ephemeral" else ".".join(node.relation.parts).lower()

@@ -1,0 +1,121 @@
+"""The review, from two revisions to its report."""
+
+import os
+from contextlib import nullcontext, suppress
+from datetime import UTC, date, datetime
+from functools import cache
+from pathlib import Path
+
+from downwind.catalog import CatalogSource, find_catalog, open_catalog
+from downwind.checks.findings import finish
+from downwind.checks.review.causes import causes_of, location_of
+from downwind.checks.review.comments import waivers_in
+from downwind.checks.review.descriptions import redescribed
+from downwind.checks.review.following import follow
+from downwind.config import Config, ConfigSource, load_config
+from downwind.errors import ProjectError
+from downwind.lineage import Graph
+from downwind.project import open_project, open_revisions
+from downwind.project.git import Repository
+from downwind.project.nodes import Revisions, SourceColumns
+from downwind.report.review import Change, ReviewReport
+from downwind.sql import analyse
+from downwind.sql.revision import Column
+
+PathLike = str | os.PathLike[str]
+
+_NO_CATALOG = "There is no catalog, so only the project's own models and exposures, and declared models, were followed."
+
+
+def review(
+    project: PathLike | None = None,
+    *,
+    base: PathLike,
+    head: str | None = None,
+    dialect: str | None = None,
+    base_manifest: PathLike | None = None,
+    manifest: PathLike | None = None,
+    catalog: CatalogSource = None,
+    config: ConfigSource = None,
+    today: date | None = None,
+) -> ReviewReport:
+    """Compare a dbt project, or a folder of SQL, with its base, and follow each change downstream.
+
+    `base` is a git revision, whose merge base with the head is used, or a folder. `head` is a git revision,
+    and by default the files as they are. `today` decides which waivers have expired.
+    """
+    settings = load_config(config, near=Path(project) if project else None)
+    found = find_catalog(catalog, settings)
+    with open_catalog(found, settings) if found else nullcontext() as opened:
+        graph = Graph(opened, settings)
+        revisions = open_revisions(
+            _project_folder(project, settings),
+            os.fspath(base),
+            head,
+            settings.review,
+            dialect=dialect,
+            base_manifest=Path(base_manifest) if base_manifest else None,
+            manifest=Path(manifest) if manifest else None,
+            source_columns=_columns_from(graph) if opened else None,
+        )
+        return _review(revisions, graph, today or datetime.now(UTC).date())
+
+
+def closed_review(project: PathLike | None, branch: str | None, config: Config) -> ReviewReport:
+    """For a request that was closed: a report in which all that was found in it is over."""
+    folder = _project_folder(project, config)
+    name = open_project(folder, config.review).name
+    with suppress(ProjectError):  # outside a repository there is no branch
+        branch = Repository(folder).branch(branch or "HEAD") or branch
+    return ReviewReport(
+        project=name, branch=branch, notes=("The request is closed, and was not reviewed.",), checked=(name,)
+    )
+
+
+def _project_folder(project: PathLike | None, config: Config) -> Path:
+    if project is None and config.review.project:
+        return config.folder / config.review.project
+    return Path(project or ".")
+
+
+def _review(revisions: Revisions, graph: Graph, today: date) -> ReviewReport:
+    analysis = analyse(revisions.base, revisions.head, revisions.edited)
+    descriptions = redescribed(revisions, graph.config)
+    followed = follow(causes_of(analysis, revisions), descriptions, analysis, revisions, graph)
+    accepted, malformed = waivers_in(revisions)
+    gaps = (*revisions.gaps, *analysis.gaps, *followed.gaps)
+    report = ReviewReport(
+        project=revisions.head.name,
+        branch=revisions.branch,
+        changes=tuple(
+            Change(
+                model=edit.place.table,
+                column=edit.place.column,
+                kind=edit.kind,
+                to=edit.to,
+                before=edit.before,
+                after=edit.after,
+                location=location_of(edit.place.table, edit.line, revisions),
+            )
+            for edit in analysis.edits
+        ),
+        affected_columns=tuple(sorted(f"{table}.{column or '*'}" for table, column in analysis.affected_columns)),
+        broken_models=tuple(sorted(analysis.broken)),
+        findings=tuple(followed.findings),
+        gaps=gaps,
+        notes=(*(() if graph.assets.catalog else (_NO_CATALOG,)), *revisions.notes, *malformed),
+        checked=() if gaps else (revisions.head.name,),
+    )
+    return finish(report, graph.config, today, accepted)
+
+
+def _columns_from(graph: Graph) -> SourceColumns:
+    @cache
+    def columns(parts: tuple[str, ...]) -> list[Column] | None:
+        name = ".".join(parts)
+        match graph.names.tables([name])[name]:
+            case [table]:
+                return [Column(*column) for column in table.columns.items() if "." not in column[0]] or None
+        return None
+
+    return columns

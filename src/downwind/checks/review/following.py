@@ -1,0 +1,122 @@
+"""Follows each cause to its impacts. One that reaches nothing is no finding."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from downwind.checks.findings import finding
+from downwind.checks.reach import owners_of, reach
+from downwind.checks.review import wording
+from downwind.checks.review.causes import Cause, location_of
+from downwind.checks.review.descriptions import Redescription, description_finding
+from downwind.checks.review.steps import ReviewSteps
+from downwind.checks.review.tables import Tables
+from downwind.lineage import Graph
+from downwind.project.nodes import Revisions
+from downwind.report import Finding, Gap, Impact
+from downwind.sql.results import Analysis, Edit, Place
+
+
+@dataclass
+class Followed:
+    findings: list[Finding] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+
+def follow(
+    causes: list[Cause],
+    descriptions: Mapping[Place, Redescription],
+    analysis: Analysis,
+    revisions: Revisions,
+    graph: Graph,
+) -> Followed:
+    sources = {effect.source for effect in analysis.effects}
+    # A new column has no readers yet, so it matters only where the analysis found that it upsets one.
+    causes = [narrowed for cause in causes if (narrowed := _harmful(cause, sources)).edits]
+    causes += _unexplained_failures(causes, analysis)
+    followed = _Follower(causes, descriptions, analysis, revisions, graph).run() if causes else Followed()
+    explained = {edit.place for cause in causes for edit in cause.edits} if followed.findings else set()
+    changed = set(analysis.affected_columns)
+    followed.findings += [
+        description_finding(description, place in changed, revisions.head.name)
+        for place, description in descriptions.items()
+        if place not in explained
+    ]
+    return followed
+
+
+def _harmful(cause: Cause, sources: set[Place]) -> Cause:
+    return Cause(cause.rule, tuple(edit for edit in cause.edits if edit.kind != "added" or edit.place in sources))
+
+
+def _unexplained_failures(causes: list[Cause], analysis: Analysis) -> Iterator[Cause]:
+    """A model that will not build is a finding even if no edit leads to it, as with a new one."""
+    explained = {effect.target.table for effect in analysis.effects}
+    explained.update(table for cause in causes for table in cause.tables)
+    for table in sorted(analysis.broken.keys() - explained):
+        yield Cause("model-broken", (Edit(Place(table, None), "rows"),))
+
+
+class _Follower:
+    def __init__(
+        self,
+        causes: list[Cause],
+        descriptions: Mapping[Place, Redescription],
+        analysis: Analysis,
+        revisions: Revisions,
+        graph: Graph,
+    ) -> None:
+        self._causes, self._descriptions, self._revisions, self._graph = causes, descriptions, revisions, graph
+        places = [edit.place for cause in causes for edit in cause.edits]
+        places += [place for effect in analysis.effects for place in (effect.source, effect.target)]
+        self._affected = {place.table for place in places}
+        self._tables = Tables(self._affected | _declared(revisions, graph), revisions, graph)
+        self._steps = ReviewSteps(list(dict.fromkeys(places)), analysis.effects, self._tables, revisions.head, graph)
+        self._broken = {self._tables[table]: why for table, why in analysis.broken.items()}
+        self._downstream_edits = {self._tables[effect.target.table] for effect in analysis.effects}
+
+    def run(self) -> Followed:
+        followed = Followed(gaps=list(self._tables.gaps(self._affected)))
+        for cause in self._causes:
+            moved, own = cause.rule == "table-moved", {self._tables[table] for table in cause.tables}
+            impacts, gaps = reach(
+                self._graph,
+                [self._steps.node(edit.place) for edit in cause.edits],
+                meaning_changed=any(edit.place in self._descriptions for edit in cause.edits),
+                including=own & self._downstream_edits if len(own) > 1 else () if moved else own & self._broken.keys(),
+                broken=self._broken,
+                steps=self._steps.outward if moved else self._steps,
+            )
+            followed.gaps += gaps
+            if impacts:
+                followed.findings.append(self._finding(cause, impacts))
+        return followed
+
+    def _finding(self, cause: Cause, impacts: tuple[Impact, ...]) -> Finding:
+        first, single = cause.edits[0], len(cause.edits) == 1
+        failures = {i.name: why for i in impacts if (why := self._broken.get(self._graph.assets[i.urn]))}
+        return finding(
+            rule=cause.rule,
+            identity=[wording.subject(cause)],
+            scope=self._revisions.head.name,
+            subject=wording.subject(cause),
+            title=wording.title(cause),
+            impacts=impacts,
+            datasets=self._tables.in_catalog(cause.tables),
+            location=location_of(first.place.table, first.line, self._revisions),
+            before=first.before if single else None,
+            after=first.after if single else None,
+            details=[
+                *wording.edit_lines(cause),
+                *wording.failure_lines(failures),
+                *(self._descriptions[edit.place].line for edit in cause.edits if edit.place in self._descriptions),
+            ],
+            advice=wording.advice(cause, impacts, list(failures)),
+            owners=owners_of(self._graph, [self._tables[table] for table in cause.tables]),
+        )
+
+
+def _declared(revisions: Revisions, graph: Graph) -> set[str]:
+    """The project's tables that downwind.toml names, which must be findable even when the change misses them."""
+    named = (name for model in graph.config.models.values() for name in (*model.training_tables, *model.serving_tables))
+    base = revisions.base
+    return {table for name in named if (table := name if base.node(name) else base.resolve(tuple(name.split("."))))}

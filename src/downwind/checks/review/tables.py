@@ -1,0 +1,109 @@
+"""Matches the project's tables with the catalog's, and stands in for those that it lacks."""
+
+from collections.abc import Collection, Iterator
+
+from downwind.lineage import Asset, Graph
+from downwind.lineage.names import ambiguous, prefer
+from downwind.project.nodes import Node, Revisions
+from downwind.report import Gap
+from downwind.support import urns
+from downwind.support.words import count, listing
+
+_UNIQUE_ID = "dbt_unique_id"
+
+
+class Tables:
+    """An asset for each of the named tables."""
+
+    def __init__(self, names: Collection[str], revisions: Revisions, graph: Graph) -> None:
+        self._base, self._graph = revisions.base, graph
+        nodes = [node for name in sorted(names) if (node := revisions.base.node(name) or revisions.head.node(name))]
+        # A table that the pull request adds has no readers yet, whatever has its name in the catalog.
+        existing = [node for node in nodes if revisions.base.node(node.name)]
+        self._candidates = self._look_up(existing) if graph.assets.catalog else {}
+        self._assets = {node.name: self._matched(node.name) or self._stand_in(node) for node in nodes}
+        self._assets |= {name: self._outside(name) for name in names if name not in self._assets}
+
+    def __getitem__(self, name: str) -> Asset:
+        return self._assets[name]
+
+    def in_catalog(self, names: Collection[str]) -> list[str]:
+        return [asset.urn for name in names if (asset := self._matched(name))]
+
+    def is_built_here(self, asset: Asset) -> bool:
+        """Whether the project defines this table, and so knows better than the catalog what it reads."""
+        if unique_id := asset.custom_properties.get(_UNIQUE_ID):
+            node = self._base.node("_".join(unique_id.split(".")[2:]))
+            return node is not None and node.unique_id == unique_id and node.kind != "source"
+        return any(node.kind != "source" for node in self._nodes_named_as(asset))
+
+    def gaps(self, affected: Collection[str]) -> Iterator[Gap]:
+        """For each affected table whose readers outside the project cannot be found."""
+        absent = []
+        for name in sorted(self._candidates.keys() & affected):
+            node, candidates = self._base.node(name), self._candidates[name]
+            if len(candidates) > 1:
+                yield ambiguous(name, candidates)
+            elif not candidates and node and node.materialized != "ephemeral":
+                absent.append(".".join(node.relation.certain_parts))
+        if absent:
+            yield Gap(
+                absent[0] if len(absent) == 1 else count(len(absent), "table"),
+                f"The catalog lacks {listing(absent, 10)}, so readers outside the project are unknown.",
+                "Load the project with `downwind catalog load --dbt`, or set target under [review] to production's.",
+            )
+
+    def _matched(self, name: str) -> Asset | None:
+        candidates = self._candidates.get(name, [])
+        return candidates[0] if len(candidates) == 1 else None
+
+    def _look_up(self, nodes: list[Node]) -> dict[str, list[Asset]]:
+        by_id = self._by_unique_id([node.unique_id for node in nodes if node.unique_id])
+        found = {node.name: by_id.get(node.unique_id, []) for node in nodes}
+        written = {node.name: ".".join(node.relation.certain_parts) for node in nodes if len(found[node.name]) != 1}
+        by_name = self._graph.names.tables(set(written.values()))
+        for node in (node for node in nodes if node.name in written):
+            named = [asset for asset in by_name[written[node.name]] if self._may_be(node, asset)]
+            candidates = prefer(found[node.name], named.__contains__) or named
+            found[node.name] = prefer(candidates, lambda asset: asset.platform == self._base.platform)
+        return found
+
+    def _by_unique_id(self, unique_ids: list[str]) -> dict[str, list[Asset]]:
+        catalog, found = self._graph.assets.catalog, dict[str, list[Asset]]()
+        if catalog and unique_ids:
+            hits = catalog.search("dataset", "property", [f"{_UNIQUE_ID}={unique_id}" for unique_id in unique_ids])
+            for asset in self._graph.names.narrow(self._graph.assets.live(hits)):
+                for unique_id in set(asset.texts("datasetProperties", f"customProperties.{_UNIQUE_ID}")):
+                    found.setdefault(unique_id, []).append(asset)
+        return found
+
+    def _may_be(self, node: Node, asset: Asset) -> bool:
+        """With its schema unknown, a model's name may also fit the source that it is made from."""
+        return node.materialized != "ephemeral" and all(
+            other.name == node.name for other in self._nodes_named_as(asset)
+        )
+
+    def _nodes_named_as(self, asset: Asset) -> Iterator[Node]:
+        for urn in asset.urns:
+            name = self._base.resolve(tuple(urns.name_of(urn).split(".")[-3:]))
+            if name and (node := self._base.node(name)):
+                yield node
+
+    def _stand_in(self, node: Node) -> Asset:
+        urn = urns.dataset_urn("dbt" if node.unique_id else self._base.platform or "sql", ".".join(node.relation.parts))
+        asset = self._graph.assets.add(
+            urn,
+            {
+                "datasetProperties": {"name": node.name, "tags": list(node.tags)},
+                "ownership": ownership(node.owners),
+            },
+        )
+        self._graph.names.add(asset)
+        return asset
+
+    def _outside(self, name: str) -> Asset:
+        return self._graph.assets.add(urns.dataset_urn(self._base.platform or "sql", name), {})
+
+
+def ownership(owners: Collection[str]) -> dict[str, object]:
+    return {"owners": [{"owner": f"urn:li:corpuser:{urns.escape(owner)}"} for owner in owners]}
