@@ -1,8 +1,8 @@
 """Reads assets from the catalog in batches, each only once, with siblings joined."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from downwind.catalog import Aspect, Catalog
+from downwind.catalog import Aspect, Catalog, Json
 from downwind.catalog.protocol import Edge
 from downwind.catalog.relationships import RELATIONSHIPS
 from downwind.lineage.asset import PROPERTY_ASPECTS, Asset
@@ -33,6 +33,7 @@ class Assets:
     def __init__(self, catalog: Catalog | None) -> None:
         self.catalog = catalog
         self.truncated: set[str] = set()
+        self.added: list[Asset] = []
         self._assets: dict[str, Asset] = {}
         self._edges: dict[str, list[Edge]] = {}
         self._labels: dict[str, str | None] = {}
@@ -50,10 +51,11 @@ class Assets:
         """Each asset once, in order of URN, without the soft-deleted."""
         return sorted({asset for asset in self.get(wanted).values() if not asset.removed}, key=lambda a: a.urn)
 
-    def add(self, urn: str, aspects: dict[str, dict[str, object]]) -> Asset:
+    def add(self, urn: str, aspects: Mapping[str, Json]) -> Asset:
         """Make an asset that is known from elsewhere than the catalog."""
         self._assets[urn] = Asset({urn: {name: Aspect(value) for name, value in aspects.items()}})
         self._edges[urn] = []
+        self.added.append(self._assets[urn])
         return self._assets[urn]
 
     def edges_into(self, targets: Collection[str]) -> list[Edge]:

@@ -68,7 +68,9 @@ class Names:
         found = found or [
             a for a in candidates if any("." in s and _ends_with(wanted, _parts(s)) for s in spellings[a])
         ]
-        found = self.narrow(found)
+        # MLflow's connector makes a dataset of each name that a run logged. It is a reference, not the table.
+        found = [a for a in self.narrow(found) if a.platform != "mlflow"]
+        found = prefer(found, lambda a: "mlflow.data.context" not in a.custom_properties)
         if len({(a.platform, urns.environment_of(a.urn), urns.name_of(a.urn).lower()) for a in found}) == 1:
             return prefer(found, lambda a: any(own.endswith(name.translate(_QUOTES)) for own in spellings[a]))
         return found

@@ -11,6 +11,7 @@ from downwind.lineage.walk import Arrival, Walk
 from downwind.report import Hop
 
 SHOWN = 3
+_SURE = 0.9  # the confidence from which an inferred link is stated without a "may"
 
 
 class Trail(NamedTuple):
@@ -79,7 +80,7 @@ def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
 
 
 def _is_doubtful(source: Node, step: Step) -> bool:
-    inferred = step.link is not None and (step.link.confidence or 1) < 1
+    inferred = step.link is not None and (step.link.confidence or 1) < _SURE
     return inferred or (step.by == "table" and source.column is not None)
 
 

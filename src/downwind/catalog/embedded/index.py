@@ -1,5 +1,9 @@
 """What the catalog derives from current aspects so as to find them again: edges, names and siblings."""
 
+from collections.abc import Callable, Collection
+
+import msgspec
+
 from downwind.catalog.protocol import Json
 from downwind.catalog.relationships import references
 from downwind.errors import WriteRefusedError
@@ -8,6 +12,14 @@ from downwind.support.nested import objects, texts
 
 HAS_PROPERTY = "property"  # in the edge index, with `key=value` as the target
 _LONGEST_PROPERTY = 512
+
+
+class _Field(msgspec.Struct):
+    path: str = msgspec.field(name="fieldPath")
+
+
+class _Schema(msgspec.Struct):
+    fields: list[_Field]
 
 
 def edges_of(urn: str, aspect: str, value: Json) -> set[tuple[str, str]]:
@@ -29,6 +41,19 @@ def edges_of(urn: str, aspect: str, value: Json) -> set[tuple[str, str]]:
             edges.add((target, relationship.name))
     # Nearly all column edges repeat a table edge, and would make the index twenty times its size.
     return edges | {(target, name) for target, name, parent in column_edges if (parent, name) not in edges}
+
+
+def has_any_column(names: Collection[str]) -> Callable[[bytes], bool]:
+    """A test of an encoded schema, for a scan."""
+    wanted, decode = {name.lower() for name in names}, msgspec.json.Decoder(_Schema).decode
+
+    def test(encoded: bytes) -> bool:
+        try:
+            return any(urns.simple_path(field.path).lower() in wanted for field in decode(encoded).fields)
+        except msgspec.ValidationError:
+            return True  # an odd schema is for the caller to judge
+
+    return test
 
 
 def tail_of(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from downwind.catalog.embedded.file import connect, explained, transaction
-from downwind.catalog.embedded.index import HAS_PROPERTY, tail_of
+from downwind.catalog.embedded.index import HAS_PROPERTY, has_any_column, tail_of
 from downwind.catalog.embedded.writer import TIMESERIES, Writer
 from downwind.catalog.protocol import Aspect, Edge, Incoming, Proposal, SearchField
 from downwind.support.urns import name_of
@@ -65,10 +65,9 @@ class EmbeddedCatalog:
                 rows = self._rows(query, HAS_PROPERTY, values, entity_type)
             case "column":
                 # A scan: it is asked for rarely, and an index of every column would double the time of a load.
-                mentions = """SELECT 1 FROM aspects, json_each(?) AS wanted
-                    WHERE aspects.urn = entities.urn AND name = 'schemaMetadata'
-                    AND CAST(aspects.value AS TEXT) LIKE '%' || wanted.value || '"%'"""
-                rows = self._rows(f"{_LIVE} AND EXISTS ({mentions})", entity_type, values)
+                self._db.create_function("has_column", 1, has_any_column(values))
+                schemas = "SELECT urn FROM aspects WHERE name = 'schemaMetadata' AND has_column(value)"
+                rows = self._rows(f"{_LIVE} AND +urn IN ({schemas})", entity_type)
         return sorted(urn for (urn,) in rows)
 
     def write(self, proposals: Iterable[Proposal]) -> None:

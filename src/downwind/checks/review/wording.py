@@ -65,7 +65,8 @@ def advice(cause: Cause, impacts: Sequence[Impact], failing: Sequence[str]) -> I
         if only_moves:
             yield f"Update the training code of {trained} before the next training run."
         else:
-            yield f"Retrain {trained} {'without it before you merge' if disappears else 'on the new data after the merge'}."
+            when = "without it before you merge" if disappears else "on the new data after the merge"
+            yield f"Retrain {trained} {when}."
     if serving := models_with(impacts, "inference"):
         if disappears or only_moves:
             yield f"Update the serving code of {serving} before you merge; it needs no retraining."
