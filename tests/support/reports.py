@@ -26,10 +26,10 @@ HOSTILE = (
     "売上 " * 40,
 )
 _REASONS = {
-    "critical": "a deployed model that was trained on it",
-    "high": "any other deployed model",
-    "medium": "a model that is not deployed; a feature table; a dashboard or chart",
-    "low": "any other dataset or job",
+    "critical": "a deployed model that was trained on it: critical",
+    "high": "any other deployed model: high",
+    "medium": "a dashboard, or a model that is not deployed: medium",
+    "low": "any other dataset or job: low",
 }
 
 
@@ -169,7 +169,7 @@ def drift_report(
 ):
     carrier = (hop("Order Total", type="glossaryTerm", by="cause"), hop("orders", "total"))
     boards = [hop("Revenue", type="dashboard", platform=platform) for platform in ("looker", "tableau")]
-    why = ("a dashboard or chart, when the cause is a change of meaning",)
+    why = ("a dashboard or chart, when the cause is a change of meaning: high",)
     impacts = [impact("high", (*carrier, board), owner="analytics", reasons=why) for board in boards]
     reasons = ("tax was included, now excluded",)
     moved = term("Order Total", "BREAKING", before, after, reasons=reasons, impacts=tuple(impacts), alert=True)

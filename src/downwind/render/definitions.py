@@ -1,10 +1,15 @@
 """Edited definitions, as every format presents them."""
 
+import re
+
 from downwind.render.diff import Diff, word_diff
 from downwind.render.wording import moment, place, short_name
 from downwind.report import Finding, Report
 from downwind.report.drift import DriftReport, TermDrift
 
+_HEADING = re.compile(r"^#{1,6} (.*?)[:# ]{0,8}$", re.MULTILINE)
+_FENCE = re.compile(r"^(?:```|~~~)\w*$", re.MULTILINE)
+_ITEM = re.compile(r"^- ", re.MULTILINE)
 _OUTCOMES = {
     "BREAKING": "changed meaning, but no model, dashboard or chart uses it",
     "REVIEW": "changed in a way that no rule can name: read it",
@@ -55,4 +60,8 @@ def finding_diff(finding: Finding, report: Report, limit: int) -> Diff:
 
 
 def _plain(definition: str) -> str:
-    return definition
+    """One line of words, with a colon after each heading and a bullet before each item."""
+    from downwind.meaning.markup import unmarked
+
+    text = _HEADING.sub(r"\1:", _FENCE.sub("", unmarked(definition)))
+    return _ITEM.sub("• ", text).replace("`", "")

@@ -1,7 +1,7 @@
 """What to call an asset, so that no two in one report look alike."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from downwind.render.wording import kind
@@ -9,11 +9,25 @@ from downwind.report import Hop, Report
 from downwind.report.freshness import FreshnessReport
 from downwind.support.urns import environment_of, name_of, platform_of, type_of
 
-_QUALIFIERS: tuple[Callable[[str], str | None], ...] = (
-    platform_of,
-    lambda urn: kind(type_of(urn)),
-    environment_of,
-    name_of,
+_Qualifier = Callable[[list[str]], Iterable[str | None]]
+_SHORT_ID = 8
+
+
+def _own_part_of_id(urns: list[str]) -> list[str]:
+    """What is left of each id without the dotted parts that all share, and without the tail of a long hash."""
+    ids = [name_of(urn).split(".") for urn in urns]
+    shared = set.intersection(*map(set, ids))
+    own = [".".join(part for part in parts if part not in shared) for parts in ids]
+    short = [word[:_SHORT_ID] if len(word) > 3 * _SHORT_ID and "." not in word else word for word in own]
+    return short if len(set(short)) == len(set(own)) else own
+
+
+_QUALIFIERS: tuple[_Qualifier, ...] = (
+    lambda urns: map(platform_of, urns),
+    lambda urns: (kind(type_of(urn)) for urn in urns),
+    lambda urns: map(environment_of, urns),
+    _own_part_of_id,
+    lambda urns: urns,
 )
 
 
@@ -33,7 +47,11 @@ class Names:
         namesakes: dict[str, set[str]] = defaultdict(set)
         for asset in (*impacts.values(), *_causes(report)):
             namesakes[asset.name].add(self.identity(asset.urn))
-        self._qualifiers = {urn: word for urns in namesakes.values() for urn, word in _tell_apart(urns).items()}
+        self._qualifiers = {
+            urn: ", ".join(words)
+            for urns in namesakes.values()
+            for urn, words in _tell_apart(sorted(urns), _QUALIFIERS).items()
+        }
 
     def identity(self, urn: str) -> str:
         """One URN for all the siblings of an asset."""
@@ -54,19 +72,15 @@ def _causes(report: Report) -> Iterator[Named]:
     yield from (path[0] for impact in report.impacts for path in impact.paths if path)
 
 
-def _tell_apart(urns: set[str]) -> dict[str, str]:
-    """For each URN, the fewest qualifiers that no other of them shares."""
-    words: dict[str, list[str]] = {urn: [] for urn in urns}
-    groups = [list(urns)]
-    for qualifier in _QUALIFIERS:
-        split: list[list[str]] = []
-        for group in (group for group in groups if len(group) > 1):
-            by_word: dict[str | None, list[str]] = defaultdict(list)
-            for urn in group:
-                by_word[qualifier(urn)].append(urn)
-            split += by_word.values()
-            for word, members in by_word.items():
-                for urn in members if word and len(by_word) > 1 else ():
-                    words[urn].append(str(word))
-        groups = split
-    return {urn: ", ".join(found) for urn, found in words.items() if found}
+def _tell_apart(urns: list[str], qualifiers: Sequence[_Qualifier]) -> dict[str, list[str]]:
+    """For each URN, the fewest words that no other of them shares."""
+    if len(urns) < 2 or not qualifiers:
+        return {urn: [] for urn in urns}
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for urn, word in zip(urns, qualifiers[0](urns), strict=True):
+        groups[word].append(urn)
+    return {
+        urn: [word, *further] if word and len(groups) > 1 else further
+        for word, group in groups.items()
+        for urn, further in _tell_apart(group, qualifiers[1:]).items()
+    }

@@ -6,7 +6,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from downwind.render.names import Names
-from downwind.report import Hop
+from downwind.report import Hop, Impact
 from downwind.support.words import count
 
 Key = tuple[str, str | None]
@@ -31,6 +31,18 @@ def shortened(path: Sequence[Hop]) -> Sequence[Hop]:
     start, end = path[: _LONGEST // 2], path[-(_LONGEST // 2 - 1) :]
     name = f"({count(len(path) - len(start) - len(end), 'more hop')})"
     return (*start, Hop(urn=f"{start[-1].urn} {end[0].urn}", name=name, type="", by="column"), *end)
+
+
+def best_paths(impacts: Sequence[Impact], most_steps: int) -> list[Sequence[Hop]]:
+    """Paths to these assets, with few distinct steps in all. Each one's first path comes before anyone's second."""
+    chosen: list[Sequence[Hop]] = []
+    steps: set[tuple[Key, Key]] = set()
+    for path in (shortened(path) for place in (0, 1) for impact in impacts for path in impact.paths[place : place + 1]):
+        with_it = steps.union(pairwise((hop.urn, hop.column) for hop in path))
+        if len(with_it) <= most_steps or not chosen:
+            chosen.append(path)
+            steps = with_it
+    return chosen
 
 
 class Graph:

@@ -59,7 +59,7 @@ def _result(finding: Finding, rules: dict[str, int], names: Names) -> Object:
     result = {
         "ruleId": _rule_id(finding),
         "ruleIndex": rules[_rule_id(finding)],
-        "level": _LEVELS[finding.severity],
+        "level": "note" if finding.waiver else _LEVELS[finding.severity],
         "message": _message(title, finding.explanation, reach, *finding.advice),
         "locations": [_location(finding)],
         "partialFingerprints": {"downwindFinding/v1": sha256(finding.id.encode(errors="replace")).hexdigest()},

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 
-from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Severity, Waiver, rank
+from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Waiver, rank
 from downwind.report.review import Change
 from downwind.support.urns import is_urn, name_of
 from downwind.support.words import count, listing
@@ -19,7 +19,7 @@ _KINDS = {
     "mlModelDeployment": "deployment",
     "mlFeature": "feature",
     "mlPrimaryKey": "feature key",
-    "dataset": "dataset",
+    "dataset": "table",
     "dataJob": "job",
     "dataFlow": "pipeline",
     "dataProcessInstance": "run",
@@ -95,11 +95,11 @@ def exposure(impact: Impact) -> str:
     return what if impact.certain else f"{what}, may be hit"
 
 
-def deployment(impact: Impact) -> str:
+def deployment(impact: Impact, *, named: bool = True) -> str:
     """Empty for what is not a model."""
     if not is_model(impact):
         return ""
-    if impact.deployed and impact.deployments:
+    if named and impact.deployed and impact.deployments:
         return f"deployed as {short_names(impact.deployments, 2)}"
     return {True: "deployed", False: "not deployed", None: "not known to be deployed"}[impact.deployed]
 
@@ -160,10 +160,9 @@ def moment(iso: str | None) -> str:
     return f"{parsed:%Y-%m-%d %H:%M} {parsed.tzname() or ''}".rstrip()
 
 
-def clauses(impacts: Iterable[Impact]) -> list[tuple[Severity, str]]:
-    """The rule clauses that fired, worst first, each with the severity that it led to."""
-    fired = dict.fromkeys((impact.severity, "; ".join(impact.reasons)) for impact in impacts if impact.reasons)
-    return sorted(fired, key=lambda clause: -rank(clause[0]))
+def clauses(impacts: Iterable[Impact]) -> list[str]:
+    """The clauses of the severity table that fired, each once."""
+    return list(dict.fromkeys(reason for impact in impacts for reason in impact.reasons))
 
 
 def describe_change(change: Change) -> str:

@@ -62,11 +62,12 @@ class Lineage:
         self._hits = {impact.urn: impact for impact in ordered}
         self._causes = _findings_by_cause(report, names)
 
-        graph = self._graph(self.impacts)
+        graph = Graph((path for impact in self.impacts for path in _drawn_paths(impact)), names, by_column=False)
         self.nodes = {urn: self._node(number, urn, hop) for number, ((urn, _), hop) in enumerate(graph.nodes.items())}
         self.pictures = [self._picture(f"All {len(self.impacts):,}", graph)]
         if len(self.impacts) > 3 * _OVERVIEW:
-            self.pictures.insert(0, self._picture(f"Worst {_OVERVIEW}", self._graph(self.impacts[:_OVERVIEW])))
+            shortest = Graph((_drawn_paths(impact)[0] for impact in self.impacts[:_OVERVIEW]), names, by_column=False)
+            self.pictures.insert(0, self._picture(f"Worst {_OVERVIEW}", shortest))
 
     def node(self, asset: Hop | Impact) -> Node | None:
         return self.nodes.get(self._names.identity(asset.urn))
@@ -75,9 +76,6 @@ class Lineage:
         """The report's view of an asset has the paths of all findings, but may owe its severity to a waived one."""
         unwaived = self._open.get(impact.urn, impact)
         return impact if unwaived.severity == impact.severity else unwaived
-
-    def _graph(self, impacts: Sequence[Impact]) -> Graph:
-        return Graph((path for impact in impacts for path in _drawn_paths(impact)), self._names, by_column=False)
 
     def _node(self, number: int, urn: str, hop: Hop) -> Node:
         hit, causes = self._hits.get(urn), self._causes.get(urn, ())
@@ -111,11 +109,11 @@ def _drawn_paths(impact: Impact) -> list[Sequence[Hop]]:
 
 
 def _label(name: str) -> str:
-    """The end of a long name says the most."""
+    """Long names tend to differ at either end, so the middle goes."""
     line = one_line(name)
     if cell_len(line) <= _LABEL_CELLS:
         return line
-    start, end = line[:6], line[-_LABEL_CELLS:]
+    start, end = line[: _LABEL_CELLS // 2 - 1], line[-_LABEL_CELLS:]
     while cell_len(start + end) >= _LABEL_CELLS:
         end = end[1:]
     return f"{start}…{end}"

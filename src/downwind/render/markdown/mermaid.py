@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from downwind.render.markdown.escaping import fenced
 from downwind.render.names import Names
-from downwind.render.paths import Graph, shortened
+from downwind.render.paths import Graph, best_paths
 from downwind.render.safety import one_line
 from downwind.render.wording import is_consumer, is_model
-from downwind.report import Hop, Impact
+from downwind.report import Impact
 
-_MOST_NODES = 14
+_MOST_STEPS = 14
 _UNSAFE = re.compile(r"[^\w ,-]|(?<![^\W_])_|_(?![^\W_])")
 # Pale fills with dark text read on GitHub's light and dark themes alike.
 _CLASSES = {
@@ -23,7 +23,7 @@ _CLASSES = {
 
 def mermaid(impacts: Sequence[Impact], names: Names) -> str:
     """A dotted arrow is a link that is known only by table."""
-    graph = Graph(_paths_that_fit(impacts, names), names, by_column=False)
+    graph = Graph(best_paths(impacts, _MOST_STEPS), names, by_column=False)
     ids = {key: f"n{number}" for number, key in enumerate(graph.nodes)}
     hits = {impact.urn: impact for impact in reversed(impacts)}
     lines, classes = [], {}
@@ -40,18 +40,6 @@ def mermaid(impacts: Sequence[Impact], names: Names) -> str:
     lines += [f"classDef {name} {style}" for name, style in _CLASSES.items() if name in classes.values()]
     lines += [f"class {node} {name}" for node, name in classes.items()]
     return fenced("mermaid", ["flowchart LR", *(f"  {line}" for line in lines)]) if len(ids) > 1 else ""
-
-
-def _paths_that_fit(impacts: Sequence[Impact], names: Names) -> list[Sequence[Hop]]:
-    """Every asset's shortest path comes before any asset's second."""
-    paths: list[Sequence[Hop]] = []
-    drawn: set[str] = set()
-    for path in (shortened(path) for place in (0, 1) for impact in impacts for path in impact.paths[place : place + 1]):
-        with_it = drawn | {names.identity(hop.urn) for hop in path}
-        if len(with_it) <= _MOST_NODES:
-            paths.append(path)
-            drawn = with_it
-    return paths
 
 
 def _label(name: str) -> str:

@@ -5,7 +5,7 @@ from itertools import groupby
 from downwind.render.definitions import finding_diff, origin
 from downwind.render.names import Names
 from downwind.render.terminal.edits import diff_limit, write_diff
-from downwind.render.terminal.page import Page, Row, Span, cells, joined, padded, span
+from downwind.render.terminal.page import MARGIN, Page, Row, Span, cells, joined, padded, span
 from downwind.render.terminal.tree import path_rows
 from downwind.render.verdict import open_findings
 from downwind.render.wording import (
@@ -27,7 +27,6 @@ _BY_TITLE = 15
 _ASSETS = 8
 _ASSETS_WHEN_ASKED_FOR = 40  # to `impact`, the assets are the answer
 _SENTENCES = 6
-_CLAUSES = 4
 
 
 def write_findings(page: Page, report: Report, names: Names) -> None:
@@ -68,11 +67,8 @@ def _write_finding(page: Page, finding: Finding, report: Report, names: Names) -
 def _sentences(sentences: tuple[str, ...]) -> list[Row]:
     bullet = [Span("- ", "dim")] if len(sentences) > 1 else []
     rows = [Row([span(sentence)], bullet) for sentence in sentences[:_SENTENCES]]
-    return rows + _more(len(sentences) - _SENTENCES)
-
-
-def _more(number: int) -> list[Row]:
-    return [Row([Span(f"and {number:,} more", "dim")])] if number > 0 else []
+    more = len(sentences) - _SENTENCES
+    return [*rows, Row([Span(f"and {more:,} more", "dim")])] if more > 0 else rows
 
 
 def _asset_rows(page: Page, impacts: list[Impact], names: Names) -> list[Row]:
@@ -82,7 +78,7 @@ def _asset_rows(page: Page, impacts: list[Impact], names: Names) -> list[Row]:
     rows = []
     for impact, label in zip(impacts, labels, strict=True):
         badge = _badge(impact.severity, badge_width)
-        facts = joined([span(exposure(impact)), span(deployment(impact)), span(_owned_by(impact), "dim")])
+        facts = _facts(impact, room=page.width - MARGIN - len(badge.text) - aligned - 2)
         if cells(label.text) <= aligned:
             rows.append(Row(facts, [badge, padded(label, aligned + 2)]))
         else:
@@ -90,8 +86,11 @@ def _asset_rows(page: Page, impacts: list[Impact], names: Names) -> list[Row]:
     return rows
 
 
-def _owned_by(impact: Impact) -> str:
-    return f"owner {short_names(impact.owners, 2)}" if impact.owners else ""
+def _facts(impact: Impact, room: int) -> list[Span]:
+    """Deployments are named only where that costs no second line."""
+    owner = span(f"owner {short_names(impact.owners, 2)}" if impact.owners else "", "dim")
+    full, short = (joined([span(exposure(impact)), span(deployment(impact, named=n)), owner]) for n in (True, False))
+    return full if sum(cells(piece.text) for piece in full) <= room else short
 
 
 def _rest_rows(impacts: list[Impact], names: Names, *, by_name: bool) -> list[Row]:
@@ -108,6 +107,4 @@ def _rest_rows(impacts: list[Impact], names: Names, *, by_name: bool) -> list[Ro
 
 def _clause_rows(impacts: list[Impact]) -> list[Row]:
     fired = clauses(impacts)
-    width = max((len(severity) for severity, _ in fired), default=0)
-    rows = [Row([span(clause)], [_badge(severity, width)]) for severity, clause in fired[:_CLAUSES]]
-    return rows + _more(len(fired) - _CLAUSES)
+    return [Row(joined(span(clause, "dim") for clause in fired))] if fired else []

@@ -23,7 +23,8 @@ _STYLES = {
     "hint": "36",
 }
 _NARROWEST = 40
-_MARGIN = 6
+MARGIN = 8
+_ONE_CELL_EACH = re.compile(r"[ -~·•…→│├└]*")
 _WORD = re.compile(r" +|[^ ]+")
 
 
@@ -52,8 +53,8 @@ def span(text: str, style: str = "", limit: int = 2000) -> Span:
 
 
 def cells(text: str) -> int:
-    """How many columns the text takes."""
-    if text.isascii():
+    """How many columns the text takes. Most reports get by without importing the table of widths."""
+    if _ONE_CELL_EACH.fullmatch(text):
         return len(text)
     from rich.cells import cell_len
 
@@ -88,7 +89,7 @@ class Page:
     def field(self, label: str, rows: Iterable[Row]) -> None:
         """Rows under one label, which stands in the margin beside the first."""
         for number, row in enumerate(rows):
-            margin = Span(f"  {'' if number else label:<{_MARGIN}}", "dim")
+            margin = Span(("" if number else f"  {label}").ljust(MARGIN), "dim")
             hang = None if row.hang is None else " " * len(margin.text) + row.hang
             self.write(*row.pieces, lead=(margin, *row.lead), hang=hang)
 

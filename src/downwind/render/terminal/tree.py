@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from downwind.render.names import Names
-from downwind.render.paths import Graph, Key, shortened
+from downwind.render.paths import Graph, Key, best_paths
 from downwind.render.terminal.page import Row, Span, span
-from downwind.render.wording import hop_sql, is_model, link_note, path_total
+from downwind.render.wording import hop_sql, is_model, kind, link_note, path_total
 from downwind.report import Hop, Impact
 
-_ASSETS = 3
-_PATHS_EACH = 2
+_ASSETS = 4
+_MOST_STEPS = 10
 _SQL = 160
 
 
 def path_rows(impacts: list[Impact], names: Names) -> list[Row]:
     """The shortest paths to the first few of these assets."""
     featured = impacts[:_ASSETS]
-    graph = Graph((shortened(path) for impact in featured for path in impact.paths[:_PATHS_EACH]), names)
+    graph = Graph(best_paths(featured, _MOST_STEPS), names)
     tree = _Tree(graph, names, {impact.urn: impact for impact in featured})
     return [row for key, hop in graph.roots.items() for row in tree.rows(key, hop, "", "")]
 
@@ -49,6 +49,7 @@ class _Tree:
         if hop_sql(hop) and not is_repeat:
             pieces += [Span(" = " if hop.column else ": ", "dim"), span(hop_sql(hop), "sql", limit=_SQL)]
         notes = (
+            "" if again or end or hop.type in ("dataset", "") else kind(hop.type),
             "" if is_repeat else link_note(hop),
             "as above" if again else path_total(end) if end and end.path_count > 1 else "",
         )

@@ -1,0 +1,154 @@
+"""The HTML report in a real browser."""
+
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
+
+from downwind.render import render
+from tests.support import needs, reports
+from tests.support.reports import finding, hop, impact, with_findings
+
+# Pairs of boxes that overlap, labels that spill out of theirs, and lines that run through one.
+FLAWS = """() => {
+  const picture = document.querySelector(".picture:not([hidden])");
+  const nodes = [...picture.querySelectorAll(".node")];
+  const boxes = nodes.map((node) => node.querySelector("rect").getBoundingClientRect());
+  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const overlaps = boxes.filter((a, i) => boxes.slice(i + 1).some((b) => meet(a, b))).length;
+  const spills = nodes.filter((node, i) =>
+    [...node.querySelectorAll("text")].some((text) => text.getBoundingClientRect().right > boxes[i].right)).length;
+  const crossings = [...picture.querySelectorAll(".edge")].filter((edge) => [1, 2, 3, 4, 5, 6, 7].some((step) => {
+    const at = edge.getPointAtLength((edge.getTotalLength() * step) / 8).matrixTransform(edge.getScreenCTM());
+    return boxes.some((box) => meet(box, { left: at.x + 2, right: at.x - 2, top: at.y + 2, bottom: at.y - 2 }));
+  })).length;
+  return { overlaps, spills, crossings };
+}"""
+FLAWLESS = {"overlaps": 0, "spills": 0, "crossings": 0}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=needs.program("chromium"))
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report from a file, offline. Any script error or request for something else fails the test."""
+    contexts, problems = [], []
+
+    def opened(report, **options):
+        path = tmp_path / "report.html"
+        path.write_text(render(report, "html", catalog_ui="https://hub.example"), encoding="ascii")
+        contexts.append(browser.new_context(offline=True, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+def node(page, name):
+    return page.locator(".node:visible", has_text=name)
+
+
+def panel(page):
+    return page.locator(".panel:visible").inner_text()
+
+
+def style(locator, name):
+    return locator.evaluate("(element, name) => getComputedStyle(element)[name]", name)
+
+
+def test_lineage_runs_from_the_cause_and_is_coloured_by_severity(show):
+    page = show(reports.review_report())
+    lefts = [node(page, name).bounding_box()["x"] for name in ("stg_trips", "int_trips", "trip_features", "fare_model")]
+    assert lefts == sorted(set(lefts))
+    names = ("stg_trips", "fare_model", "eta_model", "Fleet", "int_trips")
+    assert len({style(node(page, name).locator("rect"), "fill") for name in names}) == 5
+    assert page.evaluate(FLAWS) == FLAWLESS
+
+
+def test_a_click_on_an_asset_shows_its_paths_and_sql(show):
+    page = show(reports.review_report())
+    assert "km / NULLIF(mph, 0)" in panel(page), "the worst asset starts out selected"
+    node(page, "eta_model").click()
+    assert "inference only" in panel(page)
+    assert "distance / hours" in panel(page)
+    assert "NULLIF" not in panel(page)
+    assert page.locator(".edge.lit").count() == 2
+    assert page.locator(".panel:visible a.out").get_attribute("href").startswith("https://hub.example/mlModels/")
+
+
+def test_the_keyboard_reaches_and_selects_an_asset(show):
+    page = show(reports.review_report())
+    for key in ("Tab", "Tab", "ArrowLeft", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert panel(page).startswith("tip_model")
+    assert "confidence 80%" in panel(page)
+
+
+def test_five_hundred_assets_open_on_the_worst_and_can_all_be_read_and_found(show):
+    page = show(reports.huge_report(500))
+    assert page.locator(".node.critical:visible").count() == 5
+    assert page.locator(".node:visible").count() < 25
+    page.get_by_role("searchbox").fill("board_487_")
+    assert page.locator(".node:visible").count() == 501
+    assert panel(page).startswith("board_487_")
+    found, frame = node(page, "board_487_").bounding_box(), page.locator(".picture:visible").bounding_box()
+    assert frame["y"] <= found["y"] <= frame["y"] + frame["height"] - found["height"]
+    assert found["height"] >= 35
+    assert page.evaluate(FLAWS) == FLAWLESS
+
+
+def test_cycles_and_shortcuts_are_drawn_around_the_boxes(show):
+    a, b, c, d, e = (hop(name) for name in "abcde")
+    paths = [(a, b, c, d), (a, c, b), (a, d), (a, e, d), (a, b, c, e)]
+    page = show(with_findings(reports.clean_report(), finding("a", "a", [impact("low", path) for path in paths])))
+    assert page.locator(".node").count() == 5
+    assert page.evaluate(FLAWS) == FLAWLESS
+
+
+def test_light_and_dark_follow_the_system(show):
+    light, dark = (show(reports.review_report(), color_scheme=name).locator("body") for name in ("light", "dark"))
+    assert (style(light, "backgroundColor"), style(dark, "backgroundColor")) == (
+        "rgb(245, 246, 248)",
+        "rgb(15, 18, 23)",
+    )
+
+
+def test_lag_bars_are_in_proportion(show):
+    report = reports.freshness_report()
+    tables = (*report.tables[:2], replace(report.tables[2], lag_hours=54.0), report.tables[3])
+    page = show(replace(report, tables=tables))
+    short, long = (bar.bounding_box()["width"] for bar in page.locator(".lag").all())
+    assert short / long == pytest.approx(54 / 216, abs=0.01)
+    assert "staging_trips" in page.locator("tr.root").inner_text()
+
+
+def test_definitions_are_diffed(show):
+    page = show(reports.drift_report())
+    assert page.locator("del:visible").all_inner_texts() == ["including"]
+    assert page.locator("ins:visible").all_inner_texts() == ["excluding", "proper"]
+
+
+@pytest.mark.parametrize("check", reports.CHECKS)
+def test_hostile_names_stay_text_and_fit_a_phone(show, check):
+    page = show(reports.hostile_report(check=check), viewport={"width": 400, "height": 800})
+    assert page.evaluate("window.pwned") is None
+    assert page.locator("img, a[href*='evil.example/']").count() == 0
+    assert page.locator("script").count() == 1
+    assert reports.HOSTILE[2] in page.locator("#notes").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+def test_a_report_with_nothing_to_draw(show):
+    page = show(replace(reports.clean_report(), gaps=(reports.GAP,)))
+    assert page.locator("h1").inner_text().startswith("INCOMPLETE")
+    assert reports.GAP.hint in page.locator("#gaps").inner_text()
