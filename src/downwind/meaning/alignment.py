@@ -1,0 +1,145 @@
+"""Line two statements up, sentence by sentence and then token by token."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from downwind.meaning.clauses import Clause
+from downwind.meaning.lexicon import Lexicon
+from downwind.meaning.tokens import Token
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Tokens that gave way to others at one place. Either side may be empty; tokens that only moved are left out."""
+
+    gone: list[Token]
+    added: list[Token]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Sentences that say something of the same thing. One may have been split in two, or two joined."""
+
+    before: list[Clause]
+    after: list[Clause]
+
+    @cached_property
+    def old(self) -> list[Token]:
+        return [token for clause in self.before for token in clause.tokens]
+
+    @cached_property
+    def new(self) -> list[Token]:
+        return [token for clause in self.after for token in clause.tokens]
+
+    @cached_property
+    def _matcher(self) -> SequenceMatcher[str]:
+        return SequenceMatcher(None, [t.key for t in self.old], [t.key for t in self.new], autojunk=False)
+
+    @cached_property
+    def kept(self) -> list[tuple[Token, Token]]:
+        """The tokens that stand in the same order in both."""
+        blocks = self._matcher.get_matching_blocks()
+        return [(self.old[a + step], self.new[b + step]) for a, b, size in blocks for step in range(size)]
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        old_keys, new_keys = Counter(t.key for t in self.old), Counter(t.key for t in self.new)
+        lost, gained = old_keys - new_keys, new_keys - old_keys
+        edits = (
+            Edit(_take(self.old[a:b], lost), _take(self.new[c:d], gained))
+            for operation, a, b, c, d in self._matcher.get_opcodes()
+            if operation != "equal"
+        )
+        return [edit for edit in edits if edit.gone or edit.added]
+
+    @cached_property
+    def rewordings(self) -> int:
+        """At how many places the wording differs. An edit of meaning is usually made at one; a paraphrase at many."""
+        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
+        return sum(code[0] != "equal" for code in SequenceMatcher(None, old, new, autojunk=False).get_opcodes())
+
+    @property
+    def overlap(self) -> float:
+        """The part of the shorter version that the other has too."""
+        gone = sum(len(edit.gone) for edit in self.edits)
+        return (len(self.old) - gone) / max(min(len(self.old), len(self.new)), 1)
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """All sentences of both versions; those that were edited; and those with no counterpart."""
+
+    before: list[Clause]
+    after: list[Clause]
+    pairs: list[Pair]
+    dropped: list[Clause]
+    added: list[Clause]
+
+    @cached_property
+    def old_keys(self) -> set[str]:
+        return {token.key for clause in self.before for token in clause.tokens}
+
+    @cached_property
+    def new_keys(self) -> set[str]:
+        return {token.key for clause in self.after for token in clause.tokens}
+
+
+def _take(tokens: list[Token], wanted: Counter[str]) -> list[Token]:
+    taken = []
+    for token in tokens:
+        if wanted[token.key]:
+            wanted[token.key] -= 1
+            taken.append(token)
+    return taken
+
+
+def align(before: list[Clause], after: list[Clause], lexicon: Lexicon) -> Alignment:
+    _merge_synonyms(before, after, lexicon)
+    old_texts, new_texts = {clause.text for clause in before}, {clause.text for clause in after}
+    old = [clause for clause in before if clause.text not in new_texts]
+    new = [clause for clause in after if clause.text not in old_texts]
+    pairs = list(_pairs(old, new))
+    paired = {clause for pair in pairs for clause in pair.before + pair.after}
+    # The opening sentences define the term, however little they have in common.
+    if old and new and old[0] is before[0] and new[0] is after[0] and paired.isdisjoint((old[0], new[0])):
+        pairs.insert(0, Pair([old[0]], [new[0]]))
+        paired |= {old[0], new[0]}
+    return Alignment(before, after, pairs, [c for c in old if c not in paired], [c for c in new if c not in paired])
+
+
+def _merge_synonyms(before: list[Clause], after: list[Clause], lexicon: Lexicon) -> None:
+    """Gives one key to a word that left and its synonym that came."""
+    old, new = ([token for clause in side for token in clause.tokens + clause.filler] for side in (before, after))
+    old_keys, new_keys = Counter(token.key for token in old), Counter(token.key for token in new)
+    gained = list(new_keys - old_keys)
+    renamed = {}
+    for lost in old_keys - new_keys:
+        synonym = next((key for key in gained if lexicon.alike(lost, key)), None)
+        if synonym and not (lost in new_keys and synonym in old_keys):
+            renamed[synonym] = lost
+            gained.remove(synonym)
+    for token in old + new:
+        token.key = renamed.get(token.key, token.key)
+
+
+def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[Pair]:
+    """The most similar sentences pair first. One left over joins the pair that has lost or gained its words."""
+    keys = {clause: clause.keys for clause in old + new}
+    scored = [(len(keys[a] & keys[b]) / max(len(keys[a] | keys[b]), 1), a, b) for a in old for b in new]
+    homes: dict[Clause, tuple[list[Clause], list[Clause]]] = {}
+    for _, a, b in sorted(scored, key=lambda entry: -entry[0]):
+        shared = len(keys[a] & keys[b])
+        if a not in homes and b not in homes and shared and 2 * shared >= min(len(keys[a]), len(keys[b])):
+            homes[a] = homes[b] = ([a], [b])
+    groups = [homes[clause] for clause in old if clause in homes]
+    for side, clauses in enumerate((old, new)):
+        for clause in clauses:
+            for group in () if clause in homes else groups:
+                unmatched = keys[group[1 - side][0]] - keys[group[side][0]]
+                if keys[clause] and 2 * len(keys[clause] & unmatched) >= len(keys[clause]):
+                    group[side].append(clause)
+                    break
+    return (Pair(*group) for group in groups)

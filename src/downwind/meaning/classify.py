@@ -1,0 +1,125 @@
+"""Decide whether an edit to a definition changed its meaning."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from downwind.config.drift import DriftSettings
+from downwind.meaning.alignment import Alignment, align
+from downwind.meaning.claims import FALLBACK_RULES, PAIR_RULES, rule_changed
+from downwind.meaning.clauses import read_clause
+from downwind.meaning.formulas import changed_formulas
+from downwind.meaning.lexicon import Lexicon, lexicon_for
+from downwind.meaning.outline import Outline, outline
+from downwind.meaning.spelling import spelled_alike
+from downwind.meaning.tokens import quote
+from downwind.report.drift import Verdict
+
+MOST_CHARACTERS = 100_000
+MOST_EDITED_WORDS = 2_000
+_MOST_REASONS = 8
+_EMPTIED = re.compile(
+    r"\b(?:(?:now|always) (?:always |returns? |be |is |set to )*(?:null|empty|blank)|no longer (?:populated|filled|updated))\b",
+    re.IGNORECASE,
+)
+
+
+class Classification(Struct, frozen=True):
+    """The verdict on an edit, and the reasons for it in words."""
+
+    label: Verdict
+    reasons: tuple[str, ...] = ()
+
+
+def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | None = None) -> Classification:
+    """Compare what two versions of a definition claim.
+
+    `BREAKING`: a claim changed. `REVIEW`: the content changed in a way that no rule can name.
+    `CLARIFYING`: detail, examples or notes changed. `COSMETIC`: only the wording did.
+    """
+    if before == after:
+        return Classification("COSMETIC", ("the text is the same",))
+    if max(len(before), len(after)) > MOST_CHARACTERS:
+        return Classification("REVIEW", (f"the text is over {MOST_CHARACTERS:,} characters, too long to compare",))
+    old, new = outline(before), outline(after)
+    if old.is_blank and not new.is_blank:
+        return Classification("CLARIFYING", ("this is the first definition",))
+    if new.is_blank and not old.is_blank and not any(map(_EMPTIED.search, new.remarks)):
+        return Classification("REVIEW", ("the definition was removed",))
+    edited = set(old.sentences) ^ set(new.sentences)
+    if sum(len(re.findall(r"\w+|\S", sentence)) for sentence in edited) > MOST_EDITED_WORDS:
+        return Classification("REVIEW", (f"over {MOST_EDITED_WORDS:,} words were edited, too many to compare",))
+    alignment = _aligned(old, new, lexicon_for(vocabulary or DriftSettings()))
+    verdicts: tuple[tuple[Verdict, Iterator[str]], ...] = (
+        ("BREAKING", _changed_claims(old, new, alignment)),
+        ("REVIEW", _unexplained(old, alignment)),
+        ("CLARIFYING", _changed_detail(old, new, alignment)),
+    )
+    for label, found in verdicts:
+        if reasons := tuple(dict.fromkeys(found)):
+            return Classification(label, reasons[:_MOST_REASONS])
+    return Classification("COSMETIC", ("only the wording, spelling or layout changed",))
+
+
+def _aligned(old: Outline, new: Outline, lexicon: Lexicon) -> Alignment:
+    spelled = spelled_alike(old.sentences, new.sentences, lexicon)
+    before, after = (
+        [read_clause(sentence, words, lexicon) for sentence, words in zip(side.sentences, sentences, strict=True)]
+        for side, sentences in zip((old, new), spelled, strict=True)
+    )
+    return align(before, after, lexicon)
+
+
+def _changed_claims(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str]:
+    for pair in alignment.pairs:
+        reasons = [reason for rule in PAIR_RULES for reason in rule(pair)]
+        for rule in FALLBACK_RULES:
+            reasons = reasons or list(rule(pair))
+        yield from reasons
+    yield from rule_changed(alignment)
+    for was, now in changed_formulas(tuple(old.formulas), tuple(new.formulas)):
+        yield f"the formula was {was.sql}, now {now.sql}"
+    was_emptied, emptied = (_EMPTIED.search(" ".join(side.sentences + side.remarks)) for side in (old, new))
+    if emptied and not was_emptied:
+        yield f'the value is gone: "{emptied[0]}"'
+
+
+def _unexplained(old: Outline, alignment: Alignment) -> Iterator[str]:
+    for pair in alignment.pairs:
+        for edit in pair.edits:
+            gone = [
+                t for t in edit.gone if t.key not in alignment.new_keys and t.kind != "quantifier" and t.key != "total"
+            ]
+            if gone and edit.added:
+                yield f"{quote(edit.gone)} became {quote(edit.added)}"
+            elif any(not token.bracketed for token in gone):
+                yield f"{quote(gone)} was removed"
+    for clause in alignment.dropped:
+        if clause.text not in old.notes and clause.keys - alignment.new_keys:
+            yield f"{quote(clause.tokens)} was removed"
+
+
+def _changed_detail(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str]:
+    added = [edit.added for pair in alignment.pairs for edit in pair.edits] + [c.tokens for c in alignment.added]
+    for tokens in added:
+        if any(t.key not in alignment.old_keys and t.kind != "quantifier" and t.key != "total" for t in tokens):
+            yield f"detail was added: {quote(tokens)}"
+    if any(clause.keys - alignment.new_keys for clause in alignment.dropped):
+        yield "a note was removed"
+    for name, was, now in (
+        ("examples", old.examples, new.examples),
+        ("remarks", old.remarks, new.remarks),
+        ("formulas", [formula.shape for formula in old.formulas], [formula.shape for formula in new.formulas]),
+    ):
+        if _letters(was) != _letters(now):
+            yield f"{name} were {'added' if not was else 'removed' if not now else 'edited'}"
+
+
+def _letters(passages: list[str]) -> list[str]:
+    return sorted(re.findall(r"\w+", " ".join(passages).lower()))
+
+
+def stated_formulas(definition: str) -> list[str]:
+    """The aggregate expressions that a definition gives as its formula, in order. Examples are not among them."""
+    return [formula.sql for formula in outline(definition[:MOST_CHARACTERS]).formulas if formula.aggregates]

@@ -1,0 +1,185 @@
+"""Split a definition into its statement of meaning, its formulas, and the examples and remarks around them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+from downwind.meaning.formulas import Formula, read_formula
+from downwind.meaning.markup import unmarked
+
+Role = Literal["statement", "formula", "example", "remark", "note"]
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text.replace("\n", ""), re.IGNORECASE)
+
+
+_ROLES: tuple[tuple[Role, re.Pattern[str]], ...] = (
+    (
+        "example",
+        _pattern(r"\b(examples?|samples? (quer|sql|val|us)\w+|illustration|for instance)\b|^(e\.g|usage|how to)"),
+    ),
+    ("formula", _pattern(r"\b(sql|formulae?|formulas|calculations?|expression|logic|query|aggregations)\b")),
+    (
+        "remark",
+        _pattern(r"""^((data|business|technical|metric) )?(owners?|owned by|stewards?|contacts?|maintainers?|team|author
+|see also|see|related( \w+)?|links?|references?|docs|documentation|more info\w*|further reading|questions|faq|tags?|tips?
+|history|change ?log|last \w+|(review|approv|updat)ed( \w+)?|refresh\w*( \w+)?|status|version|aka|also known as|synonyms?
+|why( .*)?|purpose|background|context|rationale|used (by|in|for)|use cases?|dashboards?|targets?|goal|benchmark|todo)$"""),
+    ),
+    ("note", _pattern(r"^(please |important )?(notes?|n\.?b\.?|important|caveats?|warning|caution|update|sources?)$")),
+    ("statement", _pattern(r"^(business )?(definition|description|summary|overview|meaning|details|rules?|scope)$")),
+)
+_LABEL = re.compile(r"(?:- )?([A-Za-z][\w .'/&()-]{0,45}):(?: |$)")
+_SENTENCE_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[ie][nx]cl)(?<!\bapprox)(?<!\bavg)(?<!\bNo)[.!?]+ |; "
+)
+_CODE = re.compile(r"`+([^`]{1,4000})`+|\b((?:SUM|COUNT|AVG|MIN|MAX)\(.{1,500}\))")
+_LOOKS_LIKE_CODE = re.compile(r"^(?:SELECT|FROM|WHERE|GROUP|ORDER|JOIN|AND|OR)\b|^(?=.*[_(=]).*[^.]$")
+_EXAMPLE = r"(?:e\.g\b\.?|eg\b|for example|for instance|such as|examples? (?:include|are|is))"
+_INLINE_EXAMPLE = _pattern(rf"""\((?:{_EXAMPLE}|like |say |see |ex[.:])[^()]{{0,500}}\)|https?://\S+
+|\b{_EXAMPLE},?.{{0,500}}?(?=\)|$|, (?:divided|that|which|who|is|are|in|per|for|over|but|less|net|not|\w+ed|\w+ing)\b)""")
+_OPENS_EXAMPLE = _pattern(rf"(?:{_EXAMPLE}|as an example|to illustrate|suppose|imagine|say|so an?|so if)\b")
+# A sentence about the definition, its upkeep or its use, and not about what is counted.
+_REMARK = _pattern(r"""^\W*(see|ask|please|refer|read|use|talk|reach|contact (the|us|your|\S+@)|for (more|details|questions)
+|questions|previously|formerly|historically|until \w+ \d|changed to|renamed|reviewed|last \w+ed|also (known|called)|useful
+|sometimes called|helps|(higher|lower) is|an? (high|low|ris|fall)\w*|typical\w*|do not (confuse|use|compare)|not to be)\b
+|\b(deprecated|owned by|maintained by|(is|are|be) used (to|for|by|in|as)|(refreshed|updated|published|reviewed) (daily|nightly
+|hourly|weekly|monthly|quarterly|every|each|by|on|at)|(shown|reported|appears?|displayed|available|found) (on|in|to) the
+|readme|handbook|wiki|runbook|documentation|(our|the) (target|goal) is|we use)\b|^used (to|for|by|in|as|on)\b|\s#[a-z]|\w@\w""")
+_TAG = re.compile(r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*")
+_PLACEHOLDER = _pattern(r"""\W*(tbd|tba|tbc|todo\b.{0,80}|n/?a|none|null|wip|draft|placeholder|coming soon|pending|unknown
+|to be \w+|(no )?(description|definition)( \w+){0,3}|(insert|add|enter) (a )?(description|definition)( here)?)?\W*""")
+
+
+@dataclass
+class Outline:
+    """`notes` are those of the `sentences` that stand under a label such as "Note:"."""
+
+    sentences: list[str] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
+    formulas: list[Formula] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    examples: list[str] = field(default_factory=list)
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.formulas and all(map(_PLACEHOLDER.fullmatch, self.sentences))
+
+
+@lru_cache(maxsize=256)
+def outline(definition: str) -> Outline:
+    found = Outline()
+    for role, lines in _blocks(unmarked(definition)):
+        if role == "example":
+            found.examples += lines
+        elif role == "formula":
+            _add_formulas(found, lines)
+        else:
+            for paragraph in _paragraphs(lines):
+                _add_prose(found, paragraph, role)
+    return found
+
+
+def _role_of(label: str) -> Role | None:
+    label = label.strip(" :")
+    return next((role for role, pattern in _ROLES if len(label.split()) <= 4 and pattern.search(label)), None)
+
+
+def _blocks(text: str) -> Iterator[tuple[Role, list[str]]]:
+    """Runs of lines with one role. A heading holds to the next one, a label to the next paragraph of prose."""
+    section: Role = "statement"
+    role, fenced, after_gap = section, False, False
+    lines: list[str] = []
+    for line in text.split("\n"):
+        opened: Role | None = None
+        label = _LABEL.match(line)
+        if line.startswith("```") and line.count("```") == 1:
+            fenced, line = not fenced, ""
+            opened = "formula" if fenced and role != "example" else role
+        elif fenced or not line:
+            after_gap = not fenced
+        elif heading := re.match(r"#{1,6} (.*)", line):
+            opened = section = _role_of(heading[1]) or "statement"
+            line = f"{heading[1].rstrip(':')}:" if re.match(r"(?i)(in|ex)clu", heading[1]) else ""
+        elif label and (named := _role_of(label[1])) and not (role == "example" and line.startswith("- ")):
+            opened, line = named, line[label.end() :]
+        elif (after_gap or label) and lines and not line.startswith("- ") and not _LOOKS_LIKE_CODE.search(line):
+            opened = section if after_gap or role != "example" else None
+        if opened:
+            yield role, lines
+            role, lines = opened, []
+        if line:
+            lines.append(line)
+            after_gap = False
+    yield role, lines
+
+
+def _paragraphs(lines: list[str]) -> list[str]:
+    """Wrapped lines are joined, and a list joins the sentence that leads into it."""
+    paragraphs: list[str] = []
+    listing = False
+    for line in lines:
+        last = paragraphs[-1] if paragraphs else "."
+        if line.startswith("- ") and (listing or not last.endswith(".")):
+            paragraphs[-1] += (", " if listing else " " if last.endswith(":") else ": ") + line[2:].rstrip(".,;")
+            listing = True
+        elif line.startswith("- ") or listing or not paragraphs or _LABEL.match(line):
+            paragraphs.append(line.removeprefix("- "))
+            listing = False
+        else:
+            paragraphs[-1] += f" {line}"
+    return paragraphs
+
+
+def _add_formulas(found: Outline, lines: list[str]) -> None:
+    if not any(line.startswith("- ") for line in lines) and (whole := read_formula("\n".join(lines))):
+        found.formulas.append(whole)
+        return
+    for line in lines:
+        label = _LABEL.match(line)
+        if formula := read_formula(line[label.end() :] if label else line.removeprefix("- ")):
+            found.formulas.append(formula._replace(label=label[1].lower() if label else ""))
+        else:
+            _add_prose(found, line.removeprefix("- "), "note")
+
+
+def _add_prose(found: Outline, paragraph: str, role: Role) -> None:
+    sentences = [sentence.strip(" .") for sentence in _SENTENCE_END.split(paragraph)]
+    for position, sentence in enumerate(sentences):
+        if tag := _TAG.match(sentence):
+            found.remarks.append(tag[0])
+            sentence = sentence[tag.end() :]
+        label = _LABEL.match(sentence)
+        if label and (named := _role_of(label[1])):
+            role, sentence = named, sentence[label.end() :]
+        if role == "example" or (_OPENS_EXAMPLE.match(sentence) and found.sentences):
+            found.examples += sentences[position:]
+            return
+        if role == "remark" or (_REMARK.search(sentence) and (found.sentences or "deprecated" in sentence.lower())):
+            found.remarks.append(sentence)
+        elif sentence := _without_asides(found, sentence, role):
+            found.sentences.append(sentence)
+            if role == "note":
+                found.notes.add(sentence)
+
+
+def _without_asides(found: Outline, sentence: str, role: Role) -> str:
+    """Moves the examples and formulas inside a sentence to where they belong."""
+
+    def take_example(match: re.Match[str]) -> str:
+        found.examples.append(match[0])
+        return ""
+
+    def take_formula(match: re.Match[str]) -> str:
+        code = match[1] or match[2]
+        formula = read_formula(code) if re.search(r"[ (/]", code) else None
+        found.formulas += [formula] if formula else []
+        return "" if formula else code
+
+    if (role == "formula" or _LOOKS_LIKE_CODE.search(sentence)) and (formula := read_formula(sentence)):
+        found.formulas.append(formula)
+        return ""
+    return _CODE.sub(take_formula, _INLINE_EXAMPLE.sub(take_example, sentence)).strip(" ,.")

@@ -1,0 +1,120 @@
+"""Spell two versions alike where they differ only by a typo, a hyphen, an acronym or an underscore."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from downwind.meaning.lexicon import WORD, Lexicon, stem
+
+_NEGATING = re.compile(r"(un|non|in|im|ir|dis)(.{4,})")
+_SKIPPED_IN_ACRONYMS = frozenset({"of", "and", "the", "to", "for", "on", "per", "in", ","})
+_MOST_COMPARED = 200
+
+
+class Word(NamedTuple):
+    """In lower case, with its place in the sentence."""
+
+    text: str
+    start: int
+    end: int
+
+
+def spelled_alike(before: list[str], after: list[str], lexicon: Lexicon) -> tuple[list[list[Word]], list[list[Word]]]:
+    """The words of each sentence of each version."""
+    old, new = [_words(sentence) for sentence in before], [_words(sentence) for sentence in after]
+    old_texts, new_texts = ([word.text for words in side for word in words] for side in (old, new))
+    acronyms = dict(_acronyms(" ".join(before + after), old_texts + new_texts, lexicon))
+    old_fixes = acronyms | dict(_compounds(old_texts, new_texts, lexicon))
+    new_fixes = acronyms | dict(_compounds(new_texts, old_texts, lexicon))
+    for was, now in _typos(old_texts, new_texts, lexicon):
+        if was in old_fixes or now in new_fixes:
+            continue
+        if lexicon.knows(was) or was in new_texts:
+            new_fixes[now] = [was]
+        else:
+            old_fixes[was] = [now]
+    return [_respelled(words, old_fixes) for words in old], [_respelled(words, new_fixes) for words in new]
+
+
+def _words(sentence: str) -> list[Word]:
+    spelled = {"n't": "not", "&": "and"}
+    return [Word(spelled.get(text := found[0].lower(), text), *found.span()) for found in WORD.finditer(sentence)]
+
+
+def _respelled(words: list[Word], fixes: dict[str, list[str]]) -> list[Word]:
+    return [word._replace(text=text) for word in words for text in fixes.get(word.text, [word.text])]
+
+
+def _acronyms(text: str, words: list[str], lexicon: Lexicon) -> Iterator[tuple[str, list[str]]]:
+    """Each acronym that either version writes out, and the words that it stands for."""
+    found = {name: letters.lower() for name, letters in re.findall(r"\b(([A-Z]{2,6})s?)\b", text)}
+    if not found:
+        return
+    for places in (range(len(words)), [at for at, word in enumerate(words) if word not in _SKIPPED_IN_ACRONYMS]):
+        initials = "".join(words[at][0] for at in places)
+        for name, letters in found.items():
+            for match in () if lexicon.knows(letters) else re.finditer(f"(?={letters})", initials):
+                phrase = words[places[match.start()] : places[match.start() + len(letters) - 1] + 1]
+                if name.lower() not in phrase and not {phrase[0], phrase[-1]} & lexicon.glue:
+                    yield name.lower(), phrase
+                    break
+
+
+def _compounds(own: list[str], other: list[str], lexicon: Lexicon) -> Iterator[tuple[str, list[str]]]:
+    """Words that the other version has in parts: `signup`, `order_date`, `unpaid`."""
+    other_stems = set(map(stem, other))
+    joined = {stem(left + right): [left, right] for left, right in pairwise(other)}
+    for word in set(own):
+        if stem(word) in other_stems:
+            continue
+        parts = re.split(r"[_.]+", word.strip("_"))
+        if stem(word) in joined:
+            yield word, joined[stem(word)]
+        elif len(parts) > 1 and all(stem(part) in other_stems or part in lexicon.glue for part in parts):
+            yield word, parts
+        elif (negated := _NEGATING.fullmatch(word)) and stem(negated[2]) in other_stems:
+            yield word, ["non", negated[2]]
+
+
+def _typos(old: list[str], new: list[str], lexicon: Lexicon) -> Iterator[tuple[str, str]]:
+    old_counts, new_counts = Counter(old), Counter(new)
+    gone, added = list(old_counts - new_counts), list(new_counts - old_counts)
+    for was in gone[:_MOST_COMPARED]:
+        for now in added[:_MOST_COMPARED]:
+            if not (was in new_counts and now in old_counts) and _is_typo(was, now, lexicon):
+                yield was, now
+                break
+
+
+def _is_typo(one: str, other: str, lexicon: Lexicon) -> bool:
+    """A slip of the fingers, as opposed to a near word such as `hired` and `fired`, or `payer` and `payee`."""
+    size = max(len(one), len(other))
+    if abs(len(one) - len(other)) > 2 or not 3 <= size <= 40 or not (one + other).replace("_", "").isalpha():
+        return False
+    known = lexicon.knows(one) + lexicon.knows(other)
+    if known == 2 or stem(one) == stem(other):
+        return False
+    left, right = _differing(one, other)
+    if len(left) == 2 and left == right[::-1]:
+        return True
+    if one[0] != other[0] or {one.rstrip("s")[-2:], other.rstrip("s")[-2:]} in ({"er", "ee"}, {"or", "ee"}):
+        return False
+    if len(left) + len(right) == 1:
+        return size >= 5 or known == 1
+    if len(left) == len(right) == 1:
+        return size >= 7 or (size >= 5 and {left, right} <= set("aeiouy"))
+    letters, other_letters = Counter(one), Counter(other)
+    return size >= 7 and (letters - other_letters).total() + (other_letters - letters).total() <= 1 + (
+        set(one) == set(other)
+    )
+
+
+def _differing(one: str, other: str) -> tuple[str, str]:
+    """What is left of each without their common start and end."""
+    while one and other and one[0] == other[0]:
+        one, other = one[1:], other[1:]
+    while one and other and one[-1] == other[-1]:
+        one, other = one[:-1], other[:-1]
+    return one, other
