@@ -96,7 +96,7 @@ def _pages(connection: Connection, urns: set[str], names: list[str], start: int)
 
 def _alone(connection: Connection, target: str, names: list[str], after: str | None) -> tuple[list[Edge], str | None]:
     path = f"/openapi/v3/relationship/{type_of(target)}/{quote(target, safe='')}"
-    parameters = {"relationshipType[]": names, "direction": "INCOMING", "count": PAGE_SIZE, "scrollId": after}
+    parameters = {"relationshipType[]": ",".join(names), "direction": "INCOMING", "count": PAGE_SIZE, "scrollId": after}
     page = connection.get(path, parameters, _Scrolled)
     return [_edge(found.source.urn, found.relationship_type, target) for found in page.results], page.scroll_id
 
