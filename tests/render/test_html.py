@@ -117,10 +117,8 @@ def test_cycles_and_shortcuts_are_drawn_around_the_boxes(show):
 
 def test_light_and_dark_follow_the_system(show):
     light, dark = (show(reports.review_report(), color_scheme=name).locator("body") for name in ("light", "dark"))
-    assert (style(light, "backgroundColor"), style(dark, "backgroundColor")) == (
-        "rgb(245, 246, 248)",
-        "rgb(15, 18, 23)",
-    )
+    assert style(light, "backgroundColor") == "rgb(245, 246, 248)"
+    assert style(dark, "backgroundColor") == "rgb(15, 18, 23)"
 
 
 def test_lag_bars_are_in_proportion(show):

@@ -71,6 +71,11 @@ def test_any_sentence_is_one_paragraph_that_keeps_its_characters(sentence):
     assert sorted(re.sub(r"[\s`]", "", kept)) == sorted(re.sub(r"[\s`]", "", sentence))
 
 
+@pytest.mark.parametrize("reference", ["www.", "GH-12", "acme/GH-12", "!12", "~bug", "%v1", "&7", "me@acme.example"])
+def test_a_short_reference_goes_into_a_code_span(reference):
+    assert Rendered(prose(f"See {reference} now")).code == [reference.rstrip(".")]
+
+
 def test_a_name_with_a_pipe_and_a_mention_is_one_code_span_in_its_cell():
     assert "Sales @finance | #123" in Rendered(markdown(hostile_report("Sales @finance | #12"))).code
 

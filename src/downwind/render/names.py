@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
-from downwind.render.wording import kind
+from downwind.render.wording import every_impact, kind
 from downwind.report import Hop, Report
 from downwind.report.freshness import FreshnessReport
 from downwind.support.urns import environment_of, name_of, platform_of, type_of
@@ -42,7 +42,7 @@ class Names:
     """Equal names are told apart by platform, or failing that by type, environment or id."""
 
     def __init__(self, report: Report) -> None:
-        impacts = {impact.urn: impact for owner in (*report.findings, report) for impact in owner.impacts}
+        impacts = every_impact(report)
         self._primary = {sibling: urn for urn, impact in impacts.items() for sibling in impact.siblings}
         namesakes: dict[str, set[str]] = defaultdict(set)
         for asset in (*impacts.values(), *_causes(report)):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 
-from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Waiver, rank
+from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Report, Waiver, rank
 from downwind.report.review import Change
 from downwind.support.urns import is_urn, name_of
 from downwind.support.words import count, listing
@@ -44,6 +44,12 @@ def is_model(impact: Impact) -> bool:
 
 def is_consumer(impact: Impact) -> bool:
     return impact.type in _CONSUMERS
+
+
+def every_impact(report: Report) -> dict[str, Impact]:
+    """By URN. Where several findings reach an asset, this is the report's merged view of it."""
+    of_findings = (impact for finding in report.findings for impact in finding.impacts)
+    return {impact.urn: impact for impact in (*of_findings, *report.impacts)}
 
 
 def by_importance(impacts: Iterable[Impact]) -> list[Impact]:

@@ -10,7 +10,7 @@ from downwind.render.names import Names
 from downwind.render.paths import Graph, clarified
 from downwind.render.safety import one_line
 from downwind.render.verdict import open_impacts
-from downwind.render.wording import by_importance, exposure, is_model, kind
+from downwind.render.wording import by_importance, every_impact, exposure, is_model, kind
 from downwind.report import Finding, Hop, Impact, Report
 
 _MOST_ASSETS = 2000
@@ -55,8 +55,7 @@ class Lineage:
     def __init__(self, report: Report, names: Names) -> None:
         self._names = names
         self._open = {impact.urn: impact for impact in open_impacts(report)}
-        merged = {impact.urn: impact for owner in (*report.findings, report) for impact in owner.impacts}
-        ordered = by_importance(self._at_its_worst(impact) for impact in merged.values())
+        ordered = by_importance(self._at_its_worst(impact) for impact in every_impact(report).values())
         ordered.sort(key=lambda impact: impact.urn not in self._open)
         self.impacts, self.left_out = ordered[:_MOST_ASSETS], ordered[_MOST_ASSETS:]
         self._hits = {impact.urn: impact for impact in ordered}

@@ -12,7 +12,7 @@ from downwind.render.safety import one_line
 _BACKTICKS = re.compile(r"`+")
 _TOKEN = re.compile(r"(?<![^\s(\"'])`([^`]+)`(?![^\s.,;:!?)\"'])|[^\s]+")
 _EDGES = re.compile(r"([(\"'“\u2018]{0,3})(.*?)((?:['\u2019]s)?[.,;:!?)\"'”\u2019…]{0,4})")
-_HARMLESS = re.compile(r"(?!GH-\d)[^\W_]+(?:[-'\u2019/][^\W_]+)*|\d[\d.,:]*%?|[→·—\u2013…]|", re.IGNORECASE)
+_HARMLESS = re.compile(r"(?!.*(?:GH-\d|www$))[^\W_]+(?:[-'\u2019/][^\W_]+)*|\d[\d.,:]*%?|[→·—\u2013…]|", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 
 
