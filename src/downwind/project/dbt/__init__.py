@@ -1,0 +1,1 @@
+"""Reads a dbt project with no warehouse and no dbt."""

@@ -1,0 +1,127 @@
+"""The names that dbt gives to every template, YAML values included."""
+
+import hashlib
+import itertools
+import json
+import re
+from ast import literal_eval
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import yaml
+
+from downwind.project.dbt import yamls
+from downwind.project.files import UnreadableError
+from downwind.project.templates.sandbox import Names, is_template, render
+from downwind.project.templates.unknown import Printable, Unknown, guessing
+
+NO_DEFAULT: Any = object()
+_NATIVE = re.compile(r"\|\s*as_(?:bool|native|number)\b")
+
+
+class Members(Printable):
+    """An object with some known attributes. Any other is an unknown value, or with `find`, is looked up."""
+
+    def __init__(self, name: str, known: Mapping[str, Any], find: Callable[[str], Any] = lambda key: None) -> None:
+        self._name, self._known, self._find = name, known, find
+
+    def __getitem__(self, key: str) -> Any:
+        if key in self._known:
+            return self._known[key]
+        found = self._find(key)
+        return _UnknownMember(f"{self._name}.{key}") if found is None else found
+
+    def __iter__(self) -> Any:
+        return iter(self._known)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._known.get(key, default)
+
+
+class _UnknownMember(Unknown):
+    def __call__(self, *arguments: Any, **named: Any) -> Unknown:
+        return Unknown(self._name, arguments, named)
+
+
+def _env_var(var: str, default: Any = NO_DEFAULT) -> Any:
+    """The environment is never read: in CI it holds secrets, and a report may be public."""
+    return Unknown(f"env_var.{var}") if default is NO_DEFAULT else default
+
+
+def _fail(message: Any = "", *_: Any) -> NoReturn:
+    raise UnreadableError(f"The template raises an error: {' '.join(str(message).split())[:300]}", "Correct the call.")
+
+
+def _nothing(*_: Any, **__: Any) -> str:
+    return ""
+
+
+def _lenient(convert: Callable[[Any], Any]) -> Callable[..., Any]:
+    def converted(value: Any, default: Any = None, **_: Any) -> Any:
+        if isinstance(value, Unknown):
+            return Unknown("converted", (value,))
+        try:
+            return convert(value)
+        except (TypeError, ValueError, UnreadableError):
+            return default
+
+    return converted
+
+
+def _ordered_set(members: Any) -> Any:
+    """Python's own sets come out in another order on each run."""
+    return dict.fromkeys(sorted(members, key=str)).keys()
+
+
+def _module(module: Any, names: str) -> Members:
+    return Members(module.__name__, {name: getattr(module, name) for name in names.split()})
+
+
+COMMON: Mapping[str, Any] = {
+    "dbt_version": "1.11.0",
+    "env_var": _env_var,
+    "exceptions": Members("exceptions", {"warn": _nothing}, lambda name: _fail),
+    "flags": Members("flags", {"WHICH": "run"}),
+    "fromjson": _lenient(json.loads),
+    "fromyaml": _lenient(lambda text: json.loads(json.dumps(yamls.load(text, "The text"), default=str))),
+    "local_md5": lambda text: hashlib.md5(str(text).encode(), usedforsecurity=False).hexdigest(),
+    "log": _nothing,
+    "modules": Members(
+        "modules",
+        {
+            "itertools": _module(itertools, "chain combinations islice permutations product zip_longest"),
+            "re": _module(
+                re, "compile escape findall fullmatch match search split sub I IGNORECASE M MULTILINE S DOTALL"
+            ),
+        },
+    ),
+    "print": _nothing,
+    "set": _lenient(_ordered_set),
+    "set_strict": _ordered_set,
+    "tojson": _lenient(json.dumps),
+    "toyaml": _lenient(yaml.safe_dump),
+    "zip": zip,
+    "zip_strict": zip,
+    **{name: Unknown(name) for name in ("context", "graph", "invocation_id", "run_started_at", "selected_resources")},
+}
+
+
+def evaluate(value: Any, names: Mapping[str, Any]) -> Any:
+    """A YAML value with its Jinja rendered."""
+    if isinstance(value, dict):
+        return {key: evaluate(member, names) for key, member in value.items()}
+    if isinstance(value, list):
+        return [evaluate(member, names) for member in value]
+    if not (isinstance(value, str) and is_template(value)):
+        return value
+    with guessing():
+        text = render(value, Names({**COMMON, **names})).text
+    if _NATIVE.search(value):
+        with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
+            return literal_eval(text.strip())
+    return text
+
+
+def is_on(setting: Any, default: bool = False) -> bool:
+    return default if setting is None else str(setting).strip().lower() not in ("false", "0", "none", "")

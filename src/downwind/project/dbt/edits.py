@@ -1,0 +1,159 @@
+"""Which tables a change to a dbt project may alter. Nothing is rendered but the configs of those in doubt."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from downwind.project.dbt.inventory import Definition
+from downwind.project.dbt.macros import Macro
+from downwind.project.dbt.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
+from downwind.project.dbt.packages import PACKAGE_FILES, declared_versions
+from downwind.project.dbt.project import DbtProject
+from downwind.project.dbt.resolver import NAMING_MACROS
+from downwind.project.dbt.seeds import same_rows
+from downwind.project.dbt.yamls import Entry, entries_of, load_mapping
+from downwind.project.files import Files, UnreadableError
+from downwind.report import Gap
+from downwind.support.words import count, listing
+
+_USED_BY_ALL = {*NAMING_MACROS.values(), "ref", "source"}
+
+
+def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
+    symbols = set(_changed_symbols(base, head))
+    names = {*_changed_definitions(base, head), *_changed_sources(base, head, symbols)}
+    for project in (base, head) if symbols else ():
+        overrides = (macro.source for macro in project.macros if macro.name in _USED_BY_ALL)
+        reached = project.usage.spread(symbols)
+        is_global = reached & _USED_BY_ALL or any(reached & mentions(source) for source in overrides)
+        names |= project.inventory.by_name.keys() if is_global else project.usage.users(symbols)
+    for name in sorted(names):
+        if _identity(base, name) != _identity(head, name):
+            names.update(base.readers(name), head.readers(name))
+    return frozenset(name for name in names if base.resolver.find(name) or head.resolver.find(name))
+
+
+def _identity(project: DbtProject, name: str) -> Any:
+    """What the SQL of a table's readers depends on."""
+    found = project.resolver.find(name)
+    return found and (project.resolver.relation(found), not isinstance(found, Definition) or found.is_latest)
+
+
+def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
+    macros: set[Macro] = set(base.macros) ^ set(head.macros)
+    if base.resolver.root.settings.get("dispatch") != head.resolver.root.settings.get("dispatch"):
+        macros.update(macro for macro in head.macros if "__" in macro.name)
+    for macro in macros:
+        yield from (*macro.called_as, *([ANY_MACRO] if "__" in macro.name else []))
+    for _, name in _differing(_variables(base), _variables(head)):
+        yield from (quoted(name), ANY_VARIABLE)
+    yield from map(quoted, _differing(base.inventory.docs, head.inventory.docs))
+
+
+def _variables(project: DbtProject) -> dict[tuple[str, str], str]:
+    packages = enumerate(project.inventory.packages)
+    scopes = {package.name if at else "": project.resolver.variables(package) for at, package in packages}
+    return {(scope, name): repr(value) for scope, variables in scopes.items() for name, value in variables.items()}
+
+
+def _differing(before: dict[Any, Any], after: dict[Any, Any]) -> list[Any]:
+    return [key for key in before.keys() | after.keys() if before.get(key) != after.get(key)]
+
+
+def _changed_definitions(base: DbtProject, head: DbtProject) -> Iterator[str]:
+    same_settings = [p.settings for p in base.inventory.packages] == [p.settings for p in head.inventory.packages]
+    for name in base.inventory.by_name.keys() | head.inventory.by_name.keys():
+        before, after = base.inventory.by_name.get(name, []), head.inventory.by_name.get(name, [])
+        if len(before) != len(after):
+            yield name
+        for old, new in zip(before, after, strict=False):
+            if not (_same_code(old, new) and _same_entry(old.entry, new.entry) and old.path == new.path):
+                yield name
+            elif not same_settings and base.resolver.inherited(old) != head.resolver.inherited(new):
+                yield name
+
+
+def _same_code(old: Definition, new: Definition) -> bool:
+    if old.inline_code is not None:
+        return old.inline_code == new.inline_code
+    if old.package.files.same(old.path, new.package.files, new.path):
+        return True
+    with suppress(UnreadableError):
+        return old.kind == new.kind == "seed" and same_rows(old.code, new.code)
+    return False
+
+
+def _same_entry(old: Entry | None, new: Entry | None) -> bool:
+    if old is None or new is None:
+        return old is new
+    with suppress(UnreadableError):
+        return old.text == new.text or old.value == new.value
+    return False
+
+
+def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> Iterator[str]:
+    same_settings = base.resolver.root.settings.get("sources") == head.resolver.root.settings.get("sources")
+    reached = head.usage.spread(symbols) if symbols else set()
+    in_doubt = not same_settings or reached & mentions(repr(head.resolver.root.settings.get("sources")))
+    for key in {key for project in (base, head) for key in project.inventory.entries if key[0] == "sources"}:
+        before, after = ([entry.text for _, entry in p.inventory.entries.get(key, [])] for p in (base, head))
+        if in_doubt or before != after or (reached and any(reached & mentions(text) for text in after)):
+            old, new = base.inventory.sources(key[1]), head.inventory.sources(key[1])
+            for name in old.keys() | new.keys():
+                if name not in old or name not in new or old[name].properties != new[name].properties:
+                    yield name
+                elif old[name].group != new[name].group or base.node(name) != head.node(name):
+                    yield name
+
+
+def unread_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Files that changed and cannot be read, and packages whose code changed out of sight."""
+    old, new = base.resolver.root, head.resolver.root
+    for path in sorted({*old.everywhere("yml", "yaml"), *new.everywhere("yml", "yaml"), *PACKAGE_FILES}):
+        if not old.files.same(path, new.files, path):
+            yield from _unread_yaml(old.files, new.files, path)
+    for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
+        try:
+            old.files.text(path), new.files.text(path)
+        except UnreadableError as error:
+            yield Gap(new.files.shown(path), error.message, error.hint)
+    yield from _package_changes(base, head)
+
+
+def _unread_yaml(before: Files, after: Files, path: str) -> Iterator[Gap]:
+    shown = after.shown(path)
+    for files, other, side in ((after, before, ""), (before, after, "In the base, ")):
+        try:
+            text = files.text(path) or ""
+            if path in PACKAGE_FILES:
+                load_mapping(text, shown)
+            else:
+                _parse_changed_entries(text, other.legible(path), shown)
+        except UnreadableError as error:
+            yield Gap(shown, side + error.message, error.hint)
+            return
+
+
+def _parse_changed_entries(text: str, other: str, shown: str) -> list[dict[str, Any]]:
+    untouched = set()
+    with suppress(UnreadableError):
+        untouched = {entry.text for entry in entries_of(other, shown)}
+    return [entry.value for entry in entries_of(text, shown) if entry.text not in untouched]
+
+
+def _package_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    before, after = declared_versions(base.resolver.root.files), declared_versions(head.resolver.root.files)
+    for package in sorted(name for name in before.keys() & after.keys() if before[name] != after[name]):
+        names = {package, package.removeprefix("dbt_")}
+        old, new = ([p for p in project.inventory.packages if p.name in names] for project in (base, head))
+        if old and new and old[0].files is base.resolver.root.files:
+            continue  # its code is in the repository, and was compared
+        own_tables = [definition.called for definition in head.inventory if definition.package.name in names]
+        users = sorted(head.usage.users([*names, *map(quoted, [*names, *own_tables])]))
+        if users or own_tables or (not new and head.lacks_packages):
+            reach = f" {count(len(users), 'model')} may use it: {listing(users)}." if users else ""
+            yield Gap(
+                package,
+                f"The package goes from {before[package]} to {after[package]}, and its two versions were not compared.{reach}",
+                "Run `dbt deps` and `dbt compile` on both revisions, and give --base-manifest and --manifest.",
+            )

@@ -1,0 +1,258 @@
+"""One revision of a dbt project, as dbt itself compiled it."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from downwind.config.review import ReviewSettings
+from downwind.errors import InputError
+from downwind.project.dbt import properties
+from downwind.project.dbt.artifacts import catalog_columns, read_artifact
+from downwind.project.dbt.configs import STATEMENTS, merged
+from downwind.project.dbt.mentions import dotted, dotted_names
+from downwind.project.dbt.packages import PROJECT_FILE
+from downwind.project.dbt.relations import written
+from downwind.project.dbt.yamls import mapping, mappings, sequence
+from downwind.project.files import Folder, joined
+from downwind.project.nodes import Exposure, Metric, Node, Relation, Revisions, SourceColumns
+from downwind.project.warehouses import dialect_of, guess_dialect, platform_of
+from downwind.sql.revision import Query, Table
+
+Record = dict[str, Any]
+_KINDS = ("model", "seed", "snapshot", "source")
+_INCREMENTAL_BLOCK = re.compile(r"\{%-?\s*(?:el)?if\b[^%]*\bis_incremental\b.*\{%-?\s*endif\s*-?%\}", re.DOTALL)
+_EPHEMERAL = re.compile(r"\b__dbt__cte__(\w+)\b")
+_NAMING = ("database", "schema", "alias", "target_database", "target_schema")
+
+
+class ManifestProject:
+    def __init__(self, path: Path, settings: ReviewSettings, source_columns: SourceColumns | None = None) -> None:
+        self._manifest = read_artifact(path)
+        metadata = mapping(self._manifest.get("metadata"))
+        if "/manifest/" not in str(metadata.get("dbt_schema_version")):
+            raise InputError(
+                f"{path} is not a dbt manifest.", "Give the target/manifest.json that `dbt compile` writes."
+            )
+        self._folder, self._source_columns = path.resolve().parent, source_columns
+        self.records: dict[str, Record] = {}
+        self._names: dict[str, str] = {}
+        self.name = str(metadata.get("project_name") or "project")
+        tables = [
+            record for record in (*self._all("nodes"), *self._all("sources")) if record.get("resource_type") in _KINDS
+        ]
+        for record in sorted(tables, key=lambda record: record.get("package_name") != self.name):
+            name = _name_of(record)
+            name = f"{record.get('package_name')}.{name}" if name in self.records else name
+            self.records[name], self._names[str(record.get("unique_id"))] = record, name
+        adapter = str(metadata.get("adapter_type") or "")
+        self.dialect = dialect_of(settings.dialect or adapter) or guess_dialect(map(_compiled, tables))
+        self.platform = platform_of(adapter) or None
+        self.earlier: ManifestProject | None = None
+
+    def _all(self, section: str) -> list[Record]:
+        return mappings([*mapping(self._manifest.get(section)).values()])
+
+    def names(self) -> Collection[str]:
+        return sorted(self.records)
+
+    def source_text(self, name: str) -> str | None:
+        return _raw(self.records.get(name, {})) or None
+
+    def resolve(self, parts: tuple[str, ...]) -> str | None:
+        return self._by_spelling.get(tuple(part.lower() for part in parts))
+
+    def readers(self, name: str) -> Collection[str]:
+        identifier = _relation_of(self.records[name]).identifier if name in self.records else name
+        return sorted({*self._readers.get(name, ()), *self._readers.get(dotted(identifier), ())} - {name})
+
+    def node(self, name: str) -> Node | None:
+        if not (record := self.records.get(name)):
+            return None
+        path = self._path(record)
+        declared = record | {"meta": mapping(record.get("source_meta")) | mapping(record.get("meta"))}
+        config = merged([mapping(record.get("config"))])
+        node = properties.described(
+            name, record["resource_type"], path, str(record.get("unique_id")), self.relation(name), declared, config
+        )
+        groups = [group for group in self._all("groups") if group.get("name") == record.get("group")]
+        return replace(
+            node, owners=node.owners or tuple(filter(None, (properties.owner_of(g.get("owner")) for g in groups)))
+        )
+
+    def relation(self, name: str) -> Relation:
+        """The head is often compiled for a CI schema. Unless its config moves a table, it is where it was."""
+        record = self.records[name]
+        before = self.earlier.records.get(name) if self.earlier else None
+        return _relation_of(before if before and _naming(before) == _naming(record) else record)
+
+    def table(self, name: str) -> Table | None:
+        if not (record := self.records.get(name)):
+            return None
+        keys = tuple(sorted({*properties.unique_keys(record), *self._tested_keys.get(name, ())}, key=sorted))
+        if record["resource_type"] == "source":
+            known = self._catalog_json.get(str(record.get("unique_id")))
+            known = known or (self._source_columns(self.relation(name).parts) if self._source_columns else None)
+            return properties.source_table(name, self.relation(name), record, known, keys)
+        config = merged([mapping(record.get("config"))])
+        columns = properties.declared_columns(record)
+        is_complete = bool(columns) and properties.has_contract(config)
+        reads = frozenset(self._depends_on(record))
+        table = Table(name, (), reads, columns, is_complete, keys, self._settings(record, config))
+        if record["resource_type"] == "seed" or record.get("language") == "python":
+            return table
+        if not (sql := self._sql(record)):
+            return replace(table, problem="The manifest holds no compiled SQL for it: write it with `dbt compile`.")
+        lines = _source_lines(sql, _raw(record))
+        if record["resource_type"] == "snapshot":
+            sql, lines = properties.as_snapshot(sql, config), ()
+        return replace(table, queries=(Query(sql, "", lines),), columns=columns if is_complete else ())
+
+    def _settings(self, record: Record, config: Record) -> dict[str, str]:
+        settings = properties.row_settings(record["resource_type"], config)
+        for key in STATEMENTS:
+            found = (properties.row_changing(text, self.dialect) for text in properties.statement_texts(config, key))
+            settings[key] = "; ".join(filter(None, found))
+        if record["resource_type"] == "seed":
+            settings["contents"] = str(mapping(record.get("checksum")).get("checksum"))
+            settings["column_types"] = ", ".join(f"{k} {v}" for k, v in sorted(config.get("column_types", {}).items()))
+        elif record.get("language") == "python":
+            settings["Python code"] = properties.python_digest(_raw(record))
+        elif block := _INCREMENTAL_BLOCK.search(_raw(record)):  # compiled SQL shows only one of its sides
+            settings["incremental logic"] = " ".join(block[0].split())
+        return {key: value for key, value in settings.items() if value}
+
+    def _sql(self, record: Record) -> str:
+        """With ephemeral models read by name, not pasted in, so that an edit of one is reported once."""
+        sql = _compiled(record)
+        pasted = [str(cte.get("sql")) for cte in mappings(record.get("extra_ctes"))]
+        if not pasted:
+            return sql
+        start = sql.find(pasted[0].strip())
+        end = sql.find(pasted[-1].strip(), max(start, 0))
+        if start < 0 or end < 0:
+            return sql
+        before, after = sql[:start], sql[end + len(pasted[-1].strip()) :].lstrip(" ")
+        if after.startswith(","):
+            sql = before + after[1:]
+        else:
+            sql = re.sub(r"(?i)with\s*$", "", before) + after
+        ephemeral = {_relation_of(self.records[name]).identifier: name for name in self._depends_on(record)}
+        return _EPHEMERAL.sub(
+            lambda found: (
+                written(_relation_of(self.records[ephemeral[found[1]]]), self.dialect)
+                if found[1] in ephemeral
+                else found[0]
+            ),
+            sql,
+        )
+
+    def _depends_on(self, record: Record) -> list[str]:
+        ids = sequence(mapping(record.get("depends_on")).get("nodes"))
+        names = [self._names[found] for found in map(str, ids) if found in self._names]
+        return [self.resolve(_relation_of(self.records[name]).parts) or name for name in names]
+
+    @cached_property
+    def exposures(self) -> Sequence[Exposure]:
+        return [properties.exposure_of(r, self._path(r), self._depends_on(r)) for r in self._all("exposures")]
+
+    @cached_property
+    def metrics(self) -> Sequence[Metric]:
+        return [
+            Metric(str(r.get("name")), str(r.get("description") or "").strip(), self._path(r))
+            for r in self._all("metrics")
+        ]
+
+    def _path(self, record: Record) -> str:
+        return joined(self._prefix, str(record.get("original_file_path")).replace("\\", "/"))
+
+    @cached_property
+    def _prefix(self) -> str:
+        """Where the project is in its repository, if the manifest is still in its `target` folder."""
+        return Folder(self._folder.parent).prefix if (self._folder.parent / PROJECT_FILE).exists() else ""
+
+    @cached_property
+    def _catalog_json(self) -> dict[str, Any]:
+        return catalog_columns(self._folder)
+
+    @cached_property
+    def _by_spelling(self) -> dict[tuple[str, ...], str]:
+        """A table that the project builds comes before a source that names it too."""
+        index: dict[tuple[str, ...], str] = {}
+        for name, record in sorted(self.records.items(), key=lambda item: item[1]["resource_type"] == "source"):
+            parts = tuple(part.lower() for part in _relation_of(record).parts)
+            index.setdefault(parts, name)
+            index.setdefault(parts[-2:], name)
+        return index
+
+    @cached_property
+    def _readers(self) -> dict[str, set[str]]:
+        index: dict[str, set[str]] = {}
+        for name, record in self.records.items():
+            for read in (*self._depends_on(record), *dotted_names(_compiled(record))):
+                index.setdefault(read, set()).add(name)
+        return index
+
+    @cached_property
+    def _tested_keys(self) -> dict[str, list[frozenset[str]]]:
+        keys: dict[str, list[frozenset[str]]] = {}
+        for test in self._all("nodes"):
+            about, tested = mapping(test.get("test_metadata")), self._depends_on(test)
+            arguments = mapping(about.get("kwargs")) | {"config": test.get("config")}
+            if len(tested) == 1 and (key := properties.tested_key(str(about.get("name")), arguments)):
+                keys.setdefault(tested[0], []).append(key)
+        return keys
+
+
+def compare_manifests(
+    before: Path, after: Path, settings: ReviewSettings, source_columns: SourceColumns | None
+) -> Revisions:
+    base, head = (ManifestProject(path, settings, source_columns) for path in (before, after))
+    head.earlier = base
+    names = base.records.keys() | head.records.keys()
+    return Revisions(
+        base, head, frozenset(n for n in names if base.table(n) != head.table(n) or base.node(n) != head.node(n))
+    )
+
+
+def _name_of(record: Record) -> str:
+    if record["resource_type"] == "source":
+        return f"{record.get('source_name')}.{record.get('name')}"
+    return str(record.get("name")) + ("" if record.get("version") is None else f"_v{record['version']}")
+
+
+def _relation_of(record: Record) -> Relation:
+    identifier = record.get("identifier") or record.get("alias") or record.get("name")
+    return Relation(record.get("database") or None, record.get("schema") or None, str(identifier))
+
+
+def _naming(record: Record) -> list[Any]:
+    if record["resource_type"] == "source":
+        return [
+            record.get("unrendered_database"),
+            record.get("unrendered_schema") or record.get("schema"),
+            record.get("identifier"),
+        ]
+    config = mapping(record.get("unrendered_config") or record.get("config"))
+    return [record.get("alias"), *(config.get(key) for key in _NAMING)]
+
+
+def _raw(record: Record) -> str:
+    return str(record.get("raw_code") or record.get("raw_sql") or "").replace("\r\n", "\n")
+
+
+def _compiled(record: Record) -> str:
+    return str(record.get("compiled_code") or record.get("compiled_sql") or "")
+
+
+def _source_lines(sql: str, raw: str) -> tuple[int, ...]:
+    """A line that Jinja changed is credited to the lines that it replaced."""
+    old, new = ([line.strip() for line in text.split("\n")] for text in (raw, sql))
+    lines = []
+    for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        last = min(max(old_end, old_start + 1), len(old))
+        lines += [min(old_start + 1 + step, last) for step in range(new_end - new_start)]
+    return tuple(lines)

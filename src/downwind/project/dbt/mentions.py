@@ -1,0 +1,43 @@
+"""What a template may use, from a scan that is far cheaper than rendering it and misses nothing.
+
+A symbol is a name in Jinja, a string in Jinja (`quoted`), the end of a dotted name in SQL (`dotted`), or the sign
+of a name that is computed, which only rendering can tell.
+"""
+
+import re
+from functools import lru_cache
+
+ANY_TABLE, ANY_VARIABLE, ANY_MACRO = "ref(?)", "var(?)", "dispatch(?)"
+
+_JINJA = re.compile(r"\{\{(.*?)(?:\}\}|\Z)|\{%(.*?)(?:%\}|\Z)", re.DOTALL)
+_NAME = re.compile(r"\w+")
+_QUOTED = re.compile(r"""['"]([^'"\s\\]+)(?=\\?['"])""")
+_DOTTED = re.compile(r"""\.["`\[]?([^\W\d]\w*)""")
+_LITERAL = r"""\s*(?:\w+\s*=\s*)?(?:'[^']*'|"[^"]*"|[\d.]+)\s*"""
+_COMPUTED = {
+    ANY_TABLE: re.compile(rf"(?<![\w.])(?:ref|source)\b(?!\s*\((?:{_LITERAL},?)+\s*\)|['\"])|\bgraph\b"),
+    ANY_VARIABLE: re.compile(rf"\bvar\s*\((?!{_LITERAL}[,)])"),
+    ANY_MACRO: re.compile(rf"\bdispatch\s*\((?!{_LITERAL}[,)])"),
+}
+
+
+def quoted(name: str) -> str:
+    return f"'{name}"
+
+
+def dotted(name: str) -> str:
+    return f".{name.lower()}"
+
+
+def dotted_names(sql: str) -> set[str]:
+    return set(map(dotted, set(_DOTTED.findall(sql))))
+
+
+@lru_cache(maxsize=2**15)
+def mentions(text: str) -> frozenset[str]:
+    code = "\n".join(value + statement for value, statement in _JINJA.findall(text))
+    if "{" in code:  # a mapping, or a template in a string: its braces may have cut the code short
+        code = text[text.index("{") :]
+    names = set(_NAME.findall(code))
+    computed = [sign for sign, pattern in _COMPUTED.items() if pattern.search(code)]
+    return frozenset([*names, *map(quoted, _QUOTED.findall(code)), *dotted_names(text), *computed])

@@ -1,0 +1,203 @@
+"""Turns the definition of a model, seed or snapshot into a Table."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from downwind.project.dbt import properties
+from downwind.project.dbt.configs import STATEMENTS
+from downwind.project.dbt.inventory import Definition, Source
+from downwind.project.dbt.relations import RelationValue
+from downwind.project.dbt.rendering import Rendering, Setting
+from downwind.project.dbt.resolver import Resolver, python_calls
+from downwind.project.dbt.seeds import rows_of, seed_columns
+from downwind.project.dbt.target import GUESSED_SCHEMA
+from downwind.project.files import UnreadableError
+from downwind.project.nodes import Relation
+from downwind.project.templates.calls import Calls
+from downwind.project.templates.lexing import tokens_of
+from downwind.project.templates.placing import place
+from downwind.project.templates.unknown import Unknown, guessing
+from downwind.sql.revision import Query, Table
+
+_TARGET_TEST = re.compile(r"target\.name[^%}]*")
+_NOT_PRODUCTION = re.compile(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Linker:
+    """Answers one table's `ref` and `source`, and notes what it read.
+
+    `stands_for` gives the seed or model that builds a source's table. `is_outside` says whether a name that is
+    not in the project may be a model of a package that is not installed.
+    """
+
+    resolver: Resolver
+    reader: Definition
+    stands_for: Callable[[Source], Definition | None]
+    is_outside: Callable[[str], bool]
+    reads: dict[str, Relation] = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
+
+    def ref(self, *names: Any, version: Any = None, v: Any = None) -> Any:
+        if any(isinstance(name, Unknown) for name in names):
+            return Unknown("ref", names)
+        *scope, name = map(str, names)
+        package, version = next(iter(scope), None), v if version is None else version
+        if found := self.resolver.called(name, package, version):
+            return self._read(found)
+        is_installed = any(package == installed.name for installed in self.resolver.inventory.packages)
+        if not is_installed and (package or self.is_outside(name)):
+            return self.outside(Relation(None, package or GUESSED_SCHEMA, name))
+        return self._missing(name if version is None else f"{name}_v{version}")
+
+    def source(self, source_name: Any, table_name: Any) -> Any:
+        name = f"{source_name}.{table_name}"
+        if isinstance(found := self.resolver.find(name), Source):
+            builder = self.stands_for(found)
+            return self._read(builder if builder and builder is not self.reader else found)
+        if self.resolver.inventory.unreadable:
+            raise next(iter(self.resolver.inventory.unreadable.values()))  # it may be declared there
+        if self.is_outside(name):
+            return self.outside(Relation(None, str(source_name), str(table_name)))
+        return self._missing(name)
+
+    def this(self) -> RelationValue:
+        return self.resolver.value(self.reader.name, self.resolver.relation(self.reader))
+
+    def outside(self, relation: Relation) -> RelationValue:
+        return self.resolver.value("", relation)
+
+    def _read(self, table: Definition | Source) -> RelationValue:
+        self.reads[table.name] = self.resolver.relation(table)
+        return self.resolver.value(table.name, self.reads[table.name])
+
+    def _missing(self, name: str) -> RelationValue:
+        self.missing.add(name)
+        schema, _, identifier = name.rpartition(".")
+        self.reads[name] = Relation(None, schema or "missing", identifier)
+        return self.resolver.value(name, self.reads[name])
+
+
+class Builder:
+    """`was_macro` says whether the earlier revision had a macro of some name."""
+
+    def __init__(self, linker: Linker, was_macro: Callable[[str], bool]) -> None:
+        self._linker, self._was_macro = linker, was_macro
+        self._resolver, self._definition = linker.resolver, linker.reader
+        self._config = self._resolver.config(self._definition)
+        self._setting = self._resolver.setting(self._definition, self._config, linker)
+        self._settings = properties.row_settings(self._definition.kind, self._config)
+        self._beside: set[str] = set()
+        self._asked: set[str] = set()
+
+    def table(self) -> Table:
+        definition = self._definition
+        table = Table(definition.name)
+        try:
+            table = self._declared(table)
+            if definition.kind == "seed":
+                table = self._seed(table)
+            else:
+                table = self._python(table) if definition.is_python else self._sql(table)
+        except UnreadableError as error:
+            table = replace(table, problem=error.message, reads=frozenset(self._linker.reads))
+        return replace(table, settings=self._settings, missing=frozenset(self._linker.missing))
+
+    def _declared(self, table: Table) -> Table:
+        declared = self._resolver.evaluate(self._definition.properties, self._definition.package)
+        columns = properties.declared_columns(declared)
+        is_complete = bool(columns) and properties.has_contract(self._config)
+        return replace(table, columns=columns, complete=is_complete, unique_keys=properties.unique_keys(declared))
+
+    def _seed(self, table: Table) -> Table:
+        rows = rows_of(self._definition.code, str(self._config.get("delimiter") or ","))
+        self._settings["number of rows"] = str(max(len(rows) - 1, 0))
+        return replace(table, columns=seed_columns(rows, self._config.get("column_types", {})), complete=True)
+
+    def _python(self, table: Table) -> Table:
+        code = self._definition.code
+        for function in (self._linker.ref, self._linker.source):
+            for arguments, named in python_calls(code, function.__name__):
+                with suppress(TypeError, ValueError):
+                    function(*arguments, **named)
+        self._settings["Python code"] = properties.python_digest(code)
+        return replace(table, reads=frozenset(self._linker.reads))
+
+    def _sql(self, table: Table) -> Table:
+        queries: dict[str, Query] = {}
+        for query in self._queries():
+            queries.setdefault(query.sql, query)
+        self._read_statements()
+        if self._beside:
+            self._settings["macros"] = "; ".join(sorted(self._beside))
+        columns = table.columns if table.complete else ()
+        return replace(table, queries=tuple(queries.values()), reads=self._used(list(queries)), columns=columns)
+
+    def _queries(self) -> Iterator[Query]:
+        """One for each way that the template can go: on an incremental run, for another target, on a guess."""
+        yield from self._runs(self._setting, [])
+        if "target" in self._asked and not self._setting.target.is_settled:
+            for name in self._other_targets():
+                yield from self._runs(
+                    replace(self._setting, target=replace(self._setting.target, name=name)), [f"target {name}"]
+                )
+
+    def _runs(self, setting: Setting, labels: list[str]) -> Iterator[Query]:
+        yield from self._guesses(setting, labels)
+        if "incremental" in self._asked and "incremental" in str(self._config.get("materialized")):
+            yield from self._guesses(replace(setting, incremental=True), [*labels, "incremental"])
+
+    def _guesses(self, setting: Setting, labels: list[str]) -> Iterator[Query]:
+        yield self._query(setting, labels, answer=True)
+        if "unknown" in self._asked:
+            with suppress(UnreadableError):  # a branch that raises an error builds nothing
+                yield self._query(setting, [*labels, "otherwise"], answer=False)
+
+    def _query(self, setting: Setting, labels: list[str], answer: bool) -> Query:
+        rendering = Rendering(setting)
+        with guessing(answer) as guesses:
+            text, lines = rendering.render(self._definition.code, self._definition.first_line)
+            sql, beside = place(text, guesses.printed, setting.dialect)
+            self._beside.update(beside, map(Calls(guesses.printed, (), setting.dialect).write, guesses.asked.values()))
+        asked = {"incremental": rendering.asked_incremental, "target": rendering.asked_target, "unknown": guesses.asked}
+        self._asked.update(question for question, was_asked in asked.items() if was_asked)
+        self._linker.missing.update(f"the macro {name}" for name in rendering.undefined if self._was_macro(name))
+        if self._definition.kind == "snapshot":
+            sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
+        return Query(sql, ", ".join(labels), lines)
+
+    def _other_targets(self) -> list[str]:
+        """When no profile names production, it may be any name that the code tests for."""
+        code = self._definition.template
+        texts = "\n".join([code, *(macro.source for macro in self._resolver.macros.reached_from(code))])
+        tested = {name for test in _TARGET_TEST.findall(texts) for name in re.findall(r"""['"]([\w-]+)['"]""", test)}
+        return sorted(
+            {"prod", *(name for name in tested if not _NOT_PRODUCTION.search(name))} - {self._setting.target.name}
+        )
+
+    def _read_statements(self) -> None:
+        for key in STATEMENTS:
+            rendered = map(self._statement, properties.statement_texts(self._config, key))
+            if changing := [sql for text in rendered if (sql := properties.row_changing(text, self._setting.dialect))]:
+                self._settings[key] = "; ".join(changing)
+
+    def _statement(self, template: str) -> str:
+        try:
+            with guessing():
+                return Rendering(self._setting).render(template).text
+        except UnreadableError:
+            return template
+
+    def _used(self, queries: list[str]) -> frozenset[str]:
+        """A `ref` in a comment orders dbt's run, but no data comes through it."""
+        texts = [*queries, *self._settings.values()]
+        words = {token.word.strip('"`') for text in texts for token in tokens_of(text, self._setting.dialect)}
+        whole = "\n".join(queries).lower()
+        identifiers = {name: relation.identifier.lower() for name, relation in self._linker.reads.items()}
+        is_commented = {
+            name for name, word in identifiers.items() if word not in words and word.isidentifier() and word in whole
+        }
+        return frozenset(identifiers.keys() - is_commented)

@@ -1,0 +1,52 @@
+"""Opens one or two revisions of a dbt project."""
+
+from dataclasses import replace
+
+from downwind.config.review import ReviewSettings
+from downwind.project.dbt.edits import edited_tables, unread_changes
+from downwind.project.dbt.packages import Package, read_package
+from downwind.project.dbt.profile import find_target
+from downwind.project.dbt.project import DbtProject, Surroundings
+from downwind.project.files import Files, Folder
+from downwind.project.nodes import Revisions, SourceColumns
+from downwind.project.warehouses import dialect_of, guess_dialect, guess_note, platform_of
+
+_SAMPLE = 200  # files to guess the dialect from
+
+
+def open_dbt(disk: Folder, settings: ReviewSettings) -> DbtProject:
+    root = _root(disk)
+    return DbtProject(root, _surroundings(root, disk, settings)[0])
+
+
+def compare_dbt(
+    before: Files, after: Files, disk: Folder, settings: ReviewSettings, source_columns: SourceColumns | None
+) -> Revisions:
+    old, new = _root(before), _root(after)
+    # One target for both: a profile says where a project is built, not what it builds.
+    surroundings, notes = _surroundings(new if new.settings else old, disk, settings)
+    surroundings = replace(surroundings, source_columns=source_columns)
+    base = DbtProject(old, surroundings)
+    head = DbtProject(new, surroundings, earlier=base)
+    return Revisions(base, head, edited_tables(base, head), tuple(unread_changes(base, head)), notes)
+
+
+def _root(files: Files) -> Package:
+    """A revision from before the project began, or after it ended, has no tables."""
+    return read_package(files) or Package(files, "", {}, is_absent=True)
+
+
+def _surroundings(root: Package, disk: Folder, settings: ReviewSettings) -> tuple[Surroundings, tuple[str, ...]]:
+    target = find_target(root, disk, settings.target)
+    warehouse = target.adapter or settings.dialect
+    known = dialect_of(settings.dialect or target.adapter)
+    dialect = known or _guessed_dialect(root)
+    target = replace(target, adapter=warehouse or dialect)
+    surroundings = Surroundings(disk, target, dialect, platform_of(warehouse) if warehouse else None, settings.vars)
+    return surroundings, () if known else (guess_note(dialect),)
+
+
+def _guessed_dialect(root: Package) -> str:
+    paths = [path for _, path in root.paths("model", "sql")][:_SAMPLE]
+    root.files.preload(paths)
+    return guess_dialect(map(root.files.legible, paths))

@@ -1,0 +1,122 @@
+"""A dbt project and the packages that it installs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from downwind.project.dbt.yamls import load_mapping, mappings, sequence
+from downwind.project.files import Files, UnreadableError, joined, suffix
+
+_MAX_WILDCARDS = 6
+PROJECT_FILE = "dbt_project.yml"
+PACKAGE_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml")
+# Each kind of folder: its setting, the name that setting had before dbt 1.0, and its default.
+_FOLDERS = {
+    "model": ("model-paths", "source-paths", "models"),
+    "seed": ("seed-paths", "data-paths", "seeds"),
+    "snapshot": ("snapshot-paths", "snapshot-paths", "snapshots"),
+    "macro": ("macro-paths", "macro-paths", "macros"),
+    "docs": ("docs-paths", "docs-paths", "models"),
+}
+
+
+@dataclass(eq=False)
+class Package:
+    files: Files
+    folder: str
+    settings: dict[str, Any]
+    is_absent: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.settings.get("name") or "project")
+
+    def folders(self, kind: str) -> list[str]:
+        key, old_key, default = _FOLDERS[kind]
+        listed = [] if self.is_absent else sequence(self.settings.get(key, self.settings.get(old_key, default)))
+        return [joined(self.folder, str(folder).replace("\\", "/")) for folder in listed]
+
+    def paths(self, kind: str, *suffixes: str) -> Iterator[tuple[str, str]]:
+        """Each such file, with the folder that it was found under."""
+        for folder in self.folders(kind):
+            yield from ((folder, path) for path in self._listings[folder] if suffix(path) in suffixes)
+
+    def everywhere(self, *suffixes: str) -> list[str]:
+        return sorted({path for paths in self._listings.values() for path in paths if suffix(path) in suffixes})
+
+    @cached_property
+    def _listings(self) -> dict[str, list[str]]:
+        folders = {folder for kind in _FOLDERS for folder in self.folders(kind)}
+        ignored = _ignored(self.files.legible(joined(self.folder, ".dbtignore")))
+        start = len(self.folder) + 1 if self.folder else 0
+        return {
+            folder: [path for path in self.files.under(folder) if not (ignored and ignored.search(path[start:]))]
+            for folder in folders
+        }
+
+
+def _ignored(patterns: str) -> re.Pattern[str] | None:
+    """`.dbtignore` is written like `.gitignore`. One that makes exceptions is not applied, which hides nothing."""
+    lines = [line.strip() for line in patterns.split("\n") if line.strip() and not line.startswith("#")]
+    if not lines or any(line.startswith("!") for line in lines):
+        return None
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    translated = [
+        ("^" if "/" in line.rstrip("/") else "(?:^|/)")
+        + "".join(wildcards.get(part, re.escape(part)) for part in re.split(r"(\*\*/?|[*?])", line.strip("/")))
+        for line in lines
+        if line.count("*") <= _MAX_WILDCARDS
+    ]
+    return re.compile(f"(?:{'|'.join(translated)})(?:/|$)") if translated else None
+
+
+def read_package(files: Files, folder: str = "") -> Package | None:
+    path = joined(folder, PROJECT_FILE)
+    text = files.text(path)
+    return None if text is None else Package(files, folder, load_mapping(text, files.shown(path)))
+
+
+def installed_packages(root: Package, disk: Files) -> list[Package]:
+    """Those that the revision holds come first. `dbt deps` puts the others on disk, where git ignores them."""
+    local = [str(package["local"]) for package in _declared(root.files) if "local" in package]
+    places = [(root.files, joined(folder)) for folder in local]
+    install = root.settings.get("packages-install-path", root.settings.get("modules-path"))
+    for files in (root.files, disk):
+        for folder in (
+            [joined(str(install))] if install and "{" not in str(install) else ["dbt_packages", "dbt_modules"]
+        ):
+            places += [(files, inner) for inner in files.subfolders(folder)]
+    found = {root.name: root}
+    for files, folder in places:
+        try:
+            if package := read_package(files, folder):
+                found.setdefault(package.name, package)
+        except UnreadableError:
+            continue  # its macros are then unknown, like those of a package that is not installed
+    return list(found.values())[1:]
+
+
+def declared_versions(files: Files) -> dict[str, str]:
+    """Each package that is fetched from elsewhere, with its locked version or else the range that is asked for."""
+    return {
+        _name_of(package): str(package.get("version") or package.get("revision") or package.get("tarball") or "latest")
+        for package in _declared(files)
+        if "local" not in package
+    }
+
+
+def _declared(files: Files) -> list[dict[str, Any]]:
+    found = []
+    for path in PACKAGE_FILES:
+        try:
+            found += mappings(load_mapping(files.legible(path), path).get("packages"))
+        except UnreadableError:
+            continue  # a change to it is reported as a gap
+    return found
+
+
+def _name_of(package: dict[str, Any]) -> str:
+    address = str(next((package[key] for key in ("package", "git", "private", "name") if key in package), ""))
+    return address.rstrip("/").rpartition("/")[2].removesuffix(".git").replace("-", "_").lower()

@@ -1,0 +1,60 @@
+"""The target that a project is rendered for. Of a profile, only names are read: never a host or a credential."""
+
+from collections.abc import Iterator
+from os import environ
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from downwind.project.dbt.context import evaluate
+from downwind.project.dbt.packages import Package
+from downwind.project.dbt.target import GUESSED_DATABASE, GUESSED_SCHEMA, PRODUCTION, Target
+from downwind.project.dbt.yamls import load_mapping, mapping
+from downwind.project.files import Files, Folder, UnreadableError
+
+_FILE = "profiles.yml"
+_FOLDERS = ("", "profile/", "profiles/", ".dbt/", "ci/", "../")
+_WITHOUT_DATABASES = ("clickhouse", "mysql", "spark")
+
+
+def find_target(root: Package, disk: Files, wanted: str | None) -> Target:
+    """Production if the profile has it, for that is what a merge changes; otherwise the profile's default."""
+    profile = next(filter(None, _profiles(root, disk)), {})
+    outputs = {str(name): mapping(output) for name, output in mapping(profile.get("outputs")).items()}
+    if not outputs:
+        return Target(wanted or "prod", "", GUESSED_DATABASE, GUESSED_SCHEMA, is_settled=bool(wanted))
+    if wanted and wanted not in outputs:
+        adapter = _text(next(iter(outputs.values())), "type")
+        return Target(wanted, adapter or "", GUESSED_DATABASE, GUESSED_SCHEMA, is_settled=True)
+    production = next((name for name in outputs if PRODUCTION.fullmatch(name)), None)
+    name = wanted or production or _text(profile, "target") or ""
+    name = name if name in outputs else next(iter(outputs))
+    output = outputs[name]
+    adapter = _text(output, "type") or ""
+    schema = _text(output, "schema", "dataset") or ("main" if adapter == "duckdb" else GUESSED_SCHEMA)
+    return Target(name, adapter, _database(adapter, output), schema, is_settled=bool(wanted or production))
+
+
+def _profiles(root: Package, disk: Files) -> Iterator[dict[str, Any]]:
+    name = _text(root.settings, "profile")
+    home = Folder(Path(environ.get("DBT_PROFILES_DIR") or Path("~/.dbt").expanduser()))
+    for files, folder in [*((files, folder) for folder in _FOLDERS for files in (root.files, disk)), (home, "")]:
+        try:
+            yield mapping(load_mapping(files.legible(folder + _FILE), _FILE).get(name or ""))
+        except UnreadableError:
+            continue  # the error would quote a file that holds passwords
+
+
+def _database(adapter: str, output: dict[str, Any]) -> str | None:
+    if named := _text(output, "database", "dbname", "project", "catalog"):
+        return named
+    if adapter == "duckdb":
+        path = (_text(output, "path") or ":memory:").partition("?")[0].removeprefix("md:").replace("\\", "/")
+        return PurePosixPath(path).stem.strip(":") or GUESSED_DATABASE
+    return None if adapter in _WITHOUT_DATABASES else GUESSED_DATABASE
+
+
+def _text(values: dict[str, Any], *keys: str) -> str | None:
+    try:
+        return next((str(evaluate(values[key], {})) for key in keys if isinstance(values.get(key), str)), None)
+    except UnreadableError:
+        return None

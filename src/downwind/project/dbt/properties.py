@@ -1,0 +1,203 @@
+"""What a table's YAML and config say about it. A manifest holds the same keys, so this reads both."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+from downwind.project.dbt.configs import Config
+from downwind.project.dbt.context import is_on
+from downwind.project.dbt.yamls import mapping, mappings, sequence
+from downwind.project.nodes import Exposure, Freshness, Kind, Node, Relation
+from downwind.project.templates.lexing import tokens_of
+from downwind.project.templates.unknown import digest
+from downwind.sql.revision import OPAQUE_PREFIX, Column, Table
+
+Properties = Mapping[str, Any]
+_ROW_SETTINGS = {
+    "incremental": "unique_key incremental_strategy incremental_predicates predicates merge_update_columns "
+    "merge_exclude_columns lookback begin",
+    "snapshot": "unique_key strategy updated_at check_cols invalidate_hard_deletes hard_deletes dbt_valid_to_current",
+}
+_STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "microbatch": ["event_time", "batch_size"]}
+_CHANGES_ROWS = re.compile(
+    r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
+)
+_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+_PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
+
+
+def columns_of(properties: Properties) -> list[dict[str, Any]]:
+    listed = properties.get("columns")
+    return [
+        column for column in mappings([*listed.values()] if isinstance(listed, dict) else listed) if "name" in column
+    ]
+
+
+def declared_columns(properties: Properties) -> tuple[Column, ...]:
+    return tuple(Column(str(c["name"]), _text(c.get("data_type"))) for c in columns_of(properties))
+
+
+def source_table(
+    name: str,
+    relation: Relation,
+    properties: Properties,
+    known: Sequence[Column] | None,
+    keys: tuple[frozenset[str], ...],
+) -> Table:
+    """YAML may list only some of a source's columns, and a catalog may be older than the YAML."""
+    seen = {column.name.lower() for column in known or ()}
+    added = [column for column in declared_columns(properties) if column.name.lower() not in seen]
+    settings = {"relation": ".".join(relation.parts).lower()}
+    if location := mapping(properties.get("meta")).get("external_location") or mapping(properties.get("external")).get(
+        "location"
+    ):
+        settings["location"] = str(location)
+    return Table(
+        name, columns=(*(known or ()), *added), complete=bool(known) and not added, unique_keys=keys, settings=settings
+    )
+
+
+def has_contract(config: Config) -> bool:
+    return is_on(mapping(config.get("contract")).get("enforced"))
+
+
+def unique_keys(properties: Properties) -> tuple[frozenset[str], ...]:
+    keys = set(_keys(properties, None))
+    for column in columns_of(properties):
+        keys.update(_keys(column, str(column["name"])))
+    return tuple(sorted(keys, key=sorted))
+
+
+def _keys(holder: Properties, column: str | None) -> Iterator[frozenset[str]]:
+    for test in [*sequence(holder.get("tests")), *sequence(holder.get("data_tests"))]:
+        spelled = mapping(test) or {str(test): {}}
+        name, arguments = (spelled["test_name"], spelled) if "test_name" in spelled else next(iter(spelled.items()))
+        if key := tested_key(str(name), {"column_name": column} | mapping(arguments)):
+            yield key
+    for constraint in mappings(holder.get("constraints")):
+        names = sequence(column or constraint.get("columns"))
+        if names and constraint.get("type") in ("primary_key", "unique"):
+            yield frozenset(map(str, names))
+
+
+def tested_key(test: str, arguments: Properties) -> frozenset[str] | None:
+    """The columns that a test shows to be unique. One that may fail, or looks at some rows only, shows nothing."""
+    given = {**arguments, **mapping(arguments.get("arguments")), **mapping(arguments.get("config"))}
+    is_lax = given.get("where") or given.get("error_if", "!= 0") != "!= 0" or not is_on(given.get("enabled"), True)
+    if is_lax or str(given.get("severity", "error")).lower() != "error":
+        return None
+    key = {"unique": "column_name", "unique_combination_of_columns": "combination_of_columns"}.get(test.split(".")[-1])
+    names = [str(name) for name in sequence(given.get(key or ""))]
+    return frozenset(names) if names and all(re.fullmatch(r"\w+", name) for name in names) else None
+
+
+def row_settings(kind: Kind, config: Config) -> dict[str, str]:
+    keys = _ROW_SETTINGS.get(kind if kind == "snapshot" else str(config.get("materialized")), "").split()
+    if "incremental_strategy" in keys:
+        keys += _STRATEGY_SETTINGS.get(str(config.get("incremental_strategy")), [])
+    return {key: _spelled(config[key]) for key in keys if config.get(key)}
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, dict):
+        return json.dumps(value, default=str)
+    return ", ".join(sorted(map(str, sequence(value))))
+
+
+def statement_texts(config: Config, key: str) -> list[str]:
+    return [str(mapping(statement).get("sql", statement)) for statement in sequence(config.get(key))]
+
+
+def row_changing(sql: str, dialect: str) -> str | None:
+    """A hook that writes rows, without its layout. Grants, indexes and the like change no value."""
+    bare = " ".join(sql[t.start : t.end] if t.word[0] in "'\"`" else t.word for t in tokens_of(sql, dialect))
+    return bare if _CHANGES_ROWS.search(bare) else None
+
+
+def python_digest(code: str) -> str:
+    """The same for code that differs only in comments, docstrings and layout."""
+    try:
+        tree = ast.parse(code)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value = ast.Constant(None)
+        return digest(ast.dump(tree).replace("Expr(value=Constant(value=None)), ", ""))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return digest(code)
+
+
+def as_snapshot(sql: str, config: Config) -> str:
+    """The query with the columns that dbt adds. Its lines keep their numbers."""
+    watched = ("unique_key", "updated_at", "check_cols")
+    inputs = ", ".join(str(name) for key in watched for name in sequence(config.get(key)) if name != "all")
+    renamed = mapping(config.get("snapshot_meta_column_names"))
+    names = [*_SNAPSHOT_COLUMNS, *(["dbt_is_deleted"] if config.get("hard_deletes") == "new_record" else [])]
+    added = ", ".join(f"{OPAQUE_PREFIX}{name}({inputs}) as {renamed.get(name) or name}" for name in names)
+    return f"select *, {added} from ({sql}\n) as snapshotted"
+
+
+def described(
+    name: str, kind: Kind, path: str, unique_id: str, relation: Relation, properties: Properties, config: Config
+) -> Node:
+    meta = mapping(properties.get("meta")) | mapping(config.get("meta"))
+    tags = [*sequence(properties.get("tags")), *sequence(config.get("tags"))]
+    default = {"model": "view", "source": None}.get(kind, kind)
+    columns = columns_of(properties)
+    return Node(
+        name,
+        kind,
+        path,
+        relation,
+        unique_id,
+        materialized=_text(config.get("materialized")) or default,
+        description=_text(properties.get("description")) or "",
+        column_descriptions={str(c["name"]): text for c in columns if (text := _text(c.get("description")))},
+        owners=tuple(dict.fromkeys(filter(None, map(owner_of, sequence(meta.get("owner") or meta.get("owners")))))),
+        tags=tuple(dict.fromkeys(map(str, tags))),
+        meta=meta,
+        freshness=_freshness({**properties, **{k: v for k, v in config.items() if v}})
+        if kind == "source"
+        else Freshness(),
+    )
+
+
+def _freshness(values: Properties) -> Freshness:
+    rules = mapping(values.get("freshness"))
+    limits = (_age(mapping(rules.get(key))) for key in ("warn_after", "error_after"))
+    return Freshness(_text(values.get("loaded_at_field")), _text(rules.get("filter")), *limits)
+
+
+def _age(limit: Properties) -> timedelta | None:
+    try:
+        return float(limit["count"]) * _PERIODS[limit["period"]]
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+
+
+def owner_of(owner: Any) -> str | None:
+    if isinstance(owner, dict):
+        return _text(next(iter(sequence(owner.get("email"))), None)) or _text(owner.get("name"))
+    return _text(owner)
+
+
+def exposure_of(properties: Properties, path: str, depends_on: list[str]) -> Exposure:
+    tags = [*sequence(properties.get("tags")), *sequence(mapping(properties.get("config")).get("tags"))]
+    return Exposure(
+        str(properties.get("name")),
+        _text(properties.get("type")) or "application",
+        path,
+        tuple(sorted(set(depends_on))),
+        label=_text(properties.get("label")),
+        maturity=_text(properties.get("maturity")),
+        url=_text(properties.get("url")),
+        owner=owner_of(properties.get("owner")),
+        description=_text(properties.get("description")) or "",
+        tags=tuple(dict.fromkeys(map(str, tags))),
+    )
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value).strip() or None

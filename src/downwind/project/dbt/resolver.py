@@ -1,0 +1,211 @@
+"""Works out each table's config and relation, and so what a `ref` or a dotted name means."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from downwind.project.dbt import configs
+from downwind.project.dbt.configs import STATEMENTS, Config
+from downwind.project.dbt.context import evaluate, is_on
+from downwind.project.dbt.inventory import Definition, Inventory, Source
+from downwind.project.dbt.macros import Macros
+from downwind.project.dbt.mentions import mentions
+from downwind.project.dbt.packages import Package
+from downwind.project.dbt.relations import RelationValue, written
+from downwind.project.dbt.rendering import Links, Rendering, Setting, target_value, variable_reader
+from downwind.project.dbt.target import GUESSED_SCHEMA, Target, is_guess
+from downwind.project.dbt.yamls import mapping
+from downwind.project.files import UnreadableError
+from downwind.project.nodes import Relation
+from downwind.project.templates.unknown import guessing
+
+NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Unlinked:
+    """For dbt's first pass, when no table's relation is known yet."""
+
+    name: str
+
+    def ref(self, *names: Any, **_: Any) -> RelationValue:
+        return self.outside(Relation(None, GUESSED_SCHEMA, str(names[-1])))
+
+    source = ref
+
+    def this(self) -> RelationValue:
+        return self.ref(self.name)
+
+    def outside(self, relation: Relation) -> RelationValue:
+        return RelationValue(relation.identifier, relation, lambda _, named: ".".join(named.parts))
+
+
+@dataclass(eq=False)
+class Resolver:
+    inventory: Inventory
+    macros: Macros
+    target: Target
+    dialect: str
+    overrides: Mapping[str, Any]
+    _configs: dict[Definition | Source, Config] = field(default_factory=dict)
+    _relations: dict[Definition | Source, Relation] = field(default_factory=dict)
+    _variables: dict[Package, dict[str, Any]] = field(default_factory=dict)
+    spellings: dict[tuple[str, ...], str] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Package:
+        return self.inventory.packages[0]
+
+    def variables(self, package: Package) -> dict[str, Any]:
+        if package not in self._variables:
+            self._variables[package] = configs.variables(self.root, package, self.overrides)
+        return self._variables[package]
+
+    def evaluate(self, value: Any, package: Package) -> Any:
+        """A YAML value. One that does not render is kept as it is written, so that an edit of it still shows."""
+        names = {"target": target_value(self.target), "doc": lambda *name: self.inventory.docs.get(name[-1], "")}
+        names["var"] = variable_reader(self.variables(package), lambda text: evaluate(text, names))
+        if isinstance(value, dict):
+            return {
+                key: member if key in STATEMENTS else self.evaluate(member, package) for key, member in value.items()
+            }
+        if isinstance(value, list):
+            return [self.evaluate(member, package) for member in value]
+        try:
+            return evaluate(value, names)
+        except UnreadableError:
+            return value
+
+    def find(self, name: str) -> Definition | Source | None:
+        """The enabled table of this name."""
+        candidates = self.inventory.by_name.get(name) or filter(None, [self.inventory.source(name)])
+        return next(filter(self.is_enabled, candidates), None)
+
+    def called(self, name: str, package: str | None = None, version: Any = None) -> Definition | None:
+        """What `ref` means."""
+        for found in self.inventory.by_call.get(name, []):
+            is_version = found.is_latest if version is None else str(found.version.get("v")) == str(version)
+            if is_version and package in (None, found.package.name) and self.is_enabled(found):
+                return found
+        return None
+
+    def is_enabled(self, table: Definition | Source) -> bool:
+        return is_on(self.config(table).get("enabled"), default=True)
+
+    def inherited(self, table: Definition | Source) -> tuple[Config, Config]:
+        """From its own package's dbt_project.yml, and from the project's, which overrules all else."""
+        if isinstance(table, Source):
+            section, address = "sources", [table.package.name, *table.name.split(".", 1)]
+        else:
+            section, address = f"{table.kind}s", [table.package.name, *table.folders, table.called]
+        overruling = {} if table.package is self.root else configs.inherited(self.root, section, address)
+        return configs.inherited(table.package, section, address), overruling
+
+    def config(self, table: Definition | Source) -> Config:
+        if table not in self._configs:
+            own, overruling = (self.evaluate(layer, table.package) for layer in self.inherited(table))
+            layers = [own, *(self.evaluate(configs.merged([layer]), table.package) for layer in _yaml_configs(table))]
+            if isinstance(table, Definition):
+                layers += self._declared(table, configs.merged([*layers, overruling]))
+            self._configs[table] = configs.merged([*layers, overruling])
+        return self._configs[table]
+
+    def _declared(self, definition: Definition, outer: Config) -> list[Config]:
+        """The calls of `config` in its code, or in a macro that the code calls."""
+        code = definition.template
+        if definition.is_python:
+            return [named for _, named in python_calls(code, "config")]
+        if not any("config" in mentions(text) for text in (code, *(m.source for m in self.macros.reached_from(code)))):
+            return []
+        rendering = Rendering(self.setting(definition, outer, _Unlinked(definition.name), execute=False))
+        with guessing():
+            with suppress(UnreadableError):  # the second pass will say what is wrong
+                rendering.render(code)
+            return [_plain(mapping(declared)) for declared in rendering.declared]
+
+    def setting(self, definition: Definition, config: Config, links: Links, execute: bool = True) -> Setting:
+        variables = mapping(config.get("vars")) | self.variables(definition.package)
+        return Setting(definition, self.macros, variables, self.target, self.dialect, config, links, execute)
+
+    def relation(self, table: Definition | Source) -> Relation:
+        if table not in self._relations:
+            database, schema, identifier = (
+                self._source_parts(table) if isinstance(table, Source) else self._parts(table)
+            )
+            guessed = frozenset(part for part, name in (("database", database), ("schema", schema)) if is_guess(name))
+            self._relations[table] = Relation(database or None, schema or GUESSED_SCHEMA, identifier, guessed)
+        return self._relations[table]
+
+    def _source_parts(self, source: Source) -> tuple[str, str, str]:
+        group, table = source.group, source.properties
+        database = group.get("database") or group.get("project") or group.get("catalog") or self.target.database or ""
+        named = [
+            database,
+            group.get("schema") or group.get("dataset") or group["name"],
+            table.get("identifier") or table.get("name"),
+        ]
+        database, schema, identifier = (str(self.evaluate(part, source.package)).strip().strip('"`') for part in named)
+        return database, schema, identifier
+
+    def _parts(self, definition: Definition) -> tuple[str, str, str]:
+        config = self.config(definition)
+        custom = {
+            "database": config.get("database") or config.get("project") or config.get("catalog"),
+            "schema": config.get("schema") or config.get("dataset"),
+            "alias": config.get("alias"),
+        }
+        rendering = Rendering(self.setting(definition, config, _Unlinked(definition.name), execute=False))
+        database, schema, alias = (_generated(rendering, macro, custom[part]) for part, macro in NAMING_MACROS.items())
+        return (
+            str(config.get("target_database") or database),
+            str(config.get("target_schema") or schema),
+            definition.name if is_guess(alias) or not alias else alias,
+        )
+
+    def value(self, name: str, relation: Relation) -> RelationValue:
+        return RelationValue(name, relation, self._spell)
+
+    def _spell(self, name: str, relation: Relation) -> str:
+        if name:
+            self.spellings[tuple(part.lower() for part in relation.parts)] = name
+        return written(relation, self.dialect)
+
+
+def _generated(rendering: Rendering, macro: str, custom: Any) -> str:
+    try:
+        with guessing():
+            text = rendering.render(f"{{{{ {macro}(custom_name, model) }}}}", custom_name=custom).text.strip()
+    except UnreadableError:
+        return GUESSED_SCHEMA
+    return "" if text == "None" else text
+
+
+def _yaml_configs(table: Definition | Source) -> Iterator[Config]:
+    with suppress(UnreadableError):  # the table itself will carry the problem
+        for holder in (table.group, table.properties) if isinstance(table, Source) else (table.properties,):
+            yield {key: holder[key] for key in ("meta", "tags", "loaded_at_field") if key in holder}
+            yield mapping(holder.get("config"))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(member) for member in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def python_calls(code: str, method: str) -> Iterator[tuple[list[Any], dict[str, Any]]]:
+    """The arguments of each `dbt.<method>(...)` in a Python model. dbt allows only literals there."""
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    for node in nodes:
+        match node:
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="dbt"), attr=called)) if called == method:
+                with suppress(ValueError, TypeError):
+                    named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in node.keywords}
+                    yield [ast.literal_eval(argument) for argument in node.args], named

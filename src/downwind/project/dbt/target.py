@@ -1,0 +1,24 @@
+"""dbt's `target`."""
+
+import re
+from dataclasses import dataclass
+
+from downwind.project.templates.unknown import WORD
+
+GUESSED_DATABASE, GUESSED_SCHEMA = "target_database", "target_schema"
+PRODUCTION = re.compile(r"prod|prd|production", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """`is_settled` says that this is production, or the user's choice, so that no other target matters."""
+
+    name: str
+    adapter: str
+    database: str | None
+    schema: str
+    is_settled: bool
+
+
+def is_guess(name: str | None) -> bool:
+    return bool(name and (GUESSED_DATABASE in name.lower() or GUESSED_SCHEMA in name.lower() or WORD.search(name)))

@@ -1,0 +1,139 @@
+"""The files of one revision, wherever they are kept."""
+
+import os
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from downwind.errors import InputError, ProjectError
+from downwind.support.files import read_text
+
+
+class UnreadableError(ProjectError):
+    """One file, or one table's part of it, cannot be used. The rest of the project still can."""
+
+
+class Files(ABC):
+    """Paths have forward slashes and start at the project's folder, which is `prefix` in its repository."""
+
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+        self._texts: dict[str, str | UnreadableError | None] = {}
+
+    @abstractmethod
+    def under(self, folder: str) -> list[str]:
+        """Every file in this folder and below it, in order. Hidden files and folders are left out."""
+
+    def subfolders(self, folder: str) -> list[str]:
+        inner = {path.removeprefix(f"{folder}/").partition("/") for path in self.under(folder)}
+        return sorted({f"{folder}/{name}" for name, slash, _ in inner if slash})
+
+    @abstractmethod
+    def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]: ...
+
+    def preload(self, paths: Iterable[str]) -> None:
+        """Read these at one go, which for git is much quicker than one by one."""
+        if wanted := {path for path in paths if path not in self._texts}:
+            self._texts.update(self._load(wanted))
+
+    def text(self, path: str) -> str | None:
+        """None if there is no such file."""
+        if path not in self._texts:
+            self.preload([path])
+        found = self._texts[path]
+        if isinstance(found, UnreadableError):
+            raise found
+        return found
+
+    def legible(self, path: str) -> str:
+        """For a scan of many files, which one bad file must not stop."""
+        try:
+            return self.text(path) or ""
+        except UnreadableError:
+            return ""
+
+    def same(self, path: str, other: "Files", other_path: str) -> bool:
+        try:
+            return self.text(path) == other.text(other_path)
+        except UnreadableError:
+            return False
+
+    def shown(self, path: str) -> str:
+        """The path from the root of the repository."""
+        return joined(self.prefix, path)
+
+
+class Folder(Files):
+    """Files on disk. A link is followed only within the repository, so a pull request cannot read the machine."""
+
+    def __init__(self, path: Path, prefix: str | None = None) -> None:
+        self.path = path.resolve()
+        root = repository_root(self.path) or self.path
+        super().__init__(joined(self.path.relative_to(root).as_posix()) if prefix is None else prefix)
+        self._root = root
+        self._plain: set[str] = set()  # found by a walk, and so known not to lead outside
+
+    def under(self, folder: str) -> list[str]:
+        folder = joined(folder)
+        return sorted(self._walk(folder, ())) if self._is_inside(folder) else []
+
+    def _walk(self, folder: str, links: tuple[Path, ...]) -> Iterator[str]:
+        try:
+            entries = list(os.scandir(self.path / folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            raise ProjectError(
+                f"Cannot list {self.shown(folder)}: {error.strerror}.", "Check its permissions."
+            ) from None
+        for entry in entries:
+            path = f"{folder}/{entry.name}" if folder else entry.name
+            if entry.name.startswith("."):
+                continue
+            if not entry.is_symlink():
+                self._plain.add(path)
+                yield from self._walk(path, links) if entry.is_dir() else [path]
+            elif not os.path.isdir(entry.path):  # noqa: PTH112
+                yield path
+            elif self._is_inside(path) and (target := Path(entry.path).resolve()) not in links:
+                yield from self._walk(path, (*links, target))
+
+    def _is_inside(self, path: str) -> bool:
+        return path in self._plain or Path(os.path.realpath(self.path / path)).is_relative_to(self._root)
+
+    def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
+        return {path: self._read(path) for path in paths}
+
+    def _read(self, path: str) -> str | UnreadableError | None:
+        file = self.path / path
+        if path not in self._plain and not os.path.isfile(file):  # noqa: PTH113
+            return None
+        if not self._is_inside(path):
+            return leads_outside(self.shown(path))
+        try:
+            return read_text(file)
+        except InputError as error:
+            return UnreadableError(error.message.replace(str(file), self.shown(path)), error.hint)
+
+
+def leads_outside(path: str) -> UnreadableError:
+    return UnreadableError(f"{path} is a link to a file outside the repository.", "Commit the file itself.")
+
+
+def repository_root(path: Path) -> Path | None:
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+
+
+def joined(*parts: str) -> str:
+    """A normal path, which is empty for the folder that paths start at."""
+    path = posixpath.normpath(posixpath.join(*parts))
+    return "" if path == "." else path
+
+
+def stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
+def suffix(path: str) -> str:
+    return path.rpartition(".")[2].lower()

@@ -1,0 +1,219 @@
+"""Reads commits straight from git's object store. Nothing is checked out, and nothing is written."""
+
+import os
+import posixpath
+import subprocess
+from bisect import bisect_left
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from downwind.errors import ProjectError
+from downwind.project.files import Files, Folder, UnreadableError, joined, leads_outside
+from downwind.support.files import MAX_TEXT_BYTES, decode
+from downwind.support.secrets import redact
+from downwind.support.words import did_you_mean
+
+_LINK, _SUBMODULE = "120000", "160000"
+_MAX_LINKS = 8
+_DEEPEN = "Run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab."
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._blobs: dict[str, str | None] = {}
+        found = self._run("rev-parse", "--show-toplevel", "--show-prefix")
+        if found.returncode:
+            raise ProjectError(
+                f"{folder} is not in a git repository that can be read: {_complaint(found)}",
+                "Run downwind in a clone, or give --base a folder that holds the earlier revision.",
+            )
+        root, prefix = os.fsdecode(found.stdout).split("\n")[:2]
+        self._folder = self.root = Path(root)
+        self.prefix = joined(prefix)
+
+    def commit(self, ref: str) -> str:
+        """A CI checkout has `origin/main` and no `main`, so the remote's branch is the second choice."""
+        for spelling in (ref, f"origin/{ref}"):
+            if found := self._answer("rev-parse", "--verify", "--quiet", "--end-of-options", spelling + "^{commit}"):
+                return found
+        refs = self._answer("for-each-ref", "--format=%(refname:short)").split()
+        hint = _DEEPEN if self._is_shallow() else "Check its spelling, or fetch it."
+        kind = "this shallow clone" if self._is_shallow() else "this repository"
+        raise ProjectError(f"{ref!r} is not a folder, nor a revision in {kind}.", did_you_mean(ref, refs) or hint)
+
+    def merge_base(self, base: str, head: str) -> str:
+        if found := self._answer("merge-base", self.commit(base), self.commit(head)):
+            return found
+        if self._is_shallow():
+            raise ProjectError(f"This shallow clone does not reach the commit where {head} left {base}.", _DEEPEN)
+        raise ProjectError(f"{base} and {head} have no history in common.", "Give the branch that this one left.")
+
+    def branch(self, ref: str) -> str | None:
+        name = self._answer("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
+        if name.startswith("refs/remotes/"):
+            return name.split("/", 3)[-1]
+        return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
+
+    def entries(self, commit: str) -> dict[str, Entry]:
+        entries = {}
+        for record in self._records("ls-tree", "-r", "-z", commit):
+            about, _, path = record.partition("\t")
+            mode, _, blob = about.split()
+            entries[path] = Entry(mode, blob)
+        return entries
+
+    def uncommitted(self, commit: str) -> set[str]:
+        """The paths where the working tree may differ from a commit. Ignored files are not part of either."""
+        differing = self._records("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", commit, "--")
+        return {*differing, *self._records("ls-files", "--others", "--exclude-standard", "-z")}
+
+    def blobs(self, ids: Collection[str]) -> Mapping[str, str | None]:
+        """Their text, or None for one that is too large."""
+        if wanted := [blob for blob in set(ids) if blob not in self._blobs]:
+            sizes = self._output("cat-file", "--batch-check=%(objectsize)", lines=wanted).splitlines()
+            if not all(size.isdigit() for size in sizes):
+                raise ProjectError("Some files of these commits are not in this clone.", "Run `git fetch --refetch`.")
+            small = {blob: int(size) for blob, size in zip(wanted, sizes, strict=True) if int(size) <= MAX_TEXT_BYTES}
+            self._blobs.update(dict.fromkeys(wanted))
+            output, end = self._output("cat-file", "--batch", lines=small), -1
+            for blob, size in small.items():
+                start = output.index(b"\n", end + 1) + 1
+                end = start + size
+                self._blobs[blob] = decode(output[start:end])
+        return self._blobs
+
+    def _is_shallow(self) -> bool:
+        return self._answer("rev-parse", "--is-shallow-repository") == "true"
+
+    def _answer(self, *arguments: str) -> str:
+        """For a question whose answer may be that there is none."""
+        return self._run(*arguments).stdout.decode(errors="replace").strip()
+
+    def _records(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self._output(*arguments)).split("\0")[:-1]
+
+    def _output(self, *arguments: str, lines: Collection[str] = ()) -> bytes:
+        result = self._run(*arguments, lines=lines)
+        if result.returncode:
+            raise ProjectError(f"git {arguments[0]} failed: {_complaint(result)}", "Check the clone with `git fsck`.")
+        return result.stdout
+
+    def _run(self, *arguments: str, lines: Collection[str] = ()) -> subprocess.CompletedProcess[bytes]:
+        command = ["git", "--no-optional-locks", "-c", "diff.autoRefreshIndex=false", *arguments]
+        sent = "".join(f"{line}\n" for line in lines).encode()
+        try:
+            return subprocess.run(command, cwd=self._folder, input=sent, capture_output=True, check=False)
+        except OSError as error:
+            raise ProjectError(f"Cannot run git: {error.strerror}.", "Install git, or give --base a folder.") from error
+
+
+def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    return redact(result.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")) + "."
+
+
+class Commit(Files):
+    def __init__(self, repository: Repository, entries: Mapping[str, Entry], prefix: str) -> None:
+        super().__init__(prefix)
+        self._repository = repository
+        self.entries = entries
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return sorted(self.entries)
+
+    @property
+    def submodules(self) -> dict[str, str]:
+        return {path: entry.id for path, entry in self.entries.items() if entry.mode == _SUBMODULE}
+
+    def under(self, folder: str) -> list[str]:
+        return self._under(joined(folder), _MAX_LINKS)
+
+    def _under(self, folder: str, links_left: int) -> list[str]:
+        real = self._followed(self.shown(folder))
+        start, found = f"{real}/" if real else "", []
+        for path in takewhile(lambda path: path.startswith(start), self._paths[bisect_left(self._paths, start) :]):
+            inner, mode = path[len(start) :], self.entries[path].mode
+            if inner.startswith(".") or "/." in inner or mode == _SUBMODULE:
+                continue
+            inner = f"{folder}/{inner}" if folder else inner
+            linked = self._under(inner, links_left - 1) if mode == _LINK and links_left and self._descends(path) else []
+            found += linked or [inner]
+        return found
+
+    def _descends(self, link: str) -> bool:
+        """False for a link to a folder above it, which would have no end."""
+        target = self._followed(link)
+        return bool(target) and not link.startswith(f"{target}/")
+
+    def _followed(self, path: str, links_left: int = _MAX_LINKS) -> str:
+        """The path with each symbolic link in it replaced by its target."""
+        link, rest = path, ""
+        while link and link not in self.entries:
+            link, _, name = link.rpartition("/")
+            rest = f"{name}/{rest}"
+        if not link or not links_left or self.entries[link].mode != _LINK:
+            return path
+        blob = self.entries[link].id
+        target = self._repository.blobs([blob])[blob] or ""
+        return self._followed(joined(posixpath.dirname(link), target, rest), links_left - 1)
+
+    def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
+        real = {path: self._followed(self.shown(path)) for path in paths}
+        entries = {path: self.entries.get(target) for path, target in real.items()}
+        ids = {path: entry.id for path, entry in entries.items() if entry and entry.mode != _SUBMODULE}
+        blobs = self._repository.blobs(ids.values())
+        loaded: dict[str, str | UnreadableError | None] = dict.fromkeys(paths)
+        for path, target in real.items():
+            if path in ids:
+                text = blobs[ids[path]]
+                loaded[path] = _too_large(target) if text is None else text
+            elif target.startswith(("/", "../")) and self.shown(path) in self.entries:
+                loaded[path] = leads_outside(self.shown(path))
+        return loaded
+
+    def blob(self, path: str) -> str | None:
+        """What git calls the contents of a plain file."""
+        entry = self.entries.get(self.shown(path))
+        return entry.id if entry and entry.mode != _LINK else None
+
+    def same(self, path: str, other: Files, other_path: str) -> bool:
+        if isinstance(other, Commit) and (blob := self.blob(path)) and blob == other.blob(other_path):
+            return True
+        return super().same(path, other, other_path)
+
+
+class WorkingTree(Commit):
+    """A commit, with what differs from it read from disk."""
+
+    def __init__(self, repository: Repository, commit: str, entries: Mapping[str, Entry]) -> None:
+        self._disk = Folder(repository.root)
+        self._differing = repository.uncommitted(commit)
+        kept = {path: entry for path, entry in entries.items() if path not in self._differing}
+        for path in self._differing:
+            if os.path.isfile(repository.root / path):  # noqa: PTH113
+                kept[path] = Entry("", "")
+            elif path in entries and entries[path].mode == _SUBMODULE:
+                kept[path] = Entry(_SUBMODULE, "")
+            elif (repository.root / path).is_symlink():
+                kept |= dict.fromkeys(self._disk.under(path), Entry("", ""))
+        self._differing |= kept.keys() - entries.keys()
+        super().__init__(repository, kept, repository.prefix)
+
+    def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
+        real = {path: self._followed(self.shown(path)) for path in paths}
+        edited = {path: target for path, target in real.items() if target in self._differing}
+        on_disk = self._disk._load(edited.values())
+        return {**super()._load(real.keys() - edited.keys()), **{path: on_disk[edited[path]] for path in edited}}
+
+
+def _too_large(path: str) -> UnreadableError:
+    return UnreadableError(f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MiB.", "Check that it is the right file.")

@@ -1,0 +1,143 @@
+"""Finds a project and its two revisions, and chooses the reader for them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from downwind.config.review import ReviewSettings
+from downwind.errors import ConfigError, ProjectError
+from downwind.project.dbt.manifest import ManifestProject, compare_manifests
+from downwind.project.dbt.opening import compare_dbt, open_dbt
+from downwind.project.dbt.packages import PROJECT_FILE
+from downwind.project.files import Files, Folder, joined, repository_root
+from downwind.project.git import Commit, Repository, WorkingTree
+from downwind.project.nodes import Project, Revisions, SourceColumns
+from downwind.project.scripts.project import compare_scripts, open_scripts
+from downwind.project.warehouses import chosen_dialect
+from downwind.report import Gap
+from downwind.support.words import listing
+
+_NOT_OURS = {"dbt_packages", "dbt_modules", "node_modules", "site-packages", "target"}
+
+
+def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | None = None) -> Project:
+    """A folder as it is now, or a manifest.json."""
+    settings = _with_dialect(settings, dialect)
+    if Path(path).is_file() and Path(path).name != PROJECT_FILE:
+        return ManifestProject(Path(path), settings)
+    disk = Folder(_project_folder(Path(path)))
+    return open_dbt(disk, settings) if disk.text(PROJECT_FILE) is not None else open_scripts(disk, settings)
+
+
+def open_revisions(
+    path: Path | str,
+    base: str,
+    head: str | None,
+    settings: ReviewSettings,
+    *,
+    dialect: str | None = None,
+    base_manifest: Path | str | None = None,
+    manifest: Path | str | None = None,
+    source_columns: SourceColumns | None = None,
+) -> Revisions:
+    """`base` is a git revision or a folder. Without `head`, the head is the files as they are now."""
+    settings = _with_dialect(settings, dialect)
+    if base_manifest and manifest:
+        return compare_manifests(Path(base_manifest), Path(manifest), settings, source_columns)
+    if base_manifest or manifest:
+        raise ConfigError("Only one of the two manifests was given.", "Give both --base-manifest and --manifest.")
+    disk = Folder(_project_folder(Path(path)))
+    if _is_folder(base, disk):
+        if head and not Path(head).is_dir():
+            raise ConfigError(f"The base is a folder, and the head, {head!r}, is not.", "Give two folders or two refs.")
+        disk = Folder(_project_folder(Path(head))) if head else disk
+        earlier = Path(base, disk.prefix) if Path(base, disk.prefix).is_dir() and disk.prefix else Path(base)
+        return _compare(Folder(_project_folder(earlier), disk.prefix), disk, disk, settings, source_columns)
+    repository = Repository(disk.path)
+    before, after = _commits(repository, base, head)
+    revisions = _compare(before, after, disk, settings, source_columns)
+    gaps = (*revisions.gaps, *_moved_submodules(before, after))
+    return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"))
+
+
+def _with_dialect(settings: ReviewSettings, dialect: str | None) -> ReviewSettings:
+    if named := dialect or settings.dialect:
+        chosen_dialect(named)
+    return structs.replace(settings, dialect=named)
+
+
+def _is_folder(base: str, disk: Folder) -> bool:
+    """A branch may share its name with a folder, such as `dev`. Written as a path, it is always the folder."""
+    if not Path(base).is_dir():
+        return False
+    try:
+        Repository(disk.path).commit(base)
+    except ProjectError:
+        return True
+    return False
+
+
+def _project_folder(path: Path) -> Path:
+    """The folder itself, unless one dbt project lies below it or holds it."""
+    if path.name == PROJECT_FILE and path.is_file():
+        return path.parent
+    if not path.is_dir():
+        raise ProjectError(f"{path} is not a folder.", "Give the folder that holds dbt_project.yml or the SQL files.")
+    resolved = path.resolve()
+    root = repository_root(resolved) or resolved
+    for folder in (resolved, *resolved.parents):
+        if folder.is_relative_to(root) and (folder / PROJECT_FILE).exists():
+            return folder
+    found = sorted(_projects_below(path, depth=3))
+    if len(found) > 1:
+        names = listing(folder.as_posix() for folder in found)
+        raise ProjectError(f"There are several dbt projects here: {names}.", "Name the one to read.")
+    return found[0] if found else path
+
+
+def _projects_below(folder: Path, depth: int) -> Iterator[Path]:
+    with suppress(OSError):
+        for inner in folder.iterdir():
+            if (
+                inner.is_dir()
+                and not inner.is_symlink()
+                and not inner.name.startswith(".")
+                and inner.name not in _NOT_OURS
+            ):
+                if (inner / PROJECT_FILE).exists():
+                    yield inner
+                elif depth > 1:
+                    yield from _projects_below(inner, depth - 1)
+
+
+def _commits(repository: Repository, base: str, head: str | None) -> tuple[Commit, Commit]:
+    start = repository.merge_base(base, head or "HEAD")
+    entries = repository.entries(start)
+    if head:
+        after = Commit(repository, repository.entries(repository.commit(head)), repository.prefix)
+    else:
+        after = WorkingTree(repository, start, entries)
+    prefix = repository.prefix
+    if joined(prefix, PROJECT_FILE) in after.entries.keys() - entries.keys():
+        left = [path for path in entries.keys() - after.entries.keys() if path.rpartition("/")[2] == PROJECT_FILE]
+        prefix = left[0].rpartition("/")[0] if len(left) == 1 else prefix  # the whole project was moved
+    return Commit(repository, entries, prefix), after
+
+
+def _moved_submodules(before: Commit, after: Commit) -> Iterator[Gap]:
+    old, new = before.submodules, after.submodules
+    for path in sorted(old.keys() | new.keys()):
+        if old.get(path) != new.get(path) and path.startswith(f"{after.prefix}/".lstrip("/")):
+            yield Gap(
+                path, "This submodule changed, and its files were not compared.", "Give --base a checked-out folder."
+            )
+
+
+def _compare(
+    before: Files, after: Files, disk: Folder, settings: ReviewSettings, source_columns: SourceColumns | None
+) -> Revisions:
+    is_dbt = any(files.text(PROJECT_FILE) is not None for files in (before, after))
+    return (compare_dbt if is_dbt else compare_scripts)(before, after, disk, settings, source_columns)

@@ -1,0 +1,1 @@
+"""Reads pipelines that are kept as plain SQL files."""

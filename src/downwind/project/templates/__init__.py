@@ -1,0 +1,1 @@
+"""Jinja from a pull request: rendered within bounds, with what cannot be known left symbolic."""

@@ -1,0 +1,153 @@
+"""Values that only the warehouse, the environment or a macro that is not here could give."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+import jinja2
+
+# An unknown value prints as one word, which is valid SQL even inside a name or a string.
+WORD = re.compile(r"unknown_[0-9a-f]{12}", re.IGNORECASE)
+EACH = "each"
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+class UndecidableError(Exception):
+    """A macro cannot go on without knowing a value."""
+
+
+@dataclass(slots=True)
+class Guesses:
+    """The unknown values of one rendering. In a macro nothing is guessed: the whole call becomes unknown."""
+
+    answer: bool = True
+    macro_depth: int = 0
+    printed: dict[str, "Unknown"] = field(default_factory=dict)
+    asked: dict[str, "Unknown"] = field(default_factory=dict)
+
+
+_guesses: ContextVar[Guesses] = ContextVar("guesses")
+
+
+@contextmanager
+def guessing(answer: bool = True) -> Iterator[Guesses]:
+    """Inside, every question about an unknown value gets this answer."""
+    guesses = Guesses(answer)
+    token = _guesses.set(guesses)
+    try:
+        yield guesses
+    finally:
+        _guesses.reset(token)
+
+
+@contextmanager
+def inside_macro() -> Iterator[None]:
+    guesses = _guesses.get()
+    guesses.macro_depth += 1
+    try:
+        yield
+    finally:
+        guesses.macro_depth -= 1
+
+
+class Unknown:
+    """The result of a call. Whatever is computed from it is unknown too, and equal when computed alike."""
+
+    def __init__(self, name: str, arguments: tuple[Any, ...] = (), named: Mapping[str, Any] | None = None) -> None:
+        self._name = name
+        self._arguments = (*arguments, *([dict(sorted(named.items()))] if named else []))
+        self._word = f"unknown_{digest(repr((name, self._arguments)))}"
+
+    def __str__(self) -> str:
+        _guesses.get().printed[self._word] = self
+        return self._word
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __hash__(self) -> int:
+        return hash(self._word)
+
+    def _guess(self) -> Guesses:
+        guesses = _guesses.get()
+        if guesses.macro_depth:
+            raise UndecidableError
+        return guesses
+
+    def __bool__(self) -> bool:
+        guesses = self._guess()
+        guesses.asked[self._word] = self
+        return guesses.answer
+
+    def __iter__(self) -> Iterator["Unknown"]:
+        self._guess()
+        return iter([Unknown(EACH, (self,))])
+
+    def __contains__(self, member: Any) -> bool:
+        return bool(Unknown("contains", (self, member)))
+
+    def __getitem__(self, key: Any) -> "Unknown":
+        return Unknown("item", (self, key))
+
+    def __call__(self, *arguments: Any, **named: Any) -> "Unknown":
+        return Unknown("call", (self, *arguments), named)
+
+    def __neg__(self) -> "Unknown":
+        return Unknown("negative", (self,))
+
+    def __eq__(self, other: object) -> Any:
+        return Unknown("equal", (self, other))
+
+    def __ne__(self, other: object) -> Any:
+        return not self == other
+
+    def __lt__(self, other: Any) -> "Unknown":
+        return Unknown("less", (self, other))
+
+    def __gt__(self, other: Any) -> "Unknown":
+        return Unknown("less", (other, self))
+
+    def __le__(self, other: Any) -> bool:
+        return not self > other
+
+    def __ge__(self, other: Any) -> bool:
+        return not self < other
+
+
+def call_of(unknown: Unknown) -> tuple[str, tuple[Any, ...]]:
+    """Its name and arguments, which are not attributes so that a template cannot mistake them for the value's."""
+    return unknown._name, unknown._arguments
+
+
+class Missing(jinja2.Undefined):
+    """A name that nothing defines. Called, it is taken for a macro of a package that is not installed."""
+
+    __slots__ = ()
+
+    def __call__(self, *arguments: Any, **named: Any) -> Unknown:  # type: ignore[override]
+        if caller := named.pop("caller", None):
+            arguments = (*arguments, caller())
+        return Unknown(self._undefined_name or "macro", arguments, named)
+
+    def __getattr__(self, name: str) -> "Missing":
+        if name.startswith("_") or name in ("jinja_pass_arg", "unsafe_callable", "alters_data"):
+            raise AttributeError(name)
+        return Missing(name=f"{self._undefined_name}.{name}")
+
+
+class Printable:
+    """Base of the objects that templates are given. Python's own text for one would hold its address in memory."""
+
+    def __repr__(self) -> str:
+        return type(self).__name__
+
+
+class TableName(Printable):
+    """Base of the values that stand for a table."""
