@@ -41,7 +41,7 @@ def test_printable_text_is_inert_and_stays_as_it_is(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["amount::numeric(10, 2)::text", "a :: int", "größe 売上 \u06cc\u200c\u062e", "two\nlines", "## Heading [1]"],
+    ["amount::numeric(10, 2)::text", "a :: b", "größe 売上 \u06cc\u200c\u062e", "two\nlines", "## Heading [1]"],
 )
 def test_ordinary_text_is_left_alone(text):
     assert printable(text) == text

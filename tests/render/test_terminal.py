@@ -199,6 +199,15 @@ def test_a_definition_is_diffed_by_word_without_its_markdown():
     assert "Same meaning: Tip (COSMETIC)" in shown
 
 
+def test_a_description_loses_its_markdown_and_sql_keeps_its_stars_and_backticks():
+    def now(rule):
+        found = finding("t.c", "It changes", [], rule=rule, after="sum of **a** and `b`")
+        return text(with_findings(reports.clean_report(), found)).splitlines()[-1]
+
+    assert now("description-changed") == "  Now   sum of a and b"
+    assert now("column-redefined") == "  Now   sum of **a** and `b`"
+
+
 def test_a_long_rewrite_leaves_the_new_definition_on_the_screen():
     before = " ".join(f"old{number}" for number in range(5000))
     lines = text(reports.drift_report(before, "Items net of tax. " * 500), width=80).splitlines()

@@ -56,7 +56,10 @@ def term_diff(term: TermDrift, limit: int) -> Diff:
 def finding_diff(finding: Finding, report: Report, limit: int) -> Diff:
     if term := term_of(finding, report):
         return term_diff(term, limit)
-    return word_diff(finding.before or "", finding.after or "", limit)
+    before, after = finding.before or "", finding.after or ""
+    if finding.rule == "description-changed":
+        before, after = _plain(before), _plain(after)
+    return word_diff(before, after, limit)
 
 
 def _plain(definition: str) -> str:

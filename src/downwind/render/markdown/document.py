@@ -3,18 +3,16 @@
 from downwind.render import tables
 from downwind.render.definitions import other_edits, outcome, revision, term_diff
 from downwind.render.markdown.escaping import code, prose
-from downwind.render.markdown.findings import DIFF_LIMIT, findings_section, hit_table, left_out
-from downwind.render.markdown.mermaid import mermaid
+from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
 from downwind.render.markdown.parts import Writer, blocks, bullets, diff_block, fold, icon, table
-from downwind.render.verdict import open_findings, open_impacts, verdict
-from downwind.render.wording import describe_change, grouped_gaps, headliners, moment, waiver_terms
+from downwind.render.verdict import verdict
+from downwind.render.wording import describe_change, grouped_gaps, moment, waiver_terms
 from downwind.report import Report
 from downwind.report.drift import TermDrift
 from downwind.report.freshness import FreshnessReport, TableFreshness
 from downwind.report.review import ReviewReport
 from downwind.support.words import count, listing
 
-_HEADLINERS = 8
 _UNFOLDED = 5
 
 
@@ -25,14 +23,10 @@ def headline(report: Report) -> str:
 
 def document(writer: Writer) -> str:
     report = writer.report
-    shown, rest = headliners(open_impacts(report), writer.at_most(_HEADLINERS))
     text = blocks(
         headline(report),
-        hit_table(writer, shown),
-        left_out(rest) if len(shown) == writer.at_most(_HEADLINERS) else "",
-        mermaid(shown, writer.names),
         _tables(writer, report) if isinstance(report, FreshnessReport) else "",
-        findings_section(writer, open_findings(report)),
+        findings_section(writer),
         _other_edits(writer),
         _list(writer, "Not checked", _gaps(report)),
         _list(writer, "Waived", _waived(report)),

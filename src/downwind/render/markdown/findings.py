@@ -5,19 +5,22 @@ from collections.abc import Sequence
 from downwind.render import wording
 from downwind.render.definitions import finding_diff, origin
 from downwind.render.markdown.escaping import code, prose
+from downwind.render.markdown.mermaid import mermaid
 from downwind.render.markdown.parts import Writer, badge, blocks, bullets, diff_block, fold, icon, table
 from downwind.render.paths import shortened
+from downwind.render.verdict import open_findings, open_impacts
 from downwind.render.wording import by_importance, by_severity, census
 from downwind.report import Finding, Hop, Impact
 from downwind.support.words import count
 
+_HEADLINERS = 8
 _IN_FULL = 5
 _WITH_PATHS = 5
 _SENTENCES = 8
 DIFF_LIMIT = 600
 
 
-def hit_table(writer: Writer, impacts: Sequence[Impact]) -> str:
+def _hit_table(writer: Writer, impacts: Sequence[Impact]) -> str:
     rows = [
         (
             badge(impact.severity),
@@ -38,12 +41,21 @@ def _route(writer: Writer, impact: Impact) -> str:
     return " → ".join(steps if len(steps) <= 2 else (steps[0], "…", steps[-1]))
 
 
-def findings_section(writer: Writer, findings: Sequence[Finding]) -> str:
+def findings_section(writer: Writer) -> str:
+    """A lone finding reads as what changed, who is hit, what to do. With several, who is hit comes first."""
+    findings = open_findings(writer.report)
+    shown, rest = wording.headliners(open_impacts(writer.report), writer.at_most(_HEADLINERS))
+    unnamed = _left_out(rest) if any(map(wording.is_consumer, rest)) or not shown else ""
+    hits, graph = blocks(_hit_table(writer, shown), unnamed), mermaid(shown, writer.names)
     in_full = writer.at_most(_IN_FULL)
-    return blocks(*(_finding(writer, finding) for finding in findings[:in_full]), _others(writer, findings[in_full:]))
+    if len(findings) == 1 and in_full:
+        (finding,) = findings
+        return blocks(_cause(writer, finding), hits, _response(writer, finding), graph, _reach(writer, finding))
+    parts = (part(writer, finding) for finding in findings[:in_full] for part in (_cause, _response, _reach))
+    return blocks(hits, graph, *parts, _others(writer, findings[in_full:]))
 
 
-def _finding(writer: Writer, finding: Finding) -> str:
+def _cause(writer: Writer, finding: Finding) -> str:
     where = (code if finding.location else prose)(origin(finding, writer.report))
     return blocks(
         f"#### {icon(finding.severity)} {prose(finding.title, 300)}",
@@ -51,10 +63,14 @@ def _finding(writer: Writer, finding: Finding) -> str:
         prose(finding.explanation),
         diff_block(finding_diff(finding, writer.report, DIFF_LIMIT)),
         bullets([prose(detail) for detail in finding.details], writer.at_most(_SENTENCES)),
+    )
+
+
+def _response(writer: Writer, finding: Finding) -> str:
+    return blocks(
         "**What to do**" if finding.advice else "",
         bullets([prose(step) for step in finding.advice], writer.at_most(_SENTENCES)),
         f"**Tell** {writer.people(finding.owners, 10)}" if finding.owners else "",
-        _reach(writer, finding),
     )
 
 
@@ -74,13 +90,13 @@ def _reach(writer: Writer, finding: Finding) -> str:
     body = blocks(
         *(_paths(writer, impact) for impact in featured if impact.paths),
         table(("Severity", "Asset", "How", "Owner", "Rule"), rows),
-        left_out(ordered[writer.length :]),
+        _left_out(ordered[writer.length :]),
         f"Finding {code(finding.id)}",
     )
     return fold(f"Paths, SQL and {count(len(ordered), 'affected asset')}", body) if ordered else ""
 
 
-def left_out(impacts: Sequence[Impact]) -> str:
+def _left_out(impacts: Sequence[Impact]) -> str:
     return f"{len(impacts):,} more not listed here: {census(impacts)} ({by_severity(impacts)})." if impacts else ""
 
 
