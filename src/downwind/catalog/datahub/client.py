@@ -31,7 +31,7 @@ def official_client(settings: Json) -> "DataHubGraph":
         from datahub.ingestion.graph.config import DatahubClientConfig
         from pydantic import ValidationError
 
-        fixed = {
+        fixed: Json = {
             "timeout_sec": settings.get("timeout_sec") or TIMEOUT_SECONDS,
             # Otherwise writes change route with the server's version, and may only be queued.
             "openapi_ingestion": False,

@@ -1,0 +1,84 @@
+"""Holds a report against the ledger: which findings are open, and which are over."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from downwind.publish.writeback.ledger import Ending, Entry, Ledger
+from downwind.render.markdown import markdown
+from downwind.report import Finding, Report, worst
+from downwind.support.urns import is_urn
+
+
+@dataclass(frozen=True)
+class Case:
+    """A finding of this run. `key` is the id of its incident and of its document."""
+
+    key: str
+    check: str
+    finding: Finding
+    entry: Entry
+
+    @property
+    def causes(self) -> list[str]:
+        """The assets at the cause. A definition may be carried by a chart and by no dataset."""
+        starts = (path[0].urn for impact in self.finding.impacts for path in impact.paths)
+        return sorted(set(filter(is_urn, self.finding.datasets or starts)))
+
+    @property
+    def title(self) -> str:
+        origin = f" ({self.entry.origin})" if self.entry.origin else ""
+        return " ".join(f"{self.finding.title}{origin}".split())
+
+    def in_full(self, limit: int) -> str:
+        return markdown(Report(check=self.check, findings=(self.finding,), impacts=self.finding.impacts), limit=limit)
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
+
+
+def cases_of(report: Report, origin: str, ledger: Ledger) -> list[Case]:
+    checked, cases = set(report.checked), {}
+    for finding in report.findings:
+        key = _key(report.check, origin, finding)
+        # A run with a gap may see less of a finding than there is, so it can only add to what is known.
+        known = None if finding.scope in checked else ledger.open.get(key)
+        if not finding.waiver:
+            cases[key] = Case(key, report.check, finding, _entry(report.check, origin, finding, known))
+    return list(cases.values())
+
+
+def endings_of(report: Report, origin: str, ledger: Ledger) -> dict[str, Ending]:
+    """The open entries that this run shows to be over: waived, or absent from a scope that it checked in full."""
+    checked = set(report.checked)
+    found = {_key(report.check, origin, finding): finding for finding in report.findings}
+    endings = {}
+    for key, entry in ledger.open.items():
+        if key not in found:
+            if entry.origin == origin and entry.scope in checked:
+                endings[key] = Ending(subject=entry.subject, stage="FIXED", message="downwind no longer finds this.")
+        elif waiver := found[key].waiver:
+            message = f"Waived in {waiver.source}: {waiver.reason}"
+            endings[key] = Ending(subject=entry.subject, stage="NO_ACTION_REQUIRED", message=message)
+    return endings
+
+
+def _key(check: str, origin: str, finding: Finding) -> str:
+    return f"downwind-{check}-{digest(origin, finding.id)}"
+
+
+def _entry(check: str, origin: str, finding: Finding, known: Entry | None) -> Entry:
+    models = {impact.urn for impact in finding.impacts if impact.type == "mlModel"}.union(known.models if known else ())
+    severity = worst([finding.severity, known.severity]) if known else finding.severity
+    # Not the wording, which a narrator varies, nor the times of a stall, which move with every run.
+    edit = None if check == "freshness" else (finding.before, finding.after)
+    return Entry(
+        finding=finding.id,
+        origin=origin,
+        scope=finding.scope,
+        subject=finding.subject,
+        severity=severity,
+        digest=digest(severity, sorted(models), sorted(finding.datasets), edit),
+        models=tuple(sorted(models)),
+    )

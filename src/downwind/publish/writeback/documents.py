@@ -1,0 +1,67 @@
+"""The document that holds the whole of a finding."""
+
+from collections.abc import Container
+from datetime import datetime
+
+from downwind.catalog import Aspect, Json
+from downwind.publish.writeback.cases import Case, digest
+from downwind.publish.writeback.ledger import Ending
+from downwind.publish.writeback.steps import Step, replacing, stamp
+from downwind.support.nested import text, texts
+from downwind.support.urns import type_of
+
+ASPECT = "documentInfo"
+
+_LINKABLE = frozenset(
+    {"chart", "dashboard", "dataFlow", "dataJob", "dataset", "glossaryTerm", "structuredProperty"}
+    | {"mlFeature", "mlFeatureTable", "mlModel", "mlModelGroup", "mlPrimaryKey"}
+)
+_MOST_LINKS = 200
+_LONGEST_TEXT = 500_000  # bytes
+# Custom properties, and so a stored format: digests of the finding that is shown, and of the words written for it.
+_SHOWS, _TITLE, _TEXT = "downwind_shows", "downwind_title", "downwind_text"
+
+
+def document_urn(key: str) -> str:
+    return f"urn:li:document:{key}"
+
+
+def linkable(case: Case) -> list[str]:
+    """The assets at the cause, the definition if that is one, then the worst hit."""
+    assets = (*case.causes, case.finding.scope, *(impact.urn for impact in case.finding.impacts))
+    return [urn for urn in dict.fromkeys(assets) if type_of(urn) in _LINKABLE][:_MOST_LINKS]
+
+
+def publishing(case: Case, stored: Aspect | None, existing: Container[str], now: datetime) -> Step | None:
+    old = stored.value if stored else {"created": stamp(now)}
+    shows = digest(case.entry.digest, sorted(impact.urn for impact in case.finding.impacts))
+    if text(old, f"customProperties.{_SHOWS}") == shows:
+        return None
+    links = dict.fromkeys([*texts(old, "relatedAssets.asset"), *(urn for urn in linkable(case) if urn in existing)])
+    value = _revised(old, "PUBLISHED", now, {_SHOWS: shows})
+    value["relatedAssets"] = [{"asset": urn} for urn in links]
+    if _is_ours(old, "title", _TITLE):
+        value["title"], value["customProperties"][_TITLE] = case.title, digest(case.title)
+    if _is_ours(old, "contents.text", _TEXT):
+        body = case.in_full(_LONGEST_TEXT)
+        value["contents"], value["customProperties"][_TEXT] = {"text": body}, digest(body)
+    words = f"{'Update' if stored else 'Publish'} the document on {case.entry.subject}"
+    return Step(words, replacing(document_urn(case.key), ASPECT, stored, value))
+
+
+def withdrawing(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> Step | None:
+    """It is unpublished and not deleted, as it may hold a person's notes."""
+    if stored is None or not text(stored.value, f"customProperties.{_SHOWS}"):
+        return None
+    value = _revised(stored.value, "UNPUBLISHED", now, {})
+    return Step(f"Unpublish the document on {ending.subject}", replacing(document_urn(key), ASPECT, stored, value))
+
+
+def _revised(old: Json, state: str, now: datetime, shown: Json) -> Json:
+    properties = {name: value for name, value in old.get("customProperties", {}).items() if name != _SHOWS}
+    return old | {"status": {"state": state}, "lastModified": stamp(now), "customProperties": properties | shown}
+
+
+def _is_ours(document: Json, path: str, digest_property: str) -> bool:
+    current = text(document, path)
+    return current is None or digest(current) == text(document, f"customProperties.{digest_property}")

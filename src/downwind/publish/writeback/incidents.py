@@ -1,0 +1,154 @@
+"""The incident of a finding. People edit it too, so each write is a merge that keeps their part."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from downwind.catalog import Aspect, Json
+from downwind.publish.writeback.cases import Case
+from downwind.publish.writeback.ledger import Ending
+from downwind.publish.writeback.steps import Step, replacing, stamp
+from downwind.render.markdown.escaping import code, prose
+from downwind.support.nested import text, texts
+from downwind.support.urns import type_of
+from downwind.support.words import listing
+
+ASPECT = "incidentInfo"
+
+_TARGETS = ("dataset", "chart", "dashboard", "dataFlow", "dataJob")
+_PRIORITIES = {"critical": 0, "high": 1, "medium": 2, "low": 3}
+_REVIEW_TYPES = {
+    "column-added": "DATA_SCHEMA",
+    "column-dropped": "DATA_SCHEMA",
+    "column-renamed": "DATA_SCHEMA",
+    "column-retyped": "DATA_SCHEMA",
+    "model-deleted": "DATA_SCHEMA",
+    "table-moved": "DATA_SCHEMA",
+    "column-redefined": "FIELD",
+    "description-changed": "FIELD",
+}
+_LONGEST_DESCRIPTION = 30_000  # bytes; the search index drops an entity with a longer keyword
+_MODELS_NAMED = 50
+_UNKNOWN = ""  # the digest of an incident that another tool rewrote without its memo
+
+
+class Memo(Struct, frozen=True, kw_only=True):
+    """What downwind last wrote, which tells a person's edits from its own. A stored format.
+
+    It is kept in the incident's `created.message`, so that the two never disagree. `digest` is null once it is over.
+    """
+
+    downwind: int = 1
+    digest: str | None
+    title: str | None = None
+    description: str | None = None
+    priority: int | None = None
+    message: str | None = None
+
+
+def incident_urn(key: str) -> str:
+    return f"urn:li:incident:{key}"
+
+
+def resolved_by_a_person(stored: Aspect | None, digest: str) -> bool:
+    return stored is not None and _is_resolved(stored.value) and _memo(stored.value).digest == digest
+
+
+def raising(case: Case, stored: Aspect | None, models: Collection[str], in_full: bool, now: datetime) -> Step | None:
+    """`models` are those that it can be raised on as well. `in_full` is for a server with no documents."""
+    causes = [urn for urn in case.causes if type_of(urn) in _TARGETS]
+    old = stored.value if stored else {"created": stamp(now), "status": _status("ACTIVE", now)}
+    if not (causes or models) or _memo(old).digest == case.entry.digest:
+        return None
+    value = _merged(case, old, _description(case, in_full, now), now)
+    # An asset that is dropped from the list would show the incident as active for ever.
+    listed = [*texts(old, "entities"), *causes]
+    urn, kind = incident_urn(case.key), f"{value['type']} incident ({case.entry.severity})"
+    wide, narrow = ({**value, "entities": list(dict.fromkeys(urns))} for urns in ([*listed, *models], listed))
+    verb = "Raise" if not stored else "Reopen" if value["status"] != old["status"] else "Update"
+    return Step(
+        f"{verb} the {kind}: {case.title}",
+        replacing(urn, ASPECT, stored, wide),
+        replacing(urn, ASPECT, stored, narrow) if listed and wide != narrow else None,
+    )
+
+
+def resolving(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> Step | None:
+    if stored is None or ending.stage is None or (memo := _memo(stored.value)).digest is None:
+        return None
+    if _is_resolved(stored.value):
+        # The person's resolution stands. But if the cause comes back, that is a new occurrence.
+        words, value = f"Note that the resolved incident on {ending.subject} is over", stored.value
+    else:
+        message = _note_in(stored.value) or ending.message
+        words = f"Resolve the incident on {ending.subject}"
+        value = stored.value | {"status": _status("RESOLVED", now, stage=ending.stage, message=message)}
+    value = _with_memo(value, replace(memo, digest=None, message=ending.message))
+    return Step(words, replacing(incident_urn(key), ASPECT, stored, value))
+
+
+def _merged(case: Case, old: Json, description: str, now: datetime) -> Json:
+    last = _memo(old)
+    priority = _PRIORITIES[case.entry.severity]
+    value = old | _type(case) | {"description": _beside_notes(description, last.description, text(old, "description"))}
+    if old.get("title") in (None, last.title):
+        value["title"] = case.title
+    if old.get("priority") in (None, last.priority):
+        value["priority"] = priority
+    if _is_resolved(old) and last.digest != _UNKNOWN:
+        value["status"] = _status("ACTIVE", now, message=_note_in(old))
+    memo = Memo(digest=case.entry.digest, title=case.title, description=description, priority=priority)
+    return _with_memo(value, memo)
+
+
+def _type(case: Case) -> Json:
+    match case.check:
+        case "freshness":
+            return {"type": "FRESHNESS"}
+        case "review":
+            return {"type": _REVIEW_TYPES.get(case.finding.rule, "SQL")}
+    return {"type": "CUSTOM", "customType": "Definition drift"}
+
+
+def _description(case: Case, in_full: bool, now: datetime) -> str:
+    names = [code(impact.name) for impact in case.finding.impacts if impact.type == "mlModel"]
+    paragraphs = (
+        case.in_full(_LONGEST_DESCRIPTION * 2 // 3).strip() if in_full else prose(case.finding.explanation),
+        f"Models at risk: {listing(names, _MODELS_NAMED)}." if names else "",
+        f"Found by `downwind {case.check}` on {now.astimezone(UTC):%Y-%m-%d at %H:%M} UTC, as {code(case.finding.id)}.",
+    )
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _beside_notes(new: str, last: str | None, current: str | None) -> str:
+    if not current:
+        return new
+    return current.replace(last, new, 1) if last and last in current else f"{new}\n\n---\n\n{current}"
+
+
+def _note_in(incident: Json) -> str | None:
+    """The status message, if a person wrote it."""
+    message = text(incident, "status.message")
+    return None if message == _memo(incident).message else message
+
+
+def _status(state: str, now: datetime, **more: str | None) -> Json:
+    return {"state": state, "lastUpdated": stamp(now)} | {name: value for name, value in more.items() if value}
+
+
+def _is_resolved(incident: Json) -> bool:
+    return text(incident, "status.state") == "RESOLVED"
+
+
+def _memo(incident: Json) -> Memo:
+    try:
+        return msgspec.json.decode(text(incident, "created.message") or "", type=Memo)
+    except msgspec.DecodeError:
+        return Memo(digest=_UNKNOWN)
+
+
+def _with_memo(incident: Json, memo: Memo) -> Json:
+    return incident | {"created": incident["created"] | {"message": msgspec.json.encode(memo).decode()}}

@@ -1,0 +1,25 @@
+"""One planned write."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from downwind.catalog import ABSENT, Aspect, Json, Proposal
+
+ACTOR = "urn:li:corpuser:downwind"
+
+
+class Step(NamedTuple):
+    """`fallback` is a lesser write for a server that refuses the first."""
+
+    words: str
+    proposal: Proposal
+    fallback: Proposal | None = None
+
+
+def replacing(urn: str, aspect: str, stored: Aspect | None, value: Json) -> Proposal:
+    """A write that only takes effect if nobody has written since `stored` was read."""
+    return Proposal(urn, aspect, value, if_version=stored.version if stored else ABSENT)
+
+
+def stamp(now: datetime) -> Json:
+    return {"time": int(now.timestamp() * 1000), "actor": ACTOR}
