@@ -10,6 +10,7 @@ from downwind.checks.wording import models_with
 from downwind.config import ConfigSource, load_config
 from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Node
+from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.names import ambiguous
 from downwind.report import Impact, Report
 from downwind.support.words import did_you_mean, listing
@@ -39,8 +40,10 @@ def _impact_of(graph: Graph, start: Node) -> Report:
     asset, column = start
     subject = f"{asset.name}.{column}" if column else asset.name
     impacts, gaps = reach(graph, [start])
+    notes = tuple(graph.models.notes)
+    gaps += tuple(unlinked_gaps(graph.models))
     if not impacts:
-        return Report(check="impact", gaps=gaps, notes=(f"The catalog shows nothing downstream of {subject}.",))
+        return Report(check="impact", gaps=gaps, notes=(f"The catalog shows nothing downstream of {subject}.", *notes))
     found = finding(
         rule="impact",
         identity=[column or ""],
@@ -52,7 +55,7 @@ def _impact_of(graph: Graph, start: Node) -> Report:
         advice=_advice(impacts),
         owners=owners_of(graph, [asset]),
     )
-    return Report(check="impact", findings=(found,), gaps=gaps)
+    return Report(check="impact", findings=(found,), gaps=gaps, notes=notes)
 
 
 def _known_column(graph: Graph, asset: Asset, written: str) -> str:

@@ -71,7 +71,7 @@ def reach(
                 deployments=tuple(model.deployments) if model else (),
             )
         )
-    return Reach(tuple(sorted(impacts, key=worst_first)), gaps)
+    return Reach(tuple(sorted(impacts, key=worst_first)), (*gaps, *graph.models.gaps))
 
 
 def owners_of(graph: Graph, assets: Collection[Asset]) -> tuple[str, ...]:
@@ -113,8 +113,8 @@ def _gaps(graph: Graph, done: Walk) -> tuple[Gap, ...]:
     crowded = [
         Gap(
             asset.name,
-            "It has more consumers than the catalog will list.",
-            "Remove old runs that name it from the catalog, or check its consumers there.",
+            "The catalog does not list all of its consumers.",
+            "In a pulled copy, pull around this asset too. On a server, remove old runs that name it.",
         )
         for asset in seen
         if graph.assets.truncated.intersection(asset.urns)

@@ -66,7 +66,7 @@ class Delivery:
         heading = "Would write to" if self.dry_run else "Written to"
         plan = [f"{heading} {catalog.location}:", *(f"  {step}" for step in outcome.steps)]
         if outcome.failures:
-            say(*(f"Not written: {failure}" for failure in outcome.failures))
+            say(*plan, *(f"Not written: {failure}" for failure in outcome.failures))
             raise CatalogError("The catalog did not take every write.", "The next run with --write completes them.")
         return plan if outcome.steps else [f"{catalog.location} is up to date."]
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from downwind.cli.console import say, use_any_console
+from downwind.cli.logs import show_logs
 from downwind.errors import DownwindError
 from downwind.support import progress
 
@@ -39,7 +40,8 @@ class Root(Commands):
         use_any_console()
         before = progress.showing.set(sys.stderr.isatty())
         try:
-            return super().invoke(ctx)
+            with show_logs():
+                return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""`--verbose`: downwind's own logs, with secrets masked. Other libraries' logs stay off, as they may hold any."""
+"""downwind's warnings on stderr, and with `--verbose` all its logs. Secrets are masked."""
 
 import logging
 from collections.abc import Iterator
@@ -6,19 +6,23 @@ from contextlib import contextmanager
 
 from downwind.cli.console import say
 
+LOGGER = logging.getLogger("downwind")
+
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"{record.relativeCreated / 1000:6.2f}s {record.getMessage()}")
+        label = "Warning:" if record.levelno >= logging.WARNING else f"{record.relativeCreated / 1000:6.2f}s"
+        say(f"{label} {record.getMessage()}")
+
+
+_HANDLER = _Stderr()
 
 
 @contextmanager
 def show_logs() -> Iterator[None]:
-    logger, handler = logging.getLogger("downwind"), _Stderr()
-    logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG)
+    LOGGER.addHandler(_HANDLER)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
-        logger.setLevel(logging.NOTSET)
+        LOGGER.removeHandler(_HANDLER)
+        LOGGER.setLevel(logging.NOTSET)

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
@@ -10,6 +11,7 @@ import click
 
 from downwind.cli.delivery import Delivery
 from downwind.cli.frame import VERBOSE
+from downwind.cli.logs import LOGGER
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -19,9 +21,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 def _remember_verbose(ctx: click.Context, _: click.Parameter, verbose: bool) -> None:
     ctx.meta[VERBOSE] = verbose
     if verbose:
-        from downwind.cli.logs import show_logs
-
-        ctx.with_resource(show_logs())
+        LOGGER.setLevel(logging.DEBUG)
 
 
 def _together(*options: Decorator) -> Decorator:

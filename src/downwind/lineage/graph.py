@@ -38,12 +38,14 @@ class Graph:
         onward = self._adjacent(_carriers(consumers.values()), "downstream")
         for asset in pending:
             stated = _links_out_of(asset, consumers[asset], onward)
+            stated = [link for link in stated if not self.models.describes(link.downstream)]
             self._downstream[asset] = [*stated, *self.models.links_from(asset)]
         return {asset: self._downstream[asset] for asset in assets}
 
     def upstream(self, assets: Collection[Asset]) -> dict[Asset, list[Link]]:
         """The links into each asset, through jobs and runs as `downstream` gives them."""
-        feeders = self._adjacent([asset for asset in assets if asset.type != "mlModel"], "upstream")
+        stated = [asset for asset in assets if asset.type != "mlModel" and not self.models.describes(asset)]
+        feeders = self._adjacent(stated, "upstream")
         behind = self._adjacent(_carriers(feeders.values()), "upstream")
         return {
             asset: [*_links_into(asset, feeders.get(asset, []), behind), *self.models.links_into(asset)]

@@ -92,6 +92,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     `id` stays the same from run to run while the cause does. `scope` is the entry of the report's `checked`
     under which a later run would find it again. `datasets` are the catalog's datasets at the cause.
     `title` says what happened, `explanation` who is hit and how, `advice` what to do, `owners` whom to tell.
+    `narrated` is true when a language model worded `explanation` and `advice`.
     """
 
     id: str
@@ -106,6 +107,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     after: str | None = None
     details: tuple[str, ...] = ()
     explanation: str
+    narrated: bool = False
     advice: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
     impacts: tuple[Impact, ...] = ()

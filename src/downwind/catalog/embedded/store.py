@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from downwind.catalog.cut_off import cut_off
 from downwind.catalog.embedded.file import connect, explained, transaction
 from downwind.catalog.embedded.index import HAS_PROPERTY, has_any_column, tail_of
 from downwind.catalog.embedded.writer import TIMESERIES, Writer
@@ -49,7 +50,8 @@ class EmbeddedCatalog:
 
     def incoming(self, urns: Collection[str], relationships: Collection[str]) -> Incoming:
         query = f"SELECT DISTINCT source, relationship, target FROM edges WHERE target {_ANY} AND +relationship {_ANY}"
-        return Incoming(sorted(Edge(*row) for row in self._rows(query, urns, relationships)))
+        edges = sorted(Edge(*row) for row in self._rows(query, urns, relationships))
+        return Incoming(edges, cut_off(self, urns, relationships))
 
     def search(self, entity_type: str, field: SearchField | None = None, values: Collection[str] = ()) -> list[str]:
         match field:

@@ -103,7 +103,7 @@ def _review(revisions: Revisions, graph: Graph, today: date) -> ReviewReport:
         broken_models=tuple(sorted(analysis.broken)),
         findings=tuple(followed.findings),
         gaps=gaps,
-        notes=(*(() if graph.assets.catalog else (_NO_CATALOG,)), *revisions.notes, *malformed),
+        notes=(*(() if graph.assets.catalog else (_NO_CATALOG,)), *revisions.notes, *followed.notes, *malformed),
         checked=() if gaps else (revisions.head.name,),
     )
     return finish(report, graph.config, today, accepted)

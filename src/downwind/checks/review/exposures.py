@@ -2,32 +2,28 @@
 
 from collections.abc import Collection
 
-from downwind.checks.review.tables import ownership
+from downwind.checks.review.tables import Tables
+from downwind.importers.dbt.exposures import exposure_aspects, exposure_urn
 from downwind.lineage import Asset, Graph
 from downwind.project.nodes import Exposure, Project
-from downwind.support import urns
 
 
-def exposures_of(tables: Collection[str], project: Project, graph: Graph) -> dict[str, list[Asset]]:
-    """The exposures that depend on each table. A model that is declared under the same name replaces one."""
-    exposures = {
-        f"urn:li:dashboard:(dbt,{urns.escape(f'exposure.{project.name}.{exposure.name}')})": exposure
-        for exposure in project.exposures
-        if exposure.name not in graph.config.models and any(table in tables for table in exposure.depends_on)
-    }
-    found: dict[str, list[Asset]] = {}
-    for urn, known in graph.assets.get(exposures).items():
+def relevant_exposures(project: Project, affected: Collection[str]) -> list[Exposure]:
+    """Those that a change reaches, and all of type `ml`, which link a model to its tables even when it does not."""
+    return [e for e in project.exposures if e.type == "ml" or any(table in affected for table in e.depends_on)]
+
+
+def add_exposures(exposures: list[Exposure], project: str, tables: Tables, graph: Graph) -> dict[Asset, list[Asset]]:
+    """Returns the dashboards on each table. `graph.models` finds those of type `ml`, and makes their links."""
+    by_urn = {exposure_urn(exposure, project): exposure for exposure in exposures}
+    shown_on: dict[Asset, list[Asset]] = {}
+    for urn, known in graph.assets.get(by_urn).items():
         if not known.ingested or known.removed:
-            asset = _stand_in(urn, exposures[urn], graph)
-            for table in exposures[urn].depends_on:
-                found.setdefault(table, []).append(asset)
-    return found
-
-
-def _stand_in(urn: str, exposure: Exposure, graph: Graph) -> Asset:
-    properties: dict[str, object] = {"name": exposure.label or exposure.name, "tags": list(exposure.tags)}
-    owners = ownership([exposure.owner] if exposure.owner else [])
-    if exposure.type == "ml":
-        model = urns.platform_urn("mlModel", "dbt", exposure.name)
-        return graph.assets.add(model, {"mlModelProperties": properties, "ownership": owners})
-    return graph.assets.add(urn, {"dashboardInfo": properties, "ownership": owners})
+            exposure = by_urn[urn]
+            read = [tables[name] for name in exposure.depends_on]
+            aspects = exposure_aspects(exposure, project, [table.urn for table in read])
+            aspects["dashboardInfo"]["title"] = exposure.label or exposure.name
+            asset = graph.assets.add(urn, aspects)
+            for table in read if exposure.type != "ml" else ():
+                shown_on.setdefault(table, []).append(asset)
+    return shown_on

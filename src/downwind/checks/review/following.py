@@ -8,9 +8,11 @@ from downwind.checks.reach import owners_of, reach
 from downwind.checks.review import wording
 from downwind.checks.review.causes import Cause, location_of
 from downwind.checks.review.descriptions import Redescription, description_finding
+from downwind.checks.review.exposures import add_exposures, relevant_exposures
 from downwind.checks.review.steps import ReviewSteps
 from downwind.checks.review.tables import Tables
 from downwind.lineage import Graph
+from downwind.lineage.ml import unlinked_gaps
 from downwind.project.nodes import Revisions
 from downwind.report import Finding, Gap, Impact
 from downwind.sql.results import Analysis, Edit, Place
@@ -20,6 +22,7 @@ from downwind.sql.results import Analysis, Edit, Place
 class Followed:
     findings: list[Finding] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def follow(
@@ -69,13 +72,17 @@ class _Follower:
         places = [edit.place for cause in causes for edit in cause.edits]
         places += [place for effect in analysis.effects for place in (effect.source, effect.target)]
         self._affected = {place.table for place in places}
-        self._tables = Tables(self._affected | _declared(revisions, graph), revisions, graph)
-        self._steps = ReviewSteps(list(dict.fromkeys(places)), analysis.effects, self._tables, revisions.head, graph)
+        exposures = relevant_exposures(revisions.head, self._affected)
+        exposed = {table for exposure in exposures for table in exposure.depends_on}
+        self._tables = Tables(self._affected | exposed | _declared(revisions, graph), revisions, graph)
+        shown_on = add_exposures(exposures, revisions.head.name, self._tables, graph)
+        self._steps = ReviewSteps(list(dict.fromkeys(places)), analysis.effects, self._tables, shown_on, graph)
         self._broken = {self._tables[table]: why for table, why in analysis.broken.items()}
         self._downstream_edits = {self._tables[effect.target.table] for effect in analysis.effects}
 
     def run(self) -> Followed:
-        followed = Followed(gaps=list(self._tables.gaps(self._affected)))
+        models = self._graph.models
+        followed = Followed([], [*self._tables.gaps(self._affected), *unlinked_gaps(models)], models.notes)
         for cause in self._causes:
             moved, own = cause.rule == "table-moved", {self._tables[table] for table in cause.tables}
             impacts, gaps = reach(

@@ -1,26 +1,28 @@
 """The steps of a review's walk: the project's own SQL inside it, and the catalog beyond."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from downwind.checks.review.exposures import exposures_of
 from downwind.checks.review.tables import Tables
-from downwind.lineage import Graph, Node, Step
+from downwind.lineage import Asset, Graph, Node, Step
 from downwind.lineage.steps import Stepper
-from downwind.project.nodes import Project
 from downwind.sql.results import Effect, Place
 
 
 class ReviewSteps:
     def __init__(
-        self, places: Collection[Place], effects: Iterable[Effect], tables: Tables, head: Project, graph: Graph
+        self,
+        places: Collection[Place],
+        effects: Iterable[Effect],
+        tables: Tables,
+        exposures: Mapping[Asset, list[Asset]],
+        graph: Graph,
     ) -> None:
         """`places` are all that the analysis accounts for: where edits are, and where their effects lead."""
         self._tables = tables
         self._inside: dict[Node, list[Step]] = {self.node(place): [] for place in places}
         for effect in effects:
             self._inside[self.node(effect.source)].append(Step(self.node(effect.target), effect.by, effect.expression))
-        exposures = exposures_of({place.table for place in places}, head, graph)
-        self._exposures = {tables[name]: exposures.get(name, []) for name, _ in places}
+        self._exposures = {node.asset: exposures.get(node.asset, []) for node in self._inside}
         self._catalog = Stepper(graph)
         # One batch now, or each level of the project would be a round of requests.
         self._outside = self._catalog(list(self._inside))

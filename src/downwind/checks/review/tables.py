@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from downwind.importers.aspects import ownership
 from downwind.lineage import Asset, Graph
 from downwind.lineage.names import ambiguous, prefer
 from downwind.project.nodes import Node, Revisions
@@ -103,7 +104,3 @@ class Tables:
 
     def _outside(self, name: str) -> Asset:
         return self._graph.assets.add(urns.dataset_urn(self._base.platform or "sql", name), {})
-
-
-def ownership(owners: Collection[str]) -> dict[str, object]:
-    return {"owners": [{"owner": f"urn:li:corpuser:{urns.escape(owner)}"} for owner in owners]}

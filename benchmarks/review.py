@@ -1,0 +1,87 @@
+"""Reviews of generated dbt projects: ten layers of models, each with 20 columns and two parents.
+
+With `--parrant PATH --dbt PATH`, the 200-model change is also given to `parrant impact`. The time that dbt
+takes to build the manifests and catalogs that Parrant needs is not counted.
+"""
+
+import argparse
+import random
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.measure import DOWNWIND, Measure, compare, forget, once, ratio
+from tests.support.repos import dbt_files, git, pull_request
+
+LAYERS, COLUMNS = 10, 20
+MACRO = "{% macro scaled(value) %}{{ value }} * 100{% endmacro %}"
+
+
+def project(models: int) -> dict[str, str]:
+    chance, width = random.Random(0), models // LAYERS
+    values = [f"c{n}" for n in range(1, COLUMNS - 1)]
+    files = {"macros/scaled.sql": MACRO, ".gitignore": "target/\nlogs/\n*.duckdb\n.user.yml\n"}
+    files["seeds/raw.csv"] = ",".join(["id", *values]) + "\n" + ",".join(["1"] * (COLUMNS - 1)) + "\n"
+    for layer in range(LAYERS):
+        for n in range(width):
+            left, right = (f"m{layer - 1}_{k}" if layer else "raw" for k in (n, chance.randrange(width)))
+            columns = [f"a.{c} + 1 as {c}" if i < 12 else f"coalesce(b.{c}, 0) as {c}" for i, c in enumerate(values)]
+            files[f"models/layer{layer}/m{layer}_{n}.sql"] = (
+                f"with a as (select * from {{{{ ref('{left}') }}}}),\nb as (select * from {{{{ ref('{right}') }}}})\n"
+                "select\n    a.id,\n    " + ",\n    ".join(columns) + ",\n    {{ scaled('a.c1') }} as score\n"
+                f"from a\nleft join b on a.id = b.id\nwhere a.id > -{n + 1}\n"
+            )
+            described = "".join(f"      - {{name: {c}, description: A measure.}}\n" for c in values)
+            schema = files.get(path := f"models/layer{layer}/group{n // 10}.yml", "models:\n")
+            files[path] = f"{schema}  - name: m{layer}_{n}\n    columns:\n{described}"
+    return dbt_files(files)
+
+
+def one_column(files: dict[str, str]) -> dict[str, str]:
+    path = "models/layer0/m0_0.sql"
+    return {path: files[path].replace("a.c3 + 1", "a.c3 + 2")}
+
+
+def review(folder: Path) -> Measure:
+    forget(folder)
+    return once([DOWNWIND, "review", "--base", "main", "--format", "json"], folder)
+
+
+def with_parrant(folder: Path, parrant: Path, dbt: Path) -> partial[Measure]:
+    built = shutil.copytree(folder, folder.with_name("built"))
+    for branch in ("main", "feature"):
+        git(built, "switch", "--quiet", branch)
+        once([dbt, "build", "--target-path", f"target/{branch}"], built, [0])
+        once([dbt, "docs", "generate", "--target-path", f"target/{branch}"], built, [0])
+    artifacts = [
+        f"--{side}{kind}=target/{branch}/{kind}.json"
+        for side, branch in (("base-", "main"), ("", "feature"))
+        for kind in ("manifest", "catalog")
+    ]
+    return partial(once, [parrant, "impact", *artifacts, "--format", "json"], built, [0])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parrant", type=lambda path: Path(path).absolute())
+    parser.add_argument("--dbt", type=lambda path: Path(path).absolute())
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        work, runs = Path(temporary), {}
+        for size in (200, 2000):
+            files = project(size)
+            column = pull_request(work / f"column{size}", files, one_column(files))
+            macro = pull_request(work / f"macro{size}", files, {"macros/scaled.sql": MACRO.replace("100", "1000")})
+            runs |= {f"one column, {size}": partial(review, column), f"macro, {size}": partial(review, macro)}
+        if given.parrant:
+            runs["parrant, 200"] = with_parrant(work / "column200", given.parrant, given.dbt)
+        medians = compare(runs, repeats=5)
+    ratio(medians, "one column, 2000", "one column, 200")
+    ratio(medians, "macro, 2000", "macro, 200")
+    if given.parrant:
+        ratio(medians, "parrant, 200", "one column, 200")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.catalogs import Builder
+from tests.support.cli import run
+
+DOWNWIND = [sys.executable, "-m", "downwind"]
+HEAVY = {"datahub", "httpx", "jinja2", "msgspec", "rich", "sqlalchemy", "sqlglot", "sqlite3", "yaml"}
+
+
+@pytest.fixture
+def question():
+    built = Builder()
+    built.model("模型", trained_on=[built.table("trips")], deployed=True)
+    return ["impact", "trips", "--catalog", str(built.save())]
+
+
+@pytest.mark.parametrize("command", [[], ["catalog"]])
+def test_help_imports_no_heavy_library(command):
+    done = subprocess.run([sys.executable, "-X", "importtime", *DOWNWIND[1:], *command, "--help"], capture_output=True)
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.decode().splitlines()}
+    assert done.returncode == 0
+    assert "click" in imported
+    assert not imported & HEAVY
+
+
+def test_the_shell_completes_commands_and_choices():
+    def completed(words):
+        asked = {"_DOWNWIND_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        return subprocess.run(DOWNWIND, env=os.environ | asked, capture_output=True, text=True).stdout.split()
+
+    assert completed("downwind fr") == ["plain,freshness"]
+    assert completed("downwind review --format sa") == ["plain,sarif"]
+
+
+def test_a_closed_pipe_keeps_the_verdict_and_is_quiet(question):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*DOWNWIND, *question], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_a_full_disk_under_the_report_is_no_verdict(question):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*DOWNWIND, *question], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("Error: Cannot write the output: No space left")
+
+
+def test_a_console_that_is_not_utf8(question):
+    def shown(*more):
+        return subprocess.run(
+            [*DOWNWIND, *question, *more], env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True
+        )
+
+    assert (shown().returncode, shown().stdout.isascii(), shown().stderr) == (1, True, b"")
+    assert json.loads(shown("--format", "json").stdout)["impacts"][0]["name"] == "模型"
+
+
+def test_output_goes_to_a_file_alone(question):
+    result = run(*question, "--format", "json", "--output", "new/report.json")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert json.loads(Path("new/report.json").read_bytes())["status"] == "findings"
+    assert [path.name for path in Path("new").iterdir()] == ["report.json"]
+
+
+@pytest.mark.parametrize("verbose", [[], ["--verbose"]])
+def test_a_fault_of_our_own_is_no_verdict_and_shows_no_secret(question, monkeypatch, verbose):
+    def fail(*_, **__):
+        raise RuntimeError(f"at postgresql://me:{'hunter2' * 2}@db with {os.environ['SOME_TOKEN']}")
+
+    monkeypatch.setenv("SOME_TOKEN", "s3cr3t-t0k3n")
+    monkeypatch.setattr("downwind.checks.impact.reach", fail)
+    result = run(*question, *verbose)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "there is no verdict" in result.stderr
+    assert ("Traceback" in result.stderr) == bool(verbose)
+    assert "hunter2hunter2" not in result.stderr
+    assert "s3cr3t" not in result.stderr
