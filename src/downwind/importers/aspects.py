@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from downwind.catalog import Json, Proposal
 from downwind.support.secrets import redact
-from downwind.support.urns import escape
+from downwind.support.urns import escape, type_of
 
 # The custom property that names the source of an imported entity. A connector erases it, and so takes the entity over.
 ORIGIN = "downwind_origin"
@@ -27,12 +27,10 @@ PROPERTIES = {
 }
 
 
-def entity(
-    urn: str, origin: str, properties: Json, custom: Mapping[str, str | None] = {}, **aspects: Json
-) -> Iterator[Proposal]:
+def entity(urn: str, origin: str, properties: Json, **aspects: Json) -> Iterator[Proposal]:
     """An entity's properties, marked with where they came from, and its other aspects."""
-    marked = {**properties, "customProperties": {**_present(custom), ORIGIN: origin}}
-    yield Proposal(urn, PROPERTIES[urn.split(":")[2]], _present(marked))
+    marked = properties | {"customProperties": properties.get("customProperties", {}) | {ORIGIN: origin}}
+    yield Proposal(urn, PROPERTIES[type_of(urn)], present(marked))
     for name, value in {**aspects, "status": {"removed": False}}.items():
         yield Proposal(urn, name, value)
 
@@ -57,9 +55,10 @@ def public(location: str) -> str:
     return redact(location)
 
 
+def present(value: Mapping[str, object]) -> Json:
+    """Without the nulls, which a server refuses."""
+    return {key: item for key, item in value.items() if item is not None}
+
+
 def _tidy(names: Iterable[str]) -> list[str]:
     return sorted({name.strip() for name in names} - {""})
-
-
-def _present(value: Mapping[str, object]) -> Json:
-    return {key: item for key, item in value.items() if item is not None}

@@ -205,10 +205,10 @@ def _from_database(url: str, folder: Path) -> dict[str, Any]:
             address = address.set(database=file.as_uri(), query={"mode": "ro", "uri": "true"})
         with sa.create_engine(address, poolclass=sa.NullPool).connect() as connection:
             for table, (column, message, key) in _SQL_TABLES.items():
-                query = sa.select(sa.column("project_id"), sa.column(column)).select_from(sa.table(table))
+                rows = connection.execute(sa.text(f"SELECT project_id, {column} FROM {table}"))
                 found[key] = [
                     {"spec": wire.decode(bytes(data), message).get("spec", {}) | {"project": project}}
-                    for project, data in connection.execute(query)
+                    for project, data in rows
                 ]
     except (sa.exc.SQLAlchemyError, ImportError, ValueError) as error:
         problem = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]

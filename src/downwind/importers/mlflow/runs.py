@@ -1,13 +1,13 @@
 """Reads what a training run logged about its data."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from downwind.importers.aspects import public
-from downwind.importers.facts import Column, Input, Source
+from downwind.importers.facts import Input, Source
 from downwind.importers.mlflow.client import DatasetInput, as_dict
+from downwind.importers.signatures import columns_of, parsed
 from downwind.support.nested import objects, text
 from downwind.support.secrets import redact
 
@@ -20,18 +20,8 @@ _CUT = "..."  # how Feast ends a tag that was too long for MLflow
 
 def logged_input(logged: DatasetInput) -> Input:
     dataset, context = logged.dataset, as_dict(logged.tags).get("mlflow.data.context", "")
-    columns = columns_of(objects(_parsed(dataset.schema), "mlflow_colspec"))
-    return Input(public(dataset.name), context, _source(dataset.source_type, _parsed(dataset.source)), columns)
-
-
-def columns_of(specification: Any) -> tuple[Column, ...]:
-    """From one side of a signature or from a dataset's schema: a list of columns or tensors, or that list as JSON."""
-    entries = _parsed(specification) if isinstance(specification, str) else specification
-    return tuple(
-        Column(text(entry, "name") or "", text(entry, "tensor-spec.dtype") or text(entry, "type") or "")
-        for entry in (entries if isinstance(entries, list) else ())
-        if isinstance(entry, dict)
-    )
+    columns = columns_of(objects(parsed(dataset.schema), "mlflow_colspec"))
+    return Input(public(dataset.name), context, _source(dataset.source_type, parsed(dataset.source)), columns)
 
 
 def hints(pairs: Mapping[str, str]) -> dict[str, str]:
@@ -45,7 +35,7 @@ def hints(pairs: Mapping[str, str]) -> dict[str, str]:
 
 
 def feast_features(tags: Mapping[str, str]) -> tuple[str, ...]:
-    """`feast.feature_service` is not used: Feast fills it with any service that has the features that were asked for."""
+    """`feast.feature_service` is not used: Feast fills it with any service that has the requested features."""
     references = tags.get("feast.feature_refs", "")
     if references.endswith(_CUT):
         views = tags.get("feast.feature_views", "").split(",")
@@ -67,10 +57,3 @@ def _source(source_type: str, fields: Any) -> Source:
     if place and _QUERY.match(place):
         return Source(platform, query=redact(place))
     return Source(platform, path=public(place) if place else None)
-
-
-def _parsed(written: str) -> Any:
-    try:
-        return json.loads(written)
-    except (ValueError, RecursionError):
-        return None

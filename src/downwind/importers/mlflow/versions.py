@@ -14,6 +14,7 @@ from downwind.importers import aspects
 from downwind.importers.facts import Input, ModelFacts, Source, facts_proposal
 from downwind.importers.mlflow import runs
 from downwind.importers.mlflow.client import Client, RegisteredModel, Run, Version, as_dict
+from downwind.importers.signatures import columns_of
 from downwind.support.progress import progress
 from downwind.support.secrets import redact
 from downwind.support.urns import platform_urn
@@ -72,7 +73,7 @@ def _with_parents(client: Client, wanted: set[str]) -> dict[str, Run]:
 def _family(run_id: str | None, found: Mapping[str, Run]) -> list[Run]:
     """A run, then its parents. A search over parameters logs its data once, on the parent."""
     family: list[Run] = []
-    while run_id in found and found[run_id] not in family:
+    while run_id and run_id in found and found[run_id] not in family:
         family.append(found[run_id])
         run_id = as_dict(family[-1].data.tags).get(_PARENT)
     return family
@@ -91,8 +92,8 @@ def _facts(version: Version, model: RegisteredModel, family: list[Run], signatur
         aliases=tuple(sorted(alias.alias for alias in model.aliases if alias.version == version.version)),
         stage=None if version.current_stage == "None" else version.current_stage,
         inputs=tuple(inputs),
-        signature=runs.columns_of(signature.get("inputs")),
-        outputs=runs.columns_of(signature.get("outputs")),
+        signature=columns_of(signature.get("inputs")),
+        outputs=columns_of(signature.get("outputs")),
         hints=runs.hints(pairs),
         feast_project=pairs.get("feast.project"),
         feast_features=runs.feast_features(pairs),

@@ -1,38 +1,68 @@
-"""Every model in the catalog, with its links. The graph takes all links into models from here."""
+"""Every model, with its links. The graph takes all links into models and features from here."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from downwind.config import Config
-from downwind.lineage.asset import RUN, Asset
+from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
-from downwind.lineage.links import Columns, Flow, Link, source_columns
+from downwind.lineage.links import Link
+from downwind.lineage.ml.declarations import EVIDENCE, Declarations
+from downwind.lineage.ml.deployment import Deployment, deployment_of
+from downwind.lineage.ml.exposures import Exposure, read_exposures, tie
+from downwind.lineage.ml.features import Features
+from downwind.lineage.ml.inputs import Inputs
+from downwind.lineage.ml.linking import merged
+from downwind.lineage.ml.matching import Matcher
+from downwind.lineage.ml.profiles import Profile, read_profiles
+from downwind.lineage.ml.serving import Serving
+from downwind.lineage.ml.training import Training
 from downwind.lineage.names import Names
-from downwind.support import urns
-
-_SERVING = frozenset({"IN_SERVICE", "UPDATING", "ROLLING_BACK"})
+from downwind.report import Gap
+from downwind.support.words import count, listing
 
 
 @dataclass(frozen=True)
 class Model:
-    """`training_known` is true when every training input is known, so that not reaching one means something."""
+    """`training_known` is true when every training input is known, so that not reaching one means something.
+
+    `linked` is true when some link leads back to a table. `problems` say what could not be linked, and `candidates`
+    are the tables that it might have been. `label` holds several columns when it could be any of them.
+    """
 
     asset: Asset
-    links: list[Link]
-    training_known: bool
-    deployed: bool | None
-    deployments: list[str]
+    group: str | None = None
+    links: list[Link] = field(default_factory=list)
+    training_known: bool = False
+    deployed: bool | None = None
+    deployments: list[str] = field(default_factory=list)
+    linked: bool = False
+    ignored: bool = False
+    problems: list[str] = field(default_factory=list)
+    candidates: list[Asset] = field(default_factory=list)
+    signature: list[str] = field(default_factory=list)
+    label: list[str] = field(default_factory=list)
 
 
 class Models:
+    """`gaps` and `notes` are about declarations that match nothing."""
+
     def __init__(self, assets: Assets, names: Names, config: Config) -> None:
-        self._assets = assets
-        listed = assets.live(assets.catalog.search("mlModel")) if assets.catalog else []
-        self._prefetch(listed)
-        self._models = {asset: self._describe(asset) for asset in listed}
+        self._declarations = Declarations(config.models, assets, names)
+        self._exposures: dict[Profile, list[Exposure]] = {}
+        profiles = self._profiles(assets)
+        self.gaps, self.notes = self._declarations.gaps, self._declarations.notes
+
+        matcher = Matcher(assets, names)
+        self._features = Features(assets, matcher)
+        self._services = self._features.services()
+        self._inputs = Inputs(assets, matcher, [profile for profile in profiles if not profile.declared.ignore])
+        self._stand_ins = list(self._features.stand_ins)
+        self._models = {p.asset: self._describe(p) for p in sorted(profiles, key=lambda p: p.asset.urn)}
+        self._exposed = {exposure.asset for own in self._exposures.values() for exposure in own}
         self._links_from: dict[Asset, list[Link]] = {}
-        for model in self._models.values():
-            for link in model.links:
+        for links in (*(model.links for model in self), *self._features.links.values(), self._stand_ins):
+            for link in links:
                 self._links_from.setdefault(link.upstream, []).append(link)
 
     def __iter__(self) -> Iterator[Model]:
@@ -40,46 +70,84 @@ class Models:
 
     def __getitem__(self, asset: Asset) -> Model:
         """Also for a model that the catalog does not list, about which nothing is known."""
-        return self._models.get(asset) or Model(asset, [], False, None, [])
+        return self._models.get(asset) or Model(asset)
+
+    def describes(self, asset: Asset) -> bool:
+        """Whether the links from here replace those that the catalog states into this feature or exposure."""
+        return asset in self._features.links or asset in self._exposed
 
     def links_from(self, asset: Asset) -> list[Link]:
         return self._links_from.get(asset, [])
 
     def links_into(self, asset: Asset) -> list[Link]:
-        return self[asset].links
+        return self._features.links.get(asset) or self[asset].links
 
-    def _prefetch(self, models: list[Asset]) -> None:
-        self._assets.edges_into([model.urn for model in models])
-        around = self._assets.live(urn for model in models for urn in self._around(model))
-        self._assets.get(urn for asset in around for urn in asset.neighbours("upstream"))
+    def _profiles(self, assets: Assets) -> list[Profile]:
+        """The registered models, then those known only from a declaration, then those known only from an exposure."""
+        profiles = read_profiles(assets)
+        self._declarations.apply(profiles)
+        declared = self._declarations.unregistered(profiles)
+        self._declarations.apply(declared)
+        profiles += declared
+        for exposure in read_exposures(assets):
+            for profile, tied in tie(exposure, profiles, assets).items():
+                self._exposures.setdefault(profile, []).append(tied)
+        exposed = [profile for profile in self._exposures if profile not in profiles]
+        self._declarations.apply(exposed)
+        self._declarations.report_unmatched(profiles + exposed)
+        return profiles + exposed
 
-    def _around(self, model: Asset) -> list[str]:
-        naming = [edge.source for edge in self._assets.edges_into(model.urns)]
-        return [*naming, *model.neighbours("upstream"), *model.texts("mlModelProperties", "deployments")]
+    def _describe(self, profile: Profile) -> Model:
+        declared, exposures = profile.declared, self._exposures.get(profile, [])
+        deployed, where = _deployment(profile, exposures)
+        if declared.ignore:
+            return Model(profile.asset, deployed=deployed, deployments=list(where), ignored=True)
+        tables = self._declarations.matches
+        training = Training(profile, self._inputs, self._features, tables(declared.training_tables))
+        serving = Serving(
+            profile, self._inputs, exposures, self._services, tables(declared.serving_tables), training.column_names
+        )
+        evaluated = profile.listed("evaluationData.dataset", "mlModelEvaluationData")
+        links = merged([*training.links, *serving.links, *(Link(table, profile.asset) for table in evaluated)])
+        self._stand_ins += training.stand_ins
+        features = [link.upstream for link in links if link.upstream.type == "mlFeature"]
+        loose = [feature for feature in features if not self._features.reaches_table(feature)]
+        problems = [f"the feature {feature.name} leads to no table" for feature in loose]
+        all_found = len(tables(declared.training_tables)) == len(declared.training_tables)
+        return Model(
+            asset=profile.asset,
+            group=next((group.name for group in profile.groups), None),
+            links=links,
+            training_known=training.known and all_found,
+            deployed=deployed,
+            deployments=list(where),
+            linked=len(links) > len(loose),
+            problems=list(dict.fromkeys([*training.problems, *serving.problems, *problems])),
+            candidates=list(dict.fromkeys(training.candidates)),
+            signature=sorted(profile.signature),
+            label=sorted(training.label.surely or training.label.perhaps),
+        )
 
-    def _describe(self, model: Asset) -> Model:
-        around = self._assets.live(self._around(model))
-        stated = model.neighbours("upstream")
-        features = [asset for asset in around if asset.type == "mlFeature" and asset.urn in stated]
-        runs = [
-            asset
-            for asset in around
-            if asset.type in (RUN, "dataJob") and (asset.urn in stated or model.urn in asset.neighbours("downstream"))
-        ]
-        inputs: list[tuple[Asset, tuple[Asset, ...]]] = [
-            (source, (run,)) for run in runs for source in self._assets.live(run.neighbours("upstream"))
-        ]
-        inputs += [(t, ()) for t in self._assets.live(model.texts("mlModelTrainingData", "trainingData.dataset"))]
-        links = [Link(s, model, via, self._columns_read(s, features), "training") for s, via in inputs]
-        links += [Link(feature, model, role="serving") for feature in features]
 
-        deployments = [asset for asset in around if asset.type == "mlModelDeployment"]
-        live = [d for d in deployments if set(d.texts("mlModelDeploymentProperties", "status")) <= _SERVING]
-        deployed = bool(live) if model.pluck("mlModelProperties", "deployments") else None
-        return Model(model, links, bool(inputs), deployed, [urns.name_of(d.urn) for d in live])
+def unlinked_gaps(models: Models) -> list[Gap]:
+    """One gap for all the live models that no change could be seen to reach; none if there are none."""
+    names = [model.asset.name for model in models if model.deployed and not model.linked and not model.ignored]
+    if not names:
+        return []
+    verb, them = ("is", "it") if len(names) == 1 else ("are", "them")
+    return [
+        Gap(
+            "ML models",
+            f"{count(len(names), 'deployed model')} {verb} linked to no table, so this change may reach {them} "
+            f"unseen: {listing(names, 10)}.",
+            f"Run `downwind doctor` for the lines that link or ignore {them}.",
+        )
+    ]
 
-    def _columns_read(self, table: Asset, features: list[Asset]) -> Columns | None:
-        named = [source_columns(f) for f in features if table in self._assets.live(f.neighbours("upstream"))]
-        if not named or not all(named):
-            return None
-        return {table.column(name): [Flow(None)] for names in named for name in names}
+
+def _deployment(profile: Profile, exposures: list[Exposure]) -> Deployment:
+    marked, declared = deployment_of(profile), profile.declared.deployed
+    if declared is not None:
+        return Deployment(declared, (marked.where or (EVIDENCE,)) if declared else ())
+    live = tuple(f"dbt exposure {exposure.asset.name}" for exposure in exposures if exposure.is_live)
+    return Deployment(True, live) if live and marked.deployed is None else marked

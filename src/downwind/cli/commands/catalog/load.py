@@ -1,4 +1,6 @@
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -6,32 +8,69 @@ import click
 
 from downwind.cli import options
 from downwind.cli.console import say
+from downwind.errors import ConfigError
 from downwind.support.words import count
 
 if TYPE_CHECKING:
-    from downwind.catalog import Proposal
+    from downwind.catalog import Catalog, Proposal
+
+_PATH = click.Path(path_type=Path)
 
 
 @click.command("load")
-@click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=_PATH)
+@click.option("--dbt", multiple=True, type=_PATH, help="A dbt project, or its manifest.json.")
+@click.option("--mlflow", multiple=True, metavar="URI", help="An MLflow tracking server.")
+@click.option("--feast", multiple=True, type=_PATH, help="A Feast repository, registry or registry dump.")
+@click.option("--write", is_flag=True, help="Let --dbt, --mlflow and --feast write to a DataHub server.")
 @options.common
-def command(sources: tuple[Path, ...], catalog: str | None, config_file: Path | None) -> None:
-    """Load DataHub metadata files or datapack folders.
+def command(
+    sources: tuple[Path, ...],
+    dbt: tuple[Path, ...],
+    mlflow: tuple[str, ...],
+    feast: tuple[Path, ...],
+    write: bool,
+    catalog: str | None,
+    config_file: Path | None,
+) -> None:
+    """Load DataHub metadata files or datapack folders, or read dbt, MLflow and Feast directly.
 
-    An embedded catalog is created if need be, and takes all of the load or none of it.
+    An embedded catalog is created if need be. Nothing is written unless every source can be read.
 
     \b
     Examples:
+      downwind catalog load --dbt . --mlflow http://localhost:5000 --feast feature_repo
       downwind catalog load warehouse.json dbt.json
       downwind catalog load datapack/ --catalog http://localhost:8080
     """
     from downwind.catalog import open_catalog
+    from downwind.catalog.embedded import EmbeddedCatalog
     from downwind.config import load_config
+    from downwind.importers.dbt import read_dbt
+    from downwind.importers.feast import read_feast
+    from downwind.importers.mlflow import read_mlflow
+
+    if not (sources or dbt or mlflow or feast):
+        raise click.UsageError("Give at least one source, or --dbt, --mlflow or --feast.")
+    config = load_config(config_file)
+    with open_catalog(catalog, config, create=True) as opened, _warnings_shown():
+        if (dbt or mlflow or feast) and not write and not isinstance(opened, EmbeddedCatalog):
+            raise ConfigError(
+                f"The catalog is the DataHub server at {opened.location}, so nothing was loaded.",
+                "Add --write to write to it, or give --catalog a file.",
+            )
+        read = [(f"dbt at {path}", read_dbt(path, config, opened)) for path in dbt]
+        read += [(f"Feast at {path}", read_feast(path, config)) for path in feast]
+        read += [(f"MLflow at {uri}", read_mlflow(uri, config)) for uri in mlflow]
+        if sources:
+            _load_files(sources, opened)
+        for source, proposals in read:
+            _load_import(source, proposals, opened)
+
+
+def _load_files(sources: Sequence[Path], catalog: "Catalog") -> None:
     from downwind.importers.metadata import read_metadata
 
-    if not sources:
-        raise click.UsageError("Give at least one source.")
-    config = load_config(config_file)
     loaded = 0
 
     def counted(proposals: Iterable["Proposal"]) -> Iterator["Proposal"]:
@@ -40,6 +79,34 @@ def command(sources: tuple[Path, ...], catalog: str | None, config_file: Path | 
             loaded += 1
             yield proposal
 
-    with open_catalog(catalog, config, create=True) as opened:
-        opened.write(counted(read_metadata(sources)))
-        say(f"Loaded {count(loaded, 'record')} into {opened.location}.")
+    catalog.write(counted(read_metadata(sources)))
+    say(f"Loaded {count(loaded, 'record')} into {catalog.location}.")
+
+
+def _load_import(source: str, proposals: Sequence["Proposal"], catalog: "Catalog") -> None:
+    from downwind.importers.reconcile import census, reconcile
+
+    changes = reconcile(catalog, proposals)
+    catalog.write(changes.proposals)
+    written = count(len(changes.proposals), "change") if changes.proposals else "no change"
+    say(f"Read {census(proposals)} from {source}: {written} to {catalog.location}.")
+    if changes.kept:
+        say(f"  {len(changes.kept):,} of them came from a connector or another project, and were only added to.")
+    if changes.removed:
+        say(f"  {len(changes.removed):,} that the source no longer has were marked as removed.")
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"Warning: {record.getMessage()}")
+
+
+@contextmanager
+def _warnings_shown() -> Iterator[None]:
+    """What an importer could not read is for everyone to see, and not only under --verbose."""
+    logger, handler = logging.getLogger("downwind.importers"), _Warnings(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

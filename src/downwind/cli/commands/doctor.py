@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from downwind.cli import options
+from downwind.cli.console import emit
+from downwind.cli.delivery import GAPS, PASSED
+from downwind.cli.frame import COULD_NOT_RUN
+
+
+@click.command("doctor")
+@click.option("--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The form.")
+@options.common
+def command(format: str, catalog: str | None, config_file: Path | None) -> None:
+    """Check the connections, and show how each ML model is linked to its data.
+
+    Exits 2 if a connection fails, and 3 if a deployed model is linked to nothing or a declaration matches nothing.
+
+    \b
+    Examples:
+      downwind doctor
+      downwind doctor --catalog http://localhost:8080 --format json
+    """
+    import msgspec
+
+    from downwind.checks.doctor import as_text, examine
+    from downwind.config import load_config
+
+    diagnosis = examine(catalog, load_config(config_file))
+    if format == "json":
+        emit([msgspec.json.format(msgspec.json.encode(diagnosis)).decode(), "\n"], for_people=False)
+    else:
+        emit([as_text(diagnosis)])
+    if not all(connection.ok for connection in diagnosis.connections):
+        raise SystemExit(COULD_NOT_RUN)
+    raise SystemExit(GAPS if diagnosis.unlinked or diagnosis.gaps else PASSED)

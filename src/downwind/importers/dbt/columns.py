@@ -1,0 +1,74 @@
+"""The schema and the lineage of a dbt node."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from downwind.catalog import Json
+from downwind.importers import aspects
+from downwind.project.nodes import Node
+from downwind.sql.results import Place, Trace
+from downwind.support.secrets import redact
+from downwind.support.urns import field_urn
+
+_LONGEST_EXPRESSION = 2000
+# DataHub's type for a column, by how the warehouse's own name for it begins.
+_TYPES = {
+    "BooleanType": re.compile(r"bool"),
+    "TimeType": re.compile(r"time|datetime"),
+    "DateType": re.compile(r"date"),
+    "NumberType": re.compile(r"u?(?:tiny|small|big|huge)?int(?!erval)|dec|num|float|double|real"),
+    "StringType": re.compile(r"n?(?:var)?char|text|string|uuid"),
+}
+
+
+def schema(node: Node, columns: Mapping[str, str | None]) -> Json:
+    """`columns` gives the type of each, where that is known."""
+    described = {name.lower(): description for name, description in node.column_descriptions.items()}
+    fields: Iterable[Json] = (
+        {
+            "fieldPath": name,
+            "nativeDataType": native or "",
+            "type": {"type": {f"com.linkedin.schema.{_type(native or '')}": {}}},
+            "description": described.get(name.lower()) or None,
+        }
+        for name, native in columns.items()
+    )
+    return {
+        "schemaName": node.unique_id or node.name,
+        **aspects.platform("dbt"),
+        "version": 0,
+        "hash": "",
+        "platformSchema": {"com.linkedin.schema.OtherSchema": {"rawSchema": ""}},
+        "fields": list(map(aspects.present, fields)),
+    }
+
+
+def lineage(urn: str, parents: Iterable[str], trace: Trace | None, urn_of: Mapping[str, str]) -> Json:
+    """`urn_of` has the URN of every table that `parents` and the trace name."""
+
+    def fields(places: Iterable[Place]) -> list[str]:
+        return sorted({field_urn(urn_of[t], column) for t, column in places if column and urn_of[t] != urn})
+
+    entries: list[Json] = [
+        {
+            "upstreams": fields(output.inputs),
+            "downstreams": [field_urn(urn, output.name)],
+            "transformOperation": redact(output.expression)[:_LONGEST_EXPRESSION],
+        }
+        for output in (trace.outputs if trace else ())
+    ]
+    # Filters and joins lead to no column. They come last, since the server indexes nothing after such an entry.
+    entries.append({"upstreams": fields(trace.row_inputs if trace else ())})
+    return {
+        "upstreams": [
+            {"dataset": parent, "type": "TRANSFORMED", "auditStamp": aspects.STAMP}
+            for parent in sorted({urn_of[name] for name in parents} - {urn})
+        ],
+        "fineGrainedLineages": [
+            {"upstreamType": "FIELD_SET", "downstreamType": "FIELD", **entry} for entry in entries if entry["upstreams"]
+        ],
+    }
+
+
+def _type(native: str) -> str:
+    return next((name for name, start in _TYPES.items() if start.match(native.lower())), "NullType")

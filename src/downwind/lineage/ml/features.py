@@ -1,0 +1,142 @@
+"""Features, and the columns that they are made from."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from downwind.importers.facts import Column, ViewFacts, read_facts
+from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Assets
+from downwind.lineage.links import Columns, Flow, Link, source_columns
+from downwind.lineage.ml.matching import Matcher
+from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
+from downwind.support.urns import name_of, parts_of, unescape
+
+# In these stores a feature is a column of its source, under the same name unless it was mapped to another.
+_COLUMN_STORES = ("feast", "sagemaker")
+
+
+@dataclass(eq=False)
+class View:
+    """The features that share a namespace. `facts` is None unless the feature store was read directly."""
+
+    project: str
+    name: str
+    facts: ViewFacts | None = None
+    copies_columns: bool = False
+    features: dict[str, Asset] = field(default_factory=dict)
+    matches: list[Match] = field(default_factory=list)
+
+    @property
+    def columns(self) -> frozenset[str]:
+        """What a training set from this view can hold: its features, and what else its source has."""
+        return lowered([*self.features, *(name for match in self.matches for name in match.table.columns)])
+
+
+class Features:
+    """`links` has all the links into each feature that has any; `stand_ins` are those from names that are no table."""
+
+    def __init__(self, assets: Assets, matcher: Matcher) -> None:
+        self._assets = assets
+        self.views = self._read_views()
+        self.links: dict[Asset, list[Link]] = {}
+        self.stand_ins: list[Link] = []
+        self.problems: dict[Asset, list[str]] = {}
+        features = [(view, feature) for view in self.views for feature in view.features.values()]
+        assets.get(urn for _, feature in features for urn in feature.neighbours("upstream"))
+        readings = {feature: self._readings(view, feature) for view, feature in features}
+        resolved = matcher.by_name({reading for own in readings.values() for reading in own})
+        unplaced = [r for r, found in resolved.items() if not found.matches and r.source.path and r.columns]
+        resolved |= matcher.by_columns(unplaced)
+        for view, feature in features:
+            self._link(view, feature, {reading: resolved[reading] for reading in readings[feature]})
+
+    def named(self, view_name: str, feature_names: Collection[str], project: str | None) -> list[Asset]:
+        """With no names, every feature of the view. Nothing, if several projects have such a view."""
+        views = [view for view in self.views if view.name == view_name and project in (None, view.project)]
+        features = views[0].features if len(views) == 1 else {}
+        return [feature for name, feature in features.items() if name in feature_names or not feature_names]
+
+    def services(self) -> dict[str, list[Asset]]:
+        found: dict[str, list[Asset]] = {}
+        for view in self.views:
+            for service, names in view.facts.services.items() if view.facts else ():
+                found.setdefault(f"{view.project}.{service}", []).extend(
+                    f for n in names if (f := view.features.get(n))
+                )
+        return found
+
+    def reaches_table(self, feature: Asset) -> bool:
+        seen, level = {feature}, [feature]
+        while level:
+            level = [link.upstream for each in level for link in self.links.get(each, ()) if link.upstream not in seen]
+            if any(asset.type == "dataset" for asset in level):
+                return True
+            seen.update(level)
+        return False
+
+    def _read_views(self) -> list[View]:
+        if (catalog := self._assets.catalog) is None:
+            return []
+        listed, tables = catalog.search("mlFeature"), catalog.search("mlFeatureTable")
+        self._assets.get([*listed, *tables])
+        facts = read_facts(catalog, ViewFacts, tables)
+        table_of = {member: table for table in self._assets.live(tables) for member in table.neighbours("upstream")}
+        views: dict[str, View] = {}
+        for feature in self._assets.live(listed):
+            namespace = unescape(parts_of(feature.urn)[0])
+            view = views.setdefault(namespace, View(*namespace.rpartition(".")[::2]))
+            view.features[name_of(feature.urn)] = feature
+            if table := table_of.get(feature.urn):
+                view.facts, view.copies_columns = facts.get(table.urn), table.platform in _COLUMN_STORES
+        return list(views.values())
+
+    def _readings(self, view: View, feature: Asset) -> list[Reading]:
+        if view.facts is None:
+            sources = [asset for asset in self._assets.live(feature.neighbours("upstream")) if asset.type == "dataset"]
+            return [reading_of(source, "its source", self._assets) for source in sources]
+        columns = tuple(Column(name) for name in sorted({*view.facts.columns.values(), *view.facts.keys}))
+        return [
+            Reading(f"its source {source.table or source.path or 'in Feast'}", source, columns)
+            for source in view.facts.sources
+        ]
+
+    def _link(self, view: View, feature: Asset, resolved: dict[Reading, Resolution]) -> None:
+        matches = [match for found in resolved.values() for match in found.matches]
+        view.matches += [match for match in matches if match not in view.matches]
+        self.problems[feature] = [found.problem for found in resolved.values() if found.problem]
+        self.links[feature] = [
+            *(Link(m.table, feature, (), _columns(view, feature, m), None, m.evidence, m.confidence) for m in matches),
+            *(Link(parent, feature) for parent in self._parents(view, feature)),
+        ]
+        stated = self._assets.live(feature.neighbours("upstream"))
+        linked = {link.upstream for link in self.links[feature]}
+        self.stand_ins += [
+            Link(source, feature, (), _columns(view, feature, Match(source)))
+            for source in stated
+            if source not in linked and not is_table(source, self._assets)
+        ]
+
+    def _parents(self, view: View, feature: Asset) -> Iterator[Asset]:
+        for parent, names in view.facts.derived_from.items() if view.facts else ():
+            yield from self.named(parent, names, view.project)
+        yield from (a for a in self._assets.live(feature.neighbours("upstream")) if a.type != "dataset")
+
+
+def spellings(features: Iterable[Asset]) -> frozenset[str]:
+    """Feast gives a feature's column its own name, or if asked for full names, `view__feature`."""
+    named = [(parts_of(feature.urn)[0].rpartition(".")[2], name_of(feature.urn)) for feature in features]
+    return lowered(spelling for view, name in named for spelling in (name, f"{view}__{name}"))
+
+
+def _columns(view: View, feature: Asset, match: Match) -> Columns | None:
+    name, table = name_of(feature.urn), match.table
+    if stated := source_columns(feature):
+        return {table.column(column): [Flow(None)] for column in stated}
+    if view.facts:
+        return match.columns([view.facts.columns[name], *view.facts.keys]) if name in view.facts.columns else None
+    if not view.copies_columns or not table.columns:
+        return None
+    if table.column(name) in table.columns:
+        return {table.column(name): [Flow(None)]}
+    # Renamed by a mapping that the connector drops: it is one of the columns that no other feature is named after.
+    return {column: [Flow(None, "table")] for column in table.columns if column.lower() not in lowered(view.features)}

@@ -1,0 +1,122 @@
+"""Gathers what each model's runs and jobs read, and finds the tables behind all of it in one batch."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from downwind.importers.facts import Source
+from downwind.lineage.asset import RUN, Asset
+from downwind.lineage.assets import Assets
+from downwind.lineage.ml.matching import Matcher
+from downwind.lineage.ml.profiles import Profile
+from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, reading_of
+
+# A `spare` input was only tested on, so not finding its table leaves what the model learned from known.
+# A `hint` is a tag or a parameter that may name a table, and says nothing if it does not.
+Use = Literal["training", "spare", "hint", "serving"]
+
+_CARRIERS = (RUN, "dataJob")
+_HELD_OUT = re.compile(r"eval|test|valid|hold", re.IGNORECASE)
+_NAMES_DATA = re.compile(r"table|dataset|data[._-]?(?:path|source|uri|file)|train\w*[._-](?:data|path|source)")
+_NOT_TRAINING = re.compile(r"out|dest|target|pred|result|scor|serv|infer|sink|log")
+
+
+class Input(NamedTuple):
+    reading: Reading
+    use: Use
+    via: tuple[Asset, ...] = ()
+
+
+class Inputs:
+    def __init__(self, assets: Assets, matcher: Matcher, profiles: Collection[Profile]) -> None:
+        self._assets = assets
+        self._prefetch([job for p in profiles for job in (*p.training_runs, *p.listed("downstreamJobs"), *p.groups)])
+        self.of = {profile: list(dict.fromkeys(self._gather(profile))) for profile in profiles}
+        self.resolved: dict[Reading, Resolution] = matcher.by_name({i.reading for own in self.of.values() for i in own})
+        self.resolved |= matcher.by_columns({reading for p in profiles for reading in self._unplaced(p)})
+
+    def other_sources(self, profile: Profile) -> Iterator[tuple[Asset, tuple[Asset, ...]]]:
+        """What its training read besides data, such as the model that it was tuned from."""
+        for run in self.runs(profile):
+            upstream = self._assets.live(run.neighbours("upstream"))
+            yield from ((source, (run,)) for source in upstream if source.type != "dataset")
+
+    def runs(self, profile: Profile) -> list[Asset]:
+        """A model that is alone in its group was trained by the group's jobs, if it names none itself."""
+        if profile.training_runs or len(profile.family) > 1:
+            return profile.training_runs
+        return self._assets.live(urn for group in profile.groups for urn in group.neighbours("upstream"))
+
+    def is_placed(self, profile: Profile, reading: Reading) -> bool:
+        """Whether its table was found, or that of another input with the same columns, as a hold-out set has."""
+        alike = (i.reading for i in self.of[profile] if reading.columns and i.reading.columns == reading.columns)
+        return any(self.resolved[each].matches and not self.resolved[each].problem for each in (reading, *alike))
+
+    def _prefetch(self, level: list[Asset]) -> None:
+        seen = set(level)
+        while level:
+            found = self._assets.live(urn for asset in level for urn in asset.neighbours("upstream"))
+            onward = {urn for asset in level if not self._datasets(asset) for urn in asset.neighbours("upstream")}
+            level = [asset for asset in found if asset.type in _CARRIERS and asset.urn in onward and asset not in seen]
+            seen.update(level)
+
+    def _gather(self, profile: Profile) -> Iterator[Input]:
+        runs, facts = self.runs(profile), profile.facts
+        logged = [
+            Input(
+                Reading(f"the run's input {each.name}", each.source, each.columns, each.name),
+                "spare" if _HELD_OUT.search(each.context) else "training",
+                tuple(runs[:1]),
+            )
+            for each in (facts.inputs if facts else ())
+        ]
+        stated = [
+            Input(reading_of(dataset, "the run's input", self._assets), "training", via)
+            for run in runs
+            for dataset, via in self._read_by(run)
+            if not (logged and dataset.platform == "mlflow")  # the connector's poorer copy of a logged input
+        ]
+        stated += [
+            Input(reading_of(dataset, "its training data", self._assets), "training")
+            for dataset in profile.listed("trainingData.dataset", "mlModelTrainingData")
+        ]
+        yield from sorted([*logged, *stated], key=_is_held_out) or _hinted(profile)
+        for job in profile.listed("downstreamJobs"):
+            for dataset in self._datasets(job):
+                yield Input(reading_of(dataset, f"{job.name}'s input", self._assets), "serving")
+
+    def _read_by(self, run: Asset) -> Iterator[tuple[Asset, tuple[Asset, ...]]]:
+        """A step of a pipeline that names no data of its own works on what the steps before it read."""
+        seen, level = {run}, list[tuple[Asset, ...]]([(run,)])
+        while level:
+            via, *level = level
+            datasets = self._datasets(via[0])
+            yield from ((dataset, via) for dataset in datasets)
+            for earlier in () if datasets else self._assets.live(via[0].neighbours("upstream")):
+                if earlier.type in _CARRIERS and earlier not in seen:
+                    seen.add(earlier)
+                    level.append((earlier, *via))
+
+    def _datasets(self, job: Asset) -> list[Asset]:
+        return [asset for asset in self._assets.live(job.neighbours("upstream")) if asset.type == "dataset"]
+
+    def _unplaced(self, profile: Profile) -> Iterator[Reading]:
+        """A source that names its table is not matched to another by columns, nor is one that Feast assembled."""
+        for reading, _, _ in self.of[profile]:
+            named = reading.source.table or reading.source.query or (profile.facts and profile.facts.feast_features)
+            if reading.columns and not named and not self.is_placed(profile, reading):
+                yield reading
+
+
+def _is_held_out(each: Input) -> bool:
+    """Good enough to choose which input to show. The connector keeps one context a name, so it is often wrong."""
+    context = each.reading.stated.custom_properties.get(CONTEXT, "") if each.reading.stated else ""
+    return each.use == "spare" or _HELD_OUT.search(context) is not None
+
+
+def _hinted(profile: Profile) -> Iterator[Input]:
+    for key, value in sorted(profile.hints.items()):
+        about = key.lower()
+        is_name = "table" in about or any(mark in value for mark in "./")
+        if value and is_name and _NAMES_DATA.search(about) and not _NOT_TRAINING.search(about):
+            yield Input(Reading(f"its setting {key} = {value}", Source(path=value)), "hint", ())

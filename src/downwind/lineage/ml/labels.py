@@ -1,0 +1,57 @@
+"""Which columns of its training data a model used. A signature leaves out the label, and MLflow does not store it."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from downwind.importers.facts import Column
+from downwind.lineage.ml.profiles import Profile
+from downwind.lineage.ml.readings import lowered
+
+_LABEL_KEY = re.compile(r"(?:.*[._/-])?(?:label|target)s?(?:[._-]?(?:col|column|field|name|var|variable)s?)?")
+_KEY = re.compile(r"(?:.*_)?(?:id|key|uuid)|_.*")
+_KINDS = {
+    "boolean": re.compile(r"bool.*|bit"),
+    "text": re.compile(r"str.*|.*char.*|text|object|<u\d*"),
+    "integer": re.compile(r"u?(?:tiny|small|big|huge)?int(?:eger|\d*)|long|short"),
+    "number": re.compile(r"float.*|double.*|real|dec.*|num.*"),
+    "time": re.compile(r"date.*|time.*"),
+}
+# What a label can be, by the kind of the prediction. A number may be the probability of a class of any kind.
+_LABEL_KINDS = {"boolean": {"boolean"}, "text": {"text"}, "integer": {"integer", "boolean"}}
+_NUMERIC = {"number", "integer", "boolean"}
+
+
+class Used(NamedTuple):
+    """`perhaps` are the columns of which one is the label, when it cannot be told which."""
+
+    surely: frozenset[str]
+    perhaps: frozenset[str] = frozenset()
+
+
+def stated_label(profile: Profile, among: Collection[str]) -> frozenset[str]:
+    """A declared label, or one that a tag, a parameter or the signature's output names."""
+    if profile.declared.label:
+        return lowered([profile.declared.label])
+    values = (value for key, value in profile.hints.items() if _LABEL_KEY.fullmatch(key.lower()))
+    named = lowered(part.strip(" []'\"") for value in values for part in value.split(","))
+    return (named | lowered(column.name for column in profile.outputs)).intersection(among)
+
+
+def label_of(profile: Profile, columns: Sequence[Column]) -> Used:
+    """The label among the columns of the training data that are not in the signature."""
+    spare = {c.name.lower(): _kind(c.type) for c in columns if c.name.lower() not in profile.signature}
+    if stated := stated_label(profile, spare):
+        return Used(stated)
+    spare = {name: kind for name, kind in spare.items() if not _KEY.fullmatch(name)}
+    if len(profile.outputs) == 1 and (predicted := _kind(profile.outputs[0].type)):
+        possible = _LABEL_KINDS.get(predicted, _NUMERIC) | {None}
+        spare = {name: kind for name, kind in spare.items() if kind in possible} or spare
+    # What another version of the model takes as an input is not what it predicts.
+    inputs = frozenset[str]().union(*(version.signature for version in profile.family))
+    candidates = frozenset(spare.keys() - inputs or spare)
+    return Used(candidates) if len(candidates) == 1 else Used(frozenset(), candidates)
+
+
+def _kind(native: str) -> str | None:
+    return next((kind for kind, spelling in _KINDS.items() if spelling.fullmatch(native.lower())), None)

@@ -1,0 +1,44 @@
+"""What working out one side of a model, its training or its serving, comes to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from downwind.lineage.asset import Asset
+from downwind.lineage.links import Columns, Flow, Link
+
+
+@dataclass
+class Side:
+    """`problems` say what could not be linked, and `candidates` are the tables that it might have been.
+
+    `stand_ins` are links from datasets that are only names: a walk may start at one, but none leads to one.
+    """
+
+    links: list[Link] = field(default_factory=list)
+    stand_ins: list[Link] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    candidates: list[Asset] = field(default_factory=list)
+
+
+def merged(links: Iterable[Link]) -> list[Link]:
+    """One link for each route, with the best evidence for it and all the columns that cross it."""
+    routes: dict[tuple[object, ...], list[Link]] = {}
+    for link in links:
+        routes.setdefault((link.upstream, link.via, link.role), []).append(link)
+    return [_joined(same) for same in routes.values()]
+
+
+def _joined(same: list[Link]) -> Link:
+    best = max(same, key=lambda link: link.confidence or 1)
+    columns = _union([link.columns for link in same])
+    return Link(best.upstream, best.downstream, best.via, columns, best.role, best.evidence, best.confidence)
+
+
+def _union(each: list[Columns | None]) -> Columns | None:
+    union: dict[str, list[Flow]] = {}
+    for columns in each:
+        if columns is None:
+            return None
+        for name, flows in columns.items():
+            union[name] = list(dict.fromkeys([*union.get(name, ()), *flows]))
+    return union

@@ -1,0 +1,140 @@
+"""Finds the real table behind each reading, from evidence. Between two candidates it does not choose."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Assets
+from downwind.lineage.ml import column_sets, statements
+from downwind.lineage.ml.clues import Clue, clues
+from downwind.lineage.ml.readings import FILE_PLATFORMS, Match, Reading, Resolution, is_table, lowered
+from downwind.lineage.names import Names, prefer
+from downwind.support.urns import name_of, platform_of
+from downwind.support.words import listing
+
+# How far each kind of evidence is trusted. These rank the kinds; they are not measured rates.
+FULL_NAME = 0.95
+NAME_AND_COLUMNS = 0.9
+NAME_TAIL = 0.8
+FILE_STEM = 0.7
+EQUAL_COLUMNS = 0.7
+WEAK = 0.6
+
+_STREAMS = frozenset({"kafka", "kinesis", "pulsar", "request"})
+
+
+class Matcher:
+    """Each method takes a whole batch, and makes the same few requests whatever its size."""
+
+    def __init__(self, assets: Assets, names: Names) -> None:
+        self._assets = assets
+        self._names = names
+
+    def by_name(self, readings: Collection[Reading]) -> dict[Reading, Resolution]:
+        self._assets.get(urn for r in readings if r.stated for urn in self._behind(r.stated))
+        stated = {reading: self._stated(reading) for reading in readings}
+        unknown = [r for r in stated if not stated[r] or (r.source.path and r.stated)]
+        queried = {r: statements.tables_in(r.source) for r in unknown if r.source.query}
+        suggested = {r: clues(r) for r in unknown if r not in queried}
+        wanted = {clue.name for found in suggested.values() for clue in found}.union(*queried.values())
+        named = {
+            name: [table for table in found if is_table(table, self._assets)]
+            for name, found in self._names.tables(sorted(wanted)).items()
+        }
+        resolved = {reading: Resolution(matches) for reading, matches in stated.items()}
+        for reading in unknown:
+            if reading in queried:
+                resolved[reading] = _by_query(reading, {name: named[name] for name in queried[reading]})
+            else:
+                found = _by_clues(reading, suggested[reading], named)
+                resolved[reading] = Resolution(stated[reading] + found.matches) if stated[reading] else found
+        return resolved
+
+    def by_columns(self, readings: Collection[Reading]) -> dict[Reading, Resolution]:
+        """Only for those that some table fits."""
+        fitting = column_sets.tables_with({r.column_names for r in readings}, self._assets, self._names)
+        return {r: _by_columns(r, fitting[r.column_names]) for r in readings if fitting[r.column_names]}
+
+    def _stated(self, reading: Reading) -> tuple[Match, ...]:
+        if reading.stated is None:
+            return ()
+        tables = self._assets.live(self._behind(reading.stated) or reading.stated.urns)
+        return tuple(Match(table) for table in tables if is_table(table, self._assets))
+
+    def _behind(self, dataset: Asset) -> list[str]:
+        """What a stand-in is a copy of, where its connector was told the platform."""
+        return [] if is_table(dataset, self._assets) else dataset.neighbours("upstream")
+
+
+def _by_clues(reading: Reading, suggested: Iterable[Clue], named: Mapping[str, list[Asset]]) -> Resolution:
+    for clue in suggested:
+        tables = [table for table in named[clue.name] if _could_be(reading, clue, table)]
+        tables = prefer(tables, lambda table: _confirms(reading, table))
+        tables = prefer(tables, lambda table: reading.source.platform in map(platform_of, table.urns))
+        if len(tables) == 1:
+            return Resolution((_named(reading, clue, tables[0]),))
+        if tables:
+            return _ambiguous(reading, tables)
+    return Resolution(problem=f"{reading.label} matches no table")
+
+
+def _could_be(reading: Reading, clue: Clue, table: Asset) -> bool:
+    platform, logged = reading.source.platform, reading.column_names
+    if platform in _STREAMS and table.platform != platform:
+        return False
+    if reading.stated and (table is reading.stated or reading.stated.urn in table.neighbours("upstream")):
+        return False  # the table is loaded from the file, not exported to it
+    if clue.kind == "remnant":
+        return _confirms(reading, table)
+    if "." in clue.name or not table.columns or len(logged) < 2:
+        return True
+    # One word can be a coincidence, and is one if the columns have next to nothing in common.
+    return 4 * len(logged & lowered(table.columns)) > len(logged)
+
+
+def _confirms(reading: Reading, table: Asset) -> bool:
+    return len(reading.column_names) > 1 and reading.column_names <= lowered(table.columns)
+
+
+def _named(reading: Reading, clue: Clue, table: Asset) -> Match:
+    full = name_of(table.urn)
+    if clue.kind == "name" and (clue.name.count(".") >= 2 or ("." in clue.name and clue.name.lower() == full.lower())):
+        return Match(table, f"{reading.label} gives the full name of the table", FULL_NAME)
+    if clue.kind == "remnant":
+        return Match(table, f"{reading.label} has the last name and the columns of {full}", WEAK)
+    how, confidence = (
+        ("is a file named after", FILE_STEM) if clue.kind == "stem" else ("gives a name that fits only", NAME_TAIL)
+    )
+    if _confirms(reading, table):
+        return Match(table, f"{reading.label} {how} {full}, which has all its columns", NAME_AND_COLUMNS)
+    return Match(table, f"{reading.label} {how} {full}", confidence)
+
+
+def _by_query(reading: Reading, named: Mapping[str, list[Asset]]) -> Resolution:
+    tables = {name: found[0] for name, found in named.items() if len(found) == 1}
+    query = statements.follow(reading.source, tables)
+    matches = tuple(
+        Match(table, f"{reading.label} is a query on {name}", FULL_NAME if "." in name else NAME_TAIL, query)
+        for name, table in sorted(tables.items())
+    )
+    if not named:
+        return Resolution(problem=f"{reading.label} is a query that names no table, or does not parse")
+    if missing := sorted(named.keys() - tables.keys()):
+        return Resolution(matches, f"{reading.label} is a query on {listing(missing)}, which fits no one table")
+    return Resolution(matches)
+
+
+def _by_columns(reading: Reading, tables: list[Asset]) -> Resolution:
+    tables = prefer(tables, lambda table: (table.platform or "").lower() not in FILE_PLATFORMS)
+    if len(tables) > 1:
+        return _ambiguous(reading, tables)
+    full, number = name_of(tables[0].urn), len(reading.column_names)
+    if column_sets.is_equal(reading.column_names, lowered(tables[0].columns)):
+        return Resolution(
+            (Match(tables[0], f"{reading.label} has the same {number} columns as {full}", EQUAL_COLUMNS),)
+        )
+    return Resolution((Match(tables[0], f"only {full} has all {number} columns of {reading.label}", WEAK),))
+
+
+def _ambiguous(reading: Reading, tables: list[Asset]) -> Resolution:
+    spelled = listing((name_of(table.urn) for table in tables), conjunction="or")
+    return Resolution(problem=f"{reading.label} could be {spelled}", candidates=tuple(tables))

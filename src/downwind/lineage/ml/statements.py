@@ -1,0 +1,48 @@
+"""Reads the SQL that a run or a feature view gives as its source."""
+
+from collections.abc import Mapping, Sequence
+
+from downwind.errors import InputError
+from downwind.importers.facts import Source
+from downwind.lineage.asset import Asset
+from downwind.lineage.ml.readings import Query
+
+# The platform of a source is often no guide to its dialect. Between them, these read every way of quoting a name.
+_FALLBACKS = ("", "bigquery", "tsql")
+
+
+def tables_in(source: Source) -> set[str]:
+    return _parse(source)[1]
+
+
+def follow(source: Source, tables: Mapping[str, Asset]) -> Query:
+    from downwind.sql import trace
+
+    def columns_of(parts: tuple[str, ...]) -> Sequence[str] | None:
+        table = tables.get(".".join(parts).lower())
+        return (list(table.columns) or None) if table else None
+
+    try:
+        traced = trace(source.query or "", _parse(source)[0], columns_of)
+    except InputError:
+        return Query(None, {})
+    places = [*traced.row_inputs, *(place for output in traced.outputs for place in output.inputs)]
+    return Query(
+        traced, {place.table: tables[place.table.lower()] for place in places if place.table.lower() in tables}
+    )
+
+
+def _parse(source: Source) -> tuple[str, set[str]]:
+    """The dialect in which the query parses, and the tables that it names, in lower case."""
+    import sqlglot
+    from sqlglot import exp
+
+    own = [source.platform] if source.platform in {dialect.value for dialect in sqlglot.Dialects} else []
+    for dialect in (*own, *_FALLBACKS):
+        try:
+            tree = sqlglot.parse_one(source.query or "", dialect=dialect)
+        except (sqlglot.errors.SqlglotError, RecursionError):
+            continue
+        named = {".".join(part.name for part in table.parts).lower() for table in tree.find_all(exp.Table)}
+        return dialect or "", named - {"", *(cte.alias.lower() for cte in tree.find_all(exp.CTE))}
+    return "", set()

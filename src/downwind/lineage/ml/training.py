@@ -1,0 +1,154 @@
+"""Links a model to what it was trained on, by the columns that it used."""
+
+from collections.abc import Iterator, Sequence
+
+from downwind.importers.facts import Column, Source
+from downwind.lineage.asset import Asset
+from downwind.lineage.links import Columns, Flow, Link
+from downwind.lineage.ml.column_sets import best_fits
+from downwind.lineage.ml.features import Features, View, spellings
+from downwind.lineage.ml.inputs import Input, Inputs
+from downwind.lineage.ml.labels import Used, label_of, stated_label
+from downwind.lineage.ml.linking import Side
+from downwind.lineage.ml.matching import FULL_NAME, WEAK
+from downwind.lineage.ml.profiles import Profile
+from downwind.lineage.ml.readings import Match, Reading, lowered
+from downwind.support.words import listing
+
+
+class Training(Side):
+    """`declared` are the tables that the settings name. They replace every inferred one."""
+
+    def __init__(self, profile: Profile, inputs: Inputs, features: Features, declared: Sequence[Match]) -> None:
+        super().__init__()
+        self._profile, self._inputs, self._features = profile, inputs, features
+        self._own = [each for each in inputs.of[profile] if each.use != "serving"]
+        self._is_declared = bool(profile.declared.training_tables)
+        self._sources = [(Input(Reading("", Source(), self._logged_for(m)), "training"), m) for m in declared]
+        for each in self._own:
+            matches = inputs.resolved[each.reading].matches
+            self._sources += [(each, match) for match in matches if not (self._is_declared and match.evidence)]
+        self._columns = [column for each in self._own for column in each.reading.columns]
+        self._columns += [column for each, match in self._sources for column in _columns_of(each.reading, match)]
+        self.label = label_of(profile, self._columns) if profile.signature else Used(frozenset())
+
+        self.links += [self._link(each, match) for each, match in self._sources]
+        self.links += [Link(s, profile.asset, via, None, "training") for s, via in inputs.other_sources(profile)]
+        linked = {match.table for _, match in self._sources}
+        for reading, _, via in self._own:
+            if reading.stated and reading.stated not in linked:
+                self.stand_ins.append(Link(reading.stated, profile.asset, via, None, "training"))
+        if not self._is_declared:
+            self._through_features()
+
+    @property
+    def known(self) -> bool:
+        return bool(self.links) and not self.problems
+
+    @property
+    def column_names(self) -> frozenset[str]:
+        """The columns that its runs logged."""
+        return frozenset[str]().union(*(each.reading.column_names for each in self._own))
+
+    def _logged_for(self, declared: Match) -> tuple[Column, ...]:
+        """What a run logged of a declared table, if all of it is there."""
+        logged = (each.reading for each in self._own if each.reading.column_names <= lowered(declared.table.columns))
+        return tuple(dict.fromkeys(column for reading in logged for column in reading.columns))
+
+    def _link(self, each: Input, match: Match) -> Link:
+        columns = self._columns_read(each.reading, match)
+        confidence = min(match.confidence or 1, WEAK) if each.use == "hint" else match.confidence
+        return Link(match.table, self._profile.asset, each.via, columns, "training", match.evidence, confidence)
+
+    def _columns_read(self, reading: Reading, match: Match) -> Columns | None:
+        profile, held = self._profile, lowered(column.name for column in _columns_of(reading, match))
+        if profile.declared.columns:
+            wanted = profile.signature | self.label.surely
+            perhaps = self.label.perhaps & reading.column_names
+            return match.columns(wanted & held if held else wanted, perhaps)
+        # A signature with a column that is in no input was engineered from them, and says nothing of which were used.
+        if profile.signature and held and profile.signature <= lowered(column.name for column in self._columns):
+            return match.columns((profile.signature | self.label.surely) & held, self.label.perhaps & held)
+        if reading.columns:
+            return match.columns(reading.column_names)
+        return match.columns(held) if match.query and held else self._through_stated_features(match.table)
+
+    def _through_stated_features(self, table: Asset) -> Columns | None:
+        """The source columns of the model's features, where each feature from this table has them."""
+        links = [link for f in self._profile.listed("mlFeatures") for link in self._features.links.get(f, ())]
+        crossing = [link.columns for link in links if link.upstream is table]
+        if not crossing or not all(crossing):
+            return None
+        label = stated_label(self._profile, lowered(table.columns))
+        found = {name: flows for columns in crossing for name, flows in (columns or {}).items()}
+        return found | {table.column(name): [Flow(None)] for name in label}
+
+    def _through_features(self) -> None:
+        """Inputs that match no table may have been assembled by the feature store."""
+        runs = tuple(self._inputs.runs(self._profile)[:1])
+        named = list(self._named_features())
+        self._link_features(named, runs, "its run asked Feast for this feature", FULL_NAME)
+        for reading, use, via in self._own:
+            if self._inputs.is_placed(self._profile, reading):
+                continue
+            found = self._inputs.resolved[reading]
+            if named and reading.column_names & spellings(named):
+                self._link_rest(
+                    reading, [v for v in self._features.views if set(v.features.values()) & set(named)], via
+                )
+            elif not found.candidates and (view := self._view_with(reading.column_names)):
+                features = [feature for name, feature in view.features.items() if name.lower() in reading.column_names]
+                evidence = f"only the view {view.name} and its source have all the columns of {reading.label}"
+                self._link_features(features, via, evidence, WEAK)
+                self._link_rest(reading, [view], via)
+            elif use == "training":
+                self.problems.append(found.problem or "")
+                self.candidates += found.candidates
+
+    def _named_features(self) -> Iterator[Asset]:
+        facts = self._profile.facts
+        for reference in facts.feast_features if facts else ():
+            view, _, name = reference.partition(":")
+            found = self._features.named(view.partition("@")[0], {name} - {"*"}, facts.feast_project if facts else None)
+            if not any(map(self._features.reaches_table, found)):
+                self.problems.append(f"the Feast view {view} {'leads to no table' if found else 'is not loaded'}")
+            yield from found
+
+    def _link_features(self, features: list[Asset], via: tuple[Asset, ...], evidence: str, confidence: float) -> None:
+        signature = self._profile.signature
+        if signature and signature <= spellings(features) | self.column_names:
+            features = [feature for feature in features if spellings([feature]) & (signature | self.label.surely)]
+        self.links += [Link(f, self._profile.asset, via, None, "training", evidence, confidence) for f in features]
+
+    def _link_rest(self, reading: Reading, views: list[View], via: tuple[Asset, ...]) -> None:
+        """The columns that are not features, the label among them, came with the entities that Feast was given."""
+        rest = reading.column_names - spellings([feature for view in views for feature in view.features.values()])
+        signature = self._profile.signature
+        surely, perhaps = (
+            (rest & (signature | self.label.surely), rest & self.label.perhaps) if signature else (rest, ())
+        )
+        missing = set(surely or perhaps)
+        for match in (match for view in views for match in view.matches):
+            held = lowered(match.table.columns)
+            if found := held.intersection([*surely, *perhaps]):
+                evidence = f"{reading.label} has {listing(sorted(found))}, as has the source of its features"
+                columns = Match(match.table).columns(held.intersection(surely), held.intersection(perhaps))
+                self.links.append(Link(match.table, self._profile.asset, via, columns, "training", evidence, WEAK))
+                missing -= found
+        if missing and not any(each.reading.source.query for each, _ in self._sources):
+            self.problems.append(f"no table was found for {listing(sorted(missing))} in {reading.label}")
+
+    def _view_with(self, columns: frozenset[str]) -> View | None:
+        sharing = [view for view in self._features.views if len(columns & lowered(view.features)) > 1]
+        fitting = best_fits(columns, {view: view.columns for view in sharing})
+        return fitting[0] if len(fitting) == 1 else None
+
+
+def _columns_of(reading: Reading, match: Match) -> Sequence[Column]:
+    """What the run logged, else what its source has."""
+    if reading.columns:
+        return reading.columns
+    if match.query:
+        trace = match.query.trace
+        return [Column(out.name, out.type or "") for out in trace.outputs] if trace and not trace.stars else []
+    return [Column(name, native or "") for name, native in match.table.columns.items()]
