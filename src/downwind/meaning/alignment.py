@@ -48,18 +48,36 @@ class Pair:
     def edits(self) -> list[Edit]:
         old_keys, new_keys = Counter(t.key for t in self.old), Counter(t.key for t in self.new)
         lost, gained = old_keys - new_keys, new_keys - old_keys
-        edits = (
-            Edit(_take(self.old[a:b], lost), _take(self.new[c:d], gained))
-            for operation, a, b, c, d in self._matcher.get_opcodes()
-            if operation != "equal"
-        )
-        return [edit for edit in edits if edit.gone or edit.added]
+        edits: list[Edit] = []
+        end = 0
+        for operation, a, b, c, d in self._matcher.get_opcodes():
+            edit = (
+                Edit([], []) if operation == "equal" else Edit(_take(self.old[a:b], lost), _take(self.new[c:d], gained))
+            )
+            if not (edit.gone or edit.added):
+                continue
+            # A qualifier that is replaced may also cross its noun: "rate of the day", "closing rate".
+            if edits and a - end <= 1 and not (edits[-1].gone and edit.gone) and not (edits[-1].added and edit.added):
+                last = edits.pop()
+                edit = Edit(last.gone + edit.gone, last.added + edit.added)
+            edits.append(edit)
+            end = b
+        return edits
 
     @cached_property
+    def _wording(self) -> SequenceMatcher[str]:
+        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
+        return SequenceMatcher(None, old, new, autojunk=False)
+
+    @property
     def rewordings(self) -> int:
         """At how many places the wording differs. An edit of meaning is usually made at one; a paraphrase at many."""
-        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
-        return sum(code[0] != "equal" for code in SequenceMatcher(None, old, new, autojunk=False).get_opcodes())
+        return sum(code[0] != "equal" for code in self._wording.get_opcodes())
+
+    @property
+    def likeness(self) -> float:
+        """The part of the wording that stands."""
+        return self._wording.ratio()
 
     @property
     def overlap(self) -> float:

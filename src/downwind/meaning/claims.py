@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import groupby, product
 
-from downwind.meaning.alignment import Alignment, Edit, Pair
+from downwind.meaning.alignment import Alignment, Pair
 from downwind.meaning.clauses import ARTICLES, Clause
 from downwind.meaning.tokens import Token, quote
 
@@ -147,7 +147,7 @@ def roles_swapped(pair: Pair) -> Iterator[str]:
 
 def list_changed(pair: Pair) -> Iterator[str]:
     """A list of parts, conditions or members gained or lost an item."""
-    if pair.overlap < 0.75:
+    if pair.overlap < 0.75 or any("whether" in token.lead or "or not" in token.lead for token in pair.old + pair.new):
         return
     for edit in pair.edits:
         tokens, own, other = (edit.added, pair.new, pair.old) if edit.added else (edit.gone, pair.old, pair.new)
@@ -166,6 +166,7 @@ def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
     is_series = any(t.joint in ("and", "or") for t in sentence[end:]) or any(
         t.joint == ":" for t in sentence[: start + 1]
     )
+    is_series |= sum(token.joint == "," for token in sentence) >= 3
     if tokens[0].joint == ",":
         return is_series and set(tokens[0].lead) <= ARTICLES
     return following is not None and (following.joint in ("and", "or") or (following.joint == "," and is_series))
@@ -178,12 +179,12 @@ def subject_replaced(pair: Pair) -> Iterator[str]:
             continue
         is_named = any(token.kind == "name" for token in edit.gone) and pair.overlap >= 0.6
         is_small = min(len(edit.gone), len(edit.added)) <= 3 and max(len(edit.gone), len(edit.added)) <= 5
-        if is_small and (is_named or (pair.rewordings <= 2 and len(pair.kept) >= 1 and _is_in_place(edit, pair))):
+        if is_small and (is_named or (pair.rewordings <= 2 and len(pair.kept) >= 1 and _is_in_place(pair))):
             yield f"{_part(edit.gone[0], pair)} was {quote(edit.gone)}, now {quote(edit.added)}"
 
 
-def _is_in_place(edit: Edit, pair: Pair) -> bool:
-    return pair.rewordings == 1 or (pair.overlap >= 0.5 and len(pair.edits) == pair.rewordings) or pair.overlap >= 0.75
+def _is_in_place(pair: Pair) -> bool:
+    return pair.likeness >= (0.3 if pair.rewordings == 1 else 0.55)
 
 
 def _part(token: Token, pair: Pair) -> str:
@@ -205,7 +206,7 @@ def condition_changed(pair: Pair) -> Iterator[str]:
     (edit,) = pair.edits
     tokens, own = (edit.added, pair.new) if edit.added else (edit.gone, pair.old)
     content = [t for t in tokens if not t.bracketed and t.kind not in _DESCRIPTIVE and t.key != "total"]
-    if (edit.gone and edit.added) or not content or tokens[0].scope:
+    if (edit.gone and edit.added) or not content or tokens[0].scope or tokens[0].kind == "quantifier":
         return
     end = own.index(tokens[-1]) + 1
     is_modifier = end < len(own) and not own[end].lead and not own[end].joint

@@ -91,7 +91,7 @@ def _mark_scopes(tokens: list[Token], clause: Clause) -> None:
             negation.kind = "glue"
         for token in _subject(tokens, floor, at) if looks_back else ahead:
             token.scope = scope
-        clause.rules |= looks_back or scope == "excluded" or at <= 2
+        clause.rules |= looks_back or at <= 2 or (scope == "excluded" and word not in ("minus", "less", "-"))
         floor = at + 1
 
 
@@ -174,7 +174,7 @@ def _keep_content(tokens: list[Token], clause: Clause) -> None:
     lead: list[str] = []
     for token in tokens:
         if token.kind == "punctuation":
-            joint = joint if token.key in "()" else token.key
+            joint = joint if token.key in "()" else "" if token.key == "but" else token.key
         elif token.kind == "filler" or (token.kind == "number" and token.key == "1" and token.bound in ("", ">=")):
             token.lead = tuple(lead)
             clause.filler.append(token)

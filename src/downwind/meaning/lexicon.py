@@ -77,6 +77,7 @@ class Lexicon:
         self.glue = frozenset(phrase for phrase in _group(english["glue"]) if " " not in phrase)
         self.rulings = frozenset(map(stems, _group(english["rulings"])))
         self._senses: dict[tuple[str, ...], Sense] = {}
+        self._uninflected: dict[str, Sense] = {}
         self._groups: defaultdict[str, set[int]] = defaultdict(set)
         self._learn((phrase for phrase in _group(english["glue"]) if " " in phrase), "glue")
         self._learn(_group(english["filler"]), "filler")
@@ -87,7 +88,10 @@ class Lexicon:
                 self._learn(_group(line), kind, key)
         for dimension, choices in english["dimensions"].items():
             for choice in map(_group, choices):
-                self._learn(choice, dimension, " ".join(stems(choice[0])))
+                sense = Sense(dimension, " ".join(stems(choice[0])))
+                self._learn((phrase for phrase in choice if not phrase.isalpha()), *sense)
+                # "Post" is a time and "posted" is not; nor is "shared" a share.
+                self._uninflected |= dict.fromkeys(filter(str.isalpha, choice), sense)
         self._learn_thesaurus()
         self._learn_own(own)
         self._starts = {phrase[0] for phrase in self._senses if len(phrase) > 1}
@@ -100,28 +104,42 @@ class Lexicon:
     def _learn_thesaurus(self) -> None:
         lines = files(__package__).joinpath("thesaurus.txt").read_text(encoding="utf-8").splitlines()
         for number, line in enumerate(lines):
-            for phrase in () if line.startswith("#") else map(stems, _group(line)):
-                self._groups[self._senses.setdefault(phrase, Sense("word", " ".join(phrase))).key].add(number)
+            for phrase in () if line.startswith("#") else _group(line):
+                sense = self._senses.setdefault(stems(phrase), Sense("word", " ".join(stems(phrase))))
+                for key in (sense.key, self._uninflected.get(phrase, sense).key):
+                    self._groups[key].add(number)
 
     def _learn_own(self, own: DriftSettings) -> None:
-        self._learn(own.filler, "filler")
-        for group in own.contrasts:
-            for phrase in group:
-                self._learn([phrase], "term", f"own {' '.join(stems(phrase))}")
+        for phrase in own.filler:
+            self._override(phrase, Sense("filler", phrase.lower()))
+        for phrase in (phrase for group in own.contrasts for phrase in group):
+            self._override(phrase, Sense("term", phrase.lower()))
         for group in own.synonyms:
-            known = [sense for phrase in group if (sense := self._senses.get(stems(phrase))) and sense.kind != "filler"]
-            self._learn(group, *max(known, key=lambda sense: sense.kind != "word", default=("word", group[0].lower())))
+            # A synonym of a word that the rules know, such as "excluding", takes on its part.
+            known = (self._uninflected.get(phrase.lower()) or self._senses.get(stems(phrase)) for phrase in group)
+            typed = (sense for sense in known if sense and sense.kind not in ("word", "filler"))
+            sense = next(typed, Sense("word", " ".join(stems(group[0]))))
+            for phrase in group:
+                self._override(phrase, sense)
 
-    def longest(self, words: Sequence[str], start: int) -> tuple[int, Sense | None]:
-        """The sense of the longest known phrase that these stems have at `start`, and its length."""
-        most = min(self._longest, len(words) - start) if words[start] in self._starts else 1
-        for length in range(most, 0, -1):
-            if sense := self._senses.get(tuple(words[start : start + length])):
+    def _override(self, phrase: str, sense: Sense) -> None:
+        self._uninflected.pop(phrase.lower(), None)
+        self._senses[stems(phrase)] = sense
+
+    def longest(self, word: str, stemmed: Sequence[str], start: int) -> tuple[int, Sense | None]:
+        """The length and sense of the longest known phrase at `start`, where `word` stands."""
+        most = min(self._longest, len(stemmed) - start) if stemmed[start] in self._starts else 1
+        for length in range(most, 1, -1):
+            if sense := self._senses.get(tuple(stemmed[start : start + length])):
                 return length, sense
-        return 1, None
+        return 1, self._sense_of(word)
+
+    def _sense_of(self, word: str) -> Sense | None:
+        exact = self._uninflected.get(word) or self._uninflected.get(word.removesuffix("s"))
+        return exact or self._senses.get((stem(word),))
 
     def knows(self, word: str) -> bool:
-        return word in self.glue or (stem(word),) in self._senses
+        return word in self.glue or self._sense_of(word) is not None
 
     def alike(self, one: str, other: str) -> bool:
         return one in self._groups and other in self._groups and not self._groups[one].isdisjoint(self._groups[other])

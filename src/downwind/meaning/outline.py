@@ -48,7 +48,7 @@ _REMARK = _pattern(r"""^\W*(see|ask|please|refer|read|use|talk|reach|contact (th
 |sometimes called|helps|(higher|lower) is|an? (high|low|ris|fall)\w*|typical\w*|do not (confuse|use|compare)|not to be)\b
 |\b(deprecated|owned by|maintained by|(is|are|be) used (to|for|by|in|as)|(refreshed|updated|published|reviewed) (daily|nightly
 |hourly|weekly|monthly|quarterly|every|each|by|on|at)|(shown|reported|appears?|displayed|available|found) (on|in|to) the
-|readme|handbook|wiki|runbook|documentation|(our|the) (target|goal) is|we use)\b|^used (to|for|by|in|as|on)\b|\s#[a-z]|\w@\w""")
+|please|readme|handbook|wiki|runbook|documentation|(our|the) (target|goal) is|we use)\b|^used (to|for|by|in|as|on)\b|\s#[a-z]|\w@\w""")
 _TAG = re.compile(r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*")
 _PLACEHOLDER = _pattern(r"""\W*(tbd|tba|tbc|todo\b.{0,80}|n/?a|none|null|wip|draft|placeholder|coming soon|pending|unknown
 |to be \w+|(no )?(description|definition)( \w+){0,3}|(insert|add|enter) (a )?(description|definition)( here)?)?\W*""")

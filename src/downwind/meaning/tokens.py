@@ -67,16 +67,17 @@ def _phrases(sentence: str, words: list[Word], lexicon: Lexicon) -> Iterator[Tok
     at = 0
     while at < len(words):
         text = words[at].text
-        length, sense = lexicon.longest(stems, at)
+        length, sense = lexicon.longest(text, stems, at)
         if length == 1 and (number := _number(words, at)):
-            is_reference = not _REFERENCES.isdisjoint(word.text for word in words[max(at - 1, 0) : at])
+            back = 3 if at >= 3 and words[at - 1].text in ("/", "of") else 1
+            is_reference = at > 0 and words[at - back].text in _REFERENCES
             length, sense = number[0], Sense("filler" if is_reference else "number", str(number[1]))
         elif length == 1 and text in _PUNCTUATION:
             sense = Sense("punctuation", text)
         elif length == 1 and text in lexicon.glue:
             sense = Sense("glue", text)
         elif text == "times" and at and (words[at - 1].text == "," or _number(words, at + 1)):
-            sense = lexicon.longest(["*"], 0)[1]
+            sense = Sense("arithmetic", " ".join(map(stem, ("multiplied", "by"))))
         kind, key = sense or Sense("name" if re.search(r"[_\d]|\w\.\w\w", text) else "word", stems[at])
         yield Token(kind, key, sentence, words[at].start, words[at + length - 1].end)
         at += length

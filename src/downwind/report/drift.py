@@ -8,9 +8,14 @@ from downwind.report.core import Impact, Report
 
 Verdict = Literal["BREAKING", "REVIEW", "CLARIFYING", "COSMETIC"]
 
+VERDICTS: tuple[Verdict, ...] = ("BREAKING", "REVIEW", "CLARIFYING", "COSMETIC")  # the gravest first
+
 
 class TermDrift(Struct, frozen=True, kw_only=True):
-    """One edited definition. `actor` and `changed_at` belong to the revision that moved the meaning."""
+    """One edited definition, from its baseline to the present.
+
+    `changed_in` is the version that moved the meaning; `actor` and `changed_at` belong to it.
+    """
 
     urn: str
     name: str
@@ -21,6 +26,7 @@ class TermDrift(Struct, frozen=True, kw_only=True):
     after: str
     from_version: int
     to_version: int
+    changed_in: int | None = None
     actor: str | None = None
     changed_at: str | None = None
     assets: tuple[str, ...] = ()

@@ -1,0 +1,128 @@
+"""Finds the definitions in a catalog, and reads what each has said over time."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from downwind.catalog import Aspect, Catalog, Json
+from downwind.catalog.history import History, read_histories
+from downwind.checks.drift.contracts import contract_histories
+from downwind.checks.drift.kinds import CONTRACT, KINDS, Kind
+from downwind.errors import InputError
+from downwind.support import urns
+from downwind.support.nested import text
+from downwind.support.words import did_you_mean, listing
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A glossary term, structured property or data contract. `aspect` is its current value."""
+
+    urn: str
+    aspect: Aspect
+
+    @property
+    def type(self) -> str:
+        return urns.type_of(self.urn)
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.type]
+
+    @property
+    def name(self) -> str:
+        if self.type == CONTRACT:
+            return f"the contract of {urns.name_of(text(self.aspect.value, 'entity') or self.urn)}"
+        return next(self._stated_names(), urns.name_of(self.urn))
+
+    @property
+    def aliases(self) -> set[str]:
+        table = urns.name_of(text(self.aspect.value, "entity") or self.urn)
+        return {name.casefold() for name in (self.name, urns.name_of(self.urn), table, *self._stated_names())}
+
+    def _stated_names(self) -> Iterator[str]:
+        return filter(None, (text(self.aspect.value, path) for path in self.kind.name_paths))
+
+
+class Revision(NamedTuple):
+    """`content` is as `Kind.content` gives it, and `time` is in epoch milliseconds."""
+
+    version: int
+    content: Json
+    actor: str | None = None
+    time: int | None = None
+
+
+class Timeline(NamedTuple):
+    """From the baseline to the present. `lost`: the true baseline is no longer kept. `narrowed`: it was passed over."""
+
+    revisions: list[Revision]
+    lost: bool = False
+    narrowed: bool = False
+
+
+def find_definitions(catalog: Catalog, names: Sequence[str] = (), *, one_each: bool = False) -> list[Definition]:
+    """Those with these names or URNs, or all. With `one_each`, a name that several have is an error."""
+    by_urn_alone = names and all(map(urns.is_urn, names))
+    wanted = list(names) if by_urn_alone else [urn for type_ in KINDS for urn in catalog.search(type_)]
+    stored = catalog.read(wanted, [kind.aspect for kind in KINDS.values()] + ["status"])
+    known = [
+        Definition(urn, aspects[kind.aspect])
+        for urn, aspects in sorted(stored.items())
+        if (kind := KINDS.get(urns.type_of(urn))) and kind.aspect in aspects
+        if not ("status" in aspects and aspects["status"].value.get("removed"))
+    ]
+    if not names:
+        return known
+    return list({found.urn: found for name in names for found in _named(name, known, one_each)}.values())
+
+
+def _named(name: str, known: list[Definition], one_each: bool) -> list[Definition]:
+    found = [each for each in known if name == each.urn or name.strip().casefold() in each.aliases]
+    if not found:
+        hint = did_you_mean(name, [each.name for each in known]) or "Give its name as the catalog shows it, or its URN."
+        raise InputError(f"The catalog has no term, property or contract {name}.", hint)
+    if one_each and len(found) > 1:
+        raise InputError(
+            f"{len(found)} definitions are called {name}.",
+            f"Give one URN: {listing((each.urn for each in found), 5, 'or')}.",
+        )
+    return found
+
+
+def read_timelines(
+    catalog: Catalog, definitions: Collection[Definition], accepted: Mapping[str, Revision], since: int | None = None
+) -> dict[str, Timeline]:
+    """The baseline is the accepted revision, else the oldest kept, or the one in force at `since` if that is later."""
+
+    def far_enough(urn: str, version: Aspect) -> bool:
+        is_accepted = urn in accepted and KINDS[urns.type_of(urn)].content(version.value) == accepted[urn].content
+        return is_accepted or _in_force(version.time, since)
+
+    timelines = {}
+    for type_, kind in KINDS.items():
+        if not (wanted := [definition.urn for definition in definitions if definition.type == type_]):
+            continue
+        if type_ == CONTRACT:
+            histories = contract_histories(catalog, wanted)
+        else:
+            histories = read_histories(catalog, wanted, kind.aspect, far_enough)
+        timelines |= {urn: _timeline(kind, history, accepted.get(urn), since) for urn, history in histories.items()}
+    return timelines
+
+
+def _in_force(time: int | None, since: int | None) -> bool:
+    return since is not None and time is not None and time <= since
+
+
+def _timeline(kind: Kind, history: History, accepted: Revision | None, since: int | None) -> Timeline:
+    revisions = [
+        Revision(each.version or 1, kind.content(each.value), each.actor, each.time) for each in history.versions
+    ]
+    for at in reversed(range(len(revisions))):
+        if accepted and revisions[at].content == accepted.content:
+            return Timeline(revisions[at:])
+        if _in_force(revisions[at].time, since):
+            return Timeline(revisions[at:], narrowed=accepted is not None or revisions[at].version > 1)
+    # An acknowledgement holds the words that it accepted, so it outlasts retention.
+    return Timeline([accepted, *revisions]) if accepted else Timeline(revisions, lost=history.lost)
