@@ -1,23 +1,14 @@
-"""`[[waivers]]`, `[comment]` and `[narration]`."""
+"""`[comment]` and `[narration]`."""
 
 import re
-from datetime import date
-
-from msgspec import field
 
 from downwind.config.section import Section
 
-_HANDLE = re.compile(r"@[A-Za-z0-9_][A-Za-z0-9_./-]{0,254}")
-
-
-class WaiverSettings(Section, frozen=True, kw_only=True):
-    finding: str
-    reason: str
-    expires: date | None = None
+_HANDLE = re.compile(r"@?[A-Za-z0-9_][A-Za-z0-9_./-]{0,254}")
 
 
 class CommentSettings(Section, frozen=True, kw_only=True):
-    mentions: dict[str, str] = field(default_factory=dict)
+    mentions: dict[str, str] = {}
 
     def __post_init__(self) -> None:
         for owner, handle in self.mentions.items():

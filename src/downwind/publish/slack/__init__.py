@@ -32,7 +32,7 @@ def webhook() -> str:
 def notify(report: Report, catalog: Catalog | None, config: Config, *, origin: str = "") -> list[str]:
     """Post one message if there is news, and say what was done. `origin` names the pull request of a review."""
     url = webhook()
-    key = f"{report.check} {origin} {hashlib.sha256(url.encode()).hexdigest()[:16]}"
+    key = f"{report.check} {origin!a} {hashlib.sha256(url.encode()).hexdigest()[:16]}"
     latest = news(report, _recall(catalog, key)[0] if catalog else {})
     if not (latest.new or latest.resolved):
         return ["Nothing new for Slack."]
