@@ -12,7 +12,7 @@ from downwind.lineage.graph import Graph
 from downwind.lineage.links import Link
 from downwind.lineage.names import ambiguous
 from downwind.support.progress import progress
-from downwind.support.urns import field_of, type_of
+from downwind.support.urns import field_of, field_urn, type_of
 
 T = TypeVar("T")
 
@@ -37,8 +37,10 @@ def surroundings(catalog: Catalog, names: Collection[str], config: Config) -> se
         named = {_asset_named(name, graph) for name in names}
         starts = [*named, *graph.assets.live(_carriers(recorder, [asset.urn for asset in named]))]
         feeding = _closure(starts, lambda level: (link.upstream for link in _all(graph.upstream(level))))
-        graph.upstream(_closure(feeding, downstream))  # a table's SQL is read beside all of its inputs
-    return recorder.urns
+        part = _closure(feeding, downstream)
+        graph.upstream(part)  # a table's SQL is read beside all of its inputs
+    # A column can be an entity of its own, with terms.
+    return recorder.urns | {field_urn(urn, column) for asset in part for urn in asset.urns for column in asset.columns}
 
 
 class _Recorder:

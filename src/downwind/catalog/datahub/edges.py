@@ -58,12 +58,10 @@ class _Scrolled(Struct, rename="camel"):
 
 def incoming(connection: Connection, urns: Collection[str], relationships: Collection[str]) -> Incoming:
     """GraphQL answers for many URNs at once. Those that it does not answer in full are asked about one by one."""
-    targets, names = set(filter(is_urn, urns)) if relationships else set(), sorted(relationships)
-    # GraphQL has no type for a deployment, and only this one relationship leads to it.
-    deployments = {urn for urn in targets if type_of(urn) == "mlModelDeployment"}
-    edges, unanswered = _together(connection, targets - deployments, names)
+    names = sorted(relationships)
+    edges, unanswered = _together(connection, set(filter(is_urn, urns)) if names else set(), names)
     truncated = set()
-    for target in sorted(unanswered | deployments if "DeployedTo" in names else unanswered):
+    for target in sorted(unanswered):
         try:
             edges |= connection.scroll(partial(_alone, connection, target, names))
         except RequestError as failure:

@@ -10,8 +10,9 @@ from downwind.catalog.datahub.edges import incoming
 from downwind.catalog.datahub.search import Search
 from downwind.catalog.datahub.settings import client_settings
 from downwind.catalog.datahub.writer import Writer
-from downwind.catalog.protocol import Aspect, Incoming, Json, Proposal, SearchField
+from downwind.catalog.protocol import Aspect, Edge, Incoming, Json, Proposal, SearchField
 from downwind.errors import CatalogError
+from downwind.support.nested import texts
 from downwind.support.urns import type_of
 
 OLDEST_RELEASE = (1, 0)
@@ -50,7 +51,12 @@ class DataHubCatalog:
         }
 
     def incoming(self, urns: Collection[str], relationships: Collection[str]) -> Incoming:
-        return incoming(self._connection, urns, relationships)
+        # GraphQL has no type for a deployment. Only models point at one, so they are read instead.
+        deployments = {urn for urn in urns if type_of(urn) == "mlModelDeployment"}
+        edges, truncated = incoming(self._connection, set(urns) - deployments, relationships)
+        if deployments and "DeployedTo" in relationships:
+            edges += [edge for edge in self._deployments() if edge.target in deployments]
+        return Incoming(sorted(edges), truncated)
 
     def search(self, entity_type: str, field: SearchField | None = None, values: Collection[str] = ()) -> list[str]:
         return sorted(self._search.matching(entity_type, field, values) if field else self._search.every(entity_type))
@@ -61,6 +67,13 @@ class DataHubCatalog:
 
     def close(self) -> None:
         self._connection.client.close()
+
+    def _deployments(self) -> set[Edge]:
+        return {
+            Edge(model, "DeployedTo", deployment)
+            for model, held in self.read(self.search("mlModel"), ["mlModelProperties"]).items()
+            for deployment in texts(held["mlModelProperties"].value, "deployments")
+        }
 
 
 def connect(url: str | None) -> DataHubCatalog:
