@@ -14,6 +14,7 @@ class TableFreshness(Struct, frozen=True, kw_only=True):
 
     `lag_hours` is how far it is behind the table it should keep up with, or the clock under a maximum age.
     `catalog_updated` is the catalog's "last updated", given when it disagrees with `newest`.
+    Where trouble starts, `missing_rows` counts the upstream rows that have not arrived and `missing_value` sums them.
     """
 
     urn: str
@@ -28,6 +29,26 @@ class TableFreshness(Struct, frozen=True, kw_only=True):
     root_cause: bool = False
     empty_loads: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    missing_rows: int | None = None
+    missing_value: float | None = None
+
+
+class Cost(Struct, frozen=True, kw_only=True):
+    """What the stall at `table` does to a stand-in for `model`, scored on `rows` held-out rows. Both are URNs.
+
+    `low` and `high` bound `stale_error - fresh_error` at 95%. `per_day` is that difference in `currency`.
+    """
+
+    model: str
+    table: str
+    metric: Literal["mean absolute error", "error rate"]
+    rows: int
+    fresh_error: float
+    stale_error: float
+    low: float
+    high: float
+    per_day: float | None = None
+    currency: str | None = None
 
 
 class FreshnessReport(Report, frozen=True, kw_only=True):
@@ -36,3 +57,4 @@ class FreshnessReport(Report, frozen=True, kw_only=True):
     check: str = "freshness"
     as_of: str
     tables: tuple[TableFreshness, ...] = ()
+    costs: tuple[Cost, ...] = ()

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 
 from downwind.errors import WarehouseError
@@ -43,8 +43,8 @@ class Warehouse:
         self._url = read_url(url, key)
         self._folder = folder
         self._seconds = timeout.total_seconds()
-        self._engine = engine_for(self._url.get_backend_name())
-        self.dialect = self._engine.dialect
+        self.engine = engine_for(self._url.get_backend_name())
+        self.dialect = self.engine.dialect
         self._idle: list[Connection] = []
         self._busy: list[Connection] = []
         self._connecting = threading.Lock()
@@ -54,16 +54,16 @@ class Warehouse:
         """The table that a catalog calls `name`, quoted, and without the platform instance in front."""
         if instance and name.lower().startswith(f"{instance.lower()}."):
             name = name[len(instance) + 1 :]
-        if self._engine.upper_case and name.islower():  # catalogs lower the names that the database keeps in capitals
+        if self.engine.upper_case and name.islower():  # catalogs lower the names that the database keeps in capitals
             name = name.upper()
-        parts = reversed(name.split(".")[-self._engine.name_parts :])
+        parts = reversed(name.split(".")[-self.engine.name_parts :])
         names = (exp.to_identifier(part, quoted=True) for part in parts)
         return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))
 
     def expression(self, text: str) -> exp.Expr:
         """A user's condition or value, parsed so that it cannot be more than that."""
         try:
-            (parsed,) = sqlglot.parse(text, read=self.dialect, into=exp.Condition)
+            (parsed,) = Dialect.get_or_raise(self.dialect).parse_into(exp.Condition, text)
         except (SqlglotError, ValueError, RecursionError):
             parsed = None
         if parsed is None or parsed.find(*_WRITES):
@@ -118,7 +118,7 @@ class Warehouse:
 
     @cached_property
     def _connect(self) -> Connect:
-        return connector(self._url, self._engine, self._folder)
+        return connector(self._url, self.engine, self._folder)
 
     def _take(self) -> Connection:
         with suppress(IndexError):
@@ -140,7 +140,7 @@ class Warehouse:
         # DuckDB's cursor is a second connection, which `interrupt` on the first would not stop.
         cursor = connection if self.dialect == "duckdb" else connection.cursor()
         seconds = math.ceil(self._seconds) + 1  # the server's own limit, for when a cancellation does not arrive
-        for guard in self._engine.guards:
+        for guard in self.engine.guards:
             cursor.execute(guard.format(seconds=seconds, milliseconds=seconds * 1000))
         cursor.execute(sql)
         rows = [tuple(row) for row in cursor.fetchmany(MAX_ROWS + 1)]

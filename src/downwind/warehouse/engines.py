@@ -10,6 +10,7 @@ class Engine:
     """`dialect` is sqlglot's name for it, and `name_parts` the most parts that a table's name has.
 
     `scheme` replaces a URL's scheme that names no driver. `guards` run before each query, in its transaction.
+    An engine with `typed_literals` will not compare a time with a string.
     """
 
     dialect: str
@@ -17,6 +18,7 @@ class Engine:
     scheme: str | None = None
     name_parts: int = 3
     upper_case: bool = False
+    typed_literals: bool = False
     guards: tuple[str, ...] = ()
 
 
@@ -54,9 +56,14 @@ _ENGINES = {
     ),
     "bigquery": Engine("bigquery", extra="bigquery"),
     "databricks": Engine("databricks", extra="databricks", guards=("SET STATEMENT_TIMEOUT = {seconds}",)),
-    "trino": Engine("trino", extra="trino", guards=("SET SESSION query_max_run_time = '{seconds}s'",)),
+    "trino": Engine(
+        "trino",
+        extra="trino",
+        typed_literals=True,
+        guards=("SET TIME ZONE 'UTC'", "SET SESSION query_max_run_time = '{seconds}s'"),
+    ),
     "mssql": Engine("tsql"),
-    "awsathena": Engine("athena", name_parts=2),
+    "awsathena": Engine("athena", name_parts=2, typed_literals=True),
 }
 
 

@@ -12,31 +12,32 @@ from downwind.warehouse.connection import Warehouse
 class Warehouses:
     """`urls` is keyed by platform (`postgres`), or by platform and instance or database (`postgres.eu`).
 
-    The paths of database files start from `folder`.
+    The paths of database files start from `folder`. The URLs in `given` come from the command line: they win, and
+    their paths start from the working folder.
     """
 
     def __init__(
-        self, urls: Mapping[str, str], folder: Path = Path(), timeout: timedelta = timedelta(minutes=1)
+        self,
+        urls: Mapping[str, str],
+        folder: Path = Path(),
+        timeout: timedelta = timedelta(minutes=1),
+        given: Mapping[str, str] | None = None,
     ) -> None:
-        self._urls = {key.lower(): url for key, url in urls.items()}
-        self._folder = folder
+        self._urls = {key.lower(): (url, folder) for key, url in urls.items()}
+        self._urls |= {key.lower(): (url, Path()) for key, url in (given or {}).items()}
         self._timeout = timeout
         self._open: dict[str, Warehouse] = {}
 
     def get(self, key: str) -> Warehouse:
         key = key.lower()
         if key not in self._open:
-            self._open.setdefault(key, Warehouse(key, self._urls[key], self._folder, self._timeout))
+            self._open.setdefault(key, Warehouse(key, *self._urls[key], self._timeout))
         return self._open[key]
 
-    def key_for(self, platform: str, name: str) -> str | None:
-        """The key that shares the most leading parts with `platform.name`."""
-        whole = f"{platform}.{name}.".lower()
-        return max((key for key in self._urls if whole.startswith(f"{key}.")), key=len, default=None)
-
     def find(self, platform: str, name: str) -> Warehouse:
-        """The warehouse of the table that has this name in its URN."""
-        key = self.key_for(platform, name)
+        """The warehouse of the table that has this name in its URN. The longest key that fits wins."""
+        whole = f"{platform}.{name}.".lower()
+        key = max((key for key in self._urls if whole.startswith(f"{key}.")), key=len, default=None)
         if key is None:
             raise WarehouseError(
                 f"No warehouse is given for platform {platform}.",

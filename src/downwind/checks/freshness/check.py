@@ -1,0 +1,168 @@
+"""The check from end to end."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from downwind.catalog import CatalogSource, open_catalog
+from downwind.checks.findings import finish
+from downwind.checks.freshness.cost import estimates, require_scikit_learn
+from downwind.checks.freshness.entries import entry
+from downwind.checks.freshness.findings import empty_load_finding, stall_finding
+from downwind.checks.freshness.judge import Judge
+from downwind.checks.freshness.scope import Scope, scope_of
+from downwind.checks.freshness.shortfall import Shortfall, on_empty_days, since_stall
+from downwind.checks.freshness.survey import Surveyor
+from downwind.checks.freshness.tables import Table, apply_catalog, apply_settings
+from downwind.checks.freshness.verdict import Feed, Verdict
+from downwind.checks.reach import reach
+from downwind.config import Config, ConfigSource, load_config
+from downwind.errors import ConfigError, WarehouseError
+from downwind.lineage import Graph, Node
+from downwind.report import Finding, Gap
+from downwind.report.freshness import Cost, FreshnessReport
+from downwind.support.durations import parse_duration
+from downwind.support.words import listing
+from downwind.warehouse import Warehouses
+from downwind.warehouse.times import read_time
+
+Duration = str | timedelta
+
+
+def freshness(
+    models: str | Sequence[str] = (),
+    *,
+    catalog: CatalogSource = None,
+    config: ConfigSource = None,
+    warehouses: Mapping[str, str] | None = None,
+    threshold: Duration | None = None,
+    max_age: Duration | None = None,
+    as_of: str | datetime | None = None,
+    cost: bool = False,
+) -> FreshnessReport:
+    """Find where the data stopped on its way to these models or tables; by default, to any that may be deployed.
+
+    `warehouses` maps platforms to URLs, over those in the settings. With `cost`, a stand-in for each model is trained
+    to estimate what a stall does to it.
+    """
+    settings, now = load_config(config), _moment(as_of)
+    lag = _duration(settings.freshness.threshold if threshold is None else threshold)
+    age = settings.freshness.max_age if max_age is None else max_age
+    oldest = None if age is None else _duration(age)
+    if cost:
+        require_scikit_learn()
+    with _prepared(models, catalog, settings, warehouses, now) as run:
+        verdicts = Judge(run.surveyor.survey(), now, lag, oldest, replaying=as_of is not None).verdicts()
+        report = _report(run, verdicts, now, lag, cost)
+    return finish(report, settings, now.date())
+
+
+def explain(
+    models: str | Sequence[str] = (),
+    *,
+    catalog: CatalogSource = None,
+    config: ConfigSource = None,
+    warehouses: Mapping[str, str] | None = None,
+    as_of: str | datetime | None = None,
+) -> tuple[dict[str, list[str]], list[Gap]]:
+    """The SQL that `freshness` starts with on each table, and what keeps it from others. Only samples are run."""
+    with _prepared(models, catalog, load_config(config), warehouses, _moment(as_of)) as run:
+        found = run.surveyor.queries()
+    queries = {table.asset.urn: own for table, own in found.items() if isinstance(own, list)}
+    return queries, [*run.scope.gaps, *(gap for gap in found.values() if isinstance(gap, Gap))]
+
+
+@dataclass(frozen=True)
+class _Run:
+    graph: Graph
+    scope: Scope
+    surveyor: Surveyor
+    notes: list[str]
+
+
+@contextmanager
+def _prepared(
+    models: str | Sequence[str], catalog: CatalogSource, config: Config, urls: Mapping[str, str] | None, now: datetime
+) -> Iterator[_Run]:
+    settings = config.freshness
+    warehouses = Warehouses(config.warehouses, config.folder, parse_duration(settings.timeout), given=urls or {})
+    with open_catalog(catalog, config) as opened, warehouses:
+        graph = Graph(opened, config)
+        scope = scope_of(graph, [models] if isinstance(models, str) else models)
+        apply_catalog(scope.tables, opened)
+        unused = apply_settings(scope.tables, settings.tables)
+        notes = [f"No checked table fits [freshness.tables] {listing(unused)}."] if unused and not models else []
+        yield _Run(graph, scope, Surveyor(scope.tables, warehouses, settings, now), notes)
+
+
+def _report(
+    run: _Run, verdicts: dict[Table, Verdict], now: datetime, threshold: timedelta, cost: bool
+) -> FreshnessReport:
+    graph = run.graph
+    gaps = [*run.scope.gaps, *_unmeasured(run.scope, verdicts), *(v.gap for v in verdicts.values() if v.gap)]
+    findings: list[Finding] = []
+    costs: list[Cost] = []
+    missing: dict[Table, Shortfall | None] = {}
+    for table, verdict in verdicts.items():
+        if not verdict.root_cause and not verdict.empty_loads:
+            continue
+        impacts, unwalked = reach(graph, [Node(table.asset)], including=[table.asset] if _is_end(run, table) else [])
+        gaps += unwalked
+        if verdict.empty_loads:
+            missing[table] = skipped = on_empty_days(verdict)
+            findings.append(empty_load_finding(graph, verdict, impacts, skipped))
+        if verdict.root_cause:
+            missing[table] = _unarrived(verdict)
+            priced = estimates(graph, verdict, impacts) if cost else []
+            costs += [estimate.cost for estimate in priced if estimate.cost]
+            words = [estimate.words for estimate in priced]
+            findings.append(stall_finding(graph, verdict, verdicts, impacts, missing[table], words))
+    return FreshnessReport(
+        as_of=now.isoformat(timespec="seconds"),
+        tables=tuple(entry(verdict, missing.get(table), now, threshold) for table, verdict in verdicts.items()),
+        findings=tuple(findings),
+        gaps=tuple(gaps),
+        notes=tuple(run.notes),
+        checked=tuple(table.asset.urn for table, verdict in verdicts.items() if verdict.established),
+        costs=tuple(costs),
+    )
+
+
+def _is_end(run: _Run, table: Table) -> bool:
+    """A table that was asked for by name counts among what its own stall reaches."""
+    return table.asset in run.scope.inputs
+
+
+def _unarrived(verdict: Verdict) -> Shortfall | None:
+    try:
+        return since_stall(verdict.blamed) if isinstance(verdict.blamed, Feed) else None
+    except WarehouseError as error:
+        verdict.notes.append(f"The rows that it lacks were not counted. {error.message}")
+        return None
+
+
+def _unmeasured(scope: Scope, verdicts: Mapping[Table, Verdict]) -> Iterator[Gap]:
+    for start in scope.inputs:
+        behind = [verdicts[table] for table in scope.behind(start)]
+        if not behind or any(verdict.measured or verdict.gap for verdict in behind):
+            continue
+        if any(verdict.advances for verdict in behind):
+            reason = "Nothing was measured: no table with event times has another upstream to be compared with."
+            yield Gap(start.name, reason, "Pass --max-age, or set max_age, to hold sources against the clock.")
+        else:
+            reason = f"Nothing was measured: {listing(verdict.table.name for verdict in behind)} seemed static."
+            yield Gap(start.name, reason, f"Name an event-time `column` under {behind[-1].table.section}.")
+
+
+def _moment(as_of: str | datetime | None) -> datetime:
+    if as_of is None:
+        return datetime.now(UTC).replace(microsecond=0)
+    moment = read_time(as_of)
+    if moment is None or moment != read_time(as_of, order="day_first") or not 1990 <= moment.year < 2200:
+        raise ConfigError(f"{as_of!r} is not a time.", "Write it as 2026-03-10 or 2026-03-10T12:00:00+01:00.")
+    return moment.astimezone(UTC)
+
+
+def _duration(given: Duration) -> timedelta:
+    return given if isinstance(given, timedelta) else parse_duration(given)

@@ -1,0 +1,56 @@
+"""What a column's name suggests. A name only orders the candidates: their values have the last word."""
+
+import re
+from enum import IntEnum
+
+
+class Role(IntEnum):
+    """What a time column records, from the most telling to the least."""
+
+    EVENT = 0
+    CHANGE = 1
+    LOAD = 2
+    OTHER = 3
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_ROLES = {
+    Role.OTHER: _words(
+        "birth birthday birthdate born dob due deadline expiry expires expire expired expiration expected estimated"
+        " eta promised planned scheduled maturity renewal renews next until thru deleted"
+    ),
+    Role.LOAD: _words(
+        "load loaded ingest ingested ingestion sync synced extract extracted import imported insert inserted refresh"
+        " refreshed emitted batch batched etl elt dw dwh dbt fivetran airbyte sdc"
+    ),
+    Role.CHANGE: _words("update updated modified modification modstamp changed edited"),
+}
+_TIME = _words("at on date datetime time timestamp ts dt day hour week month quarter epoch created occurred")
+_KEY = _words("id key code number no num sk pk fk year quarter month week weekday day dow hour version rank is")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def role_of(name: str) -> Role:
+    words = words_of(name)
+    if words[-1:] == ["to"]:  # the open end of a range
+        return Role.OTHER
+    return next((role for role, hints in _ROLES.items() if not hints.isdisjoint(words)), Role.EVENT)
+
+
+def sounds_like_time(name: str) -> bool:
+    """By its last word, or a first that leaves no doubt: `on_hand` and `day_rate` are not times."""
+    words = words_of(name)
+    return not _TIME.isdisjoint(words[-1:]) or not {"date", "datetime", "timestamp"}.isdisjoint(words)
+
+
+def sounds_like_key(name: str) -> bool:
+    """A number that labels a row and does not measure it."""
+    words = words_of(name)
+    return not _KEY.isdisjoint(words[-1:]) or words[:1] == ["is"] or ("of" in words and words[0] in _KEY)

@@ -1,0 +1,152 @@
+"""Which tables feed the models, and which of them feed which."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from downwind.checks.freshness.tables import Origins, Table
+from downwind.errors import InputError
+from downwind.lineage import Asset, Graph, Link
+from downwind.lineage.ml.readings import is_table
+from downwind.lineage.names import ambiguous
+from downwind.report import Gap
+from downwind.support import urns
+from downwind.support.words import did_you_mean, listing
+
+_LINK_HINT = "Run `downwind doctor` for the lines that link or ignore it."
+
+
+@dataclass
+class Scope:
+    """`tables` has every table after those that feed it. `inputs` are the tables that each start reads directly."""
+
+    tables: list[Table]
+    inputs: dict[Asset, list[Table]]
+    gaps: list[Gap] = field(default_factory=list)
+
+    def behind(self, start: Asset) -> list[Table]:
+        found = set(self.inputs[start])
+        for table in reversed(self.tables):
+            if table in found:
+                found.update(table.parents)
+        return [table for table in self.tables if table in found]
+
+
+def scope_of(graph: Graph, names: Sequence[str]) -> Scope:
+    """With no names, every model that is or may be deployed."""
+    starts, gaps = _named(graph, names) if names else _live_models(graph)
+    links, cut_short = _walk_up(graph, starts)
+    tables = {asset: Table(asset) for asset in links if _holds_rows(graph, asset, starts)}
+    for asset, table in tables.items():
+        table.parents = _nearest(asset, links, tables)
+    inputs = {start: [tables[start]] if start in tables else list(_nearest(start, links, tables)) for start in starts}
+    ordered = _upstream_first([table for own in inputs.values() for table in own])
+    for table in ordered:
+        for parent in table.parents:
+            parent.children.append(table)
+
+    hint = "Raise max_hops under [lineage]."
+    gaps += [Gap(asset.name, "The walk upstream stopped here, with more to see.", hint) for asset in cut_short]
+    for start in starts:
+        problems = listing(graph.models[start].problems)
+        if not inputs[start]:
+            gaps.append(Gap(start.name, f"It is linked to no table{problems and ': '}{problems}.", _LINK_HINT))
+        elif problems:
+            gaps.append(Gap(start.name, f"Not all that it reads is known: {problems}.", _LINK_HINT))
+    return Scope(ordered, inputs, gaps)
+
+
+def is_called(model: Asset, name: str) -> bool:
+    """By its URN, its name, or the name that it shares with its other versions."""
+    own = [model.urn, *model.texts("mlModelProperties", "groups")]
+    return name.lower() in {spelling.lower() for spelling in (model.name, *own, *map(urns.name_of, own))}
+
+
+def _live_models(graph: Graph) -> tuple[list[Asset], list[Gap]]:
+    live = [model.asset for model in graph.models if model.deployed is not False and not model.ignored]
+    nothing = Gap(
+        "ML models",
+        "The catalog has no model that is or may be deployed, so nothing was checked.",
+        "Name the tables to check, or load your models with `downwind catalog load`.",
+    )
+    return live, [*graph.models.gaps, *([] if live else [nothing])]
+
+
+def _named(graph: Graph, names: Sequence[str]) -> tuple[list[Asset], list[Gap]]:
+    starts, gaps = [], []
+    for name, tables in graph.names.tables(names).items():
+        if models := [model.asset for model in graph.models if is_called(model.asset, name)]:
+            starts += models
+        elif len(tables) > 1:
+            gaps.append(ambiguous(name, tables))
+        elif tables:
+            starts += tables
+        else:
+            hint = did_you_mean(name, (model.asset.name for model in graph.models)) or graph.names.unknown(name).hint
+            raise InputError(f"The catalog has no model or table named {name}.", hint)
+    return sorted(set(starts), key=lambda asset: asset.urn), gaps
+
+
+def _walk_up(graph: Graph, starts: list[Asset]) -> tuple[dict[Asset, list[Link]], list[Asset]]:
+    """A table of predictions is not held against its model's training data, so the walk does not pass a model."""
+    links: dict[Asset, list[Link]] = {}
+    level = starts
+    for _ in range(graph.config.lineage.max_hops + 1):
+        for asset, into in graph.upstream(level).items():
+            links[asset] = [link for link in into if link.upstream.type != "mlModel"]
+        beyond = {link.upstream: asset for asset in level for link in links[asset] if link.upstream not in links}
+        if not beyond:
+            break
+        level = list(beyond)
+    return links, list(dict.fromkeys(beyond.values()))
+
+
+def _holds_rows(graph: Graph, asset: Asset, starts: list[Asset]) -> bool:
+    if asset.type != "dataset" or asset.custom_properties.get("materialization") == "ephemeral":
+        return False
+    return asset in starts or is_table(asset, graph.assets)
+
+
+def _nearest(asset: Asset, links: dict[Asset, list[Link]], tables: dict[Asset, Table]) -> dict[Table, Origins]:
+    """The first table on each way up, past features, jobs and ephemeral models."""
+    found: dict[Table, Origins] = {}
+    pending = [(link, _origins(link)) for link in links[asset]]
+    seen = {asset}
+    while pending:
+        link, origins = pending.pop()
+        if link.upstream in tables and link.upstream is not asset:
+            known = found.setdefault(tables[link.upstream], {})
+            known |= {column: known.get(column, set()) | sources for column, sources in origins.items()}
+        elif link.upstream not in seen:
+            seen.add(link.upstream)
+            pending += [(further, _composed(origins, _origins(further))) for further in links.get(link.upstream, ())]
+    return dict(sorted(found.items(), key=lambda item: item[0].asset.urn))
+
+
+def _origins(link: Link) -> Origins:
+    origins: Origins = {}
+    for source, flows in (link.columns or {}).items():
+        for column in (flow.column for flow in flows if flow.column):
+            origins.setdefault(column.lower(), set()).add(source.lower())
+    return origins
+
+
+def _composed(near: Origins, far: Origins) -> Origins:
+    through = {column: {end for middle in middles for end in far.get(middle, ())} for column, middles in near.items()}
+    return {column: sources for column, sources in through.items() if sources}
+
+
+def _upstream_first(ends: list[Table]) -> list[Table]:
+    """Cuts each cycle at the link that leads back towards the models."""
+    done: dict[Table, None] = {}
+    for end in ends:
+        path: dict[Table, Iterator[Table]] = {} if end in done else {end: iter(list(end.parents))}
+        while path:
+            table = next(reversed(path))
+            parent = next(path[table], None)
+            if parent is None:
+                done[path.popitem()[0]] = None
+            elif parent in path:
+                del table.parents[parent]
+            elif parent not in done:
+                path[parent] = iter(list(parent.parents))
+    return list(done)

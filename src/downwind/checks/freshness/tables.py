@@ -1,0 +1,136 @@
+"""A table to check, with all that the settings, dbt and the catalog say about it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+
+from msgspec.structs import asdict
+
+from downwind.catalog import Catalog
+from downwind.config.freshness import TableSettings
+from downwind.errors import ConfigError
+from downwind.importers.facts import TableFacts, read_facts
+from downwind.lineage import Asset
+from downwind.support import urns
+from downwind.support.durations import parse_duration
+from downwind.support.nested import objects, pluck
+from downwind.warehouse.times import read_time
+
+#: For each column of a table, the columns of one upstream table that it is made from. All in lower case.
+Origins = dict[str, set[str]]
+
+
+@dataclass(frozen=True)
+class DbtFreshness:
+    loaded_at: str | None = None
+    filter: str | None = None
+    warn_after: timedelta | None = None
+    error_after: timedelta | None = None
+
+    @property
+    def limit(self) -> timedelta | None:
+        return self.warn_after or self.error_after
+
+
+@dataclass(eq=False)
+class Table:
+    asset: Asset
+    parents: dict["Table", Origins] = field(default_factory=dict, repr=False)
+    children: list["Table"] = field(default_factory=list, repr=False)
+    settings: TableSettings = field(default_factory=TableSettings)
+    dbt: DbtFreshness = field(default_factory=DbtFreshness)
+    updated: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return self.asset.name
+
+    @property
+    def platform(self) -> str:
+        return self.asset.platform or ""
+
+    @property
+    def full_name(self) -> str:
+        """Its name in the URN of the warehouse's own table, where it has a dbt node too."""
+        return next(urns.name_of(urn) for urn in self.asset.urns if urns.platform_of(urn) == self.asset.platform)
+
+    @property
+    def filter(self) -> str | None:
+        return self.settings.filter or self.dbt.filter
+
+    @property
+    def section(self) -> str:
+        """Where its settings go, for hints."""
+        return f'[freshness.tables."{self.full_name}"]'
+
+    @property
+    def traced_columns(self) -> set[str]:
+        """Those that column lineage ties to a table before or after it."""
+        made = {column for origins in self.parents.values() for column in origins}
+        return made.union(*(read for child in self.children for read in child.parents[self].values()))
+
+
+def apply_settings(tables: Sequence[Table], settings: Mapping[str, TableSettings]) -> list[str]:
+    """Where several keys fit a table, the more exact one wins, setting by setting. Returns the keys that fit none."""
+    unset, used = asdict(TableSettings()), set()
+    broad_first = sorted(settings, key=lambda key: ("*" not in key, len(key), key))
+    for table in tables:
+        keys = [key for key in broad_first if _fits(key.lower(), table.asset)]
+        stated = {name: value for key in keys for name, value in asdict(settings[key]).items() if value != unset[name]}
+        table.settings = TableSettings(**stated)
+        used.update(keys)
+    return sorted(settings.keys() - used)
+
+
+def apply_catalog(tables: Sequence[Table], catalog: Catalog) -> None:
+    """Add dbt's freshness settings, and when the catalog believes that each table was last updated."""
+    every_urn = [urn for table in tables for urn in table.asset.urns]
+    facts = read_facts(catalog, TableFacts, [urn for urn in every_urn if urns.platform_of(urn) == "dbt"])
+    asserted = _asserted_limits(catalog, every_urn)
+    operations = catalog.read(every_urn, ["operation"])
+    for table in tables:
+        own = table.asset.urns
+        stated = {key: value for urn in own for key, value in asserted.get(urn, {}).items()}
+        stated |= table.asset.custom_properties
+        stated |= {key: value for urn in own if urn in facts for key, value in facts[urn].properties.items()}
+        limits = (_duration(stated.get(f"freshness_{level}_after", "")) for level in ("warn", "error"))
+        table.dbt = DbtFreshness(stated.get("loaded_at_field"), stated.get("freshness_filter"), *limits)
+        stamps = table.asset.pluck("datasetProperties", "lastModified.time")
+        for aspect in (aspect for urn in own for aspect in operations.get(urn, {}).values()):
+            stamps += pluck(aspect.value, "lastUpdatedTimestamp")
+        table.updated = max(filter(None, map(read_time, stamps)), default=None)
+
+
+def _fits(key: str, asset: Asset) -> bool:
+    """A key is a URN, a dotted name or the tail of one, and `*` stands for anything."""
+    pattern = key.replace("[", "[[]").replace("?", "[?]")
+    names = [name.lower() for urn in asset.urns for name in (urn, urns.name_of(urn))]
+    return any(fnmatchcase(name, pattern) or fnmatchcase(name, f"*.{pattern}") for name in names)
+
+
+def _asserted_limits(catalog: Catalog, tables: list[str]) -> dict[str, dict[str, str]]:
+    """DataHub's dbt connector keeps a source's limits on an assertion about it."""
+    edges = catalog.incoming(tables, ["Asserts"]).edges
+    found = catalog.read(sorted({edge.source for edge in edges}), ["assertionInfo", "status"])
+    limits: dict[str, dict[str, str]] = {}
+    for edge in edges:
+        aspects = {name: aspect.value for name, aspect in found.get(edge.source, {}).items()}
+        if True not in pluck(aspects, "status.removed"):
+            for properties in objects(aspects, "assertionInfo.customProperties"):
+                limits.setdefault(edge.target, {}).update(_limits(properties))
+    return limits
+
+
+def _limits(properties: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    for level in ("warn", "error"):
+        if count := properties.get(f"{level}_after_count"):
+            yield f"freshness_{level}_after", f"{count} {properties.get(f'{level}_after_period')}"
+
+
+def _duration(written: str) -> timedelta | None:
+    """dbt writes an absent limit as a count of None."""
+    with suppress(ConfigError):
+        return parse_duration(written)
+    return None

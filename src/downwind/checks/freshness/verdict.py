@@ -1,0 +1,66 @@
+"""What was concluded about one table."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from downwind.checks.freshness.hop import Hop
+from downwind.checks.freshness.survey import Survey
+from downwind.checks.freshness.tables import Table
+from downwind.checks.freshness.timeline import Timeline
+from downwind.report import Gap
+from downwind.report.freshness import State
+
+
+class Feed(NamedTuple):
+    """An upstream table that this one is compared with."""
+
+    source: "Verdict"
+    hop: Hop
+
+
+class Limit(NamedTuple):
+    """How old a table's newest row may be, and who says so. dbt's `warn_after` is not meant to fail a run."""
+
+    age: timedelta
+    setting: str
+    only_warns: bool = False
+
+
+@dataclass(eq=False)
+class Verdict:
+    """`goal` is what the table should keep up with: a column further upstream, or the clock.
+
+    `advances` is false for a dimension. `blamed` is what a root cause fell behind. `blind` says that a table which
+    feeds it could not be checked. `rivals` are all its believable columns, `timeline` being the chosen one.
+    """
+
+    table: Table
+    survey: Survey
+    state: State = "static"
+    timeline: Timeline | None = None
+    rivals: list[Timeline] = field(default_factory=list)
+    reason: str | None = None
+    advances: bool = False
+    feeds: list[Feed] = field(default_factory=list)
+    goal: Timeline | Limit | None = None
+    lag: timedelta | None = None
+    root_cause: bool = False
+    blamed: Feed | Limit | None = None
+    empty_loads: dict[date, Feed] = field(default_factory=dict)
+    blind: bool = False
+    gap: Gap | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def stalled(self) -> bool:
+        return self.state in ("stale", "empty")
+
+    @property
+    def measured(self) -> bool:
+        return self.stalled or self.lag is not None
+
+    @property
+    def established(self) -> bool:
+        """Whether an earlier finding on this table is over, if it is not found again."""
+        return self.state != "unchecked" and not self.blind

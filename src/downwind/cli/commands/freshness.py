@@ -1,0 +1,89 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from downwind.cli import options
+from downwind.cli.console import emit, say
+from downwind.cli.delivery import GAPS, PASSED, Delivery
+
+if TYPE_CHECKING:
+    from downwind.report import Gap
+
+
+def _by_platform(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [written.partition("=") for written in given]
+    if not all(platform and url and "://" not in platform for platform, _, url in pairs):
+        # The value is not quoted back, since it may hold a password.
+        raise click.BadParameter("write PLATFORM=URL, such as postgres=postgresql://user@host/database")
+    return {platform.strip(): url for platform, _, url in pairs}
+
+
+@click.command("freshness")
+@click.argument("models", nargs=-1, metavar="[MODEL|TABLE]...")
+@click.option(
+    "--warehouse",
+    "warehouses",
+    multiple=True,
+    metavar="PLATFORM=URL",
+    callback=_by_platform,
+    help="Where a platform's tables are. Repeat it for each.",
+)
+@click.option("--threshold", metavar="DURATION", help="How far a table may trail its upstream.  [default: 1d]")
+@click.option("--max-age", metavar="DURATION", help="Also hold sources against the clock.")
+@click.option("--as-of", metavar="TIME", help="Take this for the time now; UTC unless it has an offset.")
+@click.option("--cost", is_flag=True, help="Estimate what each stall does to the models' error.")
+@click.option("--explain", "explaining", is_flag=True, help="Print the SQL of the scans, and do not run them.")
+@options.common
+@options.publishing
+def command(
+    models: tuple[str, ...],
+    warehouses: dict[str, str],
+    threshold: str | None,
+    max_age: str | None,
+    as_of: str | None,
+    cost: bool,
+    explaining: bool,
+    catalog: str | None,
+    config_file: Path | None,
+    delivery: Delivery,
+) -> None:
+    """Find the table where data stopped on its way to a model.
+
+    With no names, it checks every model that is or may be deployed.
+
+    \b
+    Examples:
+      downwind freshness --warehouse postgres=postgresql://reader@db/shop
+      downwind freshness churn_model --max-age 2d --write
+    """
+    from downwind.catalog import open_catalog
+    from downwind.checks.freshness import explain, freshness
+    from downwind.config import load_config
+
+    config = load_config(config_file)
+    with open_catalog(catalog, config) as opened:
+        if explaining:
+            queries, gaps = explain(models, catalog=opened, config=config, warehouses=warehouses, as_of=as_of)
+            raise SystemExit(_print_queries(queries, gaps, delivery.output))
+        report = freshness(
+            models,
+            catalog=opened,
+            config=config,
+            warehouses=warehouses,
+            threshold=threshold,
+            max_age=max_age,
+            as_of=as_of,
+            cost=cost,
+        )
+        raise SystemExit(delivery.deliver(report, config, opened))
+
+
+def _print_queries(queries: dict[str, list[str]], gaps: "list[Gap]", output: Path | None) -> int:
+    from downwind.render.safety import one_line
+    from downwind.render.terminal import printable
+
+    parts = (f"-- {one_line(urn)}\n" + "".join(f"{sql};\n\n" for sql in own) for urn, own in queries.items() if own)
+    emit(map(printable, parts), output)
+    say(*(f"{gap.subject}: {gap.reason} {gap.hint}" for gap in gaps))
+    return GAPS if gaps else PASSED

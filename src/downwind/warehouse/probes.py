@@ -1,0 +1,227 @@
+"""The queries that ask a table when its rows happened. The database scans; Python gets about a row a day."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from typing import Any
+
+from sqlglot import exp
+
+from downwind.errors import WarehouseError
+from downwind.warehouse.connection import Warehouse
+from downwind.warehouse.history import Bucket, History, Tally
+from downwind.warehouse.spellings import Spelling, Text
+from downwind.warehouse.times import DateOrder, date_order, read_time
+
+SAMPLE_ROWS = 100
+HISTORY_DAYS = 90
+_CLOCK_SKEW = timedelta(minutes=5)
+_ENOUGH_DAYS = 8  # with fewer than this in the window, the table's older days are read too
+_FIRST_REAL_YEAR = 1971  # earlier values stand for "unknown"
+_NEAR = timedelta(days=2)  # the widest that offsets and a 12-hour clock can misplace text
+
+Rows = list[tuple[Any, ...]]
+
+
+class AmbiguousDatesError(WarehouseError):
+    """Nothing in a column shows whether the day or the month comes first."""
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A table in a warehouse, and the condition that every query on it must carry."""
+
+    warehouse: Warehouse
+    table: exp.Table
+    condition: exp.Expr | None = None
+
+    def select(self, *columns: exp.Expr) -> exp.Select:
+        query = exp.Select(expressions=list(columns)).from_(self.table.copy(), copy=False)
+        return query.where(self.condition.copy(), copy=False) if self.condition else query
+
+    def sample_query(self) -> exp.Select:
+        return self.select(exp.Star()).limit(SAMPLE_ROWS, copy=False)
+
+    def sample(self) -> dict[str, Sequence[Any]]:
+        """A few values of every column."""
+        columns, rows = self.warehouse.run(self.sample_query())
+        return {name: [row[place] for row in rows] for place, name in enumerate(columns)}
+
+    def values(self, column: str) -> Sequence[Any]:
+        """A few values of a column that is mostly NULL."""
+        query = self.select(_column(column)).where(_column(column).is_(exp.null()).not_()).limit(SAMPLE_ROWS)
+        return [value for (value,) in self.warehouse.run(query).rows]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One time column. `value` is summed, and `measures` are watched for days of nothing but zeros."""
+
+    relation: Relation
+    column: str
+    spelling: Spelling
+    now: datetime
+    zone: tzinfo = UTC
+    order: DateOrder | None = None
+    value: str | None = None
+    measures: tuple[str, ...] = ()
+
+    def history_query(self) -> exp.Select:
+        return self._days_since(self._window_start)
+
+    def history(self) -> History:
+        """The last HISTORY_DAYS days, or for a table that was nearly idle in them, as many of its own last days."""
+        rows = self._run(self.history_query())
+        probe = self._knowing_order(rows)
+        buckets, junk = probe._buckets(rows)
+        recent = [bucket for bucket in buckets if bucket.last >= self._window_start]
+        if sum(bucket.first <= self._horizon for bucket in recent) >= _ENOUGH_DAYS:
+            buckets = recent
+        elif earlier := self._days_before(self._window_start):
+            older, more_junk = probe._buckets(self._run(earlier))
+            buckets, junk = buckets + older, junk + more_junk
+        return probe._split(probe._sharpened(buckets, self._horizon), junk)
+
+    def tally(self, after: datetime) -> Tally:
+        """The rows later than a moment and not in the future. For text, to the minute."""
+        if isinstance(self.spelling, Text):
+            rows = self._run(self._days_since(after))
+            probe = self._knowing_order(rows)
+            buckets = probe._sharpened(probe._buckets(rows)[0], after, self._horizon)
+            late = [bucket for bucket in buckets if after < bucket.first <= self._horizon]
+            return Tally(sum(bucket.rows for bucket in late), sum(bucket.value for bucket in late))
+        ((count, value),) = self._run(self.relation.select(*self._totals()).where(self._between(after)))
+        return Tally(int(count), _number(value))
+
+    def every_nth(self, columns: Sequence[str], after: datetime, limit: int) -> list[tuple[datetime, tuple[Any, ...]]]:
+        """At most about `limit` rows, evenly spaced in time and the same on every run, each with its time."""
+        probe, condition = self, None
+        if isinstance(self.spelling, Text):
+            days = self._run(self._days_since(after))
+            probe = self._knowing_order(days)
+            condition = self._among([b.key for b in probe._buckets(days)[0] if after < b.last], after)
+        names = [self.column, *columns]
+        aliases = [f"c{place}" for place in range(len(names))]
+        position = exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[_column(name) for name in names]))
+        selected = (_column(name).as_(alias) for name, alias in zip(names, aliases, strict=True))
+        numbered = self.relation.select(*selected, position.as_("n")).where(condition or self._between(after))
+        step = self.tally(after).rows // limit + 1
+        query = exp.select(*aliases).from_(numbered.subquery("numbered")).where(f"n % {step} = 0").order_by("n")
+        timed = [(probe._read(moment), tuple(rest)) for moment, *rest in self._run(query)]
+        return sorted(((t, row) for t, row in timed if t and after < t <= self._horizon), key=lambda pair: pair[0])
+
+    @property
+    def _horizon(self) -> datetime:
+        return self.now + _CLOCK_SKEW
+
+    @property
+    def _window_start(self) -> datetime:
+        return datetime.combine(self.now.astimezone(self.zone).date() - timedelta(HISTORY_DAYS), time(), self.zone)
+
+    def _days_since(self, start: datetime) -> exp.Select:
+        query = self._grouped()
+        if not isinstance(self.spelling, Text):  # keeps the future apart from the rest of today
+            is_future = exp.GT(this=self._bare, expression=self._bound(self._horizon))
+            query = query.group_by(exp.case().when(is_future, "1", copy=False).else_("0", copy=False), copy=False)
+        if (bound := self._bound(start)) is None:
+            return query.where(self._bare.is_(exp.null()).not_(), copy=False)
+        recent = exp.GTE(this=self._bare, expression=bound)
+        lowest = self.spelling.lowest()
+        return query.where(exp.or_(recent, self._bare < lowest) if lowest else recent, copy=False)
+
+    def _days_before(self, start: datetime) -> exp.Select | None:
+        if (bound := self._bound(start)) is None:
+            return None
+        query = self._grouped().where(self._bare < bound)
+        if lowest := self.spelling.lowest():
+            query = query.where(self._bare >= lowest)
+        return query.order_by("latest DESC").limit(HISTORY_DAYS)
+
+    def _grouped(self, *finer: exp.Expr) -> exp.Select:
+        ends = exp.Min(this=self._bare).as_("earliest"), exp.Max(this=self._bare).as_("latest")
+        peaks = (exp.Max(this=exp.Abs(this=_column(name))) for name in self.measures)
+        key = [self._day] if isinstance(self.spelling, Text) else []
+        return self.relation.select(*ends, *self._totals(), *peaks, *key).group_by(self._day, *finer, copy=False)
+
+    def _totals(self) -> list[exp.Expr]:
+        return [exp.Count(this=exp.Star()), exp.Sum(this=_column(self.value)) if self.value else exp.convert(0)]
+
+    def _sharpened(self, buckets: list[Bucket], *moments: datetime) -> list[Bucket]:
+        """Text sorts by time only within a minute, so the last days up to each moment are read again by the minute."""
+        if not isinstance(self.spelling, Text):
+            return buckets
+        near: list[Bucket] = []
+        for moment in moments:
+            last = max((bucket.first for bucket in buckets if bucket.first <= moment), default=moment)
+            near += [
+                b for b in buckets if b.first != b.last and min(abs(b.first - last), abs(b.first - moment)) < _NEAR
+            ]
+        if not near:
+            return buckets
+        keys = {bucket.key for bucket in near}
+        condition = self._among(keys, min(bucket.first for bucket in near))
+        minutes, _ = self._buckets(self._run(self._grouped(*self.spelling.minute(self._bare)).where(condition)))
+        return [bucket for bucket in buckets if bucket.key not in keys] + minutes
+
+    def _among(self, keys: Collection[object], start: datetime) -> exp.Expr:
+        listed = self._day.isin(*sorted(map(str, keys))) if keys else exp.false()
+        bound, lowest = self._bound(start), self.spelling.lowest()
+        return exp.and_(exp.or_(self._bare >= bound, self._bare < lowest), listed) if bound else listed
+
+    def _between(self, after: datetime) -> exp.Expr:
+        return exp.and_(self._bare > self._bound(after), self._bare <= self._bound(self._horizon))
+
+    def _knowing_order(self, rows: Rows) -> "Probe":
+        if self.order or not isinstance(self.spelling, Text):
+            return self
+        if order := date_order(row[0] for row in rows):
+            return replace(self, order=order)
+        raise AmbiguousDatesError(f"The values of {self.column} do not show whether the day or the month comes first.")
+
+    def _buckets(self, rows: Rows) -> tuple[list[Bucket], int]:
+        buckets, junk = [], 0
+        for earliest, latest, count, value, *rest in rows:
+            if ends := sorted(filter(None, (self._read(earliest), self._read(latest)))):
+                peaks = tuple(map(_number, rest[: len(self.measures)]))
+                key = rest[-1] if isinstance(self.spelling, Text) else None
+                buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), peaks, key))
+            else:
+                junk += int(count)
+        return buckets, junk
+
+    def _split(self, buckets: list[Bucket], junk: int) -> History:
+        horizon = self._horizon
+        buckets.sort(key=lambda bucket: bucket[:4])
+        past = [b if b.last <= horizon else b._replace(last=b.first) for b in buckets if b.first <= horizon]
+        if all(b.first == b.last and b.first.time() == time() for b in past):  # dates, whatever zone they came with
+            past = [b._replace(first=(day := b.first.replace(tzinfo=self.zone)), last=day) for b in past]
+        return History(tuple(past), self.zone, tuple(buckets[len(past) :]), junk)
+
+    def _read(self, value: object) -> datetime | None:
+        moment = read_time(value, self.zone, self.order or "month_first")
+        return moment if moment and moment.year >= _FIRST_REAL_YEAR else None
+
+    def _run(self, query: exp.Query) -> Rows:
+        return self.relation.warehouse.run(query).rows
+
+    def _bound(self, moment: datetime) -> exp.Expr | None:
+        return self.spelling.bound(moment, self.zone, self.relation.warehouse.engine)
+
+    @property
+    def _bare(self) -> exp.Column:
+        return _column(self.column)
+
+    @property
+    def _day(self) -> exp.Expr:
+        return self.spelling.day(self._bare, self.relation.warehouse.engine)
+
+
+def _column(name: str) -> exp.Column:
+    return exp.column(name, quoted=True)
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value or 0)
+    except (TypeError, ValueError):  # SQLite lets text into any column
+        return 0
