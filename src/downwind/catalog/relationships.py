@@ -82,6 +82,7 @@ RELATIONSHIPS = tuple(
         ("editableSchemaMetadata", f"editableSchemaFieldInfo.{_TERMS}", "EditableSchemaFieldWithGlossaryTerm"),
         ("glossaryRelatedTerms", "isRelatedTerms", "IsA"),
         ("glossaryRelatedTerms", "hasRelatedTerms", "HasA"),
+        ("assertionInfo", "customAssertion.entity", "Asserts"),
         ("dataContractProperties", "entity", "ContractFor"),
         ("documentInfo", "relatedAssets.asset", "RelatedAsset"),
         ("incidentInfo", "entities", "IncidentOn"),

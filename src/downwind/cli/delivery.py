@@ -34,7 +34,6 @@ class Delivery:
     def deliver(self, report: "Report", config: "Config", catalog: "Catalog | None", origin: str = "") -> int:
         """Returns the exit code. The report is printed first, so that nothing that fails later can lose it."""
         from downwind.render import render
-        from downwind.report.review import ReviewReport
 
         if self.narrate or (config.narration.enabled and report.check != "impact"):
             report = _narrated(report, config)
@@ -42,6 +41,14 @@ class Delivery:
         color = on_screen and wants_color()
         shown = render(report, self.format, catalog_ui=config.catalog_ui, width=terminal_width(), color=color)
         emit([shown], self.output, for_people=on_screen)
+
+        sent = self.send(report, config, catalog, origin)
+        code = exit_code(report, self.fail_on or config.fail_on)
+        return code if sent or code == FINDINGS else COULD_NOT_RUN
+
+    def send(self, report: "Report", config: "Config", catalog: "Catalog | None", origin: str = "") -> bool:
+        """Write, comment and notify as asked. One that fails is said, and does not stop the others."""
+        from downwind.report.review import ReviewReport
 
         sent = []
         if self.write or self.dry_run:
@@ -54,8 +61,7 @@ class Delivery:
             from downwind.publish.slack import notify
 
             sent.append(_attempt(lambda: notify(report, catalog, config, origin=origin)))
-        code = exit_code(report, self.fail_on or config.fail_on)
-        return code if all(sent) or code == FINDINGS else COULD_NOT_RUN
+        return all(sent)
 
     def _write(self, report: "Report", catalog: "Catalog | None", origin: str) -> list[str]:
         from downwind.publish.writeback import write_back

@@ -30,7 +30,7 @@ def redescribed(revisions: Revisions, config: Config) -> dict[Place, Redescripti
         return {}
     from downwind.meaning import classify_definition
 
-    verdicts = {place: classify_definition(edit.before, edit.after) for place, edit in edited.items()}
+    verdicts = {place: classify_definition(e.before, e.after, vocabulary=config.drift) for place, e in edited.items()}
     return {
         place: edited[place]._replace(reasons=tuple(verdict.reasons))
         for place, verdict in verdicts.items()

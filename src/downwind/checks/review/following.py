@@ -116,10 +116,20 @@ class _Follower:
                 *wording.edit_lines(cause),
                 *wording.failure_lines(failures),
                 *(self._descriptions[edit.place].line for edit in cause.edits if edit.place in self._descriptions),
+                *self._glossary_lines(cause),
             ],
             advice=wording.advice(cause, impacts, list(failures)),
             owners=owners_of(self._graph, [self._tables[table] for table in cause.tables]),
         )
+
+    def _glossary_lines(self, cause: Cause) -> Iterator[str]:
+        """A pull request cannot edit the glossary, so a term on a redefined column still has the old meaning."""
+        if cause.rule == "column-redefined" and self._tables.in_catalog(cause.tables):
+            from downwind.checks.drift import terms_on_columns
+
+            columns = [edit.place.column for edit in cause.edits if edit.place.column]
+            for column, terms in terms_on_columns(self._graph, self._tables[cause.tables[0]], columns).items():
+                yield from (f'The SQL of {column} changes, but its glossary term "{term}" does not.' for term in terms)
 
 
 def _declared(revisions: Revisions, graph: Graph) -> set[str]:
