@@ -11,7 +11,10 @@ from tests.support.cli import run
 from tests.support.datahub import datahub
 from tests.support.http import Reply
 
-PARTIAL = {"data": {"entities": [], "scrollAcrossEntities": None}, "errors": [{"message": "Search timed out"}]}
+PARTIAL = {
+    "data": {"entities": [], "scrollAcrossEntities": None},
+    "errors": [{"message": "Search timed out", "extensions": None}],
+}
 FAILURES = {
     "401": (Reply("<html>Unauthorized</html>", 401), "DATAHUB_GMS_TOKEN", 1),
     "403": (Reply({"error": "ana is unauthorized to READ entities."}, 403), "privileges", 1),

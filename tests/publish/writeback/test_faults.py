@@ -170,7 +170,7 @@ def test_an_older_server_is_sent_only_what_it_takes(version, has_documents):
         assert scene.incident(found)["entities"] == [scene.table]
         assert scene.tags("fraud") == [STALE]
         assert bool(scene.document(found)) == has_documents
-        assert ("Rerun the load." in scene.incident(found)["description"]) != has_documents
+        assert ("| Severity |" in scene.incident(found)["description"]) != has_documents
         assert not scene.write().failures
         assert (scene.state(found), scene.tags("fraud")) == ("RESOLVED", [])
 

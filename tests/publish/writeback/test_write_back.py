@@ -15,7 +15,13 @@ PENDING = "downwind-pending-change"
 @pytest.fixture(params=kinds("1.7.0"))
 def scene(request, monkeypatch):
     with opened(request.param, monkeypatch) as catalog:
+        if release_of(catalog) < (1, 4):
+            pytest.skip("These tests read documents, which this server does not have.")
         yield Scene(catalog)
+
+
+def release_of(catalog):
+    return getattr(catalog, "release", (1, 7))
 
 
 def test_a_finding_becomes_an_incident_a_tag_and_a_document(scene):
@@ -24,11 +30,12 @@ def test_a_finding_becomes_an_incident_a_tag_and_a_document(scene):
     incident, document = scene.incident(found), scene.document(found)
     assert not outcome.failures
     assert (incident["type"], incident["priority"], incident["status"]["state"]) == ("FRESHNESS", 0, "ACTIVE")
-    assert incident["entities"] == [scene.table, scene.models["churn"], scene.models["fraud"]]
+    assets = [scene.table, scene.models["churn"], scene.models["fraud"]]
+    assert incident["entities"] == (assets if release_of(scene.catalog) >= (1, 7) else assets[:1])
     assert "Models at risk: `churn` and `fraud`." in incident["description"]
     assert [scene.tags(name) for name in ("churn", "fraud", "ltv")] == [["Tier1", STALE], [STALE], []]
     assert scene.value(f"urn:li:tag:{STALE}", "tagProperties")["name"] == STALE
-    assert [link["asset"] for link in document["relatedAssets"]] == incident["entities"]
+    assert [link["asset"] for link in document["relatedAssets"]] == assets
     assert all(words in document["contents"]["text"] for words in (found.title, *found.advice, "churn", "fraud"))
 
 
@@ -254,6 +261,12 @@ def test_a_model_that_is_in_no_catalog_is_named_but_not_created(scene):
     assert scene.incident(found)["entities"] == [scene.table]
     assert "declared" in scene.incident(found)["description"]
     assert scene.document(found)["relatedAssets"] == [{"asset": scene.table}]
+
+
+def test_a_finding_about_nothing_in_the_catalog_leaves_no_stray_entity(scene):
+    found = replace(scene.finding(), datasets=())
+    assert scene.write(found).steps == []
+    assert (scene.incident(found), scene.document(found)) == (None, None)
 
 
 def test_a_tag_that_a_connector_erased_comes_back(scene):

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from downwind.errors import CatalogError
-from downwind.support.nested import text, texts
+from downwind.support.nested import pluck, text, texts
 from downwind.support.secrets import redact
 
 if TYPE_CHECKING:
@@ -81,13 +81,13 @@ def explain(server: str, error: Exception) -> RequestError | None:
 
 
 def _failed_query(server: str, errors: Any) -> RequestError:
-    codes = {found.get("extensions", {}).get("code") for found in errors if isinstance(found, dict)}
+    is_forbidden = 403 in pluck(errors, "extensions.code")
     is_invalid = "ValidationError" in texts(errors, "extensions.classification")
     return RequestError(
         f"{server} could not answer a query",
-        _FIXES[403] if 403 in codes else _TRY_LATER,
+        _FIXES[403] if is_forbidden else _TRY_LATER,
         detail=text(errors, "message") or "it gave no reason",
-        passing=not is_invalid and 403 not in codes,
+        passing=not (is_invalid or is_forbidden),
     )
 
 

@@ -35,9 +35,9 @@ def linkable(case: Case) -> list[str]:
 def publishing(case: Case, stored: Aspect | None, existing: Container[str], now: datetime) -> Step | None:
     old = stored.value if stored else {"created": stamp(now)}
     shows = digest(case.entry.digest, sorted(impact.urn for impact in case.finding.impacts))
-    if text(old, f"customProperties.{_SHOWS}") == shows:
-        return None
     links = dict.fromkeys([*texts(old, "relatedAssets.asset"), *(urn for urn in linkable(case) if urn in existing)])
+    if not links or text(old, f"customProperties.{_SHOWS}") == shows:
+        return None
     value = _revised(old, "PUBLISHED", now, {_SHOWS: shows})
     value["relatedAssets"] = [{"asset": urn} for urn in links]
     if _is_ours(old, "title", _TITLE):

@@ -12,6 +12,8 @@ from downwind.publish.writeback.cases import Case
 from downwind.publish.writeback.ledger import Ending
 from downwind.publish.writeback.steps import Step, replacing, stamp
 from downwind.render.markdown.escaping import code, prose
+from downwind.render.markdown.parts import blocks, bullets
+from downwind.report import Finding
 from downwind.support.nested import text, texts
 from downwind.support.urns import type_of
 from downwind.support.words import listing
@@ -30,7 +32,8 @@ _REVIEW_TYPES = {
     "column-redefined": "FIELD",
     "description-changed": "FIELD",
 }
-_LONGEST_DESCRIPTION = 30_000  # bytes; the search index drops an entity with a longer keyword
+_LONGEST_FINDING = 20_000  # bytes; the search index takes no keyword over 32 kB
+_DETAILS_SHOWN = 10
 _MODELS_NAMED = 50
 _UNKNOWN = ""  # the digest of an incident that another tool rewrote without its memo
 
@@ -115,12 +118,16 @@ def _type(case: Case) -> Json:
 
 def _description(case: Case, in_full: bool, now: datetime) -> str:
     names = [code(impact.name) for impact in case.finding.impacts if impact.type == "mlModel"]
-    paragraphs = (
-        case.in_full(_LONGEST_DESCRIPTION * 2 // 3).strip() if in_full else prose(case.finding.explanation),
+    return blocks(
+        case.in_full(_LONGEST_FINDING).strip() if in_full else _in_brief(case.finding),
         f"Models at risk: {listing(names, _MODELS_NAMED)}." if names else "",
         f"Found by `downwind {case.check}` on {now.astimezone(UTC):%Y-%m-%d at %H:%M} UTC, as {code(case.finding.id)}.",
     )
-    return "\n\n".join(filter(None, paragraphs))
+
+
+def _in_brief(finding: Finding) -> str:
+    details, advice = ([prose(line) for line in lines] for lines in (finding.details, finding.advice))
+    return blocks(prose(finding.explanation), bullets(details, _DETAILS_SHOWN), " ".join(advice))
 
 
 def _beside_notes(new: str, last: str | None, current: str | None) -> str:
