@@ -43,7 +43,7 @@ def settings(request, use):
 @pytest.mark.parametrize("report", [REPORT, reports.freshness_report(), reports.drift_report()])
 def test_one_call_words_any_check(model, settings, report):
     [found] = report.findings
-    worded = replace(found, explanation=f"In short, {found.title}.", advice=("Mend it.",))
+    worded = replace(found, explanation=f"In short, {found.title}.", advice=("Mend it.",), narrated=True)
     assert narrate(report, settings) == replace(report, findings=(worded,))
     assert len(model.requests) == 1
 
@@ -54,7 +54,7 @@ def test_a_reply_cannot_add_drop_or_rerank(model, settings):
     grab = {"severity": "low", "title": "Fine", "impacts": [], "waiver": {"reason": "I say so"}, "advice": []}
     slots = [{"id": key, "explanation": "Reworded.", **grab} for key in ("invented", waived.id, third.id, first.id)]
     model.write = lambda findings: json.dumps({"status": "clean", "gaps": [], "findings": slots})
-    first, third = (replace(found, explanation="Reworded.") for found in (first, third))
+    first, third = (replace(found, explanation="Reworded.", narrated=True) for found in (first, third))
     assert narrate(report, settings) == replace(report, findings=(first, second, third, report.findings[3]))
 
 

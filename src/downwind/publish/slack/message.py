@@ -12,6 +12,7 @@ from downwind.report import Finding, Impact, Report, worst
 from downwind.support.words import count
 
 _DETAILED_FINDINGS = 6
+_LISTED_DETAILS = 3
 _LISTED_IMPACTS = 4
 _MAX_SECTION = 2900  # Slack takes 3,000 characters; the rest is for the count of what was left out
 _MAX_LINK = 500
@@ -47,7 +48,9 @@ def _heading(finding: Finding) -> str:
 
 def _finding(finding: Finding, names: Names, catalog_ui: str | None) -> list[str]:
     impacts = by_importance(finding.impacts)
-    lines = [_heading(finding), _text(finding.explanation, 500)]
+    lines = [_heading(finding), *(_text(detail, 200) for detail in finding.details[:_LISTED_DETAILS])]
+    if finding.narrated:  # the template's explanation says what the list of assets says
+        lines.append(f"{_text(finding.explanation, 500)} _(worded by a language model)_")
     lines += [_impact(impact, names, catalog_ui) for impact in impacts[:_LISTED_IMPACTS]]
     if len(impacts) > _LISTED_IMPACTS:
         lines.append(f"• and {count(len(impacts) - _LISTED_IMPACTS, 'more asset')}")

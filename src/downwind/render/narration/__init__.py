@@ -26,7 +26,7 @@ def narrate(report: AnyReport, settings: NarrationSettings) -> AnyReport:
         return report
     slots = read_reply(ask(facts(report.check, asked), settings))
     worded = {
-        finding.id: replace(finding, explanation=slot.explanation, advice=slot.advice or finding.advice)
+        finding.id: replace(finding, explanation=slot.explanation, advice=slot.advice or finding.advice, narrated=True)
         for finding in asked
         if (slot := slots.get(finding.id))
     }
