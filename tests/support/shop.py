@@ -18,10 +18,14 @@ def shop(folder):
     files = dbt_files({"models/sources.yml": SOURCES, ".gitignore": ".downwind\n"} | trips("id, miles, fare"))
     pull_request(folder, files, trips("id, fare"))
     git(folder, "update-ref", "refs/remotes/origin/main", "main")
+    return consumers().save(folder / ".downwind" / "catalog.db")
+
+
+def consumers():
     build = Builder()
     table = build.table("warehouse.analytics.trips", "id miles fare", platform="duckdb")
     build.model("fare_model", trained_on=[table], deployed=True, owner="pricing")
-    return build.save(folder / ".downwind" / "catalog.db")
+    return build
 
 
 def incidents(path):

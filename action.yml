@@ -1,0 +1,132 @@
+name: downwind
+description: Name the ML models and dashboards that a SQL change, a stale table or a changed definition reaches.
+branding:
+  icon: wind
+  color: blue
+
+inputs:
+  check:
+    description: review, freshness or drift.
+    default: review
+  project:
+    description: For a review, the folder of the dbt project or of the SQL files.
+    default: ""
+  fail-on:
+    description: Fail at this severity or above (low, medium, high, critical), or never.
+    default: ""
+  comment:
+    description: For a review, comment on the pull request.
+    default: "true"
+  write:
+    description: Record findings in the catalog, and resolve those that are over.
+    default: "false"
+  notify:
+    description: Post new and resolved findings to the Slack webhook in SLACK_WEBHOOK_URL.
+    default: "false"
+  load:
+    description: >-
+      Arguments for `catalog load`, one on each line. With them, the check uses a catalog that is built in the job,
+      at .downwind/catalog.db.
+    default: ""
+  arguments:
+    description: Further arguments for the command, one on each line.
+    default: ""
+  extras:
+    description: The extras to install, with commas between them, such as datahub,llm,snowflake.
+    default: datahub
+  token:
+    description: The token that writes the comment.
+    default: ${{ github.token }}
+
+outputs:
+  exit-code:
+    description: 0 passed, 1 a finding at or above fail-on, 2 could not run, 3 gaps.
+    value: ${{ steps.check.outputs.exit-code }}
+
+# Inputs reach the scripts only as variables. Inside `run`, an expression would be pasted in as code.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - id: install
+      name: Install downwind
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRAS: ${{ inputs.extras }}
+      run: |
+        # -I keeps modules in the pull request's own files from being imported.
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/downwind"
+        bin="$RUNNER_TEMP/downwind/bin"
+        if [[ $RUNNER_OS == Windows ]]; then bin="$RUNNER_TEMP/downwind/Scripts"; fi
+        "$bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+        echo "program=$bin/downwind" >> "$GITHUB_OUTPUT"
+
+    - id: check
+      name: Run downwind
+      shell: bash
+      env:
+        PROGRAM: ${{ steps.install.outputs.program }}
+        CHECK: ${{ inputs.check }}
+        PROJECT: ${{ inputs.project }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        COMMENT: ${{ inputs.comment }}
+        WRITE: ${{ inputs.write }}
+        NOTIFY: ${{ inputs.notify }}
+        LOAD: ${{ inputs.load }}
+        ARGUMENTS: ${{ inputs.arguments }}
+        CLOSED: ${{ github.event.pull_request.state == 'closed' }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        trap 'echo "exit-code=$?" >> "$GITHUB_OUTPUT"' EXIT
+        refuse() { echo "::error::$1"; exit 2; }
+        add_lines() {
+          while read -r line; do
+            if [[ $line ]]; then command+=("$line"); fi
+          done <<< "$1"
+        }
+        on() {
+          case $2 in
+            true | True | TRUE) return 0 ;;
+            false | False | FALSE | "") return 1 ;;
+            *) refuse "The input $1 must be true or false." ;;
+          esac
+        }
+
+        catalog=()
+        if [[ $LOAD && $CLOSED != true ]]; then
+          catalog=(--catalog .downwind/catalog.db)
+          command=("$PROGRAM" catalog load "${catalog[@]}")
+          add_lines "$LOAD"
+          "${command[@]}"
+        fi
+
+        command=("$PROGRAM" "$CHECK" "${catalog[@]}")
+        if [[ $FAIL_ON ]]; then command+=(--fail-on "$FAIL_ON"); fi
+        if on write "$WRITE"; then command+=(--write); fi
+        if on notify "$NOTIFY"; then
+          if [[ $CHECK == review && -z ${SLACK_WEBHOOK_URL:-} ]]; then
+            echo "::warning::Slack is not notified: SLACK_WEBHOOK_URL is empty, as it is for a fork."
+          else
+            command+=(--notify)
+          fi
+        fi
+        add_lines "$ARGUMENTS"
+
+        case $CHECK in
+          review)
+            if on comment "$COMMENT"; then command+=(--comment); fi
+            if [[ $CLOSED == true ]]; then command+=(--closed); fi
+            if [[ $PROJECT ]]; then command+=(-- "$PROJECT"); fi
+            "${command[@]}"
+            ;;
+          freshness | drift)
+            "${command[@]}" --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+            ;;
+          *) refuse "The input check must be review, freshness or drift." ;;
+        esac
