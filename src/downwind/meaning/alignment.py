@@ -75,6 +75,15 @@ class Pair:
         return sum(code[0] != "equal" for code in self._wording.get_opcodes())
 
     @property
+    def swapped_word(self) -> tuple[str, str] | None:
+        """The old and the new stem, if the two differ by one word and no more."""
+        changes = [code[1:] for code in self._wording.get_opcodes() if code[0] != "equal"]
+        if len(changes) != 1 or (changes[0][1] - changes[0][0], changes[0][3] - changes[0][2]) != (1, 1):
+            return None
+        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
+        return old[changes[0][0]], new[changes[0][2]]
+
+    @property
     def likeness(self) -> float:
         """The part of the wording that stands."""
         return self._wording.ratio()

@@ -1,20 +1,22 @@
 """The rules that show a change of meaning. Each yields reasons that quote the words."""
 
 from collections.abc import Callable, Iterator
-from itertools import groupby, product
+from itertools import dropwhile, groupby, product, takewhile
 
 from downwind.meaning.alignment import Alignment, Pair
 from downwind.meaning.clauses import ARTICLES, Clause
+from downwind.meaning.lexicon import opposed_glue
 from downwind.meaning.tokens import Token, quote
 
 _QUANTITIES = frozenset({"number", "period", "percentage"})
+_COUNT = "number of"
 _UNTYPED = frozenset({"word", "name"})
 # A change of one of these is plain even in a sentence that was rewritten around it.
 _UNMISTAKABLE = _QUANTITIES | {"currency", "time zone", "unit", "term", "basis", "direction", "aggregation"}
 # To state one of these for the first time explains a value and does not narrow it.
 _DESCRIPTIVE = frozenset({"currency", "time zone", "unit", "quantifier"})
 _RESTRICTING = frozenset(
-    {"who", "that", "whose", "where", "with", "only", "if", "when", "for", "from", "in", "on", "by", "at"}
+    {"who", "that", "whose", "where", "with", "only", "if", "when", "for", "from", "in", "on", "by", "at", "per"}
 )
 _CONDITIONS = frozenset({"who", "that", "whose", "where", "which", "when", "if"})
 
@@ -22,7 +24,9 @@ _CONDITIONS = frozenset({"who", "that", "whose", "where", "which", "when", "if"}
 def scope_reversed(pair: Pair) -> Iterator[str]:
     """Something that was counted is now left out, or was affirmed and is now denied; or the reverse."""
     denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
-    flips = list(_flips(pair.old, pair.new))
+    # "The difference between A and B" subtracts B without a word that says so.
+    is_difference = "differens" in _words(pair.before) ^ _words(pair.after)
+    flips = [flip for flip in _flips(pair.old, pair.new) if not is_difference or (flip[0].scope and flip[1].scope)]
     both_ways = len({now.is_out for _, now in flips}) == 2
     real = [
         (was, now)
@@ -55,7 +59,7 @@ def exclusion_changed(pair: Pair) -> Iterator[str]:
     denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
     for edit in pair.edits:
         for tokens, other, came in ((edit.added, edit.gone, True), (edit.gone, edit.added, False)):
-            governed = [t for t in tokens if t.scope == "excluded" or (t.negated and not t.bracketed)]
+            governed = [t for t in tokens if t.scope == "excluded" or (t.negated and not t.aside)]
             if governed and (denials[came] > denials[not came]) and (not other or governed[0].scope):
                 state = _state(governed[0])
                 yield f"{quote(governed)} is now {state}" if came else f"{quote(governed)} is no longer {state}"
@@ -82,22 +86,61 @@ def choice_changed(pair: Pair) -> Iterator[str]:
             yield f"the {was.kind} was {quote([was])}, now {quote([now])}"
 
 
+def method_changed(pair: Pair) -> Iterator[str]:
+    """A count became distinct or a value became a count, or an adjustment such as a cap came or went."""
+    if pair.rewordings > 2:
+        return
+    counts = any(token.key == _COUNT for token, _ in pair.kept)
+    for edit in pair.edits:
+        for token in () if edit.gone and edit.added else edit.gone + edit.added:
+            if token.kind == "adjustment" or (token.kind == "counting" and counts):
+                yield f"{quote([token])} was {'added to' if edit.added else 'removed from'} the calculation"
+    if pair.swapped_word in (("valu", "number"), ("valu", "count")):
+        yield "it was a value, now a count"
+    elif pair.swapped_word in (("number", "valu"), ("count", "valu")):
+        yield "it was a count, now a value"
+
+
 def threshold_changed(pair: Pair) -> Iterator[str]:
-    """The number stayed and its comparison did not, or a threshold came or went."""
+    """The number stayed and its comparison did not."""
     for was in pair.old:
         same = [now for now in pair.new if now.key == was.key] if was.bound else []
         if same and all(now.bound and now.bound != was.bound for now in same):
             yield f"the threshold was {quote([was])}, now {quote(same[:1])}"
-    for side, ones, came in ((pair.new, pair.before, True), (pair.old, pair.after, False)):
-        changed = [t for edit in pair.edits for t in (edit.added if came else edit.gone) if t.kind in _QUANTITIES]
-        others = [t for edit in pair.edits for t in (edit.gone if came else edit.added) if t.kind in _QUANTITIES]
-        one = [token for clause in ones for token in clause.filler if token.kind == "number"]
-        for token in changed if side and not others and pair.overlap >= 0.6 else ():
-            if one and token.kind == "number":
-                was, now = (one[:1], [token]) if came else ([token], one[:1])
-                yield f"the number was {quote(was)}, now {quote(now)}"
-            elif token.bound and not token.bracketed:
-                yield f"the threshold {quote([token])} was {'added' if came else 'removed'}"
+
+
+def limit_changed(pair: Pair) -> Iterator[str]:
+    """A threshold or a time window came or went, or a plain "one" gave way to a number."""
+    gone = [token for edit in pair.edits for token in edit.gone if token.kind in _QUANTITIES]
+    added = [token for edit in pair.edits for token in edit.added if token.kind in _QUANTITIES]
+    if (gone and added) or not pair.kept:
+        return
+    ones = [t for clause in (pair.before if added else pair.after) for t in clause.filler if t.kind == "number"]
+    for token in gone + added:
+        is_window = token.kind == "period" and " " in token.text.replace("-", " ")
+        if ones and token.kind == "number" and pair.overlap >= 0.6:
+            was, now = (ones[0], token) if added else (token, ones[0])
+            yield f"the number was {quote([was])}, now {quote([now])}"
+        elif not token.aside and (is_window or (token.bound and pair.overlap >= 0.6)):
+            yield f"the limit {quote([token])} was {'added' if added else 'removed'}"
+
+
+def population_changed(pair: Pair) -> Iterator[str]:
+    """Both versions count something, and neither mentions what the other counts."""
+    was, now = _counted(pair.old), _counted(pair.new)
+    if (
+        was
+        and now
+        and was[-1].key not in {t.key for t in pair.new}
+        and {t.key for t in now}.isdisjoint(t.key for t in was)
+    ):
+        yield f"the population was {quote(was)}, now {quote(now)}"
+
+
+def _counted(tokens: list[Token]) -> list[Token]:
+    rest = list(dropwhile(lambda token: token.key != _COUNT, tokens))[1:]
+    noun = rest[:1] + list(takewhile(lambda token: not token.lead and not token.joint, rest[1:]))
+    return [token for token in noun if token.kind in _UNTYPED] if noun and set(noun[0].lead) <= ARTICLES else []
 
 
 def ratio_changed(pair: Pair) -> Iterator[str]:
@@ -126,6 +169,8 @@ def connective_changed(pair: Pair) -> Iterator[str]:
             and pair.rewordings <= 2
         ):
             yield f'"{was.joint}" became "{now.joint}" before {quote([now])}'
+    if pair.swapped_word and frozenset(pair.swapped_word) in opposed_glue():
+        yield '"{}" became "{}"'.format(*pair.swapped_word)
     multiplies = [any(token.kind == "arithmetic" for token in side) for side in (pair.old, pair.new)]
     divides = [any(clause.divides for clause in side) for side in (pair.before, pair.after)]
     if multiplies[0] != multiplies[1] and divides == multiplies[::-1]:
@@ -137,7 +182,7 @@ def roles_swapped(pair: Pair) -> Iterator[str]:
     if pair.edits or len(pair.old) != len(pair.new):
         return
     moved = [at for at, (was, now) in enumerate(zip(pair.old, pair.new, strict=True)) if was.key != now.key]
-    if len(moved) != 2 or any(pair.old[at].lead != pair.new[at].lead for at in moved):
+    if len(moved) != 2 or any((set(pair.old[at].lead) ^ set(pair.new[at].lead)) - ARTICLES for at in moved):
         return
     first, second = (pair.old[at] for at in moved)
     is_list = any(token.joint for token in pair.old[moved[0] + 1 : moved[1] + 1])
@@ -159,7 +204,7 @@ def list_changed(pair: Pair) -> Iterator[str]:
 def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
     start, end = sentence.index(tokens[0]), sentence.index(tokens[-1]) + 1
     following = sentence[end] if end < len(sentence) else None
-    if tokens[0].bracketed and not (start and sentence[start - 1].bracketed):
+    if tokens[0].aside and not (start and sentence[start - 1].aside and "(" in tokens[0].sentence[: tokens[0].start]):
         return False
     if tokens[0].joint in ("and", "or"):
         return True
@@ -168,14 +213,17 @@ def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
     )
     is_series |= sum(token.joint == "," for token in sentence) >= 3
     if tokens[0].joint == ",":
-        return is_series and set(tokens[0].lead) <= ARTICLES
+        is_parallel = any(
+            other.lead[:1] == tokens[0].lead[:1] for other in sentence if other.joint and other not in tokens
+        )
+        return is_series and (is_parallel or set(tokens[0].lead) <= ARTICLES)
     return following is not None and (following.joint in ("and", "or") or (following.joint == "," and is_series))
 
 
 def subject_replaced(pair: Pair) -> Iterator[str]:
     """In a sentence that otherwise stands, a word gave way to one that is not known to mean the same."""
     for edit in pair.edits:
-        if not (edit.gone and edit.added) or edit.gone[0].is_out != edit.added[0].is_out:
+        if not (edit.gone and edit.added) or edit.gone[0].is_out != edit.added[0].is_out or edit.gone[0].aside:
             continue
         is_named = any(token.kind == "name" for token in edit.gone) and pair.overlap >= 0.6
         is_small = min(len(edit.gone), len(edit.added)) <= 3 and max(len(edit.gone), len(edit.added)) <= 5
@@ -201,19 +249,27 @@ def _part(token: Token, pair: Pair) -> str:
 
 def condition_changed(pair: Pair) -> Iterator[str]:
     """A measure or a class gained or lost a qualifier, and nothing else was touched."""
-    if not _is_only_edit(pair) or not _measures(pair):
+    if not _is_only_edit(pair) or not _measures(pair) or (pair.edits[0].gone and pair.edits[0].added):
         return
-    (edit,) = pair.edits
-    tokens, own = (edit.added, pair.new) if edit.added else (edit.gone, pair.old)
-    content = [t for t in tokens if not t.bracketed and t.kind not in _DESCRIPTIVE and t.key != "total"]
-    if (edit.gone and edit.added) or not content or tokens[0].scope or tokens[0].kind == "quantifier":
+    came = bool(pair.edits[0].added)
+    tokens, own = (pair.edits[0].added, pair.new) if came else (pair.edits[0].gone, pair.old)
+    longer, shorter = (pair.after, pair.before) if came else (pair.before, pair.after)
+    replaces_filler = pair.rewordings > 1 and not {t.key for c in shorter for t in c.filler} <= {
+        t.key for c in longer for t in c.filler
+    }
+    if replaces_filler or "currency" in _words(longer) - _words(shorter) or not _can_narrow(tokens):
         return
     end = own.index(tokens[-1]) + 1
     is_modifier = end < len(own) and not own[end].lead and not own[end].joint
-    is_clause = tokens[0].joint == "" and not _RESTRICTING.isdisjoint(tokens[0].lead)
-    is_participle = not tokens[0].joint and tokens[0].text.endswith("ed")
-    if is_modifier or is_clause or is_participle or "only" in _words(pair.after) ^ _words(pair.before):
-        yield f"the condition {quote(tokens)} was {'added' if edit.added else 'removed'}"
+    is_phrase = not tokens[0].joint and (bool(_RESTRICTING & set(tokens[0].lead)) or tokens[0].text.endswith("ed"))
+    if is_modifier or is_phrase or "only" in _words(longer) - _words(shorter):
+        part = "grain" if "per" in tokens[0].lead else "condition"
+        yield f"the {part} {quote(tokens)} was {'added' if came else 'removed'}"
+
+
+def _can_narrow(tokens: list[Token]) -> bool:
+    content = [t for t in tokens if not t.aside and t.kind not in _DESCRIPTIVE and t.key not in ("total", _COUNT)]
+    return any(token.kind != "order" for token in content) and not tokens[0].scope and tokens[0].key != "any"
 
 
 def _words(clauses: list[Clause]) -> set[str]:
@@ -241,14 +297,21 @@ def rule_changed(alignment: Alignment) -> Iterator[str]:
                 yield f"a rule was {verb}: {quote([Token('', '', clause.text, 0, len(clause.text))], 120)}"
 
 
-# The first rules name a change best. The last two speak only when no other has.
 PAIR_RULES: tuple[Callable[[Pair], Iterator[str]], ...] = (
     scope_reversed,
     exclusion_changed,
     choice_changed,
+    method_changed,
     threshold_changed,
+    limit_changed,
     connective_changed,
     roles_swapped,
     list_changed,
 )
-FALLBACK_RULES: tuple[Callable[[Pair], Iterator[str]], ...] = (ratio_changed, subject_replaced, condition_changed)
+# These name a change less exactly, so each speaks only when none before it has.
+FALLBACK_RULES: tuple[Callable[[Pair], Iterator[str]], ...] = (
+    ratio_changed,
+    population_changed,
+    subject_replaced,
+    condition_changed,
+)

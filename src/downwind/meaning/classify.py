@@ -13,7 +13,7 @@ from downwind.meaning.formulas import changed_formulas
 from downwind.meaning.lexicon import Lexicon, lexicon_for
 from downwind.meaning.outline import Outline, outline
 from downwind.meaning.spelling import spelled_alike
-from downwind.meaning.tokens import quote
+from downwind.meaning.tokens import Token, quote
 from downwind.report.drift import Verdict
 
 MOST_CHARACTERS = 100_000
@@ -88,22 +88,33 @@ def _changed_claims(old: Outline, new: Outline, alignment: Alignment) -> Iterato
 def _unexplained(old: Outline, alignment: Alignment) -> Iterator[str]:
     for pair in alignment.pairs:
         for edit in pair.edits:
-            gone = [
-                t for t in edit.gone if t.key not in alignment.new_keys and t.kind != "quantifier" and t.key != "total"
-            ]
+            gone = _novel(edit.gone, alignment.new_keys)
             if gone and edit.added:
                 yield f"{quote(edit.gone)} became {quote(edit.added)}"
-            elif any(not token.bracketed for token in gone):
+            elif any(not token.aside for token in gone):
                 yield f"{quote(gone)} was removed"
+            elif len(pair.edits) == 1 and (
+                new := [t for t in _novel(edit.added, alignment.old_keys) if _may_narrow(t)]
+            ):
+                yield f"{quote(new)} was added, which may narrow it"
     for clause in alignment.dropped:
         if clause.text not in old.notes and clause.keys - alignment.new_keys:
             yield f"{quote(clause.tokens)} was removed"
 
 
+def _novel(tokens: list[Token], known: set[str]) -> list[Token]:
+    """Those that the other version lacks. "All" and "total" go without saying."""
+    return [token for token in tokens if token.key not in known and token.key not in ("all", "any", "total")]
+
+
+def _may_narrow(token: Token) -> bool:
+    return not token.aside and token.kind in ("word", "name")
+
+
 def _changed_detail(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str]:
     added = [edit.added for pair in alignment.pairs for edit in pair.edits] + [c.tokens for c in alignment.added]
     for tokens in added:
-        if any(t.key not in alignment.old_keys and t.kind != "quantifier" and t.key != "total" for t in tokens):
+        if _novel(tokens, alignment.old_keys):
             yield f"detail was added: {quote(tokens)}"
     if any(clause.keys - alignment.new_keys for clause in alignment.dropped):
         yield "a note was removed"

@@ -1,7 +1,8 @@
 """Read a sentence for what it claims: what is in and out, what is denied, what is divided by what."""
 
+import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal
 
 from downwind.meaning.lexicon import Lexicon, stem
@@ -12,6 +13,9 @@ ARTICLES = frozenset({"a", "an", "the", "its", "their", "our", "s"})
 _AUXILIARIES = frozenset(
     {"is", "are", "was", "were", "be", "been", "being", "do", "does", "will", "get", "still", "also"}
 )
+_ARITHMETIC = ("plus", "minus", "less", "+", "-")
+# What follows these says what else a table shows, and not which rows it has.
+_SIDE_COLUMNS = re.compile(r"\b(enriched|enhanced|(details|information|attributes|metrics) (about|on|regarding))\b")
 _MARKERS = ("includes", "excludes", "excludes_if_passive")
 _GRAMMAR = frozenset({*_MARKERS, "negations", "divisions", "glue", "filler", "punctuation"})
 
@@ -48,9 +52,15 @@ def read_clause(sentence: str, words: list[Word], lexicon: Lexicon) -> Clause:
     _mark_negations(tokens, clause)
     _mark_divisor(tokens)
     _keep_content(tokens, clause)
+    _drop_echoes(clause)
+    if side := _SIDE_COLUMNS.search(sentence):
+        for token in clause.tokens:
+            token.aside |= token.start >= side.start()
     phrases = {*pairwise(stems), *zip(stems)}
     is_passive = not _AUXILIARIES.isdisjoint(word.text for word in words)
-    clause.rules |= (is_passive and not phrases.isdisjoint(lexicon.rulings)) or not {"only", "must"}.isdisjoint(stems)
+    clause.rules |= (is_passive and not phrases.isdisjoint(lexicon.rulings)) or not phrases.isdisjoint(
+        lexicon.insistence
+    )
     return clause
 
 
@@ -58,7 +68,7 @@ def _mark_brackets(tokens: list[Token]) -> None:
     depth = 0
     for token in tokens:
         depth = max(depth + (token.key == "(") - (token.key == ")"), 0)
-        token.bracketed = depth > 0
+        token.aside = depth > 0
 
 
 def _mark_scopes(tokens: list[Token], clause: Clause) -> None:
@@ -91,7 +101,7 @@ def _mark_scopes(tokens: list[Token], clause: Clause) -> None:
             negation.kind = "glue"
         for token in _subject(tokens, floor, at) if looks_back else ahead:
             token.scope = scope
-        clause.rules |= looks_back or at <= 2 or (scope == "excluded" and word not in ("minus", "less", "-"))
+        clause.rules |= word not in _ARITHMETIC and (looks_back or at <= 2 or scope == "excluded")
         floor = at + 1
 
 
@@ -111,11 +121,7 @@ def _reach(tokens: list[Token], at: int) -> list[Token]:
     reached: list[Token] = []
     for position in range(at + 1, len(tokens)):
         token = tokens[position]
-        if (
-            token.kind in ("excludes", "divisions")
-            or token.key == "but"
-            or (tokens[at].bracketed and not token.bracketed)
-        ):
+        if token.kind in ("excludes", "divisions") or token.key == "but" or (tokens[at].aside and not token.aside):
             break
         if token.key == "," and position + 1 < len(tokens) and _starts_phrase(tokens[position + 1 :]):
             break
@@ -139,7 +145,7 @@ def _subject(tokens: list[Token], floor: int, at: int) -> list[Token]:
         in_list |= token.key in ("and", "or")
         if token.key in (":", "but") or (token.key == "," and subject and not in_list):
             break
-        if tokens[at].bracketed and not token.bracketed:
+        if tokens[at].aside and not token.aside:
             break
         subject.append(token)
     return subject
@@ -185,3 +191,12 @@ def _keep_content(tokens: list[Token], clause: Clause) -> None:
             token.joint, token.lead = joint, tuple(lead)
             clause.tokens.append(token)
             joint, lead = "", []
+
+
+def _drop_echoes(clause: Clause) -> None:
+    """Brackets that only repeat the sentence, as an acronym after its words does, say nothing."""
+    said = {token.key for token in clause.tokens if not token.aside}
+    runs = [(aside, list(run)) for aside, run in groupby(clause.tokens, key=lambda token: token.aside)]
+    clause.tokens = [
+        t for aside, run in runs if not (aside and all(t.key in said and not t.scope for t in run)) for t in run
+    ]

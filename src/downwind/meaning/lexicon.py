@@ -32,6 +32,7 @@ _SPELLINGS = tuple(
         (r"(?<=..)([^aeious])\1$", r"\1"),
     )
 )
+_DERIVATIONS = frozenset({"ity", "al", "ion", "at", "anc", "ens", "ness", "iv", "ur", "y", "ic", "ag", "ful", "ship"})
 
 
 class Sense(NamedTuple):
@@ -65,6 +66,11 @@ def stem(word: str) -> str:
     return word
 
 
+@cache
+def opposed_glue() -> frozenset[frozenset[str]]:
+    return frozenset(frozenset(stems(pair)) for pair in _group(_english()["opposed"]))
+
+
 def stems(phrase: str) -> tuple[str, ...]:
     return tuple(stem(word.lower()) for word in WORD.findall(f" {phrase} "))
 
@@ -76,6 +82,7 @@ class Lexicon:
         english = _english()
         self.glue = frozenset(phrase for phrase in _group(english["glue"]) if " " not in phrase)
         self.rulings = frozenset(map(stems, _group(english["rulings"])))
+        self.insistence = frozenset(map(stems, _group(english["insistence"])))
         self._senses: dict[tuple[str, ...], Sense] = {}
         self._uninflected: dict[str, Sense] = {}
         self._groups: defaultdict[str, set[int]] = defaultdict(set)
@@ -142,6 +149,10 @@ class Lexicon:
         return word in self.glue or self._sense_of(word) is not None
 
     def alike(self, one: str, other: str) -> bool:
+        """Whether two keys are synonyms, or one is derived from the other, as `activity` is from `active`."""
+        root, derived = sorted((one, other), key=len)
+        if len(root) >= 4 and derived.startswith(root) and derived[len(root) :] in _DERIVATIONS:
+            return True
         return one in self._groups and other in self._groups and not self._groups[one].isdisjoint(self._groups[other])
 
 

@@ -4,54 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
 
+from downwind.meaning.cues import INLINE_EXAMPLE, OPENS_EXAMPLE, PLACEHOLDER, Role, is_remark, role_of
 from downwind.meaning.formulas import Formula, read_formula
 from downwind.meaning.markup import unmarked
 
-Role = Literal["statement", "formula", "example", "remark", "note"]
 
-
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text.replace("\n", ""), re.IGNORECASE)
-
-
-_ROLES: tuple[tuple[Role, re.Pattern[str]], ...] = (
-    (
-        "example",
-        _pattern(r"\b(examples?|samples? (quer|sql|val|us)\w+|illustration|for instance)\b|^(e\.g|usage|how to)"),
-    ),
-    ("formula", _pattern(r"\b(sql|formulae?|formulas|calculations?|expression|logic|query|aggregations)\b")),
-    (
-        "remark",
-        _pattern(r"""^((data|business|technical|metric) )?(owners?|owned by|stewards?|contacts?|maintainers?|team|author
-|see also|see|related( \w+)?|links?|references?|docs|documentation|more info\w*|further reading|questions|faq|tags?|tips?
-|history|change ?log|last \w+|(review|approv|updat)ed( \w+)?|refresh\w*( \w+)?|status|version|aka|also known as|synonyms?
-|why( .*)?|purpose|background|context|rationale|used (by|in|for)|use cases?|dashboards?|targets?|goal|benchmark|todo)$"""),
-    ),
-    ("note", _pattern(r"^(please |important )?(notes?|n\.?b\.?|important|caveats?|warning|caution|update|sources?)$")),
-    ("statement", _pattern(r"^(business )?(definition|description|summary|overview|meaning|details|rules?|scope)$")),
-)
 _LABEL = re.compile(r"(?:- )?([A-Za-z][\w .'/&()-]{0,45}):(?: |$)")
-_SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[ie][nx]cl)(?<!\bapprox)(?<!\bavg)(?<!\bNo)[.!?]+ |; "
-)
-_CODE = re.compile(r"`+([^`]{1,4000})`+|\b((?:SUM|COUNT|AVG|MIN|MAX)\(.{1,500}\))")
+_SENTENCE_END = re.compile(r"(?<!\b[ei]\.[ge])(?<!\bvs|\bNo)(?<!\b[ie][nx]cl)(?<!\bapprox)(?<!\b[Aa]vg)[.!?] |; ")
+_CODE = re.compile(r"`{1,3}([^`]{1,4000})`{1,3}|\b((?:SUM|COUNT|AVG|MIN|MAX)\(.{1,500}\))")
 _LOOKS_LIKE_CODE = re.compile(r"^(?:SELECT|FROM|WHERE|GROUP|ORDER|JOIN|AND|OR)\b|^(?=.*[_(=]).*[^.]$")
-_EXAMPLE = r"(?:e\.g\b\.?|eg\b|for example|for instance|such as|examples? (?:include|are|is))"
-_INLINE_EXAMPLE = _pattern(rf"""\((?:{_EXAMPLE}|like |say |see |ex[.:])[^()]{{0,500}}\)|https?://\S+
-|\b{_EXAMPLE},?.{{0,500}}?(?=\)|$|, (?:divided|that|which|who|is|are|in|per|for|over|but|less|net|not|\w+ed|\w+ing)\b)""")
-_OPENS_EXAMPLE = _pattern(rf"(?:{_EXAMPLE}|as an example|to illustrate|suppose|imagine|say|so an?|so if)\b")
-# A sentence about the definition, its upkeep or its use, and not about what is counted.
-_REMARK = _pattern(r"""^\W*(see|ask|please|refer|read|use|talk|reach|contact (the|us|your|\S+@)|for (more|details|questions)
-|questions|previously|formerly|historically|until \w+ \d|changed to|renamed|reviewed|last \w+ed|also (known|called)|useful
-|sometimes called|helps|(higher|lower) is|an? (high|low|ris|fall)\w*|typical\w*|do not (confuse|use|compare)|not to be)\b
-|\b(deprecated|owned by|maintained by|(is|are|be) used (to|for|by|in|as)|(refreshed|updated|published|reviewed) (daily|nightly
-|hourly|weekly|monthly|quarterly|every|each|by|on|at)|(shown|reported|appears?|displayed|available|found) (on|in|to) the
-|please|readme|handbook|wiki|runbook|documentation|(our|the) (target|goal) is|we use)\b|^used (to|for|by|in|as|on)\b|\s#[a-z]|\w@\w""")
 _TAG = re.compile(r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*")
-_PLACEHOLDER = _pattern(r"""\W*(tbd|tba|tbc|todo\b.{0,80}|n/?a|none|null|wip|draft|placeholder|coming soon|pending|unknown
-|to be \w+|(no )?(description|definition)( \w+){0,3}|(insert|add|enter) (a )?(description|definition)( here)?)?\W*""")
 
 
 @dataclass
@@ -66,7 +29,7 @@ class Outline:
 
     @property
     def is_blank(self) -> bool:
-        return not self.formulas and all(map(_PLACEHOLDER.fullmatch, self.sentences))
+        return not self.formulas and all(map(PLACEHOLDER.fullmatch, self.sentences))
 
 
 @lru_cache(maxsize=256)
@@ -83,11 +46,6 @@ def outline(definition: str) -> Outline:
     return found
 
 
-def _role_of(label: str) -> Role | None:
-    label = label.strip(" :")
-    return next((role for role, pattern in _ROLES if len(label.split()) <= 4 and pattern.search(label)), None)
-
-
 def _blocks(text: str) -> Iterator[tuple[Role, list[str]]]:
     """Runs of lines with one role. A heading holds to the next one, a label to the next paragraph of prose."""
     section: Role = "statement"
@@ -102,9 +60,9 @@ def _blocks(text: str) -> Iterator[tuple[Role, list[str]]]:
         elif fenced or not line:
             after_gap = not fenced
         elif heading := re.match(r"#{1,6} (.*)", line):
-            opened = section = _role_of(heading[1]) or "statement"
+            opened = section = role_of(heading[1]) or "statement"
             line = f"{heading[1].rstrip(':')}:" if re.match(r"(?i)(in|ex)clu", heading[1]) else ""
-        elif label and (named := _role_of(label[1])) and not (role == "example" and line.startswith("- ")):
+        elif label and (named := role_of(label[1])) and not (role == "example" and line.startswith("- ")):
             opened, line = named, line[label.end() :]
         elif (after_gap or label) and lines and not line.startswith("- ") and not _LOOKS_LIKE_CODE.search(line):
             opened = section if after_gap or role != "example" else None
@@ -153,12 +111,12 @@ def _add_prose(found: Outline, paragraph: str, role: Role) -> None:
             found.remarks.append(tag[0])
             sentence = sentence[tag.end() :]
         label = _LABEL.match(sentence)
-        if label and (named := _role_of(label[1])):
+        if label and (named := role_of(label[1])):
             role, sentence = named, sentence[label.end() :]
-        if role == "example" or (_OPENS_EXAMPLE.match(sentence) and found.sentences):
+        if role == "example" or (OPENS_EXAMPLE.match(sentence) and found.sentences):
             found.examples += sentences[position:]
             return
-        if role == "remark" or (_REMARK.search(sentence) and (found.sentences or "deprecated" in sentence.lower())):
+        if role == "remark" or is_remark(sentence, is_first=not found.sentences):
             found.remarks.append(sentence)
         elif sentence := _without_asides(found, sentence, role):
             found.sentences.append(sentence)
@@ -182,4 +140,4 @@ def _without_asides(found: Outline, sentence: str, role: Role) -> str:
     if (role == "formula" or _LOOKS_LIKE_CODE.search(sentence)) and (formula := read_formula(sentence)):
         found.formulas.append(formula)
         return ""
-    return _CODE.sub(take_formula, _INLINE_EXAMPLE.sub(take_example, sentence)).strip(" ,.")
+    return _CODE.sub(take_formula, INLINE_EXAMPLE.sub(take_example, sentence)).strip(" ,.")

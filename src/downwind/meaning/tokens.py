@@ -39,7 +39,7 @@ class Token:
     lead: tuple[str, ...] = ()  # the glue before it
     scope: Literal["", "included", "excluded"] = ""
     negated: bool = False
-    bracketed: bool = False
+    aside: bool = False  # in brackets, or otherwise said by the way
     divisor: bool = False
 
     @property
