@@ -139,5 +139,6 @@ def _moved_submodules(before: Commit, after: Commit) -> Iterator[Gap]:
 def _compare(
     before: Files, after: Files, disk: Folder, settings: ReviewSettings, source_columns: SourceColumns | None
 ) -> Revisions:
-    is_dbt = any(files.text(PROJECT_FILE) is not None for files in (before, after))
-    return (compare_dbt if is_dbt else compare_scripts)(before, after, disk, settings, source_columns)
+    if any(files.text(PROJECT_FILE) is not None for files in (before, after)):
+        return compare_dbt(before, after, disk, settings, source_columns)
+    return compare_scripts(before, after, disk, settings)

@@ -14,34 +14,10 @@ import yaml
 from downwind.project.dbt import yamls
 from downwind.project.files import UnreadableError
 from downwind.project.templates.sandbox import Names, is_template, render
-from downwind.project.templates.unknown import Printable, Unknown, guessing
+from downwind.project.templates.unknown import Members, Unknown, guessing
 
 NO_DEFAULT: Any = object()
 _NATIVE = re.compile(r"\|\s*as_(?:bool|native|number)\b")
-
-
-class Members(Printable):
-    """An object with some known attributes. Any other is an unknown value, or with `find`, is looked up."""
-
-    def __init__(self, name: str, known: Mapping[str, Any], find: Callable[[str], Any] = lambda key: None) -> None:
-        self._name, self._known, self._find = name, known, find
-
-    def __getitem__(self, key: str) -> Any:
-        if key in self._known:
-            return self._known[key]
-        found = self._find(key)
-        return _UnknownMember(f"{self._name}.{key}") if found is None else found
-
-    def __iter__(self) -> Any:
-        return iter(self._known)
-
-    def get(self, key: str, default: Any = None) -> Any:
-        return self._known.get(key, default)
-
-
-class _UnknownMember(Unknown):
-    def __call__(self, *arguments: Any, **named: Any) -> Unknown:
-        return Unknown(self._name, arguments, named)
 
 
 def _env_var(var: str, default: Any = NO_DEFAULT) -> Any:

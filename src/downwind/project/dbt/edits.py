@@ -67,9 +67,10 @@ def _changed_definitions(base: DbtProject, head: DbtProject) -> Iterator[str]:
         if len(before) != len(after):
             yield name
         for old, new in zip(before, after, strict=False):
-            if not (_same_code(old, new) and _same_entry(old.entry, new.entry) and old.path == new.path):
-                yield name
-            elif not same_settings and base.resolver.inherited(old) != head.resolver.inherited(new):
+            same_config = same_settings or base.resolver.inherited(old) == head.resolver.inherited(new)
+            if not (
+                same_config and old.path == new.path and _same_code(old, new) and _same_entry(old.entry, new.entry)
+            ):
                 yield name
 
 
@@ -100,9 +101,8 @@ def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> I
         if in_doubt or before != after or (reached and any(reached & mentions(text) for text in after)):
             old, new = base.inventory.sources(key[1]), head.inventory.sources(key[1])
             for name in old.keys() | new.keys():
-                if name not in old or name not in new or old[name].properties != new[name].properties:
-                    yield name
-                elif old[name].group != new[name].group or base.node(name) != head.node(name):
+                same_text = name in old and name in new and old[name].properties == new[name].properties
+                if not same_text or base.node(name) != head.node(name):
                     yield name
 
 
@@ -154,6 +154,6 @@ def _package_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
             reach = f" {count(len(users), 'model')} may use it: {listing(users)}." if users else ""
             yield Gap(
                 package,
-                f"The package goes from {before[package]} to {after[package]}, and its two versions were not compared.{reach}",
+                f"The package goes from {before[package]} to {after[package]}, which were not compared.{reach}",
                 "Run `dbt deps` and `dbt compile` on both revisions, and give --base-manifest and --manifest.",
             )

@@ -105,7 +105,8 @@ class Inventory:
 
     def sources(self, group: str) -> dict[str, Source]:
         if group not in self._sources:
-            found = self._sources[group] = {}
+            found: dict[str, Source] = {}
+            self._sources[group] = found
             for package, entry in self.entries.get(("sources", group), []):
                 shared = {key: value for key, value in self.value(entry).items() if key != "tables"}
                 for table in mappings(self.value(entry).get("tables")):

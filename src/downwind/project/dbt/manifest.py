@@ -25,7 +25,7 @@ from downwind.sql.revision import Query, Table
 Record = dict[str, Any]
 _KINDS = ("model", "seed", "snapshot", "source")
 _INCREMENTAL_BLOCK = re.compile(r"\{%-?\s*(?:el)?if\b[^%]*\bis_incremental\b.*\{%-?\s*endif\s*-?%\}", re.DOTALL)
-_EPHEMERAL = re.compile(r"\b__dbt__cte__(\w+)\b")
+_EPHEMERAL = "__dbt__cte__"
 _NAMING = ("database", "schema", "alias", "target_database", "target_schema")
 
 
@@ -104,7 +104,7 @@ class ManifestProject:
         table = Table(name, (), reads, columns, is_complete, keys, self._settings(record, config))
         if record["resource_type"] == "seed" or record.get("language") == "python":
             return table
-        if not (sql := self._sql(record)):
+        if not (sql := self._sql(name)):
             return replace(table, problem="The manifest holds no compiled SQL for it: write it with `dbt compile`.")
         lines = _source_lines(sql, _raw(record))
         if record["resource_type"] == "snapshot":
@@ -125,30 +125,18 @@ class ManifestProject:
             settings["incremental logic"] = " ".join(block[0].split())
         return {key: value for key, value in settings.items() if value}
 
-    def _sql(self, record: Record) -> str:
-        """With ephemeral models read by name, not pasted in, so that an edit of one is reported once."""
-        sql = _compiled(record)
-        pasted = [str(cte.get("sql")) for cte in mappings(record.get("extra_ctes"))]
-        if not pasted:
-            return sql
-        start = sql.find(pasted[0].strip())
-        end = sql.find(pasted[-1].strip(), max(start, 0))
-        if start < 0 or end < 0:
-            return sql
-        before, after = sql[:start], sql[end + len(pasted[-1].strip()) :].lstrip(" ")
-        if after.startswith(","):
-            sql = before + after[1:]
-        else:
-            sql = re.sub(r"(?i)with\s*$", "", before) + after
-        ephemeral = {_relation_of(self.records[name]).identifier: name for name in self._depends_on(record)}
-        return _EPHEMERAL.sub(
-            lambda found: (
-                written(_relation_of(self.records[ephemeral[found[1]]]), self.dialect)
-                if found[1] in ephemeral
-                else found[0]
-            ),
-            sql,
+    def _sql(self, name: str) -> str:
+        """With each table that it reads spelled as in the base. An ephemeral model is read too, not pasted in."""
+        record = self.records[name]
+        sql = _without_pasted_ctes(
+            _compiled(record), [str(cte.get("sql")) for cte in mappings(record.get("extra_ctes"))]
         )
+        spellings = {}
+        for read in (*self._depends_on(record), name):
+            ours = written(self.relation(read), self.dialect)
+            spellings[self.records[read].get("relation_name") or _EPHEMERAL + self.relation(read).identifier] = ours
+        pattern = "|".join(map(re.escape, spellings))
+        return re.sub(rf"(?<![\w.])(?:{pattern})(?!\w)", lambda found: spellings[found[0]], sql)
 
     def _depends_on(self, record: Record) -> list[str]:
         ids = sequence(mapping(record.get("depends_on")).get("nodes"))
@@ -183,16 +171,17 @@ class ManifestProject:
         """A table that the project builds comes before a source that names it too."""
         index: dict[tuple[str, ...], str] = {}
         for name, record in sorted(self.records.items(), key=lambda item: item[1]["resource_type"] == "source"):
-            parts = tuple(part.lower() for part in _relation_of(record).parts)
-            index.setdefault(parts, name)
-            index.setdefault(parts[-2:], name)
+            for relation in (self.relation(name), _relation_of(record)):
+                parts = tuple(part.lower() for part in relation.parts)
+                index.setdefault(parts, name)
+                index.setdefault(parts[-2:], name)
         return index
 
     @cached_property
     def _readers(self) -> dict[str, set[str]]:
         index: dict[str, set[str]] = {}
         for name, record in self.records.items():
-            for read in (*self._depends_on(record), *dotted_names(_compiled(record))):
+            for read in (*self._depends_on(record), *dotted_names(self._sql(name))):
                 index.setdefault(read, set()).add(name)
         return index
 
@@ -246,6 +235,15 @@ def _raw(record: Record) -> str:
 
 def _compiled(record: Record) -> str:
     return str(record.get("compiled_code") or record.get("compiled_sql") or "")
+
+
+def _without_pasted_ctes(sql: str, pasted: list[str]) -> str:
+    start = sql.find(pasted[0].strip()) if pasted else -1
+    last = sql.find(pasted[-1].strip(), start) if start >= 0 else -1
+    if last < 0:
+        return sql
+    before, after = sql[:start], sql[last + len(pasted[-1].strip()) :].lstrip(" ")
+    return before + after[1:] if after.startswith(",") else re.sub(r"(?i)with\s*$", "", before) + after
 
 
 def _source_lines(sql: str, raw: str) -> tuple[int, ...]:

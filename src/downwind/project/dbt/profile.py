@@ -7,7 +7,7 @@ from typing import Any
 
 from downwind.project.dbt.context import evaluate
 from downwind.project.dbt.packages import Package
-from downwind.project.dbt.target import GUESSED_DATABASE, GUESSED_SCHEMA, PRODUCTION, Target
+from downwind.project.dbt.target import GUESSED_DATABASE, GUESSED_SCHEMA, PRODUCTION, Target, is_guess
 from downwind.project.dbt.yamls import load_mapping, mapping
 from downwind.project.files import Files, Folder, UnreadableError
 
@@ -30,7 +30,8 @@ def find_target(root: Package, disk: Files, wanted: str | None) -> Target:
     name = name if name in outputs else next(iter(outputs))
     output = outputs[name]
     adapter = _text(output, "type") or ""
-    schema = _text(output, "schema", "dataset") or ("main" if adapter == "duckdb" else GUESSED_SCHEMA)
+    default_schema = "main" if adapter == "duckdb" and "schema" not in output else GUESSED_SCHEMA
+    schema = _text(output, "schema", "dataset") or default_schema
     return Target(name, adapter, _database(adapter, output), schema, is_settled=bool(wanted or production))
 
 
@@ -48,13 +49,20 @@ def _database(adapter: str, output: dict[str, Any]) -> str | None:
     if named := _text(output, "database", "dbname", "project", "catalog"):
         return named
     if adapter == "duckdb":
-        path = (_text(output, "path") or ":memory:").partition("?")[0].removeprefix("md:").replace("\\", "/")
+        path = (
+            (_text({"path": ":memory:"} | output, "path") or "")
+            .partition("?")[0]
+            .removeprefix("md:")
+            .replace("\\", "/")
+        )
         return PurePosixPath(path).stem.strip(":") or GUESSED_DATABASE
     return None if adapter in _WITHOUT_DATABASES else GUESSED_DATABASE
 
 
 def _text(values: dict[str, Any], *keys: str) -> str | None:
+    """None if it is not given, or comes from the environment."""
     try:
-        return next((str(evaluate(values[key], {})) for key in keys if isinstance(values.get(key), str)), None)
+        text = next((str(evaluate(values[key], {})) for key in keys if isinstance(values.get(key), str)), None)
     except UnreadableError:
         return None
+    return None if is_guess(text) else text

@@ -62,7 +62,7 @@ class DbtProject:
                 linker = Linker(self.resolver, found, self._builder_of, self._may_be_uninstalled)
                 self._tables[name] = Builder(linker, self._was_macro).table()
             else:
-                self._tables[name] = found and self._source_table(found)
+                self._tables[name] = self._source_table(found) if found else None
         return self._tables[name]
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:

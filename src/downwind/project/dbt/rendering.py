@@ -11,7 +11,7 @@ import jinja2
 
 from downwind.errors import DownwindError
 from downwind.project.dbt.configs import Config
-from downwind.project.dbt.context import COMMON, NO_DEFAULT, Members
+from downwind.project.dbt.context import COMMON, NO_DEFAULT
 from downwind.project.dbt.inventory import Definition
 from downwind.project.dbt.macros import Macro, Macros, stand_ins
 from downwind.project.dbt.mentions import mentions, quoted
@@ -21,7 +21,7 @@ from downwind.project.files import UnreadableError
 from downwind.project.nodes import Relation
 from downwind.project.templates import sandbox
 from downwind.project.templates.sandbox import Names, Rendered
-from downwind.project.templates.unknown import Printable, UndecidableError, Unknown, digest, inside_macro
+from downwind.project.templates.unknown import Members, Printable, UndecidableError, Unknown, digest, inside_macro
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
 _LITERAL_REFERENCE = re.compile(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")

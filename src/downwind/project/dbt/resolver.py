@@ -80,8 +80,8 @@ class Resolver:
 
     def find(self, name: str) -> Definition | Source | None:
         """The enabled table of this name."""
-        candidates = self.inventory.by_name.get(name) or filter(None, [self.inventory.source(name)])
-        return next(filter(self.is_enabled, candidates), None)
+        candidates = [*self.inventory.by_name.get(name, []), self.inventory.source(name)]
+        return next((found for found in candidates if found and self.is_enabled(found)), None)
 
     def called(self, name: str, package: str | None = None, version: Any = None) -> Definition | None:
         """What `ref` means."""

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.lexing import Token, tokens_of
 from downwind.project.templates.unknown import EACH, WORD, Unknown, call_of
-from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
 _QUERY, _VALUE = "query", "value"  # what an open bracket waits for, before any clause begins
+_STATEMENT = "statement"  # the start of one that is not a query
 _SET_OPERATORS = {"union", "intersect", "except", "minus"}
 _CONDITIONS = {"where", "on", "having", "qualify"}
 _CLAUSES = {"with", "select", "from", "join", "group", "order", "limit", "window", "partition"} | _CONDITIONS
@@ -22,7 +23,8 @@ _JOINS = {"left", "right", "inner", "full", "cross", "natural", "using"}
 _INFIX = {"and", "or", "not", "in", "is", "like", "ilike", "between", "when", "then", "else", "as", "over"}
 _BEFORE_A_VALUE = _CLAUSES | _INFIX | {"by", "case", "distinct", "all", "interval", "lateral", "zone", "top", "offset"}
 _AFTER_A_VALUE = _CLAUSES | _INFIX | _JOINS | _ENDS | {"end", "asc", "desc", "nulls", "at", "within", "filter"}
-_TYPED_LITERALS = {"date", "time", "timestamp", "datetime", "interval"}
+_BEFORE_A_LITERAL = {"date", "time", "timestamp", "datetime", "interval", "escape", "r", "e", "n"}
+_ANY_TYPE = "varchar"
 
 
 class Placed(NamedTuple):
@@ -58,18 +60,25 @@ def place(sql: str, printed: Mapping[str, Unknown], dialect: str) -> Placed:
     for at, bracket in _walk(words):
         token = tokens[at]
         spot = _Spot(bracket.clause, words[at - 1], words[at + 1], words[at + 2])
-        if (unknown := printed.get(token.word.strip("'"))) is None and not WORD.search(token.word):
+        if not (held := [printed[word] for word in WORD.findall(token.word) if word in printed]):
             continue
-        if _names_looped_column(token, spot, printed):
+        unknown = held[0]
+        if (spot.clause, spot.before) == ("select", "as") and any(map(_is_from_loop, held)):
             edits |= _looped_column(sql, tokens, bracket.item_start, at, edits, calls)
-        elif unknown is None or _must_stay_a_word(token, spot, unknown):
+        elif token.word.startswith("'"):
+            edits[at] = _as_text(sql[token.start : token.end], held, spot, calls)
+        elif token.word not in printed or _must_stay_a_word(spot, unknown):
             continue
+        elif spot.before == "::":  # no dialect parses a type that it does not know
+            edits[at] = f"{_ANY_TYPE} + {calls.write(unknown)}"
+        elif spot.before == "as" and spot.clause == _VALUE:
+            edits |= {at - 1: f"+ {calls.write(unknown)} as", at: _ANY_TYPE}
         elif bracket.clause in (_QUERY, "with") and spot.after not in _ENDS:
             beside.append(calls.write(unknown))
             edits[at] = _as_ctes(token.word, spot)
             bracket.clause = "with" if edits[at] else bracket.clause
         else:
-            edits[at] = _as_part_of_query(unknown, spot, calls, is_text=token.word.startswith("'"))
+            edits[at] = _as_part_of_query(unknown, spot, calls)
     return Placed(_edited(sql, tokens, edits), tuple(beside))
 
 
@@ -91,15 +100,23 @@ def _walk(words: list[str]) -> Iterator[tuple[int, _Bracket]]:
             bracket.item_start = at + 1
         else:
             yield at, bracket
+            if bracket.clause == _QUERY and word not in ("all", "distinct", "by", "name") and not WORD.search(word):
+                bracket.clause = _STATEMENT
 
 
-def _must_stay_a_word(token: Token, spot: _Spot, unknown: Unknown) -> bool:
-    if token.word.startswith("'"):
-        return spot.before in _TYPED_LITERALS or not call_of(unknown)[1]
-    is_name = spot.before in (".", "::", ":", "over", "into", "table") or spot.after in (".", "(")
-    is_alias = spot.before == "as" and spot.clause != _QUERY
+def _as_text(string: str, held: list[Unknown], spot: _Spot, calls: Calls) -> str:
+    """A string that holds the result of a call depends on the call's arguments."""
+    inner = [calls.write(unknown) for unknown in held if call_of(unknown)[1]]
+    is_value = spot.clause not in (_STATEMENT, "from", "join") and spot.before not in _BEFORE_A_LITERAL
+    return f"{OPAQUE_PREFIX}text({string}, {', '.join(inner)})" if inner and is_value else string
+
+
+def _must_stay_a_word(spot: _Spot, unknown: Unknown) -> bool:
+    is_name = spot.before in (".", ":", "over", "into", "table") or spot.after in (".", "(")
+    is_table = spot.before in ("from", "join", "update") and not call_of(unknown)[1]
+    is_alias = spot.before == "as" and spot.clause not in (_QUERY, _VALUE)
     is_cte_name = spot.clause == "with" and spot.after == "as"
-    return is_name or is_alias or is_cte_name or spot.before == "interval"
+    return is_name or is_table or is_alias or is_cte_name or spot.before == "interval"
 
 
 def _as_ctes(word: str, spot: _Spot) -> str:
@@ -112,14 +129,12 @@ def _as_ctes(word: str, spot: _Spot) -> str:
     return f"{opening}{word} as (select 1 as one){'' if spot.after in (',', 'select') else ','}"
 
 
-def _as_part_of_query(unknown: Unknown, spot: _Spot, calls: Calls, is_text: bool) -> str:
+def _as_part_of_query(unknown: Unknown, spot: _Spot, calls: Calls) -> str:
     call = calls.write(unknown)
     if spot.clause in (_QUERY, "with"):
         return f"select * from {call}"
     follows_value = _ends_value(spot.before)
     precedes_value = _starts_value(spot.after)
-    if is_text:
-        return call
     if spot.clause == "select":
         return _in_select_list(call, calls.write(unknown, OPAQUE_COLUMNS_PREFIX), spot, follows_value, precedes_value)
     if spot.clause in ("from", "join"):
@@ -157,12 +172,6 @@ def _starts_value(word: str) -> bool:
     return word not in _AFTER_A_VALUE and (word[0].isalnum() or word[0] in "_'\"`")
 
 
-def _names_looped_column(token: Token, spot: _Spot, printed: Mapping[str, Unknown]) -> bool:
-    """Whether this is the alias of a column that a loop repeats for each member of an unknown list."""
-    values = [printed[word] for word in WORD.findall(token.word) if word in printed]
-    return (spot.clause, spot.before) == ("select", "as") and any(map(_is_from_loop, values))
-
-
 def _is_from_loop(value: object) -> bool:
     if not isinstance(value, Unknown):
         return False
@@ -173,6 +182,7 @@ def _is_from_loop(value: object) -> bool:
 def _looped_column(
     sql: str, tokens: list[Token], start: int, alias: int, edits: Mapping[int, str], calls: Calls
 ) -> dict[int, str]:
+    """A column that a loop repeats for each member of an unknown list is any number of columns."""
     first = edits.get(start, sql[tokens[start].start : tokens[start].end])
     lists = [calls.write(calls.printed[word]) for word in WORD.findall(tokens[alias].word) if word in calls.printed]
     return {

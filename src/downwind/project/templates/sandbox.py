@@ -1,5 +1,6 @@
 """The Jinja environment. It has no loader, so it reads no file, and it is given nothing of the process."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import jinja2
 from jinja2 import nodes
 from jinja2.runtime import Context
-from jinja2.sandbox import SandboxedEnvironment, SecurityError
+from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from downwind.errors import DownwindError
@@ -19,6 +20,7 @@ from downwind.project.templates.unknown import WORD, Missing, Unknown
 
 _TEXT_AT, _VALUE_AT = "\0text ", "\0value "
 _CAPTURING = (nodes.AssignBlock, nodes.CallBlock, nodes.FilterBlock, nodes.Macro)
+_BEFORE_TABLE = re.compile(r"\b(?:from|join)\Z", re.IGNORECASE)
 _LAZY = ("builtins", "itertools")
 _FIX = "Check that the project compiles. If it does, review compiled manifests with --manifest."
 
@@ -52,7 +54,7 @@ class _Sandbox(SandboxedEnvironment):
         return super().call_binop(context, operator, left, right)
 
     def unsafe_undefined(self, obj: Any, attribute: str) -> jinja2.Undefined:
-        raise SecurityError(f"the attribute {attribute!r} is not allowed")
+        raise jinja2.exceptions.SecurityError(f"the attribute {attribute!r} is not allowed")
 
 
 def _listed(value: Any) -> Any:
@@ -124,7 +126,7 @@ class _Metering(NodeTransformer):
         return node if is_mark else _filtered(nodes.Const(node.data, lineno=node.lineno), "_weighed")
 
 
-def _filtered(value: nodes.Expr, name: str, *arguments: nodes.Expr) -> nodes.Filter:
+def _filtered(value: nodes.Node, name: str, *arguments: nodes.Expr) -> nodes.Filter:
     return nodes.Filter(value, name, list(arguments), [], None, None, lineno=value.lineno)
 
 
@@ -181,14 +183,17 @@ def define(source: str, name: str, names: Names) -> Callable[..., Any]:
 
 def _assemble(pieces: Iterable[str], offset: int) -> Rendered:
     """Each line of output is credited to the source of the first thing on it."""
-    kept, lines, size, line, advances, blank = [], [offset + 1], 0, 1, True, True
+    kept: list[str] = []
+    lines, size, line, advances, blank = [offset + 1], 0, 1, True, True
     for piece in pieces:
         if piece.startswith((_TEXT_AT, _VALUE_AT)):
             advances, line = piece.startswith(_TEXT_AT), offset + int(piece.rpartition(" ")[2])
             continue
+        if not advances and not blank:
+            piece = _separator(kept[-1], piece, line != lines[-1]) + piece
         size += len(piece)
         limits.foresee(size)
-        kept.append(piece)
+        kept += filter(None, [piece])
         for number, part in enumerate(piece.split("\n")):
             if number:
                 line += advances
@@ -197,6 +202,13 @@ def _assemble(pieces: Iterable[str], offset: int) -> Rendered:
             if blank and part.strip():
                 lines[-1], blank = line, False
     return Rendered("".join(kept), tuple(lines))
+
+
+def _separator(before: str, value: str, from_later_line: bool) -> str:
+    """dbt's quotes, or a real macro's first line break, would keep these two apart. What stands in for them must."""
+    if from_later_line and WORD.fullmatch(value) and "--" in before.rpartition("\n")[2]:
+        return "\n"
+    return " " if _BEFORE_TABLE.search(before[-6:]) else ""
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Values that only the warehouse, the environment or a macro that is not here could give."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -151,3 +151,29 @@ class Printable:
 
 class TableName(Printable):
     """Base of the values that stand for a table."""
+
+
+class Members(Printable):
+    """An object with some known attributes. Any other is an unknown value, or with `find`, is looked up."""
+
+    def __init__(self, name: str, known: Mapping[str, Any], find: Callable[[str], Any] = lambda key: None) -> None:
+        self._name, self._known, self._find = name, known, find
+
+    def __getitem__(self, key: str) -> Any:
+        if key in self._known:
+            return self._known[key]
+        found = self._find(key)
+        return Named(f"{self._name}.{key}") if found is None else found
+
+    def __iter__(self) -> Any:
+        return iter(self._known)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self._known.get(key, default)
+
+
+class Named(Unknown):
+    """An unknown value that may as well be a function."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Unknown:
+        return Unknown(self._name, arguments, named)

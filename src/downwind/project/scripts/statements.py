@@ -1,0 +1,169 @@
+"""Cuts a script into statements, and finds the table that each one writes."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from downwind.project.scripts.airflow import Script
+from downwind.project.templates.lexing import Token, tokens_of
+from downwind.project.templates.unknown import WORD
+from downwind.sql.revision import Query
+
+_BATCH_END = re.compile(r"^([ \t]*)go[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_WRITING = ("create", "insert", "replace", "merge", "update", "delete", "alter", "drop", "truncate")
+_BEFORE_NAME = {"into", "overwrite", "table", "view", "from", "if", "not", "exists", "only", "ignore", "materialized"}
+_OTHER_OBJECTS = {"function", "procedure", "proc", "trigger", "macro", "task", "index", "schema", "database", "as", "("}
+_TEMPORARY = {"temp", "temporary", "volatile"}
+_TAILS = {("on", "conflict"), ("on", "duplicate"), ("with", "data"), ("with", "no")}
+_HARMLESS = re.compile(
+    r"(?:analyze|begin|cache|checkpoint|commit|declare|describe|end|explain|grant|install|lock|msck|optimize|pragma|print"
+    r"|comment|refresh|revoke|rollback|set|show|start|uncache|use|vacuum)\b"
+    r"|(?:create|drop|alter) (?:\w+ ){0,3}(?:index|schema|database|extension|role|user|sequence|session|statistics)\b"
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`verb` is `select` for a bare query, and empty for what is not understood. `name_at` is where `target` is."""
+
+    script: Script
+    path: str
+    tokens: tuple[Token, ...]
+    verb: str = ""
+    verb_at: int = 0
+    target: tuple[str, ...] = ()
+    name_at: range = range(0)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [token.word for token in self.tokens]
+
+    @property
+    def text(self) -> str:
+        return self.script.sql[self.tokens[0].start : self.tokens[-1].end]
+
+    @property
+    def line(self) -> int:
+        return self.script.lines[self.script.sql.count("\n", 0, self.tokens[0].start)]
+
+    @property
+    def name(self) -> str:
+        return spelled(".".join(self.target), self.script.spellings)
+
+    @property
+    def is_temporary(self) -> bool:
+        marks = self.words[self.verb_at : self.name_at.start]
+        return self.verb == "create" and bool({*marks} & {*_TEMPORARY, "#"})
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.verb == "select" or bool(_HARMLESS.match(" ".join(self.words[:5])))
+
+    def bare(self, span: range | None = None) -> str:
+        """Its text without comments, layout or the letter case of names."""
+        tokens = self.tokens if span is None else self.tokens[span.start : span.stop]
+        return " ".join(self.script.sql[t.start : t.end] if t.word[0] in "'$" else t.word for t in tokens)
+
+    @property
+    def listed_columns(self) -> list[str]:
+        """The names in the brackets after the table."""
+        for at in outermost(self.words, self.name_at.stop, self.query_at.start or len(self.words)):
+            if self.words[at] == "(" and (at == self.name_at.stop or self.words[at - 1] == ")"):
+                inner = list(outermost(self.words, at + 1))
+                firsts = [self.tokens[n] for n in inner if n == at + 1 or self.words[n - 1] == ","]
+                return [self.script.sql[t.start : t.end] for t in firsts]
+        return []
+
+    @cached_property
+    def query_at(self) -> range:
+        """The tokens of the query that a CREATE or an INSERT ends with. Empty if it has none."""
+        words = [*self.words, "", ""]
+        places = list(outermost(self.words, self.name_at.stop))
+        start = next((at for at in places if _starts_query(words, at)), None)
+        if start is None:
+            return range(0)
+        tails = (
+            at for at in places if at > start and ((words[at], words[at + 1]) in _TAILS or words[at] == "returning")
+        )
+        return range(start, next(tails, len(self.words)))
+
+    @property
+    def query(self) -> Query | None:
+        """The query alone, on the lines where it stood."""
+        if self.words[self.verb_at] == "into" or self.verb == "select":
+            kept = [range(self.verb_at), range(self.name_at.stop, len(self.words))]
+        elif self.query_at:
+            kept = [range(self.verb_at), self.query_at]  # CTEs may come before an INSERT
+        else:
+            return None
+        sql = []
+        lines: list[int] = []
+        for span in filter(None, kept):
+            start, end = self.tokens[span.start].start, self.tokens[span.stop - 1].end
+            first = self.script.sql.count("\n", 0, start)
+            sql.append(self.script.sql[start:end])
+            lines += self.script.lines[first : first + sql[-1].count("\n") + 1]
+        return Query("\n".join(sql), source_lines=tuple(lines))
+
+
+def spelled(name: str, spellings: Mapping[str, str]) -> str:
+    """A templated name as people can read it: `{params_schema}.orders`."""
+    return WORD.sub(lambda word: f"{{{spellings.get(word[0], '').replace('.', '_')}}}", name)
+
+
+def _starts_query(words: list[str], at: int) -> bool:
+    if words[at] == "(":
+        return words[at + 1] == "(" or _starts_query(words, at + 1)
+    return words[at] in ("select", "values") or (words[at] == "with" and words[at + 1] not in ("(", "serdeproperties"))
+
+
+def outermost(words: list[str], start: int = 0, end: int | None = None) -> Iterator[int]:
+    """The places that are in no bracket, with those of the brackets that open there."""
+    depth = 0
+    for at in range(start, len(words) if end is None else end):
+        if depth == 0 and words[at] == ")":
+            return
+        if depth == 0:
+            yield at
+        depth += (words[at] == "(") - (words[at] == ")")
+
+
+def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement]:
+    script = script._replace(sql=_BATCH_END.sub(r"\1;", script.sql))
+    tokens: list[Token] = []
+    for token in [*tokens_of(script.sql, dialect), Token(";", 0, 0)]:
+        if token.word != ";":
+            tokens.append(token)
+        elif tokens:
+            opens_block = len(tokens) > 1 and tokens[0].word == "begin" and tokens[1].word in _WRITING
+            yield _classified(Statement(script, path, tuple(tokens[opens_block:])))
+            tokens = []
+
+
+def _classified(statement: Statement) -> Statement:
+    words = statement.words
+    places = list(outermost(words)) if words[0] in ("with", "select") else [0]
+    at = next((at for at in places if words[at] in (*_WRITING, "into") and words[at + 1 : at + 2] != ["("]), None)
+    if at is None:
+        return replace(statement, verb="select") if words[0] in ("select", "with", "(") else statement
+    start = at + 1
+    if words[at] in ("create", "alter", "drop"):
+        start = next((n for n in range(at, len(words)) if words[n] in ("table", "view", *_OTHER_OBJECTS)), at)
+        if words[start] not in ("table", "view") or words[start + 1 : start + 2] == ["function"]:
+            return statement
+    while start < len(words) - 1 and words[start] in (*_BEFORE_NAME, "#"):
+        start += 1
+    stop = _name_end(statement.tokens, start)
+    written = "".join(words[start:stop])
+    target = tuple(part for part in re.sub(r'["`\[\]]', "", written).split(".") if part)
+    verb = {"into": "create", "replace": "insert"}.get(words[at], words[at])
+    return replace(statement, verb=verb, verb_at=at, target=target, name_at=range(start, stop)) if target else statement
+
+
+def _name_end(tokens: tuple[Token, ...], start: int) -> int:
+    """A name runs on while its tokens touch, as in `my-project.sales.[orders]`."""
+    stop = start + 1
+    while stop < len(tokens) and tokens[stop].start == tokens[stop - 1].end and tokens[stop].word not in "(),":
+        stop += 1
+    return min(stop, len(tokens))
