@@ -153,7 +153,7 @@ def test_findings_that_are_left_out_are_counted():
 
 
 def test_freshness_marks_where_the_stall_starts():
-    assert "| `staging_trips` | **stale: it starts here** | 9 days behind |" in markdown(reports.freshness_report())
+    assert "| `staging_trips` | **stale: root cause** | 9 days behind |" in markdown(reports.freshness_report())
 
 
 def test_drift_shows_both_definitions_and_the_edits_to_read():

@@ -40,7 +40,6 @@ def test_a_review():
 CRITICAL: 1 finding reaches 3 ML models (2 deployed) and 1 dashboard.
 
 [critical] stg_trips.distance is redefined · models/staging/stg_trips.sql:7
-  Whatever reads it will get other values, and nothing will raise an error.
   Was   trip_distance
   Now   trip_distance {+* 1.609+}
   Hits  critical  fare_model  trained on it · deployed as fare-api · owner pricing
@@ -71,16 +70,14 @@ def test_a_freshness_chain():
     assert chain == (
         """\
 Tables, upstream first · as of 2026-03-10 12:00 UTC
+   Table          State   Lag            Newest row        Catalog updated
    zones          static
-   raw_trips      fresh
-     newest 2026-03-10 11:00 UTC · in pickup_at (by its name)
->> staging_trips  STALE · 9 days behind · it starts here
-     newest 2026-03-01 11:00 UTC · in pickup_at (by its name)
-     The catalog says updated 2026-03-10 11:55 UTC, but the newest row is from 2026-03-01 11:00 UTC.
- → mart_daily     STALE · 9 days behind
-     from zones and staging_trips · newest 2026-03-01 · in pickup_at (by its name)
-     The catalog says updated 2026-03-10 11:55 UTC, but the newest row is from 2026-03-01.
-     Empty load: 2026-02-24."""
+   raw_trips      fresh                  2026-03-10 11:00
+     pickup_at (by its name)
+>> staging_trips  STALE   9 days behind  2026-03-01 11:00  2026-03-10 11:55
+     root cause · pickup_at (by its name)
+ → mart_daily     STALE   9 days behind  2026-03-01        2026-03-10 11:55
+     empty load on 2026-02-24 · from zones and staging_trips · pickup_at (by its name)"""
     )
 
 
@@ -116,6 +113,21 @@ def test_lines_fit_and_colour_changes_nothing_else(sample, width):
 )
 def test_the_verdict_is_the_first_line(report, line):
     assert text(report).splitlines()[0] == line
+
+
+def test_an_explanation_is_shown_where_it_adds_to_the_list_of_assets():
+    def shown(impacts, **more):
+        found = finding("t.c", "It changes", impacts, explanation="Mind this.", **more)
+        return words(with_findings(reports.clean_report(), found))
+
+    assert "Mind this." not in shown(reports.taxi_impacts())
+    assert "Mind this." in shown([])
+    assert "Mind this. (This and the advice are worded by a" in shown(reports.taxi_impacts(), narrated=True)
+
+
+def test_the_revision_that_moved_the_meaning_is_named():
+    edit = reports.term("Rider", "REVIEW", "a", "b", to_version=4, changed_in=2)
+    assert "version 1 to 4, moved in 2, by finance, 2026-03-09 08:30 UTC" in words(DriftReport(terms=(edit,)))
 
 
 def test_a_waived_finding_is_shown_and_does_not_set_the_verdict():

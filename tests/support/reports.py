@@ -231,7 +231,14 @@ def hostile_report(text=None, check="review"):
         impact("low", (path[0], odd), **shared),
     ]
     edit = {"before": text, "after": f"new {text}", "location": Location(text, 1)}
-    words = {"id": text, "rule": text, "explanation": text, "details": (text,), "advice": (text, text + "4")}
+    words = {
+        "id": text,
+        "rule": text,
+        "explanation": text,
+        "narrated": True,
+        "details": (text,),
+        "advice": (text, text + "4"),
+    }
     found = finding(text, text, impacts, **edit, **words)
     waived = replace(found, id=text + "5", waiver=Waiver(reason=text, source=text, expires=text))
     common = {"gaps": (Gap(text, text, text),), "notes": (text,)}

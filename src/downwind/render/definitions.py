@@ -36,9 +36,11 @@ def outcome(term: TermDrift) -> str:
 
 
 def revision(term: TermDrift) -> str:
-    """`version 1 to 2, by ana, 2026-03-09 08:30 UTC`."""
+    """`version 1 to 4, moved in 2, by ana, 2026-03-09 08:30 UTC`."""
+    versions = f"version {term.from_version} to {term.to_version}"
+    moved = f"moved in {term.changed_in}" if term.changed_in not in (None, term.to_version) else None
     who = f"by {short_name(term.actor)}" if term.actor else None
-    return ", ".join(filter(None, (f"version {term.from_version} to {term.to_version}", who, moment(term.changed_at))))
+    return ", ".join(filter(None, (versions, moved, who, moment(term.changed_at))))
 
 
 def origin(finding: Finding, report: Report) -> str:

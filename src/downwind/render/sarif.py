@@ -8,7 +8,7 @@ from urllib.parse import quote
 from downwind.render.json import to_json
 from downwind.render.names import Names
 from downwind.render.safety import one_line
-from downwind.render.wording import deployment, exposure, headliners, waiver_terms
+from downwind.render.wording import deployment, explanation, exposure, headliners, waiver_terms
 from downwind.report import Finding, Gap, Impact, Location, Report, Severity
 from downwind.support.words import listing
 
@@ -60,7 +60,7 @@ def _result(finding: Finding, rules: dict[str, int], names: Names) -> Object:
         "ruleId": _rule_id(finding),
         "ruleIndex": rules[_rule_id(finding)],
         "level": "note" if finding.waiver else _LEVELS[finding.severity],
-        "message": _message(title, finding.explanation, reach, *finding.advice),
+        "message": _message(title, explanation(finding), reach, *finding.advice),
         "locations": [_location(finding)],
         "partialFingerprints": {"downwindFinding/v1": sha256(finding.id.encode(errors="replace")).hexdigest()},
         "properties": {"id": one_line(finding.id, 200), "severity": finding.severity, "assets": len(finding.impacts)},

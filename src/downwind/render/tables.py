@@ -1,11 +1,10 @@
 """The tables of a freshness check, as every format presents them."""
 
 from downwind.render.names import Names
-from downwind.render.wording import moment
 from downwind.report.freshness import FreshnessReport, TableFreshness
 from downwind.support.words import count, listing
 
-ROOT_CAUSE = "it starts here"
+ROOT_CAUSE = "root cause"
 
 
 def is_troubled(table: TableFreshness) -> bool:
@@ -46,15 +45,8 @@ def chosen_column(table: TableFreshness) -> str:
     return table.column or table.column_reason or ""
 
 
-def warnings(table: TableFreshness) -> list[str]:
-    """What a reader must not miss about this table, beside its state."""
-    found = []
-    if table.catalog_updated:
-        rows = f"the newest row is from {moment(table.newest)}" if table.newest else "it has no dated row"
-        found.append(f"The catalog says updated {moment(table.catalog_updated)}, but {rows}.")
-    if table.empty_loads:
-        found.append(f"{'Empty load' if len(table.empty_loads) == 1 else 'Empty loads'}: {listing(table.empty_loads)}.")
-    return found
+def empty_loads(table: TableFreshness) -> str:
+    return f"empty load on {listing(table.empty_loads)}" if table.empty_loads else ""
 
 
 def sources(table: TableFreshness, report: FreshnessReport, names: Names) -> list[str]:

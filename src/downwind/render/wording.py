@@ -110,6 +110,13 @@ def deployment(impact: Impact, *, named: bool = True) -> str:
     return {True: "deployed", False: "not deployed", None: "not known to be deployed"}[impact.deployed]
 
 
+def explanation(finding: Finding, *, beside_impacts: bool = True) -> str:
+    """Empty beside a list of the finding's impacts, which the usual explanation only repeats."""
+    if finding.narrated:
+        return f"{finding.explanation} (This and the advice are worded by a language model.)"
+    return "" if beside_impacts and finding.impacts else finding.explanation
+
+
 def facts(impact: Impact) -> list[tuple[str, str]]:
     """All that is known of an asset, under labels."""
     known = (

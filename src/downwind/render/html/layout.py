@@ -37,7 +37,8 @@ class Layout:
         self._graph = graph
         self._parents: dict[Key, Key] = {}
         self._rows: dict[Key, int] = {}
-        finished = [key for root in graph.roots for key in self._explore(root)]
+        fed = {child for children in graph.children.values() for child in children}
+        finished = [key for root in sorted(graph.roots, key=fed.__contains__) for key in self._explore(root)]
         columns = self._columns(finished[::-1])
         spans = [0] * (max(columns.values(), default=-1) + 1)
         for key, column in columns.items():

@@ -61,11 +61,13 @@ class Lineage:
         self._hits = {impact.urn: impact for impact in ordered}
         self._causes = _findings_by_cause(report, names)
 
-        graph = Graph((path for impact in self.impacts for path in _drawn_paths(impact)), names, by_column=False)
+        paths = [_drawn_paths(impact) for impact in self.impacts]
+        firsts, others = [some[0] for some in paths], [path for some in paths for path in some[1:]]
+        graph = Graph(firsts + others, names, by_column=False)
         self.nodes = {urn: self._node(number, urn, hop) for number, ((urn, _), hop) in enumerate(graph.nodes.items())}
         self.pictures = [self._picture(f"All {len(self.impacts):,}", graph)]
         if len(self.impacts) > 3 * _OVERVIEW:
-            shortest = Graph((_drawn_paths(impact)[0] for impact in self.impacts[:_OVERVIEW]), names, by_column=False)
+            shortest = Graph(firsts[:_OVERVIEW], names, by_column=False)
             self.pictures.insert(0, self._picture(f"Worst {_OVERVIEW}", shortest))
 
     def node(self, asset: Hop | Impact) -> Node | None:

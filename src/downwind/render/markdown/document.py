@@ -70,7 +70,7 @@ def _changes(writer: Writer, report: ReviewReport) -> str:
 def _tables(writer: Writer, report: FreshnessReport) -> str:
     shown = tables.worth_showing(report, writer.at_most(30))
     rest = tables.left_out(report, shown)
-    headings = ("Table", "State", "Lag", "Newest row", "Column", "Note")
+    headings = ("Table", "State", "Lag", "Newest row", "Catalog updated", "Column", "Note")
     return blocks(
         f"**Tables**, upstream first, as of {prose(moment(report.as_of))}" if report.tables else "",
         table(headings, [_table_row(writer, one) for one in shown]),
@@ -84,8 +84,9 @@ def _table_row(writer: Writer, one: TableFreshness) -> tuple[str, ...]:
         f"**{one.state}: {tables.ROOT_CAUSE}**" if one.root_cause else one.state,
         tables.lag(one),
         prose(moment(one.newest)),
+        prose(moment(one.catalog_updated)),
         prose(tables.chosen_column(one), 300),
-        prose(" ".join((*tables.warnings(one), *one.notes))),
+        prose(" · ".join(filter(None, (tables.empty_loads(one), *one.notes)))),
     )
 
 

@@ -56,11 +56,12 @@ def findings_section(writer: Writer) -> str:
 
 
 def _cause(writer: Writer, finding: Finding) -> str:
+    is_alone = len(open_findings(writer.report)) == 1
     where = (code if finding.location else prose)(origin(finding, writer.report))
     return blocks(
         f"#### {icon(finding.severity)} {prose(finding.title, 300)}",
         " · ".join(filter(None, (f"**{finding.severity.capitalize()}**", where))),
-        prose(finding.explanation),
+        prose(wording.explanation(finding, beside_impacts=is_alone)),
         diff_block(finding_diff(finding, writer.report, DIFF_LIMIT)),
         bullets([prose(detail) for detail in finding.details], writer.at_most(_SENTENCES)),
     )

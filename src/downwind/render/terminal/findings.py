@@ -1,7 +1,5 @@
 """The findings: the worst few in full, the next by title, the rest by number."""
 
-from itertools import groupby
-
 from downwind.render.definitions import finding_diff, origin
 from downwind.render.names import Names
 from downwind.render.terminal.edits import diff_limit, write_diff
@@ -13,6 +11,7 @@ from downwind.render.wording import (
     census,
     clauses,
     deployment,
+    explanation,
     exposure,
     headliners,
     is_model,
@@ -27,6 +26,7 @@ _BY_TITLE = 15
 _ASSETS = 8
 _ASSETS_WHEN_ASKED_FOR = 40  # to `impact`, the assets are the answer
 _SENTENCES = 6
+_MODEL_FACTS = 48
 
 
 def write_findings(page: Page, report: Report, names: Names) -> None:
@@ -51,13 +51,13 @@ def _badge(severity: Severity, width: int = len("critical")) -> Span:
 def _write_finding(page: Page, finding: Finding, report: Report, names: Names) -> None:
     badge = Span(f"[{finding.severity}] ", f"bold {finding.severity}")
     page.write(badge, *joined([span(finding.title, "bold"), span(origin(finding, report), "dim")]), hang="  ")
-    if finding.explanation:
-        page.write(span(finding.explanation), lead=[Span("  ")])
+    if explanation(finding):
+        page.write(span(explanation(finding)), lead=[Span("  ")])
     write_diff(page, finding_diff(finding, report, diff_limit(page)))
     page.field("Note", _sentences(finding.details))
     shown, rest = headliners(finding.impacts, _ASSETS_WHEN_ASKED_FOR if report.check == "impact" else _ASSETS)
     page.field("Hits", _asset_rows(page, shown, names))
-    page.field("Also", _rest_rows(rest, names, by_name=report.check == "impact"))
+    page.field("Also", _named(rest, names) if report.check == "impact" else _counted(rest))
     page.field("Path", path_rows(shown, names))
     page.field("Why", _clause_rows(shown))
     page.field("Do", _sentences(finding.advice))
@@ -73,12 +73,15 @@ def _sentences(sentences: tuple[str, ...]) -> list[Row]:
 
 def _asset_rows(page: Page, impacts: list[Impact], names: Names) -> list[Row]:
     labels = [span(names.of(impact), "bold" if is_model(impact) else "", limit=200) for impact in impacts]
-    aligned = max((cells(label.text) for label in labels if cells(label.text) <= page.width // 3), default=0)
     badge_width = max((len(impact.severity) for impact in impacts), default=0)
+    room = page.width - MARGIN - badge_width - 4
+    # Names line up as far as that leaves room for the facts about a model.
+    widest = min(max(room - _MODEL_FACTS, page.width // 6), page.width // 3)
+    aligned = max((cells(label.text) for label in labels if cells(label.text) <= widest), default=0)
     rows = []
     for impact, label in zip(impacts, labels, strict=True):
         badge = _badge(impact.severity, badge_width)
-        facts = _facts(impact, room=page.width - MARGIN - len(badge.text) - aligned - 2)
+        facts = _facts(impact, room - max(aligned, cells(label.text)))
         if cells(label.text) <= aligned:
             rows.append(Row(facts, [badge, padded(label, aligned + 2)]))
         else:
@@ -93,15 +96,20 @@ def _facts(impact: Impact, room: int) -> list[Span]:
     return full if sum(cells(piece.text) for piece in full) <= room else short
 
 
-def _rest_rows(impacts: list[Impact], names: Names, *, by_name: bool) -> list[Row]:
-    if not by_name:
-        return [Row([Span(census(impacts)), Span(f" ({by_severity(impacts)})", "dim")])] if impacts else []
+def _counted(impacts: list[Impact]) -> list[Row]:
+    severities = Span(f"({by_severity(impacts)})", "dim", whole=True)
+    return [Row([Span(f"{census(impacts)} "), severities])] if impacts else []
+
+
+def _named(impacts: list[Impact], names: Names) -> list[Row]:
+    by_kind: dict[str, list[Impact]] = {}
+    for impact in impacts:
+        by_kind.setdefault(kind(impact.type), []).append(impact)
     rows = []
-    for what, group in groupby(sorted(impacts, key=lambda impact: kind(impact.type)), lambda hit: kind(hit.type)):
-        alike = list(group)
-        labels = [names.of(impact) + ("" if impact.certain else " (may be)") for impact in alike]
+    for what, alike in by_kind.items():
+        labels = [names.of(impact) + ("" if impact.certain else " (may be hit)") for impact in alike]
         heading = [Span(count(len(alike), what)), Span(f" ({by_severity(alike)}): ", "dim")]
-        rows.append(Row([*heading, span(listing(labels, 20))], hang="  "))
+        rows.append(Row([*heading, span(listing(labels, _ASSETS_WHEN_ASKED_FOR))], hang="  "))
     return rows
 
 

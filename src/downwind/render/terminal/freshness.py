@@ -9,44 +9,62 @@ from downwind.support.words import listing
 
 _TABLES = 20
 _NOTES = 3
+_HEADINGS = ("Table", "State", "Lag", "Newest row", "Catalog updated")
 _STYLES = {"fresh": "clean", "stale": "high", "empty": "high", "static": "dim", "unchecked": "medium"}
+_INDENT = " " * 5
 
 
 def write_tables(page: Page, report: FreshnessReport, names: Names) -> None:
     if not report.tables:
         return
     page.blank()
-    page.write(Span("Tables, upstream first", "bold"), Span(" · ", "dim"), span(f"as of {moment(report.as_of)}", "dim"))
+    page.write(*joined([Span("Tables, upstream first", "bold"), span(f"as of {moment(report.as_of)}", "dim")]))
     shown = tables.worth_showing(report, _TABLES)
-    labels = [span(names.of(table), "critical" if table.root_cause else "bold", limit=200) for table in shown]
-    aligned = max((cells(label.text) for label in labels if cells(label.text) <= page.width // 2), default=0)
-    for number, (table, label) in enumerate(zip(shown, labels, strict=True)):
-        follows = number > 0 and table.upstreams == (shown[number - 1].urn,)
+    headings, *rows = _aligned(
+        [[Span(text, "dim") for text in _HEADINGS], *(_cells(one, names) for one in shown)], page
+    )
+    page.write(*headings, lead=[Span("   ")])
+    for number, (table, row) in enumerate(zip(shown, rows, strict=True)):
         marker = Span(">> ", "critical") if table.root_cause else Span(" → " if table.upstreams else "   ", "dim")
-        page.write(padded(label, aligned), Span("  "), *joined(_state(table)), lead=[marker], hang=" " * 5)
-        sources = [] if follows else tables.sources(table, report, names)
-        for line in _particulars(table, sources):
-            page.write(*line, lead=[Span(" " * 5)])
+        page.write(*row, lead=[marker])
+        follows = number > 0 and table.upstreams == (shown[number - 1].urn,)
+        if particulars := _particulars(table, [] if follows else tables.sources(table, report, names)):
+            page.write(*particulars, lead=[Span(_INDENT)])
     page.more(len(report.tables) - len(shown), tables.left_out(report, shown))
 
 
-def _state(table: TableFreshness) -> list[Span]:
+def _cells(table: TableFreshness, names: Names) -> list[Span]:
     style = _STYLES[table.state]
-    word = table.state.upper() if table.state in ("stale", "empty") else table.state
-    root = tables.ROOT_CAUSE if table.root_cause else ""
-    return [Span(word, style), Span(tables.lag(table), style), Span(root, "critical")]
-
-
-def _particulars(table: TableFreshness, sources: list[str]) -> list[list[Span]]:
-    column = tables.chosen_column(table)
-    facts = (
-        f"from {listing(sources, 3)}" if sources else "",
-        f"newest {moment(table.newest)}" if table.newest else "",
-        f"in {column}" if table.column else column,
-    )
-    lines = [
-        joined(span(fact, "dim", limit=300) for fact in facts),
-        *([span(warning, "medium")] for warning in tables.warnings(table)),
-        *([span(note, "dim")] for note in table.notes[:_NOTES]),
+    return [
+        span(names.of(table), "critical" if table.root_cause else "bold", limit=200),
+        Span(table.state.upper() if table.state in ("stale", "empty") else table.state, style),
+        Span(tables.lag(table), style),
+        span(moment(table.newest).removesuffix(" UTC")),
+        span(moment(table.catalog_updated).removesuffix(" UTC"), "medium"),
     ]
-    return [line for line in lines if line]
+
+
+def _aligned(rows: list[list[Span]], page: Page) -> list[list[Span]]:
+    """The first row is the headings. A column with nothing else in it goes, and an outsize cell sets no width."""
+    columns = [column for column in zip(*rows, strict=True) if any(cell.text for cell in column[1:])]
+    widths = [max(cells(cell.text) for cell in column if cells(cell.text) <= page.width // 2) for column in columns]
+    return [
+        [
+            piece
+            for cell, width in zip(row, widths, strict=True)
+            for piece in (cell._replace(whole=True), padded(Span("  "), width + 2 - cells(cell.text)))
+        ]
+        for row in zip(*columns, strict=True)
+    ]
+
+
+def _particulars(table: TableFreshness, sources: list[str]) -> list[Span]:
+    return joined(
+        [
+            Span(tables.ROOT_CAUSE if table.root_cause else "", "critical"),
+            span(tables.empty_loads(table), "high"),
+            span(f"from {listing(sources, 3)}" if sources else "", "dim"),
+            span(tables.chosen_column(table), "dim", limit=300),
+            *(span(note, "dim") for note in table.notes[:_NOTES]),
+        ]
+    )

@@ -81,8 +81,8 @@ class Page:
         """Wrap the pieces beside `lead`. Later lines begin with `hang`, or else with as many spaces as the lead."""
         indent = sum(cells(piece.text) for piece in lead)
         hanging = " " * indent if hang is None else hang
-        room = max(self.width - max(indent, cells(hanging)), _NARROWEST // 4)
-        for number, line in enumerate(_wrap(pieces, room)):
+        first, later = (max(self.width - used, _NARROWEST // 4) for used in (indent, cells(hanging)))
+        for number, line in enumerate(_wrap(pieces, first, later)):
             start = (Span(hanging, "dim"),) if number else lead
             self._lines.append(without_commands("".join(map(self._paint, (*start, *line))).rstrip()))
 
@@ -113,15 +113,15 @@ class Page:
         return piece.text.replace(words, f"\x1b[{codes}m{words}\x1b[0m", 1)
 
 
-def _wrap(pieces: Iterable[Span], room: int) -> Iterator[list[Span]]:
+def _wrap(pieces: Iterable[Span], room: int, later_room: int) -> Iterator[list[Span]]:
     line: list[Span] = []
     used = 0
-    for word in _words(pieces, room):
+    for word in _words(pieces, min(room, later_room)):
         size = sum(cells(part.text) for part in word)
         is_space = word[0].text.startswith(" ")
         if used + size > room and not is_space:
             yield _merged(line[:-1] if line[-1] == _DOT else line)
-            line, used = [], 0
+            line, used, room = [], 0, later_room
         line += word
         used += size
     yield _merged(line)

@@ -49,7 +49,7 @@ class _Tree:
         if hop_sql(hop) and not is_repeat:
             pieces += [Span(" = " if hop.column else ": ", "dim"), span(hop_sql(hop), "sql", limit=_SQL)]
         notes = (
-            "" if again or end or hop.type in ("dataset", "") else kind(hop.type),
+            "" if again or end or hop.type in ("dataset", "") or kind(hop.type) in hop.name else kind(hop.type),
             "" if is_repeat else link_note(hop),
             "as above" if again else path_total(end) if end and end.path_count > 1 else "",
         )
