@@ -134,7 +134,7 @@ def test_a_new_version_of_a_package_is_a_gap_if_it_is_used(code, gaps):
 @pytest.mark.parametrize(
     "text",
     [
-        "---\nversion: 2\n\nmodels:  # all\n  # first\n  - name: a\n    description: |\n      - name: no\n\n  - name: 'b'\n",
+        "---\nversion: 2\n\nmodels:  # all\n  # first\n  - name: a\n    about: |\n      - name: no\n\n  - name: 'b'\n",
         "models:\n- columns:\n  - name: x\n  name: a\n-   name: b\nsources:\n",
         "base: &base {description: d}\nmodels:\n  - name: a\n    <<: *base\n  - name: b\n",
         '{"models": [{"name": "a"}, {"name": "b"}]}',

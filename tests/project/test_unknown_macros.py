@@ -83,8 +83,17 @@ def test_tables_and_ctes_that_it_is_given_are_read():
     assert sql.endswith("macro__f((select * from warehouse.analytics.orders), (select * from recent))")
 
 
-def test_a_branch_on_an_unknown_value_is_read_both_ways():
-    table = model("{% if env_var('MODE') == 'a' %} select 1 {% else %} select 2 {% endif %}")
+@pytest.mark.parametrize(
+    "test",
+    [
+        "env_var('MODE') == 'a'",
+        "env_var('MODE', 'Dev').lower() != 'prod'",
+        "env_var('MODE', 'a') in ['a']",
+        "env_var('M', 'a') | upper == 'A'",
+    ],
+)
+def test_a_branch_on_the_environment_is_read_both_ways(test):
+    table = model(f"{{% if {test} %}} select 1 {{% else %}} select 2 {{% endif %}}")
     assert [(query.variant, query.sql.strip()) for query in table.queries] == [
         ("", "select 1"),
         ("otherwise", "select 2"),
@@ -105,6 +114,16 @@ def test_a_macro_that_needs_the_warehouse_changes_with_its_code_and_not_its_layo
     assert one == tidied != other
     assert {"k", "amount"} <= columns_in(one.queries[0].sql)
     assert one.reads == {"orders"}
+
+
+def test_an_installed_macro_that_asks_the_warehouse_gives_way_to_its_stand_in():
+    star = """{% macro star(from, except=[]) %}
+        {% if not (from is mapping and from.get('metadata', {}).get('type', '').endswith('Relation')) %}
+            {{ exceptions.raise_compiler_error('not a relation') }}
+        {% endif %}
+        {% for column in adapter.get_columns_in_relation(from) %}{{ column.name }}{% endfor %}{% endmacro %}"""
+    package = {"dbt_packages/u/dbt_project.yml": "name: dbt_utils", "dbt_packages/u/macros/star.sql": star}
+    assert sql_of("{{ dbt_utils.star(ref('orders'), except=['a']) }}", package) == "* except (a)"
 
 
 @pytest.mark.parametrize(

@@ -79,12 +79,12 @@ class Repository:
     def blobs(self, ids: Collection[str]) -> Mapping[str, str | None]:
         """Their text, or None for one that is too large."""
         if wanted := [blob for blob in set(ids) if blob not in self._blobs]:
-            sizes = self._output("cat-file", "--batch-check=%(objectsize)", lines=wanted).splitlines()
+            sizes = self._output("cat-file", "--buffer", "--batch-check=%(objectsize)", lines=wanted).splitlines()
             if not all(size.isdigit() for size in sizes):
                 raise ProjectError("Some files of these commits are not in this clone.", "Run `git fetch --refetch`.")
             small = {blob: int(size) for blob, size in zip(wanted, sizes, strict=True) if int(size) <= MAX_TEXT_BYTES}
             self._blobs.update(dict.fromkeys(wanted))
-            output, end = self._output("cat-file", "--batch", lines=small), -1
+            output, end = self._output("cat-file", "--buffer", "--batch", lines=small), -1
             for blob, size in small.items():
                 start = output.index(b"\n", end + 1) + 1
                 end = start + size

@@ -14,7 +14,7 @@ import yaml
 from downwind.project.dbt import yamls
 from downwind.project.files import UnreadableError
 from downwind.project.templates.sandbox import Names, is_template, render
-from downwind.project.templates.unknown import Members, Unknown, guessing
+from downwind.project.templates.unknown import Assumed, Members, Unknown, guessing
 
 NO_DEFAULT: Any = object()
 _NATIVE = re.compile(r"\|\s*as_(?:bool|native|number)\b")
@@ -22,7 +22,9 @@ _NATIVE = re.compile(r"\|\s*as_(?:bool|native|number)\b")
 
 def _env_var(var: str, default: Any = NO_DEFAULT) -> Any:
     """The environment is never read: in CI it holds secrets, and a report may be public."""
-    return Unknown(f"env_var.{var}") if default is NO_DEFAULT else default
+    if default is NO_DEFAULT:
+        return Unknown(f"env_var.{var}")
+    return Assumed(default) if isinstance(default, str) else default
 
 
 def _fail(message: Any = "", *_: Any) -> NoReturn:

@@ -120,7 +120,7 @@ class Inventory:
 
     @cached_property
     def docs(self) -> dict[str, str]:
-        found = {}
+        found: dict[str, str] = {}
         for package in reversed(self.packages):
             paths = package.everywhere("md")
             package.files.preload(paths)

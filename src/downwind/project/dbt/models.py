@@ -20,7 +20,7 @@ from downwind.project.templates.calls import Calls
 from downwind.project.templates.lexing import tokens_of
 from downwind.project.templates.placing import place
 from downwind.project.templates.unknown import Unknown, guessing
-from downwind.sql.revision import Query, Table
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 
 _TARGET_TEST = re.compile(r"target\.name[^%}]*")
 _NOT_PRODUCTION = re.compile(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
@@ -162,7 +162,11 @@ class Builder:
             text, lines = rendering.render(self._definition.code, self._definition.first_line)
             sql, beside = place(text, guesses.printed, setting.dialect)
             self._beside.update(beside, map(Calls(guesses.printed, (), setting.dialect).write, guesses.asked.values()))
-        asked = {"incremental": rendering.asked_incremental, "target": rendering.asked_target, "unknown": guesses.asked}
+        asked = {
+            "incremental": rendering.asked_incremental,
+            "target": rendering.asked_target,
+            "unknown": guesses.asked or guesses.has_assumed,
+        }
         self._asked.update(question for question, was_asked in asked.items() if was_asked)
         self._linker.missing.update(f"the macro {name}" for name in rendering.undefined if self._was_macro(name))
         if self._definition.kind == "snapshot":
@@ -192,7 +196,9 @@ class Builder:
             return template
 
     def _used(self, queries: list[str]) -> frozenset[str]:
-        """A `ref` in a comment orders dbt's run, but no data comes through it."""
+        """No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads."""
+        if any(OPAQUE_PREFIX in sql or OPAQUE_COLUMNS_PREFIX in sql for sql in queries):
+            return frozenset(self._linker.reads)
         texts = [*queries, *self._settings.values()]
         words = {token.word.strip('"`') for text in texts for token in tokens_of(text, self._setting.dialect)}
         whole = "\n".join(queries).lower()

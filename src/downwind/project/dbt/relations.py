@@ -1,8 +1,9 @@
 """What `ref`, `source` and `this` give a template."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from sqlglot import exp
@@ -20,13 +21,19 @@ def quote(name: str, dialect: str) -> str:
 
 def written(relation: Relation, dialect: str) -> str:
     """Quoted only where it must be, so that the model's SQL can call the table by its name in any letter case."""
-    keywords = Dialect.get_or_raise(dialect).tokenizer_class.KEYWORDS
-    is_plain = [bool(_PLAIN.fullmatch(part)) and part.upper() not in keywords for part in relation.parts]
-    return ".".join(
-        part if plain else quote(part, dialect) for part, plain in zip(relation.parts, is_plain, strict=True)
-    )
+    return ".".join(_written_part(part, dialect) for part in relation.parts)
 
 
+@lru_cache(maxsize=2**14)
+def _written_part(part: str, dialect: str) -> str:
+    rules = Dialect.get_or_raise(dialect)
+    if not _PLAIN.fullmatch(part):
+        return quote(part, dialect)
+    is_keyword = part.upper() in rules.tokenizer_class.KEYWORDS
+    return quote(rules.normalize_identifier(exp.to_identifier(part)).name, dialect) if is_keyword else part
+
+
+@Mapping.register
 class RelationValue(TableName):
     """`spell` writes the relation as SQL, and remembers which table that spelling means."""
 
@@ -49,6 +56,10 @@ class RelationValue(TableName):
 
     def __iter__(self) -> Any:
         raise TypeError("a relation is not a list")
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """dbt's relations are mappings, and this is how dbt_utils checks that it was given one."""
+        return {"type": "Relation"} if key == "metadata" else default
 
     def render(self) -> str:
         return str(self)

@@ -18,8 +18,9 @@ def parsed(statement: Statement, dialect: str) -> exp.Expr:
 
 
 def not_understood(statement: Statement) -> UnreadableError:
+    verb = statement.words[statement.verb_at].upper()
     return UnreadableError(
-        f"The {statement.words[statement.verb_at].upper()} at line {statement.line} of {statement.path} cannot be read.",
+        f"The {verb} at line {statement.line} of {statement.path} cannot be read.",
         "Check the statement and the dialect, or review this change by hand.",
     )
 

@@ -16,7 +16,7 @@ from jinja2.visitor import NodeTransformer
 from downwind.errors import DownwindError
 from downwind.project.files import UnreadableError
 from downwind.project.templates import limits
-from downwind.project.templates.unknown import WORD, Missing, Unknown
+from downwind.project.templates.unknown import WORD, Assumed, Missing, Unknown
 
 _TEXT_AT, _VALUE_AT = "\0text ", "\0value "
 _CAPTURING = (nodes.AssignBlock, nodes.CallBlock, nodes.FilterBlock, nodes.Macro)
@@ -80,7 +80,8 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         if isinstance(subject, Unknown):
             return subject if name.startswith("as_") else Unknown(name, (subject, *arguments), named)
         limits.check_call(name, limits.weighed(subject), arguments, named)
-        return limits.weighed(_listed(context.call(function, subject, *arguments, **named)))
+        result = limits.weighed(_listed(context.call(function, subject, *arguments, **named)))
+        return Assumed(result) if isinstance(subject, Assumed) and isinstance(result, str) else result
 
     return guarded
 

@@ -29,6 +29,7 @@ class Guesses:
 
     answer: bool = True
     macro_depth: int = 0
+    has_assumed: bool = False
     printed: dict[str, "Unknown"] = field(default_factory=dict)
     asked: dict[str, "Unknown"] = field(default_factory=dict)
 
@@ -124,6 +125,27 @@ class Unknown:
 def call_of(unknown: Unknown) -> tuple[str, tuple[Any, ...]]:
     """Its name and arguments, which are not attributes so that a template cannot mistake them for the value's."""
     return unknown._name, unknown._arguments
+
+
+class Assumed(str):
+    """A default that a real run may replace. When guesses are answered no, each test of it goes the other way."""
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        guesses = _guesses.get()
+        guesses.has_assumed = True
+        return (str(self) == other) == guesses.answer
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def lower(self) -> str:
+        return Assumed(super().lower())
+
+    def upper(self) -> str:
+        return Assumed(super().upper())
 
 
 class Missing(jinja2.Undefined):
