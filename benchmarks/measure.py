@@ -1,5 +1,6 @@
 """Times whole processes. Run a benchmark from the repository's root, as `python -m benchmarks.NAME`."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -9,6 +10,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import downwind
 
 DOWNWIND = Path(sys.executable).with_name("downwind")
 
@@ -39,6 +42,7 @@ def once(command: Sequence[object], folder: Path, codes: Sequence[int] = (0, 1))
 
 def compare(runs: Mapping[str, Callable[[], Measure]], repeats: int) -> dict[str, Measure]:
     """Print and return medians. The runs take turns, so that a busy moment on the machine falls on all alike."""
+    compileall.compile_dir(Path(downwind.__file__).parent, quiet=1)  # as an install does
     taken: dict[str, list[Measure]] = {name: [] for name in runs}
     for _ in range(repeats):
         for name, run in runs.items():

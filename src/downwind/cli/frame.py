@@ -1,5 +1,6 @@
 """Finds the commands, and is the one place where an error becomes a message and an exit code."""
 
+import gc
 import pkgutil
 import sys
 import traceback
@@ -16,6 +17,8 @@ from downwind.support import progress
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 VERBOSE = "downwind.verbose"
+# A run builds large graphs and frees little, so the default of 700 spends much of its time looking for garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Commands(click.Group):
@@ -38,6 +41,7 @@ class Commands(click.Group):
 class Root(Commands):
     def invoke(self, ctx: click.Context) -> Any:
         use_any_console()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         before = progress.showing.set(sys.stderr.isatty())
         try:
             with show_logs():

@@ -8,9 +8,15 @@ def pluck(value: Any, path: str) -> list[Any]:
 
     A path that meets a plain value early yields it, so `inputs.string` reads a union and a bare string alike.
     """
-    found = _members(value)
+    found = value if isinstance(value, list) else [] if value is None else [value]
     for key in path.split("."):
-        found = [inner for item in found for inner in (_members(item.get(key)) if isinstance(item, dict) else [item])]
+        outer, found = found, []
+        for item in outer:
+            inner = item.get(key) if isinstance(item, dict) else item
+            if isinstance(inner, list):
+                found += inner
+            elif inner is not None:
+                found.append(inner)
     return found
 
 
@@ -24,7 +30,3 @@ def text(value: Any, path: str) -> str | None:
 
 def objects(value: Any, path: str) -> list[dict[str, Any]]:
     return [item for item in pluck(value, path) if isinstance(item, dict)]
-
-
-def _members(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]

@@ -65,6 +65,7 @@ def environment_of(urn: str) -> str | None:
     return parts[-1] if len(parts) >= 3 else None
 
 
+@lru_cache(maxsize=2**14)
 def field_of(urn: str) -> Field | None:
     """The column that a `schemaField` URN names; None for any other URN."""
     if not (urn.startswith(_FIELD_PREFIX) and urn.endswith(")")):
