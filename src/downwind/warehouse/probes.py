@@ -140,7 +140,7 @@ class Probe:
     def _grouped(self, *finer: exp.Expr) -> exp.Select:
         ends = exp.Min(this=self._bare).as_("earliest"), exp.Max(this=self._bare).as_("latest")
         peaks = (exp.Max(this=exp.Abs(this=_column(name))) for name in self.measures)
-        key = [self._day] if isinstance(self.spelling, Text) else []
+        key = [exp.Min(this=self._day)] if isinstance(self.spelling, Text) else []
         return self.relation.select(*ends, *self._totals(), *peaks, *key).group_by(self._day, *finer, copy=False)
 
     def _totals(self) -> list[exp.Expr]:

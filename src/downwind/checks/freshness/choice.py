@@ -21,7 +21,7 @@ class Upstream(NamedTuple):
 
 def believable(timelines: Sequence[Timeline], replaying: bool) -> list[Timeline]:
     """All but due dates and their like. When the clock is set back, every column may look ahead."""
-    plausible = [t for t in timelines if t.candidate.standing != Role.OTHER or (t.regular and not t.history.future)]
+    plausible = [t for t in timelines if t.candidate.standing != Role.OTHER or (t.regular and not t.planned)]
     settled = [t for t in plausible if not t.looks_ahead]
     if replaying and not any(t.regular for t in settled):
         return plausible

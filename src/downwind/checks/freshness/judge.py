@@ -71,7 +71,8 @@ class Judge:
         elif not feeds:
             self._as_source(verdict, timeline)
         self._against_clock(verdict, is_source=not feeds)
-        if verdict.state == "fresh" and verdict.timeline.rewritten and not isinstance(verdict.goal, Limit):
+        # A stamp that every run rewrites can show that a table is stale, but not that it is fresh.
+        if verdict.state == "fresh" and verdict.timeline.rewritten and not verdict.table.has_own_limit:
             verdict.state, verdict.lag, verdict.advances = "static", None, False
         verdict.reason = reason(verdict.timeline, upstream)
 
@@ -81,7 +82,7 @@ class Judge:
         verdict.reason = "set to static" if table.settings.static else "no event-time column"
         if table.settings.static:
             return
-        if table.settings.max_age or table.dbt.limit:
+        if table.has_own_limit:
             problem = "It has a maximum age, but no event-time column was found."
         elif ahead and any(source.advances for source in sources):
             problem = f"Many values of {ahead[0].name} are in the future, so it was not taken for event time."
@@ -155,7 +156,6 @@ class Judge:
             verdict.goal = verdict.blamed = reading.limit
         elif verdict.lag is None:
             verdict.state, verdict.timeline, verdict.lag = "fresh", reading.timeline, reading.age
-            verdict.goal = None if reading.limit.age is max_age else reading.limit
 
     def _lag(self, timeline: Timeline, goal: Timeline | Limit) -> timedelta:
         return age_of(timeline, self.now) if isinstance(goal, Limit) else Hop(timeline, goal, alike=False).lag

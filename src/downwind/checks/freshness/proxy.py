@@ -8,6 +8,7 @@ from decimal import Decimal
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from downwind.errors import InputError
@@ -45,8 +46,8 @@ def _errors(training: Rows, held_out: Rows, classifies: bool) -> list[float]:
     known = [place for place in range(len(training[0]) - 1) if any(row[place] is not None for row in training)]
     codes = {place: _codes([row[place] for row in training]) for place in known}
 
-    def features(rows: Rows) -> list[list[float]]:
-        return [[_encoded(row[place], codes[place]) for place in known] for row in rows]
+    def features(rows: Rows) -> Any:
+        return np.array([[_encoded(row[place], codes[place]) for place in known] for row in rows], dtype=float)
 
     kind = HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
     label = str if classifies else float

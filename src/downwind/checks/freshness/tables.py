@@ -61,6 +61,10 @@ class Table:
         return self.settings.filter or self.dbt.filter
 
     @property
+    def has_own_limit(self) -> bool:
+        return bool(self.settings.max_age or self.dbt.limit)
+
+    @property
     def section(self) -> str:
         """Where its settings go, for hints."""
         return f'[freshness.tables."{self.full_name}"]'

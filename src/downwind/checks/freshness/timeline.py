@@ -10,6 +10,7 @@ from downwind.checks.freshness.naming import Role
 from downwind.warehouse.history import Bucket, History, by_day
 from downwind.warehouse.probes import HISTORY_DAYS, Probe
 
+_FEW_ROWS = 4
 _ONE_LOAD = timedelta(hours=1)
 _FORWARD_SHARE = 0.02
 _FORESEEABLE = timedelta(days=400)  # a later value is a placeholder or a typo, not a plan
@@ -79,12 +80,12 @@ class Timeline:
     @cached_property
     def rewritten(self) -> bool:
         """Whether all rows carry the time of the last run, which says nothing about how new they are."""
-        if self.candidate.configured:
+        if self.candidate.configured or self.history.rows < _FEW_ROWS:
             return False
         span = self.newest - self.history.oldest
         if self.candidate.role == Role.LOAD:
             return span < timedelta(days=1)
-        return self.history.rows > 1 and span < _ONE_LOAD and self.grain < WEEK and not self.looks_ahead
+        return span < _ONE_LOAD and self.grain < WEEK and not self.looks_ahead
 
     @cached_property
     def batched(self) -> bool:
@@ -93,11 +94,16 @@ class Timeline:
         shared = sum(day.rows > 1 and day.last - day.first < _ONE_LOAD for day in days)
         return ((self.grain < DAY or self.newest.hour > 0) and shared > len(days) / 2) or self._restamped(days)
 
+    @property
+    def planned(self) -> list[Bucket]:
+        """Future rows that neither a time zone nor a typo accounts for."""
+        now = self.candidate.probe.now
+        return [bucket for bucket in self.history.future if timedelta(days=2) < bucket.first - now < _FORESEEABLE]
+
     @cached_property
     def looks_ahead(self) -> bool:
         """Whether it is usual for its values to be in the future, as with due dates and calendars."""
-        now = self.candidate.probe.now
-        ahead = [bucket for bucket in self.history.future if timedelta(days=2) < bucket.first - now < _FORESEEABLE]
+        ahead = self.planned
         if self.candidate.configured or (len(ahead) == 1 and self.grain >= WEEK):  # a period named by its last day
             return False
         return sum(bucket.rows for bucket in ahead) >= max(3, _FORWARD_SHARE * self.history.rows)

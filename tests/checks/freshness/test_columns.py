@@ -1,0 +1,103 @@
+"""Which column is taken for event time."""
+
+from datetime import timedelta
+
+import pytest
+
+from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
+
+DECOYS = {
+    "rewritten": lambda t: NOW,
+    "rewritten slowly": lambda t: NOW - timedelta(seconds=t.toordinal() % 900),
+    "rewritten as a date": lambda t: NOW.date(),
+    "restamped for the last three weeks": lambda t: NOW if t > ago(30) else t + timedelta(minutes=5),
+    "due in a month": lambda t: t + timedelta(days=30),
+    "sign-up": lambda t: t - timedelta(days=t.toordinal() * t.hour % 700),
+    "no longer filled": lambda t: t if t < ago(40) else None,
+    "an id like an epoch": lambda t: 1_700_000_000 + t.toordinal() % 5000,
+    "a phone number": lambda t: str(2_125_550_000 + t.toordinal() * 7919 % 10**6),
+}
+
+
+@pytest.mark.parametrize("decoy", DECOYS.values(), ids=DECOYS)
+def test_values_tell_event_time_from_a_decoy_whatever_the_names(decoy):
+    pipeline = Pipeline()
+    for name, behind, parents in (("raw", 0, []), ("staging", 9, ["raw"])):
+        pipeline.add(name, dict(sorted(events(moments(behind), "z", created_at=decoy).items())), *parents)
+    assert pipeline.check().trouble == {"staging": "stale!"}
+    assert (pipeline["staging"].column, pipeline["staging"].lag_hours) == ("z", 216)
+
+
+def test_each_table_says_which_column_and_why():
+    pipeline = Pipeline().add("a", events(moments(), "x"), loaded_at_field="cast(X as timestamp)")
+    pipeline.add("b", events(moments(), "x", lambda t: int(f"{t:%Y%m%d}")), "a").add("c", events(moments()), "b")
+    pipeline.add("d", events(moments(), "p", q=lambda t: t), "c", lineage={"q": "c.sold_at"})
+    pipeline.add("e", events(moments(), due_at=lambda t: t), "d").check('freshness.tables.e.column = "due_at"')
+    assert [(table.column, table.column_reason) for table in pipeline.tables] == [
+        ("x", "dbt's loaded_at_field"),
+        ("x", "by its values, read as date keys"),
+        ("sold_at", "by column lineage"),
+        ("q", "by column lineage from c.sold_at"),
+        ("due_at", "set in downwind.toml"),
+    ]
+
+
+def test_events_are_not_held_against_a_load_time():
+    raw = events(moments(3), _synced=lambda t: t + timedelta(days=3))
+    pipeline = Pipeline().add("raw", raw, loaded_at_field="_synced").add("mart", rollup(moments(3)), "raw")
+    assert pipeline.check().is_clean
+
+
+def test_each_reader_is_compared_by_the_column_that_it_follows():
+    raw = events(moments(), shipped=lambda t: t - timedelta(days=4))
+    pipeline = Pipeline().add("raw", raw).add("ships", rollup(moments(4)), "raw", lineage={"day": "raw.shipped"})
+    pipeline.add("sales", rollup(moments(4)), "raw", lineage={"day": "raw.sold_at"})
+    assert pipeline.check("", "ships", "sales").trouble == {"sales": "stale!"}
+
+
+def test_a_column_added_later_is_found_past_the_sample():
+    late = events(moments(5), "sold_at", lambda t: t if t > ago(60) else None)
+    assert Pipeline().add("raw", events(moments())).add("mart", late, "raw").check().trouble == {"mart": "stale!"}
+
+
+def test_an_ambiguous_day_and_month_is_a_gap_that_names_the_setting():
+    raw = events(moments(days=8), spell=lambda t: f"{t:%d/%m/%Y %H:%M}")
+    pipeline = Pipeline().add("raw", raw).add("mart", rollup(moments(days=8)), "raw")
+    assert "date_order" in pipeline.check().report.gaps[0].hint
+    assert pipeline.report.checked == ()
+    assert pipeline.check('freshness.tables.raw.date_order = "day_first"').is_clean
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (str, lambda t: f"{t:%m/%d/%Y %H:%M}"),
+        (lambda t: int(t.timestamp()), lambda t: int(t.timestamp()) * 1000),
+        (lambda t: int(t.timestamp()) * 1000, lambda t: int(t.timestamp())),
+    ],
+)
+def test_a_feed_that_changed_its_spelling_is_still_read(before, after):
+    raw = events(moments(), spell=lambda t: before(t) if t < ago(20) else after(t))
+    pipeline = Pipeline().add("raw", raw).add("mart", rollup(moments(20)), "raw")
+    assert pipeline.check().trouble == {"mart": "stale!"}
+
+
+def test_junk_is_ignored_and_counted():
+    raw = events(moments(), spell=str)
+    raw["sold_at"][5:9] = [None, "", "n/a", "0000-00-00 00:00:00"]
+    pipeline = Pipeline().add("raw", raw).add("mart", rollup(moments()), "raw")
+    assert pipeline.check().is_clean
+    assert pipeline["raw"].notes == ("Ignored 3 rows whose sold_at is not a time.",)
+
+
+def test_a_time_column_that_cannot_be_read_is_a_gap_and_a_mere_name_is_not():
+    pipeline = Pipeline().add("odd", {"sold_at": ["2026*069*11*00"]})
+    pipeline.add("hours", {"day": ["Monday"], "lead_time": [3], "opens_at": ["09:00"], "updated_at": [None]})
+    pipeline.add("raw", events(moments())).add("mart", rollup(moments()), "raw", "odd", "hours")
+    assert pipeline.check().trouble == {"odd": "unchecked"}
+    assert pipeline.check("freshness.tables.odd.static = true").is_clean
+
+
+def test_a_setting_that_names_no_column_is_a_gap():
+    (gap,) = Pipeline().chain().check('freshness.tables.mart.column = "days"').report.gaps
+    assert gap.hint.startswith("Did you mean day?")

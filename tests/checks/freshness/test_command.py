@@ -1,0 +1,90 @@
+import logging
+from pathlib import Path
+
+import pytest
+
+from downwind.catalog.embedded import EmbeddedCatalog
+from tests.checks.freshness.pipelines import Pipeline, events, moments, rollup
+from tests.support.cli import report, run
+from tests.support.datahub import datahub
+
+MODEL = "urn:li:mlModel:(urn:li:dataPlatform:mlflow,forecast,PROD)"
+
+
+def recorded(path):
+    """The incidents as (type, table, state), and the model's tags."""
+    catalog = EmbeddedCatalog(path)
+    infos = [found["incidentInfo"].value for found in catalog.read(catalog.search("incident")).values()]
+    tags = catalog.read([MODEL])[MODEL].get("globalTags")
+    catalog.close()
+    incidents = [(info["type"], info["entities"][0], info["status"]["state"]) for info in infos]
+    return incidents, [tag["tag"] for tag in tags.value["tags"]] if tags else []
+
+
+def test_raise_rerun_recover_clear():
+    pipeline = Pipeline().chain(9)
+    arguments = ["freshness", *pipeline.arguments(), "--write"]
+    catalog, staging = arguments[2], pipeline.urns["staging"]
+
+    assert run(*arguments).exit_code == 1
+    incidents, tags = raised = recorded(catalog)
+    assert (incidents, len(tags)) == ([("FRESHNESS", staging, "ACTIVE")], 1)
+
+    assert "up to date" in run(*arguments).stderr
+    assert recorded(catalog) == raised
+
+    pipeline.database.execute("drop table staging")  # not knowing is not recovering
+    run(*arguments)
+    assert ("FRESHNESS", staging, "ACTIVE") in recorded(catalog)[0]
+
+    pipeline.database.create("staging", events(moments()))
+    pipeline.database.create("mart", rollup(moments()))
+    assert run(*arguments).exit_code == 0
+    incidents, tags = recorded(catalog)
+    assert ({state for _, _, state in incidents}, tags) == ({"RESOLVED"}, [])
+
+
+def test_a_datahub_server_gives_the_same_report():
+    pipeline = Pipeline().chain(9)
+    _, catalog, *rest = pipeline.arguments()
+    with datahub() as hub:
+        hub.load(pipeline.catalog.proposals)
+        assert report("freshness", "--catalog", hub.url, *rest) == report("freshness", "--catalog", catalog, *rest)
+
+
+def test_explain_prints_the_scans_and_runs_none(caplog):
+    caplog.set_level(logging.DEBUG, "downwind.warehouse")
+    result = run("freshness", *Pipeline().chain(9).arguments(), "--explain")
+    assert (result.exit_code, result.stdout.count("GROUP BY")) == (0, 3)
+    assert [sql.endswith("LIMIT 100") for sql in caplog.messages] == [True] * 3
+
+
+def test_a_file_in_the_settings_is_found_from_their_folder():
+    pipeline = Pipeline().chain()
+    Path("team").mkdir()
+    Path(pipeline.database.url.removeprefix("sqlite:///")).rename("team/w.db")
+    Path("team/downwind.toml").write_text('[warehouses]\nsqlite = "sqlite:///w.db"')
+    assert report("freshness", "--catalog", pipeline.save(), "--config", "team/downwind.toml")["status"] == "clean"
+
+
+def test_a_warehouse_without_its_platform_is_refused_and_not_echoed():
+    result = run("freshness", "--warehouse", "postgresql://me:hunter2@host/db?sslmode=require")
+    assert result.exit_code == 2
+    assert "PLATFORM=URL" in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ('threshold = "soon"', "not a duration"),
+        ('timeout = "0s"', "cannot be zero"),
+        ('tables.raw.timezone = "Tokyo"', "IANA"),
+        ('tables.raw.idle_days = ["caturday"]', "sat"),
+    ],
+)
+def test_bad_settings_are_explained(setting, words):
+    Path("downwind.toml").write_text(f"[freshness]\n{setting}")
+    result = run("freshness")
+    assert result.exit_code == 2
+    assert words in result.stderr

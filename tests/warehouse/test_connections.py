@@ -1,0 +1,128 @@
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import sqlglot
+
+from downwind.errors import WarehouseError
+from downwind.warehouse import Warehouses
+from downwind.warehouse.drivers import read_url
+
+ENDLESS = "select count(*) from {0} a, {0} b, {0} c, {0} d, {0} e where a.n + b.n + c.n + d.n + e.n = a.n * e.n"
+
+
+@pytest.fixture
+def connect():
+    opened = []
+
+    def connect(url, seconds=30):
+        opened.append(Warehouses({"w": url}, timeout=timedelta(seconds=seconds)))
+        return opened[-1].get("w")
+
+    yield connect
+    for warehouses in opened:
+        warehouses.close()
+
+
+def test_queries_run_from_many_threads(database, connect):
+    database.create("t", {"n": [1, 2, 3]})
+    warehouse = connect(database.url)
+    query = sqlglot.select("sum(n) as total").from_(warehouse.table(f"{database.schema}.t"))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(warehouse.run, [query] * 12)) == [(("total",), [(6,)])] * 12
+
+
+def test_the_database_itself_refuses_a_write(database, connect, monkeypatch):
+    database.create("t", {"n": [1]})
+    warehouse = connect(database.url)
+    monkeypatch.setattr(warehouse, "sql", lambda query: f"delete from {database.name('t')}")
+    with pytest.raises(WarehouseError, match=r"(?i)read.?only"):
+        warehouse.ping()
+
+
+def test_a_query_that_runs_too_long_is_stopped_and_the_next_one_runs(database, connect):
+    database.create("t", {"n": list(range(1000))})
+    warehouse = connect(database.url, seconds=1)
+    with pytest.raises(WarehouseError, match="did not answer within 1 s"):
+        warehouse.run(sqlglot.parse_one(ENDLESS.format(database.name("t")), database.kind))
+    warehouse.ping()
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "mysql"])
+def test_a_server_that_hangs_is_waited_for_once(scheme, connect):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        warehouse = connect(f"{scheme}://me@127.0.0.1:{silent.getsockname()[1]}/db", seconds=0.5)
+        for _ in range(3):
+            with pytest.raises(WarehouseError, match=r"cannot be reached: no answer within 0\.5 s"):
+                warehouse.ping()
+        silent.accept()[0].close()
+
+
+def test_a_server_that_drops_in_mid_reply_fails_that_query_only(postgres_url, connect):
+    warehouse = connect(postgres_url)
+    dropping = "select n, n = 50000 and pg_terminate_backend(pg_backend_pid()) from generate_series(1, 90000) as n"
+    with pytest.raises(WarehouseError, match="failed the query"):
+        warehouse.run(sqlglot.parse_one(dropping, "postgres"))
+    warehouse.ping()
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_missing_permission_is_named(database, connect):
+    database.create("t", {"n": [1]})
+    database.execute("create role guest login")
+    warehouse = connect(database.url.replace("postgres@", "guest@"))
+    with pytest.raises(WarehouseError, match="permission denied"):
+        warehouse.run(sqlglot.select("n").from_(warehouse.table(f"postgres.{database.schema}.t")))
+
+
+@pytest.mark.parametrize("url", ["sqlite:///absent.db", "duckdb:///absent.db", "sqlite://", "duckdb:///:memory:"])
+def test_a_missing_file_is_not_created(url, connect):
+    with pytest.raises(WarehouseError, match="no database file"):
+        connect(url).ping()
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
+def test_a_file_that_is_no_database_is_left_as_it_was(kind, connect):
+    Path("notes.db").write_text("not a database " * 500)
+    with pytest.raises(WarehouseError):
+        connect(f"{kind}:///notes.db").ping()
+    assert Path("notes.db").read_text() == "not a database " * 500
+
+
+def test_a_missing_driver_names_its_extra(connect, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymysql", None)
+    with pytest.raises(WarehouseError, match=r"\.\[mysql\]"):
+        connect("mysql:///db").ping()
+    with pytest.raises(WarehouseError, match="No driver for postgers"):
+        connect("postgers:///db").ping()
+
+
+def test_secrets_come_from_the_environment_whatever_they_hold(monkeypatch):
+    monkeypatch.setenv("SECRET", "p@ss/w:rd#%41")
+    monkeypatch.setenv("WHOLE", "postgresql://me:pw@host/db")
+    assert read_url("postgresql://me:${SECRET}@host/db", "w").password == "p@ss/w:rd#%41"
+    assert read_url("${WHOLE}", "w").host == "host"
+    with pytest.raises(WarehouseError, match=r"needs \$UNSET"):
+        read_url("postgresql://me:${UNSET}@host/db", "w")
+
+
+def test_a_url_that_cannot_be_read_is_not_echoed():
+    with pytest.raises(WarehouseError) as raised:
+        read_url("postgresql://me:hunter2/db", "w")
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("text", ["1 = 1; drop table t", "a >", "delete from t", "a) or (b", ""])
+def test_a_filter_is_one_expression(text, connect):
+    with pytest.raises(WarehouseError, match="not one SQL expression"):
+        connect("sqlite://").expression(text)
+
+
+@pytest.mark.parametrize("sql", ["delete from t", "with gone as (delete from t returning *) select * from gone"])
+def test_only_reading_queries_are_sent(sql, connect):
+    with pytest.raises(WarehouseError, match="Only a query that reads"):
+        connect("sqlite://").run(sqlglot.parse_one(sql, "postgres"))
