@@ -69,8 +69,10 @@ class Trace:
     """What one query reads. `row_inputs` are the columns that decide which rows exist.
 
     `stars` are the tables of unknown columns that pass through a `*`, each column under its own name.
+    `mentioned` are all the columns that it names, even to no effect: without one of them, it does not run.
     """
 
     outputs: tuple[Output, ...]
     row_inputs: frozenset[Place]
     stars: frozenset[str] = frozenset()
+    mentioned: frozenset[Place] = frozenset()

@@ -1,0 +1,86 @@
+"""How dialects differ in what a name means."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from sqlglot import Dialect, exp
+from sqlglot.dialects.dialect import NormalizationStrategy
+from sqlglot.errors import ErrorLevel, SqlglotError
+
+from downwind.errors import ConfigError
+
+_SPARKS = ("spark", "spark2", "databricks")
+# Words that read like columns and belong to no table.
+_BUILT_IN_WORDS = """
+    rowid rownum ctid oid xmin xmax tableoid level user sysdate systimestamp localtime localtimestamp default
+    session_user system_user current_user current_role current_schema current_catalog current_database
+    current_date current_time current_timestamp _metadata nextval
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    name: str
+    dialect: Dialect
+    built_in_words: frozenset[str]
+    aliases_in_select: bool
+    aliases_in_where: bool
+    aliases_before_columns: bool
+    allows_ungrouped_columns: bool
+    numbers_repeated_names: bool
+    skips_unused_ctes: bool
+    plus_joins_text: bool
+    using_columns_first: bool
+
+    def key(self, name: str, quoted: bool = False) -> str:
+        """A name as the warehouse compares it, spelled so that an unquoted one is in lower case."""
+        strategy = self.dialect.normalization_strategy
+        if quoted and strategy is NormalizationStrategy.UPPERCASE:
+            return name.swapcase()
+        return name if quoted and strategy is NormalizationStrategy.LOWERCASE else name.lower()
+
+    def key_of(self, node: exp.Expr) -> str:
+        if isinstance(node, exp.Column):
+            node = node.this
+        return self.key(node.name, bool(node.args.get("quoted")))
+
+    def sql(self, node: exp.Expr) -> str:
+        return self.dialect.generate(node, comments=False, unsupported_level=ErrorLevel.IGNORE)
+
+
+@cache
+def language(name: str) -> Language:
+    try:
+        dialect = Dialect.get_or_raise(name)
+    except ValueError as error:
+        raise ConfigError(f"There is no SQL dialect called {name!r}.", "Name one such as snowflake.") from error
+    aliases_anywhere = name in ("snowflake", "duckdb", "redshift", "clickhouse", "sqlite", "teradata", "")
+    return Language(
+        name,
+        dialect,
+        built_in_words=frozenset(_BUILT_IN_WORDS.split()) | {word.lower() for word in dialect.PSEUDOCOLUMNS},
+        aliases_in_select=aliases_anywhere or name in _SPARKS,
+        aliases_in_where=aliases_anywhere,
+        aliases_before_columns=name in ("bigquery", "clickhouse"),
+        allows_ungrouped_columns=name in ("mysql", "postgres", "sqlite", ""),
+        numbers_repeated_names=name == "duckdb",
+        skips_unused_ctes=name == "duckdb",
+        plus_joins_text=name in ("tsql", "fabric", "redshift"),
+        using_columns_first=name != "duckdb",
+    )
+
+
+@lru_cache(maxsize=4096)
+def type_name(kind: exp.DataType, language: Language) -> str:
+    """One spelling for each type."""
+    return language.sql(kind)
+
+
+@lru_cache(maxsize=4096)
+def parse_type(text: str, language: Language) -> exp.DataType | None:
+    if len(text) > 10_000 or text.count("<") + text.count("(") > 100:
+        return None
+    try:
+        return exp.DataType.build(text, dialect=language.dialect)
+    except (SqlglotError, ValueError):
+        return None

@@ -1,0 +1,160 @@
+"""A FROM clause with its joins, as one relation whose columns know their tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from msgspec.structs import replace as altered
+from sqlglot import exp
+
+from downwind.sql.algebra import apply, carry_nullable, from_outside, negate
+from downwind.sql.expressions import bind
+from downwind.sql.operators import apart_from, attach, product, restrict
+from downwind.sql.pivots import reshape
+from downwind.sql.relations import Attribute, Note, Relation, Rows
+from downwind.sql.scope import NO_TABLES, Context, Scope
+from downwind.sql.sources import bind_source, is_lateral
+from downwind.sql.terms import TRUE, Term, field, unordered
+
+
+def bind_from(select: exp.Expr, context: Context) -> Relation:
+    first = select.args.get("from_")
+    relation = _item(first.this, context) if first else NO_TABLES
+    return _joined(relation, select, context)
+
+
+def _item(node: exp.Expr, context: Context) -> Relation:
+    """A source, or several that are joined in brackets."""
+    if isinstance(node, exp.Subquery) and not node.alias and _holds_tables(node.this):
+        return _joined(_item(node.this, context), node, context)
+    return _joined(bind_source(node, context), node, context)
+
+
+def _holds_tables(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Table) or (isinstance(node, exp.Subquery) and bool(node.alias))
+
+
+def _joined(relation: Relation, holder: exp.Expr, context: Context) -> Relation:
+    for lateral in holder.args.get("laterals") or ():
+        if not _needs_joins(lateral, holder):
+            relation = _join(relation, lateral, lateral, context)
+    for join in holder.args.get("joins") or ():
+        relation = _join(relation, join, join.this, context)
+        for pivot in join.args.get("pivots") or ():
+            relation = reshape(pivot, Scope(context, relation))
+    for lateral in holder.args.get("laterals") or ():
+        if _needs_joins(lateral, holder):
+            relation = _join(relation, lateral, lateral, context)
+    return relation
+
+
+def _needs_joins(lateral: exp.Expr, holder: exp.Expr) -> bool:
+    """The tree does not say whether a LATERAL VIEW was written before the joins or after them."""
+    made = {name.lower() for name in (lateral.alias, *lateral.alias_column_names)}
+    mentions = (name for join in holder.args.get("joins") or () for name in join.find_all(exp.Identifier))
+    return not any(name.name.lower() in made for name in mentions)
+
+
+def _join(left: Relation, join: exp.Expr, source: exp.Expr, context: Context) -> Relation:
+    side, kind, method = (join.text(name).upper() for name in ("side", "kind", "method"))
+    if source.args.get("outer") or source.args.get("cross_apply") is False:
+        side = "LEFT"
+    scope = Scope(context, left)
+    lateral = is_lateral(source, scope)
+    is_special = method not in ("", "NATURAL") or join.args.get("match_condition") or join.args.get("nearest")
+    if is_special or side == "FULL" or (side == "RIGHT" and (context.outer or lateral or kind in ("SEMI", "ANTI"))):
+        right = _item(source, scope.inside() if lateral else context)
+        return _symmetric(left, right, join, context, "" if side == "FULL" and not is_special else method + side + kind)
+    if side == "RIGHT":
+        return _dependent(_item(source, context), left, join, context, swapped=True)
+    if side == "LEFT" or kind in ("SEMI", "ANTI"):
+        right = _item(source, (scope if lateral else Scope(context)).inside())
+        return _dependent(left, right, join, context)
+    right = _item(source, scope.inside() if lateral else context)
+    if lateral and (scope.is_correlated or context.outer):
+        right = attach(left.rows, right, optional=False, table_keys=context.binding.tables.is_unique)
+    right = apart_from(left.rows, right)
+    condition, note, shared = _condition(left, right, join, context)
+    joined = restrict(product(left, right), condition).noted(note)
+    return joined.with_columns(_merged(left, right, shared, "LEFT", context))
+
+
+def _dependent(kept: Relation, other: Relation, join: exp.Expr, context: Context, swapped: bool = False) -> Relation:
+    """An outer, semi or anti join: the other side is a query that is asked for each kept row."""
+    seen = kept.with_columns(kept.mapped(from_outside))
+    sides = (other, seen) if swapped else (seen, other)
+    condition, note, shared = _condition(*sides, join, Scope(context).inside())
+    matches = restrict(other, condition).noted(note)
+    if (kind := join.text("kind").upper()) in ("SEMI", "ANTI"):
+        exists = Term("exists", (matches.rows.term,))
+        relation = restrict(kept, exists if kind == "SEMI" else negate(exists))
+        return relation.noted(Note("", exists, matches.notes))
+    added = attach(kept.rows, matches, optional=True, table_keys=context.binding.tables.is_unique)
+    sides = (added, kept) if swapped else (kept, added)
+    return product(kept, added).with_columns(_merged(*sides, shared, "RIGHT" if swapped else "LEFT", context))
+
+
+def _symmetric(left: Relation, right: Relation, join: exp.Expr, context: Context, label: str) -> Relation:
+    """FULL, ASOF and other joins that are one member, with each side's rows inside it."""
+    right = apart_from(left.rows, right)
+    condition, note, shared = _condition(left, right, join, context)
+    scope = Scope(context, product(left, right))
+    extras = [bind(join.args[name], scope) for name in ("match_condition", "nearest") if join.args.get(name)]
+    sides = (left.rows.term, right.rows.term)
+    member = Term("join", (*(sides if label else unordered(sides).args), condition, *extras), label)
+
+    def wrap(rows: Term, term: Term) -> Term:
+        return field(member, Term("side", (rows, term), type=term.type))
+
+    left, right = (
+        side.with_columns(side.mapped(partial(carry_nullable, wrap=partial(wrap, side.rows.term))))
+        for side in (left, right)
+    )
+    columns = _merged(left, right, shared, "FULL", context)
+    return Relation(Rows.of(member), columns, (*left.notes, *right.notes)).noted(replace(note, term=member))
+
+
+def _condition(left: Relation, right: Relation, join: exp.Expr, context: Context) -> tuple[Term, Note, list[str]]:
+    """The join's condition, and the names that USING or NATURAL makes one column of."""
+    scope = Scope(context, left.with_columns(left.columns + right.columns))
+    shared = [scope.language.key_of(name) for name in join.args.get("using") or ()]
+    terms = [bind(join.args["on"], scope)] if join.args.get("on") else []
+    if join.text("method").upper() == "NATURAL":
+        shared = [each.key for each in left.columns if not each.is_star and right.named(each.key)]
+        terms += [Term("natural", (star.content,)) for star in (*left.stars, *right.stars)]
+    for key in shared:
+        pair = [_shared_column(key, replace(scope, relation=side)).term for side in (left, right)]
+        terms.append(apply("eq", pair))
+    condition = apply("and", terms) if terms else TRUE
+    return condition, scope.note(join, Term("on", (condition,), join.text("side").upper())), shared
+
+
+def _shared_column(key: str, scope: Scope) -> Attribute:
+    found = replace(scope, context=scope.context._replace(outer=None)).find(key)
+    if found is None:
+        scope.fault(f"there is no column `{key}` to join on", key)
+    return found or Attribute(key, key, scope.unresolved(key))
+
+
+def _merged(left: Relation, right: Relation, keys: Sequence[str], side: str, context: Context) -> tuple[Attribute, ...]:
+    """The columns of a join, where each name in USING is one column unless it is qualified."""
+    if not keys:
+        return left.columns + right.columns
+    merged = {}
+    for key in keys:
+        first, second = (_shared_column(key, Scope(context, relation)) for relation in (left, right))
+        term = apply("coalesce", (first.term, second.term)) if side == "FULL" else first.term
+        merged[key] = altered(second if side == "RIGHT" else altered(first, term=term), table=())
+    columns: list[Attribute] = []
+    if context.binding.language.using_columns_first:
+        columns, merged = list(merged.values()), {}
+    for column in left.columns + right.columns:
+        if column.is_star:
+            columns += [altered(column.picked(key), qualified_only=True) for key in keys if key not in column.without]
+            columns.append(altered(column, without=column.without.union(keys)))
+        elif column.key in keys and not column.qualified_only:
+            columns += [merged.pop(column.key)] if column.key in merged else []
+            columns.append(altered(column, qualified_only=True))
+        else:
+            columns.append(column)
+    return (*merged.values(), *columns)

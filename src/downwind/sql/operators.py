@@ -1,0 +1,156 @@
+"""Relational operators on the canonical form."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+from msgspec.structs import replace as altered
+
+from downwind.sql.algebra import apply, carry, carry_nullable, conjuncts, negate, never_null_under, over_rows
+from downwind.sql.relations import Attribute, Note, Relation, Rows, explained_by
+from downwind.sql.terms import CORRELATED, ONE, VARIES, Term, field, is_function_of, sequence, unordered
+from downwind.sql.uniqueness import TableKeys, is_unique
+
+# A CTE that is joined to itself, again and again, would double its members each time.
+_MOST_MEMBERS = 48
+
+
+def restrict(relation: Relation, condition: Term) -> Relation:
+    return replace(relation, rows=where(relation.rows, condition))
+
+
+def where(rows: Rows, condition: Term) -> Rows:
+    members, predicates = rows.members, set(rows.predicates)
+    for predicate in conjuncts(over_rows(condition, lambda: rows.term)):
+        if unmatched := _unmatched_side(predicate):
+            members -= {unmatched}
+            predicate = negate(Term("exists", unmatched.args))
+        predicates.add(predicate)
+    null_checks = {check for check in predicates if check.op == "not" and check.args[0].op == "is_null"}
+    if null_checks:
+        implied = set().union(*map(never_null_under, predicates - null_checks))
+        predicates -= {check for check in null_checks if check.args[0].args[0] in implied}
+    return Rows(members, frozenset(predicates))
+
+
+def _unmatched_side(predicate: Term) -> Term | None:
+    """The optional side of a join, if the predicate keeps just the rows that it has no match for."""
+    if predicate.op != "is_null" or predicate.args[0].op != "field":
+        return None
+    member, value = predicate.args[0].args
+    if member.op != "optional":
+        return None
+    conditions = Rows.from_term(member.args[0]).predicates
+    return member if any(value in never_null_under(condition) for condition in conditions) else None
+
+
+def enclose(relation: Relation, op: str, details: Sequence[Term] = (), label: str = "") -> Relation:
+    """Make the rows one member, which no filter moves in or out of."""
+    member = Term(op, (relation.rows.term, *details), label)
+    columns = relation.mapped(lambda term: carry(term, partial(field, member)))
+    return Relation(Rows.of(member), columns, relation.notes)
+
+
+def apart_from(left: Rows, right: Relation) -> Relation:
+    """The right side of a join, as a numbered copy if it has a member in common with the left."""
+    if len(right.rows.members) > _MOST_MEMBERS:
+        right = enclose(right, "block")
+    if left.members.isdisjoint(right.rows.members):
+        return right
+
+    def copy(number: int, term: Term) -> Term:
+        return Term("copy", (term,), str(number), term.type)
+
+    number = next(n for n in count(1) if left.members.isdisjoint(copy(n, member) for member in right.rows.members))
+    wrap = partial(copy, number)
+    predicates = frozenset(carry(predicate, wrap) for predicate in right.rows.predicates)
+    rows = Rows(frozenset(map(wrap, right.rows.members)), predicates)
+    return Relation(rows, right.mapped(lambda term: carry(term, wrap)), right.notes)
+
+
+def product(left: Relation, right: Relation) -> Relation:
+    """The right side must be `apart_from` the left."""
+    rows = Rows(left.rows.members | right.rows.members, left.rows.predicates | right.rows.predicates)
+    return Relation(rows, left.columns + right.columns, (*left.notes, *right.notes)[-_MOST_MEMBERS:])
+
+
+def attach(left: Rows, right: Relation, *, optional: bool, table_keys: TableKeys) -> Relation:
+    """What a relation that is worked out for each row of the left adds to it, ready for `product`.
+
+    When that is always exactly one row, it adds no member, and so has no say in which rows exist.
+    """
+    op = "optional" if optional else "lateral"
+    member = next(term for n in count() if (term := Term(op, (right.rows.term,), str(n))) not in left.members)
+    wrap = partial(field, member)
+    if optional:
+        columns = right.mapped(lambda term: carry_nullable(term, wrap))
+    else:
+        columns = right.mapped(lambda term: carry(term, wrap, moving=VARIES | CORRELATED))
+    if right.rows.is_single or (optional and is_unique(right.rows, (), table_keys)):
+        return Relation(Rows(), explained_by(columns, right.notes))
+    return Relation(Rows.of(member), explained_by(columns, right.notes), right.notes)
+
+
+def group(rows: Rows, keys: Collection[Term], sets: Term | None = None) -> tuple[Rows, Callable[[Term], Term]]:
+    """The groups, and a function that turns an expression over the input into one over them."""
+    if sets:
+        member = Term("grouping_sets", (rows.term, sets))
+        return Rows.of(member), partial(carry, wrap=partial(field, member), whole=set(keys))
+    if not keys:
+        return Rows(), partial(carry, wrap=partial(field, Term("total", (rows.term,))))
+    listed = set(keys)
+    needed = {key for key in listed if not is_function_of(key, (listed - {key}).__contains__)} or {ONE}
+    # A filter on the keys keeps or drops whole groups, so it is the same before the grouping and after.
+    lifted = {predicate for predicate in rows.predicates if is_function_of(predicate, needed.__contains__)}
+    member = Term("group", (Rows(rows.members, rows.predicates - lifted).term, unordered(needed)))
+    lift = partial(carry, wrap=partial(field, member), whole=needed - {ONE})
+    return Rows(frozenset({member}), frozenset(map(lift, lifted))), lift
+
+
+def distinct(relation: Relation) -> Relation:
+    keys = [column.content for column in relation.columns]
+    if is_unique(relation.rows, keys):
+        return relation
+    rows, lift = group(relation.rows, keys)
+    uses = [column.note for column in relation.columns if column.note]
+    return Relation(rows, relation.mapped(lift), relation.notes).noted(Note("DISTINCT", rows.term, uses))
+
+
+def first_of_each(rows: Rows, partition: Sequence[Term], order: Sequence[Term]) -> Rows:
+    number = window(Term("rownumber"), partition, order)
+    return where(rows, apply("eq", (number, ONE)))
+
+
+def window(function: Term, partition: Sequence[Term], order: Sequence[Term], frame: Sequence[Term] = ()) -> Term:
+    """A window function that is not yet tied to its rows. Within a partition, its own keys order nothing."""
+    deciding = order if frame else [key for key in order if key.op != "ordered" or key.args[0] not in partition]
+    return Term("over", (function, unordered(partition), sequence(deciding), *frame))
+
+
+def union_all(branches: Sequence[Relation]) -> Relation:
+    """The columns must be lined up already. Names come from the first branch."""
+    parts = [part for branch in branches for part in _branches_of(branch)]
+    parts.sort(key=lambda part: part[0].digest)
+    member = Term("union", (rows for rows, _ in parts))
+
+    def merged(position: int, first: Attribute) -> Attribute:
+        values = [terms[position] for _, terms in parts]
+        types = {value.type for value in values}
+        term = field(member, Term("branches", values, type=types.pop() if len(types) == 1 else None))
+        notes = [note for branch in branches if (note := branch.columns[position].note)]
+        return altered(first, term=term, note=Note(notes[0].node if notes else "", term, notes))
+
+    columns = tuple(merged(position, first) for position, first in enumerate(branches[0].columns))
+    notes = Note("", member, [note for branch in branches for note in branch.notes])
+    return Relation(Rows.of(member), columns, (notes,))
+
+
+def _branches_of(relation: Relation) -> list[tuple[Term, list[Term]]]:
+    """The rows and values of each branch: several, if this is itself a plain union."""
+    terms = [column.term for column in relation.columns]
+    member = next(iter(relation.rows.members), ONE)
+    is_plain = member.op == "union" and relation.rows == Rows.of(member) and len(member.args) < _MOST_MEMBERS
+    if not is_plain or not all(t.op == "field" and t.args[0] == member and t.args[1].op == "branches" for t in terms):
+        return [(relation.rows.term, terms)]
+    return [(rows, [term.args[1].args[n] for term in terms]) for n, rows in enumerate(member.args)]

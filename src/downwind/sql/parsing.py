@@ -1,0 +1,77 @@
+"""SQL text to syntax trees: once for each text, within limits, and on every core when there is much of it."""
+
+from collections.abc import Iterable
+
+from sqlglot import exp
+from sqlglot.errors import ParseError
+from sqlglot.tokens import Token, TokenType
+
+from downwind.sql.dialects import Language
+
+LONGEST = 2_000_000
+DEEPEST = 100
+
+_OPENING = frozenset({TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE})
+_CLOSING = frozenset({TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END})
+_PREFIXES = frozenset({TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE})
+
+
+class UnreadableError(Exception):
+    """SQL that cannot be analysed. The reason completes "Its SQL ...", unless it could not even be `rendered`."""
+
+    def __init__(self, reason: str, line: int | None = None, rendered: bool = True) -> None:
+        super().__init__(reason, line, rendered)
+        self.rendered = rendered
+        self.reason = reason
+        self.line = line
+
+
+class Parser:
+    """Trees are shared between revisions, so nothing may alter them."""
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self._trees: dict[str, exp.Expr | UnreadableError] = {}
+
+    def parse(self, sql: str) -> exp.Expr:
+        if sql not in self._trees:
+            self._trees[sql] = _attempt(sql, self.language)
+        tree = self._trees[sql]
+        if isinstance(tree, UnreadableError):
+            raise tree
+        return tree
+
+
+def _attempt(sql: str, language: Language) -> exp.Expr | UnreadableError:
+    if len(sql) > LONGEST:
+        return UnreadableError(f"is longer than {LONGEST:,} characters")
+    try:
+        tokens = language.dialect.tokenize(sql.removeprefix("\ufeff"))
+        if _nesting(tokens) > DEEPEST:
+            return UnreadableError(f"is nested more than {DEEPEST} deep")
+        trees = language.dialect.parser().parse(tokens, sql.removeprefix("\ufeff"))
+    except ParseError as error:
+        first = error.errors[0] if error.errors else {}
+        near = f" near `{first['highlight'][:40]}`" if first.get("highlight") else ""
+        return UnreadableError(f"does not parse as {language.name or 'SQL'}{near}", first.get("line"))
+    except Exception:  # On odd input, sqlglot's function builders raise errors of any kind.
+        return UnreadableError(f"does not parse as {language.name or 'SQL'}")
+    statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1:
+        return UnreadableError("holds several statements" if statements else "is empty")
+    return statements[0]
+
+
+def _nesting(tokens: Iterable[Token]) -> int:
+    """The compiled parser has no recursion limit of its own: too deep, and it takes the process down."""
+    depth = prefixes = deepest = 0
+    for token in tokens:
+        kind = token.token_type
+        prefixes = prefixes + 1 if kind in _PREFIXES else 0
+        if kind in _OPENING:
+            depth += 1
+        elif kind in _CLOSING and depth:
+            depth -= 1
+        if depth + prefixes > deepest:
+            deepest = depth + prefixes
+    return deepest

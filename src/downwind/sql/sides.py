@@ -1,0 +1,135 @@
+"""The two revisions side by side. The head is the base, except where a change has been found to reach."""
+
+from dataclasses import dataclass, field, replace
+
+from downwind.sql.dialects import language
+from downwind.sql.forms import Reading
+from downwind.sql.parsing import Parser
+from downwind.sql.relations import Relation
+from downwind.sql.results import Place
+from downwind.sql.revision import Column, Revision, Table
+from downwind.sql.tables import Project, is_unique_on
+from downwind.sql.terms import ANY
+
+
+@dataclass
+class Outcome:
+    """What became of a table, as far as its readers care. Columns go by their keys in the base.
+
+    `affected` are the columns that are gone or differ, and `changed` those of them that were not just renamed.
+    `added` has the edit that each new column goes back to. `definition` is the head's, for proofs of uniqueness.
+    """
+
+    relation: Relation
+    rows: bool = False
+    affected: dict[str, Place] = field(default_factory=dict)
+    changed: set[str] = field(default_factory=set)
+    added: dict[str, Place] = field(default_factory=dict)
+    failure: str | None = None
+    is_deleted: bool = False
+    keys: list[frozenset[str]] = field(default_factory=list)
+    definition: Relation | None = None
+
+
+class Sides:
+    def __init__(self, base: Revision, head: Revision, edited: list[str]) -> None:
+        self.parser = Parser(language(head.dialect))
+        self.outcomes: dict[str, Outcome] = {}
+        self._revisions = base, head
+        self._tables: dict[str, tuple[Table | None, Table | None]] = {}
+        self._sources_of_one_side: set[str] = set()
+        self._unique_depth = 0
+        self.base = Project(lambda name: self.tables(name)[0], self._resolve_in_base, self.parser)
+        self.head = Reading(self._resolve_in_head, self._head_relation, self._is_unique_in_head)
+        self.edited = set(edited)
+
+    def tables(self, name: str) -> tuple[Table | None, Table | None]:
+        """A table in the base and in the head. One that is not edited is rendered once."""
+        if name not in self._tables:
+            base, head = self._revisions
+            after = head.table(name)
+            before = base.table(name) if name in self.edited else after
+            if (before is None or after is None) and _is_source(before or after):
+                # Declaring a source, or ceasing to, does nothing to the table.
+                self._sources_of_one_side.add(name)
+                before = after = before or after
+            self._tables[name] = _reconciled(before, after) if before and after else (before, after)
+        return self._tables[name]
+
+    def differs(self, name: str) -> bool:
+        before, after = self.tables(name)
+        if before is None or after is None:
+            return before is not after
+        return name in self.edited and (bool(after.problem) or _essence(before) != _essence(after))
+
+    def sources(self, reads: frozenset[Place], *, renames: bool = False) -> list[Place]:
+        """The affected places behind what a term reads. A renamed column still holds the same values."""
+        found: set[Place] = set()
+        for table, key in reads:
+            if outcome := self.outcomes.get(table):
+                if outcome.rows:
+                    found.add(Place(table, None))
+                elif key == ANY:
+                    found.update(outcome.affected.values())
+                elif key is not None and key in (outcome.affected if renames else outcome.changed):
+                    found.add(outcome.affected[key])
+        return sorted(found, key=place_order)
+
+    def _resolve_in_base(self, parts: tuple[str, ...]) -> str | None:
+        base, head = self._revisions
+        if name := base.resolve(parts):
+            return name
+        name = head.resolve(parts)
+        return name if name in self._sources_of_one_side else None
+
+    def _resolve_in_head(self, parts: tuple[str, ...]) -> str | None:
+        base, head = self._revisions
+        name = head.resolve(parts)
+        return (base.resolve(parts) or name) if name is None or name in self._sources_of_one_side else name
+
+    def _head_relation(self, name: str) -> Relation:
+        return self.outcomes[name].relation if name in self.outcomes else self.base.relation(name)
+
+    def _is_unique_in_head(self, name: str, keys: frozenset[str]) -> bool:
+        outcome = self.outcomes.get(name)
+        if outcome is None:
+            return self.base.is_unique(name, keys)
+        if any(key <= keys for key in outcome.keys):
+            return True
+        if not outcome.rows and self.tables(name)[0] and self.base.is_unique(name, keys - outcome.changed):
+            return True
+        if outcome.definition is None or self._unique_depth >= 16:
+            return False
+        self._unique_depth += 1
+        try:
+            return is_unique_on(outcome.definition, keys, self._is_unique_in_head)
+        finally:
+            self._unique_depth -= 1
+
+
+def place_order(place: Place) -> tuple[str, str]:
+    return place.table, place.column or ""
+
+
+def _is_source(table: Table | None) -> bool:
+    if table is None or table.queries or table.problem or table.reads:
+        return False
+    return not table.settings and not any(column.contents for column in table.columns)
+
+
+def _essence(table: Table) -> Table:
+    queries = tuple(replace(query, source_lines=()) for query in table.queries)
+    is_documentation = any(not query.variant for query in queries)
+    return replace(table, queries=queries, unique_keys=(), columns=() if is_documentation else table.columns)
+
+
+def _reconciled(before: Table, after: Table) -> tuple[Table, Table]:
+    """Where a list of columns is only documentation, both sides get all that either knows."""
+    if before is after or (before.complete and after.complete):
+        return before, after
+    if before.complete or after.complete:
+        known: tuple[Column, ...] = before.columns if before.complete else after.columns
+    else:
+        known = tuple({column.name.lower(): column for column in (*before.columns, *after.columns)}.values())
+    complete = before.complete or after.complete
+    return replace(before, columns=known, complete=complete), replace(after, columns=known, complete=complete)

@@ -1,0 +1,66 @@
+"""Proofs that some values pick out at most one row."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from downwind.sql.algebra import is_row_number
+from downwind.sql.relations import Rows
+from downwind.sql.terms import ONE, Term, is_function_of
+
+# Whether a table has at most one row for any values, other than NULL, of these columns.
+TableKeys = Callable[[str, frozenset[str]], bool]
+
+
+def is_unique(rows: Rows, given: Iterable[Term] = (), table_keys: TableKeys = lambda table, keys: False) -> bool:
+    """Follow equalities and keys from the given values until every member is down to one row, or nothing is new."""
+    known = set(given)
+    settled: set[Term] = set()
+    equalities = [predicate.args for predicate in rows.predicates if predicate.op == "eq"]
+
+    def is_fixed(term: Term) -> bool:
+        return is_function_of(term, lambda part: part in known or _owner(part) in settled)
+
+    while not rows.members <= settled:
+        progress = len(known), len(settled)
+        for sides in equalities:
+            if any(map(is_fixed, sides)):
+                known.update(sides)
+        for partition, members in _first_row_filters(equalities):
+            if all(map(is_fixed, partition)):
+                settled.update(members)
+        for member in sorted(rows.members - settled, key=lambda member: member.digest):
+            if _is_settled(member, known, table_keys):
+                settled.add(member)
+        if progress == (len(known), len(settled)):
+            return False
+    return True
+
+
+def _first_row_filters(equalities: list[tuple[Term, ...]]) -> Iterator[tuple[tuple[Term, ...], frozenset[Term]]]:
+    """For each `row_number() = 1`, its partition and the members that it numbers."""
+    for sides in equalities:
+        for window, constant in (sides, sides[::-1]):
+            if constant == ONE and window.op == "window" and is_row_number(window):
+                yield window.args[1].args, Rows.from_term(window.args[-1]).members
+
+
+def _owner(term: Term) -> Term | None:
+    if term.op in ("column", "field"):
+        return term.args[0]
+    if term.op == "copy" and (inner := _owner(term.args[0])):
+        return Term("copy", (inner,), term.label)
+    return None
+
+
+def _is_settled(member: Term, known: set[Term], table_keys: TableKeys) -> bool:
+    facts = [term for term in known if _owner(term) == member]
+    match member.op:
+        case "copy":
+            return _is_settled(member.args[0], {fact.args[0] for fact in facts}, table_keys)
+        case "scan":
+            return table_keys(member.label, frozenset(fact.label for fact in facts))
+        case "group":
+            return set(member.args[1].args) <= {fact.args[1] for fact in facts}
+        case "limit":
+            inner = Rows.from_term(member.args[0])
+            return member.label == "one" or is_unique(inner, (fact.args[1] for fact in facts), table_keys)
+    return False
