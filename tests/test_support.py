@@ -57,12 +57,14 @@ def test_any_text_is_a_duration_or_a_clear_error(text):
     [
         ("postgresql://ana:p@ss/w@db:5432/x failed", "postgresql://ana:***@db:5432/x failed"),
         ("databricks://h?access_token=abc&catalog=c", "databricks://h?access_token=***&catalog=c"),
+        ("in /some/folder", "in /some/folder"),
         ("refused the-token-itself", "refused ***"),
         ("http://localhost:8080/api and ana@example.com", "http://localhost:8080/api and ana@example.com"),
     ],
 )
 def test_secrets_are_masked(monkeypatch, text, masked):
     monkeypatch.setenv("SOME_TOKEN", "the-token-itself")
+    monkeypatch.setenv("PWD", "/some/folder")
     assert redact(text) == masked
 
 

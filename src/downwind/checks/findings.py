@@ -57,7 +57,7 @@ def finding(
 def finish(report: AnyReport, config: Config, today: date, accepted: Sequence[Acceptance] = ()) -> AnyReport:
     """Apply waivers, sort, drop repeated gaps and notes, and list each impact of any finding once."""
     findings, notes = waive(report.findings, [*accepted, *configured(config, report.check)], today)
-    findings.sort(key=lambda found: (found.waiver is not None, -rank(found.severity), found.subject, found.id))
+    findings.sort(key=lambda f: (f.waiver is not None, -rank(f.severity), -len(f.impacts), f.subject, f.id))
     by_urn: dict[str, list[Impact]] = {}
     for impact in (*report.impacts, *(impact for found in findings for impact in found.impacts)):
         by_urn.setdefault(impact.urn, []).append(impact)

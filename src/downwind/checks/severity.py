@@ -38,7 +38,7 @@ RULES = (
     Rule("broken_build", "a model that will no longer build", lambda it: it.broken),
     Rule(
         "redefined_dashboard",
-        "a dashboard or chart whose meaning changed",
+        "a dashboard or chart, and a change of meaning",
         lambda it: it.type in _SHOWN and it.meaning_changed,
     ),
     Rule("other_model", "a model that is not deployed, or not known to be", lambda it: it.type == "mlModel"),

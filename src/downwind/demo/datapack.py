@@ -117,7 +117,10 @@ def _model(model: Model, now: datetime) -> Iterator[_Entity]:
     yield _Entity(
         run,
         {
-            "dataProcessInstanceProperties": {"name": "training run", "created": _stamp(now - timedelta(days=1))},
+            "dataProcessInstanceProperties": {
+                "name": f"{model.name} training run",
+                "created": _stamp(now - timedelta(days=1)),
+            },
             "dataProcessInstanceInput": {"inputs": [_table_urn(table) for table in model.trained_on]},
         },
     )

@@ -8,7 +8,7 @@ _SHORTEST_SECRET = 8  # masking a shorter value would blot out ordinary words
 _SECRET_NAME = r"token|secret|passw(?:or)?d|pwd|api_?key|access_?key|private_?key|credentials?|webhook"
 _URL_USER = re.compile(r"(?<=://)([^/\s:@]*):\S*@|(?<=://)[^/\s:@]{20,}@")
 _URL_PARAMETER = re.compile(rf"([?&;][\w.-]{{0,40}}(?:{_SECRET_NAME})\w{{0,20}}=)[^&;\s]+", re.IGNORECASE)
-_SECRET_VARIABLE = re.compile(rf"(?:{_SECRET_NAME})(?:_url)?$", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(rf"(?!(?:old)?pwd$).*(?:{_SECRET_NAME})(?:_url)?", re.IGNORECASE)  # PWD is a folder
 _remembered: set[str] = set()
 
 
@@ -19,7 +19,7 @@ def remember(secret: str | None) -> None:
 
 
 def redact(text: str) -> str:
-    from_environment = {value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)}
+    from_environment = {value for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name)}
     for secret in sorted(_remembered | from_environment, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, _MASK)
