@@ -82,6 +82,15 @@ def test_a_new_latest_version_edits_the_readers_that_are_not_pinned():
     assert (found.head.table("loose").reads, found.head.table("pinned").reads) == ({"users_v2"}, {"users_v1"})
 
 
+def test_a_source_is_the_same_table_under_another_name_or_with_none():
+    renamed = replaced("models/sources.yml", "name: raw", "name: landing\n    schema: raw")
+    found = compared(FILES, renamed | replaced("models/plain.sql", "'raw'", "'landing'"))
+    assert all(found.base.table(name) == found.head.table(name) for name in found.edited)
+    found = compared(FILES, {"models/sources.yml": None, "models/plain.sql": "select 1 from raw.orders"})
+    assert found.head.resolve(("raw", "orders")) == "raw.orders"
+    assert found.head.table("raw.orders") == found.base.table("raw.orders")
+
+
 def test_a_deleted_macro_that_is_still_called_is_missing():
     assert compared(FILES, {"macros/money.sql": None}).head.table("taxed").missing == {"the macro gross"}
 
@@ -108,6 +117,7 @@ def test_every_way_to_read_a_table_is_found(code):
     ("text", "says"),
     [
         (PROPERTIES + "    columns: [\n", "not valid YAML at line"),
+        (f"```yaml\n{PROPERTIES}```", "not valid YAML at line 1"),
         ("just words", "does not hold keys"),
         ("models: " + "[" * 200_000, "nest"),
         (
@@ -115,7 +125,7 @@ def test_every_way_to_read_a_table_is_found(code):
             "aliases",
         ),
     ],
-    ids=["cut off", "not a mapping", "deep", "aliases"],
+    ids=["cut off", "fenced", "not a mapping", "deep", "aliases"],
 )
 def test_changed_yaml_that_cannot_be_read_is_a_gap(text, says):
     (gap,) = compared(FILES, {"models/properties.yml": text}).gaps

@@ -85,7 +85,8 @@ def _project_folder(path: Path) -> Path:
     if path.name == PROJECT_FILE and path.is_file():
         return path.parent
     if not path.is_dir():
-        raise ProjectError(f"{path} is not a folder.", "Give the folder that holds dbt_project.yml or the SQL files.")
+        problem = "is not a folder" if path.exists() else "does not exist"
+        raise ProjectError(f"{path} {problem}.", "Give the folder that holds dbt_project.yml or the SQL files.")
     resolved = path.resolve()
     root = repository_root(resolved) or resolved
     for folder in (resolved, *resolved.parents):

@@ -8,6 +8,7 @@ from typing import Any
 
 from downwind.project.dbt import properties
 from downwind.project.dbt.configs import STATEMENTS
+from downwind.project.dbt.directory import Directory
 from downwind.project.dbt.inventory import Definition, Source
 from downwind.project.dbt.relations import RelationValue
 from downwind.project.dbt.rendering import Rendering, Setting
@@ -30,13 +31,12 @@ _NOT_PRODUCTION = re.compile(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b"
 class Linker:
     """Answers one table's `ref` and `source`, and notes what it read.
 
-    `stands_for` gives the seed or model that builds a source's table. `is_outside` says whether a name that is
-    not in the project may be a model of a package that is not installed.
+    `is_outside` says whether a name that is not in the project may belong to a package that is not installed.
     """
 
     resolver: Resolver
+    directory: Directory
     reader: Definition
-    stands_for: Callable[[Source], Definition | None]
     is_outside: Callable[[str], bool]
     reads: dict[str, Relation] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
@@ -47,7 +47,7 @@ class Linker:
         *scope, name = map(str, names)
         package, version = next(iter(scope), None), v if version is None else version
         if found := self.resolver.called(name, package, version):
-            return self._read(found)
+            return self._read(found.name, self.resolver.relation(found))
         is_installed = any(package == installed.name for installed in self.resolver.inventory.packages)
         if not is_installed and (package or self.is_outside(name)):
             return self.outside(Relation(None, package or GUESSED_SCHEMA, name))
@@ -56,8 +56,7 @@ class Linker:
     def source(self, source_name: Any, table_name: Any) -> Any:
         name = f"{source_name}.{table_name}"
         if isinstance(found := self.resolver.find(name), Source):
-            builder = self.stands_for(found)
-            return self._read(builder if builder and builder is not self.reader else found)
+            return self._read(self.directory.name_of(found, self.reader.name), self.resolver.relation(found))
         if self.resolver.inventory.unreadable:
             raise next(iter(self.resolver.inventory.unreadable.values()))  # it may be declared there
         if self.is_outside(name):
@@ -70,15 +69,14 @@ class Linker:
     def outside(self, relation: Relation) -> RelationValue:
         return self.resolver.value("", relation)
 
-    def _read(self, table: Definition | Source) -> RelationValue:
-        self.reads[table.name] = self.resolver.relation(table)
-        return self.resolver.value(table.name, self.reads[table.name])
+    def _read(self, name: str, relation: Relation) -> RelationValue:
+        self.reads[name] = relation
+        return self.resolver.value(name, relation)
 
     def _missing(self, name: str) -> RelationValue:
         self.missing.add(name)
         schema, _, identifier = name.rpartition(".")
-        self.reads[name] = Relation(None, schema or "missing", identifier)
-        return self.resolver.value(name, self.reads[name])
+        return self._read(name, Relation(None, schema or "missing", identifier))
 
 
 class Builder:

@@ -11,6 +11,7 @@ from typing import Any
 from downwind.project.dbt import properties
 from downwind.project.dbt.artifacts import catalog_columns
 from downwind.project.dbt.context import is_on
+from downwind.project.dbt.directory import Directory
 from downwind.project.dbt.inventory import Definition, Inventory, Source
 from downwind.project.dbt.macros import Macros
 from downwind.project.dbt.mentions import ANY_TABLE, dotted, quoted
@@ -21,7 +22,7 @@ from downwind.project.dbt.resolver import Resolver
 from downwind.project.dbt.target import Target
 from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.files import Folder, UnreadableError
-from downwind.project.nodes import Exposure, Metric, Node, Relation, SourceColumns
+from downwind.project.nodes import Exposure, Metric, Node, SourceColumns
 from downwind.sql.revision import Column, Table
 
 # These define no table, so a reference to nothing is a mistake even when they are not installed.
@@ -53,74 +54,77 @@ class DbtProject:
         self.usage = Usage(self.resolver)
         self._surroundings, self._earlier = surroundings, earlier
         self._tables: dict[str, Table | None] = {}
-        self._resolved: dict[tuple[str, ...], str | None] = {}
+        self._directory = Directory(self.resolver)
+        self._other = earlier
+        if earlier:
+            earlier._other = self
+            self._directory.revisions = earlier._directory.revisions = [earlier._directory, self._directory]
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
-            found = self.resolver.find(name)
+            owner, found = self._find(name)
             if isinstance(found, Definition):
-                linker = Linker(self.resolver, found, self._builder_of, self._may_be_uninstalled)
+                linker = Linker(self.resolver, self._directory, found, self._may_be_uninstalled)
                 self._tables[name] = Builder(linker, self._was_macro).table()
             else:
-                self._tables[name] = self._source_table(found) if found else None
+                self._tables[name] = owner._source_table(found) if found else None
         return self._tables[name]
 
+    def _find(self, name: str) -> tuple["DbtProject", Definition | Source | None]:
+        """With the revision that defines it. Declaring a source, or no longer, neither makes nor drops its table."""
+        found = self.resolver.find(name)
+        if not found and self._other and isinstance(source := self._other.resolver.find(name), Source):
+            return self._other, source
+        return self, found
+
     def resolve(self, parts: tuple[str, ...]) -> str | None:
-        spelling = tuple(part.lower() for part in parts)
-        if spelling in self.resolver.spellings or len(spelling) < 2:
-            return self.resolver.spellings.get(spelling)
-        if spelling not in self._resolved:
-            matches = [
-                table
-                for table in self._tables_called(spelling[-1])
-                if _is_named(self.resolver.relation(table), spelling)
-            ]
-            built = [table for table in matches if isinstance(table, Definition)]
-            self._resolved[spelling] = built[0].name if len(built) == 1 else matches[0].name if matches else None
-        return self._resolved[spelling]
+        rendered = self.resolver.spellings.get(tuple(part.lower() for part in parts))
+        return rendered or (self._directory.written_as(parts) if len(parts) > 1 else None)
 
     def readers(self, name: str) -> Collection[str]:
-        found = self.resolver.find(name)
         spellings = {name, name.rpartition(".")[2], name.partition(".")[2], re.sub(r"_v[^_]+$", "", name)}
         symbols = [quoted(spelling) for spelling in spellings]
+        owner, found = self._find(name)
         if found:
-            identifier = self.resolver.relation(found).identifier
-            aliases = [source.properties.get("name") for source in self._sources_called(identifier.lower())]
+            identifier = owner.resolver.relation(found).identifier
+            aliases = [source.properties.get("name") for source in self._directory.sources_called(identifier)]
             symbols += [dotted(identifier), quoted(identifier), *(quoted(str(alias)) for alias in aliases)]
-        candidates = (
-            self.usage.users(symbols) | self._computed_readers.get(name, set()) | self._computed_readers[ANY_TABLE]
+        candidates = self.usage.users(symbols).union(
+            *(self._computed_readers.get(key, ()) for key in (name, ANY_TABLE))
         )
         return sorted(reader for reader in candidates - {name} if self.resolver.find(reader))
 
     @cached_property
     def _computed_readers(self) -> dict[str, set[str]]:
         """Only rendering tells what a model with a computed `ref` reads. If it fails, that could be anything."""
-        readers: dict[str, set[str]] = {ANY_TABLE: set()}
+        readers: dict[str, set[str]] = {}
         for table in filter(None, map(self.table, sorted(self.usage.users([ANY_TABLE])))):
             for name in [ANY_TABLE] if table.problem else table.reads | table.missing:
                 readers.setdefault(name, set()).add(table.name)
         return readers
 
     def names(self) -> Collection[str]:
-        return sorted(
-            name for name in (*self.inventory.by_name, *(s.name for s in self._sources())) if self.resolver.find(name)
-        )
+        sources = (source.name for source in self._directory.sources())
+        return sorted(filter(self.resolver.find, [*self.inventory.by_name, *sources]))
 
     def node(self, name: str) -> Node | None:
-        if not (found := self.resolver.find(name)):
-            return None
-        declared, relation, config = self._properties(found), self.resolver.relation(found), self.resolver.config(found)
+        owner, found = self._find(name)
         if isinstance(found, Source):
-            unique_id = f"source.{found.package.name}.{name}"
-            config = config | {"freshness": self._freshness_rules(found)}
-            return properties.described(
-                name, "source", found.path, unique_id, relation, declared | {"freshness": None}, config
-            )
+            return owner._source_node(found)
+        return self._built_node(found) if found else None
+
+    def _source_node(self, source: Source) -> Node:
+        unique_id = f"source.{source.package.name}.{source.name}"
+        declared = self._properties(source) | {"freshness": self._freshness_rules(source)}
+        config, relation = self.resolver.config(source) | {"freshness": None}, self.resolver.relation(source)
+        return properties.described(source.name, "source", source.path, unique_id, relation, declared, config)
+
+    def _built_node(self, found: Definition) -> Node:
+        declared, relation, config = self._properties(found), self.resolver.relation(found), self.resolver.config(found)
         version = f".v{found.version['v']}" if found.version else ""
         unique_id = f"{found.kind}.{found.package.name}.{found.called}{version}"
-        node = properties.described(
-            name, found.kind, found.package.files.shown(found.path), unique_id, relation, declared, config
-        )
+        path = found.package.files.shown(found.path)
+        node = properties.described(found.name, found.kind, path, unique_id, relation, declared, config)
         groups = self.inventory.entries.get(("groups", str(config.get("group") or declared.get("group"))), [])
         owners = filter(None, (properties.owner_of(self.inventory.value(entry).get("owner")) for _, entry in groups))
         return replace(node, owners=node.owners or tuple(owners))
@@ -191,50 +195,6 @@ class DbtProject:
     def _catalog_json(self) -> dict[str, Sequence[Column]]:
         return catalog_columns(Path(self._surroundings.disk.path, "target"))
 
-    def _sources(self) -> Iterator[Source]:
-        for group in dict.fromkeys(e.name for _, e in self.inventory.section("sources")):
-            yield from self.inventory.sources(group).values()
-
-    def _sources_called(self, identifier: str) -> list[Source]:
-        return self._sources_by_identifier.get(identifier, [])
-
-    @cached_property
-    def _sources_by_identifier(self) -> dict[str, list[Source]]:
-        index: dict[str, list[Source]] = {}
-        for source in self._sources():
-            written = source.properties.get("identifier") or source.properties.get("name")
-            index.setdefault(str(self.resolver.evaluate(written, source.package)).lower(), []).append(source)
-        return index
-
-    def _tables_called(self, identifier: str) -> list[Definition | Source]:
-        names = [*self._definitions_called(identifier), *(source.name for source in self._sources_called(identifier))]
-        return list(filter(None, map(self.resolver.find, names)))
-
-    def _definitions_called(self, identifier: str) -> list[str]:
-        """Those whose own name or alias it may be."""
-        return self._definitions_by_identifier.get(identifier, [])
-
-    @cached_property
-    def _definitions_by_identifier(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        has_aliases = "alias" in repr([package.settings for package in self.inventory.packages])
-        for definition in self.inventory:
-            texts = [definition.template, definition.entry.text if definition.entry else ""]
-            texts += [repr(self.resolver.inherited(definition))] if has_aliases else []
-            aliases = [alias for text in texts if "alias" in text for alias in re.findall(r"alias\W+(\w+)", text)]
-            for identifier in {definition.name.lower(), *map(str.lower, aliases)}:
-                index.setdefault(identifier, []).append(definition.name)
-        return index
-
-    def _builder_of(self, source: Source) -> Definition | None:
-        """A seed is often declared again as a source."""
-        relation = self.resolver.relation(source)
-        spelling = tuple(part.lower() for part in relation.parts)
-        for found in map(self.resolver.find, self._definitions_called(spelling[-1])):
-            if isinstance(found, Definition) and _is_named(self.resolver.relation(found), spelling):
-                return found
-        return None
-
     def _may_be_uninstalled(self, name: str) -> bool:
         earlier = self._earlier and (name in self._earlier.inventory.by_call or self._earlier.inventory.source(name))
         return self.lacks_packages and not earlier and name not in self.inventory.by_call
@@ -251,10 +211,3 @@ class DbtProject:
 
     def _was_macro(self, name: str) -> bool:
         return bool(self._earlier and self._earlier.macros.named(name, self._earlier.name))
-
-
-def _is_named(relation: Relation, spelling: tuple[str, ...]) -> bool:
-    """Whether a dotted name with a schema is this relation. A database that is only a guess fits any."""
-    own = tuple(part.lower() for part in relation.parts)
-    compared = 2 if "database" in relation.guessed else min(len(own), len(spelling))
-    return own[-compared:] == spelling[-compared:]

@@ -116,7 +116,7 @@ class Resolver:
         """The calls of `config` in its code, or in a macro that the code calls."""
         code = definition.template
         if definition.is_python:
-            return [named for _, named in python_calls(code, "config")]
+            return [{"materialized": "table"}, *(named for _, named in python_calls(code, "config"))]
         if not any("config" in mentions(text) for text in (code, *(m.source for m in self.macros.reached_from(code)))):
             return []
         rendering = Rendering(self.setting(definition, outer, _Unlinked(definition.name), execute=False))

@@ -1,0 +1,80 @@
+"""Which table a relation is, whether it is reached by `source` or its name is written out."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from downwind.project.dbt.inventory import Source
+from downwind.project.dbt.resolver import Resolver
+from downwind.project.nodes import Relation
+
+
+class Directory:
+    """A source's table is there whether or not it is declared, and under whatever name.
+
+    So `revisions` holds the directories of both, base first, and each knows the other's sources.
+    """
+
+    def __init__(self, resolver: Resolver) -> None:
+        self.resolver = resolver
+        self.revisions = [self]
+
+    def written_as(self, parts: tuple[str, ...]) -> str | None:
+        return next((name for name, relation in self._called(parts[-1]) if _may_be(relation, parts)), None)
+
+    def name_of(self, source: Source, reader: str) -> str:
+        """The seed or model that builds its table, if there is one: a seed is often declared again as a source."""
+        wanted = _lowered(self.resolver.relation(source).parts)
+        found = (name for name, relation in self._called(wanted[-1]) if _lowered(relation.parts) == wanted)
+        return next((name for name in found if name != reader), source.name)
+
+    def sources(self) -> Iterator[Source]:
+        inventory = self.resolver.inventory
+        for group in dict.fromkeys(entry.name for _, entry in inventory.section("sources")):
+            yield from inventory.sources(group).values()
+
+    def sources_called(self, identifier: str) -> list[Source]:
+        return self._sources.get(identifier.lower(), [])
+
+    def _called(self, identifier: str) -> Iterator[tuple[str, Relation]]:
+        for name in self._definitions.get(identifier.lower(), []):
+            if found := self.resolver.find(name):
+                yield name, self.resolver.relation(found)
+        for directory in self.revisions:
+            for source in directory.sources_called(identifier):
+                if own := self.resolver.find(source.name):
+                    yield source.name, self.resolver.relation(own)
+                elif directory.resolver.is_enabled(source):
+                    yield source.name, directory.resolver.relation(source)
+
+    @cached_property
+    def _sources(self) -> dict[str, list[Source]]:
+        index: dict[str, list[Source]] = {}
+        for source in self.sources():
+            written = source.properties.get("identifier") or source.properties.get("name")
+            index.setdefault(str(self.resolver.evaluate(written, source.package)).lower(), []).append(source)
+        return index
+
+    @cached_property
+    def _definitions(self) -> dict[str, list[str]]:
+        """By each one's name, and by anything that may be its alias."""
+        inventory = self.resolver.inventory
+        index: dict[str, list[str]] = {}
+        has_aliases = "alias" in repr([package.settings for package in inventory.packages])
+        for definition in inventory:
+            texts = [definition.template, definition.entry.text if definition.entry else ""]
+            texts += [repr(self.resolver.inherited(definition))] if has_aliases else []
+            aliases = [alias for text in texts if "alias" in text for alias in re.findall(r"alias\W+(\w+)", text)]
+            for identifier in {definition.name.lower(), *map(str.lower, aliases)}:
+                index.setdefault(identifier, []).append(definition.name)
+        return index
+
+
+def _lowered(parts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part.lower() for part in parts)
+
+
+def _may_be(relation: Relation, parts: tuple[str, ...]) -> bool:
+    """A database that is only a guess fits any."""
+    compared = 2 if "database" in relation.guessed else min(len(relation.parts), len(parts))
+    return _lowered(relation.parts)[-compared:] == _lowered(parts)[-compared:]
