@@ -50,7 +50,7 @@ def coverage(graph: Graph) -> list[Coverage]:
         by_key.setdefault(model.asset.name if model.group in settled else model.group or model.asset.name, []).append(
             model
         )
-    declarations = {}
+    declarations: dict[Asset, str] = {}
     for key, versions in by_key.items():
         first = versions[0]
         lines = _declaration(key, versions, first.candidates or alike[frozenset(first.signature)])
@@ -75,11 +75,12 @@ def coverage(graph: Graph) -> list[Coverage]:
 def _source(link: Link) -> Source:
     asset = link.upstream
     name = name_of(asset.urn) if asset.type == "dataset" else asset.name
+    columns = sorted(column for column in link.columns or () if column in asset.columns or not asset.columns)
     return Source(
         urn=asset.urn,
         name=f"{parts_of(asset.urn)[0]}.{name}" if asset.type == "mlFeature" else name,
         role=link.role,
-        columns=None if link.columns is None else tuple(sorted(link.columns)),
+        columns=None if link.columns is None else tuple(columns),
         evidence=link.evidence,
         confidence=link.confidence,
     )

@@ -12,7 +12,9 @@ from downwind.importers import aspects
 from downwind.importers.dbt import columns
 from downwind.importers.dbt.exposures import exposure_aspects, exposure_urn
 from downwind.importers.facts import TableFacts, facts_proposal
+from downwind.project import open_project
 from downwind.project.nodes import Freshness, Node, Project
+from downwind.sql import Tracer
 from downwind.sql.results import Trace
 from downwind.sql.revision import Table
 from downwind.support.nested import text
@@ -26,8 +28,6 @@ log = logging.getLogger(__name__)
 
 def read_dbt(path: Path, config: Config, catalog: Catalog | None = None) -> list[Proposal]:
     """With a `catalog`, a node that a connector has put there keeps its URN, whatever target is read here."""
-    from downwind.project import open_project
-
     project = open_project(path, config.review)
     nodes = [node for name in sorted(project.names()) if (node := project.node(name))]
     if not nodes:
@@ -45,6 +45,7 @@ class _Importer:
         ingested = _ingested(catalog, nodes, self._environment) if catalog else {}
         self._urns = {n.name: ingested.get(n.unique_id) or self._urn("dbt", _name(n)) for n in nodes}
         self._ingested = set(ingested.values())
+        self._tracer = Tracer(project)
         self._untraced: list[str] = []
 
     def proposals(self) -> Iterator[Proposal]:
@@ -115,12 +116,10 @@ class _Importer:
         return found
 
     def _trace(self, table: Table) -> Trace | None:
-        from downwind.sql import trace_table
-
         try:
             if table.problem:
                 raise InputError(table.problem)
-            return trace_table(self._project, table.name) if table.queries else None
+            return self._tracer.trace(table.name) if table.queries else None
         except InputError as error:
             log.debug("%s: %s", table.name, error)
             self._untraced.append(table.name)

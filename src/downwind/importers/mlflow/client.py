@@ -92,6 +92,8 @@ def as_dict(pairs: tuple[Pair, ...]) -> dict[str, str]:
 class Client:
     def __init__(self, uri: str) -> None:
         self.url = public(uri.strip()).rstrip("/")
+        if not self.url:
+            raise ConfigError("The URL of the MLflow server is empty.", "Set the variable that should hold it.")
         if not self.url.lower().startswith(("http://", "https://")):
             raise ConfigError(
                 f"{self.url!r} is not the URL of an MLflow server.",

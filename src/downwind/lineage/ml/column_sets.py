@@ -1,5 +1,7 @@
 """Finds a table by its columns. It takes the whole set: a few names in common link nothing."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
@@ -12,6 +14,7 @@ from downwind.support.urns import simple_path
 
 _FEWEST_EQUAL = 3
 _FEWEST_WITHIN = 4
+_EVERYWHERE = re.compile(r"_.*|(?:.*_)?(?:id|key|at|date|time|timestamp|name|type|status)")
 
 T = TypeVar("T")
 Wanted = frozenset[str]
@@ -19,8 +22,13 @@ Wanted = frozenset[str]
 
 def tables_with(sets: Collection[Wanted], assets: Assets, names: Names) -> dict[Wanted, list[Asset]]:
     """The tables that fit each set of columns best, from one search."""
-    # Every table that fits has each of the columns, so one is enough to search by; a long name is the rarest.
-    probes = {wanted: max(sorted(wanted), key=len) for wanted in sets if len(wanted) >= _FEWEST_EQUAL}
+    # Every table that fits has each of the columns, so the rarest is enough to search by.
+    seen = Counter(name for wanted in sets for name in wanted)
+
+    def commonness(name: str) -> tuple[bool, int, int, str]:
+        return _EVERYWHERE.fullmatch(name) is not None, seen[name], -len(name), name
+
+    probes = {wanted: min(wanted, key=commonness) for wanted in sets if len(wanted) >= _FEWEST_EQUAL}
     having: dict[str, dict[str, Wanted]] = {probe: {} for probe in probes.values()}
     if having and assets.catalog:
         hits = assets.catalog.search("dataset", "column", sorted(having))

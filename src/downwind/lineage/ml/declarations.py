@@ -33,14 +33,12 @@ class Declarations:
 
     def apply(self, profiles: Sequence[Profile]) -> None:
         """Patterns, then the name of a model, then that of a version, so that the more exact has the last word."""
-        for key in sorted(
-            self._settings, key=lambda key: ("*" not in key, any(key.lower() in p.own_names for p in profiles))
-        ):
+        exact = {name for profile in profiles for name in profile.own_names}
+        for key in sorted(self._settings, key=lambda key: ("*" not in key, key.lower() in exact)):
             named = [profile for profile in profiles if _is_named(profile, key)]
+            live = _live(named) if self._settings[key].deployed else named
             for profile in named:
-                settings = self._settings[key]
-                if settings.deployed and profile not in _live([p for p in named if p.family is profile.family]):
-                    settings = replace(settings, deployed=None)
+                settings = self._settings[key] if profile in live else replace(self._settings[key], deployed=None)
                 stated = {name: value for name, value in asdict(settings).items() if value not in (None, ())}
                 profile.declared = replace(profile.declared, **stated)
                 self._unmatched.pop(key, None)
@@ -58,9 +56,9 @@ class Declarations:
         return made
 
     def report_unmatched(self, known: Sequence[Profile]) -> None:
-        """With no catalog, a declaration about one of its models is expected to match nothing."""
-        for key, settings in self._unmatched.items() if self._assets.catalog else ():
-            if settings.ignore:
+        """With no catalog, that is expected of a declaration about one of its models, so it is only a note."""
+        for key, settings in self._unmatched.items():
+            if settings.ignore or not self._assets.catalog:
                 self.notes.append(f"{_unknown(key)}. {_near(key, known)}".strip())
             else:
                 hint = _near(key, known) or "Correct the name, or give the model's tables."
@@ -93,18 +91,26 @@ class Declarations:
 
 
 def _is_named(profile: Profile, key: str) -> bool:
-    names, wanted = profile.own_names | profile.family_names, key.lower()
-    only_stars = wanted.replace("[", "[[]").replace("?", "[?]")
-    return wanted in names or ("*" in key and any(fnmatchcase(name, only_stars) for name in names))
+    if "*" not in key:
+        return key.lower() in profile.names
+    only_stars = key.lower().replace("[", "[[]").replace("?", "[?]")
+    return any(fnmatchcase(name, only_stars) for name in profile.names)
 
 
-def _live(versions: list[Profile]) -> list[Profile]:
+def _live(named: list[Profile]) -> list[Profile]:
     """`deployed = true` of a model means its marked versions, or else its newest, and not every one there has been."""
-    return [version for version in versions if deployment_of(version).deployed] or [newest(versions)]
+    families: dict[int, list[Profile]] = {}
+    for profile in named:
+        families.setdefault(id(profile.family), []).append(profile)
+    return [
+        live
+        for versions in families.values()
+        for live in [version for version in versions if deployment_of(version).deployed] or [newest(versions)]
+    ]
 
 
 def _unknown(key: str) -> str:
-    return f"[models.{key}] in {CONFIG_NAME} matches no model in the catalog"
+    return f"[models.{key}] in {CONFIG_NAME} matches no known model"
 
 
 def _near(key: str, known: Sequence[Profile]) -> str:

@@ -1,7 +1,7 @@
 """dbt exposures of type `ml`. The connector writes them as dashboards; each is how some model is served."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -18,6 +18,8 @@ _JOB_WORDS = frozenset(
     | {"predictions", "prod", "production", "score", "scores", "scoring", "service", "serving"}
 )
 _REGISTRY_PAGE = re.compile(r"/models/([^/?#]+)")
+
+_Words = tuple[str, ...]
 
 
 class Exposure(NamedTuple):
@@ -44,29 +46,39 @@ def read_exposures(assets: Assets) -> list[Asset]:
     return found
 
 
-def name_in_dbt(exposure: Asset) -> str:
-    return name_of(exposure.urn).rpartition(".")[2]
+def tie(exposures: Sequence[Asset], profiles: Sequence[Profile], assets: Assets) -> dict[Profile, list[Exposure]]:
+    """The exposures of each model. One that names no known model is a model of its own."""
+    by_name: dict[_Words, list[Profile]] = {}
+    by_core: dict[_Words, list[Profile]] = {}
+    for profile in profiles if exposures else ():
+        for words in map(_words, profile.names):
+            by_name.setdefault(words, []).append(profile)
+            by_core.setdefault(_core(words), []).append(profile)
+
+    tied: dict[Profile, list[Exposure]] = {}
+    for asset in exposures:
+        name, tables = name_of(asset.urn).rpartition(".")[2], assets.live(asset.neighbours("upstream"))
+        page = _REGISTRY_PAGE.search("".join(asset.texts("dashboardInfo", "externalUrl")))
+        spelled = [_words(name), _words(asset.name)]
+        tries = (
+            (_versions(by_name, [_words(unquote(page[1]))] if page else []), "links to its page", NAME_AND_COLUMNS),
+            (_versions(by_name, spelled), "has its name", NAME_TAIL),
+            (_versions(by_core, map(_core, spelled)), "is named after it", WEAK),
+        )
+        found = next((each for each in tries if each[0]), None)
+        served, how, confidence = found or ([unregistered(assets, "dbt", name, asset)], "depends on it", None)
+        if served[0].asset in assets.added:  # people wrote both names, so nothing was inferred
+            confidence = None
+        for profile in served:
+            exposure = Exposure(asset, tables, f"the dbt exposure {name} {how}", confidence, len(served) == 1)
+            tied.setdefault(profile, []).append(exposure)
+    return tied
 
 
-def tie(exposure: Asset, profiles: Sequence[Profile], assets: Assets) -> dict[Profile, Exposure]:
-    """The models that an exposure stands for. If it names none that is known, it is a model of its own."""
-    tables, name = assets.live(exposure.neighbours("upstream")), name_in_dbt(exposure)
-    page = _REGISTRY_PAGE.search("".join(exposure.texts("dashboardInfo", "externalUrl")))
-    spelled = {_words(name), _words(exposure.name)}
-    for wanted, strip, how, confidence in (
-        ({_words(unquote(page[1]))} if page else set(), False, "links to its page", NAME_AND_COLUMNS),
-        (spelled, False, "has its name", NAME_TAIL),
-        ({_core(words) for words in spelled} - {()}, True, "is named after it", WEAK),
-    ):
-        named = [profile for profile in profiles if wanted & _names(profile, strip)]
-        if len({id(profile.family) for profile in named}) == 1:
-            served = _served(named)
-            sure = None if served[0].asset in assets.added else confidence  # the same person declared both
-            return dict.fromkeys(
-                served, Exposure(exposure, tables, f"the dbt exposure {name} {how}", sure, len(served) == 1)
-            )
-    own = unregistered(assets, "dbt", name, exposure)
-    return {own: Exposure(exposure, tables, f"the dbt exposure {name} depends on it", None, True)}
+def _versions(index: Mapping[_Words, list[Profile]], names: Iterable[_Words]) -> list[Profile]:
+    """The served versions of the one model that has such a name; none if several models have."""
+    named = list(dict.fromkeys(profile for name in names if name for profile in index.get(name, ())))
+    return _served(named) if len({id(profile.family) for profile in named}) == 1 else []
 
 
 def _served(versions: list[Profile]) -> list[Profile]:
@@ -75,14 +87,9 @@ def _served(versions: list[Profile]) -> list[Profile]:
     return [p for p in versions if states[p]] or [p for p in versions if states[p] is None] or versions
 
 
-def _names(profile: Profile, strip: bool) -> set[tuple[str, ...]]:
-    names = {_words(name) for name in profile.own_names | profile.family_names}
-    return {_core(words) for words in names} if strip else names
-
-
-def _words(name: str) -> tuple[str, ...]:
+def _words(name: str) -> _Words:
     return tuple(re.findall(r"[^\W_]+", name.lower()))
 
 
-def _core(words: tuple[str, ...]) -> tuple[str, ...]:
+def _core(words: _Words) -> _Words:
     return tuple(word for word in words if word not in _JOB_WORDS)

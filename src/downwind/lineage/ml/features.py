@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from downwind.importers.facts import Column, ViewFacts, read_facts
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
-from downwind.lineage.links import Columns, Flow, Link, source_columns
+from downwind.lineage.links import Columns, Link, source_columns
 from downwind.lineage.ml.matching import Matcher
 from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
 from downwind.support.urns import name_of, parts_of, unescape
@@ -131,12 +131,13 @@ def spellings(features: Iterable[Asset]) -> frozenset[str]:
 def _columns(view: View, feature: Asset, match: Match) -> Columns | None:
     name, table = name_of(feature.urn), match.table
     if stated := source_columns(feature):
-        return {table.column(column): [Flow(None)] for column in stated}
+        return match.only(stated)
     if view.facts:
         return match.columns([view.facts.columns[name], *view.facts.keys]) if name in view.facts.columns else None
     if not view.copies_columns or not table.columns:
         return None
     if table.column(name) in table.columns:
-        return {table.column(name): [Flow(None)]}
+        return match.only([name])
     # Renamed by a mapping that the connector drops: it is one of the columns that no other feature is named after.
-    return {column: [Flow(None, "table")] for column in table.columns if column.lower() not in lowered(view.features)}
+    claimed = lowered(view.features)
+    return match.only([name], [column for column in table.columns if column.lower() not in claimed])

@@ -49,8 +49,7 @@ class Models:
 
     def __init__(self, assets: Assets, names: Names, config: Config) -> None:
         self._declarations = Declarations(config.models, assets, names)
-        self._exposures: dict[Profile, list[Exposure]] = {}
-        profiles = self._profiles(assets)
+        profiles, self._exposures = self._profiles(assets)
         self.gaps, self.notes = self._declarations.gaps, self._declarations.notes
 
         matcher = Matcher(assets, names)
@@ -59,7 +58,8 @@ class Models:
         self._inputs = Inputs(assets, matcher, [profile for profile in profiles if not profile.declared.ignore])
         self._stand_ins = list(self._features.stand_ins)
         self._models = {p.asset: self._describe(p) for p in sorted(profiles, key=lambda p: p.asset.urn)}
-        self._exposed = {exposure.asset for own in self._exposures.values() for exposure in own}
+        self._described = {exposure.asset for own in self._exposures.values() for exposure in own}
+        self._described.update(self._features.links, (link.upstream for link in self._stand_ins))
         self._links_from: dict[Asset, list[Link]] = {}
         for links in (*(model.links for model in self), *self._features.links.values(), self._stand_ins):
             for link in links:
@@ -73,8 +73,8 @@ class Models:
         return self._models.get(asset) or Model(asset)
 
     def describes(self, asset: Asset) -> bool:
-        """Whether the links from here replace those that the catalog states into this feature or exposure."""
-        return asset in self._features.links or asset in self._exposed
+        """Whether the links from here replace those that the catalog states into a feature, exposure or stand-in."""
+        return asset in self._described
 
     def links_from(self, asset: Asset) -> list[Link]:
         return self._links_from.get(asset, [])
@@ -82,20 +82,18 @@ class Models:
     def links_into(self, asset: Asset) -> list[Link]:
         return self._features.links.get(asset) or self[asset].links
 
-    def _profiles(self, assets: Assets) -> list[Profile]:
+    def _profiles(self, assets: Assets) -> tuple[list[Profile], dict[Profile, list[Exposure]]]:
         """The registered models, then those known only from a declaration, then those known only from an exposure."""
         profiles = read_profiles(assets)
         self._declarations.apply(profiles)
         declared = self._declarations.unregistered(profiles)
         self._declarations.apply(declared)
         profiles += declared
-        for exposure in read_exposures(assets):
-            for profile, tied in tie(exposure, profiles, assets).items():
-                self._exposures.setdefault(profile, []).append(tied)
-        exposed = [profile for profile in self._exposures if profile not in profiles]
+        exposures = tie(read_exposures(assets), profiles, assets)
+        exposed = list(exposures.keys() - profiles)
         self._declarations.apply(exposed)
         self._declarations.report_unmatched(profiles + exposed)
-        return profiles + exposed
+        return profiles + exposed, exposures
 
     def _describe(self, profile: Profile) -> Model:
         declared, exposures = profile.declared, self._exposures.get(profile, [])

@@ -38,6 +38,10 @@ class Profile:
         return next(iter(stated + self.asset.texts(_PROPERTIES, "version.versionTag")), "")
 
     @cached_property
+    def names(self) -> frozenset[str]:
+        return self.own_names | self.family_names
+
+    @cached_property
     def own_names(self) -> frozenset[str]:
         """The names of this very version, in lower case."""
         numbered = (f"{name}/{self.version}" for name in self.family_names if self.version)

@@ -54,10 +54,17 @@ class Match:
             origins = self.origins(name)
             if origins is None and not self.table.columns:
                 return None
-            # A column that the table does not have was made from some that it does.
-            found = found | dict.fromkeys(origins, by) if origins is not None else self._all() | found
+            if origins is None:
+                # It was made from columns that the table has, or the catalog's schema is of another day.
+                found = self._all() | found
+            found |= dict.fromkeys([self.table.column(name)] if origins is None else origins, by)
         rows: dict[str, By] = dict.fromkeys(self.query.row_columns(self.table), "rows") if self.query else {}
         return {name: [Flow(None, by)] for name, by in (found | rows).items()}
+
+    def only(self, read: Collection[str], perhaps: Collection[str] = ()) -> Columns:
+        """Just these columns of the table, for when one that it lacks is known to come from elsewhere."""
+        flows = {name: Flow(None, "table") for name in perhaps} | {name: Flow(None) for name in read}
+        return {self.table.column(name): [flow] for name, flow in sorted(flows.items())}
 
     def origins(self, name: str) -> list[str] | None:
         """None if the column is not known to be in the reading's source."""

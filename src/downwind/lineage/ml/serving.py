@@ -52,9 +52,9 @@ class Serving(Side):
                 self._trained_on if len(self._trained_on - held) <= 1 < len(self._trained_on & held) else frozenset()
             )
         for match in matches:
-            own = taken & lowered(match.table.columns) if match.table.columns else taken
+            has_some = taken & lowered(match.table.columns) if match.table.columns else taken
             # A table with none of them is there for some other reason, such as choosing whom to score.
-            columns = match.columns(own) if own else None
+            columns = match.only(taken) if has_some else None
             self.links.append(
                 Link(match.table, profile.asset, via, columns, "serving", match.evidence, match.confidence)
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from downwind.importers.facts import Column, Source
 from downwind.lineage.asset import Asset
-from downwind.lineage.links import Columns, Flow, Link
+from downwind.lineage.links import Columns, Link
 from downwind.lineage.ml.column_sets import best_fits
 from downwind.lineage.ml.features import Features, View, spellings
 from downwind.lineage.ml.inputs import Input, Inputs
@@ -62,10 +62,8 @@ class Training(Side):
 
     def _columns_read(self, reading: Reading, match: Match) -> Columns | None:
         profile, held = self._profile, lowered(column.name for column in _columns_of(reading, match))
-        if profile.declared.columns:
-            wanted = profile.signature | self.label.surely
-            perhaps = self.label.perhaps & reading.column_names
-            return match.columns(wanted & held if held else wanted, perhaps)
+        if profile.declared.columns and not match.query:
+            return match.only(profile.signature | self.label.surely, self.label.perhaps & reading.column_names)
         # A signature with a column that is in no input was engineered from them, and says nothing of which were used.
         if profile.signature and held and profile.signature <= lowered(column.name for column in self._columns):
             return match.columns((profile.signature | self.label.surely) & held, self.label.perhaps & held)
@@ -81,7 +79,7 @@ class Training(Side):
             return None
         label = stated_label(self._profile, lowered(table.columns))
         found = {name: flows for columns in crossing for name, flows in (columns or {}).items()}
-        return found | {table.column(name): [Flow(None)] for name in label}
+        return found | dict(Match(table).only(label))
 
     def _through_features(self) -> None:
         """Inputs that match no table may have been assembled by the feature store."""
@@ -132,7 +130,7 @@ class Training(Side):
             held = lowered(match.table.columns)
             if found := held.intersection([*surely, *perhaps]):
                 evidence = f"{reading.label} has {listing(sorted(found))}, as has the source of its features"
-                columns = Match(match.table).columns(held.intersection(surely), held.intersection(perhaps))
+                columns = match.only(held.intersection(surely), held.intersection(perhaps))
                 self.links.append(Link(match.table, self._profile.asset, via, columns, "training", evidence, WEAK))
                 missing -= found
         if missing and not any(each.reading.source.query for each, _ in self._sources):

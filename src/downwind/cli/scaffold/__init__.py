@@ -1,0 +1,1 @@
+"""What `downwind init` finds in a repository, and the files that it writes from that."""

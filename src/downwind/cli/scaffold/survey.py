@@ -1,0 +1,111 @@
+"""Looks at a repository. It reads files and runs none of them."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from downwind.catalog.datahub import configured_url
+from downwind.config.review import ReviewSettings
+from downwind.errors import InputError, ProjectError
+from downwind.importers.feast.registry import SETTINGS_FILE
+from downwind.project import open_project
+from downwind.project.dbt.packages import PROJECT_FILE
+from downwind.project.files import repository_root
+from downwind.support.files import read_text
+from downwind.support.words import listing
+
+_DEPTH = 4
+_NOT_OURS = frozenset({"dbt_modules", "dbt_packages", "mlruns", "node_modules", "site-packages", "target", "venv"})
+_DEPENDENCIES = re.compile(
+    r"requirements.*\.(?:txt|in)|pyproject\.toml|setup\.(?:cfg|py)|Pipfile|(?:conda|environment)\.ya?ml"
+)
+_GITHUB = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Folders are relative to `root`, with forward slashes. `platform` is None when `dialect` is only a guess."""
+
+    root: Path
+    project: str
+    is_dbt: bool
+    dialect: str
+    platform: str | None
+    feast: tuple[str, ...]
+    uses_mlflow: bool
+    uses_datahub: bool
+    on_gitlab: bool
+
+
+def survey(folder: Path) -> Survey:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.", "Give the folder of the dbt project or of the SQL files.")
+    folder = folder.resolve()
+    root = repository_root(folder) or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
+    files = list(_files(root))
+    projects = [file.parent for file in files if file.name == PROJECT_FILE]
+    place = _project_folder(folder, projects, root)
+    project = open_project(place, ReviewSettings())
+    if place not in projects and not project.names():
+        raise ProjectError(f"{folder} holds no dbt project and no SQL.", "Give the folder that does.")
+    remote = _remote(root)
+    return Survey(
+        root=root,
+        project=place.relative_to(root).as_posix(),
+        is_dbt=place in projects,
+        dialect=project.dialect,
+        platform=project.platform,
+        feast=tuple(file.parent.relative_to(root).as_posix() for file in files if file.name == SETTINGS_FILE),
+        uses_mlflow=bool(os.environ.get("MLFLOW_TRACKING_URI")) or any(map(_mentions_mlflow, files)),
+        uses_datahub=configured_url() is not None,
+        on_gitlab="github" not in remote and ("gitlab" in remote or (root / ".gitlab-ci.yml").exists()),
+    )
+
+
+def own_action() -> str | None:
+    """`OWNER/REPOSITORY@REF` of the GitHub repository that this copy of downwind was installed from."""
+    installed = json.loads(distribution("downwind").read_text("direct_url.json") or "{}")
+    url, revision = installed.get("url", ""), installed.get("vcs_info", {}).get("commit_id", "main")
+    if url.startswith("file:"):
+        url = _remote(Path(url2pathname(urlsplit(url).path)))
+    return f"{found[1]}@{revision}" if (found := _GITHUB.search(url)) else None
+
+
+def _project_folder(folder: Path, projects: list[Path], root: Path) -> Path:
+    around = [project for project in projects if folder.is_relative_to(project)]
+    below = [project for project in projects if project.is_relative_to(folder)]
+    if not around and len(below) > 1:
+        names = listing(project.relative_to(root).as_posix() for project in below)
+        raise ProjectError(f"There are several dbt projects here: {names}.", "Name one: downwind init FOLDER.")
+    return (around[-1:] or below or [folder])[0]
+
+
+def _files(root: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(root):
+        deep = len(Path(folder).relative_to(root).parts) >= _DEPTH
+        inner[:] = () if deep else sorted(name for name in inner if name not in _NOT_OURS and not name.startswith("."))
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+def _mentions_mlflow(file: Path) -> bool:
+    if file.name in ("MLproject", "mlflow.db"):
+        return True
+    try:
+        return bool(_DEPENDENCIES.fullmatch(file.name)) and "mlflow" in read_text(file).lower()
+    except InputError:
+        return False
+
+
+def _remote(folder: Path) -> str:
+    try:
+        command = ["git", "config", "--get", "remote.origin.url"]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace").stdout.strip()
+    except OSError:
+        return ""

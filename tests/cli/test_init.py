@@ -1,0 +1,127 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from downwind.cli.scaffold import survey
+from downwind.config import load_config
+from tests.support.cli import report, run
+from tests.support.http import Reply, serve
+from tests.support.needs import ROOT, program
+from tests.support.repos import commit, dbt_files, git, repository, write
+
+WORKFLOW = Path(".github/workflows/downwind.yml")
+MODELS = {"models/trips.sql": "select 1 as km, 2 as stops", "models/live.sql": "select km from {{ ref('trips') }}"}
+ML = {"train/requirements.txt": "MLflow==3", "features/feature_store.yaml": "project: fleet"}
+
+
+def start(more=(), folder="the warehouse"):
+    repository(".", {f"{folder}/{name}": text for name, text in dbt_files(MODELS).items()} | dict(more))
+
+
+def init(*options):
+    done = run("init", *options)
+    assert done.exit_code == 0, done.stderr
+    return done.stderr
+
+
+def last_step():
+    return yaml.safe_load(WORKFLOW.read_text())["jobs"]["review"]["steps"][-1]
+
+
+def test_the_settings_work_for_a_review():
+    start()
+    assert "Found a dbt project in the warehouse." in init()
+    assert (load_config().review.project, load_config().review.dialect) == ("the warehouse", "duckdb")
+    write(".", {"the warehouse/models/trips.sql": "select 2 as stops"})
+    assert report("review", "--base", "main")["broken_models"] == ["live"]
+    assert run("doctor").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("more", "variables", "inputs"),
+    [({}, {}, {"extras"}), (ML, {}, {"extras", "load"}), (ML, {"DATAHUB_GMS_URL": "http://127.0.0.1:9"}, {"write"})],
+)
+def test_the_workflow_fits_the_repository_and_the_action(monkeypatch, more, variables, inputs):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    start(more)
+    init("--action", "acme/downwind@v1")
+    assert (last_step()["uses"], set(last_step()["with"])) == ("acme/downwind@v1", inputs)
+
+    write(".", {"action.yml": (ROOT / "action.yml").read_text()})
+    WORKFLOW.write_text(WORKFLOW.read_text().replace("acme/downwind@v1", "./"))
+    linted = subprocess.run([program("actionlint", ROOT / ".tools/actionlint/bin")], capture_output=True, text=True)
+    assert (linted.returncode, linted.stdout) == (0, "")
+
+
+def mlflow(request):
+    dataset = {"name": "df", "source_type": "duckdb", "source": '{"table": "analytics.trips"}'}
+    replies = {
+        "registered-models/search": {"registered_models": [{"name": "eta"}]},
+        "model-versions/search": {
+            "model_versions": [{"name": "eta", "version": "1", "run_id": "r", "current_stage": "Production"}]
+        },
+        "runs/get": {"run": {"info": {"run_id": "r"}, "inputs": {"dataset_inputs": [{"dataset": dataset}]}}},
+    }
+    return Reply(replies.get(request.path.removeprefix("/api/2.0/mlflow/"), "flavors: {}"))
+
+
+def test_the_gitlab_job_builds_a_catalog_and_finds_the_model():
+    start(ML | {".gitlab-ci.yml": ""})
+    assert "include: .gitlab/downwind.yml" in init()
+    commit(".", {})
+    git(".", "switch", "--quiet", "--create", "feature")
+    commit(".", {"the warehouse/models/trips.sql": "select 1 as km"})
+    _, *commands, review = yaml.safe_load(Path(".gitlab/downwind.yml").read_text())["downwind:review"]["script"]
+    with serve(mlflow) as url:
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        variables = {"PATH": path, "MLFLOW_TRACKING_URI": url, "CI_MERGE_REQUEST_DIFF_BASE_SHA": "main"}
+        subprocess.run([program("bash"), "-ec", "\n".join(commands)], env=os.environ | variables, check=True)
+    found = report(*review.split()[1:2], "--base", "main")
+    assert (found["impacts"][0]["name"], found["impacts"][0]["severity"], found["gaps"]) == ("eta_1", "critical", [])
+
+
+def test_nothing_is_overwritten():
+    start({"downwind.toml": 'fail_on = "low"'})
+    assert "Kept downwind.toml" in init("--ci", "none")
+    assert (Path("downwind.toml").read_text(), WORKFLOW.exists()) == ('fail_on = "low"', False)
+
+
+def test_plain_sql():
+    repository(".", {"sql/trips.sql": "create table trips as select 1 as km;"})
+    assert "Found SQL files in sql." in init("sql")
+    assert load_config().review.dialect is None
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [({"README.md": ""}, "SQL"), ({"a/dbt_project.yml": "", "b/dbt_project.yml": ""}, "a and b")],
+)
+def test_with_no_one_project_nothing_is_written(files, said):
+    repository(".", files)
+    done = run("init")
+    assert (done.exit_code, said in done.stderr, Path("downwind.toml").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("installed", "action"),
+    [
+        ('{"url": "https://github.com/acme/downwind.git", "vcs_info": {"commit_id": "abc"}}', "acme/downwind@abc"),
+        ('{"url": "HERE"}', "acme/fork@main"),
+        (None, "YOUR-ORG/downwind@main"),
+    ],
+)
+def test_the_action_is_where_downwind_came_from(monkeypatch, installed, action):
+    class Distribution:
+        def read_text(self, _):
+            return installed and installed.replace("HERE", Path.cwd().as_uri())
+
+    monkeypatch.setattr(survey, "distribution", lambda _: Distribution())
+    start()
+    git(".", "remote", "add", "origin", "git@github.com:acme/fork.git")
+    assert ("YOUR-ORG" in init()) == (installed is None)
+    assert last_step()["uses"] == action

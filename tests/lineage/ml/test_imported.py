@@ -1,0 +1,118 @@
+"""What is known only when MLflow and Feast are read directly: sources, signatures, mappings and services."""
+
+import pytest
+
+from downwind.importers.facts import Source
+from tests.support.ml import Stack, logged
+
+FRAME = "trip_id:long city:string km stops:long tip late:boolean"
+COLUMNS = ["trip_id", "city", "km", "stops", "tip", "late"]
+
+
+@pytest.fixture
+def stack():
+    stack = Stack()
+    stack.table("fleet.marts.trips", " ".join(COLUMNS))
+    return stack
+
+
+def used(stack, model="eta_1", table="marts.trips", columns=COLUMNS):
+    """The columns that reach the model, with a `?` on those that only may."""
+    hits = {column: stack.hits(table, column).get(model) for column in columns}
+    return " ".join(column + ("" if hit.certain else "?") for column, hit in hits.items() if hit)
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        ({"predicts": "bool"}, "km late"),
+        ({"predicts": "<U8"}, "city km"),
+        ({"predicts": "int64"}, "km stops? late?"),
+        ({"predicts": "float64"}, "km stops? tip? late?"),
+        ({}, "city? km stops? tip? late?"),
+        ({"hints": {"target_col": "tip"}}, "km tip"),
+        ({"hints": {"target": "prod"}, "predicts": "bool"}, "km late"),
+    ],
+)
+def test_the_signature_and_the_label_count(stack, facts, expected):
+    stack.imported("eta", logged("df", FRAME, table="fleet.marts.trips"), signature="km", **facts)
+    assert used(stack) == expected
+
+
+def test_an_input_of_another_version_is_not_the_label(stack):
+    frame = logged("df", FRAME, table="fleet.marts.trips")
+    stack.imported("eta", frame, signature="km", predicts="int64")
+    stack.imported("eta", frame, number=2, signature="km stops")
+    assert used(stack) == "km late"
+
+
+def test_a_signature_of_engineered_columns_narrows_nothing(stack):
+    stack.imported("eta", logged("df", "city km late", table="fleet.marts.trips"), signature="km city_is_oslo")
+    assert used(stack) == "city km late"
+
+
+def test_a_query_is_followed_by_column(stack):
+    query = "with t as (select * from `fleet.marts.trips`) select km * 1000 as metres, late from t where city = 'Oslo'"
+    stack.imported("eta", logged("df", "metres late:boolean", query=query), signature="metres")
+    assert used(stack) == "city km late"
+
+
+def test_a_query_that_does_not_parse_leaves_training_unknown(stack):
+    stack.imported("eta", logged("df", query="select km from (fleet.ma..."))
+    stack.exposure("eta", [stack.table("fleet.marts.live", "km")])
+    assert (stack.usage("trips"), stack.usage("live")) == ({}, {"eta_1": "unknown"})
+
+
+def test_the_source_is_believed_before_the_logged_name(stack):
+    stack.table("fleet.raw.survey", "km late")
+    stack.imported("eta", logged("trips", "km late", path="fleet.raw.survey"))
+    assert (stack.usage("survey"), stack.usage("trips")) == ({"eta_1": "trained"}, {})
+
+
+def test_a_test_set_that_is_not_found_leaves_training_known(stack):
+    stack.imported("eta", logged("df", table="fleet.marts.trips"), logged("audit", context="eval", path="x.csv"))
+    stack.exposure("eta", [stack.table("fleet.marts.live", "km")])
+    assert stack.usage("live") == {"eta_1": "inference"}
+
+
+@pytest.fixture
+def pace(stack):
+    source = (Source("file", path="../data/trips.parquet"),)
+    columns = {"km": "km", "halts": "stops", "tip": "tip"}
+    stack.view("pace", "km halts tip", sources=source, columns=columns, keys=("trip_id",), services={"s": ("km",)})
+    stack.view("derived", "per_km", derived_from={"pace": ("halts",)}, services={"s": ("per_km",)})
+    return stack
+
+
+def test_feast_references_cross_a_field_mapping_and_find_the_label(pace):
+    frame = logged("feast_training_data", "trip_id:long halts late:boolean", path="feast.get_historical_features")
+    pace.imported("eta", frame, signature="halts", feast_features=("pace:halts", "pace:tip"))
+    assert used(pace) == "trip_id stops late?"
+    assert pace.usage("trips", "stops") == {"eta_1": "trained"}
+
+
+def test_a_label_in_no_table_leaves_training_unknown(pace):
+    pace.imported("eta", logged("frame", "halts rating"), signature="halts", feast_features=("pace:halts",))
+    pace.exposure("eta", [pace.table("fleet.marts.live", "halts")])
+    assert pace.usage("live", "halts") == {"eta_1": "unknown"}
+
+
+@pytest.mark.parametrize("signature", ["km per_km", "pace__km derived__per_km"])
+def test_a_service_serves_the_model_whose_signature_it_is(pace, signature):
+    pace.table("fleet.raw.survey", "km per_km")
+    pace.imported("eta", logged("df", table="fleet.raw.survey"), signature=signature)
+    pace.imported("smaller", logged("df", table="fleet.raw.survey"), signature="km")
+    assert pace.usage("trips", "stops") == {"eta_1": "inference"}
+    assert pace.usage("trips", "tip") == {}
+
+
+def test_a_view_on_a_query(stack):
+    source = Source("bigquery", query="select trip_id, km / 1.6 as miles, tip from fleet.marts.trips")
+    stack.view("pace", "miles tip", sources=(source,), columns={"miles": "miles", "tip": "tip"})
+    stack.imported("eta", feast_features=("pace:miles",))
+    assert used(stack) == "km"
+
+
+def test_a_column_still_counts_when_the_catalog_was_loaded_after_it_was_dropped(stack):
+    stack.imported("eta", logged("df", "km gone late:boolean", table="fleet.marts.trips"), signature="km gone")
+    assert stack.usage("trips", "gone") == {"eta_1": "trained"}
