@@ -130,15 +130,15 @@ def test_a_table_that_stalls_and_catches_up_is_followed(between_rounds, tmp_path
     build.model("fares", trained_on=[build.table("main.mart", columns, [raw], platform="sqlite")], deployed=True)
     (tmp_path / "downwind.toml").write_text('[warehouses]\nsqlite = "sqlite:///warehouse.db"')
 
-    def load(table, day):
+    def load(table, days):
         with closing(sqlite3.connect("warehouse.db")) as db, db:
             db.execute(f"CREATE TABLE IF NOT EXISTS {table} (loaded_at TIMESTAMP)")
-            db.execute(f"INSERT INTO {table} VALUES (datetime('now', '{day} days'))")
+            db.executemany(f"INSERT INTO {table} VALUES (datetime('now', ?))", [(f"{day} days",) for day in days])
 
-    for day in range(-20, -8):
-        load("raw", day)
-        load("mart", day)
-    between_rounds(lambda: load("raw", 0), nothing, lambda: load("mart", 0))
+    earlier, lately = range(-20, -8), range(-8, 1)
+    load("raw", earlier)
+    load("mart", earlier)
+    between_rounds(lambda: load("raw", lately), nothing, lambda: load("mart", lately))
     result = cli.run("watch", "--catalog", build.save())
     expected = ["drift watching", "freshness watching", "freshness new critical", "freshness resolved"]
     assert events(result.stdout) == expected, result.stdout

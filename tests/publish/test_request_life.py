@@ -1,0 +1,62 @@
+"""A real git repository goes through a pull request's life, by way of the command line."""
+
+from tests.support import cli
+from tests.support.github import FORK_TOKEN
+from tests.support.repos import commit, git
+from tests.support.shop import incidents, trips
+
+
+def test_one_comment_and_one_incident_follow_a_request(forge, slack, repository, export, tmp_path):
+    def job(*options):
+        forge.head = git(repository, "rev-parse", "HEAD")
+        export(forge.environment(tmp_path) | {"CI_MERGE_REQUEST_DIFF_BASE_SHA": git(repository, "rev-parse", "main")})
+        result = cli.run("review", "--comment", "--write", "--notify", *options)
+        assert len(forge.comments) == 1, result.stderr
+        return result.exit_code, incidents(repository / ".downwind" / "catalog.db"), len(slack.messages)
+
+    assert job() == (1, ["ACTIVE"], 1)
+    assert "fare_model" in forge.bodies[0]
+
+    commit(repository, trips("id, fare, 1 as version"))
+    assert job() == (1, ["ACTIVE"], 1)
+    assert forge.head[:12] in forge.bodies[0]
+
+    commit(repository, trips("id, miles, fare, 1 as version"))
+    assert job() == (0, ["RESOLVED"], 2)
+    assert "fare_model" not in forge.bodies[0]
+
+    commit(repository, trips("id, fare"))
+    assert job() == (1, ["ACTIVE"], 3)
+
+    assert job("--closed") == (0, ["RESOLVED"], 4)
+    assert "is closed" in forge.bodies[0]
+    assert forge.writes.count("POST") == 1
+
+
+def test_a_fork_is_reviewed_against_the_local_catalog_and_keeps_its_verdict(github, repository, export, tmp_path):
+    export({"GITHUB_TOKEN": FORK_TOKEN, "DATAHUB_GMS_URL": "", "DATAHUB_GMS_TOKEN": ""})
+    result = cli.run("review", "--comment")
+    assert (result.exit_code, result.stderr.count("Could not comment")) == (1, 1)
+    assert "fare_model" in (tmp_path / "summary.md").read_text(encoding="utf-8")
+    assert cli.run("review", "--comment", "--fail-on", "never").exit_code == 0
+
+
+def test_annotations_leave_a_report_on_stdout_whole(github, repository):
+    assert cli.report("review", "--comment")["status"] == "findings"
+    assert "::error file=models/trips.sql" in cli.run("review", "--comment").stderr
+
+
+def test_a_shallow_clone_is_told_to_deepen_and_gets_no_comment(github, repository, tmp_path, monkeypatch):
+    git(repository, "switch", "--quiet", "main")
+    commit(repository, {"models/other.sql": "select 1 as one"})
+    git(tmp_path, "clone", "--depth=1", "--no-single-branch", "--branch=feature", repository.as_uri(), "shallow")
+    monkeypatch.chdir(tmp_path / "shallow")
+    result = cli.run("review", "--comment")
+    assert (result.exit_code, github.requests) == (2, [])
+    assert "fetch-depth: 0" in result.stderr
+
+
+def test_a_failed_narration_leaves_the_whole_report(repository):
+    plain, narrated = cli.run("review", "--base", "main"), cli.run("review", "--base", "main", "--narrate")
+    assert (narrated.exit_code, narrated.stdout) == (1, plain.stdout)
+    assert "GROQ_API_KEY" in narrated.stderr
