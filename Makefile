@@ -7,7 +7,7 @@ TOOLS := $(patsubst tests/environments/%.txt,.tools/%/.installed,$(wildcard test
 export DATAHUB_TELEMETRY_ENABLED := false
 export DO_NOT_TRACK := 1
 
-.PHONY: demo demo-live test lint check tools
+.PHONY: demo demo-live test lint check docs tools
 
 demo: .venv/.installed
 	$(BIN)/downwind demo
@@ -25,6 +25,9 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 check: lint test
+
+docs: .venv/.installed-dev
+	$(BIN)/python -m tests.support.docs
 
 tools: $(TOOLS)
 

@@ -24,6 +24,14 @@ def _remember_verbose(ctx: click.Context, _: click.Parameter, verbose: bool) -> 
         LOGGER.setLevel(logging.DEBUG)
 
 
+def _by_platform(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = [written.partition("=") for written in given]
+    if not all(platform and url and "://" not in platform for platform, _, url in pairs):
+        # The value is not quoted back, since it may hold a password.
+        raise click.BadParameter("write PLATFORM=URL, such as postgres=postgresql://user@host/database")
+    return {platform.strip(): url for platform, _, url in pairs}
+
+
 def _together(*options: Decorator) -> Decorator:
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
         for option in reversed(options):
@@ -48,6 +56,14 @@ verbose = click.option(
     "-v", "--verbose", is_flag=True, expose_value=False, callback=_remember_verbose, help="Show logs and tracebacks."
 )
 output = click.option("-o", "--output", type=FILE, help="Write to this file, not to stdout.")
+warehouses = click.option(
+    "--warehouse",
+    "warehouses",
+    multiple=True,
+    metavar="PLATFORM=URL",
+    callback=_by_platform,
+    help="Where a platform's tables are. Repeat it for each.",
+)
 
 #: Passes `catalog` and `config_file`.
 common = _together(

@@ -11,24 +11,9 @@ if TYPE_CHECKING:
     from downwind.report import Gap
 
 
-def _by_platform(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = [written.partition("=") for written in given]
-    if not all(platform and url and "://" not in platform for platform, _, url in pairs):
-        # The value is not quoted back, since it may hold a password.
-        raise click.BadParameter("write PLATFORM=URL, such as postgres=postgresql://user@host/database")
-    return {platform.strip(): url for platform, _, url in pairs}
-
-
 @click.command("freshness")
 @click.argument("models", nargs=-1, metavar="[MODEL|TABLE]...")
-@click.option(
-    "--warehouse",
-    "warehouses",
-    multiple=True,
-    metavar="PLATFORM=URL",
-    callback=_by_platform,
-    help="Where a platform's tables are. Repeat it for each.",
-)
+@options.warehouses
 @click.option("--threshold", metavar="DURATION", help="How far a table may trail its upstream.  [default: 1d]")
 @click.option("--max-age", metavar="DURATION", help="Also hold sources against the clock.")
 @click.option("--as-of", metavar="TIME", help="Take this for the time now; UTC unless it has an offset.")
