@@ -86,9 +86,15 @@ def test_a_click_on_an_asset_shows_its_paths_and_sql(show):
     assert page.locator(".panel:visible a.out").get_attribute("href").startswith("https://hub.example/mlModels/")
 
 
+def test_a_click_on_the_cause_shows_the_edit(show):
+    page = show(reports.review_report())
+    node(page, "stg_trips").click()
+    assert "trip_distance * 1.609" in panel(page)
+
+
 def test_the_keyboard_reaches_and_selects_an_asset(show):
     page = show(reports.review_report())
-    for key in ("Tab", "Tab", "ArrowLeft", "ArrowDown", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "ArrowLeft", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     assert panel(page).startswith("tip_model")
     assert "confidence 80%" in panel(page)

@@ -159,6 +159,20 @@ def test_five_hundred_findings_are_cut_short_and_counted():
     assert lines[-1] == "  and 482 more (7 high, 450 medium, 25 low); --format json has them all"
 
 
+def test_many_idle_models_do_not_hide_a_worse_dashboard():
+    cause = hop("t", by="cause")
+    idle = [impact("medium", (cause, hop(f"m{number}", type="mlModel")), deployed=False) for number in range(20)]
+    shown = words(reaching(*idle, impact("high", (cause, hop("Board", type="dashboard")))))
+    assert "high Board dashboard Also 13 ML models (medium)" in shown
+    assert "└→ Board" in shown
+
+
+def test_a_command_in_the_advice_is_not_broken_across_lines():
+    advice = ("If this change is really meant, then accept it with `downwind drift --ack 'Order Total'`.",)
+    report = with_findings(reports.clean_report(), finding("t", "It changes", [], advice=advice))
+    assert text(report, width=80).splitlines()[-1].strip() == "`downwind drift --ack 'Order Total'`."
+
+
 def test_impact_names_the_tables_too():
     assert "3 tables (low): int_trips, int_speeds and trip_features" in words(reports.impact_report())
 

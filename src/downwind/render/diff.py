@@ -51,14 +51,14 @@ def _differences(old: list[str], new: list[str]) -> tuple[_Marks, _Marks]:
 
 
 def _edits(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    """The stretches that differ. Two with a single word between them read better as one."""
+    """The stretches that differ. One shared word between two of them is mostly chance, so they are joined."""
     if max(len(old), len(new)) > _MOST_TOKENS:
         return [(0, len(old), 0, len(new))]
     edits: list[tuple[int, int, int, int]] = []
     for tag, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes():
         if tag == "equal":
             continue
-        if edits and i - edits[-1][1] == 1 and len(old[i - 1]) <= 3:
+        if edits and i - edits[-1][1] == 1 and (len(old[i - 1]) <= 3 or max(i_end - i, j_end - j) > _CONTEXT):
             i, _, j, _ = edits.pop()
         edits.append((i, i_end, j, j_end))
     return edits

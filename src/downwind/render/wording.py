@@ -67,10 +67,17 @@ def by_importance(impacts: Iterable[Impact]) -> list[Impact]:
 
 
 def headliners(impacts: Iterable[Impact], limit: int) -> tuple[list[Impact], list[Impact]]:
-    """The few assets to name, and the rest. Tables are named only where no model, dashboard or chart is hit."""
+    """The few assets to name, and the rest. Tables are named only where no model, dashboard or chart is hit.
+
+    The last places go by severity alone, so that many unused models cannot hide the dashboard that matters.
+    """
     ordered = by_importance(impacts)
-    shown = min(limit, sum(map(is_consumer, ordered)) or len(ordered))
-    return ordered[:shown], ordered[shown:]
+    candidates = [impact for impact in ordered if is_consumer(impact)] or ordered
+    sure = limit - limit * 3 // 8
+    contest = sorted(candidates[sure:], key=lambda impact: -rank(impact.severity))
+    shown = by_importance([*candidates[:sure], *contest[: limit - sure]])
+    urns = {impact.urn for impact in shown}
+    return shown, [impact for impact in ordered if impact.urn not in urns]
 
 
 def census(impacts: Iterable[Impact], limit: int = len(_KINDS)) -> str:

@@ -36,8 +36,9 @@ def _hit_table(writer: Writer, impacts: Sequence[Impact]) -> str:
 
 
 def _route(writer: Writer, impact: Impact) -> str:
-    """The way there in a few words: the cause and the last step."""
-    steps = [code(writer.names.of_hop(hop), 80) for hop in impact.paths[0][:-1]] if impact.paths else []
+    """The way there in a few words: the cause, and the last table on the way."""
+    way = impact.paths[0][:-1] if impact.paths else ()
+    steps = [code(writer.names.of_hop(hop), 80) for hop in way if hop.by == "cause" or hop.type == "dataset"]
     return " → ".join(steps if len(steps) <= 2 else (steps[0], "…", steps[-1]))
 
 
@@ -57,10 +58,11 @@ def findings_section(writer: Writer) -> str:
 
 def _cause(writer: Writer, finding: Finding) -> str:
     is_alone = len(open_findings(writer.report)) == 1
+    severity = "" if is_alone else f"{icon(finding.severity)} {finding.severity.capitalize()}: "
     where = (code if finding.location else prose)(origin(finding, writer.report))
     return blocks(
-        f"#### {icon(finding.severity)} {prose(finding.title, 300)}",
-        " · ".join(filter(None, (f"**{finding.severity.capitalize()}**", where))),
+        f"#### {severity}{prose(finding.title, 300)}",
+        where,
         prose(wording.explanation(finding, beside_impacts=is_alone)),
         diff_block(finding_diff(finding, writer.report, DIFF_LIMIT)),
         bullets([prose(detail) for detail in finding.details], writer.at_most(_SENTENCES)),

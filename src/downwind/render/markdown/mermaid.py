@@ -10,7 +10,7 @@ from downwind.render.safety import one_line
 from downwind.render.wording import is_consumer, is_model
 from downwind.report import Impact
 
-_MOST_STEPS = 14
+_MOST_STEPS = 10
 _UNSAFE = re.compile(r"[^\w ,-]|(?<![^\W_])_|_(?![^\W_])")
 # Pale fills with dark text read on GitHub's light and dark themes alike.
 _CLASSES = {

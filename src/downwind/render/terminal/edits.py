@@ -3,7 +3,7 @@
 from downwind.render.definitions import other_edits, outcome, revision, term_diff
 from downwind.render.diff import Diff, Piece
 from downwind.render.safety import printable
-from downwind.render.terminal.page import Page, Row, Span, joined, span
+from downwind.render.terminal.page import Page, Row, Span, bullets, joined, span
 from downwind.report import Report
 from downwind.support.words import listing
 
@@ -44,7 +44,7 @@ def write_other_edits(page: Page, report: Report) -> None:
         page.write(Span(f"[{term.verdict}] ", "incomplete"), *title, hang="  ")
         page.write(Span(f"It {outcome(term)}."), lead=[Span("  ")])
         write_diff(page, term_diff(term, diff_limit(page)))
-        page.field("Note", [Row([span(reason, limit=300)]) for reason in term.reasons[:_REASONS]])
+        page.field("Note", bullets(term.reasons, _REASONS))
     for heading, terms in (("Also to read", notable[_IN_FULL:]), ("Same meaning", harmless)):
         if terms:
             page.blank()

@@ -3,7 +3,7 @@
 from downwind.render.definitions import finding_diff, origin
 from downwind.render.names import Names
 from downwind.render.terminal.edits import diff_limit, write_diff
-from downwind.render.terminal.page import MARGIN, Page, Row, Span, cells, joined, padded, span
+from downwind.render.terminal.page import MARGIN, Page, Row, Span, bullets, cells, joined, padded, span
 from downwind.render.terminal.tree import path_rows
 from downwind.render.verdict import open_findings
 from downwind.render.wording import (
@@ -25,7 +25,7 @@ _IN_FULL = 4
 _BY_TITLE = 15
 _ASSETS = 8
 _ASSETS_WHEN_ASKED_FOR = 40  # to `impact`, the assets are the answer
-_SENTENCES = 6
+_SENTENCES = 12
 _MODEL_FACTS = 48
 
 
@@ -54,21 +54,14 @@ def _write_finding(page: Page, finding: Finding, report: Report, names: Names) -
     if explanation(finding):
         page.write(span(explanation(finding)), lead=[Span("  ")])
     write_diff(page, finding_diff(finding, report, diff_limit(page)))
-    page.field("Note", _sentences(finding.details))
+    page.field("Note", bullets(finding.details, _SENTENCES))
     shown, rest = headliners(finding.impacts, _ASSETS_WHEN_ASKED_FOR if report.check == "impact" else _ASSETS)
     page.field("Hits", _asset_rows(page, shown, names))
     page.field("Also", _named(rest, names) if report.check == "impact" else _counted(rest))
     page.field("Path", path_rows(shown, names))
     page.field("Why", _clause_rows(shown))
-    page.field("Do", _sentences(finding.advice))
+    page.field("Do", bullets(finding.advice, _SENTENCES))
     page.field("Tell", [Row([span(short_names(finding.owners, 10))])] if finding.owners else [])
-
-
-def _sentences(sentences: tuple[str, ...]) -> list[Row]:
-    bullet = [Span("- ", "dim")] if len(sentences) > 1 else []
-    rows = [Row([span(sentence)], bullet) for sentence in sentences[:_SENTENCES]]
-    more = len(sentences) - _SENTENCES
-    return [*rows, Row([Span(f"and {more:,} more", "dim")])] if more > 0 else rows
 
 
 def _asset_rows(page: Page, impacts: list[Impact], names: Names) -> list[Row]:

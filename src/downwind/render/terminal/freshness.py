@@ -8,9 +8,8 @@ from downwind.report.freshness import FreshnessReport, TableFreshness
 from downwind.support.words import listing
 
 _TABLES = 20
-_NOTES = 3
 _HEADINGS = ("Table", "State", "Lag", "Newest row", "Catalog updated")
-_STYLES = {"fresh": "clean", "stale": "high", "empty": "high", "static": "dim", "unchecked": "medium"}
+_STYLES = {"fresh": "clean", "stale": "medium", "empty": "medium", "static": "dim", "unchecked": "medium"}
 _INDENT = " " * 5
 
 
@@ -34,9 +33,9 @@ def write_tables(page: Page, report: FreshnessReport, names: Names) -> None:
 
 
 def _cells(table: TableFreshness, names: Names) -> list[Span]:
-    style = _STYLES[table.state]
+    style = "critical" if table.root_cause else _STYLES[table.state]
     return [
-        span(names.of(table), "critical" if table.root_cause else "bold", limit=200),
+        span(names.of(table), style if table.root_cause else "bold", limit=200),
         Span(table.state.upper() if table.state in ("stale", "empty") else table.state, style),
         Span(tables.lag(table), style),
         span(moment(table.newest).removesuffix(" UTC")),
@@ -65,6 +64,6 @@ def _particulars(table: TableFreshness, sources: list[str]) -> list[Span]:
             span(tables.empty_loads(table), "high"),
             span(f"from {listing(sources, 3)}" if sources else "", "dim"),
             span(tables.chosen_column(table), "dim", limit=300),
-            *(span(note, "dim") for note in table.notes[:_NOTES]),
+            *(span(note, "dim") for note in table.notes),
         ]
     )

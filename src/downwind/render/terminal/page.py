@@ -25,6 +25,7 @@ _STYLES = {
 _NARROWEST = 40
 MARGIN = 8
 _ONE_CELL_EACH = re.compile(r"[ -~·•…→│├└]*")
+_CODE = re.compile(r"(`[^`]+`)")
 _WORD = re.compile(r" +|[^ ]+")
 
 
@@ -69,6 +70,17 @@ def joined(pieces: Iterable[Span]) -> list[Span]:
     """The pieces that are not empty, with a dot between them. Lines break at the dots where they can."""
     first, *rest = [piece for piece in pieces if piece.text] or [Span("")]
     return [first, *(part for piece in rest for part in (_DOT, piece._replace(whole=True)))] if first.text else []
+
+
+def bullets(sentences: Sequence[str], limit: int) -> list[Row]:
+    """A row for each. A command between backticks is kept on one line, to be copied."""
+    bullet = [Span("- ", "dim")] if len(sentences) > 1 else []
+    rows = [
+        Row([Span(part, whole=part.startswith("`")) for part in _CODE.split(one_line(sentence))], bullet)
+        for sentence in sentences[:limit]
+    ]
+    more = len(sentences) - limit
+    return [*rows, Row([Span(f"and {more:,} more", "dim")])] if more > 0 else rows
 
 
 class Page:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from downwind.render.names import Names
 from downwind.render.paths import Graph, Key, best_paths
 from downwind.render.terminal.page import Row, Span, span
-from downwind.render.wording import hop_sql, is_model, kind, link_note, path_total
+from downwind.render.wording import headliners, hop_sql, is_model, kind, link_note, path_total
 from downwind.report import Hop, Impact
 
 _ASSETS = 4
@@ -15,7 +15,7 @@ _SQL = 160
 
 def path_rows(impacts: list[Impact], names: Names) -> list[Row]:
     """The shortest paths to the first few of these assets."""
-    featured = impacts[:_ASSETS]
+    featured, _ = headliners(impacts, _ASSETS)
     graph = Graph(best_paths(featured, _MOST_STEPS), names)
     tree = _Tree(graph, names, {impact.urn: impact for impact in featured})
     return [row for key, hop in graph.roots.items() for row in tree.rows(key, hop, "", "")]
