@@ -1,7 +1,10 @@
 """A real git repository goes through a pull request's life, by way of the command line."""
 
+from downwind.catalog import open_catalog
+from downwind.config import Config
 from tests.support import cli
 from tests.support.github import FORK_TOKEN
+from tests.support.llm import language_model
 from tests.support.repos import commit, git
 from tests.support.shop import incidents, trips
 
@@ -60,3 +63,13 @@ def test_a_failed_narration_leaves_the_whole_report(repository):
     plain, narrated = cli.run("review", "--base", "main"), cli.run("review", "--base", "main", "--narrate")
     assert (narrated.exit_code, narrated.stdout) == (1, plain.stdout)
     assert "GROQ_API_KEY" in narrated.stderr
+
+
+def test_one_call_words_the_comment_the_incident_and_the_chat(github, slack, repository, export):
+    with language_model() as model:
+        export(model.environment("groq"))
+        result = cli.run("review", "--narrate", "--comment", "--write", "--notify")
+    assert (result.exit_code, len(model.requests)) == (1, 1)
+    with open_catalog(None, Config()) as catalog:
+        incident = str(catalog.read(catalog.search("incident")))
+    assert all("In short" in text for text in (result.stdout, github.bodies[0], slack.texts[0], incident))
