@@ -19,7 +19,10 @@ from downwind.importers.facts import Column, ModelFacts, Source, read_facts
 from downwind.importers.mlflow import client, read_mlflow, runs
 from downwind.importers.mlflow.client import Dataset, DatasetInput
 from downwind.support.urns import name_of
+from tests.support.cli import report, run
+from tests.support.datahub import datahub
 from tests.support.http import Reply, serve
+from tests.support.ml import Stack
 from tests.support.needs import tool
 
 
@@ -180,3 +183,17 @@ def test_sources(written, source):
 def test_a_cut_off_list_of_feast_features_falls_back_to_their_views():
     tags = {"feast.feature_refs": "pace:speed,ratings:st...", "feast.feature_views": "pace,ratings"}
     assert runs.feast_features(tags) == ("pace:*", "ratings:*")
+
+
+def test_what_is_written_to_datahub_survives_the_connector():
+    source = {"name": "df", "source_type": "local", "source": '{"uri": "fleet.marts.trips"}'}
+    trained = Reply({"run": {"info": {"run_id": "r1"}, "inputs": {"dataset_inputs": [{"dataset": source}]}}})
+    connector = Stack()
+    connector.table("fleet.marts.trips", "km")
+    connector.version("eta", inputs=[connector.reference("df")])
+    with registry([], get=trained) as url, datahub() as hub:
+        assert run("catalog", "load", "--mlflow", url, "--catalog", hub.url, "--write").exit_code == 0
+        hub.load(connector.proposals)
+        (model, *_) = report("impact", "trips", "--column", "km", "--catalog", hub.url)["impacts"]
+        assert (model["name"], model["usage"]) == ("eta_1", "trained")
+        assert "no change" in run("catalog", "load", "--mlflow", url, "--catalog", hub.url, "--write").stderr

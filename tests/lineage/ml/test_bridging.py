@@ -166,6 +166,12 @@ def test_ways_that_an_exposure_names_its_model(stack, name, info):
     assert stack.usage("trips") == {"eta_1": "unknown"}
 
 
+def test_an_exposure_that_mentions_one_model_is_tied_to_it(stack):
+    stack.version("late_risk")
+    stack.exposure("alerts", [dataset_urn("snowflake", "fleet.marts.trips")], description="Scored by late_risk.")
+    assert list(stack.hits("trips")) == ["late_risk_1"]
+
+
 def test_an_exposure_of_no_known_model_is_a_model(stack):
     stack.version("eta")
     stack.exposure("fraud", [dataset_urn("snowflake", "fleet.marts.trips")], maturity="high")

@@ -116,3 +116,17 @@ def test_a_view_on_a_query(stack):
 def test_a_column_still_counts_when_the_catalog_was_loaded_after_it_was_dropped(stack):
     stack.imported("eta", logged("df", "km gone late:boolean", table="fleet.marts.trips"), signature="km gone")
     assert stack.usage("trips", "gone") == {"eta_1": "trained"}
+
+
+@pytest.mark.parametrize("signature", ["", "km"])
+def test_a_stated_label_counts_though_the_run_logged_only_features(stack, signature):
+    stack.imported("eta", logged("X", "km", table="fleet.marts.trips"), signature=signature, hints={"label": "late"})
+    assert used(stack) == "km late"
+
+
+def test_the_entities_that_feast_was_given_are_found_by_their_columns(pace):
+    pace.table("fleet.marts.reviews", "trip_id seen_at rating")
+    frame = logged("frame", "trip_id:long seen_at:datetime rating halts")
+    pace.imported("eta", frame, signature="halts", predicts="float64", feast_features=("pace:halts",))
+    pace.exposure("eta", [pace.table("fleet.marts.live", "halts")])
+    assert (pace.usage("reviews", "rating"), pace.usage("live")) == ({"eta_1": "trained"}, {"eta_1": "inference"})

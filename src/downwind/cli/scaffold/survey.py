@@ -53,8 +53,6 @@ def survey(folder: Path) -> Survey:
     projects = [file.parent for file in files if file.name == PROJECT_FILE]
     place = _project_folder(folder, projects, root)
     project = open_project(place, ReviewSettings())
-    if place not in projects and not project.names():
-        raise ProjectError(f"{folder} holds no dbt project and no SQL.", "Give the folder that does.")
     remote = _remote(root)
     return Survey(
         root=root,

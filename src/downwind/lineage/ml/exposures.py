@@ -12,11 +12,13 @@ from downwind.lineage.ml.matching import NAME_AND_COLUMNS, NAME_TAIL, WEAK
 from downwind.lineage.ml.profiles import Profile, unregistered
 from downwind.support.urns import name_of, platform_of
 
-# Words that people put around a model's name to name the job that runs it.
-_JOB_WORDS = frozenset(
-    {"api", "batch", "daily", "endpoint", "inference", "job", "ml", "model", "nightly", "pipeline", "prediction"}
-    | {"predictions", "prod", "production", "score", "scores", "scoring", "service", "serving"}
+# Words that say what kind of thing a model or its job is, and not which one.
+_GENERIC_WORDS = frozenset(
+    {"api", "batch", "classifier", "daily", "endpoint", "inference", "job", "ml", "model", "nightly", "pipeline"}
+    | {"prediction", "predictions", "predictor", "prod", "production", "regressor", "score", "scores", "scoring"}
+    | {"service", "serving"}
 )
+_IDENTIFIER = re.compile(r"[^\W_]+(?:_[^\W_]+)+")
 _REGISTRY_PAGE = re.compile(r"/models/([^/?#]+)")
 
 _Words = tuple[str, ...]
@@ -60,10 +62,12 @@ def tie(exposures: Sequence[Asset], profiles: Sequence[Profile], assets: Assets)
         name, tables = name_of(asset.urn).rpartition(".")[2], assets.live(asset.neighbours("upstream"))
         page = _REGISTRY_PAGE.search("".join(asset.texts("dashboardInfo", "externalUrl")))
         spelled = [_words(name), _words(asset.name)]
+        mentioned = _IDENTIFIER.findall(" ".join(asset.texts("dashboardInfo", "description")))
         tries = (
             (_versions(by_name, [_words(unquote(page[1]))] if page else []), "links to its page", NAME_AND_COLUMNS),
             (_versions(by_name, spelled), "has its name", NAME_TAIL),
             (_versions(by_core, map(_core, spelled)), "is named after it", WEAK),
+            (_versions(by_name, map(_words, mentioned)), "mentions it", WEAK),
         )
         found = next((each for each in tries if each[0]), None)
         served, how, confidence = found or ([unregistered(assets, "dbt", name, asset)], "depends on it", None)
@@ -92,4 +96,4 @@ def _words(name: str) -> _Words:
 
 
 def _core(words: _Words) -> _Words:
-    return tuple(word for word in words if word not in _JOB_WORDS)
+    return tuple(word for word in words if word not in _GENERIC_WORDS)

@@ -7,7 +7,7 @@ from downwind.importers.facts import Column, ViewFacts, read_facts
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.links import Columns, Link, source_columns
-from downwind.lineage.ml.matching import Matcher
+from downwind.lineage.ml.matching import WEAK, Matcher
 from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
 from downwind.support.urns import name_of, parts_of, unescape
 
@@ -106,7 +106,7 @@ class Features:
         self.problems[feature] = [found.problem for found in resolved.values() if found.problem]
         self.links[feature] = [
             *(Link(m.table, feature, (), _columns(view, feature, m), None, m.evidence, m.confidence) for m in matches),
-            *(Link(parent, feature) for parent in self._parents(view, feature)),
+            *self._derivations(view, feature),
         ]
         stated = self._assets.live(feature.neighbours("upstream"))
         linked = {link.upstream for link in self.links[feature]}
@@ -116,10 +116,14 @@ class Features:
             if source not in linked and not is_table(source, self._assets)
         ]
 
-    def _parents(self, view: View, feature: Asset) -> Iterator[Asset]:
+    def _derivations(self, view: View, feature: Asset) -> Iterator[Link]:
+        """The function that computes a view is not read, so each of its features may use any that it is given."""
+        evidence = f"the view {view.name} is computed from features that include this one"
         for parent, names in view.facts.derived_from.items() if view.facts else ():
-            yield from self.named(parent, names, view.project)
-        yield from (a for a in self._assets.live(feature.neighbours("upstream")) if a.type != "dataset")
+            for given in self.named(parent, names, view.project):
+                yield Link(given, feature, evidence=evidence, confidence=WEAK)
+        stated = self._assets.live(feature.neighbours("upstream"))
+        yield from (Link(source, feature) for source in stated if source.type != "dataset")
 
 
 def spellings(features: Iterable[Asset]) -> frozenset[str]:

@@ -9,10 +9,10 @@ from downwind.lineage.asset import RUN, Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.ml.matching import Matcher
 from downwind.lineage.ml.profiles import Profile
-from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, reading_of
+from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of
 
 # A `spare` input was only tested on, so not finding its table leaves what the model learned from known.
-# A `hint` is a tag or a parameter that may name a table, and says nothing if it does not.
+# A `hint` may point to a table, as a tag or a parameter can, and says nothing if it does not.
 Use = Literal["training", "spare", "hint", "serving"]
 
 _CARRIERS = (RUN, "dataJob")
@@ -81,6 +81,7 @@ class Inputs:
             for dataset in profile.listed("trainingData.dataset", "mlModelTrainingData")
         ]
         yield from sorted([*logged, *stated], key=_is_held_out) or _hinted(profile)
+        yield from (entities for each in logged if (entities := _entities_of(each, profile)))
         for job in profile.listed("downstreamJobs"):
             for dataset in self._datasets(job):
                 yield Input(reading_of(dataset, f"{job.name}'s input", self._assets), "serving")
@@ -103,7 +104,7 @@ class Inputs:
     def _unplaced(self, profile: Profile) -> Iterator[Reading]:
         """A source that names its table is not matched to another by columns, nor is one that Feast assembled."""
         for reading, _, _ in self.of[profile]:
-            named = reading.source.table or reading.source.query or (profile.facts and profile.facts.feast_features)
+            named = reading.source.table or reading.source.query or reading.column_names & _feast_columns(profile)
             if reading.columns and not named and not self.is_placed(profile, reading):
                 yield reading
 
@@ -112,6 +113,20 @@ def _is_held_out(each: Input) -> bool:
     """Good enough to choose which input to show. The connector keeps one context a name, so it is often wrong."""
     context = each.reading.stated.custom_properties.get(CONTEXT, "") if each.reading.stated else ""
     return each.use == "spare" or _HELD_OUT.search(context) is not None
+
+
+def _entities_of(logged: Input, profile: Profile) -> Input | None:
+    """Of a training set that Feast assembled, the columns that it was given: keys, a time and the label."""
+    features, reading = _feast_columns(profile), logged.reading
+    if logged.use != "training" or not features & reading.column_names:
+        return None
+    given = tuple(column for column in reading.columns if column.name.lower() not in features)
+    return Input(Reading(f"{reading.label}, without its features,", Source(), given), "hint", logged.via)
+
+
+def _feast_columns(profile: Profile) -> frozenset[str]:
+    references = [each.partition(":") for each in profile.facts.feast_features] if profile.facts else []
+    return lowered(spelling for view, _, name in references for spelling in (name, f"{view}__{name}"))
 
 
 def _hinted(profile: Profile) -> Iterator[Input]:

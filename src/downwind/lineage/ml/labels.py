@@ -29,20 +29,13 @@ class Used(NamedTuple):
     perhaps: frozenset[str] = frozenset()
 
 
-def stated_label(profile: Profile, among: Collection[str]) -> frozenset[str]:
-    """A declared label, or one that a tag, a parameter or the signature's output names."""
-    if profile.declared.label:
-        return lowered([profile.declared.label])
-    values = (value for key, value in profile.hints.items() if _LABEL_KEY.fullmatch(key.lower()))
-    named = lowered(part.strip(" []'\"") for value in values for part in value.split(","))
-    return (named | lowered(column.name for column in profile.outputs)).intersection(among)
-
-
-def label_of(profile: Profile, columns: Sequence[Column]) -> Used:
-    """The label among the columns of the training data that are not in the signature."""
+def label_of(profile: Profile, columns: Sequence[Column], in_tables: frozenset[str]) -> Used:
+    """A stated label, else those of the training data's `columns` outside the signature that could be it."""
     spare = {c.name.lower(): _kind(c.type) for c in columns if c.name.lower() not in profile.signature}
-    if stated := stated_label(profile, spare):
+    if stated := _stated(profile, spare.keys() | in_tables - profile.signature):
         return Used(stated)
+    if not profile.signature:
+        return Used(frozenset())
     spare = {name: kind for name, kind in spare.items() if not _KEY.fullmatch(name)}
     if len(profile.outputs) == 1 and (predicted := _kind(profile.outputs[0].type)):
         possible = _LABEL_KINDS.get(predicted, _NUMERIC) | {None}
@@ -51,6 +44,15 @@ def label_of(profile: Profile, columns: Sequence[Column]) -> Used:
     inputs = frozenset[str]().union(*(version.signature for version in profile.family))
     candidates = frozenset(spare.keys() - inputs or spare)
     return Used(candidates) if len(candidates) == 1 else Used(frozenset(), candidates)
+
+
+def _stated(profile: Profile, among: Collection[str]) -> frozenset[str]:
+    """A declared label, or one that a tag, a parameter or the signature's output names."""
+    if profile.declared.label:
+        return lowered([profile.declared.label])
+    values = (value for key, value in profile.hints.items() if _LABEL_KEY.fullmatch(key.lower()))
+    named = lowered(part.strip(" []'\"") for value in values for part in value.split(","))
+    return (named | lowered(column.name for column in profile.outputs)).intersection(among)
 
 
 def _kind(native: str) -> str | None:

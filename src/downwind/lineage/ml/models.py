@@ -28,6 +28,7 @@ class Model:
 
     `linked` is true when some link leads back to a table. `problems` say what could not be linked, and `candidates`
     are the tables that it might have been. `label` holds several columns when it could be any of them.
+    The owners of `owned_through`, its groups and exposures, are its owners too.
     """
 
     asset: Asset
@@ -42,6 +43,7 @@ class Model:
     candidates: list[Asset] = field(default_factory=list)
     signature: list[str] = field(default_factory=list)
     label: list[str] = field(default_factory=list)
+    owned_through: list[Asset] = field(default_factory=list)
 
 
 class Models:
@@ -124,6 +126,7 @@ class Models:
             candidates=list(dict.fromkeys(training.candidates)),
             signature=sorted(profile.signature),
             label=sorted(training.label.surely or training.label.perhaps),
+            owned_through=[*profile.groups, *(exposure.asset for exposure in exposures)],
         )
 
 

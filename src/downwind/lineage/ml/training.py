@@ -8,7 +8,7 @@ from downwind.lineage.links import Columns, Link
 from downwind.lineage.ml.column_sets import best_fits
 from downwind.lineage.ml.features import Features, View, spellings
 from downwind.lineage.ml.inputs import Input, Inputs
-from downwind.lineage.ml.labels import Used, label_of, stated_label
+from downwind.lineage.ml.labels import label_of
 from downwind.lineage.ml.linking import Side
 from downwind.lineage.ml.matching import FULL_NAME, WEAK
 from downwind.lineage.ml.profiles import Profile
@@ -30,7 +30,9 @@ class Training(Side):
             self._sources += [(each, match) for match in matches if not (self._is_declared and match.evidence)]
         self._columns = [column for each in self._own for column in each.reading.columns]
         self._columns += [column for each, match in self._sources for column in _columns_of(each.reading, match)]
-        self.label = label_of(profile, self._columns) if profile.signature else Used(frozenset())
+        # A run may log its features without their label, which is then still a column of the table.
+        in_tables = (name for _, match in self._sources for name in match.table.columns)
+        self.label = label_of(profile, self._columns, lowered(in_tables))
 
         self.links += [self._link(each, match) for each, match in self._sources]
         self.links += [Link(s, profile.asset, via, None, "training") for s, via in inputs.other_sources(profile)]
@@ -40,6 +42,8 @@ class Training(Side):
                 self.stand_ins.append(Link(reading.stated, profile.asset, via, None, "training"))
         if not self._is_declared:
             self._through_features()
+            if not self.links and not self.problems:
+                self.problems.append("no run says what it was trained on")
 
     @property
     def known(self) -> bool:
@@ -57,18 +61,19 @@ class Training(Side):
 
     def _link(self, each: Input, match: Match) -> Link:
         columns = self._columns_read(each.reading, match)
-        confidence = min(match.confidence or 1, WEAK) if each.use == "hint" else match.confidence
+        confidence = WEAK if each.use == "hint" else match.confidence
         return Link(match.table, self._profile.asset, each.via, columns, "training", match.evidence, confidence)
 
     def _columns_read(self, reading: Reading, match: Match) -> Columns | None:
         profile, held = self._profile, lowered(column.name for column in _columns_of(reading, match))
         if profile.declared.columns and not match.query:
             return match.only(profile.signature | self.label.surely, self.label.perhaps & reading.column_names)
+        label = self.label.surely & (held | lowered(() if match.query else match.table.columns))
         # A signature with a column that is in no input was engineered from them, and says nothing of which were used.
         if profile.signature and held and profile.signature <= lowered(column.name for column in self._columns):
-            return match.columns((profile.signature | self.label.surely) & held, self.label.perhaps & held)
+            return match.columns(profile.signature & held | label, self.label.perhaps & held)
         if reading.columns:
-            return match.columns(reading.column_names)
+            return match.columns(held | label)
         return match.columns(held) if match.query and held else self._through_stated_features(match.table)
 
     def _through_stated_features(self, table: Asset) -> Columns | None:
@@ -77,9 +82,8 @@ class Training(Side):
         crossing = [link.columns for link in links if link.upstream is table]
         if not crossing or not all(crossing):
             return None
-        label = stated_label(self._profile, lowered(table.columns))
         found = {name: flows for columns in crossing for name, flows in (columns or {}).items()}
-        return found | dict(Match(table).only(label))
+        return found | dict(Match(table).only(self.label.surely))
 
     def _through_features(self) -> None:
         """Inputs that match no table may have been assembled by the feature store."""
@@ -87,7 +91,7 @@ class Training(Side):
         named = list(self._named_features())
         self._link_features(named, runs, "its run asked Feast for this feature", FULL_NAME)
         for reading, use, via in self._own:
-            if self._inputs.is_placed(self._profile, reading):
+            if use == "hint" or self._inputs.is_placed(self._profile, reading):
                 continue
             found = self._inputs.resolved[reading]
             if named and reading.column_names & spellings(named):
@@ -125,6 +129,8 @@ class Training(Side):
         surely, perhaps = (
             (rest & (signature | self.label.surely), rest & self.label.perhaps) if signature else (rest, ())
         )
+        placed = lowered(column.name for each, match in self._sources for column in _columns_of(each.reading, match))
+        surely, perhaps = surely - placed, frozenset(perhaps) - placed
         missing = set(surely or perhaps)
         for match in (match for view in views for match in view.matches):
             held = lowered(match.table.columns)
@@ -133,7 +139,7 @@ class Training(Side):
                 columns = match.only(held.intersection(surely), held.intersection(perhaps))
                 self.links.append(Link(match.table, self._profile.asset, via, columns, "training", evidence, WEAK))
                 missing -= found
-        if missing and not any(each.reading.source.query for each, _ in self._sources):
+        if missing and not any(match.query for _, match in self._sources):
             self.problems.append(f"no table was found for {listing(sorted(missing))} in {reading.label}")
 
     def _view_with(self, columns: frozenset[str]) -> View | None:
