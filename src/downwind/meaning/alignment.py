@@ -69,12 +69,12 @@ class Pair:
         old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
         return SequenceMatcher(None, old, new, autojunk=False)
 
-    @property
+    @cached_property
     def rewordings(self) -> int:
         """At how many places the wording differs. An edit of meaning is usually made at one; a paraphrase at many."""
         return sum(code[0] != "equal" for code in self._wording.get_opcodes())
 
-    @property
+    @cached_property
     def swapped_word(self) -> tuple[str, str] | None:
         """The old and the new stem, if the two differ by one word and no more."""
         changes = [code[1:] for code in self._wording.get_opcodes() if code[0] != "equal"]
@@ -83,12 +83,12 @@ class Pair:
         old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
         return old[changes[0][0]], new[changes[0][2]]
 
-    @property
+    @cached_property
     def likeness(self) -> float:
         """The part of the wording that stands."""
         return self._wording.ratio()
 
-    @property
+    @cached_property
     def overlap(self) -> float:
         """The part of the shorter version that the other has too."""
         gone = sum(len(edit.gone) for edit in self.edits)

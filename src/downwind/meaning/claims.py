@@ -170,7 +170,7 @@ def connective_changed(pair: Pair) -> Iterator[str]:
         ):
             yield f'"{was.joint}" became "{now.joint}" before {quote([now])}'
     if pair.swapped_word and frozenset(pair.swapped_word) in opposed_glue():
-        yield '"{}" became "{}"'.format(*pair.swapped_word)
+        yield '"{}" became "{}"'.format(*map(opposed_glue()[frozenset(pair.swapped_word)].get, pair.swapped_word))
     multiplies = [any(token.kind == "arithmetic" for token in side) for side in (pair.old, pair.new)]
     divides = [any(clause.divides for clause in side) for side in (pair.before, pair.after)]
     if multiplies[0] != multiplies[1] and divides == multiplies[::-1]:

@@ -20,7 +20,8 @@ MOST_CHARACTERS = 100_000
 MOST_EDITED_WORDS = 2_000
 _MOST_REASONS = 8
 _EMPTIED = re.compile(
-    r"\b(?:(?:now|always) (?:always |returns? |be |is |set to )*(?:null|empty|blank)|no longer (?:populated|filled|updated))\b",
+    r"\b(?:(?:now|always) (?:always |returns? |be |is |set to ){0,3}(?:null|empty|blank)"
+    r"|no longer (?:populated|filled|updated))\b",
     re.IGNORECASE,
 )
 
@@ -47,7 +48,7 @@ def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | 
         return Classification("CLARIFYING", ("this is the first definition",))
     if new.is_blank and not old.is_blank and not any(map(_EMPTIED.search, new.remarks)):
         return Classification("REVIEW", ("the definition was removed",))
-    edited = set(old.sentences) ^ set(new.sentences)
+    edited = old.sentences.keys() ^ new.sentences.keys()
     if sum(len(re.findall(r"\w+|\S", sentence)) for sentence in edited) > MOST_EDITED_WORDS:
         return Classification("REVIEW", (f"over {MOST_EDITED_WORDS:,} words were edited, too many to compare",))
     alignment = _aligned(old, new, lexicon_for(vocabulary or DriftSettings()))
@@ -63,7 +64,9 @@ def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | 
 
 
 def _aligned(old: Outline, new: Outline, lexicon: Lexicon) -> Alignment:
-    spelled = spelled_alike(old.sentences, new.sentences, lexicon)
+    if old.sentences == new.sentences:
+        return Alignment([], [], [], [], [])
+    spelled = spelled_alike(list(old.sentences), list(new.sentences), lexicon)
     before, after = (
         [read_clause(sentence, words, lexicon) for sentence, words in zip(side.sentences, sentences, strict=True)]
         for side, sentences in zip((old, new), spelled, strict=True)
@@ -80,7 +83,7 @@ def _changed_claims(old: Outline, new: Outline, alignment: Alignment) -> Iterato
     yield from rule_changed(alignment)
     for was, now in changed_formulas(tuple(old.formulas), tuple(new.formulas)):
         yield f"the formula was {was.sql}, now {now.sql}"
-    was_emptied, emptied = (_EMPTIED.search(" ".join(side.sentences + side.remarks)) for side in (old, new))
+    was_emptied, emptied = (_EMPTIED.search(" ".join([*side.sentences, *side.remarks])) for side in (old, new))
     if emptied and not was_emptied:
         yield f'the value is gone: "{emptied[0]}"'
 
@@ -98,7 +101,7 @@ def _unexplained(old: Outline, alignment: Alignment) -> Iterator[str]:
             ):
                 yield f"{quote(new)} was added, which may narrow it"
     for clause in alignment.dropped:
-        if clause.text not in old.notes and clause.keys - alignment.new_keys:
+        if old.sentences[clause.text] != "note" and clause.keys - alignment.new_keys:
             yield f"{quote(clause.tokens)} was removed"
 
 
@@ -131,6 +134,9 @@ def _letters(passages: list[str]) -> list[str]:
     return sorted(re.findall(r"\w+", " ".join(passages).lower()))
 
 
-def stated_formulas(definition: str) -> list[str]:
-    """The aggregate expressions that a definition gives as its formula, in order. Examples are not among them."""
-    return [formula.sql for formula in outline(definition[:MOST_CHARACTERS]).formulas if formula.aggregates]
+def stated_formulas(before: str, after: str) -> tuple[str | None, str | None]:
+    """The aggregate formula that each version states; of several, the first that changed."""
+    old, new = (tuple(f for f in outline(text[:MOST_CHARACTERS]).formulas if f.aggregates) for text in (before, after))
+    for was, now in changed_formulas(old, new):
+        return was.sql, now.sql
+    return (old[0].sql if old else None), (new[0].sql if new else None)

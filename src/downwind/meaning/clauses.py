@@ -16,6 +16,7 @@ _AUXILIARIES = frozenset(
 _ARITHMETIC = ("plus", "minus", "less", "+", "-")
 # What follows these says what else a table shows, and not which rows it has.
 _SIDE_COLUMNS = re.compile(r"\b(enriched|enhanced|(details|information|attributes|metrics) (about|on|regarding))\b")
+_WIDEST_SCOPE = 100  # tokens
 _MARKERS = ("includes", "excludes", "excludes_if_passive")
 _GRAMMAR = frozenset({*_MARKERS, "negations", "divisions", "glue", "filler", "punctuation"})
 
@@ -119,11 +120,11 @@ def _is_plain_word(marker: Token, looks_back: bool, has_auxiliary: bool, is_nega
 def _reach(tokens: list[Token], at: int) -> list[Token]:
     """The list that follows a marker: up to the next marker, or a comma that starts something else."""
     reached: list[Token] = []
-    for position in range(at + 1, len(tokens)):
+    for position in range(at + 1, min(at + _WIDEST_SCOPE, len(tokens))):
         token = tokens[position]
         if token.kind in ("excludes", "divisions") or token.key == "but" or (tokens[at].aside and not token.aside):
             break
-        if token.key == "," and position + 1 < len(tokens) and _starts_phrase(tokens[position + 1 :]):
+        if token.key == "," and position + 1 < len(tokens) and _starts_phrase(tokens[position + 1 : position + 3]):
             break
         reached.append(token)
     return reached
@@ -157,7 +158,7 @@ def _mark_negations(tokens: list[Token], clause: Clause) -> None:
             continue
         clause.denials += 1
         is_prefix = negation.text.lower() not in ("not", "no", "never", "n't") and " " not in negation.text
-        for token in tokens[at + 1 :]:
+        for token in tokens[at + 1 : at + _WIDEST_SCOPE]:
             if token.kind == "divisions" or token.key in (",", ")", "and", "but"):
                 break
             token.negated = not token.negated

@@ -53,7 +53,7 @@ def _group(line: str) -> list[str]:
 
 @cache
 def _irregular() -> dict[str, str]:
-    return {form: base for form, base in map(str.split, _group(_english()["irregular"]))}
+    return dict(map(str.split, _group(_english()["irregular"])))
 
 
 @lru_cache(maxsize=2**16)
@@ -67,8 +67,9 @@ def stem(word: str) -> str:
 
 
 @cache
-def opposed_glue() -> frozenset[frozenset[str]]:
-    return frozenset(frozenset(stems(pair)) for pair in _group(_english()["opposed"]))
+def opposed_glue() -> dict[frozenset[str], dict[str, str]]:
+    """Each pair by its stems, with the word for each stem."""
+    return {frozenset(stems(pair)): {stem(w): w for w in pair.split()} for pair in _group(_english()["opposed"])}
 
 
 def stems(phrase: str) -> tuple[str, ...]:
@@ -120,7 +121,7 @@ class Lexicon:
         for phrase in own.filler:
             self._override(phrase, Sense("filler", phrase.lower()))
         for phrase in (phrase for group in own.contrasts for phrase in group):
-            self._override(phrase, Sense("term", phrase.lower()))
+            self._override(phrase, Sense("term", f"{phrase.lower()}, as this team means it"))
         for group in own.synonyms:
             # A synonym of a word that the rules know, such as "excluding", takes on its part.
             known = (self._uninflected.get(phrase.lower()) or self._senses.get(stems(phrase)) for phrase in group)

@@ -9,7 +9,6 @@ from downwind.meaning.cues import INLINE_EXAMPLE, OPENS_EXAMPLE, PLACEHOLDER, Ro
 from downwind.meaning.formulas import Formula, read_formula
 from downwind.meaning.markup import unmarked
 
-
 _LABEL = re.compile(r"(?:- )?([A-Za-z][\w .'/&()-]{0,45}):(?: |$)")
 _SENTENCE_END = re.compile(r"(?<!\b[ei]\.[ge])(?<!\bvs|\bNo)(?<!\b[ie][nx]cl)(?<!\bapprox)(?<!\b[Aa]vg)[.!?] |; ")
 _CODE = re.compile(r"`{1,3}([^`]{1,4000})`{1,3}|\b((?:SUM|COUNT|AVG|MIN|MAX)\(.{1,500}\))")
@@ -19,10 +18,9 @@ _TAG = re.compile(r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*")
 
 @dataclass
 class Outline:
-    """`notes` are those of the `sentences` that stand under a label such as "Note:"."""
+    """`sentences` state the meaning, in order. Each has the role of the place where it stands, such as `note`."""
 
-    sentences: list[str] = field(default_factory=list)
-    notes: set[str] = field(default_factory=set)
+    sentences: dict[str, Role] = field(default_factory=dict)
     formulas: list[Formula] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
@@ -119,9 +117,7 @@ def _add_prose(found: Outline, paragraph: str, role: Role) -> None:
         if role == "remark" or is_remark(sentence, is_first=not found.sentences):
             found.remarks.append(sentence)
         elif sentence := _without_asides(found, sentence, role):
-            found.sentences.append(sentence)
-            if role == "note":
-                found.notes.add(sentence)
+            found.sentences.setdefault(sentence, role)
 
 
 def _without_asides(found: Outline, sentence: str, role: Role) -> str:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from downwind.report.core import Impact, Report
+from downwind.report.core import Gap, Impact, Report
 
 Verdict = Literal["BREAKING", "REVIEW", "CLARIFYING", "COSMETIC"]
 
@@ -39,3 +39,36 @@ class DriftReport(Report, frozen=True, kw_only=True):
 
     check: str = "drift"
     terms: tuple[TermDrift, ...] = ()
+
+
+class Figures(Struct, frozen=True):
+    """What the old and the new formula give for the period that starts on this date."""
+
+    period: str
+    old: float | None
+    new: float | None
+    difference: float | None
+
+
+class Document(Struct, frozen=True):
+    """A document of the catalog, and the date on which it was written."""
+
+    urn: str
+    title: str
+    written: str
+
+
+class Reconciliation(Struct, frozen=True, kw_only=True):
+    """One term's figures under both of its meanings, and the documents that were written under the old one."""
+
+    schema_version: int = 1
+    urn: str
+    name: str
+    changed_at: str | None = None
+    old_formula: str | None = None
+    new_formula: str | None = None
+    table: str | None = None
+    time_column: str | None = None
+    figures: tuple[Figures, ...] = ()
+    documents: tuple[Document, ...] = ()
+    gaps: tuple[Gap, ...] = ()

@@ -19,7 +19,7 @@ def read_accepted(catalog: Catalog, definitions: Collection[Definition]) -> dict
 
 
 def acknowledge(catalog: Catalog, names: Sequence[str], *, now: datetime, dry_run: bool = False) -> list[str]:
-    """Accept these definitions, or all that were edited, and resolve their incidents. Returns what was done, in words."""
+    """Accept these definitions, or all that were edited, and resolve their incidents. Returns the steps in words."""
     definitions = find_definitions(catalog, names, one_each=True)
     accepted = read_accepted(catalog, definitions)
     timelines = read_timelines(catalog, definitions, accepted)

@@ -63,10 +63,11 @@ def _clause_changes(subject: str, old: dict[str, _Clause], new: dict[str, _Claus
         is_limit = all(clause.strictness is not None for clause in (was, now) if clause)
         if was == now or (was and now and is_limit and was.strictness == now.strictness):
             continue
-        if not is_limit:
-            verb = "changed"
-        else:
-            verb = "tightened" if not was or (now and now.strictness > was.strictness) else "loosened"
+        verb = "changed"
+        if is_limit and (not was or (now and now.strictness > was.strictness)):
+            verb = "tightened"
+        elif is_limit and (not now or (was and was.strictness > now.strictness)):
+            verb = "loosened"
         reason = (
             f"{subject} was {verb}: it was {was.words if was else 'not set'}, now {now.words if now else 'not set'}"
         )

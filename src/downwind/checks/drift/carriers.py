@@ -119,8 +119,8 @@ def _placements(graph: Graph, holders: Iterable[str]) -> Iterator[tuple[str, str
     """Term, asset and column, for every term in these entities' own aspects. The index only says where to look."""
     for urn, asset in graph.assets.get(holders).items():
         values = {} if asset.removed else {name: aspect.value for name, aspect in asset.aspects[urn].items()}
-        place = urns.field_of(urn) or (urn, None)
-        yield from ((term, *place) for term in texts(values, "glossaryTerms.terms.urn"))
+        parent, own_column = urns.field_of(urn) or (urn, None)
+        yield from ((term, parent, own_column) for term in texts(values, "glossaryTerms.terms.urn"))
         for aspect, path in _COLUMN_LISTS.items():
             for column in objects(values, f"{aspect}.{path}"):
                 for term in texts(column, "glossaryTerms.terms.urn"):

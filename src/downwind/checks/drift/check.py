@@ -3,31 +3,35 @@
 import json
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from downwind.catalog import Catalog, CatalogSource, open_catalog
 from downwind.checks.drift.acknowledgement import read_accepted
 from downwind.checks.drift.carriers import Carriers, find_carriers
-from downwind.checks.drift.definitions import Definition, Revision, Timeline, find_definitions, read_timelines
+from downwind.checks.drift.definitions import (
+    Definition,
+    Timeline,
+    find_definitions,
+    milliseconds,
+    read_timelines,
+    time_of,
+)
 from downwind.checks.drift.judgement import Judgement, judge
 from downwind.checks.drift.kinds import CONTRACT, PROPERTY
 from downwind.checks.findings import finding, finish
 from downwind.checks.reach import Reach, owners_of, reach
 from downwind.checks.wording import models_with
 from downwind.config import Config, ConfigSource, load_config
-from downwind.errors import ConfigError
 from downwind.lineage import Graph
 from downwind.publish.writeback.ledger import read_ledger
 from downwind.report import Finding, Gap
 from downwind.report.drift import VERDICTS, DriftReport, TermDrift
 from downwind.support import urns
-from downwind.support.durations import parse_duration
 from downwind.support.words import count
 
 _CONSUMERS = ("chart", "dashboard", "mlModel")
 _NOTABLE = ("BREAKING", "REVIEW")
 _NOTHING = "The catalog has no glossary terms, structured properties or data contracts."
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def drift(
@@ -44,22 +48,10 @@ def drift(
     """
     settings, now = load_config(config), now or datetime.now(UTC)
     names = [terms] if isinstance(terms, str) else list(terms)
-    start = None if since is None else _milliseconds(since, now)
+    start = milliseconds(since, now)
     with open_catalog(catalog, settings) as opened:
         report = _check(opened, settings, names, start)
     return finish(report, settings, now.date())
-
-
-def _milliseconds(since: str | datetime, now: datetime) -> int:
-    if isinstance(since, str):
-        try:
-            since = datetime.fromisoformat(since.strip())
-        except ValueError:
-            try:
-                since = now - parse_duration(str(since))
-            except ConfigError:
-                raise ConfigError(f"{since!r} is neither a time nor a duration.", "Write 2026-03-01 or 30d.") from None
-    return (since.replace(tzinfo=since.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
 
 
 def _check(catalog: Catalog, config: Config, names: Sequence[str], since: int | None) -> DriftReport:
@@ -121,10 +113,10 @@ def _deleted(catalog: Catalog, definitions: list[Definition]) -> list[str]:
 
 def _history_gaps(definition: Definition, timeline: Timeline) -> Iterator[Gap]:
     if timeline.lost:
-        which = "of its assertions" if definition.type == CONTRACT else f"before {timeline.revisions[0].version}"
+        which = "oldest versions" if definition.type == CONTRACT else f"versions before {timeline.revisions[0].version}"
         yield Gap(
             definition.name,
-            f"Its history is cut short: the catalog no longer keeps the versions {which}, so an edit there cannot be seen.",
+            f"The catalog no longer keeps its {which}, so an edit in that history cannot be seen.",
             f"Read the definition, then accept it with: {_ack_command(definition)}",
         )
 
@@ -144,28 +136,23 @@ def _term(edit: Judgement, carriers: Carriers, reached: Reach) -> TermDrift:
         reasons=verdict.reasons,
         before=definition.kind.wording(edit.baseline.content),
         after=definition.kind.wording(edit.present.content),
-        from_version=edit.baseline.version,
-        to_version=edit.present.version,
+        from_version=edit.baseline.version or 0,
+        to_version=edit.present.version or 0,
         changed_in=edit.cause.version,
         actor=edit.cause.actor,
-        changed_at=time_of(edit.cause),
+        changed_at=time_of(edit.cause.time),
         assets=tuple(sorted(carriers.places)),
         impacts=reached.impacts,
         alert=verdict.label == "BREAKING" and any(impact.type in _CONSUMERS for impact in reached.impacts),
     )
 
 
-def time_of(revision: Revision) -> str | None:
-    if not revision.time or not 0 < revision.time < 10**14:
-        return None
-    return (_EPOCH + timedelta(milliseconds=revision.time)).isoformat(timespec="seconds")
-
-
 def _finding(graph: Graph, edit: Judgement, term: TermDrift, carriers: Carriers) -> Finding:
     title = f"{term.name} changed meaning"
     return finding(
         rule="definition-changed",
-        identity=[str(edit.cause.version), json.dumps(edit.cause.content, sort_keys=True)],
+        # The oldest version that is kept moves on with every edit, so it cannot stand in for one that is lost.
+        identity=[json.dumps([edit.cause.version, edit.cause.content] if edit.cause.version else None, sort_keys=True)],
         scope=term.urn,
         subject=term.name,
         title=f"T{term.name[1:]} changed" if term.type == CONTRACT else title,
@@ -183,7 +170,9 @@ def _details(edit: Judgement, carriers: Carriers) -> Iterator[str]:
     yield from edit.verdict.reasons
     for revision in edit.earlier:
         who = f" by {urns.name_of(revision.actor)}" if revision.actor else ""
-        yield f"the meaning also moved in version {revision.version}{who}"
+        yield f"the meaning also moved in version {revision.version or 'unknown'}{who}"
+    if edit.cause.version is None:
+        yield "the version that made the change is no longer kept, so who made it and when is not known"
     if carriers.narrower:
         yield f"it is inherited through {count(len(carriers.narrower), 'narrower term')}"
 

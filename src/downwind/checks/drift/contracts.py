@@ -1,4 +1,4 @@
-"""One history for a data contract and its assertions, since an edit to an assertion makes no version of the contract."""
+"""One history for a data contract and its assertions, whose edits make no version of the contract itself."""
 
 from collections.abc import Collection, Iterator
 from itertools import accumulate

@@ -2,16 +2,20 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from downwind.catalog import Aspect, Catalog, Json
 from downwind.catalog.history import History, read_histories
 from downwind.checks.drift.contracts import contract_histories
 from downwind.checks.drift.kinds import CONTRACT, KINDS, Kind
-from downwind.errors import InputError
+from downwind.errors import ConfigError, InputError
 from downwind.support import urns
+from downwind.support.durations import parse_duration
 from downwind.support.nested import text
 from downwind.support.words import did_you_mean, listing
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,12 @@ class Definition:
 
 
 class Revision(NamedTuple):
-    """`content` is as `Kind.content` gives it, and `time` is in epoch milliseconds."""
+    """`content` is as `Kind.content` gives it, and `time` is in epoch milliseconds.
 
-    version: int
+    One with no version stands for edits that are no longer kept.
+    """
+
+    version: int | None
     content: Json
     actor: str | None = None
     time: int | None = None
@@ -99,7 +106,7 @@ def read_timelines(
         is_accepted = urn in accepted and KINDS[urns.type_of(urn)].content(version.value) == accepted[urn].content
         return is_accepted or _in_force(version.time, since)
 
-    timelines = {}
+    timelines: dict[str, Timeline] = {}
     for type_, kind in KINDS.items():
         if not (wanted := [definition.urn for definition in definitions if definition.type == type_]):
             continue
@@ -125,4 +132,31 @@ def _timeline(kind: Kind, history: History, accepted: Revision | None, since: in
         if _in_force(revisions[at].time, since):
             return Timeline(revisions[at:], narrowed=accepted is not None or revisions[at].version > 1)
     # An acknowledgement holds the words that it accepted, so it outlasts retention.
-    return Timeline([accepted, *revisions]) if accepted else Timeline(revisions, lost=history.lost)
+    if accepted is None:
+        return Timeline(revisions, lost=history.lost)
+    unseen = [Revision(None, revisions[0].content)] if history.lost else []
+    return Timeline([accepted, *unseen, *revisions])
+
+
+def milliseconds(since: str | datetime | None, now: datetime) -> int | None:
+    """A time, or a duration before now, as the catalog counts time. One with no zone is in UTC."""
+    if since is None:
+        return None
+    if isinstance(since, str):
+        try:
+            since = datetime.fromisoformat(since.strip())
+        except ValueError:
+            since = now - _duration(str(since))
+    return (since.replace(tzinfo=since.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+
+
+def _duration(written: str) -> timedelta:
+    try:
+        return parse_duration(written)
+    except ConfigError:
+        raise ConfigError(f"{written!r} is neither a time nor a duration.", "Write it as 2026-03-01 or 30d.") from None
+
+
+def time_of(time: int | None) -> str | None:
+    """In ISO 8601. Connectors write 0 for a time that they do not know."""
+    return (_EPOCH + timedelta(milliseconds=time)).isoformat(timespec="seconds") if time and 0 < time < 10**14 else None

@@ -31,7 +31,7 @@ def judge(definition: Definition, timeline: Timeline, vocabulary: DriftSettings)
     if not last:
         return None
     if revisions[0].content == revisions[last].content:
-        reason = f"it was edited in version {revisions[1].version} and put back in version {revisions[last].version}"
+        reason = f"it was edited, and put back in version {revisions[last].version}"
         return Judgement(definition, Classification("COSMETIC", (reason,)), every[0], every[-1], revisions[last])
 
     @cache

@@ -1,0 +1,5 @@
+"""What a change of meaning does to a term's figures, and which documents predate it."""
+
+from downwind.checks.drift.reconcile.request import Request, reconcile
+
+__all__ = ["Request", "reconcile"]

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.checks.drift.glossary import Glossary
+
+
+@pytest.fixture
+def glossary():
+    return Glossary()

@@ -1,0 +1,127 @@
+from pathlib import Path
+
+import pytest
+
+from downwind import classify_definition
+from downwind.config.drift import DriftSettings
+from downwind.meaning import stated_formulas
+
+
+def edits():
+    lines = Path(__file__).with_name("edits.txt").read_text(encoding="utf-8").splitlines()
+    lines = [line.replace("\\n", "\n") for line in lines if line and not line.startswith("# ")]
+    for title, before, after in zip(lines[::3], lines[1::3], lines[2::3], strict=True):
+        yield pytest.param(before, after, title.startswith("!"), id=title[2:])
+
+
+@pytest.mark.parametrize(("before", "after", "moved"), list(edits()))
+def test_an_edit_breaks_only_if_the_meaning_moved(before, after, moved):
+    verdict = classify_definition(before, after)
+    assert (verdict.label == "BREAKING") == moved, verdict
+
+
+@pytest.mark.parametrize(("before", "after", "moved"), list(edits()))
+def test_markup_and_a_remark_change_no_alert(before, after, moved):
+    dressed = after.replace(" ", "\u00a0", 2).replace("_", "\\_").replace("\n", "\r\n")
+    verdict = classify_definition(before, f"\ufeff{dressed}\r\n\r\nOwner: the data team")
+    assert (verdict.label == "BREAKING") == moved, verdict
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        ("Sales including tax.", "Sales excluding tax.", '"tax" was included, now excluded'),
+        ("Sales.", "Sales, not counting gift cards.", '"gift cards" is now excluded'),
+        ("Users who paid.", "Users who never paid.", '"paid" was included, now negated'),
+        ("The mean wait.", "The median wait.", 'the aggregation was "mean", now "median"'),
+        ("Idle for 30 days.", "Idle for two weeks.", 'the period was "30 days", now "two weeks"'),
+        ("Waits over 4 hours.", "Waits of 4 hours or more.", 'the threshold was "over 4 hours", now "4 hours or more"'),
+        ("Wins divided by games.", "Wins divided by losses.", 'the denominator was "games", now "losses"'),
+        ("Number of seats.", "Number of teams.", 'the population was "seats", now "teams"'),
+        ("Cost in USD.", "Cost in euros.", 'the currency was "USD", now "euros"'),
+        ("Visits per day, UTC.", "Visits per day, CET.", 'the time zone was "UTC", now "CET"'),
+        ("Rent and power.", "Rent, water and power.", '"water" was added to the list'),
+        ("Passes valid since June.", "Passes valid until June.", '"since" became "until"'),
+        ("`SUM(a) / SUM(b)`", "`SUM(b) / SUM(a)`", "the formula was SUM(a) / SUM(b), now SUM(b) / SUM(a)"),
+        ("The scope.", "The scope. Deprecated: it now returns null.", 'the value is gone: "now returns null"'),
+    ],
+)
+def test_a_reason_quotes_the_words(before, after, reason):
+    verdict = classify_definition(before, after)
+    assert (verdict.label, verdict.reasons) == ("BREAKING", (reason,))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "label"),
+    [
+        ("The sum of all oder lines.", "The sum of all order lines.", "COSMETIC"),
+        ("Net\\_amount, *before* tax.", "net_amount, before tax", "COSMETIC"),
+        ("TBD", "Invitations sent per user.", "CLARIFYING"),
+        ("", "Invitations sent per user.", "CLARIFYING"),
+        ("Orders paid.\n\nExample: 4 of 5.", "Orders paid.", "CLARIFYING"),
+        ("Invitations sent per user.", "", "REVIEW"),
+        ("How happy our customers are.", "A survey-based index of loyalty, built by a vendor.", "REVIEW"),
+        ("The ledger balance.", "The ledger balance of subsidiaries.", "REVIEW"),
+    ],
+)
+def test_the_lesser_verdicts(before, after, label):
+    assert classify_definition(before, after).label == label
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "vocabulary", "without", "with_it"),
+    [
+        (
+            "Number of riders.",
+            "Number of fare payers.",
+            {"synonyms": (("rider", "fare payer"),)},
+            "BREAKING",
+            "COSMETIC",
+        ),
+        ("Sales excluding tax.", "Sales sans tax.", {"synonyms": (("sans", "excluding"),)}, "BREAKING", "COSMETIC"),
+        (
+            "Number of customers.",
+            "Number of clients.",
+            {"contrasts": (("customer", "client"),)},
+            "COSMETIC",
+            "BREAKING",
+        ),
+        ("Number of orders.", "Number of Acme orders.", {"filler": ("Acme",)}, "BREAKING", "COSMETIC"),
+        ("売上の合計", "収益の合計", {"synonyms": (("売上の合計", "収益の合計"),)}, "REVIEW", "COSMETIC"),
+    ],
+)
+def test_a_team_adds_its_own_vocabulary(before, after, vocabulary, without, with_it):
+    assert classify_definition(before, after).label == without
+    assert classify_definition(before, after, vocabulary=DriftSettings(**vocabulary)).label == with_it
+
+
+@pytest.mark.parametrize("vocabulary", [{"synonyms": (("alone",),)}, {"contrasts": (("a", " "),)}, {"filler": ("",)}])
+def test_a_vocabulary_that_says_nothing_is_refused(vocabulary):
+    with pytest.raises(ValueError, match="word"):
+        DriftSettings(**vocabulary)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "same"),
+    [
+        ("a - (b + c)", "a - c - b", True),
+        ("a - (b - c)", "a - b - c", False),
+        ("COUNT(1)", "count(*)", True),
+        ("COUNT(a)", "COUNT(DISTINCT a)", False),
+        ("SUM(a) * 1.0 / SUM(b)", "1 * SUM(t.a) / SUM(t.b)", True),
+        ("a > 5 AND b IN (1, 2)", "b IN (2, 1) AND 5 < a", True),
+        ("a > 5", "a >= 5", False),
+        ("state = 'paid'", "state = 'PAID'", False),
+        ("margin = revenue - cost", "revenue - cost", True),
+        ("SELECT SUM(a) FROM t", "SELECT SUM(a) FROM u", False),
+    ],
+)
+def test_formulas_compare_as_sql(before, after, same):
+    verdict = classify_definition(f"A figure.\n\nFormula: {before}", f"A figure.\n\nFormula: {after}")
+    assert verdict.label == ("COSMETIC" if same else "BREAKING")
+
+
+def test_the_stated_formulas_are_the_aggregates_that_changed_and_never_examples():
+    text = "Sales.\n\nSQL:\n- Orders: COUNT(id)\n- One: {0}\n- Total: SUM({0})\n\nExample: `SUM(x)`"
+    assert stated_formulas(text.format("a + b"), text.format("a - b")) == ("SUM(a + b)", "SUM(a - b)")
+    assert stated_formulas("Sales.\n\nExample: `SUM(x)`", "Sales: `SUM(y)`") == (None, "SUM(y)")
