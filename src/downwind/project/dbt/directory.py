@@ -19,7 +19,11 @@ class Directory:
         self.resolver = resolver
         self.revisions = [self]
 
-    def written_as(self, parts: tuple[str, ...]) -> str | None:
+    def resolve(self, parts: tuple[str, ...]) -> str | None:
+        """A name with no schema is never a table of the project: dbt does not say which schema it runs in."""
+        rendered = self.resolver.spellings.get(_lowered(parts))
+        if rendered or len(parts) < 2:
+            return rendered
         return next((name for name, relation in self._called(parts[-1]) if _may_be(relation, parts)), None)
 
     def name_of(self, source: Source, reader: str) -> str:

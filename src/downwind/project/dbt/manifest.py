@@ -19,6 +19,7 @@ from downwind.project.dbt.relations import written
 from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.files import Folder, joined
 from downwind.project.nodes import Exposure, Metric, Node, Relation, Revisions, SourceColumns
+from downwind.project.templates.lexing import qualified_names, tokens_of
 from downwind.project.warehouses import dialect_of, guess_dialect, platform_of
 from downwind.sql.revision import Query, Table
 
@@ -90,17 +91,18 @@ class ManifestProject:
         return _relation_of(before if before and _naming(before) == _naming(record) else record)
 
     def table(self, name: str) -> Table | None:
-        if not (record := self.records.get(name)):
+        if not (node := self.node(name)):
             return None
+        record = self.records[name]
         keys = tuple(sorted({*properties.unique_keys(record), *self._tested_keys.get(name, ())}, key=sorted))
-        if record["resource_type"] == "source":
-            known = self._catalog_json.get(str(record.get("unique_id")))
-            known = known or (self._source_columns(self.relation(name).parts) if self._source_columns else None)
-            return properties.source_table(name, self.relation(name), record, known, keys)
+        if node.kind == "source":
+            known = self._catalog_json.get(node.unique_id)
+            known = known or (self._source_columns(node.relation.parts) if self._source_columns else None)
+            return replace(properties.source_table(node, record, known), unique_keys=keys)
         config = merged([mapping(record.get("config"))])
         columns = properties.declared_columns(record)
         is_complete = bool(columns) and properties.has_contract(config)
-        reads = frozenset(self._depends_on(record))
+        reads = self._reads(name)
         table = Table(name, (), reads, columns, is_complete, keys, self._settings(record, config))
         if record["resource_type"] == "seed" or record.get("language") == "python":
             return table
@@ -137,6 +139,10 @@ class ManifestProject:
             spellings[self.records[read].get("relation_name") or _EPHEMERAL + self.relation(read).identifier] = ours
         pattern = "|".join(map(re.escape, spellings))
         return re.sub(rf"(?<![\w.])(?:{pattern})(?!\w)", lambda found: spellings[found[0]], sql)
+
+    def _reads(self, name: str) -> frozenset[str]:
+        written_out = map(self.resolve, qualified_names(tokens_of(self._sql(name), self.dialect)))
+        return frozenset([*self._depends_on(self.records[name]), *filter(None, written_out)]) - {name}
 
     def _depends_on(self, record: Record) -> list[str]:
         ids = sequence(mapping(record.get("depends_on")).get("nodes"))

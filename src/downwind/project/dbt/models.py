@@ -10,7 +10,7 @@ from downwind.project.dbt import properties
 from downwind.project.dbt.configs import STATEMENTS
 from downwind.project.dbt.directory import Directory
 from downwind.project.dbt.inventory import Definition, Source
-from downwind.project.dbt.relations import RelationValue
+from downwind.project.dbt.relations import RelationValue, written
 from downwind.project.dbt.rendering import Rendering, Setting
 from downwind.project.dbt.resolver import Resolver, python_calls
 from downwind.project.dbt.seeds import rows_of, seed_columns
@@ -18,7 +18,7 @@ from downwind.project.dbt.target import GUESSED_SCHEMA
 from downwind.project.files import UnreadableError
 from downwind.project.nodes import Relation
 from downwind.project.templates.calls import Calls
-from downwind.project.templates.lexing import tokens_of
+from downwind.project.templates.lexing import qualified_names, tokens_of
 from downwind.project.templates.placing import place
 from downwind.project.templates.unknown import Unknown, guessing
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
@@ -194,14 +194,14 @@ class Builder:
             return template
 
     def _used(self, queries: list[str]) -> frozenset[str]:
-        """No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads."""
-        if any(OPAQUE_PREFIX in sql or OPAQUE_COLUMNS_PREFIX in sql for sql in queries):
-            return frozenset(self._linker.reads)
+        """What the SQL names, by `ref` or written out, and what the template read on the way."""
         texts = [*queries, *self._settings.values()]
-        words = {token.word.strip('"`') for text in texts for token in tokens_of(text, self._setting.dialect)}
-        whole = "\n".join(queries).lower()
-        identifiers = {name: relation.identifier.lower() for name, relation in self._linker.reads.items()}
-        is_commented = {
-            name for name, word in identifiers.items() if word not in words and word.isidentifier() and word in whole
-        }
-        return frozenset(identifiers.keys() - is_commented)
+        tokens = [token for text in texts for token in tokens_of(text, self._setting.dialect)]
+        named = set(filter(None, map(self._linker.directory.resolve, sorted(qualified_names(tokens)))))
+        strings = " ".join(token.word for token in tokens if token.word[0] in "'$")
+        # No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads.
+        whole = "\n".join(queries)
+        is_opaque = OPAQUE_PREFIX in whole or OPAQUE_COLUMNS_PREFIX in whole
+        spellings = {name: written(relation, self._setting.dialect) for name, relation in self._linker.reads.items()}
+        hidden = {name for name, sql in spellings.items() if is_opaque or sql not in whole or sql.lower() in strings}
+        return frozenset((named | hidden) - {self._definition.name})

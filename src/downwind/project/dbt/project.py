@@ -78,8 +78,7 @@ class DbtProject:
         return self, found
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
-        rendered = self.resolver.spellings.get(tuple(part.lower() for part in parts))
-        return rendered or (self._directory.written_as(parts) if len(parts) > 1 else None)
+        return self._directory.resolve(parts)
 
     def readers(self, name: str) -> Collection[str]:
         spellings = {name, name.rpartition(".")[2], name.partition(".")[2], re.sub(r"_v[^_]+$", "", name)}
@@ -185,11 +184,11 @@ class DbtProject:
         return mapping(self.resolver.evaluate(rules, source.package))
 
     def _source_table(self, source: Source) -> Table:
-        declared, relation = self._properties(source), self.resolver.relation(source)
-        known = self._catalog_json.get(f"source.{source.package.name}.{source.name}")
+        node = self._source_node(source)
+        known = self._catalog_json.get(node.unique_id)
         if not known and self._surroundings.source_columns:
-            known = self._surroundings.source_columns(relation.certain_parts)
-        return properties.source_table(source.name, relation, declared, known, properties.unique_keys(declared))
+            known = self._surroundings.source_columns(node.relation.certain_parts)
+        return properties.source_table(node, self._properties(source), known)
 
     @cached_property
     def _catalog_json(self) -> dict[str, Sequence[Column]]:

@@ -40,23 +40,17 @@ def declared_columns(properties: Properties) -> tuple[Column, ...]:
     return tuple(Column(str(c["name"]), _text(c.get("data_type"))) for c in columns_of(properties))
 
 
-def source_table(
-    name: str,
-    relation: Relation,
-    properties: Properties,
-    known: Sequence[Column] | None,
-    keys: tuple[frozenset[str], ...],
-) -> Table:
+def source_table(node: Node, properties: Properties, known: Sequence[Column] | None) -> Table:
     """YAML may list only some of a source's columns, and a catalog may be older than the YAML."""
     seen = {column.name.lower() for column in known or ()}
     added = [column for column in declared_columns(properties) if column.name.lower() not in seen]
-    settings = {"relation": ".".join(relation.parts).lower()}
-    if location := mapping(properties.get("meta")).get("external_location") or mapping(properties.get("external")).get(
-        "location"
-    ):
-        settings["location"] = str(location)
+    location = node.meta.get("external_location") or mapping(properties.get("external")).get("location")
     return Table(
-        name, columns=(*(known or ()), *added), complete=bool(known) and not added, unique_keys=keys, settings=settings
+        node.name,
+        columns=(*(known or ()), *added),
+        complete=bool(known) and not added,
+        unique_keys=unique_keys(properties),
+        settings={"relation": str(location or ".".join(node.relation.parts).lower())},
     )
 
 

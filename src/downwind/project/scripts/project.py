@@ -14,7 +14,7 @@ from downwind.project.scripts import alters
 from downwind.project.scripts.airflow import expand
 from downwind.project.scripts.statements import Statement, spelled, statements_of
 from downwind.project.scripts.tables import Folding
-from downwind.project.scripts.writes import not_understood
+from downwind.project.scripts.writes import not_understood, tables_in
 from downwind.project.warehouses import chosen_dialect, guess_dialect, guess_note, platform_of
 from downwind.report import Gap
 from downwind.sql.revision import Table
@@ -109,8 +109,21 @@ class ScriptProject:
             return Table(name, problem=problem)
         if name not in self._tables and self._exists(name):
             folding = Folding(name, self.dialect, self._existing_columns(name))
-            self._tables[name] = folding.table(self.steps.get(name, []))
+            table = folding.table(self.steps.get(name, []))
+            self._tables[name] = replace(table, reads=self._reads(table) - {name})
         return self._tables.get(name)
+
+    def _reads(self, table: Table) -> frozenset[str]:
+        try:
+            names = [name for query in table.queries for name in tables_in(query.sql, self.dialect)]
+        except UnreadableError as error:
+            table = replace(table, problem=error.message)
+        if table.problem:  # it may read whatever its scripts mention
+            words = {
+                word for statement, before in self.steps[table.name] for s in (statement, *before) for word in s.names
+            }
+            return frozenset(name for word in words for name in self._by_identifier.get(word, []))
+        return frozenset(filter(None, map(self.resolve, names)))
 
     def _existing_columns(self, name: str) -> set[str]:
         existing = set()
@@ -150,9 +163,8 @@ class ScriptProject:
         index: dict[str, set[str]] = {}
         for statements in self.scripts.values():
             written = {statement.name for statement in statements} & self.steps.keys()
-            words = {part for s in statements for word in s.words for part in word.strip('"`').split(".")}
-            for word in words:
-                index.setdefault(spelled(word, self._spellings), set()).update(written)
+            for word in {word for statement in statements for word in statement.names}:
+                index.setdefault(word, set()).update(written)
         return index
 
     def node(self, name: str) -> Node | None:

@@ -40,6 +40,11 @@ class Statement:
         return [token.word for token in self.tokens]
 
     @property
+    def names(self) -> set[str]:
+        """Each word that may be the last part of a table's name."""
+        return {spelled(word.strip('"`').rpartition(".")[2], self.script.spellings) for word in self.words}
+
+    @property
     def text(self) -> str:
         return self.script.sql[self.tokens[0].start : self.tokens[-1].end]
 

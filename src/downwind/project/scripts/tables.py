@@ -65,7 +65,7 @@ class Folding:
     def _queries(self) -> tuple[Query, ...]:
         writes = sorted(self._writes, key=lambda write: write[0] != "insert")
         first = self._built
-        if not first and writes and writes[0][0] == "insert" and (self._columns or not self._existing):
+        if not first and writes and writes[0][0] == "insert" and not self._columns and not self._existing:
             first = writes.pop(0)[1]
         elif not first and not self._columns:
             first = self._as_found(1)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.optimizer.scope import traverse_scope
 
 from downwind.project.files import UnreadableError
 from downwind.project.scripts.statements import Statement
@@ -15,6 +16,15 @@ def parsed(statement: Statement, dialect: str) -> exp.Expr:
     except (sqlglot.errors.SqlglotError, RecursionError):
         raise not_understood(statement) from None
     return tree
+
+
+def tables_in(sql: str, dialect: str) -> list[tuple[str, ...]]:
+    try:
+        scopes = traverse_scope(sqlglot.parse_one(sql, dialect=dialect))
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        raise UnreadableError("The query does not parse.") from None
+    tables = (table for scope in scopes for table in scope.tables if table.db or table.name not in scope.cte_sources)
+    return [tuple(part.name for part in table.parts) for table in tables if table.name]
 
 
 def not_understood(statement: Statement) -> UnreadableError:

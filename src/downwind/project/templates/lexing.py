@@ -1,6 +1,7 @@
 """Splits SQL into words and marks. Unlike a real tokenizer it never fails, so it serves for SQL with holes."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
@@ -24,3 +25,13 @@ def tokens_of(sql: str, dialect: str) -> list[Token]:
     string = _ESCAPING_STRING if dialect in _ESCAPING else _PLAIN_STRING
     found = re.finditer(f"{comment}|({string}|{_REST})", sql, re.DOTALL)
     return [Token(match[1].lower(), *match.span()) for match in found if match[1]]
+
+
+def qualified_names(tokens: list[Token]) -> set[tuple[str, ...]]:
+    """Every name of two parts or more, be it a table's or a column's."""
+    names: list[tuple[str, ...]] = [()]
+    for before, token in pairwise([Token("", 0, 0), *(token for token in tokens if token.word not in ("[", "]"))]):
+        if token.word != ".":
+            parts = tuple(token.word.strip("`").split(".")) if token.word[0] == "`" else (token.word.strip('"'),)
+            names.append((*names.pop(), *parts) if before.word == "." else parts)
+    return {name for name in names if len(name) > 1}

@@ -1,0 +1,138 @@
+"""What the readers give, as the analysis understands it."""
+
+import pytest
+
+from downwind.sql import analyse
+from tests.project.helpers import SOURCES, compared
+from tests.support.repos import dbt_files
+
+STAGED = "select 1 as id, 2 as fare, 3 as tip"
+
+
+def outcome(files, path, old, new, **review):
+    """The edits, the affected columns and the tables that will not build, after one replacement."""
+    assert old in files.get(path, "")
+    found = compared(files, {path: files.get(path, "").replace(old, new)}, **review)
+    analysis = analyse(found.base, found.head, found.edited)
+    assert (found.gaps, analysis.gaps) == ((), ())
+    edits = {(*edit.place, edit.kind) for edit in analysis.edits}
+    return edits, {f"{table}.{column}" for table, column in analysis.affected_columns}, set(analysis.broken)
+
+
+def models(**code):
+    return dbt_files({"models/stg.sql": STAGED} | {f"models/{name}.sql": text for name, text in code.items()})
+
+
+def test_a_drop_passes_through_an_ephemeral_model_and_is_reported_once():
+    files = models(
+        mid="{{ config(materialized='ephemeral') }} select fare * 2 as f2 from {{ ref('stg') }}",
+        mart="select f2 from {{ ref('mid') }}",
+    )
+    edits, affected, broken = outcome(files, "models/stg.sql", "2 as fare,", "")
+    assert (edits, broken) == ({("stg", "fare", "dropped")}, {"mid", "mart"})
+    assert "mart.f2" in affected
+
+
+def test_an_edit_that_only_incremental_runs_see():
+    files = models(
+        m="{{ config(materialized='incremental') }} select id from {{ ref('stg') }}"
+        "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
+    )
+    assert outcome(files, "models/m.sql", "id >", "id >=")[0] == {("m", None, "rows")}
+
+
+def test_a_new_latest_version_breaks_only_the_reader_that_is_not_pinned():
+    files = models(
+        users_v1="select 1 as plan",
+        users_v2="select 1 as tier",
+        rpt="select plan from {{ ref('users') }}",
+        pinned="select plan from {{ ref('users', v=1) }}",
+    ) | {"models/u.yml": "models: [{name: users, latest_version: 1, versions: [{v: 1}, {v: 2}]}]"}
+    assert outcome(files, "models/u.yml", "version: 1", "version: 2")[1:] == ({"rpt.plan"}, {"rpt"})
+
+
+def test_a_changed_variable():
+    files = models(m="select id, fare * {{ var('vat') }} as gross from {{ ref('stg') }}")
+    files["dbt_project.yml"] += "vars: {vat: 1.2}"
+    assert outcome(files, "dbt_project.yml", "1.2", "1.25") == ({("m", "gross", "redefined")}, {"m.gross"}, set())
+
+
+def test_a_name_that_is_written_out_is_followed_too():
+    files = models(m='select fare from "analytics".STG')
+    assert outcome(files, "models/stg.sql", "2 as", "5 as")[1] == {"stg.fare", "m.fare"}
+
+
+def test_a_new_alias_changes_no_reader():
+    files = models(m="select stg.id from {{ ref('stg') }} as stg")
+    assert outcome(files, "models/stg.sql", "select", "{{ config(alias='s') }} select") == (set(), set(), set())
+
+
+def test_documenting_a_source_changes_nothing():
+    files = models(m="select * from {{ source('raw', 'orders') }}") | {"models/s.yml": SOURCES}
+    documented = "{name: orders, columns: [{name: id, data_type: int}]}"
+    assert outcome(files, "models/s.yml", "name: orders", documented) == (set(), set(), set())
+
+
+def test_one_value_of_a_seed_changes_one_column():
+    files = models(m="select code, rate from {{ ref('rates') }}") | {"seeds/rates.csv": "code,rate\na,1\n"}
+    assert outcome(files, "seeds/rates.csv", "a,1", "a,2")[1] == {"rates.rate", "m.rate"}
+
+
+@pytest.mark.parametrize(
+    ("code", "affected"),
+    [
+        ("select id, {{ tools.f('fare', 'day') }} as x from {{ ref('stg') }}", {"m.x"}),
+        ("select id, {{ tools.f('tip', 'day') }} as x from {{ ref('stg') }}", set()),
+        ("select id from {{ ref('stg') }} {{ tools.recent('fare') }}", {"m.id"}),
+        ("select x from query_table('{{ ref('stg') }}')", {"m.x"}),
+        ("select x from ({{ tools.unpivot(ref('stg')) }}) as u", {"m.x"}),
+        ("select {{ dbt_utils.star(ref('stg'), except=['fare', 'gone']) }} from {{ ref('stg') }}", set()),
+        (
+            "select {% if run_query('select fare from ' ~ ref('stg')) %} 1 {% else %} 2 {% endif %} as x",
+            {"m.x"},
+        ),
+    ],
+)
+def test_a_change_passes_through_a_macro_that_cannot_be_run(code, affected):
+    assert outcome(models(m=code), "models/stg.sql", "2 as", "5 as")[1:] == ({"stg.fare", *affected}, set())
+
+
+SCRIPTS = {
+    "1_schema.sql": "create table m.trips (id int, fare int, tip int)",
+    "load.sql": "insert into m.trips select id, fare, tip from raw.trips where day = '{{ ds }}'",
+    "fix.sql": "merge into m.trips t using raw.tips s on t.id = s.id when matched then update set tip = s.tip",
+    "daily.sql": "create temp table w as select fare from m.trips; create table m.daily as select sum(fare) as f from w",
+    "tips.sql": "create view m.tips as select tip from m.trips",
+    "outer.sql": "create view m.zones as select zone from ext.zones",
+}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "affected", "broken"),
+    [
+        ("load.sql", "id, fare,", "id, fare * 2,", {"m.trips.fare", "m.daily.f"}, set()),
+        ("load.sql", "id, fare,", "ID, fare as amount,", set(), set()),
+        ("fix.sql", "= s.tip", "= s.tip + 1", {"m.trips.tip", "m.tips.tip"}, set()),
+        ("daily.sql", " w", " work", set(), set()),
+        ("2_more.sql", "", "alter table m.trips add column toll int", set(), set()),
+        ("2_more.sql", "", "alter table m.tips rename column tip to t", {"m.tips.tip"}, set()),
+        ("2_more.sql", "", "alter table ext.zones drop column other", {"ext.zones.other"}, set()),
+        ("2_more.sql", "", "alter table ext.zones drop column zone", {"ext.zones.zone", "m.zones.zone"}, {"m.zones"}),
+        ("1_schema.sql", "tip int", "tip text", {"m.trips.tip", "m.tips.tip"}, set()),
+    ],
+)
+def test_scripts(path, old, new, affected, broken):
+    assert outcome(SCRIPTS, path, old, new, dialect="postgres")[1:] == (affected, broken)
+
+
+@pytest.mark.parametrize(
+    ("statement", "edit"),
+    [
+        ("drop column b", ("t", "b", "dropped")),
+        ("rename column b to c", ("t", "b", "renamed")),
+        ("alter column b type text", ("t", "b", "retyped")),
+    ],
+)
+@pytest.mark.parametrize("start", ["create table t (a int, b int)", "create table t as select 1 a, 2 b", "set x = 1"])
+def test_each_alteration_is_named(start, statement, edit):
+    assert outcome({"1.sql": start}, "2.sql", "", f"alter table t {statement}", dialect="postgres")[0] == {edit}
