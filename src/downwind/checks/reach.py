@@ -29,14 +29,12 @@ def reach(
     broken: Collection[Asset] = (),
     steps: Steps | None = None,
 ) -> Reach:
-    """All that is downstream of the starts, worst first. A start's own asset counts only if it is in `including`.
-
-    Runs are past events and not assets: they appear in paths and are no impacts.
-    """
+    """All that is downstream of the starts, worst first. A start's own asset counts only if it is in `including`."""
     done = walk(starts, steps or Stepper(graph), graph.config.lineage.max_hops)
     causes = {node.asset for node in done.starts}.difference(including)
-    reached = {a: paths for a, paths in paths_by_asset(done).items() if a not in causes and a.type != RUN}
-    labels = graph.assets.labels({urn for asset in reached for urn in (*asset.owner_urns, *asset.tag_urns)})
+    reached = {a: paths for a, paths in paths_by_asset(done).items() if a not in causes and not _is_a_way(a)}
+    answerable = {asset: [asset, *graph.models[asset].owned_through] for asset in reached}
+    labels = graph.assets.labels({u for own in answerable.values() for a in own for u in (*a.owner_urns, *a.tag_urns)})
     gaps = _gaps(graph, done)
     columns: dict[Asset, list[str | None]] = {}
     for node in done.arrivals:
@@ -59,7 +57,7 @@ def reach(
                 type=asset.type,
                 name=asset.name,
                 platform=asset.platform,
-                owners=owners_of(graph, [asset]),
+                owners=owners_of(graph, answerable[asset]),
                 severity=severity,
                 reasons=reasons,
                 columns=() if None in hit else tuple(sorted(filter(None, hit))),
@@ -83,6 +81,11 @@ def owners_of(graph: Graph, assets: Collection[Asset]) -> tuple[str, ...]:
 def worst_first(impact: Impact) -> tuple[object, ...]:
     kind = _TYPE_ORDER.index(impact.type) if impact.type in _TYPE_ORDER else len(_TYPE_ORDER)
     return -rank(impact.severity), kind, impact.usage != "trained", not impact.certain, impact.name, impact.urn
+
+
+def _is_a_way(asset: Asset) -> bool:
+    """A run is a past event, and an `ml` exposure only stands for its model. They appear in paths and are no impacts."""
+    return asset.type == RUN or asset.custom_properties.get("exposure_type") == "ml"
 
 
 def _usage(by_role: dict[str | None, Paths], training_known: bool) -> Usage:

@@ -52,6 +52,7 @@ def _table(table: Table, now: datetime) -> Iterator[_Entity]:
             "ownership": _owned_by("data-platform"),
             # Every job reports success, the stalled ones too.
             "operation": {"timestampMillis": loaded, "lastUpdatedTimestamp": loaded, "operationType": "INSERT"},
+            **_terms_on_columns(table, now),
         },
     )
     if not table.dbt:
@@ -144,11 +145,23 @@ def _dashboards(now: datetime) -> Iterator[_Entity]:
 
 
 def _term(term: Term, now: datetime) -> Iterator[_Entity]:
-    urn = f"urn:li:glossaryTerm:{_slug(term.name)}"
     for days_ago, definition in zip((200, 3), term.definitions, strict=True):
         info = {"name": term.name, "definition": definition, "termSource": "INTERNAL"}
-        yield _Entity(urn, {"glossaryTermInfo": info}, _stamp(now - timedelta(days=days_ago), _EDITOR))
-    yield _Entity(_column_urn(term.column), {"glossaryTerms": {"terms": [{"urn": urn}], "auditStamp": _stamp(now)}})
+        yield _Entity(_term_urn(term), {"glossaryTermInfo": info}, _stamp(now - timedelta(days=days_ago), _EDITOR))
+
+
+def _terms_on_columns(table: Table, now: datetime) -> dict[str, Json]:
+    fields = [
+        {"fieldPath": column, "glossaryTerms": {"terms": [{"urn": _term_urn(term)}], "auditStamp": _stamp(now)}}
+        for term in TERMS
+        for column in table.columns
+        if term.column == f"{table.name}.{column}"
+    ]
+    return {"editableSchemaMetadata": {"editableSchemaFieldInfo": fields}} if fields else {}
+
+
+def _term_urn(term: Term) -> str:
+    return f"urn:li:glossaryTerm:{_slug(term.name)}"
 
 
 def _table_urn(name: str) -> str:

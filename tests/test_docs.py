@@ -1,0 +1,78 @@
+"""The docs fail when the code moves."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from msgspec import inspect
+
+from downwind.checks.review.causes import Rule
+from downwind.config import Config, load_config
+from tests.support.docs import PAGES, commands
+from tests.support.needs import ROOT
+
+DOCUMENTS = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+each_document = pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_generated_page_is_current(path):
+    assert (ROOT / path).read_text(encoding="utf-8") == PAGES[path](), "run `make docs`"
+
+
+def settings(kind):
+    if isinstance(kind, inspect.StructType):
+        for field in (field for field in kind.fields if field.name == field.encode_name):
+            yield field.name
+            yield from settings(getattr(field.type, "value_type", getattr(field.type, "item_type", field.type)))
+
+
+def test_every_setting_is_in_the_reference():
+    words = set(re.findall(r"\w+", DOCUMENTS[ROOT / "docs/configuration.md"]))
+    assert set(settings(inspect.type_info(Config))) - words == set()
+
+
+def test_every_review_rule_is_explained():
+    assert [rule for rule in get_args(Rule) if f"`{rule}`" not in DOCUMENTS[ROOT / "docs/review.md"]] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [
+        path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in DOCUMENTS[ROOT / "README.md"]
+    ] == []
+
+
+@each_document
+def test_links_lead_somewhere(path):
+    def anchors(target):
+        headings = re.findall(r"(?m)^#+ (.*)", DOCUMENTS.get(target.resolve(), ""))
+        return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
+
+    links = [link.partition("#") for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", DOCUMENTS[path])]
+    targets = [(path.parent / (file or path.name), anchor) for file, _, anchor in links]
+    assert [(file, anchor) for file, anchor in targets if not file.exists() or anchor not in anchors(file)] == []
+
+
+@each_document
+def test_commands_shown_have_only_flags_that_exist(path):
+    flags = {
+        context.command_path: {flag for option in context.command.get_params(context) for flag in option.opts}
+        for context in commands()
+    }
+    for line in re.findall(
+        r"(?m)^(?:\$ )?(downwind (?:review|impact|freshness|drift|catalog|demo|init|doctor|watch)\b.*)", DOCUMENTS[path]
+    ):
+        known = flags[max((name for name in flags if line.startswith(name)), key=len)]
+        used = {
+            word.partition("=")[0] for word in shlex.split(line.rstrip("\\"), comments=True) if word.startswith("--")
+        }
+        assert used <= known, line
+
+
+@each_document
+def test_settings_shown_are_accepted(path):
+    for example in re.findall(r"(?s)```toml\n(.*?)```", DOCUMENTS[path]):
+        Path("downwind.toml").write_text(example, encoding="utf-8")
+        assert isinstance(load_config(), Config)
