@@ -123,6 +123,21 @@ def test_a_patch_keeps_the_rest(catalog, own):
     assert sorted(tag["tag"] for tag in tags) == ["urn:li:tag:kept", "urn:li:tag:new"]
 
 
+def test_lineage_can_be_patched_as_the_dbt_connector_does(catalog, own):
+    build = Builder()
+    old, new = dataset_urn("hive", f"{own}.old"), dataset_urn("hive", f"{own}.new")
+    table = build.table(own, parents=[old])
+    column, source = field_urn(table, "a"), field_urn(new, "a")
+    operations = [
+        {"op": "add", "path": f"/upstreams/{new}", "value": {"dataset": new, "type": "COPY"}},
+        {"op": "add", "path": f"/fineGrainedLineages/NONE/{column}/NONE/{source}", "value": {"confidenceScore": 1.0}},
+    ]
+    catalog.write([*build.proposals, Proposal(table, "upstreamLineage", operations, "PATCH")])
+    lineage = stored(catalog, table, "upstreamLineage").value
+    assert {upstream["dataset"] for upstream in lineage["upstreams"]} == {old, new}
+    assert [(e["upstreams"], e["downstreams"]) for e in lineage["fineGrainedLineages"]] == [([source], [column])]
+
+
 def test_an_aspect_or_an_entity_can_be_deleted(catalog, own):
     build = Builder()
     table = build.table(own, "a")

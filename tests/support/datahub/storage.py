@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tests.support.datahub.model import HubError, check_urn, entity_type, is_timeseries, key_aspect, key_value
+from tests.support.datahub.patches import patched
 
 START = 1_767_225_600_000
 SYSTEM = "urn:li:corpuser:__datahub_system"
@@ -92,7 +93,7 @@ class Storage:
                     return None
                 raise HubError(422, "Cannot perform CREATE since it already exists.")
             case "PATCH":
-                value = _patched(change.aspect, row.value if row else {}, change.value)
+                value = patched(change.aspect, row.value if row else {}, change.value)
             case "UPSERT" | "CREATE" | "CREATE_ENTITY" | "UPDATE" | "RESTATE":
                 value = change.value
             case other:
@@ -112,14 +113,3 @@ class Storage:
             for one, other in ((urn, twins[0]), (twins[0], urn)):
                 if other not in (known := self.value(one, "siblings").get("siblings", [])):
                     self.put(one, "siblings", {"siblings": [*known, other], "primary": one.startswith(DBT)})
-
-
-def _patched(aspect, value, operations):
-    """Only the classic patch of tags, which is a list of operations."""
-    if aspect != "globalTags" or not isinstance(operations, list):
-        raise HubError(500, f"Aspect: {aspect} does not currently support this patch")
-    tags = {association["tag"]: association for association in value.get("tags", ())}
-    for operation in operations:
-        tag = operation["path"].removeprefix("/tags/")
-        tags[tag] = operation["value"] if operation["op"] == "add" else None
-    return {"tags": [association for association in tags.values() if association]}
