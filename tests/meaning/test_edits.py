@@ -125,3 +125,14 @@ def test_the_stated_formulas_are_the_aggregates_that_changed_and_never_examples(
     text = "Sales.\n\nSQL:\n- Orders: COUNT(id)\n- One: {0}\n- Total: SUM({0})\n\nExample: `SUM(x)`"
     assert stated_formulas(text.format("a + b"), text.format("a - b")) == ("SUM(a + b)", "SUM(a - b)")
     assert stated_formulas("Sales.\n\nExample: `SUM(x)`", "Sales: `SUM(y)`") == (None, "SUM(y)")
+
+
+def test_each_item_of_a_scope_is_named_once():
+    verdict = classify_definition(
+        "The fare, including discounts, tips and city tolls.",
+        "The fare, net of discounts and refunds, EXCLUDING parking and city tolls, tips included.",
+    )
+    assert verdict.reasons == (
+        '"discounts" and "city tolls" were included, now excluded',
+        '"refunds" and "parking" are now excluded',
+    )

@@ -112,6 +112,6 @@ def test_too_much_text_is_left_for_a_person(text):
     assert "to compare" in verdict.reasons[0]
 
 
-def test_a_formula_nested_past_reason_is_read_as_words():
+def test_a_formula_nested_past_reason_is_left_for_a_person():
     nested = "Formula: " + "(" * 500 + "price {} tax" + ")" * 500
-    assert classify_definition(nested.format("+"), nested.format("-")).label == "BREAKING"
+    assert classify_definition(nested.format("+"), nested.format("-")).label == "REVIEW"

@@ -6,7 +6,7 @@ from itertools import dropwhile, groupby, product, takewhile
 from downwind.meaning.alignment import Alignment, Pair
 from downwind.meaning.clauses import ARTICLES, Clause
 from downwind.meaning.lexicon import opposed_glue
-from downwind.meaning.tokens import Token, quote
+from downwind.meaning.tokens import Token, quote, quote_each
 
 _QUANTITIES = frozenset({"number", "period", "percentage"})
 _COUNT = "number of"
@@ -34,7 +34,7 @@ def scope_reversed(pair: Pair) -> Iterator[str]:
         if (was.scope and now.scope) or (both_ways and (was.scope or now.scope)) or denials[0] != denials[1]
     ]
     for (old_state, new_state), group in groupby(real, key=lambda flip: (_state(flip[0]), _state(flip[1]))):
-        yield f"{quote([now for _, now in group])} was {old_state}, now {new_state}"
+        yield f"{quote_each([now for _, now in group], 'was', 'were')} {old_state}, now {new_state}"
 
 
 def _flips(old: list[Token], new: list[Token]) -> Iterator[tuple[Token, Token]]:
@@ -61,10 +61,13 @@ def exclusion_changed(pair: Pair) -> Iterator[str]:
         for tokens, other, came in ((edit.added, edit.gone, True), (edit.gone, edit.added, False)):
             governed = [t for t in tokens if t.scope == "excluded" or (t.negated and not t.aside)]
             if governed and (denials[came] > denials[not came]) and (not other or governed[0].scope):
-                state = _state(governed[0])
-                yield f"{quote(governed)} is now {state}" if came else f"{quote(governed)} is no longer {state}"
+                yield _scope_reason(governed, came)
             elif not other and _is_inclusion(tokens, pair):
                 yield f"{quote(tokens)} is {'now' if came else 'no longer said to be'} included"
+
+
+def _scope_reason(tokens: list[Token], came: bool) -> str:
+    return f"{quote_each(tokens, 'is', 'are')} {'now' if came else 'no longer'} {_state(tokens[0])}"
 
 
 def _is_inclusion(tokens: list[Token], pair: Pair) -> bool:
@@ -198,7 +201,10 @@ def list_changed(pair: Pair) -> Iterator[str]:
         tokens, own, other = (edit.added, pair.new, pair.old) if edit.added else (edit.gone, pair.old, pair.new)
         is_longer = sum(bool(t.joint) for t in own) > sum(bool(t.joint) for t in other)
         if not (edit.gone and edit.added) and is_longer and _is_item(tokens, own):
-            yield f"{quote(tokens)} was {'added to' if edit.added else 'removed from'} the list"
+            if tokens[0].scope == "excluded":
+                yield _scope_reason(tokens, bool(edit.added))
+            else:
+                yield f"{quote_each(tokens, 'was', 'were')} {'added to' if edit.added else 'removed from'} the list"
 
 
 def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from typing import Literal
 
 from downwind.meaning.lexicon import Lexicon, Sense, stem
 from downwind.meaning.spelling import Word
+from downwind.support.words import listing
 
 _NUMBERS = {
     name: Fraction(value)
@@ -56,6 +58,17 @@ def quote(tokens: Sequence[Token], limit: int = 80) -> str:
     own = [token for token in tokens if token.sentence is tokens[0].sentence]
     text = own[0].sentence[min(token.start for token in own) : max(token.end for token in own)]
     return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 3].rstrip()}..."'
+
+
+def quote_each(tokens: Sequence[Token], singular: str, plural: str) -> str:
+    """The items that the tokens make up, and a verb that agrees: `"tips" and "city tolls" are`."""
+    items = [[tokens[0]]]
+    for previous, token in pairwise(tokens):
+        between = token.sentence[previous.end : token.start].split()
+        if token.joint or token.sentence is not previous.sentence or len(between) > len(token.lead) + 1:
+            items.append([])
+        items[-1].append(token)
+    return f"{listing(map(quote, items))} {singular if len(items) == 1 else plural}"
 
 
 def tokenize(sentence: str, words: list[Word], lexicon: Lexicon) -> list[Token]:
