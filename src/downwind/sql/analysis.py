@@ -4,10 +4,11 @@ from collections import deque
 from collections.abc import Collection, Iterator
 
 from downwind.report import Gap
-from downwind.sql.judging import Verdict, judge
-from downwind.sql.results import Analysis
+from downwind.sql.judging import judge
+from downwind.sql.results import Analysis, Place
 from downwind.sql.revision import Revision
-from downwind.sql.sides import Sides, place_order
+from downwind.sql.sides import Sides
+from downwind.sql.verdicts import Verdict
 from downwind.support.progress import progress
 
 
@@ -21,19 +22,23 @@ def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis
             advance(1)
     for name in sorted(sides.edited.difference(different)):
         sides.base.more_keys[name] = sides.base.declared_keys(sides.tables(name)[1])
+    tables = [table for name in different for table in sides.tables(name) if table]
+    sides.parser.prepare(query.sql for table in tables for query in table.queries)
     verdicts = _Walk(sides, head, different).run()
     edits = {edit for verdict in verdicts.values() for edit in verdict.edits}
     effects = {effect for verdict in verdicts.values() for effect in verdict.effects}
     outcomes = sorted(sides.outcomes.items())
     return Analysis(
-        tuple(
-            sorted(edits, key=lambda edit: (place_order(edit.place), edit.kind, edit.before or "", edit.after or ""))
-        ),
-        tuple(sorted(effects, key=lambda e: (place_order(e.source), place_order(e.target), e.by, e.expression or ""))),
-        tuple(sorted({place for _, each in outcomes for place in each.affected.values()}, key=place_order)),
+        tuple(sorted(edits, key=lambda edit: (_order(edit.place), edit.kind, edit.before or "", edit.after or ""))),
+        tuple(sorted(effects, key=lambda e: (_order(e.source), _order(e.target), e.by, e.expression or ""))),
+        tuple(sorted({place for _, each in outcomes for place in each.affected.values()}, key=_order)),
         {name: outcome.failure for name, outcome in outcomes if outcome.failure},
         tuple(sorted({gap for verdict in verdicts.values() for gap in verdict.gaps})),
     )
+
+
+def _order(place: Place) -> tuple[str, str]:
+    return place.table, place.column or ""
 
 
 class _Walk:

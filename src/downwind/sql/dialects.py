@@ -30,6 +30,7 @@ class Language:
     numbers_repeated_names: bool
     skips_unused_ctes: bool
     plus_joins_text: bool
+    sums_are_widest: bool
     using_columns_first: bool
 
     def key(self, name: str, quoted: bool = False) -> str:
@@ -66,6 +67,7 @@ def language(name: str) -> Language:
         numbers_repeated_names=name == "duckdb",
         skips_unused_ctes=name == "duckdb",
         plus_joins_text=name in ("tsql", "fabric", "redshift"),
+        sums_are_widest=name in ("duckdb", "snowflake", "bigquery", "trino"),
         using_columns_first=name != "duckdb",
     )
 

@@ -3,48 +3,72 @@
 from collections.abc import Mapping
 
 from downwind.sql.dialects import Language
-from downwind.sql.differences import Pair
-from downwind.sql.explain import definition, expression_of, joined, pieces, unmatched
+from downwind.sql.differences import Difference, Pair
+from downwind.sql.explain import definition, expression_of, is_clause, joined, pieces, unmatched
 from downwind.sql.forms import line_of
 from downwind.sql.queries import Form
-from downwind.sql.relations import Note
+from downwind.sql.relations import Attribute, Note
 from downwind.sql.results import Edit, Place
 
 
-def column_edit(table: str, pair: Pair, old_form: Form, new_form: Form, language: Language) -> Edit:
+def edits_of(table: str, difference: Difference, old: Form, new: Form, language: Language) -> list[Edit]:
+    edits = [_rows_edit(table, old, new, language)] if difference.rows else []
+    for column in difference.added:
+        line = line_of(definition(column), new)
+        edits.append(Edit(Place(table, column.name), "added", after=expression_of(column, language), line=line))
+    for pair in difference.pairs.values():
+        if pair.kind and (
+            edit := _column_edit(Place(table, pair.old.name), pair, (old, new), language, difference.rows)
+        ):
+            edits.append(edit)
+    return edits
+
+
+def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: Language, rows: bool) -> Edit | None:
+    """None for a column that differs only in that the rows do."""
     old, new, kind = pair
-    place = Place(table, old.name)
+    before = expression_of(old, language)
     if new is None:
-        return Edit(place, "dropped", before=expression_of(old, language), line=line_of(definition(old), old_form))
-    if kind == "added":
-        return Edit(place, kind, after=expression_of(new, language), line=line_of(definition(new), new_form))
-    before, after = expression_of(old, language), expression_of(new, language)
+        return Edit(place, "dropped", before=before, line=line_of(definition(old), forms[0]))
+    after = expression_of(new, language)
     if kind == "renamed":
-        return Edit(place, kind, new.name, before, after, line_of(new.note, new_form))
-    olds, news = pieces([old.note]), pieces([new.note])
-    gone, come = unmatched(olds, news, language), unmatched(news, olds, language)
+        return Edit(place, kind, new.name, before, after, line_of(new.note, forms[1]))
+    olds, news = pieces([old.note], clauses=not rows), pieces([new.note], clauses=not rows)
+    gone, come = unmatched(olds, news), unmatched(news, olds)
+    if rows and not gone and not come:
+        return None
     if gone and come:
-        before, after = joined(gone, language) or before, joined(come, language) or after
+        before, after = joined(gone, language), joined(come, language)
     elif before == after:
-        before, after = _with(before, gone, language), _with(after, come, language)
-    if not olds and not news:
-        before, after = (each.term.label if each.term.op == "cast" else None for each in (old, new))
-    line = _first_line([*come, definition(new), new.note], new_form)
-    is_retyped = kind == "retyped"
-    return Edit(
-        place, "retyped" if is_retyped else "redefined", new.term.type if is_retyped else None, before, after, line
-    )
+        before, after = _in_full(old, gone, language), _in_full(new, come, language)
+    line = _first_line([*come, definition(new), new.note], forms[1])
+    if kind == "retyped":
+        return Edit(place, kind, new.term.type, before, after, line)
+    return Edit(place, "redefined", None, before, after, line)
 
 
-def _with(expression: str, notes: list[Note], language: Language) -> str:
-    return f"{expression}, with {joined(notes, language)}" if notes else expression
+def _in_full(column: Attribute, notes: list[Note], language: Language) -> str:
+    """For a column that is worded alike on both sides: what sets it apart."""
+    expression = expression_of(column, language)
+    if notes:
+        return f"{expression}, with {joined(notes, language)}"
+    return f"{expression} {column.term.label}" if column.note is None and column.term.op == "cast" else expression
 
 
-def rows_edit(table: str, old_form: Form, new_form: Form, language: Language) -> Edit:
-    olds, news = pieces(old_form.relation.notes), pieces(new_form.relation.notes)
-    gone, come = unmatched(olds, news, language), unmatched(news, olds, language)
-    line = _first_line([*come], new_form) or _first_line([*gone], old_form)
-    return Edit(Place(table, None), "rows", None, joined(gone, language), joined(come, language), line)
+def _rows_edit(table: str, old: Form, new: Form, language: Language) -> Edit:
+    (old_rows, old_all), (new_rows, new_all) = _row_pieces(old), _row_pieces(new)
+    gone, come = unmatched(old_rows, new_all), unmatched(new_rows, old_all)
+    if not gone and not come:
+        gone, come = unmatched(old_rows, new_rows), unmatched(new_rows, old_rows)
+    line = _first_line([*come], new) or _first_line([*gone], old)
+    return Edit(Place(table, None), "rows", None, joined(gone, language) or None, joined(come, language) or None, line)
+
+
+def _row_pieces(form: Form) -> tuple[list[Note], list[Note]]:
+    """The pieces that may decide the rows, and all the pieces."""
+    deciding = pieces(form.relation.notes)
+    everything = pieces([*form.relation.notes, *(column.note for column in form.relation.columns)])
+    return list(dict.fromkeys([*deciding, *filter(is_clause, everything)])), everything
 
 
 def settings_edit(table: str, before: Mapping[str, str], after: Mapping[str, str]) -> Edit:

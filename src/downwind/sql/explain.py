@@ -1,6 +1,7 @@
 """Differences between terms, put back into the author's own SQL."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from sqlglot import exp
 
@@ -41,7 +42,7 @@ def _hands_on(note: Note) -> bool:
     return isinstance(note.node.unalias(), exp.Column) and not isinstance(first, exp.Table | exp.Join)
 
 
-def pieces(roots: Iterable[Note | None]) -> list[Note]:
+def pieces(roots: Iterable[Note | None], *, clauses: bool = True) -> list[Note]:
     """All the SQL behind some notes, each piece after those that it builds on."""
     ordered: list[Note] = []
     seen: set[Note] = set()
@@ -50,35 +51,50 @@ def pieces(roots: Iterable[Note | None]) -> list[Note]:
         note, is_expanded = stack.pop()
         if is_expanded:
             ordered.append(note)
-        elif note not in seen:
+        elif note not in seen and (clauses or not note.node or not is_clause(note)):
             seen.add(note)
             stack += [(note, True), *((used, False) for used in reversed(note.uses))]
     return [note for note in ordered if note.node]
 
 
-def unmatched(ours: Sequence[Note], theirs: Sequence[Note], language: Language) -> list[Note]:
-    """The pieces that the other side has neither in meaning nor in wording."""
+def unmatched(ours: Sequence[Note], theirs: Sequence[Note]) -> list[Note]:
+    """The innermost pieces that the other side has neither in meaning nor in wording."""
     terms = {note.term for note in theirs}
-    different = [note for note in ours if note.term not in terms]
-    own_terms = {note.term for note in ours}
-    texts = {text_of(note, language).lower() for note in theirs if note.term not in own_terms} if different else set()
-    reworded = [note for note in different if not _is_worded_as(note, texts, theirs, language)]
-    return ([note for note in reworded if not _hands_on(note) or not note.uses] or reworded)[:_MOST_PIECES]
+    wordings = Counter(_wording(note) for note in theirs)
+    different = []
+    for note in sorted(ours, key=lambda note: note.term not in terms):
+        wordings[_wording(note)] -= 1
+        if note.term not in terms and wordings[_wording(note)] < 0:
+            different.append(note)
+    telling = [note for note in different if not (_hands_on(note) and note.uses)] or different
+    around = {id(outer) for note in telling for outer in _ancestors(note) if not isinstance(outer, exp.Join)}
+    return [note for note in telling if id(note.node) not in around][:_MOST_PIECES]
 
 
-def _is_worded_as(note: Note, texts: Collection[str], theirs: Sequence[Note], language: Language) -> bool:
-    return text_of(note, language).lower() in texts and any(other.node == note.node for other in theirs)
+def _wording(note: Note) -> exp.Expr | str:
+    return note.node if isinstance(note.node, str) else note.node.unalias()
 
 
-def joined(notes: Sequence[Note], language: Language) -> str | None:
-    return "; ".join(dict.fromkeys(text_of(note, language) for note in notes)) or None
+def _ancestors(note: Note) -> Iterator[exp.Expr]:
+    node = None if isinstance(note.node, str) else note.node.parent
+    while node:
+        yield node
+        node = node.parent
+
+
+def joined(notes: Sequence[Note], language: Language) -> str:
+    joins = {id(note.node) for note in notes if isinstance(note.node, exp.Join)}
+    shown = [note for note in notes if isinstance(note.node, str) or id(note.node.parent) not in joins]
+    return "; ".join(dict.fromkeys(text_of(note, language) for note in shown))
 
 
 def clause_reading(place: Place, notes: Iterable[Note], language: Language) -> str | None:
-    """The first filter, join or grouping that reads a place."""
-    readers = (note for note in notes if place in note.term.reads and note.node)
-    return next((text_of(note, language) for note in readers if _is_clause(note)), None)
+    """The first filter, join or grouping that reads a column."""
+    keyed = Place(place.table, place.column and place.column.lower())
+    readers = (note for note in notes if place.column and not note.term.reads.isdisjoint((place, keyed)))
+    return next((text_of(note, language) for note in readers if is_clause(note)), None)
 
 
-def _is_clause(note: Note) -> bool:
-    return isinstance(note.node, str) or not (note.node.arg_key == "expressions" or isinstance(note.node, exp.Table))
+def is_clause(note: Note) -> bool:
+    """Whether it is anything but an item of a select list."""
+    return isinstance(note.node, str) or note.node.arg_key not in ("expressions", "replace", "rename")

@@ -61,11 +61,12 @@ def declared(name: str, columns: Sequence[Column], complete: bool, language: Lan
         spellings.setdefault(each.name.lower(), set()).add(each.name)
     attributes = []
     for each in columns:
-        key = language.key(each.name, quoted=len(spellings[each.name.lower()]) > 1)
+        has_twin = len(spellings[each.name.lower()]) > 1
+        key = language.key(each.name, quoted=has_twin)
         kind = _declared_type(each.type, language)
         term = Term("data", label=each.contents or key)
         term = Term("cast", (term,), each.type.upper() if kind is None else kind, kind) if each.type else term
-        attributes.append(Attribute(key, each.name, term, loose=True))
+        attributes.append(Attribute(key, each.name, term, loose=not has_twin))
     rest = Attribute(REST, REST, Term("data", label=REST), origin=name, without=frozenset(spellings))
     return attributes if complete and columns else [*attributes, rest]
 

@@ -24,7 +24,8 @@ def through_parents(
     Returns the least difference that is shown, and the head's definition that shows it.
     """
     old, new = (form.relation for form in forms)
-    best, inlined = (difference, new), set()
+    best = difference, new
+    inlined: set[str] = set()
     for _ in range(_ROUNDS):
         more = {name for name in _used_differently(old, new, difference) if _is_plain(name, sides)}
         more -= {before.name, *inlined}

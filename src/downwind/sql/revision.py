@@ -40,7 +40,8 @@ class Table:
     With no `queries` and no `problem`, it is data from outside or the result of code that is not SQL: each
     column may then depend on all of `reads`. `complete` says that `columns` lists every column, in order.
     `settings` holds whatever decides the rows besides the SQL, such as a `unique_key` or a digest of Python
-    code. `problem` says why there is no SQL where there should be. `missing` are references to nothing.
+    code, and for a source, its `relation`.
+    `problem` says why there is no SQL where there should be. `missing` are references to nothing.
     """
 
     name: str

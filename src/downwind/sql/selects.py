@@ -191,16 +191,17 @@ def ordered(value: Term, item: exp.Expr) -> Term:
 
 def limited(relation: Relation, node: exp.Expr, scope: Scope, order_notes: Sequence[Note]) -> Relation:
     limit, offset = node.args.get("limit"), node.args.get("offset")
-    if not limit and not offset:
+    clause = limit or offset
+    if clause is None:
         return relation
     count = limit and (limit.args.get("count") or limit.expression)
     options = limit and limit.args.get("limit_options")
     flags = [name for name in ("percent", "with_ties") if options and options.args.get(name)]
-    skipped = offset.expression if offset else limit.args.get("offset")
+    skipped = offset.expression if offset else clause.args.get("offset")
     bounds = [sequence(bind_all([each] if each else [], scope)) for each in (count, skipped)]
     label = "one" if count and count.name == "1" and not flags else " ".join(flags)
     result = enclose(relation, "limit", [relation.order or sequence(()), *bounds], label)
-    return result.noted(Note(limit or offset, sequence(bounds), order_notes))
+    return result.noted(Note(clause, sequence(bounds), order_notes))
 
 
 def _conjuncts(node: exp.Expr) -> Iterator[exp.Expr]:

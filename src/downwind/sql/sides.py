@@ -1,6 +1,7 @@
 """The two revisions side by side. The head is the base, except where a change has been found to reach."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 from downwind.sql.dialects import language
 from downwind.sql.forms import Reading
@@ -8,27 +9,9 @@ from downwind.sql.parsing import Parser
 from downwind.sql.relations import Relation
 from downwind.sql.results import Place
 from downwind.sql.revision import Column, Revision, Table
-from downwind.sql.tables import Project, is_unique_on
+from downwind.sql.tables import FURTHEST_KEY, Project, is_unique_on
 from downwind.sql.terms import ANY
-
-
-@dataclass
-class Outcome:
-    """What became of a table, as far as its readers care. Columns go by their keys in the base.
-
-    `affected` are the columns that are gone or differ, and `changed` those of them that were not just renamed.
-    `added` has the edit that each new column goes back to. `definition` is the head's, for proofs of uniqueness.
-    """
-
-    relation: Relation
-    rows: bool = False
-    affected: dict[str, Place] = field(default_factory=dict)
-    changed: set[str] = field(default_factory=set)
-    added: dict[str, Place] = field(default_factory=dict)
-    failure: str | None = None
-    is_deleted: bool = False
-    keys: list[frozenset[str]] = field(default_factory=list)
-    definition: Relation | None = None
+from downwind.sql.verdicts import Outcome
 
 
 class Sides:
@@ -62,7 +45,7 @@ class Sides:
             return before is not after
         return name in self.edited and (bool(after.problem) or _essence(before) != _essence(after))
 
-    def sources(self, reads: frozenset[Place], *, renames: bool = False) -> list[Place]:
+    def sources(self, reads: Iterable[Place], *, renames: bool = False) -> set[Place]:
         """The affected places behind what a term reads. A renamed column still holds the same values."""
         found: set[Place] = set()
         for table, key in reads:
@@ -73,7 +56,21 @@ class Sides:
                     found.update(outcome.affected.values())
                 elif key is not None and key in (outcome.affected if renames else outcome.changed):
                     found.add(outcome.affected[key])
-        return sorted(found, key=place_order)
+        return found
+
+    def widened(self, relation: Relation) -> set[Place]:
+        """What a relation reads that has only been given a wider type."""
+        tables = {place.table for place in relation.rows.term.reads.union(*(c.term.reads for c in relation.columns))}
+        return {Place(name, key) for name in tables if name in self.outcomes for key in self.outcomes[name].widened}
+
+    def places(self, reads: Iterable[Place]) -> set[Place]:
+        """Affected columns by their names, not their keys."""
+        return {self.outcomes[table].affected[key] for table, key in reads if key}
+
+    def layout_causes(self, reads: Iterable[Place]) -> set[Place]:
+        """The edits behind those of these columns that came, went or changed upstream."""
+        known = [(self.outcomes[table], key) for table, key in reads if key and table in self.outcomes]
+        return {place for outcome, key in known if (place := outcome.added.get(key) or outcome.affected.get(key))}
 
     def _resolve_in_base(self, parts: tuple[str, ...]) -> str | None:
         base, head = self._revisions
@@ -98,7 +95,7 @@ class Sides:
             return True
         if not outcome.rows and self.tables(name)[0] and self.base.is_unique(name, keys - outcome.changed):
             return True
-        if outcome.definition is None or self._unique_depth >= 16:
+        if outcome.definition is None or self._unique_depth >= FURTHEST_KEY:
             return False
         self._unique_depth += 1
         try:
@@ -107,14 +104,9 @@ class Sides:
             self._unique_depth -= 1
 
 
-def place_order(place: Place) -> tuple[str, str]:
-    return place.table, place.column or ""
-
-
 def _is_source(table: Table | None) -> bool:
-    if table is None or table.queries or table.problem or table.reads:
-        return False
-    return not table.settings and not any(column.contents for column in table.columns)
+    """Whether it is only a name for a table that the project does not build."""
+    return table is not None and not table.queries and "relation" in table.settings
 
 
 def _essence(table: Table) -> Table:

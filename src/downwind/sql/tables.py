@@ -10,7 +10,7 @@ from downwind.sql.revision import Table
 from downwind.sql.uniqueness import is_unique
 
 # How many tables up a proof of uniqueness may go.
-_FURTHEST_KEY = 16
+FURTHEST_KEY = 16
 
 
 class Project:
@@ -31,7 +31,8 @@ class Project:
 
     def relation(self, name: str) -> Relation:
         """A table as its readers see it. Its parents are read only if a `*` takes columns from them."""
-        pending, waiting = [name], set()
+        pending = [name]
+        waiting: set[str] = set()
         while pending:
             top = pending.pop()
             if top not in self.relations:
@@ -65,7 +66,7 @@ class Project:
 
     def is_unique(self, name: str, keys: frozenset[str]) -> bool:
         if (name, keys) not in self._unique:
-            if self._depth >= _FURTHEST_KEY:
+            if self._depth >= FURTHEST_KEY:
                 return False
             self._depth += 1
             try:

@@ -1,0 +1,38 @@
+"""What is found about one table."""
+
+from dataclasses import dataclass, field
+
+from downwind.report import Gap
+from downwind.sql.relations import Relation
+from downwind.sql.results import Edit, Effect, Place
+
+
+@dataclass
+class Outcome:
+    """What became of a table, as far as its readers care. Columns go by their keys in the base.
+
+    `affected` are the columns that are gone or differ. Of those, `changed` have other values or none, `widened`
+    only a wider type, and the rest only another name. `added` has the edit that each new column goes back to.
+    `keys` and the head's `definition` serve proofs of uniqueness.
+    """
+
+    relation: Relation
+    rows: bool = False
+    affected: dict[str, Place] = field(default_factory=dict)
+    changed: set[str] = field(default_factory=set)
+    widened: set[str] = field(default_factory=set)
+    added: dict[str, Place] = field(default_factory=dict)
+    failure: str | None = None
+    is_deleted: bool = False
+    keys: list[frozenset[str]] = field(default_factory=list)
+    definition: Relation | None = None
+
+
+@dataclass
+class Verdict:
+    """With no outcome, the change stops here."""
+
+    outcome: Outcome | None = None
+    edits: list[Edit] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)

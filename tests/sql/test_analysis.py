@@ -1,0 +1,173 @@
+import pytest
+
+from downwind.sql import analyse, parsing
+from downwind.sql.results import Edit, Effect, Place
+from downwind.sql.revision import Column, Query, Table
+from tests.sql.projects import Project, affected, review, source
+from tests.sql.warehouse import SOURCES
+
+STAGED = SOURCES | {"stg": "select id, fee, status from orders"}
+NEW_FEE = {"stg": "select id, fee + 1 as fee, status from orders"}
+
+
+def incremental(condition):
+    full = "select id, fee from stg"
+    return Table("m", (Query(full), Query(f"{full} where {condition}", "incremental")))
+
+
+def seed(**contents):
+    return Table("rates", columns=tuple(Column(name, None, digest) for name, digest in contents.items()), complete=True)
+
+
+def test_an_edit_has_both_expressions_and_the_line_in_the_file():
+    def model(total):
+        sql = f"with t as (\nselect status,\n{total} as s\nfrom orders group by 1)\nselect coalesce(s, 0) as s from t"
+        return Table("m", (Query(sql, source_lines=(4, 5, 9, 10, 11)),))
+
+    analysis = review(SOURCES | {"m": model("sum(fee)")}, {"m": model("max(fee)")})
+
+    assert analysis.edits == (Edit(Place("m", "s"), "redefined", None, "SUM(fee)", "MAX(fee)", 9),)
+
+
+def test_an_effect_on_rows_names_the_clause():
+    analysis = review(STAGED | {"m": "select id from stg where id > 0 and fee > 2"}, NEW_FEE)
+
+    assert analysis.effects == (Effect(Place("stg", "fee"), Place("m", None), "rows", "fee > 2"),)
+
+
+def test_an_incremental_filter_decides_rows():
+    tables = STAGED | {"m": incremental("id > (select max(id) from m)")}
+
+    analysis = review(tables, {"m": incremental("id >= (select max(id) from m)")})
+
+    assert [(edit.place, edit.kind) for edit in analysis.edits] == [(Place("m", None), "rows")]
+    assert not analysis.gaps
+
+
+def test_a_column_that_a_model_reads_back_from_itself_decides_rows():
+    assert "m.id" in affected(review(STAGED | {"m": incremental("id > (select max(fee) from m)")}, NEW_FEE))
+    assert "m.id" not in affected(review(STAGED | {"m": incremental("id > (select max(id) from m)")}, NEW_FEE))
+
+
+def test_a_setting_is_an_edit():
+    before, after = (Table("m", (Query("select id from orders"),), settings={"unique_key": key}) for key in "ab")
+
+    (edit,) = review(SOURCES | {"m": before}, {"m": after}).edits
+
+    assert (edit.kind, edit.before, edit.after) == ("rows", "unique_key: a", "unique_key: b")
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        (seed(code="1", rate="9"), {"rates.rate", "m.rate"}),
+        (seed(code="8", rate="9"), {"rates.code", "rates.rate", "m.rate", "m.n"}),
+        (seed(code="1", rate="2", note="3"), set()),
+    ],
+)
+def test_a_seed_changes_by_its_contents(after, expected):
+    tables = {"rates": seed(code="1", rate="2"), "m": "select max(rate) rate, count(*) n from rates"}
+
+    assert affected(review(tables, {"rates": after})) == expected
+
+
+def test_code_that_is_not_sql_depends_on_all_that_it_reads():
+    tables = STAGED | {"py": Table("py", reads=frozenset({"stg"})), "m": "select score from py"}
+
+    assert affected(review(tables, NEW_FEE)) == {"stg.fee", "m.score"}
+
+
+def test_documentation_and_tests_are_no_edits():
+    tables = {"a": source("a", "x", complete=False), "m": "select o.id from orders o left join a on a.x = o.id"}
+    documented = source("a", "x int, y", complete=False, unique_keys=(frozenset("x"),))
+
+    analysis = review(SOURCES | tables, {"a": documented, "m": tables["m"] + " "})
+
+    assert (analysis.edits, analysis.affected_columns) == ((), ())
+
+
+def test_a_declared_key_confines_a_change_to_the_optional_side():
+    keyed = source("customers", "id, name", unique_keys=(frozenset({"id"}),))
+    sql = "select o.id, name from orders o left join customers c on c.id = o.{}"
+
+    analysis = review(SOURCES | {"customers": keyed, "m": sql.format("fee")}, {"m": sql.format("amount")})
+
+    assert affected(analysis) == {"m.name"}
+
+
+def test_a_deleted_model_breaks_its_readers():
+    analysis = review(STAGED | {"m": "select id from stg", "later": "select * from m"}, {"stg": None})
+
+    assert analysis.broken == {"later": "it reads m, which will not build", "m": "it reads stg, which is deleted"}
+
+
+@pytest.mark.parametrize("unreadable", ["select from from stg (", Table("m", reads=frozenset({"stg"}), problem="No.")])
+def test_an_unreadable_model_is_a_gap_only_when_reached(unreadable):
+    tables = STAGED | {"m": unreadable, "later": "select x from m", "other": "select id from orders"}
+
+    assert not review(tables, {"other": "select id + 1 as id from orders"}).gaps
+    reached = review(tables, NEW_FEE)
+    assert [gap.subject for gap in reached.gaps] == ["m"]
+    assert "later.x" in affected(reached)
+
+
+def test_a_cycle_ends_and_hides_nothing():
+    tables = {"a": "select x, y from b", "b": "select 1 as x, x as y from a"}
+
+    assert {"a.x", "b.x", "b.y", "a.y"} <= affected(review(tables, {"b": "select 2 as x, x as y from a"}))
+
+
+def test_only_what_the_change_reaches_is_rendered():
+    chain = {f"m{n}": f"select id from m{n - 1}" for n in range(1, 50)}
+    base = Project(STAGED | chain | {"m0": "select id from stg", "aside": "select 1 as x"})
+    head = base.edited(NEW_FEE)
+
+    analyse(base, head, ["stg"])
+
+    assert {*base.asked, *head.asked} == {"orders", "stg", "m0"}
+
+
+def test_a_chain_of_two_thousand_models():
+    chain = {f"m{n}": f"select * from m{n - 1}" for n in range(1, 2000)} | {"m0": "select fee from stg"}
+
+    assert len(affected(review(STAGED | chain, NEW_FEE))) == 2001
+    assert affected(review(STAGED | chain, {"m1999": "select -fee as fee from m1998"})) == {"m1999.fee"}
+
+
+@pytest.mark.parametrize("step", ["select x * x + x as x from c{0}", "select a.x from c{0} a join c{0} b using (x)"])
+def test_ctes_that_double_at_each_step(step):
+    ctes = ", ".join(f"c{n + 1} as ({step.format(n)})" for n in range(150))
+    sql = f"with c0 as (select fee as x from stg), {ctes} select x from c150"
+
+    analysis = review(STAGED | {"m": sql}, NEW_FEE)
+
+    assert "m.x" in affected(analysis)
+    assert not analysis.gaps
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select " + "(" * 50_000 + "1" + ")" * 50_000,
+        "select " + "not " * 50_000 + "true",
+        "select 1" + " - 1" * 20_000,
+        "select '" + "x" * parsing.LONGEST + "'",
+        "select 1; select 2",
+        "",
+        "drop table m",
+    ],
+    ids=["brackets", "prefixes", "chain", "length", "two", "empty", "no query"],
+)
+def test_sql_past_the_limits_is_a_gap(sql):
+    analysis = review({"m": "select 1 as x"}, {"m": sql})
+
+    assert [gap.subject for gap in analysis.gaps] == ["m"]
+    assert affected(analysis) == {"m.x"}
+
+
+def test_parsing_on_several_cores_gives_the_same_answer(monkeypatch):
+    changes = NEW_FEE | {"m": "select (("}
+    alone = review(STAGED | {"m": "select 1 as x"}, changes)
+    monkeypatch.setattr(parsing, "_WORTH_SHARING", 0)
+
+    assert review(STAGED | {"m": "select 1 as x"}, changes) == alone
