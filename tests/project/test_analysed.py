@@ -85,6 +85,8 @@ def test_one_value_of_a_seed_changes_one_column():
         ("select id, {{ tools.f('tip', 'day') }} as x from {{ ref('stg') }}", set()),
         ("select id from {{ ref('stg') }} {{ tools.recent('fare') }}", {"m.id"}),
         ("select x from query_table('{{ ref('stg') }}')", {"m.x"}),
+        ("select id, 1 + f{{ tools.f() }} as x from {{ ref('stg') }}", {"m.x"}),
+        ("select id, max(s.{{ adapter.quote(tools.f()) }}) as x from {{ ref('stg') }} s group by 1", {"m.x"}),
         ("select x from ({{ tools.unpivot(ref('stg')) }}) as u", {"m.x"}),
         ("select {{ dbt_utils.star(ref('stg'), except=['fare', 'gone']) }} from {{ ref('stg') }}", set()),
         (
@@ -97,11 +99,16 @@ def test_a_change_passes_through_a_macro_that_cannot_be_run(code, affected):
     assert outcome(models(m=code), "models/stg.sql", "2 as", "5 as")[1:] == ({"stg.fare", *affected}, set())
 
 
+def test_a_column_with_a_computed_name_is_not_missing():
+    added = "id {% for k in tools.kinds() %}, count_{{ k }} + 1 as {{ k }}, s.{{ k }} {% endfor %}"
+    assert outcome(models(m="select id from {{ ref('stg') }} s"), "models/m.sql", "id", added)[1:] == (set(), set())
+
+
 SCRIPTS = {
     "1_schema.sql": "create table m.trips (id int, fare int, tip int)",
     "load.sql": "insert into m.trips select id, fare, tip from raw.trips where day = '{{ ds }}'",
     "fix.sql": "merge into m.trips t using raw.tips s on t.id = s.id when matched then update set tip = s.tip",
-    "daily.sql": "create temp table w as select fare from m.trips; create table m.daily as select sum(fare) as f from w",
+    "daily.sql": "create temp table w as select fare from m.trips; create view m.daily as select sum(fare) f from w",
     "tips.sql": "create view m.tips as select tip from m.trips",
     "outer.sql": "create view m.zones as select zone from ext.zones",
 }

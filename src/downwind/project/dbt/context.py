@@ -13,7 +13,7 @@ import yaml
 
 from downwind.project.dbt import yamls
 from downwind.project.files import UnreadableError
-from downwind.project.templates.sandbox import Names, is_template, render
+from downwind.project.templates.sandbox import Names, render
 from downwind.project.templates.unknown import Assumed, Members, Unknown, guessing
 
 NO_DEFAULT: Any = object()
@@ -85,14 +85,8 @@ COMMON: Mapping[str, Any] = {
 }
 
 
-def evaluate(value: Any, names: Mapping[str, Any]) -> Any:
+def evaluate(value: str, names: Mapping[str, Any]) -> Any:
     """A YAML value with its Jinja rendered."""
-    if isinstance(value, dict):
-        return {key: evaluate(member, names) for key, member in value.items()}
-    if isinstance(value, list):
-        return [evaluate(member, names) for member in value]
-    if not (isinstance(value, str) and is_template(value)):
-        return value
     with guessing():
         text = render(value, Names({**COMMON, **names})).text
     if _NATIVE.search(value):

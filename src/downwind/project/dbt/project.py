@@ -54,6 +54,7 @@ class DbtProject:
         self.usage = Usage(self.resolver)
         self._surroundings, self._earlier = surroundings, earlier
         self._tables: dict[str, Table | None] = {}
+        self._nodes: dict[str, Node | None] = {}
         self._directory = Directory(self.resolver)
         self._other = earlier
         if earlier:
@@ -107,10 +108,13 @@ class DbtProject:
         return sorted(filter(self.resolver.find, [*self.inventory.by_name, *sources]))
 
     def node(self, name: str) -> Node | None:
-        owner, found = self._find(name)
-        if isinstance(found, Source):
-            return owner._source_node(found)
-        return self._built_node(found) if found else None
+        if name not in self._nodes:
+            owner, found = self._find(name)
+            if isinstance(found, Definition):
+                self._nodes[name] = self._built_node(found)
+            else:
+                self._nodes[name] = owner._source_node(found) if found else None
+        return self._nodes[name]
 
     def _source_node(self, source: Source) -> Node:
         unique_id = f"source.{source.package.name}.{source.name}"

@@ -19,6 +19,7 @@ from downwind.project.dbt.target import GUESSED_SCHEMA, Target, is_guess
 from downwind.project.dbt.yamls import mapping
 from downwind.project.files import UnreadableError
 from downwind.project.nodes import Relation
+from downwind.project.templates.sandbox import is_template
 from downwind.project.templates.unknown import guessing
 
 NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
@@ -65,14 +66,16 @@ class Resolver:
 
     def evaluate(self, value: Any, package: Package) -> Any:
         """A YAML value. One that does not render is kept as it is written, so that an edit of it still shows."""
-        names = {"target": target_value(self.target), "doc": lambda *name: self.inventory.docs.get(name[-1], "")}
-        names["var"] = variable_reader(self.variables(package), lambda text: evaluate(text, names))
         if isinstance(value, dict):
             return {
                 key: member if key in STATEMENTS else self.evaluate(member, package) for key, member in value.items()
             }
         if isinstance(value, list):
             return [self.evaluate(member, package) for member in value]
+        if not (isinstance(value, str) and is_template(value)):
+            return value
+        names = {"target": target_value(self.target), "doc": lambda *name: self.inventory.docs.get(name[-1], "")}
+        names["var"] = variable_reader(self.variables(package), lambda text: evaluate(text, names))
         try:
             return evaluate(value, names)
         except UnreadableError:

@@ -19,6 +19,7 @@ _SET_OPERATORS = {"union", "intersect", "except", "minus"}
 _CONDITIONS = {"where", "on", "having", "qualify"}
 _CLAUSES = {"with", "select", "from", "join", "group", "order", "limit", "window", "partition"} | _CONDITIONS
 _ENDS = {"", ")", ";"} | _SET_OPERATORS
+_ITEM_STARTS, _ITEM_ENDS = {"select", "distinct", ","}, {",", "from"} | _ENDS
 _JOINS = {"left", "right", "inner", "full", "cross", "natural", "using"}
 _INFIX = {"and", "or", "not", "in", "is", "like", "ilike", "between", "when", "then", "else", "as", "over"}
 _BEFORE_A_VALUE = _CLAUSES | _INFIX | {"by", "case", "distinct", "all", "interval", "lateral", "zone", "top", "offset"}
@@ -67,6 +68,8 @@ def place(sql: str, printed: Mapping[str, Unknown], dialect: str) -> Placed:
             edits |= _looped_column(sql, tokens, bracket.item_start, at, edits, calls)
         elif token.word.startswith("'"):
             edits[at] = _as_text(sql[token.start : token.end], held, spot, calls)
+        elif _is_computed_column(token.word not in printed, spot):
+            edits |= _computed_column(sql, tokens, at, spot, [calls.write(value) for value in held])
         elif token.word not in printed or _must_stay_a_word(spot, unknown):
             continue
         elif spot.before == "::":  # no dialect parses a type that it does not know
@@ -111,6 +114,23 @@ def _as_text(string: str, held: list[Unknown], spot: _Spot, calls: Calls) -> str
     return f"{OPAQUE_PREFIX}text({string}, {', '.join(inner)})" if inner and is_value else string
 
 
+def _is_computed_column(is_part_of_word: bool, spot: _Spot) -> bool:
+    is_value = spot.clause in ("select", "group", "order", _VALUE, *_CONDITIONS) and spot.after not in (".", "(")
+    is_alias = spot.before in ("as", "::", ":", "over", "interval") or _ends_value(spot.before)
+    return is_value and not is_alias and (is_part_of_word or spot.before == ".")
+
+
+def _computed_column(sql: str, tokens: list[Token], at: int, spot: _Spot, calls: list[str]) -> dict[int, str]:
+    """A column whose name is not known may be any column, and so is never a missing one."""
+    start = at
+    while start > 2 and tokens[start - 1].word == ".":
+        start -= 2
+    name = sql[tokens[start].start : tokens[at].end]
+    is_item = spot.clause == "select" and tokens[start - 1].word in _ITEM_STARTS and spot.after in _ITEM_ENDS
+    call = f"{OPAQUE_COLUMNS_PREFIX if is_item else OPAQUE_PREFIX}column({', '.join([name, '*', *calls])})"
+    return {**dict.fromkeys(range(start, at), ""), at: " ".join(call.split("\n"))}
+
+
 def _must_stay_a_word(spot: _Spot, unknown: Unknown) -> bool:
     is_name = spot.before in (".", ":", "over", "into", "table") or spot.after in (".", "(")
     is_table = spot.before in ("from", "join", "update") and not call_of(unknown)[1]
@@ -148,8 +168,8 @@ def _as_part_of_query(unknown: Unknown, spot: _Spot, calls: Calls) -> str:
 
 
 def _in_select_list(value: str, columns: str, spot: _Spot, follows_value: bool, precedes_value: bool) -> str:
-    starts_item = spot.before in ("select", "distinct", ",")
-    ends_item = spot.after in _ENDS | {",", "from"}
+    starts_item = spot.before in _ITEM_STARTS
+    ends_item = spot.after in _ITEM_ENDS
     if follows_value and (ends_item or precedes_value):
         return f", {columns}"
     if follows_value:
@@ -158,7 +178,7 @@ def _in_select_list(value: str, columns: str, spot: _Spot, follows_value: bool, 
         return f"when {value} then {value}"
     if not starts_item:
         return value
-    has_alias = spot.second_after in _ENDS | {",", "from"} and not WORD.fullmatch(spot.after)
+    has_alias = spot.second_after in _ITEM_ENDS and not WORD.fullmatch(spot.after)
     if precedes_value and not has_alias:
         return columns if WORD.fullmatch(spot.after) else f"{columns},"
     return columns if ends_item else value
