@@ -126,3 +126,12 @@ def test_a_filter_is_one_expression(text, connect):
 def test_only_reading_queries_are_sent(sql, connect):
     with pytest.raises(WarehouseError, match="Only a query that reads"):
         connect("sqlite://").run(sqlglot.parse_one(sql, "postgres"))
+
+
+def test_closing_releases_a_thread_that_waits_on_a_silent_server(connect):
+    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor(1) as pool:
+        warehouse = connect(f"mysql://me@127.0.0.1:{silent.getsockname()[1]}/db", seconds=3600)
+        waiting = pool.submit(warehouse.ping)
+        with silent.accept()[0]:
+            warehouse.close()
+            assert "closed" in str(waiting.exception(30))

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property, partial
@@ -25,6 +25,7 @@ T = TypeVar("T")
 MAX_ROWS = 100_000
 _LONGEST_MESSAGE = 300
 _SECONDS_TO_CANCEL = 2
+_SECONDS_TO_CONNECT = 60
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,7 @@ class Warehouse:
         self.dialect = self.engine.dialect
         self._idle: list[Connection] = []
         self._busy: list[Connection] = []
+        self._awaited: set[Future[Any]] = set()
         self._connecting = threading.Lock()
         self._unreachable: WarehouseError | None = None
 
@@ -81,7 +83,7 @@ class Warehouse:
         connection = self._take()
         self._busy.append(connection)
         try:
-            result = _within(self._seconds, partial(self._fetch, connection, sql))
+            result = self._within(self._seconds, partial(self._fetch, connection, sql))
         except TimeoutError:
             _abandon(connection)
             raise WarehouseError(
@@ -112,7 +114,10 @@ class Warehouse:
         """Also stops the queries that are running, as after Ctrl-C."""
         self._unreachable = WarehouseError(f"Warehouse {self.key} is closed.")
         for connection in list(self._busy):
-            _briefly(partial(_cancel, connection))
+            _abandon(connection)
+        for outcome in list(self._awaited):
+            with suppress(InvalidStateError):
+                outcome.set_exception(self._unreachable)
         while self._idle:
             _briefly(self._idle.pop().close)
 
@@ -120,13 +125,22 @@ class Warehouse:
     def _connect(self) -> Connect:
         return connector(self._url, self.engine, self._folder)
 
+    def _within(self, seconds: float, work: Callable[[], T]) -> T:
+        """Raises TimeoutError if the work takes longer."""
+        outcome = _started(work)
+        self._awaited.add(outcome)
+        try:
+            return outcome.result(seconds)
+        finally:
+            self._awaited.discard(outcome)
+
     def _take(self) -> Connection:
         with suppress(IndexError):
             return self._idle.pop()
         with self._connecting:
             if self._unreachable is None:
                 try:
-                    return _within(self._seconds, self._connect)
+                    return self._within(min(self._seconds, _SECONDS_TO_CONNECT), self._connect)
                 except WarehouseError as error:
                     self._unreachable = error
                 except Exception as error:
@@ -151,37 +165,34 @@ class Warehouse:
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
-            return f"no answer within {self._seconds:g} s"
+            return f"no answer within {min(self._seconds, _SECONDS_TO_CONNECT):g} s"
         cause = getattr(error, "orig", None) or error
         line = str(cause).strip().partition("\n")[0] or type(cause).__name__
         return redact(line)[:_LONGEST_MESSAGE].rstrip(".!")
 
 
-def _within(seconds: float, work: Callable[[], T]) -> T:
-    """Raise TimeoutError if the work takes longer. Its thread is a daemon, as a driver may block for ever."""
+def _started(work: Callable[[], T]) -> Future[T]:
+    """On a daemon thread, as a driver may block for ever."""
     outcome: Future[T] = Future()
 
     def attempt() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
+        with suppress(InvalidStateError):  # nobody is waiting any more
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
 
     threading.Thread(target=attempt, daemon=True).start()
-    return outcome.result(seconds)
+    return outcome
 
 
 def _briefly(work: Callable[[], object]) -> None:
     with suppress(Exception):
-        _within(_SECONDS_TO_CANCEL, work)
-
-
-def _cancel(connection: Connection) -> None:
-    for method in ("interrupt", "cancel_safe"):
-        if hasattr(connection, method):
-            getattr(connection, method)()
+        _started(work).result(_SECONDS_TO_CANCEL)
 
 
 def _abandon(connection: Connection) -> None:
     """Stop what the connection is doing. It closes when the thread that may still be using it lets go."""
-    _briefly(partial(_cancel, connection))
+    for cancel in ("interrupt", "cancel_safe"):
+        with suppress(Exception):
+            _briefly(getattr(connection, cancel))

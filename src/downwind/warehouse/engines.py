@@ -10,7 +10,8 @@ class Engine:
     """`dialect` is sqlglot's name for it, and `name_parts` the most parts that a table's name has.
 
     `scheme` replaces a URL's scheme that names no driver. `guards` run before each query, in its transaction.
-    An engine with `typed_literals` will not compare a time with a string.
+    An engine with `typed_literals` will not compare a time with a string. One that `bills_columns` charges for the
+    whole of each column that a query names, whatever its LIMIT.
     """
 
     dialect: str
@@ -19,6 +20,7 @@ class Engine:
     name_parts: int = 3
     upper_case: bool = False
     typed_literals: bool = False
+    bills_columns: bool = False
     guards: tuple[str, ...] = ()
 
 
@@ -54,13 +56,13 @@ _ENGINES = {
         upper_case=True,
         guards=("ALTER SESSION SET TIMEZONE = 'UTC', STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",),
     ),
-    "bigquery": Engine("bigquery", extra="bigquery"),
+    "bigquery": Engine("bigquery", extra="bigquery", bills_columns=True),
     "databricks": Engine("databricks", extra="databricks", guards=("SET STATEMENT_TIMEOUT = {seconds}",)),
     "trino": Engine(
         "trino",
         extra="trino",
         typed_literals=True,
-        guards=("SET TIME ZONE 'UTC'", "SET SESSION query_max_run_time = '{seconds}s'"),
+        guards=("SET SESSION query_max_run_time = '{seconds}s'",),
     ),
     "mssql": Engine("tsql"),
     "awsathena": Engine("athena", name_parts=2, typed_literals=True),

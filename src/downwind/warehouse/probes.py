@@ -1,5 +1,6 @@
 """The queries that ask a table when its rows happened. The database scans; Python gets about a row a day."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
@@ -29,18 +30,22 @@ class AmbiguousDatesError(WarehouseError):
 
 @dataclass(frozen=True)
 class Relation:
-    """A table in a warehouse, and the condition that every query on it must carry."""
+    """A table in a warehouse, and the condition that every query on it must carry.
+
+    With `sampled`, a sample has only those columns.
+    """
 
     warehouse: Warehouse
     table: exp.Table
     condition: exp.Expr | None = None
+    sampled: tuple[str, ...] = ()
 
     def select(self, *columns: exp.Expr) -> exp.Select:
         query = exp.Select(expressions=list(columns)).from_(self.table.copy(), copy=False)
         return query.where(self.condition.copy(), copy=False) if self.condition else query
 
     def sample_query(self) -> exp.Select:
-        return self.select(exp.Star()).limit(SAMPLE_ROWS, copy=False)
+        return self.select(*map(_column, self.sampled) if self.sampled else [exp.Star()]).limit(SAMPLE_ROWS, copy=False)
 
     def sample(self) -> dict[str, Sequence[Any]]:
         """A few values of every column."""
@@ -222,6 +227,6 @@ def _column(name: str) -> exp.Column:
 
 def _number(value: Any) -> float:
     try:
-        return float(value or 0)
+        return number if math.isfinite(number := float(value or 0)) else 0
     except (TypeError, ValueError):  # SQLite lets text into any column
         return 0

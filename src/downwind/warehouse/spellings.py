@@ -16,6 +16,8 @@ from sqlglot import exp
 from downwind.warehouse.engines import Engine
 from downwind.warehouse.times import EPOCH, EPOCH_SECONDS, EPOCH_UNITS, epoch_unit, read_time
 
+_SCALARS = date | str | int | float | Decimal
+_GLANCE = 8
 _READABLE_TEXT = 0.5
 _READABLE_NUMBERS = 0.95  # some ids and amounts look like times by chance
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -123,13 +125,13 @@ class Text:
 
 def spelling_of(values: Sequence[object]) -> Spelling | None:
     """How these sampled values spell time, or None if they are not times."""
-    stated = [value for value in values if value not in (None, "", 0, -1)]
-    readable = [value for value in stated if read_time(value) or read_time(value, order="day_first")]
+    stated = [value for value in values if isinstance(value, _SCALARS) and value not in ("", 0, -1)]
     # A typed column is time whatever else it holds, such as infinity.
     if typed := next((value for value in stated if isinstance(value, date)), None):
         return _spelling(typed)
-    if not readable:
+    if not any(map(_is_time, stated[:: len(stated) // _GLANCE + 1])):  # most columns end here
         return None
+    readable = list(filter(_is_time, stated))
     numeric = not isinstance(readable[0], str) or readable[0].isdigit()
     if len(readable) < len(stated) * (_READABLE_NUMBERS if numeric else _READABLE_TEXT):
         return None
@@ -137,6 +139,10 @@ def spelling_of(values: Sequence[object]) -> Spelling | None:
     if len(counts) > 1 and all(isinstance(spelling, Text) for spelling in counts):
         return Text(_LONGEST_DATE)
     return counts.most_common(1)[0][0]
+
+
+def _is_time(value: object) -> bool:
+    return bool(read_time(value) or read_time(value, order="day_first"))
 
 
 def _spelling(value: object) -> Spelling:

@@ -25,7 +25,8 @@ _CLOCK = (
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?(?: utc)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_EITHER_ORDER = re.compile(rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d){_CLOCK}", re.ASCII)
+_YEAR = r"(?P<year>\d{4}|(?<!\.)\d\d)"  # 1.2.26 is a version
+_EITHER_ORDER = re.compile(rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark){_YEAR}{_CLOCK}", re.ASCII)
 _SPELLINGS = [
     re.compile(pattern, re.ASCII)
     for pattern in (

@@ -1,9 +1,11 @@
 """Which column is taken for event time."""
 
+import logging
 from datetime import timedelta
 
 import pytest
 
+from downwind.warehouse import engines
 from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
 
 DECOYS = {
@@ -37,7 +39,7 @@ def test_each_table_says_which_column_and_why():
         ("x", "dbt's loaded_at_field"),
         ("x", "by its values, read as date keys"),
         ("sold_at", "by column lineage"),
-        ("q", "by column lineage from c.sold_at"),
+        ("q", "from c.sold_at"),
         ("due_at", "set in downwind.toml"),
     ]
 
@@ -101,3 +103,22 @@ def test_a_time_column_that_cannot_be_read_is_a_gap_and_a_mere_name_is_not():
 def test_a_setting_that_names_no_column_is_a_gap():
     (gap,) = Pipeline().chain().check('freshness.tables.mart.column = "days"').report.gaps
     assert gap.hint.startswith("Did you mean day?")
+
+
+def test_a_dimension_with_values_that_only_look_like_times_is_static():
+    shops = {"phone": [2_125_550_101, 3_105_550_102], "app": ["1.2.26", "3.4.25"], "lease_end": ["2031-01-01"] * 2}
+    pipeline = Pipeline().add("shops", shops).add("raw", events(moments()))
+    assert pipeline.add("mart", rollup(moments()), "raw", "shops").check().is_clean
+
+
+def test_a_table_that_lost_its_event_times_is_not_taken_for_static():
+    pipeline = Pipeline().add("raw", events(moments()))
+    pipeline.add("staging", events(moments(), spell=lambda t: None, _loaded_at=lambda t: NOW), "raw")
+    assert pipeline.add("mart", rollup(moments()), "staging").check().trouble == {"staging": "unchecked"}
+
+
+def test_where_columns_cost_money_only_likely_ones_are_read(monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG, "downwind.warehouse")
+    monkeypatch.setitem(engines._ENGINES, "sqlite", engines.Engine("sqlite", bills_columns=True))
+    assert Pipeline().chain(9).check().trouble == {"staging": "stale!", "mart": "stale"}
+    assert 'sqlite: SELECT "sold_at" FROM "main"."raw" LIMIT 100' in caplog.messages

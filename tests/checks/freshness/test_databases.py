@@ -37,7 +37,8 @@ def test_each_stall_is_blamed_on_its_own_hop(database):
     late = events(moments())["amount"][-24:]
     assert (pipeline["staging"].missing_rows, pipeline["staging"].missing_value) == (24, sum(late))
     assert pipeline["mart"].missing_rows == sum(t.date() > ago(12).date() for t in moments(3))
-    assert pipeline.report.findings[0].title == "mart is a further 9 days behind staging"
+    titles = {found.title for found in pipeline.report.findings}
+    assert titles == {"staging is 3 days behind raw", "mart is a further 9 days behind staging"}
 
 
 @pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
@@ -56,7 +57,7 @@ def test_missing_and_zeroed_days_are_empty_loads(database):
     assert pipeline.trouble == {"mart": "2026-03-02 2026-03-06"}
     (found,) = pipeline.report.findings
     assert found.title == "mart has no rows for 2026-03-06 and zeros for 2026-03-02, though raw has rows"
-    assert found.details == ("16 rows of raw have not arrived.",)
+    assert found.details == ("16 rows of raw are not counted in it.",)
 
 
 def test_decoys_and_future_rows_hide_nothing(database):

@@ -27,7 +27,8 @@ def test_the_walk_goes_through_features_and_jobs():
     feature = pipeline.catalog.feature("sales", pipeline.urns["online"], "sales")
     pipeline.catalog.model("ranker", trained_on=[pipeline.urns["raw"]], features=[feature], deployed=True)
     (found,) = pipeline.check("", "ranker").report.findings
-    assert (found.subject, found.impacts[0].name) == ("online", "ranker")
+    assert found.subject == "online"
+    assert "ranker" in [impact.name for impact in found.impacts]
 
 
 def test_an_unknown_name_is_refused_with_the_nearest():

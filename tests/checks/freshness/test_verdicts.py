@@ -206,3 +206,8 @@ def test_a_snapshot_that_is_not_rebuilt_is_stale():
 
     assert fed(snapshot(ago(9).date())).check().trouble == {"mart": "stale!"}
     assert fed(snapshot(NOW.date())).check()["mart"].state == "static"
+
+
+def test_a_thin_feed_that_died_months_ago_does_not_become_a_dimension():
+    pipeline = Pipeline().add("rates", rollup(moments(150, days=300, every=24))).add("raw", events(moments()))
+    assert pipeline.add("mart", rollup(moments()), "raw", "rates").check(max_age="2d").trouble == {"rates": "stale!"}

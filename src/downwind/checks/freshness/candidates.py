@@ -1,5 +1,6 @@
 """From a sample of a table's rows to the columns that are worth probing, likeliest first."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,19 +9,20 @@ from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
-from downwind.checks.freshness.naming import Role, role_of, sounds_like_key, sounds_like_time
+from downwind.checks.freshness.naming import Role, role_of, sounds_like_key, sounds_like_time, words_of
 from downwind.checks.freshness.tables import Table
 from downwind.checks.freshness.timeline import Candidate
 from downwind.config.freshness import FreshnessSettings
 from downwind.errors import WarehouseError
 from downwind.support.words import did_you_mean, listing
 from downwind.warehouse.probes import SAMPLE_ROWS, Probe, Relation
-from downwind.warehouse.spellings import Spelling, Typed, spelling_of
+from downwind.warehouse.spellings import DateKey, Epoch, Spelling, Typed, spelling_of
 from downwind.warehouse.times import read_time
 
 Sample = Mapping[str, Sequence[Any]]
 
 _MOST_MEASURES = 6
+_NUMERIC = re.compile("int|float|numeric|bignumeric|decimal|double", re.IGNORECASE)
 _GENERATION_YEARS = 25
 
 
@@ -58,6 +60,19 @@ def candidates(
     return sorted(found, key=_likelihood)
 
 
+def worth_paying_for(table: Table) -> tuple[str, ...]:
+    """The columns to sample where each one costs money: those that are named or look like times, and a few numbers."""
+    settings, columns = (
+        table.settings,
+        {name: native for name, native in table.asset.columns.items() if "." not in name},
+    )
+    named = [settings.column, table.dbt.loaded_at, *(t.settings.value_column for t in (table, *table.children))]
+    words = set(re.findall(r"\w+", " ".join(filter(None, named)).lower()))
+    numbers = [name for name, native in columns.items() if _NUMERIC.match(native or "") and not sounds_like_key(name)]
+    wanted = (name for name in columns if name.lower() in words or name in numbers[:2] or _says_time(table, name))
+    return tuple(wanted) or tuple(columns)[:1]
+
+
 def _likelihood(candidate: Candidate) -> tuple[object, ...]:
     typed = isinstance(candidate.probe.spelling, Typed)
     named = sounds_like_time(candidate.name)
@@ -72,11 +87,10 @@ def _likelihood(candidate: Candidate) -> tuple[object, ...]:
 
 
 def _spelling(name: str, values: Sequence[Any], expected: bool) -> Spelling | None:
-    return None if not expected and _is_measure("", values) and _is_id(name) else spelling_of(values)
-
-
-def _is_id(name: str) -> bool:
-    return sounds_like_key(name) and not sounds_like_time(name.lower().removesuffix("id").removesuffix("key"))
+    """An id or a code is no time, whatever its digits say; the key of a calendar, such as `day_id`, is one."""
+    is_id = sounds_like_key(name) and not any(map(sounds_like_time, words_of(name)))
+    spelling = spelling_of(values)
+    return None if is_id and not expected and isinstance(spelling, Epoch | DateKey) else spelling
 
 
 def _says_time(table: Table, name: str) -> bool:

@@ -64,7 +64,7 @@ def reason(timeline: Timeline, upstream: Sequence[Upstream]) -> str:
     if candidate.configured:
         why = "set in downwind.toml"
     elif source:
-        why = f"by column lineage from {source.table}.{source.timeline.name}"
+        why = f"from {source.table}.{source.timeline.name}"
     elif candidate.declared:
         why = "dbt's loaded_at_field"
     elif candidate.traced:

@@ -83,7 +83,7 @@ def _columns(model: Model, source: Verdict) -> tuple[list[str], str]:
     hint = f'Set `columns` and `label` under [models."{model.asset.name}"].'
     if len(model.label) != 1:
         raise InputError("Its label is not known.", hint)
-    spelled = {name.lower(): name for name in source.survey.columns}
+    spelled = {name.lower(): name for name in (*source.table.asset.columns, *source.survey.columns)}
     label = spelled.get(model.label[0].lower())
     read = {*model.signature, *(column for link in model.links for column in link.columns or ())}
     features = sorted({spelled[name.lower()] for name in read if name.lower() in spelled} - {label})

@@ -27,8 +27,7 @@ def stall_finding(
     missing: Shortfall | None,
     costs: Sequence[str],
 ) -> Finding:
-    """A table that goes from stale to empty keeps its scope, so the one finding ends as the other begins."""
-    details = [*_shortfall(missing), *_circumstances(verdict, verdicts), *costs]
+    details = [*_shortfall(missing, "yet to arrive"), *_circumstances(verdict, verdicts), *costs]
     rule = "empty-table" if verdict.state == "empty" else "stale-table"
     found = _finding(graph, verdict, rule, _title(verdict), details, _first_step(verdict), impacts)
     if isinstance(verdict.blamed, Limit) and verdict.blamed.only_warns and rank(found.severity) > rank("medium"):
@@ -44,7 +43,7 @@ def empty_load_finding(graph: Graph, verdict: Verdict, impacts: Sequence[Impact]
     what = [f"{kind} for {listing(dates, 3)}" for kind, dates in (("no rows", absent), ("zeros", zeroed)) if dates]
     title = f"{name} has {' and '.join(what)}, though {missing.source} has rows"
     step = f"Load {listing(map(str, days), 3)} into {name} again."
-    return _finding(graph, verdict, "empty-load", title, list(_shortfall(missing)), step, impacts)
+    return _finding(graph, verdict, "empty-load", title, list(_shortfall(missing, "not counted in it")), step, impacts)
 
 
 def _finding(
@@ -92,11 +91,11 @@ def _first_step(verdict: Verdict) -> str:
     return f"Check what delivers rows to {name}, then backfill."
 
 
-def _shortfall(missing: Shortfall | None) -> Iterator[str]:
+def _shortfall(missing: Shortfall | None, fate: str) -> Iterator[str]:
     if missing and missing.rows:
         worth = f", with {amount(missing.value)} in {missing.column}," if missing.value is not None else ""
-        verb = "has" if missing.rows == 1 else "have"
-        yield f"{count(missing.rows, 'row')} of {missing.source}{worth} {verb} not arrived."
+        verb = "is" if missing.rows == 1 else "are"
+        yield f"{count(missing.rows, 'row')} of {missing.source}{worth} {verb} {fate}."
 
 
 def _circumstances(verdict: Verdict, verdicts: Mapping[Table, Verdict]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from downwind.checks.freshness.choice import Upstream, believable, choose, reason
 from downwind.checks.freshness.clock import age_of, read_clock
@@ -17,7 +18,9 @@ from downwind.checks.freshness.verdict import Feed, Limit, Verdict
 from downwind.report import Gap
 from downwind.support.durations import parse_duration
 
-_SMALL = 1000  # rows, below which a table that has long stopped is taken for a dimension
+# A small table that stopped long ago is a dimension that was filled over some days, not a feed.
+_SMALL = 1000
+_LONG_AGO = timedelta(days=365)
 
 
 @dataclass
@@ -31,9 +34,12 @@ class Judge:
     replaying: bool
     _verdicts: dict[Table, Verdict] = field(default_factory=dict)
 
-    def verdicts(self) -> dict[Table, Verdict]:
+    @cached_property
+    def _has_feeds(self) -> bool:
         timelines = (t for survey in self.surveys.values() for t in survey.timelines)
-        self._has_feeds = any(t.regular and t.recent and not t.looks_ahead for t in timelines)
+        return any(t.regular and t.recent and not t.looks_ahead for t in timelines)
+
+    def verdicts(self) -> dict[Table, Verdict]:
         for table, survey in self.surveys.items():
             parents = [self._verdicts[parent] for parent in table.parents]
             blind = any(parent.state == "unchecked" or (parent.blind and not parent.timeline) for parent in parents)
@@ -58,6 +64,11 @@ class Judge:
 
     def _with_rows(self, verdict: Verdict, sources: Sources) -> None:
         verdict.rivals = believable(verdict.survey.timelines, self.replaying)
+        if lost := _lost_column(verdict, sources):
+            verdict.state = "unchecked"
+            hint = f"Check what loads that column, or set `column` or `static` under {verdict.table.section}."
+            verdict.gap = Gap(verdict.table.name, f"It has {lost} from upstream, but no times in it.", hint)
+            return
         if not verdict.rivals:
             self._without_times(verdict, sources)
             return
@@ -98,7 +109,8 @@ class Judge:
         elif timeline.looks_ahead and timeline.history.rows == len(timeline.history.days):  # a calendar
             verdict.advances = False
         elif timeline.regular:
-            verdict.advances = timeline.recent or timeline.history.rows >= _SMALL or not self._has_feeds
+            seeded_once = age_of(timeline, self.now) > _LONG_AGO and timeline.history.rows < _SMALL
+            verdict.advances = not (seeded_once and self._has_feeds)
         else:
             verdict.advances = timeline.recent and not self._has_feeds
         if verdict.blind:
@@ -162,6 +174,15 @@ class Judge:
 
     def _threshold(self, table: Table) -> timedelta:
         return parse_duration(table.settings.threshold) if table.settings.threshold else self.threshold
+
+
+def _lost_column(verdict: Verdict, sources: Sources) -> str | None:
+    """Upstream's event time, if this table has that column and nothing better than a load stamp is left to go by."""
+    if any(not timeline.rewritten for timeline in verdict.survey.timelines):
+        return None
+    read = {timeline.name for timeline in verdict.survey.timelines}
+    events = {v.timeline.name.lower() for v in sources if v.advances and v.timeline and not v.timeline.is_stamp}
+    return next((name for name in verdict.survey.columns if name.lower() in events and name not in read), None)
 
 
 def _goal_through(feed: Feed) -> Timeline | Limit:

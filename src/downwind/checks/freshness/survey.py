@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar
 
-from downwind.checks.freshness.candidates import candidates
-from downwind.checks.freshness.naming import Role
+from downwind.checks.freshness.candidates import candidates, worth_paying_for
+from downwind.checks.freshness.naming import Role, sounds_like_time
 from downwind.checks.freshness.tables import Table
 from downwind.checks.freshness.timeline import Candidate, Timeline
 from downwind.config.freshness import FreshnessSettings
@@ -16,6 +16,7 @@ from downwind.report import Gap
 from downwind.support import urns
 from downwind.support.progress import progress
 from downwind.warehouse import Warehouses
+from downwind.warehouse.history import History
 from downwind.warehouse.probes import AmbiguousDatesError, Relation
 
 T = TypeVar("T")
@@ -96,7 +97,8 @@ class Surveyor:
                 f'Give each its own warehouse, as in "{table.platform}.{table.full_name.partition(".")[0]}".',
             )
         condition = warehouse.expression(table.filter) if table.filter else None
-        return Relation(warehouse, warehouse.table(table.full_name, _instance(table)), condition)
+        sampled = worth_paying_for(table) if warehouse.engine.bills_columns else ()
+        return Relation(warehouse, warehouse.table(table.full_name, _instance(table)), condition, sampled)
 
     def _place(self, table: Table) -> tuple[str | None, str]:
         try:
@@ -128,7 +130,7 @@ def _timelines(table: Table, found: list[Candidate]) -> tuple[Timeline, ...]:
             continue
         if history.buckets:
             timelines.append(Timeline(candidate, history))
-        elif candidate.role != Role.OTHER or candidate.configured:
+        elif _should_have_past_times(candidate, history):
             hint = f"If it is local time, set `timezone` under {table.section}; otherwise set `column` there."
             problem = "in the future" if history.future else "placeholders"
             failures.append((candidate, WarehouseError(f"All values of {candidate.name} are {problem}.", hint)))
@@ -137,3 +139,12 @@ def _timelines(table: Table, found: list[Candidate]) -> tuple[Timeline, ...]:
         if not any(standing <= candidate.standing for standing in usable):
             raise failure
     return tuple(timelines)
+
+
+def _should_have_past_times(candidate: Candidate, history: History) -> bool:
+    """Hours ahead is a time zone. Months ahead is an end date, or a number that only looked like an epoch."""
+    if candidate.configured or candidate.declared:
+        return True
+    if history.future:
+        return history.future[0].first - candidate.probe.now < timedelta(days=1)
+    return candidate.role == Role.EVENT and sounds_like_time(candidate.name)

@@ -92,7 +92,9 @@ class Timeline:
         """Whether the rows of each day share one time, or a run has just restamped many: how load stamps look."""
         days = [self.history.days[day] for day in sorted(self.history.days)]
         shared = sum(day.rows > 1 and day.last - day.first < _ONE_LOAD for day in days)
-        return ((self.grain < DAY or self.newest.hour > 0) and shared > len(days) / 2) or self._restamped(days)
+        has_clock = self.grain < DAY or self.newest.hour > 0
+        restamped = len(days) > 2 and days[-1].rows > 3 * max(day.rows for day in days[:-1])
+        return restamped or (has_clock and shared > len(days) / 2)
 
     @property
     def planned(self) -> list[Bucket]:
@@ -112,7 +114,3 @@ class Timeline:
         """Its rows by day, with days that begin where those of the other do."""
         same = self.grain >= DAY or self.history.zone == other.history.zone
         return self.history.days if same else by_day(self.history.buckets, other.history.zone)
-
-    @staticmethod
-    def _restamped(days: list[Bucket]) -> bool:
-        return len(days) > 2 and days[-1].rows > 3 * max(day.rows for day in days[:-1])
