@@ -15,6 +15,7 @@ from downwind.support.urns import dataset_urn
 from tests.support.catalogs import Builder
 from tests.support.cli import report, run
 from tests.support.datahub import datahub
+from tests.support.ml import Stack, logged
 from tests.support.repos import dbt_files, write
 
 PROPERTIES = """
@@ -93,10 +94,30 @@ def test_what_is_said_of_each_table():
     }
 
 
+def test_columns_that_no_file_names_pass_through_a_star():
+    star = "select *, km * 2 as there_and_back from {{ source('raw', 'rides') }}"
+    trips = "select tip as metres from {{ ref('again') }}"
+    models = {"finished": star, "again": "select * from {{ ref('finished') }}", "trips": trips}
+    write("shop", {f"models/{name}.sql": sql for name, sql in models.items()})
+    load()
+    assert reached("raw.rides", "tip") == {"finished": ["tip"], "again": ["tip"], "trips": ["metres"], "eta": []}
+    assert reached("raw.rides", "km") == {"finished": ["km", "there_and_back"], "again": ["km", "there_and_back"]}
+
+
 def test_a_model_that_cannot_be_read_is_linked_by_table_and_reported():
     write("shop", {"models/trips.sql": "select from where {{ ref('finished') }} ("})
     assert "1 model linked by table only: trips" in load()
     assert "eta" in reached("raw.rides", "tip")
+
+
+def test_with_no_profile_a_model_is_still_found_by_the_end_of_its_name():
+    write("shop", {"profiles.yml": None})
+    assert load().count("are guesses") == 1
+    stack = Stack()
+    stack.imported("lateness", logged("df", table="prod.marts.trips"))
+    stack.save(DEFAULT)
+    write(".", {"downwind.toml": '[models.demand]\ntraining_tables = ["marts.trips"]'})
+    assert reached("raw.rides", "km").keys() >= {"lateness_1", "demand"}
 
 
 def test_loading_again_adds_no_version():

@@ -9,6 +9,8 @@ from downwind.support.urns import escape, type_of
 
 # The custom property that names the source of an imported entity. A connector erases it, and so takes the entity over.
 ORIGIN = "downwind_origin"
+# The custom property that lists the parts of a table's name that are placeholders, for want of a dbt profile.
+GUESSED = "downwind_guessed"
 # Marks the owners and tags that an importer put among those of other people.
 OWNER_SOURCE = {"type": "SERVICE", "url": "downwind"}
 TAG_CONTEXT = "downwind import"

@@ -47,7 +47,9 @@ def lineage(urn: str, parents: Iterable[str], trace: Trace | None, urn_of: Mappi
     """`urn_of` has the URN of every table that `parents` and the trace name."""
 
     def fields(places: Iterable[Place]) -> list[str]:
-        return sorted({field_urn(urn_of[t], column) for t, column in places if column and urn_of[t] != urn})
+        """None of a table whose unknown columns pass through a `*`: some of its lineage would be taken for all."""
+        known = (place for place in places if trace and place.table not in trace.stars and urn_of[place.table] != urn)
+        return sorted({field_urn(urn_of[table], column) for table, column in known if column})
 
     entries: list[Json] = [
         {

@@ -70,6 +70,7 @@ class _Importer:
             "dbt_unique_id": node.unique_id or None,
             "dbt_file_path": node.path,
             "materialization": node.materialized,
+            aspects.GUESSED: ",".join(sorted(node.relation.guessed)) or None,
         }
         properties = {
             "name": node.relation.identifier,

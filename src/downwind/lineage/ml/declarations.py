@@ -9,6 +9,7 @@ from downwind.config import CONFIG_NAME
 from downwind.config.models import ModelSettings
 from downwind.lineage.assets import Assets
 from downwind.lineage.ml.deployment import deployment_of
+from downwind.lineage.ml.matching import tables_named
 from downwind.lineage.ml.profiles import Profile, newest, unregistered
 from downwind.lineage.ml.readings import Match, has_column, is_table
 from downwind.lineage.names import Names, ambiguous, prefer
@@ -26,7 +27,7 @@ class Declarations:
         written = {name for each in settings.values() for name in (*each.training_tables, *each.serving_tables)}
         self._tables = {
             name: prefer(found, lambda table: is_table(table, assets))
-            for name, found in names.tables(sorted(written)).items()
+            for name, found in tables_named(written, names).items()
         }
         self.gaps = [gap for key, each in settings.items() for gap in self._check(key, each)]
         self.notes: list[str] = []

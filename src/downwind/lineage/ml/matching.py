@@ -6,9 +6,9 @@ from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.ml import column_sets, statements
 from downwind.lineage.ml.clues import Clue, clues
-from downwind.lineage.ml.readings import FILE_PLATFORMS, Match, Reading, Resolution, is_table, lowered
+from downwind.lineage.ml.readings import FILE_PLATFORMS, Match, Reading, Resolution, fits_guess, is_table, lowered
 from downwind.lineage.names import Names, prefer
-from downwind.support.urns import name_of, platform_of
+from downwind.support.urns import is_urn, name_of, platform_of
 from downwind.support.words import listing
 
 # How far each kind of evidence is trusted. These rank the kinds; they are not measured rates.
@@ -38,7 +38,7 @@ class Matcher:
         wanted = {clue.name for found in suggested.values() for clue in found}.union(*queried.values())
         named = {
             name: [table for table in found if is_table(table, self._assets)]
-            for name, found in self._names.tables(sorted(wanted)).items()
+            for name, found in tables_named(wanted, self._names).items()
         }
         resolved = {reading: Resolution(matches) for reading, matches in stated.items()}
         for reading in unknown:
@@ -63,6 +63,15 @@ class Matcher:
     def _behind(self, dataset: Asset) -> list[str]:
         """What a stand-in is a copy of, where its connector was told the platform."""
         return [] if is_table(dataset, self._assets) else dataset.neighbours("upstream")
+
+
+def tables_named(written: Collection[str], names: Names) -> dict[str, list[Asset]]:
+    """As `Names` has it, or failing that among the tables of which only the end of the name is known."""
+    ends = {name: name.rpartition(".")[2] for name in written if not is_urn(name)}
+    found = names.tables(sorted({*written, *ends.values()}))
+    return {
+        name: found[name] or [t for t in found.get(ends.get(name, ""), ()) if fits_guess(name, t)] for name in written
+    }
 
 
 def _by_clues(reading: Reading, suggested: Iterable[Clue], named: Mapping[str, list[Asset]]) -> Resolution:
@@ -97,7 +106,8 @@ def _confirms(reading: Reading, table: Asset) -> bool:
 
 def _named(reading: Reading, clue: Clue, table: Asset) -> Match:
     full = name_of(table.urn)
-    if clue.kind == "name" and (clue.name.count(".") >= 2 or ("." in clue.name and clue.name.lower() == full.lower())):
+    is_full = clue.name.count(".") >= 2 or ("." in clue.name and clue.name.lower() == full.lower())
+    if clue.kind == "name" and is_full and not fits_guess(clue.name, table):
         return Match(table, f"{reading.label} gives the full name of the table", FULL_NAME)
     if clue.kind == "remnant":
         return Match(table, f"{reading.label} has the last name and the columns of {full}", WEAK)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from downwind.importers.aspects import GUESSED
 from downwind.importers.facts import Column, Source
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
@@ -129,6 +130,13 @@ def is_table(dataset: Asset, assets: Assets) -> bool:
     if (dataset.platform or "").lower() in FILE_PLATFORMS:
         return bool(dataset.columns) and CONTEXT not in dataset.custom_properties
     return dataset.ingested and CONTEXT not in dataset.custom_properties
+
+
+def fits_guess(written: str, table: Asset) -> bool:
+    """Whether a name can be that of a table whose database, or schema too, was only guessed."""
+    guessed = table.custom_properties.get(GUESSED, "")
+    known = 1 if "schema" in guessed else 2
+    return bool(guessed) and written.lower().split(".")[-known:] == name_of(table.urn).lower().split(".")[-known:]
 
 
 def is_produced(dataset: Asset, assets: Assets) -> bool:

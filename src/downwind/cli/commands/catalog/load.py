@@ -1,6 +1,4 @@
-import logging
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,7 +51,7 @@ def command(
     if not (sources or dbt or mlflow or feast):
         raise click.UsageError("Give at least one source, or --dbt, --mlflow or --feast.")
     config = load_config(config_file)
-    with open_catalog(catalog, config, create=True) as opened, _warnings_shown():
+    with open_catalog(catalog, config, create=True) as opened:
         if (dbt or mlflow or feast) and not write and not isinstance(opened, EmbeddedCatalog):
             raise ConfigError(
                 f"The catalog is the DataHub server at {opened.location}, so nothing was loaded.",
@@ -94,19 +92,3 @@ def _load_import(source: str, proposals: Sequence["Proposal"], catalog: "Catalog
         say(f"  {len(changes.kept):,} of them came from a connector or another project, and were only added to.")
     if changes.removed:
         say(f"  {len(changes.removed):,} that the source no longer has were marked as removed.")
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(f"Warning: {record.getMessage()}")
-
-
-@contextmanager
-def _warnings_shown() -> Iterator[None]:
-    """What an importer could not read is for everyone to see, and not only under --verbose."""
-    logger, handler = logging.getLogger("downwind.importers"), _Warnings(logging.WARNING)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
