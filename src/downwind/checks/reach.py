@@ -84,7 +84,7 @@ def worst_first(impact: Impact) -> tuple[object, ...]:
 
 
 def _is_a_way(asset: Asset) -> bool:
-    """A run is a past event, and an `ml` exposure only stands for its model. They appear in paths and are no impacts."""
+    """A run is a past event, and an `ml` exposure stands for its model. Both appear in paths and are no impacts."""
     return asset.type == RUN or asset.custom_properties.get("exposure_type") == "ml"
 
 

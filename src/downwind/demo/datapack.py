@@ -113,7 +113,7 @@ def _model(model: Model, now: datetime) -> Iterator[_Entity]:
         "name": model.name,
         "trainingJobs": [run],
         "mlFeatures": [_feature_urn(name) for name in model.features],
-        "deployments": [endpoint],
+        "deployments": [endpoint] if model.deployed else [],
     }
     yield _Entity(
         run,
@@ -125,9 +125,11 @@ def _model(model: Model, now: datetime) -> Iterator[_Entity]:
             "dataProcessInstanceInput": {"inputs": [_table_urn(table) for table in model.trained_on]},
         },
     )
-    status = "IN_SERVICE" if model.deployed else "OUT_OF_SERVICE"
-    yield _Entity(endpoint, {"mlModelDeploymentProperties": {"status": status}})
     urn = platform_urn("mlModel", "mlflow", model.name)
+    if model.deployed:
+        yield _Entity(endpoint, {"mlModelDeploymentProperties": {"status": "IN_SERVICE"}})
+    else:
+        yield _Entity(urn, {"globalTags": {"tags": [{"tag": "urn:li:tag:mlflow_archived"}]}})
     yield _Entity(urn, {"mlModelProperties": properties, "ownership": _owned_by(model.owner)})
 
 

@@ -118,6 +118,21 @@ def test_a_model_built_under_another_name_strands_only_outside_readers(built):
     assert (found.rule, hits(found)) == ("table-moved", {"board": "medium"})
 
 
+@pytest.mark.parametrize(
+    ("select", "reader", "broken", "subjects"),
+    [
+        ("amount,", "payments", (), []),
+        ("amount + 1 as amount,", "payments", (), ["stg_pay.amount"]),
+        ("amount,", "stg_pay", ("mart",), ["mart"]),
+    ],
+)
+def test_a_renamed_model_that_keeps_its_table_is_the_same_table(built, select, reader, broken, subjects):
+    built.dashboard("board", datasets=[built.staging])
+    successor = "{{ config(alias='stg_pay') }}" + FILES[STAGING].replace("amount,", select)
+    report = review({STAGING: None, "models/payments.sql": successor} | edited(MART, "stg_pay", reader), built=built)
+    assert (report.broken_models, [found.subject for found in report.findings]) == (broken, subjects)
+
+
 def test_a_path_that_leaves_the_project_is_followed_back_in(built):
     export = built.table("lake.export", "note", lineage={"note": [(built.staging, "note")]})
     built.table("warehouse.analytics.mart", parents=[built.staging, export], platform="duckdb")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from downwind.project.nodes import Node, Revisions
+from downwind.checks.review.successors import built_as
+from downwind.project.nodes import Revisions
 from downwind.report import Location
 from downwind.sql.results import Analysis, Edit, Place
 
@@ -80,10 +81,6 @@ def _moves(revisions: Revisions) -> Iterator[Cause]:
     """A model that is built under another name leaves its old table behind, and `ref` only moves its own readers."""
     for table in sorted(revisions.edited):
         before, after = revisions.base.node(table), revisions.head.node(table)
-        if before and after and before.kind != "source" and _built_as(before) not in (None, _built_as(after)):
-            edit = Edit(Place(table, None), "rows", before=_built_as(before), after=_built_as(after))
+        if before and after and after.kind != "source" and built_as(before) not in (None, built_as(after)):
+            edit = Edit(Place(table, None), "rows", before=built_as(before), after=built_as(after))
             yield Cause("table-moved", (edit,))
-
-
-def _built_as(node: Node) -> str | None:
-    return None if node.materialized == "ephemeral" else ".".join(node.relation.parts).lower()

@@ -12,6 +12,7 @@ from downwind.checks.review.causes import causes_of, location_of
 from downwind.checks.review.comments import waivers_in
 from downwind.checks.review.descriptions import redescribed
 from downwind.checks.review.following import follow
+from downwind.checks.review.successors import under_old_names
 from downwind.config import Config, ConfigSource, load_config
 from downwind.errors import ProjectError
 from downwind.lineage import Graph
@@ -58,7 +59,7 @@ def review(
             manifest=Path(manifest) if manifest else None,
             source_columns=_columns_from(graph) if opened else None,
         )
-        return _review(revisions, graph, today or datetime.now(UTC).date())
+        return _review(under_old_names(revisions), graph, today or datetime.now(UTC).date())
 
 
 def closed_review(project: PathLike | None, branch: str | None, config: Config) -> ReviewReport:

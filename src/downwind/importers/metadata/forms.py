@@ -35,7 +35,7 @@ def proposals_in(record: Any) -> list[Proposal]:
 
 
 def _from_proposal(urn: str, record: Json) -> Proposal:
-    change_type: Any = str(record.get("changeType") or "UPSERT").upper()
+    change_type: Any = str(record.get("changeType") or "UPSERT").strip().upper()
     if change_type not in get_args(ChangeType):
         raise ValueError(f"changeType must be {listing(get_args(ChangeType), 10, 'or')}")
     name = record.get("aspectName")
