@@ -171,3 +171,26 @@ def test_parsing_on_several_cores_gives_the_same_answer(monkeypatch):
     monkeypatch.setattr(parsing, "_WORTH_SHARING", 0)
 
     assert review(STAGED | {"m": "select 1 as x"}, changes) == alone
+
+
+def test_a_declared_type_is_part_of_a_table_that_a_query_fills():
+    def table(columns, complete=True):
+        return source("m", columns, queries=(Query("select id, fee from orders"),), complete=complete)
+
+    (edit,) = review(SOURCES | {"m": table("id int, fee int")}, {"m": table("id int, fee text")}).edits
+    assert (edit.place.column, edit.kind, edit.to) == ("fee", "retyped", "TEXT")
+    assert not review(SOURCES | {"m": table("id", complete=False)}, {"m": table("id bigint, fee bigint")}).edits
+
+
+def test_an_edit_shows_the_expression_when_that_changed_and_macros_by_their_names():
+    sql = "select {} as y from orders o left join customers c on c.id = o.id"
+
+    (edit,) = review(SOURCES | {"m": sql.format("o.fee")}, {"m": sql.format("macro__utils__f(c.score)")}).edits
+
+    assert (edit.before, edit.after) == ("o.fee", "utils.f(c.score)")
+
+
+def test_another_source_is_one_edit():
+    analysis = review(SOURCES | {"m": "select id, amount from orders"}, {"m": "select id, amount from refunds"})
+
+    assert [(edit.kind, edit.before, edit.after) for edit in analysis.edits] == [("rows", "orders", "refunds")]

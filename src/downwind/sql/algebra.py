@@ -189,14 +189,22 @@ def _coalesce(op: str, args: Sequence[Term]) -> Term:
 def _case(op: str, args: Sequence[Term]) -> Term:
     """The arguments are a condition and its result, any number of times, and then the default."""
     *steps, default = args
-    if default.op == op and len(default.args) < _MOST_OPERANDS:
-        *steps, default = *steps, *default.args
     branches = [(as_condition(when), then) for when, then in zip(steps[::2], steps[1::2], strict=True)]
-    if len(branches) == 1:
-        return _choice(*branches[0], default)
-    if _are_exclusive([when for when, _ in branches]):
+    if len(branches) > _MOST_OPERANDS or (len(branches) > 1 and _are_exclusive([when for when, _ in branches])):
+        return _branching(branches, default)
+    # From the last branch up, so that it makes no difference how the author nested them.
+    for when, then in reversed(branches):
+        default = _choice(when, then, default)
+    return default
+
+
+def _branching(branches: list[tuple[Term, Term]], default: Term) -> Term:
+    if default.op == "case" and len(default.args) < 2 * _MOST_OPERANDS:
+        *steps, default = default.args
+        branches = [*branches, *zip(steps[::2], steps[1::2], strict=True)]
+    if len(branches) > 1 and _are_exclusive([when for when, _ in branches]):
         branches.sort(key=lambda branch: branch[0].digest)
-    return Term(op, [*(part for branch in branches for part in branch), default])
+    return Term("case", [*(part for branch in branches for part in branch), default])
 
 
 def _choice(when: Term, then: Term, otherwise: Term) -> Term:
@@ -207,7 +215,7 @@ def _choice(when: Term, then: Term, otherwise: Term) -> Term:
     if {then, otherwise} == {TRUE, FALSE}:
         holds = apply("is_true", (when,))
         return holds if then == TRUE else negate(holds)
-    return Term("case", (when, then, otherwise))
+    return _branching([(when, then)], otherwise)
 
 
 def _are_exclusive(conditions: Sequence[Term]) -> bool:

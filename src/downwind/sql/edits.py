@@ -16,12 +16,11 @@ def edits_of(table: str, difference: Difference, old: Form, new: Form, language:
     for column in difference.added:
         line = line_of(definition(column), new)
         edits.append(Edit(Place(table, column.name), "added", after=expression_of(column, language), line=line))
-    for pair in difference.pairs.values():
-        if pair.kind and (
-            edit := _column_edit(Place(table, pair.old.name), pair, (old, new), language, difference.rows)
-        ):
-            edits.append(edit)
-    return edits
+    changed = [pair for pair in difference.pairs.values() if pair.kind]
+    worded = (
+        _column_edit(Place(table, pair.old.name), pair, (old, new), language, difference.rows) for pair in changed
+    )
+    return [*edits, *filter(None, worded)]
 
 
 def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: Language, rows: bool) -> Edit | None:
@@ -35,8 +34,10 @@ def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: L
         return Edit(place, kind, new.name, before, after, line_of(new.note, forms[1]))
     olds, news = pieces([old.note], clauses=not rows), pieces([new.note], clauses=not rows)
     gone, come = unmatched(olds, news), unmatched(news, olds)
-    if rows and not gone and not come:
+    if rows and not (gone and come) and before == after:
         return None
+    if before != after:
+        gone, come = ([note for note in notes if not is_clause(note)] for notes in (gone, come))
     if gone and come:
         before, after = joined(gone, language), joined(come, language)
     elif before == after:

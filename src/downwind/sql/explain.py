@@ -1,5 +1,6 @@
 """Differences between terms, put back into the author's own SQL."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,7 +9,9 @@ from sqlglot import exp
 from downwind.sql.dialects import Language
 from downwind.sql.relations import Attribute, Note
 from downwind.sql.results import Place
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
+_OPAQUE_CALL = re.compile(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})(\w+)(?=\()", re.IGNORECASE)
 _LONGEST = 2000
 _MOST_PIECES = 3
 
@@ -17,7 +20,7 @@ def text_of(note: Note, language: Language) -> str:
     if isinstance(note.node, str):
         return note.node
     node = note.node.this if isinstance(note.node, exp.Alias) else note.node
-    text = language.sql(node).strip()
+    text = _OPAQUE_CALL.sub(lambda call: call[1].lower().replace("__", "."), language.sql(node).strip())
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
 
 

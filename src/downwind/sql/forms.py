@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
+from downwind.sql.algebra import apply
 from downwind.sql.dialects import Language, parse_type, type_name
 from downwind.sql.parsing import Parser, UnreadableError
 from downwind.sql.queries import Form, canonical
@@ -91,6 +92,8 @@ def form_of(table: Table, parser: Parser, reading: Reading, evidence: Evidence) 
         if "" in variants:
             reading.own[table.name] = scanned(table.name, variants[""].relation.columns)
         variants[query.variant] = _query_form(query, parser, reading, evidence)
+        if not query.variant and table.complete:
+            variants[""] = _as_declared(variants[""], table, parser.language)
     form = variants[""] if list(variants) == [""] else _combined(variants)
     if unseen := table.reads - reading.scanned - {table.name}:
         # Read by a hook, a macro that runs a query, or code that is not SQL.
@@ -106,6 +109,18 @@ def _query_form(query: Query, parser: Parser, reading: Reading, evidence: Eviden
     except UnreadableError as error:
         raise UnreadableError(error.reason, _in_file(error.line, query)) from None
     return replace(canonical(tree, parser.language, reading, evidence), queries=((tree, query),))
+
+
+def _as_declared(form: Form, table: Table, language: Language) -> Form:
+    """A contract or a CREATE TABLE gives the columns their types, and may have some that the query does not fill."""
+    columns = {}
+    for each in declared(table.name, table.columns, True, language):
+        filled = None if each.is_star else counterpart(each.key, form.relation)
+        if filled and each.term.op == "cast":
+            filled = altered(filled, term=apply("cast", (filled.term,), each.term.label))
+        columns[(filled or each).key] = filled or each
+    undeclared = [each for each in form.relation.columns if each.key not in columns and not each.is_star]
+    return replace(form, relation=form.relation.with_columns([*columns.values(), *undeclared]))
 
 
 def _combined(variants: dict[str, Form]) -> Form:

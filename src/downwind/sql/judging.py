@@ -112,6 +112,7 @@ class _Judge:
         # The head's SQL over the base's parents shows what the table's own edit does, if it runs there.
         alone = new if not self.parents else base.form(after, evidence) if self.is_edited else old
         difference = compare(old.relation, new.relation)
+        difference.rows |= _has_other_records(before, after)
         runs_alone = set(alone.faults) <= set(old.faults)
         own = compare(old.relation, alone.relation) if runs_alone and alone is not new else difference
         # What seems wrong in the base as well is our own misreading, or no news.
@@ -132,6 +133,12 @@ class _Judge:
             moved += [(key, place) for key, place in parent.affected.items() if not parent.relation.named(key)]
         named = [place for key, place in moved if key.lower() == fault.key.lower()]
         return named or [place for _, place in moved]
+
+
+def _has_other_records(before: Table, after: Table) -> bool:
+    """A row that is added to a seed, or taken out, changes the digest of every column."""
+    old, new = ({column.contents for column in table.columns if column.contents} for table in (before, after))
+    return bool(old and new) and old.isdisjoint(new)
 
 
 def _harm(name: str, outcome: Outcome) -> list[Place]:

@@ -111,17 +111,23 @@ def _is_source(table: Table | None) -> bool:
 
 def _essence(table: Table) -> Table:
     queries = tuple(replace(query, source_lines=()) for query in table.queries)
-    is_documentation = any(not query.variant for query in queries)
-    return replace(table, queries=queries, unique_keys=(), columns=() if is_documentation else table.columns)
+    return replace(table, queries=queries, unique_keys=())
 
 
 def _reconciled(before: Table, after: Table) -> tuple[Table, Table]:
     """Where a list of columns is only documentation, both sides get all that either knows."""
     if before is after or (before.complete and after.complete):
         return before, after
+    if any(not query.variant for query in (*before.queries, *after.queries)):
+        # The side with a query has its own columns, which a list from the other would only blur.
+        return _undeclared(before), _undeclared(after)
     if before.complete or after.complete:
         known: tuple[Column, ...] = before.columns if before.complete else after.columns
     else:
         known = tuple({column.name.lower(): column for column in (*before.columns, *after.columns)}.values())
     complete = before.complete or after.complete
     return replace(before, columns=known, complete=complete), replace(after, columns=known, complete=complete)
+
+
+def _undeclared(table: Table) -> Table:
+    return replace(table, columns=(), complete=False) if table.queries else table
