@@ -122,3 +122,12 @@ def test_where_columns_cost_money_only_likely_ones_are_read(monkeypatch, caplog)
     monkeypatch.setitem(engines._ENGINES, "sqlite", engines.Engine("sqlite", bills_columns=True))
     assert Pipeline().chain(9).check().trouble == {"staging": "stale!", "mart": "stale"}
     assert 'sqlite: SELECT "sold_at" FROM "main"."raw" LIMIT 100' in caplog.messages
+
+
+@pytest.mark.parametrize("behind", [9, 120])
+def test_a_table_that_is_only_updated_goes_by_its_updates(behind):
+    def accounts(behind):
+        return events(moments(behind, days=200), "updated_at", created_at=lambda t: ago(400 + t.toordinal() % 50))
+
+    pipeline = Pipeline().add("raw", accounts(0)).add("copy", accounts(behind), "raw")
+    assert (pipeline.check().trouble, pipeline["copy"].column) == ({"copy": "stale!"}, "updated_at")

@@ -211,3 +211,21 @@ def test_a_snapshot_that_is_not_rebuilt_is_stale():
 def test_a_thin_feed_that_died_months_ago_does_not_become_a_dimension():
     pipeline = Pipeline().add("rates", rollup(moments(150, days=300, every=24))).add("raw", events(moments()))
     assert pipeline.add("mart", rollup(moments()), "raw", "rates").check(max_age="2d").trouble == {"rates": "stale!"}
+
+
+def test_a_landing_table_that_keeps_only_today_is_still_a_feed():
+    pipeline = Pipeline().add("raw", events([t for t in moments(every=1) if t > ago(0, 10)]))
+    assert pipeline.add("mart", rollup(moments(9)), "raw").check().trouble == {"mart": "stale!"}
+
+
+def test_a_pipeline_a_few_days_old_is_judged_too():
+    assert Pipeline().chain(days=2).check().is_clean
+    assert Pipeline().chain(2, days=5).check().trouble == {"staging": "stale!", "mart": "stale"}
+
+
+def test_a_later_empty_load_is_a_new_finding():
+    def finding_id(*days):
+        lost = {ago(day).date() for day in days}
+        return fed(rollup(t for t in moments() if t.date() not in lost)).check().report.findings[0].id
+
+    assert finding_id(9) == finding_id(9, 20) != finding_id(3, 9)

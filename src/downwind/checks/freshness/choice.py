@@ -31,12 +31,22 @@ def believable(timelines: Sequence[Timeline], replaying: bool) -> list[Timeline]
 def choose(timelines: Sequence[Timeline], upstream: Sequence[Upstream]) -> Timeline:
     most_rows = max((t.history.rows for t in timelines if t.regular and t.recent), default=0)
 
+    def standing(timeline: Timeline) -> Role:
+        """In a table that is only ever updated, and in its copies, the time of the update is the event."""
+        if timeline.candidate.standing != Role.CHANGE:
+            return timeline.candidate.standing
+        if upstream:
+            leads = any(is_counterpart(timeline, up.timeline, up.origins) for up in upstream)
+        else:
+            leads = timeline.recent and not any(t.recent and t.candidate.standing == Role.EVENT for t in timelines)
+        return Role.EVENT if leads else Role.CHANGE
+
     def demerits(timeline: Timeline) -> tuple[object, ...]:
         candidate = timeline.candidate
         return (
             timeline.rewritten,
             not timeline.regular,
-            candidate.standing,
+            standing(timeline),
             not any(descends(timeline, up.timeline, up.origins) for up in upstream if up.timeline.regular),
             not candidate.traced,
             not candidate.declared,

@@ -43,11 +43,20 @@ def empty_load_finding(graph: Graph, verdict: Verdict, impacts: Sequence[Impact]
     what = [f"{kind} for {listing(dates, 3)}" for kind, dates in (("no rows", absent), ("zeros", zeroed)) if dates]
     title = f"{name} has {' and '.join(what)}, though {missing.source} has rows"
     step = f"Load {listing(map(str, days), 3)} into {name} again."
-    return _finding(graph, verdict, "empty-load", title, list(_shortfall(missing, "not counted in it")), step, impacts)
+    details = list(_shortfall(missing, "not counted in it"))
+    # A later empty day is news, even to someone who dismissed the earlier ones.
+    return _finding(graph, verdict, "empty-load", title, details, step, impacts, identity=[str(max(days))])
 
 
 def _finding(
-    graph: Graph, verdict: Verdict, rule: str, title: str, details: list[str], step: str, impacts: Sequence[Impact]
+    graph: Graph,
+    verdict: Verdict,
+    rule: str,
+    title: str,
+    details: list[str],
+    step: str,
+    impacts: Sequence[Impact],
+    identity: Sequence[str] = (),
 ) -> Finding:
     asset = verdict.table.asset
     advice = [step]
@@ -57,7 +66,7 @@ def _finding(
         advice.append(f"Watch the predictions of {serving}; retraining would not help.")
     return finding(
         rule=rule,
-        identity=[],
+        identity=identity,
         scope=asset.urn,
         subject=asset.name,
         title=title,

@@ -107,8 +107,7 @@ class Hop:
     def dependable(self) -> bool:
         """Whether a period with rows upstream all but always brings rows here."""
         missed = {period for period in self.expected if period not in self._own}
-        counts = sorted(self._own.values())
-        busy = counts[len(counts) // 5] >= _BUSY
+        busy = sorted(self._counts)[len(self._counts) // 5] >= _BUSY
         return self.are_rare(missed) and (busy or self._steady or self._mirrors)
 
     @property
@@ -136,12 +135,20 @@ class Hop:
         return self._rows_by_period(self.own)
 
     @cached_property
+    def _counts(self) -> list[int]:
+        """Its rows in each whole period: the first and the newest are usually cut short."""
+        counts = [self._own[period] for period in sorted(self._own)]
+        return counts[1:-1] or counts
+
+    @cached_property
     def _upstream(self) -> dict[int, int]:
         return self._rows_by_period(self.upstream)
 
     @property
     def _waiting_since(self) -> datetime:
         covered = self.covered
+        if self.upstream.history.oldest > covered:  # upstream may have dropped rows that waited longer
+            return covered
         return min((max(b.first, covered) for b in self.upstream.history.buckets if b.last > covered), default=covered)
 
     @cached_property
@@ -158,9 +165,8 @@ class Hop:
     @cached_property
     def _steady(self) -> bool:
         """As in a rollup: the count of rows varies much less than that of chance events would."""
-        counts = list(self._own.values())
-        mean = fmean(counts)
-        return fmean((count - mean) ** 2 for count in counts) <= mean / 2
+        mean = fmean(self._counts)
+        return fmean((count - mean) ** 2 for count in self._counts) <= mean / 2
 
     @cached_property
     def _mirrors(self) -> bool:

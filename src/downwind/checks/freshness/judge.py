@@ -104,7 +104,7 @@ class Judge:
 
     def _as_source(self, verdict: Verdict, timeline: Timeline) -> None:
         """A history too thin to tell is taken for a feed only when there is no better one."""
-        if timeline.candidate.configured or verdict.table.filter:
+        if timeline.candidate.configured or verdict.table.filter or timeline.rolling:
             verdict.advances = True
         elif timeline.looks_ahead and timeline.history.rows == len(timeline.history.days):  # a calendar
             verdict.advances = False

@@ -74,6 +74,13 @@ class Timeline:
         return gaps[len(gaps) // 2] == 1 and gaps[len(gaps) * 9 // 10] <= _LONG_WEEKEND
 
     @property
+    def rolling(self) -> bool:
+        """Whether it is a feed of which only the last few days are kept, as in a landing table."""
+        short = self.newest - self.history.oldest < timedelta(_LONG_WEEKEND)
+        lately = self.candidate.probe.now - self.newest < timedelta(HISTORY_DAYS / 3)
+        return short and lately and self.history.rows >= 2 * _FEW_ROWS and not self.rewritten
+
+    @property
     def recent(self) -> bool:
         return self.candidate.probe.now - self.grain.start(self.newest, 1) <= timedelta(HISTORY_DAYS)
 
