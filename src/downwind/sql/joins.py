@@ -62,7 +62,8 @@ def _join(left: Relation, join: exp.Expr, source: exp.Expr, context: Context) ->
     scope = Scope(context, left)
     lateral = is_lateral(source, scope)
     is_special = method not in ("", "NATURAL") or join.args.get("match_condition") or join.args.get("nearest")
-    if is_special or side == "FULL" or (side == "RIGHT" and (context.outer or lateral or kind in ("SEMI", "ANTI"))):
+    can_swap = not (context.sees_columns or lateral or kind in ("SEMI", "ANTI"))
+    if is_special or side == "FULL" or (side == "RIGHT" and not can_swap):
         right = _item(source, scope.inside() if lateral else context)
         return _symmetric(left, right, join, context, "" if side == "FULL" and not is_special else method + side + kind)
     if side == "RIGHT":
@@ -71,7 +72,7 @@ def _join(left: Relation, join: exp.Expr, source: exp.Expr, context: Context) ->
         right = _item(source, (scope if lateral else Scope(context)).inside())
         return _dependent(left, right, join, context)
     right = _item(source, scope.inside() if lateral else context)
-    if lateral and (scope.is_correlated or context.outer):
+    if lateral and (scope.is_correlated or context.sees_columns):
         right = attach(left.rows, right, optional=False, table_keys=context.binding.tables.is_unique)
     right = apart_from(left.rows, right)
     condition, note, shared = _condition(left, right, join, context)

@@ -10,7 +10,7 @@ from sqlglot import exp
 from downwind.sql.expressions import bind, is_opaque
 from downwind.sql.references import find_reference
 from downwind.sql.relations import Attribute, Note, Relation
-from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX
+from downwind.sql.revision import IF_PRESENT, OPAQUE_COLUMNS_PREFIX
 from downwind.sql.scope import Scope
 from downwind.sql.structs import fields_of
 from downwind.sql.terms import REST, Term, anything_in, unordered
@@ -127,7 +127,8 @@ def _substituted(columns: list[Attribute], name: exp.Expr, new: Attribute | None
     matches = Relation(scope.relation.rows, tuple(columns)).named(key)
     old = {id(column) for column in matches if not table or column.table[-1:] == (table,)}
     scope.context.binding.mentioned.extend(column.term for column in matches)
-    if not old and not any(column.is_star and key not in column.without for column in columns):
+    is_optional = any(comment.strip() == IF_PRESENT for part in name.walk() for comment in part.comments or ())
+    if not old and not is_optional and not any(column.is_star and key not in column.without for column in columns):
         scope.fault(f"there is no column `{name.name}` to leave out of `*`", key)
     kept = [new if id(column) in old else column for column in columns] + ([] if old else [new])
     return [altered(each, without=each.without | {key}) if each.is_star else each for each in kept if each]

@@ -9,6 +9,8 @@ from typing import Protocol
 OPAQUE_PREFIX = "macro__"
 # Like that, for a macro in a select list that may stand for any number of columns.
 OPAQUE_COLUMNS_PREFIX = "macro_columns__"
+# A comment after a name in `* except (...)`, which says that the query runs whether or not the column exists.
+IF_PRESENT = "if present"
 
 
 @dataclass(frozen=True, slots=True)

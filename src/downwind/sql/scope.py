@@ -64,6 +64,11 @@ class Context(NamedTuple):
     outer: Scope | None = None
     existence_only: bool = False
 
+    @property
+    def sees_columns(self) -> bool:
+        """Whether a name here may mean a column of an enclosing query."""
+        return self.outer is not None and (bool(self.outer.relation.columns) or self.outer.context.sees_columns)
+
 
 @dataclass
 class Scope:
