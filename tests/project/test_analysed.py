@@ -132,6 +132,31 @@ def test_scripts(path, old, new, affected, broken):
     assert outcome(SCRIPTS, path, old, new, dialect="postgres")[1:] == (affected, broken)
 
 
+WORKING = """set floor = 1;
+create temp table w (id int, fare int, tip int);
+insert into w (id, fare, tip) select id, fare, tip from raw.trips where id > $floor;
+update w set tip = r.tip from raw.tips r where r.id = w.id;
+delete from w where fare < 0;
+create table t as select id, fare, tip from w"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "affected"),
+    [("= r.tip", "= r.tip * 2", {"t.tip"}), ("< 0", "< 5", None), ("= 1", "= 2", None), ("tips r", "tips as R", set())],
+)
+def test_each_statement_on_a_temporary_table_counts(old, new, affected):
+    everything = {"t.id", "t.fare", "t.tip"}
+    found = outcome({"j.sql": WORKING}, "j.sql", old, new, dialect="snowflake")
+    assert found[1:] == (everything if affected is None else affected, set())
+
+
+@pytest.mark.parametrize(("path", "gaps"), [("tips.sql", ["export.sql"]), ("outer.sql", [])])
+def test_a_script_that_is_not_understood_is_a_gap_only_if_the_change_reaches_it(path, gaps):
+    files = SCRIPTS | {"export.sql": "do $$ begin perform export('m.tips'); end $$"}
+    found = compared(files, {path: files[path] + " where 1 > random()"}, dialect="postgres")
+    assert [gap.subject for gap in (*found.gaps, *analyse(found.base, found.head, found.edited).gaps)] == gaps
+
+
 @pytest.mark.parametrize(
     ("statement", "edit"),
     [

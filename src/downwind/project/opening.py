@@ -15,7 +15,7 @@ from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import Files, Folder, joined, repository_root
 from downwind.project.git import Commit, Repository, WorkingTree
 from downwind.project.nodes import Project, Revisions, SourceColumns
-from downwind.project.scripts.project import compare_scripts, open_scripts
+from downwind.project.scripts.opening import compare_scripts, open_scripts
 from downwind.project.warehouses import chosen_dialect
 from downwind.report import Gap
 from downwind.support.words import listing

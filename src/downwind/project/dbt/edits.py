@@ -7,14 +7,11 @@ from typing import Any
 from downwind.project.dbt.inventory import Definition
 from downwind.project.dbt.macros import Macro
 from downwind.project.dbt.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
-from downwind.project.dbt.packages import PACKAGE_FILES, declared_versions
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.resolver import NAMING_MACROS
 from downwind.project.dbt.seeds import same_rows
-from downwind.project.dbt.yamls import Entry, entries_of, load_mapping
-from downwind.project.files import Files, UnreadableError
-from downwind.report import Gap
-from downwind.support.words import count, listing
+from downwind.project.dbt.yamls import Entry
+from downwind.project.files import UnreadableError
 
 _USED_BY_ALL = {*NAMING_MACROS.values(), "ref", "source"}
 
@@ -104,56 +101,3 @@ def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> I
                 same_text = name in old and name in new and old[name].properties == new[name].properties
                 if not same_text or base.node(name) != head.node(name):
                     yield name
-
-
-def unread_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
-    """Files that changed and cannot be read, and packages whose code changed out of sight."""
-    old, new = base.resolver.root, head.resolver.root
-    for path in sorted({*old.everywhere("yml", "yaml"), *new.everywhere("yml", "yaml"), *PACKAGE_FILES}):
-        if not old.files.same(path, new.files, path):
-            yield from _unread_yaml(old.files, new.files, path)
-    for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
-        try:
-            old.files.text(path), new.files.text(path)
-        except UnreadableError as error:
-            yield Gap(new.files.shown(path), error.message, error.hint)
-    yield from _package_changes(base, head)
-
-
-def _unread_yaml(before: Files, after: Files, path: str) -> Iterator[Gap]:
-    shown = after.shown(path)
-    for files, other, side in ((after, before, ""), (before, after, "In the base, ")):
-        try:
-            text = files.text(path) or ""
-            if path in PACKAGE_FILES:
-                load_mapping(text, shown)
-            else:
-                _parse_changed_entries(text, other.legible(path), shown)
-        except UnreadableError as error:
-            yield Gap(shown, side + error.message, error.hint)
-            return
-
-
-def _parse_changed_entries(text: str, other: str, shown: str) -> list[dict[str, Any]]:
-    untouched = set()
-    with suppress(UnreadableError):
-        untouched = {entry.text for entry in entries_of(other, shown)}
-    return [entry.value for entry in entries_of(text, shown) if entry.text not in untouched]
-
-
-def _package_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
-    before, after = declared_versions(base.resolver.root.files), declared_versions(head.resolver.root.files)
-    for package in sorted(name for name in before.keys() & after.keys() if before[name] != after[name]):
-        names = {package, package.removeprefix("dbt_")}
-        old, new = ([p for p in project.inventory.packages if p.name in names] for project in (base, head))
-        if old and new and old[0].files is base.resolver.root.files:
-            continue  # its code is in the repository, and was compared
-        own_tables = [definition.called for definition in head.inventory if definition.package.name in names]
-        users = sorted(head.usage.users([*names, *map(quoted, [*names, *own_tables])]))
-        if users or own_tables or (not new and head.lacks_packages):
-            reach = f" {count(len(users), 'model')} may use it: {listing(users)}." if users else ""
-            yield Gap(
-                package,
-                f"The package goes from {before[package]} to {after[package]}, which were not compared.{reach}",
-                "Run `dbt deps` and `dbt compile` on both revisions, and give --base-manifest and --manifest.",
-            )

@@ -1,7 +1,7 @@
 """One revision of a dbt project, as dbt itself compiled it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -25,7 +25,7 @@ from downwind.sql.revision import Query, Table
 
 Record = dict[str, Any]
 _KINDS = ("model", "seed", "snapshot", "source")
-_INCREMENTAL_BLOCK = re.compile(r"\{%-?\s*(?:el)?if\b[^%]*\bis_incremental\b.*\{%-?\s*endif\s*-?%\}", re.DOTALL)
+_CONDITION = re.compile(r"\{%[-+]?\s*(if|elif|endif)\b(.*?)(?:%\}|\Z)", re.DOTALL)
 _EPHEMERAL = "__dbt__cte__"
 _NAMING = ("database", "schema", "alias", "target_database", "target_schema")
 
@@ -42,9 +42,7 @@ class ManifestProject:
         self.records: dict[str, Record] = {}
         self._names: dict[str, str] = {}
         self.name = str(metadata.get("project_name") or "project")
-        tables = [
-            record for record in (*self._all("nodes"), *self._all("sources")) if record.get("resource_type") in _KINDS
-        ]
+        tables = [r for r in (*self._all("nodes"), *self._all("sources")) if r.get("resource_type") in _KINDS]
         for record in sorted(tables, key=lambda record: record.get("package_name") != self.name):
             name = _name_of(record)
             name = f"{record.get('package_name')}.{name}" if name in self.records else name
@@ -79,10 +77,8 @@ class ManifestProject:
         node = properties.described(
             name, record["resource_type"], path, str(record.get("unique_id")), self.relation(name), declared, config
         )
-        groups = [group for group in self._all("groups") if group.get("name") == record.get("group")]
-        return replace(
-            node, owners=node.owners or tuple(filter(None, (properties.owner_of(g.get("owner")) for g in groups)))
-        )
+        owners = (group.get("owner") for group in self._all("groups") if group.get("name") == record.get("group"))
+        return replace(node, owners=node.owners or tuple(filter(None, map(properties.owner_of, owners))))
 
     def relation(self, name: str) -> Relation:
         """The head is often compiled for a CI schema. Unless its config moves a table, it is where it was."""
@@ -123,8 +119,8 @@ class ManifestProject:
             settings["column_types"] = ", ".join(f"{k} {v}" for k, v in sorted(config.get("column_types", {}).items()))
         elif record.get("language") == "python":
             settings["Python code"] = properties.python_digest(_raw(record))
-        elif block := _INCREMENTAL_BLOCK.search(_raw(record)):  # compiled SQL shows only one of its sides
-            settings["incremental logic"] = " ".join(block[0].split())
+        else:
+            settings["incremental logic"] = " ".join(" ".join(_incremental_blocks(_raw(record))).split())
         return {key: value for key, value in settings.items() if value}
 
     def _sql(self, name: str) -> str:
@@ -207,10 +203,16 @@ def compare_manifests(
 ) -> Revisions:
     base, head = (ManifestProject(path, settings, source_columns) for path in (before, after))
     head.earlier = base
+    # Declaring a source, or no longer, neither makes nor drops its table. The base's name for it comes first.
+    base.records |= {name: record for name, record in _sources(head).items() if name not in base.records}
+    head.records = {**_sources(base), **head.records}
     names = base.records.keys() | head.records.keys()
-    return Revisions(
-        base, head, frozenset(n for n in names if base.table(n) != head.table(n) or base.node(n) != head.node(n))
-    )
+    edited = (name for name in names if (base.table(name), base.node(name)) != (head.table(name), head.node(name)))
+    return Revisions(base, head, frozenset(edited))
+
+
+def _sources(project: ManifestProject) -> dict[str, Record]:
+    return {name: record for name, record in project.records.items() if record["resource_type"] == "source"}
 
 
 def _name_of(record: Record) -> str:
@@ -241,6 +243,17 @@ def _raw(record: Record) -> str:
 
 def _compiled(record: Record) -> str:
     return str(record.get("compiled_code") or record.get("compiled_sql") or "")
+
+
+def _incremental_blocks(raw: str) -> Iterator[str]:
+    """Compiled SQL shows only one side of each."""
+    depth, start = 0, None
+    for tag in _CONDITION.finditer(raw):
+        if start is None and "is_incremental" in tag[2]:
+            depth, start = 1, tag.start()
+        elif start is not None and not (depth := depth + {"if": 1, "endif": -1}.get(tag[1], 0)):
+            yield raw[start : tag.end()]
+            start = None
 
 
 def _without_pasted_ctes(sql: str, pasted: list[str]) -> str:

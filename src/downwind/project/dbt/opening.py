@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from downwind.config.review import ReviewSettings
-from downwind.project.dbt.edits import edited_tables, unread_changes
+from downwind.project.dbt.edits import edited_tables
 from downwind.project.dbt.packages import Package, read_package
 from downwind.project.dbt.profile import find_target
 from downwind.project.dbt.project import DbtProject, Surroundings
+from downwind.project.dbt.unread import skipped_edits, unread_changes
 from downwind.project.files import Files, Folder
 from downwind.project.nodes import Revisions, SourceColumns
 from downwind.project.warehouses import dialect_of, guess_dialect, guess_note, platform_of
@@ -28,7 +29,8 @@ def compare_dbt(
     surroundings = replace(surroundings, source_columns=source_columns)
     base = DbtProject(old, surroundings)
     head = DbtProject(new, surroundings, earlier=base)
-    return Revisions(base, head, edited_tables(base, head), tuple(unread_changes(base, head)), notes)
+    edited, gaps = edited_tables(base, head), tuple(unread_changes(base, head))
+    return Revisions(base, head, edited, gaps, (*notes, *skipped_edits(base, head)))
 
 
 def _root(files: Files) -> Package:

@@ -101,7 +101,7 @@ def installed_packages(root: Package, disk: Files) -> list[Package]:
 def declared_versions(files: Files) -> dict[str, str]:
     """Each package that is fetched from elsewhere, with its locked version or else the range that is asked for."""
     return {
-        _name_of(package): str(package.get("version") or package.get("revision") or package.get("tarball") or "latest")
+        _name_of(package): " ".join(map(str, sequence(package.get("version") or package.get("revision") or "latest")))
         for package in _declared(files)
         if "local" not in package
     }

@@ -1,8 +1,11 @@
 """The templates in a scheduler's SQL. What a run supplies, such as `ds` or `params`, stays symbolic."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from downwind.project.templates.placing import place
 from downwind.project.templates.sandbox import Names, render
@@ -11,12 +14,21 @@ from downwind.project.templates.unknown import Members, Named, call_of, guessing
 _SPARK_VARIABLE = re.compile(r"\$\{(?:\w+:)?([\w.]+)\}")
 
 
-class Script(NamedTuple):
+@dataclass(frozen=True)
+class Script:
     """`spellings` gives, for each word in `sql` that stands for a value of the run, its name in the template."""
 
     sql: str
     lines: tuple[int, ...]
     spellings: dict[str, str]
+
+    def lines_of(self, start: int, end: int) -> tuple[int, ...]:
+        """The lines in the file of this part of `sql`."""
+        return self.lines[bisect_left(self._line_ends, start) : bisect_left(self._line_ends, end) + 1]
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [end.start() for end in re.finditer("\n", self.sql)]
 
 
 def expand(text: str, variables: Mapping[str, Any], dialect: str) -> list[Script]:

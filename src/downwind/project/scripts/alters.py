@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
+from downwind.project.scripts.queries import identifier
 from downwind.project.scripts.statements import Statement
 from downwind.project.scripts.writes import not_understood, parsed
 from downwind.sql.revision import Column
@@ -83,7 +84,7 @@ def altered_columns(columns: list[Column], change: Alteration) -> list[Column]:
 
 def altered_select_list(change: Alteration, dialect: str) -> str:
     """What to select from a table to get the table after the change."""
-    column, new_name = (exp.to_identifier(name or "").sql(dialect) for name in (change.column, change.to))
+    column, new_name = (identifier(name or "", dialect) for name in (change.column, change.to))
     return {
         "add": f"*, cast(null as {change.to}) as {column}",
         "drop": f"* except ({column})",

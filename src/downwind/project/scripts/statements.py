@@ -14,6 +14,7 @@ _BATCH_END = re.compile(r"^([ \t]*)go[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _WRITING = ("create", "insert", "replace", "merge", "update", "delete", "alter", "drop", "truncate")
 _BEFORE_NAME = {"into", "overwrite", "table", "view", "from", "if", "not", "exists", "only", "ignore", "materialized"}
 _OTHER_OBJECTS = {"function", "procedure", "proc", "trigger", "macro", "task", "index", "schema", "database", "as", "("}
+_BEFORE_VARIABLE = {"@", "var", "variable", "hivevar", "hiveconf", ":"}
 _TEMPORARY = {"temp", "temporary", "volatile"}
 _TAILS = {("on", "conflict"), ("on", "duplicate"), ("with", "data"), ("with", "no")}
 _HARMLESS = re.compile(
@@ -50,7 +51,7 @@ class Statement:
 
     @property
     def line(self) -> int:
-        return self.script.lines[self.script.sql.count("\n", 0, self.tokens[0].start)]
+        return self.script.lines_of(self.tokens[0].start, self.tokens[0].end)[0]
 
     @property
     def name(self) -> str:
@@ -60,6 +61,25 @@ class Statement:
     def is_temporary(self) -> bool:
         marks = self.words[self.verb_at : self.name_at.start]
         return self.verb == "create" and bool({*marks} & {*_TEMPORARY, "#"})
+
+    @property
+    def variables(self) -> set[str]:
+        """Those that it sets."""
+        if self.words[0] not in ("set", "declare"):
+            return set()
+        starts = [at + 1 for at in outermost(self.words) if at == 0 or self.words[at] == ","]
+        names = ([word for word in self.words[at : at + 4] if word not in _BEFORE_VARIABLE] for at in starts)
+        return {words[0] for words in names if words}
+
+    @property
+    def copied(self) -> Query | None:
+        """The query that `CREATE TABLE ... LIKE` or `CLONE` amounts to."""
+        words = [word for word in self.words[self.name_at.stop :] if word not in ("(", ")", "deep", "shallow")]
+        if len(words) < 2 or words[0] not in ("like", "clone"):
+            return None
+        start = self.words.index(words[0], self.name_at.stop) + 1
+        original = "".join(self.words[start : _name_end(self.tokens, start)])
+        return Query(f"select * from {original}{' where 1 = 0' * (words[0] == 'like')}", source_lines=(self.line,))
 
     @property
     def is_harmless(self) -> bool:
@@ -72,8 +92,8 @@ class Statement:
 
     @property
     def listed_columns(self) -> list[str]:
-        """The names in the brackets after the table."""
-        for at in outermost(self.words, self.name_at.stop, self.query_at.start or len(self.words)):
+        """The names in brackets between the table and its query."""
+        for at in outermost(self.words, self.name_at.stop, self.query_at.start):
             if self.words[at] == "(" and (at == self.name_at.stop or self.words[at - 1] == ")"):
                 inner = list(outermost(self.words, at + 1))
                 firsts = [self.tokens[n] for n in inner if n == at + 1 or self.words[n - 1] == ","]
@@ -83,6 +103,8 @@ class Statement:
     @cached_property
     def query_at(self) -> range:
         """The tokens of the query that a CREATE or an INSERT ends with. Empty if it has none."""
+        if self.verb == "select" or self.words[self.verb_at] == "into":
+            return range(0)
         words = [*self.words, "", ""]
         places = list(outermost(self.words, self.name_at.stop))
         start = next((at for at in places if _starts_query(words, at)), None)
@@ -106,9 +128,8 @@ class Statement:
         lines: list[int] = []
         for span in filter(None, kept):
             start, end = self.tokens[span.start].start, self.tokens[span.stop - 1].end
-            first = self.script.sql.count("\n", 0, start)
             sql.append(self.script.sql[start:end])
-            lines += self.script.lines[first : first + sql[-1].count("\n") + 1]
+            lines += self.script.lines_of(start, end)
         return Query("\n".join(sql), source_lines=tuple(lines))
 
 
@@ -135,7 +156,7 @@ def outermost(words: list[str], start: int = 0, end: int | None = None) -> Itera
 
 
 def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement]:
-    script = script._replace(sql=_BATCH_END.sub(r"\1;", script.sql))
+    script = replace(script, sql=_BATCH_END.sub(r"\1;", script.sql))
     tokens: list[Token] = []
     for token in [*tokens_of(script.sql, dialect), Token(";", 0, 0)]:
         if token.word != ";":

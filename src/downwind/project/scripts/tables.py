@@ -2,73 +2,62 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
-
-import sqlglot
-from sqlglot import exp
+from typing import NamedTuple
 
 from downwind.project.files import UnreadableError
 from downwind.project.scripts import alters
+from downwind.project.scripts.queries import at_line, identifier, joined, named, outputs, wrapped
 from downwind.project.scripts.statements import Statement
+from downwind.project.scripts.temporaries import with_temporaries
 from downwind.project.scripts.writes import not_understood, selects_for
 from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
 
-
-def _wrapped(before: str, query: Query, after: str) -> Query:
-    return Query(f"{before}{query.sql}\n{after}", source_lines=(*query.source_lines, query.source_lines[-1]))
+_DEFINING = ("create", "alter", "select")
 
 
-def _joined(*queries: Query) -> Query:
-    return Query("\n".join(q.sql for q in queries), source_lines=tuple(n for q in queries for n in q.source_lines))
+class Step(NamedTuple):
+    """`context` is what its script has done before it: set variables, and fill temporary tables."""
 
-
-def _named(query: Query, columns: Sequence[str]) -> Query:
-    return _wrapped("select * from (", query, f") as written({', '.join(columns)})") if columns else query
+    statement: Statement
+    context: Sequence[Statement]
 
 
 class Folding:
     """`existing` are the columns that the table must have had before, if no script creates it."""
 
-    def __init__(self, name: str, dialect: str, existing: Collection[str] = ()) -> None:
+    def __init__(self, name: str, dialect: str, existing: Collection[str]) -> None:
         self._name, self._dialect, self._existing = name, dialect, existing
         self._built: Query | None = None
         self._columns: list[Column] = []
         self._keys: list[frozenset[str]] = []
         self._writes: list[tuple[str, Query]] = []
-        self._settings: dict[str, list[str]] = {}
+        self._settings: dict[str, dict[str, None]] = {}
         self._missing: set[str] = set()
 
-    def table(self, statements: Iterable[tuple[Statement, Sequence[Statement]]]) -> Table:
-        """Each statement comes with those before it in its script. Jobs run on the schema that migrations leave."""
+    def table(self, steps: Iterable[Step]) -> Table:
+        """Jobs run on the schema that migrations leave, whatever the order of their files."""
         try:
-            for statement, preceding in sorted(
-                statements, key=lambda s: s[0].verb not in ("create", "alter", "select")
-            ):
-                self._apply(statement, preceding)
+            for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
+                self._apply(step)
         except UnreadableError as error:
             return Table(self._name, problem=error.message)
-        settings = {key: "; ".join(values) for key, values in self._settings.items()}
-        columns, keys = tuple(self._columns), tuple(self._keys)
         return Table(
             self._name,
             self._queries(),
-            frozenset(),
-            columns,
-            bool(columns),
-            keys,
-            settings,
-            None,
-            frozenset(self._missing),
+            columns=tuple(self._columns),
+            complete=bool(self._columns),
+            unique_keys=tuple(self._keys),
+            settings={key: "; ".join(values) for key, values in self._settings.items()},
+            missing=frozenset(self._missing),
         )
 
     def _queries(self) -> tuple[Query, ...]:
         writes = sorted(self._writes, key=lambda write: write[0] != "insert")
         first = self._built
-        if not first and writes and writes[0][0] == "insert" and not self._columns and not self._existing:
-            first = writes.pop(0)[1]
-        elif not first and not self._columns:
-            first = self._as_found(1)
+        if not first and not self._columns:
+            is_filled = writes and writes[0][0] == "insert" and not self._existing
+            first = writes.pop(0)[1] if is_filled else self._as_found(1)
         seen: Counter[str] = Counter()
         variants = []
         for kind, query in writes:
@@ -78,38 +67,33 @@ class Folding:
 
     def _as_found(self, line: int) -> Query:
         """The table as it was before any script here ran."""
-        known = ", ".join(exp.to_identifier(name).sql(self._dialect) for name in sorted(self._existing))
+        known = ", ".join(identifier(name, self._dialect) for name in sorted(self._existing))
         columns = f"{known}, * except ({known})" if known else "*"
-        return Query(f"select {columns} from {OPAQUE_PREFIX}earlier.state", source_lines=(line,))
+        return at_line(f"select {columns} from {OPAQUE_PREFIX}earlier.state", line)
 
-    def _apply(self, statement: Statement, preceding: Sequence[Statement]) -> None:
-        self._note_variables(statement, preceding)
+    def _apply(self, step: Step) -> None:
+        statement = step.statement
+        self._note_variables(step)
         if statement.verb in ("create", "select"):
-            self._create(statement, preceding)
+            self._create(step)
         elif statement.verb == "alter":
             self._alter(statement)
         elif statement.verb == "insert":
-            self._insert(statement, preceding)
+            self._insert(step)
         elif statement.verb == "truncate":
-            self._settings["emptied first"] = ["yes"]
+            self._note("emptied first", "yes")
         elif statement.verb != "drop":
             for kind, sql in selects_for(statement, self._column_names(), self._dialect):
-                self._writes.append(
-                    (kind, self._with_temporaries(Query(sql, source_lines=(statement.line,)), statement, preceding))
-                )
+                self._writes.append((kind, with_temporaries(at_line(sql, statement.line), *step, self._dialect)))
 
-    def _create(self, statement: Statement, preceding: Sequence[Statement]) -> None:
-        if query := statement.query:
-            listed = statement.listed_columns if statement.query_at else []
-            query = self._with_temporaries(_named(query, listed), statement, preceding)
+    def _create(self, step: Step) -> None:
+        statement = step.statement
+        if query := statement.query or statement.copied:
+            query = with_temporaries(named(query, statement.listed_columns), *step, self._dialect)
             if self._built:  # two scripts build it, and either may be the last to run
                 self._writes.append(("create", query))
             else:
                 self._built, self._columns = query, []
-        elif {"like", "clone"} & {*(rest := statement.words[statement.name_at.stop :])[:2]}:
-            original = "".join(word for word in rest[1:] if word not in ("like", "clone", "including", "all", ")"))
-            rows = " where 1 = 0" if "like" in rest[:2] else ""
-            self._built = Query(f"select * from {original}{rows}", source_lines=(statement.line,))
         elif not self._built:
             self._columns, self._keys = alters.declared(statement, self._dialect)
 
@@ -120,93 +104,41 @@ class Folding:
             if self._columns:
                 self._columns = alters.altered_columns(self._columns, change)
             else:
-                opening = f"select {alters.altered_select_list(change, self._dialect)} from ("
+                opening = at_line(f"select {alters.altered_select_list(change, self._dialect)} from", statement.line)
                 before = self._built or self._as_found(statement.line)
-                self._built = _joined(
-                    Query(opening, source_lines=(statement.line,)), _wrapped("", before, ") as altered")
-                )
+                self._built = joined(opening, wrapped("(", before, ") as altered"))
 
-    def _insert(self, statement: Statement, preceding: Sequence[Statement]) -> None:
+    def _insert(self, step: Step) -> None:
+        statement = step.statement
         if not (query := statement.query):
             raise not_understood(statement)
-        between = statement.words[statement.name_at.stop : statement.query_at.start]
-        listed = statement.listed_columns
+        columns = statement.listed_columns
         if self._columns:
             known = {column.name.lower() for column in self._columns}
-            self._missing |= {f"the column {name}" for name in listed if name.strip('"`[]').lower() not in known}
-        positional = [] if between[-2:] == ["by", "name"] else self._column_names()[: self._width(query)]
-        self._writes.append(
-            ("insert", self._with_temporaries(_named(query, listed or positional), statement, preceding))
-        )
+            self._missing |= {f"the column {name}" for name in columns if name.strip('"`[]').lower() not in known}
+        between = statement.bare(range(statement.name_at.stop, statement.query_at.start))
+        if not columns and not between.endswith("by name"):
+            columns = self._column_names()[: len(outputs(query, self._dialect)) or None]
+        self._writes.append(("insert", with_temporaries(named(query, columns), *step, self._dialect)))
         if "overwrite" in statement.words[: statement.name_at.start]:
-            self._settings["emptied first"] = ["yes"]
-        if "partition" in between:
-            self._note("partition", statement.bare(range(statement.name_at.stop, statement.query_at.start)))
-        if statement.words[statement.query_at.stop :][:1] == ["on"]:
-            self._note("on conflict", statement.bare(range(statement.query_at.stop, len(statement.words))))
+            self._note("emptied first", "yes")
+        if between.startswith(("partition", "replace")):
+            self._note("partition", between)
+        if (tail := statement.bare(range(statement.query_at.stop, len(statement.words)))).startswith("on "):
+            self._note("on conflict", tail)
 
     def _column_names(self) -> list[str]:
-        names = [column.name for column in self._columns] or (self._outputs(self._built) if self._built else [])
-        return [exp.to_identifier(name).sql(self._dialect) for name in names]
-
-    def _width(self, query: Query) -> int | None:
-        return len(self._outputs(query)) or None
-
-    def _outputs(self, query: Query) -> list[str]:
-        with suppress(sqlglot.errors.SqlglotError, RecursionError):
-            tree = sqlglot.parse_one(query.sql, dialect=self._dialect)
-            if isinstance(tree, exp.Query) and not tree.is_star:
-                return [select.output_name or f"_col_{at}" for at, select in enumerate(tree.selects)]
-        return []
+        names = outputs(self._built, self._dialect) if self._built else [column.name for column in self._columns]
+        return [identifier(name, self._dialect) for name in names]
 
     def _note(self, key: str, value: str) -> None:
-        self._settings.setdefault(key, []).append(value)
+        self._settings.setdefault(key, {})[value] = None
 
-    def _note_variables(self, statement: Statement, preceding: Sequence[Statement]) -> None:
-        used = {*statement.words}
-        for earlier in reversed(preceding):
-            name = next((word for word in earlier.words[1:] if word not in ("@", "var", "variable")), "")
-            if earlier.words[0] == "use" or (earlier.words[0] in ("set", "declare") and name in used):
+    def _note_variables(self, step: Step) -> None:
+        used = set(step.statement.words)
+        for earlier in reversed(step.context):
+            if earlier.words[0] == "use" or earlier.variables & used:
                 self._note("variables", earlier.bare())
                 used.update(earlier.words)
-
-    def _with_temporaries(self, query: Query, statement: Statement, preceding: Sequence[Statement]) -> Query:
-        """The script's own working tables become CTEs: no one else sees them, so their names do not matter."""
-        for name, steps in reversed(_temporaries(preceding).items()):
-            if name in statement.words:
-                inner = Folding(name, self._dialect)._as_one_query(
-                    [(preceding[at], preceding[:at]) for at in steps], self._settings
-                )
-                identifier = exp.to_identifier(name).sql(self._dialect)
-                query = _joined(
-                    _wrapped(f"with {identifier} as (", inner, ")"), _wrapped("select * from (", query, ") as reading")
-                )
-        return query
-
-    def _as_one_query(
-        self, steps: list[tuple[Statement, Sequence[Statement]]], settings: dict[str, list[str]]
-    ) -> Query:
-        self._settings = settings
-        for statement, preceding in steps:
-            if statement.verb in ("merge", "update", "delete"):
-                raise not_understood(statement)
-            self._apply(statement, preceding)
-        parts = [*filter(None, [self._built]), *(query for _, query in self._writes)] or [
-            self._as_found(steps[0][0].line)
-        ]
-        if len(parts) == 1:
-            return parts[0]
-        return _joined(
-            *(_wrapped(f"{'union all ' * bool(at)}select * from (", part, ") as part") for at, part in enumerate(parts))
-        )
-
-
-def _temporaries(statements: Sequence[Statement]) -> dict[str, list[int]]:
-    """The places of the statements that have made each temporary table what it now is."""
-    steps: dict[str, list[int]] = {}
-    for at, statement in enumerate(statements):
-        if statement.is_temporary:
-            steps[statement.target[-1]] = [at]
-        elif statement.name in steps:
-            steps[statement.name].append(at)
-    return steps
+            elif used.intersection(earlier.target[-1:]):
+                used.update(earlier.words)

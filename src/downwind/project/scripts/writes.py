@@ -12,10 +12,9 @@ from downwind.project.scripts.statements import Statement
 
 def parsed(statement: Statement, dialect: str) -> exp.Expr:
     try:
-        tree = sqlglot.parse_one(statement.text, dialect=dialect)
+        return sqlglot.parse_one(statement.text, dialect=dialect)
     except (sqlglot.errors.SqlglotError, RecursionError):
         raise not_understood(statement) from None
-    return tree
 
 
 def tables_in(sql: str, dialect: str) -> list[tuple[str, ...]]:

@@ -1,0 +1,53 @@
+"""Opens one or two revisions of a folder of SQL scripts."""
+
+from collections.abc import Iterator
+
+from downwind.config.review import ReviewSettings
+from downwind.errors import ProjectError
+from downwind.project.files import Files, Folder
+from downwind.project.nodes import Revisions
+from downwind.project.scripts.pipeline import Pipeline, script_paths
+from downwind.project.scripts.project import ScriptProject
+from downwind.project.scripts.writes import not_understood
+from downwind.project.warehouses import chosen_dialect, guess_dialect, guess_note, platform_of
+from downwind.report import Gap
+
+
+def open_scripts(disk: Folder, settings: ReviewSettings) -> ScriptProject:
+    pipeline = Pipeline(disk, settings.vars, _dialect([disk], disk, settings))
+    return ScriptProject(disk.path.name, _platform(settings), pipeline, pipeline)
+
+
+def compare_scripts(before: Files, after: Files, disk: Folder, settings: ReviewSettings) -> Revisions:
+    dialect = _dialect([after, before], disk, settings)
+    old, new = (Pipeline(files, settings.vars, dialect) for files in (before, after))
+    base = ScriptProject(disk.path.name, _platform(settings), old, new)
+    head = ScriptProject(disk.path.name, _platform(settings), new, old, is_head=True)
+    paths = {*script_paths(before), *script_paths(after)}
+    changed = {after.shown(path) for path in paths if not before.same(path, after, path)}
+    written = {name for side in (old, new) for name in side.steps if changed & {s.path for s in side.statements(name)}}
+    edited = frozenset(name for name in written if base.table(name) != head.table(name))
+    notes = () if settings.dialect else (guess_note(dialect),)
+    return Revisions(base, head, edited, tuple(_unread(old, new, changed)), notes)
+
+
+def _platform(settings: ReviewSettings) -> str | None:
+    return platform_of(settings.dialect) if settings.dialect else None
+
+
+def _dialect(revisions: list[Files], disk: Folder, settings: ReviewSettings) -> str:
+    texts = [files.legible(path) for files in revisions for path in script_paths(files)]
+    if not texts:
+        raise ProjectError(f"{disk.path} holds no dbt_project.yml and no SQL files.", "Give the project's folder.")
+    return chosen_dialect(settings.dialect) if settings.dialect else guess_dialect(texts)
+
+
+def _unread(old: Pipeline, new: Pipeline, changed: set[str]) -> Iterator[Gap]:
+    """A statement that only moved, within a file or between two, did not change."""
+    before, after = ({s.bare() for path in changed for s in side.strange.get(path, [])} for side in (old, new))
+    untouched = before & after
+    for path in sorted(changed):
+        errors = [side.unreadable[path] for side in (new, old) if path in side.unreadable]
+        strange = (statement for side in (new, old) for statement in side.strange.get(path, []))
+        errors += [not_understood(statement) for statement in strange if statement.bare() not in untouched]
+        yield from (Gap(path, error.message, error.hint) for error in errors[:1])

@@ -1,0 +1,97 @@
+"""The scripts of one revision, as the steps that write each table."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from downwind.project.files import Files, UnreadableError, stem, suffix
+from downwind.project.scripts import alters
+from downwind.project.scripts.airflow import expand
+from downwind.project.scripts.statements import Statement, statements_of
+from downwind.project.scripts.tables import Step
+from downwind.support.progress import progress
+
+_SUFFIXES = ("sql", "hql", "ddl")
+# Scripts that undo a migration, and code that is someone else's.
+_SKIPPED = re.compile(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
+
+
+def script_paths(files: Files) -> list[str]:
+    """In the order that migrations run in, where 9 comes before 10."""
+    paths = [path for path in files.under("") if suffix(path) in _SUFFIXES and not _SKIPPED.search(path)]
+    files.preload(paths)
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path))
+
+
+class Pipeline:
+    """`unreadable` scripts do not render, and `strange` statements are not understood. Both go by the path shown."""
+
+    def __init__(self, files: Files, variables: Mapping[str, Any], dialect: str) -> None:
+        self.files, self.dialect = files, dialect
+        self.steps: dict[str, list[Step]] = {}
+        self.spellings: dict[str, str] = {}
+        self.unreadable: dict[str, UnreadableError] = {}
+        self.strange: dict[str, list[Statement]] = {}
+        paths = script_paths(files)
+        with progress("Reading SQL", len(paths)) as advance:
+            for path in paths:
+                try:
+                    self._read(path, variables)
+                except UnreadableError as error:
+                    self.unreadable[files.shown(path)] = error
+                advance(1)
+
+    def statements(self, name: str) -> list[Statement]:
+        return [step.statement for step in self.steps.get(name, [])]
+
+    def text(self, shown_path: str) -> str:
+        return self.files.legible(shown_path.removeprefix(f"{self.files.prefix}/"))
+
+    def moved_to(self, statement: Statement) -> str | None:
+        """The new name, if this renames its table."""
+        if statement.verb == "alter" and "rename" in statement.words:
+            with suppress(UnreadableError):
+                for change in alters.alterations(statement, self.dialect):
+                    if change.action == "move" and change.to:
+                        return change.to if "." in change.to else ".".join([*statement.name.split(".")[:-1], change.to])
+        return None
+
+    def _read(self, path: str, variables: Mapping[str, Any]) -> None:
+        earlier: list[Step] = []  # of the same template, when it branches
+        for script in expand(self.files.text(path) or "", variables, self.dialect):
+            self.spellings |= script.spellings
+            seen = set(map(_essence, earlier))
+            earlier = list(_steps(list(statements_of(script, self.files.shown(path), self.dialect))))
+            for step in earlier:
+                if not (seen and _essence(step) in seen):
+                    self._add(step)
+
+    def _add(self, step: Step) -> None:
+        statement = step.statement
+        if not statement.target:
+            self.strange.setdefault(statement.path, []).append(statement)
+            return
+        self.steps.setdefault(statement.name, []).append(step)
+        if new_name := self.moved_to(statement):
+            self.steps[new_name] = self.steps[statement.name][:-1] or [step]
+
+
+def _essence(step: Step) -> tuple[str, ...]:
+    return tuple(statement.bare() for statement in (*step.context, step.statement))
+
+
+def _steps(statements: list[Statement]) -> Iterator[Step]:
+    """A file whose only result is a query fills the table of its name, as operators that take a destination do."""
+    temporary = {statement.name for statement in statements if statement.is_temporary}
+    writes = any(statement.target and statement.name not in temporary for statement in statements)
+    result = None if writes else next((s for s in reversed(statements) if s.verb == "select"), None)
+    context: tuple[Statement, ...] = ()
+    for statement in statements:
+        if statement is result:
+            yield Step(replace(statement, target=(stem(statement.path).lower(),)), context)
+        elif statement.name in temporary or statement.variables or statement.words[0] == "use":
+            context += (statement,)
+        elif statement.target or not statement.is_harmless:
+            yield Step(statement, context)
