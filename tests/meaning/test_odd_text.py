@@ -115,3 +115,12 @@ def test_too_much_text_is_left_for_a_person(text):
 def test_a_formula_nested_past_reason_is_left_for_a_person():
     nested = "Formula: " + "(" * 500 + "price {} tax" + ")" * 500
     assert classify_definition(nested.format("+"), nested.format("-")).label == "REVIEW"
+
+
+def test_an_endless_character_reference_is_text():
+    assert classify_definition("Sales.", f"Sales. &#{'9' * 5000};").label == "CLARIFYING"
+
+
+def test_too_many_formulas_are_left_for_a_person():
+    listed = "SQL:\n" + "".join(f"- a{number} {{0}} b\n" for number in range(300))
+    assert classify_definition(listed.format("+"), listed.format("-")).label == "REVIEW"

@@ -36,7 +36,7 @@ class Pair:
 
     @cached_property
     def _matcher(self) -> SequenceMatcher[str]:
-        return SequenceMatcher(None, [t.key for t in self.old], [t.key for t in self.new], autojunk=False)
+        return SequenceMatcher(None, [t.key for t in self.old], [t.key for t in self.new])
 
     @cached_property
     def kept(self) -> list[tuple[Token, Token]]:
@@ -67,12 +67,16 @@ class Pair:
     @cached_property
     def _wording(self) -> SequenceMatcher[str]:
         old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
-        return SequenceMatcher(None, old, new, autojunk=False)
+        return SequenceMatcher(None, old, new)
 
     @cached_property
     def rewordings(self) -> int:
         """At how many places the wording differs. An edit of meaning is usually made at one; a paraphrase at many."""
         return sum(code[0] != "equal" for code in self._wording.get_opcodes())
+
+    @cached_property
+    def is_one_edit(self) -> bool:
+        return len(self.edits) == 1 and self.rewordings <= 2
 
     @cached_property
     def swapped_word(self) -> tuple[str, str] | None:

@@ -7,17 +7,18 @@ from msgspec import Struct
 
 from downwind.config.drift import DriftSettings
 from downwind.meaning.alignment import Alignment, align
-from downwind.meaning.claims import FALLBACK_RULES, PAIR_RULES, rule_changed
 from downwind.meaning.clauses import read_clause
 from downwind.meaning.formulas import changed_formulas
 from downwind.meaning.lexicon import Lexicon, lexicon_for
 from downwind.meaning.outline import Outline, outline
+from downwind.meaning.rules import changed_claims
 from downwind.meaning.spelling import spelled_alike
 from downwind.meaning.tokens import Token, quote
 from downwind.report.drift import Verdict
 
 MOST_CHARACTERS = 100_000
 MOST_EDITED_WORDS = 2_000
+MOST_FORMULAS = 200
 _MOST_REASONS = 8
 _EMPTIED = re.compile(
     r"\b(?:(?:now|always) (?:always |returns? |be |is |set to ){0,3}(?:null|empty|blank)"
@@ -48,12 +49,14 @@ def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | 
         return Classification("CLARIFYING", ("this is the first definition",))
     if new.is_blank and not old.is_blank and not any(map(_EMPTIED.search, new.remarks)):
         return Classification("REVIEW", ("the definition was removed",))
+    if max(len(old.formulas), len(new.formulas)) > MOST_FORMULAS:
+        return Classification("REVIEW", (f"the text has over {MOST_FORMULAS} formulas, too many to compare",))
     edited = old.sentences.keys() ^ new.sentences.keys()
     if sum(len(re.findall(r"\w+|\S", sentence)) for sentence in edited) > MOST_EDITED_WORDS:
         return Classification("REVIEW", (f"over {MOST_EDITED_WORDS:,} words were edited, too many to compare",))
     alignment = _aligned(old, new, lexicon_for(vocabulary or DriftSettings()))
     verdicts: tuple[tuple[Verdict, Iterator[str]], ...] = (
-        ("BREAKING", _changed_claims(old, new, alignment)),
+        ("BREAKING", _breaks(old, new, alignment)),
         ("REVIEW", _unexplained(old, alignment)),
         ("CLARIFYING", _changed_detail(old, new, alignment)),
     )
@@ -74,13 +77,8 @@ def _aligned(old: Outline, new: Outline, lexicon: Lexicon) -> Alignment:
     return align(before, after, lexicon)
 
 
-def _changed_claims(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str]:
-    for pair in alignment.pairs:
-        reasons = [reason for rule in PAIR_RULES for reason in rule(pair)]
-        for rule in FALLBACK_RULES:
-            reasons = reasons or list(rule(pair))
-        yield from reasons
-    yield from rule_changed(alignment)
+def _breaks(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str]:
+    yield from changed_claims(alignment)
     for was, now in changed_formulas(tuple(old.formulas), tuple(new.formulas)):
         yield f"the formula was {was.sql}, now {now.sql}"
     was_emptied, emptied = (_EMPTIED.search(" ".join([*side.sentences, *side.remarks])) for side in (old, new))
@@ -136,7 +134,10 @@ def _letters(passages: list[str]) -> list[str]:
 
 def stated_formulas(before: str, after: str) -> tuple[str | None, str | None]:
     """The aggregate formula that each version states; of several, the first that changed."""
-    old, new = (tuple(f for f in outline(text[:MOST_CHARACTERS]).formulas if f.aggregates) for text in (before, after))
+    old, new = (
+        tuple(f for f in outline(text[:MOST_CHARACTERS]).formulas[:MOST_FORMULAS] if f.aggregates)
+        for text in (before, after)
+    )
     for was, now in changed_formulas(old, new):
         return was.sql, now.sql
     return (old[0].sql if old else None), (new[0].sql if new else None)

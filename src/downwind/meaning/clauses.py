@@ -45,7 +45,7 @@ class Clause:
 
 
 def read_clause(sentence: str, words: list[Word], lexicon: Lexicon) -> Clause:
-    stems = tuple(stem(word.text) for word in words if word.text.isalnum() and word.text not in ARTICLES)
+    stems = tuple(stem(word.text) for word in words if word.text[-1].isalnum() and word.text not in ARTICLES)
     clause = Clause(sentence, stems)
     tokens = tokenize(sentence, words, lexicon)
     _mark_brackets(tokens)

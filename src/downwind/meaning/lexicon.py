@@ -22,6 +22,7 @@ _SPELLINGS = tuple(
         (r"(?<=..[^sui])s$", ""),
         (r"(?<=...)([iy])z(?=e|ing|ation)", r"\1s"),
         (r"(?<=...)our", "or"),
+        (r"[ao]e(?=...)", "e"),
         (r"(?<=..)tre$", "ter"),
         (r"(?<=...)ence$", "ense"),
         (r"(?<=..)isation$", "ise"),
@@ -143,7 +144,8 @@ class Lexicon:
         return 1, self._sense_of(word)
 
     def _sense_of(self, word: str) -> Sense | None:
-        exact = self._uninflected.get(word) or self._uninflected.get(word.removesuffix("s"))
+        british = re.sub(r"(?<=me|li)ter(?=s?$)", "tre", word).replace("ized", "ised")
+        exact = self._uninflected.get(british) or self._uninflected.get(british.removesuffix("s"))
         return exact or self._senses.get((stem(word),))
 
     def knows(self, word: str) -> bool:

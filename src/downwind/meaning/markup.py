@@ -12,6 +12,7 @@ _CHARACTERS = str.maketrans(
     | {"\u2014": ", ", "\u2265": ">=", "\u2264": "<=", "\u2260": "!=", "\u00d7": " * ", "\u00f7": " / "}
     | {"\u2022": "- ", "\u2044": "/", "\t": " "}
 )
+_ENTITY = re.compile(r"&#?\w{1,30};")
 _REWRITES = tuple(
     (re.compile(pattern, re.MULTILINE | re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -36,7 +37,11 @@ _REWRITES = tuple(
 
 def unmarked(text: str) -> str:
     """What is left to mark structure is `- ` for an item, `#` for a heading and backticks for code."""
-    text = "\n".join(unicodedata.normalize("NFKC", html.unescape(text)).translate(_CHARACTERS).splitlines())
+    text = "\n".join(
+        unicodedata.normalize("NFKC", _ENTITY.sub(lambda found: html.unescape(found[0]), text))
+        .translate(_CHARACTERS)
+        .splitlines()
+    )
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.strip()

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from downwind.meaning.lexicon import WORD, Lexicon, stem
@@ -54,7 +54,7 @@ def _acronyms(text: str, words: list[str], lexicon: Lexicon) -> Iterator[tuple[s
         return
     for places in (range(len(words)), [at for at, word in enumerate(words) if word not in _SKIPPED_IN_ACRONYMS]):
         initials = "".join(words[at][0] for at in places)
-        for name, letters in found.items():
+        for name, letters in islice(found.items(), _MOST_COMPARED):
             for match in () if lexicon.knows(letters) else re.finditer(f"(?={letters})", initials):
                 phrase = words[places[match.start()] : places[match.start() + len(letters) - 1] + 1]
                 if name.lower() not in phrase and not {phrase[0], phrase[-1]} & lexicon.glue:

@@ -1,0 +1,37 @@
+"""The rules that show a change of meaning. Each yields reasons that quote the words."""
+
+from collections.abc import Callable, Iterator
+
+from downwind.meaning.alignment import Alignment, Pair
+from downwind.meaning.rules import calculation, scope, subject
+
+Rule = Callable[[Pair], Iterator[str]]
+
+RULES: tuple[Rule, ...] = (
+    scope.scope_reversed,
+    scope.exclusion_changed,
+    calculation.choice_changed,
+    calculation.method_changed,
+    calculation.threshold_changed,
+    calculation.limit_changed,
+    calculation.connective_changed,
+    calculation.roles_swapped,
+    scope.list_changed,
+)
+# These name a change less exactly, so each speaks only when none before it has.
+FALLBACKS: tuple[Rule, ...] = (
+    calculation.ratio_changed,
+    subject.population_changed,
+    subject.subject_replaced,
+    subject.name_replaced,
+    subject.condition_changed,
+)
+
+
+def changed_claims(alignment: Alignment) -> Iterator[str]:
+    for pair in alignment.pairs:
+        reasons = [reason for rule in RULES for reason in rule(pair)]
+        for rule in FALLBACKS:
+            reasons = reasons or list(rule(pair))
+        yield from reasons
+    yield from scope.rule_changed(alignment)

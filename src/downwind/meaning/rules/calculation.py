@@ -1,0 +1,113 @@
+"""Rules on how a value is worked out: numbers, units, aggregations and operands."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from downwind.meaning.alignment import Pair
+from downwind.meaning.clauses import ARTICLES
+from downwind.meaning.lexicon import opposed_glue
+from downwind.meaning.rules.common import COUNT, QUANTITIES, UNTYPED
+from downwind.meaning.tokens import Token, quote
+
+# A change of one of these is plain even in a sentence that was rewritten around it.
+_UNMISTAKABLE = QUANTITIES | {"currency", "time zone", "unit", "term", "basis", "direction", "aggregation"}
+
+
+def choice_changed(pair: Pair) -> Iterator[str]:
+    """One number, period, aggregation, currency, time zone or other choice gave way to another of its kind."""
+    gone = [(token, edit) for edit in pair.edits for token in edit.gone if token.kind not in UNTYPED]
+    added = [(token, edit) for edit in pair.edits for token in edit.added if token.kind not in UNTYPED]
+    said: set[Token] = set()
+    for (was, old_edit), (now, new_edit) in product(gone, added):
+        is_plain = was.kind in _UNMISTAKABLE and pair.overlap >= 0.4
+        is_in_place = old_edit is new_edit and len(old_edit.gone) + len(old_edit.added) <= 6
+        same_kind = was.kind == now.kind or (is_in_place and {was.kind, now.kind} <= QUANTITIES)
+        if same_kind and (is_plain or is_in_place or pair.rewordings <= 2) and said.isdisjoint((was, now)):
+            said |= {was, now}
+            yield f"the {was.kind} was {quote([was])}, now {quote([now])}"
+
+
+def method_changed(pair: Pair) -> Iterator[str]:
+    """A count became distinct or a value became a count, or an adjustment such as a cap came or went."""
+    if pair.rewordings > 2:
+        return
+    counts = any(token.key == COUNT for token, _ in pair.kept)
+    for edit in pair.edits:
+        for token in () if edit.gone and edit.added else edit.gone + edit.added:
+            if token.kind == "adjustment" or (token.kind == "counting" and counts):
+                yield f"{quote([token])} was {'added to' if edit.added else 'removed from'} the calculation"
+    if pair.swapped_word in (("valu", "number"), ("valu", "count")):
+        yield "it was a value, now a count"
+    elif pair.swapped_word in (("number", "valu"), ("count", "valu")):
+        yield "it was a count, now a value"
+
+
+def threshold_changed(pair: Pair) -> Iterator[str]:
+    """The number stayed and its comparison did not."""
+    for was in pair.old:
+        same = [now for now in pair.new if now.key == was.key] if was.bound else []
+        if same and all(now.bound and now.bound != was.bound for now in same):
+            yield f"the threshold was {quote([was])}, now {quote(same[:1])}"
+
+
+def limit_changed(pair: Pair) -> Iterator[str]:
+    """A threshold or a time window came or went, or a plain "one" gave way to a number."""
+    gone = [token for edit in pair.edits for token in edit.gone if token.kind in QUANTITIES]
+    added = [token for edit in pair.edits for token in edit.added if token.kind in QUANTITIES]
+    if (gone and added) or not pair.kept:
+        return
+    ones = [t for clause in (pair.before if added else pair.after) for t in clause.filler if t.kind == "number"]
+    for token in gone + added:
+        is_window = token.kind == "period" and " " in token.text.replace("-", " ")
+        if ones and token.kind == "number" and pair.overlap >= 0.6:
+            was, now = (ones[0], token) if added else (token, ones[0])
+            yield f"the number was {quote([was])}, now {quote([now])}"
+        elif not token.aside and (is_window or (token.bound and pair.overlap >= 0.6)):
+            yield f"the limit {quote([token])} was {'added' if added else 'removed'}"
+
+
+def ratio_changed(pair: Pair) -> Iterator[str]:
+    """The numerator or the denominator is another thing, or they changed places."""
+    if not (any(clause.divides for clause in pair.before) and any(clause.divides for clause in pair.after)):
+        return
+    edited = {token for edit in pair.edits for token in edit.gone + edit.added}
+    for name, divisor in (("numerator", False), ("denominator", True)):
+        was, now = ([token for token in side if token.divisor == divisor] for side in (pair.old, pair.new))
+        lost = [token for token in was if token.key not in {other.key for other in now}]
+        gained = [token for token in now if token.key not in {other.key for other in was}]
+        crossed = edited.isdisjoint(lost + gained)
+        if lost and gained and (crossed or any("divided by" in token.lead for token in pair.old + pair.new)):
+            yield f"the {name} was {quote(was)}, now {quote(now)}"
+
+
+def connective_changed(pair: Pair) -> Iterator[str]:
+    """Conditions that all had to hold are now alternatives, or the reverse; or the operation is another."""
+    joints = [{token.joint for token in side} & {"and", "or"} for side in (pair.old, pair.new)]
+    for was, now in pair.kept:
+        is_listed = was.scope or now.scope or was.negated != now.negated
+        if (
+            {was.joint, now.joint} == {"and", "or"}
+            and joints[0] != joints[1]
+            and not is_listed
+            and pair.rewordings <= 2
+        ):
+            yield f'"{was.joint}" became "{now.joint}" before {quote([now])}'
+    if pair.swapped_word and frozenset(pair.swapped_word) in opposed_glue():
+        yield '"{}" became "{}"'.format(*map(opposed_glue()[frozenset(pair.swapped_word)].get, pair.swapped_word))
+    multiplies = [any(token.kind == "arithmetic" for token in side) for side in (pair.old, pair.new)]
+    divides = [any(clause.divides for clause in side) for side in (pair.before, pair.after)]
+    if multiplies[0] != multiplies[1] and divides == multiplies[::-1]:
+        yield f"the calculation was {quote(pair.old)}, now {quote(pair.new)}"
+
+
+def roles_swapped(pair: Pair) -> Iterator[str]:
+    """Two things that are not items of one list changed places, and nothing else moved."""
+    if pair.edits or len(pair.old) != len(pair.new):
+        return
+    moved = [at for at, (was, now) in enumerate(zip(pair.old, pair.new, strict=True)) if was.key != now.key]
+    if len(moved) != 2 or any((set(pair.old[at].lead) ^ set(pair.new[at].lead)) - ARTICLES for at in moved):
+        return
+    first, second = (pair.old[at] for at in moved)
+    is_list = any(token.joint for token in pair.old[moved[0] + 1 : moved[1] + 1])
+    if (first.kind in QUANTITIES and moved[1] - moved[0] > 1) or (not is_list and set(second.lead) - ARTICLES):
+        yield f"{quote([first])} and {quote([second])} changed places"

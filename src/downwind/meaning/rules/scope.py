@@ -1,0 +1,116 @@
+"""Rules on what is in and what is out: inclusions, exclusions, negations and lists."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from downwind.meaning.alignment import Alignment, Pair
+from downwind.meaning.clauses import ARTICLES
+from downwind.meaning.rules.common import measures, words_of
+from downwind.meaning.tokens import Token, quote, quote_each
+
+
+def scope_reversed(pair: Pair) -> Iterator[str]:
+    """Something that was counted is now left out, or was affirmed and is now denied; or the reverse."""
+    denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
+    # "The difference between A and B" subtracts B without a word that says so.
+    is_difference = "differens" in words_of(pair.before) ^ words_of(pair.after)
+    flips = [flip for flip in _flips(pair.old, pair.new) if not is_difference or (flip[0].scope and flip[1].scope)]
+    both_ways = len({now.is_out for _, now in flips}) == 2
+    real = [
+        (was, now)
+        for was, now in flips
+        if (was.scope and now.scope) or (both_ways and (was.scope or now.scope)) or denials[0] != denials[1]
+    ]
+    for (old_state, new_state), group in groupby(real, key=lambda flip: (_state(flip[0]), _state(flip[1]))):
+        yield f"{quote_each([now for _, now in group], 'was', 'were')} {old_state}, now {new_state}"
+
+
+def _flips(old: list[Token], new: list[Token]) -> Iterator[tuple[Token, Token]]:
+    # "Before tax" leaves tax out and "before discounts" leaves them in, so neither word settles a side.
+    unsure = {
+        tokens[at + 1].key for tokens in (old, new) for at in range(len(tokens) - 1) if tokens[at].kind == "order"
+    }
+    for key in dict.fromkeys(token.key for token in new):
+        was, now = ([token for token in side if token.key == key] for side in (old, new))
+        is_by_the_way = all(token.aside and not token.scope for token in was + now)
+        if (
+            key not in unsure
+            and not is_by_the_way
+            and was
+            and {t.is_out for t in was}.isdisjoint(t.is_out for t in now)
+        ):
+            yield was[0], now[0]
+
+
+def _state(token: Token) -> str:
+    if token.negated:
+        return "negated"
+    return token.scope or "included"
+
+
+def exclusion_changed(pair: Pair) -> Iterator[str]:
+    """An exclusion, an inclusion or a negated condition came or went, with the words that it governs."""
+    denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
+    for edit in pair.edits:
+        for tokens, other, came in ((edit.added, edit.gone, True), (edit.gone, edit.added, False)):
+            governed = [t for t in tokens if t.scope == "excluded" or (t.negated and not t.aside)]
+            if governed and (denials[came] > denials[not came]) and (not other or governed[0].scope):
+                yield _scope_reason(governed, came)
+            elif not other and _is_inclusion(tokens, pair):
+                yield f"{quote(tokens)} is {'now' if came else 'no longer said to be'} included"
+
+
+def _scope_reason(tokens: list[Token], came: bool) -> str:
+    return f"{quote_each(tokens, 'is', 'are')} {'now' if came else 'no longer'} {_state(tokens[0])}"
+
+
+def _is_inclusion(tokens: list[Token], pair: Pair) -> bool:
+    opens = tokens and tokens[0].scope == "included" and any(word.startswith("incl") for word in tokens[0].lead)
+    return bool(opens) and pair.is_one_edit and measures(pair)
+
+
+def list_changed(pair: Pair) -> Iterator[str]:
+    """A list of parts, conditions or members gained or lost an item."""
+    if pair.overlap < 0.75 or any("whether" in token.lead or "or not" in token.lead for token in pair.old + pair.new):
+        return
+    for edit in pair.edits:
+        tokens, own, other = (edit.added, pair.new, pair.old) if edit.added else (edit.gone, pair.old, pair.new)
+        is_longer = sum(bool(t.joint) for t in own) > sum(bool(t.joint) for t in other)
+        if not (edit.gone and edit.added) and is_longer and _is_item(tokens, own):
+            if tokens[0].scope == "excluded":
+                yield _scope_reason(tokens, bool(edit.added))
+            else:
+                yield f"{quote_each(tokens, 'was', 'were')} {'added to' if edit.added else 'removed from'} the list"
+
+
+def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
+    start, end = sentence.index(tokens[0]), sentence.index(tokens[-1]) + 1
+    following = sentence[end] if end < len(sentence) else None
+    if tokens[0].aside and not (start and sentence[start - 1].aside and "(" in tokens[0].sentence[: tokens[0].start]):
+        return False
+    if tokens[0].joint in ("and", "or"):
+        return True
+    is_series = any(t.joint in ("and", "or") for t in sentence[end:]) or any(
+        t.joint == ":" for t in sentence[: start + 1]
+    )
+    is_series |= sum(token.joint == "," for token in sentence) >= 3
+    if tokens[0].joint == ",":
+        is_parallel = any(
+            other.lead[:1] == tokens[0].lead[:1] for other in sentence if other.joint and other not in tokens
+        )
+        return is_series and (is_parallel or set(tokens[0].lead) <= ARTICLES)
+    if "to" in tokens[0].lead:  # a purpose
+        return False
+    return following is not None and (following.joint in ("and", "or") or (following.joint == "," and is_series))
+
+
+def rule_changed(alignment: Alignment) -> Iterator[str]:
+    """A whole sentence that decides what counts came or went, under "Note:" or anywhere else."""
+    for clauses, others, verb in (
+        (alignment.added, alignment.before, "added"),
+        (alignment.dropped, alignment.after, "removed"),
+    ):
+        said = {(token.key, token.is_out) for other in others for token in other.tokens}
+        for clause in clauses:
+            if clause.rules and any((token.key, token.is_out) not in said for token in clause.tokens):
+                yield f"a rule was {verb}: {quote([Token('', '', clause.text, 0, len(clause.text))], 120)}"
