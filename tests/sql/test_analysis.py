@@ -165,14 +165,6 @@ def test_sql_past_the_limits_is_a_gap(sql):
     assert affected(analysis) == {"m.x"}
 
 
-def test_parsing_on_several_cores_gives_the_same_answer(monkeypatch):
-    changes = NEW_FEE | {"m": "select (("}
-    alone = review(STAGED | {"m": "select 1 as x"}, changes)
-    monkeypatch.setattr(parsing, "_WORTH_SHARING", 0)
-
-    assert review(STAGED | {"m": "select 1 as x"}, changes) == alone
-
-
 def test_a_declared_type_is_part_of_a_table_that_a_query_fills():
     def table(columns, complete=True):
         return source("m", columns, queries=(Query("select id, fee from orders"),), complete=complete)

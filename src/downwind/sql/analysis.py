@@ -22,8 +22,6 @@ def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis
             advance(1)
     for name in sorted(sides.edited.difference(different)):
         sides.base.more_keys[name] = sides.base.declared_keys(sides.tables(name)[1])
-    tables = [table for name in different for table in sides.tables(name) if table]
-    sides.parser.prepare(query.sql for table in tables for query in table.queries)
     verdicts = _Walk(sides, head, different).run()
     edits = {edit for verdict in verdicts.values() for edit in verdict.edits}
     effects = {effect for verdict in verdicts.values() for effect in verdict.effects}

@@ -6,15 +6,15 @@ from typing import Any
 
 from sqlglot import exp
 
-from downwind.sql.algebra import BOOLEAN, apply, as_condition, from_outside, negate
+from downwind.sql.algebra import BOOLEAN, apply, as_condition, negate
 from downwind.sql.dialects import type_name
-from downwind.sql.operators import where, window
-from downwind.sql.references import bind_column
-from downwind.sql.relations import Relation
+from downwind.sql.operators import window
+from downwind.sql.references import bind_column, bind_identifier, every_column, positional
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 from downwind.sql.scope import Scope
-from downwind.sql.structs import member_of, row_of, struct
-from downwind.sql.terms import FALSE, NULL, ONE, TRUE, Term, anything_in, sequence, string, unordered
+from downwind.sql.structs import member_of, struct
+from downwind.sql.subqueries import bind_subquery, in_query, scalar_subquery
+from downwind.sql.terms import FALSE, NULL, ONE, TRUE, Term, sequence, string, unordered
 
 _VOLATILE = frozenset({"rand", "randn", "randstr", "uuid", "uniform", "newid", "gen_random_uuid", "nextval"})
 _GENERATORS = (exp.Explode, exp.Unnest, exp.Inline, exp.ExplodingGenerateSeries)
@@ -168,58 +168,17 @@ def _between(node: exp.Between, scope: Scope) -> Term:
 
 def _in(node: exp.In, scope: Scope) -> Term:
     if query := node.args.get("query"):
-        return _in_query(bind(node.this, scope), _subquery(query, scope, existence_only=True))
+        return in_query(bind(node.this, scope), bind_subquery(query, scope, existence_only=True))
     if not node.expressions:
         return _generic(node, replace(scope, generators=[]))
     value = bind(node.this, scope)
     return apply("or", [apply("eq", (value, option)) for option in bind_all(node.expressions, scope)])
 
 
-def _in_query(value: Term, relation: Relation) -> Term:
-    """Holds the test itself, and the EXISTS that is true in the same rows, though never NULL."""
-    values = value.args if value.op == "tuple" else (value,)
-    if len(values) != len(relation.columns) or relation.stars:
-        return Term("member_of", (value, Term("subquery", (relation.rows.term, row_of(relation.columns)))))
-    pairs = zip(values, relation.columns, strict=True)
-    matches = apply("and", [apply("eq", (from_outside(one), column.term)) for one, column in pairs])
-    options = Term("subquery", (relation.rows.term, *(column.term for column in relation.columns)))
-    exists = Term("exists", (where(relation.rows, matches).term,), type=BOOLEAN)
-    return Term("in_query", (sequence((value, options)), exists), type=BOOLEAN)
-
-
-def _subquery(node: exp.Expr, scope: Scope, *, existence_only: bool = False) -> Relation:
-    relation = scope.context.binding.query(node, scope.inside(existence_only=existence_only))
-    scope.used.extend((*relation.notes, *(column.note for column in relation.columns if column.note)))
-    return relation
-
-
-def _scalar_subquery(node: exp.Expr, scope: Scope) -> Term:
-    scope.is_correlated, was_correlated = False, scope.is_correlated
-    relation = _subquery(node, scope)
-    is_constant = relation.rows.is_single and len(relation.columns) == 1 and not scope.is_correlated
-    scope.is_correlated |= was_correlated
-    if scope.in_macro:
-        return _macro_table(relation)
-    if is_constant:
-        return relation.columns[0].term
-    order = [relation.order] if relation.order else []
-    values = row_of(relation.columns) if len(relation.columns) > 1 else relation.columns[0].content
-    return Term("subquery", (relation.rows.term, values, *order))
-
-
-def _macro_table(relation: Relation) -> Term:
-    """A table handed to a macro. Any of its columns may matter, but that it gains one is taken to be harmless."""
-    members = list(relation.rows.members)
-    is_plain = len(members) == 1 and members[0].op == "scan" and not relation.rows.predicates
-    if is_plain and all(column.term.op == "column" and column.term.label == column.key for column in relation.columns):
-        return anything_in(members[0].label)
-    return Term("subquery", (relation.rows.term, row_of(relation.columns)))
-
-
 def _exists(node: exp.Exists, scope: Scope) -> Term:
     if not isinstance(node.this, exp.Query):
         return _generic(node, scope, "any_element")
-    return Term("exists", (_subquery(node.this, scope, existence_only=True).rows.term,), type=BOOLEAN)
+    return Term("exists", (bind_subquery(node.this, scope, existence_only=True).rows.term,), type=BOOLEAN)
 
 
 def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
@@ -262,6 +221,10 @@ def _date(node: exp.Expr, scope: Scope) -> Term:
     return apply("cast", (bind(node.this, scope),), "DATE")
 
 
+def _date_field(node: exp.Expr, scope: Scope) -> Term:
+    return Term("extract", bind_all(list(node.iter_expressions()), scope), node.key)
+
+
 def _concat(node: exp.Concat, scope: Scope) -> Term:
     return _generic(node, scope) if node.args.get("coalesce") else apply("join_text", bind_all(node.expressions, scope))
 
@@ -283,10 +246,6 @@ def _lambda(node: exp.Lambda, scope: Scope) -> Term:
     return Term("lambda", (bind(node.this, replace(scope, parameters=scope.parameters | names)),), str(len(names)))
 
 
-def _identifier(node: exp.Identifier, scope: Scope) -> Term:
-    return scope.parameters.get(node.name.lower()) or Term("word", label=scope.language.key_of(node))
-
-
 def _dot(node: exp.Dot, scope: Scope) -> Term:
     if isinstance(node.expression, exp.Identifier):
         return member_of(bind(node.this, scope), scope.language.key_of(node.expression))
@@ -298,7 +257,11 @@ def _struct(node: exp.Struct, scope: Scope) -> Term:
     fields = []
     for position, item in enumerate(node.expressions):
         if isinstance(item, exp.PropertyEQ):
-            fields.append((item.this.name.lower(), bind(item.expression, scope)))
+            # The keys of a Snowflake object are values, in which letter case counts.
+            is_name = isinstance(item.this, exp.Identifier | exp.Literal) and scope.language.name != "snowflake"
+            key = string(item.this.name) if item.this.is_leaf() else bind(item.this, scope)
+            value = bind(item.expression, scope)
+            fields.append((key.label.lower(), value) if is_name else (str(position), sequence((key, value))))
         else:
             fields.append((item.output_name.lower() or str(position), bind(item, scope)))
     return struct(fields)
@@ -315,23 +278,9 @@ def _leading(op: str) -> Callable[[exp.Expr, Scope], Term]:
     return rule
 
 
-def _every_column(node: exp.Expr, scope: Scope) -> Term:
-    """`hash(*)`, `columns('regex')` and the like."""
-    scope.used.extend(column.note for column in scope.relation.columns if column.note)
-    return Term("all_columns", (row_of(scope.relation.columns),), scope.language.sql(node))
-
-
-def _positional(node: exp.Expr, scope: Scope) -> Term:
-    """`$1` and `#1`; any other parameter is a constant."""
-    position, columns = node.name, scope.relation.columns
-    if position.isdigit() and 0 < int(position) <= len(columns) and not scope.relation.stars:
-        return columns[int(position) - 1].term
-    return _every_column(node, scope) if position.isdigit() else Term("parameter", label=scope.language.sql(node))
-
-
 _RULES: dict[type[exp.Expr], Callable[[Any, Scope], Term]] = {
     exp.Column: bind_column,
-    exp.Identifier: _identifier,
+    exp.Identifier: bind_identifier,
     exp.Literal: lambda node, scope: Term("string" if node.is_string else "number", label=node.this),
     exp.Null: lambda node, scope: NULL,
     exp.Boolean: lambda node, scope: TRUE if node.this else FALSE,
@@ -372,12 +321,12 @@ _RULES: dict[type[exp.Expr], Callable[[Any, Scope], Term]] = {
         else _generic(node, scope)
     ),
     exp.Extract: lambda node, scope: Term("extract", (bind(node.expression, scope),), node.name.lower()),
-    **dict.fromkeys(_DATE_FIELDS, lambda node, scope: Term("extract", (bind(node.this, scope),), node.key)),
+    **dict.fromkeys(_DATE_FIELDS, _date_field),
     **dict.fromkeys((exp.Paren, exp.Alias), lambda node, scope: bind(node.this, scope)),
     **dict.fromkeys((exp.Case, exp.If), _case),
     **dict.fromkeys((exp.Cast, exp.TryCast, exp.Convert), _cast),
     **dict.fromkeys((exp.Date, exp.TsOrDsToDate), _date),
-    **dict.fromkeys((exp.Star, exp.Columns), _every_column),
-    **dict.fromkeys((exp.Parameter, exp.PositionalColumn), _positional),
-    **dict.fromkeys((exp.Subquery, exp.Select, exp.Union, exp.Intersect, exp.Except), _scalar_subquery),
+    **dict.fromkeys((exp.Star, exp.Columns), every_column),
+    **dict.fromkeys((exp.Parameter, exp.PositionalColumn), positional),
+    **dict.fromkeys((exp.Subquery, exp.Select, exp.Union, exp.Intersect, exp.Except), scalar_subquery),
 }

@@ -1,25 +1,15 @@
-"""SQL text to syntax trees: once for each text, within limits, and on every core when there is much of it."""
+"""SQL text to syntax trees: once for each text, and within limits."""
 
-import multiprocessing
-import os
-import pickle
-import sys
 from collections.abc import Iterable
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import suppress
-from functools import partial
 
 from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from downwind.sql.dialects import Language, language
-from downwind.support.progress import progress
+from downwind.sql.dialects import Language
 
 LONGEST = 2_000_000
 DEEPEST = 100
-# With fewer characters than this to parse, starting processes costs more than it saves.
-_WORTH_SHARING = 1_000_000
 
 _OPENING = frozenset({TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE})
 _CLOSING = frozenset({TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END})
@@ -43,24 +33,6 @@ class Parser:
         self.language = language
         self._trees: dict[str, exp.Expr | UnreadableError] = {}
 
-    def prepare(self, texts: Iterable[str]) -> None:
-        """Parse ahead on every core. Whatever is not done here, for any reason, is done when it is asked for."""
-        new = [sql for sql in dict.fromkeys(texts) if sql not in self._trees]
-        # Only fork starts a process without running the caller's script again, and only on Linux is it safe.
-        if (
-            sys.platform != "linux"
-            or sum(map(len, new)) < _WORTH_SHARING
-            or (cores := len(os.sched_getaffinity(0))) < 2
-        ):
-            return
-        context = multiprocessing.get_context("fork")
-        with suppress(OSError, BrokenExecutor, AssertionError), ProcessPoolExecutor(cores, context) as pool:
-            packed = pool.map(partial(_packed, dialect=self.language.name), new, chunksize=32)
-            with progress("Parsing SQL", len(new)) as advance:
-                for sql, tree in zip(new, packed, strict=True):
-                    self._trees[sql] = pickle.loads(tree)
-                    advance(1)
-
     def parse(self, sql: str) -> exp.Expr:
         if sql not in self._trees:
             self._trees[sql] = _attempt(sql, self.language)
@@ -68,10 +40,6 @@ class Parser:
         if isinstance(tree, UnreadableError):
             raise tree
         return tree
-
-
-def _packed(sql: str, dialect: str) -> bytes:
-    return pickle.dumps(_attempt(sql, language(dialect)))
 
 
 def _attempt(sql: str, language: Language) -> exp.Expr | UnreadableError:

@@ -65,3 +65,21 @@ def _is_built_in(key: str, node: exp.Column, scope: Scope) -> bool:
         return True
     # sqlglot takes the unit for a column in a function that it does not know.
     return not node.table and isinstance(node.parent, exp.Anonymous) and key.removesuffix("s") in _DATE_PARTS
+
+
+def bind_identifier(node: exp.Identifier, scope: Scope) -> Term:
+    return scope.parameters.get(node.name.lower()) or Term("word", label=scope.language.key_of(node))
+
+
+def every_column(node: exp.Expr, scope: Scope) -> Term:
+    """`hash(*)`, `columns('regex')` and the like."""
+    scope.used.extend(column.note for column in scope.relation.columns if column.note)
+    return Term("all_columns", (row_of(scope.relation.columns),), scope.language.sql(node))
+
+
+def positional(node: exp.Expr, scope: Scope) -> Term:
+    """`$1` and `#1`; any other parameter is a constant."""
+    position, columns = node.name, scope.relation.columns
+    if position.isdigit() and 0 < int(position) <= len(columns) and not scope.relation.stars:
+        return columns[int(position) - 1].term
+    return every_column(node, scope) if position.isdigit() else Term("parameter", label=scope.language.sql(node))

@@ -199,7 +199,7 @@ def limited(relation: Relation, node: exp.Expr, scope: Scope, order_notes: Seque
     flags = [name for name in ("percent", "with_ties") if options and options.args.get(name)]
     skipped = offset.expression if offset else clause.args.get("offset")
     bounds = [sequence(bind_all([each] if each else [], scope)) for each in (count, skipped)]
-    label = "one" if count and count.name == "1" and not flags else " ".join(flags)
+    label = "one" if count and count.is_int and count.name == "1" and not flags else " ".join(flags)
     result = enclose(relation, "limit", [relation.order or sequence(()), *bounds], label)
     return result.noted(Note(clause, sequence(bounds), order_notes))
 
