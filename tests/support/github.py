@@ -21,6 +21,7 @@ class GitHub:
 
     def __init__(self):
         self.comments, self.requests, self.head = [], [], "a" * 40
+        self.state = "open"  # or merged, or abandoned
         self.intercept = lambda request: None
         self._ids = count(1001)
 
@@ -39,6 +40,7 @@ class GitHub:
     def environment(self, folder, action="synchronize", head=None):
         """The variables of a job that this pull request started."""
         request = {"number": 12, "base": {"ref": "main", "sha": "b" * 40}, "head": {"sha": head or self.head}}
+        request |= self._standing()
         (folder / "event.json").write_text(json.dumps({"action": action, "pull_request": request}))
         return {
             "GITHUB_ACTIONS": "true",
@@ -72,7 +74,7 @@ class GitHub:
             case "GET", "/user":
                 return _FORBIDDEN if user is BOT else Reply(user)
             case "GET", "/repos/acme/dbt/pulls/12":
-                return Reply({"head": {"sha": self.head}})
+                return Reply({"head": {"sha": self.head}} | self._standing())
             case "GET", "/repos/acme/dbt/issues/12/comments":
                 return self._page(request)
             case "POST", "/repos/acme/dbt/issues/12/comments":
@@ -85,6 +87,9 @@ class GitHub:
                 self.comments.remove(comment)
                 return Reply("", 204)
         return _NOT_FOUND
+
+    def _standing(self):
+        return {"state": "open" if self.state == "open" else "closed", "merged": self.state == "merged"}
 
     def _page(self, request):
         page, size = int(request.query.get("page", 1)), min(100, int(request.query.get("per_page", 30)))

@@ -7,6 +7,7 @@ from tests.support.http import Reply, serve
 
 TOKEN, BOT = "glpat-project-token", "project_7_bot"
 _REQUEST = "/api/v4/projects/acme%2Fdata%2Fdbt/merge_requests/12"
+_STATES = {"open": "opened", "merged": "merged", "abandoned": "closed"}
 
 
 class GitLab:
@@ -16,6 +17,7 @@ class GitLab:
 
     def __init__(self):
         self.comments, self.requests, self.head = [], [], "a" * 40
+        self.state = "open"  # or merged, or abandoned
         self.intercept = lambda request: None
         self._ids = count(1001)
 
@@ -52,7 +54,7 @@ class GitLab:
         if request.path == "/api/v4/user":
             return Reply({"username": BOT})
         if request.path == _REQUEST:
-            return Reply({"sha": self.head})
+            return Reply({"sha": self.head, "state": _STATES[self.state]})
         if request.path == f"{_REQUEST}/notes":
             return self._page(request) if request.method == "GET" else self._create(request)
         return self._change(request)

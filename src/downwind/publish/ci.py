@@ -22,6 +22,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
 
     `base` is a git revision of the branch that it would merge into. `head` is its newest commit when the job
     was started. `repository` is the one that it would merge into, which for a fork is not the author's.
+    `merged` is None where the job is not told.
     """
 
     forge: Literal["GitHub", "GitLab"]
@@ -31,6 +32,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     number: int
     base: str | None = None
     head: str | None = None
+    merged: bool | None = None
 
     @property
     def origin(self) -> str:
@@ -66,6 +68,7 @@ def _on_github() -> PullRequest | None:
         # and other people's changes would be reviewed as the author's.
         base=f"origin/{branch}" if branch else None,
         head=text(event, "pull_request.head.sha"),
+        merged=True in pluck(event, "pull_request.merged"),
     )
 
 

@@ -88,4 +88,6 @@ def _is_of_a_later_push(existing: Comment, head: str | None, forge: Forge) -> bo
     reviewed = _REVIEWED_COMMIT.search(existing.body)
     if not (reviewed and head) or head.startswith(reviewed[1]):
         return False
-    return (forge.head() or "").startswith(reviewed[1])
+    with suppress(ServiceError):  # a token that can comment may be unable to read the request
+        return forge.standing().head.startswith(reviewed[1])
+    return False

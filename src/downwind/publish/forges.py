@@ -1,7 +1,6 @@
 """The comments of one pull request, through the REST API of GitHub or GitLab."""
 
 from abc import ABC, abstractmethod
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import quote
@@ -10,7 +9,7 @@ from downwind.errors import ServiceError
 from downwind.publish.ci import PullRequest
 from downwind.support.environment import variable
 from downwind.support.http import Service, StatusError
-from downwind.support.nested import text
+from downwind.support.nested import pluck, text
 
 _PAGE_SIZE = 100
 _MAX_PAGES = 100  # GitLab allows 5,000 comments on a request
@@ -21,6 +20,14 @@ class Comment(NamedTuple):
     body: str
     author: str | None
     by_app: bool
+
+
+class Standing(NamedTuple):
+    """A request as it is now. `head` is its newest commit."""
+
+    head: str
+    merged: bool
+    abandoned: bool
 
 
 class Forge(ABC):
@@ -59,11 +66,14 @@ class Forge(ABC):
         marked = sorted(comment for comment in self._comments().values() if comment.body.startswith(marker))
         return [comment for comment in marked if comment.by_app or (comment.author and comment.author == self._user)]
 
-    def head(self) -> str | None:
-        """The request's newest commit, if the token may read it."""
-        with suppress(StatusError):
-            return text(self._api.json("GET", self._request_path()), self.head_field)
-        return None
+    def standing(self) -> Standing:
+        request = self._api.json("GET", self._request_path())
+        head, state = text(request, self.head_field), text(request, "state")
+        if not (head and state):
+            raise ServiceError(f"{self._request.forge} did not answer with a request.", "Check the URL of its API.")
+        # GitHub calls a merged request closed. GitLab locks one while it is being merged.
+        merged = state in ("merged", "locked") or True in pluck(request, "merged")
+        return Standing(head, merged, abandoned=state == "closed" and not merged)
 
     def post(self, body: str) -> None:
         self._api.request("POST", self._comments_path(), body={"body": body})
