@@ -92,6 +92,11 @@ def test_a_seed_has_typed_columns_and_stands_for_the_source_that_names_it():
     assert (shop.table("m").reads, shop.readers("orders")) == ({"orders"}, ["m"])
 
 
+def test_a_seed_s_values_show_its_keys():
+    seed = "id,twice,cased,padded,gappy\n1,x,a,1,p\n2,x,A,01,\n"
+    assert project({"seeds/s.csv": seed}).table("s").unique_keys == ({"id"},)
+
+
 def test_a_python_model_is_its_reads_and_a_digest():
     code = "def model(dbt, session):\n    dbt.config(alias='scored')\n    return dbt.ref('orders')\n"
     versions = [code, code.replace(":\n", ':\n    """Why."""  # and how\n'), code.replace("')\n", "').x\n")]

@@ -136,6 +136,13 @@ def test_links_are_followed_only_inside_the_repository(tmp_path, head):
     assert not found.head.source_text("leak")
 
 
+def test_a_file_past_the_size_limit_is_one_table_s_problem(tmp_path, monkeypatch):
+    monkeypatch.setattr("downwind.project.git.MAX_TEXT_BYTES", 200)
+    found = opened(pull_request(tmp_path / "repo", FILES, {"models/big.sql": "select 1" + " " * 999}), head="HEAD")
+    assert "larger than" in found.head.table("big").problem
+    assert found.head.table("b").reads == {"a"}
+
+
 def test_a_submodule_that_moves_is_a_gap(tmp_path):
     repo = pull_request(tmp_path / "repo", FILES, {})
     git(repo, "update-index", "--add", "--cacheinfo", f"160000,{git(repo, 'rev-parse', 'HEAD')},models/vendor")

@@ -123,7 +123,8 @@ def test_the_same_sql_reads_and_keys(both):
     for name in set(both[1].names()) - {"portable"}:
         ours, dbts = (side.table(name) for side in both)
         assert [flat(q.sql) for q in ours.queries[:1]] == [flat(q.sql.replace('"', "")) for q in dbts.queries]
-        assert (ours.reads, ours.unique_keys) == (dbts.reads, dbts.unique_keys)
+        assert ours.reads == dbts.reads
+        assert name == "codes" or ours.unique_keys == dbts.unique_keys  # a manifest does not hold a seed's values
         assert set(both[0].readers(name)) >= set(both[1].readers(name))
 
 

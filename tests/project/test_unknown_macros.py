@@ -123,13 +123,13 @@ def test_an_installed_macro_that_asks_the_warehouse_gives_way_to_its_stand_in():
         {% endif %}
         {% for column in adapter.get_columns_in_relation(from) %}{{ column.name }}{% endfor %}{% endmacro %}"""
     package = {"dbt_packages/u/dbt_project.yml": "name: dbt_utils", "dbt_packages/u/macros/star.sql": star}
-    assert sql_of("{{ dbt_utils.star(ref('orders'), except=['a']) }}", package) == "* except (a)"
+    assert sql_of("{{ dbt_utils.star(ref('orders'), except=['a']) }}", package) == "* except (a /* if present */)"
 
 
 @pytest.mark.parametrize(
     ("code", "sql"),
     [
-        ("{{ dbt_utils.star(ref('orders'), except=['a', 'b']) }}", "* except (a, b)"),
+        ("{{ dbt_utils.star(ref('orders'), except=['a', 'b']) }}", "* except (a /* if present */, b /* if present */)"),
         ("{{ dbt_utils.star(ref('orders'), relation_alias='o') }}", "o.*"),
         ("{{ dbt_utils.generate_surrogate_key(['a', 'b']) }}", "macro__dbt_utils__generate_surrogate_key(a, b)"),
         ("{{ dbt_utils.group_by(2) }}", "group by 1, 2"),

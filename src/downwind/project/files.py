@@ -4,6 +4,7 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from downwind.errors import InputError, ProjectError
@@ -125,6 +126,7 @@ def repository_root(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
+@lru_cache(maxsize=2**15)
 def joined(*parts: str) -> str:
     """A normal path, which is empty for the folder that paths start at."""
     path = posixpath.normpath(posixpath.join(*parts))

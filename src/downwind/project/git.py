@@ -2,13 +2,14 @@
 
 import os
 import posixpath
-import subprocess
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, run
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 from downwind.errors import ProjectError
 from downwind.project.files import Files, Folder, UnreadableError, joined, leads_outside
@@ -17,6 +18,7 @@ from downwind.support.secrets import redact
 from downwind.support.words import did_you_mean
 
 _LINK, _SUBMODULE = "120000", "160000"
+_GIT = ("git", "--no-optional-locks", "-c", "diff.autoRefreshIndex=false")  # or `diff` rewrites the index
 _MAX_LINKS = 8
 _DEEPEN = "Run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab."
 
@@ -78,17 +80,14 @@ class Repository:
 
     def blobs(self, ids: Collection[str]) -> Mapping[str, str | None]:
         """Their text, or None for one that is too large."""
-        if wanted := [blob for blob in set(ids) if blob not in self._blobs]:
-            sizes = self._output("cat-file", "--buffer", "--batch-check=%(objectsize)", lines=wanted).splitlines()
-            if not all(size.isdigit() for size in sizes):
-                raise ProjectError("Some files of these commits are not in this clone.", "Run `git fetch --refetch`.")
-            small = {blob: int(size) for blob, size in zip(wanted, sizes, strict=True) if int(size) <= MAX_TEXT_BYTES}
-            self._blobs.update(dict.fromkeys(wanted))
-            output, end = self._output("cat-file", "--buffer", "--batch", lines=small), -1
-            for blob, size in small.items():
-                start = output.index(b"\n", end + 1) + 1
-                end = start + size
-                self._blobs[blob] = decode(output[start:end])
+        if wanted := set(ids) - self._blobs.keys():
+            with TemporaryFile() as request:  # not a pipe, which would fill while the answers wait to be read
+                request.write("".join(f"{blob}\n" for blob in wanted).encode())
+                request.seek(0)
+                command = [*_GIT, "cat-file", "--buffer", "--batch"]
+                with Popen(command, cwd=self._folder, stdin=request, stdout=PIPE, stderr=DEVNULL) as git:
+                    assert git.stdout
+                    self._blobs |= {blob: _next_blob(git.stdout) for blob in wanted}
         return self._blobs
 
     def _is_shallow(self) -> bool:
@@ -101,22 +100,32 @@ class Repository:
     def _records(self, *arguments: str) -> list[str]:
         return os.fsdecode(self._output(*arguments)).split("\0")[:-1]
 
-    def _output(self, *arguments: str, lines: Collection[str] = ()) -> bytes:
-        result = self._run(*arguments, lines=lines)
+    def _output(self, *arguments: str) -> bytes:
+        result = self._run(*arguments)
         if result.returncode:
             raise ProjectError(f"git {arguments[0]} failed: {_complaint(result)}", "Check the clone with `git fsck`.")
         return result.stdout
 
-    def _run(self, *arguments: str, lines: Collection[str] = ()) -> subprocess.CompletedProcess[bytes]:
-        command = ["git", "--no-optional-locks", "-c", "diff.autoRefreshIndex=false", *arguments]
-        sent = "".join(f"{line}\n" for line in lines).encode()
+    def _run(self, *arguments: str) -> CompletedProcess[bytes]:
         try:
-            return subprocess.run(command, cwd=self._folder, input=sent, capture_output=True, check=False)
+            return run([*_GIT, *arguments], cwd=self._folder, stdin=DEVNULL, capture_output=True, check=False)
         except OSError as error:
             raise ProjectError(f"Cannot run git: {error.strerror}.", "Install git, or give --base a folder.") from error
 
 
-def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+def _next_blob(answers: IO[bytes]) -> str | None:
+    size = answers.readline().rpartition(b" ")[2].strip()
+    if not size.isdigit():
+        raise ProjectError("Some files of these commits are not in this clone.", "Run `git fetch --refetch`.")
+    left = int(size) + 1  # a line break follows
+    if left <= MAX_TEXT_BYTES + 1:
+        return decode(answers.read(left)[:-1])
+    while skipped := answers.read(min(left, MAX_TEXT_BYTES)):
+        left -= len(skipped)
+    return None
+
+
+def _complaint(result: CompletedProcess[bytes]) -> str:
     return redact(result.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")) + "."
 
 

@@ -13,7 +13,7 @@ from downwind.project.dbt.inventory import Definition, Source
 from downwind.project.dbt.relations import RelationValue, written
 from downwind.project.dbt.rendering import Rendering, Setting
 from downwind.project.dbt.resolver import Resolver, python_calls
-from downwind.project.dbt.seeds import rows_of, seed_columns
+from downwind.project.dbt.seeds import rows_of, seed_columns, seed_keys
 from downwind.project.dbt.target import GUESSED_SCHEMA
 from downwind.project.files import UnreadableError
 from downwind.project.nodes import Relation
@@ -113,7 +113,9 @@ class Builder:
     def _seed(self, table: Table) -> Table:
         rows = rows_of(self._definition.code, str(self._config.get("delimiter") or ","))
         self._settings["number of rows"] = str(max(len(rows) - 1, 0))
-        return replace(table, columns=seed_columns(rows, self._config.get("column_types", {})), complete=True)
+        columns = seed_columns(rows, self._config.get("column_types", {}))
+        keys = tuple(dict.fromkeys([*table.unique_keys, *seed_keys(rows)]))
+        return replace(table, columns=columns, complete=True, unique_keys=keys)
 
     def _python(self, table: Table) -> Table:
         code = self._definition.code

@@ -29,6 +29,20 @@ def seed_columns(rows: list[list[str]], types: Mapping[str, Any]) -> tuple[Colum
     )
 
 
+def seed_keys(rows: list[list[str]]) -> list[frozenset[str]]:
+    """The columns in which no two values are alike, however the warehouse types and compares them."""
+    header, *records = rows or [[]]
+    columns = {name: [_as_compared(row[at]) for row in records if at < len(row)] for at, name in enumerate(header)}
+    return [frozenset([name.strip()]) for name, values in columns.items() if len(set(values) - {""}) == len(records)]
+
+
+def _as_compared(value: str) -> str:
+    try:
+        return repr(float(value) + 0.0)
+    except ValueError:
+        return "" if value.strip().lower() == "null" else value.strip().casefold()
+
+
 def same_rows(before: str, after: str) -> bool:
     """A table has no order, so sorting a seed changes nothing."""
     try:

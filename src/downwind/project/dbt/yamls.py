@@ -40,7 +40,7 @@ def load_mapping(text: str, path: str) -> dict[str, Any]:
 
 @lru_cache(maxsize=2**14)
 def _load(text: str) -> Any:
-    if sum(map(text.count, ("[", "{", "- ", "? "))) > 4 * _MAX_DEPTH:
+    if sum(map(text.count, ("[", "{", "-  ", "- -", "? "))) > _MAX_DEPTH or " " * _MAX_DEPTH in text:
         _check_depth(text)
     loaded = yaml.load(text, _LOADER)
     if "&" in text and weight(loaded, _MAX_SIZE) > _MAX_SIZE:

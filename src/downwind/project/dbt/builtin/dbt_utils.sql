@@ -21,7 +21,7 @@
     {%- if prefix or suffix or (not relation_alias and 'join' in model.raw_code | lower) -%}
         {{ return(unavailable.star(from, relation_alias, except, prefix, suffix)) }}
     {%- endif -%}
-    {{ relation_alias ~ '.' if relation_alias }}*{% if except %} except ({{ except | join(', ') }}){% endif %}
+    {{ relation_alias ~ '.' if relation_alias }}*{% if except %} except ({{ except | join(' /* if present */, ') }} /* if present */){% endif %}
 {%- endmacro %}
 
 {% macro pivot(column, values, alias=true, agg='sum', cmp='=', prefix='', suffix='', then_value=1, else_value=0,
