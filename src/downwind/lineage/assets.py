@@ -22,6 +22,7 @@ _LABELS = {
     "corpGroupInfo": "displayName",
     "corpUserEditableInfo": "displayName",
     "corpUserInfo": "displayName",
+    "glossaryTermInfo": "name",
     "queryProperties": "statement.value",
     "tagProperties": "name",
 }
@@ -70,7 +71,7 @@ class Assets:
         return [edge for urn in targets for edge in self._edges[urn]]
 
     def labels(self, wanted: Collection[str]) -> dict[str, str]:
-        """The display name of each owner and tag, and the SQL of each query, where the catalog has one."""
+        """The display name of each owner, tag and term, and the SQL of each query, where the catalog has one."""
         if missing := sorted({urn for urn in wanted if urn not in self._labels and urns.is_urn(urn)}):
             found = self.catalog.read(missing, list(_LABELS)) if self.catalog else {}
             for urn in missing:

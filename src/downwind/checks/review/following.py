@@ -13,6 +13,7 @@ from downwind.checks.review.steps import ReviewSteps
 from downwind.checks.review.tables import Tables
 from downwind.lineage import Graph
 from downwind.lineage.ml import unlinked_gaps
+from downwind.lineage.terms import terms_on
 from downwind.project.nodes import Revisions
 from downwind.report import Finding, Gap, Impact
 from downwind.sql.results import Analysis, Edit, Place
@@ -125,11 +126,9 @@ class _Follower:
     def _glossary_lines(self, cause: Cause) -> Iterator[str]:
         """A pull request cannot edit the glossary, so a term on a redefined column still has the old meaning."""
         if cause.rule == "column-redefined" and self._tables.in_catalog(cause.tables):
-            from downwind.checks.drift import terms_on_columns
-
             columns = [edit.place.column for edit in cause.edits if edit.place.column]
-            for column, terms in terms_on_columns(self._graph, self._tables[cause.tables[0]], columns).items():
-                yield from (f'The SQL of {column} changes, but its glossary term "{term}" does not.' for term in terms)
+            for column, term in terms_on(self._graph.assets, self._tables[cause.tables[0]], columns):
+                yield f'The SQL of {column} changes, but its glossary term "{term}" does not.'
 
 
 def _declared(revisions: Revisions, graph: Graph) -> set[str]:

@@ -11,6 +11,7 @@ from downwind.support.words import count
 
 if TYPE_CHECKING:
     from downwind.catalog import Catalog, Proposal
+    from downwind.config import Config
 
 _PATH = click.Path(path_type=Path)
 
@@ -44,26 +45,36 @@ def command(
     from downwind.catalog import open_catalog
     from downwind.catalog.embedded import EmbeddedCatalog
     from downwind.config import load_config
-    from downwind.importers.dbt import read_dbt
-    from downwind.importers.feast import read_feast
-    from downwind.importers.mlflow import read_mlflow
 
-    if not (sources or dbt or mlflow or feast):
+    is_direct = bool(dbt or mlflow or feast)
+    if not (sources or is_direct):
         raise click.UsageError("Give at least one source, or --dbt, --mlflow or --feast.")
     config = load_config(config_file)
     with open_catalog(catalog, config, create=True) as opened:
-        if (dbt or mlflow or feast) and not write and not isinstance(opened, EmbeddedCatalog):
+        if is_direct and not write and not isinstance(opened, EmbeddedCatalog):
             raise ConfigError(
                 f"The catalog is the DataHub server at {opened.location}, so nothing was loaded.",
                 "Add --write to write to it, or give --catalog a file.",
             )
-        read = [(f"dbt at {path}", read_dbt(path, config, opened)) for path in dbt]
-        read += [(f"Feast at {path}", read_feast(path, config)) for path in feast]
-        read += [(f"MLflow at {uri}", read_mlflow(uri, config)) for uri in mlflow]
+        read = _read_directly(dbt, mlflow, feast, config, opened) if is_direct else []
         if sources:
             _load_files(sources, opened)
         for source, proposals in read:
             _load_import(source, proposals, opened)
+
+
+def _read_directly(
+    dbt: Sequence[Path], mlflow: Sequence[str], feast: Sequence[Path], config: "Config", catalog: "Catalog"
+) -> list[tuple[str, Sequence["Proposal"]]]:
+    from downwind.importers.dbt import read_dbt
+    from downwind.importers.feast import read_feast
+    from downwind.importers.mlflow import read_mlflow
+
+    return [
+        *((f"dbt at {path}", read_dbt(path, config, catalog)) for path in dbt),
+        *((f"Feast at {path}", read_feast(path, config)) for path in feast),
+        *((f"MLflow at {uri}", read_mlflow(uri, config)) for uri in mlflow),
+    ]
 
 
 def _load_files(sources: Sequence[Path], catalog: "Catalog") -> None:
