@@ -215,3 +215,8 @@ def test_requests_do_not_grow_with_the_number_of_terms():
             return len(hub.requests)
 
     assert requests(12) == requests(2)
+
+
+def test_a_meaning_that_came_back_by_a_detour_raises_nothing(glossary):
+    versions = [f"Idle for {days} days." for days in (30, 60, 90, 30)]
+    assert only_term(glossary, *versions[:3], f"{versions[3]}\n\nExample: Ann.").verdict == "CLARIFYING"

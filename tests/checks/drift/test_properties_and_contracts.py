@@ -157,3 +157,17 @@ def test_both_are_found_on_datahub(glossary):
         hub.load(glossary.proposals)
         report = cli.report("drift", "--catalog", hub.url)
     assert {term["type"] for term in report["terms"] if term["alert"]} == {"structuredProperty", "dataContract"}
+
+
+def test_a_promise_that_was_loosened_and_then_more_than_restored_pages_nobody(glossary):
+    for on, count in enumerate((1000, 10, 2000), 1):
+        sign(glossary, on, rows=at_least(count))
+    assert [term.verdict for term in glossary.check().terms] == ["REVIEW"]
+
+
+def test_a_loosening_that_was_restored_takes_no_blame(glossary):
+    sign(glossary, 1, rows=at_least(1000), fresh=fresh(1, "DAY"))
+    for on, count in enumerate((1000, 10, 1000), 2):
+        sign(glossary, on, rows=at_least(count))
+    (term,) = glossary.check().terms
+    assert (term.verdict, term.actor) == ("BREAKING", "urn:li:corpuser:editor2")

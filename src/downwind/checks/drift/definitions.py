@@ -130,7 +130,7 @@ def _timeline(kind: Kind, history: History, accepted: Revision | None, since: in
         if accepted and revisions[at].content == accepted.content:
             return Timeline(revisions[at:])
         if _in_force(revisions[at].time, since):
-            return Timeline(revisions[at:], narrowed=accepted is not None or revisions[at].version > 1)
+            return Timeline(revisions[at:], narrowed=accepted is not None or revisions[at].version != 1)
     # An acknowledgement holds the words that it accepted, so it outlasts retention.
     if accepted is None:
         return Timeline(revisions, lost=history.lost)

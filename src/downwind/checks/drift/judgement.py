@@ -5,8 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 from downwind.checks.drift.definitions import Definition, Revision, Timeline
+from downwind.checks.drift.kinds import TERM
 from downwind.config.drift import DriftSettings
 from downwind.meaning import Classification
+
+_HARMLESS = ("CLARIFYING", "COSMETIC")
 
 # Compares the revisions at two positions.
 _Compare = Callable[[int, int], Classification]
@@ -41,30 +44,35 @@ def judge(definition: Definition, timeline: Timeline, vocabulary: DriftSettings)
     verdict = compare(0, last)
     if verdict.label == "COSMETIC":
         return Judgement(definition, verdict, every[0], every[-1], revisions[last])
-    breaks = [at for at in range(1, last + 1) if compare(at - 1, at).label == "BREAKING"]
+    breaks = _lasting_breaks(compare, last)
     start = 0
-    if verdict.label != "BREAKING" and breaks and _stands(breaks, verdict, compare, last):
+    if verdict.label != "BREAKING" and breaks and _is_hidden(breaks[-1], last, compare, definition.type == TERM):
         start, verdict = breaks[-1] - 1, compare(breaks[-1] - 1, breaks[-1])
-    lasting = [at for at in breaks if not _is_undone(at, breaks, compare)] or breaks
-    if verdict.label == "BREAKING" and lasting:
-        cause, earlier = lasting[-1], tuple(revisions[at] for at in lasting[:-1])
+    if verdict.label == "BREAKING" and breaks:
+        cause, earlier = breaks[-1], tuple(revisions[at] for at in breaks[:-1])
     else:
         cause, earlier = next(at for at in range(1, last + 1) if compare(0, at).label == verdict.label), ()
     return Judgement(definition, verdict, revisions[start], every[-1], revisions[cause], earlier)
 
 
-def _stands(breaks: list[int], overall: Classification, compare: _Compare, last: int) -> bool:
-    """Whether the latest break still holds, though the two ends do not show it.
+def _lasting_breaks(compare: _Compare, last: int) -> list[int]:
+    """The positions of the revisions that broke the meaning, without those that the next real edit undid."""
+    standing: list[int] = []
+    for at in range(1, last + 1):
+        if compare(at - 1, at).label in _HARMLESS:
+            continue
+        if standing and compare(standing[-1] - 1, at).label in _HARMLESS:
+            standing.pop()
+        elif compare(at - 1, at).label == "BREAKING":
+            standing.append(at)
+    return standing
 
-    A later rewrite can blur it, or it can be to a detail that the baseline did not yet state.
+
+def _is_hidden(at: int, last: int, compare: _Compare, is_prose: bool) -> bool:
+    """Whether this break holds though the two ends do not show it.
+
+    It can be to a detail that the baseline did not yet state, or a later rewrite of prose can blur it.
     """
-    at = breaks[-1]
-    is_blurred = overall.label == "REVIEW" or compare(0, at - 1).label != "BREAKING"
-    return is_blurred and not _is_undone(at, breaks, compare) and compare(at - 1, last).label in ("BREAKING", "REVIEW")
-
-
-def _is_undone(at: int, breaks: list[int], compare: _Compare) -> bool:
-    """Whether this break is one of two neighbours that cancel out."""
-    place = breaks.index(at)
-    pairs = [breaks[start : start + 2] for start in (place - 1, place) if 0 <= start < len(breaks) - 1]
-    return any(compare(first - 1, second).label in ("COSMETIC", "CLARIFYING") for first, second in pairs)
+    was_on_the_way_back = compare(0, last).label in _HARMLESS and compare(0, at - 1).label == "BREAKING"
+    since_then = compare(at - 1, last).label
+    return not was_on_the_way_back and (since_then == "BREAKING" or (since_then == "REVIEW" and is_prose))
