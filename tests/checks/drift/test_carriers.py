@@ -5,9 +5,9 @@ import pytest
 from downwind import drift
 from downwind.catalog import open_catalog
 from downwind.catalog.datahub import connect
-from downwind.checks.drift import terms_on_columns
 from downwind.config import load_config
 from downwind.lineage import Graph
+from downwind.lineage.terms import terms_on
 from downwind.support.urns import field_urn
 from tests.checks.drift.glossary import GROSS, NET, terms
 from tests.support.catalogs import schema
@@ -113,4 +113,4 @@ def test_the_terms_on_given_columns(glossary, place):
     place(glossary, orders, glossary.term("Order Total", GROSS))
     with open_catalog(glossary.commit(), config := load_config(None)) as catalog:
         graph = Graph(catalog, config)
-        assert terms_on_columns(graph, graph.assets[orders], ["ID", "Total"]) == {"Total": ["Order Total"]}
+        assert terms_on(graph.assets, graph.assets[orders], ["ID", "Total"]) == [("Total", "Order Total")]

@@ -1,22 +1,18 @@
 """Which assets and columns carry a definition."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from downwind.catalog import Catalog
 from downwind.checks.drift.definitions import Definition
-from downwind.checks.drift.kinds import CONTRACT, KINDS, PROPERTY, TERM
-from downwind.lineage import Asset, Graph, Node
+from downwind.checks.drift.kinds import CONTRACT, PROPERTY, TERM
+from downwind.lineage import Graph, Node
+from downwind.lineage.terms import placements
 from downwind.support import urns
-from downwind.support.nested import objects, text, texts
+from downwind.support.nested import texts
 
 _TERM_EDGES = ("TermedWith", "SchemaFieldWithGlossaryTerm", "EditableSchemaFieldWithGlossaryTerm")
-_COLUMN_LISTS = {
-    "schemaMetadata": "fields",
-    "editableSchemaMetadata": "editableSchemaFieldInfo",
-    "inputFields": "fields.schemaField",
-}
 _PROPERTY_HOLDERS = (
     "chart",
     "dashboard",
@@ -61,31 +57,13 @@ def find_carriers(catalog: Catalog, graph: Graph, definitions: Collection[Defini
     return carriers
 
 
-def terms_on_columns(graph: Graph, asset: Asset, columns: Collection[str]) -> dict[str, list[str]]:
-    """The names of the glossary terms on each of these columns that has any."""
-    if (catalog := graph.assets.catalog) is None:
-        return {}
-    wanted = {asset.column(column): column for column in columns}
-    fields = [urns.field_urn(urn, column) for urn in asset.urns for column in wanted]
-    placed = [
-        (wanted[asset.column(column)], term)
-        for term, _, column in _placements(graph, [*asset.urns, *fields])
-        if column and asset.column(column) in wanted
-    ]
-    aspect, names = KINDS[TERM].aspect, defaultdict(set)
-    stored = catalog.read({term for _, term in placed}, [aspect])
-    for column, term in placed:
-        names[column].add(Definition(term, stored[term][aspect]).name if term in stored else urns.name_of(term))
-    return {column: sorted(found) for column, found in sorted(names.items())}
-
-
 def _of_terms(catalog: Catalog, graph: Graph, terms: list[str]) -> dict[str, Carriers]:
     if not terms:
         return {}
     narrower = _narrower_terms(catalog, terms)
     incoming = catalog.incoming(narrower, _TERM_EDGES)
     placed = defaultdict(list)
-    for term, urn, column in _placements(graph, {edge.source for edge in incoming.edges}):
+    for term, urn, column in placements(graph.assets, {edge.source for edge in incoming.edges}):
         placed[term].append((urn, column))
     carriers = {term: Carriers() for term in terms}
     for term, found in carriers.items():
@@ -113,18 +91,6 @@ def _narrower_terms(catalog: Catalog, terms: list[str]) -> dict[str, set[str]]:
                     narrower[broader].add(term)
         level = {term for broader in level for term in narrower[broader]} - narrower.keys()
     return narrower
-
-
-def _placements(graph: Graph, holders: Iterable[str]) -> Iterator[tuple[str, str, str | None]]:
-    """Term, asset and column, for every term in these entities' own aspects. The index only says where to look."""
-    for urn, asset in graph.assets.get(holders).items():
-        values = {} if asset.removed else {name: aspect.value for name, aspect in asset.aspects[urn].items()}
-        parent, own_column = urns.field_of(urn) or (urn, None)
-        yield from ((term, parent, own_column) for term in texts(values, "glossaryTerms.terms.urn"))
-        for aspect, path in _COLUMN_LISTS.items():
-            for column in objects(values, f"{aspect}.{path}"):
-                for term in texts(column, "glossaryTerms.terms.urn"):
-                    yield term, urn, urns.simple_path(text(column, "fieldPath") or "") or None
 
 
 def _of_properties(catalog: Catalog, properties: list[Definition]) -> dict[str, Carriers]:
