@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from downwind.catalog import Proposal
-from downwind.report import Gap, Waiver
+from downwind.report import Gap, Hop, Waiver
+from downwind.support.urns import dataset_urn, type_of
 from tests.support.datahub.catalogs import kinds, opened
 from tests.support.writeback import ANA, STALE, Scene
 
@@ -274,3 +275,12 @@ def test_a_tag_that_a_connector_erased_comes_back(scene):
     scene.catalog.write([Proposal(scene.models["fraud"], "globalTags", {"tags": [{"tag": "urn:li:tag:v2"}]})])
     assert len(scene.write(found).steps) == 1
     assert scene.tags("fraud") == ["v2", STALE]
+
+
+def test_a_cause_that_the_catalog_lacks_is_recorded_on_the_first_table_that_it_has(scene):
+    found = scene.finding("churn")
+    stops = [dataset_urn("dbt", f"{scene.own}.ephemeral"), scene.table, scene.models["churn"]]
+    path = tuple(Hop(urn=urn, name=urn, type=type_of(urn), by="table") for urn in stops)
+    scene.write(replace(found, datasets=(), impacts=(replace(found.impacts[0], paths=(path,)),)))
+    assert [urn for urn in scene.incident(found)["entities"] if type_of(urn) == "dataset"] == [scene.table]
+    assert [link["asset"] for link in scene.document(found)["relatedAssets"]] == stops[1:]

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 
 from downwind.publish.writeback.ledger import Ending, Entry, Ledger
 from downwind.render.markdown import markdown
-from downwind.report import Finding, Report, worst
-from downwind.support.urns import is_urn
+from downwind.report import Finding, Hop, Report, worst
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,13 @@ class Case:
     entry: Entry
 
     @property
-    def causes(self) -> list[str]:
-        """The assets at the cause. A definition may be carried by a chart and by no dataset."""
-        starts = (path[0].urn for impact in self.finding.impacts for path in impact.paths)
-        return sorted(set(filter(is_urn, self.finding.datasets or starts)))
+    def possible_causes(self) -> Collection[str]:
+        return self.finding.datasets or {hop.urn for path in self._paths for hop in path}
+
+    def causes(self, existing: Container[str]) -> list[str]:
+        """Its datasets, else the first asset on each path that the catalog has: a chart, or a table further on."""
+        firsts = (next((hop.urn for hop in path if hop.urn in existing), "") for path in self._paths)
+        return sorted(set(self.finding.datasets or filter(None, firsts)))
 
     @property
     def title(self) -> str:
@@ -32,6 +35,10 @@ class Case:
 
     def in_full(self, limit: int) -> str:
         return markdown(Report(check=self.check, findings=(self.finding,), impacts=self.finding.impacts), limit=limit)
+
+    @property
+    def _paths(self) -> list[tuple[Hop, ...]]:
+        return [path for impact in self.finding.impacts for path in impact.paths]
 
 
 def digest(*facts: object) -> str:

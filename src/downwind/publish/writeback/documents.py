@@ -1,6 +1,6 @@
 """The document that holds the whole of a finding."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from datetime import datetime
 
 from downwind.catalog import Aspect, Json
@@ -26,16 +26,17 @@ def document_urn(key: str) -> str:
     return f"urn:li:document:{key}"
 
 
-def linkable(case: Case) -> list[str]:
+def linkable(case: Case, causes: Iterable[str] = ()) -> list[str]:
     """The assets at the cause, the definition if that is one, then the worst hit."""
-    assets = (*case.causes, case.finding.scope, *(impact.urn for impact in case.finding.impacts))
+    assets = (*causes, case.finding.scope, *(impact.urn for impact in case.finding.impacts))
     return [urn for urn in dict.fromkeys(assets) if type_of(urn) in _LINKABLE][:_MOST_LINKS]
 
 
 def publishing(case: Case, stored: Aspect | None, existing: Container[str], now: datetime) -> Step | None:
     old = stored.value if stored else {"created": stamp(now)}
     shows = digest(case.entry.digest, sorted(impact.urn for impact in case.finding.impacts))
-    links = dict.fromkeys([*texts(old, "relatedAssets.asset"), *(urn for urn in linkable(case) if urn in existing)])
+    ours = (urn for urn in linkable(case, case.causes(existing)) if urn in existing)
+    links = dict.fromkeys([*texts(old, "relatedAssets.asset"), *ours])
     if not links or text(old, f"customProperties.{_SHOWS}") == shows:
         return None
     value = _revised(old, "PUBLISHED", now, {_SHOWS: shows})

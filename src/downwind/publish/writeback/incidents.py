@@ -1,6 +1,6 @@
 """The incident of a finding. People edit it too, so each write is a merge that keeps their part."""
 
-from collections.abc import Collection
+from collections.abc import Container
 from datetime import UTC, datetime
 
 import msgspec
@@ -60,9 +60,12 @@ def resolved_by_a_person(stored: Aspect | None, digest: str) -> bool:
     return stored is not None and _is_resolved(stored.value) and _memo(stored.value).digest == digest
 
 
-def raising(case: Case, stored: Aspect | None, models: Collection[str], in_full: bool, now: datetime) -> Step | None:
-    """`models` are those that it can be raised on as well. `in_full` is for a server with no documents."""
-    causes = [urn for urn in case.causes if type_of(urn) in _TARGETS]
+def raising(
+    case: Case, stored: Aspect | None, existing: Container[str], now: datetime, *, on_models: bool, in_full: bool
+) -> Step | None:
+    """`on_models` is for a server that takes incidents on models, and `in_full` for one with no documents."""
+    causes = [urn for urn in case.causes(existing) if type_of(urn) in _TARGETS]
+    models = [urn for urn in case.entry.models if on_models and urn in existing]
     old = stored.value if stored else {"created": stamp(now), "status": _status("ACTIVE", now)}
     if not (causes or models) or _memo(old).digest == case.entry.digest:
         return None

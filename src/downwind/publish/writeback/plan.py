@@ -66,7 +66,7 @@ class _Holdings:
         self._now = now
         self._has_documents = _is_at_least(catalog, _DOCUMENTS_SINCE)
         self._has_model_incidents = _is_at_least(catalog, _MODEL_INCIDENTS_SINCE)
-        urns = {*more, *map(incident_urn, keys)}
+        urns = {*more, *map(incident_urn, keys), *(urn for case in cases for urn in case.possible_causes)}
         if self._has_documents:
             urns.update(map(document_urn, keys), *map(documents.linkable, cases))
         self._entities = catalog.read(urns)
@@ -87,8 +87,8 @@ class _Holdings:
         }
 
     def recording(self, case: Case) -> Iterator[Step | None]:
-        models = list(filter(self.exists, case.entry.models)) if self._has_model_incidents else []
-        yield incidents.raising(case, self._incident(case.key), models, not self._has_documents, self._now)
+        stored, on_models, in_full = self._incident(case.key), self._has_model_incidents, not self._has_documents
+        yield incidents.raising(case, stored, self._entities, self._now, on_models=on_models, in_full=in_full)
         if self._has_documents:
             yield documents.publishing(case, self._document(case.key), self._entities, self._now)
 
