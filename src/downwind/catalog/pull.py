@@ -35,9 +35,9 @@ _CONTEXT = frozenset(
     | {"mlModelDeployment", "query", "structuredProperty", "tag", "versionSet"}
 )
 # Those that come with any entity that they name.
-_ATTACHED = frozenset({"dataContract", "document", "incident"})
+_ATTACHED = frozenset({"assertion", "dataContract", "document", "incident"})
 # Listed for a whole copy, as nothing need lead to them.
-_LISTED = _ASSETS | _ATTACHED | {"assertion", "glossaryTerm", "schemaField", "structuredProperty"}
+_LISTED = _ASSETS | _ATTACHED | {"glossaryTerm", "schemaField", "structuredProperty"}
 # A user's other aspects include a password hash.
 _ONLY = {"corpuser": ("corpUserInfo", "corpUserEditableInfo", "status")}
 
@@ -46,13 +46,13 @@ def pull(source: Catalog, destination: Path, entities: Collection[str] | None = 
     """Copy everything, or these entities and their context. The file is replaced only once the copy is whole."""
     _check_replaceable(destination)
     records = [urn for urn in source.search("platformResource") if urn.startswith(_RECORDS)]
-    if whole := entities is None:
-        entities = [urn for entity_type in sorted(_LISTED) for urn in source.search(entity_type)]
+    listed = (urn for entity_type in sorted(_LISTED) for urn in source.search(entity_type))
+    wanted = {*records, *(listed if entities is None else entities)}
     with explained(destination):
         destination.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".pull-", dir=destination.parent) as folder:
             with closing(EmbeddedCatalog(Path(folder, "catalog.db"), create=True)) as copy:
-                _Copier(source, copy, whole).copy({*records, *(entities or ())})
+                _Copier(source, copy, whole=entities is None).copy(wanted)
             Path(folder, "catalog.db").replace(destination)
 
 

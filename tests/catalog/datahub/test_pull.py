@@ -125,3 +125,13 @@ def test_mistakes_are_explained(shop):
     assert "file to write" in run("catalog", "pull", "--catalog", shop.url).stderr
     assert "Did you mean raw.orders" in run("catalog", "pull", shop.url, "--around", "raw.ordres").stderr
     assert not Path(".downwind").exists()
+
+
+def test_a_part_has_the_assertions_that_hold_its_freshness_limits(shop):
+    limits, about = (
+        "urn:li:assertion:limits",
+        {"type": "dbt Freshness", "entity": dataset_urn("snowflake", "raw.orders")},
+    )
+    shop.load([Proposal(limits, "assertionInfo", {"type": "CUSTOM", "customAssertion": about})])
+    with pulled(shop, "--around", "raw.orders") as copy:
+        assert copy.incoming([about["entity"]], ["Asserts"]) == ([(limits, "Asserts", about["entity"])], frozenset())
