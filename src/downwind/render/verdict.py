@@ -12,10 +12,24 @@ from downwind.support.words import count
 
 Level = Severity | Literal["incomplete", "waived", "clean"]
 
+_ICONS: dict[Level, str] = {
+    "critical": "🔴",
+    "high": "🟠",
+    "medium": "🟡",
+    "low": "🔵",
+    "incomplete": "⚠️",
+    "waived": "☑️",
+    "clean": "✅",
+}
+
 
 class Verdict(NamedTuple):
     level: Level
     summary: str
+
+
+def icon(level: Level) -> str:
+    return _ICONS[level]
 
 
 def open_findings(report: Report) -> list[Finding]:

@@ -7,6 +7,7 @@ from downwind.publish.news import News
 from downwind.render.links import link
 from downwind.render.names import Names
 from downwind.render.safety import one_line
+from downwind.render.verdict import icon
 from downwind.render.wording import by_importance, deployment, exposure, short_names
 from downwind.report import Finding, Impact, Report, worst
 from downwind.support.words import count
@@ -16,7 +17,6 @@ _LISTED_DETAILS = 3
 _LISTED_IMPACTS = 4
 _MAX_SECTION = 2900  # Slack takes 3,000 characters; the rest is for the count of what was left out
 _MAX_LINK = 500
-_ICONS = {"critical": "🔴", "high": "🟠", "medium": "🟡", "low": "⚪"}
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -43,7 +43,7 @@ def message(report: Report, latest: News, origin: str, catalog_ui: str | None) -
 
 
 def _heading(finding: Finding) -> str:
-    return f"{_ICONS[finding.severity]} *{finding.severity.capitalize()}:* {_text(finding.title)}"
+    return f"{icon(finding.severity)} *{finding.severity.capitalize()}:* {_text(finding.title)}"
 
 
 def _finding(finding: Finding, names: Names, catalog_ui: str | None) -> list[str]:

@@ -4,8 +4,8 @@ from downwind.render import tables
 from downwind.render.definitions import other_edits, outcome, revision, term_diff
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
-from downwind.render.markdown.parts import Writer, blocks, bullets, diff_block, fold, icon, table
-from downwind.render.verdict import verdict
+from downwind.render.markdown.parts import Writer, blocks, bullets, diff_block, fold, table
+from downwind.render.verdict import icon, verdict
 from downwind.render.wording import describe_change, grouped_gaps, moment, waiver_terms
 from downwind.report import Report
 from downwind.report.drift import TermDrift

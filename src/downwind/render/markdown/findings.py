@@ -6,9 +6,9 @@ from downwind.render import wording
 from downwind.render.definitions import finding_diff, origin
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.mermaid import mermaid
-from downwind.render.markdown.parts import Writer, badge, blocks, bullets, diff_block, fold, icon, table
+from downwind.render.markdown.parts import Writer, badge, blocks, bullets, diff_block, fold, table
 from downwind.render.paths import shortened
-from downwind.render.verdict import open_findings, open_impacts
+from downwind.render.verdict import icon, open_findings, open_impacts
 from downwind.render.wording import by_importance, by_severity, census
 from downwind.report import Finding, Hop, Impact
 from downwind.support.words import count

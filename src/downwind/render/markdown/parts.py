@@ -9,20 +9,11 @@ from downwind.render.links import link
 from downwind.render.markdown.escaping import cell, code, fenced
 from downwind.render.names import Named, Names
 from downwind.render.safety import one_line
-from downwind.render.verdict import Level
+from downwind.render.verdict import Level, icon
 from downwind.render.wording import short_name
 from downwind.report import Report
 from downwind.support.words import listing
 
-_ICONS: dict[Level, str] = {
-    "critical": "🔴",
-    "high": "🟠",
-    "medium": "🟡",
-    "low": "🔵",
-    "incomplete": "⚠️",
-    "waived": "☑️",
-    "clean": "✅",
-}
 _HANDLE = re.compile(r"@?([A-Za-z0-9][\w./-]*)")
 
 
@@ -52,10 +43,6 @@ class Writer:
         mapped = next((handle for name, handle in self.mentions.items() if name.lower() in known), "")
         handle = _HANDLE.fullmatch(mapped.strip())
         return f"@{handle[1]}" if handle else code(short_name(owner))
-
-
-def icon(level: Level) -> str:
-    return _ICONS[level]
 
 
 def badge(level: Level) -> str:
