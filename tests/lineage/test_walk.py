@@ -67,6 +67,7 @@ def test_jobs_and_past_runs_do_not_blur_a_tables_own_column_lineage(built):
     assert reached(built, "source", "b") == {}
     assert reached(built, "source", "a")["target"].path_count == 1
     assert set(reached(built, "source")) == {"build", "target", "later", "unrelated"}
+    assert not reached(built, "source")["unrelated"].certain
 
 
 def test_a_chart_is_reached_by_the_fields_it_shows(built):
@@ -176,3 +177,47 @@ def test_the_same_catalog_in_any_order_gives_the_same_report(built):
     forward = downwind.impact("raw", catalog=built.save())
     built.proposals.reverse()
     assert downwind.impact("raw", catalog=built.save(Path("reversed.db"))) == forward
+
+
+@pytest.mark.parametrize("stub", [{}, {"status": {"removed": False}}])
+def test_a_table_that_a_reader_spells_in_upper_case_is_the_same_table(built, stub):
+    built.table("db.s.orders", "id", parents=[built.table("db.raw.events", "id")])
+    shouted = built.add(dataset_urn("snowflake", "DB.S.ORDERS"), **stub)
+    built.chart("sales", [shouted])
+    built.model("churn", trained_on=[shouted])
+    assert set(reached(built, "events")) == {"orders", "sales", "churn"}
+    assert set(reached(built, "orders")) == set(reached(built, shouted)) == {"sales", "churn"}
+
+
+def test_two_tables_with_schemas_that_differ_only_by_case_stay_apart(built):
+    built.table("db.orders", "id")
+    built.chart("sales", [built.table("DB.ORDERS", "id")])
+    assert reached(built, "db.orders") == {}
+
+
+@pytest.mark.parametrize("select", ["buyer", "buyer.zip"])
+def test_a_view_that_reads_a_struct_is_reached_by_its_field(built, select):
+    orders = built.table("db.orders", "id buyer buyer.zip", platform="bigquery")
+    built.table("db.v", parents=[orders], sql=f"select {select} as b from db.orders", platform="bigquery")
+    assert set(reached(built, "orders", "buyer.zip")) == {"v"}
+
+
+def test_a_calculated_field_is_followed_inside_its_table(built):
+    raw, view = built.table("raw", "amount"), dataset_urn("snowflake", "view")
+    built.table("view", "amount total", [raw], {"amount": [(raw, "amount")], "total": [(view, "amount")]})
+    built.chart("totals", [view], [(view, "total")])
+    assert spelled(reached(built, "raw", "amount")["totals"].paths[0]) == "raw.amount view.amount view.total totals"
+
+
+def test_a_column_derived_from_a_whole_table_may_come_from_any_of_it(built):
+    raw, mid = built.table("raw", "a"), dataset_urn("snowflake", "mid")
+    entry = {"upstreamType": "DATASET", "upstreams": [raw], "downstreams": [field_urn(mid, "total")]}
+    built.add(mid, upstreamLineage={"upstreams": [{"dataset": raw}], "fineGrainedLineages": [entry]})
+    impact = reached(built, "raw", "a")["mid"]
+    assert (impact.columns, impact.certain) == (("total",), False)
+
+
+def test_a_column_of_unknown_origin_is_named_in_a_note(built):
+    raw = built.table("raw", "id amount")
+    built.table("mid", "id revenue", lineage={"id": [(raw, "id")]})
+    assert "no column lineage for mid.revenue" in downwind.impact("raw", "amount", catalog=built.save()).notes[-1]

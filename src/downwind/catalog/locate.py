@@ -8,6 +8,7 @@ from pathlib import Path
 from downwind.catalog.embedded import EmbeddedCatalog
 from downwind.catalog.protocol import Catalog
 from downwind.config import Config
+from downwind.config.loading import nearest
 from downwind.errors import CatalogError
 from downwind.support.secrets import redact
 
@@ -17,7 +18,7 @@ CatalogSource = Catalog | str | os.PathLike[str] | None
 
 
 def find_catalog(source: CatalogSource, config: Config) -> CatalogSource:
-    """The catalog that was asked for, else the configured one, else the default file if it exists."""
+    """The catalog that was asked for, else the configured one, else the nearest default file."""
     if source:
         return source
     if config.catalog:
@@ -25,8 +26,7 @@ def find_catalog(source: CatalogSource, config: Config) -> CatalogSource:
 
     from downwind.catalog.datahub import configured_url
 
-    default = config.folder / DEFAULT_PATH
-    return configured_url() or (default if default.exists() else None)
+    return configured_url() or nearest(DEFAULT_PATH, config.folder)
 
 
 @contextmanager

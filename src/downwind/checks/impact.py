@@ -40,7 +40,7 @@ def _impact_of(graph: Graph, start: Node) -> Report:
     asset, column = start
     subject = f"{asset.name}.{column}" if column else asset.name
     impacts, gaps = reach(graph, [start])
-    notes = tuple(graph.models.notes)
+    notes = tuple(graph.notes)
     gaps += tuple(unlinked_gaps(graph.models))
     if not impacts:
         return Report(check="impact", gaps=gaps, notes=(f"The catalog shows nothing downstream of {subject}.", *notes))

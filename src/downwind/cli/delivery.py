@@ -51,12 +51,17 @@ class Delivery:
         from downwind.report.review import ReviewReport
 
         sent = []
+        if report.check == "review" and not origin and (self.write or self.dry_run or self.notify):
+            # Under a shared name, any clean review would resolve the findings of every other.
+            say("Error: this change is on no branch and in no pull request, so nothing is written or notified.")
+            say("Name it with --origin, such as --origin 'change 12'.")
+            return False
         if self.write or self.dry_run:
             sent.append(_attempt(lambda: self._write(report, catalog, origin)))
         if self.comment and not self.dry_run and isinstance(report, ReviewReport):
             from downwind.publish.comments import comment
 
-            sent.append(_attempt(lambda: comment(report, config, closed=self.closed)))
+            sent.append(_attempt(lambda: comment(report, config)))
         if self.notify and not self.dry_run:
             from downwind.publish.slack import notify
 

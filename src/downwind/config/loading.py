@@ -3,7 +3,6 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,9 @@ def load_config(source: ConfigSource = None, near: Path | None = None) -> Config
     """Read the given file, else the nearest one to `near` or to the working folder, else use the defaults."""
     if isinstance(source, Config):
         return source
-    path = Path(source) if source is not None else next(_candidates(near), None)
+    path = Path(source) if source is not None else nearest(CONFIG_NAME, near)
     if path is None:
-        return Config()
+        return Config(folder=near or Path())
     try:
         settings = _tidy(tomllib.loads(read_text(path, _MAX_BYTES)), inspect.type_info(Config), "")
         return msgspec.structs.replace(msgspec.convert(settings, Config), folder=path.parent)
@@ -42,13 +41,15 @@ def load_config(source: ConfigSource = None, near: Path | None = None) -> Config
         raise ConfigError(f"{path}: {error.message}", error.hint) from error
 
 
-def _candidates(near: Path | None) -> Iterator[Path]:
+def nearest(name: Path | str, near: Path | None) -> Path | None:
+    """The first such file at or above `near`, or else the working folder, inside their repository."""
     for start in filter(None, (near, Path.cwd())):
         for folder in (start.resolve(), *start.resolve().parents):
-            if (folder / CONFIG_NAME).is_file():
-                yield folder / CONFIG_NAME
+            if (folder / name).is_file():
+                return folder / name
             if (folder / ".git").exists():
                 break
+    return None
 
 
 def _tidy(value: Any, expected: inspect.Type, where: str) -> Any:

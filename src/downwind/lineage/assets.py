@@ -87,14 +87,31 @@ class Assets:
             aspects |= {urn: found.get(urn, {}) for urn in pending}
             datasets = [urn for urn in pending if urns.type_of(urn) == "dataset" and not _removed(aspects[urn])]
             siblings |= {urn: _stated_siblings(aspects[urn]) for urn in datasets}
+            self.edges_into([*datasets, *map(_in_other_case, datasets)])
             # A list of siblings can be one-sided.
             claimants = {edge.source for edge in self.edges_into(datasets) if edge.relationship == _SIBLING}
             named = claimants.union(*(siblings[urn] for urn in datasets))
+            # A BI tool or a run often spells a table in upper case where its connector used lower, or the reverse.
+            respelled = {urn: _in_other_case(urn) for urn in datasets}
+            named |= {b for a, b in respelled.items() if self.edges_into([b]) or "schemaMetadata" not in aspects[a]}
             pending = named - aspects.keys() - self._assets.keys()
 
+        for urn in siblings:
+            if self._is_respelling(other := _in_other_case(urn), aspects) and "schemaMetadata" in aspects[urn]:
+                siblings[urn].add(other)
         for group in _groups(aspects, siblings):
-            members = sorted(group, key=lambda urn: (not _primary(aspects[urn]), urns.platform_of(urn) != "dbt", urn))
+            members = sorted(group, key=lambda urn: _precedence(urn, aspects[urn]))
             self._assets |= dict.fromkeys(members, Asset({urn: aspects[urn] for urn in members}))
+
+    def _is_respelling(self, urn: str, aspects: dict[str, dict[str, Aspect]]) -> bool:
+        """With a schema of its own, it is another table."""
+        return urn in aspects and "schemaMetadata" not in aspects[urn] and bool(aspects[urn] or self._edges.get(urn))
+
+
+def _in_other_case(urn: str) -> str:
+    name = urns.name_of(urn)
+    respelled = name.upper() if name == name.lower() else name.lower()
+    return urns.dataset_urn(urns.platform_of(urn) or "", respelled, urns.environment_of(urn) or "")
 
 
 def _groups(members: Iterable[str], siblings: dict[str, set[str]]) -> set[frozenset[str]]:
@@ -114,5 +131,6 @@ def _removed(aspects: dict[str, Aspect]) -> bool:
     return "status" in aspects and True in pluck(aspects["status"].value, "removed")
 
 
-def _primary(aspects: dict[str, Aspect]) -> bool:
-    return "siblings" in aspects and True in pluck(aspects["siblings"].value, "primary")
+def _precedence(urn: str, aspects: dict[str, Aspect]) -> tuple[bool, bool, bool, str]:
+    is_primary = "siblings" in aspects and True in pluck(aspects["siblings"].value, "primary")
+    return not is_primary, urns.platform_of(urn) != "dbt", "schemaMetadata" not in aspects, urn

@@ -13,6 +13,7 @@ from downwind.lineage.links import Link, stated_columns
 from downwind.lineage.ml import Models
 from downwind.lineage.names import Names
 from downwind.support import urns
+from downwind.support.words import listing
 
 _OPPOSITE = {"upstream": "downstream", "downstream": "upstream"}
 _CARRIERS = ("dataJob", RUN)
@@ -25,11 +26,20 @@ class Graph:
         self.config = config
         self.assets = Assets(catalog)
         self.names = Names(self.assets, config.lineage)
+        # Tables that a walk left out on the word of their column lineage, and their columns that it does not cover.
+        self.untraced: dict[Asset, list[str]] = {}
         self._downstream: dict[Asset, list[Link]] = {}
 
     @cached_property
     def models(self) -> Models:
         return Models(self.assets, self.names, self.config)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the walks so far have taken on trust."""
+        untraced = sorted(f"{table.name}.{name}" for table, names in self.untraced.items() for name in names)
+        trusted = f"The catalog has no column lineage for {listing(untraced)}, which is taken to be unaffected."
+        return [*self.models.notes, *([trusted] if untraced else [])]
 
     def downstream(self, assets: Collection[Asset]) -> dict[Asset, list[Link]]:
         """The links out of each asset. A job or run that leads somewhere is in `via`, so columns can cross it."""
@@ -126,5 +136,5 @@ def _link(upstream: Asset, downstream: Asset, via: tuple[Asset, ...]) -> Link:
     reads_tables = any(urns.type_of(urn) == "dataset" for urn in downstream.neighbours("upstream"))
     if via and downstream.type in _CARRIERS and reads_tables and link.columns is None:
         # One job merely runs after the other. Which data it reads is stated by its own links.
-        return replace(link, columns={})
+        return replace(link, columns={}, evidence=f"it runs after {via[0].name}", confidence=0.5)
     return link

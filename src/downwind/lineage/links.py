@@ -11,6 +11,8 @@ from downwind.support.nested import objects, text, texts
 
 By = Literal["column", "rows", "build", "table", "direct"]
 
+ANY_COLUMN = "*"  # the source of an entry of column lineage that names a whole table
+
 # What connectors put where an expression could be.
 _NO_EXPRESSION = frozenset({"NONE", "IDENTITY", "COPY", "TRANSFORM", "TRANSFORMED"})
 
@@ -57,13 +59,27 @@ def stated_columns(upstream: Asset, downstream: Asset, via: Sequence[Asset] = ()
         by_parent = column_edges(owner)
         for source, target, expression in (edge for urn in upstream.urns for edge in by_parent.get(urn, ())):
             if target and target.parent in downstream.aspects:
-                flow = Flow(downstream.column(target.column), "column", expression)
-            elif owner is downstream:
+                flow = Flow(
+                    downstream.column(target.column), "table" if source.column == ANY_COLUMN else "column", expression
+                )
+            elif owner is downstream and source.column != ANY_COLUMN:
                 flow = Flow(None, "rows" if downstream.type == "dataset" else "column", expression)
             else:
                 continue
             columns.setdefault(upstream.column(source.column), []).append(flow)
     return columns or None
+
+
+def own_derivations(asset: Asset) -> list[Link]:
+    """Columns that are computed from others of the same table, as BI tools' calculated fields are."""
+    copies = stated_columns(asset, asset) or {}
+    derived = {name: [f for f in flows if f.column not in (None, name)] for name, flows in copies.items()}
+    return [Link(asset, asset, columns=derived)] if any(derived.values()) else []
+
+
+def overlap(one: str, other: str) -> bool:
+    """A struct and a field inside it differ together."""
+    return one == other or one.startswith(f"{other}.") or other.startswith(f"{one}.")
 
 
 def source_columns(feature: Asset) -> list[str]:
@@ -90,7 +106,7 @@ def _decode(owner: Asset) -> Iterator[ColumnEdge]:
             operation = text(entry, "transformOperation") or "NONE"
             expression = None if operation.upper() in _NO_EXPRESSION else operation.removeprefix("SQL: ")
             targets: Sequence[urns.Field | None] = _fields(texts(entry, "downstreams"))
-            for source in _fields(texts(entry, "upstreams")):
+            for source in (urns.field_of(urn) or urns.Field(urn, ANY_COLUMN) for urn in texts(entry, "upstreams")):
                 yield from (ColumnEdge(source, target, expression) for target in targets or [None])
     read = owner.texts("inputFields", "fields.schemaFieldUrn") + owner.texts("dataJobInputOutput", "inputDatasetFields")
     yield from (ColumnEdge(source, None) for source in _fields(read))

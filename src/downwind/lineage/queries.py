@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from downwind.errors import InputError
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
-from downwind.lineage.links import Flow, Link
+from downwind.lineage.links import Flow, Link, overlap
 from downwind.support import urns
 from downwind.support.nested import text
 
@@ -60,7 +60,7 @@ class Queries:
             return [Flow(None, "table")] if mentioned and column not in (link.columns or {}) else None
 
         def is_ours(table: str, name: str | None) -> bool:
-            return table in tables and name is not None and link.upstream.column(name) == column
+            return table in tables and name is not None and overlap(link.upstream.column(name), column)
 
         flows = [
             Flow(link.downstream.column(output.name), "column", output.expression)
@@ -81,7 +81,7 @@ class Queries:
 
             def columns_of(parts: tuple[str, ...]) -> Sequence[str] | None:
                 named = {asset for asset in inputs if _names(".".join(parts), asset)}
-                return (list(named.pop().columns) or None) if len(named) == 1 else None
+                return ([name for name in named.pop().columns if "." not in name] or None) if len(named) == 1 else None
 
             try:
                 traced = None if "{{" in sql or "{%" in sql else trace(sql, _dialect(link), columns_of)

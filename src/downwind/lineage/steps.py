@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from downwind.lineage.asset import Asset
 from downwind.lineage.graph import Graph
-from downwind.lineage.links import By, Flow, Link, column_edges
+from downwind.lineage.links import ANY_COLUMN, By, ColumnEdge, Flow, Link, column_edges, overlap, own_derivations
 from downwind.lineage.queries import Queries
 
 
@@ -40,7 +40,11 @@ class Stepper:
         return {
             node: [
                 Step(Node(link.downstream, flow.column), flow.by, flow.expression, link)
-                for link in (*links[node.asset], *readers[node.asset])
+                for link in (
+                    *links[node.asset],
+                    *readers[node.asset],
+                    *(own_derivations(node.asset) if node.column else ()),
+                )
                 for flow in self._flows(link, node.column)
             ]
             for node in nodes
@@ -57,36 +61,41 @@ class Stepper:
     def _flows(self, link: Link, column: str | None) -> list[Flow]:
         if column is None or link.upstream.type != "dataset":
             return [Flow(None, "table" if link.upstream.type == "dataset" else "direct")]
-        stated = None if link.columns is None else _stated(link, column)
+        columns = (link.columns or {}).items()
+        stated = [flow for name, flows in columns if name == ANY_COLUMN or overlap(name, column) for flow in flows]
+        if link.upstream is link.downstream:
+            return _distinct(stated)
         read = self._queries.flows(link, column)
-        if stated is None and read is None:
+        if read is None and link.columns is None:
             return [Flow(None, "table")]
-        return _distinct([*(stated or ()), *(read or ())]) or ([] if read is not None else _unexplained(link, column))
+        return _distinct([*stated, *(read or ())]) or ([] if read is not None else self._unexplained(link, column))
 
+    def _unexplained(self, link: Link, column: str) -> list[Flow]:
+        """Column lineage is often partial. A namesake downstream that it says nothing about may well be this column.
 
-def _stated(link: Link, column: str) -> list[Flow]:
-    """A struct and a field inside it differ together."""
-    return [
-        flow
-        for name, flows in (link.columns or {}).items()
-        if name == column or name.startswith(f"{column}.") or column.startswith(f"{name}.")
-        for flow in flows
-    ]
-
-
-def _unexplained(link: Link, column: str) -> list[Flow]:
-    """Column lineage is often partial. A namesake downstream that it says nothing about may well be this column."""
-    namesake = link.downstream.column(column)
-    if namesake not in link.downstream.columns or not link.columns:
+        So may any other, but most are counts and constants: raising them all would be crying wolf.
+        """
+        table = link.downstream
+        if not link.columns or table.type != "dataset":
+            return []
+        unknown = table.columns.keys() - {
+            table.column(edge.target.column)
+            for owner in (table, *link.via)
+            for edges in column_edges(owner).values()
+            for edge in edges
+            if edge.target and edge.target.parent in table.aspects and not _is_copy(edge, table)
+        }
+        if table.column(column) in unknown:
+            return [Flow(table.column(column), "table")]
+        if unknown:
+            self._graph.untraced[table] = sorted(unknown)
         return []
-    explained = {
-        link.downstream.column(edge.target.column)
-        for owner in (link.downstream, *link.via)
-        for parent, edges in column_edges(owner).items()
-        for edge in edges
-        if edge.target and edge.target.parent in link.downstream.aspects and parent not in link.downstream.aspects
-    }
-    return [] if namesake in explained else [Flow(namesake, "table")]
+
+
+def _is_copy(edge: ColumnEdge, table: Asset) -> bool:
+    """From a column of one sibling to the same column of another."""
+    same = edge.target is not None and table.column(edge.source.column) == table.column(edge.target.column)
+    return same and edge.source.parent in table.aspects
 
 
 def _distinct(flows: list[Flow]) -> list[Flow]:

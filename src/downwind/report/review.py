@@ -22,11 +22,16 @@ class Change(Struct, frozen=True, kw_only=True):
 
 
 class ReviewReport(Report, frozen=True, kw_only=True):
-    """What a pull request changes, and what that reaches."""
+    """What a pull request changes, and what that reaches.
+
+    `folder` is where the project is in its repository. `closed` is set by `--closed`, which reviews nothing.
+    """
 
     check: str = "review"
     project: str
+    folder: str = ""
     branch: str | None = None
+    closed: Literal["abandoned", "merged"] | None = None
     changes: tuple[Change, ...] = ()
     affected_columns: tuple[str, ...] = ()
     broken_models: tuple[str, ...] = ()

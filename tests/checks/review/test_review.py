@@ -266,3 +266,43 @@ def test_a_moved_file_is_no_change_and_an_unknown_ref_is_an_error(built):
     result = run("review", repository, "--base", "mian")
     assert (result.exit_code, result.stdout, git(repository, "status", "--porcelain")) == (2, "", "")
     assert "Did you mean main?" in result.stderr
+
+
+def test_a_replica_of_the_same_name_is_not_taken_for_the_projects_table(built):
+    replica = built.table("warehouse.analytics.mart", "tax", parents=[built.mart], platform="postgres")
+    built.dashboard("board", datasets=[replica])
+    assert hits(review(edited(STAGING, "tax,", "0 as tax,"), built=built))["board"] == "medium"
+
+
+def test_a_waived_column_is_kept_out_of_a_finding_on_many(built):
+    comment = "-- downwind: accept amount: agreed\n"
+    rewritten = edited(STAGING, "id, amount, tax, note", "-id as id, 1 as amount, 2 as tax, 3 as note")[STAGING]
+    findings = review({STAGING: comment + rewritten}, built=built).findings
+    assert [found.subject for found in findings if found.waiver] == ["stg_pay.amount"]
+
+
+def in_folders(files, *folders):
+    return {f"{folder}/{name}": text for folder in folders for name, text in files.items()}
+
+
+@pytest.mark.parametrize(("start", "project"), [(".", None), (".", "transform"), ("transform/models", None)])
+def test_a_project_in_a_subfolder_finds_its_settings_and_the_repositorys_catalog(built, monkeypatch, start, project):
+    files = dbt_files(FILES) | {"downwind.toml": "[severity]\ntrained_deployed_model = 'high'"}
+    pull_request(".", in_folders(files, "transform"), in_folders(SCALED, "transform"))
+    built.save(".downwind/catalog.db")
+    monkeypatch.chdir(start)
+    assert hits(downwind.review(project, base="main"))["fraud"] == "high"
+
+
+def test_two_projects_of_one_name_do_not_resolve_each_other(built):
+    pull_request(".", in_folders(dbt_files(FILES), "a", "b"), in_folders(SCALED, "a"))
+    first, second = (downwind.review(folder, base="main", catalog=built.save()) for folder in "ab")
+    assert (first.findings[0].scope, second.checked) == ("shop in a", ("shop in b",))
+
+
+def test_a_change_with_no_name_is_reported_and_not_written(built):
+    git(pull_request("repo", dbt_files(FILES), SCALED), "switch", "--detach")
+    command = ["review", "repo", "--base", "main", "--catalog", built.save(), "--write", "--fail-on", "never"]
+    nameless, named = run(*command), run(*command, "--origin", "change 12")
+    assert (nameless.exit_code, named.exit_code, nameless.stdout) == (2, 0, named.stdout)
+    assert ("--origin" in nameless.stderr, "Written to" in named.stderr) == (True, True)

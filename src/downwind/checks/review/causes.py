@@ -1,6 +1,6 @@
 """Groups a pull request's edits into causes, each of which is one finding."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
@@ -45,19 +45,26 @@ class Cause:
         return sorted({edit.place.table for edit in self.edits})
 
 
-def causes_of(analysis: Analysis, revisions: Revisions) -> list[Cause]:
-    edits = sorted(analysis.edits, key=lambda edit: (edit.place.table, edit.kind, edit.place.column or ""))
+def causes_of(analysis: Analysis, revisions: Revisions, apart: Collection[str]) -> list[Cause]:
+    """The columns in `apart`, as `table.column` in lower case, are each a cause of their own, so they can be waived."""
+    sources = {effect.source for effect in analysis.effects}
+    # A new column has no readers yet, so it matters only where the analysis found that it upsets one.
+    edits = [edit for edit in analysis.edits if edit.kind != "added" or edit.place in sources]
+    edits.sort(key=lambda edit: (edit.place.table, edit.kind, edit.place.column or ""))
+    alone = [edit for edit in edits if f"{edit.place.table}.{edit.place.column}".lower() in apart]
+    edits = [edit for edit in edits if edit not in alone]
+    causes = [Cause(_RULES[edit.kind], (edit,)) for edit in alone]
+
     untouched = {table for table in {edit.place.table for edit in edits} if _same_file(table, revisions)}
-    causes = []
     if len(untouched) > _MOST_SEPARATE:
         causes.append(Cause("shared-code-changed", tuple(edit for edit in edits if edit.place.table in untouched)))
         edits = [edit for edit in edits if edit.place.table not in untouched]
     for table, its_edits in groupby(edits, key=lambda edit: edit.place.table):
         if revisions.head.node(table) is None:
-            causes.append(Cause("model-deleted", tuple(its_edits)))
+            causes.append(Cause("model-deleted", (Edit(Place(table, None), "dropped"), *its_edits)))
         else:
-            causes += _by_kind(list(its_edits))
-    return [*causes, *_moves(revisions)]
+            causes += _by_kind(list(its_edits), is_broken=table in analysis.broken)
+    return [*causes, *_unexplained_failures(causes, analysis), *_moves(revisions)]
 
 
 def location_of(table: str, line: int | None, revisions: Revisions) -> Location | None:
@@ -65,11 +72,23 @@ def location_of(table: str, line: int | None, revisions: Revisions) -> Location 
     return Location(node.path, line) if node else None
 
 
-def _by_kind(edits: list[Edit]) -> Iterator[Cause]:
+def _by_kind(edits: list[Edit], *, is_broken: bool) -> Iterator[Cause]:
     for kind, grouped in groupby(edits, key=lambda edit: edit.kind):
         alike = tuple(grouped)
-        together = kind == "rows" or len(alike) > _MOST_SEPARATE
-        yield from [Cause(_RULES[kind], alike)] if together else (Cause(_RULES[kind], (edit,)) for edit in alike)
+        if kind == "rows":
+            yield Cause("model-broken" if is_broken else "rows-changed", alike)
+        elif len(alike) > _MOST_SEPARATE:
+            yield Cause(_RULES[kind], alike)
+        else:
+            yield from (Cause(_RULES[kind], (edit,)) for edit in alike)
+
+
+def _unexplained_failures(causes: list[Cause], analysis: Analysis) -> Iterator[Cause]:
+    """A model that will not build is a finding even if no edit leads to it, as with a new one."""
+    explained = {effect.target.table for effect in analysis.effects}
+    explained.update(table for cause in causes for table in cause.tables)
+    for table in sorted(analysis.broken.keys() - explained):
+        yield Cause("model-broken", (Edit(Place(table, None), "rows"),))
 
 
 def _same_file(table: str, revisions: Revisions) -> bool:

@@ -12,8 +12,10 @@ from downwind.checks.review.causes import causes_of, location_of
 from downwind.checks.review.comments import waivers_in
 from downwind.checks.review.descriptions import redescribed
 from downwind.checks.review.following import follow
+from downwind.checks.review.locating import PathLike, locate, scope_of, within_repository
 from downwind.checks.review.successors import under_old_names
-from downwind.config import Config, ConfigSource, load_config
+from downwind.checks.waivers import configured
+from downwind.config import Config, ConfigSource
 from downwind.errors import ProjectError
 from downwind.lineage import Graph
 from downwind.project import open_project, open_revisions
@@ -22,8 +24,6 @@ from downwind.project.nodes import Revisions, SourceColumns
 from downwind.report.review import Change, ReviewReport
 from downwind.sql import analyse
 from downwind.sql.revision import Column
-
-PathLike = str | os.PathLike[str]
 
 _NO_CATALOG = "There is no catalog, so only the project's own models and exposures, and declared models, were followed."
 
@@ -45,12 +45,12 @@ def review(
     `base` is a git revision, whose merge base with the head is used, or a folder. `head` is a git revision,
     and by default the files as they are. `today` decides which waivers have expired.
     """
-    settings = load_config(config, near=Path(project) if project else None)
+    folder, settings = locate(project, config)
     found = find_catalog(catalog, settings)
     with open_catalog(found, settings) if found else nullcontext() as opened:
         graph = Graph(opened, settings)
         revisions = open_revisions(
-            _project_folder(project, settings),
+            folder,
             os.fspath(base),
             head,
             settings.review,
@@ -59,34 +59,34 @@ def review(
             manifest=Path(manifest) if manifest else None,
             source_columns=_columns_from(graph) if opened else None,
         )
-        return _review(under_old_names(revisions), graph, today or datetime.now(UTC).date())
+        return _review(under_old_names(revisions), within_repository(folder), graph, today or datetime.now(UTC).date())
 
 
-def closed_review(project: PathLike | None, branch: str | None, config: Config) -> ReviewReport:
-    """For a request that was closed: a report in which all that was found in it is over."""
-    folder = _project_folder(project, config)
-    name = open_project(folder, config.review).name
+def closed_review(folder: Path, branch: str | None, config: Config, *, merged: bool) -> ReviewReport:
+    """For a request that was closed, and has nothing left to review."""
+    name, where = open_project(folder, config.review).name, within_repository(folder)
     with suppress(ProjectError):  # outside a repository there is no branch
         branch = Repository(folder).branch(branch or "HEAD") or branch
     return ReviewReport(
-        project=name, branch=branch, notes=("The request is closed, and was not reviewed.",), checked=(name,)
+        project=name,
+        folder=where,
+        branch=branch,
+        closed="merged" if merged else "abandoned",
+        checked=(scope_of(name, where),),
     )
 
 
-def _project_folder(project: PathLike | None, config: Config) -> Path:
-    if project is None and config.review.project:
-        return config.folder / config.review.project
-    return Path(project or ".")
-
-
-def _review(revisions: Revisions, graph: Graph, today: date) -> ReviewReport:
+def _review(revisions: Revisions, folder: str, graph: Graph, today: date) -> ReviewReport:
     analysis = analyse(revisions.base, revisions.head, revisions.edited)
-    descriptions = redescribed(revisions, graph.config)
-    followed = follow(causes_of(analysis, revisions), descriptions, analysis, revisions, graph)
+    scope = scope_of(revisions.head.name, folder)
     accepted, malformed = waivers_in(revisions)
+    waived = {each.name.lower() for each in (*accepted, *configured(graph.config, "review"))}
+    causes = causes_of(analysis, revisions, apart=waived)
+    followed = follow(causes, redescribed(revisions, graph.config), analysis, revisions, scope, graph)
     gaps = (*revisions.gaps, *analysis.gaps, *followed.gaps)
     report = ReviewReport(
         project=revisions.head.name,
+        folder=folder,
         branch=revisions.branch,
         changes=tuple(
             Change(
@@ -105,7 +105,7 @@ def _review(revisions: Revisions, graph: Graph, today: date) -> ReviewReport:
         findings=tuple(followed.findings),
         gaps=gaps,
         notes=(*(() if graph.assets.catalog else (_NO_CATALOG,)), *revisions.notes, *followed.notes, *malformed),
-        checked=() if gaps else (revisions.head.name,),
+        checked=() if gaps else (scope,),
     )
     return finish(report, graph.config, today, accepted)
 

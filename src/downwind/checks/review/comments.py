@@ -6,7 +6,7 @@ from datetime import date
 from downwind.checks.waivers import Acceptance, matching
 from downwind.project.nodes import Revisions
 
-_COMMENT = re.compile(r"(?:--|#|/\*)-?[ \t]*downwind:[ \t]*accept\b(.*)", re.IGNORECASE)
+_COMMENT = re.compile(r"(?<!['\"])(?:--|#|/\*)-?[ \t]*downwind:[ \t]*accept\b(.*)", re.IGNORECASE)
 _CLOSER = re.compile(r"(?:-?#\}|\*/).*")
 _TARGET = re.compile(r"(?P<column>\S+)??\s*(?:\buntil\s+(?P<until>\S+))?", re.IGNORECASE)
 _FORM = "Write it as `-- downwind: accept COLUMN until 2030-01-31: the reason`; the column and date are optional."

@@ -38,12 +38,12 @@ def redescribed(revisions: Revisions, config: Config) -> dict[Place, Redescripti
     }
 
 
-def description_finding(edit: Redescription, values_change: bool, project: str) -> Finding:
+def description_finding(edit: Redescription, values_change: bool, scope: str) -> Finding:
     """It reaches nothing, as words change no data. It is there for a person to hold against the SQL."""
     found = finding(
         rule="description-changed",
         identity=[edit.subject],
-        scope=project,
+        scope=scope,
         subject=edit.subject,
         title=f"The description of {edit.subject} changes its meaning",
         impacts=(),

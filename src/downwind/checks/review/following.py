@@ -16,7 +16,7 @@ from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.terms import terms_on
 from downwind.project.nodes import Revisions
 from downwind.report import Finding, Gap, Impact
-from downwind.sql.results import Analysis, Edit, Place
+from downwind.sql.results import Analysis, Place
 
 
 @dataclass
@@ -31,33 +31,18 @@ def follow(
     descriptions: Mapping[Place, Redescription],
     analysis: Analysis,
     revisions: Revisions,
+    scope: str,
     graph: Graph,
 ) -> Followed:
-    sources = {effect.source for effect in analysis.effects}
-    # A new column has no readers yet, so it matters only where the analysis found that it upsets one.
-    causes = [narrowed for cause in causes if (narrowed := _harmful(cause, sources)).edits]
-    causes += _unexplained_failures(causes, analysis)
-    followed = _Follower(causes, descriptions, analysis, revisions, graph).run() if causes else Followed()
-    explained = {edit.place for cause in causes for edit in cause.edits} if followed.findings else set()
+    followed = _Follower(causes, descriptions, analysis, revisions, graph).run(scope) if causes else Followed()
+    explained = {edit.place for cause in causes for edit in cause.edits}
     changed = set(analysis.affected_columns)
     followed.findings += [
-        description_finding(description, place in changed, revisions.head.name)
+        description_finding(description, place in changed, scope)
         for place, description in descriptions.items()
         if place not in explained
     ]
     return followed
-
-
-def _harmful(cause: Cause, sources: set[Place]) -> Cause:
-    return Cause(cause.rule, tuple(edit for edit in cause.edits if edit.kind != "added" or edit.place in sources))
-
-
-def _unexplained_failures(causes: list[Cause], analysis: Analysis) -> Iterator[Cause]:
-    """A model that will not build is a finding even if no edit leads to it, as with a new one."""
-    explained = {effect.target.table for effect in analysis.effects}
-    explained.update(table for cause in causes for table in cause.tables)
-    for table in sorted(analysis.broken.keys() - explained):
-        yield Cause("model-broken", (Edit(Place(table, None), "rows"),))
 
 
 class _Follower:
@@ -81,9 +66,8 @@ class _Follower:
         self._broken = {self._tables[table]: why for table, why in analysis.broken.items()}
         self._downstream_edits = {self._tables[effect.target.table] for effect in analysis.effects}
 
-    def run(self) -> Followed:
-        models = self._graph.models
-        followed = Followed([], [*self._tables.gaps(self._affected), *unlinked_gaps(models)], models.notes)
+    def run(self, scope: str) -> Followed:
+        followed = Followed(gaps=[*self._tables.gaps(self._affected), *unlinked_gaps(self._graph.models)])
         for cause in self._causes:
             moved, own = cause.rule == "table-moved", {self._tables[table] for table in cause.tables}
             impacts, gaps = reach(
@@ -96,16 +80,17 @@ class _Follower:
             )
             followed.gaps += gaps
             if impacts:
-                followed.findings.append(self._finding(cause, impacts))
+                followed.findings.append(self._finding(cause, impacts, scope))
+        followed.notes += self._graph.notes
         return followed
 
-    def _finding(self, cause: Cause, impacts: tuple[Impact, ...]) -> Finding:
+    def _finding(self, cause: Cause, impacts: tuple[Impact, ...], scope: str) -> Finding:
         first, single = cause.edits[0], len(cause.edits) == 1
         failures = {i.name: why for i in impacts if (why := self._broken.get(self._graph.assets[i.urn]))}
         return finding(
             rule=cause.rule,
             identity=[wording.subject(cause)],
-            scope=self._revisions.head.name,
+            scope=scope,
             subject=wording.subject(cause),
             title=wording.title(cause),
             impacts=impacts,

@@ -40,10 +40,8 @@ class ReviewSteps:
         return {node: self._leaving(node) if node in self._inside else self._outside[node] for node in nodes}
 
     def _leaving(self, node: Node) -> list[Step]:
-        beyond = [step for step in self._outside[node] if not self._is_inside(step.target)]
+        beyond = [step for step in self._outside[node] if not self._is_inside(step.target.asset, node.asset)]
         return [*beyond, *(Step(Node(exposure), "table") for exposure in self._exposures[node.asset])]
 
-    def _is_inside(self, node: Node) -> bool:
-        return node.asset.type == "dataset" and (
-            node.asset in self._exposures or self._tables.is_built_here(node.asset)
-        )
+    def _is_inside(self, reader: Asset, table: Asset) -> bool:
+        return reader.type == "dataset" and (reader in self._exposures or self._tables.is_built_here(reader, table))

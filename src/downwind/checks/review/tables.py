@@ -31,12 +31,14 @@ class Tables:
     def in_catalog(self, names: Collection[str]) -> list[str]:
         return [asset.urn for name in names if (asset := self._matched(name))]
 
-    def is_built_here(self, asset: Asset) -> bool:
-        """Whether the project defines this table, and so knows better than the catalog what it reads."""
+    def is_built_here(self, asset: Asset, beside: Asset) -> bool:
+        """Whether the project defines this reader of its table `beside`, and so knows best what the reader uses."""
         if unique_id := asset.custom_properties.get(_UNIQUE_ID):
             node = self._base.node("_".join(unique_id.split(".")[2:]))
-            return node is not None and node.unique_id == unique_id and node.kind != "source"
-        return any(node.kind != "source" for node in self._nodes_named_as(asset))
+            nodes = [node] if node and node.unique_id == unique_id else []
+        else:  # a replica on another platform has the same name
+            nodes = list(self._nodes_named_as(asset)) if asset.platform == beside.platform else []
+        return any(node.kind != "source" and self._assets.get(node.name, asset) is asset for node in nodes)
 
     def gaps(self, affected: Collection[str]) -> Iterator[Gap]:
         """For each affected table whose readers outside the project cannot be found."""

@@ -1,9 +1,11 @@
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from downwind.cli import options
+from downwind.cli.console import say
 from downwind.cli.delivery import Delivery
 
 
@@ -16,6 +18,9 @@ from downwind.cli.delivery import Delivery
 @click.option("--manifest", type=options.FILE, help="The head's compiled manifest.json.")
 @click.option("--comment", is_flag=True, help="Put the report on the GitHub or GitLab request.")
 @click.option("--closed", is_flag=True, help="The request was closed: resolve its findings, and review nothing.")
+@click.option(
+    "--origin", metavar="NAME", help="What --write and --notify call this change.  [default: its request or branch]"
+)
 @options.common
 @options.publishing
 def command(
@@ -25,6 +30,7 @@ def command(
     dialect: str | None,
     base_manifest: Path | None,
     manifest: Path | None,
+    origin: str | None,
     catalog: str | None,
     config_file: Path | None,
     delivery: Delivery,
@@ -37,22 +43,32 @@ def command(
       downwind review transform/ --base origin/main --comment --write
     """
     from downwind.catalog import find_catalog, open_catalog
-    from downwind.checks.review import closed_review, review
-    from downwind.config import load_config
+    from downwind.checks.review import closed_review, locate, review
     from downwind.publish.ci import current_request
+    from downwind.publish.standing import is_outdated, was_merged
 
-    config, request = load_config(config_file, near=project), current_request()
+    request = current_request()
     base = base or (request.base if request else None)
     if not (base or base_manifest or delivery.closed):
         raise click.UsageError("Say what to compare with, such as --base main.")
+    folder, config = locate(project, config_file)
     found = find_catalog(catalog, config)
     with open_catalog(found, config) if found else nullcontext() as opened:
         if delivery.closed:
-            report = closed_review(project, head, config)
+            report = closed_review(folder, head, config, merged=was_merged(request))
         else:
-            manifests = {"base_manifest": base_manifest, "manifest": manifest}
             report = review(
-                project, base=base or "", head=head, dialect=dialect, catalog=opened, config=config, **manifests
+                folder,
+                base=base or "",
+                head=head,
+                dialect=dialect,
+                base_manifest=base_manifest,
+                manifest=manifest,
+                catalog=opened,
+                config=config,
             )
-        origin = request.origin if request else f"branch {report.branch or 'unknown'}"
-        raise SystemExit(delivery.deliver(report, config, opened, origin))
+            if (delivery.write or delivery.notify) and is_outdated(request):
+                say("The request has moved on since this job began, so nothing is written or notified.")
+                delivery = replace(delivery, write=False, notify=False)
+        origin = origin or (request.origin if request else report.branch and f"branch {report.branch}")
+        raise SystemExit(delivery.deliver(report, config, opened, origin or ""))

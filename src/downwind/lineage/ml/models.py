@@ -47,7 +47,7 @@ class Model:
 
 
 class Models:
-    """`gaps` and `notes` are about declarations that match nothing."""
+    """`gaps` and `notes` are about declarations that match nothing, and live models that are linked only in part."""
 
     def __init__(self, assets: Assets, names: Names, config: Config) -> None:
         self._declarations = Declarations(config.models, assets, names)
@@ -60,6 +60,7 @@ class Models:
         self._inputs = Inputs(assets, matcher, [profile for profile in profiles if not profile.declared.ignore])
         self._stand_ins = list(self._features.stand_ins)
         self._models = {p.asset: self._describe(p) for p in sorted(profiles, key=lambda p: p.asset.urn)}
+        self.notes = [*self.notes, *_partly_linked(self)]
         self._described = {exposure.asset for own in self._exposures.values() for exposure in own}
         self._described.update(self._features.links, (link.upstream for link in self._stand_ins))
         self._links_from: dict[Asset, list[Link]] = {}
@@ -144,6 +145,11 @@ def unlinked_gaps(models: Models) -> list[Gap]:
             f"Run `downwind doctor` for the lines that link or ignore {them}.",
         )
     ]
+
+
+def _partly_linked(models: Models) -> list[str]:
+    names = [model.asset.name for model in models if model.deployed and model.linked and model.problems]
+    return [f"Not every input of {listing(names)} is known. `downwind doctor` says which are missing."] if names else []
 
 
 def _deployment(profile: Profile, exposures: list[Exposure]) -> Deployment:
