@@ -57,8 +57,9 @@ def test_a_changed_variable():
     assert outcome(files, "dbt_project.yml", "1.2", "1.25") == ({("m", "gross", "redefined")}, {"m.gross"}, set())
 
 
-def test_a_name_that_is_written_out_is_followed_too():
-    files = models(m='select fare from "analytics".STG')
+@pytest.mark.parametrize("name", [' "analytics".STG', '"warehouse"."analytics"."stg"', " analytics.stg -- it's"])
+def test_a_name_that_is_written_out_is_followed_too(name):
+    files = models(m=f"select fare from{name}")
     assert outcome(files, "models/stg.sql", "2 as", "5 as")[1] == {"stg.fare", "m.fare"}
 
 

@@ -172,8 +172,8 @@ def test_the_work_is_that_of_the_change_and_not_of_the_project():
         f"models/m{n}.sql": f"{{{{ config(tags='t') }}}} select {n} from {{{{ ref('m{n // 2}') }}}}" for n in range(300)
     }
     files["models/all.yml"] = "models:\n" + "".join(f"  - name: m{n}\n    description: d{n}\n" for n in range(300))
-    compiled, parsed = sandbox._compiled.cache_info().misses, yamls._load.cache_info().misses
+    compiled, parsed = sandbox._prepared.cache_info().misses, yamls._load.cache_info().misses
     found = compared(dbt_files(files), {"models/m100.sql": "select 0"})
     assert (found.edited, found.head.readers("m100")) == ({"m100"}, ["m200", "m201"])
-    assert sandbox._compiled.cache_info().misses - compiled < 15
+    assert sandbox._prepared.cache_info().misses - compiled < 15
     assert yamls._load.cache_info().misses - parsed < 15

@@ -53,7 +53,8 @@ class Repository:
         raise ProjectError(f"{ref!r} is not a folder, nor a revision in {kind}.", did_you_mean(ref, refs) or hint)
 
     def merge_base(self, base: str, head: str) -> str:
-        if found := self._answer("merge-base", self.commit(base), self.commit(head)):
+        found = self._answer("merge-base", "--end-of-options", base, head)
+        if found := found or self._answer("merge-base", self.commit(base), self.commit(head)):
             return found
         if self._is_shallow():
             raise ProjectError(f"This shallow clone does not reach the commit where {head} left {base}.", _DEEPEN)

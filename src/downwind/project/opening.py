@@ -1,4 +1,4 @@
-"""Finds a project and its two revisions, and chooses the reader for them."""
+"""Finds a project and its two revisions, and chooses the reader for them. Readers load when chosen."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,13 +9,11 @@ from msgspec import structs
 
 from downwind.config.review import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
-from downwind.project.dbt.manifest import ManifestProject, compare_manifests
-from downwind.project.dbt.opening import compare_dbt, open_dbt
+from downwind.project.dbt.opening import SETTINGS_FILES, compare_dbt, open_dbt
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import Files, Folder, joined, repository_root
 from downwind.project.git import Commit, Repository, WorkingTree
 from downwind.project.nodes import Project, Revisions, SourceColumns
-from downwind.project.scripts.opening import compare_scripts, open_scripts
 from downwind.project.warehouses import chosen_dialect
 from downwind.report import Gap
 from downwind.support.words import listing
@@ -27,9 +25,15 @@ def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | N
     """A folder as it is now, or a manifest.json."""
     settings = _with_dialect(settings, dialect)
     if Path(path).is_file() and Path(path).name != PROJECT_FILE:
+        from downwind.project.dbt.manifest import ManifestProject
+
         return ManifestProject(Path(path), settings)
     disk = Folder(_project_folder(Path(path)))
-    return open_dbt(disk, settings) if disk.text(PROJECT_FILE) is not None else open_scripts(disk, settings)
+    if disk.text(PROJECT_FILE) is not None:
+        return open_dbt(disk, settings)
+    from downwind.project.scripts.opening import open_scripts
+
+    return open_scripts(disk, settings)
 
 
 def open_revisions(
@@ -46,6 +50,8 @@ def open_revisions(
     """`base` is a git revision or a folder. Without `head`, the head is the files as they are now."""
     settings = _with_dialect(settings, dialect)
     if base_manifest and manifest:
+        from downwind.project.dbt.manifest import compare_manifests
+
         return compare_manifests(Path(base_manifest), Path(manifest), settings, source_columns)
     if base_manifest or manifest:
         raise ConfigError("Only one of the two manifests was given.", "Give both --base-manifest and --manifest.")
@@ -140,6 +146,10 @@ def _moved_submodules(before: Commit, after: Commit) -> Iterator[Gap]:
 def _compare(
     before: Files, after: Files, disk: Folder, settings: ReviewSettings, source_columns: SourceColumns | None
 ) -> Revisions:
+    for files in (before, after):
+        files.preload(SETTINGS_FILES)
     if any(files.text(PROJECT_FILE) is not None for files in (before, after)):
         return compare_dbt(before, after, disk, settings, source_columns)
+    from downwind.project.scripts.opening import compare_scripts
+
     return compare_scripts(before, after, disk, settings)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from downwind.project.dbt.inventory import Source
+from downwind.project.dbt.inventory import Definition, Source
 from downwind.project.dbt.resolver import Resolver
 from downwind.project.nodes import Relation
 
@@ -22,7 +22,7 @@ class Directory:
     def resolve(self, parts: tuple[str, ...]) -> str | None:
         """A name with no schema is never a table of the project: dbt does not say which schema it runs in."""
         rendered = self.resolver.spellings.get(_lowered(parts))
-        if rendered or len(parts) < 2:
+        if rendered or len(parts) < 2 or parts[-1].lower() not in self._known_identifiers:
             return rendered
         return next((name for name, relation in self._called(parts[-1]) if _may_be(relation, parts)), None)
 
@@ -31,6 +31,16 @@ class Directory:
         wanted = _lowered(self.resolver.relation(source).parts)
         found = (name for name, relation in self._called(wanted[-1]) if _lowered(relation.parts) == wanted)
         return next((name for name in found if name != reader), source.name)
+
+    def identifiers(self, name: str) -> Iterator[str]:
+        """What a table may be called in the warehouse. Its config is worked out only if it may have an alias."""
+        for directory in self.revisions:
+            resolver = directory.resolver
+            definitions = resolver.inventory.by_name.get(name, [])
+            if definitions and not directory._has_alias_macro and not any(map(directory._alias_texts, definitions)):
+                yield name.rpartition(".")[2]
+            elif found := resolver.find(name):
+                yield resolver.relation(found).identifier
 
     def sources(self) -> Iterator[Source]:
         inventory = self.resolver.inventory
@@ -52,6 +62,11 @@ class Directory:
                     yield source.name, directory.resolver.relation(source)
 
     @cached_property
+    def _known_identifiers(self) -> set[str]:
+        """Most dotted names are columns, and this turns them away quickly."""
+        return {*self._definitions, *(identifier for each in self.revisions for identifier in each._sources)}
+
+    @cached_property
     def _sources(self) -> dict[str, list[Source]]:
         index: dict[str, list[Source]] = {}
         for source in self.sources():
@@ -62,16 +77,25 @@ class Directory:
     @cached_property
     def _definitions(self) -> dict[str, list[str]]:
         """By each one's name, and by anything that may be its alias."""
-        inventory = self.resolver.inventory
         index: dict[str, list[str]] = {}
-        has_aliases = "alias" in repr([package.settings for package in inventory.packages])
-        for definition in inventory:
-            texts = [definition.template, definition.entry.text if definition.entry else ""]
-            texts += [repr(self.resolver.inherited(definition))] if has_aliases else []
-            aliases = [alias for text in texts if "alias" in text for alias in re.findall(r"alias\W+(\w+)", text)]
+        for definition in self.resolver.inventory:
+            aliases = [alias for text in self._alias_texts(definition) for alias in re.findall(r"alias\W+(\w+)", text)]
             for identifier in {definition.name.lower(), *map(str.lower, aliases)}:
                 index.setdefault(identifier, []).append(definition.name)
         return index
+
+    def _alias_texts(self, definition: Definition) -> list[str]:
+        texts = [definition.template, definition.entry.text if definition.entry else ""]
+        texts += [repr(self.resolver.inherited(definition))] if self._has_inherited_aliases else []
+        return [text for text in texts if "alias" in text]
+
+    @cached_property
+    def _has_inherited_aliases(self) -> bool:
+        return "alias" in repr([package.settings for package in self.resolver.inventory.packages])
+
+    @cached_property
+    def _has_alias_macro(self) -> bool:
+        return any(re.search(r"generate_alias_name|config\([^)]*alias", macro.source) for macro in self.resolver.macros)
 
 
 def _lowered(parts: tuple[str, ...]) -> tuple[str, ...]:

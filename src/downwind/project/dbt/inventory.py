@@ -1,9 +1,11 @@
 """Which files define which tables. Listing them parses almost nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from downwind.project.dbt.macros import blocks
 from downwind.project.dbt.packages import Package
@@ -12,8 +14,7 @@ from downwind.project.files import UnreadableError, stem, suffix
 from downwind.project.nodes import Kind
 
 
-@dataclass(frozen=True, eq=False)
-class Definition:
+class Definition(Struct, frozen=True, eq=False):
     """A model, seed or snapshot, enabled or not. `called` is what `ref` calls it, which its versions share."""
 
     name: str
@@ -41,6 +42,10 @@ class Definition:
         """The code, for a scan: empty if there is none or it cannot be read."""
         return "" if self.kind == "seed" else self.inline_code or self.package.files.legible(self.path)
 
+    def may_declare(self, *words: str) -> bool:
+        """Whether its YAML is worth parsing for any of these."""
+        return bool(self.entry and any(word in self.entry.text for word in words))
+
     @property
     def properties(self) -> dict[str, Any]:
         """Its YAML, with its version's laid over it."""
@@ -61,8 +66,7 @@ def _version_columns(shared: dict[str, Any], version: dict[str, Any]) -> list[di
     return [*(column for column in kept if not isinstance(include, list) or column.get("name") in include), *own]
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
+class Source(Struct, frozen=True, eq=False):
     """A table of a source. `group` is the YAML of the source that holds it."""
 
     name: str
@@ -83,7 +87,7 @@ class Inventory:
         self.by_call: dict[str, list[Definition]] = {}
         self._sources: dict[str, dict[str, Source]] = {}
         for package in packages:
-            package.files.preload(package.everywhere("sql", "py", "yml", "yaml"))
+            package.files.preload(package.everywhere("sql", "py", "yml", "yaml", "md"))
             self._read_entries(package)
         for package in packages:
             for definition in self._definitions(package):
@@ -123,7 +127,6 @@ class Inventory:
         found: dict[str, str] = {}
         for package in reversed(self.packages):
             paths = package.everywhere("md")
-            package.files.preload(paths)
             found |= {b.name: b.body.strip() for path in paths for b in blocks(package.files.legible(path), "docs")}
         return found
 

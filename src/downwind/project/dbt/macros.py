@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from downwind.project.dbt.mentions import mentions, quoted
 from downwind.project.dbt.packages import Package
@@ -46,8 +47,7 @@ def _block(text: str, start: re.Match[str], body_end: int, end: int) -> Block:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Macro:
+class Macro(Struct, frozen=True):
     package: str
     name: str
     source: str
@@ -68,7 +68,7 @@ class Macro:
 @cache
 def stand_ins(package: str) -> dict[str, Macro]:
     """Our own versions of dbt's macros, and of the commonest of a package that is seldom installed in CI."""
-    file = files(__package__) / "builtin" / f"{package}.sql"
+    file = Path(__file__).with_name("builtin") / f"{package}.sql"
     text = file.read_text(encoding="utf-8") if package in (DBT, "dbt_utils") else ""
     return {block.name: Macro(package, block.name, block.source) for block in blocks(text, "macro")}
 

@@ -19,7 +19,7 @@ from downwind.project.dbt.relations import written
 from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.files import Folder, joined
 from downwind.project.nodes import Exposure, Metric, Node, Relation, Revisions, SourceColumns
-from downwind.project.templates.lexing import qualified_names, tokens_of
+from downwind.project.templates.lexing import qualified_names, without_comments
 from downwind.project.warehouses import dialect_of, guess_dialect, platform_of
 from downwind.sql.revision import Query, Table
 
@@ -137,7 +137,7 @@ class ManifestProject:
         return re.sub(rf"(?<![\w.])(?:{pattern})(?!\w)", lambda found: spellings[found[0]], sql)
 
     def _reads(self, name: str) -> frozenset[str]:
-        written_out = map(self.resolve, qualified_names(tokens_of(self._sql(name), self.dialect)))
+        written_out = map(self.resolve, qualified_names(without_comments(self._sql(name), self.dialect)))
         return frozenset([*self._depends_on(self.records[name]), *filter(None, written_out)]) - {name}
 
     def _depends_on(self, record: Record) -> list[str]:

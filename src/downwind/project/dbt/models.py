@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
+
+from msgspec import Struct, field, structs
 
 from downwind.project.dbt import properties
 from downwind.project.dbt.configs import STATEMENTS
@@ -18,7 +20,7 @@ from downwind.project.dbt.target import GUESSED_SCHEMA
 from downwind.project.files import UnreadableError
 from downwind.project.nodes import Relation
 from downwind.project.templates.calls import Calls
-from downwind.project.templates.lexing import qualified_names, tokens_of
+from downwind.project.templates.lexing import qualified_names, without_comments
 from downwind.project.templates.placing import place
 from downwind.project.templates.unknown import Unknown, guessing
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
@@ -27,8 +29,7 @@ _TARGET_TEST = re.compile(r"target\.name[^%}]*")
 _NOT_PRODUCTION = re.compile(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class Linker:
+class Linker(Struct):
     """Answers one table's `ref` and `source`, and notes what it read.
 
     `is_outside` says whether a name that is not in the project may belong to a package that is not installed.
@@ -105,9 +106,12 @@ class Builder:
         return replace(table, settings=self._settings, missing=frozenset(self._linker.missing))
 
     def _declared(self, table: Table) -> Table:
+        is_contract = properties.has_contract(self._config)
+        if not (is_contract or self._definition.is_python or self._definition.may_declare("unique", "primary_key")):
+            return table
         declared = self._resolver.evaluate(self._definition.properties, self._definition.package)
         columns = properties.declared_columns(declared)
-        is_complete = bool(columns) and properties.has_contract(self._config)
+        is_complete = bool(columns) and is_contract
         return replace(table, columns=columns, complete=is_complete, unique_keys=properties.unique_keys(declared))
 
     def _seed(self, table: Table) -> Table:
@@ -142,13 +146,14 @@ class Builder:
         if "target" in self._asked and not self._setting.target.is_settled:
             for name in self._other_targets():
                 yield from self._runs(
-                    replace(self._setting, target=replace(self._setting.target, name=name)), [f"target {name}"]
+                    structs.replace(self._setting, target=structs.replace(self._setting.target, name=name)),
+                    [f"target {name}"],
                 )
 
     def _runs(self, setting: Setting, labels: list[str]) -> Iterator[Query]:
         yield from self._guesses(setting, labels)
         if "incremental" in self._asked and "incremental" in str(self._config.get("materialized")):
-            yield from self._guesses(replace(setting, incremental=True), [*labels, "incremental"])
+            yield from self._guesses(structs.replace(setting, incremental=True), [*labels, "incremental"])
 
     def _guesses(self, setting: Setting, labels: list[str]) -> Iterator[Query]:
         yield self._query(setting, labels, answer=True)
@@ -196,14 +201,12 @@ class Builder:
             return template
 
     def _used(self, queries: list[str]) -> frozenset[str]:
-        """What the SQL names, by `ref` or written out, and what the template read on the way."""
-        texts = [*queries, *self._settings.values()]
-        tokens = [token for text in texts for token in tokens_of(text, self._setting.dialect)]
-        named = set(filter(None, map(self._linker.directory.resolve, sorted(qualified_names(tokens)))))
-        strings = " ".join(token.word for token in tokens if token.word[0] in "'$")
+        """What the template read, and the tables whose names are written out."""
+        dialect, whole = self._setting.dialect, "\n".join([*queries, *self._settings.values()])
+        code = without_comments(whole, dialect)
+        reads = {*self._linker.reads, *filter(None, map(self._linker.directory.resolve, qualified_names(code)))}
         # No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads.
-        whole = "\n".join(queries)
-        is_opaque = OPAQUE_PREFIX in whole or OPAQUE_COLUMNS_PREFIX in whole
-        spellings = {name: written(relation, self._setting.dialect) for name, relation in self._linker.reads.items()}
-        hidden = {name for name, sql in spellings.items() if is_opaque or sql not in whole or sql.lower() in strings}
-        return frozenset((named | hidden) - {self._definition.name})
+        if code != whole and OPAQUE_PREFIX not in code and OPAQUE_COLUMNS_PREFIX not in code:
+            spellings = {name: written(relation, dialect) for name, relation in self._linker.reads.items()}
+            reads -= {name for name, spelling in spellings.items() if spelling in whole and spelling not in code}
+        return frozenset(reads - {self._definition.name})

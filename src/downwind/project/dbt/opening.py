@@ -1,10 +1,10 @@
 """Opens one or two revisions of a dbt project."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from downwind.config.review import ReviewSettings
 from downwind.project.dbt.edits import edited_tables
-from downwind.project.dbt.packages import Package, read_package
+from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, read_package
 from downwind.project.dbt.profile import find_target
 from downwind.project.dbt.project import DbtProject, Surroundings
 from downwind.project.dbt.unread import skipped_edits, unread_changes
@@ -12,6 +12,7 @@ from downwind.project.files import Files, Folder
 from downwind.project.nodes import Revisions, SourceColumns
 from downwind.project.warehouses import dialect_of, guess_dialect, guess_note, platform_of
 
+SETTINGS_FILES = (PROJECT_FILE, "profiles.yml", ".dbtignore", *PACKAGE_FILES)
 _SAMPLE = 200  # files to guess the dialect from
 
 

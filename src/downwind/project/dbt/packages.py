@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from downwind.project.dbt.yamls import load_mapping, mappings, sequence
 from downwind.project.files import Files, UnreadableError, joined, suffix
@@ -22,8 +23,7 @@ _FOLDERS = {
 }
 
 
-@dataclass(eq=False)
-class Package:
+class Package(Struct, eq=False, dict=True):
     files: Files
     folder: str
     settings: dict[str, Any]

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from downwind.project.dbt import properties
 from downwind.project.dbt.artifacts import catalog_columns
@@ -30,8 +32,7 @@ _MACRO_PACKAGES = re.compile(r"(?:dbt_)?(?:utils|codegen|date|expectations|audit
 _REFERENCE = re.compile(r"""\s*(ref|source)\s*\(([^)]*)\)\s*""")
 
 
-@dataclass(frozen=True, slots=True)
-class Surroundings:
+class Surroundings(Struct, frozen=True):
     """What both revisions share. `disk` has what git does not: installed packages, a profile, dbt's artifacts."""
 
     disk: Folder
@@ -84,15 +85,11 @@ class DbtProject:
     def readers(self, name: str) -> Collection[str]:
         spellings = {name, name.rpartition(".")[2], name.partition(".")[2], re.sub(r"_v[^_]+$", "", name)}
         symbols = [quoted(spelling) for spelling in spellings]
-        owner, found = self._find(name)
-        if found:
-            identifier = owner.resolver.relation(found).identifier
+        for identifier in self._directory.identifiers(name):
             aliases = [source.properties.get("name") for source in self._directory.sources_called(identifier)]
             symbols += [dotted(identifier), quoted(identifier), *(quoted(str(alias)) for alias in aliases)]
-        candidates = self.usage.users(symbols).union(
-            *(self._computed_readers.get(key, ()) for key in (name, ANY_TABLE))
-        )
-        return sorted(reader for reader in candidates - {name} if self.resolver.find(reader))
+        computed = (self._computed_readers.get(key, ()) for key in (name, ANY_TABLE))
+        return sorted(self.usage.users(symbols).union(*computed) - {name})
 
     @cached_property
     def _computed_readers(self) -> dict[str, set[str]]:

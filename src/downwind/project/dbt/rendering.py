@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn, Protocol
 
 import jinja2
+from msgspec import Struct
 
 from downwind.errors import DownwindError
 from downwind.project.dbt.configs import Config
@@ -39,8 +39,7 @@ class Links(Protocol):
     def outside(self, relation: Relation) -> RelationValue: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """All that a rendering depends on. `execute` is false in dbt's first pass, which only collects the config."""
 
     definition: Definition

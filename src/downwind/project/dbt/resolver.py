@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from downwind.project.dbt import configs
 from downwind.project.dbt.configs import STATEMENTS, Config
@@ -25,8 +26,7 @@ from downwind.project.templates.unknown import guessing
 NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
 
 
-@dataclass(frozen=True, slots=True)
-class _Unlinked:
+class _Unlinked(Struct, frozen=True):
     """For dbt's first pass, when no table's relation is known yet."""
 
     name: str
@@ -43,17 +43,18 @@ class _Unlinked:
         return RelationValue(relation.identifier, relation, lambda _, named: ".".join(named.parts))
 
 
-@dataclass(eq=False)
 class Resolver:
-    inventory: Inventory
-    macros: Macros
-    target: Target
-    dialect: str
-    overrides: Mapping[str, Any]
-    _configs: dict[Definition | Source, Config] = field(default_factory=dict)
-    _relations: dict[Definition | Source, Relation] = field(default_factory=dict)
-    _variables: dict[Package, dict[str, Any]] = field(default_factory=dict)
-    spellings: dict[tuple[str, ...], str] = field(default_factory=dict)
+    """`spellings` gives the table of each relation that has been rendered."""
+
+    def __init__(
+        self, inventory: Inventory, macros: Macros, target: Target, dialect: str, overrides: Mapping[str, Any]
+    ) -> None:
+        self.inventory, self.macros, self.target, self.dialect = inventory, macros, target, dialect
+        self.spellings: dict[tuple[str, ...], str] = {}
+        self._overrides = overrides
+        self._configs: dict[Definition | Source, Config] = {}
+        self._relations: dict[Definition | Source, Relation] = {}
+        self._variables: dict[Package, dict[str, Any]] = {}
 
     @property
     def root(self) -> Package:
@@ -61,7 +62,7 @@ class Resolver:
 
     def variables(self, package: Package) -> dict[str, Any]:
         if package not in self._variables:
-            self._variables[package] = configs.variables(self.root, package, self.overrides)
+            self._variables[package] = configs.variables(self.root, package, self._overrides)
         return self._variables[package]
 
     def evaluate(self, value: Any, package: Package) -> Any:
@@ -154,18 +155,31 @@ class Resolver:
 
     def _parts(self, definition: Definition) -> tuple[str, str, str]:
         config = self.config(definition)
-        custom = {
-            "database": config.get("database") or config.get("project") or config.get("catalog"),
-            "schema": config.get("schema") or config.get("dataset"),
-            "alias": config.get("alias"),
-        }
-        rendering = Rendering(self.setting(definition, config, _Unlinked(definition.name), execute=False))
-        database, schema, alias = (_generated(rendering, macro, custom[part]) for part, macro in NAMING_MACROS.items())
+        database = config.get("database") or config.get("project") or config.get("catalog")
+        schema, alias = config.get("schema") or config.get("dataset"), config.get("alias")
+        own_name = definition.name.removeprefix(f"{definition.package.name}.")
+        own_name = own_name.replace(".", "_") if definition.version else own_name
+        in_database = database or self.target.database
+        in_schema = f"{self.target.schema}_{str(schema).strip()}" if schema else self.target.schema
+        identifier = self._named(definition, "alias", alias, alias or own_name)
         return (
-            str(config.get("target_database") or database),
-            str(config.get("target_schema") or schema),
-            definition.name if is_guess(alias) or not alias else alias,
+            str(config.get("target_database") or self._named(definition, "database", database, in_database)),
+            str(config.get("target_schema") or self._named(definition, "schema", schema, in_schema)),
+            own_name if is_guess(identifier) or not identifier else identifier,
         )
+
+    def _named(self, definition: Definition, part: str, custom: Any, usual: Any) -> str:
+        """One part of a relation: what dbt usually makes of the config, unless the project has a macro for it."""
+        macro = NAMING_MACROS[part]
+        if not self.macros.named(macro, definition.package.name):
+            return str(usual or "").strip()
+        setting = self.setting(definition, self.config(definition), _Unlinked(definition.name), execute=False)
+        try:
+            with guessing():
+                text = Rendering(setting).render(f"{{{{ {macro}(custom_name, model) }}}}", custom_name=custom).text
+        except UnreadableError:
+            return GUESSED_SCHEMA
+        return "" if text.strip() == "None" else text.strip()
 
     def value(self, name: str, relation: Relation) -> RelationValue:
         return RelationValue(name, relation, self._spell)
@@ -176,16 +190,9 @@ class Resolver:
         return written(relation, self.dialect)
 
 
-def _generated(rendering: Rendering, macro: str, custom: Any) -> str:
-    try:
-        with guessing():
-            text = rendering.render(f"{{{{ {macro}(custom_name, model) }}}}", custom_name=custom).text.strip()
-    except UnreadableError:
-        return GUESSED_SCHEMA
-    return "" if text == "None" else text
-
-
 def _yaml_configs(table: Definition | Source) -> Iterator[Config]:
+    if isinstance(table, Definition) and not table.may_declare("config", "meta", "tags"):
+        return
     with suppress(UnreadableError):  # the table itself will carry the problem
         for holder in (table.group, table.properties) if isinstance(table, Source) else (table.properties,):
             yield {key: holder[key] for key in ("meta", "tags", "loaded_at_field") if key in holder}

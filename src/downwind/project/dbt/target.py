@@ -1,7 +1,8 @@
 """dbt's `target`."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from downwind.project.templates.unknown import WORD
 
@@ -9,8 +10,7 @@ GUESSED_DATABASE, GUESSED_SCHEMA = "target_database", "target_schema"
 PRODUCTION = re.compile(r"prod|prd|production", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True):
     """`is_settled` says that this is production, or the user's choice, so that no other target matters."""
 
     name: str

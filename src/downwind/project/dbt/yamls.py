@@ -1,11 +1,11 @@
 """dbt's YAML. A properties file is cut into its entries, and only those that are asked for are parsed."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from downwind.project.files import UnreadableError
 from downwind.project.templates.limits import weight
@@ -57,8 +57,7 @@ def _check_depth(text: str) -> None:
             raise ValueError(f"it nests more than {_MAX_DEPTH} levels deep")
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """One member of a top-level list, such as a model under `models`. Equal `text` means an equal `value`."""
 
     section: str

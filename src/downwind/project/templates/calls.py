@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import sqlglot
+from msgspec import Struct
 from sqlglot import exp
 
 from downwind.project.templates.unknown import WORD, TableName, Unknown, call_of
@@ -15,8 +15,7 @@ _QUIET = sqlglot.ErrorLevel.IGNORE
 _NOT_A_VALUE = (exp.Alias, exp.Command, exp.DDL, exp.DML, exp.Star, exp.Placeholder, exp.Parameter, exp.Aliases)
 
 
-@dataclass(frozen=True, slots=True)
-class Calls:
+class Calls(Struct, frozen=True):
     """`printed` gives the value behind each word that stands for one. `ctes` are the query's own tables."""
 
     printed: Mapping[str, Unknown]

@@ -1,14 +1,18 @@
 """Splits SQL into words and marks. Unlike a real tokenizer it never fails, so it serves for SQL with holes."""
 
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
 _SLASH_COMMENT = r"|(?<![:\w])//[^\n]*"
+_HASH_COMMENT = r"|#[^\n]*"
 _ESCAPING_STRING = r"'(?:[^'\\]|\\.|'')*+'"
 _PLAIN_STRING = r"'(?:[^']|'')*+'"
-_REST = r'\$\$.*?\$\$|"[^"]*"|`[^`]*`|\w[\w$]*|::|\S'
+_QUOTED = r'\$\$.*?\$\$|"[^"]*"|`[^`]*`'
+_REST = rf"{_QUOTED}|\w[\w$]*|::|\S"
+_PART = r'(?:[\w$]++|"[^"\n]*+"|`[^`\n]*+`|\[[^\[\]\n]*+\])'
+# The first of three parts may have hyphens, as a BigQuery project does.
+_QUALIFIED = rf"(?:\b\w++(?:-\w++)++(?=\.\w++\.)|(?:\b|(?!\w)){_PART})(?:\.{_PART})+|`[^`\n]*+`"
 _ESCAPING = ("bigquery", "clickhouse", "databricks", "hive", "mysql", "redshift", "snowflake", "spark")
 
 
@@ -21,17 +25,23 @@ class Token(NamedTuple):
 
 
 def tokens_of(sql: str, dialect: str) -> list[Token]:
-    comment = _COMMENT + {"snowflake": _SLASH_COMMENT, "bigquery": r"|#[^\n]*", "mysql": r"|#[^\n]*"}.get(dialect, "")
-    string = _ESCAPING_STRING if dialect in _ESCAPING else _PLAIN_STRING
-    found = re.finditer(f"{comment}|({string}|{_REST})", sql, re.DOTALL)
+    found = re.finditer(f"{_comment(dialect)}|({_string(dialect)}|{_REST})", sql, re.DOTALL)
     return [Token(match[1].lower(), *match.span()) for match in found if match[1]]
 
 
-def qualified_names(tokens: list[Token]) -> set[tuple[str, ...]]:
+def without_comments(sql: str, dialect: str) -> str:
+    return re.sub(f"{_comment(dialect)}|({_string(dialect)}|{_QUOTED})", r"\1", sql, flags=re.DOTALL)
+
+
+def qualified_names(sql: str) -> list[tuple[str, ...]]:
     """Every name of two parts or more, be it a table's or a column's."""
-    names: list[tuple[str, ...]] = [()]
-    for before, token in pairwise([Token("", 0, 0), *(token for token in tokens if token.word not in ("[", "]"))]):
-        if token.word != ".":
-            parts = tuple(token.word.strip("`").split(".")) if token.word[0] == "`" else (token.word.strip('"'),)
-            names.append((*names.pop(), *parts) if before.word == "." else parts)
-    return {name for name in names if len(name) > 1}
+    names = {tuple(re.sub(r'["`\[\]]', "", name).split(".")) for name in set(re.findall(_QUALIFIED, sql))}
+    return sorted(name for name in names if len(name) > 1)
+
+
+def _comment(dialect: str) -> str:
+    return _COMMENT + {"snowflake": _SLASH_COMMENT, "bigquery": _HASH_COMMENT, "mysql": _HASH_COMMENT}.get(dialect, "")
+
+
+def _string(dialect: str) -> str:
+    return _ESCAPING_STRING if dialect in _ESCAPING else _PLAIN_STRING

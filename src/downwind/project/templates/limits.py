@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterator, Mapping, MappingView
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from jinja2.utils import Namespace
+from msgspec import Struct
 
 from downwind.project.files import UnreadableError
 
@@ -39,8 +39,7 @@ class LimitError(UnreadableError):
     pass
 
 
-@dataclass(slots=True)
-class _Spent:
+class _Spent(Struct):
     steps: int = 0
     size: int = 0
 

@@ -5,8 +5,9 @@ of it, and the clause that it is in, tell which.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.lexing import Token, tokens_of
@@ -35,8 +36,7 @@ class Placed(NamedTuple):
     beside: tuple[str, ...] = ()
 
 
-@dataclass(slots=True)
-class _Bracket:
+class _Bracket(Struct):
     clause: str
     item_start: int = 0
 

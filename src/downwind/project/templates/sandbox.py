@@ -15,7 +15,7 @@ from jinja2.visitor import NodeTransformer
 
 from downwind.errors import DownwindError
 from downwind.project.files import UnreadableError
-from downwind.project.templates import limits
+from downwind.project.templates import limits, plain
 from downwind.project.templates.unknown import WORD, Assumed, Missing, Unknown
 
 _TEXT_AT, _VALUE_AT = "\0text ", "\0value "
@@ -136,19 +136,33 @@ class _LineMarking(NodeTransformer):
 
     def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> Any:
         if isinstance(node, nodes.Output):
-            return [nodes.Output([part], lineno=piece.lineno) for piece in node.nodes for part in (_mark(piece), piece)]
+            marked = (part for piece in node.nodes for part in (nodes.TemplateData(_mark(piece)), piece))
+            return [nodes.Output([part], lineno=node.lineno) for part in marked]
         return node if isinstance(node, (*_CAPTURING, nodes.Expr)) else self.generic_visit(node)
 
 
-def _mark(piece: nodes.Expr) -> nodes.TemplateData:
-    return nodes.TemplateData(f"{_TEXT_AT if isinstance(piece, nodes.TemplateData) else _VALUE_AT}{piece.lineno}")
+def _mark(piece: nodes.Expr) -> str:
+    return f"{_TEXT_AT if isinstance(piece, nodes.TemplateData) else _VALUE_AT}{piece.lineno}"
 
 
 @lru_cache(maxsize=4096)
-def _compiled(source: str) -> jinja2.Template:
+def _prepared(source: str) -> nodes.Template | jinja2.Template:
     environment = _environment()
-    tree = _Metering().visit(_LineMarking().visit(environment.parse(source)))
-    return environment.from_string(tree.set_environment(environment))
+    tree = environment.parse(source)
+    if plain.is_plain(tree):
+        return tree
+    return environment.from_string(_Metering().visit(_LineMarking().visit(tree)).set_environment(environment))
+
+
+def _output(source: str, names: "Names") -> Iterator[str]:
+    template = _prepared(source)
+    if isinstance(template, jinja2.Template):
+        yield from template.root_render_func(template.new_context(names, shared=True))
+        return
+    context = Context(_environment(), names, None, {})
+    for piece in plain.pieces_of(template):
+        yield _mark(piece)
+        yield str(_printed(plain.value_of(piece, context)))
 
 
 class Names(dict[str, Any]):
@@ -172,13 +186,14 @@ def render(source: str, names: Names, first_line: int = 1) -> Rendered:
     if not is_template(source):
         return Rendered(source, tuple(range(first_line, first_line + source.count("\n") + 1)))
     with _explained(first_line), limits.budget():
-        template = _compiled(source)
-        return _assemble(template.root_render_func(template.new_context(names, shared=True)), first_line - 1)
+        return _assemble(_output(source, names), first_line - 1)
 
 
 def define(source: str, name: str, names: Names) -> Callable[..., Any]:
     """The macro that this source defines. Call it only while rendering."""
-    macro: Callable[..., Any] = getattr(_compiled(source).make_module(names, shared=True), name)
+    template = _prepared(source)
+    assert isinstance(template, jinja2.Template)
+    macro: Callable[..., Any] = getattr(template.make_module(names, shared=True), name)
     return macro
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
 import jinja2
+from msgspec import Struct, field
 
 # An unknown value prints as one word, which is valid SQL even inside a name or a string.
 WORD = re.compile(r"unknown_[0-9a-f]{12}", re.IGNORECASE)
@@ -23,8 +23,7 @@ class UndecidableError(Exception):
     """A macro cannot go on without knowing a value."""
 
 
-@dataclass(slots=True)
-class Guesses:
+class Guesses(Struct):
     """The unknown values of one rendering. In a macro nothing is guessed: the whole call becomes unknown."""
 
     answer: bool = True

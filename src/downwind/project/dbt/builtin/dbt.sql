@@ -1,21 +1,11 @@
 {# What dbt's own macros mean, in SQL that each dialect parses. Any other becomes an opaque call. #}
 
-{% macro generate_schema_name(custom_schema_name, node) -%}
+{% macro default__generate_schema_name(custom_schema_name, node) -%}
     {{ target.schema }}{% if custom_schema_name is not none %}_{{ custom_schema_name | trim }}{% endif %}
 {%- endmacro %}
 
 {% macro generate_schema_name_for_env(custom_schema_name, node) -%}
     {{ custom_schema_name | trim if target.name == 'prod' and custom_schema_name is not none else target.schema }}
-{%- endmacro %}
-
-{% macro generate_database_name(custom_database_name=none, node=none) -%}
-    {{ target.database or '' if custom_database_name is none else custom_database_name }}
-{%- endmacro %}
-
-{% macro generate_alias_name(custom_alias_name=none, node=none) -%}
-    {%- if custom_alias_name %}{{ custom_alias_name | trim }}
-    {%- elif node.version is not none %}{{ node.name }}_v{{ node.version | string | replace('.', '_') }}
-    {%- else %}{{ node.name }}{% endif -%}
 {%- endmacro %}
 
 {% macro should_full_refresh() %}{{ return(not is_incremental()) }}{% endmacro %}
