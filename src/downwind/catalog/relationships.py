@@ -23,7 +23,7 @@ class Relationship(NamedTuple):
 _TERMS = "glossaryTerms.terms.urn"
 
 RELATIONSHIPS = tuple(
-    Relationship(*row)  # type: ignore[arg-type]
+    Relationship(*row)
     for row in (
         ("upstreamLineage", "upstreams.dataset", "DownstreamOf", "upstream"),
         ("upstreamLineage", "fineGrainedLineages.upstreams", "DownstreamOf", "upstream"),

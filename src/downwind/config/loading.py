@@ -57,7 +57,7 @@ def _tidy(value: Any, expected: inspect.Type, where: str) -> Any:
     match expected, value:
         case inspect.UnionType(types=options), _:
             choices = [c for option in options if isinstance(option, inspect.LiteralType) for c in option.values]
-            return _tidy(value, inspect.LiteralType(tuple(choices)) if choices else options[0], where)  # type: ignore[arg-type]
+            return _tidy(value, inspect.LiteralType(tuple(choices)) if choices else options[0], where)
         case inspect.StructType(fields=fields), dict():
             return _tidy_table(value, {f.name: f.type for f in fields if f.name == f.encode_name}, where)
         case inspect.DictType(value_type=inner), dict():
