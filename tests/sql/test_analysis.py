@@ -1,6 +1,8 @@
+import sys
+
 import pytest
 
-from downwind.sql import analyse, parsing
+from downwind.sql import analyse, cores, parsing
 from downwind.sql.results import Edit, Effect, Place
 from downwind.sql.revision import Column, Query, Table
 from tests.sql.projects import Project, affected, review, source
@@ -186,3 +188,34 @@ def test_another_source_is_one_edit():
     analysis = review(SOURCES | {"m": "select id, amount from orders"}, {"m": "select id, amount from refunds"})
 
     assert [(edit.kind, edit.before, edit.after) for edit in analysis.edits] == [("rows", "orders", "refunds")]
+
+
+def test_keys_are_proved_only_when_the_answer_hinges_on_one():
+    tables = STAGED | {
+        "far": "select order_id, max(reason) as reason from refunds group by 1",
+        "near": "select order_id, reason from far",
+        "m": "select id, fee, reason from stg left join near on order_id = id",
+    }
+    base = Project(tables)
+
+    def rendered(changes):
+        head = base.edited(changes)
+        return affected(analyse(base, head, changes)), "far" in head.asked
+
+    assert rendered(NEW_FEE) == ({"stg.fee", "m.fee"}, False)
+    assert rendered({"m": tables["m"].replace("= id", "= fee")}) == ({"m.reason"}, True)
+
+
+def test_several_processes_give_the_answer_of_one(monkeypatch):
+    def models(total):
+        firsts = {f"a{n}": f"select status, {total} as s from stg where id > {n} group by 1" for n in range(6)}
+        return firsts | {f"b{n}": f"select id, s from orders left join a{n} using (status)" for n in range(6)}
+
+    changes = models("max(fee)") | {"a0": "select ((", "a1": None, "a2": models("sum(fee)")["a3"]}
+    alone = review(STAGED | models("sum(fee)"), changes)
+    monkeypatch.setattr(cores, "_PIECES_A_PROCESS", 1)
+    monkeypatch.setattr(cores, "_cores", lambda: 2 if sys.platform == "linux" else 1)
+
+    assert review(STAGED | models("sum(fee)"), changes) == alone
+    assert {"b2.s", "b3.s"} <= affected(alone)
+    assert "b2.id" not in affected(alone)

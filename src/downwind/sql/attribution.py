@@ -117,12 +117,12 @@ class Attribution:
         return pair.new is not None and any(place.table == self.name for place in pair.new.term.reads)
 
     def _conclude(self, mine: Difference) -> None:
-        outcome, pairs, new = self.outcome, self.difference.pairs, self.new.relation
+        outcome, pairs = self.outcome, self.difference.pairs
         if outcome.rows:
             outcome.affected = {key: Place(self.name, pair.old.name) for key, pair in pairs.items()}
         outcome.relation = self._as_read()
         outcome.keys = self._keys()
-        outcome.definition = new.with_columns(altered(c, key=self.base_keys.get(c.key, c.key)) for c in new.columns)
+        outcome.head_keys = {old: new for new, old in self.base_keys.items()}
         own = {each.key for each in mine.added}
         for each in self.difference.added:
             outcome.added[each.key] = (
@@ -131,11 +131,8 @@ class Attribution:
         for key, pair in pairs.items():
             if pair.new and pair.kind == "renamed":
                 outcome.added[pair.new.key] = self.whole if outcome.rows else outcome.affected[key]
-        if (
-            outcome.affected
-            or outcome.rows
-            or _layout(self.sides.base.relation(self.name)) != _layout(outcome.relation)
-        ):
+        outcome.is_reshaped = _layout(self.sides.base.relation(self.name)) != _layout(outcome.relation)
+        if outcome.affected or outcome.rows or outcome.is_reshaped:
             self.verdict.outcome = outcome
 
     def _as_read(self) -> Relation:
@@ -169,8 +166,8 @@ class Attribution:
         return keys if is_subset and not self.sides.sources(old.term.reads) else []
 
 
-def _layout(relation: Relation) -> list[tuple[str, frozenset[str]]]:
-    return [(each.key, each.without) for each in relation.columns]
+def _layout(relation: Relation) -> list[tuple[object, ...]]:
+    return [(each.key, each.term, each.term.type, each.without) for each in relation.columns]
 
 
 def _hidden_drops(name: str) -> Gap:

@@ -35,7 +35,9 @@ def through_parents(
         try:
             old, new = (
                 sides.base.form(table, evidence, _inlining(inlined, side, reading, sides, evidence)).relation
-                for side, (table, reading) in enumerate(((before, sides.base.reading), (after, sides.head)))
+                for side, (table, reading) in enumerate(
+                    ((before, sides.base.reading_with_keys), (after, sides.head_with_keys))
+                )
             )
         except UnreadableError:
             break

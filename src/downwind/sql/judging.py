@@ -7,10 +7,12 @@ from downwind.sql.edits import edits_of
 from downwind.sql.forms import Evidence, scanned, unknown_table
 from downwind.sql.inlining import through_parents
 from downwind.sql.parsing import UnreadableError
+from downwind.sql.queries import Form
 from downwind.sql.results import Edit, Effect, Place
 from downwind.sql.revision import Table
 from downwind.sql.scope import Fault
 from downwind.sql.sides import Sides
+from downwind.sql.terms import Term, walk
 from downwind.sql.verdicts import Outcome, Verdict
 
 
@@ -63,7 +65,7 @@ class _Judge:
         if self.before is None:
             self.result.outcome = Outcome(unknown_table(self.name))
             return
-        causes = [place for name, parent in self.parents.items() for place in _harm(name, parent)]
+        causes = [place for name, parent in self.parents.items() for place in parent.harm(name)]
         self.result.effects = [Effect(cause, self.whole, "rows") for cause in causes]
         if self.is_edited:
             self.result.edits.append(Edit(self.whole, "rows"))
@@ -74,8 +76,7 @@ class _Judge:
         for name, parent in self.parents.items():
             if parent.failure or parent.is_deleted:
                 fate = "will not build" if parent.failure else "is deleted"
-                causes = list(parent.affected.values()) if parent.is_deleted and not parent.relation.stars else []
-                self._fail(f"it reads {name}, which {fate}", causes or [Place(name, None)])
+                self._fail(f"it reads {name}, which {fate}", parent.harm(name))
         if missing := sorted(after.missing - (self.before.missing if self.before else set()) - set(self.parents)):
             self._fail(f"it reads {missing[0]}, which does not exist", [])
         return bool(self.result.outcome and self.result.outcome.failure)
@@ -99,18 +100,20 @@ class _Judge:
             scanned(self.name, form.relation.columns),
             added={each.key: Place(self.name, each.name) for each in listed},
             keys=self.sides.base.declared_keys(after),
-            definition=form.relation,
+            head_keys={},
         )
 
     def _changed(self, before: Table, after: Table) -> None:
         base = self.sides.base
         evidence: Evidence = set()
-        old, new = base.form(before, evidence), base.form(after, evidence, self.sides.head)
+        old, new, alone = self._forms(before, after, evidence, with_keys=False)
         if old.guessed or new.guessed:
-            old, new = base.form(before, evidence), base.form(after, evidence, self.sides.head)
+            old, new, alone = self._forms(before, after, evidence, with_keys=False)
         base.relations.setdefault(self.name, scanned(self.name, old.relation.columns))
-        # The head's SQL over the base's parents shows what the table's own edit does, if it runs there.
-        alone = new if not self.parents else base.form(after, evidence) if self.is_edited else old
+        # Whether the optional side of a join is unique takes its ancestors to tell, and seldom matters.
+        joins = _optional_sides(old)
+        if (new is not old and joins != _optional_sides(new)) or any(self.sides.sources(j.reads) for j in joins):
+            old, new, alone = self._forms(before, after, evidence, with_keys=True)
         difference = compare(old.relation, new.relation)
         difference.rows |= _has_other_records(before, after)
         runs_alone = set(alone.faults) <= set(old.faults)
@@ -125,6 +128,17 @@ class _Judge:
             difference, shown = through_parents(self.sides, before, after, difference, (old, new), evidence)
         self.result = Attribution(self.sides, after, old, new, shown, difference).settle(before, own)
 
+    def _forms(self, before: Table, after: Table, evidence: Evidence, *, with_keys: bool) -> tuple[Form, Form, Form]:
+        """The base, the head, and the head's SQL over the base's parents, which shows what its own edit does."""
+        base = self.sides.base
+        in_base = base.reading_with_keys if with_keys else base.reading
+        old = base.form(before, evidence, in_base)
+        reads_alike = not any(parent.is_reshaped or with_keys for parent in self.parents.values())
+        if reads_alike and not self.is_edited:
+            return old, old, old
+        new = base.form(after, evidence, self.sides.head_with_keys if with_keys else self.sides.head)
+        return old, new, new if reads_alike else base.form(after, evidence, in_base) if self.is_edited else old
+
     def _causes_of(self, fault: Fault) -> list[Place]:
         """The columns that came or went upstream: those of the name at fault, if any."""
         moved: list[tuple[str, Place]] = []
@@ -135,14 +149,15 @@ class _Judge:
         return named or [place for _, place in moved]
 
 
+def _optional_sides(form: Form) -> set[Term]:
+    roots = [form.relation.rows.term, *(column.term for column in form.relation.columns)]
+    return {term for term in walk(roots) if term.op == "optional"}
+
+
 def _has_other_records(before: Table, after: Table) -> bool:
     """A row that is added to a seed, or taken out, changes the digest of every column."""
     old, new = ({column.contents for column in table.columns if column.contents} for table in (before, after))
     return bool(old and new) and old.isdisjoint(new)
-
-
-def _harm(name: str, outcome: Outcome) -> list[Place]:
-    return [Place(name, None)] if outcome.rows else list(outcome.affected.values())
 
 
 def _gap(name: str, error: UnreadableError) -> Gap:

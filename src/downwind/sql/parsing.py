@@ -1,6 +1,7 @@
-"""SQL text to syntax trees: once for each text, and within limits."""
+"""SQL text to syntax trees: within limits, and not again for a text seen lately."""
 
 from collections.abc import Iterable
+from functools import lru_cache, partial
 
 from sqlglot import exp
 from sqlglot.errors import ParseError
@@ -10,6 +11,8 @@ from downwind.sql.dialects import Language
 
 LONGEST = 2_000_000
 DEEPEST = 100
+# A tree takes hundreds of times the memory of its text.
+_TREES_KEPT = 256
 
 _OPENING = frozenset({TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE})
 _CLOSING = frozenset({TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END})
@@ -31,12 +34,10 @@ class Parser:
 
     def __init__(self, language: Language) -> None:
         self.language = language
-        self._trees: dict[str, exp.Expr | UnreadableError] = {}
+        self._attempt = lru_cache(_TREES_KEPT)(partial(_attempt, language=language))
 
     def parse(self, sql: str) -> exp.Expr:
-        if sql not in self._trees:
-            self._trees[sql] = _attempt(sql, self.language)
-        tree = self._trees[sql]
+        tree = self._attempt(sql)
         if isinstance(tree, UnreadableError):
             raise tree
         return tree

@@ -1,7 +1,8 @@
 """The two revisions side by side. The head is the base, except where a change has been found to reach."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from downwind.sql.dialects import language
 from downwind.sql.forms import Reading
@@ -11,11 +12,21 @@ from downwind.sql.results import Place
 from downwind.sql.revision import Column, Revision, Table
 from downwind.sql.tables import FURTHEST_KEY, Project, is_unique_on
 from downwind.sql.terms import ANY
+from downwind.sql.uniqueness import no_keys
 from downwind.sql.verdicts import Outcome
 
 
+class Learned(NamedTuple):
+    """What judging a table leaves behind for its readers, in a form that can pass between processes."""
+
+    tables: tuple[Table | None, Table | None]
+    is_source_of_one_side: bool
+    base_relation: Relation | None
+    more_keys: list[frozenset[str]]
+
+
 class Sides:
-    def __init__(self, base: Revision, head: Revision, edited: list[str]) -> None:
+    def __init__(self, base: Revision, head: Revision, edited: Collection[str]) -> None:
         self.parser = Parser(language(head.dialect))
         self.outcomes: dict[str, Outcome] = {}
         self._revisions = base, head
@@ -23,7 +34,9 @@ class Sides:
         self._sources_of_one_side: set[str] = set()
         self._unique_depth = 0
         self.base = Project(lambda name: self.tables(name)[0], self._resolve_in_base, self.parser)
-        self.head = Reading(self._resolve_in_head, self._head_relation, self._is_unique_in_head)
+        self.head = Reading(self._resolve_in_head, self._head_relation, no_keys)
+        self.head_with_keys = Reading(self._resolve_in_head, self._head_relation, self._is_unique_in_head)
+        self._head_definitions: dict[str, Relation] = {}
         self.edited = set(edited)
 
     def tables(self, name: str) -> tuple[Table | None, Table | None]:
@@ -45,15 +58,25 @@ class Sides:
             return before is not after
         return name in self.edited and (bool(after.problem) or _essence(before) != _essence(after))
 
+    def learned(self, name: str) -> Learned:
+        relation, keys = self.base.relations.get(name), self.base.more_keys.get(name, [])
+        return Learned(self.tables(name), name in self._sources_of_one_side, relation, keys)
+
+    def learn(self, name: str, learned: Learned) -> None:
+        self._tables[name] = learned.tables
+        self.base.more_keys[name] = learned.more_keys
+        if learned.is_source_of_one_side:
+            self._sources_of_one_side.add(name)
+        if learned.base_relation:
+            self.base.relations[name] = learned.base_relation
+
     def sources(self, reads: Iterable[Place], *, renames: bool = False) -> set[Place]:
         """The affected places behind what a term reads. A renamed column still holds the same values."""
         found: set[Place] = set()
         for table, key in reads:
             if outcome := self.outcomes.get(table):
-                if outcome.rows:
-                    found.add(Place(table, None))
-                elif key == ANY:
-                    found.update(outcome.affected.values())
+                if outcome.rows or key == ANY:
+                    found.update(outcome.harm(table))
                 elif key is not None and key in (outcome.affected if renames else outcome.changed):
                     found.add(outcome.affected[key])
         return found
@@ -95,11 +118,15 @@ class Sides:
             return True
         if not outcome.rows and self.tables(name)[0] and self.base.is_unique(name, keys - outcome.changed):
             return True
-        if outcome.definition is None or self._unique_depth >= FURTHEST_KEY:
+        after = self.tables(name)[1]
+        if after is None or outcome.head_keys is None or self._unique_depth >= FURTHEST_KEY:
             return False
+        if name not in self._head_definitions:
+            self._head_definitions[name] = self.base.form(after, set(), self.head).relation
+        in_head = [outcome.head_keys.get(key, key) for key in keys]
         self._unique_depth += 1
         try:
-            return is_unique_on(outcome.definition, keys, self._is_unique_in_head)
+            return is_unique_on(self._head_definitions[name], in_head, self._is_unique_in_head)
         finally:
             self._unique_depth -= 1
 

@@ -7,7 +7,7 @@ from downwind.sql.parsing import Parser, UnreadableError
 from downwind.sql.queries import Form
 from downwind.sql.relations import Relation
 from downwind.sql.revision import Table
-from downwind.sql.uniqueness import is_unique
+from downwind.sql.uniqueness import TableKeys, is_unique, no_keys
 
 # How many tables up a proof of uniqueness may go.
 FURTHEST_KEY = 16
@@ -19,7 +19,8 @@ class Project:
     ) -> None:
         self.table = table
         self.parser = parser
-        self.reading = Reading(resolve, self.relation, self.is_unique)
+        self.reading = Reading(resolve, self.relation, no_keys)
+        self.reading_with_keys = Reading(resolve, self.relation, self.is_unique)
         self.relations: dict[str, Relation] = {}
         self.more_keys: dict[str, list[frozenset[str]]] = {}
         self._definitions: dict[str, Relation | None] = {}
@@ -36,29 +37,28 @@ class Project:
         while pending:
             top = pending.pop()
             if top not in self.relations:
-                relation, unread = self._from_what_is_known(top)
-                if relation.stars and top not in waiting and unread - waiting:
+                relation, parents = self._columns(top, with_parents=top in waiting)
+                if relation.stars and top not in waiting and parents:
                     waiting.add(top)
-                    pending += [top, *sorted(unread - waiting)]
+                    pending += [top, *sorted(parents - waiting)]
                 else:
                     self.relations[top] = relation
         return self.relations[name]
 
-    def _from_what_is_known(self, name: str) -> tuple[Relation, set[str]]:
-        table, unread = self.table(name), set()
+    def _columns(self, name: str, *, with_parents: bool) -> tuple[Relation, set[str]]:
+        table, parents = self.table(name), set()
         if table is None:
             return unknown_table(name), set()
 
         def known(parent: str) -> Relation:
-            if parent not in self.relations:
-                unread.add(parent)
-            return self.relations.get(parent) or unknown_table(parent)
+            parents.add(parent)
+            return self.relations[parent] if with_parents and parent in self.relations else unknown_table(parent)
 
         try:
-            form = self.form(table, set(), Reading(self.reading.resolve, known, lambda table, keys: False))
+            form = self.form(table, set(), Reading(self.reading.resolve, known, no_keys))
         except UnreadableError:
             return scanned(name, declared(name, table.columns, False, self.parser.language)), set()
-        return scanned(name, form.relation.columns), unread
+        return scanned(name, form.relation.columns), parents
 
     def declared_keys(self, table: Table | None) -> list[frozenset[str]]:
         keys = table.unique_keys if table else ()
@@ -90,6 +90,6 @@ class Project:
         return definition is not None and is_unique_on(definition, keys, self.is_unique)
 
 
-def is_unique_on(relation: Relation, keys: Iterable[str], table_keys: Callable[[str, frozenset[str]], bool]) -> bool:
+def is_unique_on(relation: Relation, keys: Iterable[str], table_keys: TableKeys) -> bool:
     columns = [counterpart(key, relation) for key in keys]
     return is_unique(relation.rows, [column.term for column in columns if column], table_keys)

@@ -17,6 +17,7 @@ from downwind.sql.results import Output, Place, Trace
 from downwind.sql.revision import Column, Revision
 from downwind.sql.tables import Project
 from downwind.sql.terms import ANY, REST, Term, walk
+from downwind.sql.uniqueness import no_keys
 
 _HINT = "Check the SQL, and that the dialect is right."
 
@@ -33,7 +34,7 @@ def trace(sql: str, dialect: str, columns_of: Callable[[tuple[str, ...]], Sequen
             relations[name] = scanned(name, declared(name, columns, True, parser.language))
         return name
 
-    reading = Reading(resolve, relations.__getitem__, lambda table, keys: False)
+    reading = Reading(resolve, relations.__getitem__, no_keys)
     try:
         query, names = _query_in(parser.parse(sql))
         form = _settled(lambda evidence: canonical(query, parser.language, reading, evidence))
@@ -59,7 +60,7 @@ class Tracer:
         if table is None:
             raise InputError(f"The project has no table called {name}.", "Check the spelling.")
         try:
-            form = _settled(lambda evidence: project.form(table, evidence))
+            form = _settled(lambda evidence: project.form(table, evidence, project.reading_with_keys))
         except UnreadableError as error:
             raise InputError(f"The SQL of {name} {error.reason}." if error.rendered else error.reason, _HINT) from None
         return _traced(form, project.parser.language, project.relation)

@@ -4,13 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 
 from downwind.sql.algebra import is_row_number
 from downwind.sql.relations import Rows
-from downwind.sql.terms import ONE, Term, is_function_of
+from downwind.sql.terms import ONE, Term, by_digest, is_function_of
 
 # Whether a table has at most one row for any values, other than NULL, of these columns.
 TableKeys = Callable[[str, frozenset[str]], bool]
 
 
-def is_unique(rows: Rows, given: Iterable[Term] = (), table_keys: TableKeys = lambda table, keys: False) -> bool:
+def no_keys(table: str, keys: frozenset[str]) -> bool:
+    return False
+
+
+def is_unique(rows: Rows, given: Iterable[Term] = (), table_keys: TableKeys = no_keys) -> bool:
     """Follow equalities and keys from the given values until every member is down to one row, or nothing is new."""
     known = set(given)
     settled: set[Term] = set()
@@ -19,7 +23,9 @@ def is_unique(rows: Rows, given: Iterable[Term] = (), table_keys: TableKeys = la
     def is_fixed(term: Term) -> bool:
         return is_function_of(term, lambda part: part in known or _owner(part) in settled)
 
-    while not rows.members <= settled:
+    # The optional side of a join yields no facts, so it is only looked at once all else has held.
+    needed = {member for member in rows.members if _original(member).op != "optional"}
+    while not needed <= settled:
         progress = len(known), len(settled)
         for sides in equalities:
             if any(map(is_fixed, sides)):
@@ -27,12 +33,17 @@ def is_unique(rows: Rows, given: Iterable[Term] = (), table_keys: TableKeys = la
         for partition, members in _first_row_filters(equalities):
             if all(map(is_fixed, partition)):
                 settled.update(members)
-        for member in sorted(rows.members - settled, key=lambda member: member.digest):
+        for member in sorted(needed - settled, key=by_digest):
             if _is_settled(member, known, table_keys):
                 settled.add(member)
         if progress == (len(known), len(settled)):
             return False
-    return True
+    optional = sorted(map(_original, rows.members - settled), key=by_digest)
+    return all(is_unique(Rows.from_term(member.args[0]), (), table_keys) for member in optional)
+
+
+def _original(member: Term) -> Term:
+    return _original(member.args[0]) if member.op == "copy" else member
 
 
 def _first_row_filters(equalities: list[tuple[Term, ...]]) -> Iterator[tuple[tuple[Term, ...], frozenset[Term]]]:

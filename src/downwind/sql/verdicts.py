@@ -13,7 +13,8 @@ class Outcome:
 
     `affected` are the columns that are gone or differ. Of those, `changed` have other values or none, `widened`
     only a wider type, and the rest only another name. `added` has the edit that each new column goes back to.
-    `keys` and the head's `definition` serve proofs of uniqueness.
+    `is_reshaped` says that a reader's SQL may mean something else over it. For proofs of uniqueness, `keys` are the
+    declared ones that still hold, and `head_keys` gives each column's key in the head, if that can be read.
     """
 
     relation: Relation
@@ -25,7 +26,13 @@ class Outcome:
     failure: str | None = None
     is_deleted: bool = False
     keys: list[frozenset[str]] = field(default_factory=list)
-    definition: Relation | None = None
+    head_keys: dict[str, str] | None = None
+    is_reshaped: bool = True
+
+    def harm(self, name: str) -> list[Place]:
+        """The places that stand for all that is affected. A deleted table is the sum of its dropped columns."""
+        is_whole = self.rows and not (self.is_deleted and not self.relation.stars)
+        return [Place(name, None)] if is_whole else list(self.affected.values())
 
 
 @dataclass
