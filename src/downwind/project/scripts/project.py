@@ -130,10 +130,18 @@ class ScriptProject:
     @cached_property
     def _by_word(self) -> dict[str, set[str]]:
         index: dict[str, set[str]] = {}
-        for name in (*self.names(), *self._own.unreadable, *self._own.strange):
+        unread = (*self._own.unreadable, *self._own.strange)
+        for name in (*self.names(), *(path for path in unread if not self._is_gap_already(path))):
             for word in self._words(name):
                 index.setdefault(word, set()).add(name)
         return index
+
+    def _is_gap_already(self, path: str) -> bool:
+        """The part that cannot be read is itself a change."""
+        if path in self._own.unreadable:
+            return self._own.text(path) != self._other.text(path)
+        before = {statement.bare() for statements in self._other.strange.values() for statement in statements}
+        return any(statement.bare() not in before for statement in self._own.strange[path])
 
     def _defining(self, name: str) -> Statement:
         """Of the statements that write it, one that was edited, for that is where a finding should point."""
