@@ -31,7 +31,7 @@ downwind:opened:
     on_stop: downwind:closed
   before_script: []
   script:
-    - echo "Findings are resolved when this request is merged or closed."
+    - echo "downwind cleans up when this request is merged or closed."
 
 downwind:closed:
   extends: .downwind

@@ -13,6 +13,7 @@ from tests.support.http import Reply
 
 FOUND, CLEAN, CONFIG = reports.review_report(), reports.clean_report(), Config()
 INCOMPLETE = replace(CLEAN, gaps=(reports.GAP,), checked=())
+CLOSED = replace(CLEAN, closed="abandoned")
 
 
 def outside_code(markdown):
@@ -35,7 +36,7 @@ def test_one_comment_follows_the_request(forge):
 @pytest.mark.parametrize("report", [CLEAN, INCOMPLETE])
 def test_a_request_that_never_had_a_finding_gets_no_comment(forge, report):
     comment(report, CONFIG)
-    comment(CLEAN, CONFIG, closed=True)
+    comment(CLOSED, CONFIG)
     assert forge.writes == []
 
 
@@ -48,8 +49,8 @@ def test_a_gap_does_not_become_an_all_clear(forge):
 def test_closing_keeps_the_last_review_and_reopening_replaces_it(forge):
     comment(FOUND, CONFIG)
     [opened] = forge.bodies
-    comment(CLEAN, CONFIG, closed=True)
-    comment(CLEAN, CONFIG, closed=True)
+    comment(CLOSED, CONFIG)
+    comment(CLOSED, CONFIG)
     [closed] = forge.bodies
     assert closed.count("is closed") == 1
     assert closed.endswith(opened.partition("\n")[2])
@@ -60,7 +61,7 @@ def test_closing_keeps_the_last_review_and_reopening_replaces_it(forge):
 def test_two_thousand_assets_fit_one_comment_even_when_it_is_closed(github):
     report = reports.huge_report(2000, findings=40)
     comment(report, CONFIG)
-    assert "Marked" in comment(CLEAN, CONFIG, closed=True)[0]
+    assert "Marked" in comment(CLOSED, CONFIG)[0]
     [body] = github.bodies
     assert len(body.encode()) <= 65_536
     assert body.startswith("<!-- downwind")
@@ -176,3 +177,11 @@ def test_a_rate_limit_is_waited_out_a_few_times(github, waits, refusals, comment
     comment(reports.huge_report(130, findings=65), CONFIG)
     assert len(github.bodies) == comments
     assert waits == [2] * min(refusals, 2)
+
+
+def test_a_namesake_project_in_another_folder_leaves_the_comment_alone(forge):
+    comment(replace(FOUND, folder="ads/sql"), CONFIG)
+    comment(replace(CLEAN, folder="billing/sql"), CONFIG)
+    [body] = forge.bodies
+    assert "fare_model" in body
+    assert "`ads/sql`" in body

@@ -1,5 +1,7 @@
 """A real git repository goes through a pull request's life, by way of the command line."""
 
+import pytest
+
 from downwind.catalog import open_catalog
 from downwind.config import Config
 from tests.support import cli
@@ -9,14 +11,21 @@ from tests.support.repos import commit, git
 from tests.support.shop import incidents, trips
 
 
-def test_one_comment_and_one_incident_follow_a_request(forge, slack, repository, export, tmp_path):
-    def job(*options):
-        forge.head = git(repository, "rev-parse", "HEAD")
-        export(forge.environment(tmp_path) | {"CI_MERGE_REQUEST_DIFF_BASE_SHA": git(repository, "rev-parse", "main")})
+@pytest.fixture
+def job(forge, slack, repository, export, tmp_path):
+    """Runs CI on the commit that is checked out. Gives the exit code, the incidents and how often Slack was told."""
+
+    def run(*options):
+        forge.head, head, base = git(repository, "rev-parse", "feature", "HEAD", "main").split()
+        export(forge.environment(tmp_path, head=head) | {"CI_MERGE_REQUEST_DIFF_BASE_SHA": base})
         result = cli.run("review", "--comment", "--write", "--notify", *options)
         assert len(forge.comments) == 1, result.stderr
         return result.exit_code, incidents(repository / ".downwind" / "catalog.db"), len(slack.messages)
 
+    return run
+
+
+def test_one_comment_and_one_incident_follow_a_request(job, forge, repository):
     assert job() == (1, ["ACTIVE"], 1)
     assert "fare_model" in forge.bodies[0]
 
@@ -31,9 +40,28 @@ def test_one_comment_and_one_incident_follow_a_request(forge, slack, repository,
     commit(repository, trips("id, fare"))
     assert job() == (1, ["ACTIVE"], 3)
 
+    forge.state = "abandoned"
     assert job("--closed") == (0, ["RESOLVED"], 4)
     assert "is closed" in forge.bodies[0]
     assert forge.writes.count("POST") == 1
+    assert job() == (1, ["RESOLVED"], 4)
+
+
+@pytest.mark.parametrize(("severity", "state"), [("high", "ACTIVE"), ("medium", "RESOLVED")])
+def test_a_merge_leaves_a_serious_incident_open_and_is_no_good_news(job, forge, repository, severity, state):
+    commit(repository, {"downwind.toml": f'[severity]\ntrained_deployed_model = "{severity}"'})
+    job()
+    forge.state = "merged"
+    assert job("--closed") == (0, [state], 1)
+
+
+def test_the_rerun_of_an_earlier_push_resolves_nothing(job, forge, repository):
+    commit(repository, trips("id, miles, fare"))
+    commit(repository, trips("id, fare"))
+    job()
+    git(repository, "switch", "--quiet", "--detach", "HEAD~")
+    assert job() == (0, ["ACTIVE"], 1)
+    assert "fare_model" in forge.bodies[0]
 
 
 def test_a_fork_is_reviewed_against_the_local_catalog_and_keeps_its_verdict(github, repository, export, tmp_path):

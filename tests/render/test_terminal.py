@@ -98,6 +98,7 @@ def test_lines_fit_and_colour_changes_nothing_else(sample, width):
     [
         (reports.clean_report(), "CLEAN: no change to any model's columns or rows."),
         (replace(reports.clean_report(), gaps=(GAP,)), "INCOMPLETE: no finding so far; 1 thing could not be checked."),
+        (replace(reports.clean_report(), closed="merged"), "CLOSED: the request was merged, and nothing was reviewed."),
         (Report(check="impact"), "CLEAN: a change here reaches nothing."),
         (DriftReport(), "CLEAN: no definition changed meaning."),
         (

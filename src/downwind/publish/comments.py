@@ -1,6 +1,7 @@
 """One comment for each project on a pull request, edited in place as the request changes."""
 
 import hashlib
+import json
 import re
 from contextlib import closing, suppress
 
@@ -20,18 +21,18 @@ _REVIEWED_COMMIT = re.compile(r" at commit `([0-9a-f]+)`[^`]*\Z")
 _COMMIT_DIGITS = 12
 
 
-def comment(report: ReviewReport, config: Config, *, closed: bool = False) -> list[str]:
+def comment(report: ReviewReport, config: Config) -> list[str]:
     """Bring the request's comment up to date, and say what was done. No failure here changes the verdict."""
     request = current_request()
-    body = "" if closed else _body(report, config, request)
-    summarized = not closed and summarize(body)
+    body = "" if report.closed else _body(report, config, request)
+    summarized = not report.closed and summarize(body)
     annotate(report)
     instead = " The report is in the job summary." if summarized else ""
     if request is None:
         return [f"No comment was posted: this is not the CI job of a pull request or merge request.{instead}"]
     try:
         with closing(connect(request)) as forge:
-            done = _close(forge, _marker(report)) if closed else _update(forge, report, body, request.head)
+            done = _close(forge, _marker(report)) if report.closed else _update(forge, report, body, request.head)
     except ServiceError as error:
         return [f"Could not comment on {request.origin}: {error}{instead}"]
     return [f"{done} on {request.origin}."]
@@ -39,13 +40,15 @@ def comment(report: ReviewReport, config: Config, *, closed: bool = False) -> li
 
 def _marker(report: ReviewReport) -> str:
     # Hashed, so that no project's name can end the HTML comment.
-    return f"<!-- downwind review {hashlib.sha256(ascii(report.project).encode()).hexdigest()[:16]} -->"
+    project = hashlib.sha256(json.dumps([report.project, report.folder]).encode()).hexdigest()[:16]
+    return f"<!-- downwind review {project} -->"
 
 
 def _body(report: ReviewReport, config: Config, request: PullRequest | None) -> str:
     text = markdown(report, catalog_ui=config.catalog_ui, limit=_MAX_REPORT_BYTES, mentions=config.comment.mentions)
     commit = f" at commit {code(request.head[:_COMMIT_DIGITS])}" if request and request.head else ""
-    return f"{_marker(report)}\n{text.rstrip()}\n\n<sub>downwind reviewed {code(report.project)}{commit}.</sub>"
+    project = code(report.project) + (f" in {code(report.folder)}" if report.folder not in ("", report.project) else "")
+    return f"{_marker(report)}\n{text.rstrip()}\n\n<sub>downwind reviewed {project}{commit}.</sub>"
 
 
 def _update(forge: Forge, report: ReviewReport, body: str, head: str | None) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from downwind.report import Finding, Report, Severity, rank
+from downwind.report.review import ReviewReport
 
 
 class Told(Struct, frozen=True):
@@ -27,9 +28,11 @@ class News(NamedTuple):
 def news(report: Report, told: Mapping[str, Told]) -> News:
     """A finding is new until it is announced, and again if it gets worse than it has been. A waived one never is.
 
-    It is resolved when a report that checked its scope in full lacks it. Being unable to look resolves nothing.
+    It is resolved when a report that checked its scope in full lacks it. Being unable to look resolves nothing,
+    and nor does merging the change.
     """
-    found, checked = {finding.id: finding for finding in report.findings}, set(report.checked)
+    merged = isinstance(report, ReviewReport) and report.closed == "merged"
+    found, checked = {finding.id: finding for finding in report.findings}, set(() if merged else report.checked)
     over = {key: known for key, known in sorted(told.items()) if key not in found and known.scope in checked}
     new = [finding for finding in report.findings if not finding.waiver and _is_news(finding, told.get(finding.id))]
     kept = {key: known for key, known in told.items() if key not in over}

@@ -10,7 +10,7 @@ from downwind.report.freshness import FreshnessReport
 from downwind.report.review import ReviewReport
 from downwind.support.words import count
 
-Level = Severity | Literal["incomplete", "waived", "clean"]
+Level = Severity | Literal["incomplete", "waived", "clean", "closed"]
 
 _ICONS: dict[Level, str] = {
     "critical": "🔴",
@@ -20,6 +20,7 @@ _ICONS: dict[Level, str] = {
     "incomplete": "⚠️",
     "waived": "☑️",
     "clean": "✅",
+    "closed": "⚪",
 }
 
 
@@ -47,6 +48,8 @@ def open_impacts(report: Report) -> list[Impact]:
 
 
 def verdict(report: Report) -> Verdict:
+    if isinstance(report, ReviewReport) and report.closed:
+        return Verdict("closed", f"the request was {report.closed}, and nothing was reviewed.")
     findings = open_findings(report)
     waived = len(report.findings) - len(findings)
     level: Level

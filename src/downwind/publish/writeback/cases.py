@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from downwind.publish.writeback.ledger import Ending, Entry, Ledger
 from downwind.render.markdown import markdown
 from downwind.report import Finding, Hop, Report, worst
+from downwind.report.review import ReviewReport
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,22 @@ def endings_of(report: Report, origin: str, ledger: Ledger) -> dict[str, Ending]
     endings = {}
     for key, entry in ledger.open.items():
         if key not in found:
-            if entry.origin == origin and entry.scope in checked:
-                endings[key] = Ending(subject=entry.subject, stage="FIXED", message="downwind no longer finds this.")
+            if entry.origin == origin and entry.scope in checked and (ending := _ending(entry, report)):
+                endings[key] = ending
         elif waiver := found[key].waiver:
             message = f"Waived in {waiver.source}: {waiver.reason}"
             endings[key] = Ending(subject=entry.subject, stage="NO_ACTION_REQUIRED", message=message)
     return endings
+
+
+def _ending(entry: Entry, report: Report) -> Ending | None:
+    """A merge is when a change starts to do its harm, so it leaves a serious finding for a person to resolve."""
+    closed = report.closed if isinstance(report, ReviewReport) else None
+    if not closed:
+        return Ending(subject=entry.subject, stage="FIXED", message="downwind no longer finds this.")
+    if closed == "merged" and entry.severity in ("critical", "high"):
+        return None
+    return Ending(subject=entry.subject, stage="NO_ACTION_REQUIRED", message=f"The request was {closed}.")
 
 
 def _key(check: str, origin: str, finding: Finding) -> str:

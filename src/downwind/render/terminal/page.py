@@ -17,6 +17,7 @@ _STYLES = {
     "incomplete": "1;33",
     "waived": "1;36",
     "clean": "32",
+    "closed": "36",
     "removed": "31",
     "added": "32",
     "sql": "36",
