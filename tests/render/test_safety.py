@@ -1,10 +1,11 @@
 """Hostile names stay text in every format."""
 
 import json
+import re
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from downwind.errors import ConfigError
@@ -17,7 +18,7 @@ REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\u200e\u200f
 
 def assert_inert(text):
     assert not [c for c in text if c != "\n" and (unicodedata.category(c) in ("Cc", "Cs") or c in REORDERING)]
-    assert not [line for line in text.splitlines() if line.lstrip().startswith("::")]
+    assert not [line for line in text.splitlines() if re.match(r"\s*::\S", line)]
     assert "##[" not in text
     assert "##vso[" not in text
 
@@ -34,6 +35,7 @@ def test_wrapping_cannot_put_a_command_at_the_start_of_a_line(width):
 
 
 @given(st.text(alphabet=":#[ \n\r\tvso\x1b\x85\u2028\u202e\u00a0", max_size=12))
+@example(":::v")
 def test_printable_text_is_inert_and_stays_as_it_is(text):
     assert_inert(printable(text))
     assert printable(printable(text)) == printable(text)

@@ -9,7 +9,7 @@ _UNPRINTABLE = re.compile(
 )
 # GitHub obeys `::name::` at the start of a line, which wrapping could make of any word. A cast is left alone.
 _COLON_COMMAND = re.compile(
-    r"(?<!\S):(?=:\S)|:(?=:(?:error|warning|notice|debug|(?:end)?group|echo|[a-z]+-[a-z]+)(?:::| [a-z]+=))"
+    r"(?<!\S):+(?=:\S)|:(?=:(?:error|warning|notice|debug|(?:end)?group|echo|[a-z]+-[a-z]+)(?:::| [a-z]+=))"
 )
 # GitHub's older `##[name]`, Azure's `##vso[name]` and TeamCity's are obeyed anywhere in a line.
 _HASH_COMMAND = re.compile(r"#(?=#[a-z]*\[)", re.IGNORECASE)
@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def without_commands(text: str) -> str:
-    return _HASH_COMMAND.sub("# ", _COLON_COMMAND.sub(": ", text))
+    return _HASH_COMMAND.sub("# ", _COLON_COMMAND.sub(lambda colons: ": " * len(colons[0]), text))
 
 
 def one_line(text: str, limit: int = 2000) -> str:
