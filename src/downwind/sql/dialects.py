@@ -1,8 +1,8 @@
 """How dialects differ in what a name means."""
 
-from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from msgspec import Struct
 from sqlglot import Dialect, exp
 from sqlglot.dialects.dialect import NormalizationStrategy
 from sqlglot.errors import ErrorLevel, SqlglotError
@@ -18,8 +18,7 @@ _BUILT_IN_WORDS = """
 """
 
 
-@dataclass(frozen=True, eq=False)
-class Language:
+class Language(Struct, frozen=True, eq=False):
     name: str
     dialect: Dialect
     built_in_words: frozenset[str]

@@ -1,7 +1,8 @@
 """How two definitions of one table differ."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from downwind.report.review import ChangeKind
 from downwind.sql.forms import counterpart
@@ -17,8 +18,7 @@ class Pair(NamedTuple):
     kind: ChangeKind | None
 
 
-@dataclass
-class Difference:
+class Difference(Struct):
     """`hides_drops`: a star over unlisted columns is gone, so which of them went with it is not known."""
 
     rows: bool

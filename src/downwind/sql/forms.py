@@ -1,8 +1,9 @@
 """A table's definition in canonical form, whether that is one query, several or none."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
+from msgspec import Struct, field
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
@@ -18,8 +19,7 @@ from downwind.sql.uniqueness import TableKeys
 Evidence = set[tuple[str, str]]
 
 
-@dataclass
-class Reading:
+class Reading(Struct):
     """The other tables, as the queries of one table see them. `own` is how it sees itself."""
 
     resolve: Callable[[tuple[str, ...]], str | None]
@@ -82,7 +82,7 @@ def _declared_type(text: str | None, language: Language) -> str | None:
 def form_of(table: Table, parser: Parser, reading: Reading, evidence: Evidence) -> Form:
     if table.problem:
         raise UnreadableError(table.problem, rendered=False)
-    reading = replace(reading, own={table.name: unknown_table(table.name)}, scanned=set())
+    reading = altered(reading, own={table.name: unknown_table(table.name)}, scanned=set())
     variants: dict[str, Form] = {}
     if all(query.variant for query in table.queries):
         columns = declared(table.name, table.columns, table.complete, parser.language)
@@ -99,7 +99,7 @@ def form_of(table: Table, parser: Parser, reading: Reading, evidence: Evidence) 
         # Read by a hook, a macro that runs a query, or code that is not SQL.
         needs = Term("needs", (unordered(map(anything_in, unseen)),))
         rows = Rows(form.relation.rows.members, form.relation.rows.predicates | {needs})
-        return replace(form, relation=replace(form.relation, rows=rows))
+        return altered(form, relation=replace(form.relation, rows=rows))
     return form
 
 
@@ -108,7 +108,7 @@ def _query_form(query: Query, parser: Parser, reading: Reading, evidence: Eviden
         tree = parser.parse(query.sql)
     except UnreadableError as error:
         raise UnreadableError(error.reason, _in_file(error.line, query)) from None
-    return replace(canonical(tree, parser.language, reading, evidence), queries=((tree, query),))
+    return altered(canonical(tree, parser.language, reading, evidence), queries=((tree, query),))
 
 
 def _as_declared(form: Form, table: Table, language: Language) -> Form:
@@ -120,7 +120,7 @@ def _as_declared(form: Form, table: Table, language: Language) -> Form:
             filled = altered(filled, term=apply("cast", (filled.term,), each.term.label))
         columns[(filled or each).key] = filled or each
     undeclared = [each for each in form.relation.columns if each.key not in columns and not each.is_star]
-    return replace(form, relation=form.relation.with_columns([*columns.values(), *undeclared]))
+    return altered(form, relation=form.relation.with_columns([*columns.values(), *undeclared]))
 
 
 def _combined(variants: dict[str, Form]) -> Form:

@@ -1,7 +1,5 @@
 """Proofs across tables, for logic that has moved between a table and its parents."""
 
-from dataclasses import replace
-
 from msgspec.structs import replace as altered
 
 from downwind.sql.differences import Difference, compare
@@ -78,7 +76,7 @@ def _inlining(names: set[str], side: int, outside: Reading, sides: Sides, eviden
                 done[name] = Relation(inner.rows, tuple(altered(each, note=None) for each in inner.columns))
         return done[name]
 
-    reading = replace(outside, relation=relation)
+    reading = altered(outside, relation=relation)
     return reading
 
 
@@ -92,4 +90,4 @@ def _narrowed(plain: Difference, inlined: Difference) -> Difference:
         key: pair._replace(kind=None if inlined.pairs[key].kind is None else pair.kind or inlined.pairs[key].kind)
         for key, pair in plain.pairs.items()
     }
-    return replace(plain, rows=inlined.rows, pairs=pairs)
+    return altered(plain, rows=inlined.rows, pairs=pairs)

@@ -112,7 +112,7 @@ def _symmetric(left: Relation, right: Relation, join: exp.Expr, context: Context
         for side in (left, right)
     )
     columns = _merged(left, right, shared, "FULL", context)
-    return Relation(Rows.of(member), columns, (*left.notes, *right.notes)).noted(replace(note, term=member))
+    return Relation(Rows.of(member), columns, (*left.notes, *right.notes)).noted(altered(note, term=member))
 
 
 def _condition(left: Relation, right: Relation, join: exp.Expr, context: Context) -> tuple[Term, Note, list[str]]:

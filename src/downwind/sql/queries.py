@@ -2,8 +2,9 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from msgspec import Struct
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
@@ -23,8 +24,7 @@ from downwind.sql.structs import row_of
 from downwind.sql.terms import NULL, Term, field, sequence, string, unordered, walk
 
 
-@dataclass(frozen=True, slots=True)
-class Form:
+class Form(Struct, frozen=True):
     """A query in canonical form. `mentioned` are all the columns that it names, even to no effect."""
 
     relation: Relation

@@ -11,15 +11,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import msgspec
+from msgspec import Struct
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.terms import REST, Term, pick, unordered
 
 
-@dataclass(eq=False, slots=True)
-class Note:
+class Note(Struct, eq=False):
     """The piece of SQL that a term came from, and the pieces that it builds on. Only explanations use it."""
 
     node: exp.Expr | str
@@ -27,7 +26,7 @@ class Note:
     uses: Sequence[Note] = ()
 
 
-class Attribute(msgspec.Struct, frozen=True):
+class Attribute(Struct, frozen=True):
     """A column of a relation. `key` is its name as the dialect compares names.
 
     With the key REST it stands for the unlisted columns of `origin`, none of which is called as in `without`.
@@ -94,6 +93,10 @@ class Relation:
     @cached_property
     def stars(self) -> list[Attribute]:
         return [column for column in self.columns if column.is_star]
+
+    @cached_property
+    def qualifiers(self) -> set[tuple[str, ...]]:
+        return {column.table for column in self.columns}
 
     @cached_property
     def _by_folded_key(self) -> dict[str, list[Attribute]]:

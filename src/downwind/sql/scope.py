@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from msgspec import Struct
+from msgspec import field as fresh
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
@@ -33,8 +35,7 @@ class Fault(NamedTuple):
     key: str = ""
 
 
-@dataclass
-class Binding:
+class Binding(Struct):
     """What is gathered while one query is turned into a relation.
 
     `evidence` holds the unlisted columns that tables turn out to have, since the query names them. With more of
@@ -46,9 +47,9 @@ class Binding:
     query: Callable[[exp.Expr, Context], Relation]
     evidence: set[tuple[str, str]]
     guessed: bool = False
-    faults: list[Fault] = field(default_factory=list)
-    mentioned: list[Term] = field(default_factory=list)
-    volatile_calls: Counter[str] = field(default_factory=Counter)
+    faults: list[Fault] = fresh(default_factory=list)
+    mentioned: list[Term] = fresh(default_factory=list)
+    volatile_calls: Counter[str] = fresh(default_factory=Counter)
 
 
 class Cte(NamedTuple):
@@ -108,10 +109,10 @@ class Scope:
         return note
 
     def columns_of(self, table: tuple[str, ...]) -> list[Attribute]:
-        return [column for column in self.relation.columns if _is_called(column, table)]
+        return [column for column in self.relation.columns if _is_name_of(table, column.table)]
 
     def has_table(self, table: tuple[str, ...]) -> bool:
-        if any(_is_called(column, table) for column in self.relation.columns):
+        if any(_is_name_of(table, qualifier) for qualifier in self.relation.qualifiers):
             return True
         return self.context.outer is not None and self.context.outer.has_table(table)
 
@@ -165,13 +166,13 @@ class Scope:
         return altered(found, term=from_outside(found.term))
 
 
-def _is_called(column: Attribute, table: tuple[str, ...]) -> bool:
-    shared = min(len(table), len(column.table))
-    return shared > 0 and column.table[-shared:] == table[-shared:] and (len(table) == shared or shared > 1)
+def _is_name_of(table: tuple[str, ...], qualifier: tuple[str, ...]) -> bool:
+    shared = min(len(table), len(qualifier))
+    return shared > 0 and qualifier[-shared:] == table[-shared:] and (len(table) == shared or shared > 1)
 
 
 def _is_visible(column: Attribute, table: tuple[str, ...]) -> bool:
-    return _is_called(column, table) if table else not column.qualified_only
+    return _is_name_of(table, column.table) if table else not column.qualified_only
 
 
 def _one_of(candidates: Sequence[Attribute]) -> Attribute:

@@ -1,14 +1,13 @@
 """What is found about one table."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from downwind.report import Gap
 from downwind.sql.relations import Relation
 from downwind.sql.results import Edit, Effect, Place
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     """What became of a table, as far as its readers care. Columns go by their keys in the base.
 
     `affected` are the columns that are gone or differ. Of those, `changed` have other values or none, `widened`
@@ -35,8 +34,7 @@ class Outcome:
         return [Place(name, None)] if is_whole else list(self.affected.values())
 
 
-@dataclass
-class Verdict:
+class Verdict(Struct):
     """With no outcome, the change stops here."""
 
     outcome: Outcome | None = None
