@@ -284,3 +284,12 @@ def test_a_cause_that_the_catalog_lacks_is_recorded_on_the_first_table_that_it_h
     scene.write(replace(found, datasets=(), impacts=(replace(found.impacts[0], paths=(path,)),)))
     assert [urn for urn in scene.incident(found)["entities"] if type_of(urn) == "dataset"] == [scene.table]
     assert [link["asset"] for link in scene.document(found)["relatedAssets"]] == stops[1:]
+
+
+@pytest.mark.parametrize(("check", "state"), [("review", "ACTIVE"), ("drift", "RESOLVED")])
+def test_other_sql_reopens_what_a_person_resolved_and_a_reworded_definition_does_not(scene, check, state):
+    found = replace(scene.finding("churn"), before="one", after="two")
+    scene.write(found, check=check)
+    scene.resolve_by_hand(found, check)
+    scene.write(replace(found, after="three"), check=check)
+    assert scene.state(found, check) == state

@@ -89,8 +89,9 @@ def _key(check: str, origin: str, finding: Finding) -> str:
 def _entry(check: str, origin: str, finding: Finding, known: Entry | None) -> Entry:
     models = {impact.urn for impact in finding.impacts if impact.type == "mlModel"}.union(known.models if known else ())
     severity = worst([finding.severity, known.severity]) if known else finding.severity
-    # Not the wording, which a narrator varies, nor the times of a stall, which move with every run.
-    edit = None if check == "freshness" else (finding.before, finding.after)
+    # Not the wording, which a narrator varies, nor the times of a stall, which move with every run. Nor the text of a
+    # definition, which a corrected typo changes: an edit that moves its meaning again is another finding.
+    edit = (finding.before, finding.after) if check == "review" else None
     return Entry(
         finding=finding.id,
         origin=origin,
