@@ -219,3 +219,21 @@ def test_several_processes_give_the_answer_of_one(monkeypatch):
     assert review(STAGED | models("sum(fee)"), changes) == alone
     assert {"b2.s", "b3.s"} <= affected(alone)
     assert "b2.id" not in affected(alone)
+
+
+def test_a_list_of_columns_that_may_be_stale_proves_none_missing():
+    tables = {"a": source("a", "x, y", may_have_more=True), "stg": "select * from a", "m": "select x, y from stg"}
+
+    reads_more = review(tables, {"m": "select x, y, z from stg", "new": "select z from a"})
+    assert (reads_more.broken, reads_more.affected_columns) == ({}, ())
+    assert set(review(tables, {"stg": "select * exclude (y) from a"}).broken) == {"m"}
+    assert set(review(tables | {"stg": "select x, y from a"}, {"m": "select z from stg"}).broken) == {"m"}
+
+
+def test_a_column_may_now_come_from_an_opaque_macro():
+    tables = SOURCES | {"a": "select id, fee as n from orders", "b": "select a.n, id from a"}
+
+    analysis = review(tables, {"a": "select id, macro_columns__pivot(fee) from orders"})
+
+    assert [(edit.place.column, edit.kind) for edit in analysis.edits] == [("n", "redefined")]
+    assert (affected(analysis), analysis.broken) == ({"a.n", "b.n"}, {})

@@ -64,10 +64,7 @@ def _successor(old: Attribute, before: Relation, after: Relation) -> Attribute |
         return alike[0]
     # Had the star held a column of this name, the base would have had two.
     was_beside_star = any(old.key not in star.without for star in before.stars)
-    new = counterpart(old.key, after)
-    if new and not was_beside_star and (new.term == old.term or old.term.op != "column" or before.stars):
-        return new
-    return None
+    return None if was_beside_star else counterpart(old.key, after)
 
 
 def _unlisted_predecessor(new: Attribute, before: Relation, after: Relation) -> Attribute | None:

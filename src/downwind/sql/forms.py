@@ -46,12 +46,14 @@ def scanned(name: str, columns: Iterable[Attribute]) -> Relation:
     listed = {each.key: each for each in reversed(list(columns))}
     stars = [each for each in columns if each.is_star]
     hidden = frozenset.intersection(*(star.without for star in stars)).union(listed) - {REST} if stars else frozenset()
-    attributes = [
-        Attribute(REST, REST, column(source, REST), origin=name, without=hidden)
-        if key == REST
-        else Attribute(key, listed[key].name, column(source, key, listed[key].term.type), loose=listed[key].loose)
-        for key in dict.fromkeys(each.key for each in columns)
-    ]
+
+    def as_read(each: Attribute) -> Attribute:
+        if each.is_star:
+            return Attribute(REST, REST, column(source, REST), origin=name, without=hidden)
+        term = column(source, each.key, each.term.type)
+        return Attribute(each.key, each.name, term, loose=each.loose, provisional=each.provisional)
+
+    attributes = [as_read(listed[key]) for key in dict.fromkeys(each.key for each in columns)]
     return Relation(Rows.of(source), tuple(attributes))
 
 
@@ -86,6 +88,7 @@ def form_of(table: Table, parser: Parser, reading: Reading, evidence: Evidence) 
     variants: dict[str, Form] = {}
     if all(query.variant for query in table.queries):
         columns = declared(table.name, table.columns, table.complete, parser.language)
+        columns = [altered(each, provisional=table.may_have_more) for each in columns]
         if table.columns or not table.queries:
             variants[""] = Form(Relation(Rows.of(Term("declared")), tuple(columns)))
     for query in sorted(table.queries, key=lambda query: query.variant):

@@ -133,7 +133,7 @@ def _condition(left: Relation, right: Relation, join: exp.Expr, context: Context
 def _shared_column(key: str, scope: Scope) -> Attribute:
     found = replace(scope, context=scope.context._replace(outer=None)).find(key)
     if found is None:
-        scope.fault(f"there is no column `{key}` to join on", key)
+        scope.lacks(f"there is no column `{key}` to join on", key)
     return found or Attribute(key, key, scope.unresolved(key))
 
 

@@ -1,5 +1,7 @@
 """What a change does to one table, given what it did to the table's parents."""
 
+from sqlglot import exp
+
 from downwind.report import Gap
 from downwind.sql.attribution import Attribution
 from downwind.sql.differences import Difference, compare
@@ -93,8 +95,8 @@ class _Judge:
         form = self.sides.base.form(after, set(), self.sides.head)
         listed = [each for each in form.relation.columns if not each.is_star]
         self.result.edits = edits_of(self.name, Difference(False, added=listed), form, form, self.language)
-        if form.faults:
-            self._fail(form.faults[0].reason, [])
+        if faults := [fault for fault in form.faults if fault.is_certain]:
+            self._fail(faults[0].reason, [])
             return
         self.result.outcome = Outcome(
             scanned(self.name, form.relation.columns),
@@ -116,12 +118,11 @@ class _Judge:
             old, new, alone = self._forms(before, after, evidence, with_keys=True)
         difference = compare(old.relation, new.relation)
         difference.rows |= _has_other_records(before, after)
-        runs_alone = set(alone.faults) <= set(old.faults)
+        runs_alone = not _new_faults(old, alone)
         own = compare(old.relation, alone.relation) if runs_alone and alone is not new else difference
-        # What seems wrong in the base as well is our own misreading, or no news.
-        if faults := [fault for fault in new.faults if fault not in old.faults]:
+        if faults := _new_faults(old, new):
             self.result.edits = edits_of(self.name, own, old, alone if runs_alone else new, self.language)
-            self._fail(faults[0].reason, [] if faults[0] in alone.faults else self._causes_of(faults[0]))
+            self._fail(faults[0].reason, [] if faults[0] in _new_faults(old, alone) else self._causes_of(faults[0]))
             return
         shown = new.relation
         if self.is_edited and difference.is_redefinition:
@@ -147,6 +148,17 @@ class _Judge:
             moved += [(key, place) for key, place in parent.affected.items() if not parent.relation.named(key)]
         named = [place for key, place in moved if key.lower() == fault.key.lower()]
         return named or [place for _, place in moved]
+
+
+def _new_faults(old: Form, new: Form) -> list[Fault]:
+    """What seems wrong in the base as well is our own misreading, or no news.
+
+    A column that a stale list lacks is only known to be missing if the base could read it.
+    """
+    known = {fault.reason for fault in old.faults}
+    faults = [fault for fault in new.faults if fault.reason not in known]
+    names = {each.name.lower() for tree, _ in old.queries for each in tree.find_all(exp.Identifier)} if faults else ()
+    return [fault for fault in faults if fault.is_certain or fault.key.lower() in names]
 
 
 def _optional_sides(form: Form) -> set[Term]:

@@ -129,7 +129,7 @@ def _substituted(columns: list[Attribute], name: exp.Expr, new: Attribute | None
     scope.context.binding.mentioned.extend(column.term for column in matches)
     is_optional = any(comment.strip() == IF_PRESENT for part in name.walk() for comment in part.comments or ())
     if not old and not is_optional and not any(column.is_star and key not in column.without for column in columns):
-        scope.fault(f"there is no column `{name.name}` to leave out of `*`", key)
+        scope.lacks(f"there is no column `{name.name}` to leave out of `*`", key)
     kept = [new if id(column) in old else column for column in columns] + ([] if old else [new])
     return [altered(each, without=each.without | {key}) if each.is_star else each for each in kept if each]
 

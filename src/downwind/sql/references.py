@@ -56,7 +56,7 @@ def bind_column(node: exp.Column, scope: Scope) -> Term:
     key = parts[-1]
     if scope.in_macro or _is_built_in(key, node, scope):
         return Term("word", label=".".join(parts))
-    scope.fault(f"there is no column `{'.'.join(part.name for part in node.parts)}`", key)
+    scope.lacks(f"there is no column `{'.'.join(part.name for part in node.parts)}`", key)
     return scope.unresolved(key)
 
 

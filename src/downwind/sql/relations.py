@@ -31,6 +31,7 @@ class Attribute(Struct, frozen=True):
 
     With the key REST it stands for the unlisted columns of `origin`, none of which is called as in `without`.
     `loose` says that the name was declared outside SQL, where its letter case means little.
+    `provisional` says that it came through stars from a list of columns that may be out of date.
     `table` is the name that qualifies it in a FROM clause; a `qualified_only` one was merged by USING.
     """
 
@@ -41,6 +42,7 @@ class Attribute(Struct, frozen=True):
     table: tuple[str, ...] = ()
     qualified_only: bool = False
     loose: bool = False
+    provisional: bool = False
     origin: str = ""
     without: frozenset[str] = frozenset()
 

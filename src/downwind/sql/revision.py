@@ -44,6 +44,7 @@ class Table:
     `settings` holds whatever decides the rows besides the SQL, such as a `unique_key` or a digest of Python
     code, and for a source, its `relation`.
     `problem` says why there is no SQL where there should be. `missing` are references to nothing.
+    `may_have_more` says that complete `columns` may be out of date: they expand a `*`, but prove no column missing.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Table:
     settings: Mapping[str, str] = field(default_factory=dict)
     problem: str | None = None
     missing: frozenset[str] = frozenset()
+    may_have_more: bool = False
 
 
 class Revision(Protocol):

@@ -33,6 +33,7 @@ class Fault(NamedTuple):
 
     reason: str
     key: str = ""
+    is_certain: bool = True
 
 
 class Binding(Struct):
@@ -101,6 +102,11 @@ class Scope:
 
     def fault(self, reason: str, key: str = "") -> None:
         self.context.binding.faults.append(Fault(reason, key))
+
+    def lacks(self, reason: str, key: str) -> None:
+        """A column is not there, as far as is known."""
+        is_certain = not any(column.provisional for column in self.relation.columns)
+        self.context.binding.faults.append(Fault(reason, key, is_certain))
 
     def note(self, node: exp.Expr | str, term: Term) -> Note:
         """Account for the columns read since the last note."""

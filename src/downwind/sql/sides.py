@@ -153,7 +153,9 @@ def _reconciled(before: Table, after: Table) -> tuple[Table, Table]:
     else:
         known = tuple({column.name.lower(): column for column in (*before.columns, *after.columns)}.values())
     complete = before.complete or after.complete
-    return replace(before, columns=known, complete=complete), replace(after, columns=known, complete=complete)
+    more = before.may_have_more or after.may_have_more
+    before, after = (replace(each, columns=known, complete=complete, may_have_more=more) for each in (before, after))
+    return before, after
 
 
 def _undeclared(table: Table) -> Table:
