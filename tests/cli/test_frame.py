@@ -70,6 +70,11 @@ def test_output_goes_to_a_file_alone(question):
     assert [path.name for path in Path("new").iterdir()] == ["report.json"]
 
 
+def test_output_never_replaces_a_catalog(question):
+    before = Path("catalog.db").read_bytes()
+    assert (run(*question, "--output", "catalog.db").exit_code, Path("catalog.db").read_bytes()) == (2, before)
+
+
 @pytest.mark.parametrize("verbose", [[], ["--verbose"]])
 def test_a_fault_of_our_own_is_no_verdict_and_shows_no_secret(question, monkeypatch, verbose):
     def fail(*_, **__):

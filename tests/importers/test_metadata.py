@@ -93,6 +93,7 @@ BAD_FILES = {
     "line 2: not valid JSON": '[\n{"entityUrn" "no colon here, and much more after it"}]',
     "more after the end": "[] []",
     "line 1: this is not a metadata record": '{"nodes": {}}',
+    "load a manifest with --dbt": '{"metadata": {"dbt_schema_version": "v12"}}',
     "'orders' is not a URN": json.dumps([LIVE | {"entityUrn": "orders"}]),
     "changeType must be": json.dumps([LIVE | {"changeType": "MERGE"}]),
     "aspect.value of status is not valid JSON": json.dumps([LIVE | {"aspect": {"value": "{"}}]),

@@ -31,6 +31,7 @@ def test_columns_are_followed_and_others_left_alone(built):
     assert {name: i.columns for name, i in impacts.items()} == {"mid": ("x",), "uses_x": ("z",)}
     assert [spelled(path) for path in impacts["uses_x"].paths] == ["raw.a mid.x uses_x.z"]
     assert impacts["uses_x"].certain
+    assert reached(built, field_urn(raw, "a")) == impacts
 
 
 def test_without_column_lineage_the_link_is_by_table_and_says_may(built):

@@ -13,6 +13,7 @@ from downwind.lineage import Asset, Graph, Node
 from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.names import ambiguous
 from downwind.report import Impact, Report
+from downwind.support.urns import field_of
 from downwind.support.words import did_you_mean, listing
 
 
@@ -23,6 +24,8 @@ def impact(
 
     `table` is a URN of any type, a dotted name, or the tail of one such as `raw.customers`.
     """
+    if not column and (field := field_of(table)):
+        table, column = field
     settings = load_config(config)
     with open_catalog(catalog, settings) as opened:
         graph = Graph(opened, settings)

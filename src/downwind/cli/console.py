@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from downwind.errors import InputError
@@ -67,8 +68,19 @@ def _lookalike(error: UnicodeError) -> tuple[str, int]:
     return "".join(_LOOKALIKES.get(c, "?") for c in error.object[error.start : error.end]), error.end
 
 
+def _is_database(path: Path) -> bool:
+    """A slip of the hand must not put a report in the place of a catalog or a warehouse."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(15) == b"SQLite format 3"
+    return False
+
+
 def _write_file(parts: Iterable[str], output: Path) -> None:
     """Through a file beside it, so that a failure leaves what was there. A device or pipe is written directly."""
+    if _is_database(output):
+        raise InputError(f"{output} is a database, and was left untouched.", "Give --output another path.")
     replaceable = not output.is_symlink() and (output.is_file() or not output.exists())
     partial = output.with_name(f".{output.name}.{os.getpid()}") if replaceable else output
     try:

@@ -306,3 +306,21 @@ def test_a_change_with_no_name_is_reported_and_not_written(built):
     nameless, named = run(*command), run(*command, "--origin", "change 12")
     assert (nameless.exit_code, named.exit_code, nameless.stdout) == (2, 0, named.stdout)
     assert ("--origin" in nameless.stderr, "Written to" in named.stderr) == (True, True)
+
+
+@pytest.mark.parametrize("schema", ["analytics", "dbt_ci"])
+def test_a_dbt_node_with_no_sibling_does_not_hide_its_table(built, schema):
+    for name in ("stg_pay", "mart"):
+        built.table(f"warehouse.{schema}.{name}", platform="dbt", dbt_unique_id=f"model.shop.{name}")
+    assert hits(review(SCALED, built=built))["fraud"] == "critical"
+    assert review(edited(STAGING, ", note", ""), built=built).status == "clean"
+
+
+def test_a_change_that_comes_back_through_a_source_is_a_gap_until_the_catalog_can_follow_it(built):
+    files = FILES | {"models/after.sql": "select id from {{ source('raw', 'scored') }}"}
+    files["models/sources.yml"] = FILES["models/sources.yml"].replace("payments}", "payments}, {name: scored}")
+    scored = built.table("warehouse.raw.scored", parents=[built.mart], platform="duckdb")
+    assert [gap.subject for gap in review(SCALED, files, built).gaps] == ["raw.scored"]
+    built.table("warehouse.analytics.after", parents=[scored], platform="duckdb")
+    report = review(SCALED, files, built)
+    assert (report.gaps, hits(report)["after"]) == ((), "low")

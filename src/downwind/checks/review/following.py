@@ -81,6 +81,7 @@ class _Follower:
             followed.gaps += gaps
             if impacts:
                 followed.findings.append(self._finding(cause, impacts, scope))
+        followed.gaps += self._steps.reentries(self._revisions.head)
         followed.notes += self._graph.notes
         return followed
 

@@ -1,10 +1,12 @@
 """The steps of a review's walk: the project's own SQL inside it, and the catalog beyond."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from downwind.checks.review.tables import Tables
 from downwind.lineage import Asset, Graph, Node, Step
 from downwind.lineage.steps import Stepper
+from downwind.project.nodes import Project
+from downwind.report import Gap
 from downwind.sql.results import Effect, Place
 
 
@@ -18,14 +20,14 @@ class ReviewSteps:
         graph: Graph,
     ) -> None:
         """`places` are all that the analysis accounts for: where edits are, and where their effects lead."""
-        self._tables = tables
+        self._tables, self._graph = tables, graph
         self._inside: dict[Node, list[Step]] = {self.node(place): [] for place in places}
         for effect in effects:
             self._inside[self.node(effect.source)].append(Step(self.node(effect.target), effect.by, effect.expression))
         self._exposures = {node.asset: exposures.get(node.asset, []) for node in self._inside}
         self._catalog = Stepper(graph)
         # One batch now, or each level of the project would be a round of requests.
-        self._outside = self._catalog(list(self._inside))
+        self._outside = self._catalog([each for node in self._inside for each in self._spellings(node)])
 
     def node(self, place: Place) -> Node:
         asset = self._tables[place.table]
@@ -39,9 +41,33 @@ class ReviewSteps:
         self._outside |= self._catalog([node for node in nodes if node not in self._outside])
         return {node: self._leaving(node) if node in self._inside else self._outside[node] for node in nodes}
 
+    def reentries(self, head: Project) -> Iterator[Gap]:
+        """For each source that a walk came back to, where the catalog does not know the project's readers of it."""
+        for asset in {node.asset for node in self._outside if node not in self._inside}:
+            sources = [node.name for node in self._tables.nodes_of(asset) if asset.type == "dataset"]
+            links = self._graph.downstream([asset])[asset]
+            if not any(self._tables.nodes_of(link.downstream) for link in links):
+                for name in (name for name in sources if _is_read_source(name, head)):
+                    reason = "The change comes back into the project through this source, and was not followed further."
+                    yield Gap(name, reason, "Load the project's lineage with `downwind catalog load --dbt`.")
+
+    def _spellings(self, node: Node) -> list[Node]:
+        tables = self._tables.unpaired(node.asset)
+        return [node, *(Node(table, node.column and table.column(node.column)) for table in tables)]
+
     def _leaving(self, node: Node) -> list[Step]:
-        beyond = [step for step in self._outside[node] if not self._is_inside(step.target.asset, node.asset)]
+        beyond = [
+            step
+            for each in self._spellings(node)
+            for step in self._outside[each]
+            if not self._is_inside(step.target.asset, each.asset)
+        ]
         return [*beyond, *(Step(Node(exposure), "table") for exposure in self._exposures[node.asset])]
 
     def _is_inside(self, reader: Asset, table: Asset) -> bool:
         return reader.type == "dataset" and (reader in self._exposures or self._tables.is_built_here(reader, table))
+
+
+def _is_read_source(name: str, project: Project) -> bool:
+    node = project.node(name)
+    return node is not None and node.kind == "source" and bool(project.readers(name))

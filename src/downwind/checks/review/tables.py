@@ -21,6 +21,7 @@ class Tables:
         nodes = [node for name in sorted(names) if (node := revisions.base.node(name) or revisions.head.node(name))]
         # A table that the pull request adds has no readers yet, whatever has its name in the catalog.
         existing = [node for node in nodes if revisions.base.node(node.name)]
+        self._unpaired: dict[Asset, list[Asset]] = {}
         self._candidates = self._look_up(existing) if graph.assets.catalog else {}
         self._assets = {node.name: self._matched(node.name) or self._stand_in(node) for node in nodes}
         self._assets |= {name: self._outside(name) for name in names if name not in self._assets}
@@ -31,14 +32,26 @@ class Tables:
     def in_catalog(self, names: Collection[str]) -> list[str]:
         return [asset.urn for name in names if (asset := self._matched(name))]
 
+    def unpaired(self, asset: Asset) -> list[Asset]:
+        """The warehouse table of a dbt node, where the catalog has both and has not made them siblings."""
+        return self._unpaired.get(asset, [])
+
     def is_built_here(self, asset: Asset, beside: Asset) -> bool:
         """Whether the project defines this reader of its table `beside`, and so knows best what the reader uses."""
+        return any(
+            node.kind != "source" and asset in (own := self._assets.get(node.name, asset), *self.unpaired(own))
+            for node in self.nodes_of(asset)
+            # A replica on another platform has the same name.
+            if _UNIQUE_ID in asset.custom_properties or asset.platform == beside.platform
+        )
+
+    def nodes_of(self, asset: Asset) -> list[Node]:
+        """The project's tables that a catalog's table can be."""
         if unique_id := asset.custom_properties.get(_UNIQUE_ID):
-            node = self._base.node("_".join(unique_id.split(".")[2:]))
-            nodes = [node] if node and node.unique_id == unique_id else []
-        else:  # a replica on another platform has the same name
-            nodes = list(self._nodes_named_as(asset)) if asset.platform == beside.platform else []
-        return any(node.kind != "source" and self._assets.get(node.name, asset) is asset for node in nodes)
+            kind, _, *name = f"{unique_id}.".split(".")
+            node = self._base.node(("." if kind == "source" else "_").join(name[:-1]))
+            return [node] if node and node.unique_id == unique_id else []
+        return list(self._nodes_named_as(asset))
 
     def gaps(self, affected: Collection[str]) -> Iterator[Gap]:
         """For each affected table whose readers outside the project cannot be found."""
@@ -63,13 +76,19 @@ class Tables:
     def _look_up(self, nodes: list[Node]) -> dict[str, list[Asset]]:
         by_id = self._by_unique_id([node.unique_id for node in nodes if node.unique_id])
         found = {node.name: by_id.get(node.unique_id, []) for node in nodes}
-        written = {node.name: ".".join(node.relation.certain_parts) for node in nodes if len(found[node.name]) != 1}
+        unsettled = [node for node in nodes if len(found[node.name]) != 1 or found[node.name][0].platform == "dbt"]
+        written = {node.name: ".".join(node.relation.certain_parts) for node in unsettled}
         by_name = self._graph.names.tables(set(written.values()))
-        for node in (node for node in nodes if node.name in written):
+        for node in unsettled:
             named = [asset for asset in by_name[written[node.name]] if self._may_be(node, asset)]
-            candidates = prefer(found[node.name], named.__contains__) or named
-            found[node.name] = prefer(candidates, lambda asset: asset.platform == self._base.platform)
+            tables = prefer([asset for asset in named if asset.platform != "dbt"], self._is_on_our_platform)
+            found[node.name] = prefer(found[node.name], named.__contains__) or prefer(named, self._is_on_our_platform)
+            if len(found[node.name]) == len(tables) == 1 and found[node.name][0].platform == "dbt":
+                self._unpaired[found[node.name][0]] = tables
         return found
+
+    def _is_on_our_platform(self, asset: Asset) -> bool:
+        return asset.platform == self._base.platform
 
     def _by_unique_id(self, unique_ids: list[str]) -> dict[str, list[Asset]]:
         catalog, found = self._graph.assets.catalog, dict[str, list[Asset]]()

@@ -31,6 +31,8 @@ def proposals_in(record: Any) -> list[Proposal]:
             return [_from_proposal(_urn(urn), record)]
         case {"proposal": dict(inner)}:
             return proposals_in(inner)
+        case {"metadata": {"dbt_schema_version": _}}:
+            raise ValueError("this is one of dbt's files; load a manifest with --dbt")
     raise ValueError("this is not a metadata record, as it has neither entityUrn nor proposedSnapshot")
 
 

@@ -25,6 +25,4 @@ def command(output: Path | None, catalog: str | None, config_file: Path | None) 
     with open_catalog(catalog, load_config(config_file)) as opened:
         if not isinstance(opened, EmbeddedCatalog):
             raise CatalogError("Only an embedded catalog can be exported.", "Copy it first: `downwind catalog pull`.")
-        if output and output.exists() and output.samefile(opened.location):
-            raise CatalogError(f"{output} is the catalog itself.", "Give --output another path.")
         emit(metadata_lines(opened.every_version()), output, for_people=False)
