@@ -122,4 +122,4 @@ def _gaps(graph: Graph, done: Walk) -> tuple[Gap, ...]:
         for asset in seen
         if graph.assets.truncated.intersection(asset.urns)
     ]
-    return tuple(sorted(capped + crowded))
+    return tuple(sorted(capped + crowded + graph.models.doubts(seen)))

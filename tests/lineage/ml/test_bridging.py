@@ -88,6 +88,43 @@ def test_two_tables_that_fit_are_never_a_guess(stack, name):
     assert stack.hits("marts.trips") == stack.hits("staging.trips") == {}
 
 
+def test_a_change_to_either_of_two_tables_that_fit_is_no_all_clear(stack):
+    stack.table("fleet.backup.trips", f"{TRIPS} city")
+    stack.table("fleet.marts.cities", "city")
+    stack.version("eta", inputs=[stack.reference("trips", TRIPS)])
+    (gap,) = stack.report("marts.trips").gaps
+    assert (gap.subject, "eta_1 may read it" in gap.reason) == ("fleet.marts.trips", True)
+    assert stack.report("marts.cities").gaps == ()
+
+
+def test_another_version_settles_which_copy_was_read(stack):
+    stack.table("fleet.backup.trips", f"{TRIPS} city")
+    stack.version("eta", inputs=[stack.reference("train_df", f"{TRIPS} city")])
+    stack.version("eta", 2, inputs=[stack.reference("fleet.marts.trips")])
+    assert (sorted(stack.hits("marts.trips")), stack.hits("backup.trips")) == (["eta_1", "eta_2"], {})
+    assert last_hop(stack).confidence == 0.6
+
+
+def test_a_copy_in_another_environment_is_passed_over(stack):
+    stack.table("fleet.dev.trips", f"{TRIPS} city", env="DEV")
+    stack.version("eta", inputs=[stack.reference("trips", TRIPS)])
+    assert (stack.usage("marts.trips"), stack.usage("dev.trips")) == ({"eta_1": "trained"}, {})
+
+
+def test_features_settle_a_file_stem_that_fits_two_tables(stack):
+    stack.table("fleet.scratch.trips", "id note")
+    features = stack.view("rides", "km city", source=dataset_urn("file", "data.trips.parquet"))
+    stack.version("eta", mlFeatures=features)
+    assert (list(stack.hits("marts.trips", "km")), stack.hits("scratch.trips")) == (["eta_1"], {})
+
+
+def test_an_unlinked_model_with_no_marker_is_noted_unless_another_version_is_the_live_one(stack):
+    stack.version("eta")
+    assert any("No table is linked to eta_1" in note for note in stack.report("marts.trips").notes)
+    stack.version("eta", 2, inputs=[stack.reference("fleet.marts.trips")], stage="production")
+    assert stack.report("marts.trips").notes == ()
+
+
 def test_columns_settle_a_name_that_fits_two_tables(stack):
     stack.table("fleet.raw.trips", "trip_id metres stops")
     stack.version("eta", inputs=[stack.reference("trips", TRIPS)])

@@ -56,7 +56,7 @@ def examine(source: CatalogSource, config: Config) -> Diagnosis:
             connections=(*checked, *connections.services(config)),
             models=tuple(coverage(graph)),
             gaps=tuple(sorted(set(graph.models.gaps))),
-            notes=tuple(graph.models.notes),
+            notes=tuple(graph.models.declarations.notes),
         )
 
 

@@ -7,7 +7,7 @@ from downwind.importers.facts import Column, ViewFacts, read_facts
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.links import Columns, Link, source_columns
-from downwind.lineage.ml.matching import WEAK, Matcher
+from downwind.lineage.ml.matching import WEAK, Matcher, settled
 from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
 from downwind.support.urns import name_of, parts_of, unescape
 
@@ -33,14 +33,17 @@ class View:
 
 
 class Features:
-    """`links` has all the links into each feature that has any; `stand_ins` are those from names that are no table."""
+    """`links` has all the links into each feature that has any; `stand_ins` are those from names that are no table.
+
+    `candidates` are the tables between which a feature's source would have been a guess.
+    """
 
     def __init__(self, assets: Assets, matcher: Matcher) -> None:
         self._assets = assets
         self.views = self._read_views()
         self.links: dict[Asset, list[Link]] = {}
         self.stand_ins: list[Link] = []
-        self.problems: dict[Asset, list[str]] = {}
+        self.candidates: dict[Asset, list[Asset]] = {}
         features = [(view, feature) for view in self.views for feature in view.features.values()]
         assets.get(urn for _, feature in features for urn in feature.neighbours("upstream"))
         readings = {feature: self._readings(view, feature) for view, feature in features}
@@ -48,7 +51,7 @@ class Features:
         unplaced = [r for r, found in resolved.items() if not found.matches and r.source.path and r.columns]
         resolved |= matcher.by_columns(unplaced)
         for view, feature in features:
-            self._link(view, feature, {reading: resolved[reading] for reading in readings[feature]})
+            self._link(view, feature, [_settled(view, resolved[reading]) for reading in readings[feature]])
 
     def named(self, view_name: str, feature_names: Collection[str], project: str | None) -> list[Asset]:
         """With no names, every feature of the view. Nothing, if several projects have such a view."""
@@ -100,10 +103,10 @@ class Features:
             for source in view.facts.sources
         ]
 
-    def _link(self, view: View, feature: Asset, resolved: dict[Reading, Resolution]) -> None:
-        matches = [match for found in resolved.values() for match in found.matches]
+    def _link(self, view: View, feature: Asset, resolved: list[Resolution]) -> None:
+        matches = [match for found in resolved for match in found.matches]
         view.matches += [match for match in matches if match not in view.matches]
-        self.problems[feature] = [found.problem for found in resolved.values() if found.problem]
+        self.candidates[feature] = [table for found in resolved for table in found.candidates]
         self.links[feature] = [
             *(Link(m.table, feature, (), _columns(view, feature, m), None, m.evidence, m.confidence) for m in matches),
             *self._derivations(view, feature),
@@ -130,6 +133,12 @@ def spellings(features: Iterable[Asset]) -> frozenset[str]:
     """Feast gives a feature's column its own name, or if asked for full names, `view__feature`."""
     named = [(parts_of(feature.urn)[0].rpartition(".")[2], name_of(feature.urn)) for feature in features]
     return lowered(spelling for view, name in named for spelling in (name, f"{view}__{name}"))
+
+
+def _settled(view: View, found: Resolution) -> Resolution:
+    names = lowered(view.features)
+    fitting = [table for table in found.candidates if 2 * len(names & lowered(table.columns)) > len(names)]
+    return settled(found, fitting, "has most of the view's features")
 
 
 def _columns(view: View, feature: Asset, match: Match) -> Columns | None:

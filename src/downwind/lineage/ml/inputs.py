@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from downwind.importers.facts import Source
 from downwind.lineage.asset import RUN, Asset
 from downwind.lineage.assets import Assets
-from downwind.lineage.ml.matching import Matcher
+from downwind.lineage.ml.matching import Matcher, settled
 from downwind.lineage.ml.profiles import Profile
 from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of
 
@@ -34,6 +34,7 @@ class Inputs:
         self.of = {profile: list(dict.fromkeys(self._gather(profile))) for profile in profiles}
         self.resolved: dict[Reading, Resolution] = matcher.by_name({i.reading for own in self.of.values() for i in own})
         self.resolved |= matcher.by_columns({reading for p in profiles for reading in self._unplaced(p)})
+        self._settle(profiles)
 
     def other_sources(self, profile: Profile) -> Iterator[tuple[Asset, tuple[Asset, ...]]]:
         """What its training read besides data, such as the model that it was tuned from."""
@@ -51,6 +52,15 @@ class Inputs:
         """Whether its table was found, or that of another input with the same columns, as a hold-out set has."""
         alike = (i.reading for i in self.of[profile] if reading.columns and i.reading.columns == reading.columns)
         return any(self.resolved[each].matches and not self.resolved[each].problem for each in (reading, *alike))
+
+    def _settle(self, profiles: Collection[Profile]) -> None:
+        """Between a table and its copies, the one that another version of the model is known to have learned from."""
+        learned: dict[int, set[Asset]] = {}
+        trained = [(id(p.family), each.reading) for p in profiles for each in self.of[p] if each.use == "training"]
+        for family, reading in trained:
+            learned.setdefault(family, set()).update(match.table for match in self.resolved[reading].matches)
+        for family, reading in trained:
+            self.resolved[reading] = settled(self.resolved[reading], learned[family], "is known to train this model")
 
     def _prefetch(self, level: list[Asset]) -> None:
         seen = set(level)

@@ -8,7 +8,7 @@ from downwind.lineage.ml import column_sets, statements
 from downwind.lineage.ml.clues import Clue, clues
 from downwind.lineage.ml.readings import FILE_PLATFORMS, Match, Reading, Resolution, fits_guess, is_table, lowered
 from downwind.lineage.names import Names, prefer
-from downwind.support.urns import is_urn, name_of, platform_of
+from downwind.support.urns import environment_of, is_urn, name_of, platform_of
 from downwind.support.words import listing
 
 # How far each kind of evidence is trusted. These rank the kinds; they are not measured rates.
@@ -74,11 +74,20 @@ def tables_named(written: Collection[str], names: Names) -> dict[str, list[Asset
     }
 
 
+def settled(found: Resolution, fitting: Collection[Asset], why: str) -> Resolution:
+    """The one candidate that further evidence fits, if it fits only one."""
+    match [table for table in found.candidates if table in fitting]:
+        case [table]:
+            return Resolution((Match(table, f"{found.problem}, and only {name_of(table.urn)} {why}", WEAK),))
+    return found
+
+
 def _by_clues(reading: Reading, suggested: Iterable[Clue], named: Mapping[str, list[Asset]]) -> Resolution:
     for clue in suggested:
         tables = [table for table in named[clue.name] if _could_be(reading, clue, table)]
         tables = prefer(tables, lambda table: _confirms(reading, table))
         tables = prefer(tables, lambda table: reading.source.platform in map(platform_of, table.urns))
+        tables = _in_its_environment(reading, tables)
         if len(tables) == 1:
             return Resolution((_named(reading, clue, tables[0]),))
         if tables:
@@ -98,6 +107,11 @@ def _could_be(reading: Reading, clue: Clue, table: Asset) -> bool:
         return True
     # One word can be a coincidence, and is one if the columns have next to nothing in common.
     return 4 * len(logged & lowered(table.columns)) > len(logged)
+
+
+def _in_its_environment(reading: Reading, tables: list[Asset]) -> list[Asset]:
+    stated = reading.stated
+    return prefer(tables, lambda table: environment_of(table.urn) == environment_of(stated.urn)) if stated else tables
 
 
 def _confirms(reading: Reading, table: Asset) -> bool:
@@ -135,6 +149,7 @@ def _by_query(reading: Reading, named: Mapping[str, list[Asset]]) -> Resolution:
 
 def _by_columns(reading: Reading, tables: list[Asset]) -> Resolution:
     tables = prefer(tables, lambda table: (table.platform or "").lower() not in FILE_PLATFORMS)
+    tables = _in_its_environment(reading, tables)
     if len(tables) > 1:
         return _ambiguous(reading, tables)
     full, number = name_of(tables[0].urn), len(reading.column_names)

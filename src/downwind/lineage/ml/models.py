@@ -1,6 +1,6 @@
 """Every model, with its links. The graph takes all links into models and features from here."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from downwind.config import Config
@@ -19,6 +19,7 @@ from downwind.lineage.ml.serving import Serving
 from downwind.lineage.ml.training import Training
 from downwind.lineage.names import Names
 from downwind.report import Gap
+from downwind.support.urns import name_of
 from downwind.support.words import count, listing
 
 
@@ -47,12 +48,12 @@ class Model:
 
 
 class Models:
-    """`gaps` and `notes` are about declarations that match nothing, and live models that are linked only in part."""
+    """`gaps` and `notes` are about declarations that match nothing, and live models that are not linked in full."""
 
     def __init__(self, assets: Assets, names: Names, config: Config) -> None:
-        self._declarations = Declarations(config.models, assets, names)
+        self.declarations = Declarations(config.models, assets, names)
         profiles, self._exposures = self._profiles(assets)
-        self.gaps, self.notes = self._declarations.gaps, self._declarations.notes
+        self.gaps = self.declarations.gaps
 
         matcher = Matcher(assets, names)
         self._features = Features(assets, matcher)
@@ -60,7 +61,8 @@ class Models:
         self._inputs = Inputs(assets, matcher, [profile for profile in profiles if not profile.declared.ignore])
         self._stand_ins = list(self._features.stand_ins)
         self._models = {p.asset: self._describe(p) for p in sorted(profiles, key=lambda p: p.asset.urn)}
-        self.notes = [*self.notes, *_partly_linked(self)]
+        self._maybe_live = _maybe_live(self)
+        self.notes = [*self.declarations.notes, *_partly_linked(self), *_unlinked(self._maybe_live)]
         self._described = {exposure.asset for own in self._exposures.values() for exposure in own}
         self._described.update(self._features.links, (link.upstream for link in self._stand_ins))
         self._links_from: dict[Asset, list[Link]] = {}
@@ -85,17 +87,32 @@ class Models:
     def links_into(self, asset: Asset) -> list[Link]:
         return self._features.links.get(asset) or self[asset].links
 
+    def doubts(self, reached: Container[Asset]) -> list[Gap]:
+        """A gap for each of these tables that a model may read, when it could as well be another."""
+        readers: dict[Asset, list[str]] = {}
+        for model in self._maybe_live:
+            for table in filter(reached.__contains__, model.candidates):
+                readers.setdefault(table, []).append(model.asset.name)
+        return [
+            Gap(
+                name_of(table.urn),
+                f"{listing(names)} may read it, but the evidence fits another table as well.",
+                "Run `downwind doctor` for the lines that say which.",
+            )
+            for table, names in readers.items()
+        ]
+
     def _profiles(self, assets: Assets) -> tuple[list[Profile], dict[Profile, list[Exposure]]]:
         """The registered models, then those known only from a declaration, then those known only from an exposure."""
         profiles = read_profiles(assets)
-        self._declarations.apply(profiles)
-        declared = self._declarations.unregistered(profiles)
-        self._declarations.apply(declared)
+        self.declarations.apply(profiles)
+        declared = self.declarations.unregistered(profiles)
+        self.declarations.apply(declared)
         profiles += declared
         exposures = tie(read_exposures(assets), profiles, assets)
         exposed = list(exposures.keys() - profiles)
-        self._declarations.apply(exposed)
-        self._declarations.report_unmatched(profiles + exposed)
+        self.declarations.apply(exposed)
+        self.declarations.report_unmatched(profiles + exposed)
         return profiles + exposed, exposures
 
     def _describe(self, profile: Profile) -> Model:
@@ -103,7 +120,7 @@ class Models:
         deployed, where = _deployment(profile, exposures)
         if declared.ignore:
             return Model(profile.asset, deployed=deployed, deployments=list(where), ignored=True)
-        tables = self._declarations.matches
+        tables = self.declarations.matches
         training = Training(profile, self._inputs, self._features, tables(declared.training_tables))
         serving = Serving(
             profile, self._inputs, exposures, self._services, tables(declared.serving_tables), training.column_names
@@ -114,6 +131,7 @@ class Models:
         features = [link.upstream for link in links if link.upstream.type == "mlFeature"]
         loose = [feature for feature in features if not self._features.reaches_table(feature)]
         problems = [f"the feature {feature.name} leads to no table" for feature in loose]
+        doubtful = (table for feature in features for table in self._features.candidates.get(feature, ()))
         all_found = len(tables(declared.training_tables)) == len(declared.training_tables)
         return Model(
             asset=profile.asset,
@@ -124,7 +142,7 @@ class Models:
             deployments=list(where),
             linked=len(links) > len(loose),
             problems=list(dict.fromkeys([*training.problems, *serving.problems, *problems])),
-            candidates=list(dict.fromkeys(training.candidates)),
+            candidates=list(dict.fromkeys([*training.candidates, *doubtful])),
             signature=sorted(profile.signature),
             label=sorted(training.label.surely or training.label.perhaps),
             owned_through=[*profile.groups, *(exposure.asset for exposure in exposures)],
@@ -145,6 +163,19 @@ def unlinked_gaps(models: Models) -> list[Gap]:
             f"Run `downwind doctor` for the lines that link or ignore {them}.",
         )
     ]
+
+
+def _maybe_live(models: Models) -> list[Model]:
+    """Those that are deployed, and those with no marker where no other version has one."""
+    served = {model.group for model in models if model.deployed and model.group}
+    unknown = (model for model in models if model.deployed is None and model.group not in served)
+    return [model for model in (*(m for m in models if m.deployed), *unknown) if not model.ignored]
+
+
+def _unlinked(maybe_live: list[Model]) -> list[str]:
+    """Those that are known to be deployed are a gap instead."""
+    names = [model.asset.name for model in maybe_live if not model.deployed and not model.linked]
+    return [f"No table is linked to {listing(names)}, which may be deployed. See `downwind doctor`."] if names else []
 
 
 def _partly_linked(models: Models) -> list[str]:
