@@ -135,3 +135,10 @@ def test_closing_releases_a_thread_that_waits_on_a_silent_server(connect):
         with silent.accept()[0]:
             warehouse.close()
             assert "closed" in str(waiting.exception(30))
+
+
+@pytest.mark.parametrize("password", ["x@hunter2", "x@y/hunter2"])
+def test_a_password_with_an_at_sign_is_not_taken_for_the_host(password):
+    with pytest.raises(WarehouseError, match="has an @") as raised:
+        read_url(f"postgresql://me:{password}@host/db", "w")
+    assert "hunter2" not in str(raised.value)

@@ -42,6 +42,9 @@ def read_url(written: str, key: str) -> URL:
             "Write a SQLAlchemy URL, such as postgresql://user:${PASSWORD}@host/database or sqlite:///file.db.",
         ) from None
     remember(url.password)
+    if url.password is not None and any("@" in (part or "") for part in (url.host, url.database)):
+        # The rest of the password was taken for the host, and a driver's error would show it.
+        raise WarehouseError(f"The password of warehouse {key} has an @.", "Write it as %40, or as ${PASSWORD}.")
     return url.set(drivername=url.drivername.lower())
 
 

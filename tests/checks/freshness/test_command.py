@@ -88,3 +88,40 @@ def test_bad_settings_are_explained(setting, words):
     result = run("freshness")
     assert result.exit_code == 2
     assert words in result.stderr
+
+
+def states(catalog):
+    return sorted(state for _, _, state in recorded(catalog)[0])
+
+
+def test_a_source_that_is_no_longer_held_against_the_clock_has_not_recovered():
+    pipeline = Pipeline().add("raw", events(moments(6))).add("mart", rollup(moments(6)), "raw")
+    arguments = ["freshness", *pipeline.arguments(), "--write"]
+    run(*arguments, "--max-age", "2d")
+    run(*arguments)
+    assert states(arguments[2]) == ["ACTIVE"]
+    pipeline.database.create("raw", events(moments()))
+    pipeline.database.create("mart", rollup(moments()))
+    run(*arguments)
+    assert states(arguments[2]) == ["RESOLVED"]
+
+
+@pytest.mark.parametrize("emptied", ["raw", "staging"])
+def test_a_stall_is_not_over_when_either_end_of_it_is_emptied(emptied):
+    pipeline = Pipeline().chain(9)
+    arguments = ["freshness", *pipeline.arguments(), "--write"]
+    run(*arguments)
+    pipeline.database.execute(f"delete from {emptied}")
+    run(*arguments)
+    assert "RESOLVED" not in states(arguments[2])
+
+
+def test_an_emptied_dimension_recovers_with_rows_of_any_age():
+    plans = events(moments(900, days=901)[:2])
+    pipeline = Pipeline().add("plans", plans).add("raw", events(moments()))
+    arguments = ["freshness", *pipeline.add("mart", rollup(moments()), "raw", "plans").arguments(), "--write"]
+    pipeline.database.execute("delete from plans")
+    run(*arguments)
+    pipeline.database.create("plans", plans)
+    run(*arguments)
+    assert states(arguments[2]) == ["RESOLVED"]

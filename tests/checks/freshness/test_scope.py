@@ -122,3 +122,15 @@ def test_dbts_limits_are_found_where_datahubs_connector_keeps_them():
     info = {"type": "CUSTOM", "customProperties": properties, "customAssertion": about}
     pipeline.catalog.add("urn:li:assertion:a", assertionInfo=info)
     assert pipeline.check().trouble == {"raw": "stale!"}
+
+
+@pytest.mark.parametrize("condition", ["stop_the_server(id) = 1", "id in (select id from salaries)"])
+def test_a_filter_from_the_catalog_may_only_use_known_functions_on_the_table(condition):
+    pipeline = Pipeline().add("raw", events(moments()), freshness_filter=condition).check()
+    assert pipeline.trouble == {"raw": "unchecked"}
+    assert "was not run" in pipeline.report.gaps[0].reason
+
+
+def test_a_declared_table_that_matches_nothing_is_a_gap_for_a_named_model_too():
+    report = Pipeline().chain().check('models.forecast.training_tables = ["mart", "gone"]', "forecast").report
+    assert [gap.subject for gap in report.gaps] == ["models.forecast"]

@@ -229,3 +229,42 @@ def test_a_later_empty_load_is_a_new_finding():
         return fed(rollup(t for t in moments() if t.date() not in lost)).check().report.findings[0].id
 
     assert finding_id(9) == finding_id(9, 20) != finding_id(3, 9)
+
+
+def beside_a_feed(times):
+    pipeline = Pipeline().add("refunds", events(times)).add("raw", events(moments()))
+    return pipeline.add("mart", rollup(moments()), "raw", "refunds")
+
+
+@pytest.mark.parametrize(("behind", "trouble"), [(3, {}), (8, {"refunds": "stale!"})])
+def test_a_sparse_source_is_held_to_the_maximum_age_once_its_silence_is_unusual(behind, trouble):
+    pipeline = beside_a_feed([t for t in moments(behind) if t.weekday() in (0, 2, 4)]).check(max_age="2d")
+    assert pipeline.trouble == trouble
+    assert any("set max_age" in note for note in pipeline["refunds"].notes) == (not trouble)
+
+
+def test_a_dimension_that_was_filled_over_some_weeks_long_ago_is_not():
+    assert beside_a_feed([ago(500 + 3 * n) for n in range(12)]).check(max_age="2d").is_clean
+
+
+def zeroed_for(days):
+    columns = rollup(moments())
+    return columns | {name: [*columns[name][:-days], *[0 * columns[name][0]] * days] for name in ("sales", "revenue")}
+
+
+@pytest.mark.parametrize(
+    ("columns", "days"),
+    [
+        (events([*moments(60), ago(hours=1)]), 30),
+        (zeroed_for(60), 30),
+        (events([t for t in moments() if (NOW.date() - t.date()).days not in range(1, 29, 2)]), 14),
+    ],
+    ids=["resumed without a backfill", "zeros on a date spine", "every other load fails"],
+)
+def test_a_long_outage_does_not_become_a_habit(columns, days):
+    assert len(fed(columns).check()["mart"].empty_loads) == days
+
+
+def test_a_rollup_that_stopped_early_in_the_last_month_is_not_waiting_for_this_one_to_close():
+    stopped = rollup(moments(35, days=200), "month", PERIODS["month"])
+    assert fed(stopped, days=200).check().trouble == {"mart": "stale!"}

@@ -123,8 +123,8 @@ def _report(
         tables=tuple(entry(verdict, missing.get(table), now, threshold) for table, verdict in verdicts.items()),
         findings=tuple(findings),
         gaps=tuple(gaps),
-        notes=tuple(run.notes),
-        checked=tuple(table.asset.urn for table, verdict in verdicts.items() if verdict.established),
+        notes=(*run.notes, *graph.notes),
+        checked=tuple(scope for verdict in verdicts.values() for scope in verdict.checked),
         costs=tuple(costs),
     )
 

@@ -29,7 +29,7 @@ def entry(verdict: Verdict, missing: Shortfall | None, now: datetime, threshold:
         state=verdict.state,
         root_cause=verdict.root_cause,
         empty_loads=tuple(day.isoformat() for day in verdict.empty_loads),
-        notes=(*verdict.notes, *(_notes(verdict, timeline, now, threshold) if timeline else ())),
+        notes=(*verdict.notes, *(_notes(verdict, timeline, now) if timeline else ())),
         missing_rows=missing.rows if missing else None,
         missing_value=missing.value if missing else None,
     )
@@ -44,10 +44,11 @@ def _disagreeing_update(verdict: Verdict, threshold: timedelta) -> str | None:
     return updated.isoformat(timespec="seconds")
 
 
-def _notes(verdict: Verdict, timeline: Timeline, now: datetime, threshold: timedelta) -> Iterator[str]:
+def _notes(verdict: Verdict, timeline: Timeline, now: datetime) -> Iterator[str]:
     history = timeline.history
-    if verdict.state == "fresh" and verdict.lag is None and (age := age_of(timeline, now)) > threshold:
-        yield f"Its newest row is {length(age)} old. A source is held against the clock only under a maximum age."
+    if verdict.state == "fresh" and verdict.lag is None and not verdict.current:
+        age = length(age_of(timeline, now))
+        yield f"Its newest row is {age} old. A source is held against the clock only under a maximum age."
     if verdict.state == "static":
         yield f"All rows share one {timeline.name}." if timeline.rewritten else "It seldom gains rows."
     if history.future:

@@ -67,7 +67,7 @@ def _finding(
     return finding(
         rule=rule,
         identity=identity,
-        scope=asset.urn,
+        scope=verdict.scope,
         subject=asset.name,
         title=title,
         impacts=impacts,

@@ -16,6 +16,7 @@ _BUSY = 5  # rows in a period, from which a period with none is no longer chance
 _CHANCE = 0.002
 _SLOW = 0.2
 _ENOUGH_PERIODS = 5
+_CLEAN_RECORD = 14
 _NIGHTLY_RUN = timedelta(hours=6)
 _DAY = timedelta(days=1)
 
@@ -59,7 +60,7 @@ class Hop:
 
     def excuse(self, threshold: timedelta, now: datetime) -> str | None:
         """Why a lag over the threshold is no stall, if it is none."""
-        if self.grain >= WEEK and now - self.grain.start(self.own.newest, 2) <= threshold:
+        if self.grain >= WEEK and now - self.grain.start(self.own.newest, 2) <= threshold and not self.own.cut_short:
             return f"It goes by the {self.grain.name}, and the newest {self.grain.name} may not be closed yet."
         nightly = _NIGHTLY_RUN if self.own.grain == DAY and threshold >= _DAY else timedelta()
         if now - self._waiting_since <= threshold + nightly:
@@ -115,12 +116,14 @@ class Hop:
         return len(self._shared) >= _ENOUGH_PERIODS and self.dependable
 
     def are_rare(self, periods: Collection[int]) -> bool:
-        """Whether these come in so few runs that they are accidents and not the table's habit."""
+        """Whether these are accidents and not the table's habit: they come in few runs, or end a clean record."""
         follows = zip(self.expected, [None, *self.expected], strict=False)
         runs = [period for period, before in follows if period in periods and before not in periods]
         recent = self.grain.period(self.own.candidate.probe.now.date() - timedelta(RECENT_DAYS))
         most = len(self.expected)
-        return len(periods) <= most / 2 and len(runs) <= max(1, most // 8) and sum(run < recent for run in runs) <= 2
+        few = len(periods) <= most / 2 and len(runs) <= max(1, most // 8)
+        began_clean = most > _CLEAN_RECORD and not any(period in periods for period in self.expected[:_CLEAN_RECORD])
+        return (few or began_clean) and sum(run < recent for run in runs) <= 2
 
     def should_have_rows(self, period: int) -> bool:
         """Not when upstream had only a trickle, which a filter or another zone's midnight may account for."""

@@ -86,6 +86,7 @@ class Judge:
         if verdict.state == "fresh" and verdict.timeline.rewritten and not verdict.table.has_own_limit:
             verdict.state, verdict.lag, verdict.advances = "static", None, False
         verdict.reason = reason(verdict.timeline, upstream)
+        verdict.current = age_of(verdict.timeline, self.now) <= threshold
 
     def _without_times(self, verdict: Verdict, sources: Sources) -> None:
         table = verdict.table
@@ -109,8 +110,7 @@ class Judge:
         elif timeline.looks_ahead and timeline.history.rows == len(timeline.history.days):  # a calendar
             verdict.advances = False
         elif timeline.regular:
-            seeded_once = age_of(timeline, self.now) > _LONG_AGO and timeline.history.rows < _SMALL
-            verdict.advances = not (seeded_once and self._has_feeds)
+            verdict.advances = not (self._was_seeded_once(timeline) and self._has_feeds)
         else:
             verdict.advances = timeline.recent and not self._has_feeds
         if verdict.blind:
@@ -118,6 +118,9 @@ class Judge:
             verdict.notes.append("Nothing upstream of it could be read.")
         elif verdict.advances:
             verdict.state = "fresh"
+
+    def _was_seeded_once(self, timeline: Timeline) -> bool:
+        return age_of(timeline, self.now) > _LONG_AGO and timeline.history.rows < _SMALL
 
     def _compare(self, verdict: Verdict, threshold: timedelta) -> None:
         assert verdict.timeline
@@ -158,8 +161,7 @@ class Judge:
         return excuse is None
 
     def _against_clock(self, verdict: Verdict, is_source: bool) -> None:
-        max_age = self.max_age if is_source and verdict.advances else None
-        reading = read_clock(verdict, self.now, max_age, self.threshold)
+        reading = read_clock(verdict, self.now, self._max_age_of(verdict) if is_source else None, self.threshold)
         if reading is None or verdict.stalled:
             return
         if reading.late:
@@ -168,6 +170,16 @@ class Judge:
             verdict.goal = verdict.blamed = reading.limit
         elif verdict.lag is None:
             verdict.state, verdict.timeline, verdict.lag = "fresh", reading.timeline, reading.age
+
+    def _max_age_of(self, source: Verdict) -> timedelta | None:
+        """A source that gains rows only now and then is held to it once its silence is unusual for it."""
+        timeline = source.timeline
+        assert timeline
+        if source.advances or (timeline.overdue and not self._was_seeded_once(timeline)):
+            return self.max_age
+        if self.max_age is not None and age_of(timeline, self.now) > self.max_age and not source.table.has_own_limit:
+            source.notes.append(f"To hold it against the clock, set max_age under {source.table.section}.")
+        return None
 
     def _lag(self, timeline: Timeline, goal: Timeline | Limit) -> timedelta:
         return age_of(timeline, self.now) if isinstance(goal, Limit) else Hop(timeline, goal, alike=False).lag

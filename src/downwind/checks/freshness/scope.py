@@ -34,6 +34,7 @@ class Scope:
 def scope_of(graph: Graph, names: Sequence[str]) -> Scope:
     """With no names, every model that is or may be deployed."""
     starts, gaps = _named(graph, names) if names else _live_models(graph)
+    gaps += graph.models.gaps
     links, cut_short = _walk_up(graph, starts)
     tables = {asset: Table(asset) for asset in links if _holds_rows(graph, asset, starts)}
     for asset, table in tables.items():
@@ -68,7 +69,7 @@ def _live_models(graph: Graph) -> tuple[list[Asset], list[Gap]]:
         "The catalog has no model that is or may be deployed, so nothing was checked.",
         "Name the tables to check, or load your models with `downwind catalog load`.",
     )
-    return live, [*graph.models.gaps, *([] if live else [nothing])]
+    return live, [] if live else [nothing]
 
 
 def _named(graph: Graph, names: Sequence[str]) -> tuple[list[Asset], list[Gap]]:

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+from sqlglot import exp
+
 from downwind.checks.freshness.candidates import candidates, worth_paying_for
 from downwind.checks.freshness.naming import Role, sounds_like_time
 from downwind.checks.freshness.tables import Table
 from downwind.checks.freshness.timeline import Candidate, Timeline
+from downwind.checks.whereabouts import locate
 from downwind.config.freshness import FreshnessSettings
 from downwind.errors import WarehouseError
 from downwind.report import Gap
-from downwind.support import urns
 from downwind.support.progress import progress
-from downwind.warehouse import Warehouses
+from downwind.warehouse import Warehouse, Warehouses
 from downwind.warehouse.history import History
 from downwind.warehouse.probes import AmbiguousDatesError, Relation
 
@@ -23,6 +25,7 @@ T = TypeVar("T")
 
 _RIVALS = 3  # columns of one role that are probed, though the first would do
 _MOST_PROBES = 6
+_CLOCKS = {"now", "datetime"}  # which sqlglot does not know in every dialect
 
 
 @dataclass(frozen=True)
@@ -90,27 +93,35 @@ class Surveyor:
         return [relation.warehouse.sql(query, pretty=True) for query in (relation.sample_query(), *scans)]
 
     def _relation(self, table: Table) -> Relation:
-        warehouse = self._warehouses.find(table.platform, table.full_name)
+        warehouse, name = locate(table.asset, self._warehouses)
         if others := [t for t in self._namesakes[self._place(table)] if t.full_name.lower() != table.full_name.lower()]:
             raise WarehouseError(
                 f"{table.full_name} and {others[0].full_name} would be the same table of warehouse {warehouse.key}.",
                 f'Give each its own warehouse, as in "{table.platform}.{table.full_name.partition(".")[0]}".',
             )
-        condition = warehouse.expression(table.filter) if table.filter else None
         sampled = worth_paying_for(table) if warehouse.engine.bills_columns else ()
-        return Relation(warehouse, warehouse.table(table.full_name, _instance(table)), condition, sampled)
+        return Relation(warehouse, name, _condition(table, warehouse), sampled)
 
     def _place(self, table: Table) -> tuple[str | None, str]:
         try:
-            warehouse = self._warehouses.find(table.platform, table.full_name)
+            warehouse, name = locate(table.asset, self._warehouses)
         except WarehouseError:
             return None, table.full_name
-        return warehouse.key, warehouse.table(table.full_name, _instance(table)).sql()
+        return warehouse.key, name.sql()
 
 
-def _instance(table: Table) -> str | None:
-    instances = table.asset.texts("dataPlatformInstance", "instance")
-    return next((urns.name_of(urn) for urn in instances if urns.platform_of(urn) == table.asset.platform), None)
+def _condition(table: Table, warehouse: Warehouse) -> exp.Expr | None:
+    """dbt's filter comes through the catalog, which many can edit, and an unknown function may do more than read."""
+    condition = warehouse.expression(table.filter) if table.filter else None
+    if condition is None or table.settings.filter:
+        return condition
+    unknown = {call.name.lower() for call in condition.find_all(exp.Anonymous, exp.AnonymousAggFunc)} - _CLOCKS
+    if unknown or condition.find(exp.Query):
+        raise WarehouseError(
+            f"The filter in the catalog has a subquery or an unknown function, so it was not run: {table.filter}.",
+            f"If you trust it, copy it to `filter` under {table.section}.",
+        )
+    return condition
 
 
 def _timelines(table: Table, found: list[Candidate]) -> tuple[Timeline, ...]:

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from msgspec.structs import asdict
 
 from downwind.catalog import Catalog
+from downwind.checks.whereabouts import full_name
 from downwind.config.freshness import TableSettings
 from downwind.errors import ConfigError
 from downwind.importers.facts import TableFacts, read_facts
@@ -53,8 +54,7 @@ class Table:
 
     @property
     def full_name(self) -> str:
-        """Its name in the URN of the warehouse's own table, where it has a dbt node too."""
-        return next(urns.name_of(urn) for urn in self.asset.urns if urns.platform_of(urn) == self.asset.platform)
+        return full_name(self.asset)
 
     @property
     def filter(self) -> str | None:

@@ -15,6 +15,7 @@ _ONE_LOAD = timedelta(hours=1)
 _FORWARD_SHARE = 0.02
 _FORESEEABLE = timedelta(days=400)  # a later value is a placeholder or a typo, not a plan
 _LONG_WEEKEND = 4
+_ENOUGH_DAYS = 8
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,23 @@ class Timeline:
         if len(gaps) < (2 if self.grain >= MONTH else 4):
             return False
         return gaps[len(gaps) // 2] == 1 and gaps[len(gaps) * 9 // 10] <= _LONG_WEEKEND
+
+    @property
+    def overdue(self) -> bool:
+        """Whether it has been silent for twice the longest pause in a history that is long enough to go by."""
+        days = sorted(self.history.days)
+        if len(days) < _ENOUGH_DAYS:
+            return False
+        longest = max(later - day for day, later in pairwise(days))
+        return self.candidate.probe.now - self.newest > 2 * longest
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether most measures of its newest period are under half of any before: it was not loaded to its end."""
+        *earlier, newest = (bucket.peaks for _, bucket in sorted(self.history.days.items()))
+        whole = earlier[1:]
+        low = [2 * peak < min(peaks[place] for peaks in whole) for place, peak in enumerate(newest) if len(whole) > 1]
+        return sum(low) > len(low) / 2
 
     @property
     def rolling(self) -> bool:

@@ -33,6 +33,7 @@ class Verdict:
 
     `advances` is false for a dimension. `blamed` is what a root cause fell behind. `blind` says that a table which
     feeds it could not be checked. `rivals` are all its believable columns, `timeline` being the chosen one.
+    `current` says that its newest row is within the threshold of now.
     """
 
     table: Table
@@ -42,6 +43,7 @@ class Verdict:
     rivals: list[Timeline] = field(default_factory=list)
     reason: str | None = None
     advances: bool = False
+    current: bool = False
     feeds: list[Feed] = field(default_factory=list)
     goal: Timeline | Limit | None = None
     lag: timedelta | None = None
@@ -61,6 +63,18 @@ class Verdict:
         return self.stalled or self.lag is not None
 
     @property
-    def established(self) -> bool:
-        """Whether an earlier finding on this table is over, if it is not found again."""
-        return self.state != "unchecked" and not self.blind
+    def scope(self) -> str:
+        """To have rows and to have recent ones are checked apart, as one can be known without the other."""
+        return self._rows_scope if self.survey.empty else self.table.asset.urn
+
+    @property
+    def checked(self) -> list[str]:
+        """The scopes in which an earlier finding is over, if it is not found again."""
+        if self.state == "unchecked" or self.blind:
+            return []
+        is_timed = self.lag is not None or self.current or self.table.settings.static
+        return [self._rows_scope, *([self.table.asset.urn] if is_timed else [])]
+
+    @property
+    def _rows_scope(self) -> str:
+        return f"rows of {self.table.asset.urn}"

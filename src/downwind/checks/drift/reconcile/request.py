@@ -15,13 +15,13 @@ from downwind.checks.drift.kinds import TERM
 from downwind.checks.drift.reconcile.aggregates import bound_to, columns_of, read_aggregate
 from downwind.checks.drift.reconcile.documents import documents_before
 from downwind.checks.drift.reconcile.figures import Period, figures, time_column
+from downwind.checks.whereabouts import full_name, locate
 from downwind.config import Config
 from downwind.errors import CatalogError, InputError, WarehouseError
 from downwind.lineage import Asset, Graph
 from downwind.meaning import stated_formulas
 from downwind.report import Gap
 from downwind.report.drift import Reconciliation
-from downwind.support import urns
 from downwind.support.durations import parse_duration
 from downwind.support.words import listing
 from downwind.warehouse import Warehouses
@@ -97,10 +97,7 @@ def _with_figures(
         else:
             carriers = graph.assets.live(find_carriers(catalog, graph, [term])[term.urn].places)
             asset = _likeliest_table(carriers, columns_of(old) | columns_of(new), warehouses)
-        name = _name_in_warehouse(asset)
-        warehouse = warehouses.find(asset.platform or "", name)
-        instances = asset.texts("dataPlatformInstance", "instance")
-        relation = Relation(warehouse, warehouse.table(name, urns.name_of(instances[0]) if instances else None))
+        name, relation = full_name(asset), Relation(*locate(asset, warehouses))
         sample = relation.sample()
         old, new = bound_to(old, name, sample), bound_to(new, name, sample)
         by = time_column(name, sample, request.time_column)
@@ -128,7 +125,7 @@ def _likeliest_table(carriers: list[Asset], columns: set[str], warehouses: Wareh
 
 def _has_warehouse(table: Asset, warehouses: Warehouses) -> bool:
     try:
-        warehouses.find(table.platform or "", _name_in_warehouse(table))
+        locate(table, warehouses)
     except WarehouseError:
         return False
     return True
@@ -136,11 +133,7 @@ def _has_warehouse(table: Asset, warehouses: Warehouses) -> bool:
 
 def _only(tables: list[Asset], problem: str) -> Asset:
     if len(tables) > 1:
-        names = [_name_in_warehouse(table) for table in tables]
+        names = [full_name(table) for table in tables]
         choices = names if len(set(names)) == len(names) else [table.urn for table in tables]
         raise InputError(problem, f"Choose with --table: {listing(choices, 8, 'or')}.")
     return tables[0]
-
-
-def _name_in_warehouse(table: Asset) -> str:
-    return next(urns.name_of(urn) for urn in table.urns if urns.platform_of(urn) == table.platform)

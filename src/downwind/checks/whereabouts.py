@@ -1,0 +1,20 @@
+"""Where a table of the catalog is in the warehouses."""
+
+from sqlglot import exp
+
+from downwind.lineage import Asset
+from downwind.support import urns
+from downwind.warehouse import Warehouse, Warehouses
+
+
+def full_name(table: Asset) -> str:
+    """Its name in the URN of the warehouse's own table, where it has a dbt node too."""
+    return next(urns.name_of(urn) for urn in table.urns if urns.platform_of(urn) == table.platform)
+
+
+def locate(table: Asset, warehouses: Warehouses) -> tuple[Warehouse, exp.Table]:
+    """Raises WarehouseError if no warehouse is given for it."""
+    name, instances = full_name(table), table.texts("dataPlatformInstance", "instance")
+    instance = next((urns.name_of(urn) for urn in instances if urns.platform_of(urn) == table.platform), None)
+    warehouse = warehouses.find(table.platform or "", name)
+    return warehouse, warehouse.table(name, instance)
