@@ -114,3 +114,13 @@ def test_the_terms_on_given_columns(glossary, place):
     with open_catalog(glossary.commit(), config := load_config(None)) as catalog:
         graph = Graph(catalog, config)
         assert terms_on(graph.assets, graph.assets[orders], ["ID", "Total"]) == [("Total", "Order Total")]
+
+
+def test_a_deployed_model_that_is_linked_to_nothing_may_have_inherited_a_break(glossary):
+    glossary.model("pricing", deployed=True)
+    glossary.add(glossary.table("shop.orders", "total"), glossaryTerms=terms(glossary.term("Total", GROSS)))
+    assert glossary.check().status == "clean"
+    glossary.term("Total", NET, first=2)
+    report = glossary.check()
+    assert (report.status, report.checked) == ("incomplete", ())
+    assert "pricing" in report.gaps[0].reason

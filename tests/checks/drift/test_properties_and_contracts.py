@@ -171,3 +171,11 @@ def test_a_loosening_that_was_restored_takes_no_blame(glossary):
         sign(glossary, on, rows=at_least(count))
     (term,) = glossary.check().terms
     assert (term.verdict, term.actor) == ("BREAKING", "urn:li:corpuser:editor2")
+
+
+def test_an_assertion_that_is_deleted_under_its_contract_is_removed_from_it(glossary):
+    sign(glossary, 1, rows=at_least(10), fresh=fresh(1, "DAY"))
+    glossary.edit("urn:li:assertion:rows", "status", {"removed": True}, 5)
+    (term,) = glossary.check().terms
+    assert (term.alert, term.reasons) == (True, ("an assertion was removed: the volume assertion: at least 10",))
+    assert term.actor.endswith("editor5")

@@ -23,6 +23,7 @@ from downwind.checks.reach import Reach, owners_of, reach
 from downwind.checks.wording import models_with
 from downwind.config import Config, ConfigSource, load_config
 from downwind.lineage import Graph
+from downwind.lineage.ml import unlinked_gaps
 from downwind.publish.writeback.ledger import read_ledger
 from downwind.report import Finding, Gap
 from downwind.report.drift import VERDICTS, DriftReport, TermDrift
@@ -73,11 +74,11 @@ def _check(catalog: Catalog, config: Config, names: Sequence[str], since: int | 
         urn = edit.definition.urn
         terms.append(term := _term(edit, carriers[urn], reached.get(urn, Reach((), ()))))
         if term.verdict == "BREAKING":
-            gaps[urn] += [*reached[urn].gaps, *_carrier_gaps(edit.definition, carriers[urn])]
+            gaps[urn] += [*reached[urn].gaps, *_carrier_gaps(graph, edit.definition, carriers[urn])]
         if term.alert:
             findings.append(_finding(graph, edit, term, carriers[urn]))
     checked = [urn for urn, found in gaps.items() if not found and not timelines[urn].narrowed]
-    notes = graph.models.notes if reached else [] if definitions else [_NOTHING]
+    notes = graph.notes if reached else [] if definitions else [_NOTHING]
     return DriftReport(
         terms=tuple(terms),
         findings=tuple(findings),
@@ -121,7 +122,9 @@ def _history_gaps(definition: Definition, timeline: Timeline) -> Iterator[Gap]:
         )
 
 
-def _carrier_gaps(definition: Definition, carriers: Carriers) -> Iterator[Gap]:
+def _carrier_gaps(graph: Graph, definition: Definition, carriers: Carriers) -> Iterator[Gap]:
+    if any(urns.type_of(urn) == "dataset" for urn in carriers.places):
+        yield from unlinked_gaps(graph.models)
     if carriers.truncated:
         yield Gap(definition.name, "More assets carry it than the catalog will list.", "See the rest in the catalog.")
 

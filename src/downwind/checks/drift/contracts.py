@@ -10,6 +10,7 @@ from downwind.support import urns
 from downwind.support.nested import texts
 
 _SECTIONS = ("schema", "freshness", "dataQuality")
+_DELETED: Json = {"removed": True}  # a soft-deleted assertion promises nothing, though the contract still names it
 
 
 def contract_histories(catalog: Catalog, contracts: Collection[str]) -> dict[str, History]:
@@ -17,6 +18,9 @@ def contract_histories(catalog: Catalog, contracts: Collection[str]) -> dict[str
     own = read_histories(catalog, contracts, "dataContractProperties")
     named = {urn for history in own.values() for version in history.versions for urn in _assertions(version.value)}
     assertions = read_histories(catalog, named, "assertionInfo")
+    for urn, aspects in catalog.read(assertions, ["status"]).items():
+        if (status := aspects["status"]).value.get("removed"):
+            assertions[urn].versions.append(Aspect(_DELETED, None, status.actor, status.time))
     merged = {}
     for urn, history in own.items():
         used = {name for version in history.versions for name in _assertions(version.value)}
@@ -51,6 +55,5 @@ def _merged(contract: str, parts: dict[str, History]) -> Iterator[Aspect]:
 
 
 def _content(contract: str, current: dict[str, Aspect]) -> Json:
-    return {
-        urn: promise_of(current[urn].value) if urn in current else {} for urn in _assertions(current[contract].value)
-    }
+    stated = {urn: current[urn].value if urn in current else {} for urn in _assertions(current[contract].value)}
+    return {urn: promise_of(info) for urn, info in stated.items() if info is not _DELETED}
