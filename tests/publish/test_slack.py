@@ -135,3 +135,7 @@ def test_nobody_can_be_mentioned(slack, catalog, text):
     [message] = slack.messages
     assert "<" not in json.dumps(message)
     assert all(block["text"]["verbatim"] for block in message["blocks"])
+
+
+def test_a_replay_of_an_earlier_day_resolves_nothing(headlines):
+    assert headlines(STALE, replace(FRESH, as_of="2026-01-01T00:00:00+00:00"), STALE) == ["1 new finding (critical)"]

@@ -3,12 +3,14 @@
 import uuid
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from unittest.mock import patch
 
 from downwind.catalog import Proposal
 from downwind.publish.writeback import write_back
 from downwind.publish.writeback.cases import digest
 from downwind.report import Finding, Impact, Report
+from downwind.report.freshness import FreshnessReport
 from tests.support.catalogs import Builder
 
 ANA = {"time": 1_772_000_000_000, "actor": "urn:li:corpuser:ana"}
@@ -43,11 +45,12 @@ class Scene:
             ),
         )
 
-    def write(self, *findings, check="freshness", checked=None, gaps=(), **options):
+    def write(self, *findings, check="freshness", checked=None, gaps=(), as_of=None, **options):
         """Each run is a day after the last."""
         self.now += timedelta(days=1)
         checked = (f"{self.own}.orders",) if checked is None else tuple(checked)
-        report = Report(check=check, findings=findings, checked=checked, gaps=tuple(gaps))
+        kind = partial(FreshnessReport, as_of=as_of or self.now.isoformat()) if check == "freshness" else Report
+        report = kind(check=check, findings=findings, checked=checked, gaps=tuple(gaps))
         return write_back(report, self.catalog, now=self.now, **options)
 
     @contextmanager

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from downwind.publish.rechecks import rechecks, time_seen
 from downwind.report import Finding, Report, Severity, rank
 from downwind.report.review import ReviewReport
 
@@ -15,6 +16,7 @@ class Told(Struct, frozen=True):
     scope: str
     severity: Severity
     title: str
+    since: str = ""
 
 
 class News(NamedTuple):
@@ -32,11 +34,12 @@ def news(report: Report, told: Mapping[str, Told]) -> News:
     and nor does merging the change.
     """
     merged = isinstance(report, ReviewReport) and report.closed == "merged"
-    found, checked = {finding.id: finding for finding in report.findings}, set(() if merged else report.checked)
-    over = {key: known for key, known in sorted(told.items()) if key not in found and known.scope in checked}
+    gone = () if merged else sorted(told.keys() - {finding.id for finding in report.findings})
+    over = {key: told[key] for key in gone if rechecks(report, told[key].scope, told[key].since)}
     new = [finding for finding in report.findings if not finding.waiver and _is_news(finding, told.get(finding.id))]
     kept = {key: known for key, known in told.items() if key not in over}
-    return News(new, list(over.values()), kept | {f.id: Told(f.scope, f.severity, f.title) for f in new})
+    announced = {finding.id: Told(finding.scope, finding.severity, finding.title, time_seen(report)) for finding in new}
+    return News(new, list(over.values()), kept | announced)
 
 
 def _is_news(finding: Finding, known: Told | None) -> bool:

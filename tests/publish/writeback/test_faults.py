@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import count
 from unittest.mock import patch
 
@@ -118,10 +119,11 @@ def test_a_run_killed_at_any_write_is_completed_by_the_next(next_run, tmp_path, 
         monkeypatch.chdir(folder)
         with opened("embedded", monkeypatch) as catalog:
             scene = Scene(catalog, "shop")
+            run = partial(scene.write, as_of="2026-03-02T00:00:00+00:00")
             old = [scene.finding("churn", scope="a"), scene.finding("fraud", scope="b")]
             new = [scene.finding("fraud", "ltv", scope="b"), scene.finding("ltv", scope="c")]
             checked = [finding.scope for finding in (*old, *new)]
-            scene.write(*old, checked=checked)
+            run(*old, checked=checked)
             write, writes = catalog.write, count()
 
             def mortal(proposals):
@@ -130,11 +132,11 @@ def test_a_run_killed_at_any_write_is_completed_by_the_next(next_run, tmp_path, 
                 write(proposals)
 
             with patch.object(catalog, "write", mortal), suppress(KeyboardInterrupt):
-                scene.write(*new, checked=checked)
+                run(*new, checked=checked)
             findings = new if next_run == "the same" else []
-            assert not scene.write(*findings, checked=checked).failures
+            assert not run(*findings, checked=checked).failures
             with scene.expecting_no_write():
-                scene.write(*findings, checked=checked)
+                run(*findings, checked=checked)
             shown = catalog.read(catalog.search("incident") + catalog.search("document"))
             live = {u for u, held in shown.items() for a in held.values() if a.value["status"]["state"] in OPEN}
             return next(writes), (live, [scene.tags(name) for name in scene.models], ledger(scene))
@@ -263,6 +265,7 @@ def test_the_stored_format_stays_as_released():
         key, digest = "downwind-freshness-5cedcf7afa327e57da9142a74ebab68b", "d93b994b0622acee467677df5c25f339"
         entry = {"finding": "stale-shop-orders", "origin": "", "scope": "shop.orders", "subject": "orders"}
         entry |= {"severity": "critical", "digest": digest, "models": [scene.models["fraud"]]}
+        entry |= {"since": "2026-03-03T09:30:00+00:00"}
         record = scene.value("urn:li:platformResource:downwind-writeback-d37985420b738554ca1d44a989de02c0", RECORD)
         assert json.loads(record["value"]["blob"]) == {"format": 1, "open": {key: entry}, "ending": {}, "untagging": []}
         memo = json.loads(scene.value(f"urn:li:incident:{key}", "incidentInfo")["created"]["message"])

@@ -129,6 +129,7 @@ def test_a_gap_does_not_shrink_a_finding(scene):
     scene.write(found := scene.finding("churn", "fraud"))
     scene.write(scene.finding("churn", severity="low"), checked=[])
     assert (scene.tags("fraud"), scene.incident(found)["priority"]) == ([STALE], 0)
+    assert "fraud" in scene.document(found)["contents"]["text"]
 
 
 def test_closing_one_pull_request_leaves_another_with_the_same_change(scene):
@@ -293,3 +294,16 @@ def test_other_sql_reopens_what_a_person_resolved_and_a_reworded_definition_does
     scene.resolve_by_hand(found, check)
     scene.write(replace(found, after="three"), check=check)
     assert scene.state(found, check) == state
+
+
+def test_a_replay_of_an_earlier_day_takes_nothing_back(scene):
+    scene.write(scene.finding("churn", "fraud"))
+    with scene.expecting_no_write():
+        scene.write(as_of="2026-01-01T00:00:00+00:00")
+        scene.write(scene.finding("churn", severity="low"), as_of="2026-01-01T00:00:00+00:00")
+
+
+def test_a_finding_from_the_future_does_not_have_to_wait_for_it(scene):
+    scene.write(found := scene.finding("churn"), as_of="2199-01-01T00:00:00+00:00")
+    scene.write(as_of="2198-01-01T00:00:00+00:00")
+    assert scene.state(found) == "RESOLVED"

@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Container
 from dataclasses import dataclass
 
+from downwind.publish.rechecks import rechecks, time_seen
 from downwind.publish.writeback.ledger import Ending, Entry, Ledger
 from downwind.render.markdown import markdown
 from downwind.report import Finding, Hop, Report, worst
@@ -13,12 +14,16 @@ from downwind.report.review import ReviewReport
 
 @dataclass(frozen=True)
 class Case:
-    """A finding of this run. `key` is the id of its incident and of its document."""
+    """A finding of this run. `key` is the id of its incident and of its document.
+
+    Unless it `is_whole`, the run may see less of the finding than there is, and can only add to what is known.
+    """
 
     key: str
     check: str
     finding: Finding
     entry: Entry
+    is_whole: bool
 
     @property
     def possible_causes(self) -> Collection[str]:
@@ -47,24 +52,21 @@ def digest(*facts: object) -> str:
 
 
 def cases_of(report: Report, origin: str, ledger: Ledger) -> list[Case]:
-    checked, cases = set(report.checked), {}
-    for finding in report.findings:
-        key = _key(report.check, origin, finding)
-        # A run with a gap may see less of a finding than there is, so it can only add to what is known.
-        known = None if finding.scope in checked else ledger.open.get(key)
-        if not finding.waiver:
-            cases[key] = Case(key, report.check, finding, _entry(report.check, origin, finding, known))
-    return list(cases.values())
+    found = {_key(report.check, origin, finding): finding for finding in report.findings if not finding.waiver}
+    return [_case(key, report, origin, finding, ledger.open.get(key)) for key, finding in found.items()]
 
 
 def endings_of(report: Report, origin: str, ledger: Ledger) -> dict[str, Ending]:
     """The open entries that this run shows to be over: waived, or absent from a scope that it checked in full."""
-    checked = set(report.checked)
     found = {_key(report.check, origin, finding): finding for finding in report.findings}
     endings = {}
     for key, entry in ledger.open.items():
         if key not in found:
-            if entry.origin == origin and entry.scope in checked and (ending := _ending(entry, report)):
+            if (
+                entry.origin == origin
+                and rechecks(report, entry.scope, entry.since)
+                and (ending := _ending(entry, report))
+            ):
                 endings[key] = ending
         elif waiver := found[key].waiver:
             message = f"Waived in {waiver.source}: {waiver.reason}"
@@ -86,13 +88,16 @@ def _key(check: str, origin: str, finding: Finding) -> str:
     return f"downwind-{check}-{digest(origin, finding.id)}"
 
 
-def _entry(check: str, origin: str, finding: Finding, known: Entry | None) -> Entry:
-    models = {impact.urn for impact in finding.impacts if impact.type == "mlModel"}.union(known.models if known else ())
-    severity = worst([finding.severity, known.severity]) if known else finding.severity
+def _case(key: str, report: Report, origin: str, finding: Finding, known: Entry | None) -> Case:
+    models, severity = {impact.urn for impact in finding.impacts if impact.type == "mlModel"}, finding.severity
+    since = known.since if known else time_seen(report)
+    is_whole = rechecks(report, finding.scope, since)
+    if known and not is_whole:
+        models, severity = models.union(known.models), worst([severity, known.severity])
     # Not the wording, which a narrator varies, nor the times of a stall, which move with every run. Nor the text of a
     # definition, which a corrected typo changes: an edit that moves its meaning again is another finding.
-    edit = (finding.before, finding.after) if check == "review" else None
-    return Entry(
+    edit = (finding.before, finding.after) if report.check == "review" else None
+    entry = Entry(
         finding=finding.id,
         origin=origin,
         scope=finding.scope,
@@ -100,4 +105,6 @@ def _entry(check: str, origin: str, finding: Finding, known: Entry | None) -> En
         severity=severity,
         digest=digest(severity, sorted(models), sorted(finding.datasets), edit),
         models=tuple(sorted(models)),
+        since=since,
     )
+    return Case(key, report.check, finding, entry, is_whole)

@@ -34,10 +34,11 @@ def linkable(case: Case, causes: Iterable[str] = ()) -> list[str]:
 
 def publishing(case: Case, stored: Aspect | None, existing: Container[str], now: datetime) -> Step | None:
     old = stored.value if stored else {"created": stamp(now)}
-    shows = digest(case.entry.digest, sorted(impact.urn for impact in case.finding.impacts))
+    shows = f"{case.entry.digest} {digest(sorted(impact.urn for impact in case.finding.impacts))}"
     ours = (urn for urn in linkable(case, case.causes(existing)) if urn in existing)
     links = dict.fromkeys([*texts(old, "relatedAssets.asset"), *ours])
-    if not links or text(old, f"customProperties.{_SHOWS}") == shows:
+    shown = text(old, f"customProperties.{_SHOWS}") or ""
+    if not links or shown.startswith(shows if case.is_whole else case.entry.digest):
         return None
     value = _revised(old, "PUBLISHED", now, {_SHOWS: shows})
     value["relatedAssets"] = [{"asset": urn} for urn in links]

@@ -25,6 +25,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     severity: Severity
     digest: str
     models: tuple[str, ...]
+    since: str = ""
 
 
 class Ending(Struct, frozen=True, kw_only=True):
