@@ -5,6 +5,8 @@ and the last digit of a float.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from downwind.sql.terms import (
     AGGREGATES,
@@ -16,6 +18,7 @@ from downwind.sql.terms import (
     TRUE,
     VARIES,
     WINDOWS,
+    ZERO,
     Term,
     by_digest,
     unordered,
@@ -29,7 +32,7 @@ _DEEPEST = 100
 
 # NULL in, NULL out.
 STRICT = frozenset(
-    {"eq", "neq", "lt", "lte", "not", "add", "mul", "sub", "div", "mod", "neg", "cast", "extract"}
+    {"eq", "neq", "lt", "lte", "not", "add", "mul", "div", "mod", "neg", "cast", "extract"}
     | {"like", "ilike", "lower", "upper", "trim", "length", "abs", "round", "floor", "ceil"}
     | {"datediff", "datetrunc", "timestamptrunc"}
 )
@@ -145,6 +148,8 @@ def _flattened(op: str, args: Iterable[Term]) -> list[Term]:
 def _connective(op: str, args: Sequence[Term]) -> Term:
     neutral = TRUE if op == "and" else FALSE
     operands = {part for arg in args for part in (arg.args if arg.op == op else (arg,))} - {neutral}
+    if negate(neutral) in operands:
+        return negate(neutral)
     if len(operands) < 2:
         return operands.pop() if operands else neutral
     return Term(op, sorted(operands, key=by_digest), type=BOOLEAN)
@@ -152,17 +157,42 @@ def _connective(op: str, args: Sequence[Term]) -> Term:
 
 def _arithmetic(op: str, args: Sequence[Term]) -> Term:
     operands = _flattened(op, args)
-    # A month and then a day is not a day and then a month.
-    keeps_grouping = any(operand.op == "interval" for operand in operands)
-    return Term(op, sorted(args if keeps_grouping else operands, key=by_digest))
+    return Term(op, sorted(args if _has_interval(operands) else operands, key=by_digest))
+
+
+def _has_interval(operands: Iterable[Term]) -> bool:
+    """A month and then a day is not a day and then a month."""
+    return any((each.args[0] if each.op == "neg" else each).op == "interval" for each in operands)
+
+
+def _minus(op: str, args: Sequence[Term]) -> Term:
+    value = args[0]
+    if value.op == "add" and value.depth < 8 and not _has_interval(value.args):
+        return apply("add", [apply(op, (each,)) for each in value.args])
+    return value.args[0] if value.op == op else Term(op, args)
 
 
 def _symmetric(op: str, args: Sequence[Term]) -> Term:
     return Term(op, sorted(args, key=by_digest), type=BOOLEAN)
 
 
+def _equality(op: str, args: Sequence[Term]) -> Term:
+    if all(arg.op == "number" and arg.label in ("0", "1") for arg in args):
+        return TRUE if (args[0] == args[1]) == (op == "eq") else FALSE
+    return _symmetric(op, args)
+
+
+def _same(op: str, args: Sequence[Term]) -> Term:
+    """IS NOT DISTINCT FROM. A literal is never NULL."""
+    value, other = sorted(args, key=lambda arg: arg.op in ("string", "number"))
+    if other.op not in ("string", "number"):
+        return _symmetric(op, args)
+    return apply("and", (apply("eq", args), negate(apply("is_null", (value,)))))
+
+
 def _less(op: str, args: Sequence[Term]) -> Term:
-    if is_row_number(args[0]) and args[1].op == "number" and args[1].label == ("2" if op == "lt" else "1"):
+    is_rank = args[0].op in ("over", "window") and args[0].args[0].op in ("rownumber", "rank", "denserank")
+    if is_rank and args[1].op == "number" and args[1].label == ("2" if op == "lt" else "1"):
         return apply("eq", (args[0], ONE))
     return Term(op, args, type=BOOLEAN)
 
@@ -203,8 +233,11 @@ def _branching(branches: list[tuple[Term, Term]], default: Term) -> Term:
         *steps, default = default.args
         branches = [*branches, *zip(steps[::2], steps[1::2], strict=True)]
     if len(branches) > 1 and _are_exclusive([when for when, _ in branches]):
-        branches.sort(key=lambda branch: branch[0].digest)
-    return Term("case", [*(part for branch in branches for part in branch), default])
+        branches.sort(key=lambda branch: branch[1].digest)
+    parts: list[Term] = []
+    for then, alike in groupby(branches, key=itemgetter(1)):
+        parts += [apply("or", [when for when, _ in alike]), then]
+    return Term("case", [*parts, default])
 
 
 def _choice(when: Term, then: Term, otherwise: Term) -> Term:
@@ -215,37 +248,51 @@ def _choice(when: Term, then: Term, otherwise: Term) -> Term:
     if {then, otherwise} == {TRUE, FALSE}:
         holds = apply("is_true", (when,))
         return holds if then == TRUE else negate(holds)
-    return _branching([(when, then)], otherwise)
+    return _guarded_division(when, then, otherwise) or _branching([(when, then)], otherwise)
+
+
+def _guarded_division(when: Term, then: Term, otherwise: Term) -> Term | None:
+    """A division that is skipped when its divisor is zero, as a division by NULLIF."""
+    skipped, quotient = (then, otherwise) if when.op == "eq" else (otherwise, then)
+    if when.op not in ("eq", "neq") or skipped != NULL or quotient.op != "div":
+        return None
+    # The arguments of a call are in the order of their names: `expression`, the divisor, comes before `this`.
+    divisor, dividend = quotient.args
+    if set(when.args) != {divisor, ZERO}:
+        return None
+    return Term("div", (apply("case", (apply("eq", when.args), NULL, divisor)), dividend), quotient.label)
 
 
 def _are_exclusive(conditions: Sequence[Term]) -> bool:
-    """Whether each compares one value with a different word or whole number, under any collation."""
+    """Whether each compares one value with other words or whole numbers than the rest do, under any collation."""
+    tests = [test for condition in conditions for test in (condition.args if condition.op == "or" else (condition,))]
     subjects, constants = set(), set()
-    for condition in conditions:
-        if condition.op != "eq":
+    for test in tests:
+        if test.op != "eq":
             return False
-        subject, constant = sorted(condition.args, key=lambda arg: arg.op in ("string", "number"))
-        is_word = constant.op == "string" and constant.label.isascii() and constant.label.isidentifier()
+        subject, constant = sorted(test.args, key=lambda arg: arg.op in ("string", "number"))
+        is_word = constant.op == "string" and constant.label.isascii() and constant.label[:1].isalpha()
         if not is_word and not (constant.op == "number" and constant.label.isdigit()):
             return False
         subjects.add(subject)
-        constants.add(constant.label.lower().lstrip("0"))
-    return len(subjects) == 1 and len(constants) == len(conditions)
+        constants.add("".join(filter(str.isalnum, constant.label.lower().lstrip("0"))))
+    return len(subjects) == 1 and len(constants) == len(tests)
 
 
 _LAWS: dict[str, Callable[[str, Sequence[Term]], Term]] = {
     "and": _connective,
     "or": _connective,
     "not": lambda op, args: negate(args[0]),
-    "eq": _symmetric,
-    "neq": _symmetric,
-    "same": _symmetric,
+    "eq": _equality,
+    "neq": _equality,
+    "same": _same,
     "is_null": _symmetric,
     "lt": _less,
     "lte": _less,
     "is_true": _is_true,
     "add": _arithmetic,
     "mul": _arithmetic,
+    "neg": _minus,
     "join_text": lambda op, args: Term(op, _flattened(op, args)),
     "coalesce": _coalesce,
     "case": _case,

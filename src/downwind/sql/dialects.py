@@ -12,22 +12,26 @@ from downwind.errors import ConfigError
 _SPARKS = ("spark", "spark2", "databricks")
 # Words that read like columns and belong to no table.
 _BUILT_IN_WORDS = """
-    rowid rownum ctid oid xmin xmax tableoid level user sysdate systimestamp localtime localtimestamp default
-    session_user system_user current_user current_role current_schema current_catalog current_database
-    current_date current_time current_timestamp _metadata nextval
+    user sysdate systimestamp localtime localtimestamp default session_user system_user current_user current_role
+    current_schema current_catalog current_database current_date current_time current_timestamp
 """
+# Columns that a table has although it does not list them.
+_HIDDEN_COLUMNS = "rowid ctid oid xmin xmax tableoid _metadata nextval"
 
 
 class Language(Struct, frozen=True, eq=False):
     name: str
     dialect: Dialect
     built_in_words: frozenset[str]
+    hidden_columns: frozenset[str]
     aliases_in_select: bool
     aliases_in_where: bool
     aliases_before_columns: bool
     allows_ungrouped_columns: bool
     numbers_repeated_names: bool
     skips_unused_ctes: bool
+    booleans_are_numbers: bool
+    varchar_has_default_length: bool
     plus_joins_text: bool
     sums_are_widest: bool
     using_columns_first: bool
@@ -45,7 +49,16 @@ class Language(Struct, frozen=True, eq=False):
         return self.key(node.name, bool(node.args.get("quoted")))
 
     def sql(self, node: exp.Expr) -> str:
-        return self.dialect.generate(node, comments=False, unsupported_level=ErrorLevel.IGNORE)
+        try:
+            return self.dialect.generate(node, comments=False, unsupported_level=ErrorLevel.IGNORE)
+        except (TypeError, AttributeError, ValueError):
+            # A dialect can parse a call with an argument missing and then fail to write it.
+            return node.sql(comments=False, unsupported_level=ErrorLevel.IGNORE)
+
+
+def folded(sql: str) -> str:
+    """In lower case, but for its strings."""
+    return "'".join(part if position % 2 else part.lower() for position, part in enumerate(sql.split("'")))
 
 
 @cache
@@ -58,13 +71,16 @@ def language(name: str) -> Language:
     return Language(
         name,
         dialect,
-        built_in_words=frozenset(_BUILT_IN_WORDS.split()) | {word.lower() for word in dialect.PSEUDOCOLUMNS},
+        built_in_words=frozenset(_BUILT_IN_WORDS.split()),
+        hidden_columns=frozenset(_HIDDEN_COLUMNS.split()) | {word.lower() for word in dialect.PSEUDOCOLUMNS},
         aliases_in_select=aliases_anywhere or name in _SPARKS,
         aliases_in_where=aliases_anywhere,
         aliases_before_columns=name in ("bigquery", "clickhouse"),
         allows_ungrouped_columns=name in ("mysql", "postgres", "sqlite", ""),
         numbers_repeated_names=name == "duckdb",
         skips_unused_ctes=name == "duckdb",
+        booleans_are_numbers=name in ("mysql", "sqlite"),
+        varchar_has_default_length=name in ("tsql", "fabric", "redshift"),
         plus_joins_text=name in ("tsql", "fabric", "redshift"),
         sums_are_widest=name in ("duckdb", "snowflake", "bigquery", "trino"),
         using_columns_first=name != "duckdb",

@@ -8,22 +8,27 @@ from sqlglot import exp
 
 from downwind.sql.algebra import BOOLEAN, apply, as_condition, negate
 from downwind.sql.dialects import type_name
+from downwind.sql.functions import (
+    DATE_FIELDS,
+    DEFAULTS,
+    TOTALS,
+    VOLATILE,
+    as_counted,
+    date_field,
+    is_generator,
+    only_if,
+)
 from downwind.sql.operators import window
 from downwind.sql.references import bind_column, bind_identifier, every_column, positional
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 from downwind.sql.scope import Scope
 from downwind.sql.structs import member_of, struct
 from downwind.sql.subqueries import bind_subquery, in_query, scalar_subquery
-from downwind.sql.terms import FALSE, NULL, ONE, TRUE, Term, sequence, string, unordered
+from downwind.sql.terms import FALSE, NULL, ONE, TRUE, VARIES, ZERO, Term, sequence, string, unordered
 
-_VOLATILE = frozenset({"rand", "randn", "randstr", "uuid", "uniform", "newid", "gen_random_uuid", "nextval"})
-_GENERATORS = (exp.Explode, exp.Unnest, exp.Inline, exp.ExplodingGenerateSeries)
-_GENERATOR_NAMES = ("jsonb_array_elements", "json_array_elements", "jsonb_each", "json_each", "regexp_split_to_table")
 _MODIFIERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
-# These skip NULLs, and do not care in which order their rows come.
-_TOTALS = frozenset({"sum", "min", "max", "avg", "count"})
-_DATE_FIELDS = (exp.Year, exp.Quarter, exp.Month, exp.Day, exp.Hour, exp.Minute)
 _WHOLE_PARTITION_SO_FAR = "range unbounded preceding current row"
+_WHOLE_PARTITION = ("rows unbounded preceding unbounded following", "range unbounded preceding unbounded following")
 
 
 def bind(node: exp.Expr, scope: Scope) -> Term:
@@ -33,7 +38,10 @@ def bind(node: exp.Expr, scope: Scope) -> Term:
         return Term("aggregate", (_in_arrival_order(_call(node, scope), scope),))
     else:
         term = _generic(node, scope)
-    return negate(term) if node.args.get("negate") else term
+    if node.args.get("negate"):
+        # `x NOT LIKE ANY (...)` negates each test, not their result.
+        return Term("each_negated", (term,)) if isinstance(node.expression, exp.Any | exp.All) else negate(term)
+    return term
 
 
 def bind_all(nodes: list[exp.Expr] | None, scope: Scope) -> list[Term]:
@@ -46,8 +54,9 @@ def is_opaque(node: exp.Expr, prefixes: tuple[str, ...] = (OPAQUE_PREFIX, OPAQUE
 
 def _generic(node: exp.Expr, scope: Scope, op: str = "") -> Term:
     shape, args = [], []
+    defaults = DEFAULTS.get(type(node), ())
     for name, value in sorted(node.args.items()):
-        if value is None or value is False or name in ("negate", "big_int"):
+        if value is None or value is False or name in ("negate", "big_int") or (name, value) in defaults:
             continue
         if name == "unit" and isinstance(value, exp.Var | exp.Literal):
             shape.append(value.name.upper().removesuffix("S") if len(value.name) > 3 else value.name.upper())
@@ -60,12 +69,12 @@ def _generic(node: exp.Expr, scope: Scope, op: str = "") -> Term:
                 shape.append(f"{name}={item}".lower() if isinstance(node, exp.Anonymous) else f"{name}={item}")
     term = Term(op or node.key, args, " ".join(shape))
     name = node.name.lower() if isinstance(node, exp.Anonymous) else node.key
-    if name in _VOLATILE:
+    if name in VOLATILE:
         # Two calls give two values, and each row its own.
         calls = scope.context.binding.volatile_calls
         calls[name] += 1
         return Term("over", (term,), str(calls[name]))
-    if isinstance(node, _GENERATORS) or name.startswith(_GENERATOR_NAMES):
+    if is_generator(node, name):
         scope.generators.append(Term("generator", (term,)))
         return Term("unknown", (term,), "element")
     return term
@@ -79,19 +88,20 @@ def _call(node: exp.Expr, scope: Scope) -> Term:
     """An aggregate or window function, whose outermost call the caller accounts for."""
     if isinstance(node, exp.Filter):
         function, condition = _call(node.this, scope), as_condition(bind(node.expression.this, scope))
-        if function.op in _TOTALS and len(function.args) == 1 and function.args[0].op != "distinct":
-            return Term(function.op, (apply("case", (condition, function.args[0], NULL)),), function.label)
+        if function.op in TOTALS and len(function.args) == 1 and (value := only_if(condition, function.args[0])):
+            return Term(function.op, (value,), function.label)
         return Term("filter", (function, condition))
     if isinstance(node, _MODIFIERS):
         return Term(node.key, (_call(node.this, scope), *bind_all(node.expression and [node.expression], scope)))
-    if isinstance(node, exp.Count) and (node.this is None or isinstance(node.this, exp.Star | exp.Literal)):
-        return Term("count", (ONE,), "this")
+    if isinstance(node, exp.Count) and not node.expressions:
+        is_every_row = node.this is None or isinstance(node.this, exp.Star)
+        return Term("count", (ONE if is_every_row else as_counted(bind(node.this, scope)),), "this")
     return _generic(node, scope) if isinstance(node, exp.AggFunc | exp.Anonymous) else bind(node, scope)
 
 
 def _in_arrival_order(function: Term, scope: Scope) -> Term:
     order = scope.relation.order
-    return Term("sorted", (function, order)) if order and function.op not in _TOTALS else function
+    return Term("sorted", (function, order)) if order and function.op not in TOTALS else function
 
 
 def _window(node: exp.Window, scope: Scope) -> Term:
@@ -102,10 +112,11 @@ def _window(node: exp.Window, scope: Scope) -> Term:
         if inherited := inherited and scope.windows.get(inherited.alias.lower()):
             clauses |= {name: value for name, value in inherited.args.items() if not clauses.get(name)}
     order = bind_all(clauses["order"].expressions, scope) if clauses.get("order") else []
-    if not order and scope.relation.order and (clauses.get("spec") or function.op not in _TOTALS):
+    if not order and scope.relation.order and (clauses.get("spec") or function.op not in TOTALS):
         order = [scope.relation.order]
     frame = _frame(clauses["spec"], scope) if clauses.get("spec") else []
-    if function.op in _TOTALS and frame == [string(_WHOLE_PARTITION_SO_FAR)]:
+    implied = (_WHOLE_PARTITION_SO_FAR,) if order else (_WHOLE_PARTITION_SO_FAR, *_WHOLE_PARTITION)
+    if function.op in TOTALS and frame and frame[0].label in implied:
         frame = []
     if str(clauses.get("over") or "OVER").upper() != "OVER":
         frame.append(string(f"keep {clauses.get('first')}"))
@@ -148,6 +159,16 @@ def _binary(op: str, *, flipped: bool = False, negated: bool = False) -> Callabl
         return negate(term) if negated else term
 
     return rule
+
+
+def _difference(node: exp.Sub, scope: Scope) -> Term:
+    return apply("add", (bind(node.this, scope), apply("neg", (bind(node.expression, scope),))))
+
+
+def _boolean(node: exp.Boolean, scope: Scope) -> Term:
+    if scope.language.booleans_are_numbers and isinstance(node.parent, exp.EQ | exp.NEQ | exp.Coalesce):
+        return ONE if node.this else ZERO
+    return TRUE if node.this else FALSE
 
 
 def _is(node: exp.Is, scope: Scope) -> Term:
@@ -222,7 +243,23 @@ def _date(node: exp.Expr, scope: Scope) -> Term:
 
 
 def _date_field(node: exp.Expr, scope: Scope) -> Term:
-    return Term("extract", bind_all(list(node.iter_expressions()), scope), node.key)
+    return Term("extract", bind_all(list(node.iter_expressions()), scope), DATE_FIELDS[type(node)])
+
+
+def _extract(node: exp.Extract, scope: Scope) -> Term:
+    # BigQuery's `week(monday)` is more than a name.
+    name = node.name if node.this.is_leaf() else scope.language.sql(node.this)
+    return Term("extract", (bind(node.expression, scope),), date_field(name))
+
+
+def _truncation(node: exp.DateTrunc | exp.TimestampTrunc, scope: Scope) -> Term:
+    """Outside BigQuery they are one function, which the parser names by whether it sees a cast to DATE."""
+    return _generic(node, scope, "" if scope.language.name == "bigquery" else "datetrunc")
+
+
+def _extreme(node: exp.Greatest | exp.Least, scope: Scope) -> Term:
+    operands = unordered(bind_all([node.this, *node.expressions], scope))
+    return Term(node.key, (operands,), str(bool(node.args.get("ignore_nulls"))))
 
 
 def _concat(node: exp.Concat, scope: Scope) -> Term:
@@ -232,12 +269,22 @@ def _concat(node: exp.Concat, scope: Scope) -> Term:
 def _anonymous(node: exp.Anonymous, scope: Scope) -> Term:
     arguments = node.expressions
     if is_opaque(node):
-        return Term("macro", bind_all(arguments, replace(scope, in_macro=True)), node.name.lower())
+        return _macro(node, scope)
     if node.name.lower() in ("date_part", "datepart") and len(arguments) == 2 and arguments[0].is_string:
-        return Term("extract", (bind(arguments[1], scope),), arguments[0].name.lower())
+        return Term("extract", (bind(arguments[1], scope),), date_field(arguments[0].name))
     if any(isinstance(argument, exp.Distinct | exp.Order) for argument in arguments):
         return Term("aggregate", (_generic(node, scope),))
     return _generic(node, scope)
+
+
+def _macro(node: exp.Anonymous, scope: Scope) -> Term:
+    # An argument that is no known column may be a value, in which letter case counts.
+    words = [each.name for each in node.expressions if isinstance(each, exp.Column) and not each.table]
+    values = [word for word in words if not word.islower() and not scope.relation.named(scope.language.key(word))]
+    arguments = bind_all(node.expressions, replace(scope, in_macro=True))
+    call = Term("macro", arguments, " ".join([node.name.lower(), *values]))
+    # With no column among its arguments, it may still name some itself.
+    return call if call.holds & VARIES else Term("unknown", (call,))
 
 
 def _lambda(node: exp.Lambda, scope: Scope) -> Term:
@@ -248,7 +295,9 @@ def _lambda(node: exp.Lambda, scope: Scope) -> Term:
 
 def _dot(node: exp.Dot, scope: Scope) -> Term:
     if isinstance(node.expression, exp.Identifier):
-        return member_of(bind(node.this, scope), scope.language.key_of(node.expression))
+        # Snowflake has no structs: this is a key of an object, in which letter case counts.
+        key = node.expression.name if scope.language.name == "snowflake" else scope.language.key_of(node.expression)
+        return member_of(bind(node.this, scope), key)
     # The left of `dataset.function(x)` is no column; the left of `x.upper()` is.
     return Term("method", (bind(node.this, replace(scope, in_macro=True)), bind(node.expression, scope)))
 
@@ -283,13 +332,15 @@ _RULES: dict[type[exp.Expr], Callable[[Any, Scope], Term]] = {
     exp.Identifier: bind_identifier,
     exp.Literal: lambda node, scope: Term("string" if node.is_string else "number", label=node.this),
     exp.Null: lambda node, scope: NULL,
-    exp.Boolean: lambda node, scope: TRUE if node.this else FALSE,
+    exp.Boolean: _boolean,
     exp.Var: lambda node, scope: Term("word", label=node.name.lower()),
     exp.DataType: lambda node, scope: Term("type", label=type_name(node, scope.language)),
     exp.Not: lambda node, scope: negate(bind(node.this, scope)),
     exp.And: _chain("and"),
     exp.Or: _chain("or"),
     exp.Add: _chain("add"),
+    exp.Sub: _difference,
+    exp.Neg: lambda node, scope: apply("neg", (bind(node.this, scope),)),
     exp.Mul: _chain("mul"),
     exp.DPipe: _chain("join_text"),
     exp.EQ: _binary("eq"),
@@ -320,8 +371,10 @@ _RULES: dict[type[exp.Expr], Callable[[Any, Scope], Term]] = {
         if isinstance(node.parent, exp.Count)
         else _generic(node, scope)
     ),
-    exp.Extract: lambda node, scope: Term("extract", (bind(node.expression, scope),), node.name.lower()),
-    **dict.fromkeys(_DATE_FIELDS, _date_field),
+    exp.Extract: _extract,
+    **dict.fromkeys(DATE_FIELDS, _date_field),
+    **dict.fromkeys((exp.DateTrunc, exp.TimestampTrunc), _truncation),
+    **dict.fromkeys((exp.Greatest, exp.Least), _extreme),
     **dict.fromkeys((exp.Paren, exp.Alias), lambda node, scope: bind(node.this, scope)),
     **dict.fromkeys((exp.Case, exp.If), _case),
     **dict.fromkeys((exp.Cast, exp.TryCast, exp.Convert), _cast),

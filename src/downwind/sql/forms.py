@@ -27,6 +27,7 @@ class Reading(Struct):
     is_unique: TableKeys
     own: dict[str, Relation] = field(default_factory=dict)
     scanned: set[str] = field(default_factory=set)
+    is_thorough: bool = False
 
     def scan(self, parts: tuple[str, ...]) -> Relation:
         name = self.resolve(parts)
@@ -77,7 +78,8 @@ def declared(name: str, columns: Sequence[Column], complete: bool, language: Lan
 def _declared_type(text: str | None, language: Language) -> str | None:
     kind = parse_type(text, language) if text else None
     # Documentation often leaves out a precision, and then a cast to the bare type is no idle one.
-    is_vague = kind is None or (kind.is_type("decimal", "char") and not kind.expressions)
+    sized = ("decimal", "char", *(("varchar", "nvarchar", "nchar") if language.varchar_has_default_length else ()))
+    is_vague = kind is None or (kind.is_type(*sized) and not kind.expressions)
     return None if kind is None or is_vague else type_name(kind, language)
 
 

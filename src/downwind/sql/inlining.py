@@ -1,4 +1,4 @@
-"""Proofs across tables, for logic that has moved between a table and its parents."""
+"""A second comparison, for tables that the first found to differ: with more laws, and across tables."""
 
 from msgspec.structs import replace as altered
 
@@ -9,6 +9,7 @@ from downwind.sql.queries import Form
 from downwind.sql.relations import Relation
 from downwind.sql.revision import Table
 from downwind.sql.sides import Sides
+from downwind.sql.terms import Term, walk
 
 _ROUNDS = 4
 _MOST_TABLES = 12
@@ -17,17 +18,17 @@ _MOST_TABLES = 12
 def through_parents(
     sides: Sides, before: Table, after: Table, difference: Difference, forms: tuple[Form, Form], evidence: Evidence
 ) -> tuple[Difference, Relation]:
-    """Read the parents that the two sides use differently as if they were CTEs, and compare again.
+    """Compare again, thoroughly, reading the parents that the two sides use differently as if they were CTEs.
 
     Returns the least difference that is shown, and the head's definition that shows it.
     """
     old, new = (form.relation for form in forms)
     best = difference, new
     inlined: set[str] = set()
-    for _ in range(_ROUNDS):
+    for attempt in range(_ROUNDS):
         more = {name for name in _used_differently(old, new, difference) if _is_plain(name, sides)}
         more -= {before.name, *inlined}
-        if not more or len(inlined | more) > _MOST_TABLES:
+        if len(inlined | more) > _MOST_TABLES or not (more or (attempt == 0 and _may_narrow(old, new, difference))):
             break
         inlined |= _nearest(more, sides)
         try:
@@ -50,7 +51,28 @@ def _used_differently(old: Relation, new: Relation, difference: Difference) -> s
     for pair in difference.pairs.values():
         if pair.new and pair.kind:
             places |= pair.old.term.reads ^ pair.new.term.reads
-    return {place.table for place in places}
+    return {place.table for place in places.union(*(term.reads for term in _of_telling_type(old, new)))}
+
+
+def _of_telling_type(old: Relation, new: Relation) -> set[Term]:
+    """Values of unknown type that only one side casts, or that a join equates and one side swaps for the other."""
+    olds, news = (set(walk([side.rows.term, *(each.term for each in side.columns)])) for side in (old, new))
+    in_old, in_new = (
+        {*(arg for part in parts for arg in part.args), *(each.term for each in side.columns)}
+        for parts, side in ((olds - news, old), (news - olds, new))
+    )
+    equalities = [part.args for part in olds & news if part.op == "eq"]
+    swapped = {side for pair in equalities if (in_old ^ in_new).issuperset(pair) for side in pair}
+    cast = {part.args[0] for part in olds ^ news if part.op == "cast" and part.args[0].op == "column"}
+    return {term for term in swapped | cast if not term.type}
+
+
+def _may_narrow(old: Relation, new: Relation, difference: Difference) -> bool:
+    """Whether the thorough laws could have a say: they are about joins and unions."""
+    if difference.rows or _used_differently(old, new, difference):
+        return True
+    changed = [pair.old.term for pair in difference.pairs.values() if pair.kind]
+    return any(part.op == "branches" for part in walk(changed))
 
 
 def _is_plain(name: str, sides: Sides) -> bool:
@@ -76,7 +98,7 @@ def _inlining(names: set[str], side: int, outside: Reading, sides: Sides, eviden
                 done[name] = Relation(inner.rows, tuple(altered(each, note=None) for each in inner.columns))
         return done[name]
 
-    reading = altered(outside, relation=relation)
+    reading = altered(outside, relation=relation, is_thorough=True)
     return reading
 
 

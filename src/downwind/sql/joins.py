@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from downwind.sql.algebra import apply, carry_nullable, from_outside, negate
 from downwind.sql.expressions import bind
-from downwind.sql.operators import apart_from, attach, product, restrict
+from downwind.sql.operators import apart_from, attach, equated, product, restrict
 from downwind.sql.pivots import reshape
 from downwind.sql.relations import Attribute, Note, Relation, Rows
 from downwind.sql.scope import NO_TABLES, Context, Scope
@@ -59,6 +59,8 @@ def _join(left: Relation, join: exp.Expr, source: exp.Expr, context: Context) ->
     side, kind, method = (join.text(name).upper() for name in ("side", "kind", "method"))
     if source.args.get("outer") or source.args.get("cross_apply") is False:
         side = "LEFT"
+    if side == "LEFT" and not (kind in ("SEMI", "ANTI") or method) and _needs_match(join, context):
+        side = ""
     scope = Scope(context, left)
     lateral = is_lateral(source, scope)
     is_special = method not in ("", "NATURAL") or join.args.get("match_condition") or join.args.get("nearest")
@@ -77,7 +79,36 @@ def _join(left: Relation, join: exp.Expr, source: exp.Expr, context: Context) ->
     right = apart_from(left.rows, right)
     condition, note, shared = _condition(left, right, join, context)
     joined = restrict(product(left, right), condition).noted(note)
-    return joined.with_columns(_merged(left, right, shared, "LEFT", context))
+    joined = joined.with_columns(_merged(left, right, shared, "LEFT", context))
+    return equated(joined) if context.binding.tables.is_thorough else joined
+
+
+def _needs_match(join: exp.Expr, context: Context) -> bool:
+    """Whether the WHERE drops every row that a LEFT JOIN fills with NULLs, which makes it an inner one."""
+    clause = join.parent.args.get("where") if isinstance(join.parent, exp.Select) else None
+    if not (clause and isinstance(join, exp.Join) and context.binding.tables.is_thorough):
+        return False
+    name = join.this.alias_or_name.lower()
+    conditions = clause.this.flatten() if isinstance(clause.this, exp.And) else [clause.this]
+    return bool(name) and any(
+        isinstance(value, exp.Column) and value.table.lower() == name and not value.db
+        for condition in conditions
+        for value in _never_null(condition)
+    )
+
+
+def _never_null(condition: exp.Expr) -> list[exp.Expr]:
+    """The operands that a condition is not true without."""
+    if isinstance(condition, exp.EQ | exp.NEQ | exp.LT | exp.LTE | exp.GT | exp.GTE | exp.Like | exp.In | exp.Between):
+        # NULL <> ALL (nothing) is true.
+        return [] if isinstance(condition.expression, exp.All | exp.Any) else [condition.this, condition.expression]
+    test = condition.this if isinstance(condition, exp.Not) else condition
+    is_negated = isinstance(condition, exp.Not) != bool(test.args.get("negate"))
+    return (
+        [test.this]
+        if is_negated and isinstance(test, exp.Is) and isinstance(test.expression, exp.Null)
+        else [condition]
+    )
 
 
 def _dependent(kept: Relation, other: Relation, join: exp.Expr, context: Context, swapped: bool = False) -> Relation:

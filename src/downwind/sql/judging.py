@@ -112,9 +112,9 @@ class _Judge:
         if old.guessed or new.guessed:
             old, new, alone = self._forms(before, after, evidence, with_keys=False)
         base.relations.setdefault(self.name, scanned(self.name, old.relation.columns))
-        # Whether the optional side of a join is unique takes its ancestors to tell, and seldom matters.
-        joins = _optional_sides(old)
-        if (new is not old and joins != _optional_sides(new)) or any(self.sides.sources(j.reads) for j in joins):
+        # Whether a table is unique on some columns takes its ancestors to tell, and seldom matters.
+        parts = _hinging_on_keys(old)
+        if (new is not old and parts != _hinging_on_keys(new)) or any(self.sides.sources(p.reads) for p in parts):
             old, new, alone = self._forms(before, after, evidence, with_keys=True)
         difference = compare(old.relation, new.relation)
         difference.rows |= _has_other_records(before, after)
@@ -125,7 +125,7 @@ class _Judge:
             self._fail(faults[0].reason, [] if faults[0] in _new_faults(old, alone) else self._causes_of(faults[0]))
             return
         shown = new.relation
-        if self.is_edited and difference.is_redefinition:
+        if self.is_edited and after.queries and difference.is_redefinition:
             difference, shown = through_parents(self.sides, before, after, difference, (old, new), evidence)
         self.result = Attribution(self.sides, after, old, new, shown, difference).settle(before, own)
 
@@ -161,9 +161,11 @@ def _new_faults(old: Form, new: Form) -> list[Fault]:
     return [fault for fault in faults if fault.is_certain or fault.key.lower() in names]
 
 
-def _optional_sides(form: Form) -> set[Term]:
-    roots = [form.relation.rows.term, *(column.term for column in form.relation.columns)]
-    return {term for term in walk(roots) if term.op == "optional"}
+def _hinging_on_keys(form: Form) -> set[Term]:
+    """The optional sides of joins, and the lists that groupings go by."""
+    parts = list(walk([form.relation.rows.term, *(column.term for column in form.relation.columns)]))
+    lists = {part.args[1] for part in parts if part.op == "group" and len(part.args[1].args) > 1}
+    return lists | {part for part in parts if part.op == "optional"}
 
 
 def _has_other_records(before: Table, after: Table) -> bool:

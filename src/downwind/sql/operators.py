@@ -9,7 +9,7 @@ from msgspec.structs import replace as altered
 
 from downwind.sql.algebra import apply, carry, carry_nullable, conjuncts, negate, never_null_under, over_rows
 from downwind.sql.relations import Attribute, Note, Relation, Rows, explained_by
-from downwind.sql.terms import CORRELATED, ONE, VARIES, Term, field, is_function_of, sequence, unordered
+from downwind.sql.terms import CORRELATED, ONE, VARIES, Term, by_digest, field, is_function_of, sequence, unordered
 from downwind.sql.uniqueness import TableKeys, is_unique
 
 # A CTE that is joined to itself, again and again, would double its members each time.
@@ -75,6 +75,17 @@ def product(left: Relation, right: Relation) -> Relation:
     return Relation(rows, left.columns + right.columns, (*left.notes, *right.notes)[-_MOST_MEMBERS:])
 
 
+def equated(relation: Relation) -> Relation:
+    """Of two columns that are equal in every row and of one type, let the same one stand for both."""
+    stand_ins: dict[Term, Term] = {}
+    for predicate in sorted(relation.rows.predicates, key=by_digest):
+        if predicate.op == "eq" and predicate.args[0].type and predicate.args[0].type == predicate.args[1].type:
+            first, second = sorted((stand_ins.get(side, side) for side in predicate.args), key=by_digest)
+            stand_ins = {term: first if other == second else other for term, other in stand_ins.items()}
+            stand_ins[second] = first
+    return relation.with_columns(relation.mapped(lambda term: stand_ins.get(term, term)))
+
+
 def attach(left: Rows, right: Relation, *, optional: bool, table_keys: TableKeys) -> Relation:
     """What a relation that is worked out for each row of the left adds to it, ready for `product`.
 
@@ -128,10 +139,13 @@ def window(function: Term, partition: Sequence[Term], order: Sequence[Term], fra
     return Term("over", (function, unordered(partition), sequence(deciding), *frame))
 
 
-def union_all(branches: Sequence[Relation]) -> Relation:
-    """The columns must be lined up already. Names come from the first branch."""
+def union_all(branches: Sequence[Relation], *, by_values: bool = False) -> Relation:
+    """The columns must be lined up already. Names come from the first branch.
+
+    Branches over the same rows keep their order unless sorted `by_values`, when an edit to one column moves all.
+    """
     parts = [part for branch in branches for part in _branches_of(branch)]
-    parts.sort(key=lambda part: part[0].digest)
+    parts.sort(key=lambda part: (part[0].digest, *(map(by_digest, part[1]) if by_values else ())))
     member = Term("union", (rows for rows, _ in parts))
 
     def merged(position: int, first: Attribute) -> Attribute:

@@ -133,7 +133,7 @@ def _set_operation(node: exp.SetOperation, context: Context) -> Relation:
     branches = [bind_query(operand, context) for operand in (first, *reversed(operands))]
     by_name = node.args.get("by_name")
     branches = _by_name(branches) if by_name else _lined_up(branches, context)
-    relation = union_all(branches)
+    relation = union_all(branches, by_values=context.binding.tables.is_thorough)
     options = f"{node.text('side')} {node.text('kind')} {[each.name for each in node.args.get('on') or ()]}"
     if not isinstance(node, exp.Union) or options != "  []":
         sides = [sequence((each.rows.term, *(column.content for column in each.columns))) for each in branches]

@@ -52,16 +52,28 @@ def bind_column(node: exp.Column, scope: Scope) -> Term:
     if parts[0] in scope.parameters:
         return _descend(Attribute("", "", scope.parameters[parts[0]]), parts[1:]).term
     if found := find_reference(parts, scope):
-        return Term("join_mark", (found.term,)) if node.args.get("join_mark") else found.term
+        return Term("join_mark", (found.term,)) if node.args.get("join_mark") else _as_spelled(found.term, node)
     key = parts[-1]
+    if "$" in key or not scope.language.hidden_columns.isdisjoint(parts):
+        return Term("unknown", label=".".join(parts))
     if scope.in_macro or _is_built_in(key, node, scope):
         return Term("word", label=".".join(parts))
     scope.lacks(f"there is no column `{'.'.join(part.name for part in node.parts)}`", key)
     return scope.unresolved(key)
 
 
+def _as_spelled(term: Term, node: exp.Column) -> Term:
+    """Unlike the fields of a struct, the keys of JSON are told apart by letter case."""
+    root, names = term, [part.name for part in node.parts]
+    path: list[str] = []
+    while root.op == "unknown" and len(root.args) == 1 and len(names) > 1:
+        root = root.args[0]
+        path.insert(0, names.pop())
+    return member_of(root, ".".join(path)) if path and root.type == "JSON" else term
+
+
 def _is_built_in(key: str, node: exp.Column, scope: Scope) -> bool:
-    if key in scope.language.built_in_words or "$" in key:
+    if key in scope.language.built_in_words:
         return True
     # sqlglot takes the unit for a column in a function that it does not know.
     return not node.table and isinstance(node.parent, exp.Anonymous) and key.removesuffix("s") in _DATE_PARTS

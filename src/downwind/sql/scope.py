@@ -21,7 +21,9 @@ NO_TABLES = Relation(Rows(), ())
 
 
 class Tables(Protocol):
-    """The world outside one query."""
+    """The world outside one query. `is_thorough` asks for the laws that only a second comparison can use."""
+
+    is_thorough: bool
 
     def scan(self, parts: tuple[str, ...]) -> Relation: ...
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.algebra import STRICT, as_condition, over_rows
+from downwind.sql.dialects import folded
 from downwind.sql.expressions import bind, bind_all
 from downwind.sql.joins import bind_from
 from downwind.sql.operators import distinct, enclose, first_of_each, group, where
@@ -15,6 +16,7 @@ from downwind.sql.relations import Attribute, Note, Relation, Rows, explained_by
 from downwind.sql.scope import Context, Scope
 from downwind.sql.structs import row_of
 from downwind.sql.terms import AGGREGATES, ATOMS, WINDOWS, Term, field, sequence, walk
+from downwind.sql.uniqueness import deciding_keys
 
 # Clauses that no rule here knows. Each may make any rows, and any columns, out of the input.
 _UNMODELLED = ("connect", "match", "prewhere", "pivots", "sample", "for_", "exclude")
@@ -41,7 +43,7 @@ def _with_unmodelled(source: Relation, node: exp.Select, context: Context) -> Re
     if not clauses:
         return source
     text = " ".join(map(context.binding.language.sql, clauses))
-    relation = enclose(source, "unmodelled", [row_of(source.columns)], text.lower())
+    relation = enclose(source, "unmodelled", [row_of(source.columns)], folded(text))
     member = next(iter(relation.rows.members))
     rest = unlisted(member)
     relation = relation.with_columns((*relation.columns, altered(rest, term=field(member, rest.term))))
@@ -86,6 +88,8 @@ class _Select:
         terms = [*(column.term for column in self.columns), *conditions]
         if keys or sets or any(term.holds & AGGREGATES for term in terms):
             self._check_grouped(keys)
+            if not sets and len(keys) > 1:
+                keys = deciding_keys(self.rows, keys, self.scope.context.binding.tables.is_unique)
             self.rows, self.lift = group(self.rows, keys, sets)
             self.order = None
             if self.rows.is_single:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
-from downwind.sql.dialects import parse_type
+from downwind.sql.dialects import folded, parse_type
 from downwind.sql.expressions import bind, bind_all, is_opaque
 from downwind.sql.operators import enclose, union_all
 from downwind.sql.pivots import reshape
@@ -43,7 +43,7 @@ def bind_source(node: exp.Expr, context: Context) -> Relation:
     relation = renamed(_unnamed(node, scope), alias.columns if alias else [], scope)
     if selectors := [node.args[name] for name in _SELECTORS if node.args.get(name)]:
         words = " ".join(each.sql() if isinstance(each, exp.Expr) else "only" for each in selectors)
-        relation = enclose(relation, "selection", label=words.lower())
+        relation = enclose(relation, "selection", label=folded(words))
         relation = relation.noted(Note(words, relation.rows.term))
     relation = _qualified(relation, _qualifier(node))
     for pivot in node.args.get("pivots") or ():
@@ -106,7 +106,9 @@ def bind_values(node: exp.Values, scope: Scope) -> Relation:
         Relation(Rows(), tuple(Attribute(name, name, term, note) for name, term in zip(names, row, strict=False)))
         for row in rows
     ]
-    return union_all(branches).noted(note) if width else Relation(Rows(), (unlisted(note.term, note),))
+    if not width:
+        return Relation(Rows(), (unlisted(note.term, note),))
+    return union_all(branches, by_values=scope.context.binding.tables.is_thorough).noted(note)
 
 
 def _elements(node: exp.Expr, arrays: list[Term], names: list[str], scope: Scope) -> Relation:

@@ -70,6 +70,7 @@ class Term:
 NULL = Term("null")
 TRUE = Term("true", type="BOOLEAN")
 FALSE = Term("false", type="BOOLEAN")
+ZERO = Term("number", label="0")
 ONE = Term("number", label="1")
 by_digest = attrgetter("digest")
 

@@ -1,10 +1,10 @@
 """Proofs that some values pick out at most one row."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
-from downwind.sql.algebra import is_row_number
+from downwind.sql.algebra import is_row_number, never_null_under
 from downwind.sql.relations import Rows
-from downwind.sql.terms import ONE, Term, by_digest, is_function_of
+from downwind.sql.terms import ATOMS, ONE, Term, by_digest, is_function_of, walk
 
 # Whether a table has at most one row for any values, other than NULL, of these columns.
 TableKeys = Callable[[str, frozenset[str]], bool]
@@ -15,15 +15,50 @@ def no_keys(table: str, keys: frozenset[str]) -> bool:
 
 
 def is_unique(rows: Rows, given: Iterable[Term] = (), table_keys: TableKeys = no_keys) -> bool:
+    # The optional side of a join yields no facts, so it is only looked at once all else has held.
+    rest = sorted(map(_original, rows.members - _settled(rows, given, table_keys)), key=by_digest)
+    return all(member.op == "optional" for member in rest) and all(
+        is_unique(Rows.from_term(member.args[0]), (), table_keys) for member in rest
+    )
+
+
+def deciding_keys(rows: Rows, keys: Iterable[Term], table_keys: TableKeys) -> list[Term]:
+    """The keys of a grouping, less those that come from a row which the others pick out."""
+    # A table's key may be NULL in many rows, and those would make one group.
+    never_null = set().union(*map(never_null_under, rows.predicates))
+    kept = set(keys)
+    for key in sorted(kept, key=by_digest):
+        others = kept - {key}
+        settled = _settled(rows, others & never_null, table_keys) if others & never_null else set()
+        if others and _follows(key, others, settled | _looked_up(key, rows, others, settled)):
+            kept.remove(key)
+    return list(kept)
+
+
+def _looked_up(term: Term, rows: Rows, known: Collection[Term], settled: Collection[Term]) -> set[Term]:
+    """The optional sides behind a term that give one row, and are joined on what is known."""
+    members = {part.args[0] for part in walk([term], lambda part: part.op not in ATOMS) if part.op == "field"}
+
+    def is_joined_on_known(member: Term) -> bool:
+        parts = walk([member], lambda part: part.op != "outer" or part.args[0].op == "outer")
+        return all(_follows(part.args[0], known, settled) for part in parts if part.op == "outer")
+
+    return {member for member in members - rows.members if member.op == "optional" and is_joined_on_known(member)}
+
+
+def _follows(term: Term, known: Collection[Term], settled: Collection[Term]) -> bool:
+    return is_function_of(term, lambda part: part in known or _owner(part) in settled)
+
+
+def _settled(rows: Rows, given: Iterable[Term], table_keys: TableKeys) -> set[Term]:
     """Follow equalities and keys from the given values until every member is down to one row, or nothing is new."""
     known = set(given)
     settled: set[Term] = set()
     equalities = [predicate.args for predicate in rows.predicates if predicate.op == "eq"]
 
     def is_fixed(term: Term) -> bool:
-        return is_function_of(term, lambda part: part in known or _owner(part) in settled)
+        return _follows(term, known, settled)
 
-    # The optional side of a join yields no facts, so it is only looked at once all else has held.
     needed = {member for member in rows.members if _original(member).op != "optional"}
     while not needed <= settled:
         progress = len(known), len(settled)
@@ -37,9 +72,8 @@ def is_unique(rows: Rows, given: Iterable[Term] = (), table_keys: TableKeys = no
             if _is_settled(member, known, table_keys):
                 settled.add(member)
         if progress == (len(known), len(settled)):
-            return False
-    optional = sorted(map(_original, rows.members - settled), key=by_digest)
-    return all(is_unique(Rows.from_term(member.args[0]), (), table_keys) for member in optional)
+            break
+    return settled
 
 
 def _original(member: Term) -> Term:
