@@ -1,5 +1,7 @@
 """What the readers give, as the analysis understands it."""
 
+import json
+
 import pytest
 
 from downwind.sql import analyse
@@ -169,3 +171,37 @@ def test_a_script_that_is_not_understood_is_a_gap_only_if_the_change_reaches_it(
 @pytest.mark.parametrize("start", ["create table t (a int, b int)", "create table t as select 1 a, 2 b", "set x = 1"])
 def test_each_alteration_is_named(start, statement, edit):
     assert outcome({"1.sql": start}, "2.sql", "", f"alter table t {statement}", dialect="postgres")[0] == {edit}
+
+
+@pytest.mark.parametrize(
+    ("config", "old", "new"),
+    [
+        ("sql_header=\"set timezone = 'UTC';\"", "UTC", "Europe/Oslo"),
+        ("pre_hook='alter session set week_start = 1'", "= 1", "= 7"),
+        ("materialized='table'", "table", "incremental"),
+    ],
+)
+def test_a_config_that_decides_what_a_table_holds_changes_its_rows(config, old, new):
+    files = models(m="{{ config(" + config + ") }} select id from {{ ref('stg') }}")
+    assert outcome(files, "models/m.sql", old, new) == ({("m", None, "rows")}, {"m.id"}, set())
+
+
+@pytest.mark.parametrize(("old", "new"), [("3 as tip", "4 as tip"), ("3 as tip", "3 as tip, 4 as toll")])
+def test_a_snapshot_that_checks_all_columns_gets_other_rows_from_any(old, new):
+    config = "{{ config(unique_key='id', strategy='check', check_cols='all') }}"
+    snapshot = "{% snapshot history %}" + config + " select * from {{ ref('stg') }} {% endsnapshot %}"
+    assert "history.fare" in outcome(models() | {"snapshots/history.sql": snapshot}, "models/stg.sql", old, new)[1]
+
+
+def test_a_source_column_that_the_catalog_does_not_list_yet_breaks_nothing():
+    listed = {"sources": {"source.shop.raw.orders": {"columns": {"id": {"name": "id", "type": "INT", "index": 1}}}}}
+    files = models(m="select id from {{ source('raw', 'orders') }}")
+    files |= {"models/s.yml": SOURCES, "target/catalog.json": json.dumps(listed)}
+    assert outcome(files, "models/m.sql", "id", "id, brand_new") == ({("m", "brand_new", "added")}, set(), set())
+
+
+def test_a_contract_s_type_retypes_the_column():
+    column = "{name: fare, data_type: 'decimal(9, 2)'}"
+    contract = "models: [{name: m, config: {contract: {enforced: true}}, columns: [" + column + "]}]"
+    files = models(m="select fare from {{ ref('stg') }}") | {"models/m.yml": contract}
+    assert outcome(files, "models/m.yml", "9, 2", "9, 0") == ({("m", "fare", "retyped")}, {"m.fare"}, set())

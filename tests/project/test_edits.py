@@ -177,3 +177,20 @@ def test_the_work_is_that_of_the_change_and_not_of_the_project():
     assert (found.edited, found.head.readers("m100")) == ({"m100"}, ["m200", "m201"])
     assert sandbox._prepared.cache_info().misses - compiled < 15
     assert yamls._load.cache_info().misses - parsed < 15
+
+
+@pytest.mark.parametrize(
+    ("code", "subjects"),
+    [
+        ("{% materialization top, default %} {{ sql }} limit 1 {% endmaterialization %}", ["materialization top"]),
+        (
+            "{% macro prepare() %} create or replace function f(x) as x + 1 {% endmacro %}",
+            ["a function that on-run-start creates"],
+        ),
+        ("{% macro prepare() %} grant usage on schema s1 to bi {% endmacro %}", []),
+    ],
+)
+def test_an_edit_of_code_that_shapes_tables_from_outside_is_a_gap(code, subjects):
+    files = dbt_files({"macros/m.sql": code, "models/m.sql": "select 1"}, settings="on-run-start: '{{ prepare() }}'")
+    assert [gap.subject for gap in compared(files, {"macros/m.sql": code.replace("1", "2")}).gaps] == subjects
+    assert compared(files, {"macros/m.sql": code.replace(" ", "  ")}).gaps == ()

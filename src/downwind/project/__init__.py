@@ -1,6 +1,16 @@
 """Two revisions of a dbt project or of SQL scripts, as tables and their SQL."""
 
 from downwind.project.nodes import Exposure, Metric, Node, Project, Relation, Revisions
-from downwind.project.opening import open_project, open_revisions
+from downwind.project.opening import open_project, open_revisions, project_folder
 
-__all__ = ["Exposure", "Metric", "Node", "Project", "Relation", "Revisions", "open_project", "open_revisions"]
+__all__ = [
+    "Exposure",
+    "Metric",
+    "Node",
+    "Project",
+    "Relation",
+    "Revisions",
+    "open_project",
+    "open_revisions",
+    "project_folder",
+]

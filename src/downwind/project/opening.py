@@ -28,7 +28,7 @@ def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | N
         from downwind.project.dbt.manifest import ManifestProject
 
         return ManifestProject(Path(path), settings)
-    disk = Folder(_project_folder(Path(path)))
+    disk = Folder(project_folder(Path(path)))
     if disk.text(PROJECT_FILE) is not None:
         return open_dbt(disk, settings)
     from downwind.project.scripts.opening import open_scripts
@@ -55,13 +55,13 @@ def open_revisions(
         return compare_manifests(Path(base_manifest), Path(manifest), settings, source_columns)
     if base_manifest or manifest:
         raise ConfigError("Only one of the two manifests was given.", "Give both --base-manifest and --manifest.")
-    disk = Folder(_project_folder(Path(path)))
+    disk = Folder(project_folder(Path(path)))
     if _is_folder(base, disk):
         if head and not Path(head).is_dir():
             raise ConfigError(f"The base is a folder, and the head, {head!r}, is not.", "Give two folders or two refs.")
-        disk = Folder(_project_folder(Path(head))) if head else disk
+        disk = Folder(project_folder(Path(head))) if head else disk
         earlier = Path(base, disk.prefix) if Path(base, disk.prefix).is_dir() and disk.prefix else Path(base)
-        return _compare(Folder(_project_folder(earlier), disk.prefix), disk, disk, settings, source_columns)
+        return _compare(Folder(project_folder(earlier), disk.prefix), disk, disk, settings, source_columns)
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
     revisions = _compare(before, after, disk, settings, source_columns)
@@ -86,7 +86,7 @@ def _is_folder(base: str, disk: Folder) -> bool:
     return False
 
 
-def _project_folder(path: Path) -> Path:
+def project_folder(path: Path) -> Path:
     """The folder itself, unless one dbt project lies below it or holds it."""
     if path.name == PROJECT_FILE and path.is_file():
         return path.parent

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from downwind.config import Config, ConfigSource, load_config
+from downwind.project import project_folder
 from downwind.project.files import repository_root
-from downwind.project.opening import _project_folder as project_folder
 
 PathLike = str | os.PathLike[str]
 

@@ -17,13 +17,15 @@ from downwind.sql.revision import OPAQUE_PREFIX, Column, Table
 
 Properties = Mapping[str, Any]
 _ROW_SETTINGS = {
-    "incremental": "unique_key incremental_strategy incremental_predicates predicates merge_update_columns "
-    "merge_exclude_columns lookback begin",
+    "incremental": "materialized unique_key incremental_strategy incremental_predicates predicates "
+    "merge_update_columns merge_exclude_columns lookback begin",
     "snapshot": "unique_key strategy updated_at check_cols invalidate_hard_deletes hard_deletes dbt_valid_to_current",
 }
 _STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "microbatch": ["event_time", "batch_size"]}
 _CHANGES_ROWS = re.compile(
     r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
+    # A session's time zone and first weekday decide what its date functions give.
+    r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
 )
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
@@ -49,6 +51,7 @@ def source_table(node: Node, properties: Properties, known: Sequence[Column] | N
         node.name,
         columns=(*(known or ()), *added),
         complete=bool(known) and not added,
+        may_have_more=True,
         unique_keys=unique_keys(properties),
         settings={"relation": str(location or ".".join(node.relation.parts).lower())},
     )
@@ -106,7 +109,7 @@ def statement_texts(config: Config, key: str) -> list[str]:
 
 
 def row_changing(sql: str, dialect: str) -> str | None:
-    """A hook that writes rows, without its layout. Grants, indexes and the like change no value."""
+    """A hook that writes rows or decides values, without its layout. Grants, indexes and the like change no value."""
     bare = " ".join(sql[t.start : t.end] if t.word[0] in "'\"`" else t.word for t in tokens_of(sql, dialect))
     return bare if _CHANGES_ROWS.search(bare) else None
 
@@ -130,7 +133,9 @@ def as_snapshot(sql: str, config: Config) -> str:
     renamed = mapping(config.get("snapshot_meta_column_names"))
     names = [*_SNAPSHOT_COLUMNS, *(["dbt_is_deleted"] if config.get("hard_deletes") == "new_record" else [])]
     added = ", ".join(f"{OPAQUE_PREFIX}{name}({inputs}) as {renamed.get(name) or name}" for name in names)
-    return f"select *, {added} from ({sql}\n) as snapshotted"
+    # A difference in any column then makes another version of a row.
+    checked = f" where {OPAQUE_PREFIX}check_cols(*)" if "all" in sequence(config.get("check_cols")) else ""
+    return f"select *, {added} from ({sql}\n) as snapshotted{checked}"
 
 
 def described(

@@ -6,14 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 from downwind.project.dbt.inventory import Definition
+from downwind.project.dbt.macros import Macro, blocks
 from downwind.project.dbt.mentions import quoted
 from downwind.project.dbt.packages import PACKAGE_FILES, declared_versions
 from downwind.project.dbt.project import DbtProject
+from downwind.project.dbt.properties import statement_texts
 from downwind.project.dbt.yamls import entries_of, load_mapping
 from downwind.project.files import Files, UnreadableError
 from downwind.report import Gap
 from downwind.support.words import count, listing
 
+_CREATES_FUNCTION = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}(?:function|macro)\b", re.IGNORECASE)
 _BRANCH_ON_VARIABLE = re.compile(r"\{%[-+]?\s*(?:el)?if\b[^%]*\bvar\s*\(")
 
 
@@ -54,6 +57,27 @@ def unread_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
         except UnreadableError as error:
             yield Gap(new.files.shown(path), error.message, error.hint)
     yield from _package_changes(base, head)
+    yield from _building_changes(base, head)
+
+
+def _building_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Code that shapes tables from outside their SQL."""
+    before, after = _building_code(base), _building_code(head)
+    for subject in sorted(name for name in before.keys() & after.keys() if before[name] != after[name]):
+        yield Gap(subject, "It changed, and what that does to the models was not compared.", "Review it by hand.")
+
+
+def _building_code(project: DbtProject) -> dict[str, list[str]]:
+    root = project.resolver.root
+    texts = (root.files.legible(path) for _, path in root.paths("macro", "sql"))
+    code: dict[str, list[str]] = {}
+    for block in (block for text in texts if "materialization" in text for block in blocks(text, "materialization")):
+        code.setdefault(f"materialization {block.name}", []).append(Macro(root.name, block.name, block.source).essence)
+    hooks = [Macro(root.name, "", text) for text in statement_texts(root.settings, "on-run-start")]
+    reached = [macro for hook in hooks for macro in (hook, *project.macros.reached_from(hook.source))]
+    if functions := [macro.essence for macro in reached if _CREATES_FUNCTION.search(macro.source)]:
+        code["a function that on-run-start creates"] = functions
+    return code
 
 
 def _unread_yaml(before: Files, after: Files, path: str) -> Iterator[Gap]:
