@@ -111,9 +111,26 @@ def carry(term: Term, wrap: Callable[[Term], Term], whole: Collection[Term] = ()
 
 def carry_nullable(term: Term, wrap: Callable[[Term], Term]) -> Term:
     """Like `carry`, into rows that an outer join may fill with NULLs: there, even a constant can be NULL."""
-    if term.op not in STRICT or not term.holds & VARIES or term.depth > 6:
+    if not term.holds & VARIES or term.depth > 6:
+        return wrap(term)
+    if not term.holds & CORRELATED and _is_null_without_a_row(term):
+        return carry(term, wrap)
+    if term.op not in STRICT:
         return wrap(term)
     return apply(term.op, [carry_nullable(arg, wrap) if arg.holds else arg for arg in term.args], term.label)
+
+
+def _is_null_without_a_row(term: Term) -> bool:
+    """Whether it is NULL when every value that a row supplies is."""
+    if term.op in STRICT:
+        return any(map(_is_null_without_a_row, term.args))
+    if term.op == "case":
+        *steps, default = term.args
+        branches = zip(steps[::2], steps[1::2], strict=True)
+        return _is_null_without_a_row(default) and all(any(map(_is_null_without_a_row, each)) for each in branches)
+    if term.op in ("coalesce", "and", "or"):
+        return all(map(_is_null_without_a_row, term.args))
+    return term.op in ATOMS or term == NULL
 
 
 def from_outside(term: Term) -> Term:
