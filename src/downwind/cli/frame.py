@@ -1,5 +1,6 @@
 """Finds the commands, and is the one place where an error becomes a message and an exit code."""
 
+import atexit
 import gc
 import pkgutil
 import sys
@@ -17,7 +18,6 @@ from downwind.support import progress
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 VERBOSE = "downwind.verbose"
-# A run builds large graphs and frees little, so the default of 700 spends much of its time looking for garbage.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -41,7 +41,7 @@ class Commands(click.Group):
 class Root(Commands):
     def invoke(self, ctx: click.Context) -> Any:
         use_any_console()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        _collect_garbage_seldom()
         before = progress.showing.set(sys.stderr.isatty())
         try:
             with show_logs():
@@ -56,6 +56,12 @@ class Root(Commands):
             ctx.exit(COULD_NOT_RUN)
         finally:
             progress.showing.reset(before)
+
+
+def _collect_garbage_seldom() -> None:
+    """A run builds large graphs and frees little, so looking for garbage is mostly wasted, and at exit wholly."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _explain(error: Exception, *, verbose: bool) -> None:

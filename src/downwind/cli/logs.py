@@ -15,12 +15,14 @@ class _Stderr(logging.Handler):
         say(f"{label} {record.getMessage()}")
 
 
-_HANDLER = _Stderr()
+_HANDLER, _SILENCE = _Stderr(), logging.NullHandler()
 
 
 @contextmanager
 def show_logs() -> Iterator[None]:
     LOGGER.addHandler(_HANDLER)
+    # With no handler at the root, Python would print other libraries' errors, tracebacks and URLs included.
+    logging.getLogger().addHandler(_SILENCE)
     try:
         yield
     finally:
