@@ -63,7 +63,8 @@ def _successor(old: Attribute, before: Relation, after: Relation) -> Attribute |
     if old.loose and (alike := [each for each in after.columns if each.key.lower() == old.key.lower()]):
         return alike[0]
     # Had the star held a column of this name, the base would have had two.
-    was_beside_star = any(old.key not in star.without for star in before.stars)
+    kept = {star.origin for star in after.stars}
+    was_beside_star = any(old.key not in star.without for star in before.stars if star.origin in kept)
     return None if was_beside_star else counterpart(old.key, after)
 
 
