@@ -144,9 +144,10 @@ class Probe:
 
     def _grouped(self, *finer: exp.Expr) -> exp.Select:
         ends = exp.Min(this=self._bare).as_("earliest"), exp.Max(this=self._bare).as_("latest")
-        peaks = (exp.Max(this=exp.Abs(this=_column(name))) for name in self.measures)
+        # Not ABS, which overflows on the lowest integer, and that is how pandas writes a missing time.
+        extremes = (extreme(this=_column(name)) for name in self.measures for extreme in (exp.Min, exp.Max))
         key = [exp.Min(this=self._day)] if isinstance(self.spelling, Text) else []
-        return self.relation.select(*ends, *self._totals(), *peaks, *key).group_by(self._day, *finer, copy=False)
+        return self.relation.select(*ends, *self._totals(), *extremes, *key).group_by(self._day, *finer, copy=False)
 
     def _totals(self) -> list[exp.Expr]:
         return [exp.Count(this=exp.Star()), exp.Sum(this=_column(self.value)) if self.value else exp.convert(0)]
@@ -187,7 +188,8 @@ class Probe:
         buckets, junk = [], 0
         for earliest, latest, count, value, *rest in rows:
             if ends := sorted(filter(None, (self._read(earliest), self._read(latest)))):
-                peaks = tuple(map(_number, rest[: len(self.measures)]))
+                sizes = [abs(_number(extreme)) for extreme in rest[: 2 * len(self.measures)]]
+                peaks = tuple(map(max, sizes[::2], sizes[1::2]))
                 key = rest[-1] if isinstance(self.spelling, Text) else None
                 buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), peaks, key))
             else:

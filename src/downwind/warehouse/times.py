@@ -20,7 +20,7 @@ _MONTHS = ("january", "february", "march", "april", "may", "june", "july", "augu
 _NUMBER = re.compile(r"[0-9]{6,19}(\.[0-9]+)?")
 _KEY = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)?(\d\d)?(\d\d)?(\d\d)?")
 _CLOCK = (
-    r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?):?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?)(?::?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?"
     r" ?(?P<half>[ap]m)?)?"
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?(?: utc)?"
 )

@@ -131,3 +131,19 @@ def test_a_table_that_is_only_updated_goes_by_its_updates(behind):
 
     pipeline = Pipeline().add("raw", accounts(0)).add("copy", accounts(behind), "raw")
     assert (pipeline.check().trouble, pipeline["copy"].column) == ({"copy": "stale!"}, "updated_at")
+
+
+@pytest.mark.parametrize("pattern", ["%a %b %d %H:%M:%S %Y", "%Y-%m-%d %H:%M:%S EST", "%d/%b/%Y:%H:%M:%S +0000"])
+def test_times_in_an_unknown_spelling_are_a_gap_whatever_they_are_called(pattern):
+    odd = events(moments(9), "happened", lambda t: t.strftime(pattern))
+    assert Pipeline().chain().add("odd", odd, "staging").check().trouble == {"odd": "unchecked"}
+
+
+def test_text_that_ends_at_the_hour():
+    hourly = events(moments(9), "dt", lambda t: f"{t:%Y-%m-%dT%H}")
+    assert Pipeline().chain().add("hourly", hourly, "staging").check().trouble == {"hourly": "stale!"}
+
+
+def test_the_lowest_integer_in_a_measure_fails_no_query():
+    pipeline = Pipeline().add("raw", events(moments(), wait=lambda _: -(2**63)))
+    assert pipeline.add("mart", rollup(moments()), "raw").check().is_clean

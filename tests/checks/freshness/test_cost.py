@@ -44,6 +44,15 @@ def test_a_stall_that_hides_nothing_is_within_chance():
     assert found.details[-1].endswith("That is within chance.")
 
 
+def test_features_and_label_are_traced_back_through_renames():
+    lineage = {"sold_at": "staging.sold_at", "distance": "staging.km", "price": "staging.fare"}
+    pipeline = trips(1).add("features", None, "staging", lineage=lineage)
+    pipeline.add("staging", None, "raw", lineage={name: f"raw.{name}" for name in ("sold_at", "km", "fare")})
+    pipeline.check('models.forecast = {columns = ["distance"], label = "price"}', cost=True)
+    (cost,) = pipeline.report.costs
+    assert cost.low > 0
+
+
 def test_a_cost_that_cannot_be_estimated_says_why():
     report = trips(1).check(cost=True).report
     assert report.costs == ()

@@ -134,3 +134,16 @@ def test_a_filter_from_the_catalog_may_only_use_known_functions_on_the_table(con
 def test_a_declared_table_that_matches_nothing_is_a_gap_for_a_named_model_too():
     report = Pipeline().chain().check('models.forecast.training_tables = ["mart", "gone"]', "forecast").report
     assert [gap.subject for gap in report.gaps] == ["models.forecast"]
+
+
+def test_a_stall_whose_walk_was_cut_short_is_not_checked_in_full():
+    pipeline = Pipeline().add("raw", events(moments())).add("staging", events(moments(9)), "raw")
+    pipeline.add("mart", None, "staging").add("far", None, "mart")
+    report = pipeline.check("lineage.max_hops = 1", "staging").report
+    assert (len(report.findings), pipeline.urns["staging"] in report.checked) == (1, False)
+
+
+def test_a_stall_in_a_named_table_may_reach_a_deployed_model_that_is_linked_to_nothing():
+    pipeline = Pipeline().chain(9)
+    pipeline.catalog.model("pricing", deployed=True)
+    assert pipeline.check("", "staging").report.gaps[0].subject == "ML models"

@@ -268,3 +268,9 @@ def test_a_long_outage_does_not_become_a_habit(columns, days):
 def test_a_rollup_that_stopped_early_in_the_last_month_is_not_waiting_for_this_one_to_close():
     stopped = rollup(moments(35, days=200), "month", PERIODS["month"])
     assert fed(stopped, days=200).check().trouble == {"mart": "stale!"}
+
+
+def test_a_holiday_week_is_not_taken_for_one_that_was_cut_short():
+    times = [t for t in moments(until=datetime(2026, 3, 8, 23)) if t < datetime(2026, 3, 4)]
+    pipeline = Pipeline().add("raw", events([*times, *moments(days=1)]))
+    assert pipeline.add("mart", rollup(times, "week", PERIODS["week"]), "raw").check().is_clean

@@ -23,6 +23,7 @@ Sample = Mapping[str, Sequence[Any]]
 
 _MOST_MEASURES = 6
 _NUMERIC = re.compile("int|float|numeric|bignumeric|decimal|double", re.IGNORECASE)
+_YEAR_AND_CLOCK = re.compile(r"(?=.{0,40}\b(?:19|20)\d\d\b)(?=.{0,30}\d:\d\d)[\w .,:/+()\[\]-]{12,64}")
 _GENERATION_YEARS = 25
 
 
@@ -38,8 +39,10 @@ def candidates(
         if len(sample[name]) == SAMPLE_ROWS and all(value is None for value in sample[name]):
             values[name] = relation.values(name)
     spellings = {name: spelling for name in values if (spelling := _spelling(name, values[name], name in expected))}
-    if not spellings and (unread := [name for name in expected if _is_unread(name, values, (configured, declared))]):
-        raise _no_times(table, unread[0], values[unread[0]])
+    if not spellings:
+        unread = [name for name in expected if _is_unread(name, values, (configured, declared))]
+        if unread := unread or [name for name in values if _has_year_and_clock(values[name])]:
+            raise _no_times(table, unread[0], values[unread[0]])
 
     zone_name = table.settings.timezone or settings.timezone
     zone = UTC if zone_name == "UTC" else ZoneInfo(zone_name)
@@ -104,6 +107,12 @@ def _is_unread(name: str, values: Sample, insisted: tuple[str | None, ...]) -> b
     if name in insisted or not stated:
         return name in insisted or role_of(name) != Role.CHANGE
     return all(isinstance(value, str) and sum(map(str.isdigit, value)) > 6 for value in stated)
+
+
+def _has_year_and_clock(values: Sequence[Any]) -> bool:
+    """Times in a spelling that is not known, whatever their column is called."""
+    stated = [value for value in values if value is not None]
+    return bool(stated) and all(isinstance(value, str) and _YEAR_AND_CLOCK.fullmatch(value) for value in stated)
 
 
 def _no_times(table: Table, name: str, values: Sequence[Any]) -> WarehouseError:

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from downwind.catalog import CatalogSource, open_catalog
 from downwind.checks.findings import finish
 from downwind.checks.freshness.cost import estimates, require_scikit_learn
@@ -20,6 +22,7 @@ from downwind.checks.reach import reach
 from downwind.config import Config, ConfigSource, load_config
 from downwind.errors import ConfigError, WarehouseError
 from downwind.lineage import Graph, Node
+from downwind.lineage.ml import unlinked_gaps
 from downwind.report import Finding, Gap
 from downwind.report.freshness import Cost, FreshnessReport
 from downwind.support.durations import parse_duration
@@ -55,6 +58,8 @@ def freshness(
     with _prepared(models, catalog, settings, warehouses, now) as run:
         verdicts = Judge(run.surveyor.survey(), now, lag, oldest, replaying=as_of is not None).verdicts()
         report = _report(run, verdicts, now, lag, cost)
+        if models and report.findings:  # with no names, each such model has a gap of its own
+            report = replace(report, gaps=(*report.gaps, *unlinked_gaps(run.graph.models)))
     return finish(report, settings, now.date())
 
 
@@ -104,11 +109,14 @@ def _report(
     findings: list[Finding] = []
     costs: list[Cost] = []
     missing: dict[Table, Shortfall | None] = {}
+    checked = {scope for verdict in verdicts.values() for scope in verdict.checked}
     for table, verdict in verdicts.items():
         if not verdict.root_cause and not verdict.empty_loads:
             continue
         impacts, unwalked = reach(graph, [Node(table.asset)], including=[table.asset] if _is_end(run, table) else [])
         gaps += unwalked
+        if unwalked:  # a model that this walk did not get to keeps its tag
+            checked.discard(verdict.scope)
         if verdict.empty_loads:
             missing[table] = skipped = on_empty_days(verdict)
             findings.append(empty_load_finding(graph, verdict, impacts, skipped))
@@ -124,7 +132,7 @@ def _report(
         findings=tuple(findings),
         gaps=tuple(gaps),
         notes=(*run.notes, *graph.notes),
-        checked=tuple(scope for verdict in verdicts.values() for scope in verdict.checked),
+        checked=tuple(checked),
         costs=tuple(costs),
     )
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from downwind.checks.freshness.scope import is_called
+from downwind.checks.freshness.tables import Origins, Table, composed
 from downwind.checks.freshness.verdict import Feed, Verdict
 from downwind.checks.freshness.wording import amount
 from downwind.errors import DownwindError, InputError
@@ -84,13 +85,33 @@ def _columns(model: Model, source: Verdict) -> tuple[list[str], str]:
     if len(model.label) != 1:
         raise InputError("Its label is not known.", hint)
     spelled = {name.lower(): name for name in (*source.table.asset.columns, *source.survey.columns)}
-    label = spelled.get(model.label[0].lower())
+    traced = _made_from(source.table)
+
+    def found(column: str) -> set[str]:
+        names = [column] if column in spelled else traced.get(column, ())
+        return {spelled[name] for name in names if name in spelled}
+
+    labels = found(model.label[0].lower())
+    label = labels.pop() if len(labels) == 1 else None
     read = {*model.signature, *(column for link in model.links for column in link.columns or ())}
-    features = sorted({spelled[name.lower()] for name in read if name.lower() in spelled} - {label})
+    features = sorted({column for name in read for column in found(name.lower()) if column != label})
     if label is None or not features:
         wanted = model.label[0] if label is None else f"its features ({listing(sorted(read)) or 'not known'})"
         raise InputError(f"{source.table.name}, which has the fresh rows, lacks {wanted}.", hint)
     return features, label
+
+
+def _made_from(source: Table) -> Origins:
+    """For each name that a column has downstream, the source's columns that lineage leads back to."""
+    found: Origins = {}
+    pending = [(source, {column: {column} for column in source.traced_columns})]
+    seen = {source}
+    for table, known in pending:
+        for child in (child for child in table.children if child not in seen):
+            seen.add(child)
+            pending.append((child, own := composed(child.parents[table], known)))
+            found |= {column: found.get(column, set()) | names for column, names in own.items()}
+    return found
 
 
 def _words(model: Model, cost: Cost, scale: float | None) -> str:

@@ -60,7 +60,7 @@ class Hop:
 
     def excuse(self, threshold: timedelta, now: datetime) -> str | None:
         """Why a lag over the threshold is no stall, if it is none."""
-        if self.grain >= WEEK and now - self.grain.start(self.own.newest, 2) <= threshold and not self.own.cut_short:
+        if self.grain >= WEEK and now - self.grain.start(self.own.newest, 2) <= threshold and not self._cut_short:
             return f"It goes by the {self.grain.name}, and the newest {self.grain.name} may not be closed yet."
         nightly = _NIGHTLY_RUN if self.own.grain == DAY and threshold >= _DAY else timedelta()
         if now - self._waiting_since <= threshold + nightly:
@@ -146,6 +146,11 @@ class Hop:
     @cached_property
     def _upstream(self) -> dict[int, int]:
         return self._rows_by_period(self.upstream)
+
+    @property
+    def _cut_short(self) -> bool:
+        """Whether its newest period was not loaded to the end: it looks slack here, and was not upstream."""
+        return self.own.ends_low and self._upstream.get(max(self._own), 0) > 0.75 * median(self._upstream.values())
 
     @property
     def _waiting_since(self) -> datetime:

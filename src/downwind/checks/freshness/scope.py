@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from downwind.checks.freshness.tables import Origins, Table
+from downwind.checks.freshness.tables import Origins, Table, composed
 from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Link
 from downwind.lineage.ml.readings import is_table
@@ -119,7 +119,7 @@ def _nearest(asset: Asset, links: dict[Asset, list[Link]], tables: dict[Asset, T
             known |= {column: known.get(column, set()) | sources for column, sources in origins.items()}
         elif link.upstream not in seen:
             seen.add(link.upstream)
-            pending += [(further, _composed(origins, _origins(further))) for further in links.get(link.upstream, ())]
+            pending += [(further, composed(origins, _origins(further))) for further in links.get(link.upstream, ())]
     return dict(sorted(found.items(), key=lambda item: item[0].asset.urn))
 
 
@@ -129,11 +129,6 @@ def _origins(link: Link) -> Origins:
         for column in (flow.column for flow in flows if flow.column):
             origins.setdefault(column.lower(), set()).add(source.lower())
     return origins
-
-
-def _composed(near: Origins, far: Origins) -> Origins:
-    through = {column: {end for middle in middles for end in far.get(middle, ())} for column, middles in near.items()}
-    return {column: sources for column, sources in through.items() if sources}
 
 
 def _upstream_first(ends: list[Table]) -> list[Table]:

@@ -97,7 +97,7 @@ class Surveyor:
         if others := [t for t in self._namesakes[self._place(table)] if t.full_name.lower() != table.full_name.lower()]:
             raise WarehouseError(
                 f"{table.full_name} and {others[0].full_name} would be the same table of warehouse {warehouse.key}.",
-                f'Give each its own warehouse, as in "{table.platform}.{table.full_name.partition(".")[0]}".',
+                f'Give each its own warehouse, as in "{table.asset.platform}.{table.full_name.partition(".")[0]}".',
             )
         sampled = worth_paying_for(table) if warehouse.engine.bills_columns else ()
         return Relation(warehouse, name, _condition(table, warehouse), sampled)

@@ -49,10 +49,6 @@ class Table:
         return self.asset.name
 
     @property
-    def platform(self) -> str:
-        return self.asset.platform or ""
-
-    @property
     def full_name(self) -> str:
         return full_name(self.asset)
 
@@ -74,6 +70,11 @@ class Table:
         """Those that column lineage ties to a table before or after it."""
         made = {column for origins in self.parents.values() for column in origins}
         return made.union(*(read for child in self.children for read in child.parents[self].values()))
+
+
+def composed(near: Origins, far: Origins) -> Origins:
+    through = {column: {end for middle in middles for end in far.get(middle, ())} for column, middles in near.items()}
+    return {column: sources for column, sources in through.items() if sources}
 
 
 def apply_settings(tables: Sequence[Table], settings: Mapping[str, TableSettings]) -> list[str]:

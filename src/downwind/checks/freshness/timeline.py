@@ -84,8 +84,8 @@ class Timeline:
         return self.candidate.probe.now - self.newest > 2 * longest
 
     @property
-    def cut_short(self) -> bool:
-        """Whether most measures of its newest period are under half of any before: it was not loaded to its end."""
+    def ends_low(self) -> bool:
+        """Whether most measures of its newest period are under half of what they were in any before."""
         *earlier, newest = (bucket.peaks for _, bucket in sorted(self.history.days.items()))
         whole = earlier[1:]
         low = [2 * peak < min(peaks[place] for peaks in whole) for place, peak in enumerate(newest) if len(whole) > 1]
