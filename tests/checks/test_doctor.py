@@ -96,3 +96,11 @@ def test_a_name_cannot_drive_the_terminal(stack):
     shown = doctor(stack).stdout
     assert "\x1b" not in shown
     assert "\n::error" not in shown
+
+
+def test_a_live_model_that_is_only_known_to_be_served_gets_the_lines_too(stack):
+    stack.exposure("eta", [stack.table("fleet.marts.live", "km")], maturity="high")
+    lines = pasted(doctor(stack).stdout).replace("DATABASE.SCHEMA.TABLE", "marts.trips")
+    Path("downwind.toml").write_text(lines)
+    assert (stack.usage("marts.trips"), stack.usage("marts.live")) == ({"eta": "trained"}, {"eta": "inference"})
+    assert not pasted(doctor(stack).stdout)

@@ -97,6 +97,13 @@ def test_a_change_to_either_of_two_tables_that_fit_is_no_all_clear(stack):
     assert stack.report("marts.cities").gaps == ()
 
 
+def test_nor_is_a_change_to_either_of_two_sources_of_a_view(stack):
+    stack.table("fleet.backup.trips", f"{TRIPS} city")
+    stack.view("rides", "km stops pace", source=dataset_urn("file", "data.trips.parquet"))
+    stack.version("eta", inputs=[stack.reference("frame", f"{TRIPS} pace")])
+    assert [gap.subject for gap in stack.report("marts.trips").gaps] == ["fleet.marts.trips"]
+
+
 def test_another_version_settles_which_copy_was_read(stack):
     stack.table("fleet.backup.trips", f"{TRIPS} city")
     stack.version("eta", inputs=[stack.reference("train_df", f"{TRIPS} city")])

@@ -42,9 +42,9 @@ class Coverage(Struct, frozen=True, kw_only=True):
 def coverage(graph: Graph) -> list[Coverage]:
     """Deployed models first."""
     models = sorted(graph.models, key=lambda model: (not model.deployed, model.asset.name, model.asset.urn))
-    unlinked = [model for model in models if not model.linked and not model.ignored]
+    unlinked = [model for model in models if _needs_declaring(model)]
     alike = tables_with({frozenset(model.signature) for model in unlinked}, graph.assets, graph.names)
-    settled = {model.group for model in models if model.linked or model.ignored}
+    settled = {model.group for model in models if not _needs_declaring(model)}
     by_key: dict[str, list[Model]] = {}
     for model in unlinked:
         by_key.setdefault(model.asset.name if model.group in settled else model.group or model.asset.name, []).append(
@@ -70,6 +70,12 @@ def coverage(graph: Graph) -> list[Coverage]:
         )
         for model in models
     ]
+
+
+def _needs_declaring(model: Model) -> bool:
+    """Also a live one that is only known to be served, as no check can tell what it was trained on."""
+    only_served = model.deployed and all(link.role == "serving" for link in model.links)
+    return not model.ignored and (not model.linked or bool(only_served))
 
 
 def _source(link: Link) -> Source:

@@ -25,11 +25,13 @@ class View:
     copies_columns: bool = False
     features: dict[str, Asset] = field(default_factory=dict)
     matches: list[Match] = field(default_factory=list)
+    candidates: set[Asset] = field(default_factory=set)
 
     @property
     def columns(self) -> frozenset[str]:
         """What a training set from this view can hold: its features, and what else its source has."""
-        return lowered([*self.features, *(name for match in self.matches for name in match.table.columns)])
+        tables = (*(match.table for match in self.matches), *self.candidates)
+        return lowered([*self.features, *(name for table in tables for name in table.columns)])
 
 
 class Features:
@@ -107,6 +109,7 @@ class Features:
         matches = [match for found in resolved for match in found.matches]
         view.matches += [match for match in matches if match not in view.matches]
         self.candidates[feature] = [table for found in resolved for table in found.candidates]
+        view.candidates.update(self.candidates[feature])
         self.links[feature] = [
             *(Link(m.table, feature, (), _columns(view, feature, m), None, m.evidence, m.confidence) for m in matches),
             *self._derivations(view, feature),
