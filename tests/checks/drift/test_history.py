@@ -220,3 +220,9 @@ def test_requests_do_not_grow_with_the_number_of_terms():
 def test_a_meaning_that_came_back_by_a_detour_raises_nothing(glossary):
     versions = [f"Idle for {days} days." for days in (30, 60, 90, 30)]
     assert only_term(glossary, *versions[:3], f"{versions[3]}\n\nExample: Ann.").verdict == "CLARIFYING"
+
+
+def test_a_start_in_the_future_is_refused_since_it_would_pass_any_edit(glossary):
+    glossary.consumed(glossary.term("Total", GROSS, NET))
+    with pytest.raises(ConfigError, match="in the future"):
+        glossary.check(since="2062-01-01", now=START)

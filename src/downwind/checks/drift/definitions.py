@@ -16,6 +16,7 @@ from downwind.support.nested import text
 from downwind.support.words import did_you_mean, listing
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_AHEAD_OF_UTC = timedelta(hours=14)  # someone's today may not have begun in UTC
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,10 @@ def milliseconds(since: str | datetime | None, now: datetime) -> int | None:
             since = datetime.fromisoformat(since.strip())
         except ValueError:
             since = now - _duration(str(since))
-    return (since.replace(tzinfo=since.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
+    since = since.replace(tzinfo=since.tzinfo or UTC)
+    if since > now.replace(tzinfo=now.tzinfo or UTC) + _AHEAD_OF_UTC:
+        raise ConfigError(f"{since:%Y-%m-%d} is in the future, so no edit would be judged.", "Give an earlier time.")
+    return (since - _EPOCH) // timedelta(milliseconds=1)
 
 
 def _duration(written: str) -> timedelta:
