@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
 
 from msgspec.structs import asdict
 
@@ -17,6 +16,7 @@ from downwind.lineage import Asset
 from downwind.support import urns
 from downwind.support.durations import parse_duration
 from downwind.support.nested import objects, pluck
+from downwind.support.patterns import fits
 from downwind.warehouse.times import read_time
 
 #: For each column of a table, the columns of one upstream table that it is made from. All in lower case.
@@ -82,7 +82,7 @@ def apply_settings(tables: Sequence[Table], settings: Mapping[str, TableSettings
     unset, used = asdict(TableSettings()), set()
     broad_first = sorted(settings, key=lambda key: ("*" not in key, len(key), key))
     for table in tables:
-        keys = [key for key in broad_first if _fits(key.lower(), table.asset)]
+        keys = [key for key in broad_first if _is_about(key, table.asset)]
         stated = {name: value for key in keys for name, value in asdict(settings[key]).items() if value != unset[name]}
         table.settings = TableSettings(**stated)
         used.update(keys)
@@ -108,11 +108,10 @@ def apply_catalog(tables: Sequence[Table], catalog: Catalog) -> None:
         table.updated = max(filter(None, map(read_time, stamps)), default=None)
 
 
-def _fits(key: str, asset: Asset) -> bool:
+def _is_about(key: str, asset: Asset) -> bool:
     """A key is a URN, a dotted name or the tail of one, and `*` stands for anything."""
-    pattern = key.replace("[", "[[]").replace("?", "[?]")
-    names = [name.lower() for urn in asset.urns for name in (urn, urns.name_of(urn))]
-    return any(fnmatchcase(name, pattern) or fnmatchcase(name, f"*.{pattern}") for name in names)
+    names = [name for urn in asset.urns for name in (urn, urns.name_of(urn))]
+    return any(fits(name, key) or fits(name, f"*.{key}") for name in names)
 
 
 def _asserted_limits(catalog: Catalog, tables: list[str]) -> dict[str, dict[str, str]]:

@@ -1,7 +1,6 @@
 """`[models.NAME]` in the settings: finds the models and tables that it names, and reports what it does not find."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
 
 from msgspec.structs import asdict, replace
 
@@ -14,6 +13,7 @@ from downwind.lineage.ml.profiles import Profile, newest, unregistered
 from downwind.lineage.ml.readings import Match, has_column, is_table
 from downwind.lineage.names import Names, ambiguous, prefer
 from downwind.report import Gap
+from downwind.support.patterns import fits
 from downwind.support.urns import name_of
 from downwind.support.words import did_you_mean, listing
 
@@ -94,8 +94,7 @@ class Declarations:
 def _is_named(profile: Profile, key: str) -> bool:
     if "*" not in key:
         return key.lower() in profile.names
-    only_stars = key.lower().replace("[", "[[]").replace("?", "[?]")
-    return any(fnmatchcase(name, only_stars) for name in profile.names)
+    return any(fits(name, key) for name in profile.names)
 
 
 def _live(named: list[Profile]) -> list[Profile]:

@@ -5,17 +5,16 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
 from downwind.importers.facts import Source
-from downwind.lineage.asset import RUN, Asset
+from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.ml.matching import Matcher, settled
-from downwind.lineage.ml.profiles import Profile
+from downwind.lineage.ml.profiles import JOBS, Profile
 from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of
 
 # A `spare` input was only tested on, so not finding its table leaves what the model learned from known.
 # A `hint` may point to a table, as a tag or a parameter can, and says nothing if it does not.
 Use = Literal["training", "spare", "hint", "serving"]
 
-_CARRIERS = (RUN, "dataJob")
 _HELD_OUT = re.compile(r"eval|test|valid|hold", re.IGNORECASE)
 _NAMES_DATA = re.compile(r"table|dataset|data[._-]?(?:path|source|uri|file)|train\w*[._-](?:data|path|source)")
 _NOT_TRAINING = re.compile(r"out|dest|target|pred|result|scor|serv|infer|sink|log")
@@ -67,7 +66,7 @@ class Inputs:
         while level:
             found = self._assets.live(urn for asset in level for urn in asset.neighbours("upstream"))
             onward = {urn for asset in level if not self._datasets(asset) for urn in asset.neighbours("upstream")}
-            level = [asset for asset in found if asset.type in _CARRIERS and asset.urn in onward and asset not in seen]
+            level = [asset for asset in found if asset.type in JOBS and asset.urn in onward and asset not in seen]
             seen.update(level)
 
     def _gather(self, profile: Profile) -> Iterator[Input]:
@@ -104,7 +103,7 @@ class Inputs:
             datasets = self._datasets(via[0])
             yield from ((dataset, via) for dataset in datasets)
             for earlier in () if datasets else self._assets.live(via[0].neighbours("upstream")):
-                if earlier.type in _CARRIERS and earlier not in seen:
+                if earlier.type in JOBS and earlier not in seen:
                     seen.add(earlier)
                     level.append((earlier, *via))
 

@@ -15,7 +15,7 @@ from downwind.support.nested import objects, text
 from downwind.support.urns import name_of, platform_urn
 
 _PROPERTIES = "mlModelProperties"
-_CARRIERS = (RUN, "dataJob")
+JOBS = (RUN, "dataJob")
 
 
 @dataclass(eq=False)
@@ -75,7 +75,7 @@ class Profile:
 
     @cached_property
     def training_runs(self) -> list[Asset]:
-        producing = (a for a in self.around if a.type in _CARRIERS and self.asset.urn in a.neighbours("downstream"))
+        producing = (a for a in self.around if a.type in JOBS and self.asset.urn in a.neighbours("downstream"))
         return list(dict.fromkeys([*self.listed("trainingJobs"), *producing]))
 
     def listed(self, path: str, aspect: str = _PROPERTIES) -> list[Asset]:

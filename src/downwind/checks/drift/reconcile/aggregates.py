@@ -13,34 +13,10 @@ _AGGREGATES = (exp.Sum, exp.Count, exp.Avg, exp.Min, exp.Max, exp.Median, exp.Co
 _ALLOWED = frozenset(
     {*_AGGREGATES, exp.Distinct, exp.Filter, exp.Where, exp.Star}
     | {exp.Abs, exp.Ceil, exp.Floor, exp.Round, exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Lower, exp.Upper}
-    | {
-        exp.Add,
-        exp.Sub,
-        exp.Mul,
-        exp.Div,
-        exp.Neg,
-        exp.Paren,
-        exp.Case,
-        exp.If,
-        exp.Cast,
-        exp.DataType,
-        exp.DataTypeParam,
-    }
-    | {
-        exp.EQ,
-        exp.NEQ,
-        exp.GT,
-        exp.GTE,
-        exp.LT,
-        exp.LTE,
-        exp.Between,
-        exp.In,
-        exp.Is,
-        exp.Like,
-        exp.And,
-        exp.Or,
-        exp.Not,
-    }
+    | {exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren}
+    | {exp.Case, exp.If, exp.Cast, exp.DataType, exp.DataTypeParam}
+    | {exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In, exp.Is, exp.Like}
+    | {exp.And, exp.Or, exp.Not}
     | {exp.Column, exp.Identifier, exp.Literal, exp.Null, exp.Boolean}
 )
 _HINT = "Give one aggregate over the table's columns, such as SUM(price - tax), with --old-formula or --new-formula."
