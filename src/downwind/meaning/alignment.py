@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import groupby
 
 from downwind.meaning.clauses import Clause
-from downwind.meaning.lexicon import Lexicon
+from downwind.meaning.lexicon import Lexicon, are_opposite, stem
 from downwind.meaning.tokens import Token
 
 
@@ -88,6 +89,14 @@ class Pair:
         return old[changes[0][0]], new[changes[0][2]]
 
     @cached_property
+    def is_insertion(self) -> bool:
+        """Whether content came or went with no word in its stead, not even a light one such as "given"."""
+        edited = {stem(word) for edit in self.edits for t in edit.gone + edit.added for word in t.text.lower().split()}
+        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
+        changes = self._wording.get_opcodes()
+        return not any(how == "replace" and edited & {*old[a:b], *new[c:d]} for how, a, b, c, d in changes)
+
+    @cached_property
     def likeness(self) -> float:
         """The part of the wording that stands."""
         return self._wording.ratio()
@@ -110,6 +119,12 @@ class Alignment:
     added: list[Clause]
 
     @cached_property
+    def is_targeted(self) -> bool:
+        """Whoever redefines a term touches a sentence or two. Whoever documents it touches many."""
+        edited = sum(bool(pair.edits) for pair in self.pairs)
+        return edited <= 1 and edited + sum(not clause.rules for clause in self.dropped + self.added) <= 2
+
+    @cached_property
     def old_keys(self) -> set[str]:
         return {token.key for clause in self.before for token in clause.tokens}
 
@@ -129,6 +144,8 @@ def _take(tokens: list[Token], wanted: Counter[str]) -> list[Token]:
 
 def align(before: list[Clause], after: list[Clause], lexicon: Lexicon) -> Alignment:
     _merge_synonyms(before, after, lexicon)
+    _merge_opposites(before, after)
+    _merge_opposites(after, before)
     old_texts, new_texts = {clause.text for clause in before}, {clause.text for clause in after}
     old = [clause for clause in before if clause.text not in new_texts]
     new = [clause for clause in after if clause.text not in old_texts]
@@ -154,6 +171,21 @@ def _merge_synonyms(before: list[Clause], after: list[Clause], lexicon: Lexicon)
             gained.remove(synonym)
     for token in old + new:
         token.key = renamed.get(token.key, token.key)
+
+
+def _merge_opposites(own: list[Clause], other: list[Clause]) -> None:
+    """Reads `did not pass` as `failed`, if that is what the other version says."""
+    for clause in (clause for clause in own if clause.denials):
+        for negated, run in groupby(clause.tokens, key=lambda token: token.negated):
+            denied = list(run)
+            affirmed = (t.key for c in other if negated and c.text != clause.text for t in c.tokens if not t.negated)
+            opposite = next((key for key in affirmed if are_opposite(key, denied[0].key)), None)
+            if opposite and opposite not in clause.keys:
+                denied[0].key = opposite
+                clause.denials -= 1
+                for token in denied:
+                    token.negated = False
+                    token.key = "all" if token.key == "any" else token.key
 
 
 def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[Pair]:

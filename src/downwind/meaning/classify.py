@@ -45,7 +45,7 @@ def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | 
     if max(len(before), len(after)) > MOST_CHARACTERS:
         return Classification("REVIEW", (f"the text is over {MOST_CHARACTERS:,} characters, too long to compare",))
     old, new = outline(before), outline(after)
-    if old.is_blank and not new.is_blank:
+    if (old.is_blank and not new.is_blank) or _is_stub(before, after):
         return Classification("CLARIFYING", ("this is the first definition",))
     if new.is_blank and not old.is_blank and not any(map(_EMPTIED.search, new.remarks)):
         return Classification("REVIEW", ("the definition was removed",))
@@ -64,6 +64,12 @@ def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | 
         if reasons := tuple(dict.fromkeys(found)):
             return Classification(label, reasons[:_MOST_REASONS])
     return Classification("COSMETIC", ("only the wording, spelling or layout changed",))
+
+
+def _is_stub(before: str, after: str) -> bool:
+    """One word that the sentence in its place does not take up, such as "explain"."""
+    was, now = (set(re.findall(r"\w+", text.lower())) for text in (before, after))
+    return len(was) == 1 and "".join(was).isalpha() and len(now) > 4 and was.isdisjoint(now)
 
 
 def _aligned(old: Outline, new: Outline, lexicon: Lexicon) -> Alignment:
@@ -98,8 +104,11 @@ def _unexplained(old: Outline, alignment: Alignment) -> Iterator[str]:
                 new := [t for t in _novel(edit.added, alignment.old_keys) if _may_narrow(t)]
             ):
                 yield f"{quote(new)} was added, which may narrow it"
+    for clause in alignment.added:
+        if clause.rules and clause.keys - alignment.old_keys:
+            yield f"{quote(clause.tokens)} was added, which may be a new rule"
     for clause in alignment.dropped:
-        if old.sentences[clause.text] != "note" and clause.keys - alignment.new_keys:
+        if (clause.rules or old.sentences[clause.text] != "note") and clause.keys - alignment.new_keys:
             yield f"{quote(clause.tokens)} was removed"
 
 

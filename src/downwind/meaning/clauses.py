@@ -1,21 +1,21 @@
 """Read a sentence for what it claims: what is in and out, what is denied, what is divided by what."""
 
-import re
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Literal
 
+from downwind.meaning.cues import BY_THE_WAY, TAKES_EFFECT
 from downwind.meaning.lexicon import Lexicon, stem
 from downwind.meaning.spelling import Word
 from downwind.meaning.tokens import Token, tokenize
 
+COUNT = "number of"  # the key of every way to say that something is counted
 ARTICLES = frozenset({"a", "an", "the", "its", "their", "our", "s"})
 _AUXILIARIES = frozenset(
     {"is", "are", "was", "were", "be", "been", "being", "do", "does", "will", "get", "still", "also"}
 )
-_ARITHMETIC = ("plus", "minus", "less", "+", "-")
-# What follows these says what else a table shows, and not which rows it has.
-_SIDE_COLUMNS = re.compile(r"\b(enriched|enhanced|(details|information|attributes|metrics) (about|on|regarding))\b")
+_MAKES_NO_RULE = ("plus", "minus", "less", "+", "-", "without")
+_WHOLE_NEGATIONS = frozenset({"not", "no", "never", "n't", "neither", "none", "nothing", "nobody", "cannot"})
 _WIDEST_SCOPE = 100  # tokens
 _MARKERS = ("includes", "excludes", "excludes_if_passive")
 _GRAMMAR = frozenset({*_MARKERS, "negations", "divisions", "glue", "filler", "punctuation"})
@@ -25,7 +25,8 @@ _GRAMMAR = frozenset({*_MARKERS, "negations", "divisions", "glue", "filler", "pu
 class Clause:
     """One sentence. `tokens` are its content; the grammar around them has become their fields.
 
-    `denials` counts its exclusions and negations. It `rules` if its verb decides what counts or how.
+    `denials` counts its exclusions and negations. It `rules` if its verb decides what counts or how, and it
+    `announces` if it says that this is new.
     """
 
     text: str
@@ -34,6 +35,7 @@ class Clause:
     filler: list[Token] = field(default_factory=list)
     denials: int = 0
     rules: bool = False
+    announces: bool = False
 
     @property
     def keys(self) -> set[str]:
@@ -54,14 +56,14 @@ def read_clause(sentence: str, words: list[Word], lexicon: Lexicon) -> Clause:
     _mark_divisor(tokens)
     _keep_content(tokens, clause)
     _drop_echoes(clause)
-    if side := _SIDE_COLUMNS.search(sentence):
+    if side := BY_THE_WAY.search(sentence):
         for token in clause.tokens:
             token.aside |= token.start >= side.start()
     phrases = {*pairwise(stems), *zip(stems)}
-    is_passive = not _AUXILIARIES.isdisjoint(word.text for word in words)
-    clause.rules |= (is_passive and not phrases.isdisjoint(lexicon.rulings)) or not phrases.isdisjoint(
-        lexicon.insistence
-    )
+    is_passive = any(word.text in _AUXILIARIES for word in words) or any(w.text.endswith("ed") for w in words[:1])
+    clause.announces = not phrases.isdisjoint(lexicon.announcements) or bool(TAKES_EFFECT.search(sentence))
+    clause.rules |= clause.announces or (is_passive and not phrases.isdisjoint(lexicon.rulings))
+    clause.rules |= any(token.key in ("only", "must") and not token.aside for token in tokens)
     return clause
 
 
@@ -91,7 +93,8 @@ def _mark_scopes(tokens: list[Token], clause: Clause) -> None:
         )
         has_object = bool(ahead) and (ahead[0].kind != "glue" or ahead[0].key in ARTICLES | {"those", "only", "both"})
         looks_back = (is_participle and has_auxiliary) or not (has_object or (ahead and ahead[0].kind == "punctuation"))
-        if _is_plain_word(marker, looks_back, bool(before and has_auxiliary), negation is not None, at):
+        is_verb = has_object and any(token.key == "we" for token in before) and not word.startswith("add")
+        if not is_verb and _is_plain_word(marker, looks_back, has_auxiliary, negation is not None, at):
             marker.kind, marker.key = ("filler" if word.startswith("count") else "word"), stem(word)
             continue
         scope: Literal["included", "excluded"] = "included"
@@ -102,7 +105,7 @@ def _mark_scopes(tokens: list[Token], clause: Clause) -> None:
             negation.kind = "glue"
         for token in _subject(tokens, floor, at) if looks_back else ahead:
             token.scope = scope
-        clause.rules |= word not in _ARITHMETIC and (looks_back or at <= 2 or scope == "excluded")
+        clause.rules |= word not in _MAKES_NO_RULE and (looks_back or at <= 2 or scope == "excluded")
         floor = at + 1
 
 
@@ -157,7 +160,7 @@ def _mark_negations(tokens: list[Token], clause: Clause) -> None:
         if negation.kind != "negations":
             continue
         clause.denials += 1
-        is_prefix = negation.text.lower() not in ("not", "no", "never", "n't") and " " not in negation.text
+        is_prefix = negation.text.lower() not in _WHOLE_NEGATIONS and " " not in negation.text
         for token in tokens[at + 1 : at + _WIDEST_SCOPE]:
             if token.kind == "divisions" or token.key in (",", ")", "and", "but"):
                 break
@@ -180,6 +183,10 @@ def _keep_content(tokens: list[Token], clause: Clause) -> None:
     joint = ""
     lead: list[str] = []
     for token in tokens:
+        # "Points" and "records" are filler, except where they are what is counted.
+        is_counted = clause.tokens and clause.tokens[-1].key == COUNT and not lead and token.text.endswith("s")
+        if token.kind == "filler" and is_counted and token.key != "tim":
+            token.kind = "word"
         if token.kind == "punctuation":
             joint = joint if token.key in "()" else "" if token.key == "but" else token.key
         elif token.kind == "filler" or (token.kind == "number" and token.key == "1" and token.bound in ("", ">=")):

@@ -40,13 +40,26 @@ OPENS_EXAMPLE = _any(rf"(?:{_FOR_EXAMPLE}|as an example|to illustrate|suppose|im
 PLACEHOLDER = _any(
     r"\W*(tb[acd]|todo\b.{0,80}|n/?a|none|null|wip|draft|placeholder|coming soon|pending|unknown|to be \w+)\W*",
     r"\W*((no|insert|add|enter) (a )?)?(description|definition)( (here|to follow|pending|needed|yet|available))?\W*",
+    r"\W*(needs? (a )?(description|definition)|not (yet )?(defined|documented)|lorem ipsum)\b.{0,80}",
     r"\W*",
 )
 
-_DEPRECATION = _any(r"^\W*deprecated", r"\b(is|was|been|be|now) deprecated")
+_FIELD = r"(?:table|view|model|field|column|metric|measure|term|definition|figure|number|kpi|data)s?"
+_NOTICE = _any(
+    r"^\W*((to|will) be )?deprecat(ed|ing)|\b(is|was|been|be|being|now) (\w+ly )?deprecated|\bplease (\w+ )?migrate\b",
+    rf"\b(this|these) {_FIELD} (\w+ ){{0,3}}(will be|to be|has been|have been|was|were|is being) "
+    r"(removed|dropped|deleted|retired|renamed|replaced|moved)\b",
+)
+# These hold even beside a word such as "included", since they say where the field is and not what is in it.
+_ABOUT_THE_FIELD_ITSELF = _any(
+    rf"^\W*(note\W+)?(it|this|(this|the) {_FIELD}) (is|will) (also |only |not |now )*(be )?"
+    r"((?<=only )(created|built)|enabled|disabled|available|exist|present)\b",
+    r"^\W*(it|this( \w+)?) is (also )?included in .{0,40}\b(report|pack|dashboard|review|scorecard)s?$",
+    r"^\W*(included|enabled|disabled) by default\b",
+)
 _ABOUT_ANOTHER_MEANING = _any(r"^\W*(previously|formerly|historically|unlike|changed to|not to be|do not confuse)\b")
 _ABOUT_UPKEEP_OR_USE = _any(
-    r"^\W*(see|ask|refer|read|use|talk|reach|contact (the|us|your)|for (more|details|questions)|questions)\b",
+    r"^\W*(see|compare|ask|refer|read|use|talk|reach|contact (the|us|your)|for (more|details|questions)|questions)\b",
     r"^\W*(renamed|reviewed|last \w+ed|(also|sometimes) (known|called)|useful|helps|used (to|for|by|in|as|on))\b",
     r"^\W*(typical\w*|do not (use|compare)|(higher|lower) is|an? (high|low|ris|fall)\w*)\b",
     r"^\W*an? (value|score|ratio|rate|result) .{1,40} (means|indicates|suggests|signals)\b",
@@ -54,11 +67,43 @@ _ABOUT_UPKEEP_OR_USE = _any(
     r"\b(please|owned by|maintained by|readme|handbook|wiki|runbook|documentation|(our|the) (target|goal) is)\b",
     r"\b(refreshed|updated|published|reviewed) (daily|nightly|hourly|weekly|monthly|quarterly|every|each|by|on|at)\b",
     r"\b(shown|appears?|displayed|found) (on|in) the\b|\b(allows|enables|lets|helps) (us|you|teams|users)\b",
-    r"\bif (enabled|configured)\b|\bvariable is set\b|\s#[a-z]|\w@\w",
+    r"\bif (enabled|configured)\b|\bvar(iable)? (is set|to)\b|\s#[a-z]|\w@\w",
+    r"\b(you (must|should|may|can|need|would)|if you('d| are)|let us know|should (not )?be used)\b|^\W*access is\b",
+    r"\b((in|on|from) the (\w+ ){0,3}dashboard|(change|edit) this definition|not (the same as|comparable))\b",
+    r"\b(replaced|superseded) (by|with) \W?\w+_|\bnow (called|named|known|lives|stored|available|comes from)\b",
 )
 _DECIDES_WHAT_COUNTS = _any(
-    r"(?<!that )\b(is|are) (now |no longer |not |also )?(excluded|included|counted|left out|deducted|treated as)\b",
+    r"(?<!that )\b(is|are) (now |no longer |not |also )?"
+    r"(excluded|included|counted|left out|ignored|deducted|treated as)\b",
     r"\b(now|no longer) (exclud|includ|count)",
+)
+
+# A sentence that dates itself announces a change, whatever its verb.
+TAKES_EFFECT = _any(
+    r"^\W*(as of|as from|from|since|starting|effective|with effect|beginning|update)\W+(\w+ ){0,3}"
+    r"(20\d\d|q[1-4]|fy\d*|(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber)\b"
+)
+# What follows these says why, or what else a table shows, and not which rows it has.
+BY_THE_WAY = _any(
+    r"\b(enriched|enhanced|(details|information|attributes|metrics) (about|on|regarding))\b",
+    r"\b(so that|so as to|in order to)\b",
+)
+
+_QUALIFIERS = r"^\W*(?:(?!(?:of|on|in|at|by|per|with|for|to|from|who|whose|where|that)\b)[\w'-]+ ){0,4}"
+_THEN = r"(?:$|[,:(]| (?:\(|(?:of|for|that|which|when|on|at|in|from|the|an?|or|and|\w+ing|\w+ed)\b))"
+# Such a sentence says what is stored, and names the things around it loosely. A measure names them exactly.
+DESCRIBES_STORAGE = _any(
+    rf"{_QUALIFIERS}(?:table|id|identifier|key|name|label|title|description|url|link|code|address|type|status){_THEN}",
+    r"^\W*(?:(?:this|the) (?:table|view|model|column|field)|each (?:record|row)|contains|extracts|combines)\b",
+)
+GRAIN = _any(
+    r"\bat (?:the|an?) (.{1,200}) (?:level|grain)\b",
+    r"\bone (?:row|record) (?:per|for each) ([^(:]{1,200})",
+    r"^each (?:row|record) (?:is|represents) (?:an?|one) ([a-z ]{1,40})(?=,|$)",
+)
+DESCRIBES_MOMENT = _any(
+    rf"{_QUALIFIERS}(?:timestamp|datetime|date){_THEN}",
+    rf"{_QUALIFIERS}(?:time|day) (?:when|that|at which|on which|the)\b",
 )
 
 
@@ -69,6 +114,10 @@ def role_of(label: str) -> Role | None:
 
 def is_remark(sentence: str, *, is_first: bool) -> bool:
     """Whether it is about the definition, its past, its upkeep or its use, and not about what is counted."""
-    if _DEPRECATION.search(sentence) or (not is_first and _ABOUT_ANOTHER_MEANING.search(sentence)):
+    if _NOTICE.search(sentence):
         return True
-    return not is_first and bool(_ABOUT_UPKEEP_OR_USE.search(sentence)) and not _DECIDES_WHAT_COUNTS.search(sentence)
+    if is_first:
+        return False
+    if _ABOUT_ANOTHER_MEANING.search(sentence) or _ABOUT_THE_FIELD_ITSELF.search(sentence):
+        return True
+    return bool(_ABOUT_UPKEEP_OR_USE.search(sentence)) and not _DECIDES_WHAT_COUNTS.search(sentence)

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from downwind.config.drift import DriftSettings
 
 WORD = re.compile(
-    r"\d{1,2}:\d\d|\d{4}-\d\d-\d\d|(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:st\b|nd\b|rd\b|th\b)?(?!_)"
+    r"\d{1,2}(?::\d\d)? ?(?i:[ap]m)\b|\d{1,2}:\d\d|\d{4}-\d\d-\d\d"
+    r"|(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:st\b|nd\b|rd\b|th\b)?(?!_)"
     r"|(?i:can(?=not\b|'t\b)|[a-z]{1,6}(?=n't\b)|n't)|°[CFcf]|\w+(?:\.[^\W\d]\w*)*|[<>!]=|(?<= )-(?= )|-(?=\d)(?<!\w-)"
     r"|[$€£¥₹%<>=+*/&#,:()]"
 )
@@ -67,10 +68,24 @@ def stem(word: str) -> str:
     return word
 
 
+@lru_cache(maxsize=2**16)
+def _british(word: str) -> str:
+    return re.sub(r"(?<=me|li)ter(?=s?$)", "tre", word).replace("ized", "ised")
+
+
 @cache
 def opposed_glue() -> dict[frozenset[str], dict[str, str]]:
     """Each pair by its stems, with the word for each stem."""
     return {frozenset(stems(pair)): {stem(w): w for w in pair.split()} for pair in _group(_english()["opposed"])}
+
+
+@cache
+def _opposites() -> frozenset[frozenset[str]]:
+    return frozenset(frozenset(stems(pair)) for pair in _group(_english()["opposites"]))
+
+
+def are_opposite(one: str, other: str) -> bool:
+    return frozenset((one, other)) in _opposites()
 
 
 def stems(phrase: str) -> tuple[str, ...]:
@@ -84,7 +99,7 @@ class Lexicon:
         english = _english()
         self.glue = frozenset(phrase for phrase in _group(english["glue"]) if " " not in phrase)
         self.rulings = frozenset(map(stems, _group(english["rulings"])))
-        self.insistence = frozenset(map(stems, _group(english["insistence"])))
+        self.announcements = frozenset(map(stems, _group(english["announcements"])))
         self._senses: dict[tuple[str, ...], Sense] = {}
         self._uninflected: dict[str, Sense] = {}
         self._groups: defaultdict[str, set[int]] = defaultdict(set)
@@ -144,7 +159,7 @@ class Lexicon:
         return 1, self._sense_of(word)
 
     def _sense_of(self, word: str) -> Sense | None:
-        british = re.sub(r"(?<=me|li)ter(?=s?$)", "tre", word).replace("ized", "ised")
+        british = _british(word)
         exact = self._uninflected.get(british) or self._uninflected.get(british.removesuffix("s"))
         return exact or self._senses.get((stem(word),))
 

@@ -104,17 +104,17 @@ def _add_formulas(found: Outline, lines: list[str]) -> None:
 
 def _add_prose(found: Outline, paragraph: str, role: Role) -> None:
     sentences = [sentence.strip(" .") for sentence in _SENTENCE_END.split(paragraph)]
-    for position, sentence in enumerate(sentences):
+    for sentence in sentences:
         if tag := _TAG.match(sentence):
             found.remarks.append(tag[0])
             sentence = sentence[tag.end() :]
         label = _LABEL.match(sentence)
-        if label and (named := role_of(label[1])):
+        if label and (named := role_of(label[1])) and (role != "example" or named == "note"):
             role, sentence = named, sentence[label.end() :]
         if role == "example" or (OPENS_EXAMPLE.match(sentence) and found.sentences):
-            found.examples += sentences[position:]
-            return
-        if role == "remark" or is_remark(sentence, is_first=not found.sentences):
+            role = "example"
+            found.examples.append(sentence)
+        elif role == "remark" or is_remark(sentence, is_first=not found.sentences):
             found.remarks.append(sentence)
         elif sentence := _without_asides(found, sentence, role):
             found.sentences.setdefault(sentence, role)

@@ -10,6 +10,8 @@ from downwind.meaning.lexicon import WORD, Lexicon, stem
 
 _NEGATING = re.compile(r"(un|non|in|im|ir|dis)(.{4,})")
 _SKIPPED_IN_ACRONYMS = frozenset({"of", "and", "the", "to", "for", "on", "per", "in", ","})
+_CLOCK = re.compile(r"(\d{1,2})(:\d\d)? ?([ap]m)?")
+_SPELLED = {"n't": "not", "&": "and", "midnight": "0:00", "noon": "12:00", "midday": "12:00"}
 _MOST_COMPARED = 200
 
 
@@ -39,8 +41,14 @@ def spelled_alike(before: list[str], after: list[str], lexicon: Lexicon) -> tupl
 
 
 def _words(sentence: str) -> list[Word]:
-    spelled = {"n't": "not", "&": "and"}
-    return [Word(spelled.get(text := found[0].lower(), text), *found.span()) for found in WORD.finditer(sentence)]
+    return [Word(_spelled(found[0].lower()), *found.span()) for found in WORD.finditer(sentence)]
+
+
+def _spelled(text: str) -> str:
+    if text[0].isdigit() and (clock := _CLOCK.fullmatch(text)) and (clock[2] or clock[3]):
+        hour = int(clock[1]) % 12 + 12 * (clock[3] == "pm") if clock[3] else int(clock[1])
+        return f"{hour}{clock[2] or ':00'}"
+    return _SPELLED.get(text, text)
 
 
 def _respelled(words: list[Word], fixes: dict[str, list[str]]) -> list[Word]:
@@ -60,15 +68,23 @@ def _acronyms(text: str, words: list[str], lexicon: Lexicon) -> Iterator[tuple[s
                 if name.lower() not in phrase and not {phrase[0], phrase[-1]} & lexicon.glue:
                     yield name.lower(), phrase
                     break
+    # Beside its words, it may take more than their initials: "customer satisfaction (CSAT)".
+    for at, (bracket, word) in enumerate(pairwise(words)):
+        letters = found.get(word.upper(), "") if bracket == "(" and not lexicon.knows(word) else ""
+        for start in range(at - 1, max(at - len(letters), -1), -1):
+            rest = iter("".join(words[start:at]))
+            if words[start][0] == letters[0] and all(letter in rest for letter in letters):
+                yield word, words[start:at]
+                break
 
 
 def _compounds(own: list[str], other: list[str], lexicon: Lexicon) -> Iterator[tuple[str, list[str]]]:
     """Words that the other version has in parts: `signup`, `order_date`, `unpaid`."""
     other_stems = set(map(stem, other))
-    joined = {stem(left + right): [left, right] for left, right in pairwise(other)}
-    for word in set(own):
-        if stem(word) in other_stems:
-            continue
+    missing = {word for word in own if stem(word) not in other_stems}
+    starts = {word[:1] for word in missing}
+    joined = {stem(left + right): [left, right] for left, right in pairwise(other) if left[0] in starts}
+    for word in missing:
         parts = re.split(r"[_.]+", word.strip("_"))
         if stem(word) in joined:
             yield word, joined[stem(word)]
@@ -94,9 +110,9 @@ def _is_typo(one: str, other: str, lexicon: Lexicon) -> bool:
     if abs(len(one) - len(other)) > 2 or not 3 <= size <= 40 or not (one + other).replace("_", "").isalpha():
         return False
     known = lexicon.knows(one) + lexicon.knows(other)
-    if known == 2 or stem(one) == stem(other):
-        return False
     left, right = _differing(one, other)
+    if known == 2 or (stem(one) == stem(other) and left + right != "e"):
+        return False
     if len(left) == 2 and left == right[::-1]:
         return True
     if one[0] != other[0] or {one.rstrip("s")[-2:], other.rstrip("s")[-2:]} in ({"er", "ee"}, {"or", "ee"}):

@@ -89,11 +89,19 @@ def _phrases(sentence: str, words: list[Word], lexicon: Lexicon) -> Iterator[Tok
             sense = Sense("punctuation", text)
         elif length == 1 and text in lexicon.glue:
             sense = Sense("glue", text)
+        elif text == "-" and _is_dash(words, at, lexicon):
+            sense = Sense("punctuation", ",")
         elif text == "times" and at and (words[at - 1].text == "," or _number(words, at + 1)):
             sense = Sense("arithmetic", " ".join(map(stem, ("multiplied", "by"))))
         kind, key = sense or Sense("name" if re.search(r"[_\d]|\w\.\w\w", text) else "word", stems[at])
         yield Token(kind, key, sentence, words[at].start, words[at + length - 1].end)
         at += length
+
+
+def _is_dash(words: list[Word], at: int, lexicon: Lexicon) -> bool:
+    """A hyphen between spaces is a minus, unless it follows "Note" or a word such as "this" or "if" follows it."""
+    opens_prose = any(word.text in lexicon.glue and word.text != "the" for word in words[at + 1 : at + 2])
+    return opens_prose or words[max(at - 1, 0)].text == "note"
 
 
 def _number(words: list[Word], start: int) -> tuple[int, Fraction] | None:
@@ -139,6 +147,8 @@ def _with_units(tokens: list[Token]) -> Iterator[Token]:
                     )
                 elif following.key == "shar" and following.text.lower().startswith(("%", "per")):
                     token.kind, token.key = "percentage", str(Fraction(token.key) / 100)
+                elif following.key == "basis point":
+                    token.kind, token.key = "percentage", str(Fraction(token.key) / 10_000)
                 elif following.kind in ("time basis", "bounds_after_number") or following.key in ("a", "an", "full"):
                     continue
                 else:

@@ -20,18 +20,26 @@ RULES: tuple[Rule, ...] = (
 )
 # These name a change less exactly, so each speaks only when none before it has.
 FALLBACKS: tuple[Rule, ...] = (
+    scope.denial_changed,
     calculation.ratio_changed,
+    subject.inputs_changed,
+    subject.grain_changed,
     subject.population_changed,
-    subject.subject_replaced,
     subject.name_replaced,
+    subject.name_introduced,
+)
+# A rewording can set these off, so they also need the rest of the definition to stand.
+SUSPICIONS: tuple[Rule, ...] = (
+    subject.subject_replaced,
     subject.condition_changed,
+    calculation.divisor_changed,
 )
 
 
 def changed_claims(alignment: Alignment) -> Iterator[str]:
     for pair in alignment.pairs:
         reasons = [reason for rule in RULES for reason in rule(pair)]
-        for rule in FALLBACKS:
+        for rule in FALLBACKS + (SUSPICIONS if alignment.is_targeted else ()):
             reasons = reasons or list(rule(pair))
         yield from reasons
     yield from scope.rule_changed(alignment)

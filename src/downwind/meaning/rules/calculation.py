@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from itertools import product
 
 from downwind.meaning.alignment import Pair
-from downwind.meaning.clauses import ARTICLES
-from downwind.meaning.lexicon import opposed_glue
-from downwind.meaning.rules.common import COUNT, QUANTITIES, UNTYPED
+from downwind.meaning.clauses import ARTICLES, COUNT
+from downwind.meaning.lexicon import opposed_glue, stems
+from downwind.meaning.rules.common import QUANTITIES, UNTYPED, describes_storage, words_of
 from downwind.meaning.tokens import Token, quote
 
 # A change of one of these is plain even in a sentence that was rewritten around it.
 _UNMISTAKABLE = QUANTITIES | {"currency", "time zone", "unit", "term", "basis", "direction", "aggregation"}
+
+# Each is loosely used for the others.
+_SUMS = frozenset({"sum", "total", COUNT})
+# With one of these, a sentence may divide without saying by what.
+_RATIOS = frozenset(stems("share percentage percent proportion fraction rate ratio average mean each every over"))
 
 
 def choice_changed(pair: Pair) -> Iterator[str]:
@@ -19,12 +24,20 @@ def choice_changed(pair: Pair) -> Iterator[str]:
     added = [(token, edit) for edit in pair.edits for token in edit.added if token.kind not in UNTYPED]
     said: set[Token] = set()
     for (was, old_edit), (now, new_edit) in product(gone, added):
-        is_plain = was.kind in _UNMISTAKABLE and pair.overlap >= 0.4
+        is_plain = (was.kind in _UNMISTAKABLE and pair.overlap >= 0.4) or _is_other_statistic(was, now, pair)
         is_in_place = old_edit is new_edit and len(old_edit.gone) + len(old_edit.added) <= 6
         same_kind = was.kind == now.kind or (is_in_place and {was.kind, now.kind} <= QUANTITIES)
+        # "Across all devices" is "on any device".
+        same_kind &= was.kind != "quantifier" or was.lead == now.lead
         if same_kind and (is_plain or is_in_place or pair.rewordings <= 2) and said.isdisjoint((was, now)):
             said |= {was, now}
             yield f"the {was.kind} was {quote([was])}, now {quote([now])}"
+
+
+def _is_other_statistic(was: Token, now: Token, pair: Pair) -> bool:
+    """Whether they open their sentences, as in "Share of ..." and "Average ..."."""
+    opens = was.kind == "aggregation" and (was, now) == (pair.old[0], pair.new[0])
+    return opens and bool(pair.kept) and _SUMS.isdisjoint((was.key, now.key))
 
 
 def method_changed(pair: Pair) -> Iterator[str]:
@@ -34,7 +47,10 @@ def method_changed(pair: Pair) -> Iterator[str]:
     counts = any(token.key == COUNT for token, _ in pair.kept)
     for edit in pair.edits:
         for token in () if edit.gone and edit.added else edit.gone + edit.added:
-            if token.kind == "adjustment" or (token.kind == "counting" and counts):
+            is_adjustment = token.kind == "adjustment" and not token.aside and pair.likeness >= 0.4
+            is_basis = token.kind == "time basis" and token.key != "calendar" and pair.is_one_edit
+            is_pick = token.kind == "time window" and edit.gone + edit.added == [token] and describes_storage(pair)
+            if is_adjustment or is_basis or is_pick or (token.kind == "counting" and counts):
                 yield f"{quote([token])} was {'added to' if edit.added else 'removed from'} the calculation"
     if pair.swapped_word in (("valu", "number"), ("valu", "count")):
         yield "it was a value, now a count"
@@ -80,6 +96,19 @@ def ratio_changed(pair: Pair) -> Iterator[str]:
             yield f"the {name} was {quote(was)}, now {quote(now)}"
 
 
+def divisor_changed(pair: Pair) -> Iterator[str]:
+    """A plain total became a ratio, or the reverse."""
+    for own, other, plain, verb in (
+        (pair.new, pair.old, pair.before, "now"),
+        (pair.old, pair.new, pair.after, "no longer"),
+    ):
+        divisor = [token for token in own if token.divisor and not token.aside]
+        is_new = any(token.kind == "word" and token.key not in {t.key for t in other} for token in divisor)
+        is_total = not any(clause.divides for clause in plain) and _RATIOS.isdisjoint(words_of(plain))
+        if is_new and is_total and len(pair.edits) <= 2 and pair.overlap >= 0.5 and not describes_storage(pair):
+            yield f"it is {verb} divided by {quote(divisor)}"
+
+
 def connective_changed(pair: Pair) -> Iterator[str]:
     """Conditions that all had to hold are now alternatives, or the reverse; or the operation is another."""
     joints = [{token.joint for token in side} & {"and", "or"} for side in (pair.old, pair.new)]
@@ -96,7 +125,8 @@ def connective_changed(pair: Pair) -> Iterator[str]:
         yield '"{}" became "{}"'.format(*map(opposed_glue()[frozenset(pair.swapped_word)].get, pair.swapped_word))
     multiplies = [any(token.kind == "arithmetic" for token in side) for side in (pair.old, pair.new)]
     divides = [any(clause.divides for clause in side) for side in (pair.before, pair.after)]
-    if multiplies[0] != multiplies[1] and divides == multiplies[::-1]:
+    gained_factor = pair.is_one_edit and len(pair.edits[0].gone + pair.edits[0].added) > 1 and pair.overlap == 1
+    if multiplies[0] != multiplies[1] and (divides == multiplies[::-1] or gained_factor):
         yield f"the calculation was {quote(pair.old)}, now {quote(pair.new)}"
 
 
@@ -109,5 +139,5 @@ def roles_swapped(pair: Pair) -> Iterator[str]:
         return
     first, second = (pair.old[at] for at in moved)
     is_list = any(token.joint for token in pair.old[moved[0] + 1 : moved[1] + 1])
-    if (first.kind in QUANTITIES and moved[1] - moved[0] > 1) or (not is_list and set(second.lead) - ARTICLES):
+    if (first.kind in QUANTITIES and moved[1] - moved[0] > 1) or (not is_list and set(second.lead) - ARTICLES - {"is"}):
         yield f"{quote([first])} and {quote([second])} changed places"

@@ -2,17 +2,28 @@
 
 from downwind.meaning.alignment import Pair
 from downwind.meaning.clauses import Clause
+from downwind.meaning.cues import DESCRIBES_MOMENT, DESCRIBES_STORAGE
 
-COUNT = "number of"  # the key of every way to say that something is counted
+SHARE = "shar"  # the key of "percentage", "proportion" and the like
 QUANTITIES = frozenset({"number", "period", "percentage"})
 UNTYPED = frozenset({"word", "name"})
-_CONDITIONS = frozenset({"who", "that", "whose", "where", "which", "when", "if"})
+CONDITIONS = frozenset({"who", "that", "whose", "where", "which", "when", "if"})
 
 
 def words_of(clauses: list[Clause]) -> set[str]:
     return {word for clause in clauses for word in clause.words}
 
 
+def describes_storage(pair: Pair) -> bool:
+    """Whether the sentence is of the kind "The ID of ..." or "Table of ..."."""
+    return any(DESCRIBES_STORAGE.search(side[0].text) for side in (pair.before, pair.after))
+
+
+def describes_moment(pair: Pair) -> bool:
+    """Whether the sentence is of the kind "The date when ..."."""
+    return any(DESCRIBES_MOMENT.search(side[0].text) for side in (pair.before, pair.after))
+
+
 def measures(pair: Pair) -> bool:
     """Whether the sentence computes something or sets a condition, and does not just describe a field."""
-    return any(t.kind not in UNTYPED or t.divisor or t.scope or _CONDITIONS & set(t.lead) for t in pair.old + pair.new)
+    return any(t.kind not in UNTYPED or t.divisor or t.scope or CONDITIONS & set(t.lead) for t in pair.old + pair.new)

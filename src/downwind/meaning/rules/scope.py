@@ -1,12 +1,15 @@
 """Rules on what is in and what is out: inclusions, exclusions, negations and lists."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from downwind.meaning.alignment import Alignment, Pair
-from downwind.meaning.clauses import ARTICLES
-from downwind.meaning.rules.common import measures, words_of
+from downwind.meaning.clauses import ARTICLES, COUNT
+from downwind.meaning.rules.common import describes_storage, measures, words_of
 from downwind.meaning.tokens import Token, quote, quote_each
+
+_LONGEST_RULE = 10  # tokens
+_DEDUCTIONS = frozenset({"net of", "after deducting", "after subtracting", "less", "minus"})
 
 
 def scope_reversed(pair: Pair) -> Iterator[str]:
@@ -19,16 +22,21 @@ def scope_reversed(pair: Pair) -> Iterator[str]:
     real = [
         (was, now)
         for was, now in flips
-        if (was.scope and now.scope) or (both_ways and (was.scope or now.scope)) or denials[0] != denials[1]
+        if (was.scope and now.scope)
+        or ((was.scope or now.scope) and both_ways)
+        or (denials[0] != denials[1] and (pair.likeness >= 0.5 or pair.rewordings <= 2))
     ]
     for (old_state, new_state), group in groupby(real, key=lambda flip: (_state(flip[0]), _state(flip[1]))):
         yield f"{quote_each([now for _, now in group], 'was', 'were')} {old_state}, now {new_state}"
 
 
 def _flips(old: list[Token], new: list[Token]) -> Iterator[tuple[Token, Token]]:
-    # "Before tax" leaves tax out and "before discounts" leaves them in, so neither word settles a side.
+    # "Before tax" leaves tax out and "before discounts" leaves them in, so only a deduction settles the sides.
+    deducted = {token.key for token in old + new if not _DEDUCTIONS.isdisjoint(token.lead)}
     unsure = {
-        tokens[at + 1].key for tokens in (old, new) for at in range(len(tokens) - 1) if tokens[at].kind == "order"
+        token.key
+        for word, token in (*pairwise(old), *pairwise(new))
+        if word.kind == "order" and not (word.key == "befor" and token.key in deducted)
     }
     for key in dict.fromkeys(token.key for token in new):
         was, now = ([token for token in side if token.key == key] for side in (old, new))
@@ -48,10 +56,18 @@ def _state(token: Token) -> str:
     return token.scope or "included"
 
 
+def denial_changed(pair: Pair) -> Iterator[str]:
+    """A "not" came or went and nothing else did, in a sentence whose subject is only "it" or "this"."""
+    old, new = words_of(pair.before), words_of(pair.after)
+    denials = {sum(clause.denials for clause in side) for side in (pair.before, pair.after)}
+    if len(denials) == 2 and old ^ new in ({"not"}, {"never"}):
+        yield f'"{pair.before[0].text}" became "{pair.after[0].text}"'
+
+
 def exclusion_changed(pair: Pair) -> Iterator[str]:
     """An exclusion, an inclusion or a negated condition came or went, with the words that it governs."""
     denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
-    for edit in pair.edits:
+    for edit in pair.edits if pair.kept else ():
         for tokens, other, came in ((edit.added, edit.gone, True), (edit.gone, edit.added, False)):
             governed = [t for t in tokens if t.scope == "excluded" or (t.negated and not t.aside)]
             if governed and (denials[came] > denials[not came]) and (not other or governed[0].scope):
@@ -76,11 +92,19 @@ def list_changed(pair: Pair) -> Iterator[str]:
     for edit in pair.edits:
         tokens, own, other = (edit.added, pair.new, pair.old) if edit.added else (edit.gone, pair.old, pair.new)
         is_longer = sum(bool(t.joint) for t in own) > sum(bool(t.joint) for t in other)
-        if not (edit.gone and edit.added) and is_longer and _is_item(tokens, own):
+        if not (edit.gone and edit.added) and is_longer and _is_item(tokens, own) and _is_member(tokens, pair):
             if tokens[0].scope == "excluded":
                 yield _scope_reason(tokens, bool(edit.added))
             else:
                 yield f"{quote_each(tokens, 'was', 'were')} {'added to' if edit.added else 'removed from'} the list"
+
+
+def _is_member(tokens: list[Token], pair: Pair) -> bool:
+    """As opposed to a further remark joined on with "and", or a by-product of a rewrite."""
+    has_verb = "is" in tokens[0].lead or (len(tokens) > 1 and tokens[0].text.endswith("s") and bool(tokens[1].lead))
+    if (has_verb and (describes_storage(pair) or not measures(pair))) or all(t.key == COUNT for t in tokens):
+        return False
+    return pair.rewordings <= 3 or pair.likeness >= 0.7 or any(token.kind == "name" for token in tokens)
 
 
 def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
@@ -111,6 +135,9 @@ def rule_changed(alignment: Alignment) -> Iterator[str]:
         (alignment.dropped, alignment.after, "removed"),
     ):
         said = {(token.key, token.is_out) for other in others for token in other.tokens}
+        is_alone = alignment.is_targeted and all(pair.rewordings <= 2 or not pair.edits for pair in alignment.pairs)
         for clause in clauses:
-            if clause.rules and any((token.key, token.is_out) not in said for token in clause.tokens):
+            # A long sentence, or one of many edits, is taken as a fuller account unless it announces a change.
+            is_rule = clause.announces or (clause.rules and is_alone and len(clause.tokens) <= _LONGEST_RULE)
+            if is_rule and any((token.key, token.is_out) not in said for token in clause.tokens):
                 yield f"a rule was {verb}: {quote([Token('', '', clause.text, 0, len(clause.text))], 120)}"

@@ -3,9 +3,19 @@
 from collections.abc import Iterator
 from itertools import dropwhile, takewhile
 
-from downwind.meaning.alignment import Pair
-from downwind.meaning.clauses import ARTICLES
-from downwind.meaning.rules.common import COUNT, UNTYPED, measures, words_of
+from downwind.meaning.alignment import Edit, Pair
+from downwind.meaning.clauses import ARTICLES, COUNT
+from downwind.meaning.cues import GRAIN
+from downwind.meaning.lexicon import are_opposite, stems
+from downwind.meaning.rules.common import (
+    CONDITIONS,
+    SHARE,
+    UNTYPED,
+    describes_moment,
+    describes_storage,
+    measures,
+    words_of,
+)
 from downwind.meaning.tokens import Token, quote
 
 # To state one of these for the first time explains a value and does not narrow it.
@@ -13,6 +23,9 @@ _DESCRIPTIVE = frozenset({"currency", "time zone", "unit", "quantifier"})
 _RESTRICTING = frozenset(
     {"who", "that", "whose", "where", "with", "only", "if", "when", "for", "from", "in", "on", "by", "at", "per"}
 )
+
+# What a field holds of the thing that it describes.
+_ATTRIBUTES = frozenset(stems("id identifier key name description url code email type status"))
 
 
 def population_changed(pair: Pair) -> Iterator[str]:
@@ -28,27 +41,77 @@ def population_changed(pair: Pair) -> Iterator[str]:
 
 
 def _counted(tokens: list[Token]) -> list[Token]:
-    rest = list(dropwhile(lambda token: token.key != COUNT, tokens))[1:]
+    rest = list(dropwhile(lambda token: token.key not in (COUNT, SHARE), tokens))[1:]
     noun = rest[:1] + list(takewhile(lambda token: not token.lead and not token.joint, rest[1:]))
     return [token for token in noun if token.kind in UNTYPED] if noun and set(noun[0].lead) <= ARTICLES else []
 
 
-def subject_replaced(pair: Pair) -> Iterator[str]:
-    """In a sentence that otherwise stands, a word gave way to one that is not known to mean the same."""
-    for edit in pair.edits:
-        if not (edit.gone and edit.added) or edit.gone[0].is_out != edit.added[0].is_out or edit.gone[0].aside:
-            continue
-        is_named = any(token.kind == "name" for token in edit.gone) and pair.overlap >= 0.6
-        is_small = min(len(edit.gone), len(edit.added)) <= 3 and max(len(edit.gone), len(edit.added)) <= 5
-        if is_small and (is_named or (pair.rewordings <= 2 and len(pair.kept) >= 1 and _is_in_place(pair))):
-            yield f"{_part(edit.gone[0], pair)} was {quote(edit.gone)}, now {quote(edit.added)}"
+def inputs_changed(pair: Pair) -> Iterator[str]:
+    """A list of names, such as the columns of a key or the systems that a table covers, has other members."""
+    was, now = _listed_names(pair.old), _listed_names(pair.new)
+    old_keys, new_keys = ({token.key for token in side} for side in (pair.old, pair.new))
+    differ = any(t.key not in new_keys for t in was) or any(t.key not in old_keys for t in now)
+    if differ and min(len(was), len(now)) >= 2:
+        yield f"the list was {quote(was)}, now {quote(now)}"
+
+
+def _listed_names(tokens: list[Token]) -> list[Token]:
+    return [
+        token
+        for token, following in zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True)
+        if ("_" in token.key or (token.start and token.text[0].isupper() and token.kind in UNTYPED))
+        and not token.aside
+        and any(t.joint in (",", "and") and not t.lead for t in (token, following))
+    ]
+
+
+def grain_changed(pair: Pair) -> Iterator[str]:
+    """Both versions say what one row stands for, and they differ."""
+    was, now = ([token for token in side if _states_grain(token)] for side in (pair.old, pair.new))
+    if was and now and pair.likeness >= 0.6 and {token.key for token in was} != {token.key for token in now}:
+        yield f"the grain was {quote(was)}, now {quote(now)}"
+
+
+def _states_grain(token: Token) -> bool:
+    stated = GRAIN.search(token.sentence)
+    return stated is not None and not token.aside and stated.start(stated.lastindex or 0) <= token.start < stated.end()
 
 
 def name_replaced(pair: Pair) -> Iterator[str]:
+    """A column's name or a fixed value gave way to another, or one attribute to another, as an ID to a name."""
+    for edit in _replacements(pair):
+        is_exact = any(token.kind == "name" or token.key == "null" for token in edit.gone)
+        is_attribute = all(any(token.key in _ATTRIBUTES for token in side) for side in (edit.gone, edit.added))
+        if (is_exact or is_attribute) and pair.overlap >= 0.6:
+            yield _replacement(edit, pair)
+
+
+def name_introduced(pair: Pair) -> Iterator[str]:
     """A column's name took the place of a word that alone says little, as `net_amount` of `amount`."""
     for edit in pair.edits if pair.swapped_word else ():
-        if names := [token for token in edit.gone + edit.added if "_" in token.key]:
+        names = [token for token in edit.gone + edit.added if "_" in token.key and not token.aside]
+        if names and not (edit.gone and edit.added):
             yield f"it {'now' if edit.added else 'no longer'} refers to {quote(names)}"
+
+
+def subject_replaced(pair: Pair) -> Iterator[str]:
+    """In a sentence that otherwise stands, a word gave way to one that is not known to mean the same."""
+    for edit in _replacements(pair) if pair.rewordings <= 2 and pair.kept and _is_in_place(pair) else ():
+        was, now = edit.gone[0], edit.added[0]
+        if not describes_storage(pair) or are_opposite(was.key, now.key) or CONDITIONS & set(was.lead) & set(now.lead):
+            yield _replacement(edit, pair)
+
+
+def _replacements(pair: Pair) -> Iterator[Edit]:
+    for edit in pair.edits:
+        sizes = sorted((len(edit.gone), len(edit.added)))
+        is_small = 1 <= sizes[0] <= 3 and sizes[1] <= 5
+        if is_small and edit.gone[0].is_out == edit.added[0].is_out and not (edit.gone[0].aside or edit.added[0].aside):
+            yield edit
+
+
+def _replacement(edit: Edit, pair: Pair) -> str:
+    return f"{_part(edit.gone[0], pair)} was {quote(edit.gone)}, now {quote(edit.added)}"
 
 
 def _is_in_place(pair: Pair) -> bool:
@@ -71,13 +134,13 @@ def condition_changed(pair: Pair) -> Iterator[str]:
     """A measure or a class gained or lost a qualifier, and nothing else was touched."""
     if not pair.is_one_edit or not measures(pair) or (pair.edits[0].gone and pair.edits[0].added):
         return
+    if describes_storage(pair) or describes_moment(pair) or len(pair.edits[0].gone + pair.edits[0].added) > 3:
+        return
     came = bool(pair.edits[0].added)
     tokens, own = (pair.edits[0].added, pair.new) if came else (pair.edits[0].gone, pair.old)
     longer, shorter = (pair.after, pair.before) if came else (pair.before, pair.after)
-    replaces_filler = pair.rewordings > 1 and not {t.key for c in shorter for t in c.filler} <= {
-        t.key for c in longer for t in c.filler
-    }
-    if replaces_filler or "currency" in words_of(longer) - words_of(shorter) or not _can_narrow(tokens):
+    is_reworded = not pair.is_insertion and not all(clause.rules for clause in pair.before + pair.after)
+    if is_reworded or "currency" in words_of(longer) - words_of(shorter) or not _can_narrow(tokens, pair):
         return
     end = own.index(tokens[-1]) + 1
     is_modifier = end < len(own) and not own[end].lead and not own[end].joint
@@ -87,6 +150,9 @@ def condition_changed(pair: Pair) -> Iterator[str]:
         yield f"the {part} {quote(tokens)} was {'added' if came else 'removed'}"
 
 
-def _can_narrow(tokens: list[Token]) -> bool:
-    content = [t for t in tokens if not t.aside and t.kind not in _DESCRIPTIVE and t.key not in ("total", COUNT)]
+def _can_narrow(tokens: list[Token], pair: Pair) -> bool:
+    # "Revenue per user" is an average already.
+    implied = ("total", COUNT, *(stems("average share") if any(token.divisor for token in pair.old) else ()))
+    content = [t for t in tokens if not t.aside and t.kind not in _DESCRIPTIVE and t.key not in implied]
+    content = [t for t in content if t.kind != "period" or t.divisor or "the" not in t.lead]
     return any(token.kind != "order" for token in content) and not tokens[0].scope and tokens[0].key != "any"
