@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from downwind.config import CONFIG_NAME, Config
 from downwind.report import Finding, Waiver
+from downwind.support.patterns import fits
 
 
 class Acceptance(NamedTuple):
@@ -30,8 +30,7 @@ def configured(config: Config, check: str) -> list[Acceptance]:
 
 
 def matching(pattern: str) -> Callable[[Finding], bool]:
-    only_stars = pattern.lower().replace("[", "[[]").replace("?", "[?]")
-    return lambda finding: finding.id == pattern or fnmatchcase(finding.subject.lower(), only_stars)
+    return lambda finding: finding.id == pattern or fits(finding.subject, pattern)
 
 
 def waive(findings: Iterable[Finding], offered: Sequence[Acceptance], today: date) -> tuple[list[Finding], list[str]]:

@@ -1,7 +1,6 @@
 """`[freshness]`, and `[freshness.tables.NAME]` for the tables that need something said."""
 
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta
 
@@ -53,8 +52,11 @@ def _check(timezone: str | None, **durations: str | None) -> None:
                 parse_duration(written)
         except ConfigError as error:
             raise ValueError(f"{name}: {error}".rstrip(".")) from error
+    if timezone is None or timezone == "UTC":
+        return
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
     try:
-        if timezone not in (None, "UTC"):
-            ZoneInfo(str(timezone))
+        ZoneInfo(timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError) as error:
         raise ValueError(f"timezone {timezone!r} is not known; use an IANA name such as Asia/Tokyo") from error

@@ -16,7 +16,7 @@ def write_repository(folder: Path) -> None:
     main, edits = _files(PROJECT) | {".gitignore": _IGNORED}, _files(_PULL_REQUEST)
     history = _commit("main", "Model taxi trips", main) + _commit(_BRANCH, "Give distances in miles", edits, "main")
     _git(folder, "init", "--quiet", "--template=", f"--initial-branch={_BRANCH}")
-    _git(folder, "fast-import", "--quiet", given=history)
+    _git(folder, "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", given=history)
     _git(folder, "read-tree", "--reset", "-u", "HEAD")
 
 
@@ -38,4 +38,4 @@ def _git(folder: Path, *arguments: str, given: bytes = b"") -> None:
     try:
         subprocess.run(["git", *arguments], cwd=folder, env=environment, input=given, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
-        raise ProjectError(f"The demo could not run git {arguments[0]}.", "Install git 2.28 or later.") from error
+        raise ProjectError("The demo could not make its git repository.", "Install git 2.28 or later.") from error

@@ -2,7 +2,9 @@ import shlex
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 import click
 
@@ -32,8 +34,12 @@ def command(ctx: click.Context, check: str | None, keep: Path | None) -> None:
     from downwind.demo import generate
 
     with _folder(keep) as folder, chdir(folder):
+        # The SQL libraries load while git and SQLite wait for the disk.
+        loading = Thread(target=import_module, args=["sqlglot"])
+        loading.start()
         generate(Path(), datetime.now(UTC), warehouse=keep is not None or check in (None, "freshness"))
         _run(ctx, "catalog load datapack")
+        loading.join()
         for story, line in [_STORIES[check]] if check else _STORIES.values():
             emit([f"\n# {story}\n"])
             _run(ctx, line)

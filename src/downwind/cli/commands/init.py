@@ -43,7 +43,8 @@ def command(project: Path, ci: str | None, action: str | None) -> None:
 
     used = {"MLflow": found.uses_mlflow, "Feast": found.feast, "DataHub": found.uses_datahub}
     kind = "a dbt project" if found.is_dbt else "SQL files"
-    say(", ".join([f"Found {kind} in {found.project}", *(name for name, is_used in used.items() if is_used)]) + ".")
+    where = "at the root" if str(found.project) == "." else f"in {found.project}"
+    say(", ".join([f"Found {kind} {where}", *(name for name, is_used in used.items() if is_used)]) + ".")
     for name, content in contents.items():
         path = found.root / name
         if path.exists() or path.is_symlink():
