@@ -126,6 +126,9 @@ def _changed_detail(old: Outline, new: Outline, alignment: Alignment) -> Iterato
     for tokens in added:
         if _novel(tokens, alignment.old_keys):
             yield f"detail was added: {quote(tokens)}"
+    for edit in (edit for pair in alignment.pairs for edit in pair.edits):
+        if _novel(edit.gone, alignment.new_keys):
+            yield f"detail was removed: {quote(edit.gone)}"
     if any(clause.keys - alignment.new_keys for clause in alignment.dropped):
         yield "a note was removed"
     for name, was, now in (

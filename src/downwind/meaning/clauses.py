@@ -105,7 +105,9 @@ def _mark_scopes(tokens: list[Token], clause: Clause) -> None:
             negation.kind = "glue"
         for token in _subject(tokens, floor, at) if looks_back else ahead:
             token.scope = scope
-        clause.rules |= word not in _MAKES_NO_RULE and (looks_back or at <= 2 or scope == "excluded")
+        # "Includes trials" is a rule, and "These include trials" explains the sentence before it.
+        opens = at <= 2 and (tokens[0].key not in ("this", "these") or tokens[at - 1].key == "also")
+        clause.rules |= word not in _MAKES_NO_RULE and (looks_back or opens or scope == "excluded")
         floor = at + 1
 
 

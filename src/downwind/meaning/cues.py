@@ -46,7 +46,8 @@ PLACEHOLDER = _any(
 
 _FIELD = r"(?:table|view|model|field|column|metric|measure|term|definition|figure|number|kpi|data)s?"
 _NOTICE = _any(
-    r"^\W*((to|will) be )?deprecat(ed|ing)|\b(is|was|been|be|being|now) (\w+ly )?deprecated|\bplease (\w+ )?migrate\b",
+    r"^\W*((to|will) be )?deprecat(ed|ing)|\bplease (\w+ )?migrate\b",
+    r"\b(is|was|will|been|be|being|now) (\w+ly )?deprecat",
     rf"\b(this|these) {_FIELD} (\w+ ){{0,3}}(will be|to be|has been|have been|was|were|is being) "
     r"(removed|dropped|deleted|retired|renamed|replaced|moved)\b",
 )
@@ -83,10 +84,10 @@ TAKES_EFFECT = _any(
     r"^\W*(as of|as from|from|since|starting|effective|with effect|beginning|update)\W+(\w+ ){0,3}"
     r"(20\d\d|q[1-4]|fy\d*|(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber)\b"
 )
-# What follows these says why, or what else a table shows, and not which rows it has.
+# What follows these says why, what it is not, or what else a table shows, and not which rows it has.
 BY_THE_WAY = _any(
     r"\b(enriched|enhanced|(details|information|attributes|metrics) (about|on|regarding))\b",
-    r"\b(so that|so as to|in order to)\b",
+    r"\b(so that|so as to|in order to|rather than|as opposed to)\b|, not an? ",
 )
 
 _QUALIFIERS = r"^\W*(?:(?!(?:of|on|in|at|by|per|with|for|to|from|who|whose|where|that)\b)[\w'-]+ ){0,4}"

@@ -27,7 +27,8 @@ def spelled_alike(before: list[str], after: list[str], lexicon: Lexicon) -> tupl
     """The words of each sentence of each version."""
     old, new = [_words(sentence) for sentence in before], [_words(sentence) for sentence in after]
     old_texts, new_texts = ([word.text for words in side for word in words] for side in (old, new))
-    acronyms = dict(_acronyms(" ".join(before + after), old_texts + new_texts, lexicon))
+    both = " ".join(before + after), old_texts + new_texts, lexicon
+    acronyms = dict(_loose_acronyms(*both)) | dict(_acronyms(*both))
     old_fixes = acronyms | dict(_compounds(old_texts, new_texts, lexicon))
     new_fixes = acronyms | dict(_compounds(new_texts, old_texts, lexicon))
     for was, now in _typos(old_texts, new_texts, lexicon):
@@ -68,14 +69,17 @@ def _acronyms(text: str, words: list[str], lexicon: Lexicon) -> Iterator[tuple[s
                 if name.lower() not in phrase and not {phrase[0], phrase[-1]} & lexicon.glue:
                     yield name.lower(), phrase
                     break
-    # Beside its words, it may take more than their initials: "customer satisfaction (CSAT)".
-    for at, (bracket, word) in enumerate(pairwise(words)):
-        letters = found.get(word.upper(), "") if bracket == "(" and not lexicon.knows(word) else ""
-        for start in range(at - 1, max(at - len(letters), -1), -1):
-            rest = iter("".join(words[start:at]))
-            if words[start][0] == letters[0] and all(letter in rest for letter in letters):
-                yield word, words[start:at]
-                break
+
+
+def _loose_acronyms(text: str, words: list[str], lexicon: Lexicon) -> Iterator[tuple[str, list[str]]]:
+    """Those that take a further letter or two from inside their words, as CSAT does from "customer satisfaction"."""
+    for name in islice(dict.fromkeys(map(str.lower, re.findall(r"\b[A-Z]{3,4}\b", text))), _MOST_COMPARED):
+        for first, second in () if lexicon.knows(name) else pairwise(words):
+            if first[0] == name[0] and second[0] in name[1:] and not {first, second} & {name, *lexicon.glue}:
+                head, _, tail = name[1:].partition(second[0])
+                if head in first and second[1:].startswith(tail):
+                    yield name, [first, second]
+                    break
 
 
 def _compounds(own: list[str], other: list[str], lexicon: Lexicon) -> Iterator[tuple[str, list[str]]]:

@@ -22,6 +22,7 @@ RULES: tuple[Rule, ...] = (
 FALLBACKS: tuple[Rule, ...] = (
     scope.denial_changed,
     calculation.ratio_changed,
+    calculation.criterion_changed,
     subject.inputs_changed,
     subject.grain_changed,
     subject.population_changed,

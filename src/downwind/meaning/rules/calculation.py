@@ -12,6 +12,7 @@ from downwind.meaning.tokens import Token, quote
 # A change of one of these is plain even in a sentence that was rewritten around it.
 _UNMISTAKABLE = QUANTITIES | {"currency", "time zone", "unit", "term", "basis", "direction", "aggregation"}
 
+_ORDERED_BACKWARDS = frozenset(stems("subtracted deducted"))  # "B subtracted from A" is "A minus B"
 # Each is loosely used for the others.
 _SUMS = frozenset({"sum", "total", COUNT})
 # With one of these, a sentence may divide without saying by what.
@@ -82,6 +83,14 @@ def limit_changed(pair: Pair) -> Iterator[str]:
             yield f"the limit {quote([token])} was {'added' if added else 'removed'}"
 
 
+def criterion_changed(pair: Pair) -> Iterator[str]:
+    """Each version sets a threshold that the other lacks. A paraphrase would have kept it."""
+    was = [token for edit in pair.edits for token in edit.gone if token.bound and not token.aside]
+    now = [token for edit in pair.edits for token in edit.added if token.bound and not token.aside]
+    if was and now and pair.kept:
+        yield f"the threshold was {quote(was[:1])}, now {quote(now[:1])}"
+
+
 def ratio_changed(pair: Pair) -> Iterator[str]:
     """The numerator or the denominator is another thing, or they changed places."""
     if not (any(clause.divides for clause in pair.before) and any(clause.divides for clause in pair.after)):
@@ -132,7 +141,11 @@ def connective_changed(pair: Pair) -> Iterator[str]:
 
 def roles_swapped(pair: Pair) -> Iterator[str]:
     """Two things that are not items of one list changed places, and nothing else moved."""
-    if pair.edits or len(pair.old) != len(pair.new):
+    if (
+        pair.edits
+        or len(pair.old) != len(pair.new)
+        or _ORDERED_BACKWARDS & (words_of(pair.before) ^ words_of(pair.after))
+    ):
         return
     moved = [at for at, (was, now) in enumerate(zip(pair.old, pair.new, strict=True)) if was.key != now.key]
     if len(moved) != 2 or any((set(pair.old[at].lead) ^ set(pair.new[at].lead)) - ARTICLES for at in moved):

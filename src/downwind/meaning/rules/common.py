@@ -26,4 +26,5 @@ def describes_moment(pair: Pair) -> bool:
 
 def measures(pair: Pair) -> bool:
     """Whether the sentence computes something or sets a condition, and does not just describe a field."""
-    return any(t.kind not in UNTYPED or t.divisor or t.scope or CONDITIONS & set(t.lead) for t in pair.old + pair.new)
+    conditions = frozenset() if pair.before[0].text.startswith("The ") else CONDITIONS
+    return any(t.kind not in UNTYPED or t.divisor or t.scope or conditions & set(t.lead) for t in pair.old + pair.new)

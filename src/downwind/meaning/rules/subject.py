@@ -145,6 +145,8 @@ def condition_changed(pair: Pair) -> Iterator[str]:
     end = own.index(tokens[-1]) + 1
     is_modifier = end < len(own) and not own[end].lead and not own[end].joint
     is_phrase = not tokens[0].joint and (bool(_RESTRICTING & set(tokens[0].lead)) or tokens[0].text.endswith("ed"))
+    # "For the order" points back to what is being described.
+    is_phrase &= len(tokens) > 1 or {"the", "this"}.isdisjoint(tokens[0].lead)
     if is_modifier or is_phrase or "only" in words_of(longer) - words_of(shorter):
         part = "grain" if "per" in tokens[0].lead else "condition"
         yield f"the {part} {quote(tokens)} was {'added' if came else 'removed'}"
