@@ -94,7 +94,9 @@ def _mark_scopes(tokens: list[Token], clause: Clause) -> None:
         has_object = bool(ahead) and (ahead[0].kind != "glue" or ahead[0].key in ARTICLES | {"those", "only", "both"})
         looks_back = (is_participle and has_auxiliary) or not (has_object or (ahead and ahead[0].kind == "punctuation"))
         is_verb = has_object and any(token.key == "we" for token in before) and not word.startswith("add")
-        if not is_verb and _is_plain_word(marker, looks_back, has_auxiliary, negation is not None, at):
+        # "Is removed by a moderator" tells of an event, and not of what is counted.
+        is_event = marker.kind == "excludes_if_passive" and any(token.key == "by" for token in ahead[:1])
+        if is_event or (not is_verb and _is_plain_word(marker, looks_back, has_auxiliary, negation is not None, at)):
             marker.kind, marker.key = ("filler" if word.startswith("count") else "word"), stem(word)
             continue
         scope: Literal["included", "excluded"] = "included"

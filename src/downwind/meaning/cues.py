@@ -35,7 +35,10 @@ INLINE_EXAMPLE = _any(
     rf"\b{_FOR_EXAMPLE},?.{{0,500}}?(?={_RESUMES}|{_ENDS_LIST})",
     r"https?://\S+",
 )
-OPENS_EXAMPLE = _any(rf"(?:{_FOR_EXAMPLE}|as an example|to illustrate|suppose|imagine|say|so an?|so if)\b")
+OPENS_EXAMPLE = _any(
+    rf"(?:{_FOR_EXAMPLE}|(?:\w+ )?example (?:to|of|query)|as an example|to illustrate"
+    r"|suppose|imagine|say|so an?|so if)\b"
+)
 
 PLACEHOLDER = _any(
     r"\W*(tb[acd]|todo\b.{0,80}|n/?a|none|null|wip|draft|placeholder|coming soon|pending|unknown|to be \w+)\W*",
@@ -46,7 +49,7 @@ PLACEHOLDER = _any(
 
 _FIELD = r"(?:table|view|model|field|column|metric|measure|term|definition|figure|number|kpi|data)s?"
 _NOTICE = _any(
-    r"^\W*((to|will) be )?deprecat(ed|ing)|\bplease (\w+ )?migrate\b",
+    r"^\W*((to|will) be )?deprecat(ed|ing)|^\W*(please (\w+ )?(migrate|use|update)|migrate to)\b",
     r"\b(is|was|will|been|be|being|now) (\w+ly )?deprecat",
     rf"\b(this|these) {_FIELD} (\w+ ){{0,3}}(will be|to be|has been|have been|was|were|is being) "
     r"(removed|dropped|deleted|retired|renamed|replaced|moved)\b",
@@ -87,7 +90,7 @@ TAKES_EFFECT = _any(
 # What follows these says why, what it is not, or what else a table shows, and not which rows it has.
 BY_THE_WAY = _any(
     r"\b(enriched|enhanced|(details|information|attributes|metrics) (about|on|regarding))\b",
-    r"\b(so that|so as to|in order to|rather than|as opposed to)\b|, not an? ",
+    r"\b(so that|so as to|in order to|rather than|as opposed to)\b|, (not an?|so) ",
 )
 
 _QUALIFIERS = r"^\W*(?:(?!(?:of|on|in|at|by|per|with|for|to|from|who|whose|where|that)\b)[\w'-]+ ){0,4}"

@@ -10,7 +10,10 @@ from downwind.meaning.formulas import Formula, read_formula
 from downwind.meaning.markup import unmarked
 
 _LABEL = re.compile(r"(?:- )?([A-Za-z][\w .'/&()-]{0,45}):(?: |$)")
-_SENTENCE_END = re.compile(r"(?<!\b[ei]\.[ge])(?<!\bvs|\bNo)(?<!\b[ie][nx]cl)(?<!\bapprox)(?<!\b[Aa]vg)[.!?] |; ")
+_SENTENCE_END = re.compile(
+    r"(?<!\b[ei]\.[ge])(?<!\bvs|\bNo)(?<!\b[ie][nx]cl)(?<!\bapprox)(?<!\b[Aa]vg)"
+    r"(?!(?<=\b[A-Z][a-z]{2})\. \d)[.!?] |; "  # nor in "Jan. 31"
+)
 _CODE = re.compile(r"`{1,3}([^`]{1,4000})`{1,3}|\b((?:SUM|COUNT|AVG|MIN|MAX)\(.{1,500}\))")
 _LOOKS_LIKE_CODE = re.compile(r"^(?:SELECT|FROM|WHERE|GROUP|ORDER|JOIN|AND|OR)\b|^(?=.*[_(=]).*[^.]$")
 _TAG = re.compile(r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*")

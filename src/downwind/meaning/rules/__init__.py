@@ -32,6 +32,7 @@ FALLBACKS: tuple[Rule, ...] = (
 # A rewording can set these off, so they also need the rest of the definition to stand.
 SUSPICIONS: tuple[Rule, ...] = (
     subject.subject_replaced,
+    subject.filler_replaced,
     subject.condition_changed,
     calculation.divisor_changed,
 )

@@ -114,7 +114,7 @@ def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
         return False
     if tokens[0].joint in ("and", "or"):
         return True
-    is_series = any(t.joint in ("and", "or") for t in sentence[end:]) or any(
+    is_series = any(t.joint in ("and", "or") for t in sentence[start + 1 :]) or any(
         t.joint == ":" for t in sentence[: start + 1]
     )
     is_series |= sum(token.joint == "," for token in sentence) >= 3

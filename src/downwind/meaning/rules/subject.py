@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 from downwind.meaning.alignment import Edit, Pair
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.cues import GRAIN
-from downwind.meaning.lexicon import are_opposite, stems
+from downwind.meaning.lexicon import are_opposite, stem, stems
 from downwind.meaning.rules.common import (
     CONDITIONS,
     SHARE,
@@ -24,6 +24,7 @@ _RESTRICTING = frozenset(
     {"who", "that", "whose", "where", "with", "only", "if", "when", "for", "from", "in", "on", "by", "at", "per"}
 )
 
+_TELLING_FILLER = frozenset({"recorded", "reported", "used", "call", "shown", "displayed", "following", "other"})
 # What a field holds of the thing that it describes.
 _ATTRIBUTES = frozenset(stems("id identifier key name description url code email type status"))
 
@@ -94,6 +95,16 @@ def name_introduced(pair: Pair) -> Iterator[str]:
             yield f"it {'now' if edit.added else 'no longer'} refers to {quote(names)}"
 
 
+def filler_replaced(pair: Pair) -> Iterator[str]:
+    """A word that is mostly filler was meant in full, as in "hours used" beside "hours reserved"."""
+    for edit in pair.edits if pair.swapped_word and not describes_storage(pair) else ():
+        words, others = edit.gone + edit.added, pair.after if edit.gone else pair.before
+        for filler in (token for clause in others for token in clause.filler if token.text in _TELLING_FILLER):
+            if len(words) == 1 and filler.key != words[0].key and stem(filler.text) in (pair.swapped_word or ()):
+                was, now = (words, [filler]) if edit.gone else ([filler], words)
+                yield f"what it refers to was {quote(was)}, now {quote(now)}"
+
+
 def subject_replaced(pair: Pair) -> Iterator[str]:
     """In a sentence that otherwise stands, a word gave way to one that is not known to mean the same."""
     for edit in _replacements(pair) if pair.rewordings <= 2 and pair.kept and _is_in_place(pair) else ():
@@ -132,7 +143,7 @@ def _part(token: Token, pair: Pair) -> str:
 
 def condition_changed(pair: Pair) -> Iterator[str]:
     """A measure or a class gained or lost a qualifier, and nothing else was touched."""
-    if not pair.is_one_edit or not measures(pair) or (pair.edits[0].gone and pair.edits[0].added):
+    if not pair.is_one_edit or (pair.edits[0].gone and pair.edits[0].added):
         return
     if describes_storage(pair) or describes_moment(pair) or len(pair.edits[0].gone + pair.edits[0].added) > 3:
         return
@@ -140,14 +151,16 @@ def condition_changed(pair: Pair) -> Iterator[str]:
     tokens, own = (pair.edits[0].added, pair.new) if came else (pair.edits[0].gone, pair.old)
     longer, shorter = (pair.after, pair.before) if came else (pair.before, pair.after)
     is_reworded = not pair.is_insertion and not all(clause.rules for clause in pair.before + pair.after)
-    if is_reworded or "currency" in words_of(longer) - words_of(shorter) or not _can_narrow(tokens, pair):
+    is_notation = {"currency", "format"} & (words_of(longer) - words_of(shorter))
+    if is_reworded or is_notation or not _can_narrow(tokens, pair):
         return
     end = own.index(tokens[-1]) + 1
     is_modifier = end < len(own) and not own[end].lead and not own[end].joint
     is_phrase = not tokens[0].joint and (bool(_RESTRICTING & set(tokens[0].lead)) or tokens[0].text.endswith("ed"))
     # "For the order" points back to what is being described.
     is_phrase &= len(tokens) > 1 or {"the", "this"}.isdisjoint(tokens[0].lead)
-    if is_modifier or is_phrase or "only" in words_of(longer) - words_of(shorter):
+    is_exact = measures(pair) or (is_modifier and pair.rewordings == 1 and not pair.before[0].text.startswith("The "))
+    if ((is_modifier or is_phrase) and is_exact) or "only" in words_of(longer) - words_of(shorter):
         part = "grain" if "per" in tokens[0].lead else "condition"
         yield f"the {part} {quote(tokens)} was {'added' if came else 'removed'}"
 
