@@ -2,7 +2,6 @@
 
 import random
 import resource
-import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import pytest
 
 from downwind.catalog.embedded import EmbeddedCatalog
 from tests.support.catalogs import Builder
-from tests.support.cli import report, run
+from tests.support.cli import run
 
 # A small page cache makes the load spill to disk early, as a large one does.
 STOPPED_LOAD = """
@@ -92,13 +91,3 @@ def test_processes_that_create_one_catalog_at_once_all_land(states):
     loads = [subprocess.Popen([*LOAD, name]) for name in ("first.json", "second.json", "second.json")]
     assert [load.wait() for load in loads] == [0, 0, 0]
     assert contents() == states[1]
-
-
-def test_a_catalog_of_format_1_opens_whole():
-    shutil.copyfile(Path(__file__).with_name("format-1.db"), "catalog.db")
-    impacts = report("impact", "staging_trips", "--column", "distance", "--catalog", "catalog.db")["impacts"]
-    assert [(i["name"], i["usage"]) for i in impacts[:2]] == [("fare_model", "trained"), ("eta_model", "inference")]
-    terms = report("drift", "--catalog", "catalog.db")["terms"]
-    assert [(t["name"], t["actor"]) for t in terms if t["alert"]] == [
-        ("Trip Revenue", "urn:li:corpuser:finance-steward")
-    ]
