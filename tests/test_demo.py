@@ -33,6 +33,7 @@ def test_the_pull_request(company):
         ("eta_model", "inference", True),
         ("tip_model", "trained", False),
     ]
+    assert got["notes"] == []
     paths = {impact["name"]: impact["path_count"] for impact in got["impacts"]}
     assert (paths["trip_features"], paths["surge_prices"], paths["driver_supply"], got["gaps"]) == (2, 1, 1, [])
 

@@ -82,6 +82,8 @@ class _Follower:
             if impacts:
                 followed.findings.append(self._finding(cause, impacts, scope))
         followed.gaps += self._steps.reentries(self._revisions.head)
+        for table in [table for table in self._graph.untraced if self._tables.is_built_here(table, beside=table)]:
+            del self._graph.untraced[table]  # its own SQL has been read
         followed.notes += self._graph.notes
         return followed
 
