@@ -205,3 +205,36 @@ def test_a_contract_s_type_retypes_the_column():
     contract = "models: [{name: m, config: {contract: {enforced: true}}, columns: [" + column + "]}]"
     files = models(m="select fare from {{ ref('stg') }}") | {"models/m.yml": contract}
     assert outcome(files, "models/m.yml", "9, 2", "9, 0") == ({("m", "fare", "retyped")}, {"m.fare"}, set())
+
+
+def test_an_edit_that_only_a_full_refresh_sees():
+    files = models(m="select id from {{ ref('stg') }} {% if flags.FULL_REFRESH %} where id > 0 {% endif %}")
+    assert outcome(files, "models/m.sql", "> 0", "> 1")[0] == {("m", None, "rows")}
+
+
+def test_a_variable_that_dbt_utils_reads():
+    files = models(m="select id, {{ dbt_utils.generate_surrogate_key(['fare']) }} as k from {{ ref('stg') }}")
+    files["dbt_project.yml"] += "vars: {other: 1}"
+    setting = "surrogate_key_treat_nulls_as_empty_strings: "
+    assert outcome(files, "dbt_project.yml", "other: 1", setting + "true")[1] == {"m.k"}
+    assert outcome(files, "dbt_project.yml", "other: 1", setting + "false")[1] == set()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "gaps"),
+    [
+        ("env_var('VAT', '2')", "env_var('TAX', '2')", 1),
+        ("env_var('VAT', '2')", "2", 1),
+        ("2", "env_var('VAT', '2')", 0),
+        ("env_var('VAT', '2')", 'env_var( "VAT", "2" )', 0),
+    ],
+)
+def test_an_environment_variable_that_is_no_longer_read_is_a_gap(before, after, gaps):
+    old, new = (f"select {{{{ {value} }}}} as rate" for value in (before, after))
+    found = compared(models(m=old), {"models/m.sql": new})
+    assert ["VAT" in gap.reason for gap in found.gaps] == [True] * gaps
+
+
+def test_a_star_that_needs_the_warehouse_goes_by_its_own_name():
+    files = models(m="select {{ dbt_utils.star(ref('stg'), prefix='a_') }} from {{ ref('stg') }}")
+    assert "dbt_utils__star(" in compared(files, {}).head.table("m").queries[0].sql

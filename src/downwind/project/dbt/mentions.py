@@ -14,7 +14,6 @@ _NAME = re.compile(r"\w+")
 _QUOTED = re.compile(r"""['"]([^'"\s\\]+)(?=\\?['"])""")
 _DOTTED = re.compile(r"""\.["`\[]?([^\W\d]\w*)""")
 _LITERAL = r"""\s*+(?:\w+\s*=\s*)?(?:'[^']*'|"[^"]*"|[\d.]++)\s*+"""
-_PASSED_ON = r"=\s*(?:ref|source)\s*(?:[-%,)]|$)"
 _COMPUTED = {
     ANY_TABLE: re.compile(
         rf"\b(?:ref|source)\s*\((?!(?:{_LITERAL},?)++\s*\))|=\s*(?:ref|source)\s*(?:[-%,)]|$)", re.MULTILINE

@@ -141,7 +141,7 @@ class Builder:
         return replace(table, queries=tuple(queries.values()), reads=self._used(list(queries)), columns=columns)
 
     def _queries(self) -> Iterator[Query]:
-        """One for each way that the template can go: on an incremental run, for another target, on a guess."""
+        """One for each way that the template can go: on each kind of run, for another target, on a guess."""
         yield from self._runs(self._setting, [])
         if "target" in self._asked and not self._setting.target.is_settled:
             for name in self._other_targets():
@@ -154,6 +154,9 @@ class Builder:
         yield from self._guesses(setting, labels)
         if "incremental" in self._asked and "incremental" in str(self._config.get("materialized")):
             yield from self._guesses(structs.replace(setting, incremental=True), [*labels, "incremental"])
+        if "full refresh" in self._asked:
+            with suppress(UnreadableError):  # some models refuse one
+                yield from self._guesses(structs.replace(setting, full_refresh=True), [*labels, "full refresh"])
 
     def _guesses(self, setting: Setting, labels: list[str]) -> Iterator[Query]:
         yield self._query(setting, labels, answer=True)
@@ -169,6 +172,7 @@ class Builder:
             self._beside.update(beside, map(Calls(guesses.printed, (), setting.dialect).write, guesses.asked.values()))
         asked = {
             "incremental": rendering.asked_incremental,
+            "full refresh": rendering.asked_full_refresh,
             "target": rendering.asked_target,
             "unknown": guesses.asked or guesses.has_assumed,
         }

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from downwind.project.dbt.inventory import Definition
+from downwind.project.dbt.macros import stand_ins
 from downwind.project.dbt.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
 from downwind.project.dbt.resolver import Resolver
 
@@ -27,7 +28,7 @@ class Usage:
     @cached_property
     def _carriers(self) -> dict[str, set[str]]:
         carriers: dict[str, set[str]] = {}
-        for macro in self._resolver.macros:
+        for macro in (*self._resolver.macros, *stand_ins("dbt_utils").values()):
             # An override of `ref` passes on the name that it is given, which the caller is seen to mention.
             if macro.name not in ("ref", "source"):
                 for symbol in mentions(macro.source):

@@ -51,6 +51,7 @@ class Setting(Struct, frozen=True):
     links: Links
     execute: bool = True
     incremental: bool = False
+    full_refresh: bool = False
 
 
 class _Returned(BaseException):
@@ -117,7 +118,7 @@ class Rendering:
         self._defined: dict[Macro, Callable[..., Any]] = {}
         self._results: dict[str, Unknown] = {}
         self.declared: list[Config] = []
-        self.asked_incremental = self.asked_target = False
+        self.asked_incremental = self.asked_target = self.asked_full_refresh = False
         self.undefined: set[str] = set()
         self.node = self._node()
         self._names = Names({**COMMON, **self._model_names(), **self._table_names()}, self._find)
@@ -163,7 +164,7 @@ class Rendering:
             "config": _ConfigValue(setting.config, self.declared),
             "dialect": setting.dialect,
             "execute": setting.execute,
-            "flags": Members("flags", {"WHICH": "run", "FULL_REFRESH": False}),
+            "flags": Members("flags", {"WHICH": "run"}, self._flag),
             "load_result": self._results.get,
             "model": self.node,
             "project_name": setting.definition.package.name,
@@ -202,6 +203,12 @@ class Rendering:
         self.asked_incremental = True
         return self._setting.incremental
 
+    def _flag(self, name: str) -> bool | None:
+        if name != "FULL_REFRESH":
+            return None
+        self.asked_full_refresh = True
+        return self._setting.full_refresh
+
     def _statement(self, name: str = "", *_: Any, caller: Callable[[], str] = str, **__: Any) -> str:
         self._results[name] = Unknown("run_query", (caller(),))
         return ""
@@ -232,7 +239,7 @@ class Rendering:
                 raise
             except (UndecidableError, ArithmeticError, LookupError, TypeError, ValueError, jinja2.TemplateError):
                 continue  # it needs the warehouse, or some part of dbt that is not here
-        return self._opaque(macro, arguments, named)
+        return self._opaque(stand_in or macro, arguments, named)
 
     def _compiled(self, macro: Macro) -> Callable[..., Any]:
         if macro not in self._defined:

@@ -1,6 +1,7 @@
 """What changed in a dbt project and was not compared."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from downwind.project.dbt.inventory import Definition
 from downwind.project.dbt.macros import Macro, blocks
 from downwind.project.dbt.mentions import quoted
-from downwind.project.dbt.packages import PACKAGE_FILES, declared_versions
+from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, declared_versions
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.properties import statement_texts
 from downwind.project.dbt.yamls import entries_of, load_mapping
@@ -58,6 +59,28 @@ def unread_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
             yield Gap(new.files.shown(path), error.message, error.hint)
     yield from _package_changes(base, head)
     yield from _building_changes(base, head)
+    yield from _environment_changes(old, new)
+
+
+def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
+    """A default stands for its variable, so with the same default, another variable renders the same SQL."""
+    paths = {path for package in (old, new) for path in package.everywhere("sql", "yml", "yaml")} | {PROJECT_FILE}
+    changed = [path for path in sorted(paths) if not old.files.same(path, new.files, path)]
+    reads = {path: [_environment(package.files.legible(path)) for package in (old, new)] for path in changed}
+    still_read = {name for _, after in reads.values() for name in after}
+    for path, (before, after) in reads.items():
+        lost = sorted(name for name in before - after if after - before or name not in still_read)
+        if lost and new.files.legible(path):
+            yield Gap(
+                new.files.shown(path),
+                f"It stops reading the environment variable {listing(lost)}, which was compared by its default alone.",
+                "If that is set where dbt runs, check that the new code gets the same value.",
+            )
+
+
+def _environment(text: str) -> Counter[str]:
+    """How often each variable is read with a default."""
+    return Counter(re.findall(r"""\benv_var\(\s*\\?['"](\w+)\\?['"]\s*,""", text) if "env_var" in text else ())
 
 
 def _building_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:

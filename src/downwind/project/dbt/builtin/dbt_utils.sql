@@ -1,7 +1,10 @@
 {# Stand-ins for when the package is not installed, or its macro asks the warehouse. Each keeps the columns
    that the real macro reads and names; the rest of the package becomes opaque calls. #}
 
-{% macro generate_surrogate_key(field_list) %}macro__dbt_utils__generate_surrogate_key({{ field_list | join(', ') }}){% endmacro %}
+{% macro generate_surrogate_key(field_list) -%}
+    macro__dbt_utils__generate_surrogate_key({{ field_list | join(', ') }}
+        {{- ", 'nulls as empty strings'" if var('surrogate_key_treat_nulls_as_empty_strings', false) }})
+{%- endmacro %}
 {% macro surrogate_key(field_list) -%}
     macro__dbt_utils__surrogate_key({{ ([field_list] + varargs | list if field_list is string else field_list) | join(', ') }})
 {%- endmacro %}
@@ -19,7 +22,8 @@
 {# A bare star stands for this relation only where the model joins no other. #}
 {% macro star(from, relation_alias=false, except=[], prefix='', suffix='', quote_identifiers=true) -%}
     {%- if prefix or suffix or (not relation_alias and 'join' in model.raw_code | lower) -%}
-        {{ return(unavailable.star(from, relation_alias, except, prefix, suffix)) }}
+        {#- Only the warehouse can answer, so the call becomes an opaque one. -#}
+        {%- for column in adapter.get_columns_in_relation(from) %}{% endfor -%}
     {%- endif -%}
     {{ relation_alias ~ '.' if relation_alias }}*{% if except %} except ({{ except | join(' /* if present */, ') }} /* if present */){% endif %}
 {%- endmacro %}
