@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
+from downwind.sql.literals import is_whole, successor
 from downwind.sql.terms import (
     AGGREGATES,
     ATOMS,
@@ -21,6 +22,7 @@ from downwind.sql.terms import (
     ZERO,
     Term,
     by_digest,
+    is_function_of,
     unordered,
     walk,
 )
@@ -147,11 +149,21 @@ def over_rows(term: Term, rows: Callable[[], Term]) -> Term:
             return part
         if part not in done:
             args = [visit(arg) for arg in part.args]
-            is_window = part.op == "over"
-            done[part] = Term("window", (*args, rows()), part.label) if is_window else apply(part.op, args, part.label)
+            if part.op == "over":
+                done[part] = Term("window", (*args, _seen_by(args, rows())), part.label)
+            else:
+                done[part] = apply(part.op, args, part.label)
         return done[part]
 
     return visit(term)
+
+
+def _seen_by(window: Sequence[Term], rows: Term) -> Term:
+    """A filter on the partition keys keeps or drops whole partitions, so a window function cannot tell it is there."""
+    keys = window[1].args if len(window) > 1 else ()
+    members, predicates = rows.args
+    felt = [each for each in predicates.args if not (keys and is_function_of(each, keys.__contains__))]
+    return rows if len(felt) == len(predicates.args) else Term("rows", (members, unordered(felt)))
 
 
 def is_row_number(term: Term) -> bool:
@@ -201,16 +213,24 @@ def _equality(op: str, args: Sequence[Term]) -> Term:
 
 def _same(op: str, args: Sequence[Term]) -> Term:
     """IS NOT DISTINCT FROM. A literal is never NULL."""
-    value, other = sorted(args, key=lambda arg: arg.op in ("string", "number"))
+    value, other = sorted(args, key=lambda arg: arg.op in ("string", "number", "true", "false"))
+    if other in (TRUE, FALSE) and value.type in (None, BOOLEAN):
+        return apply("is_true", (value if other == TRUE else negate(value),))
     if other.op not in ("string", "number"):
         return _symmetric(op, args)
     return apply("and", (apply("eq", args), negate(apply("is_null", (value,)))))
 
 
 def _less(op: str, args: Sequence[Term]) -> Term:
-    is_rank = args[0].op in ("over", "window") and args[0].args[0].op in ("rownumber", "rank", "denserank")
-    if is_rank and args[1].op == "number" and args[1].label == ("2" if op == "lt" else "1"):
-        return apply("eq", (args[0], ONE))
+    low, high = args
+    # Among whole numbers, `n <= 3` is `n < 4`, and `3 < n` is `4 <= n`.
+    if op == "lte" and is_whole(low) and (following := successor(high)):
+        return apply("lt", (low, following))
+    if op == "lt" and is_whole(high) and (following := successor(low)):
+        return apply("lte", (following, high))
+    is_rank = low.op in ("over", "window") and low.args[0].op in ("rownumber", "rank", "denserank")
+    if is_rank and op == "lt" and high == successor(ONE):
+        return apply("eq", (low, ONE))
     return Term(op, args, type=BOOLEAN)
 
 

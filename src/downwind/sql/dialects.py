@@ -33,6 +33,7 @@ class Language(Struct, frozen=True, eq=False):
     booleans_are_numbers: bool
     varchar_has_default_length: bool
     plus_joins_text: bool
+    divides_as_floats: bool
     sums_are_widest: bool
     using_columns_first: bool
 
@@ -82,6 +83,7 @@ def language(name: str) -> Language:
         booleans_are_numbers=name in ("mysql", "sqlite"),
         varchar_has_default_length=name in ("tsql", "fabric", "redshift"),
         plus_joins_text=name in ("tsql", "fabric", "redshift"),
+        divides_as_floats=name == "duckdb",
         sums_are_widest=name in ("duckdb", "snowflake", "bigquery", "trino"),
         using_columns_first=name != "duckdb",
     )

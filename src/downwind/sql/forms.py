@@ -28,6 +28,7 @@ class Reading(Struct):
     own: dict[str, Relation] = field(default_factory=dict)
     scanned: set[str] = field(default_factory=set)
     is_thorough: bool = False
+    spellings: dict[Term, Term] = field(default_factory=dict)
 
     def scan(self, parts: tuple[str, ...]) -> Relation:
         name = self.resolve(parts)

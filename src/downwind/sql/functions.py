@@ -1,5 +1,7 @@
 """What is known about functions beyond what the parser says."""
 
+from collections.abc import Collection
+
 from sqlglot import exp
 
 from downwind.sql.algebra import apply
@@ -40,11 +42,11 @@ def date_field(name: str) -> str:
     return _FIELD_SYNONYMS.get(name.lower(), name.lower())
 
 
-def as_counted(value: Term) -> Term:
-    """To COUNT, one constant is as good as another."""
+def as_counted(value: Term, never_null: Collection[Term]) -> Term:
+    """To COUNT, one value that is never NULL is as good as another."""
     if value.op == "case" and len(value.args) == 3:
-        return apply("case", (value.args[0], *map(as_counted, value.args[1:])))
-    return ONE if value.op in ("number", "string", "true", "false") else value
+        return apply("case", (value.args[0], *(as_counted(each, never_null) for each in value.args[1:])))
+    return ONE if value.op in ("number", "string", "true", "false") or value in never_null else value
 
 
 def only_if(condition: Term, value: Term) -> Term | None:

@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace as altered
 
+from downwind.sql.decisions import CONDITIONAL
 from downwind.sql.differences import Difference, compare
 from downwind.sql.forms import Evidence, Reading
+from downwind.sql.literals import day_in
 from downwind.sql.parsing import UnreadableError
 from downwind.sql.queries import Form
 from downwind.sql.relations import Relation
@@ -31,12 +33,12 @@ def through_parents(
         if len(inlined | more) > _MOST_TABLES or not (more or (attempt == 0 and _may_narrow(old, new, difference))):
             break
         inlined |= _nearest(more, sides)
+        spellings: dict[Term, Term] = {}
+        readings = [altered(each, spellings=spellings) for each in (sides.base.reading_with_keys, sides.head_with_keys)]
         try:
             old, new = (
                 sides.base.form(table, evidence, _inlining(inlined, side, reading, sides, evidence)).relation
-                for side, (table, reading) in enumerate(
-                    ((before, sides.base.reading_with_keys), (after, sides.head_with_keys))
-                )
+                for side, (table, reading) in enumerate(zip((before, after), readings, strict=True))
             )
         except UnreadableError:
             break
@@ -55,7 +57,10 @@ def _used_differently(old: Relation, new: Relation, difference: Difference) -> s
 
 
 def _of_telling_type(old: Relation, new: Relation) -> set[Term]:
-    """Values of unknown type that only one side casts, or that a join equates and one side swaps for the other."""
+    """Values of unknown type that only one side casts, compares with a constant or merges in a union.
+
+    Also those that a join equates, where one side swaps one for the other.
+    """
     olds, news = (set(walk([side.rows.term, *(each.term for each in side.columns)])) for side in (old, new))
     in_old, in_new = (
         {*(arg for part in parts for arg in part.args), *(each.term for each in side.columns)}
@@ -64,15 +69,25 @@ def _of_telling_type(old: Relation, new: Relation) -> set[Term]:
     equalities = [part.args for part in olds & news if part.op == "eq"]
     swapped = {side for pair in equalities if (in_old ^ in_new).issuperset(pair) for side in pair}
     cast = {part.args[0] for part in olds ^ news if part.op == "cast" and part.args[0].op == "column"}
-    return {term for term in swapped | cast if not term.type}
+    merged = {arg for part in olds ^ news if part.op == "branches" for arg in part.args}
+    compared = _compared(olds - news) & _compared(news - olds)
+    return {term for term in swapped | cast | merged | compared if not term.type}
+
+
+def _compared(parts: set[Term]) -> set[Term]:
+    """The columns that are held against a day or a number, which their type may give several spellings."""
+    tests = [part.args for part in parts if part.op in ("eq", "neq", "lt", "lte")]
+    bounded = [sides for sides in tests if any(day_in(side) or side.op == "number" for side in sides)]
+    return {side for sides in bounded for side in sides if side.op == "column"}
 
 
 def _may_narrow(old: Relation, new: Relation, difference: Difference) -> bool:
-    """Whether the thorough laws could have a say: they are about joins and unions."""
+    """Whether the thorough laws could have a say: they are about joins, unions and conditionals."""
     if difference.rows or _used_differently(old, new, difference):
         return True
     changed = [pair.old.term for pair in difference.pairs.values() if pair.kind]
-    return any(part.op == "branches" for part in walk(changed))
+    changed += [pair.new.term for pair in difference.pairs.values() if pair.kind and pair.new]
+    return any(part.op == "branches" or part.op in CONDITIONAL for part in walk(changed))
 
 
 def _is_plain(name: str, sides: Sides) -> bool:

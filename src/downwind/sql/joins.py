@@ -8,7 +8,6 @@ from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.algebra import apply, carry_nullable, from_outside, negate
-from downwind.sql.expressions import bind
 from downwind.sql.operators import apart_from, attach, equated, product, restrict
 from downwind.sql.pivots import reshape
 from downwind.sql.relations import Attribute, Note, Relation, Rows
@@ -88,13 +87,20 @@ def _needs_match(join: exp.Expr, context: Context) -> bool:
     clause = join.parent.args.get("where") if isinstance(join.parent, exp.Select) else None
     if not (clause and isinstance(join, exp.Join) and context.binding.tables.is_thorough):
         return False
-    name = join.this.alias_or_name.lower()
     conditions = clause.this.flatten() if isinstance(clause.this, exp.And) else [clause.this]
-    return bool(name) and any(
-        isinstance(value, exp.Column) and value.table.lower() == name and not value.db
-        for condition in conditions
-        for value in _never_null(condition)
-    )
+    values = (value for condition in conditions for value in _never_null(condition))
+    return any(isinstance(value, exp.Column) and _is_from(join, value, context) for value in values)
+
+
+def _is_from(join: exp.Join, column: exp.Column, context: Context) -> bool:
+    if column.table:
+        return column.table.lower() == join.this.alias_or_name.lower() and not column.db
+    # USING and NATURAL give a bare name to a column of either side.
+    joins = join.parent.args["joins"] if join.parent else ()
+    merged = {name.name.lower() for each in joins for name in each.args.get("using") or ()}
+    if not isinstance(join.this, exp.Table) or column.name.lower() in merged or any(each.method for each in joins):
+        return False
+    return bool(bind_source(join.this, context).named(context.binding.language.key_of(column)))
 
 
 def _never_null(condition: exp.Expr) -> list[exp.Expr]:
@@ -131,7 +137,7 @@ def _symmetric(left: Relation, right: Relation, join: exp.Expr, context: Context
     right = apart_from(left.rows, right)
     condition, note, shared = _condition(left, right, join, context)
     scope = Scope(context, product(left, right))
-    extras = [bind(join.args[name], scope) for name in ("match_condition", "nearest") if join.args.get(name)]
+    extras = [scope.bind(join.args[name]) for name in ("match_condition", "nearest") if join.args.get(name)]
     sides = (left.rows.term, right.rows.term)
     member = Term("join", (*(sides if label else unordered(sides).args), condition, *extras), label)
 
@@ -150,7 +156,7 @@ def _condition(left: Relation, right: Relation, join: exp.Expr, context: Context
     """The join's condition, and the names that USING or NATURAL makes one column of."""
     scope = Scope(context, left.with_columns(left.columns + right.columns))
     shared = [scope.language.key_of(name) for name in join.args.get("using") or ()]
-    terms = [bind(join.args["on"], scope)] if join.args.get("on") else []
+    terms = [scope.bind(join.args["on"])] if join.args.get("on") else []
     if join.text("method").upper() == "NATURAL":
         shared = [each.key for each in left.columns if not each.is_star and right.named(each.key)]
         terms += [Term("natural", (star.content,)) for star in (*left.stars, *right.stars)]

@@ -5,15 +5,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from msgspec.structs import replace as altered
-
 from downwind.sql.algebra import apply, carry, carry_nullable, conjuncts, negate, never_null_under, over_rows
-from downwind.sql.relations import Attribute, Note, Relation, Rows, explained_by
+from downwind.sql.relations import Note, Relation, Rows, explained_by
 from downwind.sql.terms import CORRELATED, ONE, VARIES, Term, by_digest, field, is_function_of, sequence, unordered
 from downwind.sql.uniqueness import TableKeys, is_unique
 
 # A CTE that is joined to itself, again and again, would double its members each time.
-_MOST_MEMBERS = 48
+MOST_MEMBERS = 48
 
 
 def restrict(relation: Relation, condition: Term) -> Relation:
@@ -54,7 +52,7 @@ def enclose(relation: Relation, op: str, details: Sequence[Term] = (), label: st
 
 def apart_from(left: Rows, right: Relation) -> Relation:
     """The right side of a join, as a numbered copy if it has a member in common with the left."""
-    if len(right.rows.members) > _MOST_MEMBERS:
+    if len(right.rows.members) > MOST_MEMBERS:
         right = enclose(right, "block")
     if left.members.isdisjoint(right.rows.members):
         return right
@@ -72,7 +70,7 @@ def apart_from(left: Rows, right: Relation) -> Relation:
 def product(left: Relation, right: Relation) -> Relation:
     """The right side must be `apart_from` the left."""
     rows = Rows(left.rows.members | right.rows.members, left.rows.predicates | right.rows.predicates)
-    return Relation(rows, left.columns + right.columns, (*left.notes, *right.notes)[-_MOST_MEMBERS:])
+    return Relation(rows, left.columns + right.columns, (*left.notes, *right.notes)[-MOST_MEMBERS:])
 
 
 def equated(relation: Relation) -> Relation:
@@ -137,34 +135,3 @@ def window(function: Term, partition: Sequence[Term], order: Sequence[Term], fra
     """A window function that is not yet tied to its rows. Within a partition, its own keys order nothing."""
     deciding = order if frame else [key for key in order if key.op != "ordered" or key.args[0] not in partition]
     return Term("over", (function, unordered(partition), sequence(deciding), *frame))
-
-
-def union_all(branches: Sequence[Relation], *, by_values: bool = False) -> Relation:
-    """The columns must be lined up already. Names come from the first branch.
-
-    Branches over the same rows keep their order unless sorted `by_values`, when an edit to one column moves all.
-    """
-    parts = [part for branch in branches for part in _branches_of(branch)]
-    parts.sort(key=lambda part: (part[0].digest, *(map(by_digest, part[1]) if by_values else ())))
-    member = Term("union", (rows for rows, _ in parts))
-
-    def merged(position: int, first: Attribute) -> Attribute:
-        values = [terms[position] for _, terms in parts]
-        types = {value.type for value in values}
-        term = field(member, Term("branches", values, type=types.pop() if len(types) == 1 else None))
-        notes = [note for branch in branches if (note := branch.columns[position].note)]
-        return altered(first, term=term, note=Note(notes[0].node if notes else "", term, notes))
-
-    columns = tuple(merged(position, first) for position, first in enumerate(branches[0].columns))
-    notes = Note("", member, [note for branch in branches for note in branch.notes])
-    return Relation(Rows.of(member), columns, (notes,))
-
-
-def _branches_of(relation: Relation) -> list[tuple[Term, list[Term]]]:
-    """The rows and values of each branch: several, if this is itself a plain union."""
-    terms = [column.term for column in relation.columns]
-    member = next(iter(relation.rows.members), ONE)
-    is_plain = member.op == "union" and relation.rows == Rows.of(member) and len(member.args) < _MOST_MEMBERS
-    if not is_plain or not all(t.op == "field" and t.args[0] == member and t.args[1].op == "branches" for t in terms):
-        return [(relation.rows.term, terms)]
-    return [(rows, [term.args[1].args[n] for term in terms]) for n, rows in enumerate(member.args)]

@@ -6,7 +6,6 @@ from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.algebra import apply
-from downwind.sql.expressions import bind, bind_all
 from downwind.sql.operators import group
 from downwind.sql.projection import project, unlisted
 from downwind.sql.relations import Attribute, Note, Relation, Rows
@@ -38,14 +37,14 @@ def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
     keys = project(grouping.expressions, scope) if grouping else _others(scope, named)
     rows, lift = group(scope.relation.rows, [key.content for key in keys])
     default = node.args.get("default_on_null")
-    totals = [sequence(bind_all([call, default] if default else [call], scope)) for call in calls]
-    options = product(*([bind(option.unalias(), scope) for option in each.expressions] for each in fields))
-    cells = (sequence((total, *bind_all(subjects, scope), *values)) for values in options for total in totals)
+    totals = [sequence(scope.bind_all([call, default] if default else [call])) for call in calls]
+    options = product(*([scope.bind(option.unalias()) for option in each.expressions] for each in fields))
+    cells = (sequence((total, *scope.bind_all(subjects), *values)) for values in options for total in totals)
     names = node.args.get("columns") or []
     is_dynamic = any(each.find(exp.PivotAny, exp.Select) for each in fields)
     columns = [altered(key, term=lift(key.term)) for key in keys]
     if is_dynamic or not names:
-        everything = lift(Term("aggregate", (*totals, *bind_all(fields, scope))))
+        everything = lift(Term("aggregate", (*totals, *scope.bind_all(fields))))
         return Relation(rows, (*columns, unlisted(everything, scope.note(node, everything))), scope.relation.notes)
     terms = [lift(Term("aggregate", (cell,))) for _, cell in zip(names, cells, strict=False)]
     uses = scope.note(node, rows.term).uses

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
-from downwind.sql.expressions import bind, is_opaque
+from downwind.sql.expressions import is_opaque
 from downwind.sql.references import find_reference
 from downwind.sql.relations import Attribute, Note, Relation
 from downwind.sql.revision import IF_PRESENT, OPAQUE_COLUMNS_PREFIX
@@ -49,11 +49,11 @@ def _columns(item: exp.Expr, scope: Scope) -> list[Attribute]:
     if isinstance(star, exp.Star):
         return _adjusted(_expanded(item, scope), star, scope)
     if isinstance(item, exp.Aliases):
-        term = bind(item.this, scope)
+        term = scope.bind(item.this)
         note = scope.note(item, term)
         names = enumerate(item.expressions)
         return [Attribute(scope.language.key_of(n), n.name, Term("unknown", (term,), str(i)), note) for i, n in names]
-    term = bind(item, scope)
+    term = scope.bind(item)
     note = scope.note(item, term)
     if is_opaque(item, (OPAQUE_COLUMNS_PREFIX,)) or (isinstance(item, exp.Func) and _spreads(item)):
         tables = {place.table for place in scope.relation.rows.term.reads}
@@ -95,7 +95,7 @@ def _expanded(item: exp.Expr, scope: Scope) -> list[Attribute]:
             scope.fault(f"there is no table `{'.'.join(parts)}`")
         term = found.term if found else scope.unresolved(parts[-1])
     else:
-        term = bind(item.this, scope)
+        term = scope.bind(item.this)
     note = scope.note(item, term)
     fields = fields_of(term)
     return [Attribute(key, key, value, note, origin=term.digest.hex()) for key, value in fields or ()] or [
@@ -112,11 +112,11 @@ def _adjusted(columns: list[Attribute], star: exp.Star, scope: Scope) -> list[At
     for name in star.args.get("except_") or ():
         columns = _substituted(columns, name, None, scope)
     for item in star.args.get("replace") or ():
-        term = bind(item, scope)
+        term = scope.bind(item)
         name = item.args["alias"]
         columns = _substituted(columns, name, Attribute(key_of(name), name.name, term, scope.note(item, term)), scope)
     for item in star.args.get("rename") or ():
-        term, name = bind(item, scope), item.args["alias"]
+        term, name = scope.bind(item), item.args["alias"]
         new = Attribute(key_of(name), name.name, term, scope.note(item, term))
         columns = _substituted(columns, item.this, new, scope)
     return [altered(column, table=(), qualified_only=False) for column in columns]

@@ -11,7 +11,7 @@ from sqlglot import exp
 from downwind.sql.dialects import Language
 from downwind.sql.expressions import bind
 from downwind.sql.joins import bind_from
-from downwind.sql.operators import distinct, union_all
+from downwind.sql.operators import distinct
 from downwind.sql.parsing import DEEPEST, UnreadableError
 from downwind.sql.pivots import reshape
 from downwind.sql.projection import renamed
@@ -22,6 +22,7 @@ from downwind.sql.selects import bind_select, limited, ordered
 from downwind.sql.sources import bind_source, bind_values
 from downwind.sql.structs import row_of
 from downwind.sql.terms import NULL, Term, field, sequence, string, unordered, walk
+from downwind.sql.unions import union_all
 
 
 class Form(Struct, frozen=True):
@@ -35,7 +36,7 @@ class Form(Struct, frozen=True):
 
 
 def canonical(tree: exp.Expr, language: Language, tables: Tables, evidence: set[tuple[str, str]]) -> Form:
-    binding = Binding(language, tables, bind_query, evidence)
+    binding = Binding(language, tables, bind_query, bind, evidence)
     try:
         relation = bind_query(tree, Context(binding, {}))
     except RecursionError:
@@ -195,5 +196,5 @@ def _sort_value(node: exp.Expr, scope: Scope) -> Term:
     columns = scope.relation.columns
     if node.is_int and 0 < int(node.name) <= len(columns) and not scope.relation.stars:
         return columns[int(node.name) - 1].term
-    term = bind(node, scope)
+    term = scope.bind(node)
     return term if term.holds else sequence((term, *(column.content for column in columns)))

@@ -1,8 +1,9 @@
 """What the analysis answers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from downwind.report import Gap
 from downwind.report.review import ChangeKind
@@ -15,8 +16,7 @@ class Place(NamedTuple):
     column: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """What changed in a table's own definition. `line` is in the head's file, or the base's for a drop."""
 
     place: Place
@@ -27,8 +27,7 @@ class Edit:
     line: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Effect:
+class Effect(Struct, frozen=True):
     """A difference at `source` makes one at `target`: in its values, in which rows exist, or by failing its build.
 
     Every affected place is an edit's place or the target of an effect whose source is, exactly, another.
@@ -40,8 +39,7 @@ class Effect:
     expression: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Analysis:
+class Analysis(Struct, frozen=True):
     """Two revisions compared. Columns go by their names in the base, and all is sorted.
 
     `broken` says, for each table that will not build and each descendant of one, why not.
@@ -54,8 +52,7 @@ class Analysis:
     gaps: tuple[Gap, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(Struct, frozen=True):
     """One column of a query: the places that its values come from, and its SQL."""
 
     name: str
@@ -64,8 +61,7 @@ class Output:
     type: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Trace:
+class Trace(Struct, frozen=True):
     """What one query reads. `row_inputs` are the columns that decide which rows exist.
 
     `stars` are the tables of unknown columns that pass through a `*`, each column under its own name.

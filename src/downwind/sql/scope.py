@@ -21,9 +21,13 @@ NO_TABLES = Relation(Rows(), ())
 
 
 class Tables(Protocol):
-    """The world outside one query. `is_thorough` asks for the laws that only a second comparison can use."""
+    """The world outside one query. `is_thorough` asks for the laws that only a second comparison can use.
+
+    In that comparison, both sides share `spellings`, so that they spell equal conditionals alike.
+    """
 
     is_thorough: bool
+    spellings: dict[Term, Term]
 
     def scan(self, parts: tuple[str, ...]) -> Relation: ...
 
@@ -48,6 +52,7 @@ class Binding(Struct):
     language: Language
     tables: Tables
     query: Callable[[exp.Expr, Context], Relation]
+    expression: Callable[[exp.Expr, Scope], Term]
     evidence: set[tuple[str, str]]
     guessed: bool = False
     faults: list[Fault] = fresh(default_factory=list)
@@ -97,6 +102,12 @@ class Scope:
     @property
     def language(self) -> Language:
         return self.context.binding.language
+
+    def bind(self, node: exp.Expr) -> Term:
+        return self.context.binding.expression(node, self)
+
+    def bind_all(self, nodes: Sequence[exp.Expr] | None) -> list[Term]:
+        return [self.bind(node) for node in nodes or ()]
 
     def inside(self, *, existence_only: bool = False) -> Context:
         """The context of a subquery."""

@@ -6,16 +6,17 @@ from dataclasses import replace
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
-from downwind.sql.algebra import STRICT, as_condition, over_rows
+from downwind.sql.algebra import STRICT, over_rows
 from downwind.sql.dialects import folded
-from downwind.sql.expressions import bind, bind_all
+from downwind.sql.expressions import bind_condition
 from downwind.sql.joins import bind_from
-from downwind.sql.operators import distinct, enclose, first_of_each, group, where
+from downwind.sql.operators import distinct, enclose, first_of_each, group, restrict, where
 from downwind.sql.projection import project, unlisted
 from downwind.sql.relations import Attribute, Note, Relation, Rows, explained_by
 from downwind.sql.scope import Context, Scope
 from downwind.sql.structs import row_of
 from downwind.sql.terms import AGGREGATES, ATOMS, WINDOWS, Term, field, sequence, walk
+from downwind.sql.unions import distributed
 from downwind.sql.uniqueness import deciding_keys
 
 # Clauses that no rule here knows. Each may make any rows, and any columns, out of the input.
@@ -25,13 +26,25 @@ _PLAIN = STRICT | {"and", "or", "case", "coalesce", "is_null", "is_true", "join_
 
 def bind_select(node: exp.Select, context: Context) -> Relation:
     windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
-    scope = Scope(context, _with_unmodelled(bind_from(node, context), node, context), windows=windows)
+    source = _with_unmodelled(bind_from(node, context), node, context)
+    filtered = _with_filtered_branches(source, node, context)
+    scope = Scope(context, filtered or source, windows=windows)
     columns = project(node.expressions, scope)
     select = _Select(node, scope, columns)
-    select.filter("where", select.scope if scope.language.aliases_in_where else scope)
+    if not filtered:
+        select.filter("where", select.scope if scope.language.aliases_in_where else scope)
     select.group()
     select.filter("qualify", replace(select.scope, prefers="either" if _prefers_aliases(scope) else "column"))
-    return select.finish()
+    relation = select.finish()
+    return (context.binding.tables.is_thorough and distributed(relation)) or relation
+
+
+def _with_filtered_branches(source: Relation, node: exp.Select, context: Context) -> Relation | None:
+    """A union with the WHERE moved into it, before a grouping or a window can come between them."""
+    clause = node.args.get("where")
+    if not (clause and context.binding.tables.is_thorough and distributed(source)) or context.sees_columns:
+        return None
+    return distributed(restrict(source, Scope(context, source).bind(clause.this)))
 
 
 def _prefers_aliases(scope: Scope) -> bool:
@@ -70,7 +83,7 @@ class _Select:
             self._keep(self._conditions(clause, scope))
 
     def _conditions(self, clause: exp.Expr, scope: Scope) -> list[Term]:
-        notes = [scope.note(part, as_condition(bind(part, scope))) for part in _conjuncts(clause.this)]
+        notes = [scope.note(part, bind_condition(part, scope)) for part in _conjuncts(clause.this)]
         self.notes += notes
         return [note.term for note in notes]
 
@@ -133,7 +146,7 @@ class _Select:
     def _listed(self, node: exp.Expr, scope: Scope) -> Term:
         """An expression, or the position of one in the select list."""
         if not (isinstance(node, exp.Literal) and node.is_int):
-            return bind(node, scope)
+            return scope.bind(node)
         position = int(node.name)
         if any(column.is_star for column in self.columns[:position]):
             return Term("unknown", (row_of(self.columns),), node.name)
@@ -202,7 +215,7 @@ def limited(relation: Relation, node: exp.Expr, scope: Scope, order_notes: Seque
     options = limit and limit.args.get("limit_options")
     flags = [name for name in ("percent", "with_ties") if options and options.args.get(name)]
     skipped = offset.expression if offset else clause.args.get("offset")
-    bounds = [sequence(bind_all([each] if each else [], scope)) for each in (count, skipped)]
+    bounds = [sequence(scope.bind_all([each] if each else [])) for each in (count, skipped)]
     label = "one" if count and count.is_int and count.name == "1" and not flags else " ".join(flags)
     result = enclose(relation, "limit", [relation.order or sequence(()), *bounds], label)
     return result.noted(Note(clause, sequence(bounds), order_notes))

@@ -6,8 +6,8 @@ from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.dialects import folded, parse_type
-from downwind.sql.expressions import bind, bind_all, is_opaque
-from downwind.sql.operators import enclose, union_all
+from downwind.sql.expressions import is_opaque
+from downwind.sql.operators import enclose
 from downwind.sql.pivots import reshape
 from downwind.sql.projection import renamed, unlisted
 from downwind.sql.references import find_reference
@@ -15,6 +15,7 @@ from downwind.sql.relations import Attribute, Note, Relation, Rows
 from downwind.sql.scope import Context, Scope
 from downwind.sql.structs import fields_of, member_of
 from downwind.sql.terms import Term, field, sequence, string
+from downwind.sql.unions import union_all
 
 _FLATTEN_COLUMNS = ("seq", "key", "path", "index", "value", "this")
 # Clauses after a table's name that decide which of its rows are read.
@@ -82,7 +83,7 @@ def _unnamed(node: exp.Expr, scope: Scope) -> Relation:
     alias = node.args.get("alias") or inner.args.get("alias")
     names = [name.name for name in alias.columns] if alias else []
     if isinstance(inner, exp.Unnest):
-        return _elements(inner, bind_all(inner.expressions, scope), names or [alias.name if alias else ""], scope)
+        return _elements(inner, scope.bind_all(inner.expressions), names or [alias.name if alias else ""], scope)
     return _function(inner, names, scope)
 
 
@@ -98,7 +99,7 @@ def _table(node: exp.Table, scope: Scope) -> Relation:
 def bind_values(node: exp.Values, scope: Scope) -> Relation:
     first = 0 if scope.language.name == "duckdb" else 1
     prefix = "col" if scope.language.name in ("duckdb", "spark", "databricks") else "column"
-    rows = [bind_all(row.expressions if isinstance(row, exp.Tuple) else [row], scope) for row in node.expressions]
+    rows = [scope.bind_all(row.expressions if isinstance(row, exp.Tuple) else [row]) for row in node.expressions]
     note = scope.note(node, sequence(map(sequence, rows)))
     width = min(map(len, rows), default=0)
     names = [f"{prefix}{position}" for position in range(first, first + width)]
@@ -153,10 +154,10 @@ def _function(call: exp.Expr, names: list[str], scope: Scope) -> Relation:
         arguments = [call.this, *call.expressions]
         is_input = [isinstance(each, exp.Kwarg) and each.this.name.lower() == "input" for each in arguments]
         term = sequence(
-            bind(each.expression if it else each, scope) for each, it in zip(arguments, is_input, strict=True)
+            scope.bind(each.expression if it else each) for each, it in zip(arguments, is_input, strict=True)
         )
     else:
-        term = bind(call, scope)
+        term = scope.bind(call)
     member = Term("table_function", (term,))
     note = scope.note(call, member)
     columns = [

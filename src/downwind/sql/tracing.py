@@ -1,9 +1,9 @@
 """Column lineage of one query: where each value comes from, and what decides the rows."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from functools import cache
 
+from msgspec.structs import replace
 from sqlglot import exp
 
 from downwind.errors import InputError
