@@ -6,8 +6,9 @@ from downwind.catalog import Aspect, Catalog, Json
 from downwind.catalog.protocol import Edge
 from downwind.catalog.relationships import RELATIONSHIPS
 from downwind.lineage.asset import PROPERTY_ASPECTS, Asset
+from downwind.lineage.siblings import Aspects, can_have_siblings, grouped, has_schema, in_other_case, stated_siblings
 from downwind.support import urns
-from downwind.support.nested import pluck, text, texts
+from downwind.support.nested import text
 
 _SIBLING = "SiblingOf"
 _EDGES = sorted({r.name for r in RELATIONSHIPS if r.name and r.target} | {_SIBLING})
@@ -80,57 +81,19 @@ class Assets:
         return {urn: label for urn in wanted if (label := self._labels.get(urn))}
 
     def _load(self, pending: set[str]) -> None:
-        aspects: dict[str, dict[str, Aspect]] = {}
-        siblings: dict[str, set[str]] = {}
+        entities: dict[str, Aspects] = {}
         while pending:
             found = self.catalog.read(sorted(pending), _ASPECTS) if self.catalog else {}
-            aspects |= {urn: found.get(urn, {}) for urn in pending}
-            datasets = [urn for urn in pending if urns.type_of(urn) == "dataset" and not _removed(aspects[urn])]
-            siblings |= {urn: _stated_siblings(aspects[urn]) for urn in datasets}
-            self.edges_into([*datasets, *map(_in_other_case, datasets)])
-            # A list of siblings can be one-sided.
-            claimants = {edge.source for edge in self.edges_into(datasets) if edge.relationship == _SIBLING}
-            named = claimants.union(*(siblings[urn] for urn in datasets))
-            # A BI tool or a run often spells a table in upper case where its connector used lower, or the reverse.
-            respelled = {urn: _in_other_case(urn) for urn in datasets}
-            named |= {b for a, b in respelled.items() if self.edges_into([b]) or "schemaMetadata" not in aspects[a]}
-            pending = named - aspects.keys() - self._assets.keys()
+            read = {urn: found.get(urn, {}) for urn in pending}
+            entities |= read
+            pending = self._possible_siblings(read) - entities.keys() - self._assets.keys()
+        for members in grouped(entities, lambda urn: bool(self._edges[urn])):
+            self._assets |= dict.fromkeys(members, Asset({urn: entities[urn] for urn in members}))
 
-        for urn in siblings:
-            if self._is_respelling(other := _in_other_case(urn), aspects) and "schemaMetadata" in aspects[urn]:
-                siblings[urn].add(other)
-        for group in _groups(aspects, siblings):
-            members = sorted(group, key=lambda urn: _precedence(urn, aspects[urn]))
-            self._assets |= dict.fromkeys(members, Asset({urn: aspects[urn] for urn in members}))
-
-    def _is_respelling(self, urn: str, aspects: dict[str, dict[str, Aspect]]) -> bool:
-        """With a schema of its own, it is another table."""
-        return urn in aspects and "schemaMetadata" not in aspects[urn] and bool(aspects[urn] or self._edges.get(urn))
-
-
-def _in_other_case(urn: str) -> str:
-    name = urns.name_of(urn)
-    respelled = name.upper() if name == name.lower() else name.lower()
-    return urns.dataset_urn(urns.platform_of(urn) or "", respelled, urns.environment_of(urn) or "")
-
-
-def _groups(members: Iterable[str], siblings: dict[str, set[str]]) -> set[frozenset[str]]:
-    group_of = {urn: frozenset([urn]) for urn in members}
-    for urn, others in siblings.items():
-        for other in others & siblings.keys():
-            joined = group_of[urn] | group_of[other]
-            group_of |= dict.fromkeys(joined, joined)
-    return set(group_of.values())
-
-
-def _stated_siblings(aspects: dict[str, Aspect]) -> set[str]:
-    return set(filter(urns.is_urn, texts(aspects["siblings"].value, "siblings"))) if "siblings" in aspects else set()
-
-
-def _removed(aspects: dict[str, Aspect]) -> bool:
-    return "status" in aspects and True in pluck(aspects["status"].value, "removed")
-
-
-def _precedence(urn: str, aspects: dict[str, Aspect]) -> tuple[bool, bool, bool, str]:
-    is_primary = "siblings" in aspects and True in pluck(aspects["siblings"].value, "primary")
-    return not is_primary, urns.platform_of(urn) != "dbt", "schemaMetadata" not in aspects, urn
+    def _possible_siblings(self, entities: Mapping[str, Aspects]) -> set[str]:
+        respelled = {urn: in_other_case(urn) for urn, aspects in entities.items() if can_have_siblings(urn, aspects)}
+        self.edges_into([*respelled, *respelled.values()])
+        # A list of siblings can be one-sided.
+        found = {edge.source for edge in self.edges_into(respelled) if edge.relationship == _SIBLING}
+        found.update(other for urn, other in respelled.items() if self._edges[other] or not has_schema(entities[urn]))
+        return found.union(*(stated_siblings(entities[urn]) for urn in respelled))

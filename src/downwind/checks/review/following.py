@@ -11,7 +11,7 @@ from downwind.checks.review.descriptions import Redescription, description_findi
 from downwind.checks.review.exposures import add_exposures, relevant_exposures
 from downwind.checks.review.steps import ReviewSteps
 from downwind.checks.review.tables import Tables
-from downwind.lineage import Graph
+from downwind.lineage import Asset, Graph
 from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.terms import terms_on
 from downwind.project.nodes import Revisions
@@ -64,19 +64,18 @@ class _Follower:
         shown_on = add_exposures(exposures, revisions.head.name, self._tables, graph)
         self._steps = ReviewSteps(list(dict.fromkeys(places)), analysis.effects, self._tables, shown_on, graph)
         self._broken = {self._tables[table]: why for table, why in analysis.broken.items()}
-        self._downstream_edits = {self._tables[effect.target.table] for effect in analysis.effects}
+        self._reached = {self._tables[effect.target.table] for effect in analysis.effects}
 
     def run(self, scope: str) -> Followed:
         followed = Followed(gaps=[*self._tables.gaps(self._affected), *unlinked_gaps(self._graph.models)])
         for cause in self._causes:
-            moved, own = cause.rule == "table-moved", {self._tables[table] for table in cause.tables}
             impacts, gaps = reach(
                 self._graph,
                 [self._steps.node(edit.place) for edit in cause.edits],
                 meaning_changed=any(edit.place in self._descriptions for edit in cause.edits),
-                including=own & self._downstream_edits if len(own) > 1 else () if moved else own & self._broken.keys(),
+                including=self._own_impacts(cause),
                 broken=self._broken,
-                steps=self._steps.outward if moved else self._steps,
+                steps=self._steps.outward if cause.rule == "table-moved" else self._steps,
             )
             followed.gaps += gaps
             if impacts:
@@ -86,6 +85,11 @@ class _Follower:
             del self._graph.untraced[table]  # its own SQL has been read
         followed.notes += self._graph.notes
         return followed
+
+    def _own_impacts(self, cause: Cause) -> set[Asset]:
+        """An edited model is a cause and no impact, unless it will not build, or reads another of the same cause."""
+        own = {self._tables[table] for table in cause.tables if cause.rule != "table-moved"}
+        return {asset for asset in own if asset in self._broken or (len(own) > 1 and asset in self._reached)}
 
     def _finding(self, cause: Cause, impacts: tuple[Impact, ...], scope: str) -> Finding:
         first, single = cause.edits[0], len(cause.edits) == 1
