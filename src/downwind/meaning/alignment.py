@@ -11,6 +11,8 @@ from downwind.meaning.clauses import Clause
 from downwind.meaning.lexicon import Lexicon, are_opposite, stem
 from downwind.meaning.tokens import Token
 
+_MOST_PROSE = 10  # tokens of whole sentences that may come or go beside a targeted edit
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -122,7 +124,8 @@ class Alignment:
     def is_targeted(self) -> bool:
         """Whoever redefines a term touches a sentence or two. Whoever documents it touches many."""
         edited = sum(bool(pair.edits) for pair in self.pairs)
-        return edited <= 1 and edited + sum(not clause.rules for clause in self.dropped + self.added) <= 2
+        prose = [clause for clause in self.dropped + self.added if not clause.rules]
+        return edited <= 1 and edited + len(prose) <= 2 and sum(len(c.tokens) for c in prose) <= _MOST_PROSE
 
     @cached_property
     def old_keys(self) -> set[str]:

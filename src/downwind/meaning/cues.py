@@ -33,11 +33,12 @@ _ENDS_LIST = r" (?:is|are) (?:\w+ )?(?:excluded|included|counted|left out)"
 INLINE_EXAMPLE = _any(
     rf"\((?:{_FOR_EXAMPLE}|like |say |see |ex[.:])[^()]{{0,500}}\)",
     rf"\b{_FOR_EXAMPLE},?.{{0,500}}?(?={_RESUMES}|{_ENDS_LIST})",
+    rf"(?<=, )like .{{0,500}}?(?=,|{_RESUMES})",
     r"https?://\S+",
 )
 OPENS_EXAMPLE = _any(
     rf"(?:{_FOR_EXAMPLE}|(?:\w+ )?example (?:to|of|query)|as an example|to illustrate"
-    r"|suppose|imagine|say|so an?|so if)\b"
+    r"|suppose|imagine|say|so an?|so if|(?:if|with) \W?\d[\d,]* (?:out )?of (?:the )?\W?\d+)\b"
 )
 
 PLACEHOLDER = _any(
@@ -63,6 +64,14 @@ _ABOUT_THE_FIELD_ITSELF = _any(
 )
 _ABOUT_ANOTHER_MEANING = _any(r"^\W*(previously|formerly|historically|unlike|changed to|not to be|do not confuse)\b")
 _ABOUT_UPKEEP_OR_USE = _any(
+    r"^\W*(this|the) (definition|term|wording) (was|has been) (agreed|approved|signed off|reviewed|written)\b",
+    r"^\W*(the|its) (old|former|previous) name\b|\b(edit|change|own)s? this (term|definition)\b",
+    r"^\W*(approved|agreed|audited|certified|signed off|checked|verified) (by|with) .{1,80}\b(19|20)\d\d$",
+    r"^\W*(since \w+,? )?(it|this|(the |this )?(data|figure|number|metric|history)s?) (is|are|was|ha(s|ve) been) "
+    r"(audited|reported (dai|week|month|quarter|annual)ly|(kept|retained|stored) for|available (from|since))\b",
+    r"^\W*in (\w+ )?(19|20)\d\d,? (it|this) (was|stood|rose|fell|peaked|reached|averaged)\b",
+    r"^\W*(version|revision) [\d.]+$",
+    r"\b(is|are) (considered )?(normal|typical|healthy|usual|good|common)$",
     r"^\W*(see|compare|ask|refer|read|use|talk|reach|contact (the|us|your)|for (more|details|questions)|questions)\b",
     r"^\W*(renamed|reviewed|last \w+ed|(also|sometimes) (known|called)|useful|helps|used (to|for|by|in|as|on))\b",
     r"^\W*(typical\w*|do not (use|compare)|(higher|lower) is|an? (high|low|ris|fall)\w*)\b",
@@ -79,7 +88,7 @@ _ABOUT_UPKEEP_OR_USE = _any(
 _DECIDES_WHAT_COUNTS = _any(
     r"(?<!that )\b(is|are) (now |no longer |not |also )?"
     r"(excluded|included|counted|left out|ignored|deducted|treated as)\b",
-    r"\b(now|no longer) (exclud|includ|count)",
+    r"\b(now|no longer|does not) (exclud|includ|count)",
 )
 
 # A sentence that dates itself announces a change, whatever its verb.
@@ -87,10 +96,16 @@ TAKES_EFFECT = _any(
     r"^\W*(as of|as from|from|since|starting|effective|with effect|beginning|update)\W+(\w+ ){0,3}"
     r"(20\d\d|q[1-4]|fy\d*|(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber)\b"
 )
+# A sentence that hedges or gives a reason explains the value, and lays down no rule.
+EXPLAINS = _any(
+    r"\b(may|might|can|could|should|usually|typically|often|sometimes|because|therefore|hence|as a result)\b",
+    r"[,)] (as|since) (?!of|well)",
+)
 # What follows these says why, what it is not, or what else a table shows, and not which rows it has.
 BY_THE_WAY = _any(
     r"\b(enriched|enhanced|(details|information|attributes|metrics) (about|on|regarding))\b",
     r"\b(so that|so as to|in order to|rather than|as opposed to)\b|, (not an?|so) ",
+    r", (typically|usually|often|generally|i\.e|that is|in other words|meaning)\b",
 )
 
 _QUALIFIERS = r"^\W*(?:(?!(?:of|on|in|at|by|per|with|for|to|from|who|whose|where|that)\b)[\w'-]+ ){0,4}"
@@ -107,6 +122,7 @@ GRAIN = _any(
 )
 DESCRIBES_MOMENT = _any(
     rf"{_QUALIFIERS}(?:timestamp|datetime|date){_THEN}",
+    r"^when the\b[^,]*$",
     rf"{_QUALIFIERS}(?:time|day) (?:when|that|at which|on which|the)\b",
 )
 

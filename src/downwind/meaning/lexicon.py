@@ -84,6 +84,13 @@ def _opposites() -> frozenset[frozenset[str]]:
     return frozenset(frozenset(stems(pair)) for pair in _group(_english()["opposites"]))
 
 
+@cache
+def choice_words() -> frozenset[str]:
+    """The stems of the words that each name one choice of a dimension, such as "net" and "first"."""
+    phrases = (stems(p) for choices in _english()["dimensions"].values() for choice in choices for p in _group(choice))
+    return frozenset(phrase[0] for phrase in phrases if len(phrase) == 1)
+
+
 def are_opposite(one: str, other: str) -> bool:
     return frozenset((one, other)) in _opposites()
 

@@ -23,6 +23,7 @@ FALLBACKS: tuple[Rule, ...] = (
     scope.denial_changed,
     calculation.ratio_changed,
     calculation.criterion_changed,
+    calculation.quantifier_changed,
     subject.inputs_changed,
     subject.grain_changed,
     subject.population_changed,

@@ -83,6 +83,16 @@ def limit_changed(pair: Pair) -> Iterator[str]:
             yield f"the limit {quote([token])} was {'added' if added else 'removed'}"
 
 
+def quantifier_changed(pair: Pair) -> Iterator[str]:
+    """What had to hold of all must now hold of at least one, or the reverse."""
+    for edit in pair.edits if pair.is_one_edit else ():
+        tokens, others = edit.gone + edit.added, pair.after if edit.gone else pair.before
+        ones = [t for clause in others for t in clause.filler if t.kind == "number" and t.bound == ">="]
+        if ones and [token.key for token in tokens] == ["all"] and not pair.is_insertion:
+            was, now = (tokens, ones[:1]) if edit.gone else (ones[:1], tokens)
+            yield f"the quantifier was {quote(was)}, now {quote(now)}"
+
+
 def criterion_changed(pair: Pair) -> Iterator[str]:
     """Each version sets a threshold that the other lacks. A paraphrase would have kept it."""
     was = [token for edit in pair.edits for token in edit.gone if token.bound and not token.aside]

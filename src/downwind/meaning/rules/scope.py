@@ -5,6 +5,7 @@ from itertools import groupby, pairwise
 
 from downwind.meaning.alignment import Alignment, Pair
 from downwind.meaning.clauses import ARTICLES, COUNT
+from downwind.meaning.cues import EXPLAINS
 from downwind.meaning.rules.common import describes_storage, measures, words_of
 from downwind.meaning.tokens import Token, quote, quote_each
 
@@ -24,10 +25,17 @@ def scope_reversed(pair: Pair) -> Iterator[str]:
         for was, now in flips
         if (was.scope and now.scope)
         or ((was.scope or now.scope) and both_ways)
-        or (denials[0] != denials[1] and (pair.likeness >= 0.5 or pair.rewordings <= 2))
+        or (denials[0] != denials[1] and _stands(pair))
     ]
     for (old_state, new_state), group in groupby(real, key=lambda flip: (_state(flip[0]), _state(flip[1]))):
         yield f"{quote_each([now for _, now in group], 'was', 'were')} {old_state}, now {new_state}"
+
+
+def _stands(pair: Pair) -> bool:
+    """A rewrite moves a "not" about, the more so in a sentence that hedges."""
+    if any(EXPLAINS.search(clause.text) for clause in pair.before + pair.after):
+        return pair.rewordings == 1
+    return pair.likeness >= 0.5 or pair.rewordings <= 2
 
 
 def _flips(old: list[Token], new: list[Token]) -> Iterator[tuple[Token, Token]]:
@@ -137,7 +145,8 @@ def rule_changed(alignment: Alignment) -> Iterator[str]:
         said = {(token.key, token.is_out) for other in others for token in other.tokens}
         is_alone = alignment.is_targeted and all(pair.rewordings <= 2 or not pair.edits for pair in alignment.pairs)
         for clause in clauses:
-            # A long sentence, or one of many edits, is taken as a fuller account unless it announces a change.
-            is_rule = clause.announces or (clause.rules and is_alone and len(clause.tokens) <= _LONGEST_RULE)
+            # Unless it announces a change, a long or hedged sentence, or one of many edits, is a fuller account.
+            is_plain = len(clause.tokens) <= _LONGEST_RULE and not EXPLAINS.search(clause.text)
+            is_rule = clause.announces or (clause.rules and is_alone and is_plain)
             if is_rule and any((token.key, token.is_out) not in said for token in clause.tokens):
                 yield f"a rule was {verb}: {quote([Token('', '', clause.text, 0, len(clause.text))], 120)}"

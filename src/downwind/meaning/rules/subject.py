@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 from downwind.meaning.alignment import Edit, Pair
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.cues import GRAIN
-from downwind.meaning.lexicon import are_opposite, stem, stems
+from downwind.meaning.lexicon import are_opposite, choice_words, stem, stems
 from downwind.meaning.rules.common import (
     CONDITIONS,
     SHARE,
@@ -37,6 +37,7 @@ def population_changed(pair: Pair) -> Iterator[str]:
         and now
         and was[-1].key not in {t.key for t in pair.new}
         and {t.key for t in now}.isdisjoint(t.key for t in was)
+        and not _is_renamed(Edit(was, now))
     ):
         yield f"the population was {quote(was)}, now {quote(now)}"
 
@@ -109,16 +110,33 @@ def subject_replaced(pair: Pair) -> Iterator[str]:
     """In a sentence that otherwise stands, a word gave way to one that is not known to mean the same."""
     for edit in _replacements(pair) if pair.rewordings <= 2 and pair.kept and _is_in_place(pair) else ():
         was, now = edit.gone[0], edit.added[0]
-        if not describes_storage(pair) or are_opposite(was.key, now.key) or CONDITIONS & set(was.lead) & set(now.lead):
+        is_condition = CONDITIONS & set(was.lead) & set(now.lead)
+        if not describes_storage(pair) or are_opposite(was.key, now.key) or is_condition or _is_owner(was, pair):
             yield _replacement(edit, pair)
+
+
+def _is_owner(token: Token, pair: Pair) -> bool:
+    """Whether it alone changed, and is the thing whose attribute the field holds: "Name of the customer"."""
+    before = [other.key for other in pair.old[: pair.old.index(token)]]
+    return bool(pair.swapped_word and before) and before[-1] in _ATTRIBUTES and "of" in token.lead
 
 
 def _replacements(pair: Pair) -> Iterator[Edit]:
     for edit in pair.edits:
         sizes = sorted((len(edit.gone), len(edit.added)))
         is_small = 1 <= sizes[0] <= 3 and sizes[1] <= 5
-        if is_small and edit.gone[0].is_out == edit.added[0].is_out and not (edit.gone[0].aside or edit.added[0].aside):
+        is_aside = is_small and (edit.gone[0].aside or edit.added[0].aside)
+        if is_small and edit.gone[0].is_out == edit.added[0].is_out and not (is_aside or _is_renamed(edit)):
             yield edit
+
+
+def _is_renamed(edit: Edit) -> bool:
+    """Whether a name of several parts only gained, lost or moved some, as `stg_order_day` to `day_order`."""
+    tokens = edit.gone + edit.added
+    if len(tokens) > 4 or not any("_" in token.text for token in tokens):
+        return False
+    was, now = (set(stems(" ".join(t.text for t in side).replace("_", " "))) for side in (edit.gone, edit.added))
+    return (was <= now or now <= was) and (was ^ now).isdisjoint(choice_words())
 
 
 def _replacement(edit: Edit, pair: Pair) -> str:
@@ -143,7 +161,7 @@ def _part(token: Token, pair: Pair) -> str:
 
 def condition_changed(pair: Pair) -> Iterator[str]:
     """A measure or a class gained or lost a qualifier, and nothing else was touched."""
-    if not pair.is_one_edit or (pair.edits[0].gone and pair.edits[0].added):
+    if not pair.is_one_edit or (pair.edits[0].gone and pair.edits[0].added) or not pair.kept:
         return
     if describes_storage(pair) or describes_moment(pair) or len(pair.edits[0].gone + pair.edits[0].added) > 3:
         return
@@ -156,18 +174,31 @@ def condition_changed(pair: Pair) -> Iterator[str]:
         return
     end = own.index(tokens[-1]) + 1
     is_modifier = end < len(own) and not own[end].lead and not own[end].joint
-    is_phrase = not tokens[0].joint and (bool(_RESTRICTING & set(tokens[0].lead)) or tokens[0].text.endswith("ed"))
+    is_phrase = bool(_RESTRICTING & set(tokens[0].lead)) or tokens[0].text.endswith(("ed", "ly"))
+    is_phrase &= not tokens[0].joint
     # "For the order" points back to what is being described.
     is_phrase &= len(tokens) > 1 or {"the", "this"}.isdisjoint(tokens[0].lead)
+    # Far from the head of the sentence, a proper name says which thing was meant all along.
+    if is_modifier and own.index(tokens[0]) > 2 and tokens[0].text[0].isupper() and not tokens[0].divisor:
+        return
     is_exact = measures(pair) or (is_modifier and pair.rewordings == 1 and not pair.before[0].text.startswith("The "))
-    if ((is_modifier or is_phrase) and is_exact) or "only" in words_of(longer) - words_of(shorter):
+    is_qualifier = is_modifier or is_phrase or _extends_divisor(tokens[0])
+    if (is_qualifier and is_exact) or "only" in words_of(longer) - words_of(shorter):
         part = "grain" if "per" in tokens[0].lead else "condition"
         yield f"the {part} {quote(tokens)} was {'added' if came else 'removed'}"
+
+
+def _extends_divisor(token: Token) -> bool:
+    """As "kilometre" does in "per passenger kilometre"."""
+    return token.divisor and token.kind == "unit" and not (token.lead or token.joint)
 
 
 def _can_narrow(tokens: list[Token], pair: Pair) -> bool:
     # "Revenue per user" is an average already.
     implied = ("total", COUNT, *(stems("average share") if any(token.divisor for token in pair.old) else ()))
-    content = [t for t in tokens if not t.aside and t.kind not in _DESCRIPTIVE and t.key not in implied]
-    content = [t for t in content if t.kind != "period" or t.divisor or "the" not in t.lead]
-    return any(token.kind != "order" for token in content) and not tokens[0].scope and tokens[0].key != "any"
+    content = [t for t in tokens if not t.aside and t.key not in implied]
+    content = [t for t in content if t.kind not in _DESCRIPTIVE or _extends_divisor(t)]
+    # "In seconds" and "for that day" spell out a unit or a grain that was there all along.
+    content = [t for t in content if t.kind != "period" or t.divisor or not t.lead]
+    is_scoped = tokens[0].scope and "only" not in tokens[0].lead
+    return any(token.kind != "order" for token in content) and not is_scoped and tokens[0].key != "any"
