@@ -10,9 +10,7 @@ from downwind.sql.algebra import apply, as_condition, conjuncts, negate
 from downwind.sql.calls import CALL_RULES, Rules, generic
 from downwind.sql.decisions import first_spelling
 from downwind.sql.dialects import type_name
-from downwind.sql.functions import (
-    date_field,
-)
+from downwind.sql.functions import date_field
 from downwind.sql.operations import OPERATION_RULES
 from downwind.sql.references import bind_column, bind_identifier, every_column, positional
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
@@ -33,7 +31,7 @@ def bind(node: exp.Expr, scope: Scope) -> Term:
 
 def bind_condition(node: exp.Expr, scope: Scope) -> Term:
     """For a filter, to which NULL and FALSE are alike."""
-    term, tables = scope.bind(node), scope.context.binding.tables
+    term, tables = bind(node, scope), scope.context.binding.tables
     if tables.is_thorough:
         term = apply("and", [first_spelling(apply("is_true", (each,)), tables.spellings) for each in conjuncts(term)])
     return as_condition(term)

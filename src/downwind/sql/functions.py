@@ -24,7 +24,9 @@ DATE_FIELDS: dict[type[exp.Expr], str] = {
     exp.DayOfWeek: "dow",
     exp.DayOfYear: "doy",
 }
-_FIELD_SYNONYMS = {"dayofweek": "dow", "dayofyear": "doy", "dayofmonth": "day"}
+_FIELD_SYNONYMS = {"dayofweek": "dow", "dayofyear": "doy", "dayofmonth": "day"} | {
+    f"{unit}s": unit for unit in ("year", "quarter", "month", "week", "day", "hour", "minute")
+}
 
 _GENERATORS = (exp.Explode, exp.Unnest, exp.Inline, exp.Stack, exp.ExplodingGenerateSeries)
 _GENERATOR_PREFIXES = (
