@@ -4,11 +4,7 @@ from sqlglot import exp
 
 from downwind.sql.algebra import as_condition, never_null_under
 from downwind.sql.calls import generic
-from downwind.sql.functions import (
-    TOTALS,
-    as_counted,
-    only_if,
-)
+from downwind.sql.functions import TOTALS, as_counted, only_if
 from downwind.sql.operators import window
 from downwind.sql.scope import Scope
 from downwind.sql.terms import ONE, Term, string

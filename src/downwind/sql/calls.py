@@ -8,13 +8,7 @@ from sqlglot import exp
 
 from downwind.sql.algebra import apply
 from downwind.sql.dialects import type_name
-from downwind.sql.functions import (
-    DATE_FIELDS,
-    DEFAULTS,
-    VOLATILE,
-    date_field,
-    is_generator,
-)
+from downwind.sql.functions import DATE_FIELDS, DEFAULTS, VOLATILE, date_field, is_generator
 from downwind.sql.scope import Scope
 from downwind.sql.terms import ONE, Term, string, unordered
 
