@@ -50,7 +50,8 @@ PLACEHOLDER = _any(
 
 _FIELD = r"(?:table|view|model|field|column|metric|measure|term|definition|figure|number|kpi|data)s?"
 _NOTICE = _any(
-    r"^\W*((to|will) be )?deprecat(ed|ing)|^\W*(please (\w+ )?(migrate|use|update)|migrate to)\b",
+    r"^\W*((to|will) be )?deprecat(ed|ing)|^\W*(please (\w+ )?(migrate|use|update|remove)|migrate to)\b",
+    rf"^\W*(it|this( {_FIELD})?) ([\w ]{{1,40}} and )?(is|will) no longer (be )?(supported|maintained)\b",
     r"\b(is|was|will|been|be|being|now) (\w+ly )?deprecat",
     rf"\b(this|these) {_FIELD} (\w+ ){{0,3}}(will be|to be|has been|have been|was|were|is being) "
     r"(removed|dropped|deleted|retired|renamed|replaced|moved)\b",

@@ -16,7 +16,11 @@ _SENTENCE_END = re.compile(
 )
 _CODE = re.compile(r"`{1,3}([^`]{1,4000})`{1,3}|\b((?:SUM|COUNT|AVG|MIN|MAX)\(.{1,500}\))")
 _LOOKS_LIKE_CODE = re.compile(r"^(?:SELECT|FROM|WHERE|GROUP|ORDER|JOIN|AND|OR)\b|^(?=.*[_(=]).*[^.]$")
-_TAG = re.compile(r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*")
+# A marker such as "[beta]" or "(DEPRECATED)", or the type of a column before its description.
+_TAG = re.compile(
+    r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*"
+    r"|^(?:str|string|int|integer|float|decimal|number|bool|boolean|json|object|array), (?=\w)"
+)
 
 
 @dataclass

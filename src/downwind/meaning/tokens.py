@@ -23,6 +23,7 @@ _NUMBERS = {
 }
 _SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "mn": 10**6, "billion": 10**9, "bn": 10**9}
 _DIGITS = re.compile(r"([0-9][0-9,]{0,30}(?:\.[0-9]{1,30})?)(?:st|nd|rd|th)?")
+_OPENS_SENTENCE = re.compile(r" [A-Z][a-z]\w*(?:,| (?:is|are|the)\b)")
 _REFERENCES = frozenset({"step", "tab", "page", "section", "chapter", "appendix", "iso", "rfc", "#"})
 _PUNCTUATION = frozenset({",", ":", "(", ")", "and", "or", "nor", "but", "#", "="})
 
@@ -89,7 +90,7 @@ def _phrases(sentence: str, words: list[Word], lexicon: Lexicon) -> Iterator[Tok
             sense = Sense("punctuation", text)
         elif length == 1 and text in lexicon.glue:
             sense = Sense("glue", text)
-        elif text == "-" and _is_dash(words, at, lexicon):
+        elif text == "-" and _is_dash(sentence, words, at, lexicon):
             sense = Sense("punctuation", ",")
         elif text == "times" and at and (words[at - 1].text == "," or _number(words, at + 1)):
             sense = Sense("arithmetic", " ".join(map(stem, ("multiplied", "by"))))
@@ -98,10 +99,12 @@ def _phrases(sentence: str, words: list[Word], lexicon: Lexicon) -> Iterator[Tok
         at += length
 
 
-def _is_dash(words: list[Word], at: int, lexicon: Lexicon) -> bool:
-    """A hyphen between spaces is a minus, unless it follows "Note" or a word such as "this" or "if" follows it."""
+def _is_dash(sentence: str, words: list[Word], at: int, lexicon: Lexicon) -> bool:
+    """A hyphen between spaces is a minus, unless it ends a label or a word such as "this" or "if" follows it."""
     opens_prose = any(word.text in lexicon.glue and word.text != "the" for word in words[at + 1 : at + 2])
-    return opens_prose or words[max(at - 1, 0)].text == "note"
+    last = words[max(at - 1, 0)]
+    starts_anew = sentence[last.start].islower() and _OPENS_SENTENCE.match(sentence, words[at].end)
+    return opens_prose or bool(starts_anew) or last.text in ("note", "only")
 
 
 def _number(words: list[Word], start: int) -> tuple[int, Fraction] | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from downwind.meaning.alignment import Alignment, Pair
 from downwind.meaning.rules import calculation, scope, subject
+from downwind.meaning.rules.common import hedges
 
 Rule = Callable[[Pair], Iterator[str]]
 
@@ -42,7 +43,8 @@ SUSPICIONS: tuple[Rule, ...] = (
 def changed_claims(alignment: Alignment) -> Iterator[str]:
     for pair in alignment.pairs:
         reasons = [reason for rule in RULES for reason in rule(pair)]
-        for rule in FALLBACKS + (SUSPICIONS if alignment.is_targeted else ()):
+        is_commentary = pair.before[0] is not alignment.before[0] and hedges(pair)
+        for rule in FALLBACKS + (SUSPICIONS if alignment.is_targeted and not is_commentary else ()):
             reasons = reasons or list(rule(pair))
         yield from reasons
     yield from scope.rule_changed(alignment)

@@ -6,7 +6,7 @@ from itertools import product
 from downwind.meaning.alignment import Pair
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.lexicon import opposed_glue, stems
-from downwind.meaning.rules.common import QUANTITIES, UNTYPED, describes_storage, words_of
+from downwind.meaning.rules.common import QUANTITIES, UNTYPED, describes_rows, describes_storage, hedges, words_of
 from downwind.meaning.tokens import Token, quote
 
 # A change of one of these is plain even in a sentence that was rewritten around it.
@@ -49,6 +49,7 @@ def method_changed(pair: Pair) -> Iterator[str]:
     for edit in pair.edits:
         for token in () if edit.gone and edit.added else edit.gone + edit.added:
             is_adjustment = token.kind == "adjustment" and not token.aside and pair.likeness >= 0.4
+            is_adjustment &= not describes_storage(pair)
             is_basis = token.kind == "time basis" and token.key != "calendar" and pair.is_one_edit
             is_pick = token.kind == "time window" and edit.gone + edit.added == [token] and describes_storage(pair)
             if is_adjustment or is_basis or is_pick or (token.kind == "counting" and counts):
@@ -71,7 +72,7 @@ def limit_changed(pair: Pair) -> Iterator[str]:
     """A threshold or a time window came or went, or a plain "one" gave way to a number."""
     gone = [token for edit in pair.edits for token in edit.gone if token.kind in QUANTITIES]
     added = [token for edit in pair.edits for token in edit.added if token.kind in QUANTITIES]
-    if (gone and added) or not pair.kept:
+    if (gone and added) or not pair.kept or (hedges(pair) and pair.rewordings > 1):
         return
     ones = [t for clause in (pair.before if added else pair.after) for t in clause.filler if t.kind == "number"]
     for token in gone + added:
@@ -117,6 +118,8 @@ def ratio_changed(pair: Pair) -> Iterator[str]:
 
 def divisor_changed(pair: Pair) -> Iterator[str]:
     """A plain total became a ratio, or the reverse."""
+    if describes_storage(pair) or describes_rows(pair):
+        return
     for own, other, plain, verb in (
         (pair.new, pair.old, pair.before, "now"),
         (pair.old, pair.new, pair.after, "no longer"),
@@ -124,7 +127,7 @@ def divisor_changed(pair: Pair) -> Iterator[str]:
         divisor = [token for token in own if token.divisor and not token.aside]
         is_new = any(token.kind == "word" and token.key not in {t.key for t in other} for token in divisor)
         is_total = not any(clause.divides for clause in plain) and _RATIOS.isdisjoint(words_of(plain))
-        if is_new and is_total and len(pair.edits) <= 2 and pair.overlap >= 0.5 and not describes_storage(pair):
+        if is_new and is_total and len(pair.edits) <= 2 and pair.overlap >= 0.5:
             yield f"it is {verb} divided by {quote(divisor)}"
 
 

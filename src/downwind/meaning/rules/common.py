@@ -2,7 +2,7 @@
 
 from downwind.meaning.alignment import Pair
 from downwind.meaning.clauses import Clause
-from downwind.meaning.cues import DESCRIBES_MOMENT, DESCRIBES_STORAGE
+from downwind.meaning.cues import DESCRIBES_MOMENT, DESCRIBES_STORAGE, EXPLAINS, GRAIN
 
 SHARE = "shar"  # the key of "percentage", "proportion" and the like
 QUANTITIES = frozenset({"number", "period", "percentage"})
@@ -17,6 +17,16 @@ def words_of(clauses: list[Clause]) -> set[str]:
 def describes_storage(pair: Pair) -> bool:
     """Whether the sentence is of the kind "The ID of ..." or "Table of ..."."""
     return any(DESCRIBES_STORAGE.search(side[0].text) for side in (pair.before, pair.after))
+
+
+def hedges(pair: Pair) -> bool:
+    """Whether the sentence says what may be so, or why."""
+    return any(EXPLAINS.search(clause.text) for clause in pair.before + pair.after)
+
+
+def describes_rows(pair: Pair) -> bool:
+    """Whether the sentence is of the kind "One row per ..."."""
+    return any(GRAIN.search(clause.text) for clause in pair.before + pair.after)
 
 
 def describes_moment(pair: Pair) -> bool:

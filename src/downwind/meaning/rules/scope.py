@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from downwind.meaning.alignment import Alignment, Pair
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.cues import EXPLAINS
-from downwind.meaning.rules.common import describes_storage, measures, words_of
+from downwind.meaning.rules.common import describes_storage, hedges, measures, words_of
 from downwind.meaning.tokens import Token, quote, quote_each
 
 _LONGEST_RULE = 10  # tokens
@@ -33,7 +33,7 @@ def scope_reversed(pair: Pair) -> Iterator[str]:
 
 def _stands(pair: Pair) -> bool:
     """A rewrite moves a "not" about, the more so in a sentence that hedges."""
-    if any(EXPLAINS.search(clause.text) for clause in pair.before + pair.after):
+    if hedges(pair):
         return pair.rewordings == 1
     return pair.likeness >= 0.5 or pair.rewordings <= 2
 
@@ -75,9 +75,11 @@ def denial_changed(pair: Pair) -> Iterator[str]:
 def exclusion_changed(pair: Pair) -> Iterator[str]:
     """An exclusion, an inclusion or a negated condition came or went, with the words that it governs."""
     denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
-    for edit in pair.edits if pair.kept else ():
+    for edit in pair.edits if pair.kept and (pair.rewordings == 1 or not hedges(pair)) else ():
         for tokens, other, came in ((edit.added, edit.gone, True), (edit.gone, edit.added, False)):
-            governed = [t for t in tokens if t.scope == "excluded" or (t.negated and not t.aside)]
+            # "If none is set" and ", which is not rounded" say more of the value, and leave nothing out.
+            is_gloss = any("if" in t.lead or (t.joint == "," and "is" in t.lead) for t in tokens)
+            governed = [t for t in tokens if t.scope == "excluded" or (t.negated and not (t.aside or is_gloss))]
             if governed and (denials[came] > denials[not came]) and (not other or governed[0].scope):
                 yield _scope_reason(governed, came)
             elif not other and _is_inclusion(tokens, pair):
@@ -136,14 +138,18 @@ def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
     return following is not None and (following.joint in ("and", "or") or (following.joint == "," and is_series))
 
 
+def _is_touched_up(pair: Pair) -> bool:
+    return pair.rewordings <= 2 and pair.likeness >= 0.7
+
+
 def rule_changed(alignment: Alignment) -> Iterator[str]:
     """A whole sentence that decides what counts came or went, under "Note:" or anywhere else."""
+    is_alone = alignment.is_targeted and all(not pair.edits or _is_touched_up(pair) for pair in alignment.pairs)
     for clauses, others, verb in (
         (alignment.added, alignment.before, "added"),
         (alignment.dropped, alignment.after, "removed"),
     ):
         said = {(token.key, token.is_out) for other in others for token in other.tokens}
-        is_alone = alignment.is_targeted and all(pair.rewordings <= 2 or not pair.edits for pair in alignment.pairs)
         for clause in clauses:
             # Unless it announces a change, a long or hedged sentence, or one of many edits, is a fuller account.
             is_plain = len(clause.tokens) <= _LONGEST_RULE and not EXPLAINS.search(clause.text)

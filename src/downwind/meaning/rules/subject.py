@@ -12,6 +12,7 @@ from downwind.meaning.rules.common import (
     SHARE,
     UNTYPED,
     describes_moment,
+    describes_rows,
     describes_storage,
     measures,
     words_of,
@@ -163,7 +164,8 @@ def condition_changed(pair: Pair) -> Iterator[str]:
     """A measure or a class gained or lost a qualifier, and nothing else was touched."""
     if not pair.is_one_edit or (pair.edits[0].gone and pair.edits[0].added) or not pair.kept:
         return
-    if describes_storage(pair) or describes_moment(pair) or len(pair.edits[0].gone + pair.edits[0].added) > 3:
+    is_description = describes_storage(pair) or describes_moment(pair) or describes_rows(pair)
+    if is_description or len(pair.edits[0].gone + pair.edits[0].added) > 3:
         return
     came = bool(pair.edits[0].added)
     tokens, own = (pair.edits[0].added, pair.new) if came else (pair.edits[0].gone, pair.old)
