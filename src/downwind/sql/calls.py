@@ -77,7 +77,9 @@ def _extract(node: exp.Extract, scope: Scope) -> Term:
 
 def _truncation(node: exp.DateTrunc | exp.TimestampTrunc, scope: Scope) -> Term:
     """Outside BigQuery they are one function, which the parser names by whether it sees a cast to DATE."""
-    return generic(node, scope, "" if scope.language.name == "bigquery" else "datetrunc")
+    term = generic(node, scope, "" if scope.language.name == "bigquery" else "datetrunc")
+    is_date = scope.language.trunc_gives_date and isinstance(node, exp.DateTrunc)
+    return apply("cast", (term,), "DATE") if is_date else term
 
 
 def _extreme(node: exp.Greatest | exp.Least, scope: Scope) -> Term:

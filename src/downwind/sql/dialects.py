@@ -36,6 +36,7 @@ class Language(Struct, frozen=True, eq=False):
     divides_as_floats: bool
     sums_are_widest: bool
     using_columns_first: bool
+    trunc_gives_date: bool
 
     def key(self, name: str, quoted: bool = False) -> str:
         """A name as the warehouse compares it, spelled so that an unquoted one is in lower case."""
@@ -86,6 +87,7 @@ def language(name: str) -> Language:
         divides_as_floats=name == "duckdb",
         sums_are_widest=name in ("duckdb", "snowflake", "bigquery", "trino"),
         using_columns_first=name != "duckdb",
+        trunc_gives_date=name in _SPARKS,
     )
 
 

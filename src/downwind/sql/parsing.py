@@ -8,6 +8,7 @@ from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from downwind.sql.dialects import Language
+from downwind.sql.misread import keep_as_written
 
 LONGEST = 2_000_000
 DEEPEST = 100
@@ -46,11 +47,13 @@ class Parser:
 def _attempt(sql: str, language: Language) -> exp.Expr | UnreadableError:
     if len(sql) > LONGEST:
         return UnreadableError(f"is longer than {LONGEST:,} characters")
+    sql = sql.removeprefix("\ufeff")
     try:
-        tokens = language.dialect.tokenize(sql.removeprefix("\ufeff"))
+        tokens = language.dialect.tokenize(sql)
         if _nesting(tokens) > DEEPEST:
             return UnreadableError(f"is nested more than {DEEPEST} deep")
-        trees = language.dialect.parser().parse(tokens, sql.removeprefix("\ufeff"))
+        keep_as_written(tokens, sql, language.name)
+        trees = language.dialect.parser().parse(tokens, sql)
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
         near = f" near `{first['highlight'][:40]}`" if first.get("highlight") else ""

@@ -11,7 +11,7 @@ from downwind.sql.terms import Term
 
 _DATE_PARTS = frozenset(
     {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
-    | {"nanosecond", "dayofweek", "dayofyear", "isoweek", "isoyear", "dow", "doy", "epoch"}
+    | {"nanosecond", "dayofweek", "dayofyear", "isoweek", "isoyear", "dow", "doy", "dy", "epoch"}
 )
 
 

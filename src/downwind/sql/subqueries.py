@@ -31,14 +31,15 @@ def bind_subquery(node: exp.Expr, scope: Scope, *, existence_only: bool = False)
 def scalar_subquery(node: exp.Expr, scope: Scope) -> Term:
     scope.is_correlated, was_correlated = False, scope.is_correlated
     relation = bind_subquery(node, scope)
-    is_constant = relation.rows.is_single and len(relation.columns) == 1 and not scope.is_correlated
+    is_one_value = len(relation.columns) == 1 and node.unnest().args.get("kind") != "STRUCT"
+    is_constant = relation.rows.is_single and is_one_value and not scope.is_correlated
     scope.is_correlated |= was_correlated
     if scope.in_macro:
         return _macro_table(relation)
     if is_constant:
         return relation.columns[0].term
     order = [relation.order] if relation.order else []
-    values = row_of(relation.columns) if len(relation.columns) > 1 else relation.columns[0].content
+    values = relation.columns[0].content if is_one_value else row_of(relation.columns)
     return Term("subquery", (relation.rows.term, values, *order))
 
 
