@@ -5,6 +5,7 @@ from sqlglot import exp
 from downwind.sql.algebra import as_condition, never_null_under
 from downwind.sql.calls import generic
 from downwind.sql.functions import TOTALS, as_counted, only_if
+from downwind.sql.misread import PERCENTILE_AS_WRITTEN
 from downwind.sql.operators import window
 from downwind.sql.scope import Scope
 from downwind.sql.terms import ONE, Term, string
@@ -15,7 +16,8 @@ _WHOLE_PARTITION = ("rows unbounded preceding unbounded following", "range unbou
 
 
 def is_aggregate(node: exp.Expr) -> bool:
-    return isinstance(node, (exp.AggFunc, *_MODIFIERS)) or _is_mean(node)
+    is_kept_as_written = isinstance(node, exp.Anonymous) and node.name == PERCENTILE_AS_WRITTEN
+    return isinstance(node, (exp.AggFunc, *_MODIFIERS)) or _is_mean(node) or is_kept_as_written
 
 
 def _is_mean(node: exp.Expr) -> bool:

@@ -8,6 +8,7 @@ from sqlglot.dialects.dialect import NormalizationStrategy
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from downwind.errors import ConfigError
+from downwind.sql.type_words import meant_type
 
 _SPARKS = ("spark", "spark2", "databricks")
 # Words that read like columns and belong to no table.
@@ -102,6 +103,6 @@ def parse_type(text: str, language: Language) -> exp.DataType | None:
     if len(text) > 10_000 or text.count("<") + text.count("(") > 100:
         return None
     try:
-        return exp.DataType.build(text, dialect=language.dialect)
+        return exp.DataType.build(meant_type(text, language.name), dialect=language.dialect)
     except (SqlglotError, ValueError):
         return None

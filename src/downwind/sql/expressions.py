@@ -89,7 +89,7 @@ def _struct(node: exp.Struct, scope: Scope) -> Term:
             is_name = isinstance(item.this, exp.Identifier | exp.Literal) and scope.language.name != "snowflake"
             key = string(item.this.name) if item.this.is_leaf() else scope.bind(item.this)
             value = scope.bind(item.expression)
-            fields.append((key.label.lower(), value) if is_name else (str(position), sequence((key, value))))
+            fields.append((key.label, value) if is_name else (str(position), sequence((key, value))))
         else:
             fields.append((item.output_name.lower() or str(position), scope.bind(item)))
     return struct(fields)

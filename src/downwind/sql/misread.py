@@ -12,6 +12,7 @@ _SPARK = {
     **dict.fromkeys(("date_format", "from_unixtime", "to_date", "to_timestamp"), _WEEK_YEAR),
     **dict.fromkeys(("unix_timestamp", "to_unix_timestamp"), _WEEK_YEAR),
     "size": _ALWAYS,
+    "percentile": ",.*,",
 }
 # Directives of strftime that MySQL's formats lack, and that the parser turns others into.
 _MYSQL = dict.fromkeys(("date_format", "date_parse", "str_to_date", "from_unixtime"), r"%[AB-]")
@@ -31,6 +32,8 @@ _MISREAD = {
     "redshift": {"getdate": _ALWAYS, "to_char": "TM"},
     "snowflake": {"try_parse_json": r", *'\w'$"},
 }
+# The parser has a grammar for this name that ignores the mark. With a space after it, it is a name like any other.
+PERCENTILE_AS_WRITTEN = "percentile "
 _DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 
 
@@ -41,11 +44,15 @@ def keep_as_written(tokens: Sequence[Token], sql: str, dialect: str) -> None:
         return
     for position, name in enumerate(tokens[:-1]):
         opening = tokens[position + 1]
+        if name.token_type is TokenType.CURRENT_USER and name.text.lower() == "system_user":
+            name.token_type = TokenType.VAR  # the login, and not the database's user
         if opening.token_type is not TokenType.L_PAREN or (pattern := patterns.get(name.text.lower())) is None:
             continue
         closing = _closing(tokens, position + 1)
         if closing and re.search(pattern, sql[opening.end + 1 : closing.start].strip(), re.DOTALL):
             closing.comments = [*closing.comments, exp.SQLGLOT_ANONYMOUS]
+            if name.text.lower() == "percentile":
+                name.text = PERCENTILE_AS_WRITTEN
 
 
 def _closing(tokens: Sequence[Token], opening: int) -> Token | None:

@@ -9,6 +9,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from downwind.sql.dialects import Language
 from downwind.sql.misread import keep_as_written
+from downwind.sql.type_words import with_meant_types
 
 LONGEST = 2_000_000
 DEEPEST = 100
@@ -53,7 +54,7 @@ def _attempt(sql: str, language: Language) -> exp.Expr | UnreadableError:
         if _nesting(tokens) > DEEPEST:
             return UnreadableError(f"is nested more than {DEEPEST} deep")
         keep_as_written(tokens, sql, language.name)
-        trees = language.dialect.parser().parse(tokens, sql)
+        trees = language.dialect.parser().parse(with_meant_types(tokens, language.dialect, language.name), sql)
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
         near = f" near `{first['highlight'][:40]}`" if first.get("highlight") else ""

@@ -12,7 +12,10 @@ _PASSING = {"field": 1, "side": 1} | dict.fromkeys(
 
 
 def struct(fields: Iterable[tuple[str, Term]]) -> Term:
-    return Term("struct", (Term("named", (value,), key) for key, value in fields))
+    """A field is found in any letter case, but whoever reads the whole struct sees it as spelled."""
+    listed = list(fields)
+    spellings = " ".join(name for name, _ in listed if name != name.lower())
+    return Term("struct", (Term("named", (value,), name.lower()) for name, value in listed), spellings)
 
 
 def row_of(columns: Iterable[Attribute]) -> Term:
