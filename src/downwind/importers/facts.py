@@ -55,7 +55,8 @@ class Facts(_Part, frozen=True):
 class ModelFacts(Facts, frozen=True):
     """Of a model version. `hints` are the tags and parameters that may name its data or its label.
 
-    `feast_features` are `view:feature`, or `view:*` where only the view is known.
+    `feast_features` are `view:feature`, or `view:*` where only the view is known. `script` is the file that
+    the run was started from, as the machine that ran it spelled the path, and `commit` the revision that it was at.
     """
 
     kind = "model"
@@ -68,6 +69,8 @@ class ModelFacts(Facts, frozen=True):
     hints: dict[str, str] = {}
     feast_project: str | None = None
     feast_features: tuple[str, ...] = ()
+    script: str | None = None
+    commit: str | None = None
 
 
 class ViewFacts(Facts, frozen=True):

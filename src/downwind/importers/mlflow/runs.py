@@ -1,12 +1,12 @@
 """Reads what a training run logged about its data."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from downwind.importers.aspects import public
 from downwind.importers.facts import Input, Source
-from downwind.importers.mlflow.client import DatasetInput, as_dict
+from downwind.importers.mlflow.client import DatasetInput, Run, as_dict
 from downwind.importers.signatures import columns_of, parsed
 from downwind.support.nested import objects, text
 from downwind.support.secrets import redact
@@ -32,6 +32,15 @@ def hints(pairs: Mapping[str, str]) -> dict[str, str]:
         if _ABOUT_DATA.search(key) and not _ABOUT_SECRETS.search(key) and not key.startswith("mlflow.")
         if len(value) <= _LONGEST_HINT
     }
+
+
+def code_of(family: Sequence[Run]) -> tuple[str | None, str | None]:
+    """The script and the commit of the nearest run that names either."""
+    for tags in (as_dict(run.data.tags) for run in family):
+        script, commit = tags.get("mlflow.source.name", ""), tags.get("mlflow.source.git.commit")
+        if script or commit:
+            return public(script) or None, commit or None
+    return None, None
 
 
 def feast_features(tags: Mapping[str, str]) -> tuple[str, ...]:

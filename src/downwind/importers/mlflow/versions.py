@@ -88,6 +88,7 @@ def _facts(version: Version, model: RegisteredModel, family: list[Run], signatur
     inputs = sorted({runs.logged_input(dataset) for dataset in logged}, key=repr)
     if query := pairs.get("feast.entity_df_query"):
         inputs.append(Input("Feast entity query", "training", Source(query=redact(query))))
+    script, commit = runs.code_of(family)
     return ModelFacts(
         aliases=tuple(sorted(alias.alias for alias in model.aliases if alias.version == version.version)),
         stage=None if version.current_stage == "None" else version.current_stage,
@@ -97,6 +98,8 @@ def _facts(version: Version, model: RegisteredModel, family: list[Run], signatur
         hints=runs.hints(pairs),
         feast_project=pairs.get("feast.project"),
         feast_features=runs.feast_features(pairs),
+        script=script,
+        commit=commit,
     )
 
 
