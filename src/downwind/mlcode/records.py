@@ -1,0 +1,79 @@
+"""What the reader of ML code finds. These records are plain data: they know nothing of a catalog."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+Role = Literal["training", "serving"]
+
+
+class Site(Struct, frozen=True, order=True):
+    """A line of a file, whose path starts at the root of its repository. A notebook's line is that of the file."""
+
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+class Read(Struct, frozen=True, omit_defaults=True):
+    """Data that was traced from where it is read to a fit or a prediction. It has a `table` or a `query`.
+
+    Leading parts of a table's name that the code leaves open are dropped, in a query too, where any other open value
+    is a placeholder. A dbt `ref` gives the model's name, and a `source` gives `source.table`.
+
+    The remaining fields speak of the columns of the table, or of the query's result. The values of `columns` reach the
+    model, as features, labels, filters or keys; None means every column but those `excluded`. The job fails without a
+    column that is `named`, whether or not its values matter.
+    """
+
+    role: Role
+    site: Site
+    table: str | None = None
+    query: str | None = None
+    dialect: str | None = None
+    columns: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
+    named: dict[str, Site] = field(default_factory=dict)
+
+
+class CodeModel(Struct, frozen=True, omit_defaults=True):
+    """One ML model. `site` is where it is fitted or, if the code only scores with it, where it predicts.
+
+    `registered` is true when `name` is the one that the code gives it in a registry. `files` hold the code that fits or
+    scores it, the scripts that start that code included. `node` is the dbt model or SQL table that it is, if any.
+    `outputs` are the tables that its predictions are written to. `unnamed` are the reads from a database that feed it
+    and whose table the code leaves open. `digest` changes when what feeds the fit does, apart from the SQL in `reads`.
+
+    `mentions` has whatever could be a table's name in the job's strings, SQL and configuration, in lower case. It is
+    empty when `reads` are known to be all. Code holds passwords, so only a name that fits a known table may be shown.
+    """
+
+    name: str
+    site: Site
+    fits: bool = True
+    registered: bool = False
+    files: tuple[str, ...] = ()
+    node: str | None = None
+    reads: tuple[Read, ...] = ()
+    label: str | None = None
+    outputs: dict[str, Site] = field(default_factory=dict)
+    unnamed: tuple[Site, ...] = ()
+    digest: str = ""
+    mentions: dict[str, Site] = field(default_factory=dict)
+
+
+class Unread(Struct, frozen=True):
+    """A file that looks like ML code and could not be read. `mentions` are as a model's, or None if it has no text."""
+
+    path: str
+    reason: str
+    mentions: dict[str, Site] | None = None
+
+
+class Code(Struct, frozen=True):
+    """All that was found in one revision. The models have distinct names."""
+
+    models: tuple[CodeModel, ...] = ()
+    unread: tuple[Unread, ...] = ()
