@@ -17,7 +17,7 @@ from downwind.catalog.relationships import RELATIONSHIPS
 from downwind.errors import CatalogError
 from downwind.support.batches import batches
 from downwind.support.progress import progress
-from downwind.support.urns import is_urn, type_of
+from downwind.support.urns import endpoint_by_name, is_urn, type_of
 
 _BATCH = 200
 _RECORDS = "urn:li:platformResource:downwind-"
@@ -94,7 +94,8 @@ class _Copier:
             current |= self._source.read([urn for urn in urns if type_of(urn) == entity_type], aspects)
         self._copy.restore(list(self._versions(current)))
         named = (urn for held in current.values() for aspect in held.values() for urn in _urns_in(aspect.value))
-        return {urn for urn in named if type_of(urn) in self._followed}
+        followed = {urn for urn in named if type_of(urn) in self._followed}
+        return followed | set(map(endpoint_by_name, followed))
 
     def _versions(self, current: dict[str, dict[str, Aspect]]) -> Iterator[tuple[str, str, Aspect]]:
         edited = defaultdict(list)

@@ -6,6 +6,7 @@ its URN. They are what the source said, not what downwind concluded, so a later 
 This is a stored format. Add optional fields freely; never rename one or change what it means.
 """
 
+import re
 from collections.abc import Collection
 from typing import ClassVar, TypeVar
 
@@ -17,6 +18,8 @@ from downwind.catalog.records import read_records, record_proposal
 from downwind.errors import CatalogError
 
 FORMAT = 1
+
+_HELD_OUT = re.compile(r"(?<![a-z])(?:eval|test|val(?:id|\b)|hold|held)")
 
 
 class _Part(Struct, frozen=True, omit_defaults=True):
@@ -78,7 +81,8 @@ class ViewFacts(Facts, frozen=True):
 
     `columns` gives the source column of each feature that is a plain copy of one. `keys` are the source columns that
     pick a row. `derived_from` gives, by view, the features that this one is computed from; none listed means all.
-    `services` gives, by feature service, the features of this view that it serves.
+    `services` gives, by feature service, the features of this view that it serves. Where a service renames the
+    view, `served_as` lists them again as `name:feature`, once for each name. A label view `holds_labels`.
     """
 
     kind = "view"
@@ -88,6 +92,8 @@ class ViewFacts(Facts, frozen=True):
     keys: tuple[str, ...] = ()
     derived_from: dict[str, tuple[str, ...]] = {}
     services: dict[str, tuple[str, ...]] = {}
+    served_as: dict[str, tuple[str, ...]] = {}
+    holds_labels: bool = False
 
 
 class TableFacts(Facts, frozen=True):
@@ -99,6 +105,11 @@ class TableFacts(Facts, frozen=True):
 
 
 F = TypeVar("F", bound=Facts)
+
+
+def is_held_out(context: str) -> bool:
+    """Whether a run's word for an input says that the model was only tested on it."""
+    return "train" not in context.lower() and _HELD_OUT.search(context.lower()) is not None
 
 
 def facts_proposal(urn: str, facts: Facts) -> Proposal:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from downwind.checks.freshness.scope import is_called
 from downwind.checks.freshness.tables import Origins, Table, composed
 from downwind.checks.freshness.verdict import Feed, Verdict
 from downwind.checks.freshness.wording import amount
@@ -61,7 +60,8 @@ def _estimate(graph: Graph, verdict: Verdict, model: Model) -> Estimate:
     scores = compare(rows[:arrived], rows[:-held_out], rows[-held_out:])
 
     settings = graph.config.freshness
-    price = next((price for name, price in sorted(settings.error_cost.items()) if is_called(model.asset, name)), None)
+    fitting = {name: fit for name in sorted(settings.error_cost) if (fit := graph.models.fit(model.asset, name))}
+    price = settings.error_cost[max(fitting, key=fitting.__getitem__)] if fitting else None
     rows_a_day = probe.tally(stall).rows / max((hop.upstream.newest - stall) / timedelta(days=1), 1 / 24)
     scale = None if price is None else price * rows_a_day
     cost = Cost(

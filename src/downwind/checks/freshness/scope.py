@@ -9,7 +9,6 @@ from downwind.lineage import Asset, Graph, Link
 from downwind.lineage.ml.readings import is_table
 from downwind.lineage.names import ambiguous
 from downwind.report import Gap
-from downwind.support import urns
 from downwind.support.words import did_you_mean, listing
 
 _LINK_HINT = "Run `downwind doctor` for the lines that link or ignore it."
@@ -56,14 +55,8 @@ def scope_of(graph: Graph, names: Sequence[str]) -> Scope:
     return Scope(ordered, inputs, gaps)
 
 
-def is_called(model: Asset, name: str) -> bool:
-    """By its URN, its name, or the name that it shares with its other versions."""
-    own = [model.urn, *model.texts("mlModelProperties", "groups")]
-    return name.lower() in {spelling.lower() for spelling in (model.name, *own, *map(urns.name_of, own))}
-
-
 def _live_models(graph: Graph) -> tuple[list[Asset], list[Gap]]:
-    live = [model.asset for model in graph.models if model.deployed is not False and not model.ignored]
+    live = [m.asset for m in graph.models if m.deployed is not False and not (m.ignored or m.reads_no_table)]
     nothing = Gap(
         "ML models",
         "The catalog has no model that is or may be deployed, so nothing was checked.",
@@ -75,7 +68,7 @@ def _live_models(graph: Graph) -> tuple[list[Asset], list[Gap]]:
 def _named(graph: Graph, names: Sequence[str]) -> tuple[list[Asset], list[Gap]]:
     starts, gaps = [], []
     for name, tables in graph.names.tables(names).items():
-        if models := [model.asset for model in graph.models if is_called(model.asset, name)]:
+        if models := [model.asset for model in graph.models if graph.models.fit(model.asset, name)]:
             starts += models
         elif len(tables) > 1:
             gaps.append(ambiguous(name, tables))

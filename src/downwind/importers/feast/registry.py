@@ -26,7 +26,9 @@ _SQL_TABLES = {
     "stream_feature_views": ("feature_view_proto", "StreamFeatureView", "streamFeatureViews"),
     "on_demand_feature_views": ("feature_view_proto", "OnDemandFeatureView", "onDemandFeatureViews"),
     "feature_services": ("feature_service_proto", "FeatureService", "featureServices"),
+    "label_views": ("feature_view_proto", "LabelView", "labelViews"),
 }
+_NEWER_TABLES = ("label_views",)  # a registry that an older Feast made has none
 
 
 class _Message(Struct, frozen=True, rename="camel"):
@@ -52,6 +54,10 @@ class Options(_Message, frozen=True):
     configuration: str | None = None
 
 
+class PushOptions(_Message, frozen=True):
+    upstream_feature_view_names: tuple[str, ...] = ()
+
+
 class DataSource(_Message, frozen=True):
     name: str = ""
     data_source_class_type: str = ""
@@ -59,6 +65,7 @@ class DataSource(_Message, frozen=True):
     timestamp_field: str = ""
     created_timestamp_column: str = ""
     batch_source: "DataSource | None" = None
+    push_options: PushOptions = PushOptions()
     file_options: Options | None = None
     bigquery_options: Options | None = None
     kafka_options: Options | None = None
@@ -81,6 +88,7 @@ class DataSource(_Message, frozen=True):
 
 class Projection(_Message, frozen=True):
     feature_view_name: str = ""
+    feature_view_name_alias: str = ""
     feature_columns: tuple[Feature, ...] = ()
 
 
@@ -90,7 +98,7 @@ class OnDemandSource(_Message, frozen=True):
 
 
 class ViewSpec(_Message, frozen=True):
-    """A feature view of any kind: batch, stream or on demand."""
+    """A feature view of any kind: batch, stream, on demand or label. Only a label view has a `source`."""
 
     name: str
     project: str = ""
@@ -100,6 +108,7 @@ class ViewSpec(_Message, frozen=True):
     entity_columns: tuple[Feature, ...] = ()
     batch_source: DataSource | None = None
     stream_source: DataSource | None = None
+    source: DataSource | None = None
     source_views: tuple["ViewSpec", ...] = ()
     sources: dict[str, OnDemandSource] = {}
     aggregations: tuple[Any, ...] = ()
@@ -127,6 +136,7 @@ class Registry(_Message, frozen=True):
     feature_views: tuple[View, ...] = ()
     stream_feature_views: tuple[View, ...] = ()
     on_demand_feature_views: tuple[View, ...] = ()
+    label_views: tuple[View, ...] = ()
     feature_services: tuple[Service, ...] = ()
 
 
@@ -205,6 +215,8 @@ def _from_database(url: str, folder: Path) -> dict[str, Any]:
             address = address.set(database=file.as_uri(), query={"mode": "ro", "uri": "true"})
         with sa.create_engine(address, poolclass=sa.NullPool).connect() as connection:
             for table, (column, message, key) in _SQL_TABLES.items():
+                if table in _NEWER_TABLES and not sa.inspect(connection).has_table(table):
+                    continue
                 rows = connection.execute(sa.text(f"SELECT project_id, {column} FROM {table}"))
                 found[key] = [
                     {"spec": wire.decode(bytes(data), message).get("spec", {}) | {"project": project}}

@@ -1,6 +1,7 @@
 """MLflow's REST API. Of a model's files it fetches only `MLmodel`, which is YAML, so nothing is ever unpickled."""
 
 import logging
+import re
 from collections.abc import Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -18,6 +19,12 @@ from downwind.support.nested import objects, text
 _API = "/api/2.0/mlflow"
 _PAGE_SIZE = 1000  # the most that a search for registered models takes
 _LONGEST_MLMODEL = 2**22
+_LOGGED_MODEL = re.compile(r"models:/(m-[^/@]+)/?")
+_RUN_IN_SOURCE = re.compile(r"^runs:/+([^/]+)|/([0-9a-f]{32})/artifacts(?:/|$)")
+_MANAGED = {
+    "Databricks": re.compile(r"databricks(?:-uc)?(?::.*)?", re.IGNORECASE),
+    "SageMaker": re.compile(r"arn:aws[\w-]*:sagemaker:.*", re.IGNORECASE),
+}
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -47,6 +54,7 @@ class Version(Struct, frozen=True):
     current_stage: str = "None"
     source: str = ""
     run_id: str = ""
+    model_id: str = ""
     tags: tuple[Pair, ...] = ()
 
 
@@ -85,6 +93,24 @@ class Run(Struct, frozen=True):
     inputs: _Inputs = _Inputs()
 
 
+class _ModelInfo(Struct, frozen=True):
+    source_run_id: str = ""
+    tags: tuple[Pair, ...] = ()
+
+
+class LoggedModel(Struct, frozen=True):
+    """From MLflow 3, `log_model` keeps its parameters and tags here, and not on the run."""
+
+    info: _ModelInfo = _ModelInfo()
+    data: _Data = _Data()
+
+
+def run_id_of(version: Version, logged: LoggedModel) -> str | None:
+    """A version may name its run only through its logged model, or in the path of its files."""
+    in_source = _RUN_IN_SOURCE.search(version.source)
+    return version.run_id or logged.info.source_run_id or (in_source[1] or in_source[2] if in_source else None)
+
+
 def as_dict(pairs: tuple[Pair, ...]) -> dict[str, str]:
     return {pair.key: pair.value for pair in pairs}
 
@@ -94,6 +120,11 @@ class Client:
         self.url = public(uri.strip()).rstrip("/")
         if not self.url:
             raise ConfigError("The URL of the MLflow server is empty.", "Set the variable that should hold it.")
+        if host := next((host for host, spelling in _MANAGED.items() if spelling.fullmatch(self.url)), None):
+            raise ConfigError(
+                f"{self.url!r} is MLflow managed by {host}, whose way of signing in is not supported.",
+                "Load its models through DataHub's connector, or declare them under [models.NAME] in the settings.",
+            )
         if not self.url.lower().startswith(("http://", "https://")):
             raise ConfigError(
                 f"{self.url!r} is not the URL of an MLflow server.",
@@ -120,15 +151,16 @@ class Client:
 
     def run(self, run_id: str) -> Run | None:
         """None for a run that was deleted for good, or that these credentials may not see."""
-        reply = self._unless_gone(f"{_API}/runs/get", run_id=run_id)
+        reply = self._unless_gone("a training run", f"{_API}/runs/get", run_id=run_id)
         return self._convert(reply.get("run"), Run) if isinstance(reply, dict) else None
 
-    def run_id_of(self, version: Version) -> str | None:
-        """From MLflow 3, a version may name only a logged model, which names the run."""
-        if version.run_id or not version.source.startswith("models:/m-"):
-            return version.run_id or None
-        reply = self._unless_gone(f"{_API}/logged-models/{quote(version.source.removeprefix('models:/'), safe='')}")
-        return text(reply, "model.info.source_run_id")
+    def logged_model(self, version: Version) -> LoggedModel:
+        """Empty for a version that names none, or whose logged model is gone."""
+        in_source = _LOGGED_MODEL.fullmatch(version.source)
+        if not (model_id := version.model_id or (in_source and in_source[1])):
+            return LoggedModel()
+        reply = self._unless_gone("a logged model", f"{_API}/logged-models/{quote(model_id, safe='')}")
+        return self._convert(next(iter(objects(reply, "model")), {}), LoggedModel)
 
     def signature(self, version: Version) -> dict[str, Any]:
         """Empty when the model has none, or the server cannot reach its files."""
@@ -156,13 +188,13 @@ class Client:
             seen.add(token)
             params["page_token"] = token
 
-    def _unless_gone(self, path: str, **params: str) -> Any:
+    def _unless_gone(self, what: str, path: str, **params: str) -> Any:
         try:
             return self._service.json("GET", path, params=params)
         except StatusError as error:
             if error.status not in (403, 404) or error.rate_limited:
                 raise
-            log.warning("MLflow would not give a training run: %s.", error.detail)
+            log.warning("MLflow would not give %s: %s.", what, error.detail)
             return None
 
     def _convert(self, reply: Any, shape: type[T]) -> T:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from downwind.importers.aspects import public
-from downwind.importers.facts import Input, Source
-from downwind.importers.mlflow.client import DatasetInput, Run, as_dict
+from downwind.importers.facts import Input, Source, is_held_out
+from downwind.importers.mlflow.client import DatasetInput, Pair, Run, as_dict
 from downwind.importers.signatures import columns_of, parsed
 from downwind.support.nested import objects, text
 from downwind.support.secrets import redact
@@ -16,6 +16,16 @@ _ABOUT_DATA = re.compile(r"label|target|table|data|input|train", re.IGNORECASE)
 _ABOUT_SECRETS = re.compile(r"token|secret|passw|pwd|key|credential", re.IGNORECASE)
 _LONGEST_HINT = 300
 _CUT = "..."  # how Feast ends a tag that was too long for MLflow
+
+
+def inputs_of(family: Sequence[Run]) -> list[Input]:
+    """Those of a run and its parents, up to the first that logged data to learn from."""
+    found: set[Input] = set()
+    for run in family:
+        found.update(map(logged_input, run.inputs.dataset_inputs))
+        if not all(is_held_out(each.context) for each in found):
+            break
+    return sorted(found, key=repr)
 
 
 def logged_input(logged: DatasetInput) -> Input:
@@ -34,9 +44,9 @@ def hints(pairs: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def code_of(family: Sequence[Run]) -> tuple[str | None, str | None]:
-    """The script and the commit of the nearest run that names either."""
-    for tags in (as_dict(run.data.tags) for run in family):
+def code_of(tagged: Sequence[tuple[Pair, ...]]) -> tuple[str | None, str | None]:
+    """The script and the commit from the first set of tags that names either."""
+    for tags in map(as_dict, tagged):
         script, commit = tags.get("mlflow.source.name", ""), tags.get("mlflow.source.git.commit")
         if script or commit:
             return public(script) or None, commit or None

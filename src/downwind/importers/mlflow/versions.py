@@ -13,7 +13,7 @@ from downwind.config import Config
 from downwind.importers import aspects
 from downwind.importers.facts import Input, ModelFacts, Source, facts_proposal
 from downwind.importers.mlflow import runs
-from downwind.importers.mlflow.client import Client, RegisteredModel, Run, Version, as_dict
+from downwind.importers.mlflow.client import Client, LoggedModel, RegisteredModel, Run, Version, as_dict, run_id_of
 from downwind.importers.signatures import columns_of
 from downwind.support.progress import progress
 from downwind.support.secrets import redact
@@ -33,7 +33,8 @@ def read_mlflow(uri: str, config: Config) -> list[Proposal]:
         models = {model.name: model for model in client.registered_models()}
         versions = [version for version in client.versions() if version.name in models]
         signatures = _each("Reading signatures", client.signature, versions)
-        run_ids = _each("Finding runs", client.run_id_of, versions)
+        logged = _each("Reading logged models", client.logged_model, versions)
+        run_ids = {version: run_id_of(version, logged[version]) for version in versions}
         found = _with_parents(client, set(filter(None, run_ids.values())))
 
     environment = (config.lineage.environment or "PROD").upper()
@@ -46,7 +47,7 @@ def read_mlflow(uri: str, config: Config) -> list[Proposal]:
         model, family = models[version.name], _family(run_ids[version], found)
         urn = platform_urn("mlModel", _PLATFORM, f"{version.name}_{version.version}", environment)
         proposals += _version(urn, version, model, family[:1], client.url, environment)
-        proposals.append(facts_proposal(urn, _facts(version, model, family, signatures[version])))
+        proposals.append(facts_proposal(urn, _facts(version, model, logged[version], family, signatures[version])))
     return proposals
 
 
@@ -79,16 +80,17 @@ def _family(run_id: str | None, found: Mapping[str, Run]) -> list[Run]:
     return family
 
 
-def _facts(version: Version, model: RegisteredModel, family: list[Run], signature: Mapping[str, Any]) -> ModelFacts:
+def _facts(
+    version: Version, model: RegisteredModel, logged: LoggedModel, family: list[Run], signature: Mapping[str, Any]
+) -> ModelFacts:
     pairs = as_dict(model.tags)
     for run in reversed(family):
         pairs |= as_dict(run.data.params) | as_dict(run.data.tags)
-    pairs |= as_dict(version.tags)
-    logged = next(filter(None, (run.inputs.dataset_inputs for run in family)), ())
-    inputs = sorted({runs.logged_input(dataset) for dataset in logged}, key=repr)
+    pairs |= as_dict(logged.data.params) | as_dict(logged.info.tags) | as_dict(version.tags)
+    inputs = runs.inputs_of(family)
     if query := pairs.get("feast.entity_df_query"):
         inputs.append(Input("Feast entity query", "training", Source(query=redact(query))))
-    script, commit = runs.code_of(family)
+    script, commit = runs.code_of([*(run.data.tags for run in family), logged.info.tags])
     return ModelFacts(
         aliases=tuple(sorted(alias.alias for alias in model.aliases if alias.version == version.version)),
         stage=None if version.current_stage == "None" else version.current_stage,

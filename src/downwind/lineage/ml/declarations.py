@@ -13,18 +13,21 @@ from downwind.lineage.ml.profiles import Profile, newest, unregistered
 from downwind.lineage.ml.readings import Match, has_column, is_table
 from downwind.lineage.names import Names, ambiguous, prefer
 from downwind.report import Gap
-from downwind.support.patterns import fits
 from downwind.support.urns import name_of
 from downwind.support.words import did_you_mean, listing
 
 EVIDENCE = f"declared in {CONFIG_NAME}"
 
 
+def declared_tables(settings: ModelSettings) -> tuple[str, ...]:
+    return (*settings.training_tables, *settings.serving_tables, *settings.output_tables)
+
+
 class Declarations:
     def __init__(self, settings: Mapping[str, ModelSettings], assets: Assets, names: Names) -> None:
         self._settings, self._assets = settings, assets
         self._unmatched = dict(settings)
-        written = {name for each in settings.values() for name in (*each.training_tables, *each.serving_tables)}
+        written = {name for each in settings.values() for name in declared_tables(each)}
         self._tables = {
             name: prefer(found, lambda table: is_table(table, assets))
             for name, found in tables_named(written, names).items()
@@ -36,7 +39,7 @@ class Declarations:
         """Patterns, then the name of a model, then that of a version, so that the more exact has the last word."""
         exact = {name for profile in profiles for name in profile.own_names}
         for key in sorted(self._settings, key=lambda key: ("*" not in key, key.lower() in exact)):
-            named = [profile for profile in profiles if _is_named(profile, key)]
+            named = [profile for profile in profiles if profile.fit(key)]
             live = _live(named) if self._settings[key].deployed else named
             for profile in named:
                 settings = self._settings[key] if profile in live else replace(self._settings[key], deployed=None)
@@ -72,7 +75,7 @@ class Declarations:
         if settings.ignore:
             return
         written = (*settings.training_tables, *settings.serving_tables)
-        for name in written:
+        for name in declared_tables(settings):
             if not self._tables[name]:
                 reason = f"{CONFIG_NAME} links it to {name}, and no table has that name."
                 yield Gap(f"models.{key}", reason, "Correct the name, or load the table into the catalog.")
@@ -89,12 +92,6 @@ class Declarations:
                     yield Gap(
                         f"models.{key}", f"{CONFIG_NAME} names the column {column}, which is not in {where}.", hint
                     )
-
-
-def _is_named(profile: Profile, key: str) -> bool:
-    if "*" not in key:
-        return key.lower() in profile.names
-    return any(fits(name, key) for name in profile.names)
 
 
 def _live(named: list[Profile]) -> list[Profile]:

@@ -5,14 +5,21 @@ from typing import NamedTuple
 
 from downwind.lineage.asset import Asset
 from downwind.lineage.ml.profiles import Profile
+from downwind.lineage.ml.readings import words_in
 from downwind.support.urns import name_of
 
 _SERVING = frozenset({"IN_SERVICE", "UPDATING", "ROLLING_BACK"})
 _STOPPED = frozenset({"OUT_OF_SERVICE", "DELETING", "FAILED", "CREATING"})
-# An alias is only a convention. One with such a word is a version that is waiting, or has had its turn.
+# An alias is only a convention, so one without such a word says nothing.
+_LIVE = re.compile(
+    r"active|canary|champ(ion)?|current|default|deploy(ed)?|live|online|prd|primary|prod(uction)?|released?"
+    r"|serv(ed|ing)|stable"
+)
+# Beside one of these words, it means a version that is waiting, or has had its turn.
 _NOT_LIVE = re.compile(
     r"archived?|backup|baseline|candidate|challenger|deprecated|dev|development|draft|experiment(al)?|latest|old"
     r"|preprod|prev|previous|qa|retired|rollback|sandbox|shadow|stag(e|ing)|test(ing)?|uat"
+    r"|disabled|ex|failed|former|last|next|no|non|not|pending|pre|rc|ready|rejected|unvalidated"
 )
 
 
@@ -24,7 +31,8 @@ class Deployment(NamedTuple):
 
 
 def deployment_of(profile: Profile) -> Deployment:
-    endpoints = [asset for asset in profile.listed("deployments") if not _is_evaluation(asset)]
+    listed = sorted(profile.endpoints.values(), key=lambda asset: asset.urn)
+    endpoints = [asset for asset in listed if not asset.removed and not _is_evaluation(asset)]
     statuses = {asset: set(asset.texts("mlModelDeploymentProperties", "status")) for asset in endpoints}
     stage = _stage(profile)
     where = (
@@ -34,7 +42,7 @@ def deployment_of(profile: Profile) -> Deployment:
     )
     if where:
         return Deployment(True, where)
-    deleted = len(profile.asset.texts("mlModelProperties", "deployments")) > len(profile.listed("deployments"))
+    deleted = any(asset.removed for asset in listed)
     stopped = (bool(endpoints) or deleted) and all(status <= _STOPPED for status in statuses.values())
     # A batch job may score with it though no endpoint does.
     return Deployment(False if stage == "archived" or (stopped and not profile.listed("downstreamJobs")) else None)
@@ -51,7 +59,8 @@ def _aliases(profile: Profile) -> list[str]:
 
 
 def _is_live(alias: str) -> bool:
-    return not any(_NOT_LIVE.fullmatch(word) for word in re.findall(r"[a-z]+", alias.lower()))
+    words = words_in(alias)
+    return any(map(_LIVE.fullmatch, words)) and not any(map(_NOT_LIVE.fullmatch, words))
 
 
 def _stage(profile: Profile) -> str | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from downwind.importers.facts import Column, ViewFacts, read_facts
 from downwind.lineage.asset import Asset
@@ -9,6 +11,7 @@ from downwind.lineage.assets import Assets
 from downwind.lineage.links import Columns, Link, source_columns
 from downwind.lineage.ml.matching import WEAK, Matcher, settled
 from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
+from downwind.lineage.names import prefer
 from downwind.support.urns import name_of, parts_of, unescape
 
 # In these stores a feature is a column of its source, under the same name unless it was mapped to another.
@@ -27,11 +30,33 @@ class View:
     matches: list[Match] = field(default_factory=list)
     candidates: set[Asset] = field(default_factory=set)
 
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Its own, and those that services give it."""
+        references = (each for own in self.facts.served_as.values() for each in own) if self.facts else ()
+        return frozenset({self.name, *(reference.partition(":")[0] for reference in references)})
+
+    @property
+    def holds_labels(self) -> bool:
+        return self.facts is not None and self.facts.holds_labels
+
     @property
     def columns(self) -> frozenset[str]:
         """What a training set from this view can hold: its features, and what else its source has."""
         tables = (*(match.table for match in self.matches), *self.candidates)
         return lowered([*self.features, *(name for table in tables for name in table.columns)])
+
+
+class Served(NamedTuple):
+    """A feature as a service gives it. `view` is the service's name for its view."""
+
+    feature: Asset
+    view: str
+    is_label: bool
+
+    @property
+    def spellings(self) -> frozenset[str]:
+        return _spellings(self.feature, [self.view])
 
 
 class Features:
@@ -47,6 +72,7 @@ class Features:
         self.stand_ins: list[Link] = []
         self.candidates: dict[Asset, list[Asset]] = {}
         features = [(view, feature) for view in self.views for feature in view.features.values()]
+        self.view_of = {feature: view for view, feature in features}
         assets.get(urn for _, feature in features for urn in feature.neighbours("upstream"))
         readings = {feature: self._readings(view, feature) for view, feature in features}
         resolved = matcher.by_name({reading for own in readings.values() for reading in own})
@@ -57,18 +83,30 @@ class Features:
 
     def named(self, view_name: str, feature_names: Collection[str], project: str | None) -> list[Asset]:
         """With no names, every feature of the view. Nothing, if several projects have such a view."""
-        views = [view for view in self.views if view.name == view_name and project in (None, view.project)]
+        views = [view for view in self.views if view_name in view.names and project in (None, view.project)]
+        views = prefer(views, lambda view: view.name == view_name)
         features = views[0].features if len(views) == 1 else {}
         return [feature for name, feature in features.items() if name in feature_names or not feature_names]
 
-    def services(self) -> dict[str, list[Asset]]:
-        found: dict[str, list[Asset]] = {}
-        for view in self.views:
-            for service, names in view.facts.services.items() if view.facts else ():
+    def services(self) -> dict[str, list[Served]]:
+        found: dict[str, list[Served]] = {}
+        for view, facts in ((view, view.facts) for view in self.views if view.facts):
+            for service, names in facts.services.items():
+                references = facts.served_as.get(service) or [f"{view.name}:{name}" for name in names]
                 found.setdefault(f"{view.project}.{service}", []).extend(
-                    f for n in names if (f := view.features.get(n))
+                    Served(view.features[name], alias, view.holds_labels)
+                    for alias, _, name in (reference.partition(":") for reference in references)
+                    if name in view.features
                 )
         return found
+
+    def spellings(self, features: Iterable[Asset]) -> frozenset[str]:
+        """The names that these features can have as columns."""
+        return frozenset(name for each in features for name in _spellings(each, self.view_of[each].names))
+
+    @cached_property
+    def every_spelling(self) -> frozenset[str]:
+        return self.spellings(self.view_of)
 
     def reaches_table(self, feature: Asset) -> bool:
         seen, level = {feature}, [feature]
@@ -132,10 +170,10 @@ class Features:
         yield from (Link(source, feature) for source in stated if source.type != "dataset")
 
 
-def spellings(features: Iterable[Asset]) -> frozenset[str]:
+def _spellings(feature: Asset, views: Iterable[str]) -> frozenset[str]:
     """Feast gives a feature's column its own name, or if asked for full names, `view__feature`."""
-    named = [(parts_of(feature.urn)[0].rpartition(".")[2], name_of(feature.urn)) for feature in features]
-    return lowered(spelling for view, name in named for spelling in (name, f"{view}__{name}"))
+    name = name_of(feature.urn)
+    return lowered([name, *(f"{view}__{name}" for view in views)])
 
 
 def _settled(view: View, found: Resolution) -> Resolution:

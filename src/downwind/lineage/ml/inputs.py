@@ -4,20 +4,23 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from downwind.importers.facts import Source
+from downwind.importers.facts import Source, is_held_out
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.ml.matching import Matcher, settled
 from downwind.lineage.ml.profiles import JOBS, Profile
-from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of
+from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of, words_in
 
 # A `spare` input was only tested on, so not finding its table leaves what the model learned from known.
 # A `hint` may point to a table, as a tag or a parameter can, and says nothing if it does not.
 Use = Literal["training", "spare", "hint", "serving"]
 
-_HELD_OUT = re.compile(r"eval|test|valid|hold", re.IGNORECASE)
 _NAMES_DATA = re.compile(r"table|dataset|data[._-]?(?:path|source|uri|file)|train\w*[._-](?:data|path|source)")
-_NOT_TRAINING = re.compile(r"out|dest|target|pred|result|scor|serv|infer|sink|log")
+# Whole words, or `catalog_table` would be a log. One may be run together with what it names, as in `outputtable`.
+_NOT_TRAINING = re.compile(
+    r"(?:out(?:put)?|dest(?:ination)?|target|pred(?:ict(?:ed|ion)?)?|result|scor(?:e|ed|ing)|serv(?:e|ed|ing)"
+    r"|infer(?:ence)?|sink|log(?:ging)?)s?(?:table|data)?(?:set|name|path|file)?"
+)
 
 
 class Input(NamedTuple):
@@ -74,7 +77,7 @@ class Inputs:
         logged = [
             Input(
                 Reading(f"the run's input {each.name}", each.source, each.columns, each.name),
-                "spare" if _HELD_OUT.search(each.context) else "training",
+                "spare" if is_held_out(each.context) else "training",
                 tuple(runs[:1]),
             )
             for each in (facts.inputs if facts else ())
@@ -89,7 +92,9 @@ class Inputs:
             Input(reading_of(dataset, "its training data", self._assets), "training")
             for dataset in profile.listed("trainingData.dataset", "mlModelTrainingData")
         ]
-        yield from sorted([*logged, *stated], key=_is_held_out) or _hinted(profile)
+        yield from sorted([*logged, *stated], key=_is_held_out)
+        if all(_is_anonymous(each.reading) for each in (*logged, *stated)):
+            yield from _hinted(profile)
         yield from (entities for each in logged if (entities := _entities_of(each, profile)))
         for job in profile.listed("downstreamJobs"):
             for dataset in self._datasets(job):
@@ -121,7 +126,12 @@ class Inputs:
 def _is_held_out(each: Input) -> bool:
     """Good enough to choose which input to show. The connector keeps one context a name, so it is often wrong."""
     context = each.reading.stated.custom_properties.get(CONTEXT, "") if each.reading.stated else ""
-    return each.use == "spare" or _HELD_OUT.search(context) is not None
+    return each.use == "spare" or is_held_out(context)
+
+
+def _is_anonymous(reading: Reading) -> bool:
+    """MLflow's autolog calls every input `dataset`, and does not know where it came from."""
+    return reading.name == "dataset" and not (reading.source.table or reading.source.path or reading.source.query)
 
 
 def _entities_of(logged: Input, profile: Profile) -> Input | None:
@@ -142,5 +152,5 @@ def _hinted(profile: Profile) -> Iterator[Input]:
     for key, value in sorted(profile.hints.items()):
         about = key.lower()
         is_name = "table" in about or any(mark in value for mark in "./")
-        if value and is_name and _NAMES_DATA.search(about) and not _NOT_TRAINING.search(about):
+        if value and is_name and _NAMES_DATA.search(about) and not any(map(_NOT_TRAINING.fullmatch, words_in(key))):
             yield Input(Reading(f"its setting {key} = {value}", Source(path=value)), "hint", ())

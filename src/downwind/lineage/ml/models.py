@@ -1,23 +1,27 @@
 """Every model, with its links. The graph takes all links into models and features from here."""
 
-from collections.abc import Container, Iterator
+import json
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from downwind.config import Config
+from downwind.config import CONFIG_NAME, Config
+from downwind.config.models import ModelSettings
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.links import Link
+from downwind.lineage.ml.code import CodeLinks
 from downwind.lineage.ml.declarations import EVIDENCE, Declarations
 from downwind.lineage.ml.deployment import Deployment, deployment_of
 from downwind.lineage.ml.exposures import Exposure, read_exposures, tie
 from downwind.lineage.ml.features import Features
 from downwind.lineage.ml.inputs import Inputs
 from downwind.lineage.ml.linking import merged
-from downwind.lineage.ml.matching import Matcher
+from downwind.lineage.ml.matching import FULL_NAME, Matcher
 from downwind.lineage.ml.profiles import Profile, read_profiles
 from downwind.lineage.ml.serving import Serving
 from downwind.lineage.ml.training import Training
 from downwind.lineage.names import Names
+from downwind.mlcode import Code, CodeModel, Site
 from downwind.report import Gap
 from downwind.support.urns import name_of
 from downwind.support.words import count, listing
@@ -29,7 +33,9 @@ class Model:
 
     `linked` is true when some link leads back to a table. `problems` say what could not be linked, and `candidates`
     are the tables that it might have been. `label` holds several columns when it could be any of them.
-    The owners of `owned_through`, its groups and exposures, are its owners too.
+    The owners of `owned_through`, its groups and exposures, are its owners too. `outputs` lead to the tables that hold
+    its predictions. `reads_no_table` is true of one that is known only from code which reads no database, and
+    `unnamed` is where its code reads a table that nothing identifies.
     """
 
     asset: Asset
@@ -45,12 +51,17 @@ class Model:
     signature: list[str] = field(default_factory=list)
     label: list[str] = field(default_factory=list)
     owned_through: list[Asset] = field(default_factory=list)
+    outputs: list[Link] = field(default_factory=list)
+    code: list[CodeModel] = field(default_factory=list)
+    reads_no_table: bool = False
+    unnamed: Site | None = None
 
 
 class Models:
     """`gaps` and `notes` are about declarations that match nothing, and live models that are not linked in full."""
 
-    def __init__(self, assets: Assets, names: Names, config: Config) -> None:
+    def __init__(self, assets: Assets, names: Names, config: Config, code: Code) -> None:
+        self._code = CodeLinks(code, assets, names)
         self.declarations = Declarations(config.models, assets, names)
         profiles, self._exposures = self._profiles(assets)
         self.gaps = self.declarations.gaps
@@ -61,12 +72,16 @@ class Models:
         self._inputs = Inputs(assets, matcher, [profile for profile in profiles if not profile.declared.ignore])
         self._stand_ins = list(self._features.stand_ins)
         self._models = {p.asset: self._describe(p) for p in sorted(profiles, key=lambda p: p.asset.urn)}
+        self._profile_of = {profile.asset: profile for profile in profiles}
         self._maybe_live = _maybe_live(self)
         self.notes = [*self.declarations.notes, *_partly_linked(self), *_unlinked(self._maybe_live)]
         self._described = {exposure.asset for own in self._exposures.values() for exposure in own}
         self._described.update(self._features.links, (link.upstream for link in self._stand_ins))
         self._links_from: dict[Asset, list[Link]] = {}
-        for links in (*(model.links for model in self), *self._features.links.values(), self._stand_ins):
+        self._predicted: dict[Asset, list[Link]] = {}
+        for link in (link for model in self for link in model.outputs):
+            self._predicted.setdefault(link.downstream, []).append(link)
+        for links in (*(model.links + model.outputs for model in self), *self._features.links.values(), self._stand_ins):
             for link in links:
                 self._links_from.setdefault(link.upstream, []).append(link)
 
@@ -77,6 +92,10 @@ class Models:
         """Also for a model that the catalog does not list, about which nothing is known."""
         return self._models.get(asset) or Model(asset)
 
+    def fit(self, asset: Asset, name: str) -> int:
+        """How exactly a name means this model, by the rules of `[models.NAME]`; 0 if it does not."""
+        return (self._profile_of.get(asset) or Profile(asset)).fit(name)
+
     def describes(self, asset: Asset) -> bool:
         """Whether the links from here replace those that the catalog states into a feature, exposure or stand-in."""
         return asset in self._described
@@ -85,9 +104,9 @@ class Models:
         return self._links_from.get(asset, [])
 
     def links_into(self, asset: Asset) -> list[Link]:
-        return self._features.links.get(asset) or self[asset].links
+        return self._features.links.get(asset) or self._predicted.get(asset) or self[asset].links
 
-    def doubts(self, reached: Container[Asset]) -> list[Gap]:
+    def doubts(self, reached: Collection[Asset]) -> list[Gap]:
         """A gap for each of these tables that a model may read, when it could as well be another."""
         readers: dict[Asset, list[str]] = {}
         for model in self._maybe_live:
@@ -100,11 +119,12 @@ class Models:
                 "Run `downwind doctor` for the lines that say which.",
             )
             for table, names in readers.items()
-        ]
+        ] + list(self._code.unread_gaps(reached))
 
     def _profiles(self, assets: Assets) -> tuple[list[Profile], dict[Profile, list[Exposure]]]:
-        """The registered models, then those known only from a declaration, then those known only from an exposure."""
+        """The registered models, then those known only from code, only from a declaration, and only from an exposure."""
         profiles = read_profiles(assets)
+        profiles += self._code.attach(profiles)
         self.declarations.apply(profiles)
         declared = self.declarations.unregistered(profiles)
         self.declarations.apply(declared)
@@ -126,22 +146,37 @@ class Models:
             profile, self._inputs, exposures, self._services, tables(declared.serving_tables), training.column_names
         )
         evaluated = profile.listed("evaluationData.dataset", "mlModelEvaluationData")
-        links = merged([*training.links, *serving.links, *(Link(table, profile.asset) for table in evaluated)])
+        code = self._code.inputs(profile)
+        coded = [link for link in code.links if _agrees(link, declared, [*training.links, *serving.links])]
+        links = merged([*_beside(training.links, coded), *_beside(serving.links, coded), *coded, *(Link(table, profile.asset) for table in evaluated)])
         self._stand_ins += training.stand_ins
         features = [link.upstream for link in links if link.upstream.type == "mlFeature"]
         loose = [feature for feature in features if not self._features.reaches_table(feature)]
         problems = [f"the feature {feature.name} leads to no table" for feature in loose]
         doubtful = (table for feature in features for table in self._features.candidates.get(feature, ()))
         all_found = len(tables(declared.training_tables)) == len(declared.training_tables)
+        trains = [link for link in coded if link.role == "training"]
+        is_traced = any(link.confidence == FULL_NAME for link in trains) and not code.problems
+        if not (trains or (profile.code and profile.asset.platform == "downwind")):
+            problems += training.problems
+        if not declared.training_tables:
+            problems += code.problems
+        unnamed = [site for model in profile.code if model.fits for site in model.unnamed]
+        is_guessed = any(link.confidence != FULL_NAME for link in trains)
+        outputs = [Link(profile.asset, match.table, evidence=EVIDENCE) for match in tables(declared.output_tables)]
         return Model(
+            outputs=outputs or self._code.outputs(profile),
+            code=profile.code,
+            reads_no_table=profile.asset.platform == "downwind" and not (links or problems or deployed),
+            unnamed=unnamed[0] if unnamed and not (training.known or is_guessed) else None,
             asset=profile.asset,
             group=next((group.name for group in profile.groups), None),
             links=links,
-            training_known=training.known and all_found,
+            training_known=(training.known or is_traced) and all_found,
             deployed=deployed,
             deployments=list(where),
             linked=len(links) > len(loose),
-            problems=list(dict.fromkeys([*training.problems, *serving.problems, *problems])),
+            problems=list(dict.fromkeys([*problems, *serving.problems])),
             candidates=list(dict.fromkeys([*training.candidates, *doubtful])),
             signature=sorted(profile.signature),
             label=sorted(training.label.surely or training.label.perhaps),
@@ -149,7 +184,40 @@ class Models:
         )
 
 
+def _agrees(coded: Link, declared: ModelSettings, others: list[Link]) -> bool:
+    """Declared tables replace those that the code suggests. Of a declared table, the code still gives the columns."""
+    stated = declared.training_tables if coded.role == "training" else declared.serving_tables
+    is_linked = any(link.upstream is coded.upstream and link.role == coded.role for link in others)
+    return coded.confidence == FULL_NAME if is_linked else not stated
+
+
+def _beside(links: list[Link], coded: list[Link]) -> list[Link]:
+    """Without those that know only the table, where the code of the same model proves the columns."""
+    proven = {(link.upstream, link.role) for link in coded if link.columns is not None}
+    return [link for link in links if link.via or link.columns is not None or (link.upstream, link.role) not in proven]
+
+
 def unlinked_gaps(models: Models) -> list[Gap]:
+    """What keeps a change from being seen to reach a model: at most one gap for each of two reasons."""
+    return [*_deployed_unlinked(models), *_unnamed_tables(models)]
+
+
+def _unnamed_tables(models: Models) -> list[Gap]:
+    unnamed = [model for model in models if model.unnamed and (model.linked or not model.deployed)]
+    if not unnamed:
+        return []
+    where = listing((f"{model.asset.name} ({model.unnamed})" for model in unnamed), 10)
+    section = f"[models.{json.dumps(unnamed[0].asset.name, ensure_ascii=False)}]"
+    return [
+        Gap(
+            "ML code",
+            f"The code does not name the table that it trains on, so this change may reach it unseen: {where}.",
+            f'In {CONFIG_NAME}, add {section} with `training_tables = ["SCHEMA.TABLE"]`, or with `ignore = true`.',
+        )
+    ]
+
+
+def _deployed_unlinked(models: Models) -> list[Gap]:
     """One gap for all the live models that no change could be seen to reach; none if there are none."""
     names = [model.asset.name for model in models if model.deployed and not model.linked and not model.ignored]
     if not names:
@@ -169,12 +237,12 @@ def _maybe_live(models: Models) -> list[Model]:
     """Those that are deployed, and those with no marker where no other version has one."""
     served = {model.group for model in models if model.deployed and model.group}
     unknown = (model for model in models if model.deployed is None and model.group not in served)
-    return [model for model in (*(m for m in models if m.deployed), *unknown) if not model.ignored]
+    return [model for model in (*(m for m in models if m.deployed), *unknown) if not (model.ignored or model.reads_no_table)]
 
 
 def _unlinked(maybe_live: list[Model]) -> list[str]:
     """Those that are known to be deployed are a gap instead."""
-    names = [model.asset.name for model in maybe_live if not model.deployed and not model.linked]
+    names = [model.asset.name for model in maybe_live if not (model.deployed or model.linked or model.code)]
     return [f"No table is linked to {listing(names)}, which may be deployed. See `downwind doctor`."] if names else []
 
 

@@ -11,8 +11,10 @@ from downwind.importers.signatures import columns_of
 from downwind.lineage.asset import RUN, Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.ml.readings import lowered
+from downwind.mlcode import CodeModel
 from downwind.support.nested import objects, text
-from downwind.support.urns import name_of, platform_urn
+from downwind.support.patterns import fits
+from downwind.support.urns import endpoint_by_name, name_of, platform_urn
 
 _PROPERTIES = "mlModelProperties"
 JOBS = (RUN, "dataJob")
@@ -20,13 +22,18 @@ JOBS = (RUN, "dataJob")
 
 @dataclass(eq=False)
 class Profile:
-    """`facts` is None unless the registry was read directly. `around` are the live assets one step from the model."""
+    """`facts` is None unless the registry was read directly. `around` are the live assets one step from the model.
+
+    `endpoints` gives, for each deployment that the model lists, the entity that has its status.
+    """
 
     asset: Asset
     facts: ModelFacts | None = None
     around: list[Asset] = field(default_factory=list)
     declared: ModelSettings = field(default_factory=ModelSettings)
+    code: list[CodeModel] = field(default_factory=list)
     family: "list[Profile]" = field(default_factory=list, repr=False)
+    endpoints: dict[str, Asset] = field(default_factory=dict)
 
     @cached_property
     def groups(self) -> list[Asset]:
@@ -39,7 +46,7 @@ class Profile:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return self.own_names | self.family_names
+        return self.own_names | self.family_names | lowered(self.asset.texts(_PROPERTIES, "groups"))
 
     @cached_property
     def own_names(self) -> frozenset[str]:
@@ -78,6 +85,12 @@ class Profile:
         producing = (a for a in self.around if a.type in JOBS and self.asset.urn in a.neighbours("downstream"))
         return list(dict.fromkeys([*self.listed("trainingJobs"), *producing]))
 
+    def fit(self, key: str) -> int:
+        """How exactly a name that a person wrote means this model: 3 as a version, 2 as a model, 1 as a pattern."""
+        if "*" in key:
+            return int(any(fits(name, key) for name in self.names))
+        return 3 if key.lower() in self.own_names else 2 if key.lower() in self.names else 0
+
     def listed(self, path: str, aspect: str = _PROPERTIES) -> list[Asset]:
         """The live assets that a field of the model names."""
         named = set(self.asset.texts(aspect, path))
@@ -101,13 +114,22 @@ def read_profiles(assets: Assets) -> list[Profile]:
         ]
         for model in models
     }
-    assets.get(urn for urns in around.values() for urn in urns)
+    deployments = [urn for model in models for urn in model.texts(_PROPERTIES, "deployments")]
+    assets.get([*(urn for urns in around.values() for urn in urns), *map(endpoint_by_name, deployments)])
     profiles = [Profile(model, facts.get(model.urn), assets.live(around[model])) for model in models]
     families: dict[Asset, list[Profile]] = {}
     for profile in profiles:
         profile.family = families.setdefault(next(iter(profile.groups), profile.asset), [])
         profile.family.append(profile)
+        profile.endpoints = {urn: _endpoint(urn, assets) for urn in profile.asset.texts(_PROPERTIES, "deployments")}
     return profiles
+
+
+def _endpoint(urn: str, assets: Assets) -> Asset:
+    """An endpoint of the same name in another region or account is not the one that is listed."""
+    listed, named = assets[urn], assets[endpoint_by_name(urn)]
+    arn = named.custom_properties.get("EndpointArn", name_of(urn))
+    return named if named.ingested and arn.lower() == name_of(urn).lower() else listed
 
 
 def unregistered(assets: Assets, platform: str, name: str, exposure: Asset | None = None) -> Profile:

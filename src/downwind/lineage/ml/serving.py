@@ -1,12 +1,14 @@
 """Links a model to what it reads when it predicts."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from downwind.lineage.asset import Asset
 from downwind.lineage.links import Link
 from downwind.lineage.ml.exposures import Exposure
-from downwind.lineage.ml.features import spellings
+from downwind.lineage.ml.features import Served
 from downwind.lineage.ml.inputs import Inputs
+from downwind.lineage.ml.joins import join_keys
 from downwind.lineage.ml.linking import Side
 from downwind.lineage.ml.matching import EQUAL_COLUMNS
 from downwind.lineage.ml.profiles import Profile
@@ -21,7 +23,7 @@ class Serving(Side):
         profile: Profile,
         inputs: Inputs,
         exposures: Sequence[Exposure],
-        services: Mapping[str, Sequence[Asset]],
+        services: Mapping[str, Sequence[Served]],
         declared: Sequence[Match],
         trained_on: frozenset[str],
     ) -> None:
@@ -54,21 +56,26 @@ class Serving(Side):
         for match in matches:
             has_some = taken & lowered(match.table.columns) if match.table.columns else taken
             # A table with none of them is there for some other reason, such as choosing whom to score.
-            columns = match.only(taken) if has_some else None
+            keys = join_keys(match.table, [each.table for each in matches], taken)
+            columns = match.only(taken, keys) if has_some else None
             self.links.append(
                 Link(match.table, profile.asset, via, columns, "serving", match.evidence, match.confidence)
             )
 
-    def _link_service(self, services: Mapping[str, Sequence[Asset]]) -> None:
+    def _link_service(self, services: Mapping[str, Sequence[Served]]) -> None:
         """Nothing records which service a model is served by, but its signature is then exactly that service."""
-        signature = self._profile.signature
-        fitting = {
-            frozenset(features): name
-            for name, features in sorted(services.items(), reverse=True)
-            if len(features) == len(signature) > 1 and signature <= spellings(features)
-        }
-        if len(fitting) == 1:
-            (name,) = fitting.values()
+        asset, signature = self._profile.asset, self._profile.signature
+        fitting: dict[frozenset[Asset], list[str]] = {}
+        for name, served in sorted(services.items()):
+            taken = [each for each in served if not each.is_label or each.spellings & signature]
+            if len(taken) == len(signature) > 1 and signature <= {n for each in taken for n in each.spellings}:
+                fitting.setdefault(frozenset(each.feature for each in taken), []).append(name)
+        if len(fitting) != 1:
+            return
+        ((features, names),) = fitting.items()
+        for name in names:
             evidence = f"its signature is exactly the features of the Feast service {name}"
-            asset = self._profile.asset
-            self.links += [Link(f, asset, (), None, "serving", evidence, EQUAL_COLUMNS) for f in services[name]]
+            for each in services[name]:
+                # The service's labels are there to be learned from.
+                role: Literal["serving", "training"] = "serving" if each.feature in features else "training"
+                self.links.append(Link(each.feature, asset, (), None, role, evidence, EQUAL_COLUMNS))

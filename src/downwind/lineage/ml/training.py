@@ -1,13 +1,16 @@
 """Links a model to what it was trained on, by the columns that it used."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 from downwind.importers.facts import Column, Source
 from downwind.lineage.asset import Asset
 from downwind.lineage.links import Columns, Link
 from downwind.lineage.ml.column_sets import best_fits
-from downwind.lineage.ml.features import Features, View, spellings
+from downwind.lineage.ml.features import Features, View
 from downwind.lineage.ml.inputs import Input, Inputs
+from downwind.lineage.ml.joins import join_keys
 from downwind.lineage.ml.labels import label_of
 from downwind.lineage.ml.linking import Side
 from downwind.lineage.ml.matching import FULL_NAME, WEAK
@@ -24,7 +27,8 @@ class Training(Side):
         self._profile, self._inputs, self._features = profile, inputs, features
         self._own = [each for each in inputs.of[profile] if each.use != "serving"]
         self._is_declared = bool(profile.declared.training_tables)
-        self._sources = [(Input(Reading("", Source(), self._logged_for(m)), "training"), m) for m in declared]
+        self._declared_tables = {match.table for match in declared}
+        self._sources = [source for match in declared for source in self._declared(match)]
         for each in self._own:
             matches = inputs.resolved[each.reading].matches
             self._sources += [(each, match) for match in matches if not (self._is_declared and match.evidence)]
@@ -54,27 +58,72 @@ class Training(Side):
         """The columns that its runs logged."""
         return frozenset[str]().union(*(each.reading.column_names for each in self._own))
 
+    def _declared(self, declared: Match) -> Iterator[tuple[Input, Match]]:
+        """A query that a run logged on a declared table still says which of its columns filter and join."""
+        readings = [each.reading for each in self._own if each.use == "training"]
+        queried = [
+            (Input(reading, "training"), replace(declared, query=match.query))
+            for reading in readings
+            for match in self._inputs.resolved[reading].matches
+            if match.query and match.table is declared.table and not self._profile.declared.columns
+        ]
+        yield from queried
+        if not queried or not all(reading.source.query for reading in readings):
+            yield Input(Reading("", Source(), self._logged_for(declared)), "training"), declared
+
     def _logged_for(self, declared: Match) -> tuple[Column, ...]:
-        """What a run logged of a declared table, if all of it is there."""
-        logged = (each.reading for each in self._own if each.reading.column_names <= lowered(declared.table.columns))
-        return tuple(dict.fromkeys(column for reading in logged for column in reading.columns))
+        """What a run logged of a declared table, if all of it is there and it can hold the label."""
+        own = lowered(declared.table.columns)
+        logged = (each.reading for each in self._own if each.reading.column_names <= own)
+        columns = tuple(dict.fromkeys(column for reading in logged for column in reading.columns))
+        names = lowered(column.name for column in columns)
+        return columns if self.column_names & own <= names and names - self._profile.signature else ()
+
+    @cached_property
+    def _taken(self) -> frozenset[str]:
+        return self._profile.signature or self.column_names
+
+    @cached_property
+    def _is_engineered(self) -> bool:
+        """Whether it takes a column that none of its sources has, such as `log_km`."""
+        unexplained = self._taken - lowered(
+            column.name for each, match in self._sources for column in _columns_of(each.reading, match)
+        )
+        return bool(unexplained if self._is_declared else unexplained - self._features.every_spelling)
 
     def _link(self, each: Input, match: Match) -> Link:
-        columns = self._columns_read(each.reading, match)
+        columns = self._columns_read(each, match)
         confidence = WEAK if each.use == "hint" else match.confidence
         return Link(match.table, self._profile.asset, each.via, columns, "training", match.evidence, confidence)
 
-    def _columns_read(self, reading: Reading, match: Match) -> Columns | None:
-        profile, held = self._profile, lowered(column.name for column in _columns_of(reading, match))
+    def _columns_read(self, each: Input, match: Match) -> Columns | None:
+        profile, reading = self._profile, each.reading
+        held = lowered(column.name for column in _columns_of(reading, match))
         if profile.declared.columns and not match.query:
-            return match.only(profile.signature | self.label.surely, self.label.perhaps & reading.column_names)
+            perhaps = self.label.perhaps & reading.column_names | self._join_keys(each, match)
+            return match.only(profile.signature | self.label.surely, perhaps)
         label = self.label.surely & (held | lowered(() if match.query else match.table.columns))
         # A signature with a column that is in no input was engineered from them, and says nothing of which were used.
         if profile.signature and held and profile.signature <= lowered(column.name for column in self._columns):
-            return match.columns(profile.signature & held | label, self.label.perhaps & held)
+            perhaps = self.label.perhaps & held | self._unseen(each, match, held)
+            return match.columns(profile.signature & held | label, perhaps)
         if reading.columns:
-            return match.columns(held | label)
+            return match.columns(held | label, self._unseen(each, match, held))
         return match.columns(held) if match.query and held else self._through_stated_features(match.table)
+
+    def _unseen(self, each: Input, match: Match, held: frozenset[str]) -> frozenset[str]:
+        """The columns that may be used though the model does not take them by name."""
+        is_declared = match.table in self._declared_tables and not match.query
+        # A declared table that gives the model nothing by name is there for another reason, such as to filter.
+        is_idle = is_declared and not held & (self._taken | self.label.surely)
+        if self._is_engineered or is_idle:
+            return lowered(match.table.columns) if is_declared else held
+        return self._join_keys(each, match) if is_declared else self._join_keys(each, match) & held
+
+    def _join_keys(self, each: Input, match: Match) -> frozenset[str]:
+        if match.query or each.use == "spare":
+            return frozenset()
+        return join_keys(match.table, {m.table for other, m in self._sources if other.use != "spare"}, self._taken)
 
     def _through_stated_features(self, table: Asset) -> Columns | None:
         """The source columns of the model's features, where each feature from this table has them."""
@@ -94,7 +143,7 @@ class Training(Side):
             if use == "hint" or self._inputs.is_placed(self._profile, reading):
                 continue
             found = self._inputs.resolved[reading]
-            if named and reading.column_names & spellings(named):
+            if named and reading.column_names & self._features.spellings(named):
                 self._link_rest(
                     reading, [v for v in self._features.views if set(v.features.values()) & set(named)], via
                 )
@@ -118,13 +167,16 @@ class Training(Side):
 
     def _link_features(self, features: list[Asset], via: tuple[Asset, ...], evidence: str, confidence: float) -> None:
         signature = self._profile.signature
-        if signature and signature <= spellings(features) | self.column_names:
-            features = [feature for feature in features if spellings([feature]) & (signature | self.label.surely)]
+        if signature and signature <= self._features.spellings(features) | self.column_names:
+            used, view_of = signature | self.label.surely, self._features.view_of
+            features = [f for f in features if view_of[f].holds_labels or self._features.spellings([f]) & used]
         self.links += [Link(f, self._profile.asset, via, None, "training", evidence, confidence) for f in features]
 
     def _link_rest(self, reading: Reading, views: list[View], via: tuple[Asset, ...]) -> None:
         """The columns that are not features, the label among them, came with the entities that Feast was given."""
-        rest = reading.column_names - spellings([feature for view in views for feature in view.features.values()])
+        rest = reading.column_names - self._features.spellings(
+            [feature for view in views for feature in view.features.values()]
+        )
         signature = self._profile.signature
         surely, perhaps = (
             (rest & (signature | self.label.surely), rest & self.label.perhaps) if signature else (rest, ())

@@ -5,6 +5,8 @@ from os import environ
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from msgspec.structs import replace
+
 from downwind.project.dbt.context import evaluate
 from downwind.project.dbt.packages import Package
 from downwind.project.dbt.target import GUESSED_DATABASE, GUESSED_SCHEMA, PRODUCTION, Target, is_guess
@@ -18,7 +20,12 @@ _WITHOUT_DATABASES = ("clickhouse", "mysql", "spark")
 
 def find_target(root: Package, disk: Files, wanted: str | None) -> Target:
     """Production if the profile has it, for that is what a merge changes; otherwise the profile's default."""
-    profile = next(filter(None, _profiles(root, disk)), {})
+    # The project names its profile, so that is known even where profiles.yml is not at hand.
+    name = _text(root.settings, "profile")
+    return replace(_target(next(filter(None, _profiles(name, root, disk)), {}), wanted), profile_name=name)
+
+
+def _target(profile: dict[str, Any], wanted: str | None) -> Target:
     outputs = {str(name): mapping(output) for name, output in mapping(profile.get("outputs")).items()}
     if not outputs:
         return Target(wanted or "prod", "", GUESSED_DATABASE, GUESSED_SCHEMA, is_settled=bool(wanted))
@@ -35,8 +42,7 @@ def find_target(root: Package, disk: Files, wanted: str | None) -> Target:
     return Target(name, adapter, _database(adapter, output), schema, is_settled=bool(wanted or production))
 
 
-def _profiles(root: Package, disk: Files) -> Iterator[dict[str, Any]]:
-    name = _text(root.settings, "profile")
+def _profiles(name: str | None, root: Package, disk: Files) -> Iterator[dict[str, Any]]:
     home = Folder(Path(environ.get("DBT_PROFILES_DIR") or Path("~/.dbt").expanduser()))
     for files, folder in [*((files, folder) for folder in _FOLDERS for files in (root.files, disk)), (home, "")]:
         try:

@@ -89,6 +89,7 @@ class _ConfigValue(Printable):
 def target_value(target: Target, on_name: Callable[[], None] = lambda: None) -> Members:
     known = {"type": target.adapter, "schema": target.schema, "dataset": target.schema, "threads": 1}
     known |= dict.fromkeys(("database", "dbname", "project", "catalog"), target.database)
+    known |= {"profile_name": target.profile_name} if target.profile_name else {}
 
     def find(key: str) -> str | None:
         if key not in ("name", "target_name"):

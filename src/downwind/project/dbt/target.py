@@ -18,6 +18,7 @@ class Target(Struct, frozen=True):
     database: str | None
     schema: str
     is_settled: bool
+    profile_name: str | None = None
 
 
 def is_guess(name: str | None) -> bool:
