@@ -1,6 +1,7 @@
 """The Feast reader, on registries that Feast itself wrote."""
 
 import shutil
+import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -54,6 +55,21 @@ def test_real_registries(built):
             (Source("oracle", table="fleet.marts.shifts"),), {"hours": "hours"}, ("as_of", "courier_id")
         ),
         "fleet.derived": ViewFacts(derived_from={"pace": ("speed",)}, services={"eta_online": ("minutes_per_km",)}),
+        "fleet.risk": ViewFacts(
+            sources=(Source("file", path="data/risk.parquet"),),
+            columns={"risk": "risk"},
+            keys=("as_of", "courier_id"),
+            derived_from={"tips": ()},
+            services={"swap": ("risk",)},
+            served_as={"swap": ("giver:risk", "taker:risk")},
+        ),
+        "fleet.verdicts": ViewFacts(
+            sources=(Source("file", path="data/verdicts.parquet"),),
+            columns={"late": "late"},
+            keys=("as_of", "courier_id"),
+            services={"swap": ("late",)},
+            holds_labels=True,
+        ),
     }
 
     def read(name):
@@ -69,6 +85,12 @@ def test_real_registries(built):
     cut = shutil.copytree(built / "file", "cut") and Path("cut/registry.db")
     cut.write_bytes(cut.read_bytes()[:-7])
     assert "cut off" in refusal("cut")
+
+
+def test_a_sql_registry_from_before_label_views(built):
+    with closing(sqlite3.connect(shutil.copy(built / "sql/registry.db", "old.db"))) as database:
+        database.execute("DROP TABLE label_views")
+    assert "fleet.pace" in views(Path("old.db"))
 
 
 def test_definitions_are_never_run():

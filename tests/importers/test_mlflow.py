@@ -78,7 +78,12 @@ def test_a_real_server(real_server, monkeypatch):
     assert [(i.name, i.context, i.source.path) for i in first.inputs] == [("trips", "training", "fleet.marts.trips")]
     assert [column.name for column in first.inputs[0].columns] == ["city", "km", "stops", "late"]
     assert (second.stage, second.aliases, second.feast_features) == (None, ("champion",), ("pace:stops",))
-    assert [logged.source for logged in second.inputs] == [Source("spark", table="fleet.marts.trips")]
+    assert {logged.context: logged.source for logged in second.inputs} == {
+        "training": Source("spark", table="fleet.marts.trips"),
+        "eval": Source("spark", table="fleet.marts.audit"),
+    }
+    assert second.hints == {"label": "late"}
+    assert Path(second.script).name == "mlflow_models.py"
 
 
 def registry(requests, **replies):
@@ -102,6 +107,21 @@ def test_the_only_file_fetched_is_mlmodel():
     with registry(requests := []) as url:
         assert models(url)["eta_1"].signature == (Column("km", "double"),)
     assert [request.query["path"] for request in requests if "path" in request.query] == ["MLmodel"]
+
+
+RUN = "a1" * 16
+
+
+@pytest.mark.parametrize("source", [f"runs:/{RUN}/model", f"mlflow-artifacts:/0/{RUN}/artifacts/model"])
+def test_a_run_that_only_the_source_names_gives_its_script_and_commit(source):
+    tags = {"mlflow.source.name": "https://me:pw@host/ml.git#train.py", "mlflow.source.git.commit": "c0ffee"}
+    replies = {
+        "registered-models/search": {"registered_models": [{"name": "eta"}]},
+        "model-versions/search": {"model_versions": [{"name": "eta", "version": "1", "source": source}]},
+        "runs/get": {"run": {"info": {"run_id": RUN}, "data": {"tags": [{"key": k, "value": tags[k]} for k in tags]}}},
+    }
+    with serve(lambda request: Reply(replies.get("/".join(request.path.split("/")[-2:]), {}))) as url:
+        assert models(url) == {"eta_1": ModelFacts(script="https://host/ml.git#train.py", commit="c0ffee")}
 
 
 def test_runs_have_the_urns_of_the_connector():
@@ -156,6 +176,20 @@ def test_a_lost_run_or_file_leaves_the_model_known_and_is_reported(caplog):
 def test_a_bad_answer_is_an_error_not_an_empty_registry(reply, said):
     with registry([], search=reply) as url, pytest.raises(ServiceError, match=said):
         read_mlflow(url, Config())
+
+
+@pytest.mark.parametrize(
+    ("uri", "host"),
+    [
+        ("databricks", "Databricks"),
+        ("databricks-uc://prod", "Databricks"),
+        ("arn:aws:sagemaker:eu-west-1:000000000000:mlflow-tracking-server/fleet", "SageMaker"),
+    ],
+)
+def test_a_managed_server_is_said_to_be_unsupported(uri, host):
+    with pytest.raises(ConfigError, match=f"managed by {host}.*not supported") as raised:
+        read_mlflow(uri, Config())
+    assert "mlflow server" not in str(raised.value)
 
 
 def test_a_store_is_not_a_server():

@@ -59,6 +59,15 @@ def test_a_branch_for_production_is_read_when_the_profile_has_no_production(outp
     assert [query.variant for query in table.queries] == variants
 
 
+@pytest.mark.parametrize("adapter", ["duckdb", None])
+def test_a_naming_macro_is_given_the_name_of_the_profile(adapter):
+    macro = """{% macro generate_alias_name(name, node) -%}
+        {{ target.profile_name ~ '_' if target.profile_name == 'shop' }}{{ node.name }}
+    {%- endmacro %}"""
+    shop = project({"models/m.sql": "select 1", "macros/names.sql": macro}, adapter=adapter)
+    assert shop.node("m").relation.certain_parts[-1] == "shop_m"
+
+
 def test_lines_lead_back_to_the_file():
     macro = {"macros/m.sql": "{% macro tall() %}1\n+\n2{% endmacro %}"}
     code = (

@@ -12,6 +12,7 @@ from feast import (
     FeatureView,
     Field,
     FileSource,
+    LabelView,
     PushSource,
     SnowflakeSource,
     ValueType,
@@ -49,7 +50,18 @@ def derived(inputs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"minutes_per_km": 60 / inputs["speed"]})
 
 
+risk_file = FileSource(name="risk_file", path="data/risk.parquet", timestamp_field="as_of")
+risk = view("risk", PushSource(name="risk_push", batch_source=risk_file, upstream_feature_view_names=["tips"]), "risk")
+verdicts_file = FileSource(name="verdicts_file", path="data/verdicts.parquet", timestamp_field="as_of")
+verdicts = LabelView(
+    name="verdicts",
+    entities=[courier],
+    schema=[Field(name="courier_id", dtype=Int64), Field(name="late", dtype=Int64)],
+    source=PushSource(name="verdicts_push", batch_source=verdicts_file),
+)
+
 service = FeatureService(name="eta_online", features=[pace[["stops"]], derived])
+swap = FeatureService(name="swap", features=[risk.with_name("giver"), risk.with_name("taker"), verdicts])
 
 for folder, registry in {
     "file": "registry.db",
@@ -61,10 +73,11 @@ for folder, registry in {
     # Through the registry, since `apply` would connect to each warehouse.
     store = FeatureStore(folder)
     store.registry.apply_entity(courier, "fleet")
-    for each in (pace, ratings, tips, shifts, derived):
+    for each in (pace, ratings, tips, shifts, derived, risk, verdicts):
         store.registry.apply_feature_view(each, "fleet")
     service.infer_features({each.name: each for each in (pace, derived)})
     store.registry.apply_feature_service(service, "fleet")
+    store.registry.apply_feature_service(swap, "fleet")
     store.registry.apply_feature_view(view("elsewhere", pace_file, "speed"), "another_project")
 
 Path("dump.json").write_text(json.dumps(FeatureStore("file").registry.to_dict("fleet"), indent=2))

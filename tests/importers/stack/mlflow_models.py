@@ -14,11 +14,11 @@ def log_trips(source, name):
     mlflow.log_input(mlflow.data.from_pandas(trips, source=source, name=name), context="training")
 
 
-def register(name, features):
+def register(name, features, **more):
     model = DecisionTreeClassifier().fit(trips[features], trips.late)
     signature = infer_signature(trips[features], model.predict(trips[features]))
     options = {"pip_requirements": [], "serialization_format": "pickle", "signature": signature}
-    return mlflow.sklearn.log_model(model, name="model", registered_model_name=name, **options)
+    return mlflow.sklearn.log_model(model, name="model", registered_model_name=name, **options, **more)
 
 
 with mlflow.start_run(run_name="first"):
@@ -31,7 +31,9 @@ with mlflow.start_run(run_name="search"):
     log_trips(SparkDatasetSource(table_name="fleet.marts.trips"), "all trips")
     mlflow.set_tags({"feast.project": "fleet", "feast.feature_refs": "pace:stops"})
     with mlflow.start_run(run_name="best", nested=True):
-        register("lateness", ["km", "stops"])
+        audit = mlflow.data.from_pandas(trips[:1], source=SparkDatasetSource(table_name="fleet.marts.audit"))
+        mlflow.log_input(audit, context="eval")
+        register("lateness", ["km", "stops"], params={"label": "late"})
 client.set_registered_model_alias("lateness", "champion", "2")
 client.set_registered_model_tag("lateness", "owner", "dispatch@example.com")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from downwind.catalog.embedded import EmbeddedCatalog
+from downwind.checks.freshness.scope import scope_of
 from downwind.config import load_config
 from downwind.lineage import Graph
 from downwind.support.urns import dataset_urn
@@ -152,3 +153,23 @@ def test_live_models_linked_to_nothing_are_one_gap_on_a_real_change(sql, setting
     found = reviewed({"models/live.sql": sql}, "--catalog", stack.save())["gaps"]
     assert len(found) == gaps
     assert all(gap["reason"].endswith("demand_1 and fraud_1.") for gap in found)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("eta/2", ["eta_2"]),
+        ("ETA_1", ["eta_1"]),
+        ("eta", ["eta_1", "eta_2"]),
+        ("e*/2", ["eta_2"]),
+        ("urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,eta,PROD)", ["eta_1", "eta_2"]),
+    ],
+)
+def test_freshness_and_the_settings_name_models_alike(stack, name, expected):
+    for model, number in [("eta", 1), ("eta", 2), ("fare", 2)]:
+        stack.version(model, number)
+    declare(f'[models."{name}"]\nignore = true')
+    with closing(EmbeddedCatalog(stack.save())) as catalog:
+        graph = Graph(catalog, load_config())
+        assert [model.asset.name for model in graph.models if model.ignored] == expected
+        assert [start.name for start in scope_of(graph, [name]).inputs] == expected

@@ -1,5 +1,7 @@
 """What is known only when MLflow and Feast are read directly: sources, signatures, mappings and services."""
 
+from pathlib import Path
+
 import pytest
 
 from downwind.importers.facts import Source
@@ -130,3 +132,110 @@ def test_the_entities_that_feast_was_given_are_found_by_their_columns(pace):
     pace.imported("eta", frame, signature="halts", predicts="float64", feast_features=("pace:halts",))
     pace.exposure("eta", [pace.table("fleet.marts.live", "halts")])
     assert (pace.usage("reviews", "rating"), pace.usage("live")) == ({"eta_1": "trained"}, {"eta_1": "inference"})
+
+
+def declare(*tables, more='label = "late"'):
+    Path("downwind.toml").write_text(f"[models.eta]\ntraining_tables = {list(tables)}\n{more}")
+
+
+def autologged(stack, columns, **facts):
+    stack.imported("eta", logged("dataset", columns, "train"), signature=columns, **facts)
+
+
+def test_an_engineered_feature_may_come_from_any_column_of_a_declared_table(stack):
+    autologged(stack, "log_km tip")
+    declare("trips")
+    assert used(stack) == "trip_id? city? km? stops? tip late"
+
+
+def test_plain_features_narrow_a_declared_table(stack):
+    autologged(stack, "km tip")
+    declare("trips")
+    assert used(stack) == "km tip late"
+
+
+def test_the_label_is_sought_in_a_declared_table_when_only_features_were_logged(stack):
+    autologged(stack, "km tip")
+    declare("trips", more="")
+    assert used(stack) == "city? km stops? tip late?"
+
+
+def test_a_parameter_names_the_table_that_autolog_does_not(stack):
+    autologged(stack, "log_km tip", hints={"training_table": "marts.trips", "label": "late"})
+    assert used(stack) == "trip_id? city? km? stops? tip? late?"
+
+
+@pytest.mark.parametrize("more", ["", 'columns = ["km", "stars"]'])
+@pytest.mark.parametrize(
+    ("columns", "in_trips", "in_other"),
+    [
+        ("trip_id stars words", "trip_id? km late", "trip_id? stars"),
+        ("id stars words", "trip_id? km late", "id? stars"),
+        ("city stars _loaded_at", "trip_id? city? km late", "city? stars"),
+    ],
+)
+def test_the_keys_that_join_declared_tables_may_count(stack, columns, in_trips, in_other, more):
+    stack.table("fleet.marts.reviews", columns)
+    autologged(stack, "km stars")
+    declare("trips", "reviews", more=f'label = "late"\n{more}')
+    assert (used(stack), used(stack, table="reviews", columns=columns.split())) == (in_trips, in_other)
+
+
+def test_stacked_tables_are_not_joined(stack):
+    stack.table("fleet.marts.old_trips", " ".join(COLUMNS))
+    autologged(stack, "km")
+    declare("marts.trips", "old_trips")
+    assert used(stack) == "km late"
+
+
+def test_any_column_may_count_of_a_declared_table_that_gives_no_feature(stack):
+    stack.table("fleet.marts.audits", "trip_id is_fake")
+    autologged(stack, "km")
+    declare("trips", "audits")
+    assert used(stack, table="audits", columns=["trip_id", "is_fake"]) == "trip_id? is_fake?"
+
+
+def test_declaring_a_table_keeps_what_its_logged_query_says(stack):
+    query = "select ln(km) as log_km, late from fleet.marts.trips where city = 'Oslo'"
+    stack.imported("eta", logged("df", "log_km late:boolean", query=query), signature="log_km")
+    declare("trips")
+    assert used(stack) == "city km late"
+
+
+@pytest.mark.parametrize("key", ["catalog_table", "checkout_table", "reservationsTable", "predictors_table"])
+def test_a_parameter_is_read_by_whole_words(stack, key):
+    stack.imported("eta", hints={key: "marts.trips"})
+    assert stack.usage("trips") == {"eta_1": "trained"}
+
+
+@pytest.mark.parametrize("key", ["log_table", "outputTable", "outputtable", "PREDICTIONS_TABLE", "scoring.table"])
+def test_a_parameter_that_names_an_output_links_nothing(stack, key):
+    stack.imported("eta", hints={key: "marts.trips"})
+    assert stack.usage("trips") == {}
+
+
+@pytest.fixture
+def aliased(stack):
+    facts = {"services": {"s": ("km",)}, "served_as": {"s": ("back:km", "out:km")}}
+    stack.view("pace", "km", sources=(Source(table="fleet.marts.trips"),), columns={"km": "km"}, **facts)
+    return stack
+
+
+def test_a_service_that_takes_a_view_under_two_names(aliased):
+    aliased.table("fleet.raw.survey", "out__km back__km")
+    aliased.imported("eta", logged("df", table="fleet.raw.survey"), signature="out__km back__km")
+    assert (aliased.usage("trips", "km"), aliased.usage("trips", "tip")) == ({"eta_1": "inference"}, {})
+
+
+def test_a_run_that_asked_for_a_view_by_its_alias(aliased):
+    aliased.imported("eta", signature="out__km", feast_features=("out:km",))
+    assert aliased.usage("trips", "km") == {"eta_1": "trained"}
+
+
+@pytest.mark.parametrize("asked", [(), ("pace:km", "derived:per_km", "verdicts:rating")])
+def test_a_label_view_trains_the_model_of_its_service(pace, asked):
+    pace.table("fleet.marts.reviews", "trip_id rating words")
+    facts = {"columns": {"rating": "rating"}, "services": {"s": ("rating",)}, "holds_labels": True}
+    pace.view("verdicts", "rating", sources=(Source(table="fleet.marts.reviews"),), **facts)
+    pace.imported("eta", signature="km per_km", feast_features=asked)
+    assert (pace.usage("reviews", "rating"), pace.usage("reviews", "words")) == ({"eta_1": "trained"}, {})

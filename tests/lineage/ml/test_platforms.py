@@ -1,9 +1,12 @@
 """SageMaker, Vertex AI and Unity Catalog, in the shapes that their connectors' source gives, and what is deployed."""
 
 import json
+from contextlib import closing
 
 import pytest
 
+from downwind.catalog.embedded import EmbeddedCatalog
+from downwind.catalog.pull import pull
 from downwind.support.urns import dataset_urn, platform_urn
 from tests.support.ml import Stack, logged
 
@@ -46,6 +49,27 @@ def sagemaker(stack, **properties):
 def test_sagemaker_goes_by_the_status_of_endpoints(stack, statuses, expected):
     sagemaker(stack, deployments=[endpoint(stack, "sagemaker", status, status=status) for status in statuses])
     assert deployed(stack) is expected
+
+
+@pytest.mark.parametrize(
+    ("status", "region", "expected"),
+    [("IN_SERVICE", "eu-west-1", True), ("OUT_OF_SERVICE", "eu-west-1", False), ("OUT_OF_SERVICE", "us-east-1", True)],
+)
+def test_sagemaker_lists_an_endpoint_by_arn_and_stores_it_by_name(stack, status, region, expected):
+    arn = "arn:aws:sagemaker:{}:000000000000:endpoint/live"
+    endpoint(stack, "sagemaker", "live", status=status, customProperties={"EndpointArn": arn.format(region)})
+    sagemaker(stack, deployments=[platform_urn("mlModelDeployment", "sagemaker", arn.format("eu-west-1"))])
+    assert deployed(stack) is expected
+
+
+def test_a_pulled_copy_has_the_endpoint_that_is_stored_by_name(stack, tmp_path):
+    stored = endpoint(stack, "sagemaker", "live", status="OUT_OF_SERVICE")
+    arn = "arn:aws:sagemaker:eu-west-1:000000000000:endpoint/live"
+    sagemaker(stack, deployments=[platform_urn("mlModelDeployment", "sagemaker", arn)])
+    with closing(EmbeddedCatalog(stack.save())) as catalog:
+        pull(catalog, tmp_path / "copy.db")
+    with closing(EmbeddedCatalog(tmp_path / "copy.db")) as copy:
+        assert copy.read([stored])[stored]["mlModelDeploymentProperties"].value == {"status": "OUT_OF_SERVICE"}
 
 
 def test_a_batch_transform_serves_the_model(stack):
@@ -100,6 +124,8 @@ def test_unity_catalog_has_only_a_signature_parameters_and_aliases(stack):
         ({"aliases": ("champion",)}, True),
         ({"aliases": ("eu-live", "staging")}, True),
         ({"aliases": ("challenger", "previous_champion")}, None),
+        ({"aliases": ("rejected", "unvalidated", "anas-favourite", "not-live", "preProd")}, None),
+        ({"aliases": ("ProdEU",)}, True),
         ({"stage": "Production"}, True),
         ({"stage": "Staging"}, None),
         ({"stage": "Archived"}, False),

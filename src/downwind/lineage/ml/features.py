@@ -11,7 +11,6 @@ from downwind.lineage.assets import Assets
 from downwind.lineage.links import Columns, Link, source_columns
 from downwind.lineage.ml.matching import WEAK, Matcher, settled
 from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
-from downwind.lineage.names import prefer
 from downwind.support.urns import name_of, parts_of, unescape
 
 # In these stores a feature is a column of its source, under the same name unless it was mapped to another.
@@ -84,7 +83,7 @@ class Features:
     def named(self, view_name: str, feature_names: Collection[str], project: str | None) -> list[Asset]:
         """With no names, every feature of the view. Nothing, if several projects have such a view."""
         views = [view for view in self.views if view_name in view.names and project in (None, view.project)]
-        views = prefer(views, lambda view: view.name == view_name)
+        views = [view for view in views if view.name == view_name] or views
         features = views[0].features if len(views) == 1 else {}
         return [feature for name, feature in features.items() if name in feature_names or not feature_names]
 
