@@ -2,9 +2,10 @@
 
 import os
 import posixpath
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from downwind.errors import InputError, ProjectError
@@ -53,6 +54,24 @@ class Files(ABC):
             return self.text(path) or ""
         except UnreadableError:
             return ""
+
+    def matching(self, suffixes: tuple[str, ...], expression: str) -> list[str]:
+        """The files with these endings in which a line matches, or that cannot be read. Hidden ones are left out.
+
+        The expression must mean the same to `re` as to `grep -E`.
+        """
+        return self._matching([path for path in self.under("") if path.endswith(suffixes)], expression)
+
+    def start_matching(self, suffixes: tuple[str, ...], expression: str) -> None:  # noqa: B027
+        """Begin in the background what `matching` will be asked for, where that is possible."""
+
+    def _matching(self, paths: Collection[str], expression: str) -> list[str]:
+        self.preload(paths)
+        return [
+            path
+            for path in paths
+            if isinstance(text := self._texts[path], UnreadableError) or re.search(expression, text or "", re.MULTILINE)
+        ]
 
     def same(self, path: str, other: "Files", other_path: str) -> bool:
         try:
@@ -116,6 +135,29 @@ class Folder(Files):
             return read_text(file)
         except InputError as error:
             return UnreadableError(error.message.replace(str(file), self.shown(path)), error.hint)
+
+
+class Grafted(Files):
+    """A repository in which one folder is replaced by another, as the base that `--base DIR` gives is."""
+
+    def __init__(self, around: Files, folder: Folder) -> None:
+        super().__init__("")
+        self._around, self._folder = around, folder
+        self._start = f"{folder.prefix}/".lstrip("/")
+
+    def under(self, folder: str) -> list[str]:
+        outside = (path for path in self._around.under(folder) if not path.startswith(self._start))
+        wanted = f"{joined(folder)}/".lstrip("/")
+        return sorted([*outside, *(path for path in self._inside if path.startswith(wanted))])
+
+    @cached_property
+    def _inside(self) -> list[str]:
+        return [self._folder.shown(path) for path in self._folder.under("")]
+
+    def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
+        inside = {path: path.removeprefix(self._start) for path in paths if path.startswith(self._start)}
+        loaded = self._folder._load(inside.values())
+        return {**self._around._load(set(paths) - inside.keys()), **{path: loaded[inside[path]] for path in inside}}
 
 
 def leads_outside(path: str) -> UnreadableError:

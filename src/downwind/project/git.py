@@ -3,12 +3,14 @@
 import os
 import posixpath
 from bisect import bisect_left
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, run
 from tempfile import TemporaryFile
+from threading import Thread
 from typing import IO, NamedTuple
 
 from downwind.errors import ProjectError
@@ -28,10 +30,45 @@ class Entry(NamedTuple):
     id: str
 
 
+class Search(Thread):
+    """One `git grep` of a commit. It runs while Python does other work."""
+
+    def __init__(self, root: Path, commit: str, suffixes: tuple[str, ...], expression: str) -> None:
+        super().__init__(daemon=True)
+        self._root, self._commit = root, commit
+        self._arguments = ["-e", expression, commit, "--", *(f"*{ending}" for ending in suffixes)]
+        self._found: set[str] | None = None
+        self.start()
+
+    def run(self) -> None:
+        # Perl's syntax is several times quicker, and not every git is built with it.
+        for syntax in ("--perl-regexp", "--extended-regexp"):
+            command = [*_GIT, "grep", "-lz", "--no-color", "--no-recurse-submodules", syntax, *self._arguments]
+            try:
+                done = run(command, cwd=self._root, env=_as_bytes(), stdin=DEVNULL, capture_output=True, check=False)
+            except OSError:
+                return
+            if done.returncode in (0, 1):
+                self._found = {name[len(self._commit) + 1 :] for name in os.fsdecode(done.stdout).split("\0")[:-1]}
+                return
+
+    def found(self) -> set[str] | None:
+        """None if git could not do it."""
+        self.join()
+        return self._found
+
+
+def _as_bytes() -> dict[str, str]:
+    """The environment, without what would make git decode the files or read our patterns in another way."""
+    return {name: value for name, value in os.environ.items() if not name.endswith("_PATHSPECS")} | {"LC_ALL": "C"}
+
+
 class Repository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._blobs: dict[str, str | None] = {}
+        self._first: tuple[str, Mapping[str, Entry]] | None = None
+        self._searches: dict[tuple[tuple[str, ...], str], Search] = {}
         found = self._run("rev-parse", "--show-toplevel", "--show-prefix")
         if found.returncode:
             raise ProjectError(
@@ -72,7 +109,15 @@ class Repository:
             about, _, path = record.partition("\t")
             mode, _, blob = about.split()
             entries[path] = Entry(mode, blob)
+        self._first = self._first or (commit, entries)
         return entries
+
+    def search(self, suffixes: tuple[str, ...], expression: str) -> tuple[Search, Mapping[str, Entry]]:
+        """A search of the first commit that was listed, and its entries. Other revisions share most of its files."""
+        commit, entries = self._first or ("HEAD", self.entries("HEAD"))
+        if (suffixes, expression) not in self._searches:
+            self._searches[suffixes, expression] = Search(self.root, commit, suffixes, expression)
+        return self._searches[suffixes, expression], entries
 
     def uncommitted(self, commit: str) -> set[str]:
         """The paths where the working tree may differ from a commit. Ignored files are not part of either."""
@@ -140,9 +185,23 @@ class Commit(Files):
     def _paths(self) -> list[str]:
         return sorted(self.entries)
 
-    @property
+    @cached_property
     def submodules(self) -> dict[str, str]:
         return {path: entry.id for path, entry in self.entries.items() if entry.mode == _SUBMODULE}
+
+    def at_root(self) -> "Commit":
+        """The same revision, with paths that start at the root of the repository."""
+        whole = copy(self)
+        Files.__init__(whole, "")
+        return whole
+
+    def changed_since(self, base: "Commit") -> frozenset[str]:
+        """Paths from the root. A file on disk has no id yet, and may only have been touched, so it is read."""
+        old, new = ({path: entry.id for path, entry in side.entries.items()} for side in (base, self))
+        differing = {path for path, _ in old.items() ^ new.items()}
+        on_disk = [path for path in differing if old.get(path) and new.get(path) == "" and path not in self.submodules]
+        base.preload(on_disk)
+        return frozenset(differing.difference(path for path in on_disk if base.same(path, self, path)))
 
     def under(self, folder: str) -> list[str]:
         return self._under(joined(folder), _MAX_LINKS)
@@ -158,6 +217,25 @@ class Commit(Files):
             linked = self._under(inner, links_left - 1) if mode == _LINK and links_left and self._descends(path) else []
             found += linked or [inner]
         return found
+
+    def start_matching(self, suffixes: tuple[str, ...], expression: str) -> None:
+        self._repository.search(suffixes, expression)
+
+    def matching(self, suffixes: tuple[str, ...], expression: str) -> list[str]:
+        search, searched = self._repository.search(suffixes, expression)
+        if (found := search.found()) is None:
+            return super().matching(suffixes, expression)
+        differing = {path for path, entry in self.entries.items() if entry != searched.get(path)}
+        unsearched = self._own(path for path in differing if path.endswith(suffixes))
+        return sorted([*self._own((found & self.entries.keys()) - differing), *self._matching(unsearched, expression)])
+
+    def _own(self, paths: Iterable[str]) -> list[str]:
+        """The plain, visible files of this folder, among some of the repository's."""
+        start = f"{self.prefix}/" if self.prefix else ""
+        plain = (
+            path for path in paths if path.startswith(start) and self.entries[path].mode not in (_LINK, _SUBMODULE)
+        )
+        return [inner for path in plain if "/." not in "/" + (inner := path[len(start) :])]
 
     def _descends(self, link: str) -> bool:
         """False for a link to a folder above it, which would have no end."""
@@ -223,6 +301,16 @@ class WorkingTree(Commit):
         edited = {path: target for path, target in real.items() if target in self._differing}
         on_disk = self._disk._load(edited.values())
         return {**super()._load(real.keys() - edited.keys()), **{path: on_disk[edited[path]] for path in edited}}
+
+
+def checked_out(root: Path) -> Files:
+    """The files of a repository as they are now, without those that git ignores. Or those of a plain folder."""
+    try:
+        repository = Repository(root)
+        head = repository.commit("HEAD")
+    except ProjectError:
+        return Folder(root, "")
+    return WorkingTree(repository, head, repository.entries(head))
 
 
 def _too_large(path: str) -> UnreadableError:

@@ -1,0 +1,27 @@
+"""The way in. The readers load only when there is something for them to read."""
+
+from collections.abc import Sequence
+
+from downwind.mlcode import candidates
+from downwind.mlcode.records import Code
+from downwind.project.files import Files
+
+
+def start_search(files: Files) -> None:
+    """Let git look for candidates while other work goes on. One search serves every revision of a repository."""
+    candidates.start(files)
+
+
+def find_models(files: Files, folders: Sequence[str] = ("",), exclude: Sequence[str] = ()) -> Code:
+    """The models in these folders or files, but for the folders, files and `*` patterns in `exclude`.
+
+    `files` must start at the root of their repository.
+    """
+    if not folders:
+        return Code()
+    picked = candidates.Candidates(files, folders, exclude)
+    if not picked.found:
+        return Code()
+    from downwind.mlcode.merging import read_all
+
+    return read_all(picked)

@@ -1,0 +1,125 @@
+"""The strings in code, SQL and settings, each with its line and its key. A file need not parse to give them."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from downwind.mlcode.candidates import PYTHON, SQL, R
+from downwind.mlcode.outline import outline
+
+_QUOTED = r'"(?:[^"\\{0}]|\\.)*+"' r"|'(?:[^'\\{0}]|\\.)*+'"
+_TRIPLE = r'"""(?:[^"\\]|\\.|"(?!""))*+"""' r"|'''(?:[^'\\]|\\.|'(?!''))*+'''"
+_PYTHON_TOKEN = re.compile(r"#[^\n]*|" + _TRIPLE + "|" + _QUOTED.format(r"\n"), re.DOTALL)
+R_TOKEN = re.compile(r"#[^\n]*|" + _QUOTED.format(""), re.DOTALL)
+_ADJACENT = re.compile(r"[\s\\+]*[rRfFbB]{0,2}")
+_SPLICED = re.compile(r"\s*\+\s*([\w.]+(?:\([\w.]*\))?)\s*\+\s*[rRfF]{0,2}")
+# Read backwards from a string: `key = "`, `"key": Param(default="`, `key: str = "`, `call("` and `key = ["a", "`.
+_KEY = re.compile(
+    r"[rRfF]{0,2}\s*(?:(?:,[\"'][^\"'\n]*[\"']\s*)*[\[(]\s*(?=[=:]))?"
+    r"(?:(?:=\s*tluafed\s*)?\([\w.]+\s*(?=[=:]|-<)|=\s*tluafed\s*,(?=[\"']))?"
+    r"(?:=\s*rts\s*:|[=:(]|-<|,?(?=[\"']))\s*\]?[\"']?([\w-]+)"
+)
+_CALL = re.compile(r"[rRfF]{0,2}\s*\((\w+)")
+_MAGIC = re.compile(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
+_SQL_CELL = re.compile(r"\s*%%?(?:sql|bigquery)\b.*")
+_CHUNK = re.compile(r"^ *```+ *\{r\b.*\n((?s:.*?))^ *```", re.MULTILINE)
+
+
+class Literal(NamedTuple):
+    """`key` is the variable, setting or function that the text is given to, in lower case."""
+
+    text: str
+    line: int
+    key: str = ""
+
+
+@lru_cache(maxsize=2**11)
+def literals(path: str, text: str) -> tuple[Literal, ...]:
+    """A SQL file is one literal. Comments and docstrings are none."""
+    if path.endswith(SQL):
+        return (Literal(text, 1, "sql"),)
+    if path.endswith((*PYTHON, *R)):
+        return tuple(_strings(code_of(path, text), R_TOKEN if path.endswith(R) else _PYTHON_TOKEN))
+    return tuple(Literal(setting.value, setting.line, setting.key) for setting in outline(text))
+
+
+def code_of(path: str, text: str) -> str:
+    """The code of a script or notebook, on the lines where the file has it. A SQL cell becomes a string."""
+    if path.endswith(".ipynb"):
+        return _cells(text)
+    if path.endswith("md"):
+        code, end = [], 0
+        for chunk in _CHUNK.finditer(text):
+            code += ["\n" * text.count("\n", end, chunk.start(1)), chunk[1]]
+            end = chunk.end(1)
+        return "".join(code)
+    return _MAGIC.sub(lambda cell: _as_string(cell[0].replace("# MAGIC", "")), text) if "# MAGIC" in text else text
+
+
+def without_comments(path: str, text: str) -> str:
+    token = R_TOKEN if path.endswith(R) else _PYTHON_TOKEN
+    return token.sub(lambda found: "" if found[0][0] == "#" else found[0], code_of(path, text))
+
+
+def _as_string(cell: str) -> str:
+    magic = _SQL_CELL.match(cell)
+    return f'sql = """{cell[magic.end() :]} """' if magic else cell
+
+
+def _cells(text: str) -> str:
+    try:
+        cells = [cell["source"] for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
+        sources = ["".join(cell) for cell in cells]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+    code: list[str] = []
+    position = line = written = 0
+    for cell, source in zip(cells, sources, strict=True):
+        with suppress(LookupError, ValueError):  # an empty cell, or one that is spelled with other escapes
+            start = text.index(json.dumps(cell[0], ensure_ascii=False), text.index('"source"', position))
+            position, line = start, line + text.count("\n", position, start)
+        padded = "\n" * (line - written) + _as_string(source) + "\n"
+        code.append(padded)
+        written += padded.count("\n")
+    return "".join(code)
+
+
+def _strings(code: str, token: re.Pattern[str]) -> Iterator[Literal]:
+    """Strings that stand side by side or are added up are one, with `{name}` for a variable between them."""
+    held: Literal | None = None
+    line, start, end = 1, 0, 0
+    for found in token.finditer(code):
+        if found[0][0] == "#":
+            continue
+        line += code.count("\n", start, found.start())
+        gap, start, end = code[end : found.start()], found.start(), found.end()
+        quotes = 3 if found[0][:3] in ('"""', "'''") else 1
+        text = found[0][quotes:-quotes].replace("\\\n", " \n").replace("\\n", " ").replace("\\t", " ").replace("\\", "")
+        spliced = _SPLICED.fullmatch(gap)
+        if held and (spliced or _ADJACENT.fullmatch(gap)):
+            held = held._replace(text=held.text + (f"{{{spliced[1]}}}" if spliced else "") + text)
+            continue
+        if held:
+            yield held
+        is_docstring = quotes == 3 and _starts_statement(gap.rstrip("rRfF"))
+        held = None if is_docstring else Literal(text, line, _key(code[max(start - 120, 0) : start]))
+    if held:
+        yield held
+
+
+def _starts_statement(before: str) -> bool:
+    lines = [line.partition("#")[0].strip() for line in before.split("\n")]
+    last = next((line for line in reversed(lines) if line), "")
+    return not lines[-1] and not last.endswith(("(", "[", ",", "=", "\\", "+"))
+
+
+def _key(before: str) -> str:
+    """The call counts as well as the variable, so that `frame = spark.table("users")` is seen to name a table."""
+    backwards = before[::-1]
+    call, key = _CALL.match(backwards), _KEY.match(backwards)
+    if call and (not key or "elbat" in call[1].lower()):
+        key = call
+    return key[1][::-1].lower().lstrip("-").replace("-", "_") if key else ""

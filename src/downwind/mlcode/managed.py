@@ -1,0 +1,125 @@
+"""Models that are fitted from settings alone: AutoML on Vertex, SageMaker or Azure, triage and Ludwig."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from downwind.mlcode.naming import name_from_path
+from downwind.mlcode.outline import Setting, outline, snake_case
+from downwind.mlcode.records import CodeModel, Read, Role, Site
+from downwind.mlcode.sqltext import NAME, digest_of, is_query, plain, reads_of, sources, table_name
+from downwind.project.files import Files
+
+Keys = tuple[str, ...]
+
+_LABEL = re.compile(r"(?:target|label)_(?:col(?:umn)?(?:_name)?|variable|attribute_name)")
+_TRAINING_DATA = re.compile(r"train(?:ing)?_(?:data\w*|table\w*)")
+_MODEL_NAME = re.compile(r"model_display_name|(?:vertex|registered)_model_name|auto_ml_job_name")
+_SERVICE_TASK = re.compile(r"prediction_type|optimization_objective|primary_metric")
+_LEARNER = re.compile(r"model(?:_type|_name|_class)?|algorithm|estimator|problem_type|hyper_?param\w*")
+# A framework is known by keys that it has side by side.
+_FRAMEWORKS = (
+    {"input_features", "output_features"},
+    {"temporal_config", "grid_config"},
+    {"temporal_config", "model_grid_preset"},
+    {"label_config", "feature_aggregations"},
+)
+_PART_OF_A_MODEL = re.compile(
+    r"\d+|(?:\w+_)?(?:param(?:eter)?s|config|settings|args|arguments|inputs?|spec|values)|train(?:ing)?|data(?:set)?|model"
+)
+_SOURCE = re.compile(
+    r"(?:^|_)(?:tables?|view|source|from_obj|query|sql|training_data|input_uri|dataset(?=_uri))(?:_|$)"
+)
+_NO_SOURCE = re.compile(r"schema|type|format|column|csv|gcs|dir|test|valid|eval|explan|prefix|suffix")
+_DESTINATION = re.compile(r"dest|output|sink|target_table")
+_SCORING = re.compile(r"predict|infer|scor(?:e|ing)|serv(?:e|ing)")
+
+
+def read_managed(files: Files, paths: Sequence[str]) -> Iterator[tuple[CodeModel, bool]]:
+    """Each model, and whether it is certain that no code fits it: a script's own settings can look much the same."""
+    for path in paths:
+        settings = outline(files.legible(path))
+        for block, certain in _blocks(settings).items():
+            model = _model(path, block, [setting for setting in settings if setting.keys[: len(block)] == block])
+            if model.reads or (certain and model.unnamed):
+                yield model, certain
+
+
+def _blocks(settings: Sequence[Setting]) -> dict[Keys, bool]:
+    """The parts of a file that each describe one model."""
+    below: dict[Keys, set[str]] = {}
+    valued: dict[Keys, set[str]] = {}
+    for setting in settings:
+        valued.setdefault(_block(setting.keys[:-1]), set()).add(setting.key)
+        for depth, key in enumerate(setting.keys):
+            below.setdefault(setting.keys[:depth], set()).add(key)
+    blocks = {_block(keys): True for keys, inner in below.items() if any(known <= inner for known in _FRAMEWORKS)}
+    for block, keys in valued.items():
+        label, data, name, task, learner = (
+            any(map(kind.fullmatch, keys)) for kind in (_LABEL, _TRAINING_DATA, _MODEL_NAME, _SERVICE_TASK, _LEARNER)
+        )
+        certain = (label and task) or (data and "vertex_model_name" in keys) or "target_attribute_name" in keys
+        if certain or ((label or data) and (learner or name)):
+            blocks.setdefault(block, certain)
+    return {block: sure for block, sure in blocks.items() if not any(block[:n] in blocks for n in range(len(block)))}
+
+
+def _block(keys: Keys) -> Keys:
+    """Up to the key that names the model, or to its place in a list of models."""
+    while keys and _PART_OF_A_MODEL.fullmatch(snake_case(keys[-1])):
+        if keys[-1].isdigit() and keys[-2:-1] in (("models",), ("jobs",), ("experiments",)):
+            break
+        keys = keys[:-1]
+    return keys
+
+
+def _model(path: str, block: Keys, settings: Sequence[Setting]) -> CodeModel:
+    def first(key: re.Pattern[str]) -> Setting | None:
+        return next((found for found in settings if key.fullmatch(found.key) and _is_name(found.value)), None)
+
+    reads: list[Read] = []
+    unnamed: list[Site] = []
+    outputs: dict[str, Site] = {}
+    feeding = []
+    for setting in settings:
+        site, inner = Site(path, setting.line), snake_case(" ".join(setting.keys[len(block) :]))
+        role: Role = "serving" if _SCORING.search(inner) and not _SERVICE_TASK.fullmatch(setting.key) else "training"
+        if _NO_SOURCE.search(setting.key) or not _SOURCE.search(setting.key):
+            if role == "training" and not re.search("descr|comment|schedule", inner):
+                feeding.append(f"{setting.key} {setting.value}")
+        elif not _DESTINATION.search(inner):
+            found, left_open = _reads(setting.value, role, site)
+            reads += found
+            unnamed += left_open
+        elif role == "serving":
+            outputs |= {read.table: site for read in _reads(setting.value, role, site)[0] if read.table}
+    label, registered = first(_LABEL), first(_MODEL_NAME)
+    listed = first(re.compile("name|model_name")) if block and block[-1].isdigit() else None
+    keyed = block[-1] if block and not block[-1].isdigit() else name_from_path(path)
+    return CodeModel(
+        named.value if (named := registered or listed) else keyed,
+        Site(path, (label or registered or settings[0]).line),
+        registered=bool(registered),
+        files=(path,),
+        reads=tuple(reads),
+        label=label.value.lower() if label else None,
+        outputs=outputs,
+        unnamed=tuple(unnamed),
+        digest=digest_of(*sorted(feeding)),
+    )
+
+
+def _is_name(value: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_][\w.-]*", value)) and value.lower() not in ("null", "none", "true", "false")
+
+
+def _reads(value: str, role: Role, site: Site) -> tuple[list[Read], list[Site]]:
+    """The value is a query, a table, or whatever else can follow FROM."""
+    sql = plain(value).strip().removeprefix("bq://")
+    if is_query(sql) and re.match(r"select\b|with\b", sql, re.IGNORECASE):
+        return reads_of(sql, role, site)
+    is_file = re.search(r"\.(?:csv|tsv|parquet|jsonl?|sql|gz)$", sql)
+    if is_file or not (is_query(sql) or re.search(r"\sjoin\s", sql, re.IGNORECASE) or re.fullmatch(NAME, sql)):
+        return [], []
+    names = [table_name(source[1]) for source in sources(f"from {sql}")]
+    tables = [name for name in dict.fromkeys(names) if name and _is_name(name)]
+    return [Read(role, site, table=table) for table in tables], [site] if None in names else []

@@ -1,0 +1,77 @@
+"""Runs each reader on its candidates, and makes one answer of theirs."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from downwind.mlcode.candidates import DBT_MODELS, JOB_SETTINGS, PYTHON_CODE, R_CODE, STATEMENTS, Candidates
+from downwind.mlcode.dbt import DbtProjects
+from downwind.mlcode.jobs import Jobs
+from downwind.mlcode.managed import read_managed
+from downwind.mlcode.mentions import mentions_in, unnamed_read
+from downwind.mlcode.python import read_python
+from downwind.mlcode.r import read_r
+from downwind.mlcode.records import Code, CodeModel, Unread
+from downwind.mlcode.statements import read_statements
+from downwind.project.files import stem
+
+
+def read_all(picked: Candidates) -> Code:
+    files, dbt = picked.files, DbtProjects(picked.files, picked.paths)
+    scripts = picked.of(PYTHON_CODE)
+    python = read_python(files, scripts, picked.paths) if scripts else Code()
+    nodes = [path for path in dbt.ml_models(picked.of(DBT_MODELS)) if picked.wanted(path)]
+    models = [
+        *python.models,
+        *read_statements(picked, dbt, nodes, picked.of(STATEMENTS)),
+        *read_r(files, picked.of(R_CODE)),
+    ]
+    settings = [path for path in picked.of(JOB_SETTINGS) if not dbt.owns(path)]
+    jobs = Jobs(picked, dbt, models, python.unread)
+    managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
+    return Code(
+        tuple(sorted(_named_apart([*(_completed(model, jobs) for model in models), *managed]), key=lambda m: m.name)),
+        tuple(sorted((_with_mentions(unread, jobs) for unread in python.unread), key=lambda unread: unread.path)),
+    )
+
+
+def _completed(model: CodeModel, jobs: Jobs) -> CodeModel:
+    role = "training" if model.fits else "serving"
+    if not model.unnamed and any(read.role == role for read in model.reads):
+        return model
+    job = jobs.of(model.site.path, model.files)
+    mentions = {name: site for name, site in mentions_in(job).items() if name not in model.outputs}
+    untraced = None if model.unnamed or model.reads else unnamed_read(job)
+    return replace(model, mentions=mentions, unnamed=(untraced,) if untraced else model.unnamed)
+
+
+def _with_mentions(unread: Unread, jobs: Jobs) -> Unread:
+    if not jobs.files.legible(unread.path):
+        return unread
+    return replace(unread, mentions=mentions_in(jobs.of(unread.path, ())))
+
+
+def _named_apart(models: Sequence[CodeModel]) -> Iterator[CodeModel]:
+    """Of models that share a name, one that has it from a registry or from dbt keeps it."""
+    uses = Counter(model.name for model in models)
+    taken = {name for name, count in uses.items() if count == 1}
+    for model in sorted(models, key=lambda model: (not model.registered, not model.fits, model.site)):
+        if uses[model.name] == 1:
+            yield model
+            continue
+        name = next(name for name in _names_for(model) if name not in taken)
+        taken.add(name)
+        yield replace(model, name=name, registered=model.registered and name == model.name)
+
+
+def _names_for(model: CodeModel) -> Iterator[str]:
+    if model.registered or model.node:
+        yield model.name
+    folders = posixpath.dirname(model.site.path).split("/")
+    places = [part for part in (*folders, stem(model.site.path)) if part and part != model.name]
+    for start in reversed(range(len(places))):
+        yield ".".join([*places[start:], model.name])
+    yield model.name
+    yield from (f"{model.name}_{number}" for number in range(2, 2**31))

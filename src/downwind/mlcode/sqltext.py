@@ -1,0 +1,152 @@
+"""SQL as code holds it: with templates' holes, and often in a dialect or a fragment that no parser takes."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from downwind.mlcode.records import Read, Role, Site
+
+OPEN = "__open__"  # stands where the code fills in a value when it runs
+HOLE = re.compile(r"\{\{[^{}]*\}\}|\$?\{[^{}\n]*\}|%\(\w+\)s|%s\b|(?<![\w$])\$[A-Za-z_]\w*")
+NAME = r"""(?:[`"\[]?[\w$*-]+[`"\]]?\.){0,3}[`"\[]?[\w$*-]+[`"\]]?"""
+STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r"|'(?:[^'\\]|\\.)*+'"
+
+_LEXEME = re.compile(rf"""{STRING}|"[^"\n]*"|--.*|(?<!\S)#.*|/\*(?s:.*?)(?:\*/|\Z)|\{{#(?s:.*?)(?:#\}}|\Z)""")
+_STRING = re.compile(STRING)
+_CONTROL = re.compile(r"\{%(?s:.*?)(?:%\}|\Z)")
+_REF = re.compile(r"""(?<![\w.])(ref|source)\(\s*["']([\w.-]+)["']\s*(?:,\s*["']([\w.-]+)["']\s*)?(?:,[^()]*)?\)""")
+_BRACED_REF = re.compile(r"\$?\{\{?-?\s*" + _REF.pattern + r"\s*-?\}\}?")
+_SOURCE = re.compile(rf"\b(?:from|join)\s+(?:\(\s*)*+({NAME})(?![\w.]|\s*\()", re.IGNORECASE)
+_NEXT_SOURCE = re.compile(rf"(?:\s+(?:as\s+)?\w+)?\s*,\s*({NAME})(?![\w.]|\s*\()", re.IGNORECASE)
+_NO_SOURCE = re.compile(
+    r"(?:\b(?:extract|trim|substring|overlay)\s*\([^()]*|\bis\s+(?:not\s+)?distinct\s+|\bdelete\s+)\Z", re.IGNORECASE
+)
+_KEYWORDS = frozenset({"select", "with", "lateral", "unnest", "values", "table", "where"})
+_CTE = re.compile(r"(?:\bwith(?:\s+recursive)?\s|,)\s*[`\"]?(\w+)[`\"]?\s+as\s*\(", re.IGNORECASE)
+_QUERY = re.compile(r"\bselect\b.+?\bfrom\b", re.IGNORECASE | re.DOTALL)
+_OPEN_VALUE = re.compile(
+    rf"((?:[=<>]|\b(?:limit|between|like|interval)\s|\bin\s*\(|\bbetween\s+\S+\s+and\s)\s*){OPEN}\b", re.IGNORECASE
+)
+_SIMPLEST = re.compile(r"\s*select\s+\*\s+from\s+\S+\s*", re.IGNORECASE)
+
+
+def blank(text: str) -> str:
+    """As long, and with the same lines."""
+    return re.sub(r"[^\n]", " ", text)
+
+
+def uncommented(sql: str) -> str:
+    return _LEXEME.sub(lambda found: found[0] if found[0][0] in "'\"" else blank(found[0]), sql)
+
+
+def masked(sql: str) -> str:
+    """With nothing inside its strings, so that a keyword or a bracket that is found is a real one."""
+    return _STRING.sub(lambda found: f"'{blank(found[0][2:])}'", sql)
+
+
+def with_names(sql: str) -> str:
+    """Each `ref` and `source`, dbt's or Dataform's, as a table's name."""
+
+    def name(call: re.Match[str]) -> str:
+        kind, first, second = call.groups()
+        return (f"{first}.{second}" if kind == "source" else second or first) + "\n" * call[0].count("\n")
+
+    return _REF.sub(name, _BRACED_REF.sub(name, sql))
+
+
+def plain(sql: str) -> str:
+    """Without comments and templates, and with its lines where they were."""
+    sql = _CONTROL.sub(lambda found: blank(found[0]), with_names(uncommented(sql)))
+    return HOLE.sub(lambda found: OPEN + "\n" * found[0].count("\n"), sql)
+
+
+def is_query(text: str) -> bool:
+    start = re.search(r"\bselect\b", text, re.IGNORECASE)
+    return bool(start and _QUERY.match(text, start.start()))
+
+
+def closing(mask: str, start: int) -> int:
+    """Where the bracket that is open at `start` closes, or else where the statement ends."""
+    depth = 0
+    for mark in re.compile(r"[();]").finditer(mask, start):
+        depth += {"(": 1, ")": -1}.get(mark[0], 0)
+        if depth < 0 or mark[0] == ";":
+            return mark.start()
+    return len(mask)
+
+
+def table_name(written: str) -> str | None:
+    """In lower case, without quotes or the leading parts that are open. None if the table itself is open."""
+    parts = re.sub(r"""[`"'\[\]]""", "", written).lower().split(".")
+    known = parts[max((n + 1 for n, part in enumerate(parts) if OPEN in part), default=0) :]
+    return ".".join(known).removesuffix("*").removesuffix("_" if written.rstrip("`").endswith("*") else "") or None
+
+
+def sources(sql: str) -> Iterator[re.Match[str]]:
+    """What plain SQL selects from, other than its own CTEs. The name is the first group."""
+    mask = masked(sql)
+    own = {name.lower() for name in _CTE.findall(mask)} | _KEYWORDS
+    for first in _SOURCE.finditer(mask):
+        found = None if _NO_SOURCE.search(mask[max(first.start() - 60, 0) : first.start()]) else first
+        while found:
+            if found[1].strip('`"').lower() not in own and not found[1].isdigit():
+                yield found
+            found = _NEXT_SOURCE.match(mask, found.end()) if found[1].lower() not in _KEYWORDS else None
+
+
+def with_ctes(query: str, before: str) -> str:
+    """A subquery, with the CTEs that it needs from the text before it."""
+    mask = masked(before)
+    defined = [(cte[1], cte.end(), closing(mask, cte.end())) for cte in _CTE.finditer(mask)]
+    needed: list[str] = []
+    for name, start, end in reversed(defined):
+        if end < len(mask) and re.search(rf"\b(?:from|join)\s+{name}\b", " ".join([query, *needed]), re.IGNORECASE):
+            needed.insert(0, f"{name} as ({before[start:end]})")
+    if not needed:
+        return query
+    return f"with {', '.join(needed)} " + (query if query.lower().startswith("select") else f"select * from ({query})")
+
+
+def unwrapped(sql: str) -> str:
+    sql = sql.strip().removesuffix(";").strip()
+    while sql.startswith("(") and closing(masked(sql), 1) == len(sql) - 1:
+        sql = sql[1:-1].strip()
+    return sql
+
+
+def reads_of(sql: str, role: Role, site: Site, dialect: str | None = None) -> tuple[list[Read], list[Site]]:
+    """What a plain query reads, and its site again if it leaves a table open.
+
+    A query that is not known in full gives its tables, all of whose columns then count.
+    """
+    sql = unwrapped(sql)
+    found = list(sources(sql))
+    names = [table_name(source[1]) for source in found]
+    if names and all(names) and not _SIMPLEST.fullmatch(sql):
+        for source, name in sorted(zip(found, names, strict=True), key=lambda pair: -pair[0].start(1)):
+            if OPEN in source[1]:
+                sql = f"{sql[: source.start(1)]}{name}{sql[source.end(1) :]}"
+        sql = _OPEN_VALUE.sub(r"\1:value", sql)
+        if OPEN not in masked(sql) and _parses(sql, dialect):
+            return [Read(role, site, query=sql, dialect=dialect)], []
+    reads = [Read(role, site, table=name) for name in dict.fromkeys(names) if name]
+    return reads, [site] if None in names or (not names and OPEN in sql) else []
+
+
+@lru_cache(maxsize=2**8)
+def _parses(sql: str, dialect: str | None) -> bool:
+    from downwind.sql.dialects import language
+    from downwind.sql.parsing import Parser, UnreadableError
+
+    try:
+        Parser(language(dialect or "")).parse(sql)
+    except UnreadableError:
+        return False
+    return True
+
+
+def digest_of(*texts: str) -> str:
+    """The same for texts that differ only in the space between their words."""
+    words = re.findall(r"""'[^'\n]*'|"[^"\n]*"|\w+|\S""", " ".join(texts))
+    return hashlib.sha256(" ".join(words).encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,64 @@
+import pytest
+
+from tests.mlcode.reading import models_in, places, reads
+
+SCRIPT = """con <- dbConnect(Postgres(), password = "hunter2")
+flags <- dbGetQuery(con, "select * from flags")
+users <- dbGetQuery(con, glue("
+  select age, churned from {db}.mart.users where day > '{day}'
+"))
+train <- users %>%
+  filter(age > 18)  # adults
+model <- glm(churned ~ age, data = train)
+today <- tbl(con, in_schema("mart", "today")) |> collect()
+today$score <- predict(model, today)
+dbWriteTable(con, "scores", today)
+dbWriteTable(con, "seen", flags)
+"""
+
+
+def test_variables_are_followed_to_the_fit_and_from_the_prediction(tmp_path):
+    model = models_in(tmp_path, {"churn/01-train.R": SCRIPT})["churn"]
+    assert (model.site.line, model.label) == (8, "churned")
+    assert reads(model) == [
+        ("training", "select age, churned from mart.users where day > '__open__'"),
+        ("serving", "mart.today"),
+    ]
+    assert places(model.outputs) == {"scores": "churn/01-train.R:11"}
+    assert "hunter2" not in repr(model)
+
+
+@pytest.mark.parametrize(
+    ("read", "expected"),
+    [
+        ('d <- dbReadTable(con, "users")', ["users"]),
+        ('q <- "select * from users"\nd <- DBI::dbGetQuery(con, q)', ["users"]),
+        ('d <- dbGetQuery(con, paste0("select * from ", db, ".mart.users"))', ["mart.users"]),
+        ('d <- dbReadTable(con, "old")\nd <- dbReadTable(con, "new")', ["new"]),
+        ("d <- dbGetQuery(con, query)", []),
+    ],
+)
+def test_reads(tmp_path, read, expected):
+    model = models_in(tmp_path, {"a.R": f"{read}\nm <- lm(y ~ x, d)"})["a"]
+    assert [read.table for read in model.reads] == expected
+    assert bool(model.unnamed) is not bool(expected)
+
+
+def test_only_the_chunks_of_a_document_are_code(tmp_path):
+    text = "We don't use lm(y ~ x).\n\n```{r}\nd <- tbl(con, 'users')\nm <- lm(y ~ x, d)\n```\n"
+    model = models_in(tmp_path, {"a.qmd": text, "b.Rmd": "Call lm(y ~ x).", "c.R": "# lm(y ~ x)"})
+    assert [(str(found.site), reads(found)) for found in model.values()] == [("a.qmd:5", [("training", "users")])]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [("# adults", "# grown", True), ("train <-", "print(1)\ntrain  <-", True), ("> 18", "> 21", False)],
+)
+def test_the_digest_is_of_what_feeds_the_fit(tmp_path, old, new, same):
+    before, after = (models_in(tmp_path, {"a.R": text})["a"] for text in (SCRIPT, SCRIPT.replace(old, new)))
+    assert (before.digest == after.digest) is same
+
+
+def test_models_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    files = dict.fromkeys(["east/demand.R", "west/demand.R"], "m <- lm(y ~ x, d)")
+    assert list(models_in(tmp_path, files)) == ["east.demand", "west.demand"]
