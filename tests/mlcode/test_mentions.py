@@ -29,7 +29,7 @@ def mentioned(folder, files, name="churn"):
         ("a.py", 'table = "data"\nq = "select * from features"\nx = "self.model"', []),
         ("a.py", 'table = "ml.features"', ["ml.features"]),
         ("a.py", 'output_table = "ml.scores"\npassword = "my_secret"', []),
-        ("a.sql", "with t as (select extract(day from at) from a.b) select * from t, c.d -- from e.f", ["a.b", "c.d"]),
+        ("a.sql", "with t as (select extract(day from at) from a.bb) select * from t, cc -- from dd", ["a.bb", "cc"]),
         ("a.sql", "insert into ml.scores select * from `p.d.events_*`", ["p.d.events"]),
         ("a.yml", "data:\n  table: users  # or old_users\n  kind: orders", ["users"]),
         ("a.toml", '[data]\ntables = ["users", "orders"]', ["orders", "users"]),

@@ -56,7 +56,7 @@ def read_r(files: Files, paths: Sequence[str]) -> list[CodeModel]:
 
 def _statements(path: str, text: str) -> Iterator[Statement]:
     code = without_comments(path, text)
-    mask = R_TOKEN.sub(lambda string: f'"{blank(string[0][2:])}"', code)
+    mask = R_TOKEN.sub(lambda string: f'"{blank(string[0][1:-1])}"', code)
     start = end = depth = quotes = 0
     first, last = 1, ""
     for number, line in enumerate(mask.split("\n"), 1):

@@ -42,7 +42,7 @@ def uncommented(sql: str) -> str:
 
 def masked(sql: str) -> str:
     """With nothing inside its strings, so that a keyword or a bracket that is found is a real one."""
-    return _STRING.sub(lambda found: f"'{blank(found[0][2:])}'", sql)
+    return _STRING.sub(lambda found: f"'{blank(found[0][1:-1])}'", sql)
 
 
 def with_names(sql: str) -> str:
