@@ -12,6 +12,7 @@ from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Node
 from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.names import ambiguous
+from downwind.mlcode.configured import configured_code
 from downwind.report import Impact, Report
 from downwind.support.urns import field_of
 from downwind.support.words import did_you_mean, listing
@@ -28,7 +29,7 @@ def impact(
         table, column = field
     settings = load_config(config)
     with open_catalog(catalog, settings) as opened:
-        graph = Graph(opened, settings)
+        graph = Graph(opened, settings, configured_code(settings))
         match graph.names.tables([table])[table]:
             case []:
                 raise graph.names.unknown(table)
@@ -42,7 +43,7 @@ def impact(
 def _impact_of(graph: Graph, start: Node) -> Report:
     asset, column = start
     subject = f"{asset.name}.{column}" if column else asset.name
-    impacts, gaps = reach(graph, [start])
+    impacts, gaps, _ = reach(graph, [start])
     notes = tuple(graph.notes)
     gaps += tuple(unlinked_gaps(graph.models))
     if not impacts:

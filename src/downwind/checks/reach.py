@@ -1,6 +1,6 @@
 """From a cause to its impacts: the walk, then the severity table. Every check goes through here."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from downwind.checks.severity import Facts, judge
@@ -18,6 +18,7 @@ _TYPE_ORDER = ("mlModel", "dashboard", "chart", "mlFeatureTable", "dataset")
 class Reach(NamedTuple):
     impacts: tuple[Impact, ...]
     gaps: tuple[Gap, ...]
+    failing: Mapping[Asset, str]  # each ML model whose job will fail, and why
 
 
 def reach(
@@ -27,6 +28,7 @@ def reach(
     meaning_changed: bool = False,
     including: Collection[Asset] = (),
     broken: Collection[Asset] = (),
+    edited: Collection[Asset] = (),
     steps: Steps | None = None,
 ) -> Reach:
     """All that is downstream of the starts, worst first. A start's own asset counts only if it is in `including`."""
@@ -40,13 +42,15 @@ def reach(
     for node in done.arrivals:
         columns.setdefault(node.asset, []).append(node.column)
 
+    failing = _failing_jobs(done)
     impacts = []
     for asset, by_role in reached.items():
         model = graph.models[asset] if asset.type == "mlModel" else None
         usage = _usage(by_role, model.training_known and not gaps) if model else None
         deployed = model.deployed if model else None
         tags = [name for urn in asset.tag_urns for name in (urns.name_of(urn), labels.get(urn, ""))]
-        facts = Facts(asset.type, usage, deployed, asset in broken, meaning_changed, tags)
+        fails = asset in broken or asset in failing
+        facts = Facts(asset.type, usage, deployed, fails, meaning_changed, tags, asset in edited)
         severity, reasons = judge(facts, graph.config.severity)
         paths = _together(by_role)
         hit = columns.get(asset, [None])
@@ -69,7 +73,7 @@ def reach(
                 deployments=tuple(model.deployments) if model else (),
             )
         )
-    return Reach(tuple(sorted(impacts, key=worst_first)), (*gaps, *graph.models.gaps))
+    return Reach(tuple(sorted(impacts, key=worst_first)), (*gaps, *graph.models.gaps), failing)
 
 
 def owners_of(graph: Graph, assets: Collection[Asset]) -> tuple[str, ...]:
@@ -81,6 +85,11 @@ def owners_of(graph: Graph, assets: Collection[Asset]) -> tuple[str, ...]:
 def worst_first(impact: Impact) -> tuple[object, ...]:
     kind = _TYPE_ORDER.index(impact.type) if impact.type in _TYPE_ORDER else len(_TYPE_ORDER)
     return -rank(impact.severity), kind, impact.usage != "trained", not impact.certain, impact.name, impact.urn
+
+
+def _failing_jobs(done: Walk) -> dict[Asset, str]:
+    steps = (step for ways in done.arrivals.values() for _, step in ways if step.by == "build")
+    return {step.target.asset: step.link.evidence or "" for step in steps if step.link}
 
 
 def _is_a_way(asset: Asset) -> bool:

@@ -15,6 +15,7 @@ class Facts(NamedTuple):
     broken: bool = False
     meaning_changed: bool = False
     tags: Collection[str] = ()
+    edited: bool = False
 
 
 class Rule(NamedTuple):
@@ -29,13 +30,15 @@ _SHOWN = ("dashboard", "chart")
 
 # The first that applies decides.
 RULES = (
+    Rule("edited_model", "a model whose own code is edited", lambda it: it.edited),
     Rule(
         "trained_deployed_model",
         "a deployed model that was trained on it",
         lambda it: bool(it.deployed) and it.usage == "trained",
     ),
     Rule("deployed_model", "a deployed model", lambda it: bool(it.deployed)),
-    Rule("broken_build", "a model that will no longer build", lambda it: it.broken),
+    Rule("broken_build", "a model that will no longer build", lambda it: it.broken and it.type != "mlModel"),
+    Rule("broken_build", "an ML job that will fail", lambda it: it.broken),
     Rule(
         "redefined_dashboard",
         "a dashboard or chart, and a change of meaning",

@@ -20,6 +20,7 @@ class LineageSettings(Section, frozen=True, kw_only=True):
 class SeveritySettings(Section, frozen=True, kw_only=True):
     """The severity of each row of the table in `checks/severity.py`."""
 
+    edited_model: Severity = "medium"
     trained_deployed_model: Severity = "critical"
     deployed_model: Severity = "high"
     broken_build: Severity = "high"

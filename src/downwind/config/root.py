@@ -8,7 +8,7 @@ from msgspec import field
 from downwind.config.drift import DriftSettings
 from downwind.config.freshness import FreshnessSettings
 from downwind.config.lineage import LineageSettings, SeveritySettings
-from downwind.config.models import ModelSettings
+from downwind.config.models import CodeSettings, ModelSettings
 from downwind.config.publishing import CommentSettings, NarrationSettings
 from downwind.config.review import ReviewSettings
 from downwind.config.section import Section
@@ -29,6 +29,7 @@ class Config(Section, frozen=True, kw_only=True):
     warehouses: dict[str, str] = {}
     drift: DriftSettings = field(default_factory=DriftSettings)
     models: dict[str, ModelSettings] = {}
+    code: CodeSettings = CodeSettings()
     waivers: tuple[WaiverSettings, ...] = ()
     comment: CommentSettings = field(default_factory=CommentSettings)
     narration: NarrationSettings = field(default_factory=NarrationSettings)

@@ -7,11 +7,14 @@ from functools import cached_property
 from downwind.catalog import Catalog
 from downwind.catalog.relationships import RELATIONSHIPS
 from downwind.config import Config
+from downwind.importers.code import stored_code
 from downwind.lineage.asset import PROPERTY_ASPECTS, RUN, Asset
 from downwind.lineage.assets import Assets
 from downwind.lineage.links import Link, stated_columns
 from downwind.lineage.ml import Models
 from downwind.lineage.names import Names
+from downwind.mlcode import Code
+from downwind.mlcode.configured import together
 from downwind.support import urns
 from downwind.support.words import listing
 
@@ -22,8 +25,9 @@ _CARRIERS = ("dataJob", RUN)
 class Graph:
     """Read lazily and remembered. With no catalog, it has only the assets added to `assets`, and declared models."""
 
-    def __init__(self, catalog: Catalog | None, config: Config) -> None:
+    def __init__(self, catalog: Catalog | None, config: Config, code: Code | None = None) -> None:
         self.config = config
+        self.code = code or Code()  # of the repository; what the catalog stores is added to it
         self.assets = Assets(catalog)
         self.names = Names(self.assets, config.lineage)
         # Tables that a walk left out on the word of their column lineage, and their columns that it does not cover.
@@ -32,7 +36,8 @@ class Graph:
 
     @cached_property
     def models(self) -> Models:
-        return Models(self.assets, self.names, self.config)
+        stored = stored_code(self.assets.catalog) if self.assets.catalog else {}
+        return Models(self.assets, self.names, self.config, together(self.code, *stored.values()))
 
     @property
     def notes(self) -> list[str]:

@@ -1,7 +1,7 @@
 """A link between two assets, and what the catalog says of the columns that cross it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -35,6 +35,9 @@ class Link:
     `columns` has the flows of each upstream column that is read, under `upstream.column(name)`. None means
     that only the tables are known to be linked. A link into a model has a `role`, if that is known. One that
     the catalog does not state has `evidence`, and unless it was declared, a `confidence` below 1.
+
+    Code that reads all but some columns has ANY_COLUMN among `columns`, and those in `excluded`. It fails without a
+    column in `required`, which gives the line that names it.
     """
 
     upstream: Asset
@@ -44,6 +47,8 @@ class Link:
     role: Literal["training", "serving"] | None = None
     evidence: str | None = None
     confidence: float | None = None
+    excluded: frozenset[str] = frozenset()
+    required: Mapping[str, str] = field(default_factory=dict)
 
 
 class ColumnEdge(NamedTuple):
@@ -116,4 +121,4 @@ def _decode(owner: Asset) -> Iterator[ColumnEdge]:
 
 
 def _fields(references: list[str]) -> list[urns.Field]:
-    return [field for field in map(urns.field_of, references) if field]
+    return list(filter(None, map(urns.field_of, references)))

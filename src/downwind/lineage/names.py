@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from downwind.config.lineage import LineageSettings
 from downwind.errors import InputError
+from downwind.importers.code import table_tails
 from downwind.lineage.asset import Asset
 from downwind.lineage.assets import Assets
 from downwind.report import Gap
@@ -18,10 +19,23 @@ class Names:
         self._assets = assets
         self._settings = settings
         self._added: dict[str, list[Asset]] = {}
+        self._aliases: dict[str, list[Asset]] = {}
 
     def add(self, asset: Asset) -> None:
         """Let a table that is not in the catalog be found by name."""
         self._added.setdefault(_parts(urns.name_of(asset.urn))[-1], []).append(asset)
+
+    def alias(self, name: str, asset: Asset) -> None:
+        """Note the name that dbt has for a table, by which Python models and orchestrators ask for it."""
+        self._aliases.setdefault(_parts(name)[-1], []).append(asset)
+
+    def aliased(self, tail: str) -> list[Asset]:
+        return self._aliases.get(tail, [])
+
+    def tails(self) -> set[str]:
+        """The last part of every name that a table is known by."""
+        catalog = self._assets.catalog
+        return {*self._added, *self._aliases, *(table_tails(catalog) if catalog else ())}
 
     def tables(self, names: Collection[str]) -> dict[str, list[Asset]]:
         """The tables that each URN, dotted name or tail of one may mean, in one batch. Siblings are one table."""

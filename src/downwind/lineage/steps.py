@@ -62,7 +62,8 @@ class Stepper:
         if column is None or link.upstream.type != "dataset":
             return [Flow(None, "table" if link.upstream.type == "dataset" else "direct")]
         columns = (link.columns or {}).items()
-        stated = [flow for name, flows in columns if name == ANY_COLUMN or overlap(name, column) for flow in flows]
+        wildcard = None if column in link.excluded else ANY_COLUMN
+        stated = [flow for name, flows in columns if name == wildcard or overlap(name, column) for flow in flows]
         if link.upstream is link.downstream:
             return _distinct(stated)
         read = self._queries.flows(link, column)

@@ -25,7 +25,7 @@ class Read(Struct, frozen=True, omit_defaults=True):
 
     The remaining fields speak of the columns of the table, or of the query's result. The values of `columns` reach the
     model, as features, labels, filters or keys; None means every column but those `excluded`. The job fails without a
-    column that is `named`, whether or not its values matter.
+    column that is `named`, whether or not its values matter, unless the read is one that the code no longer makes.
     """
 
     role: Role
@@ -36,6 +36,7 @@ class Read(Struct, frozen=True, omit_defaults=True):
     columns: tuple[str, ...] | None = None
     excluded: tuple[str, ...] = ()
     named: dict[str, Site] = field(default_factory=dict)
+    is_current: bool = True
 
 
 class CodeModel(Struct, frozen=True, omit_defaults=True):

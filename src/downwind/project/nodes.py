@@ -3,8 +3,10 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from downwind.project.files import Files
 from downwind.report import Gap
 from downwind.sql.revision import Column, Revision
 
@@ -108,10 +110,26 @@ class Project(Revision, Protocol):
     def names(self) -> Collection[str]:
         """Every enabled table. Unlike the other methods, this one reads the whole project."""
 
+    def called(self, identifier: str) -> Collection[str]:
+        """The tables whose name ends so, in the project or in the warehouse. `identifier` is in lower case."""
+
+    def defines(self, path: str) -> bool:
+        """Whether this file of the repository is one of the project's own."""
+
     def node(self, name: str) -> Node | None: ...
 
     def source_text(self, name: str) -> str | None:
         """The file that defines a model or snapshot, as it is written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    """Both revisions of all the files around a project, by their paths from `root`, and those that differ."""
+
+    root: Path
+    base: Files
+    head: Files
+    changed: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,3 +146,4 @@ class Revisions:
     gaps: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
     branch: str | None = None
+    checkout: Checkout | None = None

@@ -11,9 +11,9 @@ from downwind.config.review import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project.dbt.opening import SETTINGS_FILES, compare_dbt, open_dbt
 from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import Files, Folder, joined, repository_root
-from downwind.project.git import Commit, Repository, WorkingTree
-from downwind.project.nodes import Project, Revisions, SourceColumns
+from downwind.project.files import Files, Folder, Grafted, joined, repository_root
+from downwind.project.git import Commit, Repository, WorkingTree, checked_out
+from downwind.project.nodes import Checkout, Project, Revisions, SourceColumns
 from downwind.project.warehouses import chosen_dialect
 from downwind.report import Gap
 from downwind.support.words import listing
@@ -61,12 +61,28 @@ def open_revisions(
             raise ConfigError(f"The base is a folder, and the head, {head!r}, is not.", "Give two folders or two refs.")
         disk = Folder(project_folder(Path(head))) if head else disk
         earlier = Path(base, disk.prefix) if Path(base, disk.prefix).is_dir() and disk.prefix else Path(base)
-        return _compare(Folder(project_folder(earlier), disk.prefix), disk, disk, settings, source_columns)
+        old = Folder(project_folder(earlier), disk.prefix)
+        return replace(_compare(old, disk, disk, settings, source_columns), checkout=_two_folders(old, disk))
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
     revisions = _compare(before, after, disk, settings, source_columns)
     gaps = (*revisions.gaps, *_moved_submodules(before, after))
-    return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"))
+    checkout = _two_commits(repository.root, before.at_root(), after.at_root())
+    return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
+
+
+def _two_commits(root: Path, base: Commit, head: Commit) -> Checkout:
+    return Checkout(root, base, head, head.changed_since(base))
+
+
+def _two_folders(base: Folder, head: Folder) -> Checkout:
+    """Only the two folders differ. Around them is the head's repository, if it is in one."""
+    paths = {*base.under(""), *head.under("")}
+    changed = frozenset(head.shown(path) for path in paths if not base.same(path, head, path))
+    if root := repository_root(head.path):
+        around = checked_out(root)
+        return Checkout(root, Grafted(around, base), Grafted(around, head), changed)
+    return Checkout(head.path, base, head, changed)
 
 
 def _with_dialect(settings: ReviewSettings, dialect: str | None) -> ReviewSettings:

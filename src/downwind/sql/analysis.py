@@ -26,6 +26,7 @@ def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis
         tuple(sorted({place for _, each in outcomes for place in each.affected.values()}, key=_order)),
         {name: outcome.failure for name, outcome in outcomes if outcome.failure},
         tuple(sorted({gap for verdict in verdicts for gap in verdict.gaps})),
+        frozenset(place for _, outcome in outcomes for place in outcome.gone),
     )
 
 

@@ -42,7 +42,8 @@ class Effect(Struct, frozen=True):
 class Analysis(Struct, frozen=True):
     """Two revisions compared. Columns go by their names in the base, and all is sorted.
 
-    `broken` says, for each table that will not build and each descendant of one, why not.
+    `broken` says, for each table that will not build and each descendant of one, why not. `gone` are the affected
+    columns that the head no longer has under their names.
     """
 
     edits: tuple[Edit, ...]
@@ -50,6 +51,7 @@ class Analysis(Struct, frozen=True):
     affected_columns: tuple[Place, ...]
     broken: Mapping[str, str]
     gaps: tuple[Gap, ...]
+    gone: frozenset[Place] = frozenset()
 
 
 class Output(Struct, frozen=True):

@@ -28,6 +28,10 @@ class Outcome(Struct):
     head_keys: dict[str, str] | None = None
     is_reshaped: bool = True
 
+    @property
+    def gone(self) -> list[Place]:
+        return [place for key, place in self.affected.items() if self.is_deleted or not self.relation.named(key)]
+
     def harm(self, name: str) -> list[Place]:
         """The places that stand for all that is affected. A deleted table is the sum of its dropped columns."""
         is_whole = self.rows and not (self.is_deleted and not self.relation.stars)

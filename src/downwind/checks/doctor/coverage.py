@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from downwind.lineage import Asset, Graph, Link
+from downwind.lineage.links import ANY_COLUMN
 from downwind.lineage.ml import Model
 from downwind.lineage.ml.column_sets import tables_with
 from downwind.support.urns import name_of, parts_of
@@ -22,10 +23,11 @@ class Source(Struct, frozen=True, kw_only=True):
     columns: tuple[str, ...] | None
     evidence: str | None
     confidence: float | None
+    excluded: tuple[str, ...] = ()
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
-    """`declaration` is TOML. Versions of one model that are all unlinked share it."""
+    """`declaration` is TOML. Versions of one model that are all unlinked share it. `code` is where it is fitted."""
 
     urn: str
     name: str
@@ -37,6 +39,8 @@ class Coverage(Struct, frozen=True, kw_only=True):
     label: tuple[str, ...]
     problems: tuple[str, ...]
     declaration: str | None
+    code: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
 
 
 def coverage(graph: Graph) -> list[Coverage]:
@@ -67,6 +71,8 @@ def coverage(graph: Graph) -> list[Coverage]:
             label=tuple(model.label),
             problems=tuple(model.problems),
             declaration=declarations.get(model.asset),
+            code=tuple(str(code.site) for code in model.code),
+            outputs=tuple(name_of(link.downstream.urn) for link in model.outputs),
         )
         for model in models
     ]
@@ -75,7 +81,9 @@ def coverage(graph: Graph) -> list[Coverage]:
 def _needs_declaring(model: Model) -> bool:
     """Also a live one that is only known to be served, as no check can tell what it was trained on."""
     only_served = model.deployed and all(link.role == "serving" for link in model.links)
-    return not model.ignored and (not model.linked or bool(only_served))
+    return not (model.ignored or model.reads_no_table) and (
+        bool(model.unnamed) or not model.linked or bool(only_served)
+    )
 
 
 def _source(link: Link) -> Source:
@@ -86,9 +94,10 @@ def _source(link: Link) -> Source:
         urn=asset.urn,
         name=f"{parts_of(asset.urn)[0]}.{name}" if asset.type == "mlFeature" else name,
         role=link.role,
-        columns=None if link.columns is None else tuple(columns),
+        columns=None if link.columns is None or ANY_COLUMN in link.columns else tuple(columns),
         evidence=link.evidence,
         confidence=link.confidence,
+        excluded=tuple(sorted(link.excluded)),
     )
 
 

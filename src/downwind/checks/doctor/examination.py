@@ -16,11 +16,12 @@ from downwind.config import Config
 from downwind.errors import DownwindError
 from downwind.importers.dbt import read_dbt
 from downwind.lineage import Graph
+from downwind.mlcode.configured import configured_code
 from downwind.project import open_project
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.report import Gap
 
-_NO_CATALOG = "none, so only the project's exposures and declared models are known"
+_NO_CATALOG = "none, so only the project's exposures, and the models in the code or the settings, are known"
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
@@ -51,7 +52,7 @@ def examine(source: CatalogSource, config: Config) -> Diagnosis:
             return Diagnosis(connections=(*checked, *connections.services(config)))
         if catalog is None and has_project:
             catalog = _project_alone(folder, config, stack)
-        graph = Graph(catalog, config)
+        graph = Graph(catalog, config, configured_code(config))
         return Diagnosis(
             connections=(*checked, *connections.services(config)),
             models=tuple(coverage(graph)),

@@ -43,10 +43,14 @@ def _model(model: Coverage) -> Iterator[str]:
     state = {True: live, False: "not deployed", None: "not known to be deployed"}[model.deployed]
     mark = ", ignored" if model.ignored else "" if model.linked else ", NOT LINKED"
     yield f"  {one_line(f'{model.name} ({state}){mark}')}"
+    if model.code:
+        yield _row("code", listing(model.code))
     for (role, evidence, confidence, _), same in groupby(model.sources, key=_reason):
         yield _row(_ROLES[role], listing(map(_source, same), _SHOWN))
         if evidence:
             yield _row("", f"{evidence} (confidence {confidence})" if confidence else evidence)
+    if model.outputs:
+        yield _row("predicts to", listing(model.outputs))
     if model.label:
         yield _row("label", listing(model.label, _SHOWN, "or"))
     yield from (_row("not found", problem) for problem in model.problems)
@@ -60,6 +64,8 @@ def _reason(source: Source) -> tuple[str | None, str | None, float | None, str]:
 def _source(source: Source) -> str:
     if not _is_table(source):
         return source.name
+    if source.columns is None and source.excluded:
+        return f"{source.name}: any column but {listing(source.excluded, _SHOWN)}"
     return f"{source.name}: {'any column' if source.columns is None else listing(source.columns, _SHOWN) or 'its rows'}"
 
 

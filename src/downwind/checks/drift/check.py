@@ -24,6 +24,7 @@ from downwind.checks.wording import models_with
 from downwind.config import Config, ConfigSource, load_config
 from downwind.lineage import Graph
 from downwind.lineage.ml import unlinked_gaps
+from downwind.mlcode.configured import configured_code
 from downwind.publish.writeback.ledger import read_ledger
 from downwind.report import Finding, Gap
 from downwind.report.drift import VERDICTS, DriftReport, TermDrift
@@ -60,7 +61,7 @@ def _check(catalog: Catalog, config: Config, names: Sequence[str], since: int | 
     timelines = read_timelines(catalog, definitions, read_accepted(catalog, definitions), since)
     edits = [edit for each in definitions if (edit := judge(each, timelines[each.urn], config.drift))]
     edits.sort(key=lambda edit: (VERDICTS.index(edit.verdict.label), edit.definition.name, edit.definition.urn))
-    graph = Graph(catalog, config)
+    graph = Graph(catalog, config, configured_code(config))
     # To find who has a property means reading every asset, which a harmless edit is not worth.
     sought = [e.definition for e in edits if e.definition.type != PROPERTY or e.verdict.label in _NOTABLE]
     carriers = {edit.definition.urn: Carriers() for edit in edits} | find_carriers(catalog, graph, sought)
@@ -72,7 +73,7 @@ def _check(catalog: Catalog, config: Config, names: Sequence[str], since: int | 
     gaps = {each.urn: list(_history_gaps(each, timelines[each.urn])) for each in definitions}
     for edit in edits:
         urn = edit.definition.urn
-        terms.append(term := _term(edit, carriers[urn], reached.get(urn, Reach((), ()))))
+        terms.append(term := _term(edit, carriers[urn], reached.get(urn, Reach((), (), {}))))
         if term.verdict == "BREAKING":
             gaps[urn] += [*reached[urn].gaps, *_carrier_gaps(graph, edit.definition, carriers[urn])]
         if term.alert:

@@ -23,6 +23,7 @@ from downwind.config import Config, ConfigSource, load_config
 from downwind.errors import ConfigError, WarehouseError
 from downwind.lineage import Graph, Node
 from downwind.lineage.ml import unlinked_gaps
+from downwind.mlcode.configured import configured_code
 from downwind.report import Finding, Gap
 from downwind.report.freshness import Cost, FreshnessReport
 from downwind.support.durations import parse_duration
@@ -93,7 +94,7 @@ def _prepared(
     settings = config.freshness
     warehouses = Warehouses(config.warehouses, config.folder, parse_duration(settings.timeout), given=urls or {})
     with open_catalog(catalog, config) as opened, warehouses:
-        graph = Graph(opened, config)
+        graph = Graph(opened, config, configured_code(config))
         scope = scope_of(graph, [models] if isinstance(models, str) else models)
         apply_catalog(scope.tables, opened)
         unused = apply_settings(scope.tables, settings.tables)
@@ -113,7 +114,8 @@ def _report(
     for table, verdict in verdicts.items():
         if not verdict.root_cause and not verdict.empty_loads:
             continue
-        impacts, unwalked = reach(graph, [Node(table.asset)], including=[table.asset] if _is_end(run, table) else [])
+        own = [table.asset] if _is_end(run, table) else []
+        impacts, unwalked, _ = reach(graph, [Node(table.asset)], including=own)
         gaps += unwalked
         if unwalked:  # a model that this walk did not get to keeps its tag
             checked.discard(verdict.scope)

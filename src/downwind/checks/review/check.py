@@ -9,6 +9,7 @@ from pathlib import Path
 from downwind.catalog import CatalogSource, find_catalog, open_catalog
 from downwind.checks.findings import finish
 from downwind.checks.review.causes import causes_of, location_of
+from downwind.checks.review.code import CodeChange
 from downwind.checks.review.comments import waivers_in
 from downwind.checks.review.descriptions import redescribed
 from downwind.checks.review.following import follow
@@ -25,7 +26,7 @@ from downwind.report.review import Change, ReviewReport
 from downwind.sql import analyse
 from downwind.sql.revision import Column
 
-_NO_CATALOG = "There is no catalog, so only the project's own models and exposures, and declared models, were followed."
+_NO_CATALOG = "There is no catalog, so only the project, its ML code and the declared models were followed."
 
 
 def review(
@@ -82,8 +83,10 @@ def _review(revisions: Revisions, folder: str, graph: Graph, today: date) -> Rev
     accepted, malformed = waivers_in(revisions)
     waived = {each.name.lower() for each in (*accepted, *configured(graph.config, "review"))}
     causes = causes_of(analysis, revisions, apart=waived)
-    followed = follow(causes, redescribed(revisions, graph.config), analysis, revisions, scope, graph)
-    gaps = (*revisions.gaps, *analysis.gaps, *followed.gaps)
+    code = CodeChange(revisions, graph.config)
+    graph.code = code.both
+    followed = follow(causes, code.edits(), redescribed(revisions, graph.config), analysis, revisions, scope, graph)
+    gaps = (*revisions.gaps, *analysis.gaps, *code.gaps, *followed.gaps)
     report = ReviewReport(
         project=revisions.head.name,
         folder=folder,

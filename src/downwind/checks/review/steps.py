@@ -1,20 +1,21 @@
 """The steps of a review's walk: the project's own SQL inside it, and the catalog beyond."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from downwind.checks.review.tables import Tables
 from downwind.lineage import Asset, Graph, Node, Step
 from downwind.lineage.steps import Stepper
 from downwind.project.nodes import Project
 from downwind.report import Gap
-from downwind.sql.results import Effect, Place
+from downwind.sql.results import Analysis, Place
 
 
 class ReviewSteps:
     def __init__(
         self,
         places: Collection[Place],
-        effects: Iterable[Effect],
+        analysis: Analysis,
         tables: Tables,
         exposures: Mapping[Asset, list[Asset]],
         graph: Graph,
@@ -22,7 +23,8 @@ class ReviewSteps:
         """`places` are all that the analysis accounts for: where edits are, and where their effects lead."""
         self._tables, self._graph = tables, graph
         self._inside: dict[Node, list[Step]] = {self.node(place): [] for place in places}
-        for effect in effects:
+        self._gone = {self.node(place) for place in analysis.gone if place.table in tables}
+        for effect in analysis.effects:
             self._inside[self.node(effect.source)].append(Step(self.node(effect.target), effect.by, effect.expression))
         self._exposures = {node.asset: exposures.get(node.asset, []) for node in self._inside}
         self._catalog = Stepper(graph)
@@ -62,7 +64,20 @@ class ReviewSteps:
             for step in self._outside[each]
             if not self._is_inside(step.target.asset, each.asset)
         ]
+        if failing := self._failing(node):
+            failed = {(step.target, step.link and step.link.role) for step in failing}
+            beyond = [*failing, *(s for s in beyond if (s.target, s.link and s.link.role) not in failed)]
         return [*beyond, *(Step(Node(exposure), "table") for exposure in self._exposures[node.asset])]
+
+    def _failing(self, node: Node) -> list[Step]:
+        """Into each model whose code names a column that is no longer there."""
+        tables = [each.asset for each in self._spellings(node)] if node in self._gone else []
+        return [
+            Step(Node(link.downstream), "build", link=replace(link, evidence=f"{site} reads {node.column}"))
+            for table, links in self._graph.downstream(tables).items()
+            for link in links
+            if (site := link.required.get(table.column(node.column or "")))
+        ]
 
     def _is_inside(self, reader: Asset, table: Asset) -> bool:
         return reader.type == "dataset" and (reader in self._exposures or self._tables.is_built_here(reader, table))

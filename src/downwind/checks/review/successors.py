@@ -43,6 +43,12 @@ class _Renamed:
     def names(self) -> Collection[str]:
         return self._as_old(self._project.names())
 
+    def called(self, identifier: str) -> Collection[str]:
+        return self._as_old(self._project.called(identifier))
+
+    def defines(self, path: str) -> bool:
+        return self._project.defines(path)
+
     def node(self, name: str) -> Node | None:
         node = self._project.node(self._new.get(name, name))
         return node and replace(node, name=name)

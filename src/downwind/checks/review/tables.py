@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from downwind.importers.aspects import ownership
+from downwind.importers.aspects import GUESSED, ownership
 from downwind.lineage import Asset, Graph
 from downwind.lineage.names import ambiguous, prefer
 from downwind.project.nodes import Node, Revisions
@@ -25,9 +25,14 @@ class Tables:
         self._candidates = self._look_up(existing) if graph.assets.catalog else {}
         self._assets = {node.name: self._matched(node.name) or self._stand_in(node) for node in nodes}
         self._assets |= {name: self._outside(name) for name in names if name not in self._assets}
+        for node in nodes:
+            graph.names.alias(node.name, self._assets[node.name])
 
     def __getitem__(self, name: str) -> Asset:
         return self._assets[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._assets
 
     def in_catalog(self, names: Collection[str]) -> list[str]:
         return [asset.urn for name in names if (asset := self._matched(name))]
@@ -113,10 +118,11 @@ class Tables:
 
     def _stand_in(self, node: Node) -> Asset:
         urn = urns.dataset_urn("dbt" if node.unique_id else self._base.platform or "sql", ".".join(node.relation.parts))
+        custom = {"node_type": node.kind, GUESSED: ",".join(sorted(node.relation.guessed))}
         asset = self._graph.assets.add(
             urn,
             {
-                "datasetProperties": {"name": node.name, "tags": list(node.tags)},
+                "datasetProperties": {"name": node.name, "tags": list(node.tags), "customProperties": custom},
                 "ownership": ownership(node.owners),
             },
         )

@@ -5,6 +5,7 @@ import click
 
 from downwind.cli import options
 from downwind.cli.console import emit, say
+from downwind.support.words import count, listing
 
 
 @click.command("init")
@@ -45,6 +46,9 @@ def command(project: Path, ci: str | None, action: str | None) -> None:
     kind = "a dbt project" if found.is_dbt else "SQL files"
     where = "at the root" if str(found.project) == "." else f"in {found.project}"
     say(", ".join([f"Found {kind} {where}", *(name for name, is_used in used.items() if is_used)]) + ".")
+    if found.models:
+        models = listing((f"{model.name} ({model.site})" for model in found.models), 10)
+        say(f"Found {count(len(found.models), 'ML model')} in the code: {models}.")
     for name, content in contents.items():
         path = found.root / name
         if path.exists() or path.is_symlink():

@@ -12,9 +12,12 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from downwind.catalog.datahub import configured_url
+from downwind.config import Config
 from downwind.config.review import ReviewSettings
 from downwind.errors import InputError, ProjectError
 from downwind.importers.feast.registry import SETTINGS_FILE
+from downwind.mlcode import CodeModel
+from downwind.mlcode.configured import configured_code
 from downwind.project import open_project
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import repository_root
@@ -42,6 +45,7 @@ class Survey:
     uses_mlflow: bool
     uses_datahub: bool
     on_gitlab: bool
+    models: tuple[CodeModel, ...] = ()
 
 
 def survey(folder: Path) -> Survey:
@@ -64,6 +68,7 @@ def survey(folder: Path) -> Survey:
         uses_mlflow=bool(os.environ.get("MLFLOW_TRACKING_URI")) or any(map(_mentions_mlflow, files)),
         uses_datahub=configured_url() is not None,
         on_gitlab="github" not in remote and ("gitlab" in remote or (root / ".gitlab-ci.yml").exists()),
+        models=configured_code(Config(folder=root), root=root).models,
     )
 
 

@@ -1,10 +1,10 @@
 """What working out one side of a model, its training or its serving, comes to."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from downwind.lineage.asset import Asset
-from downwind.lineage.links import Columns, Flow, Link
+from downwind.lineage.links import ANY_COLUMN, Columns, Flow, Link
 
 
 @dataclass
@@ -30,8 +30,13 @@ def merged(links: Iterable[Link]) -> list[Link]:
 
 def _joined(same: list[Link]) -> Link:
     best = max(same, key=lambda link: link.confidence or 1)
-    columns = _union([link.columns for link in same])
-    return Link(best.upstream, best.downstream, best.via, columns, best.role, best.evidence, best.confidence)
+    with_all = [link.excluded for link in same if ANY_COLUMN in (link.columns or ())]
+    return replace(
+        best,
+        columns=_union([link.columns for link in same]),
+        excluded=frozenset.intersection(*with_all) if with_all else frozenset(),
+        required={column: site for link in reversed(same) for column, site in link.required.items()},
+    )
 
 
 def _union(each: list[Columns | None]) -> Columns | None:

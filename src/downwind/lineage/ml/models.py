@@ -81,7 +81,11 @@ class Models:
         self._predicted: dict[Asset, list[Link]] = {}
         for link in (link for model in self for link in model.outputs):
             self._predicted.setdefault(link.downstream, []).append(link)
-        for links in (*(model.links + model.outputs for model in self), *self._features.links.values(), self._stand_ins):
+        for links in (
+            *(model.links + model.outputs for model in self),
+            *self._features.links.values(),
+            self._stand_ins,
+        ):
             for link in links:
                 self._links_from.setdefault(link.upstream, []).append(link)
 
@@ -122,7 +126,7 @@ class Models:
         ] + list(self._code.unread_gaps(reached))
 
     def _profiles(self, assets: Assets) -> tuple[list[Profile], dict[Profile, list[Exposure]]]:
-        """The registered models, then those known only from code, only from a declaration, and only from an exposure."""
+        """The registered models, then those known only from code, from a declaration, or from an exposure."""
         profiles = read_profiles(assets)
         profiles += self._code.attach(profiles)
         self.declarations.apply(profiles)
@@ -148,7 +152,14 @@ class Models:
         evaluated = profile.listed("evaluationData.dataset", "mlModelEvaluationData")
         code = self._code.inputs(profile)
         coded = [link for link in code.links if _agrees(link, declared, [*training.links, *serving.links])]
-        links = merged([*_beside(training.links, coded), *_beside(serving.links, coded), *coded, *(Link(table, profile.asset) for table in evaluated)])
+        links = merged(
+            [
+                *_beside(training.links, coded),
+                *_beside(serving.links, coded),
+                *coded,
+                *(Link(table, profile.asset) for table in evaluated),
+            ]
+        )
         self._stand_ins += training.stand_ins
         features = [link.upstream for link in links if link.upstream.type == "mlFeature"]
         loose = [feature for feature in features if not self._features.reaches_table(feature)]
@@ -237,7 +248,9 @@ def _maybe_live(models: Models) -> list[Model]:
     """Those that are deployed, and those with no marker where no other version has one."""
     served = {model.group for model in models if model.deployed and model.group}
     unknown = (model for model in models if model.deployed is None and model.group not in served)
-    return [model for model in (*(m for m in models if m.deployed), *unknown) if not (model.ignored or model.reads_no_table)]
+    return [
+        model for model in (*(m for m in models if m.deployed), *unknown) if not (model.ignored or model.reads_no_table)
+    ]
 
 
 def _unlinked(maybe_live: list[Model]) -> list[str]:

@@ -1,6 +1,7 @@
 """Reads the SQL that a run or a feature view gives as its source."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from downwind.errors import InputError
 from downwind.importers.facts import Source
@@ -15,6 +16,10 @@ def tables_in(source: Source) -> set[str]:
     return _parse(source)[1]
 
 
+def dialect_of(source: Source) -> str:
+    return _parse(source)[0]
+
+
 def follow(source: Source, tables: Mapping[str, Asset]) -> Query:
     from downwind.sql import trace
 
@@ -27,11 +32,11 @@ def follow(source: Source, tables: Mapping[str, Asset]) -> Query:
     except InputError:
         return Query(None, {})
     places = [*traced.row_inputs, *(place for output in traced.outputs for place in output.inputs)]
-    return Query(
-        traced, {place.table: tables[place.table.lower()] for place in places if place.table.lower() in tables}
-    )
+    read = {place.table for place in (*places, *traced.mentioned)} | traced.stars
+    return Query(traced, {name: tables[name.lower()] for name in read if name.lower() in tables})
 
 
+@lru_cache(maxsize=1024)
 def _parse(source: Source) -> tuple[str, set[str]]:
     """The dialect in which the query parses, and the tables that it names, in lower case."""
     import sqlglot

@@ -26,6 +26,19 @@ class Directory:
             return rendered
         return next((name for name, relation in self._called(parts[-1]) if _may_be(relation, parts)), None)
 
+    def called(self, identifier: str) -> list[str]:
+        """The enabled tables that have this name, in dbt or in the warehouse."""
+        built = (name for name, _ in self._called(identifier))
+        return sorted({*built, *self._named_by_macro.get(identifier, ())})
+
+    @cached_property
+    def _named_by_macro(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in self.resolver.inventory.by_name if self._has_alias_macro else ():
+            if found := self.resolver.find(name):
+                index.setdefault(self.resolver.relation(found).identifier.lower(), []).append(name)
+        return index
+
     def name_of(self, source: Source, reader: str) -> str:
         """The seed or model that builds its table, if there is one: a seed is often declared again as a source."""
         wanted = _lowered(self.resolver.relation(source).parts)

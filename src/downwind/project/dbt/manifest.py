@@ -58,6 +58,20 @@ class ManifestProject:
     def names(self) -> Collection[str]:
         return sorted(self.records)
 
+    def called(self, identifier: str) -> Collection[str]:
+        return self._by_identifier.get(identifier, [])
+
+    @cached_property
+    def _by_identifier(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name, record in self.records.items():
+            for identifier in {str(record.get("name")).lower(), self.relation(name).identifier.lower()}:
+                index.setdefault(identifier, []).append(name)
+        return index
+
+    def defines(self, path: str) -> bool:
+        return any(self._path(record) == path for record in self.records.values())
+
     def source_text(self, name: str) -> str | None:
         return _raw(self.records.get(name, {})) or None
 

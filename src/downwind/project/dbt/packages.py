@@ -47,13 +47,16 @@ class Package(Struct, eq=False, dict=True):
         return sorted({path for paths in self._listings.values() for path in paths if suffix(path) in suffixes})
 
     @cached_property
+    def all_folders(self) -> set[str]:
+        return {folder for kind in _FOLDERS for folder in self.folders(kind)}
+
+    @cached_property
     def _listings(self) -> dict[str, list[str]]:
-        folders = {folder for kind in _FOLDERS for folder in self.folders(kind)}
         ignored = _ignored(self.files.legible(joined(self.folder, ".dbtignore")))
         start = len(self.folder) + 1 if self.folder else 0
         return {
             folder: [path for path in self.files.under(folder) if not (ignored and ignored.search(path[start:]))]
-            for folder in folders
+            for folder in self.all_folders
         }
 
 

@@ -18,7 +18,7 @@ from downwind.project.dbt.inventory import Definition, Inventory, Source
 from downwind.project.dbt.macros import Macros
 from downwind.project.dbt.mentions import ANY_TABLE, dotted, quoted
 from downwind.project.dbt.models import Builder, Linker
-from downwind.project.dbt.packages import Package, declared_versions, installed_packages
+from downwind.project.dbt.packages import PROJECT_FILE, Package, declared_versions, installed_packages
 from downwind.project.dbt.readers import Usage
 from downwind.project.dbt.resolver import Resolver
 from downwind.project.dbt.target import Target
@@ -103,6 +103,17 @@ class DbtProject:
     def names(self) -> Collection[str]:
         sources = (source.name for source in self._directory.sources())
         return sorted(filter(self.resolver.find, [*self.inventory.by_name, *sources]))
+
+    def called(self, identifier: str) -> Collection[str]:
+        return self._directory.called(identifier)
+
+    def defines(self, path: str) -> bool:
+        root = self.resolver.root
+        return path == root.files.shown(PROJECT_FILE) or any(
+            path.startswith(f"{package.files.shown(folder)}/")
+            for package in self.inventory.packages
+            for folder in package.all_folders
+        )
 
     def node(self, name: str) -> Node | None:
         if name not in self._nodes:

@@ -33,6 +33,12 @@ class ScriptProject:
     def names(self) -> Collection[str]:
         return sorted(filter(self._exists, self._own.steps.keys() | self._other.steps.keys()))
 
+    def called(self, identifier: str) -> Collection[str]:
+        return list(filter(self._exists, self._by_identifier.get(identifier, [])))
+
+    def defines(self, path: str) -> bool:
+        return False  # any SQL file may also be the query of a training script
+
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
             table = self._folded(name)

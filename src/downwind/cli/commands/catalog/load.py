@@ -12,6 +12,7 @@ from downwind.support.words import count
 if TYPE_CHECKING:
     from downwind.catalog import Catalog, Proposal
     from downwind.config import Config
+    from downwind.mlcode import Code
 
 _PATH = click.Path(path_type=Path)
 
@@ -21,18 +22,20 @@ _PATH = click.Path(path_type=Path)
 @click.option("--dbt", multiple=True, type=_PATH, help="A dbt project, or its manifest.json.")
 @click.option("--mlflow", multiple=True, metavar="URI", help="An MLflow tracking server.")
 @click.option("--feast", multiple=True, type=_PATH, help="A Feast repository, registry or registry dump.")
-@click.option("--write", is_flag=True, help="Let --dbt, --mlflow and --feast write to a DataHub server.")
+@click.option("--code", multiple=True, type=_PATH, help="A folder of ML code, from another repository.")
+@click.option("--write", is_flag=True, help="Let --dbt, --mlflow, --feast and --code write to a DataHub server.")
 @options.common
 def command(
     sources: tuple[Path, ...],
     dbt: tuple[Path, ...],
     mlflow: tuple[str, ...],
     feast: tuple[Path, ...],
+    code: tuple[Path, ...],
     write: bool,
     catalog: str | None,
     config_file: Path | None,
 ) -> None:
-    """Load DataHub metadata files or datapack folders, or read dbt, MLflow and Feast directly.
+    """Load DataHub metadata files or datapack folders, or read dbt, MLflow, Feast and ML code directly.
 
     An embedded catalog is created if need be. Nothing is written unless every source can be read.
 
@@ -45,10 +48,11 @@ def command(
     from downwind.catalog import open_catalog
     from downwind.catalog.embedded import EmbeddedCatalog
     from downwind.config import load_config
+    from downwind.mlcode.configured import code_beside
 
-    is_direct = bool(dbt or mlflow or feast)
+    is_direct = bool(dbt or mlflow or feast or code)
     if not (sources or is_direct):
-        raise click.UsageError("Give at least one source, or --dbt, --mlflow or --feast.")
+        raise click.UsageError("Give at least one source, or --dbt, --mlflow, --feast or --code.")
     config = load_config(config_file)
     with open_catalog(catalog, config, create=True) as opened:
         if is_direct and not write and not isinstance(opened, EmbeddedCatalog):
@@ -57,10 +61,13 @@ def command(
                 "Add --write to write to it, or give --catalog a file.",
             )
         read = _read_directly(dbt, mlflow, feast, config, opened) if is_direct else []
+        found = {folder: code_beside(folder.resolve(), config) for folder in code}
         if sources:
             _load_files(sources, opened)
         for source, proposals in read:
             _load_import(source, proposals, opened)
+        for folder, its_code in found.items():  # last, so that what it mentions can be held against the tables
+            _load_code(folder, its_code, opened)
 
 
 def _read_directly(
@@ -103,3 +110,12 @@ def _load_import(source: str, proposals: Sequence["Proposal"], catalog: "Catalog
         say(f"  {len(changes.kept):,} of them came from a connector or another project, and were only added to.")
     if changes.removed:
         say(f"  {len(changes.removed):,} that the source no longer has were marked as removed.")
+
+
+def _load_code(folder: Path, code: "Code", catalog: "Catalog") -> None:
+    from downwind.importers.code import code_proposals
+
+    proposals = code_proposals(catalog, folder.resolve().name, code)
+    catalog.write(proposals)
+    written = "1 change" if proposals else "no change"
+    say(f"Read {count(len(code.models), 'ML model')} from the code at {folder}: {written} to {catalog.location}.")

@@ -1,0 +1,178 @@
+"""The ML code of a pull request: the models of both revisions, and the edits to what feeds them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from msgspec.structs import replace
+
+from downwind.config import Config
+from downwind.importers.facts import Source
+from downwind.lineage.ml import statements
+from downwind.lineage.ml.code import unread_gap
+from downwind.mlcode import Code, CodeModel, Read, Site
+from downwind.mlcode.configured import configured_code
+from downwind.project.files import suffix
+from downwind.project.nodes import Revisions
+from downwind.report import Gap
+from downwind.sql.results import Edit
+from downwind.sql.rewrites import compare_queries
+from downwind.support.words import listing
+
+_CODE_SUFFIXES = ("py", "ipynb", "r", "rmd", "qmd")
+_HAPPENED = {"redefined": "computed differently", "retyped": "given another type"}
+
+
+@dataclass(frozen=True)
+class CodeEdit:
+    """An edit to one model's own code. `details` say what differs, and `sql` has the edits to its queries."""
+
+    rule: Literal["ml-code-changed", "training-serving-skew"]
+    model: str
+    site: Site
+    title: str
+    details: Sequence[str] = ()
+    sql: Sequence[Edit] = ()
+
+
+@dataclass
+class CodeChange:
+    """The base is read only if a changed file could be ML code, or something that such code reads."""
+
+    revisions: Revisions
+    config: Config
+    gaps: list[Gap] = field(default_factory=list, init=False)
+
+    @cached_property
+    def head(self) -> Code:
+        checkout = self.revisions.checkout
+        return configured_code(self.config, *((checkout.head, checkout.root) if checkout else ()))
+
+    @cached_property
+    def base(self) -> Code:
+        checkout = self.revisions.checkout
+        if checkout is None or not any(map(self._may_matter, checkout.changed)):
+            return self.head
+        return configured_code(self.config, checkout.base, checkout.root)
+
+    @cached_property
+    def both(self) -> Code:
+        """What a model in production learned from is in the base. Which columns its job needs is in the head."""
+        if self.base is self.head:
+            return self.head
+        models = {model.name: model for model in self.head.models}
+        for old in self.base.models:
+            reads = tuple(replace(read, is_current=False) for read in old.reads)
+            new = models.get(old.name, replace(old, reads=()))
+            models[old.name] = replace(new, reads=new.reads + reads, mentions=old.mentions | new.mentions)
+        return Code(tuple(models.values()), self.head.unread)
+
+    def edits(self) -> list[CodeEdit]:
+        if self.base is self.head or not self.revisions.checkout:
+            return []
+        changed = self.revisions.checkout.changed
+        self.gaps += [unread_gap(file.path, file.reason) for file in self.head.unread if file.path in changed]
+        earlier = {model.name: model for model in self.base.models}
+        pairs = [(earlier[new.name], new) for new in self.head.models if new.name in earlier]
+        return [edit for old, new in pairs for edit in self._edits_of(old, new)]
+
+    def _may_matter(self, path: str) -> bool:
+        if suffix(path) in _CODE_SUFFIXES or any(path in model.files for model in self.head.models):
+            return True
+        # A model's query or its list of features may be in a file of any kind, but not among a dbt project's own.
+        return bool(self.head.models) and not self.revisions.head.defines(path)
+
+    def _edits_of(self, old: CodeModel, new: CodeModel) -> Iterator[CodeEdit]:
+        training, serving = (self._differences(old, new, role) for role in ("training", "serving"))
+        if skewed := _skewed(training.sql, serving.sql, new):
+            yield CodeEdit(
+                "training-serving-skew",
+                new.name,
+                serving.site or training.site or new.site,
+                f"{new.name} is trained on one {listing(skewed)} and scores with another",
+                [*training.lines, *serving.lines],
+                [edit for edit in (*serving.sql, *training.sql) if edit.place.column in skewed],
+            )
+        elif training.lines or serving.lines or old.digest != new.digest:
+            what = "scoring data" if serving.lines and not training.lines and old.digest == new.digest else "training"
+            lines = [*training.lines, *serving.lines] or ["The code between its data and its fit is edited."]
+            site = training.site or serving.site or new.site
+            title = f"The {what if new.fits else 'scoring'} of {new.name} changes"
+            yield CodeEdit("ml-code-changed", new.name, site, title, lines, [*training.sql, *serving.sql])
+
+    def _differences(self, old: CodeModel, new: CodeModel, role: str) -> "_Differences":
+        found = _Differences()
+        before, after = ([read for read in model.reads if read.role == role] for model in (old, new))
+        gone = [read for read in before if _essence(read) not in map(_essence, after)]
+        come = [read for read in after if _essence(read) not in map(_essence, before)]
+        for was, now in zip(gone, come, strict=False):
+            lines = list(_column_lines(was, now, role))
+            if was.query and now.query:
+                dialect = statements.dialect_of(Source(now.dialect or self.revisions.head.dialect, query=now.query))
+                analysis = compare_queries(f"the query at {now.site}", was.query, now.query, dialect)
+                # A column that the code does not take from the query is no input.
+                edits = [edit for edit in analysis.edits if any(_takes(r, edit.place.column) for r in (was, now))]
+                self.gaps += analysis.gaps
+                found.sql += edits
+                lines += [_sql_line(edit, role) for edit in edits]
+            elif (was.table, was.query) != (now.table, now.query):
+                lines.append(f"In {role}, it reads {_what(now)} in place of {_what(was)}.")
+            found.lines += lines
+            found.site = found.site or (now.site if lines else None)
+        found.lines += [f"In {role}, it no longer reads {_what(read)}." for read in gone[len(come) :]]
+        found.lines += [f"In {role}, it also reads {_what(read)}." for read in come[len(gone) :]]
+        return found
+
+
+@dataclass
+class _Differences:
+    """Between the reads of one role, in the base and in the head."""
+
+    site: Site | None = None
+    lines: list[str] = field(default_factory=list)
+    sql: list[Edit] = field(default_factory=list)
+
+
+def _essence(read: Read) -> tuple[object, ...]:
+    return read.table, read.query, read.columns and frozenset(read.columns), frozenset(read.excluded)
+
+
+def _what(read: Read) -> str:
+    return read.table or f"the query at {read.site}"
+
+
+def _takes(read: Read, column: str | None) -> bool:
+    if column is None:
+        return True
+    if read.columns is None:
+        return column.lower() not in map(str.lower, read.excluded)
+    return column.lower() in map(str.lower, read.columns)
+
+
+def _column_lines(was: Read, now: Read, role: str) -> Iterator[str]:
+    if was.columns is not None and now.columns is not None:
+        added, dropped = set(now.columns) - set(was.columns), set(was.columns) - set(now.columns)
+    else:
+        added, dropped = set(was.excluded) - set(now.excluded), set(now.excluded) - set(was.excluded)
+    if added:
+        yield f"In {role}, it now takes {listing(sorted(added))}."
+    if dropped:
+        yield f"In {role}, it no longer takes {listing(sorted(dropped))}."
+
+
+def _sql_line(edit: Edit, role: str) -> str:
+    if edit.kind == "rows":
+        return f"The {role} query may give other rows."
+    return f"In the {role} query, {edit.place.column} is {_HAPPENED.get(edit.kind, edit.kind)}."
+
+
+def _skewed(training: Sequence[Edit], serving: Sequence[Edit], model: CodeModel) -> list[str]:
+    """The columns that both sides take, and whose values the change alters on one side only, or in two ways."""
+    trained, served = (
+        {edit.place.column: edit.after for edit in edits if edit.place.column and edit.kind in _HAPPENED}
+        for edits in (training, serving)
+    )
+    differing = (column for column in trained.keys() | served.keys() if trained.get(column) != served.get(column))
+    roles = {column: {read.role for read in model.reads if _takes(read, column)} for column in differing}
+    return sorted(column for column in roles if roles[column] == {"training", "serving"})

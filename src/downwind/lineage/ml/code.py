@@ -1,0 +1,192 @@
+"""Joins the models that were found in code to the registered ones, and to their tables."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+
+from downwind.importers.facts import Source
+from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Assets
+from downwind.lineage.links import ANY_COLUMN, Columns, Flow, Link
+from downwind.lineage.ml import statements
+from downwind.lineage.ml.linking import Side
+from downwind.lineage.ml.matching import FULL_NAME, WEAK, tables_named
+from downwind.lineage.ml.profiles import Profile, unregistered
+from downwind.lineage.ml.readings import Match, is_table, lowered
+from downwind.lineage.names import Names, prefer
+from downwind.mlcode import Code, CodeModel, Read, Site
+from downwind.report import Gap
+from downwind.support.urns import dataset_urn, name_of
+
+
+def table_names(code: Code) -> set[str]:
+    """Every name that the code gives, or may give, to a table."""
+    return {name for model in code.models for name in (*_traced_names(model), *model.mentions)}
+
+
+class CodeLinks:
+    """A name that was traced to a fit is a link. One that the job only mentions is a link that may be."""
+
+    def __init__(self, code: Code, assets: Assets, names: Names) -> None:
+        self._code, self._assets = code, assets
+        mentioned = {name for model in code.models for name in model.mentions}
+        known = names.tails() if mentioned else set()
+        wanted = {name for model in code.models for name in _traced_names(model)}
+        wanted.update(name for name in mentioned if _tail(name) in known)
+        found = tables_named(wanted | set(map(_tail, wanted)), names)
+        self._tables = {name: [table for table in tables if is_table(table, assets)] for name, tables in found.items()}
+        for tail in set(map(_tail, wanted)):
+            self._tables[tail] = self._tables[tail] or names.aliased(tail)
+        # Predictions may be read by another model though no catalog or project has their table.
+        for name in sorted({name.lower() for model in code.models for name in model.outputs}):
+            if not self._meant(name):
+                table = assets.add(dataset_urn("sql", name), {"datasetProperties": {"name": _tail(name)}})
+                self._tables[name] = self._tables[_tail(name)] = [table]
+
+    def attach(self, registered: Sequence[Profile]) -> list[Profile]:
+        """Give each registered model its code. Returns the models that are known from their code alone."""
+        by_name = {model.name.lower(): model for model in self._code.models}
+        for profile in registered:
+            named = [by_name[name] for name in sorted(profile.names & by_name.keys())]
+            run = _started_by(profile.facts.script, self._code.models) if profile.facts and profile.facts.script else []
+            profile.code = [*named, *(model for model in run if model not in named)]
+        claimed = {model.name for profile in registered for model in profile.code}
+        alone = []
+        for model in self._code.models:
+            if model.name not in claimed:
+                alone.append(unregistered(self._assets, "downwind", model.name))
+                alone[-1].code = [model]
+        return alone
+
+    def inputs(self, profile: Profile) -> Side:
+        side = Side()
+        for model in profile.code:
+            for read in model.reads:
+                side.links += self._traced(read, profile.asset, side.problems)
+            traced = {link.upstream for link in side.links}
+            mentioned = [link for link in self._mentioned(model, profile.asset) if link.upstream not in traced]
+            side.links += mentioned
+            if model.unnamed and not mentioned:
+                side.problems.append(f"{model.unnamed[0]} reads a table that the code does not name")
+        return side
+
+    def outputs(self, profile: Profile) -> list[Link]:
+        """From the model to each table that its predictions are written to."""
+        return [
+            Link(profile.asset, table, evidence=f"{site} writes its predictions there", confidence=self._trust(name))
+            for model in profile.code
+            for name, site in model.outputs.items()
+            for table in self._meant(name.lower())
+        ]
+
+    def unread_gaps(self, reached: Collection[Asset]) -> Iterator[Gap]:
+        """For each file that looks like ML code and could not be read, if it may name one of these tables."""
+        tables = (asset for asset in reached if asset.type == "dataset") if self._code.unread else ()
+        tails = {_tail(name) for table in tables for name in (table.name, name_of(table.urn))}
+        for file in self._code.unread:
+            if tails and (file.mentions is None or not tails.isdisjoint(map(_tail, file.mentions))):
+                yield unread_gap(file.path, file.reason)
+
+    def _traced(self, read: Read, model: Asset, problems: list[str]) -> Iterator[Link]:
+        names = _names_in(read)
+        if read.query and not names:
+            problems.append(f"the query at {read.site} names no table, or does not parse")
+        unique = {name: tables[0] for name in names if len(tables := self._meant(name)) == 1}
+        query = statements.follow(_source(read), unique) if read.query else None
+        for name in sorted(names):
+            if not self._meant(name):
+                problems.append(f"{read.site} reads {name}, which matches no table")
+            for table in self._meant(name):
+                match = Match(table, query=query if name in unique else None)
+                is_followed = not read.query or (name in unique and query is not None and query.trace is not None)
+                yield Link(
+                    table,
+                    model,
+                    columns=_columns(read, match) if is_followed else None,
+                    role=read.role,
+                    evidence=f"{read.site} reads it",
+                    confidence=self._trust(name),
+                    excluded=frozenset(map(table.column, read.excluded)),
+                    required=_required(read, match) if is_followed and read.is_current else {},
+                )
+
+    def _mentioned(self, model: CodeModel, asset: Asset) -> Iterator[Link]:
+        for name, site in sorted(model.mentions.items()):
+            # Under another schema, one plain word is too likely to be another table.
+            tables = self._meant(name) if "_" in _tail(name) else self._tables.get(name, [])
+            for table in tables:
+                evidence = f"{site}, in the model's job, mentions it"
+                yield Link(table, asset, (), None, "training" if model.fits else "serving", evidence, WEAK)
+
+    def _meant(self, name: str) -> list[Asset]:
+        """Code often runs against another schema than the one that a profile or a catalog shows."""
+        tables = self._tables.get(name) or self._tables.get(_tail(name), [])
+        # A project's model and the source that it is made from often share a name.
+        return prefer(tables, lambda table: table.custom_properties.get("node_type") != "source")
+
+    def _trust(self, name: str) -> float:
+        return FULL_NAME if len(self._meant(name.lower())) == 1 and self._tables.get(name.lower()) else WEAK
+
+
+def unread_gap(path: str, reason: str) -> Gap:
+    return Gap(
+        path,
+        f"It looks like ML code, and could not be read: {reason.rstrip('.')}.",
+        "Correct the file, or list it in `exclude` under [code].",
+    )
+
+
+def _traced_names(model: CodeModel) -> set[str]:
+    return {*(name for read in model.reads for name in _names_in(read)), *map(str.lower, model.outputs)}
+
+
+def _names_in(read: Read) -> Collection[str]:
+    return statements.tables_in(_source(read)) if read.query else lowered([read.table or ""])
+
+
+def _source(read: Read) -> Source:
+    return Source(read.dialect, query=read.query)
+
+
+def _tail(name: str) -> str:
+    return name.rpartition(".")[2].lower()
+
+
+def _started_by(script: str, models: Iterable[CodeModel]) -> list[CodeModel]:
+    """The one model whose file is the script. A run records its path on another machine, so the ends are compared."""
+    ran = script.replace("\\", "/").split("/")[::-1]
+
+    def likeness(path: str) -> int:
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ran, path.split("/")[::-1], strict=False))))
+
+    alike = [(max(map(likeness, (model.site.path, *model.files))), model) for model in models if model.fits]
+    most = max((score for score, _ in alike), default=0)
+    best = [model for score, model in alike if score == most]
+    return best if most and len(best) == 1 else []
+
+
+def _columns(read: Read, match: Match) -> Columns | None:
+    """The table's columns whose values reach the model."""
+    trace = match.query.trace if match.query else None
+    if read.columns is not None:
+        return match.columns(read.columns)
+    any_column = {ANY_COLUMN: [Flow(None, "table")]}
+    if match.query is None or trace is None:
+        return any_column if read.excluded else None
+    listed = match.columns(lowered(output.name for output in trace.outputs) - lowered(read.excluded))
+    has_star = any(match.query.tables.get(name) is match.table for name in trace.stars)
+    return {**(listed or {}), **(any_column if has_star else {})}
+
+
+def _required(read: Read, match: Match) -> Mapping[str, str]:
+    """Where the job names each of the table's columns, and so fails without it."""
+    table, named = match.table, dict[str, Site]()
+    if match.query and (trace := match.query.trace):
+        ours = (column for name, column in trace.mentioned if column and match.query.tables.get(name) is table)
+        named |= dict.fromkeys(ours, read.site)
+        # With a `*`, the query runs without the column, and the line that asks for it fails.
+        for column, site in read.named.items():
+            if match.origins(column) == [table.column(column)]:
+                named.setdefault(column, site)
+    else:
+        named |= read.named
+    return {table.column(column): str(site) for column, site in named.items()}

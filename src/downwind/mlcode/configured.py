@@ -1,0 +1,84 @@
+"""The ML code that `[code]` in the settings points at: in the repository, and in folders beside it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from downwind.config import Config
+from downwind.errors import ConfigError
+from downwind.mlcode import Code, CodeModel, Site, find_models
+from downwind.project.files import Files, joined, repository_root
+from downwind.project.git import checked_out
+
+
+def configured_code(config: Config, files: Files | None = None, root: Path | None = None) -> Code:
+    """`files` are a revision of the repository at `root`. By default, that which holds the settings, as it is now."""
+    root = root or repository_root(config.folder.resolve())
+    paths = config.code.paths
+    if paths is None:
+        folders = [root] if root else []
+    else:
+        folders = [(config.folder / Path(path).expanduser()).resolve() for path in paths]
+    inside = [folder for folder in folders if root and folder.is_relative_to(root)]
+    parts = [code_beside(folder, config) for folder in folders if folder not in inside]
+    if root and inside:
+        wanted = [_within(folder, root) for folder in inside]
+        parts.insert(0, find_models(files or checked_out(root), wanted, _excluded(config, root)))
+    return together(*parts)
+
+
+def code_beside(folder: Path, config: Config) -> Code:
+    """Code in another repository. Its paths start with the name of its folder, so that they can be told from ours."""
+    if not folder.is_dir():
+        raise ConfigError(f"{folder} is not a folder, so its ML code cannot be read.", "Correct the path.")
+    root = repository_root(folder) or folder
+    found = find_models(checked_out(root), [_within(folder, root)], _excluded(config, root))
+    return Code(
+        tuple(_under(root.name, model) for model in found.models),
+        tuple(replace(file, path=f"{root.name}/{file.path}") for file in found.unread),
+    )
+
+
+def together(*parts: Code) -> Code:
+    """Of two models with one name, the first is kept, unless they are in different files."""
+    models: dict[str, CodeModel] = {}
+    for model in (model for part in parts for model in part.models):
+        known = models.setdefault(model.name, model)
+        if not (model.site.path.endswith(known.site.path) or known.site.path.endswith(model.site.path)):
+            models[model.name] = replace(
+                known,
+                fits=known.fits or model.fits,
+                reads=known.reads + model.reads,
+                outputs=model.outputs | known.outputs,
+                unnamed=known.unnamed + model.unnamed,
+                mentions=model.mentions | known.mentions,
+            )
+    return Code(tuple(models.values()), tuple(file for part in parts for file in part.unread))
+
+
+def _excluded(config: Config, root: Path) -> list[str]:
+    return [_within(config.folder.resolve() / pattern, root) for pattern in config.code.exclude]
+
+
+def _within(path: Path, root: Path) -> str:
+    return joined(Path(os.path.relpath(path, root)).as_posix())
+
+
+def _under(folder: str, model: CodeModel) -> CodeModel:
+    def moved(site: Site) -> Site:
+        return Site(f"{folder}/{site.path}", site.line)
+
+    def all_moved(sites: Mapping[str, Site]) -> dict[str, Site]:
+        return {name: moved(site) for name, site in sites.items()}
+
+    return replace(
+        model,
+        site=moved(model.site),
+        files=tuple(f"{folder}/{path}" for path in model.files),
+        reads=tuple(replace(read, site=moved(read.site), named=all_moved(read.named)) for read in model.reads),
+        outputs=all_moved(model.outputs),
+        unnamed=tuple(map(moved, model.unnamed)),
+        mentions=all_moved(model.mentions),
+    )
