@@ -1,4 +1,4 @@
-"""Picks the few files that are worth parsing, by their paths and by one search of their text."""
+"""Picks the few files that are worth parsing, by their paths and by a search of their text."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from downwind.mlcode.python.triggers import TRIGGERS
-from downwind.project.files import Files, UnreadableError, joined
+from downwind.project.files import Files, joined
 from downwind.support.patterns import fits
 
 PYTHON = (".py", ".ipynb")
@@ -42,13 +42,8 @@ JOB_SETTINGS = Kind(
     r"""(target_col|label_col|target_variable|train_table|training_table|training_data)[a-z_]*"? *[:=] *[^ ]"""
     r"|TargetAttributeName|targetColumn|output_features|grid_config|model_grid_preset",
 )
+# Each has a search of its own, since one expression for them all takes several times as long.
 _KINDS = (PYTHON_CODE, R_CODE, STATEMENTS, DBT_MODELS, JOB_SETTINGS)
-# R's trigger is left out, as Python is full of `train(`. A model in R is nearly always assigned or piped into.
-_IN_R = rf"(<-|%>%|\|>|::) *({R_FITS})\(|^ *({R_FITS})\(|lm\(|library\("
-_SEARCH = (
-    (*PYTHON, *R, *SQL, *CONFIG),
-    "|".join([*(kind.trigger for kind in _KINDS if kind is not R_CODE), _IN_R]),
-)
 
 _NOT_OURS = re.compile(
     r"(?:^|/)(?:tests?|testthat|(?:unit|integration)_tests|testdata|fixtures|venv|virtualenv|renv|packrat|node_modules"
@@ -58,7 +53,8 @@ _NOT_OURS = re.compile(
 
 
 def start(files: Files) -> None:
-    files.start_matching(*_SEARCH)
+    for kind in _KINDS:
+        files.start_matching(*kind)
 
 
 class Candidates:
@@ -68,11 +64,9 @@ class Candidates:
         self.files = files
         self._folders = [joined(folder) for folder in folders]
         self._exclude = [joined(pattern) for pattern in exclude]
-        self.found = [path for path in files.matching(*_SEARCH) if self.wanted(path)]
-        files.preload(self.found)
-
-    def of(self, kind: Kind) -> list[str]:
-        return [path for path in self.found if path.endswith(kind.suffixes) and self._holds(path, kind.trigger)]
+        start(files)
+        self.found = {kind: list(filter(self.wanted, files.matching(*kind))) for kind in _KINDS}
+        files.preload(path for paths in self.found.values() for path in paths)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -89,12 +83,6 @@ class Candidates:
 
     def _is_excluded(self, path: str) -> bool:
         return any(fits(path, pattern) or fits(path, f"{pattern}/*") for pattern in self._exclude)
-
-    def _holds(self, path: str, trigger: str) -> bool:
-        try:
-            return bool(re.search(trigger, self.files.text(path) or "", re.MULTILINE))
-        except UnreadableError:
-            return trigger == TRIGGERS  # for the tracer to report; SQL or JSON of that size is data
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -20,7 +20,7 @@ def find_models(files: Files, folders: Sequence[str] = ("",), exclude: Sequence[
     if not folders:
         return Code()
     picked = candidates.Candidates(files, folders, exclude)
-    if not picked.found:
+    if not any(picked.found.values()):
         return Code()
     from downwind.mlcode.merging import read_all
 

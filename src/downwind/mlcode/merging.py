@@ -20,15 +20,15 @@ from downwind.project.files import stem
 
 def read_all(picked: Candidates) -> Code:
     files, dbt = picked.files, DbtProjects(picked.files, picked.paths)
-    scripts = picked.of(PYTHON_CODE)
+    scripts = picked.found[PYTHON_CODE]
     python = read_python(files, scripts, picked.paths) if scripts else Code()
-    nodes = [path for path in dbt.ml_models(picked.of(DBT_MODELS)) if picked.wanted(path)]
+    nodes = [path for path in dbt.ml_models(picked.found[DBT_MODELS]) if picked.wanted(path)]
     models = [
         *python.models,
-        *read_statements(picked, dbt, nodes, picked.of(STATEMENTS)),
-        *read_r(files, picked.of(R_CODE)),
+        *read_statements(picked, dbt, nodes, picked.found[STATEMENTS]),
+        *read_r(files, picked.found[R_CODE]),
     ]
-    settings = [path for path in picked.of(JOB_SETTINGS) if not dbt.owns(path)]
+    settings = [path for path in picked.found[JOB_SETTINGS] if not dbt.owns(path)]
     jobs = Jobs(picked, dbt, models, python.unread)
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
     return Code(

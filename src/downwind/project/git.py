@@ -112,12 +112,16 @@ class Repository:
         self._first = self._first or (commit, entries)
         return entries
 
-    def search(self, suffixes: tuple[str, ...], expression: str) -> tuple[Search, Mapping[str, Entry]]:
-        """A search of the first commit that was listed, and its entries. Other revisions share most of its files."""
-        commit, entries = self._first or ("HEAD", self.entries("HEAD"))
+    @property
+    def searched(self) -> tuple[str, Mapping[str, Entry]]:
+        """Only the first commit that was listed is searched, since other revisions share most of its files."""
+        return self._first or ("HEAD", self.entries("HEAD"))
+
+    def search(self, suffixes: tuple[str, ...], expression: str) -> Search:
+        commit, _ = self.searched
         if (suffixes, expression) not in self._searches:
             self._searches[suffixes, expression] = Search(self.root, commit, suffixes, expression)
-        return self._searches[suffixes, expression], entries
+        return self._searches[suffixes, expression]
 
     def uncommitted(self, commit: str) -> set[str]:
         """The paths where the working tree may differ from a commit. Ignored files are not part of either."""
@@ -222,12 +226,16 @@ class Commit(Files):
         self._repository.search(suffixes, expression)
 
     def matching(self, suffixes: tuple[str, ...], expression: str) -> list[str]:
-        search, searched = self._repository.search(suffixes, expression)
+        search = self._repository.search(suffixes, expression)
+        edited = self._matching(self._own(path for path in self._unsearched if path.endswith(suffixes)), expression)
         if (found := search.found()) is None:
             return super().matching(suffixes, expression)
-        differing = {path for path, entry in self.entries.items() if entry != searched.get(path)}
-        unsearched = self._own(path for path in differing if path.endswith(suffixes))
-        return sorted([*self._own((found & self.entries.keys()) - differing), *self._matching(unsearched, expression)])
+        return sorted([*self._own(path for path in found - self._unsearched if path in self.entries), *edited])
+
+    @cached_property
+    def _unsearched(self) -> set[str]:
+        _, searched = self._repository.searched
+        return {path for path, entry in self.entries.items() if entry != searched.get(path)}
 
     def _own(self, paths: Iterable[str]) -> list[str]:
         """The plain, visible files of this folder, among some of the repository's."""
