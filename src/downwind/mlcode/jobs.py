@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, YAML, Candidates, R, is_within
 from downwind.mlcode.dbt import DbtProjects
-from downwind.mlcode.literals import Literal, literals, without_comments
+from downwind.mlcode.literals import Literal, code_of, literals, without_comments
 from downwind.mlcode.records import CodeModel, Unread
 from downwind.mlcode.sqltext import HOLE
 from downwind.project.files import stem
@@ -34,7 +34,7 @@ _ORCHESTRATOR = re.compile(
     r"^\s*(?:from|import) (?:airflow|dagster|prefect|kfp|luigi|metaflow|sagemaker)", re.MULTILINE
 )
 _FILE_NAME = re.compile(r"[\w*./-]*\.(?:sqlx?|ya?ml|json|toml|ini|cfg)\b")
-_DATA_FILE = re.compile(r"[\w-]+\.(?:parquet|pq|csv|feather|pkl|pickle|rds|arrow)\b")
+_DATA_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:parquet|pq|csv|feather|pkl|pickle|rds|arrow)\b")
 _IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w.]+)|%run +(\S+))", re.MULTILINE)
 
 
@@ -130,15 +130,18 @@ class Jobs:
         beside = [
             path for path in self._all_below(folder) if posixpath.dirname(path) == folder and self._is_source(path)
         ]
-        text = "\n".join(map(self.files.legible, known))
+        text = "\n".join(map(self._code, known))
         imported, data, name = _imports(text), set(_DATA_FILE.findall(text)), stem(known[0])
         yield from (path for path in beside if stem(path) in imported or stem(path) == name)
         if len(beside) <= MOST_FILES:
             self.files.preload(beside)
             for path in beside:
-                other = self.files.legible(path)
+                other = self._code(path)
                 if any(file in other for file in data) or (name in other and name in _imports(other)):
                     yield path
+
+    def _code(self, path: str) -> str:
+        return code_of(path, self.files.legible(path))
 
     def _spellings(self, path: str) -> list[str]:
         """How a file elsewhere would name this script or its job. One word alone could be anything."""

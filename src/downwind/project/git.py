@@ -36,7 +36,8 @@ class Search(Thread):
     def __init__(self, root: Path, commit: str, suffixes: tuple[str, ...], expression: str) -> None:
         super().__init__(daemon=True)
         self._root, self._commit = root, commit
-        self._arguments = ["-e", expression, commit, "--", *(f"*{ending}" for ending in suffixes)]
+        # More threads would take the processor from the work that goes on meanwhile.
+        self._arguments = ["--threads=1", "-e", expression, commit, "--", *(f"*{ending}" for ending in suffixes)]
         self._found: set[str] | None = None
         self.start()
 
