@@ -10,7 +10,8 @@ from typing import NamedTuple
 from downwind.mlcode.candidates import PYTHON, SQL, R
 from downwind.mlcode.outline import outline
 
-_QUOTED = r'"(?:[^"\\{0}]|\\.)*+"' r"|'(?:[^'\\{0}]|\\.)*+'"
+# A string that is never closed still matches, or it would be read again from each quote inside it.
+_QUOTED = r'"(?:[^"\\{0}]|\\.)*+"?' r"|'(?:[^'\\{0}]|\\.)*+'?"
 _TRIPLE = r'"""(?:[^"\\]|\\.|"(?!""))*+"""' r"|'''(?:[^'\\]|\\.|'(?!''))*+'''"
 _PYTHON_TOKEN = re.compile(r"#[^\n]*|" + _TRIPLE + "|" + _QUOTED.format(r"\n"), re.DOTALL)
 R_TOKEN = re.compile(r"#[^\n]*|" + _QUOTED.format(""), re.DOTALL)

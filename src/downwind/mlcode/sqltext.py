@@ -10,7 +10,7 @@ from downwind.mlcode.records import Read, Role, Site
 OPEN = "__open__"  # stands where the code fills in a value when it runs
 HOLE = re.compile(r"\{\{[^{}]*\}\}|\$?\{[^{}\n]*\}|%\(\w+\)s|%s\b|(?<![\w$])\$[A-Za-z_]\w*")
 NAME = r"""(?:[`"\[]?[\w$*-]+[`"\]]?\.){0,3}[`"\[]?[\w$*-]+[`"\]]?"""
-STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r"|'(?:[^'\\]|\\.)*+'"
+STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r"|'(?:[^'\\]|\\.)*+'?"
 
 _LEXEME = re.compile(rf"""{STRING}|"[^"\n]*"|--.*|(?<!\S)#.*|/\*(?s:.*?)(?:\*/|\Z)|\{{#(?s:.*?)(?:#\}}|\Z)""")
 _STRING = re.compile(STRING)
