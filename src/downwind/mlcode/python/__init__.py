@@ -1,4 +1,8 @@
-"""Finds the models in Python code, and what they read, without running it."""
+"""Finds the models in Python code, and what they read, without running it.
+
+`interpreter` follows the statements, on the `values` and `frames` that it can know. `library` answers for the calls
+that leave the repository. `jobs` chooses where to start, and `models` makes records of what was seen.
+"""
 
 from collections.abc import Sequence
 
@@ -11,4 +15,13 @@ __all__ = ["TRIGGERS", "read_python"]
 
 def read_python(files: Files, candidates: Sequence[str], paths: Sequence[str]) -> Code:
     """Trace the `candidates`, which hold a trigger word. Imports, SQL and settings are looked for among `paths`."""
-    return Code()
+    if not candidates:
+        return Code()
+    # Most runs have no ML code, and should not pay for loading its reader.
+    from downwind.mlcode.python.jobs import Jobs
+    from downwind.mlcode.python.models import assemble
+    from downwind.mlcode.python.repository import Repository
+
+    jobs = Jobs(Repository(files, paths))
+    unread = jobs.follow(sorted(candidates))
+    return Code(tuple(assemble(jobs.fits, jobs.scorings)), tuple(unread))

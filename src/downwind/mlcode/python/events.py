@@ -1,0 +1,41 @@
+"""What a run of the code would do with models."""
+
+from dataclasses import dataclass, field
+
+from downwind.mlcode.python.frames import Origins
+from downwind.mlcode.records import Site
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a call is, and how it was reached: the `files` and `functions` run from the outermost to the innermost."""
+
+    site: Site
+    files: tuple[str, ...]
+    functions: tuple[str, ...]
+    step: str | None  # the Dagster asset or dbt model that it is part of
+    node: str | None  # the same, if it is a dbt model
+    guessed: bool  # reached by calling a function that nothing was seen to call
+
+
+@dataclass(eq=False)
+class Model:
+    """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the files it is kept in."""
+
+    place: Place | None = None
+    origins: Origins = frozenset()
+    label: str | None = None
+    mark: str = ""
+    registry: str | None = None
+    artifacts: list[str] = field(default_factory=list)
+    helpers: tuple[str, ...] = ()  # other scripts that prepare its data
+    variant: str | None = None  # the settings file of its run, where there were several to choose from
+
+
+@dataclass(eq=False)
+class Scoring:
+    model: Model
+    place: Place
+    origins: Origins
+    outputs: dict[str, Site] = field(default_factory=dict)
+    evaluated: bool = False

@@ -1,0 +1,210 @@
+"""Data frames, as the columns of the database that each of their own columns derives from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from downwind.mlcode.python.values import Text, Value, hashed, mark_of, opaque, within
+from downwind.mlcode.records import Site
+
+if TYPE_CHECKING:
+    from downwind.mlcode.python.events import Scoring
+
+
+@dataclass(eq=False)
+class Source:
+    """One read from a database. With no `tables`, the code leaves open what is read, or it `is_file`."""
+
+    site: Site
+    table: str | None = None
+    query: str | None = None
+    dialect: str | None = None
+    tables: tuple[str, ...] = ()
+    is_file: bool = False
+    named: dict[str, Site] = field(default_factory=dict)
+    optional: set[str] = field(default_factory=set)  # columns that the code checks for before it uses them
+
+    def require(self, column: str, site: Site) -> None:
+        if column not in self.optional:
+            self.named.setdefault(column, site)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One column of a source or, if `column` is None, all `but` some."""
+
+    source: Source
+    column: str | None = None
+    but: frozenset[str] = frozenset()
+    renamed_at: Site | None = None  # pandas renames a missing column in silence, and fails on a use of the new name
+
+
+Origins = frozenset[Origin]
+NOTHING: Origins = frozenset()
+
+
+@dataclass(eq=False)
+class Frame(Value):
+    """A table, a series or an array. Names are in lower case.
+
+    It has `columns`, and those of the `rest` under their own names. Any column may also derive from `blur`, which is
+    what has passed through unknown code. `rows` decided which rows it has. `scorings` made predictions that it holds.
+    """
+
+    columns: dict[str, Origins] = field(default_factory=dict)
+    rest: Origins = NOTHING
+    blur: Origins = NOTHING
+    rows: Origins = NOTHING
+    mark: str = ""
+    series: bool = False
+    closed: bool = False  # `columns` are known to be all, in this order
+    label: str | None = None  # a series' name, or the target in a data set that was built from features and a target
+    suffixed: bool = False  # by a join, which tells apart the columns that both sides have
+    scorings: tuple[Scoring, ...] = ()
+
+    @property
+    def values(self) -> Origins:
+        return self.rest.union(self.blur, *self.columns.values())
+
+    @property
+    def origins(self) -> Origins:
+        return self.values | self.rows
+
+    def become(self, other: Frame) -> None:
+        vars(self).update(vars(other))
+
+    def lookup(self, name: Text, at: Site | None = None) -> Origins:
+        """What a column derives from. With `at`, the code fails there if the column is missing."""
+        key = name.text.lower()
+        found = self.held(key)
+        if self.suffixed and key not in self.columns and key.endswith(("_x", "_y", "_right")):
+            return found | self.held(key.rpartition("_")[0])
+        for origin in found if at and name.sure else ():
+            if origin.renamed_at and origin.column:
+                origin.source.require(origin.column, origin.renamed_at)
+            elif at and len(found) == 1 and key not in self.columns and not self.blur:
+                origin.source.require(key, name.site or at)
+        return found or (NOTHING if key in self.columns else self.values)  # a name that some step made up
+
+    def held(self, key: str) -> Origins:
+        if key in self.columns:
+            return self.columns[key]
+        return self.blur | {Origin(origin.source, key) for origin in self.rest if key not in origin.but}
+
+    def column(self, name: Text, at: Site | None) -> Frame:
+        origins, key = self.lookup(name, at), name.text.lower()
+        only = {origin.column for origin in origins}
+        label = only.pop() if len(only) == 1 and key in self.columns else key
+        return replace(self.having({key: origins}), series=True, label=label or key)
+
+    def having(self, columns: dict[str, Origins]) -> Frame:
+        return replace(self, columns=columns, rest=NOTHING, blur=NOTHING, series=False, closed=True, label=None)
+
+    def select(self, names: Iterable[Text], at: Site | None) -> Frame:
+        return self.having({name.text.lower(): self.lookup(name, at) for name in names})
+
+    def without(self, names: Iterable[str]) -> Frame:
+        gone = {name.lower() for name in names}
+        return replace(
+            self,
+            columns={key: origins for key, origins in self.columns.items() if key not in gone},
+            rest=frozenset(replace(origin, but=origin.but | gone) for origin in self.rest),
+        )
+
+    def assign(self, name: str, origins: Origins) -> Frame:
+        key = name.lower()
+        return replace(self.without([key]), columns=self.columns | {key: origins}, series=False)
+
+    def filtered(self, by: Origins) -> Frame:
+        return replace(self, rows=self.rows | by)
+
+    def mixed(self, more: Origins = NOTHING) -> Frame:
+        """After a step that keeps no name, or may have made any column of any other."""
+        return replace(self, columns={}, rest=NOTHING, blur=self.values | more, closed=False)
+
+    def tainted(self, more: Origins) -> Frame:
+        """After a step that keeps the names, and may have put `more` into any column."""
+        columns = {key: origins | more for key, origins in self.columns.items()}
+        return replace(self, columns=columns, blur=self.blur | more, closed=False)
+
+
+@dataclass(eq=False)
+class Names(Value):
+    """The names of the columns of a frame, `but` some, where they cannot be listed."""
+
+    frame: Frame
+    but: frozenset[str] = frozenset()
+    mark: str = "columns"
+
+    @staticmethod
+    def of(frame: Frame) -> Names:
+        hidden = [origin.but for origin in frame.rest]
+        gone = frozenset.intersection(*hidden) if hidden and not frame.blur else frozenset()
+        return Names(frame, gone - frame.columns.keys(), hashed("columns", frame.mark))
+
+    def without(self, names: Iterable[str]) -> Names:
+        but = self.but | {name.lower() for name in names}
+        return Names(self.frame, but, hashed(self.mark, *sorted(but)))
+
+
+@dataclass(eq=False)
+class Expr(Value):
+    """An expression on the columns of a frame that is yet to be given, as in Spark, Snowpark, polars and ibis.
+
+    It is `open` if it may use other columns than `names`. `function` is a user's function that it applies to them.
+    """
+
+    names: list[Text]
+    mark: str = ""
+    alias: str | None = None
+    open: bool = False
+    function: Value | None = None
+
+
+def read(source: Source, mark: str) -> Frame:
+    return Frame(rest=frozenset([Origin(source)]), mark=mark)
+
+
+def origins_in(*values: Value | None) -> Origins:
+    return NOTHING.union(*(frame.origins for frame in within(Frame, *values)))
+
+
+def scorings_in(*values: Value | None) -> tuple[Scoring, ...]:
+    return tuple(dict.fromkeys(each for frame in within(Frame, *values) for each in frame.scorings))
+
+
+def stacked(frames: Sequence[Frame], mark: str) -> Frame:
+    """The columns of all of these, as after a join or a union, or where a variable may hold any of them."""
+    keys = dict.fromkeys(key for frame in frames for key in frame.columns)
+    labels = {frame.label for frame in frames} - {None}
+    series = all(frame.series for frame in frames)
+    return Frame(
+        {key: NOTHING.union(*(frame.held(key) for frame in frames)) for key in keys},
+        NOTHING.union(*(frame.rest for frame in frames)),
+        NOTHING.union(*(frame.blur for frame in frames)),
+        NOTHING.union(*(frame.rows for frame in frames)),
+        mark,
+        series=series and len(keys) <= 1,
+        closed=all(frame.closed for frame in frames),
+        label=labels.pop() if len(labels) == 1 and series else None,
+        suffixed=any(frame.suffixed for frame in frames),
+        scorings=scorings_in(*frames),
+    )
+
+
+def derived(*values: Value | str | None) -> Value:
+    """The result of an unknown step. It may depend on every column that the step is given."""
+    mark = mark_of(*values)
+    given = [value for value in values if isinstance(value, Value)]
+    if frames := within(Frame, *given):
+        series = all(frame.series for frame in frames)
+        labels = {frame.label for frame in frames if frame.series or frame.label} - {None}
+        label = labels.pop() if len(labels) == 1 else None
+        return replace(stacked(frames, mark).mixed(), series=series, label=label)
+    if exprs := within(Expr, *given):
+        names = [name for expr in exprs for name in expr.names]
+        function = next((expr.function for expr in exprs if expr.function), None)
+        return Expr(names, mark, exprs[0].alias, any(expr.open for expr in exprs), function)
+    return opaque(mark)

@@ -1,0 +1,182 @@
+"""Decides what to follow: the candidates, the scripts that start them, and the functions that nothing calls."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from downwind.mlcode.python import graphs
+from downwind.mlcode.python.events import Model, Scoring
+from downwind.mlcode.python.interpreter import ExhaustedError, Interpreter
+from downwind.mlcode.python.repository import Repository
+from downwind.mlcode.python.run import Shared
+from downwind.mlcode.python.syntax import definitions_used
+from downwind.mlcode.python.triggers import TRIGGERS
+from downwind.mlcode.python.values import Class, Func, Scope
+from downwind.mlcode.records import Site, Unread
+from downwind.project.files import stem
+
+MAX_VARIANTS = 12  # settings files for one script
+MAX_CALLERS = 20  # scripts followed for one candidate, and for one hand-over
+MAX_GUESSES = 40  # functions of one file that are called on a guess
+
+
+class Jobs:
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self.shared = Shared(repository, self._visit)
+        self.fits: list[Model] = []
+        self.scorings: list[Scoring] = []
+        self._runs: dict[str, list[Interpreter]] = {}
+        self._guessed: set[str] = set()
+        self._failed: set[str] = set()
+        self._visiting = 0
+
+    def follow(self, candidates: Sequence[str]) -> list[Unread]:
+        self.repository.files.preload(candidates)
+        unread = {path: why for path in candidates if isinstance(why := self.repository.parsed(path), str)}
+        readable = [path for path in candidates if path not in unread]
+        for path in readable:
+            self._start(path)
+        callers = [caller for path in readable if self._is_library(path) for caller in self._callers(path)]
+        for path in callers:
+            self._start(path)
+        # Callers go first, as they know the arguments.
+        for path in dict.fromkeys([*reversed(callers), *readable]):
+            self._guess(path)
+        for run in (run for runs in self._runs.values() for run in runs):
+            self._collect(run)
+        places = [fit.place for fit in self.fits if fit.place] + [each.place for each in self.scorings]
+        reached = {path for place in places for path in place.files}
+        unread |= {path: "is too involved to follow" for path in readable if path in self._failed - reached}
+        return [Unread(path, why) for path, why in sorted(unread.items())]
+
+    def _collect(self, run: Interpreter) -> None:
+        for fit in run.fits:
+            fit.variant = run.choices[run.choice] if run.choices else None
+            fit.helpers = tuple(run.helpers)
+        self.fits += run.fits
+        self.scorings += run.scorings
+
+    def _start(self, path: str) -> None:
+        if path in self._runs:
+            return
+        runs = self._runs[path] = []
+        self._add_run(path)
+        while len(runs) < min(len(runs[0].choices), MAX_VARIANTS):
+            self._add_run(path)
+
+    def _add_run(self, path: str) -> Interpreter:
+        run = Interpreter(self.shared, path, len(self._runs[path]))
+        self._runs[path].append(run)
+        self._attempt(run, partial(run.module, path, "__main__"))
+        for function in _functions(run.module(path)):
+            if graphs.is_dbt_model(function):
+                self._attempt(run, partial(graphs.run_dbt_model, run, function))
+            elif function.name == "create_pipeline" and "kedro" in self.repository.files.legible(path):
+                self._attempt(run, partial(run.call, function, [], {}, Site(path, function.node.lineno)))
+        self._run_steps(run)
+        return run
+
+    def _run_steps(self, run: Interpreter) -> None:
+        for name in list(run.steps)[:MAX_GUESSES]:
+            self._attempt(run, partial(graphs.result_of, run, name))
+
+    def _guess(self, path: str) -> None:
+        """Call what nothing has called, with unknown arguments."""
+        if path in self._guessed:
+            return
+        self._guessed.add(path)
+        runs = self._runs[path]
+        called = set(self.shared.called)
+        for run in runs:
+            self._guess_in(run, called)
+            if run is runs[-1] and len(runs) < min(len(runs[0].choices), MAX_VARIANTS):
+                self._add_run(path)
+
+    def _guess_in(self, run: Interpreter, called: set[object]) -> None:
+        module = run.module(run.script)
+        own = [each for each in module.names.values() if isinstance(each, Func | Class) and each.scope is module]
+        run.guessing = True
+        for each in _callers_first(own)[:MAX_GUESSES]:
+            site = Site(run.script, each.node.lineno)
+            if isinstance(each, Class):
+                self._attempt(run, partial(_use_class, run, each, called, site))
+            elif each.node not in called and each.node not in run.called:
+                self._attempt(run, partial(run.call, each, [], {}, site))
+        run.guessing = False
+
+    def _attempt(self, run: Interpreter, action: Callable[[], object]) -> None:
+        run.effort = 0
+        try:
+            action()
+        except (ExhaustedError, RecursionError):
+            self._failed.add(run.script)
+
+    def _is_library(self, path: str) -> bool:
+        """Whether its work waits for a caller, as it does unless running it as a script has fitted or scored."""
+        run = self._runs[path][0]
+        return not (run.fits or run.scorings) or (not any(fit.origins for fit in run.fits) and bool(run.called))
+
+    def _callers(self, path: str) -> list[str]:
+        """The code nearby that imports a file, then the code that imports that."""
+        found = [path]
+        for each in found:
+            name = stem(each) if stem(each) != "__init__" else posixpath.basename(posixpath.dirname(each))
+            pattern = rf"(?m)^[^\n#]*\b(?:import|from)\b[^\n]*\b{re.escape(name)}\b|%run.*\b{re.escape(name)}\b"
+            if name and len(found) <= MAX_CALLERS:
+                near = [other for other in self.repository.neighbours(path, re.escape(name)) if other not in found]
+                found += [
+                    o for o in near if re.search(pattern, self.repository.files.legible(o)) and self._imports(o, each)
+                ]
+        return found[1 : MAX_CALLERS + 1]
+
+    def _imports(self, importer: str, path: str) -> bool:
+        statements = self.repository.parsed(importer)
+        if isinstance(statements, str):
+            return False
+        if "%run" in self.repository.files.legible(importer):
+            return True
+        return any(self.repository.module(name, importer, level) == path for name, level in _imports(statements))
+
+    def _visit(self, near: str, pattern: str) -> None:
+        if self._visiting < 3:
+            self._visiting += 1
+            for path in self.repository.neighbours(near, pattern)[:MAX_CALLERS]:
+                if path not in self._runs:
+                    self._start(path)
+                    if not re.search(TRIGGERS, self.repository.files.legible(path)):
+                        self._guess(path)
+            self._visiting -= 1
+
+
+def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:
+    for node in (node for statement in statements for node in ast.walk(statement)):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, 0) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module or "", node.level
+            yield from ((f"{node.module or ''}.{alias.name}".lstrip("."), node.level) for alias in node.names)
+
+
+def _functions(module: Scope) -> list[Func]:
+    return [each for each in module.names.values() if isinstance(each, Func) and each.scope is module]
+
+
+def _callers_first(definitions: list[Func | Class]) -> list[Func | Class]:
+    used = {name for each in definitions for name in definitions_used(each.node) - {getattr(each.node, "name", "")}}
+    return sorted(definitions, key=lambda each: getattr(each.node, "name", "") in used)
+
+
+def _use_class(run: Interpreter, kind: Class, called: set[object], site: Site) -> None:
+    """Call the methods of one instance in the order in which they are written, which is usually that of their use."""
+    methods: list[Func | Class] = [each for each in kind.attrs.values() if isinstance(each, Func)]
+    if all(each.node in called or each.node in run.called for each in methods):
+        return
+    instance = run.call(kind, [], {}, site)
+    before = set(run.called)
+    for method in _callers_first(methods):
+        name = getattr(method.node, "name", "__")
+        if not name.startswith("__") and method.node not in run.called - before:
+            run.call(run.attribute(instance, name, site), [], {}, site)

@@ -1,0 +1,80 @@
+"""What a call of code outside the repository gives. One that no table knows depends on all that it is given."""
+
+import sys
+from dataclasses import replace
+
+from downwind.mlcode.python import dataframes, estimators, graphs, learning, plain, storage
+from downwind.mlcode.python.frames import Expr, Frame, derived, origins_in
+from downwind.mlcode.python.run import Run
+from downwind.mlcode.python.syntax import words
+from downwind.mlcode.python.values import Call, Func, Instance, Thing, Value, mark_of, within
+
+# A file of the same name does not shadow these, and none of them changes a frame behind its caller's back.
+_LIBRARIES = sys.stdlib_module_names - {"code", "types", "test", "queue", "select", "parser", "statistics"} | words("""
+    airflow catboost click dagster databricks duckdb google ibis joblib kedro keras lightgbm loguru matplotlib
+    mlflow numpy pandas plotly polars prophet pydantic pyspark scipy seaborn shap sklearn snowflake sqlalchemy
+    statsmodels streamlit tensorflow torch typer wandb xgboost yaml
+""")
+_KNOWLEDGE = (
+    plain.method,
+    graphs.call,
+    learning.call,
+    plain.function,
+    storage.call,
+    dataframes.method,
+    dataframes.function,
+)
+_RUNS_ITS_ARGUMENT = {"optimize", "fmin", "run", "submit", "Fire", "PythonOperator"}
+
+
+def is_library(path: str) -> bool:
+    return path.partition(".")[0] in _LIBRARIES
+
+
+def call(run: Run, call: Call) -> Value:
+    for knowledge in _KNOWLEDGE:
+        if (result := knowledge(run, call)) is not None:
+            return result
+    receiver = call.receiver
+    if isinstance(receiver, Thing) and receiver.made and (result := learning.configure(call, receiver)):
+        return result
+    if isinstance(receiver, Instance) and call.name in ("parse_obj", "model_validate"):
+        return receiver
+    return learning.from_formula(call) or _unknown(run, call)
+
+
+def _unknown(run: Run, call: Call) -> Value:
+    receiver, mark = call.receiver, call.mark
+    functions = [each for each in call.given if isinstance(each, Func)]
+    if call.name in _RUNS_ITS_ARGUMENT and functions:
+        return derived(mark, run.call(functions[0], [], {}, call.site))
+    if call.discarded:
+        _side_effects(run, call, mark)
+    data = [receiver, *call.given] if isinstance(receiver, Instance) or call.name == "__call__" else call.given
+    if within(Frame, *data) + within(Expr, *data) and not estimators.is_constructor(call.path):
+        result = derived(mark, *data)
+        return result if isinstance(result, Frame | Expr) else Thing(mark=mark)
+    model = receiver.model if isinstance(receiver, Thing | Instance) else None
+    model = model or next(iter(learning.models_in(*call.given)), None)
+    held = [receiver] if isinstance(receiver, Thing) and receiver.made and within(Frame, receiver) else []
+    return Thing(call.path, mark, made=True, args=[*call.args, *held], kwargs=call.kwargs, model=model)
+
+
+def _side_effects(run: Run, call: Call, mark: str) -> None:
+    receiver = call.receiver
+    if (isinstance(receiver, Thing) and receiver.made and not receiver.model) or isinstance(receiver, Instance):
+        receiver.mark = mark  # as with Keras' `add` and `compile`
+    elif not is_library(call.path) and isinstance(receiver, Thing) and receiver.path == call.path:
+        for frame in (each for each in call.given if isinstance(each, Frame)):
+            run.update(frame, replace(frame.tainted(origins_in(*call.given)), mark=mark_of(frame, mark)))
+
+
+def after_own_method(run: Run, call: Call, result: Value) -> Value:
+    """A class of the repository may do its own arithmetic in `fit` or `predict`, with no library to give it away."""
+    receiver = call.receiver
+    if isinstance(receiver, Instance) and within(Frame, *call.given):
+        if learning.is_fit(call) and receiver.of.find("predict"):
+            return learning.call(run, call) or result
+        if learning.is_prediction(call) and receiver.model:
+            return learning.score(run, receiver, call)
+    return result

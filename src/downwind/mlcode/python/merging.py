@@ -1,0 +1,55 @@
+"""One value for a variable that may hold any of several, as after a branch whose test is not known."""
+
+from collections.abc import Callable, Sequence
+
+from downwind.mlcode.python.frames import Frame, derived, stacked
+from downwind.mlcode.python.values import (
+    MAX_OPTIONS,
+    Const,
+    Either,
+    Map,
+    Seq,
+    Text,
+    Value,
+    is_none,
+    mark_of,
+    options,
+    unsure,
+)
+
+
+def merged(values: Sequence[Value], test: str = "", depth: int = 3) -> Value:
+    """`test` is the mark of what decides between them."""
+    choices = list({id(each): each for value in values for each in options(value)}.values())
+    choices = [each for each in choices if not is_none(each)] or [Const(None)]
+    if len(choices) == 1:
+        return choices[0]
+    if frames := [each for each in choices if isinstance(each, Frame)]:
+        return stacked(frames, mark_of(test, *choices))
+    if depth and len(lists := [each for each in choices if isinstance(each, Seq)]) == len(choices):
+        return _lists(lists, test, depth - 1)
+    if depth and len(maps := [each for each in choices if isinstance(each, Map)]) == len(choices):
+        keys = dict.fromkeys(key for each in maps for key in each.items)
+        items = {key: merged([m.items[key] for m in maps if key in m.items], test, depth - 1) for key in keys}
+        return Map(items, any(each.open for each in maps))
+    distinct = list({each.mark if isinstance(each, Text | Const) else id(each): each for each in choices}.values())
+    if len(distinct) == 1:
+        return distinct[0]
+    if len(distinct) > MAX_OPTIONS:
+        return derived(test, *distinct)
+    either = Either([unsure(each) for each in distinct])
+    either.mark = test
+    return either
+
+
+def spread(value: Value, step: Callable[[Value], Value]) -> Value:
+    return merged([step(each) for each in value.options], value.mark) if isinstance(value, Either) else step(value)
+
+
+def _lists(lists: list[Seq], test: str, depth: int) -> Seq:
+    is_open = any(each.open for each in lists)
+    if len({len(each.items) for each in lists}) == 1:
+        return Seq([merged(items, test, depth) for items in zip(*(e.items for e in lists), strict=True)], is_open)
+    marks = [{item.mark for item in each.items} for each in lists]
+    items = {item.mark if isinstance(item, Text) else id(item): item for each in lists for item in each.items}
+    return Seq([item if all(item.mark in each for each in marks) else unsure(item) for item in items.values()], is_open)

@@ -1,0 +1,251 @@
+"""Gathers fits and predictions into models."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from downwind.mlcode.python.events import Model, Place, Scoring
+from downwind.mlcode.python.frames import Origin, Source
+from downwind.mlcode.python.repository import closeness
+from downwind.mlcode.python.syntax import words
+from downwind.mlcode.python.values import HOLE, hashed
+from downwind.mlcode.records import CodeModel, Read, Role, Site
+from downwind.project.files import stem
+
+# Words that any model's code could be called by.
+_COMMON = words("""
+    a and api app apply base batch best build call cli code core create data deploy dev engine engines entrypoint
+    eval evaluate execute final fit flow func get handler impl inference init job jobs lib load loop main make ml
+    mlops model modeling modelling models new node nodes notebook notebooks objective one epoch pipeline pipelines
+    pkl predict prediction predictions predictor process py python register run runner save score scorer scoring
+    script scripts serve serving src step steps task tasks the train trained trainer training tune untitled util
+    utils with
+""")
+_COLUMN = re.compile(rf"[^\n{HOLE}]{{1,128}}")
+
+
+@dataclass
+class _Group:
+    """The fits of one model, or the loaded model that stands for them, and its uses."""
+
+    members: list[Model]
+    scorings: list[Scoring] = field(default_factory=list)
+
+    @property
+    def places(self) -> list[Place]:
+        return [each.place for each in self.members if each.place]
+
+    @property
+    def registry(self) -> str | None:
+        return min((each.registry for each in self.members if each.registry), key=len, default=None)
+
+    @property
+    def label(self) -> str | None:
+        return next((each.label for each in self.members if each.label), None)
+
+    @property
+    def tables(self) -> frozenset[str]:
+        return _tables(origin for each in self.members for origin in each.origins)
+
+
+def assemble(fits: Sequence[Model], scorings: Sequence[Scoring]) -> list[CodeModel]:
+    groups: list[_Group] = []
+    for fit in sorted(_informative(fits), key=_rank):
+        if group := next((group for group in groups if _is_same(fit, group)), None):
+            group.members.append(fit)
+        else:
+            groups.append(_Group([fit]))
+    fitted = {each.place.site for each in scorings if each.model.place}
+    for scoring in sorted(scorings, key=lambda each: not each.model.registry):
+        if scoring.place.guessed and scoring.place.site in fitted and not _is_identified(scoring.model):
+            continue
+        group = _owner(scoring, groups)
+        if group is None and not scoring.model.place and (_is_identified(scoring.model) or _is_stored(scoring.origins)):
+            groups.append(group := _Group([scoring.model]))
+        if group and _serves(scoring, group):
+            group.scorings.append(scoring)
+    groups = [group for group in groups if group.places or group.scorings]
+    names = _names(groups)
+    return sorted(map(_record, groups, names), key=lambda model: (model.site, model.name))
+
+
+def _is_identified(model: Model) -> bool:
+    return bool(model.place or model.registry or model.artifacts)
+
+
+def _informative(fits: Sequence[Model]) -> list[Model]:
+    """A fit may be reached in several ways. Those that know less than another about its data are left out."""
+
+    def knowledge(fit: Model) -> tuple[bool, bool, bool]:
+        return bool(_tables(fit.origins)), bool(fit.origins), not (fit.place and fit.place.guessed)
+
+    best: dict[Site | None, tuple[bool, bool, bool]] = {}
+    for fit in fits:
+        site = fit.place.site if fit.place else None
+        best[site] = max(best.get(site, knowledge(fit)), knowledge(fit))
+    # A script that certainly reads a table that it leaves open is a gap, whatever other scripts do.
+    return [
+        fit
+        for fit in fits
+        if fit.place and (knowledge(fit)[:2] == (True, True) or knowledge(fit) == best[fit.place.site] or _is_open(fit))
+    ]
+
+
+def _is_open(fit: Model) -> bool:
+    return bool(fit.place and not fit.place.guessed and fit.place.files[1:] and _is_stored(fit.origins))
+
+
+def _rank(fit: Model) -> tuple[bool, bool, bool, bool]:
+    """The first fit of a model gives it its place and name."""
+    assert fit.place
+    return fit.place.site.path.endswith(".ipynb"), not _tables(fit.origins), not fit.registry, fit.place.guessed
+
+
+def _tables(origins: Iterable[Origin]) -> frozenset[str]:
+    return frozenset(_last(name).lower() for origin in origins for name in origin.source.tables)
+
+
+def _last(name: str) -> str:
+    """The catalog and schema often differ between the environments of one job."""
+    return name.rpartition(".")[2]
+
+
+def _is_stored(origins: Iterable[Origin]) -> bool:
+    return any(not origin.source.is_file for origin in origins)
+
+
+def _is_same(fit: Model, group: _Group) -> bool:
+    assert fit.place
+    place, tables = fit.place, _tables(fit.origins)
+    if fit.registry and group.registry:
+        return _last(fit.registry) == _last(group.registry)
+    if (fit.label and group.label and fit.label != group.label) or place.step != group.places[0].step:
+        return False
+    if tables and group.tables and tables != group.tables:
+        return False
+    if any(place.site == other.site or place.files[0] == other.files[0] for other in group.places):
+        return True
+    is_copy = place.site.path.endswith(".ipynb") or "notebook" in place.site.path + group.places[0].site.path
+    return is_copy and (bool(tables & group.tables) or stem(place.site.path) == stem(group.places[0].site.path))
+
+
+def _owner(scoring: Scoring, groups: Sequence[_Group]) -> _Group | None:
+    model, path = scoring.model, scoring.place.site.path
+    if found := next((group for group in groups if model in group.members), None):
+        return found
+    if model.place:
+        found_at = [group for group in groups if any(each.site == model.place.site for each in group.places)]
+        return found_at[0] if found_at else None
+    if model.registry:
+        return next((group for group in groups if _last(group.registry or "") == _last(model.registry)), None)
+
+    def distance(group: _Group) -> int:
+        return -max(closeness(path, place.site.path) for place in group.places or [group.scorings[0].place])
+
+    usable = [group for group in groups if group.places or group.scorings]
+    saved = [group for group in usable if any(set(each.artifacts) & set(model.artifacts) for each in group.members)]
+    if saved:
+        return min(saved, key=distance)
+    if found := next((g for g in usable if any(each.place.site == scoring.place.site for each in g.scorings)), None):
+        return found
+    # With nothing to go by, it is the one model that is fitted in its folder, unless that is saved by another name.
+    folder = posixpath.dirname(path)
+    near = [g for g in usable if any(posixpath.dirname(file) == folder for each in g.places for file in each.files)]
+    near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
+    return near[0] if len(near) == 1 else None
+
+
+def _serves(scoring: Scoring, group: _Group) -> bool:
+    """A job that predicts with the model that it has just fitted is usually only testing it."""
+    if scoring.outputs or not scoring.model.place:
+        return True
+    if scoring.place.step != scoring.model.place.step:
+        return True
+    trained_on = {origin.source for each in group.members for origin in each.origins}
+    return not scoring.evaluated and any(origin.source not in trained_on for origin in scoring.origins)
+
+
+def _names(groups: Sequence[_Group]) -> list[str]:
+    names = [_name(group) for group in groups]
+    for detail in (_variant, lambda group: group.label, lambda group: min(group.tables, default=None)):
+        counts = Counter(names)
+        details = [detail(group) for group in groups]
+        for index, (name, group) in enumerate(zip(list(names), groups, strict=True)):
+            rivals = {details[other] for other, each in enumerate(groups) if _name(each) == _name(group)}
+            if counts[name] > 1 and not group.registry and len(rivals) > 1 and (word := details[index]):
+                names[index] = word if detail is _variant else f"{name}_{word}"
+    return names
+
+
+def _variant(group: _Group) -> str | None:
+    return next((stem(each.variant) for each in group.members if each.variant), None)
+
+
+def _name(group: _Group) -> str:
+    place = group.places[0] if group.places else group.scorings[0].place
+    if name := group.registry or (place.step if group.places else None):
+        return name
+    path = place.site.path
+    saved = [stem(name) or name for each in group.members for name in each.artifacts if not group.places]
+    files = [stem(path), stem(place.files[0])]
+    functions = [re.sub(r"^_*((train|fit|run|build)_)?", "", each) for each in reversed(place.functions)]
+    choices = [*saved, *functions, *files, *reversed(place.files[0].split("/")[:-1])]
+    telling = next((each for each in choices if re.fullmatch(r"[\w -]+", each) and _tells(each)), None)
+    return telling or posixpath.basename(posixpath.dirname(path)) or stem(path)
+
+
+def _tells(name: str) -> bool:
+    return any(word.lower() not in _COMMON for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
+
+
+def _record(group: _Group, name: str) -> CodeModel:
+    places = group.places + [each.place for each in group.scorings]
+    trained = [origin for each in group.members for origin in each.origins]
+    served = [origin for each in group.scorings for origin in each.origins]
+    sources = {origin.source for origin in trained + served}
+    files = {path for place in places for path in place.files} | {p for each in group.members for p in each.helpers}
+    label = group.label
+    return CodeModel(
+        name=name,
+        site=places[0].site,
+        fits=bool(group.places),
+        registered=group.registry is not None,
+        files=tuple(sorted(files | {each.site.path for each in sources})),
+        node=group.places[0].node if group.places else None,
+        reads=(*_reads("training", trained), *_reads("serving", served)),
+        label=label if label and _COLUMN.fullmatch(label) else None,
+        outputs={table: site for each in group.scorings for table, site in each.outputs.items()},
+        unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
+        digest=hashed(*sorted({each.mark for each in group.members})) if group.places else "",
+    )
+
+
+def _reads(role: Role, origins: Iterable[Origin]) -> list[Read]:
+    by_read: dict[tuple[Site, str, str], list[Origin]] = defaultdict(list)
+    for origin in origins:
+        if origin.source.tables:
+            by_read[origin.source.site, origin.source.table or "", origin.source.query or ""].append(origin)
+    return [_read(role, by_read[key]) for key in sorted(by_read)]
+
+
+def _read(role: Role, origins: Sequence[Origin]) -> Read:
+    source: Source = origins[0].source
+    columns = {origin.column for origin in origins if origin.column}
+    hidden = [origin.but for origin in origins if origin.column is None]
+    is_open = bool(hidden) or not all(map(_COLUMN.fullmatch, columns))
+    excluded = frozenset.intersection(*hidden) - columns if hidden else frozenset()
+    named = sorted(
+        (pair for each in {origin.source for origin in origins} for pair in each.named.items()), reverse=True
+    )
+    return Read(
+        role,
+        source.site,
+        source.table,
+        source.query,
+        source.dialect,
+        None if is_open else tuple(sorted(columns)),
+        tuple(sorted(filter(_COLUMN.fullmatch, excluded))),
+        {column: site for column, site in sorted(dict(named).items()) if _COLUMN.fullmatch(column)},
+    )

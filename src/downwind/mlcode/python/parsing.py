@@ -1,0 +1,118 @@
+"""Turns a script or a notebook into statements, whose lines are those of the file."""
+
+import ast
+import json
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from downwind.mlcode.python.triggers import TRIGGERS
+
+MAX_CODE_CHARACTERS = 500_000
+RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
+
+_DATABRICKS = "# Databricks notebook source"
+_PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
+_MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
+
+
+class UnparsableError(Exception):
+    """Its message finishes a sentence about the file, and quotes nothing from it."""
+
+
+class Cell(NamedTuple):
+    text: str
+    line: int
+    packed: bool = False  # all on one line of the file
+
+
+def parse(path: str, text: str) -> list[ast.stmt]:
+    if path.endswith(".ipynb"):
+        cells = list(_jupyter_cells(text))
+    elif text.startswith(_DATABRICKS):
+        cells = list(_databricks_cells(text))
+    else:
+        cells = [Cell(text, 1)]
+    if sum(len(cell.text) for cell in cells) > MAX_CODE_CHARACTERS:
+        raise UnparsableError(f"has more than {MAX_CODE_CHARACTERS:,} characters of code")
+    statements: list[ast.stmt] = []
+    for cell in cells:
+        tree = _tree(cell.text) or _tree(_without_magics(cell.text))
+        if tree is None:
+            # Notebooks gather scraps that were never meant to run.
+            if cell.text is text or re.search(TRIGGERS, cell.text):
+                raise UnparsableError("does not parse as Python")
+            continue
+        for node in ast.walk(tree) if cell.line > 1 or cell.packed else ():
+            if isinstance(node, ast.expr | ast.stmt):
+                node.lineno = cell.line if cell.packed else cell.line + node.lineno - 1
+                node.end_lineno = cell.line if cell.packed else cell.line + (node.end_lineno or 1) - 1
+        statements += tree.body
+    return statements
+
+
+def _tree(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they would quote the code
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _jupyter_cells(text: str) -> Iterator[Cell]:
+    keys = re.finditer(r'"source"\s*:\s*(?=(\[\s*\n)?)', text)
+    decoder, line, position = json.JSONDecoder(), 1, 0
+    try:
+        notebook = json.loads(text)
+        if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower() in ("r", "julia"):
+            return
+        for cell in notebook["cells"]:
+            key = next(key for key in keys if decoder.raw_decode(text, key.end())[0] == cell["source"])
+            line, position = line + text.count("\n", position, key.start()), key.start()
+            if cell["cell_type"] == "code":
+                code = "".join(cell["source"])
+                if cell.get("metadata", {}).get("language") == "sql":  # Snowflake names the result after the cell
+                    code = f"%%sql {cell['metadata'].get('name', '_')} << {code}"
+                yield Cell(code, line + 1) if key[1] else Cell(code, line, packed=True)
+    except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
+        raise UnparsableError("does not parse as a notebook") from None
+
+
+def _databricks_cells(text: str) -> Iterator[Cell]:
+    line = 1
+    for cell in re.split(r"(?m)^# COMMAND -+ *\r?$", text):
+        magic = re.search(r"(?m)^# MAGIC %", cell)
+        body = re.sub(r"(?m)^# MAGIC ?", "", cell[magic.start() :]) if magic else cell
+        yield Cell(body, line + (cell.count("\n", 0, magic.start()) if magic else 0))
+        line += cell.count("\n")
+
+
+def _without_magics(text: str) -> str:
+    if whole := re.match(r"(?s)(\s*)(?:%%(\w+)|%(sql|md|sh|scala|r|fs)\b)([^\n]*)(.*)", text):
+        space, kind, head, body = whole[1], whole[2] or whole[3], whole[4], whole[5]
+        space = "\n" * space.count("\n")
+        if kind == "bigquery":
+            target = re.match(r"\s*([A-Za-z_]\w*)", head)
+            return f"{space}{target[1] if target else '_'} = {SQL}({body!r}, 'bigquery')"
+        if kind == "sql":
+            target = re.match(r"(?s)\s*(\w+)\s*<<(.*)", head + body)
+            name, query = target.groups() if target else ("_sqldf", head + body)
+            return f"{space}{name} = {SQL}({query!r})"
+        if kind not in _PYTHON_CELLS:
+            return ""
+        text = space + body
+    text = re.sub(r"(?m)^%run\s*\n\s*(\S+)", r"%run \1\n", text)
+    return textwrap.dedent("\n".join(_line_without_magic(line) for line in text.split("\n")))
+
+
+def _line_without_magic(line: str) -> str:
+    if not (magic := _MAGIC.fullmatch(line)):
+        return "" if re.fullmatch(r"\?*[\w.]+\?+|(pip|conda) install .*", line) else line
+    indent, target, kind, rest = magic[1], magic[2] or "_", magic[3], magic[4].strip()
+    if kind == "run" and (words := [word.strip("'\"") for word in rest.split() if not word.startswith("-")]):
+        return f"{indent}{RUN}({words[0]!r})"
+    if kind == "sql":
+        return f"{indent}{target} = {SQL}({rest!r})"
+    return indent + (rest if kind == "time" and rest else "pass")

@@ -1,0 +1,99 @@
+"""The state of one imagined run of a script, which is all that the knowledge of libraries sees of the interpreter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from downwind.mlcode.python.events import Model, Place, Scoring
+from downwind.mlcode.python.frames import Frame
+from downwind.mlcode.python.merging import merged
+from downwind.mlcode.python.repository import Repository
+from downwind.mlcode.python.values import Func, Instance, Scope, Thing, Value, hashed
+from downwind.mlcode.records import Site
+
+
+@dataclass
+class Step:
+    """A function in the graph of an orchestrator, which passes data between steps by name."""
+
+    function: Func
+    inputs: list[str] | dict[str, str]
+    outputs: list[str]
+
+
+@dataclass
+class Shared:
+    """What the runs of one repository share. `visit` runs the code near a file that matches a pattern."""
+
+    repository: Repository
+    visit: Callable[[str, str], None]
+    written: dict[str, dict[str, Value]] = field(default_factory=dict)  # by the name of the file, then of its writer
+    called: set[object] = field(default_factory=set)  # the syntax of each function that has been followed
+
+
+class Run(ABC):
+    def __init__(self, shared: Shared, script: str, choice: int = 0) -> None:
+        self.shared = shared
+        self.repository = shared.repository
+        self.script = script
+        self.choice = choice
+        self.choices: Sequence[str] = ()  # the settings files that the script might be given
+        self.fits: list[Model] = []
+        self.scorings: list[Scoring] = []
+        self.stack: list[Scope] = []
+        self.conditions: list[str] = []  # the marks of the tests and loops that the current statement is under
+        self.doubts = 0  # how many of those may keep it from running
+        self.tested: list[Frame] = []  # the data that has decided a branch
+        self.options: dict[str, Value] = {}  # of the command line, or a notebook's widgets
+        self.views: dict[str, Frame] = {}
+        self.steps: dict[str, Step] = {}  # by output
+        self.helpers: dict[str, None] = {}  # other scripts that prepare its data
+        self.results: dict[str, Value] = {}  # of steps
+        self.network: Thing | Instance | None = None  # the neural network that was last applied
+        self.logged: list[Model] = []
+        self.step: str | None = None
+        self.node: str | None = None
+        self.guessing = False
+
+    @abstractmethod
+    def call(self, callee: Value, args: Sequence[Value], kwargs: dict[str, Value], site: Site) -> Value: ...
+
+    @abstractmethod
+    def attribute(self, value: Value, name: str, site: Site) -> Value: ...
+
+    @abstractmethod
+    def module(self, path: str) -> Scope: ...
+
+    @abstractmethod
+    def include(self, path: str, scope: Scope) -> None:
+        """Run a file among the variables of another."""
+
+    def place(self, site: Site) -> Place:
+        files = dict.fromkeys([self.script, *(scope.path for scope in self.stack), site.path])
+        functions = [scope.function for scope in self.stack if scope.function]
+        names = [name for each in functions for name in (each.owner.node.name if each.owner else "", each.name) if name]
+        return Place(site, tuple(files), tuple(names), self.step, self.node, self.guessing)
+
+    def choose(self, paths: Sequence[str]) -> str | None:
+        """One of the files that the script might be given. It is run once for each of the first such list."""
+        if len(paths) > 1 and self.choices in ((), paths):
+            self.choices = paths
+            return paths[self.choice % len(paths)]
+        return paths[0] if len(paths) == 1 else None
+
+    def update(self, frame: Frame, changed: Frame) -> None:
+        """Change a frame in place. Under a test that is not known, it may also stay as it was."""
+        result = merged([frame, changed], hashed(*self.conditions)) if self.doubts else changed
+        if isinstance(result, Frame):
+            frame.become(result)
+
+    @contextmanager
+    def under(self, condition: str, doubt: bool = True) -> Iterator[None]:
+        self.conditions.append(condition)
+        self.doubts += doubt
+        try:
+            yield
+        finally:
+            self.conditions.pop()
+            self.doubts -= doubt
