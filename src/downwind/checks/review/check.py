@@ -19,6 +19,7 @@ from downwind.checks.waivers import configured
 from downwind.config import Config, ConfigSource
 from downwind.errors import ProjectError
 from downwind.lineage import Graph
+from downwind.mlcode import start_search
 from downwind.project import open_project, open_revisions
 from downwind.project.git import Repository
 from downwind.project.nodes import Revisions, SourceColumns
@@ -78,6 +79,8 @@ def closed_review(folder: Path, branch: str | None, config: Config, *, merged: b
 
 
 def _review(revisions: Revisions, folder: str, graph: Graph, today: date) -> ReviewReport:
+    if revisions.checkout and graph.config.code.paths != ():
+        start_search(revisions.checkout.head)
     analysis = analyse(revisions.base, revisions.head, revisions.edited)
     scope = scope_of(revisions.head.name, folder)
     accepted, malformed = waivers_in(revisions)

@@ -18,6 +18,7 @@ from downwind.lineage.ml.inputs import Inputs
 from downwind.lineage.ml.linking import merged
 from downwind.lineage.ml.matching import FULL_NAME, Matcher
 from downwind.lineage.ml.profiles import Profile, read_profiles
+from downwind.lineage.ml.readings import lowered
 from downwind.lineage.ml.serving import Serving
 from downwind.lineage.ml.training import Training
 from downwind.lineage.names import Names
@@ -190,7 +191,9 @@ class Models:
             problems=list(dict.fromkeys([*problems, *serving.problems])),
             candidates=list(dict.fromkeys([*training.candidates, *doubtful])),
             signature=sorted(profile.signature),
-            label=sorted(training.label.surely or training.label.perhaps),
+            label=sorted(
+                training.label.surely or lowered(m.label or "" for m in profile.code) or training.label.perhaps
+            ),
             owned_through=[*profile.groups, *(exposure.asset for exposure in exposures)],
         )
 
