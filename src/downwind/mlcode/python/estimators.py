@@ -44,6 +44,8 @@ def only_prepares(value: Value | None, spelled: str = "") -> bool:
             names = [value.of.node.name, *value.of.foreign_bases()]
             prepares = value.of.find("transform") or any(_PREPARERS.search(name) for name in names)
             return bool(prepares) and not value.of.find("predict") and not value.of.find("forward")
+        case Thing(path="super", args=[_, instance]):
+            return only_prepares(instance)
         case Thing() if value.name in _PIPELINES and (found := stages(value)):
             return only_prepares(found[-1])
         case Thing() if _PREPARING_MODULES.search(value.path) or _PREPARERS.search(value.name):

@@ -14,7 +14,7 @@ from downwind.mlcode.python.merging import merged, spread
 from downwind.mlcode.python.operators import binary, certain_names, compare, elements, item, key_of
 from downwind.mlcode.python.repository import ROOT
 from downwind.mlcode.python.run import Run, Shared
-from downwind.mlcode.python.syntax import fingerprint, is_chatter, last_name
+from downwind.mlcode.python.syntax import fingerprint, is_chatter, last_name, spells_a_fit, without_case_changes
 from downwind.mlcode.python.values import (
     Call,
     Class,
@@ -53,6 +53,7 @@ class Interpreter(Run):
         super().__init__(shared, script, choice)
         self.modules: dict[str, Scope] = {}
         self.called: set[object] = set()
+        self.nested: dict[object, Func] = {}  # functions within functions, that fit
         self.effort = 0
 
     # Modules
@@ -140,6 +141,8 @@ class Interpreter(Run):
                 function = Func(node, scope, [each for each in decorators if isinstance(each, Thing)])
                 scope.names[node.name] = function
                 graphs.declare(self, function)
+                if scope.function and spells_a_fit(node):
+                    self.nested[node] = function
             case ast.ClassDef():
                 scope.names[node.name] = self._class(node, scope)
             case ast.Return():
@@ -149,7 +152,8 @@ class Interpreter(Run):
                 return False
             case ast.If():
                 test = self.value(node.test, scope)
-                if (holds := self._holds(test)) is None:
+                holds = self._holds(test)
+                if holds is None or _hides_a_fit(node, holds):
                     return self._branches([partial(self._block, b) for b in (node.body, node.orelse)], test, scope)
                 return self._block(node.body if holds else node.orelse, scope)
             case ast.Match():
@@ -376,8 +380,9 @@ class Interpreter(Run):
     def _kept_names(self, node: ast.expr, over: Names | Frame, scope: Scope) -> Names | None:
         """For `[c for c in df.columns if c not in ...]`. A test that is not understood leaves nothing out."""
         match node:
-            case ast.ListComp(elt=ast.Name(id=name), generators=[ast.comprehension(target=ast.Name(id=same)) as loop]):
-                if name != same or (isinstance(over, Frame) and over.series):
+            case ast.ListComp(generators=[ast.comprehension(target=ast.Name(id=name)) as loop]):
+                is_name = getattr(without_case_changes(node.elt), "id", None) == name
+                if not is_name or (isinstance(over, Frame) and (over.series or over.blur)):
                     return None
             case _:
                 return None
@@ -458,7 +463,10 @@ class Interpreter(Run):
         kwargs = _mapped(keywords).items
         site = Site(scope.path, function.end_lineno or node.lineno)
         if isinstance(function, ast.Attribute):
-            return self._method(target, function.attr, args, kwargs, site, last_name(function.value), discarded)
+            result = self._method(target, function.attr, args, kwargs, site, last_name(function.value), discarded)
+            if isinstance(target, Frame) and target.series and "inplace" in kwargs:  # its frame changes with it
+                self._assign(function.value, target, scope)
+            return result
         if last_name(function) == "super" and scope.function and scope.function.owner and scope.function.bound:
             return Thing("super", args=[scope.function.owner, scope.function.bound])
         if isinstance(target, Thing) and not target.made:
@@ -557,6 +565,12 @@ class Interpreter(Run):
         if start := self._own(instance, "__init__", site) or self._own(instance, "__post_init__", site):
             self.call(start, args, kwargs, site)
         return instance
+
+
+def _hides_a_fit(node: ast.If, holds: bool) -> bool:
+    """A switch such as `RETRAIN = False` is there to be turned on."""
+    skipped = node.orelse if holds else node.body
+    return any(map(spells_a_fit, skipped)) and "__name__" not in fingerprint(node.test).names
 
 
 def _mapped(pairs: Sequence[tuple[Value | None, Value]]) -> Map:

@@ -105,6 +105,9 @@ class Jobs:
                 self._attempt(run, partial(_use_class, run, each, called, site))
             elif each.node not in called and each.node not in run.called:
                 self._attempt(run, partial(run.call, each, [], {}, site))
+        for node, function in list(run.nested.items())[:MAX_GUESSES]:
+            if node not in run.called:
+                self._attempt(run, partial(run.call, function, [], {}, Site(run.script, function.node.lineno)))
         run.guessing = False
 
     def _attempt(self, run: Interpreter, action: Callable[[], object]) -> None:

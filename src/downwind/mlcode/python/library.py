@@ -1,5 +1,6 @@
 """What a call of code outside the repository gives. One that no table knows depends on all that it is given."""
 
+import re
 import sys
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ _KNOWLEDGE = (
     dataframes.method,
     dataframes.function,
 )
+_ONLY_SHOWS = re.compile(r"summary|show|plot|print|log|describe|info|report")
 _RUNS_ITS_ARGUMENT = {"optimize", "fmin", "run", "submit", "Fire", "PythonOperator"}
 
 
@@ -38,8 +40,6 @@ def call(run: Run, call: Call) -> Value:
     receiver = call.receiver
     if isinstance(receiver, Thing) and receiver.made and (result := learning.configure(call, receiver)):
         return result
-    if isinstance(receiver, Instance) and call.name in ("parse_obj", "model_validate"):
-        return receiver
     return learning.from_formula(call) or _unknown(run, call)
 
 
@@ -48,7 +48,7 @@ def _unknown(run: Run, call: Call) -> Value:
     functions = [each for each in call.given if isinstance(each, Func)]
     if call.name in _RUNS_ITS_ARGUMENT and functions:
         return derived(mark, run.call(functions[0], [], {}, call.site))
-    if call.discarded:
+    if call.discarded and not _ONLY_SHOWS.match(call.name):
         _side_effects(run, call, mark)
     data = [receiver, *call.given] if isinstance(receiver, Instance) or call.name == "__call__" else call.given
     if within(Frame, *data) + within(Expr, *data) and not estimators.is_constructor(call.path):

@@ -16,7 +16,7 @@ from downwind.project.files import stem
 
 # Words that any model's code could be called by.
 _COMMON = words("""
-    a and api app apply base batch best build call cli code core create data deploy dev engine engines entrypoint
+    a and api learn app apply base batch best build call cli code core create data deploy dev engine engines entrypoint
     eval evaluate execute final fit flow func get handler impl inference init job jobs lib load loop main make ml
     mlops model modeling modelling models new node nodes notebook notebooks objective one epoch pipeline pipelines
     pkl predict prediction predictions predictor process py python register run runner save score scorer scoring
@@ -127,8 +127,14 @@ def _is_same(fit: Model, group: _Group) -> bool:
         return False
     if any(place.site == other.site or place.files[0] == other.files[0] for other in group.places):
         return True
+    if tables and tables == group.tables and _folder(place) == _folder(group.places[0]):
+        return _name(_Group([fit])) == _name(group) or place.site.path.endswith(".ipynb")
     is_copy = place.site.path.endswith(".ipynb") or "notebook" in place.site.path + group.places[0].site.path
     return is_copy and (bool(tables & group.tables) or stem(place.site.path) == stem(group.places[0].site.path))
+
+
+def _folder(place: Place) -> str:
+    return posixpath.dirname(place.site.path)
 
 
 def _owner(scoring: Scoring, groups: Sequence[_Group]) -> _Group | None:
@@ -151,7 +157,7 @@ def _owner(scoring: Scoring, groups: Sequence[_Group]) -> _Group | None:
     if found := next((g for g in usable if any(each.place.site == scoring.place.site for each in g.scorings)), None):
         return found
     # With nothing to go by, it is the one model that is fitted in its folder, unless that is saved by another name.
-    folder = posixpath.dirname(path)
+    folder = _folder(scoring.place)
     near = [g for g in usable if any(posixpath.dirname(file) == folder for each in g.places for file in each.files)]
     near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
     return near[0] if len(near) == 1 else None
@@ -193,7 +199,7 @@ def _name(group: _Group) -> str:
     functions = [re.sub(r"^_*((train|fit|run|build)_)?", "", each) for each in reversed(place.functions)]
     choices = [*saved, *functions, *files, *reversed(place.files[0].split("/")[:-1])]
     telling = next((each for each in choices if re.fullmatch(r"[\w -]+", each) and _tells(each)), None)
-    return telling or posixpath.basename(posixpath.dirname(path)) or stem(path)
+    return telling or posixpath.basename(_folder(place)) or stem(path)
 
 
 def _tells(name: str) -> bool:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import replace
 
-from downwind.mlcode.python.frames import Frame, Names
+from downwind.mlcode.python.frames import Expr, Frame, Names
 from downwind.mlcode.python.merging import merged
 from downwind.mlcode.python.operators import elements, filled, item, key_of, names_in
 from downwind.mlcode.python.parsing import RUN
@@ -38,7 +38,7 @@ from downwind.project.files import suffix
 _CONTENTS = "contents"  # of a file whose path is its argument, and which is not in the repository as far as is known
 _SETTINGS_FOLDERS = ("", "conf", "config", "configs", "../conf", "../config", "../configs")
 _WRAPPERS = words("""
-    abspath Box cast cleandoc dedent DictConfig EasyDict expanduser fspath Identifier munchify normpath realpath
+    abspath Box cleandoc dedent DictConfig EasyDict expanduser fspath Identifier munchify normpath realpath
     relpath SQL str Template text to_absolute_path to_container tqdm
 """)
 _SAME_TEXT = {"resolve", "absolute", "as_posix", "expanduser", "encode", "decode", "bindparams", "getvalue"}
@@ -173,7 +173,9 @@ def _parser_method(run: Run, call: Call, parser: Thing) -> Value | None:
 
 
 def function(run: Run, call: Call) -> Value | None:
-    return _builtin(run, call) or _path(run, call) or _option(run, call) or _settings(run, call)
+    if isinstance(call.receiver, Frame | Expr | Names):
+        return None
+    return _option(run, call) or _builtin(run, call) or _path(run, call) or _settings(run, call)
 
 
 def _builtin(run: Run, call: Call) -> Value | None:

@@ -30,6 +30,7 @@ class Repository:
     def __init__(self, files: Files, paths: Sequence[str]) -> None:
         self.files = files
         self.paths = paths
+        self._all = frozenset(paths)
         self._parsed: dict[str, list[ast.stmt] | str] = {}
         self._neighbours: dict[str, list[str]] = {}
 
@@ -45,7 +46,7 @@ class Repository:
         return [path for path in self.paths if path.endswith((".py", ".ipynb"))]
 
     def has(self, path: str) -> bool:
-        return path in self._by_name.get(posixpath.basename(path), ())
+        return path in self._all
 
     def parsed(self, path: str) -> list[ast.stmt] | str:
         """The statements of a file, or why it has none."""

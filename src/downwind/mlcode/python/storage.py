@@ -141,7 +141,11 @@ def _statements(run: Run, call: Call, sql: Value) -> Value:
                 _record_output(write.table, call, rows, *call.given)
         elif call.name in _EITHER_READERS and not re.search(r"\s", statement):
             result = _table(run, call, sql)
-        elif HOLE in statement or call.name.startswith("read_"):
+        elif (
+            statement.startswith(HOLE)
+            or re.match(rf"(?is)(select|with)\b.*{HOLE}", statement)
+            or call.name.startswith("read_")
+        ):
             result = read(Source(call.site), mark)
     return result
 

@@ -62,6 +62,18 @@ def fingerprint(root: ast.AST) -> Fingerprint:
 
 
 @lru_cache(maxsize=1024)
+def spells_a_fit(root: ast.AST) -> bool:
+    return any(isinstance(node, ast.Call) and last_name(node) in ("fit", "backward") for node in ast.walk(root))
+
+
+def without_case_changes(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.Call(func=ast.Attribute(value=inner, attr="lower" | "upper" | "strip"), args=[]):
+            return without_case_changes(inner)
+    return node
+
+
+@lru_cache(maxsize=1024)
 def definitions_used(root: ast.AST) -> frozenset[str]:
     """The names by which some code may use its neighbours: variables, and attributes of `self`."""
     found = set()
