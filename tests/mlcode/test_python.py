@@ -473,3 +473,23 @@ def test_no_other_string_reaches_a_record(trace):
 def test_odd_code_ends_with_a_model_or_a_gap(trace, code):
     found = trace(f"{USERS}{code}\n{FIT}")
     assert len(found.models) + len(found.unread) == 1
+
+
+def test_a_model_for_each_group_keeps_its_columns(trace):
+    code = USERS + 'for shop, rows in df.groupby("shop"): ARIMA(rows.set_index("day")["sales"]).fit()'
+    assert reads(only(trace(code))) == {"select * from users": "day sales shop"}
+
+
+def test_feature_lookups(trace):
+    code = """
+        lookup = FeatureLookup(table_name="store.users", feature_names=["age"], lookup_key="id")
+        df = fe.create_training_set(df=spark.table("labels"), feature_lookups=[lookup], label="y").load_df()
+        m.fit(df, df.y)
+    """
+    assert reads(only(trace(code))) == {"labels": "*", "store.users": "age id"}
+
+
+def test_a_loaded_network_scores_when_it_is_called(trace):
+    code = 'import torch\nnet = Net(); net.load_state_dict(torch.load("eta.pt")); net(spark.table("today")[["km"]])'
+    model = only(trace(code))
+    assert (model.name, reads(model, "serving")) == ("eta", {"today": "km"})

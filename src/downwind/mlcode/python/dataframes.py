@@ -104,7 +104,7 @@ def get_item(run: Run, frame: Frame, key: Value, site: Site) -> Frame:
         result = result.column(columns, site)
     elif columns is not None and not frame.series:
         result = _select(run, result, [columns], site)
-    return replace(result, mark=mark_of(frame, key))
+    return replace(result, mark=mark_of(frame, key), paired=frame.paired)
 
 
 def set_item(run: Run, frame: Frame, key: Value, value: Value, site: Site) -> None:
@@ -155,7 +155,7 @@ def method(run: Run, call: Call) -> Value | None:
         result = derived(frame.mixed(), *call.given)
     if not isinstance(result, Frame) or call.name == "pipe":
         return result
-    result = replace(result, mark=call.mark)
+    result = replace(result, mark=call.mark, paired=call.name in ("groupby", "group_by", "iterrows"))
     if truth(call.arg(None, "inplace")) or call.name in ("insert", "update"):
         run.update(frame, result)
     return result
@@ -409,7 +409,7 @@ def function(run: Run, call: Call) -> Value | None:
     if call.library == "polars" and call.name in _POLARS:
         return _expression(call)
     if isinstance(call.receiver, Names):
-        return _names_method(call, call.receiver)
+        return _names_method(run, call, call.receiver)
     frames = within(Frame, *call.given)
     result: Frame
     match call.name, first:
@@ -461,10 +461,10 @@ def _expression(call: Call) -> Value:
     return Expr(names, call.mark, alias, is_open, next((expr.function for expr in inner if expr.function), None))
 
 
-def _names_method(call: Call, names: Names) -> Value:
+def _names_method(run: Run, call: Call, names: Names) -> Value:
     if call.name in ("drop", "difference"):
         return names.without(certain_names(call.arg(0)))
-    if call.name == "remove":
+    if call.name == "remove" and not run.doubts:
         vars(names).update(vars(names.without(certain_names(call.arg(0)))))
     same = call.name in ("tolist", "to_list", "lower", "upper", "strip", "copy")
     return names if same else opaque(call.mark)

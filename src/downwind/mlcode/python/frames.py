@@ -62,6 +62,7 @@ class Frame(Value):
     closed: bool = False  # `columns` are known to be all, in this order
     label: str | None = None  # a series' name, or the target in a data set that was built from features and a target
     suffixed: bool = False  # by a join, which tells apart the columns that both sides have
+    paired: bool = False  # a loop over it gives a key with each group or row
     scorings: tuple[Scoring, ...] = ()
 
     @property

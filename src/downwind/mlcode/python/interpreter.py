@@ -272,7 +272,9 @@ class Interpreter(Run):
             case ast.Constant():
                 return opaque(fingerprint(node).text) if _is_huge(node.value) else Const(node.value)
             case ast.Name(id=name):
-                return scope.find(name) or scope.module.names.setdefault(name, Thing(name, name))
+                found = scope.find(name) or scope.module.names.setdefault(name, Thing(name, name))
+                self.effort += len(found.items) // 4 if isinstance(found, Seq | Map) else len(found.mark) // 200
+                return found
             case ast.Attribute():
                 site = Site(scope.path, node.end_lineno or node.lineno)
                 return self.attribute(self.value(node.value, scope), node.attr, site)

@@ -11,7 +11,7 @@ from downwind.mlcode.python.events import Model, Scoring
 from downwind.mlcode.python.interpreter import ExhaustedError, Interpreter
 from downwind.mlcode.python.repository import Repository
 from downwind.mlcode.python.run import Shared
-from downwind.mlcode.python.syntax import definitions_used
+from downwind.mlcode.python.syntax import definitions_used, spells_a_fit
 from downwind.mlcode.python.triggers import TRIGGERS
 from downwind.mlcode.python.values import Class, Func, Scope
 from downwind.mlcode.records import Site, Unread
@@ -20,6 +20,9 @@ from downwind.project.files import stem
 MAX_VARIANTS = 12  # settings files for one script
 MAX_CALLERS = 20  # scripts followed for one candidate, and for one hand-over
 MAX_GUESSES = 40  # functions of one file that are called on a guess
+
+# Code can be odd in more ways than can be foreseen. It then becomes a gap, and must not stop the review.
+_GIVING_UP = (ExhaustedError, RecursionError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 class Jobs:
@@ -31,6 +34,7 @@ class Jobs:
         self._runs: dict[str, list[Interpreter]] = {}
         self._guessed: set[str] = set()
         self._failed: set[str] = set()
+        self._failed_guesses: set[str] = set()
         self._visiting = 0
 
     def follow(self, candidates: Sequence[str]) -> list[Unread]:
@@ -49,7 +53,8 @@ class Jobs:
             self._collect(run)
         places = [fit.place for fit in self.fits if fit.place] + [each.place for each in self.scorings]
         reached = {path for place in places for path in place.files}
-        unread |= {path: "is too involved to follow" for path in readable if path in self._failed - reached}
+        failed = self._failed | (self._failed_guesses - reached)
+        unread |= {path: "is too involved to follow" for path in readable if path in failed}
         return [Unread(path, why) for path, why in sorted(unread.items())]
 
     def _collect(self, run: Interpreter) -> None:
@@ -98,8 +103,10 @@ class Jobs:
     def _guess_in(self, run: Interpreter, called: set[object]) -> None:
         module = run.module(run.script)
         own = [each for each in module.names.values() if isinstance(each, Func | Class) and each.scope is module]
+        # What spells a fit must not be crowded out of a long file.
+        own = sorted(own, key=lambda each: not spells_a_fit(each.node))[:MAX_GUESSES]
         run.guessing = True
-        for each in _callers_first(own)[:MAX_GUESSES]:
+        for each in _callers_first(own):
             site = Site(run.script, each.node.lineno)
             if isinstance(each, Class):
                 self._attempt(run, partial(_use_class, run, each, called, site))
@@ -114,8 +121,9 @@ class Jobs:
         run.effort = 0
         try:
             action()
-        except (ExhaustedError, RecursionError):
-            self._failed.add(run.script)
+        except _GIVING_UP:
+            (self._failed_guesses if run.guessing else self._failed).add(run.script)
+            run.step = run.node = None
 
     def _is_library(self, path: str) -> bool:
         """Whether its work waits for a caller, as it does unless running it as a script has fitted or scored."""

@@ -151,7 +151,8 @@ def _network(run: Run, call: Call) -> Value | None:
 def _is_network(value: Thing | Instance) -> bool:
     if isinstance(value, Instance):
         return value.of.find("forward") is not None
-    return value.path.startswith(("torch.nn.Sequential", "torch.nn.Linear", "torch.load", "torch.jit.load"))
+    is_loaded = value.model is not None and value.made and value.name != "spark_udf"
+    return is_loaded or value.path.startswith(("torch.nn.Sequential", "torch.nn.Linear"))
 
 
 def _predict(run: Run, call: Call) -> Value | None:

@@ -203,7 +203,7 @@ def _name(group: _Group) -> str:
 
 
 def _tells(name: str) -> bool:
-    return any(word.lower() not in _COMMON for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
+    return len(name) > 2 and any(word.lower() not in _COMMON for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
 
 
 def _record(group: _Group, name: str) -> CodeModel:

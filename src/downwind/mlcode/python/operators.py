@@ -170,6 +170,9 @@ def elements(value: Value) -> Seq:
             return value
         case Map():
             return Seq([Text(key) for key in value.items], value.open)
+        case Frame(paired=True):
+            key = Frame(blur=value.rows, mark=value.mark, series=True)
+            return Seq([Seq([key, replace(value, paired=False)])], open=True)
         case Frame():  # its rows or its chunks
             return Seq([value], open=True)
         case Thing(model=model) if model:

@@ -17,6 +17,7 @@ from downwind.mlcode.python.values import (
     Call,
     Const,
     Map,
+    Seq,
     Text,
     Thing,
     Value,
@@ -78,6 +79,10 @@ def _read(run: Run, call: Call) -> Value | None:
         return spread(name, lambda each: table(each, call.site))
     if isinstance(receiver, Thing) and ".read" in call.path and (found := _spark_reader(run, call, receiver)):
         return found
+    if call.name == "FeatureLookup" and (store := call.arg(0, "table_name")):
+        features = table(store, call.site)
+        names = names_in(Seq([call.arg(None, key) or Thing() for key in ("feature_names", "lookup_key")]))
+        return replace(features.select(names, None) if names else features, mark=call.mark)
     if call.name in _TABLE_READERS and call.path != "pandas.read_table":
         given = call.arg(int(call.name == "forName"), *_TABLE_KEYWORDS)
         return given and spread(given, lambda each: _table(run, call, each))
