@@ -4,6 +4,6 @@
 TRIGGERS = (
     r"\.(fit|fit_[a-z_]+|partial_fit|train|train_on_batch|backward|predict|predict_[a-z_]+|decision_function"
     r"|score_samples|score_batch|forecast|regress|classify) ?\("
-    r"|curve_fit|auto_arima|cross_val|models:/|load_model|load_state_dict|torch\.load"
+    r"|curve_fit|auto_arima|cross_val|models:/|spark_udf|load_state_dict|torch\.load"
     r"|pycaret|pyspark\.ml|snowflake\.ml|import (train|cv)"
 )
