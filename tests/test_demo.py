@@ -31,6 +31,7 @@ def test_the_pull_request(company):
     assert [(i["name"], i["usage"], i["deployed"]) for i in got["impacts"] if i["type"] == "mlModel"] == [
         ("fare_model", "trained", True),
         ("eta_model", "inference", True),
+        ("demand_model", "trained", None),
         ("tip_model", "trained", False),
     ]
     assert got["notes"] == []

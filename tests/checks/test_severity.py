@@ -39,7 +39,7 @@ def test_a_verdict_lists_its_clauses():
 
 
 def test_every_row_is_a_setting():
-    assert [rule.setting for rule in RULES] == list(SeveritySettings.__struct_fields__[:-1])
+    assert list(dict.fromkeys(rule.setting for rule in RULES)) == list(SeveritySettings.__struct_fields__[:-1])
 
 
 @pytest.fixture

@@ -89,7 +89,7 @@ def worst_first(impact: Impact) -> tuple[object, ...]:
 
 def _failing_jobs(done: Walk) -> dict[Asset, str]:
     steps = (step for ways in done.arrivals.values() for _, step in ways if step.by == "build")
-    return {step.target.asset: step.link.evidence or "" for step in steps if step.link}
+    return {step.target.asset: step.link.evidence or "" for step in reversed(list(steps)) if step.link}
 
 
 def _is_a_way(asset: Asset) -> bool:

@@ -147,7 +147,8 @@ def short_names(urns: Iterable[str], limit: int = 5) -> str:
 def link_note(hop: Hop) -> str:
     """What is worth knowing about how a hop is reached, beside its SQL."""
     confidence = f"confidence {hop.confidence:.0%}" if hop.confidence is not None else None
-    return "; ".join(filter(None, (_LINKS.get(hop.by), hop.evidence, confidence)))
+    how = "its job fails" if (hop.by, hop.type) == ("build", "mlModel") else _LINKS.get(hop.by)
+    return "; ".join(filter(None, (how, hop.evidence, confidence)))
 
 
 def hop_sql(hop: Hop) -> str:

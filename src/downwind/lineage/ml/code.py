@@ -9,7 +9,7 @@ from downwind.lineage.assets import Assets
 from downwind.lineage.links import ANY_COLUMN, Columns, Flow, Link
 from downwind.lineage.ml import statements
 from downwind.lineage.ml.linking import Side
-from downwind.lineage.ml.matching import FULL_NAME, WEAK, tables_named
+from downwind.lineage.ml.matching import WEAK, tables_named
 from downwind.lineage.ml.profiles import Profile, unregistered
 from downwind.lineage.ml.readings import Match, is_table, lowered
 from downwind.lineage.names import Names, prefer
@@ -123,8 +123,9 @@ class CodeLinks:
         # A project's model and the source that it is made from often share a name.
         return prefer(tables, lambda table: table.custom_properties.get("node_type") != "source")
 
-    def _trust(self, name: str) -> float:
-        return FULL_NAME if len(self._meant(name.lower())) == 1 and self._tables.get(name.lower()) else WEAK
+    def _trust(self, name: str) -> float | None:
+        """A name that the code states and that fits one table is no inference."""
+        return None if len(self._meant(name.lower())) == 1 and self._tables.get(name.lower()) else WEAK
 
 
 def unread_gap(path: str, reason: str) -> Gap:
@@ -168,7 +169,8 @@ def _columns(read: Read, match: Match) -> Columns | None:
     """The table's columns whose values reach the model."""
     trace = match.query.trace if match.query else None
     if read.columns is not None:
-        return match.columns(read.columns)
+        # After a join in the code, a column is listed for each side that may have it.
+        return match.columns(read.columns) if match.query else match.only(read.columns)
     any_column = {ANY_COLUMN: [Flow(None, "table")]}
     if match.query is None or trace is None:
         return any_column if read.excluded else None

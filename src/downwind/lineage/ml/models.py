@@ -16,7 +16,7 @@ from downwind.lineage.ml.exposures import Exposure, read_exposures, tie
 from downwind.lineage.ml.features import Features
 from downwind.lineage.ml.inputs import Inputs
 from downwind.lineage.ml.linking import merged
-from downwind.lineage.ml.matching import FULL_NAME, Matcher
+from downwind.lineage.ml.matching import Matcher
 from downwind.lineage.ml.profiles import Profile, read_profiles
 from downwind.lineage.ml.readings import lowered
 from downwind.lineage.ml.serving import Serving
@@ -168,13 +168,13 @@ class Models:
         doubtful = (table for feature in features for table in self._features.candidates.get(feature, ()))
         all_found = len(tables(declared.training_tables)) == len(declared.training_tables)
         trains = [link for link in coded if link.role == "training"]
-        is_traced = any(link.confidence == FULL_NAME for link in trains) and not code.problems
+        is_traced = any(link.confidence is None for link in trains) and not code.problems
         if not (trains or (profile.code and profile.asset.platform == "downwind")):
             problems += training.problems
         if not declared.training_tables:
             problems += code.problems
         unnamed = [site for model in profile.code if model.fits for site in model.unnamed]
-        is_guessed = any(link.confidence != FULL_NAME for link in trains)
+        is_guessed = any(link.confidence for link in trains)
         outputs = [Link(profile.asset, match.table, evidence=EVIDENCE) for match in tables(declared.output_tables)]
         return Model(
             outputs=outputs or self._code.outputs(profile),
@@ -202,7 +202,7 @@ def _agrees(coded: Link, declared: ModelSettings, others: list[Link]) -> bool:
     """Declared tables replace those that the code suggests. Of a declared table, the code still gives the columns."""
     stated = declared.training_tables if coded.role == "training" else declared.serving_tables
     is_linked = any(link.upstream is coded.upstream and link.role == coded.role for link in others)
-    return coded.confidence == FULL_NAME if is_linked else not stated
+    return coded.confidence is None if is_linked else not stated
 
 
 def _beside(links: list[Link], coded: list[Link]) -> list[Link]:
