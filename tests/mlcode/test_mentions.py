@@ -22,6 +22,8 @@ def mentioned(folder, files, name="churn"):
         ("a.py", 'rows = spark.table("users")', ["users"]),
         ("a.py", 'p = {"table_name": Param(\n default="users")}', ["users"]),
         ("a.py", 'add_argument("--input-table", default="users")', ["users"]),
+        ("a.py", 'reflect_tables(\n  env("URL"),\n  ["users", "orders"],\n)', ["orders", "users"]),
+        ("a.py", 'rows.pivot_table("price", "day")\nread_table(path, encoding="latin")', []),
         ("a.py", 'load("daily_users")', ["daily_users"]),
         ("a.py", 'kind = "click"\nq = f"select * from events_{kind}"', ["events_click"]),
         ("a.py", '# select * from mart.users\n"""select * from mart.users"""', []),

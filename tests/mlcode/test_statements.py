@@ -120,3 +120,14 @@ def test_dbt_models(tmp_path, config, described, settings):
 def test_the_digest_is_of_all_but_the_query(tmp_path, old, new, same):
     before, after = (models_in(tmp_path, {"a.sql": sql})["churn"] for sql in (CHURN, CHURN.replace(old, new)))
     assert (before.digest == after.digest) is same
+
+
+def test_a_model_that_is_fitted_on_anothers_predictions(tmp_path):
+    config = "{{ config(materialized='model') }}\n"
+    files = {
+        "models/pca.sql": config + "select a from {{ ref('users') }}",
+        "models/churn.sql": config + "select component_1 from {{ dbt_ml.predict(ref('pca'), ref('users')) }}",
+    }
+    models = models_in(tmp_path, dbt_files(files))
+    assert (reads(models["churn"]), models["churn"].unnamed) == ([("training", "users")], ())
+    assert list(models["pca"].outputs) == ["churn"]

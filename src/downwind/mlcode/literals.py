@@ -23,7 +23,9 @@ _KEY = re.compile(
     r"(?:(?:=\s*tluafed\s*)?\([\w.]+\s*(?=[=:]|-<)|=\s*tluafed\s*,(?=[\"']))?"
     r"(?:=\s*rts\s*:|[=:(]|-<|,?(?=[\"']))\s*\]?[\"']?([\w-]+)"
 )
-_CALL = re.compile(r"[rRfF]{0,2}\s*\((\w+)")
+# The call of which it is a positional argument, or in a list that is one.
+_CALL = re.compile(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")
+_TABLE_CALL = re.compile(r"(?:^|_)(?:tables?|tbl)(?:_|$)")
 _MAGIC = re.compile(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
 _SQL_CELL = re.compile(r"\s*%%?(?:sql|bigquery)\b.*")
 _CHUNK = re.compile(r"^ *```+ *\{r\b.*\n((?s:.*?))^ *```", re.MULTILINE)
@@ -106,7 +108,7 @@ def _strings(code: str, token: re.Pattern[str]) -> Iterator[Literal]:
         if held:
             yield held
         is_docstring = quotes == 3 and _starts_statement(gap.rstrip("rRfF"))
-        held = None if is_docstring else Literal(text, line, _key(code[max(start - 120, 0) : start]))
+        held = None if is_docstring else Literal(text, line, _key(code[max(start - 200, 0) : start]))
     if held:
         yield held
 
@@ -121,6 +123,7 @@ def _key(before: str) -> str:
     """The call counts as well as the variable, so that `frame = spark.table("users")` is seen to name a table."""
     backwards = before[::-1]
     call, key = _CALL.match(backwards), _KEY.match(backwards)
-    if call and (not key or "elbat" in call[1].lower()):
-        key = call
-    return key[1][::-1].lower().lstrip("-").replace("-", "_") if key else ""
+    function = call[1][::-1].lower() if call and "=" not in call[0] else ""
+    if _TABLE_CALL.search(function):
+        return f"{function}_table"
+    return key[1][::-1].lower().lstrip("-").replace("-", "_") if key else function

@@ -21,7 +21,7 @@ _TABLE_KEY = re.compile(
 )
 _OTHER_KEY = re.compile(
     r"dest|output|sink|write|save|to_(?:sql|gbq|table)|insert|col(?:umn)?s?$|features?$|predictors?|task_?id|dag_?(?:id|name)"
-    r"|descr|^doc|help|^print$|^(?:info|debug|warn(?:ing)?|error|exception|message)$|passw|secret|token|_key$"
+    r"|pivot|create|drop|delete|upload|descr|^doc|help|^print$|^(?:info|debug|warn(?:ing)?|error|exception|message)$|passw|secret|token|_key$"
 )
 _WHOLE = re.compile(rf"(?:bq://)?({NAME})")
 _OPTION = re.compile(rf"""--[\w-]*(?:table|view)(?:[_-]name)?[= ]+["']?({NAME})""")

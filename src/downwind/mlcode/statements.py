@@ -136,7 +136,8 @@ def _as_ml_call(macro: re.Match[str]) -> str:
 
 def _dbt_fit(path: str, text: str, settings: str) -> Use:
     config, sql = split_config(text)
-    query = plain(sql)
+    # Of what another model makes of a table, only the table is known.
+    query = plain(_DBT_ML_CALL.sub(lambda macro: f"(select {OPEN} from {macro[2] or OPEN})", with_names(sql)))
     line = query.count("\n", 0, len(query) - len(query.lstrip())) + 1
     return Use("training", stem(path), Site(path, line), query, "bigquery", f"{config} {settings}", stem(path))
 
