@@ -183,7 +183,7 @@ def stacked(frames: Sequence[Frame], mark: str) -> Frame:
     series = all(frame.series for frame in frames)
     return Frame(
         {key: NOTHING.union(*(frame.held(key) for frame in frames)) for key in keys},
-        NOTHING.union(*(frame.rest for frame in frames)),
+        _one_for_each_source(origin for frame in frames for origin in frame.rest),
         NOTHING.union(*(frame.blur for frame in frames)),
         NOTHING.union(*(frame.rows for frame in frames)),
         mark,
@@ -209,3 +209,11 @@ def derived(*values: Value | str | None) -> Value:
         function = next((expr.function for expr in exprs if expr.function), None)
         return Expr(names, mark, exprs[0].alias, any(expr.open for expr in exprs), function)
     return opaque(mark)
+
+
+def _one_for_each_source(rest: Iterable[Origin]) -> Origins:
+    """Or each branch that drops a column would double their number."""
+    hidden: dict[Source, frozenset[str]] = {}
+    for origin in rest:
+        hidden[origin.source] = hidden.get(origin.source, origin.but) & origin.but
+    return frozenset(Origin(source, but=but) for source, but in hidden.items())
