@@ -1,0 +1,6 @@
+name: taxi
+profile: taxi
+
+models:
+  taxi:
+    +materialized: table

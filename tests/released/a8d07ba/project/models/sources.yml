@@ -1,0 +1,6 @@
+sources:
+  - name: meters
+    schema: main
+    tables:
+      - name: raw_trips
+        description: One row for each trip, as the taxi's meter sent it.

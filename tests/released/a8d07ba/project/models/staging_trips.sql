@@ -1,0 +1,10 @@
+select
+    trip_id,
+    pickup_datetime,
+    zone_id,
+    meters / 1000.0 as distance,
+    fare,
+    tip,
+    tolls
+from {{ source('meters', 'raw_trips') }}
+where fare > 0

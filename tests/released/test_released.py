@@ -1,0 +1,73 @@
+"""What a release printed and stored, which every later one must still print and open.
+
+Each folder here was written by the commit that it is named after, on that commit's demo. Never write one again.
+"""
+
+import json
+import lzma
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import report, run
+from tests.support.repos import git, repository, write
+
+RELEASE = Path(__file__).with_name("a8d07ba")
+COMMANDS = {
+    "review": ("review", "--base", "main"),
+    "freshness": ("freshness", "--as-of", "2026-12-01T12:00"),
+    "drift": ("drift",),
+    "impact": ("impact", "staging_trips", "--column", "tip"),
+}
+WRITING = ("review", "freshness", "drift")
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def unpack(name, to):
+    write(".", {to: lzma.decompress((RELEASE / name).read_bytes())})
+
+
+@pytest.fixture(autouse=True)
+def company(isolated):
+    repository(".", files(RELEASE / "project") | {".gitignore": ".downwind\nwarehouse.db\n"})
+    git(".", "switch", "--quiet", "--create", "distance-in-miles")
+    write(".", files(RELEASE / "pull_request"))
+    unpack("warehouse.db.xz", "warehouse.db")
+
+
+def as_pinned(got, pinned):
+    """Without the fields that have been added since."""
+    if isinstance(pinned, dict) and isinstance(got, dict):
+        return {key: as_pinned(got[key], pinned[key]) for key in pinned.keys() & got.keys()}
+    if isinstance(pinned, list) and isinstance(got, list) and len(got) == len(pinned):
+        return list(map(as_pinned, got, pinned))
+    return got
+
+
+@pytest.mark.parametrize("check", COMMANDS)
+def test_the_report_keeps_its_fields_and_ids(check):
+    run("catalog", "load", RELEASE / "datapack.json")
+    pinned = json.loads((RELEASE / f"{check}.json").read_text())
+    assert as_pinned(report(*COMMANDS[check]), pinned) == pinned
+
+
+@pytest.mark.parametrize("check", WRITING)
+def test_the_same_writes_are_planned(check):
+    run("catalog", "load", RELEASE / "datapack.json")
+    planned = run(*COMMANDS[check], "--dry-run").stderr.splitlines()[1:]
+    assert planned == (RELEASE / f"{check}.plan").read_text().splitlines()
+
+
+@pytest.mark.parametrize("check", WRITING)
+def test_what_the_release_wrote_is_recognised(check):
+    unpack("written-catalog.db.xz", ".downwind/catalog.db")
+    assert run(*COMMANDS[check], "--write").stderr.endswith("is up to date.\n")
+
+
+def test_what_the_release_opened_is_resolved_when_it_is_over():
+    unpack("written-catalog.db.xz", ".downwind/catalog.db")
+    write(".", files(RELEASE / "project"))
+    assert "Resolve the incident" in run(*COMMANDS["review"], "--write").stderr
