@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 from msgspec import inspect
 
-from downwind.checks.review.causes import Rule
+from downwind.checks.review.causes import ReviewRule
 from downwind.config import Config, load_config
 from tests.support.docs import PAGES, commands
 from tests.support.needs import ROOT
@@ -35,7 +35,7 @@ def test_every_setting_is_in_the_reference():
 
 
 def test_every_review_rule_is_explained():
-    assert [rule for rule in get_args(Rule) if f"`{rule}`" not in DOCUMENTS[ROOT / "docs/review.md"]] == []
+    assert [rule for rule in get_args(ReviewRule) if f"`{rule}`" not in DOCUMENTS[ROOT / "docs/review.md"]] == []
 
 
 def test_the_readme_lists_every_page():

@@ -13,7 +13,7 @@ from datahub_actions.pipeline.pipeline_context import PipelineContext
 from downwind.catalog import Catalog, Json, find_catalog, open_catalog
 from downwind.checks.drift import drift
 from downwind.config import load_config
-from downwind.config.section import Section
+from downwind.config.settings import Section
 from downwind.errors import CatalogError, ConfigError, DownwindError
 from downwind.publish.slack import notify, webhook
 from downwind.publish.writeback import write_back

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import downwind
-from downwind.checks.severity import RULES, Facts, judge
-from downwind.config.lineage import SeveritySettings
+from downwind.config.settings import SeveritySettings
+from downwind.pipeline.severity import RULES, Circumstances, judge
 from tests.support.catalogs import Builder
 from tests.support.cli import run
 
@@ -12,19 +12,19 @@ from tests.support.cli import run
 @pytest.mark.parametrize(
     ("facts", "severity"),
     [
-        (Facts("mlModel", "trained", True), "critical"),
-        (Facts("mlModel", "inference", True), "high"),
-        (Facts("mlModel", "unknown", True), "high"),
-        (Facts("dataset", broken=True), "high"),
-        (Facts("chart", meaning_changed=True), "high"),
-        (Facts("mlModel", "trained", None), "medium"),
-        (Facts("mlFeatureTable"), "medium"),
-        (Facts("dashboard"), "medium"),
-        (Facts("dataset", meaning_changed=True), "low"),
-        (Facts("dashboard", tags=["dbt:tier_1"]), "high"),
-        (Facts("dataset", tags=["Tier1", "Critical"]), "medium"),
-        (Facts("dataset", tags=["Tier10", "non-critical"]), "low"),
-        (Facts("mlModel", "trained", True, tags=["Tier1"]), "critical"),
+        (Circumstances("mlModel", "trained", True), "critical"),
+        (Circumstances("mlModel", "inference", True), "high"),
+        (Circumstances("mlModel", "unknown", True), "high"),
+        (Circumstances("dataset", broken=True), "high"),
+        (Circumstances("chart", meaning_changed=True), "high"),
+        (Circumstances("mlModel", "trained", None), "medium"),
+        (Circumstances("mlFeatureTable"), "medium"),
+        (Circumstances("dashboard"), "medium"),
+        (Circumstances("dataset", meaning_changed=True), "low"),
+        (Circumstances("dashboard", tags=["dbt:tier_1"]), "high"),
+        (Circumstances("dataset", tags=["Tier1", "Critical"]), "medium"),
+        (Circumstances("dataset", tags=["Tier10", "non-critical"]), "low"),
+        (Circumstances("mlModel", "trained", True, tags=["Tier1"]), "critical"),
     ],
 )
 def test_the_table(facts, severity):
@@ -32,7 +32,7 @@ def test_the_table(facts, severity):
 
 
 def test_a_verdict_lists_its_clauses():
-    assert judge(Facts("dashboard", tags=["critical"]), SeveritySettings())[1] == (
+    assert judge(Circumstances("dashboard", tags=["critical"]), SeveritySettings())[1] == (
         "a dashboard or chart: medium",
         "tagged Critical: raised to high",
     )

@@ -7,10 +7,10 @@ import pytest
 
 from downwind.catalog import Proposal, open_catalog
 from downwind.catalog.embedded import EmbeddedCatalog
+from downwind.catalog.facts import TableFacts, read_facts
 from downwind.catalog.records import record_proposal
 from downwind.config import Config
 from downwind.errors import CatalogError
-from downwind.importers.facts import TableFacts, read_facts
 from downwind.support.urns import dataset_urn
 from tests.support.catalogs import Builder
 from tests.support.cli import report, run

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from downwind.catalog.embedded import EmbeddedCatalog
+from downwind.catalog.facts import DataSource, ViewFacts, read_facts
 from downwind.config import Config
 from downwind.errors import InputError
-from downwind.importers.facts import Source, ViewFacts, read_facts
 from downwind.importers.feast import read_feast
 from tests.support.needs import tool
 
@@ -40,23 +40,23 @@ def refusal(path):
 def test_real_registries(built):
     assert views(built / "file") == {
         "fleet.pace": ViewFacts(
-            sources=(Source("file", path="data/courier_pace.parquet"),),
+            sources=(DataSource("file", path="data/courier_pace.parquet"),),
             columns={"speed": "avg_kmh", "stops": "stops"},
             keys=("as_of", "rider"),
             services={"eta_online": ("stops",)},
         ),
         "fleet.ratings": ViewFacts(
-            (Source("snowflake", table="FLEET.MARTS.RATINGS"),), {"stars": "stars"}, ("AS_OF", "courier_id")
+            (DataSource("snowflake", table="FLEET.MARTS.RATINGS"),), {"stars": "stars"}, ("AS_OF", "courier_id")
         ),
         "fleet.tips": ViewFacts(
-            (Source("bigquery", query="select * from fleet.marts.tips"),), {"tip": "tip"}, ("as_of", "courier_id")
+            (DataSource("bigquery", query="select * from fleet.marts.tips"),), {"tip": "tip"}, ("as_of", "courier_id")
         ),
         "fleet.shifts": ViewFacts(
-            (Source("oracle", table="fleet.marts.shifts"),), {"hours": "hours"}, ("as_of", "courier_id")
+            (DataSource("oracle", table="fleet.marts.shifts"),), {"hours": "hours"}, ("as_of", "courier_id")
         ),
         "fleet.derived": ViewFacts(derived_from={"pace": ("speed",)}, services={"eta_online": ("minutes_per_km",)}),
         "fleet.risk": ViewFacts(
-            sources=(Source("file", path="data/risk.parquet"),),
+            sources=(DataSource("file", path="data/risk.parquet"),),
             columns={"risk": "risk"},
             keys=("as_of", "courier_id"),
             derived_from={"tips": ()},
@@ -64,7 +64,7 @@ def test_real_registries(built):
             served_as={"swap": ("giver:risk", "taker:risk")},
         ),
         "fleet.verdicts": ViewFacts(
-            sources=(Source("file", path="data/verdicts.parquet"),),
+            sources=(DataSource("file", path="data/verdicts.parquet"),),
             columns={"late": "late"},
             keys=("as_of", "courier_id"),
             services={"swap": ("late",)},

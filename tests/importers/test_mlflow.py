@@ -13,9 +13,9 @@ import httpx
 import pytest
 
 from downwind.catalog.embedded import EmbeddedCatalog
+from downwind.catalog.facts import DataSource, LoggedColumn, ModelFacts, read_facts
 from downwind.config import Config
 from downwind.errors import ConfigError, ServiceError
-from downwind.importers.facts import Column, ModelFacts, Source, read_facts
 from downwind.importers.mlflow import client, read_mlflow, runs
 from downwind.importers.mlflow.client import Dataset, DatasetInput
 from downwind.support.urns import name_of
@@ -74,13 +74,13 @@ def test_a_real_server(real_server, monkeypatch):
     assert sorted(found) == ["bought in (v2)_1", "lateness_1", "lateness_2"]
     first, second = found["lateness_1"], found["lateness_2"]
     assert (first.stage, first.aliases, first.hints) == ("Archived", (), {"label_column": "late"})
-    assert (first.signature, first.outputs) == ((Column("km", "double"),), (Column("", "bool"),))
+    assert (first.signature, first.outputs) == ((LoggedColumn("km", "double"),), (LoggedColumn("", "bool"),))
     assert [(i.name, i.context, i.source.path) for i in first.inputs] == [("trips", "training", "fleet.marts.trips")]
     assert [column.name for column in first.inputs[0].columns] == ["city", "km", "stops", "late"]
     assert (second.stage, second.aliases, second.feast_features) == (None, ("champion",), ("pace:stops",))
     assert {logged.context: logged.source for logged in second.inputs} == {
-        "training": Source("spark", table="fleet.marts.trips"),
-        "eval": Source("spark", table="fleet.marts.audit"),
+        "training": DataSource("spark", table="fleet.marts.trips"),
+        "eval": DataSource("spark", table="fleet.marts.audit"),
     }
     assert second.hints == {"label": "late"}
     assert Path(second.script).name == "mlflow_models.py"
@@ -105,7 +105,7 @@ def registry(requests, **replies):
 
 def test_the_only_file_fetched_is_mlmodel():
     with registry(requests := []) as url:
-        assert models(url)["eta_1"].signature == (Column("km", "double"),)
+        assert models(url)["eta_1"].signature == (LoggedColumn("km", "double"),)
     assert [request.query["path"] for request in requests if "path" in request.query] == ["MLmodel"]
 
 
@@ -200,14 +200,14 @@ def test_a_store_is_not_a_server():
 @pytest.mark.parametrize(
     ("written", "source"),
     [
-        ('{"delta_table_name": "main.ml.trips", "path": "dbfs:/x"}', Source("kind", table="main.ml.trips")),
-        ('{"database": "fleet", "schema": "marts", "table": "trips"}', Source("kind", table="fleet.marts.trips")),
-        ('{"database": "fleet", "table": "marts.trips"}', Source("kind", table="fleet.marts.trips")),
-        ('{"schema": "marts", "table": "marts.trips"}', Source("kind", table="marts.trips")),
-        ('{"uri": "SELECT km FROM trips"}', Source("kind", query="SELECT km FROM trips")),
-        ('{"url": "https://me:pw@host/trips.csv?sig=abc"}', Source("kind", path="https://host/trips.csv")),
-        ('{"tags": {"mlflow.user": "me"}}', Source("kind")),
-        ("not json", Source("kind")),
+        ('{"delta_table_name": "main.ml.trips", "path": "dbfs:/x"}', DataSource("kind", table="main.ml.trips")),
+        ('{"database": "fleet", "schema": "marts", "table": "trips"}', DataSource("kind", table="fleet.marts.trips")),
+        ('{"database": "fleet", "table": "marts.trips"}', DataSource("kind", table="fleet.marts.trips")),
+        ('{"schema": "marts", "table": "marts.trips"}', DataSource("kind", table="marts.trips")),
+        ('{"uri": "SELECT km FROM trips"}', DataSource("kind", query="SELECT km FROM trips")),
+        ('{"url": "https://me:pw@host/trips.csv?sig=abc"}', DataSource("kind", path="https://host/trips.csv")),
+        ('{"tags": {"mlflow.user": "me"}}', DataSource("kind")),
+        ("not json", DataSource("kind")),
     ],
 )
 def test_sources(written, source):

@@ -4,7 +4,7 @@ import pytest
 
 import downwind
 from downwind.config import Config
-from downwind.config.lineage import LineageSettings
+from downwind.config.settings import LineageSettings
 from downwind.support.urns import dataset_urn, field_urn
 from tests.support.catalogs import Builder
 

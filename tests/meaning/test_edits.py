@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from downwind import classify_definition
-from downwind.config.drift import DriftSettings
+from downwind.config.settings import DriftSettings
 from downwind.meaning import stated_formulas
 
 

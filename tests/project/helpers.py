@@ -3,7 +3,7 @@ from pathlib import Path
 
 import sqlglot
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.project import open_project, open_revisions
 from tests.support.repos import dbt_files, two_folders, write
 

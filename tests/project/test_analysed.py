@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from downwind.sql import analyse
+from downwind.sql.compare.analysis import analyse
 from tests.project.helpers import SOURCES, compared
 from tests.support.repos import dbt_files
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 import sqlglot
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.project import open_revisions
 from downwind.project.nodes import Freshness
 from downwind.sql.revision import Column

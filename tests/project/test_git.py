@@ -1,6 +1,6 @@
 import pytest
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project import open_revisions
 from tests.support.repos import commit, dbt_files, git, pull_request, repository, write

@@ -6,7 +6,7 @@ import subprocess
 import duckdb
 import pytest
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.errors import InputError
 from downwind.project import open_project, open_revisions
 from tests.project.helpers import flat

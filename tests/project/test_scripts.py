@@ -2,7 +2,7 @@ import duckdb
 import pytest
 import sqlglot
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.errors import ProjectError
 from downwind.project import open_project
 from tests.project.helpers import columns_in, compared, flat, scratch

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from downwind.errors import InputError
-from downwind.publish.ci import current_request
+from downwind.publish.pull_request import current_request
 
 
 def test_there_is_no_request_outside_ci():

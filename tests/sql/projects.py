@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from downwind.sql import analyse
+from downwind.sql.compare.analysis import analyse
 from downwind.sql.revision import Column, Query, Table
 
 

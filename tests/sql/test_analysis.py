@@ -2,9 +2,11 @@ import sys
 
 import pytest
 
-from downwind.sql import analyse, cores, parsing
+from downwind.sql.compare.analysis import analyse
+from downwind.sql.parse import parser as parsing
 from downwind.sql.results import Edit, Effect, Place
 from downwind.sql.revision import Column, Query, Table
+from downwind.support import parallel as cores
 from tests.sql.projects import Project, affected, review, source
 from tests.sql.warehouse import SOURCES
 

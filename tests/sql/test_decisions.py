@@ -8,11 +8,11 @@ import duckdb
 import pytest
 import sqlglot
 
-from downwind.sql.dialects import language
-from downwind.sql.forms import Reading, declared, scanned
-from downwind.sql.queries import canonical
+from downwind.sql.bind.forms import SchemaView, declared, scanned
+from downwind.sql.bind.queries import canonical
+from downwind.sql.form.uniqueness import no_keys
+from downwind.sql.parse.dialects import language
 from downwind.sql.revision import Column
-from downwind.sql.uniqueness import no_keys
 
 VALUES = {
     "n int": "0, 1, 2, 3, -1",
@@ -47,7 +47,7 @@ def expression(kind, depth, rng):
 def test_conditionals_that_are_spelled_alike_are_alike(seed):
     rng, duck = random.Random(seed), language("duckdb")
     table = scanned("t", declared("t", [Column(*each.split()) for each in VALUES], True, duck))
-    reading = Reading(lambda parts: "t", lambda name: table, no_keys, is_thorough=True)
+    reading = SchemaView(lambda parts: "t", lambda name: table, no_keys, second_pass=True)
     alike = defaultdict(set)
     for _ in range(800):
         sql = expression(rng.choice(list(FORMS)), 3, rng)

@@ -1,7 +1,7 @@
 import pytest
 
 from downwind.errors import InputError
-from downwind.sql import Tracer, trace
+from downwind.sql.tracing import Tracer, trace
 from tests.sql.projects import Project, source
 
 COLUMNS = {

@@ -1,19 +1,19 @@
 """Adds to a catalog what each ML connector, or each of downwind's own importers, would write."""
 
 from downwind import impact
+from downwind.catalog.facts import DataSource, LoggedColumn, LoggedInput, ModelFacts, ViewFacts, facts_proposal
 from downwind.config import load_config
-from downwind.importers.facts import Column, Input, ModelFacts, Source, ViewFacts, facts_proposal
 from downwind.support.urns import dataset_urn, platform_urn
 from tests.support.catalogs import Builder, schema, shown
 
 
 def typed(columns):
     """ "km late:boolean" as columns. A column with no type is a double."""
-    return tuple(Column(*[*column.split(":"), "double"][:2]) for column in columns.split())
+    return tuple(LoggedColumn(*[*column.split(":"), "double"][:2]) for column in columns.split())
 
 
 def logged(name, columns="", context="training", **source):
-    return Input(name, context, Source(**source), typed(columns))
+    return LoggedInput(name, context, DataSource(**source), typed(columns))
 
 
 class Stack(Builder):
@@ -37,7 +37,7 @@ class Stack(Builder):
     def imported(self, name, *inputs, number=1, signature="", predicts="", **facts):
         """A model version as `--mlflow` writes it."""
         urn = self.version(name, number)
-        outputs = (Column("", predicts),) if predicts else ()
+        outputs = (LoggedColumn("", predicts),) if predicts else ()
         known = ModelFacts(inputs=inputs, signature=typed(signature), outputs=outputs, **facts)
         self.proposals.append(facts_proposal(urn, known))
         return urn

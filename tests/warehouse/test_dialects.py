@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from downwind.warehouse import Warehouses
-from downwind.warehouse.probes import Probe, Relation
-from downwind.warehouse.spellings import Typed
+from downwind.warehouse.probes import Probe, ProbedTable
+from downwind.warehouse.time_formats import Typed
 
 SCANS = {
     "snowflake": """FROM "SHOP"."SALES"."ORDERS" WHERE "at" >= '2025-12-10 00:00:00+00:00' GROUP BY""",
@@ -19,6 +19,6 @@ SCANS = {
 @pytest.mark.parametrize("platform", SCANS)
 def test_a_scan_bounds_the_bare_column(platform):
     warehouse = Warehouses({platform: f"{platform}:///shop"}).get(platform)
-    relation = Relation(warehouse, warehouse.table("eu.shop.sales.orders", "eu"))
+    relation = ProbedTable(warehouse, warehouse.table("eu.shop.sales.orders", "eu"))
     probe = Probe(relation, "at", Typed("timestamps with a zone"), datetime(2026, 3, 10, 12, tzinfo=UTC))
     assert SCANS[platform] in warehouse.sql(probe.history_query())

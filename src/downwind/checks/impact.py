@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from datetime import date
 
 from downwind.catalog import CatalogSource, open_catalog
-from downwind.checks.findings import finding, finish
-from downwind.checks.reach import owners_of, reach
-from downwind.checks.wording import models_with
 from downwind.config import ConfigSource, load_config
 from downwind.errors import InputError
-from downwind.lineage import Asset, Graph, Node
+from downwind.lineage import Asset, Graph, Position
 from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.names import ambiguous
 from downwind.mlcode.configured import configured_code
+from downwind.pipeline.reach import owners_of, reach
+from downwind.pipeline.runner import finding, finish
+from downwind.pipeline.wording import models_with
 from downwind.report import Impact, Report
 from downwind.support.urns import field_of
 from downwind.support.words import did_you_mean, listing
@@ -34,13 +34,13 @@ def impact(
             case []:
                 raise graph.names.unknown(table)
             case [asset]:
-                report = _impact_of(graph, Node(asset, _known_column(graph, asset, column) if column else None))
+                report = _impact_of(graph, Position(asset, _known_column(graph, asset, column) if column else None))
             case candidates:
                 report = Report(check="impact", gaps=(ambiguous(table, candidates),))
     return finish(report, settings, date.min)
 
 
-def _impact_of(graph: Graph, start: Node) -> Report:
+def _impact_of(graph: Graph, start: Position) -> Report:
     asset, column = start
     subject = f"{asset.name}.{column}" if column else asset.name
     impacts, gaps, _ = reach(graph, [start])

@@ -13,7 +13,7 @@ from downwind.errors import CatalogError, DownwindError
 if TYPE_CHECKING:
     from downwind.catalog import Catalog
     from downwind.config import Config
-    from downwind.config.root import FailOn
+    from downwind.config.settings import FailOn
     from downwind.report import Report
 
 PASSED, FINDINGS, GAPS = 0, 1, 3

@@ -13,7 +13,7 @@ from downwind.cli.console import emit
 from downwind.cli.delivery import Delivery
 from downwind.config import Config
 from downwind.errors import ConfigError, DownwindError, MissingExtraError
-from downwind.publish.news import Told, news
+from downwind.publish.finding_state import Announced, news
 from downwind.render.safety import one_line
 from downwind.render.verdict import verdict
 from downwind.report import Report
@@ -65,7 +65,7 @@ class Watch:
     catalog: CatalogSource
     config: Config
     delivery: Delivery
-    _told: dict[str, Told] = field(default_factory=dict, init=False)
+    _told: dict[str, Announced] = field(default_factory=dict, init=False)
     _gaps: set[str] = field(default_factory=set, init=False)
     _failure: str | None = field(default=None, init=False)
     _has_run: bool = field(default=False, init=False)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from downwind.config.root import Config
+from downwind.config.settings import Config
 from downwind.errors import ConfigError
 from downwind.support.files import read_text
 from downwind.support.words import did_you_mean, listing

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Table(NamedTuple):
+class DemoTable(NamedTuple):
     """`lineage` gives each column's inputs as `table.column`. A table that dbt builds has a dbt sibling."""
 
     name: str
@@ -12,7 +12,7 @@ class Table(NamedTuple):
     dbt: bool = False
 
 
-class Model(NamedTuple):
+class DemoModel(NamedTuple):
     name: str
     owner: str
     trained_on: tuple[str, ...]
@@ -20,7 +20,7 @@ class Model(NamedTuple):
     deployed: bool
 
 
-class Term(NamedTuple):
+class DemoTerm(NamedTuple):
     name: str
     column: str
     definitions: tuple[str, ...]
@@ -34,15 +34,15 @@ _TRIP = {"trip_id": "INTEGER", "pickup_datetime": "TIMESTAMP"}
 _MONEY = {"fare": "REAL", "tip": "REAL"}
 
 TABLES = (
-    Table("raw_trips", {**_TRIP, "zone_id": "INTEGER", "meters": "INTEGER", **_MONEY, "tolls": "REAL"}),
-    Table("road_segments", {"segment_id": "INTEGER", "speed_limit": "INTEGER"}),
-    Table(
+    DemoTable("raw_trips", {**_TRIP, "zone_id": "INTEGER", "meters": "INTEGER", **_MONEY, "tolls": "REAL"}),
+    DemoTable("road_segments", {"segment_id": "INTEGER", "speed_limit": "INTEGER"}),
+    DemoTable(
         "staging_trips",
         {**_TRIP, "zone_id": "INTEGER", "distance": "REAL", **_MONEY, "tolls": "REAL"},
         _copied("raw_trips", "trip_id pickup_datetime zone_id fare tip tolls") | {"distance": "raw_trips.meters"},
         dbt=True,
     ),
-    Table(
+    DemoTable(
         "mart_daily_summary",
         {"trip_date": "DATE", "trip_count": "INTEGER", "revenue": "REAL"},
         {
@@ -51,7 +51,7 @@ TABLES = (
         },
         dbt=True,
     ),
-    Table(
+    DemoTable(
         "zone_stats",
         {"zone_id": "INTEGER", "last_pickup": "TIMESTAMP", "avg_distance": "REAL"},
         {
@@ -62,7 +62,7 @@ TABLES = (
         dbt=True,
     ),
     # A diamond: distance arrives both directly and through zone_stats.
-    Table(
+    DemoTable(
         "trip_features",
         {**_TRIP, "distance": "REAL", "avg_distance": "REAL", "trip_count": "INTEGER", **_MONEY},
         _copied("staging_trips", "trip_id pickup_datetime distance fare tip")
@@ -71,12 +71,12 @@ TABLES = (
         dbt=True,
     ),
     # A cycle: prices draw drivers, and drivers lower prices.
-    Table(
+    DemoTable(
         "surge_prices",
         {"zone_id": "INTEGER", "multiplier": "REAL"},
         {"zone_id": "zone_stats.zone_id", "multiplier": "zone_stats.avg_distance driver_supply.drivers"},
     ),
-    Table(
+    DemoTable(
         "driver_supply",
         {"zone_id": "INTEGER", "drivers": "INTEGER"},
         {"zone_id": "surge_prices.zone_id", "drivers": "surge_prices.multiplier"},
@@ -90,9 +90,9 @@ FEATURES = {
 }
 
 MODELS = (
-    Model("fare_model", "pricing", ("trip_features",), ("distance", "trips_that_day"), deployed=True),
-    Model("eta_model", "dispatch", ("road_segments",), ("zone_avg_distance",), deployed=True),
-    Model("tip_model", "research", ("trip_features",), ("distance",), deployed=False),
+    DemoModel("fare_model", "pricing", ("trip_features",), ("distance", "trips_that_day"), deployed=True),
+    DemoModel("eta_model", "dispatch", ("road_segments",), ("zone_avg_distance",), deployed=True),
+    DemoModel("tip_model", "research", ("trip_features",), ("distance",), deployed=False),
 )
 
 # Dashboard, its owner, and each chart with the column that it shows.
@@ -106,7 +106,7 @@ DASHBOARDS = (
 )
 
 TERMS = (
-    Term(
+    DemoTerm(
         "Trip Revenue",
         "mart_daily_summary.revenue",
         (
@@ -114,7 +114,7 @@ TERMS = (
             "The total amount that riders paid for completed trips, excluding tips and tolls.",
         ),
     ),
-    Term(
+    DemoTerm(
         "Trip Count",
         "mart_daily_summary.trip_count",
         ("The number of complted trips in a day.", "The number of completed trips in a day."),

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from downwind.demo.company import DASHBOARDS, FEATURES, MODELS, TABLES, TERMS, Model, Table, Term
+from downwind.demo.company import DASHBOARDS, FEATURES, MODELS, TABLES, TERMS, DemoModel, DemoTable, DemoTerm
 from downwind.support.urns import dataset_urn, field_urn, platform_urn, type_of
 
 Json = dict[str, Any]
@@ -42,7 +42,7 @@ def write_datapack(folder: Path, now: datetime) -> None:
     (folder / "index.json").write_text(json.dumps({"version": "1", "files": [_FILE]}), encoding="utf-8")
 
 
-def _table(table: Table, now: datetime) -> Iterator[_Entity]:
+def _table(table: DemoTable, now: datetime) -> Iterator[_Entity]:
     urn, loaded = _table_urn(table.name), _stamp(now)["time"]
     yield _Entity(
         urn,
@@ -66,7 +66,7 @@ def _table(table: Table, now: datetime) -> Iterator[_Entity]:
     yield _Entity(urn, {"upstreamLineage": {"upstreams": [{"dataset": node, "type": "COPY"}]}})
 
 
-def _schema(table: Table) -> Json:
+def _schema(table: DemoTable) -> Json:
     fields = {
         name: {"nativeDataType": native, "type": {"type": {f"com.linkedin.schema.{_FIELD_TYPES[native]}": {}}}}
         for name, native in table.columns.items()
@@ -81,7 +81,7 @@ def _schema(table: Table) -> Json:
     }
 
 
-def _lineage(urn: str, table: Table) -> Json:
+def _lineage(urn: str, table: DemoTable) -> Json:
     parents = sorted({source.partition(".")[0] for sources in table.lineage.values() for source in sources.split()})
     return {
         "upstreams": [{"dataset": _table_urn(parent), "type": "TRANSFORMED"} for parent in parents],
@@ -106,7 +106,7 @@ def _features() -> Iterator[_Entity]:
     yield _Entity("urn:li:mlFeatureTable:(urn:li:dataPlatform:feast,rides)", {"mlFeatureTableProperties": members})
 
 
-def _model(model: Model, now: datetime) -> Iterator[_Entity]:
+def _model(model: DemoModel, now: datetime) -> Iterator[_Entity]:
     run = f"urn:li:dataProcessInstance:train-{model.name}"
     endpoint = platform_urn("mlModelDeployment", "sagemaker", f"{model.name}-endpoint")
     properties = {
@@ -146,13 +146,13 @@ def _dashboards(now: datetime) -> Iterator[_Entity]:
         yield _Entity(f"urn:li:dashboard:(superset,{_slug(title)})", aspects | {"ownership": _owned_by(owner)})
 
 
-def _term(term: Term, now: datetime) -> Iterator[_Entity]:
+def _term(term: DemoTerm, now: datetime) -> Iterator[_Entity]:
     for days_ago, definition in zip((200, 3), term.definitions, strict=True):
         info = {"name": term.name, "definition": definition, "termSource": "INTERNAL"}
         yield _Entity(_term_urn(term), {"glossaryTermInfo": info}, _stamp(now - timedelta(days=days_ago), _EDITOR))
 
 
-def _terms_on_columns(table: Table, now: datetime) -> dict[str, Json]:
+def _terms_on_columns(table: DemoTable, now: datetime) -> dict[str, Json]:
     fields = [
         {"fieldPath": column, "glossaryTerms": {"terms": [{"urn": _term_urn(term)}], "auditStamp": _stamp(now)}}
         for term in TERMS
@@ -162,7 +162,7 @@ def _terms_on_columns(table: Table, now: datetime) -> dict[str, Json]:
     return {"editableSchemaMetadata": {"editableSchemaFieldInfo": fields}} if fields else {}
 
 
-def _term_urn(term: Term) -> str:
+def _term_urn(term: DemoTerm) -> str:
     return f"urn:li:glossaryTerm:{_slug(term.name)}"
 
 

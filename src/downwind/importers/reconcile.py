@@ -29,7 +29,7 @@ _NOUNS = {
 }
 
 
-class Changes(NamedTuple):
+class CatalogChanges(NamedTuple):
     """`kept` are the entities that others describe already, and `removed` those that the source no longer has."""
 
     proposals: list[Proposal]
@@ -37,7 +37,7 @@ class Changes(NamedTuple):
     removed: list[str]
 
 
-def reconcile(catalog: Catalog, imported: Sequence[Proposal]) -> Changes:
+def reconcile(catalog: Catalog, imported: Sequence[Proposal]) -> CatalogChanges:
     """Only what differs. A connector's entity is left as it is, and gains only the records beside it."""
     current = catalog.read({p.urn for p in imported}, {p.aspect for p in imported if p.aspect})
     described = _entities(imported)
@@ -50,7 +50,9 @@ def reconcile(catalog: Catalog, imported: Sequence[Proposal]) -> Changes:
     ]
     origins = {origin for p in described if (origin := _origin(p.value))}
     removed = sorted(urn for origin in origins for urn in _vanished(catalog, origin, {p.urn for p in described}))
-    return Changes(proposals + [Proposal(urn, "status", {"removed": True}) for urn in removed], sorted(kept), removed)
+    return CatalogChanges(
+        proposals + [Proposal(urn, "status", {"removed": True}) for urn in removed], sorted(kept), removed
+    )
 
 
 def census(imported: Sequence[Proposal]) -> str:

@@ -3,15 +3,15 @@
 import json
 from typing import Any
 
-from downwind.importers.facts import Column
+from downwind.catalog.facts import LoggedColumn
 from downwind.support.nested import text
 
 
-def columns_of(specification: Any) -> tuple[Column, ...]:
+def columns_of(specification: Any) -> tuple[LoggedColumn, ...]:
     """From a list of columns or tensors, or from that list as JSON. Anything else has no columns."""
     entries = parsed(specification) if isinstance(specification, str) else specification
     return tuple(
-        Column(text(entry, "name") or "", text(entry, "tensor-spec.dtype") or text(entry, "type") or "")
+        LoggedColumn(text(entry, "name") or "", text(entry, "tensor-spec.dtype") or text(entry, "type") or "")
         for entry in (entries if isinstance(entries, list) else ())
         if isinstance(entry, dict)
     )

@@ -8,8 +8,7 @@ from downwind.catalog import Catalog
 from downwind.catalog.relationships import RELATIONSHIPS
 from downwind.config import Config
 from downwind.importers.code import stored_code
-from downwind.lineage.asset import PROPERTY_ASPECTS, RUN, Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import PROPERTY_ASPECTS, RUN, Asset, Assets
 from downwind.lineage.links import Link, stated_columns
 from downwind.lineage.ml import Models
 from downwind.lineage.names import Names

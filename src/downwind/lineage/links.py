@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
-from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Asset
 from downwind.support import urns
 from downwind.support.nested import objects, text, texts
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from downwind.config.lineage import LineageSettings
+from downwind.config.settings import LineageSettings
 from downwind.errors import InputError
 from downwind.importers.code import table_tails
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import Asset, Assets
 from downwind.report import Gap
 from downwind.support import urns
 from downwind.support.words import did_you_mean, listing

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from heapq import nsmallest
 from typing import NamedTuple
 
-from downwind.lineage.asset import Asset
-from downwind.lineage.steps import Node, Step
-from downwind.lineage.walk import Arrival, Walk
+from downwind.lineage.assets import Asset
+from downwind.lineage.walk import Arrival, Position, Step, Walk
 from downwind.report import Hop
 
 SHOWN = 3
@@ -52,9 +51,9 @@ class Paths:
 
 def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
     """The paths to each asset, jobs on the way included, by the role of the link that ends them."""
-    to_node: dict[Node, Paths] = {}
+    to_node: dict[Position, Paths] = {}
     to_asset: dict[Asset, dict[str | None, Paths]] = {}
-    passed: set[tuple[Node, Asset]] = set()
+    passed: set[tuple[Position, Asset]] = set()
 
     def arrive(asset: Asset, role: str | None, paths: Paths) -> None:
         to_asset.setdefault(asset, {}).setdefault(role, Paths()).include(paths)
@@ -79,7 +78,7 @@ def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
     return to_asset
 
 
-def _is_doubtful(source: Node, step: Step) -> bool:
+def _is_doubtful(source: Position, step: Step) -> bool:
     inferred = step.link is not None and (step.link.confidence or 1) < _SURE
     return inferred or (step.by == "table" and source.column is not None)
 
@@ -93,15 +92,15 @@ def _last_hop(step: Step) -> Hop:
     return _hop(step.target.asset, step.by, step.target.column, expression=step.expression, **evidence)
 
 
-def _upstream_first(walk: Walk) -> Iterator[Node]:
+def _upstream_first(walk: Walk) -> Iterator[Position]:
     """Tarjan's components over the arrivals. Inside a cycle, nodes keep the walk's order, so shortest paths survive."""
     order = {node: at for at, node in enumerate(walk.arrivals)}
-    index: dict[Node, int] = {}
-    low: dict[Node, int] = {}  # only for nodes whose component is still open
-    open_nodes: list[Node] = []
-    trail: list[tuple[Node, Iterator[Arrival]]] = []
+    index: dict[Position, int] = {}
+    low: dict[Position, int] = {}  # only for nodes whose component is still open
+    open_nodes: list[Position] = []
+    trail: list[tuple[Position, Iterator[Arrival]]] = []
 
-    def enter(node: Node) -> None:
+    def enter(node: Position) -> None:
         index[node] = low[node] = len(index)
         open_nodes.append(node)
         trail.append((node, iter(walk.arrivals[node])))

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from downwind.errors import InputError
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Flow, Link, overlap
 from downwind.support import urns
 from downwind.support.nested import text
@@ -75,7 +74,7 @@ class Queries:
 
     def _trace(self, link: Link, sql: str) -> "Trace | None":
         if (link.downstream, sql) not in self._traces:
-            from downwind.sql import trace
+            from downwind.sql.tracing import trace
 
             inputs = [link.upstream, *self._assets.live(link.downstream.neighbours("upstream"))]
 

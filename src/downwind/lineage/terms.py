@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import Asset, Assets
 from downwind.support import urns
 from downwind.support.nested import objects, text, texts
 

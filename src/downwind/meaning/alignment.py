@@ -15,7 +15,7 @@ _MOST_PROSE = 10  # tokens of whole sentences that may come or go beside a targe
 
 
 @dataclass(frozen=True)
-class Edit:
+class WordEdit:
     """Tokens that gave way to others at one place. Either side may be empty; tokens that only moved are left out."""
 
     gone: list[Token]
@@ -23,7 +23,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Pair:
+class ClausePair:
     """Sentences that say something of the same thing. One may have been split in two, or two joined."""
 
     before: list[Clause]
@@ -48,21 +48,23 @@ class Pair:
         return [(self.old[a + step], self.new[b + step]) for a, b, size in blocks for step in range(size)]
 
     @cached_property
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[WordEdit]:
         old_keys, new_keys = Counter(t.key for t in self.old), Counter(t.key for t in self.new)
         lost, gained = old_keys - new_keys, new_keys - old_keys
-        edits: list[Edit] = []
+        edits: list[WordEdit] = []
         end = 0
         for operation, a, b, c, d in self._matcher.get_opcodes():
             edit = (
-                Edit([], []) if operation == "equal" else Edit(_take(self.old[a:b], lost), _take(self.new[c:d], gained))
+                WordEdit([], [])
+                if operation == "equal"
+                else WordEdit(_take(self.old[a:b], lost), _take(self.new[c:d], gained))
             )
             if not (edit.gone or edit.added):
                 continue
             # A qualifier that is replaced may also cross its noun: "rate of the day", "closing rate".
             if edits and a - end <= 1 and not (edits[-1].gone and edit.gone) and not (edits[-1].added and edit.added):
                 last = edits.pop()
-                edit = Edit(last.gone + edit.gone, last.added + edit.added)
+                edit = WordEdit(last.gone + edit.gone, last.added + edit.added)
             edits.append(edit)
             end = b
         return edits
@@ -116,7 +118,7 @@ class Alignment:
 
     before: list[Clause]
     after: list[Clause]
-    pairs: list[Pair]
+    pairs: list[ClausePair]
     dropped: list[Clause]
     added: list[Clause]
 
@@ -156,7 +158,7 @@ def align(before: list[Clause], after: list[Clause], lexicon: Lexicon) -> Alignm
     paired = {clause for pair in pairs for clause in pair.before + pair.after}
     # The opening sentences define the term, however little they have in common.
     if old and new and old[0] is before[0] and new[0] is after[0] and paired.isdisjoint((old[0], new[0])):
-        pairs.insert(0, Pair([old[0]], [new[0]]))
+        pairs.insert(0, ClausePair([old[0]], [new[0]]))
         paired |= {old[0], new[0]}
     return Alignment(before, after, pairs, [c for c in old if c not in paired], [c for c in new if c not in paired])
 
@@ -191,7 +193,7 @@ def _merge_opposites(own: list[Clause], other: list[Clause]) -> None:
                     token.key = "all" if token.key == "any" else token.key
 
 
-def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[Pair]:
+def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[ClausePair]:
     """The most similar sentences pair first. One left over joins the pair that has lost or gained its words."""
     keys = {clause: clause.keys for clause in old + new}
     scored = [(len(keys[a] & keys[b]) / max(len(keys[a] | keys[b]), 1), a, b) for a in old for b in new]
@@ -208,4 +210,4 @@ def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[Pair]:
                 if keys[clause] and 2 * len(keys[clause] & unmatched) >= len(keys[clause]):
                     group[side].append(clause)
                     break
-    return (Pair(*group) for group in groups)
+    return (ClausePair(*group) for group in groups)

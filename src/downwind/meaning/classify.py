@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from downwind.config.drift import DriftSettings
+from downwind.config.settings import DriftSettings
 from downwind.meaning.alignment import Alignment, align
 from downwind.meaning.clauses import read_clause
 from downwind.meaning.formulas import changed_formulas

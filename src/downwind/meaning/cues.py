@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Role = Literal["statement", "formula", "example", "remark", "note"]
+SentenceRole = Literal["statement", "formula", "example", "remark", "note"]
 
 
 def _any(*alternatives: str) -> re.Pattern[str]:
@@ -11,7 +11,7 @@ def _any(*alternatives: str) -> re.Pattern[str]:
 
 
 # What a heading or a label such as "Owner:" introduces. The first that matches decides.
-_ROLES: dict[Role, re.Pattern[str]] = {
+_ROLES: dict[SentenceRole, re.Pattern[str]] = {
     "example": _any(
         r"\b(examples?|samples? (quer|sql|val|us)\w+|illustration|for instance)\b", r"^(e\.g|usage|how to)"
     ),
@@ -128,7 +128,7 @@ DESCRIBES_MOMENT = _any(
 )
 
 
-def role_of(label: str) -> Role | None:
+def role_of(label: str) -> SentenceRole | None:
     label = label.strip(" :")
     return next((role for role, cue in _ROLES.items() if len(label.split()) <= 4 and cue.search(label)), None)
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from downwind.config.drift import DriftSettings
+from downwind.config.settings import DriftSettings
 
 WORD = re.compile(
     r"\d{1,2}(?::\d\d)? ?(?i:[ap]m)\b|\d{1,2}:\d\d|\d{4}-\d\d-\d\d"

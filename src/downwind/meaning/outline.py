@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from downwind.meaning.cues import INLINE_EXAMPLE, OPENS_EXAMPLE, PLACEHOLDER, Role, is_remark, role_of
+from downwind.meaning.cues import INLINE_EXAMPLE, OPENS_EXAMPLE, PLACEHOLDER, SentenceRole, is_remark, role_of
 from downwind.meaning.formulas import Formula, read_formula
 from downwind.meaning.markup import unmarked
 
@@ -27,7 +27,7 @@ _TAG = re.compile(
 class Outline:
     """`sentences` state the meaning, in order. Each has the role of the place where it stands, such as `note`."""
 
-    sentences: dict[str, Role] = field(default_factory=dict)
+    sentences: dict[str, SentenceRole] = field(default_factory=dict)
     formulas: list[Formula] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
@@ -51,13 +51,13 @@ def outline(definition: str) -> Outline:
     return found
 
 
-def _blocks(text: str) -> Iterator[tuple[Role, list[str]]]:
+def _blocks(text: str) -> Iterator[tuple[SentenceRole, list[str]]]:
     """Runs of lines with one role. A heading holds to the next one, a label to the next paragraph of prose."""
-    section: Role = "statement"
+    section: SentenceRole = "statement"
     role, fenced, after_gap = section, False, False
     lines: list[str] = []
     for line in text.split("\n"):
-        opened: Role | None = None
+        opened: SentenceRole | None = None
         label = _LABEL.match(line)
         if line.startswith("```") and line.count("```") == 1:
             fenced, line = not fenced, ""
@@ -109,7 +109,7 @@ def _add_formulas(found: Outline, lines: list[str]) -> None:
             _add_prose(found, line.removeprefix("- "), "note")
 
 
-def _add_prose(found: Outline, paragraph: str, role: Role) -> None:
+def _add_prose(found: Outline, paragraph: str, role: SentenceRole) -> None:
     sentences = [sentence.strip(" .") for sentence in _SENTENCE_END.split(paragraph)]
     for sentence in sentences:
         if tag := _TAG.match(sentence):
@@ -127,7 +127,7 @@ def _add_prose(found: Outline, paragraph: str, role: Role) -> None:
             found.sentences.setdefault(sentence, role)
 
 
-def _without_asides(found: Outline, sentence: str, role: Role) -> str:
+def _without_asides(found: Outline, sentence: str, role: SentenceRole) -> str:
     """Moves the examples and formulas inside a sentence to where they belong."""
 
     def take_example(match: re.Match[str]) -> str:

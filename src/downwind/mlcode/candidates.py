@@ -16,7 +16,7 @@ YAML = (".yml", ".yaml")
 CONFIG = (*YAML, ".json", ".toml", ".yaml.tftpl", ".yml.tftpl", ".yaml.j2", ".yml.j2", ".yaml.tpl", ".yaml.jinja")
 
 
-class Kind(NamedTuple):
+class CodeKind(NamedTuple):
     """The `trigger` is given to `git grep` too, so it has no flags and no classes such as `\\s`."""
 
     suffixes: tuple[str, ...]
@@ -28,16 +28,16 @@ R_FITS = (
     r"|gbm|xgboost|xgb\.train|lightgbm|lgb\.train|catboost\.train|kmeans|prophet|fit\.prophet|auto\.arima|Arima"
     r"|fit|fit_xy|last_fit|fit_resamples|tune_grid|tune_bayes|train|h2o\.(automl|gbm|glm|randomForest|deeplearning)"
 )
-PYTHON_CODE = Kind(PYTHON, TRIGGERS)
-R_CODE = Kind(R, rf"(^|[ (:$])({R_FITS})\(")
-STATEMENTS = Kind(
+PYTHON_CODE = CodeKind(PYTHON, TRIGGERS)
+R_CODE = CodeKind(R, rf"(^|[ (:$])({R_FITS})\(")
+STATEMENTS = CodeKind(
     (*SQL, *PYTHON),
     r"(CREATE|REPLACE|[Cc]reate|[Rr]eplace) +(MODEL|[Mm]odel|SNOWFLAKE\.ML|snowflake\.ml)([ .]|$|\\n)"
     r"|(ML|ml)\.(PREDICT|predict|FORECAST|forecast|DETECT_ANOM|detect_anom|RECOMMEND|recommend|EXPLAIN_|explain_)"
     r"|!(PREDICT|predict|FORECAST|forecast|DETECT_ANOM|detect_anom)",
 )
-DBT_MODELS = Kind((".sql", *YAML), r"""materialized["']? *[:=] *["']?model([^a-z_]|$)""")
-JOB_SETTINGS = Kind(
+DBT_MODELS = CodeKind((".sql", *YAML), r"""materialized["']? *[:=] *["']?model([^a-z_]|$)""")
+JOB_SETTINGS = CodeKind(
     CONFIG,
     r"""(target_col|label_col|target_variable|train_table|training_table|training_data)[a-z_]*"? *[:=] *[^ ]"""
     r"|TargetAttributeName|targetColumn|output_features|grid_config|model_grid_preset",

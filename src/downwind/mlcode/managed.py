@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from downwind.mlcode.naming import name_from_path
-from downwind.mlcode.outline import Setting, outline, snake_case
+from downwind.mlcode.outline import JobSetting, outline, snake_case
 from downwind.mlcode.records import CodeModel, Read, Role, Site
 from downwind.mlcode.sqltext import NAME, digest_of, is_query, plain, reads_of, sources, table_name
 from downwind.project.files import Files
@@ -44,7 +44,7 @@ def read_managed(files: Files, paths: Sequence[str]) -> Iterator[tuple[CodeModel
                 yield model, certain
 
 
-def _blocks(settings: Sequence[Setting]) -> dict[Keys, bool]:
+def _blocks(settings: Sequence[JobSetting]) -> dict[Keys, bool]:
     """The parts of a file that each describe one model."""
     below: dict[Keys, set[str]] = {}
     valued: dict[Keys, set[str]] = {}
@@ -72,8 +72,8 @@ def _block(keys: Keys) -> Keys:
     return keys
 
 
-def _model(path: str, block: Keys, settings: Sequence[Setting]) -> CodeModel:
-    def first(key: re.Pattern[str]) -> Setting | None:
+def _model(path: str, block: Keys, settings: Sequence[JobSetting]) -> CodeModel:
+    def first(key: re.Pattern[str]) -> JobSetting | None:
         return next((found for found in settings if key.fullmatch(found.key) and _is_name(found.value)), None)
 
     reads: list[Read] = []

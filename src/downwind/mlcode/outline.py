@@ -15,7 +15,7 @@ _FLOW_ITEM = re.compile(r"""(?:["']?([\w-]+)["']? *: +)?("[^"]*"|'[^']*'|[^\s,\[
 _ANCHOR = re.compile(r"^[&!]\S+ *")
 
 
-class Setting(NamedTuple):
+class JobSetting(NamedTuple):
     """`keys` lead from the top of the file to the value. A member of a list has its line number for a key."""
 
     keys: tuple[str, ...]
@@ -35,14 +35,14 @@ def snake_case(key: str) -> str:
 
 
 @lru_cache(maxsize=2**8)
-def outline(text: str) -> tuple[Setting, ...]:
+def outline(text: str) -> tuple[JobSetting, ...]:
     if text.startswith("{") and "\n" not in text.strip():
         with suppress(ValueError, RecursionError):
             return tuple(found._replace(line=1) for found in _settings(json.dumps(json.loads(text), indent=1)))
     return tuple(_settings(text))
 
 
-def _settings(text: str) -> Iterator[Setting]:
+def _settings(text: str) -> Iterator[JobSetting]:
     lines, number = text.split("\n"), 0
     above: list[tuple[int, str]] = []
     while number < len(lines):
@@ -66,9 +66,9 @@ def _settings(text: str) -> Iterator[Setting]:
         if rest.startswith(("|", ">")) or (rest.startswith(('"', "'")) and not _is_closed(rest)):
             number = _end_of_block(lines, number, rest, indent // 2)
             rest = "\n".join([rest if rest[0] in "\"'" else "", *lines[first:number]])
-            yield Setting(keys, rest.rstrip().strip(rest[0]) if rest[:1] in ('"', "'") else rest, first)
+            yield JobSetting(keys, rest.rstrip().strip(rest[0]) if rest[:1] in ('"', "'") else rest, first)
         else:
-            yield from (Setting((*keys, *inner), value, first) for inner, value in _values(rest) if value)
+            yield from (JobSetting((*keys, *inner), value, first) for inner, value in _values(rest) if value)
 
 
 def _is_closed(value: str) -> bool:

@@ -26,7 +26,7 @@ _LABEL = re.compile(r"(?<![\w.])([A-Za-z][\w.]*)\s*~")
 _PASTE = re.compile(r"\bpaste0?\(")
 
 
-class Statement(NamedTuple):
+class RStatement(NamedTuple):
     """`mask` is the `code` with nothing inside its strings."""
 
     code: str
@@ -54,7 +54,7 @@ def read_r(files: Files, paths: Sequence[str]) -> list[CodeModel]:
     return [model for path in paths if (model := _model(path, list(_statements(path, files.legible(path)))))]
 
 
-def _statements(path: str, text: str) -> Iterator[Statement]:
+def _statements(path: str, text: str) -> Iterator[RStatement]:
     code = without_comments(path, text)
     mask = R_TOKEN.sub(lambda string: f'"{blank(string[0][1:-1])}"', code)
     start = end = depth = quotes = 0
@@ -65,11 +65,11 @@ def _statements(path: str, text: str) -> Iterator[Statement]:
         quotes, last = quotes + line.count('"'), line.rstrip() or last
         if depth <= 0 and quotes % 2 == 0 and not last.endswith(_CONTINUED):
             if mask[start:end].strip():
-                yield Statement(code[start:end], mask[start:end], Site(path, first))
+                yield RStatement(code[start:end], mask[start:end], Site(path, first))
             start, first, depth = end, number + 1, 0
 
 
-def _feeding(statements: Sequence[Statement], ends: Sequence[Statement]) -> list[Statement]:
+def _feeding(statements: Sequence[RStatement], ends: Sequence[RStatement]) -> list[RStatement]:
     """These statements, and those whose values reach them."""
     wanted: set[str] = set()
     found = []
@@ -82,7 +82,7 @@ def _feeding(statements: Sequence[Statement], ends: Sequence[Statement]) -> list
     return found[::-1]
 
 
-def _model(path: str, statements: Sequence[Statement]) -> CodeModel | None:
+def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
     fits = [statement for statement in statements if _FIT.search(statement.mask)]
     fit = _FIT.search(fits[-1].mask) if fits else None
     if not fit:
@@ -109,7 +109,7 @@ def _unless_sql(string: re.Match[str]) -> str:
 
 
 def _reads(
-    feeding: Sequence[Statement], role: Role, statements: Sequence[Statement]
+    feeding: Sequence[RStatement], role: Role, statements: Sequence[RStatement]
 ) -> Iterator[tuple[list[Read], list[Site]]]:
     for statement in feeding:
         for call in _READ.finditer(statement.mask):
@@ -151,7 +151,7 @@ def _table(arguments: str) -> str | None:
     return table_name(name) if re.fullmatch(r"[\w.-]+", name) else None
 
 
-def _outputs(statements: Sequence[Statement], scores: Sequence[Statement]) -> Iterator[tuple[str, Site]]:
+def _outputs(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[tuple[str, Site]]:
     for statement in statements:
         call = _WRITE.search(statement.mask)
         table = _table(statement.arguments(call)) if call else None

@@ -136,12 +136,12 @@ def reads_of(sql: str, role: Role, site: Site, dialect: str | None = None) -> tu
 
 @lru_cache(maxsize=2**8)
 def _parses(sql: str, dialect: str | None) -> bool:
-    from downwind.sql.dialects import language
-    from downwind.sql.parsing import Parser, UnreadableError
+    from downwind.sql.parse.dialects import language
+    from downwind.sql.parse.parser import Parser, UnreadableSqlError
 
     try:
         Parser(language(dialect or "")).parse(sql)
-    except UnreadableError:
+    except UnreadableSqlError:
         return False
     return True
 

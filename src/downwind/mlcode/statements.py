@@ -58,7 +58,7 @@ _WRITE = _pattern(
 )
 
 
-class Script:
+class ModelScript:
     """Plain SQL that starts on some line of a file. `node` is the dbt model that it is."""
 
     def __init__(self, sql: str, start: Site, node: str | None) -> None:
@@ -79,7 +79,7 @@ class Script:
         return self.before(position) + self.sql[position : end if end >= 0 else None]
 
 
-class Use(NamedTuple):
+class ModelUse(NamedTuple):
     """A statement that fits or scores. `options` are all that it says beside its `query`."""
 
     role: Role
@@ -95,7 +95,7 @@ class Use(NamedTuple):
 def read_statements(
     picked: Candidates, dbt: DbtProjects, nodes: Sequence[str], paths: Sequence[str]
 ) -> list[CodeModel]:
-    def scripts(paths: Sequence[str]) -> list[Script]:
+    def scripts(paths: Sequence[str]) -> list[ModelScript]:
         return [script for path in paths for script in _scripts(path, picked.files.legible(path), dbt.node(path))]
 
     found = scripts(paths)
@@ -108,41 +108,41 @@ def read_statements(
             called = re.sub(r"\W", "", function[1].rpartition(".")[2])
             callers = picked.files.matching(SQL, f"{called.lower()}|{called.upper()}|{called}")
             scores += _calls(called, fit, scripts([path for path in callers if picked.wanted(path)]))
-    uses: dict[str, list[Use]] = {}
+    uses: dict[str, list[ModelUse]] = {}
     for use in (*fits, *scores):
         uses.setdefault(_owner(use, fits), []).append(use)
     return [_model(name, its_uses) for name, its_uses in uses.items()]
 
 
-def _scripts(path: str, text: str, node: str | None) -> Iterator[Script]:
+def _scripts(path: str, text: str, node: str | None) -> Iterator[ModelScript]:
     if not path.endswith(SQL):
         held = (
             literal for literal in literals(path, text) if re.search(STATEMENTS.trigger, literal.text, re.MULTILINE)
         )
-        yield from (Script(plain(literal.text), Site(path, literal.line), None) for literal in held)
+        yield from (ModelScript(plain(literal.text), Site(path, literal.line), None) for literal in held)
         return
     sql = _DBT_ML_CALL.sub(_as_ml_call, with_names(split_config(text)[1]))
-    yield (script := Script(plain(sql), Site(path, 1), node))
+    yield (script := ModelScript(plain(sql), Site(path, 1), node))
     for string in re.finditer(rf'{STRING}|"[^"\n]*"', script.sql):  # as given to EXECUTE IMMEDIATE
         if _CREATE.search(string[0]) or _ML_CALL.search(string[0]):
             quotes = 3 if string[0][:3] in ('"""', "'''") else 1
             if quotes == 3 or string[0][0] == "'":
-                yield Script(string[0][quotes:-quotes].replace("\\", ""), script.site(string.start()), node)
+                yield ModelScript(string[0][quotes:-quotes].replace("\\", ""), script.site(string.start()), node)
 
 
 def _as_ml_call(macro: re.Match[str]) -> str:
     return f"ml.predict(model {macro[1]}{f', table {macro[2]}' if macro[2] else ''})" + "\n" * macro[0].count("\n")
 
 
-def _dbt_fit(path: str, text: str, settings: str) -> Use:
+def _dbt_fit(path: str, text: str, settings: str) -> ModelUse:
     config, sql = split_config(text)
     # Of what another model makes of a table, only the table is known.
     query = plain(_DBT_ML_CALL.sub(lambda macro: f"(select {OPEN} from {macro[2] or OPEN})", with_names(sql)))
     line = query.count("\n", 0, len(query) - len(query.lstrip())) + 1
-    return Use("training", stem(path), Site(path, line), query, "bigquery", f"{config} {settings}", stem(path))
+    return ModelUse("training", stem(path), Site(path, line), query, "bigquery", f"{config} {settings}", stem(path))
 
 
-def _fits(script: Script) -> Iterator[Use]:
+def _fits(script: ModelScript) -> Iterator[ModelUse]:
     for create in _CREATE.finditer(script.mask):
         name, position, statement = _short(create[2]), create.end(), script.rest(create.end())
         while clause := _CLAUSE.match(script.mask, position):
@@ -156,10 +156,10 @@ def _fits(script: Script) -> Iterator[Use]:
         else:
             continue  # a remote or imported model, or prose
         if query and (name or query.strip("() \n") != OPEN):
-            yield Use("training", name, script.site(create.start()), query, dialect, statement.replace(query, ""))
+            yield ModelUse("training", name, script.site(create.start()), query, dialect, statement.replace(query, ""))
 
 
-def _scores(script: Script) -> Iterator[Use]:
+def _scores(script: ModelScript) -> Iterator[ModelUse]:
     for call in _ML_CALL.finditer(script.mask):
         given = _ML_INPUT.match(script.mask, call.end())
         query = with_ctes(_given(script, given).strip(), script.before(call.start())) if given else ""
@@ -169,25 +169,25 @@ def _scores(script: Script) -> Iterator[Use]:
         yield _score(script, call.start(), _short(call[1]), query, "snowflake")
 
 
-def _calls(function: str, fit: Use, scripts: Sequence[Script]) -> Iterator[Use]:
+def _calls(function: str, fit: ModelUse, scripts: Sequence[ModelScript]) -> Iterator[ModelUse]:
     for script in scripts:
         for call in _pattern(rf"\b{function}\s*\(").finditer(script.mask):
             if not _CREATE.search(script.before(call.start())):
                 yield _score(script, call.start(), fit.name, _around(script, call.start()), fit.dialect)
 
 
-def _score(script: Script, position: int, name: str | None, query: str, dialect: str) -> Use:
+def _score(script: ModelScript, position: int, name: str | None, query: str, dialect: str) -> ModelUse:
     write = _WRITE.search(script.before(position))
     output = script.node or (table_name(write[1]) if write else None)
-    return Use("serving", name, script.site(position), query, dialect, output=output)
+    return ModelUse("serving", name, script.site(position), query, dialect, output=output)
 
 
-def _given(script: Script, given: re.Match[str]) -> str:
+def _given(script: ModelScript, given: re.Match[str]) -> str:
     """The query for a table's name, which is the first group, or else the one in the bracket that the match opens."""
     return f"select * from {given[1]}" if given[1] else script.rest(given.end())
 
 
-def _around(script: Script, position: int) -> str:
+def _around(script: ModelScript, position: int) -> str:
     statement = script.statement(position)
     start = _pattern(r"\b(?:select|with)\b").search(masked(statement))
     return statement[start.start() :] if start else ""
@@ -209,14 +209,14 @@ def _short(written: str) -> str | None:
     return (table_name(written) or "").rpartition(".")[2] or None
 
 
-def _owner(use: Use, fits: Sequence[Use]) -> str:
+def _owner(use: ModelUse, fits: Sequence[ModelUse]) -> str:
     if use.name:
         return next((fit.name for fit in fits if fit.name and fit.name.lower() == use.name.lower()), use.name)
     nearby = {fit.name for fit in fits if fit.site.path == use.site.path}
     return (len(nearby) == 1 and nearby.pop()) or name_from_path(use.site.path)
 
 
-def _model(name: str, uses: Sequence[Use]) -> CodeModel:
+def _model(name: str, uses: Sequence[ModelUse]) -> CodeModel:
     first, options = uses[0], " ".join(use.options for use in uses)
     traced = [reads_of(use.query, use.role, use.site, use.dialect) for use in uses]
     label = _LABEL.search(options)

@@ -1,6 +1,6 @@
 """Two revisions of a dbt project or of SQL scripts, as tables and their SQL."""
 
-from downwind.project.nodes import Exposure, Metric, Node, Project, Relation, Revisions
+from downwind.project.nodes import Exposure, Metric, Node, Project, RelationName, Revisions
 from downwind.project.opening import open_project, open_revisions, project_folder
 
 __all__ = [
@@ -8,7 +8,7 @@ __all__ = [
     "Metric",
     "Node",
     "Project",
-    "Relation",
+    "RelationName",
     "Revisions",
     "open_project",
     "open_revisions",

@@ -25,12 +25,12 @@ _MAX_LINKS = 8
 _DEEPEN = "Run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab."
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
 
-class Search(Thread):
+class GrepSearch(Thread):
     """One `git grep` of a commit. It runs while Python does other work."""
 
     def __init__(self, root: Path, commit: str, suffixes: tuple[str, ...], expression: str) -> None:
@@ -68,8 +68,8 @@ class Repository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._blobs: dict[str, str | None] = {}
-        self._first: tuple[str, Mapping[str, Entry]] | None = None
-        self._searches: dict[tuple[tuple[str, ...], str], Search] = {}
+        self._first: tuple[str, Mapping[str, TreeEntry]] | None = None
+        self._searches: dict[tuple[tuple[str, ...], str], GrepSearch] = {}
         found = self._run("rev-parse", "--show-toplevel", "--show-prefix")
         if found.returncode:
             raise ProjectError(
@@ -104,24 +104,24 @@ class Repository:
             return name.split("/", 3)[-1]
         return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
 
-    def entries(self, commit: str) -> dict[str, Entry]:
+    def entries(self, commit: str) -> dict[str, TreeEntry]:
         entries = {}
         for record in self._records("ls-tree", "-r", "-z", commit):
             about, _, path = record.partition("\t")
             mode, _, blob = about.split()
-            entries[path] = Entry(mode, blob)
+            entries[path] = TreeEntry(mode, blob)
         self._first = self._first or (commit, entries)
         return entries
 
     @property
-    def searched(self) -> tuple[str, Mapping[str, Entry]]:
+    def searched(self) -> tuple[str, Mapping[str, TreeEntry]]:
         """Only the first commit that was listed is searched, since other revisions share most of its files."""
         return self._first or ("HEAD", self.entries("HEAD"))
 
-    def search(self, suffixes: tuple[str, ...], expression: str) -> Search:
+    def search(self, suffixes: tuple[str, ...], expression: str) -> GrepSearch:
         commit, _ = self.searched
         if (suffixes, expression) not in self._searches:
-            self._searches[suffixes, expression] = Search(self.root, commit, suffixes, expression)
+            self._searches[suffixes, expression] = GrepSearch(self.root, commit, suffixes, expression)
         return self._searches[suffixes, expression]
 
     def uncommitted(self, commit: str) -> set[str]:
@@ -181,7 +181,7 @@ def _complaint(result: CompletedProcess[bytes]) -> str:
 
 
 class Commit(Files):
-    def __init__(self, repository: Repository, entries: Mapping[str, Entry], prefix: str) -> None:
+    def __init__(self, repository: Repository, entries: Mapping[str, TreeEntry], prefix: str) -> None:
         super().__init__(prefix)
         self._repository = repository
         self.entries = entries
@@ -291,17 +291,17 @@ class Commit(Files):
 class WorkingTree(Commit):
     """A commit, with what differs from it read from disk."""
 
-    def __init__(self, repository: Repository, commit: str, entries: Mapping[str, Entry]) -> None:
+    def __init__(self, repository: Repository, commit: str, entries: Mapping[str, TreeEntry]) -> None:
         self._disk = Folder(repository.root)
         self._differing = repository.uncommitted(commit)
         kept = {path: entry for path, entry in entries.items() if path not in self._differing}
         for path in self._differing:
             if os.path.isfile(repository.root / path):  # noqa: PTH113
-                kept[path] = Entry("", "")
+                kept[path] = TreeEntry("", "")
             elif path in entries and entries[path].mode == _SUBMODULE:
-                kept[path] = Entry(_SUBMODULE, "")
+                kept[path] = TreeEntry(_SUBMODULE, "")
             elif (repository.root / path).is_symlink():
-                kept |= dict.fromkeys(self._disk.under(path), Entry("", ""))
+                kept |= dict.fromkeys(self._disk.under(path), TreeEntry("", ""))
         self._differing |= kept.keys() - entries.keys()
         super().__init__(repository, kept, repository.prefix)
 

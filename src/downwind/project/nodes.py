@@ -10,13 +10,13 @@ from downwind.project.files import Files
 from downwind.report import Gap
 from downwind.sql.revision import Column, Revision
 
-Kind = Literal["model", "seed", "snapshot", "source"]
+NodeKind = Literal["model", "seed", "snapshot", "source"]
 # Given the parts of a table's name, its columns in order; None if they are not known.
 SourceColumns = Callable[[tuple[str, ...]], Sequence[Column] | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Relation:
+class RelationName:
     """Where a table is built. `guessed` names the parts (`database`, `schema`) that need a profile to be sure of."""
 
     database: str | None
@@ -55,9 +55,9 @@ class Node:
     """
 
     name: str
-    kind: Kind
+    kind: NodeKind
     path: str
-    relation: Relation
+    relation: RelationName
     unique_id: str = ""
     materialized: str | None = None
     description: str = ""

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from msgspec import structs
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project.dbt.opening import SETTINGS_FILES, compare_dbt, open_dbt
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import Files, Folder, Grafted, joined, repository_root
 from downwind.project.git import Commit, Repository, WorkingTree, checked_out
 from downwind.project.nodes import Checkout, Project, Revisions, SourceColumns
-from downwind.project.warehouses import chosen_dialect
 from downwind.report import Gap
+from downwind.sql.parse.platforms import chosen_dialect
 from downwind.support.words import listing
 
 _NOT_OURS = {"dbt_packages", "dbt_modules", "node_modules", "site-packages", "target"}

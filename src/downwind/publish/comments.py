@@ -7,9 +7,9 @@ from contextlib import closing, suppress
 
 from downwind.config import Config
 from downwind.errors import ServiceError
-from downwind.publish.ci import PullRequest, current_request
 from downwind.publish.forges import Comment, Forge, connect
 from downwind.publish.job import annotate, summarize
+from downwind.publish.pull_request import PullRequest, current_request
 from downwind.render.markdown import markdown
 from downwind.render.markdown.escaping import code
 from downwind.report.review import ReviewReport

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 from urllib.parse import quote
 
 from downwind.errors import ServiceError
-from downwind.publish.ci import PullRequest
+from downwind.publish.pull_request import PullRequest
 from downwind.support.environment import variable
 from downwind.support.http import Service, StatusError
 from downwind.support.nested import pluck, text

@@ -31,14 +31,14 @@ _QUALIFIERS: tuple[_Qualifier, ...] = (
 )
 
 
-class Named(Protocol):
+class NamedAsset(Protocol):
     @property
     def urn(self) -> str: ...
     @property
     def name(self) -> str: ...
 
 
-class Names:
+class DisplayNames:
     """Equal names are told apart by platform, or failing that by type, environment or id."""
 
     def __init__(self, report: Report) -> None:
@@ -57,7 +57,7 @@ class Names:
         """One URN for all the siblings of an asset."""
         return self._primary.get(urn, urn)
 
-    def of(self, asset: Named, column: str | None = None) -> str:
+    def of(self, asset: NamedAsset, column: str | None = None) -> str:
         name = asset.name or asset.urn
         qualifier = self._qualifiers.get(self.identity(asset.urn))
         return name + (f".{column}" if column else "") + (f" ({qualifier})" if qualifier else "")
@@ -66,7 +66,7 @@ class Names:
         return self.of(hop, hop.column)
 
 
-def _causes(report: Report) -> Iterator[Named]:
+def _causes(report: Report) -> Iterator[NamedAsset]:
     if isinstance(report, FreshnessReport):
         yield from report.tables
     yield from (path[0] for impact in report.impacts for path in impact.paths if path)

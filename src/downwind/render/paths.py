@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.report import Hop, Impact
 from downwind.support.words import count
 
@@ -46,10 +46,10 @@ def best_paths(impacts: Sequence[Impact], most_steps: int) -> list[Sequence[Hop]
     return chosen
 
 
-class Graph:
+class PathGraph:
     """A node is an asset, or one of its columns. Everything keeps the order in which it was first seen."""
 
-    def __init__(self, paths: Iterable[Sequence[Hop]], names: Names, *, by_column: bool = True) -> None:
+    def __init__(self, paths: Iterable[Sequence[Hop]], names: DisplayNames, *, by_column: bool = True) -> None:
         self.nodes: dict[Key, Hop] = {}
         self.roots: dict[Key, Hop] = {}
         self.children: dict[Key, dict[Key, Hop]] = {}

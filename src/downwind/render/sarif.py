@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from downwind.render.json import to_json
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.render.safety import one_line
 from downwind.render.wording import deployment, explanation, exposure, headliners, waiver_terms
 from downwind.report import Finding, Gap, Impact, Location, Report, Severity
@@ -25,7 +25,7 @@ _NOWHERE = Location("downwind.toml", 1)
 
 
 def sarif(report: Report) -> str:
-    names = Names(report)
+    names = DisplayNames(report)
     findings = report.findings[:_MOST_RESULTS]
     rules = {rule: index for index, rule in enumerate(sorted({_rule_id(finding) for finding in findings}))}
     run = {
@@ -51,7 +51,7 @@ def _rule(rule: str) -> Object:
     }
 
 
-def _result(finding: Finding, rules: dict[str, int], names: Names) -> Object:
+def _result(finding: Finding, rules: dict[str, int], names: DisplayNames) -> Object:
     shown, rest = headliners(finding.impacts, 5)
     hits = [*(_hit(impact, names) for impact in shown), *([f"{len(rest):,} more"] if rest else [])]
     title = finding.title if finding.title.endswith(".") else f"{finding.title}."
@@ -71,7 +71,7 @@ def _result(finding: Finding, rules: dict[str, int], names: Names) -> Object:
     return result
 
 
-def _hit(impact: Impact, names: Names) -> str:
+def _hit(impact: Impact, names: DisplayNames) -> str:
     return f"{one_line(names.of(impact), 100)} ({', '.join(filter(None, (exposure(impact), deployment(impact))))})"
 
 

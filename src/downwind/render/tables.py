@@ -1,6 +1,6 @@
 """The tables of a freshness check, as every format presents them."""
 
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.report.freshness import FreshnessReport, TableFreshness
 from downwind.support.words import count, listing
 
@@ -49,5 +49,5 @@ def empty_loads(table: TableFreshness) -> str:
     return f"empty load on {listing(table.empty_loads)}" if table.empty_loads else ""
 
 
-def sources(table: TableFreshness, report: FreshnessReport, names: Names) -> list[str]:
+def sources(table: TableFreshness, report: FreshnessReport, names: DisplayNames) -> list[str]:
     return [names.of(other) for other in report.tables if other.urn in table.upstreams]

@@ -24,7 +24,7 @@ _ICONS: dict[Level, str] = {
 }
 
 
-class Verdict(NamedTuple):
+class Headline(NamedTuple):
     level: Level
     summary: str
 
@@ -47,9 +47,9 @@ def open_impacts(report: Report) -> list[Impact]:
     return list(impacts.values())
 
 
-def verdict(report: Report) -> Verdict:
+def verdict(report: Report) -> Headline:
     if isinstance(report, ReviewReport) and report.closed:
-        return Verdict("closed", f"the request was {report.closed}, and nothing was reviewed.")
+        return Headline("closed", f"the request was {report.closed}, and nothing was reviewed.")
     findings = open_findings(report)
     waived = len(report.findings) - len(findings)
     level: Level
@@ -67,7 +67,7 @@ def verdict(report: Report) -> Verdict:
         unsure and f"{count(unsure, 'edit needs', 'edits need')} a person's review",
         report.gaps and f"{count(len(report.gaps), 'thing')} could not be checked",
     )
-    return Verdict(level, "; ".join([lead, *(aside for aside in asides if aside)]) + ".")
+    return Headline(level, "; ".join([lead, *(aside for aside in asides if aside)]) + ".")
 
 
 def _what_is_hit(report: Report, findings: list[Finding]) -> str:

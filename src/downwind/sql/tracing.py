@@ -7,17 +7,17 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from downwind.errors import InputError
-from downwind.sql.dialects import Language, language
-from downwind.sql.explain import expression_of
-from downwind.sql.forms import Evidence, Reading, declared, scanned
-from downwind.sql.parsing import Parser, UnreadableError
-from downwind.sql.queries import Form, canonical
-from downwind.sql.relations import Relation
+from downwind.sql.bind.forms import Evidence, SchemaView, declared, scanned
+from downwind.sql.bind.queries import Form, canonical
+from downwind.sql.bind.tables import BoundTables
+from downwind.sql.form.explain import expression_of
+from downwind.sql.form.relations import Relation
+from downwind.sql.form.terms import ANY, REST, Term, walk
+from downwind.sql.form.uniqueness import no_keys
+from downwind.sql.parse.dialects import DialectRules, language
+from downwind.sql.parse.parser import Parser, UnreadableSqlError
 from downwind.sql.results import Output, Place, Trace
 from downwind.sql.revision import Column, Revision
-from downwind.sql.tables import Project
-from downwind.sql.terms import ANY, REST, Term, walk
-from downwind.sql.uniqueness import no_keys
 
 _HINT = "Check the SQL, and that the dialect is right."
 
@@ -34,11 +34,11 @@ def trace(sql: str, dialect: str, columns_of: Callable[[tuple[str, ...]], Sequen
             relations[name] = scanned(name, declared(name, columns, True, parser.language))
         return name
 
-    reading = Reading(resolve, relations.__getitem__, no_keys)
+    reading = SchemaView(resolve, relations.__getitem__, no_keys)
     try:
         query, names = _query_in(parser.parse(sql))
         form = _settled(lambda evidence: canonical(query, parser.language, reading, evidence))
-    except UnreadableError as error:
+    except UnreadableSqlError as error:
         raise InputError(f"The SQL {error.reason}.", _HINT) from None
     traced = _traced(form, parser.language, relations.__getitem__)
     if not names:
@@ -52,7 +52,7 @@ class Tracer:
     """Traces the tables of one revision, and parses each of them once."""
 
     def __init__(self, revision: Revision) -> None:
-        self._project = Project(cache(revision.table), revision.resolve, Parser(language(revision.dialect)))
+        self._project = BoundTables(cache(revision.table), revision.resolve, Parser(language(revision.dialect)))
 
     def trace(self, name: str) -> Trace:
         project = self._project
@@ -61,7 +61,7 @@ class Tracer:
             raise InputError(f"The project has no table called {name}.", "Check the spelling.")
         try:
             form = _settled(lambda evidence: project.form(table, evidence, project.reading_with_keys))
-        except UnreadableError as error:
+        except UnreadableSqlError as error:
             raise InputError(f"The SQL of {name} {error.reason}." if error.rendered else error.reason, _HINT) from None
         return _traced(form, project.parser.language, project.relation)
 
@@ -82,14 +82,14 @@ def _query_in(statement: exp.Expr) -> tuple[exp.Expr, list[str]]:
         return statement, []
     query = statement.expression
     if query is None:
-        raise UnreadableError("is not a query")
+        raise UnreadableSqlError("is not a query")
     if clause := statement.args.get("with_"):
         query = exp.Subquery(this=query.copy(), with_=clause.copy())
     listed = statement.this.expressions if isinstance(statement.this, exp.Schema) else []
     return query, [each.name for each in listed if isinstance(each, exp.Identifier | exp.ColumnDef)]
 
 
-def _traced(form: Form, language: Language, relation_of: Callable[[str], Relation]) -> Trace:
+def _traced(form: Form, language: DialectRules, relation_of: Callable[[str], Relation]) -> Trace:
     def spelled(places: Iterable[Place]) -> frozenset[Place]:
         found = set()
         for table, key in places:

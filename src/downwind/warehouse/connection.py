@@ -17,7 +17,7 @@ from sqlglot.errors import SqlglotError
 
 from downwind.errors import WarehouseError
 from downwind.support.secrets import redact
-from downwind.warehouse.drivers import Connect, Connection, connector, read_url
+from downwind.warehouse.drivers import Connect, DriverConnection, connector, read_url
 from downwind.warehouse.engines import engine_for
 
 T = TypeVar("T")
@@ -46,8 +46,8 @@ class Warehouse:
         self._seconds = timeout.total_seconds()
         self.engine = engine_for(self._url.get_backend_name())
         self.dialect = self.engine.dialect
-        self._idle: list[Connection] = []
-        self._busy: list[Connection] = []
+        self._idle: list[DriverConnection] = []
+        self._busy: list[DriverConnection] = []
         self._awaited: set[Future[Any]] = set()
         self._connecting = threading.Lock()
         self._unreachable: WarehouseError | None = None
@@ -134,7 +134,7 @@ class Warehouse:
         finally:
             self._awaited.discard(outcome)
 
-    def _take(self) -> Connection:
+    def _take(self) -> DriverConnection:
         with suppress(IndexError):
             return self._idle.pop()
         with self._connecting:
@@ -150,7 +150,7 @@ class Warehouse:
                     )
             raise WarehouseError(self._unreachable.message, self._unreachable.hint)
 
-    def _fetch(self, connection: Connection, sql: str) -> Result:
+    def _fetch(self, connection: DriverConnection, sql: str) -> Result:
         # DuckDB's cursor is a second connection, which `interrupt` on the first would not stop.
         cursor = connection if self.dialect == "duckdb" else connection.cursor()
         seconds = math.ceil(self._seconds) + 1  # the server's own limit, for when a cancellation does not arrive
@@ -191,7 +191,7 @@ def _briefly(work: Callable[[], object]) -> None:
         _started(work).result(_SECONDS_TO_CANCEL)
 
 
-def _abandon(connection: Connection) -> None:
+def _abandon(connection: DriverConnection) -> None:
     """Stop what the connection is doing. It closes when the thread that may still be using it lets go."""
     for cancel in ("interrupt", "cancel_safe"):
         with suppress(Exception):

@@ -16,8 +16,8 @@ from downwind.support.extras import needs_extra
 from downwind.support.secrets import remember
 from downwind.warehouse.engines import Engine
 
-Connection = Any  # DB-API has no common type
-Connect = Callable[[], Connection]
+DriverConnection = Any  # DB-API has no common type
+Connect = Callable[[], DriverConnection]
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
@@ -78,7 +78,7 @@ def _existing_file(url: URL, folder: Path) -> Path:
 
 
 def _sqlite(path: Path) -> Connect:
-    def connect() -> Connection:
+    def connect() -> DriverConnection:
         connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, check_same_thread=False)
         connection.text_factory = lambda raw: raw.decode(errors="replace")
         return connection
@@ -100,7 +100,7 @@ def _server(url: URL, engine: Engine) -> Connect:
     except NoSuchModuleError as error:
         raise ImportError(url.drivername) from error
 
-    def connect() -> Connection:
+    def connect() -> DriverConnection:
         connection = pool.raw_connection()
         if url.drivername == "postgresql+psycopg":
             _tolerate_infinity(connection.driver_connection)
@@ -109,7 +109,7 @@ def _server(url: URL, engine: Engine) -> Connect:
     return connect
 
 
-def _tolerate_infinity(connection: Connection) -> None:
+def _tolerate_infinity(connection: DriverConnection) -> None:
     """Have psycopg hand over as text the dates that Python cannot hold, where it would fail the whole query."""
     from psycopg import DataError
     from psycopg.adapt import Loader

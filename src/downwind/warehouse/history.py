@@ -27,7 +27,7 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True)
-class History:
+class DailyHistory:
     """`buckets` are in order of time, and hold nothing from the future. `junk` counts rows that are not times."""
 
     buckets: tuple[Bucket, ...]

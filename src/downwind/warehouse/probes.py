@@ -10,8 +10,8 @@ from sqlglot import exp
 
 from downwind.errors import WarehouseError
 from downwind.warehouse.connection import Warehouse
-from downwind.warehouse.history import Bucket, History, Tally
-from downwind.warehouse.spellings import Spelling, Text
+from downwind.warehouse.history import Bucket, DailyHistory, Tally
+from downwind.warehouse.time_formats import Spelling, TextFormat
 from downwind.warehouse.times import DateOrder, date_order, read_time
 
 SAMPLE_ROWS = 100
@@ -21,7 +21,7 @@ _ENOUGH_DAYS = 8  # with fewer than this in the window, the table's older days a
 _FIRST_REAL_YEAR = 1971  # earlier values stand for "unknown"
 _NEAR = timedelta(days=2)  # the widest that offsets and a 12-hour clock can misplace text
 
-Rows = list[tuple[Any, ...]]
+ResultRows = list[tuple[Any, ...]]
 
 
 class AmbiguousDatesError(WarehouseError):
@@ -29,7 +29,7 @@ class AmbiguousDatesError(WarehouseError):
 
 
 @dataclass(frozen=True)
-class Relation:
+class ProbedTable:
     """A table in a warehouse, and the condition that every query on it must carry.
 
     With `sampled`, a sample has only those columns.
@@ -62,7 +62,7 @@ class Relation:
 class Probe:
     """One time column. `value` is summed, and `measures` are watched for days of nothing but zeros."""
 
-    relation: Relation
+    relation: ProbedTable
     column: str
     spelling: Spelling
     now: datetime
@@ -74,7 +74,7 @@ class Probe:
     def history_query(self) -> exp.Select:
         return self._days_since(self._window_start)
 
-    def history(self) -> History:
+    def history(self) -> DailyHistory:
         """The last HISTORY_DAYS days, or for a table that was nearly idle in them, as many of its own last days."""
         rows = self._run(self.history_query())
         probe = self._knowing_order(rows)
@@ -89,7 +89,7 @@ class Probe:
 
     def tally(self, after: datetime) -> Tally:
         """The rows later than a moment and not in the future. For text, to the minute."""
-        if isinstance(self.spelling, Text):
+        if isinstance(self.spelling, TextFormat):
             rows = self._run(self._days_since(after))
             probe = self._knowing_order(rows)
             buckets = probe._sharpened(probe._buckets(rows)[0], after, self._horizon)
@@ -101,7 +101,7 @@ class Probe:
     def every_nth(self, columns: Sequence[str], after: datetime, limit: int) -> list[tuple[datetime, tuple[Any, ...]]]:
         """At most about `limit` rows, evenly spaced in time and the same on every run, each with its time."""
         probe, condition = self, None
-        if isinstance(self.spelling, Text):
+        if isinstance(self.spelling, TextFormat):
             days = self._run(self._days_since(after))
             probe = self._knowing_order(days)
             condition = self._among([b.key for b in probe._buckets(days)[0] if after < b.last], after)
@@ -125,7 +125,7 @@ class Probe:
 
     def _days_since(self, start: datetime) -> exp.Select:
         query = self._grouped()
-        if not isinstance(self.spelling, Text):  # keeps the future apart from the rest of today
+        if not isinstance(self.spelling, TextFormat):  # keeps the future apart from the rest of today
             is_future = exp.GT(this=self._bare, expression=self._bound(self._horizon))
             query = query.group_by(exp.case().when(is_future, "1", copy=False).else_("0", copy=False), copy=False)
         if (bound := self._bound(start)) is None:
@@ -146,7 +146,7 @@ class Probe:
         ends = exp.Min(this=self._bare).as_("earliest"), exp.Max(this=self._bare).as_("latest")
         # Not ABS, which overflows on the lowest integer, and that is how pandas writes a missing time.
         extremes = (extreme(this=_column(name)) for name in self.measures for extreme in (exp.Min, exp.Max))
-        key = [exp.Min(this=self._day)] if isinstance(self.spelling, Text) else []
+        key = [exp.Min(this=self._day)] if isinstance(self.spelling, TextFormat) else []
         return self.relation.select(*ends, *self._totals(), *extremes, *key).group_by(self._day, *finer, copy=False)
 
     def _totals(self) -> list[exp.Expr]:
@@ -154,7 +154,7 @@ class Probe:
 
     def _sharpened(self, buckets: list[Bucket], *moments: datetime) -> list[Bucket]:
         """Text sorts by time only within a minute, so the last days up to each moment are read again by the minute."""
-        if not isinstance(self.spelling, Text):
+        if not isinstance(self.spelling, TextFormat):
             return buckets
         near: list[Bucket] = []
         for moment in moments:
@@ -177,38 +177,38 @@ class Probe:
     def _between(self, after: datetime) -> exp.Expr:
         return exp.and_(self._bare > self._bound(after), self._bare <= self._bound(self._horizon))
 
-    def _knowing_order(self, rows: Rows) -> "Probe":
-        if self.order or not isinstance(self.spelling, Text):
+    def _knowing_order(self, rows: ResultRows) -> "Probe":
+        if self.order or not isinstance(self.spelling, TextFormat):
             return self
         if order := date_order(row[0] for row in rows):
             return replace(self, order=order)
         raise AmbiguousDatesError(f"The values of {self.column} do not show whether the day or the month comes first.")
 
-    def _buckets(self, rows: Rows) -> tuple[list[Bucket], int]:
+    def _buckets(self, rows: ResultRows) -> tuple[list[Bucket], int]:
         buckets, junk = [], 0
         for earliest, latest, count, value, *rest in rows:
             if ends := sorted(filter(None, (self._read(earliest), self._read(latest)))):
                 sizes = [abs(_number(extreme)) for extreme in rest[: 2 * len(self.measures)]]
                 peaks = tuple(map(max, sizes[::2], sizes[1::2]))
-                key = rest[-1] if isinstance(self.spelling, Text) else None
+                key = rest[-1] if isinstance(self.spelling, TextFormat) else None
                 buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), peaks, key))
             else:
                 junk += int(count)
         return buckets, junk
 
-    def _split(self, buckets: list[Bucket], junk: int) -> History:
+    def _split(self, buckets: list[Bucket], junk: int) -> DailyHistory:
         horizon = self._horizon
         buckets.sort(key=lambda bucket: bucket[:4])
         past = [b if b.last <= horizon else b._replace(last=b.first) for b in buckets if b.first <= horizon]
         if all(b.first == b.last and b.first.time() == time() for b in past):  # dates, whatever zone they came with
             past = [b._replace(first=(day := b.first.replace(tzinfo=self.zone)), last=day) for b in past]
-        return History(tuple(past), self.zone, tuple(buckets[len(past) :]), junk)
+        return DailyHistory(tuple(past), self.zone, tuple(buckets[len(past) :]), junk)
 
     def _read(self, value: object) -> datetime | None:
         moment = read_time(value, self.zone, self.order or "month_first")
         return moment if moment and moment.year >= _FIRST_REAL_YEAR else None
 
-    def _run(self, query: exp.Query) -> Rows:
+    def _run(self, query: exp.Query) -> ResultRows:
         return self.relation.warehouse.run(query).rows
 
     def _bound(self, moment: datetime) -> exp.Expr | None:

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from downwind.catalog.facts import TableFacts, facts_proposal
 from downwind.errors import ConfigError, InputError
-from downwind.importers.facts import TableFacts, facts_proposal
 from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
 from tests.support.databases import database_file
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from downwind.catalog.embedded import EmbeddedCatalog
 from downwind.config import Config
-from downwind.config.models import ModelSettings
+from downwind.config.settings import ModelSettings
 from downwind.lineage import Graph
 from downwind.support.urns import dataset_urn
 from tests.support.ml import Stack, logged

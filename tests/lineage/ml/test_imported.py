@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from downwind.importers.facts import Source
+from downwind.catalog.facts import DataSource
 from tests.support.ml import Stack, logged
 
 FRAME = "trip_id:long city:string km stops:long tip late:boolean"
@@ -79,7 +79,7 @@ def test_a_test_set_that_is_not_found_leaves_training_known(stack):
 
 @pytest.fixture
 def pace(stack):
-    source = (Source("file", path="../data/trips.parquet"),)
+    source = (DataSource("file", path="../data/trips.parquet"),)
     columns = {"km": "km", "halts": "stops", "tip": "tip"}
     stack.view("pace", "km halts tip", sources=source, columns=columns, keys=("trip_id",), services={"s": ("km",)})
     stack.view("derived", "per_km", derived_from={"pace": ("halts",)}, services={"s": ("per_km",)})
@@ -109,7 +109,7 @@ def test_a_service_serves_the_model_whose_signature_it_is(pace, signature):
 
 
 def test_a_view_on_a_query(stack):
-    source = Source("bigquery", query="select trip_id, km / 1.6 as miles, tip from fleet.marts.trips")
+    source = DataSource("bigquery", query="select trip_id, km / 1.6 as miles, tip from fleet.marts.trips")
     stack.view("pace", "miles tip", sources=(source,), columns={"miles": "miles", "tip": "tip"})
     stack.imported("eta", feast_features=("pace:miles",))
     assert used(stack) == "km"
@@ -217,7 +217,7 @@ def test_a_parameter_that_names_an_output_links_nothing(stack, key):
 @pytest.fixture
 def aliased(stack):
     facts = {"services": {"s": ("km",)}, "served_as": {"s": ("back:km", "out:km")}}
-    stack.view("pace", "km", sources=(Source(table="fleet.marts.trips"),), columns={"km": "km"}, **facts)
+    stack.view("pace", "km", sources=(DataSource(table="fleet.marts.trips"),), columns={"km": "km"}, **facts)
     return stack
 
 
@@ -236,6 +236,6 @@ def test_a_run_that_asked_for_a_view_by_its_alias(aliased):
 def test_a_label_view_trains_the_model_of_its_service(pace, asked):
     pace.table("fleet.marts.reviews", "trip_id rating words")
     facts = {"columns": {"rating": "rating"}, "services": {"s": ("rating",)}, "holds_labels": True}
-    pace.view("verdicts", "rating", sources=(Source(table="fleet.marts.reviews"),), **facts)
+    pace.view("verdicts", "rating", sources=(DataSource(table="fleet.marts.reviews"),), **facts)
     pace.imported("eta", signature="km per_km", feast_features=asked)
     assert (pace.usage("reviews", "rating"), pace.usage("reviews", "words")) == ({"eta_1": "trained"}, {})

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from downwind.config import load_config
-from downwind.config.publishing import NarrationSettings
+from downwind.config.settings import NarrationSettings
 from downwind.errors import ConfigError, MissingExtraError, ServiceError
 from downwind.render.narration import narrate
 from tests.support import reports

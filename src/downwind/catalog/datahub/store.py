@@ -9,7 +9,7 @@ from downwind.catalog.datahub.connection import Connection
 from downwind.catalog.datahub.edges import incoming
 from downwind.catalog.datahub.search import Search
 from downwind.catalog.datahub.settings import client_settings
-from downwind.catalog.datahub.writer import Writer
+from downwind.catalog.datahub.writer import ServerWriter
 from downwind.catalog.protocol import Aspect, Edge, Incoming, Json, Proposal, SearchField
 from downwind.errors import CatalogError
 from downwind.support.nested import texts
@@ -63,7 +63,7 @@ class DataHubCatalog:
 
     def write(self, proposals: Iterable[Proposal]) -> None:
         """Those before one that fails are kept. An unconditional one of an aspect unknown to the server is skipped."""
-        Writer(self._connection).write(proposals)
+        ServerWriter(self._connection).write(proposals)
 
     def close(self) -> None:
         self._connection.client.close()

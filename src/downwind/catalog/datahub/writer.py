@@ -25,7 +25,7 @@ _UNKNOWN_ASPECT = "Unknown aspect"
 log = logging.getLogger(__name__)
 
 
-class Writer:
+class ServerWriter:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._unknown: set[tuple[str, str | None]] = set()

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from downwind.catalog import Catalog
 from downwind.catalog.records import read_records, record_proposal
-from downwind.checks.drift.definitions import Definition, Revision, find_definitions, read_timelines
+from downwind.checks.drift.definitions import Definition, DefinitionVersion, find_definitions, read_timelines
 from downwind.errors import CatalogError
 from downwind.publish.writeback import write_back
 from downwind.report.drift import DriftReport
@@ -13,9 +13,9 @@ from downwind.report.drift import DriftReport
 _KIND = "accepted-definition"
 
 
-def read_accepted(catalog: Catalog, definitions: Collection[Definition]) -> dict[str, Revision]:
+def read_accepted(catalog: Catalog, definitions: Collection[Definition]) -> dict[str, DefinitionVersion]:
     records = read_records(catalog, _KIND, [definition.urn for definition in definitions])
-    return {urn: Revision(value["version"], value["content"]) for urn, (value, _) in records.items() if value}
+    return {urn: DefinitionVersion(value["version"], value["content"]) for urn, (value, _) in records.items() if value}
 
 
 def acknowledge(catalog: Catalog, names: Sequence[str], *, now: datetime, dry_run: bool = False) -> list[str]:

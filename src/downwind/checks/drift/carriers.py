@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from downwind.catalog import Catalog
 from downwind.checks.drift.definitions import Definition
 from downwind.checks.drift.kinds import CONTRACT, PROPERTY, TERM
-from downwind.lineage import Graph, Node
+from downwind.lineage import Graph, Position
 from downwind.lineage.terms import placements
 from downwind.support import urns
 from downwind.support.nested import texts
@@ -33,9 +33,9 @@ class Carriers:
     narrower: set[str] = field(default_factory=set)
     truncated: bool = False
 
-    def nodes(self, graph: Graph) -> list[Node]:
+    def nodes(self, graph: Graph) -> list[Position]:
         nodes = (
-            Node(asset, asset.column(column) if column and asset.type == "dataset" else None)
+            Position(asset, asset.column(column) if column and asset.type == "dataset" else None)
             for urn, asset in graph.assets.get(sorted(self.places)).items()
             for column in sorted(self.places[urn], key=lambda column: column or "")
         )

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from downwind.catalog import Catalog, CatalogSource, open_catalog
+from downwind.catalog.ledger import read_ledger
 from downwind.checks.drift.acknowledgement import read_accepted
 from downwind.checks.drift.carriers import Carriers, find_carriers
 from downwind.checks.drift.definitions import (
     Definition,
-    Timeline,
+    VersionHistory,
     find_definitions,
     milliseconds,
     read_timelines,
@@ -18,14 +19,13 @@ from downwind.checks.drift.definitions import (
 )
 from downwind.checks.drift.judgement import Judgement, judge
 from downwind.checks.drift.kinds import CONTRACT, PROPERTY
-from downwind.checks.findings import finding, finish
-from downwind.checks.reach import Reach, owners_of, reach
-from downwind.checks.wording import models_with
 from downwind.config import Config, ConfigSource, load_config
 from downwind.lineage import Graph
 from downwind.lineage.ml import unlinked_gaps
 from downwind.mlcode.configured import configured_code
-from downwind.publish.writeback.ledger import read_ledger
+from downwind.pipeline.reach import Reach, owners_of, reach
+from downwind.pipeline.runner import finding, finish
+from downwind.pipeline.wording import models_with
 from downwind.report import Finding, Gap
 from downwind.report.drift import VERDICTS, DriftReport, TermDrift
 from downwind.support import urns
@@ -113,7 +113,7 @@ def _deleted(catalog: Catalog, definitions: list[Definition]) -> list[str]:
     ]
 
 
-def _history_gaps(definition: Definition, timeline: Timeline) -> Iterator[Gap]:
+def _history_gaps(definition: Definition, timeline: VersionHistory) -> Iterator[Gap]:
     if timeline.lost:
         which = "oldest versions" if definition.type == CONTRACT else f"versions before {timeline.revisions[0].version}"
         yield Gap(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from downwind.catalog import Aspect, Catalog, Json
 from downwind.catalog.history import History, read_histories
 from downwind.checks.drift.contracts import contract_histories
-from downwind.checks.drift.kinds import CONTRACT, KINDS, Kind
+from downwind.checks.drift.kinds import CONTRACT, KINDS, DefinitionKind
 from downwind.errors import ConfigError, InputError
 from downwind.support import urns
 from downwind.support.durations import parse_duration
@@ -31,7 +31,7 @@ class Definition:
         return urns.type_of(self.urn)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> DefinitionKind:
         return KINDS[self.type]
 
     @property
@@ -49,7 +49,7 @@ class Definition:
         return filter(None, (text(self.aspect.value, path) for path in self.kind.name_paths))
 
 
-class Revision(NamedTuple):
+class DefinitionVersion(NamedTuple):
     """`content` is as `Kind.content` gives it, and `time` is in epoch milliseconds.
 
     One with no version stands for edits that are no longer kept.
@@ -61,10 +61,10 @@ class Revision(NamedTuple):
     time: int | None = None
 
 
-class Timeline(NamedTuple):
+class VersionHistory(NamedTuple):
     """From the baseline to the present. `lost`: the true baseline is no longer kept. `narrowed`: it was passed over."""
 
-    revisions: list[Revision]
+    revisions: list[DefinitionVersion]
     lost: bool = False
     narrowed: bool = False
 
@@ -99,15 +99,18 @@ def _named(name: str, known: list[Definition], one_each: bool) -> list[Definitio
 
 
 def read_timelines(
-    catalog: Catalog, definitions: Collection[Definition], accepted: Mapping[str, Revision], since: int | None = None
-) -> dict[str, Timeline]:
+    catalog: Catalog,
+    definitions: Collection[Definition],
+    accepted: Mapping[str, DefinitionVersion],
+    since: int | None = None,
+) -> dict[str, VersionHistory]:
     """The baseline is the accepted revision, else the oldest kept, or the one in force at `since` if that is later."""
 
     def far_enough(urn: str, version: Aspect) -> bool:
         is_accepted = urn in accepted and KINDS[urns.type_of(urn)].content(version.value) == accepted[urn].content
         return is_accepted or _in_force(version.time, since)
 
-    timelines: dict[str, Timeline] = {}
+    timelines: dict[str, VersionHistory] = {}
     for type_, kind in KINDS.items():
         if not (wanted := [definition.urn for definition in definitions if definition.type == type_]):
             continue
@@ -123,20 +126,23 @@ def _in_force(time: int | None, since: int | None) -> bool:
     return since is not None and time is not None and time <= since
 
 
-def _timeline(kind: Kind, history: History, accepted: Revision | None, since: int | None) -> Timeline:
+def _timeline(
+    kind: DefinitionKind, history: History, accepted: DefinitionVersion | None, since: int | None
+) -> VersionHistory:
     revisions = [
-        Revision(each.version or 1, kind.content(each.value), each.actor, each.time) for each in history.versions
+        DefinitionVersion(each.version or 1, kind.content(each.value), each.actor, each.time)
+        for each in history.versions
     ]
     for at in reversed(range(len(revisions))):
         if accepted and revisions[at].content == accepted.content:
-            return Timeline(revisions[at:])
+            return VersionHistory(revisions[at:])
         if _in_force(revisions[at].time, since):
-            return Timeline(revisions[at:], narrowed=accepted is not None or revisions[at].version != 1)
+            return VersionHistory(revisions[at:], narrowed=accepted is not None or revisions[at].version != 1)
     # An acknowledgement holds the words that it accepted, so it outlasts retention.
     if accepted is None:
-        return Timeline(revisions, lost=history.lost)
-    unseen = [Revision(None, revisions[0].content)] if history.lost else []
-    return Timeline([accepted, *unseen, *revisions])
+        return VersionHistory(revisions, lost=history.lost)
+    unseen = [DefinitionVersion(None, revisions[0].content)] if history.lost else []
+    return VersionHistory([accepted, *unseen, *revisions])
 
 
 def milliseconds(since: str | datetime | None, now: datetime) -> int | None:

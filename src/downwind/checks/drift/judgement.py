@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from downwind.checks.drift.definitions import Definition, Revision, Timeline
+from downwind.checks.drift.definitions import Definition, DefinitionVersion, VersionHistory
 from downwind.checks.drift.kinds import TERM
-from downwind.config.drift import DriftSettings
+from downwind.config.settings import DriftSettings
 from downwind.meaning import Classification
 
 _HARMLESS = ("CLARIFYING", "COSMETIC")
@@ -20,13 +20,13 @@ class Judgement(NamedTuple):
 
     definition: Definition
     verdict: Classification
-    baseline: Revision
-    present: Revision
-    cause: Revision
-    earlier: tuple[Revision, ...] = ()
+    baseline: DefinitionVersion
+    present: DefinitionVersion
+    cause: DefinitionVersion
+    earlier: tuple[DefinitionVersion, ...] = ()
 
 
-def judge(definition: Definition, timeline: Timeline, vocabulary: DriftSettings) -> Judgement | None:
+def judge(definition: Definition, timeline: VersionHistory, vocabulary: DriftSettings) -> Judgement | None:
     """None if it was not edited. A rename or a move makes a version too, and is no edit."""
     every = timeline.revisions
     revisions = [each for at, each in enumerate(every) if at == 0 or each.content != every[at - 1].content]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from downwind.catalog import Json
 from downwind.checks.drift.assertions import assertion_changes, describe_assertion
-from downwind.config.drift import DriftSettings
+from downwind.config.settings import DriftSettings
 from downwind.meaning import Classification, classify_definition
 from downwind.report.drift import VERDICTS
 from downwind.support.nested import objects, text
@@ -14,7 +14,7 @@ from downwind.support.words import listing
 Changes = Iterable[Classification]
 
 
-class Kind(NamedTuple):
+class DefinitionKind(NamedTuple):
     """`content` keeps what of an aspect bears on meaning. `wording` and `changes` take that content."""
 
     noun: str
@@ -92,7 +92,7 @@ def _contract_wording(assertions: Json) -> str:
 TERM, PROPERTY, CONTRACT = "glossaryTerm", "structuredProperty", "dataContract"
 
 KINDS = {
-    TERM: Kind(
+    TERM: DefinitionKind(
         "term",
         "glossaryTermInfo",
         ("name",),
@@ -100,7 +100,7 @@ KINDS = {
         lambda content: content["definition"],
         _term_changes,
     ),
-    PROPERTY: Kind(
+    PROPERTY: DefinitionKind(
         "property",
         "propertyDefinition",
         ("displayName", "qualifiedName"),
@@ -109,7 +109,7 @@ KINDS = {
         _property_changes,
     ),
     # Its content, each assertion by URN, spans several aspects: see contracts.py.
-    CONTRACT: Kind(
+    CONTRACT: DefinitionKind(
         "contract",
         "dataContractProperties",
         (),

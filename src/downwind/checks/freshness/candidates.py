@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
-from downwind.checks.freshness.naming import Role, role_of, sounds_like_key, sounds_like_time, words_of
-from downwind.checks.freshness.tables import Table
+from downwind.checks.freshness.naming import ColumnRole, role_of, sounds_like_key, sounds_like_time, words_of
+from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Candidate
-from downwind.config.freshness import FreshnessSettings
+from downwind.config.settings import FreshnessSettings
 from downwind.errors import WarehouseError
 from downwind.support.words import did_you_mean, listing
-from downwind.warehouse.probes import SAMPLE_ROWS, Probe, Relation
-from downwind.warehouse.spellings import DateKey, Epoch, Spelling, Typed, spelling_of
+from downwind.warehouse.probes import SAMPLE_ROWS, Probe, ProbedTable
+from downwind.warehouse.time_formats import DateKey, Epoch, Spelling, Typed, spelling_of
 from downwind.warehouse.times import read_time
 
 Sample = Mapping[str, Sequence[Any]]
@@ -28,7 +28,7 @@ _GENERATION_YEARS = 25
 
 
 def candidates(
-    table: Table, relation: Relation, sample: Sample, settings: FreshnessSettings, now: datetime
+    table: WatchedTable, relation: ProbedTable, sample: Sample, settings: FreshnessSettings, now: datetime
 ) -> list[Candidate]:
     """Raises WarehouseError if the table evidently has a time column, and no time can be read from it."""
     configured = _column(table, sample, "column", table.settings.column)
@@ -63,7 +63,7 @@ def candidates(
     return sorted(found, key=_likelihood)
 
 
-def worth_paying_for(table: Table) -> tuple[str, ...]:
+def worth_paying_for(table: WatchedTable) -> tuple[str, ...]:
     """The columns to sample where each one costs money: those that are named or look like times, and a few numbers."""
     settings, columns = (
         table.settings,
@@ -96,16 +96,16 @@ def _spelling(name: str, values: Sequence[Any], expected: bool) -> Spelling | No
     return None if is_id and not expected and isinstance(spelling, Epoch | DateKey) else spelling
 
 
-def _says_time(table: Table, name: str) -> bool:
+def _says_time(table: WatchedTable, name: str) -> bool:
     native = (table.asset.columns.get(table.asset.column(name)) or "").lower()
-    return role_of(name) != Role.OTHER and (sounds_like_time(name) or "date" in native or "timestamp" in native)
+    return role_of(name) != ColumnRole.OTHER and (sounds_like_time(name) or "date" in native or "timestamp" in native)
 
 
 def _is_unread(name: str, values: Sample, insisted: tuple[str | None, ...]) -> bool:
     """A number such as `lead_time`, a word such as `day`, or a row never updated, is not a failure to read."""
     stated = [value for value in values[name] if value is not None]
     if name in insisted or not stated:
-        return name in insisted or role_of(name) != Role.CHANGE
+        return name in insisted or role_of(name) != ColumnRole.CHANGE
     return all(isinstance(value, str) and sum(map(str.isdigit, value)) > 6 for value in stated)
 
 
@@ -115,7 +115,7 @@ def _has_year_and_clock(values: Sequence[Any]) -> bool:
     return bool(stated) and all(isinstance(value, str) and _YEAR_AND_CLOCK.fullmatch(value) for value in stated)
 
 
-def _no_times(table: Table, name: str, values: Sequence[Any]) -> WarehouseError:
+def _no_times(table: WatchedTable, name: str, values: Sequence[Any]) -> WarehouseError:
     blank = all(value is None for value in values)
     return WarehouseError(
         f"It has rows, but no values in {name}." if blank else f"The values of {name} cannot be read as times.",
@@ -134,7 +134,7 @@ def _is_measure(name: str, values: Sequence[Any]) -> bool:
     return bool(kinds) and kinds <= {int, float, Decimal} and not sounds_like_key(name)
 
 
-def _declared(table: Table, relation: Relation, sample: Sample) -> str | None:
+def _declared(table: WatchedTable, relation: ProbedTable, sample: Sample) -> str | None:
     """`loaded_at_field` may be an expression. Its column is read bare, as any other is."""
     if not table.dbt.loaded_at or table.settings.column:
         return None
@@ -142,14 +142,14 @@ def _declared(table: Table, relation: Relation, sample: Sample) -> str | None:
     return _column(table, sample, "dbt's loaded_at_field", columns.pop() if len(columns) == 1 else table.dbt.loaded_at)
 
 
-def _value_column(table: Table, sample: Sample) -> str | None:
+def _value_column(table: WatchedTable, sample: Sample) -> str | None:
     """Rows that a table lacks are summed upstream, so its setting also holds for a parent that has the column."""
     wanted = (child.settings.value_column for child in table.children)
     inherited = (_find(sample, name) for name in wanted if name)
     return _column(table, sample, "value_column", table.settings.value_column) or next(filter(None, inherited), None)
 
 
-def _column(table: Table, sample: Sample, setting: str, written: str | None) -> str | None:
+def _column(table: WatchedTable, sample: Sample, setting: str, written: str | None) -> str | None:
     if written and not _find(sample, written):
         hint = did_you_mean(written, sample) or f"Its columns are {listing(sample, 20)}."
         raise WarehouseError(f"It has no column {written}, which {setting} names.", f"{hint} See {table.section}.")

@@ -8,22 +8,22 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from downwind.catalog import CatalogSource, open_catalog
-from downwind.checks.findings import finish
 from downwind.checks.freshness.cost import estimates, require_scikit_learn
 from downwind.checks.freshness.entries import entry
 from downwind.checks.freshness.findings import empty_load_finding, stall_finding
 from downwind.checks.freshness.judge import Judge
-from downwind.checks.freshness.scope import Scope, scope_of
+from downwind.checks.freshness.scope import WatchedTables, scope_of
 from downwind.checks.freshness.shortfall import Shortfall, on_empty_days, since_stall
 from downwind.checks.freshness.survey import Surveyor
-from downwind.checks.freshness.tables import Table, apply_catalog, apply_settings
-from downwind.checks.freshness.verdict import Feed, Verdict
-from downwind.checks.reach import reach
+from downwind.checks.freshness.tables import WatchedTable, apply_catalog, apply_settings
+from downwind.checks.freshness.verdict import Feed, TableVerdict
 from downwind.config import Config, ConfigSource, load_config
 from downwind.errors import ConfigError, WarehouseError
-from downwind.lineage import Graph, Node
+from downwind.lineage import Graph, Position
 from downwind.lineage.ml import unlinked_gaps
 from downwind.mlcode.configured import configured_code
+from downwind.pipeline.reach import reach
+from downwind.pipeline.runner import finish
 from downwind.report import Finding, Gap
 from downwind.report.freshness import Cost, FreshnessReport
 from downwind.support.durations import parse_duration
@@ -82,7 +82,7 @@ def explain(
 @dataclass(frozen=True)
 class _Run:
     graph: Graph
-    scope: Scope
+    scope: WatchedTables
     surveyor: Surveyor
     notes: list[str]
 
@@ -103,19 +103,19 @@ def _prepared(
 
 
 def _report(
-    run: _Run, verdicts: dict[Table, Verdict], now: datetime, threshold: timedelta, cost: bool
+    run: _Run, verdicts: dict[WatchedTable, TableVerdict], now: datetime, threshold: timedelta, cost: bool
 ) -> FreshnessReport:
     graph = run.graph
     gaps = [*run.scope.gaps, *_unmeasured(run.scope, verdicts), *(v.gap for v in verdicts.values() if v.gap)]
     findings: list[Finding] = []
     costs: list[Cost] = []
-    missing: dict[Table, Shortfall | None] = {}
+    missing: dict[WatchedTable, Shortfall | None] = {}
     checked = {scope for verdict in verdicts.values() for scope in verdict.checked}
     for table, verdict in verdicts.items():
         if not verdict.root_cause and not verdict.empty_loads:
             continue
         own = [table.asset] if _is_end(run, table) else []
-        impacts, unwalked, _ = reach(graph, [Node(table.asset)], including=own)
+        impacts, unwalked, _ = reach(graph, [Position(table.asset)], including=own)
         gaps += unwalked
         if unwalked:  # a model that this walk did not get to keeps its tag
             checked.discard(verdict.scope)
@@ -139,12 +139,12 @@ def _report(
     )
 
 
-def _is_end(run: _Run, table: Table) -> bool:
+def _is_end(run: _Run, table: WatchedTable) -> bool:
     """A table that was asked for by name counts among what its own stall reaches."""
     return table.asset in run.scope.inputs
 
 
-def _unarrived(verdict: Verdict) -> Shortfall | None:
+def _unarrived(verdict: TableVerdict) -> Shortfall | None:
     try:
         return since_stall(verdict.blamed) if isinstance(verdict.blamed, Feed) else None
     except WarehouseError as error:
@@ -152,7 +152,7 @@ def _unarrived(verdict: Verdict) -> Shortfall | None:
         return None
 
 
-def _unmeasured(scope: Scope, verdicts: Mapping[Table, Verdict]) -> Iterator[Gap]:
+def _unmeasured(scope: WatchedTables, verdicts: Mapping[WatchedTable, TableVerdict]) -> Iterator[Gap]:
     for start in scope.inputs:
         behind = [verdicts[table] for table in scope.behind(start)]
         if not behind or any(verdict.measured or verdict.gap for verdict in behind):

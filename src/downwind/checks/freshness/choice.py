@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from downwind.checks.freshness.naming import Role, sounds_like_time
+from downwind.checks.freshness.naming import ColumnRole, sounds_like_time
 from downwind.checks.freshness.tables import Origins
 from downwind.checks.freshness.timeline import Timeline
-from downwind.warehouse.spellings import Text, Typed
+from downwind.warehouse.time_formats import TextFormat, Typed
 
 _FULL_COVER = 0.9
 
@@ -21,7 +21,7 @@ class Upstream(NamedTuple):
 
 def believable(timelines: Sequence[Timeline], replaying: bool) -> list[Timeline]:
     """All but due dates and their like. When the clock is set back, every column may look ahead."""
-    plausible = [t for t in timelines if t.candidate.standing != Role.OTHER or (t.regular and not t.planned)]
+    plausible = [t for t in timelines if t.candidate.standing != ColumnRole.OTHER or (t.regular and not t.planned)]
     settled = [t for t in plausible if not t.looks_ahead]
     if replaying and not any(t.regular for t in settled):
         return plausible
@@ -31,15 +31,17 @@ def believable(timelines: Sequence[Timeline], replaying: bool) -> list[Timeline]
 def choose(timelines: Sequence[Timeline], upstream: Sequence[Upstream]) -> Timeline:
     most_rows = max((t.history.rows for t in timelines if t.regular and t.recent), default=0)
 
-    def standing(timeline: Timeline) -> Role:
+    def standing(timeline: Timeline) -> ColumnRole:
         """In a table that is only ever updated, and in its copies, the time of the update is the event."""
-        if timeline.candidate.standing != Role.CHANGE:
+        if timeline.candidate.standing != ColumnRole.CHANGE:
             return timeline.candidate.standing
         if upstream:
             leads = any(is_counterpart(timeline, up.timeline, up.origins) for up in upstream)
         else:
-            leads = timeline.recent and not any(t.recent and t.candidate.standing == Role.EVENT for t in timelines)
-        return Role.EVENT if leads else Role.CHANGE
+            leads = timeline.recent and not any(
+                t.recent and t.candidate.standing == ColumnRole.EVENT for t in timelines
+            )
+        return ColumnRole.EVENT if leads else ColumnRole.CHANGE
 
     def demerits(timeline: Timeline) -> tuple[object, ...]:
         candidate = timeline.candidate
@@ -83,4 +85,4 @@ def reason(timeline: Timeline, upstream: Sequence[Upstream]) -> str:
         why = "by its type"
     else:
         why = "by its name and values" if sounds_like_time(timeline.name) else "by its values"
-    return why if isinstance(spelling, Typed | Text) else f"{why}, read as {spelling.description}"
+    return why if isinstance(spelling, Typed | TextFormat) else f"{why}, read as {spelling.description}"

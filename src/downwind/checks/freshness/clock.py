@@ -5,16 +5,16 @@ from typing import NamedTuple, get_args
 
 from downwind.checks.freshness.grain import WEEK
 from downwind.checks.freshness.hop import days_among, lag_behind
-from downwind.checks.freshness.naming import Role
+from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.timeline import Timeline
-from downwind.checks.freshness.verdict import Limit, Verdict
-from downwind.config.freshness import Weekday
+from downwind.checks.freshness.verdict import Limit, TableVerdict
+from downwind.config.settings import Weekday
 from downwind.support.durations import parse_duration
 
 _FILLED = 0.9
 
 
-class Reading(NamedTuple):
+class ClockReading(NamedTuple):
     timeline: Timeline
     limit: Limit
     age: timedelta
@@ -25,7 +25,9 @@ def age_of(timeline: Timeline, now: datetime) -> timedelta:
     return max(lag_behind(timeline, now.astimezone(timeline.history.zone), timeline.grain), timedelta())
 
 
-def read_clock(verdict: Verdict, now: datetime, max_age: timedelta | None, threshold: timedelta) -> Reading | None:
+def read_clock(
+    verdict: TableVerdict, now: datetime, max_age: timedelta | None, threshold: timedelta
+) -> ClockReading | None:
     """The first limit that the table is past, or else the first that it has. `max_age` is the general one."""
     assert verdict.timeline
     timeline, settings = verdict.timeline, verdict.table.settings
@@ -39,12 +41,12 @@ def read_clock(verdict: Verdict, now: datetime, max_age: timedelta | None, thres
     return next((reading for reading in readings if reading.late), readings[0] if readings else None)
 
 
-def _by_dbt(verdict: Verdict, now: datetime, threshold: timedelta) -> list[Reading]:
+def _by_dbt(verdict: TableVerdict, now: datetime, threshold: timedelta) -> list[ClockReading]:
     """dbt's limits are about its `loaded_at_field`. If each run rewrites that, a feed's events must be recent too."""
     assert verdict.timeline
     dbt, event = verdict.table.dbt, verdict.timeline
     declared = [t for t in verdict.rivals if t.candidate.declared]
-    stamp = next(iter(declared or [t for t in verdict.rivals if t.candidate.role == Role.LOAD]), event)
+    stamp = next(iter(declared or [t for t in verdict.rivals if t.candidate.role == ColumnRole.LOAD]), event)
     limits = [Limit(dbt.error_after, "dbt's error_after")] if dbt.error_after else []
     limits += [Limit(dbt.warn_after, "dbt's warn_after", only_warns=True)] if dbt.warn_after else []
     readings = [_reading(verdict, stamp, limit, now) for limit in limits]
@@ -54,9 +56,9 @@ def _by_dbt(verdict: Verdict, now: datetime, threshold: timedelta) -> list[Readi
 
 
 def _reading(
-    verdict: Verdict, timeline: Timeline, limit: Limit, now: datetime, slack: timedelta = timedelta()
-) -> Reading:
+    verdict: TableVerdict, timeline: Timeline, limit: Limit, now: datetime, slack: timedelta = timedelta()
+) -> ClockReading:
     weekdays = [get_args(Weekday).index(day) for day in verdict.table.settings.idle_days]
     idle = days_among(weekdays, timeline.newest.date(), now.astimezone(timeline.history.zone).date())
     age = age_of(timeline, now)
-    return Reading(timeline, limit, age, age - timedelta(days=idle) > limit.age + slack)
+    return ClockReading(timeline, limit, age, age - timedelta(days=idle) > limit.age + slack)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from downwind.checks.freshness.tables import Origins, Table, composed
-from downwind.checks.freshness.verdict import Feed, Verdict
+from downwind.checks.freshness.tables import Origins, WatchedTable, composed
+from downwind.checks.freshness.verdict import Feed, TableVerdict
 from downwind.checks.freshness.wording import amount
 from downwind.errors import DownwindError, InputError
 from downwind.lineage import Graph
@@ -31,7 +31,7 @@ def require_scikit_learn() -> None:
         import sklearn  # noqa: F401
 
 
-def estimates(graph: Graph, verdict: Verdict, impacts: Sequence[Impact]) -> list[Estimate]:
+def estimates(graph: Graph, verdict: TableVerdict, impacts: Sequence[Impact]) -> list[Estimate]:
     """One for each model that learns from the stalled table. Where none can be made, the words say why."""
     found = []
     for impact in impacts:
@@ -43,7 +43,7 @@ def estimates(graph: Graph, verdict: Verdict, impacts: Sequence[Impact]) -> list
     return found
 
 
-def _estimate(graph: Graph, verdict: Verdict, model: Model) -> Estimate:
+def _estimate(graph: Graph, verdict: TableVerdict, model: Model) -> Estimate:
     from downwind.checks.freshness.proxy import compare
 
     if not isinstance(verdict.blamed, Feed):
@@ -79,7 +79,7 @@ def _estimate(graph: Graph, verdict: Verdict, model: Model) -> Estimate:
     return Estimate(cost, _words(model, cost, scale))
 
 
-def _columns(model: Model, source: Verdict) -> tuple[list[str], str]:
+def _columns(model: Model, source: TableVerdict) -> tuple[list[str], str]:
     """The model's features and label, as the table that has the fresh rows spells them."""
     hint = f'Set `columns` and `label` under [models."{model.asset.name}"].'
     if len(model.label) != 1:
@@ -101,7 +101,7 @@ def _columns(model: Model, source: Verdict) -> tuple[list[str], str]:
     return features, label
 
 
-def _made_from(source: Table) -> Origins:
+def _made_from(source: WatchedTable) -> Origins:
     """For each name that a column has downstream, the source's columns that lineage leads back to."""
     found: Origins = {}
     pending = [(source, {column: {column} for column in source.traced_columns})]

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
 from downwind.checks.freshness.grain import DAY
-from downwind.checks.freshness.hop import RECENT_DAYS, Hop
+from downwind.checks.freshness.hop import RECENT_DAYS, HopLag
 
 
-def empty_loads(hops: Sequence[Hop], now: datetime) -> dict[date, Hop]:
+def empty_loads(hops: Sequence[HopLag], now: datetime) -> dict[date, HopLag]:
     """Each such day, with the hop that shows it. A day that a feed of the table lacks too is not the table's fault."""
     daily = [hop for hop in hops if hop.grain <= DAY and not hop.own.rewritten]
-    found: dict[date, Hop] = {}
+    found: dict[date, HopLag] = {}
     for hop in daily:
         since = now.astimezone(hop.own.history.zone).date() - timedelta(RECENT_DAYS)
         for day in sorted(_missing(hop) | _zeroed(hop)):
@@ -19,12 +19,12 @@ def empty_loads(hops: Sequence[Hop], now: datetime) -> dict[date, Hop]:
     return dict(sorted(found.items()))
 
 
-def _missing(hop: Hop) -> set[date]:
+def _missing(hop: HopLag) -> set[date]:
     absent = [period for period in hop.expected if date.fromordinal(period) not in hop.own.history.days]
     return {date.fromordinal(period) for period in absent if hop.dependable and hop.should_have_rows(period)}
 
 
-def _zeroed(hop: Hop) -> set[date]:
+def _zeroed(hop: HopLag) -> set[date]:
     """Days on which most of the measures that are hardly ever zero are zero."""
     days, upstream = hop.own.history.days, hop.upstream.days_for(hop.own)
     present = {day: days[day] for day in map(date.fromordinal, hop.expected) if day in days and day in upstream}
@@ -39,7 +39,7 @@ def _zeroed(hop: Hop) -> set[date]:
     return {day for day in set().union(*zeros) if sum(day in zero for zero in zeros) > len(zeros) / 2}
 
 
-def _lacks(hop: Hop, day: date) -> bool:
+def _lacks(hop: HopLag, day: date) -> bool:
     days = hop.upstream.days_for(hop.own)
     if day not in days:
         usual = sum(other.weekday() == day.weekday() for other in days) > len(days) / 10

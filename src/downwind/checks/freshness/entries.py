@@ -7,7 +7,7 @@ from downwind.checks.freshness.clock import age_of
 from downwind.checks.freshness.hop import lag_behind
 from downwind.checks.freshness.shortfall import Shortfall
 from downwind.checks.freshness.timeline import Timeline
-from downwind.checks.freshness.verdict import Verdict
+from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import length
 from downwind.report.freshness import TableFreshness
 from downwind.support.words import count
@@ -15,7 +15,7 @@ from downwind.support.words import count
 _WIDEST_OFFSET = timedelta(hours=14)
 
 
-def entry(verdict: Verdict, missing: Shortfall | None, now: datetime, threshold: timedelta) -> TableFreshness:
+def entry(verdict: TableVerdict, missing: Shortfall | None, now: datetime, threshold: timedelta) -> TableFreshness:
     table, timeline = verdict.table, verdict.timeline
     return TableFreshness(
         urn=table.asset.urn,
@@ -35,7 +35,7 @@ def entry(verdict: Verdict, missing: Shortfall | None, now: datetime, threshold:
     )
 
 
-def _disagreeing_update(verdict: Verdict, threshold: timedelta) -> str | None:
+def _disagreeing_update(verdict: TableVerdict, threshold: timedelta) -> str | None:
     updated, timeline = verdict.table.updated, verdict.timeline
     if updated is None or not (verdict.advances or verdict.stalled):
         return None
@@ -44,7 +44,7 @@ def _disagreeing_update(verdict: Verdict, threshold: timedelta) -> str | None:
     return updated.isoformat(timespec="seconds")
 
 
-def _notes(verdict: Verdict, timeline: Timeline, now: datetime) -> Iterator[str]:
+def _notes(verdict: TableVerdict, timeline: Timeline, now: datetime) -> Iterator[str]:
     history = timeline.history
     if verdict.state == "fresh" and verdict.lag is None and not verdict.current:
         age = length(age_of(timeline, now))

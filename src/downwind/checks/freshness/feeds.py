@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from downwind.checks.freshness.choice import descends, is_counterpart
-from downwind.checks.freshness.hop import Hop
-from downwind.checks.freshness.tables import Origins, Table
+from downwind.checks.freshness.hop import HopLag
+from downwind.checks.freshness.tables import Origins, WatchedTable
 from downwind.checks.freshness.timeline import Timeline
-from downwind.checks.freshness.verdict import Feed, Verdict
+from downwind.checks.freshness.verdict import Feed, TableVerdict
 
-Sources = dict[Verdict, Origins]
+Sources = dict[TableVerdict, Origins]
 
 
-def sources_of(table: Table, verdicts: Mapping[Table, Verdict]) -> Sources:
+def sources_of(table: WatchedTable, verdicts: Mapping[WatchedTable, TableVerdict]) -> Sources:
     """The nearest upstream tables that have times. One that has none is looked past, unless another one advances."""
     found: Sources = {}
     level, seen = dict(table.parents), set(table.parents)
@@ -37,7 +37,7 @@ def feeds_of(timeline: Timeline, sources: Sources, threshold: timedelta) -> list
     return traced or [feed for feed in events if feed.hop.alike] or events or feeds
 
 
-def _feed(timeline: Timeline, source: Verdict, origins: Origins) -> Feed:
+def _feed(timeline: Timeline, source: TableVerdict, origins: Origins) -> Feed:
     def unlikeness(other: Timeline) -> tuple[bool, ...]:
         return (
             other.rewritten,
@@ -49,7 +49,7 @@ def _feed(timeline: Timeline, source: Verdict, origins: Origins) -> Feed:
         )
 
     upstream = min(source.rivals, key=unlikeness)
-    return Feed(source, Hop(timeline, upstream, is_counterpart(timeline, upstream, origins)))
+    return Feed(source, HopLag(timeline, upstream, is_counterpart(timeline, upstream, origins)))
 
 
 def _slow_feeds(every: list[Feed], threshold: timedelta) -> list[Feed]:

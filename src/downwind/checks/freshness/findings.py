@@ -6,23 +6,23 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from downwind.checks.findings import finding
 from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.shortfall import Shortfall
-from downwind.checks.freshness.tables import Table
-from downwind.checks.freshness.verdict import Feed, Limit, Verdict
+from downwind.checks.freshness.tables import WatchedTable
+from downwind.checks.freshness.verdict import Feed, Limit, TableVerdict
 from downwind.checks.freshness.wording import amount, length
-from downwind.checks.reach import owners_of
-from downwind.checks.wording import models_with
 from downwind.lineage import Graph
+from downwind.pipeline.reach import owners_of
+from downwind.pipeline.runner import finding
+from downwind.pipeline.wording import models_with
 from downwind.report import Finding, Impact, rank
 from downwind.support.words import count, listing
 
 
 def stall_finding(
     graph: Graph,
-    verdict: Verdict,
-    verdicts: Mapping[Table, Verdict],
+    verdict: TableVerdict,
+    verdicts: Mapping[WatchedTable, TableVerdict],
     impacts: Sequence[Impact],
     missing: Shortfall | None,
     costs: Sequence[str],
@@ -35,7 +35,7 @@ def stall_finding(
     return found
 
 
-def empty_load_finding(graph: Graph, verdict: Verdict, impacts: Sequence[Impact], missing: Shortfall) -> Finding:
+def empty_load_finding(graph: Graph, verdict: TableVerdict, impacts: Sequence[Impact], missing: Shortfall) -> Finding:
     assert verdict.timeline
     name, days = verdict.table.name, verdict.empty_loads
     zeroed = [str(day) for day in days if day in verdict.timeline.history.days]
@@ -50,7 +50,7 @@ def empty_load_finding(graph: Graph, verdict: Verdict, impacts: Sequence[Impact]
 
 def _finding(
     graph: Graph,
-    verdict: Verdict,
+    verdict: TableVerdict,
     rule: str,
     title: str,
     details: list[str],
@@ -78,7 +78,7 @@ def _finding(
     )
 
 
-def _title(verdict: Verdict) -> str:
+def _title(verdict: TableVerdict) -> str:
     name, lag = verdict.table.name, verdict.lag or timedelta()
     match verdict.blamed:
         case Feed(source, hop) if source.stalled:
@@ -91,7 +91,7 @@ def _title(verdict: Verdict) -> str:
     return f"{name} has no rows where {verdict.table.filter}" if verdict.table.filter else f"{name} is empty"
 
 
-def _first_step(verdict: Verdict) -> str:
+def _first_step(verdict: TableVerdict) -> str:
     name = verdict.table.name
     if verdict.state == "empty":
         return f"Reload {name}. If it may be empty, set allow_empty under {verdict.table.section}."
@@ -107,7 +107,7 @@ def _shortfall(missing: Shortfall | None, fate: str) -> Iterator[str]:
         yield f"{count(missing.rows, 'row')} of {missing.source}{worth} {verb} {fate}."
 
 
-def _circumstances(verdict: Verdict, verdicts: Mapping[Table, Verdict]) -> Iterator[str]:
+def _circumstances(verdict: TableVerdict, verdicts: Mapping[WatchedTable, TableVerdict]) -> Iterator[str]:
     timeline, blamed = verdict.timeline, verdict.blamed
     if timeline and isinstance(blamed, Limit) and timeline.regular and timeline.grain <= DAY and verdict.lag:
         days, column = verdict.lag / timedelta(days=1), timeline.candidate.probe.value

@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from downwind.checks.freshness.naming import words_of
-from downwind.warehouse.history import History
+from downwind.warehouse.history import DailyHistory
 
 _MONTH_HOURS = 730
 
@@ -48,7 +48,7 @@ QUARTER = Grain(3 * _MONTH_HOURS, "quarter")
 YEAR = Grain(12 * _MONTH_HOURS, "year")
 
 
-def grain_of(history: History, column: str) -> Grain:
+def grain_of(history: DailyHistory, column: str) -> Grain:
     days = sorted(history.days)
     ends = [end for bucket in history.days.values() for end in (bucket.first, bucket.last)]
     gap = median([(later - day).days for day, later in pairwise(days)] or [0])
@@ -68,7 +68,7 @@ def _one_a_month(days: list[date]) -> bool:
     return month_ends or same_day == {1} or (len(same_day) == 1 and len(days) >= 3)
 
 
-def _once_a_day(history: History) -> bool:
+def _once_a_day(history: DailyHistory) -> bool:
     """A daily snapshot, or midnights in another zone. Summer time moves them by an hour."""
     buckets = history.days.values()
     return all(bucket.first == bucket.last for bucket in buckets) and len({b.first.hour for b in buckets}) <= 2

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import fmean, median
 
 from downwind.checks.freshness.grain import DAY, WEEK, Grain
-from downwind.checks.freshness.naming import Role
+from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.timeline import Timeline
 from downwind.warehouse.probes import HISTORY_DAYS
 
@@ -32,7 +32,7 @@ def days_among(weekdays: Collection[int], after: date, until: date) -> int:
 
 
 @dataclass(frozen=True)
-class Hop:
+class HopLag:
     """`alike` says that lineage or a shared name shows both columns to hold the same times."""
 
     own: Timeline
@@ -76,7 +76,7 @@ class Hop:
     @cached_property
     def is_dimension(self) -> bool:
         """Whether the table gains rows so seldom that it cannot be said to follow upstream."""
-        if self.own.candidate.configured or self.own.candidate.role == Role.LOAD or self.own.regular:
+        if self.own.candidate.configured or self.own.candidate.role == ColumnRole.LOAD or self.own.regular:
             return False
         if len(self._own) >= _ENOUGH_PERIODS or len(self._span) >= _ENOUGH_PERIODS:
             return self.presence < _SLOW

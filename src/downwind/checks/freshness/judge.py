@@ -10,11 +10,11 @@ from downwind.checks.freshness.clock import age_of, read_clock
 from downwind.checks.freshness.empty_loads import empty_loads
 from downwind.checks.freshness.feeds import Sources, feeds_of, sources_of
 from downwind.checks.freshness.grain import DAY
-from downwind.checks.freshness.hop import Hop
+from downwind.checks.freshness.hop import HopLag
 from downwind.checks.freshness.survey import Survey
-from downwind.checks.freshness.tables import Table
+from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Timeline
-from downwind.checks.freshness.verdict import Feed, Limit, Verdict
+from downwind.checks.freshness.verdict import Feed, Limit, TableVerdict
 from downwind.report import Gap
 from downwind.support.durations import parse_duration
 
@@ -27,23 +27,23 @@ _LONG_AGO = timedelta(days=365)
 class Judge:
     """`replaying` says that `now` was given, so that rows after it are to be expected."""
 
-    surveys: Mapping[Table, Survey]
+    surveys: Mapping[WatchedTable, Survey]
     now: datetime
     threshold: timedelta
     max_age: timedelta | None
     replaying: bool
-    _verdicts: dict[Table, Verdict] = field(default_factory=dict)
+    _verdicts: dict[WatchedTable, TableVerdict] = field(default_factory=dict)
 
     @cached_property
     def _has_feeds(self) -> bool:
         timelines = (t for survey in self.surveys.values() for t in survey.timelines)
         return any(t.regular and t.recent and not t.looks_ahead for t in timelines)
 
-    def verdicts(self) -> dict[Table, Verdict]:
+    def verdicts(self) -> dict[WatchedTable, TableVerdict]:
         for table, survey in self.surveys.items():
             parents = [self._verdicts[parent] for parent in table.parents]
             blind = any(parent.state == "unchecked" or (parent.blind and not parent.timeline) for parent in parents)
-            self._verdicts[table] = verdict = Verdict(table, survey, blind=blind, gap=survey.gap)
+            self._verdicts[table] = verdict = TableVerdict(table, survey, blind=blind, gap=survey.gap)
             if survey.gap:
                 verdict.state = "unchecked"
             elif survey.empty:
@@ -52,7 +52,7 @@ class Judge:
                 self._with_rows(verdict, sources_of(table, self._verdicts))
         return self._verdicts
 
-    def _without_rows(self, verdict: Verdict, parents: list[Verdict]) -> None:
+    def _without_rows(self, verdict: TableVerdict, parents: list[TableVerdict]) -> None:
         table = verdict.table
         if table.settings.allow_empty:
             verdict.reason = "empty, which allow_empty permits"
@@ -62,7 +62,7 @@ class Judge:
         if table.filter:
             verdict.notes.append(f"It has no rows where {table.filter}.")
 
-    def _with_rows(self, verdict: Verdict, sources: Sources) -> None:
+    def _with_rows(self, verdict: TableVerdict, sources: Sources) -> None:
         verdict.rivals = believable(verdict.survey.timelines, self.replaying)
         if lost := _lost_column(verdict, sources):
             verdict.state = "unchecked"
@@ -88,7 +88,7 @@ class Judge:
         verdict.reason = reason(verdict.timeline, upstream)
         verdict.current = age_of(verdict.timeline, self.now) <= threshold
 
-    def _without_times(self, verdict: Verdict, sources: Sources) -> None:
+    def _without_times(self, verdict: TableVerdict, sources: Sources) -> None:
         table = verdict.table
         ahead = [t for t in verdict.survey.timelines if t.looks_ahead]
         verdict.reason = "set to static" if table.settings.static else "no event-time column"
@@ -103,7 +103,7 @@ class Judge:
         verdict.state = "unchecked"
         verdict.gap = Gap(table.name, problem, f"Set `column` or `static` under {table.section}.")
 
-    def _as_source(self, verdict: Verdict, timeline: Timeline) -> None:
+    def _as_source(self, verdict: TableVerdict, timeline: Timeline) -> None:
         """A history too thin to tell is taken for a feed only when there is no better one."""
         if timeline.candidate.configured or verdict.table.filter or timeline.rolling:
             verdict.advances = True
@@ -122,7 +122,7 @@ class Judge:
     def _was_seeded_once(self, timeline: Timeline) -> bool:
         return age_of(timeline, self.now) > _LONG_AGO and timeline.history.rows < _SMALL
 
-    def _compare(self, verdict: Verdict, threshold: timedelta) -> None:
+    def _compare(self, verdict: TableVerdict, threshold: timedelta) -> None:
         assert verdict.timeline
         timeline, feeds = verdict.timeline, verdict.feeds
         verdict.advances = any(feed.source.advances for feed in feeds)
@@ -134,7 +134,7 @@ class Judge:
             feed
             for _, goal, feed in goals
             if isinstance(goal, Timeline) and goal is not feed.hop.upstream and not feed.source.stalled
-            if self._is_late(verdict, Hop(timeline, goal, feed.hop.alike), threshold)
+            if self._is_late(verdict, HopLag(timeline, goal, feed.hop.alike), threshold)
         ]
         lag, verdict.goal, _ = max(goals, key=lambda entry: entry[0])
         verdict.lag = max(lag, timedelta())
@@ -151,7 +151,7 @@ class Judge:
         by_hop = {feed.hop: feed for feed in feeds}
         verdict.empty_loads = {day: by_hop[hop] for day, hop in empty_loads(list(by_hop), self.now).items()}
 
-    def _is_late(self, verdict: Verdict, hop: Hop, threshold: timedelta) -> bool:
+    def _is_late(self, verdict: TableVerdict, hop: HopLag, threshold: timedelta) -> bool:
         """A table's own threshold is taken at its word; the general one yields to the table's habits."""
         if hop.lag <= threshold:
             return False
@@ -160,7 +160,7 @@ class Judge:
             verdict.notes.append(excuse)
         return excuse is None
 
-    def _against_clock(self, verdict: Verdict, is_source: bool) -> None:
+    def _against_clock(self, verdict: TableVerdict, is_source: bool) -> None:
         reading = read_clock(verdict, self.now, self._max_age_of(verdict) if is_source else None, self.threshold)
         if reading is None or verdict.stalled:
             return
@@ -171,7 +171,7 @@ class Judge:
         elif verdict.lag is None:
             verdict.state, verdict.timeline, verdict.lag = "fresh", reading.timeline, reading.age
 
-    def _max_age_of(self, source: Verdict) -> timedelta | None:
+    def _max_age_of(self, source: TableVerdict) -> timedelta | None:
         """A source that gains rows only now and then is held to it once its silence is unusual for it."""
         timeline = source.timeline
         assert timeline
@@ -182,13 +182,13 @@ class Judge:
         return None
 
     def _lag(self, timeline: Timeline, goal: Timeline | Limit) -> timedelta:
-        return age_of(timeline, self.now) if isinstance(goal, Limit) else Hop(timeline, goal, alike=False).lag
+        return age_of(timeline, self.now) if isinstance(goal, Limit) else HopLag(timeline, goal, alike=False).lag
 
-    def _threshold(self, table: Table) -> timedelta:
+    def _threshold(self, table: WatchedTable) -> timedelta:
         return parse_duration(table.settings.threshold) if table.settings.threshold else self.threshold
 
 
-def _lost_column(verdict: Verdict, sources: Sources) -> str | None:
+def _lost_column(verdict: TableVerdict, sources: Sources) -> str | None:
     """Upstream's event time, if this table has that column and nothing better than a load stamp is left to go by."""
     if any(not timeline.rewritten for timeline in verdict.survey.timelines):
         return None

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 
 
-class Role(IntEnum):
+class ColumnRole(IntEnum):
     """What a time column records, from the most telling to the least."""
 
     EVENT = 0
@@ -18,15 +18,15 @@ def _words(listed: str) -> frozenset[str]:
 
 
 _ROLES = {
-    Role.OTHER: _words(
+    ColumnRole.OTHER: _words(
         "birth birthday birthdate born dob due deadline expiry expires expire expired expiration expected estimated"
         " eta promised planned scheduled maturity renewal renews next until thru deleted"
     ),
-    Role.LOAD: _words(
+    ColumnRole.LOAD: _words(
         "load loaded ingest ingested ingestion sync synced extract extracted import imported insert inserted refresh"
         " refreshed emitted batch batched etl elt dw dwh dbt fivetran airbyte sdc"
     ),
-    Role.CHANGE: _words("update updated modified modification modstamp changed edited"),
+    ColumnRole.CHANGE: _words("update updated modified modification modstamp changed edited"),
 }
 _TIME = _words("at on date datetime time timestamp ts dt day hour week month quarter epoch created occurred")
 _KEY = _words("id key code number no num sk pk fk year quarter month week weekday day dow hour version rank is")
@@ -37,11 +37,11 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def role_of(name: str) -> Role:
+def role_of(name: str) -> ColumnRole:
     words = words_of(name)
     if words[-1:] == ["to"]:  # the open end of a range
-        return Role.OTHER
-    return next((role for role, hints in _ROLES.items() if not hints.isdisjoint(words)), Role.EVENT)
+        return ColumnRole.OTHER
+    return next((role for role, hints in _ROLES.items() if not hints.isdisjoint(words)), ColumnRole.EVENT)
 
 
 def sounds_like_time(name: str) -> bool:

@@ -14,7 +14,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from downwind.errors import InputError
 
 #: The features, then the label.
-Rows = Sequence[Sequence[Any]]
+Examples = Sequence[Sequence[Any]]
 
 _NUMBERS = int | float | Decimal
 _MOST_CLASSES = 20
@@ -30,7 +30,7 @@ class Scores(NamedTuple):
     high: float
 
 
-def compare(stale: Rows, fresh: Rows, held_out: Rows) -> Scores:
+def compare(stale: Examples, fresh: Examples, held_out: Examples) -> Scores:
     """Train on each set and score both on the same rows. The interval is that of the paired differences."""
     labels = {row[-1] for row in (*fresh, *held_out)}
     classifies = len(labels) <= 2 or not all(isinstance(label, _NUMBERS) for label in labels)
@@ -42,11 +42,11 @@ def compare(stale: Rows, fresh: Rows, held_out: Rows) -> Scores:
     return Scores(classifies, fmean(without), fmean(with_all), mean - margin, mean + margin)
 
 
-def _errors(training: Rows, held_out: Rows, classifies: bool) -> list[float]:
+def _errors(training: Examples, held_out: Examples, classifies: bool) -> list[float]:
     known = [place for place in range(len(training[0]) - 1) if any(row[place] is not None for row in training)]
     codes = {place: _codes([row[place] for row in training]) for place in known}
 
-    def features(rows: Rows) -> Any:
+    def features(rows: Examples) -> Any:
         return np.array([[_encoded(row[place], codes[place]) for place in known] for row in rows], dtype=float)
 
     kind = HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor

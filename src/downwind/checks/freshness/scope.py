@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from downwind.checks.freshness.tables import Origins, Table, composed
+from downwind.checks.freshness.tables import Origins, WatchedTable, composed
 from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Link
 from downwind.lineage.ml.readings import is_table
@@ -15,14 +15,14 @@ _LINK_HINT = "Run `downwind doctor` for the lines that link or ignore it."
 
 
 @dataclass
-class Scope:
+class WatchedTables:
     """`tables` has every table after those that feed it. `inputs` are the tables that each start reads directly."""
 
-    tables: list[Table]
-    inputs: dict[Asset, list[Table]]
+    tables: list[WatchedTable]
+    inputs: dict[Asset, list[WatchedTable]]
     gaps: list[Gap] = field(default_factory=list)
 
-    def behind(self, start: Asset) -> list[Table]:
+    def behind(self, start: Asset) -> list[WatchedTable]:
         found = set(self.inputs[start])
         for table in reversed(self.tables):
             if table in found:
@@ -30,12 +30,12 @@ class Scope:
         return [table for table in self.tables if table in found]
 
 
-def scope_of(graph: Graph, names: Sequence[str]) -> Scope:
+def scope_of(graph: Graph, names: Sequence[str]) -> WatchedTables:
     """With no names, every model that is or may be deployed."""
     starts, gaps = _named(graph, names) if names else _live_models(graph)
     gaps += graph.models.gaps
     links, cut_short = _walk_up(graph, starts)
-    tables = {asset: Table(asset) for asset in links if _holds_rows(graph, asset, starts)}
+    tables = {asset: WatchedTable(asset) for asset in links if _holds_rows(graph, asset, starts)}
     for asset, table in tables.items():
         table.parents = _nearest(asset, links, tables)
     inputs = {start: [tables[start]] if start in tables else list(_nearest(start, links, tables)) for start in starts}
@@ -52,7 +52,7 @@ def scope_of(graph: Graph, names: Sequence[str]) -> Scope:
             gaps.append(Gap(start.name, f"It is linked to no table{problems and ': '}{problems}.", _LINK_HINT))
         elif problems:
             gaps.append(Gap(start.name, f"Not all that it reads is known: {problems}.", _LINK_HINT))
-    return Scope(ordered, inputs, gaps)
+    return WatchedTables(ordered, inputs, gaps)
 
 
 def _live_models(graph: Graph) -> tuple[list[Asset], list[Gap]]:
@@ -100,9 +100,11 @@ def _holds_rows(graph: Graph, asset: Asset, starts: list[Asset]) -> bool:
     return asset in starts or is_table(asset, graph.assets)
 
 
-def _nearest(asset: Asset, links: dict[Asset, list[Link]], tables: dict[Asset, Table]) -> dict[Table, Origins]:
+def _nearest(
+    asset: Asset, links: dict[Asset, list[Link]], tables: dict[Asset, WatchedTable]
+) -> dict[WatchedTable, Origins]:
     """The first table on each way up, past features, jobs and ephemeral models."""
-    found: dict[Table, Origins] = {}
+    found: dict[WatchedTable, Origins] = {}
     pending = [(link, _origins(link)) for link in links[asset]]
     seen = {asset}
     while pending:
@@ -124,11 +126,11 @@ def _origins(link: Link) -> Origins:
     return origins
 
 
-def _upstream_first(ends: list[Table]) -> list[Table]:
+def _upstream_first(ends: list[WatchedTable]) -> list[WatchedTable]:
     """Cuts each cycle at the link that leads back towards the models."""
-    done: dict[Table, None] = {}
+    done: dict[WatchedTable, None] = {}
     for end in ends:
-        path: dict[Table, Iterator[Table]] = {} if end in done else {end: iter(list(end.parents))}
+        path: dict[WatchedTable, Iterator[WatchedTable]] = {} if end in done else {end: iter(list(end.parents))}
         while path:
             table = next(reversed(path))
             parent = next(path[table], None)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from downwind.checks.freshness.verdict import Feed, Verdict
+from downwind.checks.freshness.verdict import Feed, TableVerdict
 
 
 class Shortfall(NamedTuple):
@@ -19,7 +19,7 @@ def since_stall(feed: Feed) -> Shortfall:
     return _shortfall(feed, *feed.hop.upstream.candidate.probe.tally(feed.hop.covered))
 
 
-def on_empty_days(verdict: Verdict) -> Shortfall:
+def on_empty_days(verdict: TableVerdict) -> Shortfall:
     feed = next(iter(verdict.empty_loads.values()))
     days = feed.hop.upstream.days_for(feed.hop.own)
     buckets = [days[day] for day in verdict.empty_loads if day in days]

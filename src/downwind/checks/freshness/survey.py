@@ -9,17 +9,17 @@ from typing import TypeVar
 from sqlglot import exp
 
 from downwind.checks.freshness.candidates import candidates, worth_paying_for
-from downwind.checks.freshness.naming import Role, sounds_like_time
-from downwind.checks.freshness.tables import Table
+from downwind.checks.freshness.naming import ColumnRole, sounds_like_time
+from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Candidate, Timeline
-from downwind.checks.whereabouts import locate
-from downwind.config.freshness import FreshnessSettings
+from downwind.checks.warehouse_table import locate
+from downwind.config.settings import FreshnessSettings
 from downwind.errors import WarehouseError
 from downwind.report import Gap
 from downwind.support.progress import progress
 from downwind.warehouse import Warehouse, Warehouses
-from downwind.warehouse.history import History
-from downwind.warehouse.probes import AmbiguousDatesError, Relation
+from downwind.warehouse.history import DailyHistory
+from downwind.warehouse.probes import AmbiguousDatesError, ProbedTable
 
 T = TypeVar("T")
 
@@ -39,23 +39,25 @@ class Survey:
 
 
 class Surveyor:
-    def __init__(self, tables: Sequence[Table], warehouses: Warehouses, settings: FreshnessSettings, now: datetime):
+    def __init__(
+        self, tables: Sequence[WatchedTable], warehouses: Warehouses, settings: FreshnessSettings, now: datetime
+    ):
         self._tables = tables
         self._warehouses = warehouses
         self._settings = settings
         self._now = now
-        self._namesakes: dict[tuple[str | None, str], list[Table]] = {}
+        self._namesakes: dict[tuple[str | None, str], list[WatchedTable]] = {}
         for table in tables:
             self._namesakes.setdefault(self._place(table), []).append(table)
 
-    def survey(self) -> dict[Table, Survey]:
+    def survey(self) -> dict[WatchedTable, Survey]:
         return self._each(self._survey)
 
-    def queries(self) -> dict[Table, list[str] | Gap]:
+    def queries(self) -> dict[WatchedTable, list[str] | Gap]:
         """The first queries of a survey. The sample that they depend on is taken, and no scan is run."""
         return self._each(self._queries)
 
-    def _each(self, work: Callable[[Table], T]) -> dict[Table, T]:
+    def _each(self, work: Callable[[WatchedTable], T]) -> dict[WatchedTable, T]:
         done = {}
         pool = ThreadPoolExecutor(self._settings.concurrency)
         try:
@@ -67,7 +69,7 @@ class Surveyor:
             pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, closing the warehouses stops the rest
         return done
 
-    def _survey(self, table: Table) -> Survey:
+    def _survey(self, table: WatchedTable) -> Survey:
         if table.settings.static:
             return Survey()
         try:
@@ -80,7 +82,7 @@ class Surveyor:
         except WarehouseError as error:
             return Survey(gap=Gap(table.name, error.message, error.hint))
 
-    def _queries(self, table: Table) -> list[str] | Gap:
+    def _queries(self, table: WatchedTable) -> list[str] | Gap:
         if table.settings.static:
             return []
         try:
@@ -92,7 +94,7 @@ class Surveyor:
         scans = [c.probe.history_query() for c in found[:_RIVALS] if c.standing == found[0].standing]
         return [relation.warehouse.sql(query, pretty=True) for query in (relation.sample_query(), *scans)]
 
-    def _relation(self, table: Table) -> Relation:
+    def _relation(self, table: WatchedTable) -> ProbedTable:
         warehouse, name = locate(table.asset, self._warehouses)
         if others := [t for t in self._namesakes[self._place(table)] if t.full_name.lower() != table.full_name.lower()]:
             raise WarehouseError(
@@ -100,9 +102,9 @@ class Surveyor:
                 f'Give each its own warehouse, as in "{table.asset.platform}.{table.full_name.partition(".")[0]}".',
             )
         sampled = worth_paying_for(table) if warehouse.engine.bills_columns else ()
-        return Relation(warehouse, name, _condition(table, warehouse), sampled)
+        return ProbedTable(warehouse, name, _condition(table, warehouse), sampled)
 
-    def _place(self, table: Table) -> tuple[str | None, str]:
+    def _place(self, table: WatchedTable) -> tuple[str | None, str]:
         try:
             warehouse, name = locate(table.asset, self._warehouses)
         except WarehouseError:
@@ -110,7 +112,7 @@ class Surveyor:
         return warehouse.key, name.sql()
 
 
-def _condition(table: Table, warehouse: Warehouse) -> exp.Expr | None:
+def _condition(table: WatchedTable, warehouse: Warehouse) -> exp.Expr | None:
     """dbt's filter comes through the catalog, which many can edit, and an unknown function may do more than read."""
     condition = warehouse.expression(table.filter) if table.filter else None
     if condition is None or table.settings.filter:
@@ -124,14 +126,14 @@ def _condition(table: Table, warehouse: Warehouse) -> exp.Expr | None:
     return condition
 
 
-def _timelines(table: Table, found: list[Candidate]) -> tuple[Timeline, ...]:
+def _timelines(table: WatchedTable, found: list[Candidate]) -> tuple[Timeline, ...]:
     """Probes in order, until a column shows a feed and no rival of the same role is left."""
     timelines: list[Timeline] = []
     failures: list[tuple[Candidate, WarehouseError]] = []
     for place, candidate in enumerate(found[:_MOST_PROBES]):
         feeds = [t.candidate for t in timelines if t.regular and t.recent and not t.looks_ahead]
         has_rival = bool(feeds) and (place >= _RIVALS or candidate.standing > feeds[0].standing)
-        if has_rival and not (table.dbt.limit and (candidate.declared or candidate.role == Role.LOAD)):
+        if has_rival and not (table.dbt.limit and (candidate.declared or candidate.role == ColumnRole.LOAD)):
             continue
         try:
             history = candidate.probe.history()
@@ -152,10 +154,10 @@ def _timelines(table: Table, found: list[Candidate]) -> tuple[Timeline, ...]:
     return tuple(timelines)
 
 
-def _should_have_past_times(candidate: Candidate, history: History) -> bool:
+def _should_have_past_times(candidate: Candidate, history: DailyHistory) -> bool:
     """Hours ahead is a time zone. Months ahead is an end date, or a number that only looked like an epoch."""
     if candidate.configured or candidate.declared:
         return True
     if history.future:
         return history.future[0].first - candidate.probe.now < timedelta(days=1)
-    return candidate.role == Role.EVENT and sounds_like_time(candidate.name)
+    return candidate.role == ColumnRole.EVENT and sounds_like_time(candidate.name)

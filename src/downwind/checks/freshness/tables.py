@@ -8,10 +8,10 @@ from datetime import datetime, timedelta
 from msgspec.structs import asdict
 
 from downwind.catalog import Catalog
-from downwind.checks.whereabouts import full_name
-from downwind.config.freshness import TableSettings
+from downwind.catalog.facts import TableFacts, read_facts
+from downwind.checks.warehouse_table import full_name
+from downwind.config.settings import TableSettings
 from downwind.errors import ConfigError
-from downwind.importers.facts import TableFacts, read_facts
 from downwind.lineage import Asset
 from downwind.support import urns
 from downwind.support.durations import parse_duration
@@ -36,10 +36,10 @@ class DbtFreshness:
 
 
 @dataclass(eq=False)
-class Table:
+class WatchedTable:
     asset: Asset
-    parents: dict["Table", Origins] = field(default_factory=dict, repr=False)
-    children: list["Table"] = field(default_factory=list, repr=False)
+    parents: dict["WatchedTable", Origins] = field(default_factory=dict, repr=False)
+    children: list["WatchedTable"] = field(default_factory=list, repr=False)
     settings: TableSettings = field(default_factory=TableSettings)
     dbt: DbtFreshness = field(default_factory=DbtFreshness)
     updated: datetime | None = None
@@ -77,7 +77,7 @@ def composed(near: Origins, far: Origins) -> Origins:
     return {column: sources for column, sources in through.items() if sources}
 
 
-def apply_settings(tables: Sequence[Table], settings: Mapping[str, TableSettings]) -> list[str]:
+def apply_settings(tables: Sequence[WatchedTable], settings: Mapping[str, TableSettings]) -> list[str]:
     """Where several keys fit a table, the more exact one wins, setting by setting. Returns the keys that fit none."""
     unset, used = asdict(TableSettings()), set()
     broad_first = sorted(settings, key=lambda key: ("*" not in key, len(key), key))
@@ -89,7 +89,7 @@ def apply_settings(tables: Sequence[Table], settings: Mapping[str, TableSettings
     return sorted(settings.keys() - used)
 
 
-def apply_catalog(tables: Sequence[Table], catalog: Catalog) -> None:
+def apply_catalog(tables: Sequence[WatchedTable], catalog: Catalog) -> None:
     """Add dbt's freshness settings, and when the catalog believes that each table was last updated."""
     every_urn = [urn for table in tables for urn in table.asset.urns]
     facts = read_facts(catalog, TableFacts, [urn for urn in every_urn if urns.platform_of(urn) == "dbt"])

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from downwind.checks.freshness.grain import DAY, MONTH, WEEK, Grain, grain_of
-from downwind.checks.freshness.naming import Role
-from downwind.warehouse.history import Bucket, History, by_day
+from downwind.checks.freshness.naming import ColumnRole
+from downwind.warehouse.history import Bucket, DailyHistory, by_day
 from downwind.warehouse.probes import HISTORY_DAYS, Probe
 
 _FEW_ROWS = 4
@@ -23,7 +23,7 @@ class Candidate:
     """A column that may hold event time. `filled` is the share of sampled rows that have a value."""
 
     probe: Probe
-    role: Role
+    role: ColumnRole
     filled: float
     configured: bool = False
     declared: bool = False
@@ -34,15 +34,15 @@ class Candidate:
         return self.probe.column
 
     @property
-    def standing(self) -> Role:
+    def standing(self) -> ColumnRole:
         """dbt's `loaded_at_field` is as good as event time until its values say otherwise."""
-        return Role.EVENT if self.configured or self.declared else self.role
+        return ColumnRole.EVENT if self.configured or self.declared else self.role
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
     candidate: Candidate
-    history: History
+    history: DailyHistory
 
     @property
     def name(self) -> str:
@@ -55,7 +55,7 @@ class Timeline:
     @property
     def is_stamp(self) -> bool:
         """Whether it tells when rows were written, and not when they happened."""
-        return self.rewritten or self.candidate.role in (Role.CHANGE, Role.LOAD)
+        return self.rewritten or self.candidate.role in (ColumnRole.CHANGE, ColumnRole.LOAD)
 
     @cached_property
     def grain(self) -> Grain:
@@ -108,7 +108,7 @@ class Timeline:
         if self.candidate.configured or self.history.rows < _FEW_ROWS:
             return False
         span = self.newest - self.history.oldest
-        if self.candidate.role == Role.LOAD:
+        if self.candidate.role == ColumnRole.LOAD:
             return span < timedelta(days=1)
         return span < _ONE_LOAD and self.grain < WEEK and not self.looks_ahead
 

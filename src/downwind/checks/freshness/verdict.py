@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from downwind.checks.freshness.hop import Hop
+from downwind.checks.freshness.hop import HopLag
 from downwind.checks.freshness.survey import Survey
-from downwind.checks.freshness.tables import Table
+from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Timeline
 from downwind.report import Gap
 from downwind.report.freshness import State
@@ -15,8 +15,8 @@ from downwind.report.freshness import State
 class Feed(NamedTuple):
     """An upstream table that this one is compared with."""
 
-    source: "Verdict"
-    hop: Hop
+    source: "TableVerdict"
+    hop: HopLag
 
 
 class Limit(NamedTuple):
@@ -28,7 +28,7 @@ class Limit(NamedTuple):
 
 
 @dataclass(eq=False)
-class Verdict:
+class TableVerdict:
     """`goal` is what the table should keep up with: a column further upstream, or the clock.
 
     `advances` is false for a dimension. `blamed` is what a root cause fell behind. `blind` says that a table which
@@ -36,7 +36,7 @@ class Verdict:
     `current` says that its newest row is within the threshold of now.
     """
 
-    table: Table
+    table: WatchedTable
     survey: Survey
     state: State = "static"
     timeline: Timeline | None = None

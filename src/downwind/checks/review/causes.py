@@ -10,7 +10,7 @@ from downwind.project.nodes import Revisions
 from downwind.report import Location
 from downwind.sql.results import Analysis, Edit, Place
 
-Rule = Literal[
+ReviewRule = Literal[
     "column-added",
     "column-dropped",
     "column-redefined",
@@ -23,7 +23,7 @@ Rule = Literal[
     "table-moved",
 ]
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[str, ReviewRule] = {
     "added": "column-added",
     "dropped": "column-dropped",
     "redefined": "column-redefined",
@@ -36,8 +36,8 @@ _MOST_SEPARATE = 3
 
 
 @dataclass(frozen=True)
-class Cause:
-    rule: Rule
+class EditGroup:
+    rule: ReviewRule
     edits: tuple[Edit, ...]
 
     @property
@@ -45,7 +45,7 @@ class Cause:
         return sorted({edit.place.table for edit in self.edits})
 
 
-def causes_of(analysis: Analysis, revisions: Revisions, apart: Collection[str]) -> list[Cause]:
+def causes_of(analysis: Analysis, revisions: Revisions, apart: Collection[str]) -> list[EditGroup]:
     """The columns in `apart`, as `table.column` in lower case, are each a cause of their own, so they can be waived."""
     sources = {effect.source for effect in analysis.effects}
     # A new column has no readers yet, so it matters only where the analysis found that it upsets one.
@@ -53,15 +53,15 @@ def causes_of(analysis: Analysis, revisions: Revisions, apart: Collection[str]) 
     edits.sort(key=lambda edit: (edit.place.table, edit.kind, edit.place.column or ""))
     alone = [edit for edit in edits if f"{edit.place.table}.{edit.place.column}".lower() in apart]
     edits = [edit for edit in edits if edit not in alone]
-    causes = [Cause(_RULES[edit.kind], (edit,)) for edit in alone]
+    causes = [EditGroup(_RULES[edit.kind], (edit,)) for edit in alone]
 
     untouched = {table for table in {edit.place.table for edit in edits} if _same_file(table, revisions)}
     if len(untouched) > _MOST_SEPARATE:
-        causes.append(Cause("shared-code-changed", tuple(edit for edit in edits if edit.place.table in untouched)))
+        causes.append(EditGroup("shared-code-changed", tuple(edit for edit in edits if edit.place.table in untouched)))
         edits = [edit for edit in edits if edit.place.table not in untouched]
     for table, its_edits in groupby(edits, key=lambda edit: edit.place.table):
         if revisions.head.node(table) is None:
-            causes.append(Cause("model-deleted", (Edit(Place(table, None), "dropped"), *its_edits)))
+            causes.append(EditGroup("model-deleted", (Edit(Place(table, None), "dropped"), *its_edits)))
         else:
             causes += _by_kind(list(its_edits), is_broken=table in analysis.broken)
     return [*causes, *_unexplained_failures(causes, analysis), *_moves(revisions)]
@@ -72,23 +72,23 @@ def location_of(table: str, line: int | None, revisions: Revisions) -> Location 
     return Location(node.path, line) if node else None
 
 
-def _by_kind(edits: list[Edit], *, is_broken: bool) -> Iterator[Cause]:
+def _by_kind(edits: list[Edit], *, is_broken: bool) -> Iterator[EditGroup]:
     for kind, grouped in groupby(edits, key=lambda edit: edit.kind):
         alike = tuple(grouped)
         if kind == "rows":
-            yield Cause("model-broken" if is_broken else "rows-changed", alike)
+            yield EditGroup("model-broken" if is_broken else "rows-changed", alike)
         elif len(alike) > _MOST_SEPARATE:
-            yield Cause(_RULES[kind], alike)
+            yield EditGroup(_RULES[kind], alike)
         else:
-            yield from (Cause(_RULES[kind], (edit,)) for edit in alike)
+            yield from (EditGroup(_RULES[kind], (edit,)) for edit in alike)
 
 
-def _unexplained_failures(causes: list[Cause], analysis: Analysis) -> Iterator[Cause]:
+def _unexplained_failures(causes: list[EditGroup], analysis: Analysis) -> Iterator[EditGroup]:
     """A model that will not build is a finding even if no edit leads to it, as with a new one."""
     explained = {effect.target.table for effect in analysis.effects}
     explained.update(table for cause in causes for table in cause.tables)
     for table in sorted(analysis.broken.keys() - explained):
-        yield Cause("model-broken", (Edit(Place(table, None), "rows"),))
+        yield EditGroup("model-broken", (Edit(Place(table, None), "rows"),))
 
 
 def _same_file(table: str, revisions: Revisions) -> bool:
@@ -96,10 +96,10 @@ def _same_file(table: str, revisions: Revisions) -> bool:
     return text is not None and text == revisions.base.source_text(table)
 
 
-def _moves(revisions: Revisions) -> Iterator[Cause]:
+def _moves(revisions: Revisions) -> Iterator[EditGroup]:
     """A model that is built under another name leaves its old table behind, and `ref` only moves its own readers."""
     for table in sorted(revisions.edited):
         before, after = revisions.base.node(table), revisions.head.node(table)
         if before and after and after.kind != "source" and built_as(before) not in (None, built_as(after)):
             edit = Edit(Place(table, None), "rows", before=built_as(before), after=built_as(after))
-            yield Cause("table-moved", (edit,))
+            yield EditGroup("table-moved", (edit,))

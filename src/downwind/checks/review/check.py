@@ -7,24 +7,24 @@ from functools import cache
 from pathlib import Path
 
 from downwind.catalog import CatalogSource, find_catalog, open_catalog
-from downwind.checks.findings import finish
 from downwind.checks.review.causes import causes_of, location_of
 from downwind.checks.review.code import CodeChange
-from downwind.checks.review.comments import waivers_in
 from downwind.checks.review.descriptions import redescribed
 from downwind.checks.review.following import follow
 from downwind.checks.review.locating import PathLike, locate, scope_of, within_repository
 from downwind.checks.review.successors import under_old_names
-from downwind.checks.waivers import configured
+from downwind.checks.review.waivers import waivers_in
 from downwind.config import Config, ConfigSource
 from downwind.errors import ProjectError
 from downwind.lineage import Graph
 from downwind.mlcode import start_search
+from downwind.pipeline.runner import finish
+from downwind.pipeline.waivers import configured
 from downwind.project import open_project, open_revisions
 from downwind.project.git import Repository
 from downwind.project.nodes import Revisions, SourceColumns
 from downwind.report.review import Change, ReviewReport
-from downwind.sql import analyse
+from downwind.sql.compare.analysis import analyse
 from downwind.sql.revision import Column
 
 _NO_CATALOG = "There is no catalog, so only the project, its ML code and the declared models were followed."

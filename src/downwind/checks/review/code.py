@@ -7,8 +7,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from downwind.catalog.facts import DataSource
 from downwind.config import Config
-from downwind.importers.facts import Source
 from downwind.lineage.ml import statements
 from downwind.lineage.ml.code import unread_gap
 from downwind.mlcode import Code, CodeModel, Read, Site
@@ -16,8 +16,8 @@ from downwind.mlcode.configured import configured_code
 from downwind.project.files import suffix
 from downwind.project.nodes import Revisions
 from downwind.report import Gap
+from downwind.sql.compare.analysis import compare_queries
 from downwind.sql.results import Edit
-from downwind.sql.rewrites import compare_queries
 from downwind.support.words import listing
 
 _CODE_SUFFIXES = ("py", "ipynb", "r", "rmd", "qmd")
@@ -109,7 +109,7 @@ class CodeChange:
         for was, now in zip(gone, come, strict=False):
             lines = list(_column_lines(was, now, role))
             if was.query and now.query:
-                dialect = statements.dialect_of(Source(now.dialect or self.revisions.head.dialect, query=now.query))
+                dialect = statements.dialect_of(DataSource(now.dialect or self.revisions.head.dialect, query=now.query))
                 analysis = compare_queries(f"the query at {now.site}", was.query, now.query, dialect)
                 # A column that the code does not take from the query is no input.
                 edits = [edit for edit in analysis.edits if any(_takes(r, edit.place.column) for r in (was, now))]

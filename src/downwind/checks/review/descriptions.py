@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from downwind.checks.findings import finding
 from downwind.config import Config
+from downwind.pipeline.runner import finding
 from downwind.project.nodes import Revisions
 from downwind.report import Finding, Location
 from downwind.sql.results import Place

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from downwind.checks.review.tables import Tables
 from downwind.importers.dbt.exposures import exposure_aspects, exposure_urn
 from downwind.lineage import Asset, Graph
+from downwind.lineage.project import ProjectLinks
 from downwind.project.nodes import Exposure, Project
 
 
@@ -13,7 +13,9 @@ def relevant_exposures(project: Project, affected: Collection[str]) -> list[Expo
     return [e for e in project.exposures if e.type == "ml" or any(table in affected for table in e.depends_on)]
 
 
-def add_exposures(exposures: list[Exposure], project: str, tables: Tables, graph: Graph) -> dict[Asset, list[Asset]]:
+def add_exposures(
+    exposures: list[Exposure], project: str, tables: ProjectLinks, graph: Graph
+) -> dict[Asset, list[Asset]]:
     """Returns the dashboards on each table. `graph.models` finds those of type `ml`, and makes their links."""
     by_urn = {exposure_urn(exposure, project): exposure for exposure in exposures}
     shown_on: dict[Asset, list[Asset]] = {}

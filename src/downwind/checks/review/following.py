@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from downwind.checks.findings import finding
-from downwind.checks.reach import owners_of, reach
 from downwind.checks.review import wording
-from downwind.checks.review.causes import Cause, location_of
+from downwind.checks.review.causes import EditGroup, location_of
 from downwind.checks.review.code import CodeEdit
 from downwind.checks.review.descriptions import Redescription, description_finding
 from downwind.checks.review.exposures import add_exposures, relevant_exposures
 from downwind.checks.review.steps import ReviewSteps
-from downwind.checks.review.tables import Tables
-from downwind.checks.wording import who_is_hit
-from downwind.lineage import Asset, Graph, Node
+from downwind.lineage import Asset, Graph, Position
 from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.ml.code import table_names
 from downwind.lineage.ml.declarations import declared_tables
+from downwind.lineage.project import ProjectLinks
 from downwind.lineage.terms import terms_on
+from downwind.pipeline.reach import owners_of, reach
+from downwind.pipeline.runner import finding
+from downwind.pipeline.wording import who_is_hit
 from downwind.project.nodes import Revisions
 from downwind.report import Finding, Gap, Impact, Location
 from downwind.sql.results import Analysis, Place
@@ -33,7 +33,7 @@ class Followed:
 
 
 def follow(
-    causes: list[Cause],
+    causes: list[EditGroup],
     code_edits: list[CodeEdit],
     descriptions: Mapping[Place, Redescription],
     analysis: Analysis,
@@ -57,7 +57,7 @@ def follow(
 class _Follower:
     def __init__(
         self,
-        causes: list[Cause],
+        causes: list[EditGroup],
         descriptions: Mapping[Place, Redescription],
         analysis: Analysis,
         revisions: Revisions,
@@ -69,7 +69,7 @@ class _Follower:
         self._affected = {place.table for place in places}
         exposures = relevant_exposures(revisions.head, self._affected)
         exposed = {table for exposure in exposures for table in exposure.depends_on}
-        self._tables = Tables(self._affected | exposed | _declared(revisions, graph), revisions, graph)
+        self._tables = ProjectLinks(self._affected | exposed | _declared(revisions, graph), revisions, graph)
         shown_on = add_exposures(exposures, revisions.head.name, self._tables, graph)
         self._steps = ReviewSteps(list(dict.fromkeys(places)), analysis, self._tables, shown_on, graph)
         self._broken = {self._tables[table]: why for table, why in analysis.broken.items()}
@@ -82,7 +82,9 @@ class _Follower:
         for edit in code_edits:
             models = [m.asset for m in self._graph.models if edit.model in (code.name for code in m.code)]
             edited = models if edit.rule == "ml-code-changed" else ()
-            impacts, gaps, _ = reach(self._graph, map(Node, models), including=models, edited=edited, steps=self._steps)
+            impacts, gaps, _ = reach(
+                self._graph, map(Position, models), including=models, edited=edited, steps=self._steps
+            )
             followed.gaps += gaps
             if impacts:
                 followed.findings.append(_code_finding(edit, impacts, scope))
@@ -104,12 +106,14 @@ class _Follower:
         followed.notes += self._graph.notes
         return followed
 
-    def _own_impacts(self, cause: Cause) -> set[Asset]:
+    def _own_impacts(self, cause: EditGroup) -> set[Asset]:
         """An edited model is a cause and no impact, unless it will not build, or reads another of the same cause."""
         own = {self._tables[table] for table in cause.tables if cause.rule != "table-moved"}
         return {asset for asset in own if asset in self._broken or (len(own) > 1 and asset in self._reached)}
 
-    def _finding(self, cause: Cause, impacts: tuple[Impact, ...], failing: Mapping[Asset, str], scope: str) -> Finding:
+    def _finding(
+        self, cause: EditGroup, impacts: tuple[Impact, ...], failing: Mapping[Asset, str], scope: str
+    ) -> Finding:
         first, single = cause.edits[0], len(cause.edits) == 1
         failures = {i.name: why for i in impacts if (why := self._broken.get(self._graph.assets[i.urn]))}
         return finding(
@@ -134,7 +138,7 @@ class _Follower:
             owners=owners_of(self._graph, [self._tables[table] for table in cause.tables]),
         )
 
-    def _glossary_lines(self, cause: Cause) -> Iterator[str]:
+    def _glossary_lines(self, cause: EditGroup) -> Iterator[str]:
         """A pull request cannot edit the glossary, so a term on a redefined column still has the old meaning."""
         if cause.rule == "column-redefined" and self._tables.in_catalog(cause.tables):
             columns = [edit.place.column for edit in cause.edits if edit.place.column]

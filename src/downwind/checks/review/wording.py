@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from downwind.checks.review.causes import Cause
-from downwind.checks.wording import models_with
+from downwind.checks.review.causes import EditGroup
+from downwind.pipeline.wording import models_with
 from downwind.report import Impact
 from downwind.sql.results import Edit
 from downwind.support.words import count, listing
@@ -18,13 +18,13 @@ _HAPPENED = {
 }
 
 
-def subject(cause: Cause) -> str:
+def subject(cause: EditGroup) -> str:
     if cause.rule == "shared-code-changed":
         return "shared code"
     return _name(cause.edits[0]) if len(cause.edits) == 1 and cause.rule != "model-deleted" else cause.tables[0]
 
 
-def title(cause: Cause) -> str:
+def title(cause: EditGroup) -> str:
     edit, table = cause.edits[0], cause.tables[0]
     match cause.rule:
         case "shared-code-changed":
@@ -40,7 +40,7 @@ def title(cause: Cause) -> str:
     return _happened(edit)
 
 
-def edit_lines(cause: Cause) -> list[str]:
+def edit_lines(cause: EditGroup) -> list[str]:
     """Each edit, where the title does not tell them all."""
     if len(cause.edits) == 1 or cause.rule == "model-deleted":
         return []
@@ -53,7 +53,7 @@ def failure_lines(failures: Mapping[str, str]) -> list[str]:
     return lines + _more(len(failures), "model that will not build", "models that will not build")
 
 
-def advice(cause: Cause, impacts: Sequence[Impact], failing: Sequence[str]) -> Iterator[str]:
+def advice(cause: EditGroup, impacts: Sequence[Impact], failing: Sequence[str]) -> Iterator[str]:
     if failing:
         yield f"Fix {listing(failing, 3)} in this pull request."
     if migration := _migration(cause):
@@ -76,7 +76,7 @@ def advice(cause: Cause, impacts: Sequence[Impact], failing: Sequence[str]) -> I
         yield f"Find out whether {unknown} was trained on it; `downwind doctor` shows how to link training data."
 
 
-def _migration(cause: Cause) -> str | None:
+def _migration(cause: EditGroup) -> str | None:
     edit = cause.edits[0]
     name = edit.place.column if len(cause.edits) == 1 else "them"
     match cause.rule:

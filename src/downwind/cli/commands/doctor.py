@@ -23,8 +23,8 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     """
     import msgspec
 
-    from downwind.checks.doctor import as_text, examine
     from downwind.config import load_config
+    from downwind.doctor import as_text, examine
 
     diagnosis = examine(catalog, load_config(config_file))
     if format == "json":

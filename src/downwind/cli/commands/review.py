@@ -44,8 +44,7 @@ def command(
     """
     from downwind.catalog import find_catalog, open_catalog
     from downwind.checks.review import closed_review, locate, review
-    from downwind.publish.ci import current_request
-    from downwind.publish.standing import is_outdated, was_merged
+    from downwind.publish.pull_request import current_request, is_outdated, was_merged
 
     request = current_request()
     base = base or (request.base if request else None)

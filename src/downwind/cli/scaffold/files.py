@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from downwind.cli.scaffold.survey import Survey
+from downwind.cli.scaffold.survey import RepositorySurvey
 
 GITHUB_FILE = ".github/workflows/downwind.yml"
 GITLAB_FILE = ".gitlab/downwind.yml"
@@ -42,7 +42,7 @@ downwind:review:
   script:"""
 
 
-def settings(found: Survey) -> str:
+def settings(found: RepositorySurvey) -> str:
     dialect = f"dialect = {_quoted(found.platform or found.dialect or 'postgres')}"
     return _text(
         "# The lowest severity that fails a run: low, medium, high, critical or never.",
@@ -64,7 +64,7 @@ def settings(found: Survey) -> str:
     )
 
 
-def github_workflow(found: Survey, action: str) -> str:
+def github_workflow(found: RepositorySurvey, action: str) -> str:
     lines = [_GITHUB_START]
     if _builds_catalog(found):
         lines += [
@@ -89,7 +89,7 @@ def github_workflow(found: Survey, action: str) -> str:
     return _text(*lines)
 
 
-def gitlab_job(found: Survey) -> str:
+def gitlab_job(found: RepositorySurvey) -> str:
     extras = "[datahub]" if found.uses_datahub else ""
     commands = [f'pip install --quiet "downwind{extras} @ ${{DOWNWIND_SOURCE:?Set it to your copy of downwind}}"']
     if _builds_catalog(found):
@@ -101,7 +101,7 @@ def gitlab_job(found: Survey) -> str:
     return _text(_GITLAB_START, *(f"    - {_yaml(command)}" for command in commands))
 
 
-def next_steps(found: Survey, ci: str, action: str) -> Iterator[str]:
+def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
     if ci == "github" and action == ANY_ACTION:
         yield f"In {GITHUB_FILE}, replace YOUR-ORG with the owner of your copy of downwind."
     if ci == "gitlab":
@@ -119,7 +119,7 @@ def next_steps(found: Survey, ci: str, action: str) -> Iterator[str]:
     yield "See what is covered: downwind doctor"
 
 
-def _builds_catalog(found: Survey) -> bool:
+def _builds_catalog(found: RepositorySurvey) -> bool:
     return found.uses_mlflow and not found.uses_datahub
 
 

@@ -13,7 +13,7 @@ from urllib.request import url2pathname
 
 from downwind.catalog.datahub import configured_url
 from downwind.config import Config
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.errors import InputError, ProjectError
 from downwind.importers.feast.registry import SETTINGS_FILE
 from downwind.mlcode import CodeModel
@@ -33,7 +33,7 @@ _GITHUB = re.compile(r"github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
 
 
 @dataclass(frozen=True)
-class Survey:
+class RepositorySurvey:
     """Folders are relative to `root`, with forward slashes. `platform` is None when `dialect` is only a guess."""
 
     root: Path
@@ -48,7 +48,7 @@ class Survey:
     models: tuple[CodeModel, ...] = ()
 
 
-def survey(folder: Path) -> Survey:
+def survey(folder: Path) -> RepositorySurvey:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.", "Give the folder of the dbt project or of the SQL files.")
     folder = folder.resolve()
@@ -58,7 +58,7 @@ def survey(folder: Path) -> Survey:
     place = _project_folder(folder, projects, root)
     project = open_project(place, ReviewSettings())
     remote = _remote(root)
-    return Survey(
+    return RepositorySurvey(
         root=root,
         project=place.relative_to(root).as_posix(),
         is_dbt=place in projects,

@@ -6,17 +6,17 @@ from datetime import timedelta
 from pathlib import Path
 
 from downwind.catalog import Catalog, Json, Proposal
+from downwind.catalog.facts import TableFacts, facts_proposal
 from downwind.config import Config
 from downwind.errors import InputError, ProjectError
 from downwind.importers import aspects
 from downwind.importers.dbt import columns
 from downwind.importers.dbt.exposures import exposure_aspects, exposure_urn
-from downwind.importers.facts import TableFacts, facts_proposal
 from downwind.project import open_project
 from downwind.project.nodes import Freshness, Node, Project
-from downwind.sql import Tracer
 from downwind.sql.results import Trace
 from downwind.sql.revision import Table
+from downwind.sql.tracing import Tracer
 from downwind.support.nested import text
 from downwind.support.progress import progress
 from downwind.support.secrets import redact

@@ -40,7 +40,7 @@ class Feature(_Message, frozen=True):
     description: str = ""
 
 
-class Options(_Message, frozen=True):
+class SourceOptions(_Message, frozen=True):
     """Where a source's data is. Each kind of source fills some of these."""
 
     uri: str | None = None
@@ -58,25 +58,25 @@ class PushOptions(_Message, frozen=True):
     upstream_feature_view_names: tuple[str, ...] = ()
 
 
-class DataSource(_Message, frozen=True):
+class SourceSpec(_Message, frozen=True):
     name: str = ""
     data_source_class_type: str = ""
     field_mapping: dict[str, str] = {}
     timestamp_field: str = ""
     created_timestamp_column: str = ""
-    batch_source: "DataSource | None" = None
+    batch_source: "SourceSpec | None" = None
     push_options: PushOptions = PushOptions()
-    file_options: Options | None = None
-    bigquery_options: Options | None = None
-    kafka_options: Options | None = None
-    redshift_options: Options | None = None
-    snowflake_options: Options | None = None
-    spark_options: Options | None = None
-    trino_options: Options | None = None
-    athena_options: Options | None = None
-    custom_options: Options | None = None
+    file_options: SourceOptions | None = None
+    bigquery_options: SourceOptions | None = None
+    kafka_options: SourceOptions | None = None
+    redshift_options: SourceOptions | None = None
+    snowflake_options: SourceOptions | None = None
+    spark_options: SourceOptions | None = None
+    trino_options: SourceOptions | None = None
+    athena_options: SourceOptions | None = None
+    custom_options: SourceOptions | None = None
 
-    def location(self) -> tuple[str, Options]:
+    def location(self) -> tuple[str, SourceOptions]:
         """The platform, by DataHub's name for it, and the place on it."""
         for platform in ("file", "bigquery", "kafka", "redshift", "snowflake", "spark", "trino", "athena"):
             if (options := getattr(self, f"{platform}_options")) is not None:
@@ -93,7 +93,7 @@ class Projection(_Message, frozen=True):
 
 
 class OnDemandSource(_Message, frozen=True):
-    feature_view: "View | None" = None
+    feature_view: "RegistryView | None" = None
     feature_view_projection: Projection | None = None
 
 
@@ -106,16 +106,16 @@ class ViewSpec(_Message, frozen=True):
     owner: str = ""
     features: tuple[Feature, ...] = ()
     entity_columns: tuple[Feature, ...] = ()
-    batch_source: DataSource | None = None
-    stream_source: DataSource | None = None
-    source: DataSource | None = None
+    batch_source: SourceSpec | None = None
+    stream_source: SourceSpec | None = None
+    source: SourceSpec | None = None
     source_views: tuple["ViewSpec", ...] = ()
     sources: dict[str, OnDemandSource] = {}
     aggregations: tuple[Any, ...] = ()
     feature_transformation: dict[str, Any] = {}
 
 
-class View(_Message, frozen=True):
+class RegistryView(_Message, frozen=True):
     spec: ViewSpec
 
 
@@ -125,7 +125,7 @@ class ServiceSpec(_Message, frozen=True):
     features: tuple[Projection, ...] = ()
 
 
-class Service(_Message, frozen=True):
+class FeatureService(_Message, frozen=True):
     spec: ServiceSpec
 
 
@@ -133,11 +133,11 @@ class Registry(_Message, frozen=True):
     """`project` is the one that the repository or the dump is about; a bare registry may hold several."""
 
     project: str = ""
-    feature_views: tuple[View, ...] = ()
-    stream_feature_views: tuple[View, ...] = ()
-    on_demand_feature_views: tuple[View, ...] = ()
-    label_views: tuple[View, ...] = ()
-    feature_services: tuple[Service, ...] = ()
+    feature_views: tuple[RegistryView, ...] = ()
+    stream_feature_views: tuple[RegistryView, ...] = ()
+    on_demand_feature_views: tuple[RegistryView, ...] = ()
+    label_views: tuple[RegistryView, ...] = ()
+    feature_services: tuple[FeatureService, ...] = ()
 
 
 class _RegistrySettings(Struct):
@@ -228,10 +228,10 @@ def _from_database(url: str, folder: Path) -> dict[str, Any]:
     return found
 
 
-def _custom_options(options: Options | None) -> Options:
+def _custom_options(options: SourceOptions | None) -> SourceOptions:
     text = (options.configuration if options else None) or "{}"
     try:
         # A dump holds bytes in base64.
-        return msgspec.json.decode(text if text.startswith("{") else base64.b64decode(text), type=Options)
+        return msgspec.json.decode(text if text.startswith("{") else base64.b64decode(text), type=SourceOptions)
     except ValueError:
-        return Options()
+        return SourceOptions()

@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from downwind.catalog import Proposal
+from downwind.catalog.facts import DataSource, ViewFacts, facts_proposal
 from downwind.config import Config
 from downwind.importers import aspects
-from downwind.importers.facts import Source, ViewFacts, facts_proposal
-from downwind.importers.feast.registry import DataSource, ServiceSpec, ViewSpec, read_registry
+from downwind.importers.feast.registry import SourceSpec, ServiceSpec, ViewSpec, read_registry
 from downwind.support.secrets import redact
 from downwind.support.urns import escape
 
@@ -88,10 +88,10 @@ def _parents(view: ViewSpec) -> Iterator[tuple[str, tuple[str, ...]]]:
             yield source.feature_view.spec.name, ()
 
 
-def _source(source: DataSource) -> Source:
+def _source(source: SourceSpec) -> DataSource:
     platform, place = source.location()
     qualified = place.table and ".".join(filter(None, (place.database, place.schema, place.table)))
     table = qualified or place.table_ref or place.topic
     path = place.uri or place.path
     query = redact(place.query) if place.query and not table else None
-    return Source(platform, table or None, aspects.public(path) if path else None, query)
+    return DataSource(platform, table or None, aspects.public(path) if path else None, query)

@@ -11,7 +11,7 @@ _VARINT, _FIXED_64, _LENGTH, _FIXED_32 = 0, 1, 2, 5
 _MAX_DEPTH = 50
 
 
-class Field(NamedTuple):
+class WireField(NamedTuple):
     """`type` is `text`, `opaque` (only its presence matters) or the name of a message."""
 
     name: str
@@ -19,95 +19,98 @@ class Field(NamedTuple):
     shape: Literal["one", "list", "map"] = "one"
 
 
-_NAME_AND_PROJECT = {1: Field("name"), 2: Field("project")}
-_TABLE_OR_QUERY = {1: Field("table"), 2: Field("query")}
+_NAME_AND_PROJECT = {1: WireField("name"), 2: WireField("project")}
+_TABLE_OR_QUERY = {1: WireField("table"), 2: WireField("query")}
 
-_MESSAGES: Mapping[str, Mapping[int, Field]] = {
+_MESSAGES: Mapping[str, Mapping[int, WireField]] = {
     "Registry": {
-        3: Field("registrySchemaVersion"),
-        6: Field("featureViews", "FeatureView", "list"),
-        7: Field("featureServices", "FeatureService", "list"),
-        8: Field("onDemandFeatureViews", "OnDemandFeatureView", "list"),
-        14: Field("streamFeatureViews", "StreamFeatureView", "list"),
-        19: Field("labelViews", "LabelView", "list"),
+        3: WireField("registrySchemaVersion"),
+        6: WireField("featureViews", "FeatureView", "list"),
+        7: WireField("featureServices", "FeatureService", "list"),
+        8: WireField("onDemandFeatureViews", "OnDemandFeatureView", "list"),
+        14: WireField("streamFeatureViews", "StreamFeatureView", "list"),
+        19: WireField("labelViews", "LabelView", "list"),
     },
-    "FeatureView": {1: Field("spec", "FeatureViewSpec")},
+    "FeatureView": {1: WireField("spec", "FeatureViewSpec")},
     "FeatureViewSpec": {
         **_NAME_AND_PROJECT,
-        4: Field("features", "Feature", "list"),
-        7: Field("batchSource", "DataSource"),
-        9: Field("streamSource", "DataSource"),
-        10: Field("description"),
-        11: Field("owner"),
-        12: Field("entityColumns", "Feature", "list"),
-        14: Field("sourceViews", "FeatureViewSpec", "list"),
-        15: Field("featureTransformation", "Transformation"),
+        4: WireField("features", "Feature", "list"),
+        7: WireField("batchSource", "DataSource"),
+        9: WireField("streamSource", "DataSource"),
+        10: WireField("description"),
+        11: WireField("owner"),
+        12: WireField("entityColumns", "Feature", "list"),
+        14: WireField("sourceViews", "FeatureViewSpec", "list"),
+        15: WireField("featureTransformation", "Transformation"),
     },
-    "StreamFeatureView": {1: Field("spec", "StreamFeatureViewSpec")},
+    "StreamFeatureView": {1: WireField("spec", "StreamFeatureViewSpec")},
     "StreamFeatureViewSpec": {
         **_NAME_AND_PROJECT,
-        4: Field("features", "Feature", "list"),
-        5: Field("entityColumns", "Feature", "list"),
-        6: Field("description"),
-        8: Field("owner"),
-        10: Field("batchSource", "DataSource"),
-        11: Field("streamSource", "DataSource"),
-        15: Field("aggregations", "opaque", "list"),
-        17: Field("featureTransformation", "Transformation"),
+        4: WireField("features", "Feature", "list"),
+        5: WireField("entityColumns", "Feature", "list"),
+        6: WireField("description"),
+        8: WireField("owner"),
+        10: WireField("batchSource", "DataSource"),
+        11: WireField("streamSource", "DataSource"),
+        15: WireField("aggregations", "opaque", "list"),
+        17: WireField("featureTransformation", "Transformation"),
     },
-    "OnDemandFeatureView": {1: Field("spec", "OnDemandFeatureViewSpec")},
+    "OnDemandFeatureView": {1: WireField("spec", "OnDemandFeatureViewSpec")},
     "OnDemandFeatureViewSpec": {
         **_NAME_AND_PROJECT,
-        3: Field("features", "Feature", "list"),
-        4: Field("sources", "OnDemandSource", "map"),
-        6: Field("description"),
-        8: Field("owner"),
+        3: WireField("features", "Feature", "list"),
+        4: WireField("sources", "OnDemandSource", "map"),
+        6: WireField("description"),
+        8: WireField("owner"),
     },
-    "LabelView": {1: Field("spec", "LabelViewSpec")},
+    "LabelView": {1: WireField("spec", "LabelViewSpec")},
     "LabelViewSpec": {
         **_NAME_AND_PROJECT,
-        4: Field("features", "Feature", "list"),
-        7: Field("source", "DataSource"),
-        9: Field("description"),
-        10: Field("owner"),
-        11: Field("entityColumns", "Feature", "list"),
+        4: WireField("features", "Feature", "list"),
+        7: WireField("source", "DataSource"),
+        9: WireField("description"),
+        10: WireField("owner"),
+        11: WireField("entityColumns", "Feature", "list"),
     },
-    "OnDemandSource": {1: Field("featureView", "FeatureView"), 3: Field("featureViewProjection", "Projection")},
-    "FeatureService": {1: Field("spec", "FeatureServiceSpec")},
-    "FeatureServiceSpec": {**_NAME_AND_PROJECT, 3: Field("features", "Projection", "list")},
+    "OnDemandSource": {1: WireField("featureView", "FeatureView"), 3: WireField("featureViewProjection", "Projection")},
+    "FeatureService": {1: WireField("spec", "FeatureServiceSpec")},
+    "FeatureServiceSpec": {**_NAME_AND_PROJECT, 3: WireField("features", "Projection", "list")},
     "Projection": {
-        1: Field("featureViewName"),
-        2: Field("featureColumns", "Feature", "list"),
-        3: Field("featureViewNameAlias"),
+        1: WireField("featureViewName"),
+        2: WireField("featureColumns", "Feature", "list"),
+        3: WireField("featureViewNameAlias"),
     },
-    "Feature": {1: Field("name"), 4: Field("description")},
-    "Transformation": {1: Field("userDefinedFunction", "opaque"), 2: Field("substraitTransformation", "opaque")},
+    "Feature": {1: WireField("name"), 4: WireField("description")},
+    "Transformation": {
+        1: WireField("userDefinedFunction", "opaque"),
+        2: WireField("substraitTransformation", "opaque"),
+    },
     "DataSource": {
-        2: Field("fieldMapping", "text", "map"),
-        3: Field("timestampField"),
-        5: Field("createdTimestampColumn"),
-        11: Field("fileOptions", "FileOptions"),
-        12: Field("bigqueryOptions", "TableOptions"),
-        13: Field("kafkaOptions", "KafkaOptions"),
-        15: Field("redshiftOptions", "SchemaOptions"),
-        16: Field("customOptions", "CustomOptions"),
-        17: Field("dataSourceClassType"),
-        19: Field("snowflakeOptions", "SchemaOptions"),
-        20: Field("name"),
-        22: Field("pushOptions", "PushOptions"),
-        26: Field("batchSource", "DataSource"),
-        27: Field("sparkOptions", "SparkOptions"),
-        30: Field("trinoOptions", "TableOptions"),
-        35: Field("athenaOptions", "AthenaOptions"),
+        2: WireField("fieldMapping", "text", "map"),
+        3: WireField("timestampField"),
+        5: WireField("createdTimestampColumn"),
+        11: WireField("fileOptions", "FileOptions"),
+        12: WireField("bigqueryOptions", "TableOptions"),
+        13: WireField("kafkaOptions", "KafkaOptions"),
+        15: WireField("redshiftOptions", "SchemaOptions"),
+        16: WireField("customOptions", "CustomOptions"),
+        17: WireField("dataSourceClassType"),
+        19: WireField("snowflakeOptions", "SchemaOptions"),
+        20: WireField("name"),
+        22: WireField("pushOptions", "PushOptions"),
+        26: WireField("batchSource", "DataSource"),
+        27: WireField("sparkOptions", "SparkOptions"),
+        30: WireField("trinoOptions", "TableOptions"),
+        35: WireField("athenaOptions", "AthenaOptions"),
     },
-    "FileOptions": {2: Field("uri")},
-    "PushOptions": {2: Field("upstreamFeatureViewNames", "text", "list")},
-    "KafkaOptions": {2: Field("topic")},
+    "FileOptions": {2: WireField("uri")},
+    "PushOptions": {2: WireField("upstreamFeatureViewNames", "text", "list")},
+    "KafkaOptions": {2: WireField("topic")},
     "TableOptions": _TABLE_OR_QUERY,
-    "SchemaOptions": {**_TABLE_OR_QUERY, 3: Field("schema"), 4: Field("database")},
-    "SparkOptions": {**_TABLE_OR_QUERY, 3: Field("path")},
-    "AthenaOptions": {**_TABLE_OR_QUERY, 3: Field("database")},
-    "CustomOptions": {1: Field("configuration")},
+    "SchemaOptions": {**_TABLE_OR_QUERY, 3: WireField("schema"), 4: WireField("database")},
+    "SparkOptions": {**_TABLE_OR_QUERY, 3: WireField("path")},
+    "AthenaOptions": {**_TABLE_OR_QUERY, 3: WireField("database")},
+    "CustomOptions": {1: WireField("configuration")},
 }
 
 
@@ -116,18 +119,18 @@ def decode(data: bytes, message: str) -> dict[str, Any]:
     return _message(memoryview(data), _MESSAGES[message], 0)
 
 
-def _message(data: memoryview, fields: Mapping[int, Field], depth: int) -> dict[str, Any]:
+def _message(data: memoryview, fields: Mapping[int, WireField], depth: int) -> dict[str, Any]:
     if depth > _MAX_DEPTH:
         raise ValueError("it is nested too deeply")
     decoded: dict[str, Any] = {}
     for number, payload in _payloads(data):
         match fields.get(number):
-            case Field(name, kind, "one"):
+            case WireField(name, kind, "one"):
                 decoded[name] = _value(payload, kind, depth)
-            case Field(name, kind, "list"):
+            case WireField(name, kind, "list"):
                 decoded.setdefault(name, []).append(_value(payload, kind, depth))
-            case Field(name, kind, "map"):
-                entry = _message(payload, {1: Field("key"), 2: Field("value", kind)}, depth + 1)
+            case WireField(name, kind, "map"):
+                entry = _message(payload, {1: WireField("key"), 2: WireField("value", kind)}, depth + 1)
                 if "value" in entry:
                     decoded.setdefault(name, {})[entry.get("key", "")] = entry["value"]
     return decoded

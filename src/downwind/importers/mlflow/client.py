@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Pair(Struct, frozen=True):
+class KeyValue(Struct, frozen=True):
     key: str
     value: str = ""
 
@@ -44,7 +44,7 @@ class RegisteredModel(Struct, frozen=True):
     name: str
     description: str = ""
     aliases: tuple[Alias, ...] = ()
-    tags: tuple[Pair, ...] = ()
+    tags: tuple[KeyValue, ...] = ()
 
 
 class Version(Struct, frozen=True):
@@ -55,7 +55,7 @@ class Version(Struct, frozen=True):
     source: str = ""
     run_id: str = ""
     model_id: str = ""
-    tags: tuple[Pair, ...] = ()
+    tags: tuple[KeyValue, ...] = ()
 
 
 class Dataset(Struct, frozen=True):
@@ -69,7 +69,7 @@ class Dataset(Struct, frozen=True):
 
 class DatasetInput(Struct, frozen=True):
     dataset: Dataset
-    tags: tuple[Pair, ...] = ()
+    tags: tuple[KeyValue, ...] = ()
 
 
 class _Info(Struct, frozen=True):
@@ -79,15 +79,15 @@ class _Info(Struct, frozen=True):
 
 
 class _Data(Struct, frozen=True):
-    params: tuple[Pair, ...] = ()
-    tags: tuple[Pair, ...] = ()
+    params: tuple[KeyValue, ...] = ()
+    tags: tuple[KeyValue, ...] = ()
 
 
 class _Inputs(Struct, frozen=True):
     dataset_inputs: tuple[DatasetInput, ...] = ()
 
 
-class Run(Struct, frozen=True):
+class MlflowRun(Struct, frozen=True):
     info: _Info
     data: _Data = _Data()
     inputs: _Inputs = _Inputs()
@@ -95,7 +95,7 @@ class Run(Struct, frozen=True):
 
 class _ModelInfo(Struct, frozen=True):
     source_run_id: str = ""
-    tags: tuple[Pair, ...] = ()
+    tags: tuple[KeyValue, ...] = ()
 
 
 class LoggedModel(Struct, frozen=True):
@@ -111,7 +111,7 @@ def run_id_of(version: Version, logged: LoggedModel) -> str | None:
     return version.run_id or logged.info.source_run_id or (in_source[1] or in_source[2] if in_source else None)
 
 
-def as_dict(pairs: tuple[Pair, ...]) -> dict[str, str]:
+def as_dict(pairs: tuple[KeyValue, ...]) -> dict[str, str]:
     return {pair.key: pair.value for pair in pairs}
 
 
@@ -149,10 +149,10 @@ class Client:
         found = self._search("model-versions", "model_versions", order_by=["name ASC", "version_number ASC"])
         return self._convert(list(found), list[Version])
 
-    def run(self, run_id: str) -> Run | None:
+    def run(self, run_id: str) -> MlflowRun | None:
         """None for a run that was deleted for good, or that these credentials may not see."""
         reply = self._unless_gone("a training run", f"{_API}/runs/get", run_id=run_id)
-        return self._convert(reply.get("run"), Run) if isinstance(reply, dict) else None
+        return self._convert(reply.get("run"), MlflowRun) if isinstance(reply, dict) else None
 
     def logged_model(self, version: Version) -> LoggedModel:
         """Empty for a version that names none, or whose logged model is gone."""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from downwind.catalog.facts import DataSource, LoggedInput, is_held_out
 from downwind.importers.aspects import public
-from downwind.importers.facts import Input, Source, is_held_out
-from downwind.importers.mlflow.client import DatasetInput, Pair, Run, as_dict
+from downwind.importers.mlflow.client import DatasetInput, KeyValue, MlflowRun, as_dict
 from downwind.importers.signatures import columns_of, parsed
 from downwind.support.nested import objects, text
 from downwind.support.secrets import redact
@@ -18,9 +18,9 @@ _LONGEST_HINT = 300
 _CUT = "..."  # how Feast ends a tag that was too long for MLflow
 
 
-def inputs_of(family: Sequence[Run]) -> list[Input]:
+def inputs_of(family: Sequence[MlflowRun]) -> list[LoggedInput]:
     """Those of a run and its parents, up to the first that logged data to learn from."""
-    found: set[Input] = set()
+    found: set[LoggedInput] = set()
     for run in family:
         found.update(map(logged_input, run.inputs.dataset_inputs))
         if not all(is_held_out(each.context) for each in found):
@@ -28,10 +28,10 @@ def inputs_of(family: Sequence[Run]) -> list[Input]:
     return sorted(found, key=repr)
 
 
-def logged_input(logged: DatasetInput) -> Input:
+def logged_input(logged: DatasetInput) -> LoggedInput:
     dataset, context = logged.dataset, as_dict(logged.tags).get("mlflow.data.context", "")
     columns = columns_of(objects(parsed(dataset.schema), "mlflow_colspec"))
-    return Input(public(dataset.name), context, _source(dataset.source_type, parsed(dataset.source)), columns)
+    return LoggedInput(public(dataset.name), context, _source(dataset.source_type, parsed(dataset.source)), columns)
 
 
 def hints(pairs: Mapping[str, str]) -> dict[str, str]:
@@ -44,7 +44,7 @@ def hints(pairs: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def code_of(tagged: Sequence[tuple[Pair, ...]]) -> tuple[str | None, str | None]:
+def code_of(tagged: Sequence[tuple[KeyValue, ...]]) -> tuple[str | None, str | None]:
     """The script and the commit from the first set of tags that names either."""
     for tags in map(as_dict, tagged):
         script, commit = tags.get("mlflow.source.name", ""), tags.get("mlflow.source.git.commit")
@@ -62,7 +62,7 @@ def feast_features(tags: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(sorted({reference.strip() for reference in references.split(",") if ":" in reference}))
 
 
-def _source(source_type: str, fields: Any) -> Source:
+def _source(source_type: str, fields: Any) -> DataSource:
     """MLflow has no source class for a SQL table, so teams write their own; these are the usual field names."""
 
     def first(*keys: str) -> str | None:
@@ -71,8 +71,8 @@ def _source(source_type: str, fields: Any) -> Source:
     platform = source_type.lower() or None
     if table := first("table", "table_name", "delta_table_name", "table_id", "full_table_name", "relation", "view"):
         qualifiers = [first("database", "catalog", "project", "project_id"), first("schema", "dataset", "dataset_id")]
-        return Source(platform, table=".".join(filter(None, [*qualifiers[: max(0, 2 - table.count("."))], table])))
+        return DataSource(platform, table=".".join(filter(None, [*qualifiers[: max(0, 2 - table.count("."))], table])))
     place = first("sql", "query", "uri", "url", "path", "location")
     if place and _QUERY.match(place):
-        return Source(platform, query=redact(place))
-    return Source(platform, path=public(place) if place else None)
+        return DataSource(platform, query=redact(place))
+    return DataSource(platform, path=public(place) if place else None)

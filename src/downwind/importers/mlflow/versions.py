@@ -9,11 +9,19 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from downwind.catalog import Proposal
+from downwind.catalog.facts import DataSource, LoggedInput, ModelFacts, facts_proposal
 from downwind.config import Config
 from downwind.importers import aspects
-from downwind.importers.facts import Input, ModelFacts, Source, facts_proposal
 from downwind.importers.mlflow import runs
-from downwind.importers.mlflow.client import Client, LoggedModel, RegisteredModel, Run, Version, as_dict, run_id_of
+from downwind.importers.mlflow.client import (
+    Client,
+    LoggedModel,
+    MlflowRun,
+    RegisteredModel,
+    Version,
+    as_dict,
+    run_id_of,
+)
 from downwind.importers.signatures import columns_of
 from downwind.support.progress import progress
 from downwind.support.secrets import redact
@@ -63,17 +71,17 @@ def _each(description: str, fetch: Callable[[K], V], keys: Collection[K]) -> dic
     return fetched
 
 
-def _with_parents(client: Client, wanted: set[str]) -> dict[str, Run]:
-    found: dict[str, Run | None] = {}
+def _with_parents(client: Client, wanted: set[str]) -> dict[str, MlflowRun]:
+    found: dict[str, MlflowRun | None] = {}
     while wanted:
         found |= _each("Reading runs", client.run, sorted(wanted))
         wanted = {as_dict(run.data.tags).get(_PARENT, "") for run in found.values() if run} - {"", *found}
     return {run_id: run for run_id, run in found.items() if run}
 
 
-def _family(run_id: str | None, found: Mapping[str, Run]) -> list[Run]:
+def _family(run_id: str | None, found: Mapping[str, MlflowRun]) -> list[MlflowRun]:
     """A run, then its parents. A search over parameters logs its data once, on the parent."""
-    family: list[Run] = []
+    family: list[MlflowRun] = []
     while run_id and run_id in found and found[run_id] not in family:
         family.append(found[run_id])
         run_id = as_dict(family[-1].data.tags).get(_PARENT)
@@ -81,7 +89,7 @@ def _family(run_id: str | None, found: Mapping[str, Run]) -> list[Run]:
 
 
 def _facts(
-    version: Version, model: RegisteredModel, logged: LoggedModel, family: list[Run], signature: Mapping[str, Any]
+    version: Version, model: RegisteredModel, logged: LoggedModel, family: list[MlflowRun], signature: Mapping[str, Any]
 ) -> ModelFacts:
     pairs = as_dict(model.tags)
     for run in reversed(family):
@@ -89,7 +97,7 @@ def _facts(
     pairs |= as_dict(logged.data.params) | as_dict(logged.info.tags) | as_dict(version.tags)
     inputs = runs.inputs_of(family)
     if query := pairs.get("feast.entity_df_query"):
-        inputs.append(Input("Feast entity query", "training", Source(query=redact(query))))
+        inputs.append(LoggedInput("Feast entity query", "training", DataSource(query=redact(query))))
     script, commit = runs.code_of([*(run.data.tags for run in family), logged.info.tags])
     return ModelFacts(
         aliases=tuple(sorted(alias.alias for alias in model.aliases if alias.version == version.version)),
@@ -112,7 +120,7 @@ def _group(model: RegisteredModel, origin: str, environment: str) -> Iterator[Pr
 
 
 def _version(
-    urn: str, version: Version, model: RegisteredModel, trained_by: list[Run], url: str, environment: str
+    urn: str, version: Version, model: RegisteredModel, trained_by: list[MlflowRun], url: str, environment: str
 ) -> Iterator[Proposal]:
     tags = as_dict(model.tags) | as_dict(version.tags)
     properties = {
@@ -125,18 +133,18 @@ def _version(
     return aspects.entity(urn, f"mlflow:{url}", properties, ownership=aspects.ownership(_owners(tags)))
 
 
-def _run(run: Run, origin: str) -> Iterator[Proposal]:
+def _run(run: MlflowRun, origin: str) -> Iterator[Proposal]:
     started = int(run.info.start_time) if str(run.info.start_time).isdecimal() else 0
     return aspects.entity(
         _run_urn(run),
         origin,
         {"name": run.info.run_name or run.info.run_id, "created": aspects.STAMP | {"time": started}},
-        subTypes={"typeNames": ["ML Training Run"]},
+        subTypes={"typeNames": ["ML Training MlflowRun"]},
         dataPlatformInstance=aspects.platform(_PLATFORM),
     )
 
 
-def _run_urn(run: Run) -> str:
+def _run_urn(run: MlflowRun) -> str:
     key = json.dumps({"id": run.info.run_id, "orchestrator": _PLATFORM}, separators=(",", ":"))
     return f"urn:li:dataProcessInstance:{hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()}"
 

@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
-from downwind.importers.facts import Source
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.catalog.facts import DataSource
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import ANY_COLUMN, Columns, Flow, Link
 from downwind.lineage.ml import statements
-from downwind.lineage.ml.linking import Side
+from downwind.lineage.ml.linking import Linkage
 from downwind.lineage.ml.matching import WEAK, tables_named
 from downwind.lineage.ml.profiles import Profile, unregistered
 from downwind.lineage.ml.readings import Match, is_table, lowered
@@ -57,8 +56,8 @@ class CodeLinks:
                 alone[-1].code = [model]
         return alone
 
-    def inputs(self, profile: Profile) -> Side:
-        side = Side()
+    def inputs(self, profile: Profile) -> Linkage:
+        side = Linkage()
         for model in profile.code:
             for read in model.reads:
                 side.links += self._traced(read, profile.asset, side.problems)
@@ -144,8 +143,8 @@ def _names_in(read: Read) -> Collection[str]:
     return statements.tables_in(_source(read)) if read.query else lowered([read.table or ""])
 
 
-def _source(read: Read) -> Source:
-    return Source(read.dialect, query=read.query)
+def _source(read: Read) -> DataSource:
+    return DataSource(read.dialect, query=read.query)
 
 
 def _tail(name: str) -> str:

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml.readings import is_table, lowered
 from downwind.lineage.names import Names
 from downwind.support.nested import texts

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import asdict, replace
 
 from downwind.config import CONFIG_NAME
-from downwind.config.models import ModelSettings
+from downwind.config.settings import ModelSettings
 from downwind.lineage.assets import Assets
 from downwind.lineage.ml.deployment import deployment_of
 from downwind.lineage.ml.matching import tables_named

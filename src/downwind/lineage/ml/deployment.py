@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Asset
 from downwind.lineage.ml.profiles import Profile
 from downwind.lineage.ml.readings import words_in
 from downwind.support.urns import name_of

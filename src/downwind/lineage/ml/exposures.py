@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml.deployment import deployment_of
 from downwind.lineage.ml.matching import NAME_AND_COLUMNS, NAME_TAIL, WEAK
 from downwind.lineage.ml.profiles import Profile, unregistered
@@ -24,7 +23,7 @@ _REGISTRY_PAGE = re.compile(r"/models/([^/?#]+)")
 _Words = tuple[str, ...]
 
 
-class Exposure(NamedTuple):
+class ModelExposure(NamedTuple):
     """`is_sole` is true when it can mean only this version of the model."""
 
     asset: Asset
@@ -48,7 +47,7 @@ def read_exposures(assets: Assets) -> list[Asset]:
     return found
 
 
-def tie(exposures: Sequence[Asset], profiles: Sequence[Profile], assets: Assets) -> dict[Profile, list[Exposure]]:
+def tie(exposures: Sequence[Asset], profiles: Sequence[Profile], assets: Assets) -> dict[Profile, list[ModelExposure]]:
     """The exposures of each model. One that names no known model is a model of its own."""
     by_name: dict[_Words, list[Profile]] = {}
     by_core: dict[_Words, list[Profile]] = {}
@@ -57,7 +56,7 @@ def tie(exposures: Sequence[Asset], profiles: Sequence[Profile], assets: Assets)
             by_name.setdefault(words, []).append(profile)
             by_core.setdefault(_core(words), []).append(profile)
 
-    tied: dict[Profile, list[Exposure]] = {}
+    tied: dict[Profile, list[ModelExposure]] = {}
     for asset in exposures:
         name, tables = name_of(asset.urn).rpartition(".")[2], assets.live(asset.neighbours("upstream"))
         page = _REGISTRY_PAGE.search("".join(asset.texts("dashboardInfo", "externalUrl")))
@@ -74,7 +73,7 @@ def tie(exposures: Sequence[Asset], profiles: Sequence[Profile], assets: Assets)
         if served[0].asset in assets.added:  # people wrote both names, so nothing was inferred
             confidence = None
         for profile in served:
-            exposure = Exposure(asset, tables, f"the dbt exposure {name} {how}", confidence, len(served) == 1)
+            exposure = ModelExposure(asset, tables, f"the dbt exposure {name} {how}", confidence, len(served) == 1)
             tied.setdefault(profile, []).append(exposure)
     return tied
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from downwind.importers.facts import Column, ViewFacts, read_facts
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.catalog.facts import LoggedColumn, ViewFacts, read_facts
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Columns, Link, source_columns
 from downwind.lineage.ml.matching import WEAK, Matcher, settled
 from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
@@ -59,7 +58,7 @@ class Served(NamedTuple):
 
 
 class Features:
-    """`links` has all the links into each feature that has any; `stand_ins` are those from names that are no table.
+    """`links` has all the links into each feature that has any; `name_only` are those from names that are no table.
 
     `candidates` are the tables between which a feature's source would have been a guess.
     """
@@ -68,7 +67,7 @@ class Features:
         self._assets = assets
         self.views = self._read_views()
         self.links: dict[Asset, list[Link]] = {}
-        self.stand_ins: list[Link] = []
+        self.name_only: list[Link] = []
         self.candidates: dict[Asset, list[Asset]] = {}
         features = [(view, feature) for view in self.views for feature in view.features.values()]
         self.view_of = {feature: view for view, feature in features}
@@ -136,7 +135,7 @@ class Features:
         if view.facts is None:
             sources = [asset for asset in self._assets.live(feature.neighbours("upstream")) if asset.type == "dataset"]
             return [reading_of(source, "its source", self._assets) for source in sources]
-        columns = tuple(Column(name) for name in sorted({*view.facts.columns.values(), *view.facts.keys}))
+        columns = tuple(LoggedColumn(name) for name in sorted({*view.facts.columns.values(), *view.facts.keys}))
         return [
             Reading(f"its source {source.table or source.path or 'in Feast'}", source, columns)
             for source in view.facts.sources
@@ -153,7 +152,7 @@ class Features:
         ]
         stated = self._assets.live(feature.neighbours("upstream"))
         linked = {link.upstream for link in self.links[feature]}
-        self.stand_ins += [
+        self.name_only += [
             Link(source, feature, (), _columns(view, feature, Match(source)))
             for source in stated
             if source not in linked and not is_table(source, self._assets)

@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from downwind.importers.facts import Source, is_held_out
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.catalog.facts import DataSource, is_held_out
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml.matching import Matcher, settled
 from downwind.lineage.ml.profiles import JOBS, Profile
 from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of, words_in
@@ -140,7 +139,7 @@ def _entities_of(logged: Input, profile: Profile) -> Input | None:
     if logged.use != "training" or not features & reading.column_names:
         return None
     given = tuple(column for column in reading.columns if column.name.lower() not in features)
-    return Input(Reading(f"{reading.label}, without its features,", Source(), given), "hint", logged.via)
+    return Input(Reading(f"{reading.label}, without its features,", DataSource(), given), "hint", logged.via)
 
 
 def _feast_columns(profile: Profile) -> frozenset[str]:
@@ -153,4 +152,4 @@ def _hinted(profile: Profile) -> Iterator[Input]:
         about = key.lower()
         is_name = "table" in about or any(mark in value for mark in "./")
         if value and is_name and _NAMES_DATA.search(about) and not any(map(_NOT_TRAINING.fullmatch, words_in(key))):
-            yield Input(Reading(f"its setting {key} = {value}", Source(path=value)), "hint", ())
+            yield Input(Reading(f"its setting {key} = {value}", DataSource(path=value)), "hint", ())

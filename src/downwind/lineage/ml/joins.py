@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Asset
 from downwind.lineage.ml.readings import lowered
 from downwind.support.urns import name_of
 

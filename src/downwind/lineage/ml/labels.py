@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from downwind.importers.facts import Column
+from downwind.catalog.facts import LoggedColumn
 from downwind.lineage.ml.profiles import Profile
 from downwind.lineage.ml.readings import lowered
 
@@ -29,7 +29,7 @@ class Used(NamedTuple):
     perhaps: frozenset[str] = frozenset()
 
 
-def label_of(profile: Profile, columns: Sequence[Column], in_tables: frozenset[str]) -> Used:
+def label_of(profile: Profile, columns: Sequence[LoggedColumn], in_tables: frozenset[str]) -> Used:
     """A stated label, else those of the training data's `columns` outside the signature that could be it."""
     spare = {c.name.lower(): _kind(c.type) for c in columns if c.name.lower() not in profile.signature}
     if stated := _stated(profile, spare.keys() | in_tables - profile.signature):

@@ -3,19 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Asset
 from downwind.lineage.links import ANY_COLUMN, Columns, Flow, Link
 
 
 @dataclass
-class Side:
+class Linkage:
     """`problems` say what could not be linked, and `candidates` are the tables that it might have been.
 
-    `stand_ins` are links from datasets that are only names: a walk may start at one, but none leads to one.
+    `name_only` are links from datasets that are only names: a walk may start at one, but none leads to one.
     """
 
     links: list[Link] = field(default_factory=list)
-    stand_ins: list[Link] = field(default_factory=list)
+    name_only: list[Link] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     candidates: list[Asset] = field(default_factory=list)
 

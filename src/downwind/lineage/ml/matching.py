@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml import column_sets, statements
 from downwind.lineage.ml.clues import Clue, clues
 from downwind.lineage.ml.readings import FILE_PLATFORMS, Match, Reading, Resolution, fits_guess, is_table, lowered
@@ -61,7 +60,7 @@ class Matcher:
         return tuple(Match(table) for table in tables if is_table(table, self._assets))
 
     def _behind(self, dataset: Asset) -> list[str]:
-        """What a stand-in is a copy of, where its connector was told the platform."""
+        """What a name-only dataset is a copy of, where its connector was told the platform."""
         return [] if is_table(dataset, self._assets) else dataset.neighbours("upstream")
 
 

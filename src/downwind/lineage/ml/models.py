@@ -5,14 +5,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from downwind.config import CONFIG_NAME, Config
-from downwind.config.models import ModelSettings
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.config.settings import ModelSettings
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Link
 from downwind.lineage.ml.code import CodeLinks
 from downwind.lineage.ml.declarations import EVIDENCE, Declarations
 from downwind.lineage.ml.deployment import Deployment, deployment_of
-from downwind.lineage.ml.exposures import Exposure, read_exposures, tie
+from downwind.lineage.ml.exposures import ModelExposure, read_exposures, tie
 from downwind.lineage.ml.features import Features
 from downwind.lineage.ml.inputs import Inputs
 from downwind.lineage.ml.linking import merged
@@ -71,13 +70,13 @@ class Models:
         self._features = Features(assets, matcher)
         self._services = self._features.services()
         self._inputs = Inputs(assets, matcher, [profile for profile in profiles if not profile.declared.ignore])
-        self._stand_ins = list(self._features.stand_ins)
+        self._name_only = list(self._features.name_only)
         self._models = {p.asset: self._describe(p) for p in sorted(profiles, key=lambda p: p.asset.urn)}
         self._profile_of = {profile.asset: profile for profile in profiles}
         self._maybe_live = _maybe_live(self)
         self.notes = [*self.declarations.notes, *_partly_linked(self), *_unlinked(self._maybe_live)]
         self._described = {exposure.asset for own in self._exposures.values() for exposure in own}
-        self._described.update(self._features.links, (link.upstream for link in self._stand_ins))
+        self._described.update(self._features.links, (link.upstream for link in self._name_only))
         self._links_from: dict[Asset, list[Link]] = {}
         self._predicted: dict[Asset, list[Link]] = {}
         for link in (link for model in self for link in model.outputs):
@@ -85,7 +84,7 @@ class Models:
         for links in (
             *(model.links + model.outputs for model in self),
             *self._features.links.values(),
-            self._stand_ins,
+            self._name_only,
         ):
             for link in links:
                 self._links_from.setdefault(link.upstream, []).append(link)
@@ -102,7 +101,7 @@ class Models:
         return (self._profile_of.get(asset) or Profile(asset)).fit(name)
 
     def describes(self, asset: Asset) -> bool:
-        """Whether the links from here replace those that the catalog states into a feature, exposure or stand-in."""
+        """Whether these links replace those that the catalog states into a feature, exposure or name-only dataset."""
         return asset in self._described
 
     def links_from(self, asset: Asset) -> list[Link]:
@@ -126,7 +125,7 @@ class Models:
             for table, names in readers.items()
         ] + list(self._code.unread_gaps(reached))
 
-    def _profiles(self, assets: Assets) -> tuple[list[Profile], dict[Profile, list[Exposure]]]:
+    def _profiles(self, assets: Assets) -> tuple[list[Profile], dict[Profile, list[ModelExposure]]]:
         """The registered models, then those known only from code, from a declaration, or from an exposure."""
         profiles = read_profiles(assets)
         profiles += self._code.attach(profiles)
@@ -161,7 +160,7 @@ class Models:
                 *(Link(table, profile.asset) for table in evaluated),
             ]
         )
-        self._stand_ins += training.stand_ins
+        self._name_only += training.name_only
         features = [link.upstream for link in links if link.upstream.type == "mlFeature"]
         loose = [feature for feature in features if not self._features.reaches_table(feature)]
         problems = [f"the feature {feature.name} leads to no table" for feature in loose]
@@ -267,7 +266,7 @@ def _partly_linked(models: Models) -> list[str]:
     return [f"Not every input of {listing(names)} is known. `downwind doctor` says which are missing."] if names else []
 
 
-def _deployment(profile: Profile, exposures: list[Exposure]) -> Deployment:
+def _deployment(profile: Profile, exposures: list[ModelExposure]) -> Deployment:
     marked, declared = deployment_of(profile), profile.declared.deployed
     if declared is not None:
         return Deployment(declared, (marked.where or (EVIDENCE,)) if declared else ())

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from downwind.config.models import ModelSettings
-from downwind.importers.facts import Column, ModelFacts, read_facts
+from downwind.catalog.facts import LoggedColumn, ModelFacts, read_facts
+from downwind.config.settings import ModelSettings
 from downwind.importers.signatures import columns_of
-from downwind.lineage.asset import RUN, Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import RUN, Asset, Assets
 from downwind.lineage.ml.readings import lowered
 from downwind.mlcode import CodeModel
 from downwind.support.nested import objects, text
@@ -69,7 +68,7 @@ class Profile:
         return lowered(self.declared.columns or (column.name for column in columns))
 
     @cached_property
-    def outputs(self) -> tuple[Column, ...]:
+    def outputs(self) -> tuple[LoggedColumn, ...]:
         return self.facts.outputs if self.facts else self._unity_signature("outputs")
 
     @cached_property
@@ -96,7 +95,7 @@ class Profile:
         named = set(self.asset.texts(aspect, path))
         return [asset for asset in self.around if named.intersection(asset.urns)]
 
-    def _unity_signature(self, side: str) -> tuple[Column, ...]:
+    def _unity_signature(self, side: str) -> tuple[LoggedColumn, ...]:
         return columns_of(self.asset.custom_properties.get(f"signature.{side}", ""))
 
 

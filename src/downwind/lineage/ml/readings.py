@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from downwind.catalog.facts import DataSource, LoggedColumn
 from downwind.importers.aspects import GUESSED
-from downwind.importers.facts import Column, Source
-from downwind.lineage.asset import Asset
-from downwind.lineage.assets import Assets
+from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import By, Columns, Flow
 from downwind.support.urns import name_of, platform_of
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 CONTEXT = "mlflow.data.context"
 FILE_PLATFORMS = frozenset({"abs", "adlsgen1", "adlsgen2", "dbfs", "file", "gcs", "gs", "hdfs", "s3"})
 # The connectors of these platforms make a dataset to stand for each input, named by whoever logged it.
-_STAND_IN_PLATFORMS = frozenset({"mlflow", "vertexai"})
+_NAME_ONLY_PLATFORMS = frozenset({"mlflow", "vertexai"})
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Reading:
     """`label` is what evidence calls it, `name` what its author called it, and `stated` its dataset, if any."""
 
     label: str
-    source: Source
-    columns: tuple[Column, ...] = ()
+    source: DataSource
+    columns: tuple[LoggedColumn, ...] = ()
     name: str = ""
     stated: Asset | None = None
 
@@ -43,7 +42,7 @@ class Match:
     table: Asset
     evidence: str | None = None
     confidence: float | None = None
-    query: "Query | None" = None
+    query: "TracedQuery | None" = None
 
     def columns(self, read: Collection[str], perhaps: Collection[str] = ()) -> Columns | None:
         """The table's columns behind these columns of the reading; None if that may be any of them."""
@@ -79,7 +78,7 @@ class Match:
         return dict.fromkeys(self.table.columns, "table")
 
 
-class Query(NamedTuple):
+class TracedQuery(NamedTuple):
     """`tables` gives the asset for each table name in `trace`, which is None if the SQL could not be followed."""
 
     trace: "Trace | None"
@@ -111,22 +110,22 @@ class Resolution(NamedTuple):
 def reading_of(dataset: Asset, role: str, assets: Assets) -> Reading:
     """The reading that a dataset in the catalog stands for."""
     name, platform = name_of(dataset.urn), dataset.platform
-    if platform in _STAND_IN_PLATFORMS:
-        columns = tuple(Column(column, native or "") for column, native in dataset.columns.items())
-        return Reading(f"{role} {dataset.name}", Source(), columns, dataset.name, dataset)
+    if platform in _NAME_ONLY_PLATFORMS:
+        columns = tuple(LoggedColumn(column, native or "") for column, native in dataset.columns.items())
+        return Reading(f"{role} {dataset.name}", DataSource(), columns, dataset.name, dataset)
     if (platform or "").lower() in FILE_PLATFORMS and not is_produced(dataset, assets):
-        return Reading(f"{role} {name}", Source(platform, path=name), stated=dataset)
-    return Reading(f"{role} {name}", Source(platform, table=name), stated=dataset)
+        return Reading(f"{role} {name}", DataSource(platform, path=name), stated=dataset)
+    return Reading(f"{role} {name}", DataSource(platform, table=name), stated=dataset)
 
 
 def is_table(dataset: Asset, assets: Assets) -> bool:
     """Whether the catalog knows this as data in its own right, and not only as a name that an ML tool gave."""
-    if dataset.platform in _STAND_IN_PLATFORMS:
+    if dataset.platform in _NAME_ONLY_PLATFORMS:
         return False
     if is_produced(dataset, assets) or len(dataset.urns) > 1:
         return True
     readers = (edge.source for edge in assets.edges_into(dataset.urns) if edge.relationship == "DownstreamOf")
-    if any(platform_of(reader) not in _STAND_IN_PLATFORMS for reader in readers):
+    if any(platform_of(reader) not in _NAME_ONLY_PLATFORMS for reader in readers):
         return True
     if (dataset.platform or "").lower() in FILE_PLATFORMS:
         return bool(dataset.columns) and CONTEXT not in dataset.custom_properties

@@ -3,26 +3,26 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from downwind.lineage.asset import Asset
+from downwind.lineage.assets import Asset
 from downwind.lineage.links import Link
-from downwind.lineage.ml.exposures import Exposure
+from downwind.lineage.ml.exposures import ModelExposure
 from downwind.lineage.ml.features import Served
 from downwind.lineage.ml.inputs import Inputs
 from downwind.lineage.ml.joins import join_keys
-from downwind.lineage.ml.linking import Side
+from downwind.lineage.ml.linking import Linkage
 from downwind.lineage.ml.matching import EQUAL_COLUMNS
 from downwind.lineage.ml.profiles import Profile
 from downwind.lineage.ml.readings import Match, lowered
 
 
-class Serving(Side):
+class Serving(Linkage):
     """`declared` are the tables that the settings name, and `trained_on` the columns that its runs logged."""
 
     def __init__(
         self,
         profile: Profile,
         inputs: Inputs,
-        exposures: Sequence[Exposure],
+        exposures: Sequence[ModelExposure],
         services: Mapping[str, Sequence[Served]],
         declared: Sequence[Match],
         trained_on: frozenset[str],

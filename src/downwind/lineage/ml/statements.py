@@ -3,25 +3,25 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from downwind.catalog.facts import DataSource
 from downwind.errors import InputError
-from downwind.importers.facts import Source
-from downwind.lineage.asset import Asset
-from downwind.lineage.ml.readings import Query
+from downwind.lineage.assets import Asset
+from downwind.lineage.ml.readings import TracedQuery
 
 # The platform of a source is often no guide to its dialect. Between them, these read every way of quoting a name.
 _FALLBACKS = ("", "bigquery", "tsql")
 
 
-def tables_in(source: Source) -> set[str]:
+def tables_in(source: DataSource) -> set[str]:
     return _parse(source)[1]
 
 
-def dialect_of(source: Source) -> str:
+def dialect_of(source: DataSource) -> str:
     return _parse(source)[0]
 
 
-def follow(source: Source, tables: Mapping[str, Asset]) -> Query:
-    from downwind.sql import trace
+def follow(source: DataSource, tables: Mapping[str, Asset]) -> TracedQuery:
+    from downwind.sql.tracing import trace
 
     def columns_of(parts: tuple[str, ...]) -> Sequence[str] | None:
         table = tables.get(".".join(parts).lower())
@@ -30,14 +30,14 @@ def follow(source: Source, tables: Mapping[str, Asset]) -> Query:
     try:
         traced = trace(source.query or "", _parse(source)[0], columns_of)
     except InputError:
-        return Query(None, {})
+        return TracedQuery(None, {})
     places = [*traced.row_inputs, *(place for output in traced.outputs for place in output.inputs)]
     read = {place.table for place in (*places, *traced.mentioned)} | traced.stars
-    return Query(traced, {name: tables[name.lower()] for name in read if name.lower() in tables})
+    return TracedQuery(traced, {name: tables[name.lower()] for name in read if name.lower() in tables})
 
 
 @lru_cache(maxsize=1024)
-def _parse(source: Source) -> tuple[str, set[str]]:
+def _parse(source: DataSource) -> tuple[str, set[str]]:
     """The dialect in which the query parses, and the tables that it names, in lower case."""
     import sqlglot
     from sqlglot import exp

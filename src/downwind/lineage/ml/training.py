@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from downwind.importers.facts import Column, Source
-from downwind.lineage.asset import Asset
+from downwind.catalog.facts import DataSource, LoggedColumn
+from downwind.lineage.assets import Asset
 from downwind.lineage.links import Columns, Link
 from downwind.lineage.ml.column_sets import best_fits
 from downwind.lineage.ml.features import Features, View
 from downwind.lineage.ml.inputs import Input, Inputs
 from downwind.lineage.ml.joins import join_keys
 from downwind.lineage.ml.labels import label_of
-from downwind.lineage.ml.linking import Side
+from downwind.lineage.ml.linking import Linkage
 from downwind.lineage.ml.matching import FULL_NAME, WEAK
 from downwind.lineage.ml.profiles import Profile
 from downwind.lineage.ml.readings import Match, Reading, lowered
 from downwind.support.words import listing
 
 
-class Training(Side):
+class Training(Linkage):
     """`declared` are the tables that the settings name. They replace every inferred one."""
 
     def __init__(self, profile: Profile, inputs: Inputs, features: Features, declared: Sequence[Match]) -> None:
@@ -43,7 +43,7 @@ class Training(Side):
         linked = {match.table for _, match in self._sources}
         for reading, _, via in self._own:
             if reading.stated and reading.stated not in linked:
-                self.stand_ins.append(Link(reading.stated, profile.asset, via, None, "training"))
+                self.name_only.append(Link(reading.stated, profile.asset, via, None, "training"))
         if not self._is_declared:
             self._through_features()
             if not self.links and not self.problems:
@@ -69,9 +69,9 @@ class Training(Side):
         ]
         yield from queried
         if not queried or not all(reading.source.query for reading in readings):
-            yield Input(Reading("", Source(), self._logged_for(declared)), "training"), declared
+            yield Input(Reading("", DataSource(), self._logged_for(declared)), "training"), declared
 
-    def _logged_for(self, declared: Match) -> tuple[Column, ...]:
+    def _logged_for(self, declared: Match) -> tuple[LoggedColumn, ...]:
         """What a run logged of a declared table, if all of it is there and it can hold the label."""
         own = lowered(declared.table.columns)
         logged = (each.reading for each in self._own if each.reading.column_names <= own)
@@ -200,11 +200,11 @@ class Training(Side):
         return fitting[0] if len(fitting) == 1 else None
 
 
-def _columns_of(reading: Reading, match: Match) -> Sequence[Column]:
+def _columns_of(reading: Reading, match: Match) -> Sequence[LoggedColumn]:
     """What the run logged, else what its source has."""
     if reading.columns:
         return reading.columns
     if match.query:
         trace = match.query.trace
-        return [Column(out.name, out.type or "") for out in trace.outputs] if trace and not trace.stars else []
-    return [Column(name, native or "") for name, native in match.table.columns.items()]
+        return [LoggedColumn(out.name, out.type or "") for out in trace.outputs] if trace and not trace.stars else []
+    return [LoggedColumn(name, native or "") for name, native in match.table.columns.items()]

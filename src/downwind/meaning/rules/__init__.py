@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-from downwind.meaning.alignment import Alignment, Pair
+from downwind.meaning.alignment import Alignment, ClausePair
 from downwind.meaning.rules import calculation, scope, subject
 from downwind.meaning.rules.common import hedges
 
-Rule = Callable[[Pair], Iterator[str]]
+MeaningRule = Callable[[ClausePair], Iterator[str]]
 
-RULES: tuple[Rule, ...] = (
+RULES: tuple[MeaningRule, ...] = (
     scope.scope_reversed,
     scope.exclusion_changed,
     calculation.choice_changed,
@@ -20,7 +20,7 @@ RULES: tuple[Rule, ...] = (
     scope.list_changed,
 )
 # These name a change less exactly, so each speaks only when none before it has.
-FALLBACKS: tuple[Rule, ...] = (
+FALLBACKS: tuple[MeaningRule, ...] = (
     scope.denial_changed,
     calculation.ratio_changed,
     calculation.criterion_changed,
@@ -32,7 +32,7 @@ FALLBACKS: tuple[Rule, ...] = (
     subject.name_introduced,
 )
 # A rewording can set these off, so they also need the rest of the definition to stand.
-SUSPICIONS: tuple[Rule, ...] = (
+SUSPICIONS: tuple[MeaningRule, ...] = (
     subject.subject_replaced,
     subject.filler_replaced,
     subject.condition_changed,

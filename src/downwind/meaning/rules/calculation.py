@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from downwind.meaning.alignment import Pair
+from downwind.meaning.alignment import ClausePair
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.lexicon import opposed_glue, stems
 from downwind.meaning.rules.common import QUANTITIES, UNTYPED, describes_rows, describes_storage, hedges, words_of
@@ -19,7 +19,7 @@ _SUMS = frozenset({"sum", "total", COUNT})
 _RATIOS = frozenset(stems("share percentage percent proportion fraction rate ratio average mean each every over"))
 
 
-def choice_changed(pair: Pair) -> Iterator[str]:
+def choice_changed(pair: ClausePair) -> Iterator[str]:
     """One number, period, aggregation, currency, time zone or other choice gave way to another of its kind."""
     gone = [(token, edit) for edit in pair.edits for token in edit.gone if token.kind not in UNTYPED]
     added = [(token, edit) for edit in pair.edits for token in edit.added if token.kind not in UNTYPED]
@@ -35,13 +35,13 @@ def choice_changed(pair: Pair) -> Iterator[str]:
             yield f"the {was.kind} was {quote([was])}, now {quote([now])}"
 
 
-def _is_other_statistic(was: Token, now: Token, pair: Pair) -> bool:
+def _is_other_statistic(was: Token, now: Token, pair: ClausePair) -> bool:
     """Whether they open their sentences, as in "Share of ..." and "Average ..."."""
     opens = was.kind == "aggregation" and (was, now) == (pair.old[0], pair.new[0])
     return opens and bool(pair.kept) and _SUMS.isdisjoint((was.key, now.key))
 
 
-def method_changed(pair: Pair) -> Iterator[str]:
+def method_changed(pair: ClausePair) -> Iterator[str]:
     """A count became distinct or a value became a count, or an adjustment such as a cap came or went."""
     if pair.rewordings > 2:
         return
@@ -60,7 +60,7 @@ def method_changed(pair: Pair) -> Iterator[str]:
         yield "it was a count, now a value"
 
 
-def threshold_changed(pair: Pair) -> Iterator[str]:
+def threshold_changed(pair: ClausePair) -> Iterator[str]:
     """The number stayed and its comparison did not."""
     for was in pair.old:
         same = [now for now in pair.new if now.key == was.key] if was.bound else []
@@ -68,7 +68,7 @@ def threshold_changed(pair: Pair) -> Iterator[str]:
             yield f"the threshold was {quote([was])}, now {quote(same[:1])}"
 
 
-def limit_changed(pair: Pair) -> Iterator[str]:
+def limit_changed(pair: ClausePair) -> Iterator[str]:
     """A threshold or a time window came or went, or a plain "one" gave way to a number."""
     gone = [token for edit in pair.edits for token in edit.gone if token.kind in QUANTITIES]
     added = [token for edit in pair.edits for token in edit.added if token.kind in QUANTITIES]
@@ -84,7 +84,7 @@ def limit_changed(pair: Pair) -> Iterator[str]:
             yield f"the limit {quote([token])} was {'added' if added else 'removed'}"
 
 
-def quantifier_changed(pair: Pair) -> Iterator[str]:
+def quantifier_changed(pair: ClausePair) -> Iterator[str]:
     """What had to hold of all must now hold of at least one, or the reverse."""
     for edit in pair.edits if pair.is_one_edit else ():
         tokens, others = edit.gone + edit.added, pair.after if edit.gone else pair.before
@@ -94,7 +94,7 @@ def quantifier_changed(pair: Pair) -> Iterator[str]:
             yield f"the quantifier was {quote(was)}, now {quote(now)}"
 
 
-def criterion_changed(pair: Pair) -> Iterator[str]:
+def criterion_changed(pair: ClausePair) -> Iterator[str]:
     """Each version sets a threshold that the other lacks. A paraphrase would have kept it."""
     was = [token for edit in pair.edits for token in edit.gone if token.bound and not token.aside]
     now = [token for edit in pair.edits for token in edit.added if token.bound and not token.aside]
@@ -102,7 +102,7 @@ def criterion_changed(pair: Pair) -> Iterator[str]:
         yield f"the threshold was {quote(was[:1])}, now {quote(now[:1])}"
 
 
-def ratio_changed(pair: Pair) -> Iterator[str]:
+def ratio_changed(pair: ClausePair) -> Iterator[str]:
     """The numerator or the denominator is another thing, or they changed places."""
     if not (any(clause.divides for clause in pair.before) and any(clause.divides for clause in pair.after)):
         return
@@ -116,7 +116,7 @@ def ratio_changed(pair: Pair) -> Iterator[str]:
             yield f"the {name} was {quote(was)}, now {quote(now)}"
 
 
-def divisor_changed(pair: Pair) -> Iterator[str]:
+def divisor_changed(pair: ClausePair) -> Iterator[str]:
     """A plain total became a ratio, or the reverse."""
     if describes_storage(pair) or describes_rows(pair):
         return
@@ -131,7 +131,7 @@ def divisor_changed(pair: Pair) -> Iterator[str]:
             yield f"it is {verb} divided by {quote(divisor)}"
 
 
-def connective_changed(pair: Pair) -> Iterator[str]:
+def connective_changed(pair: ClausePair) -> Iterator[str]:
     """Conditions that all had to hold are now alternatives, or the reverse; or the operation is another."""
     joints = [{token.joint for token in side} & {"and", "or"} for side in (pair.old, pair.new)]
     for was, now in pair.kept:
@@ -152,7 +152,7 @@ def connective_changed(pair: Pair) -> Iterator[str]:
         yield f"the calculation was {quote(pair.old)}, now {quote(pair.new)}"
 
 
-def roles_swapped(pair: Pair) -> Iterator[str]:
+def roles_swapped(pair: ClausePair) -> Iterator[str]:
     """Two things that are not items of one list changed places, and nothing else moved."""
     if (
         pair.edits

@@ -1,6 +1,6 @@
 """What several rules need to know of a sentence."""
 
-from downwind.meaning.alignment import Pair
+from downwind.meaning.alignment import ClausePair
 from downwind.meaning.clauses import Clause
 from downwind.meaning.cues import DESCRIBES_MOMENT, DESCRIBES_STORAGE, EXPLAINS, GRAIN
 
@@ -14,27 +14,27 @@ def words_of(clauses: list[Clause]) -> set[str]:
     return {word for clause in clauses for word in clause.words}
 
 
-def describes_storage(pair: Pair) -> bool:
+def describes_storage(pair: ClausePair) -> bool:
     """Whether the sentence is of the kind "The ID of ..." or "Table of ..."."""
     return any(DESCRIBES_STORAGE.search(side[0].text) for side in (pair.before, pair.after))
 
 
-def hedges(pair: Pair) -> bool:
+def hedges(pair: ClausePair) -> bool:
     """Whether the sentence says what may be so, or why."""
     return any(EXPLAINS.search(clause.text) for clause in pair.before + pair.after)
 
 
-def describes_rows(pair: Pair) -> bool:
+def describes_rows(pair: ClausePair) -> bool:
     """Whether the sentence is of the kind "One row per ..."."""
     return any(GRAIN.search(clause.text) for clause in pair.before + pair.after)
 
 
-def describes_moment(pair: Pair) -> bool:
+def describes_moment(pair: ClausePair) -> bool:
     """Whether the sentence is of the kind "The date when ..."."""
     return any(DESCRIBES_MOMENT.search(side[0].text) for side in (pair.before, pair.after))
 
 
-def measures(pair: Pair) -> bool:
+def measures(pair: ClausePair) -> bool:
     """Whether the sentence computes something or sets a condition, and does not just describe a field."""
     conditions = frozenset() if pair.before[0].text.startswith("The ") else CONDITIONS
     return any(t.kind not in UNTYPED or t.divisor or t.scope or conditions & set(t.lead) for t in pair.old + pair.new)

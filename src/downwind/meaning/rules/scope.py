@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from downwind.meaning.alignment import Alignment, Pair
+from downwind.meaning.alignment import Alignment, ClausePair
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.cues import EXPLAINS
 from downwind.meaning.rules.common import describes_storage, hedges, measures, words_of
@@ -13,7 +13,7 @@ _LONGEST_RULE = 10  # tokens
 _DEDUCTIONS = frozenset({"net of", "after deducting", "after subtracting", "less", "minus"})
 
 
-def scope_reversed(pair: Pair) -> Iterator[str]:
+def scope_reversed(pair: ClausePair) -> Iterator[str]:
     """Something that was counted is now left out, or was affirmed and is now denied; or the reverse."""
     denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
     # "The difference between A and B" subtracts B without a word that says so.
@@ -31,7 +31,7 @@ def scope_reversed(pair: Pair) -> Iterator[str]:
         yield f"{quote_each([now for _, now in group], 'was', 'were')} {old_state}, now {new_state}"
 
 
-def _stands(pair: Pair) -> bool:
+def _stands(pair: ClausePair) -> bool:
     """A rewrite moves a "not" about, the more so in a sentence that hedges."""
     if hedges(pair):
         return pair.rewordings == 1
@@ -64,7 +64,7 @@ def _state(token: Token) -> str:
     return token.scope or "included"
 
 
-def denial_changed(pair: Pair) -> Iterator[str]:
+def denial_changed(pair: ClausePair) -> Iterator[str]:
     """A "not" came or went and nothing else did, in a sentence whose subject is only "it" or "this"."""
     old, new = words_of(pair.before), words_of(pair.after)
     denials = {sum(clause.denials for clause in side) for side in (pair.before, pair.after)}
@@ -72,7 +72,7 @@ def denial_changed(pair: Pair) -> Iterator[str]:
         yield f'"{pair.before[0].text}" became "{pair.after[0].text}"'
 
 
-def exclusion_changed(pair: Pair) -> Iterator[str]:
+def exclusion_changed(pair: ClausePair) -> Iterator[str]:
     """An exclusion, an inclusion or a negated condition came or went, with the words that it governs."""
     denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
     for edit in pair.edits if pair.kept and (pair.rewordings == 1 or not hedges(pair)) else ():
@@ -90,12 +90,12 @@ def _scope_reason(tokens: list[Token], came: bool) -> str:
     return f"{quote_each(tokens, 'is', 'are')} {'now' if came else 'no longer'} {_state(tokens[0])}"
 
 
-def _is_inclusion(tokens: list[Token], pair: Pair) -> bool:
+def _is_inclusion(tokens: list[Token], pair: ClausePair) -> bool:
     opens = tokens and tokens[0].scope == "included" and any(word.startswith("incl") for word in tokens[0].lead)
     return bool(opens) and pair.is_one_edit and measures(pair)
 
 
-def list_changed(pair: Pair) -> Iterator[str]:
+def list_changed(pair: ClausePair) -> Iterator[str]:
     """A list of parts, conditions or members gained or lost an item."""
     if pair.overlap < 0.75 or any("whether" in token.lead or "or not" in token.lead for token in pair.old + pair.new):
         return
@@ -109,7 +109,7 @@ def list_changed(pair: Pair) -> Iterator[str]:
                 yield f"{quote_each(tokens, 'was', 'were')} {'added to' if edit.added else 'removed from'} the list"
 
 
-def _is_member(tokens: list[Token], pair: Pair) -> bool:
+def _is_member(tokens: list[Token], pair: ClausePair) -> bool:
     """As opposed to a further remark joined on with "and", or a by-product of a rewrite."""
     has_verb = "is" in tokens[0].lead or (len(tokens) > 1 and tokens[0].text.endswith("s") and bool(tokens[1].lead))
     if (has_verb and (describes_storage(pair) or not measures(pair))) or all(t.key == COUNT for t in tokens):
@@ -138,7 +138,7 @@ def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
     return following is not None and (following.joint in ("and", "or") or (following.joint == "," and is_series))
 
 
-def _is_touched_up(pair: Pair) -> bool:
+def _is_touched_up(pair: ClausePair) -> bool:
     return pair.rewordings <= 2 and pair.likeness >= 0.7
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import dropwhile, takewhile
 
-from downwind.meaning.alignment import Edit, Pair
+from downwind.meaning.alignment import ClausePair, WordEdit
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.cues import GRAIN
 from downwind.meaning.lexicon import are_opposite, choice_words, stem, stems
@@ -30,7 +30,7 @@ _TELLING_FILLER = frozenset({"recorded", "reported", "used", "call", "shown", "d
 _ATTRIBUTES = frozenset(stems("id identifier key name description url code email type status"))
 
 
-def population_changed(pair: Pair) -> Iterator[str]:
+def population_changed(pair: ClausePair) -> Iterator[str]:
     """Both versions count something, and neither mentions what the other counts."""
     was, now = _counted(pair.old), _counted(pair.new)
     if (
@@ -38,7 +38,7 @@ def population_changed(pair: Pair) -> Iterator[str]:
         and now
         and was[-1].key not in {t.key for t in pair.new}
         and {t.key for t in now}.isdisjoint(t.key for t in was)
-        and not _is_renamed(Edit(was, now))
+        and not _is_renamed(WordEdit(was, now))
     ):
         yield f"the population was {quote(was)}, now {quote(now)}"
 
@@ -49,7 +49,7 @@ def _counted(tokens: list[Token]) -> list[Token]:
     return [token for token in noun if token.kind in UNTYPED] if noun and set(noun[0].lead) <= ARTICLES else []
 
 
-def inputs_changed(pair: Pair) -> Iterator[str]:
+def inputs_changed(pair: ClausePair) -> Iterator[str]:
     """A list of names, such as the columns of a key or the systems that a table covers, has other members."""
     was, now = _listed_names(pair.old), _listed_names(pair.new)
     old_keys, new_keys = ({token.key for token in side} for side in (pair.old, pair.new))
@@ -68,7 +68,7 @@ def _listed_names(tokens: list[Token]) -> list[Token]:
     ]
 
 
-def grain_changed(pair: Pair) -> Iterator[str]:
+def grain_changed(pair: ClausePair) -> Iterator[str]:
     """Both versions say what one row stands for, and they differ."""
     was, now = ([token for token in side if _states_grain(token)] for side in (pair.old, pair.new))
     if was and now and pair.likeness >= 0.6 and {token.key for token in was} != {token.key for token in now}:
@@ -80,7 +80,7 @@ def _states_grain(token: Token) -> bool:
     return stated is not None and not token.aside and stated.start(stated.lastindex or 0) <= token.start < stated.end()
 
 
-def name_replaced(pair: Pair) -> Iterator[str]:
+def name_replaced(pair: ClausePair) -> Iterator[str]:
     """A column's name or a fixed value gave way to another, or one attribute to another, as an ID to a name."""
     for edit in _replacements(pair):
         is_exact = any(token.kind == "name" or token.key == "null" for token in edit.gone)
@@ -89,7 +89,7 @@ def name_replaced(pair: Pair) -> Iterator[str]:
             yield _replacement(edit, pair)
 
 
-def name_introduced(pair: Pair) -> Iterator[str]:
+def name_introduced(pair: ClausePair) -> Iterator[str]:
     """A column's name took the place of a word that alone says little, as `net_amount` of `amount`."""
     for edit in pair.edits if pair.swapped_word else ():
         names = [token for token in edit.gone + edit.added if "_" in token.key and not token.aside]
@@ -97,7 +97,7 @@ def name_introduced(pair: Pair) -> Iterator[str]:
             yield f"it {'now' if edit.added else 'no longer'} refers to {quote(names)}"
 
 
-def filler_replaced(pair: Pair) -> Iterator[str]:
+def filler_replaced(pair: ClausePair) -> Iterator[str]:
     """A word that is mostly filler was meant in full, as in "hours used" beside "hours reserved"."""
     for edit in pair.edits if pair.swapped_word and not describes_storage(pair) else ():
         words, others = edit.gone + edit.added, pair.after if edit.gone else pair.before
@@ -107,7 +107,7 @@ def filler_replaced(pair: Pair) -> Iterator[str]:
                 yield f"what it refers to was {quote(was)}, now {quote(now)}"
 
 
-def subject_replaced(pair: Pair) -> Iterator[str]:
+def subject_replaced(pair: ClausePair) -> Iterator[str]:
     """In a sentence that otherwise stands, a word gave way to one that is not known to mean the same."""
     for edit in _replacements(pair) if pair.rewordings <= 2 and pair.kept and _is_in_place(pair) else ():
         was, now = edit.gone[0], edit.added[0]
@@ -116,13 +116,13 @@ def subject_replaced(pair: Pair) -> Iterator[str]:
             yield _replacement(edit, pair)
 
 
-def _is_owner(token: Token, pair: Pair) -> bool:
+def _is_owner(token: Token, pair: ClausePair) -> bool:
     """Whether it alone changed, and is the thing whose attribute the field holds: "Name of the customer"."""
     before = [other.key for other in pair.old[: pair.old.index(token)]]
     return bool(pair.swapped_word and before) and before[-1] in _ATTRIBUTES and "of" in token.lead
 
 
-def _replacements(pair: Pair) -> Iterator[Edit]:
+def _replacements(pair: ClausePair) -> Iterator[WordEdit]:
     for edit in pair.edits:
         sizes = sorted((len(edit.gone), len(edit.added)))
         is_small = 1 <= sizes[0] <= 3 and sizes[1] <= 5
@@ -131,7 +131,7 @@ def _replacements(pair: Pair) -> Iterator[Edit]:
             yield edit
 
 
-def _is_renamed(edit: Edit) -> bool:
+def _is_renamed(edit: WordEdit) -> bool:
     """Whether a name of several parts only gained, lost or moved some, as `stg_order_day` to `day_order`."""
     tokens = edit.gone + edit.added
     if len(tokens) > 4 or not any("_" in token.text for token in tokens):
@@ -140,15 +140,15 @@ def _is_renamed(edit: Edit) -> bool:
     return (was <= now or now <= was) and (was ^ now).isdisjoint(choice_words())
 
 
-def _replacement(edit: Edit, pair: Pair) -> str:
+def _replacement(edit: WordEdit, pair: ClausePair) -> str:
     return f"{_part(edit.gone[0], pair)} was {quote(edit.gone)}, now {quote(edit.added)}"
 
 
-def _is_in_place(pair: Pair) -> bool:
+def _is_in_place(pair: ClausePair) -> bool:
     return pair.likeness >= (0.3 if pair.rewordings == 1 else 0.55)
 
 
-def _part(token: Token, pair: Pair) -> str:
+def _part(token: Token, pair: ClausePair) -> str:
     """What the token is to its sentence, as far as the words before it tell."""
     at = pair.old.index(token)
     if token.scope:
@@ -160,7 +160,7 @@ def _part(token: Token, pair: Pair) -> str:
     return "the basis" if {"by", "at", "on", "from", "between"} & set(token.lead) else "what it refers to"
 
 
-def condition_changed(pair: Pair) -> Iterator[str]:
+def condition_changed(pair: ClausePair) -> Iterator[str]:
     """A measure or a class gained or lost a qualifier, and nothing else was touched."""
     if not pair.is_one_edit or (pair.edits[0].gone and pair.edits[0].added) or not pair.kept:
         return
@@ -195,7 +195,7 @@ def _extends_divisor(token: Token) -> bool:
     return token.divisor and token.kind == "unit" and not (token.lead or token.joint)
 
 
-def _can_narrow(tokens: list[Token], pair: Pair) -> bool:
+def _can_narrow(tokens: list[Token], pair: ClausePair) -> bool:
     # "Revenue per user" is an average already.
     implied = ("total", COUNT, *(stems("average share") if any(token.divisor for token in pair.old) else ()))
     content = [t for t in tokens if not t.aside and t.key not in implied]

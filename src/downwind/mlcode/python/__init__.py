@@ -18,10 +18,10 @@ def read_python(files: Files, candidates: Sequence[str], paths: Sequence[str]) -
     if not candidates:
         return Code()
     # Most runs have no ML code, and should not pay for loading its reader.
-    from downwind.mlcode.python.jobs import Jobs
+    from downwind.mlcode.python.jobs import PythonJobs
     from downwind.mlcode.python.models import assemble
-    from downwind.mlcode.python.repository import Repository
+    from downwind.mlcode.python.repository import Codebase
 
-    jobs = Jobs(Repository(files, paths))
+    jobs = PythonJobs(Codebase(files, paths))
     unread = jobs.follow(sorted(candidates))
     return Code(tuple(assemble(jobs.fits, jobs.scorings)), tuple(unread))

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from downwind.mlcode.python.frames import (
     NOTHING,
+    ColumnSites,
     Expr,
     Frame,
-    Names,
-    Origins,
+    FrameOrigins,
     derived,
     origins_in,
     scorings_in,
@@ -17,7 +17,7 @@ from downwind.mlcode.python.frames import (
 )
 from downwind.mlcode.python.operators import certain_names, elements, names_in
 from downwind.mlcode.python.queries import words_in
-from downwind.mlcode.python.run import Run
+from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.syntax import words
 from downwind.mlcode.python.values import (
     Call,
@@ -69,7 +69,7 @@ _POLARS = _OF_MANY_COLUMNS | {"all", "count", "exclude", "len", "lit", "max", "m
 
 def get_attribute(frame: Frame, name: str, site: Site) -> Value:
     if name == "columns":
-        return Seq([Text(key) for key in frame.columns]) if frame.closed else Names.of(frame)
+        return Seq([Text(key) for key in frame.columns]) if frame.closed else ColumnSites.of(frame)
     if name in _THE_FRAME:
         return frame
     mark = mark_of(frame, name)
@@ -82,13 +82,13 @@ def get_attribute(frame: Frame, name: str, site: Site) -> Value:
     return replace(frame.column(Text(name), site), mark=mark)
 
 
-def set_attribute(run: Run, frame: Frame, name: str, value: Value) -> None:
+def set_attribute(run: Execution, frame: Frame, name: str, value: Value) -> None:
     mark, names = mark_of(frame, name, value), names_in(value)
     if name == "index":
         changed = frame.filtered(origins_in(value))
     elif name != "columns":
         changed = frame.assign(name, _added(frame, value))
-    elif isinstance(value, Names):  # only their case is changed
+    elif isinstance(value, ColumnSites):  # only their case is changed
         changed = frame
     elif frame.closed and names and len(names) == len(frame.columns):
         changed = frame.having({new.text.lower(): old for new, old in zip(names, frame.columns.values(), strict=True)})
@@ -97,7 +97,7 @@ def set_attribute(run: Run, frame: Frame, name: str, value: Value) -> None:
     run.update(frame, replace(changed, mark=mark))
 
 
-def get_item(run: Run, frame: Frame, key: Value, site: Site) -> Frame:
+def get_item(run: Execution, frame: Frame, key: Value, site: Site) -> Frame:
     rows, columns = _axes(key)
     result = frame if rows is None else frame.filtered(_condition(run, frame, rows, site))
     if isinstance(columns, Text) and columns.known and not frame.series:
@@ -107,7 +107,7 @@ def get_item(run: Run, frame: Frame, key: Value, site: Site) -> Frame:
     return replace(result, mark=mark_of(frame, key), paired=frame.paired)
 
 
-def set_item(run: Run, frame: Frame, key: Value, value: Value, site: Site) -> None:
+def set_item(run: Execution, frame: Frame, key: Value, value: Value, site: Site) -> None:
     rows, columns = _axes(key)
     origins = _added(frame, value) | origins_in(rows) - frame.rows
     names = None if frame.series else names_in(columns)
@@ -134,11 +134,11 @@ def _axes(key: Value) -> tuple[Value | None, Value | None]:
     return None, key
 
 
-def _added(frame: Frame, value: Value) -> Origins:
+def _added(frame: Frame, value: Value) -> FrameOrigins:
     return NOTHING.union(*(each.values | (each.rows - frame.rows) for each in within(Frame, value)))
 
 
-def method(run: Run, call: Call) -> Value | None:
+def method(run: Execution, call: Call) -> Value | None:
     frame = call.receiver
     if not isinstance(frame, Frame):
         return None
@@ -176,7 +176,7 @@ def _keep_names(call: Call, frame: Frame) -> Frame:
     return frame
 
 
-def _by_columns(run: Run, call: Call, frame: Frame) -> Frame:
+def _by_columns(run: Execution, call: Call, frame: Frame) -> Frame:
     given = [value for value in call.args if not isinstance(value, Const) and known(value) not in ("any", "all")]
     given = [] if call.name == "resample" else given
     given += [value for key in ("by", "subset", "keys", "on", "columns") if (value := call.arg(None, key))]
@@ -186,10 +186,10 @@ def _by_columns(run: Run, call: Call, frame: Frame) -> Frame:
     return frame.filtered(chosen.values)
 
 
-def _select(run: Run, frame: Frame, wanted: Iterable[Value], site: Site) -> Frame:
+def _select(run: Execution, frame: Frame, wanted: Iterable[Value], site: Site) -> Frame:
     parts = []
     for value in wanted:
-        if isinstance(value, Names):
+        if isinstance(value, ColumnSites):
             parts.append(frame.without(value.but))
         elif (names := names_in(value)) is not None and not any(name.text == "*" for name in names):
             parts.append(frame.select(names, site))
@@ -204,7 +204,7 @@ def _select(run: Run, frame: Frame, wanted: Iterable[Value], site: Site) -> Fram
     return stacked(parts, "") if parts else frame.having({})
 
 
-def _computed(run: Run, frame: Frame, value: Value, site: Site) -> Frame:
+def _computed(run: Execution, frame: Frame, value: Value, site: Site) -> Frame:
     """An expression on a frame, as a frame of the columns that it makes."""
     if isinstance(value, Func):
         value = run.call(value, [frame], {}, site)
@@ -220,7 +220,7 @@ def _computed(run: Run, frame: Frame, value: Value, site: Site) -> Frame:
     return replace(made, scorings=scorings_in(frame, value))
 
 
-def _condition(run: Run, frame: Frame, value: Value, site: Site) -> Origins:
+def _condition(run: Execution, frame: Frame, value: Value, site: Site) -> FrameOrigins:
     if isinstance(value, Text):
         return frame.select([Text(word, sure=False) for word in words_in(value.text)], None).values | (
             NOTHING if value.known or "'" in value.text else frame.values
@@ -228,7 +228,7 @@ def _condition(run: Run, frame: Frame, value: Value, site: Site) -> Origins:
     return _computed(run, frame, value, site).values | origins_in(value)
 
 
-def _filter(run: Run, call: Call, frame: Frame) -> Frame:
+def _filter(run: Execution, call: Call, frame: Frame) -> Frame:
     first = call.arg(0, "items")
     if (names := names_in(first)) and isinstance(first, Seq):  # pandas, which skips a missing column
         return frame.select(names, None)
@@ -239,7 +239,7 @@ def _filter(run: Run, call: Call, frame: Frame) -> Frame:
     return frame.filtered(NOTHING.union(*by)) if by else frame.filtered(frame.values)
 
 
-def _choose(run: Run, call: Call, frame: Frame) -> Frame:
+def _choose(run: Execution, call: Call, frame: Frame) -> Frame:
     if call.name == "selectExpr":
         return frame.mixed()
     named = [_computed(run, frame, value, call.site).values for value in call.kwargs.values()]
@@ -247,12 +247,12 @@ def _choose(run: Run, call: Call, frame: Frame) -> Frame:
     return stacked([_select(run, frame, call.args, call.site), made], "")
 
 
-def _reindex(run: Run, call: Call, frame: Frame) -> Frame:
+def _reindex(run: Execution, call: Call, frame: Frame) -> Frame:
     columns = call.arg(None, "columns")
     return frame.select(names, None) if columns and (names := names_in(columns)) else replace(frame, closed=False)
 
 
-def _drop(run: Run, call: Call, frame: Frame) -> Frame:
+def _drop(run: Execution, call: Call, frame: Frame) -> Frame:
     axis = call.arg(None, "axis")
     is_pandas = "columns" in call.kwargs or axis is not None
     dropped = call.arg(None, "columns") or Seq([*call.args, *filter(None, [call.arg(None, "labels")])])
@@ -266,7 +266,7 @@ def _drop(run: Run, call: Call, frame: Frame) -> Frame:
     return replace(result, closed=frame.closed and names_in(dropped) is not None)
 
 
-def _pop(run: Run, call: Call, frame: Frame) -> Frame:
+def _pop(run: Execution, call: Call, frame: Frame) -> Frame:
     name = call.arg(0)
     if not (isinstance(name, Text) and name.known):
         return frame
@@ -276,7 +276,7 @@ def _pop(run: Run, call: Call, frame: Frame) -> Frame:
     return column
 
 
-def _rename(run: Run, call: Call, frame: Frame) -> Frame:
+def _rename(run: Execution, call: Call, frame: Frame) -> Frame:
     mapping = call.arg(0, "columns", "mapper", "mapping")
     if len(call.args) == 2:
         old, new = call.args
@@ -299,7 +299,7 @@ def _rename(run: Run, call: Call, frame: Frame) -> Frame:
     return result
 
 
-def _assign(run: Run, call: Call, frame: Frame) -> Frame:
+def _assign(run: Execution, call: Call, frame: Frame) -> Frame:
     pairs: list[tuple[Value | None, Value]] = [(Text(key), value) for key, value in call.kwargs.items()]
     match call.name, call.args:
         case ("withColumn" | "with_column", [name, value]) | ("insert", [_, name, value]):
@@ -324,7 +324,7 @@ def _assign(run: Run, call: Call, frame: Frame) -> Frame:
     return frame
 
 
-def _aggregate(run: Run, call: Call, frame: Frame) -> Frame:
+def _aggregate(run: Execution, call: Call, frame: Frame) -> Frame:
     match call.args:
         case [Map(open=False) as how]:
             chosen = frame.select([Text(key) for key in how.items], call.site)
@@ -340,7 +340,7 @@ def _aggregate(run: Run, call: Call, frame: Frame) -> Frame:
     return replace(stacked(parts, ""), closed=False)
 
 
-def _apply(run: Run, call: Call, frame: Frame) -> Value:
+def _apply(run: Execution, call: Call, frame: Frame) -> Value:
     function = call.arg(0, "func", "f")
     if not isinstance(function, Func) or not (_across(call) or call.name != "apply"):
         if isinstance(function, Func):  # it may fit a model to each group
@@ -355,7 +355,7 @@ def _apply(run: Run, call: Call, frame: Frame) -> Value:
     return derived(replace(frame.having({}), series=True), result, *run.tested[start:])
 
 
-def _join(run: Run, call: Call, frame: Frame) -> Frame:
+def _join(run: Execution, call: Call, frame: Frame) -> Frame:
     other = call.arg(0, "right", "other")
     right = other if isinstance(other, Frame) else Frame()
     is_merge = call.name.startswith("merge")
@@ -373,17 +373,17 @@ def _join(run: Run, call: Call, frame: Frame) -> Frame:
     return replace(joined, closed=False, suffixed=True)
 
 
-def _union(run: Run, call: Call, frame: Frame) -> Frame:
+def _union(run: Execution, call: Call, frame: Frame) -> Frame:
     return stacked([frame, *within(Frame, *call.given)], "")
 
 
-def _split(run: Run, call: Call, frame: Frame) -> Value:
+def _split(run: Execution, call: Call, frame: Frame) -> Value:
     weights = call.arg(0, "weights")
     count = len(weights.items) if isinstance(weights, Seq) else 2
     return Seq([replace(frame, mark=mark_of(call.mark, str(index))) for index in range(count)])
 
 
-_Step = Callable[[Run, Call, Frame], Value]
+_Step = Callable[[Execution, Call, Frame], Value]
 _STEPS: dict[str, _Step] = {
     "filter where query": _filter,
     "select selectExpr": _choose,
@@ -401,14 +401,14 @@ _STEPS: dict[str, _Step] = {
 _METHODS = {name: step for names, step in _STEPS.items() for name in names.split()}
 
 
-def function(run: Run, call: Call) -> Value | None:
+def function(run: Execution, call: Call) -> Value | None:
     """The functions that build frames and expressions."""
     first = call.arg(0, "data", "objs", "left")
     if isinstance(call.receiver, Expr) or _FUNCTIONS.match(call.path) or call.path == "col":
         return _expression(call)
     if call.library == "polars" and call.name in _POLARS:
         return _expression(call)
-    if isinstance(call.receiver, Names):
+    if isinstance(call.receiver, ColumnSites):
         return _names_method(run, call, call.receiver)
     frames = within(Frame, *call.given)
     result: Frame
@@ -461,7 +461,7 @@ def _expression(call: Call) -> Value:
     return Expr(names, call.mark, alias, is_open, next((expr.function for expr in inner if expr.function), None))
 
 
-def _names_method(run: Run, call: Call, names: Names) -> Value:
+def _names_method(run: Execution, call: Call, names: ColumnSites) -> Value:
     if call.name in ("drop", "difference"):
         return names.without(certain_names(call.arg(0)))
     if call.name == "remove" and not run.doubts:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from downwind.mlcode.python.frames import Origins
+from downwind.mlcode.python.frames import FrameOrigins
 from downwind.mlcode.records import Site
 
 
 @dataclass(frozen=True)
-class Place:
+class CodePlace:
     """Where a call is, and how it was reached: the `files` and `functions` run from the outermost to the innermost."""
 
     site: Site
@@ -19,11 +19,11 @@ class Place:
 
 
 @dataclass(eq=False)
-class Model:
+class TracedModel:
     """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the files it is kept in."""
 
-    place: Place | None = None
-    origins: Origins = frozenset()
+    place: CodePlace | None = None
+    origins: FrameOrigins = frozenset()
     label: str | None = None
     mark: str = ""
     registry: str | None = None
@@ -34,8 +34,8 @@ class Model:
 
 @dataclass(eq=False)
 class Scoring:
-    model: Model
-    place: Place
-    origins: Origins
+    model: TracedModel
+    place: CodePlace
+    origins: FrameOrigins
     outputs: dict[str, Site] = field(default_factory=dict)
     evaluated: bool = False

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False)
-class Source:
+class FrameSource:
     """One read from a database. With no `tables`, the code leaves open what is read, or it `is_file`."""
 
     site: Site
@@ -35,14 +35,14 @@ class Source:
 class Origin:
     """One column of a source or, if `column` is None, all `but` some."""
 
-    source: Source
+    source: FrameSource
     column: str | None = None
     but: frozenset[str] = frozenset()
     renamed_at: Site | None = None  # pandas renames a missing column in silence, and fails on a use of the new name
 
 
-Origins = frozenset[Origin]
-NOTHING: Origins = frozenset()
+FrameOrigins = frozenset[Origin]
+NOTHING: FrameOrigins = frozenset()
 
 
 @dataclass(eq=False)
@@ -53,10 +53,10 @@ class Frame(Value):
     what has passed through unknown code. `rows` decided which rows it has. `scorings` made predictions that it holds.
     """
 
-    columns: dict[str, Origins] = field(default_factory=dict)
-    rest: Origins = NOTHING
-    blur: Origins = NOTHING
-    rows: Origins = NOTHING
+    columns: dict[str, FrameOrigins] = field(default_factory=dict)
+    rest: FrameOrigins = NOTHING
+    blur: FrameOrigins = NOTHING
+    rows: FrameOrigins = NOTHING
     mark: str = ""
     series: bool = False
     closed: bool = False  # `columns` are known to be all, in this order
@@ -66,17 +66,17 @@ class Frame(Value):
     scorings: tuple[Scoring, ...] = ()
 
     @property
-    def values(self) -> Origins:
+    def values(self) -> FrameOrigins:
         return self.rest.union(self.blur, *self.columns.values())
 
     @property
-    def origins(self) -> Origins:
+    def origins(self) -> FrameOrigins:
         return self.values | self.rows
 
     def become(self, other: Frame) -> None:
         vars(self).update(vars(other))
 
-    def lookup(self, name: Text, at: Site | None = None) -> Origins:
+    def lookup(self, name: Text, at: Site | None = None) -> FrameOrigins:
         """What a column derives from. With `at`, the code fails there if the column is missing."""
         key = name.text.lower()
         found = self.held(key)
@@ -89,7 +89,7 @@ class Frame(Value):
                 origin.source.require(key, name.site or at)
         return found or (NOTHING if key in self.columns else self.values)  # a name that some step made up
 
-    def held(self, key: str) -> Origins:
+    def held(self, key: str) -> FrameOrigins:
         if key in self.columns:
             return self.columns[key]
         return self.blur | {Origin(origin.source, key) for origin in self.rest if key not in origin.but}
@@ -100,7 +100,7 @@ class Frame(Value):
         label = only.pop() if len(only) == 1 and key in self.columns else key
         return replace(self.having({key: origins}), series=True, label=label or key)
 
-    def having(self, columns: dict[str, Origins]) -> Frame:
+    def having(self, columns: dict[str, FrameOrigins]) -> Frame:
         return replace(self, columns=columns, rest=NOTHING, blur=NOTHING, series=False, closed=True, label=None)
 
     def select(self, names: Iterable[Text], at: Site | None) -> Frame:
@@ -114,25 +114,25 @@ class Frame(Value):
             rest=frozenset(replace(origin, but=origin.but | gone) for origin in self.rest),
         )
 
-    def assign(self, name: str, origins: Origins) -> Frame:
+    def assign(self, name: str, origins: FrameOrigins) -> Frame:
         key = name.lower()
         return replace(self.without([key]), columns=self.columns | {key: origins}, series=False)
 
-    def filtered(self, by: Origins) -> Frame:
+    def filtered(self, by: FrameOrigins) -> Frame:
         return replace(self, rows=self.rows | by)
 
-    def mixed(self, more: Origins = NOTHING) -> Frame:
+    def mixed(self, more: FrameOrigins = NOTHING) -> Frame:
         """After a step that keeps no name, or may have made any column of any other."""
         return replace(self, columns={}, rest=NOTHING, blur=self.values | more, closed=False)
 
-    def tainted(self, more: Origins) -> Frame:
+    def tainted(self, more: FrameOrigins) -> Frame:
         """After a step that keeps the names, and may have put `more` into any column."""
         columns = {key: origins | more for key, origins in self.columns.items()}
         return replace(self, columns=columns, blur=self.blur | more, closed=False)
 
 
 @dataclass(eq=False)
-class Names(Value):
+class ColumnSites(Value):
     """The names of the columns of a frame, `but` some, where they cannot be listed."""
 
     frame: Frame
@@ -140,14 +140,14 @@ class Names(Value):
     mark: str = "columns"
 
     @staticmethod
-    def of(frame: Frame) -> Names:
+    def of(frame: Frame) -> ColumnSites:
         hidden = [origin.but for origin in frame.rest]
         gone = frozenset.intersection(*hidden) if hidden and not frame.blur else frozenset()
-        return Names(frame, gone - frame.columns.keys(), hashed("columns", frame.mark))
+        return ColumnSites(frame, gone - frame.columns.keys(), hashed("columns", frame.mark))
 
-    def without(self, names: Iterable[str]) -> Names:
+    def without(self, names: Iterable[str]) -> ColumnSites:
         but = self.but | {name.lower() for name in names}
-        return Names(self.frame, but, hashed(self.mark, *sorted(but)))
+        return ColumnSites(self.frame, but, hashed(self.mark, *sorted(but)))
 
 
 @dataclass(eq=False)
@@ -164,11 +164,11 @@ class Expr(Value):
     function: Value | None = None
 
 
-def read(source: Source, mark: str) -> Frame:
+def read(source: FrameSource, mark: str) -> Frame:
     return Frame(rest=frozenset([Origin(source)]), mark=mark)
 
 
-def origins_in(*values: Value | None) -> Origins:
+def origins_in(*values: Value | None) -> FrameOrigins:
     return NOTHING.union(*(frame.origins for frame in within(Frame, *values)))
 
 
@@ -211,9 +211,9 @@ def derived(*values: Value | str | None) -> Value:
     return opaque(mark)
 
 
-def _one_for_each_source(rest: Iterable[Origin]) -> Origins:
+def _one_for_each_source(rest: Iterable[Origin]) -> FrameOrigins:
     """Or each branch that drops a column would double their number."""
-    hidden: dict[Source, frozenset[str]] = {}
+    hidden: dict[FrameSource, frozenset[str]] = {}
     for origin in rest:
         hidden[origin.source] = hidden.get(origin.source, origin.but) & origin.but
     return frozenset(Origin(source, but=but) for source, but in hidden.items())

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from downwind.mlcode.python import learning, queries, storage
 from downwind.mlcode.python.events import Scoring
-from downwind.mlcode.python.frames import Frame, Source, origins_in, read, scorings_in
+from downwind.mlcode.python.frames import Frame, FrameSource, origins_in, read, scorings_in
 from downwind.mlcode.python.operators import item, names_in
 from downwind.mlcode.python.repository import nearest
-from downwind.mlcode.python.run import Run, Step
+from downwind.mlcode.python.run import Execution, ExecutionStep
 from downwind.mlcode.python.values import (
     Call,
     Const,
@@ -28,13 +28,13 @@ from downwind.project.files import stem
 _ASSETS = ("asset", "multi_asset")
 
 
-def declare(run: Run, function: Func) -> None:
+def declare(run: Execution, function: Func) -> None:
     if asset := function.decorator(*_ASSETS):
         name = known(asset.kwargs.get("name")) or function.name
-        run.steps[name] = Step(function, {}, [name])
+        run.steps[name] = ExecutionStep(function, {}, [name])
 
 
-def call(run: Run, call: Call) -> Value | None:
+def call(run: Execution, call: Call) -> Value | None:
     first = call.arg(0, "func", "value")
     if call.library == "dagster" and call.name in ("Output", "MaterializeResult"):
         return call.arg(0, "value") if call.name == "Output" else call.arg(None, "value")
@@ -44,14 +44,14 @@ def call(run: Run, call: Call) -> Value | None:
         inputs: list[str] | dict[str, str] = [name.text for name in names_in(given) or ()]
         if isinstance(given, Map):
             inputs = {key: known(value) or "" for key, value in given.items.items()}
-        run.steps |= dict.fromkeys(outputs, Step(first, inputs, outputs))
+        run.steps |= dict.fromkeys(outputs, ExecutionStep(first, inputs, outputs))
         return Const(None)
     if call.name in ("model_validate", "parse_obj") and isinstance(first, Map) and call.receiver:
         return run.call(call.receiver, [], first.items, call.site)
     return None
 
 
-def injected(run: Run, function: Func) -> dict[str, Value]:
+def injected(run: Execution, function: Func) -> dict[str, Value]:
     """The arguments that a command gets from its decorators."""
     given: dict[str, Value] = {}
     for decorator in function.decorators:
@@ -67,7 +67,7 @@ def injected(run: Run, function: Func) -> dict[str, Value]:
     return given
 
 
-def _hydra(run: Run, path: str) -> Value:
+def _hydra(run: Execution, path: str) -> Value:
     settings = run.repository.settings(path)
     if isinstance(settings, Map) and isinstance(defaults := settings.items.get("defaults"), Seq):
         for group, name in (pair for each in defaults.items if isinstance(each, Map) for pair in each.items.items()):
@@ -80,7 +80,7 @@ def is_dbt_model(function: Func) -> bool:
     return function.name == "model" and [each.arg for each in function.node.args.args][:1] == ["dbt"]
 
 
-def run_dbt_model(run: Run, function: Func) -> None:
+def run_dbt_model(run: Execution, function: Func) -> None:
     site = _site(function)
     run.step = run.node = name = stem(site.path)
     result = run.call(function, [Thing("dbt", "dbt"), Thing("session", "session")], {}, site)
@@ -89,7 +89,7 @@ def run_dbt_model(run: Run, function: Func) -> None:
     run.step = run.node = None
 
 
-def result_of(run: Run, name: str) -> Value:
+def result_of(run: Execution, name: str) -> Value:
     """What the step that makes `name` returns, after the steps before it."""
     if name not in run.results:
         step = run.steps[name]
@@ -113,7 +113,7 @@ def _write(result: Value, table: str, site: Site) -> None:
         scoring.outputs.setdefault(table, site)
 
 
-def _run_asset(run: Run, name: str, function: Func, asset: Thing) -> Value:
+def _run_asset(run: Execution, name: str, function: Func, asset: Thing) -> Value:
     ins = asset.kwargs.get("ins")
     declared = ins.items if isinstance(ins, Map) else {}
     given: dict[str, Value] = {}
@@ -142,7 +142,7 @@ def _asset_key(parameter: str, declared: Value | None) -> list[str]:
     return key or [*(text.text for text in within(Text, declared.kwargs.get("key_prefix"))), parameter]
 
 
-def _asset_input(run: Run, key: list[str], site: Site) -> Value:
+def _asset_input(run: Execution, key: list[str], site: Site) -> Value:
     name = key[-1]
     if name not in run.steps and name.isidentifier():
         for path in run.repository.neighbours(site.path, rf"def {name}\(")[:3]:
@@ -155,14 +155,14 @@ def _asset_input(run: Run, key: list[str], site: Site) -> Value:
     return storage.table(Text(name), site)
 
 
-def _run_node(run: Run, step: Step) -> Value:
+def _run_node(run: Execution, step: ExecutionStep) -> Value:
     site = _site(step.function)
     if isinstance(step.inputs, dict):
         return run.call(step.function, [], {key: _dataset(run, name, site) for key, name in step.inputs.items()}, site)
     return run.call(step.function, [_dataset(run, name, site) for name in step.inputs], {}, site)
 
 
-def _dataset(run: Run, name: str, site: Site) -> Value:
+def _dataset(run: Execution, name: str, site: Site) -> Value:
     if name.startswith("params:"):
         first, *rest = name.removeprefix("params:").split(".")
         value = _kedro(run, "parameters", first)
@@ -184,10 +184,10 @@ def _dataset(run: Run, name: str, site: Site) -> Value:
         schema = known(item(given.get("load_args", Map({})), Text("schema")))
         schema = schema or known(given.get("dataset")) or known(given.get("schema")) or known(given.get("database"))
         return storage.table(Text(f"{schema}.{table.text}") if schema else table, table.site or site)
-    return read(Source(site, is_file=True), name)
+    return read(FrameSource(site, is_file=True), name)
 
 
-def _kedro(run: Run, kind: str, key: str) -> Value:
+def _kedro(run: Execution, kind: str, key: str) -> Value:
     """An entry of the catalog, or a parameter."""
     paths = [path for path in run.repository.paths if "conf/" in path and path.endswith((".yml", ".yaml"))]
     for path in nearest((path for path in paths if kind in path.partition("conf/")[2]), run.script)[:20]:

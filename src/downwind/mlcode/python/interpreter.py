@@ -9,11 +9,11 @@ from dataclasses import replace
 from functools import partial
 
 from downwind.mlcode.python import dataframes, graphs, library, plain
-from downwind.mlcode.python.frames import Expr, Frame, Names, derived
+from downwind.mlcode.python.frames import ColumnSites, Expr, Frame, derived
 from downwind.mlcode.python.merging import merged, spread
 from downwind.mlcode.python.operators import binary, certain_names, compare, elements, item, key_of
 from downwind.mlcode.python.repository import ROOT
-from downwind.mlcode.python.run import Run, Shared
+from downwind.mlcode.python.run import Execution, Shared
 from downwind.mlcode.python.syntax import fingerprint, is_chatter, last_name, spells_a_fit, without_case_changes
 from downwind.mlcode.python.values import (
     Call,
@@ -24,7 +24,7 @@ from downwind.mlcode.python.values import (
     Instance,
     Lazy,
     Map,
-    Scope,
+    Namespace,
     Seq,
     Text,
     Thing,
@@ -48,19 +48,19 @@ class ExhaustedError(Exception):
     """The code is too long-winded to follow further."""
 
 
-class Interpreter(Run):
+class Interpreter(Execution):
     def __init__(self, shared: Shared, script: str, choice: int = 0) -> None:
         super().__init__(shared, script, choice)
-        self.modules: dict[str, Scope] = {}
+        self.modules: dict[str, Namespace] = {}
         self.called: set[object] = set()
         self.nested: dict[object, Func] = {}  # functions within functions, that fit
         self.effort = 0
 
     # Modules
 
-    def module(self, path: str, name: str = "module") -> Scope:
+    def module(self, path: str, name: str = "module") -> Namespace:
         if path not in self.modules:
-            scope = self.modules[path] = Scope(path, {"__name__": Text(name), "__file__": Text(f"{ROOT}/{path}")})
+            scope = self.modules[path] = Namespace(path, {"__name__": Text(name), "__file__": Text(f"{ROOT}/{path}")})
             # An import is followed at its first use, but it ran before any of the tests around that use.
             outer, self.conditions, self.doubts = (self.conditions, self.doubts), [], 0
             try:
@@ -69,10 +69,10 @@ class Interpreter(Run):
                 self.conditions, self.doubts = outer
         return self.modules[path]
 
-    def include(self, path: str, scope: Scope) -> None:
+    def include(self, path: str, scope: Namespace) -> None:
         statements = self.repository.parsed(path)
         if not isinstance(statements, str) and len(self.stack) < 2 * MAX_DEPTH:
-            inner = scope if path == scope.path else Scope(path, dict(scope.names))
+            inner = scope if path == scope.path else Namespace(path, dict(scope.names))
             self._enter(inner, statements)
             scope.names.update(inner.names)
 
@@ -82,12 +82,12 @@ class Interpreter(Run):
 
     def _member(self, module: str, name: str, importer: str, level: int) -> Value:
         found = self._imported(module, importer, level)
-        own = found.find(name) if isinstance(found, Scope) else None
+        own = found.find(name) if isinstance(found, Namespace) else None
         if own is not None and not (isinstance(own, Thing) and own.path == name):
             return own
         return self._imported(f"{module}.{name}".lstrip("."), importer, level)
 
-    def _import(self, node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: Namespace) -> None:
         for alias in node.names:
             if isinstance(node, ast.Import):
                 name = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -95,22 +95,22 @@ class Interpreter(Run):
             elif alias.name != "*":
                 load = partial(self._member, node.module or "", alias.name, scope.path, node.level)
                 scope.names[alias.asname or alias.name] = Lazy(load)
-            elif isinstance(found := self._imported(node.module or "", scope.path, node.level), Scope):
+            elif isinstance(found := self._imported(node.module or "", scope.path, node.level), Namespace):
                 scope.names.update({key: each for key, each in found.names.items() if not key.startswith("_")})
 
     # Statements. Each returns whether the next one can be reached.
 
-    def _enter(self, scope: Scope, statements: Sequence[ast.stmt]) -> None:
+    def _enter(self, scope: Namespace, statements: Sequence[ast.stmt]) -> None:
         self.stack.append(scope)
         try:
             self._block(statements, scope)
         finally:
             self.stack.pop()
 
-    def _block(self, statements: Sequence[ast.stmt], scope: Scope) -> bool:
+    def _block(self, statements: Sequence[ast.stmt], scope: Namespace) -> bool:
         return all(self._statement(node, scope) for node in statements)
 
-    def _statement(self, node: ast.stmt, scope: Scope) -> bool:
+    def _statement(self, node: ast.stmt, scope: Namespace) -> bool:
         match node:
             case ast.Expr(value=ast.Call() as call) if is_chatter(node):
                 for inner in (each for each in call.args if isinstance(each, ast.Call)):
@@ -183,7 +183,11 @@ class Interpreter(Run):
         return truth(test)
 
     def _branches(
-        self, branches: Sequence[Callable[[Scope], bool]], test: Value, scope: Scope, first_is_sure: bool = False
+        self,
+        branches: Sequence[Callable[[Namespace], bool]],
+        test: Value,
+        scope: Namespace,
+        first_is_sure: bool = False,
     ) -> bool:
         before, mark, ends = scope.names, mark_of(test), []
         for index, branch in enumerate(branches):
@@ -203,7 +207,7 @@ class Interpreter(Run):
         scope.names = before if ends else scope.names
         return bool(ends)
 
-    def _loop(self, node: ast.For | ast.AsyncFor, scope: Scope) -> None:
+    def _loop(self, node: ast.For | ast.AsyncFor, scope: Namespace) -> None:
         over = _bounded(elements(self.value(node.iter, scope)))
         for each in over.items:
             self._assign(node.target, each, scope)
@@ -211,7 +215,7 @@ class Interpreter(Run):
                 self._block(node.body, scope)
         self._block(node.orelse, scope)
 
-    def _assign(self, target: ast.expr, value: Value, scope: Scope) -> None:
+    def _assign(self, target: ast.expr, value: Value, scope: Namespace) -> None:
         site = Site(scope.path, target.lineno)
         match target:
             case ast.Name(id=name):
@@ -248,8 +252,8 @@ class Interpreter(Run):
             doubted = self.doubts and name in slots
             slots[name] = merged([slots[name], value], hashed(*self.conditions)) if doubted else value
 
-    def _class(self, node: ast.ClassDef, scope: Scope) -> Class:
-        body = Scope(scope.path, parent=scope)
+    def _class(self, node: ast.ClassDef, scope: Namespace) -> Class:
+        body = Namespace(scope.path, parent=scope)
         self._block(node.body, body)
         made = Class(node, scope, [self.value(base, scope) for base in node.bases], body.names)
         is_enum = any(base.endswith("Enum") for base in made.foreign_bases())
@@ -262,7 +266,7 @@ class Interpreter(Run):
 
     # Expressions
 
-    def value(self, node: ast.expr, scope: Scope) -> Value:
+    def value(self, node: ast.expr, scope: Namespace) -> Value:
         self.effort += 1
         if self.effort > MAX_EFFORT:
             raise ExhaustedError
@@ -325,17 +329,17 @@ class Interpreter(Run):
         children = [self.value(child, scope) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         return derived(fingerprint(node).text, *children)
 
-    def _key(self, node: ast.expr, scope: Scope) -> Value:
+    def _key(self, node: ast.expr, scope: Namespace) -> Value:
         """To a frame, `[a, b]` are two columns, but `a, b` are rows and columns."""
         key = self.value(node, scope)
         return Thing("tuple", mark_of(key), args=elements(key).items) if isinstance(node, ast.Tuple) else key
 
-    def _listed(self, nodes: Sequence[ast.expr], scope: Scope) -> Seq:
+    def _listed(self, nodes: Sequence[ast.expr], scope: Namespace) -> Seq:
         values = [(node, self.value(node, scope)) for node in nodes]
         parts = [elements(value) if isinstance(node, ast.Starred) else Seq([value]) for node, value in values]
         return Seq([each for part in parts for each in part.items], any(part.open for part in parts))
 
-    def _logical(self, node: ast.BoolOp, scope: Scope) -> Value:
+    def _logical(self, node: ast.BoolOp, scope: Namespace) -> Value:
         decisive, undecided = isinstance(node.op, ast.Or), []
         for operand in node.values:
             value = self.value(operand, scope)
@@ -348,10 +352,12 @@ class Interpreter(Run):
             return settable(value, "")  # as in `args.table or "users"`
         return merged(undecided, type(node.op).__name__)
 
-    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, outer: Scope) -> Value:
-        scope = Scope(outer.path, parent=outer)
+    def _comprehension(
+        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, outer: Namespace
+    ) -> Value:
+        scope = Namespace(outer.path, parent=outer)
         first = self.value(node.generators[0].iter, outer)
-        if isinstance(first, Names | Frame) and (kept := self._kept_names(node, first, scope)):
+        if isinstance(first, ColumnSites | Frame) and (kept := self._kept_names(node, first, scope)):
             return kept
         element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
         result = Seq([])
@@ -379,7 +385,7 @@ class Interpreter(Run):
         pairs = [pair.items for pair in result.items if isinstance(pair, Seq)]
         return Map(_mapped([(key, value) for key, value in pairs]).items, result.open)
 
-    def _kept_names(self, node: ast.expr, over: Names | Frame, scope: Scope) -> Names | None:
+    def _kept_names(self, node: ast.expr, over: ColumnSites | Frame, scope: Namespace) -> ColumnSites | None:
         """For `[c for c in df.columns if c not in ...]`. A test that is not understood leaves nothing out."""
         match node:
             case ast.ListComp(generators=[ast.comprehension(target=ast.Name(id=name)) as loop]):
@@ -388,7 +394,7 @@ class Interpreter(Run):
                     return None
             case _:
                 return None
-        names = over if isinstance(over, Names) else Names.of(over)
+        names = over if isinstance(over, ColumnSites) else ColumnSites.of(over)
         scope.names[name] = Thing()
         for test in loop.ifs:
             both = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
@@ -410,7 +416,7 @@ class Interpreter(Run):
                 return dataframes.get_attribute(value, name, site)
             case Text():
                 return plain.path_attribute(value, name)
-            case Names() | Expr():
+            case ColumnSites() | Expr():
                 return value
             case Thing(path="ibis._"):
                 return Expr([Text(name, site)], name, name)
@@ -424,7 +430,7 @@ class Interpreter(Run):
     def _own(self, value: Value, name: str, site: Site) -> Value | None:
         """An attribute that code in the repository defines."""
         match value:
-            case Scope():
+            case Namespace():
                 return value.find(name) or self._local_module(name, value.path, value.path.endswith("__init__.py"))
             case Map():
                 return value.items.get(name)
@@ -457,7 +463,7 @@ class Interpreter(Run):
 
     # Calls
 
-    def _call(self, node: ast.Call, scope: Scope, discarded: bool = False) -> Value:
+    def _call(self, node: ast.Call, scope: Namespace, discarded: bool = False) -> Value:
         function = node.func
         target = self.value(function.value if isinstance(function, ast.Attribute) else function, scope)
         args = self._listed(node.args, scope).items
@@ -497,7 +503,7 @@ class Interpreter(Run):
         return library.after_own_method(self, call, result) if seen == (len(self.fits), len(self.scorings)) else result
 
     @property
-    def _scope(self) -> Scope:
+    def _scope(self) -> Namespace:
         return self.stack[-1] if self.stack else self.modules[self.script]
 
     def call(self, callee: Value, args: Sequence[Value], kwargs: dict[str, Value], site: Site) -> Value:
@@ -523,14 +529,14 @@ class Interpreter(Run):
             return derived(function, function.bound, *args, *kwargs.values())
         self.called.add(node)
         self.shared.called.add(node)
-        scope = Scope(function.scope.path, parent=function.scope, function=function)
+        scope = Namespace(function.scope.path, parent=function.scope, function=function)
         self._bind(function, [function.bound, *args] if function.bound else args, kwargs, scope)
         self._enter(scope, [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body)
         if function.decorator("abstractmethod") and not scope.returned:
             return derived(function, *args, *kwargs.values())
         return merged(scope.returned, scope.mark)
 
-    def _bind(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value], scope: Scope) -> None:
+    def _bind(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value], scope: Namespace) -> None:
         signature = function.node.args
         positional = [*signature.posonlyargs, *signature.args]
         defaults = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
@@ -550,7 +556,7 @@ class Interpreter(Run):
         if signature.kwarg:
             scope.names[signature.kwarg.arg] = Map(given, open=is_entry)
 
-    def _unknown(self, parameter: ast.arg, scope: Scope) -> Value:
+    def _unknown(self, parameter: ast.arg, scope: Namespace) -> Value:
         """An argument that nothing was seen to give, of which only the annotation tells."""
         kind = self.value(parameter.annotation, scope) if parameter.annotation else None
         if isinstance(kind, Class):

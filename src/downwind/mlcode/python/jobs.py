@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from downwind.mlcode.python import graphs
-from downwind.mlcode.python.events import Model, Scoring
+from downwind.mlcode.python.events import Scoring, TracedModel
 from downwind.mlcode.python.interpreter import ExhaustedError, Interpreter
-from downwind.mlcode.python.repository import Repository
+from downwind.mlcode.python.repository import Codebase
 from downwind.mlcode.python.run import Shared
 from downwind.mlcode.python.syntax import definitions_used, spells_a_fit
 from downwind.mlcode.python.triggers import TRIGGERS
-from downwind.mlcode.python.values import Class, Func, Scope
+from downwind.mlcode.python.values import Class, Func, Namespace
 from downwind.mlcode.records import Site, Unread
 from downwind.project.files import stem
 
@@ -25,11 +25,11 @@ MAX_GUESSES = 40  # functions of one file that are called on a guess
 _GIVING_UP = (ExhaustedError, RecursionError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
-class Jobs:
-    def __init__(self, repository: Repository) -> None:
+class PythonJobs:
+    def __init__(self, repository: Codebase) -> None:
         self.repository = repository
         self.shared = Shared(repository, self._visit)
-        self.fits: list[Model] = []
+        self.fits: list[TracedModel] = []
         self.scorings: list[Scoring] = []
         self._runs: dict[str, list[Interpreter]] = {}
         self._guessed: set[str] = set()
@@ -171,7 +171,7 @@ def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:
             yield from ((f"{node.module or ''}.{alias.name}".lstrip("."), node.level) for alias in node.names)
 
 
-def _functions(module: Scope) -> list[Func]:
+def _functions(module: Namespace) -> list[Func]:
     return [each for each in module.names.values() if isinstance(each, Func) and each.scope is module]
 
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from downwind.mlcode.python import estimators
-from downwind.mlcode.python.events import Model, Scoring
+from downwind.mlcode.python.events import Scoring, TracedModel
 from downwind.mlcode.python.frames import Expr, Frame, derived, origins_in, scorings_in
 from downwind.mlcode.python.operators import names_in
 from downwind.mlcode.python.queries import table_name
-from downwind.mlcode.python.run import Run
+from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.storage import file_name
 from downwind.mlcode.python.values import (
     HOLE,
@@ -42,14 +42,14 @@ _METRICS = re.compile(r"\.metrics\.|_(score|error|loss|report|matrix)$|\.evaluat
 _MODEL_WORDS = re.compile(r"(?i)model|clf|classifier|regress|estimator|pipe|forecast")
 
 
-def call(run: Run, call: Call) -> Value | None:
+def call(run: Execution, call: Call) -> Value | None:
     if _METRICS.search(call.path):
         for scoring in scorings_in(*call.given):
             scoring.evaluated = True
     return _fit(run, call) or _network(run, call) or _predict(run, call) or _registry(run, call) or _files(run, call)
 
 
-def models_in(*values: Value | None) -> list[Model]:
+def models_in(*values: Value | None) -> list[TracedModel]:
     found = (each.model for each in walk(values) if isinstance(each, Thing | Instance) and each.model)
     return list(dict.fromkeys(found))
 
@@ -62,7 +62,7 @@ def is_prediction(call: Call) -> bool:
     return bool(_PREDICTIONS.fullmatch(call.name))
 
 
-def _fit(run: Run, call: Call) -> Value | None:
+def _fit(run: Execution, call: Call) -> Value | None:
     receiver = call.receiver
     if _FITTING_FUNCTIONS.fullmatch(call.path):
         estimator = call.arg(0, "estimator") if call.name.startswith("cross_val") else None
@@ -99,7 +99,7 @@ def _trains(call: Call, receiver: Thing) -> bool:
     return is_known or bool(within(Frame, *call.given))
 
 
-def _record_fit(run: Run, call: Call, estimator: Value | None) -> Model:
+def _record_fit(run: Execution, call: Call, estimator: Value | None) -> TracedModel:
     given = [*call.args, *(value for key, value in call.kwargs.items() if key not in _EVALUATION_DATA)]
     # statsmodels and its kin take the data when they are made.
     held = [*estimator.args, *estimator.kwargs.values()] if isinstance(estimator, Thing) else [estimator]
@@ -115,20 +115,20 @@ def _record_fit(run: Run, call: Call, estimator: Value | None) -> Model:
     elif not within(Frame, *given):
         labels.reverse()
     mark = mark_of(call.mark, *run.conditions)
-    model = Model(run.place(call.site), origins_in(*frames, *held), next(filter(None, labels), None), mark)
+    model = TracedModel(run.place(call.site), origins_in(*frames, *held), next(filter(None, labels), None), mark)
     if isinstance(estimator, Thing | Instance) and estimator.model and not estimator.model.place:
         model.registry, model.artifacts = estimator.model.registry, list(estimator.model.artifacts)
     run.fits.append(model)
     return model
 
 
-def _network(run: Run, call: Call) -> Value | None:
+def _network(run: Execution, call: Call) -> Value | None:
     """A training loop: a network is applied to a batch, the loss goes backward, and an optimizer takes a step."""
     receiver = call.receiver
     if call.name == "backward" and call.library not in ("tkinter", "turtle"):
         loss = Seq([receiver or Thing(), *call.args])
         mark = mark_of(loss, *run.conditions)
-        model = Model(run.place(call.site), origins_in(loss), mark=mark)
+        model = TracedModel(run.place(call.site), origins_in(loss), mark=mark)
         for scoring in scorings_in(loss):
             scoring.evaluated = True
         run.fits.append(model)
@@ -155,7 +155,7 @@ def _is_network(value: Thing | Instance) -> bool:
     return is_loaded or value.path.startswith(("torch.nn.Sequential", "torch.nn.Linear"))
 
 
-def _predict(run: Run, call: Call) -> Value | None:
+def _predict(run: Execution, call: Call) -> Value | None:
     receiver = call.receiver
     if call.name == "register" and "udf" in call.path and (functions := within(Func, *call.given)):
         return Thing("udf", call.mark, made=True, args=[functions[0]])
@@ -172,7 +172,7 @@ def _predict(run: Run, call: Call) -> Value | None:
     return None
 
 
-def _applied_udf(run: Run, call: Call, udf: Thing) -> Value:
+def _applied_udf(run: Execution, call: Call, udf: Thing) -> Value:
     function = Thing(".predict", udf.mark, args=[udf], model=udf.model) if udf.model else next(iter(udf.args), None)
     if function and (frames := within(Frame, *call.args)):
         return derived(run.call(function, [estimators.together(*frames)], {}, call.site), *frames)
@@ -182,12 +182,12 @@ def _applied_udf(run: Run, call: Call, udf: Thing) -> Value:
     return Expr(names, call.mark, None, listed is None or not names or any(each.open for each in inner), function)
 
 
-def score(run: Run, estimator: Value | None, call: Call) -> Frame:
+def score(run: Execution, estimator: Value | None, call: Call) -> Frame:
     frames = within(Frame, *call.given)
     if frames:
         frames[0] = estimators.consumed(estimator, frames[0], call.site, fitting=False)
     used = estimators.together(*frames)
-    model = next(iter(models_in(estimator)), None) or Model()
+    model = next(iter(models_in(estimator)), None) or TracedModel()
     scoring = Scoring(model, run.place(call.site), used.origins)
     run.scorings.append(scoring)
     scorings = (*used.scorings, scoring)
@@ -196,7 +196,7 @@ def score(run: Run, estimator: Value | None, call: Call) -> Frame:
     return Frame(blur=used.values, rows=used.rows, mark=mark_of(call.mark, model.mark), scorings=scorings)
 
 
-def _registry(run: Run, call: Call) -> Value | None:
+def _registry(run: Execution, call: Call) -> Value | None:
     if call.name == "log_model":
         run.logged = models_in(*call.given) or run.fits[-1:]
         _register(run.logged, call.arg(None, "registered_model_name", "model_name"))
@@ -204,13 +204,13 @@ def _registry(run: Run, call: Call) -> Value | None:
         name = call.arg(1 if call.name == "register_model" else 0, "name")
         _register(run.logged or run.fits[-1:], name)
     elif call.name == "get_model" and (registry := _registry_name(call.arg(0, "model_name", "name"))):
-        return Thing(call.path, call.mark, made=True, model=Model(registry=registry))
+        return Thing(call.path, call.mark, made=True, model=TracedModel(registry=registry))
     else:
         return None
     return Thing(call.path, call.mark, made=True)
 
 
-def _register(models: list[Model], name: Value | None) -> None:
+def _register(models: list[TracedModel], name: Value | None) -> None:
     for model in models:
         model.registry = model.registry or _registry_name(name)
 
@@ -220,7 +220,7 @@ def _registry_name(name: Value | None) -> str | None:
     return text if re.fullmatch(r"\w[\w .-]{0,200}", text) else table_name(text)
 
 
-def _files(run: Run, call: Call) -> Value | None:
+def _files(run: Execution, call: Call) -> Value | None:
     receiver = call.receiver
     paths = [each for each in call.given if isinstance(each, Text) or getattr(each, "path", "") == "open"]
     if _SAVES.fullmatch(call.name) and (models := models_in(receiver, *call.given)):
@@ -240,12 +240,12 @@ def _files(run: Run, call: Call) -> Value | None:
     return Thing(call.path, call.mark, made=True, model=model)
 
 
-def _loaded(path: Value | None) -> Model:
+def _loaded(path: Value | None) -> TracedModel:
     uri = re.match(r"models:/+([^/@]+)", path.text) if isinstance(path, Text) else None
     if uri:
-        return Model(registry=_registry_name(Text(uri[1])))
+        return TracedModel(registry=_registry_name(Text(uri[1])))
     name = file_name(path) if path else None
-    return Model(artifacts=[name] if name and name != HOLE else [])
+    return TracedModel(artifacts=[name] if name and name != HOLE else [])
 
 
 def configure(call: Call, estimator: Thing) -> Value | None:

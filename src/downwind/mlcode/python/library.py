@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from downwind.mlcode.python import dataframes, estimators, graphs, learning, plain, storage
 from downwind.mlcode.python.frames import Expr, Frame, derived, origins_in
-from downwind.mlcode.python.run import Run
+from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.syntax import words
 from downwind.mlcode.python.values import Call, Func, Instance, Thing, Value, mark_of, within
 
@@ -33,7 +33,7 @@ def is_library(path: str) -> bool:
     return path.partition(".")[0] in _LIBRARIES
 
 
-def call(run: Run, call: Call) -> Value:
+def call(run: Execution, call: Call) -> Value:
     for knowledge in _KNOWLEDGE:
         if (result := knowledge(run, call)) is not None:
             return result
@@ -43,7 +43,7 @@ def call(run: Run, call: Call) -> Value:
     return learning.from_formula(call) or _unknown(run, call)
 
 
-def _unknown(run: Run, call: Call) -> Value:
+def _unknown(run: Execution, call: Call) -> Value:
     receiver, mark = call.receiver, call.mark
     functions = [each for each in call.given if isinstance(each, Func)]
     if call.name in _RUNS_ITS_ARGUMENT and functions:
@@ -60,7 +60,7 @@ def _unknown(run: Run, call: Call) -> Value:
     return Thing(call.path, mark, made=True, args=[*call.args, *held], kwargs=call.kwargs, model=model)
 
 
-def _side_effects(run: Run, call: Call, mark: str) -> None:
+def _side_effects(run: Execution, call: Call, mark: str) -> None:
     receiver = call.receiver
     if (isinstance(receiver, Thing) and receiver.made and not receiver.model) or isinstance(receiver, Instance):
         receiver.mark = mark  # as with Keras' `add` and `compile`
@@ -69,7 +69,7 @@ def _side_effects(run: Run, call: Call, mark: str) -> None:
             run.update(frame, replace(frame.tainted(origins_in(*call.given)), mark=mark_of(frame, mark)))
 
 
-def after_own_method(run: Run, call: Call, result: Value) -> Value:
+def after_own_method(run: Execution, call: Call, result: Value) -> Value:
     """A class of the repository may do its own arithmetic in `fit` or `predict`, with no library to give it away."""
     receiver = call.receiver
     if isinstance(receiver, Instance) and within(Frame, *call.given):

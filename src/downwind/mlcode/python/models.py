@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from downwind.mlcode.python.events import Model, Place, Scoring
-from downwind.mlcode.python.frames import Origin, Source
+from downwind.mlcode.python.events import CodePlace, Scoring, TracedModel
+from downwind.mlcode.python.frames import FrameSource, Origin
 from downwind.mlcode.python.repository import closeness
 from downwind.mlcode.python.syntax import words
 from downwind.mlcode.python.values import HOLE, hashed
@@ -30,11 +30,11 @@ _COLUMN = re.compile(rf"[^\n{HOLE}]{{1,128}}")
 class _Group:
     """The fits of one model, or the loaded model that stands for them, and its uses."""
 
-    members: list[Model]
+    members: list[TracedModel]
     scorings: list[Scoring] = field(default_factory=list)
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[CodePlace]:
         return [each.place for each in self.members if each.place]
 
     @property
@@ -50,7 +50,7 @@ class _Group:
         return _tables(origin for each in self.members for origin in each.origins)
 
 
-def assemble(fits: Sequence[Model], scorings: Sequence[Scoring]) -> list[CodeModel]:
+def assemble(fits: Sequence[TracedModel], scorings: Sequence[Scoring]) -> list[CodeModel]:
     groups: list[_Group] = []
     for fit in sorted(_informative(fits), key=_rank):
         if group := next((group for group in groups if _is_same(fit, group)), None):
@@ -71,14 +71,14 @@ def assemble(fits: Sequence[Model], scorings: Sequence[Scoring]) -> list[CodeMod
     return sorted(map(_record, groups, names), key=lambda model: (model.site, model.name))
 
 
-def _is_identified(model: Model) -> bool:
+def _is_identified(model: TracedModel) -> bool:
     return bool(model.place or model.registry or model.artifacts)
 
 
-def _informative(fits: Sequence[Model]) -> list[Model]:
+def _informative(fits: Sequence[TracedModel]) -> list[TracedModel]:
     """A fit may be reached in several ways. Those that know less than another about its data are left out."""
 
-    def knowledge(fit: Model) -> tuple[bool, bool, bool]:
+    def knowledge(fit: TracedModel) -> tuple[bool, bool, bool]:
         return bool(_tables(fit.origins)), bool(fit.origins), not (fit.place and fit.place.guessed)
 
     best: dict[Site | None, tuple[bool, bool, bool]] = {}
@@ -93,11 +93,11 @@ def _informative(fits: Sequence[Model]) -> list[Model]:
     ]
 
 
-def _is_open(fit: Model) -> bool:
+def _is_open(fit: TracedModel) -> bool:
     return bool(fit.place and not fit.place.guessed and fit.place.files[1:] and _is_stored(fit.origins))
 
 
-def _rank(fit: Model) -> tuple[bool, bool, bool, bool]:
+def _rank(fit: TracedModel) -> tuple[bool, bool, bool, bool]:
     """The first fit of a model gives it its place and name."""
     assert fit.place
     return fit.place.site.path.endswith(".ipynb"), not _tables(fit.origins), not fit.registry, fit.place.guessed
@@ -116,7 +116,7 @@ def _is_stored(origins: Iterable[Origin]) -> bool:
     return any(not origin.source.is_file for origin in origins)
 
 
-def _is_same(fit: Model, group: _Group) -> bool:
+def _is_same(fit: TracedModel, group: _Group) -> bool:
     assert fit.place
     place, tables = fit.place, _tables(fit.origins)
     if fit.registry and group.registry:
@@ -133,7 +133,7 @@ def _is_same(fit: Model, group: _Group) -> bool:
     return is_copy and (bool(tables & group.tables) or stem(place.site.path) == stem(group.places[0].site.path))
 
 
-def _folder(place: Place) -> str:
+def _folder(place: CodePlace) -> str:
     return posixpath.dirname(place.site.path)
 
 
@@ -237,7 +237,7 @@ def _reads(role: Role, origins: Iterable[Origin]) -> list[Read]:
 
 
 def _read(role: Role, origins: Sequence[Origin]) -> Read:
-    source: Source = origins[0].source
+    source: FrameSource = origins[0].source
     columns = {origin.column for origin in origins if origin.column}
     hidden = [origin.but for origin in origins if origin.column is None]
     is_open = bool(hidden) or not all(map(_COLUMN.fullmatch, columns))

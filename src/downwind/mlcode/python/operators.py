@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from downwind.mlcode.python.frames import Expr, Frame, Names, derived
+from downwind.mlcode.python.frames import ColumnSites, Expr, Frame, derived
 from downwind.mlcode.python.merging import merged
 from downwind.mlcode.python.values import (
     HOLE,
@@ -69,7 +69,7 @@ def binary(op: ast.operator, left: Value, right: Value) -> Value:
         case ast.Sub(), Seq(), Seq():
             gone = certain_names(right)
             return Seq([item for item in left.items if known(item) not in gone], left.open)
-        case ast.Sub(), Names(), _:
+        case ast.Sub(), ColumnSites(), _:
             return left.without(certain_names(right))
         case ast.BitOr(), Map(), Map():
             return Map(left.items | right.items, left.open or right.open)
@@ -99,7 +99,7 @@ def filled(template: Text, pattern: str, value_of: Callable[[str], Value | None]
 def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
     holds: bool | None = None
     if isinstance(op, ast.In | ast.NotIn):
-        frame = right.frame if isinstance(right, Names) else right
+        frame = right.frame if isinstance(right, ColumnSites) else right
         if isinstance(frame, Frame) and isinstance(left, Text):
             for origin in frame.rest:
                 origin.source.optional.add(left.text.lower())

@@ -4,12 +4,12 @@ import posixpath
 import re
 from dataclasses import replace
 
-from downwind.mlcode.python.frames import Expr, Frame, Names
+from downwind.mlcode.python.frames import ColumnSites, Expr, Frame
 from downwind.mlcode.python.merging import merged
 from downwind.mlcode.python.operators import elements, filled, item, key_of, names_in
 from downwind.mlcode.python.parsing import RUN
 from downwind.mlcode.python.repository import SETTINGS
-from downwind.mlcode.python.run import Run
+from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.syntax import words
 from downwind.mlcode.python.values import (
     HOLE,
@@ -53,7 +53,7 @@ def path_attribute(path: Text, name: str) -> Value:
     return replace(path, text=parts[name]) if name in parts else opaque(path, name)
 
 
-def method(run: Run, call: Call) -> Value | None:
+def method(run: Execution, call: Call) -> Value | None:
     match call.receiver:
         case Text() as text:
             return _text_method(run, call, text) or opaque(call.mark)
@@ -70,7 +70,7 @@ def method(run: Run, call: Call) -> Value | None:
     return None
 
 
-def _text_method(run: Run, call: Call, text: Text) -> Value | None:
+def _text_method(run: Execution, call: Call, text: Text) -> Value | None:
     texts = [known(each) for each in call.args]
     match call.name, call.args:
         case "format" | "format_map", _:
@@ -114,13 +114,13 @@ def _text_method(run: Run, call: Call, text: Text) -> Value | None:
     return text if call.name in _SAME_TEXT else None
 
 
-def _reached(run: Run, call: Call, root: Value, dotted: str) -> Value:
+def _reached(run: Execution, call: Call, root: Value, dotted: str) -> Value:
     for name in dotted.split("."):
         root = run.attribute(root, name, call.site)
     return root
 
 
-def _list_method(run: Run, call: Call, items: Seq) -> Value | None:
+def _list_method(run: Execution, call: Call, items: Seq) -> Value | None:
     match call.name, call.args:
         case ("append" | "add" | "extend" | "update", [given]) | ("insert", [_, given]):
             more = elements(given) if call.name in ("extend", "update") else Seq([given])
@@ -165,23 +165,23 @@ def _dict_method(call: Call, mapping: Map) -> Value | None:
     return None
 
 
-def _parser_method(run: Run, call: Call, parser: Thing) -> Value | None:
+def _parser_method(run: Execution, call: Call, parser: Thing) -> Value | None:
     if call.name in ("read", "read_file") and isinstance(found := settings(run, call.arg(0), call), Map):
         parser.attrs |= found.items
         return found
     return item(item(parser, call.args[0]), call.args[1]) if call.name == "get" and len(call.args) > 1 else None
 
 
-def function(run: Run, call: Call) -> Value | None:
-    if isinstance(call.receiver, Frame | Expr | Names):
+def function(run: Execution, call: Call) -> Value | None:
+    if isinstance(call.receiver, Frame | Expr | ColumnSites):
         return None
     return _option(run, call) or _builtin(run, call) or _path(run, call) or _settings(run, call)
 
 
-def _builtin(run: Run, call: Call) -> Value | None:
+def _builtin(run: Execution, call: Call) -> Value | None:
     match call.path, call.args:
-        case "list" | "tuple" | "set" | "sorted" | "reversed" | "frozenset" | "iter", [Names() | Frame() as same]:
-            return Names.of(same) if isinstance(same, Frame) and not (same.series or same.blur) else same
+        case "list" | "tuple" | "set" | "sorted" | "reversed" | "frozenset" | "iter", [ColumnSites() | Frame() as same]:
+            return ColumnSites.of(same) if isinstance(same, Frame) and not (same.series or same.blur) else same
         case "list" | "tuple" | "set" | "sorted" | "reversed" | "frozenset" | "iter", given:
             return replace(elements(given[0])) if given else Seq([])
         case "dict" | "types.SimpleNamespace" | "argparse.Namespace", []:
@@ -220,7 +220,7 @@ def _builtin(run: Run, call: Call) -> Value | None:
     return call.args[0] if is_wrapped else None
 
 
-def _path(run: Run, call: Call) -> Value | None:
+def _path(run: Execution, call: Call) -> Value | None:
     first = call.arg(0)
     if call.path == "os.path.join" or call.name in ("Path", "PurePath", "PosixPath"):
         return _joined(call.args)
@@ -246,7 +246,7 @@ def _joined(parts: list[Value]) -> Value:
     return concatenated([piece for part in parts for piece in (Text("/"), part)][1:])
 
 
-def contents(run: Run, path: Value, call: Call) -> Value:
+def contents(run: Execution, path: Value, call: Call) -> Value:
     """The text of a query, or a stand-in for any other file."""
     texts = [as_text(each).text for each in options(path)]
     found = [run.choose(run.repository.locate(text, call.site.path)) for text in texts if suffix(text) not in SETTINGS]
@@ -256,7 +256,7 @@ def contents(run: Run, path: Value, call: Call) -> Value:
     return Thing(_CONTENTS, mark_of(path), made=True, args=[path])
 
 
-def _option(run: Run, call: Call) -> Value | None:
+def _option(run: Execution, call: Call) -> Value | None:
     name = known(call.arg(0, "name", "key")) or ""
     if call.name == "add_argument":
         flags = [flag for each in call.args if (flag := known(each))] or [""]
@@ -280,14 +280,14 @@ def _option(run: Run, call: Call) -> Value | None:
     return None
 
 
-def _settings(run: Run, call: Call) -> Value | None:
+def _settings(run: Execution, call: Call) -> Value | None:
     is_loader = call.library in ("yaml", "ruamel", "json", "tomllib", "toml", "tomli", "omegaconf")
     if not (is_loader and "load" in call.name):
         return None
     return settings(run, call.arg(0), call)
 
 
-def settings(run: Run, file: Value | None, call: Call) -> Value | None:
+def settings(run: Execution, file: Value | None, call: Call) -> Value | None:
     path = file.args[0] if isinstance(file, Thing) and file.path in ("open", _CONTENTS) and file.args else file
     if path is None or (path is file and call.name == "loads"):
         return None
@@ -306,7 +306,7 @@ def settings(run: Run, file: Value | None, call: Call) -> Value | None:
 _NOT_SETTINGS = re.compile(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt_|profiles|packages|databricks)")
 
 
-def _alike(run: Run, default: str) -> list[str]:
+def _alike(run: Execution, default: str) -> list[str]:
     """The default settings file, and those beside it that could be given in its place."""
 
     def keys(path: str) -> set[str]:

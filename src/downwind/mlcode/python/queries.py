@@ -26,7 +26,7 @@ _BEFORE_VALUE = re.compile(
 )
 
 
-class Query(NamedTuple):
+class QueryText(NamedTuple):
     """`sql` is None if a hole could stand for columns or clauses. It is `open` if a hole stands for a table."""
 
     sql: str | None
@@ -67,7 +67,7 @@ def write_of(statement: str) -> Write | None:
     return match and Write(table_name(match["table"]), match["query"], bool(match["temporary"]))
 
 
-def query_of(statement: str) -> Query:
+def query_of(statement: str) -> QueryText:
     statement = re.sub(
         r"(?i)\b(?:identifier|table)\(\s*(?:'([^']*)'|[:?%$]\w*)\s*\)", lambda m: m[1] or HOLE, statement
     )
@@ -84,7 +84,7 @@ def query_of(statement: str) -> Query:
             pieces += [statement[position:start], f"`{name}`" if "`" in spelled else name]
             position = end
     sql = None if None in tables else _with_placeholders("".join(pieces) + statement[position:])
-    return Query(sql, tuple(dict.fromkeys(name for name in tables if name)), None in tables)
+    return QueryText(sql, tuple(dict.fromkeys(name for name in tables if name)), None in tables)
 
 
 def _table_spans(masked: str) -> list[tuple[int, int]]:

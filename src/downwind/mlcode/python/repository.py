@@ -26,7 +26,7 @@ MAX_NEIGHBOURS = 150
 _TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|_test\.py$")
 
 
-class Repository:
+class Codebase:
     def __init__(self, files: Files, paths: Sequence[str]) -> None:
         self.files = files
         self.paths = paths

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from downwind.mlcode.python.events import Model, Place, Scoring
+from downwind.mlcode.python.events import CodePlace, Scoring, TracedModel
 from downwind.mlcode.python.frames import Frame
 from downwind.mlcode.python.merging import merged
-from downwind.mlcode.python.repository import Repository
-from downwind.mlcode.python.values import Func, Instance, Scope, Thing, Value, hashed
+from downwind.mlcode.python.repository import Codebase
+from downwind.mlcode.python.values import Func, Instance, Namespace, Thing, Value, hashed
 from downwind.mlcode.records import Site
 
 
 @dataclass
-class Step:
+class ExecutionStep:
     """A function in the graph of an orchestrator, which passes data between steps by name."""
 
     function: Func
@@ -26,32 +26,32 @@ class Step:
 class Shared:
     """What the runs of one repository share. `visit` runs the code near a file that matches a pattern."""
 
-    repository: Repository
+    repository: Codebase
     visit: Callable[[str, str], None]
     written: dict[str, dict[str, Value]] = field(default_factory=dict)  # by the name of the file, then of its writer
     called: set[object] = field(default_factory=set)  # the syntax of each function that has been followed
 
 
-class Run(ABC):
+class Execution(ABC):
     def __init__(self, shared: Shared, script: str, choice: int = 0) -> None:
         self.shared = shared
         self.repository = shared.repository
         self.script = script
         self.choice = choice
         self.choices: Sequence[str] = ()  # the settings files that the script might be given
-        self.fits: list[Model] = []
+        self.fits: list[TracedModel] = []
         self.scorings: list[Scoring] = []
-        self.stack: list[Scope] = []
+        self.stack: list[Namespace] = []
         self.conditions: list[str] = []  # the marks of the tests and loops that the current statement is under
         self.doubts = 0  # how many of those may keep it from running
         self.tested: list[Frame] = []  # the data that has decided a branch
         self.options: dict[str, Value] = {}  # of the command line, or a notebook's widgets
         self.views: dict[str, Frame] = {}
-        self.steps: dict[str, Step] = {}  # by output
+        self.steps: dict[str, ExecutionStep] = {}  # by output
         self.helpers: dict[str, None] = {}  # other scripts that prepare its data
         self.results: dict[str, Value] = {}  # of steps
         self.network: Thing | Instance | None = None  # the neural network that was last applied
-        self.logged: list[Model] = []
+        self.logged: list[TracedModel] = []
         self.step: str | None = None
         self.node: str | None = None
         self.guessing = False
@@ -63,17 +63,17 @@ class Run(ABC):
     def attribute(self, value: Value, name: str, site: Site) -> Value: ...
 
     @abstractmethod
-    def module(self, path: str) -> Scope: ...
+    def module(self, path: str) -> Namespace: ...
 
     @abstractmethod
-    def include(self, path: str, scope: Scope) -> None:
+    def include(self, path: str, scope: Namespace) -> None:
         """Run a file among the variables of another."""
 
-    def place(self, site: Site) -> Place:
+    def place(self, site: Site) -> CodePlace:
         files = dict.fromkeys([self.script, *(scope.path for scope in self.stack), site.path])
         functions = [scope.function for scope in self.stack if scope.function]
         names = [name for each in functions for name in (each.owner.node.name if each.owner else "", each.name) if name]
-        return Place(site, tuple(files), tuple(names), self.step, self.node, self.guessing)
+        return CodePlace(site, tuple(files), tuple(names), self.step, self.node, self.guessing)
 
     def choose(self, paths: Sequence[str]) -> str | None:
         """One of the files that the script might be given. It is run once for each of the first such list."""

@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 
 from downwind.mlcode.python import queries
-from downwind.mlcode.python.frames import Frame, Source, derived, read, scorings_in, stacked
+from downwind.mlcode.python.frames import Frame, FrameSource, derived, read, scorings_in, stacked
 from downwind.mlcode.python.merging import merged, spread
 from downwind.mlcode.python.operators import names_in
 from downwind.mlcode.python.parsing import SQL
 from downwind.mlcode.python.repository import nearest
-from downwind.mlcode.python.run import Run
+from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.syntax import words
 from downwind.mlcode.python.values import (
     HOLE,
@@ -59,16 +59,16 @@ _DIALECTS = {
 }
 
 
-def call(run: Run, call: Call) -> Value | None:
+def call(run: Execution, call: Call) -> Value | None:
     return _write(run, call) or _file(run, call) or _read(run, call)
 
 
 def table(name: Value, site: Site) -> Frame:
     found = queries.table_name(as_text(name).text)
-    return read(Source(site, found, tables=(found,) if found else ()), found or mark_of(name))
+    return read(FrameSource(site, found, tables=(found,) if found else ()), found or mark_of(name))
 
 
-def _read(run: Run, call: Call) -> Value | None:
+def _read(run: Execution, call: Call) -> Value | None:
     receiver = call.receiver
     if isinstance(receiver, Frame) or call.library in _NO_DATABASE:
         return None
@@ -103,7 +103,7 @@ def _holds_sql(value: Value) -> bool:
     )
 
 
-def _spark_reader(run: Run, call: Call, reader: Thing) -> Value | None:
+def _spark_reader(run: Execution, call: Call, reader: Thing) -> Value | None:
     """As in `spark.read.format("jdbc").option("dbtable", name).load()`."""
     if call.name in ("format", "option", "options"):
         given = {known(call.arg(0)) or "": call.args[1]} if len(call.args) == 2 else call.kwargs
@@ -120,7 +120,7 @@ def _spark_reader(run: Run, call: Call, reader: Thing) -> Value | None:
     return _statements(run, call, wanted) if _holds_sql(wanted) else _table(run, call, wanted)
 
 
-def _table(run: Run, call: Call, name: Value) -> Frame:
+def _table(run: Execution, call: Call, name: Value) -> Frame:
     if view := run.views.get(as_text(name).text.lower()):
         return replace(view)
     if schema := call.arg(None, "schema", "database"):
@@ -130,7 +130,7 @@ def _table(run: Run, call: Call, name: Value) -> Frame:
     return replace(frame.select(columns, call.site), mark=mark_of(frame, *columns)) if columns else frame
 
 
-def _statements(run: Run, call: Call, sql: Value) -> Value:
+def _statements(run: Execution, call: Call, sql: Value) -> Value:
     text = as_text(sql)
     parameters = call.arg(1 if call.name == "execute" else None, "params", "parameters", "job_config", "args")
     mark = mark_of("query", text.holes, parameters)
@@ -151,27 +151,27 @@ def _statements(run: Run, call: Call, sql: Value) -> Value:
             or re.match(rf"(?is)(select|with)\b.*{HOLE}", statement)
             or call.name.startswith("read_")
         ):
-            result = read(Source(call.site), mark)
+            result = read(FrameSource(call.site), mark)
     return result
 
 
-def _query(run: Run, call: Call, statement: str, mark: str) -> Frame:
+def _query(run: Execution, call: Call, statement: str, mark: str) -> Frame:
     query = queries.query_of(statement)
     dialect = _dialect(call)
     local = {name: frame for name in query.tables if (frame := _local(run, call, name))}
     stored = [name for name in query.tables if name not in local]
     if query.sql and stored and not local:
-        return read(Source(call.site, None, query.sql, dialect, query.tables), mark)
+        return read(FrameSource(call.site, None, query.sql, dialect, query.tables), mark)
     # The query cannot be handed on, so any column of its tables may count, and its text is part of the code.
     parts = [*local.values(), *(table(Text(name), call.site) for name in stored)]
     if query.open or not parts:
-        parts.append(read(Source(call.site, is_file=not query.open), ""))
+        parts.append(read(FrameSource(call.site, is_file=not query.open), ""))
     whole = stacked(parts, mark_of(mark, " ".join(statement.lower().split()), *parts))
     is_plain = re.fullmatch(r"(?is)select\s+\*\s+from\s+\S+", statement)
     return whole if is_plain else whole.mixed().filtered(whole.values)
 
 
-def _local(run: Run, call: Call, name: str) -> Frame | None:
+def _local(run: Execution, call: Call, name: str) -> Frame | None:
     """A temporary view or, as DuckDB allows, a variable."""
     variable = call.scope.find(name) if call.library == "duckdb" else None
     return run.views.get(name.lower()) or (variable if isinstance(variable, Frame) else None)
@@ -185,7 +185,7 @@ def _dialect(call: Call) -> str | None:
     return next((dialect for clue, dialect in _DIALECTS.items() if clue in clues), None)
 
 
-def _write(run: Run, call: Call) -> Value | None:
+def _write(run: Execution, call: Call) -> Value | None:
     frames = within(Frame, call.receiver if isinstance(call.receiver, Frame) else None, *call.given)
     if not frames:
         return None
@@ -210,7 +210,7 @@ def _record_output(name: str, call: Call, *written: Value | None) -> None:
         scoring.outputs.setdefault(name, call.site)
 
 
-def _file(run: Run, call: Call) -> Value | None:
+def _file(run: Execution, call: Call) -> Value | None:
     """A file hands data from the script that writes it to the one that reads it."""
     receiver, first = call.receiver, call.arg(0, "path", "path_or_buf", "filepath_or_buffer", "source", "file")
     if first is None:
@@ -242,14 +242,14 @@ def file_name(path: Value) -> str | None:
     return parts[-1] if parts and posixpath.basename(as_text(path).text) != HOLE else None
 
 
-def _keep(run: Run, path: Value, data: Value) -> Value:
+def _keep(run: Execution, path: Value, data: Value) -> Value:
     for each in options(path):
         if name := file_name(each):
             run.shared.written.setdefault(name, {})[run.script] = replace(data) if isinstance(data, Frame) else data
     return Const(None)
 
 
-def _handed_over(run: Run, path: Value, call: Call) -> Value:
+def _handed_over(run: Execution, path: Value, call: Call) -> Value:
     name = file_name(path)
     if name and run.script not in run.shared.written.get(name, {}):
         run.shared.visit(run.script, _WRITES_A_FILE)
@@ -257,4 +257,4 @@ def _handed_over(run: Run, path: Value, call: Call) -> Value:
         writer = run.script if run.script in writers else nearest(writers, run.script)[0]
         run.helpers[writer] = None
         return writers[writer]
-    return read(Source(call.site, is_file=True), mark_of(path))
+    return read(FrameSource(call.site, is_file=True), mark_of(path))

@@ -12,7 +12,7 @@ from downwind.mlcode.python.syntax import fingerprint
 from downwind.mlcode.records import Site
 
 if TYPE_CHECKING:
-    from downwind.mlcode.python.events import Model
+    from downwind.mlcode.python.events import TracedModel
 
 HOLE = "\ue000"  # stands in a string for a part that is only known at run time
 MAX_TEXT = 200_000
@@ -112,7 +112,7 @@ class Thing(Value):
     args: list[Value] = field(default_factory=list)
     kwargs: dict[str, Value] = field(default_factory=dict)
     attrs: dict[str, Value] = field(default_factory=dict)
-    model: Model | None = None
+    model: TracedModel | None = None
 
     @property
     def name(self) -> str:
@@ -130,18 +130,18 @@ class Lazy(Value):
 
 
 @dataclass(eq=False)
-class Scope(Value):
+class Namespace(Value):
     """The variables of a module, or of one call of a function."""
 
     path: str
     names: dict[str, Value] = field(default_factory=dict)
-    parent: Scope | None = None
+    parent: Namespace | None = None
     function: Func | None = None
     returned: list[Value] = field(default_factory=list)
     shared: set[str] = field(default_factory=set)  # declared global or nonlocal
 
     @property
-    def module(self) -> Scope:
+    def module(self) -> Namespace:
         return self.parent.module if self.parent else self
 
     def find(self, name: str) -> Value | None:
@@ -155,7 +155,7 @@ class Scope(Value):
 @dataclass(eq=False)
 class Func(Value):
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-    scope: Scope
+    scope: Namespace
     decorators: list[Thing] = field(default_factory=list)
     owner: Class | None = None
     bound: Value | None = None
@@ -171,7 +171,7 @@ class Func(Value):
 @dataclass(eq=False)
 class Class(Value):
     node: ast.ClassDef
-    scope: Scope
+    scope: Namespace
     bases: list[Value]
     attrs: dict[str, Value] = field(default_factory=dict)
 
@@ -194,7 +194,7 @@ class Instance(Value):
     of: Class
     attrs: dict[str, Value] = field(default_factory=dict)
     mark: str = ""
-    model: Model | None = None
+    model: TracedModel | None = None
 
     def parts(self) -> Iterable[Value]:
         return self.attrs.values()
@@ -209,7 +209,7 @@ class Call:
     args: list[Value]
     kwargs: dict[str, Value]
     site: Site
-    scope: Scope
+    scope: Namespace
     spelled: str = ""
     discarded: bool = False  # a statement of its own, so it is there for its effect
 

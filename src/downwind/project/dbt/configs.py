@@ -6,7 +6,7 @@ from typing import Any
 from downwind.project.dbt.packages import Package
 from downwind.project.dbt.yamls import mapping, sequence
 
-Config = dict[str, Any]
+NodeConfig = dict[str, Any]
 # dbt renders these when it runs the model, not when it reads the config.
 STATEMENTS = ("pre_hook", "post_hook", "sql_header")
 _APPENDED = ("tags", "pre_hook", "post_hook")
@@ -14,9 +14,9 @@ _UPDATED = ("meta", "column_types", "quoting", "contract")
 _MAPPINGS = (*_UPDATED, "vars", "grants", "persist_docs", "partition_by", "docs", "freshness", "labels")
 
 
-def merged(layers: Iterable[Mapping[str, Any]]) -> Config:
+def merged(layers: Iterable[Mapping[str, Any]]) -> NodeConfig:
     """Later layers win."""
-    config: Config = {}
+    config: NodeConfig = {}
     for layer in layers:
         for spelling, value in layer.items():
             key = str(spelling).lstrip("+ ").replace("-", "_")
@@ -29,7 +29,7 @@ def merged(layers: Iterable[Mapping[str, Any]]) -> Config:
     return config
 
 
-def inherited(owner: Package, section: str, address: Iterable[str]) -> Config:
+def inherited(owner: Package, section: str, address: Iterable[str]) -> NodeConfig:
     """What one dbt_project.yml sets for a table, whose address is its package, its folders and its name."""
     levels = [mapping(owner.settings.get(section))]
     for part in address:

@@ -13,7 +13,7 @@ import yaml
 
 from downwind.project.dbt import yamls
 from downwind.project.files import UnreadableError
-from downwind.project.templates.sandbox import Names, render
+from downwind.project.templates.sandbox import TemplateNames, render
 from downwind.project.templates.unknown import Assumed, Members, Unknown, guessing
 
 NO_DEFAULT: Any = object()
@@ -88,7 +88,7 @@ COMMON: Mapping[str, Any] = {
 def evaluate(value: str, names: Mapping[str, Any]) -> Any:
     """A YAML value with its Jinja rendered."""
     with guessing():
-        text = render(value, Names({**COMMON, **names})).text
+        text = render(value, TemplateNames({**COMMON, **names})).text
     if _NATIVE.search(value):
         with suppress(ValueError, SyntaxError, MemoryError, RecursionError):
             return literal_eval(text.strip())

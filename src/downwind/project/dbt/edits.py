@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from downwind.project.dbt.inventory import Definition
+from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.macros import Macro
 from downwind.project.dbt.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.resolver import NAMING_MACROS
 from downwind.project.dbt.seeds import same_rows
-from downwind.project.dbt.yamls import Entry
+from downwind.project.dbt.yamls import YamlEntry
 from downwind.project.files import UnreadableError
 
 _USED_BY_ALL = {*NAMING_MACROS.values(), "ref", "source"}
@@ -33,7 +33,7 @@ def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
 def _identity(project: DbtProject, name: str) -> Any:
     """What the SQL of a table's readers depends on."""
     found = project.resolver.find(name)
-    return found and (project.resolver.relation(found), not isinstance(found, Definition) or found.is_latest)
+    return found and (project.resolver.relation(found), not isinstance(found, NodeDefinition) or found.is_latest)
 
 
 def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
@@ -71,7 +71,7 @@ def _changed_definitions(base: DbtProject, head: DbtProject) -> Iterator[str]:
                 yield name
 
 
-def _same_code(old: Definition, new: Definition) -> bool:
+def _same_code(old: NodeDefinition, new: NodeDefinition) -> bool:
     if old.inline_code is not None:
         return old.inline_code == new.inline_code
     if old.package.files.same(old.path, new.package.files, new.path):
@@ -81,7 +81,7 @@ def _same_code(old: Definition, new: Definition) -> bool:
     return False
 
 
-def _same_entry(old: Entry | None, new: Entry | None) -> bool:
+def _same_entry(old: YamlEntry | None, new: YamlEntry | None) -> bool:
     if old is None or new is None:
         return old is new
     with suppress(UnreadableError):

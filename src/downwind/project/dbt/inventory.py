@@ -9,21 +9,21 @@ from msgspec.structs import replace
 
 from downwind.project.dbt.macros import blocks
 from downwind.project.dbt.packages import Package
-from downwind.project.dbt.yamls import Entry, entries_of, mapping, mappings
+from downwind.project.dbt.yamls import YamlEntry, entries_of, mapping, mappings
 from downwind.project.files import UnreadableError, stem, suffix
-from downwind.project.nodes import Kind
+from downwind.project.nodes import NodeKind
 
 
-class Definition(Struct, frozen=True, eq=False):
+class NodeDefinition(Struct, frozen=True, eq=False):
     """A model, seed or snapshot, enabled or not. `called` is what `ref` calls it, which its versions share."""
 
     name: str
     called: str
-    kind: Kind
+    kind: NodeKind
     package: Package
     path: str
     folders: tuple[str, ...]
-    entry: Entry | None = None
+    entry: YamlEntry | None = None
     version: dict[str, Any] = field(default_factory=dict)
     is_latest: bool = True
     inline_code: str | None = None
@@ -66,7 +66,7 @@ def _version_columns(shared: dict[str, Any], version: dict[str, Any]) -> list[di
     return [*(column for column in kept if not isinstance(include, list) or column.get("name") in include), *own]
 
 
-class Source(Struct, frozen=True, eq=False):
+class SourceTable(Struct, frozen=True, eq=False):
     """A table of a source. `group` is the YAML of the source that holds it."""
 
     name: str
@@ -82,10 +82,10 @@ class Inventory:
     def __init__(self, packages: Sequence[Package]) -> None:
         self.packages = packages
         self.unreadable: dict[str, UnreadableError] = {}
-        self.entries: dict[tuple[str, str], list[tuple[Package, Entry]]] = {}
-        self.by_name: dict[str, list[Definition]] = {}
-        self.by_call: dict[str, list[Definition]] = {}
-        self._sources: dict[str, dict[str, Source]] = {}
+        self.entries: dict[tuple[str, str], list[tuple[Package, YamlEntry]]] = {}
+        self.by_name: dict[str, list[NodeDefinition]] = {}
+        self.by_call: dict[str, list[NodeDefinition]] = {}
+        self._sources: dict[str, dict[str, SourceTable]] = {}
         for package in packages:
             package.files.preload(package.everywhere("sql", "py", "yml", "yaml", "md"))
             self._read_entries(package)
@@ -93,13 +93,13 @@ class Inventory:
             for definition in self._definitions(package):
                 self._add(definition)
 
-    def __iter__(self) -> Iterator[Definition]:
+    def __iter__(self) -> Iterator[NodeDefinition]:
         return (definition for definitions in self.by_name.values() for definition in definitions)
 
-    def section(self, section: str) -> list[tuple[Package, Entry]]:
+    def section(self, section: str) -> list[tuple[Package, YamlEntry]]:
         return [found for key, entries in self.entries.items() if key[0] == section for found in entries]
 
-    def value(self, entry: Entry) -> dict[str, Any]:
+    def value(self, entry: YamlEntry) -> dict[str, Any]:
         """For a scan of many entries, which one bad file must not stop."""
         try:
             return entry.value
@@ -107,18 +107,18 @@ class Inventory:
             self.unreadable[entry.path] = error
             return {}
 
-    def sources(self, group: str) -> dict[str, Source]:
+    def sources(self, group: str) -> dict[str, SourceTable]:
         if group not in self._sources:
-            found: dict[str, Source] = {}
+            found: dict[str, SourceTable] = {}
             self._sources[group] = found
             for package, entry in self.entries.get(("sources", group), []):
                 shared = {key: value for key, value in self.value(entry).items() if key != "tables"}
                 for table in mappings(self.value(entry).get("tables")):
                     name = f"{group}.{table.get('name')}"
-                    found.setdefault(name, Source(name, package, entry.path, shared, table))
+                    found.setdefault(name, SourceTable(name, package, entry.path, shared, table))
         return self._sources[group]
 
-    def source(self, name: str) -> Source | None:
+    def source(self, name: str) -> SourceTable | None:
         groups = (name[:at] for at, character in enumerate(name) if character == ".")
         return next(filter(None, (self.sources(group).get(name) for group in groups)), None)
 
@@ -139,14 +139,14 @@ class Inventory:
             except UnreadableError as error:
                 self.unreadable[shown] = error
 
-    def _add(self, definition: Definition) -> None:
+    def _add(self, definition: NodeDefinition) -> None:
         others = self.by_name.get(definition.name)
         if others and others[0].package is not definition.package:
             definition = replace(definition, name=f"{definition.package.name}.{definition.name}")
         self.by_name.setdefault(definition.name, []).append(definition)
         self.by_call.setdefault(definition.called, []).append(definition)
 
-    def _definitions(self, package: Package) -> Iterator[Definition]:
+    def _definitions(self, package: Package) -> Iterator[NodeDefinition]:
         models = [self._defined(package, "model", *found) for found in package.paths("model", "sql", "py")]
         versions = dict(self._versions(package, {model.name for model in models}))
         yield from (replace(model, **versions[model.name]) if model.name in versions else model for model in models)
@@ -159,11 +159,11 @@ class Inventory:
                 )
         yield from self._yaml_snapshots(package)
 
-    def _defined(self, package: Package, kind: Kind, folder: str, path: str, name: str = "") -> Definition:
+    def _defined(self, package: Package, kind: NodeKind, folder: str, path: str, name: str = "") -> NodeDefinition:
         name = name or stem(path)
         folders = tuple(path.removeprefix(folder).strip("/").split("/")[:-1])
         entries = self.entries.get((f"{kind}s", name)) or self.entries.get(("models", name))
-        return Definition(name, name, kind, package, path, folders, entries[0][1] if entries else None)
+        return NodeDefinition(name, name, kind, package, path, folders, entries[0][1] if entries else None)
 
     def _versions(self, package: Package, stems: set[str]) -> Iterator[tuple[str, dict[str, Any]]]:
         """For each file that holds a version of a model, what that changes in its definition."""
@@ -181,7 +181,7 @@ class Inventory:
                     {"name": name, "called": entry.name, "entry": entry, "version": version, "is_latest": is_latest},
                 )
 
-    def _yaml_snapshots(self, package: Package) -> Iterator[Definition]:
+    def _yaml_snapshots(self, package: Package) -> Iterator[NodeDefinition]:
         for owner, entry in self.section("snapshots"):
             if owner is package and (relation := self.value(entry).get("relation")):
                 path = next(

@@ -66,7 +66,7 @@ class Macro(Struct, frozen=True):
 
 
 @cache
-def stand_ins(package: str) -> dict[str, Macro]:
+def builtin_macros(package: str) -> dict[str, Macro]:
     """Our own versions of dbt's macros, and of the commonest of a package that is seldom installed in CI."""
     file = Path(__file__).with_name("builtin") / f"{package}.sql"
     text = file.read_text(encoding="utf-8") if package in (DBT, "dbt_utils") else ""
@@ -83,7 +83,7 @@ class Macros:
         return (macro for macros in self._packages.values() for macro in macros.values())
 
     def is_package(self, name: str) -> bool:
-        return name in self._packages or bool(stand_ins(name))
+        return name in self._packages or bool(builtin_macros(name))
 
     def named(self, name: str, caller: str) -> Macro | None:
         """What a bare name means in a model of the calling package."""
@@ -91,14 +91,14 @@ class Macros:
 
     def of(self, package: str, name: str) -> Macro | None:
         if package == DBT:
-            return self._implementation(name, [self._root.name]) or stand_ins(DBT).get(name)
+            return self._implementation(name, [self._root.name]) or builtin_macros(DBT).get(name)
         if package in self._packages:
             return self._packages[package].get(name)
-        return self._implementation(name, self._search_order(package)) or stand_ins(package).get(name)
+        return self._implementation(name, self._search_order(package)) or builtin_macros(package).get(name)
 
     def dispatched(self, name: str, namespace: str | None) -> Macro | None:
         order = self._search_order(namespace) if namespace else list(self._packages)
-        return self._implementation(name, order) or stand_ins(namespace or DBT).get(name)
+        return self._implementation(name, order) or builtin_macros(namespace or DBT).get(name)
 
     def _search_order(self, namespace: str) -> list[str]:
         for rule in mappings(self._root.settings.get("dispatch")):

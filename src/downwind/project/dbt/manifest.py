@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.errors import InputError
 from downwind.project.dbt import properties
 from downwind.project.dbt.artifacts import catalog_columns, read_artifact
@@ -18,12 +18,12 @@ from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.dbt.relations import written
 from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.files import Folder, joined
-from downwind.project.nodes import Exposure, Metric, Node, Relation, Revisions, SourceColumns
+from downwind.project.nodes import Exposure, Metric, Node, RelationName, Revisions, SourceColumns
 from downwind.project.templates.lexing import qualified_names, without_comments
-from downwind.project.warehouses import dialect_of, guess_dialect, platform_of
+from downwind.sql.parse.platforms import dialect_of, guess_dialect, platform_of
 from downwind.sql.revision import Query, Table
 
-Record = dict[str, Any]
+ManifestNode = dict[str, Any]
 _KINDS = ("model", "seed", "snapshot", "source")
 _CONDITION = re.compile(r"\{%[-+]?\s*(if|elif|endif)\b(.*?)(?:%\}|\Z)", re.DOTALL)
 _EPHEMERAL = "__dbt__cte__"
@@ -39,7 +39,7 @@ class ManifestProject:
                 f"{path} is not a dbt manifest.", "Give the target/manifest.json that `dbt compile` writes."
             )
         self._folder, self._source_columns = path.resolve().parent, source_columns
-        self.records: dict[str, Record] = {}
+        self.records: dict[str, ManifestNode] = {}
         self._names: dict[str, str] = {}
         self.name = str(metadata.get("project_name") or "project")
         tables = [r for r in (*self._all("nodes"), *self._all("sources")) if r.get("resource_type") in _KINDS]
@@ -52,7 +52,7 @@ class ManifestProject:
         self.platform = platform_of(adapter) or None
         self.earlier: ManifestProject | None = None
 
-    def _all(self, section: str) -> list[Record]:
+    def _all(self, section: str) -> list[ManifestNode]:
         return mappings([*mapping(self._manifest.get(section)).values()])
 
     def names(self) -> Collection[str]:
@@ -94,7 +94,7 @@ class ManifestProject:
         owners = (group.get("owner") for group in self._all("groups") if group.get("name") == record.get("group"))
         return replace(node, owners=node.owners or tuple(filter(None, map(properties.owner_of, owners))))
 
-    def relation(self, name: str) -> Relation:
+    def relation(self, name: str) -> RelationName:
         """The head is often compiled for a CI schema. Unless its config moves a table, it is where it was."""
         record = self.records[name]
         before = self.earlier.records.get(name) if self.earlier else None
@@ -123,7 +123,7 @@ class ManifestProject:
             sql, lines = properties.as_snapshot(sql, config), ()
         return replace(table, queries=(Query(sql, "", lines),), columns=columns if is_complete else ())
 
-    def _settings(self, record: Record, config: Record) -> dict[str, str]:
+    def _settings(self, record: ManifestNode, config: ManifestNode) -> dict[str, str]:
         settings = properties.row_settings(record["resource_type"], config)
         for key in STATEMENTS:
             found = (properties.row_changing(text, self.dialect) for text in properties.statement_texts(config, key))
@@ -154,7 +154,7 @@ class ManifestProject:
         written_out = map(self.resolve, qualified_names(without_comments(self._sql(name), self.dialect)))
         return frozenset([*self._depends_on(self.records[name]), *filter(None, written_out)]) - {name}
 
-    def _depends_on(self, record: Record) -> list[str]:
+    def _depends_on(self, record: ManifestNode) -> list[str]:
         ids = sequence(mapping(record.get("depends_on")).get("nodes"))
         names = [self._names[found] for found in map(str, ids) if found in self._names]
         return [self.resolve(_relation_of(self.records[name]).parts) or name for name in names]
@@ -170,7 +170,7 @@ class ManifestProject:
             for r in self._all("metrics")
         ]
 
-    def _path(self, record: Record) -> str:
+    def _path(self, record: ManifestNode) -> str:
         return joined(self._prefix, str(record.get("original_file_path")).replace("\\", "/"))
 
     @cached_property
@@ -225,22 +225,22 @@ def compare_manifests(
     return Revisions(base, head, frozenset(edited))
 
 
-def _sources(project: ManifestProject) -> dict[str, Record]:
+def _sources(project: ManifestProject) -> dict[str, ManifestNode]:
     return {name: record for name, record in project.records.items() if record["resource_type"] == "source"}
 
 
-def _name_of(record: Record) -> str:
+def _name_of(record: ManifestNode) -> str:
     if record["resource_type"] == "source":
         return f"{record.get('source_name')}.{record.get('name')}"
     return str(record.get("name")) + ("" if record.get("version") is None else f"_v{record['version']}")
 
 
-def _relation_of(record: Record) -> Relation:
+def _relation_of(record: ManifestNode) -> RelationName:
     identifier = record.get("identifier") or record.get("alias") or record.get("name")
-    return Relation(record.get("database") or None, record.get("schema") or None, str(identifier))
+    return RelationName(record.get("database") or None, record.get("schema") or None, str(identifier))
 
 
-def _naming(record: Record) -> list[Any]:
+def _naming(record: ManifestNode) -> list[Any]:
     if record["resource_type"] == "source":
         return [
             record.get("unrendered_database"),
@@ -251,11 +251,11 @@ def _naming(record: Record) -> list[Any]:
     return [record.get("alias"), *(config.get(key) for key in _NAMING)]
 
 
-def _raw(record: Record) -> str:
+def _raw(record: ManifestNode) -> str:
     return str(record.get("raw_code") or record.get("raw_sql") or "").replace("\r\n", "\n")
 
 
-def _compiled(record: Record) -> str:
+def _compiled(record: ManifestNode) -> str:
     return str(record.get("compiled_code") or record.get("compiled_sql") or "")
 
 

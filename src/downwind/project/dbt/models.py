@@ -10,18 +10,18 @@ from msgspec import Struct, field, structs
 
 from downwind.project.dbt import properties
 from downwind.project.dbt.configs import STATEMENTS
-from downwind.project.dbt.directory import Directory
-from downwind.project.dbt.inventory import Definition, Source
+from downwind.project.dbt.inventory import NodeDefinition, SourceTable
+from downwind.project.dbt.profile import GUESSED_SCHEMA
+from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.relations import RelationValue, written
-from downwind.project.dbt.rendering import Rendering, Setting
+from downwind.project.dbt.rendering import RenderContext, Rendering
 from downwind.project.dbt.resolver import Resolver, python_calls
 from downwind.project.dbt.seeds import rows_of, seed_columns, seed_keys
-from downwind.project.dbt.target import GUESSED_SCHEMA
 from downwind.project.files import UnreadableError
-from downwind.project.nodes import Relation
+from downwind.project.nodes import RelationName
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.lexing import qualified_names, without_comments
-from downwind.project.templates.placing import place
+from downwind.project.templates.placeholders import place
 from downwind.project.templates.unknown import Unknown, guessing
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 
@@ -36,10 +36,10 @@ class Linker(Struct):
     """
 
     resolver: Resolver
-    directory: Directory
-    reader: Definition
+    relation_index: RelationIndex
+    reader: NodeDefinition
     is_outside: Callable[[str], bool]
-    reads: dict[str, Relation] = field(default_factory=dict)
+    reads: dict[str, RelationName] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
 
     def ref(self, *names: Any, version: Any = None, v: Any = None) -> Any:
@@ -51,33 +51,33 @@ class Linker(Struct):
             return self._read(found.name, self.resolver.relation(found))
         is_installed = any(package == installed.name for installed in self.resolver.inventory.packages)
         if not is_installed and (package or self.is_outside(name)):
-            return self.outside(Relation(None, package or GUESSED_SCHEMA, name))
+            return self.outside(RelationName(None, package or GUESSED_SCHEMA, name))
         return self._missing(name if version is None else f"{name}_v{version}")
 
     def source(self, source_name: Any, table_name: Any) -> Any:
         name = f"{source_name}.{table_name}"
-        if isinstance(found := self.resolver.find(name), Source):
-            return self._read(self.directory.name_of(found, self.reader.name), self.resolver.relation(found))
+        if isinstance(found := self.resolver.find(name), SourceTable):
+            return self._read(self.relation_index.name_of(found, self.reader.name), self.resolver.relation(found))
         if self.resolver.inventory.unreadable:
             raise next(iter(self.resolver.inventory.unreadable.values()))  # it may be declared there
         if self.is_outside(name):
-            return self.outside(Relation(None, str(source_name), str(table_name)))
+            return self.outside(RelationName(None, str(source_name), str(table_name)))
         return self._missing(name)
 
     def this(self) -> RelationValue:
         return self.resolver.value(self.reader.name, self.resolver.relation(self.reader))
 
-    def outside(self, relation: Relation) -> RelationValue:
+    def outside(self, relation: RelationName) -> RelationValue:
         return self.resolver.value("", relation)
 
-    def _read(self, name: str, relation: Relation) -> RelationValue:
+    def _read(self, name: str, relation: RelationName) -> RelationValue:
         self.reads[name] = relation
         return self.resolver.value(name, relation)
 
     def _missing(self, name: str) -> RelationValue:
         self.missing.add(name)
         schema, _, identifier = name.rpartition(".")
-        return self._read(name, Relation(None, schema or "missing", identifier))
+        return self._read(name, RelationName(None, schema or "missing", identifier))
 
 
 class Builder:
@@ -150,7 +150,7 @@ class Builder:
                     [f"target {name}"],
                 )
 
-    def _runs(self, setting: Setting, labels: list[str]) -> Iterator[Query]:
+    def _runs(self, setting: RenderContext, labels: list[str]) -> Iterator[Query]:
         yield from self._guesses(setting, labels)
         if "incremental" in self._asked and "incremental" in str(self._config.get("materialized")):
             yield from self._guesses(structs.replace(setting, incremental=True), [*labels, "incremental"])
@@ -158,13 +158,13 @@ class Builder:
             with suppress(UnreadableError):  # some models refuse one
                 yield from self._guesses(structs.replace(setting, full_refresh=True), [*labels, "full refresh"])
 
-    def _guesses(self, setting: Setting, labels: list[str]) -> Iterator[Query]:
+    def _guesses(self, setting: RenderContext, labels: list[str]) -> Iterator[Query]:
         yield self._query(setting, labels, answer=True)
         if "unknown" in self._asked:
             with suppress(UnreadableError):  # a branch that raises an error builds nothing
                 yield self._query(setting, [*labels, "otherwise"], answer=False)
 
-    def _query(self, setting: Setting, labels: list[str], answer: bool) -> Query:
+    def _query(self, setting: RenderContext, labels: list[str], answer: bool) -> Query:
         rendering = Rendering(setting)
         with guessing(answer) as guesses:
             text, lines = rendering.render(self._definition.code, self._definition.first_line)
@@ -208,7 +208,7 @@ class Builder:
         """What the template read, and the tables whose names are written out."""
         dialect, whole = self._setting.dialect, "\n".join([*queries, *self._settings.values()])
         code = without_comments(whole, dialect)
-        reads = {*self._linker.reads, *filter(None, map(self._linker.directory.resolve, qualified_names(code)))}
+        reads = {*self._linker.reads, *filter(None, map(self._linker.relation_index.resolve, qualified_names(code)))}
         # No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads.
         if code != whole and OPAQUE_PREFIX not in code and OPAQUE_COLUMNS_PREFIX not in code:
             spellings = {name: written(relation, dialect) for name, relation in self._linker.reads.items()}

@@ -2,15 +2,15 @@
 
 from msgspec.structs import replace
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.project.dbt.edits import edited_tables
+from downwind.project.dbt.gaps import skipped_edits, unread_changes
 from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, read_package
 from downwind.project.dbt.profile import find_target
-from downwind.project.dbt.project import DbtProject, Surroundings
-from downwind.project.dbt.unread import skipped_edits, unread_changes
+from downwind.project.dbt.project import DbtEnvironment, DbtProject
 from downwind.project.files import Files, Folder
 from downwind.project.nodes import Revisions, SourceColumns
-from downwind.project.warehouses import dialect_of, guess_dialect, guess_note, platform_of
+from downwind.sql.parse.platforms import dialect_of, guess_dialect, guess_note, platform_of
 
 SETTINGS_FILES = (PROJECT_FILE, "profiles.yml", ".dbtignore", *PACKAGE_FILES)
 _SAMPLE = 200  # files to guess the dialect from
@@ -18,7 +18,7 @@ _SAMPLE = 200  # files to guess the dialect from
 
 def open_dbt(disk: Folder, settings: ReviewSettings) -> DbtProject:
     root = _root(disk)
-    return DbtProject(root, _surroundings(root, disk, settings)[0])
+    return DbtProject(root, _environment(root, disk, settings)[0])
 
 
 def compare_dbt(
@@ -26,10 +26,10 @@ def compare_dbt(
 ) -> Revisions:
     old, new = _root(before), _root(after)
     # One target for both: a profile says where a project is built, not what it builds.
-    surroundings, notes = _surroundings(new if new.settings else old, disk, settings)
-    surroundings = replace(surroundings, source_columns=source_columns)
-    base = DbtProject(old, surroundings)
-    head = DbtProject(new, surroundings, earlier=base)
+    environment, notes = _environment(new if new.settings else old, disk, settings)
+    environment = replace(environment, source_columns=source_columns)
+    base = DbtProject(old, environment)
+    head = DbtProject(new, environment, earlier=base)
     edited, gaps = edited_tables(base, head), tuple(unread_changes(base, head))
     return Revisions(base, head, edited, gaps, (*notes, *skipped_edits(base, head)))
 
@@ -39,14 +39,14 @@ def _root(files: Files) -> Package:
     return read_package(files) or Package(files, "", {}, is_absent=True)
 
 
-def _surroundings(root: Package, disk: Folder, settings: ReviewSettings) -> tuple[Surroundings, tuple[str, ...]]:
+def _environment(root: Package, disk: Folder, settings: ReviewSettings) -> tuple[DbtEnvironment, tuple[str, ...]]:
     target = find_target(root, disk, settings.target)
     warehouse = target.adapter or settings.dialect
     known = dialect_of(settings.dialect or target.adapter)
     dialect = known or _guessed_dialect(root)
     target = replace(target, adapter=warehouse or dialect)
-    surroundings = Surroundings(disk, target, dialect, platform_of(warehouse) if warehouse else None, settings.vars)
-    return surroundings, () if known else (guess_note(dialect),)
+    environment = DbtEnvironment(disk, target, dialect, platform_of(warehouse) if warehouse else None, settings.vars)
+    return environment, () if known else (guess_note(dialect),)
 
 
 def _guessed_dialect(root: Package) -> str:

@@ -1,17 +1,38 @@
 """The target that a project is rendered for. Of a profile, only names are read: never a host or a credential."""
 
+import re
 from collections.abc import Iterator
 from os import environ
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from downwind.project.dbt.context import evaluate
 from downwind.project.dbt.packages import Package
-from downwind.project.dbt.target import GUESSED_DATABASE, GUESSED_SCHEMA, PRODUCTION, Target, is_guess
 from downwind.project.dbt.yamls import load_mapping, mapping
 from downwind.project.files import Files, Folder, UnreadableError
+from downwind.project.templates.unknown import WORD
+
+GUESSED_DATABASE, GUESSED_SCHEMA = "target_database", "target_schema"
+PRODUCTION = re.compile(r"prod|prd|production", re.IGNORECASE)
+
+
+class Target(Struct, frozen=True):
+    """`is_settled` says that this is production, or the user's choice, so that no other target matters."""
+
+    name: str
+    adapter: str
+    database: str | None
+    schema: str
+    is_settled: bool
+    profile_name: str | None = None
+
+
+def is_guess(name: str | None) -> bool:
+    return bool(name and (GUESSED_DATABASE in name.lower() or GUESSED_SCHEMA in name.lower() or WORD.search(name)))
+
 
 _FILE = "profiles.yml"
 _FOLDERS = ("", "profile/", "profiles/", ".dbt/", "ci/", "../")

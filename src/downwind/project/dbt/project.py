@@ -13,15 +13,15 @@ from msgspec import Struct
 from downwind.project.dbt import properties
 from downwind.project.dbt.artifacts import catalog_columns
 from downwind.project.dbt.context import is_on
-from downwind.project.dbt.directory import Directory
-from downwind.project.dbt.inventory import Definition, Inventory, Source
+from downwind.project.dbt.inventory import Inventory, NodeDefinition, SourceTable
 from downwind.project.dbt.macros import Macros
 from downwind.project.dbt.mentions import ANY_TABLE, dotted, quoted
 from downwind.project.dbt.models import Builder, Linker
 from downwind.project.dbt.packages import PROJECT_FILE, Package, declared_versions, installed_packages
-from downwind.project.dbt.readers import Usage
+from downwind.project.dbt.profile import Target
+from downwind.project.dbt.readers import UsageIndex
+from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.resolver import Resolver
-from downwind.project.dbt.target import Target
 from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.files import Folder, UnreadableError
 from downwind.project.nodes import Exposure, Metric, Node, SourceColumns
@@ -32,7 +32,7 @@ _MACRO_PACKAGES = re.compile(r"(?:dbt_)?(?:utils|codegen|date|expectations|audit
 _REFERENCE = re.compile(r"""\s*(ref|source)\s*\(([^)]*)\)\s*""")
 
 
-class Surroundings(Struct, frozen=True):
+class DbtEnvironment(Struct, frozen=True):
     """What both revisions share. `disk` has what git does not: installed packages, a profile, dbt's artifacts."""
 
     disk: Folder
@@ -46,47 +46,50 @@ class Surroundings(Struct, frozen=True):
 class DbtProject:
     """`earlier` is the base, when this is the head: it tells what was deleted from what was never here."""
 
-    def __init__(self, root: Package, surroundings: Surroundings, earlier: "DbtProject | None" = None) -> None:
-        packages = [root, *installed_packages(root, surroundings.disk)]
-        self.name, self.dialect, self.platform = root.name, surroundings.dialect, surroundings.platform
+    def __init__(self, root: Package, environment: DbtEnvironment, earlier: "DbtProject | None" = None) -> None:
+        packages = [root, *installed_packages(root, environment.disk)]
+        self.name, self.dialect, self.platform = root.name, environment.dialect, environment.platform
         self.inventory = Inventory(packages)
-        self.macros = Macros(packages, surroundings.target.adapter)
-        self.resolver = Resolver(self.inventory, self.macros, surroundings.target, self.dialect, surroundings.variables)
-        self.usage = Usage(self.resolver)
-        self._surroundings, self._earlier = surroundings, earlier
+        self.macros = Macros(packages, environment.target.adapter)
+        self.resolver = Resolver(self.inventory, self.macros, environment.target, self.dialect, environment.variables)
+        self.usage = UsageIndex(self.resolver)
+        self._environment, self._earlier = environment, earlier
         self._tables: dict[str, Table | None] = {}
         self._nodes: dict[str, Node | None] = {}
-        self._directory = Directory(self.resolver)
+        self._relation_index = RelationIndex(self.resolver)
         self._other = earlier
         if earlier:
             earlier._other = self
-            self._directory.revisions = earlier._directory.revisions = [earlier._directory, self._directory]
+            self._relation_index.revisions = earlier._relation_index.revisions = [
+                earlier._relation_index,
+                self._relation_index,
+            ]
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
             owner, found = self._find(name)
-            if isinstance(found, Definition):
-                linker = Linker(self.resolver, self._directory, found, self._may_be_uninstalled)
+            if isinstance(found, NodeDefinition):
+                linker = Linker(self.resolver, self._relation_index, found, self._may_be_uninstalled)
                 self._tables[name] = Builder(linker, self._was_macro).table()
             else:
                 self._tables[name] = owner._source_table(found) if found else None
         return self._tables[name]
 
-    def _find(self, name: str) -> tuple["DbtProject", Definition | Source | None]:
+    def _find(self, name: str) -> tuple["DbtProject", NodeDefinition | SourceTable | None]:
         """With the revision that defines it. Declaring a source, or no longer, neither makes nor drops its table."""
         found = self.resolver.find(name)
-        if not found and self._other and isinstance(source := self._other.resolver.find(name), Source):
+        if not found and self._other and isinstance(source := self._other.resolver.find(name), SourceTable):
             return self._other, source
         return self, found
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
-        return self._directory.resolve(parts)
+        return self._relation_index.resolve(parts)
 
     def readers(self, name: str) -> Collection[str]:
         spellings = {name, name.rpartition(".")[2], name.partition(".")[2], re.sub(r"_v[^_]+$", "", name)}
         symbols = [quoted(spelling) for spelling in spellings]
-        for identifier in self._directory.identifiers(name):
-            aliases = [source.properties.get("name") for source in self._directory.sources_called(identifier)]
+        for identifier in self._relation_index.identifiers(name):
+            aliases = [source.properties.get("name") for source in self._relation_index.sources_called(identifier)]
             symbols += [dotted(identifier), quoted(identifier), *(quoted(str(alias)) for alias in aliases)]
         computed = (self._computed_readers.get(key, ()) for key in (name, ANY_TABLE))
         return sorted(self.usage.users(symbols).union(*computed) - {name})
@@ -101,11 +104,11 @@ class DbtProject:
         return readers
 
     def names(self) -> Collection[str]:
-        sources = (source.name for source in self._directory.sources())
+        sources = (source.name for source in self._relation_index.sources())
         return sorted(filter(self.resolver.find, [*self.inventory.by_name, *sources]))
 
     def called(self, identifier: str) -> Collection[str]:
-        return self._directory.called(identifier)
+        return self._relation_index.called(identifier)
 
     def defines(self, path: str) -> bool:
         root = self.resolver.root
@@ -118,19 +121,19 @@ class DbtProject:
     def node(self, name: str) -> Node | None:
         if name not in self._nodes:
             owner, found = self._find(name)
-            if isinstance(found, Definition):
+            if isinstance(found, NodeDefinition):
                 self._nodes[name] = self._built_node(found)
             else:
                 self._nodes[name] = owner._source_node(found) if found else None
         return self._nodes[name]
 
-    def _source_node(self, source: Source) -> Node:
+    def _source_node(self, source: SourceTable) -> Node:
         unique_id = f"source.{source.package.name}.{source.name}"
         declared = self._properties(source) | {"freshness": self._freshness_rules(source)}
         config, relation = self.resolver.config(source) | {"freshness": None}, self.resolver.relation(source)
         return properties.described(source.name, "source", source.path, unique_id, relation, declared, config)
 
-    def _built_node(self, found: Definition) -> Node:
+    def _built_node(self, found: NodeDefinition) -> Node:
         declared, relation, config = self._properties(found), self.resolver.relation(found), self.resolver.config(found)
         version = f".v{found.version['v']}" if found.version else ""
         unique_id = f"{found.kind}.{found.package.name}.{found.called}{version}"
@@ -143,7 +146,9 @@ class DbtProject:
     def source_text(self, name: str) -> str | None:
         found = self.resolver.find(name)
         return (
-            found.package.files.legible(found.path) if isinstance(found, Definition) and found.kind != "seed" else None
+            found.package.files.legible(found.path)
+            if isinstance(found, NodeDefinition) and found.kind != "seed"
+            else None
         )
 
     @cached_property
@@ -179,12 +184,12 @@ class DbtProject:
         found = self.resolver.called(names[-1], names[0] if len(names) > 1 else None, version)
         return [found.name if found else names[-1]]
 
-    def _properties(self, table: Definition | Source) -> dict[str, Any]:
+    def _properties(self, table: NodeDefinition | SourceTable) -> dict[str, Any]:
         with suppress(UnreadableError):  # its Table carries the problem
             return mapping(self.resolver.evaluate(table.properties, table.package))
         return {}
 
-    def _freshness_rules(self, source: Source) -> dict[str, Any]:
+    def _freshness_rules(self, source: SourceTable) -> dict[str, Any]:
         """Each level adds to the one above it, and `freshness: null` clears it."""
         rules: dict[str, Any] = {}
         levels = [
@@ -195,16 +200,16 @@ class DbtProject:
                 rules = rules | mapping(level["freshness"]) if level["freshness"] else {}
         return mapping(self.resolver.evaluate(rules, source.package))
 
-    def _source_table(self, source: Source) -> Table:
+    def _source_table(self, source: SourceTable) -> Table:
         node = self._source_node(source)
         known = self._catalog_json.get(node.unique_id)
-        if not known and self._surroundings.source_columns:
-            known = self._surroundings.source_columns(node.relation.certain_parts)
+        if not known and self._environment.source_columns:
+            known = self._environment.source_columns(node.relation.certain_parts)
         return properties.source_table(node, self._properties(source), known)
 
     @cached_property
     def _catalog_json(self) -> dict[str, Sequence[Column]]:
-        return catalog_columns(Path(self._surroundings.disk.path, "target"))
+        return catalog_columns(Path(self._environment.disk.path, "target"))
 
     def _may_be_uninstalled(self, name: str) -> bool:
         earlier = self._earlier and (name in self._earlier.inventory.by_call or self._earlier.inventory.source(name))

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from downwind.project.dbt.configs import Config
+from downwind.project.dbt.configs import NodeConfig
 from downwind.project.dbt.context import is_on
 from downwind.project.dbt.yamls import mapping, mappings, sequence
-from downwind.project.nodes import Exposure, Freshness, Kind, Node, Relation
+from downwind.project.nodes import Exposure, Freshness, Node, NodeKind, RelationName
 from downwind.project.templates.lexing import tokens_of
 from downwind.project.templates.unknown import digest
 from downwind.sql.revision import OPAQUE_PREFIX, Column, Table
@@ -57,7 +57,7 @@ def source_table(node: Node, properties: Properties, known: Sequence[Column] | N
     )
 
 
-def has_contract(config: Config) -> bool:
+def has_contract(config: NodeConfig) -> bool:
     return is_on(mapping(config.get("contract")).get("enforced"))
 
 
@@ -91,7 +91,7 @@ def tested_key(test: str, arguments: Properties) -> frozenset[str] | None:
     return frozenset(names) if names and all(re.fullmatch(r"\w+", name) for name in names) else None
 
 
-def row_settings(kind: Kind, config: Config) -> dict[str, str]:
+def row_settings(kind: NodeKind, config: NodeConfig) -> dict[str, str]:
     keys = _ROW_SETTINGS.get(kind if kind == "snapshot" else str(config.get("materialized")), "").split()
     if "incremental_strategy" in keys:
         keys += _STRATEGY_SETTINGS.get(str(config.get("incremental_strategy")), [])
@@ -104,7 +104,7 @@ def _spelled(value: Any) -> str:
     return ", ".join(sorted(map(str, sequence(value))))
 
 
-def statement_texts(config: Config, key: str) -> list[str]:
+def statement_texts(config: NodeConfig, key: str) -> list[str]:
     return [str(mapping(statement).get("sql", statement)) for statement in sequence(config.get(key))]
 
 
@@ -126,7 +126,7 @@ def python_digest(code: str) -> str:
         return digest(code)
 
 
-def as_snapshot(sql: str, config: Config) -> str:
+def as_snapshot(sql: str, config: NodeConfig) -> str:
     """The query with the columns that dbt adds. Its lines keep their numbers."""
     watched = ("unique_key", "updated_at", "check_cols")
     inputs = ", ".join(str(name) for key in watched for name in sequence(config.get(key)) if name != "all")
@@ -139,7 +139,13 @@ def as_snapshot(sql: str, config: Config) -> str:
 
 
 def described(
-    name: str, kind: Kind, path: str, unique_id: str, relation: Relation, properties: Properties, config: Config
+    name: str,
+    kind: NodeKind,
+    path: str,
+    unique_id: str,
+    relation: RelationName,
+    properties: Properties,
+    config: NodeConfig,
 ) -> Node:
     meta = mapping(properties.get("meta")) | mapping(config.get("meta"))
     tags = [*sequence(properties.get("tags")), *sequence(config.get("tags"))]

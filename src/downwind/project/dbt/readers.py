@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from downwind.project.dbt.inventory import Definition
-from downwind.project.dbt.macros import stand_ins
+from downwind.project.dbt.inventory import NodeDefinition
+from downwind.project.dbt.macros import builtin_macros
 from downwind.project.dbt.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
 from downwind.project.dbt.resolver import Resolver
 
 
-class Usage:
+class UsageIndex:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
 
@@ -28,7 +28,7 @@ class Usage:
     @cached_property
     def _carriers(self) -> dict[str, set[str]]:
         carriers: dict[str, set[str]] = {}
-        for macro in (*self._resolver.macros, *stand_ins("dbt_utils").values()):
+        for macro in (*self._resolver.macros, *builtin_macros("dbt_utils").values()):
             # An override of `ref` passes on the name that it is given, which the caller is seen to mention.
             if macro.name not in ("ref", "source"):
                 for symbol in mentions(macro.source):
@@ -49,7 +49,7 @@ class Usage:
                 index.setdefault(symbol, []).append(definition.name)
         return index
 
-    def _symbols(self, definition: Definition) -> frozenset[str]:
+    def _symbols(self, definition: NodeDefinition) -> frozenset[str]:
         code = definition.template
         symbols = mentions(f"{{{{ {{ {code}" if definition.is_python else code)  # all of Python counts as Jinja
         if definition.entry and "{" in definition.entry.text:

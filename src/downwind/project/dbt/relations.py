@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.dialects import Dialect
 
-from downwind.project.nodes import Relation
+from downwind.project.nodes import RelationName
 from downwind.project.templates.unknown import TableName, Unknown
 
 _PLAIN = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -19,7 +19,7 @@ def quote(name: str, dialect: str) -> str:
     return exp.to_identifier(name, quoted=True).sql(dialect)
 
 
-def written(relation: Relation, dialect: str) -> str:
+def written(relation: RelationName, dialect: str) -> str:
     """Quoted only where it must be, so that the model's SQL can call the table by its name in any letter case."""
     return ".".join(_written_part(part, dialect) for part in relation.parts)
 
@@ -39,7 +39,7 @@ class RelationValue(TableName):
 
     is_table, is_view, is_cte, type = True, False, False, "table"
 
-    def __init__(self, table: str, relation: Relation, spell: Callable[[str, Relation], str]) -> None:
+    def __init__(self, table: str, relation: RelationName, spell: Callable[[str, RelationName], str]) -> None:
         self._table, self._relation, self._spell = table, relation, spell
         self.database = self.project = relation.database
         self.schema = self.dataset = relation.schema

@@ -10,17 +10,17 @@ import jinja2
 from msgspec import Struct
 
 from downwind.errors import DownwindError
-from downwind.project.dbt.configs import Config
+from downwind.project.dbt.configs import NodeConfig
 from downwind.project.dbt.context import COMMON, NO_DEFAULT
-from downwind.project.dbt.inventory import Definition
-from downwind.project.dbt.macros import Macro, Macros, stand_ins
+from downwind.project.dbt.inventory import NodeDefinition
+from downwind.project.dbt.macros import Macro, Macros, builtin_macros
 from downwind.project.dbt.mentions import mentions, quoted
+from downwind.project.dbt.profile import Target
 from downwind.project.dbt.relations import RelationValue, quote
-from downwind.project.dbt.target import Target
 from downwind.project.files import UnreadableError
-from downwind.project.nodes import Relation
+from downwind.project.nodes import RelationName
 from downwind.project.templates import sandbox
-from downwind.project.templates.sandbox import Names, Rendered
+from downwind.project.templates.sandbox import Rendered, TemplateNames
 from downwind.project.templates.unknown import Members, Printable, UndecidableError, Unknown, digest, inside_macro
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
@@ -36,18 +36,18 @@ class Links(Protocol):
 
     def this(self) -> Any: ...
 
-    def outside(self, relation: Relation) -> RelationValue: ...
+    def outside(self, relation: RelationName) -> RelationValue: ...
 
 
-class Setting(Struct, frozen=True):
+class RenderContext(Struct, frozen=True):
     """All that a rendering depends on. `execute` is false in dbt's first pass, which only collects the config."""
 
-    definition: Definition
+    definition: NodeDefinition
     macros: Macros
     variables: Mapping[str, Any]
     target: Target
     dialect: str
-    config: Config
+    config: NodeConfig
     links: Links
     execute: bool = True
     incremental: bool = False
@@ -64,10 +64,10 @@ def _return(value: Any = None) -> NoReturn:
 
 
 class _ConfigValue(Printable):
-    def __init__(self, config: Config, declared: list[Config]) -> None:
+    def __init__(self, config: NodeConfig, declared: list[NodeConfig]) -> None:
         self._config, self._declared = config, declared
 
-    def __call__(self, *mappings: Config, **named: Any) -> str:
+    def __call__(self, *mappings: NodeConfig, **named: Any) -> str:
         self._declared += [*mappings, named]
         return ""
 
@@ -114,15 +114,15 @@ def variable_reader(variables: Mapping[str, Any], expand: Callable[[str], Any]) 
 class Rendering:
     """`declared` collects the calls of `config`. The `asked_` fields say what else could change the result."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: RenderContext) -> None:
         self._setting = setting
         self._defined: dict[Macro, Callable[..., Any]] = {}
         self._results: dict[str, Unknown] = {}
-        self.declared: list[Config] = []
+        self.declared: list[NodeConfig] = []
         self.asked_incremental = self.asked_target = self.asked_full_refresh = False
         self.undefined: set[str] = set()
         self.node = self._node()
-        self._names = Names({**COMMON, **self._model_names(), **self._table_names()}, self._find)
+        self._names = TemplateNames({**COMMON, **self._model_names(), **self._table_names()}, self._find)
 
     def render(self, source: str, first_line: int = 1, **names: Any) -> Rendered:
         self._names.update(names)
@@ -216,7 +216,7 @@ class Rendering:
 
     def _relation(self, database: Any = None, schema: Any = None, identifier: Any = None, **_: Any) -> RelationValue:
         return self._setting.links.outside(
-            Relation(database and str(database), schema and str(schema), str(identifier))
+            RelationName(database and str(database), schema and str(schema), str(identifier))
         )
 
     def _dispatch(self, macro_name: str, macro_namespace: Any = None, packages: Any = None) -> Any:
@@ -225,8 +225,8 @@ class Rendering:
         return partial(self._call, found) if found else Members(namespace or "dbt", {})[macro_name]
 
     def _call(self, macro: Macro, /, *arguments: Any, **named: Any) -> Any:
-        stand_in = stand_ins(macro.package).get(macro.name.rpartition("__")[2])
-        for attempt in dict.fromkeys(filter(None, (macro, stand_in))):
+        builtin = builtin_macros(macro.package).get(macro.name.rpartition("__")[2])
+        for attempt in dict.fromkeys(filter(None, (macro, builtin))):
             try:
                 with inside_macro():
                     return self._compiled(attempt)(*arguments, **named)
@@ -240,7 +240,7 @@ class Rendering:
                 raise
             except (UndecidableError, ArithmeticError, LookupError, TypeError, ValueError, jinja2.TemplateError):
                 continue  # it needs the warehouse, or some part of dbt that is not here
-        return self._opaque(stand_in or macro, arguments, named)
+        return self._opaque(builtin or macro, arguments, named)
 
     def _compiled(self, macro: Macro) -> Callable[..., Any]:
         if macro not in self._defined:
@@ -253,7 +253,7 @@ class Rendering:
         """A call that changes with the macro's code, and names the tables and columns which that code does."""
         if caller := named.pop("caller", None):
             arguments = (*arguments, caller())
-        if macro in stand_ins(macro.package).values():
+        if macro in builtin_macros(macro.package).values():
             return Unknown(f"{macro.package}.{macro.name}", arguments, named)
         reached = self._setting.macros.reached_from(macro.source)
         code = "\n".join(found.source for found in reached)

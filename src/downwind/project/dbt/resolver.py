@@ -8,18 +8,18 @@ from typing import Any
 from msgspec import Struct
 
 from downwind.project.dbt import configs
-from downwind.project.dbt.configs import STATEMENTS, Config
+from downwind.project.dbt.configs import STATEMENTS, NodeConfig
 from downwind.project.dbt.context import evaluate, is_on
-from downwind.project.dbt.inventory import Definition, Inventory, Source
+from downwind.project.dbt.inventory import Inventory, NodeDefinition, SourceTable
 from downwind.project.dbt.macros import Macros
 from downwind.project.dbt.mentions import mentions
 from downwind.project.dbt.packages import Package
+from downwind.project.dbt.profile import GUESSED_SCHEMA, Target, is_guess
 from downwind.project.dbt.relations import RelationValue, written
-from downwind.project.dbt.rendering import Links, Rendering, Setting, target_value, variable_reader
-from downwind.project.dbt.target import GUESSED_SCHEMA, Target, is_guess
+from downwind.project.dbt.rendering import Links, RenderContext, Rendering, target_value, variable_reader
 from downwind.project.dbt.yamls import mapping
 from downwind.project.files import UnreadableError
-from downwind.project.nodes import Relation
+from downwind.project.nodes import RelationName
 from downwind.project.templates.sandbox import is_template
 from downwind.project.templates.unknown import guessing
 
@@ -32,14 +32,14 @@ class _Unlinked(Struct, frozen=True):
     name: str
 
     def ref(self, *names: Any, **_: Any) -> RelationValue:
-        return self.outside(Relation(None, GUESSED_SCHEMA, str(names[-1])))
+        return self.outside(RelationName(None, GUESSED_SCHEMA, str(names[-1])))
 
     source = ref
 
     def this(self) -> RelationValue:
         return self.ref(self.name)
 
-    def outside(self, relation: Relation) -> RelationValue:
+    def outside(self, relation: RelationName) -> RelationValue:
         return RelationValue(relation.identifier, relation, lambda _, named: ".".join(named.parts))
 
 
@@ -52,8 +52,8 @@ class Resolver:
         self.inventory, self.macros, self.target, self.dialect = inventory, macros, target, dialect
         self.spellings: dict[tuple[str, ...], str] = {}
         self._overrides = overrides
-        self._configs: dict[Definition | Source, Config] = {}
-        self._relations: dict[Definition | Source, Relation] = {}
+        self._configs: dict[NodeDefinition | SourceTable, NodeConfig] = {}
+        self._relations: dict[NodeDefinition | SourceTable, RelationName] = {}
         self._variables: dict[Package, dict[str, Any]] = {}
 
     @property
@@ -82,12 +82,12 @@ class Resolver:
         except UnreadableError:
             return value
 
-    def find(self, name: str) -> Definition | Source | None:
+    def find(self, name: str) -> NodeDefinition | SourceTable | None:
         """The enabled table of this name."""
         candidates = [*self.inventory.by_name.get(name, []), self.inventory.source(name)]
         return next((found for found in candidates if found and self.is_enabled(found)), None)
 
-    def called(self, name: str, package: str | None = None, version: Any = None) -> Definition | None:
+    def called(self, name: str, package: str | None = None, version: Any = None) -> NodeDefinition | None:
         """What `ref` means."""
         for found in self.inventory.by_call.get(name, []):
             is_version = found.is_latest if version is None else str(found.version.get("v")) == str(version)
@@ -95,28 +95,28 @@ class Resolver:
                 return found
         return None
 
-    def is_enabled(self, table: Definition | Source) -> bool:
+    def is_enabled(self, table: NodeDefinition | SourceTable) -> bool:
         return is_on(self.config(table).get("enabled"), default=True)
 
-    def inherited(self, table: Definition | Source) -> tuple[Config, Config]:
+    def inherited(self, table: NodeDefinition | SourceTable) -> tuple[NodeConfig, NodeConfig]:
         """From its own package's dbt_project.yml, and from the project's, which overrules all else."""
-        if isinstance(table, Source):
+        if isinstance(table, SourceTable):
             section, address = "sources", [table.package.name, *table.name.split(".", 1)]
         else:
             section, address = f"{table.kind}s", [table.package.name, *table.folders, table.called]
         overruling = {} if table.package is self.root else configs.inherited(self.root, section, address)
         return configs.inherited(table.package, section, address), overruling
 
-    def config(self, table: Definition | Source) -> Config:
+    def config(self, table: NodeDefinition | SourceTable) -> NodeConfig:
         if table not in self._configs:
             own, overruling = (self.evaluate(layer, table.package) for layer in self.inherited(table))
             layers = [own, *(self.evaluate(configs.merged([layer]), table.package) for layer in _yaml_configs(table))]
-            if isinstance(table, Definition):
+            if isinstance(table, NodeDefinition):
                 layers += self._declared(table, configs.merged([*layers, overruling]))
             self._configs[table] = configs.merged([*layers, overruling])
         return self._configs[table]
 
-    def _declared(self, definition: Definition, outer: Config) -> list[Config]:
+    def _declared(self, definition: NodeDefinition, outer: NodeConfig) -> list[NodeConfig]:
         """The calls of `config` in its code, or in a macro that the code calls."""
         code = definition.template
         if definition.is_python:
@@ -129,20 +129,22 @@ class Resolver:
                 rendering.render(code)
             return [_plain(mapping(declared)) for declared in rendering.declared]
 
-    def setting(self, definition: Definition, config: Config, links: Links, execute: bool = True) -> Setting:
+    def setting(
+        self, definition: NodeDefinition, config: NodeConfig, links: Links, execute: bool = True
+    ) -> RenderContext:
         variables = mapping(config.get("vars")) | self.variables(definition.package)
-        return Setting(definition, self.macros, variables, self.target, self.dialect, config, links, execute)
+        return RenderContext(definition, self.macros, variables, self.target, self.dialect, config, links, execute)
 
-    def relation(self, table: Definition | Source) -> Relation:
+    def relation(self, table: NodeDefinition | SourceTable) -> RelationName:
         if table not in self._relations:
             database, schema, identifier = (
-                self._source_parts(table) if isinstance(table, Source) else self._parts(table)
+                self._source_parts(table) if isinstance(table, SourceTable) else self._parts(table)
             )
             guessed = frozenset(part for part, name in (("database", database), ("schema", schema)) if is_guess(name))
-            self._relations[table] = Relation(database or None, schema or GUESSED_SCHEMA, identifier, guessed)
+            self._relations[table] = RelationName(database or None, schema or GUESSED_SCHEMA, identifier, guessed)
         return self._relations[table]
 
-    def _source_parts(self, source: Source) -> tuple[str, str, str]:
+    def _source_parts(self, source: SourceTable) -> tuple[str, str, str]:
         group, table = source.group, source.properties
         database = group.get("database") or group.get("project") or group.get("catalog") or self.target.database or ""
         named = [
@@ -153,7 +155,7 @@ class Resolver:
         database, schema, identifier = (str(self.evaluate(part, source.package)).strip().strip('"`') for part in named)
         return database, schema, identifier
 
-    def _parts(self, definition: Definition) -> tuple[str, str, str]:
+    def _parts(self, definition: NodeDefinition) -> tuple[str, str, str]:
         config = self.config(definition)
         database = config.get("database") or config.get("project") or config.get("catalog")
         schema, alias = config.get("schema") or config.get("dataset"), config.get("alias")
@@ -168,7 +170,7 @@ class Resolver:
             own_name if is_guess(identifier) or not identifier else identifier,
         )
 
-    def _named(self, definition: Definition, part: str, custom: Any, usual: Any) -> str:
+    def _named(self, definition: NodeDefinition, part: str, custom: Any, usual: Any) -> str:
         """One part of a relation: what dbt usually makes of the config, unless the project has a macro for it."""
         macro = NAMING_MACROS[part]
         if not self.macros.named(macro, definition.package.name):
@@ -181,20 +183,20 @@ class Resolver:
             return GUESSED_SCHEMA
         return "" if text.strip() == "None" else text.strip()
 
-    def value(self, name: str, relation: Relation) -> RelationValue:
+    def value(self, name: str, relation: RelationName) -> RelationValue:
         return RelationValue(name, relation, self._spell)
 
-    def _spell(self, name: str, relation: Relation) -> str:
+    def _spell(self, name: str, relation: RelationName) -> str:
         if name:
             self.spellings[tuple(part.lower() for part in relation.parts)] = name
         return written(relation, self.dialect)
 
 
-def _yaml_configs(table: Definition | Source) -> Iterator[Config]:
-    if isinstance(table, Definition) and not table.may_declare("config", "meta", "tags"):
+def _yaml_configs(table: NodeDefinition | SourceTable) -> Iterator[NodeConfig]:
+    if isinstance(table, NodeDefinition) and not table.may_declare("config", "meta", "tags"):
         return
     with suppress(UnreadableError):  # the table itself will carry the problem
-        for holder in (table.group, table.properties) if isinstance(table, Source) else (table.properties,):
+        for holder in (table.group, table.properties) if isinstance(table, SourceTable) else (table.properties,):
             yield {key: holder[key] for key in ("meta", "tags", "loaded_at_field") if key in holder}
             yield mapping(holder.get("config"))
 

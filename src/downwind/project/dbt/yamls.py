@@ -57,7 +57,7 @@ def _check_depth(text: str) -> None:
             raise ValueError(f"it nests more than {_MAX_DEPTH} levels deep")
 
 
-class Entry(Struct, frozen=True):
+class YamlEntry(Struct, frozen=True):
     """One member of a top-level list, such as a model under `models`. Equal `text` means an equal `value`."""
 
     section: str
@@ -81,21 +81,21 @@ class Entry(Struct, frozen=True):
 
 
 @lru_cache(maxsize=2**14)
-def entries_of(text: str, path: str) -> list[Entry]:
+def entries_of(text: str, path: str) -> list[YamlEntry]:
     entries = None if _ANCHOR.search(text) else _cut_entries(text, path)
     return _parsed_entries(text, path) if entries is None else entries
 
 
-def _parsed_entries(text: str, path: str) -> list[Entry]:
+def _parsed_entries(text: str, path: str) -> list[YamlEntry]:
     return [
-        Entry(str(section), str(member["name"]), repr(member), path, text, member)
+        YamlEntry(str(section), str(member["name"]), repr(member), path, text, member)
         for section, members in load_mapping(text, path).items()
         for member in mappings(members)
         if "name" in member
     ]
 
 
-def _cut_entries(text: str, path: str) -> list[Entry] | None:
+def _cut_entries(text: str, path: str) -> list[YamlEntry] | None:
     """None for a file that is not in the plain block style that nearly all are."""
     start, *parts = _TOP_LINE.split(text.removeprefix("---\n"))
     if _FIRST_LINE.search(start):
@@ -110,7 +110,7 @@ def _cut_entries(text: str, path: str) -> list[Entry] | None:
             name = re.search(f"^{first[1]}[- ] {_PLAIN_NAME}", member, re.MULTILINE) if first else None
             if not name:
                 return None
-            entries.append(Entry(key[1], name[2], member, path, text))
+            entries.append(YamlEntry(key[1], name[2], member, path, text))
     return entries
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from downwind.project.templates.placing import place
-from downwind.project.templates.sandbox import Names, render
+from downwind.project.templates.placeholders import place
+from downwind.project.templates.sandbox import TemplateNames, render
 from downwind.project.templates.unknown import Members, Named, call_of, guessing
 
 _SPARK_VARIABLE = re.compile(r"\$\{(?:\w+:)?([\w.]+)\}")
@@ -43,7 +43,7 @@ def expand(text: str, variables: Mapping[str, Any], dialect: str) -> list[Script
     scripts = []
     for answer in (True, False):
         with guessing(answer) as guesses:
-            sql, lines = render(template, Names(known, lambda name: Named(name)))
+            sql, lines = render(template, TemplateNames(known, lambda name: Named(name)))
             spellings = {word: call_of(value)[0] for word, value in guesses.printed.items()}
             scripts.append(Script(place(sql, guesses.printed, dialect).sql, lines, spellings))
         if not guesses.asked:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from downwind.config.review import ReviewSettings
+from downwind.config.settings import ReviewSettings
 from downwind.errors import ProjectError
 from downwind.project.files import Files, Folder
 from downwind.project.nodes import Revisions
 from downwind.project.scripts.pipeline import Pipeline, script_paths
 from downwind.project.scripts.project import ScriptProject
 from downwind.project.scripts.writes import not_understood
-from downwind.project.warehouses import chosen_dialect, guess_dialect, guess_note, platform_of
 from downwind.report import Gap
+from downwind.sql.parse.platforms import chosen_dialect, guess_dialect, guess_note, platform_of
 
 
 def open_scripts(disk: Folder, settings: ReviewSettings) -> ScriptProject:

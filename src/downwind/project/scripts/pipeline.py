@@ -10,7 +10,7 @@ from downwind.project.files import Files, UnreadableError, stem, suffix
 from downwind.project.scripts import alters
 from downwind.project.scripts.airflow import expand
 from downwind.project.scripts.statements import Statement, statements_of
-from downwind.project.scripts.tables import Step
+from downwind.project.scripts.tables import ScriptStep
 from downwind.support.progress import progress
 
 _SUFFIXES = ("sql", "hql", "ddl")
@@ -30,7 +30,7 @@ class Pipeline:
 
     def __init__(self, files: Files, variables: Mapping[str, Any], dialect: str) -> None:
         self.files, self.dialect = files, dialect
-        self.steps: dict[str, list[Step]] = {}
+        self.steps: dict[str, list[ScriptStep]] = {}
         self.spellings: dict[str, str] = {}
         self.unreadable: dict[str, UnreadableError] = {}
         self.strange: dict[str, list[Statement]] = {}
@@ -59,7 +59,7 @@ class Pipeline:
         return None
 
     def _read(self, path: str, variables: Mapping[str, Any]) -> None:
-        earlier: list[Step] = []  # of the same template, when it branches
+        earlier: list[ScriptStep] = []  # of the same template, when it branches
         for script in expand(self.files.text(path) or "", variables, self.dialect):
             self.spellings |= script.spellings
             seen = set(map(_essence, earlier))
@@ -68,7 +68,7 @@ class Pipeline:
                 if not (seen and _essence(step) in seen):
                     self._add(step)
 
-    def _add(self, step: Step) -> None:
+    def _add(self, step: ScriptStep) -> None:
         statement = step.statement
         if not statement.target:
             self.strange.setdefault(statement.path, []).append(statement)
@@ -78,11 +78,11 @@ class Pipeline:
             self.steps[new_name] = self.steps[statement.name][:-1] or [step]
 
 
-def _essence(step: Step) -> tuple[str, ...]:
+def _essence(step: ScriptStep) -> tuple[str, ...]:
     return tuple(statement.bare() for statement in (*step.context, step.statement))
 
 
-def _steps(statements: list[Statement]) -> Iterator[Step]:
+def _steps(statements: list[Statement]) -> Iterator[ScriptStep]:
     """A file whose only result is a query fills the table of its name, as operators that take a destination do."""
     temporary = {statement.name for statement in statements if statement.is_temporary}
     writes = any(statement.target and statement.name not in temporary for statement in statements)
@@ -90,8 +90,8 @@ def _steps(statements: list[Statement]) -> Iterator[Step]:
     context: tuple[Statement, ...] = ()
     for statement in statements:
         if statement is result:
-            yield Step(replace(statement, target=(stem(statement.path).lower(),)), context)
+            yield ScriptStep(replace(statement, target=(stem(statement.path).lower(),)), context)
         elif statement.name in temporary or statement.variables or statement.words[0] == "use":
             context += (statement,)
         elif statement.target or not statement.is_harmless:
-            yield Step(statement, context)
+            yield ScriptStep(statement, context)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from downwind.project.files import UnreadableError
-from downwind.project.nodes import Exposure, Metric, Node, Relation
+from downwind.project.nodes import Exposure, Metric, Node, RelationName
 from downwind.project.scripts import alters
 from downwind.project.scripts.pipeline import Pipeline
 from downwind.project.scripts.statements import Statement, spelled
@@ -59,7 +59,7 @@ class ScriptProject:
         identifier, schema, database, *_ = [*reversed(name.split(".")), "", ""]
         guessed = frozenset(part for part, value in (("database", database), ("schema", schema)) if "{" in value)
         materialized = "view" if "view" in statement.words[: statement.name_at.start] else "table"
-        relation = Relation(database or None, schema or None, identifier, guessed)
+        relation = RelationName(database or None, schema or None, identifier, guessed)
         return Node(name, "model", statement.path, relation, materialized=materialized)
 
     def source_text(self, name: str) -> str | None:

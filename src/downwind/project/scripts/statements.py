@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from downwind.project.scripts.airflow import Script
-from downwind.project.templates.lexing import Token, tokens_of
+from downwind.project.templates.lexing import SqlToken, tokens_of
 from downwind.project.templates.unknown import WORD
 from downwind.sql.revision import Query
 
@@ -30,7 +30,7 @@ class Statement:
 
     script: Script
     path: str
-    tokens: tuple[Token, ...]
+    tokens: tuple[SqlToken, ...]
     verb: str = ""
     verb_at: int = 0
     target: tuple[str, ...] = ()
@@ -157,8 +157,8 @@ def outermost(words: list[str], start: int = 0, end: int | None = None) -> Itera
 
 def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement]:
     script = replace(script, sql=_BATCH_END.sub(r"\1;", script.sql))
-    tokens: list[Token] = []
-    for token in [*tokens_of(script.sql, dialect), Token(";", 0, 0)]:
+    tokens: list[SqlToken] = []
+    for token in [*tokens_of(script.sql, dialect), SqlToken(";", 0, 0)]:
         if token.word != ";":
             tokens.append(token)
         elif tokens:
@@ -187,7 +187,7 @@ def _classified(statement: Statement) -> Statement:
     return replace(statement, verb=verb, verb_at=at, target=target, name_at=range(start, stop)) if target else statement
 
 
-def _name_end(tokens: tuple[Token, ...], start: int) -> int:
+def _name_end(tokens: tuple[SqlToken, ...], start: int) -> int:
     """A name runs on while its tokens touch, as in `my-project.sales.[orders]`."""
     stop = start + 1
     while stop < len(tokens) and tokens[stop].start == tokens[stop - 1].end and tokens[stop].word not in "(),":

@@ -16,7 +16,7 @@ from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
 _DEFINING = ("create", "alter", "select")
 
 
-class Step(NamedTuple):
+class ScriptStep(NamedTuple):
     """`context` is what its script has done before it: set variables, and fill temporary tables."""
 
     statement: Statement
@@ -35,7 +35,7 @@ class Folding:
         self._settings: dict[str, dict[str, None]] = {}
         self._missing: set[str] = set()
 
-    def table(self, steps: Iterable[Step]) -> Table:
+    def table(self, steps: Iterable[ScriptStep]) -> Table:
         """Jobs run on the schema that migrations leave, whatever the order of their files."""
         try:
             for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
@@ -71,7 +71,7 @@ class Folding:
         columns = f"{known}, * except ({known})" if known else "*"
         return at_line(f"select {columns} from {OPAQUE_PREFIX}earlier.state", line)
 
-    def _apply(self, step: Step) -> None:
+    def _apply(self, step: ScriptStep) -> None:
         statement = step.statement
         self._note_variables(step)
         if statement.verb in ("create", "select"):
@@ -86,7 +86,7 @@ class Folding:
             for kind, sql in selects_for(statement, self._column_names(), self._dialect):
                 self._writes.append((kind, with_temporaries(at_line(sql, statement.line), *step, self._dialect)))
 
-    def _create(self, step: Step) -> None:
+    def _create(self, step: ScriptStep) -> None:
         statement = step.statement
         if query := statement.query or statement.copied:
             query = with_temporaries(named(query, statement.listed_columns), *step, self._dialect)
@@ -108,7 +108,7 @@ class Folding:
                 before = self._built or self._as_found(statement.line)
                 self._built = joined(opening, wrapped("(", before, ") as altered"))
 
-    def _insert(self, step: Step) -> None:
+    def _insert(self, step: ScriptStep) -> None:
         statement = step.statement
         if not (query := statement.query):
             raise not_understood(statement)
@@ -134,7 +134,7 @@ class Folding:
     def _note(self, key: str, value: str) -> None:
         self._settings.setdefault(key, {})[value] = None
 
-    def _note_variables(self, step: Step) -> None:
+    def _note_variables(self, step: ScriptStep) -> None:
         used = set(step.statement.words)
         for earlier in reversed(step.context):
             if earlier.words[0] == "use" or earlier.variables & used:

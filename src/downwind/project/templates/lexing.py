@@ -16,7 +16,7 @@ _QUALIFIED = rf"(?:\b\w++(?:-\w++)++(?=\.\w++\.)|(?:\b|(?!\w)){_PART})(?:\.{_PAR
 _ESCAPING = ("bigquery", "clickhouse", "databricks", "hive", "mysql", "redshift", "snowflake", "spark")
 
 
-class Token(NamedTuple):
+class SqlToken(NamedTuple):
     """`word` is in lower case."""
 
     word: str
@@ -24,9 +24,9 @@ class Token(NamedTuple):
     end: int
 
 
-def tokens_of(sql: str, dialect: str) -> list[Token]:
+def tokens_of(sql: str, dialect: str) -> list[SqlToken]:
     found = re.finditer(f"{_comment(dialect)}|({_string(dialect)}|{_REST})", sql, re.DOTALL)
-    return [Token(match[1].lower(), *match.span()) for match in found if match[1]]
+    return [SqlToken(match[1].lower(), *match.span()) for match in found if match[1]]
 
 
 def without_comments(sql: str, dialect: str) -> str:

@@ -154,7 +154,7 @@ def _prepared(source: str) -> nodes.Template | jinja2.Template:
     return environment.from_string(_Metering().visit(_LineMarking().visit(tree)).set_environment(environment))
 
 
-def _output(source: str, names: "Names") -> Iterator[str]:
+def _output(source: str, names: "TemplateNames") -> Iterator[str]:
     template = _prepared(source)
     if isinstance(template, jinja2.Template):
         yield from template.root_render_func(template.new_context(names, shared=True))
@@ -165,7 +165,7 @@ def _output(source: str, names: "Names") -> Iterator[str]:
         yield str(_printed(plain.value_of(piece, context)))
 
 
-class Names(dict[str, Any]):
+class TemplateNames(dict[str, Any]):
     """What a template can name. The rest, such as a project's macros, are looked up when they are first used."""
 
     def __init__(self, known: Mapping[str, Any], find: Callable[[str], Any] = lambda name: None) -> None:
@@ -182,14 +182,14 @@ def is_template(text: str) -> bool:
     return "{{" in text or "{%" in text or "{#" in text
 
 
-def render(source: str, names: Names, first_line: int = 1) -> Rendered:
+def render(source: str, names: TemplateNames, first_line: int = 1) -> Rendered:
     if not is_template(source):
         return Rendered(source, tuple(range(first_line, first_line + source.count("\n") + 1)))
     with _explained(first_line), limits.budget():
         return _assemble(_output(source, names), first_line - 1)
 
 
-def define(source: str, name: str, names: Names) -> Callable[..., Any]:
+def define(source: str, name: str, names: TemplateNames) -> Callable[..., Any]:
     """The macro that this source defines. Call it only while rendering."""
     template = _prepared(source)
     assert isinstance(template, jinja2.Template)

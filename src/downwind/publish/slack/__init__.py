@@ -9,7 +9,7 @@ from downwind.catalog import Catalog
 from downwind.catalog.records import read_records, record_proposal, record_urn
 from downwind.config import Config
 from downwind.errors import CatalogError, ServiceError, VersionConflictError
-from downwind.publish.news import Told, news
+from downwind.publish.finding_state import Announced, news
 from downwind.publish.slack.message import message, tally
 from downwind.report import Report
 from downwind.support.environment import variable
@@ -49,10 +49,10 @@ def notify(report: Report, catalog: Catalog | None, config: Config, *, origin: s
     return [posted]
 
 
-def _recall(catalog: Catalog, key: str) -> tuple[dict[str, Told], int | None]:
+def _recall(catalog: Catalog, key: str) -> tuple[dict[str, Announced], int | None]:
     record = read_records(catalog, _KIND, [key])[key]
     try:
-        return msgspec.convert(record.value.get("findings", {}), dict[str, Told]), record.version
+        return msgspec.convert(record.value.get("findings", {}), dict[str, Announced]), record.version
     except msgspec.ValidationError as error:
         damaged = f"The record {record_urn(_KIND, key)} is damaged."
         raise CatalogError(damaged, "Delete that entity from the catalog.") from error

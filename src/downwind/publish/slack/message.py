@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from downwind.publish.news import News
+from downwind.publish.finding_state import News
 from downwind.render.links import link
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.render.safety import one_line
 from downwind.render.verdict import icon
 from downwind.render.wording import by_importance, deployment, exposure, short_names
@@ -30,7 +30,7 @@ def tally(latest: News) -> str:
 
 def message(report: Report, latest: News, origin: str, catalog_ui: str | None) -> dict[str, Any]:
     headline = f"downwind {report.check}: {tally(latest)}"
-    names = Names(report)
+    names = DisplayNames(report)
     detailed, others = latest.new[:_DETAILED_FINDINGS], latest.new[_DETAILED_FINDINGS:]
     sections = [
         [f"*{headline}*" + (f" in {_code(origin)}" if origin else "")],
@@ -46,7 +46,7 @@ def _heading(finding: Finding) -> str:
     return f"{icon(finding.severity)} *{finding.severity.capitalize()}:* {_text(finding.title)}"
 
 
-def _finding(finding: Finding, names: Names, catalog_ui: str | None) -> list[str]:
+def _finding(finding: Finding, names: DisplayNames, catalog_ui: str | None) -> list[str]:
     impacts = by_importance(finding.impacts)
     lines = [_heading(finding), *(_text(detail, 200) for detail in finding.details[:_LISTED_DETAILS])]
     if finding.narrated:  # the template's explanation says what the list of assets says
@@ -61,7 +61,7 @@ def _finding(finding: Finding, names: Names, catalog_ui: str | None) -> list[str
     return lines
 
 
-def _impact(impact: Impact, names: Names, catalog_ui: str | None) -> str:
+def _impact(impact: Impact, names: DisplayNames, catalog_ui: str | None) -> str:
     owners = f"owned by {short_names(impact.owners, 3)}" if impact.owners else ""
     facts = ", ".join(filter(None, (exposure(impact), deployment(impact), owners)))
     url = link(catalog_ui, impact.urn)

@@ -9,7 +9,7 @@ from downwind.catalog import Catalog
 from downwind.errors import CatalogError, VersionConflictError, WriteRefusedError
 from downwind.publish.writeback import tags
 from downwind.publish.writeback.plan import plan
-from downwind.publish.writeback.steps import Step
+from downwind.publish.writeback.steps import WriteStep
 from downwind.report import Report
 from downwind.support.progress import progress
 
@@ -18,19 +18,21 @@ _PAUSE_PER_ROUND = 0.1  # seconds, at most
 
 
 @dataclass
-class Outcome:
+class WriteOutcome:
     """`steps` are what was written, or in a dry run would be. `failures` say what was not, and why."""
 
     steps: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
 
-def write_back(report: Report, catalog: Catalog, *, origin: str = "", dry_run: bool = False, now: datetime) -> Outcome:
+def write_back(
+    report: Report, catalog: Catalog, *, origin: str = "", dry_run: bool = False, now: datetime
+) -> WriteOutcome:
     """`origin` names the pull request or branch of a review. No failure of the catalog is raised."""
     run = _Run(catalog)
     try:
         if dry_run:
-            return Outcome([step.words for step in plan(report, catalog, origin, now).steps])
+            return WriteOutcome([step.words for step in plan(report, catalog, origin, now).steps])
         run.converge(report, origin, now)
     except CatalogError as error:
         run.outcome.failures.append(str(error))
@@ -39,7 +41,7 @@ def write_back(report: Report, catalog: Catalog, *, origin: str = "", dry_run: b
 
 class _Run:
     def __init__(self, catalog: Catalog) -> None:
-        self.outcome = Outcome()
+        self.outcome = WriteOutcome()
         self._catalog = catalog
         self._refused: set[str] = set()
         self._tagged: set[str] = set()
@@ -62,12 +64,12 @@ class _Run:
                 sleep(random.uniform(0, _PAUSE_PER_ROUND * round_number))  # so that two runs fall out of step
         raise CatalogError("Others keep changing the same entities.", "Run the command again.")
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: WriteStep) -> None:
         try:
             self._catalog.write([step.proposal])
         except WriteRefusedError as error:
             if step.fallback:
-                self._take(Step(step.words, step.fallback))
+                self._take(WriteStep(step.words, step.fallback))
             else:
                 self._refused.add(step.proposal.urn)
                 self.outcome.failures.append(f"{step.words}. {error}")

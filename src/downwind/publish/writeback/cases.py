@@ -5,8 +5,8 @@ import json
 from collections.abc import Collection, Container
 from dataclasses import dataclass
 
-from downwind.publish.rechecks import rechecks, time_seen
-from downwind.publish.writeback.ledger import Ending, Entry, Ledger
+from downwind.catalog.ledger import Ending, Ledger, LedgerEntry
+from downwind.publish.finding_state import rechecks, time_seen
 from downwind.render.markdown import markdown
 from downwind.report import Finding, Hop, Report, worst
 from downwind.report.review import ReviewReport
@@ -22,7 +22,7 @@ class Case:
     key: str
     check: str
     finding: Finding
-    entry: Entry
+    entry: LedgerEntry
     is_whole: bool
 
     @property
@@ -74,7 +74,7 @@ def endings_of(report: Report, origin: str, ledger: Ledger) -> dict[str, Ending]
     return endings
 
 
-def _ending(entry: Entry, report: Report) -> Ending | None:
+def _ending(entry: LedgerEntry, report: Report) -> Ending | None:
     """A merge is when a change starts to do its harm, so it leaves a serious finding for a person to resolve."""
     closed = report.closed if isinstance(report, ReviewReport) else None
     if not closed:
@@ -88,7 +88,7 @@ def _key(check: str, origin: str, finding: Finding) -> str:
     return f"downwind-{check}-{digest(origin, finding.id)}"
 
 
-def _case(key: str, report: Report, origin: str, finding: Finding, known: Entry | None) -> Case:
+def _case(key: str, report: Report, origin: str, finding: Finding, known: LedgerEntry | None) -> Case:
     models, severity = {impact.urn for impact in finding.impacts if impact.type == "mlModel"}, finding.severity
     since = known.since if known else time_seen(report)
     is_whole = rechecks(report, finding.scope, since)
@@ -97,7 +97,7 @@ def _case(key: str, report: Report, origin: str, finding: Finding, known: Entry 
     # Not the wording, which a narrator varies, nor the times of a stall, which move with every run. Nor the text of a
     # definition, which a corrected typo changes: an edit that moves its meaning again is another finding.
     edit = (finding.before, finding.after) if report.check == "review" else None
-    entry = Entry(
+    entry = LedgerEntry(
         finding=finding.id,
         origin=origin,
         scope=finding.scope,

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable
 from datetime import datetime
 
 from downwind.catalog import Aspect, Json
+from downwind.catalog.ledger import Ending
 from downwind.publish.writeback.cases import Case, digest
-from downwind.publish.writeback.ledger import Ending
-from downwind.publish.writeback.steps import Step, replacing, stamp
+from downwind.publish.writeback.steps import WriteStep, replacing, stamp
 from downwind.support.nested import text, texts
 from downwind.support.urns import type_of
 
@@ -32,7 +32,7 @@ def linkable(case: Case, causes: Iterable[str] = ()) -> list[str]:
     return [urn for urn in dict.fromkeys(assets) if type_of(urn) in _LINKABLE][:_MOST_LINKS]
 
 
-def publishing(case: Case, stored: Aspect | None, existing: Container[str], now: datetime) -> Step | None:
+def publishing(case: Case, stored: Aspect | None, existing: Container[str], now: datetime) -> WriteStep | None:
     old = stored.value if stored else {"created": stamp(now)}
     shows = f"{case.entry.digest} {digest(sorted(impact.urn for impact in case.finding.impacts))}"
     ours = (urn for urn in linkable(case, case.causes(existing)) if urn in existing)
@@ -48,15 +48,15 @@ def publishing(case: Case, stored: Aspect | None, existing: Container[str], now:
         body = case.in_full(_LONGEST_TEXT)
         value["contents"], value["customProperties"][_TEXT] = {"text": body}, digest(body)
     words = f"{'Update' if stored else 'Publish'} the document on {case.entry.subject}"
-    return Step(words, replacing(document_urn(case.key), ASPECT, stored, value))
+    return WriteStep(words, replacing(document_urn(case.key), ASPECT, stored, value))
 
 
-def withdrawing(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> Step | None:
+def withdrawing(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> WriteStep | None:
     """It is unpublished and not deleted, as it may hold a person's notes."""
     if stored is None or not text(stored.value, f"customProperties.{_SHOWS}"):
         return None
     value = _revised(stored.value, "UNPUBLISHED", now, {})
-    return Step(f"Unpublish the document on {ending.subject}", replacing(document_urn(key), ASPECT, stored, value))
+    return WriteStep(f"Unpublish the document on {ending.subject}", replacing(document_urn(key), ASPECT, stored, value))
 
 
 def _revised(old: Json, state: str, now: datetime, shown: Json) -> Json:

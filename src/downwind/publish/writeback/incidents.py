@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from downwind.catalog import Aspect, Json
+from downwind.catalog.ledger import Ending
 from downwind.publish.writeback.cases import Case
-from downwind.publish.writeback.ledger import Ending
-from downwind.publish.writeback.steps import Step, replacing, stamp
+from downwind.publish.writeback.steps import WriteStep, replacing, stamp
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.parts import blocks, bullets
 from downwind.report import Finding
@@ -62,7 +62,7 @@ def resolved_by_a_person(stored: Aspect | None, digest: str) -> bool:
 
 def raising(
     case: Case, stored: Aspect | None, existing: Container[str], now: datetime, *, on_models: bool, in_full: bool
-) -> Step | None:
+) -> WriteStep | None:
     """`on_models` is for a server that takes incidents on models, and `in_full` for one with no documents."""
     causes = [urn for urn in case.causes(existing) if type_of(urn) in _TARGETS]
     models = [urn for urn in case.entry.models if on_models and urn in existing]
@@ -75,14 +75,14 @@ def raising(
     urn, kind = incident_urn(case.key), f"{value['type']} incident ({case.entry.severity})"
     wide, narrow = ({**value, "entities": list(dict.fromkeys(urns))} for urns in ([*listed, *models], listed))
     verb = "Raise" if not stored else "Reopen" if value["status"] != old["status"] else "Update"
-    return Step(
+    return WriteStep(
         f"{verb} the {kind}: {case.title}",
         replacing(urn, ASPECT, stored, wide),
         replacing(urn, ASPECT, stored, narrow) if listed and wide != narrow else None,
     )
 
 
-def resolving(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> Step | None:
+def resolving(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> WriteStep | None:
     if stored is None or ending.stage is None or (memo := _memo(stored.value)).digest is None:
         return None
     if _is_resolved(stored.value):
@@ -93,7 +93,7 @@ def resolving(key: str, ending: Ending, stored: Aspect | None, now: datetime) ->
         words = f"Resolve the incident on {ending.subject}"
         value = stored.value | {"status": _status("RESOLVED", now, stage=ending.stage, message=message)}
     value = _with_memo(value, replace(memo, digest=None, message=ending.message))
-    return Step(words, replacing(incident_urn(key), ASPECT, stored, value))
+    return WriteStep(words, replacing(incident_urn(key), ASPECT, stored, value))
 
 
 def _merged(case: Case, old: Json, description: str, now: datetime) -> Json:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from downwind.catalog import Aspect, Catalog, Proposal
 from downwind.catalog.datahub import DataHubCatalog
+from downwind.catalog.ledger import Ending, Ledger, ledger_proposal, read_ledger
 from downwind.publish.writeback import documents, incidents, tags
 from downwind.publish.writeback.cases import Case, cases_of, endings_of
 from downwind.publish.writeback.documents import document_urn
 from downwind.publish.writeback.incidents import incident_urn
-from downwind.publish.writeback.ledger import Ending, Ledger, ledger_proposal, read_ledger
-from downwind.publish.writeback.steps import Step
+from downwind.publish.writeback.steps import WriteStep
 from downwind.report import Report
 
 _DOCUMENTS_SINCE = (1, 4)
@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     """`ledger`, if there is one, must be stored before any of the steps."""
 
     ledger: Proposal | None
-    steps: list[Step]
+    steps: list[WriteStep]
 
 
 def plan(report: Report, catalog: Catalog, origin: str, now: datetime, tagged: Collection[str] = ()) -> Plan:
@@ -86,13 +86,13 @@ class _Holdings:
             if entry.origin != origin and incidents.resolved_by_a_person(self._incident(key), entry.digest)
         }
 
-    def recording(self, case: Case) -> Iterator[Step | None]:
+    def recording(self, case: Case) -> Iterator[WriteStep | None]:
         stored, on_models, in_full = self._incident(case.key), self._has_model_incidents, not self._has_documents
         yield incidents.raising(case, stored, self._entities, self._now, on_models=on_models, in_full=in_full)
         if self._has_documents:
             yield documents.publishing(case, self._document(case.key), self._entities, self._now)
 
-    def closing(self, key: str, ending: Ending) -> Iterator[Step | None]:
+    def closing(self, key: str, ending: Ending) -> Iterator[WriteStep | None]:
         yield incidents.resolving(key, ending, self._incident(key), self._now)
         yield documents.withdrawing(key, ending, self._document(key), self._now)
 
@@ -107,5 +107,5 @@ def _is_at_least(catalog: Catalog, release: tuple[int, int]) -> bool:
     return not isinstance(catalog, DataHubCatalog) or catalog.release >= release
 
 
-def _real(steps: Iterable[Step | None]) -> list[Step]:
+def _real(steps: Iterable[WriteStep | None]) -> list[WriteStep]:
     return [step for step in steps if step]

@@ -8,7 +8,7 @@ from downwind.catalog import ABSENT, Aspect, Json, Proposal
 ACTOR = "urn:li:corpuser:downwind"
 
 
-class Step(NamedTuple):
+class WriteStep(NamedTuple):
     """`fallback` is a lesser write for a server that refuses the first."""
 
     words: str

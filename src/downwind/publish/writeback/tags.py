@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from downwind.catalog import Aspect
-from downwind.publish.writeback.steps import Step, replacing
+from downwind.publish.writeback.steps import WriteStep, replacing
 from downwind.support.nested import objects
 from downwind.support.urns import name_of
 
@@ -29,25 +29,25 @@ TAGS = {
 }
 
 
-def defining(tag: Tag, stored: Aspect | None) -> Step | None:
+def defining(tag: Tag, stored: Aspect | None) -> WriteStep | None:
     if stored:
         return None
-    return Step(f"Create the tag {tag.name}", replacing(tag.urn, DEFINITION, None, tag._asdict()))
+    return WriteStep(f"Create the tag {tag.name}", replacing(tag.urn, DEFINITION, None, tag._asdict()))
 
 
-def tagging(model: str, tag: Tag, stored: Aspect | None) -> Step | None:
+def tagging(model: str, tag: Tag, stored: Aspect | None) -> WriteStep | None:
     old = stored.value if stored else {}
     present = objects(old, "tags")
     if any(one.get("tag") == tag.urn for one in present):
         return None
     value = old | {"tags": [*present, {"tag": tag.urn, "context": _OURS}]}
-    return Step(f"Tag {name_of(model)} with {tag.name}", replacing(model, ASPECT, stored, value))
+    return WriteStep(f"Tag {name_of(model)} with {tag.name}", replacing(model, ASPECT, stored, value))
 
 
-def untagging(model: str, tag: Tag, stored: Aspect | None) -> Step | None:
+def untagging(model: str, tag: Tag, stored: Aspect | None) -> WriteStep | None:
     old = stored.value if stored else {}
     present = objects(old, "tags")
     kept = [one for one in present if (one.get("tag"), one.get("context")) != (tag.urn, _OURS)]
     if kept == present:
         return None
-    return Step(f"Remove {tag.name} from {name_of(model)}", replacing(model, ASPECT, stored, old | {"tags": kept}))
+    return WriteStep(f"Remove {tag.name} from {name_of(model)}", replacing(model, ASPECT, stored, old | {"tags": kept}))

@@ -12,7 +12,7 @@ from downwind.render import definitions, tables, wording
 from downwind.render.html.layout import BOX_HEIGHT
 from downwind.render.html.lineage import Lineage
 from downwind.render.links import link
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.render.paths import clarified
 from downwind.render.safety import printable, without_commands
 from downwind.render.verdict import verdict
@@ -21,7 +21,7 @@ from downwind.support.words import count
 
 
 def html(report: Report, *, catalog_ui: str | None = None) -> str:
-    names, script = Names(report), _source("report.js")
+    names, script = DisplayNames(report), _source("report.js")
     environment = Environment(
         loader=FunctionLoader(_source),
         autoescape=True,

@@ -7,7 +7,7 @@ assets there are. The remaining edges run in the channels between rows.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from downwind.render.paths import Graph, Key
+from downwind.render.paths import Key, PathGraph
 
 BOX_HEIGHT = 44
 _ROW = 58
@@ -33,7 +33,7 @@ class Box(NamedTuple):
 
 
 class Layout:
-    def __init__(self, graph: Graph, widths: dict[Key, int]) -> None:
+    def __init__(self, graph: PathGraph, widths: dict[Key, int]) -> None:
         self._graph = graph
         self._parents: dict[Key, Key] = {}
         self._rows: dict[Key, int] = {}

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from downwind.render.markdown.document import document, headline
-from downwind.render.markdown.parts import Writer
-from downwind.render.names import Names
+from downwind.render.markdown.parts import MarkdownWriter
+from downwind.render.names import DisplayNames
 from downwind.report import Report
 
 # How long a list may be, tried in turn until the text fits.
@@ -19,9 +19,9 @@ def markdown(
     mentions: Mapping[str, str] | None = None,
 ) -> str:
     """The fullest text of at most `limit` UTF-8 bytes. `mentions` maps owners to the handles that may be pinged."""
-    names = Names(report)
+    names = DisplayNames(report)
     for length in _LIST_LENGTHS:
-        text = document(Writer(report, names, catalog_ui, mentions or {}, length))
+        text = document(MarkdownWriter(report, names, catalog_ui, mentions or {}, length))
         if limit is None or len(text.encode()) <= limit:
             return text
     return f"{headline(report)}\n\nThe details do not fit here.\n".encode()[:limit].decode(errors="ignore")

@@ -4,7 +4,7 @@ from downwind.render import tables
 from downwind.render.definitions import other_edits, outcome, revision, term_diff
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
-from downwind.render.markdown.parts import Writer, blocks, bullets, diff_block, fold, table
+from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
 from downwind.render.verdict import icon, verdict
 from downwind.render.wording import describe_change, grouped_gaps, moment, waiver_terms
 from downwind.report import Report
@@ -21,7 +21,7 @@ def headline(report: Report) -> str:
     return f"### {icon(level)} {level.capitalize()}: {summary}"
 
 
-def document(writer: Writer) -> str:
+def document(writer: MarkdownWriter) -> str:
     report = writer.report
     text = blocks(
         headline(report),
@@ -36,7 +36,7 @@ def document(writer: Writer) -> str:
     return text + "\n"
 
 
-def _list(writer: Writer, heading: str, items: list[str]) -> str:
+def _list(writer: MarkdownWriter, heading: str, items: list[str]) -> str:
     """The first few items are in plain sight, since a gap or a waiver must not be overlooked."""
     visible = writer.at_most(_UNFOLDED)
     folded = fold(f"{len(items) - visible:,} more", bullets(items[visible:], writer.length))
@@ -58,7 +58,7 @@ def _waived(report: Report) -> list[str]:
     ]
 
 
-def _changes(writer: Writer, report: ReviewReport) -> str:
+def _changes(writer: MarkdownWriter, report: ReviewReport) -> str:
     broken = listing(map(code, report.broken_models), writer.at_most(20))
     changes = [prose(describe_change(change)) for change in report.changes]
     return blocks(
@@ -67,7 +67,7 @@ def _changes(writer: Writer, report: ReviewReport) -> str:
     )
 
 
-def _tables(writer: Writer, report: FreshnessReport) -> str:
+def _tables(writer: MarkdownWriter, report: FreshnessReport) -> str:
     shown = tables.worth_showing(report, writer.at_most(30))
     rest = tables.left_out(report, shown)
     headings = ("Table", "State", "Lag", "Newest row", "Catalog updated", "Column", "Note")
@@ -78,7 +78,7 @@ def _tables(writer: Writer, report: FreshnessReport) -> str:
     )
 
 
-def _table_row(writer: Writer, one: TableFreshness) -> tuple[str, ...]:
+def _table_row(writer: MarkdownWriter, one: TableFreshness) -> tuple[str, ...]:
     return (
         writer.asset(one),
         f"**{one.state}: {tables.ROOT_CAUSE}**" if one.root_cause else one.state,
@@ -90,7 +90,7 @@ def _table_row(writer: Writer, one: TableFreshness) -> tuple[str, ...]:
     )
 
 
-def _other_edits(writer: Writer) -> str:
+def _other_edits(writer: MarkdownWriter) -> str:
     notable, harmless = other_edits(writer.report)
     in_full = writer.at_most(_UNFOLDED)
     rest = [f"{writer.asset(term)} {outcome(term)} ({term.verdict})" for term in (*notable[in_full:], *harmless)]
@@ -100,7 +100,7 @@ def _other_edits(writer: Writer) -> str:
     )
 
 
-def _edit(writer: Writer, term: TermDrift) -> str:
+def _edit(writer: MarkdownWriter, term: TermDrift) -> str:
     return blocks(
         f"#### {writer.asset(term)} {outcome(term)}",
         f"**{term.verdict}** · {prose(revision(term))}",

@@ -6,7 +6,7 @@ from downwind.render import wording
 from downwind.render.definitions import finding_diff, origin
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.mermaid import mermaid
-from downwind.render.markdown.parts import Writer, badge, blocks, bullets, diff_block, fold, table
+from downwind.render.markdown.parts import MarkdownWriter, badge, blocks, bullets, diff_block, fold, table
 from downwind.render.paths import shortened
 from downwind.render.verdict import icon, open_findings, open_impacts
 from downwind.render.wording import by_importance, by_severity, census
@@ -20,7 +20,7 @@ _SENTENCES = 8
 DIFF_LIMIT = 600
 
 
-def _hit_table(writer: Writer, impacts: Sequence[Impact]) -> str:
+def _hit_table(writer: MarkdownWriter, impacts: Sequence[Impact]) -> str:
     rows = [
         (
             badge(impact.severity),
@@ -35,14 +35,14 @@ def _hit_table(writer: Writer, impacts: Sequence[Impact]) -> str:
     return table(("Severity", "Asset", "How", "Deployment", "Owner", "Path"), rows)
 
 
-def _route(writer: Writer, impact: Impact) -> str:
+def _route(writer: MarkdownWriter, impact: Impact) -> str:
     """The way there in a few words: the cause, and the last table on the way."""
     way = impact.paths[0][:-1] if impact.paths else ()
     steps = [code(writer.names.of_hop(hop), 80) for hop in way if hop.by == "cause" or hop.type == "dataset"]
     return " → ".join(steps if len(steps) <= 2 else (steps[0], "…", steps[-1]))
 
 
-def findings_section(writer: Writer) -> str:
+def findings_section(writer: MarkdownWriter) -> str:
     """A lone finding reads as what changed, who is hit, what to do. With several, who is hit comes first."""
     findings = open_findings(writer.report)
     shown, rest = wording.headliners(open_impacts(writer.report), writer.at_most(_HEADLINERS))
@@ -56,7 +56,7 @@ def findings_section(writer: Writer) -> str:
     return blocks(hits, graph, *parts, _others(writer, findings[in_full:]))
 
 
-def _cause(writer: Writer, finding: Finding) -> str:
+def _cause(writer: MarkdownWriter, finding: Finding) -> str:
     is_alone = len(open_findings(writer.report)) == 1
     severity = "" if is_alone else f"{icon(finding.severity)} {finding.severity.capitalize()}: "
     where = (code if finding.location else prose)(origin(finding, writer.report))
@@ -69,7 +69,7 @@ def _cause(writer: Writer, finding: Finding) -> str:
     )
 
 
-def _response(writer: Writer, finding: Finding) -> str:
+def _response(writer: MarkdownWriter, finding: Finding) -> str:
     return blocks(
         "**What to do**" if finding.advice else "",
         bullets([prose(step) for step in finding.advice], writer.at_most(_SENTENCES)),
@@ -77,7 +77,7 @@ def _response(writer: Writer, finding: Finding) -> str:
     )
 
 
-def _reach(writer: Writer, finding: Finding) -> str:
+def _reach(writer: MarkdownWriter, finding: Finding) -> str:
     ordered = by_importance(finding.impacts)
     featured, _ = wording.headliners(ordered, writer.at_most(_WITH_PATHS))
     rows = [
@@ -103,17 +103,17 @@ def _left_out(impacts: Sequence[Impact]) -> str:
     return f"{len(impacts):,} more not listed here: {census(impacts)} ({by_severity(impacts)})." if impacts else ""
 
 
-def _paths(writer: Writer, impact: Impact) -> str:
+def _paths(writer: MarkdownWriter, impact: Impact) -> str:
     routes = [" → ".join(_hop(writer, hop) for hop in shortened(path)) for path in impact.paths[: writer.at_most(3)]]
     return blocks(f"To {writer.asset(impact)}, {wording.path_total(impact)}:", bullets(routes, len(routes)))
 
 
-def _hop(writer: Writer, hop: Hop) -> str:
+def _hop(writer: MarkdownWriter, hop: Hop) -> str:
     sql, note = code(wording.hop_sql(hop)), prose(wording.link_note(hop), 300)
     return code(writer.names.of_hop(hop)) + (f" = {sql}" if sql else "") + (f" ({note})" if note else "")
 
 
-def _others(writer: Writer, findings: Sequence[Finding]) -> str:
+def _others(writer: MarkdownWriter, findings: Sequence[Finding]) -> str:
     if not findings:
         return ""
     summary = f"{count(len(findings), 'more finding')} ({by_severity(findings)})"

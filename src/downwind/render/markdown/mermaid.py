@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from downwind.render.markdown.escaping import fenced
-from downwind.render.names import Names
-from downwind.render.paths import Graph, best_paths
+from downwind.render.names import DisplayNames
+from downwind.render.paths import PathGraph, best_paths
 from downwind.render.safety import one_line
 from downwind.render.wording import is_consumer, is_model
 from downwind.report import Impact
@@ -21,9 +21,9 @@ _CLASSES = {
 }
 
 
-def mermaid(impacts: Sequence[Impact], names: Names) -> str:
+def mermaid(impacts: Sequence[Impact], names: DisplayNames) -> str:
     """A dotted arrow is a link that is known only by table."""
-    graph = Graph(best_paths(impacts, _MOST_STEPS), names, by_column=False)
+    graph = PathGraph(best_paths(impacts, _MOST_STEPS), names, by_column=False)
     ids = {key: f"n{number}" for number, key in enumerate(graph.nodes)}
     hits = {impact.urn: impact for impact in reversed(impacts)}
     lines, classes = [], {}

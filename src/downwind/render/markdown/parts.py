@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from downwind.render.diff import Diff, Piece
 from downwind.render.links import link
 from downwind.render.markdown.escaping import cell, code, fenced
-from downwind.render.names import Named, Names
+from downwind.render.names import DisplayNames, NamedAsset
 from downwind.render.safety import one_line
 from downwind.render.verdict import Level, icon
 from downwind.render.wording import short_name
@@ -18,11 +18,11 @@ _HANDLE = re.compile(r"@?([A-Za-z0-9][\w./-]*)")
 
 
 @dataclass(frozen=True)
-class Writer:
+class MarkdownWriter:
     """What every part needs to know. No list is longer than `length`."""
 
     report: Report
-    names: Names
+    names: DisplayNames
     catalog_ui: str | None
     mentions: Mapping[str, str]
     length: int
@@ -30,7 +30,7 @@ class Writer:
     def at_most(self, number: int) -> int:
         return min(number, self.length)
 
-    def asset(self, asset: Named) -> str:
+    def asset(self, asset: NamedAsset) -> str:
         name = code(self.names.of(asset))
         address = link(self.catalog_ui, asset.urn)
         return f"[{name}]({address})" if address else name

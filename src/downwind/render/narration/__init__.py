@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from downwind.config.publishing import NarrationSettings
+from downwind.config.settings import NarrationSettings
 from downwind.errors import ServiceError
 from downwind.render.narration.prompt import facts, read_reply
 from downwind.render.narration.providers import ask

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from downwind.config.publishing import NarrationSettings
+from downwind.config.settings import NarrationSettings
 from downwind.errors import ServiceError
 from downwind.render.narration.prompt import INSTRUCTIONS, REPLY_SCHEMA
 from downwind.render.safety import one_line

@@ -1,6 +1,6 @@
 """The report for a terminal or a CI log. Words carry the meaning; colour and symbols only help the eye."""
 
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.render.safety import printable
 from downwind.render.terminal.edits import write_other_edits
 from downwind.render.terminal.findings import write_findings
@@ -19,7 +19,7 @@ _LISTED = 10
 
 
 def terminal(report: Report, *, width: int = 100, color: bool = False) -> str:
-    page, names = Page(width, color), Names(report)
+    page, names = Page(width, color), DisplayNames(report)
     level, summary = verdict(report)
     page.write(Span(f"{level.upper()}: ", f"bold {level}"), Span(summary, "bold"), hang="  ")
     if isinstance(report, FreshnessReport):

@@ -1,7 +1,7 @@
 """The findings: the worst few in full, the next by title, the rest by number."""
 
 from downwind.render.definitions import finding_diff, origin
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.render.terminal.edits import diff_limit, write_diff
 from downwind.render.terminal.page import MARGIN, Page, Row, Span, bullets, cells, joined, padded, span
 from downwind.render.terminal.tree import path_rows
@@ -29,7 +29,7 @@ _SENTENCES = 12
 _MODEL_FACTS = 48
 
 
-def write_findings(page: Page, report: Report, names: Names) -> None:
+def write_findings(page: Page, report: Report, names: DisplayNames) -> None:
     findings = open_findings(report)
     in_full = len(findings) if len(findings) <= _IN_FULL else _IN_FULL - 1
     for finding in findings[:in_full]:
@@ -48,7 +48,7 @@ def _badge(severity: Severity, width: int = len("critical")) -> Span:
     return padded(Span(severity, severity), width + 2)
 
 
-def _write_finding(page: Page, finding: Finding, report: Report, names: Names) -> None:
+def _write_finding(page: Page, finding: Finding, report: Report, names: DisplayNames) -> None:
     badge = Span(f"[{finding.severity}] ", f"bold {finding.severity}")
     page.write(badge, *joined([span(finding.title, "bold"), span(origin(finding, report), "dim")]), hang="  ")
     if explanation(finding):
@@ -64,7 +64,7 @@ def _write_finding(page: Page, finding: Finding, report: Report, names: Names) -
     page.field("Tell", [Row([span(short_names(finding.owners, 10))])] if finding.owners else [])
 
 
-def _asset_rows(page: Page, impacts: list[Impact], names: Names) -> list[Row]:
+def _asset_rows(page: Page, impacts: list[Impact], names: DisplayNames) -> list[Row]:
     labels = [span(names.of(impact), "bold" if is_model(impact) else "", limit=200) for impact in impacts]
     badge_width = max((len(impact.severity) for impact in impacts), default=0)
     room = page.width - MARGIN - badge_width - 4
@@ -94,7 +94,7 @@ def _counted(impacts: list[Impact]) -> list[Row]:
     return [Row([Span(f"{census(impacts)} "), severities])] if impacts else []
 
 
-def _named(impacts: list[Impact], names: Names) -> list[Row]:
+def _named(impacts: list[Impact], names: DisplayNames) -> list[Row]:
     by_kind: dict[str, list[Impact]] = {}
     for impact in impacts:
         by_kind.setdefault(kind(impact.type), []).append(impact)

@@ -1,7 +1,7 @@
 """The chain of tables, with the hop where the data stopped standing out."""
 
 from downwind.render import tables
-from downwind.render.names import Names
+from downwind.render.names import DisplayNames
 from downwind.render.terminal.page import Page, Span, cells, joined, padded, span
 from downwind.render.wording import moment
 from downwind.report.freshness import FreshnessReport, TableFreshness
@@ -13,7 +13,7 @@ _STYLES = {"fresh": "clean", "stale": "medium", "empty": "medium", "static": "di
 _INDENT = " " * 5
 
 
-def write_tables(page: Page, report: FreshnessReport, names: Names) -> None:
+def write_tables(page: Page, report: FreshnessReport, names: DisplayNames) -> None:
     if not report.tables:
         return
     page.blank()
@@ -32,7 +32,7 @@ def write_tables(page: Page, report: FreshnessReport, names: Names) -> None:
     page.more(len(report.tables) - len(shown), tables.left_out(report, shown))
 
 
-def _cells(table: TableFreshness, names: Names) -> list[Span]:
+def _cells(table: TableFreshness, names: DisplayNames) -> list[Span]:
     style = "critical" if table.root_cause else _STYLES[table.state]
     return [
         span(names.of(table), style if table.root_cause else "bold", limit=200),

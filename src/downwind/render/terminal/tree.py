@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from downwind.render.names import Names
-from downwind.render.paths import Graph, Key, best_paths
+from downwind.render.names import DisplayNames
+from downwind.render.paths import Key, PathGraph, best_paths
 from downwind.render.terminal.page import Row, Span, span
 from downwind.render.wording import headliners, hop_sql, is_model, kind, link_note, path_total
 from downwind.report import Hop, Impact
@@ -13,16 +13,16 @@ _MOST_STEPS = 10
 _SQL = 160
 
 
-def path_rows(impacts: list[Impact], names: Names) -> list[Row]:
+def path_rows(impacts: list[Impact], names: DisplayNames) -> list[Row]:
     """The shortest paths to the first few of these assets."""
     featured, _ = headliners(impacts, _ASSETS)
-    graph = Graph(best_paths(featured, _MOST_STEPS), names)
+    graph = PathGraph(best_paths(featured, _MOST_STEPS), names)
     tree = _Tree(graph, names, {impact.urn: impact for impact in featured})
     return [row for key, hop in graph.roots.items() for row in tree.rows(key, hop, "", "")]
 
 
 class _Tree:
-    def __init__(self, graph: Graph, names: Names, ends: dict[str, Impact]) -> None:
+    def __init__(self, graph: PathGraph, names: DisplayNames, ends: dict[str, Impact]) -> None:
         self._graph = graph
         self._names = names
         self._ends = ends

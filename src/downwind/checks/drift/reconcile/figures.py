@@ -8,11 +8,11 @@ from typing import Any, Literal
 from sqlglot import exp
 
 from downwind.checks.drift.reconcile.aggregates import spelling_in
-from downwind.checks.freshness.naming import Role, role_of, sounds_like_time
+from downwind.checks.freshness.naming import ColumnRole, role_of, sounds_like_time
 from downwind.errors import InputError
 from downwind.report.drift import Figures
-from downwind.warehouse.probes import Relation
-from downwind.warehouse.spellings import Spelling, Text, Typed, spelling_of
+from downwind.warehouse.probes import ProbedTable
+from downwind.warehouse.time_formats import Spelling, TextFormat, Typed, spelling_of
 from downwind.warehouse.times import read_time
 
 Period = Literal["day", "week", "month", "quarter", "year"]
@@ -29,25 +29,25 @@ def time_column(table: str, sample: Mapping[str, Sequence[Any]], written: str | 
     usable = [
         name
         for name, spelling in spellings.items()
-        if (written or isinstance(spelling, Typed | Text) or sounds_like_time(name))
-        and not (isinstance(spelling, Text) and not spelling.iso)
+        if (written or isinstance(spelling, Typed | TextFormat) or sounds_like_time(name))
+        and not (isinstance(spelling, TextFormat) and not spelling.iso)
     ]
     if not usable:
         what = f"The values of {written} are no" if written else f"{table} has no column of"
         raise InputError(f"{what} dates or times that sort in order.", "Name such a column with --time-column.")
-    best = min(usable, key=lambda name: role_of(name) != Role.EVENT)
+    best = min(usable, key=lambda name: role_of(name) != ColumnRole.EVENT)
     return best, spellings[best]
 
 
 def figures(
-    relation: Relation, old: exp.Expr, new: exp.Expr, by: tuple[str, Spelling], period: Period, today: date
+    relation: ProbedTable, old: exp.Expr, new: exp.Expr, by: tuple[str, Spelling], period: Period, today: date
 ) -> tuple[Figures, ...]:
     """The latest periods that have rows, oldest first. Rows dated after the current period are left out."""
     column, spelling = exp.column(by[0], quoted=True), by[1]
 
     def bound(day: date) -> exp.Expr:
         exact = spelling.bound(datetime.combine(day, time(), UTC), UTC, relation.warehouse.engine)
-        return exp.Literal.string(str(day)) if isinstance(spelling, Text) or exact is None else exact
+        return exp.Literal.string(str(day)) if isinstance(spelling, TextFormat) or exact is None else exact
 
     end = _shifted(_start_of(today, period), period, 1)
     ((newest,),) = relation.warehouse.run(relation.select(exp.Max(this=column.copy())).where(column < bound(end))).rows

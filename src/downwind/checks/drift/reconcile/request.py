@@ -15,7 +15,7 @@ from downwind.checks.drift.kinds import TERM
 from downwind.checks.drift.reconcile.aggregates import bound_to, columns_of, read_aggregate
 from downwind.checks.drift.reconcile.documents import documents_before
 from downwind.checks.drift.reconcile.figures import Period, figures, time_column
-from downwind.checks.whereabouts import full_name, locate
+from downwind.checks.warehouse_table import full_name, locate
 from downwind.config import Config
 from downwind.errors import CatalogError, InputError, WarehouseError
 from downwind.lineage import Asset, Graph
@@ -25,7 +25,7 @@ from downwind.report.drift import Reconciliation
 from downwind.support.durations import parse_duration
 from downwind.support.words import listing
 from downwind.warehouse import Warehouses
-from downwind.warehouse.probes import Relation
+from downwind.warehouse.probes import ProbedTable
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _with_figures(
         else:
             carriers = graph.assets.live(find_carriers(catalog, graph, [term])[term.urn].places)
             asset = _likeliest_table(carriers, columns_of(old) | columns_of(new), warehouses)
-        name, relation = full_name(asset), Relation(*locate(asset, warehouses))
+        name, relation = full_name(asset), ProbedTable(*locate(asset, warehouses))
         sample = relation.sample()
         old, new = bound_to(old, name, sample), bound_to(new, name, sample)
         by = time_column(name, sample, request.time_column)

@@ -32,7 +32,7 @@ def command(url: str | None, around: tuple[str, ...], catalog: str | None, confi
     from downwind.catalog.locate import DEFAULT_PATH
     from downwind.catalog.pull import pull
     from downwind.config import load_config
-    from downwind.lineage.surroundings import surroundings
+    from downwind.lineage.subgraph import subgraph
 
     if catalog and "://" in catalog:
         raise click.UsageError("--catalog is the file to write. Give the server's URL as the argument.")
@@ -42,7 +42,7 @@ def command(url: str | None, around: tuple[str, ...], catalog: str | None, confi
     destination = Path(catalog) if catalog else config.folder / Path(file or DEFAULT_PATH).expanduser()
 
     with closing(connect(url or server)) as source:
-        pull(source, destination, surroundings(source, around, config) if around else None)
+        pull(source, destination, subgraph(source, around, config) if around else None)
     with closing(EmbeddedCatalog(destination)) as copy:
         entities = count(sum(copy.entity_counts().values()), "entity", "entities")
     say(f"Pulled {entities} from {source.location}. Use them with --catalog {destination}")

@@ -1,6 +1,0 @@
-"""Says what downwind can see: which connections work, and how each model is linked."""
-
-from downwind.checks.doctor.examination import Diagnosis, examine
-from downwind.checks.doctor.text import as_text
-
-__all__ = ["Diagnosis", "as_text", "examine"]

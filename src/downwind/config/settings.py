@@ -1,0 +1,196 @@
+"""Every table of `downwind.toml`, with the top level last."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from downwind.errors import ConfigError
+from downwind.report import Severity
+from downwind.support.durations import parse_duration
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A subclass checks its values in `__post_init__`, raising ValueError with the cause and the fix."""
+
+
+class LineageSettings(Section, frozen=True, kw_only=True):
+    """How far to walk, and which table is meant when a name fits several."""
+
+    max_hops: Annotated[int, Meta(ge=1)] = 100
+    platform: str | None = None
+    platform_instance: str | None = None
+    environment: str | None = None
+
+
+class SeveritySettings(Section, frozen=True, kw_only=True):
+    """The severity of each row of the table in `checks/severity.py`."""
+
+    edited_model: Severity = "medium"
+    trained_deployed_model: Severity = "critical"
+    deployed_model: Severity = "high"
+    broken_build: Severity = "high"
+    redefined_dashboard: Severity = "high"
+    other_model: Severity = "medium"
+    feature_table: Severity = "medium"
+    dashboard: Severity = "medium"
+    other: Severity = "low"
+    raise_for_tags: tuple[str, ...] = ("Tier1", "Critical")
+
+
+class ReviewSettings(Section, frozen=True, kw_only=True):
+    project: str | None = None
+    dialect: str | None = None
+    target: str | None = None
+    vars: dict[str, Any] = {}
+
+
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+
+class TableSettings(Section, frozen=True, kw_only=True):
+    column: str | None = None
+    threshold: str | None = None
+    max_age: str | None = None
+    idle_days: tuple[Weekday, ...] = ()
+    timezone: str | None = None
+    date_order: Literal["day_first", "month_first"] | None = None
+    filter: str | None = None
+    value_column: str | None = None
+    static: bool = False
+    allow_empty: bool = False
+
+    def __post_init__(self) -> None:
+        _check(self.timezone, threshold=self.threshold, max_age=self.max_age)
+
+
+class FreshnessSettings(Section, frozen=True, kw_only=True):
+    """`error_cost` is, for each model, what one unit of error in one prediction costs in `currency`."""
+
+    threshold: str = "1d"
+    max_age: str | None = None
+    timezone: str = "UTC"
+    timeout: str = "5m"
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
+    error_cost: dict[str, Annotated[float, Meta(ge=0)]] = {}
+    currency: str = "USD"
+    tables: dict[str, TableSettings] = {}
+
+    def __post_init__(self) -> None:
+        _check(self.timezone, threshold=self.threshold, max_age=self.max_age, timeout=self.timeout)
+        if not parse_duration(self.timeout):
+            raise ValueError("timeout cannot be zero; give a duration such as 5m")
+
+
+def _check(timezone: str | None, **durations: str | None) -> None:
+    for name, written in durations.items():
+        try:
+            if written is not None:
+                parse_duration(written)
+        except ConfigError as error:
+            raise ValueError(f"{name}: {error}".rstrip(".")) from error
+    if timezone is None or timezone == "UTC":
+        return
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+    try:
+        ZoneInfo(timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise ValueError(f"timezone {timezone!r} is not known; use an IANA name such as Asia/Tokyo") from error
+
+
+class DriftSettings(Section, frozen=True, kw_only=True):
+    """A team's own vocabulary, which goes before the built-in one."""
+
+    synonyms: tuple[tuple[str, ...], ...] = ()
+    contrasts: tuple[tuple[str, ...], ...] = ()
+    filler: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for key, groups in (("synonyms", self.synonyms), ("contrasts", self.contrasts)):
+            if any(len(group) < 2 for group in groups):
+                raise ValueError(f'each entry of {key} needs two words or more, as in {key} = [["a", "b"]]')
+        for phrase in (*self.filler, *(phrase for group in (*self.synonyms, *self.contrasts) for phrase in group)):
+            if not any(character.isalnum() for character in phrase):
+                raise ValueError(f"{phrase!r} is no word: remove it from the vocabulary")
+
+
+Name = Annotated[str, Meta(pattern=r"\S")]
+
+
+class ModelSettings(Section, frozen=True, kw_only=True):
+    training_tables: tuple[Name, ...] = ()
+    serving_tables: tuple[Name, ...] = ()
+    output_tables: tuple[Name, ...] = ()
+    columns: tuple[Name, ...] = ()
+    label: Name | None = None
+    deployed: bool | None = None
+    ignore: bool | None = None
+
+
+class CodeSettings(Section, frozen=True, kw_only=True):
+    """With no `paths`, the whole repository is read."""
+
+    paths: tuple[Name, ...] | None = None
+    exclude: tuple[Name, ...] = ()
+
+
+class WaiverSettings(Section, frozen=True, kw_only=True):
+    """`finding` is a finding's id, or its subject, in which `*` stands for anything."""
+
+    finding: str
+    reason: str
+    expires: date | None = None
+    check: Literal["review", "freshness", "drift"] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise ValueError("A waiver needs a reason")
+
+
+_HANDLE = re.compile(r"@?[A-Za-z0-9_][A-Za-z0-9_./-]{0,254}")
+
+
+class CommentSettings(Section, frozen=True, kw_only=True):
+    mentions: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        for owner, handle in self.mentions.items():
+            if not _HANDLE.fullmatch(handle):
+                raise ValueError(f"the mention of {owner} must be one handle, such as @ana or @acme/ml")
+
+
+class NarrationSettings(Section, frozen=True, kw_only=True):
+    enabled: bool = False
+    model: str | None = None
+    url: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.url and not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError("url must start with https:// or http://")
+        if self.url and not self.model:
+            raise ValueError("a url needs a model: name one that the server has")
+
+
+FailOn = Severity | Literal["never"]
+
+
+class Config(Section, frozen=True, kw_only=True):
+    catalog: str | None = None
+    catalog_ui: str | None = None
+    fail_on: FailOn = "high"
+    lineage: LineageSettings = LineageSettings()
+    severity: SeveritySettings = SeveritySettings()
+    review: ReviewSettings = field(default_factory=ReviewSettings)
+    freshness: FreshnessSettings = field(default_factory=FreshnessSettings)
+    warehouses: dict[str, str] = {}
+    drift: DriftSettings = field(default_factory=DriftSettings)
+    models: dict[str, ModelSettings] = {}
+    code: CodeSettings = CodeSettings()
+    waivers: tuple[WaiverSettings, ...] = ()
+    comment: CommentSettings = field(default_factory=CommentSettings)
+    narration: NarrationSettings = field(default_factory=NarrationSettings)
+    # Not a setting: the folder of the file, from which relative paths start.
+    folder: Path = field(default=Path(), name="_folder")

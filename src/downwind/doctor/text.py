@@ -1,0 +1,91 @@
+"""A diagnosis for the terminal."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from downwind.config import CONFIG_NAME
+from downwind.doctor.coverage import Coverage, LinkedSource
+from downwind.doctor.examination import Diagnosis
+from downwind.render.safety import one_line
+from downwind.render.terminal import printable
+from downwind.support.words import count, listing
+
+_ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}
+_SHOWN = 8
+
+
+def as_text(diagnosis: Diagnosis) -> str:
+    return "".join(f"{printable(line)}\n" for line in _lines(diagnosis))
+
+
+def _lines(diagnosis: Diagnosis) -> Iterator[str]:
+    yield "Connections"
+    for connection in diagnosis.connections:
+        yield f"  {'ok' if connection.ok else 'FAILED':<7}{connection.name}: {one_line(connection.detail)}"
+        if connection.hint:
+            yield f"         {connection.hint}"
+    if diagnosis.models:
+        yield "\nModels"
+    for model in diagnosis.models:
+        yield from _model(model)
+    if diagnosis.gaps or diagnosis.notes:
+        yield "\nDeclarations"
+    yield from (f"  {one_line(f'{gap.subject}: {gap.reason} {gap.hint}')}" for gap in diagnosis.gaps)
+    yield from (f"  {one_line(note)}" for note in diagnosis.notes)
+    if declarations := dict.fromkeys(model.declaration for model in diagnosis.models if model.declaration):
+        yield f"\nTo link the rest, paste this into {CONFIG_NAME} and fill in the capitals:"
+        yield from (f"\n{declaration}" for declaration in declarations)
+    yield f"\n{_verdict(diagnosis)}"
+
+
+def _model(model: Coverage) -> Iterator[str]:
+    live = f"deployed: {listing(model.deployments)}"
+    state = {True: live, False: "not deployed", None: "not known to be deployed"}[model.deployed]
+    mark = ", ignored" if model.ignored else "" if model.linked else ", NOT LINKED"
+    yield f"  {one_line(f'{model.name} ({state}){mark}')}"
+    if model.code:
+        yield _row("code", listing(model.code))
+    for (role, evidence, confidence, _), same in groupby(model.sources, key=_reason):
+        yield _row(_ROLES[role], listing(map(_source, same), _SHOWN))
+        if evidence:
+            yield _row("", f"{evidence} (confidence {confidence})" if confidence else evidence)
+    if model.outputs:
+        yield _row("predicts to", listing(model.outputs))
+    if model.label:
+        yield _row("label", listing(model.label, _SHOWN, "or"))
+    yield from (_row("not found", problem) for problem in model.problems)
+
+
+def _reason(source: LinkedSource) -> tuple[str | None, str | None, float | None, str]:
+    """Features that were linked for the same reason share a row. A table has its own, for its columns."""
+    return source.role, source.evidence, source.confidence, source.urn if _is_table(source) else ""
+
+
+def _source(source: LinkedSource) -> str:
+    if not _is_table(source):
+        return source.name
+    if source.columns is None and source.excluded:
+        return f"{source.name}: any column but {listing(source.excluded, _SHOWN)}"
+    return f"{source.name}: {'any column' if source.columns is None else listing(source.columns, _SHOWN) or 'its rows'}"
+
+
+def _is_table(source: LinkedSource) -> bool:
+    return source.urn.startswith("urn:li:dataset:")
+
+
+def _row(heading: str, text: str) -> str:
+    return f"    {heading:<13}{one_line(text)}"
+
+
+def _verdict(diagnosis: Diagnosis) -> str:
+    wanted = [model for model in diagnosis.models if not model.ignored]
+    said = [f"{sum(model.linked for model in wanted):,} of {count(len(wanted), 'model')} linked."]
+    if failures := sum(not connection.ok for connection in diagnosis.connections):
+        said = [f"{count(failures, 'connection')} failed.", *(said if wanted else ())]
+    elif not diagnosis.models:
+        said = [f"No models are known. Run `downwind catalog load --mlflow URI`, or declare them in {CONFIG_NAME}."]
+    if diagnosis.unlinked:
+        said.append(f"No check can reach {count(len(diagnosis.unlinked), 'deployed model')}.")
+    if diagnosis.gaps:
+        said.append(f"{count(len(diagnosis.gaps), 'declaration')} to correct.")
+    return " ".join(said)

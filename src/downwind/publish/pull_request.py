@@ -1,0 +1,129 @@
+"""The pull request that this CI job runs for, and what has become of it since the job began."""
+
+import json
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from downwind.errors import InputError, ServiceError
+from downwind.support.environment import variable
+from downwind.support.files import read_text
+from downwind.support.nested import pluck, text
+
+_MAX_EVENT_BYTES = 32 * 2**20  # GitHub caps a payload at 25 MB
+_PULL_REF = re.compile(r"refs/pull/([0-9]+)/(?:merge|head)")
+_NUMBER = re.compile(r"[0-9]{1,12}")
+
+
+class PullRequest(Struct, frozen=True, kw_only=True):
+    """A pull request or a merge request.
+
+    `base` is a git revision of the branch that it would merge into. `head` is its newest commit when the job
+    was started. `repository` is the one that it would merge into, which for a fork is not the author's.
+    `merged` is None where the job is not told.
+    """
+
+    forge: Literal["GitHub", "GitLab"]
+    server: str
+    api: str
+    repository: str
+    number: int
+    base: str | None = None
+    head: str | None = None
+    merged: bool | None = None
+
+    @property
+    def origin(self) -> str:
+        """A lasting name, such as `github.com/acme/dbt#12`."""
+        sign = "#" if self.forge == "GitHub" else "!"
+        return f"{self.server.partition('://')[2]}/{self.repository}{sign}{self.number}"
+
+
+def current_request() -> PullRequest | None:
+    """None outside CI, and in a job that no request started."""
+    return _on_github() or _on_gitlab()
+
+
+def _on_github() -> PullRequest | None:
+    repository = variable("GITHUB_REPOSITORY")
+    if not repository:
+        return None
+    event = _event()
+    in_ref = _PULL_REF.fullmatch(variable("GITHUB_REF") or "")
+    number = str(next(iter(pluck(event, "pull_request.number")), in_ref[1] if in_ref else ""))
+    if not _NUMBER.fullmatch(number):
+        return None
+    server = (variable("GITHUB_SERVER_URL") or "https://github.com").rstrip("/")
+    usual_api = "https://api.github.com" if server == "https://github.com" else f"{server}/api/v3"
+    branch = variable("GITHUB_BASE_REF") or text(event, "pull_request.base.ref")
+    return PullRequest(
+        forge="GitHub",
+        server=server,
+        api=variable("GITHUB_API_URL") or usual_api,
+        repository=repository,
+        number=int(number),
+        # Not the event's `base.sha`: that can be older than the base of the merge commit that is checked out,
+        # and other people's changes would be reviewed as the author's.
+        base=f"origin/{branch}" if branch else None,
+        head=text(event, "pull_request.head.sha"),
+        merged=True in pluck(event, "pull_request.merged"),
+    )
+
+
+def _event() -> Any:
+    path = variable("GITHUB_EVENT_PATH")
+    if not path or not Path(path).is_file():  # a container may be given the variable without the file
+        return {}
+    try:
+        return json.loads(read_text(Path(path), _MAX_EVENT_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON.", "GITHUB_EVENT_PATH must name the event of this job.") from error
+
+
+def _on_gitlab() -> PullRequest | None:
+    number = variable("CI_MERGE_REQUEST_IID") or ""
+    repository = variable("CI_MERGE_REQUEST_PROJECT_PATH", "CI_PROJECT_PATH")
+    if not repository or not _NUMBER.fullmatch(number):
+        return None
+    server = (variable("CI_SERVER_URL") or "https://gitlab.com").rstrip("/")
+    return PullRequest(
+        forge="GitLab",
+        server=server,
+        api=variable("CI_API_V4_URL") or f"{server}/api/v4",
+        repository=repository,
+        number=int(number),
+        # The two branch commits are set only where the job runs on the merged result, which holds the target's tip.
+        base=variable("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"),
+        head=variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA"),
+    )
+
+
+def was_merged(request: PullRequest | None) -> bool:
+    """For a request that is closed. Raises ServiceError rather than guess, as a wrong "no" resolves its findings."""
+    if request is None:
+        return False
+    if request.merged is not None:
+        return request.merged
+
+    from downwind.publish.forges import connect
+
+    with closing(connect(request)) as forge:
+        return forge.standing().merged
+
+
+def is_outdated(request: PullRequest | None) -> bool:
+    """Whether the request has had another push, or was abandoned, since this job began. False if none can say."""
+    if request is None or request.head is None:
+        return False
+
+    from downwind.publish.forges import connect
+
+    try:
+        with closing(connect(request)) as forge:
+            now = forge.standing()
+    except ServiceError:
+        return False
+    return now.abandoned or now.head != request.head

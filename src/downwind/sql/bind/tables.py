@@ -1,0 +1,95 @@
+"""The columns and keys of a revision's tables, each worked out only when something asks."""
+
+from collections.abc import Callable, Iterable
+
+from downwind.sql.bind.forms import Evidence, SchemaView, counterpart, declared, form_of, scanned, unknown_table
+from downwind.sql.bind.queries import Form
+from downwind.sql.form.relations import Relation
+from downwind.sql.form.uniqueness import TableKeys, is_unique, no_keys
+from downwind.sql.parse.parser import Parser, UnreadableSqlError
+from downwind.sql.revision import Table
+
+# How many tables up a proof of uniqueness may go.
+FURTHEST_KEY = 16
+
+
+class BoundTables:
+    def __init__(
+        self, table: Callable[[str], Table | None], resolve: Callable[[tuple[str, ...]], str | None], parser: Parser
+    ) -> None:
+        self.table = table
+        self.parser = parser
+        self.reading = SchemaView(resolve, self.relation, no_keys)
+        self.reading_with_keys = SchemaView(resolve, self.relation, self.is_unique)
+        self.relations: dict[str, Relation] = {}
+        self.more_keys: dict[str, list[frozenset[str]]] = {}
+        self._definitions: dict[str, Relation | None] = {}
+        self._unique: dict[tuple[str, frozenset[str]], bool] = {}
+        self._depth = 0
+
+    def form(self, table: Table, evidence: Evidence, reading: SchemaView | None = None) -> Form:
+        return form_of(table, self.parser, reading or self.reading, evidence)
+
+    def relation(self, name: str) -> Relation:
+        """A table as its readers see it. Its parents are read only if a `*` takes columns from them."""
+        pending = [name]
+        waiting: set[str] = set()
+        while pending:
+            top = pending.pop()
+            if top not in self.relations:
+                relation, parents = self._columns(top, with_parents=top in waiting)
+                if relation.stars and top not in waiting and parents:
+                    waiting.add(top)
+                    pending += [top, *sorted(parents - waiting)]
+                else:
+                    self.relations[top] = relation
+        return self.relations[name]
+
+    def _columns(self, name: str, *, with_parents: bool) -> tuple[Relation, set[str]]:
+        table, parents = self.table(name), set()
+        if table is None:
+            return unknown_table(name), set()
+
+        def known(parent: str) -> Relation:
+            parents.add(parent)
+            return self.relations[parent] if with_parents and parent in self.relations else unknown_table(parent)
+
+        try:
+            form = self.form(table, set(), SchemaView(self.reading.resolve, known, no_keys))
+        except UnreadableSqlError:
+            return scanned(name, declared(name, table.columns, False, self.parser.language)), set()
+        return scanned(name, form.relation.columns), parents
+
+    def declared_keys(self, table: Table | None) -> list[frozenset[str]]:
+        keys = table.unique_keys if table else ()
+        return [frozenset(map(self.parser.language.key, key)) for key in keys if key]
+
+    def is_unique(self, name: str, keys: frozenset[str]) -> bool:
+        if (name, keys) not in self._unique:
+            if self._depth >= FURTHEST_KEY:
+                return False
+            self._depth += 1
+            try:
+                self._unique[name, keys] = self._prove_unique(name, keys)
+            finally:
+                self._depth -= 1
+        return self._unique[name, keys]
+
+    def _prove_unique(self, name: str, keys: frozenset[str]) -> bool:
+        table = self.table(name)
+        if any(key <= keys for key in (*self.declared_keys(table), *self.more_keys.get(name, ()))):
+            return True
+        if name not in self._definitions:
+            self._definitions[name] = None
+            if table and table.queries:
+                try:
+                    self._definitions[name] = self.form(table, set()).relation
+                except UnreadableSqlError:
+                    return False
+        definition = self._definitions[name]
+        return definition is not None and is_unique_on(definition, keys, self.is_unique)
+
+
+def is_unique_on(relation: Relation, keys: Iterable[str], table_keys: TableKeys) -> bool:
+    columns = [counterpart(key, relation) for key in keys]
+    return is_unique(relation.rows, [column.term for column in columns if column], table_keys)

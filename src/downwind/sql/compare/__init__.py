@@ -1,0 +1,1 @@
+"""Two revisions in canonical form: what differs, why, and which tables that reaches."""

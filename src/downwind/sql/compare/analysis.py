@@ -1,0 +1,157 @@
+"""Follows a change through a project: each table that it reaches is judged once, after its parents."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from downwind.report import Gap
+from downwind.sql.compare.judging import judge
+from downwind.sql.compare.revision_pair import RevisionPair, TableComparison, WorkerResult
+from downwind.sql.results import Analysis, Place
+from downwind.sql.revision import Query, Revision, Table
+from downwind.support.parallel import each_of
+from downwind.support.progress import progress
+
+
+def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis:
+    """Compare two revisions. `edited` names every table that may differ; those that do not cost no parsing."""
+    sides = RevisionPair(base, head, edited)
+    verdicts = _Walk(sides, head).run()
+    edits = {edit for verdict in verdicts for edit in verdict.edits}
+    effects = {effect for verdict in verdicts for effect in verdict.effects}
+    outcomes = sorted(sides.outcomes.items())
+    return Analysis(
+        tuple(sorted(edits, key=lambda edit: (_order(edit.place), edit.kind, edit.before or "", edit.after or ""))),
+        tuple(sorted(effects, key=lambda e: (_order(e.source), _order(e.target), e.by, e.expression or ""))),
+        tuple(sorted({place for _, each in outcomes for place in each.affected.values()}, key=_order)),
+        {name: outcome.failure for name, outcome in outcomes if outcome.failure},
+        tuple(sorted({gap for verdict in verdicts for gap in verdict.gaps})),
+        frozenset(place for _, outcome in outcomes for place in outcome.gone),
+    )
+
+
+def _order(place: Place) -> tuple[str, str]:
+    return place.table, place.column or ""
+
+
+class _Walk:
+    """Orders tables by `readers`, which renders nothing. Where that has a cycle, by what they really read."""
+
+    def __init__(self, sides: RevisionPair, head: Revision) -> None:
+        self._sides = sides
+        self._readers: dict[str, list[str]] = {}
+        self._verdicts: dict[str, TableComparison] = {}
+        self._suspects = set(sides.edited)
+        self._doubted: set[str] = set()
+        stack = sorted(sides.edited)
+        while stack:
+            if (name := stack.pop()) not in self._readers:
+                self._readers[name] = sorted(set(head.readers(name)) - {name})
+                stack += self._readers[name]
+
+    def run(self) -> list[TableComparison]:
+        with progress("Comparing SQL", len(self._readers)) as advance:
+            for level in self._levels():
+                suspects = [name for name in level if name in self._suspects]
+                self._verdicts |= dict.fromkeys(level, TableComparison())
+                advance(len(level) - len(suspects))
+                for name, (verdict, learned) in zip(suspects, each_of(self._examine, suspects), strict=True):
+                    self._sides.learn(name, learned)
+                    self._record(name, verdict)
+                    advance(1)
+            self._untangle(advance)
+        return list(self._verdicts.values())
+
+    def _levels(self) -> Iterator[list[str]]:
+        """No table reads one of its own level, or a later one. What a cycle leads to is in none."""
+        waiting = dict.fromkeys(self._readers, 0)
+        for readers in self._readers.values():
+            for reader in readers:
+                waiting[reader] += 1
+        level = [name for name, parents in waiting.items() if not parents]
+        while level:
+            yield sorted(level)
+            following = []
+            for reader in (reader for name in level for reader in self._readers[name]):
+                waiting[reader] -= 1
+                if not waiting[reader]:
+                    following.append(reader)
+            level = following
+
+    def _examine(self, name: str) -> tuple[TableComparison, WorkerResult]:
+        sides = self._sides
+        is_reached = sides.differs(name) or any(parent in sides.outcomes for parent in self._parents(name))
+        verdict = judge(name, sides) if is_reached else TableComparison()
+        if name in sides.edited and not sides.differs(name):
+            sides.base.more_keys.setdefault(name, sides.base.declared_keys(sides.tables(name)[1]))
+        return verdict, sides.learned(name)
+
+    def _record(self, name: str, verdict: TableComparison) -> None:
+        self._verdicts[name] = verdict
+        if verdict.outcome:
+            self._sides.outcomes[name] = verdict.outcome
+            self._suspects.update(self._readers[name])
+
+    def _parents(self, name: str) -> list[str]:
+        after = self._sides.tables(name)[1]
+        return (
+            sorted(each for each in after.reads | after.missing if each in self._readers and each != name)
+            if after
+            else []
+        )
+
+    def _untangle(self, advance: Callable[[int], None]) -> None:
+        entered = set(self._verdicts)
+        pending = deque(sorted(self._suspects - entered))
+        while pending:
+            stack = [(pending.popleft(), False)]
+            while stack:
+                name, is_ready = stack.pop()
+                if is_ready:
+                    pending += self._settle_in_cycle(name)
+                    advance(1)
+                elif name not in entered:
+                    entered.add(name)
+                    stack += [(name, True), *((parent, False) for parent in reversed(self._parents(name)))]
+
+    def _settle_in_cycle(self, name: str) -> list[str]:
+        """Some table must go before its parent. If that turns out to matter, it is judged again, warily."""
+        self._record(name, self._examine(name)[0])
+        judged, reached = [name], []
+        for parent in judged:
+            if outcome := self._sides.outcomes.get(parent):
+                reached += self._readers[parent]
+                for reader in self._readers[parent] if outcome.affected or outcome.rows else ():
+                    if reader in self._verdicts and reader not in self._doubted and parent in self._parents(reader):
+                        self._doubt(reader, parent)
+                        judged.append(reader)
+        return reached
+
+    def _doubt(self, name: str, parent: str) -> None:
+        self._doubted.add(name)
+        gap = Gap(name, f"It is in a cycle with {parent}, so all of it is taken as affected.", "Review it by hand.")
+        earlier, verdict = self._verdicts[name], judge(name, self._sides, gap)
+        verdict.edits += earlier.edits
+        verdict.effects += earlier.effects
+        self._record(name, verdict)
+
+
+def compare_queries(name: str, before: str, after: str, dialect: str) -> Analysis:
+    """The edits are reported as those of a table called `name`."""
+    return analyse(_OneQuery(name, before, dialect), _OneQuery(name, after, dialect), [name])
+
+
+@dataclass(frozen=True)
+class _OneQuery:
+    name: str
+    sql: str
+    dialect: str
+
+    def table(self, name: str) -> Table | None:
+        return Table(name, (Query(self.sql),)) if name == self.name else None
+
+    def resolve(self, parts: tuple[str, ...]) -> str | None:
+        return None
+
+    def readers(self, name: str) -> Collection[str]:
+        return ()

@@ -1,0 +1,182 @@
+"""What a change does to one table, given what it did to the table's parents."""
+
+from sqlglot import exp
+
+from downwind.report import Gap
+from downwind.sql.bind.forms import Evidence, scanned, unknown_table
+from downwind.sql.bind.queries import Form
+from downwind.sql.bind.scope import Fault
+from downwind.sql.compare.attribution import Attribution
+from downwind.sql.compare.differences import Difference, compare
+from downwind.sql.compare.edits import edits_of
+from downwind.sql.compare.inlining import through_parents
+from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
+from downwind.sql.form.terms import Term, walk
+from downwind.sql.parse.parser import UnreadableSqlError
+from downwind.sql.results import Edit, Effect, Place
+from downwind.sql.revision import Table
+
+
+def judge(name: str, sides: RevisionPair, doubt: Gap | None = None) -> TableComparison:
+    """With a `doubt`, nothing about the table is taken as shown."""
+    return _Judge(name, sides).verdict(doubt)
+
+
+class _Judge:
+    def __init__(self, name: str, sides: RevisionPair) -> None:
+        self.name = name
+        self.sides = sides
+        self.language = sides.parser.language
+        self.before, self.after = sides.tables(name)
+        self.is_edited = sides.differs(name)
+        reads = sorted(self.after.reads - {name}) if self.after else []
+        self.parents = {parent: sides.outcomes[parent] for parent in reads if parent in sides.outcomes}
+        self.whole = Place(name, None)
+        self.result = TableComparison()
+
+    def verdict(self, doubt: Gap | None) -> TableComparison:
+        if self.after is None:
+            self._deleted()
+        elif doubt:
+            self._unknown(doubt)
+        elif self.is_edited or not self._fails_with_parent(self.after):
+            try:
+                self._changed(self.before, self.after) if self.before else self._added(self.after)
+            except UnreadableSqlError as error:
+                self._unknown(_gap(self.name, error))
+            if self.is_edited:
+                self._fails_with_parent(self.after)
+        return self.result
+
+    def _everything(self) -> Outcome:
+        relation = self.sides.base.relation(self.name) if self.before else unknown_table(self.name)
+        affected = {each.key: Place(self.name, each.name) for each in relation.columns if not each.is_star}
+        self.result.outcome = Outcome(relation, rows=True, affected=affected, changed=set(affected))
+        return self.result.outcome
+
+    def _deleted(self) -> None:
+        outcome = self._everything()
+        outcome.is_deleted = True
+        self.result.edits = [Edit(place, "dropped") for place in outcome.affected.values()]
+        if outcome.relation.stars:
+            self.result.edits.append(Edit(self.whole, "dropped"))
+
+    def _unknown(self, gap: Gap) -> None:
+        self.result = TableComparison(gaps=[gap])
+        if self.before is None:
+            self.result.outcome = Outcome(unknown_table(self.name))
+            return
+        causes = [place for name, parent in self.parents.items() for place in parent.harm(name)]
+        self.result.effects = [Effect(cause, self.whole, "rows") for cause in causes]
+        if self.is_edited:
+            self.result.edits.append(Edit(self.whole, "rows"))
+        if causes or self.is_edited:
+            self._everything()
+
+    def _fails_with_parent(self, after: Table) -> bool:
+        for name, parent in self.parents.items():
+            if parent.failure or parent.is_deleted:
+                fate = "will not build" if parent.failure else "is deleted"
+                self._fail(f"it reads {name}, which {fate}", parent.harm(name))
+        if missing := sorted(after.missing - (self.before.missing if self.before else set()) - set(self.parents)):
+            self._fail(f"it reads {missing[0]}, which does not exist", [])
+        return bool(self.result.outcome and self.result.outcome.failure)
+
+    def _fail(self, reason: str, causes: list[Place]) -> None:
+        earlier = self.result.outcome.failure if self.result.outcome else None
+        self._everything().failure = earlier or reason
+        if not causes and not self.result.edits:
+            self.result.edits.append(Edit(self.whole, "rows"))
+        causes = causes or [edit.place for edit in self.result.edits]
+        self.result.effects += [Effect(cause, self.whole, "build") for cause in causes]
+
+    def _added(self, after: Table) -> None:
+        form = self.sides.base.form(after, set(), self.sides.head)
+        listed = [each for each in form.relation.columns if not each.is_star]
+        self.result.edits = edits_of(self.name, Difference(False, added=listed), form, form, self.language)
+        if faults := [fault for fault in form.faults if fault.is_certain]:
+            self._fail(faults[0].reason, [])
+            return
+        self.result.outcome = Outcome(
+            scanned(self.name, form.relation.columns),
+            added={each.key: Place(self.name, each.name) for each in listed},
+            keys=self.sides.base.declared_keys(after),
+            head_keys={},
+        )
+
+    def _changed(self, before: Table, after: Table) -> None:
+        base = self.sides.base
+        evidence: Evidence = set()
+        old, new, alone = self._forms(before, after, evidence, with_keys=False)
+        if old.guessed or new.guessed:
+            old, new, alone = self._forms(before, after, evidence, with_keys=False)
+        base.relations.setdefault(self.name, scanned(self.name, old.relation.columns))
+        # Whether a table is unique on some columns takes its ancestors to tell, and seldom matters.
+        parts = _hinging_on_keys(old)
+        if (new is not old and parts != _hinging_on_keys(new)) or any(self.sides.sources(p.reads) for p in parts):
+            old, new, alone = self._forms(before, after, evidence, with_keys=True)
+        difference = compare(old.relation, new.relation)
+        difference.rows |= _has_other_records(before, after)
+        runs_alone = not _new_faults(old, alone)
+        own = compare(old.relation, alone.relation) if runs_alone and alone is not new else difference
+        if faults := _new_faults(old, new):
+            self.result.edits = edits_of(self.name, own, old, alone if runs_alone else new, self.language)
+            self._fail(faults[0].reason, [] if faults[0] in _new_faults(old, alone) else self._causes_of(faults[0]))
+            return
+        shown = new.relation
+        if self.is_edited and after.queries and difference.is_redefinition:
+            difference, shown = through_parents(self.sides, before, after, difference, (old, new), evidence)
+        self.result = Attribution(self.sides, after, old, new, shown, difference).settle(before, own)
+
+    def _forms(self, before: Table, after: Table, evidence: Evidence, *, with_keys: bool) -> tuple[Form, Form, Form]:
+        """The base, the head, and the head's SQL over the base's parents, which shows what its own edit does."""
+        base = self.sides.base
+        in_base = base.reading_with_keys if with_keys else base.reading
+        old = base.form(before, evidence, in_base)
+        reads_alike = not any(parent.is_reshaped or with_keys for parent in self.parents.values())
+        if reads_alike and not self.is_edited:
+            return old, old, old
+        new = base.form(after, evidence, self.sides.head_with_keys if with_keys else self.sides.head)
+        return old, new, new if reads_alike else base.form(after, evidence, in_base) if self.is_edited else old
+
+    def _causes_of(self, fault: Fault) -> list[Place]:
+        """The columns that came or went upstream: those of the name at fault, if any."""
+        moved: list[tuple[str, Place]] = []
+        for parent in self.parents.values():
+            moved += parent.added.items()
+            moved += [(key, place) for key, place in parent.affected.items() if not parent.relation.named(key)]
+        named = [place for key, place in moved if key.lower() == fault.key.lower()]
+        return named or [place for _, place in moved]
+
+
+def _new_faults(old: Form, new: Form) -> list[Fault]:
+    """What seems wrong in the base as well is our own misreading, or no news.
+
+    A column that a stale list lacks is only known to be missing if the base could read it.
+    """
+    known = {fault.reason for fault in old.faults}
+    faults = [fault for fault in new.faults if fault.reason not in known]
+    names = {each.name.lower() for tree, _ in old.queries for each in tree.find_all(exp.Identifier)} if faults else ()
+    return [fault for fault in faults if fault.is_certain or fault.key.lower() in names]
+
+
+def _hinging_on_keys(form: Form) -> set[Term]:
+    """The optional sides of joins, and the lists that groupings go by."""
+    parts = list(walk([form.relation.rows.term, *(column.term for column in form.relation.columns)]))
+    lists = {part.args[1] for part in parts if part.op == "group" and len(part.args[1].args) > 1}
+    return lists | {part for part in parts if part.op == "optional"}
+
+
+def _has_other_records(before: Table, after: Table) -> bool:
+    """A row that is added to a seed, or taken out, changes the digest of every column."""
+    old, new = ({column.contents for column in table.columns if column.contents} for table in (before, after))
+    return bool(old and new) and old.isdisjoint(new)
+
+
+def _gap(name: str, error: UnreadableSqlError) -> Gap:
+    if not error.rendered:
+        return Gap(
+            name, error.reason, "Fix the template, or pass compiled manifests with --base-manifest and --manifest."
+        )
+    at = f" (line {error.line})" if error.line else ""
+    return Gap(name, f"Its SQL {error.reason}{at}.", "Check the SQL and --dialect; until then, review it by hand.")

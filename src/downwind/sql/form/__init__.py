@@ -1,0 +1,1 @@
+"""The canonical form of a query, and the laws that give equal queries one form."""

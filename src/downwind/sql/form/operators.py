@@ -1,0 +1,137 @@
+"""Relational operators on the canonical form."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+from downwind.sql.form.algebra import apply, carry, carry_nullable, conjuncts, negate, never_null_under, over_rows
+from downwind.sql.form.relations import Relation, Rows, SourceSpan, explained_by
+from downwind.sql.form.terms import CORRELATED, ONE, VARIES, Term, by_digest, field, is_function_of, sequence, unordered
+from downwind.sql.form.uniqueness import TableKeys, is_unique
+
+# A CTE that is joined to itself, again and again, would double its members each time.
+MOST_MEMBERS = 48
+
+
+def restrict(relation: Relation, condition: Term) -> Relation:
+    return replace(relation, rows=where(relation.rows, condition))
+
+
+def where(rows: Rows, condition: Term) -> Rows:
+    members, predicates = rows.members, set(rows.predicates)
+    for predicate in conjuncts(over_rows(condition, lambda: rows.term)):
+        if unmatched := _unmatched_side(predicate):
+            members -= {unmatched}
+            predicate = negate(Term("exists", unmatched.args))
+        predicates.add(predicate)
+    null_checks = {check for check in predicates if check.op == "not" and check.args[0].op == "is_null"}
+    if null_checks:
+        implied = set().union(*map(never_null_under, predicates - null_checks))
+        predicates -= {check for check in null_checks if check.args[0].args[0] in implied}
+    return Rows(members, frozenset(predicates))
+
+
+def _unmatched_side(predicate: Term) -> Term | None:
+    """The optional side of a join, if the predicate keeps just the rows that it has no match for."""
+    if predicate.op != "is_null" or predicate.args[0].op != "field":
+        return None
+    member, value = predicate.args[0].args
+    if member.op != "optional":
+        return None
+    conditions = Rows.from_term(member.args[0]).predicates
+    return member if any(value in never_null_under(condition) for condition in conditions) else None
+
+
+def enclose(relation: Relation, op: str, details: Sequence[Term] = (), label: str = "") -> Relation:
+    """Make the rows one member, which no filter moves in or out of."""
+    member = Term(op, (relation.rows.term, *details), label)
+    columns = relation.mapped(lambda term: carry(term, partial(field, member)))
+    return Relation(Rows.of(member), columns, relation.notes)
+
+
+def apart_from(left: Rows, right: Relation) -> Relation:
+    """The right side of a join, as a numbered copy if it has a member in common with the left."""
+    if len(right.rows.members) > MOST_MEMBERS:
+        right = enclose(right, "block")
+    if left.members.isdisjoint(right.rows.members):
+        return right
+
+    def copy(number: int, term: Term) -> Term:
+        return Term("copy", (term,), str(number), term.type)
+
+    number = next(n for n in count(1) if left.members.isdisjoint(copy(n, member) for member in right.rows.members))
+    wrap = partial(copy, number)
+    predicates = frozenset(carry(predicate, wrap) for predicate in right.rows.predicates)
+    rows = Rows(frozenset(map(wrap, right.rows.members)), predicates)
+    return Relation(rows, right.mapped(lambda term: carry(term, wrap)), right.notes)
+
+
+def product(left: Relation, right: Relation) -> Relation:
+    """The right side must be `apart_from` the left."""
+    rows = Rows(left.rows.members | right.rows.members, left.rows.predicates | right.rows.predicates)
+    return Relation(rows, left.columns + right.columns, (*left.notes, *right.notes)[-MOST_MEMBERS:])
+
+
+def equated(relation: Relation) -> Relation:
+    """Of two columns that are equal in every row and of one type, let the same one stand for both."""
+    stand_ins: dict[Term, Term] = {}
+    for predicate in sorted(relation.rows.predicates, key=by_digest):
+        if predicate.op == "eq" and predicate.args[0].type and predicate.args[0].type == predicate.args[1].type:
+            first, second = sorted((stand_ins.get(side, side) for side in predicate.args), key=by_digest)
+            stand_ins = {term: first if other == second else other for term, other in stand_ins.items()}
+            stand_ins[second] = first
+    return relation.with_columns(relation.mapped(lambda term: stand_ins.get(term, term)))
+
+
+def attach(left: Rows, right: Relation, *, optional: bool, table_keys: TableKeys) -> Relation:
+    """What a relation that is worked out for each row of the left adds to it, ready for `product`.
+
+    When that is always exactly one row, it adds no member, and so has no say in which rows exist.
+    """
+    op = "optional" if optional else "lateral"
+    member = next(term for n in count() if (term := Term(op, (right.rows.term,), str(n))) not in left.members)
+    wrap = partial(field, member)
+    if optional:
+        columns = right.mapped(lambda term: carry_nullable(term, wrap))
+    else:
+        columns = right.mapped(lambda term: carry(term, wrap, moving=VARIES | CORRELATED))
+    if right.rows.is_single or (optional and is_unique(right.rows, (), table_keys)):
+        return Relation(Rows(), explained_by(columns, right.notes))
+    return Relation(Rows.of(member), explained_by(columns, right.notes), right.notes)
+
+
+def group(rows: Rows, keys: Collection[Term], sets: Term | None = None) -> tuple[Rows, Callable[[Term], Term]]:
+    """The groups, and a function that turns an expression over the input into one over them."""
+    if sets:
+        member = Term("grouping_sets", (rows.term, sets))
+        return Rows.of(member), partial(carry, wrap=partial(field, member), whole=set(keys))
+    if not keys:
+        return Rows(), partial(carry, wrap=partial(field, Term("total", (rows.term,))))
+    listed = set(keys)
+    needed = {key for key in listed if not is_function_of(key, (listed - {key}).__contains__)} or {ONE}
+    # A filter on the keys keeps or drops whole groups, so it is the same before the grouping and after.
+    lifted = {predicate for predicate in rows.predicates if is_function_of(predicate, needed.__contains__)}
+    member = Term("group", (Rows(rows.members, rows.predicates - lifted).term, unordered(needed)))
+    lift = partial(carry, wrap=partial(field, member), whole=needed - {ONE})
+    return Rows(frozenset({member}), frozenset(map(lift, lifted))), lift
+
+
+def distinct(relation: Relation) -> Relation:
+    keys = [column.content for column in relation.columns]
+    if is_unique(relation.rows, keys):
+        return relation
+    rows, lift = group(relation.rows, keys)
+    uses = [column.note for column in relation.columns if column.note]
+    return Relation(rows, relation.mapped(lift), relation.notes).noted(SourceSpan("DISTINCT", rows.term, uses))
+
+
+def first_of_each(rows: Rows, partition: Sequence[Term], order: Sequence[Term]) -> Rows:
+    number = window(Term("rownumber"), partition, order)
+    return where(rows, apply("eq", (number, ONE)))
+
+
+def window(function: Term, partition: Sequence[Term], order: Sequence[Term], frame: Sequence[Term] = ()) -> Term:
+    """A window function that is not yet tied to its rows. Within a partition, its own keys order nothing."""
+    deciding = order if frame else [key for key in order if key.op != "ordered" or key.args[0] not in partition]
+    return Term("over", (function, unordered(partition), sequence(deciding), *frame))

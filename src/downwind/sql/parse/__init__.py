@@ -1,0 +1,1 @@
+"""SQL text to syntax trees. This is the only package that calls a parser."""

@@ -1,0 +1,81 @@
+"""SQL text to syntax trees: within limits, and not again for a text seen lately."""
+
+from collections.abc import Iterable
+from functools import lru_cache, partial
+
+from sqlglot import exp
+from sqlglot.errors import ParseError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from downwind.sql.parse.dialects import DialectRules
+from downwind.sql.parse.workarounds import keep_as_written, with_meant_types
+
+LONGEST = 2_000_000
+DEEPEST = 100
+# A tree takes hundreds of times the memory of its text.
+_TREES_KEPT = 256
+
+_OPENING = frozenset({TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE})
+_CLOSING = frozenset({TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END})
+_PREFIXES = frozenset({TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE})
+
+
+class UnreadableSqlError(Exception):
+    """SQL that cannot be analysed. The reason completes "Its SQL ...", unless it could not even be `rendered`."""
+
+    def __init__(self, reason: str, line: int | None = None, rendered: bool = True) -> None:
+        super().__init__(reason, line, rendered)
+        self.rendered = rendered
+        self.reason = reason
+        self.line = line
+
+
+class Parser:
+    """Trees are shared between revisions, so nothing may alter them."""
+
+    def __init__(self, language: DialectRules) -> None:
+        self.language = language
+        self._attempt = lru_cache(_TREES_KEPT)(partial(_attempt, language=language))
+
+    def parse(self, sql: str) -> exp.Expr:
+        tree = self._attempt(sql)
+        if isinstance(tree, UnreadableSqlError):
+            raise tree
+        return tree
+
+
+def _attempt(sql: str, language: DialectRules) -> exp.Expr | UnreadableSqlError:
+    if len(sql) > LONGEST:
+        return UnreadableSqlError(f"is longer than {LONGEST:,} characters")
+    sql = sql.removeprefix("\ufeff")
+    try:
+        tokens = language.dialect.tokenize(sql)
+        if _nesting(tokens) > DEEPEST:
+            return UnreadableSqlError(f"is nested more than {DEEPEST} deep")
+        keep_as_written(tokens, sql, language.name)
+        trees = language.dialect.parser().parse(with_meant_types(tokens, language.dialect, language.name), sql)
+    except ParseError as error:
+        first = error.errors[0] if error.errors else {}
+        near = f" near `{first['highlight'][:40]}`" if first.get("highlight") else ""
+        return UnreadableSqlError(f"does not parse as {language.name or 'SQL'}{near}", first.get("line"))
+    except Exception:  # On odd input, sqlglot's function builders raise errors of any kind.
+        return UnreadableSqlError(f"does not parse as {language.name or 'SQL'}")
+    statements = [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1:
+        return UnreadableSqlError("holds several statements" if statements else "is empty")
+    return statements[0]
+
+
+def _nesting(tokens: Iterable[Token]) -> int:
+    """The compiled parser has no recursion limit of its own: too deep, and it takes the process down."""
+    depth = prefixes = deepest = 0
+    for token in tokens:
+        kind = token.token_type
+        prefixes = prefixes + 1 if kind in _PREFIXES else 0
+        if kind in _OPENING:
+            depth += 1
+        elif kind in _CLOSING and depth:
+            depth -= 1
+        if depth + prefixes > deepest:
+            deepest = depth + prefixes
+    return deepest

@@ -1,0 +1,112 @@
+"""What sqlglot's parser would take for something else: calls, which are kept as written, and names of types."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sqlglot import Dialect, exp
+from sqlglot.tokenizer_core import Token, TokenType
+
+_ALWAYS = ""
+_WEEK_YEAR = r"""Y[^,()]*['"]$"""
+_SPARK = {
+    **dict.fromkeys(("date_format", "from_unixtime", "to_date", "to_timestamp"), _WEEK_YEAR),
+    **dict.fromkeys(("unix_timestamp", "to_unix_timestamp"), _WEEK_YEAR),
+    "size": _ALWAYS,
+    "percentile": ",.*,",
+}
+# Directives of strftime that MySQL's formats lack, and that the parser turns others into.
+_MYSQL = dict.fromkeys(("date_format", "date_parse", "str_to_date", "from_unixtime"), r"%[AB-]")
+_TSQL = {
+    **dict.fromkeys(("format", "sysdatetime", "suser_name", "suser_sname"), _ALWAYS),
+    "datename": r"(?i)^dy\b",
+}
+# For each dialect, the functions and a pattern for the arguments with which each is misread.
+_MISREAD = {
+    **dict.fromkeys(("spark", "spark2", "databricks"), _SPARK),
+    **dict.fromkeys(("mysql", "trino", "presto", "athena"), _MYSQL),
+    **dict.fromkeys(("tsql", "fabric"), _TSQL),
+    "bigquery": {
+        f"{verb}_{kind}": "%-" for verb in ("format", "parse") for kind in ("date", "datetime", "time", "timestamp")
+    },
+    "duckdb": {"decode": ","},
+    "redshift": {"getdate": _ALWAYS, "to_char": "TM"},
+    "snowflake": {"try_parse_json": r", *'\w'$"},
+}
+# The parser has a grammar for this name that ignores the mark. With a space after it, it is a name like any other.
+PERCENTILE_AS_WRITTEN = "percentile "
+_DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+
+
+def keep_as_written(tokens: Sequence[Token], sql: str, dialect: str) -> None:
+    """Marks each such call with the comment that tells the parser not to interpret it."""
+    patterns = _MISREAD.get(dialect)
+    if not patterns:
+        return
+    for position, name in enumerate(tokens[:-1]):
+        opening = tokens[position + 1]
+        if name.token_type is TokenType.CURRENT_USER and name.text.lower() == "system_user":
+            name.token_type = TokenType.VAR  # the login, and not the database's user
+        if opening.token_type is not TokenType.L_PAREN or (pattern := patterns.get(name.text.lower())) is None:
+            continue
+        closing = _closing(tokens, position + 1)
+        if closing and re.search(pattern, sql[opening.end + 1 : closing.start].strip(), re.DOTALL):
+            closing.comments = [*closing.comments, exp.SQLGLOT_ANONYMOUS]
+            if name.text.lower() == "percentile":
+                name.text = PERCENTILE_AS_WRITTEN
+
+
+def _closing(tokens: Sequence[Token], opening: int) -> Token | None:
+    depth = 0
+    for position in range(opening, len(tokens)):
+        depth += _DEPTH.get(tokens[position].token_type, 0)
+        if not depth:
+            return tokens[position]
+    return None
+
+
+_TSQL = {"real": "float(24)", "ntext": "nvarchar(max)"}
+_MEANINGS = {
+    "tsql": _TSQL,
+    "fabric": _TSQL,
+    "mysql": {"real": "double"},
+    "redshift": {"text": "varchar"},
+}
+_TYPE_AFTER_AS = frozenset({"cast", "try_cast", "parse", "try_parse"})
+_TYPE_FIRST = frozenset({"convert", "try_convert"})
+
+
+def meant_type(text: str, dialect_name: str) -> str:
+    return _MEANINGS.get(dialect_name, {}).get(text.strip().lower(), text)
+
+
+def with_meant_types(tokens: list[Token], dialect: Dialect, dialect_name: str) -> list[Token]:
+    """Only where a type belongs, since a column may have such a name too."""
+    meanings = _MEANINGS.get(dialect_name)
+    if not meanings:
+        return tokens
+    found = []
+    for token, is_type in zip(tokens, _type_positions(tokens, dialect_name), strict=True):
+        if is_type and token.token_type is not TokenType.STRING and (meaning := meanings.get(token.text.lower())):
+            place = (token.line, token.col, token.start, token.end)
+            found += [Token(part.token_type, part.text, *place) for part in dialect.tokenize(meaning)]
+        else:
+            found.append(token)
+    return found
+
+
+def _type_positions(tokens: Sequence[Token], dialect_name: str) -> Iterator[bool]:
+    is_mysql = dialect_name == "mysql"  # its CONVERT takes the type last
+    calls, previous, is_next = [""], "", False
+    for token in tokens:
+        yield is_next
+        kind = token.token_type
+        if kind is TokenType.L_PAREN:
+            calls.append(previous)
+        elif kind is TokenType.R_PAREN and len(calls) > 1:
+            calls.pop()
+        is_next = (
+            kind is TokenType.DCOLON
+            or (kind is TokenType.ALIAS and calls[-1] in _TYPE_AFTER_AS)
+            or (kind is (TokenType.COMMA if is_mysql else TokenType.L_PAREN) and calls[-1] in _TYPE_FIRST)
+        )
+        previous = token.text.lower()
