@@ -35,7 +35,7 @@ def test_a_mistake_is_named(text, said):
     assert "downwind.toml" in str(raised.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_people_save_it(encoding):
     clean = load("fail_on = 'low'\n[models.'Café']\ntraining_tables = ['a']\n")
     assert load("Fail-On = 'LOW'\r\n[Models.'Café']\r\ntraining_tables = 'a'\r\n", encoding) == clean

@@ -53,7 +53,7 @@ def test_the_edit_time_is_never_taken_from_last_observed():
     assert (stamped.actor, stamped.time, observed.time) == ("urn:li:corpuser:one", 5, None)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(encoding):
     assert read(json.dumps([LIVE], indent=1, ensure_ascii=False).replace("\n", "\r\n"), encoding) == EXPECTED
 

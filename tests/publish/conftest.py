@@ -19,7 +19,7 @@ def export(monkeypatch):
 def waits(monkeypatch):
     """The seconds that would have been waited between attempts."""
     asked = []
-    monkeypatch.setattr("downwind.support.http.pause", asked.append)
+    monkeypatch.setattr("downwind.support.retry.pause", asked.append)
     return asked
 
 

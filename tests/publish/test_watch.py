@@ -114,7 +114,7 @@ def test_an_edit_and_its_revert_are_followed_in_an_embedded_catalog(between_roun
 
 
 def test_an_edit_during_an_outage_of_datahub_is_found_after_it(between_rounds, monkeypatch):
-    monkeypatch.setattr("downwind.catalog.datahub.connection.sleep", lambda seconds: None)
+    monkeypatch.setattr("downwind.support.retry.pause", lambda seconds: None)
     with datahub() as hub:
         hub.load(glossary().proposals)
         hub.interfere = lambda request: Reply("", 503)

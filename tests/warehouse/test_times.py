@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from downwind.warehouse.times import date_order, read_time
+from downwind.support.times import date_order, read_time
 
 SPELLED = {
     "2026-03-10T13:05:00": [

@@ -13,6 +13,7 @@ from downwind.catalog import Catalog, Proposal
 from downwind.catalog.records import read_records, record_proposal
 from downwind.errors import CatalogError
 from downwind.mlcode import Code, Site
+from downwind.support.dotted_names import tail
 from downwind.support.secrets import redact
 from downwind.support.urns import name_of
 
@@ -35,7 +36,7 @@ def code_proposals(catalog: Catalog, origin: str, code: Code) -> list[Proposal]:
 
 def table_tails(catalog: Catalog) -> set[str]:
     """The last part of each table's name. Mentions are held against this list, so that no password is sent."""
-    return {name_of(urn).rpartition(".")[2].lower() for urn in catalog.search("dataset")}
+    return {tail(name_of(urn)) for urn in catalog.search("dataset")}
 
 
 def _read(catalog: Catalog) -> tuple[dict[str, Code], int | None]:
@@ -50,7 +51,7 @@ def _read(catalog: Catalog) -> tuple[dict[str, Code], int | None]:
 
 def _storable(code: Code, tails: Collection[str]) -> Code:
     def known(mentions: Mapping[str, Site]) -> dict[str, Site]:
-        return {name: site for name, site in mentions.items() if name.rpartition(".")[2] in tails}
+        return {name: site for name, site in mentions.items() if tail(name) in tails}
 
     models = (
         replace(

@@ -7,10 +7,8 @@ from downwind.errors import InputError
 from downwind.importers.code import table_tails
 from downwind.lineage.assets import Asset, Assets
 from downwind.report import Gap
-from downwind.support import urns
+from downwind.support import dotted_names, urns
 from downwind.support.words import did_you_mean, listing
-
-_QUOTES = str.maketrans("", "", '"`[]')
 
 
 class Names:
@@ -22,11 +20,11 @@ class Names:
 
     def add(self, asset: Asset) -> None:
         """Let a table that is not in the catalog be found by name."""
-        self._added.setdefault(_parts(urns.name_of(asset.urn))[-1], []).append(asset)
+        self._added.setdefault(dotted_names.tail(urns.name_of(asset.urn)), []).append(asset)
 
     def alias(self, name: str, asset: Asset) -> None:
         """Note the name that dbt has for a table, by which Python models and orchestrators ask for it."""
-        self._aliases.setdefault(_parts(name)[-1], []).append(asset)
+        self._aliases.setdefault(dotted_names.tail(name), []).append(asset)
 
     def aliased(self, tail: str) -> list[Asset]:
         return self._aliases.get(tail, [])
@@ -39,14 +37,14 @@ class Names:
     def tables(self, names: Collection[str]) -> dict[str, list[Asset]]:
         """The tables that each URN, dotted name or tail of one may mean, in one batch. Siblings are one table."""
         by_urn = self._assets.get(filter(urns.is_urn, names))
-        tails = sorted({_parts(name)[-1] for name in names if name not in by_urn})
+        tails = sorted({dotted_names.tail(name) for name in names if name not in by_urn})
         by_tail = {tail: list(self._added.get(tail, ())) for tail in tails}
         if tails and self._assets.catalog:
             for asset in self._assets.live(self._assets.catalog.search("dataset", "name", tails)):
-                for tail in {_parts(urns.name_of(urn))[-1] for urn in asset.urns} & by_tail.keys():
+                for tail in {dotted_names.tail(urns.name_of(urn)) for urn in asset.urns} & by_tail.keys():
                     by_tail[tail].append(asset)
         return {
-            name: self._known(by_urn[name]) if name in by_urn else self._meant(name, by_tail[_parts(name)[-1]])
+            name: self._known(by_urn[name]) if name in by_urn else self._meant(name, by_tail[dotted_names.tail(name)])
             for name in names
         }
 
@@ -58,14 +56,16 @@ class Names:
             found = [a for a in found if environment.upper() in (urns.environment_of(urn) for urn in a.urns)]
         if instance:
             found = [a for a in found if instance.lower() in _instances(a) or not _instances(a)]
-            found = prefer(found, lambda a: any(_parts(urns.name_of(urn))[0] == instance.lower() for urn in a.urns))
+            found = prefer(
+                found, lambda a: any(dotted_names.parts(urns.name_of(urn))[0] == instance.lower() for urn in a.urns)
+            )
         if platform := self._settings.platform:
             found = prefer(found, lambda a: platform.lower() in map(urns.platform_of, a.urns))
         return found
 
     def unknown(self, name: str) -> InputError:
         known = self._assets.catalog.search("dataset") if self._assets.catalog else []
-        depth = len(_parts(urns.name_of(name) if urns.is_urn(name) else name))
+        depth = len(dotted_names.parts(urns.name_of(name) if urns.is_urn(name) else name))
         alike = known if urns.is_urn(name) else {".".join(urns.name_of(urn).split(".")[-depth:]) for urn in known}
         hint = did_you_mean(name, alike) or "Check the name, and that the table has been loaded or ingested."
         return InputError(f"The catalog has no {'asset' if urns.is_urn(name) else 'table named'} {name}.", hint)
@@ -74,18 +74,17 @@ class Names:
         return [asset] if not asset.removed and (asset.ingested or self._assets.edges_into(asset.urns)) else []
 
     def _meant(self, name: str, candidates: list[Asset]) -> list[Asset]:
-        wanted = _parts(name)
         spellings = {asset: [urns.name_of(urn) for urn in asset.urns] for asset in candidates}
-        found = [a for a in candidates if any(_ends_with(_parts(own), wanted) for own in spellings[a])]
+        found = [a for a in candidates if any(dotted_names.ends_with(own, name) for own in spellings[a])]
         # Some connectors leave the database out of a table's name.
         found = found or [
-            a for a in candidates if any("." in s and _ends_with(wanted, _parts(s)) for s in spellings[a])
+            a for a in candidates if any("." in s and dotted_names.ends_with(name, s) for s in spellings[a])
         ]
         # MLflow's connector makes a dataset of each name that a run logged. It is a reference, not the table.
         found = [a for a in self.narrow(found) if a.platform != "mlflow"]
         found = prefer(found, lambda a: "mlflow.data.context" not in a.custom_properties)
         if len({(a.platform, urns.environment_of(a.urn), urns.name_of(a.urn).lower()) for a in found}) == 1:
-            return prefer(found, lambda a: any(own.endswith(name.translate(_QUOTES)) for own in spellings[a]))
+            return prefer(found, lambda a: any(own.endswith(dotted_names.unquoted(name)) for own in spellings[a]))
         return found
 
 
@@ -100,14 +99,6 @@ def ambiguous(name: str, candidates: Sequence[Asset]) -> Gap:
         f"The name fits {len(candidates)} tables: {listing((asset.urn for asset in candidates), 20)}.",
         "Give a longer name or the URN, or set platform, platform_instance or environment under [lineage].",
     )
-
-
-def _parts(name: str) -> list[str]:
-    return name.strip().translate(_QUOTES).lower().split(".")
-
-
-def _ends_with(whole: list[str], ending: list[str]) -> bool:
-    return whole[-len(ending) :] == ending
 
 
 def _instances(asset: Asset) -> set[str]:

@@ -7,7 +7,7 @@ from downwind.lineage import Asset, Graph
 from downwind.lineage.names import ambiguous, prefer
 from downwind.project.nodes import Node, Revisions
 from downwind.report import Gap
-from downwind.support import urns
+from downwind.support import dotted_names, urns
 from downwind.support.words import count, listing
 
 _UNIQUE_ID = "dbt_unique_id"
@@ -112,7 +112,7 @@ class ProjectLinks:
 
     def _nodes_named_as(self, asset: Asset) -> Iterator[Node]:
         for urn in asset.urns:
-            name = self._base.resolve(tuple(urns.name_of(urn).split(".")[-3:]))
+            name = self._base.resolve(dotted_names.parts(urns.name_of(urn))[-3:])
             if name and (node := self._base.node(name)):
                 yield node
 

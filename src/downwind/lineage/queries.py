@@ -7,17 +7,11 @@ from typing import TYPE_CHECKING
 from downwind.errors import InputError
 from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Flow, Link, overlap
-from downwind.support import urns
+from downwind.support import dotted_names, urns
 from downwind.support.nested import text
 
 if TYPE_CHECKING:
     from downwind.sql.results import Trace
-
-_DIALECTS = {"mariadb": "mysql", "mssql": "tsql", "glue": "athena", "delta-lake": "spark", "synapse": "tsql"}
-_SAME_NAME = frozenset(
-    {"athena", "bigquery", "clickhouse", "databricks", "duckdb", "hive", "mysql", "oracle", "postgres", "presto"}
-    | {"redshift", "snowflake", "spark", "sqlite", "teradata", "trino"}
-)
 
 
 class Queries:
@@ -98,11 +92,11 @@ def _query_urns(asset: Asset) -> list[str]:
 
 def _names(written: str, asset: Asset) -> bool:
     """Whether a table name in SQL can be this asset. dbt writes an ephemeral model as a prefixed CTE."""
-    ending = written.lower().replace("__dbt__cte__", "").split(".")[::-1][:2]
-    own = (urns.name_of(urn).lower().split(".")[::-1] for urn in asset.urns)
-    return any(all(a == b for a, b in zip(ending, parts, strict=False)) for parts in own)
+    name = written.lower().replace("__dbt__cte__", "")
+    return any(dotted_names.agree(name, urns.name_of(urn), depth=2) for urn in asset.urns)
 
 
 def _dialect(link: Link) -> str:
-    platforms = (link.downstream.platform or "", link.upstream.platform or "")
-    return next((_DIALECTS.get(name, name) for name in platforms if name in _SAME_NAME or name in _DIALECTS), "")
+    from downwind.sql.parse.platforms import dialect_of
+
+    return dialect_of(link.downstream.platform or "") or dialect_of(link.upstream.platform or "") or ""

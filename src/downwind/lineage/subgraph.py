@@ -1,7 +1,7 @@
 """The part of a catalog around some assets: all that a check on them would read."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar, cast
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, cast
 
 from downwind.catalog import Aspect, Catalog
 from downwind.catalog.relationships import RELATIONSHIPS
@@ -11,10 +11,9 @@ from downwind.lineage.assets import Asset
 from downwind.lineage.graph import Graph
 from downwind.lineage.links import Link
 from downwind.lineage.names import ambiguous
+from downwind.support.graphs import closure
 from downwind.support.progress import progress
 from downwind.support.urns import field_of, field_urn, type_of
-
-T = TypeVar("T")
 
 _INTO_TERMS = sorted({r.name for r in RELATIONSHIPS if r.name and "glossary" in f"{r.aspect}.{r.path}"})
 
@@ -36,8 +35,8 @@ def subgraph(catalog: Catalog, names: Collection[str], config: Config) -> set[st
     with progress("Following lineage"):
         named = {_asset_named(name, graph) for name in names}
         starts = [*named, *graph.assets.live(_carriers(recorder, [asset.urn for asset in named]))]
-        feeding = _closure(starts, lambda level: (link.upstream for link in _all(graph.upstream(level))))
-        part = _closure(feeding, downstream)
+        feeding = closure(starts, lambda level: (link.upstream for link in _all(graph.upstream(level))))
+        part = closure(feeding, downstream)
         graph.upstream(part)  # a table's SQL is read beside all of its inputs
     # A column can be an entity of its own, with terms.
     return recorder.urns | {field_urn(urn, column) for asset in part for urn in asset.urns for column in asset.columns}
@@ -78,18 +77,9 @@ def _carriers(recorder: _Recorder, urns: list[str]) -> set[str]:
         terms = [urn for urn in level if type_of(urn) == "glossaryTerm"]
         return (edge.source for edge in recorder.catalog.incoming(terms, _INTO_TERMS).edges)
 
-    found = _closure(urns, naming)
+    found = closure(urns, naming)
     recorder.urns.update(found)
     return {field.parent if (field := field_of(urn)) else urn for urn in found if type_of(urn) != "glossaryTerm"}
-
-
-def _closure(starts: Iterable[T], beyond: Callable[[list[T]], Iterable[T]]) -> list[T]:
-    found = dict.fromkeys(starts)
-    level = list(found)
-    while level:
-        level = [item for item in dict.fromkeys(beyond(level)) if item not in found]
-        found |= dict.fromkeys(level)
-    return list(found)
 
 
 def _all(links: Mapping[Asset, list[Link]]) -> list[Link]:

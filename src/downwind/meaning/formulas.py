@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from sqlglot import Dialect, exp
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
+
+from downwind.sql.parse.parser import UnreadableSqlError, parse
 
 _LONGEST = 4000
 _MOST_BRACKETS = 80
@@ -50,13 +51,11 @@ def _parse(sql: str) -> exp.Expr | None:
         return None
     is_query = sql.lower().startswith(("select ", "with "))
     query = sql if is_query else "SELECT " + re.sub(r"(?i)^where ", "", sql)
-    dialect = Dialect()
     try:
-        trees = dialect.parser().parse(dialect.tokenize(query), query)
-    except (SqlglotError, ValueError, TypeError, IndexError, AttributeError):  # some builders trip on odd arguments
+        tree = parse(query)
+    except UnreadableSqlError:
         return None
-    tree = trees[0]
-    if len(trees) > 1 or not isinstance(tree, exp.Query):
+    if not isinstance(tree, exp.Query):
         return None
     if is_query:
         return tree

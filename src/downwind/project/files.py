@@ -9,11 +9,19 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from downwind.errors import InputError, ProjectError
-from downwind.support.files import read_text
+from downwind.support.files import UndecodableError, read_text
 
 
 class UnreadableError(ProjectError):
     """One file, or one table's part of it, cannot be used. The rest of the project still can."""
+
+    legible = ""
+
+    @classmethod
+    def of(cls, error: InputError) -> "UnreadableError":
+        unreadable = cls(error.message, error.hint)
+        unreadable.legible = error.legible if isinstance(error, UndecodableError) else ""
+        return unreadable
 
 
 class Files(ABC):
@@ -52,8 +60,8 @@ class Files(ABC):
         """For a scan of many files, which one bad file must not stop."""
         try:
             return self.text(path) or ""
-        except UnreadableError:
-            return ""
+        except UnreadableError as error:
+            return error.legible
 
     def matching(self, suffixes: tuple[str, ...], expression: str) -> list[str]:
         """The files with these endings in which a line matches, or that cannot be read. Hidden ones are left out.
@@ -92,7 +100,7 @@ class Folder(Files):
         root = repository_root(self.path) or self.path
         super().__init__(joined(self.path.relative_to(root).as_posix()) if prefix is None else prefix)
         self._root = root
-        self._plain: set[str] = set()  # found by a walk, and so known not to lead outside
+        self._plain: set[str] = set()  # found by a walk that passed no link
 
     def under(self, folder: str) -> list[str]:
         folder = joined(folder)
@@ -112,7 +120,8 @@ class Folder(Files):
             if entry.name.startswith("."):
                 continue
             if not entry.is_symlink():
-                self._plain.add(path)
+                if not links:
+                    self._plain.add(path)
                 yield from self._walk(path, links) if entry.is_dir() else [path]
             elif not os.path.isdir(entry.path):  # noqa: PTH112
                 yield path
@@ -131,10 +140,26 @@ class Folder(Files):
             return None
         if not self._is_inside(path):
             return leads_outside(self.shown(path))
+        if path not in self._plain and not self._may_follow(file):
+            return leads_to_uncommitted(self.shown(path))
         try:
-            return read_text(file)
+            return read_text(file, name=self.shown(path))
         except InputError as error:
-            return UnreadableError(error.message.replace(str(file), self.shown(path)), error.hint)
+            return UnreadableError.of(error)
+
+    def _may_follow(self, file: Path) -> bool:
+        """A link could show a file such as `.env`, which is in the folder and was never committed."""
+        target = Path(os.path.realpath(file))
+        return target == Path(os.path.normpath(file)) or self._tracked is None or target in self._tracked
+
+    @cached_property
+    def _tracked(self) -> set[Path] | None:
+        from downwind.project.git import Repository  # which builds on this module
+
+        try:
+            return {self._root / path for path in Repository(self._root).tracked()}
+        except ProjectError:
+            return None
 
 
 class Grafted(Files):
@@ -162,6 +187,10 @@ class Grafted(Files):
 
 def leads_outside(path: str) -> UnreadableError:
     return UnreadableError(f"{path} is a link to a file outside the repository.", "Commit the file itself.")
+
+
+def leads_to_uncommitted(path: str) -> UnreadableError:
+    return UnreadableError(f"{path} is a link to a file that is not committed.", "Commit the file that it leads to.")
 
 
 def repository_root(path: Path) -> Path | None:

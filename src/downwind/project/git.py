@@ -13,9 +13,9 @@ from tempfile import TemporaryFile
 from threading import Thread
 from typing import IO, NamedTuple
 
-from downwind.errors import ProjectError
-from downwind.project.files import Files, Folder, UnreadableError, joined, leads_outside
-from downwind.support.files import MAX_TEXT_BYTES, decode
+from downwind.errors import InputError, ProjectError
+from downwind.project.files import Files, Folder, UnreadableError, joined, leads_outside, leads_to_uncommitted
+from downwind.support.files import MAX_TEXT_BYTES, decode, too_large
 from downwind.support.secrets import redact
 from downwind.support.words import did_you_mean
 
@@ -67,7 +67,7 @@ def _as_bytes() -> dict[str, str]:
 class Repository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._blobs: dict[str, str | None] = {}
+        self._blobs: dict[str, bytes | None] = {}
         self._first: tuple[str, Mapping[str, TreeEntry]] | None = None
         self._searches: dict[tuple[tuple[str, ...], str], GrepSearch] = {}
         found = self._run("rev-parse", "--show-toplevel", "--show-prefix")
@@ -124,13 +124,19 @@ class Repository:
             self._searches[suffixes, expression] = GrepSearch(self.root, commit, suffixes, expression)
         return self._searches[suffixes, expression]
 
-    def uncommitted(self, commit: str) -> set[str]:
-        """The paths where the working tree may differ from a commit. Ignored files are not part of either."""
-        differing = self._records("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", commit, "--")
-        return {*differing, *self._records("ls-files", "--others", "--exclude-standard", "-z")}
+    def differing(self, *commits: str) -> set[str]:
+        """The paths where two commits differ, or where the tracked files on disk may differ from one."""
+        return set(self._records("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", *commits, "--"))
 
-    def blobs(self, ids: Collection[str]) -> Mapping[str, str | None]:
-        """Their text, or None for one that is too large."""
+    def tracked(self) -> list[str]:
+        return self._records("ls-files", "-z")
+
+    def untracked(self) -> set[str]:
+        """Without the files that git ignores."""
+        return set(self._records("ls-files", "--others", "--exclude-standard", "-z"))
+
+    def blobs(self, ids: Collection[str]) -> Mapping[str, bytes | None]:
+        """Their contents, or None for one that is too large."""
         if wanted := set(ids) - self._blobs.keys():
             with TemporaryFile() as request:  # not a pipe, which would fill while the answers wait to be read
                 request.write("".join(f"{blob}\n" for blob in wanted).encode())
@@ -164,13 +170,13 @@ class Repository:
             raise ProjectError(f"Cannot run git: {error.strerror}.", "Install git, or give --base a folder.") from error
 
 
-def _next_blob(answers: IO[bytes]) -> str | None:
+def _next_blob(answers: IO[bytes]) -> bytes | None:
     size = answers.readline().rpartition(b" ")[2].strip()
     if not size.isdigit():
         raise ProjectError("Some files of these commits are not in this clone.", "Run `git fetch --refetch`.")
     left = int(size) + 1  # a line break follows
     if left <= MAX_TEXT_BYTES + 1:
-        return decode(answers.read(left)[:-1])
+        return answers.read(left)[:-1]
     while skipped := answers.read(min(left, MAX_TEXT_BYTES)):
         left -= len(skipped)
     return None
@@ -259,9 +265,11 @@ class Commit(Files):
             rest = f"{name}/{rest}"
         if not link or not links_left or self.entries[link].mode != _LINK:
             return path
+        return self._followed(joined(posixpath.dirname(link), self._target(link), rest), links_left - 1)
+
+    def _target(self, link: str) -> str:
         blob = self.entries[link].id
-        target = self._repository.blobs([blob])[blob] or ""
-        return self._followed(joined(posixpath.dirname(link), target, rest), links_left - 1)
+        return os.fsdecode(self._repository.blobs([blob])[blob] or b"")
 
     def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
         real = {path: self._followed(self.shown(path)) for path in paths}
@@ -271,10 +279,11 @@ class Commit(Files):
         loaded: dict[str, str | UnreadableError | None] = dict.fromkeys(paths)
         for path, target in real.items():
             if path in ids:
-                text = blobs[ids[path]]
-                loaded[path] = _too_large(target) if text is None else text
+                loaded[path] = _text_of(blobs[ids[path]], target)
             elif target.startswith(("/", "../")) and self.shown(path) in self.entries:
                 loaded[path] = leads_outside(self.shown(path))
+            elif target != self.shown(path) and self.shown(path) in self.entries:
+                loaded[path] = leads_to_uncommitted(self.shown(path))
         return loaded
 
     def blob(self, path: str) -> str | None:
@@ -293,23 +302,36 @@ class WorkingTree(Commit):
 
     def __init__(self, repository: Repository, commit: str, entries: Mapping[str, TreeEntry]) -> None:
         self._disk = Folder(repository.root)
-        self._differing = repository.uncommitted(commit)
+        self._untracked = repository.untracked()
+        self._differing = repository.differing(commit) | self._untracked
         kept = {path: entry for path, entry in entries.items() if path not in self._differing}
         for path in self._differing:
-            if os.path.isfile(repository.root / path):  # noqa: PTH113
+            file = repository.root / path
+            if os.path.islink(file):  # noqa: PTH114
+                kept[path] = TreeEntry(_LINK, "")
+            elif os.path.isfile(file):  # noqa: PTH113
                 kept[path] = TreeEntry("", "")
-            elif path in entries and entries[path].mode == _SUBMODULE:
+            elif os.path.isdir(file) and (path in entries or (file / ".git").exists()):  # noqa: PTH112
                 kept[path] = TreeEntry(_SUBMODULE, "")
-            elif (repository.root / path).is_symlink():
-                kept |= dict.fromkeys(self._disk.under(path), TreeEntry("", ""))
-        self._differing |= kept.keys() - entries.keys()
         super().__init__(repository, kept, repository.prefix)
+
+    def _target(self, link: str) -> str:
+        return (
+            (self._repository.root / link).readlink().as_posix() if link in self._differing else super()._target(link)
+        )
 
     def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
         real = {path: self._followed(self.shown(path)) for path in paths}
         edited = {path: target for path, target in real.items() if target in self._differing}
-        on_disk = self._disk._load(edited.values())
-        return {**super()._load(real.keys() - edited.keys()), **{path: on_disk[edited[path]] for path in edited}}
+        barred = {path for path, target in edited.items() if target != self.shown(path) and target in self._untracked}
+        on_disk = self._disk._load([edited[path] for path in edited.keys() - barred])
+        return {
+            **super()._load(real.keys() - edited.keys()),
+            **{
+                path: leads_to_uncommitted(self.shown(path)) if path in barred else on_disk[edited[path]]
+                for path in edited
+            },
+        }
 
 
 def checked_out(root: Path) -> Files:
@@ -322,5 +344,8 @@ def checked_out(root: Path) -> Files:
     return WorkingTree(repository, head, repository.entries(head))
 
 
-def _too_large(path: str) -> UnreadableError:
-    return UnreadableError(f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MiB.", "Check that it is the right file.")
+def _text_of(data: bytes | None, path: str) -> str | UnreadableError:
+    try:
+        return UnreadableError.of(too_large(path)) if data is None else decode(data, path)
+    except InputError as error:
+        return UnreadableError.of(error)

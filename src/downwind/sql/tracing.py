@@ -66,10 +66,6 @@ class Tracer:
         return _traced(form, project.parser.language, project.relation)
 
 
-def trace_table(revision: Revision, name: str) -> Trace:
-    return Tracer(revision).trace(name)
-
-
 def _settled(bind: Callable[[Evidence], Form]) -> Form:
     evidence: Evidence = set()
     form = bind(evidence)

@@ -1,4 +1,4 @@
-"""Text files as people really save them: any byte-order mark, any line ending."""
+"""Text files as people really save them: UTF-8 or UTF-16, with any line ending."""
 
 import codecs
 from pathlib import Path
@@ -7,39 +7,45 @@ from downwind.errors import InputError
 
 MAX_TEXT_BYTES = 16 * 2**20
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+class UndecodableError(InputError):
+    """`legible` is as much of the text as can be made out. It is good for finding names, and for no comparison."""
+
+    def __init__(self, message: str, hint: str = "", legible: str = "") -> None:
+        super().__init__(message, hint)
+        self.legible = legible
 
 
 def encoding_of(start: bytes) -> str:
-    """The codec for a file that begins with these bytes. It drops the mark."""
-    return next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8-sig")
+    """The codec for a file that begins with these bytes. It drops the byte-order mark."""
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
-def decode(data: bytes) -> str:
-    """Text with `\\n` line endings. Bytes that are not Unicode are what Windows calls ANSI."""
+def decode(data: bytes, name: str) -> str:
+    """Text with `\\n` line endings."""
     try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        legible = data.decode(errors="replace")
+        raise UndecodableError(f"{name} is not UTF-8 at line {line}.", "Save it as UTF-8.", legible) from None
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES, name: str = "") -> str:
+    """`name` is what an error calls the file."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise unreadable(path, error) from error
+        raise unreadable(name or path, error) from error
     if len(data) > limit:
-        raise InputError(f"{path} is larger than {limit // 2**20} MiB.", "Check that it is the right file.")
-    return decode(data)
+        raise too_large(name or path, limit)
+    return decode(data, name or str(path))
 
 
-def unreadable(path: Path, error: OSError) -> InputError:
+def unreadable(path: Path | str, error: OSError) -> InputError:
     return InputError(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.")
+
+
+def too_large(path: Path | str, limit: int = MAX_TEXT_BYTES) -> InputError:
+    return InputError(f"{path} is larger than {limit // 2**20} MiB.", "Check that it is the right file.")

@@ -5,13 +5,13 @@ import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
 
 from downwind.errors import ServiceError
 from downwind.support.nested import text
+from downwind.support.retry import retry, retry_after
 from downwind.support.secrets import redact
 
 _LONGEST_WAIT = 90.0  # seconds; a service that asks for more is not waited for
@@ -90,23 +90,20 @@ class Service:
         """
         repeatable = repeatable or method != "POST"
         url = self._url.rstrip("/") + path if path else self._url
-        attempt = 0
-        while True:
-            attempt += 1
-            backoff = 0.25 * 2**attempt
+
+        def attempt() -> httpx.Response:
             try:
                 response = self._client.request(method, url, params=params, json=body)
             except httpx.RequestError as error:
-                failure = self._unreachable(error)
-                wait = backoff if repeatable or isinstance(error, _NEVER_SENT) else None
-            else:
-                if response.is_success:
-                    return response
-                failure = self._refusal(response)
-                wait = _wait(response, backoff, repeatable)
-            if wait is None or wait > _LONGEST_WAIT or attempt >= self._attempts:
-                raise failure
-            pause(wait)
+                raise _Failure(self._unreachable(error), error) from None
+            if not response.is_success:
+                raise _Failure(self._refusal(response), response)
+            return response
+
+        try:
+            return retry(attempt, _Failure, lambda failure, backoff: failure.wait(backoff, repeatable), self._attempts)
+        except _Failure as failure:
+            raise failure.error from None
 
     def _unreachable(self, error: httpx.RequestError) -> ServiceError:
         cause = "it did not answer in time" if isinstance(error, httpx.TimeoutException) else str(error).rstrip(".")
@@ -124,9 +121,17 @@ class Service:
         return StatusError(f"{self._name} at {self._host} answered {status}: {detail}.", hint, status, detail, limited)
 
 
-def pause(seconds: float) -> None:
-    """The only place that waits, so that tests need not."""
-    time.sleep(seconds)
+class _Failure(Exception):  # noqa: N818
+    """One try that failed: the error to give if it is the last, and what the service did."""
+
+    def __init__(self, error: ServiceError, cause: httpx.RequestError | httpx.Response) -> None:
+        self.error, self._cause = error, cause
+
+    def wait(self, backoff: float, repeatable: bool) -> float | None:
+        if isinstance(self._cause, httpx.RequestError):
+            return backoff if repeatable or isinstance(self._cause, _NEVER_SENT) else None
+        wait = _wait(self._cause, backoff, repeatable)
+        return None if wait is None or wait > _LONGEST_WAIT else wait
 
 
 def _host(name: str, url: str) -> str:
@@ -177,11 +182,8 @@ def _wait(response: httpx.Response, backoff: float, repeatable: bool) -> float |
 
 
 def _stated_wait(headers: httpx.Headers) -> float | None:
-    after = headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(after))
-    with suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(after).timestamp() - time.time())
+    if (stated := retry_after(headers.get("retry-after", ""))) is not None:
+        return stated
     if headers.get("x-ratelimit-remaining") == "0":
         with suppress(ValueError):
             return max(0.0, float(headers.get("x-ratelimit-reset", "")) - time.time())

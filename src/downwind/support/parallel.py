@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from threading import Thread
+from time import sleep
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -11,6 +13,7 @@ Result = TypeVar("Result")
 # For fewer pieces than this, a process costs more to start than it saves.
 _PIECES_A_PROCESS = 24
 _PIECES_A_MESSAGE = 8
+_PARENT_CHECK_SECONDS = 0.5
 
 _work: list[Callable[[str], Any]] = []
 
@@ -39,8 +42,11 @@ def _forked(work: Callable[[str], Result], names: Sequence[str], processes: int)
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+    parent = os.getpid()
+
     def adopt() -> None:
         _work.append(work)
+        Thread(target=_end_with, args=[parent], daemon=True).start()
         # Collecting inherited objects would copy every page that holds one.
         gc.freeze()
 
@@ -52,6 +58,13 @@ def _forked(work: Callable[[str], Result], names: Sequence[str], processes: int)
             yield from pool.map(_do, names, chunksize=_PIECES_A_MESSAGE)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, and they would wait for work for ever."""
+    while os.getppid() == parent:
+        sleep(_PARENT_CHECK_SECONDS)
+    os._exit(1)
 
 
 def _do(name: str) -> Any:

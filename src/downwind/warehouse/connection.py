@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import sqlglot
-from sqlglot import Dialect, exp
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
 
 from downwind.errors import WarehouseError
+from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.support.secrets import redact
 from downwind.warehouse.drivers import Connect, DriverConnection, connector, read_url
 from downwind.warehouse.engines import engine_for
@@ -65,8 +65,8 @@ class Warehouse:
     def expression(self, text: str) -> exp.Expr:
         """A user's condition or value, parsed so that it cannot be more than that."""
         try:
-            (parsed,) = Dialect.get_or_raise(self.dialect).parse_into(exp.Condition, text)
-        except (SqlglotError, ValueError, RecursionError):
+            parsed = parse(text, self.dialect, into=exp.Condition)
+        except UnreadableSqlError:
             parsed = None
         if parsed is None or parsed.find(*_WRITES):
             raise WarehouseError(f"{text!r} is not one SQL expression.", "Write it as it would follow WHERE.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlglot.dialects.dialect import Dialects
+from downwind.sql.parse.platforms import dialect_of
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,10 @@ _ENGINES = {
         typed_literals=True,
         guards=("SET SESSION query_max_run_time = '{seconds}s'",),
     ),
-    "mssql": Engine("tsql"),
     "awsathena": Engine("athena", name_parts=2, typed_literals=True),
 }
 
 
 def engine_for(backend: str) -> Engine:
     """A database with no row is spoken to in sqlglot's dialect of the same name, or else in standard SQL."""
-    return _ENGINES.get(backend) or Engine(backend if backend in {dialect.value for dialect in Dialects} else "")
+    return _ENGINES.get(backend) or Engine(dialect_of(backend) or "")

@@ -9,10 +9,10 @@ from typing import Any
 from sqlglot import exp
 
 from downwind.errors import WarehouseError
+from downwind.support.times import DateOrder, date_order, read_time
 from downwind.warehouse.connection import Warehouse
 from downwind.warehouse.history import Bucket, DailyHistory, Tally
 from downwind.warehouse.time_formats import Spelling, TextFormat
-from downwind.warehouse.times import DateOrder, date_order, read_time
 
 SAMPLE_ROWS = 100
 HISTORY_DAYS = 90

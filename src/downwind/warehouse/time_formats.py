@@ -13,8 +13,8 @@ from typing import Literal, Protocol
 
 from sqlglot import exp
 
+from downwind.support.times import EPOCH, EPOCH_SECONDS, EPOCH_UNITS, epoch_unit, read_time
 from downwind.warehouse.engines import Engine
-from downwind.warehouse.times import EPOCH, EPOCH_SECONDS, EPOCH_UNITS, epoch_unit, read_time
 
 _SCALARS = date | str | int | float | Decimal
 _GLANCE = 8
@@ -175,5 +175,5 @@ def _left(column: exp.Expr, length: exp.Expr) -> exp.Expr:
 
 def _up_to_colon(column: exp.Expr, beyond: int, otherwise: int) -> exp.Expr:
     colon = exp.StrPosition(this=column.copy(), substr=exp.Literal.string(":"))
-    length = colon + beyond if beyond > 0 else colon - -beyond
+    length = colon + beyond if beyond > 0 else colon - abs(beyond)
     return _left(column, exp.case().when(colon > 3, length).else_(exp.convert(otherwise)))

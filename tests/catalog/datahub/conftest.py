@@ -10,7 +10,7 @@ from tests.support.datahub import datahub
 def pauses(monkeypatch):
     """The seconds that retries would have waited."""
     waited = []
-    monkeypatch.setattr("downwind.catalog.datahub.connection.sleep", waited.append)
+    monkeypatch.setattr("downwind.support.retry.pause", waited.append)
     return waited
 
 

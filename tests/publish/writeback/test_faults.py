@@ -25,7 +25,7 @@ RECORD = "platformResourceInfo"
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr("downwind.catalog.datahub.connection.sleep", lambda seconds: None)
+    monkeypatch.setattr("downwind.support.retry.pause", lambda seconds: None)
     monkeypatch.setattr("downwind.publish.writeback.apply._PAUSE_PER_ROUND", 0.01)
 
 

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Callable
-from time import sleep
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,12 +11,12 @@ from downwind.catalog.datahub.client import official_client
 from downwind.catalog.datahub.failures import RequestError, check_reply, explain
 from downwind.catalog.protocol import Json
 from downwind.errors import CatalogError
+from downwind.support.retry import retry
 from downwind.support.secrets import redact
 
 T = TypeVar("T")
 
-PAUSES = (0.5, 1.0, 2.0)  # seconds before each further try
-LONGEST_PAUSE = 30.0
+LONGEST_PAUSE = 30.0  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -62,16 +61,14 @@ class Connection:
 
     def persist(self, request: Callable[[], T], final_status: int | None = None) -> T:
         """Make a request until it succeeds or is not worth repeating, as after the `final_status`."""
-        for pause in PAUSES:
-            try:
-                return self._attempt(request)
-            except RequestError as failure:
-                if not failure.passing or failure.status == final_status:
-                    raise
-                log.info("%s Trying again.", failure.message)
-                wait = min(max(pause, failure.wait), LONGEST_PAUSE)
-            sleep(wait)
-        return self._attempt(request)
+
+        def wait_after(failure: RequestError, backoff: float) -> float | None:
+            if not failure.passing or failure.status == final_status:
+                return None
+            log.info("%s Trying again.", failure.message)
+            return min(max(backoff, failure.wait), LONGEST_PAUSE)
+
+        return retry(lambda: self._attempt(request), RequestError, wait_after)
 
     def _attempt(self, request: Callable[[], T]) -> T:
         try:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from downwind.errors import CatalogError
 from downwind.support.nested import pluck, text, texts
+from downwind.support.retry import retry_after
 from downwind.support.secrets import redact
 
 if TYPE_CHECKING:
@@ -44,14 +45,13 @@ def check_reply(server: str, reply: "Response") -> None:
         target = reply.headers.get("Location", "").partition("?")[0]
         raise RequestError(f"{server} redirects to another address", _RIGHT_URL, detail=target)
     if status >= 400:
-        wait = reply.headers.get("Retry-After", "")
         raise RequestError(
             f"{server} answered {status} {reply.reason or ''}".strip(),
             _FIXES.get(status, _TRY_LATER),
             status=status,
             detail=_explanation(reply) if is_json else "",
             passing=status in _PASSING_STATUSES,
-            wait=float(wait) if wait.isdecimal() else 0,
+            wait=retry_after(reply.headers.get("Retry-After", "")) or 0,
         )
     if reply.content and not is_json:
         raise RequestError(f"{server} answered with a web page instead of data", _RIGHT_URL, passing=True)

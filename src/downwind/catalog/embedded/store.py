@@ -10,7 +10,7 @@ import msgspec
 
 from downwind.catalog.cut_off import cut_off
 from downwind.catalog.embedded.file import connect, explained, transaction
-from downwind.catalog.embedded.index import HAS_PROPERTY, has_any_column, tail_of
+from downwind.catalog.embedded.index import HAS_PROPERTY, catch_up, has_any_column, note_indexed, tail_of
 from downwind.catalog.embedded.writer import TIMESERIES, Writer
 from downwind.catalog.protocol import Aspect, Edge, Incoming, Proposal, SearchField
 from downwind.support.urns import name_of
@@ -27,6 +27,8 @@ class EmbeddedCatalog:
         self._path = path
         self._provisional = [place for place in (path, *path.parents) if not place.exists()]
         self._db = connect(path, create=create)
+        with explained(path):
+            catch_up(self._db)
 
     @property
     def location(self) -> str:
@@ -113,6 +115,7 @@ class EmbeddedCatalog:
             writer = Writer(self._db, now=int(time.time() * 1000))
             yield writer
             writer.finish()
+            note_indexed(self._db)
         self._provisional = []
 
     def _rows(self, query: str, *arguments: str | Collection[str]) -> list[Any]:

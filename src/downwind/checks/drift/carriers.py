@@ -10,6 +10,7 @@ from downwind.checks.drift.kinds import CONTRACT, PROPERTY, TERM
 from downwind.lineage import Graph, Position
 from downwind.lineage.terms import placements
 from downwind.support import urns
+from downwind.support.graphs import closure, reachable
 from downwind.support.nested import texts
 
 _TERM_EDGES = ("TermedWith", "SchemaFieldWithGlossaryTerm", "EditableSchemaFieldWithGlossaryTerm")
@@ -67,9 +68,8 @@ def _of_terms(catalog: Catalog, graph: Graph, terms: list[str]) -> dict[str, Car
         placed[term].append((urn, column))
     carriers = {term: Carriers() for term in terms}
     for term, found in carriers.items():
-        family = [term]
+        family = reachable([term], lambda member: sorted(narrower[member]))
         for member in family:
-            family += sorted(narrower[member].difference(family))
             for urn, column in placed[member]:
                 found.places[urn].add(column)
         found.narrower = {member for member in family[1:] if placed[member]}
@@ -80,16 +80,19 @@ def _of_terms(catalog: Catalog, graph: Graph, terms: list[str]) -> dict[str, Car
 def _narrower_terms(catalog: Catalog, terms: list[str]) -> dict[str, set[str]]:
     """These terms and all below them, each with the terms that are directly a kind of it."""
     narrower: dict[str, set[str]] = {}
-    level = set(terms)
-    while level:
-        narrower |= {term: set() for term in level}
+
+    def below(level: list[str]) -> set[str]:
+        found: dict[str, set[str]] = {term: set() for term in level}
         candidates = {edge.source for edge in catalog.incoming(level, ["IsA"]).edges}
         for term, aspects in catalog.read(candidates, ["glossaryRelatedTerms", "status"]).items():
             values = {name: aspect.value for name, aspect in aspects.items()}
             if not values.get("status", {}).get("removed"):
-                for broader in level.intersection(texts(values, "glossaryRelatedTerms.isRelatedTerms")):
-                    narrower[broader].add(term)
-        level = {term for broader in level for term in narrower[broader]} - narrower.keys()
+                for broader in found.keys() & texts(values, "glossaryRelatedTerms.isRelatedTerms"):
+                    found[broader].add(term)
+        narrower.update(found)
+        return set().union(*found.values())
+
+    closure(terms, below)
     return narrower
 
 

@@ -11,8 +11,8 @@ from downwind.checks.drift.contracts import contract_histories
 from downwind.checks.drift.kinds import CONTRACT, KINDS, DefinitionKind
 from downwind.errors import ConfigError, InputError
 from downwind.support import urns
-from downwind.support.durations import parse_duration
 from downwind.support.nested import text
+from downwind.support.times import time_option
 from downwind.support.words import did_you_mean, listing
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -149,22 +149,11 @@ def milliseconds(since: str | datetime | None, now: datetime) -> int | None:
     """A time, or a duration before now, as the catalog counts time. One with no zone is in UTC."""
     if since is None:
         return None
-    if isinstance(since, str):
-        try:
-            since = datetime.fromisoformat(since.strip())
-        except ValueError:
-            since = now - _duration(str(since))
-    since = since.replace(tzinfo=since.tzinfo or UTC)
-    if since > now.replace(tzinfo=now.tzinfo or UTC) + _AHEAD_OF_UTC:
+    now = now.replace(tzinfo=now.tzinfo or UTC)
+    since = time_option(since, now)
+    if since > now + _AHEAD_OF_UTC:
         raise ConfigError(f"{since:%Y-%m-%d} is in the future, so no edit would be judged.", "Give an earlier time.")
     return (since - _EPOCH) // timedelta(milliseconds=1)
-
-
-def _duration(written: str) -> timedelta:
-    try:
-        return parse_duration(written)
-    except ConfigError:
-        raise ConfigError(f"{written!r} is neither a time nor a duration.", "Write it as 2026-03-01 or 30d.") from None
 
 
 def time_of(time: int | None) -> str | None:

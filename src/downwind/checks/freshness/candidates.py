@@ -14,10 +14,10 @@ from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Candidate
 from downwind.config.settings import FreshnessSettings
 from downwind.errors import WarehouseError
+from downwind.support.times import read_time
 from downwind.support.words import did_you_mean, listing
 from downwind.warehouse.probes import SAMPLE_ROWS, Probe, ProbedTable
 from downwind.warehouse.time_formats import DateKey, Epoch, Spelling, Typed, spelling_of
-from downwind.warehouse.times import read_time
 
 Sample = Mapping[str, Sequence[Any]]
 

@@ -18,7 +18,7 @@ from downwind.checks.freshness.survey import Surveyor
 from downwind.checks.freshness.tables import WatchedTable, apply_catalog, apply_settings
 from downwind.checks.freshness.verdict import Feed, TableVerdict
 from downwind.config import Config, ConfigSource, load_config
-from downwind.errors import ConfigError, WarehouseError
+from downwind.errors import WarehouseError
 from downwind.lineage import Graph, Position
 from downwind.lineage.ml import unlinked_gaps
 from downwind.mlcode.configured import configured_code
@@ -27,9 +27,9 @@ from downwind.pipeline.runner import finish
 from downwind.report import Finding, Gap
 from downwind.report.freshness import Cost, FreshnessReport
 from downwind.support.durations import parse_duration
+from downwind.support.times import time_option
 from downwind.support.words import listing
 from downwind.warehouse import Warehouses
-from downwind.warehouse.times import read_time
 
 Duration = str | timedelta
 
@@ -166,12 +166,8 @@ def _unmeasured(scope: WatchedTables, verdicts: Mapping[WatchedTable, TableVerdi
 
 
 def _moment(as_of: str | datetime | None) -> datetime:
-    if as_of is None:
-        return datetime.now(UTC).replace(microsecond=0)
-    moment = read_time(as_of)
-    if moment is None or moment != read_time(as_of, order="day_first") or not 1990 <= moment.year < 2200:
-        raise ConfigError(f"{as_of!r} is not a time.", "Write it as 2026-03-10 or 2026-03-10T12:00:00+01:00.")
-    return moment.astimezone(UTC)
+    now = datetime.now(UTC).replace(microsecond=0)
+    return now if as_of is None else time_option(as_of, now)
 
 
 def _duration(given: Duration) -> timedelta:

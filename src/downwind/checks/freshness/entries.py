@@ -53,7 +53,7 @@ def _notes(verdict: TableVerdict, timeline: Timeline, now: datetime) -> Iterator
         yield f"All rows share one {timeline.name}." if timeline.rewritten else "It seldom gains rows."
     if history.future:
         yield f"Ignored {count(sum(bucket.rows for bucket in history.future), 'row')} dated in the future."
-        if history.future[0].first - now < _WIDEST_OFFSET > history.future[-1].last - now:
+        if max(history.future[0].first, history.future[-1].last) - now < _WIDEST_OFFSET:
             yield f"If {timeline.name} is local time, set `timezone` under {verdict.table.section}."
     if history.junk:
         yield f"Ignored {count(history.junk, 'row')} whose {timeline.name} is not a time."

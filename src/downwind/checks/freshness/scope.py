@@ -9,6 +9,7 @@ from downwind.lineage import Asset, Graph, Link
 from downwind.lineage.ml.readings import is_table
 from downwind.lineage.names import ambiguous
 from downwind.report import Gap
+from downwind.support.graphs import reachable
 from downwind.support.words import did_you_mean, listing
 
 _LINK_HINT = "Run `downwind doctor` for the lines that link or ignore it."
@@ -23,10 +24,7 @@ class WatchedTables:
     gaps: list[Gap] = field(default_factory=list)
 
     def behind(self, start: Asset) -> list[WatchedTable]:
-        found = set(self.inputs[start])
-        for table in reversed(self.tables):
-            if table in found:
-                found.update(table.parents)
+        found = set(reachable(self.inputs[start], lambda table: table.parents))
         return [table for table in self.tables if table in found]
 
 

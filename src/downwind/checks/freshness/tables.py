@@ -17,7 +17,7 @@ from downwind.support import urns
 from downwind.support.durations import parse_duration
 from downwind.support.nested import objects, pluck
 from downwind.support.patterns import fits
-from downwind.warehouse.times import read_time
+from downwind.support.times import read_time
 
 #: For each column of a table, the columns of one upstream table that it is made from. All in lower case.
 Origins = dict[str, set[str]]

@@ -14,7 +14,7 @@ from msgspec import Struct, field
 
 from downwind.errors import InputError
 from downwind.importers.feast import wire
-from downwind.support.files import decode, read_text, unreadable
+from downwind.support.files import decode, encoding_of, read_text, unreadable
 from downwind.support.secrets import redact
 
 SETTINGS_FILE = "feature_store.yaml"
@@ -195,8 +195,10 @@ def _from_file(path: Path) -> dict[str, Any]:
             raise ValueError(f"it is larger than {_MAX_BYTES // 2**20} MiB")
         if data.startswith(b"SQLite format 3"):
             return _from_database(f"sqlite:///{path}", Path())
-        is_dump = path.suffix.lower() == ".json" or decode(data[:8]).startswith("{")
-        found = msgspec.json.decode(decode(data), type=dict[str, Any]) if is_dump else wire.decode(data, "Registry")
+        if path.suffix.lower() == ".json" or data[:8].decode(encoding_of(data), errors="ignore").startswith("{"):
+            found = msgspec.json.decode(decode(data, str(path)), type=dict[str, Any])
+        else:
+            found = wire.decode(data, "Registry")
         if not found.keys() & {"project", "registrySchemaVersion", "featureViews"}:
             raise ValueError("it names no project and no feature views")
     except (ValueError, RecursionError) as error:

@@ -9,7 +9,7 @@ from downwind.catalog import Proposal
 from downwind.catalog.facts import DataSource, ViewFacts, facts_proposal
 from downwind.config import Config
 from downwind.importers import aspects
-from downwind.importers.feast.registry import SourceSpec, ServiceSpec, ViewSpec, read_registry
+from downwind.importers.feast.registry import ServiceSpec, SourceSpec, ViewSpec, read_registry
 from downwind.support.secrets import redact
 from downwind.support.urns import escape
 

@@ -14,6 +14,7 @@ from downwind.lineage.ml.readings import Match, is_table, lowered
 from downwind.lineage.names import Names, prefer
 from downwind.mlcode import Code, CodeModel, Read, Site
 from downwind.report import Gap
+from downwind.support.dotted_names import tail
 from downwind.support.urns import dataset_urn, name_of
 
 
@@ -30,16 +31,16 @@ class CodeLinks:
         mentioned = {name for model in code.models for name in model.mentions}
         known = names.tails() if mentioned else set()
         wanted = {name for model in code.models for name in _traced_names(model)}
-        wanted.update(name for name in mentioned if _tail(name) in known)
-        found = tables_named(wanted | set(map(_tail, wanted)), names)
+        wanted.update(name for name in mentioned if tail(name) in known)
+        found = tables_named(wanted | set(map(tail, wanted)), names)
         self._tables = {name: [table for table in tables if is_table(table, assets)] for name, tables in found.items()}
-        for tail in set(map(_tail, wanted)):
-            self._tables[tail] = self._tables[tail] or names.aliased(tail)
+        for last in set(map(tail, wanted)):
+            self._tables[last] = self._tables[last] or names.aliased(last)
         # Predictions may be read by another model though no catalog or project has their table.
         for name in sorted({name.lower() for model in code.models for name in model.outputs}):
             if not self._meant(name):
-                table = assets.add(dataset_urn("sql", name), {"datasetProperties": {"name": _tail(name)}})
-                self._tables[name] = self._tables[_tail(name)] = [table]
+                table = assets.add(dataset_urn("sql", name), {"datasetProperties": {"name": tail(name)}})
+                self._tables[name] = self._tables[tail(name)] = [table]
 
     def attach(self, registered: Sequence[Profile]) -> list[Profile]:
         """Give each registered model its code. Returns the models that are known from their code alone."""
@@ -80,9 +81,9 @@ class CodeLinks:
     def unread_gaps(self, reached: Collection[Asset]) -> Iterator[Gap]:
         """For each file that looks like ML code and could not be read, if it may name one of these tables."""
         tables = (asset for asset in reached if asset.type == "dataset") if self._code.unread else ()
-        tails = {_tail(name) for table in tables for name in (table.name, name_of(table.urn))}
+        tails = {tail(name) for table in tables for name in (table.name, name_of(table.urn))}
         for file in self._code.unread:
-            if tails and (file.mentions is None or not tails.isdisjoint(map(_tail, file.mentions))):
+            if tails and (file.mentions is None or not tails.isdisjoint(map(tail, file.mentions))):
                 yield unread_gap(file.path, file.reason)
 
     def _traced(self, read: Read, model: Asset, problems: list[str]) -> Iterator[Link]:
@@ -111,14 +112,14 @@ class CodeLinks:
     def _mentioned(self, model: CodeModel, asset: Asset) -> Iterator[Link]:
         for name, site in sorted(model.mentions.items()):
             # Under another schema, one plain word is too likely to be another table.
-            tables = self._meant(name) if "_" in _tail(name) else self._tables.get(name, [])
+            tables = self._meant(name) if "_" in tail(name) else self._tables.get(name, [])
             for table in tables:
                 evidence = f"{site}, in the model's job, mentions it"
                 yield Link(table, asset, (), None, "training" if model.fits else "serving", evidence, WEAK)
 
     def _meant(self, name: str) -> list[Asset]:
         """Code often runs against another schema than the one that a profile or a catalog shows."""
-        tables = self._tables.get(name) or self._tables.get(_tail(name), [])
+        tables = self._tables.get(name) or self._tables.get(tail(name), [])
         # A project's model and the source that it is made from often share a name.
         return prefer(tables, lambda table: table.custom_properties.get("node_type") != "source")
 
@@ -145,10 +146,6 @@ def _names_in(read: Read) -> Collection[str]:
 
 def _source(read: Read) -> DataSource:
     return DataSource(read.dialect, query=read.query)
-
-
-def _tail(name: str) -> str:
-    return name.rpartition(".")[2].lower()
 
 
 def _started_by(script: str, models: Iterable[CodeModel]) -> list[CodeModel]:

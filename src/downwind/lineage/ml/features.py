@@ -10,6 +10,7 @@ from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Columns, Link, source_columns
 from downwind.lineage.ml.matching import WEAK, Matcher, settled
 from downwind.lineage.ml.readings import Match, Reading, Resolution, is_table, lowered, reading_of
+from downwind.support.graphs import reachable
 from downwind.support.urns import name_of, parts_of, unescape
 
 # In these stores a feature is a column of its source, under the same name unless it was mapped to another.
@@ -107,13 +108,8 @@ class Features:
         return self.spellings(self.view_of)
 
     def reaches_table(self, feature: Asset) -> bool:
-        seen, level = {feature}, [feature]
-        while level:
-            level = [link.upstream for each in level for link in self.links.get(each, ()) if link.upstream not in seen]
-            if any(asset.type == "dataset" for asset in level):
-                return True
-            seen.update(level)
-        return False
+        behind = reachable([feature], lambda each: (link.upstream for link in self.links.get(each, ())))
+        return any(asset.type == "dataset" for asset in behind)
 
     def _read_views(self) -> list[View]:
         if (catalog := self._assets.catalog) is None:

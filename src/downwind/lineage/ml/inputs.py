@@ -9,6 +9,7 @@ from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml.matching import Matcher, settled
 from downwind.lineage.ml.profiles import JOBS, Profile
 from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of, words_in
+from downwind.support.graphs import closure
 
 # A `spare` input was only tested on, so not finding its table leaves what the model learned from known.
 # A `hint` may point to a table, as a tag or a parameter can, and says nothing if it does not.
@@ -63,13 +64,13 @@ class Inputs:
         for family, reading in trained:
             self.resolved[reading] = settled(self.resolved[reading], learned[family], "is known to train this model")
 
-    def _prefetch(self, level: list[Asset]) -> None:
-        seen = set(level)
-        while level:
+    def _prefetch(self, jobs: list[Asset]) -> None:
+        def earlier(level: list[Asset]) -> list[Asset]:
             found = self._assets.live(urn for asset in level for urn in asset.neighbours("upstream"))
             onward = {urn for asset in level if not self._datasets(asset) for urn in asset.neighbours("upstream")}
-            level = [asset for asset in found if asset.type in JOBS and asset.urn in onward and asset not in seen]
-            seen.update(level)
+            return [asset for asset in found if asset.type in JOBS and asset.urn in onward]
+
+        closure(jobs, earlier)
 
     def _gather(self, profile: Profile) -> Iterator[Input]:
         runs, facts = self.runs(profile), profile.facts

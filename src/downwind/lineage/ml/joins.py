@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from downwind.lineage.assets import Asset
 from downwind.lineage.ml.readings import lowered
+from downwind.support.dotted_names import tail
 from downwind.support.urns import name_of
 
 _KEY = re.compile(r"(?:(.+)_)?(?:id|key|uuid|code)")
@@ -26,7 +27,7 @@ def join_keys(table: Asset, tables: Collection[Asset], taken: frozenset[str]) ->
 
 def _references(table: Asset, other: Asset) -> set[str]:
     """The keys of `table` that are named after the other, as `driver_id` is after `dim_drivers`."""
-    called = name_of(other.urn).lower().rpartition(".")[2]
+    called = tail(name_of(other.urn))
     keys = filter(None, map(_KEY.fullmatch, _columns(table)))
     # Without a last `y`, `city_id` is also found in `cities`.
     return {key[0] for key in keys if key[1] and key[1].rpartition("_")[2].removesuffix("y") in called}

@@ -9,6 +9,7 @@ from downwind.catalog.facts import DataSource, LoggedColumn
 from downwind.importers.aspects import GUESSED
 from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import By, Columns, Flow
+from downwind.support import dotted_names
 from downwind.support.urns import name_of, platform_of
 
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ def fits_guess(written: str, table: Asset) -> bool:
     """Whether a name can be that of a table whose database, or schema too, was only guessed."""
     guessed = table.custom_properties.get(GUESSED, "")
     known = 1 if "schema" in guessed else 2
-    return bool(guessed) and written.lower().split(".")[-known:] == name_of(table.urn).lower().split(".")[-known:]
+    return bool(guessed) and dotted_names.ends_with(written, dotted_names.parts(name_of(table.urn))[-known:])
 
 
 def is_produced(dataset: Asset, assets: Assets) -> bool:

@@ -50,9 +50,8 @@ class Serving(Linkage):
         if profile.signature:
             taken = profile.signature if profile.declared.columns or profile.signature <= held else frozenset()
         else:  # the label is the one column of the training data that serving does not have
-            taken = (
-                self._trained_on if len(self._trained_on - held) <= 1 < len(self._trained_on & held) else frozenset()
-            )
+            lacking, shared = self._trained_on - held, self._trained_on & held
+            taken = self._trained_on if len(lacking) <= 1 and len(shared) > 1 else frozenset()
         for match in matches:
             has_some = taken & lowered(match.table.columns) if match.table.columns else taken
             # A table with none of them is there for some other reason, such as choosing whom to score.

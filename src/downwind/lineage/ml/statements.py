@@ -39,15 +39,17 @@ def follow(source: DataSource, tables: Mapping[str, Asset]) -> TracedQuery:
 @lru_cache(maxsize=1024)
 def _parse(source: DataSource) -> tuple[str, set[str]]:
     """The dialect in which the query parses, and the tables that it names, in lower case."""
-    import sqlglot
     from sqlglot import exp
 
-    own = [source.platform] if source.platform in {dialect.value for dialect in sqlglot.Dialects} else []
-    for dialect in (*own, *_FALLBACKS):
+    from downwind.sql.parse import platforms
+    from downwind.sql.parse.parser import UnreadableSqlError, parse
+
+    own = platforms.dialect_of(source.platform or "")
+    for dialect in ([own] if own else []) + list(_FALLBACKS):
         try:
-            tree = sqlglot.parse_one(source.query or "", dialect=dialect)
-        except (sqlglot.errors.SqlglotError, RecursionError):
+            tree = parse(source.query or "", dialect)
+        except UnreadableSqlError:
             continue
         named = {".".join(part.name for part in table.parts).lower() for table in tree.find_all(exp.Table)}
-        return dialect or "", named - {"", *(cte.alias.lower() for cte in tree.find_all(exp.CTE))}
+        return dialect, named - {"", *(cte.alias.lower() for cte in tree.find_all(exp.CTE))}
     return "", set()

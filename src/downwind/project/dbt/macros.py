@@ -11,6 +11,7 @@ from msgspec import Struct
 from downwind.project.dbt.mentions import mentions, quoted
 from downwind.project.dbt.packages import Package
 from downwind.project.dbt.yamls import mappings, sequence
+from downwind.support.graphs import reachable
 
 DBT = "dbt"
 _COMMENT = r"\{#.*?(?:#\}|\Z)"
@@ -112,13 +113,11 @@ class Macros:
 
     def reached_from(self, text: str) -> list[Macro]:
         """Every macro that this template may call, at any depth."""
-        reached: dict[Macro, None] = {}
-        waiting = [text]
-        while waiting:
-            for symbol in mentions(waiting.pop()) & self._by_symbol.keys():
-                new = [macro for macro in self._by_symbol[symbol] if macro not in reached]
-                reached |= dict.fromkeys(new)
-                waiting += [macro.source for macro in new]
+
+        def called_in(source: str) -> Iterator[Macro]:
+            return (macro for symbol in mentions(source) & self._by_symbol.keys() for macro in self._by_symbol[symbol])
+
+        reached = reachable(called_in(text), lambda macro: called_in(macro.source))
         return sorted(reached, key=lambda macro: (macro.package, macro.name))
 
     @cached_property

@@ -20,8 +20,9 @@ from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.files import Folder, joined
 from downwind.project.nodes import Exposure, Metric, Node, RelationName, Revisions, SourceColumns
 from downwind.project.templates.lexing import qualified_names, without_comments
-from downwind.sql.parse.platforms import dialect_of, guess_dialect, platform_of
+from downwind.sql.parse.platforms import adapter_dialect, guess_dialect, platform_of
 from downwind.sql.revision import Query, Table
+from downwind.support.dotted_names import parts as parts_of
 
 ManifestNode = dict[str, Any]
 _KINDS = ("model", "seed", "snapshot", "source")
@@ -48,7 +49,7 @@ class ManifestProject:
             name = f"{record.get('package_name')}.{name}" if name in self.records else name
             self.records[name], self._names[str(record.get("unique_id"))] = record, name
         adapter = str(metadata.get("adapter_type") or "")
-        self.dialect = dialect_of(settings.dialect or adapter) or guess_dialect(map(_compiled, tables))
+        self.dialect = adapter_dialect(settings.dialect or adapter) or guess_dialect(map(_compiled, tables))
         self.platform = platform_of(adapter) or None
         self.earlier: ManifestProject | None = None
 
@@ -76,7 +77,7 @@ class ManifestProject:
         return _raw(self.records.get(name, {})) or None
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
-        return self._by_spelling.get(tuple(part.lower() for part in parts))
+        return self._by_spelling.get(parts_of(parts))
 
     def readers(self, name: str) -> Collection[str]:
         identifier = _relation_of(self.records[name]).identifier if name in self.records else name
@@ -188,7 +189,7 @@ class ManifestProject:
         index: dict[tuple[str, ...], str] = {}
         for name, record in sorted(self.records.items(), key=lambda item: item[1]["resource_type"] == "source"):
             for relation in (self.relation(name), _relation_of(record)):
-                parts = tuple(part.lower() for part in relation.parts)
+                parts = parts_of(relation.parts)
                 index.setdefault(parts, name)
                 index.setdefault(parts[-2:], name)
         return index

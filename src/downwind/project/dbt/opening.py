@@ -10,7 +10,7 @@ from downwind.project.dbt.profile import find_target
 from downwind.project.dbt.project import DbtEnvironment, DbtProject
 from downwind.project.files import Files, Folder
 from downwind.project.nodes import Revisions, SourceColumns
-from downwind.sql.parse.platforms import dialect_of, guess_dialect, guess_note, platform_of
+from downwind.sql.parse.platforms import adapter_dialect, guess_dialect, guess_note, platform_of
 
 SETTINGS_FILES = (PROJECT_FILE, "profiles.yml", ".dbtignore", *PACKAGE_FILES)
 _SAMPLE = 200  # files to guess the dialect from
@@ -42,7 +42,7 @@ def _root(files: Files) -> Package:
 def _environment(root: Package, disk: Folder, settings: ReviewSettings) -> tuple[DbtEnvironment, tuple[str, ...]]:
     target = find_target(root, disk, settings.target)
     warehouse = target.adapter or settings.dialect
-    known = dialect_of(settings.dialect or target.adapter)
+    known = adapter_dialect(settings.dialect or target.adapter)
     dialect = known or _guessed_dialect(root)
     target = replace(target, adapter=warehouse or dialect)
     environment = DbtEnvironment(disk, target, dialect, platform_of(warehouse) if warehouse else None, settings.vars)

@@ -1,7 +1,6 @@
 """A dbt project and the packages that it installs."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +8,8 @@ from msgspec import Struct
 
 from downwind.project.dbt.yamls import load_mapping, mappings, sequence
 from downwind.project.files import Files, UnreadableError, joined, suffix
+from downwind.support.patterns import path_matcher
 
-_MAX_WILDCARDS = 6
 PROJECT_FILE = "dbt_project.yml"
 PACKAGE_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml")
 # Each kind of folder: its setting, the name that setting had before dbt 1.0, and its default.
@@ -46,33 +45,22 @@ class Package(Struct, eq=False, dict=True):
     def everywhere(self, *suffixes: str) -> list[str]:
         return sorted({path for paths in self._listings.values() for path in paths if suffix(path) in suffixes})
 
+    def ignores(self, path: str) -> bool:
+        return self._ignored(path.removeprefix(f"{self.folder}/"))
+
+    @cached_property
+    def _ignored(self) -> Callable[[str], bool]:
+        return path_matcher(self.files.legible(joined(self.folder, ".dbtignore")).split("\n"))
+
     @cached_property
     def all_folders(self) -> set[str]:
         return {folder for kind in _FOLDERS for folder in self.folders(kind)}
 
     @cached_property
     def _listings(self) -> dict[str, list[str]]:
-        ignored = _ignored(self.files.legible(joined(self.folder, ".dbtignore")))
-        start = len(self.folder) + 1 if self.folder else 0
         return {
-            folder: [path for path in self.files.under(folder) if not (ignored and ignored.search(path[start:]))]
-            for folder in self.all_folders
+            folder: [path for path in self.files.under(folder) if not self.ignores(path)] for folder in self.all_folders
         }
-
-
-def _ignored(patterns: str) -> re.Pattern[str] | None:
-    """`.dbtignore` is written like `.gitignore`. One that makes exceptions is not applied, which hides nothing."""
-    lines = [line.strip() for line in patterns.split("\n") if line.strip() and not line.startswith("#")]
-    if not lines or any(line.startswith("!") for line in lines):
-        return None
-    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    translated = [
-        ("^" if "/" in line.rstrip("/") else "(?:^|/)")
-        + "".join(wildcards.get(part, re.escape(part)) for part in re.split(r"(\*\*/?|[*?])", line.strip("/")))
-        for line in lines
-        if line.count("*") <= _MAX_WILDCARDS
-    ]
-    return re.compile(f"(?:{'|'.join(translated)})(?:/|$)") if translated else None
 
 
 def read_package(files: Files, folder: str = "") -> Package | None:

@@ -7,6 +7,7 @@ from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.macros import builtin_macros
 from downwind.project.dbt.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
 from downwind.project.dbt.resolver import Resolver
+from downwind.support.graphs import reachable
 
 
 class UsageIndex:
@@ -15,12 +16,7 @@ class UsageIndex:
 
     def spread(self, symbols: Iterable[str]) -> set[str]:
         """These symbols, and those of each macro and variable that mentions one of them, at any depth."""
-        reached, waiting = set(), list(symbols)
-        while waiting:
-            if (symbol := waiting.pop()) not in reached:
-                reached.add(symbol)
-                waiting += self._carriers.get(symbol, ())
-        return reached
+        return set(reachable(symbols, lambda symbol: self._carriers.get(symbol, ())))
 
     def users(self, symbols: Iterable[str]) -> set[str]:
         return {name for symbol in self.spread(symbols) for name in self._mentioned_by.get(symbol, ())}

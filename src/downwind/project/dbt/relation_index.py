@@ -7,6 +7,7 @@ from functools import cached_property
 from downwind.project.dbt.inventory import NodeDefinition, SourceTable
 from downwind.project.dbt.resolver import Resolver
 from downwind.project.nodes import RelationName
+from downwind.support import dotted_names
 
 
 class RelationIndex:
@@ -21,7 +22,7 @@ class RelationIndex:
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
         """A name with no schema is never a table of the project: dbt does not say which schema it runs in."""
-        rendered = self.resolver.spellings.get(_lowered(parts))
+        rendered = self.resolver.spellings.get(dotted_names.parts(parts))
         if rendered or len(parts) < 2 or parts[-1].lower() not in self._known_identifiers:
             return rendered
         return next((name for name, relation in self._called(parts[-1]) if _may_be(relation, parts)), None)
@@ -41,8 +42,8 @@ class RelationIndex:
 
     def name_of(self, source: SourceTable, reader: str) -> str:
         """The seed or model that builds its table, if there is one: a seed is often declared again as a source."""
-        wanted = _lowered(self.resolver.relation(source).parts)
-        found = (name for name, relation in self._called(wanted[-1]) if _lowered(relation.parts) == wanted)
+        wanted = dotted_names.parts(self.resolver.relation(source).parts)
+        found = (name for name, relation in self._called(wanted[-1]) if dotted_names.parts(relation.parts) == wanted)
         return next((name for name in found if name != reader), source.name)
 
     def identifiers(self, name: str) -> Iterator[str]:
@@ -111,11 +112,6 @@ class RelationIndex:
         return any(re.search(r"generate_alias_name|config\([^)]*alias", macro.source) for macro in self.resolver.macros)
 
 
-def _lowered(parts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(part.lower() for part in parts)
-
-
 def _may_be(relation: RelationName, parts: tuple[str, ...]) -> bool:
     """A database that is only a guess fits any."""
-    compared = 2 if "database" in relation.guessed else min(len(relation.parts), len(parts))
-    return _lowered(relation.parts)[-compared:] == _lowered(parts)[-compared:]
+    return dotted_names.agree(relation.parts, parts, depth=2 if "database" in relation.guessed else 3)

@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.dialects import Dialect
 
 from downwind.project.nodes import RelationName
 from downwind.project.templates.unknown import TableName, Unknown
+from downwind.sql.parse.dialects import language
 
 _PLAIN = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
@@ -26,7 +26,7 @@ def written(relation: RelationName, dialect: str) -> str:
 
 @lru_cache(maxsize=2**14)
 def _written_part(part: str, dialect: str) -> str:
-    rules = Dialect.get_or_raise(dialect)
+    rules = language(dialect).dialect
     if not _PLAIN.fullmatch(part):
         return quote(part, dialect)
     is_keyword = part.upper() in rules.tokenizer_class.KEYWORDS

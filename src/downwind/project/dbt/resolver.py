@@ -22,6 +22,7 @@ from downwind.project.files import UnreadableError
 from downwind.project.nodes import RelationName
 from downwind.project.templates.sandbox import is_template
 from downwind.project.templates.unknown import guessing
+from downwind.support import dotted_names
 
 NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
 
@@ -188,7 +189,7 @@ class Resolver:
 
     def _spell(self, name: str, relation: RelationName) -> str:
         if name:
-            self.spellings[tuple(part.lower() for part in relation.parts)] = name
+            self.spellings[dotted_names.parts(relation.parts)] = name
         return written(relation, self.dialect)
 
 

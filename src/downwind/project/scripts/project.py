@@ -14,6 +14,7 @@ from downwind.project.scripts.statements import Statement, spelled
 from downwind.project.scripts.tables import Folding
 from downwind.project.scripts.writes import not_understood, tables_in
 from downwind.sql.revision import Table
+from downwind.support.dotted_names import ends_with
 
 
 class ScriptProject:
@@ -116,7 +117,7 @@ class ScriptProject:
         candidates = self._by_identifier.get(written.rpartition(".")[2], [])
         if written in candidates:
             return [written]
-        return [n for n in candidates if n.endswith(f".{written}") or ("." in n and written.endswith(f".{n}"))]
+        return [n for n in candidates if ends_with(n, written) or ("." in n and ends_with(written, n))]
 
     def _words(self, name: str) -> set[str]:
         if name in self._own.unreadable:

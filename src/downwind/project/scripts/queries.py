@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-import sqlglot
 from sqlglot import exp
 
+from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.revision import Query
 
 
@@ -32,8 +32,8 @@ def identifier(name: str, dialect: str) -> str:
 
 def outputs(query: Query, dialect: str) -> list[str]:
     """The names of its columns; none if it has a star or does not parse."""
-    with suppress(sqlglot.errors.SqlglotError, RecursionError):
-        tree = sqlglot.parse_one(query.sql, dialect=dialect)
+    with suppress(UnreadableSqlError):
+        tree = parse(query.sql, dialect)
         if isinstance(tree, exp.Query) and not tree.is_star:
             return [select.output_name or f"_col_{at}" for at, select in enumerate(tree.selects)]
     return []

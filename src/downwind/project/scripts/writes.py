@@ -8,19 +8,20 @@ from sqlglot.optimizer.scope import traverse_scope
 
 from downwind.project.files import UnreadableError
 from downwind.project.scripts.statements import Statement
+from downwind.sql.parse.parser import UnreadableSqlError, parse
 
 
 def parsed(statement: Statement, dialect: str) -> exp.Expr:
     try:
-        return sqlglot.parse_one(statement.text, dialect=dialect)
-    except (sqlglot.errors.SqlglotError, RecursionError):
+        return parse(statement.text, dialect)
+    except UnreadableSqlError:
         raise not_understood(statement) from None
 
 
 def tables_in(sql: str, dialect: str) -> list[tuple[str, ...]]:
     try:
-        scopes = traverse_scope(sqlglot.parse_one(sql, dialect=dialect))
-    except (sqlglot.errors.SqlglotError, RecursionError):
+        scopes = traverse_scope(parse(sql, dialect))
+    except (UnreadableSqlError, sqlglot.errors.SqlglotError, RecursionError):
         raise UnreadableError("The query does not parse.") from None
     tables = (table for scope in scopes for table in scope.tables if table.db or table.name not in scope.cte_sources)
     return [tuple(part.name for part in table.parts) for table in tables if table.name]

@@ -9,6 +9,7 @@ from msgspec import Struct
 from sqlglot import exp
 
 from downwind.project.templates.unknown import WORD, TableName, Unknown, call_of
+from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.revision import OPAQUE_PREFIX
 
 _QUIET = sqlglot.ErrorLevel.IGNORE
@@ -60,8 +61,8 @@ class Calls(Struct, frozen=True):
 
     def _parsed(self, text: str) -> str | None:
         try:
-            select = sqlglot.parse_one(f"select (\n{text}\n)", dialect=self.dialect)
-        except (sqlglot.errors.SqlglotError, RecursionError):
+            select = parse(f"select (\n{text}\n)", self.dialect)
+        except UnreadableSqlError:
             return None
         if not isinstance(select, exp.Select) or len(select.expressions) != 1:
             return None

@@ -7,6 +7,7 @@ from downwind.sql.bind.scope import Scope
 from downwind.sql.form.algebra import as_condition, never_null_under
 from downwind.sql.form.functions import TOTALS, as_counted, only_if
 from downwind.sql.form.operators import window
+from downwind.sql.form.ops import op_of
 from downwind.sql.form.terms import ONE, Term, string
 from downwind.sql.parse.workarounds import PERCENTILE_AS_WRITTEN
 
@@ -36,7 +37,7 @@ def _call(node: exp.Expr, scope: Scope) -> Term:
             return Term(function.op, (value,), function.label)
         return Term("filter", (function, condition))
     if isinstance(node, _MODIFIERS):
-        return Term(node.key, (_call(node.this, scope), *scope.bind_all(node.expression and [node.expression])))
+        return Term(op_of(node), (_call(node.this, scope), *scope.bind_all(node.expression and [node.expression])))
     if isinstance(node, exp.LogicalOr | exp.LogicalAnd) and scope.language.name != "snowflake":  # it takes numbers
         return Term("max" if isinstance(node, exp.LogicalOr) else "min", (scope.bind(node.this),), "this")
     if _is_mean(node):

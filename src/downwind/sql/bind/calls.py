@@ -9,13 +9,14 @@ from sqlglot import exp
 from downwind.sql.bind.scope import Scope
 from downwind.sql.form.algebra import apply
 from downwind.sql.form.functions import DATE_FIELDS, DEFAULTS, VOLATILE, date_field, is_generator
+from downwind.sql.form.ops import Op, op_of
 from downwind.sql.form.terms import ONE, Term, string, unordered
 from downwind.sql.parse.dialects import type_name
 
 Rules = dict[type[exp.Expr], Callable[[Any, Scope], Term]]
 
 
-def generic(node: exp.Expr, scope: Scope, op: str = "") -> Term:
+def generic(node: exp.Expr, scope: Scope, op: Op | None = None) -> Term:
     shape, args = [], []
     defaults = DEFAULTS.get(type(node), ())
     for name, value in sorted(node.args.items()):
@@ -30,7 +31,7 @@ def generic(node: exp.Expr, scope: Scope, op: str = "") -> Term:
                 args.append(scope.bind(item))
             else:
                 shape.append(f"{name}={item}".lower() if isinstance(node, exp.Anonymous) else f"{name}={item}")
-    term = Term(op or node.key, args, " ".join(shape))
+    term = Term(op or op_of(node), args, " ".join(shape))
     name = node.name.lower() if isinstance(node, exp.Anonymous) else node.key
     if name in VOLATILE:
         # Two calls give two values, and each row its own.
@@ -77,14 +78,14 @@ def _extract(node: exp.Extract, scope: Scope) -> Term:
 
 def _truncation(node: exp.DateTrunc | exp.TimestampTrunc, scope: Scope) -> Term:
     """Outside BigQuery they are one function, which the parser names by whether it sees a cast to DATE."""
-    term = generic(node, scope, "" if scope.language.name == "bigquery" else "datetrunc")
+    term = generic(node, scope, None if scope.language.name == "bigquery" else "datetrunc")
     is_date = scope.language.trunc_gives_date and isinstance(node, exp.DateTrunc)
     return apply("cast", (term,), "DATE") if is_date else term
 
 
 def _extreme(node: exp.Greatest | exp.Least, scope: Scope) -> Term:
     operands = unordered(scope.bind_all([node.this, *node.expressions]))
-    return Term(node.key, (operands,), str(bool(node.args.get("ignore_nulls"))))
+    return Term(op_of(node), (operands,), str(bool(node.args.get("ignore_nulls"))))
 
 
 def _concat(node: exp.Concat, scope: Scope) -> Term:

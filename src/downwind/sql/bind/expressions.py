@@ -14,6 +14,7 @@ from downwind.sql.bind.subqueries import scalar_subquery
 from downwind.sql.form.algebra import apply, as_condition, conjuncts, negate
 from downwind.sql.form.decisions import first_spelling
 from downwind.sql.form.functions import date_field
+from downwind.sql.form.ops import Op
 from downwind.sql.form.structs import member_of, struct
 from downwind.sql.form.terms import NULL, VARIES, Term, sequence, string, unordered
 from downwind.sql.parse.dialects import type_name
@@ -95,7 +96,7 @@ def _struct(node: exp.Struct, scope: Scope) -> Term:
     return struct(fields)
 
 
-def _leading(op: str) -> Callable[[exp.Expr, Scope], Term]:
+def _leading(op: Op) -> Callable[[exp.Expr, Scope], Term]:
     """For a node that picks among, or arranges, the values of its `this`, which must be the first argument."""
 
     def rule(node: exp.Expr, scope: Scope) -> Term:

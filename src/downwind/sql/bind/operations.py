@@ -10,10 +10,11 @@ from downwind.sql.bind.scope import Scope
 from downwind.sql.bind.subqueries import bind_subquery, in_query
 from downwind.sql.form.algebra import BOOLEAN, apply, negate
 from downwind.sql.form.literals import is_whole, without_zeros
+from downwind.sql.form.ops import Op, op_of
 from downwind.sql.form.terms import FALSE, NULL, ONE, TRUE, ZERO, Term
 
 
-def _chain(op: str) -> Callable[[exp.Expr, Scope], Term]:
+def _chain(op: Op) -> Callable[[exp.Expr, Scope], Term]:
     """`a AND b AND c ...` is a tree as deep as it is long, so it is unrolled in a loop."""
 
     def rule(node: exp.Expr, scope: Scope) -> Term:
@@ -33,12 +34,12 @@ def _chain(op: str) -> Callable[[exp.Expr, Scope], Term]:
     return rule
 
 
-def _binary(op: str, *, flipped: bool = False, negated: bool = False) -> Callable[[exp.Expr, Scope], Term]:
+def _binary(op: Op, *, flipped: bool = False, negated: bool = False) -> Callable[[exp.Expr, Scope], Term]:
     def rule(node: exp.Expr, scope: Scope) -> Term:
         if op == "eq" and isinstance(node.expression, exp.Any) and isinstance(node.expression.this, exp.Query):
             return in_query(scope.bind(node.this), bind_subquery(node.expression.this, scope, existence_only=True))
         if isinstance(node.expression, exp.Any | exp.All):
-            return generic(node, scope, f"quantified_{node.key}")
+            return generic(node, scope, op_of(node, "quantified_"))
         sides = scope.bind(node.this), scope.bind(node.expression)
         term = apply(op, sides[::-1] if flipped else sides)
         return negate(term) if negated else term

@@ -135,8 +135,9 @@ def _set_operation(node: exp.SetOperation, context: Context) -> Relation:
     by_name = node.args.get("by_name")
     branches = _by_name(branches) if by_name else _lined_up(branches, context)
     relation = union_all(branches, by_values=context.binding.tables.second_pass)
-    options = f"{node.text('side')} {node.text('kind')} {[each.name for each in node.args.get('on') or ()]}"
-    if not isinstance(node, exp.Union) or options != "  []":
+    side, kind, on = node.text("side"), node.text("kind"), [each.name for each in node.args.get("on") or ()]
+    if not isinstance(node, exp.Union) or side or kind or on:
+        options = f"{side} {kind} {on}"
         sides = [sequence((each.rows.term, *(column.content for column in each.columns))) for each in branches]
         label = f"{node.key} {node.args.get('distinct')} {options}"
         member = Term("compared", unordered(sides).args if isinstance(node, exp.Intersect) else sides, label)

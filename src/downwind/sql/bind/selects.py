@@ -12,6 +12,7 @@ from downwind.sql.bind.projection import project, unlisted
 from downwind.sql.bind.scope import Context, Scope
 from downwind.sql.form.algebra import STRICT, over_rows
 from downwind.sql.form.operators import distinct, enclose, first_of_each, group, restrict, where
+from downwind.sql.form.ops import op_of
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan, explained_by
 from downwind.sql.form.structs import row_of
 from downwind.sql.form.terms import AGGREGATES, ATOMS, WINDOWS, Term, field, sequence, walk
@@ -130,7 +131,7 @@ class _Select:
 
         def shape(node: exp.Expr) -> Term:
             if isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
-                return Term(node.key, [shape(child) for child in node.expressions])
+                return Term(op_of(node), [shape(child) for child in node.expressions])
             keys.append(self._listed(node, scope))
             return keys[-1]
 

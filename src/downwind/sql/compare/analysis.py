@@ -1,7 +1,7 @@
 """Follows a change through a project: each table that it reaches is judged once, after its parents."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from downwind.report import Gap
@@ -9,6 +9,7 @@ from downwind.sql.compare.judging import judge
 from downwind.sql.compare.revision_pair import RevisionPair, TableComparison, WorkerResult
 from downwind.sql.results import Analysis, Place
 from downwind.sql.revision import Query, Revision, Table
+from downwind.support.graphs import levels, reachable
 from downwind.support.parallel import each_of
 from downwind.support.progress import progress
 
@@ -43,15 +44,15 @@ class _Walk:
         self._verdicts: dict[str, TableComparison] = {}
         self._suspects = set(sides.edited)
         self._doubted: set[str] = set()
-        stack = sorted(sides.edited)
-        while stack:
-            if (name := stack.pop()) not in self._readers:
-                self._readers[name] = sorted(set(head.readers(name)) - {name})
-                stack += self._readers[name]
+
+        def readers(name: str) -> list[str]:
+            return self._readers.setdefault(name, sorted(set(head.readers(name)) - {name}))
+
+        reachable(sorted(sides.edited), readers)
 
     def run(self) -> list[TableComparison]:
         with progress("Comparing SQL", len(self._readers)) as advance:
-            for level in self._levels():
+            for level in map(sorted, levels(self._readers)):
                 suspects = [name for name in level if name in self._suspects]
                 self._verdicts |= dict.fromkeys(level, TableComparison())
                 advance(len(level) - len(suspects))
@@ -61,22 +62,6 @@ class _Walk:
                     advance(1)
             self._untangle(advance)
         return list(self._verdicts.values())
-
-    def _levels(self) -> Iterator[list[str]]:
-        """No table reads one of its own level, or a later one. What a cycle leads to is in none."""
-        waiting = dict.fromkeys(self._readers, 0)
-        for readers in self._readers.values():
-            for reader in readers:
-                waiting[reader] += 1
-        level = [name for name, parents in waiting.items() if not parents]
-        while level:
-            yield sorted(level)
-            following = []
-            for reader in (reader for name in level for reader in self._readers[name]):
-                waiting[reader] -= 1
-                if not waiting[reader]:
-                    following.append(reader)
-            level = following
 
     def _examine(self, name: str) -> tuple[TableComparison, WorkerResult]:
         sides = self._sides

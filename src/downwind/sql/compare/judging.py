@@ -137,7 +137,10 @@ class _Judge:
         if reads_alike and not self.is_edited:
             return old, old, old
         new = base.form(after, evidence, self.sides.head_with_keys if with_keys else self.sides.head)
-        return old, new, new if reads_alike else base.form(after, evidence, in_base) if self.is_edited else old
+        if reads_alike:
+            return old, new, new
+        alone = base.form(after, evidence, in_base) if self.is_edited else old
+        return old, new, alone
 
     def _causes_of(self, fault: Fault) -> list[Place]:
         """The columns that came or went upstream: those of the name at fault, if any."""

@@ -9,6 +9,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from downwind.sql.form.literals import is_whole, successor
+from downwind.sql.form.ops import Op
 from downwind.sql.form.terms import (
     AGGREGATES,
     ATOMS,
@@ -33,15 +34,14 @@ _MOST_OPERANDS = 64
 _DEEPEST = 100
 
 # NULL in, NULL out.
-STRICT = frozenset(
-    {"eq", "neq", "lt", "lte", "not", "add", "mul", "div", "mod", "neg", "cast", "extract"}
-    | {"like", "ilike", "lower", "upper", "trim", "length", "abs", "round", "floor", "ceil"}
-    | {"datediff", "datetrunc", "timestamptrunc"}
-)
-_NEVER_NULL = frozenset({"is_null", "is_true", "same", "exists"})
+STRICT: frozenset[Op] = frozenset({
+    "eq", "neq", "lt", "lte", "not", "add", "mul", "div", "mod", "neg", "cast", "extract", "like", "ilike", "lower",
+    "upper", "trim", "length", "abs", "round", "floor", "ceil", "datediff", "datetrunc", "timestamptrunc",
+})  # fmt: skip
+_NEVER_NULL: frozenset[Op] = frozenset({"is_null", "is_true", "same", "exists"})
 
 
-def apply(op: str, args: Sequence[Term], label: str = "") -> Term:
+def apply(op: Op, args: Sequence[Term], label: str = "") -> Term:
     if op == "cast":
         return args[0] if args[0].type == label else Term(op, args, label, label)
     law = _LAWS.get(op)
@@ -170,11 +170,11 @@ def is_row_number(term: Term) -> bool:
     return term.op in ("over", "window") and term.args[0].op == "rownumber"
 
 
-def _flattened(op: str, args: Iterable[Term]) -> list[Term]:
+def _flattened(op: Op, args: Iterable[Term]) -> list[Term]:
     return [part for arg in args for part in (arg.args if arg.op == op and len(arg.args) < _MOST_OPERANDS else (arg,))]
 
 
-def _connective(op: str, args: Sequence[Term]) -> Term:
+def _connective(op: Op, args: Sequence[Term]) -> Term:
     neutral = TRUE if op == "and" else FALSE
     operands = {part for arg in args for part in (arg.args if arg.op == op else (arg,))} - {neutral}
     if negate(neutral) in operands:
@@ -184,7 +184,7 @@ def _connective(op: str, args: Sequence[Term]) -> Term:
     return Term(op, sorted(operands, key=by_digest), type=BOOLEAN)
 
 
-def _arithmetic(op: str, args: Sequence[Term]) -> Term:
+def _arithmetic(op: Op, args: Sequence[Term]) -> Term:
     operands = _flattened(op, args)
     return Term(op, sorted(args if _has_interval(operands) else operands, key=by_digest))
 
@@ -194,24 +194,24 @@ def _has_interval(operands: Iterable[Term]) -> bool:
     return any((each.args[0] if each.op == "neg" else each).op == "interval" for each in operands)
 
 
-def _minus(op: str, args: Sequence[Term]) -> Term:
+def _minus(op: Op, args: Sequence[Term]) -> Term:
     value = args[0]
     if value.op == "add" and value.depth < 8 and not _has_interval(value.args):
         return apply("add", [apply(op, (each,)) for each in value.args])
     return value.args[0] if value.op == op else Term(op, args)
 
 
-def _symmetric(op: str, args: Sequence[Term]) -> Term:
+def _symmetric(op: Op, args: Sequence[Term]) -> Term:
     return Term(op, sorted(args, key=by_digest), type=BOOLEAN)
 
 
-def _equality(op: str, args: Sequence[Term]) -> Term:
+def _equality(op: Op, args: Sequence[Term]) -> Term:
     if all(arg.op == "number" and arg.label in ("0", "1") for arg in args):
         return TRUE if (args[0] == args[1]) == (op == "eq") else FALSE
     return _symmetric(op, args)
 
 
-def _same(op: str, args: Sequence[Term]) -> Term:
+def _same(op: Op, args: Sequence[Term]) -> Term:
     """IS NOT DISTINCT FROM. A literal is never NULL."""
     value, other = sorted(args, key=lambda arg: arg.op in ("string", "number", "true", "false"))
     if other in (TRUE, FALSE) and value.type in (None, BOOLEAN):
@@ -221,7 +221,7 @@ def _same(op: str, args: Sequence[Term]) -> Term:
     return apply("and", (apply("eq", args), negate(apply("is_null", (value,)))))
 
 
-def _less(op: str, args: Sequence[Term]) -> Term:
+def _less(op: Op, args: Sequence[Term]) -> Term:
     low, high = args
     # Among whole numbers, `n <= 3` is `n < 4`, and `3 < n` is `4 <= n`.
     if op == "lte" and is_whole(low) and (following := successor(high)):
@@ -234,7 +234,7 @@ def _less(op: str, args: Sequence[Term]) -> Term:
     return Term(op, args, type=BOOLEAN)
 
 
-def _is_true(op: str, args: Sequence[Term]) -> Term:
+def _is_true(op: Op, args: Sequence[Term]) -> Term:
     condition = as_condition(args[0])
     return condition if _is_two_valued(condition) else Term(op, (condition,), type=BOOLEAN)
 
@@ -243,7 +243,7 @@ def _is_two_valued(term: Term) -> bool:
     return (term.args[0] if term.op == "not" else term).op in _NEVER_NULL
 
 
-def _coalesce(op: str, args: Sequence[Term]) -> Term:
+def _coalesce(op: Op, args: Sequence[Term]) -> Term:
     operands = [operand for operand in dict.fromkeys(_flattened(op, args)) if operand != NULL] or [NULL]
     if len(operands) == 2 and operands[0].type in (None, BOOLEAN):
         if operands[1] == FALSE:
@@ -253,7 +253,7 @@ def _coalesce(op: str, args: Sequence[Term]) -> Term:
     return Term(op, operands) if len(operands) > 1 else operands[0]
 
 
-def _case(op: str, args: Sequence[Term]) -> Term:
+def _case(op: Op, args: Sequence[Term]) -> Term:
     """The arguments are a condition and its result, any number of times, and then the default."""
     *steps, default = args
     branches = [(as_condition(when), then) for when, then in zip(steps[::2], steps[1::2], strict=True)]
@@ -316,7 +316,7 @@ def _are_exclusive(conditions: Sequence[Term]) -> bool:
     return len(subjects) == 1 and len(constants) == len(tests)
 
 
-_LAWS: dict[str, Callable[[str, Sequence[Term]], Term]] = {
+_LAWS: dict[Op, Callable[[Op, Sequence[Term]], Term]] = {
     "and": _connective,
     "or": _connective,
     "not": lambda op, args: negate(args[0]),

@@ -14,13 +14,14 @@ from operator import itemgetter
 
 from downwind.sql.form.algebra import BOOLEAN, STRICT, apply, negate
 from downwind.sql.form.literals import as_compared, day_in, is_whole, number_in
+from downwind.sql.form.ops import Op
 from downwind.sql.form.terms import FALSE, NULL, ONE, TRUE, ZERO, Term, by_digest, sequence, unordered, walk
 
-_COMPARISONS = frozenset({"eq", "neq", "lt", "lte"})
+_COMPARISONS: frozenset[Op] = frozenset({"eq", "neq", "lt", "lte"})
 _LOGIC = _COMPARISONS | {"and", "or", "not", "is_true", "is_null"}
 CONDITIONAL = _LOGIC | {"case", "coalesce"}
 # NULL only if their one argument is.
-_TOTAL = frozenset({"lower", "upper", "trim", "length", "abs", "neg"})
+_TOTAL: frozenset[Op] = frozenset({"lower", "upper", "trim", "length", "abs", "neg"})
 _MOST_CASES = 256
 _MOST_PARTS = 80
 

@@ -5,12 +5,13 @@ from collections.abc import Collection
 from sqlglot import exp
 
 from downwind.sql.form.algebra import apply
+from downwind.sql.form.ops import Op
 from downwind.sql.form.terms import NULL, ONE, Term, unordered
 
 # Each call gives another value.
 VOLATILE = frozenset({"rand", "randn", "randstr", "uuid", "uniform", "newid", "gen_random_uuid", "nextval"})
 # These skip NULLs, and do not care in which order their rows come.
-TOTALS = frozenset({"sum", "min", "max", "avg", "count"})
+TOTALS: frozenset[Op] = frozenset({"sum", "min", "max", "avg", "count"})
 # The value that an argument has when it is left out.
 DEFAULTS: dict[type[exp.Expr], tuple[tuple[str, object], ...]] = {
     **dict.fromkeys((exp.Lag, exp.Lead), (("offset", exp.Literal.number(1)), ("default", exp.Null()))),

@@ -2,10 +2,11 @@
 
 import re
 
+from downwind.sql.form.ops import Op
 from downwind.sql.form.terms import NULL, Term, string
 
 _INTEGER_TYPES = frozenset({"TINYINT", "SMALLINT", "INT", "INTEGER", "BIGINT", "INT64", "INT128"})
-_COUNTING = frozenset({"count", "rownumber", "rank", "denserank", "ntile", "length", "datediff"})
+_COUNTING: frozenset[Op] = frozenset({"count", "rownumber", "rank", "denserank", "ntile", "length", "datediff"})
 _MOMENTS = ("DATE", "TIMESTAMP")
 # Longer ones may be told apart by one type and not by another.
 _MOST_DIGITS = 7

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import count
 
 from downwind.sql.form.algebra import apply, carry, carry_nullable, conjuncts, negate, never_null_under, over_rows
+from downwind.sql.form.ops import Op
 from downwind.sql.form.relations import Relation, Rows, SourceSpan, explained_by
 from downwind.sql.form.terms import CORRELATED, ONE, VARIES, Term, by_digest, field, is_function_of, sequence, unordered
 from downwind.sql.form.uniqueness import TableKeys, is_unique
@@ -43,7 +44,7 @@ def _unmatched_side(predicate: Term) -> Term | None:
     return member if any(value in never_null_under(condition) for condition in conditions) else None
 
 
-def enclose(relation: Relation, op: str, details: Sequence[Term] = (), label: str = "") -> Relation:
+def enclose(relation: Relation, op: Op, details: Sequence[Term] = (), label: str = "") -> Relation:
     """Make the rows one member, which no filter moves in or out of."""
     member = Term(op, (relation.rows.term, *details), label)
     columns = relation.mapped(lambda term: carry(term, partial(field, member)))
@@ -89,7 +90,7 @@ def attach(left: Rows, right: Relation, *, optional: bool, table_keys: TableKeys
 
     When that is always exactly one row, it adds no member, and so has no say in which rows exist.
     """
-    op = "optional" if optional else "lateral"
+    op: Op = "optional" if optional else "lateral"
     member = next(term for n in count() if (term := Term(op, (right.rows.term,), str(n))) not in left.members)
     wrap = partial(field, member)
     if optional:

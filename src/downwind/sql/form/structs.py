@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
+from downwind.sql.form.ops import Op
 from downwind.sql.form.relations import Attribute
 from downwind.sql.form.terms import REST, Term, pick
 
 # Operators whose result is, or is a list of, values of one argument; and which argument that is.
-_PASSING = {"field": 1, "side": 1} | dict.fromkeys(
-    ("copy", "outer", "aggregate", "element", "arrayagg", "anyvalue", "first", "last", "top", "sorted"), 0
-)
+_PASSING: dict[Op, int] = {
+    "field": 1, "side": 1, "copy": 0, "outer": 0, "aggregate": 0, "element": 0,
+    "arrayagg": 0, "anyvalue": 0, "first": 0, "last": 0, "top": 0, "sorted": 0,
+}  # fmt: skip
 
 
 def struct(fields: Iterable[tuple[str, Term]]) -> Term:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from operator import attrgetter
 
+from downwind.sql.form.ops import Op
 from downwind.sql.results import Place
 
 # In place of a column's name: those columns of a table that nobody has listed, and any column at all.
@@ -24,8 +25,8 @@ AGGREGATES = 4
 WINDOWS = 8
 
 # Values that a row supplies. Whatever is inside one belongs to another level.
-ATOMS = frozenset({"column", "field", "copy", "window", "subquery", "exists", "unknown", "data"})
-_MARKS = {"aggregate": VARIES | AGGREGATES, "over": VARIES | WINDOWS}
+ATOMS: frozenset[Op] = frozenset({"column", "field", "copy", "window", "subquery", "exists", "unknown", "data"})
+_MARKS: dict[Op, int] = {"aggregate": VARIES | AGGREGATES, "over": VARIES | WINDOWS}
 _NOTHING: frozenset[Place] = frozenset()
 
 
@@ -34,7 +35,7 @@ class Term:
 
     __slots__ = ("args", "depth", "digest", "holds", "label", "op", "reads", "type")
 
-    def __init__(self, op: str, args: Iterable[Term] = (), label: str = "", type: str | None = None) -> None:
+    def __init__(self, op: Op, args: Iterable[Term] = (), label: str = "", type: str | None = None) -> None:
         self.op = op
         self.args: tuple[Term, ...] = tuple(args)
         self.label = label

@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from downwind.sql.parse.dialects import DialectRules
+from downwind.sql.parse.dialects import DialectRules, language
 from downwind.sql.parse.workarounds import keep_as_written, with_meant_types
 
 LONGEST = 2_000_000
@@ -17,7 +17,9 @@ _TREES_KEPT = 256
 
 _OPENING = frozenset({TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE})
 _CLOSING = frozenset({TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END})
-_PREFIXES = frozenset({TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE})
+_PREFIXES = frozenset({TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE, TokenType.FROM})
+_CONTAINERS = frozenset({TokenType.ARRAY, TokenType.LIST, TokenType.MAP, TokenType.NULLABLE, TokenType.STRUCT})
+_ENDS_JOINS = frozenset({TokenType.ON, TokenType.USING, TokenType.SELECT, TokenType.SEMICOLON})
 
 
 class UnreadableSqlError(Exception):
@@ -44,7 +46,15 @@ class Parser:
         return tree
 
 
-def _attempt(sql: str, language: DialectRules) -> exp.Expr | UnreadableSqlError:
+def parse(sql: str, dialect: str = "", into: type[exp.Expr] | None = None) -> exp.Expr:
+    """One statement, or with `into` one piece of that kind, as a new tree that the caller may alter."""
+    tree = _attempt(sql, language(dialect), into)
+    if isinstance(tree, UnreadableSqlError):
+        raise tree
+    return tree
+
+
+def _attempt(sql: str, language: DialectRules, into: type[exp.Expr] | None = None) -> exp.Expr | UnreadableSqlError:
     if len(sql) > LONGEST:
         return UnreadableSqlError(f"is longer than {LONGEST:,} characters")
     sql = sql.removeprefix("\ufeff")
@@ -53,7 +63,8 @@ def _attempt(sql: str, language: DialectRules) -> exp.Expr | UnreadableSqlError:
         if _nesting(tokens) > DEEPEST:
             return UnreadableSqlError(f"is nested more than {DEEPEST} deep")
         keep_as_written(tokens, sql, language.name)
-        trees = language.dialect.parser().parse(with_meant_types(tokens, language.dialect, language.name), sql)
+        tokens, parser = with_meant_types(tokens, language.dialect, language.name), language.dialect.parser()
+        trees = parser.parse_into(into, tokens, sql) if into else parser.parse(tokens, sql)
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
         near = f" near `{first['highlight'][:40]}`" if first.get("highlight") else ""
@@ -68,7 +79,8 @@ def _attempt(sql: str, language: DialectRules) -> exp.Expr | UnreadableSqlError:
 
 def _nesting(tokens: Iterable[Token]) -> int:
     """The compiled parser has no recursion limit of its own: too deep, and it takes the process down."""
-    depth = prefixes = deepest = 0
+    depth = prefixes = joins = types = deepest = 0
+    previous = None
     for token in tokens:
         kind = token.token_type
         prefixes = prefixes + 1 if kind in _PREFIXES else 0
@@ -76,6 +88,13 @@ def _nesting(tokens: Iterable[Token]) -> int:
             depth += 1
         elif kind in _CLOSING and depth:
             depth -= 1
-        if depth + prefixes > deepest:
-            deepest = depth + prefixes
+        elif kind is TokenType.JOIN and previous is not TokenType.CROSS:
+            joins += 1  # until an ON comes, the parser takes each join to be inside the last
+        elif kind in _ENDS_JOINS:
+            joins = 0
+        elif kind is TokenType.LT and previous in _CONTAINERS:
+            types += 1
+        elif kind is TokenType.GT and types:
+            types -= 1
+        deepest, previous = max(deepest, depth + prefixes + joins + types), kind
     return deepest

@@ -1,4 +1,4 @@
-"""What dbt, sqlglot and DataHub each call a warehouse, and how to tell which one some SQL is for."""
+"""What dbt, sqlglot, SQLAlchemy and DataHub each call a warehouse, and how to tell which one some SQL is for."""
 
 import re
 from collections.abc import Iterable
@@ -8,11 +8,15 @@ from sqlglot.dialects import DIALECT_MODULE_NAMES
 from downwind.errors import ConfigError
 from downwind.support.words import did_you_mean
 
+# Glue is a catalog, whose views are Athena's; dbt's adapter of that name runs Spark, so adapters have their own row.
+_ADAPTERS = {"glue": "spark"}
 # A name that is in neither table is the same for all three.
 _DIALECTS = {
     "alloydb": "postgres",
+    "awsathena": "athena",
+    "delta-lake": "spark",
     "fabricspark": "spark",
-    "glue": "spark",
+    "glue": "athena",
     "greenplum": "postgres",
     "impala": "hive",
     "mariadb": "mysql",
@@ -46,8 +50,12 @@ def dialect_of(warehouse: str) -> str | None:
     return dialect if dialect in DIALECT_MODULE_NAMES else None
 
 
+def adapter_dialect(adapter: str) -> str | None:
+    return dialect_of(_ADAPTERS.get(adapter.lower(), adapter))
+
+
 def chosen_dialect(name: str) -> str:
-    if dialect := dialect_of(name):
+    if dialect := adapter_dialect(name):
         return dialect
     hint = did_you_mean(name, DIALECT_MODULE_NAMES) or f"Choose from {', '.join(sorted(DIALECT_MODULE_NAMES))}."
     raise ConfigError(f"{name!r} is not a SQL dialect.", hint)

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
-from sqlglot import Dialect, exp
-from sqlglot.errors import SqlglotError
+from sqlglot import exp
 
 from downwind.errors import InputError
+from downwind.sql.parse.parser import UnreadableSqlError, parse
+from downwind.support.dotted_names import tail
 from downwind.support.words import did_you_mean, listing
 
 _LONGEST = 2000
@@ -27,11 +28,9 @@ def read_aggregate(formula: str) -> exp.Expr:
     if len(formula) > _LONGEST:
         raise _refused(formula, f"it is over {_LONGEST:,} characters long")
     try:
-        (tree,) = Dialect().parse_into(exp.Condition, formula)
-    except (SqlglotError, ValueError, TypeError, IndexError, AttributeError, RecursionError):
-        tree = None
-    if tree is None:
-        raise _refused(formula, "it is not one SQL expression")
+        tree = parse(formula, into=exp.Condition)
+    except UnreadableSqlError:
+        raise _refused(formula, "it is not one SQL expression") from None
     for node in tree.walk():
         if problem := _problem(node):
             raise _refused(formula, problem)
@@ -70,7 +69,7 @@ def bound_to(aggregate: exp.Expr, table: str, columns: Collection[str]) -> exp.E
     """A copy that names each column as this table does. Raises InputError for a column of any other."""
     bound = aggregate.copy()
     for column in list(bound.find_all(exp.Column)):
-        if column.table.lower() not in ("", table.rpartition(".")[2].lower()):
+        if column.table.lower() not in ("", tail(table)):
             raise _refused(aggregate.sql(), f"{column.sql()} is not a column of {table}")
         column.replace(exp.column(spelling_in(table, columns, column.name), quoted=True))
     return bound

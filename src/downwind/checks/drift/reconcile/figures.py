@@ -11,9 +11,9 @@ from downwind.checks.drift.reconcile.aggregates import spelling_in
 from downwind.checks.freshness.naming import ColumnRole, role_of, sounds_like_time
 from downwind.errors import InputError
 from downwind.report.drift import Figures
+from downwind.support.times import read_time
 from downwind.warehouse.probes import ProbedTable
 from downwind.warehouse.time_formats import Spelling, TextFormat, Typed, spelling_of
-from downwind.warehouse.times import read_time
 
 Period = Literal["day", "week", "month", "quarter", "year"]
 

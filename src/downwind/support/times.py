@@ -3,9 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from typing import Literal
+
+from downwind.errors import ConfigError
+from downwind.support.durations import parse_duration
 
 DateOrder = Literal["day_first", "month_first"]
 
@@ -141,3 +145,15 @@ def _month(written: str) -> int:
     if written.isdigit():
         return int(written)
     return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(written)), 0)
+
+
+def time_option(given: str | datetime, now: datetime) -> datetime:
+    """What a person gives for `--since` or `--as-of`: a time, in UTC unless it says, or a duration before now."""
+    moment = read_time(given)
+    if moment is None and isinstance(given, str):
+        with suppress(ConfigError):
+            return now - parse_duration(given)
+    if moment is None or moment != read_time(given, order="day_first") or not 1970 <= moment.year < 2200:
+        hint = "Write it as 2026-03-10, as 2026-03-10T12:00:00+01:00, or as a duration such as 30d."
+        raise ConfigError(f"{given!r} is not a time.", hint)
+    return moment.astimezone(UTC)
