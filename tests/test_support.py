@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import suppress
 from datetime import timedelta
 
@@ -71,3 +73,19 @@ def test_secrets_are_masked(monkeypatch, text, masked):
 def test_a_missing_extra_names_its_install_command():
     with pytest.raises(MissingExtraError, match=r"pip install '\.\[trino\]'"), needs_extra("trino", "Trino"):
         __import__("no_such_driver")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
+def test_workers_end_when_their_parent_is_killed():
+    script = """if True:
+        import os, time
+        from downwind.support import parallel
+        parallel._cores = lambda: 2
+        parent = os.getpid()
+        list(parallel.each_of(lambda _: os.getpid() == parent or (print(flush=True), time.sleep(600)), ["x"] * 99))
+    """
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.kill()
+        # The pipe closes only when the last worker that holds it has ended.
+        assert process.communicate(timeout=60)[0].strip() == b""

@@ -1,7 +1,6 @@
 """A DataHub Actions plugin that checks a definition for drift as soon as it is edited."""
 
 import logging
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -14,11 +13,10 @@ from downwind.catalog import Catalog, Json, find_catalog, open_catalog
 from downwind.checks.drift import drift
 from downwind.config import load_config
 from downwind.config.settings import Section
-from downwind.errors import CatalogError, ConfigError, DownwindError
-from downwind.publish.slack import notify, webhook
-from downwind.publish.writeback import write_back
+from downwind.errors import ConfigError
+from downwind.publish.deliver import Channels, narrated
+from downwind.publish.slack import webhook
 from downwind.render import render
-from downwind.render.narration import narrate
 from downwind.render.terminal import printable
 from downwind.report import Report
 from downwind.support.nested import texts
@@ -68,30 +66,16 @@ class DriftAction(Action):  # type: ignore[misc]
         with open_catalog(self._catalog, self._config) as catalog:
             if not (urns := _definitions(event.event.entityUrn, catalog)):
                 return
-            report = self._worded(drift(urns, catalog=catalog, config=self._config))
+            report: Report = drift(urns, catalog=catalog, config=self._config)
+            if self._config.narration.enabled:
+                report = narrated(report, self._config, _log)
             _log(render(report, "text"))
-            self._send(report, catalog)
+            channels = Channels(write=self._options.write, notify=self._options.notify)
+            for failure in channels.send(report, self._config, catalog, _log):
+                raise failure
 
     def close(self) -> None:
         """Nothing stays open between events."""
-
-    def _worded(self, report: Report) -> Report:
-        try:
-            return narrate(report, self._config.narration) if self._config.narration.enabled else report
-        except DownwindError as error:
-            _log(f"Not narrated. {error}")
-            return report
-
-    def _send(self, report: Report, catalog: Catalog) -> None:
-        try:
-            if self._options.write:
-                outcome = write_back(report, catalog, now=datetime.now(UTC))
-                _log(*outcome.steps)
-                if outcome.failures:
-                    raise CatalogError("The catalog did not take every write.", redact(" ".join(outcome.failures)))
-        finally:  # people are told even if the catalog is not
-            if self._options.notify:
-                _log(*notify(report, catalog, self._config))
 
 
 def _is_an_edit(envelope: EventEnvelope) -> bool:

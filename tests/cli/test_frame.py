@@ -81,7 +81,7 @@ def test_a_fault_of_our_own_is_no_verdict_and_shows_no_secret(question, monkeypa
         raise RuntimeError(f"at postgresql://me:{'hunter2' * 2}@db with {os.environ['SOME_TOKEN']}")
 
     monkeypatch.setenv("SOME_TOKEN", "s3cr3t-t0k3n")
-    monkeypatch.setattr("downwind.checks.impact.reach", fail)
+    monkeypatch.setattr("downwind.pipeline.runner.reach", fail)
     result = run(*question, *verbose)
     assert (result.exit_code, result.stdout) == (2, "")
     assert "there is no verdict" in result.stderr

@@ -103,7 +103,7 @@ def test_a_change_passes_through_a_macro_that_cannot_be_run(code, affected):
 
 
 def test_a_column_with_a_computed_name_is_not_missing():
-    added = "id {% for k in tools.kinds() %}, count_{{ k }} + 1 as {{ k }}, s.{{ k }} {% endfor %}"
+    added = "id {% for k in run_query('kinds') %}, count_{{ k }} + 1 as {{ k }}, s.{{ k }} {% endfor %}"
     assert outcome(models(m="select id from {{ ref('stg') }} s"), "models/m.sql", "id", added)[1:] == (set(), set())
 
 

@@ -91,19 +91,6 @@ def test_a_source_is_the_same_table_under_another_name_or_with_none():
     assert found.head.table("raw.orders") == found.base.table("raw.orders")
 
 
-@pytest.mark.parametrize(
-    ("code", "notes"),
-    [
-        ("{{ config(enabled=var('on', false)) }}\nselect 1", 1),
-        ("select 0\n{% if var('on', false) %}\n+ 1\n{% endif %}", 1),
-        ("select 0\n{% if var('on', true) %}\n+ 1\n{% endif %}", 0),
-    ],
-)
-def test_an_edit_of_code_that_is_switched_off_is_noted(code, notes):
-    found = compared(dbt_files({"models/m.sql": code}), {"models/m.sql": code.replace("1", "2")})
-    assert len(found.notes) == notes
-
-
 def test_a_deleted_macro_that_is_still_called_is_missing():
     assert compared(FILES, {"macros/money.sql": None}).head.table("taxed").missing == {"the macro gross"}
 

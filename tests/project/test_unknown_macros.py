@@ -96,7 +96,7 @@ def test_a_branch_on_the_environment_is_read_both_ways(test):
     table = model(f"{{% if {test} %}} select 1 {{% else %}} select 2 {{% endif %}}")
     assert [(query.variant, query.sql.strip()) for query in table.queries] == [
         ("", "select 1"),
-        ("otherwise", "select 2"),
+        ("branch 1", "select 2"),
     ]
 
 

@@ -119,7 +119,7 @@ def test_the_gitlab_jobs_comment_and_close(gitlab, repository):
     jobs = yaml.safe_load((ROOT / "examples/gitlab/downwind.yml").read_text())
     variables = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": git(repository, "rev-parse", "main"), "CHECK": "drift"}
     scripts = ["\n".join(jobs[f"downwind:{name}"]["script"]) for name in ("review", "closed", "nightly")]
-    assert [bash(script, **variables).returncode for script in scripts] == [1, 0, 0]
+    assert [bash(script, **variables).returncode for script in scripts] == [1, 0, 3]  # it has no glossary
     [body] = gitlab.bodies
     assert re.search("is closed.*fare_model", body, re.DOTALL)
 

@@ -49,7 +49,7 @@ def test_one_comment_and_one_incident_follow_a_request(job, forge, repository):
 
 @pytest.mark.parametrize(("severity", "state"), [("high", "ACTIVE"), ("medium", "RESOLVED")])
 def test_a_merge_leaves_a_serious_incident_open_and_is_no_good_news(job, forge, repository, severity, state):
-    commit(repository, {"downwind.toml": f'[severity]\ntrained_deployed_model = "{severity}"'})
+    (repository / "downwind.toml").write_text(f'[severity]\ntrained_deployed_model = "{severity}"')
     job()
     forge.state = "merged"
     assert job("--closed") == (0, [state], 1)

@@ -140,7 +140,13 @@ def test_a_table_that_stalls_and_catches_up_is_followed(between_rounds, tmp_path
     load("mart", earlier)
     between_rounds(lambda: load("raw", lately), nothing, lambda: load("mart", lately))
     result = cli.run("watch", "--catalog", build.save())
-    expected = ["drift watching", "freshness watching", "freshness new critical", "freshness resolved"]
+    expected = [
+        "drift watching",
+        "drift not checked",
+        "freshness watching",
+        "freshness new critical",
+        "freshness resolved",
+    ]
     assert events(result.stdout) == expected, result.stdout
 
 

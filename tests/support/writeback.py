@@ -28,8 +28,9 @@ class Scene:
         self.models = {name: build.model(f"{self.own}_{name}", tags=tags[name]) for name in tags}
         catalog.write(build.proposals)
 
-    def finding(self, *models, rule="stale", severity="critical", scope="orders"):
+    def finding(self, *models, rule="stale", severity="critical", scope="orders", incident_type="FRESHNESS"):
         return Finding(
+            incident_type=incident_type,
             id=f"{rule}-{self.own}-{scope}",
             rule=rule,
             severity=severity,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from downwind.catalog.embedded import EmbeddedCatalog
@@ -38,6 +38,14 @@ def open_catalog(source: CatalogSource, config: Config, *, create: bool = False)
             yield catalog
     else:
         yield found
+
+
+@contextmanager
+def optional_catalog(source: CatalogSource, config: Config) -> Iterator[Catalog | None]:
+    """None if none is asked for, configured or found."""
+    found = find_catalog(source, config)
+    with open_catalog(found, config) if found else nullcontext() as catalog:
+        yield catalog
 
 
 def _connect(location: str, create: bool) -> Catalog:

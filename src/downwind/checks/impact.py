@@ -1,19 +1,17 @@
 """What would a change to this table or column reach?"""
 
 from collections.abc import Iterator
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
-from downwind.catalog import CatalogSource, open_catalog
+from downwind.catalog import CatalogSource
 from downwind.config import ConfigSource, load_config
 from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Position
-from downwind.lineage.ml import unlinked_gaps
 from downwind.lineage.names import ambiguous
-from downwind.mlcode.configured import configured_code
-from downwind.pipeline.reach import owners_of, reach
-from downwind.pipeline.runner import finding, finish
-from downwind.pipeline.wording import models_with
-from downwind.report import Impact, Report
+from downwind.pipeline import Cause, Check, Covered, Note, Observation, Reach, Run, open_run, run_check
+from downwind.pipeline.wording import models_known, models_with
+from downwind.report import Report
 from downwind.support.urns import field_of
 from downwind.support.words import did_you_mean, listing
 
@@ -27,39 +25,45 @@ def impact(
     """
     if not column and (field := field_of(table)):
         table, column = field
-    settings = load_config(config)
-    with open_catalog(catalog, settings) as opened:
-        graph = Graph(opened, settings, configured_code(settings))
-        match graph.names.tables([table])[table]:
+    with open_run(catalog, load_config(config), datetime.now(UTC)) as run:
+        return run_check(ImpactCheck(table, column), run)
+
+
+@dataclass
+class ImpactCheck(Check):
+    name = "impact"
+
+    table: str
+    column: str | None
+
+    def examine(self, run: Run) -> Iterator[Observation]:
+        match run.graph.names.tables([self.table])[self.table]:
             case []:
-                raise graph.names.unknown(table)
+                raise run.graph.names.unknown(self.table)
             case [asset]:
-                report = _impact_of(graph, Position(asset, _known_column(graph, asset, column) if column else None))
+                column = _known_column(run.graph, asset, self.column) if self.column else None
+                subject = f"{asset.name}.{column}" if column else asset.name
+                yield Cause(
+                    rule="impact",
+                    scope=asset.urn,
+                    identity=[column or ""],
+                    subject=subject,
+                    title=f"What a change to {subject} would reach",
+                    starts=[Position(asset, column)],
+                )
+                yield Covered(models_known(run.graph))
             case candidates:
-                report = Report(check="impact", gaps=(ambiguous(table, candidates),))
-    return finish(report, settings, date.min)
+                yield ambiguous(self.table, candidates)
 
-
-def _impact_of(graph: Graph, start: Position) -> Report:
-    asset, column = start
-    subject = f"{asset.name}.{column}" if column else asset.name
-    impacts, gaps, _ = reach(graph, [start])
-    notes = tuple(graph.notes)
-    gaps += tuple(unlinked_gaps(graph.models))
-    if not impacts:
-        return Report(check="impact", gaps=gaps, notes=(f"The catalog shows nothing downstream of {subject}.", *notes))
-    found = finding(
-        rule="impact",
-        identity=[column or ""],
-        scope=asset.urn,
-        subject=subject,
-        title=f"What a change to {subject} would reach",
-        impacts=impacts,
-        datasets=[asset.urn] if asset.type == "dataset" else [],
-        advice=_advice(impacts),
-        owners=owners_of(graph, [asset]),
-    )
-    return Report(check="impact", findings=(found,), gaps=gaps, notes=notes)
+    def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | Note:
+        if not reach.impacts:
+            return Note(f"The {'catalog' if run.catalog else 'project'} shows nothing downstream of {cause.subject}.")
+        advice = []
+        if trained := models_with(reach.impacts, "trained"):
+            advice.append(f"Plan to retrain {trained} if you change it.")
+        if serving := models_with(reach.impacts, "inference"):
+            advice.append(f"Watch the predictions of {serving}; retraining would not help.")
+        return replace(cause, advice=advice)
 
 
 def _known_column(graph: Graph, asset: Asset, written: str) -> str:
@@ -71,10 +75,3 @@ def _known_column(graph: Graph, asset: Asset, written: str) -> str:
         hint = did_you_mean(written, known) or f"Its columns are {listing(known, 20)}."
         raise InputError(f"{asset.name} has no column {written}.", hint)
     return column
-
-
-def _advice(impacts: tuple[Impact, ...]) -> Iterator[str]:
-    if trained := models_with(impacts, "trained"):
-        yield f"Plan to retrain {trained} if you change it."
-    if serving := models_with(impacts, "inference"):
-        yield f"Watch the predictions of {serving}; retraining would not help."

@@ -111,7 +111,7 @@ class Watch:
         )
         if essence != self._sent:
             self._sent = None
-            if self.delivery.send(report, self.config, catalog):
+            if self.delivery.send_and_say(report, self.config, catalog):
                 self._sent = essence
 
     def _print_failure(self, error: Exception) -> None:

@@ -27,8 +27,20 @@ def load_config(source: ConfigSource = None, near: Path | None = None) -> Config
     path = Path(source) if source is not None else nearest(CONFIG_NAME, near)
     if path is None:
         return Config(folder=near or Path())
+    if source is None and path.is_symlink() and not _leads_to_settings(path):
+        raise ConfigError(f"{path} is a link to no TOML file of this repository.", "Commit the file, or give --config.")
+    return parse_config(read_text(path, _MAX_BYTES), path)
+
+
+def _leads_to_settings(link: Path) -> bool:
+    """An error quotes the file, so a link that a pull request commits must not lead to just any."""
+    root = next((folder for folder in link.parents if (folder / ".git").exists()), None)
+    return root is None or (link.resolve().suffix == ".toml" and link.resolve().is_relative_to(root))
+
+
+def parse_config(text: str, path: Path) -> Config:
     try:
-        settings = _tidy(tomllib.loads(read_text(path, _MAX_BYTES)), inspect.type_info(Config), "")
+        settings = _tidy(tomllib.loads(text), inspect.type_info(Config), "")
         return msgspec.structs.replace(msgspec.convert(settings, Config), folder=path.parent)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.", "Correct that line.") from error

@@ -3,11 +3,12 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
 from downwind.errors import ConfigError
+from downwind.registry import CHECKS
 from downwind.report import Severity
 from downwind.support.durations import parse_duration
 
@@ -45,6 +46,7 @@ class ReviewSettings(Section, frozen=True, kw_only=True):
     dialect: str | None = None
     target: str | None = None
     vars: dict[str, Any] = {}
+    exclude: tuple[str, ...] = ()
 
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -128,6 +130,16 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     label: Name | None = None
     deployed: bool | None = None
     ignore: bool | None = None
+    # Not a setting: the tables come from a pull request, so they add to the inferred links and replace none.
+    keeps_inferred: bool | None = field(default=None, name="_keeps_inferred")
+
+    @property
+    def tables(self) -> tuple[tuple[str, ...], ...]:
+        return self.training_tables, self.serving_tables, self.output_tables
+
+    def replaces(self, role: str | None) -> bool:
+        """Whether the declared tables are all that there are on one side of the model."""
+        return bool(self.training_tables if role == "training" else self.serving_tables) and not self.keeps_inferred
 
 
 class CodeSettings(Section, frozen=True, kw_only=True):
@@ -137,13 +149,19 @@ class CodeSettings(Section, frozen=True, kw_only=True):
     exclude: tuple[Name, ...] = ()
 
 
+if TYPE_CHECKING:
+    CheckName = str
+else:
+    CheckName = Literal[tuple(CHECKS)]
+
+
 class WaiverSettings(Section, frozen=True, kw_only=True):
     """`finding` is a finding's id, or its subject, in which `*` stands for anything."""
 
     finding: str
     reason: str
     expires: date | None = None
-    check: Literal["review", "freshness", "drift"] | None = None
+    check: CheckName | None = None
 
     def __post_init__(self) -> None:
         if not self.reason.strip():

@@ -59,6 +59,7 @@ def coverage(graph: Graph) -> list[Coverage]:
         first = versions[0]
         lines = _declaration(key, versions, first.candidates or alike[frozenset(first.signature)])
         declarations |= dict.fromkeys((version.asset for version in versions), "\n".join(lines))
+    outputs = graph.downstream([model.asset for model in models])
     return [
         Coverage(
             urn=model.asset.urn,
@@ -72,7 +73,9 @@ def coverage(graph: Graph) -> list[Coverage]:
             problems=tuple(model.problems),
             declaration=declarations.get(model.asset),
             code=tuple(str(code.site) for code in model.code),
-            outputs=tuple(name_of(link.downstream.urn) for link in model.outputs),
+            outputs=tuple(
+                name_of(link.downstream.urn) for link in outputs[model.asset] if link.downstream.type == "dataset"
+            ),
         )
         for model in models
     ]

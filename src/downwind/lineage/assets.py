@@ -186,12 +186,17 @@ class Assets:
         """Each asset once, in order of URN, without the soft-deleted."""
         return sorted({asset for asset in self.get(wanted).values() if not asset.removed}, key=lambda a: a.urn)
 
-    def add(self, urn: str, aspects: Mapping[str, Json]) -> Asset:
+    def add(self, urn: str, aspects: Mapping[str, Json], siblings: Iterable[str] = ()) -> Asset:
         """Make an asset that is known from elsewhere than the catalog."""
-        self._assets[urn] = Asset({urn: {name: Aspect(value) for name, value in aspects.items()}})
-        self._edges[urn] = []
-        self.added.append(self._assets[urn])
-        return self._assets[urn]
+        asset = Asset({urn: {name: Aspect(value) for name, value in aspects.items()}} | {each: {} for each in siblings})
+        self._assets |= dict.fromkeys(asset.urns, asset)
+        self._edges |= {each: [] for each in asset.urns}
+        self.added.append(asset)
+        return asset
+
+    def is_truncated(self, asset: Asset) -> bool:
+        """Whether the catalog has more edges into it than it would list."""
+        return not self.truncated.isdisjoint(asset.urns)
 
     def edges_into(self, targets: Collection[str]) -> list[Edge]:
         """Lineage and sibling edges, as the catalog's index has them."""

@@ -1,144 +1,88 @@
-"""The links around any set of assets, a whole level in one batch."""
+"""The links around any set of assets, from every source, a whole level in one batch."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from downwind.catalog import Catalog
-from downwind.catalog.relationships import RELATIONSHIPS
 from downwind.config import Config
 from downwind.importers.code import stored_code
-from downwind.lineage.assets import PROPERTY_ASPECTS, RUN, Asset, Assets
-from downwind.lineage.links import Link, stated_columns
+from downwind.lineage.assets import Asset, Assets
+from downwind.lineage.catalog import CatalogLinks
+from downwind.lineage.links import Link
 from downwind.lineage.ml import Models
+from downwind.lineage.ml.code import CodeLinks
 from downwind.lineage.names import Names
+from downwind.lineage.project import ProjectLinks
+from downwind.lineage.sources import Direction, LinkSource, Note
 from downwind.mlcode import Code
 from downwind.mlcode.configured import together
-from downwind.support import urns
-from downwind.support.words import listing
+from downwind.project.nodes import Project
+from downwind.report import Gap
 
-_OPPOSITE = {"upstream": "downstream", "downstream": "upstream"}
-_CARRIERS = ("dataJob", RUN)
+Links = dict[Asset, list[Link]]
 
 
 class Graph:
-    """Read lazily and remembered. With no catalog, it has only the assets added to `assets`, and declared models."""
+    """Read lazily and remembered. `head` is the project as a pull request leaves it."""
 
-    def __init__(self, catalog: Catalog | None, config: Config, code: Code | None = None) -> None:
+    def __init__(
+        self,
+        catalog: Catalog | None,
+        config: Config,
+        code: Code | None = None,
+        project: Project | None = None,
+        head: Project | None = None,
+    ) -> None:
         self.config = config
-        self.code = code or Code()  # of the repository; what the catalog stores is added to it
         self.assets = Assets(catalog)
         self.names = Names(self.assets, config.lineage)
-        # Tables that a walk left out on the word of their column lineage, and their columns that it does not cover.
-        self.untraced: dict[Asset, list[str]] = {}
-        self._downstream: dict[Asset, list[Link]] = {}
+        self.project = ProjectLinks(project, head, self.assets, self.names) if project else None
+        self.names.project = self.project
+        self._stated = CatalogLinks(self.assets)
+        self._own_code = code or Code()
+        self._known: dict[tuple[LinkSource, Direction], Links] = {}
+
+    @cached_property
+    def sources(self) -> list[LinkSource]:
+        return [self._stated, *filter(None, [self.project]), self.models, self._code]
 
     @cached_property
     def models(self) -> Models:
+        if self.project:
+            self.project.add_ml_exposures()
+        return Models(self.assets, self.names, self.config, self._code)
+
+    @cached_property
+    def _code(self) -> CodeLinks:
         stored = stored_code(self.assets.catalog) if self.assets.catalog else {}
-        return Models(self.assets, self.names, self.config, together(self.code, *stored.values()))
+        return CodeLinks(together(self._own_code, *stored.values()), self.assets, self.names)
 
-    @property
-    def notes(self) -> list[str]:
-        """What the walks so far have taken on trust."""
-        untraced = sorted(f"{table.name}.{name}" for table, names in self.untraced.items() for name in names)
-        trusted = f"The catalog has no column lineage for {listing(untraced)}, which is taken to be unaffected."
-        return [*self.models.notes, *([trusted] if untraced else [])]
+    def downstream(self, assets: Collection[Asset], without: LinkSource | None = None) -> Links:
+        return self._links(assets, "downstream", without)
 
-    def downstream(self, assets: Collection[Asset]) -> dict[Asset, list[Link]]:
-        """The links out of each asset. A job or run that leads somewhere is in `via`, so columns can cross it."""
-        pending = [asset for asset in assets if asset not in self._downstream]
-        consumers = self._adjacent(pending, "downstream")
-        onward = self._adjacent(_carriers(consumers.values()), "downstream")
-        for asset in pending:
-            stated = _links_out_of(asset, consumers[asset], onward)
-            stated = [link for link in stated if not self.models.describes(link.downstream)]
-            self._downstream[asset] = [*stated, *self.models.links_from(asset)]
-        return {asset: self._downstream[asset] for asset in assets}
+    def upstream(self, assets: Collection[Asset]) -> Links:
+        return self._links(assets, "upstream", None)
 
-    def upstream(self, assets: Collection[Asset]) -> dict[Asset, list[Link]]:
-        """The links into each asset, through jobs and runs as `downstream` gives them."""
-        stated = [asset for asset in assets if asset.type != "mlModel" and not self.models.describes(asset)]
-        feeders = self._adjacent(stated, "upstream")
-        behind = self._adjacent(_carriers(feeders.values()), "upstream")
-        return {
-            asset: [*_links_into(asset, feeders.get(asset, []), behind), *self.models.links_into(asset)]
-            for asset in assets
-        }
+    def column_readers(self, columns: Mapping[Asset, Collection[str]], known: Links) -> Links:
+        """Links to those that name a column, and that the `known` links out of its table do not lead to."""
+        found = self._stated.column_readers(columns)
+        linked = {a: {a, *(other for link in known[a] for other in (link.downstream, *link.via))} for a in found}
+        return {asset: [link for link in found[asset] if link.downstream not in linked[asset]] for asset in found}
 
-    def column_readers(self, columns: Mapping[Asset, Collection[str]]) -> dict[Asset, list[Link]]:
-        """Links to charts and others that name a column without naming its table, which `downstream` cannot see."""
-        fields = {a: [urns.field_urn(urn, name) for urn in a.urns for name in columns[a]] for a in columns}
-        self.assets.get(edge.source for edge in self.assets.edges_into([f for own in fields.values() for f in own]))
-        links = {}
-        for asset, known in self.downstream(columns).items():
-            linked = {asset, *(other for link in known for other in (link.downstream, *link.via))}
-            readers = self.assets.live(edge.source for edge in self.assets.edges_into(fields[asset]))
-            unseen = [reader for reader in readers if reader not in linked and _confirms(reader, "upstream", asset)]
-            links[asset] = [Link(asset, reader, (), stated_columns(asset, reader)) for reader in unseen]
-        return links
+    def doubts(self, causes: Collection[Asset], reached: Collection[Asset]) -> Iterator[Gap | Note]:
+        for source in self.sources:
+            yield from source.doubts(causes, reached)
 
-    def _adjacent(self, assets: Collection[Asset], side: str) -> dict[Asset, list[Asset]]:
-        """The live assets directly on one side: those that each names, and those that name it from there."""
-        names = {r.name for r in RELATIONSHIPS if r.target == _OPPOSITE[side]}
-        self.assets.edges_into([urn for asset in assets for urn in asset.urns])
-        naming = {a: [e.source for e in self.assets.edges_into(a.urns) if e.relationship in names] for a in assets}
-        self.assets.get(urn for asset in assets for urn in (*naming[asset], *asset.neighbours(side)))
-        adjacent = {}
-        for asset in assets:
-            confirmed = [urn for urn in naming[asset] if _confirms(self.assets[urn], _OPPOSITE[side], asset)]
-            found = self.assets.live([*confirmed, *asset.neighbours(side)])
-            adjacent[asset] = [other for other in found if other is not asset]
-        return adjacent
-
-
-def _confirms(source: Asset, side: str, target: Asset) -> bool:
-    """The index can lag behind the aspects. For a type whose aspects we cannot read, it is all there is."""
-    unreadable = source.type not in PROPERTY_ASPECTS and source.type != "schemaField"
-    return unreadable or any(urn in target.aspects for urn in source.neighbours(side))
-
-
-def _carriers(groups: Iterable[list[Asset]]) -> list[Asset]:
-    return list(dict.fromkeys(asset for group in groups for asset in group if asset.type in _CARRIERS))
-
-
-def _links_out_of(asset: Asset, consumers: list[Asset], onward: dict[Asset, list[Asset]]) -> list[Link]:
-    """Links into models are left out: `Models` knows which columns a model reads, and what for."""
-    ends = [
-        (end, via)
-        for consumer in consumers
-        for end, via in _through(consumer, [other for other in onward.get(consumer, ()) if other.type != "mlModel"])
-        if end.type != "mlModel" and end is not asset
-    ]
-    return [_link(asset, end, via) for end, via in _without_repeats(ends)]
-
-
-def _links_into(asset: Asset, feeders: list[Asset], behind: dict[Asset, list[Asset]]) -> list[Link]:
-    ends = [pair for feeder in feeders for pair in _through(feeder, behind.get(feeder, [])) if pair[0] is not asset]
-    return [_link(end, asset, via) for end, via in _without_repeats(ends)]
-
-
-def _through(neighbour: Asset, beyond: list[Asset]) -> list[tuple[Asset, tuple[Asset, ...]]]:
-    return [(end, (neighbour,)) for end in beyond] or [(neighbour, ())]
-
-
-def _without_repeats(ends: list[tuple[Asset, tuple[Asset, ...]]]) -> Iterator[tuple[Asset, tuple[Asset, ...]]]:
-    """One flow is often stated by a job, by the table itself and by every past run. The first of those is kept."""
-    by_job = {end for end, via in ends if via and via[0].type != RUN}
-    covered = by_job | {end for end, via in ends if not via}
-    for end, via in ends:
-        if not via:
-            if end not in by_job:
-                yield end, via
-        elif via[0].type != RUN or end not in covered:
-            covered.add(end)
-            yield end, via
-
-
-def _link(upstream: Asset, downstream: Asset, via: tuple[Asset, ...]) -> Link:
-    link = Link(upstream, downstream, via, stated_columns(upstream, downstream, via))
-    reads_tables = any(urns.type_of(urn) == "dataset" for urn in downstream.neighbours("upstream"))
-    if via and downstream.type in _CARRIERS and reads_tables and link.columns is None:
-        # One job merely runs after the other. Which data it reads is stated by its own links.
-        return replace(link, columns={}, evidence=f"it runs after {via[0].name}", confidence=0.5)
-    return link
+    def _links(self, assets: Collection[Asset], direction: Direction, without: LinkSource | None) -> Links:
+        found: Links = {asset: [] for asset in assets}
+        for source in (source for source in self.sources if source is not without):
+            others = [other for other in self.sources if other is not source]
+            known = self._known.setdefault((source, direction), {})
+            if pending := [asset for asset in found if asset not in known]:
+                known |= {asset: [] for asset in pending}
+                for link in source.links(pending, direction):
+                    if not any(other.replaces(link.downstream) for other in others):
+                        known[link.upstream if direction == "downstream" else link.downstream].append(link)
+            for asset, links in found.items():
+                links += known[asset]
+        return found

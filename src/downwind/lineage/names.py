@@ -1,6 +1,7 @@
 """Finds the table that a name means. It lists the candidates rather than guess between them."""
 
 from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING
 
 from downwind.config.settings import LineageSettings
 from downwind.errors import InputError
@@ -10,43 +11,53 @@ from downwind.report import Gap
 from downwind.support import dotted_names, urns
 from downwind.support.words import did_you_mean, listing
 
+if TYPE_CHECKING:
+    from downwind.lineage.project import ProjectLinks
+
 
 class Names:
     def __init__(self, assets: Assets, settings: LineageSettings) -> None:
         self._assets = assets
         self._settings = settings
         self._added: dict[str, list[Asset]] = {}
-        self._aliases: dict[str, list[Asset]] = {}
+        self.project: ProjectLinks | None = None
 
     def add(self, asset: Asset) -> None:
         """Let a table that is not in the catalog be found by name."""
         self._added.setdefault(dotted_names.tail(urns.name_of(asset.urn)), []).append(asset)
 
-    def alias(self, name: str, asset: Asset) -> None:
-        """Note the name that dbt has for a table, by which Python models and orchestrators ask for it."""
-        self._aliases.setdefault(dotted_names.tail(name), []).append(asset)
-
-    def aliased(self, tail: str) -> list[Asset]:
-        return self._aliases.get(tail, [])
-
-    def tails(self) -> set[str]:
-        """The last part of every name that a table is known by."""
-        catalog = self._assets.catalog
-        return {*self._added, *self._aliases, *(table_tails(catalog) if catalog else ())}
-
     def tables(self, names: Collection[str]) -> dict[str, list[Asset]]:
         """The tables that each URN, dotted name or tail of one may mean, in one batch. Siblings are one table."""
-        by_urn = self._assets.get(filter(urns.is_urn, names))
-        tails = sorted({dotted_names.tail(name) for name in names if name not in by_urn})
-        by_tail = {tail: list(self._added.get(tail, ())) for tail in tails}
+        tails = {name: dotted_names.tail(name) for name in names if not urns.is_urn(name)}
+        listed = self._listed(set(tails.values()))
+        wanted = {dotted_names.tail(urns.name_of(name) if urns.is_urn(name) else name) for name in names}
+        aliased = self.in_project([tail for tail in wanted if not listed.get(tail)])
+        found = {urn: self._known(asset) for urn, asset in self._assets.get(filter(urns.is_urn, names)).items()}
+        for name, tail in tails.items():
+            found[name] = self._meant(name, [*self._added.get(tail, ()), *listed[tail]])
+            found[name] = found[name] or [a for a in aliased.get(tail, ()) if a.name.lower() == name.lower()]
+        return {name: found[name] for name in names}
+
+    def in_catalog(self, names: Collection[str]) -> dict[str, list[Asset]]:
+        listed = self._listed(set(map(dotted_names.tail, names)))
+        return {name: self._meant(name, listed[dotted_names.tail(name)]) for name in names}
+
+    def in_project(self, tails: Collection[str]) -> dict[str, list[Asset]]:
+        """Also by dbt's name for a table, by which Python models and orchestrators ask for it."""
+        return self.project.called(tails) if self.project else {}
+
+    def known_tails(self, tails: Collection[str]) -> set[str]:
+        """Those that end the name of some table. They may be anything, so they are never sent to a server."""
+        listed = table_tails(self._assets.catalog) if tails and self._assets.catalog else set()
+        return listed.intersection(tails) | {tail for tail, tables in self.in_project(tails).items() if tables}
+
+    def _listed(self, tails: set[str]) -> dict[str, list[Asset]]:
+        by_tail: dict[str, list[Asset]] = {tail: [] for tail in tails}
         if tails and self._assets.catalog:
-            for asset in self._assets.live(self._assets.catalog.search("dataset", "name", tails)):
-                for tail in {dotted_names.tail(urns.name_of(urn)) for urn in asset.urns} & by_tail.keys():
+            for asset in self._assets.live(self._assets.catalog.search("dataset", "name", sorted(tails))):
+                for tail in {dotted_names.tail(urns.name_of(urn)) for urn in asset.urns} & tails:
                     by_tail[tail].append(asset)
-        return {
-            name: self._known(by_urn[name]) if name in by_urn else self._meant(name, by_tail[dotted_names.tail(name)])
-            for name in names
-        }
+        return by_tail
 
     def narrow(self, candidates: Sequence[Asset]) -> list[Asset]:
         """Those that the settings allow."""
@@ -64,6 +75,9 @@ class Names:
         return found
 
     def unknown(self, name: str) -> InputError:
+        if self.project and not self._assets.catalog:
+            hint = did_you_mean(name, self.project.table_names()) or "Check the name."
+            return InputError(f"The project has no table named {name}.", hint)
         known = self._assets.catalog.search("dataset") if self._assets.catalog else []
         depth = len(dotted_names.parts(urns.name_of(name) if urns.is_urn(name) else name))
         alike = known if urns.is_urn(name) else {".".join(urns.name_of(urn).split(".")[-depth:]) for urn in known}

@@ -51,21 +51,21 @@ class Paths:
 
 def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
     """The paths to each asset, jobs on the way included, by the role of the link that ends them."""
-    to_node: dict[Position, Paths] = {}
+    to_position: dict[Position, Paths] = {}
     to_asset: dict[Asset, dict[str | None, Paths]] = {}
     passed: set[tuple[Position, Asset]] = set()
 
     def arrive(asset: Asset, role: str | None, paths: Paths) -> None:
         to_asset.setdefault(asset, {}).setdefault(role, Paths()).include(paths)
 
-    for node in _upstream_first(walk):
+    for position in _upstream_first(walk):
         here = Paths()
-        if node in walk.starts:
-            here.include(Paths(1, [Trail(False, 1, _hop(node.asset, "cause", node.column), None)]))
-            arrive(node.asset, None, here)
-        # An arrival from a node that is not settled yet closes a cycle.
-        for source, step in (arrival for arrival in walk.arrivals[node] if arrival.source in to_node):
-            paths, doubtful = to_node[source], _is_doubtful(source, step)
+        if position in walk.starts:
+            here.include(Paths(1, [Trail(False, 1, _hop(position.asset, "cause", position.column), None)]))
+            arrive(position.asset, None, here)
+        # An arrival from a position that is not settled yet closes a cycle.
+        for source, step in (arrival for arrival in walk.arrivals[position] if arrival.source in to_position):
+            paths, doubtful = to_position[source], _is_doubtful(source, step)
             for job in step.link.via if step.link else ():
                 paths = paths.extended(_hop(job, step.by), doubtful)
                 if (source, job) not in passed:
@@ -73,8 +73,8 @@ def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
                     arrive(job, None, paths)
             paths = paths.extended(_last_hop(step), doubtful)
             here.include(paths)
-            arrive(node.asset, step.link.role if step.link else None, paths)
-        to_node[node] = here
+            arrive(position.asset, step.link.role if step.link else None, paths)
+        to_position[position] = here
     return to_asset
 
 
@@ -93,32 +93,34 @@ def _last_hop(step: Step) -> Hop:
 
 
 def _upstream_first(walk: Walk) -> Iterator[Position]:
-    """Tarjan's components over the arrivals. Inside a cycle, nodes keep the walk's order, so shortest paths survive."""
-    order = {node: at for at, node in enumerate(walk.arrivals)}
+    """Tarjan's components over the arrivals. Inside a cycle the walk's order is kept, so shortest paths survive."""
+    order = {position: at for at, position in enumerate(walk.arrivals)}
     index: dict[Position, int] = {}
-    low: dict[Position, int] = {}  # only for nodes whose component is still open
-    open_nodes: list[Position] = []
+    low: dict[Position, int] = {}  # only for positions whose component is still open
+    open_positions: list[Position] = []
     trail: list[tuple[Position, Iterator[Arrival]]] = []
 
-    def enter(node: Position) -> None:
-        index[node] = low[node] = len(index)
-        open_nodes.append(node)
-        trail.append((node, iter(walk.arrivals[node])))
+    def enter(position: Position) -> None:
+        index[position] = low[position] = len(index)
+        open_positions.append(position)
+        trail.append((position, iter(walk.arrivals[position])))
 
     for root in order:
         if root not in index:
             enter(root)
         while trail:
-            node, arrivals = trail[-1]
+            position, arrivals = trail[-1]
             if unseen := next((arrival.source for arrival in arrivals if arrival.source not in index), None):
                 enter(unseen)
                 continue
             trail.pop()
-            low[node] = min([low[node], *(low[source] for source, _ in walk.arrivals[node] if source in low)])
-            if low[node] == index[node]:
-                component = [open_nodes.pop()]
-                while component[-1] != node:
-                    component.append(open_nodes.pop())
+            low[position] = min(
+                [low[position], *(low[source] for source, _ in walk.arrivals[position] if source in low)]
+            )
+            if low[position] == index[position]:
+                component = [open_positions.pop()]
+                while component[-1] != position:
+                    component.append(open_positions.pop())
                 for member in sorted(component, key=order.__getitem__):
                     del low[member]
                     yield member

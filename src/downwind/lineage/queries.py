@@ -44,9 +44,7 @@ class Queries:
 
     def _flows_in(self, sql: str, link: Link, column: str) -> list[Flow] | None:
         trace = self._trace(link, sql)
-        places = [*trace.row_inputs, *(place for out in trace.outputs for place in out.inputs)] if trace else []
-        read = {place.table for place in places} | (trace.stars if trace else set())
-        tables = {table for table in read if _names(table, link.upstream)}
+        tables = {table for table in (trace.tables if trace else ()) if _names(table, link.upstream)}
         if not trace or not tables:
             # Unreadable, so a mention is all there is to go by. Column lineage may yet account for it.
             mentioned = re.search(rf"(?<!\w){re.escape(column)}(?!\w)", sql, re.IGNORECASE)

@@ -27,10 +27,9 @@ def subgraph(catalog: Catalog, names: Collection[str], config: Config) -> set[st
     graph = Graph(cast(Catalog, recorder), config)
 
     def downstream(level: list[Asset]) -> Iterable[Asset]:
-        readers = graph.column_readers({asset: asset.columns for asset in level})
-        return (
-            end for link in (*_all(graph.downstream(level)), *_all(readers)) for end in (link.downstream, *link.via)
-        )
+        links = graph.downstream(level)
+        readers = graph.column_readers({asset: asset.columns for asset in level}, links)
+        return (end for link in (*_all(links), *_all(readers)) for end in (link.downstream, *link.via))
 
     with progress("Following lineage"):
         named = {_asset_named(name, graph) for name in names}

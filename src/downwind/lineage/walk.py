@@ -7,7 +7,9 @@ from typing import NamedTuple
 from downwind.lineage.assets import Asset
 from downwind.lineage.graph import Graph
 from downwind.lineage.links import ANY_COLUMN, By, ColumnEdge, Flow, Link, column_edges, overlap, own_derivations
+from downwind.lineage.ml.joins import is_key
 from downwind.lineage.queries import Queries
+from downwind.lineage.sources import LinkSource
 
 
 class Position(NamedTuple):
@@ -26,40 +28,45 @@ class Step(NamedTuple):
     link: Link | None = None
 
 
+class Untraced(NamedTuple):
+    """A table that is left out on the word of its column lineage, and its columns which that does not cover."""
+
+    table: Asset
+    columns: tuple[str, ...]
+
+
 class Stepper:
-    """Answers for a whole level of a walk at once."""
+    """Answers for a whole level of a walk at once, by the links of every source but the one in `without`."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, causes: Collection[Position] = (), without: LinkSource | None = None) -> None:
+        self._graph, self._causes, self._without = graph, set(causes), without
         self._queries = Queries(graph.assets)
-        self._at_cause = True
 
-    def __call__(self, nodes: Collection[Position]) -> dict[Position, list[Step]]:
-        columns = self._columns_of(nodes)
-        links, readers = self._graph.downstream(columns), self._graph.column_readers(columns)
-        self._queries.prefetch([link for asset in {n.asset for n in nodes if n.column} for link in links[asset]])
+    def __call__(self, positions: Collection[Position]) -> dict[Position, list[Step | Untraced]]:
+        columns = self._columns_of(positions)
+        links = self._graph.downstream(columns, self._without)
+        readers = self._graph.column_readers(columns, links)
+        self._queries.prefetch([link for asset in {at.asset for at in positions if at.column} for link in links[asset]])
         return {
-            node: [
-                Step(Position(link.downstream, flow.column), flow.by, flow.expression, link)
-                for link in (
-                    *links[node.asset],
-                    *readers[node.asset],
-                    *(own_derivations(node.asset) if node.column else ()),
-                )
-                for flow in self._flows(link, node.column)
+            at: [
+                flow
+                if isinstance(flow, Untraced)
+                else Step(Position(link.downstream, flow.column), flow.by, flow.expression, link)
+                for link in (*links[at.asset], *readers[at.asset], *(own_derivations(at.asset) if at.column else ()))
+                for flow in self._flows(link, at.column)
             ]
-            for node in nodes
+            for at in positions
         }
 
-    def _columns_of(self, nodes: Collection[Position]) -> dict[Asset, list[str]]:
-        """Asking a server about every column of a whole table is dear, so that is done only where a walk starts."""
+    def _columns_of(self, positions: Collection[Position]) -> dict[Asset, list[str]]:
+        """Asking a server about every column of a whole table is dear, so that is done only at a cause."""
         columns: dict[Asset, list[str]] = {}
-        for asset, column in nodes:
-            columns.setdefault(asset, []).extend([column] if column else asset.columns if self._at_cause else ())
-        self._at_cause = False
+        for at in positions:
+            wanted = [at.column] if at.column else at.asset.columns if at in self._causes else ()
+            columns.setdefault(at.asset, []).extend(wanted)
         return columns
 
-    def _flows(self, link: Link, column: str | None) -> list[Flow]:
+    def _flows(self, link: Link, column: str | None) -> Sequence[Flow | Untraced]:
         if column is None or link.upstream.type != "dataset":
             return [Flow(None, "table" if link.upstream.type == "dataset" else "direct")]
         columns = (link.columns or {}).items()
@@ -72,7 +79,7 @@ class Stepper:
             return [Flow(None, "table")]
         return _distinct([*stated, *(read or ())]) or ([] if read is not None else self._unexplained(link, column))
 
-    def _unexplained(self, link: Link, column: str) -> list[Flow]:
+    def _unexplained(self, link: Link, column: str) -> Sequence[Flow | Untraced]:
         """Column lineage is often partial. A namesake downstream that it says nothing about may well be this column.
 
         So may any other, but most are counts and constants: raising them all would be crying wolf.
@@ -89,9 +96,19 @@ class Stepper:
         }
         if table.column(column) in unknown:
             return [Flow(table.column(column), "table")]
-        if unknown:
-            self._graph.untraced[table] = sorted(unknown)
-        return []
+        if self._may_join_on(link, column):
+            return [Flow(None, "table")]
+        return [Untraced(table, tuple(sorted(unknown)))] if unknown else []
+
+    def _may_join_on(self, link: Link, column: str) -> bool:
+        """Column lineage leaves out join keys. This looks like one if another input of the same table has it too."""
+        if not is_key(column):
+            return False
+        inputs = self._graph.assets.live(
+            urn for owner in (link.downstream, *link.via) for urn in owner.neighbours("upstream")
+        )
+        others = (other for other in inputs if other not in (link.upstream, link.downstream))
+        return any(other.column(column) in other.columns for other in others)
 
 
 def _is_copy(edge: ColumnEdge, table: Asset) -> bool:
@@ -106,7 +123,7 @@ def _distinct(flows: list[Flow]) -> list[Flow]:
     return list({flow.column: flow for flow in best}.values())[::-1]
 
 
-Steps = Callable[[Collection[Position]], Mapping[Position, Sequence[Step]]]
+Steps = Callable[[Collection[Position]], Mapping[Position, Sequence[Step | Untraced]]]
 
 
 class Arrival(NamedTuple):
@@ -116,7 +133,7 @@ class Arrival(NamedTuple):
 
 @dataclass
 class Walk:
-    """Every way into every node that was reached, in the order reached. The paths are what can be read off it.
+    """Every way into every position that was reached, in the order reached. The paths are what can be read off it.
 
     `cut_short` are the assets at which the hop cap stopped it with more to see.
     """
@@ -124,24 +141,28 @@ class Walk:
     starts: Collection[Position]
     arrivals: dict[Position, list[Arrival]]
     cut_short: set[Asset] = field(default_factory=set)
+    untraced: set[Untraced] = field(default_factory=set)
 
 
 def walk(starts: Iterable[Position], steps: Steps, max_hops: int) -> Walk:
     hops = dict.fromkeys(starts, 0)
-    done = Walk(frozenset(hops), {node: [] for node in hops})
+    done = Walk(frozenset(hops), {position: [] for position in hops})
     level = list(hops)
     while level:
         onward, level = steps(level), []
-        for node, its_steps in onward.items():
+        for position, its_steps in onward.items():
             for step in its_steps:
+                if isinstance(step, Untraced):
+                    done.untraced.add(step)
+                    continue
                 if step.target not in hops:
                     # The cap bounds work on the catalog; a project's own steps are already known.
-                    distance = hops[node] + (step.link is not None)
+                    distance = hops[position] + (step.link is not None)
                     if distance > max_hops:
-                        done.cut_short.add(node.asset)
+                        done.cut_short.add(position.asset)
                         continue
                     hops[step.target] = distance
                     done.arrivals[step.target] = []
                     level.append(step.target)
-                done.arrivals[step.target].append(Arrival(node, step))
+                done.arrivals[step.target].append(Arrival(position, step))
     return done

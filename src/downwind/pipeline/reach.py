@@ -1,55 +1,53 @@
-"""From a cause to its impacts: the walk, then the severity table. Every check goes through here."""
+"""From a cause to its impacts: the walk, then the severity table."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
-from downwind.lineage import Asset, Graph, Position
+from downwind.lineage import Asset, Graph, Note
 from downwind.lineage.assets import RUN
 from downwind.lineage.paths import Paths, paths_by_asset
-from downwind.lineage.walk import Stepper, Steps, Walk, walk
+from downwind.lineage.walk import Stepper, Walk, walk
+from downwind.pipeline.check import Cause, Reach
 from downwind.pipeline.severity import Circumstances, judge
 from downwind.report import Gap, Impact, Usage, rank
 from downwind.support import urns
+from downwind.support.words import listing
 
 _TYPE_ORDER = ("mlModel", "dashboard", "chart", "mlFeatureTable", "dataset")
 
 
-class Reach(NamedTuple):
-    impacts: tuple[Impact, ...]
-    gaps: tuple[Gap, ...]
-    failing: Mapping[Asset, str]  # each ML model whose job will fail, and why
+def prefetch(graph: Graph, causes: Sequence[Cause]) -> None:
+    """One walk from all the causes fetches, a level at a time, what the walk from each will need."""
+    if len(plain := [cause for cause in causes if not cause.steps]) > 1:
+        starts = [start for cause in plain for start in cause.starts]
+        reach(graph, replace(plain[0], starts=starts, including={start.asset for start in starts}))
 
 
-def reach(
-    graph: Graph,
-    starts: Iterable[Position],
-    *,
-    meaning_changed: bool = False,
-    including: Collection[Asset] = (),
-    broken: Collection[Asset] = (),
-    edited: Collection[Asset] = (),
-    steps: Steps | None = None,
-) -> Reach:
-    """All that is downstream of the starts, worst first. A start's own asset counts only if it is in `including`."""
-    done = walk(starts, steps or Stepper(graph), graph.config.lineage.max_hops)
-    causes = {node.asset for node in done.starts}.difference(including)
+def reach(graph: Graph, cause: Cause) -> Reach:
+    if not cause.starts:
+        return Reach((), (), {})
+    done = walk(cause.starts, cause.steps or Stepper(graph, cause.starts), graph.config.lineage.max_hops)
+    at_cause = {start.asset for start in done.starts}
+    causes = at_cause.difference(cause.including)
     reached = {a: paths for a, paths in paths_by_asset(done).items() if a not in causes and not _is_a_way(a)}
     answerable = {asset: [asset, *graph.models[asset].owned_through] for asset in reached}
     labels = graph.assets.labels({u for own in answerable.values() for a in own for u in (*a.owner_urns, *a.tag_urns)})
-    gaps = _gaps(graph, done)
+    seen = {position.asset for position in done.arrivals}
+    seen.update(job for ways in done.arrivals.values() for _, step in ways if step.link for job in step.link.via)
+    is_whole = not done.cut_short and not any(map(graph.assets.is_truncated, seen))
     columns: dict[Asset, list[str | None]] = {}
-    for node in done.arrivals:
-        columns.setdefault(node.asset, []).append(node.column)
+    for position in done.arrivals:
+        columns.setdefault(position.asset, []).append(position.column)
 
     failing = _failing_jobs(done)
     impacts = []
     for asset, by_role in reached.items():
         model = graph.models[asset] if asset.type == "mlModel" else None
-        usage = _usage(by_role, model.training_known and not gaps) if model else None
+        usage = _usage(by_role, model.training_known and is_whole) if model else None
         deployed = model.deployed if model else None
         tags = [name for urn in asset.tag_urns for name in (urns.name_of(urn), labels.get(urn, ""))]
-        fails = asset in broken or asset in failing
-        facts = Circumstances(asset.type, usage, deployed, fails, meaning_changed, tags, asset in edited)
+        fails = asset in cause.broken or asset in failing
+        facts = Circumstances(asset.type, usage, deployed, fails, cause.meaning_changed, tags, asset in cause.edited)
         severity, reasons = judge(facts, graph.config.severity)
         paths = _together(by_role)
         hit = columns.get(asset, [None])
@@ -72,7 +70,9 @@ def reach(
                 deployments=tuple(model.deployments) if model else (),
             )
         )
-    return Reach(tuple(sorted(impacts, key=worst_first)), (*gaps, *graph.models.gaps), failing)
+    return Reach(
+        tuple(sorted(impacts, key=worst_first)), (*_doubts(graph, done), *graph.doubts(at_cause, seen)), failing
+    )
 
 
 def owners_of(graph: Graph, assets: Collection[Asset]) -> tuple[str, ...]:
@@ -113,21 +113,9 @@ def _together(by_role: dict[str | None, Paths]) -> Paths:
     return paths
 
 
-def _gaps(graph: Graph, done: Walk) -> tuple[Gap, ...]:
+def _doubts(graph: Graph, done: Walk) -> Iterator[Gap | Note]:
     cap = graph.config.lineage.max_hops
-    capped = [
-        Gap(asset.name, f"The walk stopped here, {cap} hops from the cause.", "Raise max_hops under [lineage].")
-        for asset in done.cut_short
-    ]
-    seen = {node.asset for node in done.arrivals}
-    seen.update(job for ways in done.arrivals.values() for _, step in ways if step.link for job in step.link.via)
-    crowded = [
-        Gap(
-            asset.name,
-            "The catalog does not list all of its consumers.",
-            "In a pulled copy, pull around this asset too. On a server, remove old runs that name it.",
-        )
-        for asset in seen
-        if graph.assets.truncated.intersection(asset.urns)
-    ]
-    return tuple(sorted(capped + crowded + graph.models.doubts(seen)))
+    for asset in done.cut_short:
+        yield Gap(asset.name, f"The walk stopped here, {cap} hops from the cause.", "Raise max_hops under [lineage].")
+    if untraced := sorted(f"{table.name}.{name}" for table, names in done.untraced for name in names):
+        yield Note(f"The catalog has no column lineage for {listing(untraced)}, which is taken to be unaffected.")

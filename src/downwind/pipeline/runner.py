@@ -1,74 +1,92 @@
-"""Makes a finding from a cause and its impacts, and a finished report from findings."""
+"""Runs a check: walks each cause, rates and words it, applies waivers, and gathers every gap."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from datetime import date
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from downwind.config import Config
+from downwind.lineage import Note
 from downwind.lineage.paths import SHOWN
-from downwind.pipeline.reach import worst_first
+from downwind.pipeline.check import Cause, Check, Checked, Covered
+from downwind.pipeline.reach import owners_of, prefetch, reach, worst_first
+from downwind.pipeline.run import Run
 from downwind.pipeline.waivers import Acceptance, configured, waive
 from downwind.pipeline.wording import who_is_hit
-from downwind.report import Finding, Impact, Location, Report, rank, worst
+from downwind.report import Finding, Gap, Impact, Report, rank, worst
 
-AnyReport = TypeVar("AnyReport", bound=Report)
+T = TypeVar("T")
+
+_NOTHING_COVERED = "It found nothing to check."
 
 
-def finding(
-    *,
-    rule: str,
-    identity: Sequence[str],
-    scope: str,
-    subject: str,
-    title: str,
-    impacts: Sequence[Impact],
-    datasets: Iterable[str] = (),
-    location: Location | None = None,
-    before: str | None = None,
-    after: str | None = None,
-    details: Iterable[str] = (),
-    advice: Iterable[str] = (),
-    owners: Iterable[str] = (),
-) -> Finding:
-    """`identity` is what makes this the same finding on a later run. `owners` are told besides the impacts' own."""
-    digest = hashlib.sha256("\0".join((rule, scope, *identity)).encode()).hexdigest()
+def run_check(check: Check, run: Run) -> Report:
+    observed: list[object] = list(check.examine(run))
+    causes, findings, unsure = _only(Cause, observed), [], set()
+    prefetch(run.graph, causes)
+    for cause in causes:
+        reached = reach(run.graph, cause)
+        described = check.describe(cause, reached, run)
+        observed += _only(Note, [described, *reached.doubts])
+        if cause.advisory:
+            continue
+        if isinstance(described, Cause):
+            findings.append(_finding(described, reached.impacts, run))
+        if unseen := _only(Gap, reached.doubts):
+            observed += unseen
+            unsure.add(cause.scope)  # a model that this walk did not get to must keep its tag
+
+    waivers = [*_only(Acceptance, observed), *configured(run.config, check.name)]
+    findings, unused = waive(findings, waivers, run.now.date())
+    findings.sort(key=lambda f: (f.waiver is not None, -rank(f.severity), -len(f.impacts), f.subject, f.id))
+    covered, gaps = [each.words for each in _only(Covered, observed)], set(_only(Gap, observed))
+    if not (covered or gaps or findings):
+        gaps.add(Gap(check.name, _NOTHING_COVERED, "Run `downwind doctor` to see what downwind can read."))
+    return replace(
+        check.report(),
+        findings=tuple(findings),
+        gaps=tuple(sorted(gaps)),
+        impacts=_each_once(impact for finding in findings for impact in finding.impacts),
+        notes=tuple(dict.fromkeys([*(note.text for note in _only(Note, observed)), *unused])),
+        checked=tuple(sorted({each.scope for each in _only(Checked, observed)} - unsure)),
+        covered="; ".join(covered),
+    )
+
+
+def _only(kind: type[T], observed: Iterable[object]) -> list[T]:
+    return [each for each in observed if isinstance(each, kind)]
+
+
+def _finding(cause: Cause, impacts: Sequence[Impact], run: Run) -> Finding:
+    digest = hashlib.sha256("\0".join((cause.rule, cause.scope, *cause.identity)).encode()).hexdigest()
+    at_cause = list(dict.fromkeys(start.asset for start in cause.starts))
+    tables = [asset.urn for asset in at_cause if asset.type == "dataset"]
+    owners = owners_of(run.graph, at_cause if cause.owned is None else cause.owned)
     return Finding(
-        id=f"{rule}-{digest[:12]}",
-        rule=rule,
-        severity=worst(impact.severity for impact in impacts),
-        subject=subject,
-        scope=scope,
-        datasets=tuple(datasets),
-        location=location,
-        title=title,
-        before=before,
-        after=after,
-        details=tuple(details),
-        explanation=who_is_hit(impacts),
-        advice=tuple(advice),
+        id=f"{cause.rule}-{digest[:12]}",
+        rule=cause.rule,
+        severity=min(worst(impact.severity for impact in impacts), cause.at_most, key=rank),
+        subject=cause.subject,
+        scope=cause.scope,
+        datasets=tuple(tables if cause.datasets is None else cause.datasets),
+        location=cause.location,
+        title=cause.title,
+        before=cause.before,
+        after=cause.after,
+        details=tuple(cause.details),
+        explanation=cause.explanation or who_is_hit(impacts),
+        advice=tuple(cause.advice),
         owners=tuple(dict.fromkeys([*(owner for impact in impacts for owner in impact.owners), *owners])),
         impacts=tuple(impacts),
+        incident_type=cause.incident_type,
     )
 
 
-def finish(report: AnyReport, config: Config, today: date, accepted: Sequence[Acceptance] = ()) -> AnyReport:
-    """Apply waivers, sort, drop repeated gaps and notes, and list each impact of any finding once."""
-    findings, notes = waive(report.findings, [*accepted, *configured(config, report.check)], today)
-    findings.sort(key=lambda f: (f.waiver is not None, -rank(f.severity), -len(f.impacts), f.subject, f.id))
+def _each_once(impacts: Iterable[Impact]) -> tuple[Impact, ...]:
     by_urn: dict[str, list[Impact]] = {}
-    for impact in (*report.impacts, *(impact for found in findings for impact in found.impacts)):
+    for impact in impacts:
         by_urn.setdefault(impact.urn, []).append(impact)
-    return replace(
-        report,
-        findings=tuple(findings),
-        gaps=tuple(sorted(set(report.gaps))),
-        impacts=tuple(sorted(map(_merged, by_urn.values()), key=worst_first)),
-        notes=tuple(dict.fromkeys([*report.notes, *notes])),
-        checked=tuple(sorted(set(report.checked))),
-    )
+    return tuple(sorted(map(_merged, by_urn.values()), key=worst_first))
 
 
 def _merged(views: list[Impact]) -> Impact:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from downwind.lineage import Graph
 from downwind.report import Impact, Usage
 from downwind.support.words import count, listing
 
@@ -36,6 +37,12 @@ def who_is_hit(impacts: Sequence[Impact]) -> str:
 def models_with(impacts: Sequence[Impact], usage: Usage) -> str:
     """The names of the models that use the cause in this way, as a list in words; empty if there are none."""
     return listing(dict.fromkeys(impact.name for impact in impacts if impact.usage == usage))
+
+
+def models_known(graph: Graph) -> str:
+    """Versions of one model count once."""
+    known = {model.group or model.asset.urn for model in graph.models if not model.ignored}
+    return f"{count(len(known), 'ML model')} known"
 
 
 def _about_model(model: Impact) -> str:

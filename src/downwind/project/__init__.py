@@ -1,7 +1,7 @@
 """Two revisions of a dbt project or of SQL scripts, as tables and their SQL."""
 
 from downwind.project.nodes import Exposure, Metric, Node, Project, RelationName, Revisions
-from downwind.project.opening import open_project, open_revisions, project_folder
+from downwind.project.opening import nearby_project, open_project, open_revisions, project_folder
 
 __all__ = [
     "Exposure",
@@ -10,6 +10,7 @@ __all__ = [
     "Project",
     "RelationName",
     "Revisions",
+    "nearby_project",
     "open_project",
     "open_revisions",
     "project_folder",

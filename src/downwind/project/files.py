@@ -56,6 +56,14 @@ class Files(ABC):
             raise found
         return found
 
+    def submodules_in(self, folder: str) -> list[str]:
+        """Those that hold some of this folder's files, which a commit does not have. Paths start at the root."""
+        return []
+
+    def has(self, path: str) -> bool:
+        self.preload([path])
+        return self._texts[path] is not None
+
     def legible(self, path: str) -> str:
         """For a scan of many files, which one bad file must not stop."""
         try:

@@ -286,6 +286,13 @@ class Commit(Files):
                 loaded[path] = leads_to_uncommitted(self.shown(path))
         return loaded
 
+    def has(self, path: str) -> bool:
+        return self.shown(path) in self.entries
+
+    def submodules_in(self, folder: str) -> list[str]:
+        start = f"{self.shown(folder)}/".lstrip("/")
+        return [path for path in self.submodules if f"{path}/".startswith(start) or start.startswith(f"{path}/")]
+
     def blob(self, path: str) -> str | None:
         """What git calls the contents of a plain file."""
         entry = self.entries.get(self.shown(path))

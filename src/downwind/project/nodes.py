@@ -1,6 +1,6 @@
 """What a project holds, as the rest of downwind sees it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -11,6 +11,8 @@ from downwind.report import Gap
 from downwind.sql.revision import Column, Revision
 
 NodeKind = Literal["model", "seed", "snapshot", "source"]
+# A file is `read` and compared, `inert` if it cannot affect data, or `unknown` though it is the project's.
+FileRole = Literal["read", "inert", "unknown"]
 # Given the parts of a table's name, its columns in order; None if they are not known.
 SourceColumns = Callable[[tuple[str, ...]], Sequence[Column] | None]
 
@@ -94,6 +96,8 @@ class Metric:
 class Project(Revision, Protocol):
     """One revision of a dbt project, or of a folder of SQL scripts."""
 
+    is_dbt: bool
+
     @property
     def name(self) -> str: ...
 
@@ -113,8 +117,11 @@ class Project(Revision, Protocol):
     def called(self, identifier: str) -> Collection[str]:
         """The tables whose name ends so, in the project or in the warehouse. `identifier` is in lower case."""
 
-    def defines(self, path: str) -> bool:
-        """Whether this file of the repository is one of the project's own."""
+    def role_of(self, path: str) -> FileRole | None:
+        """What a file of the repository is to this project; None if it is nothing."""
+
+    def blind_spots(self) -> Iterable[Gap]:
+        """The parts of this revision that cannot be read, and so may hold a reader that no walk finds."""
 
     def node(self, name: str) -> Node | None: ...
 
@@ -147,3 +154,8 @@ class Revisions:
     notes: tuple[str, ...] = ()
     branch: str | None = None
     checkout: Checkout | None = None
+
+
+def submodule_gap(path: str) -> Gap:
+    reason = "The files of this submodule were not read, and may hold readers of the change."
+    return Gap(path, reason, "Give --base a checked-out folder.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from downwind.config import Config
 from downwind.config.settings import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project.dbt.opening import SETTINGS_FILES, compare_dbt, open_dbt
@@ -34,6 +35,14 @@ def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | N
     from downwind.project.scripts.opening import open_scripts
 
     return open_scripts(disk, settings)
+
+
+def nearby_project(config: Config, *, search: bool = True) -> Project | None:
+    """The project that the settings name, else the dbt project at their folder. With `search`, also around it."""
+    folder = config.folder / (config.review.project or "")
+    if search and not config.review.project:
+        folder = project_folder(folder)
+    return open_project(folder, config.review) if config.review.project or (folder / PROJECT_FILE).exists() else None
 
 
 def open_revisions(

@@ -62,12 +62,13 @@ def verdict(report: Report) -> Headline:
     else:
         level, lead = "clean", _all_clear(report)
     unsure = sum(term.verdict == "REVIEW" for term in report.terms) if isinstance(report, DriftReport) else 0
+    covered = f" ({report.covered})" if report.covered else ""
     asides = (
         waived and f"{waived:,} waived",
         unsure and f"{count(unsure, 'edit needs', 'edits need')} a person's review",
         report.gaps and f"{count(len(report.gaps), 'thing')} could not be checked",
     )
-    return Headline(level, "; ".join([lead, *(aside for aside in asides if aside)]) + ".")
+    return Headline(level, "; ".join([lead, *(aside for aside in asides if aside)]) + f"{covered}.")
 
 
 def _what_is_hit(report: Report, findings: list[Finding]) -> str:
@@ -106,4 +107,4 @@ def _all_clear(report: Report) -> str:
             return "no certain change of meaning"
         case DriftReport():
             return "no definition changed meaning" + (f" in {count(len(report.terms), 'edit')}" if report.terms else "")
-    return f"a change here reaches {_reach(report.impacts)}"
+    return f"a change here reaches {_reach(report.impacts)}" if report.check == "impact" else "no finding"

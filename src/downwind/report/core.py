@@ -92,7 +92,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     `id` stays the same from run to run while the cause does. `scope` is the entry of the report's `checked`
     under which a later run would find it again. `datasets` are the catalog's datasets at the cause.
     `title` says what happened, `explanation` who is hit and how, `advice` what to do, `owners` whom to tell.
-    `narrated` is true when a language model worded `explanation` and `advice`.
+    `narrated` is true when a language model worded `explanation` and `advice`. `incident_type` is the type of
+    its incident in a catalog: one of DataHub's, or any other words.
     """
 
     id: str
@@ -112,13 +113,14 @@ class Finding(Struct, frozen=True, kw_only=True):
     owners: tuple[str, ...] = ()
     impacts: tuple[Impact, ...] = ()
     waiver: Waiver | None = None
+    incident_type: str | None = None
 
 
 class Report(Struct, frozen=True, kw_only=True):
     """The result of one check. Findings and impacts are sorted worst first.
 
     `notes` are worth knowing and are no gap. `checked` lists the scopes that were checked in full: an earlier
-    finding in one of them that is absent from this report is over.
+    finding in one of them that is absent from this report is over. `covered` counts what was looked at, in words.
     """
 
     schema_version: int = 1
@@ -129,6 +131,7 @@ class Report(Struct, frozen=True, kw_only=True):
     impacts: tuple[Impact, ...] = ()
     notes: tuple[str, ...] = ()
     checked: tuple[str, ...] = ()
+    covered: str = ""
 
     def __post_init__(self) -> None:
         # Derived here, so that no check can call a report clean that is not.

@@ -21,6 +21,13 @@ class Change(Struct, frozen=True, kw_only=True):
     location: Location | None = None
 
 
+class ChangedFile(Struct, frozen=True):
+    """What became of one changed file. An `unrelated` one is known not to affect data."""
+
+    path: str
+    status: Literal["compared", "unrelated", "excluded", "gap"]
+
+
 class ReviewReport(Report, frozen=True, kw_only=True):
     """What a pull request changes, and what that reaches.
 
@@ -32,6 +39,7 @@ class ReviewReport(Report, frozen=True, kw_only=True):
     folder: str = ""
     branch: str | None = None
     closed: Literal["abandoned", "merged"] | None = None
+    files: tuple[ChangedFile, ...] = ()
     changes: tuple[Change, ...] = ()
     affected_columns: tuple[str, ...] = ()
     broken_models: tuple[str, ...] = ()

@@ -43,7 +43,7 @@ class Analysis(Struct, frozen=True):
     """Two revisions compared. Columns go by their names in the base, and all is sorted.
 
     `broken` says, for each table that will not build and each descendant of one, why not. `gone` are the affected
-    columns that the head no longer has under their names.
+    columns that the head no longer has under their names. `compared` counts the tables that were edited or reached.
     """
 
     edits: tuple[Edit, ...]
@@ -52,6 +52,7 @@ class Analysis(Struct, frozen=True):
     broken: Mapping[str, str]
     gaps: tuple[Gap, ...]
     gone: frozenset[Place] = frozenset()
+    compared: int = 0
 
 
 class Output(Struct, frozen=True):
@@ -74,3 +75,9 @@ class Trace(Struct, frozen=True):
     row_inputs: frozenset[Place]
     stars: frozenset[str] = frozenset()
     mentioned: frozenset[Place] = frozenset()
+
+    @property
+    def tables(self) -> set[str]:
+        """Those that its values or its rows come from."""
+        places = (*self.row_inputs, *(place for output in self.outputs for place in output.inputs))
+        return {place.table for place in places} | self.stars

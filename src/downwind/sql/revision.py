@@ -57,6 +57,7 @@ class Table:
     problem: str | None = None
     missing: frozenset[str] = frozenset()
     may_have_more: bool = False
+    problem_hint: str = ""
 
 
 class Revision(Protocol):

@@ -108,7 +108,7 @@ def test_bad_names_and_times_say_how_to_fix_them(glossary):
     glossary.term("Order Total", GROSS)
     with pytest.raises(InputError, match="Did you mean Order Total"):
         glossary.check("order totl")
-    with pytest.raises(ConfigError, match="2026-03-01 or 30d"):
+    with pytest.raises(ConfigError, match="a duration such as 30d"):
         glossary.check(since="lately")
 
 
@@ -122,9 +122,9 @@ def test_the_vocabulary_comes_from_the_settings(glossary, tmp_path):
     assert only_term(glossary, "Number of riders.", "Number of passengers.").verdict == "COSMETIC"
 
 
-def test_an_empty_glossary_is_said(glossary):
+def test_an_empty_glossary_is_a_gap(glossary):
     glossary.table("shop.orders")
-    assert "no glossary terms" in glossary.check().notes[0]
+    assert "no glossary terms" in glossary.check().gaps[0].reason
 
 
 def incidents(path):
@@ -164,7 +164,7 @@ def test_the_incident_of_a_deleted_term_is_resolved(glossary):
     glossary.consumed(urn := glossary.term("Order Total", GROSS, NET))
     cli.run("drift", "--write", "--catalog", glossary.commit())
     glossary.add(urn, status={"removed": True})
-    assert cli.run("drift", "--write", "--catalog", path := glossary.commit()).exit_code == 0
+    assert cli.run("drift", "--write", "--catalog", path := glossary.commit()).exit_code == 3  # no term is left
     assert incidents(path) == ["RESOLVED"]
 
 

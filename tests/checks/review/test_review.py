@@ -316,11 +316,11 @@ def test_a_dbt_node_with_no_sibling_does_not_hide_its_table(built, schema):
     assert review(edited(STAGING, ", note", ""), built=built).status == "clean"
 
 
-def test_a_change_that_comes_back_through_a_source_is_a_gap_until_the_catalog_can_follow_it(built):
+def test_a_change_that_comes_back_through_a_source_is_followed_by_the_project_or_the_catalog(built):
     files = FILES | {"models/after.sql": "select id from {{ source('raw', 'scored') }}"}
     files["models/sources.yml"] = FILES["models/sources.yml"].replace("payments}", "payments}, {name: scored}")
     scored = built.table("warehouse.raw.scored", parents=[built.mart], platform="duckdb")
-    assert [gap.subject for gap in review(SCALED, files, built).gaps] == ["raw.scored"]
+    assert hits(review(SCALED, files, built))["after"] == "low"
     built.table("warehouse.analytics.after", parents=[scored], platform="duckdb")
     report = review(SCALED, files, built)
     assert (report.gaps, hits(report)["after"]) == ((), "low")

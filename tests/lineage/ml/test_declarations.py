@@ -8,7 +8,7 @@ import pytest
 from downwind.catalog.embedded import EmbeddedCatalog
 from downwind.checks.freshness.scope import scope_of
 from downwind.config import load_config
-from downwind.lineage import Graph
+from downwind.lineage import Graph, Note
 from downwind.support.urns import dataset_urn
 from tests.support.cli import report
 from tests.support.ml import Stack, logged
@@ -29,8 +29,9 @@ def declare(text):
 
 def complaints(stack):
     with closing(EmbeddedCatalog(stack.save())) as catalog:
-        models = Graph(catalog, load_config()).models
-    return [f"{gap.reason} {gap.hint}" for gap in models.gaps], models.notes
+        doubts = list(Graph(catalog, load_config()).doubts((), ()))
+    notes = [doubt.text for doubt in doubts if isinstance(doubt, Note)]
+    return [f"{gap.reason} {gap.hint}" for gap in doubts if not isinstance(gap, Note)], notes
 
 
 def test_a_declaration_links_and_narrows(stack):

@@ -41,16 +41,16 @@ def test_a_finding_becomes_an_incident_a_tag_and_a_document(scene):
 
 
 @pytest.mark.parametrize(
-    ("check", "rule", "severity", "expected"),
+    ("check", "kind", "severity", "expected"),
     [
-        ("review", "column-dropped", "critical", ("DATA_SCHEMA", None, 0)),
-        ("review", "column-redefined", "high", ("FIELD", None, 1)),
-        ("review", "rows-changed", "medium", ("SQL", None, 2)),
-        ("drift", "definition-changed", "low", ("CUSTOM", "Definition drift", 3)),
+        ("review", "DATA_SCHEMA", "critical", ("DATA_SCHEMA", None, 0)),
+        ("review", "FIELD", "high", ("FIELD", None, 1)),
+        ("owners", None, "medium", ("CUSTOM", "Owners", 2)),
+        ("drift", "Definition drift", "low", ("CUSTOM", "Definition drift", 3)),
     ],
 )
-def test_type_and_priority(scene, check, rule, severity, expected):
-    found = scene.finding("churn", rule=rule, severity=severity)
+def test_type_and_priority(scene, check, kind, severity, expected):
+    found = scene.finding("churn", incident_type=kind, severity=severity)
     scene.write(found, check=check)
     incident = scene.incident(found, check)
     assert (incident["type"], incident.get("customType"), incident["priority"]) == expected

@@ -6,8 +6,6 @@ from datetime import datetime
 from downwind.catalog import Catalog
 from downwind.catalog.records import read_records, record_proposal
 from downwind.checks.drift.definitions import Definition, DefinitionVersion, find_definitions, read_timelines
-from downwind.errors import CatalogError
-from downwind.publish.writeback import write_back
 from downwind.report.drift import DriftReport
 
 _KIND = "accepted-definition"
@@ -18,8 +16,10 @@ def read_accepted(catalog: Catalog, definitions: Collection[Definition]) -> dict
     return {urn: DefinitionVersion(value["version"], value["content"]) for urn, (value, _) in records.items() if value}
 
 
-def acknowledge(catalog: Catalog, names: Sequence[str], *, now: datetime, dry_run: bool = False) -> list[str]:
-    """Accept these definitions, or all that were edited, and resolve their incidents. Returns the steps in words."""
+def acknowledge(
+    catalog: Catalog, names: Sequence[str], *, now: datetime, dry_run: bool = False
+) -> tuple[list[str], DriftReport]:
+    """Accept these definitions, or all that were edited. Returns the steps, and a report that ends their findings."""
     definitions = find_definitions(catalog, names, one_each=True)
     accepted = read_accepted(catalog, definitions)
     timelines = read_timelines(catalog, definitions, accepted)
@@ -34,10 +34,4 @@ def acknowledge(catalog: Catalog, names: Sequence[str], *, now: datetime, dry_ru
             proposals.append(record_proposal(_KIND, definition.urn, value))
     if not dry_run:
         catalog.write(proposals)
-    settled = DriftReport(checked=tuple(definition.urn for definition in definitions))
-    outcome = write_back(settled, catalog, dry_run=dry_run, now=now)
-    if outcome.failures:
-        raise CatalogError(
-            f"The meaning is accepted, but not every incident is resolved: {outcome.failures[0]}", "Run this again."
-        )
-    return [*steps, *outcome.steps]
+    return steps, DriftReport(checked=tuple(definition.urn for definition in definitions))

@@ -3,7 +3,11 @@
 import json
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from typing import cast
+
+from msgspec import structs
 
 from downwind.catalog import Catalog, CatalogSource, open_catalog
 from downwind.catalog.ledger import read_ledger
@@ -19,21 +23,22 @@ from downwind.checks.drift.definitions import (
 )
 from downwind.checks.drift.judgement import Judgement, judge
 from downwind.checks.drift.kinds import CONTRACT, PROPERTY
-from downwind.config import Config, ConfigSource, load_config
+from downwind.config import ConfigSource, load_config
 from downwind.lineage import Graph
-from downwind.lineage.ml import unlinked_gaps
-from downwind.mlcode.configured import configured_code
-from downwind.pipeline.reach import Reach, owners_of, reach
-from downwind.pipeline.runner import finding, finish
+from downwind.pipeline import Cause, Check, Checked, Covered, Observation, Reach, Run, open_run, run_check
 from downwind.pipeline.wording import models_with
-from downwind.report import Finding, Gap
+from downwind.report import Gap
 from downwind.report.drift import VERDICTS, DriftReport, TermDrift
 from downwind.support import urns
 from downwind.support.words import count
 
 _CONSUMERS = ("chart", "dashboard", "mlModel")
 _NOTABLE = ("BREAKING", "REVIEW")
-_NOTHING = "The catalog has no glossary terms, structured properties or data contracts."
+_NOTHING = Gap(
+    "definitions",
+    "The catalog has no glossary terms, structured properties or data contracts.",
+    "Load them with `downwind catalog load`, or point --catalog at the DataHub server that has them.",
+)
 
 
 def drift(
@@ -51,55 +56,51 @@ def drift(
     settings, now = load_config(config), now or datetime.now(UTC)
     names = [terms] if isinstance(terms, str) else list(terms)
     start = milliseconds(since, now)
-    with open_catalog(catalog, settings) as opened:
-        report = _check(opened, settings, names, start)
-    return finish(report, settings, now.date())
+    with open_catalog(catalog, settings) as opened, open_run(opened, settings, now) as run:
+        return cast(DriftReport, run_check(DriftCheck(opened, names, start), run))
 
 
-def _check(catalog: Catalog, config: Config, names: Sequence[str], since: int | None) -> DriftReport:
-    definitions = find_definitions(catalog, names)
-    timelines = read_timelines(catalog, definitions, read_accepted(catalog, definitions), since)
-    edits = [edit for each in definitions if (edit := judge(each, timelines[each.urn], config.drift))]
-    edits.sort(key=lambda edit: (VERDICTS.index(edit.verdict.label), edit.definition.name, edit.definition.urn))
-    graph = Graph(catalog, config, configured_code(config))
-    # To find who has a property means reading every asset, which a harmless edit is not worth.
-    sought = [e.definition for e in edits if e.definition.type != PROPERTY or e.verdict.label in _NOTABLE]
-    carriers = {edit.definition.urn: Carriers() for edit in edits} | find_carriers(catalog, graph, sought)
-    reached = _reach_all(
-        graph, {e.definition.urn: carriers[e.definition.urn] for e in edits if e.verdict.label in _NOTABLE}
-    )
+@dataclass
+class DriftCheck(Check):
+    name = "drift"
 
-    terms, findings = [], []
-    gaps = {each.urn: list(_history_gaps(each, timelines[each.urn])) for each in definitions}
-    for edit in edits:
-        urn = edit.definition.urn
-        terms.append(term := _term(edit, carriers[urn], reached.get(urn, Reach((), (), {}))))
-        if term.verdict == "BREAKING":
-            gaps[urn] += [*reached[urn].gaps, *_carrier_gaps(graph, edit.definition, carriers[urn])]
-        if term.alert:
-            findings.append(_finding(graph, edit, term, carriers[urn]))
-    checked = [urn for urn, found in gaps.items() if not found and not timelines[urn].narrowed]
-    notes = graph.notes if reached else [] if definitions else [_NOTHING]
-    return DriftReport(
-        terms=tuple(terms),
-        findings=tuple(findings),
-        gaps=tuple(gap for found in gaps.values() for gap in found),
-        notes=tuple(notes),
-        checked=(*checked, *(() if names else _deleted(catalog, definitions))),
-    )
+    catalog: Catalog
+    names: Sequence[str]
+    since: int | None
+    _terms: dict[str, TermDrift] = field(default_factory=dict)
 
+    def examine(self, run: Run) -> Iterator[Observation]:
+        catalog, graph = self.catalog, run.graph
+        definitions = find_definitions(catalog, self.names)
+        timelines = read_timelines(catalog, definitions, read_accepted(catalog, definitions), self.since)
+        edits = [edit for each in definitions if (edit := judge(each, timelines[each.urn], run.config.drift))]
+        edits.sort(key=lambda edit: (VERDICTS.index(edit.verdict.label), edit.definition.name, edit.definition.urn))
+        # To find who has a property means reading every asset, which a harmless edit is not worth.
+        sought = [e.definition for e in edits if e.definition.type != PROPERTY or e.verdict.label in _NOTABLE]
+        carriers = {edit.definition.urn: Carriers() for edit in edits} | find_carriers(catalog, graph, sought)
+        graph.assets.get(edit.definition.urn for edit in edits if edit.verdict.label in _NOTABLE)  # for their owners
 
-def _reach_all(graph: Graph, carriers: dict[str, Carriers]) -> dict[str, Reach]:
-    graph.assets.get(carriers)  # the definitions themselves, for their owners
-    starts = {urn: found.nodes(graph) for urn, found in carriers.items()}
+        gaps = {each.urn: list(_history_gaps(each, timelines[each.urn])) for each in definitions}
+        for edit in edits:
+            urn = edit.definition.urn
+            self._terms[urn] = _term(edit, carriers[urn])
+            if edit.verdict.label in _NOTABLE:
+                yield _cause(graph, edit, self._terms[urn], carriers[urn])
+            if edit.verdict.label == "BREAKING" and carriers[urn].truncated:
+                reason = "More assets carry it than the catalog will list."
+                gaps[urn].append(Gap(edit.definition.name, reason, "See the rest in the catalog."))
+        yield from (gap for found in gaps.values() for gap in found)
+        yield from (Checked(urn) for urn, found in gaps.items() if not found and not timelines[urn].narrowed)
+        yield from map(Checked, () if self.names else _deleted(catalog, definitions))
+        yield Covered(f"{count(len(definitions), 'definition')} compared") if definitions else _NOTHING
 
-    def from_these(wanted: Iterable[str]) -> Reach:
-        nodes = list(dict.fromkeys(node for urn in wanted for node in starts[urn]))
-        return reach(graph, nodes, meaning_changed=True, including={node.asset for node in nodes})
+    def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | None:
+        alert = not cause.advisory and any(impact.type in _CONSUMERS for impact in reach.impacts)
+        term = self._terms[cause.scope] = structs.replace(self._terms[cause.scope], impacts=reach.impacts, alert=alert)
+        return replace(cause, advice=list(_advice(cause.evidence, term))) if alert else None
 
-    if len(starts) > 1:
-        from_these(starts)  # one walk from all of them fetches, a level at a time, what the walk from each needs
-    return {urn: from_these([urn]) for urn in starts}
+    def report(self) -> DriftReport:
+        return DriftReport(terms=tuple(self._terms.values()))
 
 
 def _deleted(catalog: Catalog, definitions: list[Definition]) -> list[str]:
@@ -123,14 +124,7 @@ def _history_gaps(definition: Definition, timeline: VersionHistory) -> Iterator[
         )
 
 
-def _carrier_gaps(graph: Graph, definition: Definition, carriers: Carriers) -> Iterator[Gap]:
-    if any(urns.type_of(urn) == "dataset" for urn in carriers.places):
-        yield from unlinked_gaps(graph.models)
-    if carriers.truncated:
-        yield Gap(definition.name, "More assets carry it than the catalog will list.", "See the rest in the catalog.")
-
-
-def _term(edit: Judgement, carriers: Carriers, reached: Reach) -> TermDrift:
+def _term(edit: Judgement, carriers: Carriers) -> TermDrift:
     definition, verdict = edit.definition, edit.verdict
     return TermDrift(
         urn=definition.urn,
@@ -146,27 +140,29 @@ def _term(edit: Judgement, carriers: Carriers, reached: Reach) -> TermDrift:
         actor=edit.cause.actor,
         changed_at=time_of(edit.cause.time),
         assets=tuple(sorted(carriers.places)),
-        impacts=reached.impacts,
-        alert=verdict.label == "BREAKING" and any(impact.type in _CONSUMERS for impact in reached.impacts),
     )
 
 
-def _finding(graph: Graph, edit: Judgement, term: TermDrift, carriers: Carriers) -> Finding:
-    title = f"{term.name} changed meaning"
-    return finding(
+def _cause(graph: Graph, edit: Judgement, term: TermDrift, carriers: Carriers) -> Cause:
+    starts = list(dict.fromkeys(carriers.nodes(graph)))
+    return Cause(
         rule="definition-changed",
+        scope=term.urn,
         # The oldest version that is kept moves on with every edit, so it cannot stand in for one that is lost.
         identity=[json.dumps([edit.cause.version, edit.cause.content] if edit.cause.version else None, sort_keys=True)],
-        scope=term.urn,
         subject=term.name,
-        title=f"T{term.name[1:]} changed" if term.type == CONTRACT else title,
-        impacts=term.impacts,
-        datasets=[urn for urn in term.assets if urns.type_of(urn) == "dataset"],
+        title=f"T{term.name[1:]} changed" if term.type == CONTRACT else f"{term.name} changed meaning",
         before=term.before,
         after=term.after,
-        details=_details(edit, carriers),
-        advice=_advice(edit.definition, term),
-        owners=owners_of(graph, [graph.assets[term.urn]]),
+        details=list(_details(edit, carriers)),
+        starts=starts,
+        datasets=[urn for urn in term.assets if urns.type_of(urn) == "dataset"],
+        owned=[graph.assets[term.urn]],
+        incident_type="Definition drift",
+        including={start.asset for start in starts},
+        meaning_changed=True,
+        advisory=term.verdict != "BREAKING",
+        evidence=edit.definition,
     )
 
 

@@ -1,16 +1,17 @@
 """The check from end to end."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import cast
 
 from msgspec.structs import replace
 
-from downwind.catalog import CatalogSource, open_catalog
+from downwind.catalog import CatalogSource
+from downwind.checks.freshness.causes import described, empty_load_cause, stall_cause
 from downwind.checks.freshness.cost import estimates, require_scikit_learn
 from downwind.checks.freshness.entries import entry
-from downwind.checks.freshness.findings import empty_load_finding, stall_finding
 from downwind.checks.freshness.judge import Judge
 from downwind.checks.freshness.scope import WatchedTables, scope_of
 from downwind.checks.freshness.shortfall import Shortfall, on_empty_days, since_stall
@@ -19,16 +20,13 @@ from downwind.checks.freshness.tables import WatchedTable, apply_catalog, apply_
 from downwind.checks.freshness.verdict import Feed, TableVerdict
 from downwind.config import Config, ConfigSource, load_config
 from downwind.errors import WarehouseError
-from downwind.lineage import Graph, Position
-from downwind.lineage.ml import unlinked_gaps
-from downwind.mlcode.configured import configured_code
-from downwind.pipeline.reach import reach
-from downwind.pipeline.runner import finish
-from downwind.report import Finding, Gap
+from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, open_run, run_check
+from downwind.pipeline.wording import models_known
+from downwind.report import Gap
 from downwind.report.freshness import Cost, FreshnessReport
 from downwind.support.durations import parse_duration
 from downwind.support.times import time_option
-from downwind.support.words import listing
+from downwind.support.words import count, listing
 from downwind.warehouse import Warehouses
 
 Duration = str | timedelta
@@ -56,12 +54,9 @@ def freshness(
     oldest = None if age is None else _duration(age)
     if cost:
         require_scikit_learn()
-    with _prepared(models, catalog, settings, warehouses, now) as run:
-        verdicts = Judge(run.surveyor.survey(), now, lag, oldest, replaying=as_of is not None).verdicts()
-        report = _report(run, verdicts, now, lag, cost)
-        if models and report.findings:  # with no names, each such model has a gap of its own
-            report = replace(report, gaps=(*report.gaps, *unlinked_gaps(run.graph.models)))
-    return finish(report, settings, now.date())
+    with open_run(catalog, settings, now) as run, _warehouses(settings, warehouses) as opened:
+        check = FreshnessCheck(_names(models), opened, lag, oldest, replaying=as_of is not None, cost=cost)
+        return cast(FreshnessReport, run_check(check, run))
 
 
 def explain(
@@ -73,75 +68,74 @@ def explain(
     as_of: str | datetime | None = None,
 ) -> tuple[dict[str, list[str]], list[Gap]]:
     """The SQL that `freshness` starts with on each table, and what keeps it from others. Only samples are run."""
-    with _prepared(models, catalog, load_config(config), warehouses, _moment(as_of)) as run:
-        found = run.surveyor.queries()
+    with open_run(catalog, load_config(config), _moment(as_of)) as run, _warehouses(run.config, warehouses) as opened:
+        scope, _ = _watched(run, _names(models))
+        found = Surveyor(scope.tables, opened, run.config.freshness, run.now).queries()
     queries = {table.asset.urn: own for table, own in found.items() if isinstance(own, list)}
-    return queries, [*run.scope.gaps, *(gap for gap in found.values() if isinstance(gap, Gap))]
+    doubts = (doubt for doubt in run.graph.doubts((), ()) if isinstance(doubt, Gap))
+    return queries, [*scope.gaps, *doubts, *(gap for gap in found.values() if isinstance(gap, Gap))]
 
 
-@dataclass(frozen=True)
-class _Run:
-    graph: Graph
-    scope: WatchedTables
-    surveyor: Surveyor
-    notes: list[str]
+@dataclass
+class FreshnessCheck(Check):
+    name = "freshness"
+
+    names: Sequence[str]
+    warehouses: Warehouses
+    threshold: timedelta
+    max_age: timedelta | None
+    replaying: bool
+    cost: bool
+    _report: FreshnessReport = field(init=False)
+    _costs: list[Cost] = field(default_factory=list)
+
+    def examine(self, run: Run) -> Iterator[Observation]:
+        scope, unused = _watched(run, self.names)
+        surveyed = Surveyor(scope.tables, self.warehouses, run.config.freshness, run.now).survey()
+        verdicts = Judge(surveyed, run.now, self.threshold, self.max_age, replaying=self.replaying).verdicts()
+        yield from (*scope.gaps, *_unmeasured(scope, verdicts), *(v.gap for v in verdicts.values() if v.gap))
+        if unused and not self.names:
+            yield Note(f"No checked table fits [freshness.tables] {listing(unused)}.")
+        yield from run.graph.doubts((), [table.asset for table in scope.tables])
+        missing: dict[WatchedTable, Shortfall | None] = {}
+        for table, verdict in verdicts.items():
+            yield from map(Checked, verdict.checked)
+            # A table that was asked for by name counts among what its own stall reaches.
+            including = [table.asset] if table.asset in scope.inputs else []
+            if verdict.empty_loads:
+                missing[table] = skipped = on_empty_days(verdict)
+                yield dataclasses.replace(empty_load_cause(verdict, skipped), including=including)
+            if verdict.root_cause:
+                missing[table] = _unarrived(verdict)
+                yield dataclasses.replace(stall_cause(verdict, verdicts, missing[table]), including=including)
+        if verdicts:
+            yield Covered(f"{count(len(verdicts), 'table')} looked at; {models_known(run.graph)}")
+        tables = (entry(verdict, missing.get(table), run.now, self.threshold) for table, verdict in verdicts.items())
+        self._report = FreshnessReport(as_of=run.now.isoformat(timespec="seconds"), tables=tuple(tables))
+
+    def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause:
+        is_priced = self.cost and cause.rule != "empty-load"
+        priced = estimates(run.graph, cause.evidence, reach.impacts) if is_priced else []
+        self._costs += [estimate.cost for estimate in priced if estimate.cost]
+        return described(cause, reach.impacts, [estimate.words for estimate in priced])
+
+    def report(self) -> FreshnessReport:
+        return replace(self._report, costs=tuple(self._costs))
 
 
-@contextmanager
-def _prepared(
-    models: str | Sequence[str], catalog: CatalogSource, config: Config, urls: Mapping[str, str] | None, now: datetime
-) -> Iterator[_Run]:
-    settings = config.freshness
-    warehouses = Warehouses(config.warehouses, config.folder, parse_duration(settings.timeout), given=urls or {})
-    with open_catalog(catalog, config) as opened, warehouses:
-        graph = Graph(opened, config, configured_code(config))
-        scope = scope_of(graph, [models] if isinstance(models, str) else models)
-        apply_catalog(scope.tables, opened)
-        unused = apply_settings(scope.tables, settings.tables)
-        notes = [f"No checked table fits [freshness.tables] {listing(unused)}."] if unused and not models else []
-        yield _Run(graph, scope, Surveyor(scope.tables, warehouses, settings, now), notes)
+def _names(models: str | Sequence[str]) -> Sequence[str]:
+    return [models] if isinstance(models, str) else models
 
 
-def _report(
-    run: _Run, verdicts: dict[WatchedTable, TableVerdict], now: datetime, threshold: timedelta, cost: bool
-) -> FreshnessReport:
-    graph = run.graph
-    gaps = [*run.scope.gaps, *_unmeasured(run.scope, verdicts), *(v.gap for v in verdicts.values() if v.gap)]
-    findings: list[Finding] = []
-    costs: list[Cost] = []
-    missing: dict[WatchedTable, Shortfall | None] = {}
-    checked = {scope for verdict in verdicts.values() for scope in verdict.checked}
-    for table, verdict in verdicts.items():
-        if not verdict.root_cause and not verdict.empty_loads:
-            continue
-        own = [table.asset] if _is_end(run, table) else []
-        impacts, unwalked, _ = reach(graph, [Position(table.asset)], including=own)
-        gaps += unwalked
-        if unwalked:  # a model that this walk did not get to keeps its tag
-            checked.discard(verdict.scope)
-        if verdict.empty_loads:
-            missing[table] = skipped = on_empty_days(verdict)
-            findings.append(empty_load_finding(graph, verdict, impacts, skipped))
-        if verdict.root_cause:
-            missing[table] = _unarrived(verdict)
-            priced = estimates(graph, verdict, impacts) if cost else []
-            costs += [estimate.cost for estimate in priced if estimate.cost]
-            words = [estimate.words for estimate in priced]
-            findings.append(stall_finding(graph, verdict, verdicts, impacts, missing[table], words))
-    return FreshnessReport(
-        as_of=now.isoformat(timespec="seconds"),
-        tables=tuple(entry(verdict, missing.get(table), now, threshold) for table, verdict in verdicts.items()),
-        findings=tuple(findings),
-        gaps=tuple(gaps),
-        notes=(*run.notes, *graph.notes),
-        checked=tuple(checked),
-        costs=tuple(costs),
-    )
+def _warehouses(config: Config, urls: Mapping[str, str] | None) -> Warehouses:
+    return Warehouses(config.warehouses, config.folder, parse_duration(config.freshness.timeout), given=urls or {})
 
 
-def _is_end(run: _Run, table: WatchedTable) -> bool:
-    """A table that was asked for by name counts among what its own stall reaches."""
-    return table.asset in run.scope.inputs
+def _watched(run: Run, names: Sequence[str]) -> tuple[WatchedTables, list[str]]:
+    """The tables to check, with their settings; and the settings that fit none of them."""
+    scope = scope_of(run.graph, names)
+    apply_catalog(scope.tables, run.catalog)
+    return scope, apply_settings(scope.tables, run.config.freshness.tables)
 
 
 def _unarrived(verdict: TableVerdict) -> Shortfall | None:

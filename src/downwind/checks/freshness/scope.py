@@ -31,7 +31,6 @@ class WatchedTables:
 def scope_of(graph: Graph, names: Sequence[str]) -> WatchedTables:
     """With no names, every model that is or may be deployed."""
     starts, gaps = _named(graph, names) if names else _live_models(graph)
-    gaps += graph.models.gaps
     links, cut_short = _walk_up(graph, starts)
     tables = {asset: WatchedTable(asset) for asset in links if _holds_rows(graph, asset, starts)}
     for asset, table in tables.items():
@@ -57,7 +56,7 @@ def _live_models(graph: Graph) -> tuple[list[Asset], list[Gap]]:
     live = [m.asset for m in graph.models if m.deployed is not False and not (m.ignored or m.reads_no_table)]
     nothing = Gap(
         "ML models",
-        "The catalog has no model that is or may be deployed, so nothing was checked.",
+        "No model is known that is or may be deployed, so nothing was checked.",
         "Name the tables to check, or load your models with `downwind catalog load`.",
     )
     return live, [] if live else [nothing]
@@ -74,7 +73,9 @@ def _named(graph: Graph, names: Sequence[str]) -> tuple[list[Asset], list[Gap]]:
             starts += tables
         else:
             hint = did_you_mean(name, (model.asset.name for model in graph.models)) or graph.names.unknown(name).hint
-            raise InputError(f"The catalog has no model or table named {name}.", hint)
+            raise InputError(
+                f"The {'catalog' if graph.assets.catalog else 'project'} has no model or table named {name}.", hint
+            )
     return sorted(set(starts), key=lambda asset: asset.urn), gaps
 
 

@@ -89,12 +89,13 @@ def apply_settings(tables: Sequence[WatchedTable], settings: Mapping[str, TableS
     return sorted(settings.keys() - used)
 
 
-def apply_catalog(tables: Sequence[WatchedTable], catalog: Catalog) -> None:
+def apply_catalog(tables: Sequence[WatchedTable], catalog: Catalog | None) -> None:
     """Add dbt's freshness settings, and when the catalog believes that each table was last updated."""
     every_urn = [urn for table in tables for urn in table.asset.urns]
-    facts = read_facts(catalog, TableFacts, [urn for urn in every_urn if urns.platform_of(urn) == "dbt"])
-    asserted = _asserted_limits(catalog, every_urn)
-    operations = catalog.read(every_urn, ["operation"])
+    nodes = [urn for urn in every_urn if urns.platform_of(urn) == "dbt"]
+    facts = read_facts(catalog, TableFacts, nodes) if catalog else {}
+    asserted = _asserted_limits(catalog, every_urn) if catalog else {}
+    operations = catalog.read(every_urn, ["operation"]) if catalog else {}
     for table in tables:
         own = table.asset.urns
         stated = {key: value for urn in own for key, value in asserted.get(urn, {}).items()}

@@ -1,105 +1,160 @@
-"""Groups a pull request's edits into causes, each of which is one finding."""
+"""A pull request's edits as causes: to SQL, to ML code and to descriptions. One that reaches nothing is no finding."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
-from downwind.checks.review.successors import built_as
+from downwind.checks.review import wording
+from downwind.checks.review.code import CodeEdit
+from downwind.checks.review.descriptions import redescribed
+from downwind.checks.review.edits import EditGroup, location_of
+from downwind.checks.review.steps import ReviewSteps
+from downwind.lineage import Asset, Graph, Position
+from downwind.lineage.terms import terms_on
+from downwind.pipeline import Cause, Reach
+from downwind.pipeline.wording import who_is_hit
 from downwind.project.nodes import Revisions
-from downwind.report import Location
-from downwind.sql.results import Analysis, Edit, Place
+from downwind.report import Gap, Location
+from downwind.sql.results import Analysis
 
-ReviewRule = Literal[
-    "column-added",
-    "column-dropped",
-    "column-redefined",
-    "column-renamed",
-    "column-retyped",
-    "model-broken",
-    "model-deleted",
-    "rows-changed",
-    "shared-code-changed",
-    "table-moved",
-]
-
-_RULES: dict[str, ReviewRule] = {
-    "added": "column-added",
-    "dropped": "column-dropped",
-    "redefined": "column-redefined",
-    "renamed": "column-renamed",
-    "retyped": "column-retyped",
-    "rows": "rows-changed",
+_INCIDENT_TYPES = {
+    "column-added": "DATA_SCHEMA",
+    "column-dropped": "DATA_SCHEMA",
+    "column-redefined": "FIELD",
+    "column-renamed": "DATA_SCHEMA",
+    "column-retyped": "DATA_SCHEMA",
+    "model-deleted": "DATA_SCHEMA",
+    "table-moved": "DATA_SCHEMA",
 }
-# More edits of one kind than this, in one model or from shared code, read better as one finding.
-_MOST_SEPARATE = 3
+_OTHER_INCIDENTS = "SQL"
 
 
-@dataclass(frozen=True)
-class EditGroup:
-    rule: ReviewRule
-    edits: tuple[Edit, ...]
+class Causes:
+    def __init__(
+        self, groups: list[EditGroup], analysis: Analysis, revisions: Revisions, scope: str, graph: Graph
+    ) -> None:
+        assert graph.project
+        self._groups, self._analysis, self._revisions, self._scope = groups, analysis, revisions, scope
+        self._graph, self._tables = graph, graph.project
+        self._descriptions = redescribed(revisions, graph.config)
+        places = [edit.place for group in groups for edit in group.edits]
+        places += [place for effect in analysis.effects if groups for place in (effect.source, effect.target)]
+        self._places = list(dict.fromkeys(places))
+        self._tables.include(place.table for place in places)
+        self._reached = {self._tables[effect.target.table] for effect in analysis.effects if groups}
+        self._broken = {self._tables[table]: why for table, why in analysis.broken.items()}
 
-    @property
-    def tables(self) -> list[str]:
-        return sorted({edit.place.table for edit in self.edits})
+    def gaps(self) -> Iterator[Gap]:
+        return self._tables.unmatched({place.table for place in self._places})
 
+    def of_sql(self) -> Iterator[Cause]:
+        for group in self._groups:
+            first, single = group.edits[0], len(group.edits) == 1
+            yield Cause(
+                rule=group.rule,
+                scope=self._scope,
+                identity=[wording.subject(group)],
+                subject=wording.subject(group),
+                title=wording.title(group),
+                location=location_of(first.place.table, first.line, self._revisions),
+                before=first.before if single else None,
+                after=first.after if single else None,
+                starts=[self._steps.position(edit.place) for edit in group.edits],
+                datasets=self._tables.in_catalog(group.tables),
+                incident_type=_INCIDENT_TYPES.get(group.rule, _OTHER_INCIDENTS),
+                steps=self._steps.outward if group.rule == "table-moved" else self._steps,
+                including=self._own_impacts(group),
+                broken=self._broken,
+                meaning_changed=any(edit.place in self._descriptions for edit in group.edits),
+                evidence=group,
+            )
 
-def causes_of(analysis: Analysis, revisions: Revisions, apart: Collection[str]) -> list[EditGroup]:
-    """The columns in `apart`, as `table.column` in lower case, are each a cause of their own, so they can be waived."""
-    sources = {effect.source for effect in analysis.effects}
-    # A new column has no readers yet, so it matters only where the analysis found that it upsets one.
-    edits = [edit for edit in analysis.edits if edit.kind != "added" or edit.place in sources]
-    edits.sort(key=lambda edit: (edit.place.table, edit.kind, edit.place.column or ""))
-    alone = [edit for edit in edits if f"{edit.place.table}.{edit.place.column}".lower() in apart]
-    edits = [edit for edit in edits if edit not in alone]
-    causes = [EditGroup(_RULES[edit.kind], (edit,)) for edit in alone]
+    def of_code(self, edit: CodeEdit) -> Cause:
+        models = [model.asset for model in self._graph.models if edit.model in (code.name for code in model.code)]
+        single, is_skew = edit.sql[0] if len(edit.sql) == 1 else None, edit.rule == "training-serving-skew"
+        return Cause(
+            rule=edit.rule,
+            scope=self._scope,
+            identity=[edit.model],
+            subject=edit.model,
+            title=edit.title,
+            location=Location(edit.site.path, edit.site.line),
+            before=single.before if single else None,
+            after=single.after if single else None,
+            details=edit.details,
+            advice=[
+                "Make the same edit in the training query and in the scoring query, and retrain."
+                if is_skew
+                else f"Compare the predictions of {edit.model} before and after, when it next runs."
+            ],
+            starts=[Position(model) for model in models],
+            incident_type=_OTHER_INCIDENTS,
+            including=models,
+            edited=() if is_skew else models,
+            evidence=edit,
+        )
 
-    untouched = {table for table in {edit.place.table for edit in edits} if _same_file(table, revisions)}
-    if len(untouched) > _MOST_SEPARATE:
-        causes.append(EditGroup("shared-code-changed", tuple(edit for edit in edits if edit.place.table in untouched)))
-        edits = [edit for edit in edits if edit.place.table not in untouched]
-    for table, its_edits in groupby(edits, key=lambda edit: edit.place.table):
-        if revisions.head.node(table) is None:
-            causes.append(EditGroup("model-deleted", (Edit(Place(table, None), "dropped"), *its_edits)))
-        else:
-            causes += _by_kind(list(its_edits), is_broken=table in analysis.broken)
-    return [*causes, *_unexplained_failures(causes, analysis), *_moves(revisions)]
+    def of_descriptions(self) -> Iterator[Cause]:
+        """They reach nothing, as words change no data. They are there for a person to hold against the SQL."""
+        explained = {edit.place for group in self._groups for edit in group.edits}
+        changed = set(self._analysis.affected_columns)
+        for place, edit in self._descriptions.items():
+            if place not in explained:
+                yield Cause(
+                    rule="description-changed",
+                    scope=self._scope,
+                    identity=[edit.subject],
+                    subject=edit.subject,
+                    title=f"The description of {edit.subject} changes its meaning",
+                    location=Location(edit.path),
+                    before=edit.before,
+                    after=edit.after,
+                    details=edit.reasons,
+                    explanation=(
+                        "Its values may change in this pull request too."
+                        if place in changed
+                        else "No SQL that computes it changes."
+                    ),
+                    advice=[
+                        "Check that the description and the SQL agree, and tell those who relied on the old words."
+                    ],
+                    incident_type=_OTHER_INCIDENTS,
+                )
 
+    def describe(self, cause: Cause, reach: Reach) -> Cause | None:
+        match cause.evidence:
+            case EditGroup() | CodeEdit() if not reach.impacts:
+                return None
+            case EditGroup() as group:
+                assets = self._graph.assets
+                failures = {i.name: why for i in reach.impacts if (why := self._broken.get(assets[i.urn]))}
+                details = [
+                    *wording.edit_lines(group),
+                    *wording.failure_lines(failures),
+                    *(f"The job of {model.name} will fail: {why}." for model, why in reach.failing.items()),
+                    *(self._descriptions[edit.place].line for edit in group.edits if edit.place in self._descriptions),
+                    *self._glossary_lines(group),
+                ]
+                return replace(
+                    cause, details=details, advice=list(wording.advice(group, reach.impacts, list(failures)))
+                )
+            case CodeEdit():
+                others = [impact for impact in reach.impacts if len(impact.paths[0]) > 1]
+                return replace(cause, explanation=who_is_hit(others) if others else "Its predictions may change.")
+        return cause
 
-def location_of(table: str, line: int | None, revisions: Revisions) -> Location | None:
-    node = revisions.head.node(table) or revisions.base.node(table)
-    return Location(node.path, line) if node else None
+    @cached_property
+    def _steps(self) -> ReviewSteps:
+        return ReviewSteps(self._places, self._analysis, self._tables, self._graph)
 
+    def _own_impacts(self, group: EditGroup) -> set[Asset]:
+        """An edited model is a cause and no impact, unless it will not build, or reads another of the same cause."""
+        own = {self._tables[table] for table in group.tables if group.rule != "table-moved"}
+        return {asset for asset in own if asset in self._broken or (len(own) > 1 and asset in self._reached)}
 
-def _by_kind(edits: list[Edit], *, is_broken: bool) -> Iterator[EditGroup]:
-    for kind, grouped in groupby(edits, key=lambda edit: edit.kind):
-        alike = tuple(grouped)
-        if kind == "rows":
-            yield EditGroup("model-broken" if is_broken else "rows-changed", alike)
-        elif len(alike) > _MOST_SEPARATE:
-            yield EditGroup(_RULES[kind], alike)
-        else:
-            yield from (EditGroup(_RULES[kind], (edit,)) for edit in alike)
-
-
-def _unexplained_failures(causes: list[EditGroup], analysis: Analysis) -> Iterator[EditGroup]:
-    """A model that will not build is a finding even if no edit leads to it, as with a new one."""
-    explained = {effect.target.table for effect in analysis.effects}
-    explained.update(table for cause in causes for table in cause.tables)
-    for table in sorted(analysis.broken.keys() - explained):
-        yield EditGroup("model-broken", (Edit(Place(table, None), "rows"),))
-
-
-def _same_file(table: str, revisions: Revisions) -> bool:
-    text = revisions.head.source_text(table)
-    return text is not None and text == revisions.base.source_text(table)
-
-
-def _moves(revisions: Revisions) -> Iterator[EditGroup]:
-    """A model that is built under another name leaves its old table behind, and `ref` only moves its own readers."""
-    for table in sorted(revisions.edited):
-        before, after = revisions.base.node(table), revisions.head.node(table)
-        if before and after and after.kind != "source" and built_as(before) not in (None, built_as(after)):
-            edit = Edit(Place(table, None), "rows", before=built_as(before), after=built_as(after))
-            yield EditGroup("table-moved", (edit,))
+    def _glossary_lines(self, group: EditGroup) -> Iterator[str]:
+        """A pull request cannot edit the glossary, so a term on a redefined column still has the old meaning."""
+        if group.rule == "column-redefined" and self._tables.in_catalog(group.tables):
+            columns = [edit.place.column for edit in group.edits if edit.place.column]
+            for column, term in terms_on(self._graph.assets, self._tables[group.tables[0]], columns):
+                yield f'The SQL of {column} changes, but its glossary term "{term}" does not.'

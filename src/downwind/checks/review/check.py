@@ -1,31 +1,37 @@
 """The review, from two revisions to its report."""
 
-import os
-from contextlib import nullcontext, suppress
-from datetime import UTC, date, datetime
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time
 from functools import cache
 from pathlib import Path
+from typing import cast
 
-from downwind.catalog import CatalogSource, find_catalog, open_catalog
-from downwind.checks.review.causes import causes_of, location_of
+from downwind.catalog import Catalog, CatalogSource, optional_catalog
+from downwind.checks.review.accounting import account_for
+from downwind.checks.review.causes import Causes
 from downwind.checks.review.code import CodeChange
-from downwind.checks.review.descriptions import redescribed
-from downwind.checks.review.following import follow
-from downwind.checks.review.locating import PathLike, locate, scope_of, within_repository
+from downwind.checks.review.edits import group_edits, location_of
+from downwind.checks.review.request import PathLike, ReviewRequest, locate, scope_of
 from downwind.checks.review.successors import under_old_names
 from downwind.checks.review.waivers import waivers_in
 from downwind.config import Config, ConfigSource
 from downwind.errors import ProjectError
 from downwind.lineage import Graph
 from downwind.mlcode import start_search
-from downwind.pipeline.runner import finish
+from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, run_check
 from downwind.pipeline.waivers import configured
+from downwind.pipeline.wording import models_known
 from downwind.project import open_project, open_revisions
 from downwind.project.git import Repository
 from downwind.project.nodes import Revisions, SourceColumns
-from downwind.report.review import Change, ReviewReport
+from downwind.report import Gap
+from downwind.report.review import Change, ChangedFile, ReviewReport
 from downwind.sql.compare.analysis import analyse
+from downwind.sql.results import Analysis
 from downwind.sql.revision import Column
+from downwind.support.words import count
 
 _NO_CATALOG = "There is no catalog, so only the project, its ML code and the declared models were followed."
 
@@ -47,54 +53,95 @@ def review(
     `base` is a git revision, whose merge base with the head is used, or a folder. `head` is a git revision,
     and by default the files as they are. `today` decides which waivers have expired.
     """
-    folder, settings = locate(project, config)
-    found = find_catalog(catalog, settings)
-    with open_catalog(found, settings) if found else nullcontext() as opened:
-        graph = Graph(opened, settings)
-        revisions = open_revisions(
-            folder,
-            os.fspath(base),
-            head,
-            settings.review,
-            dialect=dialect,
-            base_manifest=Path(base_manifest) if base_manifest else None,
-            manifest=Path(manifest) if manifest else None,
-            source_columns=_columns_from(graph) if opened else None,
-        )
-        return _review(under_old_names(revisions), within_repository(folder), graph, today or datetime.now(UTC).date())
+    request = locate(project, config, base, head)
+    with optional_catalog(catalog, request.config) as opened:
+        return run_review(request, opened, dialect=dialect, base_manifest=base_manifest, manifest=manifest, today=today)
 
 
-def closed_review(folder: Path, branch: str | None, config: Config, *, merged: bool) -> ReviewReport:
+def run_review(
+    request: ReviewRequest,
+    catalog: Catalog | None,
+    *,
+    dialect: str | None = None,
+    base_manifest: PathLike | None = None,
+    manifest: PathLike | None = None,
+    today: date | None = None,
+) -> ReviewReport:
+    config = request.config
+    revisions = open_revisions(
+        request.folder,
+        request.base,
+        request.head,
+        config.review,
+        dialect=dialect,
+        base_manifest=Path(base_manifest) if base_manifest else None,
+        manifest=Path(manifest) if manifest else None,
+        source_columns=_columns_from(catalog, config) if catalog else None,
+    )
+    revisions = under_old_names(revisions)
+    if revisions.checkout and config.code.paths != ():
+        start_search(revisions.checkout.head)
+    analysis = analyse(revisions.base, revisions.head, revisions.edited)
+    code = CodeChange(revisions, config)
+    graph = Graph(catalog, config, code.both, revisions.base, revisions.head)
+    now = datetime.combine(today, time(), UTC) if today else datetime.now(UTC)
+    return cast(ReviewReport, run_check(ReviewCheck(request, revisions, analysis, code), Run(graph, now)))
+
+
+def closed_review(request: ReviewRequest, *, merged: bool) -> ReviewReport:
     """For a request that was closed, and has nothing left to review."""
-    name, where = open_project(folder, config.review).name, within_repository(folder)
+    name, branch = open_project(request.folder, request.config.review).name, request.head
     with suppress(ProjectError):  # outside a repository there is no branch
-        branch = Repository(folder).branch(branch or "HEAD") or branch
+        branch = Repository(request.folder).branch(branch or "HEAD") or branch
     return ReviewReport(
         project=name,
-        folder=where,
+        folder=request.where,
         branch=branch,
         closed="merged" if merged else "abandoned",
-        checked=(scope_of(name, where),),
+        checked=(scope_of(name, request.where),),
     )
 
 
-def _review(revisions: Revisions, folder: str, graph: Graph, today: date) -> ReviewReport:
-    if revisions.checkout and graph.config.code.paths != ():
-        start_search(revisions.checkout.head)
-    analysis = analyse(revisions.base, revisions.head, revisions.edited)
-    scope = scope_of(revisions.head.name, folder)
-    accepted, malformed = waivers_in(revisions)
-    waived = {each.name.lower() for each in (*accepted, *configured(graph.config, "review"))}
-    causes = causes_of(analysis, revisions, apart=waived)
-    code = CodeChange(revisions, graph.config)
-    graph.code = code.both
-    followed = follow(causes, code.edits(), redescribed(revisions, graph.config), analysis, revisions, scope, graph)
-    gaps = (*revisions.gaps, *analysis.gaps, *code.gaps, *followed.gaps)
-    report = ReviewReport(
-        project=revisions.head.name,
-        folder=folder,
-        branch=revisions.branch,
-        changes=tuple(
+@dataclass
+class ReviewCheck(Check):
+    name = "review"
+
+    request: ReviewRequest
+    revisions: Revisions
+    analysis: Analysis
+    code: CodeChange
+    _files: list[ChangedFile] = field(default_factory=list)
+    _causes: Causes = field(init=False)
+
+    def examine(self, run: Run) -> Iterator[Observation]:
+        revisions, scope = self.revisions, scope_of(self.revisions.head.name, self.request.where)
+        accepted, malformed = waivers_in(revisions)
+        waived = {each.name.lower() for each in (*accepted, *configured(run.config, self.name))}
+        groups = group_edits(self.analysis, revisions, apart=waived)
+        self._causes = Causes(groups, self.analysis, revisions, scope, run.graph)
+        code_edits, code_gaps = self.code.edits()
+        accounts = account_for(self.request, revisions, self.code, [*revisions.gaps, *self.analysis.gaps, *code_gaps])
+        self._files = accounts.files
+        gaps: list[Gap] = [*accounts.gaps, *self._causes.gaps()]
+
+        yield from self._causes.of_sql()
+        yield from map(self._causes.of_code, code_edits)
+        yield from self._causes.of_descriptions()
+        yield from gaps
+        yield from accepted
+        notes = (*self.request.notes, *(() if run.catalog else [_NO_CATALOG]), *revisions.notes, *accounts.notes)
+        yield from map(Note, (*notes, *malformed))
+        if not gaps:
+            yield Checked(scope)
+        files = f"{count(len(self._files), 'changed file')}, " if revisions.checkout else ""
+        yield Covered(f"{files}{count(self.analysis.compared, 'model')} compared")
+        yield Covered(models_known(run.graph))
+
+    def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | None:
+        return self._causes.describe(cause, reach)
+
+    def report(self) -> ReviewReport:
+        changes = (
             Change(
                 model=edit.place.table,
                 column=edit.place.column,
@@ -102,25 +149,29 @@ def _review(revisions: Revisions, folder: str, graph: Graph, today: date) -> Rev
                 to=edit.to,
                 before=edit.before,
                 after=edit.after,
-                location=location_of(edit.place.table, edit.line, revisions),
+                location=location_of(edit.place.table, edit.line, self.revisions),
             )
-            for edit in analysis.edits
-        ),
-        affected_columns=tuple(sorted(f"{table}.{column or '*'}" for table, column in analysis.affected_columns)),
-        broken_models=tuple(sorted(analysis.broken)),
-        findings=tuple(followed.findings),
-        gaps=gaps,
-        notes=(*(() if graph.assets.catalog else (_NO_CATALOG,)), *revisions.notes, *followed.notes, *malformed),
-        checked=() if gaps else (scope,),
-    )
-    return finish(report, graph.config, today, accepted)
+            for edit in self.analysis.edits
+        )
+        affected = (f"{table}.{column or '*'}" for table, column in self.analysis.affected_columns)
+        return ReviewReport(
+            project=self.revisions.head.name,
+            folder=self.request.where,
+            branch=self.revisions.branch,
+            files=tuple(self._files),
+            changes=tuple(changes),
+            affected_columns=tuple(sorted(affected)),
+            broken_models=tuple(sorted(self.analysis.broken)),
+        )
 
 
-def _columns_from(graph: Graph) -> SourceColumns:
+def _columns_from(catalog: Catalog, config: Config) -> SourceColumns:
+    names = Graph(catalog, config).names
+
     @cache
     def columns(parts: tuple[str, ...]) -> list[Column] | None:
         name = ".".join(parts)
-        match graph.names.tables([name])[name]:
+        match names.tables([name])[name]:
             case [table]:
                 return [Column(*column) for column in table.columns.items() if "." not in column[0]] or None
         return None

@@ -1,5 +1,6 @@
 """The ML code of a pull request: the models of both revisions, and the edits to what feeds them."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -42,7 +43,6 @@ class CodeChange:
 
     revisions: Revisions
     config: Config
-    gaps: list[Gap] = field(default_factory=list, init=False)
 
     @cached_property
     def head(self) -> Code:
@@ -68,23 +68,34 @@ class CodeChange:
             models[old.name] = replace(new, reads=new.reads + reads, mentions=old.mentions | new.mentions)
         return Code(tuple(models.values()), self.head.unread)
 
-    def edits(self) -> list[CodeEdit]:
+    def edits(self) -> tuple[list[CodeEdit], list[Gap]]:
         if self.base is self.head or not self.revisions.checkout:
-            return []
+            return [], []
         changed = self.revisions.checkout.changed
-        self.gaps += [unread_gap(file.path, file.reason) for file in self.head.unread if file.path in changed]
         earlier = {model.name: model for model in self.base.models}
         pairs = [(earlier[new.name], new) for new in self.head.models if new.name in earlier]
-        return [edit for old, new in pairs for edit in self._edits_of(old, new)]
+        found = [each for old, new in pairs for each in self._edits_of(old, new)]
+        found += [unread_gap(file.path, file.reason) for file in self.head.unread if file.path in changed]
+        return [each for each in found if isinstance(each, CodeEdit)], [each for each in found if isinstance(each, Gap)]
+
+    def holds(self, path: str) -> bool:
+        """Whether a file is part of some model's code in either revision, or one that traced code names."""
+        models = (*self.base.models, *self.head.models)
+        if any(path in model.files for model in models):
+            return True
+        checkout, traced = self.revisions.checkout, {file for model in models if model.reads for file in model.files}
+        return checkout is not None and any(posixpath.basename(path) in checkout.head.legible(file) for file in traced)
 
     def _may_matter(self, path: str) -> bool:
         if suffix(path) in _CODE_SUFFIXES or any(path in model.files for model in self.head.models):
             return True
+        project = self.revisions.head
         # A model's query or its list of features may be in a file of any kind, but not among a dbt project's own.
-        return bool(self.head.models) and not self.revisions.head.defines(path)
+        return bool(self.head.models) and not (project.is_dbt and project.role_of(path) == "read")
 
-    def _edits_of(self, old: CodeModel, new: CodeModel) -> Iterator[CodeEdit]:
+    def _edits_of(self, old: CodeModel, new: CodeModel) -> Iterator[CodeEdit | Gap]:
         training, serving = (self._differences(old, new, role) for role in ("training", "serving"))
+        yield from (*training.gaps, *serving.gaps)
         if skewed := _skewed(training.sql, serving.sql, new):
             yield CodeEdit(
                 "training-serving-skew",
@@ -113,7 +124,7 @@ class CodeChange:
                 analysis = compare_queries(f"the query at {now.site}", was.query, now.query, dialect)
                 # A column that the code does not take from the query is no input.
                 edits = [edit for edit in analysis.edits if any(_takes(r, edit.place.column) for r in (was, now))]
-                self.gaps += analysis.gaps
+                found.gaps += analysis.gaps
                 found.sql += edits
                 lines += [_sql_line(edit, role) for edit in edits]
             elif (was.table, was.query) != (now.table, now.query):
@@ -132,6 +143,7 @@ class _Differences:
     site: Site | None = None
     lines: list[str] = field(default_factory=list)
     sql: list[Edit] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
 
 
 def _essence(read: Read) -> tuple[object, ...]:

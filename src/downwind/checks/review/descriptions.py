@@ -3,12 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from downwind.config import Config
-from downwind.pipeline.runner import finding
 from downwind.project.nodes import Revisions
-from downwind.report import Finding, Location
 from downwind.sql.results import Place
 
 
@@ -36,25 +32,6 @@ def redescribed(revisions: Revisions, config: Config) -> dict[Place, Redescripti
         for place, verdict in verdicts.items()
         if verdict.label == "BREAKING"
     }
-
-
-def description_finding(edit: Redescription, values_change: bool, scope: str) -> Finding:
-    """It reaches nothing, as words change no data. It is there for a person to hold against the SQL."""
-    found = finding(
-        rule="description-changed",
-        identity=[edit.subject],
-        scope=scope,
-        subject=edit.subject,
-        title=f"The description of {edit.subject} changes its meaning",
-        impacts=(),
-        location=Location(edit.path),
-        before=edit.before,
-        after=edit.after,
-        details=edit.reasons,
-        advice=["Check that the description and the SQL agree, and tell those who relied on the old words."],
-    )
-    sql = "Its values may change in this pull request too." if values_change else "No SQL that computes it changes."
-    return replace(found, explanation=sql)
 
 
 def _descriptions(revisions: Revisions) -> Iterator[tuple[Place, Redescription]]:

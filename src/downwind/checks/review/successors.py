@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from downwind.project.nodes import Exposure, Metric, Node, Project, Revisions
+from downwind.project.nodes import Exposure, FileRole, Metric, Node, Project, Revisions
+from downwind.report import Gap
 from downwind.sql.revision import Table
 
 
@@ -31,6 +32,7 @@ class _Renamed:
         self._old = old_names
         self._new = {old: new for new, old in old_names.items()}
         self.name, self.platform, self.dialect = project.name, project.platform, project.dialect
+        self.is_dbt = project.is_dbt
 
     @property
     def exposures(self) -> Sequence[Exposure]:
@@ -46,8 +48,11 @@ class _Renamed:
     def called(self, identifier: str) -> Collection[str]:
         return self._as_old(self._project.called(identifier))
 
-    def defines(self, path: str) -> bool:
-        return self._project.defines(path)
+    def role_of(self, path: str) -> FileRole | None:
+        return self._project.role_of(path)
+
+    def blind_spots(self) -> Iterable[Gap]:
+        return self._project.blind_spots()
 
     def node(self, name: str) -> Node | None:
         node = self._project.node(self._new.get(name, name))

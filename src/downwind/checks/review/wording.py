@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from downwind.checks.review.causes import EditGroup
+from downwind.checks.review.edits import EditGroup
 from downwind.pipeline.wording import models_with
 from downwind.report import Impact
 from downwind.sql.results import Edit
@@ -18,34 +18,34 @@ _HAPPENED = {
 }
 
 
-def subject(cause: EditGroup) -> str:
-    if cause.rule == "shared-code-changed":
+def subject(group: EditGroup) -> str:
+    if group.rule == "shared-code-changed":
         return "shared code"
-    return _name(cause.edits[0]) if len(cause.edits) == 1 and cause.rule != "model-deleted" else cause.tables[0]
+    return _name(group.edits[0]) if len(group.edits) == 1 and group.rule != "model-deleted" else group.tables[0]
 
 
-def title(cause: EditGroup) -> str:
-    edit, table = cause.edits[0], cause.tables[0]
-    match cause.rule:
+def title(group: EditGroup) -> str:
+    edit, table = group.edits[0], group.tables[0]
+    match group.rule:
         case "shared-code-changed":
-            return f"A macro, variable or setting changes {count(len(cause.tables), 'model')}"
+            return f"A macro, variable or setting changes {count(len(group.tables), 'model')}"
         case "model-deleted":
             return f"{table} is deleted"
         case "model-broken":
             return f"{table} will not build"
         case "table-moved":
             return f"{edit.before} is no longer built" + (f": {table} moves to {edit.after}" if edit.after else "")
-        case _ if len(cause.edits) > 1 and edit.kind != "rows":
-            return f"{len(cause.edits)} columns of {table} are {_HAPPENED[edit.kind]}"
+        case _ if len(group.edits) > 1 and edit.kind != "rows":
+            return f"{len(group.edits)} columns of {table} are {_HAPPENED[edit.kind]}"
     return _happened(edit)
 
 
-def edit_lines(cause: EditGroup) -> list[str]:
+def edit_lines(group: EditGroup) -> list[str]:
     """Each edit, where the title does not tell them all."""
-    if len(cause.edits) == 1 or cause.rule == "model-deleted":
+    if len(group.edits) == 1 or group.rule == "model-deleted":
         return []
-    lines = [f"{_happened(edit)}{_expressions(edit)}." for edit in cause.edits[:_MOST_LINES]]
-    return lines + _more(len(cause.edits), "change")
+    lines = [f"{_happened(edit)}{_expressions(edit)}." for edit in group.edits[:_MOST_LINES]]
+    return lines + _more(len(group.edits), "change")
 
 
 def failure_lines(failures: Mapping[str, str]) -> list[str]:
@@ -53,14 +53,14 @@ def failure_lines(failures: Mapping[str, str]) -> list[str]:
     return lines + _more(len(failures), "model that will not build", "models that will not build")
 
 
-def advice(cause: EditGroup, impacts: Sequence[Impact], failing: Sequence[str]) -> Iterator[str]:
+def advice(group: EditGroup, impacts: Sequence[Impact], failing: Sequence[str]) -> Iterator[str]:
     if failing:
         yield f"Fix {listing(failing, 3)} in this pull request."
-    if migration := _migration(cause):
+    if migration := _migration(group):
         yield migration
-    disappears = cause.rule in ("column-dropped", "model-deleted")
+    disappears = group.rule in ("column-dropped", "model-deleted")
     # Under a new name the values are the same, so nothing was learned that is no longer true.
-    only_moves = cause.rule in ("column-renamed", "table-moved")
+    only_moves = group.rule in ("column-renamed", "table-moved")
     if trained := models_with(impacts, "trained"):
         if only_moves:
             yield f"Update the training code of {trained} before the next training run."
@@ -76,12 +76,12 @@ def advice(cause: EditGroup, impacts: Sequence[Impact], failing: Sequence[str]) 
         yield f"Find out whether {unknown} was trained on it; `downwind doctor` shows how to link training data."
 
 
-def _migration(cause: EditGroup) -> str | None:
-    edit = cause.edits[0]
-    name = edit.place.column if len(cause.edits) == 1 else "them"
-    match cause.rule:
+def _migration(group: EditGroup) -> str | None:
+    edit = group.edits[0]
+    name = edit.place.column if len(group.edits) == 1 else "them"
+    match group.rule:
         case "column-dropped":
-            return f"Deprecate {name} first, and drop {'them' if len(cause.edits) > 1 else 'it'} once nothing reads it."
+            return f"Deprecate {name} first, and drop {'them' if len(group.edits) > 1 else 'it'} once nothing reads it."
         case "column-renamed":
             return f"Keep an alias ({edit.to} as {edit.place.column}) until every reader has moved."
         case "column-retyped":

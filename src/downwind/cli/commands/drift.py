@@ -1,12 +1,16 @@
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from downwind.cli import options
 from downwind.cli.console import emit, say
 from downwind.cli.delivery import GAPS, PASSED, Delivery
+from downwind.errors import CatalogError
+
+if TYPE_CHECKING:
+    from downwind.catalog import Catalog
 
 
 @click.command("drift")
@@ -47,7 +51,7 @@ def command(
       downwind drift --reconcile "Order Total" --warehouse duckdb=duckdb:///shop.duckdb
     """
     from downwind.catalog import open_catalog
-    from downwind.checks.drift import acknowledge, drift
+    from downwind.checks.drift import drift
     from downwind.config import load_config
 
     given = {name: value for name, value in reconcile_options.items() if value}
@@ -56,7 +60,7 @@ def command(
     config, now = load_config(config_file), datetime.now(UTC)
     with open_catalog(catalog, config) as opened:
         if ack:
-            steps = acknowledge(opened, terms, now=now, dry_run=delivery.dry_run)
+            steps = _acknowledge(opened, terms, now, delivery.dry_run)
             heading = f"{'Would write' if delivery.dry_run else 'Written'} to {opened.location}:"
             say(*([heading, *(f"  {step}" for step in steps)] if steps else ["There is no edit to accept."]))
         elif reconciling:
@@ -70,6 +74,18 @@ def command(
         else:
             report = drift(terms, catalog=opened, config=config, since=since, now=now)
             raise SystemExit(delivery.deliver(report, config, opened))
+
+
+def _acknowledge(catalog: "Catalog", terms: tuple[str, ...], now: datetime, dry_run: bool) -> list[str]:
+    from downwind.checks.drift import acknowledge
+    from downwind.publish.writeback import write_back
+
+    steps, settled = acknowledge(catalog, terms, now=now, dry_run=dry_run)
+    outcome = write_back(settled, catalog, dry_run=dry_run, now=now)
+    if outcome.failures:
+        message = f"The meaning is accepted, but not every incident is resolved: {outcome.failures[0]}"
+        raise CatalogError(message, "Run this again.")
+    return [*steps, *outcome.steps]
 
 
 def _conflict(

@@ -42,12 +42,12 @@ def command(
       downwind freshness --warehouse postgres=postgresql://reader@db/shop
       downwind freshness churn_model --max-age 2d --write
     """
-    from downwind.catalog import open_catalog
+    from downwind.catalog import optional_catalog
     from downwind.checks.freshness import explain, freshness
     from downwind.config import load_config
 
     config = load_config(config_file)
-    with open_catalog(catalog, config) as opened:
+    with optional_catalog(catalog, config) as opened:
         if explaining:
             queries, gaps = explain(models, catalog=opened, config=config, warehouses=warehouses, as_of=as_of)
             raise SystemExit(_print_queries(queries, gaps, delivery.output))

@@ -19,11 +19,11 @@ def command(table: str, column: str | None, catalog: str | None, config_file: Pa
       downwind impact raw.customers
       downwind impact analytics.orders --column order_total --format json
     """
-    from downwind.catalog import open_catalog
+    from downwind.catalog import optional_catalog
     from downwind.checks.impact import impact
     from downwind.config import load_config
 
     config = load_config(config_file)
-    with open_catalog(catalog, config) as opened:
+    with optional_catalog(catalog, config) as opened:
         report = impact(table, column, catalog=opened, config=config)
         raise SystemExit(delivery.deliver(report, config, opened))

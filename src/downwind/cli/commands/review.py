@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,32 +41,22 @@ def command(
       downwind review --base main
       downwind review transform/ --base origin/main --comment --write
     """
-    from downwind.catalog import find_catalog, open_catalog
-    from downwind.checks.review import closed_review, locate, review
+    from downwind.catalog import optional_catalog
+    from downwind.checks.review import closed_review, locate, run_review
     from downwind.publish.pull_request import current_request, is_outdated, was_merged
 
     request = current_request()
     base = base or (request.base if request else None)
     if not (base or base_manifest or delivery.closed):
         raise click.UsageError("Say what to compare with, such as --base main.")
-    folder, config = locate(project, config_file)
-    found = find_catalog(catalog, config)
-    with open_catalog(found, config) if found else nullcontext() as opened:
+    asked = locate(project, config_file, base or "", head)
+    with optional_catalog(catalog, asked.config) as opened:
         if delivery.closed:
-            report = closed_review(folder, head, config, merged=was_merged(request))
+            report = closed_review(asked, merged=was_merged(request))
         else:
-            report = review(
-                folder,
-                base=base or "",
-                head=head,
-                dialect=dialect,
-                base_manifest=base_manifest,
-                manifest=manifest,
-                catalog=opened,
-                config=config,
-            )
+            report = run_review(asked, opened, dialect=dialect, base_manifest=base_manifest, manifest=manifest)
             if (delivery.write or delivery.notify) and is_outdated(request):
                 say("The request has moved on since this job began, so nothing is written or notified.")
                 delivery = replace(delivery, write=False, notify=False)
         origin = origin or (request.origin if request else report.branch and f"branch {report.branch}")
-        raise SystemExit(delivery.deliver(report, config, opened, origin or ""))
+        raise SystemExit(delivery.deliver(report, asked.config, opened, origin or ""))

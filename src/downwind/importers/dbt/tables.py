@@ -65,17 +65,10 @@ class _Importer:
 
     def _table(self, urn: str, node: Node) -> Iterator[Proposal]:
         table, freshness = self._project.table(node.name) or Table(node.name), _freshness(node.freshness)
-        custom = {
-            "node_type": node.kind,
-            "dbt_unique_id": node.unique_id or None,
-            "dbt_file_path": node.path,
-            "materialization": node.materialized,
-            aspects.GUESSED: ",".join(sorted(node.relation.guessed)) or None,
-        }
         properties = {
             "name": node.relation.identifier,
             "description": node.description or None,
-            "customProperties": aspects.present(custom) | freshness,
+            "customProperties": custom_properties(node),
         }
         yield from aspects.entity(
             urn,
@@ -97,23 +90,12 @@ class _Importer:
     def _definition(self, urn: str, node: Node, table: Table) -> dict[str, Json]:
         """Every aspect is written even if it is empty, so that none is left over from an earlier load."""
         trace = self._trace(table)
-        known: dict[str, str | None] = {column.name: column.type for column in table.columns}
-        if trace and not trace.stars:
-            known = {output.name: known.get(output.name) or output.type for output in trace.outputs}
-        elif not table.complete:
-            known = {}  # part of a schema would be taken for all of it
-        places = [*trace.row_inputs, *(place for output in trace.outputs for place in output.inputs)] if trace else []
-        parents = {*table.reads, *(place.table for place in places), *(trace.stars if trace else ())}
-        urn_of = {name: self._urns.get(name) or self._urn(self._project.platform or "dbt", name) for name in parents}
-        found = {"schemaMetadata": columns.schema(node, known)}
+        found = definition(node, table, trace)
         if node.kind not in ("source", "seed"):
-            sql = redact(table.queries[0].sql.strip()) if table.queries else ""
+            parents = {*table.reads, *(trace.tables if trace else ())}
+            platform = self._project.platform or "dbt"
+            urn_of = {name: self._urns.get(name) or self._urn(platform, name) for name in parents}
             found["upstreamLineage"] = columns.lineage(urn, parents, trace, urn_of)
-            found["viewProperties"] = {
-                "materialized": node.materialized not in ("view", "ephemeral"),
-                "viewLanguage": "SQL",
-                "viewLogic": sql,
-            }
         return found
 
     def _trace(self, table: Table) -> Trace | None:
@@ -128,6 +110,34 @@ class _Importer:
 
     def _urn(self, platform: str, name: str) -> str:
         return dataset_urn(platform, name.lower(), self._environment)
+
+
+def custom_properties(node: Node) -> dict[str, str]:
+    custom = {
+        "node_type": node.kind,
+        "dbt_unique_id": node.unique_id or None,
+        "dbt_file_path": node.path,
+        "materialization": node.materialized,
+        aspects.GUESSED: ",".join(sorted(node.relation.guessed)) or None,
+    }
+    return aspects.present(custom) | _freshness(node.freshness)
+
+
+def definition(node: Node, table: Table, trace: Trace | None) -> dict[str, Json]:
+    """The aspects that hold a table's columns and its SQL."""
+    known: dict[str, str | None] = {column.name: column.type for column in table.columns}
+    if trace and not trace.stars:
+        known = {output.name: known.get(output.name) or output.type for output in trace.outputs}
+    elif not table.complete:
+        known = {}  # part of a schema would be taken for all of it
+    found = {"schemaMetadata": columns.schema(node, known)}
+    if node.kind not in ("source", "seed"):
+        found["viewProperties"] = {
+            "materialized": node.materialized not in ("view", "ephemeral"),
+            "viewLanguage": "SQL",
+            "viewLogic": redact(table.queries[0].sql.strip()) if table.queries else "",
+        }
+    return found
 
 
 def _name(node: Node) -> str:

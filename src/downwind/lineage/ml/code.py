@@ -1,6 +1,7 @@
 """Joins the models that were found in code to the registered ones, and to their tables."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import takewhile
 
 from downwind.catalog.facts import DataSource
@@ -12,30 +13,30 @@ from downwind.lineage.ml.matching import WEAK, tables_named
 from downwind.lineage.ml.profiles import Profile, unregistered
 from downwind.lineage.ml.readings import Match, is_table, lowered
 from downwind.lineage.names import Names, prefer
+from downwind.lineage.sources import Direction, LinkSource
 from downwind.mlcode import Code, CodeModel, Read, Site
 from downwind.report import Gap
 from downwind.support.dotted_names import tail
 from downwind.support.urns import dataset_urn, name_of
 
 
-def table_names(code: Code) -> set[str]:
-    """Every name that the code gives, or may give, to a table."""
-    return {name for model in code.models for name in (*_traced_names(model), *model.mentions)}
+class CodeLinks(LinkSource):
+    """A name that was traced to a fit is a link. One that the job only mentions is a link that may be.
 
-
-class CodeLinks:
-    """A name that was traced to a fit is a link. One that the job only mentions is a link that may be."""
+    The links out of a model, to its predictions, are given here. Those into it go through `inputs` to `Models`, which
+    weighs them against what the registry and the settings say.
+    """
 
     def __init__(self, code: Code, assets: Assets, names: Names) -> None:
         self._code, self._assets = code, assets
         mentioned = {name for model in code.models for name in model.mentions}
-        known = names.tails() if mentioned else set()
+        known = names.known_tails(set(map(tail, mentioned)))
         wanted = {name for model in code.models for name in _traced_names(model)}
         wanted.update(name for name in mentioned if tail(name) in known)
         found = tables_named(wanted | set(map(tail, wanted)), names)
         self._tables = {name: [table for table in tables if is_table(table, assets)] for name, tables in found.items()}
-        for last in set(map(tail, wanted)):
-            self._tables[last] = self._tables[last] or names.aliased(last)
+        self._tables |= names.in_project([last for last in set(map(tail, wanted)) if not self._tables[last]])
+        self._profiles: list[Profile] = []
         # Predictions may be read by another model though no catalog or project has their table.
         for name in sorted({name.lower() for model in code.models for name in model.outputs}):
             if not self._meant(name):
@@ -55,6 +56,7 @@ class CodeLinks:
             if model.name not in claimed:
                 alone.append(unregistered(self._assets, "downwind", model.name))
                 alone[-1].code = [model]
+        self._profiles = [*registered, *alone]
         return alone
 
     def inputs(self, profile: Profile) -> Linkage:
@@ -69,16 +71,26 @@ class CodeLinks:
                 side.problems.append(f"{model.unnamed[0]} reads a table that the code does not name")
         return side
 
-    def outputs(self, profile: Profile) -> list[Link]:
-        """From the model to each table that its predictions are written to."""
+    def links(self, assets: Collection[Asset], direction: Direction) -> list[Link]:
+        wanted = set(assets)
+        return [
+            link
+            for link in self._outputs
+            if (link.upstream if direction == "downstream" else link.downstream) in wanted
+        ]
+
+    @cached_property
+    def _outputs(self) -> list[Link]:
         return [
             Link(profile.asset, table, evidence=f"{site} writes its predictions there", confidence=self._trust(name))
+            for profile in self._profiles
+            if not profile.declared.ignore
             for model in profile.code
             for name, site in model.outputs.items()
             for table in self._meant(name.lower())
         ]
 
-    def unread_gaps(self, reached: Collection[Asset]) -> Iterator[Gap]:
+    def doubts(self, causes: Collection[Asset], reached: Collection[Asset]) -> Iterator[Gap]:
         """For each file that looks like ML code and could not be read, if it may name one of these tables."""
         tables = (asset for asset in reached if asset.type == "dataset") if self._code.unread else ()
         tails = {tail(name) for table in tables for name in (table.name, name_of(table.urn))}

@@ -20,7 +20,7 @@ EVIDENCE = f"declared in {CONFIG_NAME}"
 
 
 def declared_tables(settings: ModelSettings) -> tuple[str, ...]:
-    return (*settings.training_tables, *settings.serving_tables, *settings.output_tables)
+    return tuple(name for names in settings.tables for name in names)
 
 
 class Declarations:

@@ -25,6 +25,10 @@ def join_keys(table: Asset, tables: Collection[Asset], taken: frozenset[str]) ->
     return frozenset(found) if found & keys or not others else frozenset(found | keys) or own
 
 
+def is_key(column: str) -> bool:
+    return _KEY.fullmatch(column.lower()) is not None
+
+
 def _references(table: Asset, other: Asset) -> set[str]:
     """The keys of `table` that are named after the other, as `driver_id` is after `dim_drivers`."""
     called = tail(name_of(other.urn))

@@ -21,7 +21,8 @@ from downwind.lineage.ml.readings import lowered
 from downwind.lineage.ml.serving import Serving
 from downwind.lineage.ml.training import Training
 from downwind.lineage.names import Names
-from downwind.mlcode import Code, CodeModel, Site
+from downwind.lineage.sources import Direction, LinkSource, Note
+from downwind.mlcode import CodeModel, Site
 from downwind.report import Gap
 from downwind.support.urns import name_of
 from downwind.support.words import count, listing
@@ -33,8 +34,8 @@ class Model:
 
     `linked` is true when some link leads back to a table. `problems` say what could not be linked, and `candidates`
     are the tables that it might have been. `label` holds several columns when it could be any of them.
-    The owners of `owned_through`, its groups and exposures, are its owners too. `outputs` lead to the tables that hold
-    its predictions. `reads_no_table` is true of one that is known only from code which reads no database, and
+    The owners of `owned_through`, its groups and exposures, are its owners too. `outputs` lead to the declared tables
+    of its predictions. `reads_no_table` is true of one that is known only from code which reads no database, and
     `unnamed` is where its code reads a table that nothing identifies.
     """
 
@@ -57,14 +58,13 @@ class Model:
     unnamed: Site | None = None
 
 
-class Models:
-    """`gaps` and `notes` are about declarations that match nothing, and live models that are not linked in full."""
+class Models(LinkSource):
+    """The links into models and features, from registries, feature stores, exposures, code and the settings."""
 
-    def __init__(self, assets: Assets, names: Names, config: Config, code: Code) -> None:
-        self._code = CodeLinks(code, assets, names)
+    def __init__(self, assets: Assets, names: Names, config: Config, code: CodeLinks) -> None:
+        self._code = code
         self.declarations = Declarations(config.models, assets, names)
         profiles, self._exposures = self._profiles(assets)
-        self.gaps = self.declarations.gaps
 
         matcher = Matcher(assets, names)
         self._features = Features(assets, matcher)
@@ -74,7 +74,6 @@ class Models:
         self._models = {p.asset: self._describe(p) for p in sorted(profiles, key=lambda p: p.asset.urn)}
         self._profile_of = {profile.asset: profile for profile in profiles}
         self._maybe_live = _maybe_live(self)
-        self.notes = [*self.declarations.notes, *_partly_linked(self), *_unlinked(self._maybe_live)]
         self._described = {exposure.asset for own in self._exposures.values() for exposure in own}
         self._described.update(self._features.links, (link.upstream for link in self._name_only))
         self._links_from: dict[Asset, list[Link]] = {}
@@ -100,17 +99,24 @@ class Models:
         """How exactly a name means this model, by the rules of `[models.NAME]`; 0 if it does not."""
         return (self._profile_of.get(asset) or Profile(asset)).fit(name)
 
-    def describes(self, asset: Asset) -> bool:
-        """Whether these links replace those that the catalog states into a feature, exposure or name-only dataset."""
+    def replaces(self, asset: Asset) -> bool:
+        """True of features, `ml` exposures and name-only datasets."""
         return asset in self._described
 
-    def links_from(self, asset: Asset) -> list[Link]:
-        return self._links_from.get(asset, [])
+    def links(self, assets: Collection[Asset], direction: Direction) -> Iterator[Link]:
+        for asset in assets:
+            if direction == "downstream":
+                yield from self._links_from.get(asset, ())
+            else:
+                yield from self._features.links.get(asset) or self._predicted.get(asset) or self[asset].links
 
-    def links_into(self, asset: Asset) -> list[Link]:
-        return self._features.links.get(asset) or self._predicted.get(asset) or self[asset].links
+    def doubts(self, causes: Collection[Asset], reached: Collection[Asset]) -> Iterator[Gap | Note]:
+        yield from (*self.declarations.gaps, *self._ambiguities(reached))
+        if any(asset.type == "dataset" for asset in causes):  # a model with no known table may read any
+            yield from (*_deployed_unlinked(self), *_unnamed_tables(self))
+        yield from map(Note, (*self.declarations.notes, *_partly_linked(self), *_unlinked(self._maybe_live)))
 
-    def doubts(self, reached: Collection[Asset]) -> list[Gap]:
+    def _ambiguities(self, reached: Collection[Asset]) -> list[Gap]:
         """A gap for each of these tables that a model may read, when it could as well be another."""
         readers: dict[Asset, list[str]] = {}
         for model in self._maybe_live:
@@ -123,7 +129,7 @@ class Models:
                 "Run `downwind doctor` for the lines that say which.",
             )
             for table, names in readers.items()
-        ] + list(self._code.unread_gaps(reached))
+        ]
 
     def _profiles(self, assets: Assets) -> tuple[list[Profile], dict[Profile, list[ModelExposure]]]:
         """The registered models, then those known only from code, from a declaration, or from an exposure."""
@@ -149,37 +155,30 @@ class Models:
         serving = Serving(
             profile, self._inputs, exposures, self._services, tables(declared.serving_tables), training.column_names
         )
-        evaluated = profile.listed("evaluationData.dataset", "mlModelEvaluationData")
         code = self._code.inputs(profile)
-        coded = [link for link in code.links if _agrees(link, declared, [*training.links, *serving.links])]
-        links = merged(
-            [
-                *_beside(training.links, coded),
-                *_beside(serving.links, coded),
-                *coded,
-                *(Link(table, profile.asset) for table in evaluated),
-            ]
-        )
+        known = [*training.links, *serving.links]
+        coded = [link for link in code.links if _agrees(link, declared, known)]
+        evaluated = profile.listed("evaluationData.dataset", "mlModelEvaluationData")
+        links = merged([*_beside(known, coded), *coded, *(Link(table, profile.asset) for table in evaluated)])
         self._name_only += training.name_only
+
         features = [link.upstream for link in links if link.upstream.type == "mlFeature"]
         loose = [feature for feature in features if not self._features.reaches_table(feature)]
-        problems = [f"the feature {feature.name} leads to no table" for feature in loose]
         doubtful = (table for feature in features for table in self._features.candidates.get(feature, ()))
+        fitted = [link for link in coded if link.role == "training"]
+        is_only_in_code = bool(profile.code) and profile.asset.platform == "downwind"
+        problems = [
+            *(() if fitted or is_only_in_code else training.problems),
+            *serving.problems,
+            *(() if declared.training_tables else code.problems),
+            *(f"the feature {feature.name} leads to no table" for feature in loose),
+        ]
+        is_traced = any(link.confidence is None for link in fitted) and not code.problems
+        is_mentioned = any(link.confidence for link in fitted)
         all_found = len(tables(declared.training_tables)) == len(declared.training_tables)
-        trains = [link for link in coded if link.role == "training"]
-        is_traced = any(link.confidence is None for link in trains) and not code.problems
-        if not (trains or (profile.code and profile.asset.platform == "downwind")):
-            problems += training.problems
-        if not declared.training_tables:
-            problems += code.problems
-        unnamed = [site for model in profile.code if model.fits for site in model.unnamed]
-        is_guessed = any(link.confidence for link in trains)
-        outputs = [Link(profile.asset, match.table, evidence=EVIDENCE) for match in tables(declared.output_tables)]
+        unnamed = (site for model in profile.code if model.fits for site in model.unnamed)
+        label = training.label.surely or lowered(model.label or "" for model in profile.code) or training.label.perhaps
         return Model(
-            outputs=outputs or self._code.outputs(profile),
-            code=profile.code,
-            reads_no_table=profile.asset.platform == "downwind" and not (links or problems or deployed),
-            unnamed=unnamed[0] if unnamed and not (training.known or is_guessed) else None,
             asset=profile.asset,
             group=next((group.name for group in profile.groups), None),
             links=links,
@@ -187,32 +186,28 @@ class Models:
             deployed=deployed,
             deployments=list(where),
             linked=len(links) > len(loose),
-            problems=list(dict.fromkeys([*problems, *serving.problems])),
+            problems=list(dict.fromkeys(problems)),
             candidates=list(dict.fromkeys([*training.candidates, *doubtful])),
             signature=sorted(profile.signature),
-            label=sorted(
-                training.label.surely or lowered(m.label or "" for m in profile.code) or training.label.perhaps
-            ),
+            label=sorted(label),
             owned_through=[*profile.groups, *(exposure.asset for exposure in exposures)],
+            outputs=[Link(profile.asset, match.table, evidence=EVIDENCE) for match in tables(declared.output_tables)],
+            code=profile.code,
+            reads_no_table=is_only_in_code and not (links or problems or deployed),
+            unnamed=None if training.known or is_mentioned else next(unnamed, None),
         )
 
 
 def _agrees(coded: Link, declared: ModelSettings, others: list[Link]) -> bool:
     """Declared tables replace those that the code suggests. Of a declared table, the code still gives the columns."""
-    stated = declared.training_tables if coded.role == "training" else declared.serving_tables
     is_linked = any(link.upstream is coded.upstream and link.role == coded.role for link in others)
-    return coded.confidence is None if is_linked else not stated
+    return coded.confidence is None if is_linked else not declared.replaces(coded.role)
 
 
 def _beside(links: list[Link], coded: list[Link]) -> list[Link]:
     """Without those that know only the table, where the code of the same model proves the columns."""
     proven = {(link.upstream, link.role) for link in coded if link.columns is not None}
     return [link for link in links if link.via or link.columns is not None or (link.upstream, link.role) not in proven]
-
-
-def unlinked_gaps(models: Models) -> list[Gap]:
-    """What keeps a change from being seen to reach a model: at most one gap for each of two reasons."""
-    return [*_deployed_unlinked(models), *_unnamed_tables(models)]
 
 
 def _unnamed_tables(models: Models) -> list[Gap]:

@@ -32,11 +32,11 @@ class Serving(Linkage):
         self.links += [Link(feature, profile.asset, role="serving") for feature in profile.listed("mlFeatures")]
         scored = [inputs.resolved[each.reading] for each in inputs.of[profile] if each.use == "serving"]
         batch = [match for found in scored for match in found.matches]
-        if profile.declared.serving_tables:
+        if profile.declared.replaces("serving"):
             self._link_tables([*declared, *(match for match in batch if not match.evidence)])
             return
         self.problems += [found.problem for found in scored if found.problem]
-        self._link_tables(batch)
+        self._link_tables([*declared, *batch])
         for exposure in exposures:
             matches = [Match(table, exposure.evidence, exposure.confidence) for table in exposure.tables]
             # On the path, so that its owner is told. A model that was made of the exposure has that owner already.

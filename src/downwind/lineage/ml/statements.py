@@ -31,8 +31,7 @@ def follow(source: DataSource, tables: Mapping[str, Asset]) -> TracedQuery:
         traced = trace(source.query or "", _parse(source)[0], columns_of)
     except InputError:
         return TracedQuery(None, {})
-    places = [*traced.row_inputs, *(place for output in traced.outputs for place in output.inputs)]
-    read = {place.table for place in (*places, *traced.mentioned)} | traced.stars
+    read = traced.tables | {place.table for place in traced.mentioned}
     return TracedQuery(traced, {name: tables[name.lower()] for name in read if name.lower() in tables})
 
 

@@ -26,7 +26,7 @@ class Training(Linkage):
         super().__init__()
         self._profile, self._inputs, self._features = profile, inputs, features
         self._own = [each for each in inputs.of[profile] if each.use != "serving"]
-        self._is_declared = bool(profile.declared.training_tables)
+        self._is_declared = profile.declared.replaces("training")
         self._declared_tables = {match.table for match in declared}
         self._sources = [source for match in declared for source in self._declared(match)]
         for each in self._own:

@@ -14,7 +14,7 @@ import yaml
 from downwind.project.dbt import yamls
 from downwind.project.files import UnreadableError
 from downwind.project.templates.sandbox import TemplateNames, render
-from downwind.project.templates.unknown import Assumed, Members, Unknown, guessing
+from downwind.project.templates.unknown import Members, Unknown, assumed, guessing
 
 NO_DEFAULT: Any = object()
 _NATIVE = re.compile(r"\|\s*as_(?:bool|native|number)\b")
@@ -24,7 +24,7 @@ def _env_var(var: str, default: Any = NO_DEFAULT) -> Any:
     """The environment is never read: in CI it holds secrets, and a report may be public."""
     if default is NO_DEFAULT:
         return Unknown(f"env_var.{var}")
-    return Assumed(default) if isinstance(default, str) else default
+    return assumed(default)
 
 
 def _fail(message: Any = "", *_: Any) -> NoReturn:

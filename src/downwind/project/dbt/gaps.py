@@ -2,64 +2,123 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from downwind.project.dbt import keys
 from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.macros import Macro, blocks
-from downwind.project.dbt.mentions import quoted
+from downwind.project.dbt.mentions import mentions, quoted
+from downwind.project.dbt.new_names import unresolved_names
 from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, declared_versions
 from downwind.project.dbt.project import DbtProject
-from downwind.project.dbt.properties import statement_texts
+from downwind.project.dbt.properties import row_changing, statement_texts
+from downwind.project.dbt.resolver import NAMING_MACROS
 from downwind.project.dbt.yamls import entries_of, load_mapping
 from downwind.project.files import Files, UnreadableError
 from downwind.report import Gap
 from downwind.support.words import count, listing
 
 _CREATES_FUNCTION = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}(?:function|macro)\b", re.IGNORECASE)
-_BRANCH_ON_VARIABLE = re.compile(r"\{%[-+]?\s*(?:el)?if\b[^%]*\bvar\s*\(")
+_BETWEEN_TEXTS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
+_BRANCH_ON_TARGET = re.compile(r"\bif\b[^%}]*\b(?:target\.(?!type)|env_var)")
+_UNKNOWN_HINT = "Review it by hand. If this file affects no data, list it in `exclude` under [review]."
 
 
-def skipped_edits(base: DbtProject, head: DbtProject) -> Iterator[str]:
-    """Edits of code that does not run with these variables. They change nothing, unless production has others."""
-    skipped = []
-    for name, (new, *_) in sorted(head.inventory.by_name.items()):
-        old, *_ = base.inventory.by_name.get(name, [new])
-        if old.template != new.template and _is_skipped(old, new, base, head):
-            skipped.append(name)
-    if skipped:
-        yield (
-            f"Some edited code in {listing(skipped)} is switched off, and was not compared. "
-            "If production runs with other variables, set them in `[review] vars`."
-        )
+def open_skipped_branches(base: DbtProject, head: DbtProject, edited: Collection[str]) -> None:
+    """Where an edit is in a branch that a variable's default skips, production may well take that branch."""
+    for name in sorted(edited):
+        old, new = base.resolver.find(name), head.resolver.find(name)
+        if isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition) and _is_skipped(old, new, base, head):
+            base.doubt_variables(name)
+            head.doubt_variables(name)
 
 
 def _is_skipped(old: NodeDefinition, new: NodeDefinition, base: DbtProject, head: DbtProject) -> bool:
-    if not base.resolver.find(old.name) and not head.resolver.find(new.name):
-        return True
-    if not _BRANCH_ON_VARIABLE.search(new.template):
+    if old.template == new.template or "var" not in mentions(new.template) or "if" not in mentions(new.template):
         return False
-    tables = filter(None, (base.table(old.name), head.table(new.name)))
-    rendered = "\n".join(query.sql for table in tables for query in table.queries)
-    before, after = ({line.strip() for line in side.template.split("\n")} for side in (old, new))
-    return bool(rendered) and any(line not in rendered for line in before ^ after if not re.search("[{}]", line))
+    before, after = base.table(old.name), head.table(new.name)
+    if not (before and after) or before.problem or after.problem:
+        return False
+    was, now = ("\n".join(query.sql for query in table.queries) for table in (before, after))
+    old_texts, new_texts = ({text.strip() for text in _BETWEEN_TEXTS.split(side.template)} for side in (old, new))
+    return was == now or any(text not in was and text not in now for text in old_texts ^ new_texts)
 
 
-def unread_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
     """Files that changed and cannot be read, and packages whose code changed out of sight."""
     old, new = base.resolver.root, head.resolver.root
     for path in sorted({*old.everywhere("yml", "yaml"), *new.everywhere("yml", "yaml"), *PACKAGE_FILES}):
         if not old.files.same(path, new.files, path):
-            yield from _unread_yaml(old.files, new.files, path)
+            yield from list(_unread_yaml(old.files, new.files, path)) or _unknown_keys(old.files, new.files, path)
+    if not (old.is_absent or new.is_absent) and (
+        unknown := list(keys.unknown_edits(old.settings, new.settings, keys.PROJECT))
+    ):
+        yield _unknown_gap(new.files.shown(PROJECT_FILE), unknown)
+    yield from _unknown_configs(base, head, edited)
+    yield from _passed_over(base, head)
+    yield from unresolved_names(base, head)
     for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
         try:
             old.files.text(path), new.files.text(path)
         except UnreadableError as error:
-            yield Gap(new.files.shown(path), error.message, error.hint)
+            if not (error.legible and old.files.same(path, new.files, path)):
+                yield Gap(new.files.shown(path), error.message, error.hint)
     yield from _package_changes(base, head)
     yield from _building_changes(base, head)
     yield from _environment_changes(old, new)
+
+
+def _unknown_keys(before: Files, after: Files, path: str) -> Iterator[Gap]:
+    if path not in PACKAGE_FILES:
+        with suppress(UnreadableError):  # in a part that is not edited, which `blind_spots` reports
+            old, new = (load_mapping(files.legible(path), path) for files in (before, after))
+            if unknown := list(keys.unknown_edits(old, new, keys.PROPERTIES)):
+                yield _unknown_gap(after.shown(path), unknown)
+
+
+def _unknown_gap(path: str, unknown: Iterable[str]) -> Gap:
+    return Gap(path, f"It edits {listing(unknown)}, whose effect downwind does not know.", _UNKNOWN_HINT)
+
+
+def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
+    """Wherever a config is set, it is the one that a table ends up with that counts."""
+    by_file: dict[str, dict[str, None]] = {}
+    for name in sorted(edited):
+        old, new = base.resolver.find(name), head.resolver.find(name)
+        if not (isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition)):
+            continue
+        before, after = base.resolver.config(old), head.resolver.config(new)
+        differing = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+        kinds = {str(config.get("materialized", "view")) for config in (before, after)}
+        unknown = differing - keys.CONFIG | (differing & {"materialized"} if kinds - keys.MATERIALIZATIONS else set())
+        texts = [new.template, *(macro.source for macro in head.macros.reached_from(new.template))] if unknown else []
+        # A config that the model's own code reads has its effect in the SQL, which is compared.
+        read = {key for text in texts for key in re.findall(r"""config\.\w+\(\s*['"](\w+)""", text)}
+        for key in sorted(unknown - read):
+            is_inline = key in mentions(old.template) | mentions(new.template)
+            in_entry = next((side.entry.path for side in (new, old) if side.entry and key in side.entry.text), None)
+            path = (
+                new.package.files.shown(new.path)
+                if is_inline
+                else in_entry or head.resolver.root.files.shown(PROJECT_FILE)
+            )
+            by_file.setdefault(path, {})[f"the config {key}"] = None
+    yield from (_unknown_gap(path, unknown) for path, unknown in by_file.items())
+
+
+def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Edits of a model that has several definitions, such as one for each warehouse, of which one was compared."""
+    for name, definitions in head.inventory.by_name.items():
+        earlier = {old.path: old.template for old in base.inventory.by_name.get(name, [])} if definitions[1:] else {}
+        for new in definitions if earlier else ():
+            is_off = not head.resolver.is_off_for_good(new) and head.resolver.find(name) is not new
+            if is_off and earlier.get(new.path, new.template) != new.template:
+                reason = f"Another definition of {name} is the one in use here, so this edit was not compared."
+                yield Gap(
+                    new.package.files.shown(new.path), reason, "Switch it on with `vars` or `target` under [review]."
+                )
 
 
 def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
@@ -100,6 +159,13 @@ def _building_code(project: DbtProject) -> dict[str, list[str]]:
     reached = [macro for hook in hooks for macro in (hook, *project.macros.reached_from(hook.source))]
     if functions := [macro.essence for macro in reached if _CREATES_FUNCTION.search(macro.source)]:
         code["a function that on-run-start creates"] = functions
+    for key in ("on-run-start", "on-run-end"):
+        statements = (row_changing(text, project.dialect) for text in statement_texts(root.settings, key))
+        code[f"a statement in {key} that writes rows"] = sorted(filter(None, statements))
+    for name in () if project.resolver.target.is_settled else NAMING_MACROS.values():
+        # Tables are named for one target only, and it may not be production.
+        if (macro := project.macros.of(root.name, name)) and _BRANCH_ON_TARGET.search(macro.source):
+            code[f"macro {name}"] = [macro.essence]
     return code
 
 

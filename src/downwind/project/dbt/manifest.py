@@ -1,7 +1,7 @@
 """One revision of a dbt project, as dbt itself compiled it."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -18,8 +18,9 @@ from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.dbt.relations import written
 from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.files import Folder, joined
-from downwind.project.nodes import Exposure, Metric, Node, RelationName, Revisions, SourceColumns
+from downwind.project.nodes import Exposure, FileRole, Metric, Node, RelationName, Revisions, SourceColumns
 from downwind.project.templates.lexing import qualified_names, without_comments
+from downwind.report import Gap
 from downwind.sql.parse.platforms import adapter_dialect, guess_dialect, platform_of
 from downwind.sql.revision import Query, Table
 from downwind.support.dotted_names import parts as parts_of
@@ -32,6 +33,8 @@ _NAMING = ("database", "schema", "alias", "target_database", "target_schema")
 
 
 class ManifestProject:
+    is_dbt = True
+
     def __init__(self, path: Path, settings: ReviewSettings, source_columns: SourceColumns | None = None) -> None:
         self._manifest = read_artifact(path)
         metadata = mapping(self._manifest.get("metadata"))
@@ -70,8 +73,11 @@ class ManifestProject:
                 index.setdefault(identifier, []).append(name)
         return index
 
-    def defines(self, path: str) -> bool:
-        return any(self._path(record) == path for record in self.records.values())
+    def role_of(self, path: str) -> FileRole | None:
+        return None  # dbt has read the files
+
+    def blind_spots(self) -> Iterable[Gap]:
+        return ()
 
     def source_text(self, name: str) -> str | None:
         return _raw(self.records.get(name, {})) or None

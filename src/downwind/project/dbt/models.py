@@ -1,7 +1,7 @@
 """Turns the definition of a model, seed or snapshot into a Table."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from downwind.project.dbt.inventory import NodeDefinition, SourceTable
 from downwind.project.dbt.profile import GUESSED_SCHEMA
 from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.relations import RelationValue, written
-from downwind.project.dbt.rendering import RenderContext, Rendering
+from downwind.project.dbt.rendering import LITERAL_REFERENCE, RenderContext, Rendering
 from downwind.project.dbt.resolver import Resolver, python_calls
 from downwind.project.dbt.seeds import rows_of, seed_columns, seed_keys
 from downwind.project.files import UnreadableError
@@ -22,10 +22,13 @@ from downwind.project.nodes import RelationName
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.lexing import qualified_names, without_comments
 from downwind.project.templates.placeholders import place
-from downwind.project.templates.unknown import Unknown, guessing
+from downwind.project.templates.unknown import Guesses, Unknown, guessing
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 
-_TARGET_TEST = re.compile(r"target\.name[^%}]*")
+_TARGET_TEST = re.compile(r"[^%{}]{0,200}target\.name[^%}]*")
+_TARGET_KEPT = re.compile(r"\bset\s+\w+\s*=\s*target\.name\b[^=!%]*%")
+_ANY_TEST = re.compile(r"\b(?:el)?if\b[^%}]*")
+_MOST_BRANCHES = 32
 _NOT_PRODUCTION = re.compile(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
 
 
@@ -83,14 +86,17 @@ class Linker(Struct):
 class Builder:
     """`was_macro` says whether the earlier revision had a macro of some name."""
 
-    def __init__(self, linker: Linker, was_macro: Callable[[str], bool]) -> None:
+    def __init__(self, linker: Linker, was_macro: Callable[[str], bool], doubts_variables: bool) -> None:
         self._linker, self._was_macro = linker, was_macro
         self._resolver, self._definition = linker.resolver, linker.reader
         self._config = self._resolver.config(self._definition)
         self._setting = self._resolver.setting(self._definition, self._config, linker)
+        if doubts_variables:
+            self._setting = structs.replace(self._setting, given_variables=frozenset(self._resolver.overrides))
         self._settings = properties.row_settings(self._definition.kind, self._config)
         self._beside: set[str] = set()
         self._asked: set[str] = set()
+        self._compared: set[str] = set()
 
     def table(self) -> Table:
         definition = self._definition
@@ -102,7 +108,11 @@ class Builder:
             else:
                 table = self._python(table) if definition.is_python else self._sql(table)
         except UnreadableError as error:
-            table = replace(table, problem=error.message, reads=frozenset(self._linker.reads))
+            # It may have failed before it came to its references, and must still be found from what it reads.
+            for function, *names in LITERAL_REFERENCE.findall(definition.template):
+                with suppress(UnreadableError, TypeError):
+                    getattr(self._linker, function)(*filter(None, names))
+            table = replace(table, problem=error.message, problem_hint=error.hint, reads=frozenset(self._linker.reads))
         return replace(table, settings=self._settings, missing=frozenset(self._linker.missing))
 
     def _declared(self, table: Table) -> Table:
@@ -137,6 +147,8 @@ class Builder:
         self._read_statements()
         if self._beside:
             self._settings["macros"] = "; ".join(sorted(self._beside))
+        if self._compared and len(queries) > 1:  # each branch is seen, but not when it is taken
+            self._settings["values that its conditions test for"] = ", ".join(sorted(self._compared))
         columns = table.columns if table.complete else ()
         return replace(table, queries=tuple(queries.values()), reads=self._used(list(queries)), columns=columns)
 
@@ -159,14 +171,37 @@ class Builder:
                 yield from self._guesses(structs.replace(setting, full_refresh=True), [*labels, "full refresh"])
 
     def _guesses(self, setting: RenderContext, labels: list[str]) -> Iterator[Query]:
-        yield self._query(setting, labels, answer=True)
+        query, guesses = self._query(setting, labels)
+        yield query
+        for number, sql in enumerate(self._other_branches(setting, query, guesses), 1):
+            yield replace(sql, variant=", ".join([*labels, f"branch {number}"]))
         if "unknown" in self._asked:
             with suppress(UnreadableError):  # a branch that raises an error builds nothing
-                yield self._query(setting, [*labels, "otherwise"], answer=False)
+                yield self._query(setting, [*labels, "otherwise"], answer=False)[0]
 
-    def _query(self, setting: RenderContext, labels: list[str], answer: bool) -> Query:
+    def _other_branches(self, setting: RenderContext, first: Query, guesses: Guesses) -> Iterator[Query]:
+        """Renders again until each branch on an assumed value has gone both ways, those inside others too."""
+        runs, seen, texts = [guesses], set(guesses.taken), {first.sql}
+        for run in runs:
+            for site, outcome in run.taken:
+                if (site, not outcome) in seen:
+                    continue
+                seen.add((site, not outcome))
+                if len(runs) > _MOST_BRANCHES:
+                    raise UnreadableError(f"It has more than {_MOST_BRANCHES} branches on the environment.")
+                with suppress(UnreadableError):
+                    query, other = self._query(setting, [], forced={**run.forced, site: not outcome})
+                    runs.append(other)
+                    seen.update(other.taken)
+                    if query.sql not in texts:
+                        texts.add(query.sql)
+                        yield query
+
+    def _query(
+        self, setting: RenderContext, labels: list[str], answer: bool = True, forced: Mapping[str, bool] | None = None
+    ) -> tuple[Query, Guesses]:
         rendering = Rendering(setting)
-        with guessing(answer) as guesses:
+        with guessing(answer, forced) as guesses:
             text, lines = rendering.render(self._definition.code, self._definition.first_line)
             sql, beside = place(text, guesses.printed, setting.dialect)
             self._beside.update(beside, map(Calls(guesses.printed, (), setting.dialect).write, guesses.asked.values()))
@@ -174,19 +209,21 @@ class Builder:
             "incremental": rendering.asked_incremental,
             "full refresh": rendering.asked_full_refresh,
             "target": rendering.asked_target,
-            "unknown": guesses.asked or guesses.has_assumed,
+            "unknown": guesses.asked,
         }
         self._asked.update(question for question, was_asked in asked.items() if was_asked)
         self._linker.missing.update(f"the macro {name}" for name in rendering.undefined if self._was_macro(name))
         if self._definition.kind == "snapshot":
             sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
-        return Query(sql, ", ".join(labels), lines)
+        self._compared |= guesses.compared
+        return Query(sql, ", ".join(labels), lines), guesses
 
     def _other_targets(self) -> list[str]:
         """When no profile names production, it may be any name that the code tests for."""
         code = self._definition.template
         texts = "\n".join([code, *(macro.source for macro in self._resolver.macros.reached_from(code))])
-        tested = {name for test in _TARGET_TEST.findall(texts) for name in re.findall(r"""['"]([\w-]+)['"]""", test)}
+        tests = (_ANY_TEST if _TARGET_KEPT.search(texts) else _TARGET_TEST).findall(texts)
+        tested = {name for test in tests for name in re.findall(r"""['"]([\w-]+)['"]""", test)}
         return sorted(
             {"prod", *(name for name in tested if not _NOT_PRODUCTION.search(name))} - {self._setting.target.name}
         )

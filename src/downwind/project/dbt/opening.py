@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from downwind.config.settings import ReviewSettings
 from downwind.project.dbt.edits import edited_tables
-from downwind.project.dbt.gaps import skipped_edits, unread_changes
+from downwind.project.dbt.gaps import open_skipped_branches, unread_changes
 from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, read_package
 from downwind.project.dbt.profile import find_target
 from downwind.project.dbt.project import DbtEnvironment, DbtProject
@@ -30,8 +30,9 @@ def compare_dbt(
     environment = replace(environment, source_columns=source_columns)
     base = DbtProject(old, environment)
     head = DbtProject(new, environment, earlier=base)
-    edited, gaps = edited_tables(base, head), tuple(unread_changes(base, head))
-    return Revisions(base, head, edited, gaps, (*notes, *skipped_edits(base, head)))
+    edited = edited_tables(base, head)
+    open_skipped_branches(base, head, edited)
+    return Revisions(base, head, edited, tuple(unread_changes(base, head, edited)), notes)
 
 
 def _root(files: Files) -> Package:

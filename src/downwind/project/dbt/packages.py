@@ -1,13 +1,19 @@
 """A dbt project and the packages that it installs."""
 
-from collections.abc import Callable, Iterator
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
 
+from downwind.project.dbt.context import evaluate
 from downwind.project.dbt.yamls import load_mapping, mappings, sequence
 from downwind.project.files import Files, UnreadableError, joined, suffix
+from downwind.project.nodes import FileRole
+from downwind.project.templates.sandbox import is_template
 from downwind.support.patterns import path_matcher
 
 PROJECT_FILE = "dbt_project.yml"
@@ -20,6 +26,23 @@ _FOLDERS = {
     "macro": ("macro-paths", "macro-paths", "macros"),
     "docs": ("docs-paths", "docs-paths", "models"),
 }
+_SUFFIXES = {"model": ("sql", "py"), "seed": ("csv",), "snapshot": ("sql",), "macro": ("sql",), "docs": ()}
+# Folders from which dbt builds no table: each one's setting, and its default.
+_INERT_FOLDERS = {
+    "analysis-paths": ["analyses", "analysis"],
+    "test-paths": ["tests"],
+    "asset-paths": [],
+    "target-path": ["target"],
+}
+# What may hold logic, in a folder that dbt reads.
+_CODE = re.compile(r"\.(?:sql|py|csv|ya?ml|j2|jinja2?)(?:\.|$)", re.IGNORECASE)
+# dbt keeps gaining files at the root of a project, so YAML there is unknown unless it is some other tool's.
+_OF_OTHER_TOOLS = re.compile(
+    r"(?:profiles?|selectors|mkdocs|(?:docker-)?compose|codecov|taskfile|environment|conda|action|renovate|dependabot"
+    r"|bitbucket-pipelines|azure-pipelines|cloudbuild|buildspec|codefresh|skaffold|netlify|lefthook|databricks|meltano"
+    r"|dbt_cloud|recce|dagster|prefect|pnpm|catalog-info|openapi|serverless|airflow|workspace)\b.*|.*\.(?:profiles|example)\.ya?ml",
+    re.IGNORECASE,
+)
 
 
 class Package(Struct, eq=False, dict=True):
@@ -34,8 +57,29 @@ class Package(Struct, eq=False, dict=True):
 
     def folders(self, kind: str) -> list[str]:
         key, old_key, default = _FOLDERS[kind]
-        listed = [] if self.is_absent else sequence(self.settings.get(key, self.settings.get(old_key, default)))
-        return [joined(self.folder, str(folder).replace("\\", "/")) for folder in listed]
+        return [] if self.is_absent else self._listed(self.settings.get(key, self.settings.get(old_key, default)))
+
+    def _listed(self, setting: Any) -> list[str]:
+        return [joined(self.folder, _rendered(str(folder)).replace("\\", "/")) for folder in sequence(setting)]
+
+    def role_of(self, shown: str) -> FileRole | None:
+        """`shown` is a path from the root of the repository."""
+        path = posixpath.relpath(shown, self.files.prefix or ".")
+        inner = posixpath.relpath(path, self.folder or ".")
+        if inner in (PROJECT_FILE, ".dbtignore", *PACKAGE_FILES):
+            return "read"
+        kinds = [kind for kind in _FOLDERS if _is_under(path, self.folders(kind))]
+        if kinds and ("/." in path or self.ignores(path)):
+            return "inert"
+        if any(suffix(path) in (*_SUFFIXES[kind], "yml", "yaml", "md") for kind in kinds):
+            return "read"
+        inert = (self._listed(self.settings.get(key, default)) for key, default in _INERT_FOLDERS.items())
+        if any(_is_under(path, folders) for folders in inert):
+            return "inert"
+        if kinds:
+            return "unknown" if _CODE.search(path) else "inert"
+        is_settings = "/" not in inner and not inner.startswith(".") and suffix(inner) in ("yml", "yaml")
+        return "unknown" if is_settings and not _OF_OTHER_TOOLS.fullmatch(inner) else None
 
     def paths(self, kind: str, *suffixes: str) -> Iterator[tuple[str, str]]:
         """Each such file, with the folder that it was found under."""
@@ -63,6 +107,16 @@ class Package(Struct, eq=False, dict=True):
         }
 
 
+def _rendered(setting: str) -> str:
+    with suppress(UnreadableError):
+        return str(evaluate(setting, {"var": lambda name, default="": default})) if is_template(setting) else setting
+    return setting
+
+
+def _is_under(path: str, folders: Iterable[str]) -> bool:
+    return any(path.startswith(f"{folder}/") if folder else not path.startswith("../") for folder in folders)
+
+
 def read_package(files: Files, folder: str = "") -> Package | None:
     path = joined(folder, PROJECT_FILE)
     text = files.text(path)
@@ -71,8 +125,7 @@ def read_package(files: Files, folder: str = "") -> Package | None:
 
 def installed_packages(root: Package, disk: Files) -> list[Package]:
     """Those that the revision holds come first. `dbt deps` puts the others on disk, where git ignores them."""
-    local = [str(package["local"]) for package in _declared(root.files) if "local" in package]
-    places = [(root.files, joined(folder)) for folder in local]
+    places = [(root.files, folder) for folder in local_packages(root)]
     install = root.settings.get("packages-install-path", root.settings.get("modules-path"))
     for files in (root.files, disk):
         for folder in (
@@ -87,6 +140,10 @@ def installed_packages(root: Package, disk: Files) -> list[Package]:
         except UnreadableError:
             continue  # its macros are then unknown, like those of a package that is not installed
     return list(found.values())[1:]
+
+
+def local_packages(root: Package) -> list[str]:
+    return [joined(str(package["local"])) for package in _declared(root.files) if "local" in package]
 
 
 def declared_versions(files: Files) -> dict[str, str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct
 
@@ -17,14 +17,15 @@ from downwind.project.dbt.inventory import Inventory, NodeDefinition, SourceTabl
 from downwind.project.dbt.macros import Macros
 from downwind.project.dbt.mentions import ANY_TABLE, dotted, quoted
 from downwind.project.dbt.models import Builder, Linker
-from downwind.project.dbt.packages import PROJECT_FILE, Package, declared_versions, installed_packages
+from downwind.project.dbt.packages import Package, declared_versions, installed_packages, local_packages
 from downwind.project.dbt.profile import Target
 from downwind.project.dbt.readers import UsageIndex
 from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.resolver import Resolver
 from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.files import Folder, UnreadableError
-from downwind.project.nodes import Exposure, Metric, Node, SourceColumns
+from downwind.project.nodes import Exposure, FileRole, Metric, Node, SourceColumns, submodule_gap
+from downwind.report import Gap
 from downwind.sql.revision import Column, Table
 
 # These define no table, so a reference to nothing is a mistake even when they are not installed.
@@ -46,6 +47,8 @@ class DbtEnvironment(Struct, frozen=True):
 class DbtProject:
     """`earlier` is the base, when this is the head: it tells what was deleted from what was never here."""
 
+    is_dbt = True
+
     def __init__(self, root: Package, environment: DbtEnvironment, earlier: "DbtProject | None" = None) -> None:
         packages = [root, *installed_packages(root, environment.disk)]
         self.name, self.dialect, self.platform = root.name, environment.dialect, environment.platform
@@ -58,8 +61,10 @@ class DbtProject:
         self._nodes: dict[str, Node | None] = {}
         self._relation_index = RelationIndex(self.resolver)
         self._other = earlier
+        self._variables_in_doubt: set[str] = set()
         if earlier:
             earlier._other = self
+            self.resolver.other, earlier.resolver.other = earlier.resolver, self.resolver
             self._relation_index.revisions = earlier._relation_index.revisions = [
                 earlier._relation_index,
                 self._relation_index,
@@ -70,10 +75,15 @@ class DbtProject:
             owner, found = self._find(name)
             if isinstance(found, NodeDefinition):
                 linker = Linker(self.resolver, self._relation_index, found, self._may_be_uninstalled)
-                self._tables[name] = Builder(linker, self._was_macro).table()
+                self._tables[name] = Builder(linker, self._was_macro, name in self._variables_in_doubt).table()
             else:
                 self._tables[name] = owner._source_table(found) if found else None
         return self._tables[name]
+
+    def doubt_variables(self, name: str) -> None:
+        """Have this model's branches on variables taken both ways, as those on the environment are."""
+        self._variables_in_doubt.add(name)
+        self._tables.pop(name, None)
 
     def _find(self, name: str) -> tuple["DbtProject", NodeDefinition | SourceTable | None]:
         """With the revision that defines it. Declaring a source, or no longer, neither makes nor drops its table."""
@@ -110,13 +120,19 @@ class DbtProject:
     def called(self, identifier: str) -> Collection[str]:
         return self._relation_index.called(identifier)
 
-    def defines(self, path: str) -> bool:
+    def role_of(self, path: str) -> FileRole | None:
+        own = (package for package in self.inventory.packages if package.files is self.resolver.root.files)
+        roles = {package.role_of(path) for package in own}
+        return next((role for role in get_args(FileRole) if role in roles), None)
+
+    def blind_spots(self) -> Iterator[Gap]:
         root = self.resolver.root
-        return path == root.files.shown(PROJECT_FILE) or any(
-            path.startswith(f"{package.files.shown(folder)}/")
-            for package in self.inventory.packages
-            for folder in package.all_folders
-        )
+        for folder in (*root.all_folders, *local_packages(root)):
+            yield from map(submodule_gap, root.files.submodules_in(folder))
+        for _, entry in self.inventory.section("exposures"):
+            self.inventory.value(entry)
+        for path, error in self.inventory.unreadable.items():
+            yield Gap(path, error.message, error.hint)
 
     def node(self, name: str) -> Node | None:
         if name not in self._nodes:

@@ -1,7 +1,7 @@
 """One run of a model's template, with the names that dbt would give it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from functools import partial
 from typing import Any, NoReturn, Protocol
@@ -21,10 +21,19 @@ from downwind.project.files import UnreadableError
 from downwind.project.nodes import RelationName
 from downwind.project.templates import sandbox
 from downwind.project.templates.sandbox import Rendered, TemplateNames
-from downwind.project.templates.unknown import Members, Printable, UndecidableError, Unknown, digest, inside_macro
+from downwind.project.templates.unknown import (
+    Members,
+    Printable,
+    UndecidableError,
+    Unknown,
+    assumed,
+    current_guesses,
+    digest,
+    inside_macro,
+)
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
-_LITERAL_REFERENCE = re.compile(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
+LITERAL_REFERENCE = re.compile(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
 
 
 class Links(Protocol):
@@ -52,6 +61,7 @@ class RenderContext(Struct, frozen=True):
     execute: bool = True
     incremental: bool = False
     full_refresh: bool = False
+    given_variables: frozenset[str] | None = None  # if not None, any other variable is only assumed
 
 
 class _Returned(BaseException):
@@ -87,21 +97,33 @@ class _ConfigValue(Printable):
 
 
 def target_value(target: Target, on_name: Callable[[], None] = lambda: None) -> Members:
-    known = {"type": target.adapter, "schema": target.schema, "dataset": target.schema, "threads": 1}
-    known |= dict.fromkeys(("database", "dbname", "project", "catalog"), target.database)
-    known |= {"profile_name": target.profile_name} if target.profile_name else {}
+    """Where a profile for development builds says nothing of where production does."""
+    places = {"schema": target.schema, "dataset": target.schema}
+    places |= dict.fromkeys(("database", "dbname", "project", "catalog"), target.database or "")
+    places |= {"profile_name": target.profile_name} if target.profile_name else {}
 
     def find(key: str) -> str | None:
-        if key not in ("name", "target_name"):
-            return None
-        on_name()
-        return target.name
+        if key in ("name", "target_name"):
+            on_name()
+            return target.name
+        return assumed(places[key]) if key in places else None
 
-    return Members("target", known, find)
+    known = {"type": target.adapter, "threads": 1} | (places if target.is_settled else {})
+    known |= {key: None for key, place in places.items() if not place}
+    return _TargetValue("target", known, find)
 
 
-def variable_reader(variables: Mapping[str, Any], expand: Callable[[str], Any]) -> Callable[..., Any]:
+class _TargetValue(Members):
+    def get(self, key: str, default: Any = None) -> Any:
+        return default if isinstance(value := self[key], Unknown) else value
+
+
+def variable_reader(
+    variables: Mapping[str, Any], expand: Callable[[str], Any], given: Collection[str] | None = None
+) -> Callable[..., Any]:
     def var(name: str, default: Any = NO_DEFAULT) -> Any:
+        if given is not None and name not in given and not current_guesses().macro_depth:
+            assumed(name)
         if name not in variables:
             return Unknown(f"var.{name}") if default is NO_DEFAULT else default  # it may be given when dbt is run
         value = variables[name]
@@ -173,7 +195,7 @@ class Rendering:
             "return": _return,
             "statement": self._statement,
             "target": target_value(setting.target, partial(setattr, self, "asked_target", True)),
-            "var": variable_reader(setting.variables, lambda text: self.render(text).text),
+            "var": variable_reader(setting.variables, lambda text: self.render(text).text, setting.given_variables),
         }
 
     def _table_names(self) -> dict[str, Any]:
@@ -262,7 +284,7 @@ class Rendering:
         )
         version = digest("\n".join([*(found.essence for found in reached), *variables]))
         links = self._setting.links
-        references = sorted(set(_LITERAL_REFERENCE.findall(re.sub(r"\{#.*?#\}", "", code, flags=re.DOTALL))))
+        references = sorted(set(LITERAL_REFERENCE.findall(re.sub(r"\{#.*?#\}", "", code, flags=re.DOTALL))))
         tables = [getattr(links, function)(*filter(None, names)) for function, *names in references]
         words = " ".join(sorted(set(re.findall(r"[^\W\d]\w*", _JINJA.sub(" ", code).lower()))))
         hidden = {"code": f"version {version}", "tables": tables, "words": f"; {words}"}

@@ -1,6 +1,7 @@
 """Works out each table's config and relation, and so what a `ref` or a dotted name means."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -27,6 +28,9 @@ from downwind.support import dotted_names
 NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
 
 
+_ENABLED = re.compile(r"""\benabled['"]?\s*[=:]\s*(false\b|[^\n]*)""", re.IGNORECASE)
+
+
 class _Unlinked(Struct, frozen=True):
     """For dbt's first pass, when no table's relation is known yet."""
 
@@ -45,14 +49,15 @@ class _Unlinked(Struct, frozen=True):
 
 
 class Resolver:
-    """`spellings` gives the table of each relation that has been rendered."""
+    """`spellings` gives the table of each relation that has been rendered. `other` is the other revision's."""
 
     def __init__(
         self, inventory: Inventory, macros: Macros, target: Target, dialect: str, overrides: Mapping[str, Any]
     ) -> None:
         self.inventory, self.macros, self.target, self.dialect = inventory, macros, target, dialect
         self.spellings: dict[tuple[str, ...], str] = {}
-        self._overrides = overrides
+        self.overrides = overrides
+        self.other: Resolver | None = None
         self._configs: dict[NodeDefinition | SourceTable, NodeConfig] = {}
         self._relations: dict[NodeDefinition | SourceTable, RelationName] = {}
         self._variables: dict[Package, dict[str, Any]] = {}
@@ -63,7 +68,7 @@ class Resolver:
 
     def variables(self, package: Package) -> dict[str, Any]:
         if package not in self._variables:
-            self._variables[package] = configs.variables(self.root, package, self._overrides)
+            self._variables[package] = configs.variables(self.root, package, self.overrides)
         return self._variables[package]
 
     def evaluate(self, value: Any, package: Package) -> Any:
@@ -97,7 +102,35 @@ class Resolver:
         return None
 
     def is_enabled(self, table: NodeDefinition | SourceTable) -> bool:
+        """In a comparison, a table that only defaults switch off, in both revisions, counts as on."""
+        if self._is_on(table):
+            return True
+        if self.other is None or self.is_off_for_good(table):
+            return False
+        return not any(map(self._is_on, self._namesakes(table))) and not any(
+            map(self.other._is_on, self.other._namesakes(table))
+        )
+
+    def is_off_for_good(self, table: NodeDefinition | SourceTable) -> bool:
+        """Whether it is switched off in so many words, or by a variable that the settings give."""
+        if self._is_on(table):
+            return False
+        code = table.template if isinstance(table, NodeDefinition) else ""
+        own, overruling = self.inherited(table)
+        written = [own.get("enabled"), *(layer.get("enabled") for layer in _yaml_configs(table))]
+        written += [*_ENABLED.findall(code), overruling.get("enabled")]
+        stated = next((str(value) for value in reversed(written) if value is not None), "")
+        return stated.strip().lower() == "false" or any(
+            re.search(rf"""['"]{re.escape(name)}['"]""", stated) for name in self.overrides
+        )
+
+    def _is_on(self, table: NodeDefinition | SourceTable) -> bool:
         return is_on(self.config(table).get("enabled"), default=True)
+
+    def _namesakes(self, table: NodeDefinition | SourceTable) -> list[NodeDefinition | SourceTable]:
+        if isinstance(table, SourceTable):
+            return list(filter(None, [self.inventory.source(table.name)]))
+        return [other for other in self.inventory.by_call.get(table.called, []) if other.version == table.version]
 
     def inherited(self, table: NodeDefinition | SourceTable) -> tuple[NodeConfig, NodeConfig]:
         """From its own package's dbt_project.yml, and from the project's, which overrules all else."""

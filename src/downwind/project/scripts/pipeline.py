@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import Files, UnreadableError, stem, suffix
+from downwind.project.nodes import FileRole
 from downwind.project.scripts import alters
 from downwind.project.scripts.airflow import expand
 from downwind.project.scripts.statements import Statement, statements_of
@@ -42,6 +45,17 @@ class Pipeline:
                 except UnreadableError as error:
                     self.unreadable[files.shown(path)] = error
                 advance(1)
+
+    @cached_property
+    def roles(self) -> dict[str, FileRole]:
+        """Of each SQL file. The models of a dbt project mean nothing when they are read as scripts."""
+        paths = self.files.under("")
+        projects = tuple(path.removesuffix(PROJECT_FILE) for path in paths if f"/{path}".endswith(f"/{PROJECT_FILE}"))
+        roles: dict[str, FileRole] = {}
+        for path in (path for path in paths if suffix(path) in _SUFFIXES):
+            role: FileRole = "unknown" if path.startswith(projects) else "read"
+            roles[self.files.shown(path)] = "inert" if _SKIPPED.search(path) else role
+        return roles
 
     def statements(self, name: str) -> list[Statement]:
         return [step.statement for step in self.steps.get(name, [])]

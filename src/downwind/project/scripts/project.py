@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from downwind.project.files import UnreadableError
-from downwind.project.nodes import Exposure, Metric, Node, RelationName
+from downwind.project.nodes import Exposure, FileRole, Metric, Node, RelationName, submodule_gap
 from downwind.project.scripts import alters
 from downwind.project.scripts.pipeline import Pipeline
 from downwind.project.scripts.statements import Statement, spelled
 from downwind.project.scripts.tables import Folding
 from downwind.project.scripts.writes import not_understood, tables_in
+from downwind.report import Gap
 from downwind.sql.revision import Table
 from downwind.support.dotted_names import ends_with
 
@@ -23,6 +24,7 @@ class ScriptProject:
     A script that is not understood counts as a table under its path, so that a change which reaches it is a gap.
     """
 
+    is_dbt = False
     exposures: Sequence[Exposure] = ()
     metrics: Sequence[Metric] = ()
 
@@ -37,8 +39,11 @@ class ScriptProject:
     def called(self, identifier: str) -> Collection[str]:
         return list(filter(self._exists, self._by_identifier.get(identifier, [])))
 
-    def defines(self, path: str) -> bool:
-        return False  # any SQL file may also be the query of a training script
+    def role_of(self, path: str) -> FileRole | None:
+        return self._own.roles.get(path)
+
+    def blind_spots(self) -> Iterable[Gap]:
+        return map(submodule_gap, self._own.files.submodules_in(""))
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:

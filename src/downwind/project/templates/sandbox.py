@@ -8,14 +8,14 @@ from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import jinja2
-from jinja2 import nodes
+from jinja2 import meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from downwind.errors import DownwindError
 from downwind.project.files import UnreadableError
-from downwind.project.templates import limits, plain
+from downwind.project.templates import branches, limits, plain
 from downwind.project.templates.unknown import WORD, Assumed, Missing, Unknown
 
 _TEXT_AT, _VALUE_AT = "\0text ", "\0value "
@@ -104,6 +104,10 @@ def _environment() -> _Sandbox:
         "_counted": jinja2.pass_context(lambda _, *arguments: _counted(*arguments)),
         "_weighed": jinja2.pass_context(lambda _, value: limits.weighed(value)),
     }
+    environment.filters |= {
+        name: jinja2.pass_context(lambda _, *arguments, watcher=watcher: watcher(*arguments))
+        for name, watcher in branches.FILTERS.items()
+    }
     del environment.globals["lipsum"]
     return environment
 
@@ -151,7 +155,9 @@ def _prepared(source: str) -> nodes.Template | jinja2.Template:
     tree = environment.parse(source)
     if plain.is_plain(tree):
         return tree
-    return environment.from_string(_Metering().visit(_LineMarking().visit(tree)).set_environment(environment))
+    for transformer in (branches.BranchWatching(), _LineMarking(), _Metering()):
+        tree = transformer.visit(tree)
+    return environment.from_string(tree.set_environment(environment))  # type: ignore[arg-type]
 
 
 def _output(source: str, names: "TemplateNames") -> Iterator[str]:
@@ -187,6 +193,12 @@ def render(source: str, names: TemplateNames, first_line: int = 1) -> Rendered:
         return Rendered(source, tuple(range(first_line, first_line + source.count("\n") + 1)))
     with _explained(first_line), limits.budget():
         return _assemble(_output(source, names), first_line - 1)
+
+
+def undeclared_names(source: str) -> set[str]:
+    """Those that a template reads and does not set."""
+    with _explained(1):
+        return meta.find_undeclared_variables(_environment().parse(source))
 
 
 def define(source: str, name: str, names: TemplateNames) -> Callable[..., Any]:

@@ -24,11 +24,19 @@ class UndecidableError(Exception):
 
 
 class Guesses(Struct):
-    """The unknown values of one rendering. In a macro nothing is guessed: the whole call becomes unknown."""
+    """The unknown values of one rendering. In a macro nothing is guessed: the whole call becomes unknown.
+
+    `assumptions` counts the readings of an assumed value, and `assumed_names` are the variables that were set from one.
+    A branch that hangs on one goes as `forced` says, if it says, and is noted in `taken` with what it is `compared` to.
+    """
 
     answer: bool = True
     macro_depth: int = 0
-    has_assumed: bool = False
+    assumptions: int = 0
+    assumed_names: set[str] = field(default_factory=set)
+    forced: Mapping[str, bool] = field(default_factory=dict)
+    taken: list[tuple[str, bool]] = field(default_factory=list)
+    compared: set[str] = field(default_factory=set)
     printed: dict[str, "Unknown"] = field(default_factory=dict)
     asked: dict[str, "Unknown"] = field(default_factory=dict)
 
@@ -37,14 +45,24 @@ _guesses: ContextVar[Guesses] = ContextVar("guesses")
 
 
 @contextmanager
-def guessing(answer: bool = True) -> Iterator[Guesses]:
+def guessing(answer: bool = True, forced: Mapping[str, bool] | None = None) -> Iterator[Guesses]:
     """Inside, every question about an unknown value gets this answer."""
-    guesses = Guesses(answer)
+    guesses = Guesses(answer, forced=forced or {})
     token = _guesses.set(guesses)
     try:
         yield guesses
     finally:
         _guesses.reset(token)
+
+
+def current_guesses() -> Guesses:
+    return _guesses.get()
+
+
+def assumed(value: Any) -> Any:
+    """A default that a real run may replace."""
+    _guesses.get().assumptions += 1
+    return Assumed(value) if isinstance(value, str) else value
 
 
 @contextmanager
@@ -127,24 +145,9 @@ def call_of(unknown: Unknown) -> tuple[str, tuple[Any, ...]]:
 
 
 class Assumed(str):
-    """A default that a real run may replace. When guesses are answered no, each test of it goes the other way."""
+    """Marks an assumed text, so that it is still known for one when it is passed to a macro."""
 
     __slots__ = ()
-    __hash__ = str.__hash__
-
-    def __eq__(self, other: object) -> bool:
-        guesses = _guesses.get()
-        guesses.has_assumed = True
-        return (str(self) == other) == guesses.answer
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def lower(self) -> str:
-        return Assumed(super().lower())
-
-    def upper(self) -> str:
-        return Assumed(super().upper())
 
 
 class Missing(jinja2.Undefined):

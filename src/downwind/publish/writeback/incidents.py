@@ -22,16 +22,7 @@ ASPECT = "incidentInfo"
 
 _TARGETS = ("dataset", "chart", "dashboard", "dataFlow", "dataJob")
 _PRIORITIES = {"critical": 0, "high": 1, "medium": 2, "low": 3}
-_REVIEW_TYPES = {
-    "column-added": "DATA_SCHEMA",
-    "column-dropped": "DATA_SCHEMA",
-    "column-renamed": "DATA_SCHEMA",
-    "column-retyped": "DATA_SCHEMA",
-    "model-deleted": "DATA_SCHEMA",
-    "table-moved": "DATA_SCHEMA",
-    "column-redefined": "FIELD",
-    "description-changed": "FIELD",
-}
+_TYPES = frozenset({"DATA_SCHEMA", "FIELD", "FRESHNESS", "OPERATIONAL", "SQL", "VOLUME"})
 _LONGEST_FINDING = 20_000  # bytes; the search index takes no keyword over 32 kB
 _DETAILS_SHOWN = 10
 _MODELS_NAMED = 50
@@ -111,12 +102,8 @@ def _merged(case: Case, old: Json, description: str, now: datetime) -> Json:
 
 
 def _type(case: Case) -> Json:
-    match case.check:
-        case "freshness":
-            return {"type": "FRESHNESS"}
-        case "review":
-            return {"type": _REVIEW_TYPES.get(case.finding.rule, "SQL")}
-    return {"type": "CUSTOM", "customType": "Definition drift"}
+    kind = case.finding.incident_type or case.check.capitalize()
+    return {"type": kind} if kind in _TYPES else {"type": "CUSTOM", "customType": kind}
 
 
 def _description(case: Case, in_full: bool, now: datetime) -> str:

@@ -28,7 +28,7 @@ class Plan(NamedTuple):
 def plan(report: Report, catalog: Catalog, origin: str, now: datetime, tagged: Collection[str] = ()) -> Plan:
     """`tagged` are the models that this run has tagged already, which another may since have cleared."""
     ledger, version = read_ledger(catalog, report.check)
-    tag, cases = tags.TAGS[report.check], cases_of(report, origin, ledger)
+    tag, cases = tags.tag_of(report.check), cases_of(report, origin, ledger)
     entries = ledger.open | {case.key: case.entry for case in cases}
     models = {
         *ledger.untagging,

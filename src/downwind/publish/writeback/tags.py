@@ -22,11 +22,16 @@ class Tag(NamedTuple):
         return f"urn:li:tag:{self.name}"
 
 
-TAGS = {
+# These names are in users' catalogs. A later check needs no row.
+_TAGS = {
     "review": Tag("downwind-pending-change", "A pull request changes data that this model depends on."),
     "freshness": Tag("downwind-stale-data", "A table that this model depends on has stopped receiving data."),
     "drift": Tag("downwind-changed-definition", "The meaning of data that this model depends on has changed."),
 }
+
+
+def tag_of(check: str) -> Tag:
+    return _TAGS.get(check) or Tag(f"downwind-{check}", f"`downwind {check}` found a fault in this model's data.")
 
 
 def defining(tag: Tag, stored: Aspect | None) -> WriteStep | None:

@@ -86,7 +86,7 @@ def _declared_type(text: str | None, language: DialectRules) -> str | None:
 
 def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidence) -> Form:
     if table.problem:
-        raise UnreadableSqlError(table.problem, rendered=False)
+        raise UnreadableSqlError(table.problem, rendered=False, hint=table.problem_hint)
     reading = altered(reading, own={table.name: unknown_table(table.name)}, scanned=set())
     variants: dict[str, Form] = {}
     if all(query.variant for query in table.queries):

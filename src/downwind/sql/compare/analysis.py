@@ -17,7 +17,8 @@ from downwind.support.progress import progress
 def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis:
     """Compare two revisions. `edited` names every table that may differ; those that do not cost no parsing."""
     sides = RevisionPair(base, head, edited)
-    verdicts = _Walk(sides, head).run()
+    walk = _Walk(sides, head)
+    verdicts = walk.run()
     edits = {edit for verdict in verdicts for edit in verdict.edits}
     effects = {effect for verdict in verdicts for effect in verdict.effects}
     outcomes = sorted(sides.outcomes.items())
@@ -28,6 +29,7 @@ def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis
         {name: outcome.failure for name, outcome in outcomes if outcome.failure},
         tuple(sorted({gap for verdict in verdicts for gap in verdict.gaps})),
         frozenset(place for _, outcome in outcomes for place in outcome.gone),
+        len(walk.suspects),
     )
 
 
@@ -42,7 +44,7 @@ class _Walk:
         self._sides = sides
         self._readers: dict[str, list[str]] = {}
         self._verdicts: dict[str, TableComparison] = {}
-        self._suspects = set(sides.edited)
+        self.suspects = set(sides.edited)
         self._doubted: set[str] = set()
 
         def readers(name: str) -> list[str]:
@@ -53,7 +55,7 @@ class _Walk:
     def run(self) -> list[TableComparison]:
         with progress("Comparing SQL", len(self._readers)) as advance:
             for level in map(sorted, levels(self._readers)):
-                suspects = [name for name in level if name in self._suspects]
+                suspects = [name for name in level if name in self.suspects]
                 self._verdicts |= dict.fromkeys(level, TableComparison())
                 advance(len(level) - len(suspects))
                 for name, (verdict, learned) in zip(suspects, each_of(self._examine, suspects), strict=True):
@@ -75,7 +77,7 @@ class _Walk:
         self._verdicts[name] = verdict
         if verdict.outcome:
             self._sides.outcomes[name] = verdict.outcome
-            self._suspects.update(self._readers[name])
+            self.suspects.update(self._readers[name])
 
     def _parents(self, name: str) -> list[str]:
         after = self._sides.tables(name)[1]
@@ -87,7 +89,7 @@ class _Walk:
 
     def _untangle(self, advance: Callable[[int], None]) -> None:
         entered = set(self._verdicts)
-        pending = deque(sorted(self._suspects - entered))
+        pending = deque(sorted(self.suspects - entered))
         while pending:
             stack = [(pending.popleft(), False)]
             while stack:

@@ -178,8 +178,7 @@ def _has_other_records(before: Table, after: Table) -> bool:
 
 def _gap(name: str, error: UnreadableSqlError) -> Gap:
     if not error.rendered:
-        return Gap(
-            name, error.reason, "Fix the template, or pass compiled manifests with --base-manifest and --manifest."
-        )
+        usual = "Fix the template, or pass compiled manifests with --base-manifest and --manifest."
+        return Gap(name, error.reason, error.hint or usual)
     at = f" (line {error.line})" if error.line else ""
     return Gap(name, f"Its SQL {error.reason}{at}.", "Check the SQL and --dialect; until then, review it by hand.")

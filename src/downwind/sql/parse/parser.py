@@ -25,8 +25,9 @@ _ENDS_JOINS = frozenset({TokenType.ON, TokenType.USING, TokenType.SELECT, TokenT
 class UnreadableSqlError(Exception):
     """SQL that cannot be analysed. The reason completes "Its SQL ...", unless it could not even be `rendered`."""
 
-    def __init__(self, reason: str, line: int | None = None, rendered: bool = True) -> None:
-        super().__init__(reason, line, rendered)
+    def __init__(self, reason: str, line: int | None = None, rendered: bool = True, hint: str = "") -> None:
+        super().__init__(reason, line, rendered, hint)
+        self.hint = hint
         self.rendered = rendered
         self.reason = reason
         self.line = line

@@ -47,13 +47,15 @@ def command(
     """
     from downwind.catalog import open_catalog
     from downwind.catalog.embedded import EmbeddedCatalog
-    from downwind.config import load_config
+    from downwind.checks.review.request import trusted_config
     from downwind.mlcode.configured import code_beside
+    from downwind.publish.pull_request import current_request
 
     is_direct = bool(dbt or mlflow or feast or code)
     if not (sources or is_direct):
         raise click.UsageError("Give at least one source, or --dbt, --mlflow, --feast or --code.")
-    config = load_config(config_file)
+    request = current_request()
+    config = trusted_config(config_file, request.base if request else None)
     with open_catalog(catalog, config, create=True) as opened:
         if is_direct and not write and not isinstance(opened, EmbeddedCatalog):
             raise ConfigError(

@@ -1,41 +1,34 @@
-"""A verdict as findings: what happened, what it reaches and what to do."""
+"""A verdict as causes: what happened, and what to do."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from statistics import median
-
-from msgspec.structs import replace
 
 from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.shortfall import Shortfall
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import Feed, Limit, TableVerdict
 from downwind.checks.freshness.wording import amount, length
-from downwind.lineage import Graph
-from downwind.pipeline.reach import owners_of
-from downwind.pipeline.runner import finding
+from downwind.lineage import Position
+from downwind.pipeline import Cause
 from downwind.pipeline.wording import models_with
-from downwind.report import Finding, Impact, rank
+from downwind.report import Impact, rank
 from downwind.support.words import count, listing
 
 
-def stall_finding(
-    graph: Graph,
-    verdict: TableVerdict,
-    verdicts: Mapping[WatchedTable, TableVerdict],
-    impacts: Sequence[Impact],
-    missing: Shortfall | None,
-    costs: Sequence[str],
-) -> Finding:
-    details = [*_shortfall(missing, "yet to arrive"), *_circumstances(verdict, verdicts), *costs]
+def stall_cause(
+    verdict: TableVerdict, verdicts: Mapping[WatchedTable, TableVerdict], missing: Shortfall | None
+) -> Cause:
+    details = [*_shortfall(missing, "yet to arrive"), *_circumstances(verdict, verdicts)]
     rule = "empty-table" if verdict.state == "empty" else "stale-table"
-    found = _finding(graph, verdict, rule, _title(verdict), details, _first_step(verdict), impacts)
-    if isinstance(verdict.blamed, Limit) and verdict.blamed.only_warns and rank(found.severity) > rank("medium"):
-        return replace(found, severity="medium", details=(*found.details, "Only dbt's warning limit is passed."))
-    return found
+    cause = _cause(verdict, rule, _title(verdict), details, _first_step(verdict))
+    return (
+        replace(cause, at_most="medium") if isinstance(verdict.blamed, Limit) and verdict.blamed.only_warns else cause
+    )
 
 
-def empty_load_finding(graph: Graph, verdict: TableVerdict, impacts: Sequence[Impact], missing: Shortfall) -> Finding:
+def empty_load_cause(verdict: TableVerdict, missing: Shortfall) -> Cause:
     assert verdict.timeline
     name, days = verdict.table.name, verdict.empty_loads
     zeroed = [str(day) for day in days if day in verdict.timeline.history.days]
@@ -45,36 +38,31 @@ def empty_load_finding(graph: Graph, verdict: TableVerdict, impacts: Sequence[Im
     step = f"Load {listing(map(str, days), 3)} into {name} again."
     details = list(_shortfall(missing, "not counted in it"))
     # A later empty day is news, even to someone who dismissed the earlier ones.
-    return _finding(graph, verdict, "empty-load", title, details, step, impacts, identity=[str(max(days))])
+    return replace(_cause(verdict, "empty-load", title, details, step), identity=[str(max(days))])
 
 
-def _finding(
-    graph: Graph,
-    verdict: TableVerdict,
-    rule: str,
-    title: str,
-    details: list[str],
-    step: str,
-    impacts: Sequence[Impact],
-    identity: Sequence[str] = (),
-) -> Finding:
-    asset = verdict.table.asset
-    advice = [step]
+def described(cause: Cause, impacts: Sequence[Impact], costs: Sequence[str]) -> Cause:
+    details, advice = [*cause.details, *costs], list(cause.advice)
+    if any(rank(impact.severity) > rank(cause.at_most) for impact in impacts):
+        details.append("Only dbt's warning limit is passed.")
     if trained := models_with(impacts, "trained"):
         advice.append(f"Hold off retraining {trained} until the rows are back, and redo any run made meanwhile.")
     if serving := models_with(impacts, "inference"):
         advice.append(f"Watch the predictions of {serving}; retraining would not help.")
-    return finding(
+    return replace(cause, details=details, advice=advice)
+
+
+def _cause(verdict: TableVerdict, rule: str, title: str, details: list[str], step: str) -> Cause:
+    return Cause(
         rule=rule,
-        identity=identity,
         scope=verdict.scope,
-        subject=asset.name,
+        subject=verdict.table.asset.name,
         title=title,
-        impacts=impacts,
-        datasets=[asset.urn],
         details=details,
-        advice=advice,
-        owners=owners_of(graph, [asset]),
+        advice=[step],
+        starts=[Position(verdict.table.asset)],
+        incident_type="FRESHNESS",
+        evidence=verdict,
     )
 
 

@@ -1,0 +1,115 @@
+"""Accounts for every changed file: it was compared, it is known not to affect data, or it is a gap.
+
+A file that no reader claims is a gap if it could hold a pipeline's logic. So what dbt gains next year is never clean.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from downwind.checks.review.code import CodeChange
+from downwind.checks.review.request import ReviewRequest
+from downwind.config import CONFIG_NAME
+from downwind.project.dbt.packages import PROJECT_FILE
+from downwind.project.nodes import Checkout, Revisions
+from downwind.report import Gap
+from downwind.report.review import ChangedFile
+from downwind.support.patterns import path_matcher
+from downwind.support.words import count, listing
+
+EXCLUDE_HINT = "Review it by hand. If it affects no data, list it in `exclude` under [review]."
+
+_SQL = re.compile(
+    r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE
+)
+_SCRIPT = re.compile(r"\.(?:py|scala|r)$", re.IGNORECASE)
+_WRITES_TABLES = re.compile(
+    r"\b(?:insert\s+(?:into|overwrite)|merge\s+into|create\s+(?:or\s+replace\s+)?(?:table|view))\b"
+    r"|\.(?:saveAsTable|insertInto|to_sql|to_gbq|load_table_from_\w+)\(",
+    re.IGNORECASE,
+)
+_OF_TOOLS = re.compile(r"(?:^|/)(?:\.|(?:docs?|tests?|node_modules|site-packages|dbt_packages|target)/)")
+
+
+class Accounts(NamedTuple):
+    files: list[ChangedFile]
+    gaps: list[Gap]
+    notes: list[str]
+
+
+def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, found: Sequence[Gap]) -> Accounts:
+    """`found` are the gaps of the readers and of the analysis. Those about an excluded file are dropped."""
+    if not (checkout := revisions.checkout):
+        return Accounts([], list(found), [])
+    matches, start = path_matcher(request.config.review.exclude), request.config.folder.resolve()
+    excluded = {
+        path for path in checkout.changed if matches(Path(os.path.relpath(checkout.root / path, start)).as_posix())
+    }
+    gaps = [gap for gap in found if gap.subject not in excluded]
+    nodes = (revisions.head.node(gap.subject) or revisions.base.node(gap.subject) for gap in gaps)
+    doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
+
+    files, unread, elsewhere = [], dict[tuple[str, str], list[str]](), []
+    for path in sorted(checkout.changed):
+        role = revisions.head.role_of(path) or revisions.base.role_of(path)
+        if path in doubted:
+            files.append(ChangedFile(path, "gap"))
+        elif role == "read" or code.holds(path) or path.rpartition("/")[2] == CONFIG_NAME:
+            files.append(ChangedFile(path, "compared"))
+        elif path in excluded:
+            files.append(ChangedFile(path, "excluded"))
+        elif role == "inert" or not (role == "unknown" or _is_logic(path, request, revisions, checkout)):
+            files.append(ChangedFile(path, "unrelated"))
+        elif request.is_chosen and not _is_in(path, request.where):
+            files.append(ChangedFile(path, "excluded"))
+            elsewhere.append(path)
+        else:
+            files.append(ChangedFile(path, "gap"))
+            unread.setdefault(_why_unread(path, request, checkout), []).append(path)
+    gaps += [_gap(paths, why) for why, paths in unread.items()]
+    notes = [f"Changes outside the project were not reviewed: {listing(elsewhere)}."] if elsewhere else []
+    return Accounts(files, gaps, notes)
+
+
+def _is_logic(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> bool:
+    if _OF_TOOLS.search(path.removeprefix(f"{request.where}/")):
+        return False
+    if _SQL.search(path) or _other_project(path, request, checkout):
+        return not path.lower().endswith((".md", ".txt"))
+    # Beside SQL scripts, code that writes tables is part of the same pipeline. Beside dbt, it is another application.
+    is_step = not revisions.head.is_dbt and _is_in(path, request.where) and _SCRIPT.search(path)
+    return bool(is_step and any(_WRITES_TABLES.search(files.legible(path)) for files in (checkout.base, checkout.head)))
+
+
+def _other_project(path: str, request: ReviewRequest, checkout: Checkout) -> str | None:
+    """The folder of the dbt project that a file is in, if that is not the one under review."""
+    if not path.lower().endswith((".sql", ".yml", ".yaml", ".csv")):
+        return None
+    while path:
+        path = path.rpartition("/")[0]
+        marker = f"{path}/{PROJECT_FILE}".lstrip("/")
+        if checkout.head.has(marker) or checkout.base.has(marker):
+            return path or "." if path != request.where else None
+    return None
+
+
+def _why_unread(path: str, request: ReviewRequest, checkout: Checkout) -> tuple[str, str]:
+    if other := _other_project(path, request, checkout):
+        return f"in another dbt project, {other}, which was not reviewed", f"Review that too: downwind review {other}"
+    if not _is_in(path, request.where):
+        hint = f"If only {request.where} is to be reviewed, name it: set `project` under [review]."
+        return "outside the project, which was the only SQL that was read", hint
+    return "of a kind, or in a place, that downwind does not read", EXCLUDE_HINT
+
+
+def _gap(paths: list[str], why: tuple[str, str]) -> Gap:
+    where, hint = why
+    if len(paths) == 1:
+        return Gap(paths[0], f"It changed, and is {where}.", hint)
+    return Gap(count(len(paths), "file"), f"They changed, and are {where}: {listing(paths, 10)}.", hint)
+
+
+def _is_in(path: str, folder: str) -> bool:
+    return path.startswith(f"{folder}/") or not folder

@@ -1,0 +1,90 @@
+"""What a check is, and all that it can say."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from downwind.lineage import Asset, Note, Position
+from downwind.lineage.walk import Steps
+from downwind.pipeline.run import Run
+from downwind.pipeline.waivers import Acceptance
+from downwind.report import Gap, Impact, Location, Report, Severity
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cause:
+    """Something that is wrong at `starts`. The runner finds what that reaches, and makes a finding of it."""
+
+    # What makes it the same finding on a later run. These are stored, so a released check never changes them.
+    rule: str
+    scope: str
+    identity: Sequence[str] = ()
+
+    # Its words. With no `explanation`, the runner says who is hit.
+    subject: str
+    title: str
+    location: Location | None = None
+    before: str | None = None
+    after: str | None = None
+    details: Sequence[str] = ()
+    explanation: str | None = None
+    advice: Sequence[str] = ()
+
+    # Where it is. By default, its incident goes on the tables at `starts`, and their owners are told.
+    starts: Sequence[Position] = ()
+    datasets: Sequence[str] | None = None
+    owned: Sequence[Asset] | None = None
+    incident_type: str | None = None
+
+    # How it is walked and rated. An asset at `starts` is an impact only if it is in `including`.
+    steps: Steps | None = None
+    including: Collection[Asset] = ()
+    broken: Collection[Asset] = ()
+    edited: Collection[Asset] = ()
+    meaning_changed: bool = False
+    at_most: Severity = "critical"
+    advisory: bool = False  # walked only to show what it would reach: no finding, and so no gap either
+
+    evidence: Any = None  # the check's own, for `describe`
+
+
+class Checked(NamedTuple):
+    """This scope was checked in full, so an earlier finding in it that is not found again is over."""
+
+    scope: str
+
+
+class Covered(NamedTuple):
+    """What was looked at, as a count for the verdict line. A report with none is never clean."""
+
+    words: str
+
+
+Observation = Cause | Gap | Note | Checked | Covered | Acceptance
+
+
+class Reach(NamedTuple):
+    """What one cause reaches, worst first. `failing` gives each ML model whose job will fail, and why."""
+
+    impacts: tuple[Impact, ...]
+    doubts: tuple[Gap | Note, ...]
+    failing: Mapping[Asset, str]
+
+
+class Check(ABC):
+    """The first line of a subclass's docstring is the help of its command."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def examine(self, run: Run) -> Iterable[Observation]:
+        """Yield each cause, each thing that could not be checked, and what was."""
+
+    def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | Note | None:
+        """The cause in its final words, now that its impacts are known. A note or None makes it no finding."""
+        return cause
+
+    def report(self) -> Report:
+        """An empty report, with any fields that are the check's own. The runner fills in the rest."""
+        return Report(check=self.name)

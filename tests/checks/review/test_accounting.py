@@ -1,0 +1,216 @@
+"""Clean is earned: each changed file is compared, known to be unrelated, or a gap."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import report, run
+from tests.support.repos import commit, dbt_files, git, pull_request, repository, write
+
+A, B = "select id, amt from raw.t", "select id, amt from {{ ref('a') }}"
+FILES = dbt_files({"models/a.sql": A, "models/b.sql": B})
+DEV = {"profiles.yml": FILES["profiles.yml"].replace("prod", "dev")}
+DROP = {"models/a.sql": "select id from raw.t"}
+
+
+def reviewed(head, more=None, *arguments, files=FILES):
+    pull_request(".", files | (more or {}), head)
+    return report("review", "--base", "main", *arguments)
+
+
+def subjects(got):
+    return [gap["subject"] for gap in got["gaps"]]
+
+
+@pytest.mark.parametrize(
+    "path", ["policies/p.sql", "models/c.sql.tpl", "rules.yml", "defs/x.sqlx", "models/rows.csv", "macros/m.py"]
+)
+def test_a_file_that_no_reader_knows_is_a_gap_until_it_is_excluded(path):
+    got = reviewed({path: "x: 1"})
+    assert (subjects(got), got["files"]) == ([path], [{"path": path, "status": "gap"}])
+    assert "`exclude` under [review]" in got["gaps"][0]["hint"]
+    write(".", {"downwind.toml": f'[review]\nexclude = ["{path}"]'})
+    assert report("review", "--base", "main")["status"] == "clean"
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["README.md", "analyses/a.sql", ".github/workflows/ci.yml", "docker-compose.yml", "app/main.py", "k8s/job.yml"],
+)
+def test_a_file_that_cannot_affect_data_is_clean(path):
+    got = reviewed({path: "x: 1"})
+    assert (got["status"], got["files"]) == ("clean", [{"path": path, "status": "unrelated"}])
+
+
+def test_a_file_that_dbt_is_told_to_ignore_is_clean():
+    got = reviewed({"models/old1.sql": "select (", "models/old2.sql": A}, {".dbtignore": "old[0-9].sql\n!old2.sql"})
+    assert ([file["status"] for file in got["files"]], got["gaps"]) == (["unrelated", "compared"], [])
+
+
+def test_the_verdict_says_what_was_covered():
+    pull_request(".", FILES, {"models/a.sql": A.upper(), "README.md": "x"})
+    assert "(2 changed files, 1 model compared; 0 ML models known)." in " ".join(
+        run("review", "--base", "main").stdout.split()
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "key"),
+    [
+        ("models/p.yml", "models: [{name: a, masking: full}]", "models.a.masking"),
+        ("models/p.yml", "policies: [{name: eu}]", "policies"),
+        ("models/p.yml", "models: [{name: a, config: {row_filter: eu}}]", "the config row_filter"),
+        ("models/a.sql", "{{ config(partition_expiration_days=3) }}" + A, "the config partition_expiration_days"),
+        ("models/a.sql", "{{ config(materialized='ours') }}" + A, "the config materialized"),
+        ("dbt_project.yml", FILES["dbt_project.yml"] + "quoting: {identifier: true}", "quoting"),
+        ("dbt_project.yml", FILES["dbt_project.yml"] + "models: {+sampled: 10}", "the config sampled"),
+    ],
+)
+def test_an_edit_of_an_unknown_key_is_a_gap(path, text, key):
+    (gap,) = reviewed({path: text})["gaps"]
+    assert (gap["subject"], gap["reason"]) == (path, f"It edits {key}, whose effect downwind does not know.")
+
+
+def test_known_keys_that_change_no_rows_are_clean():
+    properties = "models: [{name: a, description: x, config: {tags: [t], cluster_by: id, materialized: table}}]"
+    assert reviewed({"models/p.yml": properties})["status"] == "clean"
+
+
+@pytest.mark.parametrize(("arguments", "gaps", "noted"), [((), ["db/v.sql"], False), (("dbt",), [], True)])
+def test_sql_outside_the_project_is_left_out_only_if_the_project_was_named(arguments, gaps, noted):
+    got = reviewed({"db/v.sql": "select 1"}, None, *arguments, files={f"dbt/{p}": t for p, t in FILES.items()})
+    assert (subjects(got), any("db/v.sql" in note for note in got["notes"])) == (gaps, noted)
+
+
+def test_a_dbt_project_that_is_read_as_scripts_is_a_gap():
+    got = reviewed({f"a/b/c/d/{p}": t for p, t in DROP.items()}, files={f"a/b/c/d/{p}": t for p, t in FILES.items()})
+    assert "downwind review a/b/c/d" in got["gaps"][0]["hint"]
+
+
+def test_beside_sql_scripts_code_that_writes_tables_is_a_gap():
+    head = {"load.py": "frame.to_sql('t', engine)", "util.py": "x = 1"}
+    assert subjects(reviewed(head, files={"m.sql": "create table m as select a from t"})) == ["load.py"]
+
+
+@pytest.mark.parametrize(
+    "branch",
+    [
+        "{% if env_var('CENTS', false) %}@{% endif %}",
+        "{% if 'prod' in env_var('ENV', 'dev') %}@{% endif %}",
+        "{% if env_var('ENV', 'dev').startswith('prod') %}@{% endif %}",
+        "{% if env_var('N', '1') | int > 3 %}@{% endif %}",
+        "{% set e = env_var('ENV', 'dev') | length %}{% if e == 1 %}+ 1{% elif e == 2 %}@{% endif %}",
+        "{% if env_var('A', '') %}{% if env_var('B', '') %}@{% endif %}{% endif %}",
+        "{{ '@' if target.database == 'live' else '' }}",
+        "{% if is_live() %}@{% endif %}",
+        "{{ when(env_var('ENV', 'dev'), '@') }}",
+        "{% set t = target.name %}{% if t == 'live' %}@{% endif %}",
+        "{% if var('cents', false) %}@{% endif %}",
+    ],
+)
+def test_an_edit_in_a_branch_that_defaults_skip_is_found(branch):
+    macros = """{% macro is_live() %}{{ return(target.schema.endswith('live')) }}{% endmacro %}
+    {% macro when(env, sql) %}{% if env[:4] == 'prod' %}{{ sql }}{% endif %}{% endmacro %}"""
+    before, after = (f"select id, amt {branch.replace('@', factor)} as amt from raw.t" for factor in ("* 2", "* 9"))
+    got = reviewed({"models/a.sql": after}, DEV | {"models/a.sql": before, "macros/m.sql": macros})
+    assert (got["affected_columns"], got["gaps"]) == (["a.amt", "b.amt"], [])
+
+
+def test_an_edit_of_the_condition_alone_is_found():
+    sql = "select id, amt {% if env_var('ENV', 'dev') == 'prod' %}* 2{% endif %} as amt from raw.t"
+    assert reviewed({"models/a.sql": sql.replace("prod", "live")}, {"models/a.sql": sql})["findings"]
+
+
+@pytest.mark.parametrize(
+    ("enabled", "settings", "broken"),
+    [
+        ("var('on', false)", "", ["b"]),
+        ("target.type == 'snowflake'", "", ["b"]),
+        ("false", "", []),
+        ("var('on', true)", "[review]\nvars = {on = false}", []),
+    ],
+)
+def test_a_model_that_only_defaults_switch_off_is_compared(enabled, settings, broken):
+    config = f"{{{{ config(enabled={enabled}) }}}}\n"
+    base = {"models/a.sql": config + A, "models/b.sql": config + B, "downwind.toml": settings}
+    assert reviewed({"models/a.sql": config + DROP["models/a.sql"]}, base)["broken_models"] == broken
+
+
+def test_switching_a_model_off_is_still_deleting_it():
+    on = "{{ config(enabled=var('on', true)) }}" + A
+    assert reviewed({"models/a.sql": on.replace("true", "false")}, {"models/a.sql": on})["broken_models"] == ["b"]
+
+
+def test_an_edit_of_the_definition_for_another_warehouse_is_a_gap():
+    other = "{{ config(enabled=target.type == 'snowflake') }}" + A
+    assert subjects(reviewed({"models/s/a.sql": other + " where id > 1"}, {"models/s/a.sql": other})) == [
+        "models/s/a.sql"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sql", "hint"), [("select id from {{ ref('ordres') }}", "orders"), ("select {{ in_pense('1') }} as p", "in_pence")]
+)
+def test_a_new_name_that_resolves_to_nothing_is_a_gap(sql, hint):
+    base = {
+        "packages.yml": "packages: [{package: elementary-data/elementary, version: 0.16.0}]",
+        "macros/m.sql": "{% macro in_pence(x) %}{{ x }} * 100{% endmacro %}",
+        "models/orders.sql": A,
+    }
+    (gap,) = reviewed({"models/c.sql": sql}, base)["gaps"]
+    assert (gap["subject"], gap["hint"]) == ("c", f"Did you mean {hint}?")
+
+
+def test_a_macro_of_a_declared_package_is_no_mistake():
+    base = {"packages.yml": "packages: [{package: calogica/dbt_date, version: 1.0.0}]"}
+    assert (
+        reviewed({"models/c.sql": "select {{ dbt_date.today() }} as d, {{ dateadd('day', 1, 'd') }} as e"}, base)[
+            "gaps"
+        ]
+        == []
+    )
+
+
+def test_yaml_that_was_already_broken_may_hide_an_exposure():
+    assert subjects(reviewed(DROP, {"models/e.yml": "exposures:\n- name: x\n\ttype: ml"})) == ["models/e.yml"]
+
+
+def test_a_submodule_may_hide_a_reader(tmp_path, monkeypatch):
+    shared = repository(tmp_path / "shared", {"c.sql": B})
+    monkeypatch.chdir(repository(tmp_path / "main", FILES))
+    git(".", "-c", "protocol.file.allow=always", "submodule", "add", shared, "models/shared")
+    commit(".", {})
+    write(".", DROP)
+    assert subjects(report("review", "--base", "main")) == ["models/shared"]
+
+
+def test_model_paths_may_be_a_template():
+    project = FILES["dbt_project.yml"] + """model-paths: ["{{ env_var('MODELS', 'models') }}"]"""
+    assert reviewed(DROP, {"dbt_project.yml": project})["broken_models"] == ["b"]
+
+
+def test_a_reader_whose_template_fails_before_its_ref_is_a_gap():
+    assert subjects(reviewed(DROP, {"models/b.sql": "{{ 1 / 0 }}" + B})) == ["b"]
+
+
+def test_a_reader_in_another_encoding_is_a_gap_and_not_garbage():
+    (gap,) = reviewed(DROP, {"models/b.sql": f"-- 売上\n{B}".encode("shift_jis")})["gaps"]
+    assert (gap["reason"], gap["hint"]) == ("models/b.sql is not UTF-8 at line 1.", "Save it as UTF-8.")
+
+
+@pytest.mark.parametrize("tail", [" join u" * 50_000, " from" * 50_000, " where a::" + "array<" * 50_000], ids=len)
+def test_a_long_chain_is_a_gap_and_kills_nothing(tail):
+    assert "nested more than" in reviewed({"models/a.sql": A + tail})["gaps"][0]["reason"]
+
+
+@pytest.mark.parametrize("ignored", [".env\n", ""])
+@pytest.mark.parametrize("base", ["main", "../base"])
+def test_a_link_never_shows_a_file_that_is_not_committed(tmp_path, monkeypatch, ignored, base):
+    files = FILES | {".gitignore": ignored, "seeds/s.csv": "id\n1\n"}
+    write(tmp_path / "base", files)
+    monkeypatch.chdir(pull_request(tmp_path / "head", files, {"seeds/s.csv": None}))
+    Path("seeds/s.csv").symlink_to("../.env")
+    commit(".", {})
+    write(".", {".env": "KEY=hunter2\n"})
+    output = run("review", "--base", base, "--format", "json").stdout
+    assert ("hunter2" in output, "not committed" in output) == (False, True)
