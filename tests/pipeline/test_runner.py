@@ -15,12 +15,13 @@ from tests.support.cli import report, run
 from tests.support.docs import ROOT
 from tests.support.repos import dbt_files, repository, write
 
+MODEL = '[models.eta]\ntraining_tables = ["trips"]\ncolumns = ["fare"]\nlabel = "id"\ndeployed = true\n'
 FILES = dbt_files(
     {
         "models/trips.sql": "select id, km, fare from raw.trips",
         "models/long.sql": "select id from {{ ref('trips') }} where km > 10",
         "models/e.yml": "exposures: [{name: board, type: dashboard, depends_on: [\"ref('long')\"]}]",
-        "downwind.toml": '[models.eta]\ntraining_tables = ["trips"]\ncolumns = ["fare"]\nlabel = "id"\ndeployed = true\n',
+        "downwind.toml": MODEL,
     }
 )
 

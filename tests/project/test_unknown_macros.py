@@ -94,10 +94,7 @@ def test_tables_and_ctes_that_it_is_given_are_read():
 )
 def test_a_branch_on_the_environment_is_read_both_ways(test):
     table = model(f"{{% if {test} %}} select 1 {{% else %}} select 2 {{% endif %}}")
-    assert [(query.variant, query.sql.strip()) for query in table.queries] == [
-        ("", "select 1"),
-        ("branch 1", "select 2"),
-    ]
+    assert [query.sql.strip() for query in table.queries] == ["select 1", "select 2"]
 
 
 def test_a_loop_over_values_from_the_warehouse_gives_any_number_of_columns():

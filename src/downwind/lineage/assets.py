@@ -187,7 +187,7 @@ class Assets:
         return sorted({asset for asset in self.get(wanted).values() if not asset.removed}, key=lambda a: a.urn)
 
     def add(self, urn: str, aspects: Mapping[str, Json], siblings: Iterable[str] = ()) -> Asset:
-        """Make an asset that is known from elsewhere than the catalog."""
+        """Make an asset that is known from elsewhere than the catalog. Assets compare by identity, so add each once."""
         asset = Asset({urn: {name: Aspect(value) for name, value in aspects.items()}} | {each: {} for each in siblings})
         self._assets |= dict.fromkeys(asset.urns, asset)
         self._edges |= {each: [] for each in asset.urns}

@@ -37,13 +37,13 @@ class Cause:
     owned: Sequence[Asset] | None = None
     incident_type: str | None = None
 
-    # How it is walked and rated. An asset at `starts` is an impact only if it is in `including`.
-    steps: Steps | None = None
-    including: Collection[Asset] = ()
-    broken: Collection[Asset] = ()
-    edited: Collection[Asset] = ()
-    meaning_changed: bool = False
-    at_most: Severity = "critical"
+    # How it is walked and rated.
+    steps: Steps | None = None  # in place of the graph's links
+    including: Collection[Asset] = ()  # the assets at `starts` that are impacts too
+    broken: Collection[Asset] = ()  # those that will not build
+    edited: Collection[Asset] = ()  # ML models whose own code is the cause
+    meaning_changed: bool = False  # which raises dashboards
+    at_most: Severity = "critical"  # for the finding; its impacts keep their own
     advisory: bool = False  # walked only to show what it would reach: no finding, and so no gap either
 
     evidence: Any = None  # the check's own, for `describe`

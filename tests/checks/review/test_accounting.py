@@ -214,3 +214,38 @@ def test_a_link_never_shows_a_file_that_is_not_committed(tmp_path, monkeypatch, 
     write(".", {".env": "KEY=hunter2\n"})
     output = run("review", "--base", base, "--format", "json").stdout
     assert ("hunter2" in output, "not committed" in output) == (False, True)
+
+
+CALLS = "select id, {{ m() }} as amt from raw.t"
+HOOK = FILES["dbt_project.yml"] + "on-run-end: ['{{ m() }}']"
+
+
+def macro(body, name="m"):
+    return f"{{% macro {name}() %}}{body}{{% endmacro %}}"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"models/a.sql": CALLS, "macros/m.sql": macro("amt {% if var('p', false) %}* @{% endif %}")},
+        {
+            "models/a.sql": "select id, amt {% if var('p', false) %}* {{ var('rate') }}{% endif %} as amt from raw.t",
+            "dbt_project.yml": FILES["dbt_project.yml"] + "vars: {rate: @}",
+        },
+        {"models/a.sql": "select id, amt * {{ {'dev': 1, 'prod': @}[env_var('E', 'dev')] }} as amt from raw.t"},
+        {"models/s.yml": """sources: [{name: r, schema: "{{ 's@' if env_var('E', 'd') == 'p' else 's' }}"}]"""},
+        {"dbt_project.yml": HOOK, "macros/m.sql": macro("delete from b where amt > @")},
+        {"models/a.sql": CALLS, "macros/m.sql": macro("{% do run_query('delete from b where amt > @') %}amt")},
+        {"macros/m.sql": macro("select * from t limit @", "duckdb__create_view_as")},
+        {"macros/m.sql": "{% materialization view, default %}limit @{% endmaterialization %}"},
+        {"profiles.yml": FILES["profiles.yml"].replace("analytics", "analytics@")},
+    ],
+)
+def test_an_edit_that_no_default_rendering_shows_is_not_clean(files):
+    base, head = ({path: text.replace("@", digit) for path, text in files.items()} for digit in "23")
+    assert reviewed(head, base)["status"] != "clean"
+
+
+def test_unknown_keys_of_a_new_table_are_no_gap():
+    new = "sources: [{name: r, tables: [{name: t, external: {file_format: csv}}]}]\nmodels: [{name: c, team: x}]"
+    assert reviewed({"models/n.yml": new, "models/c.sql": A})["status"] == "clean"

@@ -7,37 +7,47 @@ from contextlib import suppress
 from typing import Any
 
 from downwind.project.dbt import keys
+from downwind.project.dbt.building import building_changes
 from downwind.project.dbt.inventory import NodeDefinition
-from downwind.project.dbt.macros import Macro, blocks
 from downwind.project.dbt.mentions import mentions, quoted
 from downwind.project.dbt.new_names import unresolved_names
 from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, declared_versions
+from downwind.project.dbt.profile import find_target
 from downwind.project.dbt.project import DbtProject
-from downwind.project.dbt.properties import row_changing, statement_texts
-from downwind.project.dbt.resolver import NAMING_MACROS
 from downwind.project.dbt.yamls import entries_of, load_mapping
 from downwind.project.files import Files, UnreadableError
 from downwind.report import Gap
 from downwind.support.words import count, listing
 
-_CREATES_FUNCTION = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}(?:function|macro)\b", re.IGNORECASE)
 _BETWEEN_TEXTS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
-_BRANCH_ON_TARGET = re.compile(r"\bif\b[^%}]*\b(?:target\.(?!type)|env_var)")
+_TAG = re.compile(r"\{[{%](?:(?!\{[{%]|[}%]\}).){0,2000}[}%]\}", re.DOTALL)
+# In SQL a branch is taken both ways, and only a look-up is not. YAML is rendered once.
+_CHOICE = re.compile(r"(?:[\w})\]]\[|\.get\()\s*(?:env_)?var\(")
+_CHOICE_IN_YAML = re.compile(rf"{_CHOICE.pattern}|\bif\b.*\benv_var\(|\benv_var\(.*(?:[=!]=|\bin\b)", re.DOTALL)
 _UNKNOWN_HINT = "Review it by hand. If this file affects no data, list it in `exclude` under [review]."
 
 
 def open_skipped_branches(base: DbtProject, head: DbtProject, edited: Collection[str]) -> None:
     """Where an edit is in a branch that a variable's default skips, production may well take that branch."""
+    macros = {macro.name for macro in set(base.macros) ^ set(head.macros)}
+    old_values, new_values = (project.resolver.variables(project.resolver.root) for project in (base, head))
+    variables = {
+        quoted(name) for name in old_values.keys() | new_values.keys() if old_values.get(name) != new_values.get(name)
+    }
     for name in sorted(edited):
         old, new = base.resolver.find(name), head.resolver.find(name)
-        if isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition) and _is_skipped(old, new, base, head):
-            base.doubt_variables(name)
-            head.doubt_variables(name)
+        if not (isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition)):
+            continue
+        reached = head.macros.reached_from(new.template) if macros or variables else []
+        touched = [m for m in reached if m.name in macros or variables & mentions(m.source)]
+        is_touched = old.template != new.template or variables & mentions(new.template)
+        texts = [*([new.template] if is_touched else []), *(macro.source for macro in touched)]
+        if any({"var", "if"} <= mentions(text) for text in texts) and _is_skipped(old, new, base, head):
+            for project in (base, head):
+                project.doubt_variables(name, frozenset(macro.name for macro in touched))
 
 
 def _is_skipped(old: NodeDefinition, new: NodeDefinition, base: DbtProject, head: DbtProject) -> bool:
-    if old.template == new.template or "var" not in mentions(new.template) or "if" not in mentions(new.template):
-        return False
     before, after = base.table(old.name), head.table(new.name)
     if not (before and after) or before.problem or after.problem:
         return False
@@ -51,13 +61,14 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
     old, new = base.resolver.root, head.resolver.root
     for path in sorted({*old.everywhere("yml", "yaml"), *new.everywhere("yml", "yaml"), *PACKAGE_FILES}):
         if not old.files.same(path, new.files, path):
-            yield from list(_unread_yaml(old.files, new.files, path)) or _unknown_keys(old.files, new.files, path)
+            yield from list(_unread_yaml(old.files, new.files, path)) or _unknown_keys(base, head, path)
     if not (old.is_absent or new.is_absent) and (
         unknown := list(keys.unknown_edits(old.settings, new.settings, keys.PROJECT))
     ):
         yield _unknown_gap(new.files.shown(PROJECT_FILE), unknown)
     yield from _unknown_configs(base, head, edited)
     yield from _passed_over(base, head)
+    yield from _profile_changes(old, new)
     yield from unresolved_names(base, head)
     for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
         try:
@@ -66,15 +77,24 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
             if not (error.legible and old.files.same(path, new.files, path)):
                 yield Gap(new.files.shown(path), error.message, error.hint)
     yield from _package_changes(base, head)
-    yield from _building_changes(base, head)
+    yield from building_changes(base, head)
     yield from _environment_changes(old, new)
 
 
-def _unknown_keys(before: Files, after: Files, path: str) -> Iterator[Gap]:
+def _unknown_keys(base: DbtProject, head: DbtProject, path: str) -> Iterator[Gap]:
+    def is_new(where: str) -> bool:
+        """Nothing reads a table that is new, whatever its keys do."""
+        section, *names = where.split(".")
+        if section == "sources":
+            tables = base.inventory.sources(names[0]) if names else {}
+            return bool(names) and (not tables or (names[1:2] == ["tables"] and ".".join(names[0:3:2]) not in tables))
+        return section in ("models", "seeds", "snapshots") and bool(names) and names[0] not in base.inventory.by_call
+
+    before, after = base.resolver.root.files, head.resolver.root.files
     if path not in PACKAGE_FILES:
         with suppress(UnreadableError):  # in a part that is not edited, which `blind_spots` reports
             old, new = (load_mapping(files.legible(path), path) for files in (before, after))
-            if unknown := list(keys.unknown_edits(old, new, keys.PROPERTIES)):
+            if unknown := [where for where in keys.unknown_edits(old, new, keys.PROPERTIES) if not is_new(where)]:
                 yield _unknown_gap(after.shown(path), unknown)
 
 
@@ -108,6 +128,19 @@ def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]
     yield from (_unknown_gap(path, unknown) for path, unknown in by_file.items())
 
 
+def _profile_changes(old: Package, new: Package) -> Iterator[Gap]:
+    """Both revisions are rendered for the head's target, so a move of the whole project would not show."""
+    if not old.files.same("profiles.yml", new.files, "profiles.yml"):
+        before, after = (find_target(root, root.files, None) for root in (old, new))
+        if (
+            before.is_settled
+            and after.is_settled
+            and (before.database, before.schema) != (after.database, after.schema)
+        ):
+            reason = "Production is built in another database or schema, so every table moves."
+            yield Gap(new.files.shown("profiles.yml"), reason, "Check that the readers outside the project move too.")
+
+
 def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
     """Edits of a model that has several definitions, such as one for each warehouse, of which one was compared."""
     for name, definitions in head.inventory.by_name.items():
@@ -126,6 +159,12 @@ def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
     paths = {path for package in (old, new) for path in package.everywhere("sql", "yml", "yaml")} | {PROJECT_FILE}
     changed = [path for path in sorted(paths) if not old.files.same(path, new.files, path)]
     reads = {path: [_environment(package.files.legible(path)) for package in (old, new)] for path in changed}
+    for path in changed:
+        choice = _CHOICE if path.endswith(".sql") else _CHOICE_IN_YAML
+        was, now = (_tags(package.files.legible(path), choice) for package in (old, new))
+        if was != now and old.files.has(path) and new.files.has(path):
+            reason = "It edits a value that depends on the environment or a variable. Only the default was compared."
+            yield Gap(new.files.shown(path), reason, "Check what it gives where dbt runs.")
     still_read = {name for _, after in reads.values() for name in after}
     for path, (before, after) in reads.items():
         lost = sorted(name for name in before - after if after - before or name not in still_read)
@@ -137,36 +176,17 @@ def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
             )
 
 
+def _tags(text: str, wanted: re.Pattern[str]) -> set[str]:
+    return (
+        {"".join(tag.split()).replace('"', "'") for tag in _TAG.findall(text) if wanted.search(tag)}
+        if "var" in text
+        else set()
+    )
+
+
 def _environment(text: str) -> Counter[str]:
     """How often each variable is read with a default."""
     return Counter(re.findall(r"""\benv_var\(\s*\\?['"](\w+)\\?['"]\s*,""", text) if "env_var" in text else ())
-
-
-def _building_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
-    """Code that shapes tables from outside their SQL."""
-    before, after = _building_code(base), _building_code(head)
-    for subject in sorted(name for name in before.keys() & after.keys() if before[name] != after[name]):
-        yield Gap(subject, "It changed, and what that does to the models was not compared.", "Review it by hand.")
-
-
-def _building_code(project: DbtProject) -> dict[str, list[str]]:
-    root = project.resolver.root
-    texts = (root.files.legible(path) for _, path in root.paths("macro", "sql"))
-    code: dict[str, list[str]] = {}
-    for block in (block for text in texts if "materialization" in text for block in blocks(text, "materialization")):
-        code.setdefault(f"materialization {block.name}", []).append(Macro(root.name, block.name, block.source).essence)
-    hooks = [Macro(root.name, "", text) for text in statement_texts(root.settings, "on-run-start")]
-    reached = [macro for hook in hooks for macro in (hook, *project.macros.reached_from(hook.source))]
-    if functions := [macro.essence for macro in reached if _CREATES_FUNCTION.search(macro.source)]:
-        code["a function that on-run-start creates"] = functions
-    for key in ("on-run-start", "on-run-end"):
-        statements = (row_changing(text, project.dialect) for text in statement_texts(root.settings, key))
-        code[f"a statement in {key} that writes rows"] = sorted(filter(None, statements))
-    for name in () if project.resolver.target.is_settled else NAMING_MACROS.values():
-        # Tables are named for one target only, and it may not be production.
-        if (macro := project.macros.of(root.name, name)) and _BRANCH_ON_TARGET.search(macro.source):
-            code[f"macro {name}"] = [macro.essence]
-    return code
 
 
 def _unread_yaml(before: Files, after: Files, path: str) -> Iterator[Gap]:

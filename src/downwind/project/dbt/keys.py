@@ -53,7 +53,7 @@ _COMPARED = """
 """
 # About a table, or about how it is stored and built.
 _HARMLESS = """
-    meta tags docs description group access grants grant_access_to persist_docs labels labels_from_meta freshness
+    owner meta tags docs description group access grants grant_access_to persist_docs labels labels_from_meta freshness
     loaded_at_field loaded_at_query full_refresh on_schema_change on_configuration_change concurrent_batches
     cluster_by clustered_by liquid_clustered_by auto_liquid_cluster buckets zorder sort sort_type dist bind backup
     indexes unlogged transient secure copy_grants copy_partitions automatic_clustering query_tag query_tags

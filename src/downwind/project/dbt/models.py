@@ -14,7 +14,7 @@ from downwind.project.dbt.inventory import NodeDefinition, SourceTable
 from downwind.project.dbt.profile import GUESSED_SCHEMA
 from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.relations import RelationValue, written
-from downwind.project.dbt.rendering import LITERAL_REFERENCE, RenderContext, Rendering
+from downwind.project.dbt.rendering import LITERAL_REFERENCE, RenderContext, Rendering, VariableDoubt
 from downwind.project.dbt.resolver import Resolver, python_calls
 from downwind.project.dbt.seeds import rows_of, seed_columns, seed_keys
 from downwind.project.files import UnreadableError
@@ -86,13 +86,14 @@ class Linker(Struct):
 class Builder:
     """`was_macro` says whether the earlier revision had a macro of some name."""
 
-    def __init__(self, linker: Linker, was_macro: Callable[[str], bool], doubts_variables: bool) -> None:
+    def __init__(self, linker: Linker, was_macro: Callable[[str], bool], doubted_macros: frozenset[str] | None) -> None:
         self._linker, self._was_macro = linker, was_macro
         self._resolver, self._definition = linker.resolver, linker.reader
         self._config = self._resolver.config(self._definition)
         self._setting = self._resolver.setting(self._definition, self._config, linker)
-        if doubts_variables:
-            self._setting = structs.replace(self._setting, given_variables=frozenset(self._resolver.overrides))
+        if doubted_macros is not None:
+            given = frozenset(self._resolver.overrides)
+            self._setting = structs.replace(self._setting, doubt=VariableDoubt(doubted_macros, given))
         self._settings = properties.row_settings(self._definition.kind, self._config)
         self._beside: set[str] = set()
         self._asked: set[str] = set()

@@ -61,7 +61,7 @@ class DbtProject:
         self._nodes: dict[str, Node | None] = {}
         self._relation_index = RelationIndex(self.resolver)
         self._other = earlier
-        self._variables_in_doubt: set[str] = set()
+        self._variables_in_doubt: dict[str, frozenset[str]] = {}
         if earlier:
             earlier._other = self
             self.resolver.other, earlier.resolver.other = earlier.resolver, self.resolver
@@ -75,14 +75,14 @@ class DbtProject:
             owner, found = self._find(name)
             if isinstance(found, NodeDefinition):
                 linker = Linker(self.resolver, self._relation_index, found, self._may_be_uninstalled)
-                self._tables[name] = Builder(linker, self._was_macro, name in self._variables_in_doubt).table()
+                self._tables[name] = Builder(linker, self._was_macro, self._variables_in_doubt.get(name)).table()
             else:
                 self._tables[name] = owner._source_table(found) if found else None
         return self._tables[name]
 
-    def doubt_variables(self, name: str) -> None:
-        """Have this model's branches on variables taken both ways, as those on the environment are."""
-        self._variables_in_doubt.add(name)
+    def doubt_variables(self, name: str, macros: frozenset[str]) -> None:
+        """Have the branches on variables taken both ways, in this model and in these macros of it."""
+        self._variables_in_doubt[name] = macros
         self._tables.pop(name, None)
 
     def _find(self, name: str) -> tuple["DbtProject", NodeDefinition | SourceTable | None]:

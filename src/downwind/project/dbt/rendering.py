@@ -1,7 +1,7 @@
 """One run of a model's template, with the names that dbt would give it."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
 from typing import Any, NoReturn, Protocol
@@ -27,7 +27,6 @@ from downwind.project.templates.unknown import (
     UndecidableError,
     Unknown,
     assumed,
-    current_guesses,
     digest,
     inside_macro,
 )
@@ -48,6 +47,13 @@ class Links(Protocol):
     def outside(self, relation: RelationName) -> RelationValue: ...
 
 
+class VariableDoubt(Struct, frozen=True):
+    """In the model itself and in these macros, any variable but those `given` is only assumed."""
+
+    macros: frozenset[str]
+    given: frozenset[str]
+
+
 class RenderContext(Struct, frozen=True):
     """All that a rendering depends on. `execute` is false in dbt's first pass, which only collects the config."""
 
@@ -61,7 +67,7 @@ class RenderContext(Struct, frozen=True):
     execute: bool = True
     incremental: bool = False
     full_refresh: bool = False
-    given_variables: frozenset[str] | None = None  # if not None, any other variable is only assumed
+    doubt: VariableDoubt | None = None
 
 
 class _Returned(BaseException):
@@ -119,11 +125,10 @@ class _TargetValue(Members):
 
 
 def variable_reader(
-    variables: Mapping[str, Any], expand: Callable[[str], Any], given: Collection[str] | None = None
+    variables: Mapping[str, Any], expand: Callable[[str], Any], on_read: Callable[[str], None] = lambda name: None
 ) -> Callable[..., Any]:
     def var(name: str, default: Any = NO_DEFAULT) -> Any:
-        if given is not None and name not in given and not current_guesses().macro_depth:
-            assumed(name)
+        on_read(name)
         if name not in variables:
             return Unknown(f"var.{name}") if default is NO_DEFAULT else default  # it may be given when dbt is run
         value = variables[name]
@@ -139,6 +144,7 @@ class Rendering:
     def __init__(self, setting: RenderContext) -> None:
         self._setting = setting
         self._defined: dict[Macro, Callable[..., Any]] = {}
+        self._running: list[str] = []
         self._results: dict[str, Unknown] = {}
         self.declared: list[NodeConfig] = []
         self.asked_incremental = self.asked_target = self.asked_full_refresh = False
@@ -195,7 +201,7 @@ class Rendering:
             "return": _return,
             "statement": self._statement,
             "target": target_value(setting.target, partial(setattr, self, "asked_target", True)),
-            "var": variable_reader(setting.variables, lambda text: self.render(text).text, setting.given_variables),
+            "var": variable_reader(setting.variables, lambda text: self.render(text).text, self._note_variable),
         }
 
     def _table_names(self) -> dict[str, Any]:
@@ -221,6 +227,11 @@ class Rendering:
             return Members(name, known, lambda key: (found := macros.of(name, key)) and partial(self._call, found))
         self.undefined.add(name)
         return None
+
+    def _note_variable(self, name: str) -> None:
+        doubt = self._setting.doubt
+        if doubt and name not in doubt.given and doubt.macros.issuperset(self._running[-1:]):
+            assumed(name)
 
     def _is_incremental(self) -> bool:
         self.asked_incremental = True
@@ -249,6 +260,7 @@ class Rendering:
     def _call(self, macro: Macro, /, *arguments: Any, **named: Any) -> Any:
         builtin = builtin_macros(macro.package).get(macro.name.rpartition("__")[2])
         for attempt in dict.fromkeys(filter(None, (macro, builtin))):
+            self._running.append(macro.name)
             try:
                 with inside_macro():
                     return self._compiled(attempt)(*arguments, **named)
@@ -262,6 +274,8 @@ class Rendering:
                 raise
             except (UndecidableError, ArithmeticError, LookupError, TypeError, ValueError, jinja2.TemplateError):
                 continue  # it needs the warehouse, or some part of dbt that is not here
+            finally:
+                self._running.pop()
         return self._opaque(builtin or macro, arguments, named)
 
     def _compiled(self, macro: Macro) -> Callable[..., Any]:
