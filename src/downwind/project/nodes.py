@@ -54,6 +54,7 @@ class Node:
 
     `name` is also its name in the `Revision`: `orders`, `users_v2` for a version, `raw.orders` for a table of
     the source `raw`. `path` starts at the root of the repository. Outside dbt, `unique_id` is empty.
+    `access` is dbt's `private`, `protected` or `public`, for a model. `has_contract` says that one is enforced.
     """
 
     name: str
@@ -68,6 +69,9 @@ class Node:
     tags: tuple[str, ...] = ()
     meta: Mapping[str, Any] = field(default_factory=dict)
     freshness: Freshness = Freshness()
+    access: str | None = None
+    group: str | None = None
+    has_contract: bool = False
 
 
 @dataclass(frozen=True, slots=True)

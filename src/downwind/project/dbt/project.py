@@ -155,7 +155,7 @@ class DbtProject:
         unique_id = f"{found.kind}.{found.package.name}.{found.called}{version}"
         path = found.package.files.shown(found.path)
         node = properties.described(found.name, found.kind, path, unique_id, relation, declared, config)
-        groups = self.inventory.entries.get(("groups", str(config.get("group") or declared.get("group"))), [])
+        groups = self.inventory.entries.get(("groups", str(node.group)), [])
         owners = filter(None, (properties.owner_of(self.inventory.value(entry).get("owner")) for _, entry in groups))
         return replace(node, owners=node.owners or tuple(owners))
 

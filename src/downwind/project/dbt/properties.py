@@ -166,6 +166,9 @@ def described(
         freshness=_freshness({**properties, **{k: v for k, v in config.items() if v}})
         if kind == "source"
         else Freshness(),
+        access=_text(properties.get("access") or config.get("access") or "protected") if kind == "model" else None,
+        group=_text(config.get("group") or properties.get("group")),
+        has_contract=has_contract(config),
     )
 
 
