@@ -1,0 +1,84 @@
+"""What running both sides of a change showed."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+ErrorMetric = Literal["mean absolute error", "error rate"]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """One side of a column. Numbers and booleans have a `mean` and a `deviation`; the rest count `distinct` values.
+
+    `bins` count the values in each of equal steps over the column's `span`, the outer two taking all beyond it.
+    `least` and `greatest` are values of single rows, so they are null unless values were asked for.
+    """
+
+    mean: float | None = None
+    deviation: float | None = None
+    distinct: int | None = None
+    bins: tuple[int, ...] = ()
+    least: str | None = None
+    greatest: str | None = None
+
+
+class ColumnMeasurement(Struct, frozen=True, kw_only=True):
+    """`changed` counts the rows, of those on both sides, with another value; it is null with no key.
+
+    An `unstable` column differs between two runs of the base itself, so no difference in it is held against the head.
+    """
+
+    name: str
+    differs: bool
+    changed: int | None = None
+    nulls_before: int
+    nulls_after: int
+    before: Summary
+    after: Summary
+    span: tuple[float, float] | None = None
+    unstable: bool = False
+
+
+class Measurement(Struct, frozen=True, kw_only=True):
+    """One model, computed at the base and at the head from the same inputs.
+
+    With no `key`, rows are compared as bags, and those added, removed and changed are not counted.
+    If it is `sampled`, every count is of the sample, and `sample` says how that was taken.
+    """
+
+    model: str
+    rows_before: int
+    rows_after: int
+    key: tuple[str, ...] | None = None
+    rows_added: int | None = None
+    rows_removed: int | None = None
+    rows_changed: int | None = None
+    sampled: bool = False
+    sample: str | None = None
+    columns: tuple[ColumnMeasurement, ...] = ()
+
+
+class PredictionEffect(Struct, frozen=True, kw_only=True):
+    """What the whole change does to an ML model's predictions on the rows of `table`.
+
+    Of the `rows` that both sides have, `changed` get another prediction. The `method` is `model` for its own
+    predictions, else `proxy`: those of a stand-in or, if `inputs_only`, just the rows in which an input differs.
+    Means are null for predictions that are no numbers, and errors with no label. Bins are as in a column's summary.
+    """
+
+    method: Literal["model", "proxy"]
+    table: str
+    rows: int
+    changed: int
+    rows_added: int = 0
+    rows_removed: int = 0
+    sampled: bool = False
+    inputs_only: bool = False
+    mean_before: float | None = None
+    mean_after: float | None = None
+    metric: ErrorMetric | None = None
+    error_before: float | None = None
+    error_after: float | None = None
+    span: tuple[float, float] | None = None
+    bins_before: tuple[int, ...] = ()
+    bins_after: tuple[int, ...] = ()
