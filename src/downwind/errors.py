@@ -45,5 +45,13 @@ class WarehouseError(DownwindError):
     """A warehouse cannot be reached, or refused a query."""
 
 
+class QueryFailedError(WarehouseError):
+    """A warehouse answered a query with an error, whose words may quote a row."""
+
+
+class QueryTimeoutError(WarehouseError):
+    """A warehouse did not answer a query in time."""
+
+
 class ServiceError(DownwindError):
     """MLflow, GitHub, GitLab, Slack or a language model failed."""

@@ -103,6 +103,43 @@ def _check(timezone: str | None, **durations: str | None) -> None:
         raise ValueError(f"timezone {timezone!r} is not known; use an IANA name such as Asia/Tokyo") from error
 
 
+class MeasuredTableSettings(Section, frozen=True, kw_only=True):
+    """With a `window`, only the rows whose `time_column` is that recent are compared."""
+
+    key: tuple[str, ...] = ()
+    time_column: str | None = None
+    window: str | None = None
+
+    def __post_init__(self) -> None:
+        _check(None, window=self.window)
+        if bool(self.window) != bool(self.time_column):
+            raise ValueError('window and time_column go together, as in window = "30d" and time_column = "created_at"')
+
+
+Share = Annotated[float, Meta(ge=0, lt=1)]
+
+
+class MeasureSettings(Section, frozen=True, kw_only=True):
+    """Two numbers are equal within either `tolerance`, which is relative, or `absolute_tolerance`."""
+
+    timeout: str = "5m"
+    max_rows: Annotated[int, Meta(ge=1)] = 2_000_000
+    max_scored_rows: Annotated[int, Meta(ge=1, le=50_000)] = 10_000
+    max_gigabytes: Annotated[float, Meta(gt=0)] = 10
+    tolerance: Share = 1e-9
+    absolute_tolerance: Annotated[float, Meta(ge=0)] = 1e-10
+    prediction_tolerance: Share = 1e-9
+    negligible_share: Share = 0
+    proxy: bool = True
+    python: str | None = None
+    tables: dict[str, MeasuredTableSettings] = {}
+
+    def __post_init__(self) -> None:
+        _check(None, timeout=self.timeout)
+        if not parse_duration(self.timeout):
+            raise ValueError("timeout cannot be zero; give a duration such as 5m")
+
+
 class DriftSettings(Section, frozen=True, kw_only=True):
     """A team's own vocabulary, which goes before the built-in one."""
 
@@ -128,6 +165,8 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     output_tables: tuple[Name, ...] = ()
     columns: tuple[Name, ...] = ()
     label: Name | None = None
+    predict: Name | None = None
+    python: Name | None = None
     deployed: bool | None = None
     ignore: bool | None = None
     # Not a setting: the tables come from a pull request, so they add to the inferred links and replace none.
@@ -203,6 +242,7 @@ class Config(Section, frozen=True, kw_only=True):
     severity: SeveritySettings = SeveritySettings()
     review: ReviewSettings = field(default_factory=ReviewSettings)
     freshness: FreshnessSettings = field(default_factory=FreshnessSettings)
+    measure: MeasureSettings = field(default_factory=MeasureSettings)
     warehouses: dict[str, str] = {}
     drift: DriftSettings = field(default_factory=DriftSettings)
     models: dict[str, ModelSettings] = {}

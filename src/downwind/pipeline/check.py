@@ -24,6 +24,7 @@ class Cause:
     # Its words. With no `explanation`, the runner says who is hit.
     subject: str
     title: str
+    size: str | None = None
     location: Location | None = None
     before: str | None = None
     after: str | None = None
@@ -84,6 +85,10 @@ class Check(ABC):
     def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | Note | None:
         """The cause in its final words, now that its impacts are known. A note or None makes it no finding."""
         return cause
+
+    def measure(self, cause: Cause, reach: Reach, run: Run) -> tuple[Cause, Reach]:
+        """The described cause and its impacts, once the data has had its say on how much they matter."""
+        return cause, reach
 
     def report(self) -> Report:
         """An empty report, with any fields that are the check's own. The runner fills in the rest."""

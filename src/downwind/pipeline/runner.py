@@ -1,4 +1,4 @@
-"""Runs a check: walks each cause, rates and words it, applies waivers, and gathers every gap."""
+"""Runs a check: walks each cause, rates, words and measures it, applies waivers, and gathers every gap."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -27,6 +27,8 @@ def run_check(check: Check, run: Run) -> Report:
     for cause in causes:
         reached = reach(run.graph, cause)
         described = check.describe(cause, reached, run)
+        if isinstance(described, Cause):
+            described, reached = check.measure(described, reached, run)
         observed += _only(Note, [described, *reached.doubts])
         if cause.advisory:
             continue
@@ -71,6 +73,7 @@ def _finding(cause: Cause, impacts: Sequence[Impact], run: Run) -> Finding:
         datasets=tuple(tables if cause.datasets is None else cause.datasets),
         location=cause.location,
         title=cause.title,
+        size=cause.size,
         before=cause.before,
         after=cause.after,
         details=tuple(cause.details),

@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+from downwind.report.measure import PredictionEffect
+
 Severity = Literal["low", "medium", "high", "critical"]
 Usage = Literal["trained", "inference", "unknown"]
 
@@ -51,7 +53,8 @@ class Impact(Struct, frozen=True, kw_only=True):
     """One downstream asset, counted once.
 
     `paths` holds the shortest few of `path_count`. `certain` is false when every path has a link that is
-    only known by table, so that the asset *may* be affected. `usage` and `deployed` are for models.
+    only known by table, so that the asset *may* be affected. `usage` and `deployed` are for models,
+    as is the `effect` that `--measure` finds.
     """
 
     urn: str
@@ -69,6 +72,7 @@ class Impact(Struct, frozen=True, kw_only=True):
     usage: Usage | None = None
     deployed: bool | None = None
     deployments: tuple[str, ...] = ()
+    effect: PredictionEffect | None = None
 
 
 class Location(Struct, frozen=True):
@@ -93,7 +97,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     under which a later run would find it again. `datasets` are the catalog's datasets at the cause.
     `title` says what happened, `explanation` who is hit and how, `advice` what to do, `owners` whom to tell.
     `narrated` is true when a language model worded `explanation` and `advice`. `incident_type` is the type of
-    its incident in a catalog: one of DataHub's, or any other words.
+    its incident in a catalog: one of DataHub's, or any other words. `size` says what `--measure` found.
     """
 
     id: str
@@ -104,6 +108,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     datasets: tuple[str, ...] = ()
     location: Location | None = None
     title: str
+    size: str | None = None
     before: str | None = None
     after: str | None = None
     details: tuple[str, ...] = ()

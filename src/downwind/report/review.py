@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from downwind.report.core import Location, Report
+from downwind.report.measure import Measurement
 
 ChangeKind = Literal["added", "dropped", "renamed", "retyped", "redefined", "rows"]
 
@@ -43,3 +44,4 @@ class ReviewReport(Report, frozen=True, kw_only=True):
     changes: tuple[Change, ...] = ()
     affected_columns: tuple[str, ...] = ()
     broken_models: tuple[str, ...] = ()
+    measurements: tuple[Measurement, ...] = ()

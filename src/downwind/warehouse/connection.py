@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from datetime import timedelta
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import sqlglot
 from sqlglot import exp
 
-from downwind.errors import WarehouseError
+from downwind.errors import QueryFailedError, QueryTimeoutError, WarehouseError
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.support.secrets import redact
 from downwind.warehouse.drivers import Connect, DriverConnection, connector, read_url
@@ -31,9 +31,16 @@ _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
 log = logging.getLogger(__name__)
 
 
+#: Is given the driver's connection and the SQL before each query. It may refuse, or return options for `execute`.
+Precaution = Callable[[DriverConnection, str], Mapping[str, Any]]
+
+
 class Result(NamedTuple):
+    """`types` are the driver's own codes."""
+
     columns: tuple[str, ...]
     rows: list[tuple[Any, ...]]
+    types: tuple[Any, ...] = ()
 
 
 class Warehouse:
@@ -75,7 +82,7 @@ class Warehouse:
     def sql(self, query: exp.Query, pretty: bool = False) -> str:
         return query.sql(self.dialect, pretty=pretty, comments=False)
 
-    def run(self, query: exp.Query) -> Result:
+    def run(self, query: exp.Query, precaution: Precaution | None = None) -> Result:
         if not isinstance(query, exp.Query) or query.find(*_WRITES):
             raise WarehouseError("Only a query that reads can be run on a warehouse.", "Use a plain SELECT.")
         sql = self.sql(query)
@@ -83,16 +90,19 @@ class Warehouse:
         connection = self._take()
         self._busy.append(connection)
         try:
-            result = self._within(self._seconds, partial(self._fetch, connection, sql))
+            result = self._within(self._seconds, partial(self._fetch, connection, sql, precaution))
         except TimeoutError:
             _abandon(connection)
-            raise WarehouseError(
+            raise QueryTimeoutError(
                 f"Warehouse {self.key} did not answer within {self._seconds:g} s.",
                 "Give the table a `filter` on its partition column, or raise `timeout` under [freshness].",
             ) from None
+        except WarehouseError:
+            self._idle.append(connection)
+            raise
         except Exception as error:  # drivers share no base class
             _abandon(connection)
-            raise WarehouseError(
+            raise QueryFailedError(
                 f"Warehouse {self.key} failed the query: {self._explain(error)}.",
                 "Check that the table exists and that this user may read it.",
             ) from None
@@ -150,18 +160,19 @@ class Warehouse:
                     )
             raise WarehouseError(self._unreachable.message, self._unreachable.hint)
 
-    def _fetch(self, connection: DriverConnection, sql: str) -> Result:
+    def _fetch(self, connection: DriverConnection, sql: str, precaution: Precaution | None) -> Result:
+        options = precaution(connection, sql) if precaution else {}
         # DuckDB's cursor is a second connection, which `interrupt` on the first would not stop.
         cursor = connection if self.dialect == "duckdb" else connection.cursor()
         seconds = math.ceil(self._seconds) + 1  # the server's own limit, for when a cancellation does not arrive
         for guard in self.engine.guards:
             cursor.execute(guard.format(seconds=seconds, milliseconds=seconds * 1000))
-        cursor.execute(sql)
+        cursor.execute(sql, **options)
         rows = [tuple(row) for row in cursor.fetchmany(MAX_ROWS + 1)]
-        columns = tuple(column[0] for column in cursor.description)
+        columns, types = (tuple(column[part] for column in cursor.description) for part in (0, 1))
         if self.dialect in ("postgres", "mysql"):
             connection.rollback()  # an open transaction would keep its locks
-        return Result(columns, rows)
+        return Result(columns, rows, types)
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
