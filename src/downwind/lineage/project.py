@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -70,7 +71,7 @@ class ProjectLinks(LinkSource):
 
     def add_ml_exposures(self) -> None:
         """They are no links of ours: `Models` finds them among the assets, and ties each to its model."""
-        self._add_exposures([exposure for exposure in self._head.exposures if exposure.type == "ml"])
+        self._add_exposures([exposure for exposure in self._exposures if exposure.type == "ml"])
 
     def links(self, assets: Collection[Asset], direction: Direction) -> Iterator[Link]:
         ours = [(asset, node.name) for asset in assets if asset.type == "dataset" for node in self.nodes_of(asset)]
@@ -89,7 +90,7 @@ class ProjectLinks(LinkSource):
     def dashboards(self, names: Collection[str]) -> dict[str, list[Asset]]:
         """The exposures on each of these tables that the catalog does not have, but for those of type `ml`."""
         wanted = set(names)
-        exposures = [e for e in self._head.exposures if e.type != "ml" and not wanted.isdisjoint(e.depends_on)]
+        exposures = [e for e in self._exposures if e.type != "ml" and not wanted.isdisjoint(e.depends_on)]
         self._add_exposures(exposures)
         shown: dict[str, list[Asset]] = {}
         for exposure in exposures:
@@ -171,6 +172,15 @@ class ProjectLinks(LinkSource):
         from downwind.sql.tracing import Tracer
 
         return Tracer(self._head)
+
+    @cached_property
+    def _exposures(self) -> list[Exposure]:
+        """Of both revisions: an edit of the YAML does not move a dashboard, which still queries the old table."""
+        found = {exposure.name: exposure for exposure in self._head.exposures}
+        for old in self._base.exposures if self._is_review else ():
+            new = found.get(old.name, old)
+            found[old.name] = replace(new, depends_on=tuple(sorted({*old.depends_on, *new.depends_on})))
+        return list(found.values())
 
     def _add_exposures(self, exposures: list[Exposure]) -> None:
         new = {urn: e for e in exposures if (urn := exposure_urn(e, self._head.name)) not in self._shown}

@@ -72,6 +72,7 @@ class Node:
     access: str | None = None
     group: str | None = None
     has_contract: bool = False
+    on_schema_change: str = "ignore"
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,27 @@ class Metric:
     name: str
     description: str
     path: str
+
+
+@dataclass(frozen=True, slots=True)
+class DataTest:
+    """A dbt test, as the queries that it needs to run. `problem` says why dbt would not get as far as those."""
+
+    name: str
+    path: str
+    queries: tuple[str, ...]
+    reads: frozenset[str]
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A reason that dbt stops, the table that it is about, and the file to look at."""
+
+    table: str
+    path: str
+    reason: str
+    fix: str
 
 
 class Project(Revision, Protocol):
@@ -127,6 +149,9 @@ class Project(Revision, Protocol):
     def blind_spots(self) -> Iterable[Gap]:
         """The parts of this revision that cannot be read, and so may hold a reader that no walk finds."""
 
+    def tests(self, tables: Collection[str], paths: Collection[str]) -> Iterable[DataTest]:
+        """At least the enabled tests that read one of these tables, or are written in one of these files."""
+
     def node(self, name: str) -> Node | None: ...
 
     def source_text(self, name: str) -> str | None:
@@ -149,6 +174,7 @@ class Revisions:
 
     `edited` holds every table whose SQL, relation or descriptions may differ, added and deleted ones included.
     `gaps` are changes that could not be read. `branch` names the head, if it is on a branch.
+    `refusals` are why dbt will not parse the head, though it parsed the base.
     """
 
     base: Project
@@ -158,6 +184,7 @@ class Revisions:
     notes: tuple[str, ...] = ()
     branch: str | None = None
     checkout: Checkout | None = None
+    refusals: tuple[Refusal, ...] = ()
 
 
 def submodule_gap(path: str) -> Gap:

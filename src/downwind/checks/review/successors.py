@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from downwind.project.nodes import Exposure, FileRole, Metric, Node, Project, Revisions
+from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, Project, Revisions
 from downwind.report import Gap
 from downwind.sql.revision import Table
 
@@ -53,6 +53,10 @@ class _Renamed:
 
     def blind_spots(self) -> Iterable[Gap]:
         return self._project.blind_spots()
+
+    def tests(self, tables: Collection[str], paths: Collection[str]) -> Iterable[DataTest]:
+        tests = self._project.tests([self._new.get(name, name) for name in tables], paths)
+        return (replace(test, reads=frozenset(self._as_old(test.reads))) for test in tests)
 
     def node(self, name: str) -> Node | None:
         node = self._project.node(self._new.get(name, name))

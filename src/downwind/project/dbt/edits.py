@@ -33,7 +33,10 @@ def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
 def _identity(project: DbtProject, name: str) -> Any:
     """What the SQL of a table's readers depends on."""
     found = project.resolver.find(name)
-    return found and (project.resolver.relation(found), not isinstance(found, NodeDefinition) or found.is_latest)
+    if not found:
+        return None
+    is_latest = not isinstance(found, NodeDefinition) or found.is_latest
+    return project.resolver.relation(found), is_latest, project.resolver.config(found).get("event_time")
 
 
 def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
@@ -99,5 +102,5 @@ def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> I
             old, new = base.inventory.sources(key[1]), head.inventory.sources(key[1])
             for name in old.keys() | new.keys():
                 same_text = name in old and name in new and old[name].properties == new[name].properties
-                if not same_text or base.node(name) != head.node(name):
+                if not same_text or any(of(base, name) != of(head, name) for of in (DbtProject.node, _identity)):
                     yield name

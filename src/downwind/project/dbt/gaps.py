@@ -8,10 +8,11 @@ from typing import Any
 
 from downwind.project.dbt import keys
 from downwind.project.dbt.building import building_changes
+from downwind.project.dbt.functions import FUNCTION
 from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.mentions import mentions, quoted
 from downwind.project.dbt.new_names import unresolved_names
-from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, declared_versions
+from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, VARS_FILE, Package, declared_versions
 from downwind.project.dbt.profile import find_target
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.yamls import entries_of, load_mapping
@@ -78,6 +79,7 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
                 yield Gap(new.files.shown(path), error.message, error.hint)
     yield from _package_changes(base, head)
     yield from building_changes(base, head)
+    yield from _functions_with_other_callers(base, head)
     yield from _environment_changes(old, new)
 
 
@@ -128,6 +130,21 @@ def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]
     yield from (_unknown_gap(path, unknown) for path, unknown in by_file.items())
 
 
+def _functions_with_other_callers(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Only a call through `function` is followed."""
+    now = {macro.name: macro.essence for macro in head.macros if macro.name.startswith(FUNCTION)}
+    for macro in base.macros:
+        if macro.name.startswith(FUNCTION) and macro.essence != now.get(macro.name):
+            name = macro.name.removeprefix(FUNCTION)
+            call = re.compile(rf"""\b{re.escape(name)}["`]?\s*\(""", re.IGNORECASE)
+            if callers := sorted(each.name for each in head.inventory if call.search(each.template)):
+                reason = f"It changed, and is called by its name in the SQL of {listing(callers)}."
+                yield Gap(f"function {name}", reason, f"Call it as {{{{ function('{name}') }}}}.")
+            elif not base.usage.users([quoted(name)]):
+                reason = "It changed, and no model calls it, so those who do are not known."
+                yield Gap(f"function {name}", reason, "Review it by hand.")
+
+
 def _profile_changes(old: Package, new: Package) -> Iterator[Gap]:
     """Both revisions are rendered for the head's target, so a move of the whole project would not show."""
     if not old.files.same("profiles.yml", new.files, "profiles.yml"):
@@ -156,11 +173,12 @@ def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
 
 def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
     """A default stands for its variable, so with the same default, another variable renders the same SQL."""
-    paths = {path for package in (old, new) for path in package.everywhere("sql", "yml", "yaml")} | {PROJECT_FILE}
+    paths = {path for package in (old, new) for path in package.everywhere("sql", "yml", "yaml")}
+    paths |= {PROJECT_FILE, VARS_FILE}
     changed = [path for path in sorted(paths) if not old.files.same(path, new.files, path)]
     reads = {path: [_environment(package.files.legible(path)) for package in (old, new)] for path in changed}
     for path in changed:
-        choice = _CHOICE if path.endswith(".sql") else _CHOICE_IN_YAML
+        choice = _CHOICE if new.suffix(path) == "sql" else _CHOICE_IN_YAML
         was, now = (_tags(package.files.legible(path), choice) for package in (old, new))
         if was != now and old.files.has(path) and new.files.has(path):
             reason = "It edits a value that depends on the environment or a variable. Only the default was compared."

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from downwind.project.dbt.macros import blocks
 from downwind.project.dbt.packages import Package
 from downwind.project.dbt.yamls import YamlEntry, entries_of, mapping, mappings
-from downwind.project.files import UnreadableError, stem, suffix
+from downwind.project.files import UnreadableError, suffix
 from downwind.project.nodes import NodeKind
 
 
@@ -155,12 +155,15 @@ class Inventory:
             for block in blocks(package.files.legible(path), "snapshot"):
                 snapshot = self._defined(package, "snapshot", folder, path, block.name)
                 yield replace(
-                    snapshot, folders=(*snapshot.folders, stem(path)), inline_code=block.body, first_line=block.line
+                    snapshot,
+                    folders=(*snapshot.folders, package.stem(path)),
+                    inline_code=block.body,
+                    first_line=block.line,
                 )
         yield from self._yaml_snapshots(package)
 
     def _defined(self, package: Package, kind: NodeKind, folder: str, path: str, name: str = "") -> NodeDefinition:
-        name = name or stem(path)
+        name = name or package.stem(path)
         folders = tuple(path.removeprefix(folder).strip("/").split("/")[:-1])
         entries = self.entries.get((f"{kind}s", name)) or self.entries.get(("models", name))
         return NodeDefinition(name, name, kind, package, path, folders, entries[0][1] if entries else None)

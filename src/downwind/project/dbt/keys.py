@@ -28,20 +28,21 @@ PROPERTIES: Keys = {
     "sources": {**_ABOUT, **_LOADED, **_any("database project catalog schema dataset"), "tables": _SOURCE_TABLE},
     "metrics": _any("name description label meta tags"),
     "semantic_models": _any("name description label"),
-    **_any("version anchors exposures macros analyses groups unit_tests data_tests saved_queries"),
+    **_any("version anchors exposures macros analyses groups unit_tests data_tests saved_queries functions"),
 }
 PROJECT: Keys = {
     **_any(
         """name version config-version profile require-dbt-version vars dispatch models seeds snapshots sources
         model-paths source-paths seed-paths data-paths snapshot-paths macro-paths docs-paths analysis-paths test-paths
         asset-paths target-path log-path clean-targets packages-install-path modules-path query-comment dbt-cloud
+        function-paths
         restrict-access tests data_tests unit_tests exposures analyses saved-queries on-run-start on-run-end"""
     ),
     "flags": _any(
         """send_anonymous_usage_stats use_colors partial_parse printer_width fail_fast debug log_format log_level
         warn_error warn_error_options version_check write_json static_parser cache_selected_only populate_cache
         source_freshness_run_project_hooks state_modified_compare_more_unrendered_values validate_macro_args
-        require_generic_test_arguments_property require_resource_names_without_spaces"""
+        require_generic_test_arguments_property require_resource_names_without_spaces allow_jinja_file_extensions"""
     ),
 }
 _COMPARED = """

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from downwind.project.dbt.functions import FUNCTION, function_sources
 from downwind.project.dbt.mentions import mentions, quoted
 from downwind.project.dbt.packages import Package
 from downwind.project.dbt.yamls import mappings, sequence
@@ -97,6 +98,10 @@ class Macros:
             return self._packages[package].get(name)
         return self._implementation(name, self._search_order(package)) or builtin_macros(package).get(name)
 
+    def function(self, name: str, package: str | None) -> Macro | None:
+        packages = [self._packages.get(package, {})] if package else self._packages.values()
+        return next(filter(None, (macros.get(FUNCTION + name) for macros in packages)), None)
+
     def dispatched(self, name: str, namespace: str | None) -> Macro | None:
         order = self._search_order(namespace) if namespace else list(self._packages)
         return self._implementation(name, order) or builtin_macros(namespace or DBT).get(name)
@@ -133,4 +138,6 @@ def _read(package: Package) -> dict[str, Macro]:
     paths = [path for _, path in package.paths("macro", "sql")]
     package.files.preload(paths)
     found = (block for path in paths for block in blocks(package.files.legible(path), "macro"))
-    return {block.name: Macro(package.name, block.name, block.source) for block in found}
+    sources = {block.name: block.source for block in found}
+    sources |= {FUNCTION + name: source for name, source in function_sources(package)}
+    return {name: Macro(package.name, name, source) for name, source in sources.items()}

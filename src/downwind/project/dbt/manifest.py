@@ -13,17 +13,20 @@ from downwind.errors import InputError
 from downwind.project.dbt import properties
 from downwind.project.dbt.artifacts import catalog_columns, read_artifact
 from downwind.project.dbt.configs import STATEMENTS, merged
+from downwind.project.dbt.functions import signature_of
 from downwind.project.dbt.mentions import dotted, dotted_names
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.dbt.relations import written
 from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.files import Folder, joined
-from downwind.project.nodes import Exposure, FileRole, Metric, Node, RelationName, Revisions, SourceColumns
+from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, RelationName, Revisions, SourceColumns
 from downwind.project.templates.lexing import qualified_names, without_comments
+from downwind.project.templates.unknown import digest
 from downwind.report import Gap
 from downwind.sql.parse.platforms import adapter_dialect, guess_dialect, platform_of
 from downwind.sql.revision import Query, Table
 from downwind.support.dotted_names import parts as parts_of
+from downwind.support.graphs import reachable
 
 ManifestNode = dict[str, Any]
 _KINDS = ("model", "seed", "snapshot", "source")
@@ -79,6 +82,12 @@ class ManifestProject:
     def blind_spots(self) -> Iterable[Gap]:
         return ()
 
+    def tests(self, tables: Collection[str], paths: Collection[str]) -> Iterator[DataTest]:
+        for record in self._all("nodes"):
+            reads = frozenset(self._depends_on(record)) if record.get("resource_type") == "test" else frozenset[str]()
+            if reads and (sql := self._respelled(record, reads)):
+                yield DataTest(f"the test {record.get('name')}", self._path(record), (sql,), reads)
+
     def source_text(self, name: str) -> str | None:
         return _raw(self.records.get(name, {})) or None
 
@@ -128,7 +137,28 @@ class ManifestProject:
         lines = _source_lines(sql, _raw(record))
         if record["resource_type"] == "snapshot":
             sql, lines = properties.as_snapshot(sql, config), ()
-        return replace(table, queries=(Query(sql, "", lines),), columns=columns if is_complete else ())
+        queries = (Query(sql, "", lines), *(self._batches(record) if properties.is_microbatch(config) else ()))
+        table = replace(table, queries=queries, columns=columns if is_complete else ())
+        return properties.with_requirements(table, config, self.dialect)
+
+    def _batches(self, record: ManifestNode) -> Iterator[Query]:
+        for name in sorted(set(self._depends_on(record))):
+            if event_time := mapping(self.records[name].get("config")).get("event_time"):
+                relation = written(self.relation(name), self.dialect)
+                yield from properties.batch_of(name, relation, str(event_time), _raw(record))
+
+    def _functions(self, record: ManifestNode) -> list[ManifestNode]:
+        """Those that it calls, at any depth."""
+        functions = mapping(self._manifest.get("functions"))
+
+        def called_by(caller: Any) -> list[str]:
+            return [
+                each for each in sequence(mapping(mapping(caller).get("depends_on")).get("nodes")) if each in functions
+            ]
+
+        return [
+            functions[each] for each in sorted(reachable(called_by(record), lambda each: called_by(functions[each])))
+        ]
 
     def _settings(self, record: ManifestNode, config: ManifestNode) -> dict[str, str]:
         settings = properties.row_settings(record["resource_type"], config)
@@ -142,16 +172,21 @@ class ManifestProject:
             settings["Python code"] = properties.python_digest(_raw(record))
         else:
             settings["incremental logic"] = " ".join(" ".join(_incremental_blocks(_raw(record))).split())
+        for function in self._functions(record):
+            code = [_raw(function).split(), signature_of({key: function.get(key) for key in ("arguments", "returns")})]
+            settings[f"function {function.get('name')}"] = digest(repr(code))
         return {key: value for key, value in settings.items() if value}
 
     def _sql(self, name: str) -> str:
-        """With each table that it reads spelled as in the base. An ephemeral model is read too, not pasted in."""
-        record = self.records[name]
+        return self._respelled(self.records[name], [*self._depends_on(self.records[name]), name])
+
+    def _respelled(self, record: ManifestNode, reads: Iterable[str]) -> str:
+        """Its SQL, with these tables spelled as in the base. An ephemeral model is read too, not pasted in."""
         sql = _without_pasted_ctes(
             _compiled(record), [str(cte.get("sql")) for cte in mappings(record.get("extra_ctes"))]
         )
         spellings = {}
-        for read in (*self._depends_on(record), name):
+        for read in reads:
             ours = written(self.relation(read), self.dialect)
             spellings[self.records[read].get("relation_name") or _EPHEMERAL + self.relation(read).identifier] = ours
         pattern = "|".join(map(re.escape, spellings))

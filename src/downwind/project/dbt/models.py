@@ -10,13 +10,14 @@ from msgspec import Struct, field, structs
 
 from downwind.project.dbt import properties
 from downwind.project.dbt.configs import STATEMENTS
+from downwind.project.dbt.functions import FUNCTION
 from downwind.project.dbt.inventory import NodeDefinition, SourceTable
 from downwind.project.dbt.profile import GUESSED_SCHEMA
 from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.relations import RelationValue, written
 from downwind.project.dbt.rendering import LITERAL_REFERENCE, RenderContext, Rendering, VariableDoubt
 from downwind.project.dbt.resolver import Resolver, python_calls
-from downwind.project.dbt.seeds import rows_of, seed_columns, seed_keys
+from downwind.project.dbt.seeds import in_order_of, rows_of, seed_columns, seed_keys
 from downwind.project.files import UnreadableError
 from downwind.project.nodes import RelationName
 from downwind.project.templates.calls import Calls
@@ -84,10 +85,10 @@ class Linker(Struct):
 
 
 class Builder:
-    """`was_macro` says whether the earlier revision had a macro of some name."""
+    """`earlier` is the base's resolver, when this is the head."""
 
-    def __init__(self, linker: Linker, was_macro: Callable[[str], bool], doubted_macros: frozenset[str] | None) -> None:
-        self._linker, self._was_macro = linker, was_macro
+    def __init__(self, linker: Linker, earlier: Resolver | None, doubted_macros: frozenset[str] | None) -> None:
+        self._linker, self._earlier = linker, earlier
         self._resolver, self._definition = linker.resolver, linker.reader
         self._config = self._resolver.config(self._definition)
         self._setting = self._resolver.setting(self._definition, self._config, linker)
@@ -126,7 +127,14 @@ class Builder:
         return replace(table, columns=columns, complete=is_complete, unique_keys=properties.unique_keys(declared))
 
     def _seed(self, table: Table) -> Table:
-        rows = rows_of(self._definition.code, str(self._config.get("delimiter") or ","))
+        delimiter = str(self._config.get("delimiter") or ",")
+        rows = rows_of(self._definition.code, delimiter)
+        if (
+            isinstance(earlier := self._earlier and self._earlier.find(table.name), NodeDefinition)
+            and earlier.kind == "seed"
+        ):
+            with suppress(UnreadableError):
+                rows = in_order_of(rows, rows_of(earlier.code, delimiter))
         self._settings["number of rows"] = str(max(len(rows) - 1, 0))
         columns = seed_columns(rows, self._config.get("column_types", {}))
         keys = tuple(dict.fromkeys([*table.unique_keys, *seed_keys(rows)]))
@@ -150,8 +158,19 @@ class Builder:
             self._settings["macros"] = "; ".join(sorted(self._beside))
         if self._compared and len(queries) > 1:  # each branch is seen, but not when it is taken
             self._settings["values that its conditions test for"] = ", ".join(sorted(self._compared))
-        columns = table.columns if table.complete else ()
-        return replace(table, queries=tuple(queries.values()), reads=self._used(list(queries)), columns=columns)
+        columns, reads = table.columns if table.complete else (), self._used(list(queries))
+        table = replace(table, queries=(*queries.values(), *self._batches(reads)), reads=reads, columns=columns)
+        return properties.with_requirements(table, self._config, self._setting.dialect)
+
+    def _batches(self, reads: frozenset[str]) -> Iterator[Query]:
+        """A microbatch model reads one span of each parent's `event_time`, unless it calls `render` on the parent."""
+        if not properties.is_microbatch(self._config):
+            return
+        for name in sorted(reads & self._linker.reads.keys()):
+            parent = self._resolver.find(name)
+            if parent and (event_time := self._resolver.config(parent).get("event_time")):
+                relation = str(self._resolver.value(name, self._linker.reads[name]))
+                yield from properties.batch_of(name, relation, str(event_time), self._definition.template)
 
     def _queries(self) -> Iterator[Query]:
         """One for each way that the template can go: on each kind of run, for another target, on a guess."""
@@ -213,11 +232,16 @@ class Builder:
             "unknown": guesses.asked,
         }
         self._asked.update(question for question, was_asked in asked.items() if was_asked)
-        self._linker.missing.update(f"the macro {name}" for name in rendering.undefined if self._was_macro(name))
+        for name in filter(self._was_macro, rendering.undefined):
+            kind = "function" if name.startswith(FUNCTION) else "macro"
+            self._linker.missing.add(f"the {kind} {name.removeprefix(FUNCTION)}")
         if self._definition.kind == "snapshot":
             sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
         self._compared |= guesses.compared
         return Query(sql, ", ".join(labels), lines), guesses
+
+    def _was_macro(self, name: str) -> bool:
+        return bool(self._earlier and self._earlier.macros.named(name, self._earlier.root.name))
 
     def _other_targets(self) -> list[str]:
         """When no profile names production, it may be any name that the code tests for."""

@@ -5,14 +5,15 @@ from msgspec.structs import replace
 from downwind.config.settings import ReviewSettings
 from downwind.project.dbt.edits import edited_tables
 from downwind.project.dbt.gaps import open_skipped_branches, unread_changes
-from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, Package, read_package
+from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, VARS_FILE, Package, read_package
 from downwind.project.dbt.profile import find_target
 from downwind.project.dbt.project import DbtEnvironment, DbtProject
+from downwind.project.dbt.refusals import new_refusals
 from downwind.project.files import Files, Folder
 from downwind.project.nodes import Revisions, SourceColumns
 from downwind.sql.parse.platforms import adapter_dialect, guess_dialect, guess_note, platform_of
 
-SETTINGS_FILES = (PROJECT_FILE, "profiles.yml", ".dbtignore", *PACKAGE_FILES)
+SETTINGS_FILES = (PROJECT_FILE, VARS_FILE, "profiles.yml", ".dbtignore", *PACKAGE_FILES)
 _SAMPLE = 200  # files to guess the dialect from
 
 
@@ -32,7 +33,8 @@ def compare_dbt(
     head = DbtProject(new, environment, earlier=base)
     edited = edited_tables(base, head)
     open_skipped_branches(base, head, edited)
-    return Revisions(base, head, edited, tuple(unread_changes(base, head, edited)), notes)
+    gaps, refusals = tuple(unread_changes(base, head, edited)), tuple(new_refusals(base, head, edited))
+    return Revisions(base, head, edited, gaps, notes, refusals=refusals)
 
 
 def _root(files: Files) -> Package:

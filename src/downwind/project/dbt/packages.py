@@ -9,14 +9,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from downwind.project.dbt.context import evaluate
-from downwind.project.dbt.yamls import load_mapping, mappings, sequence
-from downwind.project.files import Files, UnreadableError, joined, suffix
+from downwind.project.dbt.context import evaluate, is_on
+from downwind.project.dbt.yamls import load_mapping, mapping, mappings, sequence
+from downwind.project.files import Files, UnreadableError, joined, stem, suffix
 from downwind.project.nodes import FileRole
 from downwind.project.templates.sandbox import is_template
 from downwind.support.patterns import path_matcher
 
 PROJECT_FILE = "dbt_project.yml"
+VARS_FILE = "vars.yml"
 PACKAGE_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml")
 # Each kind of folder: its setting, the name that setting had before dbt 1.0, and its default.
 _FOLDERS = {
@@ -24,13 +25,21 @@ _FOLDERS = {
     "seed": ("seed-paths", "data-paths", "seeds"),
     "snapshot": ("snapshot-paths", "snapshot-paths", "snapshots"),
     "macro": ("macro-paths", "macro-paths", "macros"),
+    "function": ("function-paths", "function-paths", "functions"),
     "docs": ("docs-paths", "docs-paths", "models"),
 }
-_SUFFIXES = {"model": ("sql", "py"), "seed": ("csv",), "snapshot": ("sql",), "macro": ("sql",), "docs": ()}
+_SUFFIXES = {
+    "model": ("sql", "py"),
+    "seed": ("csv",),
+    "snapshot": ("sql",),
+    "macro": ("sql",),
+    "function": ("sql", "py", "js"),
+    "docs": (),
+}
+_JINJA_ENDING = re.compile(r"(\.(?:sql|md))\.(?:j2|jinja2?)$")
 # Folders from which dbt builds no table: each one's setting, and its default.
 _INERT_FOLDERS = {
     "analysis-paths": ["analyses", "analysis"],
-    "test-paths": ["tests"],
     "asset-paths": [],
     "target-path": ["target"],
 }
@@ -50,10 +59,20 @@ class Package(Struct, eq=False, dict=True):
     folder: str
     settings: dict[str, Any]
     is_absent: bool = False
+    allows_jinja_endings: bool = False
 
     @property
     def name(self) -> str:
         return str(self.settings.get("name") or "project")
+
+    def suffix(self, path: str) -> str:
+        return suffix(self._plain(path))
+
+    def stem(self, path: str) -> str:
+        return stem(self._plain(path))
+
+    def _plain(self, path: str) -> str:
+        return _JINJA_ENDING.sub(r"\1", path) if self.allows_jinja_endings else path
 
     def folders(self, kind: str) -> list[str]:
         key, old_key, default = _FOLDERS[kind]
@@ -66,13 +85,15 @@ class Package(Struct, eq=False, dict=True):
         """`shown` is a path from the root of the repository."""
         path = posixpath.relpath(shown, self.files.prefix or ".")
         inner = posixpath.relpath(path, self.folder or ".")
-        if inner in (PROJECT_FILE, ".dbtignore", *PACKAGE_FILES):
+        if inner in (PROJECT_FILE, VARS_FILE, ".dbtignore", *PACKAGE_FILES):
             return "read"
         kinds = [kind for kind in _FOLDERS if _is_under(path, self.folders(kind))]
         if kinds and ("/." in path or self.ignores(path)):
             return "inert"
-        if any(suffix(path) in (*_SUFFIXES[kind], "yml", "yaml", "md") for kind in kinds):
+        if any(self.suffix(path) in (*_SUFFIXES[kind], "yml", "yaml", "md") for kind in kinds):
             return "read"
+        if _is_under(path, self._test_folders):
+            return "read" if self.suffix(path) in ("sql", "csv") else "inert"
         inert = (self._listed(self.settings.get(key, default)) for key, default in _INERT_FOLDERS.items())
         if any(_is_under(path, folders) for folders in inert):
             return "inert"
@@ -84,10 +105,25 @@ class Package(Struct, eq=False, dict=True):
     def paths(self, kind: str, *suffixes: str) -> Iterator[tuple[str, str]]:
         """Each such file, with the folder that it was found under."""
         for folder in self.folders(kind):
-            yield from ((folder, path) for path in self._listings[folder] if suffix(path) in suffixes)
+            yield from ((folder, path) for path in self._listings[folder] if self.suffix(path) in suffixes)
+
+    def tests(self, *suffixes: str) -> list[tuple[str, str]]:
+        """Like `paths`, for the folders of tests. They build no table, so `everywhere` leaves them out."""
+        found = [(folder, path) for folder, path in self._test_files if self.suffix(path) in suffixes]
+        self.files.preload(path for _, path in found)
+        return found
+
+    @cached_property
+    def _test_folders(self) -> list[str]:
+        return [] if self.is_absent else self._listed(self.settings.get("test-paths", "tests"))
+
+    @cached_property
+    def _test_files(self) -> list[tuple[str, str]]:
+        found = ((folder, path) for folder in self._test_folders for path in self.files.under(folder))
+        return [(folder, path) for folder, path in found if not self.ignores(path)]
 
     def everywhere(self, *suffixes: str) -> list[str]:
-        return sorted({path for paths in self._listings.values() for path in paths if suffix(path) in suffixes})
+        return sorted({path for paths in self._listings.values() for path in paths if self.suffix(path) in suffixes})
 
     def ignores(self, path: str) -> bool:
         return self._ignored(path.removeprefix(f"{self.folder}/"))
@@ -117,10 +153,21 @@ def _is_under(path: str, folders: Iterable[str]) -> bool:
     return any(path.startswith(f"{folder}/") if folder else not path.startswith("../") for folder in folders)
 
 
-def read_package(files: Files, folder: str = "") -> Package | None:
+def read_package(files: Files, folder: str = "", root: Package | None = None) -> Package | None:
+    """`root` is the project that installs it. dbt takes flags and vars.yml from that alone."""
     path = joined(folder, PROJECT_FILE)
-    text = files.text(path)
-    return None if text is None else Package(files, folder, load_mapping(text, files.shown(path)))
+    if (text := files.text(path)) is None:
+        return None
+    settings = load_mapping(text, files.shown(path))
+    if root:
+        return Package(files, folder, settings, allows_jinja_endings=root.allows_jinja_endings)
+    if variables := load_mapping(files.text(VARS_FILE) or "", files.shown(VARS_FILE)).get("vars"):
+        if settings.get("vars"):
+            problem = f"Both {files.shown(VARS_FILE)} and {PROJECT_FILE} define variables, which dbt refuses."
+            raise UnreadableError(problem, "Keep `vars` in one of the two.")
+        settings = settings | {"vars": variables}
+    flags = mapping(settings.get("flags"))
+    return Package(files, folder, settings, allows_jinja_endings=is_on(flags.get("allow_jinja_file_extensions")))
 
 
 def installed_packages(root: Package, disk: Files) -> list[Package]:
@@ -135,7 +182,7 @@ def installed_packages(root: Package, disk: Files) -> list[Package]:
     found = {root.name: root}
     for files, folder in places:
         try:
-            if package := read_package(files, folder):
+            if package := read_package(files, folder, root):
                 found.setdefault(package.name, package)
         except UnreadableError:
             continue  # its macros are then unknown, like those of a package that is not installed

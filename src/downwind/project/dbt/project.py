@@ -13,6 +13,7 @@ from msgspec import Struct
 from downwind.project.dbt import properties
 from downwind.project.dbt.artifacts import catalog_columns
 from downwind.project.dbt.context import is_on
+from downwind.project.dbt.data_tests import DataTests
 from downwind.project.dbt.inventory import Inventory, NodeDefinition, SourceTable
 from downwind.project.dbt.macros import Macros
 from downwind.project.dbt.mentions import ANY_TABLE, dotted, quoted
@@ -24,7 +25,7 @@ from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.resolver import Resolver
 from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.files import Folder, UnreadableError
-from downwind.project.nodes import Exposure, FileRole, Metric, Node, SourceColumns, submodule_gap
+from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, SourceColumns, submodule_gap
 from downwind.report import Gap
 from downwind.sql.revision import Column, Table
 
@@ -74,11 +75,17 @@ class DbtProject:
         if name not in self._tables:
             owner, found = self._find(name)
             if isinstance(found, NodeDefinition):
-                linker = Linker(self.resolver, self._relation_index, found, self._may_be_uninstalled)
-                self._tables[name] = Builder(linker, self._was_macro, self._variables_in_doubt.get(name)).table()
+                earlier = self._earlier.resolver if self._earlier else None
+                self._tables[name] = Builder(self._linker(found), earlier, self._variables_in_doubt.get(name)).table()
             else:
                 self._tables[name] = owner._source_table(found) if found else None
         return self._tables[name]
+
+    def _linker(self, reader: NodeDefinition) -> Linker:
+        return Linker(self.resolver, self._relation_index, reader, self._may_be_uninstalled)
+
+    def tests(self, tables: Collection[str], paths: Collection[str]) -> Iterator[DataTest]:
+        return DataTests(self.resolver, self._linker).around(tables, paths)
 
     def doubt_variables(self, name: str, macros: frozenset[str]) -> None:
         """Have the branches on variables taken both ways, in this model and in these macros of it."""
@@ -240,6 +247,3 @@ class DbtProject:
             if not {name, name.removeprefix("dbt_")} & installed
         )
         return not all(map(_MACRO_PACKAGES.fullmatch, absent))
-
-    def _was_macro(self, name: str) -> bool:
-        return bool(self._earlier and self._earlier.macros.named(name, self._earlier.name))

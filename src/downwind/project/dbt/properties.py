@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -12,8 +13,8 @@ from downwind.project.dbt.context import is_on
 from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.nodes import Exposure, Freshness, Node, NodeKind, RelationName
 from downwind.project.templates.lexing import tokens_of
-from downwind.project.templates.unknown import digest
-from downwind.sql.revision import OPAQUE_PREFIX, Column, Table
+from downwind.project.templates.unknown import WORD, digest
+from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
 
 Properties = Mapping[str, Any]
 _ROW_SETTINGS = {
@@ -22,6 +23,9 @@ _ROW_SETTINGS = {
     "snapshot": "unique_key strategy updated_at check_cols invalidate_hard_deletes hard_deletes dbt_valid_to_current",
 }
 _STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "microbatch": ["event_time", "batch_size"]}
+_APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
+# The others replace a batch by its partition or its key.
+_BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
 _CHANGES_ROWS = re.compile(
     r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
     # A session's time zone and first weekday decide what its date functions give.
@@ -61,6 +65,37 @@ def has_contract(config: NodeConfig) -> bool:
     return is_on(mapping(config.get("contract")).get("enforced"))
 
 
+def with_requirements(table: Table, config: NodeConfig, dialect: str) -> Table:
+    """With the columns that dbt needs to build it. A snapshot's are in its query."""
+    materialized, required = config.get("materialized", "view"), {}
+    strategy = config.get("incremental_strategy") or ("append" if dialect in _APPENDING_BY_DEFAULT else "merge")
+    if materialized == "incremental" and strategy in ("merge", "delete+insert"):
+        required = dict.fromkeys(map(str, sequence(config.get("unique_key"))), "unique_key")
+    elif is_microbatch(config) and dialect in _BATCHING_BY_EVENT_TIME:
+        required = {str(config.get("event_time") or ""): "event_time"}
+    return replace(
+        table,
+        required={name: key for name, key in required.items() if name.isidentifier() and not WORD.search(name)},
+        has_contract=table.complete and materialized in ("view", "table", "incremental"),
+        casts_to_contract=table.complete and materialized in ("table", "incremental"),
+    )
+
+
+def is_microbatch(config: NodeConfig) -> bool:
+    return config.get("materialized") == "incremental" and config.get("incremental_strategy") == "microbatch"
+
+
+def batch_of(parent: str, relation: str, event_time: str, code: str) -> Iterator[Query]:
+    """The rows of a parent that one batch of a microbatch model sees, as a further query of that model."""
+    called = re.escape(parent.rpartition(".")[2])
+    if not re.search(rf"""['"]{called}['"]\s*\)\s*\.render\(""", code):
+        yield Query(
+            f"select 1 as dbt_batch from {relation} where {OPAQUE_PREFIX}batch({event_time})",
+            f"batch of {parent}",
+            (1,),
+        )
+
+
 def unique_keys(properties: Properties) -> tuple[frozenset[str], ...]:
     keys = set(_keys(properties, None))
     for column in columns_of(properties):
@@ -68,11 +103,17 @@ def unique_keys(properties: Properties) -> tuple[frozenset[str], ...]:
     return tuple(sorted(keys, key=sorted))
 
 
-def _keys(holder: Properties, column: str | None) -> Iterator[frozenset[str]]:
+def tests_of(holder: Properties) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The generic tests of a table or a column, each with what is written under it."""
     for test in [*sequence(holder.get("tests")), *sequence(holder.get("data_tests"))]:
         spelled = mapping(test) or {str(test): {}}
         name, arguments = (spelled["test_name"], spelled) if "test_name" in spelled else next(iter(spelled.items()))
-        if key := tested_key(str(name), {"column_name": column} | mapping(arguments)):
+        yield str(name), mapping(arguments)
+
+
+def _keys(holder: Properties, column: str | None) -> Iterator[frozenset[str]]:
+    for name, arguments in tests_of(holder):
+        if key := tested_key(name, {"column_name": column} | arguments):
             yield key
     for constraint in mappings(holder.get("constraints")):
         names = sequence(column or constraint.get("columns"))
@@ -169,6 +210,7 @@ def described(
         access=_text(properties.get("access") or config.get("access") or "protected") if kind == "model" else None,
         group=_text(config.get("group") or properties.get("group")),
         has_contract=has_contract(config),
+        on_schema_change=str(config.get("on_schema_change") or "ignore"),
     )
 
 

@@ -12,6 +12,7 @@ from msgspec import Struct
 from downwind.errors import DownwindError
 from downwind.project.dbt.configs import NodeConfig
 from downwind.project.dbt.context import COMMON, NO_DEFAULT
+from downwind.project.dbt.functions import FUNCTION
 from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.macros import Macro, Macros, builtin_macros
 from downwind.project.dbt.mentions import mentions, quoted
@@ -30,6 +31,7 @@ from downwind.project.templates.unknown import (
     digest,
     inside_macro,
 )
+from downwind.sql.revision import OPAQUE_PREFIX
 
 _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
 LITERAL_REFERENCE = re.compile(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
@@ -194,6 +196,7 @@ class Rendering:
             "dialect": setting.dialect,
             "execute": setting.execute,
             "flags": Members("flags", {"WHICH": "run"}, self._flag),
+            "function": self._function,
             "load_result": self._results.get,
             "model": self.node,
             "project_name": setting.definition.package.name,
@@ -252,6 +255,14 @@ class Rendering:
             RelationName(database and str(database), schema and str(schema), str(identifier))
         )
 
+    def _function(self, *names: Any) -> str:
+        """A name that changes with the function's code."""
+        *scope, name = map(str, names)
+        if found := self._setting.macros.function(name, next(iter(scope), None)):
+            return f"{OPAQUE_PREFIX}{name}_{self._hidden(found)['code'][-6:]}"
+        self.undefined.add(FUNCTION + name)
+        return OPAQUE_PREFIX + name
+
     def _dispatch(self, macro_name: str, macro_namespace: Any = None, packages: Any = None) -> Any:
         namespace = macro_namespace if isinstance(macro_namespace, str) else None
         found = self._setting.macros.dispatched(macro_name, namespace)
@@ -291,7 +302,12 @@ class Rendering:
             arguments = (*arguments, caller())
         if macro in builtin_macros(macro.package).values():
             return Unknown(f"{macro.package}.{macro.name}", arguments, named)
+        return Unknown(macro.name.rpartition("__")[2], (*arguments, self._hidden(macro)), named)
+
+    def _hidden(self, macro: Macro) -> dict[str, Any]:
+        """What code that is not run depends on. The tables that it refers to count as read."""
         reached = self._setting.macros.reached_from(macro.source)
+        reached = reached if macro in reached else [macro, *reached]
         code = "\n".join(found.source for found in reached)
         variables = sorted(
             f"{n}={value!r}" for n, value in self._setting.variables.items() if quoted(n) in mentions(code)
@@ -301,5 +317,4 @@ class Rendering:
         references = sorted(set(LITERAL_REFERENCE.findall(re.sub(r"\{#.*?#\}", "", code, flags=re.DOTALL))))
         tables = [getattr(links, function)(*filter(None, names)) for function, *names in references]
         words = " ".join(sorted(set(re.findall(r"[^\W\d]\w*", _JINJA.sub(" ", code).lower()))))
-        hidden = {"code": f"version {version}", "tables": tables, "words": f"; {words}"}
-        return Unknown(macro.name.rpartition("__")[2], (*arguments, hidden), named)
+        return {"code": f"version {version}", "tables": tables, "words": f"; {words}"}

@@ -103,17 +103,17 @@ class Resolver:
 
     def is_enabled(self, table: NodeDefinition | SourceTable) -> bool:
         """In a comparison, a table that only defaults switch off, in both revisions, counts as on."""
-        if self._is_on(table):
+        if self.is_on(table):
             return True
         if self.other is None or self.is_off_for_good(table):
             return False
-        return not any(map(self._is_on, self._namesakes(table))) and not any(
-            map(self.other._is_on, self.other._namesakes(table))
+        return not any(map(self.is_on, self._namesakes(table))) and not any(
+            map(self.other.is_on, self.other._namesakes(table))
         )
 
     def is_off_for_good(self, table: NodeDefinition | SourceTable) -> bool:
         """Whether it is switched off in so many words, or by a variable that the settings give."""
-        if self._is_on(table):
+        if self.is_on(table):
             return False
         code = table.template if isinstance(table, NodeDefinition) else ""
         own, overruling = self.inherited(table)
@@ -124,7 +124,7 @@ class Resolver:
             re.search(rf"""['"]{re.escape(name)}['"]""", stated) for name in self.overrides
         )
 
-    def _is_on(self, table: NodeDefinition | SourceTable) -> bool:
+    def is_on(self, table: NodeDefinition | SourceTable) -> bool:
         return is_on(self.config(table).get("enabled"), default=True)
 
     def _namesakes(self, table: NodeDefinition | SourceTable) -> list[NodeDefinition | SourceTable]:
@@ -232,7 +232,8 @@ def _yaml_configs(table: NodeDefinition | SourceTable) -> Iterator[NodeConfig]:
     with suppress(UnreadableError):  # the table itself will carry the problem
         for holder in (table.group, table.properties) if isinstance(table, SourceTable) else (table.properties,):
             yield {key: holder[key] for key in ("meta", "tags", "loaded_at_field") if key in holder}
-            yield mapping(holder.get("config"))
+            # A plus belongs in dbt_project.yml. Here dbt takes it for part of a name, and ignores the key.
+            yield {key: value for key, value in mapping(holder.get("config")).items() if not str(key).startswith("+")}
 
 
 def _plain(value: Any) -> Any:

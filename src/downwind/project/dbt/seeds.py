@@ -14,6 +14,7 @@ def rows_of(text: str, delimiter: str = ",") -> list[list[str]]:
     """The header first."""
     if text.startswith("version https://git-lfs"):
         raise UnreadableError("The seed is kept in Git LFS.", "Compare two checked-out folders with --base.")
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # a cell may hold a polygon or a document
     try:
         return [row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if row]
     except (csv.Error, TypeError) as error:
@@ -50,3 +51,20 @@ def same_rows(before: str, after: str) -> bool:
     except UnreadableError:
         return False
     return old[:1] == new[:1] and sorted(old) == sorted(new)
+
+
+def in_order_of(rows: list[list[str]], other: list[list[str]]) -> list[list[str]]:
+    """The rows in the other revision's order, if they are the same rows in the columns that both have."""
+    if len(rows) != len(other) or not rows:
+        return rows
+    shared = sorted(set(rows[0]) & set(other[0]))
+
+    def keyed(table: list[list[str]]) -> list[list[list[str]]]:
+        places = [table[0].index(name) for name in shared]
+        return [[row[at : at + 1] for at in places] for row in table[1:]]
+
+    ours, theirs = keyed(rows), keyed(other)
+    if ours == theirs or sorted(ours) != sorted(theirs):
+        return rows
+    own_order, other_order = (sorted(range(len(keys)), key=keys.__getitem__) for keys in (ours, theirs))
+    return [rows[0], *(rows[1 + at] for _, at in sorted(zip(other_order, own_order, strict=True)))]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from downwind.project.files import UnreadableError
-from downwind.project.nodes import Exposure, FileRole, Metric, Node, RelationName, submodule_gap
+from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, RelationName, submodule_gap
 from downwind.project.scripts import alters
 from downwind.project.scripts.pipeline import Pipeline
 from downwind.project.scripts.statements import Statement, spelled
@@ -44,6 +44,9 @@ class ScriptProject:
 
     def blind_spots(self) -> Iterable[Gap]:
         return map(submodule_gap, self._own.files.submodules_in(""))
+
+    def tests(self, tables: Collection[str], paths: Collection[str]) -> Iterable[DataTest]:
+        return ()
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:

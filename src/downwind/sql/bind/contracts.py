@@ -1,0 +1,78 @@
+"""What must hold of a table's columns for it to be built, and what an enforced contract does to their values."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace as altered
+from sqlglot import exp
+
+from downwind.sql.bind.scope import Fault
+from downwind.sql.form.algebra import apply
+from downwind.sql.form.relations import Attribute, Relation
+from downwind.sql.parse.dialects import DialectRules, parse_type, type_name
+from downwind.sql.revision import OPAQUE_PREFIX, Table
+
+# The warehouse makes up the name of a bare expression, and a template may compute one that is not known here.
+_UNSURE_NAME = re.compile(rf"[^\w ]|^\d|unknown_[0-9a-f]{{12}}|{OPAQUE_PREFIX}", re.IGNORECASE)
+_FAMILIES = {
+    "a number": exp.DataType.NUMERIC_TYPES - {exp.DataType.Type.BIT},
+    "text": exp.DataType.TEXT_TYPES,
+    "a date or time": exp.DataType.TEMPORAL_TYPES,
+}
+
+
+def unmet(table: Table, relation: Relation, language: DialectRules) -> Iterator[Fault]:
+    """Names are compared in lower case, since adapters differ in when the case counts."""
+    listed = {each.name.lower(): each for each in relation.columns if not each.is_star}
+    is_named = not any(map(_UNSURE_NAME.search, listed))
+
+    def lacks(name: str) -> bool:
+        hidden = (name.lower() in {key.lower() for key in star.without} for star in relation.stars)
+        is_current = bool(relation.stars) or not any(each.provisional for each in listed.values())
+        return name.lower() not in listed and is_named and is_current and all(hidden)
+
+    for name, setting in table.required.items():
+        if lacks(name):
+            yield Fault(f"its {setting} is {name}, which it does not select", name)
+    if not table.has_contract:
+        return
+    # The fields of a struct are listed as `address.city`.
+    promised = {each.name.lower().partition(".")[0].strip('"`'): each for each in table.columns}
+    for name in filter(lacks, promised):
+        yield Fault(f"its contract has the column {name}, which it does not select", name)
+    for name, column in listed.items():
+        if name not in promised:
+            if not (column.provisional or _UNSURE_NAME.search(name)):
+                yield Fault(f"it selects {column.name}, which its contract does not have", name)
+        elif column.term.op == "cast" and "." not in promised[name].name:
+            given, wanted = _family(column.term.type, language), _family(promised[name].type, language)
+            if given and wanted and given != wanted:
+                yield Fault(f"{column.name} is {given}, and its contract says {promised[name].type}", name)
+
+
+def rounded(table: Table, relation: Relation, language: DialectRules) -> Relation:
+    """dbt checks a column's type against the contract, but not its scale. So only a smaller scale changes a value."""
+    types = {each.name.lower(): each.type for each in table.columns}
+
+    def stored(column: Attribute) -> Attribute:
+        kind = parse_type(types.get(column.name.lower()) or "", language) if column.name.lower() in types else None
+        scale, own = _scale(kind, language), _scale(parse_type(column.term.type or "", language), language)
+        # Where the query's own type is not known, a contract of whole numbers is taken to describe it.
+        if kind is None or scale is None or (scale >= own if own is not None else not kind.is_type("decimal")):
+            return column
+        return altered(column, term=apply("cast", (column.term,), type_name(kind, language)))
+
+    return relation.with_columns([stored(column) for column in relation.columns])
+
+
+def _scale(kind: exp.DataType | None, language: DialectRules) -> int | None:
+    """How many decimal places a type of exact numbers keeps."""
+    if kind is None or kind.this in exp.DataType.INTEGER_TYPES:
+        return kind and 0
+    sizes = [int(size.name) for size in kind.expressions if size.name.isdigit()]
+    return [*sizes, 0][1] if kind.is_type("decimal", "bigdecimal") and sizes else None
+
+
+def _family(text: str | None, language: DialectRules) -> str | None:
+    kind = parse_type(text, language) if text else None
+    return next((family for family, members in _FAMILIES.items() if kind and kind.this in members), None)
