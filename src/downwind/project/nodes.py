@@ -100,12 +100,16 @@ class Metric:
 
 @dataclass(frozen=True, slots=True)
 class DataTest:
-    """A dbt test, as the queries that it needs to run. `problem` says why dbt would not get as far as those."""
+    """A dbt test, as the queries that it needs to run.
+
+    `table` is the one that it is declared on. `problem` says why dbt would not get as far as the queries.
+    """
 
     name: str
     path: str
     queries: tuple[str, ...]
     reads: frozenset[str]
+    table: str | None = None
     problem: str | None = None
 
 

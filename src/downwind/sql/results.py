@@ -44,6 +44,7 @@ class Analysis(Struct, frozen=True):
 
     `broken` says, for each table that will not build and each descendant of one, why not. `gone` are the affected
     columns that the head no longer has under their names. `compared` counts the tables that were edited or reached.
+    `added` are the head's new columns, those that come through a `*` too.
     """
 
     edits: tuple[Edit, ...]
@@ -53,6 +54,7 @@ class Analysis(Struct, frozen=True):
     gaps: tuple[Gap, ...]
     gone: frozenset[Place] = frozenset()
     compared: int = 0
+    added: frozenset[Place] = frozenset()
 
 
 class Output(Struct, frozen=True):

@@ -45,6 +45,8 @@ class Table:
     code, and for a source, its `relation`.
     `problem` says why there is no SQL where there should be. `missing` are references to nothing.
     `may_have_more` says that complete `columns` may be out of date: they expand a `*`, but prove no column missing.
+    It builds only if its query selects the `required` columns, each given with the setting that names it, and with
+    `has_contract`, just the declared `columns`. A view is only checked, and a table also `casts_to_contract`.
     """
 
     name: str
@@ -58,6 +60,9 @@ class Table:
     missing: frozenset[str] = frozenset()
     may_have_more: bool = False
     problem_hint: str = ""
+    required: Mapping[str, str] = field(default_factory=dict)
+    has_contract: bool = False
+    casts_to_contract: bool = False
 
 
 class Revision(Protocol):

@@ -17,7 +17,7 @@ from downwind.sql.form.uniqueness import no_keys
 from downwind.sql.parse.dialects import DialectRules, language
 from downwind.sql.parse.parser import Parser, UnreadableSqlError
 from downwind.sql.results import Output, Place, Trace
-from downwind.sql.revision import Column, Revision
+from downwind.sql.revision import Column, Query, Revision, Table
 
 _HINT = "Check the SQL, and that the dialect is right."
 
@@ -64,6 +64,14 @@ class Tracer:
         except UnreadableSqlError as error:
             raise InputError(f"The SQL of {name} {error.reason}." if error.rendered else error.reason, _HINT) from None
         return _traced(form, project.parser.language, project.relation)
+
+    def faults(self, sql: str) -> list[str]:
+        """Why a query over the revision's tables surely cannot run. Of SQL that is not understood, nothing is sure."""
+        try:
+            form = _settled(lambda evidence: self._project.form(Table("", (Query(sql),)), evidence))
+        except UnreadableSqlError:
+            return []
+        return [fault.reason for fault in form.faults if fault.is_certain]
 
 
 def _settled(bind: Callable[[Evidence], Form]) -> Form:

@@ -5,8 +5,7 @@ from contextlib import suppress
 from functools import cache
 
 from downwind.errors import InputError
-from downwind.lineage import Position
-from downwind.lineage.project import ProjectLinks
+from downwind.lineage import Graph, Position
 from downwind.pipeline import Cause
 from downwind.project.nodes import DataTest, Project, Refusal, Revisions
 from downwind.report import Location, Severity
@@ -19,9 +18,10 @@ _REFRESH = (
 )
 
 
-def build_failures(revisions: Revisions, analysis: Analysis, scope: str, tables: ProjectLinks) -> Iterator[Cause]:
+def build_failures(revisions: Revisions, analysis: Analysis, scope: str, graph: Graph) -> Iterator[Cause]:
     """None of them changes a value, so each stops at its own table."""
-    tracer = cache(Tracer)
+    assert graph.project
+    tables, tracer = graph.project, cache(Tracer)
 
     def cause(rule: str, title: str, refusals: list[Refusal], at_most: Severity = "critical") -> Cause:
         first, *others = refusals
@@ -64,7 +64,9 @@ def _failing_tests(revisions: Revisions, analysis: Analysis, tracer: Callable[[P
     for test in tests:
         if test.reads and (test not in untouched or test.reads & shrunk) and (faults := _faults(test, tracer(head))):
             known = {fault for old in earlier if old.name == test.name for fault in _faults(old, tracer(base))}
-            table = min(test.reads, key=lambda name: (name not in shrunk, name not in revisions.edited, name))
+            table = test.table or min(
+                test.reads, key=lambda name: (name not in shrunk, name not in revisions.edited, name)
+            )
             for fault in [fault for fault in faults if fault not in known][:1]:
                 yield Refusal(table, test.path, f"{test.name} fails: {fault}", "Update the test in this pull request.")
 

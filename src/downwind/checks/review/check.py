@@ -10,6 +10,7 @@ from typing import cast
 
 from downwind.catalog import Catalog, CatalogSource, optional_catalog
 from downwind.checks.review.accounting import account_for
+from downwind.checks.review.builds import build_failures
 from downwind.checks.review.causes import Causes
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.edits import group_edits, location_of
@@ -125,6 +126,7 @@ class ReviewCheck(Check):
         gaps: list[Gap] = [*accounts.gaps, *self._causes.gaps()]
 
         yield from self._causes.of_sql()
+        yield from build_failures(revisions, self.analysis, scope, run.graph)
         yield from map(self._causes.of_code, code_edits)
         yield from self._causes.of_descriptions()
         yield from gaps

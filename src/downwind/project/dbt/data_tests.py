@@ -97,7 +97,7 @@ class DataTests:
                 queries = [self._render(sql, linker)[0] for sql in _well_known(test, tested, arguments)]
             # dbt switches off a test that refers to a table which is not there.
             if queries and not linker.missing:
-                yield DataTest(f"the test {definition.name}", path, tuple(queries), frozenset(linker.reads))
+                yield DataTest(f"the test {definition.name}", path, tuple(queries), frozenset(linker.reads), model.name)
 
     def _definition_of(self, test: str, package: Package) -> str | None:
         """A template that runs one of the project's own generic tests."""
@@ -148,7 +148,8 @@ class DataTests:
                 fixtures.append((own if source == "this" else self._argument(source, linker), given))
             columns = ((table, self._fixture_columns(fixture)) for table, fixture in fixtures)
             queries = tuple(f"select {', '.join(names)} from {table}" for table, names in columns if names)
-            yield DataTest(f"the unit test {name}", path, queries, frozenset(linker.reads), self._unfed(model, linker))
+            problem = self._unfed(model, linker)
+            yield DataTest(f"the unit test {name}", path, queries, frozenset(linker.reads), model.name, problem)
 
     def _unfed(self, model: NodeDefinition, linker: Linker) -> str | None:
         """A unit test gives rows for each table that its model refers to, and for no table that is not there."""

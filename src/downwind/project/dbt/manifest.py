@@ -139,7 +139,7 @@ class ManifestProject:
             sql, lines = properties.as_snapshot(sql, config), ()
         queries = (Query(sql, "", lines), *(self._batches(record) if properties.is_microbatch(config) else ()))
         table = replace(table, queries=queries, columns=columns if is_complete else ())
-        return properties.with_requirements(table, config, self.dialect)
+        return properties.with_requirements(table, node.kind, config, self.dialect)
 
     def _batches(self, record: ManifestNode) -> Iterator[Query]:
         for name in sorted(set(self._depends_on(record))):

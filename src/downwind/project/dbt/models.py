@@ -160,7 +160,7 @@ class Builder:
             self._settings["values that its conditions test for"] = ", ".join(sorted(self._compared))
         columns, reads = table.columns if table.complete else (), self._used(list(queries))
         table = replace(table, queries=(*queries.values(), *self._batches(reads)), reads=reads, columns=columns)
-        return properties.with_requirements(table, self._config, self._setting.dialect)
+        return properties.with_requirements(table, self._definition.kind, self._config, self._setting.dialect)
 
     def _batches(self, reads: frozenset[str]) -> Iterator[Query]:
         """A microbatch model reads one span of each parent's `event_time`, unless it calls `render` on the parent."""

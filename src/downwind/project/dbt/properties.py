@@ -65,11 +65,14 @@ def has_contract(config: NodeConfig) -> bool:
     return is_on(mapping(config.get("contract")).get("enforced"))
 
 
-def with_requirements(table: Table, config: NodeConfig, dialect: str) -> Table:
-    """With the columns that dbt needs to build it. A snapshot's are in its query."""
-    materialized, required = config.get("materialized", "view"), {}
+def with_requirements(table: Table, kind: NodeKind, config: NodeConfig, dialect: str) -> Table:
+    """With the columns that dbt needs to build it."""
+    materialized, required = config.get("materialized", "view") if kind == "model" else kind, {}
     strategy = config.get("incremental_strategy") or ("append" if dialect in _APPENDING_BY_DEFAULT else "merge")
-    if materialized == "incremental" and strategy in ("merge", "delete+insert"):
+    if kind == "snapshot":
+        keys = ("unique_key", "check_cols" if config.get("strategy") == "check" else "updated_at")
+        required = {str(name): key for key in keys for name in sequence(config.get(key)) if name != "all"}
+    elif materialized == "incremental" and strategy in ("merge", "delete+insert"):
         required = dict.fromkeys(map(str, sequence(config.get("unique_key"))), "unique_key")
     elif is_microbatch(config) and dialect in _BATCHING_BY_EVENT_TIME:
         required = {str(config.get("event_time") or ""): "event_time"}
@@ -89,11 +92,8 @@ def batch_of(parent: str, relation: str, event_time: str, code: str) -> Iterator
     """The rows of a parent that one batch of a microbatch model sees, as a further query of that model."""
     called = re.escape(parent.rpartition(".")[2])
     if not re.search(rf"""['"]{called}['"]\s*\)\s*\.render\(""", code):
-        yield Query(
-            f"select 1 as dbt_batch from {relation} where {OPAQUE_PREFIX}batch({event_time})",
-            f"batch of {parent}",
-            (1,),
-        )
+        sql = f"select 1 as dbt_batch from {relation} where {event_time} >= {OPAQUE_PREFIX}batch_start()"
+        yield Query(sql, f"batch of {parent}", (1,))
 
 
 def unique_keys(properties: Properties) -> tuple[frozenset[str], ...]:

@@ -14,11 +14,7 @@ from downwind.sql.revision import OPAQUE_PREFIX, Table
 
 # The warehouse makes up the name of a bare expression, and a template may compute one that is not known here.
 _UNSURE_NAME = re.compile(rf"[^\w ]|^\d|unknown_[0-9a-f]{{12}}|{OPAQUE_PREFIX}", re.IGNORECASE)
-_FAMILIES = {
-    "a number": exp.DataType.NUMERIC_TYPES - {exp.DataType.Type.BIT},
-    "text": exp.DataType.TEXT_TYPES,
-    "a date or time": exp.DataType.TEMPORAL_TYPES,
-}
+_FAMILIES = (exp.DataType.NUMERIC_TYPES - {exp.DataType.Type.BIT}, exp.DataType.TEXT_TYPES, exp.DataType.TEMPORAL_TYPES)
 
 
 def unmet(table: Table, relation: Relation, language: DialectRules) -> Iterator[Fault]:
@@ -33,7 +29,7 @@ def unmet(table: Table, relation: Relation, language: DialectRules) -> Iterator[
 
     for name, setting in table.required.items():
         if lacks(name):
-            yield Fault(f"its {setting} is {name}, which it does not select", name)
+            yield Fault(f"its {setting} names {name}, which it does not select", name)
     if not table.has_contract:
         return
     # The fields of a struct are listed as `address.city`.
@@ -45,18 +41,18 @@ def unmet(table: Table, relation: Relation, language: DialectRules) -> Iterator[
             if not (column.provisional or _UNSURE_NAME.search(name)):
                 yield Fault(f"it selects {column.name}, which its contract does not have", name)
         elif column.term.op == "cast" and "." not in promised[name].name:
-            given, wanted = _family(column.term.type, language), _family(promised[name].type, language)
-            if given and wanted and given != wanted:
-                yield Fault(f"{column.name} is {given}, and its contract says {promised[name].type}", name)
+            given, wanted = (parse_type(text or "", language) for text in (column.term.type, promised[name].type))
+            if given and wanted and _clash(given, wanted, language):
+                yield Fault(f"{column.name} is {column.term.type}, and its contract says {promised[name].type}", name)
 
 
 def rounded(table: Table, relation: Relation, language: DialectRules) -> Relation:
-    """dbt checks a column's type against the contract, but not its scale. So only a smaller scale changes a value."""
+    """Most adapters check a column's type, but not its scale. So only a smaller scale changes a value."""
     types = {each.name.lower(): each.type for each in table.columns}
 
     def stored(column: Attribute) -> Attribute:
         kind = parse_type(types.get(column.name.lower()) or "", language) if column.name.lower() in types else None
-        scale, own = _scale(kind, language), _scale(parse_type(column.term.type or "", language), language)
+        scale, own = _scale(kind), _scale(parse_type(column.term.type or "", language))
         # Where the query's own type is not known, a contract of whole numbers is taken to describe it.
         if kind is None or scale is None or (scale >= own if own is not None else not kind.is_type("decimal")):
             return column
@@ -65,14 +61,16 @@ def rounded(table: Table, relation: Relation, language: DialectRules) -> Relatio
     return relation.with_columns([stored(column) for column in relation.columns])
 
 
-def _scale(kind: exp.DataType | None, language: DialectRules) -> int | None:
+def _scale(kind: exp.DataType | None) -> int | None:
     """How many decimal places a type of exact numbers keeps."""
     if kind is None or kind.this in exp.DataType.INTEGER_TYPES:
-        return kind and 0
+        return None if kind is None else 0
     sizes = [int(size.name) for size in kind.expressions if size.name.isdigit()]
     return [*sizes, 0][1] if kind.is_type("decimal", "bigdecimal") and sizes else None
 
 
-def _family(text: str | None, language: DialectRules) -> str | None:
-    kind = parse_type(text, language) if text else None
-    return next((family for family, members in _FAMILIES.items() if kind and kind.this in members), None)
+def _clash(given: exp.DataType, wanted: exp.DataType, language: DialectRules) -> bool:
+    """Every adapter tells numbers, text and times apart. DuckDB's also compares the scale."""
+    one, other = (next((each for each in _FAMILIES if kind.this in each), None) for kind in (given, wanted))
+    scales = {_scale(given), _scale(wanted)}
+    return bool(one and other and one != other) or (language.name == "duckdb" and len(scales - {None}) == 2)

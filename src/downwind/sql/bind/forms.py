@@ -7,7 +7,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
+from downwind.sql.bind import contracts
 from downwind.sql.bind.queries import Form, canonical
+from downwind.sql.bind.scope import Fault
 from downwind.sql.form.algebra import apply
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
 from downwind.sql.form.terms import REST, Term, anything_in, column, scan, sequence, unordered
@@ -89,6 +91,7 @@ def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidenc
         raise UnreadableSqlError(table.problem, rendered=False, hint=table.problem_hint)
     reading = altered(reading, own={table.name: unknown_table(table.name)}, scanned=set())
     variants: dict[str, Form] = {}
+    unmet: list[list[Fault]] = []
     if all(query.variant for query in table.queries):
         columns = declared(table.name, table.columns, table.complete, parser.language)
         columns = [altered(each, provisional=table.may_have_more) for each in columns]
@@ -97,10 +100,17 @@ def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidenc
     for query in sorted(table.queries, key=lambda query: query.variant):
         if "" in variants:
             reading.own[table.name] = scanned(table.name, variants[""].relation.columns)
-        variants[query.variant] = _query_form(query, parser, reading, evidence)
+        form = variants[query.variant] = _query_form(query, parser, reading, evidence)
+        if table.required or table.has_contract:
+            unmet.append(list(contracts.unmet(table, form.relation, parser.language)))
         if not query.variant and table.complete:
-            variants[""] = _as_declared(variants[""], table, parser.language)
+            variants[""] = _as_declared(form, table, parser.language)
+        elif not query.variant and table.casts_to_contract:
+            variants[""] = altered(form, relation=contracts.rounded(table, form.relation, parser.language))
     form = variants[""] if list(variants) == [""] else _combined(variants)
+    # A variant may rest on a guess, so only what is wrong with all of them is certain.
+    if faults := [fault for first in unmet[:1] for fault in first if all(fault in other for other in unmet)]:
+        form = altered(form, faults=[*form.faults, *faults])
     if unseen := table.reads - reading.scanned - {table.name}:
         # Read by a hook, a macro that runs a query, or code that is not SQL.
         needs = Term("needs", (unordered(map(anything_in, unseen)),))

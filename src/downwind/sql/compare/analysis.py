@@ -30,6 +30,7 @@ def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis
         tuple(sorted({gap for verdict in verdicts for gap in verdict.gaps})),
         frozenset(place for _, outcome in outcomes for place in outcome.gone),
         len(walk.suspects),
+        added=frozenset(Place(name, key) for name, outcome in outcomes for key in outcome.added),
     )
 
 

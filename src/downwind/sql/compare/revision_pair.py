@@ -201,4 +201,7 @@ def _reconciled(before: Table, after: Table) -> tuple[Table, Table]:
 
 
 def _undeclared(table: Table) -> Table:
-    return replace(table, columns=(), complete=False) if table.queries else table
+    """A contract that comes or goes keeps its columns, for those whose values it rounds."""
+    return (
+        replace(table, columns=table.columns if table.has_contract else (), complete=False) if table.queries else table
+    )
