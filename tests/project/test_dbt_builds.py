@@ -44,7 +44,7 @@ def incremental(sql, config=""):
 
 
 def function():
-    return f"functions:\n- name: @_f\n  arguments: [{{name: x, data_type: int}}]\n  returns: {{data_type: int}}\n"
+    return "functions:\n- name: @_f\n  arguments: [{name: x, data_type: int}]\n  returns: {data_type: int}\n"
 
 
 POSITIVE = (
@@ -53,7 +53,11 @@ POSITIVE = (
 COUNTING = "{% test @_any(model, column_name) %} select 1 from {{ model }} where false {% endtest %}"
 SINGULAR = "select id from {{ ref('@') }} where fee < 0"
 RELATED = on_column("relationships: {arguments: {to: ref('@_reader'), field: fee}}")
-SNAPSHOT = "snapshots:\n- name: @_history\n  relation: ref('@')\n  config: {unique_key: fee, strategy: check, check_cols: [state]}"
+SNAPSHOT = """snapshots:
+- name: @_history
+  relation: ref('@')
+  config: {unique_key: fee, strategy: check, check_cols: [state]}
+"""
 MICROBATCH = "incremental_strategy='microbatch', event_time='at_time', batch_size='year', begin='2024-01-01'"
 TIMED = "{{ config(event_time='fee_time') }} select id, at_time, at_time as fee_time from {{ ref('rows') }}"
 BATCHES = incremental("select id, at_time from {{ ref('@') }}", MICROBATCH)

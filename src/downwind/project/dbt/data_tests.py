@@ -73,7 +73,7 @@ class DataTests:
                 column = quote(column, self._resolver.dialect) if column and holder.get("quote") else column
                 for test, given in properties.tests_of(holder):
                     given = {"column_name": column} | given if column else given
-                    label = f"{test} of {'.'.join(filter(None, (model.name, given.get('column_name') and str(given['column_name']))))}"
+                    label = f"{test} of {model.name}" + (f".{column}" if column else "")
                     definition = NodeDefinition(label, label, "model", model.package, model.path, model.folders)
                     yield from self._instance(definition, model.entry.path, model, test, given)
 
