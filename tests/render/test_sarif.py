@@ -45,7 +45,17 @@ def test_a_finding_with_no_file_still_has_the_location_that_github_demands():
 def test_a_waiver_is_a_suppression_and_no_longer_an_error():
     (result,) = run(with_finding(waiver=WAIVER))["results"]
     assert result["suppressions"][0]["justification"].startswith(WAIVER.reason)
-    assert result["level"] == "note"
+    assert (result["level"], result["message"]["text"][:8]) == ("note", "Waived: ")
+
+
+def test_github_can_tell_findings_at_one_line_and_uploads_of_each_check_apart():
+    hashes = {
+        run(with_finding(id=name))["results"][0]["partialFingerprints"]["primaryLocationLineHash"] for name in "ab"
+    }
+    assert len(hashes) == 2
+    reports = (freshness_report(), replace(review_report(), folder=""), replace(review_report(), folder="dbt/shop"))
+    categories = [run(report)["automationDetails"]["id"] for report in reports]
+    assert categories == ["downwind/freshness/", "downwind/review/", "downwind/review/dbt/shop/"]
 
 
 def test_a_gap_is_a_notification():

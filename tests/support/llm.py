@@ -16,6 +16,7 @@ class Model:
 
     def __init__(self):
         self.requests, self.write, self.failure, self.stop = [], reword, None, None
+        self.tokens_a_minute = 8000
 
     def environment(self, provider):
         name = provider.upper()
@@ -26,6 +27,14 @@ class Model:
         if self.failure:
             return self.failure
         sent = request.json
+        # Groq's free plan counts the longest reply too. JSON runs to about three characters a token.
+        tokens = sum(len(message["content"]) for message in sent["messages"]) // 3 + sent.get(
+            "max_completion_tokens", 0
+        )
+        if request.path.startswith("/openai") and tokens > self.tokens_a_minute:
+            return Reply(
+                {"error": {"message": f"Request too large on tokens per minute (TPM): Requested {tokens}"}}, 413
+            )
         said = self.write(json.loads(sent["messages"][-1]["content"])["findings"])
         if request.path in ("/openai/v1/chat/completions", "/v1/chat/completions"):
             message = {"role": "assistant", "content": said}

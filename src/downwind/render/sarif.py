@@ -10,6 +10,7 @@ from downwind.render.names import DisplayNames
 from downwind.render.safety import one_line
 from downwind.render.wording import deployment, explanation, exposure, headliners, waiver_terms
 from downwind.report import Finding, Gap, Impact, Location, Report, Severity
+from downwind.report.review import ReviewReport
 from downwind.support.words import listing
 
 Object = dict[str, Any]
@@ -30,11 +31,18 @@ def sarif(report: Report) -> str:
     rules = {rule: index for index, rule in enumerate(sorted({_rule_id(finding) for finding in findings}))}
     run = {
         "tool": {"driver": {"name": "downwind", "version": version("downwind"), "rules": list(map(_rule, rules))}},
+        "automationDetails": {"id": _category(report)},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": _notifications(report)}],
         "results": [_result(finding, rules, names) for finding in findings],
         "properties": {"check": report.check, "status": report.status},
     }
     return to_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _category(report: Report) -> str:
+    """An upload closes the alerts of its category that it lacks, so each check and project has its own."""
+    folder = report.folder if isinstance(report, ReviewReport) else ""
+    return "".join(f"{part}/" for part in ("downwind", report.check, one_line(folder, 200)) if part)
 
 
 def _rule_id(finding: Finding) -> str:
@@ -56,13 +64,16 @@ def _result(finding: Finding, rules: dict[str, int], names: DisplayNames) -> Obj
     hits = [*(_hit(impact, names) for impact in shown), *([f"{len(rest):,} more"] if rest else [])]
     title = finding.title if finding.title.endswith(".") else f"{finding.title}."
     reach = f"Reaches {listing(hits, len(hits))}." if hits else ""
+    # GitHub ignores `suppressions`, and reads no fingerprint but `primaryLocationLineHash`.
+    waived = "Waived:" if finding.waiver else ""
+    fingerprint = sha256(finding.id.encode(errors="replace")).hexdigest()
     result = {
         "ruleId": _rule_id(finding),
         "ruleIndex": rules[_rule_id(finding)],
         "level": "note" if finding.waiver else _LEVELS[finding.severity],
-        "message": _message(title, explanation(finding), reach, *finding.advice),
+        "message": _message(waived, title, explanation(finding), reach, *finding.advice),
         "locations": [_location(finding)],
-        "partialFingerprints": {"downwindFinding/v1": sha256(finding.id.encode(errors="replace")).hexdigest()},
+        "partialFingerprints": {"downwindFinding/v1": fingerprint, "primaryLocationLineHash": fingerprint},
         "properties": {"id": one_line(finding.id, 200), "severity": finding.severity, "assets": len(finding.impacts)},
     }
     if finding.waiver:

@@ -83,10 +83,20 @@ def test_the_prompt_is_small_and_holds_no_secret(model, use, monkeypatch):
     huge = reports.huge_report(2000, findings=65)
     report = replace(huge, findings=tuple(replace(found, after="'hunter2hunter2'") for found in huge.findings))
     narrated = narrate(report, use("compatible"))
-    assert sum(old != new for old, new in zip(report.findings, narrated.findings, strict=True)) == 10
+    assert sum(old != new for old, new in zip(report.findings, narrated.findings, strict=True)) == 4
     [request] = model.requests
     assert b"hunter2" not in request.body
-    assert len(request.body) < 30_000
+    assert len(request.body) < 15_000
+
+
+@pytest.mark.parametrize("number", [1, 10])
+def test_long_findings_fit_groqs_free_plan(model, use, number):
+    long = replace(REPORT.findings[0], details=("détail " * 100,) * 8, advice=("step " * 200,) * 8)
+    report = replace(REPORT, findings=tuple(replace(long, id=str(n)) for n in range(number)))
+    assert narrate(report, use("groq")).findings[0].narrated
+    model.tokens_a_minute = 4000
+    with pytest.raises(ServiceError, match=r"413.*8,000 tokens a minute"):
+        narrate(report, use("groq"))
 
 
 def test_a_report_without_open_findings_makes_no_call(model, use):

@@ -21,10 +21,11 @@ def narrate(report: AnyReport, settings: NarrationSettings) -> AnyReport:
 
     Raises ServiceError or MissingExtraError, after which the report that was given is still complete.
     """
-    asked = open_findings(report)[:_MAX_FINDINGS]
-    if not asked:
+    worst = open_findings(report)[:_MAX_FINDINGS]
+    if not worst:
         return report
-    slots = read_reply(ask(facts(report.check, asked), settings))
+    message, asked = facts(report.check, worst)
+    slots = read_reply(ask(message, settings))
     worded = {
         finding.id: replace(finding, explanation=slot.explanation, advice=slot.advice or finding.advice, narrated=True)
         for finding in asked

@@ -1,8 +1,9 @@
 """What the language model is told, and what is taken from its reply."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -16,7 +17,9 @@ from downwind.support.secrets import redact
 
 _MAX_IMPACTS = 5
 _MAX_LINES = 8
-_MAX_FACT = 600
+_FACT_LENGTHS = (600, 200, 30)
+# Groq's free plan counts the prompt and the longest reply against 8,000 tokens. That leaves the facts about 3,400.
+_MAX_CHARACTERS = 10_000
 
 INSTRUCTIONS = """\
 You word the findings of downwind, a tool that traces a changed column, a stale table or a changed definition to \
@@ -43,6 +46,7 @@ _TEXT = {"type": "string"}
 _SLOT = _all_required(id=_TEXT, explanation=_TEXT, advice={"type": "array", "items": _TEXT})
 REPLY_SCHEMA = _all_required(findings={"type": "array", "items": _SLOT})
 
+_Fact = Callable[[str | None], str]
 _Words = Annotated[str, msgspec.Meta(pattern=r"\w", max_length=1500)]
 
 
@@ -54,8 +58,14 @@ class Slot(msgspec.Struct):
     advice: Annotated[tuple[_Words, ...], msgspec.Meta(max_length=_MAX_LINES)] = ()
 
 
-def facts(check: str, findings: Sequence[Finding]) -> str:
-    return json.dumps({"check": check, "findings": [_finding(finding) for finding in findings]})
+def facts(check: str, findings: Sequence[Finding]) -> tuple[str, Sequence[Finding]]:
+    """The message, and as many of the findings as fit in it. If the first does not, its facts are cut shorter."""
+    for longest in _FACT_LENGTHS:
+        known = [_finding(finding, partial(_fact, longest=longest)) for finding in findings]
+        for number in range(len(known), 0, -1):
+            if len(message := json.dumps({"check": check, "findings": known[:number]})) <= _MAX_CHARACTERS:
+                return message, findings[:number]
+    raise ServiceError("The worst finding is too long to send to a language model.")
 
 
 def read_reply(reply: str) -> dict[str, Slot]:
@@ -73,23 +83,23 @@ def read_reply(reply: str) -> dict[str, Slot]:
     return slots
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: Finding, fact: _Fact) -> dict[str, Any]:
     known = {
         "id": finding.id,
         "severity": finding.severity,
-        "title": _fact(finding.title),
-        "before": _fact(finding.before),
-        "after": _fact(finding.after),
-        "details": [_fact(line) for line in finding.details[:_MAX_LINES]],
-        "explanation": _fact(finding.explanation),
-        "advice": [_fact(line) for line in finding.advice[:_MAX_LINES]],
+        "title": fact(finding.title),
+        "before": fact(finding.before),
+        "after": fact(finding.after),
+        "details": [fact(line) for line in finding.details[:_MAX_LINES]],
+        "explanation": fact(finding.explanation),
+        "advice": [fact(line) for line in finding.advice[:_MAX_LINES]],
         "reaches": census(finding.impacts),
-        "worst_hit": [_impact(impact) for impact in by_importance(finding.impacts)[:_MAX_IMPACTS]],
+        "worst_hit": [_impact(impact, fact) for impact in by_importance(finding.impacts)[:_MAX_IMPACTS]],
     }
     return {name: value for name, value in known.items() if value}
 
 
-def _impact(impact: Impact) -> dict[str, str]:
+def _impact(impact: Impact, fact: _Fact) -> dict[str, str]:
     known = {
         "name": impact.name,
         "how": exposure(impact),
@@ -97,8 +107,8 @@ def _impact(impact: Impact) -> dict[str, str]:
         "owners": short_names(impact.owners),
         "path": " -> ".join(hop.name for path in impact.paths[:1] for hop in path),
     }
-    return {name: _fact(value) for name, value in known.items() if value}
+    return {name: fact(value) for name, value in known.items() if value}
 
 
-def _fact(text: str | None) -> str:
-    return one_line(redact(text or ""), _MAX_FACT)
+def _fact(text: str | None, longest: int) -> str:
+    return one_line(redact(text or ""), longest)

@@ -19,7 +19,13 @@ ANTHROPIC_MODEL = "claude-haiku-5-5"
 _TIMEOUT = 60.0
 _MAX_TOKENS = 4096
 _MODEL_HINT = "Check `narration.model`: providers retire their models."
-_HINTS = {400: _MODEL_HINT, 401: "Check the API key.", 403: "Check the API key.", 404: _MODEL_HINT}
+_HINTS = {
+    400: _MODEL_HINT,
+    401: "Check the API key.",
+    403: "Check the API key.",
+    404: _MODEL_HINT,
+    413: "The call needs 8,000 tokens a minute. Choose a plan or a `narration.model` that allows them.",
+}
 
 
 def ask(facts: str, settings: NarrationSettings) -> str:
