@@ -35,7 +35,7 @@ inputs:
     description: The extras to install, with commas between them, such as datahub,llm,snowflake.
     default: datahub
   token:
-    description: The token that writes the comment.
+    description: The token that writes the comment, and on a schedule asks which requests are closed.
     default: ${{ github.token }}
 
 outputs:
@@ -60,6 +60,8 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         EXTRAS: ${{ inputs.extras }}
       run: |
+        # setup-python exports this only along with PATH. Without it, Python starts only on GitHub's own runners.
+        export LD_LIBRARY_PATH="${PYTHON%/*/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         # -I keeps modules in the pull request's own files from being imported.
         "$PYTHON" -I -m venv "$RUNNER_TEMP/downwind"
         bin="$RUNNER_TEMP/downwind/bin"
@@ -71,6 +73,7 @@ runs:
       name: Run downwind
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         PROGRAM: ${{ steps.install.outputs.program }}
         CHECK: ${{ inputs.check }}
         PROJECT: ${{ inputs.project }}
@@ -81,8 +84,10 @@ runs:
         LOAD: ${{ inputs.load }}
         ARGUMENTS: ${{ inputs.arguments }}
         CLOSED: ${{ github.event.pull_request.state == 'closed' }}
+        SECRET_SOURCE: ${{ github.secret_source }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/*/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         trap 'echo "exit-code=$?" >> "$GITHUB_OUTPUT"' EXIT
         refuse() { echo "::error::$1"; exit 2; }
         add_lines() {
@@ -99,11 +104,38 @@ runs:
         }
 
         catalog=()
-        if [[ $LOAD && $CLOSED != true ]]; then
+        load() {
+          command=()
+          add_lines "$1"
+          if [[ ${#command[@]} == 0 ]]; then return; fi
+          "$PROGRAM" catalog load --catalog .downwind/catalog.db "${command[@]}" || return
           catalog=(--catalog .downwind/catalog.db)
-          command=("$PROGRAM" catalog load "${catalog[@]}")
-          add_lines "$LOAD"
+        }
+        load_without() {
+          local warning="MLflow's models are not checked: $2"
+          echo "::warning::$warning"
+          printf '**%s**\n\n' "$warning" >> "$GITHUB_STEP_SUMMARY"
+          load "$(grep -Ev -e "$1" <<< "$LOAD" || true)"
+        }
+
+        if [[ $CHECK == review && ${GITHUB_EVENT_NAME:-} == schedule ]]; then
+          # There is no change to review. GitHub runs nothing for a request that is closed with a conflict.
+          command=("$PROGRAM" findings sweep)
+          if ! on write "$WRITE"; then command+=(--dry-run); fi
+          if on notify "$NOTIFY"; then command+=(--notify); fi
           "${command[@]}"
+          exit
+        fi
+
+        if [[ $LOAD && $CLOSED != true ]]; then
+          mlflow='^[[:space:]]*--mlflow='
+          if grep -Eq -e "${mlflow}[[:space:]]*$" <<< "$LOAD"; then
+            load_without "${mlflow}[[:space:]]*$" "its URI is empty."
+          elif [[ $SECRET_SOURCE =~ ^(None|Dependabot)$ ]] && grep -Eq -e "$mlflow" <<< "$LOAD"; then
+            load "$LOAD" || load_without "$mlflow" "it cannot be read without secrets, which forks and Dependabot lack."
+          else
+            load "$LOAD"
+          fi
         fi
 
         command=("$PROGRAM" "$CHECK" "${catalog[@]}")
@@ -126,7 +158,11 @@ runs:
             "${command[@]}"
             ;;
           freshness | drift)
-            "${command[@]}" --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+            if [[ $ARGUMENTS == *--format* ]]; then
+              "${command[@]}"
+            else
+              "${command[@]}" --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+            fi
             ;;
           *) refuse "The input check must be review, freshness or drift." ;;
         esac

@@ -62,8 +62,10 @@ def test_commands_shown_have_only_flags_that_exist(path):
         for context in commands()
     }
     for line in re.findall(
-        r"(?m)^(?:\$ )?(downwind (?:review|impact|freshness|drift|catalog|demo|init|doctor|watch)\b.*)", DOCUMENTS[path]
+        r"(?m)^(?:\$ )?(downwind (?:review|impact|freshness|drift|catalog|demo|init|doctor|watch|findings)\b.*)",
+        DOCUMENTS[path],
     ):
+        line = line.replace("findings --", "findings list --")
         known = flags[max((name for name in flags if line.startswith(name)), key=len)]
         used = {
             word.partition("=")[0] for word in shlex.split(line.rstrip("\\"), comments=True) if word.startswith("--")

@@ -3,10 +3,13 @@ name: downwind
 on:
   pull_request:
     types: [opened, synchronize, reopened, closed]
+  merge_group:
+  schedule: # clears the findings of requests that were closed with a conflict
+    - cron: "43 4 * * *"
 permissions:
   contents: read
   pull-requests: write
-concurrency: downwind-${{ github.event.pull_request.number }}
+concurrency: downwind-${{ github.event.pull_request.number || github.ref }}
 jobs:
   review:
     runs-on: ubuntu-latest

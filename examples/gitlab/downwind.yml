@@ -1,17 +1,29 @@
-# Copy this file into your repository and `include` it. Then set these CI/CD variables:
-#   DOWNWIND_SOURCE  where pip finds your copy of downwind: git+https://HOST/YOUR-ORG/downwind.git@main
-#   GITLAB_TOKEN     a masked access token with the `api` scope, which writes the comment
+# Copy this file into your repository and make it the first `include`. Then set these CI/CD variables, masked and
+# NOT protected, since a request's pipeline gets no protected variable:
+#   GITLAB_TOKEN  an access token with the `api` scope, which writes the comment
 # and, if you use them, DATAHUB_GMS_URL, DATAHUB_GMS_TOKEN and SLACK_WEBHOOK_URL.
 variables:
+  # Where pip finds your copy of downwind. It is set here because a fork's pipeline has none of your variables.
+  DOWNWIND_SOURCE: git+https://HOST/YOUR-ORG/downwind.git@main
   DOWNWIND_EXTRAS: datahub
 
+# GitLab's "Pipelines must succeed" looks only at a request's own pipeline, once it has one. These rules put your
+# jobs that have no rules into it, beside downwind's. A `workflow` in .gitlab-ci.yml takes their place.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - when: always
+
 .downwind:
+  stage: test # must be one of your `stages`, or GitLab starts no pipeline at all
   image: python:3.12
   needs: []
+  inherit:
+    default: [tags]
   variables:
     GIT_DEPTH: "0"
   before_script:
-    - pip install --quiet "downwind[$DOWNWIND_EXTRAS] @ ${DOWNWIND_SOURCE:?Set it to your copy of downwind}"
+    - pip install --quiet "downwind[$DOWNWIND_EXTRAS] @ $DOWNWIND_SOURCE"
 
 downwind:review:
   extends: .downwind
@@ -45,6 +57,14 @@ downwind:closed:
   resource_group: downwind-$CI_MERGE_REQUEST_IID
   script:
     - downwind review --closed --comment --write
+
+# For the requests whose stop job never ran.
+downwind:sweep:
+  extends: .downwind
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  script:
+    - downwind findings sweep ${SLACK_WEBHOOK_URL:+--notify}
 
 downwind:nightly:
   extends: .downwind

@@ -9,13 +9,12 @@ import yaml
 from downwind.cli.scaffold import survey
 from downwind.config import load_config
 from tests.support.cli import report, run
-from tests.support.http import Reply, serve
+from tests.support.fleet import ML, MODELS, mlflow
+from tests.support.http import serve
 from tests.support.needs import ROOT, program
 from tests.support.repos import commit, dbt_files, git, repository, write
 
 WORKFLOW = Path(".github/workflows/downwind.yml")
-MODELS = {"models/trips.sql": "select 1 as km, 2 as stops", "models/live.sql": "select km from {{ ref('trips') }}"}
-ML = {"train/requirements.txt": "MLflow==3", "features/feature_store.yaml": "project: fleet"}
 
 
 def start(more=(), folder="the warehouse"):
@@ -58,21 +57,9 @@ def test_the_workflow_fits_the_repository_and_the_action(monkeypatch, more, vari
     assert (linted.returncode, linted.stdout) == (0, "")
 
 
-def mlflow(request):
-    dataset = {"name": "df", "source_type": "duckdb", "source": '{"table": "analytics.trips"}'}
-    replies = {
-        "registered-models/search": {"registered_models": [{"name": "eta"}]},
-        "model-versions/search": {
-            "model_versions": [{"name": "eta", "version": "1", "run_id": "r", "current_stage": "Production"}]
-        },
-        "runs/get": {"run": {"info": {"run_id": "r"}, "inputs": {"dataset_inputs": [{"dataset": dataset}]}}},
-    }
-    return Reply(replies.get(request.path.removeprefix("/api/2.0/mlflow/"), "flavors: {}"))
-
-
 def test_the_gitlab_job_builds_a_catalog_and_finds_the_model():
     start(ML | {".gitlab-ci.yml": ""})
-    assert "include: .gitlab/downwind.yml" in init()
+    assert "Make .gitlab/downwind.yml the first `include`" in init()
     commit(".", {})
     git(".", "switch", "--quiet", "--create", "feature")
     commit(".", {"the warehouse/models/trips.sql": "select 1 as km"})

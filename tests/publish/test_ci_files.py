@@ -1,51 +1,25 @@
 """The Action, the example workflows, the GitLab template and the pre-commit hook, with their scripts really run."""
 
+import json
 import os
 import re
 import shlex
 import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import pytest
 import yaml
 
 from tests.support import cli
-from tests.support.github import WORKFLOW_TOKEN
 from tests.support.needs import ROOT, program
 from tests.support.repos import git, write
+from tests.support.runners import ACTION, STEPS, action_step, bash
 from tests.support.shop import consumers, incidents, trips
-
-BIN = Path(sys.executable).parent
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
-
-
-def bash(script, **variables):
-    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | variables
-    command = [program("bash"), "--noprofile", "--norc", "-eo", "pipefail", "-c", script]
-    return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 @pytest.fixture
 def step(tmp_path):
-    """Run a step of the Action as the runner would. The result also has its `outputs`."""
-
-    def run(name, closed=False, downwind=BIN / "downwind", **inputs):
-        context = {f"inputs.{key}": inputs.get(key, spec["default"]) for key, spec in ACTION["inputs"].items()} | {
-            "inputs.token": WORKFLOW_TOKEN,
-            "steps.python.outputs.python-path": sys.executable,
-            "steps.install.outputs.program": str(downwind),
-            "github.event.pull_request.state == 'closed'": str(closed).lower(),
-        }
-        variables = {key: context[value.strip("${} ")] for key, value in STEPS[name]["env"].items()}
-        outputs = write(tmp_path, {"outputs": ""}) / "outputs"
-        runner = {"GITHUB_ACTION_PATH": str(ROOT), "GITHUB_OUTPUT": str(outputs), "RUNNER_TEMP": str(tmp_path)}
-        result = bash(STEPS[name]["run"], RUNNER_OS="Linux", **runner, **variables)
-        result.outputs = dict(line.split("=", 1) for line in outputs.read_text().splitlines())
-        return result
-
-    return run
+    return partial(action_step, tmp_path)
 
 
 def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
@@ -115,11 +89,33 @@ def test_a_nightly_check_fills_the_job_summary_and_keeps_its_exit_code(step, git
     assert (tmp_path / "summary.md").read_text(encoding="utf-8")[:20] == direct.stdout[:20] != ""
 
 
+def test_a_format_among_the_arguments_is_kept(step, github, repository, tmp_path):
+    step("check", check="drift", arguments="--format=sarif\n--output=x.sarif")
+    assert json.loads((repository / "x.sarif").read_text())["version"] == "2.1.0"
+
+
+@pytest.mark.parametrize("name", ["install", "check"])
+def test_python_finds_its_library_outside_githubs_own_tool_cache(step, github, tmp_path, name):
+    """This Python fails as setup-python's build does there, and otherwise exits 7."""
+    script = f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = "{tmp_path}/x64/lib:/own" ] && exit 7\nexit 127'
+    python = write(tmp_path, {"x64/bin/python": script}) / "x64/bin/python"
+    python.chmod(0o755)
+    assert step(name, python=python, downwind=python, variables={"LD_LIBRARY_PATH": "/own"}).returncode == 7
+
+
+def test_a_scheduled_action_clears_a_request_that_was_closed_unheard(step, github, repository, export, tmp_path):
+    step("check", write="true")
+    github.state = "abandoned"
+    export(github.event(tmp_path, "schedule"))
+    assert step("check", write="true").outputs == {"exit-code": "0"}
+    assert incidents(repository / ".downwind" / "catalog.db") == ["RESOLVED"]
+
+
 def test_the_gitlab_jobs_comment_and_close(gitlab, repository):
     jobs = yaml.safe_load((ROOT / "examples/gitlab/downwind.yml").read_text())
     variables = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": git(repository, "rev-parse", "main"), "CHECK": "drift"}
-    scripts = ["\n".join(jobs[f"downwind:{name}"]["script"]) for name in ("review", "closed", "nightly")]
-    assert [bash(script, **variables).returncode for script in scripts] == [1, 0, 3]  # it has no glossary
+    scripts = ["\n".join(jobs[f"downwind:{name}"]["script"]) for name in ("review", "closed", "sweep", "nightly")]
+    assert [bash(script, **variables).returncode for script in scripts] == [1, 0, 0, 3]  # it has no glossary
     [body] = gitlab.bodies
     assert re.search("is closed.*fare_model", body, re.DOTALL)
 

@@ -67,6 +67,14 @@ def test_what_the_release_wrote_is_recognised(check):
     assert run(*COMMANDS[check], "--write").stderr.endswith("is up to date.\n")
 
 
+def test_what_the_release_wrote_is_listed():
+    unpack("written-catalog.db.xz", ".downwind/catalog.db")
+    pinned = [found for check in WRITING for found in json.loads((RELEASE / f"{check}.json").read_text())["findings"]]
+    listed = report("findings")["findings"]
+    assert sorted(one["id"] for one in listed) == sorted(found["id"] for found in pinned)
+    assert all(one["first_seen"] and one["title"] for one in listed)
+
+
 def test_what_the_release_opened_is_resolved_when_it_is_over():
     unpack("written-catalog.db.xz", ".downwind/catalog.db")
     write(".", files(RELEASE / "project"))

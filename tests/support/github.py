@@ -46,12 +46,19 @@ class GitHub:
             "GITHUB_ACTIONS": "true",
             "GITHUB_API_URL": f"{self.url}/api/v3",
             "GITHUB_BASE_REF": "main",
+            "GITHUB_EVENT_NAME": "pull_request",
             "GITHUB_EVENT_PATH": str(folder / "event.json"),
             "GITHUB_REPOSITORY": "acme/dbt",
             "GITHUB_SERVER_URL": "https://git.acme.test",
             "GITHUB_STEP_SUMMARY": str(folder / "summary.md"),
             "GITHUB_TOKEN": WORKFLOW_TOKEN,
         }
+
+    def event(self, folder, name, **payload):
+        """The variables of a job that something other than a pull request started."""
+        variables = self.environment(folder) | {"GITHUB_EVENT_NAME": name, "GITHUB_BASE_REF": ""}
+        (folder / "event.json").write_text(json.dumps(payload))
+        return variables
 
     def answer(self, request):
         self.requests.append(request)

@@ -22,6 +22,7 @@ class Scene:
         self.catalog = catalog
         self.own = own or f"t{uuid.uuid4().hex[:12]}"  # so that tests can share a real server
         self.now = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
+        self.between_runs = timedelta(days=1)
         build = Builder()
         self.table = build.table(f"{self.own}.orders", "id")
         tags = {"churn": ["Tier1"], "fraud": [], "ltv": []}
@@ -47,8 +48,7 @@ class Scene:
         )
 
     def write(self, *findings, check="freshness", checked=None, gaps=(), as_of=None, **options):
-        """Each run is a day after the last."""
-        self.now += timedelta(days=1)
+        self.now += self.between_runs
         checked = (f"{self.own}.orders",) if checked is None else tuple(checked)
         kind = partial(FreshnessReport, as_of=as_of or self.now.isoformat()) if check == "freshness" else Report
         report = kind(check=check, findings=findings, checked=checked, gaps=tuple(gaps))
@@ -56,7 +56,9 @@ class Scene:
 
     @contextmanager
     def expecting_no_write(self):
-        with patch.object(self.catalog, "write", wraps=self.catalog.write) as write:
+        """Runs follow within minutes here, since after an hour the ledger notes that a finding was seen again."""
+        soon = patch.object(self, "between_runs", timedelta(minutes=5))
+        with soon, patch.object(self.catalog, "write", wraps=self.catalog.write) as write:
             yield
         assert write.call_args_list == []
 

@@ -16,7 +16,10 @@ _KIND = "writeback"
 
 
 class LedgerEntry(Struct, frozen=True, kw_only=True):
-    """An open finding. `digest` changes when it changes in a way that matters, and `models` need the tag."""
+    """An open finding. `digest` changes when it changes in a way that matters, and `models` need the tag.
+
+    `first_seen` and `last_seen` are times of runs, in UTC. An earlier release kept neither, nor the `title`.
+    """
 
     finding: str
     origin: str
@@ -26,6 +29,18 @@ class LedgerEntry(Struct, frozen=True, kw_only=True):
     digest: str
     models: tuple[str, ...]
     since: str = ""
+    title: str = ""
+    first_seen: str = ""
+    last_seen: str = ""
+
+
+class PastEntry(Struct, frozen=True, kw_only=True):
+    """A finding that is over. If it ended `by_hand`, no check has yet seen that its cause is gone."""
+
+    entry: LedgerEntry
+    ended: str
+    message: str = ""
+    by_hand: bool = False
 
 
 class Ending(Struct, frozen=True, kw_only=True):
@@ -37,12 +52,13 @@ class Ending(Struct, frozen=True, kw_only=True):
 
 
 class Ledger(Struct, frozen=True, kw_only=True):
-    """`open` and `ending` are by key. `ending` and `untagging` are the clean-up that is still to be done."""
+    """Findings are by key. `ending` and `untagging` are the clean-up that is still to be done."""
 
     format: int = FORMAT
     open: dict[str, LedgerEntry] = {}
     ending: dict[str, Ending] = {}
     untagging: tuple[str, ...] = ()
+    past: dict[str, PastEntry] = {}
 
 
 def read_ledger(catalog: Catalog, check: str) -> tuple[Ledger, int | None]:

@@ -71,6 +71,8 @@ class _Copier:
         self._source, self._copy = source, copy
         self._followed = _CONTEXT | _ASSETS if whole else _CONTEXT
         self._attached = _LISTED if whole else _ATTACHED
+        # GraphQL gives an incident as null, which costs its asset a request. A whole copy has listed them already.
+        self._edges = [name for name in _EDGES if not (whole and name == "IncidentOn")]
         self._left_out: dict[str, set[tuple[str, str]]] = defaultdict(set)  # by source: (target, relationship)
         self._missing: dict[str, set[str]] = defaultdict(set)
 
@@ -113,7 +115,8 @@ class _Copier:
 
     def _sources_into(self, urns: list[str]) -> set[str]:
         """Returns the entities to copy because they name these."""
-        incoming = self._source.incoming([urn for urn in urns if type_of(urn) in _ASSETS | {"glossaryTerm"}], _EDGES)
+        targets = [urn for urn in urns if type_of(urn) in _ASSETS | {"glossaryTerm"}]
+        incoming = self._source.incoming(targets, self._edges)
         for urn in incoming.truncated:
             self._missing[urn].update(_EDGES)
         for source, relationship, target in incoming.edges:

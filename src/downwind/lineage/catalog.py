@@ -29,7 +29,10 @@ class CatalogLinks(LinkSource):
             yield from (_links_out_of if direction == "downstream" else _links_into)(asset, near[asset], far)
 
     def doubts(self, causes: Collection[Asset], reached: Collection[Asset]) -> Iterator[Gap]:
-        hint = "In a pulled copy, pull around this asset too. On a server, remove old runs that name it."
+        hint = (
+            "In a pulled copy, pull around this asset too. "
+            "On a server, let the token view every entity, or remove old runs that name it."
+        )
         for asset in filter(self.assets.is_truncated, reached):
             yield Gap(asset.name, "The catalog does not list all of its consumers.", hint)
 

@@ -132,8 +132,8 @@ class Repository:
         return self._records("ls-files", "-z")
 
     def untracked(self) -> set[str]:
-        """Without the files that git ignores."""
-        return set(self._records("ls-files", "--others", "--exclude-standard", "-z"))
+        """Without the files that git ignores, or downwind's own folder, where CI puts a copy of the base."""
+        return set(self._records("ls-files", "--others", "--exclude-standard", "--exclude=.downwind/", "-z"))
 
     def blobs(self, ids: Collection[str]) -> Mapping[str, bytes | None]:
         """Their contents, or None for one that is too large."""

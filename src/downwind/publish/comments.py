@@ -9,7 +9,7 @@ from downwind.config import Config
 from downwind.errors import ServiceError
 from downwind.publish.forges import Comment, Forge, connect
 from downwind.publish.job import annotate, summarize
-from downwind.publish.pull_request import PullRequest, current_request
+from downwind.publish.pull_request import PullRequest, current_request, is_queued
 from downwind.render.markdown import markdown
 from downwind.render.markdown.escaping import code
 from downwind.report.review import ReviewReport
@@ -28,6 +28,8 @@ def comment(report: ReviewReport, config: Config) -> list[str]:
     summarized = not report.closed and summarize(body)
     annotate(report)
     instead = " The report is in the job summary." if summarized else ""
+    if is_queued() and not report.closed:
+        return [f"No comment was posted: this is a merge queue's run.{instead}"]
     if request is None:
         return [f"No comment was posted: this is not the CI job of a pull request or merge request.{instead}"]
     try:

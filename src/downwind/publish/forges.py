@@ -138,7 +138,10 @@ class GitHub(Forge):
 
 class GitLab(Forge):
     token_variables = ("GITLAB_TOKEN",)
-    token_hint = "It takes an access token with the `api` scope in GITLAB_TOKEN; CI_JOB_TOKEN cannot write notes."
+    token_hint = (
+        "It takes an access token with the `api` scope in GITLAB_TOKEN, masked and not protected. "
+        "CI_JOB_TOKEN cannot write notes, and a fork's pipeline gets none of the project's variables."
+    )
     edit_method = "PUT"
     user_field, author_field, head_field = "username", "author.username", "sha"
 

@@ -69,8 +69,14 @@ def test_a_failing_request_is_an_error(stocked, part, failure):
     assert len(failed) == tries
 
 
-@pytest.mark.parametrize("part", ["query Find", "query Edges"])
-@pytest.mark.parametrize(("body", "words"), [(PARTIAL, "Search timed out"), ({"data": None}, "not DataHub's")])
+@pytest.mark.parametrize(
+    ("part", "body", "words"),
+    [
+        ("query Find", PARTIAL, "Search timed out"),
+        ("query Find", {"data": None}, "not DataHub's"),
+        ("query Edges", {"data": None}, "not DataHub's"),
+    ],
+)
 def test_a_graphql_failure_inside_a_200_is_an_error(stocked, part, body, words):
     failed = fail(stocked, part, Reply(body))
     assert_no_report(stocked.url, words)

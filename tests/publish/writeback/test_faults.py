@@ -137,9 +137,11 @@ def test_a_run_killed_at_any_write_is_completed_by_the_next(next_run, tmp_path, 
             assert not run(*findings, checked=checked).failures
             with scene.expecting_no_write():
                 run(*findings, checked=checked)
-            shown = catalog.read(catalog.search("incident") + catalog.search("document"))
+            shown = catalog.read(
+                catalog.search("incident") + catalog.search("document"), ["incidentInfo", "documentInfo"]
+            )
             live = {u for u, held in shown.items() for a in held.values() if a.value["status"]["state"] in OPEN}
-            return next(writes), (live, [scene.tags(name) for name in scene.models], ledger(scene))
+            return next(writes), (live, [scene.tags(name) for name in scene.models], timeless(ledger(scene)))
 
     total, expected = after_kill_at(-1)
     assert total == 10
@@ -150,6 +152,12 @@ def test_a_run_killed_at_any_write_is_completed_by_the_next(next_run, tmp_path, 
 
 def ledger(scene, check="freshness"):
     return read_records(scene.catalog, "writeback", [check])[check].value
+
+
+def timeless(stored):
+    """What is open and what is left to do, without the times at which runs got through."""
+    entries = {key: entry | {"first_seen": "", "last_seen": ""} for key, entry in stored["open"].items()}
+    return stored | {"open": entries, "past": None}
 
 
 def test_clean_up_that_was_cut_short_is_finished_by_a_run_on_other_models(scene):
@@ -168,7 +176,7 @@ def test_an_older_server_is_sent_only_what_it_takes(version, has_documents):
     with served(version) as (hub, scene):
         found = scene.finding("fraud")
         assert not scene.write(found).failures
-        assert len(hub.writes) == 4 + has_documents
+        assert len(hub.writes) == 4 + 2 * has_documents
         assert scene.incident(found)["entities"] == [scene.table]
         assert scene.tags("fraud") == [STALE]
         assert bool(scene.document(found)) == has_documents
@@ -178,7 +186,7 @@ def test_an_older_server_is_sent_only_what_it_takes(version, has_documents):
 
 
 def test_a_server_that_refuses_models_despite_its_version_gets_the_dataset_alone():
-    with served() as (hub, scene):
+    with served("1.7.1") as (hub, scene):
         hub.storage.model.release = (1, 6)
         found = scene.finding("fraud")
         assert not scene.write(found).failures
@@ -250,7 +258,7 @@ def test_the_clients_classes_know_every_field_that_is_written():
             scene.write(scene.finding("churn"), check=check)
             scene.write(check=check)
         sent = [request.json["proposal"] for request in hub.writes]
-    assert len({proposal["aspectName"] for proposal in sent}) == 5
+    assert len({proposal["aspectName"] for proposal in sent}) == 6
     for proposal in sent:
         value = json.loads(proposal["aspect"]["value"])
         typed = ASPECT_NAME_MAP[proposal["aspectName"]].from_obj(post_json_transform(value))
@@ -267,7 +275,10 @@ def test_the_stored_format_stays_as_released():
         entry |= {"severity": "critical", "digest": digest, "models": [scene.models["fraud"]]}
         entry |= {"since": "2026-03-03T09:30:00+00:00"}
         record = scene.value("urn:li:platformResource:downwind-writeback-d37985420b738554ca1d44a989de02c0", RECORD)
-        assert json.loads(record["value"]["blob"]) == {"format": 1, "open": {key: entry}, "ending": {}, "untagging": []}
+        # Optional fields that have been added since.
+        entry |= {"title": "orders is 2 days behind", "first_seen": entry["since"], "last_seen": entry["since"]}
+        released = {"format": 1, "open": {key: entry}, "ending": {}, "untagging": []}
+        assert json.loads(record["value"]["blob"]) == released | {"past": {}}
         memo = json.loads(scene.value(f"urn:li:incident:{key}", "incidentInfo")["created"]["message"])
         assert memo.keys() == {"downwind", "digest", "title", "description", "priority", "message"}
         assert (memo["downwind"], memo["digest"]) == (1, digest)

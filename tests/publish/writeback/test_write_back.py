@@ -13,16 +13,12 @@ PULL_12, PULL_13 = "github.com/acme/dbt#12", "github.com/acme/dbt#13"
 PENDING = "downwind-pending-change"
 
 
-@pytest.fixture(params=kinds("1.7.0"))
+@pytest.fixture(params=kinds("1.7.1"))
 def scene(request, monkeypatch):
     with opened(request.param, monkeypatch) as catalog:
-        if release_of(catalog) < (1, 4):
+        if not getattr(catalog, "has_documents", True):
             pytest.skip("These tests read documents, which this server does not have.")
         yield Scene(catalog)
-
-
-def release_of(catalog):
-    return getattr(catalog, "release", (1, 7))
 
 
 def test_a_finding_becomes_an_incident_a_tag_and_a_document(scene):
@@ -32,7 +28,7 @@ def test_a_finding_becomes_an_incident_a_tag_and_a_document(scene):
     assert not outcome.failures
     assert (incident["type"], incident["priority"], incident["status"]["state"]) == ("FRESHNESS", 0, "ACTIVE")
     assets = [scene.table, scene.models["churn"], scene.models["fraud"]]
-    assert incident["entities"] == (assets if release_of(scene.catalog) >= (1, 7) else assets[:1])
+    assert incident["entities"] == (assets if getattr(scene.catalog, "shows_model_incidents", True) else assets[:1])
     assert "Models at risk: `churn` and `fraud`." in incident["description"]
     assert [scene.tags(name) for name in ("churn", "fraud", "ltv")] == [["Tier1", STALE], [STALE], []]
     assert scene.value(f"urn:li:tag:{STALE}", "tagProperties")["name"] == STALE

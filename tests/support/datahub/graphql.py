@@ -1,20 +1,23 @@
-"""The two GraphQL queries that the stand-in answers. Any other is invalid, down to a misspelt field."""
+"""The GraphQL queries that the stand-in answers. Any other is invalid, down to a misspelt field."""
 
 import re
 
-from tests.support.datahub.model import entity_type
+from tests.support.datahub.model import ENTITIES_SINCE, entity_type
 
 EDGES = """query Edges($urns: [String!]!, $types: [String!]!, $start: Int!, $count: Int!) { entities(urns: $urns) {
   urn relationships(input: {types: $types, direction: INCOMING, start: $start, count: $count}) {
-  total relationships { type entity { urn } } } } }"""
+  total relationships { type entity { urn } } }
+  counted: relationships(input: {types: $types, direction: INCOMING, start: 0, count: 0}) { total } } }"""
 FIND = """query Find($types: [EntityType!], $or: [AndFilterInput!], $count: Int!, $after: String, $flags: SearchFlags) {
   scrollAcrossEntities(input: {types: $types, query: "*", orFilters: $or, count: $count, scrollId: $after,
   searchFlags: $flags}) { nextScrollId searchResults { entity { urn } } } }"""
+SCHEMA = 'query Has {{ __typename {}(urn: "") @skip(if: true) {{ {} }} }}'
 
 LISTED = """assertion chart dashboard dataJob dataProcessInstance dataset glossaryTerm incident mlFeature
     mlFeatureTable mlModel mlModelGroup mlPrimaryKey schemaField"""
 TYPES = {re.sub(r"(?<!^ml)([A-Z])", r"_\1", kind).upper(): kind for kind in LISTED.split()}
-WITHOUT_TYPE = ("mlModelDeployment", "platformResource")
+# UrnToEntityMapper.java has no branch for these, and gives null.
+UNMAPPED = ("api", "dataContract", "incident", "mlModelDeployment", "platformResource", "repository")
 FLAGS = {"skipCache", "skipAggregates", "skipHighlighting"}
 
 
@@ -24,6 +27,12 @@ def answer(hub, request):
         return _edges(hub, **variables)
     if query == _tokens(FIND):
         return _find(hub, variables)
+    for field, selection, known in (
+        ("document", "__typename", hub.release >= ENTITIES_SINCE["document"]),
+        ("mlModel", "incidents { __typename }", hub.shows_model_incidents),
+    ):
+        if query == _tokens(SCHEMA.format(field, selection)):
+            return {"data": {"__typename": "Query"}} if known else _error("Validation error (FieldUndefined)")
     return _error("Validation error: the stand-in does not know this query")
 
 
@@ -37,7 +46,7 @@ def page(found, after, count, most):
 
 
 def _edges(hub, urns, types, start, count):
-    if any(entity_type(urn) in WITHOUT_TYPE for urn in urns):
+    if any(entity_type(urn) in UNMAPPED or urn in hub.unmappable for urn in urns):
         return _error("An unknown error occurred.", "DataFetchingException")
     if start + count > hub.offset_limit:
         return _error("Result window is too large", "DataFetchingException")
@@ -48,13 +57,17 @@ def _entity(hub, urn, types, start, count):
     if urn in hub.null_slots:
         return None
     if entity_type(urn) == "schemaField" and hub.release < (1, 1):
-        return {"urn": urn, "relationships": None}
+        return {"urn": urn, "relationships": None, "counted": None}
     found = hub.index.incoming(urn, types)
-    listed = [
-        {"type": name, "entity": None if source in hub.null_slots else {"urn": source}}
-        for name, source in found[start : start + count]
-    ]
-    return {"urn": urn, "relationships": {"total": len(found), "relationships": listed}}
+    asked = found[start : start + count]
+    listed = [{"type": name, "entity": _mapped(hub, source)} for name, source in asked if source not in hub.hidden]
+    # EntityRelationshipsResultResolver.java lowers the total by what it hides of this page.
+    page = {"total": len(found) - len(asked) + len(listed), "relationships": listed}
+    return {"urn": urn, "relationships": page, "counted": {"total": len(found)}}
+
+
+def _mapped(hub, urn):
+    return None if urn in hub.null_slots or entity_type(urn) in UNMAPPED else {"urn": urn}
 
 
 def _find(hub, variables):
@@ -67,6 +80,8 @@ def _find(hub, variables):
     older_versions = hub.release < (1, 1) or flags.get("filterNonLatestVersions") is False
     found = hub.index.search({TYPES[t] for t in variables["types"]}, variables.get("or"), older_versions=older_versions)
     urns, cursor = page(found, variables.get("after"), variables["count"], hub.page_size)
+    if any(entity_type(urn) in UNMAPPED for urn in urns):
+        return _error("The field 'entity' was declared as a non null type", "NullValueInNonNullableField")
     hits = [{"entity": {"urn": urn}} for urn in urns]
     return {"data": {"scrollAcrossEntities": {"nextScrollId": cursor, "searchResults": hits}}}
 

@@ -21,6 +21,9 @@ class Hub:
         self.url = None
         self.version, self.token = version, token
         self.release = tuple(map(int, version.split(".")[:2]))
+        self.cloud_version = None  # DataHub Cloud numbers its releases apart from Core's
+        # 1.7.0 lacks the field that a later client's schema has. Which release added it is not known.
+        self.shows_model_incidents = self.release >= (1, 7) and version != "1.7.0"
         self.index = Index()
         self.storage = self.index.storage = Storage(Model(self.release), self.index.changed)
         self.requests = []
@@ -28,6 +31,8 @@ class Hub:
         self.page_size = 1000
         self.offset_limit = 10_000
         self.null_slots = set()  # URNs that GraphQL gives as null
+        self.unmappable = set()  # URNs whose record makes GraphQL's mapper throw
+        self.hidden = set()  # URNs that view authorization keeps from the token
         self.unreadable = set()  # URNs
         self.unwritable = set()  # entity types
         self._lock = threading.RLock()
@@ -51,8 +56,9 @@ class Hub:
 
     def handle(self, request):
         if request.path == "/config":
-            versions = {"acryldata/datahub": {"version": f"v{self.version}"}}
-            return Reply({"noCode": "true", "versions": versions, "datahub": {"serverEnv": "core"}})
+            versions = {"acryldata/datahub": {"version": f"v{self.cloud_version or self.version}"}}
+            edition = {"serverEnv": "cloud" if self.cloud_version else "core"}
+            return Reply({"noCode": "true", "versions": versions, "datahub": edition})
         if self.token and request.headers.get("Authorization") != f"Bearer {self.token}":
             return Reply("<html><body><h2>HTTP ERROR 401 Unauthorized</h2></body></html>", 401)
         try:
@@ -92,7 +98,7 @@ class Hub:
 
     def _entity(self, asked, with_metadata):
         check_urn(urn := asked["urn"])
-        if urn in self.unreadable:
+        if urn in self.unreadable | self.hidden:
             raise HubError(403, "urn:li:corpuser:service is unauthorized to READ entities.")
         known = self.storage.model.aspects_of(entity_type(urn))
         wanted = {name: asked[name] for name in known if name in asked} or {name: {} for name in known}
@@ -112,6 +118,8 @@ class Hub:
     def _edges(self, urn, query):
         assert query["direction"] == "INCOMING"
         found, cursor = self._page(self.index.incoming(urn, query["relationshipType[]"].split(",")), query)
+        if any(source in self.hidden for _, source in found):
+            raise HubError(403, "urn:li:corpuser:service is unauthorized to READ RELATIONSHIP")
         results = [{"relationshipType": n, "source": {"urn": s}, "destination": {"urn": urn}} for n, s in found]
         return {"results": results, "scrollId": cursor}
 

@@ -47,6 +47,13 @@ def official_client(settings: Json) -> "DataHubGraph":
             raise ConfigError(f"~/.datahubenv has a wrong value for {keys}.", "Correct it.") from None
 
 
+def service_url(client: "DataHubGraph") -> str:
+    """Where the client sends its own requests, which for DataHub Cloud is not quite the URL that it was given."""
+    from datahub.cli.cli_utils import fixup_gms_url
+
+    return fixup_gms_url(client.config.server)
+
+
 def _import_telemetry() -> None:
     """Importing it saves "off" under ~/.datahub, which would change the setting of the user's own DataHub tools."""
     if _TELEMETRY in sys.modules:

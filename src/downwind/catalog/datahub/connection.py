@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from downwind.catalog.datahub.client import official_client
-from downwind.catalog.datahub.failures import RequestError, check_reply, explain
+from downwind.catalog.datahub.client import official_client, service_url
+from downwind.catalog.datahub.failures import InvalidQueryError, RequestError, check_reply, explain
 from downwind.catalog.protocol import Json
 from downwind.errors import CatalogError
 from downwind.support.retry import retry
@@ -26,24 +26,34 @@ class Connection:
         self.location = redact(settings["server"])
         self.name = f"DataHub at {self.location}"
         self.client = official_client(settings)
-        self.url = self.client._gms_server
+        self.url = service_url(self.client)
         self.client.session.hooks["response"].append(lambda reply, **_: check_reply(self.name, reply))
 
     def release(self) -> tuple[int, int] | None:
-        """The server's major and minor version. A build from source has none."""
-        version = self.persist(lambda: self.client.server_config.service_version)
+        """The server's major and minor version. A build from source has none, and Cloud's is not Core's."""
+        config = self.persist(lambda: self.client.server_config)
+        version = self.persist(lambda: None if config.is_datahub_cloud else config.service_version)
         numbers = re.match(r"v?(\d+)\.(\d+)", str(version))
         return (int(numbers[1]), int(numbers[2])) if numbers else None
 
     def get(self, path: str, parameters: Json, shape: type[T]) -> T:
-        return self.persist(lambda: msgspec.convert(self.client._get_generic(self.url + path, parameters), shape))
+        get = self.client.session.get
+        return self.persist(lambda: msgspec.convert(get(self.url + path, params=parameters).json(), shape))
 
     def post(self, path: str, body: Any, decode: Callable[[object], T]) -> T:
-        return self.persist(lambda: decode(self.client._post_generic(self.url + path, body)))
+        return self.persist(lambda: decode(self.client.session.post(self.url + path, json=body).json()))
 
     def query(self, query: str, variables: Json, shape: type[T]) -> T:
         run = self.client.execute_graphql
         return self.persist(lambda: msgspec.convert(run(query, variables, format_exception=False), shape))
+
+    def has(self, field: str, selection: str = "__typename") -> bool:
+        """Whether the schema has this. A skipped field is validated and not run, and needs no introspection."""
+        try:
+            self.query(f'query Has {{ __typename {field}(urn: "") @skip(if: true) {{ {selection} }} }}', {}, dict)
+        except InvalidQueryError:
+            return False
+        return True
 
     def scroll(self, page_after: Callable[[str | None], tuple[list[T], str | None]]) -> set[T]:
         """Follow a cursor to the end. Pages may overlap, and the last may be empty and still have a cursor."""

@@ -16,7 +16,7 @@ _RIGHT_URL = "Give the URL of the metadata service, such as http://localhost:808
 _TRY_LATER = "Check the server's health and its log, and run the command again."
 _FIXES = {
     401: "Set DATAHUB_GMS_TOKEN to a valid token, and DATAHUB_GMS_URL to this server.",
-    403: "Give the token's user the privileges that docs/datahub.md lists.",
+    403: "Give the token's user the privileges that docs/datahub.md lists. For writing, run its `createPolicy`.",
     404: _RIGHT_URL,
     405: _RIGHT_URL,
     429: "Run the command again when the server is less busy.",
@@ -35,6 +35,14 @@ class RequestError(CatalogError):
         self.detail = detail
         self.passing = passing
         self.wait = wait
+
+
+class GraphQLError(RequestError):
+    """The server took a query, and answered with errors."""
+
+
+class InvalidQueryError(GraphQLError):
+    """The query names something that this server's schema lacks."""
 
 
 def check_reply(server: str, reply: "Response") -> None:
@@ -83,7 +91,7 @@ def explain(server: str, error: Exception) -> RequestError | None:
 def _failed_query(server: str, errors: Any) -> RequestError:
     is_forbidden = 403 in pluck(errors, "extensions.code")
     is_invalid = "ValidationError" in texts(errors, "extensions.classification")
-    return RequestError(
+    return (InvalidQueryError if is_invalid else GraphQLError)(
         f"{server} could not answer a query",
         _FIXES[403] if is_forbidden else _TRY_LATER,
         detail=text(errors, "message") or "it gave no reason",

@@ -15,8 +15,8 @@ from downwind.support.urns import escape, name_of
 PAGE_SIZE = 1000
 VALUES_PER_REQUEST = 100
 
-# The types that every release from 1.0 lists through GraphQL.
-_GRAPHQL_TYPES = {
+# The types that every release from 1.0 lists through GraphQL. It names others, such as incidents, and fails on a hit.
+GRAPHQL_TYPES = {
     "assertion": "ASSERTION",
     "chart": "CHART",
     "dashboard": "DASHBOARD",
@@ -24,7 +24,6 @@ _GRAPHQL_TYPES = {
     "dataProcessInstance": "DATA_PROCESS_INSTANCE",
     "dataset": "DATASET",
     "glossaryTerm": "GLOSSARY_TERM",
-    "incident": "INCIDENT",
     "mlFeature": "MLFEATURE",
     "mlFeatureTable": "MLFEATURE_TABLE",
     "mlModel": "MLMODEL",
@@ -75,7 +74,7 @@ class Search:
         self._flags = {"skipCache": True, "skipAggregates": True, "skipHighlighting": True, _OLDER_VERSIONS_FLAG: False}
 
     def every(self, entity_type: str) -> set[str]:
-        if entity_type in _GRAPHQL_TYPES:
+        if entity_type in GRAPHQL_TYPES:
             return self._connection.scroll(partial(self._find, entity_type, None))
         return self._connection.scroll(partial(self._list, entity_type))
 
@@ -92,7 +91,7 @@ class Search:
         return found
 
     def _find(self, entity_type: str, filters: list[Json] | None, after: str | None) -> _Page:
-        variables = {"types": [_GRAPHQL_TYPES[entity_type]], "or": filters, "count": PAGE_SIZE, "after": after}
+        variables = {"types": [GRAPHQL_TYPES[entity_type]], "or": filters, "count": PAGE_SIZE, "after": after}
         try:
             hits = self._connection.query(_QUERY, {**variables, "flags": self._flags}, _Found).scroll_across_entities
         except RequestError as failure:

@@ -1,6 +1,7 @@
 """A DataHub server, as the catalog protocol sees it."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -19,7 +20,7 @@ OLDEST_RELEASE = (1, 0)
 
 
 class DataHubCatalog:
-    """`release` is the server's major and minor version. One that does not say is taken for the oldest."""
+    """`release` is the server's major and minor version. One that states none of Core's is taken for the oldest."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -32,6 +33,15 @@ class DataHubCatalog:
     @property
     def location(self) -> str:
         return self._connection.location
+
+    @cached_property
+    def has_documents(self) -> bool:
+        return self._connection.has("document")
+
+    @cached_property
+    def shows_model_incidents(self) -> bool:
+        """1.7.0 stores an incident on a model, and has no way to show it there."""
+        return self._connection.has("mlModel", "incidents { __typename }")
 
     def read(self, urns: Collection[str], aspects: Collection[str] | None = None) -> dict[str, dict[str, Aspect]]:
         if aspects is None:

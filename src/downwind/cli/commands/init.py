@@ -15,7 +15,7 @@ from downwind.support.words import count, listing
     type=click.Choice(["github", "gitlab", "none"], case_sensitive=False),
     help="Which CI to write a job for.  [default: that of the repository]",
 )
-@click.option("--action", metavar="OWNER/REPO@REF", help="Where GitHub finds downwind.  [default: where it came from]")
+@click.option("--action", metavar="OWNER/REPO@REF", help="Where CI finds downwind.  [default: where it came from]")
 @options.verbose
 def command(project: Path, ci: str | None, action: str | None) -> None:
     """Look at a repository, and write downwind.toml and a CI job for it.
@@ -28,6 +28,7 @@ def command(project: Path, ci: str | None, action: str | None) -> None:
       downwind init warehouse/dbt --ci gitlab
     """
     from downwind.cli.scaffold import files
+    from downwind.cli.scaffold.gitlab import GITLAB_FILE
     from downwind.cli.scaffold.survey import own_action, survey
     from downwind.config import CONFIG_NAME
 
@@ -40,7 +41,7 @@ def command(project: Path, ci: str | None, action: str | None) -> None:
     if ci == "github":
         contents[files.GITHUB_FILE] = files.github_workflow(found, action)
     elif ci == "gitlab":
-        contents[files.GITLAB_FILE] = files.gitlab_job(found)
+        contents[GITLAB_FILE] = files.gitlab_job(found, action)
 
     used = {"MLflow": found.uses_mlflow, "Feast": found.feast, "DataHub": found.uses_datahub}
     kind = "a dbt project" if found.is_dbt else "SQL files"

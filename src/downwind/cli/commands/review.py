@@ -43,10 +43,10 @@ def command(
     """
     from downwind.catalog import optional_catalog
     from downwind.checks.review import closed_review, locate, run_review
-    from downwind.publish.pull_request import current_request, is_outdated, was_merged
+    from downwind.publish.pull_request import current_base, current_request, is_outdated, was_merged
 
     request = current_request()
-    base = base or (request.base if request else None)
+    base = base or current_base()
     if not (base or base_manifest or delivery.closed):
         raise click.UsageError("Say what to compare with, such as --base main.")
     asked = locate(project, config_file, base or "", head)

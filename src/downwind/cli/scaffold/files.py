@@ -5,24 +5,32 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from downwind.cli.scaffold.gitlab import GITLAB_FILE, MAIN_FILE, GitLabPipeline
 from downwind.cli.scaffold.survey import RepositorySurvey
+from downwind.support.words import listing
 
 GITHUB_FILE = ".github/workflows/downwind.yml"
-GITLAB_FILE = ".gitlab/downwind.yml"
 ANY_ACTION = "YOUR-ORG/downwind@main"
 
 # The catalog is loaded from the base, since it must describe the tables as they are before the change.
 _BASE = PurePosixPath(".downwind/base")
 
-_GITHUB_START = """\
+_GITHUB_EVENTS = """\
 name: downwind
 on:
   pull_request:
     types: [opened, synchronize, reopened, closed]
+  merge_group:"""
+
+_GITHUB_SCHEDULE = """\
+  schedule: # clears the findings of requests that were closed with a conflict
+    - cron: "43 4 * * *\""""
+
+_GITHUB_JOB = """\
 permissions:
   contents: read
   pull-requests: write
-concurrency: downwind-${{ github.event.pull_request.number }}
+concurrency: downwind-${{ github.event.pull_request.number || github.ref }}
 jobs:
   review:
     runs-on: ubuntu-latest
@@ -31,12 +39,25 @@ jobs:
         with:
           fetch-depth: 0"""
 
-_GITLAB_START = """\
+_GITLAB_WORKFLOW = """\
+# GitLab's "Pipelines must succeed" looks only at a request's own pipeline, once it has one. These rules put your
+# jobs that have no rules into it, beside downwind's. A `workflow` in .gitlab-ci.yml takes their place.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - when: always
+"""
+
+_GITLAB_JOB = """\
 downwind:review:
+  stage: {stage}
   image: python:3.12
   needs: []
+  inherit:
+    default: [tags]
   variables:
     GIT_DEPTH: "0"
+    DOWNWIND_SOURCE: {source}
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:"""
@@ -65,12 +86,12 @@ def settings(found: RepositorySurvey) -> str:
 
 
 def github_workflow(found: RepositorySurvey, action: str) -> str:
-    lines = [_GITHUB_START]
+    lines = [_GITHUB_EVENTS, *([_GITHUB_SCHEDULE] if found.uses_datahub else []), _GITHUB_JOB]
     if _builds_catalog(found):
         lines += [
             "      - uses: actions/checkout@v6",
             "        with:",
-            "          ref: ${{ github.event.pull_request.base.sha }}",
+            "          ref: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}",
             f"          path: {_BASE}",
         ]
     lines += [f"      - uses: {action}", "        with:"]
@@ -89,23 +110,30 @@ def github_workflow(found: RepositorySurvey, action: str) -> str:
     return _text(*lines)
 
 
-def gitlab_job(found: RepositorySurvey) -> str:
+def gitlab_job(found: RepositorySurvey, action: str) -> str:
     extras = "[datahub]" if found.uses_datahub else ""
-    commands = [f'pip install --quiet "downwind{extras} @ ${{DOWNWIND_SOURCE:?Set it to your copy of downwind}}"']
+    commands = [f'pip install --quiet "downwind{extras} @ $DOWNWIND_SOURCE"']
     if _builds_catalog(found):
         commands += [
             f'git worktree add --force --detach {_BASE} "$CI_MERGE_REQUEST_DIFF_BASE_SHA"',
-            f'downwind catalog load --dbt {shlex.quote(str(_BASE / found.project))} --mlflow "$MLFLOW_TRACKING_URI"',
+            """test -n "$MLFLOW_TRACKING_URI" || echo "MLflow's models are not checked, as its URI is empty.\"""",
+            f"downwind catalog load --dbt {shlex.quote(str(_BASE / found.project))} "
+            '${MLFLOW_TRACKING_URI:+--mlflow "$MLFLOW_TRACKING_URI"}',
         ]
     commands.append("downwind review --comment")
-    return _text(_GITLAB_START, *(f"    - {_yaml(command)}" for command in commands))
+    # In the file, since a fork's pipeline has none of the project's variables.
+    path, _, revision = action.partition("@")
+    source = f"git+https://{'HOST' if action == ANY_ACTION else 'github.com'}/{path}.git@{revision}"
+    job = _GITLAB_JOB.format(stage=_quoted(found.pipeline.stage), source=source)
+    workflow = [] if found.pipeline.has_workflow else [_GITLAB_WORKFLOW]
+    return _text(*workflow, job, *(f"    - {_yaml(command)}" for command in commands))
 
 
 def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
     if ci == "github" and action == ANY_ACTION:
         yield f"In {GITHUB_FILE}, replace YOUR-ORG with the owner of your copy of downwind."
     if ci == "gitlab":
-        yield f"Add `include: {GITLAB_FILE}` to .gitlab-ci.yml, and set DOWNWIND_SOURCE and GITLAB_TOKEN in CI."
+        yield from _gitlab_steps(found.pipeline, action)
     if ci != "none" and found.uses_datahub:
         yield "Set the secrets DATAHUB_GMS_URL and DATAHUB_GMS_TOKEN in CI."
     elif ci != "none" and _builds_catalog(found):
@@ -117,6 +145,24 @@ def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
         rest = [*sources, "--write"] if found.uses_datahub else sources
         yield f"Load your models: downwind catalog load --dbt {shlex.quote(found.project)} {' '.join(rest)}"
     yield "See what is covered: downwind doctor"
+
+
+def _gitlab_steps(pipeline: GitLabPipeline, action: str) -> Iterator[str]:
+    if action == ANY_ACTION:
+        yield f"In {GITLAB_FILE}, replace HOST and YOUR-ORG with where your copy of downwind is."
+    yield f"Make {GITLAB_FILE} the first `include` of {MAIN_FILE}."
+    if not pipeline.has_workflow:
+        yield "Its `workflow` runs your jobs that have no rules in each request's pipeline too, so they still gate it."
+    if not pipeline.runs_for_requests:
+        yield 'Add `- if: $CI_PIPELINE_SOURCE == "merge_request_event"` to your `workflow: rules`, or it never runs.'
+    if pipeline.left_out:
+        yield f"Let {listing(pipeline.left_out)} run in merge request pipelines, or they will no longer gate a merge."
+    if not pipeline.is_whole:
+        yield (
+            f"Not all of your pipeline could be read. Check that it has the stage {pipeline.stage}, "
+            "and that the jobs that gate a merge run in merge request pipelines."
+        )
+    yield "Set GITLAB_TOKEN in CI. Every variable must be not protected, or no request gets it; mask the secret ones."
 
 
 def _builds_catalog(found: RepositorySurvey) -> bool:

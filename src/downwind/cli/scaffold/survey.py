@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from downwind.catalog.datahub import configured_url
+from downwind.cli.scaffold.gitlab import MAIN_FILE, GitLabPipeline, read_pipeline
 from downwind.config import Config
 from downwind.config.settings import ReviewSettings
 from downwind.errors import InputError, ProjectError
@@ -45,6 +46,7 @@ class RepositorySurvey:
     uses_mlflow: bool
     uses_datahub: bool
     on_gitlab: bool
+    pipeline: GitLabPipeline
     models: tuple[CodeModel, ...] = ()
 
 
@@ -67,7 +69,8 @@ def survey(folder: Path) -> RepositorySurvey:
         feast=tuple(file.parent.relative_to(root).as_posix() for file in files if file.name == SETTINGS_FILE),
         uses_mlflow=bool(os.environ.get("MLFLOW_TRACKING_URI")) or any(map(_mentions_mlflow, files)),
         uses_datahub=configured_url() is not None,
-        on_gitlab="github" not in remote and ("gitlab" in remote or (root / ".gitlab-ci.yml").exists()),
+        on_gitlab="github" not in remote and ("gitlab" in remote or (root / MAIN_FILE).exists()),
+        pipeline=read_pipeline(root),
         models=configured_code(Config(folder=root), root=root).models,
     )
 

@@ -1,6 +1,7 @@
 """Carries out a plan, then plans again, until nothing is left to do."""
 
 import random
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from time import sleep
@@ -26,14 +27,23 @@ class WriteOutcome:
 
 
 def write_back(
-    report: Report, catalog: Catalog, *, origin: str = "", dry_run: bool = False, now: datetime
+    report: Report,
+    catalog: Catalog,
+    *,
+    origin: str = "",
+    dry_run: bool = False,
+    now: datetime,
+    settled: Mapping[str, str] = {},
 ) -> WriteOutcome:
-    """`origin` names the pull request or branch of a review. No failure of the catalog is raised."""
+    """`origin` names the pull request or branch of a review. No failure of the catalog is raised.
+
+    `settled` holds a person's message for the key of each finding that they have just resolved.
+    """
     run = _Run(catalog)
     try:
         if dry_run:
-            return WriteOutcome([step.words for step in plan(report, catalog, origin, now).steps])
-        run.converge(report, origin, now)
+            return WriteOutcome([step.words for step in plan(report, catalog, origin, now, (), settled).steps])
+        run.converge(report, origin, now, settled)
     except CatalogError as error:
         run.outcome.failures.append(str(error))
     return run.outcome
@@ -46,10 +56,10 @@ class _Run:
         self._refused: set[str] = set()
         self._tagged: set[str] = set()
 
-    def converge(self, report: Report, origin: str, now: datetime) -> None:
+    def converge(self, report: Report, origin: str, now: datetime, settled: Mapping[str, str]) -> None:
         """Every write is conditional. One that loses to another writer is planned anew from what that one left."""
         for round_number in range(1, _MOST_ROUNDS + 1):
-            ledger, planned = plan(report, self._catalog, origin, now, self._tagged)
+            ledger, planned = plan(report, self._catalog, origin, now, self._tagged, settled)
             steps = [step for step in planned if step.proposal.urn not in self._refused]
             try:
                 if ledger:
@@ -66,7 +76,7 @@ class _Run:
 
     def _take(self, step: WriteStep) -> None:
         try:
-            self._catalog.write([step.proposal])
+            self._catalog.write([step.first, step.proposal] if step.first else [step.proposal])
         except WriteRefusedError as error:
             if step.fallback:
                 self._take(WriteStep(step.words, step.fallback))

@@ -2,14 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
-from downwind.catalog.ledger import Ending, Ledger, LedgerEntry
+from msgspec.structs import replace
+
+from downwind.catalog.ledger import Ending, Ledger, LedgerEntry, PastEntry
 from downwind.publish.finding_state import rechecks, time_seen
+from downwind.publish.writeback.steps import moment
 from downwind.render.markdown import markdown
 from downwind.report import Finding, Hop, Report, worst
 from downwind.report.review import ReviewReport
+
+_MOST_PAST = 100  # of each check; an older finding is known by its incident alone
+_BETWEEN_SIGHTINGS = timedelta(hours=1)  # so that a retry or a busy `watch` writes nothing
 
 
 @dataclass(frozen=True)
@@ -51,16 +58,18 @@ def digest(*facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
 
 
-def cases_of(report: Report, origin: str, ledger: Ledger) -> list[Case]:
+def cases_of(report: Report, origin: str, ledger: Ledger, now: datetime) -> list[Case]:
     found = {_key(report.check, origin, finding): finding for finding in report.findings if not finding.waiver}
-    return [_case(key, report, origin, finding, ledger.open.get(key)) for key, finding in found.items()]
+    return [_case(key, report, origin, finding, ledger, now) for key, finding in found.items()]
 
 
 def endings_of(report: Report, origin: str, ledger: Ledger) -> dict[str, Ending]:
     """The open entries that this run shows to be over: waived, or absent from a scope that it checked in full."""
     found = {_key(report.check, origin, finding): finding for finding in report.findings}
     endings = {}
-    for key, entry in ledger.open.items():
+    # What a person resolved has to be seen to end too, or its incident would stay resolved when the cause returns.
+    unconfirmed = {key: past.entry for key, past in ledger.past.items() if past.by_hand}
+    for key, entry in (unconfirmed | ledger.open).items():
         if key not in found:
             if (
                 entry.origin == origin
@@ -72,6 +81,20 @@ def endings_of(report: Report, origin: str, ledger: Ledger) -> dict[str, Ending]
             message = f"Waived in {waiver.source}: {waiver.reason}"
             endings[key] = Ending(subject=entry.subject, stage="NO_ACTION_REQUIRED", message=message)
     return endings
+
+
+def past_of(
+    ledger: Ledger, entries: Mapping[str, LedgerEntry], endings: Mapping[str, Ending], now: datetime
+) -> dict[str, PastEntry]:
+    """The newest of the findings that are over, once these `entries` have met these `endings`."""
+    past = {key: known for key, known in ledger.past.items() if key not in entries}
+    for key, ending in endings.items():
+        if key in entries:
+            entry, by_hand = entries[key], ending.stage is None
+            past[key] = PastEntry(entry=entry, ended=moment(now), message=ending.message, by_hand=by_hand)
+        elif key in past and ending.stage:
+            past[key] = replace(past[key], by_hand=False)
+    return dict(sorted(past.items(), key=lambda item: (item[1].ended, item[0]))[-_MOST_PAST:])
 
 
 def _ending(entry: LedgerEntry, report: Report) -> Ending | None:
@@ -88,7 +111,8 @@ def _key(check: str, origin: str, finding: Finding) -> str:
     return f"downwind-{check}-{digest(origin, finding.id)}"
 
 
-def _case(key: str, report: Report, origin: str, finding: Finding, known: LedgerEntry | None) -> Case:
+def _case(key: str, report: Report, origin: str, finding: Finding, ledger: Ledger, now: datetime) -> Case:
+    known = ledger.open.get(key)
     models, severity = {impact.urn for impact in finding.impacts if impact.type == "mlModel"}, finding.severity
     since = known.since if known else time_seen(report)
     is_whole = rechecks(report, finding.scope, since)
@@ -107,4 +131,11 @@ def _case(key: str, report: Report, origin: str, finding: Finding, known: Ledger
         models=tuple(sorted(models)),
         since=since,
     )
-    return Case(key, report.check, finding, entry, is_whole)
+    earlier = known or (ledger.past[key].entry if key in ledger.past else None)
+    return Case(key, report.check, finding, _sighted(entry, finding.title, earlier, now, bool(known)), is_whole)
+
+
+def _sighted(entry: LedgerEntry, title: str, earlier: LedgerEntry | None, now: datetime, is_open: bool) -> LedgerEntry:
+    if earlier and is_open and earlier.digest == entry.digest and earlier.last_seen > moment(now - _BETWEEN_SIGHTINGS):
+        return earlier
+    return replace(entry, title=title, first_seen=earlier.first_seen if earlier else moment(now), last_seen=moment(now))

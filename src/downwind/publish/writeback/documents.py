@@ -1,6 +1,6 @@
 """The document that holds the whole of a finding."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from downwind.catalog import Aspect, Json
@@ -12,6 +12,7 @@ from downwind.support.urns import type_of
 
 ASPECT = "documentInfo"
 
+_SETTINGS = "documentSettings"
 _LINKABLE = frozenset(
     {"chart", "dashboard", "dataFlow", "dataJob", "dataset", "glossaryTerm", "structuredProperty"}
     | {"mlFeature", "mlFeatureTable", "mlModel", "mlModelGroup", "mlPrimaryKey"}
@@ -32,8 +33,11 @@ def linkable(case: Case, causes: Iterable[str] = ()) -> list[str]:
     return [urn for urn in dict.fromkeys(assets) if type_of(urn) in _LINKABLE][:_MOST_LINKS]
 
 
-def publishing(case: Case, stored: Aspect | None, existing: Container[str], now: datetime) -> WriteStep | None:
-    old = stored.value if stored else {"created": stamp(now)}
+def publishing(case: Case, existing: Mapping[str, Mapping[str, Aspect]], now: datetime) -> WriteStep | None:
+    own = document_urn(case.key)
+    held = existing.get(own, {})
+    stored = held.get(ASPECT)
+    old = {"source": {"sourceType": "NATIVE"}} | (stored.value if stored else {"created": stamp(now)})
     shows = f"{case.entry.digest} {digest(sorted(impact.urn for impact in case.finding.impacts))}"
     ours = (urn for urn in linkable(case, case.causes(existing)) if urn in existing)
     links = dict.fromkeys([*texts(old, "relatedAssets.asset"), *ours])
@@ -48,7 +52,9 @@ def publishing(case: Case, stored: Aspect | None, existing: Container[str], now:
         body = case.in_full(_LONGEST_TEXT)
         value["contents"], value["customProperties"][_TEXT] = {"text": body}, digest(body)
     words = f"{'Update' if stored else 'Publish'} the document on {case.entry.subject}"
-    return WriteStep(words, replacing(document_urn(case.key), ASPECT, stored, value))
+    # It is listed on its assets. Left to the default, every finding would also head everyone's tree of documents.
+    unlisting = None if _SETTINGS in held else replacing(own, _SETTINGS, None, {"showInGlobalContext": False})
+    return WriteStep(words, replacing(own, ASPECT, stored, value), first=unlisting)
 
 
 def withdrawing(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> WriteStep | None:

@@ -1,5 +1,6 @@
 """The incident of a finding. People edit it too, so each write is a merge that keeps their part."""
 
+import re
 from collections.abc import Container
 from datetime import UTC, datetime
 
@@ -7,13 +8,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from downwind.catalog import Aspect, Json
+from downwind.catalog import Aspect, Json, Proposal
 from downwind.catalog.ledger import Ending
 from downwind.publish.writeback.cases import Case
 from downwind.publish.writeback.steps import WriteStep, replacing, stamp
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.parts import blocks, bullets
-from downwind.report import Finding
+from downwind.report import Finding, Severity
 from downwind.support.nested import text, texts
 from downwind.support.urns import type_of
 from downwind.support.words import listing
@@ -21,11 +22,12 @@ from downwind.support.words import listing
 ASPECT = "incidentInfo"
 
 _TARGETS = ("dataset", "chart", "dashboard", "dataFlow", "dataJob")
-_PRIORITIES = {"critical": 0, "high": 1, "medium": 2, "low": 3}
+PRIORITIES: dict[Severity, int] = {"critical": 0, "high": 1, "medium": 2, "low": 3}
 _TYPES = frozenset({"DATA_SCHEMA", "FIELD", "FRESHNESS", "OPERATIONAL", "SQL", "VOLUME"})
 _LONGEST_FINDING = 20_000  # bytes; the search index takes no keyword over 32 kB
 _DETAILS_SHOWN = 10
 _MODELS_NAMED = 50
+_FOUND_AS = re.compile(r"^Found by `downwind .* UTC, as `(.+)`\.$", re.MULTILINE)
 _UNKNOWN = ""  # the digest of an incident that another tool rewrote without its memo
 
 
@@ -48,7 +50,7 @@ def incident_urn(key: str) -> str:
 
 
 def resolved_by_a_person(stored: Aspect | None, digest: str) -> bool:
-    return stored is not None and _is_resolved(stored.value) and _memo(stored.value).digest == digest
+    return stored is not None and is_resolved(stored.value) and _memo(stored.value).digest == digest
 
 
 def raising(
@@ -76,7 +78,7 @@ def raising(
 def resolving(key: str, ending: Ending, stored: Aspect | None, now: datetime) -> WriteStep | None:
     if stored is None or ending.stage is None or (memo := _memo(stored.value)).digest is None:
         return None
-    if _is_resolved(stored.value):
+    if is_resolved(stored.value):
         # The person's resolution stands. But if the cause comes back, that is a new occurrence.
         words, value = f"Note that the resolved incident on {ending.subject} is over", stored.value
     else:
@@ -87,15 +89,29 @@ def resolving(key: str, ending: Ending, stored: Aspect | None, now: datetime) ->
     return WriteStep(words, replacing(incident_urn(key), ASPECT, stored, value))
 
 
+def resolving_by_hand(key: str, stored: Aspect, message: str, now: datetime) -> Proposal | None:
+    """What a person does in DataHub: the memo is left as it is."""
+    if is_resolved(stored.value):
+        return None
+    return replacing(
+        incident_urn(key), ASPECT, stored, stored.value | {"status": _status("RESOLVED", now, message=message)}
+    )
+
+
+def finding_id(incident: Json) -> str | None:
+    found = _FOUND_AS.search(_memo(incident).description or text(incident, "description") or "")
+    return found[1] if found else None
+
+
 def _merged(case: Case, old: Json, description: str, now: datetime) -> Json:
     last = _memo(old)
-    priority = _PRIORITIES[case.entry.severity]
+    priority = PRIORITIES[case.entry.severity]
     value = old | _type(case) | {"description": _beside_notes(description, last.description, text(old, "description"))}
     if old.get("title") in (None, last.title):
         value["title"] = case.title
     if old.get("priority") in (None, last.priority):
         value["priority"] = priority
-    if _is_resolved(old) and last.digest != _UNKNOWN:
+    if is_resolved(old) and last.digest != _UNKNOWN:
         value["status"] = _status("ACTIVE", now, message=_note_in(old))
     memo = Memo(digest=case.entry.digest, title=case.title, description=description, priority=priority)
     return _with_memo(value, memo)
@@ -136,7 +152,7 @@ def _status(state: str, now: datetime, **more: str | None) -> Json:
     return {"state": state, "lastUpdated": stamp(now)} | {name: value for name, value in more.items() if value}
 
 
-def _is_resolved(incident: Json) -> bool:
+def is_resolved(incident: Json) -> bool:
     return text(incident, "status.state") == "RESOLVED"
 
 

@@ -1,6 +1,6 @@
 """Works out the writes that bring the catalog into line with a report. It reads, and writes nothing."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,14 +8,11 @@ from downwind.catalog import Aspect, Catalog, Proposal
 from downwind.catalog.datahub import DataHubCatalog
 from downwind.catalog.ledger import Ending, Ledger, ledger_proposal, read_ledger
 from downwind.publish.writeback import documents, incidents, tags
-from downwind.publish.writeback.cases import Case, cases_of, endings_of
+from downwind.publish.writeback.cases import Case, cases_of, endings_of, past_of
 from downwind.publish.writeback.documents import document_urn
 from downwind.publish.writeback.incidents import incident_urn
 from downwind.publish.writeback.steps import WriteStep
 from downwind.report import Report
-
-_DOCUMENTS_SINCE = (1, 4)
-_MODEL_INCIDENTS_SINCE = (1, 7)
 
 
 class Plan(NamedTuple):
@@ -25,20 +22,32 @@ class Plan(NamedTuple):
     steps: list[WriteStep]
 
 
-def plan(report: Report, catalog: Catalog, origin: str, now: datetime, tagged: Collection[str] = ()) -> Plan:
-    """`tagged` are the models that this run has tagged already, which another may since have cleared."""
+def plan(
+    report: Report,
+    catalog: Catalog,
+    origin: str,
+    now: datetime,
+    tagged: Collection[str] = (),
+    settled: Mapping[str, str] = {},
+) -> Plan:
+    """`tagged` are the models that this run has tagged already, which another may since have cleared.
+
+    `settled` holds a person's message for the key of each finding that they have just resolved.
+    """
     ledger, version = read_ledger(catalog, report.check)
-    tag, cases = tags.tag_of(report.check), cases_of(report, origin, ledger)
+    tag, cases = tags.tag_of(report.check), cases_of(report, origin, ledger, now)
     entries = ledger.open | {case.key: case.entry for case in cases}
     models = {
         *ledger.untagging,
         *tagged,
         *(urn for e in (*ledger.open.values(), *entries.values()) for urn in e.models),
     }
-    held = _Holdings(catalog, [*entries, *ledger.ending], cases, [tag.urn, *models], now)
+    over = endings_of(report, origin, ledger)
+    over |= {key: Ending(subject=entries[key].subject, message=said) for key, said in settled.items() if key in entries}
+    held = _Holdings(catalog, [*entries, *ledger.ending, *over], cases, [tag.urn, *models], now)
 
     endings = {key: ending for key, ending in ledger.ending.items() if key not in entries}
-    endings |= held.settled_elsewhere(ledger, origin) | endings_of(report, origin, ledger)
+    endings |= held.settled_elsewhere(ledger, origin) | over
     still_open = {key: entry for key, entry in entries.items() if key not in endings}
     at_risk = {urn for entry in still_open.values() for urn in entry.models if held.exists(urn)}
 
@@ -55,6 +64,7 @@ def plan(report: Report, catalog: Catalog, origin: str, now: datetime, tagged: C
         open=still_open,
         ending={key: endings[key] for key in closing},
         untagging=tuple(urn for urn, step in untagging.items() if step),
+        past=past_of(ledger, entries, endings, now),
     )
     return Plan(None if due == ledger else ledger_proposal(report.check, due, version), _real(steps))
 
@@ -64,8 +74,8 @@ class _Holdings:
 
     def __init__(self, catalog: Catalog, keys: list[str], cases: list[Case], more: list[str], now: datetime) -> None:
         self._now = now
-        self._has_documents = _is_at_least(catalog, _DOCUMENTS_SINCE)
-        self._has_model_incidents = _is_at_least(catalog, _MODEL_INCIDENTS_SINCE)
+        self._has_documents = not isinstance(catalog, DataHubCatalog) or catalog.has_documents
+        self._has_model_incidents = not isinstance(catalog, DataHubCatalog) or catalog.shows_model_incidents
         urns = {*more, *map(incident_urn, keys), *(urn for case in cases for urn in case.possible_causes)}
         if self._has_documents:
             urns.update(map(document_urn, keys), *map(documents.linkable, cases))
@@ -90,7 +100,7 @@ class _Holdings:
         stored, on_models, in_full = self._incident(case.key), self._has_model_incidents, not self._has_documents
         yield incidents.raising(case, stored, self._entities, self._now, on_models=on_models, in_full=in_full)
         if self._has_documents:
-            yield documents.publishing(case, self._document(case.key), self._entities, self._now)
+            yield documents.publishing(case, self._entities, self._now)
 
     def closing(self, key: str, ending: Ending) -> Iterator[WriteStep | None]:
         yield incidents.resolving(key, ending, self._incident(key), self._now)
@@ -101,10 +111,6 @@ class _Holdings:
 
     def _document(self, key: str) -> Aspect | None:
         return self.get(document_urn(key), documents.ASPECT)
-
-
-def _is_at_least(catalog: Catalog, release: tuple[int, int]) -> bool:
-    return not isinstance(catalog, DataHubCatalog) or catalog.release >= release
 
 
 def _real(steps: Iterable[WriteStep | None]) -> list[WriteStep]:

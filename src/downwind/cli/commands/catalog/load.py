@@ -49,13 +49,12 @@ def command(
     from downwind.catalog.embedded import EmbeddedCatalog
     from downwind.checks.review.request import trusted_config
     from downwind.mlcode.configured import code_beside
-    from downwind.publish.pull_request import current_request
+    from downwind.publish.pull_request import current_base
 
     is_direct = bool(dbt or mlflow or feast or code)
     if not (sources or is_direct):
         raise click.UsageError("Give at least one source, or --dbt, --mlflow, --feast or --code.")
-    request = current_request()
-    config = trusted_config(config_file, request.base if request else None)
+    config = trusted_config(config_file, current_base())
     with open_catalog(catalog, config, create=True) as opened:
         if is_direct and not write and not isinstance(opened, EmbeddedCatalog):
             raise ConfigError(
