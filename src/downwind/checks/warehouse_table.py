@@ -17,4 +17,11 @@ def locate(table: Asset, warehouses: Warehouses) -> tuple[Warehouse, exp.Table]:
     name, instances = full_name(table), table.texts("dataPlatformInstance", "instance")
     instance = next((urns.name_of(urn) for urn in instances if urns.platform_of(urn) == table.platform), None)
     warehouse = warehouses.find(table.platform or "", name)
-    return warehouse, warehouse.table(name, instance)
+    spelled = _spelling(table, name)
+    return warehouse, warehouse.spelled(spelled) if spelled else warehouse.table(name, instance)
+
+
+def _spelling(table: Asset, name: str) -> str | None:
+    """The name with its capitals, which a URN often lacks."""
+    stated = table.texts("datasetProperties", "qualifiedName") if name.islower() else []
+    return next((each for each in stated if not each.islower() and f".{name}".endswith(f".{each.lower()}")), None)

@@ -12,7 +12,9 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise MissingExtraError(
-            f"{purpose} needs the `{extra}` extra, which is not installed.",
-            f"In a clone of downwind, run: pip install '.[{extra}]'",
-        ) from error
+        message = f"{purpose} needs the `{extra}` extra, which is not installed."
+        raise MissingExtraError(message, install_hint(extra)) from error
+
+
+def install_hint(extra: str) -> str:
+    return f"In a clone of downwind, run: pip install '.[{extra}]'"

@@ -8,7 +8,6 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import sqlglot
@@ -17,8 +16,10 @@ from sqlglot import exp
 from downwind.errors import QueryFailedError, QueryTimeoutError, WarehouseError
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.support.secrets import redact
-from downwind.warehouse.drivers import Connect, DriverConnection, connector, read_url
+from downwind.warehouse.address import Address
+from downwind.warehouse.drivers import connector
 from downwind.warehouse.engines import engine_for
+from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
 T = TypeVar("T")
 
@@ -46,13 +47,15 @@ class Result(NamedTuple):
 class Warehouse:
     """Connects on first use. A database that cannot be reached is tried once, however many tables it holds."""
 
-    def __init__(self, key: str, url: str, folder: Path, timeout: timedelta) -> None:
+    def __init__(self, key: str, address: Address, timeout: timedelta) -> None:
         self.key = key
-        self._url = read_url(url, key)
-        self._folder = folder
+        self._address = address
         self._seconds = timeout.total_seconds()
-        self.engine = engine_for(self._url.get_backend_name())
+        self.engine = engine_for(address.url.get_backend_name())
         self.dialect = self.engine.dialect
+        self._server_seconds = math.ceil(self._seconds) + 1  # its own limit, for when a cancellation does not arrive
+        self._seconds_to_connect = self._seconds if self.engine.sleeps else min(self._seconds, _SECONDS_TO_CONNECT)
+        self._cursors: dict[int, Any] = {}  # those at work, by the id of their connection
         self._idle: list[DriverConnection] = []
         self._busy: list[DriverConnection] = []
         self._awaited: set[Future[Any]] = set()
@@ -65,9 +68,18 @@ class Warehouse:
             name = name[len(instance) + 1 :]
         if self.engine.upper_case and name.islower():  # catalogs lower the names that the database keeps in capitals
             name = name.upper()
-        parts = reversed(name.split(".")[-self.engine.name_parts :])
-        names = (exp.to_identifier(part, quoted=True) for part in parts)
-        return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))
+        return self._quoted(name)
+
+    def spelled(self, name: str) -> exp.Table:
+        """The table that a project writes like this. It may or may not quote the name, so the database is asked."""
+        folded = name.upper() if self.engine.upper_case else name.lower()
+        if not self.engine.case_sensitive:
+            return self._quoted(folded)
+        last_quoted = ".".join([*folded.split(".")[:-1], name.rpartition(".")[2]])
+        # dbt quotes names by default, except where the database keeps them in capitals.
+        spellings = (folded, last_quoted, name) if self.engine.upper_case else (name, last_quoted, folded)
+        tables = list(dict.fromkeys(map(self._quoted, spellings)))
+        return next(filter(self._exists, tables), tables[0]) if len(tables) > 1 else tables[0]
 
     def expression(self, text: str) -> exp.Expr:
         """A user's condition or value, parsed so that it cannot be more than that."""
@@ -92,7 +104,7 @@ class Warehouse:
         try:
             result = self._within(self._seconds, partial(self._fetch, connection, sql, precaution))
         except TimeoutError:
-            _abandon(connection)
+            self._abandon(connection)
             raise QueryTimeoutError(
                 f"Warehouse {self.key} did not answer within {self._seconds:g} s.",
                 "Give the table a `filter` on its partition column, or raise `timeout` under [freshness].",
@@ -101,13 +113,14 @@ class Warehouse:
             self._idle.append(connection)
             raise
         except Exception as error:  # drivers share no base class
-            _abandon(connection)
+            self._abandon(connection)
             raise QueryFailedError(
                 f"Warehouse {self.key} failed the query: {self._explain(error)}.",
                 "Check that the table exists and that this user may read it.",
             ) from None
         finally:
             self._busy.remove(connection)
+            self._cursors.pop(id(connection), None)
         self._idle.append(connection)
         if len(result.rows) > MAX_ROWS:
             raise WarehouseError(f"A query returned more than {MAX_ROWS:,} rows.", "Narrow it with a `filter`.")
@@ -124,7 +137,7 @@ class Warehouse:
         """Also stops the queries that are running, as after Ctrl-C."""
         self._unreachable = WarehouseError(f"Warehouse {self.key} is closed.")
         for connection in list(self._busy):
-            _abandon(connection)
+            self._abandon(connection)
         for outcome in list(self._awaited):
             with suppress(InvalidStateError):
                 outcome.set_exception(self._unreachable)
@@ -133,7 +146,23 @@ class Warehouse:
 
     @cached_property
     def _connect(self) -> Connect:
-        return connector(self._url, self.engine, self._folder)
+        return connector(self._address, self.engine, self._server_seconds)
+
+    def _open(self) -> DriverConnection:
+        """Loading a driver may look for credentials, so that is within the time limit too."""
+        return self._connect()
+
+    def _quoted(self, name: str) -> exp.Table:
+        parts = reversed(name.split(".")[-self.engine.name_parts :])
+        names = (exp.to_identifier(part, quoted=True) for part in parts)
+        return exp.Table(**dict(zip(("this", "db", "catalog"), names, strict=False)))
+
+    def _exists(self, table: exp.Table) -> bool:
+        try:
+            self.run(sqlglot.select("1").from_(table.copy()).limit(0))
+        except WarehouseError:
+            return False
+        return True
 
     def _within(self, seconds: float, work: Callable[[], T]) -> T:
         """Raises TimeoutError if the work takes longer."""
@@ -150,13 +179,16 @@ class Warehouse:
         with self._connecting:
             if self._unreachable is None:
                 try:
-                    return self._within(min(self._seconds, _SECONDS_TO_CONNECT), self._connect)
+                    return self._within(self._seconds_to_connect, self._open)
                 except WarehouseError as error:
                     self._unreachable = error
                 except Exception as error:
+                    may_be_waking = self.engine.sleeps and isinstance(error, TimeoutError)
                     self._unreachable = WarehouseError(
                         f"Warehouse {self.key} cannot be reached: {self._explain(error)}.",
-                        "Check its URL and credentials, and that it is running.",
+                        "If it was stopped, it may still be starting: raise `timeout` under [freshness]."
+                        if may_be_waking
+                        else "Check its URL and credentials, and that it is running.",
                     )
             raise WarehouseError(self._unreachable.message, self._unreachable.hint)
 
@@ -164,22 +196,29 @@ class Warehouse:
         options = precaution(connection, sql) if precaution else {}
         # DuckDB's cursor is a second connection, which `interrupt` on the first would not stop.
         cursor = connection if self.dialect == "duckdb" else connection.cursor()
-        seconds = math.ceil(self._seconds) + 1  # the server's own limit, for when a cancellation does not arrive
+        self._cursors[id(connection)] = cursor
         for guard in self.engine.guards:
-            cursor.execute(guard.format(seconds=seconds, milliseconds=seconds * 1000))
+            cursor.execute(guard.format(seconds=self._server_seconds, milliseconds=self._server_seconds * 1000))
         cursor.execute(sql, **options)
         rows = [tuple(row) for row in cursor.fetchmany(MAX_ROWS + 1)]
         columns, types = (tuple(column[part] for column in cursor.description) for part in (0, 1))
-        if self.dialect in ("postgres", "mysql"):
+        if self.dialect in ("postgres", "mysql", "redshift"):
             connection.rollback()  # an open transaction would keep its locks
         return Result(columns, rows, types)
 
+    def _abandon(self, connection: DriverConnection) -> None:
+        """Stop what the connection is doing. It closes when the thread that may still be using it lets go."""
+        cursor = self._cursors.get(id(connection))
+        for owner, cancel in ((connection, "interrupt"), (connection, "cancel_safe"), (cursor, "cancel")):
+            with suppress(Exception):
+                _briefly(getattr(owner, cancel))
+
     def _explain(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
-            return f"no answer within {min(self._seconds, _SECONDS_TO_CONNECT):g} s"
+            return f"no answer within {self._seconds_to_connect:g} s"
         cause = getattr(error, "orig", None) or error
-        line = str(cause).strip().partition("\n")[0] or type(cause).__name__
-        return redact(line)[:_LONGEST_MESSAGE].rstrip(".!")
+        line = redact(str(cause)).strip().partition("\n")[0] or type(cause).__name__
+        return line[:_LONGEST_MESSAGE].rstrip(".!")
 
 
 def _started(work: Callable[[], T]) -> Future[T]:
@@ -200,10 +239,3 @@ def _started(work: Callable[[], T]) -> Future[T]:
 def _briefly(work: Callable[[], object]) -> None:
     with suppress(Exception):
         _started(work).result(_SECONDS_TO_CANCEL)
-
-
-def _abandon(connection: DriverConnection) -> None:
-    """Stop what the connection is doing. It closes when the thread that may still be using it lets go."""
-    for cancel in ("interrupt", "cancel_safe"):
-        with suppress(Exception):
-            _briefly(getattr(connection, cancel))

@@ -1,75 +1,48 @@
-"""From a URL to a DB-API connection."""
+"""From an address to a DB-API connection."""
 
-import os
-import re
 import sqlite3
-from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
-from sqlalchemy import URL, NullPool, create_engine, make_url
-from sqlalchemy.exc import ArgumentError, NoSuchModuleError
-
-from downwind.errors import MissingExtraError, WarehouseError
-from downwind.support.extras import needs_extra
-from downwind.support.secrets import remember
+from downwind.errors import WarehouseError
+from downwind.support.extras import install_hint
+from downwind.warehouse.address import Address
 from downwind.warehouse.engines import Engine
-
-DriverConnection = Any  # DB-API has no common type
-Connect = Callable[[], DriverConnection]
-
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+from downwind.warehouse.vendors import CONNECTORS, generic
+from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
 
-def read_url(written: str, key: str) -> URL:
-    """Put the environment's values for each `${NAME}`. The errors never quote the URL, which may hold a password."""
-
-    def value(variable: re.Match[str]) -> str:
-        if not os.environ.get(variable[1]):
-            raise WarehouseError(f"The URL of warehouse {key} needs ${variable[1]}, which is not set.", "Export it.")
-        return os.environ[variable[1]]
-
-    def escaped(credentials: re.Match[str]) -> str:
-        return _VARIABLE.sub(lambda variable: quote(value(variable), safe=""), credentials[0])
-
-    try:
-        url = make_url(_VARIABLE.sub(value, _CREDENTIALS.sub(escaped, written.strip(), count=1)))
-    except (ArgumentError, ValueError):
-        raise WarehouseError(
-            f"The URL of warehouse {key} cannot be read.",
-            "Write a SQLAlchemy URL, such as postgresql://user:${PASSWORD}@host/database or sqlite:///file.db.",
-        ) from None
-    remember(url.password)
-    if url.password is not None and any("@" in (part or "") for part in (url.host, url.database)):
-        # The rest of the password was taken for the host, and a driver's error would show it.
-        raise WarehouseError(f"The password of warehouse {key} has an @.", "Write it as %40, or as ${PASSWORD}.")
-    return url.set(drivername=url.drivername.lower())
-
-
-def connector(url: URL, engine: Engine, folder: Path) -> Connect:
+def connector(address: Address, engine: Engine, seconds: int) -> Connect:
     """Load the driver, and return a function that opens one connection."""
     try:
         if engine.dialect == "sqlite":
-            return _sqlite(_existing_file(url, folder))
-        if engine.extra is None:
-            return _server(url, engine)
-        with needs_extra(engine.extra, f"Reading {engine.dialect}"):
-            return _duckdb(_existing_file(url, folder)) if engine.dialect == "duckdb" else _server(url, engine)
-    except MissingExtraError as error:
-        raise WarehouseError(error.message, error.hint) from error
+            return _sqlite(_existing_file(address))
+        if engine.dialect == "duckdb":
+            return _duckdb(_existing_file(address))
+        return _server(address, engine, seconds)
     except ImportError as error:
-        raise WarehouseError(
-            f"No driver for {url.drivername} is installed.",
-            "Check the start of the URL, or install the SQLAlchemy dialect for this database.",
-        ) from error
+        raise _unloadable(address.url.drivername, engine, error) from error
 
 
-def _existing_file(url: URL, folder: Path) -> Path:
-    path = folder / Path((url.database or "").removeprefix("file:")).expanduser()
+def _unloadable(scheme: str, engine: Engine, error: ImportError) -> WarehouseError:
+    hint = "Check the start of the URL, or install the SQLAlchemy dialect for this database."
+    if not isinstance(error, ModuleNotFoundError):
+        reason = str(error).partition("\n")[0].rstrip(".")
+        message = f"The driver for {scheme} is installed, but cannot be loaded: {reason}."
+    elif engine.extra:
+        message = f"Reading {engine.dialect} needs the `{engine.extra}` extra, which is not installed."
+    else:
+        message = f"No driver for {scheme} is installed."
+    return WarehouseError(message, install_hint(engine.extra) if engine.extra else hint)
+
+
+def _existing_file(address: Address) -> Path:
+    scheme = address.url.get_backend_name()
+    if address.arguments:
+        raise WarehouseError(f"A {scheme} file takes no `arguments`.", "Remove them. It is always opened read-only.")
+    path = address.path((address.url.database or "").removeprefix("file:"))
     if not path.is_file():
-        scheme = url.get_backend_name()
         raise WarehouseError(
             f"There is no database file at {path}.",
             f"Write {scheme}:///relative/path or, with four slashes, {scheme}:////absolute/path.",
@@ -92,42 +65,15 @@ def _duckdb(path: Path) -> Connect:
     return lambda: duckdb.connect(path, read_only=True, config={"autoinstall_known_extensions": False})
 
 
-def _server(url: URL, engine: Engine) -> Connect:
-    if engine.scheme and "+" not in url.drivername:
-        url = url.set(drivername=engine.scheme)
+def _server(address: Address, engine: Engine, seconds: int) -> Connect:
+    """A URL that names no driver gets the extra's. Without the extra, SQLAlchemy's own choice may be installed."""
+    written = address.url
+    url = written.set(drivername=engine.scheme) if engine.scheme and "+" not in written.drivername else written
     try:
-        pool = create_engine(url, poolclass=NullPool)
-    except NoSuchModuleError as error:
-        raise ImportError(url.drivername) from error
-
-    def connect() -> DriverConnection:
-        connection = pool.raw_connection()
-        if url.drivername == "postgresql+psycopg":
-            _tolerate_infinity(connection.driver_connection)
-        return connection
-
-    return connect
-
-
-def _tolerate_infinity(connection: DriverConnection) -> None:
-    """Have psycopg hand over as text the dates that Python cannot hold, where it would fail the whole query."""
-    from psycopg import DataError
-    from psycopg.adapt import Loader
-    from psycopg.pq import Format
-
-    kinds = [connection.adapters.types[name].oid for name in ("date", "timestamp", "timestamptz")]
-    strict = {oid: connection.adapters.get_loader(oid, Format.TEXT) for oid in kinds}
-
-    class Tolerant(Loader):
-        def __init__(self, oid: int, context: Any = None) -> None:
-            super().__init__(oid, context)
-            self._load = strict[oid](oid, context).load
-
-        def load(self, data: Any) -> Any:
-            try:
-                return self._load(data)
-            except DataError:
-                return bytes(data).decode()
-
-    for oid in kinds:
-        connection.adapters.register_loader(oid, Tolerant)
+        if vendor := CONNECTORS.get(url.drivername):
+            return vendor(replace(address, url=url), seconds)
+        return generic.connector(url, address.arguments)
+    except ModuleNotFoundError:
+        with suppress(ImportError):
+            return generic.connector(written, address.arguments)
+        raise

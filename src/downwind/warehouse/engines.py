@@ -11,7 +11,7 @@ class Engine:
 
     `scheme` replaces a URL's scheme that names no driver. `guards` run before each query, in its transaction.
     An engine with `typed_literals` will not compare a time with a string. One that `bills_columns` charges for the
-    whole of each column that a query names, whatever its LIMIT.
+    whole of each column that a query names, whatever its LIMIT. One that `sleeps` may take minutes to connect to.
     """
 
     dialect: str
@@ -19,8 +19,10 @@ class Engine:
     scheme: str | None = None
     name_parts: int = 3
     upper_case: bool = False
+    case_sensitive: bool = False
     typed_literals: bool = False
     bills_columns: bool = False
+    sleeps: bool = False
     guards: tuple[str, ...] = ()
 
 
@@ -29,6 +31,7 @@ _POSTGRES = Engine(
     "postgres",
     extra="postgres",
     scheme="postgresql+psycopg",
+    case_sensitive=True,
     guards=("SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL TIME ZONE 'UTC'",),
 )
 # MariaDB runs only the first of these comments, and MySQL only the second.
@@ -37,12 +40,15 @@ _MYSQL = Engine(
     extra="mysql",
     scheme="mysql+pymysql",
     name_parts=2,
+    case_sensitive=True,
     guards=(
         "SET time_zone = '+00:00' /*M! , max_statement_time = {seconds} */"
         " /*!50708 , max_execution_time = {milliseconds} */",
         "START TRANSACTION READ ONLY",
     ),
 )
+_ATHENA = Engine("athena", extra="athena", scheme="awsathena+rest", name_parts=2, typed_literals=True)
+_CLICKHOUSE = Engine("clickhouse", extra="clickhouse", scheme="clickhousedb", name_parts=2, case_sensitive=True)
 _ENGINES = {
     "sqlite": Engine("sqlite", name_parts=2),
     "duckdb": Engine("duckdb", extra="duckdb", name_parts=2, guards=("SET TimeZone = 'UTC'",)),
@@ -54,17 +60,27 @@ _ENGINES = {
         "snowflake",
         extra="snowflake",
         upper_case=True,
+        case_sensitive=True,
         guards=("ALTER SESSION SET TIMEZONE = 'UTC', STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",),
     ),
-    "bigquery": Engine("bigquery", extra="bigquery", bills_columns=True),
-    "databricks": Engine("databricks", extra="databricks", guards=("SET STATEMENT_TIMEOUT = {seconds}",)),
+    "bigquery": Engine("bigquery", extra="bigquery", case_sensitive=True, bills_columns=True),
+    "databricks": Engine("databricks", extra="databricks", sleeps=True, guards=("SET STATEMENT_TIMEOUT = {seconds}",)),
     "trino": Engine(
         "trino",
         extra="trino",
         typed_literals=True,
         guards=("SET SESSION query_max_run_time = '{seconds}s'",),
     ),
-    "awsathena": Engine("athena", name_parts=2, typed_literals=True),
+    "redshift": Engine(
+        "redshift",
+        extra="redshift",
+        scheme="redshift+redshift_connector",
+        guards=("BEGIN READ ONLY", "SET statement_timeout TO {milliseconds}", "SET timezone TO 'UTC'"),
+    ),
+    "athena": _ATHENA,
+    "awsathena": _ATHENA,
+    "clickhouse": _CLICKHOUSE,
+    "clickhousedb": _CLICKHOUSE,
 }
 
 

@@ -67,6 +67,7 @@ class _Importer:
         table, freshness = self._project.table(node.name) or Table(node.name), _freshness(node.freshness)
         properties = {
             "name": node.relation.identifier,
+            "qualifiedName": None if _name(node).islower() else _name(node),  # the URN is in lower case
             "description": node.description or None,
             "customProperties": custom_properties(node),
         }

@@ -1,0 +1,14 @@
+"""The warehouses that the settings and the command line name, by URL or by a target of the dbt profile."""
+
+from collections.abc import Mapping
+
+from downwind.config import Config
+from downwind.project.dbt.credentials import DbtProfiles
+from downwind.support.durations import parse_duration
+from downwind.warehouse import Warehouses
+
+
+def open_warehouses(config: Config, given: Mapping[str, str] | None = None, base: str | None = None) -> Warehouses:
+    """A review passes its `base`, even an empty one, so that nothing of a profile comes from the change."""
+    timeout = parse_duration(config.freshness.timeout)
+    return Warehouses(config.warehouses, config.folder, timeout, given, DbtProfiles(config, base).address)
