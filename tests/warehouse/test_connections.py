@@ -1,15 +1,17 @@
 import socket
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 import sqlglot
+from sqlalchemy.dialects import registry
 
 from downwind.errors import WarehouseError
 from downwind.warehouse import Warehouses
-from downwind.warehouse.drivers import read_url
+from downwind.warehouse.address import read_url
 
 ENDLESS = "select count(*) from {0} a, {0} b, {0} c, {0} d, {0} e where a.n + b.n + c.n + d.n + e.n = a.n * e.n"
 
@@ -32,7 +34,7 @@ def test_queries_run_from_many_threads(database, connect):
     warehouse = connect(database.url)
     query = sqlglot.select("sum(n) as total").from_(warehouse.table(f"{database.schema}.t"))
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(warehouse.run, [query] * 12)) == [(("total",), [(6,)])] * 12
+        assert [result[:2] for result in pool.map(warehouse.run, [query] * 12)] == [(("total",), [(6,)])] * 12
 
 
 def test_the_database_itself_refuses_a_write(database, connect, monkeypatch):
@@ -142,3 +144,43 @@ def test_a_password_with_an_at_sign_is_not_taken_for_the_host(password):
     with pytest.raises(WarehouseError, match="has an @") as raised:
         read_url(f"postgresql://me:{password}@host/db", "w")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_variable_in_the_query_keeps_its_characters(monkeypatch):
+    monkeypatch.setenv("KEY", "ab+/c==&d")
+    monkeypatch.setenv("ESCAPED", "a%2Bb")
+    monkeypatch.setenv("OPTIONS", "x=1&y=2")
+    url = read_url("snowflake://me@acme?private_key=${KEY}&tag=${ESCAPED}&${OPTIONS}", "w")
+    assert url.query == {"private_key": "ab+/c==&d", "tag": "a+b", "x": "1", "y": "2"}
+
+
+def test_a_driver_that_cannot_be_loaded_is_not_blamed_on_the_credentials(connect, monkeypatch):
+    Path("old_dialect.py").write_text("import sqlalchemy\nsqlalchemy.Gone")
+    monkeypatch.syspath_prepend(Path.cwd())
+    registry.register("old", "old_dialect", "Dialect")
+    with pytest.raises(WarehouseError, match=r"driver for old is installed, but cannot be loaded: .*Gone"):
+        connect("old://me@host").ping()
+
+
+@pytest.mark.parametrize(("scheme", "waited"), [("databricks", "0.3"), ("trino", "0.1")])
+def test_a_warehouse_that_may_be_asleep_gets_the_whole_timeout_to_wake(scheme, waited, connect, monkeypatch):
+    never = threading.Event()
+    monkeypatch.setattr("downwind.warehouse.connection._SECONDS_TO_CONNECT", 0.1)
+    monkeypatch.setattr("downwind.warehouse.connection.connector", lambda *_: never.wait)
+    with pytest.raises(WarehouseError, match=f"no answer within {waited} s") as raised:
+        connect(f"{scheme}://host", seconds=0.3).ping()
+    never.set()
+    assert ("raise `timeout`" in raised.value.hint) == (scheme == "databricks")
+
+
+@pytest.mark.parametrize(
+    ("url", "dialect"),
+    [
+        ("postgresql://me@shop.abc.eu-west-1.redshift.amazonaws.com:5439/dev", "redshift"),
+        ("postgresql://me@shop.abc.eu-west-1.rds.amazonaws.com/dev", "postgres"),
+        ("clickhousedb://host", "clickhouse"),
+        ("athena://athena.eu-west-1.amazonaws.com", "athena"),
+    ],
+)
+def test_a_url_tells_which_sql_to_write(url, dialect, connect):
+    assert connect(url).dialect == dialect

@@ -62,7 +62,7 @@ warehouses = click.option(
     multiple=True,
     metavar="PLATFORM=URL",
     callback=_by_platform,
-    help="Where a platform's tables are. Repeat it for each.",
+    help="Where a platform's tables are: a URL, or dbt:TARGET. Repeat it for each.",
 )
 
 #: Passes `catalog` and `config_file`.

@@ -140,6 +140,13 @@ class MeasureSettings(Section, frozen=True, kw_only=True):
             raise ValueError("timeout cannot be zero; give a duration such as 5m")
 
 
+class WarehouseSettings(Section, frozen=True, kw_only=True):
+    """`url` may be `dbt:TARGET`. `arguments` are given to the driver."""
+
+    url: str
+    arguments: dict[str, Any] = {}
+
+
 class DriftSettings(Section, frozen=True, kw_only=True):
     """A team's own vocabulary, which goes before the built-in one."""
 
@@ -243,7 +250,7 @@ class Config(Section, frozen=True, kw_only=True):
     review: ReviewSettings = field(default_factory=ReviewSettings)
     freshness: FreshnessSettings = field(default_factory=FreshnessSettings)
     measure: MeasureSettings = field(default_factory=MeasureSettings)
-    warehouses: dict[str, str] = {}
+    warehouses: dict[str, WarehouseSettings | str] = {}
     drift: DriftSettings = field(default_factory=DriftSettings)
     models: dict[str, ModelSettings] = {}
     code: CodeSettings = CodeSettings()

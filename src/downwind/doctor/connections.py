@@ -57,9 +57,9 @@ def services(config: Config) -> Iterator[ConnectionCheck]:
 
 
 def _ping(key: str, config: Config) -> str:
-    from downwind.warehouse import Warehouses
+    from downwind.project.warehouses import open_warehouses
 
-    with Warehouses(config.warehouses, config.folder) as warehouses:
+    with open_warehouses(config) as warehouses:
         warehouses.get(key).ping()
     return "answers"
 

@@ -18,10 +18,11 @@ from downwind.checks.freshness.shortfall import Shortfall, on_empty_days, since_
 from downwind.checks.freshness.survey import Surveyor
 from downwind.checks.freshness.tables import WatchedTable, apply_catalog, apply_settings
 from downwind.checks.freshness.verdict import Feed, TableVerdict
-from downwind.config import Config, ConfigSource, load_config
+from downwind.config import ConfigSource, load_config
 from downwind.errors import WarehouseError
 from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, open_run, run_check
 from downwind.pipeline.wording import models_known
+from downwind.project.warehouses import open_warehouses
 from downwind.report import Gap
 from downwind.report.freshness import Cost, FreshnessReport
 from downwind.support.durations import parse_duration
@@ -54,7 +55,7 @@ def freshness(
     oldest = None if age is None else _duration(age)
     if cost:
         require_scikit_learn()
-    with open_run(catalog, settings, now) as run, _warehouses(settings, warehouses) as opened:
+    with open_run(catalog, settings, now) as run, open_warehouses(settings, warehouses) as opened:
         check = FreshnessCheck(_names(models), opened, lag, oldest, replaying=as_of is not None, cost=cost)
         return cast(FreshnessReport, run_check(check, run))
 
@@ -68,7 +69,10 @@ def explain(
     as_of: str | datetime | None = None,
 ) -> tuple[dict[str, list[str]], list[Gap]]:
     """The SQL that `freshness` starts with on each table, and what keeps it from others. Only samples are run."""
-    with open_run(catalog, load_config(config), _moment(as_of)) as run, _warehouses(run.config, warehouses) as opened:
+    with (
+        open_run(catalog, load_config(config), _moment(as_of)) as run,
+        open_warehouses(run.config, warehouses) as opened,
+    ):
         scope, _ = _watched(run, _names(models))
         found = Surveyor(scope.tables, opened, run.config.freshness, run.now).queries()
     queries = {table.asset.urn: own for table, own in found.items() if isinstance(own, list)}
@@ -125,10 +129,6 @@ class FreshnessCheck(Check):
 
 def _names(models: str | Sequence[str]) -> Sequence[str]:
     return [models] if isinstance(models, str) else models
-
-
-def _warehouses(config: Config, urls: Mapping[str, str] | None) -> Warehouses:
-    return Warehouses(config.warehouses, config.folder, parse_duration(config.freshness.timeout), given=urls or {})
 
 
 def _watched(run: Run, names: Sequence[str]) -> tuple[WatchedTables, list[str]]:

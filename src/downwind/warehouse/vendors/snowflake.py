@@ -38,6 +38,5 @@ def _unlocked(text: str, passphrase: str | None) -> bytes:
             "The private key for Snowflake cannot be read.",
             "Give it as PEM, or as DER in base64, with a passphrase only if it is encrypted.",
         ) from None
-    return key.private_bytes(
-        serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
+    plain = serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    return bytes(key.private_bytes(*plain))

@@ -20,9 +20,9 @@ from downwind.config import Config
 from downwind.errors import CatalogError, InputError, WarehouseError
 from downwind.lineage import Asset, Graph
 from downwind.meaning import stated_formulas
+from downwind.project.warehouses import open_warehouses
 from downwind.report import Gap
 from downwind.report.drift import Reconciliation
-from downwind.support.durations import parse_duration
 from downwind.support.words import listing
 from downwind.warehouse import Warehouses
 from downwind.warehouse.probes import ProbedTable
@@ -90,8 +90,8 @@ def _with_figures(
             f"Give it with {listing(f'--{age}-formula' for age in missing)}, as in 'SUM(price - tax)'.",
         )
     old, new = read_aggregate(result.old_formula), read_aggregate(result.new_formula)
-    graph, timeout = Graph(catalog, config), parse_duration(config.freshness.timeout)
-    with Warehouses(config.warehouses, config.folder, timeout, given=request.warehouses) as warehouses:
+    graph = Graph(catalog, config)
+    with open_warehouses(config, request.warehouses) as warehouses:
         if request.table:
             asset = _named_table(graph, request.table)
         else:
