@@ -42,6 +42,12 @@ outputs:
   exit-code:
     description: 0 passed, 1 a finding at or above fail-on, 2 could not run, 3 gaps.
     value: ${{ steps.check.outputs.exit-code }}
+  select:
+    description: For a review of a dbt project, the models to give `dbt build --select`. Empty if there are none.
+    value: ${{ steps.check.outputs.select }}
+  full-refresh:
+    description: Those of them that need `--full-refresh`.
+    value: ${{ steps.check.outputs.full_refresh }}
 
 # Inputs reach the scripts only as variables. Inside `run`, an expression would be pasted in as code.
 runs:
@@ -152,6 +158,7 @@ runs:
 
         case $CHECK in
           review)
+            command+=(--rebuild-output "$GITHUB_OUTPUT")
             if on comment "$COMMENT"; then command+=(--comment); fi
             if [[ $CLOSED == true ]]; then command+=(--closed); fi
             if [[ $PROJECT ]]; then command+=(-- "$PROJECT"); fi

@@ -1,10 +1,12 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import fields
 
 import downwind
 from downwind.config.settings import SeveritySettings
 from downwind.pipeline.severity import RULES, Circumstances, judge
+from downwind.report import SEVERITIES
 from tests.support.catalogs import Builder
 from tests.support.cli import run
 
@@ -39,7 +41,9 @@ def test_a_verdict_lists_its_clauses():
 
 
 def test_every_row_is_a_setting():
-    assert list(dict.fromkeys(rule.setting for rule in RULES)) == list(SeveritySettings.__struct_fields__[:-1])
+    assert list(dict.fromkeys(rule.setting for rule in RULES)) == [
+        field.name for field in fields(SeveritySettings) if field.default in SEVERITIES
+    ]
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ class LineageSettings(Section, frozen=True, kw_only=True):
 
 
 class SeveritySettings(Section, frozen=True, kw_only=True):
-    """The severity of each row of the table in `checks/severity.py`."""
+    """The severity of each row of the table in `pipeline/severity.py`, and of tables by what they are."""
 
     edited_model: Severity = "medium"
     trained_deployed_model: Severity = "critical"
@@ -37,8 +37,22 @@ class SeveritySettings(Section, frozen=True, kw_only=True):
     other_model: Severity = "medium"
     feature_table: Severity = "medium"
     dashboard: Severity = "medium"
+    broken_public_model: Severity = "high"
+    public_model: Severity = "medium"
+    contracted_model: Severity = "medium"
+    unread_table: Severity = "low"
     other: Severity = "low"
     raise_for_tags: tuple[str, ...] = ("Tier1", "Critical")
+    folders: dict[str, Severity] = {}
+    tags: dict[str, Severity] = {}
+    groups: dict[str, Severity] = {}
+    access: dict[Literal["private", "protected", "public"], Severity] = {}
+    # Not a setting: a pull request's version of this table. Each asset is rated by both, and the worse counts.
+    proposed: "SeveritySettings | None" = field(default=None, name="_proposed")
+
+    @property
+    def versions(self) -> list["SeveritySettings"]:
+        return [self, *filter(None, [self.proposed])]
 
 
 class ReviewSettings(Section, frozen=True, kw_only=True):

@@ -5,10 +5,10 @@ A setting that is not named here comes from the base, so a new one is safe until
 
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from downwind.config.settings import CodeSettings, Config, FailOn, ModelSettings, SeveritySettings
-from downwind.report import SEVERITIES, worst
+from downwind.config.settings import CodeSettings, Config, FailOn, ModelSettings
+from downwind.report import SEVERITIES
 
 _FAIL_ON: tuple[FailOn, ...] = (*SEVERITIES, "never")
 
@@ -27,18 +27,13 @@ def stricter(base: Config, head: Config, root: Path) -> Config:
     return replace(
         base,
         fail_on=min(base.fail_on, head.fail_on, key=_FAIL_ON.index),
-        severity=_severity(base.severity, head.severity),
+        severity=replace(base.severity, proposed=head.severity),
         lineage=replace(base.lineage, max_hops=max(base.lineage.max_hops, head.lineage.max_hops)),
         review=review,
         code=_code(base, head, root),
         models=models,
         waivers=head.waivers,
     )
-
-
-def _severity(base: SeveritySettings, head: SeveritySettings) -> SeveritySettings:
-    rows = {row: worst([level, getattr(head, row)]) for row, level in asdict(base).items() if level in SEVERITIES}
-    return replace(base, **rows, raise_for_tags=_either(base.raise_for_tags, head.raise_for_tags))
 
 
 def _code(base: Config, head: Config, root: Path) -> CodeSettings:

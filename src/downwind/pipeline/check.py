@@ -44,6 +44,9 @@ class Cause:
     broken: Collection[Asset] = ()  # those that will not build
     edited: Collection[Asset] = ()  # ML models whose own code is the cause
     meaning_changed: bool = False  # which raises dashboards
+    alters_tables: bool = False  # an edit to the project, to which contracts and `access` apply
+    reshaped: Collection[Asset] = ()  # the tables that lose a column, or its type
+    unread: Collection[Asset] = ()  # the tables whose readers, if any, cannot be known
     at_most: Severity = "critical"  # for the finding; its impacts keep their own
     advisory: bool = False  # walked only to show what it would reach: no finding, and so no gap either
 

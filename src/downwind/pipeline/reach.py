@@ -9,6 +9,7 @@ from downwind.lineage.paths import Paths, paths_by_asset
 from downwind.lineage.walk import Stepper, Walk, walk
 from downwind.pipeline.check import Cause, Reach
 from downwind.pipeline.severity import Circumstances, judge
+from downwind.project.nodes import Node
 from downwind.report import Gap, Impact, Usage, rank
 from downwind.support import urns
 from downwind.support.words import listing
@@ -47,7 +48,19 @@ def reach(graph: Graph, cause: Cause) -> Reach:
         deployed = model.deployed if model else None
         tags = [name for urn in asset.tag_urns for name in (urns.name_of(urn), labels.get(urn, ""))]
         fails = asset in cause.broken or asset in failing
-        facts = Circumstances(asset.type, usage, deployed, fails, cause.meaning_changed, tags, asset in cause.edited)
+        facts = Circumstances(
+            asset.type,
+            usage,
+            deployed,
+            fails,
+            cause.meaning_changed,
+            tags,
+            edited=asset in cause.edited,
+            node=_node_of(asset, graph),
+            altered=cause.alters_tables,
+            reshaped=asset in cause.reshaped,
+            unread=asset in cause.unread,
+        )
         severity, reasons = judge(facts, graph.config.severity)
         paths = _together(by_role)
         hit = columns.get(asset, [None])
@@ -84,6 +97,10 @@ def owners_of(graph: Graph, assets: Collection[Asset]) -> tuple[str, ...]:
 def worst_first(impact: Impact) -> tuple[object, ...]:
     kind = _TYPE_ORDER.index(impact.type) if impact.type in _TYPE_ORDER else len(_TYPE_ORDER)
     return -rank(impact.severity), kind, impact.usage != "trained", not impact.certain, impact.name, impact.urn
+
+
+def _node_of(asset: Asset, graph: Graph) -> Node | None:
+    return next(iter(graph.project.nodes_of(asset)), None) if graph.project and asset.type == "dataset" else None
 
 
 def _failing_jobs(done: Walk) -> dict[Asset, str]:

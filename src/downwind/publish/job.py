@@ -4,8 +4,11 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from downwind.errors import InputError
+from downwind.render.rebuild import variables
 from downwind.render.safety import one_line
 from downwind.report import Finding, Report
+from downwind.report.review import Rebuild
 from downwind.support.environment import variable
 
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "notice"}
@@ -25,6 +28,15 @@ def summarize(markdown: str) -> bool:
     except OSError:
         return False
     return True
+
+
+def write_rebuild(rebuild: Rebuild | None, path: Path) -> None:
+    """The file is added to, since it may hold the step's other outputs."""
+    try:
+        with path.open("a", encoding="utf-8", newline="\n") as outputs:
+            outputs.write(variables(rebuild))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.", "Give --rebuild-output another file.") from error
 
 
 def annotate(report: Report) -> None:

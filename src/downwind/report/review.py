@@ -29,6 +29,17 @@ class ChangedFile(Struct, frozen=True):
     status: Literal["compared", "unrelated", "excluded", "gap"]
 
 
+class Rebuild(Struct, frozen=True, kw_only=True):
+    """What dbt has to build, as selectors. `full_refresh` are those of `select` that would keep old rows or columns.
+
+    `pruned` is false if there is a gap, and `select` then holds all that the change could reach.
+    """
+
+    select: tuple[str, ...] = ()
+    full_refresh: tuple[str, ...] = ()
+    pruned: bool = True
+
+
 class ReviewReport(Report, frozen=True, kw_only=True):
     """What a pull request changes, and what that reaches.
 
@@ -44,4 +55,5 @@ class ReviewReport(Report, frozen=True, kw_only=True):
     changes: tuple[Change, ...] = ()
     affected_columns: tuple[str, ...] = ()
     broken_models: tuple[str, ...] = ()
+    rebuild: Rebuild | None = None
     measurements: tuple[Measurement, ...] = ()

@@ -17,7 +17,10 @@ class Place(NamedTuple):
 
 
 class Edit(Struct, frozen=True):
-    """What changed in a table's own definition. `line` is in the head's file, or the base's for a drop."""
+    """What changed in a table's own definition. `line` is in the head's file, or the base's for a drop.
+
+    For the rows, `parts` says what differs: `source`, `join`, `filter`, `grouping`, or the name of a setting.
+    """
 
     place: Place
     kind: ChangeKind
@@ -25,6 +28,7 @@ class Edit(Struct, frozen=True):
     before: str | None = None
     after: str | None = None
     line: int | None = None
+    parts: tuple[str, ...] = ()
 
 
 class Effect(Struct, frozen=True):
@@ -45,6 +49,7 @@ class Analysis(Struct, frozen=True):
     `broken` says, for each table that will not build and each descendant of one, why not. `gone` are the affected
     columns that the head no longer has under their names. `compared` counts the tables that were edited or reached.
     `added` are the head's new columns, those that come through a `*` too.
+    `differing` are those whose rows, values or list of columns may differ, if only by a new column.
     """
 
     edits: tuple[Edit, ...]
@@ -55,6 +60,7 @@ class Analysis(Struct, frozen=True):
     gone: frozenset[Place] = frozenset()
     compared: int = 0
     added: frozenset[Place] = frozenset()
+    differing: frozenset[str] = frozenset()
 
 
 class Output(Struct, frozen=True):

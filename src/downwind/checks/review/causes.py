@@ -8,6 +8,7 @@ from downwind.checks.review import wording
 from downwind.checks.review.code import CodeEdit
 from downwind.checks.review.descriptions import redescribed
 from downwind.checks.review.edits import EditGroup, location_of
+from downwind.checks.review.outlets import Outlets
 from downwind.checks.review.steps import ReviewSteps
 from downwind.lineage import Asset, Graph, Position
 from downwind.lineage.terms import terms_on
@@ -15,7 +16,7 @@ from downwind.pipeline import Cause, Reach
 from downwind.pipeline.wording import who_is_hit
 from downwind.project.nodes import Revisions
 from downwind.report import Gap, Location
-from downwind.sql.results import Analysis
+from downwind.sql.results import Analysis, Edit
 
 _INCIDENT_TYPES = {
     "column-added": "DATA_SCHEMA",
@@ -43,29 +44,35 @@ class Causes:
         self._tables.include(place.table for place in places)
         self._reached = {self._tables[effect.target.table] for effect in analysis.effects if groups}
         self._broken = {self._tables[table]: why for table, why in analysis.broken.items()}
+        self._outlets = Outlets({place.table for place in places}, analysis, revisions, graph)
+        self._told_with_rows = {edit for group in groups for edit in group.beside}
+        self._reported: set[Edit] = set()
 
     def gaps(self) -> Iterator[Gap]:
         return self._tables.unmatched({place.table for place in self._places})
 
     def of_sql(self) -> Iterator[Cause]:
         for group in self._groups:
-            first, single = group.edits[0], len(group.edits) == 1
+            first = group.edits[0]
+            before, after = wording.sides(group, self._revisions)
             yield Cause(
                 rule=group.rule,
                 scope=self._scope,
                 identity=[wording.subject(group)],
                 subject=wording.subject(group),
-                title=wording.title(group),
+                title=wording.title(group, self._revisions),
                 location=location_of(first.place.table, first.line, self._revisions),
-                before=first.before if single else None,
-                after=first.after if single else None,
+                before=before,
+                after=after,
                 starts=[self._steps.position(edit.place) for edit in group.edits],
                 datasets=self._tables.in_catalog(group.tables),
                 incident_type=_INCIDENT_TYPES.get(group.rule, _OTHER_INCIDENTS),
                 steps=self._steps.outward if group.rule == "table-moved" else self._steps,
                 including=self._own_impacts(group),
                 broken=self._broken,
-                meaning_changed=any(edit.place in self._descriptions for edit in group.edits),
+                alters_tables=True,
+                reshaped=self._outlets.reshaped_by(group),
+                unread=self._outlets.unread,
                 evidence=group,
             )
 
@@ -126,31 +133,48 @@ class Causes:
             case EditGroup() | CodeEdit() if not reach.impacts:
                 return None
             case EditGroup() as group:
-                assets = self._graph.assets
-                failures = {i.name: why for i in reach.impacts if (why := self._broken.get(assets[i.urn]))}
-                details = [
-                    *wording.edit_lines(group),
-                    *wording.failure_lines(failures),
-                    *(f"The job of {model.name} will fail: {why}." for model, why in reach.failing.items()),
-                    *(self._descriptions[edit.place].line for edit in group.edits if edit.place in self._descriptions),
-                    *self._glossary_lines(group),
-                ]
-                return replace(
-                    cause, details=details, advice=list(wording.advice(group, reach.impacts, list(failures)))
-                )
+                return self._in_full(cause, group, reach)
             case CodeEdit():
                 others = [impact for impact in reach.impacts if len(impact.paths[0]) > 1]
                 return replace(cause, explanation=who_is_hit(others) if others else "Its predictions may change.")
         return cause
+
+    def _in_full(self, cause: Cause, group: EditGroup, reach: Reach) -> Cause:
+        # A table's rows come after its columns, so it is known by now which of those have a finding of their own.
+        untold = (edit for edit in group.beside if edit.kind == "redefined" or edit not in self._reported)
+        group = replace(group, beside=tuple(untold))
+        self._reported.update(group.edits)
+        assets = self._graph.assets
+        failures = {i.name: why for i in reach.impacts if (why := self._broken.get(assets[i.urn]))}
+        details = [
+            *wording.edit_lines(group, self._revisions),
+            *wording.failure_lines(failures),
+            *(f"The job of {model.name} will fail: {why}." for model, why in reach.failing.items()),
+            *(self._descriptions[edit.place].line for edit in group.edits if edit.place in self._descriptions),
+            *self._glossary_lines(group),
+        ]
+        reaches_only_itself = all(len(impact.paths[0]) == 1 for impact in reach.impacts)
+        return replace(
+            cause,
+            title=wording.title(group, self._revisions),
+            details=details,
+            explanation=wording.alone(failures) if reaches_only_itself else None,
+            advice=list(wording.advice(group, self._revisions, reach.impacts, wording.root_failures(failures))),
+        )
 
     @cached_property
     def _steps(self) -> ReviewSteps:
         return ReviewSteps(self._places, self._analysis, self._tables, self._graph)
 
     def _own_impacts(self, group: EditGroup) -> set[Asset]:
-        """An edited model is a cause and no impact, unless it will not build, or reads another of the same cause."""
+        """An edited model is an impact too if it will not build, reads another of the same cause, or is an outlet."""
         own = {self._tables[table] for table in group.tables if group.rule != "table-moved"}
-        return {asset for asset in own if asset in self._broken or (len(own) > 1 and asset in self._reached)}
+        hit = {asset for asset in own if asset in self._broken or (len(own) > 1 and asset in self._reached)}
+        # Beside other rows, other values are the same news, and are told there.
+        is_news = group.rule != "column-added" and not (
+            group.rule == "column-redefined" and self._told_with_rows.issuperset(group.edits)
+        )
+        return hit | {self._tables[name] for name in group.tables if is_news and self._outlets.matters_in_itself(name)}
 
     def _glossary_lines(self, group: EditGroup) -> Iterator[str]:
         """A pull request cannot edit the glossary, so a term on a redefined column still has the old meaning."""

@@ -8,12 +8,15 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
+from msgspec.structs import replace
+
 from downwind.catalog import Catalog, CatalogSource, optional_catalog
 from downwind.checks.review.accounting import account_for
 from downwind.checks.review.builds import build_failures
 from downwind.checks.review.causes import Causes
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.edits import group_edits, location_of
+from downwind.checks.review.rebuild import rebuild_for
 from downwind.checks.review.request import PathLike, ReviewRequest, locate, scope_of
 from downwind.checks.review.successors import under_old_names
 from downwind.checks.review.waivers import waivers_in
@@ -86,7 +89,9 @@ def run_review(
     code = CodeChange(revisions, config)
     graph = Graph(catalog, config, code.both, revisions.base, revisions.head)
     now = datetime.combine(today, time(), UTC) if today else datetime.now(UTC)
-    return cast(ReviewReport, run_check(ReviewCheck(request, revisions, analysis, code), Run(graph, now)))
+    check = ReviewCheck(request, revisions, analysis, code)
+    report = cast(ReviewReport, run_check(check, Run(graph, now)))
+    return replace(report, rebuild=rebuild_for(revisions, analysis, check.unread, has_gaps=bool(report.gaps)))
 
 
 def closed_review(request: ReviewRequest, *, merged: bool) -> ReviewReport:
@@ -111,6 +116,7 @@ class ReviewCheck(Check):
     revisions: Revisions
     analysis: Analysis
     code: CodeChange
+    unread: list[Gap] = field(default_factory=list)
     _files: list[ChangedFile] = field(default_factory=list)
     _causes: Causes = field(init=False)
 
@@ -123,6 +129,7 @@ class ReviewCheck(Check):
         code_edits, code_gaps = self.code.edits()
         accounts = account_for(self.request, revisions, self.code, [*revisions.gaps, *self.analysis.gaps, *code_gaps])
         self._files = accounts.files
+        self.unread = [gap for gap in accounts.gaps if gap not in code_gaps]
         gaps: list[Gap] = [*accounts.gaps, *self._causes.gaps()]
 
         yield from self._causes.of_sql()

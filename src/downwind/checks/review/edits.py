@@ -37,8 +37,11 @@ _MOST_SEPARATE = 3
 
 @dataclass(frozen=True)
 class EditGroup:
+    """`beside` are the edits to the columns of a table whose rows change, which that change may hide."""
+
     rule: ReviewRule
     edits: tuple[Edit, ...]
+    beside: tuple[Edit, ...] = ()
 
     @property
     def tables(self) -> list[str]:
@@ -62,6 +65,8 @@ def group_edits(analysis: Analysis, revisions: Revisions, apart: Collection[str]
     for table, its_edits in groupby(edits, key=lambda edit: edit.place.table):
         if revisions.head.node(table) is None:
             groups.append(EditGroup("model-deleted", (Edit(Place(table, None), "dropped"), *its_edits)))
+        elif table in analysis.broken and revisions.base.node(table) is None:
+            groups += _new_and_broken(list(its_edits), analysis)
         else:
             groups += _by_kind(list(its_edits), is_broken=table in analysis.broken)
     return [*groups, *_unexplained_failures(groups, analysis), *_moves(revisions)]
@@ -76,11 +81,19 @@ def _by_kind(edits: list[Edit], *, is_broken: bool) -> Iterator[EditGroup]:
     for kind, grouped in groupby(edits, key=lambda edit: edit.kind):
         alike = tuple(grouped)
         if kind == "rows":
-            yield EditGroup("model-broken" if is_broken else "rows-changed", alike)
+            beside = tuple(edit for edit in edits if edit.kind not in ("rows", "added"))
+            yield EditGroup("model-broken", alike) if is_broken else EditGroup("rows-changed", alike, beside)
         elif len(alike) > _MOST_SEPARATE:
             yield EditGroup(_RULES[kind], alike)
         else:
             yield from (EditGroup(_RULES[kind], (edit,)) for edit in alike)
+
+
+def _new_and_broken(edits: list[Edit], analysis: Analysis) -> Iterator[EditGroup]:
+    """Its columns are no news. If it only fails with another model, it is an impact of that one's finding."""
+    table = edits[0].place.table
+    if not any(e.by == "build" and e.target.table == table != e.source.table for e in analysis.effects):
+        yield EditGroup("model-broken", (Edit(Place(table, None), "rows"),))
 
 
 def _unexplained_failures(groups: list[EditGroup], analysis: Analysis) -> Iterator[EditGroup]:

@@ -1,14 +1,20 @@
 """What a review's findings say."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from os.path import commonprefix
 
 from downwind.checks.review.edits import EditGroup
 from downwind.pipeline.wording import models_with
+from downwind.project.dbt.profile import GUESSED_DATABASE, GUESSED_SCHEMA
+from downwind.project.nodes import Project, Revisions
 from downwind.report import Impact
 from downwind.sql.results import Edit
 from downwind.support.words import count, listing
 
 _MOST_LINES = 5
+_LONGEST_SIDE = 160
+_GUESSED = re.compile(rf"\b(?:{GUESSED_DATABASE}|{GUESSED_SCHEMA}\w*)\.", re.IGNORECASE)
 _HAPPENED = {
     "added": "added",
     "dropped": "dropped",
@@ -16,15 +22,20 @@ _HAPPENED = {
     "renamed": "renamed",
     "retyped": "given another type",
 }
+_WORST_FIRST = ("dropped", "renamed", "redefined", "retyped")
+_SEED_SIZE = "number of rows"
+# Beyond its SQL, what else decides a table's rows is one of its settings.
+_OF_SQL = {"source": "what it reads", "join": "a join", "filter": "a filter", "grouping": "its grouping"}
 
 
 def subject(group: EditGroup) -> str:
     if group.rule == "shared-code-changed":
         return "shared code"
-    return _name(group.edits[0]) if len(group.edits) == 1 and group.rule != "model-deleted" else group.tables[0]
+    is_whole = len(group.edits) > 1 or group.rule in ("model-deleted", "model-broken")
+    return group.tables[0] if is_whole else _name(group.edits[0])
 
 
-def title(group: EditGroup) -> str:
+def title(group: EditGroup, revisions: Revisions) -> str:
     edit, table = group.edits[0], group.tables[0]
     match group.rule:
         case "shared-code-changed":
@@ -35,28 +46,59 @@ def title(group: EditGroup) -> str:
             return f"{table} will not build"
         case "table-moved":
             return f"{edit.before} is no longer built" + (f": {table} moves to {edit.after}" if edit.after else "")
-        case _ if len(group.edits) > 1 and edit.kind != "rows":
+        case "rows-changed" if _is_seed(group, revisions):
+            was, now = (_seed_size(table, side) for side in (revisions.base, revisions.head))
+            return f"The seed {table} " + (f"goes from {was} to {now} rows" if was != now else "has other rows")
+        case "rows-changed":
+            return _rows_title(group)
+        case _ if len(group.edits) > 1:
             return f"{len(group.edits)} columns of {table} are {_HAPPENED[edit.kind]}"
     return _happened(edit)
 
 
-def edit_lines(group: EditGroup) -> list[str]:
-    """Each edit, where the title does not tell them all."""
-    if len(group.edits) == 1 or group.rule == "model-deleted":
+def sides(group: EditGroup, revisions: Revisions) -> tuple[str | None, str | None]:
+    """What was, and what is now."""
+    is_single = len(group.edits) == 1 and group.rule != "rows-changed"
+    before, after = (group.edits[0].before, group.edits[0].after) if is_single else (None, None)
+    if group.rule == "rows-changed" and not _is_seed(group, revisions):
+        before = "; ".join(edit.before for edit in group.edits if edit.before) or None
+        after = "; ".join(edit.after for edit in group.edits if edit.after) or None
+    return before and _unguessed(before), after and _unguessed(after)
+
+
+def edit_lines(group: EditGroup, revisions: Revisions) -> list[str]:
+    """Each edit that the title, Was and Now do not tell."""
+    if group.rule in ("model-deleted", "model-broken") or (group.rule == "rows-changed" and _is_seed(group, revisions)):
         return []
-    lines = [f"{_happened(edit)}{_expressions(edit)}." for edit in group.edits[:_MOST_LINES]]
-    return lines + _more(len(group.edits), "change")
+    edits = _worst_first(group.beside) if group.rule == "rows-changed" or len(group.edits) == 1 else group.edits
+    lines = [f"{_happened(edit)}{_expressions(edit)}." for edit in edits[:_MOST_LINES]]
+    return lines + _more(len(edits), "change")
+
+
+def alone(failures: Mapping[str, str]) -> str:
+    """Who is hit, by a cause that reaches no table but its own."""
+    return "The build will fail." if failures else "No known reader is hit, but one outside the project may be."
 
 
 def failure_lines(failures: Mapping[str, str]) -> list[str]:
-    lines = [f"{name} will not build: {why.rstrip('.')}." for name, why in list(failures.items())[:_MOST_LINES]]
-    return lines + _more(len(failures), "model that will not build", "models that will not build")
+    """The reasons. Those that only fail with a parent are named together."""
+    roots = root_failures(failures)
+    lines = [f"{name} will not build: {failures[name].rstrip('.')}." for name in roots[:_MOST_LINES]]
+    lines += _more(len(roots), "model that will not build", "models that will not build")
+    rest = [name for name in failures if name not in roots]
+    return lines + ([f"Downstream, {listing(rest)} will not build either."] if rest else [])
 
 
-def advice(group: EditGroup, impacts: Sequence[Impact], failing: Sequence[str]) -> Iterator[str]:
+def root_failures(failures: Mapping[str, str]) -> list[str]:
+    return [name for name, why in failures.items() if not why.endswith("which will not build")] or list(failures)
+
+
+def advice(group: EditGroup, revisions: Revisions, impacts: Sequence[Impact], failing: Sequence[str]) -> Iterator[str]:
     if failing:
         yield f"Fix {listing(failing, 3)} in this pull request."
-    if migration := _migration(group):
+    if _is_seed(group, revisions) and group.rule in ("rows-changed", "column-redefined"):
+        yield "Check the new data, and that each join to the seed still finds one row."
+    elif migration := _migration(group):
         yield migration
     disappears = group.rule in ("column-dropped", "model-deleted")
     # Under a new name the values are the same, so nothing was learned that is no longer true.
@@ -91,12 +133,51 @@ def _migration(group: EditGroup) -> str | None:
         case "column-added":
             return "Give the new column another name, or have its readers list the columns they want."
         case "rows-changed":
-            return "If readers need the old rows, keep them and add a flag to filter on."
+            return _rows_advice({part for edit in group.edits for part in edit.parts})
         case "model-deleted":
             return "Set a deprecation date first, and delete the model once nothing reads it."
         case "table-moved":
             return f"Keep a view named {edit.before} until every reader has moved."
     return None
+
+
+def _rows_title(group: EditGroup) -> str:
+    table, parts = group.tables[0], [part for edit in group.edits for part in edit.parts]
+    if worst := [edit for edit in group.beside if edit.kind == _worst_first(group.beside)[0].kind]:
+        names = listing((edit.place.column or "" for edit in worst), 2)
+        what = _happened(worst[0]) if len(worst) == 1 else f"{names} of {table} are {_HAPPENED[worst[0].kind]}"
+        return f"{what}, and the rows may differ too"
+    if settings := [part for part in parts if part not in _OF_SQL]:
+        return f"{table} changes its {listing(settings, 2)}"
+    return f"{table} may hold other rows" + (
+        f": it changes {listing(map(_OF_SQL.__getitem__, parts))}" if parts else ""
+    )
+
+
+def _rows_advice(parts: Collection[str]) -> str:
+    if "grouping" in parts or "unique_key" in parts:
+        return "A row may now stand for something else: check the readers that join to it or add it up."
+    if "join" in parts:
+        return "Compare the number of rows before and after, since a join can drop rows or repeat them."
+    if "source" in parts:
+        return "Check that what it now reads has the same rows and values as what it read before."
+    if "filter" in parts:
+        return "If readers need the old rows, keep them and add a flag to filter on."
+    return "Compare its rows before and after."
+
+
+def _worst_first(edits: Sequence[Edit]) -> list[Edit]:
+    return sorted(edits, key=lambda edit: _WORST_FIRST.index(edit.kind))
+
+
+def _is_seed(group: EditGroup, revisions: Revisions) -> bool:
+    nodes = (side.node(group.tables[0]) for side in (revisions.base, revisions.head))
+    return all(node and node.kind == "seed" for node in nodes)
+
+
+def _seed_size(name: str, project: Project) -> str | None:
+    table = project.table(name)
+    return table.settings.get(_SEED_SIZE) if table else None
 
 
 def _name(edit: Edit) -> str:
@@ -112,7 +193,25 @@ def _happened(edit: Edit) -> str:
 
 
 def _expressions(edit: Edit) -> str:
-    return f": was {edit.before}, now {edit.after}" if edit.before and edit.after and not edit.to else ""
+    if edit.to or not (edit.before and edit.after):
+        return ""
+    before, after = _unguessed(edit.before), _unguessed(edit.after)
+    # Only the end of a common start is shown, so that what differs is not cut off.
+    skipped = max(len(commonprefix([before, after])) - _LONGEST_SIDE // 4, 0)
+    was, now = (
+        _excerpt(side, skipped if len(max(before, after, key=len)) > _LONGEST_SIDE else 0) for side in (before, after)
+    )
+    return f": was {was}, now {now}"
+
+
+def _excerpt(text: str, start: int) -> str:
+    end = start + _LONGEST_SIDE
+    return f"{'…' if start else ''}{text[start:end]}{'…' if text[end:] else ''}"
+
+
+def _unguessed(sql: str) -> str:
+    """Without what stands in for a database and a schema that no profile names."""
+    return _GUESSED.sub("", sql)
 
 
 def _more(total: int, singular: str, plural: str = "") -> list[str]:

@@ -20,6 +20,12 @@ from downwind.cli.delivery import Delivery
 @click.option(
     "--origin", metavar="NAME", help="What --write and --notify call this change.  [default: its request or branch]"
 )
+@click.option(
+    "--rebuild-output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Add select= and full_refresh= lines for dbt to this file, such as $GITHUB_OUTPUT.",
+)
 @options.common
 @options.publishing
 def command(
@@ -30,6 +36,7 @@ def command(
     base_manifest: Path | None,
     manifest: Path | None,
     origin: str | None,
+    rebuild_output: Path | None,
     catalog: str | None,
     config_file: Path | None,
     delivery: Delivery,
@@ -43,6 +50,7 @@ def command(
     """
     from downwind.catalog import optional_catalog
     from downwind.checks.review import closed_review, locate, run_review
+    from downwind.publish.job import write_rebuild
     from downwind.publish.pull_request import current_base, current_request, is_outdated, was_merged
 
     request = current_request()
@@ -58,5 +66,7 @@ def command(
             if (delivery.write or delivery.notify) and is_outdated(request):
                 say("The request has moved on since this job began, so nothing is written or notified.")
                 delivery = replace(delivery, write=False, notify=False)
+        if rebuild_output:
+            write_rebuild(report.rebuild, rebuild_output)
         origin = origin or (request.origin if request else report.branch and f"branch {report.branch}")
         raise SystemExit(delivery.deliver(report, asked.config, opened, origin or ""))

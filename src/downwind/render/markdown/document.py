@@ -1,8 +1,8 @@
 """The order of a Markdown report: the verdict, the worst-hit models, each finding, then all the rest."""
 
-from downwind.render import tables
+from downwind.render import rebuild, tables
 from downwind.render.definitions import other_edits, outcome, revision, term_diff
-from downwind.render.markdown.escaping import code, prose
+from downwind.render.markdown.escaping import code, fenced, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
 from downwind.render.verdict import icon, verdict
@@ -10,7 +10,7 @@ from downwind.render.wording import describe_change, grouped_gaps, moment, waive
 from downwind.report import Report
 from downwind.report.drift import TermDrift
 from downwind.report.freshness import FreshnessReport, TableFreshness
-from downwind.report.review import ReviewReport
+from downwind.report.review import Rebuild, ReviewReport
 from downwind.support.words import count, listing
 
 _UNFOLDED = 5
@@ -64,6 +64,15 @@ def _changes(writer: MarkdownWriter, report: ReviewReport) -> str:
     return blocks(
         f"**Will not build:** {broken}" if broken else "",
         fold(count(len(changes), "change"), bullets(changes, writer.length)),
+        _rebuild(writer, report.rebuild) if report.rebuild and report.rebuild.select else "",
+    )
+
+
+def _rebuild(writer: MarkdownWriter, needed: Rebuild) -> str:
+    stale = listing(map(code, needed.full_refresh), writer.at_most(20))
+    return blocks(
+        f"**Full refresh:** {stale}" if stale else "",
+        fold(rebuild.summary(needed), fenced("sh", [rebuild.command(needed)])),
     )
 
 

@@ -1,5 +1,6 @@
 """The report for a terminal or a CI log. Words carry the meaning; colour and symbols only help the eye."""
 
+from downwind.render import rebuild
 from downwind.render.names import DisplayNames
 from downwind.render.safety import printable
 from downwind.render.terminal.edits import write_other_edits
@@ -41,6 +42,13 @@ def _write_changes(page: Page, report: ReviewReport) -> None:
     if report.changes and not report.findings:
         page.blank()
         page.write(Span("Changes: ", "bold"), span(listing(map(describe_change, report.changes), _LISTED)), hang="  ")
+    if report.rebuild and report.rebuild.select:
+        page.blank()
+        page.write(
+            Span(f"{rebuild.summary(report.rebuild)}: ", "bold"), Span(rebuild.command(report.rebuild)), hang="  "
+        )
+        if stale := report.rebuild.full_refresh:
+            page.write(Span("Full refresh: ", "bold"), span(listing(stale, _LISTED)), hang="  ")
 
 
 def _waived(report: Report) -> list[list[Span]]:

@@ -31,6 +31,7 @@ def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis
         frozenset(place for _, outcome in outcomes for place in outcome.gone),
         len(walk.suspects),
         added=frozenset(Place(name, key) for name, outcome in outcomes for key in outcome.added),
+        differing=frozenset(sides.outcomes),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from downwind.sql.bind.forms import line_of
 from downwind.sql.bind.queries import Form
 from downwind.sql.compare.differences import Difference, Pair
+from downwind.sql.form.clauses import clauses_that_differ
 from downwind.sql.form.explain import definition, expression_of, is_clause, joined, pieces, unmatched
 from downwind.sql.form.relations import Attribute, SourceSpan
 from downwind.sql.parse.dialects import DialectRules
@@ -62,7 +63,8 @@ def _rows_edit(table: str, old: Form, new: Form, language: DialectRules) -> Edit
     if not gone and not come:
         gone, come = unmatched(old_rows, new_rows), unmatched(new_rows, old_rows)
     line = _first_line([*come], new) or _first_line([*gone], old)
-    return Edit(Place(table, None), "rows", None, joined(gone, language) or None, joined(come, language) or None, line)
+    before, after, parts = clauses_that_differ(gone, come, language)
+    return Edit(Place(table, None), "rows", None, before or None, after or None, line, parts)
 
 
 def _row_pieces(form: Form) -> tuple[list[SourceSpan], list[SourceSpan]]:
@@ -75,7 +77,7 @@ def _row_pieces(form: Form) -> tuple[list[SourceSpan], list[SourceSpan]]:
 def settings_edit(table: str, before: Mapping[str, str], after: Mapping[str, str]) -> Edit:
     names = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
     old, new = ("; ".join(f"{name}: {side[name]}" for name in names if name in side) for side in (before, after))
-    return Edit(Place(table, None), "rows", None, old or None, new or None)
+    return Edit(Place(table, None), "rows", None, old or None, new or None, parts=tuple(names))
 
 
 def _first_line(notes: list[SourceSpan | None], form: Form) -> int | None:

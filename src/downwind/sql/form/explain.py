@@ -20,8 +20,26 @@ def text_of(note: SourceSpan, language: DialectRules) -> str:
     if isinstance(note.node, str):
         return note.node
     node = note.node.this if isinstance(note.node, exp.Alias) else note.node
-    text = _OPAQUE_CALL.sub(lambda call: call[1].lower().replace("__", "."), language.sql(node).strip())
+    text = language.sql(node).strip()
+    if _OPAQUE_CALL.search(text):
+        text = language.sql(_as_called(node.copy())).strip()
+        text = _OPAQUE_CALL.sub(lambda call: call[1].lower().replace("__", "."), text)
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
+
+
+def _as_called(node: exp.Expr) -> exp.Expr:
+    """A macro's arguments as its author gave them. Of what stands for its code, only the version is kept."""
+    for call in reversed(list(node.find_all(exp.Anonymous))):
+        if _OPAQUE_CALL.match(f"{call.name}("):
+            named = {argument.expressions[0].name: argument for argument in call.expressions if _is_named(argument)}
+            for name, argument in named.items():
+                is_ours = "code" in named and name in ("tables", "words")
+                argument.replace(None if is_ours else exp.Kwarg(this=exp.var(name), expression=argument.expressions[1]))
+    return node
+
+
+def _is_named(argument: exp.Expr) -> bool:
+    return isinstance(argument, exp.Anonymous) and argument.name.lower() == "named" and len(argument.expressions) > 1
 
 
 def definition(column: Attribute) -> SourceSpan | None:
@@ -71,7 +89,7 @@ def unmatched(ours: Sequence[SourceSpan], theirs: Sequence[SourceSpan]) -> list[
             different.append(note)
     telling = [note for note in different if not (_hands_on(note) and note.uses)] or different
     around = {id(outer) for note in telling for outer in _ancestors(note) if not isinstance(outer, exp.Join)}
-    return [note for note in telling if id(note.node) not in around][:_MOST_PIECES]
+    return [note for note in telling if id(note.node) not in around]
 
 
 def _wording(note: SourceSpan) -> exp.Expr | str:
@@ -86,6 +104,7 @@ def _ancestors(note: SourceSpan) -> Iterator[exp.Expr]:
 
 
 def joined(notes: Sequence[SourceSpan], language: DialectRules) -> str:
+    notes = notes[:_MOST_PIECES]
     joins = {id(note.node) for note in notes if isinstance(note.node, exp.Join)}
     shown = [note for note in notes if isinstance(note.node, str) or id(note.node.parent) not in joins]
     return "; ".join(dict.fromkeys(text_of(note, language) for note in shown))
