@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from downwind.render.wording import census, is_consumer, is_model
+from downwind.render.wording import census, changes_of, is_consumer, is_model
 from downwind.report import Finding, Impact, Report, Severity, rank, worst
 from downwind.report.drift import DriftReport
 from downwind.report.freshness import FreshnessReport
@@ -97,7 +97,7 @@ def _all_clear(report: Report) -> str:
         case ReviewReport(changes=()):
             return "no change to any model's columns or rows"
         case ReviewReport():
-            return f"{count(len(report.changes), 'change')}, and nothing downstream is hit"
+            return f"{count(len(changes_of(report)), 'change')}, and nothing downstream is hit"
         case FreshnessReport():
             measured = sum(table.state == "fresh" for table in report.tables)
             return f"{count(measured, 'table')} measured, and none is stale"

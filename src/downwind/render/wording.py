@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Report, Waiver, rank
-from downwind.report.review import Change
+from downwind.report.review import Change, ReviewReport
 from downwind.support.urns import is_urn, name_of
 from downwind.support.words import count, listing
 
@@ -186,7 +186,14 @@ def clauses(impacts: Iterable[Impact]) -> list[str]:
     return list(dict.fromkeys(reason for impact in impacts for reason in impact.reasons))
 
 
-def describe_change(change: Change) -> str:
+def changes_of(report: ReviewReport) -> list[str]:
+    """A model that comes or goes is one line, and not one for each of its columns."""
+    whole = dict.fromkeys(report.added_models, "added") | dict.fromkeys(report.deleted_models, "deleted")
+    lines = (f"{c.model} {whole[c.model]}" if c.model in whole else _describe_change(c) for c in report.changes)
+    return list(dict.fromkeys(lines))
+
+
+def _describe_change(change: Change) -> str:
     if change.column is None:
         return f"{change.model} has other rows"
     return f"{change.model}.{change.column} {change.kind}" + (f" to {change.to}" if change.to else "")

@@ -55,5 +55,7 @@ class ReviewReport(Report, frozen=True, kw_only=True):
     changes: tuple[Change, ...] = ()
     affected_columns: tuple[str, ...] = ()
     broken_models: tuple[str, ...] = ()
+    added_models: tuple[str, ...] = ()
+    deleted_models: tuple[str, ...] = ()
     rebuild: Rebuild | None = None
     measurements: tuple[Measurement, ...] = ()

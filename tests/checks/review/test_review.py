@@ -144,7 +144,8 @@ def test_shared_code_that_changes_many_models_is_one_finding():
     files = FILES | models | {"macros/rate.sql": "{% macro rate() %}2{% endmacro %}"}
     files["models/total.sql"] = "select sum(due) as due from {{ ref('m0') }}"
     [found] = review(edited("macros/rate.sql", "2", "3", files), files).findings
-    assert (found.title, hits(found)) == ("A macro, variable or setting changes 6 models", {"total": "low"})
+    assert found.title == "A macro, variable or setting changes 6 models"
+    assert hits(found) == dict.fromkeys(["m1", "m2", "m3", "m4", "m5", "total"], "low")
 
 
 def test_with_no_catalog_exposures_are_followed_and_that_is_no_gap():
@@ -211,7 +212,7 @@ def test_a_description_that_changes_its_meaning(after, changes, rules):
     files = FILES | described("The amount paid, including tax.") | {"models/exposures.yml": EXPOSURES}
     report = review(described(after) | changes, files)
     assert [found.rule for found in report.findings] == rules
-    assert hits(report).get("The board") == ("high" if changes else None)
+    assert hits(report).get("The board") == ("medium" if changes else None)  # as with no description
 
 
 def test_a_redefined_column_whose_glossary_term_stays_gets_a_line(built):

@@ -162,6 +162,7 @@ class ReviewCheck(Check):
             )
             for edit in self.analysis.edits
         )
+        edited = sorted({edit.place.table for edit in self.analysis.edits})
         affected = (f"{table}.{column or '*'}" for table, column in self.analysis.affected_columns)
         return ReviewReport(
             project=self.revisions.head.name,
@@ -171,6 +172,8 @@ class ReviewCheck(Check):
             changes=tuple(changes),
             affected_columns=tuple(sorted(affected)),
             broken_models=tuple(sorted(self.analysis.broken)),
+            added_models=tuple(name for name in edited if not self.revisions.base.node(name)),
+            deleted_models=tuple(name for name in edited if not self.revisions.head.node(name)),
         )
 
 

@@ -15,6 +15,7 @@ from downwind.project.nodes import Revisions
 from downwind.sql.results import Analysis, Place
 from downwind.support.graphs import reachable
 
+_RESHAPING = ("dropped", "renamed", "retyped")
 _BARE_COLUMN = re.compile(r"""[\w."`\[\]]+""")
 
 
@@ -43,19 +44,17 @@ class Outlets:
 
     def reshaped_by(self, group: EditGroup) -> set[Asset]:
         """The tables in which a reader may no longer find a column, or not with the type that it had."""
-        lost = [edit.place for edit in group.edits if edit.kind in ("dropped", "renamed")]
-        retyped = [edit.place for edit in group.edits if edit.kind == "retyped"]
-        names = {place.table for place in (*lost, *reachable(retyped, lambda place: self._copies.get(place, ())))}
+        own, hidden = ([e.place for e in edits if e.kind in _RESHAPING] for edits in (group.edits, group.beside))
+        names = {place.table for place in reachable(own, lambda place: self._copies.get(place, ()))}
         if group.rule == "table-moved":
             names.update(group.tables)
-        # Where the rows change too, the analysis puts a column that is lost downstream down to them.
-        elif columns := {edit.place.column for edit in (*group.edits, *group.beside) if edit.place in self._gone}:
-            names.update(place.table for place in self._gone if lost or place.column in columns)
+        # Where the rows change too, all that differs downstream is put down to them. A namesake is the best clue.
+        columns = {place.column for place in hidden}
+        namesakes = (place for place in self._analysis.affected_columns if place.column in columns) if hidden else ()
+        names.update(place.table for place in namesakes if place.table not in group.tables)
+        if any(place in self._analysis.gone for place in own):
+            names.update(place.table for place in self._analysis.gone)
         return {self._tables[name] for name in names & self._nodes.keys()}
-
-    @property
-    def _gone(self) -> frozenset[Place]:
-        return self._analysis.gone
 
     @cached_property
     def _copies(self) -> dict[Place, list[Place]]:

@@ -6,7 +6,7 @@ from downwind.render.markdown.escaping import code, fenced, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
 from downwind.render.verdict import icon, verdict
-from downwind.render.wording import describe_change, grouped_gaps, moment, waiver_terms
+from downwind.render.wording import changes_of, grouped_gaps, moment, waiver_terms
 from downwind.report import Report
 from downwind.report.drift import TermDrift
 from downwind.report.freshness import FreshnessReport, TableFreshness
@@ -60,7 +60,7 @@ def _waived(report: Report) -> list[str]:
 
 def _changes(writer: MarkdownWriter, report: ReviewReport) -> str:
     broken = listing(map(code, report.broken_models), writer.at_most(20))
-    changes = [prose(describe_change(change)) for change in report.changes]
+    changes = [prose(change) for change in changes_of(report)]
     return blocks(
         f"**Will not build:** {broken}" if broken else "",
         fold(count(len(changes), "change"), bullets(changes, writer.length)),

@@ -8,7 +8,7 @@ from downwind.render.terminal.findings import write_findings
 from downwind.render.terminal.freshness import write_tables
 from downwind.render.terminal.page import Page, Span, span
 from downwind.render.verdict import verdict
-from downwind.render.wording import describe_change, grouped_gaps, waiver_terms
+from downwind.render.wording import changes_of, grouped_gaps, waiver_terms
 from downwind.report import Report
 from downwind.report.freshness import FreshnessReport
 from downwind.report.review import ReviewReport
@@ -41,7 +41,7 @@ def _write_changes(page: Page, report: ReviewReport) -> None:
         page.write(Span("Will not build: ", "bold high"), span(listing(report.broken_models, _LISTED)), hang="  ")
     if report.changes and not report.findings:
         page.blank()
-        page.write(Span("Changes: ", "bold"), span(listing(map(describe_change, report.changes), _LISTED)), hang="  ")
+        page.write(Span("Changes: ", "bold"), span(listing(changes_of(report), _LISTED)), hang="  ")
     if report.rebuild and report.rebuild.select:
         page.blank()
         page.write(

@@ -12,6 +12,7 @@ from downwind.sql.results import Place
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
 _OPAQUE_CALL = re.compile(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})(\w+)(?=\()", re.IGNORECASE)
+_NAMED = f"{OPAQUE_PREFIX}named"
 _LONGEST = 2000
 _MOST_PIECES = 3
 
@@ -39,7 +40,7 @@ def _as_called(node: exp.Expr) -> exp.Expr:
 
 
 def _is_named(argument: exp.Expr) -> bool:
-    return isinstance(argument, exp.Anonymous) and argument.name.lower() == "named" and len(argument.expressions) > 1
+    return isinstance(argument, exp.Anonymous) and argument.name.lower() == _NAMED and len(argument.expressions) > 1
 
 
 def definition(column: Attribute) -> SourceSpan | None:
