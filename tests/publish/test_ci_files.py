@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 from functools import partial
+from unittest.mock import ANY
 
 import pytest
 import yaml
@@ -52,7 +53,8 @@ def test_the_action_installs_downwind_from_its_own_folder(step, github, reposito
 def test_the_action_comments_gates_and_closes(step, github, repository):
     catalog = repository / ".downwind" / "catalog.db"
     opened = step("check", write="true", notify="true")
-    assert (opened.returncode, opened.outputs, incidents(catalog)) == (1, {"exit-code": "1"}, ["ACTIVE"])
+    assert (opened.returncode, incidents(catalog)) == (1, ["ACTIVE"])
+    assert opened.outputs == {"exit-code": "1", "select": "trips", "full_refresh": ""}
     assert "Slack is not notified" in opened.stdout
     assert (step("check", write="true", closed=True).returncode, incidents(catalog)) == (0, ["RESOLVED"])
     [body] = github.bodies
@@ -62,7 +64,7 @@ def test_the_action_comments_gates_and_closes(step, github, repository):
 def test_the_action_can_build_its_catalog_first(step, github, repository):
     (repository / ".downwind" / "catalog.db").unlink()
     assert step("check", load="absent.json").outputs == {"exit-code": "2"}
-    assert step("check", load=f"{consumers().save_json()}\n").outputs == {"exit-code": "1"}
+    assert step("check", load=f"{consumers().save_json()}\n").outputs["exit-code"] == "1"
     assert "fare_model" in github.bodies[0]
 
 
@@ -71,7 +73,8 @@ def test_inputs_arrive_as_arguments_and_never_as_code(step, tmp_path):
     echo.chmod(0o755)
     odd = "--a b; $(touch ran) *"
     result = step("check", downwind=echo, project=odd, arguments=f"--base\n {odd}\n", **{"fail-on": odd})
-    assert result.stdout.splitlines() == ["review", "--fail-on", odd, "--base", odd, "--comment", "--", odd]
+    expected = ["review", "--fail-on", odd, "--base", odd, "--rebuild-output", ANY, "--comment", "--", odd]
+    assert result.stdout.splitlines() == expected
     assert not (tmp_path / "ran").exists()
 
 

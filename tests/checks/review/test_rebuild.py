@@ -57,9 +57,9 @@ def test_where_replacing_a_table_drops_its_views_they_are_rebuilt():
 
 
 def test_with_a_gap_nothing_is_pruned():
-    found = rebuild({STAGING: "select id from from {{ ref('pay') }}"})
+    found = rebuild({STAGING: "select (id from {{ ref('pay') }}"})
     assert (found.select, found.pruned) == (DESCENDANTS, False)
-    found = rebuild(WIDER | {"models/other.sql": "select from from"})
+    found = rebuild(WIDER | {"models/other.sql": "select ("})
     assert set(found.select) == {*DESCENDANTS, "other"}
 
 
@@ -110,7 +110,7 @@ def test_dbt_builds_the_same_tables_as_from_state_modified():
         | {
             "models/totals_v1.sql": TABLE + "select sum(tax) as total from {{ ref('stg') }}",
             "models/totals_v2.sql": TABLE + "select sum(amount) as total from {{ ref('stg') }}",
-            "models/odd name+.sql": TABLE + "{{ config(alias='odd') }} select amount from {{ ref('ledger') }}",
+            "models/odd,name+.sql": TABLE + "{{ config(alias='odd') }} select amount from {{ ref('ledger') }}",
             "seeds/codes.csv": "code\na\n",
             "models/coded.sql": TABLE + "select * from {{ ref('codes') }}",
             "models/counted.sql": TABLE + "select count(code) as n from {{ ref('coded') }}",

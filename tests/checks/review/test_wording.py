@@ -59,7 +59,7 @@ def test_a_macro_that_is_not_at_hand_is_shown_as_it_was_called():
     files = FILES | {"packages.yml": "packages: [{package: acme/tools, version: 1.0.0}]"}
     files[MART] = "select {{ tools.scaled('tax', by=2) }} as due from {{ ref('stg_pay') }}"
     [found] = review({MART: files[MART].replace("2", "3")}, files).findings
-    assert "by => 3" in found.after.replace(":=", "=>")
+    assert found.after == "tools.scaled(tax, by => '3')"
 
 
 def test_rows_added_to_a_seed_need_no_flag():
