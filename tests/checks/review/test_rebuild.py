@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import duckdb
-import pytest
 
 import downwind
 from downwind.report.review import Rebuild
@@ -50,6 +49,10 @@ def test_a_new_column_goes_through_a_star_and_through_code_that_is_not_sql():
 def test_a_refactor_is_still_run_and_an_ephemeral_one_by_its_readers():
     assert rebuild({STAGING: FILES[STAGING] + " where true"}) == Rebuild(select=("stg",))
     assert rebuild(edited("models/inlined.sql", "id, amount", "id, (amount)", FILES)).select == ("inlined", "ledger")
+
+
+def test_a_new_test_is_run_with_its_table():
+    assert rebuild({"tests/positive.sql": "select 1 from {{ ref('taxes') }} where tax < 0"}).select == ("taxes",)
 
 
 def test_where_replacing_a_table_drops_its_views_they_are_rebuilt():

@@ -31,7 +31,7 @@ def rebuild_for(revisions: Revisions, analysis: Analysis, unread: Collection[Gap
         names = reachable([*changed, *(gap.subject for gap in unread)], head.readers)
     else:
         names = head.names()
-    nodes = [node for name in names if (node := head.node(name)) and node.kind in _BUILT]
+    nodes = [node for name in {*names, *_newly_tested(revisions)} if (node := head.node(name)) and node.kind in _BUILT]
     stale = (node for node in nodes if node.name in analysis.differing and base.node(node.name))
     return Rebuild(
         select=_selectors(nodes),
@@ -61,6 +61,14 @@ def _pruned(revisions: Revisions, analysis: Analysis) -> list[str]:
     # An ephemeral model's SQL only runs as part of its readers'.
     edited = reachable(revisions.edited, lambda name: readers(name) if is_a(name, ["ephemeral"]) else ())
     return reachable([*edited, *analysis.differing, *reachable(unknown, readers)], dependants)
+
+
+def _newly_tested(revisions: Revisions) -> set[str]:
+    """dbt runs a test when it builds a table that the test reads."""
+    paths = revisions.checkout.changed if revisions.checkout else ()
+    tests = set(revisions.head.tests((), paths))
+    edited = tests.difference(revisions.base.tests((), paths)) if tests else ()
+    return {name for test in edited for name in ([test.table] if test.table else test.reads)}
 
 
 def _readers(name: str, project: Project) -> Iterator[Table]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from os.path import commonprefix
 
 from downwind.checks.review.edits import EditGroup
 from downwind.pipeline.wording import models_with
@@ -197,7 +196,8 @@ def _expressions(edit: Edit) -> str:
         return ""
     before, after = _unguessed(edit.before), _unguessed(edit.after)
     # Only the end of a common start is shown, so that what differs is not cut off.
-    skipped = max(len(commonprefix([before, after])) - _LONGEST_SIDE // 4, 0)
+    common = next((at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new), 0)
+    skipped = max(common - _LONGEST_SIDE // 4, 0)
     was, now = (
         _excerpt(side, skipped if len(max(before, after, key=len)) > _LONGEST_SIDE else 0) for side in (before, after)
     )
