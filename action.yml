@@ -124,9 +124,10 @@ runs:
           load "$(grep -Ev -e "$1" <<< "$LOAD" || true)"
         }
 
-        if [[ $CHECK == review && ${GITHUB_EVENT_NAME:-} == schedule ]]; then
+        if [[ $CHECK == review && ${GITHUB_EVENT_NAME:-} == schedule && $ARGUMENTS != *--base* ]]; then
           # There is no change to review. GitHub runs nothing for a request that is closed with a conflict.
           command=("$PROGRAM" findings sweep)
+          add_lines "$(sed -nE '/^ *--(catalog|config)=/p; /^ *--(catalog|config) *$/{N;p;}' <<< "$ARGUMENTS")"
           if ! on write "$WRITE"; then command+=(--dry-run); fi
           if on notify "$NOTIFY"; then command+=(--notify); fi
           "${command[@]}"

@@ -53,7 +53,7 @@ def _with_includes(root: Path, path: Path, seen: set[Path]) -> Iterator[dict[str
     if path in seen:
         return
     seen.add(path)
-    file = None
+    file: Any = None
     with suppress(InputError, yaml.YAMLError, RecursionError):
         # This loader takes GitLab's own tags, and leaves every scalar as text.
         file = [{}, *yaml.load_all(read_text(path), yaml.BaseLoader)][-1]
