@@ -83,6 +83,7 @@ class ViewFacts(Facts, frozen=True):
     pick a row. `derived_from` gives, by view, the features that this one is computed from; none listed means all.
     `services` gives, by feature service, the features of this view that it serves. Where a service renames the
     view, `served_as` lists them again as `name:feature`, once for each name. A label view `holds_labels`.
+    `materialized_until` is the latest time up to which the online store was given rows.
     """
 
     kind = "view"
@@ -94,6 +95,7 @@ class ViewFacts(Facts, frozen=True):
     services: dict[str, tuple[str, ...]] = {}
     served_as: dict[str, tuple[str, ...]] = {}
     holds_labels: bool = False
+    materialized_until: str | None = None
 
 
 class TableFacts(Facts, frozen=True):

@@ -66,6 +66,30 @@ class ReviewSettings(Section, frozen=True, kw_only=True):
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
+RuleName = Literal[
+    "empty-table",
+    "stale-table",
+    "empty-load",
+    "row-count",
+    "missing-days",
+    "missing-segment",
+    "unusual-volume",
+    "dead-column",
+    "scale-jump",
+    "stale-features",
+]
+_LONGEST_WINDOW = "75d"  # a scan reads 90 days, and some must be left to learn from
+
+
+class RuleSettings(Section, frozen=True, kw_only=True):
+    """`tolerance` is the share by which a figure may be off, and `ignore` has the columns to leave out."""
+
+    enabled: bool = True
+    tolerance: Annotated[float, Meta(gt=0, lt=1)] | None = None
+    at_most: Severity | None = None
+    ignore: tuple[str, ...] = ()
+
+
 class TableSettings(Section, frozen=True, kw_only=True):
     column: str | None = None
     threshold: str | None = None
@@ -77,9 +101,12 @@ class TableSettings(Section, frozen=True, kw_only=True):
     value_column: str | None = None
     static: bool = False
     allow_empty: bool = False
+    window: str | None = None
+    holidays: str | None = None
+    rules: dict[RuleName, RuleSettings | bool] = {}
 
     def __post_init__(self) -> None:
-        _check(self.timezone, threshold=self.threshold, max_age=self.max_age)
+        _check(self.timezone, threshold=self.threshold, max_age=self.max_age, window=self.window)
 
 
 class FreshnessSettings(Section, frozen=True, kw_only=True):
@@ -88,6 +115,8 @@ class FreshnessSettings(Section, frozen=True, kw_only=True):
     threshold: str = "1d"
     max_age: str | None = None
     timezone: str = "UTC"
+    window: str = "30d"
+    holidays: str | None = None
     timeout: str = "5m"
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
     error_cost: dict[str, Annotated[float, Meta(ge=0)]] = {}
@@ -95,7 +124,7 @@ class FreshnessSettings(Section, frozen=True, kw_only=True):
     tables: dict[str, TableSettings] = {}
 
     def __post_init__(self) -> None:
-        _check(self.timezone, threshold=self.threshold, max_age=self.max_age, timeout=self.timeout)
+        _check(self.timezone, threshold=self.threshold, max_age=self.max_age, timeout=self.timeout, window=self.window)
         if not parse_duration(self.timeout):
             raise ValueError("timeout cannot be zero; give a duration such as 5m")
 
@@ -107,6 +136,9 @@ def _check(timezone: str | None, **durations: str | None) -> None:
                 parse_duration(written)
         except ConfigError as error:
             raise ValueError(f"{name}: {error}".rstrip(".")) from error
+    window = durations.get("window")
+    if window and not parse_duration("1d") <= parse_duration(window) <= parse_duration(_LONGEST_WINDOW):
+        raise ValueError(f"window must be from 1d to {_LONGEST_WINDOW}")
     if timezone is None or timezone == "UTC":
         return
     from zoneinfo import ZoneInfo, ZoneInfoNotFoundError

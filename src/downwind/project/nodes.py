@@ -46,6 +46,9 @@ class Freshness:
     filter: str | None = None
     warn_after: timedelta | None = None
     error_after: timedelta | None = None
+    loaded_at_query: str | None = None
+    unread: str | None = None  # a limit, as written, that could not be worked out
+    location: str | None = None  # dbt-duckdb's files
 
 
 @dataclass(frozen=True, slots=True)

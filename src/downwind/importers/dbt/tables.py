@@ -161,6 +161,9 @@ def _freshness(freshness: Freshness) -> dict[str, str]:
     return aspects.present(
         {
             "loaded_at_field": freshness.loaded_at_field,
+            "loaded_at_query": freshness.loaded_at_query,
+            "external_location": freshness.location and redact(freshness.location),
+            "freshness_unread": freshness.unread,
             "freshness_filter": freshness.filter,
             "freshness_warn_after": _duration(freshness.warn_after),
             "freshness_error_after": _duration(freshness.error_after),

@@ -115,8 +115,17 @@ class ViewSpec(_Message, frozen=True):
     feature_transformation: dict[str, Any] = {}
 
 
+class MaterializationInterval(_Message, frozen=True):
+    end_time: str = ""
+
+
+class ViewMeta(_Message, frozen=True):
+    materialization_intervals: tuple[MaterializationInterval, ...] = ()
+
+
 class RegistryView(_Message, frozen=True):
     spec: ViewSpec
+    meta: ViewMeta = ViewMeta()
 
 
 class ServiceSpec(_Message, frozen=True):

@@ -9,8 +9,9 @@ from downwind.catalog import Proposal
 from downwind.catalog.facts import DataSource, ViewFacts, facts_proposal
 from downwind.config import Config
 from downwind.importers import aspects
-from downwind.importers.feast.registry import ServiceSpec, SourceSpec, ViewSpec, read_registry
+from downwind.importers.feast.registry import RegistryView, ServiceSpec, SourceSpec, ViewSpec, read_registry
 from downwind.support.secrets import redact
+from downwind.support.times import read_time
 from downwind.support.urns import escape
 
 _ByService = dict[str, tuple[str, ...]]
@@ -24,11 +25,13 @@ def read_feast(path: Path, config: Config) -> list[Proposal]:
         project = view.spec.project or registry.project
         if registry.project in ("", project):
             services = [s.spec for s in registry.feature_services if s.spec.project in ("", project)]
-            proposals += _view(view.spec, project, services, holds_labels=view in registry.label_views)
+            proposals += _view(view.spec, project, services, view in registry.label_views, _materialized_until(view))
     return proposals
 
 
-def _view(view: ViewSpec, project: str, services: Sequence[ServiceSpec], holds_labels: bool) -> Iterator[Proposal]:
+def _view(
+    view: ViewSpec, project: str, services: Sequence[ServiceSpec], holds_labels: bool, until: str | None
+) -> Iterator[Proposal]:
     origin, name = f"feast:{project}", escape(f"{project}.{view.name}")
     urn = f"urn:li:mlFeatureTable:(urn:li:dataPlatform:feast,{name})"
     features = {f"urn:li:mlFeature:({name},{escape(feature.name)})": feature for feature in view.features}
@@ -38,7 +41,15 @@ def _view(view: ViewSpec, project: str, services: Sequence[ServiceSpec], holds_l
     properties = {"description": view.description or None, "mlFeatures": sorted(features)}
     yield from aspects.entity(urn, origin, properties, ownership=owners)
     served, served_as = _served(view, services)
-    yield facts_proposal(urn, replace(_facts(view), services=served, served_as=served_as, holds_labels=holds_labels))
+    facts = replace(_facts(view), services=served, served_as=served_as, holds_labels=holds_labels)
+    yield facts_proposal(urn, replace(facts, materialized_until=until))
+
+
+def _materialized_until(view: RegistryView) -> str | None:
+    """Rows that are streamed or pushed reach the online store with no materialisation."""
+    ends = (read_time(interval.end_time) for interval in view.meta.materialization_intervals)
+    latest = None if view.spec.stream_source else max(filter(None, ends), default=None)
+    return latest.isoformat(timespec="seconds") if latest else None
 
 
 def _served(view: ViewSpec, services: Sequence[ServiceSpec]) -> tuple[_ByService, _ByService]:

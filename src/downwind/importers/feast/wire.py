@@ -5,14 +5,18 @@ Field numbers never change in protocol buffers, so the tables below read every r
 """
 
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from typing import Any, Literal, NamedTuple
+
+from downwind.support.times import EPOCH
 
 _VARINT, _FIXED_64, _LENGTH, _FIXED_32 = 0, 1, 2, 5
 _MAX_DEPTH = 50
+_LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
 class WireField(NamedTuple):
-    """`type` is `text`, `opaque` (only its presence matters) or the name of a message."""
+    """`type` is `text`, `time`, `opaque` (only its presence matters) or the name of a message."""
 
     name: str
     type: str = "text"
@@ -31,7 +35,9 @@ _MESSAGES: Mapping[str, Mapping[int, WireField]] = {
         14: WireField("streamFeatureViews", "StreamFeatureView", "list"),
         19: WireField("labelViews", "LabelView", "list"),
     },
-    "FeatureView": {1: WireField("spec", "FeatureViewSpec")},
+    "FeatureView": {1: WireField("spec", "FeatureViewSpec"), 2: WireField("meta", "FeatureViewMeta")},
+    "FeatureViewMeta": {3: WireField("materializationIntervals", "Interval", "list")},
+    "Interval": {2: WireField("endTime", "time")},
     "FeatureViewSpec": {
         **_NAME_AND_PROJECT,
         4: WireField("features", "Feature", "list"),
@@ -139,6 +145,9 @@ def _message(data: memoryview, fields: Mapping[int, WireField], depth: int) -> d
 def _value(payload: memoryview, kind: str, depth: int) -> Any:
     if kind == "opaque":
         return {}
+    if kind == "time":  # its first field is the seconds
+        seconds = _varint(payload, 1)[0] if payload[:1] == b"\x08" else 0
+        return (EPOCH + timedelta(seconds=min(seconds, _LAST_SECOND))).isoformat().replace("+00:00", "Z")
     return str(payload, "utf-8", "replace") if kind == "text" else _message(payload, _MESSAGES[kind], depth + 1)
 
 

@@ -218,10 +218,11 @@ class DbtProject:
         levels = [
             level for holder in (source.group, source.properties) for level in (holder, mapping(holder.get("config")))
         ]
-        for level in (self.resolver.inherited(source)[0], *levels):
+        inherited, overruling = self.resolver.inherited(source)
+        for level in (inherited, *levels, overruling):
             if "freshness" in level:
                 rules = rules | mapping(level["freshness"]) if level["freshness"] else {}
-        return mapping(self.resolver.evaluate(rules, source.package))
+        return mapping(self.resolver.evaluate(properties.with_environment(rules), source.package))
 
     def _source_table(self, source: SourceTable) -> Table:
         node = self._source_node(source)

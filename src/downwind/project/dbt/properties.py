@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -32,6 +33,7 @@ _CHANGES_ROWS = re.compile(
     r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
 )
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+_ENV_VAR = re.compile(r"""\benv_var\(\s*['"](?!DBT_ENV_SECRET)(\w+)['"][^()]*\)""")
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
 
 
@@ -204,7 +206,7 @@ def described(
         owners=tuple(dict.fromkeys(filter(None, map(owner_of, sequence(meta.get("owner") or meta.get("owners")))))),
         tags=tuple(dict.fromkeys(map(str, tags))),
         meta=meta,
-        freshness=_freshness({**properties, **{k: v for k, v in config.items() if v}})
+        freshness=_freshness({**properties, **{k: v for k, v in config.items() if v}}, _files(name, relation, meta))
         if kind == "source"
         else Freshness(),
         access=_text(properties.get("access") or config.get("access") or "protected") if kind == "model" else None,
@@ -214,10 +216,45 @@ def described(
     )
 
 
-def _freshness(values: Properties) -> Freshness:
+def _freshness(values: Properties, location: str | None) -> Freshness:
     rules = mapping(values.get("freshness"))
-    limits = (_age(mapping(rules.get(key))) for key in ("warn_after", "error_after"))
-    return Freshness(_text(values.get("loaded_at_field")), _text(rules.get("filter")), *limits)
+    limits = {key: mapping(rules.get(key)) for key in ("warn_after", "error_after")}
+    unread = [
+        f"{key} is {limit['count']} {limit.get('period')}"
+        for key, limit in limits.items()
+        if limit.get("count") is not None and _age(limit) is None
+    ]
+    return Freshness(
+        loaded_at_field=_text(values.get("loaded_at_field")),
+        filter=_text(rules.get("filter")),
+        warn_after=_age(limits["warn_after"]),
+        error_after=_age(limits["error_after"]),
+        loaded_at_query=_text(values.get("loaded_at_query")),
+        unread="; ".join(unread) or None,
+        location=location,
+    )
+
+
+def _files(name: str, relation: RelationName, meta: Properties) -> str | None:
+    """dbt-duckdb fills in these names, in either of Python's template styles."""
+    location = _text(meta.get("external_location"))
+    names = {"name": name.partition(".")[2], "identifier": relation.identifier, "schema": relation.schema}
+    for key, value in names.items():
+        location = location and re.sub(rf"\$?\{{{key}\}}|\${key}\b", str(value).replace("\\", "/"), location)
+    return location
+
+
+def with_environment(rules: Properties) -> Properties:
+    """Freshness limits with the environment's values. Only a number or a period is taken, so no secret can be."""
+
+    def value(call: re.Match[str]) -> str:
+        stated = os.environ.get(call[1], "").strip()
+        return repr(stated) if stated in _PERIODS or re.fullmatch(r"\d{1,5}", stated) else call[0]
+
+    def filled(limit: Properties) -> Properties:
+        return {key: _ENV_VAR.sub(value, part) if isinstance(part, str) else part for key, part in limit.items()}
+
+    return {key: filled(limit) if isinstance(limit, dict) else limit for key, limit in rules.items()}
 
 
 def _age(limit: Properties) -> timedelta | None:
