@@ -89,9 +89,9 @@ def test_a_project_in_a_subfolder_is_found_from_above_and_within(tmp_path, start
     assert (found.edited, found.head.node("b").path) == ({"b"}, "data/dbt/models/b.sql")
 
 
-def test_several_projects_are_listed(tmp_path):
-    with pytest.raises(ProjectError, match=r"several dbt projects.*one.*two"):
-        opened(repository(tmp_path / "repo", below("one", FILES) | below("two", FILES)))
+def test_projects_of_one_name_go_by_their_folders(tmp_path):
+    repo = pull_request(tmp_path / "repo", below("one", FILES) | below("two", FILES), below("two", EDIT))
+    assert opened(repo).edited == {"two.b"}
 
 
 def test_a_project_that_moves_is_still_compared(tmp_path):

@@ -139,9 +139,10 @@ class ProjectLinks(LinkSource):
         if asset in self._made:
             return [self._made[asset]]
         if unique_id := asset.custom_properties.get(_UNIQUE_ID):
-            kind, _, *name = f"{unique_id}.".split(".")
-            node = self._base.node(("." if kind == "source" else "_").join(name[:-1]))
-            return [node] if node and node.unique_id == unique_id else []
+            kind, package, *name = f"{unique_id}.".split(".")
+            own = ("." if kind == "source" else "_").join(name[:-1])
+            nodes = map(self._base.node, (own, f"{package}.{own}"))
+            return [node for node in nodes if node and node.unique_id == unique_id][:1]
         return list(self._nodes_named_as(asset))
 
     def _reads(self, name: str) -> list[str]:
@@ -176,10 +177,10 @@ class ProjectLinks(LinkSource):
     @cached_property
     def _exposures(self) -> list[Exposure]:
         """Of both revisions: an edit of the YAML does not move a dashboard, which still queries the old table."""
-        found = {exposure.name: exposure for exposure in self._head.exposures}
+        found = {(exposure.project, exposure.name): exposure for exposure in self._head.exposures}
         for old in self._base.exposures if self._is_review else ():
-            new = found.get(old.name, old)
-            found[old.name] = replace(new, depends_on=tuple(sorted({*old.depends_on, *new.depends_on})))
+            new = found.get((old.project, old.name), old)
+            found[old.project, old.name] = replace(new, depends_on=tuple(sorted({*old.depends_on, *new.depends_on})))
         return list(found.values())
 
     def _add_exposures(self, exposures: list[Exposure]) -> None:

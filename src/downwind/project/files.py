@@ -193,6 +193,34 @@ class Grafted(Files):
         return {**self._around._load(set(paths) - inside.keys()), **{path: loaded[inside[path]] for path in inside}}
 
 
+class Subfolder(Files):
+    """One folder of a whole repository's files. A path may lead out of it, as that of a local package does."""
+
+    def __init__(self, whole: Files, prefix: str) -> None:
+        super().__init__(prefix)
+        self._whole = whole
+
+    def under(self, folder: str) -> list[str]:
+        start = self.shown(folder)
+        return [joined(folder, path.removeprefix(start).lstrip("/")) for path in self._whole.under(start)]
+
+    def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
+        loaded = self._whole._load(set(map(self.shown, paths)))
+        return {path: loaded[self.shown(path)] for path in paths}
+
+    def submodules_in(self, folder: str) -> list[str]:
+        return self._whole.submodules_in(self.shown(folder))
+
+    def same(self, path: str, other: Files, other_path: str) -> bool:
+        if isinstance(other, Subfolder):
+            return self._whole.same(self.shown(path), other._whole, other.shown(other_path))
+        return super().same(path, other, other_path)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
 def leads_outside(path: str) -> UnreadableError:
     return UnreadableError(f"{path} is a link to a file outside the repository.", "Commit the file itself.")
 

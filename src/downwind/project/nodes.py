@@ -58,6 +58,7 @@ class Node:
     `name` is also its name in the `Revision`: `orders`, `users_v2` for a version, `raw.orders` for a table of
     the source `raw`. `path` starts at the root of the repository. Outside dbt, `unique_id` is empty.
     `access` is dbt's `private`, `protected` or `public`, for a model. `has_contract` says that one is enforced.
+    `project` is set where several are read together, but for the one that was asked for.
     """
 
     name: str
@@ -76,6 +77,7 @@ class Node:
     group: str | None = None
     has_contract: bool = False
     on_schema_change: str = "ignore"
+    project: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +94,7 @@ class Exposure:
     owner: str | None = None
     description: str = ""
     tags: tuple[str, ...] = ()
+    project: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,6 +185,8 @@ class Revisions:
     `edited` holds every table whose SQL, relation or descriptions may differ, added and deleted ones included.
     `gaps` are changes that could not be read. `branch` names the head, if it is on a branch.
     `refusals` are why dbt will not parse the head, though it parsed the base.
+    `doubts` are gaps only if the change turns out to affect their tables.
+    `folders` are those of the dbt projects and local packages that were compared.
     """
 
     base: Project
@@ -192,6 +197,11 @@ class Revisions:
     branch: str | None = None
     checkout: Checkout | None = None
     refusals: tuple[Refusal, ...] = ()
+    folders: frozenset[str] = frozenset()
+    doubts: Mapping[str, Gap] = field(default_factory=dict)
+
+    def gaps_given(self, affected: Iterable[str]) -> list[Gap]:
+        return [*self.gaps, *(self.doubts[name] for name in sorted(self.doubts.keys() & set(affected)))]
 
 
 def submodule_gap(path: str) -> Gap:

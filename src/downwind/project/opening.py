@@ -14,12 +14,13 @@ from downwind.project.dbt.opening import SETTINGS_FILES, compare_dbt, open_dbt
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import Files, Folder, Grafted, joined, repository_root
 from downwind.project.git import Commit, Repository, WorkingTree, checked_out
+from downwind.project.mesh.members import NOT_OURS, Member, members_of, project_folders
+from downwind.project.mesh.opening import compare_mesh, open_mesh
 from downwind.project.nodes import Checkout, Project, Revisions, SourceColumns
 from downwind.report import Gap
 from downwind.sql.parse.platforms import chosen_dialect
-from downwind.support.words import listing
 
-_NOT_OURS = {"dbt_packages", "dbt_modules", "node_modules", "site-packages", "target"}
+_DEPTH = 3  # how far below a folder its dbt projects are looked for
 
 
 def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | None = None) -> Project:
@@ -32,6 +33,13 @@ def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | N
     disk = Folder(project_folder(Path(path)))
     if disk.text(PROJECT_FILE) is not None:
         return open_dbt(disk, settings)
+    if below := [folder.relative_to(disk.path).as_posix() for folder in _projects_below(disk.path, _DEPTH)]:
+        whole = Folder(repository_root(disk.path) or disk.path)
+        members = members_of(whole, whole, list(map(disk.shown, below)), disk.prefix)
+        if len(members) == 1:
+            return open_dbt(Folder(whole.path / members[0].after.prefix), settings)
+        if members:
+            return open_mesh(members, whole.path, settings)
     from downwind.project.scripts.opening import open_scripts
 
     return open_scripts(disk, settings)
@@ -42,7 +50,8 @@ def nearby_project(config: Config, *, search: bool = True) -> Project | None:
     folder = config.folder / (config.review.project or "")
     if search and not config.review.project:
         folder = project_folder(folder)
-    return open_project(folder, config.review) if config.review.project or (folder / PROJECT_FILE).exists() else None
+    is_dbt = (folder / PROJECT_FILE).exists() or (search and any(_projects_below(folder, _DEPTH)))
+    return open_project(folder, config.review) if config.review.project or is_dbt else None
 
 
 def open_revisions(
@@ -71,12 +80,13 @@ def open_revisions(
         disk = Folder(project_folder(Path(head))) if head else disk
         earlier = Path(base, disk.prefix) if Path(base, disk.prefix).is_dir() and disk.prefix else Path(base)
         old = Folder(project_folder(earlier), disk.prefix)
-        return replace(_compare(old, disk, disk, settings, source_columns), checkout=_two_folders(old, disk))
+        checkout = _two_folders(old, disk)
+        return replace(_compare(old, disk, disk, checkout, settings, source_columns), checkout=checkout)
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
-    revisions = _compare(before, after, disk, settings, source_columns)
-    gaps = (*revisions.gaps, *_moved_submodules(before, after))
     checkout = _two_commits(repository.root, before.at_root(), after.at_root())
+    revisions = _compare(before, after, disk, checkout, settings, source_columns)
+    gaps = (*revisions.gaps, *_moved_submodules(before, after))
     return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
 
 
@@ -123,11 +133,8 @@ def project_folder(path: Path) -> Path:
     for folder in (resolved, *resolved.parents):
         if folder.is_relative_to(root) and (folder / PROJECT_FILE).exists():
             return folder
-    found = sorted(_projects_below(path, depth=3))
-    if len(found) > 1:
-        names = listing(folder.as_posix() for folder in found)
-        raise ProjectError(f"There are several dbt projects here: {names}.", "Name the one to read.")
-    return found[0] if found else path
+    found = list(_projects_below(path, _DEPTH))
+    return found[0] if len(found) == 1 else path
 
 
 def _projects_below(folder: Path, depth: int) -> Iterator[Path]:
@@ -137,7 +144,7 @@ def _projects_below(folder: Path, depth: int) -> Iterator[Path]:
                 inner.is_dir()
                 and not inner.is_symlink()
                 and not inner.name.startswith(".")
-                and inner.name not in _NOT_OURS
+                and inner.name not in NOT_OURS
             ):
                 if (inner / PROJECT_FILE).exists():
                     yield inner
@@ -169,12 +176,33 @@ def _moved_submodules(before: Commit, after: Commit) -> Iterator[Gap]:
 
 
 def _compare(
-    before: Files, after: Files, disk: Folder, settings: ReviewSettings, source_columns: SourceColumns | None
+    before: Files,
+    after: Files,
+    disk: Folder,
+    checkout: Checkout,
+    settings: ReviewSettings,
+    source_columns: SourceColumns | None,
 ) -> Revisions:
     for files in (before, after):
         files.preload(SETTINGS_FILES)
-    if any(files.text(PROJECT_FILE) is not None for files in (before, after)):
+    is_dbt = any(files.text(PROJECT_FILE) is not None for files in (before, after))
+    if is_dbt or any(_projects_below(disk.path, _DEPTH)):
+        if members := _members(checkout, before, after, is_dbt=is_dbt):
+            is_one = is_dbt or sum(member.is_reviewed for member in members) == 1
+            return compare_mesh(members, members[0].label if is_one else None, checkout, settings, source_columns)
+    if is_dbt:
         return compare_dbt(before, after, disk, settings, source_columns)
     from downwind.project.scripts.opening import compare_scripts
 
     return compare_scripts(before, after, disk, settings)
+
+
+def _members(checkout: Checkout, before: Files, after: Files, *, is_dbt: bool) -> list[Member]:
+    """The dbt projects of the repository; none if the one that was asked for stands alone, or cannot be read."""
+    others = {*project_folders(checkout.base), *project_folders(checkout.head)} - {before.prefix, after.prefix}
+    members = members_of(checkout.base, checkout.head, [after.prefix, *others], after.prefix) if others else []
+    if not is_dbt:
+        return members if any(member.is_reviewed for member in members) else []
+    if len(members) < 2 or members[0].after.prefix != after.prefix:
+        return []
+    return [members[0]._replace(before=before, after=after), *members[1:]]  # which have followed it, if it moved

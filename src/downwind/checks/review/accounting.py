@@ -13,6 +13,7 @@ from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
 from downwind.project.dbt.packages import PROJECT_FILE
+from downwind.project.files import is_within
 from downwind.project.nodes import Checkout, Revisions
 from downwind.report import Gap
 from downwind.report.review import ChangedFile
@@ -30,7 +31,9 @@ _WRITES_TABLES = re.compile(
     r"|\.(?:saveAsTable|insertInto|to_sql|to_gbq|load_table_from_\w+)\(",
     re.IGNORECASE,
 )
-_OF_TOOLS = re.compile(r"(?:^|/)(?:\.|(?:docs?|tests?|node_modules|site-packages|dbt_packages|target)/)")
+_OF_TOOLS = re.compile(
+    r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)"
+)
 
 
 class Accounts(NamedTuple):
@@ -62,12 +65,12 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
             files.append(ChangedFile(path, "excluded"))
         elif role == "inert" or not (role == "unknown" or _is_logic(path, request, revisions, checkout)):
             files.append(ChangedFile(path, "unrelated"))
-        elif request.is_chosen and not _is_in(path, request.where):
+        elif request.is_chosen and not is_within(path, request.where):
             files.append(ChangedFile(path, "excluded"))
             elsewhere.append(path)
         else:
             files.append(ChangedFile(path, "gap"))
-            unread.setdefault(_why_unread(path, request, checkout), []).append(path)
+            unread.setdefault(_why_unread(path, request, revisions, checkout), []).append(path)
     gaps += [_gap(paths, why) for why, paths in unread.items()]
     notes = [f"Changes outside the project were not reviewed: {listing(elsewhere)}."] if elsewhere else []
     return Accounts(files, gaps, notes)
@@ -76,29 +79,29 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
 def _is_logic(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> bool:
     if _OF_TOOLS.search(path.removeprefix(f"{request.where}/")):
         return False
-    if _SQL.search(path) or _other_project(path, request, checkout):
+    if _SQL.search(path) or _other_project(path, revisions, checkout):
         return not path.lower().endswith((".md", ".txt"))
     # Beside SQL scripts, code that writes tables is part of the same pipeline. Beside dbt, it is another application.
-    is_step = not revisions.head.is_dbt and _is_in(path, request.where) and _SCRIPT.search(path)
+    is_step = not revisions.head.is_dbt and is_within(path, request.where) and _SCRIPT.search(path)
     return bool(is_step and any(_WRITES_TABLES.search(files.legible(path)) for files in (checkout.base, checkout.head)))
 
 
-def _other_project(path: str, request: ReviewRequest, checkout: Checkout) -> str | None:
-    """The folder of the dbt project that a file is in, if that is not the one under review."""
+def _other_project(path: str, revisions: Revisions, checkout: Checkout) -> str | None:
+    """The folder of the dbt project that a file is in, if that is not under review."""
     if not path.lower().endswith((".sql", ".yml", ".yaml", ".csv")):
         return None
     while path:
         path = path.rpartition("/")[0]
         marker = f"{path}/{PROJECT_FILE}".lstrip("/")
         if checkout.head.has(marker) or checkout.base.has(marker):
-            return path or "." if path != request.where else None
+            return path or "." if path not in revisions.folders else None
     return None
 
 
-def _why_unread(path: str, request: ReviewRequest, checkout: Checkout) -> tuple[str, str]:
-    if other := _other_project(path, request, checkout):
+def _why_unread(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> tuple[str, str]:
+    if other := _other_project(path, revisions, checkout):
         return f"in another dbt project, {other}, which was not reviewed", f"Review that too: downwind review {other}"
-    if not _is_in(path, request.where):
+    if not is_within(path, request.where):
         hint = f"If only {request.where} is to be reviewed, name it: set `project` under [review]."
         return "outside the project, which was the only SQL that was read", hint
     return "of a kind, or in a place, that downwind does not read", EXCLUDE_HINT
@@ -109,7 +112,3 @@ def _gap(paths: list[str], why: tuple[str, str]) -> Gap:
     if len(paths) == 1:
         return Gap(paths[0], f"It changed, and is {where}.", hint)
     return Gap(count(len(paths), "file"), f"They changed, and are {where}: {listing(paths, 10)}.", hint)
-
-
-def _is_in(path: str, folder: str) -> bool:
-    return path.startswith(f"{folder}/") or not folder

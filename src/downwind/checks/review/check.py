@@ -127,7 +127,8 @@ class ReviewCheck(Check):
         groups = group_edits(self.analysis, revisions, apart=waived)
         self._causes = Causes(groups, self.analysis, revisions, scope, run.graph)
         code_edits, code_gaps = self.code.edits()
-        accounts = account_for(self.request, revisions, self.code, [*revisions.gaps, *self.analysis.gaps, *code_gaps])
+        unread = revisions.gaps_given(place.table for place in self.analysis.affected_columns)
+        accounts = account_for(self.request, revisions, self.code, [*unread, *self.analysis.gaps, *code_gaps])
         self._files = accounts.files
         self.unread = [gap for gap in accounts.gaps if gap not in code_gaps]
         gaps: list[Gap] = [*accounts.gaps, *self._causes.gaps()]

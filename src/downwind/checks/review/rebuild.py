@@ -97,5 +97,11 @@ def _selectors(nodes: Iterable[Node]) -> tuple[str, ...]:
 
 def _selector(node: Node) -> str:
     """A name is a pull request's text. What dbt or a shell could take for syntax is matched by a wildcard."""
-    name = node.unique_id.split(".", 2)[-1]
-    return name if _PLAIN_NAME.fullmatch(name) else f"fqn:*.{re.sub(r'[^A-Za-z0-9_]', '?', name)}"
+    _, package, name = node.unique_id.split(".", 2)
+    own = name if _PLAIN_NAME.fullmatch(name) else f"fqn:*.{_as_pattern(name)}"
+    # Each project of a repository can then be given the whole list, and picks only its own.
+    return f"package:{_as_pattern(package)},{own}" if node.project else own
+
+
+def _as_pattern(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "?", name)

@@ -15,7 +15,7 @@ from downwind.catalog.datahub import configured_url
 from downwind.cli.scaffold.gitlab import MAIN_FILE, GitLabPipeline, read_pipeline
 from downwind.config import Config
 from downwind.config.settings import ReviewSettings
-from downwind.errors import InputError, ProjectError
+from downwind.errors import InputError
 from downwind.importers.feast.registry import SETTINGS_FILE
 from downwind.mlcode import CodeModel
 from downwind.mlcode.configured import configured_code
@@ -23,7 +23,6 @@ from downwind.project import open_project
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import repository_root
 from downwind.support.files import read_text
-from downwind.support.words import listing
 
 _DEPTH = 4
 _NOT_OURS = frozenset({"dbt_modules", "dbt_packages", "mlruns", "node_modules", "site-packages", "target", "venv"})
@@ -57,13 +56,13 @@ def survey(folder: Path) -> RepositorySurvey:
     root = repository_root(folder) or (Path.cwd() if folder.is_relative_to(Path.cwd()) else folder)
     files = list(_files(root))
     projects = [file.parent for file in files if file.name == PROJECT_FILE]
-    place = _project_folder(folder, projects, root)
+    place = _project_folder(folder, projects)
     project = open_project(place, ReviewSettings())
     remote = _remote(root)
     return RepositorySurvey(
         root=root,
         project=place.relative_to(root).as_posix(),
-        is_dbt=place in projects,
+        is_dbt=project.is_dbt,
         dialect=project.dialect,
         platform=project.platform,
         feast=tuple(file.parent.relative_to(root).as_posix() for file in files if file.name == SETTINGS_FILE),
@@ -84,13 +83,11 @@ def own_action() -> str | None:
     return f"{found[1]}@{revision}" if (found := _GITHUB.search(url)) else None
 
 
-def _project_folder(folder: Path, projects: list[Path], root: Path) -> Path:
+def _project_folder(folder: Path, projects: list[Path]) -> Path:
+    """Several projects are reviewed together, from the folder that holds them."""
     around = [project for project in projects if folder.is_relative_to(project)]
     below = [project for project in projects if project.is_relative_to(folder)]
-    if not around and len(below) > 1:
-        names = listing(project.relative_to(root).as_posix() for project in below)
-        raise ProjectError(f"There are several dbt projects here: {names}.", "Name one: downwind init FOLDER.")
-    return (around[-1:] or below or [folder])[0]
+    return around[-1] if around else below[0] if len(below) == 1 else folder
 
 
 def _files(root: Path) -> Iterator[Path]:

@@ -40,4 +40,4 @@ def exposure_aspects(exposure: Exposure, project: str, datasets: Iterable[str]) 
 
 
 def _unique_id(exposure: Exposure, project: str) -> str:
-    return f"exposure.{project}.{exposure.name}"
+    return f"exposure.{exposure.project or project}.{exposure.name}"

@@ -25,12 +25,12 @@ def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
         is_global = reached & _USED_BY_ALL or any(reached & mentions(source) for source in overrides)
         names |= project.inventory.by_name.keys() if is_global else project.usage.users(symbols)
     for name in sorted(names):
-        if _identity(base, name) != _identity(head, name):
+        if identity(base, name) != identity(head, name):
             names.update(base.readers(name), head.readers(name))
     return frozenset(name for name in names if base.resolver.find(name) or head.resolver.find(name))
 
 
-def _identity(project: DbtProject, name: str) -> Any:
+def identity(project: DbtProject, name: str) -> Any:
     """What the SQL of a table's readers depends on."""
     found = project.resolver.find(name)
     if not found:
@@ -102,5 +102,5 @@ def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> I
             old, new = base.inventory.sources(key[1]), head.inventory.sources(key[1])
             for name in old.keys() | new.keys():
                 same_text = name in old and name in new and old[name].properties == new[name].properties
-                if not same_text or any(of(base, name) != of(head, name) for of in (DbtProject.node, _identity)):
+                if not same_text or any(of(base, name) != of(head, name) for of in (DbtProject.node, identity)):
                     yield name

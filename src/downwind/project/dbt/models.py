@@ -16,7 +16,7 @@ from downwind.project.dbt.profile import GUESSED_SCHEMA
 from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.relations import RelationValue, written
 from downwind.project.dbt.rendering import LITERAL_REFERENCE, RenderContext, Rendering, VariableDoubt
-from downwind.project.dbt.resolver import Resolver, python_calls
+from downwind.project.dbt.resolver import IN_SIBLING, Resolver, python_calls
 from downwind.project.dbt.seeds import in_order_of, rows_of, seed_columns, seed_keys
 from downwind.project.files import UnreadableError
 from downwind.project.nodes import RelationName
@@ -54,9 +54,17 @@ class Linker(Struct):
         if found := self.resolver.called(name, package, version):
             return self._read(found.name, self.resolver.relation(found))
         is_installed = any(package == installed.name for installed in self.resolver.inventory.packages)
+        if not is_installed and package in self.resolver.siblings:
+            return self._in_sibling(*self.resolver.siblings[package], name, version)
         if not is_installed and (package or self.is_outside(name)):
             return self.outside(RelationName(None, package or GUESSED_SCHEMA, name))
         return self._missing(name if version is None else f"{name}_v{version}")
+
+    def _in_sibling(self, label: str, sibling: Resolver, name: str, version: Any) -> RelationValue:
+        if not (found := sibling.called(name, sibling.root.name, version)):
+            return self._missing(f"{label}{IN_SIBLING}{name}" + ("" if version is None else f"_v{version}"))
+        relation = self.reads[f"{label}{IN_SIBLING}{found.name}"] = sibling.relation(found)
+        return sibling.value(found.name, relation)
 
     def source(self, source_name: Any, table_name: Any) -> Any:
         name = f"{source_name}.{table_name}"

@@ -1,5 +1,7 @@
 """Opens one or two revisions of a dbt project."""
 
+import dataclasses
+
 from msgspec.structs import replace
 
 from downwind.config.settings import ReviewSettings
@@ -25,16 +27,34 @@ def open_dbt(disk: Folder, settings: ReviewSettings) -> DbtProject:
 def compare_dbt(
     before: Files, after: Files, disk: Folder, settings: ReviewSettings, source_columns: SourceColumns | None
 ) -> Revisions:
+    base, head, notes = open_both(before, after, disk, settings, source_columns)
+    found = revisions_of(base, head)
+    return dataclasses.replace(found, notes=notes, refusals=tuple(new_refusals(base, head, found.edited)))
+
+
+def open_both(
+    before: Files, after: Files, disk: Folder, settings: ReviewSettings, source_columns: SourceColumns | None
+) -> tuple[DbtProject, DbtProject, tuple[str, ...]]:
+    """The base, the head, and notes on how they were read."""
     old, new = _root(before), _root(after)
     # One target for both: a profile says where a project is built, not what it builds.
     environment, notes = _environment(new if new.settings else old, disk, settings)
     environment = replace(environment, source_columns=source_columns)
     base = DbtProject(old, environment)
-    head = DbtProject(new, environment, earlier=base)
+    return base, DbtProject(new, environment, earlier=base), notes
+
+
+def revisions_of(base: DbtProject, head: DbtProject) -> Revisions:
     edited = edited_tables(base, head)
     open_skipped_branches(base, head, edited)
-    gaps, refusals = tuple(unread_changes(base, head, edited)), tuple(new_refusals(base, head, edited))
-    return Revisions(base, head, edited, gaps, notes, refusals=refusals)
+    packages = ((side.resolver.root.files, package) for side in (base, head) for package in side.inventory.packages)
+    folders = frozenset(files.shown(package.folder) for files, package in packages if package.files is files)
+    return Revisions(base, head, edited, tuple(unread_changes(base, head, edited)), folders=folders)
+
+
+def stated_dialect(files: Files, disk: Folder, settings: ReviewSettings) -> str | None:
+    """That of the settings or of the profile, and no guess."""
+    return adapter_dialect(settings.dialect or find_target(_root(files), disk, settings.target).adapter)
 
 
 def _root(files: Files) -> Package:

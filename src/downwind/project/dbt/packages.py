@@ -202,11 +202,16 @@ def declared_versions(files: Files) -> dict[str, str]:
     }
 
 
-def _declared(files: Files) -> list[dict[str, Any]]:
+def declared_projects(files: Files) -> list[str]:
+    """The other projects whose public models it refers to."""
+    return [str(project.get("name")) for project in _declared(files, "projects")]
+
+
+def _declared(files: Files, section: str = "packages") -> list[dict[str, Any]]:
     found = []
     for path in PACKAGE_FILES:
         try:
-            found += mappings(load_mapping(files.legible(path), path).get("packages"))
+            found += mappings(load_mapping(files.legible(path), path).get(section))
         except UnreadableError:
             continue  # a change to it is reported as a gap
     return found

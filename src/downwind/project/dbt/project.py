@@ -22,7 +22,7 @@ from downwind.project.dbt.packages import Package, declared_versions, installed_
 from downwind.project.dbt.profile import Target
 from downwind.project.dbt.readers import UsageIndex
 from downwind.project.dbt.relation_index import RelationIndex
-from downwind.project.dbt.resolver import Resolver
+from downwind.project.dbt.resolver import IN_SIBLING, Resolver
 from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.files import Folder, UnreadableError
 from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, SourceColumns, submodule_gap
@@ -127,6 +127,12 @@ class DbtProject:
     def called(self, identifier: str) -> Collection[str]:
         return self._relation_index.called(identifier)
 
+    def sources(self) -> Iterator[SourceTable]:
+        return self._relation_index.sources()
+
+    def sources_called(self, identifier: str) -> list[SourceTable]:
+        return self._relation_index.sources_called(identifier)
+
     def role_of(self, path: str) -> FileRole | None:
         own = (package for package in self.inventory.packages if package.files is self.resolver.root.files)
         roles = {package.role_of(path) for package in own}
@@ -205,6 +211,12 @@ class DbtProject:
         if call[1] == "source" or not names:
             return [".".join(names)]
         found = self.resolver.called(names[-1], names[0] if len(names) > 1 else None, version)
+        if not found and len(names) > 1 and names[0] in self.resolver.siblings:
+            label, sibling = self.resolver.siblings[names[0]]
+            found = sibling.called(names[-1], None, version)
+            return [f"{label}{IN_SIBLING}{found.name if found else names[-1]}"]
+        if not found and len(names) > 1 and all(package.name != names[0] for package in self.inventory.packages):
+            return []  # of a project or a package that is not here
         return [found.name if found else names[-1]]
 
     def _properties(self, table: NodeDefinition | SourceTable) -> dict[str, Any]:

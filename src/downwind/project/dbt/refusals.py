@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.rendering import LITERAL_REFERENCE
-from downwind.project.dbt.resolver import Resolver
+from downwind.project.dbt.resolver import IN_SIBLING, Resolver
 from downwind.project.nodes import Refusal
 from downwind.support.words import listing
 
@@ -24,6 +24,7 @@ def _refusals(project: DbtProject, edited: Collection[str], base: DbtProject) ->
             yield from _namesakes(project.resolver, definition)
             yield from _sharing_a_table(project, definition)
             yield from _private_references(project, definition)
+            yield from _unpublished_references(project, definition)
     yield from _dangling_exposures(project, base)
 
 
@@ -75,6 +76,17 @@ def _private_references(project: DbtProject, definition: NodeDefinition) -> Iter
         if reader and private and table and is_referred and parent in table.reads and reader.group != private.group:
             reason = f"{name} refers to {parent}, which is private to the group {private.group}"
             yield Refusal(name, reader.path, reason, f"Put {name} in that group, or make {parent} protected.")
+
+
+def _unpublished_references(project: DbtProject, definition: NodeDefinition) -> Iterator[Refusal]:
+    table = project.table(definition.name) if project.resolver.siblings else None
+    for owner, (label, sibling) in project.resolver.siblings.items():
+        for home, _, name in sorted(read.partition(IN_SIBLING) for read in table.reads) if table else ():
+            if home == label and isinstance(parent := sibling.find(name), NodeDefinition):
+                declared = parent.properties if parent.may_declare("access") else {}
+                if "public" not in (declared.get("access"), sibling.config(parent).get("access")):
+                    reason = f"{definition.name} refers to {name} of {owner}, which is not public"
+                    yield Refusal(definition.name, _path(definition), reason, f"Give {name} `access: public`.")
 
 
 def _is_private(project: DbtProject, name: str) -> bool:

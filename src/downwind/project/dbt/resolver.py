@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from msgspec import Struct
@@ -26,8 +27,10 @@ from downwind.project.templates.unknown import guessing
 from downwind.support import dotted_names
 
 NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
-
-
+# Between another project's label and the name of its table.
+IN_SIBLING = "::"
+# Between a project's label and a database in rendered SQL, since two projects may render the same relation.
+IN_DATABASE = "__in__"
 _ENABLED = re.compile(r"""\benabled['"]?\s*[=:]\s*(false\b|[^\n]*)""", re.IGNORECASE)
 
 
@@ -49,7 +52,10 @@ class _Unlinked(Struct, frozen=True):
 
 
 class Resolver:
-    """`spellings` gives the table of each relation that has been rendered. `other` is the other revision's."""
+    """`spellings` gives the table of each relation that has been rendered. `other` is the other revision's.
+
+    Where several projects are read together, `siblings` has the label and the resolver of each by its name.
+    """
 
     def __init__(
         self, inventory: Inventory, macros: Macros, target: Target, dialect: str, overrides: Mapping[str, Any]
@@ -58,6 +64,8 @@ class Resolver:
         self.spellings: dict[tuple[str, ...], str] = {}
         self.overrides = overrides
         self.other: Resolver | None = None
+        self.label = ""
+        self.siblings: Mapping[str, tuple[str, Resolver]] = {}
         self._configs: dict[NodeDefinition | SourceTable, NodeConfig] = {}
         self._relations: dict[NodeDefinition | SourceTable, RelationName] = {}
         self._variables: dict[Package, dict[str, Any]] = {}
@@ -223,6 +231,8 @@ class Resolver:
     def _spell(self, name: str, relation: RelationName) -> str:
         if name:
             self.spellings[dotted_names.parts(relation.parts)] = name
+        if name and self.label:
+            relation = replace(relation, database=f"{self.label}{IN_DATABASE}{relation.database or ''}")
         return written(relation, self.dialect)
 
 

@@ -14,13 +14,13 @@ from downwind.sql.parse.platforms import chosen_dialect, guess_dialect, guess_no
 
 
 def open_scripts(disk: Folder, settings: ReviewSettings) -> ScriptProject:
-    pipeline = Pipeline(disk, settings.vars, _dialect([disk], disk, settings))
+    (pipeline,) = Pipeline.each([disk], settings.vars, _dialect([disk], disk, settings))
     return ScriptProject(disk.path.name, _platform(settings), pipeline, pipeline)
 
 
 def compare_scripts(before: Files, after: Files, disk: Folder, settings: ReviewSettings) -> Revisions:
     dialect = _dialect([after, before], disk, settings)
-    old, new = (Pipeline(files, settings.vars, dialect) for files in (before, after))
+    old, new = Pipeline.each((before, after), settings.vars, dialect)
     base = ScriptProject(disk.path.name, _platform(settings), old, new)
     head = ScriptProject(disk.path.name, _platform(settings), new, old, is_head=True)
     paths = {*script_paths(before), *script_paths(after)}

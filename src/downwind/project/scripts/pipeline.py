@@ -1,21 +1,23 @@
 """The scripts of one revision, as the steps that write each table."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import Files, UnreadableError, stem, suffix
+from downwind.project.files import Files, UnreadableError, suffix
 from downwind.project.nodes import FileRole
 from downwind.project.scripts import alters
 from downwind.project.scripts.airflow import expand
+from downwind.project.scripts.naming import query_names
 from downwind.project.scripts.statements import Statement, statements_of
 from downwind.project.scripts.tables import ScriptStep
 from downwind.support.progress import progress
 
+_UNNAMED = ("",)
 _SUFFIXES = ("sql", "hql", "ddl")
 # Scripts that undo a migration, and code that is someone else's.
 _SKIPPED = re.compile(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
@@ -37,6 +39,7 @@ class Pipeline:
         self.spellings: dict[str, str] = {}
         self.unreadable: dict[str, UnreadableError] = {}
         self.strange: dict[str, list[Statement]] = {}
+        self._written: list[tuple[ScriptStep, str | None]] = []  # with its file, if that has to name its table
         paths = script_paths(files)
         with progress("Reading SQL", len(paths)) as advance:
             for path in paths:
@@ -45,6 +48,17 @@ class Pipeline:
                 except UnreadableError as error:
                     self.unreadable[files.shown(path)] = error
                 advance(1)
+
+    @classmethod
+    def each(cls, revisions: Iterable[Files], variables: Mapping[str, Any], dialect: str) -> list["Pipeline"]:
+        """The one way to make them, since the revisions name their tables together."""
+        pipelines = [cls(files, variables, dialect) for files in revisions]
+        names = query_names([{path for _, path in pipeline._written if path} for pipeline in pipelines])
+        for pipeline in pipelines:
+            for step, path in pipeline._written:
+                named = replace(step.statement, target=tuple(names[path].split("."))) if path else step.statement
+                pipeline._add(ScriptStep(named, step.context))
+        return pipelines
 
     @cached_property
     def roles(self) -> dict[str, FileRole]:
@@ -80,7 +94,7 @@ class Pipeline:
             earlier = list(_steps(list(statements_of(script, self.files.shown(path), self.dialect))))
             for step in earlier:
                 if not (seen and _essence(step) in seen):
-                    self._add(step)
+                    self._written.append((step, path if step.statement.target == _UNNAMED else None))
 
     def _add(self, step: ScriptStep) -> None:
         statement = step.statement
@@ -104,7 +118,7 @@ def _steps(statements: list[Statement]) -> Iterator[ScriptStep]:
     context: tuple[Statement, ...] = ()
     for statement in statements:
         if statement is result:
-            yield ScriptStep(replace(statement, target=(stem(statement.path).lower(),)), context)
+            yield ScriptStep(replace(statement, target=_UNNAMED), context)
         elif statement.name in temporary or statement.variables or statement.words[0] == "use":
             context += (statement,)
         elif statement.target or not statement.is_harmless:

@@ -1,0 +1,1 @@
+"""Several dbt projects of one repository, read as one graph."""

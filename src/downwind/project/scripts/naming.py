@@ -1,0 +1,32 @@
+"""The table that a file fills when it holds only a query, and so names none."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from downwind.project.files import stem
+
+# These say what a file is, and leave it to `dataset/table/` to say which table it builds.
+_OF_ANY_TABLE = ("query", "view", "materialized_view", "select", "main", "model", "script")
+
+
+def query_names(revisions: Collection[Collection[str]]) -> dict[str, str]:
+    """A name for each path of each revision. Files that would share a name each take a longer one.
+
+    The revisions are named together, so that a file keeps its name when another comes or goes.
+    """
+    choices = {path: _choices(path) for paths in revisions for path in paths}
+    while True:
+        names = {path: own[0] for path, own in choices.items()}
+        shared = {name for paths in revisions for name, uses in Counter(map(names.get, paths)).items() if uses > 1}
+        if not (alike := [path for path, name in names.items() if name in shared and choices[path][1:]]):
+            return names
+        for path in alike:
+            del choices[path][0]
+
+
+def _choices(path: str) -> list[str]:
+    """From the shortest name to the path itself."""
+    *folders, _ = path.lower().split("/")
+    own = stem(path).lower()
+    parts, least = (folders, min(2, len(folders))) if own in _OF_ANY_TABLE and folders else ([*folders, own], 1)
+    return [*(".".join(parts[-length:]) for length in range(least, len(parts) + 1)), path.replace(".", "_")]
