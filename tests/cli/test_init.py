@@ -84,14 +84,16 @@ def test_plain_sql():
     assert load_config().review.dialect is None
 
 
-@pytest.mark.parametrize(
-    ("files", "said"),
-    [({"README.md": ""}, "SQL"), ({"a/dbt_project.yml": "", "b/dbt_project.yml": ""}, "a and b")],
-)
-def test_with_no_one_project_nothing_is_written(files, said):
-    repository(".", files)
+def test_several_projects_are_reviewed_from_the_root():
+    repository(".", {"a/dbt_project.yml": "name: a", "b/dbt_project.yml": "name: b"})
+    assert "Found dbt projects, which are reviewed together, at the root." in init()
+    assert load_config().review.project == "."
+
+
+def test_with_no_project_nothing_is_written():
+    repository(".", {"README.md": ""})
     done = run("init")
-    assert (done.exit_code, said in done.stderr, Path("downwind.toml").exists()) == (2, True, False)
+    assert (done.exit_code, "SQL" in done.stderr, Path("downwind.toml").exists()) == (2, True, False)
 
 
 @pytest.mark.parametrize(

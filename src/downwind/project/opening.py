@@ -186,10 +186,10 @@ def _compare(
     for files in (before, after):
         files.preload(SETTINGS_FILES)
     is_dbt = any(files.text(PROJECT_FILE) is not None for files in (before, after))
-    if is_dbt or any(_projects_below(disk.path, _DEPTH)):
-        if members := _members(checkout, before, after, is_dbt=is_dbt):
-            is_one = is_dbt or sum(member.is_reviewed for member in members) == 1
-            return compare_mesh(members, members[0].label if is_one else None, checkout, settings, source_columns)
+    may_have_members = is_dbt or any(_projects_below(disk.path, _DEPTH))
+    if may_have_members and (members := _members(checkout, before, after, is_dbt=is_dbt)):
+        is_one = is_dbt or sum(member.is_reviewed for member in members) == 1
+        return compare_mesh(members, members[0].label if is_one else None, checkout, settings, source_columns)
     if is_dbt:
         return compare_dbt(before, after, disk, settings, source_columns)
     from downwind.project.scripts.opening import compare_scripts

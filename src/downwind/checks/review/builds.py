@@ -1,8 +1,7 @@
 """What stops `dbt build` although every model's SQL is sound: its tests, its graph, and tables that keep their rows."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cache
 
 from downwind.errors import InputError
 from downwind.lineage import Graph, Position
@@ -21,7 +20,7 @@ _REFRESH = (
 def build_failures(revisions: Revisions, analysis: Analysis, scope: str, graph: Graph) -> Iterator[Cause]:
     """None of them changes a value, so each stops at its own table."""
     assert graph.project
-    tables, tracer = graph.project, cache(Tracer)
+    tables, tracer = graph.project, Tracer(revisions.head)
 
     def cause(rule: str, title: str, refusals: list[Refusal], at_most: Severity = "critical") -> Cause:
         first, *others = refusals
@@ -53,17 +52,17 @@ def build_failures(revisions: Revisions, analysis: Analysis, scope: str, graph: 
         yield cause("full-refresh-needed", "{} needs a full refresh", refusals, at_most="medium")
 
 
-def _failing_tests(revisions: Revisions, analysis: Analysis, tracer: Callable[[Project], Tracer]) -> Iterator[Refusal]:
+def _failing_tests(revisions: Revisions, analysis: Analysis, tracer: Tracer) -> Iterator[Refusal]:
     """What seems wrong with a test in the base as well is our own misreading, or no news."""
     base, head = revisions.base, revisions.head
     shrunk = {place.table for place in analysis.gone}
     tables, paths = shrunk | revisions.edited, revisions.checkout.changed if revisions.checkout else ()
     tests = [test for test in head.tests(tables, paths) if test.reads.isdisjoint(analysis.broken)]
     earlier = list(base.tests(tables, paths)) if tests else []
-    untouched = set(earlier)
+    untouched, in_base = set(earlier), Tracer(base)
     for test in tests:
-        if test.reads and (test not in untouched or test.reads & shrunk) and (faults := _faults(test, tracer(head))):
-            known = {fault for old in earlier if old.name == test.name for fault in _faults(old, tracer(base))}
+        if test.reads and (test not in untouched or test.reads & shrunk) and (faults := _faults(test, tracer)):
+            known = {fault for old in earlier if old.name == test.name for fault in _faults(old, in_base)}
             table = test.table or min(
                 test.reads, key=lambda name: (name not in shrunk, name not in revisions.edited, name)
             )
@@ -75,9 +74,7 @@ def _faults(test: DataTest, tracer: Tracer) -> list[str]:
     return [*filter(None, [test.problem]), *(fault for sql in test.queries for fault in tracer.faults(sql))]
 
 
-def _outgrown_tables(
-    revisions: Revisions, analysis: Analysis, tracer: Callable[[Project], Tracer]
-) -> Iterator[Refusal]:
+def _outgrown_tables(revisions: Revisions, analysis: Analysis, tracer: Tracer) -> Iterator[Refusal]:
     """An incremental run adds rows to the table that is there, which has the base's columns."""
     for name in sorted({place.table for place in (*analysis.gone, *analysis.added)} - analysis.broken.keys()):
         before, after = revisions.base.node(name), revisions.head.node(name)
@@ -89,7 +86,7 @@ def _outgrown_tables(
         reasons = [f"its next run fails, as the table still has {listing(gone)}"] if gone else []
         if added and after.on_schema_change == "fail":
             reasons.append(f"its next run fails, as the table does not have {listing(added)}")
-        elif added and (readers := list(_naming(revisions.head, name, added, tracer(revisions.head)))):
+        elif added and (readers := list(_naming(revisions.head, name, added, tracer))):
             reasons.append(f"an incremental run does not add {listing(added)}, so {listing(readers)} will fail")
         yield from (Refusal(name, after.path, reason, _REFRESH.format(name)) for reason in reasons)
 

@@ -54,7 +54,7 @@ class Linker(Struct):
         if found := self.resolver.called(name, package, version):
             return self._read(found.name, self.resolver.relation(found))
         is_installed = any(package == installed.name for installed in self.resolver.inventory.packages)
-        if not is_installed and package in self.resolver.siblings:
+        if not is_installed and package and package in self.resolver.siblings:
             return self._in_sibling(*self.resolver.siblings[package], name, version)
         if not is_installed and (package or self.is_outside(name)):
             return self.outside(RelationName(None, package or GUESSED_SCHEMA, name))

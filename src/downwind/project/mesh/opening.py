@@ -70,7 +70,8 @@ def _opened(
     disks = {member.label: Folder(root / member.after.prefix) for member in members}
     stated = {member.label: stated_dialect(member.after, disks[member.label], settings) for member in members}
     known = stated[lead.label] or next(filter(None, stated.values()), None)
-    sides, notes = {}, ()
+    sides = {}
+    notes: tuple[str, ...] = ()
     for member in sorted(members, key=lambda member: member is not lead):
         if stated[member.label] in (None, known) or member is lead:
             own = settings if stated[member.label] else structs.replace(settings, dialect=known)
