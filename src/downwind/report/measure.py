@@ -42,8 +42,8 @@ class ColumnMeasurement(Struct, frozen=True, kw_only=True):
 class Measurement(Struct, frozen=True, kw_only=True):
     """One model, computed at the base and at the head from the same inputs.
 
-    With no `key`, rows are compared as bags, and those added, removed and changed are not counted.
-    If it is `sampled`, every count is of the sample, and `sample` says how that was taken.
+    With no `key`, rows are compared as bags, and those added, removed, paired and changed are not counted.
+    If it is `sampled`, those counts, the bins and the distinct values are of the sample that `sample` describes.
     """
 
     model: str
@@ -52,6 +52,7 @@ class Measurement(Struct, frozen=True, kw_only=True):
     key: tuple[str, ...] | None = None
     rows_added: int | None = None
     rows_removed: int | None = None
+    rows_paired: int | None = None
     rows_changed: int | None = None
     sampled: bool = False
     sample: str | None = None

@@ -44,7 +44,7 @@ def estimates(graph: Graph, verdict: TableVerdict, impacts: Sequence[Impact]) ->
 
 
 def _estimate(graph: Graph, verdict: TableVerdict, model: Model) -> Estimate:
-    from downwind.checks.freshness.proxy import compare
+    from downwind.measure.proxy import compare
 
     if not isinstance(verdict.blamed, Feed):
         raise InputError("The missing rows are in no table upstream, so there is no fresh data to learn from.")

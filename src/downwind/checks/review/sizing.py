@@ -1,0 +1,120 @@
+"""Lets a measurement speak for a cause: how large it is, and which of its impacts it does not reach after all."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from msgspec import structs
+
+from downwind.checks.review.edits import EditGroup
+from downwind.checks.review.measuring import Measurer
+from downwind.lineage import Position, Step
+from downwind.lineage.walk import Untraced
+from downwind.measure import wording
+from downwind.pipeline import Cause, Reach
+from downwind.pipeline.reach import reach, worst_first
+from downwind.report import Impact
+from downwind.sql.results import Place
+from downwind.support.graphs import reachable
+
+# Other edits change a table's shape, which harms its readers whatever the values.
+_OF_VALUES = ("redefined", "rows")
+_UNMOVED = "nothing that it reads moved when measured: low"
+_UNHARMED = "its predictions did not move when measured: low"
+_ADVICE = "Nothing moves on today's data. Check that the same holds for rows that are yet to come."
+_MOST_NAMED = 2
+
+
+def sized(cause: Cause, reached: Reach, measurer: Measurer) -> tuple[Cause, Reach]:
+    if not isinstance(group := cause.evidence, EditGroup):
+        return cause, reached
+    graph = measurer.run.graph
+    models = [graph.assets[impact.urn] for impact in reached.impacts if impact.type == "mlModel"]
+    scores = {model.urn: measurer.effect(model) for model in models}
+    unharmed = {Position(model) for model in models if scores[model.urn][1]}
+    is_about_values = cause.rule != "table-moved" and all(edit.kind in _OF_VALUES for edit in group.edits)
+    moved = _still_reached(cause, group, measurer, unharmed) if is_about_values else None
+
+    def rated(impact: Impact) -> Impact:
+        effect, is_unharmed, _ = scores.get(impact.urn, (None, False, ()))
+        is_reached = moved is None or impact.urn in moved
+        if is_reached or (effect and not effect.changed):  # or else it is another cause that moves them
+            impact = structs.replace(impact, effect=effect)
+        if impact.severity == "low" or moved is None or (is_reached and not is_unharmed):
+            return impact
+        return structs.replace(impact, severity="low", reasons=(*impact.reasons, _UNHARMED if is_reached else _UNMOVED))
+
+    impacts = [rated(impact) for impact in reached.impacts]
+    worst_effect = [wording.of_effect(impact.name, impact.effect) for impact in impacts if impact.effect][:1]
+    size = "; ".join([*_sizes(group, measurer), *worst_effect]) or None
+    notes = tuple(note for _, _, own in scores.values() for note in own)
+    is_harmless = moved is not None and not moved and _is_still(group, measurer)
+    return (
+        replace(cause, size=size, advice=[_ADVICE] if is_harmless else cause.advice),
+        reached._replace(impacts=tuple(sorted(impacts, key=worst_first)), doubts=(*reached.doubts, *notes)),
+    )
+
+
+def _is_still(group: EditGroup, measurer: Measurer) -> bool:
+    return all(_has_stayed(edit.place, measurer) for edit in group.edits)
+
+
+def _has_stayed(place: Place, measurer: Measurer) -> bool:
+    table = measurer.tables.get(place.table)
+    return table is not None and table.is_conclusive and table.is_still(place.column)
+
+
+def _still_reached(cause: Cause, group: EditGroup, measurer: Measurer, unharmed: set[Position]) -> set[str]:
+    """The URNs that a second walk finds, which goes through nothing that was seen to stay as it was."""
+    graph, analysis, steps = measurer.run.graph, measurer.analysis, cause.steps
+    assert graph.project and steps
+    targets: dict[Place, list[Place]] = {}
+    sources: dict[Place, list[Place]] = {}
+    for effect in analysis.effects:
+        targets.setdefault(effect.source, []).append(effect.target)
+        sources.setdefault(effect.target, []).append(effect.source)
+    own, edited = [edit.place for edit in group.edits], {edit.place for edit in analysis.edits}
+    places = reachable(own, lambda place: targets.get(place, ()))
+
+    def is_in_doubt(place: Place) -> bool:
+        """It was not measured in full, or it moved and no other edit accounts for that."""
+        table = measurer.tables.get(place.table)
+        is_explained = place in edited or not all(_has_stayed(each, measurer) for each in sources.get(place, ()))
+        return table is None or not table.is_conclusive or not is_explained
+
+    def position(place: Place) -> Position:
+        assert graph.project
+        asset = graph.project[place.table]
+        return Position(asset, asset.column(place.column) if place.column else None)
+
+    still = {position(place) for place in places if _has_stayed(place, measurer)}
+    starts = [position(place) for place in places if place in own or is_in_doubt(place)]
+    starts = [start for start in starts if start not in still]
+
+    def onward(positions: Collection[Position]) -> dict[Position, list[Step | Untraced]]:
+        found = steps(positions)
+        return {
+            at: [s for s in found[at] if at not in unharmed and not (isinstance(s, Step) and s.target in still)]
+            for at in positions
+        }
+
+    again = replace(cause, starts=starts, steps=onward, including={start.asset for start in starts})
+    return {impact.urn for impact in reach(graph, again).impacts}
+
+
+def _sizes(group: EditGroup, measurer: Measurer) -> list[str]:
+    def each() -> Iterator[tuple[bool, str]]:
+        for name, wanted in dict.fromkeys(edit.place for edit in group.edits):
+            if table := measurer.tables.get(name):
+                found, prefix = table.measurement, f"{name}." if len(group.tables) > 1 else ""
+                columns = [c for c in found.columns if c.name.lower() == (wanted or "").lower() or (not wanted and c.differs)]
+                if not wanted and (rows := wording.of_rows(found)):
+                    yield False, f"{name} goes from {rows.replace(' → ', ' to ')}"
+                    columns = [column for column in columns if column.changed]
+                elif not wanted and table.is_still(None):
+                    yield True, f"{name} has the same {found.rows_after:,} rows{' in a sample' * found.sampled}"
+                for column in columns:
+                    summaries = wording.of_summaries(column) if column.differs and not column.changed else ""
+                    words = f"{prefix}{column.name} {wording.of_column(column, found)}"
+                    yield not column.differs, f"{words} ({summaries})" if summaries else words
+
+    return [words for _, words in sorted(each(), key=lambda size: size[0])][:_MOST_NAMED]

@@ -1,0 +1,246 @@
+"""Measures each model that a change affects, with nothing built."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from difflib import SequenceMatcher
+from functools import cache, cached_property
+
+from sqlglot import exp
+
+from downwind.config.settings import MeasuredTableSettings, MeasureSettings
+from downwind.errors import ConfigError, DownwindError, InputError
+from downwind.measure.clock import may_vary
+from downwind.measure.columns import SharedColumn, columns_of
+from downwind.measure.compare import Comparison
+from downwind.measure.compose import Composed, Composer
+from downwind.measure.guards import GuardedWarehouse
+from downwind.measure.keys import KeyFinder
+from downwind.measure.sides import Sides
+from downwind.project.nodes import Revisions
+from downwind.report.measure import Measurement
+from downwind.sql.results import Analysis
+from downwind.sql.revision import Table
+from downwind.support.durations import parse_duration
+from downwind.support.graphs import reachable
+from downwind.support.patterns import fits
+from downwind.support.progress import progress
+from downwind.warehouse import Warehouse
+
+_STAR = re.compile(r"(?:select|distinct|,|\.)\s*\*|\bcolumns\s*\(|\bnatural\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class MeasuredTable:
+    """`shared` has the columns of both sides, and `lost` those of the base alone, all in lower case.
+
+    `blind_spot` says what part of the change the measurement cannot show.
+    """
+
+    measurement: Measurement
+    comparison: Comparison
+    shared: dict[str, SharedColumn]
+    lost: frozenset[str]
+    blind_spot: str | None
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether a difference would have shown."""
+        return not (self.measurement.sampled or self.blind_spot) and self.measurement.rows_before > 0
+
+    def is_still(self, column: str | None) -> bool:
+        """Whether this column, or the whole table, was found to be as it was."""
+        found = {each.name.lower(): each for each in self.measurement.columns}
+        if column is None:
+            same_size = self.measurement.rows_before == self.measurement.rows_after
+            return same_size and not self.lost and all(map(self.is_still, found))
+        own, shared = found.get(column.lower()), self.shared.get(column.lower())
+        is_alike = shared is not None and shared.before.kind == shared.after.kind
+        return own is not None and is_alike and not (own.differs or own.unstable)
+
+
+@dataclass
+class MeasuredChange:
+    """`catalogued` gives the name that a catalog has for a table of the project."""
+
+    revisions: Revisions
+    analysis: Analysis
+    warehouse: Warehouse
+    settings: MeasureSettings
+    now: datetime
+    show_values: bool = False
+    catalogued: Callable[[str], tuple[str, ...] | None] = lambda name: None
+
+    def __post_init__(self) -> None:
+        self._stored = cache(self._stored_name)
+        self._composers = {side: self._composer(side) for side in ("base", "head", "again")}
+        self._keys = KeyFinder(self.revisions.base)
+
+    @cached_property
+    def models(self) -> list[str]:
+        return measurable(self.revisions, self.analysis)
+
+    def composed(self, model: str) -> tuple[Composed, Composed]:
+        """The base and the head, for queries to run on `guarded`. Raises DownwindError if either cannot be run."""
+        base, head = (self._composers[side].compose(model) for side in ("base", "head"))
+        self.guarded.admit(head)
+        return base, head
+
+    @cached_property
+    def guarded(self) -> GuardedWarehouse:
+        def trusted() -> Iterator[Composed]:
+            for model in self.models:
+                try:
+                    yield self._composers["base"].compose(model)
+                except DownwindError:
+                    continue  # reported when its turn comes
+
+        return GuardedWarehouse(self.warehouse, trusted(), self.settings.max_gigabytes, self.show_values)
+
+    def measure(self) -> dict[str, MeasuredTable | DownwindError]:
+        found: dict[str, MeasuredTable | DownwindError] = {}
+        with progress("Measuring", len(self.models)) as advance:
+            for model in self.models:
+                try:
+                    found[model] = self._measure(model)
+                except DownwindError as error:
+                    found[model] = error
+                advance(1)
+        return found
+
+    def _measure(self, model: str) -> MeasuredTable:
+        base, head = self.composed(model)
+        before, after = columns_of(base, self.guarded), columns_of(head, self.guarded)
+        shared = {name: SharedColumn(column, after[name]) for name, column in before.items() if name in after}
+        named = self._affected[model]
+        affected = [name for name in shared if None in named or name in named]
+        own = self._settings_of(model)
+        if unknown := [name for name in (*own.key, own.time_column) if name and name.lower() not in shared]:
+            raise ConfigError(f"[measure.tables] names {unknown[0]}, which is not on both sides.", "Correct the name.")
+        key = [name.lower() for name in own.key] or self._keys.key(model, list(shared), affected)
+        sides, window = Sides((base, head), self.guarded, self.settings), None
+        if own.window and own.time_column:
+            sides = self._recent(sides, shared[own.time_column.lower()], own.window)
+            window = f"the last {own.window} of {own.time_column}"
+        comparison = Comparison(
+            model,
+            sides,
+            columns=[shared[name] for name in affected],
+            anchors=[column for name, column in shared.items() if name not in affected],
+            key=[shared[name] for name in key],
+            window=window,
+            show_values=self.show_values,
+        )
+        if self._may_vary(model):
+            comparison = self._steadied(comparison)
+        measurement = comparison.measure()
+        return MeasuredTable(measurement, comparison, shared, frozenset(before.keys() - after), self._blind_spot(model))
+
+    def _steadied(self, comparison: Comparison) -> Comparison:
+        """Compares the base with itself, to learn which columns differ for no reason."""
+        sides = comparison.sides
+        models = sides.models[0], self._composers["again"].compose(comparison.model)
+        twice = replace(sides, models=models, conditions=(sides.conditions[0],) * 2)
+        twins = {SharedColumn(c.before, c.before): c for c in (*comparison.anchors, *comparison.columns)}
+        key = [SharedColumn(column.before, column.before) for column in comparison.key]
+        control = Comparison(comparison.model, twice, list(twins), key=key).measure()
+        if control.rows_added or control.rows_removed:
+            comparison = replace(comparison, key=())
+            control = Comparison(comparison.model, twice, list(twins)).measure()
+        if control.rows_before != control.rows_after:
+            raise InputError("Its rows are chosen at random, so two runs of the base already differ.")
+        unstable = {column for column, found in zip(twins.values(), control.columns, strict=True) if found.differs}
+        return replace(comparison, unstable=unstable, anchors=[c for c in comparison.anchors if c not in unstable])
+
+    def _recent(self, sides: Sides, column: SharedColumn, window: str) -> Sides:
+        start = exp.Literal.string(f"{self.now.astimezone(UTC) - parse_duration(window):%Y-%m-%d}")
+        since = exp.cast(start, "date") if self.warehouse.engine.typed_literals else start
+        return sides.where(*(exp.GTE(this=side.reference, expression=since.copy()) for side in column))
+
+    def _settings_of(self, model: str) -> MeasuredTableSettings:
+        keys = [key for key in self.settings.tables if fits(model, key)]
+        return self.settings.tables[max(keys, key=lambda k: ("*" not in k, len(k)))] if keys else MeasuredTableSettings()
+
+    @cached_property
+    def _affected(self) -> dict[str, set[str | None]]:
+        return _affected(self.analysis)
+
+    def _composer(self, side: str) -> Composer:
+        revisions, checkout = self.revisions, self.revisions.checkout
+        project = revisions.head if side == "head" else revisions.base
+        files = checkout and (checkout.head if side == "head" else checkout.base)
+        return Composer(side, project, self._stored, self.warehouse.engine, self.now, files)
+
+    def _stored_name(self, name: str) -> tuple[str, ...] | None:
+        """None for what is inlined. That is the same on both sides, so a stale table cannot pass for a change."""
+        node = self.revisions.base.node(name)
+        if node is None or node.materialized == "ephemeral" or name in self._touched:
+            return None
+        return (self.catalogued(name) if "schema" in node.relation.guessed else None) or node.relation.parts
+
+    @cached_property
+    def _touched(self) -> set[str]:
+        """The tables that are edited or affected, and those that pass their columns on through a `*`."""
+        base, head = self.revisions.base, self.revisions.head
+
+        def passing_on(name: str) -> Iterator[str]:
+            for table in filter(None, map(head.table, head.readers(name))):
+                if name in table.reads and any(_STAR.search(query.sql) for query in table.queries):
+                    yield table.name
+
+        edited = {name for name in self.revisions.edited if _content(base.table(name)) != _content(head.table(name))}
+        reshaped = {edit.place.table for edit in self.analysis.edits if edit.kind in ("added", "dropped", "renamed")}
+        return {*edited, *self._affected, *reachable(sorted(reshaped), passing_on)}
+
+    def _computed(self, model: str) -> list[Table]:
+        """The base's tables whose SQL runs when this model's does: those that are inlined, and views."""
+        base = self.revisions.base
+
+        def parents(name: str) -> Iterator[str]:
+            table = base.table(name)
+            for node in filter(None, map(base.node, sorted(table.reads if table else ()))):
+                if node.kind == "model" and (node.materialized in (None, "view") or not self._stored(node.name)):
+                    yield node.name
+
+        return list(filter(None, map(base.table, reachable([model], parents))))
+
+    def _may_vary(self, model: str) -> bool:
+        return any(may_vary(query.sql) for table in self._computed(model) for query in table.queries[:1])
+
+    def _blind_spot(self, model: str) -> str | None:
+        for before in self._computed(model):
+            after = self.revisions.head.table(before.name)
+            if after and _beyond_a_full_refresh(before) != _beyond_a_full_refresh(after):
+                return f"The change to {before.name} goes beyond the query of a full refresh, which is all that was run."
+        return None
+
+
+def measurable(revisions: Revisions, analysis: Analysis) -> list[str]:
+    """The affected tables that both sides build."""
+    nodes = ((name, revisions.base.node(name), revisions.head.node(name)) for name in sorted(_affected(analysis)))
+    return [name for name, old, new in nodes if old and new and new.kind != "source" and name not in analysis.broken]
+
+
+def _affected(analysis: Analysis) -> dict[str, set[str | None]]:
+    found: dict[str, set[str | None]] = {}
+    for table, column in (*analysis.affected_columns, *(effect.target for effect in analysis.effects)):
+        found.setdefault(table, set()).add(column and column.lower())
+    for edit in analysis.edits:
+        if edit.kind == "rows":
+            found.setdefault(edit.place.table, set()).add(None)
+    return found
+
+
+def _content(table: Table | None) -> object:
+    return table and ([query.sql for query in table.queries], [column.contents for column in table.columns])
+
+
+def _beyond_a_full_refresh(table: Table) -> object:
+    """Its hooks and strategy, and the words by which each other kind of run departs from the first."""
+    first, *others = [query.sql.split() for query in table.queries] or [[]]
+    departures = [
+        [(first[a:b], other[c:d]) for tag, a, b, c, d in SequenceMatcher(None, first, other).get_opcodes() if tag != "equal"]
+        for other in others
+    ]
+    return {key: value for key, value in table.settings.items() if key != "number of rows"}, departures

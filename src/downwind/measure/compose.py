@@ -1,0 +1,182 @@
+"""A model of one revision as one query: what a change touches is inlined, and the rest is read from the warehouse."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from downwind.errors import InputError
+from downwind.measure.clock import pin_clock
+from downwind.measure.seeds import seed_query
+from downwind.project.dbt.profile import GUESSED_SCHEMA, is_guess
+from downwind.project.files import Files
+from downwind.project.nodes import Node, Project
+from downwind.project.templates.unknown import WORD
+from downwind.sql.parse.parser import UnreadableSqlError, parse
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Table
+from downwind.support import dotted_names
+from downwind.warehouse.engines import Engine
+
+_OPAQUE = re.compile(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})\w|{WORD.pattern}")
+_WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
+_MANIFESTS = "Give compiled manifests with --base-manifest and --manifest."
+
+
+class Composed(NamedTuple):
+    """The last of `ctes` is the model. They are shared between models, so nothing may alter them."""
+
+    ctes: tuple[exp.CTE, ...]
+
+    @property
+    def name(self) -> str:
+        return self.ctes[-1].alias
+
+    def select(self, *columns: exp.Expr | str) -> exp.Select:
+        return with_ctes(exp.select(*columns).from_(self.name), self)
+
+
+def with_ctes(query: exp.Select, *models: Composed) -> exp.Select:
+    own = query.args["with_"].expressions if query.args.get("with_") else []
+    query.set("with_", exp.With(expressions=[*(cte.copy() for model in models for cte in model.ctes), *own]))
+    return query
+
+
+class Composer:
+    """`side` starts the name of each CTE. `stored` gives the name of a table in the warehouse, unless it is inlined.
+
+    `files` are the repository's, for the rows of a seed.
+    """
+
+    def __init__(
+        self,
+        side: str,
+        project: Project,
+        stored: Callable[[str], tuple[str, ...] | None],
+        engine: Engine,
+        now: datetime,
+        files: Files | None = None,
+    ) -> None:
+        self._side, self._project, self._stored = side, project, stored
+        self._engine, self._now, self._files = engine, now, files
+        self._models: dict[str, tuple[exp.CTE, list[str]]] = {}
+        self._aliases: dict[str, str] = {}
+
+    def compose(self, name: str) -> Composed:
+        """Raises InputError if the model, or one that is inlined in it, cannot be run."""
+        ordered: dict[str, exp.CTE] = {}
+        pending, entered = [name], set()
+        while pending:
+            cte, parents = self._model(pending[-1])
+            entered.add(pending[-1])
+            waiting = next((parent for parent in parents if parent not in ordered), None)
+            if waiting is None:
+                ordered[pending.pop()] = cte
+            elif waiting in entered:
+                raise InputError(f"{waiting} reads itself, so it cannot be computed afresh.")
+            else:
+                pending.append(waiting)
+        return Composed(tuple(ordered.values()))
+
+    def _alias(self, name: str) -> str:
+        plain = re.sub(r"\W", "_", name, flags=re.ASCII)[:40].lower()
+        return self._aliases.setdefault(name, f"{self._side}_{len(self._aliases)}_{plain}")
+
+    def _model(self, name: str) -> tuple[exp.CTE, list[str]]:
+        if name not in self._models:
+            query, alias, parents = self._query(name), self._alias(name), []
+            for table in list(_outside_tables(query, alias)):
+                parent = self._project.resolve(dotted_names.parts(tuple(part.name for part in table.parts)))
+                node = self._project.node(parent) if parent else None
+                if node and node.kind != "source":
+                    stored = self._stored(node.name)
+                    parents += [node.name] if stored is None else []
+                    _rename(table, stored or (self._alias(node.name),))
+                if table.args.get("db"):
+                    self._shorten(table)
+            for column in query.find_all(exp.Column):
+                if column.catalog or (column.db and self._project.resolve((column.db.lower(), column.table.lower()))):
+                    column.set("catalog", None)
+                    column.set("db", None)
+            pin_clock(query, self._now, self._project.dialect)
+            self._models[name] = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(alias))), parents
+        return self._models[name]
+
+    def _shorten(self, table: exp.Table) -> None:
+        """What only a profile would tell, and what a connection cannot choose, is left to the warehouse's URL."""
+        if self._engine.name_parts < 3 or self._engine.dialect == "postgres" or is_guess(table.catalog):
+            table.set("catalog", None)
+        if table.db == GUESSED_SCHEMA:
+            table.set("catalog", None)
+            table.set("db", None)
+
+    def _query(self, name: str) -> exp.Query:
+        table, node = self._project.table(name), self._project.node(name)
+        if table is None or node is None:
+            raise InputError(f"There is no model {name}.")
+        if node.kind == "seed":
+            return seed_query(table, self._files.text(node.path) if self._files else None)
+        try:
+            query = parse(_runnable_sql(table, node, self._project.is_dbt), self._project.dialect)
+        except UnreadableSqlError as error:
+            raise InputError(f"The SQL of {name} {error.reason}.", _MANIFESTS) from None
+        if not isinstance(query, exp.Query) or query.find(*_WRITES):
+            raise InputError(f"The SQL of {name} is not one SELECT that only reads.")
+        for hint in list(query.find_all(exp.Hint)):  # one can lift the server's time limit
+            hint.pop()
+        return query
+
+
+def _runnable_sql(table: Table, node: Node, is_dbt: bool) -> str:
+    """The query that builds the table from nothing, which for an incremental model is a full refresh."""
+    if table.problem:
+        raise InputError(f"{table.name} cannot be read. {table.problem}", table.problem_hint)
+    if node.kind == "snapshot":
+        raise InputError(f"{table.name} is a snapshot, whose history cannot be computed afresh.")
+    if not table.queries:
+        raise InputError(f"{table.name} is not written in SQL.")
+    if not is_dbt and (len(table.queries) > 1 or table.queries[0].variant not in ("", "insert 1")):
+        raise InputError(f"{table.name} is not filled by one statement.")
+    if _OPAQUE.search(sql := table.queries[0].sql) or "macros" in table.settings:
+        raise InputError(f"{table.name} uses a macro or a variable that only its own tool can expand.", _MANIFESTS)
+    return sql
+
+
+def _outside_tables(query: exp.Query, prefix: str) -> Iterator[exp.Table]:
+    """Its own CTEs get names that no other model has, since some dialects move them all to the top."""
+    ctes = {id(cte): (cte, f"{prefix}_{number}") for number, cte in enumerate(query.find_all(exp.CTE))}
+    tables = [(table, _cte_of(table)) for table in query.find_all(exp.Table) if isinstance(table.this, exp.Identifier)]
+    for table, cte in tables:
+        if cte is None:
+            yield table
+        else:
+            _rename(table, (ctes[id(cte)][1],))
+    for cte, name in ctes.values():
+        cte.args["alias"].set("this", exp.to_identifier(name))
+
+
+def _cte_of(table: exp.Table) -> exp.CTE | None:
+    inside: list[exp.Expr] = []
+    node = None if table.args.get("db") else table.parent
+    while node:
+        inside.append(node)
+        clause = node.args.get("with_")
+        for cte in clause.expressions if clause else ():
+            is_around = any(cte is each for each in inside)
+            if cte.alias.lower() == table.name.lower() and (not is_around or (clause and clause.recursive)):
+                return cte  # type: ignore[no-any-return]
+            if is_around:
+                break
+        node = node.parent
+    return None
+
+
+def _rename(table: exp.Table, parts: tuple[str, ...]) -> None:
+    """Columns can still be qualified by the name that it had."""
+    if [part.name for part in table.parts] == list(parts):
+        return
+    if not table.alias:
+        table.set("alias", exp.TableAlias(this=table.this.copy()))
+    for key, part in zip(("this", "db", "catalog"), (*reversed(parts), None, None), strict=False):
+        table.set(key, exp.to_identifier(part))

@@ -1,0 +1,131 @@
+"""Runs SQL that a pull request wrote. The connection only reads; this keeps the SQL inside the warehouse too."""
+
+import glob
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from sqlglot import exp
+
+from downwind.errors import InputError, QueryFailedError, QueryTimeoutError, WarehouseError
+from downwind.measure.compose import Composed
+from downwind.sql.parse.parser import UnreadableSqlError, parse
+from downwind.warehouse import Result, Warehouse
+from downwind.warehouse.drivers import DriverConnection
+
+WITHHELD = "Its message may quote a row; pass --show-values to see it."
+
+# Functions that make rows out of their arguments alone.
+_PURE_TABLE = re.compile(
+    r"unnest|(?:pos)?explode\w*|flatten|range|numbers|sequence|generator|generate_\w+|jsonb?_\w+|\w+_to_table|values"
+)
+# Functions that read files, call out, run other SQL or act on the server, even in a transaction that only reads.
+_REACHING = re.compile(
+    r"pg_(?!typeof)\w+|lo_\w+|dblink\w*|set_config|current_setting|\w+_to_xml\w*|ts_stat|ts_rewrite|nextval|setval"
+    r"|load_file|load_extension|(?:read|write)_?file|get_lock|sleep|benchmark|sys_\w+|getenv|(?:try_)?secret"
+    r"|system\$\w+|external_query|http\w*|url|file|(?:try_)?reflect|java_method|openrowset|openquery|ai_\w+"
+)
+
+
+class GuardedWarehouse:
+    """`trusted` are the base's queries. The head's may reach only as far outside the warehouse as those do."""
+
+    def __init__(
+        self, warehouse: Warehouse, trusted: Iterable[Composed], max_gigabytes: float, show_values: bool = False
+    ) -> None:
+        self.dialect, self._warehouse = warehouse.dialect, warehouse
+        self._max_bytes, self._show_values = int(max_gigabytes * 1e9), show_values
+        self._trusted = list({id(cte): cte for model in trusted for cte in model.ctes}.values())
+        self._calls = {call for cte in self._trusted for call in _reaching_calls(cte)}
+
+    def admit(self, model: Composed) -> None:
+        for name, target in (call for cte in model.ctes for call in _reaching_calls(cte)):
+            if (name, target) not in self._calls:
+                raise InputError(f"It calls {name}, which can reach outside the warehouse, in a way the base does not.")
+
+    def describe(self, query: exp.Select) -> Result:
+        """Its columns. No row is computed, so an error is about the SQL, and can be shown."""
+        return self._run(query.limit(0, copy=False))
+
+    def run(self, query: exp.Query) -> Result:
+        try:
+            return self._run(query)
+        except QueryFailedError:
+            if self._show_values:
+                raise
+            raise WarehouseError("The query failed on the data.", WITHHELD) from None
+
+    def _run(self, query: exp.Query) -> Result:
+        try:
+            return self._warehouse.run(query, self._precaution)
+        except QueryTimeoutError as error:
+            raise WarehouseError(error.message, "Raise `timeout`, or give the table a `window`, under [measure].") from None
+
+    def _precaution(self, connection: DriverConnection, sql: str) -> Mapping[str, Any]:
+        if self.dialect == "duckdb":
+            _confine(connection, self._trusted)
+        elif self.dialect == "sqlite":
+            connection.create_function("md5", 1, _md5, deterministic=True)
+        elif self.dialect == "bigquery":
+            return _capped(connection, sql, self._max_bytes)
+        return {}
+
+
+def _reaching_calls(tree: exp.Expr) -> Iterator[tuple[str, str]]:
+    """Each by its name and its first argument, which says where it goes."""
+    for call in tree.find_all(exp.Func):
+        name = (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
+        is_table = isinstance(call.parent, exp.Table | exp.TableFromRows) and call.arg_key == "this"
+        if _REACHING.fullmatch(name) or (is_table and not _PURE_TABLE.fullmatch(name.removeprefix("exploding_"))):
+            is_file = name.startswith("read_")  # other options read the same file
+            yield name, ", ".join(argument.sql() for argument in list(call.iter_expressions())[: 1 if is_file else None])
+
+
+def _confine(connection: DriverConnection, trusted: list[exp.CTE]) -> None:
+    """DuckDB then opens only what the base's SQL or a stored view names. No later statement can undo that."""
+    if not connection.execute("SELECT current_setting('enable_external_access')").fetchone()[0]:
+        return
+    trees: list[exp.Expr] = [*trusted]
+    for (view,) in connection.execute("SELECT sql FROM duckdb_views() WHERE NOT internal").fetchall():
+        with suppress(UnreadableSqlError):
+            trees.append(parse(view, "duckdb"))
+    named = sorted({path for tree in trees for path in _paths(tree)})
+    matches = [found for path in named for found in glob.glob(path, recursive=True)]  # noqa: PTH207
+    remote = [path for path in named if "://" in path]
+    if remote:
+        with suppress(Exception):  # without it, the query that needs it says so
+            connection.execute("LOAD httpfs")
+    if named:
+        connection.execute("SET allowed_paths = ?", [[*named, *matches]])
+        folders = [path.partition("*")[0].rpartition("/")[0] + "/" for path in remote if "*" in path]
+        connection.execute("SET allowed_directories = ?", [folders])
+    connection.execute("SET enable_external_access = false")
+
+
+def _paths(tree: exp.Expr) -> Iterator[str]:
+    for table in tree.find_all(exp.Table):
+        if isinstance(table.this, exp.Func):
+            for first in list(table.this.iter_expressions())[:1]:
+                yield from (literal.name for literal in first.find_all(exp.Literal) if literal.is_string)
+        elif "." in table.name:
+            yield table.name
+
+
+def _capped(connection: DriverConnection, sql: str, max_bytes: int) -> Mapping[str, Any]:
+    from google.cloud.bigquery import QueryJobConfig
+
+    cursor = connection.cursor()
+    cursor.execute(sql, job_config=QueryJobConfig(dry_run=True, use_query_cache=False))
+    # The client gives a dry run's bytes as its one row.
+    if (estimate := int(cursor.fetchone()[0] or 0)) > max_bytes:
+        raise WarehouseError(
+            f"The query would read {estimate / 1e9:,.1f} GB, and the cap is {max_bytes / 1e9:g} GB.",
+            "Raise `max_gigabytes`, or give the table a `window`, under [measure].",
+        )
+    return {"job_config": QueryJobConfig(maximum_bytes_billed=max_bytes)}
+
+
+def _md5(text: object) -> str:
+    return hashlib.md5(str(text).encode(), usedforsecurity=False).hexdigest()

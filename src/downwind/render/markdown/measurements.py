@@ -1,0 +1,17 @@
+"""What was measured, folded away: a finding already leads with its size."""
+
+from downwind.render.markdown.escaping import code, prose
+from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, fold, table
+from downwind.render.measurements import effect_lines, measurements, table_lines
+from downwind.support.words import count
+
+
+def measurements_section(writer: MarkdownWriter) -> str:
+    lines = table_lines(writer.report)
+    rows = [(code(subject), prose(words), prose(figures)) for subject, words, figures in lines[: writer.length]]
+    body = blocks(
+        bullets([prose(words) for words in effect_lines(writer.report)], writer.length),
+        table(("Where", "What moves", "Before → after"), rows),
+        f"{len(lines) - len(rows):,} more not listed here." if len(lines) > len(rows) else "",
+    )
+    return fold(f"{count(len(measurements(writer.report)), 'model')} measured", body) if lines else ""

@@ -1,0 +1,51 @@
+"""What `--measure` found, as rows of words that each format lays out in its own way."""
+
+from typing import NamedTuple
+
+from downwind.measure import wording
+from downwind.report import Report
+from downwind.report.measure import ColumnMeasurement, Measurement
+from downwind.report.review import ReviewReport
+from downwind.support.words import count, listing
+
+
+class MeasuredLine(NamedTuple):
+    subject: str
+    words: str
+    figures: str = ""
+
+
+def measurements(report: Report) -> tuple[Measurement, ...]:
+    """Those in which something moves come first."""
+    found = report.measurements if isinstance(report, ReviewReport) else ()
+    return tuple(sorted(found, key=lambda table: not any(column.differs for column in table.columns)))
+
+
+def effect_lines(report: Report) -> list[str]:
+    return [wording.of_effect(impact.name, impact.effect, in_full=True) for impact in report.impacts if impact.effect]
+
+
+def table_lines(report: Report) -> list[MeasuredLine]:
+    lines = []
+    for table in measurements(report):
+        rows = wording.of_rows(table)
+        moved = [column for column in table.columns if _is_notable(column, bool(rows))]
+        if rows or table.sample or not moved:
+            same = "" if moved else f"nothing differs in {count(table.rows_after, 'row')}"
+            sample = f"compared on {table.sample}" if table.sample else ""
+            lines.append(MeasuredLine(table.model, rows or same or count(table.rows_after, "row"), sample))
+        lines += [
+            MeasuredLine(f"{table.model}.{column.name}", wording.of_column(column, table), wording.of_summaries(column))
+            for column in moved
+        ]
+    return lines
+
+
+def method(table: Measurement) -> str:
+    paired = f"paired by {listing(table.key)}" if table.key else "no key, so compared as bags"
+    return "; ".join(filter(None, (wording.of_rows(table) or count(table.rows_after, "row"), paired, table.sample)))
+
+
+def _is_notable(column: ColumnMeasurement, rows_move: bool) -> bool:
+    """Where rows come or go, every column differs for that reason alone."""
+    return column.unstable or bool(column.changed) or (column.differs and not rows_move)
