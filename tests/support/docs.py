@@ -32,10 +32,11 @@ def readme():
     with TemporaryDirectory() as folder, chdir(folder):
         assert run("demo", "review", "--keep", ".").exit_code == 0
         terminal, comment = (
-            run("review", "--base", "main", "--format", form, env=PLAIN).stdout for form in ("text", "markdown")
+            run("review", "--base", "main", "--measure", "--format", form, env=PLAIN).stdout
+            for form in ("text", "markdown")
         )
     blocks = {
-        "terminal": f"```text\n$ downwind review --base main\n{terminal}```\n",
+        "terminal": f"```text\n$ downwind review --base main --measure\n{terminal}```\n",
         "comment": "".join(f"> {line}".rstrip() + "\n" for line in comment.partition("\n<details>")[0].splitlines()),
     }
     text = (ROOT / "README.md").read_text(encoding="utf-8")

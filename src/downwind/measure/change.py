@@ -160,7 +160,9 @@ class MeasuredChange:
 
     def _settings_of(self, model: str) -> MeasuredTableSettings:
         keys = [key for key in self.settings.tables if fits(model, key)]
-        return self.settings.tables[max(keys, key=lambda k: ("*" not in k, len(k)))] if keys else MeasuredTableSettings()
+        return (
+            self.settings.tables[max(keys, key=lambda k: ("*" not in k, len(k)))] if keys else MeasuredTableSettings()
+        )
 
     @cached_property
     def _affected(self) -> dict[str, set[str | None]]:
@@ -169,7 +171,7 @@ class MeasuredChange:
     def _composer(self, side: str) -> Composer:
         revisions, checkout = self.revisions, self.revisions.checkout
         project = revisions.head if side == "head" else revisions.base
-        files = checkout and (checkout.head if side == "head" else checkout.base)
+        files = (checkout.head if side == "head" else checkout.base) if checkout else None
         return Composer(side, project, self._stored, self.warehouse.engine, self.now, files)
 
     def _stored_name(self, name: str) -> tuple[str, ...] | None:
@@ -212,7 +214,9 @@ class MeasuredChange:
         for before in self._computed(model):
             after = self.revisions.head.table(before.name)
             if after and _beyond_a_full_refresh(before) != _beyond_a_full_refresh(after):
-                return f"The change to {before.name} goes beyond the query of a full refresh, which is all that was run."
+                return (
+                    f"The change to {before.name} goes beyond the query of a full refresh, which is all that was run."
+                )
         return None
 
 
@@ -240,7 +244,11 @@ def _beyond_a_full_refresh(table: Table) -> object:
     """Its hooks and strategy, and the words by which each other kind of run departs from the first."""
     first, *others = [query.sql.split() for query in table.queries] or [[]]
     departures = [
-        [(first[a:b], other[c:d]) for tag, a, b, c, d in SequenceMatcher(None, first, other).get_opcodes() if tag != "equal"]
+        [
+            (first[a:b], other[c:d])
+            for tag, a, b, c, d in SequenceMatcher(None, first, other).get_opcodes()
+            if tag != "equal"
+        ]
         for other in others
     ]
     return {key: value for key, value in table.settings.items() if key != "number of rows"}, departures

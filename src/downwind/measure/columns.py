@@ -80,7 +80,9 @@ class SharedColumn(NamedTuple):
 
 
 def as_text(value: exp.Expr, dialect: str) -> exp.Expr:
-    return exp.Anonymous(this="TO_JSON_STRING", expressions=[value]) if dialect == "bigquery" else exp.cast(value, "text")
+    return (
+        exp.Anonymous(this="TO_JSON_STRING", expressions=[value]) if dialect == "bigquery" else exp.cast(value, "text")
+    )
 
 
 def digest_of(values: Sequence[exp.Expr]) -> exp.Expr:

@@ -31,14 +31,21 @@ class ScoredTable:
             raise InputError(f"Its input {unstable[0]} differs between two runs of the base.")
         if not found.rows_before:
             raise InputError(f"{found.model} has no rows.")
-        self._names = [column.name if name.islower() and name == column.name.lower() else name for name, column in zip(features, columns, strict=True)]
+        self._names = [
+            column.name if name.islower() and name == column.name.lower() else name
+            for name, column in zip(features, columns, strict=True)
+        ]
         share = self._settings.max_scored_rows / max(found.rows_before, found.rows_after)
-        self._sides = [examples(table.comparison, side, columns, table.shared.get(label or ""), share) for side in (0, 1)]
+        self._sides = [
+            examples(table.comparison, side, columns, table.shared.get(label or ""), share) for side in (0, 1)
+        ]
         self._table, self._sampled = found.model, share < 1 or table.comparison.window is not None
 
     def by_model(self, predictor: Predictor) -> PredictionEffect:
         scored = self._scored(lambda rows: predictor.predict(self._names, rows))
-        return replace(self._effect(scored, self._settings.prediction_tolerance), method="model", **_figures(scored, scored))
+        return replace(
+            self._effect(scored, self._settings.prediction_tolerance), method="model", **_figures(scored, scored)
+        )
 
     def by_proxy(self) -> PredictionEffect:
         """With no label or no scikit-learn, all that can be said is in how many rows an input differs."""

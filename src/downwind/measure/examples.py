@@ -35,7 +35,11 @@ def examples(
         window = exp.Window(this=exp.RowNumber(), partition_by=[value.copy() for value in drawn_by])
         window.set("order", exp.Order(expressions=[exp.Ordered(this=value, nulls_first=True) for value in order]))
         drawn_by.append(window)
-    values = [identity, digest_of(drawn_by), *(column[side].reference for column in (*features, *filter(None, [label])))]
+    values = [
+        identity,
+        digest_of(drawn_by),
+        *(column[side].reference for column in (*features, *filter(None, [label]))),
+    ]
     rows = sides.rows(side, *(exp.alias_(value, f"c{place}") for place, value in enumerate(values)))
     query = exp.select("*").from_(rows.subquery("drawn")).order_by("c1")
     if share < 1:

@@ -13,7 +13,7 @@ from downwind.errors import InputError, QueryFailedError, QueryTimeoutError, War
 from downwind.measure.compose import Composed
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.warehouse import Result, Warehouse
-from downwind.warehouse.drivers import DriverConnection
+from downwind.warehouse.vendors.generic import DriverConnection
 
 WITHHELD = "Its message may quote a row; pass --show-values to see it."
 
@@ -61,7 +61,9 @@ class GuardedWarehouse:
         try:
             return self._warehouse.run(query, self._precaution)
         except QueryTimeoutError as error:
-            raise WarehouseError(error.message, "Raise `timeout`, or give the table a `window`, under [measure].") from None
+            raise WarehouseError(
+                error.message, "Raise `timeout`, or give the table a `window`, under [measure]."
+            ) from None
 
     def _precaution(self, connection: DriverConnection, sql: str) -> Mapping[str, Any]:
         if self.dialect == "duckdb":
@@ -80,7 +82,10 @@ def _reaching_calls(tree: exp.Expr) -> Iterator[tuple[str, str]]:
         is_table = isinstance(call.parent, exp.Table | exp.TableFromRows) and call.arg_key == "this"
         if _REACHING.fullmatch(name) or (is_table and not _PURE_TABLE.fullmatch(name.removeprefix("exploding_"))):
             is_file = name.startswith("read_")  # other options read the same file
-            yield name, ", ".join(argument.sql() for argument in list(call.iter_expressions())[: 1 if is_file else None])
+            yield (
+                name,
+                ", ".join(argument.sql() for argument in list(call.iter_expressions())[: 1 if is_file else None]),
+            )
 
 
 def _confine(connection: DriverConnection, trusted: list[exp.CTE]) -> None:
@@ -116,10 +121,10 @@ def _paths(tree: exp.Expr) -> Iterator[str]:
 def _capped(connection: DriverConnection, sql: str, max_bytes: int) -> Mapping[str, Any]:
     from google.cloud.bigquery import QueryJobConfig
 
-    cursor = connection.cursor()
-    cursor.execute(sql, job_config=QueryJobConfig(dry_run=True, use_query_cache=False))
-    # The client gives a dry run's bytes as its one row.
-    if (estimate := int(cursor.fetchone()[0] or 0)) > max_bytes:
+    client = connection._client  # a cursor does not tell what a dry run would read
+    max_bytes = min(max_bytes, client.default_query_job_config.maximum_bytes_billed or max_bytes)
+    dry_run = client.query(sql, job_config=QueryJobConfig(dry_run=True, use_query_cache=False))
+    if (estimate := dry_run.total_bytes_processed or 0) > max_bytes:
         raise WarehouseError(
             f"The query would read {estimate / 1e9:,.1f} GB, and the cap is {max_bytes / 1e9:g} GB.",
             "Raise `max_gigabytes`, or give the table a `window`, under [measure].",

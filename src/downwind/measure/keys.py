@@ -23,7 +23,7 @@ class KeyFinder:
         key = list(columns)
         if not self._tables.is_unique(model, frozenset(key)):
             return []
-        for column in sorted(reversed(columns), key=lambda column: column not in affected):
+        for column in sorted(columns, key=lambda column: (column not in affected, -columns.index(column))):
             if len(key) > 1 and self._tables.is_unique(model, frozenset(key) - {column}):
                 key.remove(column)
         return key

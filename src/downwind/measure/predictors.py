@@ -83,7 +83,9 @@ class Predictor:
         except OSError as error:
             raise ConfigError(f"Cannot start {python}: {error.strerror}.", "Correct the setting `python`.") from None
         except subprocess.TimeoutExpired:
-            raise ServiceError(f"It did not answer in {self.seconds:g} s.", "Raise `timeout` under [measure].") from None
+            raise ServiceError(
+                f"It did not answer in {self.seconds:g} s.", "Raise `timeout` under [measure]."
+            ) from None
         except ValueError:
             raise ServiceError(f"Its process ended with code {done.returncode}, and no predictions.") from None
         if "predictions" in answer:
@@ -91,4 +93,8 @@ class Predictor:
         said = " ".join(redact(f"{answer['error']}: {answer['message']}").split())[:300].rstrip(".")
         if not answer["loaded"]:
             raise ServiceError(f"It cannot be loaded: {said}.", "Check `predict`, and that `python` has its libraries.")
-        raise ServiceError(f"It raised {said}.") if self.show_values else ServiceError(f"It raised {answer['error']}.", WITHHELD)
+        raise (
+            ServiceError(f"It raised {said}.")
+            if self.show_values
+            else ServiceError(f"It raised {answer['error']}.", WITHHELD)
+        )

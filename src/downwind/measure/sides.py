@@ -89,7 +89,9 @@ class Sides:
 
         wanted = [each for place, column in enumerate(columns) for each in aggregates(f"c{place}", column)]
         found = [Totals(0, dict.fromkeys(columns, Moments()))] * 2
-        for side, rows, *rest in self._run(f"SELECT {_list('side', 'COUNT(*)', *wanted)} FROM sides GROUP BY side", columns):
+        for side, rows, *rest in self._run(
+            f"SELECT {_list('side', 'COUNT(*)', *wanted)} FROM sides GROUP BY side", columns
+        ):
             each = {column: moments(column, *rest[5 * place : 5 * place + 5]) for place, column in enumerate(columns)}
             found[int(side)] = Totals(int(rows), each)
         return found[0], found[1]
@@ -148,12 +150,14 @@ class Sides:
         is_loosened = settings.tolerance > MeasureSettings().tolerance or settings.absolute_tolerance >= 1
         if column.kind == "number" or (column.is_numeric and is_loosened):
             apart = f"ABS({old} - {new})"
-            tests.append(f"{apart} < 1e300 AND {apart} <= {settings.tolerance:e} * ABS({old}) + {settings.absolute_tolerance:e}")
+            tests.append(
+                f"{apart} < 1e300 AND {apart} <= {settings.tolerance:e} * ABS({old}) + {settings.absolute_tolerance:e}"
+            )
         return f"({' OR '.join(tests)})"
 
     def _run(self, sql: str, columns: Sequence[SharedColumn]) -> list[tuple[Any, ...]]:
         def rows(side: int) -> exp.Select:
-            values = (value.as_(f"c{place}") for place, value in enumerate(self.values(columns, side)))  # type: ignore[attr-defined]
+            values = (value.as_(f"c{place}") for place, value in enumerate(self.values(columns, side)))
             return self.rows(side, exp.Literal.number(side).as_("side"), *values)
 
         query = cast(exp.Select, parse(sql)).with_("sides", rows(0).union(rows(1), distinct=False), copy=False)
@@ -176,7 +180,9 @@ def _shape(value: str, column: SharedColumn, span: Range | None) -> list[str]:
     if span is None:
         return []
     below = [f"{value} < {edge:.15e}" for edge in edges(span)]
-    return [_count(below[n] if n < BINS - 1 else f"{value} IS NOT NULL", below[n - 1] if n else "") for n in range(BINS)]
+    return [
+        _count(below[n] if n < BINS - 1 else f"{value} IS NOT NULL", below[n - 1] if n else "") for n in range(BINS)
+    ]
 
 
 def _sort_keys(order: Sequence[SharedColumn], names: dict[SharedColumn, str]) -> Iterator[str]:

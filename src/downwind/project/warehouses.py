@@ -8,7 +8,9 @@ from downwind.support.durations import parse_duration
 from downwind.warehouse import Warehouses
 
 
-def open_warehouses(config: Config, given: Mapping[str, str] | None = None, base: str | None = None) -> Warehouses:
+def open_warehouses(
+    config: Config, given: Mapping[str, str] | None = None, base: str | None = None, timeout: str | None = None
+) -> Warehouses:
     """A review passes its `base`, even an empty one, so that nothing of a profile comes from the change."""
-    timeout = parse_duration(config.freshness.timeout)
-    return Warehouses(config.warehouses, config.folder, timeout, given, DbtProfiles(config, base).address)
+    limit = parse_duration(timeout or config.freshness.timeout)
+    return Warehouses(config.warehouses, config.folder, limit, given, DbtProfiles(config, base).address)

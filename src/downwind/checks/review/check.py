@@ -1,12 +1,12 @@
 """The review, from two revisions to its report."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from functools import cache
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from downwind.checks.review.causes import Causes
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.edits import group_edits, location_of
 from downwind.checks.review.rebuild import rebuild_for
-from downwind.checks.review.request import PathLike, ReviewRequest, locate, scope_of
+from downwind.checks.review.request import MeasureOptions, PathLike, ReviewRequest, locate, scope_of
 from downwind.checks.review.successors import under_old_names
 from downwind.checks.review.waivers import waivers_in
 from downwind.config import Config, ConfigSource
@@ -37,6 +37,9 @@ from downwind.sql.results import Analysis
 from downwind.sql.revision import Column
 from downwind.support.words import count
 
+if TYPE_CHECKING:
+    from downwind.checks.review.measuring import Measurer
+
 _NO_CATALOG = "There is no catalog, so only the project, its ML code and the declared models were followed."
 
 
@@ -51,15 +54,30 @@ def review(
     catalog: CatalogSource = None,
     config: ConfigSource = None,
     today: date | None = None,
+    measure: bool = False,
+    warehouses: Mapping[str, str] | None = None,
+    show_values: bool = False,
 ) -> ReviewReport:
     """Compare a dbt project, or a folder of SQL, with its base, and follow each change downstream.
 
     `base` is a git revision, whose merge base with the head is used, or a folder. `head` is a git revision,
     and by default the files as they are. `today` decides which waivers have expired.
+
+    With `measure`, both sides are run on the warehouse. `warehouses` maps platforms to URLs, over those in the
+    settings, and `show_values` lets the values of rows into the report.
     """
     request = locate(project, config, base, head)
+    options = MeasureOptions(warehouses or {}, show_values, config is not None) if measure else None
     with optional_catalog(catalog, request.config) as opened:
-        return run_review(request, opened, dialect=dialect, base_manifest=base_manifest, manifest=manifest, today=today)
+        return run_review(
+            request,
+            opened,
+            dialect=dialect,
+            base_manifest=base_manifest,
+            manifest=manifest,
+            today=today,
+            measure=options,
+        )
 
 
 def run_review(
@@ -70,7 +88,45 @@ def run_review(
     base_manifest: PathLike | None = None,
     manifest: PathLike | None = None,
     today: date | None = None,
+    measure: MeasureOptions | None = None,
 ) -> ReviewReport:
+    check, run = _prepared(request, catalog, dialect, base_manifest, manifest, today)
+    with ExitStack() as stack:
+        if measure:
+            from downwind.checks.review.measuring import open_measurer
+
+            check.measurer = stack.enter_context(open_measurer(request, check.revisions, check.analysis, run, measure))
+        report = cast(ReviewReport, run_check(check, run))
+    return replace(
+        report, rebuild=rebuild_for(check.revisions, check.analysis, check.unread, has_gaps=bool(report.gaps))
+    )
+
+
+def explain_review(
+    request: ReviewRequest,
+    catalog: Catalog | None,
+    measure: MeasureOptions,
+    *,
+    dialect: str | None = None,
+    base_manifest: PathLike | None = None,
+    manifest: PathLike | None = None,
+) -> tuple[dict[str, list[str]], list[Gap]]:
+    """The queries whose results measuring would compare, and what keeps it from others. Nothing is run."""
+    from downwind.checks.review.measuring import open_measurer
+
+    check, run = _prepared(request, catalog, dialect, base_manifest, manifest, None)
+    with open_measurer(request, check.revisions, check.analysis, run, measure) as measurer:
+        return measurer.explain()
+
+
+def _prepared(
+    request: ReviewRequest,
+    catalog: Catalog | None,
+    dialect: str | None,
+    base_manifest: PathLike | None,
+    manifest: PathLike | None,
+    today: date | None,
+) -> tuple["ReviewCheck", Run]:
     config = request.config
     revisions = open_revisions(
         request.folder,
@@ -89,9 +145,7 @@ def run_review(
     code = CodeChange(revisions, config)
     graph = Graph(catalog, config, code.both, revisions.base, revisions.head)
     now = datetime.combine(today, time(), UTC) if today else datetime.now(UTC)
-    check = ReviewCheck(request, revisions, analysis, code)
-    report = cast(ReviewReport, run_check(check, Run(graph, now)))
-    return replace(report, rebuild=rebuild_for(revisions, analysis, check.unread, has_gaps=bool(report.gaps)))
+    return ReviewCheck(request, revisions, analysis, code), Run(graph, now)
 
 
 def closed_review(request: ReviewRequest, *, merged: bool) -> ReviewReport:
@@ -117,6 +171,7 @@ class ReviewCheck(Check):
     analysis: Analysis
     code: CodeChange
     unread: list[Gap] = field(default_factory=list)
+    measurer: "Measurer | None" = None
     _files: list[ChangedFile] = field(default_factory=list)
     _causes: Causes = field(init=False)
 
@@ -139,6 +194,7 @@ class ReviewCheck(Check):
         yield from self._causes.of_descriptions()
         yield from gaps
         yield from accepted
+        yield from self.measurer.measure() if self.measurer else ()
         notes = (*self.request.notes, *(() if run.catalog else [_NO_CATALOG]), *revisions.notes, *accounts.notes)
         yield from map(Note, (*notes, *malformed))
         if not gaps:
@@ -146,9 +202,18 @@ class ReviewCheck(Check):
         files = f"{count(len(self._files), 'changed file')}, " if revisions.checkout else ""
         yield Covered(f"{files}{count(self.analysis.compared, 'model')} compared")
         yield Covered(models_known(run.graph))
+        if self.measurer:
+            yield Covered(f"{count(len(self.measurer.tables), 'model')} measured")
 
     def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | None:
         return self._causes.describe(cause, reach)
+
+    def measure(self, cause: Cause, reach: Reach, run: Run) -> tuple[Cause, Reach]:
+        if not self.measurer:
+            return cause, reach
+        from downwind.checks.review.sizing import sized
+
+        return sized(cause, reach, self.measurer)
 
     def report(self) -> ReviewReport:
         changes = (
@@ -172,6 +237,7 @@ class ReviewCheck(Check):
             files=tuple(self._files),
             changes=tuple(changes),
             affected_columns=tuple(sorted(affected)),
+            measurements=self.measurer.measurements if self.measurer else (),
             broken_models=tuple(sorted(self.analysis.broken)),
             added_models=tuple(name for name in edited if not self.revisions.base.node(name)),
             deleted_models=tuple(name for name in edited if not self.revisions.head.node(name)),

@@ -1,11 +1,11 @@
 """`--measure`: opens the warehouse, measures the affected models, and scores the ML models that read them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from downwind.checks.review.predicting import edited_code, trusted_for_running
-from downwind.checks.review.request import ReviewRequest
+from downwind.checks.review.request import MeasureOptions, ReviewRequest
 from downwind.checks.warehouse_table import full_name
 from downwind.errors import DownwindError, InputError
 from downwind.lineage import Asset, Note
@@ -15,6 +15,7 @@ from downwind.measure.inputs import declared, features_of, label_of, tables_read
 from downwind.measure.predictors import Predictor
 from downwind.pipeline import Run
 from downwind.project.nodes import Revisions
+from downwind.project.warehouses import open_warehouses
 from downwind.report import Gap
 from downwind.report.measure import Measurement, PredictionEffect
 from downwind.sql.parse.platforms import platform_of
@@ -65,9 +66,11 @@ class Measurer:
 
     def explain(self) -> tuple[dict[str, list[str]], list[Gap]]:
         queries, unmeasured = {}, dict(self._unmeasured)
-        for model in self.change.models if (change := self.change) else ():
+        for model in self.change.models if self.change else ():
+            assert self.change
             try:
-                queries[model] = [change.warehouse.sql(side.select("*"), pretty=True) for side in change.composed(model)]
+                for side, composed in zip(("base", "head"), self.change.composed(model), strict=True):
+                    queries[f"{model} at the {side}"] = [self.change.warehouse.sql(composed.select("*"), pretty=True)]
             except DownwindError as error:
                 unmeasured[model] = error
         return queries, [Gap(model, error.message, error.hint) for model, error in unmeasured.items()]
@@ -86,7 +89,7 @@ class Measurer:
         base, graph = self.revisions.base, self.run.graph
         node = base.node(model)
         name = ".".join(node.relation.parts) if node else model
-        warehouse = self.warehouses.find(base.platform or platform_of(base.dialect), name)
+        warehouse = self.warehouses.find(_platform(self.revisions), name)
 
         def catalogued(table: str) -> tuple[str, ...] | None:
             asset = graph.project[table] if graph.project else None
@@ -94,22 +97,32 @@ class Measurer:
             return tuple(full_name(asset).split(".")[-3:]) if asset and is_known else None
 
         settings = self.request.config.measure
-        return MeasuredChange(self.revisions, self.analysis, warehouse, settings, self.run.now, self.show_values, catalogued)
+        return MeasuredChange(
+            self.revisions, self.analysis, warehouse, settings, self.run.now, self.show_values, catalogued
+        )
 
     def _score(self, asset: Asset, notes: list[Note]) -> tuple[PredictionEffect | None, bool]:
         graph, config = self.run.graph, self.request.config
         assert graph.project
         model = graph.models[asset]
         settings, label = declared(graph, config, model), label_of(model)
-        inputs = [(read, node.name) for read in tables_read(graph, model) for node in graph.project.nodes_of(read.table)]
+        inputs = [
+            (read, node.name) for read in tables_read(graph, model) for node in graph.project.nodes_of(read.table)
+        ]
         choices = []
         for read, name in inputs:
             if table := self.tables.get(name):
                 key = [column.lower() for column in table.measurement.key or ()]
                 features = features_of(model, settings, read, [*table.shared, *sorted(table.lost)], key)
                 lacking = [name for name, column in features.items() if column not in table.shared]
-                is_moved = not all(table.is_still(c.name) for c in table.measurement.columns if c.name.lower() in (*features.values(), label))
-                choices.append(((not is_moved, bool(lacking), label not in table.shared, name), table, features, lacking))
+                is_moved = not all(
+                    table.is_still(c.name)
+                    for c in table.measurement.columns
+                    if c.name.lower() in (*features.values(), label)
+                )
+                choices.append(
+                    ((not is_moved, bool(lacking), label not in table.shared, name), table, features, lacking)
+                )
         if not choices:
             return None, False
         _, table, features, lacking = min(choices, key=lambda choice: choice[0])
@@ -126,7 +139,10 @@ class Measurer:
                 if lacking:
                     raise InputError(f"{table.measurement.model} lacks {listing(lacking)}, and tables are not joined.")
                 if not predictor.is_endpoint and (edited := edited_code(self.request, self.revisions)):
-                    raise InputError(f"This change edits {listing(edited, 3)}, which that code could load.", "An endpoint is always asked.")
+                    raise InputError(
+                        f"This change edits {listing(edited, 3)}, which that code could load.",
+                        "An endpoint is always asked.",
+                    )
                 effect = scored.by_model(predictor)
             except DownwindError as error:
                 notes.append(Note(f"The `predict` of {asset.name} was not used, so a proxy stands in. {error}"))
@@ -144,15 +160,23 @@ class Measurer:
             table.is_conclusive
             and not (effect.sampled or is_label_moved or label in table.lost)
             and effect.changed + effect.rows_added + effect.rows_removed <= negligible
-            and all((other := self.tables.get(name)) and other.is_conclusive and other.is_still(None) for name in affected)
+            and all(
+                (other := self.tables.get(name)) and other.is_conclusive and other.is_still(None) for name in affected
+            )
         )
 
 
 @contextmanager
-def measurer(
-    request: ReviewRequest, revisions: Revisions, analysis: Analysis, run: Run, urls: Mapping[str, str], show_values: bool
+def open_measurer(
+    request: ReviewRequest, revisions: Revisions, analysis: Analysis, run: Run, options: MeasureOptions
 ) -> Iterator[Measurer]:
-    request = trusted_for_running(request, revisions)
-    config = request.config
-    with Warehouses(config.warehouses, config.folder, parse_duration(config.measure.timeout), given=urls) as warehouses:
-        yield Measurer(request, revisions, analysis, run, warehouses, show_values)
+    request = request if options.is_config_given else trusted_for_running(request, revisions)
+    config, urls = request.config, options.warehouses
+    if options.only_explains and not (urls or config.warehouses):  # the SQL can be written without an address
+        urls = {_platform(revisions): f"{revisions.base.dialect}://"}
+    with open_warehouses(config, urls, request.base, config.measure.timeout) as warehouses:
+        yield Measurer(request, revisions, analysis, run, warehouses, options.show_values)
+
+
+def _platform(revisions: Revisions) -> str:
+    return revisions.base.platform or platform_of(revisions.base.dialect)

@@ -20,7 +20,7 @@ _PROJECT_DATA = (".yml", ".yaml", ".csv")
 def trusted_for_running(request: ReviewRequest, revisions: Revisions) -> ReviewRequest:
     """Against a commit the settings are the base's already. Against a folder, they were found in the head."""
     checkout, head = revisions.checkout, request.config
-    if request.is_config_given or not checkout or _committed_edits(request) is not None:
+    if not checkout or _committed_edits(request) is not None:
         return request
     for path in checkout.changed:
         if (checkout.root / path).resolve() == (head.folder / CONFIG_NAME).resolve():

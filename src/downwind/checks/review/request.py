@@ -1,6 +1,7 @@
 """Which project is reviewed, and with which settings. Those that the pull request itself edits are not trusted."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +38,16 @@ class ReviewRequest:
         """The project's folder in its repository. Empty at the root, and outside any."""
         root = repository_root(self.folder.resolve()) or self.folder.resolve()
         return "/".join(self.folder.resolve().relative_to(root).parts)
+
+
+@dataclass(frozen=True)
+class MeasureOptions:
+    """`is_config_given` says that a person chose the settings, and so vouches for them."""
+
+    warehouses: Mapping[str, str]
+    show_values: bool = False
+    is_config_given: bool = False
+    only_explains: bool = False
 
 
 def locate(project: PathLike | None, config: ConfigSource, base: PathLike, head: str | None) -> ReviewRequest:

@@ -66,7 +66,7 @@ def _has_stayed(place: Place, measurer: Measurer) -> bool:
 def _still_reached(cause: Cause, group: EditGroup, measurer: Measurer, unharmed: set[Position]) -> set[str]:
     """The URNs that a second walk finds, which goes through nothing that was seen to stay as it was."""
     graph, analysis, steps = measurer.run.graph, measurer.analysis, cause.steps
-    assert graph.project and steps
+    assert steps
     targets: dict[Place, list[Place]] = {}
     sources: dict[Place, list[Place]] = {}
     for effect in analysis.effects:
@@ -106,7 +106,9 @@ def _sizes(group: EditGroup, measurer: Measurer) -> list[str]:
         for name, wanted in dict.fromkeys(edit.place for edit in group.edits):
             if table := measurer.tables.get(name):
                 found, prefix = table.measurement, f"{name}." if len(group.tables) > 1 else ""
-                columns = [c for c in found.columns if c.name.lower() == (wanted or "").lower() or (not wanted and c.differs)]
+                columns = [
+                    c for c in found.columns if c.name.lower() == (wanted or "").lower() or (not wanted and c.differs)
+                ]
                 if not wanted and (rows := wording.of_rows(found)):
                     yield False, f"{name} goes from {rows.replace(' → ', ' to ')}"
                     columns = [column for column in columns if column.changed]

@@ -13,7 +13,7 @@ from downwind.cli.frame import COULD_NOT_RUN
 from downwind.errors import InputError
 
 _STORIES = {
-    "review": ("A pull request turns kilometres into miles, and tidies another model.", "review --base main"),
+    "review": ("A pull request turns kilometres into miles, and tidies another model.", "review --base main --measure"),
     "freshness": ("Every job was green last night.", "freshness"),
     "drift": ("Two glossary terms were edited this week.", "drift"),
 }
@@ -37,7 +37,7 @@ def command(ctx: click.Context, check: str | None, keep: Path | None) -> None:
         # The SQL libraries load while git and SQLite wait for the disk.
         loading = Thread(target=import_module, args=["sqlglot"])
         loading.start()
-        generate(Path(), datetime.now(UTC), warehouse=keep is not None or check in (None, "freshness"))
+        generate(Path(), datetime.now(UTC), warehouse=keep is not None or check != "drift")
         _run(ctx, "catalog load datapack")
         loading.join()
         for story, line in [_STORIES[check]] if check else _STORIES.values():

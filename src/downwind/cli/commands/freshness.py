@@ -1,14 +1,10 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from downwind.cli import options
-from downwind.cli.console import emit, say
-from downwind.cli.delivery import GAPS, PASSED, Delivery
-
-if TYPE_CHECKING:
-    from downwind.report import Gap
+from downwind.cli.delivery import Delivery
+from downwind.cli.explaining import print_queries
 
 
 @click.command("freshness")
@@ -50,7 +46,7 @@ def command(
     with optional_catalog(catalog, config) as opened:
         if explaining:
             queries, gaps = explain(models, catalog=opened, config=config, warehouses=warehouses, as_of=as_of)
-            raise SystemExit(_print_queries(queries, gaps, delivery.output))
+            raise SystemExit(print_queries(queries, gaps, delivery.output))
         report = freshness(
             models,
             catalog=opened,
@@ -62,13 +58,3 @@ def command(
             cost=cost,
         )
         raise SystemExit(delivery.deliver(report, config, opened))
-
-
-def _print_queries(queries: dict[str, list[str]], gaps: "list[Gap]", output: Path | None) -> int:
-    from downwind.render.safety import one_line
-    from downwind.render.terminal import printable
-
-    parts = (f"-- {one_line(urn)}\n" + "".join(f"{sql};\n\n" for sql in own) for urn, own in queries.items() if own)
-    emit(map(printable, parts), output)
-    say(*(f"{gap.subject}: {gap.reason} {gap.hint}" for gap in gaps))
-    return GAPS if gaps else PASSED

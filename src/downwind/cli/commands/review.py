@@ -6,6 +6,7 @@ import click
 from downwind.cli import options
 from downwind.cli.console import say
 from downwind.cli.delivery import Delivery
+from downwind.cli.explaining import print_queries
 
 
 @click.command("review")
@@ -15,6 +16,10 @@ from downwind.cli.delivery import Delivery
 @click.option("--dialect", metavar="NAME", help="The SQL dialect.  [default: the dbt profile's]")
 @click.option("--base-manifest", type=options.FILE, help="The base's compiled manifest.json.")
 @click.option("--manifest", type=options.FILE, help="The head's compiled manifest.json.")
+@click.option("--measure", is_flag=True, help="Run both sides on the warehouse, and score the ML models on each.")
+@options.warehouses
+@click.option("--show-values", is_flag=True, help="With --measure, let the values of rows into the report.")
+@click.option("--explain", "explaining", is_flag=True, help="Print the SQL that --measure compares, and run nothing.")
 @click.option("--comment", is_flag=True, help="Put the report on the GitHub or GitLab request.")
 @click.option("--closed", is_flag=True, help="The request was closed: resolve its findings, and review nothing.")
 @click.option(
@@ -35,6 +40,10 @@ def command(
     dialect: str | None,
     base_manifest: Path | None,
     manifest: Path | None,
+    measure: bool,
+    warehouses: dict[str, str],
+    show_values: bool,
+    explaining: bool,
     origin: str | None,
     rebuild_output: Path | None,
     catalog: str | None,
@@ -46,10 +55,11 @@ def command(
     \b
     Examples:
       downwind review --base main
+      downwind review --base main --measure --warehouse duckdb=duckdb:///shop.duckdb
       downwind review transform/ --base origin/main --comment --write
     """
     from downwind.catalog import optional_catalog
-    from downwind.checks.review import closed_review, locate, run_review
+    from downwind.checks.review import MeasureOptions, closed_review, explain_review, locate, run_review
     from downwind.publish.job import write_rebuild
     from downwind.publish.pull_request import current_base, current_request, is_outdated, was_merged
 
@@ -57,12 +67,25 @@ def command(
     base = base or current_base()
     if not (base or base_manifest or delivery.closed):
         raise click.UsageError("Say what to compare with, such as --base main.")
+    if (warehouses or show_values) and not (measure or explaining):
+        raise click.UsageError("A review uses a warehouse only with --measure.")
+    how = MeasureOptions(warehouses, show_values, is_config_given=config_file is not None, only_explains=explaining)
     asked = locate(project, config_file, base or "", head)
     with optional_catalog(catalog, asked.config) as opened:
+        if explaining:
+            found = explain_review(asked, opened, how, dialect=dialect, base_manifest=base_manifest, manifest=manifest)
+            raise SystemExit(print_queries(*found, delivery.output))
         if delivery.closed:
             report = closed_review(asked, merged=was_merged(request))
         else:
-            report = run_review(asked, opened, dialect=dialect, base_manifest=base_manifest, manifest=manifest)
+            report = run_review(
+                asked,
+                opened,
+                dialect=dialect,
+                base_manifest=base_manifest,
+                manifest=manifest,
+                measure=how if measure else None,
+            )
             if (delivery.write or delivery.notify) and is_outdated(request):
                 say("The request has moved on since this job began, so nothing is written or notified.")
                 delivery = replace(delivery, write=False, notify=False)

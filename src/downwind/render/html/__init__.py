@@ -8,7 +8,8 @@ from importlib.resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from downwind.render import definitions, rebuild, tables, wording
+from downwind.measure import wording as sizes
+from downwind.render import definitions, measurements, rebuild, tables, wording
 from downwind.render.html.layout import BOX_HEIGHT
 from downwind.render.html.lineage import Lineage
 from downwind.render.links import link
@@ -39,6 +40,8 @@ def html(report: Report, *, catalog_ui: str | None = None) -> str:
         "wording": wording,
         "definitions": definitions,
         "tables": tables,
+        "measured": measurements,
+        "sizes": sizes,
         "rebuild": rebuild,
         "clarified": clarified,
         "count": count,

@@ -4,6 +4,7 @@ from downwind.render import rebuild, tables
 from downwind.render.definitions import other_edits, outcome, revision, term_diff
 from downwind.render.markdown.escaping import code, fenced, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
+from downwind.render.markdown.measurements import leading_size, measurements_section
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
 from downwind.render.verdict import icon, verdict
 from downwind.render.wording import changes_of, grouped_gaps, moment, waiver_terms
@@ -25,8 +26,10 @@ def document(writer: MarkdownWriter) -> str:
     report = writer.report
     text = blocks(
         headline(report),
+        leading_size(report),
         _tables(writer, report) if isinstance(report, FreshnessReport) else "",
         findings_section(writer),
+        measurements_section(writer),
         _other_edits(writer),
         _list(writer, "Not checked", _gaps(report)),
         _list(writer, "Waived", _waived(report)),

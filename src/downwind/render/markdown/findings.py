@@ -62,6 +62,7 @@ def _cause(writer: MarkdownWriter, finding: Finding) -> str:
     where = (code if finding.location else prose)(origin(finding, writer.report))
     return blocks(
         f"#### {severity}{prose(finding.title, 300)}",
+        f"**{prose(finding.size)}**" if finding.size else "",
         where,
         prose(wording.explanation(finding, beside_impacts=is_alone)),
         diff_block(finding_diff(finding, writer.report, DIFF_LIMIT)),

@@ -3,7 +3,15 @@
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, fold, table
 from downwind.render.measurements import effect_lines, measurements, table_lines
+from downwind.render.verdict import open_findings
+from downwind.report import Report
 from downwind.support.words import count
+
+
+def leading_size(report: Report) -> str:
+    """With several findings, the table of who is hit comes before any of them, so the worst one's size goes first."""
+    findings = open_findings(report)
+    return f"**{prose(findings[0].size)}**" if len(findings) > 1 and findings[0].size else ""
 
 
 def measurements_section(writer: MarkdownWriter) -> str:

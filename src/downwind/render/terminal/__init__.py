@@ -6,6 +6,7 @@ from downwind.render.safety import printable
 from downwind.render.terminal.edits import write_other_edits
 from downwind.render.terminal.findings import write_findings
 from downwind.render.terminal.freshness import write_tables
+from downwind.render.terminal.measurements import write_measurements
 from downwind.render.terminal.page import Page, Span, span
 from downwind.render.verdict import verdict
 from downwind.render.wording import changes_of, grouped_gaps, waiver_terms
@@ -26,6 +27,7 @@ def terminal(report: Report, *, width: int = 100, color: bool = False) -> str:
     if isinstance(report, FreshnessReport):
         write_tables(page, report, names)
     write_findings(page, report, names)
+    write_measurements(page, report)
     write_other_edits(page, report)
     if isinstance(report, ReviewReport):
         _write_changes(page, report)

@@ -51,6 +51,8 @@ def _badge(severity: Severity, width: int = len("critical")) -> Span:
 def _write_finding(page: Page, finding: Finding, report: Report, names: DisplayNames) -> None:
     badge = Span(f"[{finding.severity}] ", f"bold {finding.severity}")
     page.write(badge, *joined([span(finding.title, "bold"), span(origin(finding, report), "dim")]), hang="  ")
+    if finding.size:
+        page.write(span(finding.size, "bold"), lead=[Span("  ")])
     if explanation(finding):
         page.write(span(explanation(finding)), lead=[Span("  ")])
     write_diff(page, finding_diff(finding, report, diff_limit(page)))
