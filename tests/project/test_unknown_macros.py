@@ -20,6 +20,7 @@ ASKS_WAREHOUSE = """{% macro spread(column) %}
         "select y CALL from t",
         "select CALL y, z from t",
         "select CALL CALL from t",
+        "select distinct on (y) CALL from t",
         "select coalesce(CALL, 0) + CALL as x from t",
         "select case CALL else 0 end as x from t",
         "select 'CALL' as x from t",

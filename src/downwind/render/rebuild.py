@@ -1,11 +1,12 @@
 """What to rebuild, for a person and for the next step of a CI job."""
 
 import shlex
+import textwrap
 
 from downwind.report.review import Rebuild
 from downwind.support.words import count
 
-_LONGEST_COMMAND = 1500
+_MOST_SELECTED = 40
 
 
 def summary(rebuild: Rebuild) -> str:
@@ -14,11 +15,13 @@ def summary(rebuild: Rebuild) -> str:
     return f"Rebuild {what}" if rebuild.pruned else f"Rebuild {what}, not pruned because of the gaps"
 
 
-def command(rebuild: Rebuild) -> str:
-    """Part of a list would be taken for all of it, so a long one is left to the JSON."""
-    selected = shlex.quote(" ".join(rebuild.select))
-    selected = selected if len(selected) <= _LONGEST_COMMAND else "<rebuild.select in the JSON report>"
-    return f"dbt build --select {selected}" + (" --full-refresh" if rebuild.full_refresh else "")
+def command(rebuild: Rebuild, width: int = 100) -> list[str]:
+    """Lines that a shell takes as one. Part of a list would be taken for all of it, so a long one is left out."""
+    is_short = len(rebuild.select) <= _MOST_SELECTED
+    selected = shlex.join(rebuild.select) if is_short else "<rebuild.select in the JSON report>"
+    whole = f"dbt build{' --full-refresh' if rebuild.full_refresh else ''} --select {selected}"
+    *lines, last = textwrap.wrap(whole, width - 2, break_long_words=False, break_on_hyphens=False)
+    return [*(f"{line} \\" for line in lines), last]
 
 
 def variables(rebuild: Rebuild | None) -> str:

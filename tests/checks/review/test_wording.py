@@ -50,6 +50,18 @@ def test_a_redefined_key_is_the_title():
     assert "md5(note || id)" in " ".join([found.after, *found.details]).lower()
 
 
+def test_only_the_edited_expression_is_shown():
+    sql = "with p as (select *, cast(tax as int) as n from {{ ref('stg_pay') }}) select n, md5(id || n) as key from p"
+    found = edit_of("id || n", "id", sql)
+    assert (found.before.lower(), found.after.lower()) == ("md5(id || n)", "md5(id)")
+
+
+def test_a_branch_for_another_environment_does_not_break_a_new_model():
+    columns = "{% if env_var('CI', '') %} id {% else %} id, tax {% endif %}"
+    sql = f"with p as (select {columns} from {{{{ ref('stg_pay') }}}}) select tax from p"
+    assert review({"models/new.sql": sql}).broken_models == ()
+
+
 def test_another_unique_key_is_the_title():
     found = edit_of("'id'", "'tax'", "{{ config(materialized='incremental', unique_key='id') }}" + JOINED)
     assert (found.title, found.after) == ("mart changes its unique_key", "unique_key: tax")

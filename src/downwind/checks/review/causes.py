@@ -141,7 +141,9 @@ class Causes:
 
     def _in_full(self, cause: Cause, group: EditGroup, reach: Reach) -> Cause:
         # A table's rows come after its columns, so it is known by now which of those have a finding of their own.
-        untold = (edit for edit in group.beside if edit.kind == "redefined" or edit not in self._reported)
+        # What a grouping goes by is named again, since it is why the rows differ.
+        regroups = any("grouping" in edit.parts for edit in group.edits)
+        untold = (e for e in group.beside if e not in self._reported or (regroups and e.kind == "redefined"))
         group = replace(group, beside=tuple(untold))
         self._reported.update(group.edits)
         assets = self._graph.assets

@@ -50,19 +50,19 @@ def title(group: EditGroup, revisions: Revisions) -> str:
             return f"The seed {table} " + (f"goes from {was} to {now} rows" if was != now else "has other rows")
         case "rows-changed":
             return _rows_title(group)
-        case _ if len(group.edits) > 1:
-            return f"{len(group.edits)} columns of {table} are {_HAPPENED[edit.kind]}"
-    return _happened(edit)
+        case "column-redefined" if _is_seed(group, revisions):
+            return f"The seed {table} has other values in {listing(each.place.column or '' for each in group.edits)}"
+    return _all_happened(group.edits)
 
 
 def sides(group: EditGroup, revisions: Revisions) -> tuple[str | None, str | None]:
     """What was, and what is now."""
-    is_single = len(group.edits) == 1 and group.rule != "rows-changed"
-    before, after = (group.edits[0].before, group.edits[0].after) if is_single else (None, None)
-    if group.rule == "rows-changed" and not _is_seed(group, revisions):
-        before = "; ".join(edit.before for edit in group.edits if edit.before) or None
-        after = "; ".join(edit.after for edit in group.edits if edit.after) or None
-    return before and _unguessed(before), after and _unguessed(after)
+    is_shown = not _is_seed(group, revisions) if group.rule == "rows-changed" else len(group.edits) == 1
+    before = "; ".join(edit.before for edit in group.edits if edit.before)
+    after = "; ".join(edit.after for edit in group.edits if edit.after)
+    if not is_shown or before == after:  # as for a new name, or other values in a seed
+        return None, None
+    return _unguessed(before) or None, _unguessed(after) or None
 
 
 def edit_lines(group: EditGroup, revisions: Revisions) -> list[str]:
@@ -143,9 +143,7 @@ def _migration(group: EditGroup) -> str | None:
 def _rows_title(group: EditGroup) -> str:
     table, parts = group.tables[0], [part for edit in group.edits for part in edit.parts]
     if worst := [edit for edit in group.beside if edit.kind == _worst_first(group.beside)[0].kind]:
-        names = listing((edit.place.column or "" for edit in worst), 2)
-        what = _happened(worst[0]) if len(worst) == 1 else f"{names} of {table} are {_HAPPENED[worst[0].kind]}"
-        return f"{what}, and the rows may differ too"
+        return f"{_all_happened(worst)}, and the rows may differ too"
     if settings := [part for part in parts if part not in _OF_SQL]:
         return f"{table} changes its {listing(settings, 2)}"
     return f"{table} may hold other rows" + (
@@ -183,6 +181,11 @@ def _name(edit: Edit) -> str:
     return ".".join(filter(None, edit.place))
 
 
+def _all_happened(edits: Sequence[Edit]) -> str:
+    first = edits[0]
+    return f"{len(edits)} columns of {first.place.table} are {_HAPPENED[first.kind]}" if edits[1:] else _happened(first)
+
+
 def _happened(edit: Edit) -> str:
     if edit.kind == "rows":
         return f"{edit.place.table} may hold other rows"
@@ -192,7 +195,7 @@ def _happened(edit: Edit) -> str:
 
 
 def _expressions(edit: Edit) -> str:
-    if edit.to or not (edit.before and edit.after):
+    if edit.to or not (edit.before and edit.after) or edit.before == edit.after:
         return ""
     before, after = _unguessed(edit.before), _unguessed(edit.after)
     # Only the end of a common start is shown, so that what differs is not cut off.

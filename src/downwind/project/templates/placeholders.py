@@ -60,7 +60,8 @@ def place(sql: str, printed: Mapping[str, Unknown], dialect: str) -> Placed:
     beside = []
     for at, bracket in _walk(words):
         token = tokens[at]
-        spot = _Spot(bracket.clause, words[at - 1], words[at + 1], words[at + 2])
+        follows_distinct_on = words[at - 1] == ")" and bracket.item_start == at
+        spot = _Spot(bracket.clause, "distinct" if follows_distinct_on else words[at - 1], *words[at + 1 : at + 3])
         if not (held := [printed[word] for word in WORD.findall(token.word) if word in printed]):
             continue
         unknown = held[0]
@@ -94,8 +95,10 @@ def _walk(words: list[str]) -> Iterator[tuple[int, _Bracket]]:
             brackets.append(_Bracket(_QUERY if holds_query else _VALUE))
         elif word == ")" and len(brackets) > 1:
             brackets.pop()
+            if words[(start := brackets[-1].item_start) - 1 : start + 1] == ["distinct", "on"]:
+                brackets[-1].item_start = at + 1
         elif word in _CLAUSES and before != "." and (bracket.clause != _VALUE or word in ("select", "with")):
-            if (before, word) != ("distinct", "from"):
+            if (before, word) not in (("distinct", "from"), ("distinct", "on")):
                 bracket.clause, bracket.item_start = word, at + 1
         elif word == ";" or (word in _SET_OPERATORS and before != "*"):
             bracket.clause = _QUERY

@@ -75,7 +75,7 @@ def _rebuild(writer: MarkdownWriter, needed: Rebuild) -> str:
     stale = listing(map(code, needed.full_refresh), writer.at_most(20))
     return blocks(
         f"**Full refresh:** {stale}" if stale else "",
-        fold(rebuild.summary(needed), fenced("sh", [rebuild.command(needed)])),
+        fold(rebuild.summary(needed), fenced("sh", rebuild.command(needed))),
     )
 
 

@@ -46,9 +46,9 @@ def _write_changes(page: Page, report: ReviewReport) -> None:
         page.write(Span("Changes: ", "bold"), span(listing(changes_of(report), _LISTED)), hang="  ")
     if report.rebuild and report.rebuild.select:
         page.blank()
-        page.write(
-            Span(f"{rebuild.summary(report.rebuild)}: ", "bold"), Span(rebuild.command(report.rebuild)), hang="  "
-        )
+        page.write(Span(rebuild.summary(report.rebuild), "bold"))
+        for line in rebuild.command(report.rebuild, page.width - 2):
+            page.write(Span(line, whole=True), lead=[Span("  ")])
         if stale := report.rebuild.full_refresh:
             page.write(Span("Full refresh: ", "bold"), span(listing(stale, _LISTED)), hang="  ")
 

@@ -164,7 +164,12 @@ def _combined(variants: dict[str, Form]) -> Form:
     notes = tuple(note for relation in relations.values() for note in relation.notes)
     return Form(
         Relation(rows, tuple(map(in_all, firsts.values())), notes),
-        [fault for form in variants.values() for fault in form.faults],
+        # A branch that the environment's defaults do not take may never run, like one that is there for a linter.
+        [
+            fault._replace(is_certain=False) if "branch" in name else fault
+            for name, form in variants.items()
+            for fault in form.faults
+        ],
         [term for form in variants.values() for term in form.mentioned],
         any(form.guessed for form in variants.values()),
         [query for form in variants.values() for query in form.queries],

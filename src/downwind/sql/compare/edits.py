@@ -40,6 +40,7 @@ def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: D
     if before != after:
         gone, come = ([note for note in notes if not is_clause(note)] for notes in (gone, come))
     if gone and come:
+        gone, come = _edited(gone, forms[1]), _edited(come, forms[0])
         before, after = joined(gone, language), joined(come, language)
     elif before == after:
         before, after = _in_full(old, gone, language), _in_full(new, come, language)
@@ -47,6 +48,12 @@ def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: D
     if kind == "retyped":
         return Edit(place, kind, new.term.type, before, after, line)
     return Edit(place, "redefined", None, before, after, line)
+
+
+def _edited(notes: list[SourceSpan], other: Form) -> list[SourceSpan]:
+    """Without the pieces that are still there for other columns, and that only this one begins or ceases to read."""
+    kept = {note.term for note in pieces(column.note for column in other.relation.columns)} if notes[1:] else ()
+    return [note for note in notes[:-1] if note.term not in kept] + notes[-1:]
 
 
 def _in_full(column: Attribute, notes: list[SourceSpan], language: DialectRules) -> str:

@@ -56,7 +56,8 @@ def _clauses(notes: Sequence[SourceSpan], language: DialectRules) -> list[_Claus
             clauses[id(holder)] = _Clause("filter", f"{start} {condition}", f"{gist} {_gist(node, language)}")
         else:
             clauses[text] = _Clause(_part_of(node), text, _gist(node, language))
-    return list(clauses.values())
+    # Each kind of run has its own copy of a clause. The clauses come first, then the columns that they read.
+    return sorted(dict.fromkeys(clauses.values()), key=lambda clause: clause.part is None)
 
 
 def _is_plain_column(note: SourceSpan) -> bool:
