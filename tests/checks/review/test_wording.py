@@ -17,8 +17,8 @@ def edit_of(old, new, sql=JOINED):
 @pytest.mark.parametrize(
     ("old", "new", "what", "was", "now", "advice"),
     [
-        ("> 0", "> 1", "a filter", "WHERE p.tax > 0", "WHERE p.tax > 1", "add a flag"),
-        ("> 0", "> 0 and (a or b) and note = 'x'", "a filter", None, "WHERE (a OR b) AND note = 'x'", "add a flag"),
+        ("> 0", "> 1", "a filter", "p.tax > 0", "p.tax > 1", "add a flag"),
+        ("> 0", "> 0 and (a or b) and note = 'x'", "a filter", None, "(a OR b) AND note = 'x'", "add a flag"),
         (
             "s.id = p.id",
             "s.id = p.amount",
@@ -31,8 +31,8 @@ def edit_of(old, new, sql=JOINED):
             "{{ ref('stg_pay') }}",
             "raw.pay",
             "what it reads",
-            "FROM warehouse.analytics.stg_pay",
-            "FROM raw.pay",
+            "warehouse.analytics.stg_pay",
+            "raw.pay",
             "same",
         ),
     ],
@@ -41,6 +41,11 @@ def test_rows_are_told_by_their_clauses(old, new, what, was, now, advice):
     found = edit_of(old, new, JOINED.replace("p.id, p.tax", "1 as one"))
     assert (found.title, found.before, found.after) == (f"mart may hold other rows: it changes {what}", was, now)
     assert advice in found.advice[0]
+
+
+def test_several_clauses_are_told_apart_by_their_keywords():
+    found = edit_of("s.id = p.id where p.tax > 0", "s.id = p.tax where p.tax > 1")
+    assert found.after == "JOIN raw.shops AS s ON s.id = p.tax; WHERE p.tax > 1"
 
 
 def test_a_redefined_key_is_the_title():

@@ -7,7 +7,7 @@ from downwind.sql.bind.queries import Form
 from downwind.sql.compare.differences import Difference, Pair
 from downwind.sql.form.clauses import clauses_that_differ
 from downwind.sql.form.explain import definition, expression_of, is_clause, joined, pieces, unmatched
-from downwind.sql.form.relations import Attribute, SourceSpan
+from downwind.sql.form.relations import Attribute, Relation, SourceSpan
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.results import Edit, Place
 
@@ -40,7 +40,7 @@ def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: D
     if before != after:
         gone, come = ([note for note in notes if not is_clause(note)] for notes in (gone, come))
     if gone and come:
-        gone, come = _edited(gone, forms[1]), _edited(come, forms[0])
+        gone, come = _edited(gone, forms[1].relation), _edited(come, forms[0].relation)
         before, after = joined(gone, language), joined(come, language)
     elif before == after:
         before, after = _in_full(old, gone, language), _in_full(new, come, language)
@@ -50,10 +50,9 @@ def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: D
     return Edit(place, "redefined", None, before, after, line)
 
 
-def _edited(notes: list[SourceSpan], other: Form) -> list[SourceSpan]:
-    """Without the pieces that are still there for other columns, and that only this one begins or ceases to read."""
-    kept = {note.term for note in pieces(column.note for column in other.relation.columns)} if notes[1:] else ()
-    return [note for note in notes[:-1] if note.term not in kept] + notes[-1:]
+def _edited(notes: list[SourceSpan], other: Relation) -> list[SourceSpan]:
+    """Without the pieces that are columns on the other side too, which this one only begins or ceases to read."""
+    return [note for note in notes[:-1] if note.term not in other.column_terms] + notes[-1:]
 
 
 def _in_full(column: Attribute, notes: list[SourceSpan], language: DialectRules) -> str:

@@ -31,7 +31,10 @@ def clauses_that_differ(
     if any(clause.gist not in alike for clause in (*old, *new)):
         old, new = ([clause for clause in side if clause.gist not in alike] for side in (old, new))
     parts = {clause.part for clause in (*old, *new)}
-    return _written(old), _written(new), tuple(part for part in _PARTS if part in parts)
+    # One table or one condition against another needs no keyword to be told from the rest.
+    is_plain = len(old) <= 1 and len(new) <= 1 and parts in ({"source"}, {"filter"})
+    was, now = (_written(side).partition(" ")[2] if is_plain else _written(side) for side in (old, new))
+    return was, now, tuple(part for part in _PARTS if part in parts)
 
 
 def _clauses(notes: Sequence[SourceSpan], language: DialectRules) -> list[_Clause]:
@@ -52,7 +55,7 @@ def _clauses(notes: Sequence[SourceSpan], language: DialectRules) -> list[_Claus
         elif isinstance(holder := node.find_ancestor(*_FILTERS, exp.Select), _FILTERS):
             earlier = clauses.get(id(holder))
             start, gist = (f"{earlier.text} AND", earlier.gist) if earlier else (holder.key.upper(), "")
-            condition = f"({text})" if isinstance(node, exp.Or) else text
+            condition = f"({text})" if isinstance(node, exp.Or) and node.parent is not holder else text
             clauses[id(holder)] = _Clause("filter", f"{start} {condition}", f"{gist} {_gist(node, language)}")
         else:
             clauses[text] = _Clause(_part_of(node), text, _gist(node, language))

@@ -97,6 +97,10 @@ class Relation:
         return [column for column in self.columns if column.is_star]
 
     @cached_property
+    def column_terms(self) -> set[Term]:
+        return {column.term for column in self.columns}
+
+    @cached_property
     def qualifiers(self) -> set[tuple[str, ...]]:
         return {column.table for column in self.columns}
 
