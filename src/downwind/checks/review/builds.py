@@ -23,7 +23,7 @@ def build_failures(revisions: Revisions, analysis: Analysis, scope: str, graph: 
     tables, tracer = graph.project, Tracer(revisions.head)
 
     def cause(rule: str, title: str, refusals: list[Refusal], at_most: Severity = "critical") -> Cause:
-        first, *others = refusals
+        first = refusals[0]
         asset = tables[first.table]
         return Cause(
             rule=rule,
@@ -32,8 +32,8 @@ def build_failures(revisions: Revisions, analysis: Analysis, scope: str, graph: 
             subject=first.table,
             title=title.format(first.table),
             location=Location(first.path),
-            explanation=_sentence(first.reason),
-            details=[_sentence(other.reason) for other in others],
+            explanation="It stops `dbt build`, and changes no value.",
+            details=[_sentence(refusal.reason) for refusal in refusals],
             advice=list(dict.fromkeys(refusal.fix for refusal in refusals)),
             starts=[Position(asset)],
             datasets=tables.in_catalog([first.table]),

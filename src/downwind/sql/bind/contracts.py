@@ -54,7 +54,7 @@ def rounded(table: Table, relation: Relation, language: DialectRules) -> Relatio
         kind = parse_type(types.get(column.name.lower()) or "", language) if column.name.lower() in types else None
         scale, own = _scale(kind), _scale(parse_type(column.term.type or "", language))
         # Where the query's own type is not known, a contract of whole numbers is taken to describe it.
-        if kind is None or scale is None or (scale >= own if own is not None else not kind.is_type("decimal")):
+        if kind is None or scale is None or (scale >= own if own is not None else _is_integer(kind)):
             return column
         return altered(column, term=apply("cast", (column.term,), type_name(kind, language)))
 
@@ -67,6 +67,11 @@ def _scale(kind: exp.DataType | None) -> int | None:
         return None if kind is None else 0
     sizes = [int(size.name) for size in kind.expressions if size.name.isdigit()]
     return [*sizes, 0][1] if kind.is_type("decimal", "bigdecimal") and sizes else None
+
+
+def _is_integer(kind: exp.DataType) -> bool:
+    """Snowflake calls every integer `number(38, 0)`."""
+    return kind.this in exp.DataType.INTEGER_TYPES or [size.name for size in kind.expressions] in (["38"], ["38", "0"])
 
 
 def _clash(given: exp.DataType, wanted: exp.DataType, language: DialectRules) -> bool:

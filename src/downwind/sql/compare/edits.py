@@ -60,7 +60,9 @@ def _in_full(column: Attribute, notes: list[SourceSpan], language: DialectRules)
     expression = expression_of(column, language)
     if notes:
         return f"{expression}, with {joined(notes, language)}"
-    return f"{expression} {column.term.label}" if column.note is None and column.term.op == "cast" else expression
+    if column.term.op != "cast" or "CAST(" in expression:
+        return expression
+    return f"{expression}, stored as {column.term.label}" if column.note else f"{expression} {column.term.label}"
 
 
 def _rows_edit(table: str, old: Form, new: Form, language: DialectRules) -> Edit:
