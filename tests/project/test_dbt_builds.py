@@ -124,6 +124,8 @@ REFUSED = {
     "same_alias": ({}, {READER: "{{ config(alias='@') }}" + ALL}, True),
     "same_alias_elsewhere": ({}, {READER: "{{ config(alias='@', schema='old') }}" + ALL}, False),
     "exposed": ({YAML: BOARD}, {SQL: None}, True),
+    "unit_of_nothing": ({YAML: unit()}, {SQL: None}, True),
+    "function_mistyped": ({}, {SQL: CALLER[SQL]}, True),
     "private": ({YAML: GROUP % "protected"}, {YAML: GROUP % "private"}, True),
     "function": (CALLER, {"functions/@_f.sql": None, YAML: None}, True),
 }

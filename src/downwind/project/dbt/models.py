@@ -240,9 +240,11 @@ class Builder:
             "unknown": guesses.asked,
         }
         self._asked.update(question for question, was_asked in asked.items() if was_asked)
-        for name in filter(self._was_macro, rendering.undefined):
-            kind = "function" if name.startswith(FUNCTION) else "macro"
-            self._linker.missing.add(f"the {kind} {name.removeprefix(FUNCTION)}")
+        for name in rendering.undefined:
+            if name.startswith(FUNCTION) and (self._was_macro(name) or not self._linker.is_outside(name)):
+                self._linker.missing.add(f"the function {name.removeprefix(FUNCTION)}")
+            elif self._was_macro(name):
+                self._linker.missing.add(f"the macro {name}")
         if self._definition.kind == "snapshot":
             sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
         self._compared |= guesses.compared

@@ -26,6 +26,7 @@ def _refusals(project: DbtProject, edited: Collection[str], base: DbtProject) ->
             yield from _private_references(project, definition)
             yield from _unpublished_references(project, definition)
     yield from _dangling_exposures(project, base)
+    yield from _dangling_unit_tests(project)
 
 
 def _namesakes(resolver: Resolver, definition: NodeDefinition) -> Iterator[Refusal]:
@@ -103,6 +104,14 @@ def _dangling_exposures(project: DbtProject, base: DbtProject) -> Iterator[Refus
             if base.resolver.find(name) or (name.isidentifier() and not project.lacks_packages):
                 reason = f"the exposure {exposure.name} depends on {name}, which does not exist"
                 yield Refusal(name, exposure.path, reason, f"Keep {name}, or move {exposure.name} to another table.")
+
+
+def _dangling_unit_tests(project: DbtProject) -> Iterator[Refusal]:
+    for _, entry in project.inventory.section("unit_tests"):
+        model = str(project.inventory.value(entry).get("model") or "")
+        if model.isidentifier() and model not in project.inventory.by_call:
+            reason = f"the unit test {entry.name} is of {model}, which does not exist"
+            yield Refusal(model, entry.path, reason, "Remove the test, or name its model.")
 
 
 def _path(definition: NodeDefinition) -> str:
