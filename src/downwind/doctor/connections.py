@@ -10,6 +10,7 @@ from msgspec import Struct
 from downwind.catalog import Catalog
 from downwind.config import Config
 from downwind.errors import CatalogError, DownwindError
+from downwind.project.dbt.semantic.layer import is_semantic_name
 from downwind.project.nodes import Project
 from downwind.support.secrets import redact
 from downwind.support.words import count, listing
@@ -39,7 +40,7 @@ def describe_catalog(catalog: Catalog) -> str:
 
 def describe_project(project: Project, catalog: Catalog | None) -> str:
     """A review starts from the project's tables, so a catalog that has none of them adds nothing to it."""
-    nodes = [node for name in project.names() if (node := project.node(name))]
+    nodes = [node for name in project.names() if (node := project.node(name)) and not is_semantic_name(name)]
     said = f"{project.name}, with {count(len(nodes), 'table')} in the {project.dialect or 'generic'} dialect"
     identifiers = sorted({node.relation.identifier for node in nodes})
     if catalog and nodes and not catalog.search("dataset", "name", identifiers):

@@ -13,6 +13,7 @@ from downwind.support import urns
 from downwind.support.nested import objects, pluck, text, texts
 
 RUN = "dataProcessInstance"
+_SEMANTIC_KINDS = {"metric": "metric", "saved_query": "savedQuery", "semantic_model": "semanticModel"}
 
 # Where each type keeps its name, description and custom properties.
 PROPERTY_ASPECTS = {
@@ -53,6 +54,11 @@ class Asset:
     @cached_property
     def type(self) -> str:
         return urns.type_of(self.urn)
+
+    @cached_property
+    def kind(self) -> str:
+        """Its type to a reader. The members of dbt's semantic layer are kept as datasets, and are no tables."""
+        return _SEMANTIC_KINDS.get(self.custom_properties.get("node_type", ""), self.type)
 
     @cached_property
     def name(self) -> str:

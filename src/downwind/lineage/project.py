@@ -15,6 +15,7 @@ from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Columns, Flow, Link
 from downwind.lineage.names import Names, ambiguous, prefer
 from downwind.lineage.sources import Direction, LinkSource
+from downwind.project.dbt.semantic.layer import is_semantic_name
 from downwind.project.nodes import Exposure, Node, Project
 from downwind.report import Gap
 from downwind.sql.results import Trace
@@ -187,7 +188,8 @@ class ProjectLinks(LinkSource):
         new = {urn: e for e in exposures if (urn := exposure_urn(e, self._head.name)) not in self._shown}
         self.include(name for exposure in new.values() for name in exposure.depends_on)
         for urn, known in self._assets.get(new).items():
-            self._shown[urn] = None
+            # DataHub's connector does not link an exposure to its metrics.
+            self._shown[urn] = known if any(map(is_semantic_name, new[urn].depends_on)) else None
             if not known.ingested or known.removed:
                 exposure = new[urn]
                 aspects = exposure_aspects(exposure, self._head.name, [self[name].urn for name in exposure.depends_on])

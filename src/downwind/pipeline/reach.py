@@ -14,7 +14,7 @@ from downwind.report import Gap, Impact, Usage, rank
 from downwind.support import urns
 from downwind.support.words import listing
 
-_TYPE_ORDER = ("mlModel", "dashboard", "chart", "mlFeatureTable", "dataset")
+_TYPE_ORDER = ("mlModel", "dashboard", "chart", "metric", "mlFeatureTable", "dataset")
 
 
 def prefetch(graph: Graph, causes: Sequence[Cause]) -> None:
@@ -49,7 +49,7 @@ def reach(graph: Graph, cause: Cause) -> Reach:
         tags = [name for urn in asset.tag_urns for name in (urns.name_of(urn), labels.get(urn, ""))]
         fails = asset in cause.broken or asset in failing
         facts = Circumstances(
-            asset.type,
+            asset.kind,
             usage,
             deployed,
             fails,
@@ -68,7 +68,7 @@ def reach(graph: Graph, cause: Cause) -> Reach:
             Impact(
                 urn=asset.urn,
                 siblings=asset.urns[1:],
-                type=asset.type,
+                type=asset.kind,
                 name=asset.name,
                 platform=asset.platform,
                 owners=owners_of(graph, answerable[asset]),

@@ -65,9 +65,15 @@ RULES = (
         "a dashboard or chart, and a change of meaning",
         lambda it: it.type in _SHOWN and it.meaning_changed,
     ),
+    SeverityRule(
+        "redefined_dashboard",
+        "a metric, and a change of meaning",
+        lambda it: it.type == "metric" and it.meaning_changed,
+    ),
     SeverityRule("other_model", "a model that is not deployed, or not known to be", lambda it: it.type == "mlModel"),
     SeverityRule("feature_table", "a feature table", lambda it: it.type == "mlFeatureTable"),
     SeverityRule("dashboard", "a dashboard or chart", lambda it: it.type in _SHOWN),
+    SeverityRule("dashboard", "a metric", lambda it: it.type == "metric"),
     SeverityRule(
         "broken_public_model",
         "a public model that loses a column, or its type",

@@ -10,7 +10,8 @@ from downwind.project.files import Files
 from downwind.report import Gap
 from downwind.sql.revision import Column, Revision
 
-NodeKind = Literal["model", "seed", "snapshot", "source"]
+SemanticKind = Literal["metric", "semantic_model", "saved_query"]
+NodeKind = Literal["model", "seed", "snapshot", "source", SemanticKind]
 # A file is `read` and compared, `inert` if it cannot affect data, or `unknown` though it is the project's.
 FileRole = Literal["read", "inert", "unknown"]
 # Given the parts of a table's name, its columns in order; None if they are not known.
@@ -52,6 +53,19 @@ class Freshness:
 
 
 @dataclass(frozen=True, slots=True)
+class Makeup:
+    """What a metric, semantic model or saved query is made from. Each is a table, such as `metric:revenue`.
+
+    `parts` has the words of each metric, measure, dimension and entity in it, by label. `problem` says why a metric
+    has no query. `by_period` gives a metric's query for a length of period, given the SQL for each model's table.
+    """
+
+    parts: Mapping[str, str]
+    problem: str = ""
+    by_period: Callable[[str, Callable[[str], str]], str] | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Node:
     """What is known of a table besides its SQL.
 
@@ -76,6 +90,7 @@ class Node:
     access: str | None = None
     group: str | None = None
     has_contract: bool = False
+    makeup: Makeup | None = None
     on_schema_change: str = "ignore"
     project: str = ""
 

@@ -1,12 +1,14 @@
 """Plain English for messages and findings."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 def count(number: int, singular: str, plural: str = "") -> str:
     """`1 model`, `2,000 models`."""
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+    plural = plural or re.sub(r"(?<![aeiou])y$", "ie", singular) + "s"
+    return f"{number:,} {singular if number == 1 else plural}"
 
 
 def listing(names: Iterable[str], limit: int = 5, conjunction: str = "and") -> str:

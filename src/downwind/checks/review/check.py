@@ -16,6 +16,7 @@ from downwind.checks.review.builds import build_failures
 from downwind.checks.review.causes import Causes
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.edits import group_edits, location_of
+from downwind.checks.review.metrics import metric_causes, without_metric_edits
 from downwind.checks.review.rebuild import rebuild_for
 from downwind.checks.review.request import MeasureOptions, PathLike, ReviewRequest, locate, scope_of
 from downwind.checks.review.successors import under_old_names
@@ -179,7 +180,7 @@ class ReviewCheck(Check):
         revisions, scope = self.revisions, scope_of(self.revisions.head.name, self.request.where)
         accepted, malformed = waivers_in(revisions)
         waived = {each.name.lower() for each in (*accepted, *configured(run.config, self.name))}
-        groups = group_edits(self.analysis, revisions, apart=waived)
+        groups = group_edits(without_metric_edits(self.analysis), revisions, apart=waived)
         self._causes = Causes(groups, self.analysis, revisions, scope, run.graph)
         code_edits, code_gaps = self.code.edits()
         unread = revisions.gaps_given(place.table for place in self.analysis.affected_columns)
@@ -190,6 +191,7 @@ class ReviewCheck(Check):
 
         yield from self._causes.of_sql()
         yield from build_failures(revisions, self.analysis, scope, run.graph)
+        yield from metric_causes(self.analysis, revisions, scope, run.graph)
         yield from map(self._causes.of_code, code_edits)
         yield from self._causes.of_descriptions()
         yield from gaps

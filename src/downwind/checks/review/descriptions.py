@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from downwind.config import Config
+from downwind.project.dbt.semantic.queries import METRIC_VALUE
 from downwind.project.nodes import Revisions
 from downwind.sql.results import Place
 
@@ -47,4 +48,4 @@ def _descriptions(revisions: Revisions) -> Iterator[tuple[Place, Redescription]]
     for metric in revisions.head.metrics:
         if metric.description:
             edit = Redescription(metric.name, metric.path, before.get(metric.name, ""), metric.description)
-            yield Place(f"metric {metric.name}", None), edit
+            yield Place(f"metric:{metric.name}", METRIC_VALUE), edit

@@ -27,7 +27,8 @@ def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
     for name in sorted(names):
         if identity(base, name) != identity(head, name):
             names.update(base.readers(name), head.readers(name))
-    return frozenset(name for name in names if base.resolver.find(name) or head.resolver.find(name))
+    tables = frozenset(name for name in names if base.resolver.find(name) or head.resolver.find(name))
+    return tables | head.semantic_layer.edited_since(base.semantic_layer, tables)
 
 
 def identity(project: DbtProject, name: str) -> Any:

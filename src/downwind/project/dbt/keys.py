@@ -17,17 +17,26 @@ def _any(names: str) -> Keys:
 
 
 _ABOUT = _any("name description meta tags docs config tests data_tests")
-_COLUMN = {**_ABOUT, **_any("data_type constraints quote policy_tags granularity include exclude")}
+_COLUMN = {**_ABOUT, **_any("data_type constraints quote policy_tags granularity include exclude dimension entity")}
 _TABLE = {**_ABOUT, "columns": _COLUMN, **_any("constraints access group deprecation_date latest_version relation")}
-_MODEL = {**_TABLE, "time_spine": None, "versions": {**_TABLE, **_any("v defined_in")}}
+_SEMANTIC = _any("semantic_model primary_entity agg_time_dimension derived_semantics metrics")
+_ELEMENT = _any("name description label config type expr")
+_MEASURE = _any("agg agg_params agg_time_dimension non_additive_dimension create_metric")
+_MODEL = {**_TABLE, **_SEMANTIC, "time_spine": None, "versions": {**_TABLE, **_any("v defined_in")}}
 _LOADED = _any("loader loaded_at_field loaded_at_query freshness quoting")
 _SOURCE_TABLE = {**_TABLE, **_LOADED, "identifier": None, "external": _any("location")}
 
 PROPERTIES: Keys = {
     **dict.fromkeys(("models", "seeds", "snapshots"), _MODEL),
     "sources": {**_ABOUT, **_LOADED, **_any("database project catalog schema dataset"), "tables": _SOURCE_TABLE},
-    "metrics": _any("name description label meta tags"),
-    "semantic_models": _any("name description label"),
+    "metrics": None,  # one with an unknown key is compared as written
+    "semantic_models": {
+        **_any("name description label config model primary_entity"),
+        "defaults": _any("agg_time_dimension"),
+        "entities": {**_ELEMENT, "role": None},
+        "dimensions": {**_ELEMENT, "is_partition": None, "type_params": _any("time_granularity validity_params")},
+        "measures": {**_ELEMENT, **_MEASURE},
+    },
     **_any("version anchors exposures macros analyses groups unit_tests data_tests saved_queries functions"),
 }
 PROJECT: Keys = {
@@ -64,8 +73,6 @@ _HARMLESS = """
 """
 CONFIG = frozenset(f"{_COMPARED} {_HARMLESS}".split())
 MATERIALIZATIONS = frozenset({"view", "table", "incremental", "ephemeral", "materialized_view", "snapshot", "seed"})
-# Nothing reads an entry of these that is new, so adding one changes nothing.
-_ADDITIVE = ("metrics", "semantic_models")
 
 
 def unknown_edits(before: Any, after: Any, known: Keys | None, where: str = "") -> Iterator[str]:
@@ -74,10 +81,8 @@ def unknown_edits(before: Any, after: Any, known: Keys | None, where: str = "") 
         return
     if isinstance(before, list) or isinstance(after, list):
         old, new = ({str(m.get("name", m.get("v", ""))): m for m in mappings(side)} for side in (before, after))
-        for name in sorted(old.keys() if where.removesuffix(".") in _ADDITIVE else old.keys() | new.keys()):
-            # A table that goes is reported as such, whatever its keys were.
-            if name in new or where.removesuffix(".") in _ADDITIVE:
-                yield from unknown_edits(old.get(name), new.get(name), known, f"{where}{name}.")
+        for name in sorted(new):  # a table that goes is reported as such, whatever its keys were
+            yield from unknown_edits(old.get(name), new[name], known, f"{where}{name}.")
         return
     old, new = mapping(before), mapping(after)
     for key in sorted(old.keys() | new.keys(), key=str):

@@ -17,6 +17,8 @@ from downwind.project.dbt.functions import signature_of
 from downwind.project.dbt.mentions import dotted, dotted_names
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.dbt.relations import written
+from downwind.project.dbt.semantic.layer import is_semantic_name
+from downwind.project.dbt.semantic.opening import layer_of_manifest, metrics_under
 from downwind.project.dbt.yamls import mapping, mappings, sequence
 from downwind.project.files import Folder, joined
 from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, RelationName, Revisions, SourceColumns
@@ -58,15 +60,16 @@ class ManifestProject:
         self.dialect = adapter_dialect(settings.dialect or adapter) or guess_dialect(map(_compiled, tables))
         self.platform = platform_of(adapter) or None
         self.earlier: ManifestProject | None = None
+        self.semantic_layer = layer_of_manifest(self, self._all, self._path, self._names.get)
 
     def _all(self, section: str) -> list[ManifestNode]:
         return mappings([*mapping(self._manifest.get(section)).values()])
 
     def names(self) -> Collection[str]:
-        return sorted(self.records)
+        return sorted([*self.records, *self.semantic_layer.names])
 
     def called(self, identifier: str) -> Collection[str]:
-        return self._by_identifier.get(identifier, [])
+        return self.semantic_layer.called(identifier) or self._by_identifier.get(identifier, [])
 
     @cached_property
     def _by_identifier(self) -> dict[str, list[str]]:
@@ -92,13 +95,16 @@ class ManifestProject:
         return _raw(self.records.get(name, {})) or None
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
-        return self._by_spelling.get(parts_of(parts))
+        return self.semantic_layer.resolve(parts) or self._by_spelling.get(parts_of(parts))
 
     def readers(self, name: str) -> Collection[str]:
         identifier = _relation_of(self.records[name]).identifier if name in self.records else name
-        return sorted({*self._readers.get(name, ()), *self._readers.get(dotted(identifier), ())} - {name})
+        found = {*self._readers.get(name, ()), *self._readers.get(dotted(identifier), ())}
+        return sorted(found.union(self.semantic_layer.readers(name)) - {name})
 
     def node(self, name: str) -> Node | None:
+        if is_semantic_name(name):
+            return self.semantic_layer.node(name)
         if not (record := self.records.get(name)):
             return None
         path = self._path(record)
@@ -117,6 +123,8 @@ class ManifestProject:
         return _relation_of(before if before and _naming(before) == _naming(record) else record)
 
     def table(self, name: str) -> Table | None:
+        if is_semantic_name(name):
+            return self.semantic_layer.table(name)
         if not (node := self.node(name)):
             return None
         record = self.records[name]
@@ -203,14 +211,14 @@ class ManifestProject:
 
     @cached_property
     def exposures(self) -> Sequence[Exposure]:
-        return [properties.exposure_of(r, self._path(r), self._depends_on(r)) for r in self._all("exposures")]
-
-    @cached_property
-    def metrics(self) -> Sequence[Metric]:
         return [
-            Metric(str(r.get("name")), str(r.get("description") or "").strip(), self._path(r))
-            for r in self._all("metrics")
+            properties.exposure_of(r, self._path(r), [*self._depends_on(r), *metrics_under(r)])
+            for r in self._all("exposures")
         ]
+
+    @property
+    def metrics(self) -> Sequence[Metric]:
+        return self.semantic_layer.metrics
 
     def _path(self, record: ManifestNode) -> str:
         return joined(self._prefix, str(record.get("original_file_path")).replace("\\", "/"))
@@ -262,7 +270,7 @@ def compare_manifests(
     # Declaring a source, or no longer, neither makes nor drops its table. The base's name for it comes first.
     base.records |= {name: record for name, record in _sources(head).items() if name not in base.records}
     head.records = {**_sources(base), **head.records}
-    names = base.records.keys() | head.records.keys()
+    names = {*base.names(), *head.names()}
     edited = (name for name in names if (base.table(name), base.node(name)) != (head.table(name), head.node(name)))
     return Revisions(base, head, frozenset(edited))
 

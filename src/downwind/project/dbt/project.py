@@ -23,6 +23,8 @@ from downwind.project.dbt.profile import Target
 from downwind.project.dbt.readers import UsageIndex
 from downwind.project.dbt.relation_index import RelationIndex
 from downwind.project.dbt.resolver import IN_SIBLING, Resolver
+from downwind.project.dbt.semantic.layer import is_semantic_name
+from downwind.project.dbt.semantic.opening import layer_of_files
 from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.files import Folder, UnreadableError
 from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, SourceColumns, submodule_gap
@@ -31,7 +33,7 @@ from downwind.sql.revision import Column, Table
 
 # These define no table, so a reference to nothing is a mistake even when they are not installed.
 _MACRO_PACKAGES = re.compile(r"(?:dbt_)?(?:utils|codegen|date|expectations|audit_helper|external_tables|spark_utils)")
-_REFERENCE = re.compile(r"""\s*(ref|source)\s*\(([^)]*)\)\s*""")
+_REFERENCE = re.compile(r"""\s*(ref|source|metric)\s*\(([^)]*)\)\s*""")
 
 
 class DbtEnvironment(Struct, frozen=True):
@@ -61,6 +63,7 @@ class DbtProject:
         self._tables: dict[str, Table | None] = {}
         self._nodes: dict[str, Node | None] = {}
         self._relation_index = RelationIndex(self.resolver)
+        self.semantic_layer = layer_of_files(self.name, self.dialect, self.resolver, self._referred)
         self._other = earlier
         self._variables_in_doubt: dict[str, frozenset[str]] = {}
         if earlier:
@@ -72,6 +75,8 @@ class DbtProject:
             ]
 
     def table(self, name: str) -> Table | None:
+        if is_semantic_name(name):
+            return self.semantic_layer.table(name)
         if name not in self._tables:
             owner, found = self._find(name)
             if isinstance(found, NodeDefinition):
@@ -100,7 +105,7 @@ class DbtProject:
         return self, found
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
-        return self._relation_index.resolve(parts)
+        return self.semantic_layer.resolve(parts) or self._relation_index.resolve(parts)
 
     def readers(self, name: str) -> Collection[str]:
         spellings = {name, name.rpartition(".")[2], name.partition(".")[2], re.sub(r"_v[^_]+$", "", name)}
@@ -109,7 +114,7 @@ class DbtProject:
             aliases = [source.properties.get("name") for source in self._relation_index.sources_called(identifier)]
             symbols += [dotted(identifier), quoted(identifier), *(quoted(str(alias)) for alias in aliases)]
         computed = (self._computed_readers.get(key, ()) for key in (name, ANY_TABLE))
-        return sorted(self.usage.users(symbols).union(*computed) - {name})
+        return sorted(self.usage.users(symbols).union(*computed, self.semantic_layer.readers(name)) - {name})
 
     @cached_property
     def _computed_readers(self) -> dict[str, set[str]]:
@@ -122,10 +127,10 @@ class DbtProject:
 
     def names(self) -> Collection[str]:
         sources = (source.name for source in self._relation_index.sources())
-        return sorted(filter(self.resolver.find, [*self.inventory.by_name, *sources]))
+        return sorted([*filter(self.resolver.find, [*self.inventory.by_name, *sources]), *self.semantic_layer.names])
 
     def called(self, identifier: str) -> Collection[str]:
-        return self._relation_index.called(identifier)
+        return self.semantic_layer.called(identifier) or self._relation_index.called(identifier)
 
     def sources(self) -> Iterator[SourceTable]:
         return self._relation_index.sources()
@@ -148,6 +153,8 @@ class DbtProject:
             yield Gap(path, error.message, error.hint)
 
     def node(self, name: str) -> Node | None:
+        if is_semantic_name(name):
+            return self.semantic_layer.node(name)
         if name not in self._nodes:
             owner, found = self._find(name)
             if isinstance(found, NodeDefinition):
@@ -189,12 +196,9 @@ class DbtProject:
             for path, value in self._section("exposures")
         ]
 
-    @cached_property
+    @property
     def metrics(self) -> Sequence[Metric]:
-        return [
-            Metric(str(value["name"]), str(value.get("description") or "").strip(), path)
-            for path, value in self._section("metrics")
-        ]
+        return self.semantic_layer.metrics
 
     def _section(self, section: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for package, entry in self.inventory.section(section):
@@ -208,6 +212,8 @@ class DbtProject:
             return []
         arguments = re.findall(r"""(?:(\w+)\s*=\s*)?['"]?([^'",\s]+)""", call[2])
         names, version = [value for key, value in arguments if not key], next((v for key, v in arguments if key), None)
+        if call[1] == "metric":
+            return [f"metric:{name}" for name in names[-1:]]
         if call[1] == "source" or not names:
             return [".".join(names)]
         found = self.resolver.called(names[-1], names[0] if len(names) > 1 else None, version)

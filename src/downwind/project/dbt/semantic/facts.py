@@ -42,7 +42,7 @@ def label_of(owner: SemanticModel, element: Element) -> str:
     return f"{'entity' if element.is_entity else 'dimension'} {owner.name}.{element.name}"
 
 
-class Facts:
+class FactRows:
     """`source` is complete once every filter has been read."""
 
     def __init__(self, uses: Uses, owner: SemanticModel, time: str) -> None:
@@ -110,7 +110,9 @@ class Facts:
             if other.is_identified_by(entity)
         ]
         if len(found) != 1:
-            raise InexpressibleError(f"{entity}__{wanted} is in {'several' if found else 'none'} of the semantic models")
+            raise InexpressibleError(
+                f"{entity}__{wanted} is in {'several' if found else 'none'} of the semantic models"
+            )
         marked = [element for element in found[0].elements.values() if element.marks]
         if any(element.marks != ("a partition",) or element.name in owner.elements for element in marked):
             raise InexpressibleError(f"it joins {found[0].name} by partition or by period of validity")

@@ -3,29 +3,42 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
+from downwind.errors import InputError
 from downwind.project.dbt.relations import quote, written
 from downwind.project.dbt.semantic.facts import label_of
 from downwind.project.dbt.semantic.queries import METRIC_VALUE, MetricQuery, query_of
 from downwind.project.dbt.semantic.records import Element, SavedQuery, SemanticModel, Semantics
 from downwind.project.dbt.semantic.spelling import enclosed
-from downwind.project.nodes import Metric, Node, RelationName, SemanticKind
+from downwind.project.nodes import Makeup, Metric, Node, RelationName, SemanticKind
 from downwind.sql.revision import OPAQUE_PREFIX, Query, Table
 
-_NAME = re.compile(r"(metric|semantic_model|saved_query):(.+)")
+_NAME = re.compile(
+    r"(?:^|\.)(metric|semantic_model|saved_query):(.+)"
+)  # among several projects, after the label of one
 
 
 def is_semantic_name(name: str) -> bool:
-    return bool(_NAME.fullmatch(name))
+    return ":" in name and bool(_NAME.search(name))
+
+
+def spoken(name: str) -> str:
+    """`saved query weekly` for `saved_query:weekly`."""
+    kind, own = _split(name)
+    return f"{kind.replace('_', ' ')} {own}"
 
 
 class SemanticLayer:
     """`read` is called when the layer is first needed. `relation_of` gives None for a model that does not exist."""
 
     def __init__(
-        self, project: str, dialect: str, read: Callable[[], Semantics], relation_of: Callable[[str], RelationName | None]
+        self,
+        project: str,
+        dialect: str,
+        read: Callable[[], Semantics],
+        relation_of: Callable[[str], RelationName | None],
     ) -> None:
         self._project, self._dialect, self._read, self._relation_of = project, dialect, read, relation_of
         self._queries: dict[str, MetricQuery] = {}
@@ -41,7 +54,11 @@ class SemanticLayer:
     @cached_property
     def names(self) -> Collection[str]:
         found = self.semantics
-        kinds = {"metric": found.metrics, "semantic_model": found.models, "saved_query": found.saved_queries}
+        kinds: dict[str, Collection[str]] = {
+            "metric": found.metrics,
+            "semantic_model": found.models,
+            "saved_query": found.saved_queries,
+        }
         return dict.fromkeys(f"{kind}:{name}" for kind, names in kinds.items() for name in names)
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
@@ -62,23 +79,33 @@ class SemanticLayer:
         path = (metric or (found.models[own] if kind == "semantic_model" else found.saved_queries[own])).path
         relation = RelationName(None, self._project, name)
         node = Node(name, kind, path, relation, f"{kind}.{self._project}.{own}", materialized="ephemeral")
-        return replace(node, description=metric.description, owners=metric.owners, tags=metric.tags) if metric else node
+        if not metric:
+            return replace(node, makeup=Makeup(self.parts(name)))
+        makeup = Makeup(self.parts(name), self.query(own).problem, partial(self._by_period, own))
+        return replace(node, makeup=makeup, description=metric.description, owners=metric.owners, tags=metric.tags)
+
+    def _by_period(self, metric: str, period: str, table_of: Callable[[str], str]) -> str:
+        query = query_of(metric, self.semantics, self._dialect, period)
+        if query.problem or (not self.semantics.spine and OPAQUE_PREFIX in query.template):
+            why = query.problem or "the project has no time spine"
+            raise InputError(f"{metric} has no query by {period}, because {why}.", "Try by day, or ask MetricFlow.")
+        return query.sql(table_of)
 
     def table(self, name: str) -> Table | None:
         if name not in self.names:
             return None
         kind, own = _split(name)
         reads = self.reads(name)
-        missing = frozenset(each for each in reads if each not in self.names and not self._relation_of(each))
+        settings: dict[str, str] = {}
         if kind == "semantic_model":
             sql = self._elements_sql(self.semantics.models[own])
         elif kind == "saved_query":
             sql = self._saved_sql(self.semantics.saved_queries[own])
         elif (query := self.query(own)).problem:
-            return Table(name, reads=reads - missing, settings=query.parts, missing=missing)
+            return Table(name, reads=reads, settings=query.parts)
         else:
-            sql = query.sql(self._written)
-        return Table(name, (Query(sql),), reads - missing, missing=missing)
+            sql, settings = query.sql(self._written), {"period_agg": query.period_aggs} if query.period_aggs else {}
+        return Table(name, (Query(sql),), reads, settings=settings)
 
     def query(self, metric: str) -> MetricQuery:
         if metric not in self._queries:
@@ -135,10 +162,14 @@ class SemanticLayer:
 
         def column(element: Element) -> str:
             said = re.sub(r"\W+", "_", " ".join(filter(None, (element.type, element.grain, *element.marks))))
-            value = enclosed(element.expr) if said == "categorical" else f"{OPAQUE_PREFIX}{said}({enclosed(element.expr)})"
+            value = (
+                enclosed(element.expr) if said == "categorical" else f"{OPAQUE_PREFIX}{said}({enclosed(element.expr)})"
+            )
             return f"{value} as {self._column(element.name)}"
 
-        return f"select {', '.join(map(column, model.elements.values())) or '1 as one'} from {self._written(model.model)}"
+        return (
+            f"select {', '.join(map(column, model.elements.values())) or '1 as one'} from {self._written(model.model)}"
+        )
 
     def _saved_sql(self, saved: SavedQuery) -> str:
         """It says only what the saved query depends on, and is never run."""
@@ -157,7 +188,9 @@ class SemanticLayer:
 
     def _sliced_by(self, saved: SavedQuery) -> Iterator[tuple[SemanticModel, str]]:
         """The dimensions that it names, each in the semantic models that its entity identifies."""
-        for entity, name in sorted(set(re.findall(r"(?=(?:\b|__)([^\W_]\w*?)__(\w+?)(?:__|\b))", " ".join(saved.rows).lower()))):
+        for entity, name in sorted(
+            set(re.findall(r"(?=(?:\b|__)([^\W_]\w*?)__(\w+?)(?:__|\b))", " ".join(saved.rows).lower()))
+        ):
             for owner in self.semantics.models.values():
                 if name in owner.elements and owner.is_identified_by(entity):
                     yield owner, name
@@ -165,4 +198,4 @@ class SemanticLayer:
 
 def _split(name: str) -> tuple[SemanticKind, str]:
     kind, _, own = name.partition(":")
-    return cast(SemanticKind, kind), own
+    return cast(SemanticKind, kind.rpartition(".")[2]), own

@@ -1,7 +1,7 @@
 """The semantic layer of a project that is read from its files, or from a manifest."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from downwind.project.dbt.resolver import Resolver
 from downwind.project.dbt.semantic.layer import SemanticLayer
@@ -9,6 +9,9 @@ from downwind.project.dbt.semantic.reading import SemanticEntry, Yaml, is_semant
 from downwind.project.dbt.semantic.records import Semantics
 from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.nodes import RelationName
+
+if TYPE_CHECKING:
+    from downwind.project.dbt.manifest import ManifestProject
 
 _OLDER_SPINE = "metricflow_time_spine", "date_day"
 _FOR_METRICFLOW = ("filter", "where", "group_by", "order_by")  # dbt leaves their Jinja as it is
@@ -35,14 +38,15 @@ def layer_of_files(name: str, dialect: str, resolver: Resolver, referred: Callab
 
 
 def layer_of_manifest(
-    name: str,
-    dialect: str,
+    project: "ManifestProject",
     section: Callable[[str], list[Yaml]],
     path_of: Callable[[Yaml], str],
     table_of: Callable[[str], str | None],
-    relation_of: Callable[[str], RelationName | None],
 ) -> SemanticLayer:
     """`section` gives the manifest's records of one kind, and `table_of` the table with a unique id."""
+
+    def relation_of(model: str) -> RelationName | None:
+        return project.relation(model) if model in project.records else None
 
     def entries() -> Iterator[SemanticEntry]:
         for kind in ("semantic_models", "metrics", "saved_queries"):
@@ -58,7 +62,13 @@ def layer_of_manifest(
         found.spine = read_semantics(as_yaml, lambda text: text[len("ref('") : -len("')")]).spine
         return _with_spine(found, relation_of)
 
-    return SemanticLayer(name, dialect, read, relation_of)
+    return SemanticLayer(project.name, project.dialect, read, relation_of)
+
+
+def metrics_under(record: Yaml) -> list[str]:
+    """The metrics that a manifest's exposure depends on."""
+    ids = map(str, sequence(mapping(record.get("depends_on")).get("nodes")))
+    return [f"metric:{each.rpartition('.')[2]}" for each in ids if each.startswith("metric.")]
 
 
 def _with_spine(found: Semantics, relation_of: Callable[[str], RelationName | None]) -> Semantics:

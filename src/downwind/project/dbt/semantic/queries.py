@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from downwind.project.dbt.semantic.facts import METRIC_TIME, MODEL, Facts, Uses, label_of
+from downwind.project.dbt.semantic.facts import METRIC_TIME, MODEL, FactRows, Uses, label_of
 from downwind.project.dbt.semantic.records import Measure, MetricInput, MetricSpec, Semantics
 from downwind.project.dbt.semantic.spelling import DialectSql, InexpressibleError, enclosed, is_finer
 from downwind.sql.revision import OPAQUE_PREFIX
@@ -31,6 +31,7 @@ class MetricQuery(NamedTuple):
     models: frozenset[str]
     parts: dict[str, str]
     problem: str = ""
+    period_aggs: str = ""  # which a query by day does not show
 
     def sql(self, table_of: Callable[[str], str]) -> str:
         return MODEL.sub(lambda found: table_of(found[1]), self.template)
@@ -42,7 +43,9 @@ def query_of(name: str, semantics: Semantics, dialect: str, period: str = "day")
         template = _Builder(uses, period, count()).query(MetricInput(name), (), ())
     except InexpressibleError as error:
         return _as_written(name, semantics, str(error))
-    return MetricQuery(template, frozenset(uses.models), uses.parts)
+    used = (semantics.metrics[label.removeprefix("metric ")] for label in uses.parts if label.startswith("metric "))
+    period_aggs = " ".join(sorted(each.period_agg for each in used if each.type == "cumulative"))
+    return MetricQuery(template, frozenset(uses.models), uses.parts, period_aggs=period_aggs)
 
 
 def _as_written(name: str, semantics: Semantics, problem: str) -> MetricQuery:
@@ -52,7 +55,8 @@ def _as_written(name: str, semantics: Semantics, problem: str) -> MetricQuery:
         return {part for word in re.findall(r"\w+", words) for part in (word, *word.lower().split("__"))}
 
     def beneath(metric: str) -> list[str]:
-        return sorted(names_in(semantics.metrics[metric].words) & semantics.metrics.keys())
+        spec = semantics.metrics[metric]
+        return sorted(names_in(spec.words).union(each.name for each in spec.inputs) & semantics.metrics.keys())
 
     metrics = [semantics.metrics[each] for each in reachable([name], beneath)]
     inputs = (each.name for metric in metrics for each in metric.inputs if each.is_measure)
@@ -109,7 +113,9 @@ class _Builder:
             case "simple", [only]:
                 return self._formula(only, filters, above)
             case "ratio", [numerator, denominator]:
-                return f"({self._sql.ratio(*(self._formula(each, filters, above) for each in (numerator, denominator)))})"
+                return (
+                    f"({self._sql.ratio(*(self._formula(each, filters, above) for each in (numerator, denominator)))})"
+                )
             case "derived", [_, *_]:
                 named = {(e.alias or e.name).lower(): self._formula(e, filters, above) for e in metric.inputs}
                 return enclosed(_NAME.sub(lambda at: named.get((at[1] or at[2] or "").lower(), at[0]), metric.expr))
@@ -140,12 +146,12 @@ class _Builder:
         only = metric.inputs[0]
         return replace(only, filters=(*only.filters, *metric.filters, *use.filters))
 
-    def _facts(self, name: str) -> tuple[Measure, Facts]:
+    def _facts(self, name: str) -> tuple[Measure, FactRows]:
         measure = self._uses.semantics.measures.get(name)
         if not measure or measure.semantic_model not in self._uses.semantics.models:
             raise InexpressibleError(f"there is no measure {name}")
         self._uses.parts[f"measure {name}"] = measure.words
-        return measure, Facts(self._uses, self._uses.semantics.models[measure.semantic_model], measure.time)
+        return measure, FactRows(self._uses, self._uses.semantics.models[measure.semantic_model], measure.time)
 
     def _aggregate(self, measure: Measure, value: str) -> str:
         """`value` is from `_row_value`."""
@@ -179,7 +185,7 @@ class _Builder:
         table, day = (self._uses.table(spine[0]), spine[1]) if spine else (f"{OPAQUE_PREFIX}time_spine()", "date_day")
         return f"(select distinct {self._sql.truncated(day, 'day')} as spine_day from {table}) as spine"
 
-    def _non_additive(self, measure: Measure, facts: Facts, condition: str) -> str:
+    def _non_additive(self, measure: Measure, facts: FactRows, condition: str) -> str:
         assert measure.non_additive
         dimension, choice, entities = measure.non_additive
         time, chosen = facts.time_by(self._period), facts.value(dimension)
@@ -217,7 +223,9 @@ class _Builder:
         grain = use.offset.grain if use.offset else use.offset_to
         if is_finer(grain, self._period) and self._period != "day":
             raise InexpressibleError(f"its offset is counted in {grain}s, which are shorter than a {self._period}")
-        inner = _Builder(self._uses, self._period, self._spent).query(MetricInput(use.name), _not_on_time(filters), above)
+        inner = _Builder(self._uses, self._period, self._spent).query(
+            MetricInput(use.name), _not_on_time(filters), above
+        )
         then = self._sql.earlier("period_start", use.offset) if use.offset else "period_start"
         then = self._sql.truncated(then, use.offset_to) if use.offset_to else then
         periods = f"(select distinct {self._by_period('spine_day')} as period_start from {self._spine()}) as periods"
@@ -233,17 +241,21 @@ class _Builder:
         pairs = [(metric.entity, metric.entity), *sorted(metric.constants)]
         keys = [f"key_{at}" for at in range(len(pairs))]
 
-        def events(facts: Facts, side: int, columns: str, condition: str = "") -> str:
+        def events(facts: FactRows, side: int, columns: str, condition: str = "") -> str:
             named = ", ".join(f"{facts.value(pair[side])} as {key}" for pair, key in zip(pairs, keys, strict=True))
             return f"(select {named}, {columns} from {facts.source}{_where(condition)})"
 
         began = events(starts, 0, f"{starts.time} as began", starts.condition(filters))
         ended = events(ends, 1, f"{ends.time} as ended, {_row_value(measure)} as fact")
-        within = "began <= ended" + (f" and began > {self._sql.earlier('ended', metric.window)}" if metric.window else "")
+        within = "began <= ended" + (
+            f" and began > {self._sql.earlier('ended', metric.window)}" if metric.window else ""
+        )
         same = " and ".join(f"starts.{key} = ends.{key}" for key in keys)
         latest = f"(select max(began) from {began} as starts where {same} and {within})"
         source = f"(select fact, {latest} as began from {ended} as ends) as conversions where began is not null"
-        found = self._filled(converted, self._number(source, self._by_period("began"), self._aggregate(measure, "fact")))
+        found = self._filled(
+            converted, self._number(source, self._by_period("began"), self._aggregate(measure, "fact"))
+        )
         total = self._filled(base, self._plain(base, filters))
         return found if metric.calculation == "conversions" else f"({self._sql.ratio(found, total)})"
 
@@ -259,7 +271,9 @@ def _row_value(measure: Measure) -> str:
     """What one row gives. MetricFlow counts by adding ones."""
     value = enclosed(measure.expr)
     if measure.agg == "count":
-        return "1" if measure.expr.isdigit() or measure.expr == "*" else f"case when {value} is not null then 1 else 0 end"
+        return (
+            "1" if measure.expr.isdigit() or measure.expr == "*" else f"case when {value} is not null then 1 else 0 end"
+        )
     return f"case when {value} then 1 else 0 end" if measure.agg == "sum_boolean" else value
 
 

@@ -14,6 +14,7 @@ from downwind.project.dbt.context import is_on
 from downwind.project.dbt.properties import columns_of, owner_of
 from downwind.project.dbt.semantic.records import (
     Element,
+    Interval,
     Measure,
     MetricInput,
     MetricSpec,
@@ -21,14 +22,15 @@ from downwind.project.dbt.semantic.records import (
     SavedQuery,
     SemanticModel,
     Semantics,
-    Span,
 )
 from downwind.project.dbt.yamls import YamlEntry, mapping, mappings, sequence
 
 Yaml = dict[str, Any]
 
+OWN_MEASURE = "measure_of:"  # before the name of a metric that states its own aggregate
+
 _ON_A_MODEL = re.compile(r"\b(?:semantic_model|time_spine)['\"]? *:")
-_SPAN = re.compile(r"(\d{1,9}) +([a-z_]+?)s?")
+_INTERVAL = re.compile(r"(\d{1,9}) +([a-z_]+?)s?")
 _KNOWN = frozenset(
     """name type label description filter time_granularity config meta tags hidden group type_params is_private
     measure input_measures metrics input_metrics input_metric metric numerator denominator expr window grain_to_date
@@ -164,7 +166,7 @@ def _add_metric(found: Semantics, stated: Yaml, path: str, models: tuple[str, ..
         value |= _stated(value.get(nested))
     name, kind = str(value["name"]), _name(value.get("type") or "simple")
     if value.get("agg") and "measure" not in value:
-        own = f"{name}'s own"  # no measure of the older form can be called so
+        own = OWN_MEASURE + name
         found.measures[own] = _measure(own, _text(value.get("semantic_model")), value)
         value["measure"] = {key: value[key] for key in ("fill_nulls_with", "join_to_timespine") if key in value}
         value["measure"]["name"] = own
@@ -181,7 +183,7 @@ def _add_metric(found: Semantics, stated: Yaml, path: str, models: tuple[str, ..
         inputs=tuple(_input(each, is_measure=key.endswith("measure")) for key, each in used),
         filters=_filters(value.get("filter")),
         expr="" if kind == "simple" else _text(value.get("expr")),
-        window=_span(value.get("window")),
+        window=_interval(value.get("window")),
         grain_to_date=_name(value.get("grain_to_date")),
         period_agg=_name(value.get("period_agg") or "first"),
         entity=_name(value.get("entity")),
@@ -203,7 +205,7 @@ def _input(value: Yaml, *, is_measure: bool) -> MetricInput:
         is_measure,
         _text(value.get("alias")),
         _filters(value.get("filter")),
-        _span(value.get("offset_window")),
+        _interval(value.get("offset_window")),
         _name(value.get("offset_to_grain")),
         _text(value.get("fill_nulls_with")),
         is_on(value.get("join_to_timespine")),
@@ -223,13 +225,13 @@ def _filters(stated: Any) -> tuple[str, ...]:
     return tuple(sorted(filter(None, (_text(mapping(each).get("where_sql_template", each)) for each in listed))))
 
 
-def _span(stated: Any) -> Span | None:
+def _interval(stated: Any) -> Interval | None:
     """One that cannot be read keeps its text as a grain, which no query can be made of."""
     if isinstance(stated, dict):
         stated = f"{stated.get('count')} {stated.get('granularity') or stated.get('period')}"
-    if written := _SPAN.fullmatch(_name(stated)):
-        return Span(int(written[1]), written[2])
-    return Span(1, _name(stated)) if stated else None
+    if written := _INTERVAL.fullmatch(_name(stated)):
+        return Interval(int(written[1]), written[2])
+    return Interval(1, _name(stated)) if stated else None
 
 
 def _stated(value: Any) -> Yaml:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     """A length of time, such as 7 days. `grain` is singular."""
 
     length: int
@@ -83,7 +83,7 @@ class MetricInput:
     is_measure: bool = False
     alias: str = ""
     filters: tuple[str, ...] = ()
-    offset: Span | None = None
+    offset: Interval | None = None
     offset_to: str = ""
     fill: str = ""
     on_spine: bool = False
@@ -104,7 +104,7 @@ class MetricInput:
 
 @dataclass(frozen=True)
 class MetricSpec:
-    """`inputs` are in order: numerator and denominator, or base and conversion. `unknown` is what was not understood."""
+    """`inputs` are in order: numerator and denominator, or base and conversion. `unknown` is what was not read."""
 
     name: str
     type: str
@@ -113,7 +113,7 @@ class MetricSpec:
     inputs: tuple[MetricInput, ...] = ()
     filters: tuple[str, ...] = ()
     expr: str = ""
-    window: Span | None = None
+    window: Interval | None = None
     grain_to_date: str = ""
     period_agg: str = "first"
     entity: str = ""

@@ -3,10 +3,22 @@
 import re
 from functools import cache
 
-from downwind.project.dbt.semantic.records import Span
+from downwind.project.dbt.semantic.records import Interval
 from downwind.sql.parse.parser import parse
 
-GRAINS = ("nanosecond", "microsecond", "millisecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year")
+GRAINS = (
+    "nanosecond",
+    "microsecond",
+    "millisecond",
+    "second",
+    "minute",
+    "hour",
+    "day",
+    "week",
+    "month",
+    "quarter",
+    "year",
+)
 _AGGREGATES = {
     "min": "min(_0)",
     "max": "max(_0)",
@@ -35,7 +47,7 @@ class DialectSql:
             return self._spelled(f"date_trunc('{grain}', cast(_0 as timestamp))", time)
         return self._spelled(f"cast(date_trunc('{grain}', cast(_0 as date)) as date)", time)
 
-    def earlier(self, time: str, span: Span) -> str:
+    def earlier(self, time: str, span: Interval) -> str:
         length, grain = {"week": (span.length * 7, "day"), "quarter": (span.length * 3, "month")}.get(span.grain, span)
         kind = "timestamp" if is_finer(grain, "day") else "date"
         return self._spelled(f"cast(cast(_0 as {kind}) - interval '{length}' {grain} as {kind})", time)

@@ -1,0 +1,97 @@
+"""A pull request's edits to dbt's semantic layer, as causes. People query metrics directly, so each is a finding."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from downwind.checks.review.steps import ReviewSteps
+from downwind.lineage import Graph
+from downwind.pipeline import Cause
+from downwind.project.dbt.semantic.changes import SemanticEdit, by_cause, makeup_of
+from downwind.project.dbt.semantic.layer import is_semantic_name, spoken
+from downwind.project.nodes import Project, Revisions
+from downwind.report import Location
+from downwind.sql.results import Analysis, Place
+from downwind.support.words import listing
+
+
+def without_metric_edits(analysis: Analysis) -> Analysis:
+    return replace(analysis, edits=tuple(edit for edit in analysis.edits if not is_semantic_name(edit.place.table)))
+
+
+def metric_causes(analysis: Analysis, revisions: Revisions, scope: str, graph: Graph) -> Iterator[Cause]:
+    base, head, tables = revisions.base, revisions.head, graph.project
+    assert tables
+    places: dict[str, list[Place]] = {}
+    for each in (each for each in analysis.edits if is_semantic_name(each.place.table)):
+        name = each.place.table
+        if name in analysis.broken or not (each.kind == "added" or _only_moves(name, revisions)):
+            places.setdefault(name, []).append(each.place)
+    if not places:
+        return
+    effects = [effect for effect in analysis.effects if effect.source.table in places]
+    walked = [*(place for own in places.values() for place in own), *(p for e in effects for p in (e.source, e.target))]
+    tables.include(place.table for place in walked)
+    steps = ReviewSteps(walked, replace(analysis, effects=tuple(effects)), tables, graph)
+    broken = {place.table: why for place in walked if (why := analysis.broken.get(place.table))}
+
+    for edit in by_cause((name, makeup_of(base, name).parts, makeup_of(head, name).parts) for name in places):
+        first = edit.names[0]
+        node = head.node(first) or base.node(first)
+        is_deleted = not head.node(first)
+        yield Cause(
+            rule="metric-deleted" if is_deleted else "metric-redefined",
+            scope=scope,
+            identity=[first],
+            subject=first,
+            title=f"The {spoken(first)} " + _happened(first, revisions, broken),
+            location=Location(node.path) if node else None,
+            before=edit.before or None,
+            after=edit.after or None,
+            details=list(_details(edit, makeup_of(head, first).problem, broken)),
+            advice=[
+                "Move those who query it to another first."
+                if is_deleted
+                else "Past figures change too: tell those who read them, or give the new meaning a new name."
+            ],
+            starts=[steps.position(place) for name in edit.names for place in places[name]],
+            datasets=tables.in_catalog(edit.names),
+            incident_type="Definition drift",
+            steps=steps,
+            including=[tables[name] for name in edit.names],
+            broken=[tables[name] for name in broken],
+            meaning_changed=not is_deleted,
+        )
+
+
+def _only_moves(name: str, revisions: Revisions) -> bool:
+    """Nobody asks for a semantic model by name, so renaming one changes neither it nor its saved queries."""
+    old, new = revisions.base.node(name), revisions.head.node(name)
+    if not old or old.kind == "metric":
+        return False
+    if new:
+        return new.kind == "saved_query" and old.makeup == new.makeup
+
+    def contents(project: Project, model: str) -> set[tuple[str, str]]:
+        return {(label.partition(".")[2], words) for label, words in makeup_of(project, model).parts.items()}
+
+    added = (other for other in revisions.edited if is_semantic_name(other) and not revisions.base.node(other))
+    return old.kind == "semantic_model" and any(
+        contents(revisions.base, name) <= contents(revisions.head, other) for other in added
+    )
+
+
+def _happened(name: str, revisions: Revisions, broken: dict[str, str]) -> str:
+    if not revisions.head.node(name):
+        return "is deleted"
+    return "cannot be queried" if name in broken else "changes its meaning"
+
+
+def _details(edit: SemanticEdit, problem: str, broken: dict[str, str]) -> Iterator[str]:
+    first, *others = edit.names
+    if first in broken:
+        yield f"It cannot be queried: {broken[first].rstrip('.')}."
+    if problem:
+        yield f"It was compared as written, because {problem}."
+    if others:
+        yield f"The same edit alters {listing(others)}."

@@ -1,0 +1,54 @@
+"""Our query for each metric gives the figures that MetricFlow's gives, on DuckDB."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from downwind.config.settings import ReviewSettings
+from downwind.project import open_project
+from downwind.project.dbt.semantic.queries import query_of
+from tests.support.needs import tool
+from tests.support.repos import write
+from tests.support.semantic import CURRENT, shop
+
+PERIODS = ("day", "month")
+QUIET = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
+
+
+def figures(warehouse, sql):
+    return {
+        str(period)[:10]: round(float(value), 9) for period, value in warehouse.sql(sql).fetchall() if value is not None
+    }
+
+
+def run(folder, *command):
+    done = subprocess.run(command, cwd=folder, env=os.environ | QUIET, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_every_kind_of_metric_has_metricflows_figures(tmp_path):
+    built = write(tmp_path / "older", shop())
+    script = Path(__file__).with_name("metricflow_sql.py")
+    current = write(tmp_path / "current", shop(CURRENT))
+    run(built, tool("metricflow", "dbt"), "run")
+    run(built, tool("metricflow", "python"), script, "theirs.json", *PERIODS)
+    run(current, tool("dbt-1.12", "dbt"), "parse")
+    theirs = json.loads((built / "theirs.json").read_text())
+    forms = [built, current, built / "target/manifest.json", current / "target/manifest.json"]
+
+    wrong = []
+    with duckdb.connect(built / "warehouse.duckdb", config={"threads": 1}) as warehouse:
+        expected = {(name, by): figures(warehouse, sql) for by in PERIODS for name, sql in theirs[by].items()}
+        for form in forms:
+            semantics = open_project(form, ReviewSettings()).semantic_layer.semantics
+            for (name, period), right in expected.items():
+                query = query_of(name, semantics, "duckdb", period)
+                assert (query.problem, bool(right)) == ("", True), (form, name, period)
+                if figures(warehouse, query.sql("analytics.{}".format)) != pytest.approx(right):
+                    wrong.append((form, name, period))
+    assert len(expected) == 46
+    assert wrong == []
