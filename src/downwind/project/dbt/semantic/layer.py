@@ -17,7 +17,7 @@ from downwind.sql.revision import OPAQUE_PREFIX, Query, Table
 
 _NAME = re.compile(
     r"(?:^|\.)(metric|semantic_model|saved_query):(.+)"
-)  # among several projects, after the label of one
+)  # after a label, in a mesh
 
 
 def is_semantic_name(name: str) -> bool:
