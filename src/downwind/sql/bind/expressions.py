@@ -92,7 +92,8 @@ def _struct(node: exp.Struct, scope: Scope) -> Term:
             value = scope.bind(item.expression)
             fields.append((key.label, value) if is_name else (str(position), sequence((key, value))))
         else:
-            fields.append((item.output_name.lower() or str(position), scope.bind(item)))
+            name = "" if isinstance(item, exp.Literal) else item.output_name.lower()
+            fields.append((name or str(position), scope.bind(item)))
     return struct(fields)
 
 

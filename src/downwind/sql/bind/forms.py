@@ -173,6 +173,7 @@ def _combined(variants: dict[str, Form]) -> Form:
         [term for form in variants.values() for term in form.mentioned],
         any(form.guessed for form in variants.values()),
         [query for form in variants.values() for query in form.queries],
+        {key for form in variants.values() for key in form.listed},
     )
 
 

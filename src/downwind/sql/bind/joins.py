@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from downwind.sql.bind.pivots import reshape
 from downwind.sql.bind.scope import NO_TABLES, Context, Scope
-from downwind.sql.bind.sources import bind_source, is_lateral
+from downwind.sql.bind.sources import bind_source, is_lateral, is_modified
 from downwind.sql.form.algebra import apply, carry_nullable, from_outside, negate
 from downwind.sql.form.operators import apart_from, attach, equated, product, restrict
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
@@ -18,33 +18,77 @@ from downwind.sql.form.terms import TRUE, Term, field, unordered
 
 def bind_from(select: exp.Expr, context: Context) -> Relation:
     first = select.args.get("from_")
-    relation = _item(first.this, context) if first else NO_TABLES
+    relation = bind_item(first.this, context) if first else NO_TABLES
     return _joined(relation, select, context)
 
 
-def _item(node: exp.Expr, context: Context) -> Relation:
+def bind_item(node: exp.Expr, context: Context) -> Relation:
     """A source, or several that are joined in brackets."""
-    if isinstance(node, exp.Subquery) and not node.alias and _holds_tables(node.this):
-        return _joined(_item(node.this, context), node, context)
+    if isinstance(node, exp.Subquery) and not (node.alias or is_modified(node)) and is_from_item(node.this):
+        return _joined(bind_item(node.this, context), node, context)
     return _joined(bind_source(node, context), node, context)
 
 
-def _holds_tables(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Table) or (isinstance(node, exp.Subquery) and bool(node.alias))
+def is_from_item(node: exp.Expr) -> bool:
+    """Whether what stands in brackets is part of a FROM clause, and not a query."""
+    if not isinstance(node, exp.Subquery):
+        return isinstance(node, exp.Table | exp.Unnest | exp.Lateral)
+    if any(node.args.get(name) for name in ("with_", "order", "limit", "offset")):
+        return False
+    return bool(node.alias or node.args.get("joins") or is_modified(node)) or is_from_item(node.this)
 
 
 def _joined(relation: Relation, holder: exp.Expr, context: Context) -> Relation:
     for lateral in holder.args.get("laterals") or ():
         if not _needs_joins(lateral, holder):
             relation = _join(relation, lateral, lateral, context)
-    for join in holder.args.get("joins") or ():
-        relation = _join(relation, join, join.this, context)
-        for pivot in join.args.get("pivots") or ():
-            relation = reshape(pivot, Scope(context, relation))
+    for joins in _between_commas(holder.args.get("joins") or ()):
+        relation = (_after_comma if _stands_apart(joins, Scope(context, relation)) else _chained)(
+            relation, joins, context
+        )
     for lateral in holder.args.get("laterals") or ():
         if _needs_joins(lateral, holder):
             relation = _join(relation, lateral, lateral, context)
     return relation
+
+
+def _chained(relation: Relation, joins: Sequence[exp.Join], context: Context) -> Relation:
+    for join in joins:
+        relation = _join(relation, join, join.this, context)
+        for pivot in join.args.get("pivots") or ():
+            relation = reshape(pivot, Scope(context, relation))
+    return relation
+
+
+def _is_comma(join: exp.Join) -> bool:
+    """In the dialects where a comma binds as tightly as a join, the parser makes it a CROSS JOIN."""
+    is_apply = join.this.args.get("cross_apply") is not None
+    return not is_apply and not any(join.args.get(name) for name in ("kind", "side", "method", "on", "using"))
+
+
+def _between_commas(joins: Sequence[exp.Join]) -> list[list[exp.Join]]:
+    runs: list[list[exp.Join]] = []
+    for join in joins:
+        if not runs or _is_comma(join):
+            runs.append([])
+        runs[-1].append(join)
+    return runs
+
+
+def _stands_apart(joins: Sequence[exp.Join], left: Scope) -> bool:
+    """Whether it matters that these joins are done before the comma in front of them."""
+    if not _is_comma(joins[0]):
+        return False
+    by_name = any(join.method or join.args.get("using") for join in joins) and not is_lateral(joins[0].this, left)
+    return by_name or any(join.side in ("RIGHT", "FULL") for join in joins)
+
+
+def _after_comma(left: Relation, joins: Sequence[exp.Join], context: Context) -> Relation:
+    scope = Scope(context, left)
+    right = _chained(bind_item(joins[0].this, scope.inside()), joins[1:], scope.inside())
+    if scope.is_correlated or context.sees_columns:
+        right = attach(left.rows, right, optional=False, table_keys=context.binding.tables.is_unique)
+    return product(left, apart_from(left.rows, right))
 
 
 def _needs_joins(lateral: exp.Expr, holder: exp.Expr) -> bool:
@@ -65,14 +109,14 @@ def _join(left: Relation, join: exp.Expr, source: exp.Expr, context: Context) ->
     is_special = method not in ("", "NATURAL") or join.args.get("match_condition") or join.args.get("nearest")
     can_swap = not (context.sees_columns or lateral or kind in ("SEMI", "ANTI"))
     if is_special or side == "FULL" or (side == "RIGHT" and not can_swap):
-        right = _item(source, scope.inside() if lateral else context)
+        right = bind_item(source, scope.inside() if lateral else context)
         return _symmetric(left, right, join, context, "" if side == "FULL" and not is_special else method + side + kind)
     if side == "RIGHT":
-        return _dependent(_item(source, context), left, join, context, swapped=True)
+        return _dependent(bind_item(source, context), left, join, context, swapped=True)
     if side == "LEFT" or kind in ("SEMI", "ANTI"):
-        right = _item(source, (scope if lateral else Scope(context)).inside())
+        right = bind_item(source, (scope if lateral else Scope(context)).inside())
         return _dependent(left, right, join, context)
-    right = _item(source, scope.inside() if lateral else context)
+    right = bind_item(source, scope.inside() if lateral else context)
     if lateral and (scope.is_correlated or context.sees_columns):
         right = attach(left.rows, right, optional=False, table_keys=context.binding.tables.is_unique)
     right = apart_from(left.rows, right)

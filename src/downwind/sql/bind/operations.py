@@ -11,7 +11,7 @@ from downwind.sql.bind.subqueries import bind_subquery, in_query
 from downwind.sql.form.algebra import BOOLEAN, apply, negate
 from downwind.sql.form.literals import is_whole, without_zeros
 from downwind.sql.form.ops import Op, op_of
-from downwind.sql.form.terms import FALSE, NULL, ONE, TRUE, ZERO, Term
+from downwind.sql.form.terms import FALSE, NULL, ONE, TRUE, ZERO, Term, typed
 
 
 def _chain(op: Op) -> Callable[[exp.Expr, Scope], Term]:
@@ -40,11 +40,19 @@ def _binary(op: Op, *, flipped: bool = False, negated: bool = False) -> Callable
             return in_query(scope.bind(node.this), bind_subquery(node.expression.this, scope, existence_only=True))
         if isinstance(node.expression, exp.Any | exp.All):
             return generic(node, scope, op_of(node, "quantified_"))
-        sides = scope.bind(node.this), scope.bind(node.expression)
+        sides = _of_one_type([node.this, node.expression], scope)
         term = apply(op, sides[::-1] if flipped else sides)
         return negate(term) if negated else term
 
     return rule
+
+
+def _of_one_type(nodes: list[exp.Expr], scope: Scope) -> list[Term]:
+    """Beside TRUE or FALSE, a value of unknown type is a boolean, if the dialect lets it be nothing else."""
+    terms = scope.bind_all(nodes)
+    if scope.language.compares_only_booleans and (TRUE in terms or FALSE in terms):
+        return [term if term.type or term == NULL else typed(term, BOOLEAN) for term in terms]
+    return terms
 
 
 def _difference(node: exp.Sub, scope: Scope) -> Term:
@@ -125,7 +133,7 @@ def _coalesce(node: exp.Coalesce, scope: Scope) -> Term:
     # T-SQL's ISNULL cuts its result to the type of its first argument.
     if node.args.get("is_null"):
         return generic(node, scope, "isnull")
-    return apply("coalesce", scope.bind_all([node.this, *node.expressions]))
+    return apply("coalesce", _of_one_type([node.this, *node.expressions], scope))
 
 
 OPERATION_RULES: Rules = {

@@ -49,7 +49,9 @@ def _pivot(node: exp.Pivot, scope: Scope) -> Relation:
     terms = [lift(Term("aggregate", (cell,))) for _, cell in zip(names, cells, strict=False)]
     uses = scope.note(node, rows.term).uses
     columns += [
-        Attribute(scope.language.key_of(name), name.name, term, SourceSpan(node, term, uses), loose=True)
+        Attribute(
+            scope.language.key_of(name), name.name, term, SourceSpan(node, term, uses), loose=True, provisional=True
+        )
         for name, term in zip(names, terms, strict=False)
     ]
     return Relation(rows, tuple(columns), scope.relation.notes)

@@ -35,7 +35,9 @@ def renamed(relation: Relation, names: list[exp.Expr], scope: Scope) -> Relation
     for position, name in enumerate(names):
         key = scope.language.key_of(name)
         if position < len(columns) and not columns[position].is_star:
-            columns[position] = altered(columns[position], key=key, name=name.name, loose=False)
+            # An element of an array may have fields, whatever it is called.
+            is_open = columns[position].provisional and columns[position].is_range_variable
+            columns[position] = altered(columns[position], key=key, name=name.name, loose=False, provisional=is_open)
         elif relation.stars:
             term = Term("unknown", (column.content for column in relation.columns), str(position))
             columns.insert(position, Attribute(key, name.name, term))
@@ -61,7 +63,7 @@ def _columns(item: exp.Expr, scope: Scope) -> list[Attribute]:
     name = _name_of(item)
     if name is None:
         text = scope.language.sql(item)
-        return [Attribute(text.lower(), text, term, note)]
+        return [Attribute(text.lower(), text, term, note, provisional=True)]
     return [Attribute(scope.language.key_of(name), name.name, term, note)]
 
 
@@ -89,10 +91,10 @@ def _expanded(item: exp.Expr, scope: Scope) -> list[Attribute]:
     if isinstance(item, exp.Column):
         parts = [scope.language.key_of(part) for part in item.parts[:-1]]
         if columns := scope.columns_of(tuple(part.lower() for part in parts)):
-            return columns
+            return [column for column in columns if not column.is_range_variable] or columns
         found = find_reference(parts, scope)
         if found is None:
-            scope.fault(f"there is no table `{'.'.join(parts)}`")
+            scope.lacks(f"there is no table `{'.'.join(parts)}`", parts[-1])
         term = found.term if found else scope.unresolved(parts[-1])
     else:
         term = scope.bind(item.this)
@@ -119,7 +121,7 @@ def _adjusted(columns: list[Attribute], star: exp.Star, scope: Scope) -> list[At
         term, name = scope.bind(item), item.args["alias"]
         new = Attribute(key_of(name), name.name, term, scope.note(item, term))
         columns = _substituted(columns, item.this, new, scope)
-    return [altered(column, table=(), qualified_only=False) for column in columns]
+    return [column.handed_on() for column in columns]
 
 
 def _substituted(columns: list[Attribute], name: exp.Expr, new: Attribute | None, scope: Scope) -> list[Attribute]:
@@ -127,6 +129,7 @@ def _substituted(columns: list[Attribute], name: exp.Expr, new: Attribute | None
     matches = Relation(scope.relation.rows, tuple(columns)).named(key)
     old = {id(column) for column in matches if not table or column.table[-1:] == (table,)}
     scope.context.binding.mentioned.extend(column.term for column in matches)
+    scope.context.binding.listed.update(column.key for column in matches)
     is_optional = any(comment.strip() == IF_PRESENT for part in name.walk() for comment in part.comments or ())
     if not old and not is_optional and not any(column.is_star and key not in column.without for column in columns):
         scope.lacks(f"there is no column `{name.name}` to leave out of `*`", key)

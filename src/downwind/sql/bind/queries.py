@@ -1,7 +1,7 @@
 """Whole queries: CTEs, set operations and recursion."""
 
 from collections import ChainMap, Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.bind.expressions import bind
-from downwind.sql.bind.joins import bind_from
+from downwind.sql.bind.joins import bind_item, is_from_item
 from downwind.sql.bind.pivots import reshape
 from downwind.sql.bind.projection import renamed
 from downwind.sql.bind.scope import Binding, Context, Cte, Fault, Scope, Tables
@@ -26,13 +26,17 @@ from downwind.sql.revision import Query
 
 
 class Form(Struct, frozen=True):
-    """A query in canonical form. `mentioned` are all the columns that it names, even to no effect."""
+    """A query in canonical form. `mentioned` are all the columns that it names, even to no effect.
+
+    `listed` are the keys of those that were known to be there.
+    """
 
     relation: Relation
     faults: Sequence[Fault] = ()
     mentioned: Sequence[Term] = ()
     guessed: bool = False
     queries: Sequence[tuple[exp.Expr, Query]] = ()
+    listed: Collection[str] = ()
 
 
 def canonical(tree: exp.Expr, language: DialectRules, tables: Tables, evidence: set[tuple[str, str]]) -> Form:
@@ -46,7 +50,8 @@ def canonical(tree: exp.Expr, language: DialectRules, tables: Tables, evidence: 
         raise UnreadableSqlError("has a construct that downwind cannot follow") from error
     names = Counter(column.key for column in relation.columns if not column.is_star)
     repeats = [Fault(f"it has two columns called `{key}`", key) for key, count in names.items() if count > 1]
-    return Form(relation, [*dict.fromkeys(binding.faults), *repeats], binding.mentioned, binding.guessed)
+    faults = [*dict.fromkeys(binding.faults), *repeats]
+    return Form(relation, faults, binding.mentioned, binding.guessed, listed=binding.listed)
 
 
 def bind_query(node: exp.Expr, context: Context) -> Relation:
@@ -56,15 +61,18 @@ def bind_query(node: exp.Expr, context: Context) -> Relation:
         return bind_select(node, context)
     if isinstance(node, exp.SetOperation):
         return _sorted_and_limited(_set_operation(node, context._replace(existence_only=False)), node, context)
+    if is_from_item(node):
+        relation = bind_item(node, context)
+        return relation.with_columns(column.handed_on() for column in relation.columns if not column.qualified_only)
     if isinstance(node, exp.Subquery | exp.Paren):
+        if node.args.get("joins"):
+            raise UnreadableSqlError("sorts or limits a join in brackets")
         inner = context._replace(existence_only=False) if node.args.get("limit") else context
         return _sorted_and_limited(bind_query(node.this, inner), node, context)
     if isinstance(node, exp.Values):
         return bind_values(node, Scope(context))
     if isinstance(node, exp.Pivot):
         return reshape(node, Scope(context, bind_source(node.this, context)))
-    if isinstance(node, exp.Table):
-        return bind_from(exp.Select(from_=exp.From(this=node.copy())), context)
     raise UnreadableSqlError("is not a query")
 
 
@@ -164,7 +172,8 @@ def _lined_up(branches: list[Relation], context: Context) -> list[Relation]:
         if [column.is_star for column in branch.columns] != layout:
             if not branch.stars and not any(layout):
                 widths = f"{len(layout)} and {len(branch.columns)}"
-                context.binding.faults.append(Fault(f"the branches of its union have {widths} columns"))
+                is_certain = not any(column.provisional for column in (*branch.columns, *branches[0].columns))
+                context.binding.faults.append(Fault(f"the branches of its union have {widths} columns", "", is_certain))
             anything = Term("unknown", (row_of(branch.columns),))
             note = SourceSpan("", anything, [column.note for column in branch.columns if column.note])
             branch = branch.with_columns(Attribute("", "", anything, note) for _ in layout)

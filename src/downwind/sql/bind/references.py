@@ -7,12 +7,13 @@ from sqlglot import exp
 from downwind.sql.bind.scope import Scope
 from downwind.sql.form.relations import Attribute
 from downwind.sql.form.structs import member_of, row_of
-from downwind.sql.form.terms import Term
+from downwind.sql.form.terms import Term, unordered
 
 _DATE_PARTS = frozenset(
     {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
     | {"nanosecond", "dayofweek", "dayofyear", "isoweek", "isoyear", "dow", "doy", "dy", "epoch"}
 )
+_ROW_FUNCTIONS = (exp.Anonymous, exp.ArrayAgg, exp.JSONArrayAgg, exp.JSONFormat)
 
 
 def find_reference(parts: Sequence[str], scope: Scope) -> Attribute | None:
@@ -28,7 +29,7 @@ def find_reference(parts: Sequence[str], scope: Scope) -> Attribute | None:
             return _field_of_namesake(parts, scope)
         if found:
             return _descend(found, parts[split + 1 :])
-    columns = scope.columns_of(whole) if scope.language.dialect.TABLES_REFERENCEABLE_AS_COLUMNS else []
+    columns = scope.columns_of(whole) if scope.language.names_rows else []
     scope.used.extend(column.note for column in columns if column.note)
     return Attribute(parts[-1], parts[-1], row_of(columns)) if columns else None
 
@@ -52,14 +53,42 @@ def bind_column(node: exp.Column, scope: Scope) -> Term:
     if parts[0] in scope.parameters:
         return _descend(Attribute("", "", scope.parameters[parts[0]]), parts[1:]).term
     if found := find_reference(parts, scope):
+        if _may_be_row(node, scope):
+            return Term("either", (unordered([found.term, row_of(scope.columns_of((parts[0].lower(),)))]),))
         return Term("join_mark", (found.term,)) if node.args.get("join_mark") else _as_spelled(found.term, node)
     key = parts[-1]
     if "$" in key or not scope.language.hidden_columns.isdisjoint(parts):
         return Term("unknown", label=".".join(parts))
     if scope.in_macro or _is_built_in(key, node, scope):
         return Term("word", label=".".join(parts))
+    if aliased := _alias_ahead(node, scope):
+        return scope.bind(aliased)
     scope.lacks(f"there is no column `{'.'.join(part.name for part in node.parts)}`", key)
+    elements = [star for star in scope.relation.stars if star.qualified_only]
+    if len(elements) == 1 and not scope.context.sees_columns:
+        # It can only come from that UNNEST or table function.
+        return _descend(elements[0].picked(parts[0]), parts[1:]).term
     return scope.unresolved(key)
+
+
+def _alias_ahead(node: exp.Column, scope: Scope) -> exp.Expr | None:
+    """Snowflake lets a join use an alias of the select list."""
+    clause = node.find_ancestor(exp.Join, exp.Select)
+    if node.table or not (scope.language.aliases_in_from and isinstance(clause, exp.Join) and clause.parent_select):
+        return None
+    aliases = (item for item in clause.parent_select.expressions if isinstance(item, exp.Alias))
+    key_of = scope.language.key_of
+    return next((item.this for item in aliases if key_of(item.args["alias"]) == key_of(node)), None)
+
+
+def _may_be_row(node: exp.Column, scope: Scope) -> bool:
+    """Whether a table's name could mean its whole row, because the table may have no column of that name."""
+    name = node.name.lower()
+    if node.table or not scope.language.names_rows or not scope.relation.stars or scope.relation.named(name):
+        return False
+    # `select source from source` is a column, far more often than not.
+    is_alias = (name,) in scope.relation.qualifiers and name not in scope.context.ctes
+    return is_alias or (isinstance(node.parent, _ROW_FUNCTIONS) and bool(scope.columns_of((name,))))
 
 
 def _as_spelled(term: Term, node: exp.Column) -> Term:

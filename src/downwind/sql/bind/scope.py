@@ -57,6 +57,7 @@ class Binding(Struct):
     guessed: bool = False
     faults: list[Fault] = fresh(default_factory=list)
     mentioned: list[Term] = fresh(default_factory=list)
+    listed: set[str] = fresh(default_factory=set)
     volatile_calls: Counter[str] = fresh(default_factory=Counter)
 
 
@@ -118,8 +119,12 @@ class Scope:
 
     def lacks(self, reason: str, key: str) -> None:
         """A column is not there, as far as is known."""
-        is_certain = not any(column.provisional for column in self.relation.columns)
+        is_certain = not any(column.provisional for column in self.in_reach())
         self.context.binding.faults.append(Fault(reason, key, is_certain))
+
+    def in_reach(self) -> list[Attribute]:
+        """The columns of this query, and then those of the enclosing ones."""
+        return [*self.relation.columns, *(self.context.outer.in_reach() if self.context.outer else ())]
 
     def note(self, node: exp.Expr | str, term: Term) -> SourceSpan:
         """Account for the columns read since the last note."""
@@ -155,10 +160,16 @@ class Scope:
         alias = None if table else self.aliases.get(key)
         if alias and self.prefers == "alias":
             return alias
-        listed = [column for column in self.relation.named(key) if _is_visible(column, table)]
-        if len(listed) > 1 and not alias and not self.in_macro:
+        named = self.relation.named(key)
+        hiding = [] if table else [column for column in named if column.is_range_variable]
+        listed = hiding or [column for column in named if _is_visible(column, table)]
+        if table and len(listed) > 1:
+            listed = [column for column in listed if not column.is_range_variable] or listed
+        # Some warehouses let a subquery hand on one value twice under one name.
+        if len(listed) > 1 and not alias and not self.in_macro and len({(c.table, c.term) for c in listed}) > 1:
             self.fault(f"the column name `{listed[0].name}` is ambiguous", key)
         if listed:
+            self.context.binding.listed.add(key)
             if alias and len(listed) > 1:
                 return alias
             return _one_of([*listed, alias] if alias and self.prefers == "either" else listed)

@@ -31,6 +31,9 @@ def bind_select(node: exp.Select, context: Context) -> Relation:
     filtered = _with_filtered_branches(source, node, context)
     scope = Scope(context, filtered or source, windows=windows)
     columns = project(node.expressions, scope)
+    if node.args.get("kind") == "VALUE":
+        # Its fields are the columns, if it has any.
+        columns = [altered(column, provisional=True) for column in columns]
     select = _Select(node, scope, columns)
     if not filtered:
         select.filter("where", select.scope if scope.language.aliases_in_where else scope)

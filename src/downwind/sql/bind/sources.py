@@ -12,8 +12,8 @@ from downwind.sql.bind.references import find_reference
 from downwind.sql.bind.scope import Context, Scope
 from downwind.sql.form.operators import enclose
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
-from downwind.sql.form.structs import fields_of, member_of
-from downwind.sql.form.terms import Term, field, sequence, string
+from downwind.sql.form.structs import fields_of, holds_scalars, member_of
+from downwind.sql.form.terms import REST, Term, field, sequence, string
 from downwind.sql.form.unions import union_all
 from downwind.sql.parse.dialects import folded, parse_type
 
@@ -27,6 +27,10 @@ def is_lateral(node: exp.Expr, left: Scope) -> bool:
     if isinstance(node, exp.Table):
         return not isinstance(node.this, exp.Identifier | exp.Dot) or _is_path(node, left)
     return isinstance(node, exp.Lateral | exp.Unnest | exp.TableFromRows)
+
+
+def is_modified(node: exp.Expr) -> bool:
+    return any(node.args.get(name) for name in (*_SELECTORS, "pivots"))
 
 
 def _is_path(node: exp.Table, scope: Scope | None) -> bool:
@@ -104,7 +108,9 @@ def bind_values(node: exp.Values, scope: Scope) -> Relation:
     width = min(map(len, rows), default=0)
     names = [f"{prefix}{position}" for position in range(first, first + width)]
     branches = [
-        Relation(Rows(), tuple(Attribute(name, name, term, note) for name, term in zip(names, row, strict=False)))
+        Relation(
+            Rows(), tuple(Attribute(n, n, term, note, provisional=True) for n, term in zip(names, row, strict=False))
+        )
         for row in rows
     ]
     if not width:
@@ -127,12 +133,24 @@ def _elements(node: exp.Expr, arrays: list[Term], names: list[str], scope: Scope
         for name, value in zip(names, values, strict=False)
         if name
     ]
-    if not columns or scope.language.name in ("bigquery", "redshift"):
+    if columns and scope.language.name == "bigquery":
+        columns = _with_spread_fields(columns[0], _fields(arrays[0], values[0], note, scope))
+    elif not columns or scope.language.name == "redshift":
         columns += [altered(each, qualified_only=bool(columns)) for each in _fields(arrays[0], values[0], note, scope)]
     if position:
         name = position.name if isinstance(position, exp.Expr) else "ordinality"
-        columns.append(Attribute(name.lower(), name, field(member, string("position")), note))
+        is_variable = scope.language.name == "bigquery"
+        term = field(member, string("position"))
+        columns.append(Attribute(name.lower(), name, term, note, is_range_variable=is_variable))
     return Relation(Rows.of(member), tuple(columns), (note,))
+
+
+def _with_spread_fields(element: Attribute, fields: list[Attribute]) -> list[Attribute]:
+    """BigQuery's alias names the element. If that is a struct, its fields are the columns, and need no qualifier."""
+    element = altered(element, is_range_variable=True)
+    if len(fields) == 1 and fields[0].is_star:
+        return [altered(element, provisional=True), altered(fields[0], qualified_only=True)]
+    return [altered(element, qualified_only=True), *fields] if fields[0].key else [element]
 
 
 def _fields(array: Term, element: Term, note: SourceSpan, scope: Scope) -> list[Attribute]:
@@ -141,9 +159,10 @@ def _fields(array: Term, element: Term, note: SourceSpan, scope: Scope) -> list[
         keys = [each.name.lower() for each in kind.expressions[0].expressions if isinstance(each, exp.ColumnDef)]
     else:
         keys = [key for key, _ in fields_of(element) or ()]
-        if not keys:
+        if not keys and not (scope.language.name == "bigquery" and holds_scalars(array)):
             return [unlisted(element, note)]
-    return [Attribute(key, key, member_of(element, key), note) for key in keys] or [Attribute("", "", element, note)]
+    fields = [Attribute(key, key, member_of(element, key), note) for key in keys if key != REST]
+    return [*fields, *([unlisted(element, note)] if REST in keys else [])] or [Attribute("", "", element, note)]
 
 
 def _function(call: exp.Expr, names: list[str], scope: Scope) -> Relation:
@@ -167,4 +186,8 @@ def _function(call: exp.Expr, names: list[str], scope: Scope) -> Relation:
     if not names or is_opaque(call):
         rest = unlisted(term, note)
         columns.append(altered(rest, term=field(member, rest.term)))
+    elif scope.language.name in ("postgres", "duckdb") and isinstance(call, exp.Anonymous):
+        # A list of names may stop short of the function's last column.
+        rest = unlisted(term, note)
+        columns.append(altered(rest, term=field(member, rest.term), qualified_only=True, provisional=True))
     return Relation(Rows.of(member), tuple(columns), (note,))

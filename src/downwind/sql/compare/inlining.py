@@ -9,7 +9,7 @@ from downwind.sql.compare.revision_pair import RevisionPair
 from downwind.sql.form.decisions import CONDITIONAL
 from downwind.sql.form.literals import day_in
 from downwind.sql.form.relations import Relation
-from downwind.sql.form.terms import Term, walk
+from downwind.sql.form.terms import FALSE, TRUE, Term, walk
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.revision import Table
 
@@ -76,7 +76,8 @@ def _of_telling_type(old: Relation, new: Relation) -> set[Term]:
     cast = {part.args[0] for part in olds ^ news if part.op == "cast" and part.args[0].op == "column"}
     merged = {arg for part in olds ^ news if part.op == "branches" for arg in part.args}
     compared = _compared(olds - news) & _compared(news - olds)
-    return {term for term in swapped | cast | merged | compared if not term.type}
+    flags = {arg for part in olds ^ news if TRUE in part.args or FALSE in part.args for arg in part.args if arg.reads}
+    return {term for term in swapped | cast | merged | compared | flags if not term.type}
 
 
 def _compared(parts: set[Term]) -> set[Term]:

@@ -1,7 +1,5 @@
 """What a change does to one table, given what it did to the table's parents."""
 
-from sqlglot import exp
-
 from downwind.report import Gap
 from downwind.sql.bind.forms import Evidence, scanned, unknown_table
 from downwind.sql.bind.queries import Form
@@ -159,8 +157,9 @@ def _new_faults(old: Form, new: Form) -> list[Fault]:
     """
     known = {fault.reason for fault in old.faults}
     faults = [fault for fault in new.faults if fault.reason not in known]
-    names = {each.name.lower() for tree, _ in old.queries for each in tree.find_all(exp.Identifier)} if faults else ()
-    return [fault for fault in faults if fault.is_certain or fault.key.lower() in names]
+    # A fault of no one column is about their number, which was right for the base's SQL.
+    is_same_sql = [query.sql for _, query in old.queries] == [query.sql for _, query in new.queries]
+    return [fault for fault in faults if fault.is_certain or (fault.key in old.listed if fault.key else is_same_sql)]
 
 
 def _hinging_on_keys(form: Form) -> set[Term]:

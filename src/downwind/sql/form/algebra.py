@@ -56,6 +56,8 @@ def negate(term: Term) -> Term:
             return FALSE if term == TRUE else TRUE
         case "eq" | "neq":
             return Term("neq" if term.op == "eq" else "eq", term.args, type=BOOLEAN)
+        case "coalesce" if term.args[1:] in ((TRUE,), (FALSE,)):
+            return apply("coalesce", [negate(arg) for arg in term.args])
         case "lt" | "lte":
             return apply("lte" if term.op == "lt" else "lt", term.args[::-1])
         case "and" | "or" if term.depth < 8:
@@ -71,8 +73,11 @@ def as_condition(term: Term) -> Term:
         return term.args[0]
     if term.op in ("eq", "neq"):
         for flag, constant in (term.args, term.args[::-1]):
-            if constant in (TRUE, FALSE) and flag.type in (None, BOOLEAN):
+            # A number is false just when it equals FALSE, but may be true without equalling TRUE.
+            if (constant == TRUE and flag.type == BOOLEAN) or (constant == FALSE and flag.type in (None, BOOLEAN)):
                 return as_condition(flag if (constant == TRUE) == (term.op == "eq") else negate(flag))
+    if term.op == "coalesce" and term.args[1:] == (FALSE,):
+        return as_condition(term.args[0])
     if term.op == "in_query":
         return term.args[1]
     return term
@@ -214,7 +219,7 @@ def _equality(op: Op, args: Sequence[Term]) -> Term:
 def _same(op: Op, args: Sequence[Term]) -> Term:
     """IS NOT DISTINCT FROM. A literal is never NULL."""
     value, other = sorted(args, key=lambda arg: arg.op in ("string", "number", "true", "false"))
-    if other in (TRUE, FALSE) and value.type in (None, BOOLEAN):
+    if other in (TRUE, FALSE) and value.type == BOOLEAN:
         return apply("is_true", (value if other == TRUE else negate(value),))
     if other.op not in ("string", "number"):
         return _symmetric(op, args)
@@ -245,7 +250,7 @@ def _is_two_valued(term: Term) -> bool:
 
 def _coalesce(op: Op, args: Sequence[Term]) -> Term:
     operands = [operand for operand in dict.fromkeys(_flattened(op, args)) if operand != NULL] or [NULL]
-    if len(operands) == 2 and operands[0].type in (None, BOOLEAN):
+    if len(operands) == 2 and operands[0].type == BOOLEAN:
         if operands[1] == FALSE:
             return apply("is_true", operands[:1])
         if operands[1] == TRUE:

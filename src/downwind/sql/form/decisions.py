@@ -166,7 +166,7 @@ class _Cases:
         if term.op in ("neq", "lte"):
             return _opposite(self._truth(negate(term)))
         for value, other in (term.args, term.args[::-1]):
-            if term.op == "eq" and other in (TRUE, FALSE) and value.type in (None, BOOLEAN):
+            if term.op == "eq" and other in (TRUE, FALSE) and value.type == BOOLEAN:
                 return self._truth(value if other == TRUE else negate(value))
             if (number := number_in(other)) is not None:
                 if self._is_null(value):

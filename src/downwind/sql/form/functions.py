@@ -33,6 +33,7 @@ _GENERATORS = (exp.Explode, exp.Unnest, exp.Inline, exp.Stack, exp.ExplodingGene
 _GENERATOR_PREFIXES = (
     *(f"{json}_{name}" for json in ("json", "jsonb") for name in ("array_elements", "each", "object_keys")),
     *("regexp_matches", "regexp_split_to_table", "string_to_table", "generate_subscripts", "inline_outer"),
+    "unlist",
 )
 
 

@@ -31,8 +31,10 @@ class Attribute(Struct, frozen=True):
 
     With the key REST it stands for the unlisted columns of `origin`, none of which is called as in `without`.
     `loose` says that the name was declared outside SQL, where its letter case means little.
-    `provisional` says that it came through stars from a list of columns that may be out of date.
+    `provisional` says that it may have another name, or others beside it: it came through stars from a list that may
+    be out of date, or the warehouse names it.
     `table` is the name that qualifies it in a FROM clause; a `qualified_only` one was merged by USING.
+    `is_range_variable` marks the alias of an UNNEST in BigQuery, which hides any column of its name.
     """
 
     key: str
@@ -43,6 +45,7 @@ class Attribute(Struct, frozen=True):
     qualified_only: bool = False
     loose: bool = False
     provisional: bool = False
+    is_range_variable: bool = False
     origin: str = ""
     without: frozenset[str] = frozenset()
 
@@ -54,6 +57,10 @@ class Attribute(Struct, frozen=True):
     def content(self) -> Term:
         """Its term, and for a star, what is left out."""
         return Term("without", (self.term,), repr(sorted(self.without))) if self.is_star else self.term
+
+    def handed_on(self) -> Attribute:
+        """As it is outside the FROM clause that it came from."""
+        return altered(self, table=(), qualified_only=False, is_range_variable=False)
 
     def picked(self, key: str) -> Attribute:
         return altered(self, key=key, name=key, term=pick(self.term, key), without=frozenset())

@@ -8,6 +8,7 @@ doubles an expression at each step stays small.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from hashlib import blake2b
 from operator import attrgetter
 
@@ -96,6 +97,13 @@ def anything_in(table: str) -> Term:
 def field(member: Term, value: Term) -> Term:
     """A value of a member's input, as the member hands it on."""
     return Term("field", (member, value), type=value.type)
+
+
+def typed(term: Term, type: str) -> Term:
+    """The same term, now that its type is known."""
+    known = copy(term)
+    known.type = type
+    return known
 
 
 def string(text: str) -> Term:

@@ -27,6 +27,7 @@ class DialectRules(Struct, frozen=True, eq=False):
     hidden_columns: frozenset[str]
     aliases_in_select: bool
     aliases_in_where: bool
+    aliases_in_from: bool
     aliases_before_columns: bool
     allows_ungrouped_columns: bool
     numbers_repeated_names: bool
@@ -38,6 +39,8 @@ class DialectRules(Struct, frozen=True, eq=False):
     sums_are_widest: bool
     using_columns_first: bool
     trunc_gives_date: bool
+    names_rows: bool
+    compares_only_booleans: bool
 
     def key(self, name: str, quoted: bool = False) -> str:
         """A name as the warehouse compares it, spelled so that an unquoted one is in lower case."""
@@ -78,10 +81,11 @@ def language(name: str) -> DialectRules:
         hidden_columns=frozenset(_HIDDEN_COLUMNS.split()) | {word.lower() for word in dialect.PSEUDOCOLUMNS},
         aliases_in_select=aliases_anywhere or name in _SPARKS,
         aliases_in_where=aliases_anywhere,
+        aliases_in_from=aliases_anywhere and name != "duckdb",
         aliases_before_columns=name in ("bigquery", "clickhouse"),
         allows_ungrouped_columns=name in ("mysql", "postgres", "sqlite", ""),
         numbers_repeated_names=name == "duckdb",
-        skips_unused_ctes=name == "duckdb",
+        skips_unused_ctes=name not in ("postgres", "trino", "presto", "athena", "tsql", "fabric"),
         booleans_are_numbers=name in ("mysql", "sqlite"),
         varchar_has_default_length=name in ("tsql", "fabric", "redshift"),
         plus_joins_text=name in ("tsql", "fabric", "redshift"),
@@ -89,6 +93,9 @@ def language(name: str) -> DialectRules:
         sums_are_widest=name in ("duckdb", "snowflake", "bigquery", "trino"),
         using_columns_first=name != "duckdb",
         trunc_gives_date=name in _SPARKS,
+        names_rows=dialect.TABLES_REFERENCEABLE_AS_COLUMNS or name == "duckdb",
+        # Elsewhere 2 passes for a condition, and yet is not equal to TRUE.
+        compares_only_booleans=name in ("bigquery", "postgres", "snowflake", "trino", "presto", "athena", *_SPARKS),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.errors import ParseError
@@ -63,6 +64,8 @@ def _attempt(sql: str, language: DialectRules, into: type[exp.Expr] | None = Non
         tokens = language.dialect.tokenize(sql)
         if _nesting(tokens) > DEEPEST:
             return UnreadableSqlError(f"is nested more than {DEEPEST} deep")
+        if doubled := _doubled_from(tokens):
+            return UnreadableSqlError(f"does not parse as {language.name or 'SQL'} near `FROM FROM`", doubled.line)
         keep_as_written(tokens, sql, language.name)
         tokens, parser = with_meant_types(tokens, language.dialect, language.name), language.dialect.parser()
         trees = parser.parse_into(into, tokens, sql) if into else parser.parse(tokens, sql)
@@ -76,6 +79,11 @@ def _attempt(sql: str, language: DialectRules, into: type[exp.Expr] | None = Non
     if len(statements) != 1:
         return UnreadableSqlError("holds several statements" if statements else "is empty")
     return statements[0]
+
+
+def _doubled_from(tokens: Iterable[Token]) -> Token | None:
+    """The parser takes the second for the start of a subquery, which no warehouse does."""
+    return next((b for a, b in pairwise(tokens) if a.token_type is b.token_type is TokenType.FROM), None)
 
 
 def _nesting(tokens: Iterable[Token]) -> int:
