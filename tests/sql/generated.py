@@ -64,7 +64,8 @@ class Writer:
         if kind == "column":
             return self.choose(f"{path} column", columns)
         if kind == "constant":
-            return f"({self.choose(f'{path} constant', [0, 1, 2])} + 1)"
+            n = self.choose(f"{path} constant", [0, 1, 2])
+            return self.either(f"({n} + 1)", f"(2 * 2 + {n} - 3)", f"(case when 1 = 2 then 7 else 1 + {n} end)")
         a, b = (self.value(f"{path}{n}", columns, depth - 1) for n in "ab")
         if kind == "case":
             test = self.condition(f"{path}c", columns, 0)

@@ -40,6 +40,8 @@ def _call(node: exp.Expr, scope: Scope) -> Term:
         return Term(op_of(node), (_call(node.this, scope), *scope.bind_all(node.expression and [node.expression])))
     if isinstance(node, exp.LogicalOr | exp.LogicalAnd) and scope.language.name != "snowflake":  # it takes numbers
         return Term("max" if isinstance(node, exp.LogicalOr) else "min", (scope.bind(node.this),), "this")
+    if isinstance(node, exp.Min | exp.Max) and isinstance(node.this, exp.Distinct) and not node.expressions:
+        return Term(op_of(node), scope.bind_all(node.this.expressions), "this")
     if _is_mean(node):
         return Term("avg", scope.bind_all(node.expressions), "this")
     if isinstance(node, exp.Count) and not node.expressions:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from downwind.sql.bind.scope import Scope
-from downwind.sql.form.algebra import apply
+from downwind.sql.form.algebra import apply, with_strings_joined
 from downwind.sql.form.functions import DATE_FIELDS, DEFAULTS, VOLATILE, date_field, is_generator
 from downwind.sql.form.ops import Op, op_of
 from downwind.sql.form.terms import ONE, Term, string, unordered
@@ -89,7 +89,8 @@ def _extreme(node: exp.Greatest | exp.Least, scope: Scope) -> Term:
 
 
 def _concat(node: exp.Concat, scope: Scope) -> Term:
-    return generic(node, scope) if node.args.get("coalesce") else apply("join_text", scope.bind_all(node.expressions))
+    parts = scope.bind_all(node.expressions)
+    return Term("concat", with_strings_joined(parts)) if node.args.get("coalesce") else apply("join_text", parts)
 
 
 def _left(node: exp.Left, scope: Scope) -> Term:

@@ -11,7 +11,8 @@ from downwind.sql.bind.pivots import reshape
 from downwind.sql.bind.scope import NO_TABLES, Context, Scope
 from downwind.sql.bind.sources import bind_source, is_lateral, is_modified
 from downwind.sql.form.algebra import apply, carry_nullable, from_outside, negate
-from downwind.sql.form.operators import apart_from, attach, equated, product, restrict
+from downwind.sql.form.equalities import equated, matches_given
+from downwind.sql.form.operators import apart_from, attach, product, restrict
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
 from downwind.sql.form.terms import TRUE, Term, field, unordered
 
@@ -167,6 +168,8 @@ def _dependent(kept: Relation, other: Relation, join: exp.Expr, context: Context
     sides = (other, seen) if swapped else (seen, other)
     condition, note, shared = _condition(*sides, join, Scope(context).inside())
     matches = restrict(other, condition).noted(note)
+    if context.binding.tables.second_pass:
+        matches = replace(matches, rows=matches_given(matches.rows, list(map(from_outside, kept.rows.predicates))))
     if (kind := join.text("kind").upper()) in ("SEMI", "ANTI"):
         exists = Term("exists", (matches.rows.term,))
         relation = restrict(kept, exists if kind == "SEMI" else negate(exists))

@@ -11,7 +11,7 @@ from downwind.sql.bind.subqueries import bind_subquery, in_query
 from downwind.sql.form.algebra import BOOLEAN, apply, negate
 from downwind.sql.form.literals import is_whole, without_zeros
 from downwind.sql.form.ops import Op, op_of
-from downwind.sql.form.terms import FALSE, NULL, ONE, TRUE, ZERO, Term, typed
+from downwind.sql.form.terms import ATOMS, FALSE, NULL, ONE, TRUE, ZERO, Term, typed
 
 
 def _chain(op: Op) -> Callable[[exp.Expr, Scope], Term]:
@@ -24,7 +24,10 @@ def _chain(op: Op) -> Callable[[exp.Expr, Scope], Term]:
             node = node.this
         terms = scope.bind_all([node, *reversed(operands)])
         if op in ("and", "or", "join_text"):
-            return apply(op, terms)
+            term = apply(op, terms)
+            # `n and true` is a boolean, which `n` may not be.
+            may_be_number = term.op in ATOMS and term.type != BOOLEAN and not scope.language.compares_only_booleans
+            return Term(op, (term,), type=BOOLEAN) if may_be_number else term
         total = terms[0]
         for term in terms[1:]:
             may_be_text = op == "add" and scope.language.plus_joins_text and "number" not in (total.op, term.op)

@@ -13,9 +13,8 @@ from downwind.sql.bind.joins import bind_item, is_from_item
 from downwind.sql.bind.pivots import reshape
 from downwind.sql.bind.projection import renamed
 from downwind.sql.bind.scope import Binding, Context, Cte, Fault, Scope, Tables
-from downwind.sql.bind.selects import bind_select, limited, ordered
+from downwind.sql.bind.selects import bind_select, limited, ordered, without_repeats
 from downwind.sql.bind.sources import bind_source, bind_values
-from downwind.sql.form.operators import distinct
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
 from downwind.sql.form.structs import row_of
 from downwind.sql.form.terms import NULL, Term, field, sequence, string, unordered, walk
@@ -152,7 +151,7 @@ def _set_operation(node: exp.SetOperation, context: Context) -> Relation:
         relation = Relation(Rows.of(member), relation.mapped(lambda term: field(member, term)), relation.notes)
         relation = relation.noted(SourceSpan("", member, [column.note for column in relation.columns if column.note]))
     elif node.args.get("distinct"):
-        relation = distinct(relation)
+        relation = without_repeats(relation, context)
     words = f"{node.key.upper()}{'' if node.args.get('distinct') else ' ALL'}"
     return relation.noted(SourceSpan(words, string(words)))
 

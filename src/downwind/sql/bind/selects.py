@@ -1,5 +1,6 @@
 """One SELECT, clause by clause in the order that they take effect."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,14 +11,17 @@ from downwind.sql.bind.expressions import bind_condition
 from downwind.sql.bind.joins import bind_from
 from downwind.sql.bind.projection import project, unlisted
 from downwind.sql.bind.scope import Context, Scope
-from downwind.sql.form.algebra import STRICT, over_rows
+from downwind.sql.form.algebra import STRICT, apply, over_rows
+from downwind.sql.form.decorrelation import as_joins
+from downwind.sql.form.equalities import equated
 from downwind.sql.form.operators import distinct, enclose, first_of_each, group, restrict, where
 from downwind.sql.form.ops import op_of
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan, explained_by
+from downwind.sql.form.repeats import with_repeats
 from downwind.sql.form.structs import row_of
-from downwind.sql.form.terms import AGGREGATES, ATOMS, WINDOWS, Term, field, sequence, walk
+from downwind.sql.form.terms import AGGREGATES, ATOMS, FALSE, WINDOWS, Term, field, sequence, walk
 from downwind.sql.form.unions import distributed
-from downwind.sql.form.uniqueness import deciding_keys
+from downwind.sql.form.uniqueness import deciding_keys, is_unique
 from downwind.sql.parse.dialects import folded
 
 # Clauses that no rule here knows. Each may make any rows, and any columns, out of the input.
@@ -28,8 +32,8 @@ _PLAIN = STRICT | {"and", "or", "case", "coalesce", "is_null", "is_true", "join_
 def bind_select(node: exp.Select, context: Context) -> Relation:
     windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
     source = _with_unmodelled(bind_from(node, context), node, context)
-    filtered = _with_filtered_branches(source, node, context)
-    scope = Scope(context, filtered or source, windows=windows)
+    filtered = _filtered_first(source, node, context) if context.binding.tables.second_pass else None
+    scope = Scope(context, _with_keys_apart(filtered or source, node), windows=windows)
     columns = project(node.expressions, scope)
     if node.args.get("kind") == "VALUE":
         # Its fields are the columns, if it has any.
@@ -43,12 +47,38 @@ def bind_select(node: exp.Select, context: Context) -> Relation:
     return (context.binding.tables.second_pass and distributed(relation)) or relation
 
 
-def _with_filtered_branches(source: Relation, node: exp.Select, context: Context) -> Relation | None:
-    """A union with the WHERE moved into it, before a grouping or a window can come between them."""
-    clause = node.args.get("where")
-    if not (clause and context.binding.tables.second_pass and distributed(source)) or context.sees_columns:
+def _filtered_first(source: Relation, node: exp.Select, context: Context) -> Relation | None:
+    """The rows that the WHERE leaves, simplified before a grouping or a window can close them in."""
+    clause, scope = node.args.get("where"), Scope(context, source)
+    if clause is None or _may_use_alias(clause, node, scope):
         return None
-    return distributed(restrict(source, Scope(context, source).bind(clause.this)))
+    conditions = [bind_condition(part, scope) for part in _conjuncts(clause.this)]
+    relation = restrict(source, apply("and", conditions))
+    return (not context.sees_columns and distributed(relation)) or equated(as_joins(relation))
+
+
+def _may_use_alias(clause: exp.Expr, node: exp.Select, scope: Scope) -> bool:
+    key_of = scope.language.key_of
+    named = [item for item in node.expressions if isinstance(item, exp.Alias)]
+    aliases = {key for item in named if not scope.relation.named(key := key_of(item.args["alias"]))}
+    names = (key_of(name.parts[0]) for name in clause.find_all(exp.Column))
+    return scope.language.aliases_in_where and not aliases.isdisjoint(names)
+
+
+def _with_keys_apart(source: Relation, node: exp.Select) -> Relation:
+    """A ROLLUP makes NULLs of its keys one by one, even of a constant, or of a key that is equal to another."""
+    clause = node.args.get("group")
+    if not (clause and clause.find(exp.Rollup, exp.Cube, exp.GroupingSets)):
+        return source
+    seen: Counter[Term] = Counter()
+
+    def apart(term: Term) -> Term:
+        seen[term] += 1
+        return term if term.holds and seen[term] == 1 else Term("unknown", (term,), str(seen[term]), term.type)
+
+    return source.with_columns(
+        each if each.is_star else altered(each, term=apart(each.term)) for each in source.columns
+    )
 
 
 def _prefers_aliases(scope: Scope) -> bool:
@@ -190,8 +220,16 @@ class _Select:
         )
         is_limited = any(self.node.args.get(name) for name in ("limit", "offset"))
         if clause and not clause.args.get("on") and (is_limited or not scope.context.existence_only):
-            relation = replace(distinct(relation), order=relation.order)
+            relation = replace(without_repeats(relation, scope.context), order=relation.order)
+        elif self._only_drops_repeats(relation):
+            relation = without_repeats(relation, scope.context)
         return limited(relation, self.node, scope, notes)
+
+    def _only_drops_repeats(self, relation: Relation) -> bool:
+        """Whether it is a GROUP BY that selects all of its keys, as DISTINCT would."""
+        is_grouped = self.node.args.get("group") and self.scope.context.binding.tables.second_pass
+        terms = [column.term for column in relation.columns]
+        return bool(is_grouped and not relation.order and is_unique(relation.rows, terms))
 
     def _order(self, scope: Scope) -> tuple[list[Term], list[SourceSpan]]:
         clause = self.node.args.get("order")
@@ -206,6 +244,13 @@ class _Select:
         return keys, [scope.note(clause, sequence(keys))]
 
 
+def without_repeats(relation: Relation, context: Context) -> Relation:
+    tables = context.binding.tables
+    if not tables.second_pass or relation.order:
+        return distinct(relation)
+    return distinct(equated(with_repeats(relation)), tables.is_unique)
+
+
 def ordered(value: Term, item: exp.Expr) -> Term:
     """Spelled as `bind` spells a sort key."""
     flags = [f"{name}=True" for name in ("desc", "nulls_first") if item.args.get(name)]
@@ -218,6 +263,8 @@ def limited(relation: Relation, node: exp.Expr, scope: Scope, order_notes: Seque
     if clause is None:
         return relation
     count = limit and (limit.args.get("count") or limit.expression)
+    if count and count.is_int and count.name == "0":
+        return restrict(relation, FALSE).noted(SourceSpan(clause, FALSE))
     options = limit and limit.args.get("limit_options")
     flags = [name for name in ("percent", "with_ties") if options and options.args.get(name)]
     skipped = offset.expression if offset else clause.args.get("offset")

@@ -4,6 +4,7 @@ from sqlglot import exp
 
 from downwind.sql.bind.scope import Scope
 from downwind.sql.form.algebra import BOOLEAN, apply, from_outside
+from downwind.sql.form.decorrelation import as_lookup
 from downwind.sql.form.operators import where
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.structs import row_of
@@ -38,6 +39,9 @@ def scalar_subquery(node: exp.Expr, scope: Scope) -> Term:
         return _macro_table(relation)
     if is_constant:
         return relation.columns[0].term
+    is_total = relation.rows.is_single and is_one_value and scope.context.binding.tables.second_pass
+    if is_total and (lookup := as_lookup(relation.columns[0].term)):
+        return lookup
     order = [relation.order] if relation.order else []
     values = relation.columns[0].content if is_one_value else row_of(relation.columns)
     return Term("subquery", (relation.rows.term, values, *order))

@@ -8,7 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from downwind.sql.form.literals import is_whole, successor
+from downwind.sql.form.comparisons import solved
+from downwind.sql.form.constants import combined, integer
+from downwind.sql.form.literals import as_collated, is_whole, successor
 from downwind.sql.form.ops import Op
 from downwind.sql.form.terms import (
     AGGREGATES,
@@ -24,6 +26,7 @@ from downwind.sql.form.terms import (
     Term,
     by_digest,
     is_function_of,
+    string,
     unordered,
     walk,
 )
@@ -71,6 +74,10 @@ def as_condition(term: Term) -> Term:
         return apply(term.op, [as_condition(arg) for arg in term.args])
     if term.op == "is_true":
         return term.args[0]
+    if term == NULL or (term.op in ("eq", "neq", "lt", "lte") and NULL in term.args):
+        return FALSE
+    if term.op == "case" and all(result in (FALSE, NULL) for result in (*term.args[1::2], term.args[-1])):
+        return term if term.holds & AGGREGATES else FALSE
     if term.op in ("eq", "neq"):
         for flag, constant in (term.args, term.args[::-1]):
             # A number is false just when it equals FALSE, but may be true without equalling TRUE.
@@ -111,6 +118,21 @@ def carry(term: Term, wrap: Callable[[Term], Term], whole: Collection[Term] = ()
             return wrap(part)
         if part not in done:
             done[part] = apply(part.op, [visit(arg) for arg in part.args], part.label)
+        return done[part]
+
+    return visit(term)
+
+
+def rewritten(term: Term, change: Callable[[Term], Term | None]) -> Term:
+    """The same expression with some values of its own level put for others."""
+    done: dict[Term, Term] = {}
+
+    def visit(part: Term) -> Term:
+        if part not in done:
+            changed = change(part)
+            is_closed = changed or not part.holds or part.op in ATOMS or part.op == "outer" or part.depth > _DEEPEST
+            args = part.args if is_closed else tuple(map(visit, part.args))
+            done[part] = changed or (part if args == part.args else apply(part.op, args, part.label))
         return done[part]
 
     return visit(term)
@@ -184,6 +206,14 @@ def _connective(op: Op, args: Sequence[Term]) -> Term:
     operands = {part for arg in args for part in (arg.args if arg.op == op else (arg,))} - {neutral}
     if negate(neutral) in operands:
         return negate(neutral)
+    if len(operands) < _MOST_OPERANDS:
+        # `a or (a and b)` is `a`.
+        parts = {each: set(each.args) if each.op == ("or" if op == "and" else "and") else {each} for each in operands}
+        wider = {each for each in operands if len(parts[each]) > 1 and not each.holds & AGGREGATES}
+        operands -= {each for each in wider if any(less < parts[each] for less in parts.values())}
+        operands -= {
+            each for each in wider if any(part.op == op and operands.issuperset(part.args) for part in each.args)
+        }
     if len(operands) < 2:
         return operands.pop() if operands else neutral
     return Term(op, sorted(operands, key=by_digest), type=BOOLEAN)
@@ -191,7 +221,8 @@ def _connective(op: Op, args: Sequence[Term]) -> Term:
 
 def _arithmetic(op: Op, args: Sequence[Term]) -> Term:
     operands = _flattened(op, args)
-    return Term(op, sorted(args if _has_interval(operands) else operands, key=by_digest))
+    kept = args if _has_interval(operands) else combined(op, operands)
+    return Term(op, sorted(kept, key=by_digest)) if len(kept) > 1 else kept[0]
 
 
 def _has_interval(operands: Iterable[Term]) -> bool:
@@ -211,9 +242,30 @@ def _symmetric(op: Op, args: Sequence[Term]) -> Term:
 
 
 def _equality(op: Op, args: Sequence[Term]) -> Term:
-    if all(arg.op == "number" and arg.label in ("0", "1") for arg in args):
-        return TRUE if (args[0] == args[1]) == (op == "eq") else FALSE
+    return solved(op, args, apply) or _symmetric(op, args)
+
+
+def _is_null(op: Op, args: Sequence[Term]) -> Term:
+    if args[0] == NULL or _is_literal(args[0]):
+        return TRUE if args[0] == NULL else FALSE
     return _symmetric(op, args)
+
+
+def _is_literal(term: Term) -> bool:
+    """Oracle takes the empty string for NULL."""
+    return term.op in ("number", "true", "false") or (term.op == "string" and bool(term.label))
+
+
+def _joined_text(op: Op, args: Sequence[Term]) -> Term:
+    parts = with_strings_joined(_flattened(op, args))
+    return parts[0] if len(parts) == 1 and parts[0].op == "string" else Term(op, parts)
+
+
+def with_strings_joined(parts: Iterable[Term]) -> list[Term]:
+    runs = ((is_text, list(run)) for is_text, run in groupby(parts, key=lambda part: part.op == "string"))
+    return [
+        part for is_text, run in runs for part in ([string("".join(each.label for each in run))] if is_text else run)
+    ]
 
 
 def _same(op: Op, args: Sequence[Term]) -> Term:
@@ -227,6 +279,8 @@ def _same(op: Op, args: Sequence[Term]) -> Term:
 
 
 def _less(op: Op, args: Sequence[Term]) -> Term:
+    if simpler := solved(op, args, apply):
+        return simpler
     low, high = args
     # Among whole numbers, `n <= 3` is `n < 4`, and `3 < n` is `4 <= n`.
     if op == "lte" and is_whole(low) and (following := successor(high)):
@@ -250,6 +304,9 @@ def _is_two_valued(term: Term) -> bool:
 
 def _coalesce(op: Op, args: Sequence[Term]) -> Term:
     operands = [operand for operand in dict.fromkeys(_flattened(op, args)) if operand != NULL] or [NULL]
+    last = next((n for n, operand in enumerate(operands) if _is_literal(operand)), len(operands))
+    if _are_idle(operands[last + 1 :], operands[: last + 1]):
+        operands = operands[: last + 1]
     if len(operands) == 2 and operands[0].type == BOOLEAN:
         if operands[1] == FALSE:
             return apply("is_true", operands[:1])
@@ -262,12 +319,39 @@ def _case(op: Op, args: Sequence[Term]) -> Term:
     """The arguments are a condition and its result, any number of times, and then the default."""
     *steps, default = args
     branches = [(as_condition(when), then) for when, then in zip(steps[::2], steps[1::2], strict=True)]
+    branches, default = _live(branches, default)
     if len(branches) > _MOST_OPERANDS or (len(branches) > 1 and _are_exclusive([when for when, _ in branches])):
         return _branching(branches, default)
     # From the last branch up, so that it makes no difference how the author nested them.
     for when, then in reversed(branches):
         default = _choice(when, then, default)
     return default
+
+
+def _live(branches: list[tuple[Term, Term]], default: Term) -> tuple[list[tuple[Term, Term]], Term]:
+    """Without the branches that are never taken."""
+    last = next((n for n, (when, _) in enumerate(branches) if when == TRUE), len(branches))
+    live = [branch for branch in branches[:last] if branch[0] != FALSE]
+    if len(live) == len(branches):
+        return branches, default
+    results = [*(then for _, then in branches), default]
+    kept = [*(then for _, then in live), results[last]]
+    is_idle = _are_idle(set(results) - set(kept), kept) and not any(
+        when.holds & AGGREGATES for when, _ in branches[last:]
+    )
+    return (live, results[last]) if is_idle else (branches, default)
+
+
+def _are_idle(dead: Iterable[Term], live: Sequence[Term]) -> bool:
+    """A result that is never given still has a say in the type, and an aggregate in it groups the rows."""
+    kinds = {_kind(term) for term in live} - {None}
+    return all(term == NULL or (_kind(term) in kinds and not term.holds & AGGREGATES) for term in dead)
+
+
+def _kind(term: Term) -> str | None:
+    if integer(term) is not None or term.type in ("INT", "INTEGER", "INT64"):
+        return "integer"
+    return "string" if term.op == "string" else term.type
 
 
 def _branching(branches: list[tuple[Term, Term]], default: Term) -> Term:
@@ -313,11 +397,10 @@ def _are_exclusive(conditions: Sequence[Term]) -> bool:
         if test.op != "eq":
             return False
         subject, constant = sorted(test.args, key=lambda arg: arg.op in ("string", "number"))
-        is_word = constant.op == "string" and constant.label.isascii() and constant.label[:1].isalpha()
-        if not is_word and not (constant.op == "number" and constant.label.isdigit()):
+        if (word := as_collated(constant)) is None:
             return False
         subjects.add(subject)
-        constants.add("".join(filter(str.isalnum, constant.label.lower().lstrip("0"))))
+        constants.add(word)
     return len(subjects) == 1 and len(constants) == len(tests)
 
 
@@ -328,14 +411,14 @@ _LAWS: dict[Op, Callable[[Op, Sequence[Term]], Term]] = {
     "eq": _equality,
     "neq": _equality,
     "same": _same,
-    "is_null": _symmetric,
+    "is_null": _is_null,
     "lt": _less,
     "lte": _less,
     "is_true": _is_true,
     "add": _arithmetic,
     "mul": _arithmetic,
     "neg": _minus,
-    "join_text": lambda op, args: Term(op, _flattened(op, args)),
+    "join_text": _joined_text,
     "coalesce": _coalesce,
     "case": _case,
     "set": lambda op, args: unordered(args),

@@ -13,7 +13,8 @@ from math import prod
 from operator import itemgetter
 
 from downwind.sql.form.algebra import BOOLEAN, STRICT, apply, negate
-from downwind.sql.form.literals import as_compared, day_in, is_whole, number_in
+from downwind.sql.form.constants import day_of
+from downwind.sql.form.literals import MOMENTS, as_compared, day_in, is_whole, number_in
 from downwind.sql.form.ops import Op
 from downwind.sql.form.terms import FALSE, NULL, ONE, TRUE, ZERO, Term, by_digest, sequence, unordered, walk
 
@@ -168,7 +169,8 @@ class _Cases:
         for value, other in (term.args, term.args[::-1]):
             if term.op == "eq" and other in (TRUE, FALSE) and value.type == BOOLEAN:
                 return self._truth(value if other == TRUE else negate(value))
-            if (number := number_in(other)) is not None:
+            day = day_of(other) if value.type in MOMENTS and not _is_day_of_timestamp(value) else None
+            if (number := float(day.toordinal()) if day else number_in(other)) is not None:
                 if self._is_null(value):
                     return NULL
                 reaches, passes = (self._is_past(self._operand(value), (number, is_open)) for is_open in (False, True))

@@ -7,7 +7,7 @@ from downwind.sql.form.terms import NULL, Term, string
 
 _INTEGER_TYPES = frozenset({"TINYINT", "SMALLINT", "INT", "INTEGER", "BIGINT", "INT64", "INT128"})
 _COUNTING: frozenset[Op] = frozenset({"count", "rownumber", "rank", "denserank", "ntile", "length", "datediff"})
-_MOMENTS = ("DATE", "TIMESTAMP")
+MOMENTS = ("DATE", "TIMESTAMP")
 # Longer ones may be told apart by one type and not by another.
 _MOST_DIGITS = 7
 
@@ -43,13 +43,26 @@ def _is_nullif(term: Term) -> bool:
 
 def day_in(term: Term) -> str | None:
     """The day that a literal names the start of."""
-    literal = term.args[0] if term.op == "cast" and term.label in _MOMENTS else term
+    literal = term.args[0] if term.op == "cast" and term.label in MOMENTS else term
     found = literal.op == "string" and re.fullmatch(r"(\d{4}-\d\d-\d\d)(?: 00:00(?::00)?)?", literal.label)
     return found[1] if found else None
 
 
 def as_compared(literal: Term, value: Term) -> Term | None:
     """One spelling for a string or a day that a value is compared with, or None if it is neither."""
-    if (day := day_in(literal)) and (value.type in _MOMENTS or literal.op == "cast"):
-        return Term("cast", (string(day),), value.type if value.type in _MOMENTS else literal.label)
+    if (day := day_in(literal)) and (value.type in MOMENTS or literal.op == "cast"):
+        return Term("cast", (string(day),), value.type if value.type in MOMENTS else literal.label)
     return literal if literal.op == "string" else None
+
+
+def as_collated(term: Term) -> str | None:
+    """What is left of a word or a whole number under the most forgiving collation or conversion."""
+    is_word = term.op == "string" and term.label.isascii() and term.label[:1].isalpha()
+    if not is_word and not (term.op == "number" and term.label.isdigit()):
+        return None
+    return "".join(filter(str.isalnum, term.label.lower().lstrip("0")))
+
+
+def are_other_words(one: Term, other: Term) -> bool:
+    words = {as_collated(term) for term in (one, other) if term.op == "string"}
+    return len(words - {None}) == 2

@@ -5,11 +5,31 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from downwind.sql.form.algebra import apply, carry, carry_nullable, conjuncts, negate, never_null_under, over_rows
+from downwind.sql.form.algebra import (
+    apply,
+    carry,
+    carry_nullable,
+    conjuncts,
+    negate,
+    never_null_under,
+    over_rows,
+    rewritten,
+)
 from downwind.sql.form.ops import Op
 from downwind.sql.form.relations import Relation, Rows, SourceSpan, explained_by
-from downwind.sql.form.terms import CORRELATED, ONE, VARIES, Term, by_digest, field, is_function_of, sequence, unordered
-from downwind.sql.form.uniqueness import TableKeys, is_unique
+from downwind.sql.form.terms import (
+    AGGREGATES,
+    CORRELATED,
+    FALSE,
+    ONE,
+    VARIES,
+    Term,
+    field,
+    is_function_of,
+    sequence,
+    unordered,
+)
+from downwind.sql.form.uniqueness import TableKeys, is_unique, no_keys
 
 # A CTE that is joined to itself, again and again, would double its members each time.
 MOST_MEMBERS = 48
@@ -26,6 +46,8 @@ def where(rows: Rows, condition: Term) -> Rows:
             members -= {unmatched}
             predicate = negate(Term("exists", unmatched.args))
         predicates.add(predicate)
+    if FALSE in predicates:
+        return Rows(members, frozenset({FALSE}))
     null_checks = {check for check in predicates if check.op == "not" and check.args[0].op == "is_null"}
     if null_checks:
         implied = set().union(*map(never_null_under, predicates - null_checks))
@@ -74,17 +96,6 @@ def product(left: Relation, right: Relation) -> Relation:
     return Relation(rows, left.columns + right.columns, (*left.notes, *right.notes)[-MOST_MEMBERS:])
 
 
-def equated(relation: Relation) -> Relation:
-    """Of two columns that are equal in every row and of one type, let the same one stand for both."""
-    stand_ins: dict[Term, Term] = {}
-    for predicate in sorted(relation.rows.predicates, key=by_digest):
-        if predicate.op == "eq" and predicate.args[0].type and predicate.args[0].type == predicate.args[1].type:
-            first, second = sorted((stand_ins.get(side, side) for side in predicate.args), key=by_digest)
-            stand_ins = {term: first if other == second else other for term, other in stand_ins.items()}
-            stand_ins[second] = first
-    return relation.with_columns(relation.mapped(lambda term: stand_ins.get(term, term)))
-
-
 def attach(left: Rows, right: Relation, *, optional: bool, table_keys: TableKeys) -> Relation:
     """What a relation that is worked out for each row of the left adds to it, ready for `product`.
 
@@ -115,12 +126,32 @@ def group(rows: Rows, keys: Collection[Term], sets: Term | None = None) -> tuple
     lifted = {predicate for predicate in rows.predicates if is_function_of(predicate, needed.__contains__)}
     member = Term("group", (Rows(rows.members, rows.predicates - lifted).term, unordered(needed)))
     lift = partial(carry, wrap=partial(field, member), whole=needed - {ONE})
-    return Rows(frozenset({member}), frozenset(map(lift, lifted))), lift
+
+    def over_groups(term: Term) -> Term:
+        return lift(_without_idle_extremes(term, needed) if term.holds & AGGREGATES else term)
+
+    return Rows(frozenset({member}), frozenset(map(lift, lifted))), over_groups
 
 
-def distinct(relation: Relation) -> Relation:
+def _without_idle_extremes(term: Term, keys: Collection[Term]) -> Term:
+    """The least or most of a value that is one throughout a group, such as a total of the whole, is that value."""
+
+    def is_given(part: Term) -> bool:
+        return part in keys or (part.op == "field" and part.args[0].op == "total")
+
+    def value_of(part: Term) -> Term | None:
+        call = part.args[0] if part.op == "aggregate" else part
+        is_extreme = call is not part and call.op in ("min", "max") and len(call.args) == 1
+        return call.args[0] if is_extreme and is_function_of(call.args[0], is_given) else None
+
+    return rewritten(term, value_of)
+
+
+def distinct(relation: Relation, table_keys: TableKeys = no_keys) -> Relation:
     keys = [column.content for column in relation.columns]
-    if is_unique(relation.rows, keys):
+    # A table's key may be NULL in many rows.
+    never_null = set().union(*map(never_null_under, relation.rows.predicates)).intersection(keys)
+    if is_unique(relation.rows, keys) or (never_null and is_unique(relation.rows, never_null, table_keys)):
         return relation
     rows, lift = group(relation.rows, keys)
     uses = [column.note for column in relation.columns if column.note]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace as altered
 
 from downwind.sql.form.algebra import apply, carry
+from downwind.sql.form.equalities import equated
 from downwind.sql.form.operators import MOST_MEMBERS, where
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
 from downwind.sql.form.terms import ATOMS, ONE, Term, by_digest, field, is_function_of, walk
@@ -17,7 +18,7 @@ def union_all(branches: Sequence[Relation], *, by_values: bool = False) -> Relat
 
     Branches over the same rows keep their order unless sorted `by_values`, when an edit to one column moves all.
     """
-    parts = [part for branch in branches for part in _branches_of(branch)]
+    parts = [part for branch in branches for part in branches_of(branch)]
     parts.sort(key=lambda part: (part[0].digest, *(map(by_digest, part[1]) if by_values else ())))
     member = Term("union", (rows for rows, _ in parts))
 
@@ -33,7 +34,7 @@ def union_all(branches: Sequence[Relation], *, by_values: bool = False) -> Relat
     return Relation(Rows.of(member), columns, (notes,))
 
 
-def _branches_of(relation: Relation) -> list[tuple[Term, list[Term]]]:
+def branches_of(relation: Relation) -> list[tuple[Term, list[Term]]]:
     """The rows and values of each branch: several, if this is itself a plain union."""
     terms = [column.term for column in relation.columns]
     member = next(iter(relation.rows.members), ONE)
@@ -57,7 +58,7 @@ def distributed(relation: Relation) -> Relation | None:
         def inside(term: Term) -> Term:
             return carry(term, lambda atom: atom.args[1].args[position])
 
-        return Relation(where(Rows.from_term(rows), inside(condition)), relation.mapped(inside))
+        return equated(Relation(where(Rows.from_term(rows), inside(condition)), relation.mapped(inside)))
 
     return union_all([branch(*each) for each in enumerate(union.args)], by_values=True)
 
