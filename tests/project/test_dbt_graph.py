@@ -96,3 +96,14 @@ def test_a_seed_with_its_rows_and_columns_in_another_order_is_the_same():
     long = "x" * 140_000
     files = {"seeds/s.csv": f"id,v\n1,{long}\n2,b\n", "models/m.sql": "select id, v from {{ ref('s') }}"}
     assert reviewed(files, {"seeds/s.csv": f"v,id\nb,2\n{long},1\n"}).status == "clean"
+
+
+def test_a_model_with_no_sql_until_a_variable_switches_it_on():
+    sql = "{{ config(enabled=var('on', false)) }}{% if var('on', false) %} select fee from {{ ref('p') }} {% endif %}"
+    report = reviewed({"models/p.sql": ROWS, "models/m.sql": sql}, {"models/p.sql": ROWS.replace("fee", "-fee as fee")})
+    assert (report.affected_columns, report.gaps) == (("m.fee", "p.fee"), ())
+
+
+def test_a_list_that_is_set_in_a_branch_is_no_unknown_macro():
+    sql = "{% if execute %}{% set parts = [] %}{% do parts.append(1) %}{% endif %} select 1 as n"
+    assert reviewed({"models/p.sql": ROWS}, {"models/m.sql": sql}).gaps == ()

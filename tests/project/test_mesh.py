@@ -159,6 +159,7 @@ def test_queries_in_files_of_one_name_are_tables_of_their_own():
         "sql/lending/loans_v1/query.sql": LOANS,
         "sql/archive/loans_v1/query.sql": LOANS,
         "sql/lending/income/view.sql": "select sum(fee) as income from lending.loans_v1",
+        "sql/lending/loans_v1/checks.sql": "select count(fee) from lending.loans_v1",
         "eu/totals.sql": "select 1 as n",
     }
     report = reviewed(files, {"sql/lending/loans_v1/query.sql": NO_FEE, "us/totals.sql": "select 2 as n"})

@@ -159,7 +159,7 @@ class Builder:
 
     def _sql(self, table: Table) -> Table:
         queries: dict[str, Query] = {}
-        for query in self._queries():
+        for query in self._when_on():
             queries.setdefault(query.sql, query)
         self._read_statements()
         if self._beside:
@@ -179,6 +179,21 @@ class Builder:
             if parent and (event_time := self._resolver.config(parent).get("event_time")):
                 relation = str(self._resolver.value(name, self._linker.reads[name]))
                 yield from properties.batch_of(name, relation, str(event_time), self._definition.template)
+
+    def _when_on(self) -> list[Query]:
+        """A model that default variables switch off may have no SQL until they are set. It is then tried with them."""
+        found = list(self._queries())
+        if self._has_sql(found[0]) or self._resolver.is_on(self._definition):
+            return found
+        if not self._setting.doubt:
+            doubt = VariableDoubt(frozenset(), frozenset(self._resolver.overrides))
+            self._setting = structs.replace(self._setting, doubt=doubt)
+            found = list(self._queries())
+        first, *others = [*filter(self._has_sql, found)] or found
+        return [replace(first, variant=""), *others]
+
+    def _has_sql(self, query: Query) -> bool:
+        return "select" in query.sql.lower() or bool(without_comments(query.sql, self._setting.dialect).strip())
 
     def _queries(self) -> Iterator[Query]:
         """One for each way that the template can go: on each kind of run, for another target, on a guess."""

@@ -62,6 +62,7 @@ def _edited_templates(base: DbtProject, head: DbtProject) -> Iterator[tuple[str,
 
 def _unknown_macros(subject: str, text: str, package: str, base: DbtProject, head: DbtProject) -> Iterator[Gap]:
     called = set(re.findall(r"(?<![\w.])(\w+)(?:\.\w+)?\s*\(", text)) & mentions(text) - _FROM_DBT - COMMON.keys()
+    called -= set(re.findall(r"\bset\s+(\w+)", text))  # Jinja cannot tell that one set in a branch is declared
     unknown = {name for name in called if not head.macros.named(name, package) and not head.macros.is_package(name)}
     # A name that the base uses is known to work, and one that it defined is a broken build.
     unknown = {name for name in unknown if not base.usage.users([name]) and not base.macros.named(name, package)}

@@ -2,18 +2,23 @@
 
 from collections import Counter
 from collections.abc import Collection
+from posixpath import dirname
 
 from downwind.project.files import stem
 
 # These say what a file is, and leave it to `dataset/table/` to say which table it builds.
 _OF_ANY_TABLE = ("query", "view", "materialized_view", "select", "main", "model", "script")
+_CHECKS = ("checks", "tests")
 
 
 def query_names(revisions: Collection[Collection[str]]) -> dict[str, str]:
     """A name for each path of each revision. Files that would share a name each take a longer one.
 
     The revisions are named together, so that a file keeps its name when another comes or goes.
+    The checks beside a table's query build nothing, and get no name.
     """
+    of_tables = {dirname(path) for paths in revisions for path in paths if stem(path).lower() in _OF_ANY_TABLE}
+    revisions = [[p for p in paths if not (stem(p) in _CHECKS and dirname(p) in of_tables)] for paths in revisions]
     choices = {path: _choices(path) for paths in revisions for path in paths}
     while True:
         names = {path: own[0] for path, own in choices.items()}

@@ -56,6 +56,8 @@ class Pipeline:
         names = query_names([{path for _, path in pipeline._written if path} for pipeline in pipelines])
         for pipeline in pipelines:
             for step, path in pipeline._written:
+                if path and path not in names:
+                    continue
                 named = replace(step.statement, target=tuple(names[path].split("."))) if path else step.statement
                 pipeline._add(ScriptStep(named, step.context))
         return pipelines
