@@ -9,22 +9,24 @@ from downwind.meaning import stated_formulas
 
 def edits():
     lines = Path(__file__).with_name("edits.txt").read_text(encoding="utf-8").splitlines()
-    lines = [line.replace("\\n", "\n") for line in lines if line and not line.startswith("# ")]
-    for title, before, after in zip(lines[::3], lines[1::3], lines[2::3], strict=True):
-        yield pytest.param(before, after, title.startswith("!"), id=title[2:])
+    lines = [line.replace("\\n", "\n") for line in lines[2:] if line]
+    for heading, before, after in zip(lines[::3], lines[1::3], lines[2::3], strict=True):
+        truth, label, title = heading.split(" ", 2)
+        assert label in {"!": ("BREAKING", "REVIEW"), "=": ("REVIEW", "CLARIFYING", "COSMETIC")}[truth], title
+        yield pytest.param(before, after, label, id=title)
 
 
-@pytest.mark.parametrize(("before", "after", "moved"), list(edits()))
-def test_an_edit_breaks_only_if_the_meaning_moved(before, after, moved):
+@pytest.mark.parametrize(("before", "after", "label"), list(edits()))
+def test_an_edit_gets_its_verdict(before, after, label):
     verdict = classify_definition(before, after)
-    assert (verdict.label == "BREAKING") == moved, verdict
+    assert verdict.label == label, verdict
 
 
-@pytest.mark.parametrize(("before", "after", "moved"), list(edits()))
-def test_markup_and_a_remark_change_no_alert(before, after, moved):
+@pytest.mark.parametrize(("before", "after", "label"), list(edits()))
+def test_markup_and_a_remark_only_clarify(before, after, label):
     dressed = after.replace(" ", "\u00a0", 2).replace("_", "\\_").replace("\n", "\r\n")
     verdict = classify_definition(before, f"\ufeff{dressed}\r\n\r\nOwner: the data team")
-    assert (verdict.label == "BREAKING") == moved, verdict
+    assert verdict.label == ("CLARIFYING" if label == "COSMETIC" else label), verdict
 
 
 @pytest.mark.parametrize(
@@ -37,13 +39,9 @@ def test_markup_and_a_remark_change_no_alert(before, after, moved):
         ("Idle for 30 days.", "Idle for two weeks.", 'the period was "30 days", now "two weeks"'),
         ("Waits over 4 hours.", "Waits of 4 hours or more.", 'the threshold was "over 4 hours", now "4 hours or more"'),
         ("Wins divided by games.", "Wins divided by losses.", 'the denominator was "games", now "losses"'),
-        ("Number of seats.", "Number of teams.", 'the population was "seats", now "teams"'),
-        ("Name of the customer.", "Name of the supplier.", 'what it refers to was "customer", now "supplier"'),
-        ("Every test passed.", "At least one test passed.", 'the quantifier was "Every", now "At least one"'),
         ("Cost in USD.", "Cost in euros.", 'the currency was "USD", now "euros"'),
         ("Visits per day, UTC.", "Visits per day, CET.", 'the time zone was "UTC", now "CET"'),
         ("Rent and power.", "Rent, water and power.", '"water" was added to the list'),
-        ("Total cost.", "Cost per head.", 'it is now divided by "head"'),
         ("Passes valid since June.", "Passes valid until June.", '"since" became "until"'),
         ("`SUM(a) / SUM(b)`", "`SUM(b) / SUM(a)`", "the formula was SUM(a) / SUM(b), now SUM(b) / SUM(a)"),
         ("The scope.", "The scope. Deprecated: it now returns null.", 'the value is gone: "now returns null"'),
@@ -52,6 +50,21 @@ def test_markup_and_a_remark_change_no_alert(before, after, moved):
 def test_a_reason_quotes_the_words(before, after, reason):
     verdict = classify_definition(before, after)
     assert (verdict.label, verdict.reasons) == ("BREAKING", (reason,))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        ("Number of seats.", "Number of teams.", '"seats" became "teams"'),
+        ("Every test passed.", "At least one test passed.", '"Every" was removed'),
+        ("Total cost.", "Cost per head.", '"head" was added, which may narrow it'),
+        ("Name of the account.", "Name of the accountant.", '"account" became "accountant"'),
+        ("Fees. Refreshed daily.", "Fees. Refreshed weekly.", 'the period was "daily", now "weekly"'),
+    ],
+)
+def test_a_suspicion_is_left_for_a_person(before, after, reason):
+    verdict = classify_definition(before, after)
+    assert (verdict.label, verdict.reasons) == ("REVIEW", (reason,))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +95,7 @@ def test_the_lesser_verdicts(before, after, label):
             "Number of riders.",
             "Number of fare payers.",
             {"synonyms": (("rider", "fare payer"),)},
-            "BREAKING",
+            "REVIEW",
             "COSMETIC",
         ),
         ("Sales excluding tax.", "Sales sans tax.", {"synonyms": (("sans", "excluding"),)}, "BREAKING", "COSMETIC"),
@@ -93,7 +106,7 @@ def test_the_lesser_verdicts(before, after, label):
             "COSMETIC",
             "BREAKING",
         ),
-        ("Number of orders.", "Number of Acme orders.", {"filler": ("Acme",)}, "BREAKING", "COSMETIC"),
+        ("Number of orders.", "Number of Acme orders.", {"filler": ("Acme",)}, "REVIEW", "COSMETIC"),
         ("売上の合計", "収益の合計", {"synonyms": (("売上の合計", "収益の合計"),)}, "REVIEW", "COSMETIC"),
     ],
 )
@@ -115,7 +128,14 @@ def test_a_vocabulary_that_says_nothing_is_refused(vocabulary):
         ("a - (b - c)", "a - b - c", False),
         ("COUNT(1)", "count(*)", True),
         ("COUNT(a)", "COUNT(DISTINCT a)", False),
-        ("SUM(a) * 1.0 / SUM(b)", "1 * SUM(t.a) / SUM(t.b)", True),
+        ("SUM(a) / SUM(b)", 'sum(t.A) / sum(t."b")', True),
+        ("SUM(o.a) / SUM(r.a)", "SUM(r.a) / SUM(o.a)", False),
+        ("SUM(COALESCE(fee, 0))", "SUM(CASE WHEN fee IS NULL THEN 0 ELSE fee END)", True),
+        ("SUM(a) * 1.0 / SUM(b)", "1 * SUM(a) / SUM(b)", False),  # whole numbers may divide without a remainder
+        ("100 * COUNT(a) / COUNT(b)", "COUNT(a) / COUNT(b) * 100", False),
+        ("SUM(a) WHERE b = 1", "SUM(a) WHERE 1 = b", True),
+        ("SUM(a) WHERE b = 1", "SUM(a)", False),
+        ("SELECT SUM(a) AS x FROM t", "SELECT SUM(a) AS y FROM t", True),
         ("a > 5 AND b IN (1, 2)", "b IN (2, 1) AND 5 < a", True),
         ("a > 5", "a >= 5", False),
         ("state = 'paid'", "state = 'PAID'", False),

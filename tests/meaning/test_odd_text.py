@@ -117,6 +117,11 @@ def test_a_formula_nested_past_reason_is_left_for_a_person():
     assert classify_definition(nested.format("+"), nested.format("-")).label == "REVIEW"
 
 
+def test_a_list_nested_past_reason_hides_nothing():
+    nested = "- " * 150 + "a\n\nSales {} tax."
+    assert classify_definition(nested.format("including"), nested.format("excluding")).label == "BREAKING"
+
+
 def test_an_endless_character_reference_is_text():
     assert classify_definition("Sales.", f"Sales. &#{'9' * 5000};").label == "CLARIFYING"
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import groupby
 
 from downwind.meaning.clauses import Clause
-from downwind.meaning.lexicon import Lexicon, are_opposite, stem
-from downwind.meaning.tokens import Token
+from downwind.meaning.lexicon import Lexicon, are_opposite
+from downwind.meaning.tokens import UNTYPED, Token
 
 _MOST_PROSE = 10  # tokens of whole sentences that may come or go beside a targeted edit
 
@@ -93,12 +93,18 @@ class ClausePair:
         return old[changes[0][0]], new[changes[0][2]]
 
     @cached_property
-    def is_insertion(self) -> bool:
-        """Whether content came or went with no word in its stead, not even a light one such as "given"."""
-        edited = {stem(word) for edit in self.edits for t in edit.gone + edit.added for word in t.text.lower().split()}
-        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
-        changes = self._wording.get_opcodes()
-        return not any(how == "replace" and edited & {*old[a:b], *new[c:d]} for how, a, b, c, d in changes)
+    def exchanged(self) -> tuple[int, ...]:
+        """The positions of two tokens that changed places, if nothing else moved."""
+        if self.edits or len(self.old) != len(self.new):
+            return ()
+        moved = tuple(at for at, (was, now) in enumerate(zip(self.old, self.new, strict=True)) if was.key != now.key)
+        return moved if len(moved) == 2 else ()
+
+    @cached_property
+    def unshared_words(self) -> set[str]:
+        """The stems that only one version has."""
+        old, new = ({word for clause in side for word in clause.words} for side in (self.before, self.after))
+        return old ^ new
 
     @cached_property
     def likeness(self) -> float:
@@ -202,6 +208,10 @@ def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[ClausePair]:
         shared = len(keys[a] & keys[b])
         if a not in homes and b not in homes and shared and 2 * shared >= min(len(keys[a]), len(keys[b])):
             homes[a] = homes[b] = ([a], [b])
+    # "Amounts are in USD" and "Amounts are in EUR" share no content, only the frame around it.
+    for _, a, b in scored:
+        if a not in homes and b not in homes and _is_one_frame(a, b):
+            homes[a] = homes[b] = ([a], [b])
     groups = [homes[clause] for clause in old if clause in homes]
     for side, clauses in enumerate((old, new)):
         for clause in clauses:
@@ -211,3 +221,10 @@ def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[ClausePair]:
                     group[side].append(clause)
                     break
     return (ClausePair(*group) for group in groups)
+
+
+def _is_one_frame(a: Clause, b: Clause) -> bool:
+    old, new = ([token.kind for token in clause.tokens] for clause in (a, b))
+    if UNTYPED.isdisjoint(old + new):
+        return not {"currency", "unit", "time zone"}.isdisjoint({*old} & {*new}) or (old == new and len(old) == 1)
+    return old == new and not UNTYPED.issuperset(old) and a.words[:1] == b.words[:1]

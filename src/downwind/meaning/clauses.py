@@ -179,7 +179,7 @@ def _mark_divisor(tokens: list[Token]) -> None:
         is_slash_in_word = token.text == "/" and token.sentence[token.end : token.end + 1].islower()
         dividing |= (token.kind == "divisions" and not is_slash_in_word) or (is_ratio and token.key == "to")
         dividing &= token.key != ","
-        is_ratio |= token.key == "ratio"
+        is_ratio |= token.text.lower() == "ratio"
         token.divisor = dividing
 
 
@@ -189,7 +189,7 @@ def _keep_content(tokens: list[Token], clause: Clause) -> None:
     for token in tokens:
         # "Points" and "records" are filler, except where they are what is counted.
         is_counted = clause.tokens and clause.tokens[-1].key == COUNT and not lead and token.text.endswith("s")
-        if token.kind == "filler" and is_counted and token.key != "tim":
+        if token.kind == "filler" and is_counted and token.text.lower() != "times":
             token.kind = "word"
         if token.kind == "punctuation":
             joint = joint if token.key in "()" else "" if token.key == "but" else token.key

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-SentenceRole = Literal["statement", "formula", "example", "remark", "note"]
+SentenceRole = Literal["statement", "formula", "example", "upkeep", "remark", "note"]
 
 
 def _any(*alternatives: str) -> re.Pattern[str]:
@@ -16,13 +16,13 @@ _ROLES: dict[SentenceRole, re.Pattern[str]] = {
         r"\b(examples?|samples? (quer|sql|val|us)\w+|illustration|for instance)\b", r"^(e\.g|usage|how to)"
     ),
     "formula": _any(r"\b(sql|formula[es]?|calculations?|expression|logic|query|aggregations)\b"),
-    "remark": _any(
+    "upkeep": _any(
         r"^(\w+ )?(owners?|stewards?|contacts?|maintainers?|author)$|^(owned by|team|questions)$",
         r"^(see( also)?|related( \w+)?|links?|references?|docs|documentation|more info\w*|further reading|faq)$",
         r"^(history|change ?log|last \w+ed|(review|approv)ed( \w+)?|updated|refresh\w*( \w+)?|version|todo)$",
-        r"^(aka|also known as|synonyms?|tags?|tips?|dashboards?|targets?|goal|benchmark|interpretation)$",
-        r"^(why( .*)?|purpose|background|context|rationale|used (by|in|for)|use cases?)$",
+        r"^(aka|also known as|synonyms?|tags?|dashboards?|targets?|goal|benchmark|used (by|in))$",
     ),
+    "remark": _any(r"^(why( .*)?|purpose|background|context|rationale|interpretation|used for|use cases?|tips?)$"),
     "note": _any(r"^(please |important )?(notes?|n\.?b\.?|important|caveats?|warning|caution|update|sources?)$"),
     "statement": _any(r"^(business )?(definition|description|summary|overview|meaning|details|rules?|scope)$"),
 }
@@ -64,26 +64,27 @@ _ABOUT_THE_FIELD_ITSELF = _any(
     r"^\W*(included|enabled|disabled) by default\b",
 )
 _ABOUT_ANOTHER_MEANING = _any(r"^\W*(previously|formerly|historically|unlike|changed to|not to be|do not confuse)\b")
-_ABOUT_UPKEEP_OR_USE = _any(
+_ABOUT_UPKEEP = _any(
     r"^\W*(this|the) (definition|term|wording) (was|has been) (agreed|approved|signed off|reviewed|written)\b",
     r"^\W*(the|its) (old|former|previous) name\b|\b(edit|change|own)s? this (term|definition)\b",
     r"^\W*(approved|agreed|audited|certified|signed off|checked|verified) (by|with) .{1,80}\b(19|20)\d\d$",
     r"^\W*(since \w+,? )?(it|this|(the |this )?(data|figure|number|metric|history)s?) (is|are|was|ha(s|ve) been) "
     r"(audited|reported (dai|week|month|quarter|annual)ly|(kept|retained|stored) for|available (from|since))\b",
     r"^\W*in (\w+ )?(19|20)\d\d,? (it|this) (was|stood|rose|fell|peaked|reached|averaged)\b",
-    r"^\W*(version|revision) [\d.]+$",
-    r"\b(is|are) (considered )?(normal|typical|healthy|usual|good|common)$",
-    r"^\W*(see|compare|ask|refer|read|use|talk|reach|contact (the|us|your)|for (more|details|questions)|questions)\b",
-    r"^\W*(renamed|reviewed|last \w+ed|(also|sometimes) (known|called)|useful|helps|used (to|for|by|in|as|on))\b",
-    r"^\W*(typical\w*|do not (use|compare)|(higher|lower) is|an? (high|low|ris|fall)\w*)\b",
+    r"^\W*(version|revision) [\d.]+$|\b(is|are) (considered )?(normal|typical|healthy|usual|good|common)$",
+    r"^\W*(see|compare|ask|refer|read|talk|reach|contact (the|us|your)|for (more|details|questions)|questions)\b",
+    r"^\W*(renamed|reviewed|last \w+ed|(also|sometimes) (known|called)|typical\w*|used (by|in|on))\b",
+    r"\b(owned by|maintained by|readme|handbook|wiki|runbook|documentation|(our|the) (target|goal) is)\b",
+    r"\b(refreshed|updated|published|reviewed) (daily|nightly|hourly|weekly|monthly|quarterly|every|each|by|on|at)\b",
+    r"\b(in|on|from) the (\w+ ){0,3}dashboard|\bplease (ask|contact|allow|see|email)\b|\s#[a-z]|\w@\w",
+)
+_ABOUT_USE = _any(
+    r"^\W*(use|useful|helps|used (to|for|as)|do not (use|compare)|(higher|lower) is|an? (high|low|ris|fall)\w*)\b",
     r"^\W*an? (value|score|ratio|rate|result) .{1,40} (means|indicates|suggests|signals)\b",
     r"^\W*(it|this|they|these)('s| \w+| \w+ \w+)? (used|designed|intended|meant) (to|for|by|in|as)\b",
-    r"\b(please|owned by|maintained by|readme|handbook|wiki|runbook|documentation|(our|the) (target|goal) is)\b",
-    r"\b(refreshed|updated|published|reviewed) (daily|nightly|hourly|weekly|monthly|quarterly|every|each|by|on|at)\b",
     r"\b(shown|appears?|displayed|found) (on|in) the\b|\b(allows|enables|lets|helps) (us|you|teams|users)\b",
-    r"\bif (enabled|configured)\b|\bvar(iable)? (is set|to)\b|\s#[a-z]|\w@\w",
-    r"\b(you (must|should|may|can|need|would)|if you('d| are)|let us know|should (not )?be used)\b|^\W*access is\b",
-    r"\b((in|on|from) the (\w+ ){0,3}dashboard|(change|edit) this definition|not (the same as|comparable))\b",
+    r"\bif (enabled|configured)\b|\bvar(iable)? (is set|to)\b|\bnot (the same as|comparable)\b|^\W*access is\b",
+    r"\b(please(?! note)|you (must|should|may|can|need|would)|if you('d| are)|let us know|should (not )?be used)\b",
     r"\b(replaced|superseded) (by|with) \W?\w+_|\bnow (called|named|known|lives|stored|available|comes from)\b",
 )
 _DECIDES_WHAT_COUNTS = _any(
@@ -92,10 +93,13 @@ _DECIDES_WHAT_COUNTS = _any(
     r"\b(now|no longer|does not) (exclud|includ|count)",
 )
 
+_MONTHS = "(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber"
+# The day of a review or of a removal, and the number of a version, change all the time.
+DATED = _any(rf"\b((19|20)\d\d|version|revision)\b|\b({_MONTHS}|[a-z]{{3}}\.) \d|^\d+(\.\d+)+$")
 # A sentence that dates itself announces a change, whatever its verb.
 TAKES_EFFECT = _any(
     r"^\W*(as of|as from|from|since|starting|effective|with effect|beginning|update)\W+(\w+ ){0,3}"
-    r"(20\d\d|q[1-4]|fy\d*|(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber)\b"
+    rf"(20\d\d|q[1-4]|fy\d*|{_MONTHS})\b"
 )
 # A sentence that hedges or gives a reason explains the value, and lays down no rule.
 EXPLAINS = _any(
@@ -121,11 +125,6 @@ GRAIN = _any(
     r"\bone (?:row|record) (?:per|for each) ([^(:]{1,200})",
     r"^each (?:row|record) (?:is|represents) (?:an?|one) ([a-z ]{1,40})(?=,|$)",
 )
-DESCRIBES_MOMENT = _any(
-    rf"{_QUALIFIERS}(?:timestamp|datetime|date){_THEN}",
-    r"^when the\b[^,]*$",
-    rf"{_QUALIFIERS}(?:time|day) (?:when|that|at which|on which|the)\b",
-)
 
 
 def role_of(label: str) -> SentenceRole | None:
@@ -133,12 +132,14 @@ def role_of(label: str) -> SentenceRole | None:
     return next((role for role, cue in _ROLES.items() if len(label.split()) <= 4 and cue.search(label)), None)
 
 
-def is_remark(sentence: str, *, is_first: bool) -> bool:
-    """Whether it is about the definition, its past, its upkeep or its use, and not about what is counted."""
+def remark_kind(sentence: str, *, is_first: bool) -> Literal["upkeep", "remark"] | None:
+    """`upkeep` is about the definition itself, its past or its care, and `remark` about the use of the value."""
     if _NOTICE.search(sentence):
-        return True
+        return "upkeep"
     if is_first:
-        return False
+        return None
     if _ABOUT_ANOTHER_MEANING.search(sentence) or _ABOUT_THE_FIELD_ITSELF.search(sentence):
-        return True
-    return bool(_ABOUT_UPKEEP_OR_USE.search(sentence)) and not _DECIDES_WHAT_COUNTS.search(sentence)
+        return "upkeep"
+    if _DECIDES_WHAT_COUNTS.search(sentence):
+        return None
+    return "upkeep" if _ABOUT_UPKEEP.search(sentence) else "remark" if _ABOUT_USE.search(sentence) else None

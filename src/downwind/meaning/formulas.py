@@ -1,7 +1,7 @@
-"""A formula stated in a definition, compared as SQL and not as text."""
+"""A formula stated in a definition, compared as `review` compares SQL."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,14 +14,14 @@ _MOST_BRACKETS = 80
 _SIGN_OF_SQL = re.compile(r"\w\(|[-+*/<>=]|\b(?:select|case|in|is|between|like)\b", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"[A-Za-z][\w %-]{0,60}=(?=.*(?:\w\(| [-+*] |/))(?!.*(?:[=<>]|\b(?:and|or)\b))", re.IGNORECASE)
 _TAIL = re.compile(r" (?:from|where|group by) ", re.IGNORECASE)
-_MIRRORED: dict[type, str] = {exp.LT: "GT", exp.LTE: "GTE"}
+_MOST_CANDIDATES = 5
 
 
 class Formula(NamedTuple):
-    """Two formulas with one `shape` compute the same. `label` is what the definition calls it, if anything."""
+    """`query` computes it. `label` is what the definition calls it, if anything."""
 
     sql: str
-    shape: str
+    query: str
     columns: frozenset[str]
     aggregates: bool
     label: str = ""
@@ -41,7 +41,7 @@ def read_formula(text: str) -> Formula | None:
         if tree is None:
             return None
         columns = frozenset(column.name.lower() for column in tree.find_all(exp.Column))
-        return Formula(sql, _shape(tree), columns, tree.find(exp.AggFunc) is not None)
+        return Formula(sql, _query(tree), columns, tree.find(exp.AggFunc) is not None)
     except RecursionError:
         return None
 
@@ -68,61 +68,55 @@ def _parse(sql: str) -> exp.Expr | None:
     return tree if _TAIL.search(sql) and any(map(tree.args.get, ("from_", "where", "group"))) else value
 
 
-def _shape(node: object) -> str:
-    """The tree as text, without what cannot change a value: case, quotes, aliases, brackets, operand order."""
-    match node:
-        case exp.Paren() | exp.Alias():
-            return _shape(node.this)
-        case exp.Column() | exp.Identifier() | exp.Table():
-            return node.name.lower()
-        case exp.Literal():
-            return repr(node.name) if node.is_string else re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", node.name)
-        case exp.Count(this=exp.Literal() | exp.Star()):
-            return "count(*)"
-        case exp.Add() | exp.Sub():
-            return f"add({_chain(node, exp.Add, exp.Sub)})"
-        case exp.Mul() | exp.Div():
-            return f"product({_chain(node, exp.Mul, exp.Div)})"
-        case exp.And() | exp.Or() | exp.EQ() | exp.NEQ():
-            return f"{node.key}({_chain(node, type(node))})"
-        case exp.GT() | exp.GTE() | exp.LT() | exp.LTE():
-            sides = (node.right, node.left) if type(node) in _MIRRORED else (node.left, node.right)
-            return f"{_MIRRORED.get(type(node), type(node).__name__)}({_shape(sides[0])}, {_shape(sides[1])})"
-        case exp.In() | exp.Group() if node.expressions:
-            return f"{node.key}({_shape(node.this)}, {', '.join(sorted(map(_shape, node.expressions)))})"
-        case exp.Expr():
-            ignored = () if node.args.get("limit") or not isinstance(node, exp.Query) else ("order",)
-            parts = (f"{key}={_shape(part)}" for key, part in sorted(node.args.items()) if part and key not in ignored)
-            return f"{node.key}({', '.join(parts)})"
-        case list():
-            return ", ".join(map(_shape, node))
-    return str(node).lower()
+def _query(tree: exp.Expr) -> str:
+    """A definition names no dialect and often no table, so quotes and a sole qualifier say nothing."""
+    for name in tree.find_all(exp.Identifier):
+        name.set("this", name.name.lower())
+        name.set("quoted", True)
+    if isinstance(tree, exp.Query) and not isinstance(tree, exp.Subquery):
+        return tree.sql()
+    columns = list(tree.find_all(exp.Column))
+    for column in columns if len({column.table for column in columns} - {""}) == 1 else ():
+        column.set("table", None)
+    return f"SELECT {tree.sql()} AS result FROM source"
 
 
-def _chain(node: exp.Expr, joins: type, inverts: type | None = None) -> str:
-    return ", ".join(sorted(_operands(node, joins, inverts)))
+@lru_cache(maxsize=4096)
+def _are_equivalent(before: str, after: str) -> bool:
+    from downwind.sql.compare.analysis import compare_queries  # slow to import, and few edits touch a formula
+
+    analysis = compare_queries("formula", before, after, "")
+    return not analysis.gaps and all(edit.kind == "renamed" for edit in analysis.edits)
 
 
-def _operands(node: exp.Expr, joins: type, inverts: type | None, inverted: bool = False) -> Iterator[str]:
-    """The members of a chain such as `a - (b - c)`, each with its sign."""
-    node = node.unnest()
-    if type(node) in (joins, inverts):
-        yield from _operands(node.this, joins, inverts, inverted)
-        yield from _operands(node.expression, joins, inverts, inverted != (type(node) is inverts))
-    else:
-        yield ("-" if inverted else "") + _shape(node)
+class FormulaChanges(NamedTuple):
+    """`replaced` are the old and the new of each that gave way to another. `unpaired` only came or went."""
+
+    replaced: list[tuple[Formula, Formula]]
+    unpaired: list[Formula]
 
 
-def changed_formulas(before: tuple[Formula, ...], after: tuple[Formula, ...]) -> Iterator[tuple[Formula, Formula]]:
-    """Each formula that another has taken the place of. One that is only added or only dropped changes nothing."""
-    old_shapes, new_shapes = {formula.shape for formula in before}, {formula.shape for formula in after}
-    added = [formula for formula in after if formula.shape not in old_shapes]
-    for old in before:
-        if old.shape in new_shapes or not added:
-            continue
-        new = max(
-            added, key=lambda new: (new.label == old.label, new.sql[:4] == old.sql[:4], len(new.columns & old.columns))
-        )
-        if new.label == old.label or new.columns & old.columns or len(before) == len(after) == 1:
-            added.remove(new)
-            yield old, new
+def compare_formulas(before: Sequence[Formula], after: Sequence[Formula]) -> FormulaChanges:
+    old_queries, new_queries = {formula.query for formula in before}, {formula.query for formula in after}
+    added = [formula for formula in after if formula.query not in old_queries]
+    gone = []
+    for old in (formula for formula in before if formula.query not in new_queries):
+        if same := next((new for new in _nearest(old, added) if _are_equivalent(old.query, new.query)), None):
+            added.remove(same)
+        else:
+            gone.append(old)
+    replaced = []
+    for old in list(gone):
+        for new in _nearest(old, added)[:1]:
+            if new.label == old.label or new.columns & old.columns or len(before) == len(after) == 1:
+                gone.remove(old)
+                added.remove(new)
+                replaced.append((old, new))
+    return FormulaChanges(replaced, gone + added)
+
+
+def _nearest(old: Formula, others: list[Formula]) -> list[Formula]:
+    def distance(new: Formula) -> tuple[bool, bool, int]:
+        return new.label != old.label, new.sql[:4].lower() != old.sql[:4].lower(), len(new.columns ^ old.columns)
+
+    return sorted(others, key=distance)[:_MOST_CANDIDATES]

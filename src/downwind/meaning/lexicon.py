@@ -8,6 +8,8 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from snowballstemmer.english_stemmer import EnglishStemmer
+
 from downwind.config.settings import DriftSettings
 
 WORD = re.compile(
@@ -19,26 +21,21 @@ WORD = re.compile(
 _SPELLINGS = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?<=..)ie[sd]$", "y"),
-        (r"(?<=..[^sui])s$", ""),
         (r"(?<=...)([iy])z(?=e|ing|ation)", r"\1s"),
-        (r"(?<=...)our", "or"),
-        (r"[ao]e(?=...)", "e"),
-        (r"(?<=..)tre$", "ter"),
-        (r"(?<=...)ence$", "ense"),
-        (r"(?<=..)isation$", "ise"),
-        (r"(?<=....)ly$", ""),
-        (r"(?<=...[ct])tion$|(?<=...[ae])tion$", "t"),
-        (r"(?<=....)ment$|(?<=..[^e])ed$|(?<=...)ing$|(?<=^[ou].)(?:ed|ing)$", ""),
-        (r"(?<=.[^e])e$", ""),
-        (r"(?<=..)([^aeious])\1$", r"\1"),
+        (r"(?<=...)our(?=s?$|ed|ing|abl|it|al|hood)", "or"),
+        (r"(?:(?<=me|li)|(?<=cen))ter(?=s?$)", "tre"),
+        (r"(?<=...)ense(?=[sd]?$)", "ence"),
+        (r"(?<=.)[ao]e(?=[a-z]{3})", "e"),
     )
 )
-_DERIVATIONS = frozenset({"ity", "al", "ion", "at", "anc", "ens", "ness", "iv", "ur", "y", "ic", "ag", "ful", "ship"})
+_DERIVATION = re.compile(r"(?<=...)(er|or|ion|ive|[ai]ble|[ae]nt|[ae]nce|al|ity|ure)s?$")
 
 
 class Sense(NamedTuple):
-    """What a word or phrase stands for. `kind` is a dimension, a part in the grammar, or `word`."""
+    """What a word or phrase stands for. `kind` is a dimension, a part in the grammar, or `word`.
+
+    The `key` of a choice in a dimension is its first name in `english.toml`, as written there.
+    """
 
     kind: str
     key: str
@@ -60,39 +57,35 @@ def _irregular() -> dict[str, str]:
 
 @lru_cache(maxsize=2**16)
 def stem(word: str) -> str:
-    """One spelling for the inflections of a lower-case word, British or American."""
+    """One spelling for the forms of a lower-case word. Rules compare stems, and never spell one out."""
+    word = respelled(word)
     word = _irregular().get(word) or _irregular().get(word.removesuffix("s"), word)
-    if word.isalpha():
-        for pattern, replacement in _SPELLINGS:
-            word = pattern.sub(replacement, word)
-    return word
+    # A stemmer keeps state, so threads cannot share one.
+    return str(EnglishStemmer().stemWord(word)) if word.isalpha() else word
 
 
 @lru_cache(maxsize=2**16)
-def _british(word: str) -> str:
-    return re.sub(r"(?<=me|li)ter(?=s?$)", "tre", word).replace("ized", "ised")
+def respelled(word: str) -> str:
+    """One spelling for the British and the American form of a lower-case word."""
+    for pattern, replacement in _SPELLINGS:
+        word = pattern.sub(replacement, word)
+    return word
+
+
+def derivation(word: str) -> str:
+    """The ending that makes it another word than its stem, as "er" does of "provide"."""
+    return found[1] if (found := _DERIVATION.search(word)) else ""
 
 
 @cache
-def opposed_glue() -> dict[frozenset[str], dict[str, str]]:
-    """Each pair by its stems, with the word for each stem."""
-    return {frozenset(stems(pair)): {stem(w): w for w in pair.split()} for pair in _group(_english()["opposed"])}
-
-
-@cache
-def _opposites() -> frozenset[frozenset[str]]:
-    return frozenset(frozenset(stems(pair)) for pair in _group(_english()["opposites"]))
-
-
-@cache
-def choice_words() -> frozenset[str]:
-    """The stems of the words that each name one choice of a dimension, such as "net" and "first"."""
-    phrases = (stems(p) for choices in _english()["dimensions"].values() for choice in choices for p in _group(choice))
-    return frozenset(phrase[0] for phrase in phrases if len(phrase) == 1)
+def word_pairs(table: str) -> dict[tuple[str, ...], list[str]]:
+    """The pairs of a table in `english.toml` by their stems, both ways round."""
+    pairs = [pair.split() for pair in _group(_english()[table])]
+    return {tuple(map(stem, words)): words for pair in pairs for words in (pair, pair[::-1])}
 
 
 def are_opposite(one: str, other: str) -> bool:
-    return frozenset((one, other)) in _opposites()
+    return (one, other) in word_pairs("opposites")
 
 
 def stems(phrase: str) -> tuple[str, ...]:
@@ -109,6 +102,7 @@ class Lexicon:
         self.announcements = frozenset(map(stems, _group(english["announcements"])))
         self._senses: dict[tuple[str, ...], Sense] = {}
         self._uninflected: dict[str, Sense] = {}
+        self._listed: set[str] = set()
         self._groups: defaultdict[str, set[int]] = defaultdict(set)
         self._learn((phrase for phrase in _group(english["glue"]) if " " in phrase), "glue")
         self._learn(_group(english["filler"]), "filler")
@@ -119,25 +113,25 @@ class Lexicon:
                 self._learn(_group(line), kind, key)
         for dimension, choices in english["dimensions"].items():
             for choice in map(_group, choices):
-                sense = Sense(dimension, " ".join(stems(choice[0])))
+                sense = Sense(dimension, choice[0])
                 self._learn((phrase for phrase in choice if not phrase.isalpha()), *sense)
                 # "Post" is a time and "posted" is not; nor is "shared" a share.
-                self._uninflected |= dict.fromkeys(filter(str.isalpha, choice), sense)
+                self._uninflected |= {respelled(word): sense for word in choice if word.isalpha()}
         self._learn_thesaurus()
         self._learn_own(own)
         self._starts = {phrase[0] for phrase in self._senses if len(phrase) > 1}
         self._longest = max(map(len, self._senses))
 
     def _learn(self, phrases: Iterable[str], kind: str, key: str = "") -> None:
-        for phrase in map(stems, phrases):
-            self._senses[phrase] = Sense(kind, key or " ".join(phrase))
+        for phrase in phrases:
+            self._override(phrase, Sense(kind, key or " ".join(stems(phrase))))
 
     def _learn_thesaurus(self) -> None:
         lines = files(__package__).joinpath("thesaurus.txt").read_text(encoding="utf-8").splitlines()
         for number, line in enumerate(lines):
             for phrase in () if line.startswith("#") else _group(line):
                 sense = self._senses.setdefault(stems(phrase), Sense("word", " ".join(stems(phrase))))
-                for key in (sense.key, self._uninflected.get(phrase, sense).key):
+                for key in (sense.key, self._uninflected.get(respelled(phrase), sense).key):
                     self._groups[key].add(number)
 
     def _learn_own(self, own: DriftSettings) -> None:
@@ -154,7 +148,8 @@ class Lexicon:
                 self._override(phrase, sense)
 
     def _override(self, phrase: str, sense: Sense) -> None:
-        self._uninflected.pop(phrase.lower(), None)
+        self._uninflected.pop(respelled(phrase.lower()), None)
+        self._listed.add(respelled(phrase.lower()))
         self._senses[stems(phrase)] = sense
 
     def longest(self, word: str, stemmed: Sequence[str], start: int) -> tuple[int, Sense | None]:
@@ -166,18 +161,18 @@ class Lexicon:
         return 1, self._sense_of(word)
 
     def _sense_of(self, word: str) -> Sense | None:
-        british = _british(word)
-        exact = self._uninflected.get(british) or self._uninflected.get(british.removesuffix("s"))
-        return exact or self._senses.get((stem(word),))
+        word = respelled(word)
+        exact = self._uninflected.get(word) or self._uninflected.get(word.removesuffix("s"))
+        sense = self._senses.get((stem(word),))
+        # "Provide" is filler and "except" excludes, but a provider and an exception are things.
+        is_derived = derivation(word) and word.removesuffix("s") not in self._listed
+        return exact or (None if is_derived and sense and sense.kind != "word" else sense)
 
     def knows(self, word: str) -> bool:
         return word in self.glue or self._sense_of(word) is not None
 
     def alike(self, one: str, other: str) -> bool:
-        """Whether two keys are synonyms, or one is derived from the other, as `activity` is from `active`."""
-        root, derived = sorted((one, other), key=len)
-        if len(root) >= 4 and derived.startswith(root) and derived[len(root) :] in _DERIVATIONS:
-            return True
+        """Whether two keys are synonyms."""
         return one in self._groups and other in self._groups and not self._groups[one].isdisjoint(self._groups[other])
 
 

@@ -5,32 +5,43 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from downwind.meaning.cues import INLINE_EXAMPLE, OPENS_EXAMPLE, PLACEHOLDER, SentenceRole, is_remark, role_of
+from downwind.meaning.cues import INLINE_EXAMPLE, OPENS_EXAMPLE, PLACEHOLDER, SentenceRole, remark_kind, role_of
 from downwind.meaning.formulas import Formula, read_formula
 from downwind.meaning.markup import unmarked
 
 _LABEL = re.compile(r"(?:- )?([A-Za-z][\w .'/&()-]{0,45}):(?: |$)")
+_HEADING = re.compile(r"# (?!of )(.{0,60}[^.])")  # not "# of orders", nor a sentence above a rule
 _SENTENCE_END = re.compile(
     r"(?<!\b[ei]\.[ge])(?<!\bvs|\bNo)(?<!\b[ie][nx]cl)(?<!\bapprox)(?<!\b[Aa]vg)"
     r"(?!(?<=\b[A-Z][a-z]{2})\. \d)[.!?] |; "  # nor in "Jan. 31"
 )
 _CODE = re.compile(r"`{1,3}([^`]{1,4000})`{1,3}|\b((?:SUM|COUNT|AVG|MIN|MAX)\(.{1,500}\))")
 _LOOKS_LIKE_CODE = re.compile(r"^(?:SELECT|FROM|WHERE|GROUP|ORDER|JOIN|AND|OR)\b|^(?=.*[_(=]).*[^.]$")
-# A marker such as "[beta]" or "(DEPRECATED)", or the type of a column before its description.
+# A marker such as "[beta]" or "(DEPRECATED)", or the type of a column.
 _TAG = re.compile(
     r"^(?:\[[^\[\]]{1,80}\]|\([A-Z][A-Z\d ]{3,60}\))[ :-]*"
-    r"|^(?:str|string|int|integer|float|decimal|number|bool|boolean|json|object|array), (?=\w)"
+    r"|^(?i:((?:data )?type: )?(?P<type>str|string|int|integer|float|decimal|number|bool|boolean|json|object|array"
+    r"|date|timestamp)(?(1)$|, (?=\w)))"
 )
 
 
 @dataclass
 class Outline:
-    """`sentences` state the meaning, in order. Each has the role of the place where it stands, such as `note`."""
+    """`sentences` state the meaning, in order. Each has the role of the place where it stands, such as `note`.
+
+    `remarks` are on the use of the value, and `upkeep` on the definition itself. `type` is the data type, if stated.
+    """
 
     sentences: dict[str, SentenceRole] = field(default_factory=dict)
     formulas: list[Formula] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    upkeep: list[str] = field(default_factory=list)
     examples: list[str] = field(default_factory=list)
+    type: str = ""
+
+    @property
+    def prose(self) -> list[str]:
+        return [*self.sentences, *self.remarks, *self.upkeep]
 
     @property
     def is_blank(self) -> bool:
@@ -64,9 +75,11 @@ def _blocks(text: str) -> Iterator[tuple[SentenceRole, list[str]]]:
             opened = "formula" if fenced and role != "example" else role
         elif fenced or not line:
             after_gap = not fenced
-        elif heading := re.match(r"#{1,6} (.*)", line):
+        elif (heading := _HEADING.fullmatch(line)) and line != text:
             opened = section = role_of(heading[1]) or "statement"
             line = f"{heading[1].rstrip(':')}:" if re.match(r"(?i)(in|ex)clu", heading[1]) else ""
+            if not (line or role_of(heading[1])):
+                yield "remark", [heading[1]]  # a title, which may name a unit
         elif label and (named := role_of(label[1])) and not (role == "example" and line.startswith("- ")):
             opened, line = named, line[label.end() :]
         elif (after_gap or label) and lines and not line.startswith("- ") and not _LOOKS_LIKE_CODE.search(line):
@@ -114,6 +127,7 @@ def _add_prose(found: Outline, paragraph: str, role: SentenceRole) -> None:
     for sentence in sentences:
         if tag := _TAG.match(sentence):
             found.remarks.append(tag[0])
+            found.type = found.type or (tag["type"] or "").lower()
             sentence = sentence[tag.end() :]
         label = _LABEL.match(sentence)
         if label and (named := role_of(label[1])) and (role != "example" or named == "note"):
@@ -121,8 +135,9 @@ def _add_prose(found: Outline, paragraph: str, role: SentenceRole) -> None:
         if role == "example" or (OPENS_EXAMPLE.match(sentence) and found.sentences):
             role = "example"
             found.examples.append(sentence)
-        elif role == "remark" or is_remark(sentence, is_first=not found.sentences):
-            found.remarks.append(sentence)
+        elif kind := role if role in ("upkeep", "remark") else remark_kind(sentence, is_first=not found.sentences):
+            (found.upkeep if kind == "upkeep" else found.remarks).append(INLINE_EXAMPLE.sub("", sentence))
+            found.examples += [example[0] for example in INLINE_EXAMPLE.finditer(sentence)]
         elif sentence := _without_asides(found, sentence, role):
             found.sentences.setdefault(sentence, role)
 

@@ -11,6 +11,7 @@ from downwind.meaning.lexicon import WORD, Lexicon, stem
 _NEGATING = re.compile(r"(un|non|in|im|ir|dis)(.{4,})")
 _SKIPPED_IN_ACRONYMS = frozenset({"of", "and", "the", "to", "for", "on", "per", "in", ","})
 _CLOCK = re.compile(r"(\d{1,2})(:\d\d)? ?([ap]m)?")
+_SECONDS = re.compile(r"(?:(?<=[ \d])(?<!\d{4})|(?<= \())s\b")  # not in "user's", "user(s)" or "1990s"
 _SPELLED = {"n't": "not", "&": "and", "midnight": "0:00", "noon": "12:00", "midday": "12:00"}
 _MOST_COMPARED = 200
 
@@ -42,7 +43,11 @@ def spelled_alike(before: list[str], after: list[str], lexicon: Lexicon) -> tupl
 
 
 def _words(sentence: str) -> list[Word]:
-    return [Word(_spelled(found[0].lower()), *found.span()) for found in WORD.finditer(sentence)]
+    seconds = {found.start() for found in _SECONDS.finditer(sentence)}
+    return [
+        Word("sec" if found.start() in seconds else _spelled(found[0].lower()), *found.span())
+        for found in WORD.finditer(sentence)
+    ]
 
 
 def _spelled(text: str) -> str:
@@ -116,6 +121,8 @@ def _is_typo(one: str, other: str, lexicon: Lexicon) -> bool:
     known = lexicon.knows(one) + lexicon.knows(other)
     left, right = _differing(one, other)
     if known == 2 or (stem(one) == stem(other) and left + right != "e"):
+        return False
+    if size < 8 and one.endswith("s") and other.endswith("s"):  # "cars" and "cards", "trails" and "trials"
         return False
     if len(left) == 2 and left == right[::-1]:
         return True

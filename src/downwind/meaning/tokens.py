@@ -11,6 +11,9 @@ from downwind.meaning.lexicon import Lexicon, Sense, stem
 from downwind.meaning.spelling import Word
 from downwind.support.words import listing
 
+QUANTITIES = frozenset({"number", "period", "percentage"})
+UNTYPED = frozenset({"word", "name"})
+
 _NUMBERS = {
     name: Fraction(value)
     for names, values in (
@@ -86,6 +89,8 @@ def _phrases(sentence: str, words: list[Word], lexicon: Lexicon) -> Iterator[Tok
             back = 3 if at >= 3 and words[at - 1].text in ("/", "of") else 1
             is_reference = at > 0 and words[at - back].text in _REFERENCES
             length, sense = number[0], Sense("filler" if is_reference else "number", str(number[1]))
+        elif ":" in text[1:]:
+            sense = Sense("time of day", text)
         elif length == 1 and text in _PUNCTUATION:
             sense = Sense("punctuation", text)
         elif length == 1 and text in lexicon.glue:
@@ -93,7 +98,7 @@ def _phrases(sentence: str, words: list[Word], lexicon: Lexicon) -> Iterator[Tok
         elif text == "-" and _is_dash(sentence, words, at, lexicon):
             sense = Sense("punctuation", ",")
         elif text == "times" and at and (words[at - 1].text == "," or _number(words, at + 1)):
-            sense = Sense("arithmetic", " ".join(map(stem, ("multiplied", "by"))))
+            sense = Sense("arithmetic", "multiplied by")
         kind, key = sense or Sense("name" if re.search(r"[_\d]|\w\.\w\w", text) else "word", stems[at])
         yield Token(kind, key, sentence, words[at].start, words[at + length - 1].end)
         at += length
@@ -148,11 +153,15 @@ def _with_units(tokens: list[Token]) -> Iterator[Token]:
                         "period",
                         f"{Fraction(token.key) * Fraction(following.key)} {following.kind}",
                     )
-                elif following.key == "shar" and following.text.lower().startswith(("%", "per")):
+                elif following.key == "share" and following.text.lower().startswith(("%", "per")):
                     token.kind, token.key = "percentage", str(Fraction(token.key) / 100)
                 elif following.key == "basis point":
                     token.kind, token.key = "percentage", str(Fraction(token.key) / 10_000)
-                elif following.kind in ("time basis", "bounds_after_number") or following.key in ("a", "an", "full"):
+                elif following.kind in ("time basis", "bounds_after_number") or following.text.lower() in (
+                    "a",
+                    "an",
+                    "full",
+                ):
                     continue
                 else:
                     break

@@ -4,19 +4,16 @@ from collections.abc import Iterator
 from itertools import product
 
 from downwind.meaning.alignment import ClausePair
-from downwind.meaning.clauses import ARTICLES, COUNT
-from downwind.meaning.lexicon import opposed_glue, stems
-from downwind.meaning.rules.common import QUANTITIES, UNTYPED, describes_rows, describes_storage, hedges, words_of
-from downwind.meaning.tokens import Token, quote
+from downwind.meaning.clauses import COUNT
+from downwind.meaning.cues import GRAIN
+from downwind.meaning.lexicon import word_pairs
+from downwind.meaning.rules.common import describes_storage, hedges
+from downwind.meaning.tokens import QUANTITIES, UNTYPED, Token, quote
 
 # A change of one of these is plain even in a sentence that was rewritten around it.
 _UNMISTAKABLE = QUANTITIES | {"currency", "time zone", "unit", "term", "basis", "direction", "aggregation"}
-
-_ORDERED_BACKWARDS = frozenset(stems("subtracted deducted"))  # "B subtracted from A" is "A minus B"
 # Each is loosely used for the others.
 _SUMS = frozenset({"sum", "total", COUNT})
-# With one of these, a sentence may divide without saying by what.
-_RATIOS = frozenset(stems("share percentage percent proportion fraction rate ratio average mean each every over"))
 
 
 def choice_changed(pair: ClausePair) -> Iterator[str]:
@@ -41,8 +38,15 @@ def _is_other_statistic(was: Token, now: Token, pair: ClausePair) -> bool:
     return opens and bool(pair.kept) and _SUMS.isdisjoint((was.key, now.key))
 
 
+def numbers_swapped(pair: ClausePair) -> Iterator[str]:
+    """Two numbers changed places, as weights do, and nothing else moved."""
+    moved = pair.exchanged
+    if moved and moved[1] - moved[0] > 1 and all(pair.old[at].kind in QUANTITIES for at in moved):
+        yield "{} and {} changed places".format(*(quote([pair.old[at]]) for at in moved))
+
+
 def method_changed(pair: ClausePair) -> Iterator[str]:
-    """A count became distinct or a value became a count, or an adjustment such as a cap came or went."""
+    """A count became distinct, or an adjustment such as a cap came or went."""
     if pair.rewordings > 2:
         return
     counts = any(token.key == COUNT for token, _ in pair.kept)
@@ -54,10 +58,6 @@ def method_changed(pair: ClausePair) -> Iterator[str]:
             is_pick = token.kind == "time window" and edit.gone + edit.added == [token] and describes_storage(pair)
             if is_adjustment or is_basis or is_pick or (token.kind == "counting" and counts):
                 yield f"{quote([token])} was {'added to' if edit.added else 'removed from'} the calculation"
-    if pair.swapped_word in (("valu", "number"), ("valu", "count")):
-        yield "it was a value, now a count"
-    elif pair.swapped_word in (("number", "valu"), ("count", "valu")):
-        yield "it was a count, now a value"
 
 
 def threshold_changed(pair: ClausePair) -> Iterator[str]:
@@ -84,24 +84,6 @@ def limit_changed(pair: ClausePair) -> Iterator[str]:
             yield f"the limit {quote([token])} was {'added' if added else 'removed'}"
 
 
-def quantifier_changed(pair: ClausePair) -> Iterator[str]:
-    """What had to hold of all must now hold of at least one, or the reverse."""
-    for edit in pair.edits if pair.is_one_edit else ():
-        tokens, others = edit.gone + edit.added, pair.after if edit.gone else pair.before
-        ones = [t for clause in others for t in clause.filler if t.kind == "number" and t.bound == ">="]
-        if ones and [token.key for token in tokens] == ["all"] and not pair.is_insertion:
-            was, now = (tokens, ones[:1]) if edit.gone else (ones[:1], tokens)
-            yield f"the quantifier was {quote(was)}, now {quote(now)}"
-
-
-def criterion_changed(pair: ClausePair) -> Iterator[str]:
-    """Each version sets a threshold that the other lacks. A paraphrase would have kept it."""
-    was = [token for edit in pair.edits for token in edit.gone if token.bound and not token.aside]
-    now = [token for edit in pair.edits for token in edit.added if token.bound and not token.aside]
-    if was and now and pair.kept:
-        yield f"the threshold was {quote(was[:1])}, now {quote(now[:1])}"
-
-
 def ratio_changed(pair: ClausePair) -> Iterator[str]:
     """The numerator or the denominator is another thing, or they changed places."""
     if not (any(clause.divides for clause in pair.before) and any(clause.divides for clause in pair.after)):
@@ -116,21 +98,6 @@ def ratio_changed(pair: ClausePair) -> Iterator[str]:
             yield f"the {name} was {quote(was)}, now {quote(now)}"
 
 
-def divisor_changed(pair: ClausePair) -> Iterator[str]:
-    """A plain total became a ratio, or the reverse."""
-    if describes_storage(pair) or describes_rows(pair):
-        return
-    for own, other, plain, verb in (
-        (pair.new, pair.old, pair.before, "now"),
-        (pair.old, pair.new, pair.after, "no longer"),
-    ):
-        divisor = [token for token in own if token.divisor and not token.aside]
-        is_new = any(token.kind == "word" and token.key not in {t.key for t in other} for token in divisor)
-        is_total = not any(clause.divides for clause in plain) and _RATIOS.isdisjoint(words_of(plain))
-        if is_new and is_total and len(pair.edits) <= 2 and pair.overlap >= 0.5:
-            yield f"it is {verb} divided by {quote(divisor)}"
-
-
 def connective_changed(pair: ClausePair) -> Iterator[str]:
     """Conditions that all had to hold are now alternatives, or the reverse; or the operation is another."""
     joints = [{token.joint for token in side} & {"and", "or"} for side in (pair.old, pair.new)]
@@ -143,8 +110,8 @@ def connective_changed(pair: ClausePair) -> Iterator[str]:
             and pair.rewordings <= 2
         ):
             yield f'"{was.joint}" became "{now.joint}" before {quote([now])}'
-    if pair.swapped_word and frozenset(pair.swapped_word) in opposed_glue():
-        yield '"{}" became "{}"'.format(*map(opposed_glue()[frozenset(pair.swapped_word)].get, pair.swapped_word))
+    if pair.swapped_word and (words := word_pairs("opposed").get(pair.swapped_word)):
+        yield '"{}" became "{}"'.format(*words)
     multiplies = [any(token.kind == "arithmetic" for token in side) for side in (pair.old, pair.new)]
     divides = [any(clause.divides for clause in side) for side in (pair.before, pair.after)]
     gained_factor = pair.is_one_edit and len(pair.edits[0].gone + pair.edits[0].added) > 1 and pair.overlap == 1
@@ -152,18 +119,13 @@ def connective_changed(pair: ClausePair) -> Iterator[str]:
         yield f"the calculation was {quote(pair.old)}, now {quote(pair.new)}"
 
 
-def roles_swapped(pair: ClausePair) -> Iterator[str]:
-    """Two things that are not items of one list changed places, and nothing else moved."""
-    if (
-        pair.edits
-        or len(pair.old) != len(pair.new)
-        or _ORDERED_BACKWARDS & (words_of(pair.before) ^ words_of(pair.after))
-    ):
-        return
-    moved = [at for at, (was, now) in enumerate(zip(pair.old, pair.new, strict=True)) if was.key != now.key]
-    if len(moved) != 2 or any((set(pair.old[at].lead) ^ set(pair.new[at].lead)) - ARTICLES for at in moved):
-        return
-    first, second = (pair.old[at] for at in moved)
-    is_list = any(token.joint for token in pair.old[moved[0] + 1 : moved[1] + 1])
-    if (first.kind in QUANTITIES and moved[1] - moved[0] > 1) or (not is_list and set(second.lead) - ARTICLES - {"is"}):
-        yield f"{quote([first])} and {quote([second])} changed places"
+def grain_changed(pair: ClausePair) -> Iterator[str]:
+    """Both versions say what one row stands for, and they differ."""
+    was, now = ([token for token in side if _states_grain(token)] for side in (pair.old, pair.new))
+    if was and now and pair.likeness >= 0.6 and {token.key for token in was} != {token.key for token in now}:
+        yield f"the grain was {quote(was)}, now {quote(now)}"
+
+
+def _states_grain(token: Token) -> bool:
+    stated = GRAIN.search(token.sentence)
+    return stated is not None and not token.aside and stated.start(stated.lastindex or 0) <= token.start < stated.end()

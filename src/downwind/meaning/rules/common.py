@@ -1,17 +1,10 @@
 """What several rules need to know of a sentence."""
 
 from downwind.meaning.alignment import ClausePair
-from downwind.meaning.clauses import Clause
-from downwind.meaning.cues import DESCRIBES_MOMENT, DESCRIBES_STORAGE, EXPLAINS, GRAIN
+from downwind.meaning.cues import DESCRIBES_STORAGE, EXPLAINS
+from downwind.meaning.tokens import UNTYPED
 
-SHARE = "shar"  # the key of "percentage", "proportion" and the like
-QUANTITIES = frozenset({"number", "period", "percentage"})
-UNTYPED = frozenset({"word", "name"})
-CONDITIONS = frozenset({"who", "that", "whose", "where", "which", "when", "if"})
-
-
-def words_of(clauses: list[Clause]) -> set[str]:
-    return {word for clause in clauses for word in clause.words}
+_CONDITIONS = frozenset({"who", "that", "whose", "where", "which", "when", "if"})
 
 
 def describes_storage(pair: ClausePair) -> bool:
@@ -24,17 +17,7 @@ def hedges(pair: ClausePair) -> bool:
     return any(EXPLAINS.search(clause.text) for clause in pair.before + pair.after)
 
 
-def describes_rows(pair: ClausePair) -> bool:
-    """Whether the sentence is of the kind "One row per ..."."""
-    return any(GRAIN.search(clause.text) for clause in pair.before + pair.after)
-
-
-def describes_moment(pair: ClausePair) -> bool:
-    """Whether the sentence is of the kind "The date when ..."."""
-    return any(DESCRIBES_MOMENT.search(side[0].text) for side in (pair.before, pair.after))
-
-
 def measures(pair: ClausePair) -> bool:
     """Whether the sentence computes something or sets a condition, and does not just describe a field."""
-    conditions = frozenset() if pair.before[0].text.startswith("The ") else CONDITIONS
+    conditions = frozenset() if pair.before[0].text.startswith("The ") else _CONDITIONS
     return any(t.kind not in UNTYPED or t.divisor or t.scope or conditions & set(t.lead) for t in pair.old + pair.new)

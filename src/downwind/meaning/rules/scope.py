@@ -6,8 +6,9 @@ from itertools import groupby, pairwise
 from downwind.meaning.alignment import Alignment, ClausePair
 from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.cues import EXPLAINS
-from downwind.meaning.rules.common import describes_storage, hedges, measures, words_of
-from downwind.meaning.tokens import Token, quote, quote_each
+from downwind.meaning.lexicon import stem, stems
+from downwind.meaning.rules.common import describes_storage, hedges, measures
+from downwind.meaning.tokens import UNTYPED, Token, quote, quote_each
 
 _LONGEST_RULE = 10  # tokens
 _DEDUCTIONS = frozenset({"net of", "after deducting", "after subtracting", "less", "minus"})
@@ -17,7 +18,7 @@ def scope_reversed(pair: ClausePair) -> Iterator[str]:
     """Something that was counted is now left out, or was affirmed and is now denied; or the reverse."""
     denials = [sum(clause.denials for clause in side) for side in (pair.before, pair.after)]
     # "The difference between A and B" subtracts B without a word that says so.
-    is_difference = "differens" in words_of(pair.before) ^ words_of(pair.after)
+    is_difference = stem("difference") in pair.unshared_words
     flips = [flip for flip in _flips(pair.old, pair.new) if not is_difference or (flip[0].scope and flip[1].scope)]
     both_ways = len({now.is_out for _, now in flips}) == 2
     real = [
@@ -44,7 +45,7 @@ def _flips(old: list[Token], new: list[Token]) -> Iterator[tuple[Token, Token]]:
     unsure = {
         token.key
         for word, token in (*pairwise(old), *pairwise(new))
-        if word.kind == "order" and not (word.key == "befor" and token.key in deducted)
+        if word.kind == "order" and not (word.key == "before" and token.key in deducted)
     }
     for key in dict.fromkeys(token.key for token in new):
         was, now = ([token for token in side if token.key == key] for side in (old, new))
@@ -66,9 +67,8 @@ def _state(token: Token) -> str:
 
 def denial_changed(pair: ClausePair) -> Iterator[str]:
     """A "not" came or went and nothing else did, in a sentence whose subject is only "it" or "this"."""
-    old, new = words_of(pair.before), words_of(pair.after)
     denials = {sum(clause.denials for clause in side) for side in (pair.before, pair.after)}
-    if len(denials) == 2 and old ^ new in ({"not"}, {"never"}):
+    if len(denials) == 2 and tuple(pair.unshared_words) in (stems("not"), stems("never")):
         yield f'"{pair.before[0].text}" became "{pair.after[0].text}"'
 
 
@@ -138,12 +138,31 @@ def _is_item(tokens: list[Token], sentence: list[Token]) -> bool:
     return following is not None and (following.joint in ("and", "or") or (following.joint == "," and is_series))
 
 
+def inputs_changed(pair: ClausePair) -> Iterator[str]:
+    """A list of names, such as the columns of a key or the systems that a table covers, has other members."""
+    was, now = _listed_names(pair.old), _listed_names(pair.new)
+    old_keys, new_keys = ({token.key for token in side} for side in (pair.old, pair.new))
+    differ = any(t.key not in new_keys for t in was) or any(t.key not in old_keys for t in now)
+    if differ and min(len(was), len(now)) >= 2:
+        yield f"the list was {quote(was)}, now {quote(now)}"
+
+
+def _listed_names(tokens: list[Token]) -> list[Token]:
+    return [
+        token
+        for token, following in zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True)
+        if ("_" in token.text or (token.start and token.text[0].isupper() and token.kind in UNTYPED))
+        and not token.aside
+        and any(t.joint in (",", "and") and not t.lead for t in (token, following))
+    ]
+
+
 def _is_touched_up(pair: ClausePair) -> bool:
     return pair.rewordings <= 2 and pair.likeness >= 0.7
 
 
 def rule_changed(alignment: Alignment) -> Iterator[str]:
-    """A whole sentence that decides what counts came or went, under "Note:" or anywhere else."""
+    """A whole sentence that says what is in or out came or went, under "Note:" or anywhere else."""
     is_alone = alignment.is_targeted and all(not pair.edits or _is_touched_up(pair) for pair in alignment.pairs)
     for clauses, others, verb in (
         (alignment.added, alignment.before, "added"),
@@ -154,5 +173,6 @@ def rule_changed(alignment: Alignment) -> Iterator[str]:
             # Unless it announces a change, a long or hedged sentence, or one of many edits, is a fuller account.
             is_plain = len(clause.tokens) <= _LONGEST_RULE and not EXPLAINS.search(clause.text)
             is_rule = clause.announces or (clause.rules and is_alone and is_plain)
-            if is_rule and any((token.key, token.is_out) not in said for token in clause.tokens):
+            is_typed = any(t.scope or t.negated or t.kind not in UNTYPED or "only" in t.lead for t in clause.tokens)
+            if is_rule and is_typed and any((token.key, token.is_out) not in said for token in clause.tokens):
                 yield f"a rule was {verb}: {quote([Token('', '', clause.text, 0, len(clause.text))], 120)}"
