@@ -39,6 +39,7 @@ def test_markup_and_a_remark_only_clarify(before, after, label):
         ("Idle for 30 days.", "Idle for two weeks.", 'the period was "30 days", now "two weeks"'),
         ("Waits over 4 hours.", "Waits of 4 hours or more.", 'the threshold was "over 4 hours", now "4 hours or more"'),
         ("Wins divided by games.", "Wins divided by losses.", 'the denominator was "games", now "losses"'),
+        ("Every test passed.", "At least one test passed.", 'the quantifier was "Every", now "At least one"'),
         ("Cost in USD.", "Cost in euros.", 'the currency was "USD", now "euros"'),
         ("Visits per day, UTC.", "Visits per day, CET.", 'the time zone was "UTC", now "CET"'),
         ("Rent and power.", "Rent, water and power.", '"water" was added to the list'),
@@ -56,8 +57,7 @@ def test_a_reason_quotes_the_words(before, after, reason):
     ("before", "after", "reason"),
     [
         ("Number of seats.", "Number of teams.", '"seats" became "teams"'),
-        ("Every test passed.", "At least one test passed.", '"Every" was removed'),
-        ("Total cost.", "Cost per head.", '"head" was added, which may narrow it'),
+        ("Total cost.", "Cost per head.", '"Total" became "head"'),
         ("Name of the account.", "Name of the accountant.", '"account" became "accountant"'),
         ("Fees. Refreshed daily.", "Fees. Refreshed weekly.", 'the period was "daily", now "weekly"'),
     ],

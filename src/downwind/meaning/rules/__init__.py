@@ -26,6 +26,7 @@ RULES: tuple[MeaningRule, ...] = (
 FALLBACKS: tuple[MeaningRule, ...] = (
     scope.denial_changed,
     calculation.ratio_changed,
+    calculation.quantifier_changed,
     scope.inputs_changed,
     calculation.grain_changed,
 )

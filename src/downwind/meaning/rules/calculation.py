@@ -6,7 +6,7 @@ from itertools import product
 from downwind.meaning.alignment import ClausePair
 from downwind.meaning.clauses import COUNT
 from downwind.meaning.cues import GRAIN
-from downwind.meaning.lexicon import word_pairs
+from downwind.meaning.lexicon import stem, word_pairs
 from downwind.meaning.rules.common import describes_storage, hedges
 from downwind.meaning.tokens import QUANTITIES, UNTYPED, Token, quote
 
@@ -82,6 +82,18 @@ def limit_changed(pair: ClausePair) -> Iterator[str]:
             yield f"the number was {quote([was])}, now {quote([now])}"
         elif not token.aside and (is_window or (token.bound and pair.overlap >= 0.6)):
             yield f"the limit {quote([token])} was {'added' if added else 'removed'}"
+
+
+def quantifier_changed(pair: ClausePair) -> Iterator[str]:
+    """What had to hold of all must now hold of at least one, or the reverse."""
+    if not pair.is_one_edit or [token.key for token in pair.edits[0].gone + pair.edits[0].added] != ["all"]:
+        return
+    was, now = (
+        tokens or [token for clause in side for token in clause.filler if token.bound == ">="]
+        for tokens, side in ((pair.edits[0].gone, pair.before), (pair.edits[0].added, pair.after))
+    )
+    if was and now and stem("one") in pair.unshared_words:
+        yield f"the quantifier was {quote(was[:1])}, now {quote(now[:1])}"
 
 
 def ratio_changed(pair: ClausePair) -> Iterator[str]:
