@@ -54,7 +54,7 @@ def test_a_break_that_was_undone_takes_no_blame_for_one_that_stands(glossary):
     [
         ("TBD", GROSS, NET),
         ("The cost of a click.", "The cost of a click, in USD.", "The cost of a click, in EUR."),
-        ("Old.", "Share of teams that used it.", "Share of seats that used it.", "Seat adoption, as a percentage."),
+        ("Old.", "Seats used in 7 days.", "Seats used in 28 days.", "Adoption of the product, as a percentage."),
     ],
     ids=["placeholder", "detail stated later", "rewritten after"],
 )
