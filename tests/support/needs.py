@@ -1,5 +1,6 @@
 """Programs that some tests drive. A missing one skips the test on a laptop and fails it in CI."""
 
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -23,3 +24,11 @@ def tool(environment, name):
     """A program in the environment that `make tools` builds from tests/environments/<environment>.txt."""
     path = ROOT / ".tools" / environment / "bin" / name
     return path if path.exists() else missing(name, "run `make tools`")
+
+
+def library(name):
+    """A library of the environment in which tests/engines runs."""
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError:
+        return missing(name, "run `make test-engines`")

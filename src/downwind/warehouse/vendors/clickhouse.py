@@ -8,8 +8,7 @@ from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
 
 def connector(address: Address, seconds: int) -> Connect:
-    patience = {} if "send_receive_timeout" in address.url.query else {"send_receive_timeout": seconds + 1}
-    return generic.then(generic.connector(address.url, {**patience, **address.arguments}), partial(_guard, seconds))
+    return generic.then(generic.connector(address.url, address.arguments), partial(_guard, seconds))
 
 
 def _guard(seconds: int, connection: DriverConnection) -> None:

@@ -1,0 +1,66 @@
+"""A throwaway Trino server on loopback, whose catalog `memory` takes tables."""
+
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from tests.support.needs import ROOT, program, tool
+from tests.support.postgres import free_port
+from tests.support.repos import write
+
+HOME = ROOT / ".tools/trino"
+# Short queries on a short-lived server gain nothing from the optimising compiler.
+JVM = ["-Xmx2G", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+SETTINGS = """
+coordinator=true
+node-scheduler.include-coordinator=true
+node.environment=test
+node.bind-ip=127.0.0.1
+node.internal-address=127.0.0.1
+http-server.http.port={port}
+http-server.log.enabled=false
+discovery.uri=http://127.0.0.1:{port}
+plugin.dir=plugin
+task.concurrency=1
+"""
+
+
+@contextmanager
+def trino():
+    """Yield the port."""
+    tool("trino", "trino-server")
+    port, installed = free_port(), HOME / "opt/trino-server"
+    with tempfile.TemporaryDirectory(prefix="downwind-") as name:
+        catalog = {"etc/catalog/memory.properties": "connector.name=memory"}
+        folder = write(name, {"etc/config.properties": SETTINGS.format(port=port), **catalog})
+        (folder / "plugin").mkdir()
+        (folder / "plugin/memory").symlink_to(installed / "plugin/memory")
+        # Trino opens JMX on every interface unless it is open already.
+        jmx = {"port": free_port(), "host": "127.0.0.1", "authenticate": "false", "ssl": "false"}
+        command = [
+            program("java", HOME / "bin"),
+            *JVM,
+            *(f"-Dcom.sun.management.jmxremote.{key}={value}" for key, value in jmx.items()),
+            *("-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties"),
+            *("-cp", installed / "lib/*", "io.trino.server.TrinoServer"),
+        ]
+        with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server:
+            try:
+                _wait(server, port, folder / "log")
+                yield port
+            finally:
+                server.kill()
+
+
+def _wait(server, port, log: Path):
+    for _ in range(1000):
+        assert server.poll() is None, log.read_text()[-3000:]
+        with suppress(httpx.HTTPError, ValueError):
+            if not httpx.get(f"http://127.0.0.1:{port}/v1/info", trust_env=False).json()["starting"]:
+                return
+        time.sleep(0.3)
+    raise TimeoutError(log.read_text()[-3000:])
