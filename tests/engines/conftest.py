@@ -35,25 +35,30 @@ class EngineDatabase(Database):
             f"{self._cast(place, values)} as {self._quoted(name)}"
             for place, (name, values) in zip(places, columns.items(), strict=True)
         )
-        rows = ", ".join(f"({', '.join(map(self._text, row))})" for row in zip(*columns.values(), strict=True))
-        if self.kind == "clickhouse":
-            texts = ", ".join(f"{place} Nullable(String)" for place in places)
-            query = f"engine = Memory as select {casts} from values('{texts}', {rows})"
-        else:
-            query = f"as select {casts} from (values {rows}) as t ({', '.join(places)})"
-        self.execute(f"drop table if exists {self.name(table)}", f"create table {self.name(table)} {query}")
+        # One text for each column, since planning a long VALUES takes these engines seconds.
+        texts = [exp.Literal.string("|".join(map(_text, values))).sql(self.kind) for values in columns.values()]
+        split, rows = _UNPACKING[self.kind]
+        lists = [split.format(text) for text in texts]
+        named = ", ".join(f"{each} as {place}" for each, place in zip(lists, places, strict=True))
+        source = rows.format(lists=", ".join(lists), places=", ".join(places), named=named)
+        storage = "engine = Memory" if self.kind == "clickhouse" else ""
+        self.execute(f"create table {self.name(table)} {storage} as select {casts} from {source}")
 
     def _cast(self, place, values):
         first = next((value for value in values if value is not None), "")
         kind = "zoned" if getattr(first, "tzinfo", None) else type(first)
-        return f"cast({place} as {_TYPES[kind][('trino', 'databricks', 'clickhouse').index(self.kind)]})"
-
-    def _text(self, value):
-        if isinstance(value, datetime) and value.tzinfo:
-            value = value.astimezone(UTC).replace(tzinfo=None)
-        return "null" if value is None else exp.Literal.string(str(value)).sql(self.kind)
+        return f"cast(nullif({place}, 'None') as {_TYPES[kind][('trino', 'databricks', 'clickhouse').index(self.kind)]})"
 
 
+def _text(value):
+    return str(value.astimezone(UTC).replace(tzinfo=None) if getattr(value, "tzinfo", None) else value)
+
+
+_UNPACKING = {
+    "trino": ("split({}, '|')", "unnest({lists}) as t ({places})"),
+    "databricks": ("split({}, '[|]')", "inline(arrays_zip({lists})) as t ({places})"),
+    "clickhouse": ("splitByChar('|', {})", "system.one array join {named}"),
+}
 _TYPES = {
     str: ("varchar", "string", "Nullable(String)"),
     int: ("bigint", "bigint", "Nullable(Int64)"),

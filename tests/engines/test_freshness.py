@@ -1,4 +1,45 @@
-from tests.checks.freshness.test_databases import *
-def test_dbg(database):
-    for g in Pipeline(database).chain().check().report.gaps: print(g)
-    assert 0
+"""The verdicts that other databases give, on Trino, Spark and ClickHouse. Tables are few, as each query is slow."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
+from tests.checks.freshness.test_databases import SPELLINGS
+from tests.support.cli import report
+from tests.support.repos import write
+
+FORMATS = ("zoned", "epoch seconds", "key to the second", "text with an offset", "12-hour text")
+
+
+def test_each_way_to_spell_time_gives_the_same_lag(database):
+    pipeline = Pipeline(database).add("raw", events(moments(days=30)))
+    names = [f"t{place}" for place in range(len(FORMATS))]
+    for name, spelling in zip(names, FORMATS, strict=True):
+        pipeline.add(name, events(moments(9, days=30), "x", SPELLINGS[spelling]), "raw")
+    pipeline.add("mart", rollup(moments(9, days=30)), *names).check()
+    assert pipeline.report.gaps == ()
+    assert pipeline.trouble.items() >= dict.fromkeys(names, "stale!").items()
+    for name in names:
+        assert datetime.fromisoformat(pipeline[name].newest) == moments(9)[-1].replace(tzinfo=UTC)
+        assert (pipeline[name].lag_hours, pipeline[name].missing_rows) == (9 * 24, 9 * 8)
+
+
+def test_an_empty_load_is_found_beside_columns_of_every_kind(database):
+    kinds = {"is_paid": lambda t: t.hour > 9, "city": lambda t: "abc"[t.hour % 3], 'An "odd" `%s`': lambda t: t.hour}
+    pipeline = Pipeline(database).add("raw", events(moments(days=40), **kinds))
+    pipeline.add("mart", rollup(t for t in moments(days=40) if t.date() != ago(4).date()), "raw").check()
+    assert (pipeline.trouble, pipeline.report.gaps) == ({"mart": "2026-03-06"}, ())
+
+
+@pytest.mark.parametrize("database", ["trino"], indirect=True)
+def test_the_command_connects_by_a_dbt_target_and_reads_past_the_year_zero(database, trino_port):
+    pipeline = Pipeline(database).add("raw", events(moments(days=20)))
+    staging = events(moments(9, days=20), born=lambda t: t.date().replace(1980))
+    staging["born"][-1] = staging["born"][1] = "0000-01-01"
+    pipeline.add("staging", staging, "raw")
+    target = {"type": "trino", "host": "127.0.0.1", "port": trino_port, "user": "test", "database": "memory"}
+    write(".", {"dbt_project.yml": "profile: p", "profiles.yml": json.dumps({"p": {"outputs": {"prod": target}}})})
+    found = report("freshness", "--catalog", pipeline.save(), "--warehouse", "trino=dbt:prod", "--as-of", NOW)
+    assert ([each["title"] for each in found["findings"]], found["gaps"]) == (["staging is 9 days behind raw"], [])

@@ -4,7 +4,6 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import httpx
 
@@ -39,13 +38,10 @@ def trino():
         folder = write(name, {"etc/config.properties": SETTINGS.format(port=port), **catalog})
         (folder / "plugin").mkdir()
         (folder / "plugin/memory").symlink_to(installed / "plugin/memory")
-        # Trino opens JMX on every interface unless it is open already.
-        jmx = {"port": free_port(), "host": "127.0.0.1", "authenticate": "false", "ssl": "false"}
         command = [
             program("java", HOME / "bin"),
             *JVM,
-            *(f"-Dcom.sun.management.jmxremote.{key}={value}" for key, value in jmx.items()),
-            *("-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties"),
+            "-Dconfig=etc/config.properties",
             *("-cp", installed / "lib/*", "io.trino.server.TrinoServer"),
         ]
         with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server:
@@ -56,7 +52,7 @@ def trino():
                 server.kill()
 
 
-def _wait(server, port, log: Path):
+def _wait(server, port, log):
     for _ in range(1000):
         assert server.poll() is None, log.read_text()[-3000:]
         with suppress(httpx.HTTPError, ValueError):
