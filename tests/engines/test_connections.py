@@ -3,12 +3,14 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 import sqlglot
 
 from downwind.errors import WarehouseError
 from downwind.warehouse import Warehouses
+from tests.support.needs import library
 
 on_trino = pytest.mark.parametrize("database", ["trino"], indirect=True)
 on_clickhouse = pytest.mark.parametrize("database", ["clickhouse"], indirect=True)
@@ -36,14 +38,13 @@ def test_trinos_values_are_those_that_its_driver_would_make(database, warehouse)
 def test_closing_cancels_the_query_on_trino(database, warehouse):
     def state_after(*earlier):
         for _ in range(300):
-            found = rows(database, "select state, error_code from system.runtime.queries where query like '%endle_s%'"
-                + " and query not like '%runtime%'")
+            found = rows(database, "select state, error_code from system.runtime.queries where query like 'SELECT MAX%'")
             if found and found[0][0] not in earlier:
                 return found[0]
             time.sleep(0.2)
 
     numbers = ", ".join(f"unnest(sequence(1, 9000)) as {name} (n)" for name in "abc")
-    endless = sqlglot.parse_one(f"select max(a.n + b.n + c.n) as endless from {numbers}", "trino")
+    endless = sqlglot.parse_one(f"select max(a.n + b.n + c.n) from {numbers}", "trino")
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(warehouse.run, endless)
         state_after("QUEUED", "WAITING_FOR_RESOURCES", "DISPATCHING", "PLANNING", "STARTING")
@@ -62,6 +63,15 @@ def test_clickhouse_has_a_time_limit_and_refuses_a_write(database, warehouse, mo
 
 
 @on_clickhouse
-def test_a_clickhouse_user_who_may_change_no_setting_can_connect(database):
-    with Warehouses({"w": f"{database.url}&readonly=1"}) as warehouses:
-        assert warehouses.get("w").run(sqlglot.select("1")).rows == [(1,)]
+def test_a_clickhouse_user_who_may_change_no_setting_can_connect(warehouse, monkeypatch):
+    driver = library("clickhouse_connect.dbapi")
+
+    def as_a_reader(**arguments):
+        """chdb has no users. The driver reads the server's settings as it signs in, so they are read again."""
+        client = (connection := driver.Connection(**arguments, readonly=1)).client
+        for name, fixed in client.query("select name, readonly from system.settings").result_rows:
+            client.server_settings[name] = SimpleNamespace(value="", readonly=fixed)
+        return connection
+
+    monkeypatch.setattr(driver, "connect", as_a_reader)
+    assert warehouse.run(sqlglot.select("1")).rows == [(1,)]

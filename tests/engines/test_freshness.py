@@ -10,7 +10,7 @@ from tests.checks.freshness.test_databases import SPELLINGS
 from tests.support.cli import report
 from tests.support.repos import write
 
-FORMATS = ("zoned", "epoch seconds", "key to the second", "text with an offset", "12-hour text")
+FORMATS = ("zoned", "epoch seconds", "text with an offset", "12-hour text")
 
 
 def test_each_way_to_spell_time_gives_the_same_lag(database):

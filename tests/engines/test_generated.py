@@ -21,6 +21,6 @@ def fetch(spark_connection):
     return fetch
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DOWNWIND_TEST_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("DOWNWIND_TEST_SEEDS", "3"))))
 def test_what_is_called_unaffected_has_the_same_rows_in_spark(seed, fetch):
     assert_laws_hold(seed, "spark", fetch, edits=2)

@@ -6,8 +6,8 @@ import tempfile
 from contextlib import contextmanager
 from unittest import mock
 
-from tests.support.needs import library, program
-from tests.support.trino import HOME
+from tests.support.needs import library
+from tests.support.trino import java
 
 SETTINGS = {
     "spark.master": "local[1]",
@@ -20,7 +20,10 @@ SETTINGS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.adaptive.enabled": "false",
+    "spark.sql.artifact.isolation.enabled": "false",
+    # Compiling a query takes far longer than running it on so few rows.
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
 }
 
 
@@ -56,8 +59,8 @@ def spark():
     library("pyspark")
     from pyspark.sql import SparkSession
 
-    java = program("java", HOME / "bin").resolve().parents[1]
-    environment = {"JAVA_HOME": str(java), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    home = java().resolve().parents[1]
+    environment = {"JAVA_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     with tempfile.TemporaryDirectory(prefix="downwind-") as folder:
         with mock.patch.dict(os.environ, environment):
             session = SparkSession.builder.config(map=SETTINGS | {"spark.sql.warehouse.dir": folder}).getOrCreate()

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from tests.support.needs import ROOT, program, tool
+from tests.support.needs import ROOT, missing, program
 from tests.support.postgres import free_port
 from tests.support.repos import write
 
@@ -28,10 +28,16 @@ task.concurrency=1
 """
 
 
+def java():
+    """The one that came with Trino, if the machine's own would not do."""
+    return own if (own := HOME / "bin/java").exists() else program("java")
+
+
 @contextmanager
 def trino():
     """Yield the port."""
-    tool("trino", "trino-server")
+    if not HOME.exists():
+        missing("Trino", "run `make engines`")
     port, installed = free_port(), HOME / "opt/trino-server"
     with tempfile.TemporaryDirectory(prefix="downwind-") as name:
         catalog = {"etc/catalog/memory.properties": "connector.name=memory"}
@@ -39,7 +45,7 @@ def trino():
         (folder / "plugin").mkdir()
         (folder / "plugin/memory").symlink_to(installed / "plugin/memory")
         command = [
-            program("java", HOME / "bin"),
+            java(),
             *JVM,
             "-Dconfig=etc/config.properties",
             *("-cp", installed / "lib/*", "io.trino.server.TrinoServer"),
