@@ -38,7 +38,9 @@ def test_trinos_values_are_those_that_its_driver_would_make(database, warehouse)
 def test_closing_cancels_the_query_on_trino(database, warehouse):
     def state_after(*earlier):
         for _ in range(300):
-            found = rows(database, "select state, error_code from system.runtime.queries where query like 'SELECT MAX%'")
+            found = rows(
+                database, "select state, error_code from system.runtime.queries where query like 'SELECT MAX%'"
+            )
             if found and found[0][0] not in earlier:
                 return found[0]
             time.sleep(0.2)

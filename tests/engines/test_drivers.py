@@ -190,6 +190,8 @@ def test_clickhouse_over_http_where_dbt_uses_the_native_port(given):
     ],
 )
 def test_trino_signs_in_over_tls_on_any_port(given, target, kind):
-    got = given("trino.dbapi", type="trino", host="t.example", port=8443, user="ci", catalog="hive", cert=False, **target)
+    got = given(
+        "trino.dbapi", type="trino", host="t.example", port=8443, user="ci", catalog="hive", cert=False, **target
+    )
     made = library("trino.dbapi").Connection(**got)
     assert (type(made.auth).__name__, made.http_scheme, made.port, got["verify"]) == (kind, "https", 8443, False)

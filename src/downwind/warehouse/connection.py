@@ -19,6 +19,7 @@ from downwind.support.secrets import redact
 from downwind.warehouse.address import Address
 from downwind.warehouse.drivers import connector
 from downwind.warehouse.engines import engine_for
+from downwind.warehouse.vendors import trino
 from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
 T = TypeVar("T")
@@ -92,7 +93,8 @@ class Warehouse:
         return parsed
 
     def sql(self, query: exp.Query, pretty: bool = False) -> str:
-        return query.sql(self.dialect, pretty=pretty, comments=False)
+        written = query.transform(trino.decimal_literal) if self.dialect in ("trino", "athena") else query
+        return written.sql(self.dialect, pretty=pretty, comments=False)
 
     def run(self, query: exp.Query, precaution: Precaution | None = None) -> Result:
         if not isinstance(query, exp.Query) or query.find(*_WRITES):

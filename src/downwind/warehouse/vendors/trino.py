@@ -8,6 +8,8 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from sqlglot import exp
+
 from downwind.warehouse.address import Address
 from downwind.warehouse.vendors import generic
 from downwind.warehouse.vendors.generic import Connect, DriverConnection
@@ -22,6 +24,14 @@ def connector(address: Address, seconds: int) -> Connect:
     scheme = {"http_scheme": "https"} if signs_in and "allow_insecure_auth" not in url.query else {}
     connect = generic.connector(url, {"timezone": "UTC", **scheme, **address.arguments, "legacy_primitive_types": True})
     return lambda: _Connection(connect())
+
+
+def decimal_literal(node: exp.Expr) -> exp.Expr:
+    """sqlglot reads DECIMAL '1.50' as a cast, and Trino would round that to a whole number."""
+    is_bare = isinstance(node, exp.Cast) and node.to.is_type("decimal") and not node.to.expressions
+    if is_bare and node.this.is_string and re.fullmatch(r"[-+]?[\d.]+", node.this.name):
+        return exp.var(f"DECIMAL '{node.this.name}'")
+    return node
 
 
 class _Connection:
