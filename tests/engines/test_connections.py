@@ -44,6 +44,7 @@ def test_closing_cancels_the_query_on_trino(database, warehouse):
             if found and found[0][0] not in earlier:
                 return found[0]
             time.sleep(0.2)
+        raise TimeoutError
 
     numbers = ", ".join(f"unnest(sequence(1, 9000)) as {name} (n)" for name in "abc")
     endless = sqlglot.parse_one(f"select max(a.n + b.n + c.n) from {numbers}", "trino")

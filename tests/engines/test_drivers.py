@@ -15,6 +15,9 @@ from downwind.warehouse import Warehouses
 from tests.support.needs import library
 from tests.support.repos import write
 
+SNOWFLAKE = {"type": "snowflake", "account": "acme-prod_eu", "user": "ci", "role": "READER", "warehouse": "XS"}
+DATABRICKS = {"type": "databricks", "host": "https://dbc.example/", "http_path": "/sql/1.0/warehouses/1"}
+
 
 @pytest.fixture
 def given(monkeypatch):
@@ -50,10 +53,8 @@ def spelled(encoding, passphrase=None):
 
 
 class TestSnowflake:
-    TARGET = {"type": "snowflake", "account": "acme-prod_eu", "user": "ci", "role": "READER", "warehouse": "XS"}
-
     def test_a_key_file(self, given):
-        got = given("snowflake.connector", **self.TARGET, private_key_path="~/key.p8", private_key_passphrase=1234)
+        got = given("snowflake.connector", **SNOWFLAKE, private_key_path="~/key.p8", private_key_passphrase=1234)
         assert got.items() >= {"account": "acme-prod-eu", "user": "ci", "role": "READER", "warehouse": "XS"}.items()
         assert (got["private_key_file"], got["private_key_file_pwd"]) == (str(Path.home() / "key.p8"), "1234")
         assert got["session_parameters"] == {"CLIENT_TELEMETRY_ENABLED": False}
@@ -62,7 +63,7 @@ class TestSnowflake:
     def test_an_encrypted_key_from_the_environment(self, given, monkeypatch):
         monkeypatch.setenv("KEY", spelled("PEM", "open sesame").decode())
         target = {"private_key": "{{ env_var('KEY') }}", "private_key_passphrase": "open sesame"}
-        assert given("snowflake.connector", **self.TARGET, **target)["private_key"] == spelled("DER")
+        assert given("snowflake.connector", **SNOWFLAKE, **target)["private_key"] == spelled("DER")
 
     def test_a_key_in_the_url(self, given, monkeypatch):
         monkeypatch.setenv("KEY", base64.b64encode(spelled("DER")).decode())
@@ -117,10 +118,8 @@ class TestBigQuery:
 
 
 class TestDatabricks:
-    TARGET = {"type": "databricks", "host": "https://dbc.example/", "http_path": "/sql/1.0/warehouses/1"}
-
     def test_a_token(self, given):
-        got = given("databricks.sql", **self.TARGET, token="dapi1", catalog="main")
+        got = given("databricks.sql", **DATABRICKS, token="dapi1", catalog="main")
         wanted = {"server_hostname": "dbc.example", "access_token": "dapi1", "catalog": "main"}
         assert got.items() >= (wanted | {"http_path": "/sql/1.0/warehouses/1", "enable_telemetry": False}).items()
 
@@ -129,13 +128,13 @@ class TestDatabricks:
         assert {"host", "client_id", "client_secret", "auth_type"} <= {each.name for each in core.Config.attributes()}
         monkeypatch.setattr(core, "Config", dict)
         monkeypatch.setattr(core, "oauth_service_principal", lambda config: config)
-        got = given("databricks.sql", **self.TARGET, auth_type="oauth", client_id="id", client_secret="secret")
+        got = given("databricks.sql", **DATABRICKS, auth_type="oauth", client_id="id", client_secret="secret")
         wanted = {"host": "https://dbc.example", "auth_type": "oauth-m2m", "client_id": "id", "client_secret": "secret"}
         assert (got["credentials_provider"](), got["access_token"]) == (wanted, None)
 
     def test_the_other_ways_are_the_drivers_own(self, given):
-        azure = given("databricks.sql", **self.TARGET, azure_client_id="id", azure_client_secret="secret")
-        browser = given("databricks.sql", **self.TARGET, auth_type="oauth")
+        azure = given("databricks.sql", **DATABRICKS, azure_client_id="id", azure_client_secret="secret")
+        browser = given("databricks.sql", **DATABRICKS, auth_type="oauth")
         kinds = library("databricks.sql.auth.common").AuthType
         assert [kinds(got["auth_type"]) for got in (azure, browser)] == [kinds.AZURE_SP_M2M, kinds.DATABRICKS_OAUTH]
 

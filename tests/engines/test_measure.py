@@ -15,6 +15,12 @@ from {{{{ source('shop', 'raw') }}}} as raw {where}
 """
 BASE = {"amount": "amount", "paid": "is_paid", "city": "city", "day": "sold_at", "noise": "1", "where": ""}
 KEYED = '[measure.tables.orders]\nkey = ["id"]\n'
+MODEL = """
+[models.scorer]
+training_tables = ["orders"]
+columns = ["amount", "city", "is_paid", "sold_at"]
+predict = "scorer:score"
+"""
 
 
 @pytest.fixture
@@ -57,11 +63,10 @@ def measure(database, request):
 
 
 def test_rows_are_paired_by_a_key_and_a_model_is_scored(measure):
-    model = '[models.scorer]\ntraining_tables = ["orders"]\ncolumns = ["amount", "city", "is_paid", "sold_at"]\npredict = "scorer:score"'
     code = {"scorer.py": "def score(rows):\n    return [row['amount'] or 0 for row in rows]\n"}
     edits = {"amount": "coalesce(raw.amount, 7)", "paid": "id < 0", "city": "upper(city)", "noise": "3 / 3"}
     orders, columns, found = measure(
-        KEYED + model, code, **edits, day="sold_at + interval '1' day", where="where id <> 1"
+        KEYED + MODEL, code, **edits, day="sold_at + interval '1' day", where="where id <> 1"
     )
     assert (orders["rows_before"], orders["rows_after"], orders["rows_removed"]) == (ROWS, ROWS - 1, 1)
     changed = {name: column["changed"] for name, column in columns.items()}
