@@ -47,9 +47,8 @@ class EngineDatabase(Database):
     def _cast(self, place, values):
         first = next((value for value in values if value is not None), "")
         kind = "zoned" if getattr(first, "tzinfo", None) else type(first)
-        return (
-            f"cast(nullif({place}, 'None') as {_TYPES[kind][('trino', 'databricks', 'clickhouse').index(self.kind)]})"
-        )
+        spelled = dict(zip(_UNPACKING, _TYPES[kind], strict=True))
+        return f"cast(nullif({place}, 'None') as {spelled[self.kind]})"
 
 
 def _text(value):
