@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from downwind.meaning import classify_definition
 from downwind.meaning.classify import MOST_CHARACTERS
+from downwind.meaning.markup import unmarked
 from downwind.report.drift import VERDICTS
 
 PIECES = [
@@ -88,6 +89,12 @@ def test_any_edit_gets_a_verdict_and_a_reason(shared, one, other):
     verdict = classify_definition(f"{shared} {one}", f"{shared} {other}")
     assert verdict.label in VERDICTS
     assert verdict.reasons
+
+
+@given(st.text("ab1 \n.)-+=_:!(", max_size=20))
+def test_plain_text_reads_the_same_without_the_markdown_parser(text):
+    plain, parsed = (unmarked(f"{text}\n\n{last}").split("\n") for last in ("end", "*end*"))
+    assert list(filter(None, plain)) == list(filter(None, parsed))
 
 
 @given(prose)

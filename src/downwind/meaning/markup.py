@@ -10,7 +10,8 @@ from markdown_it.common.utils import unescapeAll
 from markdown_it.token import Token
 
 # In a description, an indented line is seldom code, and "[beta]: Sales" is no link.
-_MARKDOWN = MarkdownIt("js-default").disable(["code", "reference"])
+_MARKDOWN = MarkdownIt("js-default", {"maxNesting": 20}).disable(["code", "reference"])
+_MAY_BE_MARKDOWN = re.compile(r"[*`~\[\\&#|<>\0]|\b_|_\b|^ ?(?:[-+=]|\d+[.)])", re.MULTILINE)
 _CHARACTERS = str.maketrans(
     dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\u00ad", "")
     | dict.fromkeys("\u2018\u2019", "'")
@@ -36,7 +37,9 @@ def unmarked(text: str) -> str:
     text = "\n".join(_plain(text).splitlines())
     for pattern, replacement in _HTML if "<" in text else ():
         text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    return "\n".join(line.strip() for line in _plain("".join(_blocks(text))).splitlines()).strip()
+    if _MAY_BE_MARKDOWN.search(text):  # most are plain, and a history has thousands
+        text = _plain("".join(_blocks(text)))
+    return "\n".join(line.strip() for line in text.splitlines()).strip()
 
 
 def _plain(text: str) -> str:
