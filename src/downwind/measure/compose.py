@@ -116,7 +116,7 @@ class Composer:
         if table is None or node is None:
             raise InputError(f"There is no model {name}.")
         if node.kind == "seed":
-            return seed_query(table, self._files.text(node.path) if self._files else None)
+            return seed_query(table, self._files.text(node.path) if self._files else None, self._project.dialect)
         try:
             query = parse(_runnable_sql(table, node, self._project.is_dbt), self._project.dialect)
         except UnreadableSqlError as error:

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from downwind.errors import InputError
 from downwind.project.dbt.seeds import rows_of
+from downwind.sql.parse.dialects import language, parse_type
 from downwind.sql.revision import Table
 
 MOST_SEED_ROWS = 5_000
@@ -20,7 +21,7 @@ _TYPES = {
 }
 
 
-def seed_query(seed: Table, text: str | None) -> exp.Select:
+def seed_query(seed: Table, text: str | None, dialect: str) -> exp.Select:
     names = [column.name for column in seed.columns]
     readings = (rows_of(text or "", delimiter) for delimiter in ",;|\t")
     rows = next((rows[1:] for rows in readings if rows and [name.strip() for name in rows[0]] == names), None)
@@ -30,14 +31,16 @@ def seed_query(seed: Table, text: str | None) -> exp.Select:
         raise InputError(f"The seed {seed.name} has more than {MOST_SEED_ROWS:,} rows.")
     cells = [[_cell(row, place) for row in rows] for place in range(len(names))]
     kinds = [column.type or _inferred(values) for column, values in zip(seed.columns, cells, strict=True)]
-    # SQLite and MySQL have no VALUES with named columns; the generator then writes a union.
     literals = [[_literal(value, kind) for value in values] for values, kind in zip(cells, kinds, strict=True)]
-    listed = exp.values(list(zip(*literals, strict=True)), "seed", [f"c{place}" for place in range(len(names))])
+    places = [f"column{place + 1}" for place in range(len(names))]
+    is_sqlite = dialect == "sqlite"  # it has no type for times, and gives the columns of VALUES those names itself
+    kinds = ["text" if is_sqlite and kind.lower().startswith(("date", "time")) else kind for kind in kinds]
     columns = (
-        exp.cast(exp.column(f"c{place}"), exp.DataType.build(kind, udt=True)).as_(name)
-        for place, (name, kind) in enumerate(zip(names, kinds, strict=True))
+        exp.cast(exp.column(place), parse_type(kind, language(dialect)) or "text").as_(name)
+        for place, name, kind in zip(places, names, kinds, strict=True)
     )
-    return exp.select(*columns).from_(listed)
+    rows_listed = exp.values(list(zip(*literals, strict=True)), "seed", None if is_sqlite else places)
+    return exp.select(*columns).from_(rows_listed)
 
 
 def _cell(row: Sequence[str], place: int) -> str | None:

@@ -26,3 +26,8 @@ def did_you_mean(wrong: str, known: Iterable[str]) -> str:
     spellings = {name.lower(): name for name in known}
     nearest = get_close_matches(wrong.lower(), sorted(spellings), n=1)
     return f"Did you mean {spellings[nearest[0]]}?" if nearest else ""
+
+
+def amount(number: float) -> str:
+    """`12.50`, `1,250`."""
+    return f"{number:,.0f}" if abs(number) >= 1000 or number == round(number) else f"{number:,.2f}"

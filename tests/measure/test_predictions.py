@@ -1,0 +1,171 @@
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.measure.weather import MODEL, ROWS, STEPS, Weather, readings
+from tests.support.cli import report
+from tests.support.http import Reply, serve
+from tests.support.needs import tool
+from tests.support.repos import two_folders
+
+CELSIUS = "(temp - 32) / 1.8"
+FUNCTION = "predict = 'scoring:predict'\n"
+WARM = sum(temp > 45 for temp in readings()["temp"])
+MARKING = "from pathlib import Path\nPath({!r}).touch()\n" + STEPS
+
+
+def scored(code=STEPS, settings="", **options):
+    return Weather(settings=FUNCTION + settings, files={"scoring.py": code}, **options)
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_the_model_is_scored_on_both_sides(database, keyed):
+    got = scored(database=database, keyed=keyed).with_temp(CELSIUS)
+    effect = got.effect
+    assert (effect["method"], effect["rows"], effect["changed"], got.severity) == ("model", ROWS, WARM, "critical")
+    assert effect["mean_before"] - effect["mean_after"] == pytest.approx(20 * WARM / ROWS)
+    assert (effect["error_before"], effect["error_after"]) == pytest.approx((0.5, 0.5 + 20 * WARM / ROWS))
+    assert got["findings"][0]["size"].endswith("50% of delay's predictions move; error 0.5 → 10.5")
+
+
+def test_a_change_that_moves_no_prediction_is_low_unless_only_a_sample_says_so():
+    got = scored().with_temp("temp + 0.2")
+    assert (got.differing(), got.effect["changed"], got.severity) == (["temp"], 0, "low")
+    got = scored(settings="[measure]\nmax_scored_rows = 100\n", keyed=False).with_temp("temp + 0.2")
+    assert (got.effect["sampled"], got.effect["changed"], got.effect["rows_added"], got.severity) == (
+        True,
+        0,
+        0,
+        "critical",
+    )
+    assert 70 < got.effect["rows"] < 130
+
+
+def test_a_label_that_moves_or_rows_that_go_still_count():
+    weather = scored()
+    got = weather.review(weather.edit("late from", "late * 60 as late from"))
+    assert (got.effect["changed"], got.severity) == (0, "critical")
+    got = weather.review(weather.edit("}}", "}} where id > 9"))
+    assert (got.effect["changed"], got.effect["rows_removed"], got.severity) == (0, 10, "critical")
+
+
+def test_a_proxy_is_said_and_lowers_nothing():
+    weather = Weather(settings="[measure]\n")
+    got = weather.with_temp(CELSIUS)
+    assert (got.effect["method"], got.effect["inputs_only"]) == ("proxy", False)
+    assert got.effect["error_after"] > 4 * got.effect["error_before"]
+    assert "by a proxy" in got["findings"][0]["size"]
+    got = weather.with_temp("temp + 0.01")
+    assert got.severity == "critical"
+
+
+def test_a_model_found_in_code_gets_an_effect():
+    code = (
+        "import pandas as pd\nfrom sklearn.linear_model import Ridge\n"
+        "rows = pd.read_sql('select * from features', connection)\n"
+        "Ridge().fit(rows[['temp', 'wind']], rows['late'])\n"
+    )
+    weather = Weather(settings="[measure]\n", files={"train.py": code})
+    weather.files |= weather.edit(MODEL, "", "downwind.toml")
+    effect = weather.with_temp(CELSIUS).effect
+    assert (effect["method"], effect["rows"]) == ("proxy", ROWS)
+    assert effect["error_after"] > effect["error_before"]
+
+
+def test_an_endpoint_gets_only_the_inputs_and_may_answer_with_classes(monkeypatch):
+    monkeypatch.setenv("DOWNWIND_PREDICT_TOKEN", "for-the-test")
+    asked = []
+
+    def answer(request):
+        split = request.json["dataframe_split"]
+        asked.append((split["columns"], request.headers["Authorization"]))
+        return Reply({"predictions": [{"class": "warm" if temp > 45 else "cold"} for temp, _ in split["data"]]})
+
+    with serve(answer) as url:
+        effect = Weather(settings=f"predict = '{url}/invocations'\n").with_temp(CELSIUS).effect
+    assert asked == [(["temp", "wind"], "Bearer for-the-test")]
+    assert (effect["method"], effect["changed"], effect["mean_after"]) == ("model", WARM, None)
+
+
+@pytest.mark.parametrize(
+    ("code", "why"),
+    [
+        ("def predict(rows):\n    raise ValueError(rows[0])", "It raised ValueError. Its message may quote a row"),
+        ("def predict(rows):\n    print('loading')\n    return [1]", "It gave 1 predictions"),
+        ("import absent_library", "No module named 'absent_library'"),
+        ("import os\nos._exit(7)", "ended with code 7"),
+    ],
+)
+def test_a_predict_that_fails_says_why_and_a_proxy_stands_in(code, why):
+    got = scored(code).with_temp("temp + 0.2")
+    assert (got.effect["method"], got.severity) == ("proxy", "critical")
+    assert why in got.notes
+
+
+def test_a_predict_has_a_time_limit():
+    weather = scored("import time\ntime.sleep(600)", "[measure]\nproxy = false\ntimeout = '2s'\n")
+    assert "did not answer in 2 s" in weather.with_temp(CELSIUS).notes
+
+
+def test_a_request_chooses_neither_the_predict_nor_its_code():
+    mark = Path("ran").resolve()
+    marking, edit = MARKING.format(str(mark)), Weather().edit(" temp,", " temp + 0.2 as temp,")
+    weather = Weather(files={"scoring.py": marking})
+    changes = edit | weather.edit("deployed = true\n", f"deployed = true\n{FUNCTION}", "downwind.toml")
+    assert weather.review(changes).effect["method"] == "proxy"
+    base, head = two_folders(".", weather.files, changes)
+    assert report("review", head, "--base", base, "--measure")["impacts"][0]["effect"]["method"] == "proxy"
+    for path in ("scoring.py", "decimal.py"):
+        got = scored("import decimal\n" + STEPS).review(edit | {path: marking})
+        assert (got.effect["method"], got.severity) == ("proxy", "critical")
+        assert f"This change edits {path}" in got.notes
+    assert not mark.exists()
+
+
+SAVING = """
+import mlflow.pyfunc, pandas
+from mlflow.models import infer_signature
+
+class Steps(mlflow.pyfunc.PythonModel):
+    def predict(self, context, model_input, params=None):
+        return (20.0 * (model_input["temp"] > 45) + model_input["wind"]).to_numpy()
+
+signature = infer_signature(pandas.DataFrame({"temp": [1.0], "wind": [1.0]}))
+mlflow.pyfunc.save_model("model", python_model=Steps(), signature=signature, pip_requirements=[])
+"""
+
+
+def test_real_mlflow_scores_from_a_server_and_from_a_uri():
+    python = tool("mlstack", "python")
+    subprocess.run([python, "-c", SAVING], check=True, timeout=300)
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = str(free.getsockname()[1])
+    command = [tool("mlstack", "mlflow"), "models", "serve", "-m", "model", "-p", port, "--env-manager", "local"]
+    env = os.environ | {"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"}
+    server = subprocess.Popen(command, env=env, start_new_session=True)
+    try:
+        loaded = Weather(settings=f"predict = '{Path('model').resolve()}'\npython = '{python}'\n").with_temp(CELSIUS)
+        _await(f"http://127.0.0.1:{port}/ping", server)
+        served = Weather(settings=f"predict = 'http://127.0.0.1:{port}/invocations'\n").with_temp(CELSIUS)
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+    assert (served.effect["method"], served.effect["changed"]) == ("model", WARM), served.notes
+    assert loaded.effect == served.effect, loaded.notes
+
+
+def _await(url, server):
+    for _ in range(600):
+        assert server.poll() is None
+        try:
+            httpx.get(url).raise_for_status()
+            return
+        except httpx.HTTPError:
+            time.sleep(0.5)
