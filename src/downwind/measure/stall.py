@@ -77,7 +77,8 @@ def _computed(graph: Graph, project: Project, model: Model, reads: list[TableInp
         return node.relation.parts if node and name not in stalled and node.materialized != "ephemeral" else None
 
     composer = Composer("fresh", project, stored, stall.warehouse.engine, stall.now)
-    for read, node in ((read, node) for read in reads for node in links.nodes_of(read.table) if node.name in stalled):
+    built = [(read, node) for read in reads for node in links.nodes_of(read.table) if node.name in stalled]
+    for read, node in built:
         composed = composer.compose(node.name)
         warehouse = GuardedWarehouse(stall.warehouse, [composed], graph.config.measure.max_gigabytes)
         columns = columns_of(composed, warehouse)
