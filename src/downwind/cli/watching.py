@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from time import sleep
 
-from downwind.catalog import Catalog, CatalogSource, open_catalog
+from downwind.catalog import Catalog, CatalogSource, optional_catalog
 from downwind.cli.console import emit
 from downwind.cli.delivery import Delivery
 from downwind.config import Config
@@ -74,7 +74,7 @@ class Watch:
     def poll(self, stop: Stop) -> None:
         """The catalog is opened each time, so that a restarted server or a replaced file is picked up."""
         try:
-            with open_catalog(self.catalog, self.config) as catalog:
+            with optional_catalog(self.catalog, self.config) as catalog:
                 report = self.check(catalog=catalog, config=self.config)
                 with stop.deferred():
                     self._print_changes(report)
@@ -103,7 +103,7 @@ class Watch:
             self._print("checked again", subject)
         self._told, self._gaps, self._failure, self._has_run = latest.told, subjects, None, True
 
-    def _send(self, report: Report, catalog: Catalog) -> None:
+    def _send(self, report: Report, catalog: Catalog | None) -> None:
         """Only what differs from the last report that was sent in full, so a failure is retried and calm is quiet."""
         essence = (
             report.checked,

@@ -194,13 +194,16 @@ class WarehouseSettings(Section, frozen=True, kw_only=True):
 
 
 class DriftSettings(Section, frozen=True, kw_only=True):
-    """A team's own vocabulary, which goes before the built-in one."""
+    """A team's own vocabulary, which goes before the built-in one, and how far back to look with no baseline."""
 
     synonyms: tuple[tuple[str, ...], ...] = ()
     contrasts: tuple[tuple[str, ...], ...] = ()
     filler: tuple[str, ...] = ()
+    look_back: str = "30d"
 
     def __post_init__(self) -> None:
+        if not parse_duration("1h") <= parse_duration(self.look_back) <= parse_duration("3650d"):
+            raise ValueError("look_back must be from 1h to 3650d")
         for key, groups in (("synonyms", self.synonyms), ("contrasts", self.contrasts)):
             if any(len(group) < 2 for group in groups):
                 raise ValueError(f'each entry of {key} needs two words or more, as in {key} = [["a", "b"]]')

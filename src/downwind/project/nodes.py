@@ -57,12 +57,12 @@ class Makeup:
     """What a metric, semantic model or saved query is made from. Each is a table, such as `metric:revenue`.
 
     `parts` has the words of each metric, measure, dimension and entity in it, by label. `problem` says why a metric
-    has no query. `by_period` gives a metric's query for a length of period, given the SQL for each model's table.
+    has no query. `by_period` gives a metric's query for a length of period.
     """
 
     parts: Mapping[str, str]
     problem: str = ""
-    by_period: Callable[[str, Callable[[str], str]], str] | None = field(default=None, compare=False)
+    by_period: Callable[[str], str] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

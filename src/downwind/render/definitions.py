@@ -5,7 +5,8 @@ import re
 from downwind.render.diff import Diff, word_diff
 from downwind.render.wording import moment, place, short_name
 from downwind.report import Finding, Report
-from downwind.report.drift import DriftReport, TermDrift
+from downwind.report.drift import UNCOMMITTED, DriftReport, TermDrift
+from downwind.support.words import listing
 
 _HEADING = re.compile(r"^#{1,6} (.*?)[:# ]{0,8}$", re.MULTILINE)
 _FENCE = re.compile(r"^(?:```|~~~)\w*$", re.MULTILINE)
@@ -32,26 +33,36 @@ def other_edits(report: Report) -> tuple[list[TermDrift], list[TermDrift]]:
 
 
 def outcome(term: TermDrift) -> str:
-    return _OUTCOMES[term.verdict]
+    if term.verdict == "REVIEW" and term.sql == "changed":
+        others = f", as may {listing(term.also, 3)}" if term.also else ""
+        return f"may be out of date{others}: the SQL beneath it changed"
+    return _OUTCOMES[term.verdict] + (
+        " (its SQL is the same)" if term.verdict == "REVIEW" and term.sql == "same" else ""
+    )
 
 
 def revision(term: TermDrift) -> str:
-    """`version 1 to 4, moved in 2, by ana, 2026-03-09 08:30 UTC`."""
+    """`version 1 to 4, moved in 2, by ana, 2026-03-09 08:30 UTC`, or with a commit in place of the versions."""
     versions = f"version {term.from_version} to {term.to_version}"
     moved = f"moved in {term.changed_in}" if term.changed_in not in (None, term.to_version) else None
+    if term.commit or term.from_version == term.to_version:
+        versions, moved = (
+            (term.commit if term.commit in (None, UNCOMMITTED) else f"commit {term.commit[:7]}") or "",
+            None,
+        )
     who = f"by {short_name(term.actor)}" if term.actor else None
     return ", ".join(filter(None, (versions, moved, who, moment(term.changed_at))))
 
 
 def origin(finding: Finding, report: Report) -> str:
     """Where the cause was made: a line of a file, or a revision of a definition. Empty if neither."""
-    if finding.location:
-        return place(finding.location)
     term = term_of(finding, report)
-    return revision(term) if term else ""
+    return ", ".join(filter(None, (finding.location and place(finding.location), term and revision(term))))
 
 
 def term_diff(term: TermDrift, limit: int) -> Diff:
+    if term.type == "metric" and term.verdict == "BREAKING":
+        return word_diff(term.before, term.after, limit)  # SQL, in which `*` and `_` are no markup
     return word_diff(_plain(term.before), _plain(term.after), limit)
 
 

@@ -34,7 +34,7 @@ def _sections(result: Reconciliation, markdown: bool) -> Iterator[str]:
         yield "\n".join(
             f"{item}{each.written or 'undated'} {words(each.title)} ({name(each.urn)})" for each in result.documents
         )
-    elif all(gap.subject != "documents" for gap in result.gaps):
+    elif not result.name.startswith("metric:") and all(gap.subject != "documents" for gap in result.gaps):
         yield "No document from before the edit cites it."
     for gap in result.gaps:
         yield words(f"No {gap.subject}. {gap.reason} {gap.hint}")

@@ -9,12 +9,16 @@ from downwind.report.core import Gap, Impact, Report
 Verdict = Literal["BREAKING", "REVIEW", "CLARIFYING", "COSMETIC"]
 
 VERDICTS: tuple[Verdict, ...] = ("BREAKING", "REVIEW", "CLARIFYING", "COSMETIC")  # the gravest first
+SqlState = Literal["changed", "same", "unknown"]
+UNCOMMITTED = "uncommitted"  # in place of a commit
 
 
 class TermDrift(Struct, frozen=True, kw_only=True):
     """One edited definition, from its baseline to the present.
 
-    `changed_in` is the version that moved the meaning; `actor` and `changed_at` belong to it.
+    `changed_in` is the version that moved the meaning; `actor` and `changed_at` belong to it. Where the history is
+    git's, so does `commit`, which may be `uncommitted`. `sql` says what the SQL beneath it did over the same span, and
+    `also` names the other descriptions or metrics that the same edit reaches.
     """
 
     urn: str
@@ -32,6 +36,11 @@ class TermDrift(Struct, frozen=True, kw_only=True):
     assets: tuple[str, ...] = ()
     impacts: tuple[Impact, ...] = ()
     alert: bool = False
+    commit: str | None = None
+    sql: SqlState = "unknown"
+    sql_before: str | None = None
+    sql_after: str | None = None
+    also: tuple[str, ...] = ()
 
 
 class DriftReport(Report, frozen=True, kw_only=True):
@@ -48,6 +57,10 @@ class Figures(Struct, frozen=True):
     old: float | None
     new: float | None
     difference: float | None
+
+    @classmethod
+    def of(cls, period: str, old: float | None, new: float | None) -> "Figures":
+        return cls(period, old, new, None if old is None or new is None else round(new - old, 9))
 
 
 class Document(Struct, frozen=True):

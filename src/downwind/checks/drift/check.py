@@ -9,23 +9,20 @@ from typing import cast
 
 from msgspec import structs
 
-from downwind.catalog import Catalog, CatalogSource, open_catalog
+from downwind.catalog import Catalog, CatalogSource
 from downwind.catalog.ledger import read_ledger
-from downwind.checks.drift.acknowledgement import read_accepted
-from downwind.checks.drift.carriers import Carriers, find_carriers
-from downwind.checks.drift.definitions import (
-    Definition,
-    VersionHistory,
-    find_definitions,
-    milliseconds,
-    read_timelines,
-    time_of,
-)
-from downwind.checks.drift.judgement import Judgement, judge
-from downwind.checks.drift.kinds import CONTRACT, PROPERTY
+from downwind.checks.drift.carriers import Carriers
+from downwind.checks.drift.checkout import DbtCheckout
+from downwind.checks.drift.definitions import Definition, VersionHistory, read_accepted, read_timelines, time_of
+from downwind.checks.drift.descriptions import DescriptionEdit, Descriptions, ack_advice, cause_of, term_of
+from downwind.checks.drift.glossary import NOTABLE, CatalogEdit, judge_catalog
+from downwind.checks.drift.judgement import Judgement
+from downwind.checks.drift.kinds import CONTRACT, KINDS
+from downwind.checks.drift.sources import DefinitionSources, open_sources
+from downwind.checks.drift.stored import StoredDescriptions
 from downwind.config import ConfigSource, load_config
 from downwind.lineage import Graph
-from downwind.pipeline import Cause, Check, Checked, Covered, Observation, Reach, Run, open_run, run_check
+from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, run_check
 from downwind.pipeline.wording import models_with
 from downwind.report import Gap
 from downwind.report.drift import VERDICTS, DriftReport, TermDrift
@@ -33,11 +30,15 @@ from downwind.support import urns
 from downwind.support.words import count
 
 _CONSUMERS = ("chart", "dashboard", "mlModel")
-_NOTABLE = ("BREAKING", "REVIEW")
 _NOTHING = Gap(
     "definitions",
     "The catalog has no glossary terms, structured properties or data contracts.",
     "Load them with `downwind catalog load`, or point --catalog at the DataHub server that has them.",
+)
+_NOTHING_IN_DBT = Gap(
+    "definitions",
+    "The dbt project has no metrics, and no descriptions of models or columns.",
+    "Write some, or point --catalog at a DataHub server that has a glossary.",
 )
 
 
@@ -49,69 +50,96 @@ def drift(
     since: str | datetime | None = None,
     now: datetime | None = None,
 ) -> DriftReport:
-    """Which glossary terms, structured properties and data contracts changed meaning, and whom that reaches.
+    """Which definitions changed meaning, and whom that reaches.
 
+    They are a catalog's glossary terms, structured properties and data contracts, and dbt's descriptions and metrics.
     `terms` are names or URNs; with none, all are checked. `since` is a time, or a duration before `now` such as `7d`.
     """
-    settings, now = load_config(config), now or datetime.now(UTC)
     names = [terms] if isinstance(terms, str) else list(terms)
-    start = milliseconds(since, now)
-    with open_catalog(catalog, settings) as opened, open_run(opened, settings, now) as run:
-        return cast(DriftReport, run_check(DriftCheck(opened, names, start), run))
+    with open_sources(catalog, load_config(config), since, now or datetime.now(UTC)) as sources:
+        return run_drift(sources, names)
+
+
+def run_drift(sources: DefinitionSources, names: Sequence[str]) -> DriftReport:
+    return cast(DriftReport, run_check(DriftCheck(sources, names), sources.run))
 
 
 @dataclass
 class DriftCheck(Check):
     name = "drift"
 
-    catalog: Catalog
+    sources: DefinitionSources
     names: Sequence[str]
-    since: int | None
     _terms: dict[str, TermDrift] = field(default_factory=dict)
 
     def examine(self, run: Run) -> Iterator[Observation]:
-        catalog, graph = self.catalog, run.graph
-        definitions = find_definitions(catalog, self.names)
-        timelines = read_timelines(catalog, definitions, read_accepted(catalog, definitions), self.since)
-        edits = [edit for each in definitions if (edit := judge(each, timelines[each.urn], run.config.drift))]
-        edits.sort(key=lambda edit: (VERDICTS.index(edit.verdict.label), edit.definition.name, edit.definition.urn))
-        # To find who has a property means reading every asset, which a harmless edit is not worth.
-        sought = [e.definition for e in edits if e.definition.type != PROPERTY or e.verdict.label in _NOTABLE]
-        carriers = {edit.definition.urn: Carriers() for edit in edits} | find_carriers(catalog, graph, sought)
-        graph.assets.get(edit.definition.urn for edit in edits if edit.verdict.label in _NOTABLE)  # for their owners
+        catalog, dbt = self.sources.catalog, self.sources.dbt
+        definitions = self.sources.in_catalog(self.names)
+        described = dbt.judge(self.names) if dbt else Descriptions()
+        if catalog:
+            yield from self._of_catalog(catalog, definitions, run.graph)
+        if dbt:
+            yield from self._of_dbt(dbt, described, run.graph)
+        yield from self.sources.gaps
+        if catalog and not self.names:
+            yield from map(Checked, self._deleted(catalog, {each.urn for each in (*definitions, *described.subjects)}))
+        if total := len(definitions) + len(described.subjects):
+            yield Covered(f"{count(total, 'definition')} compared")
+        elif not self.sources.gaps:
+            yield _NOTHING if catalog else _NOTHING_IN_DBT
+
+    def _of_catalog(self, catalog: Catalog, definitions: list[Definition], graph: Graph) -> Iterator[Observation]:
+        look_back, accepted = self.sources.look_back, read_accepted(catalog, [each.urn for each in definitions])
+        timelines = read_timelines(catalog, definitions, accepted, look_back.since)
+        edits = judge_catalog(catalog, graph, definitions, timelines, accepted, look_back)
+        graph.assets.get(e.definition.urn for e in edits if e.judgement.verdict.label in NOTABLE)  # for their owners
 
         gaps = {each.urn: list(_history_gaps(each, timelines[each.urn])) for each in definitions}
         for edit in edits:
-            urn = edit.definition.urn
-            self._terms[urn] = _term(edit, carriers[urn])
-            if edit.verdict.label in _NOTABLE:
-                yield _cause(graph, edit, self._terms[urn], carriers[urn])
-            if edit.verdict.label == "BREAKING" and carriers[urn].truncated:
+            term = self._terms[edit.definition.urn] = _term(edit)
+            if term.verdict in NOTABLE:
+                yield _cause(graph, edit, term)
+            if term.verdict == "BREAKING" and edit.carriers.truncated:
                 reason = "More assets carry it than the catalog will list."
-                gaps[urn].append(Gap(edit.definition.name, reason, "See the rest in the catalog."))
+                gaps[term.urn].append(Gap(term.name, reason, "See the rest in the catalog."))
         yield from (gap for found in gaps.values() for gap in found)
         yield from (Checked(urn) for urn, found in gaps.items() if not found and not timelines[urn].narrowed)
-        yield from map(Checked, () if self.names else _deleted(catalog, definitions))
-        yield Covered(f"{count(len(definitions), 'definition')} compared") if definitions else _NOTHING
+
+    def _of_dbt(
+        self, dbt: DbtCheckout | StoredDescriptions, found: Descriptions, graph: Graph
+    ) -> Iterator[Observation]:
+        for edit in found.edits:
+            starts = [dbt.position(each, graph) for each in edit.subjects] if edit.verdict.label in NOTABLE else []
+            term = self._terms[edit.subjects[0].urn] = term_of(edit, starts)
+            if starts:
+                yield cause_of(edit, term, starts)
+        yield from found.gaps
+        yield from map(Note, found.notes)
+        yield from map(Checked, found.settled)
+
+    def _deleted(self, catalog: Catalog, known: set[str]) -> list[str]:
+        """Definitions with an open incident that are gone, and not just from the catalog's lagging search."""
+        missing = {entry.scope for entry in read_ledger(catalog, "drift")[0].open.values()} - known
+        stored, dbt = catalog.read(missing), self.sources.dbt
+
+        def is_gone(urn: str) -> bool:
+            if urns.type_of(urn) not in KINDS:
+                return bool(dbt and dbt.owns(urn))
+            return urn not in stored or ("status" in stored[urn] and bool(stored[urn]["status"].value.get("removed")))
+
+        return list(filter(is_gone, missing))
 
     def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | None:
-        alert = not cause.advisory and any(impact.type in _CONSUMERS for impact in reach.impacts)
-        term = self._terms[cause.scope] = structs.replace(self._terms[cause.scope], impacts=reach.impacts, alert=alert)
-        return replace(cause, advice=list(_advice(cause.evidence, term))) if alert else None
+        # The readers of a dbt project are mostly outside it, so its definitions are findings with no known consumer.
+        is_dbt = isinstance(cause.evidence, DescriptionEdit)
+        is_found = not cause.advisory and (is_dbt or any(impact.type in _CONSUMERS for impact in reach.impacts))
+        term = self._terms[cause.scope]
+        alert = is_found and term.verdict == "BREAKING"
+        term = self._terms[cause.scope] = structs.replace(term, impacts=reach.impacts, alert=alert)
+        return replace(cause, advice=cause.advice or list(_advice(term))) if is_found else None
 
     def report(self) -> DriftReport:
-        return DriftReport(terms=tuple(self._terms.values()))
-
-
-def _deleted(catalog: Catalog, definitions: list[Definition]) -> list[str]:
-    """Definitions with an open incident that are gone from the catalog, and not just from its lagging search."""
-    missing = {entry.scope for entry in read_ledger(catalog, "drift")[0].open.values()} - {d.urn for d in definitions}
-    stored = catalog.read(missing)
-    return [
-        urn
-        for urn in missing
-        if urn not in stored or ("status" in stored[urn] and stored[urn]["status"].value.get("removed"))
-    ]
+        return DriftReport(terms=tuple(sorted(self._terms.values(), key=lambda term: VERDICTS.index(term.verdict))))
 
 
 def _history_gaps(definition: Definition, timeline: VersionHistory) -> Iterator[Gap]:
@@ -124,8 +152,9 @@ def _history_gaps(definition: Definition, timeline: VersionHistory) -> Iterator[
         )
 
 
-def _term(edit: Judgement, carriers: Carriers) -> TermDrift:
-    definition, verdict = edit.definition, edit.verdict
+def _term(found: CatalogEdit) -> TermDrift:
+    definition, edit, carriers, sql = found
+    verdict = edit.verdict
     return TermDrift(
         urn=definition.urn,
         name=definition.name,
@@ -140,10 +169,14 @@ def _term(edit: Judgement, carriers: Carriers) -> TermDrift:
         actor=edit.cause.actor,
         changed_at=time_of(edit.cause.time),
         assets=tuple(sorted(carriers.places)),
+        sql=sql.state,
+        sql_before=sql.sides[0],
+        sql_after=sql.sides[1],
     )
 
 
-def _cause(graph: Graph, edit: Judgement, term: TermDrift, carriers: Carriers) -> Cause:
+def _cause(graph: Graph, found: CatalogEdit, term: TermDrift) -> Cause:
+    edit, carriers = found.judgement, found.carriers
     starts = list(dict.fromkeys(carriers.nodes(graph)))
     return Cause(
         rule="definition-changed",
@@ -162,7 +195,6 @@ def _cause(graph: Graph, edit: Judgement, term: TermDrift, carriers: Carriers) -
         including={start.asset for start in starts},
         meaning_changed=True,
         advisory=term.verdict != "BREAKING",
-        evidence=edit.definition,
     )
 
 
@@ -170,19 +202,19 @@ def _details(edit: Judgement, carriers: Carriers) -> Iterator[str]:
     yield from edit.verdict.reasons
     for revision in edit.earlier:
         who = f" by {urns.name_of(revision.actor)}" if revision.actor else ""
-        yield f"the meaning also moved in version {revision.version or 'unknown'}{who}"
+        yield f"the meaning also moved in {revision.label}{who}"
     if edit.cause.version is None:
         yield "the version that made the change is no longer kept, so who made it and when is not known"
     if carriers.narrower:
         yield f"it is inherited through {count(len(carriers.narrower), 'narrower term')}"
 
 
-def _advice(definition: Definition, term: TermDrift) -> Iterator[str]:
+def _advice(term: TermDrift) -> Iterator[str]:
     if trained := models_with(term.impacts, "trained"):
         yield f"Check whether {trained} learned the old meaning, and retrain if so."
-    if definition.type != CONTRACT:
+    if term.type != CONTRACT:
         yield "Figures from before and after the edit may not be comparable: tell those who read them."
-    yield f"If the change is meant, accept it with: {_ack_command(definition)}"
+    yield ack_advice(term.urn if term.type == CONTRACT else term.name)
 
 
 def _ack_command(definition: Definition) -> str:

@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from downwind.catalog import Aspect, Catalog, Json
 from downwind.catalog.history import History, read_histories
+from downwind.catalog.records import read_records
 from downwind.checks.drift.contracts import contract_histories
 from downwind.checks.drift.kinds import CONTRACT, KINDS, DefinitionKind
 from downwind.errors import ConfigError, InputError
+from downwind.report.drift import UNCOMMITTED
 from downwind.support import urns
 from downwind.support.nested import text
-from downwind.support.times import time_option
+from downwind.support.times import read_time, time_option
 from downwind.support.words import did_you_mean, listing
 
+ACCEPTED = "accepted-definition"  # the kind of record that holds an acknowledgement
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _AHEAD_OF_UTC = timedelta(hours=14)  # someone's today may not have begun in UTC
 
@@ -59,6 +62,35 @@ class DefinitionVersion(NamedTuple):
     content: Json
     actor: str | None = None
     time: int | None = None
+    commit: str | None = None
+
+    @property
+    def label(self) -> str:
+        if self.commit:
+            return "an uncommitted edit" if self.commit == UNCOMMITTED else f"commit {self.commit[:7]}"
+        return f"version {self.version or 'unknown'}"
+
+
+class LookBack(NamedTuple):
+    """How far back edits are judged without a baseline, or with `--since`, which `is_given`. In milliseconds."""
+
+    start: int
+    length: int
+    is_given: bool
+
+    @classmethod
+    def of(cls, since: str | datetime | None, usual: str, now: datetime) -> "LookBack":
+        start = milliseconds(usual if since is None else since, now) or 0
+        return cls(start, (milliseconds(now, now) or 0) - start, since is not None)
+
+    @property
+    def since(self) -> int | None:
+        return self.start if self.is_given else None
+
+    def start_for(self, accepted: DefinitionVersion | None) -> int:
+        if not (accepted and accepted.time):
+            return self.start
+        return max(accepted.time, self.start) if self.is_given else accepted.time
 
 
 class VersionHistory(NamedTuple):
@@ -69,8 +101,13 @@ class VersionHistory(NamedTuple):
     narrowed: bool = False
 
 
-def find_definitions(catalog: Catalog, names: Sequence[str] = (), *, one_each: bool = False) -> list[Definition]:
-    """Those with these names or URNs, or all. With `one_each`, a name that several have is an error."""
+def find_definitions(
+    catalog: Catalog, names: Sequence[str] = (), *, one_each: bool = False, optional: Collection[str] = ()
+) -> list[Definition]:
+    """Those with these names or URNs, or all. With `one_each`, a name that several have is an error.
+
+    So is a name that none has, unless it is `optional`.
+    """
     by_urn_alone = names and all(map(urns.is_urn, names))
     wanted = list(names) if by_urn_alone else [urn for type_ in KINDS for urn in catalog.search(type_)]
     stored = catalog.read(wanted, [kind.aspect for kind in KINDS.values()] + ["status"])
@@ -82,11 +119,16 @@ def find_definitions(catalog: Catalog, names: Sequence[str] = (), *, one_each: b
     ]
     if not names:
         return known
+    names = [name for name in names if name not in optional or any(_is_called(each, name) for each in known)]
     return list({found.urn: found for name in names for found in _named(name, known, one_each)}.values())
 
 
+def _is_called(definition: Definition, name: str) -> bool:
+    return name == definition.urn or name.strip().casefold() in definition.aliases
+
+
 def _named(name: str, known: list[Definition], one_each: bool) -> list[Definition]:
-    found = [each for each in known if name == each.urn or name.strip().casefold() in each.aliases]
+    found = [each for each in known if _is_called(each, name)]
     if not found:
         hint = did_you_mean(name, [each.name for each in known]) or "Give its name as the catalog shows it, or its URN."
         raise InputError(f"The catalog has no term, property or contract {name}.", hint)
@@ -96,6 +138,19 @@ def _named(name: str, known: list[Definition], one_each: bool) -> list[Definitio
             f"Give one URN: {listing((each.urn for each in found), 5, 'or')}.",
         )
     return found
+
+
+def read_accepted(catalog: Catalog, urns: Collection[str]) -> dict[str, DefinitionVersion]:
+    """The time of each is when it was accepted."""
+    return {
+        urn: DefinitionVersion(value["version"], value["content"], time=_epoch(read_time(value.get("accepted_at"))))
+        for urn, (value, _) in read_records(catalog, ACCEPTED, urns).items()
+        if value
+    }
+
+
+def _epoch(moment: datetime | None) -> int | None:
+    return (moment - _EPOCH) // timedelta(milliseconds=1) if moment else None
 
 
 def read_timelines(
@@ -153,7 +208,7 @@ def milliseconds(since: str | datetime | None, now: datetime) -> int | None:
     since = time_option(since, now)
     if since > now + _AHEAD_OF_UTC:
         raise ConfigError(f"{since:%Y-%m-%d} is in the future, so no edit would be judged.", "Give an earlier time.")
-    return (since - _EPOCH) // timedelta(milliseconds=1)
+    return _epoch(since)
 
 
 def time_of(time: int | None) -> str | None:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from downwind.checks.drift.definitions import Definition, DefinitionVersion, VersionHistory
-from downwind.checks.drift.kinds import TERM
+from downwind.checks.drift.definitions import DefinitionVersion, VersionHistory
+from downwind.checks.drift.kinds import KINDS, TERM, DefinitionKind
 from downwind.config.settings import DriftSettings
 from downwind.meaning import Classification
 
@@ -18,7 +18,6 @@ _Compare = Callable[[int, int], Classification]
 class Judgement(NamedTuple):
     """`cause` brought in what the verdict is about. `earlier` are the revisions that broke the meaning before it."""
 
-    definition: Definition
     verdict: Classification
     baseline: DefinitionVersion
     present: DefinitionVersion
@@ -26,7 +25,7 @@ class Judgement(NamedTuple):
     earlier: tuple[DefinitionVersion, ...] = ()
 
 
-def judge(definition: Definition, timeline: VersionHistory, vocabulary: DriftSettings) -> Judgement | None:
+def judge(kind: DefinitionKind, timeline: VersionHistory, vocabulary: DriftSettings) -> Judgement | None:
     """None if it was not edited. A rename or a move makes a version too, and is no edit."""
     every = timeline.revisions
     revisions = [each for at, each in enumerate(every) if at == 0 or each.content != every[at - 1].content]
@@ -34,25 +33,26 @@ def judge(definition: Definition, timeline: VersionHistory, vocabulary: DriftSet
     if not last:
         return None
     if revisions[0].content == revisions[last].content:
-        reason = f"it was edited, and put back in version {revisions[last].version}"
-        return Judgement(definition, Classification("COSMETIC", (reason,)), every[0], every[-1], revisions[last])
+        undoing = revisions[last]
+        reason = f"it was edited, and put back in {undoing.label}"
+        return Judgement(Classification("COSMETIC", (reason,)), every[0], every[-1], revisions[last])
 
     @cache
     def compare(old: int, new: int) -> Classification:
-        return definition.kind.compare(revisions[old].content, revisions[new].content, vocabulary)
+        return kind.compare(revisions[old].content, revisions[new].content, vocabulary)
 
     verdict = compare(0, last)
     if verdict.label == "COSMETIC":
-        return Judgement(definition, verdict, every[0], every[-1], revisions[last])
+        return Judgement(verdict, every[0], every[-1], revisions[last])
     breaks = _lasting_breaks(compare, last)
     start = 0
-    if verdict.label != "BREAKING" and breaks and _is_hidden(breaks[-1], last, compare, definition.type == TERM):
+    if verdict.label != "BREAKING" and breaks and _is_hidden(breaks[-1], last, compare, kind is KINDS[TERM]):
         start, verdict = breaks[-1] - 1, compare(breaks[-1] - 1, breaks[-1])
     if verdict.label == "BREAKING" and breaks:
         cause, earlier = breaks[-1], tuple(revisions[at] for at in breaks[:-1])
     else:
         cause, earlier = next(at for at in range(1, last + 1) if compare(0, at).label == verdict.label), ()
-    return Judgement(definition, verdict, revisions[start], every[-1], revisions[cause], earlier)
+    return Judgement(verdict, revisions[start], every[-1], revisions[cause], earlier)
 
 
 def _lasting_breaks(compare: _Compare, last: int) -> list[int]:

@@ -10,14 +10,14 @@ from downwind.cli.delivery import GAPS, PASSED, Delivery
 from downwind.errors import CatalogError
 
 if TYPE_CHECKING:
-    from downwind.catalog import Catalog
+    from downwind.checks.drift import DefinitionSources
 
 
 @click.command("drift")
 @click.argument("terms", metavar="[TERM]...", nargs=-1)
 @click.option("--since", metavar="TIME|DURATION", help="Judge only the edits after this, such as 2026-03-01 or 30d.")
 @click.option("--ack", is_flag=True, help="Accept the current meaning, and resolve the incidents about it.")
-@click.option("--reconcile", "reconciling", is_flag=True, help="Show one term's figures by its old and new formula.")
+@click.option("--reconcile", "reconciling", is_flag=True, help="Show a term's or metric's old and new figures.")
 @click.option("--old-formula", metavar="SQL", help="With --reconcile: the aggregate before the change.")
 @click.option("--new-formula", metavar="SQL", help="With --reconcile: the aggregate after it.")
 @click.option("--table", metavar="TABLE|URN", help="With --reconcile: the table to evaluate them on.")
@@ -42,7 +42,8 @@ def command(
 ) -> None:
     """Find definitions that changed meaning, and who inherited the change.
 
-    A TERM is the name or URN of a glossary term, structured property or data contract. With none, it checks all.
+    A TERM is a dbt metric, model or model.column, or the name or URN of a glossary term, structured property or data
+    contract. With none, it checks all.
 
     \b
     Examples:
@@ -50,42 +51,43 @@ def command(
       downwind drift --ack "Order Total"
       downwind drift --reconcile "Order Total" --warehouse duckdb=duckdb:///shop.duckdb
     """
-    from downwind.catalog import open_catalog
-    from downwind.checks.drift import drift
+    from downwind.checks.drift import open_sources, run_drift
     from downwind.config import load_config
 
     given = {name: value for name, value in reconcile_options.items() if value}
     if problem := _conflict(terms, since, ack, reconciling, given, delivery):
         raise click.UsageError(problem)
-    config, now = load_config(config_file), datetime.now(UTC)
-    with open_catalog(catalog, config) as opened:
+    config = load_config(config_file)
+    with open_sources(catalog, config, since, datetime.now(UTC)) as sources:
         if ack:
-            steps = _acknowledge(opened, terms, now, delivery.dry_run)
-            heading = f"{'Would write' if delivery.dry_run else 'Written'} to {opened.location}:"
-            say(*([heading, *(f"  {step}" for step in steps)] if steps else ["There is no edit to accept."]))
+            _acknowledge(sources, terms, delivery.dry_run)
         elif reconciling:
             from downwind.checks.drift.reconcile import Request, reconcile
             from downwind.render.reconciliation import render_reconciliation
 
-            result = reconcile(opened, config, terms[0], Request(**given), now=now, since=since)
+            result = reconcile(sources, terms[0], Request(**given))
             shown = render_reconciliation(result, delivery.format)
             emit([shown], delivery.output, for_people=delivery.format == "text")
             raise SystemExit(GAPS if result.gaps and delivery.fail_on != "never" else PASSED)
         else:
-            report = drift(terms, catalog=opened, config=config, since=since, now=now)
-            raise SystemExit(delivery.deliver(report, config, opened))
+            raise SystemExit(delivery.deliver(run_drift(sources, terms), config, sources.catalog))
 
 
-def _acknowledge(catalog: "Catalog", terms: tuple[str, ...], now: datetime, dry_run: bool) -> list[str]:
+def _acknowledge(sources: "DefinitionSources", terms: tuple[str, ...], dry_run: bool) -> None:
     from downwind.checks.drift import acknowledge
     from downwind.publish.writeback import write_back
 
-    steps, settled = acknowledge(catalog, terms, now=now, dry_run=dry_run)
-    outcome = write_back(settled, catalog, dry_run=dry_run, now=now)
-    if outcome.failures:
-        message = f"The meaning is accepted, but not every incident is resolved: {outcome.failures[0]}"
-        raise CatalogError(message, "Run this again.")
-    return [*steps, *outcome.steps]
+    steps, settled = acknowledge(sources, terms, dry_run=dry_run)
+    if catalog := sources.catalog:
+        outcome = write_back(settled, catalog, dry_run=dry_run, now=sources.run.now)
+        if outcome.failures:
+            message = f"The meaning is accepted, but not every incident is resolved: {outcome.failures[0]}"
+            raise CatalogError(message, "Run this again.")
+        steps[catalog.location] += outcome.steps
+    for place in filter(steps.get, steps):
+        say(f"{'Would write' if dry_run else 'Written'} to {place}:", *(f"  {step}" for step in steps[place]))
+    if not any(steps.values()):
+        say("There is no edit to accept.")
 
 
 def _conflict(

@@ -31,6 +31,7 @@ def command(
     from downwind.catalog import find_catalog, open_catalog
     from downwind.cli.watching import Watch, run
     from downwind.config import load_config
+    from downwind.project import nearby_project
     from downwind.publish.slack import webhook
     from downwind.support.durations import parse_duration
 
@@ -40,7 +41,7 @@ def command(
     if notify:
         webhook()
     found = find_catalog(catalog, config)
-    if not str(found).lower().startswith(("http://", "https://")):
+    if (found or not nearby_project(config)) and not str(found).lower().startswith(("http://", "https://")):
         with open_catalog(found, config):  # a server may be back soon, but a wrong path stays wrong
             pass
     if not (only or config.warehouses):

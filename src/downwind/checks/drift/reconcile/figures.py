@@ -72,10 +72,7 @@ def figures(
     found = sorted(
         (starts[int(number)], _number(was), _number(now)) for number, was, now in relation.warehouse.run(query).rows
     )
-    return tuple(
-        Figures(str(start), was, now, None if was is None or now is None else round(now - was, 9))
-        for start, was, now in found
-    )
+    return tuple(Figures.of(str(start), was, now) for start, was, now in found)
 
 
 def _start_of(day: date, period: Period) -> date:

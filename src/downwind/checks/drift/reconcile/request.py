@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 
 from msgspec.structs import replace
 
 from downwind.catalog import Catalog
-from downwind.checks.drift.acknowledgement import read_accepted
 from downwind.checks.drift.carriers import find_carriers
-from downwind.checks.drift.definitions import Definition, find_definitions, milliseconds, read_timelines, time_of
+from downwind.checks.drift.definitions import (
+    Definition,
+    read_accepted,
+    read_timelines,
+    time_of,
+)
 from downwind.checks.drift.judgement import Judgement, judge
 from downwind.checks.drift.kinds import TERM
 from downwind.checks.drift.reconcile.aggregates import bound_to, columns_of, read_aggregate
 from downwind.checks.drift.reconcile.documents import documents_before
 from downwind.checks.drift.reconcile.figures import Period, figures, time_column
+from downwind.checks.drift.reconcile.metrics import reconcile_metric
+from downwind.checks.drift.sources import DefinitionSources
 from downwind.checks.warehouse_table import full_name, locate
 from downwind.config import Config
 from downwind.errors import CatalogError, InputError, WarehouseError
@@ -40,12 +46,14 @@ class Request:
     warehouses: Mapping[str, str] = field(default_factory=dict)
 
 
-def reconcile(
-    catalog: Catalog, config: Config, name: str, request: Request, *, now: datetime, since: str | None = None
-) -> Reconciliation:
+def reconcile(sources: DefinitionSources, name: str, request: Request) -> Reconciliation:
     """Figures and documents are found apart, so that a gap in one does not hide the other."""
-    (term,) = find_definitions(catalog, [name], one_each=True)
-    edit = _latest_change(catalog, config, term, milliseconds(since, now))
+    catalog, config, now = sources.catalog, sources.run.config, sources.run.now
+    terms = sources.in_catalog([name], one_each=True)
+    if not (catalog and terms):
+        return reconcile_metric(sources, name, request)
+    (term,) = terms
+    edit = _latest_change(catalog, config, term, sources.look_back.since)
     old, new = stated_formulas(edit.baseline.content["definition"], edit.present.content["definition"])
     result = Reconciliation(
         urn=term.urn,
@@ -72,8 +80,8 @@ def _latest_change(catalog: Catalog, config: Config, term: Definition, since: in
         raise InputError(f"{term.name} is a {term.kind.noun}, which has no figures.", "Name a glossary term.")
     edits = [
         edit
-        for accepted in (read_accepted(catalog, [term]), {})
-        if (edit := judge(term, read_timelines(catalog, [term], accepted, since)[term.urn], config.drift))
+        for accepted in (read_accepted(catalog, [term.urn]), {})
+        if (edit := judge(term.kind, read_timelines(catalog, [term], accepted, since)[term.urn], config.drift))
     ]
     if not edits:
         raise InputError(f"The catalog has no earlier definition of {term.name}.", "There is nothing to reconcile.")

@@ -15,9 +15,7 @@ from downwind.project.dbt.semantic.spelling import enclosed
 from downwind.project.nodes import Makeup, Metric, Node, RelationName, SemanticKind
 from downwind.sql.revision import OPAQUE_PREFIX, Query, Table
 
-_NAME = re.compile(
-    r"(?:^|\.)(metric|semantic_model|saved_query):(.+)"
-)  # after a label, in a mesh
+_NAME = re.compile(r"(?:^|\.)(metric|semantic_model|saved_query):(.+)")  # after a label, in a mesh
 
 
 def is_semantic_name(name: str) -> bool:
@@ -84,12 +82,12 @@ class SemanticLayer:
         makeup = Makeup(self.parts(name), self.query(own).problem, partial(self._by_period, own))
         return replace(node, makeup=makeup, description=metric.description, owners=metric.owners, tags=metric.tags)
 
-    def _by_period(self, metric: str, period: str, table_of: Callable[[str], str]) -> str:
+    def _by_period(self, metric: str, period: str) -> str:
         query = query_of(metric, self.semantics, self._dialect, period)
         if query.problem or (not self.semantics.spine and OPAQUE_PREFIX in query.template):
             why = query.problem or "the project has no time spine"
             raise InputError(f"{metric} has no query by {period}, because {why}.", "Try by day, or ask MetricFlow.")
-        return query.sql(table_of)
+        return query.sql(self._written)
 
     def table(self, name: str) -> Table | None:
         if name not in self.names:

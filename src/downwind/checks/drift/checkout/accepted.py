@@ -1,0 +1,32 @@
+"""The file in which `--ack` records the commit at which each definition was accepted. It is committed, and so shared."""
+
+import json
+import re
+from pathlib import Path
+
+from downwind.errors import InputError
+from downwind.support.files import read_text
+
+ACCEPTED_FILE = "downwind-accepted.json"
+EVERYTHING = "*"
+
+
+def read_accepted_commits(folder: Path) -> dict[str, str]:
+    path = folder / ACCEPTED_FILE
+    try:
+        found = json.loads(read_text(path)) if path.exists() else {}
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict) or not all(re.fullmatch(r"[0-9a-f]{40,64}", str(each)) for each in found.values()):
+        hint = "Mend it, as after a merge conflict, or delete it and run `downwind drift --ack` again."
+        raise InputError(f"{path} is not JSON that maps each name to a commit.", hint)
+    return found
+
+
+def write_accepted_commits(folder: Path, commits: dict[str, str]) -> None:
+    path = folder / ACCEPTED_FILE
+    try:
+        path.unlink(missing_ok=True)  # or a link that a commit put there would be written through
+        path.write_text(json.dumps(commits, indent=2, sort_keys=True) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.", "Check the folder's permissions.") from None

@@ -1,0 +1,86 @@
+"""A project's commits as numbered steps. What is not yet committed is a last step of its own."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from downwind.checks.drift.checkout.accepted import ACCEPTED_FILE, EVERYTHING, read_accepted_commits
+from downwind.checks.drift.checkout.timelines import SUFFIXES, Timelines
+from downwind.checks.drift.definitions import DefinitionVersion
+from downwind.errors import InputError
+from downwind.project.files import Folder, joined, suffix
+from downwind.project.history import GitHistory
+from downwind.report.drift import UNCOMMITTED
+from downwind.support.files import decode
+
+
+class ProjectLog:
+    """Raises ProjectError outside a git repository, and in one with no commit."""
+
+    def __init__(self, folder: Path) -> None:
+        self.git = GitHistory(folder)
+        self.landings = self.git.landings()
+        self.head = len(self.landings) - 1
+        self._steps = {landing.id: step for step, landing in enumerate(self.landings)}
+        self._edited_at: dict[str, list[int]] = {}
+        commits = read_accepted_commits(folder)
+        steps = {commit: self._step_of(commit) for commit in set(commits.values())}
+        self.accepted = {name: step for name, commit in commits.items() if (step := steps[commit]) is not None}
+        self.has_lost_acceptance = len(self.accepted) < len(commits)
+
+    def _step_of(self, commit: str) -> int | None:
+        """A branch's commit is not on the main line once it is merged or squashed. The merge then stands for it."""
+        if commit not in self._steps:
+            commit = self.git.first_to_write(commit, joined(self.git.prefix, ACCEPTED_FILE)) or ""
+            if self._steps.get(commit) == 0 and self.git.is_shallow:
+                return None
+        return self._steps.get(commit)
+
+    def accepted_step(self, name: str) -> int | None:
+        return max((self.accepted[key] for key in (name, EVERYTHING) if key in self.accepted), default=None)
+
+    def step_at(self, time: int) -> int:
+        """The last commit by then, or the first of all."""
+        return next((step for step in range(self.head, 0, -1) if self.landings[step].time <= time), 0)
+
+    def version(self, step: int, number: int = 1, text: str = "") -> DefinitionVersion:
+        if step > self.head:
+            return DefinitionVersion(number, {"definition": text}, commit=UNCOMMITTED)
+        commit, author, time = self.landings[step]
+        return DefinitionVersion(number, {"definition": text}, author, time, commit)
+
+    def edits_of(self, paths: Collection[str], after: int) -> list[int]:
+        """The steps that changed any of these files. They are known once the log has been replayed."""
+        steps = (self._edited_at.get(path, []) for path in paths)
+        return sorted({step for own in steps for step in own[bisect_right(own, after) :]})
+
+    def replay(self, start: int, timelines: Timelines, is_read: Collection[str]) -> None:
+        """`is_read` are the folders of the project's descriptions, from the root."""
+        git, folders = self.git, tuple(f"{folder}/".lstrip("/") for folder in is_read)
+
+        def wanted(path: str) -> bool:
+            return suffix(path) in SUFFIXES and path.startswith(folders) and "/." not in f"/{path}"
+
+        first = self.landings[start].id
+        changes = {self._steps[commit]: files for commit, files in git.changes_after(first).items()}
+        changes[start] = {path: entry.id for path, entry in git.entries(first).items() if wanted(path)}
+        blobs = git.blobs({blob for files in changes.values() for path, blob in files.items() if blob and wanted(path)})
+        for step, files in sorted(changes.items()):
+            self._note(step, files)
+            texts = ((path, blobs[blob] if blob else b"") for path, blob in files.items() if wanted(path))
+            timelines.advance(step, dict(_decoded(texts)))
+        disk, uncommitted = Folder(git.root), git.differing("HEAD") | git.untracked()
+        self._note(self.head + 1, uncommitted)
+        timelines.advance(self.head + 1, {path: disk.legible(path) for path in sorted(uncommitted) if wanted(path)})
+
+    def _note(self, step: int, paths: Collection[str]) -> None:
+        for path in paths:
+            self._edited_at.setdefault(path, []).append(step)
+
+
+def _decoded(files: Iterator[tuple[str, bytes | None]]) -> Iterator[tuple[str, str]]:
+    for path, data in files:
+        with suppress(InputError):
+            if data is not None:
+                yield path, decode(data, path)

@@ -1,0 +1,196 @@
+"""Drift in a dbt checkout, with its history from git."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import yaml
+
+import downwind
+from downwind.errors import InputError
+from downwind.render import render
+from tests.support.cli import run
+from tests.support.repos import commit, dbt_files, git, write
+
+GROSS, NET = "The value of an order, including tax.", "The value of an order, excluding tax."
+STAGED = "select id, placed_on, price + tax as total, state from raw.orders"
+UNTAXED = STAGED.replace("price + tax", "price")
+BOARD = "exposures: [{name: board, type: dashboard, owner: {name: bi}, depends_on: [\"metric('revenue')\"]}]"
+
+
+def described(text, model="orders", column="total"):
+    return {f"models/{model}.yml": yaml.safe_dump({"models": [{"name": model, "columns": [{"name": column, "description": text}]}]})}
+
+
+def layer(agg="sum", expr="total", measure="takings"):
+    return {
+        "models/layer.yml": f"""semantic_models:
+  - name: orders
+    model: ref('orders')
+    defaults: {{agg_time_dimension: placed_on}}
+    dimensions: [{{name: placed_on, type: time, type_params: {{time_granularity: day}}}}]
+    measures: [{{name: {measure}, agg: {agg}, expr: {expr}}}]
+metrics:
+  - {{name: revenue, type: simple, type_params: {{measure: {measure}}}}}
+  - {{name: doubled, type: derived, type_params: {{expr: revenue * 2, metrics: [revenue]}}}}
+"""
+    }
+
+
+class Shop:
+    def __init__(self, folder, monkeypatch):
+        self.folder, self._monkeypatch = folder, monkeypatch
+        git(folder, "init", "--quiet", "--initial-branch", "main")
+        monkeypatch.chdir(folder)
+        models = {"models/staged.sql": STAGED, "models/orders.sql": "select * from {{ ref('staged') }}"}
+        self.commit(dbt_files(models | described(GROSS) | {".gitignore": ".downwind\n*.duckdb\n"}), days_ago=100)
+
+    def commit(self, files, days_ago=1, by="ana"):
+        self._monkeypatch.setenv("GIT_COMMITTER_DATE", f"{datetime.now(UTC) - timedelta(days_ago):%Y-%m-%dT%H:%M:%S}Z")
+        self._monkeypatch.setenv("GIT_AUTHOR_NAME", by)
+        commit(self.folder, files)
+        return git(self.folder, "rev-parse", "HEAD")
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    return Shop(tmp_path, monkeypatch)
+
+
+def verdicts(report):
+    return {term.name: term.verdict for term in report.terms}
+
+
+def test_words_and_sql_that_both_change_are_breaking(shop):
+    shop.commit({"models/staged.sql": UNTAXED}, days_ago=5)
+    edit = shop.commit(described(NET), days_ago=4, by="ben")
+    shop.commit(described(NET.replace("The value", "Value")), by="cy")
+    report = downwind.drift()
+    (term,) = report.terms
+    assert (term.verdict, term.alert, term.commit, term.actor) == ("BREAKING", True, edit, "ben")
+    assert (term.before, term.sql, term.sql_before, term.sql_after) == (GROSS, "changed", "price + tax", "price")
+    assert f"models/orders.yml, commit {edit[:7]}, by ben" in render(report, "text")
+    assert "the SQL of" in render(report, "markdown")
+    assert "price + tax" in render(report, "html")
+
+
+def test_words_that_change_over_the_same_sql_page_nobody(shop):
+    shop.commit(layer() | {"models/board.yml": BOARD}, days_ago=90)
+    shop.commit(described(NET) | {"models/staged.sql": STAGED.replace("price + tax", "tax + price")})
+    report = downwind.drift()
+    assert [(each.rule, each.severity) for each in report.findings] == [("description-corrected", "low")]
+    assert not report.terms[0].alert
+
+
+def test_sql_that_changes_beneath_the_same_words_is_for_review(shop):
+    edit = shop.commit(described(GROSS, "staged"), days_ago=90) and shop.commit({"models/staged.sql": UNTAXED})
+    report = downwind.drift()
+    (term,) = report.terms
+    assert (term.name, term.also, term.verdict, term.commit) == ("staged.total", ("orders.total",), "REVIEW", edit)
+    assert not report.findings
+    assert "may be out of date" in render(report, "text")
+
+
+def test_other_rows_prove_nothing_about_a_column(shop):
+    shop.commit({"models/staged.sql": f"{STAGED} where state = 'paid'"})
+    assert downwind.drift().terms == ()
+    shop.commit(described(NET))
+    assert [(term.verdict, term.sql) for term in downwind.drift().terms] == [("BREAKING", "unknown")]
+
+
+def test_a_doc_block_is_one_edit_for_all_that_use_it(shop):
+    def block(text):
+        return {"models/docs.md": f"{{% docs total %}}\n{text}\n{{% enddocs %}}"}
+
+    shop.commit(block(GROSS) | described("{{ doc('total') }}") | described('{{ doc("total") }}', "staged"), days_ago=9)
+    assert (downwind.drift().status, downwind.drift().terms) == ("clean", ())
+    edit = shop.commit(block(NET) | {"models/staged.sql": UNTAXED})
+    (term,) = downwind.drift().terms
+    assert (term.verdict, term.after, term.commit, len(term.also)) == ("BREAKING", NET, edit, 1)
+    assert run("drift", "--ack", term.name).exit_code == 0
+    assert downwind.drift().terms == ()
+
+
+def test_a_redefined_metric_names_its_commit_and_reaches_its_dashboard(shop):
+    shop.commit(layer() | {"models/board.yml": BOARD}, days_ago=9)  # which is after the baseline
+    shop.commit(layer(measure="gross"), days_ago=8)
+    assert downwind.drift().status == "clean"
+    edit = shop.commit(layer("average", measure="gross"), days_ago=7, by="ben")
+    shop.commit(layer("average", "(total)", "mean"), by="cy")
+    report = downwind.drift()
+    (term,), (finding,) = report.terms, report.findings
+    assert (term.name, term.also, term.commit, term.actor) == ("metric:revenue", ("metric:doubled",), edit, "ben")
+    assert ("sum(total)" in term.before, "average((total))" in term.after) == (True, True)
+    assert (finding.severity, "board" in {impact.name for impact in finding.impacts}) == ("high", True)
+    assert verdicts(downwind.drift("Revenue")) == {"metric:revenue": "BREAKING"}
+
+
+def test_the_look_back_is_short_and_stated(shop):
+    shop.commit(described(NET) | {"models/staged.sql": UNTAXED}, days_ago=40)
+    report = downwind.drift()
+    assert (report.status, report.checked) == ("clean", ())
+    assert "only the last 30d" in report.notes[0]
+    assert verdicts(downwind.drift(since="50d")) == {"orders.total": "BREAKING"}
+    write(shop.folder, {"downwind.toml": '[drift]\nlook_back = "45d"'})
+    assert downwind.drift().findings
+
+
+def test_an_acceptance_is_a_baseline_that_outlasts_the_look_back_and_a_squash(shop):
+    git(shop.folder, "switch", "--quiet", "--create", "net")
+    shop.commit(described(NET) | {"models/staged.sql": UNTAXED}, days_ago=61)
+    assert "downwind-accepted.json" in run("drift", "--ack", "--dry-run").output
+    assert not (shop.folder / "downwind-accepted.json").exists()
+    run("drift", "--ack")
+    shop.commit({}, days_ago=61)
+    git(shop.folder, "switch", "--quiet", "main")
+    git(shop.folder, "merge", "--squash", "net")
+    shop.commit({}, days_ago=60)
+    assert downwind.drift().status == "clean"
+    shop.commit(described(GROSS) | {"models/staged.sql": STAGED}, days_ago=50)
+    assert verdicts(downwind.drift()) == {"orders.total": "BREAKING"}
+
+
+def test_an_edit_that_is_not_committed_is_judged_and_cannot_be_accepted(shop):
+    write(shop.folder, described(NET) | {"models/staged.sql": UNTAXED})
+    assert [term.commit for term in downwind.drift().terms] == ["uncommitted"]
+    assert "is not committed" in run("drift", "--ack", "orders.total").output
+
+
+def test_incidents_are_written_and_resolved(shop):
+    assert run("catalog", "load", "--dbt", ".").exit_code == 0
+    shop.commit(described(NET) | {"models/staged.sql": UNTAXED})
+    assert "Raise the" in run("drift", "--write").output
+    assert "is up to date" in run("drift", "--write").output
+    assert "Resolve" in run("drift", "--ack", "orders.total").output
+    assert json.loads(run("drift", "--format", "json").stdout)["findings"] == []
+
+
+def test_an_edit_that_is_undone_is_over(shop):
+    shop.commit(described(NET), days_ago=3)
+    (finding,) = downwind.drift().findings
+    shop.commit(described(GROSS))
+    report = downwind.drift()
+    assert (report.findings, report.checked) == ((), (finding.scope,))
+
+
+def test_what_cannot_be_checked_is_a_gap(shop, tmp_path_factory, monkeypatch):
+    shop.commit({"models/orders.sql": "select ((("})
+    assert [gap.subject for gap in downwind.drift().gaps] == ["orders"]
+    shop.commit({"models/orders.yml": None}, days_ago=0)
+    assert "no metrics, and no descriptions" in downwind.drift().gaps[-1].reason
+
+    shop.commit(described(NET), days_ago=0)
+    clone = tmp_path_factory.mktemp("clone")
+    git(clone, "clone", "--quiet", "--depth=1", shop.folder.as_uri(), ".")
+    monkeypatch.chdir(clone)
+    assert "shallow" in downwind.drift().gaps[0].reason
+    monkeypatch.chdir(write(tmp_path_factory.mktemp("plain"), dbt_files(described(NET))))
+    assert "no commits" in downwind.drift().gaps[0].reason
+
+
+def test_bad_input(shop):
+    with pytest.raises(InputError, match=r"Did you mean orders\.total"):
+        downwind.drift("orders.totl")
+    write(shop.folder, {"downwind-accepted.json": '{"*": "--output=x"}'})
+    with pytest.raises(InputError, match="maps each name to a commit"):
+        downwind.drift()
