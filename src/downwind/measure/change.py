@@ -18,6 +18,7 @@ from downwind.measure.compose import Composed, Composer
 from downwind.measure.guards import GuardedWarehouse
 from downwind.measure.keys import KeyFinder
 from downwind.measure.sides import Sides
+from downwind.project.dbt.semantic.layer import is_semantic_name
 from downwind.project.nodes import Revisions
 from downwind.report.measure import Measurement
 from downwind.sql.results import Analysis
@@ -71,6 +72,7 @@ class MeasuredChange:
     now: datetime
     show_values: bool = False
     catalogued: Callable[[str], tuple[str, ...] | None] = lambda name: None
+    period: str = "month"
 
     def __post_init__(self) -> None:
         self._stored = cache(self._stored_name)
@@ -100,8 +102,9 @@ class MeasuredChange:
 
     def measure(self) -> dict[str, MeasuredTable | DownwindError]:
         found: dict[str, MeasuredTable | DownwindError] = {}
-        with progress("Measuring", len(self.models)) as advance:
-            for model in self.models:
+        tables = [model for model in self.models if not is_semantic_name(model)]
+        with progress("Measuring", len(tables)) as advance:
+            for model in tables:
                 try:
                     found[model] = self._measure(model)
                 except DownwindError as error:
@@ -172,7 +175,7 @@ class MeasuredChange:
         revisions, checkout = self.revisions, self.revisions.checkout
         project = revisions.head if side == "head" else revisions.base
         files = (checkout.head if side == "head" else checkout.base) if checkout else None
-        return Composer(side, project, self._stored, self.warehouse.engine, self.now, files)
+        return Composer(side, project, self._stored, self.warehouse.engine, self.now, files, self.period)
 
     def _stored_name(self, name: str) -> tuple[str, ...] | None:
         """None for what is inlined. That is the same on both sides, so a stale table cannot pass for a change."""
@@ -221,9 +224,10 @@ class MeasuredChange:
 
 
 def measurable(revisions: Revisions, analysis: Analysis) -> list[str]:
-    """The affected tables that both sides build."""
+    """The affected tables that both sides build, and the metrics that both define."""
     nodes = ((name, revisions.base.node(name), revisions.head.node(name)) for name in sorted(_affected(analysis)))
-    return [name for name, old, new in nodes if old and new and new.kind != "source" and name not in analysis.broken]
+    kinds = ("model", "seed", "snapshot", "metric")
+    return [name for name, old, new in nodes if old and new and new.kind in kinds and name not in analysis.broken]
 
 
 def _affected(analysis: Analysis) -> dict[str, set[str | None]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from downwind.project.files import Files
 from downwind.project.nodes import Node, Project
 from downwind.project.templates.unknown import WORD
 from downwind.sql.parse.parser import UnreadableSqlError, parse
-from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Table
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 from downwind.support import dotted_names
 from downwind.warehouse.engines import Engine
 
@@ -46,7 +47,7 @@ def with_ctes(query: exp.Select, *models: Composed) -> exp.Select:
 class Composer:
     """`side` starts the name of each CTE. `stored` gives the name of a table in the warehouse, unless it is inlined.
 
-    `files` are the repository's, for the rows of a seed.
+    `files` are the repository's, for the rows of a seed. A metric is composed with a row for each `period`.
     """
 
     def __init__(
@@ -57,9 +58,10 @@ class Composer:
         engine: Engine,
         now: datetime,
         files: Files | None = None,
+        period: str = "month",
     ) -> None:
         self._side, self._project, self._stored = side, project, stored
-        self._engine, self._now, self._files = engine, now, files
+        self._engine, self._now, self._files, self._period = engine, now, files, period
         self._models: dict[str, tuple[exp.CTE, list[str]]] = {}
         self._aliases: dict[str, str] = {}
 
@@ -115,6 +117,8 @@ class Composer:
         table, node = self._project.table(name), self._project.node(name)
         if table is None or node is None:
             raise InputError(f"There is no model {name}.")
+        if node.makeup and node.makeup.by_period:
+            table = replace(table, queries=(Query(node.makeup.by_period(self._period)),))
         if node.kind == "seed":
             return seed_query(table, self._files.text(node.path) if self._files else None, self._project.dialect)
         try:

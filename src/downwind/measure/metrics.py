@@ -1,15 +1,29 @@
 """A metric's figures for each period, by its definition and its models in each of two revisions."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from sqlglot import exp
 
-from downwind.errors import InputError
+from downwind.errors import DownwindError, InputError
 from downwind.measure.change import MeasuredChange
 from downwind.project.dbt.semantic.facts import METRIC_TIME
+from downwind.project.dbt.semantic.layer import is_semantic_name
 from downwind.project.dbt.semantic.queries import METRIC_VALUE
-from downwind.report.drift import Figures
+from downwind.report.measure import Figures, MetricFigures
+
+_MOST_IN_A_REVIEW = 12
+
+
+def measure_metrics(change: MeasuredChange) -> Iterator[tuple[str, MetricFigures | DownwindError]]:
+    for metric in filter(is_semantic_name, change.models):
+        try:
+            figures = figures_of(metric, change, _MOST_IN_A_REVIEW)
+        except DownwindError as error:
+            yield metric, error
+        else:
+            yield metric, MetricFigures(metric=metric, period=change.period, figures=figures)
 
 
 def figures_of(metric: str, change: MeasuredChange, most: int) -> tuple[Figures, ...]:

@@ -57,7 +57,8 @@ def revision(term: TermDrift) -> str:
 def origin(finding: Finding, report: Report) -> str:
     """Where the cause was made: a line of a file, or a revision of a definition. Empty if neither."""
     term = term_of(finding, report)
-    return ", ".join(filter(None, (finding.location and place(finding.location), term and revision(term))))
+    parts = (place(finding.location) if finding.location else "", revision(term) if term else "")
+    return ", ".join(filter(None, parts))
 
 
 def term_diff(term: TermDrift, limit: int) -> Diff:

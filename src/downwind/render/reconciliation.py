@@ -6,7 +6,8 @@ from downwind.render.json import to_json
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.safety import one_line
 from downwind.render.wording import moment
-from downwind.report.drift import Figures, Reconciliation
+from downwind.report.drift import Reconciliation
+from downwind.report.measure import Figures
 from downwind.support.words import count
 
 _HEADINGS = ("Period from", "Old", "New", "Difference", "Change")

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from downwind.report.core import Gap, Impact, Report
+from downwind.report.measure import Figures
 
 Verdict = Literal["BREAKING", "REVIEW", "CLARIFYING", "COSMETIC"]
 
@@ -48,19 +49,6 @@ class DriftReport(Report, frozen=True, kw_only=True):
 
     check: str = "drift"
     terms: tuple[TermDrift, ...] = ()
-
-
-class Figures(Struct, frozen=True):
-    """What the old and the new formula give for the period that starts on this date."""
-
-    period: str
-    old: float | None
-    new: float | None
-    difference: float | None
-
-    @classmethod
-    def of(cls, period: str, old: float | None, new: float | None) -> "Figures":
-        return cls(period, old, new, None if old is None or new is None else round(new - old, 9))
 
 
 class Document(Struct, frozen=True):

@@ -59,6 +59,27 @@ class Measurement(Struct, frozen=True, kw_only=True):
     columns: tuple[ColumnMeasurement, ...] = ()
 
 
+class Figures(Struct, frozen=True):
+    """What the old and the new formula give for the period that starts on this date."""
+
+    period: str
+    old: float | None
+    new: float | None
+    difference: float | None
+
+    @classmethod
+    def of(cls, period: str, old: float | None, new: float | None) -> "Figures":
+        return cls(period, old, new, None if old is None or new is None else round(new - old, 9))
+
+
+class MetricFigures(Struct, frozen=True, kw_only=True):
+    """A dbt metric at the base and at the head, for each of its latest periods."""
+
+    metric: str
+    period: str
+    figures: tuple[Figures, ...]
+
+
 class PredictionEffect(Struct, frozen=True, kw_only=True):
     """What the whole change does to an ML model's predictions on the rows of `table`.
 

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from downwind.report.core import Location, Report
-from downwind.report.measure import Measurement
+from downwind.report.measure import Measurement, MetricFigures
 
 ChangeKind = Literal["added", "dropped", "renamed", "retyped", "redefined", "rows"]
 
@@ -59,3 +59,4 @@ class ReviewReport(Report, frozen=True, kw_only=True):
     deleted_models: tuple[str, ...] = ()
     rebuild: Rebuild | None = None
     measurements: tuple[Measurement, ...] = ()
+    metric_figures: tuple[MetricFigures, ...] = ()

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 import downwind
+from tests.checks.drift.checkout import STAGED, UNTAXED, described, layer
 from tests.checks.drift.glossary import GROSS, NET, START, terms
-from tests.checks.drift.test_checkout import STAGED, UNTAXED, described, layer
 from tests.support.cli import run
 from tests.support.repos import dbt_files, write
 

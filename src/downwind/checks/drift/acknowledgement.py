@@ -41,7 +41,7 @@ def acknowledge(sources: DefinitionSources, names: Sequence[str], *, dry_run: bo
         accepted = list(_of_catalog(catalog, sources, names))
         if isinstance(dbt, StoredDescriptions):
             accepted += _of_stored(dbt, names)
-            settled += (each.urn for each in (*chosen(dbt.subjects, names), *accepted))
+            settled += [each.urn for each in chosen(dbt.subjects, names)] + [each.urn for each in accepted]
         steps[catalog.location] = [each.step for each in accepted]
         at = sources.run.now.isoformat()
         records = {each.urn: {"version": each.version, "content": each.content, "accepted_at": at} for each in accepted}

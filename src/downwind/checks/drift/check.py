@@ -82,7 +82,8 @@ class DriftCheck(Check):
             yield from self._of_dbt(dbt, described, run.graph)
         yield from self.sources.gaps
         if catalog and not self.names:
-            yield from map(Checked, self._deleted(catalog, {each.urn for each in (*definitions, *described.subjects)}))
+            known = {each.urn for each in definitions} | {each.urn for each in described.subjects}
+            yield from map(Checked, self._deleted(catalog, known))
         if total := len(definitions) + len(described.subjects):
             yield Covered(f"{count(total, 'definition')} compared")
         elif not self.sources.gaps:

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from downwind.checks.drift.definitions import DefinitionVersion, time_of
 from downwind.checks.drift.evidence import SqlEvidence, weigh
@@ -30,7 +29,7 @@ class Described:
     path: str | None = None
 
     @property
-    def type(self) -> Literal["metric", "description"]:
+    def type(self) -> str:
         return METRIC if self.table.startswith("metric:") else DESCRIPTION
 
     @property

@@ -53,7 +53,7 @@ class StoredSql:
         found = self._between(at, versions[0], versions[-1])
         changing = (each for each in versions[1:] if self._between(at, versions[0], each).state == "changed")
         cause = next(changing, None) if found.edit else None
-        return found, cause and DefinitionVersion(cause.version, {}, cause.actor, cause.time)
+        return found, DefinitionVersion(cause.version, {}, cause.actor, cause.time) if cause else None
 
     def is_edited_upstream(self, asset: Asset, start: int) -> bool:
         def above(level: list[Asset]) -> list[Asset]:
@@ -71,7 +71,7 @@ class StoredSql:
         if _sql(old) == _sql(new):
             return SqlEvidence("same")
         name = at.asset.name
-        changes = self._compare(name, _sql(old), _sql(new), adapter_dialect(at.asset.platform) or "")
+        changes = self._compare(name, _sql(old), _sql(new), adapter_dialect(at.asset.platform or "") or "")
         if at.asset.kind == METRIC:
             return changes.of_metric(name)
         return changes.of_column(Place(name, at.column)) if at.column else changes.of_table(name)
@@ -98,10 +98,9 @@ class StoredDescriptions:
             if (said := _words(values.get("datasetProperties", {}), None)) or table.startswith("metric:"):
                 found.append(Described(urn, table, table, None, said, path))
             for field in objects(values, "schemaMetadata.fields"):
-                if (column := urns.simple_path(text(field, "fieldPath") or "")) and (
-                    said := text(field, "description")
-                ):
-                    found.append(Described(urns.field_urn(urn, column), f"{table}.{column}", table, column, said, path))
+                if (column := urns.simple_path(text(field, "fieldPath") or "")) and (said := _words(field, None)):
+                    name = f"{table}.{column}"
+                    found.append(Described(urns.field_urn(urn, column), name, table, column, said, path))
         return found
 
     def position(self, subject: Described, graph: Graph) -> Position:
@@ -119,7 +118,8 @@ class StoredDescriptions:
         }
         stored = StoredSql(self._catalog, self._graph, earliest)
         stored.read(list(self._graph.assets.get(tables).values()))
-        edits, settled = [], []
+        edits: list[DescriptionEdit] = []
+        settled: list[str] = []
         for each in subjects:
             history = histories["schemaMetadata" if each.column else "datasetProperties"][_dataset(each)]
             versions = _from(history.versions, starts[each])

@@ -16,7 +16,7 @@ from downwind.checks.review.builds import build_failures
 from downwind.checks.review.causes import Causes
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.edits import group_edits, location_of
-from downwind.checks.review.metrics import metric_causes, without_metric_edits
+from downwind.checks.review.metrics import metric_causes, with_figures, without_metric_edits
 from downwind.checks.review.rebuild import rebuild_for
 from downwind.checks.review.request import MeasureOptions, PathLike, ReviewRequest, locate, scope_of
 from downwind.checks.review.successors import under_old_names
@@ -215,7 +215,7 @@ class ReviewCheck(Check):
             return cause, reach
         from downwind.checks.review.sizing import sized
 
-        return sized(cause, reach, self.measurer)
+        return sized(with_figures(cause, reach, self.measurer.figures), reach, self.measurer)
 
     def report(self) -> ReviewReport:
         changes = (
@@ -240,6 +240,7 @@ class ReviewCheck(Check):
             changes=tuple(changes),
             affected_columns=tuple(sorted(affected)),
             measurements=self.measurer.measurements if self.measurer else (),
+            metric_figures=tuple(self.measurer.figures.values()) if self.measurer else (),
             broken_models=tuple(sorted(self.analysis.broken)),
             added_models=tuple(name for name in edited if not self.revisions.base.node(name)),
             deleted_models=tuple(name for name in edited if not self.revisions.head.node(name)),

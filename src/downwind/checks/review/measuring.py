@@ -12,12 +12,14 @@ from downwind.lineage import Asset, Note
 from downwind.measure.change import MeasuredChange, MeasuredTable, measurable
 from downwind.measure.effects import ScoredTable
 from downwind.measure.inputs import declared, features_of, label_of, tables_read
+from downwind.measure.metrics import measure_metrics
 from downwind.measure.predictors import Predictor
 from downwind.pipeline import Run
+from downwind.project.dbt.semantic.layer import is_semantic_name
 from downwind.project.nodes import Revisions
 from downwind.project.warehouses import open_warehouses
 from downwind.report import Gap
-from downwind.report.measure import Measurement, PredictionEffect
+from downwind.report.measure import Measurement, MetricFigures, PredictionEffect
 from downwind.sql.parse.platforms import platform_of
 from downwind.sql.results import Analysis
 from downwind.support.durations import parse_duration
@@ -36,6 +38,7 @@ class Measurer:
     warehouses: Warehouses
     show_values: bool
     tables: dict[str, MeasuredTable] = field(default_factory=dict)
+    figures: dict[str, MetricFigures] = field(default_factory=dict)
     change: MeasuredChange | None = None
     _unmeasured: dict[str, DownwindError] = field(default_factory=dict)
     _effects: dict[Asset, tuple[PredictionEffect | None, bool, list[Note]]] = field(default_factory=dict)
@@ -57,6 +60,11 @@ class Measurer:
                 self.tables[model] = found
             else:
                 self._unmeasured[model] = found
+        for metric, figures in measure_metrics(self.change) if self.change else ():
+            if isinstance(figures, MetricFigures):
+                self.figures[metric] = figures
+            else:
+                self._unmeasured[metric] = figures
         by_reason: dict[str, list[str]] = {}
         for model, error in self._unmeasured.items():
             by_reason.setdefault(str(error), []).append(model)
@@ -87,7 +95,8 @@ class Measurer:
 
     def _open(self, model: str) -> MeasuredChange:
         base, graph = self.revisions.base, self.run.graph
-        node = base.node(model)
+        table = base.table(model) if is_semantic_name(model) else None
+        node = base.node(min(table.reads, default=model) if table else model)  # a metric is where its models are
         name = ".".join(node.relation.parts) if node else model
         warehouse = self.warehouses.find(_platform(self.revisions), name)
 

@@ -1,18 +1,22 @@
 """A pull request's edits to dbt's semantic layer, as causes. People query metrics directly, so each is a finding."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
 from downwind.checks.review.steps import ReviewSteps
 from downwind.lineage import Graph
-from downwind.pipeline import Cause
+from downwind.pipeline import Cause, Reach
 from downwind.project.dbt.semantic.changes import SemanticEdit, by_cause, makeup_of
 from downwind.project.dbt.semantic.layer import is_semantic_name, spoken
 from downwind.project.nodes import Project, Revisions
 from downwind.report import Location
+from downwind.report.measure import Figures, MetricFigures
 from downwind.sql.results import Analysis, Place
-from downwind.support.words import listing
+from downwind.support.words import count, listing
+
+_MOST_METRICS, _MOST_PERIODS = 3, 3
 
 
 def without_metric_edits(analysis: Analysis) -> Analysis:
@@ -95,3 +99,27 @@ def _details(edit: SemanticEdit, problem: str, broken: dict[str, str]) -> Iterat
         yield f"It was compared as written, because {problem}."
     if others:
         yield f"The same edit alters {listing(others)}."
+
+
+def with_figures(cause: Cause, reach: Reach, measured: Mapping[str, MetricFigures]) -> Cause:
+    """The cause, with the latest figures that moved in the metrics that it reaches."""
+    names = dict.fromkeys([cause.subject, *(impact.name for impact in reach.impacts)])
+    found = [measured[name] for name in names if name in measured and measured[name].figures]
+    found.sort(key=lambda each: not _moved(each))
+    return dataclasses.replace(cause, details=[*cause.details, *map(_figures_line, found[:_MOST_METRICS])])
+
+
+def _moved(metric: MetricFigures) -> list[Figures]:
+    return [each for each in metric.figures if _shown(each.old) != _shown(each.new)]
+
+
+def _figures_line(metric: MetricFigures) -> str:
+    periods, moved = f"its last {count(len(metric.figures), metric.period)}", _moved(metric)
+    if not moved:
+        return f"{metric.metric} is the same in {periods}."
+    latest = (f"{each.period[:7]}: {_shown(each.old)} → {_shown(each.new)}" for each in moved[-_MOST_PERIODS:])
+    return f"{metric.metric} moves in {len(moved)} of {periods}. {'; '.join(latest)}."
+
+
+def _shown(figure: float | None) -> str:
+    return "none" if figure is None else f"{figure:,.9g}" if abs(figure) < 1e9 else f"{figure:,.0f}"

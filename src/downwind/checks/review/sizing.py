@@ -12,6 +12,7 @@ from downwind.lineage.walk import Untraced
 from downwind.measure import wording
 from downwind.pipeline import Cause, Reach
 from downwind.pipeline.reach import reach, worst_first
+from downwind.project.dbt.semantic.layer import is_semantic_name
 from downwind.report import Impact
 from downwind.sql.results import Place
 from downwind.support.graphs import reachable
@@ -79,7 +80,9 @@ def _still_reached(cause: Cause, group: EditGroup, measurer: Measurer, unharmed:
         """It was not measured in full, or it moved and no other edit accounts for that."""
         table = measurer.tables.get(place.table)
         is_explained = place in edited or not all(_has_stayed(each, measurer) for each in sources.get(place, ()))
-        return table is None or not table.is_conclusive or not is_explained
+        if table is None:
+            return not is_semantic_name(place.table)  # which moves only if what it reads does
+        return not table.is_conclusive or not is_explained
 
     def position(place: Place) -> Position:
         assert graph.project

@@ -6,19 +6,21 @@ from pathlib import Path
 from downwind.catalog import Proposal
 from downwind.errors import InputError
 from downwind.importers.metadata.forms import proposals_in
+from downwind.importers.metadata.glossary import read_glossary
 from downwind.importers.metadata.stream import records
 from downwind.support.files import unreadable
 from downwind.support.nested import texts
 from downwind.support.progress import progress
 
 _INDEX = "index.json"
+_YAML = (".yml", ".yaml")
 
 
 def read_metadata(sources: Sequence[Path]) -> Iterator[Proposal]:
     files = [file for source in sources for file in _files_of(source)]
     with progress("Loading", sum(map(_size, files))) as advance:
         for file in files:
-            yield from _proposals(file, advance)
+            yield from read_glossary(file) if file.suffix.lower() in _YAML else _proposals(file, advance)
 
 
 def _proposals(file: Path, advance: Callable[[int], None]) -> Iterator[Proposal]:

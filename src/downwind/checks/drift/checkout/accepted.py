@@ -1,4 +1,4 @@
-"""The file in which `--ack` records the commit at which each definition was accepted. It is committed, and so shared."""
+"""The file in which `--ack` records the commit at which each definition was accepted. It is to be committed."""
 
 import json
 import re

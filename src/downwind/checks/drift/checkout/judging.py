@@ -207,7 +207,7 @@ class DbtCheckout:
         ):
             yield (
                 f"dbt's definitions have no accepted baseline, so only the last {self._config.drift.look_back} were"
-                f" judged, from {str(time_of(self._look_back.start))[:10]}. Go further with --since, or set one with --ack."
+                f" judged, from {str(time_of(self._look_back.start))[:10]}. See --since and --ack."
             )
 
     def accept(self, names: Sequence[str], *, dry_run: bool) -> tuple[list[str], list[str]]:

@@ -10,7 +10,7 @@ from sqlglot import exp
 from downwind.checks.drift.reconcile.aggregates import spelling_in
 from downwind.checks.freshness.naming import ColumnRole, role_of, sounds_like_time
 from downwind.errors import InputError
-from downwind.report.drift import Figures
+from downwind.report.measure import Figures
 from downwind.support.times import read_time
 from downwind.warehouse.probes import ProbedTable
 from downwind.warehouse.time_formats import Spelling, TextFormat, Typed, spelling_of

@@ -15,7 +15,8 @@ from downwind.measure.metrics import figures_of
 from downwind.project import Revisions
 from downwind.project.warehouses import open_warehouses
 from downwind.report import Gap
-from downwind.report.drift import Figures, Reconciliation
+from downwind.report.drift import Reconciliation
+from downwind.report.measure import Figures
 from downwind.sql.compare.analysis import analyse
 from downwind.sql.parse.platforms import platform_of
 

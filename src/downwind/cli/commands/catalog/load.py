@@ -35,7 +35,7 @@ def command(
     catalog: str | None,
     config_file: Path | None,
 ) -> None:
-    """Load DataHub metadata files or datapack folders, or read dbt, MLflow, Feast and ML code directly.
+    """Load DataHub metadata files, datapacks or glossary YAML, or read dbt, MLflow, Feast and ML code.
 
     An embedded catalog is created if need be. Nothing is written unless every source can be read.
 
