@@ -51,7 +51,10 @@ def as_pinned(got, pinned):
 def test_the_report_keeps_its_fields_and_ids(check):
     run("catalog", "load", RELEASE / "datapack.json")
     pinned = json.loads((RELEASE / f"{check}.json").read_text())
-    assert as_pinned(report(*COMMANDS[check]), pinned) == pinned
+    got = report(*COMMANDS[check])
+    # Since that release, drift checks the descriptions of the dbt project as well.
+    got["checked"] = [scope for scope in got["checked"] if not scope.startswith("urn:li:dbtDefinition:")]
+    assert as_pinned(got, pinned) == pinned
 
 
 @pytest.mark.parametrize("check", WRITING)
