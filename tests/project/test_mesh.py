@@ -66,11 +66,19 @@ def test_two_folders_hold_several_projects_too():
 
 
 @pytest.mark.parametrize("target", ["prod", "dev", None])
-def test_models_of_one_name_stay_apart(target):
-    own = {"models/loans.sql": "select id, fee from raw.other", "models/own.sql": "select fee from {{ ref('loans') }}"}
-    report = reviewed(bank(own, target=target), {"finance/models/loans.sql": "select id from raw.other"})
-    assert report.broken_models == ("finance.own",)
-    assert not any(name.startswith("core.") for name in report.affected_columns)
+@pytest.mark.parametrize(
+    ("folder", "edited", "affected"),
+    [
+        (None, "finance", {"finance.loans.fee", "finance.own.fee"}),
+        (None, "core", {"core.loans.fee", "finance.income.income"}),
+        ("finance", "finance", {"loans.fee", "own.fee"}),
+        ("core", "core", {"loans.fee", "finance.income.income"}),
+    ],
+)
+def test_models_of_one_name_stay_apart(target, folder, edited, affected):
+    own = {"models/loans.sql": LOANS, "models/own.sql": "select fee from {{ ref('loans') }}"}
+    report = reviewed(bank(own, target=target), {f"{edited}/models/loans.sql": DOUBLED}, folder)
+    assert (set(report.affected_columns), report.gaps) == (affected, ())
 
 
 @pytest.mark.parametrize(
@@ -84,6 +92,21 @@ def test_models_of_one_name_stay_apart(target):
 def test_a_ref_that_dbt_would_refuse(changes, says):
     (finding,) = [each for each in reviewed(bank(), changes).findings if each.severity == "high"]
     assert says in " ".join([finding.explanation, *finding.details])
+
+
+@pytest.mark.parametrize(("edited", "is_reached"), [("finance", True), ("core", False)])
+def test_a_metric_is_made_from_its_own_projects_model(edited, is_reached):
+    semantics = """
+semantic_models:
+- name: loans
+  model: ref('loans')
+  entities: [{name: loan, type: primary, expr: id}]
+  measures: [{name: fees, agg: sum, expr: fee}]
+metrics: [{name: fees, label: Fees, type: simple, type_params: {measure: fees}}]
+"""
+    files = bank({"models/loans.sql": LOANS, "models/semantics.yml": semantics}, target=None)
+    report = reviewed(files, {f"{edited}/models/loans.sql": DOUBLED})
+    assert any("fees" in impact.name for impact in report.impacts) == is_reached
 
 
 def test_a_ref_follows_a_model_that_moves():

@@ -25,6 +25,7 @@ from downwind.project.templates.lexing import qualified_names, without_comments
 from downwind.project.templates.placeholders import place
 from downwind.project.templates.unknown import Guesses, Unknown, guessing
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
+from downwind.support import dotted_names
 
 _TARGET_TEST = re.compile(r"[^%{}]{0,200}target\.name[^%}]*")
 _TARGET_KEPT = re.compile(r"\bset\s+\w+\s*=\s*target\.name\b[^=!%]*%")
@@ -45,6 +46,7 @@ class Linker(Struct):
     is_outside: Callable[[str], bool]
     reads: dict[str, RelationName] = field(default_factory=dict)
     missing: set[str] = field(default_factory=set)
+    of_siblings: set[tuple[str, ...]] = field(default_factory=set)
 
     def ref(self, *names: Any, version: Any = None, v: Any = None) -> Any:
         if any(isinstance(name, Unknown) for name in names):
@@ -64,7 +66,13 @@ class Linker(Struct):
         if not (found := sibling.called(name, sibling.root.name, version)):
             return self._missing(f"{label}{IN_SIBLING}{name}" + ("" if version is None else f"_v{version}"))
         relation = self.reads[f"{label}{IN_SIBLING}{found.name}"] = sibling.relation(found)
+        self.of_siblings.add(dotted_names.parts(sibling.labelled(relation).parts))
         return sibling.value(found.name, relation)
+
+    def written_out(self, code: str) -> Iterator[str]:
+        """The project's tables that this SQL names. A sibling's table may be spelled like one of them."""
+        own = (parts for parts in qualified_names(code) if dotted_names.parts(parts) not in self.of_siblings)
+        return filter(None, map(self.relation_index.resolve, own))
 
     def source(self, source_name: Any, table_name: Any) -> Any:
         name = f"{source_name}.{table_name}"
@@ -295,7 +303,7 @@ class Builder:
         """What the template read, and the tables whose names are written out."""
         dialect, whole = self._setting.dialect, "\n".join([*queries, *self._settings.values()])
         code = without_comments(whole, dialect)
-        reads = {*self._linker.reads, *filter(None, map(self._linker.relation_index.resolve, qualified_names(code)))}
+        reads = {*self._linker.reads, *self._linker.written_out(code)}
         # No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads.
         if code != whole and OPAQUE_PREFIX not in code and OPAQUE_COLUMNS_PREFIX not in code:
             spellings = {name: written(relation, dialect) for name, relation in self._linker.reads.items()}

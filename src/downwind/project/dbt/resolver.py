@@ -231,9 +231,12 @@ class Resolver:
     def _spell(self, name: str, relation: RelationName) -> str:
         if name:
             self.spellings[dotted_names.parts(relation.parts)] = name
-        if name and self.label:
-            relation = replace(relation, database=f"{self.label}{IN_DATABASE}{relation.database or ''}")
-        return written(relation, self.dialect)
+        return written(self.labelled(relation) if name else relation, self.dialect)
+
+    def labelled(self, relation: RelationName) -> RelationName:
+        """As it is written in SQL, where it must not be taken for a sibling project's."""
+        database = f"{self.label}{IN_DATABASE}{relation.database or ''}"
+        return replace(relation, database=database) if self.label else relation
 
 
 def _yaml_configs(table: NodeDefinition | SourceTable) -> Iterator[NodeConfig]:

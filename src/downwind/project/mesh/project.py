@@ -133,8 +133,7 @@ class Mesh:
         relation = node.relation
         if label != self._chosen and self.rivals(name) and not self.is_placed(name):
             # Two projects' guesses are alike, and must not make one asset of two tables.
-            database = f"{label}{IN_DATABASE}{relation.database or ''}"
-            relation = replace(relation, database=database, guessed=relation.guessed | {"database"})
+            relation = replace(self.members[label].resolver.labelled(relation), guessed=relation.guessed | {"database"})
         return replace(node, name=name, relation=relation, project="" if label == self._chosen else label)
 
     def is_placed(self, name: str) -> bool:

@@ -28,7 +28,7 @@ def layer_of_files(name: str, dialect: str, resolver: Resolver, referred: Callab
                 yield SemanticEntry(entry.section, entry.path, value)
 
     def relation_of(model: str) -> RelationName | None:
-        return resolver.relation(found) if (found := resolver.find(model)) else None
+        return resolver.labelled(resolver.relation(found)) if (found := resolver.find(model)) else None
 
     def read() -> Semantics:
         found = read_semantics(entries(), lambda text: next(iter(referred(text)), text))
