@@ -63,6 +63,11 @@ def test_a_break_is_found_that_the_two_ends_do_not_show(glossary, versions):
     assert (term.verdict, term.from_version, term.changed_in) == ("BREAKING", 2, 3)
 
 
+def test_a_first_definition_hides_no_later_doubt(glossary):
+    term = only_term(glossary, "TBD", "Share of teams that used it.", "Share of seats that used it.")
+    assert (term.verdict, term.from_version, term.changed_in) == ("REVIEW", 2, 3)
+
+
 def test_a_rename_is_no_edit(glossary):
     urn = glossary.term("Order Total", GROSS)
     glossary.term("Basket Total", GROSS, first=2, id="order_total")

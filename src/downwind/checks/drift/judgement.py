@@ -48,11 +48,20 @@ def judge(kind: DefinitionKind, timeline: VersionHistory, vocabulary: DriftSetti
     start = 0
     if verdict.label != "BREAKING" and breaks and _is_hidden(breaks[-1], last, compare, kind is KINDS[TERM]):
         start, verdict = breaks[-1] - 1, compare(breaks[-1] - 1, breaks[-1])
+    elif verdict.label == "CLARIFYING":
+        start = _doubted_baseline(compare, last)
+        verdict = compare(start, last)
     if verdict.label == "BREAKING" and breaks:
         cause, earlier = breaks[-1], tuple(revisions[at] for at in breaks[:-1])
     else:
-        cause, earlier = next(at for at in range(1, last + 1) if compare(0, at).label == verdict.label), ()
+        cause, earlier = next(at for at in range(start + 1, last + 1) if compare(start, at).label == verdict.label), ()
     return Judgement(verdict, revisions[start], every[-1], revisions[cause], earlier)
+
+
+def _doubted_baseline(compare: _Compare, last: int) -> int:
+    """A revision that only clarified the baseline, as a first definition does, and whose meaning may have moved."""
+    clarified = (at for at in range(1, last) if compare(0, at).label in _HARMLESS)
+    return next((at for at in clarified if compare(at, at + 1).label == compare(at, last).label == "REVIEW"), 0)
 
 
 def _lasting_breaks(compare: _Compare, last: int) -> list[int]:
