@@ -9,12 +9,40 @@ from downwind.report.core import Report
 State = Literal["fresh", "stale", "empty", "static", "unchecked"]
 
 
+class DayFigure(Struct, frozen=True):
+    """One point of an anomaly's chart. `unusual` marks the days that the finding is about."""
+
+    day: str
+    expected: float | None
+    seen: float | None
+    unusual: bool = False
+
+
+class Anomaly(Struct, frozen=True, kw_only=True):
+    """The figures behind the finding that has this `rule` and `title`.
+
+    `expected` and `seen` are of `measure`, for an average day of those that are unusual, or for the whole of a table
+    that has no days. With no `columns`, whole rows are at fault. `query` is SQL with which to look further.
+    """
+
+    rule: str
+    title: str
+    columns: tuple[str, ...] = ()
+    measure: str
+    since: str | None = None
+    expected: float | None = None
+    seen: float | None = None
+    query: str | None = None
+    days: tuple[DayFigure, ...] = ()
+
+
 class TableFreshness(Struct, frozen=True, kw_only=True):
     """One table that feeds a checked model. Times are ISO 8601.
 
     `lag_hours` is how far it is behind the table it should keep up with, or the clock under a maximum age.
     `catalog_updated` is the catalog's "last updated", given when it disagrees with `newest`.
     Where trouble starts, `missing_rows` counts the upstream rows that have not arrived and `missing_value` sums them.
+    `state` and `root_cause` are about its newest row only; `anomalies` has an entry for each finding at the table.
     """
 
     urn: str
@@ -31,6 +59,7 @@ class TableFreshness(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     missing_rows: int | None = None
     missing_value: float | None = None
+    anomalies: tuple[Anomaly, ...] = ()
 
 
 class Cost(Struct, frozen=True, kw_only=True):

@@ -1,23 +1,49 @@
 """What a probe brings back: a table's recent rows, summed up by day."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
+
+
+class ColumnSummary(NamedTuple):
+    """One column in some rows. `filled` counts those in which it is not NULL."""
+
+    filled: int
+    low: float | str | None = None
+    high: float | str | None = None
+    mean: float | None = None
+
+    @property
+    def only_value(self) -> float | str | None:
+        return self.low if self.low == self.high else None
+
+    @property
+    def peak(self) -> float:
+        """The largest size of a number."""
+        return max((abs(end) for end in (self.low, self.high) if isinstance(end, float)), default=0)
+
+
+class Totals(NamedTuple):
+    """A whole table, for one that has no days."""
+
+    rows: int
+    columns: Mapping[str, ColumnSummary]
 
 
 class Bucket(NamedTuple):
     """The rows from `first` to `last`, which are at most a day apart.
 
-    `value` is their sum over the value column, and `peaks` the largest size of each measure among them.
+    `value` is their sum over the value column.
     """
 
     first: datetime
     last: datetime
     rows: int
     value: float = 0
-    peaks: tuple[float, ...] = ()
+    columns: Mapping[str, ColumnSummary] = MappingProxyType({})
     key: object = None
 
 
@@ -51,6 +77,10 @@ class DailyHistory:
     def days(self) -> dict[date, Bucket]:
         return by_day(self.buckets, self.zone)
 
+    def is_blurred(self, zone: tzinfo) -> bool:
+        """Whether the database cut its days at another midnight, so that those of this zone are estimates."""
+        return any(b.first.astimezone(zone).date() != b.last.astimezone(zone).date() for b in self.buckets)
+
 
 def by_day(buckets: Iterable[Bucket], zone: tzinfo) -> dict[date, Bucket]:
     """One bucket for each day of this zone that has rows. A bucket that spans midnight gives half to each side."""
@@ -63,10 +93,21 @@ def by_day(buckets: Iterable[Bucket], zone: tzinfo) -> dict[date, Bucket]:
 
 
 def _halves(bucket: Bucket) -> tuple[Bucket, Bucket]:
-    half = bucket._replace(rows=max(bucket.rows // 2, 1), value=bucket.value / 2)
+    columns = {name: c._replace(filled=c.filled and max(c.filled // 2, 1)) for name, c in bucket.columns.items()}
+    half = bucket._replace(rows=max(bucket.rows // 2, 1), value=bucket.value / 2, columns=columns)
     return half._replace(last=bucket.first), half._replace(first=bucket.last)
 
 
 def _merged(a: Bucket, b: Bucket) -> Bucket:
-    peaks = tuple(map(max, a.peaks, b.peaks))
-    return Bucket(min(a.first, b.first), max(a.last, b.last), a.rows + b.rows, a.value + b.value, peaks)
+    columns = {name: together([column, b.columns[name]]) for name, column in a.columns.items()}
+    return Bucket(min(a.first, b.first), max(a.last, b.last), a.rows + b.rows, a.value + b.value, columns)
+
+
+def together(parts: Iterable[ColumnSummary]) -> ColumnSummary:
+    filled = [part for part in parts if part.filled]
+    ends = [end for part in filled for end in (part.low, part.high) if end is not None]
+    ends.sort(key=lambda end: (isinstance(end, str), end))  # SQLite lets text into any column
+    means = [(part.mean, part.filled) for part in filled if part.mean is not None]
+    mean = sum(mean * rows for mean, rows in means) / sum(rows for _, rows in means) if means else None
+    low, high = (ends[0], ends[-1]) if ends else (None, None)
+    return ColumnSummary(sum(part.filled for part in filled), low, high, mean)

@@ -1,17 +1,18 @@
 """The queries that ask a table when its rows happened. The database scans; Python gets about a row a day."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, time, timedelta, tzinfo
-from typing import Any
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import Any, Literal, NamedTuple
 
 from sqlglot import exp
 
 from downwind.errors import WarehouseError
 from downwind.support.times import DateOrder, date_order, read_time
 from downwind.warehouse.connection import Warehouse
-from downwind.warehouse.history import Bucket, DailyHistory, Tally
+from downwind.warehouse.history import Bucket, ColumnSummary, DailyHistory, Tally, Totals, by_day
 from downwind.warehouse.time_formats import Spelling, TextFormat
 
 SAMPLE_ROWS = 100
@@ -20,12 +21,36 @@ _CLOCK_SKEW = timedelta(minutes=5)
 _ENOUGH_DAYS = 8  # with fewer than this in the window, the table's older days are read too
 _FIRST_REAL_YEAR = 1971  # earlier values stand for "unknown"
 _NEAR = timedelta(days=2)  # the widest that offsets and a 12-hour clock can misplace text
+_MOST_SEGMENTS = 60
 
 ResultRows = list[tuple[Any, ...]]
 
 
 class AmbiguousDatesError(WarehouseError):
     """Nothing in a column shows whether the day or the month comes first."""
+
+
+class SummedColumn(NamedTuple):
+    """A column that a scan sums up. Of one of another kind than these, only the NULLs are counted."""
+
+    name: str
+    kind: Literal["number", "flag", "text", "other"]
+
+    def aggregates(self) -> list[exp.Expr]:
+        value: exp.Expr = _column(self.name)
+        if self.kind == "flag":  # few databases have a MIN of booleans
+            value = exp.case().when(value, "1").when(exp.not_(value), "0")
+        functions = {"other": (), "text": (exp.Min, exp.Max)}.get(self.kind, (exp.Min, exp.Max, exp.Avg))
+        return [exp.Count(this=_column(self.name)), *(function(this=value.copy()) for function in functions)]
+
+    def summary(self, results: Iterator[Any]) -> ColumnSummary:
+        """Takes the results of its `aggregates` from the front of a row."""
+        filled = int(next(results))
+        if self.kind == "other":
+            return ColumnSummary(filled)
+        low, high = _extreme(next(results)), _extreme(next(results))
+        mean = None if self.kind == "text" else _extreme(next(results))
+        return ColumnSummary(filled, low, high, mean if isinstance(mean, float) else None)
 
 
 @dataclass(frozen=True)
@@ -44,6 +69,21 @@ class ProbedTable:
         query = exp.Select(expressions=list(columns)).from_(self.table.copy(), copy=False)
         return query.where(self.condition.copy(), copy=False) if self.condition else query
 
+    def where(self, *conditions: exp.Expr) -> "ProbedTable":
+        every = [*filter(None, [self.condition]), *conditions]
+        return replace(self, condition=exp.and_(*every) if every else None)
+
+    def column_names(self) -> tuple[str, ...]:
+        """Reads no row, so it is free even where a query is billed by its columns."""
+        return self.warehouse.run(self.select(exp.Star()).limit(0)).columns
+
+    def totals_query(self, columns: Sequence[SummedColumn] = ()) -> exp.Select:
+        return self.select(exp.Count(this=exp.Star()), *(each for column in columns for each in column.aggregates()))
+
+    def totals(self, columns: Sequence[SummedColumn]) -> Totals:
+        results = iter(self.warehouse.run(self.totals_query(columns)).rows[0])
+        return Totals(int(next(results)), {column.name: column.summary(results) for column in columns})
+
     def sample_query(self) -> exp.Select:
         return self.select(*map(_column, self.sampled) if self.sampled else [exp.Star()]).limit(SAMPLE_ROWS, copy=False)
 
@@ -60,7 +100,7 @@ class ProbedTable:
 
 @dataclass(frozen=True)
 class Probe:
-    """One time column. `value` is summed, and `measures` are watched for days of nothing but zeros."""
+    """One time column, or an `expression` of it. Each day gets the sum of `value` and a summary of `columns`."""
 
     relation: ProbedTable
     column: str
@@ -69,7 +109,8 @@ class Probe:
     zone: tzinfo = UTC
     order: DateOrder | None = None
     value: str | None = None
-    measures: tuple[str, ...] = ()
+    columns: tuple[SummedColumn, ...] = ()
+    expression: exp.Expr | None = None
 
     def history_query(self) -> exp.Select:
         return self._days_since(self._window_start)
@@ -86,6 +127,38 @@ class Probe:
             older, more_junk = probe._buckets(self._run(earlier))
             buckets, junk = buckets + older, junk + more_junk
         return probe._split(probe._sharpened(buckets, self._horizon), junk)
+
+    def through(self, expression: exp.Expr, spelling: Spelling) -> "Probe":
+        """The same rows, timed by an expression. The bare column still bounds the scan."""
+        bound = self._bound(self._window_start - _NEAR)
+        relation = self.relation.where(self._bare >= bound) if bound else self.relation
+        return replace(self, relation=relation, expression=expression, spelling=spelling)
+
+    def segments(self, column: str) -> dict[object, dict[date, int]]:
+        """The rows of each day for each value of a column; nothing if it has too many values."""
+        plain, most = replace(self, columns=(), value=None), _MOST_SEGMENTS * HISTORY_DAYS
+        rows = self._run(plain.history_query().select(_column(column)).group_by(_column(column)).limit(most))
+        by_value: dict[object, ResultRows] = {}
+        for row in rows:
+            by_value.setdefault(row[-1], []).append(row[:-1])
+        if not rows or len(rows) == most or len(by_value) > _MOST_SEGMENTS:
+            return {}
+        plain = plain._knowing_order(rows)
+        histories = {value: plain._split(*plain._buckets(own)) for value, own in by_value.items()}
+        return {
+            value: {day: bucket.rows for day, bucket in by_day(histories[value].buckets, self.zone).items()}
+            for value in sorted(histories, key=str)
+        }
+
+    def closer_look(self, since: date, columns: Collection[str] = (), segment: str | None = None) -> str:
+        """A query for a person to run: these columns, or the rows of each segment, day by day."""
+        keys = [self._day, *([_column(segment)] if segment else [])]
+        shown = (each for column in self.columns if column.name in columns for each in column.aggregates())
+        query = self.relation.select(*keys, exp.Count(this=exp.Star()), *shown).group_by(*keys).order_by(*keys)
+        bound = self._bound(datetime.combine(since, time(), self.zone))
+        for ordered in query.find_all(exp.Ordered):  # as the database orders by default, which keeps the SQL short
+            ordered.replace(ordered.this)
+        return self.relation.warehouse.sql(query.where(self._bare >= bound) if bound else query)
 
     def tally(self, after: datetime) -> Tally:
         """The rows later than a moment and not in the future. For text, to the minute."""
@@ -105,10 +178,10 @@ class Probe:
             days = self._run(self._days_since(after))
             probe = self._knowing_order(days)
             condition = self._among([b.key for b in probe._buckets(days)[0] if after < b.last], after)
-        names = [self.column, *columns]
-        aliases = [f"c{place}" for place in range(len(names))]
-        position = exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[_column(name) for name in names]))
-        selected = (_column(name).as_(alias) for name, alias in zip(names, aliases, strict=True))
+        values = [self._bare, *map(_column, columns)]
+        aliases = [f"c{place}" for place in range(len(values))]
+        position = exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[value.copy() for value in values]))
+        selected = (value.as_(alias) for value, alias in zip(values, aliases, strict=True))
         numbered = self.relation.select(*selected, position.as_("n")).where(condition or self._between(after))
         step = self.tally(after).rows // limit + 1
         query = exp.select(*aliases).from_(numbered.subquery("numbered")).where(f"n % {step} = 0").order_by("n")
@@ -144,10 +217,9 @@ class Probe:
 
     def _grouped(self, *finer: exp.Expr) -> exp.Select:
         ends = exp.Min(this=self._bare).as_("earliest"), exp.Max(this=self._bare).as_("latest")
-        # Not ABS, which overflows on the lowest integer, and that is how pandas writes a missing time.
-        extremes = (extreme(this=_column(name)) for name in self.measures for extreme in (exp.Min, exp.Max))
+        summed = (each for column in self.columns for each in column.aggregates())
         key = [exp.Min(this=self._day)] if isinstance(self.spelling, TextFormat) else []
-        return self.relation.select(*ends, *self._totals(), *extremes, *key).group_by(self._day, *finer, copy=False)
+        return self.relation.select(*ends, *self._totals(), *summed, *key).group_by(self._day, *finer, copy=False)
 
     def _totals(self) -> list[exp.Expr]:
         return [exp.Count(this=exp.Star()), exp.Sum(this=_column(self.value)) if self.value else exp.convert(0)]
@@ -188,10 +260,9 @@ class Probe:
         buckets, junk = [], 0
         for earliest, latest, count, value, *rest in rows:
             if ends := sorted(filter(None, (self._read(earliest), self._read(latest)))):
-                sizes = [abs(_number(extreme)) for extreme in rest[: 2 * len(self.measures)]]
-                peaks = tuple(map(max, sizes[::2], sizes[1::2]))
-                key = rest[-1] if isinstance(self.spelling, TextFormat) else None
-                buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), peaks, key))
+                results = iter(rest)
+                columns = {column.name: column.summary(results) for column in self.columns}
+                buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), columns, next(results, None)))
             else:
                 junk += int(count)
         return buckets, junk
@@ -215,8 +286,8 @@ class Probe:
         return self.spelling.bound(moment, self.zone, self.relation.warehouse.engine)
 
     @property
-    def _bare(self) -> exp.Column:
-        return _column(self.column)
+    def _bare(self) -> exp.Expr:
+        return exp.paren(self.expression) if self.expression else _column(self.column)
 
     @property
     def _day(self) -> exp.Expr:
@@ -225,6 +296,16 @@ class Probe:
 
 def _column(name: str) -> exp.Column:
     return exp.column(name, quoted=True)
+
+
+def _extreme(value: Any) -> float | str | None:
+    """NaN and infinity become text, which equals itself and is in no arithmetic."""
+    if value is None or isinstance(value, str):
+        return value
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(number := float(value)):
+            return number
+    return str(value)
 
 
 def _number(value: Any) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from downwind.checks.freshness.tables import Origins, WatchedTable, composed
 from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Link
+from downwind.lineage.links import ANY_COLUMN
 from downwind.lineage.ml.readings import is_table
 from downwind.lineage.names import ambiguous
 from downwind.report import Gap
@@ -37,7 +38,9 @@ def scope_of(graph: Graph, names: Sequence[str]) -> WatchedTables:
         table.parents = _nearest(asset, links, tables)
     inputs = {start: [tables[start]] if start in tables else list(_nearest(start, links, tables)) for start in starts}
     ordered = _upstream_first([table for own in inputs.values() for table in own])
+    needed = _needed(starts, links, tables)
     for table in ordered:
+        table.needed = None if ANY_COLUMN in needed[table.asset] else needed[table.asset]
         for parent in table.parents:
             parent.children.append(table)
 
@@ -91,6 +94,35 @@ def _walk_up(graph: Graph, starts: list[Asset]) -> tuple[dict[Asset, list[Link]]
             break
         level = list(beyond)
     return links, list(dict.fromkeys(beyond.values()))
+
+
+def _needed(
+    starts: list[Asset], links: dict[Asset, list[Link]], tables: dict[Asset, WatchedTable]
+) -> dict[Asset, set[str]]:
+    """The columns of each asset that are on the way to a start."""
+    needed = {asset: {ANY_COLUMN} if asset in starts else set() for asset in links}
+    pending, seen = list(starts), set(starts)
+    while pending:
+        asset = pending.pop()
+        keys = tables[asset].stated.keys if asset in tables else frozenset()
+        for link in (link for link in links[asset] if link.upstream in needed):
+            more = (_read_for(link, needed[asset]) | keys) - needed[link.upstream]
+            if more or link.upstream not in seen:
+                needed[link.upstream] |= more
+                seen.add(link.upstream)
+                pending.append(link.upstream)
+    return needed
+
+
+def _read_for(link: Link, wanted: set[str]) -> set[str]:
+    """Column lineage is often partial, so a wanted column that it leaves out is taken to come from its namesake."""
+    if link.columns is None:
+        return {ANY_COLUMN}
+    origins, takes_all = _origins(link), ANY_COLUMN in wanted
+    if takes_all and link.downstream.type == "dataset":
+        wanted = {name.lower() for name in link.downstream.columns} | origins.keys()
+    whole = {name.lower() for name, flows in link.columns.items() if takes_all or any(not f.column for f in flows)}
+    return whole.union(*(origins.get(column, {column}) for column in wanted - {ANY_COLUMN}))
 
 
 def _holds_rows(graph: Graph, asset: Asset, starts: list[Asset]) -> bool:

@@ -1,98 +1,112 @@
-"""Asks the warehouses about every table, once each and in parallel."""
+"""Asks a warehouse about one table: a sample, then a scan by day of each likely time column."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import TypeVar
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
 
-from sqlglot import exp
-
-from downwind.checks.freshness.candidates import candidates, worth_paying_for
-from downwind.checks.freshness.naming import ColumnRole, sounds_like_time
+from downwind.checks.freshness import dbt_sources
+from downwind.checks.freshness.naming import ColumnRole, sounds_like_key, sounds_like_time, words_of
 from downwind.checks.freshness.tables import WatchedTable
+from downwind.checks.freshness.time_column import Sample, candidates, says_time
 from downwind.checks.freshness.timeline import Candidate, Timeline
 from downwind.checks.warehouse_table import locate
-from downwind.config.settings import FreshnessSettings
 from downwind.errors import WarehouseError
 from downwind.report import Gap
-from downwind.support.progress import progress
-from downwind.warehouse import Warehouse, Warehouses
+from downwind.warehouse import Warehouses
 from downwind.warehouse.history import DailyHistory
-from downwind.warehouse.probes import AmbiguousDatesError, ProbedTable
-
-T = TypeVar("T")
+from downwind.warehouse.probes import AmbiguousDatesError, ProbedTable, SummedColumn
 
 _RIVALS = 3  # columns of one role that are probed, though the first would do
 _MOST_PROBES = 6
-_CLOCKS = {"now", "datetime"}  # which sqlglot does not know in every dialect
+_MOST_COLUMNS = 300  # each takes four places in a SELECT, and PostgreSQL has 1,664
+_FEW_VALUES = 30  # in a sample
+_NUMERIC = re.compile("int|float|numeric|bignumeric|decimal|double", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Survey:
-    """`timelines` are the columns that hold past times, likeliest first."""
+    """`timelines` are the columns that hold past times, likeliest first. With a `gap`, nothing else is known.
 
+    `summed` are the columns on the way to a model, and `segmenting` those with few values. `loads` is a load stamp,
+    and `loaded_at` the time that dbt would report. `doubts` are the parts of the survey that could not be done.
+    """
+
+    relation: ProbedTable | None = None
     timelines: tuple[Timeline, ...] = ()
     columns: tuple[str, ...] = ()
+    summed: tuple[SummedColumn, ...] = ()
+    segmenting: tuple[str, ...] = ()
+    loads: Timeline | None = None
+    loaded_at: datetime | None = None
     empty: bool = False
     gap: Gap | None = None
+    doubts: tuple[Gap, ...] = ()
 
 
 class Surveyor:
-    def __init__(
-        self, tables: Sequence[WatchedTable], warehouses: Warehouses, settings: FreshnessSettings, now: datetime
-    ):
-        self._tables = tables
+    """Relative paths of files start from `folder`."""
+
+    def __init__(self, tables: Sequence[WatchedTable], warehouses: Warehouses, folder: Path, now: datetime):
         self._warehouses = warehouses
-        self._settings = settings
+        self._folder = folder
         self._now = now
         self._namesakes: dict[tuple[str | None, str], list[WatchedTable]] = {}
         for table in tables:
             self._namesakes.setdefault(self._place(table), []).append(table)
 
-    def survey(self) -> dict[WatchedTable, Survey]:
-        return self._each(self._survey)
-
-    def queries(self) -> dict[WatchedTable, list[str] | Gap]:
-        """The first queries of a survey. The sample that they depend on is taken, and no scan is run."""
-        return self._each(self._queries)
-
-    def _each(self, work: Callable[[WatchedTable], T]) -> dict[WatchedTable, T]:
-        done = {}
-        pool = ThreadPoolExecutor(self._settings.concurrency)
+    def survey(self, table: WatchedTable) -> Survey:
         try:
-            with progress("Probing tables", len(self._tables)) as advance:
-                for table, result in zip(self._tables, pool.map(work, self._tables), strict=True):
-                    done[table] = result
-                    advance(1)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, closing the warehouses stops the rest
-        return done
-
-    def _survey(self, table: WatchedTable) -> Survey:
-        if table.settings.static:
-            return Survey()
-        try:
-            relation = self._relation(table)
-            sample = relation.sample()
-            if not any(sample.values()):
-                return Survey(empty=True)
-            found = candidates(table, relation, sample, self._settings, self._now)
-            return Survey(_timelines(table, found), tuple(sample))
+            return Survey() if table.settings.static else self._survey(table)
         except WarehouseError as error:
             return Survey(gap=Gap(table.name, error.message, error.hint))
 
-    def _queries(self, table: WatchedTable) -> list[str] | Gap:
+    def queries(self, table: WatchedTable) -> list[str] | Gap:
+        """The first queries of a survey. The sample that they depend on is taken, and no scan is run."""
         if table.settings.static:
             return []
         try:
             relation = self._relation(table)
             sample = relation.sample()
-            found = candidates(table, relation, sample, self._settings, self._now) if any(sample.values()) else []
+            summed = _summed(table, sample)[:_MOST_COLUMNS]
+            found = candidates(table, relation, sample, summed, self._now) if any(sample.values()) else []
         except WarehouseError as error:
             return Gap(table.name, error.message, error.hint)
         scans = [c.probe.history_query() for c in found[:_RIVALS] if c.standing == found[0].standing]
         return [relation.warehouse.sql(query, pretty=True) for query in (relation.sample_query(), *scans)]
+
+    def _survey(self, table: WatchedTable) -> Survey:
+        relation = self._relation(table)
+        sample = relation.sample()
+        if not any(sample.values()):
+            return Survey(relation, empty=True)
+        summed, doubts, loaded_at = _summed(table, sample), [], None
+        if len(summed) > _MOST_COLUMNS:
+            reason = f"{len(summed):,} of its columns may reach a model, and only {_MOST_COLUMNS} were watched."
+            doubts.append(Gap(table.name, reason, "Set `columns` for the models that read it."))
+            del summed[_MOST_COLUMNS:]
+        try:
+            loaded_at = dbt_sources.loaded_at(table, relation)
+        except WarehouseError as error:
+            doubts.append(Gap(table.name, f"dbt's freshness limits were not applied. {error.message}", error.hint))
+        if table.dbt.unread and not table.settings.max_age:
+            doubts.append(dbt_sources.unread_limit(table))
+        found = candidates(table, relation, sample, summed, self._now)
+        timelines = _timelines(table, found)
+        times = {candidate.name for candidate in found}
+        return Survey(
+            relation,
+            timelines,
+            tuple(sample),
+            found[0].probe.columns if found else tuple(summed),
+            tuple(name for name in _segmenting(sample) if name not in times),
+            loads=_loads(found, timelines),
+            loaded_at=loaded_at,
+            doubts=tuple(doubts),
+        )
 
     def _relation(self, table: WatchedTable) -> ProbedTable:
         warehouse, name = locate(table.asset, self._warehouses)
@@ -101,8 +115,11 @@ class Surveyor:
                 f"{table.full_name} and {others[0].full_name} would be the same table of warehouse {warehouse.key}.",
                 f'Give each its own warehouse, as in "{table.asset.platform}.{table.full_name.partition(".")[0]}".',
             )
-        sampled = worth_paying_for(table) if warehouse.engine.bills_columns else ()
-        return ProbedTable(warehouse, name, _condition(table, warehouse), sampled)
+        source = dbt_sources.files(table, warehouse, self._folder) or name
+        relation = ProbedTable(warehouse, source, dbt_sources.condition(table, warehouse))
+        if not warehouse.engine.bills_columns:
+            return relation
+        return replace(relation, sampled=_worth_paying_for(table, relation))
 
     def _place(self, table: WatchedTable) -> tuple[str | None, str]:
         try:
@@ -112,18 +129,54 @@ class Surveyor:
         return warehouse.key, name.sql()
 
 
-def _condition(table: WatchedTable, warehouse: Warehouse) -> exp.Expr | None:
-    """dbt's filter comes through the catalog, which many can edit, and an unknown function may do more than read."""
-    condition = warehouse.expression(table.filter) if table.filter else None
-    if condition is None or table.settings.filter:
-        return condition
-    unknown = {call.name.lower() for call in condition.find_all(exp.Anonymous, exp.AnonymousAggFunc)} - _CLOCKS
-    if unknown or condition.find(exp.Query):
-        raise WarehouseError(
-            f"The filter in the catalog has a subquery or an unknown function, so it was not run: {table.filter}.",
-            f"If you trust it, copy it to `filter` under {table.section}.",
-        )
-    return condition
+def _worth_paying_for(table: WatchedTable, relation: ProbedTable) -> tuple[str, ...]:
+    """The columns to read where each one costs money: likely times, those that a model needs, and a few numbers."""
+    types = {name: native for name, native in table.asset.columns.items() if "." not in name}
+    names = tuple(types) or relation.column_names()
+    written = [table.settings.column, table.dbt.loaded_at, *(t.settings.value_column for t in (table, *table.children))]
+    named = set(re.findall(r"\w+", " ".join(filter(None, written)).lower())) | (table.needed or set())
+    numbers = [name for name, native in types.items() if _NUMERIC.match(native or "") and not sounds_like_key(name)]
+    return tuple(n for n in names if n.lower() in named or n in numbers[:2] or says_time(table, n)) or names[:1]
+
+
+def _summed(table: WatchedTable, sample: Sample) -> list[SummedColumn]:
+    return [_summed_as(name, values) for name, values in sample.items() if table.is_needed(name)]
+
+
+def _summed_as(name: str, values: Sequence[Any]) -> SummedColumn:
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {bool}:
+        return SummedColumn(name, "flag")
+    if kinds and kinds <= {int, float, Decimal}:
+        return SummedColumn(name, "number")
+    # Some drivers hand over JSON and XML as text, and their databases will not sort it.
+    is_text = kinds == {str} and not any(value.startswith(("{", "[", "<", "(")) for value in values if value)
+    return SummedColumn(name, "text" if is_text else "other")
+
+
+def _segmenting(sample: Sample) -> list[str]:
+    """Columns of names or ids with few values, those with the fewest first. A sample may well show only one."""
+    found = {}
+    for name, values in sample.items():
+        kind = _summed_as(name, values).kind
+        is_label = kind == "text" or (kind == "number" and words_of(name)[-1:] in (["id"], ["code"], ["key"]))
+        if is_label and len(set(values)) <= min(_FEW_VALUES, len(values) / 2):
+            found[name] = len(set(values))
+    return sorted(found, key=lambda name: (found[name] == 1, found[name]))
+
+
+def _loads(found: list[Candidate], timelines: Sequence[Timeline]) -> Timeline | None:
+    """A load stamp tells when the next batch is due, which matters only while the newest event is old."""
+    stamp = next((candidate for candidate in found if candidate.role == ColumnRole.LOAD), None)
+    if stamp is None or all(timeline.age <= timedelta(days=1) for timeline in timelines):
+        return None
+    if probed := next((timeline for timeline in timelines if timeline.candidate is stamp), None):
+        return probed
+    try:
+        history = replace(stamp.probe, columns=()).history()
+    except AmbiguousDatesError:
+        return None
+    return Timeline(stamp, history) if history.buckets else None
 
 
 def _timelines(table: WatchedTable, found: list[Candidate]) -> tuple[Timeline, ...]:

@@ -1,20 +1,24 @@
 """A table to check, with all that the settings, dbt and the catalog say about it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cache, cached_property
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict
 
 from downwind.catalog import Catalog
 from downwind.catalog.facts import TableFacts, read_facts
+from downwind.checks.freshness.definition import StatedRows, stated_rows
 from downwind.checks.warehouse_table import full_name
-from downwind.config.settings import TableSettings
+from downwind.config.settings import FreshnessSettings, RuleName, RuleSettings, TableSettings
 from downwind.errors import ConfigError
 from downwind.lineage import Asset
 from downwind.support import urns
 from downwind.support.durations import parse_duration
+from downwind.support.extras import needs_extra
 from downwind.support.nested import objects, pluck
 from downwind.support.patterns import fits
 from downwind.support.times import read_time
@@ -29,6 +33,9 @@ class DbtFreshness:
     filter: str | None = None
     warn_after: timedelta | None = None
     error_after: timedelta | None = None
+    loaded_at_query: str | None = None
+    unread: str | None = None  # a limit that dbt would get and downwind could not
+    location: str | None = None  # dbt-duckdb's files
 
     @property
     def limit(self) -> timedelta | None:
@@ -37,12 +44,16 @@ class DbtFreshness:
 
 @dataclass(eq=False)
 class WatchedTable:
+    """`needed` are its columns on the way to a model, in lower case; None if any may be."""
+
     asset: Asset
+    needed: set[str] | None = None
     parents: dict["WatchedTable", Origins] = field(default_factory=dict, repr=False)
     children: list["WatchedTable"] = field(default_factory=list, repr=False)
     settings: TableSettings = field(default_factory=TableSettings)
     dbt: DbtFreshness = field(default_factory=DbtFreshness)
     updated: datetime | None = None
+    holidays: Container[date] = ()
 
     @property
     def name(self) -> str:
@@ -51,6 +62,25 @@ class WatchedTable:
     @property
     def full_name(self) -> str:
         return full_name(self.asset)
+
+    @cached_property
+    def stated(self) -> StatedRows:
+        return stated_rows(self.asset)
+
+    @property
+    def zone(self) -> tzinfo:
+        return UTC if self.settings.timezone in (None, "UTC") else ZoneInfo(str(self.settings.timezone))
+
+    @property
+    def window(self) -> timedelta:
+        return parse_duration(self.settings.window or FreshnessSettings().window)
+
+    def rule(self, name: RuleName) -> RuleSettings:
+        stated = self.settings.rules.get(name, True)
+        return RuleSettings(enabled=stated) if isinstance(stated, bool) else stated
+
+    def is_needed(self, column: str) -> bool:
+        return self.needed is None or column.lower() in self.needed
 
     @property
     def filter(self) -> str | None:
@@ -77,16 +107,20 @@ def composed(near: Origins, far: Origins) -> Origins:
     return {column: sources for column, sources in through.items() if sources}
 
 
-def apply_settings(tables: Sequence[WatchedTable], settings: Mapping[str, TableSettings]) -> list[str]:
+def apply_settings(tables: Sequence[WatchedTable], settings: FreshnessSettings) -> list[str]:
     """Where several keys fit a table, the more exact one wins, setting by setting. Returns the keys that fit none."""
     unset, used = asdict(TableSettings()), set()
-    broad_first = sorted(settings, key=lambda key: ("*" not in key, len(key), key))
+    general = TableSettings(timezone=settings.timezone, window=settings.window, holidays=settings.holidays)
+    broad_first = sorted(settings.tables, key=lambda key: ("*" not in key, len(key), key))
     for table in tables:
         keys = [key for key in broad_first if _is_about(key, table.asset)]
-        stated = {name: value for key in keys for name, value in asdict(settings[key]).items() if value != unset[name]}
+        layers = [general, *(settings.tables[key] for key in keys)]
+        stated = {name: value for layer in layers for name, value in asdict(layer).items() if value != unset[name]}
+        stated["rules"] = {name: rule for layer in layers for name, rule in layer.rules.items()}
         table.settings = TableSettings(**stated)
+        table.holidays = _holidays(table.settings.holidays) if table.settings.holidays else ()
         used.update(keys)
-    return sorted(settings.keys() - used)
+    return sorted(settings.tables.keys() - used)
 
 
 def apply_catalog(tables: Sequence[WatchedTable], catalog: Catalog | None) -> None:
@@ -101,12 +135,35 @@ def apply_catalog(tables: Sequence[WatchedTable], catalog: Catalog | None) -> No
         stated = {key: value for urn in own for key, value in asserted.get(urn, {}).items()}
         stated |= table.asset.custom_properties
         stated |= {key: value for urn in own if urn in facts for key, value in facts[urn].properties.items()}
-        limits = (_duration(stated.get(f"freshness_{level}_after", "")) for level in ("warn", "error"))
-        table.dbt = DbtFreshness(stated.get("loaded_at_field"), stated.get("freshness_filter"), *limits)
+        table.dbt = DbtFreshness(
+            loaded_at=stated.get("loaded_at_field"),
+            filter=stated.get("freshness_filter"),
+            warn_after=_duration(stated.get("freshness_warn_after", "")),
+            error_after=_duration(stated.get("freshness_error_after", "")),
+            loaded_at_query=stated.get("loaded_at_query"),
+            unread=stated.get("freshness_unread"),
+            location=stated.get("external_location"),
+        )
         stamps = table.asset.pluck("datasetProperties", "lastModified.time")
         for aspect in (aspect for urn in own for aspect in operations.get(urn, {}).values()):
             stamps += pluck(aspect.value, "lastUpdatedTimestamp")
         table.updated = max(filter(None, map(read_time, stamps)), default=None)
+
+
+@cache
+def _holidays(code: str) -> Container[date]:
+    """`code` is a country, a country and its region as in `DE-BY`, or a market such as `NYSE`."""
+    with needs_extra("holidays", "A holiday calendar"):
+        import holidays
+
+    place, _, region = code.upper().partition("-")
+    try:
+        if place in holidays.list_supported_financial():
+            return holidays.financial_holidays(place)
+        return holidays.country_holidays(place, region or None)
+    except NotImplementedError:
+        hint = 'Set `holidays` to a country such as "US", a region such as "DE-BY" or a market such as "NYSE".'
+        raise ConfigError(f"There is no holiday calendar called {code}.", hint) from None
 
 
 def _is_about(key: str, asset: Asset) -> bool:

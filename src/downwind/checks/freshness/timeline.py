@@ -1,12 +1,15 @@
 """A time column that has been probed, and what its values show it to be."""
 
+from collections import Counter
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 
+from downwind.checks.freshness.expectation import CHANCE, FEWEST_PERIODS, Expectation
 from downwind.checks.freshness.grain import DAY, MONTH, WEEK, Grain, grain_of
-from downwind.checks.freshness.naming import ColumnRole
+from downwind.checks.freshness.naming import ColumnRole, sounds_like_key
 from downwind.warehouse.history import Bucket, DailyHistory, by_day
 from downwind.warehouse.probes import HISTORY_DAYS, Probe
 
@@ -15,16 +18,19 @@ _ONE_LOAD = timedelta(hours=1)
 _FORWARD_SHARE = 0.02
 _FORESEEABLE = timedelta(days=400)  # a later value is a placeholder or a typo, not a plan
 _LONG_WEEKEND = 4
-_ENOUGH_DAYS = 8
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A column that may hold event time. `filled` is the share of sampled rows that have a value."""
+    """A column that may hold event time. `filled` is the share of sampled rows that have a value.
+
+    The days within `window` of now are judged, and those before are learned from.
+    """
 
     probe: Probe
     role: ColumnRole
     filled: float
+    window: timedelta
     configured: bool = False
     declared: bool = False
     traced: bool = False
@@ -53,6 +59,32 @@ class Timeline:
         return self.history.newest
 
     @property
+    def now(self) -> datetime:
+        return self.candidate.probe.now.astimezone(self.history.zone)
+
+    @property
+    def today(self) -> date:
+        return self.now.date()
+
+    @property
+    def judged_from(self) -> date:
+        return self.today - self.candidate.window
+
+    @property
+    def age(self) -> timedelta:
+        return max(self.behind(self.now, self.grain), timedelta())
+
+    def behind(self, moment: datetime, grain: Grain) -> timedelta:
+        """Negative when the column is ahead."""
+        own, other = grain.start(self.newest), grain.start(moment)
+        return other.date() - own.date() if grain >= DAY else other.astimezone(UTC) - own.astimezone(UTC)
+
+    @property
+    def measures(self) -> list[str]:
+        """The summed columns that hold amounts."""
+        return [c.name for c in self.candidate.probe.columns if c.kind == "number" and not sounds_like_key(c.name)]
+
+    @property
     def is_stamp(self) -> bool:
         """Whether it tells when rows were written, and not when they happened."""
         return self.rewritten or self.candidate.role in (ColumnRole.CHANGE, ColumnRole.LOAD)
@@ -72,35 +104,51 @@ class Timeline:
         gaps = sorted([later - period for period, later in pairwise(periods)][-30:])
         if len(gaps) < (2 if self.grain >= MONTH else 4):
             return False
-        return gaps[len(gaps) // 2] == 1 and gaps[len(gaps) * 9 // 10] <= _LONG_WEEKEND
+        usual_gap, long_gap = gaps[len(gaps) // 2], gaps[len(gaps) * 9 // 10]
+        return long_gap <= _LONG_WEEKEND and (usual_gap == 1 or bool(self.habit.rest_days))
+
+    @cached_property
+    def habit(self) -> Expectation:
+        return self.expectation()
+
+    def expectation(self, days_off: Container[date] = ()) -> Expectation:
+        """The rows of each period by its own history alone."""
+        rows, daily = self.rows_by_period(self.grain, self), self.grain <= DAY
+        periods = range(min(rows), max(*rows, self.grain.period(self.today)) + 1)
+        exposure = {period: 1 for period in periods if not (daily and date.fromordinal(period) in days_off)}
+        span = whole([period for period in exposure if period <= max(rows)])
+        return Expectation(rows, exposure, span, self.grain.period(self.judged_from), daily)
+
+    @property
+    def silent_periods(self) -> range:
+        """Those that have begun and ended since its newest row."""
+        return range(self.grain.period(self.newest.date()) + 1, self.grain.period(self.today))
 
     @property
     def overdue(self) -> bool:
-        """Whether it has been silent for twice the longest pause in a history that is long enough to go by."""
-        days = sorted(self.history.days)
-        if len(days) < _ENOUGH_DAYS:
-            return False
-        longest = max(later - day for day, later in pairwise(days))
-        return self.candidate.probe.now - self.newest > 2 * longest
+        """Whether its silence is past chance, by a history that is long enough to go by."""
+        return len(self.history.days) > FEWEST_PERIODS and self.habit.chance_of_none(self.silent_periods) < CHANCE
 
     @property
     def ends_low(self) -> bool:
         """Whether most measures of its newest period are under half of what they were in any before."""
-        *earlier, newest = (bucket.peaks for _, bucket in sorted(self.history.days.items()))
-        whole = earlier[1:]
-        low = [2 * peak < min(peaks[place] for peaks in whole) for place, peak in enumerate(newest) if len(whole) > 1]
+        days = [bucket for _, bucket in sorted(self.history.days.items())]
+        earlier, newest = days[1:-1], days[-1]
+        if len(earlier) < 2:
+            return False
+        low = [2 * newest.columns[name].peak < min(day.columns[name].peak for day in earlier) for name in self.measures]
         return sum(low) > len(low) / 2
 
     @property
     def rolling(self) -> bool:
         """Whether it is a feed of which only the last few days are kept, as in a landing table."""
         short = self.newest - self.history.oldest < timedelta(_LONG_WEEKEND)
-        lately = self.candidate.probe.now - self.newest < timedelta(HISTORY_DAYS / 3)
+        lately = self.now - self.newest < timedelta(HISTORY_DAYS / 3)
         return short and lately and self.history.rows >= 2 * _FEW_ROWS and not self.rewritten
 
     @property
     def recent(self) -> bool:
-        return self.candidate.probe.now - self.grain.start(self.newest, 1) <= timedelta(HISTORY_DAYS)
+        return self.now - self.grain.start(self.newest, 1) <= timedelta(HISTORY_DAYS)
 
     @cached_property
     def rewritten(self) -> bool:
@@ -124,8 +172,7 @@ class Timeline:
     @property
     def planned(self) -> list[Bucket]:
         """Future rows that neither a time zone nor a typo accounts for."""
-        now = self.candidate.probe.now
-        return [bucket for bucket in self.history.future if timedelta(days=2) < bucket.first - now < _FORESEEABLE]
+        return [bucket for bucket in self.history.future if timedelta(days=2) < bucket.first - self.now < _FORESEEABLE]
 
     @cached_property
     def looks_ahead(self) -> bool:
@@ -139,3 +186,14 @@ class Timeline:
         """Its rows by day, with days that begin where those of the other do."""
         same = self.grain >= DAY or self.history.zone == other.history.zone
         return self.history.days if same else by_day(self.history.buckets, other.history.zone)
+
+    def rows_by_period(self, grain: Grain, like: "Timeline") -> Counter[int]:
+        rows: Counter[int] = Counter()
+        for day, bucket in self.days_for(like).items():
+            rows[grain.period(day)] += bucket.rows
+        return rows
+
+
+def whole(periods: Sequence[int]) -> Sequence[int]:
+    """The first and the newest period are usually cut short."""
+    return periods[1:-1] or periods

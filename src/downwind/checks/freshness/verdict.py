@@ -1,58 +1,69 @@
-"""What was concluded about one table."""
+"""Whether a table's newest row is as new as it should be: against upstream, a stated limit, or its own history."""
 
-from dataclasses import dataclass, field
-from datetime import date, timedelta
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple, get_args
 
-from downwind.checks.freshness.hop import HopLag
-from downwind.checks.freshness.survey import Survey
+from downwind.checks.freshness.dbt_sources import is_computed
+from downwind.checks.freshness.expectation import FEWEST_PERIODS
+from downwind.checks.freshness.grain import DAY, WEEK
+from downwind.checks.freshness.hop import HopLag, days_after
+from downwind.checks.freshness.measurement import Feed, TableMeasurement
+from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.wording import length
+from downwind.config.settings import Weekday
 from downwind.report import Gap
 from downwind.report.freshness import State
+from downwind.support.durations import parse_duration
+from downwind.support.words import count
 
-
-class Feed(NamedTuple):
-    """An upstream table that this one is compared with."""
-
-    source: "TableVerdict"
-    hop: HopLag
+_DAY = timedelta(days=1)
+_FILLED = 0.9
+_FEWEST_BATCHES = 3
+LONG_HOLIDAY = 3  # working days
 
 
 class Limit(NamedTuple):
-    """How old a table's newest row may be, and who says so. dbt's `warn_after` is not meant to fail a run."""
+    """How old a table's newest row may be, and who says so. With a `caveat`, to be past it is at most medium."""
 
     age: timedelta
-    setting: str
-    only_warns: bool = False
+    words: str
+    caveat: str | None = None
 
 
-@dataclass(eq=False)
+class _Reading(NamedTuple):
+    timeline: Timeline | None
+    limit: Limit
+    age: timedelta
+    late: bool
+
+
+@dataclass(frozen=True, eq=False)
 class TableVerdict:
-    """`goal` is what the table should keep up with: a column further upstream, or the clock.
-
-    `advances` is false for a dimension. `blamed` is what a root cause fell behind. `blind` says that a table which
-    feeds it could not be checked. `rivals` are all its believable columns, `timeline` being the chosen one.
-    `current` says that its newest row is within the threshold of now.
+    """`goal` is what the table should keep up with: a column further upstream, or the clock. `blamed` is what a root
+    cause fell behind. `timeline` is the column that decided. `on_schedule` says that a source keeps to its history.
     """
 
-    table: WatchedTable
-    survey: Survey
-    state: State = "static"
+    measurement: TableMeasurement
+    state: State
     timeline: Timeline | None = None
-    rivals: list[Timeline] = field(default_factory=list)
-    reason: str | None = None
-    advances: bool = False
-    current: bool = False
-    feeds: list[Feed] = field(default_factory=list)
     goal: Timeline | Limit | None = None
     lag: timedelta | None = None
     root_cause: bool = False
     blamed: Feed | Limit | None = None
-    empty_loads: dict[date, Feed] = field(default_factory=dict)
-    blind: bool = False
+    adds_to_a_stall: bool = False
+    on_schedule: bool = False
     gap: Gap | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def table(self) -> WatchedTable:
+        return self.measurement.table
 
     @property
     def stalled(self) -> bool:
@@ -60,21 +71,216 @@ class TableVerdict:
 
     @property
     def measured(self) -> bool:
-        return self.stalled or self.lag is not None
+        return self.stalled or self.lag is not None or self.on_schedule
 
     @property
-    def scope(self) -> str:
-        """To have rows and to have recent ones are checked apart, as one can be known without the other."""
-        return self._rows_scope if self.survey.empty else self.table.asset.urn
+    def current(self) -> bool:
+        return self.timeline is not None and self.timeline.age <= self.measurement.threshold
 
-    @property
-    def checked(self) -> list[str]:
-        """The scopes in which an earlier finding is over, if it is not found again."""
-        if self.state == "unchecked" or self.blind:
-            return []
-        is_timed = self.lag is not None or self.current or self.table.settings.static
-        return [self._rows_scope, *([self.table.asset.urn] if is_timed else [])]
+    def noting(self, *notes: str) -> "TableVerdict":
+        return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
 
-    @property
-    def _rows_scope(self) -> str:
-        return f"rows of {self.table.asset.urn}"
+
+@dataclass(frozen=True)
+class Judge:
+    """`threshold` and `max_age` are the general ones. `upstream` has the verdicts on all that feeds a table."""
+
+    now: datetime
+    threshold: timedelta
+    max_age: timedelta | None
+    upstream: Mapping[WatchedTable, TableVerdict]
+
+    def verdict(self, it: TableMeasurement) -> TableVerdict:
+        if it.gap:
+            return TableVerdict(it, "unchecked", gap=it.gap)
+        if it.survey.empty:
+            return self._without_rows(it)
+        verdict = self._against_clock(self._against_upstream(it) if it.feeds else _alone(it))
+        # A stamp that every run rewrites can show that a table is stale, but not that it is fresh.
+        if verdict.state == "fresh" and verdict.timeline and verdict.timeline.rewritten and not it.table.has_own_limit:
+            return replace(verdict, state="static", lag=None)
+        return verdict
+
+    def _without_rows(self, it: TableMeasurement) -> TableVerdict:
+        table = it.table
+        if table.settings.allow_empty:
+            return TableVerdict(it, "static")
+        inherited = any(self._is_stalled(parent) and (parent.survey.empty or table.filter) for parent in it.parents)
+        if table.filter:
+            return TableVerdict(it, "stale", root_cause=not inherited).noting(f"It has no rows where {table.filter}.")
+        return TableVerdict(it, "empty", root_cause=not inherited)
+
+    def _against_upstream(self, it: TableMeasurement) -> TableVerdict:
+        timeline, threshold, notes = it.timeline, it.threshold, []
+        assert timeline
+
+        def is_late(hop: HopLag) -> bool:
+            """A table's own threshold is taken at its word; the general one yields to the table's habits."""
+            if hop.lag <= threshold or it.table.settings.threshold:
+                return hop.lag > threshold
+            if excuse := hop.excuse(threshold) or _between_batches(it):
+                notes.append(excuse)
+            return not excuse
+
+        goals = {feed: self._goal_through(feed) for feed in it.feeds}
+        lags = {feed: _lag(timeline, goal) for feed, goal in goals.items()}
+        late = [feed for feed in it.feeds if is_late(feed.hop)]
+        inherited = [f for f, goal in goals.items() if self._is_stalled(f.source) and lags[f] > _allowed(goal, it)]
+        # Small lags add up along a chain, and then no one hop is over the threshold.
+        crept = [
+            feed
+            for feed, goal in goals.items()
+            if isinstance(goal, Timeline) and goal is not feed.hop.upstream and not self._is_stalled(feed.source)
+            if is_late(replace(feed.hop, upstream=goal))
+        ]
+        furthest = max(lags, key=lags.__getitem__)
+        verdict = TableVerdict(it, "stale", timeline, goals[furthest], max(lags[furthest], timedelta())).noting(*notes)
+        held_back = any(feed not in late and feed.hop.lag >= -threshold for feed in inherited)
+        if (late or crept) and not held_back:
+            blamed = max(late or crept, key=lambda feed: feed.hop.lag)
+            return replace(verdict, root_cause=True, blamed=blamed, adds_to_a_stall=self._is_stalled(blamed.source))
+        if inherited:
+            return verdict
+        # Where it is allowed its lag, the tables after it are not charged with it.
+        is_allowed = lags[furthest] > self.threshold or it.table.settings.threshold or timeline.grain > DAY
+        return replace(verdict, state="fresh" if it.advances else "static", goal=None if is_allowed else verdict.goal)
+
+    def _goal_through(self, feed: Feed) -> Timeline | Limit:
+        """What upstream should keep up with, or where that says nothing about this table, upstream itself."""
+        source = self.upstream[feed.source.table]
+        comparable = isinstance(source.goal, Timeline) and source.timeline is feed.hop.upstream and source.lag
+        return source.goal if source.goal and (source.stalled or comparable) else feed.hop.upstream
+
+    def _against_clock(self, verdict: TableVerdict) -> TableVerdict:
+        it = verdict.measurement
+        if verdict.stalled:
+            return verdict
+        readings = list(self._readings(it))
+        if not readings:
+            return self._without_limit(verdict) if it.is_source else verdict
+        if late := next((reading for reading in readings if reading.late), None):
+            return self._past(verdict, late)
+        if verdict.lag is not None:
+            return verdict
+        return replace(verdict, state="fresh", timeline=readings[0].timeline, lag=readings[0].age)
+
+    def _past(self, verdict: TableVerdict, reading: _Reading) -> TableVerdict:
+        is_root = not any(self._is_stalled(feed.source) for feed in verdict.measurement.feeds)
+        timeline, limit, age, _ = reading
+        return replace(verdict, state="stale", root_cause=is_root, timeline=timeline, lag=age, goal=limit, blamed=limit)
+
+    def _readings(self, it: TableMeasurement) -> Iterator[_Reading]:
+        """The table against each limit that someone has set for it."""
+        timeline, own = it.timeline, it.table.settings.max_age
+        if own and timeline:
+            yield _reading(it, timeline, _limit(parse_duration(own), "its max_age"))
+            return
+        # A source that gains rows only now and then is held to the general limit once its silence is unusual for it.
+        is_held = timeline and it.is_source and (it.advances or (timeline.overdue and not it.was_seeded_once))
+        if timeline and is_held and self.max_age is not None:
+            reading = _reading(it, timeline, _limit(self.max_age, "the maximum age"), timeline.habit.rest_days)
+            still_open = timeline.grain >= WEEK and self.now - timeline.grain.start(timeline.newest, 2) <= self.max_age
+            yield reading._replace(late=reading.late and not still_open)
+        yield from self._by_dbt(it)
+
+    def _by_dbt(self, it: TableMeasurement) -> Iterator[_Reading]:
+        """dbt's limits are about its `loaded_at_field`. If each run rewrites that, a feed's events must be recent too."""
+        dbt, event, survey = it.table.dbt, it.timeline, it.survey
+        limits = [_limit(dbt.error_after, "dbt's error_after")] if dbt.error_after else []
+        if dbt.warn_after:
+            limits.append(_limit(dbt.warn_after, "dbt's warn_after", "Only dbt's warning limit is passed."))
+        if survey.loaded_at:
+            age = max(self.now - survey.loaded_at, timedelta())
+            idle = _idle_time(it, survey.loaded_at.astimezone(it.table.zone), self.now.astimezone(it.table.zone))
+            yield from (_Reading(event, limit, age, age - idle > limit.age) for limit in limits)
+        elif limits and event and survey.relation and not is_computed(it.table, survey.relation.warehouse):
+            declared = [t for t in it.rivals if t.candidate.declared]
+            stamp = next(iter(declared or [t for t in it.rivals if t.candidate.role == ColumnRole.LOAD]), event)
+            yield from (_reading(it, stamp, limit) for limit in limits)
+            if stamp.rewritten and event.regular and event.recent and event.candidate.filled >= _FILLED:
+                yield from (_reading(it, event, limit, slack=self.threshold) for limit in limits)
+
+    def _without_limit(self, verdict: TableVerdict) -> TableVerdict:
+        """A source for which nobody has set a limit is held to its own history."""
+        it, timeline = verdict.measurement, verdict.timeline
+        assert timeline
+        hint = f"To hold it against the clock, set max_age under {it.table.section}."
+        if verdict.state != "fresh":
+            is_old = verdict.state == "static" and self.max_age is not None and timeline.age > self.max_age
+            return verdict.noting(hint) if is_old else verdict
+        period = max(timeline.grain, DAY)
+        if (known := len(timeline.habit.seen)) < FEWEST_PERIODS:
+            reason = (
+                f"It has rows for only {count(known, period.name)}, which is too little history to judge it by. "
+                f"Its newest row is {length(timeline.age)} old."
+            )
+            return replace(verdict, state="unchecked", gap=Gap(it.table.name, reason, hint))
+        usual = timeline.expectation(it.table.holidays)
+        missed = [each for each in timeline.silent_periods if usual.rows(each)]
+        # The last period's rows may come with the next night's load.
+        limit = Limit(it.threshold + timedelta(hours=period.hours), f"it usually gains some every {period.name}")
+        reading = _reading(it, timeline, limit, usual.rest_days)
+        if period > DAY:
+            reading = reading._replace(late=self.now - period.start(timeline.newest, 3) > it.threshold)
+        if not (reading.late and missed and timeline.overdue):
+            return replace(verdict, on_schedule=True)
+        if excuse := _between_batches(it):
+            return replace(verdict, on_schedule=True).noting(excuse)
+        if usual.rest_days:
+            caveat = "A holiday could explain it." if len(missed) < LONG_HOLIDAY else None
+            reading = reading._replace(limit=Limit(limit.age, "it usually gains some every working day", caveat))
+        return self._past(verdict, reading)
+
+    def _is_stalled(self, source: TableMeasurement) -> bool:
+        return self.upstream[source.table].stalled
+
+
+def _alone(it: TableMeasurement) -> TableVerdict:
+    if it.unread:
+        return TableVerdict(it, "unchecked", it.timeline).noting("Nothing upstream of it could be read.")
+    return TableVerdict(it, "fresh" if it.advances else "static", it.timeline)
+
+
+def _between_batches(it: TableMeasurement) -> str | None:
+    """Why a table's newest event is old, if its load stamps show batches and the next one is not yet due."""
+    loads, events = it.survey.loads, it.timeline
+    if not (loads and events) or loads is events or len(days := sorted(loads.history.days)) < _FEWEST_BATCHES:
+        return None
+    cadence = median((later - day).days for day, later in pairwise(days)) * _DAY
+    is_due = loads.now - loads.newest > cadence + it.threshold
+    brought_rows = loads.newest - events.newest <= it.threshold + _DAY
+    if is_due or not brought_rows:
+        return None
+    return f"By {loads.name} it is loaded every {length(cadence).removeprefix('1 ')}, and the next load is not overdue."
+
+
+def _limit(age: timedelta, setting: str, caveat: str | None = None) -> Limit:
+    return Limit(age, f"{setting} is {length(age)}", caveat)
+
+
+def _reading(
+    it: TableMeasurement,
+    timeline: Timeline,
+    limit: Limit,
+    rest_days: frozenset[int] = frozenset(),
+    slack: timedelta = timedelta(),
+) -> _Reading:
+    idle = _idle_time(it, timeline.newest, timeline.now, rest_days)
+    return _Reading(timeline, limit, timeline.age, timeline.age - idle > limit.age + slack)
+
+
+def _idle_time(it: TableMeasurement, since: datetime, now: datetime, rest: frozenset[int] = frozenset()) -> timedelta:
+    weekdays = rest | {get_args(Weekday).index(day) for day in it.table.settings.idle_days}
+
+    def is_off(day: date) -> bool:
+        return day.weekday() in weekdays or day in it.table.holidays
+
+    return _DAY * sum(map(is_off, days_after(since.date(), now.date())))
+
+
+def _lag(timeline: Timeline, goal: Timeline | Limit) -> timedelta:
+    return timeline.age if isinstance(goal, Limit) else HopLag(timeline, goal, alike=False).lag
+
+
+def _allowed(goal: Timeline | Limit, it: TableMeasurement) -> timedelta:
+    return goal.age if isinstance(goal, Limit) else it.threshold

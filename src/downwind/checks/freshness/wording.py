@@ -1,6 +1,7 @@
-"""Lengths of time and amounts, in words."""
+"""Days, lengths of time and amounts, in words."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import date, timedelta
 
 _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1)))
 
@@ -14,3 +15,22 @@ def length(span: timedelta) -> str:
 
 def amount(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 1000 or number == round(number) else f"{number:,.2f}"
+
+
+def figure(number: float) -> str:
+    """A value of a column: `0.0312`, `17.4`, `1,050`."""
+    return amount(round(number)) if abs(number) >= 100 else f"{number:.3g}"
+
+
+def when(days: Sequence[date], ongoing: bool) -> str:
+    """`since 2026-03-05`, `on 2026-03-05`, `on 4 days from 2026-03-02 to 2026-03-08`."""
+    if ongoing:
+        return f"since {days[0]}"
+    return f"on {days[0]}" if len(days) == 1 else f"on {len(days)} days from {days[0]} to {days[-1]}"
+
+
+def literal(value: object) -> str:
+    """A value as SQL would write it."""
+    if isinstance(value, str):
+        return f"'{value[:40]}'"
+    return "NULL" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,39 +1,35 @@
-"""From a sample of a table's rows to the columns that are worth probing, likeliest first."""
+"""Which column is a table's event time: the candidates from a sample, then the choice among those probed."""
 
 import re
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from decimal import Decimal
-from typing import Any
-from zoneinfo import ZoneInfo
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
 from downwind.checks.freshness.naming import ColumnRole, role_of, sounds_like_key, sounds_like_time, words_of
-from downwind.checks.freshness.tables import WatchedTable
-from downwind.checks.freshness.timeline import Candidate
-from downwind.config.settings import FreshnessSettings
+from downwind.checks.freshness.tables import Origins, WatchedTable
+from downwind.checks.freshness.timeline import Candidate, Timeline
 from downwind.errors import WarehouseError
 from downwind.support.times import read_time
 from downwind.support.words import did_you_mean, listing
-from downwind.warehouse.probes import SAMPLE_ROWS, Probe, ProbedTable
-from downwind.warehouse.time_formats import DateKey, Epoch, Spelling, Typed, spelling_of
+from downwind.warehouse.probes import SAMPLE_ROWS, Probe, ProbedTable, SummedColumn
+from downwind.warehouse.time_formats import DateKey, Epoch, Spelling, TextFormat, Typed, spelling_of
 
 Sample = Mapping[str, Sequence[Any]]
 
-_MOST_MEASURES = 6
-_NUMERIC = re.compile("int|float|numeric|bignumeric|decimal|double", re.IGNORECASE)
+_FULL_COVER = 0.9
 _YEAR_AND_CLOCK = re.compile(r"(?=.{0,40}\b(?:19|20)\d\d\b)(?=.{0,30}\d:\d\d)[\w .,:/+()\[\]-]{12,64}")
 _GENERATION_YEARS = 25
 
 
 def candidates(
-    table: WatchedTable, relation: ProbedTable, sample: Sample, settings: FreshnessSettings, now: datetime
+    table: WatchedTable, relation: ProbedTable, sample: Sample, summed: Sequence[SummedColumn], now: datetime
 ) -> list[Candidate]:
     """Raises WarehouseError if the table evidently has a time column, and no time can be read from it."""
     configured = _column(table, sample, "column", table.settings.column)
     declared = _declared(table, relation, sample)
-    expected = [configured] if configured else [name for name in sample if name == declared or _says_time(table, name)]
+    expected = [configured] if configured else [name for name in sample if name == declared or says_time(table, name)]
     values = {name: sample[name] for name in ([configured] if configured else sample)}
     for name in expected:
         if len(sample[name]) == SAMPLE_ROWS and all(value is None for value in sample[name]):
@@ -44,15 +40,14 @@ def candidates(
         if unread := unread or [name for name in values if _has_year_and_clock(values[name])]:
             raise _no_times(table, unread[0], values[unread[0]])
 
-    zone_name = table.settings.timezone or settings.timezone
-    zone = UTC if zone_name == "UTC" else ZoneInfo(zone_name)
     value, traced = _value_column(table, sample), table.traced_columns
-    measures = [name for name in sample if name not in spellings and _is_measure(name, sample[name])]
+    others = tuple(column for column in summed if column.name not in spellings)
     found = [
         Candidate(
-            Probe(relation, name, spelling, now, zone, table.settings.date_order, value, (*measures[:_MOST_MEASURES],)),
+            Probe(relation, name, spelling, now, table.zone, table.settings.date_order, value, others),
             role=role_of(name),
             filled=sum(value is not None for value in sample[name]) / len(sample[name]),
+            window=table.window,
             configured=name == configured,
             declared=name == declared,
             traced=name.lower() in traced,
@@ -63,17 +58,83 @@ def candidates(
     return sorted(found, key=_likelihood)
 
 
-def worth_paying_for(table: WatchedTable) -> tuple[str, ...]:
-    """The columns to sample where each one costs money: those that are named or look like times, and a few numbers."""
-    settings, columns = (
-        table.settings,
-        {name: native for name, native in table.asset.columns.items() if "." not in name},
-    )
-    named = [settings.column, table.dbt.loaded_at, *(t.settings.value_column for t in (table, *table.children))]
-    words = set(re.findall(r"\w+", " ".join(filter(None, named)).lower()))
-    numbers = [name for name, native in columns.items() if _NUMERIC.match(native or "") and not sounds_like_key(name)]
-    wanted = (name for name in columns if name.lower() in words or name in numbers[:2] or _says_time(table, name))
-    return tuple(wanted) or tuple(columns)[:1]
+class UpstreamTime(NamedTuple):
+    """The column that was chosen for a table which feeds this one."""
+
+    table: str
+    timeline: Timeline
+    origins: Origins
+
+
+def believable(timelines: Sequence[Timeline], replaying: bool) -> list[Timeline]:
+    """All but due dates and their like. When the clock is set back, every column may look ahead."""
+    plausible = [t for t in timelines if t.candidate.standing != ColumnRole.OTHER or (t.regular and not t.planned)]
+    settled = [t for t in plausible if not t.looks_ahead]
+    if replaying and not any(t.regular for t in settled):
+        return plausible
+    return settled
+
+
+def choose(timelines: Sequence[Timeline], upstream: Sequence[UpstreamTime]) -> Timeline:
+    most_rows = max((t.history.rows for t in timelines if t.regular and t.recent), default=0)
+
+    def standing(timeline: Timeline) -> ColumnRole:
+        """In a table that is only ever updated, and in its copies, the time of the update is the event."""
+        if timeline.candidate.standing != ColumnRole.CHANGE:
+            return timeline.candidate.standing
+        if upstream:
+            leads = any(is_counterpart(timeline, up.timeline, up.origins) for up in upstream)
+        else:
+            leads = timeline.recent and not any(
+                t.recent and t.candidate.standing == ColumnRole.EVENT for t in timelines
+            )
+        return ColumnRole.EVENT if leads else ColumnRole.CHANGE
+
+    # Each narrows the field, unless it would leave nothing. Of what is left, the likeliest is first.
+    preferences: list[Callable[[Timeline], bool]] = [
+        lambda t: not t.rewritten,
+        lambda t: t.regular,
+        lambda t: standing(t) == ColumnRole.EVENT,
+        lambda t: standing(t) == ColumnRole.CHANGE,
+        lambda t: standing(t) == ColumnRole.LOAD,
+        lambda t: any(descends(t, up.timeline, up.origins) for up in upstream if up.timeline.regular),
+        lambda t: t.candidate.traced,
+        lambda t: t.candidate.declared,
+        lambda t: t.recent,
+        lambda t: not t.batched,
+        # An attribute such as a sign-up date, or a column that is no longer filled, dates fewer recent rows.
+        lambda t: t.history.rows >= _FULL_COVER * most_rows,
+        lambda t: any(is_counterpart(t, up.timeline, up.origins) for up in upstream),
+    ]
+    for preferred in preferences:
+        timelines = list(filter(preferred, timelines)) or timelines
+    return timelines[0]
+
+
+def descends(timeline: Timeline, upstream: Timeline, origins: Origins) -> bool:
+    return upstream.name.lower() in origins.get(timeline.name.lower(), ())
+
+
+def is_counterpart(timeline: Timeline, upstream: Timeline, origins: Origins) -> bool:
+    return descends(timeline, upstream, origins) or timeline.name.lower() == upstream.name.lower()
+
+
+def reason(timeline: Timeline, upstream: Sequence[UpstreamTime]) -> str:
+    candidate, spelling = timeline.candidate, timeline.candidate.probe.spelling
+    source = next((up for up in upstream if descends(timeline, up.timeline, up.origins)), None)
+    if candidate.configured:
+        why = "set in downwind.toml"
+    elif source:
+        why = f"from {source.table}.{source.timeline.name}"
+    elif candidate.declared:
+        why = "dbt's loaded_at_field"
+    elif candidate.traced:
+        why = "by column lineage"
+    elif isinstance(spelling, Typed):
+        why = "by its type"
+    else:
+        why = "by its name and values" if sounds_like_time(timeline.name) else "by its values"
+    return why if isinstance(spelling, Typed | TextFormat) else f"{why}, read as {spelling.description}"
 
 
 def _likelihood(candidate: Candidate) -> tuple[object, ...]:
@@ -83,7 +144,7 @@ def _likelihood(candidate: Candidate) -> tuple[object, ...]:
         candidate.standing,
         not candidate.traced,
         not candidate.declared,
-        candidate.filled < 0.9,
+        candidate.filled < _FULL_COVER,
         not typed,
         not named,
     )
@@ -96,7 +157,7 @@ def _spelling(name: str, values: Sequence[Any], expected: bool) -> Spelling | No
     return None if is_id and not expected and isinstance(spelling, Epoch | DateKey) else spelling
 
 
-def _says_time(table: WatchedTable, name: str) -> bool:
+def says_time(table: WatchedTable, name: str) -> bool:
     native = (table.asset.columns.get(table.asset.column(name)) or "").lower()
     return role_of(name) != ColumnRole.OTHER and (sounds_like_time(name) or "date" in native or "timestamp" in native)
 
@@ -129,17 +190,12 @@ def _spans_generations(values: Sequence[Any]) -> bool:
     return len(set(years)) > 5 and years[len(years) * 3 // 4] - years[len(years) // 4] > _GENERATION_YEARS / 2
 
 
-def _is_measure(name: str, values: Sequence[Any]) -> bool:
-    kinds = {type(value) for value in values if value is not None}
-    return bool(kinds) and kinds <= {int, float, Decimal} and not sounds_like_key(name)
-
-
 def _declared(table: WatchedTable, relation: ProbedTable, sample: Sample) -> str | None:
-    """`loaded_at_field` may be an expression. Its column is read bare, as any other is."""
+    """The one column in `loaded_at_field`, which may be an expression."""
     if not table.dbt.loaded_at or table.settings.column:
         return None
     columns = {column.name for column in relation.warehouse.expression(table.dbt.loaded_at).find_all(exp.Column)}
-    return _column(table, sample, "dbt's loaded_at_field", columns.pop() if len(columns) == 1 else table.dbt.loaded_at)
+    return _column(table, sample, "dbt's loaded_at_field", columns.pop()) if len(columns) == 1 else None
 
 
 def _value_column(table: WatchedTable, sample: Sample) -> str | None:

@@ -1,0 +1,190 @@
+"""What a table's SQL says about its rows: which upstream rows it takes, and which columns it only copies."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from sqlglot import exp
+
+from downwind.lineage import Asset
+from downwind.sql.parse.parser import UnreadableSqlError, parse
+from downwind.sql.parse.platforms import dialect_of
+from downwind.support.nested import text
+
+_CLOCK_NAMES = {"now", "datetime", "getdate"}  # which sqlglot does not know in every dialect
+_CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Localtimestamp)
+_NOT_OF_ONE_ROW = (exp.Query, exp.AggFunc, exp.Window, exp.Rand, exp.Star, exp.Placeholder, exp.Parameter, exp.Explode)
+_PLAIN_CLAUSES = {"expressions", "from_", "where", "joins", "with_", "order", "windows"}
+_MOST_BRANCHES = 50
+_LARGEST_VALUE = 500  # nodes; each layer of aliases can double an expression
+
+
+@dataclass(frozen=True)
+class Branch:
+    """The rows that a query takes from the table in one FROM: those that pass `conditions`.
+
+    `values` gives each output in that table's columns, or None if more goes into it; with `star`, the table's other
+    columns pass as they are. It `loses` rows if a grouping, a join or an unread condition may drop some that pass,
+    and `adds` if a join may repeat them.
+    """
+
+    table: str
+    conditions: tuple[exp.Expr, ...] = ()
+    values: Mapping[str, exp.Expr | None] = field(default_factory=dict)
+    star: bool = True
+    loses: bool = False
+    adds: bool = False
+
+    def value(self, output: str) -> exp.Expr | None:
+        return self.values.get(output.lower(), exp.column(output) if self.star else None)
+
+    def copied(self, output: str) -> str | None:
+        """The column of which an output is a plain copy, in lower case."""
+        value = self.value(output)
+        return value.name.lower() if isinstance(value, exp.Column) else None
+
+    def over(self, columns: Collection[str], now: datetime, dialect: str) -> "Branch":
+        """With only the conditions that can be run on a table of these columns, and with the clock set."""
+        runnable = [c for each in self.conditions if (c := spelled(_at(each, now, dialect), columns))]
+        # The table was built at another time than now, when other rows may have passed.
+        unsure = len(runnable) < len(self.conditions) or any(map(_reads_clock, self.conditions))
+        return replace(self, conditions=tuple(runnable), loses=self.loses or unsure, adds=self.adds or unsure)
+
+
+@dataclass(frozen=True)
+class StatedRows:
+    """`keys` are the columns in joins and filters. Outputs in `waiting` need the future, so their newest are NULL."""
+
+    branches: tuple[Branch, ...] = ()
+    keys: frozenset[str] = frozenset()
+    waiting: frozenset[str] = frozenset()
+
+
+def stated_rows(asset: Asset) -> StatedRows:
+    """Nothing, for a table whose SQL is not known or cannot be read."""
+    views = (text(view, "formattedViewLogic") or text(view, "viewLogic") for view in asset.values("viewProperties"))
+    sql = next((sql for sql in views if sql and "{{" not in sql and "{%" not in sql), None)
+    try:
+        tree = parse(sql, dialect_of(asset.platform or "") or "") if sql else None
+    except UnreadableSqlError:
+        return StatedRows()
+    if (query := tree.expression if isinstance(tree, exp.Create) else tree) is None:
+        return StatedRows()
+    branches = _branches(query, {})
+    if asset.custom_properties.get("materialization", "table") not in ("table", "view"):  # it keeps or merges old rows
+        branches = [replace(branch, loses=True, adds=True) for branch in branches]
+    clauses = list(query.find_all(exp.Join, exp.Where))
+    keys = {name.name.lower() for clause in clauses for name in clause.find_all(exp.Identifier)}
+    waiting = {each.alias.lower() for each in query.find_all(exp.Alias) if each.find(exp.Lead) or _reads_clock(each)}
+    return StatedRows(tuple(branches), frozenset(keys), frozenset(waiting))
+
+
+def has_unknown_function(tree: exp.Expr) -> bool:
+    """SQL comes through the catalog, which many can edit, and an unknown function may do more than read."""
+    return any(call.name.lower() not in _CLOCK_NAMES for call in tree.find_all(exp.Anonymous, exp.AnonymousAggFunc))
+
+
+def spelled(value: exp.Expr, columns: Collection[str]) -> exp.Expr | None:
+    """With each column as the table spells it; None if the table lacks one."""
+    names = {name.lower(): name for name in columns}
+    if any(column.name.lower() not in names for column in value.find_all(exp.Column)):
+        return None
+    return value.transform(
+        lambda node: exp.column(names[node.name.lower()], quoted=True) if isinstance(node, exp.Column) else node
+    )
+
+
+def _branches(query: exp.Expr, ctes: Mapping[str, list[Branch]]) -> list[Branch]:
+    """Empty if any rows come from where this cannot follow."""
+    for cte in query.ctes if isinstance(query, exp.Query) else ():
+        unknown = cte.alias_column_names or query.args["with_"].args.get("recursive")
+        ctes = {**ctes, cte.alias.lower(): [] if unknown else _branches(cte.this, ctes)}
+    if query.alias_column_names or any(query.args.get(clause) for clause in ("pivots", "sample")):
+        return []
+    match query:
+        case exp.Table(this=exp.Identifier()):
+            name = ".".join(part.name for part in query.parts).lower()
+            return ctes.get(name, [Branch(name)])
+        case exp.Subquery():
+            return _branches(query.this, ctes)
+        case exp.Union():
+            return _united(query, _branches(query.left, ctes), _branches(query.right, ctes))
+        case exp.Select() if source := query.args.get("from_"):
+            if not any(join.side in ("RIGHT", "FULL") for join in query.args.get("joins") or ()):
+                return [_selected(query, source.this.alias_or_name, b) for b in _branches(source.this, ctes)]
+    return []
+
+
+def _united(union: exp.Union, left: list[Branch], right: list[Branch]) -> list[Branch]:
+    if not (left and right) or len(left) + len(right) > _MOST_BRANCHES:
+        return []
+    if not (union.args.get("by_name") or any(branch.star for branch in (*left, *right))):
+        right = [replace(b, values=dict(zip(left[0].values, b.values.values(), strict=False))) for b in right]
+    loses = bool(union.args.get("distinct") or union.args.get("limit"))
+    return [replace(branch, loses=branch.loses or loses) for branch in (*left, *right)]
+
+
+def _selected(select: exp.Select, alias: str, inner: Branch) -> Branch:
+    def resolved(value: exp.Expr) -> exp.Expr | None:
+        columns = list(value.find_all(exp.Column))
+        if value.find(*_NOT_OF_ONE_ROW) or has_unknown_function(value) or not all(map(is_ours, columns)):
+            return None
+        if not all(inner.value(column.name) for column in columns):
+            return None
+        whole = value.transform(lambda node: substituted(node) if isinstance(node, exp.Column) else node).unnest()
+        return whole if sum(1 for _ in whole.walk()) <= _LARGEST_VALUE else None
+
+    def is_ours(column: exp.Expr) -> bool:
+        return column.text("table").lower() in ("", alias.lower())
+
+    def substituted(column: exp.Column) -> exp.Expr:
+        value = inner.value(column.name) or column
+        return value.copy() if isinstance(value, exp.Column) else exp.paren(value)
+
+    values: dict[str, exp.Expr | None] = {}
+    stars = [output for output in select.selects if output.is_star and is_ours(output)]
+    for star in stars:
+        values |= inner.values
+        altered = (name.name for name in star.find_all(exp.Identifier))  # by EXCEPT, REPLACE or RENAME
+        values |= dict.fromkeys(map(str.lower, altered))
+    for place, output in enumerate(select.selects):
+        if not output.is_star:
+            values[output.alias_or_name.lower() or str(place)] = resolved(output.unalias())
+
+    where = select.args.get("where")
+    parts = [] if not where else where.this.flatten() if isinstance(where.this, exp.And) else [where.this]
+    conditions = [resolved(part) for part in parts]
+    joins = select.args.get("joins") or ()
+    reshapes = any(value for clause, value in select.args.items() if clause not in _PLAIN_CLAUSES) or any(
+        output.find(exp.AggFunc, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Anonymous) for output in select.selects
+    )
+    return Branch(
+        inner.table,
+        (*inner.conditions, *filter(None, conditions)),
+        values,
+        star=inner.star and bool(stars),
+        loses=inner.loses or reshapes or not all(conditions) or any(join.side != "LEFT" for join in joins),
+        adds=inner.adds or reshapes or bool(joins),
+    )
+
+
+def _is_clock(node: exp.Expr) -> bool:
+    return isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous | exp.Literal) and node.name.lower() == "now")
+
+
+def _reads_clock(value: exp.Expr) -> bool:
+    return any(map(_is_clock, value.walk()))
+
+
+def _at(condition: exp.Expr, now: datetime, dialect: str) -> exp.Expr:
+    utc = now.astimezone(UTC).replace(tzinfo=None, microsecond=0)
+
+    def stopped(node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.CurrentDate):
+            return exp.cast(exp.Literal.string(str(utc.date())), "date")
+        if not _is_clock(node) or (isinstance(node, exp.Literal) and not isinstance(node.parent, exp.Func)):
+            return node
+        moment = exp.Literal.string(str(utc))
+        return moment if dialect == "sqlite" else exp.cast(moment, "timestamp")
+
+    return condition.transform(stopped)

@@ -1,0 +1,129 @@
+"""What a rule yields, and the damage by which one fault explains another."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from downwind.checks.freshness.expectation import Expectation
+from downwind.checks.freshness.tables import WatchedTable
+from downwind.checks.freshness.timeline import Timeline
+
+_DAY = timedelta(days=1)
+_CONTEXT = timedelta(days=7)
+
+
+class Series(NamedTuple):
+    """A measure by day, as expected and as seen. A table without days has only `date.min`."""
+
+    measure: str
+    expected: Mapping[date, float]
+    seen: Mapping[date, float]
+
+
+class Shortfall(NamedTuple):
+    """Upstream rows that a table lacks, and their sum over the value column."""
+
+    rows: int
+    value: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    """`days` are those that are wrong, in order; with none, all are. With no `columns`, whole rows are.
+
+    A `caveat` says why it may be nothing, which makes the finding at most medium. `step` is what to do first.
+    """
+
+    title: str
+    step: str
+    details: Sequence[str] = ()
+    identity: Sequence[str] = ()
+    days: Sequence[date] = ()
+    ongoing: bool = False
+    columns: tuple[str, ...] = ()
+    caveat: str | None = None
+    series: Series | None = None
+    query: str | None = None
+    missing: Shortfall | None = None
+
+    @property
+    def damage(self) -> Iterator["Damage"]:
+        columns = frozenset(map(str.lower, self.columns))
+        yield from (Damage(day, day, columns) for day in self.days)
+        if self.ongoing or not self.days:
+            yield Damage(self.days[-1] if self.days else date.min, date.max, columns)
+
+
+class Damage(NamedTuple):
+    """Days on which some columns are wrong, or with none named, on which rows are."""
+
+    first: date
+    last: date
+    columns: frozenset[str] = frozenset()
+
+    def is_near(self, day: date) -> bool:
+        """Another zone's midnight, or a join to the day before, moves damage by a day."""
+        return self.first <= day + _DAY and day - _DAY <= self.last
+
+
+@dataclass(frozen=True)
+class Known:
+    """The damage that has been found in a table so far, and all that there is in each table which feeds it."""
+
+    table: WatchedTable
+    upstream: Mapping[WatchedTable, Collection[Damage]]
+    own: Sequence[Damage]
+
+    def explains_rows(self, day: date) -> bool:
+        return any(not damage.columns and damage.is_near(day) for damage in self.everything)
+
+    def explains_here(self, day: date, column: str = "") -> bool:
+        return any(d.is_near(day) and (not d.columns or column.lower() in d.columns) for d in self.own)
+
+    def explains_column(self, column: str, day: date) -> bool:
+        for parent in self.table.parents:
+            inputs = inputs_of(self.table, column, parent)
+            for damage in (damage for damage in self.upstream[parent] if damage.is_near(day)):
+                if self._decides_rows(damage) or (inputs and (not damage.columns or inputs & damage.columns)):
+                    return True
+                if inputs is None:
+                    return True
+        return False
+
+    @property
+    def everything(self) -> set[Damage]:
+        """Its own damage and what it inherits, for the tables that it feeds."""
+        found = set(self.own)
+        for parent, origins in self.table.parents.items():
+            for damage in self.upstream[parent]:
+                if not damage.columns or not origins or self._decides_rows(damage):
+                    found.add(Damage(damage.first, damage.last))
+                else:
+                    made = {column for column, inputs in origins.items() if inputs & damage.columns}
+                    found.add(damage._replace(columns=damage.columns | made))
+        return found
+
+    def _decides_rows(self, damage: Damage) -> bool:
+        return not damage.columns.isdisjoint(self.table.stated.keys)
+
+
+def inputs_of(table: WatchedTable, column: str, parent: WatchedTable) -> set[str] | None:
+    """The columns of a parent that go into one of the table's; None if any may."""
+    origins = table.parents[parent]
+    is_traced = any(column.lower() in each for each in table.parents.values())
+    return origins.get(column.lower(), set()) if is_traced and origins else None
+
+
+def as_days(periods: Iterable[int]) -> list[date]:
+    return [date.fromordinal(period) for period in periods]
+
+
+def rows_a_day(usual: Expectation, periods: Iterable[int], measure: str = "rows a day") -> Series:
+    days = {date.fromordinal(period): period for period in periods}
+    expected = {day: usual.rows(period) for day, period in days.items()}
+    return Series(measure, expected, {day: usual.seen.get(period, 0) for day, period in days.items()})
+
+
+def closer_look(timeline: Timeline, since: date, columns: Collection[str] = (), segment: str | None = None) -> str:
+    return timeline.candidate.probe.closer_look(since - _CONTEXT, columns, segment)
