@@ -1,6 +1,5 @@
 """The check from end to end."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -9,17 +8,16 @@ from typing import cast
 from msgspec.structs import replace
 
 from downwind.catalog import CatalogSource
-from downwind.checks.freshness.causes import described, empty_load_cause, stall_cause
 from downwind.checks.freshness.cost import estimates, require_scikit_learn
 from downwind.checks.freshness.entries import entry
-from downwind.checks.freshness.judge import Judge
+from downwind.checks.freshness.feature_views import stale_views
+from downwind.checks.freshness.findings import cause_of, checked_scopes, described, faults_of
+from downwind.checks.freshness.measurement import measure_tables, pooled
 from downwind.checks.freshness.scope import WatchedTables, scope_of
-from downwind.checks.freshness.shortfall import Shortfall, on_empty_days, since_stall
 from downwind.checks.freshness.survey import Surveyor
 from downwind.checks.freshness.tables import WatchedTable, apply_catalog, apply_settings
-from downwind.checks.freshness.verdict import Feed, TableVerdict
+from downwind.checks.freshness.verdict import Judge, TableVerdict
 from downwind.config import ConfigSource, load_config
-from downwind.errors import WarehouseError
 from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, open_run, run_check
 from downwind.pipeline.wording import models_known
 from downwind.project.warehouses import open_warehouses
@@ -44,7 +42,7 @@ def freshness(
     as_of: str | datetime | None = None,
     cost: bool = False,
 ) -> FreshnessReport:
-    """Find where the data stopped on its way to these models or tables; by default, to any that may be deployed.
+    """Find where the data stopped or went bad on its way to these models or tables; by default, to any that may be deployed.
 
     `warehouses` maps platforms to URLs, over those in the settings. With `cost`, a stand-in for each model is trained
     to estimate what a stall does to it.
@@ -74,7 +72,9 @@ def explain(
         open_warehouses(run.config, warehouses) as opened,
     ):
         scope, _ = _watched(run, _names(models))
-        found = Surveyor(scope.tables, opened, run.config.freshness, run.now).queries()
+        surveyor = Surveyor(scope.tables, opened, run.config.folder, run.now)
+        with pooled(run) as pool:
+            found = dict(zip(scope.tables, pool.map(surveyor.queries, scope.tables), strict=True))
     queries = {table.asset.urn: own for table, own in found.items() if isinstance(own, list)}
     doubts = (doubt for doubt in run.graph.doubts((), ()) if isinstance(doubt, Gap))
     return queries, [*scope.gaps, *doubts, *(gap for gap in found.values() if isinstance(gap, Gap))]
@@ -95,31 +95,30 @@ class FreshnessCheck(Check):
 
     def examine(self, run: Run) -> Iterator[Observation]:
         scope, unused = _watched(run, self.names)
-        surveyed = Surveyor(scope.tables, self.warehouses, run.config.freshness, run.now).survey()
-        verdicts = Judge(surveyed, run.now, self.threshold, self.max_age, replaying=self.replaying).verdicts()
-        yield from (*scope.gaps, *_unmeasured(scope, verdicts), *(v.gap for v in verdicts.values() if v.gap))
+        surveyor = Surveyor(scope.tables, self.warehouses, run.config.folder, run.now)
+        verdicts: dict[WatchedTable, TableVerdict] = {}
+        judge = Judge(run.now, self.threshold, self.max_age, verdicts)
+        for measured in measure_tables(scope.tables, surveyor, run, self.threshold, self.replaying):
+            verdicts[measured.table] = verdict = judge.verdict(measured)
+            yield from (*measured.doubts, *filter(None, [verdict.gap]), *map(Checked, checked_scopes(verdict)))
+        yield from (*scope.gaps, *_unmeasured(scope, verdicts))
         if unused and not self.names:
             yield Note(f"No checked table fits [freshness.tables] {listing(unused)}.")
         yield from run.graph.doubts((), [table.asset for table in scope.tables])
-        missing: dict[WatchedTable, Shortfall | None] = {}
-        for table, verdict in verdicts.items():
-            yield from map(Checked, verdict.checked)
-            # A table that was asked for by name counts among what its own stall reaches.
-            including = [table.asset] if table.asset in scope.inputs else []
-            if verdict.empty_loads:
-                missing[table] = skipped = on_empty_days(verdict)
-                yield dataclasses.replace(empty_load_cause(verdict, skipped), including=including)
-            if verdict.root_cause:
-                missing[table] = _unarrived(verdict)
-                yield dataclasses.replace(stall_cause(verdict, verdicts, missing[table]), including=including)
+        raised = faults_of(verdicts.values())
+        for table, its_faults in raised.items():
+            yield from (cause_of(each, is_asked_for=table.asset in scope.inputs) for each in its_faults)
+        yield from stale_views(scope.features, verdicts, run)
         if verdicts:
             yield Covered(f"{count(len(verdicts), 'table')} looked at; {models_known(run.graph)}")
-        tables = (entry(verdict, missing.get(table), run.now, self.threshold) for table, verdict in verdicts.items())
+        tables = (entry(verdict, raised[table], self.threshold) for table, verdict in verdicts.items())
         self._report = FreshnessReport(as_of=run.now.isoformat(timespec="seconds"), tables=tuple(tables))
 
     def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause:
-        is_priced = self.cost and cause.rule != "empty-load"
-        priced = estimates(run.graph, cause.evidence, reach.impacts) if is_priced else []
+        if cause.evidence is None:
+            return cause
+        is_priced = self.cost and cause.rule in ("stale-table", "empty-table")
+        priced = estimates(run.graph, cause.evidence.verdict, reach.impacts) if is_priced else []
         self._costs += [estimate.cost for estimate in priced if estimate.cost]
         return described(cause, reach.impacts, [estimate.words for estimate in priced])
 
@@ -135,15 +134,7 @@ def _watched(run: Run, names: Sequence[str]) -> tuple[WatchedTables, list[str]]:
     """The tables to check, with their settings; and the settings that fit none of them."""
     scope = scope_of(run.graph, names)
     apply_catalog(scope.tables, run.catalog)
-    return scope, apply_settings(scope.tables, run.config.freshness.tables)
-
-
-def _unarrived(verdict: TableVerdict) -> Shortfall | None:
-    try:
-        return since_stall(verdict.blamed) if isinstance(verdict.blamed, Feed) else None
-    except WarehouseError as error:
-        verdict.notes.append(f"The rows that it lacks were not counted. {error.message}")
-        return None
+    return scope, apply_settings(scope.tables, run.config.freshness)
 
 
 def _unmeasured(scope: WatchedTables, verdicts: Mapping[WatchedTable, TableVerdict]) -> Iterator[Gap]:
@@ -151,7 +142,7 @@ def _unmeasured(scope: WatchedTables, verdicts: Mapping[WatchedTable, TableVerdi
         behind = [verdicts[table] for table in scope.behind(start)]
         if not behind or any(verdict.measured or verdict.gap for verdict in behind):
             continue
-        if any(verdict.advances for verdict in behind):
+        if any(verdict.measurement.advances for verdict in behind):
             reason = "Nothing was measured: no table with event times has another upstream to be compared with."
             yield Gap(start.name, reason, "Pass --max-age, or set max_age, to hold sources against the clock.")
         else:

@@ -1,11 +1,11 @@
 """All that the warehouses say about a table and what feeds it. Nothing here judges, and nothing alters it later."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -25,7 +25,6 @@ from downwind.support.graphs import levels
 from downwind.support.progress import progress
 from downwind.warehouse.history import Totals
 
-T = TypeVar("T")
 Segments = Mapping[object, Mapping[date, int]]
 
 # A small table that stopped long ago is a dimension that was filled over some days, not a feed.
@@ -94,10 +93,10 @@ _Sources = dict[TableMeasurement, Origins]
 
 
 @contextmanager
-def in_parallel(run: Run) -> Iterator[Callable[[Callable[[WatchedTable], T], Sequence[WatchedTable]], Iterator[T]]]:
+def pooled(run: Run) -> Iterator[ThreadPoolExecutor]:
     pool = ThreadPoolExecutor(run.config.freshness.concurrency)
     try:
-        yield pool.map
+        yield pool
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, closing the warehouses stops the rest
 
@@ -107,8 +106,8 @@ def measure_tables(
 ) -> list[TableMeasurement]:
     """Each table is surveyed by itself, and then, from upstream down, set beside those that feed it."""
     surveys: dict[WatchedTable, Survey] = {}
-    with in_parallel(run) as each, progress("Probing tables", len(tables)) as advance:
-        for table, survey in zip(tables, each(surveyor.survey, tables), strict=True):
+    with pooled(run) as pool, progress("Probing tables", len(tables)) as advance:
+        for table, survey in zip(tables, pool.map(surveyor.survey, tables), strict=True):
             surveys[table] = survey
             advance(1)
     has_feeds = any(t.regular and t.recent and not t.looks_ahead for s in surveys.values() for t in s.timelines)
@@ -124,9 +123,9 @@ def measure_tables(
         it = _timed(it, replaying, has_feeds)
         return it if it.gap else _with_segments(_with_intakes(it, run))
 
-    with in_parallel(run) as each_one:
+    with pooled(run) as pool:
         for level in levels({table: table.children for table in tables}):
-            done |= dict(zip(level, each_one(measure, level), strict=True))
+            done |= dict(zip(level, pool.map(measure, level), strict=True))
     return [done[table] for table in tables]
 
 

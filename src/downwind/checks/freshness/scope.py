@@ -23,6 +23,7 @@ class WatchedTables:
     tables: list[WatchedTable]
     inputs: dict[Asset, list[WatchedTable]]
     gaps: list[Gap] = field(default_factory=list)
+    features: dict[Asset, list[WatchedTable]] = field(default_factory=dict)
 
     def behind(self, start: Asset) -> list[WatchedTable]:
         found = set(reachable(self.inputs[start], lambda table: table.parents))
@@ -52,7 +53,8 @@ def scope_of(graph: Graph, names: Sequence[str]) -> WatchedTables:
             gaps.append(Gap(start.name, f"It is linked to no table{problems and ': '}{problems}.", _LINK_HINT))
         elif problems:
             gaps.append(Gap(start.name, f"Not all that it reads is known: {problems}.", _LINK_HINT))
-    return WatchedTables(ordered, inputs, gaps)
+    features = {asset: list(_nearest(asset, links, tables)) for asset in links if asset.type == "mlFeature"}
+    return WatchedTables(ordered, inputs, gaps, features)
 
 
 def _live_models(graph: Graph) -> tuple[list[Asset], list[Gap]]:

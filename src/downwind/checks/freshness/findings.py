@@ -1,0 +1,87 @@
+"""Runs the rules on each table, from upstream down, and makes causes of the faults."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from downwind.checks.freshness.rules import INCIDENT_TYPES, RULES
+from downwind.checks.freshness.rules.faults import Damage, Fault, Known
+from downwind.checks.freshness.tables import WatchedTable
+from downwind.checks.freshness.verdict import TableVerdict
+from downwind.config.settings import RuleName
+from downwind.lineage import Position
+from downwind.pipeline import Cause
+from downwind.pipeline.wording import models_with
+from downwind.report import Impact, rank
+
+# These keep the scope that they were released with. The others need no clock, so they clear with the table's rows.
+_TIMED: tuple[RuleName, ...] = ("stale-table", "empty-load")
+
+
+class Raised(NamedTuple):
+    verdict: TableVerdict
+    rule: RuleName
+    fault: Fault
+
+
+def faults_of(verdicts: Iterable[TableVerdict]) -> Mapping[WatchedTable, list[Raised]]:
+    """What a rule that is switched off finds is not raised, and still explains the same trouble further down."""
+    damage: dict[WatchedTable, set[Damage]] = {}
+    raised: dict[WatchedTable, list[Raised]] = {}
+    for verdict in verdicts:
+        table = verdict.table
+        known, raised[table] = Known(table, damage, ()), []
+        for name, rule in RULES.items():
+            for fault in list(rule(verdict, known)):
+                known = replace(known, own=(*known.own, *fault.damage))
+                if table.rule(name).enabled:
+                    raised[table].append(Raised(verdict, name, fault))
+        damage[table] = known.everything
+    return raised
+
+
+def cause_of(raised: Raised, is_asked_for: bool) -> Cause:
+    """A table that was asked for by name counts among what its own fault reaches."""
+    verdict, rule, fault = raised
+    asset, is_timed = verdict.table.asset, rule in _TIMED and not verdict.measurement.survey.empty
+    return Cause(
+        rule=rule,
+        scope=asset.urn if is_timed else _rows_scope(verdict),
+        identity=fault.identity,
+        subject=asset.name,
+        title=fault.title,
+        details=fault.details,
+        advice=[fault.step],
+        starts=[Position(asset, asset.column(name)) for name in fault.columns] or [Position(asset)],
+        including=[asset] if is_asked_for else [],
+        incident_type=INCIDENT_TYPES[rule],
+        at_most=verdict.table.rule(rule).at_most or ("medium" if fault.caveat else "critical"),
+        evidence=raised,
+    )
+
+
+def checked_scopes(verdict: TableVerdict) -> Iterator[str]:
+    """Those in which an earlier finding is over, if it is not found again."""
+    it = verdict.measurement
+    if verdict.state == "unchecked" or it.blind or it.doubts:
+        return
+    yield _rows_scope(verdict)
+    if verdict.lag is not None or verdict.current or it.table.settings.static:
+        yield it.table.asset.urn
+
+
+def described(cause: Cause, impacts: Sequence[Impact], costs: Sequence[str]) -> Cause:
+    fault: Fault = cause.evidence.fault
+    details, advice = [*cause.details, *costs], list(cause.advice)
+    if fault.caveat and any(rank(impact.severity) > rank(cause.at_most) for impact in impacts):
+        details.append(fault.caveat)
+    if trained := models_with(impacts, "trained"):
+        mended = "the rows are back" if cause.incident_type == "FRESHNESS" else "this is put right"
+        advice.append(f"Hold off retraining {trained} until {mended}, and redo any run made meanwhile.")
+    if serving := models_with(impacts, "inference"):
+        advice.append(f"Watch the predictions of {serving}; retraining would not help.")
+    return replace(cause, details=details, advice=advice)
+
+
+def _rows_scope(verdict: TableVerdict) -> str:
+    return f"rows of {verdict.table.asset.urn}"
