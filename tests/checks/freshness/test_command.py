@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from downwind.catalog.embedded import EmbeddedCatalog
-from tests.checks.freshness.pipelines import Pipeline, events, moments, rollup
+from tests.checks.freshness.pipelines import NOW, Pipeline, events, moments, rollup
 from tests.support.cli import report, run
 from tests.support.datahub import datahub
 
@@ -64,7 +64,8 @@ def test_a_file_in_the_settings_is_found_from_their_folder():
     Path("team").mkdir()
     Path(pipeline.database.url.removeprefix("sqlite:///")).rename("team/w.db")
     Path("team/downwind.toml").write_text('[warehouses]\nsqlite = "sqlite:///w.db"')
-    assert report("freshness", "--catalog", pipeline.save(), "--config", "team/downwind.toml")["status"] == "clean"
+    got = report("freshness", "--catalog", pipeline.save(), "--config", "team/downwind.toml", "--as-of", NOW)
+    assert got["status"] == "clean"
 
 
 def test_a_warehouse_without_its_platform_is_refused_and_not_echoed():

@@ -28,7 +28,7 @@ def test_a_zoneless_column_is_read_in_its_declared_zone(monkeypatch):
 
 def test_a_date_is_in_step_with_any_time_on_that_day():
     pipeline = source(datetime(2026, 3, 10, 11, 30), column="at").add("mart", {"day": [date(2026, 3, 10)]}, "raw")
-    assert pipeline.check(threshold="2h").is_clean
+    assert pipeline.check(threshold="2h", max_age="1d").is_clean
     assert pipeline["mart"].lag_hours == 0
 
 
@@ -39,7 +39,7 @@ def test_text_is_parsed_before_the_newest_is_taken():
 
 def test_the_unit_of_an_epoch_is_inferred_and_stated():
     pipeline = source(1773140400, column="t").add("next", {"t": [1773140400000]}, "raw")
-    assert pipeline.add("last", {"t": [20260310]}, "next").check().is_clean
+    assert pipeline.add("last", {"t": [20260310]}, "next").check(max_age="1d").is_clean
     assert [table.newest for table in pipeline.tables] == ["2026-03-10T11:00:00+00:00"] * 2 + ["2026-03-10"]
     units = [table.column_reason.rpartition("read as ")[2] for table in pipeline.tables]
     assert units == ["epoch seconds", "epoch milliseconds", "date keys"]
@@ -105,14 +105,16 @@ def test_a_shared_table_is_scanned_once_on_its_bare_column(database, caplog):
     assert """WHERE "sold_at" >= '2025-12-10 00:00:00' GROUP""" in scan
 
 
-def test_a_weekend_is_late_only_by_a_declared_schedule():
+def test_a_weekend_is_late_only_by_a_limit_of_the_tables_own():
     monday = datetime(2026, 3, 9, 8)
     times = [t for t in moments(until=datetime(2026, 3, 6, 18, 10)) if t.weekday() < 5]
     pipeline = Pipeline().add("raw", events(times)).add("mart", rollup(times), "raw")
     assert pipeline.check(as_of=monday).is_clean
-    assert pipeline.check(as_of=monday, max_age="1d")["raw"].lag_hours == 62
+    assert pipeline.check(as_of=monday, max_age="1d").is_clean
+    own = '[freshness.tables.raw]\nmax_age = "1d"\n'
+    assert pipeline.check(own, as_of=monday)["raw"].lag_hours == 62
     assert pipeline.trouble == {"raw": "stale!", "mart": "stale"}
-    assert pipeline.check('freshness.tables.raw.idle_days = ["sat", "sun"]', as_of=monday, max_age="1d").is_clean
+    assert pipeline.check(own + 'idle_days = ["sat", "sun"]', as_of=monday).is_clean
 
 
 def test_siblings_and_ephemeral_models_are_no_hops():

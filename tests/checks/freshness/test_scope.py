@@ -47,9 +47,11 @@ def test_a_model_with_nothing_measured_is_a_gap():
     assert (gap.subject, gap.reason) == ("forecast", "Nothing was measured: countries seemed static.")
 
 
-def test_a_lone_source_is_not_called_clean_without_a_maximum_age():
-    pipeline = Pipeline().add("raw", events(moments(40)))
-    assert "--max-age" in pipeline.check().report.gaps[0].hint
+def test_a_source_with_too_little_history_is_not_called_fresh():
+    pipeline = Pipeline().add("raw", events(moments(days=3))).check()
+    assert pipeline.trouble == {"raw": "unchecked"}
+    assert "too little history" in pipeline.report.gaps[0].reason
+    assert pipeline.check(max_age="1d").is_clean
 
 
 def test_a_rewritten_stamp_alone_proves_nothing():

@@ -104,18 +104,18 @@ def test_a_copy_of_a_slow_dimension_must_still_get_its_rows():
 def test_a_calendar_does_not_make_a_late_feed_look_stalled():
     calendar = {"day": [date(2025, 1, 1) + timedelta(n) for n in range(900)]}
     pipeline = Pipeline().add("calendar", calendar).add("raw", events(moments(3)))
-    assert pipeline.add("mart", rollup(moments(3)), "raw", "calendar").check().is_clean
+    assert pipeline.add("mart", rollup(moments(3)), "raw", "calendar").check(max_age="1w").is_clean
 
 
 def test_a_live_dimension_does_not_either():
     pipeline = Pipeline().add("customers", events(moments(), "updated_at")).add("raw", events(moments(3)))
-    assert pipeline.add("mart", rollup(moments(3)), "raw", "customers").check().is_clean
+    assert pipeline.add("mart", rollup(moments(3)), "raw", "customers").check(max_age="1w").is_clean
 
 
 def test_column_lineage_says_which_side_of_a_join_to_keep_up_with():
     pipeline = Pipeline().add("signups", events(moments(), "joined")).add("raw", events(moments(3)))
     pipeline.add("mart", rollup(moments(3)), "raw", "signups", lineage={"day": "raw.sold_at"})
-    assert pipeline.check().is_clean
+    assert pipeline.check(max_age="1w").is_clean
 
 
 @pytest.mark.parametrize(("mart", "trouble"), [(0, {}), (9, {"mart": "stale"}), (4, {"mart": "stale!"})])
@@ -129,8 +129,8 @@ def test_a_join_with_one_stalled_side(mart, trouble):
 def test_a_join_with_a_stalled_source_points_at_it():
     pipeline = Pipeline().add("raw", events(moments())).add("payments", events(moments(9)))
     pipeline.add("mart", rollup(moments(9)), "raw", "payments")
-    assert "It stops where payments stops" in " ".join(pipeline.check().report.findings[0].details)
-    assert pipeline.check(max_age="2d").trouble == {"payments": "stale!", "mart": "stale"}
+    assert "It stops where payments stops" in " ".join(pipeline.check(max_age="2w").report.findings[0].details)
+    assert pipeline.check().trouble == {"payments": "stale!", "mart": "stale"}
 
 
 def test_small_lags_add_up():
@@ -144,11 +144,10 @@ def test_a_lag_that_one_table_is_allowed_is_not_charged_to_the_next():
     assert Pipeline().chain(4).check('freshness.tables.staging.threshold = "1w"').is_clean
 
 
-def test_a_stalled_source_needs_a_maximum_age():
+def test_a_stalled_source_is_held_to_its_history_unless_it_has_a_maximum_age():
     pipeline = Pipeline().chain(until=ago(6))
-    assert pipeline.check().is_clean
-    assert "Its newest row is 6 days old" in pipeline["raw"].notes[0]
-    assert pipeline.check(max_age="2d").trouble == {"raw": "stale!", "staging": "stale", "mart": "stale"}
+    assert pipeline.check(max_age="1w").is_clean
+    assert pipeline.check().trouble == {"raw": "stale!", "staging": "stale", "mart": "stale"}
     assert pipeline.report.findings[0].details == ("At its usual rate, about 48 rows would have come since.",)
 
 
@@ -215,12 +214,12 @@ def test_a_thin_feed_that_died_months_ago_does_not_become_a_dimension():
 
 def test_a_landing_table_that_keeps_only_today_is_still_a_feed():
     pipeline = Pipeline().add("raw", events([t for t in moments(every=1) if t > ago(0, 10)]))
-    assert pipeline.add("mart", rollup(moments(9)), "raw").check().trouble == {"mart": "stale!"}
+    assert pipeline.add("mart", rollup(moments(9)), "raw").check(max_age="1d").trouble == {"mart": "stale!"}
 
 
 def test_a_pipeline_a_few_days_old_is_judged_too():
-    assert Pipeline().chain(days=2).check().is_clean
-    assert Pipeline().chain(2, days=5).check().trouble == {"staging": "stale!", "mart": "stale"}
+    assert Pipeline().chain(days=2).check(max_age="1d").is_clean
+    assert Pipeline().chain(2, days=5).check().trouble == {"raw": "unchecked", "staging": "stale!", "mart": "stale"}
 
 
 def test_a_later_empty_load_is_a_new_finding():
@@ -240,7 +239,6 @@ def beside_a_feed(times):
 def test_a_sparse_source_is_held_to_the_maximum_age_once_its_silence_is_unusual(behind, trouble):
     pipeline = beside_a_feed([t for t in moments(behind) if t.weekday() in (0, 2, 4)]).check(max_age="2d")
     assert pipeline.trouble == trouble
-    assert any("set max_age" in note for note in pipeline["refunds"].notes) == (not trouble)
 
 
 def test_a_dimension_that_was_filled_over_some_weeks_long_ago_is_not():
@@ -273,4 +271,4 @@ def test_a_rollup_that_stopped_early_in_the_last_month_is_not_waiting_for_this_o
 def test_a_holiday_week_is_not_taken_for_one_that_was_cut_short():
     times = [t for t in moments(until=datetime(2026, 3, 8, 23)) if t < datetime(2026, 3, 4)]
     pipeline = Pipeline().add("raw", events([*times, *moments(days=1)]))
-    assert pipeline.add("mart", rollup(times, "week", PERIODS["week"]), "raw").check().is_clean
+    assert pipeline.add("mart", rollup(times, "week", PERIODS["week"]), "raw").check().trouble == {}

@@ -42,7 +42,7 @@ def freshness(
     as_of: str | datetime | None = None,
     cost: bool = False,
 ) -> FreshnessReport:
-    """Find where the data stopped or went bad on its way to these models or tables; by default, to any that may be deployed.
+    """Find where data stopped or went bad on its way to these models or tables; by default, to any that are live.
 
     `warehouses` maps platforms to URLs, over those in the settings. With `cost`, a stand-in for each model is trained
     to estimate what a stall does to it.

@@ -59,6 +59,12 @@ class StatedRows:
     keys: frozenset[str] = frozenset()
     waiting: frozenset[str] = frozenset()
 
+    def picks(self, column: str, value: object) -> bool:
+        """Whether a filter asks for the rows with this value by name."""
+        tests = (c for branch in self.branches for c in branch.conditions if isinstance(c, exp.EQ | exp.In))
+        ours = (test for test in tests if test.this.name.lower() == column.lower())
+        return any(literal.name == str(value) for test in ours for literal in test.find_all(exp.Literal))
+
 
 def stated_rows(asset: Asset) -> StatedRows:
     """Nothing, for a table whose SQL is not known or cannot be read."""
@@ -156,7 +162,8 @@ def _selected(select: exp.Select, alias: str, inner: Branch) -> Branch:
     conditions = [resolved(part) for part in parts]
     joins = select.args.get("joins") or ()
     reshapes = any(value for clause, value in select.args.items() if clause not in _PLAIN_CLAUSES) or any(
-        output.find(exp.AggFunc, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Anonymous) for output in select.selects
+        output.find(exp.AggFunc, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.Anonymous)
+        for output in select.selects
     )
     return Branch(
         inner.table,

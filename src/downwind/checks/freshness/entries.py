@@ -28,7 +28,9 @@ def entry(verdict: TableVerdict, raised: Sequence[Raised], threshold: timedelta)
         name=it.table.name,
         upstreams=tuple(parent.asset.urn for parent in it.table.parents),
         column=timeline.name if timeline else None,
-        column_reason="empty, which allow_empty permits" if it.survey.empty and not verdict.stalled else _reason(verdict),
+        column_reason="empty, which allow_empty permits"
+        if it.survey.empty and not verdict.stalled
+        else _reason(verdict),
         newest=timeline.shown if timeline else None,
         catalog_updated=_disagreeing_update(verdict, threshold),
         lag_hours=None if verdict.lag is None else round(verdict.lag / timedelta(hours=1), 2),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from downwind.checks.freshness.rules import INCIDENT_TYPES, RULES
-from downwind.checks.freshness.rules.faults import Damage, Fault, Known
+from downwind.checks.freshness.rules.faults import Damage, TableFault, Known
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.config.settings import RuleName
@@ -21,7 +21,7 @@ _TIMED: tuple[RuleName, ...] = ("stale-table", "empty-load")
 class Raised(NamedTuple):
     verdict: TableVerdict
     rule: RuleName
-    fault: Fault
+    fault: TableFault
 
 
 def faults_of(verdicts: Iterable[TableVerdict]) -> Mapping[WatchedTable, list[Raised]]:
@@ -71,7 +71,7 @@ def checked_scopes(verdict: TableVerdict) -> Iterator[str]:
 
 
 def described(cause: Cause, impacts: Sequence[Impact], costs: Sequence[str]) -> Cause:
-    fault: Fault = cause.evidence.fault
+    fault: TableFault = cause.evidence.fault
     details, advice = [*cause.details, *costs], list(cause.advice)
     if fault.caveat and any(rank(impact.severity) > rank(cause.at_most) for impact in impacts):
         details.append(fault.caveat)

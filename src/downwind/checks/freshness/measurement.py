@@ -174,7 +174,9 @@ def _lacks_time(it: TableMeasurement, sources: _Sources, rivals: Sequence[Timeli
         return Gap(table.name, "It has a maximum age, but no event-time column was found.", hint)
     ahead = [timeline.name for timeline in timelines if timeline.looks_ahead]
     if ahead and any(source.advances for source in sources):
-        return Gap(table.name, f"Many values of {ahead[0]} are in the future, so it was not taken for event time.", hint)
+        return Gap(
+            table.name, f"Many values of {ahead[0]} are in the future, so it was not taken for event time.", hint
+        )
     return None
 
 
@@ -300,7 +302,9 @@ def _timed_like(own: Timeline, intake: Intake, feeds: Sequence[Feed]) -> Intake:
     if probe is base.candidate.probe:
         return intake._replace(timeline=base)
     history = probe.history()
-    return intake._replace(timeline=Timeline(replace(base.candidate, probe=probe), history) if history.buckets else None)
+    return intake._replace(
+        timeline=Timeline(replace(base.candidate, probe=probe), history) if history.buckets else None
+    )
 
 
 def _keeps_the_day(value: exp.Expr, own: Timeline) -> bool:

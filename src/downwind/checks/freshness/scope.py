@@ -124,7 +124,9 @@ def _read_for(link: Link, wanted: set[str]) -> set[str]:
     if takes_all and link.downstream.type == "dataset":
         wanted = {name.lower() for name in link.downstream.columns} | origins.keys()
     whole = {name.lower() for name, flows in link.columns.items() if takes_all or any(not f.column for f in flows)}
-    return whole.union(*(origins.get(column, {column}) for column in wanted - {ANY_COLUMN}))
+    if link.downstream.type == "dataset":  # as in count(*), which reads no column
+        whole.discard(ANY_COLUMN)
+    return whole.union(*(origins.get(column, set()) - {ANY_COLUMN} or {column} for column in wanted - {ANY_COLUMN}))
 
 
 def _holds_rows(graph: Graph, asset: Asset, starts: list[Asset]) -> bool:

@@ -133,6 +133,7 @@ class Judge:
             if isinstance(goal, Timeline) and goal is not feed.hop.upstream and not self._is_stalled(feed.source)
             if is_late(replace(feed.hop, upstream=goal))
         ]
+        notes += [_nothing_passes(feed) for feed in it.feeds if _is_filtered_out(feed, threshold)]
         furthest = max(lags, key=lags.__getitem__)
         verdict = TableVerdict(it, "stale", timeline, goals[furthest], max(lags[furthest], timedelta())).noting(*notes)
         held_back = any(feed not in late and feed.hop.lag >= -threshold for feed in inherited)
@@ -184,7 +185,7 @@ class Judge:
         yield from self._by_dbt(it)
 
     def _by_dbt(self, it: TableMeasurement) -> Iterator[_Reading]:
-        """dbt's limits are about its `loaded_at_field`. If each run rewrites that, a feed's events must be recent too."""
+        """dbt's limits are about its `loaded_at_field`. If each run rewrites that, events must be recent too."""
         dbt, event, survey = it.table.dbt, it.timeline, it.survey
         limits = [_limit(dbt.error_after, "dbt's error_after")] if dbt.error_after else []
         if dbt.warn_after:
@@ -239,6 +240,15 @@ def _alone(it: TableMeasurement) -> TableVerdict:
     if it.unread:
         return TableVerdict(it, "unchecked", it.timeline).noting("Nothing upstream of it could be read.")
     return TableVerdict(it, "fresh" if it.advances else "static", it.timeline)
+
+
+def _is_filtered_out(feed: Feed, threshold: timedelta) -> bool:
+    taken, source = feed.hop.upstream, feed.source
+    return taken not in source.rivals and any(t.name == taken.name and taken.age - t.age > threshold for t in source.rivals)
+
+
+def _nothing_passes(feed: Feed) -> str:
+    return f"No row of {feed.source.table.name} after {feed.hop.upstream.newest.date()} passes its own filter."
 
 
 def _between_batches(it: TableMeasurement) -> str | None:

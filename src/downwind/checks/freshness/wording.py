@@ -22,6 +22,10 @@ def figure(number: float) -> str:
     return amount(round(number)) if abs(number) >= 100 else f"{number:.3g}"
 
 
+def percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
 def when(days: Sequence[date], ongoing: bool) -> str:
     """`since 2026-03-05`, `on 2026-03-05`, `on 4 days from 2026-03-02 to 2026-03-08`."""
     if ongoing:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from downwind.checks.freshness.rules import columns, hops, sources, stalls
-from downwind.checks.freshness.rules.faults import Fault, Known
+from downwind.checks.freshness.rules.faults import TableFault, Known
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.config.settings import RuleName
 
 # A rule is told what those before it found, here and upstream, so that one cause is one finding.
-RULES: dict[RuleName, Callable[[TableVerdict, Known], Iterator[Fault]]] = {
+RULES: dict[RuleName, Callable[[TableVerdict, Known], Iterator[TableFault]]] = {
     "empty-table": stalls.empty_table,
     "stale-table": stalls.stale_table,
     "empty-load": hops.empty_load,

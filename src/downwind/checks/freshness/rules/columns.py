@@ -7,13 +7,14 @@ on which its inputs were as usual.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import pairwise
 from statistics import fmean, median
 from typing import NamedTuple
 
 from downwind.checks.freshness.expectation import FEWEST_PERIODS, Expectation, runs
 from downwind.checks.freshness.measurement import TableMeasurement
 from downwind.checks.freshness.naming import sounds_like_key
-from downwind.checks.freshness.rules.faults import Fault, Known, Series, as_days, closer_look, inputs_of
+from downwind.checks.freshness.rules.faults import Known, Series, TableFault, as_days, closer_look, inputs_of, is_news
 from downwind.checks.freshness.rules.stalls import unread_upstream
 from downwind.checks.freshness.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
@@ -28,7 +29,6 @@ _FEW_ROWS = 5
 _SETTLING = timedelta(days=2)  # a value may be filled in a day or so after its row
 _LONG_SPELL = 3  # times the longest in its history
 _TENFOLD = 9
-_WEATHER = "A storm or a holiday could explain it."
 _ALWAYS = date.min
 
 
@@ -72,7 +72,7 @@ class _Column:
         }
 
 
-def dead_column(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
+def dead_column(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     it = verdict.measurement
     tolerance = it.table.rule("dead-column").tolerance
 
@@ -86,7 +86,7 @@ def dead_column(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
     return _faults(verdict, known, "dead-column", symptom)
 
 
-def scale_jump(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
+def scale_jump(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     it = verdict.measurement
     tolerance = it.table.rule("scale-jump").tolerance or _SCALE
 
@@ -95,8 +95,8 @@ def scale_jump(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
             return _rescaled(column, tolerance)
         if not it.timeline or sounds_like_key(column.name):
             return None
-        jumps = (_jumped(column, it.timeline, tolerance, *each) for each in (("mean", column.means()), ("largest", column.highs())))
-        return next(filter(None, jumps), None)
+        by_mean = _jumped(column, it.timeline, tolerance, "mean", column.means())
+        return by_mean or _jumped(column, it.timeline, tolerance, "largest", column.highs())
 
     return _faults(verdict, known, "scale-jump", symptom)
 
@@ -128,7 +128,9 @@ def _flattened(column: _Column) -> _Symptom | None:
         return None
     value = literal(column.days[days[-1]].only_value)
     series = Series(f"range of {column.name}", original.varied(), column.varied())
-    return _Symptom(column.name, f"always {value}", days, f"{column.name} is a copy of {original.name}, which varies.", series)
+    return _Symptom(
+        column.name, f"always {value}", days, f"{column.name} is a copy of {original.name}, which varies.", series
+    )
 
 
 def _rescaled(column: _Column, tolerance: float) -> _Symptom | None:
@@ -168,7 +170,7 @@ def _turned_null(column: _Column, own: Timeline, tolerance: float) -> _Symptom |
     expected = {day: 100 * max(1 - usual.rows(day.toordinal()) / rows, 0) for day, rows in column.rows.items()}
     symptom = _null(column, days, expected, "it is usually")
     is_dead = sum(not column.days[day].filled for day in days) > 1
-    return symptom if is_dead else symptom._replace(caveat=_WEATHER)
+    return symptom if is_dead else symptom._replace(caveat="Some rows still have a value, so this may be real.")
 
 
 def _is_abrupt(spell: list[int], usual: Expectation) -> bool:
@@ -200,10 +202,9 @@ def _turned_constant(column: _Column, own: Timeline) -> _Symptom | None:
     others = [summary for day, summary in filled.items() if varies[day]]
     rests = _rests_at(value, others)
     shortest = max(_LONG_SPELL * max(map(len, earlier), default=0) + 1, _LONG_SPELL if rests else 2)
-    is_thin = sum(filled[day].filled for day in days) < _FEW_ROWS
-    if len(spell) < shortest or is_thin or len({(each.low, each.high) for each in others if each.only_value}) == 1 == len({each.only_value for each in others}):
+    if len(spell) < shortest or sum(filled[day].filled for day in days) < _FEW_ROWS:
         return None
-    if spell[-1] not in usual.absences():
+    if _moves_in_steps(others) or spell[-1] not in usual.absences():
         return None
     seen = column.varied()
     series = Series(f"range of {column.name}", dict.fromkeys(seen, median(seen[d] for d in filled if varies[d])), seen)
@@ -211,6 +212,12 @@ def _turned_constant(column: _Column, own: Timeline) -> _Symptom | None:
     detail = f"Before, {column.name} ran from {literal(ends.low)} to {literal(ends.high)}."
     caveat = "It is often near that value, so a quiet spell could explain it." if rests else None
     return _Symptom(column.name, f"always {literal(value)}", days, detail, series, caveat)
+
+
+def _moves_in_steps(days: Sequence[ColumnSummary]) -> bool:
+    """Whether it usually keeps one value for days on end, as a version or an interest rate does."""
+    kept = sum(day.only_value is not None and day.only_value == later.only_value for day, later in pairwise(days))
+    return kept > len(days) / 2
 
 
 def _rests_at(value: float | str, days: Sequence[ColumnSummary]) -> bool:
@@ -260,16 +267,16 @@ def _expectation(own: Timeline, seen: Mapping[date, int], exposure: Mapping[date
 
 def _faults(
     verdict: TableVerdict, known: Known, rule: RuleName, symptom_of: Callable[[_Column], _Symptom | None]
-) -> Iterator[Fault]:
+) -> Iterator[TableFault]:
     """Columns that went wrong in the same way on the same day are one fault."""
     it = verdict.measurement
     ignored = {name.lower() for name in it.table.rule(rule).ignore}
     alike: dict[tuple[object, ...], list[_Symptom]] = {}
     for column in _columns(it):
         symptom = None if column.name.lower() in ignored else symptom_of(column)
-        if symptom and (days := _unexplained(it, column, symptom.days, known)):
-            if column.original is None and not it.is_source and symptom.state == "often NULL":
-                symptom = symptom._replace(caveat="More rows may just find no match in a join.")
+        if not symptom or not (days := _unexplained(it, column, symptom.days, known)):
+            continue
+        if not (symptom.caveat and it.timeline) or is_news(days, it.timeline):
             alike.setdefault((days[0], symptom.state), []).append(symptom._replace(days=days))
     return (_fault(verdict, symptoms) for symptoms in alike.values())
 
@@ -358,7 +365,7 @@ def _is_unusual(column: _Column, day: date, earlier: list[date]) -> bool:
     return _differ(means[day], median(usual), _SCALE)
 
 
-def _fault(verdict: TableVerdict, symptoms: list[_Symptom]) -> Fault:
+def _fault(verdict: TableVerdict, symptoms: list[_Symptom]) -> TableFault:
     it, first = verdict.measurement, symptoms[0]
     columns, name = tuple(symptom.column for symptom in symptoms), it.table.name
     days = sorted({day for symptom in symptoms for day in symptom.days} - {_ALWAYS})
@@ -371,7 +378,7 @@ def _fault(verdict: TableVerdict, symptoms: list[_Symptom]) -> Fault:
         summed = [column for column in it.survey.summed if column.name in columns]
         query = it.survey.relation.warehouse.sql(it.survey.relation.totals_query(summed))
     loader = f"what delivers rows to {name}" if it.is_source else f"the job that loads {name}"
-    return Fault(
+    return TableFault(
         title=f"{subject} {first.state} {when(days, ongoing) if days else 'throughout'}",
         step=f"Check {loader}, then {f'reload it from {days[0]}' if days else 'rebuild it'}.",
         details=[*(symptom.detail for symptom in symptoms), *unread_upstream(verdict)],

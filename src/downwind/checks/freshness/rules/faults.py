@@ -9,8 +9,10 @@ from downwind.checks.freshness.expectation import Expectation
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Timeline
 
+WEATHER = "A storm or a holiday could explain it."
+
 _DAY = timedelta(days=1)
-_CONTEXT = timedelta(days=7)
+_WEEK = timedelta(days=7)
 
 
 class Series(NamedTuple):
@@ -29,7 +31,7 @@ class Shortfall(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fault:
+class TableFault:
     """`days` are those that are wrong, in order; with none, all are. With no `columns`, whole rows are.
 
     A `caveat` says why it may be nothing, which makes the finding at most medium. `step` is what to do first.
@@ -85,9 +87,9 @@ class Known:
         for parent in self.table.parents:
             inputs = inputs_of(self.table, column, parent)
             for damage in (damage for damage in self.upstream[parent] if damage.is_near(day)):
-                if self._decides_rows(damage) or (inputs and (not damage.columns or inputs & damage.columns)):
+                if inputs is None or self._decides_rows(damage):
                     return True
-                if inputs is None:
+                if inputs and (not damage.columns or inputs & damage.columns):
                     return True
         return False
 
@@ -115,6 +117,11 @@ def inputs_of(table: WatchedTable, column: str, parent: WatchedTable) -> set[str
     return origins.get(column.lower(), set()) if is_traced and origins else None
 
 
+def is_news(days: Sequence[date], timeline: Timeline) -> bool:
+    """What the world could explain is reported while it lasts and for a week after."""
+    return days[-1] >= timeline.today - _WEEK
+
+
 def as_days(periods: Iterable[int]) -> list[date]:
     return [date.fromordinal(period) for period in periods]
 
@@ -126,4 +133,4 @@ def rows_a_day(usual: Expectation, periods: Iterable[int], measure: str = "rows 
 
 
 def closer_look(timeline: Timeline, since: date, columns: Collection[str] = (), segment: str | None = None) -> str:
-    return timeline.candidate.probe.closer_look(since - _CONTEXT, columns, segment)
+    return timeline.candidate.probe.closer_look(since - _WEEK, columns, segment)

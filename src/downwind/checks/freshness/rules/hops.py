@@ -11,11 +11,11 @@ from downwind.checks.freshness.expectation import Expectation, runs
 from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.hop import HopLag
 from downwind.checks.freshness.measurement import TableMeasurement
-from downwind.checks.freshness.rules.faults import Fault, Known, Series, Shortfall, as_days, closer_look, rows_a_day
+from downwind.checks.freshness.rules.faults import TableFault, Known, Series, Shortfall, as_days, closer_look, rows_a_day
 from downwind.checks.freshness.rules.stalls import lacking, shortfall, unread_upstream
 from downwind.checks.freshness.timeline import Timeline, whole
 from downwind.checks.freshness.verdict import TableVerdict
-from downwind.checks.freshness.wording import amount, literal, when
+from downwind.checks.freshness.wording import amount, literal, percent, when
 from downwind.errors import WarehouseError
 from downwind.support.words import count, listing
 
@@ -29,7 +29,7 @@ _MOST_OF = 0.7
 _SEGMENTED_COLUMNS = 4
 
 
-def empty_load(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
+def empty_load(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     """Days before the newest that are missing, or all zeros, while upstream has rows."""
     it, own = verdict.measurement, verdict.measurement.timeline
     feeds = [feed for feed in it.feeds if feed.hop.grain <= DAY]
@@ -50,7 +50,7 @@ def empty_load(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
     absent, zeros = ([str(day) for day in days if (day in own.history.days) == has_rows] for has_rows in (False, True))
     what = [f"{kind} for {listing(dates, 3)}" for kind, dates in (("no rows", absent), ("zeros", zeros)) if dates]
     usual = feed.hop.expectation
-    yield Fault(
+    yield TableFault(
         title=f"{name} has {' and '.join(what)}, though {feed.source.table.name} has rows",
         step=f"Load {listing(map(str, days), 3)} into {name} again.",
         details=list(lacking(feed, missing, "not counted in it")),
@@ -111,7 +111,7 @@ class _Comparison(NamedTuple):
     is_copy: bool
 
 
-def row_count(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
+def row_count(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     """Too few or too many rows for what upstream has."""
     it, own = verdict.measurement, verdict.measurement.timeline
     if it.totals:
@@ -122,10 +122,11 @@ def row_count(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
     far = [period for period in compared.far if not known.explains_here(date.fromordinal(period))]
     short = [period for period in far if usual.seen[period] < usual.rows(period)]
     # A small difference is late rows, unless a whole segment is gone.
-    slight = _slightly_short(usual) if compared.is_copy and not short and not _tolerance(it, 0) else []
-    culprit = _branch_at_fault(it, usual, short) or _segment_at_fault(it, own, usual, short or slight)
-    if short or culprit:
-        yield _miscount(verdict, own, compared, short or culprit.periods if culprit else short, culprit)
+    is_strict = compared.is_copy and not it.table.rule("row-count").tolerance
+    slight = [p for p in _slightly_short(usual) if is_strict and not known.explains_here(date.fromordinal(p))]
+    culprit = _branch_at_fault(it, own, usual, short) or _segment_at_fault(it, own, usual, short or slight)
+    if periods := culprit.periods if culprit else short:
+        yield _miscount(verdict, own, compared, periods, culprit)
     if surplus := [period for period in far if period not in short]:
         yield _miscount(verdict, own, compared, surplus, None)
 
@@ -187,7 +188,8 @@ def _settled(usual: Expectation, far: list[int], own: Timeline) -> list[int]:
 
 
 def _slightly_short(usual: Expectation) -> list[int]:
-    short = [p for p in usual.span if p >= usual.recent and 0 < usual.seen.get(p, 0) < usual.rows(p)]
+    judged = range(usual.recent, max(usual.seen))
+    short = [p for p in usual.span if p in judged and 0 < usual.seen.get(p, 0) < usual.rows(p)]
     return short if sum(usual.rows(period) - usual.seen[period] for period in short) >= _FEW_ROWS else []
 
 
@@ -209,13 +211,13 @@ class _Culprit(NamedTuple):
     column: str | None = None
 
 
-def _branch_at_fault(it: TableMeasurement, usual: Expectation, periods: list[int]) -> _Culprit | None:
+def _branch_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, periods: list[int]) -> _Culprit | None:
     """The one branch of a union that has as many rows as are missing."""
     lost = sum(usual.rows(period) - usual.seen[period] for period in periods)
     fitting = []
     for intake in it.intakes if periods and len(it.intakes) > 1 else ():
-        assert intake.timeline and it.timeline
-        rows = intake.timeline.rows_by_period(DAY, it.timeline)
+        assert intake.timeline
+        rows = intake.timeline.rows_by_period(DAY, own)
         if abs(sum(rows[period] for period in periods) - lost) <= (1 - _MOST_OF) * lost:
             fitting.append(intake.source.table.name)
     return _Culprit(f"the rows from {fitting[0]}", periods) if len(fitting) == 1 else None
@@ -224,7 +226,7 @@ def _branch_at_fault(it: TableMeasurement, usual: Expectation, periods: list[int
 def _segment_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, periods: list[int]) -> _Culprit | None:
     """The values of one column that are gone from these periods, if their usual rows are most of what is missing."""
     whole_days = [p for p in usual.span if p not in periods and usual.seen.get(p)]
-    for column in _segmenting(it) if periods else ():
+    for column in it.survey.segmenting[:_SEGMENTED_COLUMNS] if periods else ():
         try:
             segments = _by_period(own, column)
             upstream = _upstream_segments(it, column)
@@ -245,10 +247,6 @@ def _segment_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, p
     return None
 
 
-def _segmenting(it: TableMeasurement) -> Sequence[str]:
-    return it.survey.segmenting[:_SEGMENTED_COLUMNS]
-
-
 def _by_period(timeline: Timeline, column: str) -> dict[object, dict[int, int]]:
     segments = timeline.candidate.probe.segments(column)
     return {value: {day.toordinal(): rows for day, rows in days.items()} for value, days in segments.items()}
@@ -265,7 +263,7 @@ def _upstream_segments(it: TableMeasurement, column: str) -> dict[object, dict[i
 
 def _miscount(
     verdict: TableVerdict, own: Timeline, compared: _Comparison, periods: list[int], culprit: _Culprit | None
-) -> Fault:
+) -> TableFault:
     usual, name, sources = compared.usual, verdict.table.name, listing(compared.sources)
     seen, expected = sum(usual.seen[p] for p in periods), sum(usual.rows(p) for p in periods)
     days, ongoing = as_days(periods), periods[-1] == usual.working[-1]
@@ -273,7 +271,7 @@ def _miscount(
     if culprit:
         what = f"lacks {culprit.words}"
     elif is_short:
-        what = f"has {share:.0%} of the rows that it should get from {sources}"
+        what = f"has {percent(share)} of the rows that it should get from {sources}"
     else:
         what = f"has {share:.3g} times the rows that it should get from {sources}"
     grounds = "its SQL" if usual.stated else "its history"
@@ -283,7 +281,7 @@ def _miscount(
     elif not (compared.is_copy or usual.is_steady):
         caveat = "Its share of upstream's rows varies, so this may be real."
     repair = "backfill" if is_short else "remove the repeated rows"
-    return Fault(
+    return TableFault(
         title=f"{name} {what}, {when(days, ongoing)}",
         step=f"Check the job that loads {name} from {sources}, then {repair} from {days[0]}.",
         details=[
@@ -304,12 +302,17 @@ def _miscount(
 
 def _start(periods: list[int], usual: Expectation) -> str:
     start = runs(periods, usual.working)[-1][0]
-    return "" if start <= usual.working[0] or (not usual.stated and start <= usual.recent) else str(date.fromordinal(start))
+    return (
+        ""
+        if start <= usual.working[0] or (not usual.stated and start <= usual.recent)
+        else str(date.fromordinal(start))
+    )
 
 
-def _dimension(it: TableMeasurement, known: Known) -> Iterator[Fault]:
+def _dimension(it: TableMeasurement, known: Known) -> Iterator[TableFault]:
     """A table without days has lost or repeated rows if its SQL takes another number of them."""
-    assert it.totals and it.survey.relation
+    assert it.totals
+    assert it.survey.relation
     seen, expected = it.totals.rows, sum(intake.totals.rows for intake in it.intakes if intake.totals)
     is_short = seen < expected
     if known.own or (not is_short and any(intake.branch.adds for intake in it.intakes)):
@@ -319,7 +322,7 @@ def _dimension(it: TableMeasurement, known: Known) -> Iterator[Fault]:
     name, sources = it.table.name, listing(dict.fromkeys(intake.source.table.name for intake in it.intakes))
     relation = it.survey.relation
     slight = abs(seen - expected) < 2 * _SLIGHT * expected
-    yield Fault(
+    yield TableFault(
         title=f"{name} has {count(seen, 'row')}, where its SQL takes {expected:,} from {sources}",
         step=f"Rebuild {name}, and check the job that loads it from {sources}.",
         identity=["fewer" if is_short else "more"],

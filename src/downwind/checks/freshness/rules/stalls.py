@@ -7,21 +7,21 @@ from statistics import median
 
 from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.measurement import Feed
-from downwind.checks.freshness.rules.faults import Fault, Known, Series, Shortfall, closer_look
+from downwind.checks.freshness.rules.faults import TableFault, Known, Series, Shortfall, closer_look
 from downwind.checks.freshness.verdict import Limit, TableVerdict
 from downwind.checks.freshness.wording import amount, length
 from downwind.errors import WarehouseError
 from downwind.support.words import count, listing
 
 
-def empty_table(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
+def empty_table(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     if verdict.root_cause and verdict.state == "empty":
         table = verdict.table
         step = f"Reload {table.name}. If it may be empty, set allow_empty under {table.section}."
-        yield Fault(title=f"{table.name} is empty", step=step, details=list(unread_upstream(verdict)))
+        yield TableFault(title=f"{table.name} is empty", step=step, details=list(unread_upstream(verdict)))
 
 
-def stale_table(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
+def stale_table(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     if not verdict.root_cause or verdict.state != "stale":
         return
     name = verdict.table.name
@@ -32,10 +32,10 @@ def stale_table(verdict: TableVerdict, known: Known) -> Iterator[Fault]:
         case Limit(_, words, caveat):
             title = f"{name} has had no new rows for {length(verdict.lag or timedelta())}; {words}"
             details = [*_at_usual_rate(verdict), *unread_upstream(verdict)]
-            yield _since_newest(verdict, Fault(title=title, step=step, details=details, caveat=caveat))
+            yield _since_newest(verdict, TableFault(title=title, step=step, details=details, caveat=caveat))
         case None:
             title = f"{name} has no rows where {verdict.table.filter}"
-            yield Fault(title=title, step=step, details=list(unread_upstream(verdict)))
+            yield TableFault(title=title, step=step, details=list(unread_upstream(verdict)))
 
 
 def lacking(feed: Feed, missing: Shortfall, fate: str) -> Iterator[str]:
@@ -55,7 +55,7 @@ def unread_upstream(verdict: TableVerdict) -> Iterator[str]:
         yield f"It may start in {listing(unread)}, which could not be checked."
 
 
-def _behind(verdict: TableVerdict, feed: Feed) -> Fault:
+def _behind(verdict: TableVerdict, feed: Feed) -> TableFault:
     name, source, hop = verdict.table.name, feed.source.table.name, feed.hop
     in_all = verdict.lag or timedelta()
     if verdict.adds_to_a_stall:
@@ -72,11 +72,11 @@ def _behind(verdict: TableVerdict, feed: Feed) -> Fault:
         if other is not feed and abs(other.hop.lag) < hop.lag / 4:
             details.append(f"It stops where {other.source.table.name} stops. If it joins that table, look there first.")
     step = f"Check the job that loads {name} from {source}, then backfill."
-    fault = Fault(title=title, step=step, details=[*details, *unread_upstream(verdict)], missing=missing)
+    fault = TableFault(title=title, step=step, details=[*details, *unread_upstream(verdict)], missing=missing)
     return _since_newest(verdict, fault)
 
 
-def _since_newest(verdict: TableVerdict, fault: Fault) -> Fault:
+def _since_newest(verdict: TableVerdict, fault: TableFault) -> TableFault:
     """With the periods that it lacks, where it was a column that showed the stall."""
     timeline, blamed = verdict.timeline, verdict.blamed
     if timeline is None or timeline.rewritten or verdict.measurement.survey.loaded_at:
@@ -100,7 +100,13 @@ def _since_newest(verdict: TableVerdict, fault: Fault) -> Fault:
 
 def _at_usual_rate(verdict: TableVerdict) -> Iterator[str]:
     timeline = verdict.timeline
-    if timeline and timeline.regular and timeline.grain <= DAY and verdict.lag and not verdict.measurement.survey.loaded_at:
+    if (
+        timeline
+        and timeline.regular
+        and timeline.grain <= DAY
+        and verdict.lag
+        and not verdict.measurement.survey.loaded_at
+    ):
         days, column = verdict.lag / timedelta(days=1), timeline.candidate.probe.value
         usual = list(timeline.history.days.values())
         worth = f", with {amount(median(day.value for day in usual) * days)} in {column}," if column else ""
