@@ -46,6 +46,7 @@ def test_the_stall(company):
     assert (tables["raw_trips"]["state"], tables["mart_daily_summary"]["state"]) == ("fresh", "stale")
     assert round(tables["staging_trips"]["lag_hours"] / 24) == 9
     assert len(tables["mart_daily_summary"]["empty_loads"]) == 1
+    assert [(a["rule"], a["columns"]) for a in tables["trip_features"]["anomalies"]] == [("dead-column", ["distance"])]
     assert (got["impacts"][0]["name"], got["gaps"]) == ("fare_model", [])
 
 

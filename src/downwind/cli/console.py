@@ -15,6 +15,7 @@ from downwind.support.secrets import redact
 _PIPED_WIDTH = 100
 _WIDEST = 140
 _LOOKALIKES = {"→": "->", "←": "<-", "…": "...", "·": "-", "─": "-", "│": "|", "└": "`", "├": "|", "█": "#"}
+_LOOKALIKES |= dict(zip("▁▂▃▄▅▆▇", "_.:-=+*", strict=True))
 
 
 def say(*lines: str) -> None:

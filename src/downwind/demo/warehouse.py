@@ -1,4 +1,4 @@
-"""The company's SQLite warehouse, built by its own dbt models, with a stall and an empty load."""
+"""The company's SQLite warehouse, built by its own dbt models, with a stall, an empty load and a dead feature."""
 
 import random
 import re
@@ -14,6 +14,7 @@ from downwind.demo.repository import PROJECT
 _DAYS = 60
 _TRIPS_A_DAY = 96
 _STALLED = timedelta(days=9)
+_DEAD = timedelta(days=12)
 _ZEROED = timedelta(days=14)
 _REFERENCE = re.compile(r"\{\{.*?'(\w+)'\) \}\}")
 
@@ -32,6 +33,7 @@ def write_warehouse(path: Path, now: datetime) -> None:
         db.execute("UPDATE mart_daily_summary SET trip_count = 0, revenue = 0 WHERE trip_date = ?", [zeroed])
         _build(db, "zone_stats")
         _build(db, "trip_features")
+        db.execute("UPDATE trip_features SET distance = NULL WHERE pickup_datetime >= ?", [f"{now - _DEAD:%Y-%m-%d}"])
 
 
 def _build(db: sqlite3.Connection, model: str) -> None:

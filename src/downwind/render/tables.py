@@ -6,9 +6,18 @@ from downwind.support.words import count, listing
 
 ROOT_CAUSE = "root cause"
 
+_FAULTS = {
+    "row-count": "wrong number of rows",
+    "missing-days": "missing days",
+    "missing-segment": "missing segment",
+    "unusual-volume": "unusual volume",
+    "dead-column": "dead values in",
+    "scale-jump": "another scale in",
+}
+
 
 def is_troubled(table: TableFreshness) -> bool:
-    return table.state in ("stale", "empty") or table.root_cause or bool(table.empty_loads)
+    return table.state in ("stale", "empty") or table.root_cause or bool(faults(table))
 
 
 def worth_showing(report: FreshnessReport, limit: int) -> list[TableFreshness]:
@@ -45,8 +54,11 @@ def chosen_column(table: TableFreshness) -> str:
     return table.column or table.column_reason or ""
 
 
-def empty_loads(table: TableFreshness) -> str:
-    return f"empty load on {listing(table.empty_loads)}" if table.empty_loads else ""
+def faults(table: TableFreshness) -> str:
+    """Those that its state does not tell."""
+    found = [f"empty load on {listing(table.empty_loads)}"] if table.empty_loads else []
+    found += [f"{_FAULTS[a.rule]} {listing(a.columns, 3)}".strip() for a in table.anomalies if a.rule in _FAULTS]
+    return "; ".join(found)
 
 
 def sources(table: TableFreshness, report: FreshnessReport, names: DisplayNames) -> list[str]:

@@ -26,7 +26,7 @@ class ColumnSummary(NamedTuple):
         return max((abs(end) for end in (self.low, self.high) if isinstance(end, float)), default=0)
 
 
-class Totals(NamedTuple):
+class TableTotals(NamedTuple):
     """A whole table, for one that has no days."""
 
     rows: int

@@ -12,7 +12,7 @@ from sqlglot import exp
 from downwind.errors import WarehouseError
 from downwind.support.times import DateOrder, date_order, read_time
 from downwind.warehouse.connection import Warehouse
-from downwind.warehouse.history import Bucket, ColumnSummary, DailyHistory, Tally, Totals, by_day
+from downwind.warehouse.history import Bucket, ColumnSummary, DailyHistory, Tally, TableTotals, by_day
 from downwind.warehouse.time_formats import Spelling, TextFormat
 
 SAMPLE_ROWS = 100
@@ -80,9 +80,9 @@ class ProbedTable:
     def totals_query(self, columns: Sequence[SummedColumn] = ()) -> exp.Select:
         return self.select(exp.Count(this=exp.Star()), *(each for column in columns for each in column.aggregates()))
 
-    def totals(self, columns: Sequence[SummedColumn]) -> Totals:
+    def totals(self, columns: Sequence[SummedColumn]) -> TableTotals:
         results = iter(self.warehouse.run(self.totals_query(columns)).rows[0])
-        return Totals(int(next(results)), {column.name: column.summary(results) for column in columns})
+        return TableTotals(int(next(results)), {column.name: column.summary(results) for column in columns})
 
     def sample_query(self) -> exp.Select:
         return self.select(*map(_column, self.sampled) if self.sampled else [exp.Star()]).limit(SAMPLE_ROWS, copy=False)
@@ -154,10 +154,10 @@ class Probe:
         """A query for a person to run: these columns, or the rows of each segment, day by day."""
         keys = [self._day, *([_column(segment)] if segment else [])]
         shown = (each for column in self.columns if column.name in columns for each in column.aggregates())
-        query = self.relation.select(*keys, exp.Count(this=exp.Star()), *shown).group_by(*keys).order_by(*keys)
+        places = [exp.convert(place + 1) for place in range(len(keys))]
+        query = self.relation.select(*keys, exp.Count(this=exp.Star()), *shown).group_by(*places)
+        query.set("order", exp.Order(expressions=[place.copy() for place in places]))
         bound = self._bound(datetime.combine(since, time(), self.zone))
-        for ordered in query.find_all(exp.Ordered):  # as the database orders by default, which keeps the SQL short
-            ordered.replace(ordered.this)
         return self.relation.warehouse.sql(query.where(self._bare >= bound) if bound else query)
 
     def tally(self, after: datetime) -> Tally:

@@ -93,7 +93,7 @@ def test_a_missing_table_is_a_gap_and_the_rest_go_on(database):
     assert pipeline.trouble == {"staging": "unchecked", "mart": "stale!"}
     assert [gap.subject for gap in pipeline.report.gaps] == ["staging"]
     assert "It may start in staging, which could not be checked." in pipeline.report.findings[0].details
-    assert pipeline.report.checked == (f"rows of {pipeline.urns['raw']}", pipeline.urns["raw"])
+    assert {scope.rpartition(" ")[2] for scope in pipeline.report.checked} == {pipeline.urns["raw"]}
 
 
 def test_one_chain_may_cross_warehouses(database):

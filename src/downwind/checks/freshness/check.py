@@ -100,7 +100,8 @@ class FreshnessCheck(Check):
         judge = Judge(run.now, self.threshold, self.max_age, verdicts)
         for measured in measure_tables(scope.tables, surveyor, run, self.threshold, self.replaying):
             verdicts[measured.table] = verdict = judge.verdict(measured)
-            yield from (*measured.doubts, *filter(None, [verdict.gap]), *map(Checked, checked_scopes(verdict)))
+            yield from (*measured.doubts, *filter(None, [verdict.gap]))
+            yield from map(Checked, checked_scopes(verdict))
         yield from (*scope.gaps, *_unmeasured(scope, verdicts))
         if unused and not self.names:
             yield Note(f"No checked table fits [freshness.tables] {listing(unused)}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from downwind.checks.freshness.rules import INCIDENT_TYPES, RULES
-from downwind.checks.freshness.rules.faults import Damage, TableFault, Known
+from downwind.checks.freshness.rules.faults import Damage, Known, TableFault
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.config.settings import RuleName
@@ -43,10 +43,10 @@ def faults_of(verdicts: Iterable[TableVerdict]) -> Mapping[WatchedTable, list[Ra
 def cause_of(raised: Raised, is_asked_for: bool) -> Cause:
     """A table that was asked for by name counts among what its own fault reaches."""
     verdict, rule, fault = raised
-    asset, is_timed = verdict.table.asset, rule in _TIMED and not verdict.measurement.survey.empty
+    asset = verdict.table.asset
     return Cause(
         rule=rule,
-        scope=asset.urn if is_timed else _rows_scope(verdict),
+        scope=_scope(raised),
         identity=fault.identity,
         subject=asset.name,
         title=fault.title,
@@ -66,6 +66,7 @@ def checked_scopes(verdict: TableVerdict) -> Iterator[str]:
     if verdict.state == "unchecked" or it.blind or it.doubts:
         return
     yield _rows_scope(verdict)
+    yield from (_column_scope(verdict, column) for column in it.watched)
     if verdict.lag is not None or verdict.current or it.table.settings.static:
         yield it.table.asset.urn
 
@@ -81,6 +82,18 @@ def described(cause: Cause, impacts: Sequence[Impact], costs: Sequence[str]) -> 
     if serving := models_with(impacts, "inference"):
         advice.append(f"Watch the predictions of {serving}; retraining would not help.")
     return replace(cause, details=details, advice=advice)
+
+
+def _scope(raised: Raised) -> str:
+    verdict, rule, fault = raised
+    if column := min(fault.columns, default=fault.segment):
+        return _column_scope(verdict, column)
+    return verdict.table.asset.urn if rule in _TIMED and not verdict.measurement.survey.empty else _rows_scope(verdict)
+
+
+def _column_scope(verdict: TableVerdict, column: str) -> str:
+    """A run for one model watches only its columns, and must not clear what was found in those of another."""
+    return f"column {column.lower()} of {verdict.table.asset.urn}"
 
 
 def _rows_scope(verdict: TableVerdict) -> str:

@@ -23,7 +23,7 @@ from downwind.support import dotted_names, urns
 from downwind.support.durations import parse_duration
 from downwind.support.graphs import levels
 from downwind.support.progress import progress
-from downwind.warehouse.history import Totals
+from downwind.warehouse.history import TableTotals
 
 Segments = Mapping[object, Mapping[date, int]]
 
@@ -47,7 +47,7 @@ class Intake(NamedTuple):
     source: "TableMeasurement"
     branch: Branch
     timeline: Timeline | None = None
-    totals: Totals | None = None
+    totals: TableTotals | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +72,17 @@ class TableMeasurement:
     is_source: bool = False
     feeds: tuple[Feed, ...] = ()
     intakes: tuple[Intake, ...] = ()
-    totals: Totals | None = None
+    totals: TableTotals | None = None
     segments: Mapping[str, Segments] = field(default_factory=dict)
 
     @property
     def unread(self) -> bool:
         return bool(self.gap) or (self.blind and self.is_source)
+
+    @property
+    def watched(self) -> list[str]:
+        """The columns on the way to a model."""
+        return [name for name, _ in self.survey.summed if self.table.is_needed(name)]
 
     @property
     def is_daily_feed(self) -> bool:
@@ -256,7 +261,7 @@ def _source_of(branch: Branch, it: TableMeasurement) -> TableMeasurement | None:
     return named[0] if here and there and here.warehouse.dialect == there.warehouse.dialect else None
 
 
-def _totals(intake: Intake) -> Totals:
+def _totals(intake: Intake) -> TableTotals:
     survey = intake.source.survey
     if intake.source.totals and not intake.branch.conditions:
         return intake.source.totals

@@ -12,7 +12,7 @@ from downwind.checks.freshness import dbt_sources
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_key, sounds_like_time, words_of
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.time_column import Sample, candidates, says_time
-from downwind.checks.freshness.timeline import Candidate, Timeline
+from downwind.checks.freshness.timeline import Candidate, Timeline, measures_among
 from downwind.checks.warehouse_table import locate
 from downwind.errors import WarehouseError
 from downwind.report import Gap
@@ -140,7 +140,12 @@ def _worth_paying_for(table: WatchedTable, relation: ProbedTable) -> tuple[str, 
 
 
 def _summed(table: WatchedTable, sample: Sample) -> list[SummedColumn]:
-    return [_summed_as(name, values) for name, values in sample.items() if table.is_needed(name)]
+    """The columns on the way to a model. A rollup shows an empty load as zeros, so its first amounts are added."""
+    every = [_summed_as(name, values) for name, values in sample.items()]
+    branches = table.stated.branches
+    may_roll_up = table.parents and (not branches or any(branch.loses for branch in branches))
+    amounts = measures_among(every) if may_roll_up else []
+    return [column for column in every if table.is_needed(column.name) or column.name in amounts]
 
 
 def _summed_as(name: str, values: Sequence[Any]) -> SummedColumn:

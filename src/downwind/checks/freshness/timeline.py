@@ -11,9 +11,10 @@ from downwind.checks.freshness.expectation import CHANCE, FEWEST_PERIODS, Expect
 from downwind.checks.freshness.grain import DAY, MONTH, WEEK, Grain, grain_of
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_key
 from downwind.warehouse.history import Bucket, DailyHistory, by_day
-from downwind.warehouse.probes import HISTORY_DAYS, Probe
+from downwind.warehouse.probes import HISTORY_DAYS, Probe, SummedColumn
 
 _FEW_ROWS = 4
+_MOST_MEASURES = 6
 _ONE_LOAD = timedelta(hours=1)
 _FORWARD_SHARE = 0.02
 _FORESEEABLE = timedelta(days=400)  # a later value is a placeholder or a typo, not a plan
@@ -81,8 +82,7 @@ class Timeline:
 
     @property
     def measures(self) -> list[str]:
-        """The summed columns that hold amounts."""
-        return [c.name for c in self.candidate.probe.columns if c.kind == "number" and not sounds_like_key(c.name)]
+        return measures_among(self.candidate.probe.columns)
 
     @property
     def is_stamp(self) -> bool:
@@ -192,6 +192,11 @@ class Timeline:
         for day, bucket in self.days_for(like).items():
             rows[grain.period(day)] += bucket.rows
         return rows
+
+
+def measures_among(columns: Sequence[SummedColumn]) -> list[str]:
+    """The first few that hold amounts."""
+    return [name for name, kind in columns if kind == "number" and not sounds_like_key(name)][:_MOST_MEASURES]
 
 
 def whole(periods: Sequence[int]) -> Sequence[int]:

@@ -244,7 +244,9 @@ def _alone(it: TableMeasurement) -> TableVerdict:
 
 def _is_filtered_out(feed: Feed, threshold: timedelta) -> bool:
     taken, source = feed.hop.upstream, feed.source
-    return taken not in source.rivals and any(t.name == taken.name and taken.age - t.age > threshold for t in source.rivals)
+    return taken not in source.rivals and any(
+        t.name == taken.name and taken.age - t.age > threshold for t in source.rivals
+    )
 
 
 def _nothing_passes(feed: Feed) -> str:

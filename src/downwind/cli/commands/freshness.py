@@ -29,7 +29,7 @@ def command(
     config_file: Path | None,
     delivery: Delivery,
 ) -> None:
-    """Find the table where data stopped on its way to a model.
+    """Find the table where data stopped or went bad on its way to a model.
 
     With no names, it checks every model that is or may be deployed.
 

@@ -146,7 +146,7 @@ def _value(payload: memoryview, kind: str, depth: int) -> Any:
     if kind == "opaque":
         return {}
     if kind == "time":  # its first field is the seconds
-        seconds = _varint(payload, 1)[0] if payload[:1] == b"\x08" else 0
+        seconds = _varint(payload, 1)[0] if bytes(payload[:1]) == b"\x08" else 0
         return (EPOCH + timedelta(seconds=min(seconds, _LAST_SECOND))).isoformat().replace("+00:00", "Z")
     return str(payload, "utf-8", "replace") if kind == "text" else _message(payload, _MESSAGES[kind], depth + 1)
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from downwind.measure import wording as sizes
-from downwind.render import definitions, measurements, rebuild, tables, wording
+from downwind.render import anomalies, definitions, measurements, rebuild, tables, wording
 from downwind.render.html.layout import BOX_HEIGHT
 from downwind.render.html.lineage import Lineage
 from downwind.render.links import link
@@ -40,6 +40,7 @@ def html(report: Report, *, catalog_ui: str | None = None) -> str:
         "wording": wording,
         "definitions": definitions,
         "tables": tables,
+        "anomalies": anomalies,
         "measured": measurements,
         "sizes": sizes,
         "rebuild": rebuild,

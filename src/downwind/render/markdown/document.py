@@ -82,11 +82,17 @@ def _rebuild(writer: MarkdownWriter, needed: Rebuild) -> str:
 def _tables(writer: MarkdownWriter, report: FreshnessReport) -> str:
     shown = tables.worth_showing(report, writer.at_most(30))
     rest = tables.left_out(report, shown)
+    shown_anomalies = [anomaly for one in shown for anomaly in one.anomalies][: writer.at_most(10)]
     headings = ("Table", "State", "Lag", "Newest row", "Catalog updated", "Column", "Note")
     return blocks(
         f"**Tables**, upstream first, as of {prose(moment(report.as_of))}" if report.tables else "",
         table(headings, [_table_row(writer, one) for one in shown]),
         f"Not listed here: {rest}." if rest else "",
+        *(
+            fold(f"Look further: {anomaly.rule}", fenced("sql", anomaly.query))
+            for anomaly in shown_anomalies
+            if anomaly.query
+        ),
     )
 
 
@@ -98,7 +104,7 @@ def _table_row(writer: MarkdownWriter, one: TableFreshness) -> tuple[str, ...]:
         prose(moment(one.newest)),
         prose(moment(one.catalog_updated)),
         prose(tables.chosen_column(one), 300),
-        prose(" · ".join(filter(None, (tables.empty_loads(one), *one.notes)))),
+        prose(" · ".join(filter(None, (tables.faults(one), *one.notes)))),
     )
 
 

@@ -3,6 +3,7 @@
 from downwind.render.definitions import finding_diff, origin
 from downwind.render.names import DisplayNames
 from downwind.render.terminal.edits import diff_limit, write_diff
+from downwind.render.terminal.freshness import write_anomaly
 from downwind.render.terminal.page import MARGIN, Page, Row, Span, bullets, cells, joined, padded, span
 from downwind.render.terminal.tree import path_rows
 from downwind.render.verdict import open_findings
@@ -57,6 +58,7 @@ def _write_finding(page: Page, finding: Finding, report: Report, names: DisplayN
         page.write(span(explanation(finding)), lead=[Span("  ")])
     write_diff(page, finding_diff(finding, report, diff_limit(page)))
     page.field("Note", bullets(finding.details, _SENTENCES))
+    write_anomaly(page, finding, report)
     shown, rest = headliners(finding.impacts, _ASSETS_WHEN_ASKED_FOR if report.check == "impact" else _ASSETS)
     page.field("Hits", _asset_rows(page, shown, names))
     page.field("Also", _named(rest, names) if report.check == "impact" else _counted(rest))

@@ -1,15 +1,18 @@
 """The chain of tables, with the hop where the data stopped standing out."""
 
-from downwind.render import tables
+from downwind.render import anomalies, tables
 from downwind.render.names import DisplayNames
-from downwind.render.terminal.page import Page, Span, cells, joined, padded, span
+from downwind.render.terminal.page import MARGIN, Page, Row, Span, cells, joined, padded, span
 from downwind.render.wording import moment
+from downwind.report import Finding, Report
 from downwind.report.freshness import FreshnessReport, TableFreshness
 from downwind.support.words import listing
 
 _TABLES = 20
 _HEADINGS = ("Table", "State", "Lag", "Newest row", "Catalog updated")
 _STYLES = {"fresh": "clean", "stale": "medium", "empty": "medium", "static": "dim", "unchecked": "medium"}
+_DATES = 2 * len("2026-03-10 ")
+_SHORTEST_SPARKLINE = 10
 _INDENT = " " * 5
 
 
@@ -30,6 +33,19 @@ def write_tables(page: Page, report: FreshnessReport, names: DisplayNames) -> No
         if particulars := _particulars(table, [] if follows else tables.sources(table, report, names)):
             page.write(*particulars, lead=[Span(_INDENT)])
     page.more(len(report.tables) - len(shown), tables.left_out(report, shown))
+
+
+def write_anomaly(page: Page, finding: Finding, report: Report) -> None:
+    """A finding's sparkline, and the query with which to look further."""
+    anomaly = anomalies.anomaly_of(finding, report)
+    if anomaly is None:
+        return
+    rows = [Row([span(words)])] if (words := anomalies.comparison(anomaly)) else []
+    if days := anomaly.days[-max(page.width - MARGIN - _DATES, _SHORTEST_SPARKLINE) :]:
+        marks = [Span(mark, "critical" if unusual else "dim") for mark, unusual in anomalies.sparkline(days)]
+        rows.append(Row([span(days[0].day, "dim"), Span(" "), *marks, Span(" "), span(days[-1].day, "dim")]))
+    page.field("Seen", rows)
+    page.field("Look", [Row([span(anomaly.query, "dim", limit=2000)])] if anomaly.query else [])
 
 
 def _cells(table: TableFreshness, names: DisplayNames) -> list[Span]:
@@ -61,7 +77,7 @@ def _particulars(table: TableFreshness, sources: list[str]) -> list[Span]:
     return joined(
         [
             Span(tables.ROOT_CAUSE if table.root_cause else "", "critical"),
-            span(tables.empty_loads(table), "high"),
+            span(tables.faults(table), "high"),
             span(f"from {listing(sources, 3)}" if sources else "", "dim"),
             span(tables.chosen_column(table), "dim", limit=300),
             *(span(note, "dim") for note in table.notes),

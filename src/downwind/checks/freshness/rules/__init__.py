@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from downwind.checks.freshness.rules import columns, hops, sources, stalls
-from downwind.checks.freshness.rules.faults import TableFault, Known
+from downwind.checks.freshness.rules.faults import Known, TableFault
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.config.settings import RuleName
 

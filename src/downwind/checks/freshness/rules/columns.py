@@ -21,7 +21,7 @@ from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import figure, literal, when
 from downwind.config.settings import RuleName
 from downwind.support.words import listing
-from downwind.warehouse.history import Bucket, ColumnSummary, Totals, together
+from downwind.warehouse.history import Bucket, ColumnSummary, TableTotals, together
 
 _NULL_COPIED, _NULL_LEARNED = 0.1, 0.4  # the share of its values that a column may lose
 _SCALE = 0.25
@@ -286,7 +286,7 @@ def _columns(it: TableMeasurement) -> Iterator[_Column]:
     intake = it.intakes[0] if len(it.intakes) == 1 and not it.intakes[0].branch.loses else None
     taken = _buckets(intake.timeline, intake.totals, it.timeline) if intake else {}
     originals = {column.name.lower(): column.name for column in intake.source.survey.summed} if intake else {}
-    for name, _ in it.survey.summed if own else ():
+    for name in it.watched if own else ():
         original = originals.get(intake.branch.copied(name) or "") if intake else None
         if intake and original:
             shared = [day for day in own if day in taken]
@@ -297,14 +297,14 @@ def _columns(it: TableMeasurement) -> Iterator[_Column]:
 
 
 def _buckets(
-    timeline: Timeline | None, totals: Totals | None, like: Timeline | None = None
-) -> Mapping[date, Bucket | Totals]:
+    timeline: Timeline | None, totals: TableTotals | None, like: Timeline | None = None
+) -> Mapping[date, Bucket | TableTotals]:
     if totals:
         return {_ALWAYS: totals} if totals.rows else {}
     return dict(sorted(timeline.days_for(like or timeline).items())) if timeline else {}
 
 
-def _column(name: str, buckets: Mapping[date, Bucket | Totals], days: Sequence[date]) -> _Column:
+def _column(name: str, buckets: Mapping[date, Bucket | TableTotals], days: Sequence[date]) -> _Column:
     return _Column(name, {day: buckets[day].rows for day in days}, {day: buckets[day].columns[name] for day in days})
 
 

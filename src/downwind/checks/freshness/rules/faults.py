@@ -44,6 +44,7 @@ class TableFault:
     days: Sequence[date] = ()
     ongoing: bool = False
     columns: tuple[str, ...] = ()
+    segment: str | None = None  # the column by which it was found
     caveat: str | None = None
     series: Series | None = None
     query: str | None = None

@@ -4,14 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from statistics import fmean
+from statistics import median
 from typing import NamedTuple
 
 from downwind.checks.freshness.expectation import Expectation, runs
 from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.hop import HopLag
-from downwind.checks.freshness.measurement import TableMeasurement
-from downwind.checks.freshness.rules.faults import TableFault, Known, Series, Shortfall, as_days, closer_look, rows_a_day
+from downwind.checks.freshness.measurement import Feed, TableMeasurement
+from downwind.checks.freshness.rules.faults import (
+    Known,
+    Series,
+    Shortfall,
+    TableFault,
+    as_days,
+    closer_look,
+    rows_a_day,
+)
 from downwind.checks.freshness.rules.stalls import lacking, shortfall, unread_upstream
 from downwind.checks.freshness.timeline import Timeline, whole
 from downwind.checks.freshness.verdict import TableVerdict
@@ -35,9 +43,9 @@ def empty_load(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     feeds = [feed for feed in it.feeds if feed.hop.grain <= DAY]
     if own is None or own.rewritten:
         return
-    found = {}
+    found: dict[date, Feed] = {}
     for feed in feeds:
-        zeroed = [day for day in _zeroed(feed.hop) if not _inherits_zeros(own, day, known)]
+        zeroed = [day for day in _zeroed(feed.hop) if not _inherits_zeros(feed.hop, day, known)]
         for day in (*as_days(feed.hop.expectation.absences()), *zeroed):
             if own.judged_from <= day < own.newest.date() and not _is_lacking_upstream(it, day, known):
                 found.setdefault(day, feed)
@@ -80,9 +88,12 @@ def _zeroed(hop: HopLag) -> list[date]:
     return [day for day in days if any(buckets[day].columns[name].only_value == 0 for name in hop.own.measures)]
 
 
-def _inherits_zeros(own: Timeline, day: date, known: Known) -> bool:
-    columns = own.history.days[day].columns
-    return any(known.explains_column(name, day) for name in own.measures if not columns[name].peak)
+def _inherits_zeros(hop: HopLag, day: date, known: Known) -> bool:
+    own, upstream = hop.own.history.days[day].columns, hop.upstream.days_for(hop.own)
+    blank = [other for other, b in upstream.items() if not any(b.columns[name].peak for name in hop.upstream.measures)]
+    if day in blank and len(blank) <= len(upstream) / 2:
+        return True
+    return any(known.explains_column(name, day) for name in hop.own.measures if not own[name].peak)
 
 
 def _is_lacking_upstream(it: TableMeasurement, day: date, known: Known) -> bool:
@@ -98,7 +109,7 @@ def _is_lacking_upstream(it: TableMeasurement, day: date, known: Known) -> bool:
 def _peaks(own: Timeline, days: Sequence[date]) -> Series:
     name = next(name for name in own.measures if not own.history.days[days[0]].columns[name].peak)
     seen = {day: bucket.columns[name].peak for day, bucket in own.history.days.items()}
-    usual = fmean([peak for day, peak in seen.items() if day not in days] or [0])
+    usual = median([peak for day, peak in seen.items() if day not in days] or [0])
     return Series(f"largest {name}", dict.fromkeys(seen, usual), seen)
 
 

@@ -7,7 +7,7 @@ from statistics import median
 
 from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.measurement import Feed
-from downwind.checks.freshness.rules.faults import TableFault, Known, Series, Shortfall, closer_look
+from downwind.checks.freshness.rules.faults import Known, Series, Shortfall, TableFault, closer_look
 from downwind.checks.freshness.verdict import Limit, TableVerdict
 from downwind.checks.freshness.wording import amount, length
 from downwind.errors import WarehouseError
