@@ -128,7 +128,9 @@ def test_a_table_that_stalls_and_catches_up_is_followed(between_rounds, tmp_path
     columns = {"loaded_at": "TIMESTAMP"}
     raw = build.table("main.raw", columns, platform="sqlite")
     build.model("fares", trained_on=[build.table("main.mart", columns, [raw], platform="sqlite")], deployed=True)
-    (tmp_path / "downwind.toml").write_text('[warehouses]\nsqlite = "sqlite:///warehouse.db"\n[freshness]\nmax_age = "2w"')
+    (tmp_path / "downwind.toml").write_text(
+        '[warehouses]\nsqlite = "sqlite:///warehouse.db"\n[freshness]\nmax_age = "2w"'
+    )
 
     def load(table, days):
         with closing(sqlite3.connect("warehouse.db")) as db, db:

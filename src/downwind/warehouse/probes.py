@@ -12,7 +12,7 @@ from sqlglot import exp
 from downwind.errors import WarehouseError
 from downwind.support.times import DateOrder, date_order, read_time
 from downwind.warehouse.connection import Warehouse
-from downwind.warehouse.history import Bucket, ColumnSummary, DailyHistory, Tally, TableTotals, by_day
+from downwind.warehouse.history import Bucket, ColumnSummary, DailyHistory, TableTotals, Tally, by_day
 from downwind.warehouse.time_formats import Spelling, TextFormat
 
 SAMPLE_ROWS = 100

@@ -60,6 +60,13 @@ class Pipeline:
         )
         return self
 
+    def built(self, name, sql, *parents, then=(), holding=None):
+        """A table that the catalog says is made by `sql`. It really holds `holding`, altered by `then`."""
+        self.database.execute(f"create table {self.database.name(name)} as {holding or sql}", *then)
+        self.add(name, None, *parents)
+        self.catalog.add(self.urns[name], viewProperties={"viewLanguage": "SQL", "viewLogic": sql})
+        return self
+
     def chain(self, staging=0, mart=None, **shape):
         self.add("raw", events(moments(**shape)))
         self.add("staging", events(moments(staging, **shape)), "raw")
@@ -92,10 +99,14 @@ class Pipeline:
         return {name: words for name, words in worded.items() if words}
 
     @property
+    def found(self):
+        return [(finding.severity, finding.title) for finding in self.report.findings]
+
+    @property
     def tables(self):
         return self.report.tables
 
     @property
     def is_clean(self):
-        assert (self.trouble, self.report.gaps) == ({}, ())
+        assert (self.trouble, self.report.gaps, self.found) == ({}, (), [])
         return self.report.status == "clean"
