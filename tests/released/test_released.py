@@ -54,6 +54,8 @@ def test_the_report_keeps_its_fields_and_ids(check):
     got = report(*COMMANDS[check])
     # Since that release, drift checks the descriptions of the dbt project as well.
     got["checked"] = [scope for scope in got["checked"] if not scope.startswith("urn:li:dbtDefinition:")]
+    # And freshness checks columns, each in a scope of its own.
+    got["checked"] = [scope for scope in got["checked"] if not scope.startswith("column ")]
     assert as_pinned(got, pinned) == pinned
 
 

@@ -48,7 +48,7 @@ class Freshness:
     warn_after: timedelta | None = None
     error_after: timedelta | None = None
     loaded_at_query: str | None = None
-    unread: str | None = None  # a limit, as written, that could not be worked out
+    unread: str | None = None  # the limits that could not be worked out
     location: str | None = None  # dbt-duckdb's files
 
 

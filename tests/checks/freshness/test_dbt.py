@@ -52,7 +52,7 @@ def test_a_query_that_cannot_be_honoured_is_a_gap(query):
 def test_a_limit_comes_from_the_environment_or_is_a_gap(monkeypatch):
     limit = {"error_after": {"count": "{{ env_var('FEED_HOURS') | int }}", "period": "hour"}}
     source = {"config": {"freshness": limit, "loaded_at_field": "sold_at"}}
-    assert "FEED_HOURS" in checked(source, behind=0.5)[1][0]
+    assert "error_after could not be worked out" in checked(source, behind=0.5)[1][0]
     monkeypatch.setenv("FEED_HOURS", "6")
     assert checked(source, behind=0.5) == (
         ["raw.feed has had no new rows for 12 hours; dbt's error_after is 6 hours"],

@@ -189,7 +189,7 @@ def test_a_dead_column_reaches_only_those_who_read_it_and_only_their_run_clears_
     pipeline.catalog.model("shipping", trained_on=[pipeline.urns["raw"]], deployed=True)
     settings = 'models.forecast.columns = ["amount"]\nmodels.shipping.columns = ["weight"]'
     (finding,) = pipeline.check(settings).report.findings
-    assert [impact.name for impact in finding.impacts] == ["forecast"]
+    assert [impact.name for impact in finding.impacts if impact.type == "mlModel"] == ["forecast"]
     assert finding.scope in pipeline.report.checked
     assert not any("region" in query for query in caplog.messages)
     assert pipeline.check(settings, "shipping").is_clean

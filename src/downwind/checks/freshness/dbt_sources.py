@@ -85,8 +85,8 @@ def loaded_at(table: WatchedTable, relation: ProbedTable) -> datetime | None:
 def unread_limit(table: WatchedTable) -> Gap:
     return Gap(
         table.name,
-        f"A freshness limit in dbt could not be read, so it was not applied: {table.dbt.unread}.",
-        f"Set the variable where the project is read, give it a default, or set `max_age` under {table.section}.",
+        f"dbt's {table.dbt.unread} could not be worked out, so it was not applied.",
+        f"Set its variable wherever the project is read, give that a default, or set `max_age` under {table.section}.",
     )
 
 

@@ -11,7 +11,9 @@ from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.parse.platforms import dialect_of
 from downwind.support.nested import text
 
-_CLOCK_NAMES = {"now", "datetime", "getdate"}  # which sqlglot does not know in every dialect
+# sqlglot does not know these in every dialect.
+_CLOCK_NAMES = {"now", "today", "getdate"}
+_TIME_FUNCTIONS = {*_CLOCK_NAMES, "date", "datetime", "julianday", "strftime"}
 _CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Localtimestamp)
 _NOT_OF_ONE_ROW = (exp.Query, exp.AggFunc, exp.Window, exp.Rand, exp.Star, exp.Placeholder, exp.Parameter, exp.Explode)
 _PLAIN_CLAUSES = {"expressions", "from_", "where", "joins", "with_", "order", "windows"}
@@ -87,7 +89,7 @@ def stated_rows(asset: Asset) -> StatedRows:
 
 def has_unknown_function(tree: exp.Expr) -> bool:
     """SQL comes through the catalog, which many can edit, and an unknown function may do more than read."""
-    return any(call.name.lower() not in _CLOCK_NAMES for call in tree.find_all(exp.Anonymous, exp.AnonymousAggFunc))
+    return any(call.name.lower() not in _TIME_FUNCTIONS for call in tree.find_all(exp.Anonymous, exp.AnonymousAggFunc))
 
 
 def spelled(value: exp.Expr, columns: Collection[str]) -> exp.Expr | None:
@@ -176,7 +178,9 @@ def _selected(select: exp.Select, alias: str, inner: Branch) -> Branch:
 
 
 def _is_clock(node: exp.Expr) -> bool:
-    return isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous | exp.Literal) and node.name.lower() == "now")
+    if isinstance(node, exp.Literal):  # as in SQLite's date('now')
+        return node.name.lower() == "now" and isinstance(node.parent, exp.Func)
+    return isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous) and node.name.lower() in _CLOCK_NAMES)
 
 
 def _reads_clock(value: exp.Expr) -> bool:
@@ -187,11 +191,14 @@ def _at(condition: exp.Expr, now: datetime, dialect: str) -> exp.Expr:
     utc = now.astimezone(UTC).replace(tzinfo=None, microsecond=0)
 
     def stopped(node: exp.Expr) -> exp.Expr:
-        if isinstance(node, exp.CurrentDate):
-            return exp.cast(exp.Literal.string(str(utc.date())), "date")
-        if not _is_clock(node) or (isinstance(node, exp.Literal) and not isinstance(node.parent, exp.Func)):
+        if not _is_clock(node):
             return node
-        moment = exp.Literal.string(str(utc))
-        return moment if dialect == "sqlite" else exp.cast(moment, "timestamp")
+        if isinstance(node, exp.CurrentDate) or node.name.lower() == "today":
+            return exp.cast(exp.Literal.string(str(utc.date())), "date")
+        if dialect == "sqlite":
+            return exp.Literal.string(str(utc))
+        if dialect == "mysql" or isinstance(node, exp.CurrentDatetime | exp.Localtimestamp):
+            return exp.cast(exp.Literal.string(str(utc)), "timestamp")
+        return exp.cast(exp.Literal.string(f"{utc}+00:00"), "timestamptz")
 
     return condition.transform(stopped)

@@ -167,6 +167,7 @@ class DbtProject:
         unique_id = f"source.{source.package.name}.{source.name}"
         declared = self._properties(source) | {"freshness": self._freshness_rules(source)}
         config, relation = self.resolver.config(source) | {"freshness": None}, self.resolver.relation(source)
+        config |= self._loaded_at_query(source)
         return properties.described(source.name, "source", source.path, unique_id, relation, declared, config)
 
     def _built_node(self, found: NodeDefinition) -> Node:
@@ -228,6 +229,14 @@ class DbtProject:
     def _properties(self, table: NodeDefinition | SourceTable) -> dict[str, Any]:
         with suppress(UnreadableError):  # its Table carries the problem
             return mapping(self.resolver.evaluate(table.properties, table.package))
+        return {}
+
+    def _loaded_at_query(self, source: SourceTable) -> dict[str, Any]:
+        """As written, since `{{ this }}` is known only where it is run. The nearest level wins, query or field."""
+        for holder in (source.properties, source.group):
+            level = {**holder, **mapping(holder.get("config"))}
+            if level.get("loaded_at_query") or level.get("loaded_at_field"):
+                return {"loaded_at_query": level.get("loaded_at_query")}
         return {}
 
     def _freshness_rules(self, source: SourceTable) -> dict[str, Any]:

@@ -219,18 +219,14 @@ def described(
 def _freshness(values: Properties, location: str | None) -> Freshness:
     rules = mapping(values.get("freshness"))
     limits = {key: mapping(rules.get(key)) for key in ("warn_after", "error_after")}
-    unread = [
-        f"{key} is {limit['count']} {limit.get('period')}"
-        for key, limit in limits.items()
-        if limit.get("count") is not None and _age(limit) is None
-    ]
+    unread = [key for key, limit in limits.items() if limit.get("count") is not None and _age(limit) is None]
     return Freshness(
         loaded_at_field=_text(values.get("loaded_at_field")),
         filter=_text(rules.get("filter")),
         warn_after=_age(limits["warn_after"]),
         error_after=_age(limits["error_after"]),
         loaded_at_query=_text(values.get("loaded_at_query")),
-        unread="; ".join(unread) or None,
+        unread=" and ".join(unread) or None,
         location=location,
     )
 

@@ -6,6 +6,7 @@ from downwind.render.markdown.escaping import code, fenced, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
 from downwind.render.markdown.measurements import leading_size, measurements_section
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
+from downwind.render.safety import one_line
 from downwind.render.verdict import icon, verdict
 from downwind.render.wording import changes_of, grouped_gaps, moment, waiver_terms
 from downwind.report import Report
@@ -89,7 +90,7 @@ def _tables(writer: MarkdownWriter, report: FreshnessReport) -> str:
         table(headings, [_table_row(writer, one) for one in shown]),
         f"Not listed here: {rest}." if rest else "",
         *(
-            fold(f"Look further: {anomaly.rule}", fenced("sql", anomaly.query))
+            fold(f"Look further: {anomaly.rule}", fenced("sql", [one_line(anomaly.query)]))
             for anomaly in shown_anomalies
             if anomaly.query
         ),
