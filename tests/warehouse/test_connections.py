@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
+import psycopg
 import pytest
 import sqlglot
 from sqlalchemy.dialects import registry
@@ -12,6 +13,7 @@ from sqlalchemy.dialects import registry
 from downwind.errors import WarehouseError
 from downwind.warehouse import Warehouses
 from downwind.warehouse.address import read_url
+from downwind.warehouse.vendors import CONNECTORS
 
 ENDLESS = "select count(*) from {0} a, {0} b, {0} c, {0} d, {0} e where a.n + b.n + c.n + d.n + e.n = a.n * e.n"
 
@@ -184,3 +186,15 @@ def test_a_warehouse_that_may_be_asleep_gets_the_whole_timeout_to_wake(scheme, w
 )
 def test_a_url_tells_which_sql_to_write(url, dialect, connect):
     assert connect(url).dialect == dialect
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_redshifts_guards_hold_on_the_database_that_it_came_from(database, connect, monkeypatch):
+    database.create("t", {"n": [1]})
+    with psycopg.connect(database.url, autocommit=True) as connection:
+        monkeypatch.setitem(CONNECTORS, "redshift+redshift_connector", lambda *_: lambda: connection)
+        warehouse = connect("redshift://host")
+        assert warehouse.run(sqlglot.select("current_setting('statement_timeout')")).rows == [("31s",)]
+        monkeypatch.setattr(warehouse, "sql", lambda query: f"delete from {database.name('t')}")
+        with pytest.raises(WarehouseError, match="read-only"):
+            warehouse.ping()
