@@ -74,6 +74,7 @@ def _server(address: Address, engine: Engine, seconds: int) -> Connect:
             return vendor(replace(address, url=url), seconds)
         return generic.connector(url, address.arguments)
     except ModuleNotFoundError:
-        with suppress(ImportError):
-            return generic.connector(written, address.arguments)
+        if url != written:
+            with suppress(ImportError):
+                return generic.connector(written, address.arguments)
         raise

@@ -73,7 +73,7 @@ def settings(found: RepositorySurvey) -> str:
         f"project = {_quoted(found.project)}",
         dialect if found.platform else f"# {dialect}  # a guess; set it, since no dbt profile says",
         "",
-        "# For `downwind freshness`. ${NAME} is read from the environment.",
+        '# For `freshness` and `review --measure`: a URL, with ${NAME} from the environment, or "dbt:TARGET".',
         "# [warehouses]",
         f'# {found.platform or "postgres"} = "${{WAREHOUSE_URL}}"',
         "",

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from pathlib import Path
 from typing import Any
 
 from downwind.errors import WarehouseError
@@ -51,8 +52,9 @@ def _credentials(given: dict[str, Any], address: Address) -> tuple[Any, str | No
     from google.oauth2 import credentials, service_account
 
     found: Any
-    if "credentials_path" in given:
-        given = given | {"credentials_info": address.path(given["credentials_path"]).read_text("utf-8-sig")}
+    if written := given.get("credentials_path"):
+        path = address.path(written) if address.path(written).is_file() else Path(written)  # as the dialect reads it
+        given = given | {"credentials_info": path.read_text("utf-8-sig")}
     if key := given.get("credentials_info") or given.get("credentials_base64"):
         found = service_account.Credentials.from_service_account_info(_key(key), scopes=_SCOPES)
         project = found.project_id
