@@ -92,6 +92,12 @@ def test_a_deleted_model_is_one_line():
     assert changes_of(found) == ["mart deleted"]
 
 
+def test_and_its_paths_start_at_the_table_and_not_at_each_column():
+    [mart] = review({STAGING: None}).findings[0].impacts
+    assert {path[0].column for path in mart.paths} == {None}
+    assert [(hop.name, hop.by) for hop in mart.paths[0]] == [("stg_pay", "cause"), ("mart", "build")]
+
+
 def test_a_broken_new_model_is_one_finding_with_the_reason():
     new = {
         "models/a.sql": "select id, tax, late from {{ ref('mart') }}",

@@ -12,6 +12,7 @@ from downwind.checks.review.outlets import Outlets
 from downwind.checks.review.steps import ReviewSteps
 from downwind.lineage import Asset, Graph, Position
 from downwind.lineage.terms import terms_on
+from downwind.lineage.walk import Steps
 from downwind.pipeline import Cause, Reach
 from downwind.pipeline.wording import who_is_hit
 from downwind.project.nodes import Revisions
@@ -55,6 +56,7 @@ class Causes:
         for group in self._groups:
             first = group.edits[0]
             before, after = wording.sides(group, self._revisions)
+            starts, steps = self._walk_of(group)
             yield Cause(
                 rule=group.rule,
                 scope=self._scope,
@@ -64,10 +66,10 @@ class Causes:
                 location=location_of(first.place.table, first.line, self._revisions),
                 before=before,
                 after=after,
-                starts=[self._steps.position(edit.place) for edit in group.edits],
+                starts=starts,
                 datasets=self._tables.in_catalog(group.tables),
                 incident_type=_INCIDENT_TYPES.get(group.rule, _OTHER_INCIDENTS),
-                steps=self._steps.outward if group.rule == "table-moved" else self._steps,
+                steps=steps,
                 including=self._own_impacts(group),
                 broken=self._broken,
                 alters_tables=True,
@@ -167,6 +169,12 @@ class Causes:
     @cached_property
     def _steps(self) -> ReviewSteps:
         return ReviewSteps(self._places, self._analysis, self._tables, self._graph)
+
+    def _walk_of(self, group: EditGroup) -> tuple[list[Position], Steps]:
+        starts = [self._steps.position(edit.place) for edit in group.edits]
+        if group.rule == "model-deleted":
+            return starts[:1], self._steps.as_one(starts[0], starts[1:])
+        return starts, self._steps.outward if group.rule == "table-moved" else self._steps
 
     def _own_impacts(self, group: EditGroup) -> set[Asset]:
         """An edited model is an impact too if it will not build, reads another of the same cause, or is an outlet."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from downwind.lineage import Asset, Graph, Position, Step
 from downwind.lineage.project import ProjectLinks
-from downwind.lineage.walk import Stepper, Untraced
+from downwind.lineage.walk import Stepper, Steps, Untraced
 from downwind.sql.results import Analysis, Place
 
 Onward = dict[Position, list[Step | Untraced]]
@@ -34,6 +34,19 @@ class ReviewSteps:
 
     def __call__(self, positions: Collection[Position]) -> Onward:
         return {at: [*self._inside.get(at, ()), *steps] for at, steps in self.outward(positions).items()}
+
+    def as_one(self, whole: Position, columns: Collection[Position]) -> Steps:
+        """For a table that is deleted: its paths start at the table, and not at each of its columns."""
+
+        def steps(positions: Collection[Position]) -> Onward:
+            onward = self(positions)
+            if whole in onward:
+                found = [step for steps in self([whole, *columns]).values() for step in steps]
+                distinct = {(*_route(step), step.by) if isinstance(step, Step) else step: step for step in found}
+                onward[whole] = list(distinct.values())
+            return onward
+
+        return steps
 
     def outward(self, positions: Collection[Position]) -> Onward:
         """Without the steps that the analysis found, from one of the project's tables to another."""

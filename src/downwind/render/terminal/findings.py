@@ -62,7 +62,7 @@ def _write_finding(page: Page, finding: Finding, report: Report, names: DisplayN
     shown, rest = headliners(finding.impacts, _ASSETS_WHEN_ASKED_FOR if report.check == "impact" else _ASSETS)
     page.field("Hits", _asset_rows(page, shown, names))
     page.field("Also", _named(rest, names) if report.check == "impact" else _counted(rest))
-    page.field("Path", path_rows(shown, names))
+    page.field("Path", path_rows([hit for hit in shown if any(path[1:] for path in hit.paths)], names))
     page.field("Why", _clause_rows(shown))
     page.field("Do", bullets(finding.advice, _SENTENCES))
     page.field("Tell", [Row([span(short_names(finding.owners, 10))])] if finding.owners else [])

@@ -6,7 +6,7 @@ from downwind.sql.bind.forms import line_of
 from downwind.sql.bind.queries import Form
 from downwind.sql.compare.differences import Difference, Pair
 from downwind.sql.form.clauses import clauses_that_differ
-from downwind.sql.form.explain import definition, expression_of, is_clause, joined, pieces, unmatched
+from downwind.sql.form.explain import definition, expression_of, is_clause, is_plain_column, joined, pieces, unmatched
 from downwind.sql.form.relations import Attribute, Relation, SourceSpan
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.results import Edit, Place
@@ -59,7 +59,8 @@ def _in_full(column: Attribute, notes: list[SourceSpan], language: DialectRules)
     """For a column that is worded alike on both sides: what sets it apart."""
     expression = expression_of(column, language)
     if notes:
-        return f"{expression}, with {joined(notes, language)}"
+        telling = [note for note in notes if not is_plain_column(note)] or notes
+        return f"{expression}, with {joined(telling, language)}"
     if column.term.op != "cast" or "CAST(" in expression:
         return expression
     return f"{expression}, stored as {column.term.label}" if column.note else f"{expression} {column.term.label}"

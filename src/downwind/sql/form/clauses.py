@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from downwind.sql.form.explain import is_clause, text_of
+from downwind.sql.form.explain import is_clause, is_plain_column, text_of
 from downwind.sql.form.relations import SourceSpan
 from downwind.sql.parse.dialects import DialectRules
 
@@ -41,7 +41,7 @@ def _clauses(notes: Sequence[SourceSpan], language: DialectRules) -> list[_Claus
     joins = {id(note.node) for note in notes if isinstance(note.node, exp.Join)}
     clauses: dict[object, _Clause] = {}
     # A column that is only handed on is here because a clause now reads it, and that clause says so.
-    for note in [note for note in notes if not _is_plain_column(note)] or notes:
+    for note in [note for note in notes if not is_plain_column(note)] or notes:
         node, text = note.node, text_of(note, language)
         if isinstance(node, str):
             clauses[text] = _Clause(None, text, text)
@@ -61,10 +61,6 @@ def _clauses(notes: Sequence[SourceSpan], language: DialectRules) -> list[_Claus
             clauses[text] = _Clause(_part_of(node), text, _gist(node, language))
     # Each kind of run has its own copy of a clause. The clauses come first, then the columns that they read.
     return sorted(dict.fromkeys(clauses.values()), key=lambda clause: clause.part is None)
-
-
-def _is_plain_column(note: SourceSpan) -> bool:
-    return not isinstance(note.node, str) and not is_clause(note) and isinstance(note.node.unalias(), exp.Column)
 
 
 def _part_of(node: exp.Expr) -> str | None:

@@ -118,6 +118,10 @@ def clause_reading(place: Place, notes: Iterable[SourceSpan], language: DialectR
     return next((text_of(note, language) for note in readers if is_clause(note)), None)
 
 
+def is_plain_column(note: SourceSpan) -> bool:
+    return not isinstance(note.node, str) and not is_clause(note) and isinstance(note.node.unalias(), exp.Column)
+
+
 def is_clause(note: SourceSpan) -> bool:
     """Whether it is anything but an item of a select list."""
     return isinstance(note.node, str) or note.node.arg_key not in ("expressions", "replace", "rename")
