@@ -7,6 +7,7 @@ import pytest
 
 from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
 from tests.checks.freshness.test_databases import SPELLINGS
+from tests.checks.freshness.test_rules import sales
 from tests.support.cli import report
 from tests.support.repos import write
 
@@ -31,6 +32,19 @@ def test_an_empty_load_is_found_beside_columns_of_every_kind(database):
     pipeline = Pipeline(database).add("raw", events(moments(days=40), **kinds))
     pipeline.add("mart", rollup(t for t in moments(days=40) if t.date() != ago(4).date()), "raw").check()
     assert (pipeline.trouble, pipeline.report.gaps) == ({"mart": "2026-03-06"}, ())
+
+
+def test_a_lost_segment_and_a_dead_column_are_found_and_the_queries_offered_run(database):
+    def is_kept(row):
+        return not (row["region"] == "east" and datetime(2026, 2, 20) <= row["sold_at"] <= datetime(2026, 2, 23))
+
+    pipeline = Pipeline(database).add("raw", sales()).add("mart", sales(is_kept, weight=lambda _: None), "raw")
+    logic = {"viewLanguage": "SQL", "viewLogic": f"select * from {database.name('raw')}"}
+    pipeline.catalog.add(pipeline.urns["mart"], viewProperties=logic)
+    found = pipeline.check()["mart"].anomalies
+    assert [(each.rule, each.since) for each in found] == [("row-count", "2026-02-20"), ("dead-column", "2026-03-05")]
+    assert pipeline.report.gaps == ()
+    database.execute(*(anomaly.query for anomaly in found))
 
 
 @pytest.mark.parametrize("database", ["trino"], indirect=True)

@@ -56,6 +56,7 @@ class Warehouse:
         self.dialect = self.engine.dialect
         self._server_seconds = math.ceil(self._seconds) + 1  # its own limit, for when a cancellation does not arrive
         self._seconds_to_connect = self._seconds if self.engine.sleeps else min(self._seconds, _SECONDS_TO_CONNECT)
+        self._spelled: dict[str, exp.Table] = {}
         self._cursors: dict[int, Any] = {}  # those at work, by the id of their connection
         self._idle: list[DriverConnection] = []
         self._busy: list[DriverConnection] = []
@@ -72,15 +73,11 @@ class Warehouse:
         return self._quoted(name)
 
     def spelled(self, name: str) -> exp.Table:
-        """The table that a project writes like this. It may or may not quote the name, so the database is asked."""
-        folded = name.upper() if self.engine.upper_case else name.lower()
-        if not self.engine.case_sensitive:
-            return self._quoted(folded)
-        last_quoted = ".".join([*folded.split(".")[:-1], name.rpartition(".")[2]])
-        # dbt quotes names by default, except where the database keeps them in capitals.
-        spellings = (folded, last_quoted, name) if self.engine.upper_case else (name, last_quoted, folded)
-        tables = list(dict.fromkeys(map(self._quoted, spellings)))
-        return next(filter(self._exists, tables), tables[0]) if len(tables) > 1 else tables[0]
+        """The table that a project writes like this, with quotes or without."""
+        if name not in self._spelled:
+            tables = list(map(self._quoted, self.engine.spellings(name)))
+            self._spelled[name] = next(filter(self._exists, tables), tables[0]) if len(tables) > 1 else tables[0]
+        return self._spelled[name].copy()
 
     def expression(self, text: str) -> exp.Expr:
         """A user's condition or value, parsed so that it cannot be more than that."""

@@ -1,6 +1,7 @@
 """How each kind of database differs. To support another, add a row."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from downwind.sql.parse.platforms import dialect_of
 
@@ -19,11 +20,20 @@ class Engine:
     scheme: str | None = None
     name_parts: int = 3
     upper_case: bool = False
-    case_sensitive: bool = False
+    letter_case: Literal["ignored", "kept", "kept in quotes"] = "ignored"
     typed_literals: bool = False
     bills_columns: bool = False
     sleeps: bool = False
     guards: tuple[str, ...] = ()
+
+    def spellings(self, name: str) -> list[str]:
+        """How a table may be stored that a project writes like this, the likeliest first."""
+        folded = name.upper() if self.upper_case else name.lower()
+        if self.letter_case != "kept in quotes":
+            return [name if self.letter_case == "kept" else folded]
+        last_quoted = ".".join([*folded.split(".")[:-1], name.rpartition(".")[2]])
+        # dbt quotes names by default, except where the database keeps them in capitals.
+        return list(dict.fromkeys((folded, last_quoted, name) if self.upper_case else (name, last_quoted, folded)))
 
 
 # LOCAL, so that nothing outlives the transaction on a connection that a pooler shares with writers.
@@ -31,7 +41,7 @@ _POSTGRES = Engine(
     "postgres",
     extra="postgres",
     scheme="postgresql+psycopg",
-    case_sensitive=True,
+    letter_case="kept in quotes",
     guards=("SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL TIME ZONE 'UTC'",),
 )
 # MariaDB runs only the first of these comments, and MySQL only the second.
@@ -40,7 +50,7 @@ _MYSQL = Engine(
     extra="mysql",
     scheme="mysql+pymysql",
     name_parts=2,
-    case_sensitive=True,
+    letter_case="kept",
     guards=(
         "SET time_zone = '+00:00' /*M! , max_statement_time = {seconds} */"
         " /*!50708 , max_execution_time = {milliseconds} */",
@@ -48,7 +58,7 @@ _MYSQL = Engine(
     ),
 )
 _ATHENA = Engine("athena", extra="athena", scheme="awsathena+rest", name_parts=2, typed_literals=True)
-_CLICKHOUSE = Engine("clickhouse", extra="clickhouse", scheme="clickhousedb", name_parts=2, case_sensitive=True)
+_CLICKHOUSE = Engine("clickhouse", extra="clickhouse", scheme="clickhousedb", name_parts=2, letter_case="kept")
 _ENGINES = {
     "sqlite": Engine("sqlite", name_parts=2),
     "duckdb": Engine("duckdb", extra="duckdb", name_parts=2, guards=("SET TimeZone = 'UTC'",)),
@@ -60,10 +70,10 @@ _ENGINES = {
         "snowflake",
         extra="snowflake",
         upper_case=True,
-        case_sensitive=True,
+        letter_case="kept in quotes",
         guards=("ALTER SESSION SET TIMEZONE = 'UTC', STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",),
     ),
-    "bigquery": Engine("bigquery", extra="bigquery", case_sensitive=True, bills_columns=True),
+    "bigquery": Engine("bigquery", extra="bigquery", letter_case="kept", bills_columns=True),
     "databricks": Engine("databricks", extra="databricks", sleeps=True, guards=("SET STATEMENT_TIMEOUT = {seconds}",)),
     "trino": Engine(
         "trino",

@@ -9,6 +9,7 @@ import pytest
 
 from downwind.checks.drift.reconcile.aggregates import read_aggregate
 from downwind.errors import InputError
+from downwind.warehouse import Warehouse, engines
 from tests.checks.drift.glossary import GROSS, NET, day, terms
 from tests.support import cli
 from tests.support.postgres import postgres
@@ -63,6 +64,19 @@ def test_both_formulas_by_month_however_time_is_stored(glossary, kind, spell):
     define(glossary)
     result = reconciled(glossary, *ON_SQLITE)
     assert (result["time_column"], figures(result)) == ("ordered_at", BY_MONTH)
+
+
+def test_no_star_is_sent_where_columns_are_billed(glossary, monkeypatch):
+    monkeypatch.setitem(engines._ENGINES, "sqlite", engines.Engine("sqlite", bills_columns=True))
+    sent, run = [], Warehouse.run
+    monkeypatch.setattr(Warehouse, "run", lambda self, query: sent.append(query.sql()) or run(self, query))
+    fill(sqlite3.connect("shop.db"), "TEXT")
+    define(glossary)
+    assert figures(reconciled(glossary, *ON_SQLITE)) == BY_MONTH
+    assert sent[:2] == [
+        'SELECT * FROM "main"."orders" LIMIT 0',
+        'SELECT "loaded_at", "ordered_at" FROM "main"."orders" LIMIT 100',
+    ]
 
 
 def test_on_duckdb_by_quarter(glossary):

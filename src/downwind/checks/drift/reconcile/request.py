@@ -20,6 +20,7 @@ from downwind.checks.drift.reconcile.aggregates import bound_to, columns_of, rea
 from downwind.checks.drift.reconcile.documents import documents_before
 from downwind.checks.drift.reconcile.figures import Period, figures, time_column
 from downwind.checks.drift.reconcile.metrics import reconcile_metric
+from downwind.checks.drift.reconcile.sample import sample_of
 from downwind.checks.drift.sources import DefinitionSources
 from downwind.checks.warehouse_table import full_name, locate
 from downwind.config import Config
@@ -106,7 +107,7 @@ def _with_figures(
             carriers = graph.assets.live(find_carriers(catalog, graph, [term])[term.urn].places)
             asset = _likeliest_table(carriers, columns_of(old) | columns_of(new), warehouses)
         name, relation = full_name(asset), ProbedTable(*locate(asset, warehouses))
-        sample = relation.sample()
+        sample = sample_of(relation, asset, request.time_column)
         old, new = bound_to(old, name, sample), bound_to(new, name, sample)
         by = time_column(name, sample, request.time_column)
         found = figures(relation, old, new, by, request.period, today)
