@@ -72,7 +72,8 @@ def _of_telling_type(old: Relation, new: Relation) -> set[Term]:
         for parts, side in ((olds - news, old), (news - olds, new))
     )
     equalities = [part.args for part in olds & news if part.op == "eq"]
-    swapped = {side for pair in equalities if (in_old ^ in_new).issuperset(pair) for side in pair}
+    in_one = in_old ^ in_new
+    swapped = {side for pair in equalities if in_one.issuperset(pair) for side in pair}
     cast = {part.args[0] for part in olds ^ news if part.op == "cast" and part.args[0].op == "column"}
     merged = {arg for part in olds ^ news if part.op == "branches" for arg in part.args}
     compared = _compared(olds - news) & _compared(news - olds)

@@ -7,6 +7,7 @@ from downwind.sql.form.algebra import apply, conjuncts, rewritten
 from downwind.sql.form.constants import exact, integer
 from downwind.sql.form.implication import essential
 from downwind.sql.form.literals import is_whole
+from downwind.sql.form.operators import MOST_MEMBERS
 from downwind.sql.form.relations import Relation, Rows
 from downwind.sql.form.terms import ATOMS, CORRELATED, Term, typed, walk
 
@@ -16,6 +17,8 @@ _LITERAL_TYPES = ("INT", "INTEGER", "INT64")
 
 def equated(relation: Relation) -> Relation:
     """Its columns and predicates, said of one value for each set of equal ones, and with nothing said twice."""
+    if len(relation.rows.members) > MOST_MEMBERS:
+        return relation
     rows, stand_ins = _equated(relation.rows, (), _is_local)
     return replace(relation, rows=rows, columns=relation.mapped(lambda term: rewritten(term, stand_ins.get)))
 
@@ -83,10 +86,9 @@ def _stand_ins(pairs: Iterable[Iterable[Term]]) -> dict[Term, Term]:
     for pair in pairs:
         merged = frozenset[Term]().union(*(sets.get(side, {side}) for side in pair))
         sets |= dict.fromkeys(merged, merged)
-    firsts = {
-        term: min(equal, key=lambda each: (bool(each.holds), _is_local(each), each.digest))
-        for term, equal in sets.items()
-    }
+    firsts: dict[Term, Term] = {}
+    for equal in set(sets.values()):
+        firsts |= dict.fromkeys(equal, min(equal, key=lambda each: (bool(each.holds), _is_local(each), each.digest)))
     return {
         term: typed(first, term.type) if term.type and not first.holds else first
         for term, first in firsts.items()

@@ -9,7 +9,7 @@ from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from downwind.sql.parse.dialects import DialectRules, language
-from downwind.sql.parse.workarounds import keep_as_written, with_meant_types
+from downwind.sql.parse.workarounds import keep_as_written, with_joins_closed, with_meant_types
 
 LONGEST = 2_000_000
 DEEPEST = 100
@@ -66,6 +66,7 @@ def _attempt(sql: str, language: DialectRules, into: type[exp.Expr] | None = Non
             return UnreadableSqlError(f"is nested more than {DEEPEST} deep")
         if doubled := _doubled_from(tokens):
             return UnreadableSqlError(f"does not parse as {language.name or 'SQL'} near `FROM FROM`", doubled.line)
+        tokens = with_joins_closed(tokens)
         keep_as_written(tokens, sql, language.name)
         tokens, parser = with_meant_types(tokens, language.dialect, language.name), language.dialect.parser()
         trees = parser.parse_into(into, tokens, sql) if into else parser.parse(tokens, sql)

@@ -110,3 +110,48 @@ def _type_positions(tokens: Sequence[Token], dialect_name: str) -> Iterator[bool
             or (kind is (TokenType.COMMA if is_mysql else TokenType.L_PAREN) and calls[-1] in _TYPE_FIRST)
         )
         previous = token.text.lower()
+
+
+_UNCONDITIONAL = frozenset({TokenType.CROSS, TokenType.NATURAL, TokenType.ASOF, TokenType.POSITIONAL, TokenType.ARRAY})
+_BEFORE_JOIN = _UNCONDITIONAL | {
+    *(TokenType.LEFT, TokenType.RIGHT, TokenType.FULL, TokenType.INNER, TokenType.OUTER, TokenType.SEMI, TokenType.ANTI)
+}
+_ENDS_JOINS = frozenset({TokenType.COMMA, TokenType.SELECT, TokenType.FROM, TokenType.SEMICOLON})
+# So many cost the parser little, and are left as they were written.
+_FEW_JOINS = 4
+
+
+def with_joins_closed(tokens: list[Token]) -> list[Token]:
+    """Puts ON TRUE after each join of a long run that has no ON. The parser's search for one doubles with each."""
+    ends = {end for run in _open_joins(tokens) if len(run) > _FEW_JOINS for end in run}
+    if not ends:
+        return tokens
+    closed = []
+    for position, token in enumerate(tokens):
+        if position in ends:
+            place = (token.line, token.col, token.start, token.end)
+            closed += [Token(TokenType.ON, "ON", *place), Token(TokenType.TRUE, "TRUE", *place)]
+        closed.append(token)
+    return closed
+
+
+def _open_joins(tokens: Sequence[Token]) -> Iterator[list[int]]:
+    """For each run of joins, where the next one starts after each that no ON or USING closes."""
+    levels: list[list[int]] = [[]]  # 0 stands for a join that no other has followed yet
+    for position, token in enumerate(tokens):
+        kind, waiting = token.token_type, levels[-1]
+        if kind is TokenType.L_PAREN:
+            levels.append([])
+        elif kind in _ENDS_JOINS or (kind is TokenType.R_PAREN and len(levels) > 1):
+            yield [end for end in waiting if end]
+            levels[-1:] = [] if kind is TokenType.R_PAREN else [[]]
+        elif kind in (TokenType.ON, TokenType.USING):
+            del waiting[-1:]
+        elif kind is TokenType.JOIN:
+            start = position
+            while start and tokens[start - 1].token_type in _BEFORE_JOIN:
+                start -= 1
+            waiting[-1:] = [end or start for end in waiting[-1:]]
+            if _UNCONDITIONAL.isdisjoint(each.token_type for each in tokens[start:position]):
+                waiting.append(0)
+    yield [end for end in levels[-1] if end]
