@@ -23,6 +23,15 @@ def reachable(starts: Iterable[T], after: Callable[[T], Iterable[T]]) -> list[T]
     return closure(starts, lambda level: (following for item in level for following in after(item)))
 
 
+def cycle_in(successors: Mapping[T, Iterable[T]]) -> list[T]:
+    """One cycle, if there is any: each item leads to the next, and the last is the first."""
+    try:
+        TopologicalSorter(successors).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
+
+
 def levels(successors: Mapping[T, Iterable[T]]) -> Iterator[tuple[T, ...]]:
     """Each item after all that lead to it. Those in a cycle, and all that a cycle leads to, are in no level."""
     order: TopologicalSorter[T] = TopologicalSorter()

@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 from downwind.report import Gap
 from downwind.sql.compare.judging import judge
 from downwind.sql.compare.revision_pair import RevisionPair, TableComparison, WorkerResult
 from downwind.sql.results import Analysis, Place
 from downwind.sql.revision import Query, Revision, Table
-from downwind.support.graphs import levels, reachable
+from downwind.support.graphs import cycle_in, levels, reachable
 from downwind.support.parallel import each_of
 from downwind.support.progress import progress
 
@@ -53,6 +54,16 @@ class _Walk:
             return self._readers.setdefault(name, sorted(set(head.readers(name)) - {name}))
 
         reachable(sorted(sides.edited), readers)
+        self._drop_false_cycles()
+
+    def _drop_false_cycles(self) -> None:
+        """A table that merely mentions its reader's name would keep all below it from being judged side by side."""
+        while cycle := cycle_in(self._readers):
+            false = [(parent, reader) for parent, reader in pairwise(cycle) if parent not in self._parents(reader)]
+            if not false:
+                return
+            for parent, reader in false:
+                self._readers[parent].remove(reader)
 
     def run(self) -> list[TableComparison]:
         with progress("Comparing SQL", len(self._readers)) as advance:
