@@ -239,3 +239,25 @@ def test_a_column_may_now_come_from_an_opaque_macro():
 
     assert [(edit.place.column, edit.kind) for edit in analysis.edits] == [("n", "redefined")]
     assert (affected(analysis), analysis.broken) == ({"a.n", "b.n"}, {})
+
+
+@pytest.mark.parametrize("test", ["2 = 3", "false", "2 in (3, 4)", "2 between 3 and 4"])
+@pytest.mark.parametrize("has_settings", [False, True])
+def test_a_branch_is_not_dead_if_a_variable_may_choose_it(test, has_settings):
+    before, after = (
+        Table("m", (Query(f"select case when {test} then {n} else 0 end as v", has_settings=has_settings),))
+        for n in (1, 2)
+    )
+
+    assert affected(review({"m": before}, {"m": after})) == ({"m.v"} if has_settings else set())
+
+
+def test_a_mention_that_is_no_read_makes_no_cycle():
+    class Mentioning(Project):
+        def readers(self, name):
+            return {"a": ["b", "c"], "b": ["a", "c"], "c": ["b"]}[name]
+
+    tables = {"a": "select 1 as x", "b": "select x from a", "c": "select 1 as y"}
+    analysis = analyse(Mentioning(tables), Mentioning(tables | {"a": "select 2 as x"}), ["a"])
+
+    assert (affected(analysis), analysis.gaps) == ({"a.x", "b.x"}, ())

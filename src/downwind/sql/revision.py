@@ -18,12 +18,14 @@ class Query:
     """A SELECT that fills a table. `source_lines[n]` is the line in the file of line n + 1 of `sql`.
 
     `variant` pairs it with its counterpart in the other revision: empty for the query that builds the table,
-    and a name such as `incremental` for each that adds to it.
+    and a name such as `incremental` for each that adds to it. `has_settings` says that its template read a variable
+    or the environment, so that a literal in it may be another in a real run.
     """
 
     sql: str
     variant: str = ""
     source_lines: tuple[int, ...] = ()
+    has_settings: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -271,7 +271,8 @@ class Builder:
         if self._definition.kind == "snapshot":
             sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
         self._compared |= guesses.compared
-        return Query(sql, ", ".join(labels), lines), guesses
+        has_settings = rendering.asked_variable or rendering.asked_target or guesses.assumptions > 0
+        return Query(sql, ", ".join(labels), lines, has_settings), guesses
 
     def _was_macro(self, name: str) -> bool:
         return bool(self._earlier and self._earlier.macros.named(name, self._earlier.root.name))

@@ -149,7 +149,7 @@ class Rendering:
         self._running: list[str] = []
         self._results: dict[str, Unknown] = {}
         self.declared: list[NodeConfig] = []
-        self.asked_incremental = self.asked_target = self.asked_full_refresh = False
+        self.asked_incremental = self.asked_target = self.asked_full_refresh = self.asked_variable = False
         self.undefined: set[str] = set()
         self.node = self._node()
         self._names = TemplateNames({**COMMON, **self._model_names(), **self._table_names()}, self._find)
@@ -232,6 +232,7 @@ class Rendering:
         return None
 
     def _note_variable(self, name: str) -> None:
+        self.asked_variable = True
         doubt = self._setting.doubt
         if doubt and name not in doubt.given and doubt.macros.issuperset(self._running[-1:]):
             assumed(name)

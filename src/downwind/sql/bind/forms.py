@@ -124,7 +124,8 @@ def _query_form(query: Query, parser: Parser, reading: SchemaView, evidence: Evi
         tree = parser.parse(query.sql)
     except UnreadableSqlError as error:
         raise UnreadableSqlError(error.reason, _in_file(error.line, query)) from None
-    return altered(canonical(tree, parser.language, reading, evidence), queries=((tree, query),))
+    form = canonical(tree, parser.language, reading, evidence, has_settings=query.has_settings)
+    return altered(form, queries=((tree, query),))
 
 
 def _as_declared(form: Form, table: Table, language: DialectRules) -> Form:

@@ -1,6 +1,6 @@
 """Operators, predicates and conditionals, as terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -44,10 +44,19 @@ def _binary(op: Op, *, flipped: bool = False, negated: bool = False) -> Callable
         if isinstance(node.expression, exp.Any | exp.All):
             return generic(node, scope, op_of(node, "quantified_"))
         sides = _of_one_type([node.this, node.expression], scope)
-        term = apply(op, sides[::-1] if flipped else sides)
+        term = _test(op, sides[::-1] if flipped else sides, scope)
         return negate(term) if negated else term
 
     return rule
+
+
+def _test(op: Op, sides: Sequence[Term], scope: Scope) -> Term:
+    """A comparison. One between literals stays open if a variable may have given either, unless it is like `1 = 1`."""
+    term = apply(op, sides)
+    is_idiom = op in ("eq", "neq") and set(sides) <= {ZERO, ONE}
+    if term in (TRUE, FALSE) and scope.context.binding.has_settings and not is_idiom:
+        return Term("setting", sides, op, BOOLEAN)
+    return term
 
 
 def _of_one_type(nodes: list[exp.Expr], scope: Scope) -> list[Term]:
@@ -98,7 +107,7 @@ def _between(node: exp.Between, scope: Scope) -> Term:
     if node.args.get("symmetric"):
         return generic(node, scope)
     value, low, high = (scope.bind(node.args[name]) for name in ("this", "low", "high"))
-    return apply("and", (apply("lte", (low, value)), apply("lte", (value, high))))
+    return apply("and", (_test("lte", (low, value), scope), _test("lte", (value, high), scope)))
 
 
 def _in(node: exp.In, scope: Scope) -> Term:
@@ -107,7 +116,7 @@ def _in(node: exp.In, scope: Scope) -> Term:
     if not node.expressions:
         return generic(node, replace(scope, generators=[]))
     value = scope.bind(node.this)
-    return apply("or", [apply("eq", (value, option)) for option in scope.bind_all(node.expressions)])
+    return apply("or", [_test("eq", (value, option), scope) for option in scope.bind_all(node.expressions)])
 
 
 def _exists(node: exp.Exists, scope: Scope) -> Term:
@@ -122,7 +131,10 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
     steps = []
     for branch in [node] if is_if else node.args["ifs"]:
         when = scope.bind(branch.this)
-        steps += [apply("eq", (subject, when)) if subject else when, scope.bind(branch.args["true"])]
+        when = _test("eq", (subject, when), scope) if subject else when
+        if scope.context.binding.has_settings and when in (TRUE, FALSE):
+            when = Term("setting", (when,), type=BOOLEAN)
+        steps += [when, scope.bind(branch.args["true"])]
     default = node.args.get("false" if is_if else "default")
     return apply("case", (*steps, scope.bind(default) if default else NULL))
 

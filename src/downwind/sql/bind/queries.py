@@ -38,8 +38,15 @@ class Form(Struct, frozen=True):
     listed: Collection[str] = ()
 
 
-def canonical(tree: exp.Expr, language: DialectRules, tables: Tables, evidence: set[tuple[str, str]]) -> Form:
-    binding = Binding(language, tables, bind_query, bind, evidence)
+def canonical(
+    tree: exp.Expr,
+    language: DialectRules,
+    tables: Tables,
+    evidence: set[tuple[str, str]],
+    *,
+    has_settings: bool = False,
+) -> Form:
+    binding = Binding(language, tables, bind_query, bind, evidence, has_settings)
     try:
         relation = bind_query(tree, Context(binding, {}))
     except RecursionError:

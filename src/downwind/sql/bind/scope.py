@@ -54,6 +54,7 @@ class Binding(Struct):
     query: Callable[[exp.Expr, Context], Relation]
     expression: Callable[[exp.Expr, Scope], Term]
     evidence: set[tuple[str, str]]
+    has_settings: bool = False
     guessed: bool = False
     faults: list[Fault] = fresh(default_factory=list)
     mentioned: list[Term] = fresh(default_factory=list)

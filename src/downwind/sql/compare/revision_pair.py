@@ -179,7 +179,7 @@ def _is_source(table: Table | None) -> bool:
 
 
 def _essence(table: Table) -> Table:
-    queries = tuple(replace(query, source_lines=()) for query in table.queries)
+    queries = tuple(replace(query, source_lines=(), has_settings=False) for query in table.queries)
     return replace(table, queries=queries, unique_keys=())
 
 

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from downwind.sql.form import constants
-from downwind.sql.form.literals import MOMENTS, are_other_words, is_whole
+from downwind.sql.form.literals import MOMENTS, is_whole
 from downwind.sql.form.ops import Op
 from downwind.sql.form.terms import FALSE, TRUE, Term
 
@@ -20,8 +20,8 @@ _MIRRORED = {"eq": "eq", "neq": "neq", "lt": "gt", "lte": "gte", "gt": "lt", "gt
 
 def solved(op: Op, args: Sequence[Term], apply: Apply) -> Term | None:
     """A simpler term that has the same value, NULL included, if there is one."""
-    if (outcome := _outcome(op, *args)) is not None:
-        return TRUE if outcome else FALSE
+    if None not in (numbers := [constants.exact(arg) for arg in args]):
+        return TRUE if _TESTS[op](*numbers) else FALSE
     for test, (value, other) in ((op, args), (_MIRRORED[op], args[::-1])):
         if not value.holds or other.holds:
             continue
@@ -29,16 +29,6 @@ def solved(op: Op, args: Sequence[Term], apply: Apply) -> Term | None:
             return _with_number(test, value, bound, apply)
         if day := constants.day_of(other):
             return _with_day(test, value, other, day, apply)
-    return None
-
-
-def _outcome(op: Op, left: Term, right: Term) -> bool | None:
-    if left.holds or right.holds:
-        return None
-    if None not in (numbers := (constants.exact(left), constants.exact(right))):
-        return _TESTS[op](*numbers)
-    if left.op == right.op == "string" and op in ("eq", "neq") and (left == right or are_other_words(left, right)):
-        return _TESTS[op](left, right)
     return None
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from downwind.sql.form.algebra import apply, conjuncts, negate, never_null_under
 from downwind.sql.form.constants import day_of, exact
-from downwind.sql.form.literals import MOMENTS, are_other_words
+from downwind.sql.form.literals import MOMENTS
 from downwind.sql.form.terms import FALSE, TRUE, Term, by_digest
 
 # Past these, predicates are left as they are.
@@ -75,9 +75,6 @@ def _follows(facts: set[Term], condition: Term) -> bool:
         condition = negate(apply("is_null", condition.args[:1]))
     if condition.op == "not" and condition.args[0].op == "is_null":
         return any(condition.args[0].args[0] in never_null_under(fact) for fact in facts if fact.op != "or")
-    if condition.op == "neq" and (word := next((arg for arg in condition.args if arg.op == "string"), None)):
-        others = (set(fact.args) ^ set(condition.args) for fact in facts if fact.op == "eq" and word not in fact.args)
-        return any(len(pair) == 2 and are_other_words(*pair) for pair in others)
     return _is_within_bounds(facts, condition)
 
 

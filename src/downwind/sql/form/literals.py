@@ -61,8 +61,3 @@ def as_collated(term: Term) -> str | None:
     if not is_word and not (term.op == "number" and term.label.isdigit()):
         return None
     return "".join(filter(str.isalnum, term.label.lower().lstrip("0")))
-
-
-def are_other_words(one: Term, other: Term) -> bool:
-    words = {as_collated(term) for term in (one, other) if term.op == "string"}
-    return len(words - {None}) == 2

@@ -14,9 +14,9 @@ Op = Literal[
     "join", "join_mark", "join_text", "lambda", "lateral", "like", "limit", "lt", "lte", "macro", "max",
     "member_of", "method", "mul", "named", "natural", "needs", "neg", "neq", "not", "null", "number", "on",
     "optional", "or", "ordered", "outer", "over", "parameter", "past", "plus", "quantified_", "recursion",
-    "rownumber", "rows", "same", "scan", "selection", "sequence", "set", "side", "sorted", "split", "spread",
-    "string", "struct", "subquery", "substring", "table_function", "top", "total", "trim", "true", "type", "union",
-    "unknown", "unmodelled", "unnest", "unpivot", "variant", "variants", "window", "without", "word",
+    "rownumber", "rows", "same", "scan", "selection", "sequence", "set", "setting", "side", "sorted", "split",
+    "spread", "string", "struct", "subquery", "substring", "table_function", "top", "total", "trim", "true", "type",
+    "union", "unknown", "unmodelled", "unnest", "unpivot", "variant", "variants", "window", "without", "word",
     # sqlglot's names for the functions that some law is about.
     "abs", "anyvalue", "array", "arrayagg", "ceil", "concat", "cube", "dateadd", "datediff", "datesub", "denserank",
     "first", "floor", "groupingsets", "ilike", "interval", "last", "length", "lower", "min", "mod", "ntile", "rank",
