@@ -37,6 +37,7 @@ def test_the_model_is_scored_on_both_sides(database, keyed):
 def test_a_change_that_moves_no_prediction_is_low_unless_only_a_sample_says_so():
     got = scored().with_temp("temp + 0.2")
     assert (got.differing(), got.effect["changed"], got.severity) == (["temp"], 0, "low")
+    assert "Retrain" not in " ".join(got["findings"][0]["advice"])
     got = scored(settings="[measure]\nmax_scored_rows = 100\n", keyed=False).with_temp("temp + 0.2")
     assert (got.effect["sampled"], got.effect["changed"], got.effect["rows_added"], got.severity) == (
         True,

@@ -198,3 +198,25 @@ def test_every_format_leads_with_the_size():
     assert comment.index("temp differs in 100% of rows") < comment.index("| Severity")
     assert page.count('<rect class="after"') == 24
     assert "mean 44.8" in page
+
+
+def test_a_table_with_capitals_in_its_name(database):
+    weather = Weather(database)
+    database.create("Readings2", readings(20))
+    for path in ("models/sources.yml", "models/staged.sql"):
+        weather.files |= weather.edit("readings", "Readings2", path)
+    assert weather.with_temp("Readings2.temp + 1").column()["changed"] == 20
+
+
+def test_the_branch_for_production_is_run():
+    weather = Weather(files={"models/staged.sql": STAGED + "{% if target.name != 'prod' %} limit 5 {% endif %}"})
+    weather.files |= weather.edit("prod:", "dev:", "profiles.yml")
+    assert weather.with_temp("temp + 1").table()["rows_before"] == ROWS
+
+
+def test_a_folder_of_scripts():
+    weather = Weather()
+    script = "create table features as select id, temp, wind, late from readings;"
+    weather.files = {"downwind.toml": weather.files["downwind.toml"], "features.sql": script}
+    got = weather.review(weather.edit("temp,", "temp * 2 as temp,", "features.sql"))
+    assert (got.differing(), got.effect["changed"]) == (["temp"], ROWS)

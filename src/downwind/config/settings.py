@@ -169,6 +169,7 @@ class MeasureSettings(Section, frozen=True, kw_only=True):
     """Two numbers are equal within either `tolerance`, which is relative, or `absolute_tolerance`."""
 
     timeout: str = "5m"
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
     max_rows: Annotated[int, Meta(ge=1)] = 2_000_000
     max_scored_rows: Annotated[int, Meta(ge=1, le=50_000)] = 10_000
     max_gigabytes: Annotated[float, Meta(gt=0)] = 10

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from functools import cache, cached_property
+from threading import Lock
 
 from sqlglot import exp
 
@@ -75,6 +77,7 @@ class MeasuredChange:
     period: str = "month"
 
     def __post_init__(self) -> None:
+        self._reading = Lock()  # a project renders and binds lazily, on one thread at a time
         self._stored = cache(self._stored_name)
         self._composers = {side: self._composer(side) for side in ("base", "head", "again")}
         self._keys = KeyFinder(self.revisions.base)
@@ -101,19 +104,28 @@ class MeasuredChange:
         return GuardedWarehouse(self.warehouse, trusted(), self.settings.max_gigabytes, self.show_values)
 
     def measure(self) -> dict[str, MeasuredTable | DownwindError]:
-        found: dict[str, MeasuredTable | DownwindError] = {}
+        def attempt(model: str) -> MeasuredTable | DownwindError:
+            try:
+                return self._measure(model)
+            except DownwindError as error:
+                return error
+
         tables = [model for model in self.models if not is_semantic_name(model)]
-        with progress("Measuring", len(tables)) as advance:
-            for model in tables:
-                try:
-                    found[model] = self._measure(model)
-                except DownwindError as error:
-                    found[model] = error
-                advance(1)
+        found, pool = {}, ThreadPoolExecutor(self.settings.concurrency)
+        try:
+            with progress("Measuring", len(tables)) as advance:
+                for model, result in zip(tables, pool.map(attempt, tables), strict=True):
+                    found[model] = result
+                    advance(1)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, closing the warehouse ends the rest
         return found
 
     def _measure(self, model: str) -> MeasuredTable:
-        base, head = self.composed(model)
+        with self._reading:
+            base, head = self.composed(model)
+            again = self._composers["again"].compose(model) if self._may_vary(model) else None
+            blind_spot = self._blind_spot(model)
         before, after = columns_of(base, self.guarded), columns_of(head, self.guarded)
         shared = {name: SharedColumn(column, after[name]) for name, column in before.items() if name in after}
         named = self._affected[model]
@@ -121,7 +133,8 @@ class MeasuredChange:
         own = self._settings_of(model)
         if unknown := [name for name in (*own.key, own.time_column) if name and name.lower() not in shared]:
             raise ConfigError(f"[measure.tables] names {unknown[0]}, which is not on both sides.", "Correct the name.")
-        key = [name.lower() for name in own.key] or self._keys.key(model, list(shared), affected)
+        with self._reading:
+            key = [name.lower() for name in own.key] or self._keys.key(model, list(shared), affected)
         sides, window = Sides((base, head), self.guarded, self.settings), None
         if own.window and own.time_column:
             sides = self._recent(sides, shared[own.time_column.lower()], own.window)
@@ -135,16 +148,15 @@ class MeasuredChange:
             window=window,
             show_values=self.show_values,
         )
-        if self._may_vary(model):
-            comparison = self._steadied(comparison)
+        if again:
+            comparison = self._steadied(comparison, again)
         measurement = comparison.measure()
-        return MeasuredTable(measurement, comparison, shared, frozenset(before.keys() - after), self._blind_spot(model))
+        return MeasuredTable(measurement, comparison, shared, frozenset(before.keys() - after), blind_spot)
 
-    def _steadied(self, comparison: Comparison) -> Comparison:
+    def _steadied(self, comparison: Comparison, again: Composed) -> Comparison:
         """Compares the base with itself, to learn which columns differ for no reason."""
         sides = comparison.sides
-        models = sides.models[0], self._composers["again"].compose(comparison.model)
-        twice = replace(sides, models=models, conditions=(sides.conditions[0],) * 2)
+        twice = replace(sides, models=(sides.models[0], again), conditions=(sides.conditions[0],) * 2)
         twins = {SharedColumn(c.before, c.before): c for c in (*comparison.anchors, *comparison.columns)}
         key = [SharedColumn(column.before, column.before) for column in comparison.key]
         control = Comparison(comparison.model, twice, list(twins), key=key).measure()

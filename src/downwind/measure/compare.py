@@ -31,7 +31,9 @@ class Comparison:
         spans = {column: _span(before.columns[column], after.columns[column]) for column in self.columns}
         differing = {column for column in self.columns if _totals_differ(column, *totals, self.sides.settings)}
         size = max(before.rows, after.rows)
-        pairing = self._within_limit(self.key, size).pair(self.columns, spans, key=self.key) if self.key else None
+        sides = self._within_limit(self.key, size)
+        sizes = None if self._sample else (before.rows, after.rows)
+        pairing = sides.pair(self.columns, spans, key=self.key, sizes=sizes) if self.key else None
         if pairing and pairing.is_unique:
             moved = pairing.added or pairing.removed
             differing.update(column for column in self.columns if moved or pairing.columns[column].changed)

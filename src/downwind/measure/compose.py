@@ -95,6 +95,8 @@ class Composer:
                     stored = self._stored(node.name)
                     parents += [node.name] if stored is None else []
                     _rename(table, stored or (self._alias(node.name),))
+                if node and self._project.is_dbt and self._engine.dialect == "postgres":
+                    _keep_capitals(table)
                 if table.args.get("db"):
                     self._shorten(table)
             for column in query.find_all(exp.Column):
@@ -142,7 +144,8 @@ def _runnable_sql(table: Table, node: Node, is_dbt: bool) -> str:
         raise InputError(f"{table.name} is not written in SQL.")
     if not is_dbt and (len(table.queries) > 1 or table.queries[0].variant not in ("", "insert 1")):
         raise InputError(f"{table.name} is not filled by one statement.")
-    if _OPAQUE.search(sql := table.queries[0].sql) or "macros" in table.settings:
+    sql = next((query for query in table.queries if query.variant == "target prod"), table.queries[0]).sql
+    if _OPAQUE.search(sql) or "macros" in table.settings:
         raise InputError(f"{table.name} uses a macro or a variable that only its own tool can expand.", _MANIFESTS)
     return sql
 
@@ -174,6 +177,14 @@ def _cte_of(table: exp.Table) -> exp.CTE | None:
                 break
         node = node.parent
     return None
+
+
+def _keep_capitals(table: exp.Table) -> None:
+    """dbt quotes the names that it builds and reads there."""
+    for part in table.parts:
+        if part.name != part.name.lower():
+            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
+            part.set("quoted", True)
 
 
 def _rename(table: exp.Table, parts: tuple[str, ...]) -> None:

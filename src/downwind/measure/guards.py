@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from threading import Lock
 from typing import Any
 
 from sqlglot import exp
@@ -38,6 +39,7 @@ class GuardedWarehouse:
         self.dialect, self._warehouse = warehouse.dialect, warehouse
         self._max_bytes, self._show_values = int(max_gigabytes * 1e9), show_values
         self._trusted = list({id(cte): cte for model in trusted for cte in model.ctes}.values())
+        self._confining = Lock()
         self._calls = {call for cte in self._trusted for call in _reaching_calls(cte)}
 
     def admit(self, model: Composed) -> None:
@@ -67,7 +69,8 @@ class GuardedWarehouse:
 
     def _precaution(self, connection: DriverConnection, sql: str) -> Mapping[str, Any]:
         if self.dialect == "duckdb":
-            _confine(connection, self._trusted)
+            with self._confining:
+                _confine(connection, self._trusted)
         elif self.dialect == "sqlite":
             connection.create_function("md5", 1, _md5, deterministic=True)
         elif self.dialect == "bigquery":

@@ -1,22 +1,25 @@
 """The queries that compare two sides of a model. Each returns only aggregates.
 
 They are written in standard SQL over columns called c0, c1 and so on, so no name from a project is ever put in text.
-Rows are paired by grouping the union of the sides, which needs no FULL JOIN and takes a NULL in a key for a value.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 from sqlglot import exp
 
 from downwind.config.settings import MeasureSettings
-from downwind.measure.bins import BINS, Range, edges
+from downwind.measure.bins import Range, edges
 from downwind.measure.columns import SharedColumn, digest_of, is_drawn
 from downwind.measure.compose import Composed, with_ctes
 from downwind.measure.guards import GuardedWarehouse
 from downwind.sql.parse.parser import parse
+
+_AGES = ("old", "new")
+_SIDES = "(SELECT * FROM olds UNION ALL SELECT * FROM news) AS sides"
 
 
 class Moments(NamedTuple):
@@ -90,7 +93,7 @@ class Sides:
         wanted = [each for place, column in enumerate(columns) for each in aggregates(f"c{place}", column)]
         found = [Totals(0, dict.fromkeys(columns, Moments()))] * 2
         for side, rows, *rest in self._run(
-            f"SELECT {_list('side', 'COUNT(*)', *wanted)} FROM sides GROUP BY side", columns
+            f"SELECT {_list('side', 'COUNT(*)', *wanted)} FROM {_SIDES} GROUP BY side", columns
         ):
             each = {column: moments(column, *rest[5 * place : 5 * place + 5]) for place, column in enumerate(columns)}
             found[int(side)] = Totals(int(rows), each)
@@ -103,23 +106,19 @@ class Sides:
         *,
         key: Sequence[SharedColumn] = (),
         order: Sequence[SharedColumn] = (),
+        sizes: tuple[int, int] | None = None,
     ) -> Pairing:
         """Pairs rows by their `key`, or by their place in an `order`, or with neither, not at all.
 
-        Only the columns in `spans` are summarised.
+        Only the columns in `spans` are summarised. `sizes` are the rows of each side, if those are known.
         """
         every = list(dict.fromkeys([*columns, *key, *order]))
         names = {column: f"c{place}" for place, column in enumerate(every)}
-        split = ["1 - side", "side"]
-        split += [f"CASE WHEN side = {side} THEN {names[column]} END" for column in columns for side in (0, 1)]
-        aliases = ["in_base", "in_head", *(f"{side}_{names[column]}" for column in columns for side in ("old", "new"))]
-        source = "sides"
-        if key or order:
-            split = [f"{'SUM' if place < 2 else 'MAX'}({value})" for place, value in enumerate(split)]
-            rank = f"ROW_NUMBER() OVER (PARTITION BY side ORDER BY {_list(*_sort_keys(order, names))})"
-            ranked = f"(SELECT sides.*, {rank} AS place FROM sides) AS ranked GROUP BY place"
-            source = f"sides GROUP BY {_list(*(names[column] for column in key))}" if key else ranked
-        pairs = _list(*(f"{value} AS {alias}" for value, alias in zip(split, aliases, strict=True)))
+        values, keys = [names[column] for column in columns], [names[column] for column in key]
+        if key and sizes and self.warehouse.dialect == "duckdb":
+            pairs = _joined(values, keys, sum(sizes) + 1)
+        else:
+            pairs, sizes = _grouped(values, keys, list(_sort_keys(order, names))), None
 
         on_both = "in_base > 0 AND in_head > 0"
         same = {column: self._equal(f"old_{names[column]}", f"new_{names[column]}", column) for column in columns}
@@ -128,20 +127,24 @@ class Sides:
         shapes = {
             (column, side): _shape(f"{side}_{names[column]}", column, spans[column]) if column in spans else []
             for column in columns
-            for side in ("old", "new")
+            for side in _AGES
         }
         for column in columns:
             wanted += [_count(on_both, unless=same[column]), *shapes[column, "old"], *shapes[column, "new"]]
-        (row,) = self._run(f"SELECT {_list(*wanted)} FROM (SELECT {pairs} FROM {source}) AS pairs", every)
+        (row,) = self._run(f"SELECT {_list(*wanted)} FROM ({pairs}) AS pairs", every)
 
         numbers = (int(number or 0) for number in row)
 
         def take(many: int) -> tuple[int, ...]:
             return tuple(next(numbers) for _ in range(many))
 
+        def counts(column: SharedColumn) -> tuple[int, ...]:
+            return tuple(upto - below for below, upto in pairwise((0, *take(len(shapes[column, "old"])))))
+
         repeated, paired, removed, added, changed = take(5)
-        each = {c: PairedColumn(next(numbers), (take(n := len(shapes[c, "old"])), take(n))) for c in columns}
-        return Pairing(not repeated, paired, removed, added, changed, each)
+        each = {c: PairedColumn(next(numbers), (counts(c), counts(c))) for c in columns}
+        fans_out = sizes is not None and (paired + removed, paired + added) != sizes
+        return Pairing(not (repeated or fans_out), paired, removed, added, changed, each)
 
     def _equal(self, old: str, new: str, column: SharedColumn) -> str:
         tests = [f"{old} = {new}", f"{old} IS NULL AND {new} IS NULL"]
@@ -160,10 +163,32 @@ class Sides:
             values = (value.as_(f"c{place}") for place, value in enumerate(self.values(columns, side)))
             return self.rows(side, exp.Literal.number(side).as_("side"), *values)
 
-        query = cast(exp.Select, parse(sql)).with_("sides", rows(0).union(rows(1), distinct=False), copy=False)
-        for place, selected in enumerate(query.expressions):  # some drivers need every column to have its own name
-            selected.replace(exp.alias_(selected, f"a{place}"))
+        query = cast(exp.Select, parse(sql))
+        # Some drivers need every column to have a name of its own.
+        query.set("expressions", [each.as_(f"a{place}", copy=False) for place, each in enumerate(query.expressions)])
+        query.with_("olds", rows(0), copy=False).with_("news", rows(1), copy=False)
         return self.warehouse.run(with_ctes(query, *self.models)).rows
+
+
+def _grouped(values: list[str], keys: list[str], order: list[str]) -> str:
+    """Grouping the union needs no FULL JOIN, takes a NULL in a key for a value, and is never quadratic."""
+    split = {"in_base": "1 - side", "in_head": "side"}
+    split |= {f"{age}_{v}": f"CASE WHEN side = {side} THEN {v} END" for v in values for side, age in enumerate(_AGES)}
+    if not (keys or order):
+        return f"SELECT {_list(*(f'{sql} AS {name}' for name, sql in split.items()))} FROM {_SIDES}"
+    merged = _list(*(f"{'SUM' if name.startswith('in_') else 'MAX'}({sql}) AS {name}" for name, sql in split.items()))
+    if keys:
+        return f"SELECT {merged} FROM {_SIDES} GROUP BY {_list(*keys)}"
+    ranked = f"SELECT sides.*, ROW_NUMBER() OVER (PARTITION BY side ORDER BY {_list(*order)}) AS place FROM {_SIDES}"
+    return f"SELECT {merged} FROM ({ranked}) AS ranked GROUP BY place"
+
+
+def _joined(values: list[str], keys: list[str], limit: int) -> str:
+    """The same pairs in a third of the time, on DuckDB. The limit stops a key that does not hold from fanning out."""
+    sides = (f"{age}s.{value} AS {age}_{value}" for value in values for age in _AGES)
+    selected = _list("COALESCE(1 - olds.side, 0) AS in_base", "COALESCE(news.side, 0) AS in_head", *sides)
+    same_key = " AND ".join(f"olds.{key} IS NOT DISTINCT FROM news.{key}" for key in keys)
+    return f"SELECT {selected} FROM olds FULL JOIN news ON {same_key} LIMIT {limit}"
 
 
 def _list(*parts: str) -> str:
@@ -171,18 +196,14 @@ def _list(*parts: str) -> str:
 
 
 def _count(condition: str, unless: str = "") -> str:
-    return f"SUM(CASE {f'WHEN {unless} THEN 0 ' if unless else ''}WHEN {condition} THEN 1 ELSE 0 END)"
+    return f"COUNT(CASE {f'WHEN {unless} THEN NULL ' if unless else ''}WHEN {condition} THEN 1 END)"
 
 
 def _shape(value: str, column: SharedColumn, span: Range | None) -> list[str]:
+    """Bins are counted cumulatively."""
     if not column.is_numeric:
         return [f"COUNT(DISTINCT {value})"]
-    if span is None:
-        return []
-    below = [f"{value} < {edge:.15e}" for edge in edges(span)]
-    return [
-        _count(below[n] if n < BINS - 1 else f"{value} IS NOT NULL", below[n - 1] if n else "") for n in range(BINS)
-    ]
+    return [*(_count(f"{value} < {edge:.15e}") for edge in edges(span)), f"COUNT({value})"] if span else []
 
 
 def _sort_keys(order: Sequence[SharedColumn], names: dict[SharedColumn, str]) -> Iterator[str]:

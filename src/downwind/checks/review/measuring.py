@@ -65,6 +65,7 @@ class Measurer:
                 self.figures[metric] = figures
             else:
                 self._unmeasured[metric] = figures
+        yield from map(Note, self.request.notes)
         by_reason: dict[str, list[str]] = {}
         for model, error in self._unmeasured.items():
             by_reason.setdefault(str(error), []).append(model)

@@ -15,18 +15,22 @@ from downwind.project.nodes import Revisions
 # No import and no model's loader runs these.
 _NEVER_CODE = (".sql", ".md", ".rst", ".png", ".jpg", ".svg", ".duckdb", ".log")
 _PROJECT_DATA = (".yml", ".yaml", ".csv")
+_EDITED = f"This change edits {CONFIG_NAME}, so it was measured with the base's. Pass --config to trust another."
+_UNKNOWN = f"The base is not in this clone, so {CONFIG_NAME} was not trusted for measuring. Fetch it, or pass --config."
 
 
 def trusted_for_running(request: ReviewRequest, revisions: Revisions) -> ReviewRequest:
     """Against a commit the settings are the base's already. Against a folder, they were found in the head."""
     checkout, head = revisions.checkout, request.config
-    if not checkout or _committed_edits(request) is not None:
+    if not request.base or _committed_edits(request) is not None:
         return request
+    if not checkout:  # two manifests were compared, and git cannot tell what else the change edits
+        return replace(request, config=stricter(Config(folder=head.folder), head, head.folder), notes=(_UNKNOWN,))
     for path in checkout.changed:
         if (checkout.root / path).resolve() == (head.folder / CONFIG_NAME).resolve():
             text = checkout.base.text(path)
             base = Config(folder=head.folder) if text is None else parse_config(text, head.folder / CONFIG_NAME)
-            return replace(request, config=stricter(base, head, checkout.root))
+            return replace(request, config=stricter(base, head, checkout.root), notes=(_EDITED,))
     return request
 
 

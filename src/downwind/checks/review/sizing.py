@@ -1,6 +1,6 @@
 """Lets a measurement speak for a cause: how large it is, and which of its impacts it does not reach after all."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from msgspec import structs
@@ -21,11 +21,14 @@ from downwind.support.graphs import reachable
 _OF_VALUES = ("redefined", "rows")
 _UNMOVED = "nothing that it reads moved when measured: low"
 _UNHARMED = "its predictions did not move when measured: low"
-_ADVICE = "Nothing moves on today's data. Check that the same holds for rows that are yet to come."
+_ADVICE = "What did not move was measured on today's data. Check that the same holds for rows yet to come."
 _MOST_NAMED = 2
 
 
-def sized(cause: Cause, reached: Reach, measurer: Measurer) -> tuple[Cause, Reach]:
+def sized(
+    cause: Cause, reached: Reach, measurer: Measurer, describe: Callable[[Cause, Reach], Cause | None]
+) -> tuple[Cause, Reach]:
+    """`describe` words the advice again, for the impacts that are left."""
     if not isinstance(group := cause.evidence, EditGroup):
         return cause, reached
     graph = measurer.run.graph
@@ -48,15 +51,17 @@ def sized(cause: Cause, reached: Reach, measurer: Measurer) -> tuple[Cause, Reac
     worst_effect = [wording.of_effect(impact.name, impact.effect) for impact in impacts if impact.effect][:1]
     size = "; ".join([*_sizes(group, measurer), *worst_effect]) or None
     notes = tuple(note for _, _, own in scores.values() for note in own)
-    is_harmless = moved is not None and not moved and _is_still(group, measurer)
+    advice = cause.advice
+    if moved is not None:
+        spared = {position.asset.urn for position in unharmed}
+        left = tuple(impact for impact in impacts if impact.urn in moved - spared)
+        if len(left) < len(impacts):
+            described = describe(cause, reached._replace(impacts=left)) if left else None
+            advice = [*(described.advice if described else ()), _ADVICE]
     return (
-        replace(cause, size=size, advice=[_ADVICE] if is_harmless else cause.advice),
+        replace(cause, size=size, advice=advice),
         reached._replace(impacts=tuple(sorted(impacts, key=worst_first)), doubts=(*reached.doubts, *notes)),
     )
-
-
-def _is_still(group: EditGroup, measurer: Measurer) -> bool:
-    return all(_has_stayed(edit.place, measurer) for edit in group.edits)
 
 
 def _has_stayed(place: Place, measurer: Measurer) -> bool:
