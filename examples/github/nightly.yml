@@ -16,6 +16,8 @@ jobs:
         check: [freshness, drift]
     steps:
       - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0 # drift reads the history
       - uses: YOUR-ORG/downwind@main
         with:
           check: ${{ matrix.check }}

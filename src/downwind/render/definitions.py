@@ -62,6 +62,8 @@ def origin(finding: Finding, report: Report) -> str:
 
 
 def term_diff(term: TermDrift, limit: int) -> Diff:
+    if term.verdict == "REVIEW" and term.sql == "changed":
+        return word_diff(term.sql_before or "", term.sql_after or "", limit)
     if term.type == "metric" and term.verdict == "BREAKING":
         return word_diff(term.before, term.after, limit)  # SQL, in which `*` and `_` are no markup
     return word_diff(_plain(term.before), _plain(term.after), limit)

@@ -150,3 +150,15 @@ def test_bad_input(shop):
     write(shop.folder, {"downwind-accepted.json": '{"*": "--output=x"}'})
     with pytest.raises(InputError, match="maps each name to a commit"):
         downwind.drift()
+
+
+def test_a_source_is_judged_by_its_words_unless_a_model_shares_them(shop):
+    def source(text):
+        table = f"{{name: orders, columns: [{{name: total, description: '{text}'}}]}}"
+        return {"models/raw.yml": f"sources: [{{name: raw, tables: [{table}]}}]"}
+
+    shop.commit(source(GROSS), days_ago=90)
+    write(shop.folder, source(NET))
+    assert verdicts(downwind.drift()) == {"raw.orders.total": "BREAKING"}
+    shop.commit(described(NET))
+    assert [finding.rule for finding in downwind.drift().findings] == ["description-corrected"]

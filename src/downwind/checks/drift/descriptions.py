@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from downwind.checks.drift.definitions import DefinitionVersion, time_of
 from downwind.checks.drift.evidence import SqlEvidence, weigh
@@ -11,7 +12,7 @@ from downwind.lineage import Position
 from downwind.meaning import Classification
 from downwind.pipeline import Cause
 from downwind.report import Gap, Location
-from downwind.report.drift import VERDICTS, TermDrift
+from downwind.report.drift import VERDICTS, SqlState, TermDrift
 from downwind.support.words import listing
 
 METRIC, DESCRIPTION = "metric", "description"
@@ -90,18 +91,22 @@ def weighed(
 ) -> DescriptionEdit | None:
     if words and not words.present.content["definition"]:
         return None  # words that are taken away say nothing else
-    if not (verdict := weigh(words.verdict if words else None, sql)):
+    if not (verdict := weigh(words.verdict if words else None, sql, subject.text)):
         return None
     edit = DescriptionEdit((subject,), verdict, words, sql, words.cause if words else None)
     return replace(edit, cause=sql_cause) if edit.is_stale else edit
 
 
 def gathered(edits: Iterable[DescriptionEdit]) -> list[DescriptionEdit]:
-    """One doc block may describe many columns, and one edit of SQL may outdate many descriptions."""
+    """One doc block may describe many columns, and one edit of SQL may outdate many descriptions.
+
+    Where the SQL beneath one of those columns is not known, as in a source, that of the others speaks for it.
+    """
     groups: dict[object, list[DescriptionEdit]] = {}
-    for edit in edits:
-        what = edit.sql.edit if edit.is_stale else (edit.sides, edit.cause and edit.cause.time, edit.is_correction)
-        groups.setdefault((edit.verdict.label, what), []).append(edit)
+    for edit in sorted(edits, key=lambda edit: get_args(SqlState).index(edit.sql.state)):
+        what = edit.sql.edit if edit.is_stale else (edit.sides, edit.cause and edit.cause.time)
+        known = (state for state in get_args(SqlState) if edit.sql.state == "unknown" and (what, state) in groups)
+        groups.setdefault((what, next(known, edit.sql.state)), []).append(edit)
 
     def as_one(alike: list[DescriptionEdit]) -> DescriptionEdit:
         alike.sort(key=lambda each: not (each.sql.edit and each.sql.edit.place.table == each.subjects[0].table))

@@ -22,27 +22,33 @@ class SqlEvidence(NamedTuple):
         return (self.edit.before, self.edit.after) if self.edit else (None, None)
 
     @property
-    def reason(self) -> str:
+    def where(self) -> str:
         assert self.edit
-        place = self.edit.place
-        before, after = (_quoted(side) for side in self.sides)
-        where = (
-            f"the SQL of {place.table}.{place.column}" if place.column else f"what decides the rows of {place.table}"
-        )
-        return f"{where} was {before}, now {after}"
+        table, column = self.edit.place
+        return f"the SQL of {table}.{column}" if column else f"what decides the rows of {table}"
+
+    @property
+    def reason(self) -> str:
+        before, after = map(_quoted, self.sides)
+        return f"{self.where} was {before}, now {after}"
 
 
 def _quoted(sql: str | None) -> str:
     return "nothing" if not sql else sql if len(sql) <= _LONGEST_QUOTE else f"{sql[:_LONGEST_QUOTE]}…"
 
 
-def weigh(words: Classification | None, sql: SqlEvidence, *, is_authority: bool = False) -> Classification | None:
-    """One verdict from both; None if neither changed. Words that are an authority, as a glossary's are, need no SQL."""
+def weigh(
+    words: Classification | None, sql: SqlEvidence, text: str, *, is_authority: bool = False
+) -> Classification | None:
+    """One verdict from both; None if neither changed. `text` is what the definition says now.
+
+    Words that are an authority, as a glossary's are, need no SQL to bear them out.
+    """
     is_substance = words is not None and words.label in ("BREAKING", "REVIEW")
     if sql.state == "changed":
         if words and is_substance:
             return Classification("BREAKING", (*words.reasons, sql.reason))
-        return Classification("REVIEW", (sql.reason,))
+        return Classification("REVIEW", (f"{sql.where} changed", *([f'it says "{_quoted(text)}"'] if text else [])))
     if words and is_substance and sql.state == "same" and not is_authority:
         return Classification("REVIEW", words.reasons)
     return words

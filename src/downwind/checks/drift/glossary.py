@@ -50,7 +50,7 @@ def judge_catalog(
         found = (stored.beneath(at, starts[each.urn]) for at in columns.get(each.urn, ()))
         sql, sql_cause = next((pair for pair in found if pair[0].edit), (SqlEvidence(), None))
         edit, present = words[each.urn], timelines[each.urn].revisions[-1]
-        if verdict := weigh(edit.verdict if edit else None, sql, is_authority=True):
+        if verdict := weigh(edit.verdict if edit else None, sql, each.kind.wording(present.content), is_authority=True):
             edit = (edit or Judgement(verdict, present, present, present))._replace(verdict=verdict)
             if sql_cause and verdict.label == "REVIEW":
                 edit = edit._replace(cause=sql_cause._replace(version=None))

@@ -146,7 +146,7 @@ class StoredDescriptions:
             sql = SqlEvidence()
         if subject.type == METRIC and sql.edit:
             both = (sql.edit.before or "", sql.edit.after or "")
-            verdict = Classification("BREAKING", ("its query gives other figures",))
+            verdict = Classification("BREAKING", ("its query may give other figures",))
             yield DescriptionEdit((subject,), verdict, None, sql, cause, both)
         elif edit := weighed(subject, words, sql, cause):
             yield edit

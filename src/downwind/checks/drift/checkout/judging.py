@@ -165,7 +165,7 @@ class DbtCheckout:
             sql = span.changes.of_metric(first.table)
             problem = makeup_of(head, first.table).problem
             reasons = (
-                f"it was compared as written, because {problem}" if problem else "its query gives other figures",
+                f"it was compared as written, because {problem}" if problem else "its query may give other figures",
             )
             verdict, both = Classification("BREAKING", reasons), (edit.before, edit.after)
             named = tuple(restated[name] for name in edit.names)
