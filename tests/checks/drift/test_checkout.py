@@ -51,6 +51,9 @@ def test_other_rows_prove_nothing_about_a_column(shop):
     shop.commit({"models/staged.sql": f"{STAGED} where state = 'paid'"})
     assert downwind.drift().terms == ()
     shop.commit(described(NET))
+    assert [finding.rule for finding in downwind.drift().findings] == ["description-corrected"]
+    shop.commit(described(f"{NET} In EUR.") | {"models/staged.sql": STAGED})
+    shop.commit(described(f"{NET} In USD.") | {"models/staged.sql": f"{STAGED} where state = 'open'"})
     assert [(term.verdict, term.sql) for term in downwind.drift().terms] == [("BREAKING", "unknown")]
 
 

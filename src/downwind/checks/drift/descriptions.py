@@ -166,7 +166,7 @@ def cause_of(edit: DescriptionEdit, term: TermDrift, starts: Sequence[Position])
         cause,
         rule="description-corrected",
         title=f"The description of {first.name} says something else, and its SQL does not",
-        explanation="The SQL beneath it is proven the same: the words were corrected, or the code has yet to follow.",
+        explanation="No change of the SQL beneath came with it: the words were corrected, or the code has yet to follow.",
         advice=["Check that the words and the SQL agree.", ack_advice(term.name)],
         meaning_changed=False,
         at_most="low",

@@ -1,7 +1,7 @@
 """Judges each description and metric of a checkout, from its baseline to the files as they are."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -103,8 +103,10 @@ class DbtCheckout:
         """What is newer than its baseline is judged from when it was first written."""
         return max(self._baseline(subject.name), self._timelines.wordings(Place(subject.table, subject.column))[0].step)
 
-    def revisions(self, step: int) -> Revisions:
-        return open_revisions(self.folder, self.log.landings[step].id, None, self._config.review)
+    def revisions(self, step: int, last: int | None = None) -> Revisions:
+        """From one step to a later one, or to the files as they are."""
+        head = None if last is None or last > self.log.head else self.log.landings[last].id
+        return open_revisions(self.folder, self.log.landings[step].id, head, self._config.review)
 
     def judge(self, names: Sequence[str] = ()) -> Descriptions:
         subjects = chosen(self.subjects, names)
@@ -115,7 +117,9 @@ class DbtCheckout:
             is_whole = not names and step == self._baseline("")
             tables = {each.table for each in alike}
             span = SqlSpan(self.revisions(step), None if is_whole else tables)
-            edits += self._edits(alike, words, span, step)
+            redefined = list(self._redefined_metrics(alike, span))
+            done = {each for edit in redefined for each in edit.subjects}
+            edits += [*redefined, *self._weighed({each: words[each] for each in alike if each not in done}, span, step)]
             gaps += span.gaps(tables) if alike else ()
         # An edit that the look-back has left behind is not over. One that was made within it, and undone, is.
         settled = [
@@ -154,9 +158,7 @@ class DbtCheckout:
         nodes = map(self.project.node, layer.reads(table) if table in layer.names else [table])
         return self.log.edits_of([node.path for node in nodes if node and node.kind != "source"], after)
 
-    def _edits(
-        self, subjects: list[Described], words: dict[Described, Judgement | None], span: SqlSpan, start: int
-    ) -> Iterator[DescriptionEdit]:
+    def _redefined_metrics(self, subjects: list[Described], span: SqlSpan) -> Iterator[DescriptionEdit]:
         base, head = span.revisions.base, span.revisions.head
         metrics = (each for each in subjects if each.type == METRIC and base.node(each.table))
         restated = {each.table: each for each in metrics if span.changes.is_edited(each.table)}
@@ -170,8 +172,25 @@ class DbtCheckout:
             verdict, both = Classification("BREAKING", reasons), (edit.before, edit.after)
             named = tuple(restated[name] for name in edit.names)
             yield DescriptionEdit(named, verdict, None, SqlEvidence("changed", sql.edit), self._restating(first), both)
-        for each in (each for each in subjects if each.table not in restated):
+
+    def _weighed(
+        self, words: dict[Described, Judgement | None], span: SqlSpan, start: int
+    ) -> Iterator[DescriptionEdit]:
+        # Over weeks, some rows upstream nearly always change. The commit that edited the words can still tell.
+        typed = {
+            each: self.log.step_of(said.cause)
+            for each, said in words.items()
+            if said and said.verdict.label == "BREAKING"
+        }
+
+        @cache
+        def in_commit(step: int) -> SqlSpan:
+            return SqlSpan(self.revisions(step - 1, step), {each.table for each in typed if typed[each] == step})
+
+        for each in words:
             sql = span.beneath(each, must_be_sure=words[each] is not None)
+            if sql.state == "unknown" and each in typed and not span.changes.of_table(each.table).edit:
+                sql = in_commit(typed[each]).beneath(each, must_be_sure=True)
             # Of several commits to a file, the one that changed a column is not sought: that is a comparison each.
             steps = self._sql_edits(sql.edit.place.table, start) if sql.edit else []
             if found := weighed(each, words[each], sql, self.log.version(steps[0]) if len(steps) == 1 else None):

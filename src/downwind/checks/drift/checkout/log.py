@@ -25,11 +25,11 @@ class ProjectLog:
         self._steps = {landing.id: step for step, landing in enumerate(self.landings)}
         self._edited_at: dict[str, list[int]] = {}
         commits = read_accepted_commits(folder)
-        steps = {commit: self._step_of(commit) for commit in set(commits.values())}
+        steps = {commit: self._landing_of(commit) for commit in set(commits.values())}
         self.accepted = {name: step for name, commit in commits.items() if (step := steps[commit]) is not None}
         self.has_lost_acceptance = len(self.accepted) < len(commits)
 
-    def _step_of(self, commit: str) -> int | None:
+    def _landing_of(self, commit: str) -> int | None:
         """A branch's commit is not on the main line once it is merged or squashed. The merge then stands for it."""
         if commit not in self._steps:
             commit = self.git.first_to_write(commit, joined(self.git.prefix, ACCEPTED_FILE)) or ""
@@ -49,6 +49,9 @@ class ProjectLog:
             return DefinitionVersion(number, {"definition": text}, commit=UNCOMMITTED)
         commit, author, time = self.landings[step]
         return DefinitionVersion(number, {"definition": text}, author, time, commit)
+
+    def step_of(self, version: DefinitionVersion) -> int:
+        return self._steps.get(version.commit or "", self.head + 1)
 
     def edits_of(self, paths: Collection[str], after: int) -> list[int]:
         """The steps that changed any of these files. They are known once the log has been replayed."""
