@@ -215,7 +215,7 @@ class ReviewCheck(Check):
             return cause, reach
         from downwind.checks.review.sizing import sized
 
-        return sized(with_figures(cause, reach, self.measurer.figures), reach, self.measurer)
+        return sized(with_figures(cause, reach, self.measurer.figures), reach, self.measurer, self._causes.describe)
 
     def report(self) -> ReviewReport:
         changes = (
