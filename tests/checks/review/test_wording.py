@@ -67,6 +67,12 @@ def test_a_branch_for_another_environment_does_not_break_a_new_model():
     assert review({"models/new.sql": sql}).broken_models == ()
 
 
+def test_a_ref_that_a_comment_speaks_of_is_no_gap():
+    files = FILES | {"packages.yml": "packages: [{package: acme/tables, version: 1.0.0}]"}
+    assert review({MART: "-- like ref('others')\n" + FILES[MART]}, files).gaps == ()
+    assert review({MART: "select * from {{ ref('others') }}"}, files).gaps != ()
+
+
 def test_another_unique_key_is_the_title():
     found = edit_of("'id'", "'tax'", "{{ config(materialized='incremental', unique_key='id') }}" + JOINED)
     assert (found.title, found.after) == ("mart changes its unique_key", "unique_key: tax")

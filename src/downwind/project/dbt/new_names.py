@@ -40,8 +40,9 @@ def unresolved_names(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
         for function, *names in LITERAL_REFERENCE.findall(re.sub(r"(?s)\{#.*?#\}", "", text)):
             name = names[0] if function == "ref" else ".".join(names)
             is_own = head.inventory.by_call.get(name) or head.inventory.source(name) or (function == "ref" and names[1])
+            symbol = quoted(names[1] or names[0])  # no mention, if it is only in a comment of the SQL
             # With every package at hand it is a broken build, which the analysis reports.
-            if head.lacks_packages and not is_own and not base.usage.users([quoted(names[1] or names[0])]):
+            if head.lacks_packages and not is_own and symbol in mentions(text) and not base.usage.users([symbol]):
                 reason = f"It reads {name}, which is in no package that is installed here."
                 hint = did_you_mean(name, head.inventory.by_call) or "Run `dbt deps`, so that its table can be found."
                 yield Gap(subject, reason, hint)
