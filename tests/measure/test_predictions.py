@@ -79,6 +79,36 @@ def test_a_model_found_in_code_gets_an_effect():
     assert effect["error_after"] > effect["error_before"]
 
 
+JOIN = "select s.temp, f.wind, f.late from staged s join features f using (id)"
+APART = {"models/features.sql": "select id, wind, late from {{ ref('staged') }}"}
+
+
+def test_a_query_joins_the_inputs_of_several_tables():
+    weather = Weather(settings=f"{FUNCTION}query = '{JOIN}'\n", files={"scoring.py": STEPS} | APART)
+    weather.files |= weather.edit('["features"]', '["features", "staged"]', "downwind.toml")
+    weather.database.execute("create table features as select id, wind, late from readings")
+    effect = weather.with_temp(CELSIUS).effect
+    assert (effect["method"], effect["rows"], effect["changed"]) == ("model", ROWS, WARM)
+    assert weather.with_temp("temp + 0.2").severity == "low"
+    weather.files |= weather.edit("from staged", "from readings", "downwind.toml")
+    got = weather.with_temp(CELSIUS)
+    assert (got.effect, got.severity) == (None, "critical")
+    assert "reads no table that this change affects" in got.notes
+
+
+def test_the_query_in_the_training_code_is_used():
+    code = (
+        f"import pandas as pd\nfrom sklearn.linear_model import Ridge\nrows = pd.read_sql('{JOIN}', connection)\n"
+        "Ridge().fit(rows[['temp', 'wind']], rows['late'])\n"
+    )
+    weather = Weather(settings="[measure]\n", files={"train.py": code} | APART)
+    weather.files |= weather.edit(MODEL, "", "downwind.toml")
+    weather.database.execute("create table features as select id, wind, late from readings")
+    effect = weather.with_temp(CELSIUS).effect
+    assert effect["table"].startswith("the query of")
+    assert effect["error_after"] > 4 * effect["error_before"]
+
+
 def test_an_endpoint_gets_only_the_inputs_and_may_answer_with_classes(monkeypatch):
     monkeypatch.setenv("DOWNWIND_PREDICT_TOKEN", "for-the-test")
     asked = []

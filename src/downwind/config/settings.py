@@ -222,6 +222,7 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     output_tables: tuple[Name, ...] = ()
     columns: tuple[Name, ...] = ()
     label: Name | None = None
+    query: Name | None = None
     predict: Name | None = None
     python: Name | None = None
     deployed: bool | None = None

@@ -1,7 +1,7 @@
 """Measures each model that a change affects, with nothing built."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -52,6 +52,10 @@ class MeasuredTable:
         """Whether a difference would have shown."""
         return not (self.measurement.sampled or self.blind_spot) and self.measurement.rows_before > 0
 
+    @property
+    def moving(self) -> set[str]:
+        return {column.name.lower() for column in self.measurement.columns if column.differs or column.unstable}
+
     def is_still(self, column: str | None) -> bool:
         """Whether this column, or the whole table, was found to be as it was."""
         found = {each.name.lower(): each for each in self.measurement.columns}
@@ -86,9 +90,9 @@ class MeasuredChange:
     def models(self) -> list[str]:
         return measurable(self.revisions, self.analysis)
 
-    def composed(self, model: str) -> tuple[Composed, Composed]:
+    def composed(self, model: str, sql: str | None = None) -> tuple[Composed, Composed]:
         """The base and the head, for queries to run on `guarded`. Raises DownwindError if either cannot be run."""
-        base, head = (self._composers[side].compose(model) for side in ("base", "head"))
+        base, head = (self._composers[side].compose(model, sql) for side in ("base", "head"))
         self.guarded.admit(head)
         return base, head
 
@@ -121,14 +125,22 @@ class MeasuredChange:
             pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, closing the warehouse ends the rest
         return found
 
-    def _measure(self, model: str) -> MeasuredTable:
+    def measure_query(self, name: str, sql: str) -> MeasuredTable:
+        """A query over the project's tables. No key is known, so the columns that stay tell its rows apart."""
+        found = self._measure(name, sql)
+        found.comparison.anchors = [column for key, column in found.shared.items() if key not in found.moving]
+        return found
+
+    def _measure(self, model: str, sql: str | None = None) -> MeasuredTable:
         with self._reading:
-            base, head = self.composed(model)
-            again = self._composers["again"].compose(model) if self._may_vary(model) else None
-            blind_spot = self._blind_spot(model)
+            base, head = self.composed(model, sql)
+            computed = self._computed(base.tables)
+            texts = [sql or "", *(query.sql for table in computed for query in table.queries[:1])]
+            again = self._composers["again"].compose(model, sql) if any(map(may_vary, texts)) else None
+            blind_spot = self._blind_spot(computed)
         before, after = columns_of(base, self.guarded), columns_of(head, self.guarded)
         shared = {name: SharedColumn(column, after[name]) for name, column in before.items() if name in after}
-        named = self._affected[model]
+        named = self._affected.get(model, {None})
         affected = [name for name in shared if None in named or name in named]
         own = self._settings_of(model)
         if unknown := [name for name in (*own.key, own.time_column) if name and name.lower() not in shared]:
@@ -210,8 +222,8 @@ class MeasuredChange:
         reshaped = {edit.place.table for edit in self.analysis.edits if edit.kind in ("added", "dropped", "renamed")}
         return {*edited, *self._affected, *reachable(sorted(reshaped), passing_on)}
 
-    def _computed(self, model: str) -> list[Table]:
-        """The base's tables whose SQL runs when this model's does: those that are inlined, and views."""
+    def _computed(self, inlined: Iterable[str]) -> list[Table]:
+        """The base's tables whose SQL runs when a model's does: those that are inlined, and views."""
         base = self.revisions.base
 
         def parents(name: str) -> Iterator[str]:
@@ -220,13 +232,10 @@ class MeasuredChange:
                 if node.kind == "model" and (node.materialized in (None, "view") or not self._stored(node.name)):
                     yield node.name
 
-        return list(filter(None, map(base.table, reachable([model], parents))))
+        return list(filter(None, map(base.table, reachable(inlined, parents))))
 
-    def _may_vary(self, model: str) -> bool:
-        return any(may_vary(query.sql) for table in self._computed(model) for query in table.queries[:1])
-
-    def _blind_spot(self, model: str) -> str | None:
-        for before in self._computed(model):
+    def _blind_spot(self, computed: list[Table]) -> str | None:
+        for before in computed:
             after = self.revisions.head.table(before.name)
             if after and _beyond_a_full_refresh(before) != _beyond_a_full_refresh(after):
                 return (

@@ -29,6 +29,7 @@ class Composed(NamedTuple):
     """The last of `ctes` is the model. They are shared between models, so nothing may alter them."""
 
     ctes: tuple[exp.CTE, ...]
+    tables: tuple[str, ...] = ()  # what each stands for
 
     @property
     def name(self) -> str:
@@ -63,10 +64,13 @@ class Composer:
         self._side, self._project, self._stored = side, project, stored
         self._engine, self._now, self._files, self._period = engine, now, files, period
         self._models: dict[str, tuple[exp.CTE, list[str]]] = {}
+        self._given: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
 
-    def compose(self, name: str) -> Composed:
-        """Raises InputError if the model, or one that is inlined in it, cannot be run."""
+    def compose(self, name: str, sql: str | None = None) -> Composed:
+        """Raises InputError if the model, or one that is inlined in it, cannot be run. `sql` is a query to call so."""
+        if sql is not None:
+            self._given[name] = sql
         ordered: dict[str, exp.CTE] = {}
         pending, entered = [name], set()
         while pending:
@@ -79,7 +83,7 @@ class Composer:
                 raise InputError(f"{waiting} reads itself, so it cannot be computed afresh.")
             else:
                 pending.append(waiting)
-        return Composed(tuple(ordered.values()))
+        return Composed(tuple(ordered.values()), tuple(ordered))
 
     def _alias(self, name: str) -> str:
         plain = re.sub(r"\W", "_", name, flags=re.ASCII)[:40].lower()
@@ -90,6 +94,8 @@ class Composer:
             query, alias, parents = self._query(name), self._alias(name), []
             for table in list(_outside_tables(query, alias)):
                 parent = self._project.resolve(dotted_names.parts(tuple(part.name for part in table.parts)))
+                if parent is None and name in self._given:  # written by hand, perhaps for another schema
+                    parent = next(iter(alike)) if len(alike := self._project.called(table.name.lower())) == 1 else None
                 node = self._project.node(parent) if parent else None
                 if node and node.kind != "source":
                     stored = self._stored(node.name)
@@ -116,6 +122,8 @@ class Composer:
             table.set("db", None)
 
     def _query(self, name: str) -> exp.Query:
+        if name in self._given:
+            return self._parsed(name, self._given[name], "Correct it.")
         table, node = self._project.table(name), self._project.node(name)
         if table is None or node is None:
             raise InputError(f"There is no model {name}.")
@@ -123,10 +131,13 @@ class Composer:
             table = replace(table, queries=(Query(node.makeup.by_period(self._period)),))
         if node.kind == "seed":
             return seed_query(table, self._files.text(node.path) if self._files else None, self._project.dialect)
+        return self._parsed(name, _runnable_sql(table, node, self._project.is_dbt), _MANIFESTS)
+
+    def _parsed(self, name: str, sql: str, hint_if_unreadable: str) -> exp.Query:
         try:
-            query = parse(_runnable_sql(table, node, self._project.is_dbt), self._project.dialect)
+            query = parse(sql, self._project.dialect)
         except UnreadableSqlError as error:
-            raise InputError(f"The SQL of {name} {error.reason}.", _MANIFESTS) from None
+            raise InputError(f"The SQL of {name} {error.reason}.", hint_if_unreadable) from None
         if not isinstance(query, exp.Query) or query.find(*_WRITES):
             raise InputError(f"The SQL of {name} is not one SELECT that only reads.")
         for hint in list(query.find_all(exp.Hint)):  # one can lift the server's time limit

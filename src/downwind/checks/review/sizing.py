@@ -7,6 +7,7 @@ from msgspec import structs
 
 from downwind.checks.review.edits import EditGroup
 from downwind.checks.review.measuring import Measurer
+from downwind.checks.review.scoring import ModelScore
 from downwind.lineage import Position, Step
 from downwind.lineage.walk import Untraced
 from downwind.measure import wording
@@ -33,13 +34,13 @@ def sized(
         return cause, reached
     graph = measurer.run.graph
     models = [graph.assets[impact.urn] for impact in reached.impacts if impact.type == "mlModel"]
-    scores = {model.urn: measurer.effect(model) for model in models}
-    unharmed = {Position(model) for model in models if scores[model.urn][1]}
+    scores = {model.urn: measurer.score(model) for model in models}
+    unharmed = {Position(model) for model in models if scores[model.urn].is_unharmed}
     is_about_values = cause.rule != "table-moved" and all(edit.kind in _OF_VALUES for edit in group.edits)
     moved = _still_reached(cause, group, measurer, unharmed) if is_about_values else None
 
     def rated(impact: Impact) -> Impact:
-        effect, is_unharmed, _ = scores.get(impact.urn, (None, False, ()))
+        effect, is_unharmed, _ = scores.get(impact.urn, ModelScore())
         is_reached = moved is None or impact.urn in moved
         if is_reached or (effect and not effect.changed):  # or else it is another cause that moves them
             impact = structs.replace(impact, effect=effect)
@@ -50,7 +51,7 @@ def sized(
     impacts = [rated(impact) for impact in reached.impacts]
     worst_effect = [wording.of_effect(impact.name, impact.effect) for impact in impacts if impact.effect][:1]
     size = "; ".join([*_sizes(group, measurer), *worst_effect]) or None
-    notes = tuple(note for _, _, own in scores.values() for note in own)
+    notes = tuple(note for score in scores.values() for note in score.notes)
     advice = cause.advice
     if moved is not None:
         spared = {position.asset.urn for position in unharmed}
