@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from downwind.mlcode.python.triggers import TRIGGERS
-from downwind.project.files import Files, joined
+from downwind.project.files import Files, is_within, joined
 from downwind.support.patterns import fits
 
 PYTHON = (".py", ".ipynb")
@@ -83,7 +83,3 @@ class Candidates:
 
     def _is_excluded(self, path: str) -> bool:
         return any(fits(path, pattern) or fits(path, f"{pattern}/*") for pattern in self._exclude)
-
-
-def is_within(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(f"{folder}/")

@@ -47,14 +47,7 @@ def together(*parts: Code) -> Code:
     for model in (model for part in parts for model in part.models):
         known = models.setdefault(model.name, model)
         if not (model.site.path.endswith(known.site.path) or known.site.path.endswith(model.site.path)):
-            models[model.name] = replace(
-                known,
-                fits=known.fits or model.fits,
-                reads=known.reads + model.reads,
-                outputs=model.outputs | known.outputs,
-                unnamed=known.unnamed + model.unnamed,
-                mentions=model.mentions | known.mentions,
-            )
+            models[model.name] = known.combined(model)
     return Code(tuple(models.values()), tuple(file for part in parts for file in part.unread))
 
 

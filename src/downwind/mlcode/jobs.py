@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, YAML, Candidates, R, is_within
+from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, YAML, Candidates, R
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.literals import Literal, code_of, literals, without_comments
 from downwind.mlcode.records import CodeModel, Unread
 from downwind.mlcode.sqltext import HOLE
-from downwind.project.files import stem
+from downwind.project.files import is_within, stem
 
 MOST_FILES = 120  # a folder with more is a code base and not a job
 LONGEST = 1_000_000  # characters; a longer file, unless it is a notebook, is data

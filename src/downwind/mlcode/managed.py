@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from downwind.mlcode.literals import literals
 from downwind.mlcode.naming import name_from_path
 from downwind.mlcode.outline import JobSetting, outline, snake_case
 from downwind.mlcode.records import CodeModel, Read, Role, Site
@@ -31,6 +34,7 @@ _SOURCE = re.compile(
 )
 _NO_SOURCE = re.compile(r"schema|type|format|column|csv|gcs|dir|test|valid|eval|explan|prefix|suffix")
 _DESTINATION = re.compile(r"dest|output|sink|target_table")
+_TABLE_HOLE = re.compile(r"\b(?:from|join)\s+`?(?:[\w{}-]+\.)*\{(\w+)\}(?![\w.])")
 _SCORING = re.compile(r"predict|infer|scor(?:e|ing)|serv(?:e|ing)")
 
 
@@ -42,6 +46,32 @@ def read_managed(files: Files, paths: Sequence[str]) -> Iterator[tuple[CodeModel
             model = _model(path, block, [setting for setting in settings if setting.keys[: len(block)] == block])
             if model.reads or (certain and model.unnamed):
                 yield model, certain
+
+
+def with_templates(
+    files: Files, coded: Sequence[CodeModel], managed: Sequence[CodeModel]
+) -> tuple[list[CodeModel], list[CodeModel]]:
+    """Code that trains on `{training_table}` is part of the models whose settings give that key."""
+    own, described = [], list(managed)
+    keys = [_table_keys(files, model) for model in managed]
+    for model in coded:
+        wanted = _table_holes(files, model.unnamed[0]) if model.unnamed and not model.reads and managed else set()
+        users = [index for index, given in enumerate(keys) if wanted and wanted <= given]
+        for index in users:
+            described[index] = described[index].combined(replace(model, unnamed=()))
+        own += [] if users else [model]
+    return own, described
+
+
+def _table_keys(files: Files, model: CodeModel) -> set[str]:
+    lines = {read.site.line for read in model.reads}
+    return {setting.key for setting in outline(files.legible(model.site.path)) if setting.line in lines}
+
+
+def _table_holes(files: Files, read: Site) -> set[str]:
+    """The variables that stand for tables in the last query up to this line."""
+    texts = [each.text for each in literals(read.path, files.legible(read.path)) if each.line <= read.line]
+    return set(_TABLE_HOLE.findall(next(filter(is_query, reversed(texts)), "").lower()))
 
 
 def _blocks(settings: Sequence[JobSetting]) -> dict[Keys, bool]:

@@ -9,13 +9,15 @@ from msgspec.structs import replace
 from downwind.mlcode.candidates import DBT_MODELS, JOB_SETTINGS, PYTHON_CODE, R_CODE, STATEMENTS, Candidates
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.jobs import Jobs
-from downwind.mlcode.managed import read_managed
+from downwind.mlcode.managed import read_managed, with_templates
 from downwind.mlcode.mentions import mentions_in, unnamed_read
+from downwind.mlcode.naming import name_from_path, project_name, telling
 from downwind.mlcode.python import read_python
 from downwind.mlcode.r import read_r
 from downwind.mlcode.records import Code, CodeModel, Unread
 from downwind.mlcode.statements import read_statements
 from downwind.project.files import stem
+from downwind.support.dotted_names import tail
 
 
 def read_all(picked: Candidates) -> Code:
@@ -31,20 +33,41 @@ def read_all(picked: Candidates) -> Code:
     settings = [path for path in picked.found[JOB_SETTINGS] if not dbt.owns(path)]
     jobs = Jobs(picked, dbt, models, python.unread)
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
+    models, managed = with_templates(files, models, managed)
+    models = [_well_named(_completed(model, jobs), picked) for model in models]
     return Code(
-        tuple(sorted(_named_apart([*(_completed(model, jobs) for model in models), *managed]), key=lambda m: m.name)),
+        tuple(sorted(_named_apart(_with_their_scoring([*models, *managed])), key=lambda model: model.name)),
         tuple(sorted((_with_mentions(unread, jobs) for unread in python.unread), key=lambda unread: unread.path)),
     )
 
 
 def _completed(model: CodeModel, jobs: Jobs) -> CodeModel:
     role = "training" if model.fits else "serving"
-    if not model.unnamed and any(read.role == role for read in model.reads):
+    if not (model.unnamed or model.is_partial) and any(read.role == role for read in model.reads):
         return model
     job = jobs.of(model.site.path, model.files)
     mentions = {name: site for name, site in mentions_in(job).items() if name not in model.outputs}
     untraced = None if model.unnamed or model.reads else unnamed_read(job)
     return replace(model, mentions=mentions, unnamed=(untraced,) if untraced else model.unnamed)
+
+
+def _well_named(model: CodeModel, picked: Candidates) -> CodeModel:
+    is_made_up = model.name == name_from_path(model.site.path) and not (model.registered or model.node)
+    if not is_made_up or telling([model.name]):
+        return model
+    return replace(model, name=project_name(model.site.path, picked.files, picked.paths) or model.name)
+
+
+def _with_their_scoring(models: Sequence[CodeModel]) -> list[CodeModel]:
+    """A model that Python registers may be scored in SQL, which another reader finds."""
+    kept = [model for model in models if model.fits]
+    registered = {tail(model.name): index for index, model in enumerate(kept) if model.registered}
+    for scoring in (model for model in models if not model.fits):
+        if (index := registered.get(tail(scoring.name))) is None:
+            kept.append(scoring)
+        else:
+            kept[index] = kept[index].combined(scoring)
+    return kept
 
 
 def _with_mentions(unread: Unread, jobs: Jobs) -> Unread:

@@ -100,8 +100,13 @@ def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
         label=label[1].lower() if label else None,
         outputs=dict(_outputs(statements, scores)),
         unnamed=tuple(site for _, sites in traced for site in sites),
-        digest=digest_of(*(R_TOKEN.sub(_unless_sql, statement.code) for statement in training)),
+        digest=_digest(training),
+        scoring_digest=_digest(serving),
     )
+
+
+def _digest(statements: Sequence[RStatement]) -> str:
+    return digest_of(*(R_TOKEN.sub(_unless_sql, statement.code) for statement in statements))
 
 
 def _unless_sql(string: re.Match[str]) -> str:

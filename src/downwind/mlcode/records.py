@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 Role = Literal["training", "serving"]
 
@@ -26,6 +27,7 @@ class Read(Struct, frozen=True, omit_defaults=True):
     The remaining fields speak of the columns of the table, or of the query's result. The values of `columns` reach the
     model, as features, labels, filters or keys; None means every column but those `excluded`. The job fails without a
     column that is `named`, whether or not its values matter, unless the read is one that the code no longer makes.
+    It `takes_new` columns if the code only says which to leave out, so that one added to the table becomes a feature.
     """
 
     role: Role
@@ -37,15 +39,18 @@ class Read(Struct, frozen=True, omit_defaults=True):
     excluded: tuple[str, ...] = ()
     named: dict[str, Site] = field(default_factory=dict)
     is_current: bool = True
+    takes_new: bool = False
 
 
 class CodeModel(Struct, frozen=True, omit_defaults=True):
     """One ML model. `site` is where it is fitted or, if the code only scores with it, where it predicts.
 
     `registered` is true when `name` is the one that the code gives it in a registry. `files` hold the code that fits or
-    scores it, the scripts that start that code included. `node` is the dbt model or SQL table that it is, if any.
-    `outputs` are the tables that its predictions are written to. `unnamed` are the reads from a database that feed it
-    and whose table the code leaves open. `digest` changes when what feeds the fit does, apart from the SQL in `reads`.
+    scores it, the scripts that start that code, and the SQL and settings that it opens. `node` is the dbt model or SQL
+    table that it is, if any. `outputs` are the tables that its predictions are written to. `unnamed` are the reads from
+    a database that feed it and whose table the code leaves open. It `is_partial` if an unknown package may bring in
+    more. `digest` changes when what feeds the fit does, apart from the SQL in `reads`, and `scoring_digest` when what
+    feeds its predictions does.
 
     `mentions` has whatever could be a table's name in the job's strings, SQL and configuration, in lower case. It is
     empty when `reads` are known to be all. Code holds passwords, so only a name that fits a known table may be shown.
@@ -63,6 +68,22 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     unnamed: tuple[Site, ...] = ()
     digest: str = ""
     mentions: dict[str, Site] = field(default_factory=dict)
+    is_partial: bool = False
+    scoring_digest: str = ""
+
+    def combined(self, other: "CodeModel") -> "CodeModel":
+        """With the code that fits or scores the same model somewhere else."""
+        return replace(
+            self,
+            fits=self.fits or other.fits,
+            files=tuple(dict.fromkeys(self.files + other.files)),
+            reads=self.reads + other.reads,
+            outputs=other.outputs | self.outputs,
+            unnamed=self.unnamed + other.unnamed,
+            digest=self.digest + other.digest,
+            mentions=other.mentions | self.mentions,
+            scoring_digest=self.scoring_digest + other.scoring_digest,
+        )
 
 
 class Unread(Struct, frozen=True):

@@ -49,6 +49,7 @@ _ML_CALL = _pattern(
 )
 _ML_INPUT = _pattern(rf"\s*,\s*(?:struct\s*\([^()]*\)\s*,\s*)?(?:table\s+({NAME})|\()")
 _METHOD_CALL = _pattern(rf"(?<![\w$.-])({NAME})!(?:predict|forecast|detect_anomalies)\s*\(")
+_MODEL_ALIAS = _pattern(rf"\bwith\s+(\w+)\s+as\s+model\s+({NAME})(?:\s+version\s+\S+)?")
 _DBT_ML_CALL = re.compile(
     r"""\{\{-?\s*dbt_ml\.(?:predict|forecast|detect_anomalies|recommend)\(\s*(?:\w+\s*=\s*)?["']?([\w.]+)["']?\s*"""
     r"""(?:,\s*(?:source\s*=\s*)?["']?([A-Za-z_][\w.]*+)(?!\s*=))?[^{}]*\}\}"""
@@ -166,7 +167,9 @@ def _scores(script: ModelScript) -> Iterator[ModelUse]:
         yield _score(script, call.start(), _short(call[1]), query, "bigquery")
     for call in _METHOD_CALL.finditer(script.mask):
         query = _input_data(script.rest(call.end())) or _around(script, call.start())
-        yield _score(script, call.start(), _short(call[1]), query, "snowflake")
+        aliases = {alias.lower(): name for alias, name in _MODEL_ALIAS.findall(script.before(call.start()))}
+        query = _MODEL_ALIAS.sub("", query)
+        yield _score(script, call.start(), _short(aliases.get(call[1].lower(), call[1])), query, "snowflake")
 
 
 def _calls(function: str, fit: ModelUse, scripts: Sequence[ModelScript]) -> Iterator[ModelUse]:

@@ -201,3 +201,49 @@ def test_init_and_doctor_show_what_was_found():
         ("serving", ["fare", "km"]),
     ]
     assert (model["code"], model["outputs"], model["label"]) == (["ml/train.py:6"], ["raw.eta_scores"], ["minutes"])
+
+
+@pytest.mark.parametrize("features", ['["id", "minutes"]', '"minutes"'])
+def test_a_new_column_becomes_a_feature_of_a_model_that_takes_all_but_some(features):
+    script = {"ml/train.py": TRAIN.replace('trips[["km", "fare"]]', f"trips.drop(columns={features})")}
+    got = reviewed("models/trips.sql", " note,", " note, tip,", script)
+    (finding,) = got["findings"]
+    assert (finding["rule"], finding["subject"]) == ("column-added", "trips.tip")
+    assert models(got) == {"eta": ("medium", "trained")}
+
+
+def test_a_new_column_is_nothing_to_a_model_that_lists_its_features():
+    assert reviewed("models/trips.sql", " note,", " note, tip,")["status"] == "clean"
+
+
+def test_a_new_column_that_the_code_drops_at_once_is_no_feature():
+    script = ALL_BUT["ml/train.py"].replace('"id",', '"id", "tip",')
+    pull_request(".", FILES | ALL_BUT, {"models/trips.sql": TRIPS.replace(" km,", " km, tip,"), "ml/train.py": script})
+    assert "column-added" not in [finding["rule"] for finding in report("review", "--base", "main")["findings"]]
+
+
+def test_an_edit_to_what_feeds_the_predictions():
+    (finding,) = reviewed("ml/score.py", '[["km", "fare"]])', '[["km", "fare"]].fillna(0))')["findings"]
+    assert (finding["title"], finding["location"]["file"]) == ("The scoring data of eta changes", "ml/score.py")
+
+
+def test_logging_in_scoring_code_is_nothing():
+    assert reviewed("ml/score.py", 'open_trips["eta"]', 'print(open_trips)\nopen_trips["eta"]')["status"] == "clean"
+
+
+@pytest.mark.parametrize(("argument", "hit", "gaps"), [('"open_trips"', {"eta"}, 0), ("", set(), 1)])
+def test_data_from_an_unknown_loader_is_no_all_clear(argument, hit, gaps):
+    joined = f'import acme\ntrips = trips.merge(acme.load({argument}), on="id")\nmodel = '
+    more = {"ml/train.py": TRAIN.replace("model = ", joined), "ml/score.py": ""}
+    got = reviewed("models/open_trips.sql", " km", " km * 2 as km", more)
+    assert (set(models(got)), len(got["gaps"])) == (hit, gaps)
+
+
+@pytest.mark.parametrize(("path", "status"), [("ml/trips.sql", "compared"), ("other/trips.sql", "gap")])
+def test_a_query_file_is_compared_only_if_the_code_opens_that_one(path, status):
+    query = "select * from analytics.trips where not is_test"
+    script = TRAIN.replace(f'"{query}"', 'open("ml/trips.sql").read()')
+    got = reviewed(
+        path, "not is_test", "km > 1", {"ml/train.py": script, "ml/trips.sql": query, "other/trips.sql": query}
+    )
+    assert [(file["path"], file["status"]) for file in got["files"]] == [(path, status)]

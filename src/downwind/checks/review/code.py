@@ -1,6 +1,5 @@
 """The ML code of a pull request: the models of both revisions, and the edits to what feeds them."""
 
-import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -79,12 +78,8 @@ class CodeChange:
         return [each for each in found if isinstance(each, CodeEdit)], [each for each in found if isinstance(each, Gap)]
 
     def holds(self, path: str) -> bool:
-        """Whether a file is part of some model's code in either revision, or one that traced code names."""
-        models = (*self.base.models, *self.head.models)
-        if any(path in model.files for model in models):
-            return True
-        checkout, traced = self.revisions.checkout, {file for model in models if model.reads for file in model.files}
-        return checkout is not None and any(posixpath.basename(path) in checkout.head.legible(file) for file in traced)
+        """Whether a file is part of some model's code in either revision."""
+        return any(path in model.files for model in (*self.base.models, *self.head.models))
 
     def _may_matter(self, path: str) -> bool:
         if suffix(path) in _CODE_SUFFIXES or any(path in model.files for model in self.head.models):
@@ -96,6 +91,7 @@ class CodeChange:
     def _edits_of(self, old: CodeModel, new: CodeModel) -> Iterator[CodeEdit | Gap]:
         training, serving = (self._differences(old, new, role) for role in ("training", "serving"))
         yield from (*training.gaps, *serving.gaps)
+        trains, rescored = bool(training.lines) or old.digest != new.digest, old.scoring_digest != new.scoring_digest
         if skewed := _skewed(training.sql, serving.sql, new):
             yield CodeEdit(
                 "training-serving-skew",
@@ -105,12 +101,19 @@ class CodeChange:
                 [*training.lines, *serving.lines],
                 [edit for edit in (*serving.sql, *training.sql) if edit.place.column in skewed],
             )
-        elif training.lines or serving.lines or old.digest != new.digest:
-            what = "scoring data" if serving.lines and not training.lines and old.digest == new.digest else "training"
-            lines = [*training.lines, *serving.lines] or ["The code between its data and its fit is edited."]
-            site = training.site or serving.site or new.site
-            title = f"The {what if new.fits else 'scoring'} of {new.name} changes"
+        elif trains or serving.lines or rescored:
+            lines = [*training.lines, *serving.lines]
+            lines = lines or [f"The code between its data and its {'fit' if trains else 'predictions'} is edited."]
+            site = training.site or serving.site or (new.site if trains else self._scoring_site(new))
+            what = "scoring" if not new.fits else "training" if trains else "scoring data"
+            title = f"The {what} of {new.name} changes"
             yield CodeEdit("ml-code-changed", new.name, site, title, lines, [*training.sql, *serving.sql])
+
+    def _scoring_site(self, model: CodeModel) -> Site:
+        changed = self.revisions.checkout.changed if self.revisions.checkout else ()
+        reads = [read.site for read in model.reads if read.role == "serving"]
+        sites = [*reads, *(Site(path, 1) for path in model.files)]
+        return next((site for site in sites if site.path in changed), reads[0] if reads else model.site)
 
     def _differences(self, old: CodeModel, new: CodeModel, role: str) -> "_Differences":
         found = _Differences()

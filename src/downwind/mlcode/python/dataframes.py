@@ -11,6 +11,7 @@ from downwind.mlcode.python.frames import (
     Frame,
     FrameOrigins,
     derived,
+    foreign_in,
     origins_in,
     scorings_in,
     stacked,
@@ -135,7 +136,7 @@ def _axes(key: Value) -> tuple[Value | None, Value | None]:
 
 
 def _added(frame: Frame, value: Value) -> FrameOrigins:
-    return NOTHING.union(*(each.values | (each.rows - frame.rows) for each in within(Frame, value)))
+    return foreign_in(value).union(*(each.values | (each.rows - frame.rows) for each in within(Frame, value)))
 
 
 def method(run: Execution, call: Call) -> Value | None:

@@ -16,6 +16,7 @@ class CodePlace:
     step: str | None  # the Dagster asset or dbt model that it is part of
     node: str | None  # the same, if it is a dbt model
     guessed: bool  # reached by calling a function that nothing was seen to call
+    opened: tuple[str, ...]  # the SQL and settings that were read on the way
 
 
 @dataclass(eq=False)
@@ -37,5 +38,6 @@ class Scoring:
     model: TracedModel
     place: CodePlace
     origins: FrameOrigins
+    mark: str = ""
     outputs: dict[str, Site] = field(default_factory=dict)
     evaluated: bool = False

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from downwind.mlcode.python.values import Text, Value, hashed, mark_of, opaque, within
+from downwind.mlcode.python.values import Text, Thing, Value, hashed, mark_of, within
 from downwind.mlcode.records import Site
 
 if TYPE_CHECKING:
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class FrameSource:
-    """One read from a database. With no `tables`, the code leaves open what is read, or it `is_file`."""
+    """One read from a database. With no `tables`, the code leaves open what is read, or it `is_file`.
+
+    What an unknown package gives `is_foreign`. It counts as a file until it is seen to be used as a table.
+    """
 
     site: Site
     table: str | None = None
@@ -23,6 +26,7 @@ class FrameSource:
     dialect: str | None = None
     tables: tuple[str, ...] = ()
     is_file: bool = False
+    is_foreign: bool = False
     named: dict[str, Site] = field(default_factory=dict)
     optional: set[str] = field(default_factory=set)  # columns that the code checks for before it uses them
 
@@ -172,6 +176,14 @@ def origins_in(*values: Value | None) -> FrameOrigins:
     return NOTHING.union(*(frame.origins for frame in within(Frame, *values)))
 
 
+def foreign_source(*values: Value | None) -> FrameSource | None:
+    return next((each.foreign for each in within(Thing, *values) if each.foreign), None)
+
+
+def foreign_in(*values: Value | None) -> FrameOrigins:
+    return frozenset([Origin(source)]) if (source := foreign_source(*values)) else NOTHING
+
+
 def scorings_in(*values: Value | None) -> tuple[Scoring, ...]:
     return tuple(dict.fromkeys(each for frame in within(Frame, *values) for each in frame.scorings))
 
@@ -203,12 +215,12 @@ def derived(*values: Value | str | None) -> Value:
         series = all(frame.series for frame in frames)
         labels = {frame.label for frame in frames if frame.series or frame.label} - {None}
         label = labels.pop() if len(labels) == 1 else None
-        return replace(stacked(frames, mark).mixed(), series=series, label=label)
+        return replace(stacked(frames, mark).mixed(foreign_in(*given)), series=series, label=label)
     if exprs := within(Expr, *given):
         names = [name for expr in exprs for name in expr.names]
         function = next((expr.function for expr in exprs if expr.function), None)
         return Expr(names, mark, exprs[0].alias, any(expr.open for expr in exprs), function)
-    return opaque(mark)
+    return Thing(mark=mark, foreign=foreign_source(*given))
 
 
 def _one_for_each_source(rest: Iterable[Origin]) -> FrameOrigins:

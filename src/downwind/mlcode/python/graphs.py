@@ -19,6 +19,7 @@ from downwind.mlcode.python.values import (
     Thing,
     Value,
     known,
+    mark_of,
     settable,
     within,
 )
@@ -68,11 +69,11 @@ def injected(run: Execution, function: Func) -> dict[str, Value]:
 
 
 def _hydra(run: Execution, path: str) -> Value:
-    settings = run.repository.settings(path)
+    settings = run.settings(path)
     if isinstance(settings, Map) and isinstance(defaults := settings.items.get("defaults"), Seq):
         for group, name in (pair for each in defaults.items if isinstance(each, Map) for pair in each.items.items()):
             for found in run.repository.locate(f"{group}/{known(name)}.yaml", path):
-                settings.items.setdefault(group, run.repository.settings(found))
+                settings.items.setdefault(group, run.settings(found))
     return settings
 
 
@@ -128,7 +129,7 @@ def _run_asset(run: Execution, name: str, function: Func, asset: Thing) -> Value
     models = learning.models_in(*given.values())
     if (fits, scorings) == (len(run.fits), len(run.scorings)) and models and (frames := within(Frame, *given.values())):
         # It is given a model and data, so it scores, if only by arithmetic on the model's coefficients.
-        run.scorings.append(Scoring(models[0], run.place(_site(function)), origins_in(*frames)))
+        run.scorings.append(Scoring(models[0], run.place(_site(function)), origins_in(*frames), mark_of(*frames)))
     run.step = outer
     if not learning.models_in(result):
         _write(result, name, _site(function))
@@ -193,5 +194,6 @@ def _kedro(run: Execution, kind: str, key: str) -> Value:
     for path in nearest((path for path in paths if kind in path.partition("conf/")[2]), run.script)[:20]:
         settings = run.repository.settings(path)
         if isinstance(settings, Map) and key in settings.items:
+            run.opened[path] = None
             return settings.items[key]
     return Thing(key, key)

@@ -36,12 +36,14 @@ from downwind.mlcode.python.values import (
     settable,
     truth,
     unsure,
+    walk,
 )
 from downwind.mlcode.records import Site
 
 MAX_EFFORT = 60_000  # expressions, from one starting point
 MAX_DEPTH = 14
 MAX_TURNS = 300  # of one loop
+HURRIED_TURNS = 3  # once a quarter of the effort is spent
 
 
 class ExhaustedError(Exception):
@@ -78,6 +80,8 @@ class Interpreter(Execution):
 
     def _imported(self, name: str, importer: str, level: int = 0) -> Value:
         path = None if library.is_library(name) and not level else self.repository.module(name, importer, level)
+        if not (path or library.is_library(name)):
+            self.foreign.add(name.partition(".")[0])
         return self.module(path) if path else Thing(name, name)
 
     def _member(self, module: str, name: str, importer: str, level: int) -> Value:
@@ -208,12 +212,17 @@ class Interpreter(Execution):
         return bool(ends)
 
     def _loop(self, node: ast.For | ast.AsyncFor, scope: Namespace) -> None:
-        over = _bounded(elements(self.value(node.iter, scope)))
+        over = self._bounded(elements(self.value(node.iter, scope)))
         for each in over.items:
             self._assign(node.target, each, scope)
             with self.under(mark_of(each) if over.open else "", doubt=isinstance(each, Text) and not each.sure):
                 self._block(node.body, scope)
         self._block(node.orelse, scope)
+
+    def _bounded(self, items: Seq) -> Seq:
+        """A loop with too many turns is followed once, for all its items together."""
+        most = MAX_TURNS if self.effort < MAX_EFFORT // 4 else HURRIED_TURNS
+        return items if len(items.items) <= most else Seq([derived(items)], open=True)
 
     def _assign(self, target: ast.expr, value: Value, scope: Namespace) -> None:
         site = Site(scope.path, target.lineno)
@@ -277,7 +286,7 @@ class Interpreter(Execution):
                 return opaque(fingerprint(node).text) if _is_huge(node.value) else Const(node.value)
             case ast.Name(id=name):
                 found = scope.find(name) or scope.module.names.setdefault(name, Thing(name, name))
-                self.effort += len(found.items) // 4 if isinstance(found, Seq | Map) else len(found.mark) // 200
+                self.effort += _weight(found)
                 return found
             case ast.Attribute():
                 site = Site(scope.path, node.end_lineno or node.lineno)
@@ -363,7 +372,7 @@ class Interpreter(Execution):
         result = Seq([])
 
         def fill(over: Value, loops: Sequence[ast.comprehension], sure: bool) -> None:
-            items = _bounded(elements(over))
+            items = self._bounded(elements(over))
             result.open |= items.open
             for each in items.items:
                 self._assign(loops[0].target, each, scope)
@@ -594,8 +603,13 @@ def _mapped(pairs: Sequence[tuple[Value | None, Value]]) -> Map:
     return result
 
 
-def _bounded(items: Seq) -> Seq:
-    return items if len(items.items) <= MAX_TURNS else Seq([derived(items)], open=True)
+def _weight(value: Value) -> int:
+    """The effort that a use of a variable stands for, as each step looks through all that it holds."""
+    if isinstance(value, Frame):
+        return (len(value.columns) + len(value.blur) + len(value.rows)) // 50
+    if isinstance(value, Seq | Map):
+        return len(list(walk([value]))) // 8
+    return len(value.mark) // 200 + len(list(walk([value]))) // 100
 
 
 def _any_of(parts: Seq, index: int) -> Value:

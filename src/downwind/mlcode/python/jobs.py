@@ -3,12 +3,13 @@
 import ast
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from downwind.mlcode.python import graphs
 from downwind.mlcode.python.events import Scoring, TracedModel
-from downwind.mlcode.python.interpreter import ExhaustedError, Interpreter
+from downwind.mlcode.python.interpreter import MAX_EFFORT, ExhaustedError, Interpreter
 from downwind.mlcode.python.repository import Codebase
 from downwind.mlcode.python.run import Shared
 from downwind.mlcode.python.syntax import definitions_used, spells_a_fit
@@ -20,6 +21,7 @@ from downwind.project.files import stem
 MAX_VARIANTS = 12  # settings files for one script
 MAX_CALLERS = 20  # scripts followed for one candidate, and for one hand-over
 MAX_GUESSES = 40  # functions of one file that are called on a guess
+MAX_SCRIPT_EFFORT = 4 * MAX_EFFORT  # for all the variants of one script, and all the guesses in it
 
 # Code can be odd in more ways than can be foreseen. It then becomes a gap, and must not stop the review.
 _GIVING_UP = (ExhaustedError, RecursionError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -36,6 +38,7 @@ class PythonJobs:
         self._failed: set[str] = set()
         self._failed_guesses: set[str] = set()
         self._visiting = 0
+        self._spent: Counter[str] = Counter()
 
     def follow(self, candidates: Sequence[str]) -> list[Unread]:
         self.repository.files.preload(candidates)
@@ -76,7 +79,7 @@ class PythonJobs:
         run = Interpreter(self.shared, path, len(self._runs[path]))
         self._runs[path].append(run)
         self._attempt(run, partial(run.module, path, "__main__"))
-        for function in _functions(run.module(path)):
+        for function in _functions(_namespace(run)):
             if graphs.is_dbt_model(function):
                 self._attempt(run, partial(graphs.run_dbt_model, run, function))
             elif function.name == "create_pipeline" and "kedro" in self.repository.files.legible(path):
@@ -101,7 +104,7 @@ class PythonJobs:
                 self._add_run(path)
 
     def _guess_in(self, run: Interpreter, called: set[object]) -> None:
-        module = run.module(run.script)
+        module = _namespace(run)
         own = [each for each in module.names.values() if isinstance(each, Func | Class) and each.scope is module]
         # What spells a fit must not be crowded out of a long file.
         own = sorted(own, key=lambda each: not spells_a_fit(each.node))[:MAX_GUESSES]
@@ -119,11 +122,15 @@ class PythonJobs:
 
     def _attempt(self, run: Interpreter, action: Callable[[], object]) -> None:
         run.effort = 0
+        if self._spent[run.script] > MAX_SCRIPT_EFFORT:
+            self._failed.add(run.script)
+            return
         try:
             action()
         except _GIVING_UP:
             (self._failed_guesses if run.guessing else self._failed).add(run.script)
             run.step = run.node = None
+        self._spent[run.script] += run.effort
 
     def _is_library(self, path: str) -> bool:
         """Whether its work waits for a caller, as it does unless running it as a script has fitted or scored."""
@@ -169,6 +176,10 @@ def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:
         elif isinstance(node, ast.ImportFrom):
             yield node.module or "", node.level
             yield from ((f"{node.module or ''}.{alias.name}".lstrip("."), node.level) for alias in node.names)
+
+
+def _namespace(run: Interpreter) -> Namespace:
+    return run.modules.get(run.script) or Namespace(run.script)
 
 
 def _functions(module: Namespace) -> list[Func]:

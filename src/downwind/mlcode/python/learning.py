@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from downwind.mlcode.python import estimators
 from downwind.mlcode.python.events import Scoring, TracedModel
-from downwind.mlcode.python.frames import Expr, Frame, derived, origins_in, scorings_in
+from downwind.mlcode.python.frames import Expr, Frame, derived, foreign_in, origins_in, scorings_in
 from downwind.mlcode.python.operators import names_in
 from downwind.mlcode.python.queries import table_name
 from downwind.mlcode.python.run import Execution
@@ -115,7 +115,8 @@ def _record_fit(run: Execution, call: Call, estimator: Value | None) -> TracedMo
     elif not within(Frame, *given):
         labels.reverse()
     mark = mark_of(call.mark, *run.conditions)
-    model = TracedModel(run.place(call.site), origins_in(*frames, *held), next(filter(None, labels), None), mark)
+    origins = origins_in(*frames, *held) | (frozenset() if frames else foreign_in(*given))
+    model = TracedModel(run.place(call.site), origins, next(filter(None, labels), None), mark)
     if isinstance(estimator, Thing | Instance) and estimator.model and not estimator.model.place:
         model.registry, model.artifacts = estimator.model.registry, list(estimator.model.artifacts)
     run.fits.append(model)
@@ -188,7 +189,7 @@ def score(run: Execution, estimator: Value | None, call: Call) -> Frame:
         frames[0] = estimators.consumed(estimator, frames[0], call.site, fitting=False)
     used = estimators.together(*frames)
     model = next(iter(models_in(estimator)), None) or TracedModel()
-    scoring = Scoring(model, run.place(call.site), used.origins)
+    scoring = Scoring(model, run.place(call.site), used.origins or foreign_in(*call.given), call.mark)
     run.scorings.append(scoring)
     scorings = (*used.scorings, scoring)
     if call.name in ("transform", "run", "score_batch") and (whole := within(Frame, *call.given)):

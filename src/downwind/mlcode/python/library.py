@@ -5,16 +5,17 @@ import sys
 from dataclasses import replace
 
 from downwind.mlcode.python import dataframes, estimators, graphs, learning, plain, storage
-from downwind.mlcode.python.frames import Expr, Frame, derived, origins_in
+from downwind.mlcode.python.frames import Expr, Frame, FrameSource, derived, foreign_source, origins_in, read
 from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.syntax import words
-from downwind.mlcode.python.values import Call, Func, Instance, Thing, Value, mark_of, within
+from downwind.mlcode.python.values import Call, Func, Instance, Seq, Thing, Value, mark_of, within
 
 # A file of the same name does not shadow these, and none of them changes a frame behind its caller's back.
 _LIBRARIES = sys.stdlib_module_names - {"code", "types", "test", "queue", "select", "parser", "statistics"} | words("""
     airflow catboost click dagster databricks duckdb google ibis joblib kedro keras lightgbm loguru matplotlib
     mlflow numpy pandas plotly polars prophet pydantic pyspark scipy seaborn shap sklearn snowflake sqlalchemy
     statsmodels streamlit tensorflow torch typer wandb xgboost yaml
+    category_encoders dateutil dotenv feature_engine holidays hyperopt imblearn optuna pendulum pytz tqdm
 """)
 _KNOWLEDGE = (
     plain.method,
@@ -27,6 +28,9 @@ _KNOWLEDGE = (
 )
 _ONLY_SHOWS = re.compile(r"summary|show|plot|print|log|describe|info|report")
 _RUNS_ITS_ARGUMENT = {"optimize", "fmin", "run", "submit", "Fire", "PythonOperator"}
+_JOINS = words("crossJoin inner_join join left_join merge merge_asof union union_all unionAll unionByName")
+_TAKES_TABLES = _JOINS | words("column_stack concat concatenate fit hstack train_test_split vstack")
+_TABLE_KEYWORDS = words("left objs other right X y")
 
 
 def is_library(path: str) -> bool:
@@ -34,6 +38,8 @@ def is_library(path: str) -> bool:
 
 
 def call(run: Execution, call: Call) -> Value:
+    if call.name in _TAKES_TABLES and within(Frame, call.receiver, *call.given):
+        call = _with_foreign_tables(call)
     for knowledge in _KNOWLEDGE:
         if (result := knowledge(run, call)) is not None:
             return result
@@ -41,6 +47,23 @@ def call(run: Execution, call: Call) -> Value:
     if isinstance(receiver, Thing) and receiver.made and (result := learning.configure(call, receiver)):
         return result
     return learning.from_formula(call) or _unknown(run, call)
+
+
+def _with_foreign_tables(call: Call) -> Call:
+    """What an unknown package gave, and is now put beside traced data, is a table that the code does not name."""
+
+    def table(value: Value) -> Value:
+        if isinstance(value, Seq):
+            return Seq([table(each) if isinstance(each, Thing) else each for each in value.items], value.open)
+        source = foreign_source(value) if isinstance(value, Thing) else None
+        return read(FrameSource(source.site), value.mark) if source else value
+
+    return replace(
+        call,
+        receiver=table(call.receiver) if call.name in _JOINS and isinstance(call.receiver, Thing) else call.receiver,
+        args=[*map(table, call.args[:2]), *call.args[2:]],
+        kwargs={key: table(value) if key in _TABLE_KEYWORDS else value for key, value in call.kwargs.items()},
+    )
 
 
 def _unknown(run: Execution, call: Call) -> Value:
@@ -51,13 +74,17 @@ def _unknown(run: Execution, call: Call) -> Value:
     if call.discarded and not _ONLY_SHOWS.match(call.name):
         _side_effects(run, call, mark)
     data = [receiver, *call.given] if isinstance(receiver, Instance) or call.name == "__call__" else call.given
+    foreign = foreign_source(receiver, *call.given)
+    if not foreign and call.library in run.foreign and not estimators.is_constructor(call.path):
+        foreign = FrameSource(call.site, is_file=True, is_foreign=True)
     if within(Frame, *data) + within(Expr, *data) and not estimators.is_constructor(call.path):
-        result = derived(mark, *data)
+        result = derived(mark, *data, Thing(foreign=foreign))
         return result if isinstance(result, Frame | Expr) else Thing(mark=mark)
     model = receiver.model if isinstance(receiver, Thing | Instance) else None
     model = model or next(iter(learning.models_in(*call.given)), None)
     held = [receiver] if isinstance(receiver, Thing) and receiver.made and within(Frame, receiver) else []
-    return Thing(call.path, mark, made=True, args=[*call.args, *held], kwargs=call.kwargs, model=model)
+    args = [*call.args, *held]
+    return Thing(call.path, mark, made=True, args=args, kwargs=call.kwargs, model=model, foreign=foreign)
 
 
 def _side_effects(run: Execution, call: Call, mark: str) -> None:

@@ -6,23 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from downwind.mlcode.naming import name_from_path, telling
 from downwind.mlcode.python.events import CodePlace, Scoring, TracedModel
 from downwind.mlcode.python.frames import FrameSource, Origin
 from downwind.mlcode.python.repository import closeness
-from downwind.mlcode.python.syntax import words
 from downwind.mlcode.python.values import HOLE, hashed
 from downwind.mlcode.records import CodeModel, Read, Role, Site
 from downwind.project.files import stem
 
-# Words that any model's code could be called by.
-_COMMON = words("""
-    a and api learn app apply base batch best build call cli code core create data deploy dev engine engines entrypoint
-    eval evaluate execute final fit flow func get handler impl inference init job jobs lib load loop main make ml
-    mlops model modeling modelling models new node nodes notebook notebooks objective one epoch pipeline pipelines
-    pkl predict prediction predictions predictor process py python register run runner save score scorer scoring
-    script scripts serve serving src step steps task tasks the train trained trainer training tune untitled util
-    utils with
-""")
 _COLUMN = re.compile(rf"[^\n{HOLE}]{{1,128}}")
 
 
@@ -60,6 +51,10 @@ def assemble(fits: Sequence[TracedModel], scorings: Sequence[Scoring]) -> list[C
     fitted = {each.place.site for each in scorings if each.model.place}
     for scoring in sorted(scorings, key=lambda each: not each.model.registry):
         if scoring.place.guessed and scoring.place.site in fitted and not _is_identified(scoring.model):
+            continue
+        if sharing := _sharing_its_tables(scoring, groups):
+            for each in sharing:
+                each.scorings.append(scoring)
             continue
         group = _owner(scoring, groups)
         if group is None and not scoring.model.place and (_is_identified(scoring.model) or _is_stored(scoring.origins)):
@@ -137,6 +132,18 @@ def _folder(place: CodePlace) -> str:
     return posixpath.dirname(place.site.path)
 
 
+def _sharing_its_tables(scoring: Scoring, groups: Sequence[_Group]) -> list[_Group]:
+    """A model that was lost on the way to a prediction is one that is fitted nearby, on the same tables."""
+    if _is_identified(scoring.model):
+        return []
+    folders, tables = set(map(posixpath.dirname, scoring.place.files)), _tables(scoring.origins)
+    return [
+        group
+        for group in groups
+        if tables & group.tables and any(posixpath.dirname(file) in folders for at in group.places for file in at.files)
+    ]
+
+
 def _owner(scoring: Scoring, groups: Sequence[_Group]) -> _Group | None:
     model, path = scoring.model, scoring.place.site.path
     if found := next((group for group in groups if model in group.members), None):
@@ -195,15 +202,8 @@ def _name(group: _Group) -> str:
         return name
     path = place.site.path
     saved = [stem(name) or name for each in group.members for name in each.artifacts if not group.places]
-    files = [stem(path), stem(place.files[0])]
-    functions = [re.sub(r"^_*((train|fit|run|build)_)?", "", each) for each in reversed(place.functions)]
-    choices = [*saved, *functions, *files, *reversed(place.files[0].split("/")[:-1])]
-    telling = next((each for each in choices if re.fullmatch(r"[\w -]+", each) and _tells(each)), None)
-    return telling or posixpath.basename(_folder(place)) or stem(path)
-
-
-def _tells(name: str) -> bool:
-    return len(name) > 2 and any(word.lower() not in _COMMON for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
+    functions = [re.sub(r"^_*((run|build)_)?", "", each) for each in reversed(place.functions)]
+    return telling([*saved, *functions, stem(path)]) or name_from_path(place.files[0])
 
 
 def _record(group: _Group, name: str) -> CodeModel:
@@ -211,7 +211,8 @@ def _record(group: _Group, name: str) -> CodeModel:
     trained = [origin for each in group.members for origin in each.origins]
     served = [origin for each in group.scorings for origin in each.origins]
     sources = {origin.source for origin in trained + served}
-    files = {path for place in places for path in place.files} | {p for each in group.members for p in each.helpers}
+    files = {path for place in places for path in (*place.files, *place.opened)}
+    files.update(path for each in group.members for path in each.helpers)
     label = group.label
     return CodeModel(
         name=name,
@@ -225,6 +226,8 @@ def _record(group: _Group, name: str) -> CodeModel:
         outputs={table: site for each in group.scorings for table, site in each.outputs.items()},
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
         digest=hashed(*sorted({each.mark for each in group.members})) if group.places else "",
+        is_partial=any(each.is_foreign for each in sources),
+        scoring_digest=hashed(*sorted({each.mark for each in group.scorings})) if group.scorings else "",
     )
 
 
@@ -241,7 +244,7 @@ def _read(role: Role, origins: Sequence[Origin]) -> Read:
     columns = {origin.column for origin in origins if origin.column}
     hidden = [origin.but for origin in origins if origin.column is None]
     is_open = bool(hidden) or not all(map(_COLUMN.fullmatch, columns))
-    excluded = frozenset.intersection(*hidden) - columns if hidden else frozenset()
+    dropped = frozenset.intersection(*hidden) if hidden else frozenset()
     named = sorted(
         (pair for each in {origin.source for origin in origins} for pair in each.named.items()), reverse=True
     )
@@ -252,6 +255,7 @@ def _read(role: Role, origins: Sequence[Origin]) -> Read:
         source.query,
         source.dialect,
         None if is_open else tuple(sorted(columns)),
-        tuple(sorted(filter(_COLUMN.fullmatch, excluded))),
+        tuple(sorted(filter(_COLUMN.fullmatch, dropped - columns))),
         {column: site for column, site in sorted(dict(named).items()) if _COLUMN.fullmatch(column)},
+        takes_new=bool(dropped),
     )

@@ -250,6 +250,7 @@ def contents(run: Execution, path: Value, call: Call) -> Value:
     """The text of a query, or a stand-in for any other file."""
     texts = [as_text(each).text for each in options(path)]
     found = [run.choose(run.repository.locate(text, call.site.path)) for text in texts if suffix(text) not in SETTINGS]
+    run.opened |= dict.fromkeys(filter(None, found))
     queries = [run.repository.files.legible(each) for each in found if each]
     if queries and all(len(query) <= MAX_TEXT for query in queries):
         return merged([Text(query) for query in queries])
@@ -300,7 +301,7 @@ def settings(run: Execution, file: Value | None, call: Call) -> Value | None:
     elif len(found) == 1 and wanted.settable:
         found = _alike(run, found[0])
     chosen = run.choose(found)
-    return run.repository.settings(chosen) if chosen else None
+    return run.settings(chosen) if chosen else None
 
 
 _NOT_SETTINGS = re.compile(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt_|profiles|packages|databricks)")

@@ -49,6 +49,8 @@ class Execution(ABC):
         self.views: dict[str, Frame] = {}
         self.steps: dict[str, ExecutionStep] = {}  # by output
         self.helpers: dict[str, None] = {}  # other scripts that prepare its data
+        self.opened: dict[str, None] = {}  # files of SQL and settings
+        self.foreign: set[str] = set()  # imported packages that are neither in the repository nor known
         self.results: dict[str, Value] = {}  # of steps
         self.network: Thing | Instance | None = None  # the neural network that was last applied
         self.logged: list[TracedModel] = []
@@ -73,7 +75,7 @@ class Execution(ABC):
         files = dict.fromkeys([self.script, *(scope.path for scope in self.stack), site.path])
         functions = [scope.function for scope in self.stack if scope.function]
         names = [name for each in functions for name in (each.owner.node.name if each.owner else "", each.name) if name]
-        return CodePlace(site, tuple(files), tuple(names), self.step, self.node, self.guessing)
+        return CodePlace(site, tuple(files), tuple(names), self.step, self.node, self.guessing, (*self.opened,))
 
     def choose(self, paths: Sequence[str]) -> str | None:
         """One of the files that the script might be given. It is run once for each of the first such list."""
@@ -81,6 +83,10 @@ class Execution(ABC):
             self.choices = paths
             return paths[self.choice % len(paths)]
         return paths[0] if len(paths) == 1 else None
+
+    def settings(self, path: str) -> Value:
+        self.opened[path] = None
+        return self.repository.settings(path)
 
     def update(self, frame: Frame, changed: Frame) -> None:
         """Change a frame in place. Under a test that is not known, it may also stay as it was."""

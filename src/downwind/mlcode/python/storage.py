@@ -191,7 +191,7 @@ def _write(run: Execution, call: Call) -> Value | None:
         return None
     if call.name in _WRITER_SETTINGS and isinstance(call.receiver, Frame):
         return call.receiver
-    name = call.arg(None, *_TABLE_KEYWORDS) or next((each for each in call.args if isinstance(each, Text)), None)
+    name = call.arg(None, *_TABLE_KEYWORDS) or next((a for a in call.args if isinstance(options(a)[0], Text)), None)
     if call.name in _VIEW_MAKERS and (view := known(name)):
         run.views[view.lower()] = replace(frames[0])
         return Const(None)

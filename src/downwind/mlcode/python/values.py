@@ -13,6 +13,7 @@ from downwind.mlcode.records import Site
 
 if TYPE_CHECKING:
     from downwind.mlcode.python.events import TracedModel
+    from downwind.mlcode.python.frames import FrameSource
 
 HOLE = "\ue000"  # stands in a string for a part that is only known at run time
 MAX_TEXT = 200_000
@@ -104,6 +105,7 @@ class Thing(Value):
     """Anything from outside the repository, or unknown. `path` is how it was reached, as in `xgboost.XGBRanker`.
 
     One that a call `made` keeps the call's arguments. `attrs` are what the code, or a library, has since set on it.
+    It is `foreign` if it comes of a call into a package that is not known, and so may be data from any table.
     """
 
     path: str = ""
@@ -113,6 +115,7 @@ class Thing(Value):
     kwargs: dict[str, Value] = field(default_factory=dict)
     attrs: dict[str, Value] = field(default_factory=dict)
     model: TracedModel | None = None
+    foreign: FrameSource | None = None
 
     @property
     def name(self) -> str:
