@@ -17,6 +17,7 @@ from downwind.checks.review.causes import Causes
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.edits import group_edits, location_of
 from downwind.checks.review.metrics import metric_causes, with_figures, without_metric_edits
+from downwind.checks.review.new_features import new_features
 from downwind.checks.review.rebuild import rebuild_for
 from downwind.checks.review.request import MeasureOptions, PathLike, ReviewRequest, locate, scope_of
 from downwind.checks.review.successors import under_old_names
@@ -193,6 +194,7 @@ class ReviewCheck(Check):
         yield from build_failures(revisions, self.analysis, scope, run.graph)
         yield from metric_causes(self.analysis, revisions, scope, run.graph)
         yield from map(self._causes.of_code, code_edits)
+        yield from new_features(self.code.head, self.analysis, revisions, scope, run.graph)
         yield from self._causes.of_descriptions()
         yield from gaps
         yield from accepted
