@@ -169,7 +169,7 @@ def _scores(script: ModelScript) -> Iterator[ModelUse]:
         query = _input_data(script.rest(call.end())) or _around(script, call.start())
         aliases = {alias.lower(): name for alias, name in _MODEL_ALIAS.findall(script.before(call.start()))}
         query = _MODEL_ALIAS.sub("", query)
-        yield _score(script, call.start(), _short(aliases.get(call[1].lower(), call[1])), query, "snowflake")
+        yield _score(script, call.start(), _short(aliases.get(call[1].lower()) or call[1]), query, "snowflake")
 
 
 def _calls(function: str, fit: ModelUse, scripts: Sequence[ModelScript]) -> Iterator[ModelUse]:
