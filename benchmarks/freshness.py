@@ -1,9 +1,13 @@
-"""Freshness of 200 PostgreSQL tables, one of 10 million rows, against the same queries run bare."""
+"""Freshness of 200 PostgreSQL tables, one of 10 million rows, against the same queries run bare.
+
+Given the path of another release's `downwind`, it times that too.
+"""
 
 import json
 import logging
 import sys
 import tempfile
+from functools import partial
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -76,7 +80,11 @@ def main() -> None:
         check = [DOWNWIND, "freshness", "--catalog", "catalog.db", "--warehouse", f"postgres={url}", "--as-of", NOW]
         bare = [sys.executable, "-c", BARE, url, Config().freshness.concurrency]
         runs = {"freshness": lambda: once(check, folder), "its queries, bare": lambda: once(bare, folder)}
-        ratio(compare(runs, REPEATS), *runs)
+        for other in sys.argv[1:2]:
+            runs["the other release"] = partial(once, [other, *check[1:]], folder)
+        medians = compare(runs, REPEATS)
+        for name in list(runs)[1:]:
+            ratio(medians, "freshness", name)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from itertools import pairwise
 from statistics import fmean, median
 from typing import NamedTuple
 
-from downwind.checks.freshness.expectation import FEWEST_PERIODS, Expectation, runs
+from downwind.checks.freshness.expectation import FEWEST_PERIODS, SELDOM, Expectation, runs
 from downwind.checks.freshness.measurement import TableMeasurement
 from downwind.checks.freshness.naming import sounds_like_key
 from downwind.checks.freshness.rules.faults import Known, Series, TableFault, as_days, closer_look, inputs_of, is_news
@@ -28,6 +28,8 @@ _SCALE = 0.25
 _FEW_ROWS = 5
 _SETTLING = timedelta(days=2)  # a value may be filled in a day or so after its row
 _LONG_SPELL = 3  # times the longest in its history
+_LATELY = 21  # days, which is about as long as a season keeps its level
+_CLEARANCE = 0.1  # of the range of those days
 _TENFOLD = 9
 _ALWAYS = date.min
 
@@ -204,6 +206,9 @@ def _turned_constant(column: _Column, own: Timeline) -> _Symptom | None:
     shortest = max(_LONG_SPELL * max(map(len, earlier), default=0) + 1, _LONG_SPELL if rests else 2)
     if len(spell) < shortest or sum(filled[day].filled for day in days) < _FEW_ROWS:
         return None
+    is_often_flat = sum(summary.only_value is not None for summary in others) > SELDOM * len(others)
+    if is_often_flat and (len(spell) <= _LONG_SPELL or spell[-1] != usual.span[-1]):
+        return None
     if _moves_in_steps(others) or spell[-1] not in usual.absences():
         return None
     seen = column.varied()
@@ -232,18 +237,15 @@ def _rests_at(value: float | str, days: Sequence[ColumnSummary]) -> bool:
 def _jumped(
     column: _Column, own: Timeline, tolerance: float, measure: str, seen: Mapping[date, float]
 ) -> _Symptom | None:
-    """A step that is larger than any before it, to a level that is outside all that came before, and that lasts."""
     days, values = list(seen), list(seen.values())
-    # The day before `start` is left out, as the step may fall within it.
+    # The day before `start` is left out, as the step may fall within it, and so is the newest, which is not over.
     for start in range(2 * FEWEST_PERIODS + 1, len(days) - 2):
         before, after = values[: start - 1], values[start:-1]
-        if days[start] < own.judged_from or (min(after) <= max(before) and max(after) >= min(before)):
+        if days[start] < own.judged_from or not _is_a_step(before, after, tolerance):
             continue
         was, now = median(before[-3:]), median(after[:3])
-        steps = [abs(later - value) for value, later in zip(before, before[2:], strict=False)]
-        if abs(after[0] - before[-1]) <= max(steps) or abs(now - was) <= max(steps) or not _differ(was, now, tolerance):
-            continue
-        spell = days[start:] if min(before) <= values[start - 1] <= max(before) else days[start - 1 :]
+        lately = before[-_LATELY:]
+        spell = days[start:] if min(lately) <= values[start - 1] <= max(lately) else days[start - 1 :]
         is_steady = min(before) > (1 - _SCALE) * max(before)
         is_tenfold = max(was, now) > _TENFOLD * min(was, now)
         detail = f"The {measure} {column.name} of a day went from {figure(was)} to {figure(now)}."
@@ -251,6 +253,22 @@ def _jumped(
         caveat = None if is_steady and is_tenfold else "A real change could explain it."
         return _Symptom(column.name, "on another scale", spell, detail, series, caveat)
     return None
+
+
+def _is_a_step(before: list[float], after: list[float], tolerance: float) -> bool:
+    """To a level outside the earlier ones, that lasts. A step of a few days must beat the whole history."""
+    is_long = len(after) > _LONG_SPELL
+    usual = before[-_LATELY:] if is_long else before
+    if set(usual) <= {0, 1}:  # a flag, or nothing yet, has no scale
+        return False
+    if min(after) <= max(usual) and max(after) >= min(usual):
+        return False
+    moves = [abs(later - value) for value, later in zip(before, before[2:], strict=False)]
+    was, now = median(before[-3:]), median(after[:3])
+    if min(abs(after[0] - before[-1]), abs(now - was)) <= (median(moves) if is_long else max(moves)):
+        return False
+    beyond = max(min(usual) - median(after), median(after) - max(usual))
+    return _differ(was, now, tolerance) and beyond >= _CLEARANCE * (max(usual) - min(usual))
 
 
 def _differ(one: float, other: float, tolerance: float) -> bool:

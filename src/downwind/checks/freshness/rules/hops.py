@@ -153,12 +153,12 @@ def _compared(it: TableMeasurement, own: Timeline, known: Known) -> _Comparison 
     is_copy = share.is_copy and not _is_blurred(own, hop.upstream)
     tolerance = _tolerance(it, _COPIED if is_copy else _BLURRED if _is_blurred(own, hop.upstream) else _LEARNED)
 
-    def follows_upstream(period: int) -> bool:
-        """A rollup has fewer rows on a day on which upstream has."""
-        seen = usual.seen[period]
-        return (seen - usual.rows(period)) * (seen - share.rows(period)) <= 0
+    def is_off_either_way(period: int) -> bool:
+        """On a day on which upstream is odd, a subset follows it and a rollup does not. Neither is at fault."""
+        expected = [share.rows(period), hop.as_level.rows(period) or share.rows(period)]
+        return not (1 - tolerance) * min(expected) <= usual.seen[period] <= max(expected) / (1 - tolerance)
 
-    far = [p for p in usual.outliers(tolerance) if not follows_upstream(p)]
+    far = [period for period in usual.outliers(tolerance) if is_copy or is_off_either_way(period)]
     if not (is_copy and len(it.parents) == 1):
         far = [period for period in far if not known.explains_rows(date.fromordinal(period))]
     return _Comparison(usual, [source], _settled(usual, far, own), is_copy)
