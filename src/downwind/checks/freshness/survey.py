@@ -153,6 +153,8 @@ def _summed_as(name: str, values: Sequence[Any]) -> SummedColumn:
     if kinds == {bool}:
         return SummedColumn(name, "flag")
     if kinds and kinds <= {int, float, Decimal}:
+        if words_of(name)[-1:] == ["id"] and len(set(values)) == len(values):  # a row's own number has no useful range
+            return SummedColumn(name, "other")
         return SummedColumn(name, "number")
     # Some drivers hand over JSON and XML as text, and their databases will not sort it.
     is_text = kinds == {str} and not any(value.startswith(("{", "[", "<", "(")) for value in values if value)
