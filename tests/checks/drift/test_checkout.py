@@ -165,3 +165,14 @@ def test_a_source_is_judged_by_its_words_unless_a_model_shares_them(shop):
     assert verdicts(downwind.drift()) == {"raw.orders.total": "BREAKING"}
     shop.commit(described(NET))
     assert [finding.rule for finding in downwind.drift().findings] == ["description-corrected"]
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"), [("Purchases in the shop.", "REVIEW"), ("Orders, excluding refunds.", "BREAKING")]
+)
+def test_other_rows_confirm_only_a_typed_change_to_a_model(shop, text, verdict):
+    about = "models: [{{name: staged, description: '{}'}}]".format
+    shop.commit({"models/staged.yml": about("Orders, including refunds.")}, days_ago=90)
+    shop.commit({"models/staged.yml": about(text), "models/staged.sql": f"{STAGED} where state <> 'refunded'"})
+    (term,) = downwind.drift().terms
+    assert (term.verdict, "state <> 'refunded'" in term.reasons[-1]) == (verdict, True)

@@ -91,6 +91,10 @@ def weighed(
 ) -> DescriptionEdit | None:
     if words and not words.present.content["definition"]:
         return None  # words that are taken away say nothing else
+    if words and words.verdict.label == "REVIEW" and sql.edit and subject.type == DESCRIPTION and not subject.column:
+        # A model's rows change for many reasons that its description says nothing of, so they confirm no rewording.
+        unsure = Classification("REVIEW", (*words.verdict.reasons, sql.reason))
+        return DescriptionEdit((subject,), unsure, words, SqlEvidence(), words.cause)
     if not (verdict := weigh(words.verdict if words else None, sql, subject.text)):
         return None
     edit = DescriptionEdit((subject,), verdict, words, sql, words.cause if words else None)
@@ -166,7 +170,7 @@ def cause_of(edit: DescriptionEdit, term: TermDrift, starts: Sequence[Position])
         cause,
         rule="description-corrected",
         title=f"The description of {first.name} says something else, and its SQL does not",
-        explanation="No change of the SQL beneath came with it: the words were corrected, or the code has yet to follow.",
+        explanation="No change of its SQL came with it: the words were corrected, or the code has yet to follow.",
         advice=["Check that the words and the SQL agree.", ack_advice(term.name)],
         meaning_changed=False,
         at_most="low",
