@@ -176,3 +176,16 @@ def test_other_rows_confirm_only_a_typed_change_to_a_model(shop, text, verdict):
     shop.commit({"models/staged.yml": about(text), "models/staged.sql": f"{STAGED} where state <> 'refunded'"})
     (term,) = downwind.drift().terms
     assert (term.verdict, "state <> 'refunded'" in term.reasons[-1]) == (verdict, True)
+
+
+def test_watch_needs_no_catalog(shop, monkeypatch):
+    edits = [described(NET) | {"models/staged.sql": UNTAXED}, described(GROSS) | {"models/staged.sql": STAGED}]
+
+    def pause(seconds):
+        if not edits:
+            raise KeyboardInterrupt
+        shop.commit(edits.pop(0))
+
+    monkeypatch.setattr("downwind.cli.watching.sleep", pause)
+    lines = run("watch").stdout.splitlines()
+    assert [line.split(" ", 2)[2].partition(":")[0] for line in lines] == ["watching", "new low", "resolved"]

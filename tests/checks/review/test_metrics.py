@@ -1,10 +1,12 @@
 """A pull request that edits dbt's semantic layer, or the models beneath it."""
 
+import json
+
 import pytest
 
 import downwind
 from downwind.render import render
-from tests.support.repos import two_folders
+from tests.support.repos import pull_request, two_folders
 from tests.support.semantic import CURRENT, MODELS, OLDER, shop
 
 PAID = "\"{{ Dimension('sale__state') }} = 'paid'\""
@@ -133,3 +135,41 @@ def test_a_metric_with_no_query_is_compared_as_written(tmp_path, metric):
 def test_an_unknown_key_of_a_measure_is_still_a_gap(tmp_path):
     report = edited(tmp_path, "takings, agg: sum", "takings, weighted_by: tax, agg: sum")
     assert "weighted_by" in report.gaps[0].reason
+
+
+def test_manifests_are_reviewed_alike(tmp_path):
+    def manifest(agg):
+        model = {"resource_type": "model", "name": "orders", "unique_id": "model.shop.orders", "schema": "analytics"}
+        facts = {
+            "name": "orders",
+            "model": "ref('orders')",
+            "depends_on": {"nodes": ["model.shop.orders"]},
+            "dimensions": [{"name": "placed_on", "type": "time"}],
+            "measures": [{"name": "price", "agg": agg, "agg_time_dimension": "placed_on"}],
+        }
+        records = {
+            "nodes": model | {"compiled_code": "select placed_on, price from raw.orders"},
+            "semantic_models": facts,
+            "metrics": {"name": "revenue", "type": "simple", "type_params": {"measure": {"name": "price"}}},
+            "exposures": {"name": "board", "type": "dashboard", "depends_on": {"nodes": ["metric.shop.revenue"]}},
+        }
+        metadata = {"dbt_schema_version": "/manifest/v12.json", "project_name": "shop", "adapter_type": "duckdb"}
+        (path := tmp_path / f"{agg}.json").write_text(
+            json.dumps({"metadata": metadata} | {key: {key: record} for key, record in records.items()})
+        )
+        return path
+
+    report = downwind.review(tmp_path, base=tmp_path, base_manifest=manifest("sum"), manifest=manifest("max"))
+    assert ([each.subject for each in report.findings], reached(report)) == (
+        ["metric:revenue"],
+        {"metric:revenue", "board"},
+    )
+
+
+def test_a_sibling_project_names_its_metrics_by_its_label(tmp_path):
+    files = {f"shop/{path}": text for path, text in shop().items()}
+    files |= {"other/dbt_project.yml": "name: other", "other/models/one.sql": "select 1 as one"}
+    pull_request(tmp_path, files, {"shop/models/layer.yml": OLDER.replace("revenue - due", "revenue + due")})
+    report = downwind.review(tmp_path, base="main")
+    assert [finding.subject for finding in report.findings] == ["shop.metric:net"]
+    assert {"board", "shop.saved_query:by_state"} <= reached(report)

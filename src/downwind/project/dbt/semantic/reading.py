@@ -86,7 +86,7 @@ def read_semantics(entries: Iterable[SemanticEntry], table_of: Callable[[str], s
 
 
 def _is_enabled(value: Yaml) -> bool:
-    return "name" in value and is_on(mapping(value.get("config")).get("enabled"), default=True)
+    return bool(value.get("name")) and is_on(mapping(value.get("config")).get("enabled"), default=True)
 
 
 def _add_semantic_model(found: Semantics, value: Yaml, path: str, table: str) -> None:
@@ -164,7 +164,7 @@ def _add_metric(found: Semantics, stated: Yaml, path: str, models: tuple[str, ..
     value |= _stated(value.get("type_params"))
     for nested in ("cumulative_type_params", "conversion_type_params", "metric_aggregation_params"):
         value |= _stated(value.get(nested))
-    name, kind = str(value["name"]), _name(value.get("type") or "simple")
+    name, kind = _text(value.get("name")), _name(value.get("type") or "simple")
     if value.get("agg") and "measure" not in value:
         own = OWN_MEASURE + name
         found.measures[own] = _measure(own, _text(value.get("semantic_model")), value)
@@ -251,4 +251,4 @@ def _name(value: Any) -> str:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else str(value).strip()
+    return "" if value is None else re.sub("[\x01\x02]", "", str(value)).strip()  # which mark places in a query
