@@ -9,12 +9,14 @@ import json
 import re
 import sys
 import tempfile
+import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import duckdb
 
 from benchmarks.measure import DOWNWIND, Measure, compare, once, ratio
+from downwind import review
 from tests.support.repos import git, pull_request
 
 FAMILIES, MEASURES = 5, [f"m{n}" for n in range(8)]
@@ -91,6 +93,15 @@ def built(folder: Path, dbt: Path) -> Measure:
     return Measure(*map(sum, zip(building[:2], comparing[:2], strict=True)), max(building[2], comparing[2]))
 
 
+def own_megabytes(folder: Path) -> float:
+    """The peak of Python's heap, which leaves out DuckDB's engine in the same process."""
+    tracemalloc.start()
+    review(folder, base="main", measure=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dbt", type=lambda path: Path(path).absolute(), default=".tools/dbt/bin/dbt")
@@ -107,6 +118,8 @@ def main() -> None:
             "dbt and compare, 1,000,000 rows": partial(built, large, given.dbt),
         }
         medians = compare(runs, given.repeats)
+        review(small, base="main", measure=True)  # so that imports are not counted
+        print(f"  own memory: {own_megabytes(small):.1f} MB at 10,000 rows, {own_megabytes(large):.1f} MB at 1,000,000")
     ratio(medians, "dbt and compare, 1,000,000 rows", "measure, 1,000,000 rows")
 
 

@@ -1,7 +1,9 @@
-"""Days, lengths of time and amounts, in words."""
+"""Days, lengths of time and figures, in words."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
+
+from downwind.support.words import amount
 
 _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1)))
 
@@ -11,10 +13,6 @@ def length(span: timedelta) -> str:
     name, unit = next(((name, unit) for name, unit in _UNITS if span >= unit), _UNITS[-1])
     number = round(span / unit, 1 if span < 10 * unit else 0)
     return f"{number:,g} {name}{'' if number == 1 else 's'}"
-
-
-def amount(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 1000 or number == round(number) else f"{number:,.2f}"
 
 
 def figure(number: float) -> str:

@@ -23,9 +23,9 @@ from downwind.checks.freshness.rules.faults import (
 from downwind.checks.freshness.rules.stalls import lacking, shortfall, unread_upstream
 from downwind.checks.freshness.timeline import Timeline, whole
 from downwind.checks.freshness.verdict import TableVerdict
-from downwind.checks.freshness.wording import amount, literal, percent, when
+from downwind.checks.freshness.wording import literal, percent, when
 from downwind.errors import WarehouseError
-from downwind.support.words import count, listing
+from downwind.support.words import amount, count, listing
 
 # The share by which a count may be off: where rows are copied, where the rate is learned, where days are estimates.
 _COPIED, _LEARNED, _BLURRED = 0.02, 0.25, 0.5

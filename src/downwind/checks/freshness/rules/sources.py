@@ -11,8 +11,8 @@ from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.rules.faults import WEATHER, Known, TableFault, as_days, closer_look, is_news, rows_a_day
 from downwind.checks.freshness.timeline import Timeline
 from downwind.checks.freshness.verdict import LONG_HOLIDAY, TableVerdict
-from downwind.checks.freshness.wording import amount, literal, percent, when
-from downwind.support.words import count, listing
+from downwind.checks.freshness.wording import literal, percent, when
+from downwind.support.words import amount, count, listing
 
 _TOLERANCE = 0.4
 _SIZEABLE = 0.1  # of a day's rows

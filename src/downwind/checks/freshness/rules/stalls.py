@@ -9,9 +9,9 @@ from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.measurement import Feed
 from downwind.checks.freshness.rules.faults import Known, Series, Shortfall, TableFault, closer_look
 from downwind.checks.freshness.verdict import Limit, TableVerdict
-from downwind.checks.freshness.wording import amount, length
+from downwind.checks.freshness.wording import length
 from downwind.errors import WarehouseError
-from downwind.support.words import count, listing
+from downwind.support.words import amount, count, listing
 
 
 def empty_table(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
