@@ -18,10 +18,10 @@ def command_for(name: str) -> click.Command:
     @options.common
     @options.publishing
     def command(catalog: str | None, config_file: Path | None, delivery: Delivery) -> None:
-        from downwind.config import load_config
+        from downwind.cli.settings import trusted_settings
         from downwind.pipeline import open_run, run_check
 
-        with open_run(catalog, load_config(config_file), datetime.now(UTC)) as run:
+        with open_run(catalog, trusted_settings(config_file), datetime.now(UTC)) as run:
             raise SystemExit(delivery.deliver(run_check(check(), run), run.config, run.catalog))
 
     return command

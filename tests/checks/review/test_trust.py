@@ -81,6 +81,20 @@ def test_nor_when_a_requests_job_loads_the_catalog():
     assert ".downwind/catalog.db" in run("catalog", "load", "--dbt", ".", env=job).stderr
 
 
+@pytest.mark.parametrize("command", ["freshness", "drift", "doctor", "impact orders"])
+def test_nor_when_it_runs_any_other_command(command):
+    pull_request(
+        ".", FILES, {"downwind.toml": 'catalog = "elsewhere.db"\n[warehouses]\nduckdb = "duckdb:///elsewhere"'}
+    )
+    job = {"CI_MERGE_REQUEST_IID": "1", "CI_PROJECT_PATH": "a/b", "CI_MERGE_REQUEST_DIFF_BASE_SHA": "main"}
+    assert "elsewhere" in run(*command.split()).output
+
+    said = run(*command.split(), env=job).output
+
+    assert "elsewhere" not in said
+    assert "This change edits downwind.toml" in said
+
+
 def test_the_request_that_adds_the_settings_may_name_the_project():
     files = {f"{folder}/{path}": text for folder in "pq" for path, text in FILES.items() if path != "downwind.toml"}
     pull_request(".", files, {"downwind.toml": '[review]\nproject = "q"'})

@@ -68,11 +68,11 @@ def locate(project: PathLike | None, config: ConfigSource, base: PathLike, head:
     return ReviewRequest(folder, settings, base, head, project is not None, notes)
 
 
-def trusted_config(config: ConfigSource, base: str | None) -> Config:
-    """The settings for a command that runs in a pull request's CI, and is no review."""
-    edits = _SettingsEdits.between(Path(), base, None) if base and config is None else None
+def despite_edits(base: str) -> Config | None:
+    """The settings that can be trusted here. None if the commits since `base` leave them alone."""
+    edits = _SettingsEdits.between(Path(), base, None)
     trusted = edits and edits.trusted(None)
-    return trusted[0] if trusted else load_config(config)
+    return trusted[0] if trusted else None
 
 
 def scope_of(name: str, folder: str) -> str:

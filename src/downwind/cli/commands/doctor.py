@@ -23,10 +23,10 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     """
     import msgspec
 
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
     from downwind.doctor import as_text, examine
 
-    diagnosis = examine(catalog, load_config(config_file))
+    diagnosis = examine(catalog, trusted_settings(config_file))
     if format == "json":
         emit([msgspec.json.format(msgspec.json.encode(diagnosis)).decode(), "\n"], for_people=False)
     else:

@@ -52,12 +52,12 @@ def command(
       downwind drift --reconcile "Order Total" --warehouse duckdb=duckdb:///shop.duckdb
     """
     from downwind.checks.drift import open_sources, run_drift
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
 
     given = {name: value for name, value in reconcile_options.items() if value}
     if problem := _conflict(terms, since, ack, reconciling, given, delivery):
         raise click.UsageError(problem)
-    config = load_config(config_file)
+    config = trusted_settings(config_file)
     with open_sources(catalog, config, since, datetime.now(UTC)) as sources:
         if ack:
             _acknowledge(sources, terms, delivery.dry_run)

@@ -101,12 +101,12 @@ def resolve(
       downwind findings resolve ID --message "Retrained on the new unit."
     """
     from downwind.catalog import open_catalog
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
     from downwind.errors import CatalogError
     from downwind.publish.findings import closing
     from downwind.publish.findings.recorded import recorded_findings, the_one
 
-    with open_catalog(catalog, load_config(config_file)) as opened:
+    with open_catalog(catalog, trusted_settings(config_file)) as opened:
         finding = the_one(recorded_findings(opened), name, origin)
         if finding.state == "resolved":
             say("It was resolved already.")
@@ -133,7 +133,7 @@ def sweep(dry_run: bool, notify: bool, catalog: str | None, config_file: Path | 
       downwind findings sweep --dry-run
     """
     from downwind.catalog import optional_catalog
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
     from downwind.errors import ConfigError
     from downwind.publish.deliver import Channels
     from downwind.publish.findings import closing
@@ -142,7 +142,7 @@ def sweep(dry_run: bool, notify: bool, catalog: str | None, config_file: Path | 
     if not knows_repository():
         hint = "Run it in CI, or set GITHUB_REPOSITORY and GITHUB_TOKEN, or CI_PROJECT_PATH and GITLAB_TOKEN."
         raise ConfigError("There is no repository to ask about.", hint)
-    config = load_config(config_file)
+    config = trusted_settings(config_file)
     with optional_catalog(catalog, config) as opened:
         if opened is None:
             say("There is no catalog, so nothing is recorded.")
@@ -153,10 +153,10 @@ def sweep(dry_run: bool, notify: bool, catalog: str | None, config_file: Path | 
 
 def _read(catalog: str | None, config_file: Path | None) -> "tuple[list[RecordedFinding], str]":
     from downwind.catalog import open_catalog
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
     from downwind.publish.findings.recorded import recorded_findings
 
-    with open_catalog(catalog, load_config(config_file)) as opened:
+    with open_catalog(catalog, trusted_settings(config_file)) as opened:
         return recorded_findings(opened), opened.location
 
 

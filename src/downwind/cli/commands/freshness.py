@@ -40,9 +40,9 @@ def command(
     """
     from downwind.catalog import optional_catalog
     from downwind.checks.freshness import explain, freshness
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
 
-    config = load_config(config_file)
+    config = trusted_settings(config_file)
     with optional_catalog(catalog, config) as opened:
         if explaining:
             queries, gaps = explain(models, catalog=opened, config=config, warehouses=warehouses, as_of=as_of)

@@ -21,9 +21,9 @@ def command(table: str, column: str | None, catalog: str | None, config_file: Pa
     """
     from downwind.catalog import optional_catalog
     from downwind.checks.impact import impact
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
 
-    config = load_config(config_file)
+    config = trusted_settings(config_file)
     with optional_catalog(catalog, config) as opened:
         report = impact(table, column, catalog=opened, config=config)
         raise SystemExit(delivery.deliver(report, config, opened))

@@ -29,13 +29,13 @@ def command(
     """
     import downwind
     from downwind.catalog import find_catalog, open_catalog
+    from downwind.cli.settings import trusted_settings
     from downwind.cli.watching import Watch, run
-    from downwind.config import load_config
     from downwind.project import nearby_project
     from downwind.publish.slack import webhook
     from downwind.support.durations import parse_duration
 
-    config, pause = load_config(config_file), parse_duration(interval)
+    config, pause = trusted_settings(config_file), parse_duration(interval)
     if pause.total_seconds() < 1:
         raise click.BadParameter("It must be a second or more.", param_hint="--interval")
     if notify:

@@ -19,10 +19,10 @@ def command(output: Path | None, catalog: str | None, config_file: Path | None) 
     """
     from downwind.catalog import open_catalog
     from downwind.catalog.embedded import EmbeddedCatalog
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
     from downwind.importers.metadata import metadata_lines
 
-    with open_catalog(catalog, load_config(config_file)) as opened:
+    with open_catalog(catalog, trusted_settings(config_file)) as opened:
         if not isinstance(opened, EmbeddedCatalog):
             raise CatalogError("Only an embedded catalog can be exported.", "Copy it first: `downwind catalog pull`.")
         emit(metadata_lines(opened.every_version()), output, for_people=False)

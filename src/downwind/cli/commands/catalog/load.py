@@ -47,14 +47,13 @@ def command(
     """
     from downwind.catalog import open_catalog
     from downwind.catalog.embedded import EmbeddedCatalog
-    from downwind.checks.review.request import trusted_config
+    from downwind.cli.settings import trusted_settings
     from downwind.mlcode.configured import code_beside
-    from downwind.publish.pull_request import current_base
 
     is_direct = bool(dbt or mlflow or feast or code)
     if not (sources or is_direct):
         raise click.UsageError("Give at least one source, or --dbt, --mlflow, --feast or --code.")
-    config = trusted_config(config_file, current_base())
+    config = trusted_settings(config_file)
     with open_catalog(catalog, config, create=True) as opened:
         if is_direct and not write and not isinstance(opened, EmbeddedCatalog):
             raise ConfigError(

@@ -31,12 +31,12 @@ def command(url: str | None, around: tuple[str, ...], catalog: str | None, confi
     from downwind.catalog.embedded import EmbeddedCatalog
     from downwind.catalog.locate import DEFAULT_PATH
     from downwind.catalog.pull import pull
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
     from downwind.lineage.subgraph import subgraph
 
     if catalog and "://" in catalog:
         raise click.UsageError("--catalog is the file to write. Give the server's URL as the argument.")
-    config = load_config(config_file)
+    config = trusted_settings(config_file)
     configured = config.catalog or ""
     server, file = (configured, None) if "://" in configured else (None, configured)
     destination = Path(catalog) if catalog else config.folder / Path(file or DEFAULT_PATH).expanduser()

@@ -23,10 +23,10 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     from downwind.catalog import open_catalog
     from downwind.catalog.embedded import EmbeddedCatalog
     from downwind.catalog.embedded.file import FORMAT_VERSION
-    from downwind.config import load_config
+    from downwind.cli.settings import trusted_settings
     from downwind.render.terminal import printable
 
-    with open_catalog(catalog, load_config(config_file)) as opened:
+    with open_catalog(catalog, trusted_settings(config_file)) as opened:
         facts: dict[str, object] = {"catalog": opened.location}
         if isinstance(opened, EmbeddedCatalog):
             facts |= {"format_version": FORMAT_VERSION, "aspect_versions": opened.version_count()}
