@@ -1,13 +1,17 @@
 """Settings, frameworks and libraries, each from its files to the tables and columns of its model."""
 
+import json
 from textwrap import dedent
 
 import pytest
 
+from downwind.mlcode import find_models
 from downwind.mlcode.python import interpreter, jobs
 from downwind.mlcode.python.frames import FrameSource, read, stacked
 from downwind.mlcode.records import Site
+from downwind.project.files import Folder
 from tests.mlcode.reading import models_in, reads
+from tests.support.repos import write
 
 USERS = 'import pandas as pd\ndf = pd.read_sql_table("users", con)\n'
 FIT = 'm.fit(df[["age"]], df.y)\n'
@@ -185,3 +189,27 @@ def test_one_script_has_one_budget_however_many_functions_it_has(tmp_path, monke
     monkeypatch.setattr(jobs, "MAX_SCRIPT_EFFORT", 20)
     code = USERS + "".join(f"def model_{n}(): m.fit(df[['age']], df.y{n})\n" for n in range(30))
     assert 0 < len(models_in(tmp_path, {"train.py": code})) < 5
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("a.R", 'm <- lm(y ~ x, dbReadTable(con, "app_users"))\n'),
+        ("a.sql", "select * from ml.predict(model m, table app_users);\n"),
+        ("a.yml", "- train_table: app_users\n"),
+    ],
+)
+def test_a_crowded_file_is_unread_and_keeps_its_mentions(tmp_path, path, line):
+    code = find_models(Folder(write(tmp_path, {path: line * 301}), ""))
+    assert (code.models, [(file.path, list(file.mentions)) for file in code.unread]) == ((), [(path, ["app_users"])])
+
+
+def test_a_sql_cell_of_a_snowflake_notebook_scores(tmp_path):
+    cell = {"cell_type": "code", "metadata": {"language": "sql"}, "source": "select churn!predict(age) from today"}
+    model = models_in(tmp_path, {"a.ipynb": json.dumps({"cells": [cell]})})["churn"]
+    assert reads(model) == [("serving", "select churn!predict(age) from today")]
+
+
+def test_a_suffix_in_capitals(tmp_path):
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": USERS.replace("users", "shops") + FIT}]})
+    assert list(models_in(tmp_path, {"a/users.PY": USERS + FIT, "b/shops.IPYNB": notebook})) == ["shops", "users"]

@@ -51,7 +51,7 @@ def test_the_digest_ignores_comments(tmp_path):
 
 def test_triage(tmp_path):
     assert reads(models_in(tmp_path, {"inspections/config.yaml": TRIAGE})["inspections"]) == [
-        ("training", "select id as entity_id, failed as outcome from clean.inspections where day > '__open__'"),
+        ("training", "select id as entity_id, failed as outcome from clean.inspections where day > '?'"),
         ("training", "clean.visits"),
         ("training", "clean.fines"),
         ("training", "clean.places"),

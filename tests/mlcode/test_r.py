@@ -21,7 +21,7 @@ def test_variables_are_followed_to_the_fit_and_from_the_prediction(tmp_path):
     model = models_in(tmp_path, {"churn/01-train.R": SCRIPT})["churn"]
     assert (model.site.line, model.label) == (8, "churned")
     assert reads(model) == [
-        ("training", "select age, churned from mart.users where day > '__open__'"),
+        ("training", "select age, churned from mart.users where day > '?'"),
         ("serving", "mart.today"),
     ]
     assert places(model.outputs) == {"scores": "churn/01-train.R:11"}

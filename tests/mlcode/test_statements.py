@@ -19,7 +19,7 @@ def test_bigquery_fits_and_scores(tmp_path):
 
     assert (model.name, str(model.site), model.label) == ("churn", "fit.sql:2", "churned")
     assert reads(model) == [
-        ("training", "SELECT age, churned FROM mart.users WHERE day > :value"),
+        ("training", "SELECT age, churned FROM `mart.users` WHERE day > :value"),
         ("serving", "with recent as (select age from mart.today) select * from recent"),
     ]
     assert places(model.outputs) == {"p.ml.scores": "score.sql:3"}

@@ -9,7 +9,7 @@ from downwind.mlcode.python.triggers import TRIGGERS
 from downwind.project.files import Files, is_within, joined
 from downwind.support.patterns import fits
 
-PYTHON = (".py", ".ipynb")
+PYTHON = (".py", ".ipynb", ".PY", ".IPYNB")
 R = (".R", ".r", ".Rmd", ".rmd", ".qmd")
 SQL = (".sql", ".SQL", ".sqlx", ".bqsql", ".sql.j2", ".sql.jinja", ".sql.jinja2", ".sql.tpl", ".sql.tftpl")
 YAML = (".yml", ".yaml")

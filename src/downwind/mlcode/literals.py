@@ -1,6 +1,5 @@
 """The strings in code, SQL and settings, each with its line and its key. A file need not parse to give them."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from downwind.mlcode.candidates import PYTHON, SQL, R
+from downwind.mlcode.notebooks import UnparsableError, jupyter_cells
 from downwind.mlcode.outline import outline
 
 # A string that is never closed still matches, or it would be read again from each quote inside it.
@@ -27,7 +27,7 @@ _KEY = re.compile(
 _CALL = re.compile(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")
 _TABLE_CALL = re.compile(r"(?:^|_)(?:tables?|tbl)(?:_|$)")
 _MAGIC = re.compile(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
-_SQL_CELL = re.compile(r"\s*%%?(?:sql|bigquery)\b.*")
+_SQL_CELL = re.compile(r"\s*%%?(?:sql|bigquery)\b(?: \S+ <<|.*)")
 _CHUNK = re.compile(r"^ *```+ *\{r\b.*\n((?s:.*?))^ *```", re.MULTILINE)
 
 
@@ -51,7 +51,7 @@ def literals(path: str, text: str) -> tuple[Literal, ...]:
 
 def code_of(path: str, text: str) -> str:
     """The code of a script or notebook, on the lines where the file has it. A SQL cell becomes a string."""
-    if path.endswith(".ipynb"):
+    if path.lower().endswith(".ipynb"):
         return _cells(text)
     if path.endswith("md"):
         code, end = [], 0
@@ -73,20 +73,11 @@ def _as_string(cell: str) -> str:
 
 
 def _cells(text: str) -> str:
-    try:
-        cells = [cell["source"] for cell in json.loads(text)["cells"] if cell["cell_type"] == "code"]
-        sources = ["".join(cell) for cell in cells]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return ""
-    code: list[str] = []
-    position = line = written = 0
-    for cell, source in zip(cells, sources, strict=True):
-        with suppress(LookupError, ValueError):  # an empty cell, or one that is spelled with other escapes
-            start = text.index(json.dumps(cell[0], ensure_ascii=False), text.index('"source"', position))
-            position, line = start, line + text.count("\n", position, start)
-        padded = "\n" * (line - written) + _as_string(source) + "\n"
-        code.append(padded)
-        written += padded.count("\n")
+    code, written = [], 1
+    with suppress(UnparsableError):
+        for cell in jupyter_cells(text):
+            code.append("\n" * (cell.line - written) + _as_string(cell.text) + "\n")
+            written += code[-1].count("\n")
     return "".join(code)
 
 

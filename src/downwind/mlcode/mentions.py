@@ -28,6 +28,7 @@ _OPTION = re.compile(rf"""--[\w-]*(?:table|view)(?:[_-]name)?[= ]+["']?({NAME})"
 _FRAGMENT = re.compile(
     r"\b(?:FROM|JOIN)\s|^\s*(?:from|(?:(?:left|inner|right|full) )?join)\s|\sjoin\s.*\s(?:on|using)\b"
 )
+_TABLE_ARGUMENT = re.compile(rf",\s*table\s+({NAME})", re.IGNORECASE)
 _FILE = re.compile(r"\.(?:csv|tsv|parquet|json|ya?ml|sql|py|r|txt|pkl|joblib|png|html|md|log|com|org|io|net|zip|gz)$")
 _DATABASE_READ = re.compile(
     r"\b(?:read_sql(?:_query|_table)?|read_gbq|read_database(?:_uri)?|(?:spark|session)\.(?:read\.)?(?:table|sql)"
@@ -93,7 +94,7 @@ def _names(literal: Literal) -> tuple[tuple[str, int, int], ...]:
     if whole := _WHOLE.fullmatch(text.strip().replace(":", ".", not text.startswith("bq:"))):
         found = [(whole, _UNDER_KEY if is_table else _ANYWHERE)]
     elif is_query(text) or literal.key == "sql" or _FRAGMENT.search(text):
-        found = [(source, _IN_SQL) for source in sources(text)]
+        found = [(source, _IN_SQL) for source in (*sources(text), *_TABLE_ARGUMENT.finditer(text))]
     else:
         found = [(option, _UNDER_KEY) for option in _OPTION.finditer(text) if not _OTHER_KEY.search(option[0])]
     names = ((table_name(match[1]), rank, literal.line + text.count("\n", 0, match.start(1))) for match, rank in found)

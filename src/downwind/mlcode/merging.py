@@ -1,6 +1,7 @@
 """Runs each reader on its candidates, and makes one answer of theirs."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -13,31 +14,41 @@ from downwind.mlcode.managed import read_managed, with_templates
 from downwind.mlcode.mentions import mentions_in, unnamed_read
 from downwind.mlcode.naming import name_from_path, project_name, telling
 from downwind.mlcode.python import read_python
-from downwind.mlcode.r import read_r
+from downwind.mlcode.r import R_CALLS, read_r
 from downwind.mlcode.records import Code, CodeModel, Unread
 from downwind.mlcode.statements import read_statements
 from downwind.project.files import stem
 from downwind.support.dotted_names import tail
+
+MOST_CALLS = 300  # in one file that is not Python. The work on a file grows with the square of their number.
 
 
 def read_all(picked: Candidates) -> Code:
     files, dbt = picked.files, DbtProjects(picked.files, picked.paths)
     scripts = picked.found[PYTHON_CODE]
     python = read_python(files, scripts, picked.paths) if scripts else Code()
+    settings = [path for path in picked.found[JOB_SETTINGS] if not dbt.owns(path)]
+    unread = list(python.unread)
+
+    def within_limit(paths: Sequence[str], call: str) -> list[str]:
+        crowded = [path for path in paths if len(re.findall(call, files.legible(path), re.MULTILINE)) > MOST_CALLS]
+        unread.extend(Unread(path, f"has more than {MOST_CALLS} fits, predictions or reads") for path in crowded)
+        return [path for path in paths if path not in crowded]
+
+    settings = within_limit(settings, JOB_SETTINGS.trigger)
     nodes = [path for path in dbt.ml_models(picked.found[DBT_MODELS]) if picked.wanted(path)]
     models = [
         *python.models,
-        *read_statements(picked, dbt, nodes, picked.found[STATEMENTS]),
-        *read_r(files, picked.found[R_CODE]),
+        *read_statements(picked, dbt, nodes, within_limit(picked.found[STATEMENTS], STATEMENTS.trigger)),
+        *read_r(files, within_limit(picked.found[R_CODE], R_CALLS)),
     ]
-    settings = [path for path in picked.found[JOB_SETTINGS] if not dbt.owns(path)]
-    jobs = Jobs(picked, dbt, models, python.unread)
+    jobs = Jobs(picked, dbt, models, unread)
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
     models, managed = with_templates(files, models, managed)
     models = [_well_named(_completed(model, jobs), picked) for model in models]
     return Code(
         tuple(sorted(_named_apart(_with_their_scoring([*models, *managed])), key=lambda model: model.name)),
-        tuple(sorted((_with_mentions(unread, jobs) for unread in python.unread), key=lambda unread: unread.path)),
+        tuple(sorted((_with_mentions(file, jobs) for file in unread), key=lambda file: file.path)),
     )
 
 

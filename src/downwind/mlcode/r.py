@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from downwind.mlcode.candidates import R_FITS
 from downwind.mlcode.literals import R_TOKEN, without_comments
@@ -18,6 +19,7 @@ _READ = re.compile(
     r"|dbGetQuery|dbSendQuery|sqlQuery|bq_project_query|bq_dataset_query|sdf_sql)\("
 )
 _WRITE = re.compile(r"(?<![\w.])(?:dbWriteTable|dbAppendTable|copy_to|bq_table_upload)\(")
+R_CALLS = "|".join(call.pattern for call in (_FIT, _PREDICT, _READ, _WRITE))
 _ASSIGNED = re.compile(r"\s*([\w.]+)(?:[$\[][^\n=<]*)?\s*(?:<<?-|=(?!=)|%<>%)")
 _NESTED_ASSIGNED = re.compile(r"(?<![\w.$])([\w.]+)\s*<<?-")
 _VARIABLE = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*+(?!\s*=[^=])")
@@ -26,7 +28,8 @@ _LABEL = re.compile(r"(?<![\w.])([A-Za-z][\w.]*)\s*~")
 _PASTE = re.compile(r"\bpaste0?\(")
 
 
-class RStatement(NamedTuple):
+@dataclass(eq=False)
+class RStatement:
     """`mask` is the `code` with nothing inside its strings."""
 
     code: str
@@ -39,10 +42,12 @@ class RStatement(NamedTuple):
     def arguments(self, call: re.Match[str]) -> str:
         return self.code[call.end() : closing(self.mask.replace(";", " "), call.end())]
 
+    @cached_property
     def assigns(self) -> set[str]:
         first = _ASSIGNED.match(self.mask)
         return {first[1]} if first else set(_NESTED_ASSIGNED.findall(self.mask))
 
+    @cached_property
     def uses(self) -> set[str]:
         first = _ASSIGNED.match(self.mask)
         is_whole = first and not re.search(r"[$\[%]", first[0])
@@ -72,12 +77,12 @@ def _statements(path: str, text: str) -> Iterator[RStatement]:
 def _feeding(statements: Sequence[RStatement], ends: Sequence[RStatement]) -> list[RStatement]:
     """These statements, and those whose values reach them."""
     wanted: set[str] = set()
-    found = []
+    found, last = [], set(ends)
     for statement in reversed(statements):
-        if statement in ends or statement.assigns() & wanted:
+        if statement in last or statement.assigns & wanted:
             if _ASSIGNED.match(statement.mask):
-                wanted -= statement.assigns()
-            wanted |= statement.uses()
+                wanted -= statement.assigns
+            wanted |= statement.uses
             found.append(statement)
     return found[::-1]
 
@@ -89,7 +94,8 @@ def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
         return None
     training = _feeding(statements, fits)
     scores = [statement for statement in statements if _PREDICT.search(statement.mask)]
-    serving = [statement for statement in _feeding(statements, scores) if statement not in training]
+    trained = set(training)
+    serving = [statement for statement in _feeding(statements, scores) if statement not in trained]
     traced = [*_reads(training, "training", statements), *_reads(serving, "serving", statements)]
     label = _LABEL.search(fits[-1].mask)
     return CodeModel(
@@ -121,7 +127,7 @@ def _reads(
             site, arguments = statement.site(call.start()), statement.arguments(call)
             if not is_query(arguments):  # it may be in a variable
                 names = set(_VARIABLE.findall(R_TOKEN.sub("", arguments)))
-                earlier = (other.code for other in statements if other.start < site and other.assigns() & names)
+                earlier = (other.code for other in statements if other.start < site and other.assigns & names)
                 arguments = next((code for code in reversed(list(earlier)) if is_query(code)), arguments)
             if is_query(arguments):
                 yield reads_of(plain(_pasted(arguments)), role, site)
@@ -160,5 +166,5 @@ def _outputs(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> 
     for statement in statements:
         call = _WRITE.search(statement.mask)
         table = _table(statement.arguments(call)) if call else None
-        if call and table and any(feeder in scores for feeder in _feeding(statements, [statement])):
+        if call and table and not set(scores).isdisjoint(_feeding(statements, [statement])):
             yield table, statement.site(call.start())

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from downwind.mlcode.records import Read, Role, Site
 
@@ -17,18 +18,29 @@ _STRING = re.compile(STRING)
 _CONTROL = re.compile(r"\{%(?s:.*?)(?:%\}|\Z)")
 _REF = re.compile(r"""(?<![\w.])(ref|source)\(\s*["']([\w.-]+)["']\s*(?:,\s*["']([\w.-]+)["']\s*)?(?:,[^()]*)?\)""")
 _BRACED_REF = re.compile(r"\$?\{\{?-?\s*" + _REF.pattern + r"\s*-?\}\}?")
-_SOURCE = re.compile(rf"\b(?:from|join)\s+(?:\(\s*)*+({NAME})(?![\w.]|\s*\()", re.IGNORECASE)
+_SOURCE = re.compile(rf"\b(?:from|join)\s+(?:\(\s*)*+({NAME})(?![\w.]|\s*\((?!\s*nolock))", re.IGNORECASE)
 _NEXT_SOURCE = re.compile(rf"(?:\s+(?:as\s+)?\w+)?\s*,\s*({NAME})(?![\w.]|\s*\()", re.IGNORECASE)
 _NO_SOURCE = re.compile(
     r"(?:\b(?:extract|trim|substring|overlay)\s*\([^()]*|\bis\s+(?:not\s+)?distinct\s+|\bdelete\s+)\Z", re.IGNORECASE
 )
 _KEYWORDS = frozenset({"select", "with", "lateral", "unnest", "values", "table", "where"})
-_CTE = re.compile(r"(?:\bwith(?:\s+recursive)?\s|,)\s*[`\"]?(\w+)[`\"]?\s+as\s*\(", re.IGNORECASE)
+_CTE = re.compile(r"(?:\bwith(?:\s+recursive)?\s|,)\s*[`\"]?(\w+)[`\"]?\s+as\s*(?:materialized\s*)?\(", re.IGNORECASE)
 _QUERY = re.compile(r"\bselect\b.+?\bfrom\b", re.IGNORECASE | re.DOTALL)
-_OPEN_VALUE = re.compile(
-    rf"((?:[=<>]|\b(?:limit|between|like|interval)\s|\bin\s*\(|\bbetween\s+\S+\s+and\s)\s*){OPEN}\b", re.IGNORECASE
+_BEFORE_VALUE = re.compile(
+    r"(?i)(?:[=<>+/-]|\w\s*\*|\b(?:limit|offset|top|i?like|between|interval|in|then|else|date|timestamp)"
+    r"|\bbetween\s+\S+\s+and|\b(?:in|\w*date\w*|timestamp\w*)\s*\([^()]*)\s*$"
 )
+_TO_FILL = re.compile(rf'"[^"\n]*"|%\((\w+)\)s|%s\b|(?<![\w.])(?=[\w.]*?{OPEN})[\w.]++')
+_IDENTIFIER = re.compile(r"\b(?:identifier|table)\(\s*(?:'([^']*)'|[:?%$]\w*)\s*\)", re.IGNORECASE)
 _SIMPLEST = re.compile(r"\s*select\s+\*\s+from\s+\S+\s*", re.IGNORECASE)
+
+
+class QueryText(NamedTuple):
+    """`sql` is None if something open could be columns or clauses. The query is `open` if a table is."""
+
+    sql: str | None
+    tables: tuple[str, ...]
+    open: bool
 
 
 def blank(text: str) -> str:
@@ -78,6 +90,8 @@ def closing(mask: str, start: int) -> int:
 
 def table_name(written: str) -> str | None:
     """In lower case, without quotes or the leading parts that are open. None if the table itself is open."""
+    if written.count('"') % 2 or written.count("[") != written.count("]"):  # only the first word of a quoted name
+        return None
     parts = re.sub(r"""[`"'\[\]]""", "", written).lower().split(".")
     known = parts[max((n + 1 for n, part in enumerate(parts) if OPEN in part), default=0) :]
     return ".".join(known).removesuffix("*").removesuffix("_" if written.rstrip("`").endswith("*") else "") or None
@@ -115,23 +129,41 @@ def unwrapped(sql: str) -> str:
     return sql
 
 
+def query_of(sql: str) -> QueryText:
+    """Plain SQL as a parser can take it: without the open starts of names, and with placeholders for open values."""
+    sql = _IDENTIFIER.sub(lambda call: call[1] or OPEN, sql)
+    found = sorted(sources(sql), key=lambda source: source.start(1))
+    names = [table_name(source[1]) for source in found]
+    for source, name in zip(found[::-1], names[::-1], strict=True):
+        if name and OPEN in source[1]:
+            sql = sql[: source.start(1)] + (f"`{name}`" if "`" in source[1] else name) + sql[source.end(1) :]
+    tables = tuple(dict.fromkeys(name for name in names if name))
+    return QueryText(None if None in names else _with_placeholders(sql), tables, None in names)
+
+
+def _with_placeholders(sql: str) -> str | None:
+    mask, pieces, position = masked(sql), [], 0
+    for found in _TO_FILL.finditer(mask):
+        if found[0][0] == '"' and OPEN not in found[0]:
+            continue
+        if OPEN in found[0] and not _BEFORE_VALUE.search(mask, max(found.start() - 80, 0), found.start()):
+            return None
+        pieces += [sql[position : found.start()], f":{found[1] or 'value'}"]
+        position = found.end()
+    return ("".join(pieces) + sql[position:]).replace(OPEN, "?")
+
+
 def reads_of(sql: str, role: Role, site: Site, dialect: str | None = None) -> tuple[list[Read], list[Site]]:
     """What a plain query reads, and its site again if it leaves a table open.
 
     A query that is not known in full gives its tables, all of whose columns then count.
     """
     sql = unwrapped(sql)
-    found = list(sources(sql))
-    names = [table_name(source[1]) for source in found]
-    if names and all(names) and not _SIMPLEST.fullmatch(sql):
-        for source, name in sorted(zip(found, names, strict=True), key=lambda pair: -pair[0].start(1)):
-            if OPEN in source[1]:
-                sql = f"{sql[: source.start(1)]}{name}{sql[source.end(1) :]}"
-        sql = _OPEN_VALUE.sub(r"\1:value", sql)
-        if OPEN not in masked(sql) and _parses(sql, dialect):
-            return [Read(role, site, query=sql, dialect=dialect)], []
-    reads = [Read(role, site, table=name) for name in dict.fromkeys(names) if name]
-    return reads, [site] if None in names or (not names and OPEN in sql) else []
+    query = query_of(sql)
+    if query.sql and query.tables and not _SIMPLEST.fullmatch(sql) and _parses(query.sql, dialect):
+        return [Read(role, site, query=query.sql, dialect=dialect)], []
+    is_open = query.open or (not query.tables and OPEN in sql)
+    return [Read(role, site, table=name) for name in query.tables], [site] if is_open else []
 
 
 @lru_cache(maxsize=2**8)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.cli import report, run
+from tests.support.ml import Stack
 from tests.support.repos import dbt_files, pull_request, repository, write
 
 TRIPS = "select id, driver_id, km, fare, minutes, note, is_test from raw.trips"
@@ -247,3 +248,29 @@ def test_a_query_file_is_compared_only_if_the_code_opens_that_one(path, status):
         path, "not is_test", "km > 1", {"ml/train.py": script, "ml/trips.sql": query, "other/trips.sql": query}
     )
     assert [(file["path"], file["status"]) for file in got["files"]] == [(path, status)]
+
+
+def registered(name, **facts):
+    """What `doctor` knows of the models, with one version in a catalog as `--mlflow` writes it."""
+    repository(".", FILES | {"other/train.py": TRAIN.replace('"eta"', '"surge"')})
+    stack = Stack()
+    stack.table("analytics.trips", "km fare minutes is_test")
+    stack.imported(name, **facts)
+    return {model["name"]: model["code"] for model in report("doctor", "--catalog", str(stack.save()))["models"]}
+
+
+@pytest.mark.parametrize("name", ["eta", "ETA", "main.ml.eta"])
+def test_a_model_in_mlflow_is_the_one_of_that_name_in_the_code(name):
+    assert registered(name) == {f"{name}_1": ["ml/train.py:6"], "surge": ["other/train.py:6"]}
+
+
+@pytest.mark.parametrize("script", ["/srv/jobs/ml/train.py", "C:\\jobs\\ml\\train.py"])
+def test_a_model_in_mlflow_is_the_one_whose_script_its_run_recorded(script):
+    assert registered("arrival", script=script) == {
+        "arrival_1": ["ml/train.py:6"],
+        "surge": ["other/train.py:6"],
+    }
+
+
+def test_a_script_that_could_be_either_models_joins_neither():
+    assert registered("arrival", script="train.py")["arrival_1"] == []

@@ -56,7 +56,6 @@ class Interpreter(Execution):
         self.modules: dict[str, Namespace] = {}
         self.called: set[object] = set()
         self.nested: dict[object, Func] = {}  # functions within functions, that fit
-        self.effort = 0
 
     # Modules
 
@@ -196,6 +195,7 @@ class Interpreter(Execution):
         before, mark, ends = scope.names, mark_of(test), []
         for index, branch in enumerate(branches):
             scope.names = dict(before)
+            self.effort += len(before) // 20
             sure = first_is_sure and not index
             returns = len(scope.returned)
             with self.under(hashed(mark, str(index)), doubt=not sure):

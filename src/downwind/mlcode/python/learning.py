@@ -28,6 +28,7 @@ from downwind.mlcode.python.values import (
     within,
 )
 
+_FIT_EFFORT = 100  # each fit is later held against every other
 _FITS = {"fit", "partial_fit", "fit_predict", "fit_generator", "fit_regularized", "fit_partial", "train_on_batch"}
 _FITTING_FUNCTIONS = re.compile(
     r"(xgboost|lightgbm|catboost)(\.\w+)?\.(train|cv)|.*\b(curve_fit|auto_arima|cross_val_score|cross_validate"
@@ -120,6 +121,7 @@ def _record_fit(run: Execution, call: Call, estimator: Value | None) -> TracedMo
     if isinstance(estimator, Thing | Instance) and estimator.model and not estimator.model.place:
         model.registry, model.artifacts = estimator.model.registry, list(estimator.model.artifacts)
     run.fits.append(model)
+    run.effort += _FIT_EFFORT
     return model
 
 

@@ -181,12 +181,13 @@ def _serves(scoring: Scoring, group: _Group) -> bool:
 
 
 def _names(groups: Sequence[_Group]) -> list[str]:
-    names = [_name(group) for group in groups]
+    plain = [_name(group) for group in groups]
+    names = list(plain)
     for detail in (_variant, lambda group: group.label, lambda group: min(group.tables, default=None)):
         counts = Counter(names)
         details = [detail(group) for group in groups]
         for index, (name, group) in enumerate(zip(list(names), groups, strict=True)):
-            rivals = {details[other] for other, each in enumerate(groups) if _name(each) == _name(group)}
+            rivals = {its for each, its in zip(plain, details, strict=True) if each == plain[index]}
             if counts[name] > 1 and not group.registry and len(rivals) > 1 and (word := details[index]):
                 names[index] = word if detail is _variant else f"{name}_{word}"
     return names

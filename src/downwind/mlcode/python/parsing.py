@@ -1,13 +1,12 @@
 """Turns a script or a notebook into statements, whose lines are those of the file."""
 
 import ast
-import json
 import re
 import textwrap
 import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from downwind.mlcode.notebooks import Cell, UnparsableError, jupyter_cells
 from downwind.mlcode.python.triggers import TRIGGERS
 
 MAX_CODE_CHARACTERS = 500_000
@@ -18,19 +17,9 @@ _PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
 _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
 
 
-class UnparsableError(Exception):
-    """Its message finishes a sentence about the file, and quotes nothing from it."""
-
-
-class Cell(NamedTuple):
-    text: str
-    line: int
-    packed: bool = False  # all on one line of the file
-
-
 def parse(path: str, text: str) -> list[ast.stmt]:
-    if path.endswith(".ipynb"):
-        cells = list(_jupyter_cells(text))
+    if path.lower().endswith(".ipynb"):
+        cells = list(jupyter_cells(text))
     elif text.startswith(_DATABRICKS):
         cells = list(_databricks_cells(text))
     else:
@@ -59,25 +48,6 @@ def _tree(text: str) -> ast.Module | None:
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-
-
-def _jupyter_cells(text: str) -> Iterator[Cell]:
-    keys = re.finditer(r'"source"\s*:\s*(?=(\[\s*\n)?)', text)
-    decoder, line, position = json.JSONDecoder(), 1, 0
-    try:
-        notebook = json.loads(text)
-        if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower() in ("r", "julia"):
-            return
-        for cell in notebook["cells"]:
-            key = next(key for key in keys if decoder.raw_decode(text, key.end())[0] == cell["source"])
-            line, position = line + text.count("\n", position, key.start()), key.start()
-            if cell["cell_type"] == "code":
-                code = "".join(cell["source"])
-                if cell.get("metadata", {}).get("language") == "sql":  # Snowflake names the result after the cell
-                    code = f"%%sql {cell['metadata'].get('name', '_')} << {code}"
-                yield Cell(code, line + 1) if key[1] else Cell(code, line, packed=True)
-    except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
-        raise UnparsableError("does not parse as a notebook") from None
 
 
 def _databricks_cells(text: str) -> Iterator[Cell]:

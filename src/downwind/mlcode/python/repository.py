@@ -14,7 +14,8 @@ from heapq import nsmallest
 
 import yaml
 
-from downwind.mlcode.python.parsing import UnparsableError, parse
+from downwind.mlcode.notebooks import UnparsableError
+from downwind.mlcode.python.parsing import parse
 from downwind.mlcode.python.values import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Seq, Text, Thing, Value
 from downwind.mlcode.records import Site
 from downwind.project.files import Files, UnreadableError, joined, suffix
@@ -22,8 +23,6 @@ from downwind.project.files import Files, UnreadableError, joined, suffix
 ROOT = "/\ue001"  # where `__file__` says the repository is
 SETTINGS = ("yaml", "yml", "json", "toml", "ini", "cfg")
 MAX_NEIGHBOURS = 150
-
-_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)|_test\.py$")
 
 
 class Codebase:
@@ -43,7 +42,7 @@ class Codebase:
 
     @cached_property
     def _code(self) -> list[str]:
-        return [path for path in self.paths if path.endswith((".py", ".ipynb"))]
+        return [path for path in self.paths if path.lower().endswith((".py", ".ipynb"))]
 
     def has(self, path: str) -> bool:
         return path in self._all
@@ -111,7 +110,7 @@ class Codebase:
             near: dict[str, None] = {}
             for above in ancestors(path):
                 below = [each for each in self._code if each.startswith(f"{above}/" if above else "")]
-                fresh = [each for each in below if each not in near and not _TESTS.search(each)]
+                fresh = [each for each in below if each not in near]
                 room = MAX_NEIGHBOURS - len(near)
                 near |= dict.fromkeys(nsmallest(room, fresh, key=lambda each: (each.count("/"), each)))
                 if len(near) == MAX_NEIGHBOURS:

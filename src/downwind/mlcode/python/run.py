@@ -57,6 +57,7 @@ class Execution(ABC):
         self.step: str | None = None
         self.node: str | None = None
         self.guessing = False
+        self.effort = 0  # in expressions, or in what takes as long
 
     @abstractmethod
     def call(self, callee: Value, args: Sequence[Value], kwargs: dict[str, Value], site: Site) -> Value: ...

@@ -29,6 +29,7 @@ from downwind.mlcode.python.values import (
     within,
 )
 from downwind.mlcode.records import Site
+from downwind.mlcode.sqltext import OPEN, query_of
 
 # Their first argument is SQL, whatever it looks like. Any other call counts when it is given a query.
 _QUERY_READERS = {SQL} | words("""
@@ -147,8 +148,8 @@ def _statements(run: Execution, call: Call, sql: Value) -> Value:
         elif call.name in _EITHER_READERS and not re.search(r"\s", statement):
             result = _table(run, call, sql)
         elif (
-            statement.startswith(HOLE)
-            or re.match(rf"(?is)(select|with)\b.*{HOLE}", statement)
+            statement.startswith(OPEN)
+            or re.match(rf"(?is)(select|with)\b.*{OPEN}", statement)
             or call.name.startswith("read_")
         ):
             result = read(FrameSource(call.site), mark)
@@ -156,7 +157,7 @@ def _statements(run: Execution, call: Call, sql: Value) -> Value:
 
 
 def _query(run: Execution, call: Call, statement: str, mark: str) -> Frame:
-    query = queries.query_of(statement)
+    query = query_of(statement)
     dialect = _dialect(call)
     local = {name: frame for name in query.tables if (frame := _local(run, call, name))}
     stored = [name for name in query.tables if name not in local]

@@ -1,0 +1,35 @@
+"""The cells of code in a Jupyter notebook, each with its line in the file."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class UnparsableError(Exception):
+    """Its message finishes a sentence about the file, and quotes nothing from it."""
+
+
+class Cell(NamedTuple):
+    text: str
+    line: int
+    packed: bool = False  # all on one line of the file
+
+
+def jupyter_cells(text: str) -> Iterator[Cell]:
+    keys = re.finditer(r'"source"\s*:\s*(?=(\[\s*\n)?)', text)
+    decoder, line, position = json.JSONDecoder(), 1, 0
+    try:
+        notebook = json.loads(text)
+        if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower() in ("r", "julia"):
+            return
+        for cell in notebook["cells"]:
+            key = next(key for key in keys if decoder.raw_decode(text, key.end())[0] == cell["source"])
+            line, position = line + text.count("\n", position, key.start()), key.start()
+            if cell["cell_type"] == "code":
+                code = "".join(cell["source"])
+                if cell.get("metadata", {}).get("language") == "sql":  # Snowflake names the result after the cell
+                    code = f"%%sql {cell['metadata'].get('name', '_')} << {code}"
+                yield Cell(code, line + 1) if key[1] else Cell(code, line, packed=True)
+    except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
+        raise UnparsableError("does not parse as a notebook") from None
