@@ -79,12 +79,22 @@ def stated_rows(asset: Asset) -> StatedRows:
     if (query := tree.expression if isinstance(tree, exp.Create) else tree) is None:
         return StatedRows()
     branches = _branches(query, {})
-    if asset.custom_properties.get("materialization", "table") not in ("table", "view"):  # it keeps or merges old rows
+    if not _is_rebuilt_whole(asset):
         branches = [replace(branch, loses=True, adds=True) for branch in branches]
     clauses = list(query.find_all(exp.Join, exp.Where))
-    keys = {name.name.lower() for clause in clauses for name in clause.find_all(exp.Identifier)}
+    keys = {name.name.lower() for clause in clauses for name in _columns_in(clause)}
     waiting = {each.alias.lower() for each in query.find_all(exp.Alias) if each.find(exp.Lead) or _reads_clock(each)}
     return StatedRows(tuple(branches), frozenset(keys), frozenset(waiting))
+
+
+def _columns_in(clause: exp.Expr) -> list[exp.Expr]:
+    return [*clause.find_all(exp.Column), *(clause.args.get("using") or ())]
+
+
+def _is_rebuilt_whole(asset: Asset) -> bool:
+    """An incremental model keeps or merges old rows, and a script may alter its table after the first statement."""
+    kind = asset.custom_properties.get("materialization", "view")
+    return kind == "view" or (kind == "table" and "dbt_unique_id" in asset.custom_properties)
 
 
 def has_unknown_function(tree: exp.Expr) -> bool:

@@ -129,8 +129,8 @@ class Expectation:
 
     def _before(self, period: int) -> "Expectation":
         """What the last two weeks before a period lead one to expect."""
-        lately = [p for p in self.working if p < period and self.seen.get(p)][-_FORTNIGHT:]
-        rate = median(self.seen[p] / self.rows(p) for p in lately if self.rows(p)) if lately else 1
+        lately = [p for p in self.working if p < period and self.seen.get(p) and self.rows(p)][-_FORTNIGHT:]
+        rate = median([self.seen[p] / self.rows(p) for p in lately] or [1])
         return replace(self, exposure={**self.exposure, period: self.exposure[period] * rate})
 
     @cached_property

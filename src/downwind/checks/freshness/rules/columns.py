@@ -97,8 +97,8 @@ def scale_jump(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
             return _rescaled(column, tolerance)
         if not it.timeline or sounds_like_key(column.name):
             return None
-        by_mean = _jumped(column, it.timeline, tolerance, "mean", column.means())
-        return by_mean or _jumped(column, it.timeline, tolerance, "largest", column.highs())
+        by_mean = _jumped(column, it, tolerance, "mean", column.means())
+        return by_mean or _jumped(column, it, tolerance, "largest", column.highs())
 
     return _faults(verdict, known, "scale-jump", symptom)
 
@@ -235,13 +235,14 @@ def _rests_at(value: float | str, days: Sequence[ColumnSummary]) -> bool:
 
 
 def _jumped(
-    column: _Column, own: Timeline, tolerance: float, measure: str, seen: Mapping[date, float]
+    column: _Column, it: TableMeasurement, tolerance: float, measure: str, seen: Mapping[date, float]
 ) -> _Symptom | None:
+    assert it.timeline
     days, values = list(seen), list(seen.values())
     # The day before `start` is left out, as the step may fall within it, and so is the newest, which is not over.
     for start in range(2 * FEWEST_PERIODS + 1, len(days) - 2):
         before, after = values[: start - 1], values[start:-1]
-        if days[start] < own.judged_from or not _is_a_step(before, after, tolerance):
+        if days[start] < it.timeline.judged_from or not _is_a_step(before, after, tolerance, it.is_source):
             continue
         was, now = median(before[-3:]), median(after[:3])
         lately = before[-_LATELY:]
@@ -255,9 +256,12 @@ def _jumped(
     return None
 
 
-def _is_a_step(before: list[float], after: list[float], tolerance: float) -> bool:
-    """To a level outside the earlier ones, that lasts. A step of a few days must beat the whole history."""
-    is_long = len(after) > _LONG_SPELL
+def _is_a_step(before: list[float], after: list[float], tolerance: float, at_source: bool) -> bool:
+    """To a level outside the earlier ones, that lasts.
+
+    A step of a few days must beat the whole history. So must any in a computed column, which magnifies its inputs.
+    """
+    is_long = at_source and len(after) > _LONG_SPELL
     usual = before[-_LATELY:] if is_long else before
     if set(usual) <= {0, 1}:  # a flag, or nothing yet, has no scale
         return False
