@@ -176,6 +176,15 @@ def test_growth_and_an_outcome_that_takes_days_to_be_known_are_healthy():
     assert Pipeline().add("raw", raw).check().is_clean
 
 
+def test_a_value_that_has_had_its_spells_before_pages_nobody():
+    def snow(moment):
+        days = (NOW - moment).days
+        return 0.0 if days < 15 or days in (40, 41, 60) else 1.0 + days % 5
+
+    found = Pipeline().add("raw", events(moments(every=24), snow=snow)).check().found
+    assert found == [("medium", "raw.snow is always 0 since 2026-02-24")]
+
+
 def test_a_holiday_calendar_excuses_a_day():
     pipeline = Pipeline().add("raw", sales(lambda row: row["sold_at"].date() != date(2026, 2, 16)))
     assert pipeline.check().found == [("medium", "raw has no rows for 2026-02-16")]

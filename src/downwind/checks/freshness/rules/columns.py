@@ -202,7 +202,7 @@ def _turned_constant(column: _Column, own: Timeline) -> _Symptom | None:
     *earlier, spell = runs({period for period, varied in usual.seen.items() if not varied}, usual.span)
     days = as_days(spell)
     others = [summary for day, summary in filled.items() if varies[day]]
-    rests = _rests_at(value, others)
+    rests = bool(earlier) or _rests_at(value, others)
     shortest = max(_LONG_SPELL * max(map(len, earlier), default=0) + 1, _LONG_SPELL if rests else 2)
     if len(spell) < shortest or sum(filled[day].filled for day in days) < _FEW_ROWS:
         return None
@@ -215,7 +215,7 @@ def _turned_constant(column: _Column, own: Timeline) -> _Symptom | None:
     series = Series(f"range of {column.name}", dict.fromkeys(seen, median(seen[d] for d in filled if varies[d])), seen)
     ends = together(others)
     detail = f"Before, {column.name} ran from {literal(ends.low)} to {literal(ends.high)}."
-    caveat = "It is often near that value, so a quiet spell could explain it." if rests else None
+    caveat = "It has been at or near that value before, so a quiet spell could explain it." if rests else None
     return _Symptom(column.name, f"always {literal(value)}", days, detail, series, caveat)
 
 
