@@ -45,10 +45,13 @@ def _model(model: Coverage) -> Iterator[str]:
     yield f"  {one_line(f'{model.name} ({state}){mark}')}"
     if model.code:
         yield _row("code", listing(model.code))
+    rows: dict[str, list[str]] = {}  # a registry and the code may both know a link
     for (role, evidence, confidence, _), same in groupby(model.sources, key=_reason):
-        yield _row(_ROLES[role], listing(map(_source, same), _SHOWN))
+        beneath = rows.setdefault(_row(_ROLES[role], listing(map(_source, same), _SHOWN)), [])
         if evidence:
-            yield _row("", f"{evidence} (confidence {confidence})" if confidence else evidence)
+            beneath.append(_row("", f"{evidence} (confidence {confidence})" if confidence else evidence))
+    for row, beneath in rows.items():
+        yield from (row, *beneath)
     if model.outputs:
         yield _row("predicts to", listing(model.outputs))
     if model.label:
