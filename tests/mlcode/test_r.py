@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.mlcode.reading import models_in, places, reads
@@ -62,3 +64,29 @@ def test_the_digest_is_of_what_feeds_the_fit(tmp_path, old, new, same):
 def test_models_of_one_name_are_told_apart_by_their_folders(tmp_path):
     files = dict.fromkeys(["east/demand.R", "west/demand.R"], "m <- lm(y ~ x, d)")
     assert list(models_in(tmp_path, files)) == ["east.demand", "west.demand"]
+
+
+def test_a_notebook_in_r_is_read_as_r(tmp_path):
+    cells = [{"cell_type": "code", "source": SCRIPT.splitlines(keepends=True)}]
+    notebook = json.dumps({"cells": cells, "metadata": {"kernelspec": {"language": "R", "name": "ir"}}}, indent=1)
+    (script,), (found,) = (
+        models_in(tmp_path / name, {name: text}).values() for name, text in (("a.R", SCRIPT), ("a.ipynb", notebook))
+    )
+    assert reads(found) == reads(script)
+    assert "glm(" in notebook.splitlines()[found.site.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "differs"),
+    [
+        ("predict(model, today)", 'predict(model, today, type = "response")', True),
+        ('dbWriteTable(con, "scores"', 'today$leaves <- today$score > 0.7\ndbWriteTable(con, "scores"', True),
+        ('dbWriteTable(con, "scores"', 'print(today)  # to see\ndbWriteTable(con, "scores"', False),
+    ],
+)
+def test_an_edit_on_the_way_to_the_table_of_predictions(tmp_path, old, new, differs):
+    before, after = (
+        models_in(tmp_path / side, {"churn.R": text})["churn"]
+        for side, text in (("base", SCRIPT), ("head", SCRIPT.replace(old, new)))
+    )
+    assert (before.digest == after.digest, before.scoring_digest != after.scoring_digest) == (True, differs)

@@ -9,7 +9,8 @@ from downwind.mlcode.python.triggers import TRIGGERS
 from downwind.project.files import Files, is_within, joined
 from downwind.support.patterns import fits
 
-PYTHON = (".py", ".ipynb", ".PY", ".IPYNB")
+JUPYTER = (".ipynb", ".IPYNB")
+PYTHON = (".py", ".PY", *JUPYTER)
 R = (".R", ".r", ".Rmd", ".rmd", ".qmd")
 SQL = (".sql", ".SQL", ".sqlx", ".bqsql", ".sql.j2", ".sql.jinja", ".sql.jinja2", ".sql.tpl", ".sql.tftpl")
 YAML = (".yml", ".yaml")
@@ -29,7 +30,7 @@ R_FITS = (
     r"|fit|fit_xy|last_fit|fit_resamples|tune_grid|tune_bayes|train|h2o\.(automl|gbm|glm|randomForest|deeplearning)"
 )
 PYTHON_CODE = CodeKind(PYTHON, TRIGGERS)
-R_CODE = CodeKind(R, rf"(^|[ (:$])({R_FITS})\(")
+R_CODE = CodeKind((*R, *JUPYTER), rf'(^|[ (:$"])({R_FITS})\(')
 STATEMENTS = CodeKind(
     (*SQL, *PYTHON),
     r"(CREATE|REPLACE|[Cc]reate|[Rr]eplace) +(MODEL|[Mm]odel|SNOWFLAKE\.ML|snowflake\.ml)([ .]|$|\\n)"

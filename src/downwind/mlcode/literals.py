@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from downwind.mlcode.candidates import PYTHON, SQL, R
-from downwind.mlcode.notebooks import UnparsableError, jupyter_cells
+from downwind.mlcode.candidates import JUPYTER, PYTHON, SQL, R
+from downwind.mlcode.notebooks import UnparsableError, is_in_r, jupyter_cells
 from downwind.mlcode.outline import outline
 
 # A string that is never closed still matches, or it would be read again from each quote inside it.
@@ -45,8 +45,12 @@ def literals(path: str, text: str) -> tuple[Literal, ...]:
     if path.endswith(SQL):
         return (Literal(text, 1, "sql"),)
     if path.endswith((*PYTHON, *R)):
-        return tuple(_strings(code_of(path, text), R_TOKEN if path.endswith(R) else _PYTHON_TOKEN))
+        return tuple(_strings(code_of(path, text), R_TOKEN if is_r(path, text) else _PYTHON_TOKEN))
     return tuple(Literal(setting.value, setting.line, setting.key) for setting in outline(text))
+
+
+def is_r(path: str, text: str) -> bool:
+    return is_in_r(text) if path.endswith(JUPYTER) else path.endswith(R)
 
 
 def code_of(path: str, text: str) -> str:
@@ -63,7 +67,7 @@ def code_of(path: str, text: str) -> str:
 
 
 def without_comments(path: str, text: str) -> str:
-    token = R_TOKEN if path.endswith(R) else _PYTHON_TOKEN
+    token = R_TOKEN if is_r(path, text) else _PYTHON_TOKEN
     return token.sub(lambda found: "" if found[0][0] == "#" else found[0], code_of(path, text))
 
 

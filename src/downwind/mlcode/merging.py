@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from downwind.mlcode.candidates import DBT_MODELS, JOB_SETTINGS, PYTHON_CODE, R_CODE, STATEMENTS, Candidates
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.jobs import Jobs
+from downwind.mlcode.literals import is_r
 from downwind.mlcode.managed import read_managed, with_templates
 from downwind.mlcode.mentions import mentions_in, unnamed_read
 from downwind.mlcode.naming import name_from_path, project_name, telling
@@ -36,11 +37,12 @@ def read_all(picked: Candidates) -> Code:
         return [path for path in paths if path not in crowded]
 
     settings = within_limit(settings, JOB_SETTINGS.trigger)
+    in_r = [path for path in picked.found[R_CODE] if is_r(path, files.legible(path))]
     nodes = [path for path in dbt.ml_models(picked.found[DBT_MODELS]) if picked.wanted(path)]
     models = [
         *python.models,
         *read_statements(picked, dbt, nodes, within_limit(picked.found[STATEMENTS], STATEMENTS.trigger)),
-        *read_r(files, within_limit(picked.found[R_CODE], R_CALLS)),
+        *read_r(files, within_limit(in_r, R_CALLS)),
     ]
     jobs = Jobs(picked, dbt, models, unread)
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]

@@ -16,13 +16,17 @@ class Cell(NamedTuple):
     packed: bool = False  # all on one line of the file
 
 
+def is_in_r(text: str) -> bool:
+    return bool(re.search(r'"kernelspec"\s*:\s*\{[^{}]*"language"\s*:\s*"[Rr]"', text))
+
+
 def jupyter_cells(text: str) -> Iterator[Cell]:
     keys = re.finditer(r'"source"\s*:\s*(?=(\[\s*\n)?)', text)
     decoder, line, position = json.JSONDecoder(), 1, 0
     try:
         notebook = json.loads(text)
-        if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower() in ("r", "julia"):
-            return
+        if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower() == "julia":
+            raise UnparsableError("is a notebook in Julia")
         for cell in notebook["cells"]:
             key = next(key for key in keys if decoder.raw_decode(text, key.end())[0] == cell["source"])
             line, position = line + text.count("\n", position, key.start()), key.start()

@@ -97,6 +97,8 @@ def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
     trained = set(training)
     serving = [statement for statement in _feeding(statements, scores) if statement not in trained]
     traced = [*_reads(training, "training", statements), *_reads(serving, "serving", statements)]
+    writes = list(_writes(statements, scores))
+    scoring = _feeding(statements, [*scores, *(statement for _, _, statement in writes)])
     label = _LABEL.search(fits[-1].mask)
     return CodeModel(
         name_from_path(path),
@@ -104,10 +106,10 @@ def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
         files=(path,),
         reads=tuple(read for reads, _ in traced for read in reads),
         label=label[1].lower() if label else None,
-        outputs=dict(_outputs(statements, scores)),
+        outputs={table: site for table, site, _ in writes},
         unnamed=tuple(site for _, sites in traced for site in sites),
         digest=_digest(training),
-        scoring_digest=_digest(serving),
+        scoring_digest=_digest([statement for statement in scoring if statement not in trained]),
     )
 
 
@@ -162,9 +164,10 @@ def _table(arguments: str) -> str | None:
     return table_name(name) if re.fullmatch(r"[\w.-]+", name) else None
 
 
-def _outputs(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[tuple[str, Site]]:
+def _writes(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[tuple[str, Site, RStatement]]:
+    """Where the predictions go to a table."""
     for statement in statements:
         call = _WRITE.search(statement.mask)
         table = _table(statement.arguments(call)) if call else None
         if call and table and not set(scores).isdisjoint(_feeding(statements, [statement])):
-            yield table, statement.site(call.start())
+            yield table, statement.site(call.start()), statement

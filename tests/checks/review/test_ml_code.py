@@ -228,6 +228,20 @@ def test_an_edit_to_what_feeds_the_predictions():
     assert (finding["title"], finding["location"]["file"]) == ("The scoring data of eta changes", "ml/score.py")
 
 
+def test_a_threshold_on_the_predictions_is_part_of_the_scoring():
+    late = SCORE.replace('open_trips[["id", "eta"]]', 'open_trips["late"] = open_trips["eta"] > 30\nopen_trips')
+    (finding,) = reviewed("ml/score.py", "> 30", "> 45", {"ml/score.py": late})["findings"]
+    assert (finding["rule"], finding["location"]["file"]) == ("ml-code-changed", "ml/score.py")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("select id, km, fare from", "SELECT fare, km, id FROM"), ('open_trips[["id"', 'print("done")\nopen_trips[["id"')],
+)
+def test_tidying_the_code_that_writes_predictions_is_nothing(old, new):
+    assert reviewed("ml/score.py", old, new)["status"] == "clean"
+
+
 def test_logging_in_scoring_code_is_nothing():
     assert reviewed("ml/score.py", 'open_trips["eta"]', 'print(open_trips)\nopen_trips["eta"]')["status"] == "clean"
 

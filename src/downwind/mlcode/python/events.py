@@ -40,4 +40,10 @@ class Scoring:
     origins: FrameOrigins
     mark: str = ""
     outputs: dict[str, Site] = field(default_factory=dict)
+    written: set[str] = field(default_factory=set)
     evaluated: bool = False
+
+    def write(self, table: str, site: Site, mark: str) -> None:
+        """`mark` is that of what is written, so that a threshold on the predictions is part of the scoring."""
+        self.outputs.setdefault(table, site)
+        self.written.add(f"{table} {mark}")

@@ -86,7 +86,7 @@ def run_dbt_model(run: Execution, function: Func) -> None:
     run.step = run.node = name = stem(site.path)
     result = run.call(function, [Thing("dbt", "dbt"), Thing("session", "session")], {}, site)
     for scoring in scorings_in(result):
-        scoring.outputs.setdefault(name, site)
+        scoring.write(name, site, mark_of(result))
     run.step = run.node = None
 
 
@@ -111,7 +111,7 @@ def _site(function: Func) -> Site:
 
 def _write(result: Value, table: str, site: Site) -> None:
     for scoring in scorings_in(result) if queries.table_name(table) else ():
-        scoring.outputs.setdefault(table, site)
+        scoring.write(table, site, mark_of(result))
 
 
 def _run_asset(run: Execution, name: str, function: Func, asset: Thing) -> Value:

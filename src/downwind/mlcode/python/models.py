@@ -214,6 +214,7 @@ def _record(group: _Group, name: str) -> CodeModel:
     sources = {origin.source for origin in trained + served}
     files = {path for place in places for path in (*place.files, *place.opened)}
     files.update(path for each in group.members for path in each.helpers)
+    scored = {mark for each in group.scorings for mark in (each.mark, *each.written)}
     label = group.label
     return CodeModel(
         name=name,
@@ -228,7 +229,7 @@ def _record(group: _Group, name: str) -> CodeModel:
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
         digest=hashed(*sorted({each.mark for each in group.members})) if group.places else "",
         is_partial=any(each.is_foreign for each in sources),
-        scoring_digest=hashed(*sorted({each.mark for each in group.scorings})) if group.scorings else "",
+        scoring_digest=hashed(*sorted(scored)) if group.scorings else "",
     )
 
 

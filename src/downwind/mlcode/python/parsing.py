@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator
 
-from downwind.mlcode.notebooks import Cell, UnparsableError, jupyter_cells
+from downwind.mlcode.notebooks import Cell, UnparsableError, is_in_r, jupyter_cells
 from downwind.mlcode.python.triggers import TRIGGERS
 
 MAX_CODE_CHARACTERS = 500_000
@@ -19,7 +19,7 @@ _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
 
 def parse(path: str, text: str) -> list[ast.stmt]:
     if path.lower().endswith(".ipynb"):
-        cells = list(jupyter_cells(text))
+        cells = [] if is_in_r(text) else list(jupyter_cells(text))
     elif text.startswith(_DATABRICKS):
         cells = list(_databricks_cells(text))
     else:

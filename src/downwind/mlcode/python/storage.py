@@ -208,7 +208,7 @@ def _write(run: Execution, call: Call) -> Value | None:
 
 def _record_output(name: str, call: Call, *written: Value | None) -> None:
     for scoring in scorings_in(*written):
-        scoring.outputs.setdefault(name, call.site)
+        scoring.write(name, call.site, mark_of(*written))
 
 
 def _file(run: Execution, call: Call) -> Value | None:
