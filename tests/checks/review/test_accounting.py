@@ -71,6 +71,13 @@ def test_an_edit_of_an_unknown_key_is_a_gap(path, text, key):
     assert (gap["subject"], gap["reason"]) == (path, f"It edits {key}, whose effect downwind does not know.")
 
 
+@pytest.mark.parametrize(("config", "status"), [("tags: [t]", "clean"), ("alias: z", "findings")])
+def test_a_key_that_holds_anchors_counts_where_they_are_used(config, status):
+    properties = "x-common:\n  - &usual {%s}\nmodels: [{name: b, config: *usual}]"
+    got = reviewed({"models/p.yml": properties % config}, {"models/p.yml": properties % "tags: []"})
+    assert (got["status"], got["gaps"]) == (status, [])
+
+
 def test_known_keys_that_change_no_rows_are_clean():
     properties = "models: [{name: a, description: x, config: {tags: [t], cluster_by: id, materialized: table}}]"
     assert reviewed({"models/p.yml": properties})["status"] == "clean"

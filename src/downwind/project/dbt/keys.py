@@ -88,5 +88,7 @@ def unknown_edits(before: Any, after: Any, known: Keys | None, where: str = "") 
     for key in sorted(old.keys() | new.keys(), key=str):
         if key in known:
             yield from unknown_edits(old.get(key), new.get(key), known[key], f"{where}{key}.")
+        elif not where and str(key).startswith("x-"):
+            continue  # by custom it holds anchors, which are compared where they are used
         elif old.get(key) != new.get(key):
             yield f"{where}{key}"
