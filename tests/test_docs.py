@@ -13,8 +13,9 @@ from downwind.config import Config, load_config
 from tests.support.docs import PAGES, commands
 from tests.support.needs import ROOT
 
-DOCUMENTS = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
-each_document = pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.name)
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+DOCUMENTS = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *MANUAL)}
+each_document = pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.relative_to(ROOT).as_posix())
 
 
 @pytest.mark.parametrize("path", PAGES)
@@ -39,9 +40,13 @@ def test_every_review_rule_is_explained():
 
 
 def test_the_readme_lists_every_page():
-    assert [
-        path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in DOCUMENTS[ROOT / "README.md"]
-    ] == []
+    readme = DOCUMENTS[ROOT / "README.md"]
+    assert [path.name for path in MANUAL if f"({path.relative_to(ROOT).as_posix()})" not in readme] == []
+
+
+def test_the_pages_that_messages_name_exist():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("src/**/*.py"))
+    assert [page for page in re.findall(r"docs/[\w/-]+\.md", source) if not (ROOT / page).exists()] == []
 
 
 @each_document

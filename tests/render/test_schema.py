@@ -30,6 +30,6 @@ def test_each_report_is_valid_and_a_damaged_one_is_not(check):
 
 
 def test_the_manual_names_every_field():
-    manual = (DOCS / "report-format.md").read_text(encoding="utf-8")
+    manual = (DOCS / "internals/report-json.md").read_text(encoding="utf-8")
     fields = {name for definition in report_schema()["$defs"].values() for name in definition["properties"]}
     assert [name for name in sorted(fields) if f"`{name}`" not in manual] == []
