@@ -63,3 +63,8 @@ def forget(*paths: Path) -> None:
         with file.open("rb") as opened:
             os.fsync(opened.fileno())
             os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def review(folder: Path, *arguments: str, program: Path = DOWNWIND) -> Measure:
+    forget(folder)
+    return once([program, "review", "--base", "main", "--format", "json", *arguments], folder)

@@ -1,11 +1,11 @@
 """The scripts of one revision, as the steps that write each table."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import Files, UnreadableError, suffix
@@ -30,10 +30,17 @@ def script_paths(files: Files) -> list[str]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path))
 
 
+class ScriptReading(NamedTuple):
+    """What one file does."""
+
+    steps: list[ScriptStep]
+    spellings: dict[str, str]
+
+
 class Pipeline:
     """`unreadable` scripts do not render, and `strange` statements are not understood. Both go by the path shown."""
 
-    def __init__(self, files: Files, variables: Mapping[str, Any], dialect: str) -> None:
+    def __init__(self, files: Files, dialect: str, read: Callable[[str, str], ScriptReading]) -> None:
         self.files, self.dialect = files, dialect
         self.steps: dict[str, list[ScriptStep]] = {}
         self.spellings: dict[str, str] = {}
@@ -44,7 +51,9 @@ class Pipeline:
         with progress("Reading SQL", len(paths)) as advance:
             for path in paths:
                 try:
-                    self._read(path, variables)
+                    steps, spellings = read(files.shown(path), files.text(path) or "")
+                    self.spellings |= spellings
+                    self._written += [(step, path if step.statement.target == _UNNAMED else None) for step in steps]
                 except UnreadableError as error:
                     self.unreadable[files.shown(path)] = error
                 advance(1)
@@ -52,7 +61,8 @@ class Pipeline:
     @classmethod
     def each(cls, revisions: Iterable[Files], variables: Mapping[str, Any], dialect: str) -> list["Pipeline"]:
         """The one way to make them, since the revisions name their tables together."""
-        pipelines = [cls(files, variables, dialect) for files in revisions]
+        read = cache(partial(_read, variables=variables, dialect=dialect))  # most files are the same in each
+        pipelines = [cls(files, dialect, read) for files in revisions]
         names = query_names([{path for _, path in pipeline._written if path} for pipeline in pipelines])
         for pipeline in pipelines:
             for step, path in pipeline._written:
@@ -61,6 +71,10 @@ class Pipeline:
                 named = replace(step.statement, target=tuple(names[path].split("."))) if path else step.statement
                 pipeline._add(ScriptStep(named, step.context))
         return pipelines
+
+    @cached_property
+    def strange_texts(self) -> set[str]:
+        return {statement.bare() for statements in self.strange.values() for statement in statements}
 
     @cached_property
     def roles(self) -> dict[str, FileRole]:
@@ -88,16 +102,6 @@ class Pipeline:
                         return change.to if "." in change.to else ".".join([*statement.name.split(".")[:-1], change.to])
         return None
 
-    def _read(self, path: str, variables: Mapping[str, Any]) -> None:
-        earlier: list[ScriptStep] = []  # of the same template, when it branches
-        for script in expand(self.files.text(path) or "", variables, self.dialect):
-            self.spellings |= script.spellings
-            seen = set(map(_essence, earlier))
-            earlier = list(_steps(list(statements_of(script, self.files.shown(path), self.dialect))))
-            for step in earlier:
-                if not (seen and _essence(step) in seen):
-                    self._written.append((step, path if step.statement.target == _UNNAMED else None))
-
     def _add(self, step: ScriptStep) -> None:
         statement = step.statement
         if not statement.target:
@@ -106,6 +110,17 @@ class Pipeline:
         self.steps.setdefault(statement.name, []).append(step)
         if new_name := self.moved_to(statement):
             self.steps[new_name] = self.steps[statement.name][:-1] or [step]
+
+
+def _read(path: str, text: str, variables: Mapping[str, Any], dialect: str) -> ScriptReading:
+    reading = ScriptReading([], {})
+    earlier: list[ScriptStep] = []  # of the same template, when it branches
+    for script in expand(text, variables, dialect):
+        reading.spellings.update(script.spellings)
+        seen = set(map(_essence, earlier))
+        earlier = list(_steps(list(statements_of(script, path, dialect))))
+        reading.steps.extend(step for step in earlier if not (seen and _essence(step) in seen))
+    return reading
 
 
 def _essence(step: ScriptStep) -> tuple[str, ...]:

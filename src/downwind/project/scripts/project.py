@@ -131,7 +131,7 @@ class ScriptProject:
         if name in self._own.unreadable:
             return set(re.findall(r"\w+", self._own.text(name).lower()))
         if strange := self._own.strange.get(name):
-            return set(re.findall(r"\w+", " ".join(word for statement in strange for word in statement.words)))
+            return set(re.findall(r"\w+", " ".join({word for statement in strange for word in statement.words})))
         steps = self._own.steps.get(name, [])
         return {word for step in steps for statement in (step.statement, *step.context) for word in statement.names}
 
@@ -155,8 +155,10 @@ class ScriptProject:
         """The part that cannot be read is itself a change."""
         if path in self._own.unreadable:
             return self._own.text(path) != self._other.text(path)
-        before = {statement.bare() for statements in self._other.strange.values() for statement in statements}
-        return any(statement.bare() not in before for statement in self._own.strange[path])
+        strange = self._own.strange[path]
+        if strange == self._other.strange.get(path):
+            return False
+        return any(statement.bare() not in self._other.strange_texts for statement in strange)
 
     def _defining(self, name: str) -> Statement:
         """Of the statements that write it, one that was edited, for that is where a finding should point."""

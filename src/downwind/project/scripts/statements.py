@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from downwind.project.scripts.airflow import Script
-from downwind.project.templates.lexing import SqlToken, tokens_of
+from downwind.project.templates.lexing import SqlToken, tokens_of, words_of
 from downwind.project.templates.unknown import WORD
 from downwind.sql.revision import Query
 
@@ -24,26 +24,47 @@ _HARMLESS = re.compile(
 )
 
 
+class LexedScript:
+    """Every script is cut into words, but where they stand is only worked out for the few that a change reaches."""
+
+    def __init__(self, script: Script, dialect: str) -> None:
+        self.script, self._dialect = script, dialect
+        self.words = words_of(script.sql, dialect)
+
+    @cached_property
+    def tokens(self) -> list[SqlToken]:
+        return tokens_of(self.script.sql, self._dialect)
+
+
 @dataclass(frozen=True)
 class Statement:
     """`verb` is `select` for a bare query, and empty for what is not understood. `name_at` is where `target` is."""
 
-    script: Script
+    lexed: LexedScript
     path: str
-    tokens: tuple[SqlToken, ...]
+    span: range
     verb: str = ""
     verb_at: int = 0
     target: tuple[str, ...] = ()
     name_at: range = range(0)
 
+    @property
+    def script(self) -> Script:
+        return self.lexed.script
+
     @cached_property
     def words(self) -> list[str]:
-        return [token.word for token in self.tokens]
+        return self.lexed.words[self.span.start : self.span.stop]
+
+    @cached_property
+    def tokens(self) -> list[SqlToken]:
+        return self.lexed.tokens[self.span.start : self.span.stop]
 
     @property
     def names(self) -> set[str]:
         """Each word that may be the last part of a table's name."""
-        return {spelled(word.strip('"`').rpartition(".")[2], self.script.spellings) for word in self.words}
+        spellings = self.script.spellings
+        return {spelled(word.strip('"`').rpartition(".")[2], spellings) for word in set(self.words)}
 
     @property
     def text(self) -> str:
@@ -135,7 +156,7 @@ class Statement:
 
 def spelled(name: str, spellings: Mapping[str, str]) -> str:
     """A templated name as people can read it: `{params_schema}.orders`."""
-    return WORD.sub(lambda word: f"{{{spellings.get(word[0], '').replace('.', '_')}}}", name)
+    return WORD.sub(lambda word: f"{{{spellings.get(word[0], '').replace('.', '_')}}}", name) if spellings else name
 
 
 def _starts_query(words: list[str], at: int) -> bool:
@@ -156,15 +177,14 @@ def outermost(words: list[str], start: int = 0, end: int | None = None) -> Itera
 
 
 def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement]:
-    script = replace(script, sql=_BATCH_END.sub(r"\1;", script.sql))
-    tokens: list[SqlToken] = []
-    for token in [*tokens_of(script.sql, dialect), SqlToken(";", 0, 0)]:
-        if token.word != ";":
-            tokens.append(token)
-        elif tokens:
-            opens_block = len(tokens) > 1 and tokens[0].word == "begin" and tokens[1].word in _WRITING
-            yield _classified(Statement(script, path, tuple(tokens[opens_block:])))
-            tokens = []
+    lexed = LexedScript(replace(script, sql=_BATCH_END.sub(r"\1;", script.sql)), dialect)
+    words, start = [*lexed.words, ";"], 0
+    while start < len(words):
+        stop = words.index(";", start)
+        if stop > start:
+            opens_block = words[start] == "begin" and words[start + 1] in _WRITING
+            yield _classified(Statement(lexed, path, range(start + opens_block, stop)))
+        start = stop + 1
 
 
 def _classified(statement: Statement) -> Statement:
@@ -187,7 +207,7 @@ def _classified(statement: Statement) -> Statement:
     return replace(statement, verb=verb, verb_at=at, target=target, name_at=range(start, stop)) if target else statement
 
 
-def _name_end(tokens: tuple[SqlToken, ...], start: int) -> int:
+def _name_end(tokens: list[SqlToken], start: int) -> int:
     """A name runs on while its tokens touch, as in `my-project.sales.[orders]`."""
     stop = start + 1
     while stop < len(tokens) and tokens[stop].start == tokens[stop - 1].end and tokens[stop].word not in "(),":

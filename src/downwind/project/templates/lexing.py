@@ -1,6 +1,7 @@
 """Splits SQL into words and marks. Unlike a real tokenizer it never fails, so it serves for SQL with holes."""
 
 import re
+import sys
 from typing import NamedTuple
 
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
@@ -25,8 +26,12 @@ class SqlToken(NamedTuple):
 
 
 def tokens_of(sql: str, dialect: str) -> list[SqlToken]:
-    found = re.finditer(f"{_comment(dialect)}|({_string(dialect)}|{_REST})", sql, re.DOTALL)
-    return [SqlToken(match[1].lower(), *match.span()) for match in found if match[1]]
+    return [SqlToken(match[1].lower(), *match.span(1)) for match in _token(dialect).finditer(sql) if match[1]]
+
+
+def words_of(sql: str, dialect: str) -> list[str]:
+    """The `word` of each token. Without their places, they take a fraction of the time and the memory."""
+    return list(map(sys.intern, map(str.lower, filter(None, _token(dialect).findall(sql)))))
 
 
 def without_comments(sql: str, dialect: str) -> str:
@@ -37,6 +42,11 @@ def qualified_names(sql: str) -> list[tuple[str, ...]]:
     """Every name of two parts or more, be it a table's or a column's."""
     names = {tuple(re.sub(r'["`\[\]]', "", name).split(".")) for name in set(re.findall(_QUALIFIED, sql))}
     return sorted(name for name in names if len(name) > 1)
+
+
+def _token(dialect: str) -> re.Pattern[str]:
+    # Taking the blanks after a token with it saves a search at each of them.
+    return re.compile(rf"(?:{_comment(dialect)}|({_string(dialect)}|{_REST}))\s*", re.DOTALL)
 
 
 def _comment(dialect: str) -> str:
