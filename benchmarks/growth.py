@@ -5,10 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import compare, ratio, review
+from benchmarks.measure import Change, compare, ratio, review
 from tests.support.repos import dbt_files, pull_request
-
-Change = tuple[dict[str, str], dict[str, str]]
 
 
 def edited(query: Callable[[int], str], size: int) -> Change:

@@ -15,6 +15,9 @@ import downwind
 
 DOWNWIND = Path(sys.executable).with_name("downwind")
 
+# The files of the base, and those that the pull request writes.
+Change = tuple[dict[str, str], dict[str, str]]
+
 _QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DATAHUB_TELEMETRY_ENABLED": "false"}
 
 

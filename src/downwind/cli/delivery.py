@@ -1,5 +1,6 @@
 """What happens to a finished report: it is worded, printed, sent on if asked, and gives the exit code."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,13 +29,17 @@ class Delivery(Channels):
     def deliver(self, report: "Report", config: "Config", catalog: "Catalog | None", origin: str = "") -> int:
         """Returns the exit code. The report is printed first, so that nothing that fails later can lose it."""
         from downwind.render import render
+        from downwind.render.json import json_parts
 
         if self.narrate or (config.narration.enabled and report.check != "impact"):
             report = narrated(report, config, say)
         on_screen = self.output is None and self.format == "text"
         color = on_screen and wants_color()
-        shown = render(report, self.format, catalog_ui=config.catalog_ui, width=terminal_width(), color=color)
-        emit([shown], self.output, for_people=on_screen)
+        if self.format == "json":
+            shown: Iterable[str] = json_parts(report)
+        else:
+            shown = [render(report, self.format, catalog_ui=config.catalog_ui, width=terminal_width(), color=color)]
+        emit(shown, self.output, for_people=on_screen)
 
         sent = self.send_and_say(report, config, catalog, origin)
         code = exit_code(report, self.fail_on or config.fail_on)

@@ -23,6 +23,15 @@ def reachable(starts: Iterable[T], after: Callable[[T], Iterable[T]]) -> list[T]
     return closure(starts, lambda level: (following for item in level for following in after(item)))
 
 
+def inverted(successors: Mapping[T, Iterable[T]]) -> dict[T, list[T]]:
+    """What leads to each item."""
+    predecessors: dict[T, list[T]] = {item: [] for item in successors}
+    for item, following in successors.items():
+        for successor in following:
+            predecessors.setdefault(successor, []).append(item)
+    return predecessors
+
+
 def cycle_in(successors: Mapping[T, Iterable[T]]) -> list[T]:
     """One cycle, if there is any: each item leads to the next, and the last is the first."""
     try:

@@ -72,14 +72,15 @@ def _alterations(action: exp.Expr, dialect: str) -> Iterator[Alteration]:
 
 
 def altered_columns(columns: list[Column], change: Alteration) -> list[Column]:
-    others = [column for column in columns if column.name.lower() != change.column.lower()]
+    name = change.column.lower()
+    meant = [column for column in columns if column.name.lower() == name]
     if change.action == "drop":
-        return others
+        return [column for column in columns if column not in meant]
     if change.action == "add":
-        return [*columns, Column(change.column, change.to, change.column.lower())] if others == columns else columns
+        return columns if meant else [*columns, Column(change.column, change.to, name)]
     if change.action == "rename":
-        return [column if column in others else replace(column, name=str(change.to)) for column in columns]
-    return [column if column in others else replace(column, type=change.to) for column in columns]
+        return [replace(column, name=str(change.to)) if column in meant else column for column in columns]
+    return [replace(column, type=change.to) if column in meant else column for column in columns]
 
 
 def altered_select_list(change: Alteration, dialect: str) -> str:

@@ -32,6 +32,7 @@ class ScriptProject:
         self.name, self.platform, self.dialect = name, platform, own.dialect
         self._own, self._other, self._is_head = own, other, is_head
         self._tables: dict[str, Table | None] = {}
+        self._nodes: dict[str, Node | None] = {}
 
     def names(self) -> Collection[str]:
         return sorted(filter(self._exists, self._own.steps.keys() | self._other.steps.keys()))
@@ -62,6 +63,14 @@ class ScriptProject:
         return sorted(self._by_word.get(name.rpartition(".")[2], set()) - {name})
 
     def node(self, name: str) -> Node | None:
+        if name not in self._nodes:
+            self._nodes[name] = self._node(name)
+        return self._nodes[name]
+
+    def source_text(self, name: str) -> str | None:
+        return self._own.text(node.path) if (node := self.node(name)) else None
+
+    def _node(self, name: str) -> Node | None:
         if not self._exists(name):
             return None
         statement = self._defining(name)
@@ -70,9 +79,6 @@ class ScriptProject:
         materialized = "view" if "view" in statement.words[: statement.name_at.start] else "table"
         relation = RelationName(database or None, schema or None, identifier, guessed)
         return Node(name, "model", statement.path, relation, materialized=materialized)
-
-    def source_text(self, name: str) -> str | None:
-        return self._own.text(self._defining(name).path) if self._exists(name) else None
 
     def _exists(self, name: str) -> bool:
         own, others = self._own.statements(name), self._other.statements(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -26,6 +27,7 @@ def named(query: Query, columns: Sequence[str]) -> Query:
     return wrapped("select * from (", query, f") as written({', '.join(columns)})") if columns else query
 
 
+@lru_cache(maxsize=2**14)
 def identifier(name: str, dialect: str) -> str:
     return exp.to_identifier(name).sql(dialect)
 

@@ -83,7 +83,8 @@ class Folding:
         elif statement.verb == "truncate":
             self._note("emptied first", "yes")
         elif statement.verb != "drop":
-            for kind, sql in selects_for(statement, self._column_names(), self._dialect):
+            columns = self._column_names() if statement.verb == "merge" else ()  # only its INSERT may leave them out
+            for kind, sql in selects_for(statement, columns, self._dialect):
                 self._writes.append((kind, with_temporaries(at_line(sql, statement.line), *step, self._dialect)))
 
     def _create(self, step: ScriptStep) -> None:

@@ -89,7 +89,14 @@ def _declared_type(text: str | None, language: DialectRules) -> str | None:
 def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidence) -> Form:
     if table.problem:
         raise UnreadableSqlError(table.problem, rendered=False, hint=table.problem_hint)
-    reading = altered(reading, own={table.name: unknown_table(table.name)}, scanned=set())
+    asked: list[tuple[str, frozenset[str]]] = []
+    table_keys = reading.is_unique
+
+    def is_unique(name: str, keys: frozenset[str]) -> bool:
+        asked.append((name, keys))
+        return table_keys(name, keys)
+
+    reading = altered(reading, is_unique=is_unique, own={table.name: unknown_table(table.name)}, scanned=set())
     variants: dict[str, Form] = {}
     unmet: list[list[Fault]] = []
     if all(query.variant for query in table.queries):
@@ -97,9 +104,11 @@ def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidenc
         columns = [altered(each, provisional=table.may_have_more) for each in columns]
         if table.columns or not table.queries:
             variants[""] = Form(Relation(Rows.of(Term("declared")), tuple(columns)))
+    built = None
     for query in sorted(table.queries, key=lambda query: query.variant):
-        if "" in variants:
-            reading.own[table.name] = scanned(table.name, variants[""].relation.columns)
+        if variants.get("") is not built:
+            built = variants[""]
+            reading.own[table.name] = scanned(table.name, built.relation.columns)
         form = variants[query.variant] = _query_form(query, parser, reading, evidence)
         if table.required or table.has_contract:
             unmet.append(list(contracts.unmet(table, form.relation, parser.language)))
@@ -107,7 +116,7 @@ def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidenc
             variants[""] = _as_declared(form, table, parser.language)
         elif not query.variant and table.casts_to_contract:
             variants[""] = altered(form, relation=contracts.rounded(table, form.relation, parser.language))
-    form = variants[""] if list(variants) == [""] else _combined(variants)
+    form = altered(variants[""] if list(variants) == [""] else _combined(variants), asked=asked)
     # A variant may rest on a guess, so only what is wrong with all of them is certain.
     if faults := [fault for first in unmet[:1] for fault in first if all(fault in other for other in unmet)]:
         form = altered(form, faults=[*form.faults, *faults])
@@ -149,8 +158,16 @@ def _combined(variants: dict[str, Form]) -> Form:
         for each in relation.columns:
             firsts.setdefault(each.key, each)
 
+    # Most of a table's many UPDATEs write few of its many columns.
+    writers: dict[str, list[int]] = {}
+    ordered = list(relations.items())
+    for at, (_, relation) in enumerate(ordered):
+        for key in {each.key.lower() for each in relation.columns}:
+            writers.setdefault(key, []).append(at)
+
     def in_all(first: Attribute) -> Attribute:
-        found = {name: each for name, relation in relations.items() if (each := counterpart(first.key, relation))}
+        likely = (ordered[at] for at in sorted({*writers[first.key.lower()], *writers.get(REST, ())}))
+        found = {name: each for name, relation in likely if (each := counterpart(first.key, relation))}
         others = [Term("variant", (each.term,), name) for name, each in found.items() if each.term != first.term]
         if not others or first.is_star:
             return first

@@ -27,7 +27,8 @@ from downwind.sql.revision import Query
 class Form(Struct, frozen=True):
     """A query in canonical form. `mentioned` are all the columns that it names, even to no effect.
 
-    `listed` are the keys of those that were known to be there.
+    `listed` are the keys of those that were known to be there. It would be another form if some table were unique on
+    the columns that it `asked` about.
     """
 
     relation: Relation
@@ -36,6 +37,7 @@ class Form(Struct, frozen=True):
     guessed: bool = False
     queries: Sequence[tuple[exp.Expr, Query]] = ()
     listed: Collection[str] = ()
+    asked: Sequence[tuple[str, frozenset[str]]] = ()
 
 
 def canonical(

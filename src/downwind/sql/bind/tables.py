@@ -1,6 +1,7 @@
 """The columns and keys of a revision's tables, each worked out only when something asks."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from downwind.sql.bind.forms import Evidence, SchemaView, counterpart, declared, form_of, scanned, unknown_table
 from downwind.sql.bind.queries import Form
@@ -11,6 +12,9 @@ from downwind.sql.revision import Table
 
 # How many tables up a proof of uniqueness may go.
 FURTHEST_KEY = 16
+
+# Whether a table is unique on some columns, for each time that it was asked.
+KeyAnswers = dict[tuple[str, frozenset[str]], bool]
 
 
 class BoundTables:
@@ -24,7 +28,7 @@ class BoundTables:
         self.relations: dict[str, Relation] = {}
         self.more_keys: dict[str, list[frozenset[str]]] = {}
         self._definitions: dict[str, Relation | None] = {}
-        self._unique: dict[tuple[str, frozenset[str]], bool] = {}
+        self.answers: KeyAnswers = {}
         self._depth = 0
 
     def form(self, table: Table, evidence: Evidence, reading: SchemaView | None = None) -> Form:
@@ -65,28 +69,30 @@ class BoundTables:
         return [frozenset(map(self.parser.language.key, key)) for key in keys if key]
 
     def is_unique(self, name: str, keys: frozenset[str]) -> bool:
-        if (name, keys) not in self._unique:
+        if (name, keys) not in self.answers:
             if self._depth >= FURTHEST_KEY:
                 return False
             self._depth += 1
             try:
-                self._unique[name, keys] = self._prove_unique(name, keys)
+                self.answers[name, keys] = self._prove_unique(name, keys)
             finally:
                 self._depth -= 1
-        return self._unique[name, keys]
+        return self.answers[name, keys]
+
+    def definition(self, name: str) -> Relation | None:
+        """A table in terms of its parents; None if it has no SQL that can be read."""
+        if name not in self._definitions:
+            self._definitions[name] = None
+            if (table := self.table(name)) and table.queries:
+                with suppress(UnreadableSqlError):
+                    self._definitions[name] = self.form(table, set()).relation.unexplained()
+        return self._definitions[name]
 
     def _prove_unique(self, name: str, keys: frozenset[str]) -> bool:
         table = self.table(name)
         if any(key <= keys for key in (*self.declared_keys(table), *self.more_keys.get(name, ()))):
             return True
-        if name not in self._definitions:
-            self._definitions[name] = None
-            if table and table.queries:
-                try:
-                    self._definitions[name] = self.form(table, set()).relation
-                except UnreadableSqlError:
-                    return False
-        definition = self._definitions[name]
+        definition = self.definition(name)
         return definition is not None and is_unique_on(definition, keys, self.is_unique)
 
 

@@ -1,7 +1,7 @@
 """Follows a change through a project: each table that it reaches is judged once, after its parents."""
 
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ from downwind.sql.compare.judging import judge
 from downwind.sql.compare.revision_pair import RevisionPair, TableComparison, WorkerResult
 from downwind.sql.results import Analysis, Place
 from downwind.sql.revision import Query, Revision, Table
-from downwind.support.graphs import cycle_in, levels, reachable
+from downwind.support.graphs import cycle_in, inverted, levels, reachable
 from downwind.support.parallel import each_of
 from downwind.support.progress import progress
 
@@ -67,16 +67,22 @@ class _Walk:
 
     def run(self) -> list[TableComparison]:
         with progress("Comparing SQL", len(self._readers)) as advance:
-            for level in map(sorted, levels(self._readers)):
-                suspects = [name for name in level if name in self.suspects]
-                self._verdicts |= dict.fromkeys(level, TableComparison())
-                advance(len(level) - len(suspects))
-                for name, (verdict, learned) in zip(suspects, each_of(self._examine, suspects), strict=True):
-                    self._sides.learn(name, learned)
-                    self._record(name, verdict)
-                    advance(1)
-            self._untangle(advance)
+            self._by_level(self._readers, advance)
+            left = {name: readers for name, readers in self._readers.items() if name not in self._verdicts}
+            below = {name: left[name] for level in levels(inverted(left)) for name in level}  # lead to no cycle
+            self._untangle(below, advance)
+            self._by_level(below, advance)
         return list(self._verdicts.values())
+
+    def _by_level(self, readers: Mapping[str, list[str]], advance: Callable[[int], None]) -> None:
+        for level in map(sorted, levels(readers)):
+            suspects = [name for name in level if name in self.suspects]
+            self._verdicts |= dict.fromkeys(level, TableComparison())
+            advance(len(level) - len(suspects))
+            for name, (verdict, learned) in zip(suspects, each_of(self._examine, suspects), strict=True):
+                self._sides.learn(name, learned)
+                self._record(name, verdict)
+                advance(1)
 
     def _examine(self, name: str) -> tuple[TableComparison, WorkerResult]:
         sides = self._sides
@@ -100,8 +106,8 @@ class _Walk:
             else []
         )
 
-    def _untangle(self, advance: Callable[[int], None]) -> None:
-        entered = set(self._verdicts)
+    def _untangle(self, later: Collection[str], advance: Callable[[int], None]) -> None:
+        entered = {*self._verdicts, *later}
         pending = deque(sorted(self.suspects - entered))
         while pending:
             stack = [(pending.popleft(), False)]
@@ -129,6 +135,7 @@ class _Walk:
 
     def _doubt(self, name: str, parent: str) -> None:
         self._doubted.add(name)
+        self._sides.forget_head_answers()
         gap = Gap(name, f"It is in a cycle with {parent}, so all of it is taken as affected.", "Review it by hand.")
         earlier, verdict = self._verdicts[name], judge(name, self._sides, gap)
         verdict.edits += earlier.edits

@@ -1,7 +1,9 @@
 """What a change does to one table, given what it did to the table's parents."""
 
+from itertools import starmap
+
 from downwind.report import Gap
-from downwind.sql.bind.forms import Evidence, scanned, unknown_table
+from downwind.sql.bind.forms import Evidence, SchemaView, scanned, unknown_table
 from downwind.sql.bind.queries import Form
 from downwind.sql.bind.scope import Fault
 from downwind.sql.compare.attribution import Attribution
@@ -105,14 +107,14 @@ class _Judge:
     def _changed(self, before: Table, after: Table) -> None:
         base = self.sides.base
         evidence: Evidence = set()
-        old, new, alone = self._forms(before, after, evidence, with_keys=False)
+        old, new, alone = self._forms(before, after, evidence)
         if old.guessed or new.guessed:
-            old, new, alone = self._forms(before, after, evidence, with_keys=False)
+            old, new, alone = self._forms(before, after, evidence)
         base.relations.setdefault(self.name, scanned(self.name, old.relation.columns))
         # Whether a table is unique on some columns takes its ancestors to tell, and seldom matters.
         parts = _hinging_on_keys(old)
         if (new is not old and parts != _hinging_on_keys(new)) or any(self.sides.sources(p.reads) for p in parts):
-            old, new, alone = self._forms(before, after, evidence, with_keys=True)
+            old, new, alone = self._with_keys(before, after, evidence, old, new, alone)
         difference = compare(old.relation, new.relation)
         difference.rows |= _has_other_records(before, after)
         runs_alone = not _new_faults(old, alone)
@@ -126,19 +128,32 @@ class _Judge:
             difference, shown = through_parents(self.sides, before, after, difference, (old, new), evidence)
         self.result = Attribution(self.sides, after, old, new, shown, difference).settle(before, own)
 
-    def _forms(self, before: Table, after: Table, evidence: Evidence, *, with_keys: bool) -> tuple[Form, Form, Form]:
+    def _forms(self, before: Table, after: Table, evidence: Evidence) -> tuple[Form, Form, Form]:
         """The base, the head, and the head's SQL over the base's parents, which shows what its own edit does."""
         base = self.sides.base
-        in_base = base.reading_with_keys if with_keys else base.reading
-        old = base.form(before, evidence, in_base)
-        reads_alike = not any(parent.is_reshaped or with_keys for parent in self.parents.values())
+        old = base.form(before, evidence)
+        reads_alike = not any(parent.is_reshaped for parent in self.parents.values())
         if reads_alike and not self.is_edited:
             return old, old, old
-        new = base.form(after, evidence, self.sides.head_with_keys if with_keys else self.sides.head)
+        new = base.form(after, evidence, self.sides.head)
         if reads_alike:
             return old, new, new
-        alone = base.form(after, evidence, in_base) if self.is_edited else old
+        alone = base.form(after, evidence) if self.is_edited else old
         return old, new, alone
+
+    def _with_keys(
+        self, before: Table, after: Table, evidence: Evidence, old: Form, new: Form, alone: Form
+    ) -> tuple[Form, Form, Form]:
+        """The same three forms, each bound again only if some key that it asked about holds."""
+        base = self.sides.base
+
+        def keyed(form: Form, table: Table, reading: SchemaView) -> Form:
+            return base.form(table, evidence, reading) if any(starmap(reading.is_unique, form.asked)) else form
+
+        old, new = keyed(old, before, base.reading_with_keys), keyed(new, after, self.sides.head_with_keys)
+        if not self.is_edited:
+            return old, new, old
+        return old, new, keyed(alone, after, base.reading_with_keys) if self.parents else new
 
     def _causes_of(self, fault: Fault) -> list[Place]:
         """The columns that came or went upstream: those of the name at fault, if any."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
 from downwind.report import Gap
 from downwind.sql.bind.forms import SchemaView
-from downwind.sql.bind.tables import FURTHEST_KEY, BoundTables, is_unique_on
+from downwind.sql.bind.tables import FURTHEST_KEY, BoundTables, KeyAnswers, is_unique_on
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import ANY
 from downwind.sql.form.uniqueness import no_keys
@@ -65,6 +66,7 @@ class WorkerResult(NamedTuple):
     is_source_of_one_side: bool
     base_relation: Relation | None
     more_keys: list[frozenset[str]]
+    answers: tuple[KeyAnswers, KeyAnswers]
 
 
 class RevisionPair:
@@ -74,11 +76,13 @@ class RevisionPair:
         self._revisions = base, head
         self._tables: dict[str, tuple[Table | None, Table | None]] = {}
         self._sources_of_one_side: set[str] = set()
-        self._unique_depth = 0
+        self._unique_depth = self._proofs_given_up = 0
         self.base = BoundTables(lambda name: self.tables(name)[0], self._resolve_in_base, self.parser)
         self.head = SchemaView(self._resolve_in_head, self._head_relation, no_keys)
         self.head_with_keys = SchemaView(self._resolve_in_head, self._head_relation, self._is_unique_in_head)
         self._head_definitions: dict[str, Relation] = {}
+        self._head_answers: KeyAnswers = {}
+        self._answers_shared = 0, 0
         self.edited = set(edited)
 
     def tables(self, name: str) -> tuple[Table | None, Table | None]:
@@ -102,15 +106,29 @@ class RevisionPair:
 
     def learned(self, name: str) -> WorkerResult:
         relation, keys = self.base.relations.get(name), self.base.more_keys.get(name, [])
-        return WorkerResult(self.tables(name), name in self._sources_of_one_side, relation, keys)
+        return WorkerResult(self.tables(name), name in self._sources_of_one_side, relation, keys, self._new_answers())
+
+    def _new_answers(self) -> tuple[KeyAnswers, KeyAnswers]:
+        """Without them, each level's workers would bind all the ancestors again."""
+        both, shared = (self.base.answers, self._head_answers), self._answers_shared
+        self._answers_shared = len(self.base.answers), len(self._head_answers)
+        base, head = (dict(islice(answers.items(), start, None)) for answers, start in zip(both, shared, strict=True))
+        return base, head
 
     def learn(self, name: str, learned: WorkerResult) -> None:
         self._tables[name] = learned.tables
         self.base.more_keys[name] = learned.more_keys
+        self.base.answers |= learned.answers[0]
+        self._head_answers |= learned.answers[1]
+        self._answers_shared = len(self.base.answers), len(self._head_answers)
         if learned.is_source_of_one_side:
             self._sources_of_one_side.add(name)
         if learned.base_relation:
             self.base.relations[name] = learned.base_relation
+
+    def forget_head_answers(self) -> None:
+        """For when a table is judged after one of its readers, as in a cycle."""
+        self._head_answers.clear()
 
     def sources(self, reads: Iterable[Place], *, renames: bool = False) -> set[Place]:
         """The affected places behind what a term reads. A renamed column still holds the same values."""
@@ -156,21 +174,40 @@ class RevisionPair:
         outcome = self.outcomes.get(name)
         if outcome is None:
             return self.base.is_unique(name, keys)
+        if (name, keys) not in self._head_answers:
+            given_up = self._proofs_given_up
+            answer = self._prove_unique_in_head(name, keys, outcome)
+            if not answer and self._proofs_given_up > given_up:  # it may yet be proved for a nearer reader
+                return False
+            self._head_answers[name, keys] = answer
+        return self._head_answers[name, keys]
+
+    def _prove_unique_in_head(self, name: str, keys: frozenset[str], outcome: Outcome) -> bool:
         if any(key <= keys for key in outcome.keys):
             return True
         if not outcome.rows and self.tables(name)[0] and self.base.is_unique(name, keys - outcome.changed):
             return True
         after = self.tables(name)[1]
-        if after is None or outcome.head_keys is None or self._unique_depth >= FURTHEST_KEY:
+        if after is None or outcome.head_keys is None:
+            return False
+        if self._unique_depth >= FURTHEST_KEY:
+            self._proofs_given_up += 1
             return False
         if name not in self._head_definitions:
-            self._head_definitions[name] = self.base.form(after, set(), self.head).relation
+            self._head_definitions[name] = self._head_definition(after)
         in_head = [outcome.head_keys.get(key, key) for key in keys]
         self._unique_depth += 1
         try:
             return is_unique_on(self._head_definitions[name], in_head, self._is_unique_in_head)
         finally:
             self._unique_depth -= 1
+
+    def _head_definition(self, table: Table) -> Relation:
+        parents = (self.outcomes[name] for name in table.reads - {table.name} if name in self.outcomes)
+        is_as_before = not self.differs(table.name) and not any(parent.is_reshaped for parent in parents)
+        if is_as_before and (definition := self.base.definition(table.name)):
+            return definition
+        return self.base.form(table, set(), self.head).relation.unexplained()
 
 
 def _is_source(table: Table | None) -> bool:

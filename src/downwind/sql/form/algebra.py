@@ -106,6 +106,8 @@ def never_null_under(condition: Term) -> set[Term]:
 
 def carry(term: Term, wrap: Callable[[Term], Term], whole: Collection[Term] = (), moving: int = VARIES) -> Term:
     """The same expression at another level: each value that a row supplies, or that is in `whole`, is wrapped."""
+    if term.op in ATOMS:  # as most columns are
+        return wrap(term)
     done: dict[Term, Term] = {}
 
     def visit(part: Term) -> Term:
@@ -140,7 +142,7 @@ def rewritten(term: Term, change: Callable[[Term], Term | None]) -> Term:
 
 def carry_nullable(term: Term, wrap: Callable[[Term], Term]) -> Term:
     """Like `carry`, into rows that an outer join may fill with NULLs: there, even a constant can be NULL."""
-    if not term.holds & VARIES or term.depth > 6:
+    if term.op in ATOMS or not term.holds & VARIES or term.depth > 6:
         return wrap(term)
     if not term.holds & CORRELATED and _is_null_without_a_row(term):
         return carry(term, wrap)
@@ -169,6 +171,8 @@ def from_outside(term: Term) -> Term:
 
 def over_rows(term: Term, rows: Callable[[], Term]) -> Term:
     """Tie each window function to the rows that it is computed over."""
+    if not term.holds & WINDOWS:
+        return term
     done: dict[Term, Term] = {}
 
     def visit(part: Term) -> Term:

@@ -129,6 +129,10 @@ class Relation:
     def mapped(self, change: Callable[[Term], Term]) -> tuple[Attribute, ...]:
         return tuple(altered(column, term=change(column.term)) for column in self.columns)
 
+    def unexplained(self) -> Relation:
+        """Without the notes, which keep whole syntax trees in memory."""
+        return Relation(self.rows, tuple(altered(column, note=None) for column in self.columns), order=self.order)
+
     def noted(self, note: SourceSpan) -> Relation:
         # Nested, so that a long chain of CTEs does not copy ever longer lists.
         return replace(self, notes=(SourceSpan("", note.term, (*self.notes, note)),))
