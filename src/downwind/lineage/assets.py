@@ -117,6 +117,11 @@ class Asset:
         """The URNs that this asset's own aspects place `upstream` or `downstream` of it."""
         return sorted(urn for urn, placed in self._references if placed == side and urn not in self.aspects)
 
+    @cached_property
+    def has_upstream(self) -> bool:
+        """Whether `neighbours` has any, without reading all the lineage of its columns."""
+        return any(placed == "upstream" and urn not in self.aspects for urn, placed in self._each_reference())
+
     def values(self, aspect: str) -> Iterator[dict[str, Any]]:
         """This aspect, from each sibling that has it."""
         return (found[aspect].value for found in self.aspects.values() if aspect in found)
@@ -140,13 +145,16 @@ class Asset:
 
     @cached_property
     def _references(self) -> set[tuple[str, str]]:
-        return {
+        return set(self._each_reference())
+
+    def _each_reference(self) -> Iterator[tuple[str, str]]:
+        return (
             (column.parent if (column := urns.field_of(target)) else target, relationship.target)
             for found in self.aspects.values()
             for name, aspect in found.items()
             for relationship, target in references(name, aspect.value)
             if relationship.target and isinstance(target, str) and urns.is_urn(target)
-        }
+        )
 
 
 _SIBLING = "SiblingOf"
@@ -185,7 +193,8 @@ class Assets:
     def get(self, wanted: Iterable[str]) -> dict[str, Asset]:
         """An asset for every URN, whether or not it is soft-deleted or was ever ingested."""
         wanted = list(wanted)
-        self._load({urn for urn in wanted if urn not in self._assets})
+        if missing := {urn for urn in wanted if urn not in self._assets}:
+            self._load(missing)
         return {urn: self._assets[urn] for urn in wanted}
 
     def live(self, wanted: Iterable[str]) -> list[Asset]:

@@ -12,7 +12,6 @@ from downwind.lineage.links import Link
 from downwind.lineage.ml import Models
 from downwind.lineage.ml.code import CodeLinks
 from downwind.lineage.names import Names
-from downwind.lineage.project import ProjectLinks
 from downwind.lineage.sources import Direction, LinkSource, Note
 from downwind.mlcode import Code
 from downwind.mlcode.configured import together
@@ -36,7 +35,11 @@ class Graph:
         self.config = config
         self.assets = Assets(catalog)
         self.names = Names(self.assets, config.lineage)
-        self.project = ProjectLinks(project, head, self.assets, self.names) if project else None
+        self.project: ProjectLinks | None = None
+        if project:
+            from downwind.lineage.project import ProjectLinks
+
+            self.project = ProjectLinks(project, head, self.assets, self.names)
         self.names.project = self.project
         self._stated = CatalogLinks(self.assets)
         self._own_code = code or Code()

@@ -10,7 +10,6 @@ from downwind.config import Config
 from downwind.errors import CatalogError
 from downwind.lineage import Graph
 from downwind.mlcode.configured import configured_code
-from downwind.project import nearby_project
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,11 @@ class Run:
 def open_run(catalog: CatalogSource, config: Config, now: datetime) -> Iterator[Run]:
     """The tables come from the catalog or, with none, from the project here. The ML code is read either way."""
     with optional_catalog(catalog, config) as opened:
-        project = None if opened else nearby_project(config)
+        project = None
+        if not opened:
+            from downwind.project import nearby_project
+
+            project = nearby_project(config)
         if not (opened or project):
             hint = "Run this in a dbt project, create a catalog with `downwind catalog load`, or give --catalog."
             raise CatalogError("There is no catalog, and no dbt project here.", hint)

@@ -112,9 +112,10 @@ class Folder(Files):
 
     def under(self, folder: str) -> list[str]:
         folder = joined(folder)
-        return sorted(self._walk(folder, ())) if self._is_inside(folder) else []
+        return sorted(self._walk(folder, set())) if self._is_inside(folder) else []
 
-    def _walk(self, folder: str, links: tuple[Path, ...]) -> Iterator[str]:
+    def _walk(self, folder: str, links: set[Path]) -> Iterator[str]:
+        """Behind a link, each further one is followed once. Folders that link to each other have countless paths."""
         try:
             entries = list(os.scandir(self.path / folder))
         except (FileNotFoundError, NotADirectoryError):
@@ -134,7 +135,9 @@ class Folder(Files):
             elif not os.path.isdir(entry.path):  # noqa: PTH112
                 yield path
             elif self._is_inside(path) and (target := Path(entry.path).resolve()) not in links:
-                yield from self._walk(path, (*links, target))
+                behind = links or set()
+                behind.add(target)
+                yield from self._walk(path, behind)
 
     def _is_inside(self, path: str) -> bool:
         return path in self._plain or Path(os.path.realpath(self.path / path)).is_relative_to(self._root)

@@ -215,17 +215,21 @@ class Commit(Files):
         return frozenset(differing.difference(path for path in on_disk if base.same(path, self, path)))
 
     def under(self, folder: str) -> list[str]:
-        return self._under(joined(folder), _MAX_LINKS)
+        return self._under(joined(folder), self._followed(self.shown(joined(folder))), set())
 
-    def _under(self, folder: str, links_left: int) -> list[str]:
-        real = self._followed(self.shown(folder))
+    def _under(self, folder: str, real: str, entered: set[str]) -> list[str]:
+        """Behind a link, each further folder is `entered` once. Those that link to each other have countless paths."""
         start, found = f"{real}/" if real else "", []
         for path in takewhile(lambda path: path.startswith(start), self._paths[bisect_left(self._paths, start) :]):
             inner, mode = path[len(start) :], self.entries[path].mode
             if inner.startswith(".") or "/." in inner or mode == _SUBMODULE:
                 continue
             inner = f"{folder}/{inner}" if folder else inner
-            linked = self._under(inner, links_left - 1) if mode == _LINK and links_left and self._descends(path) else []
+            linked = []
+            if mode == _LINK and self._descends(path) and (target := self._followed(path)) not in entered:
+                behind = entered or set()
+                behind.add(target)
+                linked = self._under(inner, target, behind)
             found += linked or [inner]
         return found
 

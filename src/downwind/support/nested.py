@@ -25,6 +25,8 @@ def texts(value: Any, path: str) -> list[str]:
 
 
 def text(value: Any, path: str) -> str | None:
+    if isinstance(value, dict) and isinstance(found := value.get(path), str) and "." not in path:  # as most are
+        return found or None
     return next(iter(texts(value, path)), None)
 
 

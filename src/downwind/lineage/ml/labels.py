@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from downwind.catalog.facts import LoggedColumn
@@ -55,5 +56,6 @@ def _stated(profile: Profile, among: Collection[str]) -> frozenset[str]:
     return (named | lowered(column.name for column in profile.outputs)).intersection(among)
 
 
+@lru_cache
 def _kind(native: str) -> str | None:
     return next((kind for kind, spelling in _KINDS.items() if spelling.fullmatch(native.lower())), None)

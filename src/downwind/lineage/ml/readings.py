@@ -141,8 +141,7 @@ def fits_guess(written: str, table: Asset) -> bool:
 
 
 def is_produced(dataset: Asset, assets: Assets) -> bool:
-    edges = assets.edges_into(dataset.urns)
-    return bool(dataset.neighbours("upstream")) or any(edge.relationship.endswith("Produces") for edge in edges)
+    return dataset.has_upstream or any(e.relationship.endswith("Produces") for e in assets.edges_into(dataset.urns))
 
 
 def has_column(table: Asset, column: str) -> bool:
