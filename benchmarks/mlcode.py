@@ -8,8 +8,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import compare, ratio
-from benchmarks.review import one_column, project, review
+from benchmarks.measure import compare, ratio, review
+from benchmarks.review import one_column, project
 from tests.support.repos import git, pull_request
 
 FILES, MODELS = 5000, 20

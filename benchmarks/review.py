@@ -11,7 +11,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import DOWNWIND, Measure, compare, forget, once, ratio
+from benchmarks.measure import Measure, compare, once, ratio, review
 from tests.support.repos import dbt_files, git, pull_request
 
 LAYERS, COLUMNS = 10, 20
@@ -41,11 +41,6 @@ def project(models: int) -> dict[str, str]:
 def one_column(files: dict[str, str]) -> dict[str, str]:
     path = "models/layer0/m0_0.sql"
     return {path: files[path].replace("a.c3 + 1", "a.c3 + 2")}
-
-
-def review(folder: Path) -> Measure:
-    forget(folder)
-    return once([DOWNWIND, "review", "--base", "main", "--format", "json"], folder)
 
 
 def with_parrant(folder: Path, parrant: Path, dbt: Path) -> partial[Measure]:

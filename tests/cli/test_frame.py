@@ -29,6 +29,13 @@ def test_help_imports_no_heavy_library(command):
     assert not imported & HEAVY
 
 
+def test_a_question_to_a_catalog_loads_no_reader_of_sql_or_templates(question):
+    done = subprocess.run([sys.executable, "-X", "importtime", *DOWNWIND[1:], *question], capture_output=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "sqlite3" in imported
+    assert not imported & {"jinja2", "sqlglot"}
+
+
 def test_the_shell_completes_commands_and_choices():
     def completed(words):
         asked = {"_DOWNWIND_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}

@@ -1,8 +1,12 @@
+from itertools import permutations
+
 import pytest
 
 from downwind.config.settings import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project import open_revisions
+from downwind.project.files import Folder
+from downwind.project.git import checked_out
 from tests.support.repos import commit, dbt_files, git, pull_request, repository, write
 
 FILES = dbt_files({"models/a.sql": "select 1 as x\n", "models/b.sql": "select x from {{ ref('a') }}\n"})
@@ -134,6 +138,18 @@ def test_links_are_followed_only_inside_the_repository(tmp_path, head):
     assert found.head.table("c").queries[0].sql == "select 3 as z"
     assert "outside the repository" in found.head.table("leak").problem
     assert not found.head.source_text("leak")
+
+
+@pytest.mark.parametrize("where", ["commit", "folder"])
+def test_folders_that_link_to_each_other_are_listed_once_behind_each_link(tmp_path, where):
+    repo = repository(tmp_path, {f"d{n}/notes.txt": "x" for n in range(5)})
+    for one, other in permutations(range(5), 2):
+        (repo / f"d{one}/to{other}").symlink_to(f"../d{other}")
+    commit(repo, {})
+    files = checked_out(repo) if where == "commit" else Folder(repo)
+    notes = [path for path in files.under("d0") if path.endswith("notes.txt")]
+    assert {"d0/notes.txt", "d0/to4/notes.txt"} <= set(notes)
+    assert len(notes) == 1 + 4 * 5
 
 
 def test_a_file_past_the_size_limit_is_one_table_s_problem(tmp_path, monkeypatch):

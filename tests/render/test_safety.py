@@ -59,6 +59,12 @@ def test_json_is_ascii_and_gives_back_every_character():
     assert json.loads(text)["notes"] == [" ".join(HOSTILE)]
 
 
+def test_json_is_the_same_wherever_it_is_cut_into_parts(monkeypatch):
+    whole = render(hostile_report(), "json")
+    monkeypatch.setattr("downwind.render.json._PIECES_A_PART", 1)
+    assert render(hostile_report(), "json") == whole
+
+
 def test_an_unknown_format_names_the_known_ones():
     with pytest.raises(ConfigError, match="text, markdown, json, sarif, html"):
         render(review_report(), "pdf")

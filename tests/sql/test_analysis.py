@@ -121,6 +121,20 @@ def test_a_cycle_ends_and_hides_nothing():
     assert {"a.x", "b.x", "b.y", "a.y"} <= affected(review(tables, {"b": "select 2 as x, x as y from a"}))
 
 
+def test_what_lies_below_a_cycle_is_judged_after_it():
+    tables = {
+        "a": "select x from b",
+        "b": "select 1 as x, 1 as y from a",
+        "c": "select x from a",
+        "d": "select y from b",
+    }
+
+    analysis = review(tables, {"b": "select 2 as x, 1 as y from a"})
+
+    assert "c.x" in affected(analysis)
+    assert not {gap.subject for gap in analysis.gaps} & {"c", "d"}
+
+
 def test_only_what_the_change_reaches_is_rendered():
     chain = {f"m{n}": f"select id from m{n - 1}" for n in range(1, 50)}
     base = Project(STAGED | chain | {"m0": "select id from stg", "aside": "select 1 as x"})

@@ -35,12 +35,11 @@ class Graph:
         self.config = config
         self.assets = Assets(catalog)
         self.names = Names(self.assets, config.lineage)
-        self.project: ProjectLinks | None = None
         if project:
-            from downwind.lineage.project import ProjectLinks
+            from downwind.lineage.project import ProjectLinks  # which loads the SQL reader
 
-            self.project = ProjectLinks(project, head, self.assets, self.names)
-        self.names.project = self.project
+            self.names.project = ProjectLinks(project, head, self.assets, self.names)
+        self.project = self.names.project
         self._stated = CatalogLinks(self.assets)
         self._own_code = code or Code()
         self._known: dict[tuple[LinkSource, Direction], Links] = {}
