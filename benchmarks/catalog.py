@@ -71,7 +71,7 @@ def main() -> None:
             with source.open("w", encoding="utf-8") as file:
                 file.writelines(lines(size))
             print(f"{size} datasets: {source.stat().st_size / 2**20:.0f} MB of JSON")
-        loads = compare({f"load, {size}": partial(load, source) for size, source in sources.items()}, repeats=3)
+        loads = compare({f"load, {size}": partial(load, source) for size, source in sources.items()}, repeats=1)
         ratio(loads, "load, 100000", "load, 10000")
         catalogs = {f"impact, {size}": models(20).save(source.with_suffix(".db")) for size, source in sources.items()}
         crowded = shutil.copyfile(catalogs["impact, 100000"], Path(work, "crowded.db"))

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import compare, ratio, review
-from benchmarks.review import one_column, project
+from benchmarks.review import TRAINING, one_column, project
 from tests.support.repos import git, pull_request
 
 FILES, MODELS = 5000, 20
@@ -21,14 +21,6 @@ def total_{n}(orders, region="north"):
     log.info("Found %d orders", len(chosen))
     return sum(order.amount for order in chosen)
 '''
-TRAINING = """import pandas as pd
-from sklearn.linear_model import LinearRegression
-
-
-def main(connection, table):
-    rows = pd.read_sql(f"select c1, c2, c3, score from {table}", connection)
-    return LinearRegression().fit(rows[["c1", "c2", "c3"]], rows["score"])
-"""
 
 
 def application() -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Reviews of generated dbt projects: ten layers of models, each with 20 columns and two parents.
 
+Beside the project is a training script on a table that the change reaches, so the reader of ML code has work to do.
 With `--parrant PATH --dbt PATH`, the 200-model change is also given to `parrant impact`. The time that dbt
 takes to build the manifests and catalogs that Parrant needs is not counted.
 """
@@ -16,6 +17,14 @@ from tests.support.repos import dbt_files, git, pull_request
 
 LAYERS, COLUMNS = 10, 20
 MACRO = "{% macro scaled(value) %}{{ value }} * 100{% endmacro %}"
+TRAINING = """import pandas as pd
+from sklearn.linear_model import LinearRegression
+
+
+def main(connection, table):
+    rows = pd.read_sql(f"select c1, c2, c3, score from {table}", connection)
+    return LinearRegression().fit(rows[["c1", "c2", "c3"]], rows["score"])
+"""
 
 
 def project(models: int) -> dict[str, str]:
@@ -63,15 +72,15 @@ def main() -> None:
     parser.add_argument("--dbt", type=lambda path: Path(path).absolute())
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        work, runs = Path(temporary), {}
+        work, runs, macros = Path(temporary), {}, {}
         for size in (200, 2000):
-            files = project(size)
+            files = project(size) | {"ml/train.py": TRAINING.replace("{table}", "analytics.m9_0")}
             column = pull_request(work / f"column{size}", files, one_column(files))
             macro = pull_request(work / f"macro{size}", files, {"macros/scaled.sql": MACRO.replace("100", "1000")})
-            runs |= {f"one column, {size}": partial(review, column), f"macro, {size}": partial(review, macro)}
+            runs[f"one column, {size}"], macros[f"macro, {size}"] = partial(review, column), partial(review, macro)
         if given.parrant:
             runs["parrant, 200"] = with_parrant(work / "column200", given.parrant, given.dbt)
-        medians = compare(runs, repeats=5)
+        medians = compare(runs, repeats=5) | compare(macros, repeats=1)
     ratio(medians, "one column, 2000", "one column, 200")
     ratio(medians, "macro, 2000", "macro, 200")
     if given.parrant:
