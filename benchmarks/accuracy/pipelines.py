@@ -30,7 +30,7 @@ class Table:
 
 @dataclass
 class Pipeline:
-    """A model is trained on the last table. `roots` are where a stall starts, with the days of lag if they are plain."""
+    """A model is trained on the last table. `roots` are where stalls start, with any plain lag in days."""
 
     tables: dict[str, Table]
     stale: tuple[str, ...] = ()
@@ -196,5 +196,9 @@ def is_explained(report, pipeline: Pipeline) -> bool:
 def checked() -> Iterator[Figure]:
     runs = [(check(name, pipeline), pipeline) for name, pipeline in (*stalls(), *holes(), *misleading_times())]
     yield Figure("Faults found", [bool(report.findings) for report, known in runs if known.status == "findings"])
-    yield Figure("Healthy pipelines flagged", [bool(report.findings) for report, known in runs if known.status == "clean"])
-    yield Figure("Reports with the right status, stale tables, root, lag and model", [is_explained(*run) for run in runs])
+    yield Figure(
+        "Healthy pipelines flagged", [bool(report.findings) for report, known in runs if known.status == "clean"]
+    )
+    yield Figure(
+        "Reports with the right status, stale tables, root, lag and model", [is_explained(*run) for run in runs]
+    )
