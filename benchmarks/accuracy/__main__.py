@@ -39,4 +39,5 @@ def main() -> None:
     PAGE.write_text(page, encoding="utf-8")
 
 
-main()
+if __name__ == "__main__":
+    main()
