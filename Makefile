@@ -9,7 +9,7 @@ TOOLS := $(filter-out $(ENGINES),$(ENVIRONMENTS))
 export DATAHUB_TELEMETRY_ENABLED := false
 export DO_NOT_TRACK := 1
 
-.PHONY: demo demo-live test lint check docs tools engines test-engines
+.PHONY: demo demo-live test lint check docs accuracy tools engines test-engines
 
 demo: .venv/.installed
 	$(BIN)/downwind demo
@@ -34,6 +34,9 @@ check: lint test
 
 docs: .venv/.installed-dev
 	$(BIN)/python -m tests.support.docs
+
+accuracy: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.accuracy
 
 tools: $(TOOLS)
 
