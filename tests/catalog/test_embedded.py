@@ -242,3 +242,7 @@ def test_export_then_load_gives_the_same_catalog_with_its_history(catalog):
         assert list(copy.every_version()) == list(catalog.every_version())
     status = json.loads(run("catalog", "status", "--catalog", "copy.db", "--format", "json").stdout)
     assert (status["entities"], status["aspect_versions"]) == ({"dataset": 1, "glossaryTerm": 1}, 3)
+    assert sorted(run("catalog", "status", "--catalog", "copy.db").stdout.splitlines()[1:]) == [
+        "  1 dataset",
+        "  1 term",
+    ]

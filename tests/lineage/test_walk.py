@@ -163,7 +163,9 @@ def test_a_ladder_of_forty_diamonds_is_counted_not_listed(built):
     assert (last.path_count, len(set(last.paths))) == (2**40, 3)
 
 
-@pytest.mark.parametrize(("cap", "status"), [(2, ["The walk stopped here, 2 hops from the cause."]), (3, [])])
+@pytest.mark.parametrize(
+    ("cap", "status"), [(2, ["Lineage was not followed past here, 2 steps from the cause."]), (3, [])]
+)
 def test_the_hop_cap_is_a_gap_only_when_something_lies_beyond(built, cap, status):
     table = built.table("t0")
     for n in (1, 2, 3):

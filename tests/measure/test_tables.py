@@ -175,6 +175,7 @@ def test_a_difference_that_dies_out_on_the_way_spares_the_model():
     ("files", "why"),
     [
         ({"models/features.sql": FEATURES + " where {{ elsewhere.check('id') }}"}, "compiled manifests"),
+        ({"models/features.sql": FEATURES + " where '{{ var('day') }}' > ''"}, 'vars = { day = "..." }'),
         ({"models/features.sql": FEATURES + " where id in (select id from absent)"}, "absent"),
         (
             {"models/features.sql": None, "models/features.py": "def model(dbt, s):\n    return dbt.ref('staged')"},

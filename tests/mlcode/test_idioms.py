@@ -213,3 +213,10 @@ def test_a_sql_cell_of_a_snowflake_notebook_scores(tmp_path):
 def test_a_suffix_in_capitals(tmp_path):
     notebook = json.dumps({"cells": [{"cell_type": "code", "source": USERS.replace("users", "shops") + FIT}]})
     assert list(models_in(tmp_path, {"a/users.PY": USERS + FIT, "b/shops.IPYNB": notebook})) == ["shops", "users"]
+
+
+@pytest.mark.parametrize(
+    ("target", "label"), [("(df.idle.to_numpy() > 90).astype(int)", None), ("(df.spend > 90).astype(int)", "spend")]
+)
+def test_a_feature_that_the_target_is_made_from_is_no_label(tmp_path, target, label):
+    assert model_of(tmp_path, f'{USERS}m.fit(scale(df[["age", "idle"]]), {target})').label == label

@@ -210,6 +210,12 @@ def test_equal_names_are_told_apart_and_siblings_are_not():
     assert set(re.findall(r"orders \((.*?)\)", shown)) == {"looker", "dbt, eu", "dbt, us"}
 
 
+def test_a_model_and_a_table_of_one_name_are_told_apart_by_kind():
+    urns = ("urn:li:mlModel:(urn:li:dataPlatform:downwind,churn,PROD)", reports.urn("churn", platform="sql"))
+    shown = words(reaching(*(impact("low", (hop("t", by="cause"), replace(hop("churn"), urn=urn))) for urn in urns)))
+    assert set(re.findall(r"churn \((.*?)\)", shown)) == {"ML model", "table"}
+
+
 def test_a_long_chain_keeps_the_stall_and_counts_the_rest():
     report = reports.freshness_report()
     healthy = tuple(replace(report.tables[1], urn=reports.urn(f"t{n}"), name=f"t{n}") for n in range(200))

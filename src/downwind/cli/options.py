@@ -28,7 +28,9 @@ def _by_platform(ctx: click.Context, option: click.Parameter, given: tuple[str, 
     pairs = [written.partition("=") for written in given]
     if not all(platform and url and "://" not in platform for platform, _, url in pairs):
         # The value is not quoted back, since it may hold a password.
-        raise click.BadParameter("write PLATFORM=URL, such as postgres=postgresql://user@host/database")
+        raise click.BadParameter(
+            "write PLATFORM=URL, such as postgres=postgresql://user@host/database or duckdb=dbt:dev"
+        )
     return {platform.strip(): url for platform, _, url in pairs}
 
 
@@ -79,13 +81,13 @@ printing = _together(
         type=click.Choice(["text", "markdown", "json", "sarif", "html"], case_sensitive=False),
         default="text",
         show_default=True,
-        help="The form of the report.",
+        help="The output format.",
     ),
     output,
     click.option(
         "--fail-on",
         type=click.Choice(["low", "medium", "high", "critical", "never"], case_sensitive=False),
-        help="Exit 1 at this severity or above; never also passes gaps.  [default: high]",
+        help="Exit 1 at this severity or above. `never` exits 0 even if something was not checked.  [default: high]",
     ),
     _as_delivery,
 )

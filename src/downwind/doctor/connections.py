@@ -35,7 +35,7 @@ def failed(name: str, error: DownwindError) -> ConnectionCheck:
 
 
 def describe_catalog(catalog: Catalog) -> str:
-    return f"{catalog.location}, with {count(len(catalog.search('mlModel')), 'model')}"
+    return f"{catalog.location}, with {count(len(catalog.search('mlModel')), 'ML model')}"
 
 
 def describe_project(project: Project, catalog: Catalog | None) -> str:

@@ -18,6 +18,7 @@ from downwind.project.templates.unknown import WORD
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 from downwind.support import dotted_names
+from downwind.support.words import listing
 from downwind.warehouse.engines import Engine
 
 _OPAQUE = re.compile(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})\w|{WORD.pattern}")
@@ -155,10 +156,14 @@ def _runnable_sql(table: Table, node: Node, is_dbt: bool) -> str:
         raise InputError(f"{table.name} is not written in SQL.")
     if not is_dbt and (len(table.queries) > 1 or table.queries[0].variant not in ("", "insert 1")):
         raise InputError(f"{table.name} is not filled by one statement.")
-    sql = next((query for query in table.queries if query.variant == "target prod"), table.queries[0]).sql
-    if _OPAQUE.search(sql) or "macros" in table.settings:
-        raise InputError(f"{table.name} uses a macro or a variable that only its own tool can expand.", _MANIFESTS)
-    return sql
+    query = next((query for query in table.queries if query.variant == "target prod"), table.queries[0])
+    if not _OPAQUE.search(query.sql) and "macros" not in table.settings:
+        return query.sql
+    if unset := query.unset_variables:
+        example = ", ".join(f'{name} = "..."' for name in unset)
+        hint = f"Add `vars = {{ {example} }}` under [review] in downwind.toml."
+        raise InputError(f"The SQL needs a value for {listing(f'var({name!r})' for name in unset)}.", hint)
+    raise InputError(f"{table.name} uses a macro or a value that is only known when it is built.", _MANIFESTS)
 
 
 def _outside_tables(query: exp.Query, prefix: str) -> Iterator[exp.Table]:

@@ -133,6 +133,10 @@ def _together(by_role: dict[str | None, Paths]) -> Paths:
 def _doubts(graph: Graph, done: Walk) -> Iterator[Gap | Note]:
     cap = graph.config.lineage.max_hops
     for asset in done.cut_short:
-        yield Gap(asset.name, f"The walk stopped here, {cap} hops from the cause.", "Raise max_hops under [lineage].")
+        yield Gap(
+            asset.name,
+            f"Lineage was not followed past here, {cap} steps from the cause.",
+            "Raise max_hops under [lineage].",
+        )
     if untraced := sorted(f"{table.name}.{name}" for table, names in done.untraced for name in names):
         yield Note(f"The catalog has no column lineage for {listing(untraced)}, which is taken to be unaffected.")

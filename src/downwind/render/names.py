@@ -23,8 +23,8 @@ def _own_part_of_id(urns: list[str]) -> list[str]:
 
 
 _QUALIFIERS: tuple[_Qualifier, ...] = (
-    lambda urns: map(platform_of, urns),
     lambda urns: (kind(type_of(urn)) for urn in urns),
+    lambda urns: map(platform_of, urns),
     lambda urns: map(environment_of, urns),
     _own_part_of_id,
     lambda urns: urns,
@@ -39,7 +39,7 @@ class NamedAsset(Protocol):
 
 
 class DisplayNames:
-    """Equal names are told apart by platform, or failing that by type, environment or id."""
+    """Equal names are told apart by type, or failing that by platform, environment or id."""
 
     def __init__(self, report: Report) -> None:
         impacts = every_impact(report)

@@ -37,8 +37,8 @@ _USAGES = {"trained": "trained on it", "inference": "inference only", "unknown":
 _LINKS = {"rows": "decides its rows", "build": "no longer builds", "table": "linked by table"}
 
 
-def kind(entity_type: str) -> str:
-    return _KINDS.get(entity_type, "asset")
+def kind(entity_type: str, otherwise: str = "asset") -> str:
+    return _KINDS.get(entity_type, otherwise)
 
 
 def is_model(impact: Impact) -> bool:

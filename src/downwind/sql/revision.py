@@ -19,13 +19,14 @@ class Query:
 
     `variant` pairs it with its counterpart in the other revision: empty for the query that builds the table,
     and a name such as `incremental` for each that adds to it. `has_settings` says that its template read a variable
-    or the environment, so that a literal in it may be another in a real run.
+    or the environment, so that a literal in it may be another in a real run. `unset_variables` had no value.
     """
 
     sql: str
     variant: str = ""
     source_lines: tuple[int, ...] = ()
     has_settings: bool = False
+    unset_variables: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)

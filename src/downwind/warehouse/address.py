@@ -51,8 +51,8 @@ def read_url(written: str, key: str) -> URL:
     except (ArgumentError, ValueError):
         raise WarehouseError(
             f"The URL of warehouse {key} cannot be read.",
-            "Write a SQLAlchemy URL, such as postgresql://user:${PASSWORD}@host/database or sqlite:///file.db, "
-            "or name a target of profiles.yml, as in dbt:prod.",
+            "Write a SQLAlchemy URL, such as postgresql://user:${PASSWORD}@host/database or, for a file, "
+            "sqlite:///file.db or duckdb:///file.duckdb. Or name a target of profiles.yml, as in dbt:prod.",
         ) from None
     remember(url.password)
     if url.password is not None and any("@" in (part or "") for part in (url.host, url.database)):

@@ -107,3 +107,18 @@ def test_a_feast_view_must_be_materialised(until, titles):
     got = report("freshness", *arguments)
     assert [finding["title"] for finding in got["findings"]] == titles
     assert [impact["name"] for impact in got["impacts"] if impact["type"] == "mlModel"] == ["ranker"] * len(titles)
+
+
+def test_a_filter_on_a_variable_with_no_value_is_not_run():
+    for condition in ("sold_at > '{{ var('day') }}'::date", "'{{ var('region') }}' = 'north'"):
+        more = {"models/mart.sql": "select * from {{ source('raw', 'feed') }} where " + condition}
+        assert checked({}, more=more) == ([], [])
+    assert "unknown_" not in run("freshness", "mart", "--warehouse", "duckdb=dbt:t").stdout
+
+
+def test_a_summary_is_dated_by_its_last_event_and_not_its_first():
+    summary = (
+        "select id % 50 as customer, min(sold_at) as first_sold_at, max(sold_at) as last_sold_at from {} group by 1"
+    )
+    more = {"models/mart.sql": summary.format("{{ source('raw', 'feed') }}")}
+    assert checked({}, "create or replace table mart as " + summary.format("feed"), more=more) == ([], [])

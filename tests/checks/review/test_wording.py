@@ -61,6 +61,12 @@ def test_only_the_edited_expression_is_shown():
     assert (found.before.lower(), found.after.lower()) == ("md5(id || n)", "md5(id)")
 
 
+def test_a_value_that_is_built_on_keeps_its_name():
+    sql = "with p as (select coalesce(tax, 0) as due from {{ ref('stg_pay') }}) select due as owed from p"
+    found = edit_of("due as owed", "due / 100 as owed", sql)
+    assert (found.before, found.after) == ("due", "due / 100")
+
+
 def test_a_branch_for_another_environment_does_not_break_a_new_model():
     columns = "{% if env_var('CI', '') %} id {% else %} id, tax {% endif %}"
     sql = f"with p as (select {columns} from {{{{ ref('stg_pay') }}}}) select tax from p"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from sqlglot import exp
 
 from downwind.lineage import Asset
+from downwind.project.templates.unknown import WORD
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.parse.platforms import dialect_of
 from downwind.support.nested import text
@@ -55,11 +56,15 @@ class Branch:
 
 @dataclass(frozen=True)
 class StatedRows:
-    """`keys` are the columns in joins and filters. Outputs in `waiting` need the future, so their newest are NULL."""
+    """`keys` are the columns in joins and filters. Outputs in `waiting` need the future, so their newest are NULL.
+
+    `spans` pairs each output that is the MIN of something with the output that is its MAX.
+    """
 
     branches: tuple[Branch, ...] = ()
     keys: frozenset[str] = frozenset()
     waiting: frozenset[str] = frozenset()
+    spans: Mapping[str, str] = field(default_factory=dict)
 
     def picks(self, column: str, value: object) -> bool:
         """Whether a filter asks for the rows with this value by name."""
@@ -84,7 +89,18 @@ def stated_rows(asset: Asset) -> StatedRows:
     clauses = list(query.find_all(exp.Join, exp.Where))
     keys = {name.name.lower() for clause in clauses for name in _columns_in(clause)}
     waiting = {each.alias.lower() for each in query.find_all(exp.Alias) if each.find(exp.Lead) or _reads_clock(each)}
-    return StatedRows(tuple(branches), frozenset(keys), frozenset(waiting))
+    return StatedRows(tuple(branches), frozenset(keys), frozenset(waiting), _spans(query))
+
+
+def _spans(query: exp.Expr) -> dict[str, str]:
+    aliases = list(query.find_all(exp.Alias))
+
+    def outputs(kind: type[exp.AggFunc]) -> dict[exp.Expr, str]:
+        named = ((each.this.this if isinstance(each.this, exp.Cast) else each.this, each) for each in aliases)
+        return {call.this: output.alias.lower() for call, output in named if isinstance(call, kind)}
+
+    lasts = outputs(exp.Max)
+    return {first: lasts[value] for value, first in outputs(exp.Min).items() if value in lasts}
 
 
 def _columns_in(clause: exp.Expr) -> list[exp.Expr]:
@@ -100,6 +116,11 @@ def _is_rebuilt_whole(asset: Asset) -> bool:
 def has_unknown_function(tree: exp.Expr) -> bool:
     """SQL comes through the catalog, which many can edit, and an unknown function may do more than read."""
     return any(call.name.lower() not in _TIME_FUNCTIONS for call in tree.find_all(exp.Anonymous, exp.AnonymousAggFunc))
+
+
+def _has_unknown_value(tree: exp.Expr) -> bool:
+    """Such as a variable that is given when dbt runs. The word that stands for it would match no row."""
+    return any(WORD.search(node.name) for node in tree.find_all(exp.Literal, exp.Identifier))
 
 
 def spelled(value: exp.Expr, columns: Collection[str]) -> exp.Expr | None:
@@ -147,7 +168,7 @@ def _selected(select: exp.Select, alias: str, inner: Branch) -> Branch:
         columns = list(value.find_all(exp.Column))
         if value.find(*_NOT_OF_ONE_ROW) or has_unknown_function(value) or not all(map(is_ours, columns)):
             return None
-        if not all(inner.value(column.name) for column in columns):
+        if _has_unknown_value(value) or not all(inner.value(column.name) for column in columns):
             return None
         whole = value.transform(lambda node: substituted(node) if isinstance(node, exp.Column) else node).unnest()
         return whole if sum(1 for _ in whole.walk()) <= _LARGEST_VALUE else None

@@ -109,4 +109,4 @@ def _notes(verdict: TableVerdict, timeline: Timeline) -> Iterator[str]:
     if verdict.stalled and not timeline.rewritten:
         for stamp in verdict.measurement.survey.timelines:
             if stamp.rewritten and stamp.newest > timeline.newest:
-                yield f"{stamp.name} is rewritten on every run, which hides this."
+                yield f"{stamp.name} is rewritten on every run, so it looks fresh by that column."

@@ -142,7 +142,7 @@ def _timed(it: TableMeasurement, replaying: bool, has_feeds: bool) -> TableMeasu
     if not rivals:
         return replace(it, reason="set to static" if it.table.settings.static else "no event-time column")
     upstream = [UpstreamTime(s.table.name, s.timeline, origins) for s, origins in sources.items() if s.timeline]
-    timeline = choose(rivals, upstream)
+    timeline = choose(_without_outrun(rivals, it), upstream)
     offered = _feeds_of(timeline, sources, it.threshold)
     feeds = tuple(feed for feed in offered if not feed.hop.is_dimension)
     it = replace(it, rivals=tuple(rivals), timeline=timeline, reason=reason(timeline, upstream), feeds=feeds)
@@ -150,6 +150,12 @@ def _timed(it: TableMeasurement, replaying: bool, has_feeds: bool) -> TableMeasu
     if timeline.rewritten and not it.table.has_own_limit:
         advances = advances and any(feed.hop.lag > it.threshold for feed in feeds)
     return replace(it, is_source=not offered, advances=advances)
+
+
+def _without_outrun(rivals: Sequence[Timeline], it: TableMeasurement) -> list[Timeline]:
+    """A customer's first order stands still while no customer is new. The last order shows that rows still arrive."""
+    newest, spans = {each.name.lower(): each.newest for each in rivals}, it.table.stated.spans
+    return [t for t in rivals if newest.get(spans.get(t.name.lower(), ""), t.newest) - t.newest <= it.threshold]
 
 
 def _is_a_feed(source: TableMeasurement, timeline: Timeline, has_feeds: bool) -> bool:
@@ -246,7 +252,9 @@ def _with_intakes(it: TableMeasurement, run: Run) -> TableMeasurement:
         counted = tuple(each._replace(totals=_totals(each)) for each in intakes)
         return replace(it, intakes=counted, totals=relation.totals(it.survey.summed))
     except WarehouseError as error:
-        return replace(it, notes=(*it.notes, f"Its own SQL could not be applied upstream. {error.message}"))
+        return replace(
+            it, notes=(*it.notes, f"Its filters could not be run on the tables that it reads. {error.message}")
+        )
 
 
 def _source_of(branch: Branch, it: TableMeasurement) -> TableMeasurement | None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from downwind.publish.findings.recorded import RecordedFinding
 
 _format = click.option(
-    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The form."
+    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The output format."
 )
 _origin = click.option("--origin", metavar="NAME", help="Only of this pull request or branch.")
 
@@ -124,7 +124,7 @@ def resolve(
 @click.option("--notify", is_flag=True, help="Post the resolved findings to Slack.")
 @options.common
 def sweep(dry_run: bool, notify: bool, catalog: str | None, config_file: Path | None) -> None:
-    """Take back the findings of pull requests that were closed unheard. For a scheduled CI job.
+    """Resolve the findings that closed pull requests left open. For a scheduled CI job.
 
     It asks GitHub or GitLab about each request of the job's repository that has an open finding.
 

@@ -47,7 +47,9 @@ def command(project: Path, ci: str | None, action: str | None) -> None:
     is_one = (found.root / found.project / "dbt_project.yml").exists()
     kind = "a dbt project" if is_one else "dbt projects, which are reviewed together," if found.is_dbt else "SQL files"
     where = "at the root" if str(found.project) == "." else f"in {found.project}"
-    say(", ".join([f"Found {kind} {where}", *(name for name, is_used in used.items() if is_used)]) + ".")
+    say(f"Found {kind} {where}.")
+    if tools := [name for name, is_used in used.items() if is_used]:
+        say(f"Found signs of {listing(tools)}.")
     if found.models:
         models = listing((f"{model.name} ({model.site})" for model in found.models), 10)
         say(f"Found {count(len(found.models), 'ML model')} in the code: {models}.")

@@ -11,7 +11,9 @@ from downwind.cli.explaining import print_queries
 
 @click.command("review")
 @click.argument("project", required=False, type=click.Path(path_type=Path))
-@click.option("--base", metavar="REF|DIR", help="What the change will be merged into. In a pull request's CI, found.")
+@click.option(
+    "--base", metavar="REF|DIR", help="What the change will be merged into.  [default: in CI, the pull request's base]"
+)
 @click.option("--head", metavar="REF", help="The revision to review.  [default: the files as they are]")
 @click.option("--dialect", metavar="NAME", help="The SQL dialect.  [default: the dbt profile's]")
 @click.option("--base-manifest", type=options.FILE, help="The base's compiled manifest.json.")

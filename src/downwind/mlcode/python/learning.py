@@ -115,6 +115,8 @@ def _record_fit(run: Execution, call: Call, estimator: Value | None) -> TracedMo
         labels = [getattr(call.arg(2, "ydata"), "label", None)]
     elif not within(Frame, *given):
         labels.reverse()
+    elif len(frames) > 1 and _is_made_from_a_feature(frames[1], frames[0]):
+        labels = []
     mark = mark_of(call.mark, *run.conditions)
     origins = origins_in(*frames, *held) | (frozenset() if frames else foreign_in(*given))
     model = TracedModel(run.place(call.site), origins, next(filter(None, labels), None), mark)
@@ -123,6 +125,11 @@ def _record_fit(run: Execution, call: Call, estimator: Value | None) -> TracedMo
     run.fits.append(model)
     run.effort += _FIT_EFFORT
     return model
+
+
+def _is_made_from_a_feature(target: Frame, features: Frame) -> bool:
+    """As in `churned = recency > 90`. That column is an input of the model, and does not hold its label."""
+    return bool(target.blur) and target.values < features.values and all(each.column for each in features.values)
 
 
 def _network(run: Execution, call: Call) -> Value | None:

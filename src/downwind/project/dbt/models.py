@@ -23,7 +23,7 @@ from downwind.project.nodes import RelationName
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.lexing import qualified_names, without_comments
 from downwind.project.templates.placeholders import place
-from downwind.project.templates.unknown import Guesses, Unknown, guessing
+from downwind.project.templates.unknown import Guesses, Unknown, call_of, guessing
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 from downwind.support import dotted_names
 
@@ -272,7 +272,9 @@ class Builder:
             sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
         self._compared |= guesses.compared
         has_settings = rendering.asked_variable or rendering.asked_target or guesses.assumptions > 0
-        return Query(sql, ", ".join(labels), lines, has_settings), guesses
+        unknown = {call_of(value)[0] for value in (*guesses.printed.values(), *guesses.asked.values())}
+        unset = tuple(sorted(name.removeprefix("var.") for name in unknown if name.startswith("var.")))
+        return Query(sql, ", ".join(labels), lines, has_settings, unset), guesses
 
     def _was_macro(self, name: str) -> bool:
         return bool(self._earlier and self._earlier.macros.named(name, self._earlier.root.name))

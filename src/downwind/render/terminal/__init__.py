@@ -50,7 +50,8 @@ def _write_changes(page: Page, report: ReviewReport) -> None:
         for line in rebuild.command(report.rebuild, page.width - 2):
             page.write(Span(line, whole=True), lead=[Span("  ")])
         if stale := report.rebuild.full_refresh:
-            page.write(Span("Full refresh: ", "bold"), span(listing(stale, _LISTED)), hang="  ")
+            which = "all of them" if len(stale) == len(report.rebuild.select) > 1 else listing(stale, _LISTED)
+            page.write(Span("Full refresh: ", "bold"), span(which), hang="  ")
 
 
 def _waived(report: Report) -> list[list[Span]]:

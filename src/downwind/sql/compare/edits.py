@@ -6,7 +6,16 @@ from downwind.sql.bind.forms import line_of
 from downwind.sql.bind.queries import Form
 from downwind.sql.compare.differences import Difference, Pair
 from downwind.sql.form.clauses import clauses_that_differ
-from downwind.sql.form.explain import definition, expression_of, is_clause, is_plain_column, joined, pieces, unmatched
+from downwind.sql.form.explain import (
+    definition,
+    expression_of,
+    is_clause,
+    is_plain_column,
+    joined,
+    name_within,
+    pieces,
+    unmatched,
+)
 from downwind.sql.form.relations import Attribute, Relation, SourceSpan
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.results import Edit, Place
@@ -42,6 +51,8 @@ def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: D
     if gone and come:
         gone, come = _edited(gone, forms[1].relation), _edited(come, forms[0].relation)
         before, after = joined(gone, language), joined(come, language)
+    elif come and (name := name_within(new, old)):
+        before = name
     elif before == after:
         before, after = _in_full(old, gone, language), _in_full(new, come, language)
     line = _first_line([*come, definition(new), new.note], forms[1])

@@ -57,6 +57,13 @@ def expression_of(column: Attribute, language: DialectRules) -> str:
     return text_of(note, language) if note and is_written else column.name
 
 
+def name_within(new: Attribute, old: Attribute) -> str | None:
+    """What the new expression calls the old value, if it is built on it, as `amount / 100` is on `amount`."""
+    note = definition(new)
+    same = (used.node for used in note.uses if used.term == old.term) if note else ()
+    return next((node.alias for node in same if isinstance(node, exp.Alias)), None)
+
+
 def _hands_on(note: SourceSpan) -> bool:
     if isinstance(note.node, str):
         return not note.node

@@ -225,8 +225,9 @@ class DbtCheckout:
             and any(self.log.accepted_step(s.name) is None for s in subjects)
         ):
             yield (
-                f"dbt's definitions have no accepted baseline, so only the last {self._config.drift.look_back} were"
-                f" judged, from {str(time_of(self._look_back.start))[:10]}. See --since and --ack."
+                f"In the dbt project, only the last {self._config.drift.look_back} of edits were judged, from"
+                f" {str(time_of(self._look_back.start))[:10]}. Pass --since to look further back, or --ack to accept"
+                " today's definitions as the baseline."
             )
 
     def accept(self, names: Sequence[str], *, dry_run: bool) -> tuple[list[str], list[str]]:

@@ -1,17 +1,23 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from downwind.cli import options
 from downwind.cli.console import emit
+from downwind.support.words import count
 
 # A server is asked for each type by name.
 _SERVER_TYPES = ("chart", "dashboard", "dataJob", "dataset", "glossaryTerm", "mlFeature", "mlFeatureTable", "mlModel")
+# A dbt model and the table that it builds are two datasets.
+_NOUNS = {"dataset": "dataset", "structuredProperty": "property definition"}
 
 
 @click.command("status")
-@click.option("--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The form.")
+@click.option(
+    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The output format."
+)
 @options.common
 def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     """Say which catalog is in use and what it holds.
@@ -25,6 +31,7 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     from downwind.catalog.embedded.file import FORMAT_VERSION
     from downwind.cli.settings import trusted_settings
     from downwind.render.terminal import printable
+    from downwind.render.wording import kind
 
     with open_catalog(catalog, trusted_settings(config_file)) as opened:
         facts: dict[str, object] = {"catalog": opened.location}
@@ -32,11 +39,13 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
             facts |= {"format_version": FORMAT_VERSION, "aspect_versions": opened.version_count()}
             entities = opened.entity_counts()
         else:
-            entities = {kind: len(opened.search(kind)) for kind in _SERVER_TYPES}
+            entities = {each: len(opened.search(each)) for each in _SERVER_TYPES}
 
     if format == "json":
         emit([json.dumps(facts | {"entities": entities}, indent=2), "\n"])
         return
-    lines = [f"{name.replace('_', ' ').capitalize()}: {value}" for name, value in facts.items()]
-    lines += [f"{number:>9,}  {kind}" for kind, number in sorted(entities.items())]
-    emit(f"{printable(line)}\n" for line in lines)
+    held = Counter[str]()
+    for entity_type, number in entities.items():
+        held[_NOUNS.get(entity_type) or kind(entity_type, "other record")] += number
+    lines = [f"Catalog: {facts['catalog']}", *(f"  {count(number, noun)}" for noun, number in held.most_common())]
+    emit(f"{printable(line)}\n" for line in (lines if held else [*lines, "  It is empty."]))
