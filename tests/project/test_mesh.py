@@ -4,6 +4,7 @@ import pytest
 
 from downwind import review
 from downwind.config.settings import ReviewSettings
+from downwind.errors import ProjectError
 from downwind.project import open_project
 from tests.support.repos import pull_request, two_folders, write
 
@@ -63,6 +64,21 @@ def test_a_reader_that_is_fixed_in_the_same_change_builds(folder):
 def test_two_folders_hold_several_projects_too():
     base, head = two_folders(".", bank(), {"core/models/loans.sql": NO_FEE})
     assert review(head, base=base).broken_models == ("finance.income",)
+
+
+def test_a_base_folder_that_lacks_a_project_is_still_the_base_of_the_other():
+    core = project("core", {"models/loans.sql": LOANS, "models/loans.yml": PUBLIC})
+    base, head = two_folders(".", core, bank())
+    assert review(head, base=base).findings == ()
+    with pytest.raises(ProjectError, match="holds several"):
+        review(head, base=f"{base}/core")
+
+
+@pytest.mark.parametrize("schema", ["RAW", "elsewhere"])
+def test_an_edit_to_a_source_rebuilds_nothing_in_a_project_that_declares_its_own(schema):
+    files = project("core", source("raw", "raw")) | project("finance", source("raw", "raw"))
+    report = reviewed(files, {"core/models/sources.yml": source("raw", schema)["models/sources.yml"]}, "core")
+    assert not [name for name in (*report.rebuild.select, *report.affected_columns) if "finance" in name]
 
 
 @pytest.mark.parametrize("target", ["prod", "dev", None])

@@ -79,7 +79,7 @@ def open_revisions(
             raise ConfigError(f"The base is a folder, and the head, {head!r}, is not.", "Give two folders or two refs.")
         disk = Folder(project_folder(Path(head))) if head else disk
         earlier = Path(base, disk.prefix) if Path(base, disk.prefix).is_dir() and disk.prefix else Path(base)
-        old = Folder(project_folder(earlier), disk.prefix)
+        old = Folder(_counterpart(earlier, disk.path), disk.prefix)
         checkout = _two_folders(old, disk)
         return replace(_compare(old, disk, disk, checkout, settings, source_columns), checkout=checkout)
     repository = Repository(disk.path)
@@ -88,6 +88,16 @@ def open_revisions(
     revisions = _compare(before, after, disk, checkout, settings, source_columns)
     gaps = (*revisions.gaps, *_moved_submodules(before, after))
     return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
+
+
+def _counterpart(base: Path, head: Path) -> Path:
+    """A head that holds several dbt projects is compared with all of the base, even if that holds only one."""
+    if (head / PROJECT_FILE).exists() or not any(_projects_below(head, _DEPTH)):
+        return project_folder(base)
+    if (base / PROJECT_FILE).exists():
+        hint = f"Name the one to compare it with, as in `downwind review FOLDER --base {base}`."
+        raise ProjectError(f"The base is one dbt project, and {head} holds several.", hint)
+    return base
 
 
 def _two_commits(root: Path, base: Commit, head: Commit) -> Checkout:

@@ -118,7 +118,8 @@ def test_a_filter_on_a_variable_with_no_value_is_not_run():
 
 def test_a_summary_is_dated_by_its_last_event_and_not_its_first():
     summary = (
-        "select id % 50 as customer, min(sold_at) as first_sold_at, max(sold_at) as last_sold_at from {} group by 1"
+        "select id % 50 as customer, min(sold_at) as first_sold_at, max(sold_at) as last_sold_at,"
+        " date_diff('day', min(sold_at), max(sold_at)) as days from {} group by 1"
     )
     more = {"models/mart.sql": summary.format("{{ source('raw', 'feed') }}")}
     assert checked({}, "create or replace table mart as " + summary.format("feed"), more=more) == ([], [])

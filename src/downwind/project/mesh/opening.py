@@ -85,6 +85,8 @@ def _opened(
 def _facts(mesh: Mesh, name: str) -> object:
     label, own = mesh.locate(name)
     node = mesh.members[label].node(own)
+    if node and node.kind == "source":  # another project reads it through a source of its own
+        return None
     return identity(mesh.members[label], own), node and node.access
 
 
