@@ -204,6 +204,13 @@ def test_a_crowded_file_is_unread_and_keeps_its_mentions(tmp_path, path, line):
     assert (code.models, [(file.path, list(file.mentions)) for file in code.unread]) == ((), [(path, ["app_users"])])
 
 
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_notebook_with_a_merge_conflict_is_unread_and_keeps_its_mentions(tmp_path, indent):
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": (USERS + FIT).splitlines(True)}]}, indent=indent)
+    code = find_models(Folder(write(tmp_path, {"a.ipynb": f"<<<<<<< HEAD\n{notebook}"}), ""))
+    assert [(file.path, list(file.mentions)) for file in code.unread] == [("a.ipynb", ["users"])]
+
+
 def test_a_sql_cell_of_a_snowflake_notebook_scores(tmp_path):
     cell = {"cell_type": "code", "metadata": {"language": "sql"}, "source": "select churn!predict(age) from today"}
     model = models_in(tmp_path, {"a.ipynb": json.dumps({"cells": [cell]})})["churn"]

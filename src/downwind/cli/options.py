@@ -58,6 +58,9 @@ verbose = click.option(
     "-v", "--verbose", is_flag=True, expose_value=False, callback=_remember_verbose, help="Show logs and tracebacks."
 )
 output = click.option("-o", "--output", type=FILE, help="Write to this file, not to stdout.")
+text_or_json = click.option(
+    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The output format."
+)
 warehouses = click.option(
     "--warehouse",
     "warehouses",

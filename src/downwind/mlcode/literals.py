@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from downwind.mlcode.candidates import JUPYTER, PYTHON, SQL, R
-from downwind.mlcode.notebooks import UnparsableError, is_in_r, jupyter_cells
+from downwind.mlcode.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
 from downwind.mlcode.outline import outline
 
 # A string that is never closed still matches, or it would be read again from each quote inside it.
@@ -78,10 +77,12 @@ def _as_string(cell: str) -> str:
 
 def _cells(text: str) -> str:
     code, written = [], 1
-    with suppress(UnparsableError):
+    try:
         for cell in jupyter_cells(text):
             code.append("\n" * (cell.line - written) + _as_string(cell.text) + "\n")
             written += code[-1].count("\n")
+    except UnparsableError:
+        return salvaged_code(text)
     return "".join(code)
 
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+
 
 class UnparsableError(Exception):
     """Its message finishes a sentence about the file, and quotes nothing from it."""
@@ -37,3 +39,12 @@ def jupyter_cells(text: str) -> Iterator[Cell]:
                 yield Cell(code, line + 1) if key[1] else Cell(code, line, packed=True)
     except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
         raise UnparsableError("does not parse as a notebook") from None
+
+
+def salvaged_code(text: str) -> str:
+    """Of a notebook that does not parse, as after a merge conflict: its strings, which still name what it reads."""
+
+    def unescaped(string: str) -> str:
+        return re.sub(r"\\(.)", lambda escape: " " if escape[1] in "nrt" else escape[1], string)
+
+    return "\n".join(" ".join(map(unescaped, _JSON_STRING.findall(line))) for line in text.split("\n"))

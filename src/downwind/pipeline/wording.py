@@ -5,21 +5,11 @@ from collections.abc import Sequence
 
 from downwind.lineage import Graph
 from downwind.report import Impact, Usage
+from downwind.support.nouns import NOUNS
 from downwind.support.words import count, listing
 
 _NAMED_MODELS = 3
-_NOUNS = {
-    "mlModel": "more ML model",
-    "dashboard": "dashboard",
-    "chart": "chart",
-    "metric": "metric",
-    "savedQuery": "saved query",
-    "semanticModel": "semantic model",
-    "mlFeatureTable": "feature table",
-    "mlFeature": "feature",
-    "dataset": "table",
-    "dataJob": "job",
-}
+_NOUNS = NOUNS | {"mlModel": "more ML model"}
 # Reached only through a model or a feature that is itself counted.
 _IMPLIED = ("mlModelDeployment", "mlModelGroup", "mlPrimaryKey")
 

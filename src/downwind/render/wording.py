@@ -6,39 +6,18 @@ from datetime import datetime
 
 from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Report, Waiver, rank
 from downwind.report.review import Change, ReviewReport
+from downwind.support.nouns import NOUNS
 from downwind.support.urns import is_urn, name_of
 from downwind.support.words import count, listing
 
-# In the order in which a reader wants to hear of them.
-_KINDS = {
-    "mlModel": "ML model",
-    "dashboard": "dashboard",
-    "chart": "chart",
-    "metric": "metric",
-    "savedQuery": "saved query",
-    "semanticModel": "semantic model",
-    "mlFeatureTable": "feature table",
-    "mlModelGroup": "model group",
-    "mlModelDeployment": "deployment",
-    "mlFeature": "feature",
-    "mlPrimaryKey": "feature key",
-    "dataset": "table",
-    "dataJob": "job",
-    "dataFlow": "pipeline",
-    "dataProcessInstance": "run",
-    "dataProduct": "data product",
-    "glossaryTerm": "term",
-    "structuredProperty": "property",
-    "dataContract": "contract",
-}
-_PLACE = {entity_type: place for place, entity_type in enumerate(_KINDS)}
+_PLACE = {entity_type: place for place, entity_type in enumerate(NOUNS)}
 _CONSUMERS = ("mlModel", "dashboard", "chart")
 _USAGES = {"trained": "trained on it", "inference": "inference only", "unknown": "use unknown"}
 _LINKS = {"rows": "decides its rows", "build": "no longer builds", "table": "linked by table"}
 
 
-def kind(entity_type: str, otherwise: str = "asset") -> str:
-    return _KINDS.get(entity_type, otherwise)
+def kind(entity_type: str) -> str:
+    return NOUNS.get(entity_type, "asset")
 
 
 def is_model(impact: Impact) -> bool:
@@ -83,7 +62,7 @@ def headliners(impacts: Iterable[Impact], limit: int) -> tuple[list[Impact], lis
     return shown, [impact for impact in ordered if impact.urn not in urns]
 
 
-def census(impacts: Iterable[Impact], limit: int = len(_KINDS)) -> str:
+def census(impacts: Iterable[Impact], limit: int = len(NOUNS)) -> str:
     """`2 ML models, 1 dashboard and 4 datasets`."""
     ordered = sorted(impacts, key=lambda impact: _PLACE.get(impact.type, len(_PLACE)))
     counts = list(Counter(kind(impact.type) for impact in ordered).items())
@@ -107,7 +86,7 @@ def exposure(impact: Impact) -> str:
         if impact.certain:
             return usage
         return "may be trained on it" if impact.usage == "trained" else f"may be hit, {usage}"
-    what = _KINDS.get(impact.type, impact.type)
+    what = NOUNS.get(impact.type, impact.type)
     return what if impact.certain else f"{what}, may be hit"
 
 

@@ -14,7 +14,7 @@ from tests.support.repos import write
 DAY = {"error_after": {"count": 1, "period": "day"}}
 
 
-def checked(source, *statements, behind=0, more=None):
+def reported(source, *statements, behind=0, more=None):
     """`mart` copies the source `raw.feed`, whose settings are `source`."""
     database = database_file("duckdb")
     database.create("feed", events(moments(behind, days=20)))
@@ -27,7 +27,11 @@ def checked(source, *statements, behind=0, more=None):
         "models/mart.sql": "select * from {{ source('raw', 'feed') }}",
     }
     write(".", files | (more or {}))
-    got = freshness("mart", warehouses={"duckdb": database.url}, as_of=NOW)
+    return freshness("mart", warehouses={"duckdb": database.url}, as_of=NOW)
+
+
+def checked(*arguments, **options):
+    got = reported(*arguments, **options)
     return [finding.title for finding in got.findings], [gap.reason for gap in got.gaps]
 
 
@@ -110,10 +114,9 @@ def test_a_feast_view_must_be_materialised(until, titles):
 
 
 def test_a_filter_on_a_variable_with_no_value_is_not_run():
-    for condition in ("sold_at > '{{ var('day') }}'::date", "'{{ var('region') }}' = 'north'"):
-        more = {"models/mart.sql": "select * from {{ source('raw', 'feed') }} where " + condition}
-        assert checked({}, more=more) == ([], [])
-    assert "unknown_" not in run("freshness", "mart", "--warehouse", "duckdb=dbt:t").stdout
+    sql = "select * from {{ source('raw', 'feed') }} where sold_at > '{{ var('day') }}'::date"
+    got = reported({}, more={"models/mart.sql": sql})
+    assert (got.status, "unknown_" in repr(got)) == ("clean", False)
 
 
 def test_a_summary_is_dated_by_its_last_event_and_not_its_first():

@@ -9,9 +9,7 @@ from downwind.cli.frame import COULD_NOT_RUN
 
 
 @click.command("doctor")
-@click.option(
-    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The output format."
-)
+@options.text_or_json
 @options.common
 def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     """Check the connections, and show how each ML model is linked to its data.

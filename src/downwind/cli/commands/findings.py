@@ -11,9 +11,6 @@ from downwind.cli.frame import COULD_NOT_RUN
 if TYPE_CHECKING:
     from downwind.publish.findings.recorded import RecordedFinding
 
-_format = click.option(
-    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The output format."
-)
 _origin = click.option("--origin", metavar="NAME", help="Only of this pull request or branch.")
 
 
@@ -38,7 +35,7 @@ def command() -> None:
 @click.option("--all", "with_resolved", is_flag=True, help="Also list those that are resolved.")
 @click.option("--check", metavar="NAME", help="Only of this check, such as freshness.")
 @_origin
-@_format
+@options.text_or_json
 @options.common
 def list_them(with_resolved: bool, check: str | None, origin: str | None, format: str, **where: Any) -> None:
     """List the open findings, worst first, with when each was first and last seen.
@@ -69,7 +66,7 @@ def list_them(with_resolved: bool, check: str | None, origin: str | None, format
 @command.command()
 @click.argument("name", metavar="ID")
 @_origin
-@_format
+@options.text_or_json
 @options.common
 def show(name: str, origin: str | None, format: str, **where: Any) -> None:
     """Show one finding, open or resolved, by its id or its key.
@@ -87,7 +84,7 @@ def show(name: str, origin: str | None, format: str, **where: Any) -> None:
 @click.argument("name", metavar="ID")
 @click.option("-m", "--message", default="Resolved by hand.", show_default=True, help="Why it is over.")
 @_origin
-@_format
+@options.text_or_json
 @options.common
 def resolve(
     name: str, message: str, origin: str | None, format: str, catalog: str | None, config_file: Path | None

@@ -6,18 +6,17 @@ import click
 
 from downwind.cli import options
 from downwind.cli.console import emit
+from downwind.support.nouns import NOUNS
 from downwind.support.words import count
 
 # A server is asked for each type by name.
 _SERVER_TYPES = ("chart", "dashboard", "dataJob", "dataset", "glossaryTerm", "mlFeature", "mlFeatureTable", "mlModel")
 # A dbt model and the table that it builds are two datasets.
-_NOUNS = {"dataset": "dataset", "structuredProperty": "property definition"}
+_NOUNS = NOUNS | {"dataset": "dataset"}
 
 
 @click.command("status")
-@click.option(
-    "--format", type=click.Choice(["text", "json"], case_sensitive=False), default="text", help="The output format."
-)
+@options.text_or_json
 @options.common
 def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     """Say which catalog is in use and what it holds.
@@ -31,7 +30,6 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     from downwind.catalog.embedded.file import FORMAT_VERSION
     from downwind.cli.settings import trusted_settings
     from downwind.render.terminal import printable
-    from downwind.render.wording import kind
 
     with open_catalog(catalog, trusted_settings(config_file)) as opened:
         facts: dict[str, object] = {"catalog": opened.location}
@@ -46,6 +44,6 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
         return
     held = Counter[str]()
     for entity_type, number in entities.items():
-        held[_NOUNS.get(entity_type) or kind(entity_type, "other record")] += number
+        held[_NOUNS.get(entity_type, "other record")] += number
     lines = [f"Catalog: {facts['catalog']}", *(f"  {count(number, noun)}" for noun, number in held.most_common())]
     emit(f"{printable(line)}\n" for line in (lines if held else [*lines, "  It is empty."]))
