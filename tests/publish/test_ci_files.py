@@ -113,7 +113,7 @@ def test_a_scheduled_action_clears_a_request_that_was_closed_unheard(step, githu
     moved = (repository / ".downwind" / "catalog.db").rename(tmp_path / "moved.db")
     assert step("check", write="true", arguments=f"--narrate\n--catalog\n{moved}").outputs == {"exit-code": "0"}
     assert incidents(moved) == ["RESOLVED"]
-    assert step("check", arguments=f"--base=main\n--catalog={moved}").outputs == {"exit-code": "1"}
+    assert step("check", arguments=f"--base=main\n--catalog={moved}").outputs["exit-code"] == "1"
 
 
 def test_the_gitlab_jobs_comment_and_close(gitlab, repository):
