@@ -57,7 +57,8 @@ def compare(runs: Mapping[str, Callable[[], Measure]], repeats: int) -> dict[str
 
 
 def ratio(medians: Mapping[str, Measure], slower: str, faster: str) -> None:
-    print(f"  {slower} / {faster}: {medians[slower].seconds / medians[faster].seconds:.2f}")
+    one, other = medians[slower], medians[faster]
+    print(f"  {slower} / {faster}: {one.seconds / other.seconds:.2f}, in CPU {one.cpu_seconds / other.cpu_seconds:.2f}")
 
 
 def forget(*paths: Path) -> None:

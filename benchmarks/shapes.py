@@ -35,7 +35,7 @@ def scripts(tables: int = 1000) -> Change:
 
 def cycle(layers: int = 10, width: int = 75, columns: int = 100) -> Change:
     values = [f"c{n}" for n in range(columns - 1)]
-    files = {"models/start.sql": f"select id, {', '.join(values)} from raw.events -- m{layers - 1}_0 reports on it"}
+    files = {"models/start.sql": f"select id, {', '.join(values)} from raw.events -- see analytics.m{layers - 1}_0"}
     for layer in range(layers):
         for n in range(width):
             left, right = (f"m{layer - 1}_{k % width}" if layer else "start" for k in (n, n + 1))
