@@ -52,7 +52,7 @@ def main() -> None:
                 folder = pull_request(Path(temporary, name, reader), files, one_column(models))
                 git(folder, "gc", "--quiet")  # as a clone is packed
                 runs[f"{name}, reader {reader}"] = partial(review, folder)
-        medians = compare(runs, repeats=9)
+        medians = compare(runs, repeats=3)
     for name in beside:
         ratio(medians, f"{name}, reader on", f"{name}, reader off")
 
