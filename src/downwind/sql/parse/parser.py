@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 from functools import lru_cache, partial
-from itertools import pairwise
 
 from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from downwind.sql.parse.dialects import DialectRules, language
-from downwind.sql.parse.workarounds import keep_as_written, with_joins_closed, with_meant_types
+from downwind.sql.parse.workarounds import (
+    forgiven_typo,
+    keep_as_written,
+    quote_json_words,
+    with_joins_closed,
+    with_meant_types,
+)
 
 LONGEST = 2_000_000
 DEEPEST = 100
@@ -64,9 +69,11 @@ def _attempt(sql: str, language: DialectRules, into: type[exp.Expr] | None = Non
         tokens = language.dialect.tokenize(sql)
         if _nesting(tokens) > DEEPEST:
             return UnreadableSqlError(f"is nested more than {DEEPEST} deep")
-        if doubled := _doubled_from(tokens):
-            return UnreadableSqlError(f"does not parse as {language.name or 'SQL'} near `FROM FROM`", doubled.line)
+        if typo := forgiven_typo(tokens, language.name):
+            near = " ".join(token.text.upper() for token in typo)
+            return UnreadableSqlError(f"does not parse as {language.name or 'SQL'} near `{near}`", typo[0].line)
         tokens = with_joins_closed(tokens)
+        quote_json_words(tokens, language.name)
         keep_as_written(tokens, sql, language.name)
         tokens, parser = with_meant_types(tokens, language.dialect, language.name), language.dialect.parser()
         trees = parser.parse_into(into, tokens, sql) if into else parser.parse(tokens, sql)
@@ -80,11 +87,6 @@ def _attempt(sql: str, language: DialectRules, into: type[exp.Expr] | None = Non
     if len(statements) != 1:
         return UnreadableSqlError("holds several statements" if statements else "is empty")
     return statements[0]
-
-
-def _doubled_from(tokens: Iterable[Token]) -> Token | None:
-    """The parser takes the second for the start of a subquery, which no warehouse does."""
-    return next((b for a, b in pairwise(tokens) if a.token_type is b.token_type is TokenType.FROM), None)
 
 
 def _nesting(tokens: Iterable[Token]) -> int:

@@ -1,7 +1,8 @@
-"""What sqlglot's parser would take for something else: calls, which are kept as written, and names of types."""
+"""Where sqlglot's parser differs from the warehouses: typing errors that it forgives, and SQL that it misreads."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.tokenizer_core import Token, TokenType
@@ -155,3 +156,31 @@ def _open_joins(tokens: Sequence[Token]) -> Iterator[list[int]]:
             if _UNCONDITIONAL.isdisjoint(each.token_type for each in tokens[start:position]):
                 waiting.append(0)
     yield [end for end in levels[-1] if end]
+
+
+_NO_TRAILING_COMMA = ("postgres", "redshift", "mysql", "sqlite", "trino", "presto", "athena", "tsql", "fabric", "spark")
+_AFTER_LIST = frozenset({TokenType.FROM, TokenType.WHERE, TokenType.GROUP_BY, TokenType.HAVING, TokenType.ORDER_BY})
+
+
+def forgiven_typo(tokens: Sequence[Token], dialect: str) -> tuple[Token, Token] | None:
+    """The first two tokens that the parser lets stand together, and the warehouse does not."""
+    typos = {(TokenType.FROM, TokenType.FROM), (TokenType.SELECT, TokenType.COMMA), (TokenType.COMMA, TokenType.COMMA)}
+    if dialect in _NO_TRAILING_COMMA:
+        typos |= {(TokenType.COMMA, clause) for clause in _AFTER_LIST}
+    return next(((a, b) for a, b in pairwise(tokens) if (a.token_type, b.token_type) in typos), None)
+
+
+_AFTER_JSON_NAME = frozenset({TokenType.COLON, TokenType.COMMA, TokenType.R_PAREN, TokenType.DOT})
+
+
+def quote_json_words(tokens: Sequence[Token], dialect: str) -> None:
+    """In `json_object(key : value)` those are columns, and the parser takes them for the keywords."""
+    if dialect not in ("trino", "presto", "athena", "mysql", "postgres"):
+        return  # elsewhere, quotes may make it another name
+    for position, name in enumerate(tokens):
+        if name.text.lower() not in ("json_object", "json_objectagg") or not (end := _closing(tokens, position + 1)):
+            continue
+        for word, following in pairwise(tokens[position : tokens.index(end, position) + 1]):
+            is_bare = word.token_type not in (TokenType.STRING, TokenType.IDENTIFIER)
+            if is_bare and word.text.lower() in ("key", "value") and following.token_type in _AFTER_JSON_NAME:
+                word.token_type, word.text = TokenType.IDENTIFIER, word.text.lower()
