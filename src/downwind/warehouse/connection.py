@@ -63,6 +63,7 @@ class Warehouse:
         self._awaited: set[Future[Any]] = set()
         self._connecting = threading.Lock()
         self._unreachable: WarehouseError | None = None
+        self._is_closed = False
 
     def table(self, name: str, instance: str | None = None) -> exp.Table:
         """The table that a catalog calls `name`, quoted, and without the platform instance in front."""
@@ -113,6 +114,8 @@ class Warehouse:
             raise
         except Exception as error:  # drivers share no base class
             self._abandon(connection)
+            if self._is_closed and self._unreachable:  # the driver only reports our own cancelling
+                raise self._unreachable from None
             raise QueryFailedError(
                 f"Warehouse {self.key} failed the query: {self._explain(error)}.",
                 "Check that the table exists and that this user may read it.",
@@ -135,6 +138,7 @@ class Warehouse:
     def close(self) -> None:
         """Also stops the queries that are running, as after Ctrl-C."""
         self._unreachable = WarehouseError(f"Warehouse {self.key} is closed.")
+        self._is_closed = True
         for connection in list(self._busy):
             self._abandon(connection)
         for outcome in list(self._awaited):
