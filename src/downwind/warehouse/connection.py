@@ -38,11 +38,12 @@ Precaution = Callable[[DriverConnection, str], Mapping[str, Any]]
 
 
 class Result(NamedTuple):
-    """`types` are the driver's own codes."""
+    """`types` are the driver's own codes, and `scales` its digits after the point, where it tells them."""
 
     columns: tuple[str, ...]
     rows: list[tuple[Any, ...]]
     types: tuple[Any, ...] = ()
+    scales: tuple[int | None, ...] = ()
 
 
 class Warehouse:
@@ -204,10 +205,10 @@ class Warehouse:
             cursor.execute(guard.format(seconds=self._server_seconds, milliseconds=self._server_seconds * 1000))
         cursor.execute(sql, **options)
         rows = [tuple(row) for row in cursor.fetchmany(MAX_ROWS + 1)]
-        columns, types = (tuple(column[part] for column in cursor.description) for part in (0, 1))
+        columns, types, scales = (tuple(column[part] for column in cursor.description) for part in (0, 1, 5))
         if self.dialect in ("postgres", "mysql", "redshift"):
             connection.rollback()  # an open transaction would keep its locks
-        return Result(columns, rows, types)
+        return Result(columns, rows, types, scales)
 
     def _abandon(self, connection: DriverConnection) -> None:
         """Stop what the connection is doing. It closes when the thread that may still be using it lets go."""
