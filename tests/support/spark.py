@@ -39,7 +39,7 @@ class SparkConnection:
 
     @property
     def description(self):
-        return [(field.name, field.dataType.typeName()) for field in self._frame.schema]
+        return [(field.name, field.dataType.typeName(), *[None] * 5) for field in self._frame.schema]
 
     def fetchmany(self, size):
         """Through Arrow, as Databricks' driver does, so that a TIMESTAMP has a zone."""
