@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from downwind.config.settings import CodeSettings, Config, FailOn, ModelSettings
+from downwind.config.settings import CodeSettings, Config, FailOn, ModelSettings, WaiverSettings
 from downwind.report import SEVERITIES
 
 _FAIL_ON: tuple[FailOn, ...] = (*SEVERITIES, "never")
@@ -20,7 +20,6 @@ def stricter(base: Config, head: Config, root: Path) -> Config:
         base.review,
         # The request that first adds the settings has to be able to say where the project is.
         project=base.review.project or project,
-        dialect=base.review.dialect or head.review.dialect,
         exclude=_both(base.review.exclude, head.review.exclude),
     )
     models = {key: _model(base.models.get(key), head.models.get(key)) for key in (*base.models, *head.models)}
@@ -32,8 +31,21 @@ def stricter(base: Config, head: Config, root: Path) -> Config:
         review=review,
         code=_code(base, head, root),
         models=models,
-        waivers=head.waivers,
+        waivers=_waivers(base, head),
     )
+
+
+def new_patterns(base: Config, head: Config) -> list[WaiverSettings]:
+    """The waivers with a `*` that the head adds or alters. They could cover anything, so they do not count yet."""
+    standing = {(waiver.finding, waiver.check, waiver.expires) for waiver in base.waivers}
+    return [w for w in head.waivers if "*" in w.finding and (w.finding, w.check, w.expires) not in standing]
+
+
+def _waivers(base: Config, head: Config) -> tuple[WaiverSettings, ...]:
+    """A pattern that the head alters holds as the base has it."""
+    refused = new_patterns(base, head)
+    altered = {waiver.finding for waiver in refused}
+    return (*(w for w in head.waivers if w not in refused), *(w for w in base.waivers if w.finding in altered))
 
 
 def _code(base: Config, head: Config, root: Path) -> CodeSettings:

@@ -5,6 +5,7 @@ import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -107,12 +108,22 @@ class Folder(Files):
         self.path = path.resolve()
         root = repository_root(self.path) or self.path
         super().__init__(joined(self.path.relative_to(root).as_posix()) if prefix is None else prefix)
-        self._root = root
+        parts = tuple(filter(None, self.prefix.split("/")))
+        is_in_a_copy = root == self.path and parts and self.path.parts[-len(parts) :] == parts
+        self.root = self.path.parents[len(parts) - 1] if is_in_a_copy else root
         self._plain: set[str] = set()  # found by a walk that passed no link
 
     def under(self, folder: str) -> list[str]:
         folder = joined(folder)
-        return sorted(self._walk(folder, set())) if self._is_inside(folder) else []
+        if not self._is_inside(folder):
+            return []
+        return sorted({*self._walk(folder, set()), *(self._left_out.under(folder) if self._left_out else ())})
+
+    def is_private(self, path: str) -> bool:
+        """Whether git is there to say that this is the user's own file, and so no pull request's."""
+        file = self.path / path
+        ways = [Path(os.path.normpath(file)), Path(os.path.realpath(file))]
+        return self._tracked is not None and self._tracked.isdisjoint(p for way in ways for p in (way, *way.parents))
 
     def _walk(self, folder: str, links: set[Path]) -> Iterator[str]:
         """Behind a link, each further one is followed once. Folders that link to each other have countless paths."""
@@ -140,10 +151,22 @@ class Folder(Files):
                 yield from self._walk(path, behind)
 
     def _is_inside(self, path: str) -> bool:
-        return path in self._plain or Path(os.path.realpath(self.path / path)).is_relative_to(self._root)
+        return path in self._plain or Path(os.path.realpath(self.path / path)).is_relative_to(self.root)
 
     def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
-        return {path: self._read(path) for path in paths}
+        loaded = {path: self._read(path) for path in paths}
+        absent = [path for path, text in loaded.items() if text is None]
+        return {**loaded, **self._left_out._load(absent)} if absent and self._left_out else loaded
+
+    @cached_property
+    def _left_out(self) -> Files | None:
+        """What a sparse checkout keeps off the disk."""
+        from downwind.project.git import Commit, Repository  # which builds on this module
+
+        with suppress(ProjectError):
+            if (self.root / ".git").exists() and (repository := Repository(self.root)).left_out:
+                return Commit(repository, repository.left_out, joined(self.path.relative_to(self.root).as_posix()))
+        return None
 
     def _read(self, path: str) -> str | UnreadableError | None:
         file = self.path / path
@@ -168,7 +191,7 @@ class Folder(Files):
         from downwind.project.git import Repository  # which builds on this module
 
         try:
-            return {self._root / path for path in Repository(self._root).tracked()}
+            return {self.root / path for path in Repository(self.root).tracked()}
         except ProjectError:
             return None
 

@@ -22,6 +22,7 @@ from downwind.support.words import did_you_mean
 _LINK, _SUBMODULE = "120000", "160000"
 _GIT = ("git", "--no-optional-locks", "-c", "diff.autoRefreshIndex=false")  # or `diff` rewrites the index
 _MAX_LINKS = 8
+_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _DEEPEN = "Run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab."
 
 
@@ -98,6 +99,13 @@ class Repository:
             raise ProjectError(f"This shallow clone does not reach the commit where {head} left {base}.", _DEEPEN)
         raise ProjectError(f"{base} and {head} have no history in common.", "Give the branch that this one left.")
 
+    def default_branch(self) -> str:
+        """For a base that is no revision, and so does not say what the change started from."""
+        for name in _DEFAULT_BRANCHES:
+            if self._answer("rev-parse", "--verify", "--quiet", name + "^{commit}"):
+                return name
+        raise ProjectError("This clone has no default branch.", _DEEPEN)
+
     def branch(self, ref: str) -> str | None:
         name = self._answer("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
         if name.startswith("refs/remotes/"):
@@ -130,6 +138,19 @@ class Repository:
 
     def tracked(self) -> list[str]:
         return self._records("ls-files", "-z")
+
+    @cached_property
+    def left_out(self) -> dict[str, TreeEntry]:
+        """The tracked files that a sparse checkout keeps off the disk."""
+        if self._answer("config", "--bool", "core.sparseCheckout") != "true":
+            return {}
+        entries = {}
+        for record in self._records("ls-files", "--stage", "-t", "-z"):
+            about, _, path = record.partition("\t")
+            tag, mode, blob, _ = about.split()
+            if tag == "S" and not os.path.lexists(self.root / path):
+                entries[path] = TreeEntry(mode, blob)
+        return entries
 
     def untracked(self) -> set[str]:
         """Without the files that git ignores, or downwind's own folder, where CI puts a copy of the base."""
@@ -314,8 +335,8 @@ class WorkingTree(Commit):
     def __init__(self, repository: Repository, commit: str, entries: Mapping[str, TreeEntry]) -> None:
         self._disk = Folder(repository.root)
         self._untracked = repository.untracked()
-        self._differing = repository.differing(commit) | self._untracked
-        kept = {path: entry for path, entry in entries.items() if path not in self._differing}
+        self._differing = (repository.differing(commit) - repository.left_out.keys()) | self._untracked
+        kept = {path: entry for path, entry in entries.items() if path not in self._differing} | repository.left_out
         for path in self._differing:
             file = repository.root / path
             if os.path.islink(file):  # noqa: PTH114

@@ -4,7 +4,6 @@ A profile can send any variable of the environment to any host, so whoever write
 """
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +13,7 @@ from downwind.config import Config
 from downwind.errors import InputError, ProjectError, WarehouseError
 from downwind.project.dbt.context import evaluate
 from downwind.project.dbt.packages import PROJECT_FILE
+from downwind.project.dbt.profile import PROFILES_FILE, profile_folders
 from downwind.project.dbt.yamls import load_mapping, mapping
 from downwind.project.files import Files, UnreadableError, repository_root
 from downwind.project.git import Commit, Repository
@@ -24,7 +24,6 @@ from downwind.support.words import did_you_mean, listing
 from downwind.warehouse.address import Address
 from downwind.warehouse.dbt_targets import target_address
 
-_FILE = "profiles.yml"
 _CHECK = "Check it with `dbt debug`."
 
 
@@ -66,11 +65,11 @@ class DbtProfiles:
         )
 
     def _profiles(self) -> tuple[Path, dict[str, Any]]:
-        paths = [folder / _FILE for folder in self._folders()]
+        paths = [folder / PROFILES_FILE for folder in profile_folders(self._project[0] if self._project else None)]
         for path in paths:
             if (text := self._text(path)) is not None:
                 try:
-                    return path, load_mapping(text, _FILE)
+                    return path, load_mapping(text, PROFILES_FILE)
                 except UnreadableError:  # its message could quote a password
                     raise WarehouseError(f"{path} is not valid YAML.", _CHECK) from None
         if untrusted := next(filter(Path.exists, paths), None):
@@ -81,18 +80,6 @@ class DbtProfiles:
         raise WarehouseError(
             f"There is no {listing(map(str, paths), conjunction='or')}.", "Set DBT_PROFILES_DIR to its folder."
         )
-
-    def _folders(self) -> Iterator[Path]:
-        """In dbt's order."""
-        project = self._project and self._project[0]
-        if chosen := variable("DBT_ENGINE_PROFILES_DIR", "DBT_PROFILES_DIR"):
-            yield Path(chosen).expanduser()
-            if project and not Path(chosen).expanduser().is_absolute():
-                yield project / chosen  # dbt is run from there
-            return
-        if project:
-            yield project
-        yield Path("~/.dbt").expanduser()
 
     def _text(self, path: Path, *, or_private: bool = True) -> str | None:
         """None if there is no such file that can be trusted. One that git does not track is the user's own."""

@@ -13,11 +13,12 @@ from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.mentions import mentions, quoted
 from downwind.project.dbt.new_names import unresolved_names
 from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, VARS_FILE, Package, declared_versions
-from downwind.project.dbt.profile import find_target
+from downwind.project.dbt.profile import PROFILES_FILE, Target, find_target
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.yamls import entries_of, load_mapping
 from downwind.project.files import Files, UnreadableError
 from downwind.report import Gap
+from downwind.sql.parse.platforms import adapter_dialect
 from downwind.support.words import count, listing
 
 _BETWEEN_TEXTS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
@@ -69,7 +70,7 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
         yield _unknown_gap(new.files.shown(PROJECT_FILE), unknown)
     yield from _unknown_configs(base, head, edited)
     yield from _passed_over(base, head)
-    yield from _profile_changes(old, new)
+    yield from _profile_changes(base, head, edited)
     yield from unresolved_names(base, head)
     for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
         try:
@@ -145,17 +146,29 @@ def _functions_with_other_callers(base: DbtProject, head: DbtProject) -> Iterato
                 yield Gap(f"function {name}", reason, "Review it by hand.")
 
 
-def _profile_changes(old: Package, new: Package) -> Iterator[Gap]:
-    """Both revisions are rendered for the head's target, so a move of the whole project would not show."""
-    if not old.files.same("profiles.yml", new.files, "profiles.yml"):
-        before, after = (find_target(root, root.files, None) for root in (old, new))
-        if (
-            before.is_settled
-            and after.is_settled
-            and (before.database, before.schema) != (after.database, after.schema)
-        ):
-            reason = "Production is built in another database or schema, so every table moves."
-            yield Gap(new.files.shown("profiles.yml"), reason, "Check that the readers outside the project move too.")
+def _profile_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
+    """Both revisions are rendered for the base's target, so a move of the whole project would not show."""
+    old, new, settings = base.resolver.root, head.resolver.root, head.environment.settings
+    if old.is_absent or new.is_absent:
+        return
+    before, after = (find_target(root, head.environment.disk, settings.target) for root in (old, new))
+    path = new.files.shown(PROFILES_FILE)
+    is_misread = edited and not settings.dialect and adapter_dialect(after.adapter) not in (None, head.dialect)
+    if before.is_settled and before.adapter and after.adapter not in ("", before.adapter):
+        reason = (
+            f"Production moves from {before.adapter} to {after.adapter}, where the same SQL may mean another thing."
+        )
+        yield Gap(path, reason, "Compare the tables that the two warehouses build.")
+    elif is_misread:
+        reason = f"Only this change names {after.adapter} as the adapter, so its SQL was read as {head.dialect}."
+        yield Gap(path, reason, "Merge the profile first, or give --dialect.")
+    elif before.is_settled and after.is_settled and _is_elsewhere(before, after):
+        reason = "Production is built in another database or schema, so every table moves."
+        yield Gap(path, reason, "Check that the readers outside the project move too.")
+
+
+def _is_elsewhere(before: Target, after: Target) -> bool:
+    return bool(before.adapter and after.adapter) and (before.database, before.schema) != (after.database, after.schema)
 
 
 def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:

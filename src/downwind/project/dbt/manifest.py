@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from downwind.config.settings import ReviewSettings
 from downwind.errors import InputError
 from downwind.project.dbt import properties
@@ -33,6 +35,7 @@ from downwind.support.graphs import reachable
 ManifestNode = dict[str, Any]
 _KINDS = ("model", "seed", "snapshot", "source")
 _CONDITION = re.compile(r"\{%[-+]?\s*(if|elif|endif)\b(.*?)(?:%\}|\Z)", re.DOTALL)
+_COMPILE = "Give the target/manifest.json that `dbt compile` writes."
 _EPHEMERAL = "__dbt__cte__"
 _NAMING = ("database", "schema", "alias", "target_database", "target_schema")
 
@@ -44,9 +47,7 @@ class ManifestProject:
         self._manifest = read_artifact(path)
         metadata = mapping(self._manifest.get("metadata"))
         if "/manifest/" not in str(metadata.get("dbt_schema_version")):
-            raise InputError(
-                f"{path} is not a dbt manifest.", "Give the target/manifest.json that `dbt compile` writes."
-            )
+            raise InputError(f"{path} is not a dbt manifest.", _COMPILE)
         self._folder, self._source_columns = path.resolve().parent, source_columns
         self.records: dict[str, ManifestNode] = {}
         self._names: dict[str, str] = {}
@@ -149,6 +150,17 @@ class ManifestProject:
         table = replace(table, queries=queries, columns=columns if is_complete else ())
         return properties.with_requirements(table, node.kind, config, self.dialect)
 
+    def essence(self, name: str) -> object:
+        """What differs if a table is edited. One that dbt left uncompiled has only its template to show that."""
+        table, record = self.table(name), self.records.get(name)
+        return table, self.node(name), self._templates(record) if record and table and table.problem else None
+
+    def _templates(self, record: ManifestNode) -> list[str]:
+        """Its own, and those of the macros that it calls, at any depth."""
+        macros = mapping(self._manifest.get("macros"))
+        called = reachable(_uses(record, "macros", macros), lambda each: _uses(macros[each], "macros", macros))
+        return [_raw(record), *(str(mapping(macros[each]).get("macro_sql")) for each in sorted(called))]
+
     def _batches(self, record: ManifestNode) -> Iterator[Query]:
         for name in sorted(set(self._depends_on(record))):
             if event_time := mapping(self.records[name].get("config")).get("event_time"):
@@ -158,15 +170,8 @@ class ManifestProject:
     def _functions(self, record: ManifestNode) -> list[ManifestNode]:
         """Those that it calls, at any depth."""
         functions = mapping(self._manifest.get("functions"))
-
-        def called_by(caller: Any) -> list[str]:
-            return [
-                each for each in sequence(mapping(mapping(caller).get("depends_on")).get("nodes")) if each in functions
-            ]
-
-        return [
-            functions[each] for each in sorted(reachable(called_by(record), lambda each: called_by(functions[each])))
-        ]
+        called = reachable(_uses(record, "nodes", functions), lambda each: _uses(functions[each], "nodes", functions))
+        return [functions[each] for each in sorted(called)]
 
     def _settings(self, record: ManifestNode, config: ManifestNode) -> dict[str, str]:
         settings = properties.row_settings(record["resource_type"], config)
@@ -265,14 +270,31 @@ class ManifestProject:
 def compare_manifests(
     before: Path, after: Path, settings: ReviewSettings, source_columns: SourceColumns | None
 ) -> Revisions:
-    base, head = (ManifestProject(path, settings, source_columns) for path in (before, after))
+    base = ManifestProject(before, settings, source_columns)
+    head = ManifestProject(after, structs.replace(settings, dialect=base.dialect), source_columns)
+    for path, side in ((before, base), (after, head)):
+        models = [record for record in side.records.values() if _is_sql_model(record)]
+        if models and not any(map(_compiled, models)):
+            raise InputError(f"{path} holds no compiled SQL, as when `dbt parse` writes it.", _COMPILE)
     head.earlier = base
     # Declaring a source, or no longer, neither makes nor drops its table. The base's name for it comes first.
     base.records |= {name: record for name, record in _sources(head).items() if name not in base.records}
     head.records = {**_sources(base), **head.records}
     names = {*base.names(), *head.names()}
-    edited = (name for name in names if (base.table(name), base.node(name)) != (head.table(name), head.node(name)))
-    return Revisions(base, head, frozenset(edited))
+    edited = (name for name in names if base.essence(name) != head.essence(name))
+    gaps = []
+    if base.platform != head.platform:
+        reason = f"It is compiled for {head.platform}, and the base for {base.platform}."
+        gaps.append(Gap(after.name, reason, "Compile both revisions with the same adapter."))
+    return Revisions(base, head, frozenset(edited), tuple(gaps))
+
+
+def _is_sql_model(record: ManifestNode) -> bool:
+    return record["resource_type"] == "model" and record.get("language") != "python"
+
+
+def _uses(record: Any, kind: str, among: Collection[str]) -> list[str]:
+    return [each for each in sequence(mapping(mapping(record).get("depends_on")).get(kind)) if each in among]
 
 
 def _sources(project: ManifestProject) -> dict[str, ManifestNode]:

@@ -38,7 +38,7 @@ def open_both(
     """The base, the head, and notes on how they were read."""
     old, new = _root(before), _root(after)
     # One target for both: a profile says where a project is built, not what it builds.
-    environment, notes = _environment(new if new.settings else old, disk, settings)
+    environment, notes = _environment(_judge(old, new), disk, settings)
     environment = replace(environment, source_columns=source_columns)
     base = DbtProject(old, environment)
     return base, DbtProject(new, environment, earlier=base), notes
@@ -52,9 +52,15 @@ def revisions_of(base: DbtProject, head: DbtProject) -> Revisions:
     return Revisions(base, head, edited, tuple(unread_changes(base, head, edited)), folders=folders)
 
 
-def stated_dialect(files: Files, disk: Folder, settings: ReviewSettings) -> str | None:
+def stated_dialect(before: Files, after: Files, disk: Folder, settings: ReviewSettings) -> str | None:
     """That of the settings or of the profile, and no guess."""
-    return adapter_dialect(settings.dialect or find_target(_root(files), disk, settings.target).adapter)
+    root = _judge(_root(before), _root(after))
+    return adapter_dialect(settings.dialect or find_target(root, disk, settings.target).adapter)
+
+
+def _judge(old: Package, new: Package) -> Package:
+    """The revision that says how both are read. A head that chose the dialect could pass its edit off as a comment."""
+    return new if old.is_absent else old
 
 
 def _root(files: Files) -> Package:
@@ -68,7 +74,7 @@ def _environment(root: Package, disk: Folder, settings: ReviewSettings) -> tuple
     known = adapter_dialect(settings.dialect or target.adapter)
     dialect = known or _guessed_dialect(root)
     target = replace(target, adapter=warehouse or dialect)
-    environment = DbtEnvironment(disk, target, dialect, platform_of(warehouse) if warehouse else None, settings.vars)
+    environment = DbtEnvironment(disk, target, dialect, platform_of(warehouse) if warehouse else None, settings)
     return environment, () if known else (guess_note(dialect),)
 
 

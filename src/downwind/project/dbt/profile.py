@@ -1,19 +1,23 @@
 """The target that a project is rendered for. Of a profile, only names are read: never a host or a credential."""
 
+import os
 import re
 from collections.abc import Iterator
-from os import environ
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from downwind.errors import InputError
 from downwind.project.dbt.context import evaluate
 from downwind.project.dbt.packages import Package
 from downwind.project.dbt.yamls import load_mapping, mapping
-from downwind.project.files import Files, Folder, UnreadableError
+from downwind.project.files import Folder, UnreadableError
 from downwind.project.templates.unknown import WORD
+from downwind.support.environment import variable
+from downwind.support.files import read_text
 
 GUESSED_DATABASE, GUESSED_SCHEMA = "target_database", "target_schema"
 PRODUCTION = re.compile(r"prod|prd|production", re.IGNORECASE)
@@ -34,12 +38,25 @@ def is_guess(name: str | None) -> bool:
     return bool(name and (GUESSED_DATABASE in name.lower() or GUESSED_SCHEMA in name.lower() or WORD.search(name)))
 
 
-_FILE = "profiles.yml"
-_FOLDERS = ("", "profile/", "profiles/", ".dbt/", "ci/", "../")
+PROFILES_FILE = "profiles.yml"
+# Where projects keep a profile that they name with `--profiles-dir`, which cannot be seen from here.
+_CUSTOMARY_FOLDERS = (".", "profile", "profiles", ".dbt", "ci", "..")
 _WITHOUT_DATABASES = ("clickhouse", "mysql", "spark")
 
 
-def find_target(root: Package, disk: Files, wanted: str | None) -> Target:
+def profile_folders(project: Path | None) -> Iterator[Path]:
+    """Where dbt looks for its profiles, in its order."""
+    if chosen := variable("DBT_ENGINE_PROFILES_DIR", "DBT_PROFILES_DIR"):
+        yield Path(chosen).expanduser()
+        if project and not Path(chosen).expanduser().is_absolute():
+            yield project / chosen  # dbt is run from there
+        return
+    if project:
+        yield project
+    yield Path("~/.dbt").expanduser()
+
+
+def find_target(root: Package, disk: Folder, wanted: str | None) -> Target:
     """Production if the profile has it, for that is what a merge changes; otherwise the profile's default."""
     # The project names its profile, so that is known even where profiles.yml is not at hand.
     name = _text(root.settings, "profile")
@@ -63,13 +80,21 @@ def _target(profile: dict[str, Any], wanted: str | None) -> Target:
     return Target(name, adapter, _database(adapter, output), schema, is_settled=bool(wanted or production))
 
 
-def _profiles(name: str | None, root: Package, disk: Files) -> Iterator[dict[str, Any]]:
-    home = Folder(Path(environ.get("DBT_PROFILES_DIR") or Path("~/.dbt").expanduser()))
-    for files, folder in [*((files, folder) for folder in _FOLDERS for files in (root.files, disk)), (home, "")]:
-        try:
-            yield mapping(load_mapping(files.legible(folder + _FILE), _FILE).get(name or ""))
-        except UnreadableError:
-            continue  # the error would quote a file that holds passwords
+def _profiles(name: str | None, root: Package, disk: Folder) -> Iterator[dict[str, Any]]:
+    for folder in (*profile_folders(disk.path), *(disk.path / folder for folder in _CUSTOMARY_FOLDERS)):
+        with suppress(InputError, UnreadableError):  # the error would quote a file that holds passwords
+            yield mapping(load_mapping(_profiles_text(folder, root, disk), PROFILES_FILE).get(name or ""))
+
+
+def _profiles_text(folder: Path, root: Package, disk: Folder) -> str:
+    """Within the repository it is this revision's file, or else the user's own. The disk holds the head's."""
+    file = Path(os.path.normpath(folder.absolute() / PROFILES_FILE))
+    if not file.is_relative_to(disk.root):
+        file = folder.resolve() / PROFILES_FILE
+    if not file.is_relative_to(disk.root):
+        return read_text(file) if file.is_file() and not folder.is_relative_to(disk.path) else ""
+    path = Path(os.path.relpath(file, disk.path)).as_posix()
+    return root.files.legible(path) or (disk.legible(path) if file.is_file() and disk.is_private(path) else "")
 
 
 def _database(adapter: str, output: dict[str, Any]) -> str | None:

@@ -1,7 +1,7 @@
 """One revision of a dbt project, read from its source files."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from msgspec import Struct
 
+from downwind.config.settings import ReviewSettings
 from downwind.project.dbt import properties
 from downwind.project.dbt.artifacts import catalog_columns
 from downwind.project.dbt.context import is_on
@@ -43,7 +44,7 @@ class DbtEnvironment(Struct, frozen=True):
     target: Target
     dialect: str
     platform: str | None
-    variables: Mapping[str, Any]
+    settings: ReviewSettings
     source_columns: SourceColumns | None = None
 
 
@@ -57,9 +58,10 @@ class DbtProject:
         self.name, self.dialect, self.platform = root.name, environment.dialect, environment.platform
         self.inventory = Inventory(packages)
         self.macros = Macros(packages, environment.target.adapter)
-        self.resolver = Resolver(self.inventory, self.macros, environment.target, self.dialect, environment.variables)
+        variables = environment.settings.vars
+        self.resolver = Resolver(self.inventory, self.macros, environment.target, self.dialect, variables)
         self.usage = UsageIndex(self.resolver)
-        self._environment, self._earlier = environment, earlier
+        self.environment, self._earlier = environment, earlier
         self._tables: dict[str, Table | None] = {}
         self._nodes: dict[str, Node | None] = {}
         self._relation_index = RelationIndex(self.resolver)
@@ -254,13 +256,13 @@ class DbtProject:
     def _source_table(self, source: SourceTable) -> Table:
         node = self._source_node(source)
         known = self._catalog_json.get(node.unique_id)
-        if not known and self._environment.source_columns:
-            known = self._environment.source_columns(node.relation.certain_parts)
+        if not known and self.environment.source_columns:
+            known = self.environment.source_columns(node.relation.certain_parts)
         return properties.source_table(node, self._properties(source), known)
 
     @cached_property
     def _catalog_json(self) -> dict[str, Sequence[Column]]:
-        return catalog_columns(Path(self._environment.disk.path, "target"))
+        return catalog_columns(Path(self.environment.disk.path, "target"))
 
     def _may_be_uninstalled(self, name: str) -> bool:
         earlier = self._earlier and (name in self._earlier.inventory.by_call or self._earlier.inventory.source(name))

@@ -9,6 +9,7 @@ from msgspec import structs
 from downwind.config.settings import ReviewSettings
 from downwind.project.dbt.edits import identity
 from downwind.project.dbt.opening import open_both, revisions_of, stated_dialect
+from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.refusals import new_refusals
 from downwind.project.files import Folder, is_within
@@ -33,7 +34,12 @@ def compare_mesh(
     settings: ReviewSettings,
     source_columns: SourceColumns | None,
 ) -> Revisions:
-    touched = (each for each in members if any(is_within(path, each.after.prefix) for path in checkout.changed))
+    # A project that the change adds does not get to choose the dialect of those that it edits.
+    touched = (
+        each
+        for each in sorted(members, key=_is_new)
+        if any(is_within(path, each.after.prefix) for path in checkout.changed)
+    )
     lead = members[0] if chosen else next(touched, members[0])
     sides, notes = _opened(members, lead, checkout.root, settings, source_columns)
     reviewed = [member.label for member in members if member.is_reviewed and member.label in sides]
@@ -68,8 +74,10 @@ def _opened(
 ) -> tuple[dict[str, tuple[DbtProject, DbtProject]], tuple[str, ...]]:
     """Those on the lead's warehouse, as one review reads one dialect. One with no profile is taken to be on it."""
     disks = {member.label: Folder(root / member.after.prefix) for member in members}
-    stated = {member.label: stated_dialect(member.after, disks[member.label], settings) for member in members}
-    known = stated[lead.label] or next(filter(None, stated.values()), None)
+    stated = {each.label: stated_dialect(each.before, each.after, disks[each.label], settings) for each in members}
+    known = stated[lead.label] or next(
+        filter(None, (stated[each.label] for each in members if not _is_new(each))), None
+    )
     sides = {}
     notes: tuple[str, ...] = ()
     for member in sorted(members, key=lambda member: member is not lead):
@@ -80,6 +88,10 @@ def _opened(
     if apart := [member.label for member in members if member.label not in sides]:
         notes += (f"Projects on another kind of warehouse were not followed: {listing(apart)}.",)
     return {member.label: sides[member.label] for member in members if member.label in sides}, notes
+
+
+def _is_new(member: Member) -> bool:
+    return not member.before.has(PROJECT_FILE)
 
 
 def _facts(mesh: Mesh, name: str) -> object:
