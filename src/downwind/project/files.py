@@ -61,6 +61,18 @@ class Files(ABC):
         """Those that hold some of this folder's files, which a commit does not have. Paths start at the root."""
         return []
 
+    def submodule(self, path: str) -> "Files | None":
+        """Its files as this revision pins them. None unless it is checked out, with that commit."""
+        return None
+
+    def hidden_folders(self) -> list[str]:
+        """The outermost ones. `under` lists the files of one that it is asked for by name."""
+        return []
+
+    def content(self, path: str, limit: int) -> bytes | None:
+        """A plain file's bytes, for one that `text` cannot give. None for a link, or past the limit."""
+        return None
+
     def has(self, path: str) -> bool:
         self.preload([path])
         return self._texts[path] is not None
@@ -112,6 +124,7 @@ class Folder(Files):
         is_in_a_copy = root == self.path and parts and self.path.parts[-len(parts) :] == parts
         self.root = self.path.parents[len(parts) - 1] if is_in_a_copy else root
         self._plain: set[str] = set()  # found by a walk that passed no link
+        self._hidden: set[str] = set()
 
     def under(self, folder: str) -> list[str]:
         folder = joined(folder)
@@ -124,6 +137,17 @@ class Folder(Files):
         file = self.path / path
         ways = [Path(os.path.normpath(file)), Path(os.path.realpath(file))]
         return self._tracked is not None and self._tracked.isdisjoint(p for way in ways for p in (way, *way.parents))
+
+    def hidden_folders(self) -> list[str]:
+        self.under("")
+        return sorted(self._hidden)
+
+    def content(self, path: str, limit: int) -> bytes | None:
+        file = self.path / path
+        try:
+            return file.read_bytes() if file.resolve() == file and file.stat().st_size <= limit else None
+        except OSError:
+            return None
 
     def _walk(self, folder: str, links: set[Path]) -> Iterator[str]:
         """Behind a link, each further one is followed once. Folders that link to each other have countless paths."""
@@ -138,6 +162,8 @@ class Folder(Files):
         for entry in entries:
             path = f"{folder}/{entry.name}" if folder else entry.name
             if entry.name.startswith("."):
+                if entry.is_dir(follow_symlinks=False) and "/." not in f"/{folder}":
+                    self._hidden.add(path)
                 continue
             if not entry.is_symlink():
                 if not links:
@@ -205,9 +231,25 @@ class Grafted(Files):
         self._start = f"{folder.prefix}/".lstrip("/")
 
     def under(self, folder: str) -> list[str]:
+        if folder and folder.startswith(self._start):
+            return [self._folder.shown(path) for path in self._folder.under(folder.removeprefix(self._start))]
         outside = (path for path in self._around.under(folder) if not path.startswith(self._start))
         wanted = f"{joined(folder)}/".lstrip("/")
         return sorted([*outside, *(path for path in self._inside if path.startswith(wanted))])
+
+    def submodules_in(self, folder: str) -> list[str]:
+        return [path for path in self._around.submodules_in(folder) if not path.startswith(self._start)]
+
+    def submodule(self, path: str) -> Files | None:
+        return self._around.submodule(path)
+
+    def hidden_folders(self) -> list[str]:
+        outside = (path for path in self._around.hidden_folders() if not path.startswith(self._start))
+        return sorted([*outside, *map(self._folder.shown, self._folder.hidden_folders())])
+
+    def content(self, path: str, limit: int) -> bytes | None:
+        files = self._folder if path.startswith(self._start) else self._around
+        return files.content(path.removeprefix(self._start), limit)
 
     @cached_property
     def _inside(self) -> list[str]:

@@ -168,6 +168,10 @@ class Repository:
                     self._blobs |= {blob: _next_blob(git.stdout) for blob in wanted}
         return self._blobs
 
+    def large_blob(self, blob: str, limit: int) -> bytes | None:
+        size = self._answer("cat-file", "-s", blob)
+        return self._output("cat-file", "blob", blob) if size and int(size) <= limit else None
+
     def _is_shallow(self) -> bool:
         return self._answer("rev-parse", "--is-shallow-repository") == "true"
 
@@ -317,6 +321,29 @@ class Commit(Files):
     def submodules_in(self, folder: str) -> list[str]:
         start = f"{self.shown(folder)}/".lstrip("/")
         return [path for path in self.submodules if f"{path}/".startswith(start) or start.startswith(f"{path}/")]
+
+    def submodule(self, path: str) -> Files | None:
+        folder, pinned = self._repository.root / path, self.submodules[path]
+        if not (folder / ".git").exists():
+            return None
+        try:
+            inner = Repository(folder)
+            return Commit(inner, inner.entries(pinned), "") if pinned else checked_out(folder)
+        except ProjectError:
+            return None
+
+    def hidden_folders(self) -> list[str]:
+        start = f"{self.prefix}/".lstrip("/")
+        paths = (f"/{path.removeprefix(start)}" for path in self.entries if path.startswith(start))
+        ends = ((path, path.find("/", path.index("/.") + 1)) for path in paths if "/." in path)
+        return sorted({path[1:end] for path, end in ends if end > 0})
+
+    def content(self, path: str, limit: int) -> bytes | None:
+        if (blob := self.blob(path)) is None:
+            return None
+        if blob:
+            return self._repository.large_blob(blob, limit)
+        return Folder(self._repository.root).content(self.shown(path), limit)
 
     def blob(self, path: str) -> str | None:
         """What git calls the contents of a plain file."""
