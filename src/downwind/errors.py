@@ -46,7 +46,7 @@ class WarehouseError(DownwindError):
 
 
 class QueryFailedError(WarehouseError):
-    """A warehouse answered a query with an error, whose words may quote a row."""
+    """A query failed, and the warehouse's words are withheld because they may quote a row."""
 
 
 class QueryTimeoutError(WarehouseError):

@@ -102,7 +102,10 @@ def test_bigquery_gets_a_dry_run_and_a_cap(monkeypatch, own_cap, cap):
         query=lambda sql, job_config: job_config.dry_run and SimpleNamespace(total_bytes_processed=int(sql)),
     )
     warehouse = SimpleNamespace(
-        dialect="bigquery", run=lambda sql, before: before(SimpleNamespace(_client=client), sql)
+        dialect="bigquery",
+        trust=None,
+        file=None,
+        run=lambda sql, before, _: before(SimpleNamespace(_client=client), sql),
     )
     guarded = GuardedWarehouse(warehouse, [], max_gigabytes=2)
     assert guarded.run("1000")["job_config"].maximum_bytes_billed == cap

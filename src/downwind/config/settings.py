@@ -178,6 +178,7 @@ class MeasureSettings(Section, frozen=True, kw_only=True):
     prediction_tolerance: Share = 1e-9
     negligible_share: Share = 0
     proxy: bool = True
+    allow_superuser: bool = False
     python: str | None = None
     tables: dict[str, MeasuredTableSettings] = {}
 

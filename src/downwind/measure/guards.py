@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -14,6 +15,7 @@ from downwind.errors import InputError, QueryFailedError, QueryTimeoutError, War
 from downwind.measure.compose import Composed
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.warehouse import Result, Warehouse
+from downwind.warehouse.trust import Trust
 from downwind.warehouse.vendors.generic import DriverConnection
 
 WITHHELD = "Its message may quote a row; pass --show-values to see it."
@@ -28,6 +30,11 @@ _REACHING = re.compile(
     r"|load_file|load_extension|(?:read|write)_?file|get_lock|sleep|benchmark|sys_\w+|getenv|(?:try_)?secret"
     r"|system\$\w+|external_query|http\w*|url|file|(?:try_)?reflect|java_method|openrowset|openquery|ai_\w+"
 )
+# A member can take on a role's rights, and these three roles reach the server's disk as a superuser does.
+_IS_SUPERUSER = """SELECT EXISTS (SELECT 1 FROM pg_catalog.pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER') AND (
+    rolsuper OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')))"""
+# Opening a database file replays the journal beside it.
+_JOURNALS = (".wal", "-wal", "-journal")
 
 
 class GuardedWarehouse:
@@ -46,31 +53,43 @@ class GuardedWarehouse:
         for name, target in (call for cte in model.ctes for call in _reaching_calls(cte)):
             if (name, target) not in self._calls:
                 raise InputError(f"It calls {name}, which can reach outside the warehouse, in a way the base does not.")
+        if self.dialect == "postgres" and (name := self._dotted_call(model)):
+            raise InputError(
+                f"PostgreSQL may take .{name} for a call of {name}, which can reach outside the warehouse."
+            )
 
     def describe(self, query: exp.Select) -> Result:
-        """Its columns. No row is computed, so an error is about the SQL, and can be shown."""
-        return self._run(query.limit(0, copy=False))
+        """Its columns."""
+        return self.run(query.limit(0, copy=False))
 
     def run(self, query: exp.Query) -> Result:
         try:
-            return self._run(query)
-        except QueryFailedError:
-            if self._show_values:
-                raise
-            raise WarehouseError("The query failed on the data.", WITHHELD) from None
-
-    def _run(self, query: exp.Query) -> Result:
-        try:
-            return self._warehouse.run(query, self._precaution)
+            return self._warehouse.run(query, self._precaution, self._show_values)
+        except QueryFailedError as error:
+            raise WarehouseError(error.message, WITHHELD) from None
         except QueryTimeoutError as error:
             raise WarehouseError(
                 error.message, "Raise `timeout`, or give the table a `window`, under [measure]."
             ) from None
 
+    def _dotted_call(self, model: Composed) -> str | None:
+        """PostgreSQL reads `x.f` as `f(x)` if x has no such field. Only the server knows which names are functions."""
+        dotted = (node for cte in model.ctes for node in cte.find_all(exp.Dot, exp.Column))
+        names = {node.name.lower() for node in dotted if isinstance(node, exp.Dot) or node.table}
+        if not (reaching := sorted(filter(_REACHING.fullmatch, names))):
+            return None
+        functions = exp.select("proname").from_("pg_catalog.pg_proc").where(exp.column("proname").isin(*reaching))
+        return min((name for (name,) in self.run(functions).rows), default=None)
+
     def _precaution(self, connection: DriverConnection, sql: str) -> Mapping[str, Any]:
+        trust, file = self._warehouse.trust, self._warehouse.file
+        if file:
+            _refuse_suspects(trust, [f"{path}{end}" for path in (file, file.resolve()) for end in ("", *_JOURNALS)])
         if self.dialect == "duckdb":
             with self._confining:
-                _confine(connection, self._trusted)
+                _confine(connection, self._trusted, trust)
+        elif self.dialect == "postgres" and not trust.allows_superuser:
+            _refuse_superuser(connection)
         elif self.dialect == "sqlite":
             connection.create_function("md5", 1, _md5, deterministic=True)
         elif self.dialect == "bigquery":
@@ -91,7 +110,27 @@ def _reaching_calls(tree: exp.Expr) -> Iterator[tuple[str, str]]:
             )
 
 
-def _confine(connection: DriverConnection, trusted: list[exp.CTE]) -> None:
+def _refuse_suspects(trust: Trust, files: Iterable[str]) -> None:
+    if suspect := next(filter(trust.is_suspect, map(Path, files)), None):
+        raise WarehouseError(
+            f"{suspect.name} may differ from the base's, and a change does not choose the data that judges it.",
+            "Merge that file first, or measure on data that is outside the repository.",
+        )
+
+
+def _refuse_superuser(connection: DriverConnection) -> None:
+    cursor = connection.cursor()
+    cursor.execute(_IS_SUPERUSER)
+    (is_superuser,) = cursor.fetchone()
+    connection.rollback()
+    if is_superuser:
+        raise WarehouseError(
+            "This PostgreSQL user has a superuser's rights, with which a change's SQL could read the server's files.",
+            "Connect as a role that can only read tables, or set `allow_superuser = true` under [measure].",
+        )
+
+
+def _confine(connection: DriverConnection, trusted: list[exp.CTE], trust: Trust) -> None:
     """DuckDB then opens only what the base's SQL or a stored view names. No later statement can undo that."""
     if not connection.execute("SELECT current_setting('enable_external_access')").fetchone()[0]:
         return
@@ -101,6 +140,7 @@ def _confine(connection: DriverConnection, trusted: list[exp.CTE]) -> None:
             trees.append(parse(view, "duckdb"))
     named = sorted({path for tree in trees for path in _paths(tree)})
     matches = [found for path in named for found in glob.glob(path, recursive=True)]  # noqa: PTH207
+    _refuse_suspects(trust, matches)
     remote = [path for path in named if "://" in path]
     if remote:
         with suppress(Exception):  # without it, the query that needs it says so

@@ -37,6 +37,11 @@ class Address:
     def path(self, written: str) -> Path:
         return self.folder / Path(written).expanduser()
 
+    @property
+    def file(self) -> Path:
+        """For a database that is one."""
+        return self.path((self.url.database or "").removeprefix("file:"))
+
 
 def read_url(written: str, key: str) -> URL:
     """Put the environment's values for each `${NAME}`. The errors never quote the URL, which may hold a password."""

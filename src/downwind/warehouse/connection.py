@@ -16,9 +16,11 @@ from sqlglot import exp
 from downwind.errors import QueryFailedError, QueryTimeoutError, WarehouseError
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.support.secrets import redact
+from downwind.support.threads import started
 from downwind.warehouse.address import Address
 from downwind.warehouse.drivers import connector
 from downwind.warehouse.engines import engine_for
+from downwind.warehouse.trust import Trust
 from downwind.warehouse.vendors import trino
 from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
@@ -46,15 +48,24 @@ class Result(NamedTuple):
     scales: tuple[int | None, ...] = ()
 
 
+class _DriverError(Exception):
+    """It never leaves this module, since the driver's words may quote a row."""
+
+    def __init__(self, cause: Exception) -> None:
+        self.cause = cause
+
+
 class Warehouse:
     """Connects on first use. A database that cannot be reached is tried once, however many tables it holds."""
 
-    def __init__(self, key: str, address: Address, timeout: timedelta) -> None:
+    def __init__(self, key: str, address: Address, timeout: timedelta, trust: Trust | None = None) -> None:
         self.key = key
+        self.trust = trust or Trust()
         self._address = address
         self._seconds = timeout.total_seconds()
         self.engine = engine_for(address.url.get_backend_name())
         self.dialect = self.engine.dialect
+        self.file = address.file if self.dialect in ("duckdb", "sqlite") else None
         self._server_seconds = math.ceil(self._seconds) + 1  # its own limit, for when a cancellation does not arrive
         self._seconds_to_connect = self._seconds if self.engine.sleeps else min(self._seconds, _SECONDS_TO_CONNECT)
         self._spelled: dict[str, exp.Table] = {}
@@ -95,39 +106,23 @@ class Warehouse:
         written = query.transform(trino.decimal_literal) if self.dialect in ("trino", "athena") else query
         return written.sql(self.dialect, pretty=pretty, comments=False)
 
-    def run(self, query: exp.Query, precaution: Precaution | None = None) -> Result:
+    def run(self, query: exp.Query, precaution: Precaution | None = None, show_values: bool = False) -> Result:
+        """Every query comes through here. Without `show_values`, no error quotes a row."""
         if not isinstance(query, exp.Query) or query.find(*_WRITES):
             raise WarehouseError("Only a query that reads can be run on a warehouse.", "Use a plain SELECT.")
-        sql = self.sql(query)
-        log.debug("%s: %s", self.key, sql)
-        connection = self._take()
-        self._busy.append(connection)
         try:
-            result = self._within(self._seconds, partial(self._fetch, connection, sql, precaution))
-        except TimeoutError:
-            self._abandon(connection)
-            raise QueryTimeoutError(
-                f"Warehouse {self.key} did not answer within {self._seconds:g} s.",
-                "Give the table a `filter` on its partition column, or raise `timeout` under [freshness].",
-            ) from None
-        except WarehouseError:
-            self._idle.append(connection)
-            raise
-        except Exception as error:  # drivers share no base class
-            self._abandon(connection)
-            if self._is_closed and self._unreachable:  # the driver only reports our own cancelling
-                raise self._unreachable from None
-            raise QueryFailedError(
-                f"Warehouse {self.key} failed the query: {self._explain(error)}.",
+            return self._execute(self.sql(query), precaution)
+        except _DriverError as failure:
+            cause = failure.cause
+        if shown := cause if show_values else self._error_without_rows(query, precaution):
+            raise WarehouseError(
+                f"Warehouse {self.key} failed the query: {self._explain(shown)}.",
                 "Check that the table exists and that this user may read it.",
-            ) from None
-        finally:
-            self._busy.remove(connection)
-            self._cursors.pop(id(connection), None)
-        self._idle.append(connection)
-        if len(result.rows) > MAX_ROWS:
-            raise WarehouseError(f"A query returned more than {MAX_ROWS:,} rows.", "Narrow it with a `filter`.")
-        return result
+            )
+        raise QueryFailedError(
+            f"Warehouse {self.key} failed the query with {type(cause).__name__}.",
+            "Its message may quote a row. To see it, run the query yourself; --verbose prints it.",
+        )
 
     def ping(self) -> None:
         """Raise WarehouseError unless the database answers."""
@@ -147,6 +142,47 @@ class Warehouse:
                 outcome.set_exception(self._unreachable)
         while self._idle:
             _briefly(self._idle.pop().close)
+
+    def _error_without_rows(self, query: exp.Query, precaution: Precaution | None) -> Exception | None:
+        """An error that the query also gives when it reads no row is about the SQL or the grants, and can be shown."""
+        # A PIVOT reads rows to learn what its columns are.
+        if query.find(exp.Pivot) or (self.engine.plans_from_rows and query.find(exp.Subquery, exp.Exists)):
+            return None
+        # Under LIMIT 0, DuckDB may still fill a CTE.
+        sql = f"DESCRIBE {self.sql(query)}" if self.dialect == "duckdb" else self.sql(query.limit(0))
+        try:
+            self._execute(sql, precaution)
+        except _DriverError as failure:
+            return failure.cause
+        return None
+
+    def _execute(self, sql: str, precaution: Precaution | None) -> Result:
+        log.debug("%s: %s", self.key, sql)
+        connection = self._take()
+        self._busy.append(connection)
+        try:
+            result = self._within(self._seconds, partial(self._fetch, connection, sql, precaution))
+        except TimeoutError:
+            self._abandon(connection)
+            raise QueryTimeoutError(
+                f"Warehouse {self.key} did not answer within {self._seconds:g} s.",
+                "Give the table a `filter` on its partition column, or raise `timeout` under [freshness].",
+            ) from None
+        except WarehouseError:
+            self._idle.append(connection)
+            raise
+        except Exception as error:  # drivers share no base class
+            self._abandon(connection)
+            if self._is_closed and self._unreachable:  # the driver only reports our own cancelling
+                raise self._unreachable from None
+            raise _DriverError(error) from None
+        finally:
+            self._busy.remove(connection)
+            self._cursors.pop(id(connection), None)
+        self._idle.append(connection)
+        if len(result.rows) > MAX_ROWS:
+            raise WarehouseError(f"A query returned more than {MAX_ROWS:,} rows.", "Narrow it with a `filter`.")
+        return result
 
     @cached_property
     def _connect(self) -> Connect:
@@ -170,7 +206,7 @@ class Warehouse:
 
     def _within(self, seconds: float, work: Callable[[], T]) -> T:
         """Raises TimeoutError if the work takes longer."""
-        outcome = _started(work)
+        outcome = started(work)
         self._awaited.add(outcome)
         try:
             return outcome.result(seconds)
@@ -225,21 +261,6 @@ class Warehouse:
         return line[:_LONGEST_MESSAGE].rstrip(".!")
 
 
-def _started(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread, as a driver may block for ever."""
-    outcome: Future[T] = Future()
-
-    def attempt() -> None:
-        with suppress(InvalidStateError):  # nobody is waiting any more
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    return outcome
-
-
 def _briefly(work: Callable[[], object]) -> None:
     with suppress(Exception):
-        _started(work).result(_SECONDS_TO_CANCEL)
+        started(work).result(_SECONDS_TO_CANCEL)

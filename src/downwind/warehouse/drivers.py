@@ -41,7 +41,7 @@ def _existing_file(address: Address) -> Path:
     scheme = address.url.get_backend_name()
     if address.arguments:
         raise WarehouseError(f"A {scheme} file takes no `arguments`.", "Remove them. It is always opened read-only.")
-    path = address.path((address.url.database or "").removeprefix("file:"))
+    path = address.file
     if not path.is_file():
         raise WarehouseError(
             f"There is no database file at {path}.",

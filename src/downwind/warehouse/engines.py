@@ -13,6 +13,7 @@ class Engine:
     `scheme` replaces a URL's scheme that names no driver. `guards` run before each query, in its transaction.
     An engine with `typed_literals` will not compare a time with a string. One that `bills_columns` charges for the
     whole of each column that a query names, whatever its LIMIT. One that `sleeps` may take minutes to connect to.
+    One that `plans_from_rows` may run a subquery while it plans, even under LIMIT 0.
     """
 
     dialect: str
@@ -24,6 +25,7 @@ class Engine:
     typed_literals: bool = False
     bills_columns: bool = False
     sleeps: bool = False
+    plans_from_rows: bool = False
     guards: tuple[str, ...] = ()
 
     def spellings(self, name: str) -> list[str]:
@@ -51,6 +53,7 @@ _MYSQL = Engine(
     scheme="mysql+pymysql",
     name_parts=2,
     letter_case="kept",
+    plans_from_rows=True,
     guards=(
         "SET time_zone = '+00:00' /*M! , max_statement_time = {seconds} */"
         " /*!50708 , max_execution_time = {milliseconds} */",
@@ -58,7 +61,9 @@ _MYSQL = Engine(
     ),
 )
 _ATHENA = Engine("athena", extra="athena", scheme="awsathena+rest", name_parts=2, typed_literals=True)
-_CLICKHOUSE = Engine("clickhouse", extra="clickhouse", scheme="clickhousedb", name_parts=2, letter_case="kept")
+_CLICKHOUSE = Engine(
+    "clickhouse", extra="clickhouse", scheme="clickhousedb", name_parts=2, letter_case="kept", plans_from_rows=True
+)
 _ENGINES = {
     "sqlite": Engine("sqlite", name_parts=2),
     "duckdb": Engine("duckdb", extra="duckdb", name_parts=2, guards=("SET TimeZone = 'UTC'",)),

@@ -10,6 +10,7 @@ from downwind.config.settings import WarehouseSettings
 from downwind.errors import WarehouseError
 from downwind.warehouse.address import Address, expanded, read_url
 from downwind.warehouse.connection import Warehouse
+from downwind.warehouse.trust import Trust
 
 _DBT = "dbt:"
 
@@ -28,17 +29,19 @@ class Warehouses:
         timeout: timedelta = timedelta(minutes=1),
         given: Mapping[str, str] | None = None,
         dbt_target: Callable[[str], Address] | None = None,
+        trust: Trust | None = None,
     ) -> None:
         self._urls = {key.lower(): (url, folder) for key, url in urls.items()}
         self._urls |= {key.lower(): (url, Path()) for key, url in (given or {}).items()}
         self._timeout = timeout
         self._dbt_target = dbt_target
+        self._trust = trust
         self._open: dict[str, Warehouse] = {}
 
     def get(self, key: str) -> Warehouse:
         key = key.lower()
         if key not in self._open:
-            self._open.setdefault(key, Warehouse(key, self._address(key), self._timeout))
+            self._open.setdefault(key, Warehouse(key, self._address(key), self._timeout, self._trust))
         return self._open[key]
 
     def find(self, platform: str, name: str) -> Warehouse:

@@ -1,37 +1,42 @@
 """Measuring connects to addresses and runs code. A pull request gets to choose neither."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from downwind.checks.review.authorship import Authorship
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME, Config
 from downwind.config.loading import parse_config
 from downwind.config.trust import stricter
-from downwind.errors import ProjectError
-from downwind.project.git import Repository
+from downwind.errors import InputError
 from downwind.project.nodes import Revisions
+from downwind.support.files import read_text
+from downwind.support.words import listing
+from downwind.warehouse.trust import Trust
 
 # No import and no model's loader runs these.
 _NEVER_CODE = (".sql", ".md", ".rst", ".png", ".jpg", ".svg", ".duckdb", ".log")
 _PROJECT_DATA = (".yml", ".yaml", ".csv")
 _EDITED = f"This change edits {CONFIG_NAME}, so it was measured with the base's. Pass --config to trust another."
-_UNKNOWN = f"The base is not in this clone, so {CONFIG_NAME} was not trusted for measuring. Fetch it, or pass --config."
+_UNKNOWN = (
+    f"The base does not show whether this change edits {CONFIG_NAME}, so that was not trusted for measuring. "
+    "Give --base a commit of this clone or a copy of the whole repository, or pass --config."
+)
 
 
 def trusted_for_running(request: ReviewRequest, revisions: Revisions) -> ReviewRequest:
     """Against a commit the settings are the base's already. Against a folder, they were found in the head."""
-    checkout, head = revisions.checkout, request.config
-    if not request.base or _committed_edits(request) is not None:
+    authorship, head = Authorship(request, revisions), request.config
+    path = head.folder.resolve() / CONFIG_NAME
+    if not request.base or authorship.has_base_commit or (revisions.checkout and not authorship.is_suspect(path)):
         return request
-    if not checkout:  # two manifests were compared, and git cannot tell what else the change edits
-        return replace(request, config=stricter(Config(folder=head.folder), head, head.folder), notes=(_UNKNOWN,))
-    for path in checkout.changed:
-        if (checkout.root / path).resolve() == (head.folder / CONFIG_NAME).resolve():
-            text = checkout.base.text(path)
-            base = Config(folder=head.folder) if text is None else parse_config(text, head.folder / CONFIG_NAME)
-            return replace(request, config=stricter(base, head, checkout.root), notes=(_EDITED,))
-    return request
+    earlier = authorship.in_base(path)
+    base = parse_config(read_text(earlier), path) if earlier and earlier.is_file() else Config(folder=head.folder)
+    return replace(request, config=stricter(base, head, authorship.root), notes=(_EDITED if earlier else _UNKNOWN,))
+
+
+def warehouse_trust(request: ReviewRequest, revisions: Revisions) -> Trust:
+    return Trust(Authorship(request, revisions).is_suspect, request.config.measure.allow_superuser)
 
 
 def edited_code(request: ReviewRequest, revisions: Revisions) -> list[str]:
@@ -39,21 +44,17 @@ def edited_code(request: ReviewRequest, revisions: Revisions) -> list[str]:
 
     What is imported or unpickled cannot be known without running it, so this is every file not known to be inert.
     """
-    edited = _committed_edits(request)
-    if edited is None:
-        edited = set(revisions.checkout.changed if revisions.checkout else ())
+    authorship = Authorship(request, revisions)
 
     def is_inert(path: PurePosixPath) -> bool:
         is_read = "read" in (revisions.base.role_of(str(path)), revisions.head.role_of(str(path)))
         suffix = path.suffix.lower()
         return suffix in _NEVER_CODE or path.name == CONFIG_NAME or (suffix in _PROJECT_DATA and is_read)
 
-    return sorted(path for path in edited if not is_inert(PurePosixPath(path)))
-
-
-def _committed_edits(request: ReviewRequest) -> set[str] | None:
-    """None unless the base is a commit. What is in no commit is the user's own."""
-    with suppress(ProjectError):
-        repository, head = Repository(request.folder), request.head or "HEAD"
-        return repository.differing(repository.merge_base(request.base, head), repository.commit(head))
-    return None
+    code = sorted(path for path in authorship.suspects if not is_inert(PurePosixPath(path)))
+    if not authorship.has_base_commit and (unseen := [p for p in code if not authorship.in_base(authorship.root / p)]):
+        raise InputError(
+            f"The base does not show whether this change edits {listing(unseen, 3)}, which that code could load.",
+            "Give --base a commit of this clone, or a copy of the whole repository.",
+        )
+    return code
