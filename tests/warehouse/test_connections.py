@@ -44,7 +44,7 @@ def test_the_database_itself_refuses_a_write(database, connect, monkeypatch):
     warehouse = connect(database.url)
     monkeypatch.setattr(warehouse, "sql", lambda query: f"delete from {database.name('t')}")
     with pytest.raises(WarehouseError, match=r"(?i)read.?only"):
-        warehouse.ping()
+        warehouse.run(sqlglot.select("1"), show_values=True)
 
 
 def test_a_query_that_runs_too_long_is_stopped_and_the_next_one_runs(database, connect):
@@ -197,4 +197,4 @@ def test_redshifts_guards_hold_on_the_database_that_it_came_from(database, conne
         assert warehouse.run(sqlglot.select("current_setting('statement_timeout')")).rows == [("31s",)]
         monkeypatch.setattr(warehouse, "sql", lambda query: f"delete from {database.name('t')}")
         with pytest.raises(WarehouseError, match="read-only"):
-            warehouse.ping()
+            warehouse.run(sqlglot.select("1"), show_values=True)

@@ -89,7 +89,7 @@ class ProbedTable:
 
     def sample(self) -> dict[str, Sequence[Any]]:
         """A few values of every column."""
-        columns, rows, _ = self.warehouse.run(self.sample_query())
+        columns, rows, *_ = self.warehouse.run(self.sample_query())
         return {name: [row[place] for row in rows] for place, name in enumerate(columns)}
 
     def values(self, column: str) -> Sequence[Any]:
