@@ -16,7 +16,7 @@ def fetch(spark_connection):
 
     def fetch(sql):
         cursor.execute(sql)
-        return [name for name, _ in cursor.description], cursor.fetchmany(10**6)
+        return [name for name, *_ in cursor.description], cursor.fetchmany(10**6)
 
     return fetch
 
