@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.catalogs import Builder
 from tests.support.cli import run
+from tests.support.databases import database_file
 
 DOWNWIND = [sys.executable, "-m", "downwind"]
 HEAVY = {"datahub", "httpx", "jinja2", "msgspec", "rich", "sqlalchemy", "sqlglot", "sqlite3", "yaml"}
@@ -75,6 +76,22 @@ def test_output_goes_to_a_file_alone(question):
     assert (result.exit_code, result.stdout) == (1, "")
     assert json.loads(Path("new/report.json").read_bytes())["status"] == "findings"
     assert [path.name for path in Path("new").iterdir()] == ["report.json"]
+
+
+@pytest.mark.parametrize("kind", ["duckdb", "sqlite"])
+def test_output_never_replaces_a_warehouse(question, kind):
+    database = database_file(kind)
+    database.create("t", {"n": [1]})
+    file = Path(database.url.partition(":///")[2])
+    before = file.read_bytes()
+    assert (run(*question, "--output", file).exit_code, file.read_bytes()) == (2, before)
+
+
+def test_output_follows_a_link(question):
+    Path("latest.json").symlink_to("report.json")
+    run(*question, "--format", "json", "--output", "latest.json")
+    assert Path("latest.json").is_symlink()
+    assert json.loads(Path("report.json").read_text())["impacts"]
 
 
 def test_output_never_replaces_a_catalog(question):

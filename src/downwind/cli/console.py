@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable
@@ -10,10 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from downwind.errors import InputError
+from downwind.support.files import replace_text, unwritable
 from downwind.support.secrets import redact
 
 _PIPED_WIDTH = 100
 _WIDEST = 140
+# How a file of SQLite, DuckDB or Parquet begins.
+_DATABASE = re.compile(rb"SQLite format 3\0|.{8}DUCK|PAR1", re.DOTALL)
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 _LOOKALIKES = {"→": "->", "←": "<-", "…": "...", "·": "-", "─": "-", "│": "|", "└": "`", "├": "|", "█": "#"}
 _LOOKALIKES |= dict(zip("▁▂▃▄▅▆▇", "_.:-=+*", strict=True))
 
@@ -45,6 +50,15 @@ def emit(parts: Iterable[str], output: Path | None = None, *, for_people: bool =
         raise InputError(f"Cannot write the output: {error.strerror}.", "Check the free disk space.") from error
 
 
+def refuse_database(path: Path) -> None:
+    """A slip of the hand must not put a report in the place of a catalog or a warehouse."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                if _DATABASE.match(file.read(16)):
+                    raise InputError(f"{path} is a database, and was left untouched.", "Write to another path.")
+
+
 def terminal_width() -> int:
     shown = sys.stdout.isatty() or "COLUMNS" in os.environ
     return min(shutil.get_terminal_size().columns, _WIDEST) if shown else _PIPED_WIDTH
@@ -69,29 +83,14 @@ def _lookalike(error: UnicodeError) -> tuple[str, int]:
     return "".join(_LOOKALIKES.get(c, "?") for c in error.object[error.start : error.end]), error.end
 
 
-def _is_database(path: Path) -> bool:
-    """A slip of the hand must not put a report in the place of a catalog or a warehouse."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(15) == b"SQLite format 3"
-    return False
-
-
 def _write_file(parts: Iterable[str], output: Path) -> None:
-    """Through a file beside it, so that a failure leaves what was there. A device or pipe is written directly."""
-    if _is_database(output):
-        raise InputError(f"{output} is a database, and was left untouched.", "Give --output another path.")
-    replaceable = not output.is_symlink() and (output.is_file() or not output.exists())
-    partial = output.with_name(f".{output.name}.{os.getpid()}") if replaceable else output
+    """A link is followed. A device, a pipe or an open descriptor cannot be replaced, and is written directly."""
+    refuse_database(output)
     try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-            file.writelines(parts)
-        if replaceable:
-            partial.replace(output)
+        if str(output).startswith(_DESCRIPTORS) or (output.exists() and not output.is_file()):
+            with output.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+                file.writelines(parts)
+        else:
+            replace_text(Path(os.path.realpath(output)) if output.is_symlink() else output, parts)
     except OSError as error:
-        raise InputError(f"Cannot write {output}: {error.strerror}.", "Check the path and the disk space.") from error
-    finally:
-        if replaceable and partial.exists():
-            partial.unlink()
+        raise unwritable(output, error) from error

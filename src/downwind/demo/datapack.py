@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from downwind.demo.company import DASHBOARDS, FEATURES, MODELS, TABLES, TERMS, DemoModel, DemoTable, DemoTerm
+from downwind.support.files import replace_text
 from downwind.support.urns import dataset_urn, field_urn, platform_urn, type_of
 
 Json = dict[str, Any]
@@ -37,9 +38,8 @@ def write_datapack(folder: Path, now: datetime) -> None:
         for urn, aspects, edited in entities
         for name, value in aspects.items()
     ]
-    folder.mkdir()
-    (folder / _FILE).write_text("[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n", encoding="utf-8")
-    (folder / "index.json").write_text(json.dumps({"version": "1", "files": [_FILE]}), encoding="utf-8")
+    replace_text(folder / _FILE, ["[\n", ",\n".join(map(json.dumps, records)), "\n]\n"])
+    replace_text(folder / "index.json", [json.dumps({"version": "1", "files": [_FILE]})])
 
 
 def _table(table: DemoTable, now: datetime) -> Iterator[_Entity]:

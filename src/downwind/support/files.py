@@ -1,6 +1,10 @@
-"""Text files as people really save them: UTF-8 or UTF-16, with any line ending."""
+"""Text files: read as UTF-8 or UTF-16 with any line ending, and written whole or not at all."""
 
 import codecs
+import os
+import secrets
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from downwind.errors import InputError
@@ -41,6 +45,30 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES, name: str = "") -> str:
     if len(data) > limit:
         raise too_large(name or path, limit)
     return decode(data, name or str(path))
+
+
+def replace_text(path: Path, parts: Iterable[str]) -> None:
+    """Through a file beside it, so that a failure leaves what was there. A link is replaced, and not followed."""
+    partial = path.with_name(f".downwind-{secrets.token_hex(8)}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = partial.open("x", encoding="utf-8", errors="replace", newline="\n")
+        try:
+            with file:
+                if path.is_file() and not path.is_symlink():
+                    shutil.copymode(path, partial)
+                file.writelines(parts)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise unwritable(path, error) from error
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror}.", "Check the path, its permissions and the disk space.")
 
 
 def unreadable(path: Path | str, error: OSError) -> InputError:

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from downwind.cli import options
-from downwind.cli.console import say
+from downwind.cli.console import refuse_database, say
 from downwind.cli.delivery import Delivery
 from downwind.cli.explaining import print_queries
 
@@ -92,6 +92,7 @@ def command(
                 say("The request has moved on since this job began, so nothing is written or notified.")
                 delivery = replace(delivery, write=False, notify=False)
         if rebuild_output:
+            refuse_database(rebuild_output)
             write_rebuild(report.rebuild, rebuild_output)
         origin = origin or (request.origin if request else report.branch and f"branch {report.branch}")
         raise SystemExit(delivery.deliver(report, asked.config, opened, origin or ""))

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from downwind.errors import InputError
-from downwind.support.files import read_text
+from downwind.support.files import read_text, replace_text
 
 ACCEPTED_FILE = "downwind-accepted.json"
 EVERYTHING = "*"
@@ -24,9 +24,4 @@ def read_accepted_commits(folder: Path) -> dict[str, str]:
 
 
 def write_accepted_commits(folder: Path, commits: dict[str, str]) -> None:
-    path = folder / ACCEPTED_FILE
-    try:
-        path.unlink(missing_ok=True)  # or a link that a commit put there would be written through
-        path.write_text(json.dumps(commits, indent=2, sort_keys=True) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.", "Check the folder's permissions.") from None
+    replace_text(folder / ACCEPTED_FILE, [json.dumps(commits, indent=2, sort_keys=True), "\n"])
