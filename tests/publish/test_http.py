@@ -1,8 +1,9 @@
 import logging
 import socket
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from email.utils import formatdate
+from threading import Thread
 
 import pytest
 
@@ -115,3 +116,19 @@ def test_the_log_of_httpx_shows_no_secret(caplog, monkeypatch):
         service.request("GET", "/hunter2hunter2")
     assert "/***" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n"])
+def test_the_timeout_bounds_a_reply_that_trickles(start):
+    def trickle(server):
+        with server.accept()[0] as client, suppress(OSError):
+            client.sendall(start)
+            for _ in range(100):
+                time.sleep(0.05)
+                client.sendall(b" ")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        Thread(target=trickle, args=[server], daemon=True).start()
+        service = Service("it", f"http://127.0.0.1:{server.getsockname()[1]}", timeout=0.3)
+        with closing(service), pytest.raises(ServiceError, match="did not answer in time"):
+            service.request("POST")

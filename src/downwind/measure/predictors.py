@@ -71,15 +71,16 @@ class Predictor:
         # Not resolved: a virtual environment's interpreter is a link that has to stay one.
         program = (self.folder / Path(python).expanduser()).absolute() if Path(python).name != python else python
         try:
-            done = subprocess.run(
+            worker = subprocess.Popen(
                 [program, "-B", _WORKER],
-                input=json.dumps(job).encode(),
                 cwd=self.folder,
                 env=os.environ | _QUIET,
-                capture_output=True,
-                timeout=self.seconds,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
             )
-            answer = json.loads(done.stdout)
+            answer = json.loads(_exchange(worker, json.dumps(job), self.seconds))
         except OSError as error:
             raise ConfigError(f"Cannot start {python}: {error.strerror}.", "Correct the setting `python`.") from None
         except subprocess.TimeoutExpired:
@@ -87,7 +88,7 @@ class Predictor:
                 f"It did not answer in {self.seconds:g} s.", "Raise `timeout` under [measure]."
             ) from None
         except ValueError:
-            raise ServiceError(f"Its process ended with code {done.returncode}, and no predictions.") from None
+            raise ServiceError(f"Its process ended with code {worker.returncode}, and no predictions.") from None
         if "predictions" in answer:
             return list(answer["predictions"])
         said = " ".join(redact(f"{answer['error']}: {answer['message']}").split())[:300].rstrip(".")
@@ -98,3 +99,13 @@ class Predictor:
             if self.show_values
             else ServiceError(f"It raised {answer['error']}.", WITHHELD)
         )
+
+
+def _exchange(worker: subprocess.Popen[bytes], job: str, seconds: float) -> bytes:
+    """The worker ends with all that it started once its stdin closes, which also happens if this process is killed."""
+    assert worker.stdin
+    with worker, os.fdopen(os.dup(worker.stdin.fileno()), "wb"):  # `communicate` closes its own end early
+        try:
+            return worker.communicate(f"{job}\n".encode(), seconds)[0]
+        finally:
+            worker.kill()

@@ -6,7 +6,9 @@ import functools
 import importlib
 import json
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -32,13 +34,27 @@ def listed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
+def end_with_stdin() -> None:
+    """A process keeps watch where it can, since a model's native code may never let a thread run."""
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if sys.platform == "win32":
+        threading.Thread(target=lambda: (os.read(lifeline, 1), os._exit(1)), daemon=True).start()
+    elif os.fork() == 0:
+        os.close(1)
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)  # the worker was started in a session of its own
+
+
 def main() -> None:
     sys.path[0] = ""  # the settings' folder, in place of this file's
+    job = json.loads(sys.stdin.readline())
+    end_with_stdin()
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever the model prints is no answer
     loaded = False
     try:
-        predict = load(json.load(sys.stdin))
+        predict = load(job)
         loaded = True
         found = predict()
         is_array = hasattr(found, "tolist") or hasattr(found, "columns")

@@ -13,11 +13,13 @@ from downwind.errors import ServiceError
 from downwind.support.nested import text
 from downwind.support.retry import retry, retry_after
 from downwind.support.secrets import redact
+from downwind.support.threads import started
 
 _LONGEST_WAIT = 90.0  # seconds; a service that asks for more is not waited for
 _UNSTATED_WAIT = 60.0  # what GitHub asks of a client that it limits without naming a time
 _TRANSIENT = frozenset({408, 500, 502, 503, 504})
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+_GRACE = 0.25  # seconds, so that httpx can first say that it never connected, and a POST can be sent again
 _LONGEST_QUOTE = 200
 
 
@@ -35,7 +37,7 @@ class Service:
     """A connection to one service; use it with `contextlib.closing`.
 
     `name` is what errors call it. `hints` gives the fix for an HTTP status. Redirects are not followed, since
-    they would turn a write into a read, or carry a token to another host.
+    they would turn a write into a read, or carry a token to another host. `timeout` bounds each whole reply.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class Service:
         attempts: int = 3,
     ) -> None:
         self._name, self._url, self._hints, self._attempts = name, url.strip(), hints or {}, attempts
+        self._timeout = timeout
         sent = {"User-Agent": "downwind", **(headers or {})}
         if not all(value.isascii() and value.isprintable() for value in sent.values()):
             raise ServiceError(f"The token for {name} holds a character that no token has.", "Copy it again.")
@@ -93,7 +96,7 @@ class Service:
 
         def attempt() -> httpx.Response:
             try:
-                response = self._client.request(method, url, params=params, json=body)
+                response = self._whole_reply(self._client.build_request(method, url, params=params, json=body))
             except httpx.RequestError as error:
                 raise _Failure(self._unreachable(error), error) from None
             if not response.is_success:
@@ -104,6 +107,13 @@ class Service:
             return retry(attempt, _Failure, lambda failure, backoff: failure.wait(backoff, repeatable), self._attempts)
         except _Failure as failure:
             raise failure.error from None
+
+    def _whole_reply(self, request: httpx.Request) -> httpx.Response:
+        """httpx limits each read, which a service that trickles never exceeds. `close` ends what is left behind."""
+        try:
+            return started(lambda: self._client.send(request)).result(self._timeout + _GRACE)
+        except TimeoutError:
+            raise httpx.ReadTimeout("", request=request) from None
 
     def _unreachable(self, error: httpx.RequestError) -> ServiceError:
         cause = "it did not answer in time" if isinstance(error, httpx.TimeoutException) else str(error).rstrip(".")

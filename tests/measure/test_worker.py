@@ -1,0 +1,43 @@
+"""The process in which a `predict` runs outlives neither its time limit nor downwind."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from select import select
+
+import pytest
+
+# It starts a child, says so through a pipe that both then hold open, and never lets another thread run.
+STUCK = """
+import os, re, subprocess
+def predict(rows):
+    held = os.open("held", os.O_WRONLY)
+    subprocess.Popen(["sleep", "120"], stdout=held)
+    os.write(held, b"started")
+    re.match("(a*)*b", "a" * 32)
+"""
+PARENT = """
+from pathlib import Path
+from downwind.measure.predictors import Predictor
+try:
+    Predictor("stuck:predict", Path(), None, {seconds}).predict(["n"], [[1]])
+finally:
+    input()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a named pipe.")
+@pytest.mark.parametrize("end", ["killed", "timed out"])
+def test_a_predict_and_its_children_end(end):
+    Path("stuck.py").write_text(STUCK)
+    os.mkfifo("held")
+    script = PARENT.format(seconds=120 if end == "killed" else 3)
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as parent:
+        with Path("held").open("rb", buffering=0) as held:
+            assert held.read(7) == b"started"
+            if end == "killed":
+                parent.kill()
+            has_ended = select([held], [], [], 20)[0] and held.read() == b""
+        parent.kill()
+    assert has_ended
