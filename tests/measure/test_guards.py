@@ -111,3 +111,11 @@ def test_bigquery_gets_a_dry_run_and_a_cap(monkeypatch, own_cap, cap):
     assert guarded.run("1000")["job_config"].maximum_bytes_billed == cap
     with pytest.raises(WarehouseError, match=r"would read 3\.0 GB"):
         guarded.run("3000000000")
+
+
+@pytest.mark.parametrize("on", ["airport::int", "airport"])
+def test_a_pivot_shows_no_row(on):
+    weather = Weather()
+    pivoted = f"pivot (select id, airport from {{{{ ref('staged') }}}}) on {on} using count(*) group by id"
+    sql = f"with p as ({pivoted}) select p.*, 1 as temp, 2 as wind, 3 as late from p"
+    assert "ewr" not in str(weather.review({"models/features.sql": sql}))

@@ -1,4 +1,5 @@
 import socket
+import traceback
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -198,3 +199,29 @@ def test_redshifts_guards_hold_on_the_database_that_it_came_from(database, conne
         monkeypatch.setattr(warehouse, "sql", lambda query: f"delete from {database.name('t')}")
         with pytest.raises(WarehouseError, match="read-only"):
             warehouse.run(sqlglot.select("1"), show_values=True)
+
+
+@pytest.mark.parametrize("database", ["duckdb", "postgres"], indirect=True)
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select cast(email as int) from {t}",
+        "select (select cast(min(email) as int) from {t})",
+        "with c as materialized (select cast(email as int) as n from {t}) select * from c, c as d limit 0 + 1",
+        "select cast(email as int) from {t} union all select 1",
+    ],
+)
+def test_an_error_that_may_quote_a_row_is_withheld(database, connect, sql):
+    database.create("t", {"email": ["a@made-up.example"]})
+    warehouse, query = connect(database.url), sqlglot.parse_one(sql.format(t=database.name("t")), database.kind)
+    with pytest.raises(WarehouseError, match="may quote a row") as withheld:
+        warehouse.run(query)
+    assert "made-up" not in "".join(traceback.format_exception(withheld.value))
+    with pytest.raises(WarehouseError, match="made-up"):
+        warehouse.run(query, show_values=True)
+
+
+def test_an_error_about_the_sql_is_shown(database, connect):
+    database.create("t", {"n": [1]})
+    with pytest.raises(WarehouseError, match="absent"):
+        connect(database.url).run(sqlglot.parse_one(f"select absent from {database.name('t')}", database.kind))

@@ -126,3 +126,26 @@ def test_a_summary_is_dated_by_its_last_event_and_not_its_first():
     )
     more = {"models/mart.sql": summary.format("{{ source('raw', 'feed') }}")}
     assert checked({}, "create or replace table mart as " + summary.format("feed"), more=more) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "value", ["{{ env_var('REGION') }}", "{{ env_var('REGION', 'south') }}", '{{ var("region") }}', "{{ region() }}"]
+)
+def test_an_unknown_variable_never_reaches_a_query(value, monkeypatch):
+    monkeypatch.setenv("REGION", "north")
+    rules = DAY | {"filter": f"'north' = '{value}'"}
+    titles, (gap,) = checked({"config": {"freshness": rules, "loaded_at_field": "sold_at"}})
+    assert (titles, gap.partition(" whose")[0]) == ([], "Its freshness filter depends on a variable")
+
+
+def test_a_filter_takes_a_number_from_the_environment(monkeypatch):
+    monkeypatch.setenv("LAST_ID", "130")
+    rules = DAY | {"filter": "id < {{ env_var('LAST_ID', 9999) }}"}
+    (title,), gaps = checked({"config": {"freshness": rules, "loaded_at_field": "sold_at"}})
+    assert ("no new rows for 3.8 days" in title, gaps) == (True, [])
+
+
+def test_the_error_of_a_loaded_at_query_quotes_no_row():
+    query = "select cast(min('row ' || id) as timestamp) from {{ this }}"
+    _, (gap,) = checked({"config": {"freshness": DAY, "loaded_at_query": query}})
+    assert gap.endswith("failed the query with ConversionException.")

@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
+from downwind.checks.freshness.wording import shown
 from downwind.warehouse import engines
 from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
 from tests.support.cli import run
@@ -240,3 +241,29 @@ def test_a_source_that_stops_for_a_long_weekend_pages_nobody():
     wednesday = datetime(2026, 3, 11, 20)
     times = [t for t in moments(until=wednesday - timedelta(days=3)) if t.weekday() < 5]
     assert [severity for severity, _ in Pipeline().add("raw", events(times)).check(as_of=wednesday).found] == ["medium"]
+
+
+def test_a_missing_segment_that_is_an_address_is_withheld():
+    columns = lost(lambda row: row["sold_at"] >= SINCE and row["region"] == "west")()
+    columns["region"] = [f"{region}@made-up.example" for region in columns["region"]]
+    got = Pipeline().add("raw", columns).check()
+    assert got.found == [("medium", "raw has no rows where region is (withheld), since 2026-03-05")]
+    assert "made-up" not in repr(got.report)
+
+
+@pytest.mark.parametrize("value", ["west", "São Paulo", "us-east-1", "B2", "in_store", "N/A", "18-24", "1970-01-01", 7])
+def test_a_label_is_shown(value):
+    assert str(value) in shown(value, "email_status")
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        *(("source", text) for text in ("a@b.example", "10.0.0.7", "+1 555 0100", "555-0100", "12 Elm Street")),
+        *(("source", text) for text in ("https://b.example/x", "sk_4eC39HqLyjWD", "123-45-6789")),
+        ("customerName", "Ann Lee"),
+        ("phone_number", 5550100),
+    ],
+)
+def test_what_may_name_a_person_is_withheld(column, value):
+    assert shown(value, column) == "(withheld)"

@@ -12,6 +12,8 @@ from sqlglot import exp
 from downwind.checks.freshness.definition import has_unknown_function
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.errors import WarehouseError
+from downwind.project.templates.sandbox import is_template
+from downwind.project.templates.unknown import WORD
 from downwind.report import Gap
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.support.times import read_time
@@ -22,8 +24,16 @@ _THIS = re.compile(r"\{\{\s*this\s*\}\}")
 _READER_CALL = re.compile(r"(read_parquet|read_csv|read_csv_auto|read_json|read_json_auto)\s*\(", re.IGNORECASE)
 
 
+def refuse_unknown(text: str | None, what: str, hint: str) -> None:
+    """A variable with no value leaves a placeholder, or its template. Either is valid SQL inside a string."""
+    if text and (WORD.search(text) or is_template(text)):
+        raise WarehouseError(f"Its {what} depends on a variable whose value is not known, so it was not queried.", hint)
+
+
 def condition(table: WatchedTable, warehouse: Warehouse) -> exp.Expr | None:
     """The filter of every query on the table. One from the settings is trusted."""
+    if not table.settings.filter:
+        refuse_unknown(table.filter, "freshness filter", f"Write it out as `filter` under {table.section}.")
     parsed = warehouse.expression(table.filter) if table.filter else None
     if parsed and not table.settings.filter and (has_unknown_function(parsed) or parsed.find(exp.Query)):
         raise WarehouseError(
@@ -38,6 +48,7 @@ def files(table: WatchedTable, warehouse: Warehouse, folder: Path) -> exp.Table 
     if not (location := table.dbt.location) or warehouse.dialect != "duckdb":
         return None
     hint = f"Give it a view in the database, or set `static` under {table.section}."
+    refuse_unknown(location, "external_location", hint)
     if "://" in location:
         raise WarehouseError("Its external_location is not on this machine, so it was not read.", hint)
     if not _READER_CALL.match(location):
@@ -72,6 +83,7 @@ def loaded_at(table: WatchedTable, relation: ProbedTable) -> datetime | None:
         query = _query(_THIS.sub(lambda _: relation.table.sql(warehouse.dialect), written), warehouse)
         stated: exp.Expr | None = query
     else:
+        refuse_unknown(table.dbt.loaded_at, setting, hint)
         stated = warehouse.expression(str(table.dbt.loaded_at))
         query = relation.select(exp.Max(this=stated))
     if not (query and stated) or has_unknown_function(stated):
@@ -92,7 +104,7 @@ def unread_limit(table: WatchedTable) -> Gap:
 
 def _query(sql: str, warehouse: Warehouse) -> exp.Query | None:
     try:
-        tree = None if "{{" in sql or "{%" in sql else parse(sql, warehouse.dialect)
+        tree = None if is_template(sql) or WORD.search(sql) else parse(sql, warehouse.dialect)
     except UnreadableSqlError:
         return None
     reads_tables = tree and all(isinstance(table.this, exp.Identifier) for table in tree.find_all(exp.Table))

@@ -30,6 +30,13 @@ _ROLES = {
 }
 _TIME = _words("at on date datetime time timestamp ts dt day hour week month quarter epoch created occurred")
 _KEY = _words("id key code number no num sk pk fk year quarter month week weekday day dow hour version rank is")
+_PERSONAL = _words(
+    "email mail phone telephone msisdn address addr street ip ssn passport iban password secret token username surname"
+    " firstname lastname fullname dob birthday birthdate"
+)
+_PEOPLE = _words("first last middle full given family user customer client patient employee contact person driver")
+# These make the column one about the thing, as in `email_status`.
+_KINDS = _words("type kind status state category provider country region city verified count")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -48,6 +55,12 @@ def sounds_like_time(name: str) -> bool:
     """By its last word, or a first that leaves no doubt: `on_hand` and `day_rate` are not times."""
     words = words_of(name)
     return not _TIME.isdisjoint(words[-1:]) or not {"date", "datetime", "timestamp"}.isdisjoint(words)
+
+
+def sounds_personal(name: str) -> bool:
+    words = words_of(name)
+    is_a_name = words[-1:] == ["name"] and not _PEOPLE.isdisjoint(words[-2:])
+    return is_a_name or (not _PERSONAL.isdisjoint(words) and _KINDS.isdisjoint(words[-1:]))
 
 
 def sounds_like_key(name: str) -> bool:

@@ -116,6 +116,7 @@ class Surveyor:
                 f'Give each its own warehouse, as in "{table.asset.platform}.{table.full_name.partition(".")[0]}".',
             )
         source = dbt_sources.files(table, warehouse, self._folder) or name
+        dbt_sources.refuse_unknown(source.sql(), "name", "Give the variable a default in the project.")
         relation = ProbedTable(warehouse, source, dbt_sources.condition(table, warehouse))
         if not warehouse.engine.bills_columns:
             return relation

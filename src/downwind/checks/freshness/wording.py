@@ -1,11 +1,18 @@
 """Days, lengths of time and figures, in words."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+from downwind.checks.freshness.naming import sounds_personal
 from downwind.support.words import amount
 
 _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1)))
+# Up to three words, then perhaps a short number; or a short code, or a date. No address, phone number or key is.
+_LABEL = re.compile(
+    r"(?:[^\W\d]{1,20}(?:[-/ ]| & |\. )?){0,3}(?:\d{1,4}[^\W\d]{0,2})?|[A-Za-z]?\d{1,3}[-.+]\w{0,3}|\d{4}-\d\d-\d\d"
+)
+_LONGEST_LABEL = 30
 
 
 def length(span: timedelta) -> str:
@@ -29,6 +36,12 @@ def when(days: Sequence[date], ongoing: bool) -> str:
     if ongoing:
         return f"since {days[0]}"
     return f"on {days[0]}" if len(days) == 1 else f"on {len(days)} days from {days[0]} to {days[-1]}"
+
+
+def shown(value: object, column: str) -> str:
+    """A report may be public, so it quotes only what labels rows, such as a region, and nothing that names a person."""
+    is_label = not isinstance(value, str) or (len(value) <= _LONGEST_LABEL and _LABEL.fullmatch(value))
+    return literal(value) if value in (None, "", 0) or (is_label and not sounds_personal(column)) else "(withheld)"
 
 
 def literal(value: object) -> str:

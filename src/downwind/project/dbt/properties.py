@@ -241,16 +241,23 @@ def _files(name: str, relation: RelationName, meta: Properties) -> str | None:
 
 
 def with_environment(rules: Properties) -> Properties:
-    """Freshness limits with the environment's values. Only a number or a period is taken, so no secret can be."""
+    """Freshness rules with the environment's values. Only a number or a period is taken, so no secret can be.
+
+    A variable that is set to anything else is unknown: its default is not what dbt would use.
+    """
 
     def value(call: re.Match[str]) -> str:
         stated = os.environ.get(call[1], "").strip()
-        return repr(stated) if stated in _PERIODS or re.fullmatch(r"\d{1,5}", stated) else call[0]
+        if stated in _PERIODS or re.fullmatch(r"\d{1,5}", stated):
+            return repr(stated)
+        return f"env_var({call[1]!r})" if stated and repr(stated) not in call[0].replace('"', "'") else call[0]
 
-    def filled(limit: Properties) -> Properties:
-        return {key: _ENV_VAR.sub(value, part) if isinstance(part, str) else part for key, part in limit.items()}
+    def filled(rule: Any) -> Any:
+        if isinstance(rule, dict):
+            return {key: filled(part) for key, part in rule.items()}
+        return _ENV_VAR.sub(value, rule) if isinstance(rule, str) else rule
 
-    return {key: filled(limit) if isinstance(limit, dict) else limit for key, limit in rules.items()}
+    return {key: filled(rule) for key, rule in rules.items()}
 
 
 def _age(limit: Properties) -> timedelta | None:

@@ -18,7 +18,7 @@ from downwind.checks.freshness.rules.faults import Known, Series, TableFault, as
 from downwind.checks.freshness.rules.stalls import unread_upstream
 from downwind.checks.freshness.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
-from downwind.checks.freshness.wording import figure, literal, when
+from downwind.checks.freshness.wording import figure, shown, when
 from downwind.config.settings import RuleName
 from downwind.support.words import listing
 from downwind.warehouse.history import Bucket, ColumnSummary, TableTotals, together
@@ -128,7 +128,7 @@ def _flattened(column: _Column) -> _Symptom | None:
     days = [day for day in flat if original.days[day].low != original.days[day].high]
     if not days:
         return None
-    value = literal(column.days[days[-1]].only_value)
+    value = shown(column.days[days[-1]].only_value, column.name)
     series = Series(f"range of {column.name}", original.varied(), column.varied())
     return _Symptom(
         column.name, f"always {value}", days, f"{column.name} is a copy of {original.name}, which varies.", series
@@ -214,9 +214,9 @@ def _turned_constant(column: _Column, own: Timeline) -> _Symptom | None:
     seen = column.varied()
     series = Series(f"range of {column.name}", dict.fromkeys(seen, median(seen[d] for d in filled if varies[d])), seen)
     ends = together(others)
-    detail = f"Before, {column.name} ran from {literal(ends.low)} to {literal(ends.high)}."
+    detail = f"Before, {column.name} ran from {shown(ends.low, column.name)} to {shown(ends.high, column.name)}."
     caveat = "It has been at or near that value before, so a quiet spell could explain it." if rests else None
-    return _Symptom(column.name, f"always {literal(value)}", days, detail, series, caveat)
+    return _Symptom(column.name, f"always {shown(value, column.name)}", days, detail, series, caveat)
 
 
 def _moves_in_steps(days: Sequence[ColumnSummary]) -> bool:

@@ -23,7 +23,7 @@ from downwind.checks.freshness.rules.faults import (
 from downwind.checks.freshness.rules.stalls import lacking, shortfall, unread_upstream
 from downwind.checks.freshness.timeline import Timeline, whole
 from downwind.checks.freshness.verdict import TableVerdict
-from downwind.checks.freshness.wording import literal, percent, when
+from downwind.checks.freshness.wording import percent, shown, when
 from downwind.errors import WarehouseError
 from downwind.support.words import amount, count, listing
 
@@ -253,7 +253,7 @@ def _segment_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, p
                 gone[value] = absent
         lost = sum(usual.rows(period) - usual.seen[period] for period in periods)
         if len(gone) <= _FEW_ROWS and sum(sum(absent.values()) for absent in gone.values()) >= _MOST_OF * lost:
-            values = listing(sorted(map(literal, gone)), conjunction="or")
+            values = listing(sorted({shown(value, column) for value in gone}), conjunction="or")
             return _Culprit(f"the rows where {column} is {values}", sorted(set().union(*gone.values())), column)
     return None
 

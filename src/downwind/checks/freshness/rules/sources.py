@@ -11,7 +11,7 @@ from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.rules.faults import WEATHER, Known, TableFault, as_days, closer_look, is_news, rows_a_day
 from downwind.checks.freshness.timeline import Timeline
 from downwind.checks.freshness.verdict import LONG_HOLIDAY, TableVerdict
-from downwind.checks.freshness.wording import literal, percent, when
+from downwind.checks.freshness.wording import literal, percent, shown, when
 from downwind.support.words import amount, count, listing
 
 _TOLERANCE = 0.4
@@ -64,12 +64,13 @@ def _lost_segments(verdict: TableVerdict, own: Timeline, usual: Expectation, col
     if not gone:
         return None
     lost = replace(usual, seen={p: sum(each.seen.get(p, 0) for each in gone.values()) for p in span}, span=span)
-    dates, values, ongoing = as_days(sorted(periods)), sorted(map(literal, gone)), lost.working[-1] in periods
+    dates, ongoing = as_days(sorted(periods)), lost.working[-1] in periods
+    values = sorted({shown(value, column) for value in gone})
     return TableFault(
         title=f"{table.name} has no rows where {column} is {listing(values, 3, 'or')}, {when(dates, ongoing)}",
         step=f"Check what delivers those rows to {table.name}, then backfill.",
         details=[f"Its history gives about {count(round(fmean(map(lost.rows, periods))), 'such row')} a day."],
-        identity=values,
+        identity=sorted(map(literal, gone)),
         segment=column,
         days=dates,
         ongoing=ongoing,
