@@ -1,7 +1,7 @@
 import socket
-import traceback
 import sys
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
