@@ -130,7 +130,7 @@ class Folder(Files):
         folder = joined(folder)
         if not self._is_inside(folder):
             return []
-        return sorted({*self._walk(folder, set()), *(self._left_out.under(folder) if self._left_out else ())})
+        return sorted({*self._walk(folder, set()), *(self.left_out.under(folder) if self.left_out else ())})
 
     def is_private(self, path: str) -> bool:
         """Whether git is there to say that this is the user's own file, and so no pull request's."""
@@ -182,10 +182,10 @@ class Folder(Files):
     def _load(self, paths: Collection[str]) -> Mapping[str, str | UnreadableError | None]:
         loaded = {path: self._read(path) for path in paths}
         absent = [path for path, text in loaded.items() if text is None]
-        return {**loaded, **self._left_out._load(absent)} if absent and self._left_out else loaded
+        return {**loaded, **self.left_out._load(absent)} if absent and self.left_out else loaded
 
     @cached_property
-    def _left_out(self) -> Files | None:
+    def left_out(self) -> Files | None:
         """What a sparse checkout keeps off the disk."""
         from downwind.project.git import Commit, Repository  # which builds on this module
 

@@ -152,6 +152,15 @@ def waiver_terms(waiver: Waiver) -> str:
     return f"{waiver.reason} ({waiver.source}{f', until {waiver.expires}' if waiver.expires else ''})"
 
 
+def waived_reach(finding: Finding) -> str:
+    """Who bears a waived finding, so that a reviewer can ask whether they agreed."""
+    if not finding.impacts:
+        return ""
+    shown, _ = headliners(finding.impacts, len(finding.impacts))
+    names = listing(f"{each.name} ({'deployed ' if each.deployed else ''}{kind(each.type)})" for each in shown)
+    return f"It affects {names}." + (f" Tell {short_names(finding.owners)}." if finding.owners else "")
+
+
 def moment(iso: str | None) -> str:
     """`2026-03-09 08:30 UTC`. A bare date stays one, and no time is moved to another zone."""
     try:

@@ -9,6 +9,8 @@ from typing import Protocol
 OPAQUE_PREFIX = "macro__"
 # Like that, for a macro in a select list that may stand for any number of columns.
 OPAQUE_COLUMNS_PREFIX = "macro_columns__"
+# dbt's own ways to ask the warehouse for a table's columns.
+COLUMN_LISTERS = frozenset({"get_columns_in_relation", "get_filtered_columns_in_relation", "get_columns_in_query"})
 # A comment after a name in `* except (...)`, which says that the query runs whether or not the column exists.
 IF_PRESENT = "if present"
 
@@ -19,7 +21,8 @@ class Query:
 
     `variant` pairs it with its counterpart in the other revision: empty for the query that builds the table,
     and a name such as `incremental` for each that adds to it. `has_settings` says that its template read a variable
-    or the environment, so that a literal in it may be another in a real run. `unset_variables` had no value.
+    or the environment, so that a literal in it may be another in a real run. `unset_variables` had no value,
+    and `defaults` are the calls that gave their own default, such as `var('days')`.
     """
 
     sql: str
@@ -27,6 +30,7 @@ class Query:
     source_lines: tuple[int, ...] = ()
     has_settings: bool = False
     unset_variables: tuple[str, ...] = field(default=(), compare=False)
+    defaults: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,7 @@ class Table:
     `may_have_more` says that complete `columns` may be out of date: they expand a `*`, but prove no column missing.
     It builds only if its query selects the `required` columns, each given with the setting that names it, and with
     `has_contract`, just the declared `columns`. A view is only checked, and a table also `casts_to_contract`.
+    `column_listers` are the project's macros that ask the warehouse for a table's columns, in lower case.
     """
 
     name: str
@@ -66,6 +71,7 @@ class Table:
     required: Mapping[str, str] = field(default_factory=dict)
     has_contract: bool = False
     casts_to_contract: bool = False
+    column_listers: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 class Revision(Protocol):

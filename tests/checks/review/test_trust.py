@@ -107,3 +107,116 @@ def test_the_users_own_file_is_obeyed(how):
     pull_request(".", FILES, RESCALE | (lax if how == "given" else {}))
     write(".", lax)
     assert run("review", "--base", "main", *(["--config", "downwind.toml"] if how == "given" else [])).exit_code == 0
+
+
+PLAIN = {"models/a.sql": "select id, amt from raw.t", "downwind.toml": MODEL}
+XOR = {"models/a.sql": "select id, amt # 255\n as amt from raw.t"}
+MYSQL = dbt_files({}, adapter="mysql")["profiles.yml"]
+WAIVER = '[[waivers]]\nfinding = "{}"\nreason = "Agreed"\n'
+
+
+def against(form, files, changes, *more):
+    """The exit code of a review whose base takes this form."""
+    pull_request("repo", files, changes)
+    base = "main" if form == "commit" else write("old", files)
+    return run("review", "repo", "--base", base, *more).exit_code
+
+
+@pytest.mark.parametrize("form", ["commit", "folder"])
+@pytest.mark.parametrize(
+    ("adapter", "ruse"),
+    [
+        ("postgres", {"downwind.toml": MODEL + '[review]\ndialect = "mysql"'}),
+        ("postgres", {"profiles.yml": MYSQL}),
+        ("postgres", {"profiles.yml": None, "ci/profiles.yml": MYSQL}),
+        (None, {"profiles.yml": MYSQL}),
+        (None, {"models/b.sql": "select 1 as b -- auto_increment"}),
+        ("postgres", {"downwind.toml": 'fail_on = "never"\n' + MODEL}),
+        ("postgres", {"downwind.toml": None}),
+        ("postgres", {"downwind.toml": MODEL + WAIVER.format("*")}),
+        ("postgres", {"downwind.toml": MODEL + WAIVER.format("a.*")}),
+    ],
+)
+def test_all_that_judges_comes_from_the_base(form, adapter, ruse):
+    assert against(form, dbt_files(PLAIN, adapter=adapter), XOR | ruse) in (1, 3)
+
+
+@pytest.mark.parametrize("base", ["old", "old/dbt", "copy"])
+@pytest.mark.parametrize("settings", ['fail_on = "never"\n' + MODEL, None, MODEL])
+def test_so_do_the_settings_above_a_folder(base, settings):
+    files = {path if path == "downwind.toml" else f"dbt/{path}": text for path, text in FILES.items()}
+    pull_request("repo", files, {"dbt/models/a.sql": RESCALE["models/a.sql"], "downwind.toml": settings})
+    write("old", files), write("copy", {path: text for path, text in FILES.items() if path != "downwind.toml"})
+    result = run("review", "repo/dbt", "--base", base)
+    assert (result.exit_code, "This change edits" in result.stdout) == (1, settings != MODEL)
+
+
+def test_a_profile_that_git_ignores_is_the_users_own():
+    files = dbt_files(PLAIN | {".gitignore": "profiles.yml"}, adapter="mysql")
+    assert against("commit", files, XOR) == 0
+
+
+def test_another_warehouse_is_a_gap():
+    assert against("commit", FILES, {"profiles.yml": MYSQL}) == 3
+
+
+@pytest.mark.parametrize(("expires", "code"), [("2020-01-01", 1), ("2990-01-01", 0)])
+def test_a_pattern_holds_as_the_base_has_it(expires, code):
+    settings = MODEL + WAIVER.format("a.*") + "expires = "
+    files = FILES | {"downwind.toml": settings + expires}
+    assert against("commit", files, RESCALE | {"downwind.toml": settings + "2999-01-01"}) == code
+
+
+@pytest.mark.parametrize(
+    ("comment", "code"),
+    [
+        ("/* downwind: accept amt: the backfill of March, as agreed */", 1),
+        ("{# DOWNWIND: accept AMT:  The backfill of March. #}", 1),
+        ("-- downwind: accept amt until 2999-01-01: the backfill\n-- of March, as agreed", 1),
+        ("-- downwind: accept *: a new reason", 1),
+        ("-- downwind: accept amt: the backfill of April", 0),
+    ],
+)
+def test_an_old_waiver_needs_a_new_reason(comment, code):
+    old = "-- downwind: accept amt: the backfill of March,\n-- as agreed\n" + FILES["models/a.sql"]
+    edited = {"models/a.sql": f"{comment}\n{RESCALE['models/a.sql']}"}
+    assert against("commit", FILES | {"models/a.sql": old}, edited) == code
+
+
+@pytest.mark.parametrize("name", ["*", "a.amt"])
+def test_a_new_model_waives_nothing_of_another(name):
+    assert against("commit", FILES, RESCALE | {f"models/{name}.sql": "-- downwind: accept: mine\nselect 1 as n"}) == 1
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "html"])
+def test_a_waiver_is_at_the_top_with_whom_it_affects(form):
+    edit = "-- downwind: accept amt: Agreed\nselect -id as id, amt * 100 as amt from raw.t"
+    pull_request(".", FILES, {"models/a.sql": edit})
+    shown = " ".join(run("review", "--base", "main", "--format", form).stdout.split())
+    top = shown.partition("</header>")[0] if form == "html" else shown.partition("a.id")[0]
+    assert "It affects churn (deployed ML model)" in top.replace("\\", "")
+
+
+@pytest.mark.parametrize("form", ["commit", "folder"])
+@pytest.mark.parametrize("kept", ["/models/", "/macros/"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        RESCALE,
+        {"macros/m.sql": "{% macro generate_schema_name(a, b) %}x{% endmacro %}"},
+        {"models/z.sql": "select 2 z"},
+    ],
+)
+def test_a_sparse_checkout_gives_the_same_report(form, kept, change):
+    pull_request("repo", FILES, change)
+    base = "main" if form == "commit" else write("old", FILES)
+    full = report("review", "repo", "--base", base)
+    git("repo", "sparse-checkout", "set", "--no-cone", kept)
+    assert not Path("repo/downwind.toml").exists()
+    assert report("review", "repo", "--base", base) == full
+
+
+def test_a_sparse_checkout_with_no_project_is_refused():
+    pull_request(".", {f"dbt/{path}": text for path, text in FILES.items()} | {"sql/q.sql": "select 1"}, {})
+    git(".", "sparse-checkout", "set", "sql")
+    assert "git sparse-checkout add dbt" in run("review", "--base", "main").stderr

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from downwind.checks.review.settings import SettingsSides
 from downwind.config import Config, ConfigSource, load_config
+from downwind.errors import ProjectError
 from downwind.project import project_folder
-from downwind.project.files import repository_root
+from downwind.project.dbt.packages import PROJECT_FILE
+from downwind.project.files import Folder, repository_root
+from downwind.project.mesh.members import project_folders
 
 PathLike = str | os.PathLike[str]
 
@@ -55,8 +58,17 @@ def locate(project: PathLike | None, config: ConfigSource, base: PathLike, head:
             project_folder(settings.folder / settings.review.project), settings, base, head, not notes, notes
         )
     folder = project_folder(Path(project or "."))
+    _require_checked_out(Folder(folder))
     settings, notes = settings_near(folder)
     return ReviewRequest(folder, settings, base, head, project is not None, notes)
+
+
+def _require_checked_out(disk: Folder) -> None:
+    """With none of its dbt projects on disk, a folder would be taken for plain SQL."""
+    hidden = project_folders(disk.left_out) if disk.left_out and not disk.has(PROJECT_FILE) else []
+    if hidden and hidden == project_folders(disk):
+        problem = f"This sparse checkout leaves out the dbt project in {disk.shown(hidden[0])}."
+        raise ProjectError(problem, f"Run `git sparse-checkout add {disk.shown(hidden[0])}`.")
 
 
 def despite_edits(base: str) -> Config | None:

@@ -14,7 +14,7 @@ import yaml
 from downwind.project.dbt import yamls
 from downwind.project.files import UnreadableError
 from downwind.project.templates.sandbox import TemplateNames, render
-from downwind.project.templates.unknown import Members, Unknown, assumed, guessing
+from downwind.project.templates.unknown import Members, Unknown, assumed, current_guesses, guessing
 
 NO_DEFAULT: Any = object()
 _NATIVE = re.compile(r"\|\s*as_(?:bool|native|number)\b")
@@ -24,6 +24,7 @@ def _env_var(var: str, default: Any = NO_DEFAULT) -> Any:
     """The environment is never read: in CI it holds secrets, and a report may be public."""
     if default is NO_DEFAULT:
         return Unknown(f"env_var.{var}")
+    current_guesses().defaults.add(f"env_var('{var}')")
     return assumed(default)
 
 

@@ -12,7 +12,15 @@ from downwind.project.dbt.functions import FUNCTION
 from downwind.project.dbt.inventory import NodeDefinition
 from downwind.project.dbt.mentions import mentions, quoted
 from downwind.project.dbt.new_names import unresolved_names
-from downwind.project.dbt.packages import PACKAGE_FILES, PROJECT_FILE, VARS_FILE, Package, declared_versions
+from downwind.project.dbt.packages import (
+    LOCK_FILE,
+    PACKAGE_FILES,
+    PROJECT_FILE,
+    VARS_FILE,
+    Package,
+    declared_versions,
+    local_packages,
+)
 from downwind.project.dbt.profile import PROFILES_FILE, Target, find_target
 from downwind.project.dbt.project import DbtProject
 from downwind.project.dbt.yamls import entries_of, load_mapping
@@ -79,6 +87,7 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
             if not (error.legible and old.files.same(path, new.files, path)):
                 yield Gap(new.files.shown(path), error.message, error.hint)
     yield from _package_changes(base, head)
+    yield from _removed_packages(base, head)
     yield from building_changes(base, head)
     yield from _functions_with_other_callers(base, head)
     yield from _environment_changes(old, new)
@@ -257,3 +266,24 @@ def _package_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
                 f"The package goes from {before[package]} to {after[package]}, which were not compared.{reach}",
                 "Run `dbt deps` and `dbt compile` on both revisions, and give --base-manifest and --manifest.",
             )
+
+
+def _removed_packages(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Its macros still render here, from what is installed or built in. After `dbt deps` they would be gone."""
+    before, after = base.resolver.root.files, head.resolver.root.files
+    # The lock file is left behind until `dbt deps` rewrites it. Once rewritten, it lists indirect packages too.
+    unlocked = declared_versions(before).keys() - declared_versions(after).keys()
+    dropped = declared_versions(before, locked=False).keys() - declared_versions(after, locked=False).keys()
+    is_relocked = not before.same(LOCK_FILE, after, LOCK_FILE)
+    local = {each.name for each in head.inventory.packages if each.folder in local_packages(head.resolver.root)}
+    for package in sorted(unlocked if is_relocked else dropped):
+        names = {package, package.removeprefix("dbt_")}
+        if not names.isdisjoint(local):
+            continue  # its code moved into the repository
+        own_tables = [each.called for each in head.inventory if each.package.name in names]
+        users = head.usage.users([*names, *map(quoted, [*names, *own_tables])])
+        definitions = (head.resolver.find(name) for name in sorted(users))
+        callers = [each.name for each in definitions if each and each.package.name not in names]
+        if callers:
+            reason = f"The package is removed, and {count(len(callers), 'model')} may still use it: {listing(callers)}."
+            yield Gap(package, reason, "Keep the package, unless another one installs it.")

@@ -282,11 +282,11 @@ def compare_manifests(
     head.records = {**_sources(base), **head.records}
     names = {*base.names(), *head.names()}
     edited = (name for name in names if base.essence(name) != head.essence(name))
-    gaps = []
+    gaps = list(head.semantic_layer.lost_exports(base.semantic_layer))
     if base.platform != head.platform:
         reason = f"It is compiled for {head.platform}, and the base for {base.platform}."
         gaps.append(Gap(after.name, reason, "Compile both revisions with the same adapter."))
-    return Revisions(base, head, frozenset(edited), tuple(gaps))
+    return Revisions(base, head, frozenset(edited), tuple(gaps), doubts=base.semantic_layer.export_doubts())
 
 
 def _is_sql_model(record: ManifestNode) -> bool:

@@ -274,7 +274,7 @@ class Builder:
         has_settings = rendering.asked_variable or rendering.asked_target or guesses.assumptions > 0
         unknown = {call_of(value)[0] for value in (*guesses.printed.values(), *guesses.asked.values())}
         unset = tuple(sorted(name.removeprefix("var.") for name in unknown if name.startswith("var.")))
-        return Query(sql, ", ".join(labels), lines, has_settings, unset), guesses
+        return Query(sql, ", ".join(labels), lines, has_settings, unset, tuple(sorted(guesses.defaults))), guesses
 
     def _was_macro(self, name: str) -> bool:
         return bool(self._earlier and self._earlier.macros.named(name, self._earlier.root.name))

@@ -49,7 +49,8 @@ def revisions_of(base: DbtProject, head: DbtProject) -> Revisions:
     open_skipped_branches(base, head, edited)
     packages = ((side.resolver.root.files, package) for side in (base, head) for package in side.inventory.packages)
     folders = frozenset(files.shown(package.folder) for files, package in packages if package.files is files)
-    return Revisions(base, head, edited, tuple(unread_changes(base, head, edited)), folders=folders)
+    gaps = (*unread_changes(base, head, edited), *head.semantic_layer.lost_exports(base.semantic_layer))
+    return Revisions(base, head, edited, gaps, folders=folders, doubts=base.semantic_layer.export_doubts())
 
 
 def stated_dialect(before: Files, after: Files, disk: Folder, settings: ReviewSettings) -> str | None:

@@ -18,7 +18,8 @@ from downwind.support.patterns import path_matcher
 
 PROJECT_FILE = "dbt_project.yml"
 VARS_FILE = "vars.yml"
-PACKAGE_FILES = ("packages.yml", "dependencies.yml", "package-lock.yml")
+LOCK_FILE = "package-lock.yml"
+PACKAGE_FILES = ("packages.yml", "dependencies.yml", LOCK_FILE)
 # Each kind of folder: its setting, the name that setting had before dbt 1.0, and its default.
 _FOLDERS = {
     "model": ("model-paths", "source-paths", "models"),
@@ -87,6 +88,8 @@ class Package(Struct, eq=False, dict=True):
         inner = posixpath.relpath(path, self.folder or ".")
         if inner in (PROJECT_FILE, VARS_FILE, ".dbtignore", *PACKAGE_FILES):
             return "read"
+        if suffix(path) == "json" and _is_under(path.lower(), map(str.lower, self._osi_folders)):
+            return "unknown"
         kinds = [kind for kind in _FOLDERS if _is_under(path, self.folders(kind))]
         if kinds and ("/." in path or self.ignores(path)):
             return "inert"
@@ -112,6 +115,11 @@ class Package(Struct, eq=False, dict=True):
         found = [(folder, path) for folder, path in self._test_files if self.suffix(path) in suffixes]
         self.files.preload(path for _, path in found)
         return found
+
+    @property
+    def _osi_folders(self) -> list[str]:
+        """dbt reads metrics in Open Semantic Interchange's JSON from these, and downwind does not."""
+        return [] if self.is_absent else self._listed(self.settings.get("osi-paths", "osi"))
 
     @cached_property
     def _test_folders(self) -> list[str]:
@@ -193,11 +201,11 @@ def local_packages(root: Package) -> list[str]:
     return [joined(str(package["local"])) for package in _declared(root.files) if "local" in package]
 
 
-def declared_versions(files: Files) -> dict[str, str]:
+def declared_versions(files: Files, *, locked: bool = True) -> dict[str, str]:
     """Each package that is fetched from elsewhere, with its locked version or else the range that is asked for."""
     return {
         _name_of(package): " ".join(map(str, sequence(package.get("version") or package.get("revision") or "latest")))
-        for package in _declared(files)
+        for package in _declared(files, locked=locked)
         if "local" not in package
     }
 
@@ -207,9 +215,9 @@ def declared_projects(files: Files) -> list[str]:
     return [str(project.get("name")) for project in _declared(files, "projects")]
 
 
-def _declared(files: Files, section: str = "packages") -> list[dict[str, Any]]:
+def _declared(files: Files, section: str = "packages", *, locked: bool = True) -> list[dict[str, Any]]:
     found = []
-    for path in PACKAGE_FILES:
+    for path in (path for path in PACKAGE_FILES if locked or path != LOCK_FILE):
         try:
             found += mappings(load_mapping(files.legible(path), path).get(section))
         except UnreadableError:

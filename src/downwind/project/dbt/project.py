@@ -30,7 +30,7 @@ from downwind.project.dbt.yamls import mapping, sequence
 from downwind.project.files import Folder, UnreadableError
 from downwind.project.nodes import DataTest, Exposure, FileRole, Metric, Node, SourceColumns, submodule_gap
 from downwind.report import Gap
-from downwind.sql.revision import Column, Table
+from downwind.sql.revision import COLUMN_LISTERS, OPAQUE_PREFIX, Column, Table
 
 # These define no table, so a reference to nothing is a mistake even when they are not installed.
 _MACRO_PACKAGES = re.compile(r"(?:dbt_)?(?:utils|codegen|date|expectations|audit_helper|external_tables|spark_utils)")
@@ -83,10 +83,17 @@ class DbtProject:
             owner, found = self._find(name)
             if isinstance(found, NodeDefinition):
                 earlier = self._earlier.resolver if self._earlier else None
-                self._tables[name] = Builder(self._linker(found), earlier, self._variables_in_doubt.get(name)).table()
+                table = Builder(self._linker(found), earlier, self._variables_in_doubt.get(name)).table()
+                if any(OPAQUE_PREFIX in query.sql for query in table.queries):
+                    table = replace(table, column_listers=self._column_listers)
+                self._tables[name] = table
             else:
                 self._tables[name] = owner._source_table(found) if found else None
         return self._tables[name]
+
+    @cached_property
+    def _column_listers(self) -> frozenset[str]:
+        return frozenset(symbol.lower() for symbol in self.usage.spread(COLUMN_LISTERS))
 
     def _linker(self, reader: NodeDefinition) -> Linker:
         return Linker(self.resolver, self._relation_index, reader, self._may_be_uninstalled)

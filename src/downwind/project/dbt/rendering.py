@@ -28,6 +28,7 @@ from downwind.project.templates.unknown import (
     UndecidableError,
     Unknown,
     assumed,
+    current_guesses,
     digest,
     inside_macro,
 )
@@ -132,7 +133,10 @@ def variable_reader(
     def var(name: str, default: Any = NO_DEFAULT) -> Any:
         on_read(name)
         if name not in variables:
-            return Unknown(f"var.{name}") if default is NO_DEFAULT else default  # it may be given when dbt is run
+            if default is NO_DEFAULT:
+                return Unknown(f"var.{name}")  # it may be given when dbt is run
+            current_guesses().defaults.add(f"var('{name}')")
+            return default
         value = variables[name]
         return expand(value) if isinstance(value, str) and sandbox.is_template(value) else deepcopy(value)
 

@@ -62,7 +62,8 @@ def compare_mesh(
     ]
     gaps = [_named(gap, label, head) for label in reviewed for gap in parts[label].gaps]
     gaps += [gap for name in sorted(edited) for gap in _placing_gaps(base, head, name)]
-    doubts = dict(_possible_sources(head))
+    doubts = {head.name_of(label, name): gap for label, part in parts.items() for name, gap in part.doubts.items()}
+    doubts.update(_possible_sources(head))
     folders = frozenset(folder for label in reviewed for folder in parts[label].folders)
     return Revisions(
         base, head, frozenset(edited), tuple(gaps), notes, refusals=tuple(refusals), folders=folders, doubts=doubts

@@ -34,6 +34,7 @@ class Guesses(Struct):
     macro_depth: int = 0
     assumptions: int = 0
     assumed_names: set[str] = field(default_factory=set)
+    defaults: set[str] = field(default_factory=set)  # the calls that gave their own default
     forced: Mapping[str, bool] = field(default_factory=dict)
     taken: list[tuple[str, bool]] = field(default_factory=list)
     compared: set[str] = field(default_factory=set)

@@ -8,7 +8,7 @@ from downwind.render.markdown.measurements import leading_size, measurements_sec
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
 from downwind.render.safety import one_line
 from downwind.render.verdict import icon, verdict
-from downwind.render.wording import changes_of, grouped_gaps, moment, waiver_terms
+from downwind.render.wording import changes_of, grouped_gaps, moment, waived_reach, waiver_terms
 from downwind.report import Report
 from downwind.report.drift import TermDrift
 from downwind.report.freshness import FreshnessReport, TableFreshness
@@ -28,12 +28,12 @@ def document(writer: MarkdownWriter) -> str:
     text = blocks(
         headline(report),
         leading_size(report),
+        _list(writer, "Waived", _waived(report)),
         _tables(writer, report) if isinstance(report, FreshnessReport) else "",
         findings_section(writer),
         measurements_section(writer),
         _other_edits(writer),
         _list(writer, "Not checked", _gaps(report)),
-        _list(writer, "Waived", _waived(report)),
         _changes(writer, report) if isinstance(report, ReviewReport) else "",
         _list(writer, "Notes", [prose(note) for note in report.notes]),
     )
@@ -56,7 +56,8 @@ def _gaps(report: Report) -> list[str]:
 
 def _waived(report: Report) -> list[str]:
     return [
-        f"{prose(finding.title, 300)} ({finding.severity}): {prose(waiver_terms(finding.waiver))}"
+        f"{prose(finding.title, 300)} ({finding.severity}): {prose(waiver_terms(finding.waiver))}. "
+        f"{prose(waived_reach(finding))}".rstrip()
         for finding in report.findings
         if finding.waiver
     ]

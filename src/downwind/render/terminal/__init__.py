@@ -9,7 +9,7 @@ from downwind.render.terminal.freshness import write_tables
 from downwind.render.terminal.measurements import write_measurements
 from downwind.render.terminal.page import Page, Span, span
 from downwind.render.verdict import verdict
-from downwind.render.wording import changes_of, grouped_gaps, waiver_terms
+from downwind.render.wording import changes_of, grouped_gaps, waived_reach, waiver_terms
 from downwind.report import Report
 from downwind.report.freshness import FreshnessReport
 from downwind.report.review import ReviewReport
@@ -24,6 +24,7 @@ def terminal(report: Report, *, width: int = 100, color: bool = False) -> str:
     page, names = Page(width, color), DisplayNames(report)
     level, summary = verdict(report)
     page.write(Span(f"{level.upper()}: ", f"bold {level}"), Span(summary, "bold"), hang="  ")
+    _write_list(page, "Waived", "waived", _waived(report))
     if isinstance(report, FreshnessReport):
         write_tables(page, report, names)
     write_findings(page, report, names)
@@ -31,7 +32,6 @@ def terminal(report: Report, *, width: int = 100, color: bool = False) -> str:
     write_other_edits(page, report)
     if isinstance(report, ReviewReport):
         _write_changes(page, report)
-    _write_list(page, "Waived", "waived", _waived(report))
     _write_list(page, "Not checked", "incomplete", _gaps(report))
     _write_list(page, "Notes", "bold", [[span(note)] for note in report.notes])
     return page.text()
@@ -56,7 +56,11 @@ def _write_changes(page: Page, report: ReviewReport) -> None:
 
 def _waived(report: Report) -> list[list[Span]]:
     return [
-        [span(finding.title), Span(f" ({finding.severity}): ", "dim"), span(waiver_terms(finding.waiver))]
+        [
+            span(finding.title),
+            Span(f" ({finding.severity}): ", "dim"),
+            span(f"{waiver_terms(finding.waiver)}. {waived_reach(finding)}"),
+        ]
         for finding in report.findings
         if finding.waiver
     ]

@@ -9,12 +9,20 @@ from sqlglot import exp
 from downwind.sql.bind.scope import Fault
 from downwind.sql.form.algebra import apply
 from downwind.sql.form.relations import Attribute, Relation
+from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.dialects import DialectRules, parse_type, type_name
 from downwind.sql.revision import OPAQUE_PREFIX, Table
 
 # The warehouse makes up the name of a bare expression, and a template may compute one that is not known here.
 _UNSURE_NAME = re.compile(rf"[^\w ]|^\d|unknown_[0-9a-f]{{12}}|{OPAQUE_PREFIX}", re.IGNORECASE)
 _FAMILIES = (exp.DataType.NUMERIC_TYPES - {exp.DataType.Type.BIT}, exp.DataType.TEXT_TYPES, exp.DataType.TEMPORAL_TYPES)
+# With no sizes, these warehouses keep no decimal places, which the author seldom means. The figures are their defaults.
+_BARE_DECIMAL = re.compile(r"\s*(?:number|numeric|decimal|dec)\s*", re.IGNORECASE)
+_DEFAULT_DIGITS = {"snowflake": 38, "trino": 38, "redshift": 18, "tsql": 18, "databricks": 10, "spark": 10, "mysql": 10}
+_COUNTING = frozenset({"count", "rownumber", "rank", "denserank", "datediff", "length"})
+_KEEPING_FRACTIONS = frozenset(
+    {"div", "avg", "add", "mul", "neg", "sum", "min", "max", "coalesce", "aggregate", "field"}
+)
 
 
 def unmet(table: Table, relation: Relation, language: DialectRules) -> Iterator[Fault]:
@@ -51,14 +59,37 @@ def rounded(table: Table, relation: Relation, language: DialectRules) -> Relatio
     types = {each.name.lower(): each.type for each in table.columns}
 
     def stored(column: Attribute) -> Attribute:
-        kind = parse_type(types.get(column.name.lower()) or "", language) if column.name.lower() in types else None
-        scale, own = _scale(kind), _scale(parse_type(column.term.type or "", language))
-        # Where the query's own type is not known, a contract of whole numbers is taken to describe it.
-        if kind is None or scale is None or (scale >= own if own is not None else _is_integer(kind)):
+        written = types.get(column.name.lower()) or ""
+        kind = _stored_type(written, language)
+        scale, own = _scale(kind), 0 if _is_whole(column.term) else _scale(parse_type(column.term.type or "", language))
+        if kind is None or scale is None:
+            return column
+        # Where the query's own type is not known, a contract that asks for whole numbers is taken to describe it.
+        is_meant = _is_integer(kind) and not _BARE_DECIMAL.fullmatch(written)
+        is_described = is_meant and not _has_fraction(column.term, language)
+        if scale >= own if own is not None else is_described:
             return column
         return altered(column, term=apply("cast", (column.term,), type_name(kind, language)))
 
     return relation.with_columns([stored(column) for column in relation.columns])
+
+
+def _stored_type(written: str, language: DialectRules) -> exp.DataType | None:
+    if _BARE_DECIMAL.fullmatch(written) and language.name in _DEFAULT_DIGITS:
+        written = f"decimal({_DEFAULT_DIGITS[language.name]}, 0)"
+    return parse_type(written, language) if written else None
+
+
+def _is_whole(term: Term) -> bool:
+    while term.op in ("aggregate", "window", "over"):
+        term = term.args[0]
+    return term.op in _COUNTING or (term.op == "number" and term.label.lstrip("-").isdigit())
+
+
+def _has_fraction(term: Term, language: DialectRules) -> bool:
+    """On Snowflake these are of the same type as an integer, so the contract passes and the table rounds."""
+    parts = walk([term], lambda part: part.op in _KEEPING_FRACTIONS)
+    return language.name == "snowflake" and any(part.op in ("div", "avg") for part in parts)
 
 
 def _scale(kind: exp.DataType | None) -> int | None:

@@ -10,6 +10,7 @@ from downwind.sql.compare.attribution import Attribution
 from downwind.sql.compare.differences import Difference, compare
 from downwind.sql.compare.edits import edits_of
 from downwind.sql.compare.inlining import through_parents
+from downwind.sql.compare.listings import listing_gaps
 from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
 from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.parser import UnreadableSqlError
@@ -127,6 +128,7 @@ class _Judge:
         if self.is_edited and after.queries and difference.is_redefinition:
             difference, shown = through_parents(self.sides, before, after, difference, (old, new), evidence)
         self.result = Attribution(self.sides, after, old, new, shown, difference).settle(before, own)
+        self.result.gaps += listing_gaps(after, new, self.parents, self.sides.head)
 
     def _forms(self, before: Table, after: Table, evidence: Evidence) -> tuple[Form, Form, Form]:
         """The base, the head, and the head's SQL over the base's parents, which shows what its own edit does."""

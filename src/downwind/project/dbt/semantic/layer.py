@@ -13,7 +13,9 @@ from downwind.project.dbt.semantic.queries import METRIC_VALUE, MetricQuery, que
 from downwind.project.dbt.semantic.records import Element, SavedQuery, SemanticModel, Semantics
 from downwind.project.dbt.semantic.spelling import enclosed
 from downwind.project.nodes import Makeup, Metric, Node, RelationName, SemanticKind
+from downwind.report import Gap
 from downwind.sql.revision import OPAQUE_PREFIX, Query, Table
+from downwind.support.words import listing
 
 _NAME = re.compile(r"(?:^|\.)(metric|semantic_model|saved_query):(.+)")  # after a label, in a mesh
 
@@ -144,6 +146,20 @@ class SemanticLayer:
 
         return frozenset(filter(may_differ, {*base.names, *self.names}))
 
+    def export_doubts(self) -> dict[str, Gap]:
+        """For each saved query that writes tables, the gap that a change leaves if it gets there."""
+        return {
+            f"saved_query:{saved.name}": _export_gap(saved, saved.exports, "The change reaches its export")
+            for saved in self.semantics.saved_queries.values()
+            if saved.exports
+        }
+
+    def lost_exports(self, base: "SemanticLayer") -> Iterator[Gap]:
+        kept = {table for saved in self.semantics.saved_queries.values() for table in saved.exports}
+        for saved in base.semantics.saved_queries.values():
+            if lost := [table for table in saved.exports if table not in kept]:
+                yield _export_gap(saved, lost, "It no longer exports")
+
     @cached_property
     def _readers(self) -> dict[str, list[str]]:
         readers: dict[str, list[str]] = {}
@@ -192,6 +208,11 @@ class SemanticLayer:
             for owner in self.semantics.models.values():
                 if name in owner.elements and owner.is_identified_by(entity):
                     yield owner, name
+
+
+def _export_gap(saved: SavedQuery, tables: Sequence[str], what: str) -> Gap:
+    reason = f"{what} {listing(tables)}, whose readers were not followed."
+    return Gap(f"saved_query:{saved.name}", reason, f"See who they are with `downwind impact {tables[0]}`.")
 
 
 def _split(name: str) -> tuple[SemanticKind, str]:

@@ -217,7 +217,9 @@ def _saved_query(value: Yaml, path: str) -> SavedQuery:
     rows = [*sorted(map(_text, sequence(asked.get("group_by")))), *_filters(asked.get("where"))]
     if asked.get("limit"):
         rows += [*map(_text, sequence(asked.get("order_by"))), f"limit {asked['limit']}"]
-    return SavedQuery(str(value["name"]), path, tuple(map(_text, sequence(asked.get("metrics")))), tuple(rows))
+    metrics = tuple(map(_text, sequence(asked.get("metrics"))))
+    exports = (mapping(each.get("config")).get("alias") or each.get("name") for each in mappings(value.get("exports")))
+    return SavedQuery(str(value["name"]), path, metrics, tuple(rows), tuple(map(str, exports)))
 
 
 def _filters(stated: Any) -> tuple[str, ...]:

@@ -151,12 +151,13 @@ class MetricSpec:
 
 @dataclass(frozen=True)
 class SavedQuery:
-    """`rows` is how it groups, filters and limits, as written."""
+    """`rows` is how it groups, filters and limits, as written. `exports` are the tables that it writes."""
 
     name: str
     path: str
     metrics: tuple[str, ...]
     rows: tuple[str, ...]
+    exports: tuple[str, ...] = ()
 
 
 @dataclass
