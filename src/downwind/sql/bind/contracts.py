@@ -21,7 +21,7 @@ _BARE_DECIMAL = re.compile(r"\s*(?:number|numeric|decimal|dec)\s*", re.IGNORECAS
 _DEFAULT_DIGITS = {"snowflake": 38, "trino": 38, "redshift": 18, "tsql": 18, "databricks": 10, "spark": 10, "mysql": 10}
 _COUNTING = frozenset({"count", "rownumber", "rank", "denserank", "datediff", "length"})
 _KEEPING_FRACTIONS = frozenset(
-    {"div", "avg", "add", "mul", "neg", "sum", "min", "max", "coalesce", "aggregate", "field"}
+    {"div", "avg", "add", "mul", "neg", "sum", "min", "max", "coalesce", "case", "aggregate", "window", "field"}
 )
 
 
@@ -81,8 +81,8 @@ def _stored_type(written: str, language: DialectRules) -> exp.DataType | None:
 
 
 def _is_whole(term: Term) -> bool:
-    while term.op in ("aggregate", "window", "over"):
-        term = term.args[0]
+    while term.op in ("field", "aggregate", "window", "over"):
+        term = term.args[1 if term.op == "field" else 0]
     return term.op in _COUNTING or (term.op == "number" and term.label.lstrip("-").isdigit())
 
 
