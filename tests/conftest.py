@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -16,6 +17,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 OUTSIDE = ("ANTHROPIC_", "CI_", "DATAHUB_GMS", "DOWNWIND_", "GITHUB_", "GITLAB_", "GROQ_", "MLFLOW_TRACKING", "SLACK_")
+
+
+class _Failing(logging.Handler):
+    def emit(self, record):
+        pytest.fail(record.getMessage())
+
+
+# A bug in the reader of ML code is a logged error and a gap. In a test, that gap could pass for the right one.
+logging.getLogger("downwind.mlcode").addHandler(_Failing(logging.ERROR))
 
 
 @pytest.fixture(autouse=True)

@@ -30,12 +30,15 @@ R_FITS = (
     r"|fit|fit_xy|last_fit|fit_resamples|tune_grid|tune_bayes|train|h2o\.(automl|gbm|glm|randomForest|deeplearning)"
 )
 PYTHON_CODE = CodeKind(PYTHON, TRIGGERS)
-R_CODE = CodeKind((*R, *JUPYTER), rf'(^|[ (:$"])({R_FITS})\(')
+R_CODE = CodeKind((*R, *JUPYTER), rf"(^|[^A-Za-z0-9_.]|\\[nt]|\[[0-9;]*m)({R_FITS}) *\(")
 STATEMENTS = CodeKind(
     (*SQL, *PYTHON),
-    r"(CREATE|REPLACE|[Cc]reate|[Rr]eplace) +(MODEL|[Mm]odel|SNOWFLAKE\.ML|snowflake\.ml)([ .]|$|\\n)"
-    r"|(ML|ml)\.(PREDICT|predict|FORECAST|forecast|DETECT_ANOM|detect_anom|RECOMMEND|recommend|EXPLAIN_|explain_)"
-    r"|!(PREDICT|predict|FORECAST|forecast|DETECT_ANOM|detect_anom)",
+    # git searches line by line, so a line that ends before it says what it creates is a hit too.
+    "(CREATE|REPLACE|[Cc]reate|[Rr]eplace)([ \t\r]|\\\\[nrt])*"
+    r"""((MODEL|[Mm]odel|(SNOWFLAKE|[Ss]nowflake)\.(ML|ml))([^A-Za-z0-9_]|$)|--|/\*|(["'][ ,+]*)?\\?"""
+    "\r?$)"
+    r"|(ML|ml)\.(PREDICT|[Pp]redict|FORECAST|[Ff]orecast|DETECT_ANOM|detect_anom|RECOMMEND|recommend|EXPLAIN_|explain_)"
+    r"|!(PREDICT|[Pp]redict|FORECAST|[Ff]orecast|DETECT_ANOM|detect_anom)",
 )
 DBT_MODELS = CodeKind((".sql", *YAML), r"""materialized["']? *[:=] *["']?model([^a-z_]|$)""")
 JOB_SETTINGS = CodeKind(

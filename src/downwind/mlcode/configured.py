@@ -37,7 +37,7 @@ def code_beside(folder: Path, config: Config) -> Code:
     found = find_models(checked_out(root), [_within(folder, root)], _excluded(config, root))
     return Code(
         tuple(_under(root.name, model) for model in found.models),
-        tuple(replace(file, path=f"{root.name}/{file.path}") for file in found.unread),
+        tuple(replace(file, path=f"{root.name}/{file.path}", files=()) for file in found.unread),
     )
 
 

@@ -67,6 +67,13 @@ class Jobs:
         parts += [part for part in self._runners(path) if part.path not in {part.path for part in parts}]
         return parts + self._parts(sorted({*self._named_by(parts)} - {part.path for part in parts}))
 
+    def imported_by(self, path: str) -> list[str]:
+        """The modules of the repository that a file which may not parse seems to import."""
+        words, near = _imports(self._code(path)), ("", posixpath.dirname(path))
+        modules = (each for each in self._sorted if each.endswith(".py") and stem(each) in words)
+        folders = ((each, posixpath.dirname(each)) for each in modules)
+        return [each for each, folder in folders if folder in near or posixpath.basename(folder) in words]
+
     def covers(self, described: CodeModel) -> bool:
         """Whether these settings are likely to be those of a model that was found in code."""
         path, tables = described.site.path, {read.table for read in described.reads if read.table}

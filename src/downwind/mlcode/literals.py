@@ -27,6 +27,7 @@ _CALL = re.compile(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")
 _TABLE_CALL = re.compile(r"(?:^|_)(?:tables?|tbl)(?:_|$)")
 _MAGIC = re.compile(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
 _SQL_CELL = re.compile(r"\s*%%?(?:sql|bigquery)\b(?: \S+ <<|.*)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CHUNK = re.compile(r"^ *```+ *\{r\b.*\n((?s:.*?))^ *```", re.MULTILINE)
 
 
@@ -56,6 +57,7 @@ def code_of(path: str, text: str) -> str:
     """The code of a script or notebook, on the lines where the file has it. A SQL cell becomes a string."""
     if path.lower().endswith(".ipynb"):
         return _cells(text)
+    text = _COLOUR.sub("", text)  # left by a copy from a terminal
     if path.endswith("md"):
         code, end = [], 0
         for chunk in _CHUNK.finditer(text):

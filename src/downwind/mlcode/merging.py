@@ -17,7 +17,7 @@ from downwind.mlcode.naming import name_from_path, project_name, telling
 from downwind.mlcode.python import read_python
 from downwind.mlcode.r import R_CALLS, read_r
 from downwind.mlcode.records import Code, CodeModel, Unread
-from downwind.mlcode.statements import read_statements
+from downwind.mlcode.statements import MODEL_CALLS, read_statements
 from downwind.project.files import stem
 from downwind.support.dotted_names import tail
 
@@ -38,11 +38,13 @@ def read_all(picked: Candidates) -> Code:
 
     settings = within_limit(settings, JOB_SETTINGS.trigger)
     in_r = [path for path in picked.found[R_CODE] if is_r(path, files.legible(path))]
+    r = read_r(files, within_limit(in_r, R_CALLS))
+    unread += r.unread
     nodes = [path for path in dbt.ml_models(picked.found[DBT_MODELS]) if picked.wanted(path)]
     models = [
         *python.models,
-        *read_statements(picked, dbt, nodes, within_limit(picked.found[STATEMENTS], STATEMENTS.trigger)),
-        *read_r(files, within_limit(in_r, R_CALLS)),
+        *read_statements(picked, dbt, nodes, within_limit(picked.found[STATEMENTS], MODEL_CALLS)),
+        *r.models,
     ]
     jobs = Jobs(picked, dbt, models, unread)
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
@@ -86,7 +88,9 @@ def _with_their_scoring(models: Sequence[CodeModel]) -> list[CodeModel]:
 def _with_mentions(unread: Unread, jobs: Jobs) -> Unread:
     if not jobs.files.legible(unread.path):
         return unread
-    return replace(unread, mentions=mentions_in(jobs.of(unread.path, ())))
+    job = jobs.of(unread.path, jobs.imported_by(unread.path))
+    mentions = None if unnamed_read(job) else mentions_in(job)
+    return replace(unread, mentions=mentions, files=tuple(part.path for part in job if part.path != unread.path))
 
 
 def _named_apart(models: Sequence[CodeModel]) -> Iterator[CodeModel]:

@@ -32,6 +32,8 @@ def jupyter_cells(text: str) -> Iterator[Cell]:
         for cell in notebook["cells"]:
             key = next(key for key in keys if decoder.raw_decode(text, key.end())[0] == cell["source"])
             line, position = line + text.count("\n", position, key.start()), key.start()
+            if cell["cell_type"] not in ("code", "markdown", "raw"):
+                raise UnparsableError("has a cell of no known type")
             if cell["cell_type"] == "code":
                 code = "".join(cell["source"])
                 if cell.get("metadata", {}).get("language") == "sql":  # Snowflake names the result after the cell

@@ -8,23 +8,25 @@ from functools import cached_property
 from downwind.mlcode.candidates import R_FITS
 from downwind.mlcode.literals import R_TOKEN, without_comments
 from downwind.mlcode.naming import name_from_path
-from downwind.mlcode.records import CodeModel, Read, Role, Site
+from downwind.mlcode.records import Code, CodeModel, Read, Role, Site, Unread
 from downwind.mlcode.sqltext import OPEN, blank, closing, digest_of, is_query, plain, reads_of, table_name
 from downwind.project.files import Files
 
-_FIT = re.compile(rf"(?<![\w.])(?:{R_FITS})\(")
-_PREDICT = re.compile(r"(?<![\w.])(?:predict|augment|forecast|h2o\.predict)\(")
+_FIT = re.compile(rf"(?<![\w.])(?:{R_FITS}) *\(")
+_PREDICT = re.compile(r"(?<![\w.])(?:predict|augment|forecast|h2o\.predict) *\(")
 _READ = re.compile(
     r"(?<![\w.])(?:(dbReadTable|tbl|sqlFetch|bq_table_download|spark_read_table)"
-    r"|dbGetQuery|dbSendQuery|sqlQuery|bq_project_query|bq_dataset_query|sdf_sql)\("
+    r"|dbGetQuery|dbSendQuery|sqlQuery|bq_project_query|bq_dataset_query|sdf_sql) *\("
 )
-_WRITE = re.compile(r"(?<![\w.])(?:dbWriteTable|dbAppendTable|copy_to|bq_table_upload)\(")
+_WRITE = re.compile(r"(?<![\w.])(?:dbWriteTable|dbAppendTable|copy_to|bq_table_upload) *\(")
 R_CALLS = "|".join(call.pattern for call in (_FIT, _PREDICT, _READ, _WRITE))
 _ASSIGNED = re.compile(r"\s*([\w.]+)(?:[$\[][^\n=<]*)?\s*(?:<<?-|=(?!=)|%<>%)")
 _NESTED_ASSIGNED = re.compile(r"(?<![\w.$])([\w.]+)\s*<<?-")
 _VARIABLE = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*+(?!\s*=[^=])")
 _CONTINUED = ("%", "|>", "+", "-", "*", "/", ",", "=", "~", "&", "|")
 _LABEL = re.compile(r"(?<![\w.])([A-Za-z][\w.]*)\s*~")
+_COMPARISON = re.compile(r"(?<![<|%-])(?:<(?!<?-)|(?<!->)>)(?!%)|\b(?:cut|between|findInterval) *\(")
+_BACKTICKED = re.compile(r"`[^`\n]*`")
 _PASTE = re.compile(r"\bpaste0?\(")
 
 
@@ -35,6 +37,7 @@ class RStatement:
     code: str
     mask: str
     start: Site
+    is_closed: bool = True
 
     def site(self, position: int) -> Site:
         return Site(self.start.path, self.start.line + self.code.count("\n", 0, position))
@@ -54,14 +57,22 @@ class RStatement:
         return set(_VARIABLE.findall(self.mask, first.end() if first and is_whole else 0))
 
 
-def read_r(files: Files, paths: Sequence[str]) -> list[CodeModel]:
+def read_r(files: Files, paths: Sequence[str]) -> Code:
     """A file is one model, since its several fits are mostly folds, baselines and refits."""
-    return [model for path in paths if (model := _model(path, list(_statements(path, files.legible(path)))))]
+    models, unread = [], []
+    for path in paths:
+        statements = list(_statements(path, files.legible(path)))
+        if model := _model(path, statements):
+            models.append(model)
+        if statements and not statements[-1].is_closed and (model or _FIT.search(statements[-1].code)):
+            unread.append(Unread(path, "has a bracket or a quote that is never closed"))
+    return Code(tuple(models), tuple(unread))
 
 
 def _statements(path: str, text: str) -> Iterator[RStatement]:
     code = without_comments(path, text)
     mask = R_TOKEN.sub(lambda string: f'"{blank(string[0][1:-1])}"', code)
+    mask = _BACKTICKED.sub(lambda name: re.sub(r"\W", "_", name[0]), mask)
     start = end = depth = quotes = 0
     first, last = 1, ""
     for number, line in enumerate(mask.split("\n"), 1):
@@ -72,6 +83,8 @@ def _statements(path: str, text: str) -> Iterator[RStatement]:
             if mask[start:end].strip():
                 yield RStatement(code[start:end], mask[start:end], Site(path, first))
             start, first, depth = end, number + 1, 0
+    if mask[start:].strip():
+        yield RStatement(code[start:], mask[start:], Site(path, first), is_closed=False)
 
 
 def _feeding(statements: Sequence[RStatement], ends: Sequence[RStatement]) -> list[RStatement]:
@@ -98,7 +111,7 @@ def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
     serving = [statement for statement in _feeding(statements, scores) if statement not in trained]
     traced = [*_reads(training, "training", statements), *_reads(serving, "serving", statements)]
     writes = list(_writes(statements, scores))
-    scoring = _feeding(statements, [*scores, *(statement for _, _, statement in writes)])
+    scoring = _feeding(statements, [*scores, *_thresholds(statements, scores), *(each for _, _, each in writes)])
     label = _LABEL.search(fits[-1].mask)
     return CodeModel(
         name_from_path(path),
@@ -111,6 +124,16 @@ def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
         digest=_digest(training),
         scoring_digest=_digest([statement for statement in scoring if statement not in trained]),
     )
+
+
+def _thresholds(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[RStatement]:
+    """The statements that compare predictions, or what is made of them, with something."""
+    predicted, scoring = set[str](), set(scores)
+    for statement in statements:
+        if statement in scoring or statement.uses & predicted:
+            predicted |= statement.assigns
+            if _COMPARISON.search(statement.mask):
+                yield statement
 
 
 def _digest(statements: Sequence[RStatement]) -> str:

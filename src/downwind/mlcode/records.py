@@ -50,7 +50,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     table that it is, if any. `outputs` are the tables that its predictions are written to. `unnamed` are the reads from
     a database that feed it and whose table the code leaves open. It `is_partial` if an unknown package may bring in
     more. `digest` changes when what feeds the fit does, apart from the SQL in `reads`, and `scoring_digest` when what
-    feeds its predictions does, or what is made of them on the way to a table.
+    feeds its predictions does, or a threshold on them, or what is made of them on the way to a table.
 
     `mentions` has whatever could be a table's name in the job's strings, SQL and configuration, in lower case. It is
     empty when `reads` are known to be all. Code holds passwords, so only a name that fits a known table may be shown.
@@ -86,12 +86,17 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
         )
 
 
-class Unread(Struct, frozen=True):
-    """A file that looks like ML code and could not be read. `mentions` are as a model's, or None if it has no text."""
+class Unread(Struct, frozen=True, omit_defaults=True):
+    """A file or folder that may be ML code and could not be read. `reason` finishes a sentence about it.
+
+    `mentions` are as a model's, or None if it could read any table. `files` are the others of its job.
+    """
 
     path: str
     reason: str
     mentions: dict[str, Site] | None = None
+    hint: str = ""
+    files: tuple[str, ...] = ()
 
 
 class Code(Struct, frozen=True):

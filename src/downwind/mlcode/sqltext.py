@@ -9,11 +9,13 @@ from typing import NamedTuple
 from downwind.mlcode.records import Read, Role, Site
 
 OPEN = "__open__"  # stands where the code fills in a value when it runs
-HOLE = re.compile(r"\{\{[^{}]*\}\}|\$?\{[^{}\n]*\}|%\(\w+\)s|%s\b|(?<![\w$])\$[A-Za-z_]\w*")
+_NO_JSON_PATH = r"(?<!#[>-]')(?<!#[>-] ')(?<!#>>')(?<!#>> ')"
+HOLE = re.compile(r"\{\{[^{}]*\}\}|\$?" + _NO_JSON_PATH + r"\{[^{}\n]*\}|%\(\w+\)s|%s\b|(?<![\w$])\$[A-Za-z_]\w*")
 NAME = r"""(?:[`"\[]?[\w$*-]+[`"\]]?\.){0,3}[`"\[]?[\w$*-]+[`"\]]?"""
 STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r"|'(?:[^'\\]|\\.)*+'?"
 
-_LEXEME = re.compile(rf"""{STRING}|"[^"\n]*"|--.*|(?<!\S)#.*|/\*(?s:.*?)(?:\*/|\Z)|\{{#(?s:.*?)(?:#\}}|\Z)""")
+_HASH_COMMENT = r"(?<!\S)#(?!>|-\s*').*"  # but for PostgreSQL's operators on JSON
+_LEXEME = re.compile(rf"""{STRING}|"[^"\n]*"|--.*|{_HASH_COMMENT}|/\*(?s:.*?)(?:\*/|\Z)|\{{#(?s:.*?)(?:#\}}|\Z)""")
 _STRING = re.compile(STRING)
 _CONTROL = re.compile(r"\{%(?s:.*?)(?:%\}|\Z)")
 _REF = re.compile(r"""(?<![\w.])(ref|source)\(\s*["']([\w.-]+)["']\s*(?:,\s*["']([\w.-]+)["']\s*)?(?:,[^()]*)?\)""")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from downwind.mlcode.candidates import SQL, STATEMENTS, Candidates
+from downwind.mlcode.candidates import SQL, Candidates
 from downwind.mlcode.dbt import DbtProjects, split_config
 from downwind.mlcode.literals import literals
 from downwind.mlcode.naming import name_from_path
@@ -21,6 +21,7 @@ from downwind.mlcode.sqltext import (
     plain,
     reads_of,
     table_name,
+    uncommented,
     with_ctes,
     with_names,
 )
@@ -31,6 +32,10 @@ def _pattern(expression: str) -> re.Pattern[str]:
     return re.compile(expression, re.IGNORECASE)
 
 
+MODEL_CALLS = (
+    r"(?i)\b(?:create|replace)\s+(?:model|snowflake\.ml)\b"
+    r"|(?:\bml\.|!)(?:predict|forecast|detect_anom|recommend|explain_)"
+)
 _CREATE = _pattern(rf"\bcreate\s+(?:or\s+replace\s+)?(model|snowflake\.ml\.\w+)\s+(?:if\s+not\s+exists\s+)?({NAME})")
 _CLAUSE = _pattern(r"\s*(?:transform|options|input|output)\s*\(")
 _AS_QUERY = _pattern(rf"\s*as\b\s*(?=[\s(]*(?:select\b|with\b|training_data\b|{OPEN}))(\(\s*training_data\s+as\s*\()?")
@@ -117,9 +122,7 @@ def read_statements(
 
 def _scripts(path: str, text: str, node: str | None) -> Iterator[ModelScript]:
     if not path.endswith(SQL):
-        held = (
-            literal for literal in literals(path, text) if re.search(STATEMENTS.trigger, literal.text, re.MULTILINE)
-        )
+        held = (literal for literal in literals(path, text) if re.search(MODEL_CALLS, uncommented(literal.text)))
         yield from (ModelScript(plain(literal.text), Site(path, literal.line), None) for literal in held)
         return
     sql = _DBT_ML_CALL.sub(_as_ml_call, with_names(split_config(text)[1]))

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from downwind.catalog.facts import DataSource
+from downwind.checks.review.renames import paired
 from downwind.config import Config
 from downwind.lineage.ml import statements
 from downwind.lineage.ml.code import unread_gap
@@ -21,6 +22,8 @@ from downwind.sql.results import Edit
 from downwind.support.words import listing
 
 _CODE_SUFFIXES = ("py", "ipynb", "r", "rmd", "qmd")
+_BEFORE_THE_FIT = "The code between its data and its fit is edited."
+_AROUND_PREDICTIONS = "The code between its data and its predictions, or a threshold on them, is edited."
 _HAPPENED = {"redefined": "computed differently", "retyped": "given another type"}
 
 
@@ -71,10 +74,9 @@ class CodeChange:
         if self.base is self.head or not self.revisions.checkout:
             return [], []
         changed = self.revisions.checkout.changed
-        earlier = {model.name: model for model in self.base.models}
-        pairs = [(earlier[new.name], new) for new in self.head.models if new.name in earlier]
+        pairs = paired(self.base.models, self.head.models, self.revisions.checkout)
         found = [each for old, new in pairs for each in self._edits_of(old, new)]
-        found += [unread_gap(file.path, file.reason) for file in self.head.unread if file.path in changed]
+        found += [unread_gap(file) for file in self.head.unread if not changed.isdisjoint((file.path, *file.files))]
         return [each for each in found if isinstance(each, CodeEdit)], [each for each in found if isinstance(each, Gap)]
 
     def holds(self, path: str) -> bool:
@@ -86,28 +88,29 @@ class CodeChange:
             return True
         project = self.revisions.head
         # A model's query or its list of features may be in a file of any kind, but not among a dbt project's own.
-        return bool(self.head.models) and not (project.is_dbt and project.role_of(path) == "read")
+        return bool(self.head.models or self.head.unread) and not (project.is_dbt and project.role_of(path) == "read")
 
     def _edits_of(self, old: CodeModel, new: CodeModel) -> Iterator[CodeEdit | Gap]:
+        """A model that is renamed goes by its old name, which is the one that settings and registries know."""
         training, serving = (self._differences(old, new, role) for role in ("training", "serving"))
         yield from (*training.gaps, *serving.gaps)
         trains, rescored = bool(training.lines) or old.digest != new.digest, old.scoring_digest != new.scoring_digest
         if skewed := _skewed(training.sql, serving.sql, new):
             yield CodeEdit(
                 "training-serving-skew",
-                new.name,
+                old.name,
                 serving.site or training.site or new.site,
-                f"{new.name} is trained on one {listing(skewed)} and scores with another",
+                f"{old.name} is trained on one {listing(skewed)} and scores with another",
                 [*training.lines, *serving.lines],
                 [edit for edit in (*serving.sql, *training.sql) if edit.place.column in skewed],
             )
         elif trains or serving.lines or rescored:
             lines = [*training.lines, *serving.lines]
-            lines = lines or [f"The code between its data and its {'fit' if trains else 'predictions'} is edited."]
+            lines = lines or [_BEFORE_THE_FIT if trains else _AROUND_PREDICTIONS]
             site = training.site or serving.site or (new.site if trains else self._scoring_site(new))
             what = "scoring" if not new.fits else "training" if trains else "scoring data"
-            title = f"The {what} of {new.name} changes"
-            yield CodeEdit("ml-code-changed", new.name, site, title, lines, [*training.sql, *serving.sql])
+            title = f"The {what} of {old.name} changes"
+            yield CodeEdit("ml-code-changed", old.name, site, title, lines, [*training.sql, *serving.sql])
 
     def _scoring_site(self, model: CodeModel) -> Site:
         changed = self.revisions.checkout.changed if self.revisions.checkout else ()

@@ -14,7 +14,7 @@ from downwind.lineage.ml.profiles import Profile, unregistered
 from downwind.lineage.ml.readings import Match, is_table, lowered
 from downwind.lineage.names import Names, prefer
 from downwind.lineage.sources import Direction, LinkSource
-from downwind.mlcode import Code, CodeModel, Read, Site
+from downwind.mlcode import Code, CodeModel, Read, Site, Unread
 from downwind.report import Gap
 from downwind.support.dotted_names import tail
 from downwind.support.urns import dataset_urn, name_of
@@ -96,7 +96,7 @@ class CodeLinks(LinkSource):
         tails = {tail(name) for table in tables for name in (table.name, name_of(table.urn))}
         for file in self._code.unread:
             if tails and (file.mentions is None or not tails.isdisjoint(map(tail, file.mentions))):
-                yield unread_gap(file.path, file.reason)
+                yield unread_gap(file)
 
     def _traced(self, read: Read, model: Asset, problems: list[str]) -> Iterator[Link]:
         names = _names_in(read)
@@ -140,11 +140,11 @@ class CodeLinks(LinkSource):
         return None if len(self._meant(name.lower())) == 1 and self._tables.get(name.lower()) else WEAK
 
 
-def unread_gap(path: str, reason: str) -> Gap:
+def unread_gap(file: Unread) -> Gap:
     return Gap(
-        path,
-        f"It looks like ML code, and could not be read: {reason.rstrip('.')}.",
-        "Correct the file, or list it in `exclude` under [code].",
+        file.path,
+        f"It may hold ML code, and could not be read: it {file.reason}.",
+        file.hint or "Correct the file, or list it in `exclude` under [code].",
     )
 
 

@@ -20,6 +20,7 @@ from downwind.mlcode.python.operators import certain_names, elements, names_in
 from downwind.mlcode.python.queries import words_in
 from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.syntax import words
+from downwind.mlcode.python.thresholds import COMPARISONS
 from downwind.mlcode.python.values import (
     Call,
     Const,
@@ -190,6 +191,8 @@ def _by_columns(run: Execution, call: Call, frame: Frame) -> Frame:
 def _select(run: Execution, frame: Frame, wanted: Iterable[Value], site: Site) -> Frame:
     parts = []
     for value in wanted:
+        if isinstance(value, Seq):  # lists that hold each other can stand for countless names
+            run.spend(1)
         if isinstance(value, ColumnSites):
             parts.append(frame.without(value.but))
         elif (names := names_in(value)) is not None and not any(name.text == "*" for name in names):
@@ -459,7 +462,9 @@ def _expression(call: Call) -> Value:
             return derived(call.mark, *frames)
         names += [Text(key, sure=False) for frame in frames for key in frame.columns]
         is_open |= any(frame.blur or frame.rest for frame in frames)
-    return Expr(names, call.mark, alias, is_open, next((expr.function for expr in inner if expr.function), None))
+    function = next((expr.function for expr in inner if expr.function), None)
+    compares = call.name in COMPARISONS or any(expr.compares for expr in inner)
+    return Expr(names, call.mark, alias, is_open, function, compares)
 
 
 def _names_method(run: Execution, call: Call, names: ColumnSites) -> Value:

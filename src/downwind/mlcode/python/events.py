@@ -41,9 +41,10 @@ class Scoring:
     mark: str = ""
     outputs: dict[str, Site] = field(default_factory=dict)
     written: set[str] = field(default_factory=set)
+    thresholds: set[str] = field(default_factory=set)  # the marks of the tests that its predictions are put to
     evaluated: bool = False
 
     def write(self, table: str, site: Site, mark: str) -> None:
-        """`mark` is that of what is written, so that a threshold on the predictions is part of the scoring."""
+        """`mark` is that of what is written, so that all that is made of the predictions is part of the scoring."""
         self.outputs.setdefault(table, site)
         self.written.add(f"{table} {mark}")

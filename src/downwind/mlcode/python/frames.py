@@ -166,6 +166,14 @@ class Expr(Value):
     alias: str | None = None
     open: bool = False
     function: Value | None = None
+    compares: bool = False
+
+    def __post_init__(self) -> None:
+        # Or each expression that is made of two others would double their number.
+        first: dict[tuple[str, bool], Text] = {}
+        for name in self.names:
+            first.setdefault((name.text, name.sure), name)
+        self.names = list(first.values())
 
 
 def read(source: FrameSource, mark: str) -> Frame:
@@ -219,7 +227,8 @@ def derived(*values: Value | str | None) -> Value:
     if exprs := within(Expr, *given):
         names = [name for expr in exprs for name in expr.names]
         function = next((expr.function for expr in exprs if expr.function), None)
-        return Expr(names, mark, exprs[0].alias, any(expr.open for expr in exprs), function)
+        is_open, compares = any(expr.open for expr in exprs), any(expr.compares for expr in exprs)
+        return Expr(names, mark, exprs[0].alias, is_open, function, compares)
     return Thing(mark=mark, foreign=foreign_source(*given))
 
 

@@ -7,13 +7,14 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
-from downwind.mlcode.python import dataframes, graphs, library, plain
-from downwind.mlcode.python.frames import ColumnSites, Expr, Frame, derived
+from downwind.mlcode.python import dataframes, graphs, library, plain, thresholds
+from downwind.mlcode.python.frames import ColumnSites, Expr, Frame, FrameSource, derived
 from downwind.mlcode.python.merging import merged, spread
 from downwind.mlcode.python.operators import binary, certain_names, compare, elements, item, key_of
 from downwind.mlcode.python.repository import ROOT
-from downwind.mlcode.python.run import Execution, Shared
+from downwind.mlcode.python.run import MAX_EFFORT, Execution, Shared
 from downwind.mlcode.python.syntax import fingerprint, is_chatter, last_name, spells_a_fit, without_case_changes
 from downwind.mlcode.python.values import (
     Call,
@@ -40,14 +41,9 @@ from downwind.mlcode.python.values import (
 )
 from downwind.mlcode.records import Site
 
-MAX_EFFORT = 60_000  # expressions, from one starting point
 MAX_DEPTH = 14
 MAX_TURNS = 300  # of one loop
 HURRIED_TURNS = 3  # once a quarter of the effort is spent
-
-
-class ExhaustedError(Exception):
-    """The code is too long-winded to follow further."""
 
 
 class Interpreter(Execution):
@@ -71,8 +67,9 @@ class Interpreter(Execution):
         return self.modules[path]
 
     def include(self, path: str, scope: Namespace) -> None:
-        statements = self.repository.parsed(path)
-        if not isinstance(statements, str) and len(self.stack) < 2 * MAX_DEPTH:
+        self.included.add(path)
+        statements = self.repository.parsed(path).statements
+        if len(self.stack) < 2 * MAX_DEPTH:
             inner = scope if path == scope.path else Namespace(path, dict(scope.names))
             self._enter(inner, statements)
             scope.names.update(inner.names)
@@ -276,9 +273,7 @@ class Interpreter(Execution):
     # Expressions
 
     def value(self, node: ast.expr, scope: Namespace) -> Value:
-        self.effort += 1
-        if self.effort > MAX_EFFORT:
-            raise ExhaustedError
+        self.spend(1)
         match node:
             case ast.Constant(value=str(text)):
                 return Text(text, Site(scope.path, node.lineno))
@@ -314,8 +309,10 @@ class Interpreter(Execution):
                 return _mapped(list(zip(keys, [self.value(each, scope) for each in node.values], strict=True)))
             case ast.BinOp():
                 return binary(node.op, self.value(node.left, scope), self.value(node.right, scope))
-            case ast.Compare(ops=[op], comparators=[right]):
-                return compare(op, self.value(node.left, scope), self.value(right, scope))
+            case ast.Compare():
+                sides = [self.value(side, scope) for side in (node.left, *node.comparators)]
+                tests = [compare(op, *pair) for op, pair in zip(node.ops, pairwise(sides), strict=True)]
+                return thresholds.compared(tests[0] if len(tests) == 1 else derived(*tests), sides)
             case ast.UnaryOp():
                 return _unary(node.op, self.value(node.operand, scope))
             case ast.BoolOp():
@@ -534,8 +531,11 @@ class Interpreter(Execution):
 
     def _function(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         node = function.node
-        if len(self.stack) >= MAX_DEPTH or any(each.function and each.function.node is node for each in self.stack):
+        if any(each.function and each.function.node is node for each in self.stack):
             return derived(function, function.bound, *args, *kwargs.values())
+        if len(self.stack) >= MAX_DEPTH:  # like an unknown package, it may bring in any table
+            source = FrameSource(Site(function.scope.path, node.lineno), is_file=True, is_foreign=True)
+            return derived(function, function.bound, *args, *kwargs.values(), Thing(foreign=source))
         self.called.add(node)
         self.shared.called.add(node)
         scope = Namespace(function.scope.path, parent=function.scope, function=function)

@@ -1,17 +1,21 @@
 """Decides what to follow: the candidates, the scripts that start them, and the functions that nothing calls."""
 
 import ast
+import logging
 import posixpath
 import re
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from downwind.errors import DownwindError
 from downwind.mlcode.python import graphs
 from downwind.mlcode.python.events import Scoring, TracedModel
-from downwind.mlcode.python.interpreter import MAX_EFFORT, ExhaustedError, Interpreter
+from downwind.mlcode.python.interpreter import Interpreter
+from downwind.mlcode.python.parsing import parse
 from downwind.mlcode.python.repository import Codebase
-from downwind.mlcode.python.run import Shared
+from downwind.mlcode.python.run import MAX_EFFORT, ExhaustedError, Shared
 from downwind.mlcode.python.syntax import definitions_used, spells_a_fit
 from downwind.mlcode.python.triggers import TRIGGERS
 from downwind.mlcode.python.values import Class, Func, Namespace
@@ -23,8 +27,11 @@ MAX_CALLERS = 20  # scripts followed for one candidate, and for one hand-over
 MAX_GUESSES = 40  # functions of one file that are called on a guess
 MAX_SCRIPT_EFFORT = 4 * MAX_EFFORT  # for all the variants of one script, and all the guesses in it
 
-# Code can be odd in more ways than can be foreseen. It then becomes a gap, and must not stop the review.
-_GIVING_UP = (ExhaustedError, RecursionError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_IMPORT = re.compile(r"^[ \t]*((?:from +[\w.]+ +)?import +(?:\([^()]*\)|.*))", re.MULTILINE)
+_REPORT_IT = "Please report this. Meanwhile, declare its model, and list the file in `exclude` under [code]."
+_DECLARE_IT = "Declare its model under [models], and list the file in `exclude` under [code]."
+
+log = logging.getLogger(__name__)
 
 
 class PythonJobs:
@@ -37,13 +44,13 @@ class PythonJobs:
         self._guessed: set[str] = set()
         self._failed: set[str] = set()
         self._failed_guesses: set[str] = set()
+        self._unread: dict[str, Unread] = {}
         self._visiting = 0
         self._spent: Counter[str] = Counter()
 
     def follow(self, candidates: Sequence[str]) -> list[Unread]:
         self.repository.files.preload(candidates)
-        unread = {path: why for path in candidates if isinstance(why := self.repository.parsed(path), str)}
-        readable = [path for path in candidates if path not in unread]
+        readable = [path for path in candidates if self._statements(path)]
         for path in readable:
             self._start(path)
         callers = [caller for path in readable if self._is_library(path) for caller in self._callers(path)]
@@ -57,13 +64,23 @@ class PythonJobs:
         places = [fit.place for fit in self.fits if fit.place] + [each.place for each in self.scorings]
         reached = {path for place in places for path in place.files}
         failed = self._failed | (self._failed_guesses - reached)
-        unread |= {path: "is too involved to follow" for path in readable if path in failed}
-        return [Unread(path, why) for path, why in sorted(unread.items())]
+        for path in failed.intersection([*readable, *callers]):
+            self._unread.setdefault(path, Unread(path, "is too involved to follow", hint=_DECLARE_IT))
+        return [self._unread[path] for path in sorted(self._unread)]
+
+    def _statements(self, path: str) -> list[ast.stmt]:
+        """Of a file that is part of a model's code, so that it is a gap if they are not all."""
+        statements, unread = self.repository.parsed(path)
+        if unread:
+            self._unread[path] = unread
+        return statements
 
     def _collect(self, run: Interpreter) -> None:
         for fit in run.fits:
             fit.variant = run.choices[run.choice] if run.choices else None
             fit.helpers = tuple(run.helpers)
+        for path in (*run.included, *run.helpers) if run.fits or run.scorings else ():
+            self._statements(path)
         self.fits += run.fits
         self.scorings += run.scorings
 
@@ -127,8 +144,19 @@ class PythonJobs:
             return
         try:
             action()
-        except _GIVING_UP:
+        except (ExhaustedError, RecursionError, MemoryError):
             (self._failed_guesses if run.guessing else self._failed).add(run.script)
+            run.step = run.node = None
+        except DownwindError:
+            raise
+        except Exception as error:
+            # A bug of ours must not stop the review. Its message is left out, since it may quote the code.
+            at = traceback.extract_tb(error.__traceback__)[-1]
+            kind = type(error).__name__
+            log.error(
+                "A bug in downwind stopped it reading %s: %s in %s, line %s.", run.script, kind, at.name, at.lineno
+            )
+            self._unread[run.script] = Unread(run.script, "met a bug in downwind", hint=_REPORT_IT)
             run.step = run.node = None
         self._spent[run.script] += run.effort
 
@@ -151,12 +179,14 @@ class PythonJobs:
         return found[1 : MAX_CALLERS + 1]
 
     def _imports(self, importer: str, path: str) -> bool:
-        statements = self.repository.parsed(importer)
-        if isinstance(statements, str):
-            return False
-        if "%run" in self.repository.files.legible(importer):
-            return True
-        return any(self.repository.module(name, importer, level) == path for name, level in _imports(statements))
+        statements, unread = self.repository.parsed(importer)
+        text = self.repository.files.legible(importer)
+        if unread and not statements:  # its imports still parse, each on its own
+            statements = [each for line in _IMPORT.findall(text) for each in parse("", line).statements]
+        found = (self.repository.module(name, importer, level) for name, level in _imports(statements))
+        if is_caller := "%run" in text or path in found:
+            self._statements(importer)
+        return is_caller
 
     def _visit(self, near: str, pattern: str) -> None:
         if self._visiting < 3:

@@ -4,7 +4,7 @@ import re
 import sys
 from dataclasses import replace
 
-from downwind.mlcode.python import dataframes, estimators, graphs, learning, plain, storage
+from downwind.mlcode.python import dataframes, estimators, graphs, learning, plain, storage, thresholds
 from downwind.mlcode.python.frames import Expr, Frame, FrameSource, derived, foreign_source, origins_in, read
 from downwind.mlcode.python.run import Execution
 from downwind.mlcode.python.syntax import words
@@ -40,6 +40,7 @@ def is_library(path: str) -> bool:
 def call(run: Execution, call: Call) -> Value:
     if call.name in _TAKES_TABLES and within(Frame, call.receiver, *call.given):
         call = _with_foreign_tables(call)
+    thresholds.called(call)
     for knowledge in _KNOWLEDGE:
         if (result := knowledge(run, call)) is not None:
             return result

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from downwind.mlcode.python.frames import Frame, derived, stacked
 from downwind.mlcode.python.values import (
+    MAX_ITEMS,
     MAX_OPTIONS,
     Const,
     Either,
@@ -18,19 +19,23 @@ from downwind.mlcode.python.values import (
 )
 
 
-def merged(values: Sequence[Value], test: str = "", depth: int = 3) -> Value:
-    """`test` is the mark of what decides between them."""
+def merged(values: Sequence[Value], test: str = "", depth: int = 3, room: int = 4 * MAX_ITEMS) -> Value:
+    """`test` is the mark of what decides between them.
+
+    Lists and dicts are merged item by item, to this `depth` and while there is `room`, which their items share.
+    """
     choices = list({id(each): each for value in values for each in options(value)}.values())
     choices = [each for each in choices if not is_none(each)] or [Const(None)]
     if len(choices) == 1:
         return choices[0]
     if frames := [each for each in choices if isinstance(each, Frame)]:
         return stacked(frames, mark_of(test, *choices))
-    if depth and len(lists := [each for each in choices if isinstance(each, Seq)]) == len(choices):
-        return _lists(lists, test, depth - 1)
-    if depth and len(maps := [each for each in choices if isinstance(each, Map)]) == len(choices):
+    room //= max((len(each.items) for each in choices if isinstance(each, Seq | Map)), default=0) or 1
+    if depth and room and len(lists := [each for each in choices if isinstance(each, Seq)]) == len(choices):
+        return _lists(lists, test, depth - 1, room)
+    if depth and room and len(maps := [each for each in choices if isinstance(each, Map)]) == len(choices):
         keys = dict.fromkeys(key for each in maps for key in each.items)
-        items = {key: merged([m.items[key] for m in maps if key in m.items], test, depth - 1) for key in keys}
+        items = {key: merged([m.items[key] for m in maps if key in m.items], test, depth - 1, room) for key in keys}
         return Map(items, any(each.open for each in maps))
     distinct = list({each.mark if isinstance(each, Text | Const) else id(each): each for each in choices}.values())
     if len(distinct) == 1:
@@ -46,10 +51,11 @@ def spread(value: Value, step: Callable[[Value], Value]) -> Value:
     return merged([step(each) for each in value.options], value.mark) if isinstance(value, Either) else step(value)
 
 
-def _lists(lists: list[Seq], test: str, depth: int) -> Seq:
+def _lists(lists: list[Seq], test: str, depth: int, room: int) -> Seq:
     is_open = any(each.open for each in lists)
     if len({len(each.items) for each in lists}) == 1:
-        return Seq([merged(items, test, depth) for items in zip(*(e.items for e in lists), strict=True)], is_open)
+        rows = zip(*(each.items for each in lists), strict=True)
+        return Seq([merged(items, test, depth, room) for items in rows], is_open)
     marks = [{item.mark for item in each.items} for each in lists]
     items = {item.mark if isinstance(item, Text) else id(item): item for each in lists for item in each.items}
     return Seq([item if all(item.mark in each for each in marks) else unsure(item) for item in items.values()], is_open)

@@ -23,6 +23,7 @@ class _Group:
 
     members: list[TracedModel]
     scorings: list[Scoring] = field(default_factory=list)
+    decisions: list[Scoring] = field(default_factory=list)  # that have a threshold, and no data of their own
 
     @property
     def places(self) -> list[CodePlace]:
@@ -61,6 +62,8 @@ def assemble(fits: Sequence[TracedModel], scorings: Sequence[Scoring]) -> list[C
             groups.append(group := _Group([scoring.model]))
         if group and _serves(scoring, group):
             group.scorings.append(scoring)
+        elif group and scoring.thresholds and not scoring.evaluated:
+            group.decisions.append(scoring)
     groups = [group for group in groups if group.places or group.scorings]
     names = _names(groups)
     return sorted(map(_record, groups, names), key=lambda model: (model.site, model.name))
@@ -208,13 +211,14 @@ def _name(group: _Group) -> str:
 
 
 def _record(group: _Group, name: str) -> CodeModel:
-    places = group.places + [each.place for each in group.scorings]
+    places = group.places + [each.place for each in group.scorings + group.decisions]
     trained = [origin for each in group.members for origin in each.origins]
     served = [origin for each in group.scorings for origin in each.origins]
     sources = {origin.source for origin in trained + served}
     files = {path for place in places for path in (*place.files, *place.opened)}
     files.update(path for each in group.members for path in each.helpers)
     scored = {mark for each in group.scorings for mark in (each.mark, *each.written)}
+    scored.update(mark for each in group.scorings + group.decisions for mark in each.thresholds)
     label = group.label
     return CodeModel(
         name=name,
@@ -229,7 +233,7 @@ def _record(group: _Group, name: str) -> CodeModel:
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
         digest=hashed(*sorted({each.mark for each in group.members})) if group.places else "",
         is_partial=any(each.is_foreign for each in sources),
-        scoring_digest=hashed(*sorted(scored)) if group.scorings else "",
+        scoring_digest=hashed(*sorted(scored)) if scored else "",
     )
 
 

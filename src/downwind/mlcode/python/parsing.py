@@ -2,12 +2,16 @@
 
 import ast
 import re
+import sys
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from downwind.mlcode.notebooks import Cell, UnparsableError, is_in_r, jupyter_cells
 from downwind.mlcode.python.triggers import TRIGGERS
+from downwind.mlcode.records import Unread
+from downwind.mlcode.sqltext import is_query
 
 MAX_CODE_CHARACTERS = 500_000
 RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
@@ -15,9 +19,54 @@ RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
 _DATABRICKS = "# Databricks notebook source"
 _PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
 _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
+_ASSIGNED = re.compile(r"^[ \t]*(?:(?:async )?def +(\w+)|class +(\w+)|(\w++)[^=\n#(]*+=(?!=))", re.MULTILINE)
+_NEWER_PYTHON = (
+    f"If it is written for a Python newer than {sys.version_info.major}.{sys.version_info.minor}, run downwind on that."
+    " Otherwise correct the file, or list it in `exclude` under [code]."
+)
 
 
-def parse(path: str, text: str) -> list[ast.stmt]:
+class Parsed(NamedTuple):
+    """A notebook can have both: the statements of most of its cells, and one that is `unread`."""
+
+    statements: list[ast.stmt]
+    unread: Unread | None = None
+
+
+def parse(path: str, text: str) -> Parsed:
+    try:
+        cells = _cells(path, text)
+    except UnparsableError as error:
+        return Parsed([], Unread(path, str(error)))
+    statements: list[ast.stmt] = []
+    failed = []
+    for cell in cells:
+        tree = _tree(cell.text) or _tree(_without_magics(cell.text))
+        if tree is None:
+            failed.append(cell)
+            continue
+        for node in ast.walk(tree) if cell.line > 1 or cell.packed else ():
+            if isinstance(node, ast.expr | ast.stmt):
+                node.lineno = cell.line if cell.packed else cell.line + node.lineno - 1
+                node.end_lineno = cell.line if cell.packed else cell.line + (node.end_lineno or 1) - 1
+        statements += tree.body
+    if any(cell.text is text for cell in failed) or _matter(failed, statements):
+        return Parsed(statements, Unread(path, "does not parse as Python", hint=_NEWER_PYTHON))
+    return Parsed(statements)
+
+
+def _matter(cells: Sequence[Cell], others: Sequence[ast.stmt]) -> bool:
+    """Notebooks gather scraps that were never meant to run. A scrap does not fit, query, or set what others use."""
+    if not cells:
+        return False
+    used = {node.id for statement in others for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    return any(
+        re.search(TRIGGERS, text) or is_query(text) or any("".join(name) in used for name in _ASSIGNED.findall(text))
+        for text, _, _ in cells
+    )
+
+
+def _cells(path: str, text: str) -> list[Cell]:
     if path.lower().endswith(".ipynb"):
         cells = [] if is_in_r(text) else list(jupyter_cells(text))
     elif text.startswith(_DATABRICKS):
@@ -26,20 +75,7 @@ def parse(path: str, text: str) -> list[ast.stmt]:
         cells = [Cell(text, 1)]
     if sum(len(cell.text) for cell in cells) > MAX_CODE_CHARACTERS:
         raise UnparsableError(f"has more than {MAX_CODE_CHARACTERS:,} characters of code")
-    statements: list[ast.stmt] = []
-    for cell in cells:
-        tree = _tree(cell.text) or _tree(_without_magics(cell.text))
-        if tree is None:
-            # Notebooks gather scraps that were never meant to run.
-            if cell.text is text or re.search(TRIGGERS, cell.text):
-                raise UnparsableError("does not parse as Python")
-            continue
-        for node in ast.walk(tree) if cell.line > 1 or cell.packed else ():
-            if isinstance(node, ast.expr | ast.stmt):
-                node.lineno = cell.line if cell.packed else cell.line + node.lineno - 1
-                node.end_lineno = cell.line if cell.packed else cell.line + (node.end_lineno or 1) - 1
-        statements += tree.body
-    return statements
+    return cells
 
 
 def _tree(text: str) -> ast.Module | None:

@@ -36,6 +36,7 @@ from downwind.mlcode.python.values import (
 from downwind.project.files import suffix
 
 _CONTENTS = "contents"  # of a file whose path is its argument, and which is not in the repository as far as is known
+_MOST_FOLDERS = 40  # a text with more slashes is no path
 _SETTINGS_FOLDERS = ("", "conf", "config", "configs", "../conf", "../config", "../configs")
 _WRAPPERS = words("""
     abspath Box cleandoc dedent DictConfig EasyDict expanduser fspath Identifier munchify normpath realpath
@@ -47,7 +48,8 @@ _STRING_METHODS = {"lower", "upper", "strip", "lstrip", "rstrip", "replace", "re
 
 def path_attribute(path: Text, name: str) -> Value:
     if name == "parents":
-        return Seq([replace(path, text=path.text.rsplit("/", up)[0]) for up in range(1, path.text.count("/") + 1)])
+        levels = min(path.text.count("/"), _MOST_FOLDERS)
+        return Seq([replace(path, text=path.text.rsplit("/", up)[0]) for up in range(1, levels + 1)])
     base = posixpath.basename(path.text)
     parts = {"parent": posixpath.dirname(path.text) or ".", "name": base, "stem": posixpath.splitext(base)[0]}
     return replace(path, text=parts[name]) if name in parts else opaque(path, name)

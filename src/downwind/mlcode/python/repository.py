@@ -1,6 +1,5 @@
 """Finds and loads the modules, queries and settings that the code refers to."""
 
-import ast
 import json
 import posixpath
 import re
@@ -14,10 +13,9 @@ from heapq import nsmallest
 
 import yaml
 
-from downwind.mlcode.notebooks import UnparsableError
-from downwind.mlcode.python.parsing import parse
+from downwind.mlcode.python.parsing import Parsed, parse
 from downwind.mlcode.python.values import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Seq, Text, Thing, Value
-from downwind.mlcode.records import Site
+from downwind.mlcode.records import Site, Unread
 from downwind.project.files import Files, UnreadableError, joined, suffix
 
 ROOT = "/\ue001"  # where `__file__` says the repository is
@@ -30,7 +28,7 @@ class Codebase:
         self.files = files
         self.paths = paths
         self._all = frozenset(paths)
-        self._parsed: dict[str, list[ast.stmt] | str] = {}
+        self._parsed: dict[str, Parsed] = {}
         self._neighbours: dict[str, list[str]] = {}
 
     @cached_property
@@ -47,15 +45,12 @@ class Codebase:
     def has(self, path: str) -> bool:
         return path in self._all
 
-    def parsed(self, path: str) -> list[ast.stmt] | str:
-        """The statements of a file, or why it has none."""
+    def parsed(self, path: str) -> Parsed:
         if path not in self._parsed:
             try:
                 self._parsed[path] = parse(path, self.files.text(path) or "")
-            except UnparsableError as error:
-                self._parsed[path] = str(error)
             except UnreadableError:
-                self._parsed[path] = "cannot be read as text"
+                self._parsed[path] = Parsed([], Unread(path, "cannot be read as text"))
         return self._parsed[path]
 
     def module(self, name: str, importer: str, level: int = 0) -> str | None:
@@ -134,6 +129,7 @@ class _Settings:
     def __init__(self, path: str, text: str, data: object) -> None:
         self.path, self.text, self.data = path, text, data
         self.position = 0
+        self.filled = 0  # characters that stand for `${...}`
         self.room = MAX_ITEMS  # YAML's aliases can make a small file endless
 
     def value(self, data: object, depth: int = 0) -> Value:
@@ -142,7 +138,7 @@ class _Settings:
             return Thing()
         if isinstance(data, dict):
             return Map({self._seen(str(key)): self.value(item, depth + 1) for key, item in data.items()})
-        if isinstance(data, list):
+        if isinstance(data, list | tuple):
             return Seq([self.value(item, depth + 1) for item in data])
         if data is None or isinstance(data, int | float):
             return Const(data)
@@ -160,7 +156,10 @@ class _Settings:
         found = self.data
         for key in (match[1] or "").split("."):
             found = found.get(key) if isinstance(found, dict) else None
-        return str(found) if isinstance(found, str | int) else HOLE if match[1] else match[0]
+        if not isinstance(found, str | int):
+            return HOLE if match[1] else match[0]
+        self.filled += len(str(found))
+        return str(found) if self.filled <= MAX_TEXT else HOLE
 
 
 def _decoded(text: str, kind: str) -> object:
@@ -172,7 +171,16 @@ def _decoded(text: str, kind: str) -> object:
         parser = ConfigParser(interpolation=None)
         parser.read_string(text)
         return {name: dict(section) for name, section in parser.items()}
-    return yaml.safe_load(text)
+    # The loader copies what `<<` merges, so each line can double the last.
+    return None if "<<" in text and _size(yaml.compose(text, yaml.SafeLoader), {}) > MAX_TEXT else yaml.safe_load(text)
+
+
+def _size(node: object, sizes: dict[int, int]) -> int:
+    """How many nodes a YAML document has once its aliases are expanded."""
+    if id(node) not in sizes:
+        inner = node.value if isinstance(node, yaml.CollectionNode) else node if isinstance(node, tuple) else ()
+        sizes[id(node)] = 1 + sum(_size(each, sizes) for each in inner)
+    return sizes[id(node)]
 
 
 def ancestors(path: str) -> list[str]:

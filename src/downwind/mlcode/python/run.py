@@ -12,6 +12,12 @@ from downwind.mlcode.python.repository import Codebase
 from downwind.mlcode.python.values import Func, Instance, Namespace, Thing, Value, hashed
 from downwind.mlcode.records import Site
 
+MAX_EFFORT = 60_000  # expressions, from one starting point
+
+
+class ExhaustedError(Exception):
+    """The code is too long-winded to follow further."""
+
 
 @dataclass
 class ExecutionStep:
@@ -51,6 +57,7 @@ class Execution(ABC):
         self.helpers: dict[str, None] = {}  # other scripts that prepare its data
         self.opened: dict[str, None] = {}  # files of SQL and settings
         self.foreign: set[str] = set()  # imported packages that are neither in the repository nor known
+        self.included: set[str] = set()  # the script, and each module or notebook that it needed
         self.results: dict[str, Value] = {}  # of steps
         self.network: Thing | Instance | None = None  # the neural network that was last applied
         self.logged: list[TracedModel] = []
@@ -71,6 +78,11 @@ class Execution(ABC):
     @abstractmethod
     def include(self, path: str, scope: Namespace) -> None:
         """Run a file among the variables of another."""
+
+    def spend(self, effort: int) -> None:
+        self.effort += effort
+        if self.effort > MAX_EFFORT:
+            raise ExhaustedError
 
     def place(self, site: Site) -> CodePlace:
         files = dict.fromkeys([self.script, *(scope.path for scope in self.stack), site.path])

@@ -3,7 +3,7 @@
 # POSIX-extended, as it is given to `git grep -E` as well as to `re`.
 TRIGGERS = (
     r"\.(fit|fit_[a-z_]+|partial_fit|train|train_on_batch|backward|predict|predict_[a-z_]+|decision_function"
-    r"|score_samples|score_batch|forecast|regress|classify) ?\("
+    r"|score_samples|score_batch|forecast|regress|classify) *\("
     r"|curve_fit|auto_arima|cross_val|models:/|spark_udf|load_state_dict|torch\.load"
     r"|pycaret|pyspark\.ml|snowflake\.ml|import (train|cv)"
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
@@ -240,7 +240,10 @@ class Call:
 
 
 def hashed(*parts: str) -> str:
-    return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
+    digest = hashlib.blake2b(digest_size=8)
+    for part in parts:  # never joined, as one long text may be among them thousands of times
+        digest.update(f"{part}\0".encode(errors="replace"))
+    return digest.hexdigest()
 
 
 def mark_of(*values: Value | str | None) -> str:
@@ -302,22 +305,26 @@ def as_text(value: Value) -> Text:
     return Text(HOLE, holes=mark_of(value))
 
 
-def concatenated(pieces: Iterable[Value]) -> Value:
+def concatenated(pieces: Sequence[Value]) -> Value:
+    if len(pieces) > MAX_ITEMS:
+        return Text(HOLE, holes=mark_of(*pieces))
     results: list[list[Text]] = [[]]
     for piece in pieces:
         choices = options(piece) if len(results) * len(options(piece)) <= MAX_OPTIONS else [piece]
         results = [[*result, as_text(choice)] for result in results for choice in choices]
-    texts: list[Value] = [
-        Text(
-            "".join(each.text for each in result[:MAX_ITEMS]),
-            next((each.site for each in result if each.site), None),
-            hashed(*holes) if (holes := [each.holes for each in result if each.holes]) else "",
-            all(each.sure for each in result),
-            any(each.settable for each in result),
-        )
-        for result in results
-    ]
-    return texts[0] if len(texts) == 1 else Either(texts)
+    return _joined(results[0]) if len(results) == 1 else Either([_joined(result) for result in results])
+
+
+def _joined(pieces: Sequence[Text]) -> Text:
+    if sum(len(each.text) for each in pieces) > MAX_TEXT:
+        return Text(HOLE, holes=mark_of(*pieces))
+    return Text(
+        "".join(each.text for each in pieces),
+        next((each.site for each in pieces if each.site), None),
+        hashed(*holes) if (holes := [each.holes for each in pieces if each.holes]) else "",
+        all(each.sure for each in pieces),
+        any(each.settable for each in pieces),
+    )
 
 
 def settable(value: Value | None, name: str) -> Value:
