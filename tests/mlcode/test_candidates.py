@@ -33,7 +33,7 @@ def test_a_search_is_of_the_projects_folder(tmp_path):
     assert Commit(git, git.entries("HEAD"), "inner").matching((".py",), "hit") == ["b.py"]
 
 
-@pytest.mark.parametrize("folder", ["tests", "ml/tests", "venv", "lib/site-packages", "vendor", "dbt_packages", ".x"])
+@pytest.mark.parametrize("folder", ["tests", "ml/tests", "venv", "lib/site-packages", "vendor", "dbt_packages", ".tox"])
 def test_tests_and_other_peoples_code_hold_no_model(tmp_path, folder):
     assert models_in(tmp_path, {f"{folder}/m.sql": create("m")}) == {}
 

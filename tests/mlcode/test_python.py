@@ -1,7 +1,9 @@
 """Python code in, models out."""
 
 import json
+import logging
 import re
+import tracemalloc
 from pathlib import Path
 from textwrap import dedent
 
@@ -473,6 +475,73 @@ def test_no_other_string_reaches_a_record(trace):
 def test_odd_code_ends_with_a_model_or_a_gap(trace, code):
     found = trace(f"{USERS}{code}\n{FIT}")
     assert len(found.models) + len(found.unread) == 1
+
+
+DOUBLING = {
+    "expressions": "from pyspark.sql.functions import col\ne = col('a')\n" + "e = e + e\ne = e.otherwise(e)\n" * 100,
+    "texts": 's = "ab"\n' + "s = s + s\n" * 16 + "a = [s]\n" + "a = a + a\n" * 11 + 'g("".join(a[:1400]))',
+    "templates": 's = "{0}"\n' + "s = s + s\n" * 10 + 't = "ab"\n' + "t = t + t\n" * 16 + "s.format(t)",
+    "paths": 's = "a/"\n' + "s = s + s\n" * 14 + "Path(s).parents",
+    "branches": "".join(f"{v} = {n}\n" + f"{v} = [{f'{v}, ' * 90}]\n" * 3 for n, v in enumerate("ab"))
+    + "a if x else b",
+    "selections": "a = ['age']\n" + "a = [a, a]\n" * 60 + "df[a]",
+    "merge keys": 'yaml.safe_load(open("merges.yml"))',
+    "interpolation": 'yaml.safe_load(open("holes.yml"))',
+}
+SETTINGS = {
+    "merges.yml": "a0: &a0 {k: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(40)),
+    "holes.yml": f"a: {'x' * 50_000}\nb: {'${a}' * 5000}",
+}
+
+
+@pytest.mark.parametrize("kind", DOUBLING)
+def test_nothing_doubles_without_end(trace, kind):
+    tracemalloc.start()
+    try:
+        found = trace({"train.py": f"{USERS}{DOUBLING[kind]}\n{FIT}", **SETTINGS})
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert len(found.models) + len(found.unread) == 1
+    assert peak < 50 * 2**20
+
+
+def test_a_bug_of_the_reader_is_a_gap_for_users_and_a_failure_in_tests(trace, monkeypatch, caplog):
+    monkeypatch.setattr("downwind.mlcode.python.library.call", lambda *_: {}["hunter2"])
+    with pytest.raises(pytest.fail.Exception, match="KeyError"):
+        trace(FIT)
+    monkeypatch.setattr(logging.getLogger("downwind.mlcode"), "handlers", [])
+    assert [file.reason for file in trace(FIT).unread] == ["met a bug in downwind"]
+    assert "KeyError" in caplog.text
+    assert "hunter2" not in caplog.text
+
+
+def test_what_is_too_deep_to_follow_is_a_table_that_is_not_named(trace):
+    chain = "".join(f"def f{n}(): return f{n + 1}()\n" for n in range(20)) + 'def f20(): return spark.table("plans")\n'
+    model = only(trace(f"{chain}{USERS}df = df.merge(f0())\n{FIT}"))
+    assert model.unnamed
+
+
+@pytest.mark.parametrize(
+    ("use", "changes"),
+    [
+        ("return model.predict(df)[0] > 30", True),
+        ("return 3 < float(model.predict([[km]])[0]) < 30", True),
+        ('if model.predict_proba(df)[:, 1].max() >= 30: page("late")', True),
+        ('return [{"late": p > 30} for p in model.predict(df)]', True),
+        ('df["p"] = model.predict(df); df[df.p.gt(30)].to_csv("late.csv")', True),
+        ('df["p"] = model.predict(df); return df.query("p > 30")', True),
+        ('df["p"] = model.predict(df); return df.p.map(lambda p: p > 30)', True),
+        ('df["p"] = model.predict(df); return df.filter(col("p") > 30)', True),
+        ("return pd.cut(model.predict(df), [0, 30, 60])", True),
+        ('df["p"] = model.predict(df); df[df.km > 30].plot()', False),
+        ("return reply(model.predict(df), timeout=30)", False),
+    ],
+)
+@pytest.mark.parametrize("origin", ['joblib.load("eta.pkl")', "Ridge().fit(df, df.y)"])
+def test_a_threshold_on_predictions_is_part_of_the_model(trace, origin, use, changes):
+    code = f"{USERS}model = {origin}\ndef serve(km):\n    {use}\n"
+    assert (only(trace(code)).scoring_digest != only(trace(code.replace("30", "40"))).scoring_digest) == changes
 
 
 def test_a_model_for_each_group_keeps_its_columns(trace):

@@ -1,12 +1,15 @@
 """Picks the few files that are worth parsing, by their paths and by a search of their text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from downwind.mlcode.python.triggers import TRIGGERS
-from downwind.project.files import Files, is_within, joined
+from downwind.mlcode.records import Unread
+from downwind.mlcode.revision import LFS_POINTER, AbsentError, CodeFiles
+from downwind.project.files import Files, UnreadableError, is_within, joined
 from downwind.support.patterns import fits
 
 JUPYTER = (".ipynb", ".IPYNB")
@@ -48,34 +51,79 @@ JOB_SETTINGS = CodeKind(
 )
 # Each has a search of its own, since one expression for them all takes several times as long.
 _KINDS = (PYTHON_CODE, R_CODE, STATEMENTS, DBT_MODELS, JOB_SETTINGS)
+# git sees no words in UTF-16, which starts with one of these pairs of bytes, or in a file that LFS holds.
+_DISGUISED = CodeKind((*PYTHON, *R, *SQL, *YAML), f"^(\udcff\udcfe|\udcfe\udcff|{LFS_POINTER})")
 
 _NOT_OURS = re.compile(
     r"(?:^|/)(?:tests?|testthat|(?:unit|integration)_tests|testdata|fixtures|venv|virtualenv|renv|packrat|node_modules"
     r"|(?:site|dist)-packages|_?vendor(?:ed)?|third_?party|dbt_(?:internal_)?packages|dbt_modules|target/(?:compiled|run))/"
-    r"|(?:^|/)(?:test[_-][^/]*\.(?:py|R)|[^/]*_test\.py|tests?\.py|conftest\.py|target/[^/]*\.json)$"
+    r"|(?:^|/)\.(?:git|downwind|[^/]*env\d*|venv[^/]*|[^/]*cache|[^/]*conda|tox|nox|eggs|pixi|local|ipynb_checkpoints"
+    r"|history|Trash|Rproj\.user|databricks|terraform|meltano|metaflow|idea|vscode|claude|cursor|agents)/"
+    r"|(?:^|/)(?:test[_-][^/]*\.R|conftest\.py|target/[^/]*\.json)$"
 )
+_NAMED_AS_A_TEST = re.compile(r"(?:^|/)(?:test[_-][^/]*|[^/]*_test|tests?)\.py$")
+_TEST = re.compile(r"^\s*(?:(?:import|from) .*\b(?:pytest|unittest|absltest)\b|class \w+\(.*TestCase)", re.MULTILINE)
+_TEST_FUNCTION = re.compile(r"^\s*(?:async )?def test", re.MULTILINE)
+_NO_CODE = re.compile(r"(?:^|/)(?:docs?|wiki|themes?)(?:/|$)")
 
 
 def start(files: Files) -> None:
-    for kind in _KINDS:
+    for kind in (*_KINDS, _DISGUISED):
         files.start_matching(*kind)
 
 
 class Candidates:
     """The files of one revision that are in `folders` and are the team's own code."""
 
-    def __init__(self, files: Files, folders: Sequence[str], exclude: Sequence[str]) -> None:
-        self.files = files
+    def __init__(self, files: Files, folders: Sequence[str], exclude: Sequence[str], root: Path | None) -> None:
         self._folders = [joined(folder) for folder in folders]
         self._exclude = [joined(pattern) for pattern in exclude]
         start(files)
-        self.found = {kind: list(filter(self.wanted, files.matching(*kind))) for kind in _KINDS}
-        files.preload(path for paths in self.found.values() for path in paths)
+        self.files = CodeFiles(files, root, self._may_enter)
+        self._disguised = list(filter(self.wanted, self.files.matching(*_DISGUISED)))
+        self._hits = {kind: list(filter(self.wanted, self.files.matching(*kind))) for kind in _KINDS}
+        self.files.preload([*self._disguised, *(path for paths in self._hits.values() for path in paths)])
+        self.found = {kind: self._holding(kind) for kind in _KINDS}
+
+    def _holding(self, kind: CodeKind) -> list[str]:
+        disguised = {path for path in self._disguised if path.endswith(kind.suffixes)}
+        held = {path for path in disguised if re.search(kind.trigger, self.files.legible(path), re.MULTILINE)}
+        return sorted(path for path in {*self._hits[kind]} - disguised | held if not self._is_test(path))
+
+    def _is_test(self, path: str) -> bool:
+        """A name is not enough, since `ab_test.py` may well fit a model."""
+        if not _NAMED_AS_A_TEST.search(path) or path in self._folders:
+            return False
+        text = self.files.legible(path)
+        return bool(_TEST.search(text) or (_TEST_FUNCTION.search(text) and "assert" in text))
+
+    def unseen(self) -> Iterator[Unread]:
+        """Where ML code may be, and there is no text to tell by."""
+        for path in self.files.absent_submodules:
+            is_asked_for = any(folder and is_within(folder, path) for folder in self._folders)
+            if is_asked_for or (self.wanted(f"{path}/") and not _NO_CODE.search(path)):
+                hint = "Run `git submodule update --init --recursive`, or list it in `exclude` under [code]."
+                yield Unread(path, "is a submodule that is not checked out at the commit that is pinned", hint=hint)
+        for folder in filter(None, self._folders):
+            is_absent = any(is_within(folder, path) for path in self.files.absent_submodules)
+            if not (is_absent or self._is_excluded(folder) or self.files.under(folder) or self.files.has(folder)):
+                yield Unread(folder, "has no files, or git ignores them", hint="Correct `paths` under [code].")
+        for path in sorted({*self._disguised, *self._hits[PYTHON_CODE], *self._hits[R_CODE]}):
+            try:
+                self.files.text(path)
+            except AbsentError:
+                if path.endswith((*PYTHON, *R)):
+                    hint = "Run `git lfs pull`, or list it in `exclude` under [code]."
+                    yield Unread(path, "is in Git LFS and was not fetched", hint=hint)
+            except UnreadableError as error:
+                if not error.legible and path.endswith((*PYTHON, *R)):
+                    yield Unread(path, "cannot be read as text")
 
     @cached_property
     def paths(self) -> list[str]:
         """Where a model's imports, SQL, settings and DAG may be, which can be outside `folders`."""
-        return [path for path in self.files.under("") if self.allowed(path)]
+        found = {path for paths in self.found.values() for path in paths}
+        return [path for path in self.files.under("") if path in found or self.allowed(path)]
 
     def wanted(self, path: str) -> bool:
         """A folder that is asked for by name is read even if it is called `tests`."""
@@ -83,7 +131,12 @@ class Candidates:
         return any(not _NOT_OURS.search(rest) for rest in inner) and not self._is_excluded(path)
 
     def allowed(self, path: str) -> bool:
+        if _NAMED_AS_A_TEST.search(path):
+            return False
         return self.wanted(path) if _NOT_OURS.search(path) else not self._is_excluded(path)
+
+    def _may_enter(self, folder: str) -> bool:
+        return any(is_within(asked, folder) for asked in self._folders) or self.allowed(f"{folder}/")
 
     def _is_excluded(self, path: str) -> bool:
         return any(fits(path, pattern) or fits(path, f"{pattern}/*") for pattern in self._exclude)

@@ -6,16 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from downwind.config import Config
+from downwind.config import CONFIG_NAME, Config
 from downwind.errors import ConfigError
 from downwind.mlcode import Code, CodeModel, Site, find_models
+from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import Files, joined, repository_root
 from downwind.project.git import checked_out
 
 
 def configured_code(config: Config, files: Files | None = None, root: Path | None = None) -> Code:
     """`files` are a revision of the repository at `root`. By default, that which holds the settings, as it is now."""
-    root = root or repository_root(config.folder.resolve())
+    root = root or repository_root(config.folder.resolve()) or _project_root(config.folder.resolve())
     paths = config.code.paths
     if paths is None:
         folders = [root] if root else []
@@ -25,8 +26,13 @@ def configured_code(config: Config, files: Files | None = None, root: Path | Non
     parts = [code_beside(folder, config) for folder in folders if folder not in inside]
     if root and inside:
         wanted = [_within(folder, root) for folder in inside]
-        parts.insert(0, find_models(files or checked_out(root), wanted, _excluded(config, root)))
+        parts.insert(0, find_models(files or checked_out(root), wanted, _excluded(config, root), root))
     return together(*parts)
+
+
+def _project_root(folder: Path) -> Path | None:
+    """With no git, as in an image or an archive. Any other folder could be a home, with a disk's worth of code."""
+    return folder if any((folder / name).is_file() for name in (CONFIG_NAME, PROJECT_FILE)) else None
 
 
 def code_beside(folder: Path, config: Config) -> Code:
@@ -34,7 +40,7 @@ def code_beside(folder: Path, config: Config) -> Code:
     if not folder.is_dir():
         raise ConfigError(f"{folder} is not a folder, so its ML code cannot be read.", "Correct the path.")
     root = repository_root(folder) or folder
-    found = find_models(checked_out(root), [_within(folder, root)], _excluded(config, root))
+    found = find_models(checked_out(root), [_within(folder, root)], _excluded(config, root), root)
     return Code(
         tuple(_under(root.name, model) for model in found.models),
         tuple(replace(file, path=f"{root.name}/{file.path}", files=()) for file in found.unread),

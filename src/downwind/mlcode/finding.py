@@ -1,6 +1,7 @@
 """The way in. The readers load only when there is something for them to read."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from downwind.mlcode import candidates
 from downwind.mlcode.records import Code
@@ -12,16 +13,18 @@ def start_search(files: Files) -> None:
     candidates.start(files)
 
 
-def find_models(files: Files, folders: Sequence[str] = ("",), exclude: Sequence[str] = ()) -> Code:
+def find_models(
+    files: Files, folders: Sequence[str] = ("",), exclude: Sequence[str] = (), root: Path | None = None
+) -> Code:
     """The models in these folders or files, but for the folders, files and `*` patterns in `exclude`.
 
-    `files` must start at the root of their repository.
+    `files` must start at the root of their repository, whose clone is at `root`.
     """
     if not folders:
         return Code()
-    picked = candidates.Candidates(files, folders, exclude)
+    picked = candidates.Candidates(files, folders, exclude, root)
     if not any(picked.found.values()):
-        return Code()
+        return Code(unread=tuple(picked.unseen()))
     from downwind.mlcode.merging import read_all
 
     return read_all(picked)

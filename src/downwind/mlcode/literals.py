@@ -24,7 +24,7 @@ _KEY = re.compile(
 )
 # The call of which it is a positional argument, or in a list that is one.
 _CALL = re.compile(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")
-_TABLE_CALL = re.compile(r"(?:^|_)(?:tables?|tbl)(?:_|$)")
+_TABLE_CALL = re.compile(r"(?:^|_)(?:tables?|tbl|dbreadtable)(?:_|$)")
 _MAGIC = re.compile(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
 _SQL_CELL = re.compile(r"\s*%%?(?:sql|bigquery)\b(?: \S+ <<|.*)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

@@ -50,9 +50,10 @@ def read_all(picked: Candidates) -> Code:
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
     models, managed = with_templates(files, models, managed)
     models = [_well_named(_completed(model, jobs), picked) for model in models]
+    by_path = {file.path: _with_mentions(file, jobs) for file in unread} | {file.path: file for file in picked.unseen()}
     return Code(
         tuple(sorted(_named_apart(_with_their_scoring([*models, *managed])), key=lambda model: model.name)),
-        tuple(sorted((_with_mentions(file, jobs) for file in unread), key=lambda file: file.path)),
+        tuple(by_path[path] for path in sorted(by_path)),
     )
 
 

@@ -71,7 +71,7 @@ def read_r(files: Files, paths: Sequence[str]) -> Code:
 
 def _statements(path: str, text: str) -> Iterator[RStatement]:
     code = without_comments(path, text)
-    mask = R_TOKEN.sub(lambda string: f'"{blank(string[0][1:-1])}"', code)
+    mask = R_TOKEN.sub(_emptied, code)
     mask = _BACKTICKED.sub(lambda name: re.sub(r"\W", "_", name[0]), mask)
     start = end = depth = quotes = 0
     first, last = 1, ""
@@ -85,6 +85,11 @@ def _statements(path: str, text: str) -> Iterator[RStatement]:
             start, first, depth = end, number + 1, 0
     if mask[start:].strip():
         yield RStatement(code[start:], mask[start:], Site(path, first), is_closed=False)
+
+
+def _emptied(string: re.Match[str]) -> str:
+    text = string[0]
+    return f'"{blank(text[1:-1])}"' if text[1:].endswith(text[0]) else f'"{blank(text[1:])}'
 
 
 def _feeding(statements: Sequence[RStatement], ends: Sequence[RStatement]) -> list[RStatement]:

@@ -14,7 +14,7 @@ from downwind.lineage.ml import statements
 from downwind.lineage.ml.code import unread_gap
 from downwind.mlcode import Code, CodeModel, Read, Site
 from downwind.mlcode.configured import configured_code
-from downwind.project.files import suffix
+from downwind.project.files import is_within, suffix
 from downwind.project.nodes import Revisions
 from downwind.report import Gap
 from downwind.sql.compare.analysis import compare_queries
@@ -77,14 +77,22 @@ class CodeChange:
         pairs = paired(self.base.models, self.head.models, self.revisions.checkout)
         found = [each for old, new in pairs for each in self._edits_of(old, new)]
         found += [unread_gap(file) for file in self.head.unread if not changed.isdisjoint((file.path, *file.files))]
+        # What the base held there is not known, so its models were not compared.
+        lost = (file for file in self.base.unread if file.mentions is None and file not in self.head.unread)
+        found += [unread_gap(file) for file in lost if file.path in changed and self._has_model(file.path)]
         return [each for each in found if isinstance(each, CodeEdit)], [each for each in found if isinstance(each, Gap)]
 
     def holds(self, path: str) -> bool:
         """Whether a file is part of some model's code in either revision."""
         return any(path in model.files for model in (*self.base.models, *self.head.models))
 
+    def _has_model(self, path: str) -> bool:
+        return any(is_within(file, path) for model in self.head.models for file in model.files)
+
     def _may_matter(self, path: str) -> bool:
         if suffix(path) in _CODE_SUFFIXES or any(path in model.files for model in self.head.models):
+            return True
+        if self.revisions.checkout and path in self.revisions.checkout.base.submodules_in(""):
             return True
         project = self.revisions.head
         # A model's query or its list of features may be in a file of any kind, but not among a dbt project's own.

@@ -192,7 +192,7 @@ def _select(run: Execution, frame: Frame, wanted: Iterable[Value], site: Site) -
     parts = []
     for value in wanted:
         if isinstance(value, Seq):  # lists that hold each other can stand for countless names
-            run.spend(1)
+            run.spend(10)
         if isinstance(value, ColumnSites):
             parts.append(frame.without(value.but))
         elif (names := names_in(value)) is not None and not any(name.text == "*" for name in names):
