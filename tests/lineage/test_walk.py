@@ -137,6 +137,19 @@ def test_soft_deleted_assets_are_skipped(built):
     assert reached(built, "raw") == {}
 
 
+@pytest.mark.parametrize("is_read", [True, False])
+@pytest.mark.parametrize("who_says", ["model", "table"])
+def test_a_deleted_dbt_model_whose_table_is_still_read_is_a_gap(built, is_read, who_says):
+    model, table = built.table("orders", parents=[built.table("raw")], platform="dbt"), built.table("orders", "id")
+    built.add(model, status={"removed": True})
+    one, other = (model, table) if who_says == "model" else (table, model)
+    built.add(one, siblings={"siblings": [other], "primary": one == model})
+    if is_read:
+        built.model("churn", trained_on=[table], deployed=True)
+    gaps = downwind.impact("raw", catalog=built.save()).gaps
+    assert [gap.subject for gap in gaps if "marked as deleted" in gap.reason] == ["orders"] * is_read
+
+
 def test_types_never_heard_of_are_listed(built):
     raw = built.table("raw")
     built.feature("f", raw)

@@ -157,8 +157,8 @@ class Asset:
         )
 
 
-_SIBLING = "SiblingOf"
-_EDGES = sorted({r.name for r in RELATIONSHIPS if r.name and r.target} | {_SIBLING})
+SIBLING = "SiblingOf"
+_EDGES = sorted({r.name for r in RELATIONSHIPS if r.name and r.target} | {SIBLING})
 _ASPECTS = sorted(
     {r.aspect for r in RELATIONSHIPS if r.target}
     | set(PROPERTY_ASPECTS.values())
@@ -247,6 +247,6 @@ class Assets:
         respelled = {urn: in_other_case(urn) for urn, aspects in entities.items() if can_have_siblings(urn, aspects)}
         self.edges_into([*respelled, *respelled.values()])
         # A list of siblings can be one-sided.
-        found = {edge.source for edge in self.edges_into(respelled) if edge.relationship == _SIBLING}
+        found = {edge.source for edge in self.edges_into(respelled) if edge.relationship == SIBLING}
         found.update(other for urn, other in respelled.items() if self._edges[other] or not has_schema(entities[urn]))
         return found.union(*(stated_siblings(entities[urn]) for urn in respelled))

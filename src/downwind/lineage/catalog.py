@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from downwind.catalog.relationships import RELATIONSHIPS
-from downwind.lineage.assets import PROPERTY_ASPECTS, RUN, Asset, Assets
+from downwind.lineage.assets import PROPERTY_ASPECTS, RUN, SIBLING, Asset, Assets
 from downwind.lineage.links import Link, stated_columns
+from downwind.lineage.siblings import stated_siblings
 from downwind.lineage.sources import Direction, LinkSource
 from downwind.report import Gap
 from downwind.support import urns
@@ -19,6 +20,7 @@ class CatalogLinks(LinkSource):
 
     def __init__(self, assets: Assets) -> None:
         self.assets = assets
+        self._deleted_readers: dict[Asset, list[Asset]] = {}
 
     def links(self, assets: Collection[Asset], direction: Direction) -> Iterator[Link]:
         if direction == "upstream":
@@ -35,6 +37,12 @@ class CatalogLinks(LinkSource):
         )
         for asset in filter(self.assets.is_truncated, reached):
             yield Gap(asset.name, "The catalog does not list all of its consumers.", hint)
+        for table in self._outliving(reached):
+            yield Gap(
+                table.name,
+                "Its dbt model is marked as deleted, so lineage ends there, but the table is still read.",
+                "If it is still built, ingest its lineage again. If it is not, mark the table as deleted too.",
+            )
 
     def column_readers(self, columns: Mapping[Asset, Collection[str]]) -> dict[Asset, list[Link]]:
         """Links to charts and others that name a column. `links` cannot see those that do not name its table too."""
@@ -47,6 +55,15 @@ class CatalogLinks(LinkSource):
             links[asset] = [Link(asset, reader, (), stated_columns(asset, reader)) for reader in confirmed]
         return links
 
+    def _outliving(self, reached: Collection[Asset]) -> list[Asset]:
+        """The warehouse tables, still there and still read, of deleted dbt models that a walk stopped at."""
+        deleted = {model for asset in reached for model in self._deleted_readers.get(asset, ())}
+        stated = [urn for model in deleted for urn in stated_siblings(model.aspects[model.urn])]
+        edges = self.assets.edges_into([model.urn for model in deleted])
+        twins = self.assets.live([*stated, *(edge.source for edge in edges if edge.relationship == SIBLING)])
+        tables = [table for table in twins if table.ingested and table not in reached and not table.has_upstream]
+        return [table for table, readers in self._adjacent(tables, "downstream").items() if readers]
+
     def _adjacent(self, assets: Collection[Asset], side: str) -> dict[Asset, list[Asset]]:
         """The live assets directly on one side: those that each names, and those that name it from there."""
         names = {r.name for r in RELATIONSHIPS if r.target == _OPPOSITE[side]}
@@ -56,6 +73,9 @@ class CatalogLinks(LinkSource):
         adjacent = {}
         for asset in assets:
             confirmed = [urn for urn in naming[asset] if _confirms(self.assets[urn], _OPPOSITE[side], asset)]
+            if side == "downstream":
+                readers = self.assets.get(confirmed).values()
+                self._deleted_readers[asset] = [each for each in readers if each.removed and each.platform == "dbt"]
             found = self.assets.live([*confirmed, *asset.neighbours(side)])
             adjacent[asset] = [other for other in found if other is not asset]
         return adjacent

@@ -7,6 +7,7 @@ import pytest
 
 from downwind.warehouse import engines
 from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
+from tests.support.databases import database_file
 
 DECOYS = {
     "rewritten": lambda t: NOW,
@@ -147,3 +148,22 @@ def test_text_that_ends_at_the_hour():
 def test_the_lowest_integer_in_a_measure_fails_no_query():
     pipeline = Pipeline().add("raw", events(moments(), wait=lambda _: -(2**63)))
     assert pipeline.add("mart", rollup(moments()), "raw").check().is_clean
+
+
+@pytest.mark.parametrize(
+    ("columns", "place"),
+    [
+        ("2025 as year, 3 as month, 9 as day", "split over year and month"),
+        ("2025 as sale_year, 3 as sale_month", "split over sale_year and sale_month"),
+        ("{'source': {'seen_at': timestamp '2025-03-09'}} as meta", "nested in meta"),
+        ("1990 as birth_year, 3 as birth_month, {'born_on': date '1990-03-09'} as person", None),
+        ("2025 as model_year", None),
+    ],
+)
+def test_a_time_that_is_split_or_nested_is_a_gap(columns, place):
+    pipeline = Pipeline(database_file("duckdb"))
+    pipeline.database.execute(f"create table raw as select range as id, {columns} from range(50)")
+    reasons = [gap.reason for gap in pipeline.add("raw", None).check().report.gaps]
+    assert [r for r in reasons if "only time" in r] == (
+        [f"Its only time is {place}, so its age is not known."] if place else []
+    )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from sqlglot import exp
@@ -39,6 +39,9 @@ def candidates(
         unread = [name for name in expected if _is_unread(name, values, (configured, declared))]
         if unread := unread or [name for name in values if _has_year_and_clock(values[name])]:
             raise _no_times(table, unread[0], values[unread[0]])
+        if place := _time_out_of_reach(sample):
+            hint = f"Expose it as one column in a view, or set `static` under {table.section}."
+            raise WarehouseError(f"Its only time is {place}, so its age is not known.", hint)
 
     value, traced = _value_column(table, sample), table.traced_columns
     others = tuple(column for column in summed if column.name not in spellings)
@@ -174,6 +177,25 @@ def _has_year_and_clock(values: Sequence[Any]) -> bool:
     """Times in a spelling that is not known, whatever their column is called."""
     stated = [value for value in values if value is not None]
     return bool(stated) and all(isinstance(value, str) and _YEAR_AND_CLOCK.fullmatch(value) for value in stated)
+
+
+def _time_out_of_reach(sample: Sample) -> str | None:
+    """Where a table with no time column evidently keeps its time."""
+    parts = {"".join(words_of(name)): name for name in sample if role_of(name) != ColumnRole.OTHER}
+    for word, year in parts.items():
+        if word.endswith("year") and (month := parts.get(f"{word.removesuffix('year')}month")):
+            return f"split over {year} and {month}"
+    nested = (name for name, values in sample.items() if any(isinstance(v, dict) and _holds_time(v) for v in values))
+    return next((f"nested in {name}" for name in nested), None)
+
+
+def _holds_time(struct: Mapping[Any, Any]) -> bool:
+    return any(
+        _holds_time(value)
+        if isinstance(value, dict)
+        else isinstance(value, date) and role_of(str(key)) != ColumnRole.OTHER
+        for key, value in struct.items()
+    )
 
 
 def _no_times(table: WatchedTable, name: str, values: Sequence[Any]) -> WarehouseError:
