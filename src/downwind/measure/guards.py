@@ -53,9 +53,9 @@ class GuardedWarehouse:
         for name, target in (call for cte in model.ctes for call in _reaching_calls(cte)):
             if (name, target) not in self._calls:
                 raise InputError(f"It calls {name}, which can reach outside the warehouse, in a way the base does not.")
-        if self.dialect == "postgres" and (name := self._dotted_call(model)):
+        if self.dialect == "postgres" and (dotted := self._dotted_call(model)):
             raise InputError(
-                f"PostgreSQL may take .{name} for a call of {name}, which can reach outside the warehouse."
+                f"PostgreSQL may take .{dotted} for a call of {dotted}, which can reach outside the warehouse."
             )
 
     def describe(self, query: exp.Select) -> Result:
@@ -74,8 +74,8 @@ class GuardedWarehouse:
 
     def _dotted_call(self, model: Composed) -> str | None:
         """PostgreSQL reads `x.f` as `f(x)` if x has no such field. Only the server knows which names are functions."""
-        dotted = (node for cte in model.ctes for node in cte.find_all(exp.Dot, exp.Column))
-        names = {node.name.lower() for node in dotted if isinstance(node, exp.Dot) or node.table}
+        nodes = (node for cte in model.ctes for node in cte.find_all(exp.Dot, exp.Column))
+        names = {node.name.lower() for node in nodes if not isinstance(node, exp.Column) or node.table}
         if not (reaching := sorted(filter(_REACHING.fullmatch, names))):
             return None
         functions = exp.select("proname").from_("pg_catalog.pg_proc").where(exp.column("proname").isin(*reaching))
