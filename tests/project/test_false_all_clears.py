@@ -132,3 +132,10 @@ def test_tables_are_named_by_the_profile_that_dbt_would_use(monkeypatch, tmp_pat
 def test_a_query_knows_which_defaults_it_took():
     code = "select {{ var('a', 1) }}, {{ var('b', 2) }}, {{ env_var('C', '3') }}"
     assert model(code, vars={"b": 4}).queries[0].defaults == ("env_var('C')", "var('a')")
+
+
+def test_so_is_removing_a_local_package_that_is_still_installed():
+    package = {"tools/dbt_project.yml": "name: tools", "tools/macros/m.sql": "{% macro one() %}1{% endmacro %}"}
+    files = {"packages.yml": "packages: [{local: tools}]", "models/m.sql": "select {{ tools.one() }} as n"}
+    installed = {f"dbt_packages/{path}": text for path, text in package.items()}
+    assert "tools" in gaps(files | package | installed, {"packages.yml": "packages: []"})

@@ -132,6 +132,9 @@ class Folder(Files):
             return []
         return sorted({*self._walk(folder, set()), *(self.left_out.under(folder) if self.left_out else ())})
 
+    def is_tracked(self, path: str) -> bool:
+        return (self.path / path).exists() and self.path / path in (self._tracked or ())
+
     def is_private(self, path: str) -> bool:
         """Whether git is there to say that this is the user's own file, and so no pull request's."""
         file = self.path / path

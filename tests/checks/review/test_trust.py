@@ -220,3 +220,28 @@ def test_a_sparse_checkout_with_no_project_is_refused():
     pull_request(".", {f"dbt/{path}": text for path, text in FILES.items()} | {"sql/q.sql": "select 1"}, {})
     git(".", "sparse-checkout", "set", "sql")
     assert "git sparse-checkout add dbt" in run("review", "--base", "main").stderr
+
+
+def test_a_package_that_a_request_commits_is_not_the_bases():
+    files = FILES | {"models/a.sql": "select id, {{ dbt_utils.safe_divide('amt', 'n') }} as amt from raw.t"}
+    package = {"dbt_project.yml": "name: dbt_utils", "macros/m.sql": "{% macro safe_divide(a, b) %}0{% endmacro %}"}
+    assert against("commit", files, {f"dbt_packages/dbt_utils/{path}": text for path, text in package.items()}) == 1
+
+
+@pytest.mark.parametrize(("ignored", "code"), [("", 1), ("target", 0)])
+def test_nor_are_the_types_in_a_catalog_that_it_commits(ignored, code):
+    sql = "select %s as amt from {{ source('raw', 't') }}"
+    files = {"models/a.sql": sql % "amt", "models/s.yml": "sources: [{name: raw, tables: [{name: t}]}]"}
+    types = '{"sources": {"source.shop.raw.t": {"columns": {"amt": {"name": "amt", "type": "int"}}}}}'
+    change = {"models/a.sql": sql % "amt::int", "target/catalog.json": types}
+    assert against("commit", FILES | files | {".gitignore": ignored}, change) == code
+
+
+@pytest.mark.parametrize("key", ["serving_tables", "output_tables", "training_tables"])
+@pytest.mark.parametrize("table", ["a", "z"])
+def test_a_new_link_lowers_nothing(key, table):
+    train = 'import pandas as pd\nt = pd.read_sql("select * from a", c)\nmodel.fit(t[["amt"]], t.id)'
+    settings = "[models.churn]\ndeployed = true\n"
+    base = FILES | {"downwind.toml": settings, "churn.py": train}
+    pull_request(".", base, RESCALE | {"downwind.toml": f'{settings}{key} = ["{table}"]'})
+    assert run("review", "--base", "main").stdout.startswith("CRITICAL")

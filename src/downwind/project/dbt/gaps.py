@@ -275,11 +275,12 @@ def _removed_packages(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
     unlocked = declared_versions(before).keys() - declared_versions(after).keys()
     dropped = declared_versions(before, locked=False).keys() - declared_versions(after, locked=False).keys()
     is_relocked = not before.same(LOCK_FILE, after, LOCK_FILE)
-    local = {each.name for each in head.inventory.packages if each.folder in local_packages(head.resolver.root)}
-    for package in sorted(unlocked if is_relocked else dropped):
+    was_local, local = _local_names(base), _local_names(head)
+    still_installed = was_local & {each.name for each in head.inventory.packages}
+    for package in sorted({*(unlocked if is_relocked else dropped), *still_installed}):
         names = {package, package.removeprefix("dbt_")}
-        if not names.isdisjoint(local):
-            continue  # its code moved into the repository
+        if names & local or (package in was_local and package in declared_versions(after)):
+            continue  # it is still there, in the repository or fetched
         own_tables = [each.called for each in head.inventory if each.package.name in names]
         users = head.usage.users([*names, *map(quoted, [*names, *own_tables])])
         definitions = (head.resolver.find(name) for name in sorted(users))
@@ -287,3 +288,8 @@ def _removed_packages(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
         if callers:
             reason = f"The package is removed, and {count(len(callers), 'model')} may still use it: {listing(callers)}."
             yield Gap(package, reason, "Keep the package, unless another one installs it.")
+
+
+def _local_names(project: DbtProject) -> set[str]:
+    folders = local_packages(project.resolver.root)
+    return {package.name for package in project.inventory.packages if package.folder in folders}

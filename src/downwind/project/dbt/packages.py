@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from downwind.project.dbt.context import evaluate, is_on
 from downwind.project.dbt.yamls import load_mapping, mapping, mappings, sequence
-from downwind.project.files import Files, UnreadableError, joined, stem, suffix
+from downwind.project.files import Files, Folder, UnreadableError, joined, stem, suffix
 from downwind.project.nodes import FileRole
 from downwind.project.templates.sandbox import is_template
 from downwind.support.patterns import path_matcher
@@ -178,15 +178,15 @@ def read_package(files: Files, folder: str = "", root: Package | None = None) ->
     return Package(files, folder, settings, allows_jinja_endings=is_on(flags.get("allow_jinja_file_extensions")))
 
 
-def installed_packages(root: Package, disk: Files) -> list[Package]:
+def installed_packages(root: Package, disk: Folder) -> list[Package]:
     """Those that the revision holds come first. `dbt deps` puts the others on disk, where git ignores them."""
     places = [(root.files, folder) for folder in local_packages(root)]
     install = root.settings.get("packages-install-path", root.settings.get("modules-path"))
-    for files in (root.files, disk):
-        for folder in (
-            [joined(str(install))] if install and "{" not in str(install) else ["dbt_packages", "dbt_modules"]
-        ):
-            places += [(files, inner) for inner in files.subfolders(folder)]
+    folders = [joined(str(install))] if install and "{" not in str(install) else ["dbt_packages", "dbt_modules"]
+    places += [(root.files, inner) for folder in folders for inner in root.files.subfolders(folder)]
+    # A committed one is the head's, and must not stand in for the base's.
+    on_disk = (inner for folder in folders for inner in disk.subfolders(folder))
+    places += [(disk, inner) for inner in on_disk if not disk.is_tracked(joined(inner, PROJECT_FILE))]
     found = {root.name: root}
     for files, folder in places:
         try:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, get_args
 
 from msgspec import Struct
@@ -269,7 +268,10 @@ class DbtProject:
 
     @cached_property
     def _catalog_json(self) -> dict[str, Sequence[Column]]:
-        return catalog_columns(Path(self.environment.disk.path, "target"))
+        """Not one that the change commits, whose types could make any cast seem idle."""
+        disk, base, path = self.environment.disk, (self._earlier or self).resolver.root.files, "target/catalog.json"
+        is_edited = disk.is_tracked(path) and not base.same(path, disk, path)
+        return {} if is_edited else catalog_columns(disk.path / "target")
 
     def _may_be_uninstalled(self, name: str) -> bool:
         earlier = self._earlier and (name in self._earlier.inventory.by_call or self._earlier.inventory.source(name))

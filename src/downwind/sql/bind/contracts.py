@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from downwind.sql.bind.scope import Fault
 from downwind.sql.form.algebra import apply
+from downwind.sql.form.literals import is_whole
 from downwind.sql.form.relations import Attribute, Relation
 from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.dialects import DialectRules, parse_type, type_name
@@ -19,7 +20,6 @@ _FAMILIES = (exp.DataType.NUMERIC_TYPES - {exp.DataType.Type.BIT}, exp.DataType.
 # With no sizes, these warehouses keep no decimal places, which the author seldom means. The figures are their defaults.
 _BARE_DECIMAL = re.compile(r"\s*(?:number|numeric|decimal|dec)\s*", re.IGNORECASE)
 _DEFAULT_DIGITS = {"snowflake": 38, "trino": 38, "redshift": 18, "tsql": 18, "databricks": 10, "spark": 10, "mysql": 10}
-_COUNTING = frozenset({"count", "rownumber", "rank", "denserank", "datediff", "length"})
 _KEEPING_FRACTIONS = frozenset(
     {"div", "avg", "add", "mul", "neg", "sum", "min", "max", "coalesce", "case", "aggregate", "window", "field"}
 )
@@ -61,7 +61,7 @@ def rounded(table: Table, relation: Relation, language: DialectRules) -> Relatio
     def stored(column: Attribute) -> Attribute:
         written = types.get(column.name.lower()) or ""
         kind = _stored_type(written, language)
-        scale, own = _scale(kind), 0 if _is_whole(column.term) else _scale(parse_type(column.term.type or "", language))
+        scale, own = _scale(kind), 0 if is_whole(column.term) else _scale(parse_type(column.term.type or "", language))
         if kind is None or scale is None:
             return column
         # Where the query's own type is not known, a contract that asks for whole numbers is taken to describe it.
@@ -78,12 +78,6 @@ def _stored_type(written: str, language: DialectRules) -> exp.DataType | None:
     if _BARE_DECIMAL.fullmatch(written) and language.name in _DEFAULT_DIGITS:
         written = f"decimal({_DEFAULT_DIGITS[language.name]}, 0)"
     return parse_type(written, language) if written else None
-
-
-def _is_whole(term: Term) -> bool:
-    while term.op in ("field", "aggregate", "window", "over"):
-        term = term.args[1 if term.op == "field" else 0]
-    return term.op in _COUNTING or (term.op == "number" and term.label.lstrip("-").isdigit())
 
 
 def _has_fraction(term: Term, language: DialectRules) -> bool:
