@@ -23,7 +23,9 @@ from downwind.sql.parse.platforms import chosen_dialect
 _DEPTH = 3  # how far below a folder its dbt projects are looked for
 
 
-def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | None = None) -> Project:
+def open_project(
+    path: Path | str, settings: ReviewSettings, *, dialect: str | None = None, needs_sql: bool = True
+) -> Project:
     """A folder as it is now, or a manifest.json."""
     settings = _with_dialect(settings, dialect)
     if Path(path).is_file() and Path(path).name != PROJECT_FILE:
@@ -42,7 +44,7 @@ def open_project(path: Path | str, settings: ReviewSettings, *, dialect: str | N
             return open_mesh(members, whole.path, settings)
     from downwind.project.scripts.opening import open_scripts
 
-    return open_scripts(disk, settings)
+    return open_scripts(disk, settings, needs_sql=needs_sql)
 
 
 def nearby_project(config: Config, *, search: bool = True) -> Project | None:

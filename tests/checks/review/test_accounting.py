@@ -99,6 +99,50 @@ def test_beside_sql_scripts_code_that_writes_tables_is_a_gap():
     assert subjects(reviewed(head, files={"m.sql": "create table m as select a from t"})) == ["load.py"]
 
 
+JOB = {"job.py": "from units import km\nframe.withColumn('km', km).writeTo('t').append()", "units.py": "km = 1"}
+
+
+@pytest.mark.parametrize("beside", [FILES, {}], ids=["dbt", "no SQL"])
+@pytest.mark.parametrize(
+    ("head", "gaps"),
+    [
+        ({"units.py": "km = 2"}, ["units.py"]),
+        ({"job.py": None}, ["job.py"]),
+        ({"job.py": "import units", "units.py": "km = 2"}, ["job.py"]),
+        ({"units.py": "km = 1  # of a trip", "app.py": "import units"}, []),
+    ],
+)
+def test_an_edit_of_a_job_is_a_gap(beside, head, gaps):
+    got = reviewed(head, JOB, files=beside)
+    assert (subjects(got), got["status"] == "clean") == (gaps, not gaps)
+
+
+def test_an_edit_of_a_job_rebuilds_no_dbt_model():
+    assert not reviewed({"units.py": "km = 2"}, JOB)["rebuild"]["select"]
+
+
+def test_ml_code_does_not_excuse_a_write():
+    train = "from sklearn.svm import SVC\nt = spark.table('a').toPandas()\nSVC().fit(t[['id']], t['amt'])\n"
+    base, head = ({"train.py": f"{train}(t * {factor}).to_sql('scaled', engine)"} for factor in (1, 2))
+    assert reviewed(head, base)["files"] == [{"path": "train.py", "status": "gap"}]
+
+
+@pytest.mark.parametrize(("job", "status"), [("job.py", "excluded"), ("sql/job.py", "gap")])
+def test_a_module_outside_a_named_project_counts_if_its_job_is_inside(job, status):
+    files = {"sql/m.sql": "select 1 as a", job: JOB["job.py"], "units.py": "km = 1"}
+    assert reviewed({"units.py": "km = 2"}, None, "sql", files=files)["files"][0]["status"] == status
+
+
+def test_a_named_folder_with_no_sql_and_no_code_is_a_mistake():
+    pull_request(".", {"m.sql": A, "docs/a.md": "a"}, {"m.sql": "select 1"})
+    assert "no dbt_project.yml, SQL files or code" in " ".join(run("review", "docs", "--base", "main").stderr.split())
+
+
+@pytest.mark.parametrize("head", [{"b.sql": B + " where amt > 0"}, {"a.sql": DROP["models/a.sql"]}])
+def test_a_ref_in_a_script_is_never_clean(head):
+    assert subjects(reviewed(head, files={"a.sql": A, "b.sql": B})) == ["b.sql"]
+
+
 @pytest.mark.parametrize(
     "branch",
     [

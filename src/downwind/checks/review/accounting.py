@@ -5,13 +5,14 @@ A file that no reader claims is a gap if it could hold a pipeline's logic. So wh
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
+from downwind.jobs import Jobs, is_same_logic
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import is_within
 from downwind.project.nodes import Checkout, Revisions
@@ -25,27 +26,24 @@ EXCLUDE_HINT = "Review it by hand. If it affects no data, list it in `exclude` u
 _SQL = re.compile(
     r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE
 )
-_SCRIPT = re.compile(r"\.(?:py|scala|r)$", re.IGNORECASE)
-_WRITES_TABLES = re.compile(
-    r"\b(?:insert\s+(?:into|overwrite)|merge\s+into|create\s+(?:or\s+replace\s+)?(?:table|view))\b"
-    r"|\.(?:saveAsTable|insertInto|to_sql|to_gbq|load_table_from_\w+)\(",
-    re.IGNORECASE,
-)
 _OF_TOOLS = re.compile(
     r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)"
 )
 
 
 class Accounts(NamedTuple):
+    """`of_jobs` are the gaps about code that writes tables, which say nothing of what the project must rebuild."""
+
     files: list[ChangedFile]
     gaps: list[Gap]
     notes: list[str]
+    of_jobs: list[Gap]
 
 
 def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, found: Sequence[Gap]) -> Accounts:
     """`found` are the gaps of the readers and of the analysis. Those about an excluded file are dropped."""
     if not (checkout := revisions.checkout):
-        return Accounts([], list(found), [])
+        return Accounts([], list(found), [], [])
     matches, start = path_matcher(request.config.review.exclude), request.config.folder.resolve()
     excluded = {
         path for path in checkout.changed if matches(Path(os.path.relpath(checkout.root / path, start)).as_posix())
@@ -54,18 +52,27 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     nodes = (revisions.head.node(gap.subject) or revisions.base.node(gap.subject) for gap in gaps)
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
-    files, unread, elsewhere = [], dict[tuple[str, str], list[str]](), []
+    sides = Jobs(checkout.head), Jobs(checkout.base)
+
+    files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[str, list[str]]()
     for path in sorted(checkout.changed):
         role = revisions.head.role_of(path) or revisions.base.role_of(path)
+        is_open = not (path in doubted or path in excluded or role == "read" or _is_settings(path))
+        is_logic = role == "unknown" or (role is None and _is_logic(path, request, revisions, checkout))
+        is_inert = is_open and is_same_logic(path, checkout.base, checkout.head)
+        job = _job_of(path, sides, request) if is_open and not is_inert else None
         if path in doubted:
             files.append(ChangedFile(path, "gap"))
-        elif role == "read" or code.holds(path) or path.rpartition("/")[2] == CONFIG_NAME:
+        elif job and not (_is_left_out(job, request) and _is_left_out(path, request)):
+            files.append(ChangedFile(path, "gap"))
+            of_jobs.setdefault(job, []).append(path)
+        elif role == "read" or _is_settings(path) or (code.holds(path) and not job):
             files.append(ChangedFile(path, "compared"))
         elif path in excluded:
             files.append(ChangedFile(path, "excluded"))
-        elif role == "inert" or not (role == "unknown" or _is_logic(path, request, revisions, checkout)):
+        elif is_inert or not (job or is_logic):
             files.append(ChangedFile(path, "unrelated"))
-        elif request.is_chosen and not is_within(path, request.where):
+        elif _is_left_out(path, request):
             files.append(ChangedFile(path, "excluded"))
             elsewhere.append(path)
         else:
@@ -73,17 +80,31 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
             unread.setdefault(_why_unread(path, request, revisions, checkout), []).append(path)
     gaps += [_gap(paths, why) for why, paths in unread.items()]
     notes = [f"Changes outside the project were not reviewed: {listing(elsewhere)}."] if elsewhere else []
-    return Accounts(files, gaps, notes)
+    return Accounts(files, gaps, notes, [_job_gap(job, paths) for job, paths in of_jobs.items()])
+
+
+def _is_settings(path: str) -> bool:
+    return path.rpartition("/")[2] == CONFIG_NAME
+
+
+def _is_left_out(path: str, request: ReviewRequest) -> bool:
+    return request.is_chosen and not is_within(path, request.where)
+
+
+def _job_of(path: str, sides: Iterable[Jobs], request: ReviewRequest) -> str | None:
+    """A job that the file decides in either revision; one in the project under review, if there is one."""
+    outside = None
+    for job in (job for jobs in sides for job in jobs.decided_by(path)):
+        if not (_is_left_out(job, request) and _is_left_out(path, request)):
+            return job
+        outside = outside or job
+    return outside
 
 
 def _is_logic(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> bool:
     if _OF_TOOLS.search(path.removeprefix(f"{request.where}/")):
         return False
-    if _SQL.search(path) or _other_project(path, revisions, checkout):
-        return not path.lower().endswith((".md", ".txt"))
-    # Beside SQL scripts, code that writes tables is part of the same pipeline. Beside dbt, it is another application.
-    is_step = not revisions.head.is_dbt and is_within(path, request.where) and _SCRIPT.search(path)
-    return bool(is_step and any(_WRITES_TABLES.search(files.legible(path)) for files in (checkout.base, checkout.head)))
+    return bool(_SQL.search(path) or _other_project(path, revisions, checkout))
 
 
 def _other_project(path: str, revisions: Revisions, checkout: Checkout) -> str | None:
@@ -112,3 +133,13 @@ def _gap(paths: list[str], why: tuple[str, str]) -> Gap:
     if len(paths) == 1:
         return Gap(paths[0], f"It changed, and is {where}.", hint)
     return Gap(count(len(paths), "file"), f"They changed, and are {where}: {listing(paths, 10)}.", hint)
+
+
+def _job_gap(job: str, paths: list[str]) -> Gap:
+    if paths == [job]:
+        return Gap(job, "It changed, and writes tables. What it writes was not compared.", EXCLUDE_HINT)
+    if len(paths) == 1:
+        reason = f"It changed, and is used by {job}, which writes tables. What that writes was not compared."
+        return Gap(paths[0], reason, EXCLUDE_HINT)
+    reason = f"It writes tables, which were not compared, and these files of it changed: {listing(paths, 10)}."
+    return Gap(job, reason, EXCLUDE_HINT)

@@ -152,7 +152,7 @@ def _prepared(
 
 def closed_review(request: ReviewRequest, *, merged: bool) -> ReviewReport:
     """For a request that was closed, and has nothing left to review."""
-    name, branch = open_project(request.folder, request.config.review).name, request.head
+    name, branch = open_project(request.folder, request.config.review, needs_sql=False).name, request.head
     with suppress(ProjectError):  # outside a repository there is no branch
         branch = Repository(request.folder).branch(branch or "HEAD") or branch
     return ReviewReport(
@@ -188,7 +188,7 @@ class ReviewCheck(Check):
         accounts = account_for(self.request, revisions, self.code, [*unread, *self.analysis.gaps, *code_gaps])
         self._files = accounts.files
         self.unread = [gap for gap in accounts.gaps if gap not in code_gaps]
-        gaps: list[Gap] = [*accounts.gaps, *self._causes.gaps()]
+        gaps: list[Gap] = [*accounts.gaps, *accounts.of_jobs, *self._causes.gaps()]
 
         yield from self._causes.of_sql()
         yield from build_failures(revisions, self.analysis, scope, run.graph)

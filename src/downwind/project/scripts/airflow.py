@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from downwind.project.files import UnreadableError
 from downwind.project.templates.placeholders import place
 from downwind.project.templates.sandbox import TemplateNames, render
 from downwind.project.templates.unknown import Members, Named, call_of, guessing
 
 _SPARK_VARIABLE = re.compile(r"\$\{(?:\w+:)?([\w.]+)\}")
+_REF = re.compile(r"(?:\{\{|\{%|\$\{)[^{}]*?(?<![\w.])(ref|source)\s*\(")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Script:
 
 def expand(text: str, variables: Mapping[str, Any], dialect: str) -> list[Script]:
     """One script, or two if the template branches on a value of the run."""
+    if call := _REF.search(text):
+        hint = "Review the dbt project that it belongs to, or add the dbt_project.yml that is missing."
+        raise UnreadableError(
+            f"It calls {call[1]}(), and was read as a plain script, in which that names no table.", hint
+        )
     template = _SPARK_VARIABLE.sub(r"{{ params['\1'] }}", text)
     known = {
         "params": Members("params", variables),

@@ -1,5 +1,6 @@
 """Opens one or two revisions of a folder of SQL scripts."""
 
+import re
 from collections.abc import Iterator
 
 from downwind.config.settings import ReviewSettings
@@ -12,22 +13,30 @@ from downwind.project.scripts.writes import not_understood
 from downwind.report import Gap
 from downwind.sql.parse.platforms import chosen_dialect, guess_dialect, guess_note, platform_of
 
+# A subfolder with none of these was named by mistake, and its review would be clean whatever changed.
+_CODE = re.compile(r"\.(?:py|ipynb|r|rmd|qmd|scala|java|kt|js|sh|\w*sql\w*(?:\.\w+)?)$", re.IGNORECASE)
 
-def open_scripts(disk: Folder, settings: ReviewSettings) -> ScriptProject:
-    (pipeline,) = Pipeline.each([disk], settings.vars, _dialect([disk], disk, settings))
+
+def open_scripts(disk: Folder, settings: ReviewSettings, *, needs_sql: bool = True) -> ScriptProject:
+    if needs_sql and not script_paths(disk):
+        raise ProjectError(f"{disk.path} holds no dbt_project.yml and no SQL files.", "Give the project's folder.")
+    (pipeline,) = Pipeline.each([disk], settings.vars, _dialect(disk, settings))
     return ScriptProject(disk.path.name, _platform(settings), pipeline, pipeline)
 
 
 def compare_scripts(before: Files, after: Files, disk: Folder, settings: ReviewSettings) -> Revisions:
-    dialect = _dialect([after, before], disk, settings)
+    """There may be none, as where code writes all the tables. The base decides the dialect, if it has any."""
+    paths = {*script_paths(before), *script_paths(after)}
+    if disk.prefix and not paths and not any(_CODE.search(path) for side in (after, before) for path in side.under("")):
+        raise ProjectError(f"{disk.path} holds no dbt_project.yml, SQL files or code.", "Give the project's folder.")
+    dialect = _dialect(before if script_paths(before) else after, settings)
     old, new = Pipeline.each((before, after), settings.vars, dialect)
     base = ScriptProject(disk.path.name, _platform(settings), old, new)
     head = ScriptProject(disk.path.name, _platform(settings), new, old, is_head=True)
-    paths = {*script_paths(before), *script_paths(after)}
     changed = {after.shown(path) for path in paths if not before.same(path, after, path)}
     written = {name for side in (old, new) for name in side.steps if changed & {s.path for s in side.statements(name)}}
     edited = frozenset(name for name in written if base.table(name) != head.table(name))
-    notes = () if settings.dialect else (guess_note(dialect),)
+    notes = () if settings.dialect or not paths else (guess_note(dialect),)
     return Revisions(base, head, edited, tuple(_unread(old, new, changed)), notes)
 
 
@@ -35,10 +44,8 @@ def _platform(settings: ReviewSettings) -> str | None:
     return platform_of(settings.dialect) if settings.dialect else None
 
 
-def _dialect(revisions: list[Files], disk: Folder, settings: ReviewSettings) -> str:
-    texts = [files.legible(path) for files in revisions for path in script_paths(files)]
-    if not texts:
-        raise ProjectError(f"{disk.path} holds no dbt_project.yml and no SQL files.", "Give the project's folder.")
+def _dialect(files: Files, settings: ReviewSettings) -> str:
+    texts = map(files.legible, script_paths(files))
     return chosen_dialect(settings.dialect) if settings.dialect else guess_dialect(texts)
 
 

@@ -1,0 +1,10 @@
+"""Finds the jobs that write tables, and the files that decide what they do. The code is parsed and never run.
+
+`sources` reads one file, `writes` knows what a write looks like, `links` finds which files use which, and `finding`
+walks those links from a changed file.
+"""
+
+from downwind.jobs.finding import Jobs
+from downwind.jobs.sources import is_same_logic
+
+__all__ = ["Jobs", "is_same_logic"]

@@ -1,0 +1,177 @@
+"""Which files a piece of code uses, and which code uses a file."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from downwind.jobs.records import Source
+from downwind.jobs.sources import exports_of, read_source
+from downwind.mlcode.python.repository import Codebase, ancestors, closeness, nearest
+from downwind.project.files import Files, is_within, joined, stem, suffix
+
+CODE = (".py", ".ipynb", ".R", ".r", ".Rmd", ".rmd", ".qmd", ".scala", ".java", ".kt", ".sh", ".bash")
+_NOTEBOOKS = (".py", ".ipynb", ".scala", ".r", ".R", ".sql")  # which are run by a name that has no ending
+_SETTINGS = ("yml", "yaml", "json", "toml", "ini", "cfg", "conf", "properties")
+_LISTINGS = frozenset({"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "walk", "hydra", "list.files"})
+_FAMILIES = (("r", "rmd", "qmd"), ("scala", "java", "kt"))  # whose files see each other's names
+_NOT_OURS = re.compile(
+    r"(?:^|/)(?:\.|(?:docs?|(?:unit_|integration_|e2e_|\w+_)?tests|test|testthat|venv|renv|node_modules"
+    r"|(?:site|dist)-packages|dbt_(?:internal_)?packages|target/(?:compiled|run))/|conftest\.py$)"
+)
+_NAMED_AS_TEST = re.compile(r"(?:^|/)(?:test[_-][^/]*|[^/]*_test\.py|tests?\.py)$")
+_HOLDS_TESTS = re.compile(r"\bdef test|\btest_that\(|\bimport (?:pytest|unittest)\b")
+
+
+class Links:
+    """Of one revision. Files are opened only as they are asked about."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._sources: dict[str, Source] = {}
+        self._imported: dict[str, set[str]] = {}
+        self._started: dict[str, set[str]] = {}
+
+    def is_ours(self, path: str) -> bool:
+        """Not a test, a doc or a library. `ab_test.py` is a test only if it holds one."""
+        if _NOT_OURS.search(path):
+            return False
+        return not (_NAMED_AS_TEST.search(path) and _HOLDS_TESTS.search(self._files.legible(path)))
+
+    def source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = read_source(path, self._files.legible(path))
+        return self._sources[path]
+
+    def imported(self, path: str) -> set[str]:
+        """The files whose functions this one can call: by `import`, `%run`, `source()` or a name that they export."""
+        if path not in self._imported:
+            source = self.source(path)
+            modules = (self._codebase.module(each.module, path, each.level) for each in set(source.imports))
+            run = (found for pattern in source.runs for found in self._located(pattern, path))
+            self._imported[path] = {*filter(None, modules), *run, *self._exporters(path)} - {path}
+            self._files.preload(self._imported[path])
+        return self._imported[path]
+
+    def started(self, path: str) -> set[str]:
+        """The scripts and SQL files that this one names, as a scheduler does, and so may run with arguments."""
+        if path not in self._started:
+            patterns = filter(_is_specific, self.source(path).paths)
+            named = {found for pattern in patterns for found in self._located(pattern, path)} - {path}
+            self._started[path] = {each for each in named if each.endswith((*CODE, ".sql", ".hql"))}
+            self._files.preload(self._started[path])
+        return self._started[path]
+
+    def users(self, paths: Collection[str]) -> Iterator[str]:
+        """The code that imports, runs or reads one of these files, nearest first. One search serves them all."""
+        words = sorted({word for path in paths for word in self._telltales(path)})
+        mentioning = self._files.matching(CODE, "|".join(words))
+        self._files.preload(mentioning)
+        for user in nearest(mentioning, min(paths)):
+            if self.is_ours(user) and any(self._uses(user, path) for path in paths):
+                yield user
+
+    def _uses(self, user: str, path: str) -> bool:
+        return path in self.imported(user) or (not path.endswith(CODE) and self._reads(user, path))
+
+    def _telltales(self, path: str) -> Iterator[str]:
+        """Expressions of which any user of the file holds one."""
+        folder = posixpath.basename(posixpath.dirname(path))
+        if not path.endswith(CODE):
+            yield _literal(f".{path.rpartition('.')[2]}")
+            yield f"%run.*{_literal(stem(path))}"
+            yield from [rf"""["'/]{_literal(folder)}["'/]""", "hydra"] if suffix(path) in _SETTINGS else ()
+            return
+        is_package = stem(path) == "__init__"
+        for name in (folder if is_package else stem(path), *self.source(path).exports):
+            yield f"(^|[^A-Za-z0-9_]){_literal(name)}([^A-Za-z0-9_]|$)"
+        if is_package:
+            yield r"from \.+ import"
+
+    def _reads(self, user: str, path: str) -> bool:
+        """By its name, or by its folder and a pattern or a listing."""
+        source, name = self.source(user), posixpath.basename(path)
+        fitting = [each for each in source.paths if "." in each and fnmatchcase(name, _last(each))]
+        if any(path in self._located(each, user) for each in fitting if _is_specific(each)):
+            return True
+        is_open = any(_last(each).startswith("*.") and suffix(each) == suffix(path) for each in fitting)
+        is_open |= f".{suffix(path)}" in source.paths and suffix(path) in _SETTINGS
+        if not (is_open or (suffix(path) in _SETTINGS and source.mentions(_LISTINGS))):
+            return False
+        folder = posixpath.dirname(path)
+        if is_open and folder == posixpath.dirname(user) and any("/" not in each for each in fitting):
+            return True
+        literal = (each.partition("*")[0].strip("/") for each in source.paths)
+        named = {joined(above, each) for each in literal if each.strip("./") for above in ancestors(user)}
+        is_named = posixpath.basename(folder) in {part for each in source.paths for part in each.split("/")} - {""}
+        return (is_open and is_named) or any(each and is_within(folder, each) for each in named - {*ancestors(user)})
+
+    def _located(self, pattern: str, user: str) -> list[str]:
+        """The working folder is not known, so of the files that fit, those nearest to the user are taken."""
+        name = _last(pattern)
+        if "*" in name:
+            found = [path for each, paths in self._by_name.items() if fnmatchcase(each, name) for path in paths]
+        else:
+            found = [path for ending in ("", *_NOTEBOOKS) for path in self._by_name.get(name + ending, ())]
+        wanted = posixpath.dirname(pattern)
+        beside = joined(posixpath.dirname(user), wanted)
+
+        def fit(path: str) -> tuple[int, bool, int]:
+            folder = posixpath.dirname(path)
+            pairs = zip(folder.split("/")[::-1], wanted.split("/")[::-1], strict=False)
+            shared = sum(fnmatchcase(part, each) for part, each in pairs if each)
+            return shared, pattern.startswith(".") and folder == beside, closeness(path, user)
+
+        best = max(map(fit, found), default=None)
+        return [path for path in found if fit(path) == best]
+
+    def _exporters(self, path: str) -> Iterable[str]:
+        family = next((each for each in _FAMILIES if suffix(path) in each), None)
+        if not family:
+            return ()
+        source = self.source(path)
+        wanted = {name for block in source.blocks for name in block.mentions} - source.exports
+        rivals = ([each for each in self._by_export.get(name, ()) if suffix(each) in family] for name in wanted)
+        return {nearest(paths, path)[0] for paths in rivals if paths}
+
+    @cached_property
+    def _by_export(self) -> dict[str, list[str]]:
+        """Needed only once a change reaches R or a language of the JVM."""
+        paths = [path for path in self._paths if suffix(path) in ("r", "scala", "java", "kt")]
+        self._files.preload(paths)
+        found = defaultdict(list)
+        for path in paths:
+            for name in exports_of(path, self._files.legible(path)):
+                found[name].append(path)
+        return found
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return [path for path in self._files.under("") if not _NOT_OURS.search(path)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._paths:
+            found[_last(path)].append(path)
+        return found
+
+    @cached_property
+    def _codebase(self) -> Codebase:
+        return Codebase(self._files, self._paths)
+
+
+def _is_specific(pattern: str) -> bool:
+    """`*.yml` could be any file, and a bare word is seldom one."""
+    return bool(stem(pattern).strip("*_-.")) if "." in _last(pattern) else pattern.startswith(("./", "../"))
+
+
+def _last(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _literal(text: str) -> str:
+    """For both `re` and `grep -E`, which escape differently. What is not plain matches anything."""
+    return re.sub(r"[^A-Za-z0-9_./ -]+", ".+", text.replace(".", "/")).replace("/", r"\.")

@@ -1,0 +1,163 @@
+"""Reads Python by its syntax tree."""
+
+import ast
+import re
+import warnings
+from itertools import groupby
+
+from downwind.jobs import writes
+from downwind.jobs.records import Block, Import, Source
+from downwind.jobs.text import paths_in
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_RUN_BY_CLASS = ("__init__", "__post_init__", "__call__", "execute")  # the last is how Airflow runs an operator
+_DESTINATIONS = ("path", "path_or_buf", "file", "fname")
+_IN_MEMORY = re.compile(r"buf|stream|stdout|bytes_?io|string_?io|response", re.IGNORECASE)
+_DOTTED = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)(?::\w+)?")
+
+
+def read_python(code: str, aliases: dict[str, str]) -> Source | None:
+    """None if it does not parse. `aliases` has the full name of what earlier cells imported, and gains this one's."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they would quote the code
+            tree = ast.parse(code)
+        reader = _Reader(aliases)
+        reader.visit(tree)
+        reader.source.logic = [ast.dump(statement) for statement in tree.body]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return reader.source
+
+
+class _Reader(ast.NodeVisitor):
+    """Fills `source`, and strips the tree of docstrings and of the order of imports as it goes."""
+
+    def __init__(self, aliases: dict[str, str]) -> None:
+        self._aliases = aliases
+        self._block = Block()
+        self._class = ""
+        self.source = Source(blocks=[self._block])
+
+    def generic_visit(self, node: ast.AST) -> None:
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = _tidied(body)
+        super().generic_visit(node)
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        outer, self._class = self._class, node.name
+        self.generic_visit(node)
+        self._class = outer
+
+    def visit_FunctionDef(self, node: _Function) -> None:
+        outer = self._block
+        if not outer.name:
+            self._block = Block(self._class if self._class and node.name in _RUN_BY_CLASS else node.name)
+            self.source.blocks.append(self._block)
+        is_dbt_model = node.name == "model" and [argument.arg for argument in node.args.args][:1] == ["dbt"]
+        self._block.writes |= is_dbt_model or any(map(self._is_declaration, node.decorator_list))
+        self.generic_visit(node)
+        self._block = outer
+
+    def visit_AsyncFunctionDef(self, node: ast.AsyncFunctionDef) -> None:
+        self.visit_FunctionDef(node)
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        """A constant may hold a statement, so that code which uses it writes."""
+        outer = self._block
+        if not outer.name and isinstance(target := node.targets[0], ast.Name):
+            self._block = Block(target.id)
+            self.source.blocks.append(self._block)
+        self.generic_visit(node)
+        self._block = outer
+
+    def visit_Import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            self.source.imports.append(Import(alias.name))
+            first = alias.name.partition(".")[0]
+            self._aliases[alias.asname or first] = alias.name if alias.asname else first
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        self.source.imports.append(Import(node.module or "", node.level))
+        for alias in node.names:
+            full = f"{node.module or ''}.{alias.name}".lstrip(".")
+            self.source.imports.append(Import(full, node.level))
+            self._aliases[alias.asname or alias.name] = full
+
+    def visit_Name(self, node: ast.Name) -> None:
+        if isinstance(node.ctx, ast.Load):
+            self._block.mentions.add(self._aliases.get(node.id, node.id).rpartition(".")[2])
+
+    def visit_Attribute(self, node: ast.Attribute) -> None:
+        self._block.mentions.add(node.attr)
+        self._block.writes |= writes.is_writing_word(node.attr) or (
+            isinstance(node.value, ast.Attribute) and writes.is_spark_writer(node.value.attr, node.attr)
+        )
+        self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> None:
+        name = self._dotted(node.func).rpartition(".")[2]
+        words = [name, *(keyword.arg for keyword in node.keywords if keyword.arg)]
+        self._block.writes |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
+        self.generic_visit(node)
+        if writes.is_serializer(name):
+            places = [*node.args[:1], *(keyword.value for keyword in node.keywords if keyword.arg in _DESTINATIONS)]
+            self._block.writes |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
+        if writes.is_serializer(name) or writes.is_upload(name):
+            mentions = self._block.mentions
+            self._block.writes |= any(map(writes.is_serializer, mentions)) and any(map(writes.is_upload, mentions))
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> None:
+        self._string("".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in node.values))
+        for part in node.values:
+            if isinstance(part, ast.FormattedValue):
+                self.visit(part)
+
+    def visit_Constant(self, node: ast.Constant) -> None:
+        if isinstance(node.value, str):
+            self._string(node.value)
+
+    def _string(self, text: str) -> None:
+        self._block.writes |= writes.is_writing_text(text) or text in ("destinationTable", "writeDisposition")
+        self.source.paths.update(paths_in(text))
+        if dotted := _DOTTED.fullmatch(text):  # as given to `import_module`
+            self.source.imports.append(Import(dotted[1]))
+
+    def _is_declaration(self, node: ast.expr) -> bool:
+        return writes.is_declaration(self._dotted(node))
+
+    def _dotted(self, node: ast.expr) -> str:
+        match node:
+            case ast.Name(id=name):
+                return self._aliases.get(name, name)
+            case ast.Attribute(value=ast.Call(), attr=name):
+                return f".{name}"
+            case ast.Attribute(value=owner, attr=name):
+                return f"{self._dotted(owner)}.{name}"
+            case ast.Call(func=function):
+                return self._dotted(function)
+        return ""
+
+
+def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
+    code = (each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)))
+    tidied: list[ast.stmt] = []
+    for are_imports, group in groupby(code, _is_plain_import):
+        run = list(group)
+        # Where two imports bind one name the last wins, and a stable sort keeps them in order.
+        tidied += sorted((single for each in run for single in _singles(each)), key=_bound) if are_imports else run
+    return tidied
+
+
+def _is_plain_import(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import | ast.ImportFrom) and statement.names[0].name != "*"
+
+
+def _singles(statement: ast.stmt) -> list[ast.Import | ast.ImportFrom]:
+    if isinstance(statement, ast.ImportFrom):
+        return [ast.ImportFrom(statement.module, [alias], statement.level) for alias in statement.names]
+    assert isinstance(statement, ast.Import)
+    return [ast.Import([alias]) for alias in statement.names]
+
+
+def _bound(statement: ast.Import | ast.ImportFrom) -> str:
+    return statement.names[0].asname or statement.names[0].name

@@ -1,0 +1,52 @@
+"""What is known of one file of code, whatever its language."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Import(NamedTuple):
+    """`level` counts the dots of a relative import."""
+
+    module: str
+    level: int = 0
+
+
+@dataclass
+class Block:
+    """A function, a global variable, or with no `name` the rest of the code. `mentions` are the names it uses."""
+
+    name: str = ""
+    writes: bool = False
+    mentions: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Source:
+    """`logic` is the code less its comments and layout.
+
+    `paths` are the strings that may name a file, with `*` for what is filled in. `runs` are those of them whose code
+    becomes part of this file, as by `%run`. `exports` are the names that other files can use with no import.
+    """
+
+    logic: list[str] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    imports: list[Import] = field(default_factory=list)
+    paths: set[str] = field(default_factory=set)
+    runs: set[str] = field(default_factory=set)
+    exports: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, cells: Iterable["Source"]) -> "Source":
+        whole = cls()
+        for cell in cells:
+            whole.logic += cell.logic
+            whole.blocks += cell.blocks
+            whole.imports += cell.imports
+            whole.paths |= cell.paths
+            whole.runs |= cell.runs
+            whole.exports |= cell.exports
+        return whole
+
+    def mentions(self, names: set[str] | frozenset[str]) -> bool:
+        return any(not block.mentions.isdisjoint(names) for block in self.blocks)
