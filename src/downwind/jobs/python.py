@@ -13,6 +13,8 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _RUN_BY_CLASS = ("__init__", "__post_init__", "__call__", "execute")  # the last is how Airflow runs an operator
 _DESTINATIONS = ("path", "path_or_buf", "file", "fname")
 _IN_MEMORY = re.compile(r"buf|stream|stdout|bytes_?io|string_?io|response", re.IGNORECASE)
+_LOGGING = re.compile(r"print|(?:\w+\.)?_?log(?:ger|ging)?\.(?:debug|info|warning|error|exception)", re.IGNORECASE)
+_EFFECTS = (ast.Call, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 _DOTTED = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)(?::\w+)?")
 
 
@@ -30,7 +32,7 @@ def read_python(code: str, aliases: dict[str, str]) -> Source | None:
 
 
 class _Reader(ast.NodeVisitor):
-    """Fills `source`, and strips the tree of docstrings and of the order of imports as it goes."""
+    """Fills `source`, and strips the tree of docstrings, logging and the order of imports as it goes."""
 
     def __init__(self, aliases: dict[str, str]) -> None:
         self._aliases = aliases
@@ -139,13 +141,22 @@ class _Reader(ast.NodeVisitor):
 
 
 def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
-    code = (each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)))
+    code = (each for each in body if not (isinstance(each, ast.Expr) and _is_remark(each.value)))
     tidied: list[ast.stmt] = []
     for are_imports, group in groupby(code, _is_plain_import):
         run = list(group)
         # Where two imports bind one name the last wins, and a stable sort keeps them in order.
         tidied += sorted((single for each in run for single in _singles(each)), key=_bound) if are_imports else run
     return tidied
+
+
+def _is_remark(node: ast.expr) -> bool:
+    """A docstring, or a line of a log that calls nothing which could have an effect."""
+    if isinstance(node, ast.Call) and _LOGGING.fullmatch(ast.unparse(node.func)):
+        inner = (each for each in ast.walk(node) if each is not node and isinstance(each, _EFFECTS))
+        is_plain = all(isinstance(each, ast.Call) and ast.unparse(each.func) == "len" for each in inner)
+        return is_plain and all(keyword.arg != "file" for keyword in node.keywords)
+    return isinstance(node, ast.Constant)
 
 
 def _is_plain_import(statement: ast.stmt) -> bool:

@@ -33,7 +33,7 @@ _RUN = re.compile(r"""^[ \t]*%run\s+(?:-\w+\s+)*(?:["']([^"'\n]+)|(\S+))""", re.
 
 
 def is_same_logic(path: str, base: Files, head: Files) -> bool:
-    """Whether the edit is only to comments, docstrings, layout or a notebook's outputs. An absent file is empty."""
+    """Whether the edit is only to comments, docstrings, logging, layout or a notebook's outputs. An absent file is empty."""
     try:
         return _logic(path, base.text(path) or "") == _logic(path, head.text(path) or "")
     except UnreadableError:
@@ -68,7 +68,7 @@ def _logic(path: str, text: str) -> object:
 def _yaml_meaning(event: yaml.Event) -> object:
     if isinstance(event, yaml.ScalarEvent):
         resolver = yaml.resolver.Resolver()
-        tag = event.tag or resolver.resolve(yaml.ScalarNode, event.value, event.implicit)  # type: ignore[no-untyped-call]
+        tag = event.tag or resolver.resolve(yaml.ScalarNode, event.value, event.implicit)
         return tag, event.anchor, event.value
     return type(event), getattr(event, "anchor", None), getattr(event, "tag", None)
 

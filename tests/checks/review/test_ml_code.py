@@ -235,11 +235,14 @@ def test_a_threshold_on_the_predictions_is_part_of_the_scoring():
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
-    [("select id, km, fare from", "SELECT fare, km, id FROM"), ('open_trips[["id"', 'print("done")\nopen_trips[["id"')],
+    ("old", "new", "status"),
+    [
+        ("select id, km, fare from", "SELECT fare, km, id FROM", "incomplete"),  # what it writes is not compared
+        ('open_trips[["id"', 'print("done")\nopen_trips[["id"', "clean"),
+    ],
 )
-def test_tidying_the_code_that_writes_predictions_is_nothing(old, new):
-    assert reviewed("ml/score.py", old, new)["status"] == "clean"
+def test_tidying_the_code_that_writes_predictions_is_no_finding(old, new, status):
+    assert reviewed("ml/score.py", old, new)["status"] == status
 
 
 def test_logging_in_scoring_code_is_nothing():
