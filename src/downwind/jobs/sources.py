@@ -33,7 +33,7 @@ _RUN = re.compile(r"""^[ \t]*%run\s+(?:-\w+\s+)*(?:["']([^"'\n]+)|(\S+))""", re.
 
 
 def is_same_logic(path: str, base: Files, head: Files) -> bool:
-    """Whether the edit is only to comments, docstrings, logging, layout or a notebook's outputs. An absent file is empty."""
+    """Whether only comments, docstrings, logging, layout or a notebook's outputs differ. An absent file is empty."""
     try:
         return _logic(path, base.text(path) or "") == _logic(path, head.text(path) or "")
     except UnreadableError:
