@@ -113,9 +113,10 @@ def test_bigquery_gets_a_dry_run_and_a_cap(monkeypatch, own_cap, cap):
         guarded.run("3000000000")
 
 
-@pytest.mark.parametrize("on", ["airport::int", "airport"])
-def test_a_pivot_shows_no_row(on):
-    weather = Weather()
-    pivoted = f"pivot (select id, airport from {{{{ ref('staged') }}}}) on {on} using count(*) group by id"
+@pytest.mark.parametrize(("on", "said"), [("airport::int", "with ConversionException"), ("airport", "rows_after")])
+def test_a_pivot_shows_no_row(on, said):
+    weather = Weather(files={"models/features.sql": "select id, temp, wind, late from main.readings"})
+    pivoted = f"pivot main.readings on {on} using count(*) group by id"
     sql = f"with p as ({pivoted}) select p.*, 1 as temp, 2 as wind, 3 as late from p"
-    assert "ewr" not in str(weather.review({"models/features.sql": sql}))
+    got = str(weather.review({"models/features.sql": sql}))
+    assert (said in got, "ewr" in got) == (True, False)

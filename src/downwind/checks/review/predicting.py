@@ -6,18 +6,15 @@ from pathlib import PurePosixPath
 from downwind.checks.review.authorship import Authorship
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME, Config
-from downwind.config.loading import parse_config
 from downwind.config.trust import stricter
 from downwind.errors import InputError
 from downwind.project.nodes import Revisions
-from downwind.support.files import read_text
 from downwind.support.words import listing
 from downwind.warehouse.trust import Trust
 
 # No import and no model's loader runs these.
 _NEVER_CODE = (".sql", ".md", ".rst", ".png", ".jpg", ".svg", ".duckdb", ".log")
 _PROJECT_DATA = (".yml", ".yaml", ".csv")
-_EDITED = f"This change edits {CONFIG_NAME}, so it was measured with the base's. Pass --config to trust another."
 _UNKNOWN = (
     f"The base does not show whether this change edits {CONFIG_NAME}, so that was not trusted for measuring. "
     "Give --base a commit of this clone or a copy of the whole repository, or pass --config."
@@ -25,14 +22,14 @@ _UNKNOWN = (
 
 
 def trusted_for_running(request: ReviewRequest, revisions: Revisions) -> ReviewRequest:
-    """Against a commit the settings are the base's already. Against a folder, they were found in the head."""
+    """The settings are the base's already, unless the base does not reach them."""
     authorship, head = Authorship(request, revisions), request.config
-    path = head.folder.resolve() / CONFIG_NAME
-    if not request.base or authorship.has_base_commit or (revisions.checkout and not authorship.is_suspect(path)):
+    if not request.base or authorship.has_base_commit:
         return request
-    earlier = authorship.in_base(path)
-    base = parse_config(read_text(earlier), path) if earlier and earlier.is_file() else Config(folder=head.folder)
-    return replace(request, config=stricter(base, head, authorship.root), notes=(_EDITED if earlier else _UNKNOWN,))
+    path = head.folder.resolve() / CONFIG_NAME
+    if revisions.checkout and (authorship.in_base(path) or not authorship.is_suspect(path)):
+        return request
+    return replace(request, config=stricter(Config(folder=head.folder), head, authorship.root), notes=(_UNKNOWN,))
 
 
 def warehouse_trust(request: ReviewRequest, revisions: Revisions) -> Trust:
