@@ -506,6 +506,33 @@ def test_nothing_doubles_without_end(trace, kind):
     assert peak < 50 * 2**20
 
 
+@pytest.mark.parametrize(
+    ("training", "far"),
+    [
+        (f"def train(df): {FIT}", f"from churn.train import train\n{USERS}train(df)"),
+        (f'df = pd.read_parquet("signups.parquet")\n{FIT}', f'{USERS}df.to_parquet("signups.parquet")'),
+    ],
+)
+def test_a_caller_or_a_hand_off_is_found_however_far_away(trace, training, far):
+    crowd = {f"churn/m{n}.py": "" for n in range(160)}
+    assert reads(only(trace({"churn/train.py": training, "jobs/daily/run.py": far, **crowd}))) == {
+        "select * from users": "age y"
+    }
+
+
+def test_settings_past_those_that_are_tried_are_unread(trace):
+    settings = {f"churn/conf/{n:02}.yml": f"table: users_{n}" for n in range(13)}
+    code = f'df = spark.table(yaml.safe_load(open(input()))["table"])\n{FIT}'
+    found = trace({"churn/train.py": code, **settings})
+    assert (len(found.models), [file.path for file in found.unread]) == (12, ["churn/conf/12.yml"])
+
+
+def test_a_fit_that_is_never_reached_is_not_hidden_by_another(trace):
+    slow = f"[0{' for a in N' * 11}]"
+    found = trace(f"{USERS}{FIT}N = [1, 2, 3]\ndef other():\n    {slow}\n    {FIT}")
+    assert (len(found.models), [file.path for file in found.unread]) == (1, ["churn/train.py"])
+
+
 def test_a_bug_of_the_reader_is_a_gap_for_users_and_a_failure_in_tests(trace, monkeypatch, caplog):
     monkeypatch.setattr("downwind.mlcode.python.library.call", lambda *_: {}["hunter2"])
     with pytest.raises(pytest.fail.Exception, match="KeyError"):

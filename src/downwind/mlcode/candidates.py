@@ -64,7 +64,8 @@ _NOT_OURS = re.compile(
 _NAMED_AS_A_TEST = re.compile(r"(?:^|/)(?:test[_-][^/]*|[^/]*_test|tests?)\.py$")
 _TEST = re.compile(r"^\s*(?:(?:import|from) .*\b(?:pytest|unittest|absltest)\b|class \w+\(.*TestCase)", re.MULTILINE)
 _TEST_FUNCTION = re.compile(r"^\s*(?:async )?def test", re.MULTILINE)
-_NO_CODE = re.compile(r"(?:^|/)(?:docs?|wiki|themes?)(?:/|$)")
+# A submodule that is not checked out has only its name to go by, and CI leaves them out by default.
+_NO_MODELS = re.compile(r"(?:^|[/_.-])(?:docs?|wiki|themes?|tests?|dbt|github)(?:[/_.-]|$)", re.IGNORECASE)
 
 
 def start(files: Files) -> None:
@@ -101,7 +102,7 @@ class Candidates:
         """Where ML code may be, and there is no text to tell by."""
         for path in self.files.absent_submodules:
             is_asked_for = any(folder and is_within(folder, path) for folder in self._folders)
-            if is_asked_for or (self.wanted(f"{path}/") and not _NO_CODE.search(path)):
+            if is_asked_for or (self.wanted(f"{path}/") and not _NO_MODELS.search(path)):
                 hint = "Run `git submodule update --init --recursive`, or list it in `exclude` under [code]."
                 yield Unread(path, "is a submodule that is not checked out at the commit that is pinned", hint=hint)
         for folder in filter(None, self._folders):

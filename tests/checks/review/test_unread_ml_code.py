@@ -144,7 +144,9 @@ def with_submodule(tmp_path, monkeypatch):
     return make
 
 
-@pytest.mark.parametrize(("path", "models", "gaps"), [("ml", ["eta"], ["ml"]), ("vendor/ml", [], [])])
+@pytest.mark.parametrize(
+    ("path", "models", "gaps"), [("ml", ["eta"], ["ml"]), ("vendor/ml", [], []), ("site-docs", ["eta"], [])]
+)
 def test_a_submodule_is_read_if_it_is_checked_out(with_submodule, path, models, gaps):
     with_submodule(path, EDIT)
     assert review() == (models, [])

@@ -8,8 +8,10 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 
 from downwind.errors import DownwindError
+from downwind.mlcode.naming import telling
 from downwind.mlcode.python import graphs
 from downwind.mlcode.python.events import Scoring, TracedModel
 from downwind.mlcode.python.interpreter import Interpreter
@@ -45,6 +47,7 @@ class PythonJobs:
         self._failed: set[str] = set()
         self._failed_guesses: set[str] = set()
         self._unread: dict[str, Unread] = {}
+        self._maybe_missed: list[tuple[str, ast.stmt | ast.expr]] = []  # definitions that spell a fit
         self._visiting = 0
         self._spent: Counter[str] = Counter()
 
@@ -53,7 +56,9 @@ class PythonJobs:
         readable = [path for path in candidates if self._statements(path)]
         for path in readable:
             self._start(path)
-        callers = [caller for path in readable if self._is_library(path) for caller in self._callers(path)]
+        near = {path: self._callers(path) for path in readable if self._is_library(path)}
+        callers = [caller for found in near.values() for caller in found]
+        callers += self._distant_callers([path for path in near if not near[path]])
         for path in callers:
             self._start(path)
         # Callers go first, as they know the arguments.
@@ -64,6 +69,7 @@ class PythonJobs:
         places = [fit.place for fit in self.fits if fit.place] + [each.place for each in self.scorings]
         reached = {path for place in places for path in place.files}
         failed = self._failed | (self._failed_guesses - reached)
+        failed |= {path for path, node in self._maybe_missed if not any(_is_in(at.site, path, node) for at in places)}
         for path in failed.intersection([*readable, *callers]):
             self._unread.setdefault(path, Unread(path, "is too involved to follow", hint=_DECLARE_IT))
         return [self._unread[path] for path in sorted(self._unread)]
@@ -81,6 +87,9 @@ class PythonJobs:
             fit.helpers = tuple(run.helpers)
         for path in (*run.included, *run.helpers) if run.fits or run.scorings else ():
             self._statements(path)
+        for path in run.choices[MAX_VARIANTS:] if run.fits or run.scorings else ():
+            reason = f"is past the first {MAX_VARIANTS} files that a script may be given"
+            self._unread[path] = Unread(path, reason, hint=_DECLARE_IT)
         self.fits += run.fits
         self.scorings += run.scorings
 
@@ -124,14 +133,16 @@ class PythonJobs:
         module = _namespace(run)
         own = [each for each in module.names.values() if isinstance(each, Func | Class) and each.scope is module]
         # What spells a fit must not be crowded out of a long file.
-        own = sorted(own, key=lambda each: not spells_a_fit(each.node))[:MAX_GUESSES]
+        own = sorted(own, key=lambda each: not spells_a_fit(each.node))
         run.guessing = True
-        for each in _callers_first(own):
+        for each in _callers_first(own[:MAX_GUESSES]):
             site = Site(run.script, each.node.lineno)
             if isinstance(each, Class):
                 self._attempt(run, partial(_use_class, run, each, called, site))
             elif each.node not in called and each.node not in run.called:
                 self._attempt(run, partial(run.call, each, [], {}, site))
+        given_up = own if run.script in self._failed_guesses else own[MAX_GUESSES:]
+        self._maybe_missed += [(run.script, each.node) for each in given_up if spells_a_fit(each.node)]
         for node, function in list(run.nested.items())[:MAX_GUESSES]:
             if node not in run.called:
                 self._attempt(run, partial(run.call, function, [], {}, Site(run.script, function.node.lineno)))
@@ -169,7 +180,7 @@ class PythonJobs:
         """The code nearby that imports a file, then the code that imports that."""
         found = [path]
         for each in found:
-            name = stem(each) if stem(each) != "__init__" else posixpath.basename(posixpath.dirname(each))
+            name = _module_name(each)
             pattern = rf"(?m)^[^\n#]*\b(?:import|from)\b[^\n]*\b{re.escape(name)}\b|%run.*\b{re.escape(name)}\b"
             if name and len(found) <= MAX_CALLERS:
                 near = [other for other in self.repository.neighbours(path, re.escape(name)) if other not in found]
@@ -177,6 +188,16 @@ class PythonJobs:
                     o for o in near if re.search(pattern, self.repository.files.legible(o)) and self._imports(o, each)
                 ]
         return found[1 : MAX_CALLERS + 1]
+
+    def _distant_callers(self, paths: Sequence[str]) -> Iterator[str]:
+        """One search serves all the files. From afar, a module is imported through its package or by a telling name."""
+        spellings = {path: spelling for path in paths if (spelling := _import_spelling(path))}
+        if not spellings:
+            return
+        found = self.repository.anywhere("|".join(sorted(set(spellings.values()))))
+        for path, spelling in spellings.items():
+            naming = (other for other in found if re.search(spelling, self.repository.files.legible(other)))
+            yield from islice((other for other in naming if other != path and self._imports(other, path)), MAX_CALLERS)
 
     def _imports(self, importer: str, path: str) -> bool:
         statements, unread = self.repository.parsed(importer)
@@ -188,10 +209,10 @@ class PythonJobs:
             self._statements(importer)
         return is_caller
 
-    def _visit(self, near: str, pattern: str) -> None:
+    def _visit(self, paths: Sequence[str]) -> None:
         if self._visiting < 3:
             self._visiting += 1
-            for path in self.repository.neighbours(near, pattern)[:MAX_CALLERS]:
+            for path in paths[:MAX_CALLERS]:
                 if path not in self._runs:
                     self._start(path)
                     if not re.search(TRIGGERS, self.repository.files.legible(path)):
@@ -206,6 +227,23 @@ def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:
         elif isinstance(node, ast.ImportFrom):
             yield node.module or "", node.level
             yield from ((f"{node.module or ''}.{alias.name}".lstrip("."), node.level) for alias in node.names)
+
+
+def _is_in(site: Site, path: str, node: ast.stmt | ast.expr) -> bool:
+    return site.path == path and node.lineno <= site.line <= (node.end_lineno or node.lineno)
+
+
+def _module_name(path: str) -> str:
+    return stem(path) if stem(path) != "__init__" else posixpath.basename(posixpath.dirname(path))
+
+
+def _import_spelling(path: str) -> str | None:
+    name, package = _module_name(path), posixpath.basename(posixpath.dirname(path))
+    if not (path.endswith(".py") and name.isidentifier()):
+        return None
+    if telling([name]):
+        return f"(import|from) .*{name}"
+    return rf"{package}(\.| import .*){name}" if package.isidentifier() else None
 
 
 def _namespace(run: Interpreter) -> Namespace:

@@ -30,6 +30,7 @@ class Codebase:
         self._all = frozenset(paths)
         self._parsed: dict[str, Parsed] = {}
         self._neighbours: dict[str, list[str]] = {}
+        self._matches: dict[str, list[str]] = {}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -113,6 +114,15 @@ class Codebase:
             self._neighbours[folder] = list(near)
             self.files.preload(near)
         return [each for each in self._neighbours[folder] if re.search(pattern, self.files.legible(each))]
+
+    def anywhere(self, expression: str) -> list[str]:
+        """The code that matches, for when `neighbours` has not found it. The expression is given to git too."""
+        if len(self._code) <= MAX_NEIGHBOURS:
+            return []  # they are all neighbours
+        if expression not in self._matches:
+            self._matches[expression] = list(filter(self.has, self.files.matching((".py", ".ipynb"), expression)))
+            self.files.preload(self._matches[expression])
+        return self._matches[expression]
 
     def settings(self, path: str) -> Value:
         text = self.files.legible(path)

@@ -30,10 +30,10 @@ class ExecutionStep:
 
 @dataclass
 class Shared:
-    """What the runs of one repository share. `visit` runs the code near a file that matches a pattern."""
+    """What the runs of one repository share. `visit` runs some more of its files."""
 
     repository: Codebase
-    visit: Callable[[str, str], None]
+    visit: Callable[[Sequence[str]], None]
     written: dict[str, dict[str, Value]] = field(default_factory=dict)  # by the name of the file, then of its writer
     called: set[object] = field(default_factory=set)  # the syntax of each function that has been followed
 

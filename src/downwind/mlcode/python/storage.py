@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import replace
 
+from downwind.mlcode.naming import telling
 from downwind.mlcode.python import queries
 from downwind.mlcode.python.frames import Frame, FrameSource, derived, read, scorings_in, stacked
 from downwind.mlcode.python.merging import merged, spread
@@ -43,7 +44,7 @@ _TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_tabl
 _FILE_READERS = re.compile(r"(read|scan)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)")
 _FILE_WRITERS = r"(to|write|sink)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)"
 _SPARK_FORMATS = {"parquet", "csv", "json", "orc", "load", "save"}
-_WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write\b|\.save\(|\.dump\(|write_table\("
+_WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|write_table\("
 _TABLE_WRITERS = words("""
     create_table insert_rows_from_dataframe insertInto load_table_from_dataframe save_as_table saveAsTable to_gbq
     to_sql to_table toTable write_database write_pandas write_table writeTo
@@ -253,7 +254,11 @@ def _keep(run: Execution, path: Value, data: Value) -> Value:
 def _handed_over(run: Execution, path: Value, call: Call) -> Value:
     name = file_name(path)
     if name and run.script not in run.shared.written.get(name, {}):
-        run.shared.visit(run.script, _WRITES_A_FILE)
+        run.shared.visit(run.repository.neighbours(run.script, _WRITES_A_FILE))
+    # Far away, a name as common as `train.csv` is likely to be that of another file.
+    if name and name not in run.shared.written and telling([posixpath.splitext(name)[0]]):
+        writers_of_any = run.repository.anywhere(_WRITES_A_FILE)
+        run.shared.visit([each for each in writers_of_any if name in run.repository.files.legible(each)])
     if writers := run.shared.written.get(name or ""):
         writer = run.script if run.script in writers else nearest(writers, run.script)[0]
         run.helpers[writer] = None
