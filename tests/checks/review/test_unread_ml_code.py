@@ -53,6 +53,8 @@ LEGAL = {
     "a coding line": ("ml/eta.py", f"# coding: latin-1\n# Größe\n{TRAIN}".encode("latin-1")),
     "a name like a test's": ("eta/ab_test.py", TRAIN),
     "a hidden folder": (".jobs/eta.py", TRAIN),
+    "a shell command across lines": ("ml/eta.ipynb", notebook("!gcloud auth \\\n  --quiet\n" + TRAIN)),
+    "a script that a notebook writes": ("ml/eta.ipynb", notebook("%%writefile task.py\n" + TRAIN)),
     "a scrap in a notebook": ("ml/eta.ipynb", notebook(TRAIN, "try this = later")),
 }
 

@@ -19,6 +19,7 @@ RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
 _DATABRICKS = "# Databricks notebook source"
 _PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
 _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
+_CONTINUED_MAGIC = re.compile(r"^[ \t]*+(?:[\w, ]++=[ \t]*)?(?:%[a-z]|!(?!=))(?:.*\\\n)+.*", re.MULTILINE)
 _ASSIGNED = re.compile(r"^[ \t]*(?:(?:async )?def +(\w+)|class +(\w+)|(\w++)[^=\n#(]*+=(?!=))", re.MULTILINE)
 _NEWER_PYTHON = (
     f"If it is written for a Python newer than {sys.version_info.major}.{sys.version_info.minor}, run downwind on that."
@@ -106,10 +107,11 @@ def _without_magics(text: str) -> str:
             target = re.match(r"(?s)\s*(\w+)\s*<<(.*)", head + body)
             name, query = target.groups() if target else ("_sqldf", head + body)
             return f"{space}{name} = {SQL}({query!r})"
-        if kind not in _PYTHON_CELLS:
+        if kind not in _PYTHON_CELLS and not (kind == "writefile" and head.rstrip().endswith(".py")):
             return ""
         text = space + body
     text = re.sub(r"(?m)^%run\s*\n\s*(\S+)", r"%run \1\n", text)
+    text = _CONTINUED_MAGIC.sub(lambda magic: magic[0].replace("\\\n", " ") + "\n" * magic[0].count("\n"), text)
     return textwrap.dedent("\n".join(_line_without_magic(line) for line in text.split("\n")))
 
 
