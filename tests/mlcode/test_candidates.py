@@ -65,6 +65,13 @@ def test_a_link_out_of_the_repository_is_not_followed(tmp_path):
     assert find_models(checked_out(root)).models == ()
 
 
+def test_other_peoples_code_is_not_even_opened(tmp_path, monkeypatch):
+    opened = []
+    monkeypatch.setattr("downwind.project.files.read_text", lambda file, **_: opened.append(file.name) or "")
+    find_models(Folder(write(tmp_path, {"venv/lib.py": "", ".venv/lib.py": "", "ml/ours.py": ""}), ""))
+    assert opened == ["ours.py"]
+
+
 def test_no_reader_loads_without_a_candidate(tmp_path):
     repository(tmp_path, {"app.py": "print('hello')"})
     script = (

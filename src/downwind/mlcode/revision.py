@@ -50,6 +50,9 @@ class CodeFiles(Files):
         self._files.start_matching(suffixes, expression)
 
     def matching(self, suffixes: tuple[str, ...], expression: str) -> list[str]:
+        if isinstance(self._files, Folder):  # with no git to search it, or to ignore its virtual environment
+            paths = [path for path in self.under("") if path.endswith(suffixes)]
+            return self._matching([path for path in paths if self._ours(path.rpartition("/")[0])], expression)
         found = list(self._files.matching(suffixes, expression))
         found += self._matching([path for path in self._hidden if path.endswith(suffixes)], expression)
         for start, files in self._submodules.items():
