@@ -92,6 +92,9 @@ def test_code_that_only_reads_and_tests_are_no_jobs(path, text):
         ("units.py", "job.py", "import units, db\ndb.store(x)", {"db.py": "def store(x): x.to_sql('t')"}),
         ("units.py", "job.py", "import units, q\nrun(q.LOAD)", {"q.py": "LOAD = 'insert into t values (1)'"}),
         ("dag.py", "dag.py", "Bash('python load.py --days 30')", {"load.py": SAVE}),
+        ("a/job.yml", "a/job.yml", "notebook_path: ../load.py\nbase_parameters:\n  days: 3", {"load.py": SAVE}),
+        ("c/t/a.yml", "d/defs.yaml", "type: lib.Load\nattributes:\n  dir: ../c", {"lib.py": "def Load(): x.to_sql()"}),
+        ("c/rates.csv", "job.py", "open('job.yml')" + SAVE, {"job.yml": "rates: c/rates.csv"}),
         ("includes/a.js", "includes/a.js", "", {"workflow_settings.yaml": ""}),
     ],
 )
@@ -99,13 +102,16 @@ def test_what_a_job_uses_decides_it(path, job, text, more):
     assert decided(path, {path: "", job: text} | more) == [job]
 
 
-@pytest.mark.parametrize("path", ["app/main.py", "app/charts.py", "app/config.yml", "app/utils.py", "k8s/a.yml"])
+@pytest.mark.parametrize(
+    "path", ["app/main.py", "app/charts.py", "app/config.yml", "app/utils.py", "k8s/a.yml", "k8s/run.yml"]
+)
 def test_an_application_beside_a_job_decides_nothing(path):
     files = {
         "db.py": "class Db:\n  def read(self): pass\n  def store(self, x): x.to_sql('t')",
         "jobs/load.py": "import utils\nfrom db import Db\nDb().store(open('config.yml'))",
         "app/main.py": "import charts, utils\nfrom db import Db\nDb().read(open('config.yml'))",
     }
+    files["k8s/run.yml"] = "command: python jobs/load.py"
     empty = ("jobs/config.yml", "jobs/utils.py", "app/charts.py", "app/config.yml", "app/utils.py", "k8s/a.yml")
     assert decided(path, files | dict.fromkeys(empty, "")) == []
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from downwind.jobs.links import CODE, Links
+from downwind.jobs.links import Links
+from downwind.jobs.settings import DECLARATIVE
 from downwind.mlcode.python.repository import ancestors
 from downwind.project.files import Files, is_within, joined, stem, suffix
 from downwind.support.graphs import reachable
@@ -19,7 +20,8 @@ _NEVER_DATA = ("md", "rst", "png", "jpg", "jpeg", "gif", "svg", "ico", "pdf", "h
 class Jobs:
     """The jobs of one revision, each known by the path of its file. `files` start at the root of their repository.
 
-    A job is code that writes a table, calls a function that does, or starts a script that does.
+    A job is code that writes a table, calls a function that does, or starts a script that does. So are settings
+    that run such code with arguments.
     """
 
     def __init__(self, files: Files) -> None:
@@ -32,7 +34,7 @@ class Jobs:
 
         The search goes only as far as the iterator is taken.
         """
-        if suffix(path) in _NEVER_DATA or not self._files.has(path) or not self._links.is_ours(path):
+        if not self.may_decide(path):
             return
         if self._is_loaded_by_place(path) or self.is_job(path):
             yield path
@@ -45,8 +47,12 @@ class Jobs:
                 if self.is_job(user):
                     yield user
 
+    def may_decide(self, path: str) -> bool:
+        """False for what is ruled out at a glance, such as a picture or a test."""
+        return suffix(path) not in _NEVER_DATA and self._files.has(path) and self._links.is_ours(path)
+
     def is_job(self, path: str) -> bool:
-        if not path.endswith(CODE):
+        if not (self._links.is_code(path) or path.endswith(DECLARATIVE)):
             return False
         if any(block.writes for block in self._links.source(path).blocks):
             return True

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from downwind.jobs.records import Source
-from downwind.jobs.sources import exports_of, read_source
+from downwind.jobs.settings import DECLARATIVE
+from downwind.jobs.sources import exports_of, is_databricks, read_source
 from downwind.mlcode.python.repository import Codebase, ancestors, closeness, nearest
 from downwind.project.files import Files, is_within, joined, stem, suffix
 
@@ -40,6 +41,12 @@ class Links:
             return False
         return not (_NAMED_AS_TEST.search(path) and _HOLDS_TESTS.search(self._files.legible(path)))
 
+    def is_code(self, path: str) -> bool:
+        return path.endswith(CODE) or (path.endswith(".sql") and self._is_notebook(path))
+
+    def _is_notebook(self, path: str) -> bool:
+        return is_databricks(self._files.legible(path))
+
     def source(self, path: str) -> Source:
         if path not in self._sources:
             self._sources[path] = read_source(path, self._files.legible(path))
@@ -58,30 +65,43 @@ class Links:
     def started(self, path: str) -> set[str]:
         """The scripts and SQL files that this one names, as a scheduler does, and so may run with arguments."""
         if path not in self._started:
-            patterns = filter(_is_specific, self.source(path).paths)
+            source = self.source(path)
+            patterns = filter(_is_specific, source.paths if source.starts_scripts else ())
             named = {found for pattern in patterns for found in self._located(pattern, path)} - {path}
             self._started[path] = {each for each in named if each.endswith((*CODE, ".sql", ".hql"))}
             self._files.preload(self._started[path])
         return self._started[path]
 
     def users(self, paths: Collection[str]) -> Iterator[str]:
-        """The code that imports, runs or reads one of these files, nearest first. One search serves them all."""
+        """What imports, runs or reads one of these files, nearest first. One search serves them all."""
         words = sorted({word for path in paths for word in self._telltales(path)})
-        mentioning = self._files.matching(CODE, "|".join(words))
+        suffixes = CODE + ((".sql",) if any(map(self._is_notebook, paths)) else ())
+        mentioning = self._files.matching(suffixes, "|".join(words))
+        if names := sorted({name for path in paths if not self.is_code(path) for name in _ways_to(path)}):
+            mentioning += self._files.matching(DECLARATIVE, "|".join(names))
         self._files.preload(mentioning)
         for user in nearest(mentioning, min(paths)):
             if self.is_ours(user) and any(self._uses(user, path) for path in paths):
                 yield user
 
     def _uses(self, user: str, path: str) -> bool:
-        return path in self.imported(user) or (not path.endswith(CODE) and self._reads(user, path))
+        if user.endswith(DECLARATIVE):
+            return not self.is_code(path) and self._points_at(user, path)
+        return path in self.imported(user) or (not self.is_code(path) and self._reads(user, path))
+
+    def _points_at(self, settings: str, path: str) -> bool:
+        """Settings may name another file, or a folder of settings."""
+        named = [each for each in self.source(settings).paths if "*" not in each]
+        if any(_last(each) == _last(path) and path in self._located(each, settings) for each in named):
+            return True
+        folders = {joined(above, each) for each in named for above in ancestors(settings)} - {*ancestors(settings)}
+        return suffix(path) in _SETTINGS and not folders.isdisjoint(ancestors(path))
 
     def _telltales(self, path: str) -> Iterator[str]:
         """Expressions of which any user of the file holds one."""
         folder = posixpath.basename(posixpath.dirname(path))
-        if not path.endswith(CODE):
+        if not self.is_code(path):
             yield _literal(f".{path.rpartition('.')[2]}")
-            yield f"%run.*{_literal(stem(path))}"
             yield from [rf"""["'/]{_literal(folder)}["'/]""", "hydra"] if suffix(path) in _SETTINGS else ()
             return
         is_package = stem(path) == "__init__"
@@ -166,6 +186,11 @@ class Links:
 def _is_specific(pattern: str) -> bool:
     """`*.yml` could be any file, and a bare word is seldom one."""
     return bool(stem(pattern).strip("*_-.")) if "." in _last(pattern) else pattern.startswith(("./", "../"))
+
+
+def _ways_to(path: str) -> list[str]:
+    """Expressions for the end of a path to this file, or to a folder above it."""
+    return [_literal(_last(path)), *(f"/{_literal(_last(folder))}/?[\"' ]*$" for folder in ancestors(path) if folder)]
 
 
 def _last(path: str) -> str:

@@ -10,7 +10,8 @@ from downwind.jobs.records import Block, Import, Source
 from downwind.jobs.text import paths_in
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
-_RUN_BY_CLASS = ("__init__", "__post_init__", "__call__", "execute")  # the last is how Airflow runs an operator
+# Naming a class is enough to have these run. Airflow calls `execute`, and Dagster `build_defs`.
+_RUN_BY_CLASS = ("__init__", "__post_init__", "__call__", "execute", "build_defs")
 _DESTINATIONS = ("path", "path_or_buf", "file", "fname")
 _IN_MEMORY = re.compile(r"buf|stream|stdout|bytes_?io|string_?io|response", re.IGNORECASE)
 _LOGGING = re.compile(r"print|(?:\w+\.)?_?log(?:ger|ging)?\.(?:debug|info|warning|error|exception)", re.IGNORECASE)

@@ -35,6 +35,7 @@ class Source:
     paths: set[str] = field(default_factory=set)
     runs: set[str] = field(default_factory=set)
     exports: set[str] = field(default_factory=set)
+    starts_scripts: bool = True
 
     @classmethod
     def of(cls, cells: Iterable["Source"]) -> "Source":

@@ -13,6 +13,7 @@ import yaml
 from downwind.jobs import text as languages
 from downwind.jobs.python import read_python
 from downwind.jobs.records import Source
+from downwind.jobs.settings import DECLARATIVE, read_settings
 from downwind.jobs.text import Language, read_text
 from downwind.mlcode.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
 from downwind.project.files import Files, UnreadableError, suffix
@@ -42,8 +43,22 @@ def is_same_logic(path: str, base: Files, head: Files) -> bool:
 
 @lru_cache(maxsize=2**11)  # most files are the same in both revisions
 def read_source(path: str, text: str) -> Source:
+    if path.endswith(DECLARATIVE):
+        return read_settings(text)
     aliases: dict[str, str] = {}
     return Source.of(_read_cell(code, language, aliases) for code, language in _cells(path, text.replace("\r\n", "\n")))
+
+
+def is_databricks(text: str) -> bool:
+    return bool(_DATABRICKS.match(text))
+
+
+def embedded_logic(path: str, text: str) -> list[str]:
+    """Of the cells of a Databricks SQL notebook that stand behind a magic, such as `%python` or `%run`."""
+    cells = _cells(path, text.replace("\r\n", "\n")) if is_databricks(text) else ()
+    return [
+        part for code, language in cells if _CELL_MAGIC.match(code) for part in _read_cell(code, language, {}).logic
+    ]
 
 
 def exports_of(path: str, text: str) -> list[str]:

@@ -43,6 +43,7 @@ _DECLARATIONS = {
     "dlt": {"table", "view", "append_flow", "resource", "source", "transformer", "pipeline"},
     "pyspark.pipelines": {"table", "materialized_view", "temporary_view", "append_flow"},
     "dagster": {"asset", "multi_asset", "graph_asset"},
+    "dagster_dbt": {"dbt_assets"},
     "dagster_dlt": {"dlt_assets"},
     "dagster_sling": {"sling_assets"},
     "sqlmesh": {"model", "macro"},

@@ -82,7 +82,11 @@ def open_revisions(
         disk = Folder(project_folder(Path(head))) if head else disk
         earlier = Path(base, disk.prefix) if Path(base, disk.prefix).is_dir() and disk.prefix else Path(base)
         old = Folder(_counterpart(earlier, disk.path), disk.prefix)
-        checkout = _two_folders(old, disk)
+        if inner := _place_in_both(Path(base), old, disk):
+            old, disk = Folder(old.path, inner), Folder(disk.path, inner)
+            checkout = _two_folders(Folder(old.root, ""), Folder(disk.root, ""))
+        else:
+            checkout = _two_folders(old, disk)
         return replace(_compare(old, disk, disk, checkout, settings, source_columns), checkout=checkout)
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
@@ -100,6 +104,14 @@ def _counterpart(base: Path, head: Path) -> Path:
         hint = f"Name the one to compare it with, as in `downwind review FOLDER --base {base}`."
         raise ProjectError(f"The base is one dbt project, and {head} holds several.", hint)
     return base
+
+
+def _place_in_both(given: Path, base: Folder, head: Folder) -> str | None:
+    """With no git, where the project lies in each of two larger folders, whose other files are part of the change."""
+    if repository_root(head.path) or repository_root(base.path) or not base.path.is_relative_to(given.resolve()):
+        return None
+    parts = base.path.relative_to(given.resolve()).parts
+    return "/".join(parts) if parts and head.path.parts[-len(parts) :] == parts else None
 
 
 def _two_commits(root: Path, base: Commit, head: Commit) -> Checkout:

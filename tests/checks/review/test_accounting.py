@@ -127,10 +127,32 @@ def test_ml_code_does_not_excuse_a_write():
     assert reviewed(head, base)["files"] == [{"path": "train.py", "status": "gap"}]
 
 
-@pytest.mark.parametrize(("job", "status"), [("job.py", "excluded"), ("sql/job.py", "gap")])
-def test_a_module_outside_a_named_project_counts_if_its_job_is_inside(job, status):
-    files = {"sql/m.sql": "select 1 as a", job: JOB["job.py"], "units.py": "km = 1"}
-    assert reviewed({"units.py": "km = 2"}, None, "sql", files=files)["files"][0]["status"] == status
+NESTED = {f"dbt/{path}": text for path, text in FILES.items()}
+
+
+def test_naming_the_project_leaves_no_job_out():
+    assert subjects(reviewed({"units.py": "km = 2"}, JOB, "dbt", files=NESTED)) == ["units.py"]
+
+
+def test_two_folders_are_compared_beyond_their_dbt_projects():
+    write("base", NESTED | JOB)
+    write("head", NESTED | JOB | {"units.py": "km = 2", "dbt/models/a.sql": DROP["models/a.sql"]})
+    got = report("review", "head", "--base", "base")
+    assert (subjects(got), got["broken_models"]) == (["units.py"], ["b"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "gaps"),
+    [("* 2", "* 3", ["n.sql"]), ("Words", "Other words", []), ("1 as a", "1 AS a", []), ("km = 1", "km = 2", ["u.py"])],
+)
+def test_the_other_cells_of_a_sql_notebook_are_a_job(old, new, gaps):
+    cells = ["-- MAGIC %md Words", "-- MAGIC %run ./u", "create table t as select 1 as a;"]
+    cells += ["-- MAGIC %python\n-- MAGIC (x * 2).to_sql('y')"]
+    files = {
+        "n.sql": "-- Databricks notebook source\n" + "\n\n-- COMMAND ----------\n\n".join(cells),
+        "u.py": "# Databricks notebook source\nkm = 1",
+    }
+    assert subjects(reviewed({path: text.replace(old, new) for path, text in files.items()}, files=files)) == gaps
 
 
 def test_a_named_folder_with_no_sql_and_no_code_is_a_mistake():

@@ -5,17 +5,17 @@ A file that no reader claims is a gap if it could hold a pipeline's logic. So wh
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
-from downwind.jobs import Jobs, is_same_logic
+from downwind.jobs import JobChange, is_same_logic
 from downwind.project.dbt.packages import PROJECT_FILE
 from downwind.project.files import is_within
-from downwind.project.nodes import Checkout, Revisions
+from downwind.project.nodes import Checkout, FileRole, Revisions
 from downwind.report import Gap
 from downwind.report.review import ChangedFile
 from downwind.support.patterns import path_matcher
@@ -52,27 +52,24 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     nodes = (revisions.head.node(gap.subject) or revisions.base.node(gap.subject) for gap in gaps)
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
-    sides = Jobs(checkout.head), Jobs(checkout.base)
+    jobs = JobChange(checkout)
 
     files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[str, list[str]]()
     for path in sorted(checkout.changed):
         role = revisions.head.role_of(path) or revisions.base.role_of(path)
-        is_open = not (path in doubted or path in excluded or role == "read" or _is_settings(path))
-        is_logic = role == "unknown" or (role is None and _is_logic(path, request, revisions, checkout))
-        is_inert = is_open and is_same_logic(path, checkout.base, checkout.head)
-        job = _job_of(path, sides, request) if is_open and not is_inert else None
+        is_read = role == "read" or path.rpartition("/")[2] == CONFIG_NAME
         if path in doubted:
             files.append(ChangedFile(path, "gap"))
-        elif job and not (_is_left_out(job, request) and _is_left_out(path, request)):
+        elif path not in excluded and (job := jobs.beside_sql(path) if is_read else jobs.edited_by(path)):
             files.append(ChangedFile(path, "gap"))
             of_jobs.setdefault(job, []).append(path)
-        elif role == "read" or _is_settings(path) or (code.holds(path) and not job):
+        elif is_read or code.holds(path):
             files.append(ChangedFile(path, "compared"))
         elif path in excluded:
             files.append(ChangedFile(path, "excluded"))
-        elif is_inert or not (job or is_logic):
+        elif not _is_edited_logic(path, role, request, revisions, checkout):
             files.append(ChangedFile(path, "unrelated"))
-        elif _is_left_out(path, request):
+        elif request.is_chosen and not is_within(path, request.where):
             files.append(ChangedFile(path, "excluded"))
             elsewhere.append(path)
         else:
@@ -83,22 +80,11 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     return Accounts(files, gaps, notes, [_job_gap(job, paths) for job, paths in of_jobs.items()])
 
 
-def _is_settings(path: str) -> bool:
-    return path.rpartition("/")[2] == CONFIG_NAME
-
-
-def _is_left_out(path: str, request: ReviewRequest) -> bool:
-    return request.is_chosen and not is_within(path, request.where)
-
-
-def _job_of(path: str, sides: Iterable[Jobs], request: ReviewRequest) -> str | None:
-    """A job that the file decides in either revision; one in the project under review, if there is one."""
-    outside = None
-    for job in (job for jobs in sides for job in jobs.decided_by(path)):
-        if not (_is_left_out(job, request) and _is_left_out(path, request)):
-            return job
-        outside = outside or job
-    return outside
+def _is_edited_logic(
+    path: str, role: FileRole | None, request: ReviewRequest, revisions: Revisions, checkout: Checkout
+) -> bool:
+    is_logic = role == "unknown" if role else _is_logic(path, request, revisions, checkout)
+    return is_logic and not is_same_logic(path, checkout.base, checkout.head)
 
 
 def _is_logic(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> bool:
