@@ -1,5 +1,6 @@
 """Finds a project and its two revisions, and chooses the reader for them. Readers load when chosen."""
 
+import filecmp
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -121,11 +122,21 @@ def _two_commits(root: Path, base: Commit, head: Commit) -> Checkout:
 def _two_folders(base: Folder, head: Folder) -> Checkout:
     """Only the two folders differ. Around them is the head's repository, if it is in one."""
     paths = {*base.under(""), *head.under("")}
-    changed = frozenset(head.shown(path) for path in paths if not base.same(path, head, path))
+    changed = frozenset(head.shown(path) for path in paths if not _is_same(path, base, head))
     if root := repository_root(head.path):
         around = checked_out(root)
         return Checkout(root, Grafted(around, base), Grafted(around, head), changed)
     return Checkout(head.path, base, head, changed)
+
+
+def _is_same(path: str, base: Folder, head: Folder) -> bool:
+    """A file that is not text, such as the data that a job reads, is compared by its bytes."""
+    if base.same(path, head, path):
+        return True
+    files = base.path / path, head.path / path
+    with suppress(OSError):
+        return not any(map(Path.is_symlink, files)) and filecmp.cmp(*files, shallow=False)
+    return False
 
 
 def _with_dialect(settings: ReviewSettings, dialect: str | None) -> ReviewSettings:

@@ -134,6 +134,17 @@ def test_naming_the_project_leaves_no_job_out():
     assert subjects(reviewed({"units.py": "km = 2"}, JOB, "dbt", files=NESTED)) == ["units.py"]
 
 
+@pytest.mark.parametrize(("more", "gaps"), [(DROP, [".downwind/catalog.db"]), ({}, [])])
+def test_a_request_cannot_remove_the_catalog_that_judges_it(more, gaps):
+    assert subjects(reviewed({".downwind/catalog.db": None} | more, {".downwind/catalog.db": "x"})) == gaps
+
+
+def test_data_that_is_the_same_in_two_folders_has_not_changed():
+    for side in ("base", "head"):
+        write(side, {"job.py": "read('rates.parquet').to_sql('t')", "rates.parquet": b"\xff\x00"})
+    assert report("review", "head", "--base", "base")["files"] == []
+
+
 def test_two_folders_are_compared_beyond_their_dbt_projects():
     write("base", NESTED | JOB)
     write("head", NESTED | JOB | {"units.py": "km = 2", "dbt/models/a.sql": DROP["models/a.sql"]})

@@ -5,10 +5,11 @@ A file that no reader claims is a gap if it could hold a pipeline's logic. So wh
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from downwind.catalog.locate import DEFAULT_PATH
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
@@ -48,7 +49,7 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     excluded = {
         path for path in checkout.changed if matches(Path(os.path.relpath(checkout.root / path, start)).as_posix())
     }
-    gaps = [gap for gap in found if gap.subject not in excluded]
+    gaps = [gap for gap in (*found, *_edited_catalog(request, checkout)) if gap.subject not in excluded]
     nodes = (revisions.head.node(gap.subject) or revisions.base.node(gap.subject) for gap in gaps)
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
@@ -78,6 +79,17 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     gaps += [_gap(paths, why) for why, paths in unread.items()]
     notes = [f"Changes outside the project were not reviewed: {listing(elsewhere)}."] if elsewhere else []
     return Accounts(files, gaps, notes, [_job_gap(job, paths) for job, paths in of_jobs.items()])
+
+
+def _edited_catalog(request: ReviewRequest, checkout: Checkout) -> Iterator[Gap]:
+    """The copy on disk is the one that is followed, so a request could take the readers of its change out of it."""
+    if len(checkout.changed) == 1:
+        return
+    configured = request.config.folder.resolve() / (request.config.catalog or DEFAULT_PATH)
+    for path in sorted(checkout.changed):
+        is_catalog = Path(path).match(str(DEFAULT_PATH)) or checkout.root / path == configured
+        if is_catalog and checkout.base.has(path):
+            yield Gap(path, "This catalog changed, and may have lost readers.", "Update it in a change of its own.")
 
 
 def _is_edited_logic(
