@@ -116,6 +116,11 @@ def test_an_application_beside_a_job_decides_nothing(path):
     assert decided(path, files | dict.fromkeys(empty, "")) == []
 
 
+def test_the_name_of_a_kind_of_file_starts_no_script():
+    files = {f"sql/t{number}/view.sql": "create view v as select 1" for number in range(11)}
+    assert decided("lint.py", files | {"lint.py": "KIND = 'view.sql'"}) == []
+
+
 def test_a_cycle_of_imports_hides_no_write():
     files = {
         "a.py": "import b, c\ndef f(): c.store()\ndef h(): b.g()",

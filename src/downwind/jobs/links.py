@@ -17,6 +17,7 @@ CODE = (".py", ".ipynb", ".R", ".r", ".Rmd", ".rmd", ".qmd", ".scala", ".java", 
 _NOTEBOOKS = (".py", ".ipynb", ".scala", ".r", ".R", ".sql")  # which are run by a name that has no ending
 _SETTINGS = ("yml", "yaml", "json", "toml", "ini", "cfg", "conf", "properties")
 _LISTINGS = frozenset({"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "walk", "hydra", "list.files"})
+_MAX_NAMESAKES = 10  # a name as common as `query.sql` is that of a kind of file, and tells of no one script
 _FAMILIES = (("r", "rmd", "qmd"), ("scala", "java", "kt"))  # whose files see each other's names
 _NOT_OURS = re.compile(
     r"(?:^|/)(?:\.|(?:docs?|(?:unit_|integration_|e2e_|\w+_)?tests|test|testthat|venv|renv|node_modules"
@@ -66,7 +67,11 @@ class Links:
         """The scripts and SQL files that this one names, as a scheduler does, and so may run with arguments."""
         if path not in self._started:
             source = self.source(path)
-            patterns = filter(_is_specific, source.paths if source.starts_scripts else ())
+            patterns = [
+                each
+                for each in (source.paths if source.starts_scripts else ())
+                if _is_specific(each) and ("/" in each or len(self._by_name.get(each, ())) <= _MAX_NAMESAKES)
+            ]
             named = {found for pattern in patterns for found in self._located(pattern, path)} - {path}
             self._started[path] = {each for each in named if each.endswith((*CODE, ".sql", ".hql"))}
             self._files.preload(self._started[path])

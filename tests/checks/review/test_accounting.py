@@ -130,7 +130,13 @@ def test_ml_code_does_not_excuse_a_write():
 NESTED = {f"dbt/{path}": text for path, text in FILES.items()}
 
 
-def test_naming_the_project_leaves_no_job_out():
+@pytest.mark.parametrize(("job", "status"), [("job.py", "excluded"), ("sql/job.py", "gap")])
+def test_a_module_outside_a_named_folder_of_scripts_counts_if_its_job_is_inside(job, status):
+    files = {"sql/m.sql": "select 1 as a", job: JOB["job.py"], "units.py": "km = 1"}
+    assert reviewed({"units.py": "km = 2"}, None, "sql", files=files)["files"][0]["status"] == status
+
+
+def test_naming_a_dbt_project_leaves_no_job_out():
     assert subjects(reviewed({"units.py": "km = 2"}, JOB, "dbt", files=NESTED)) == ["units.py"]
 
 

@@ -54,21 +54,24 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
     jobs = JobChange(checkout)
+    # A named folder of scripts holds its own jobs. Those of a dbt project lie around it.
+    bounds = request.where if request.is_chosen and not revisions.head.is_dbt else ""
 
     files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[str, list[str]]()
     for path in sorted(checkout.changed):
         role = revisions.head.role_of(path) or revisions.base.role_of(path)
         is_read = role == "read" or path.rpartition("/")[2] == CONFIG_NAME
+        reach = "" if is_within(path, bounds) else bounds
         if path in doubted:
             files.append(ChangedFile(path, "gap"))
-        elif path not in excluded and (job := jobs.beside_sql(path) if is_read else jobs.edited_by(path)):
+        elif path not in excluded and (job := jobs.beside_sql(path) if is_read else jobs.edited_by(path, reach)):
             files.append(ChangedFile(path, "gap"))
             of_jobs.setdefault(job, []).append(path)
         elif is_read or code.holds(path):
             files.append(ChangedFile(path, "compared"))
         elif path in excluded:
             files.append(ChangedFile(path, "excluded"))
-        elif not _is_edited_logic(path, role, request, revisions, checkout):
+        elif not (_is_edited_logic(path, role, request, revisions, checkout) or (reach and jobs.edited_by(path))):
             files.append(ChangedFile(path, "unrelated"))
         elif request.is_chosen and not is_within(path, request.where):
             files.append(ChangedFile(path, "excluded"))
