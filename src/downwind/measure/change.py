@@ -20,6 +20,7 @@ from downwind.measure.compose import Composed, Composer
 from downwind.measure.guards import GuardedWarehouse
 from downwind.measure.keys import KeyFinder
 from downwind.measure.sides import Sides
+from downwind.project.dbt.configs import STATEMENTS
 from downwind.project.dbt.semantic.layer import is_semantic_name
 from downwind.project.nodes import Revisions
 from downwind.report.measure import Measurement
@@ -38,7 +39,8 @@ _STAR = re.compile(r"(?:select|distinct|,|\.)\s*\*|\bcolumns\s*\(|\bnatural\b", 
 class MeasuredTable:
     """`shared` has the columns of both sides, and `lost` those of the base alone, all in lower case.
 
-    `blind_spot` says what part of the change the measurement cannot show.
+    `blind_spot` says what part of the change the measurement cannot show, and `guess` what was run that a real
+    build may do otherwise.
     """
 
     measurement: Measurement
@@ -46,25 +48,18 @@ class MeasuredTable:
     shared: dict[str, SharedColumn]
     lost: frozenset[str]
     blind_spot: str | None
-
-    @property
-    def is_conclusive(self) -> bool:
-        """Whether a difference would have shown."""
-        return not (self.measurement.sampled or self.blind_spot) and self.measurement.rows_before > 0
+    guess: str | None
 
     @property
     def moving(self) -> set[str]:
         return {column.name.lower() for column in self.measurement.columns if column.differs or column.unstable}
 
-    def is_still(self, column: str | None) -> bool:
-        """Whether this column, or the whole table, was found to be as it was."""
-        found = {each.name.lower(): each for each in self.measurement.columns}
+    def is_same(self, column: str | None) -> bool:
+        """Whether no difference showed in this column, or in the whole table. What that proves is for `Evidence`."""
+        found = self.measurement
         if column is None:
-            same_size = self.measurement.rows_before == self.measurement.rows_after
-            return same_size and not self.lost and all(map(self.is_still, found))
-        own, shared = found.get(column.lower()), self.shared.get(column.lower())
-        is_alike = shared is not None and shared.before.kind == shared.after.kind
-        return own is not None and is_alike and not (own.differs or own.unstable)
+            return found.rows_before == found.rows_after and not (self.lost or self.moving)
+        return column.lower() in {each.name.lower() for each in found.columns} - self.moving
 
 
 @dataclass
@@ -137,7 +132,7 @@ class MeasuredChange:
             computed = self._computed(base.tables)
             texts = [sql or "", *(query.sql for table in computed for query in table.queries[:1])]
             again = self._composers["again"].compose(model, sql) if any(map(may_vary, texts)) else None
-            blind_spot = self._blind_spot(computed)
+            blind_spot, guess = self._blind_spot(computed), self._guess(base, head)
         before, after = columns_of(base, self.guarded), columns_of(head, self.guarded)
         shared = {name: SharedColumn(column, after[name]) for name, column in before.items() if name in after}
         named = self._affected.get(model, {None})
@@ -163,7 +158,7 @@ class MeasuredChange:
         if again:
             comparison = self._steadied(comparison, again)
         measurement = comparison.measure()
-        return MeasuredTable(measurement, comparison, shared, frozenset(before.keys() - after), blind_spot)
+        return MeasuredTable(measurement, comparison, shared, frozenset(before.keys() - after), blind_spot, guess)
 
     def _steadied(self, comparison: Comparison, again: Composed) -> Comparison:
         """Compares the base with itself, to learn which columns differ for no reason."""
@@ -241,6 +236,15 @@ class MeasuredChange:
                 return (
                     f"The change to {before.name} goes beyond the query of a full refresh, which is all that was run."
                 )
+        return None
+
+    def _guess(self, base: Composed, head: Composed) -> str | None:
+        for project, composed in ((self.revisions.base, base), (self.revisions.head, head)):
+            for table in filter(None, map(project.table, composed.tables)):
+                if any(query.has_settings for query in table.queries):
+                    return f"{table.name} reads a variable or the environment, which may be another in a real build"
+                if not table.settings.keys().isdisjoint(STATEMENTS):
+                    return f"{table.name} has a hook that may change values, and was not run"
         return None
 
 

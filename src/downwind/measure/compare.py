@@ -13,7 +13,10 @@ from downwind.report.measure import ColumnMeasurement, Measurement, Summary
 
 @dataclass
 class Comparison:
-    """`anchors` are the columns that the change cannot affect, which tell rows apart where there is no key."""
+    """`anchors` are the columns that the change cannot affect, which tell rows apart where there is no key.
+
+    Once it is measured, `flat` are the `columns` that do not vary on one side or the other.
+    """
 
     model: str
     sides: Sides
@@ -23,6 +26,7 @@ class Comparison:
     unstable: Collection[SharedColumn] = ()
     window: str | None = None
     show_values: bool = False
+    flat: set[SharedColumn] = field(default_factory=set, init=False)
     _sample: str | None = field(default=None, init=False)
 
     def measure(self) -> Measurement:
@@ -30,6 +34,7 @@ class Comparison:
         before, after = totals = self.sides.totals(self.columns, self.show_values)
         spans = {column: _span(before.columns[column], after.columns[column]) for column in self.columns}
         differing = {column for column in self.columns if _totals_differ(column, *totals, self.sides.settings)}
+        self.flat = {column for side in totals for column, found in side.columns.items() if not found.varies}
         size = max(before.rows, after.rows)
         sides = self._within_limit(self.key, size)
         sizes = None if self._sample else (before.rows, after.rows)
@@ -85,14 +90,16 @@ class Comparison:
         if not undecided:
             self._sample = None
             return self.sides.pair(self.columns, spans)
-        sides = self._within_limit([column for column in self.anchors if column.kind != "number"], size)
+        sides = self._within_limit([column for column in self.anchors if column.kind != "float"], size)
         pairing = sides.pair(self.columns, spans, order=[*self.anchors, *undecided])
         suspects = [column for column in undecided if pairing.columns[column].changed]
         if suspects and len(undecided) > 1:
-            # One column that differs upsets the order of the rest. If none does alone, they are combined anew.
-            suspects = [c for c in suspects if sides.pair([c], {}, order=[*self.anchors, c]).changed] or (
-                [] if differing else suspects
-            )
+            # One column that differs upsets the order of the rest. Those that do not may still be combined anew.
+            alone = [c for c in suspects if sides.pair([c], {}, order=[*self.anchors, c]).changed]
+            if alone and len(rest := [column for column in undecided if column not in alone]) > 1:
+                together = sides.pair(rest, {}, order=[*self.anchors, *rest]).columns
+                alone += [column for column in rest if together[column].changed]
+            suspects = alone or suspects
         differing.update(suspects)
         return pairing
 
@@ -109,7 +116,7 @@ def _totals_differ(column: SharedColumn, before: Totals, after: Totals, settings
 
 
 def _span(*sides: Moments) -> Range | None:
-    shown = (side for side in sides if side.values >= FEWEST_SUMMARISED)
+    shown = (side for side in sides if side.finite >= FEWEST_SUMMARISED)
     return span_of((side.mean, side.deviation or 0) for side in shown if side.mean is not None)
 
 
@@ -117,7 +124,7 @@ def _summary(column: SharedColumn, side: Moments, counts: tuple[int, ...], show_
     least, greatest = (_text(value) for value in (side.least, side.greatest))
     if not column.is_numeric:
         return Summary(distinct=counts[0], least=least, greatest=greatest)
-    if side.mean is None or (side.values < FEWEST_SUMMARISED and not show_values):
+    if side.mean is None or (side.finite < FEWEST_SUMMARISED and not show_values):
         return Summary()
     deviation = float(f"{side.deviation:.4g}")
     return Summary(mean=tidy(side.mean), deviation=deviation, bins=counts, least=least, greatest=greatest)

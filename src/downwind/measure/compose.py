@@ -31,6 +31,7 @@ class Composed(NamedTuple):
 
     ctes: tuple[exp.CTE, ...]
     tables: tuple[str, ...] = ()  # what each stands for
+    reads: tuple[tuple[exp.Table, ...], ...] = ()  # what each selects from, in the warehouse or among the others
 
     @property
     def name(self) -> str:
@@ -65,6 +66,7 @@ class Composer:
         self._side, self._project, self._stored = side, project, stored
         self._engine, self._now, self._files, self._period = engine, now, files, period
         self._models: dict[str, tuple[exp.CTE, list[str]]] = {}
+        self._reads: dict[str, tuple[exp.Table, ...]] = {}
         self._given: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
 
@@ -84,7 +86,7 @@ class Composer:
                 raise InputError(f"{waiting} reads itself, so it cannot be computed afresh.")
             else:
                 pending.append(waiting)
-        return Composed(tuple(ordered.values()), tuple(ordered))
+        return Composed(tuple(ordered.values()), tuple(ordered), tuple(self._reads[each] for each in ordered))
 
     def _alias(self, name: str) -> str:
         plain = re.sub(r"\W", "_", name, flags=re.ASCII)[:40].lower()
@@ -93,7 +95,8 @@ class Composer:
     def _model(self, name: str) -> tuple[exp.CTE, list[str]]:
         if name not in self._models:
             query, alias, parents = self._query(name), self._alias(name), []
-            for table in list(_outside_tables(query, alias)):
+            self._reads[name] = tuple(_outside_tables(query, alias))
+            for table in self._reads[name]:
                 parent = self._project.resolve(dotted_names.parts(tuple(part.name for part in table.parts)))
                 if parent is None and name in self._given:  # written by hand, perhaps for another schema
                     parent = next(iter(alike)) if len(alike := self._project.called(table.name.lower())) == 1 else None

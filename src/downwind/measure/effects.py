@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from downwind.errors import InputError
 from downwind.measure.bins import FEWEST_SUMMARISED, binned, span_of, tidy
 from downwind.measure.change import MeasuredTable
-from downwind.measure.examples import Example, examples
+from downwind.measure.examples import Example, examples, has_infinity
 from downwind.measure.predictors import Predictor
 from downwind.report.measure import ErrorMetric, PredictionEffect
 
@@ -25,6 +25,7 @@ class ScoredTable:
     """`features` gives the column, in lower case, behind each name that the model takes."""
 
     def __init__(self, table: MeasuredTable, features: Mapping[str, str], label: str | None) -> None:
+        self._fewest = 1 if table.comparison.show_values else FEWEST_SUMMARISED
         self._settings, found = table.comparison.sides.settings, table.measurement
         columns = [table.shared[column] for column in features.values()]
         if unstable := [column.name for column in columns if column in table.comparison.unstable]:
@@ -41,11 +42,14 @@ class ScoredTable:
         ]
         self._table, self._sampled = found.model, share < 1 or table.comparison.window is not None
 
-    def by_model(self, predictor: Predictor) -> PredictionEffect:
+    def by_model(self, predictor: Predictor) -> tuple[PredictionEffect, list[Any]]:
+        """The effect, and every answer that the model gave."""
+        if predictor.is_endpoint and any(has_infinity(row.inputs) for side in self._sides for row in side):
+            raise InputError("An input is infinite, which the JSON of an endpoint cannot hold.")
         scored = self._scored(lambda rows: predictor.predict(self._names, rows))
-        return replace(
-            self._effect(scored, self._settings.prediction_tolerance), method="model", **_figures(scored, scored)
-        )
+        effect = self._effect(scored, self._settings.prediction_tolerance)
+        answers = [answer for side in scored for _, answer in side]
+        return replace(effect, method="model", **_figures(scored, scored, self._fewest)), answers
 
     def by_proxy(self) -> PredictionEffect:
         """With no label or no scikit-learn, all that can be said is in how many rows an input differs."""
@@ -59,7 +63,8 @@ class ScoredTable:
                 pass  # it cannot learn this label
             else:
                 held_out = [[pair for pair in side if pair[0].draw[-1] in _HELD_OUT] for side in scored]
-                return replace(self._effect(scored, self._settings.prediction_tolerance), **_figures(scored, held_out))
+                figures = _figures(scored, held_out, self._fewest)
+                return replace(self._effect(scored, self._settings.prediction_tolerance), **figures)
         return replace(self._effect(self._scored(list), self._settings.tolerance), inputs_only=True)
 
     def _scored(self, predict: Callable[[list[tuple[Any, ...]]], Sequence[Any]]) -> list[Scored]:
@@ -106,7 +111,9 @@ def _in_common(old: list[Any], new: list[Any], relative: float, absolute: float)
         if isinstance(one, tuple) and isinstance(other, tuple):
             return len(one) == len(other) and all(map(equal, one, other))
         are_numbers = isinstance(one, int | float) and isinstance(other, int | float)
-        return math.isclose(one, other, rel_tol=relative, abs_tol=absolute) if are_numbers else bool(one == other)
+        if are_numbers and (isinstance(one, float) or isinstance(other, float)):
+            return math.isclose(one, other, rel_tol=relative, abs_tol=absolute)
+        return bool(one == other)
 
     old, new, found = sorted(old, key=order), sorted(new, key=order), 0
     while old and new:
@@ -118,16 +125,18 @@ def _in_common(old: list[Any], new: list[Any], relative: float, absolute: float)
     return found
 
 
-def _figures(scored: list[Scored], judged: list[Scored]) -> dict[str, Any]:
+def _figures(scored: list[Scored], judged: list[Scored], fewest: int) -> dict[str, Any]:
+    """A side of under `fewest` rows gets none, as they would give its values away."""
     numbers = [[float(guess) for _, guess in side if isinstance(guess, int | float)] for side in scored]
     span = span_of((fmean(side), pstdev(side)) for side in numbers if len(side) >= FEWEST_SUMMARISED)
     answered = [[(guess, row.label) for row, guess in side if None not in (guess, row.label)] for side in judged]
     metric = _metric([pair for side in answered for pair in side])
     figures: dict[str, Any] = {"span": span, "metric": metric}
     for name, values, pairs in zip(("before", "after"), numbers, answered, strict=True):
-        figures[f"mean_{name}"] = tidy(fmean(values)) if values else None
-        figures[f"bins_{name}"] = binned(values, span) if span else ()
-        figures[f"error_{name}"] = tidy(fmean(_error(*pair) for pair in pairs)) if metric and pairs else None
+        figures[f"mean_{name}"] = tidy(fmean(values)) if len(values) >= fewest else None
+        figures[f"bins_{name}"] = binned(values, span) if span and len(values) >= fewest else ()
+        errors = [_error(*pair) for pair in pairs] if metric else []
+        figures[f"error_{name}"] = tidy(fmean(errors)) if len(errors) >= fewest else None
     return figures
 
 

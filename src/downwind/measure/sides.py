@@ -4,7 +4,7 @@ They are written in standard SQL over columns called c0, c1 and so on, so no nam
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
@@ -23,9 +23,11 @@ _SIDES = "(SELECT * FROM olds UNION ALL SELECT * FROM news) AS sides"
 
 
 class Moments(NamedTuple):
-    """Of one column on one side. `mean` and `square`, the mean square, leave out what is not finite."""
+    """Of one column on one side. `mean` and `square`, the mean square, are of the values that are `finite`."""
 
     values: int = 0
+    varies: bool = False
+    finite: int = 0
     mean: float | None = None
     square: float | None = None
     least: Any = None
@@ -70,10 +72,13 @@ class Sides:
         return replace(self, conditions=((*self.conditions[0], before), (*self.conditions[1], after)))
 
     def sampled(self, by: Sequence[SharedColumn], share: float) -> "Sides":
-        return self.where(*(is_drawn(digest_of(self.values(by, side)), share) for side in (0, 1)))
+        return self.where(*(is_drawn(digest_of(self.hashable(by, side)), share) for side in (0, 1)))
 
-    def values(self, columns: Sequence[SharedColumn], side: int) -> list[exp.Expr]:
+    def comparable(self, columns: Sequence[SharedColumn], side: int) -> list[exp.Expr]:
         return [column.comparable(side, self.warehouse.dialect) for column in columns]
+
+    def hashable(self, columns: Sequence[SharedColumn], side: int) -> list[exp.Expr]:
+        return [column.hashable(side, self.warehouse.dialect) for column in columns]
 
     def rows(self, side: int, *selected: exp.Expr) -> exp.Select:
         """Without the model's own CTEs."""
@@ -81,21 +86,21 @@ class Sides:
 
     def totals(self, columns: Sequence[SharedColumn], extremes: bool = False) -> tuple[Totals, Totals]:
         def aggregates(value: str, column: SharedColumn) -> Iterator[str]:
-            number = f"CASE WHEN ABS(CAST({value} AS DOUBLE)) < 1e30 THEN CAST({value} AS DOUBLE) END"
-            yield f"COUNT({value})"
-            yield from (f"AVG({number})", f"AVG({number} * {value})") if column.is_numeric else ("0", "0")
+            number = _if_finite(value, f"CAST({value} AS DOUBLE)")
+            yield from (f"COUNT({value})", varies(value, column, self.settings))
+            of_numbers = f"COUNT({number})", f"AVG({number})", f"AVG({number} * {value})"
+            yield from of_numbers if column.is_numeric else ("0", "0", "0")
             yield from (f"MIN({value})", f"MAX({value})") if extremes else ("0", "0")
 
-        def moments(column: SharedColumn, values: Any, mean: Any, square: Any, *ends: Any) -> Moments:
-            numbers = (float(each) if column.is_numeric and each is not None else None for each in (mean, square))
-            return Moments(int(values), *numbers, *(ends if extremes else ()))
+        def moments(column: SharedColumn, values: Any, varied: Any, finite: Any, *rest: Any) -> Moments:
+            mean, square = (float(each) if column.is_numeric and each is not None else None for each in rest[:2])
+            return Moments(int(values), bool(varied), int(finite), mean, square, *(rest[2:] if extremes else ()))
 
         wanted = [each for place, column in enumerate(columns) for each in aggregates(f"c{place}", column)]
-        found = [Totals(0, dict.fromkeys(columns, Moments()))] * 2
-        for side, rows, *rest in self._run(
-            f"SELECT {_list('side', 'COUNT(*)', *wanted)} FROM {_SIDES} GROUP BY side", columns
-        ):
-            each = {column: moments(column, *rest[5 * place : 5 * place + 5]) for place, column in enumerate(columns)}
+        found, width = [Totals(0, dict.fromkeys(columns, Moments()))] * 2, len(Moments._fields)
+        sql = f"SELECT {_list('side', 'COUNT(*)', *wanted)} FROM {_SIDES} GROUP BY side"
+        for side, rows, *rest in self._run(sql, columns, SharedColumn.value):
+            each = {column: moments(column, *rest[width * at : width * (at + 1)]) for at, column in enumerate(columns)}
             found[int(side)] = Totals(int(rows), each)
         return found[0], found[1]
 
@@ -121,7 +126,7 @@ class Sides:
             pairs, sizes = _grouped(values, keys, list(_sort_keys(order, names))), None
 
         on_both = "in_base > 0 AND in_head > 0"
-        same = {column: self._equal(f"old_{names[column]}", f"new_{names[column]}", column) for column in columns}
+        same = {c: _equal(f"old_{names[c]}", f"new_{names[c]}", c, self.settings) for c in columns}
         wanted = [*map(_count, ("in_base > 1 OR in_head > 1", on_both, "in_head = 0", "in_base = 0"))]
         wanted.append(_count(on_both, unless=" AND ".join(same.values()) or "1 = 1"))
         shapes = {
@@ -131,7 +136,7 @@ class Sides:
         }
         for column in columns:
             wanted += [_count(on_both, unless=same[column]), *shapes[column, "old"], *shapes[column, "new"]]
-        (row,) = self._run(f"SELECT {_list(*wanted)} FROM ({pairs}) AS pairs", every)
+        (row,) = self._run(f"SELECT {_list(*wanted)} FROM ({pairs}) AS pairs", every, SharedColumn.comparable)
 
         numbers = (int(number or 0) for number in row)
 
@@ -146,21 +151,11 @@ class Sides:
         fans_out = sizes is not None and (paired + removed, paired + added) != sizes
         return Pairing(not (repeated or fans_out), paired, removed, added, changed, each)
 
-    def _equal(self, old: str, new: str, column: SharedColumn) -> str:
-        tests = [f"{old} = {new}", f"{old} IS NULL AND {new} IS NULL"]
-        settings = self.settings
-        # A difference between whole numbers is never noise, but a team may still tolerate it.
-        is_loosened = settings.tolerance > MeasureSettings().tolerance or settings.absolute_tolerance >= 1
-        if column.kind == "number" or (column.is_numeric and is_loosened):
-            apart = f"ABS({old} - {new})"
-            tests.append(
-                f"{apart} < 1e300 AND {apart} <= {settings.tolerance:e} * ABS({old}) + {settings.absolute_tolerance:e}"
-            )
-        return f"({' OR '.join(tests)})"
-
-    def _run(self, sql: str, columns: Sequence[SharedColumn]) -> list[tuple[Any, ...]]:
+    def _run(
+        self, sql: str, columns: Sequence[SharedColumn], written: Callable[[SharedColumn, int, str], exp.Expr]
+    ) -> list[tuple[Any, ...]]:
         def rows(side: int) -> exp.Select:
-            values = (value.as_(f"c{place}") for place, value in enumerate(self.values(columns, side)))
+            values = (written(column, side, self.warehouse.dialect).as_(f"c{at}") for at, column in enumerate(columns))
             return self.rows(side, exp.Literal.number(side).as_("side"), *values)
 
         query = cast(exp.Select, parse(sql))
@@ -168,6 +163,29 @@ class Sides:
         query.set("expressions", [each.as_(f"a{place}", copy=False) for place, each in enumerate(query.expressions)])
         query.with_("olds", rows(0), copy=False).with_("news", rows(1), copy=False)
         return self.warehouse.run(with_ctes(query, *self.models)).rows
+
+
+def varies(value: str, column: SharedColumn, settings: MeasureSettings) -> str:
+    """An aggregate that is 1 if the column has two finite values which a comparison would tell apart, else 0."""
+    real = _if_finite(value, value) if column.kind in ("float", "decimal") else value
+    return f"CASE WHEN {_equal(f'MIN({real})', f'MAX({real})', column, settings)} THEN 0 ELSE 1 END"
+
+
+def _if_finite(value: str, then: str) -> str:
+    """The bound keeps a sum of squares from overflowing."""
+    return f"CASE WHEN ABS(CAST({value} AS DOUBLE)) < 1e30 THEN {then} END"
+
+
+def _equal(old: str, new: str, column: SharedColumn, settings: MeasureSettings) -> str:
+    tests = [f"{old} = {new}", f"{old} IS NULL AND {new} IS NULL"]
+    apart = f"ABS({old} - {new})"
+    is_near = f"{apart} < 1e300 AND {apart} <= {settings.tolerance:e} * ABS({old}) + {settings.absolute_tolerance:e}"
+    # A difference between exact numbers is never noise, but a team may still tolerate it.
+    if column.is_numeric and (settings.tolerance > MeasureSettings().tolerance or settings.absolute_tolerance >= 1):
+        tests.append(is_near)
+    elif column.kind == "float":  # below 1e15 it holds whole numbers, such as ids and times, exactly
+        tests.append(f"{is_near} AND (ABS({old}) >= 1e15 OR {old} <> FLOOR({old}) OR {new} <> FLOOR({new}))")
+    return f"({' OR '.join(tests)})"
 
 
 def _grouped(values: list[str], keys: list[str], order: list[str]) -> str:
@@ -208,7 +226,7 @@ def _shape(value: str, column: SharedColumn, span: Range | None) -> list[str]:
 
 def _sort_keys(order: Sequence[SharedColumn], names: dict[SharedColumn, str]) -> Iterator[str]:
     """Fractions go last, and at first coarsely, so that noise in one does not decide the order of two rows."""
-    fractions = [names[column] for column in order if column.kind == "number"]
-    yield from (names[column] for column in order if column.kind != "number")
+    fractions = [names[column] for column in order if column.kind == "float"]
+    yield from (names[column] for column in order if column.kind != "float")
     yield from (f"FLOOR({name} * 1e6 + 0.37)" for name in fractions)
     yield from fractions

@@ -15,7 +15,7 @@ from downwind.lineage.ml import Model
 from downwind.lineage.project import ProjectLinks
 from downwind.measure.columns import SharedColumn, columns_of, digest_of, is_drawn
 from downwind.measure.compose import Composer
-from downwind.measure.examples import plain
+from downwind.measure.examples import finite
 from downwind.measure.guards import GuardedWarehouse
 from downwind.measure.inputs import TableInput, declared, features_of, label_of, tables_read
 from downwind.project import nearby_project
@@ -98,11 +98,9 @@ def _computed(graph: Graph, project: Project, model: Model, reads: list[TableInp
             recent = recent.where(time.reference >= (exp.cast(start, "date") if is_typed else start))
         ((size,),) = warehouse.run(recent.select("COUNT(*)", append=False)).rows
         if size > _SAMPLE_ROWS:
-            exact = [
-                SharedColumn(c, c).comparable(0, warehouse.dialect) for c in columns.values() if c.kind != "number"
-            ]
+            exact = [SharedColumn(c, c).hashable(0, warehouse.dialect) for c in columns.values() if c.kind != "float"]
             recent = recent.where(is_drawn(digest_of(exact), _SAMPLE_ROWS / size))
-        timed = ((read_time(moment), tuple(map(plain, rest))) for moment, *rest in warehouse.run(recent).rows)
+        timed = ((read_time(moment), tuple(map(finite, rest))) for moment, *rest in warehouse.run(recent).rows)
         kept = [(moment, row) for moment, row in timed if moment and moment > stall.history]
         return sorted(kept, key=lambda pair: (pair[0], repr(pair[1])))
     return []

@@ -47,7 +47,7 @@ class Cause:
     alters_tables: bool = False  # an edit to the project, to which contracts and `access` apply
     reshaped: Collection[Asset] = ()  # the tables that lose a column, or its type
     unread: Collection[Asset] = ()  # the tables whose readers, if any, cannot be known
-    at_most: Severity = "critical"  # for the finding; its impacts keep their own
+    at_most: Severity = "critical"  # for each impact, and so for the finding
     advisory: bool = False  # walked only to show what it would reach: no finding, and so no gap either
 
     evidence: Any = None  # the check's own, for `describe`

@@ -13,7 +13,7 @@ from downwind.pipeline.reach import owners_of, prefetch, reach, worst_first
 from downwind.pipeline.run import Run
 from downwind.pipeline.waivers import Acceptance, configured, waive
 from downwind.pipeline.wording import who_is_hit
-from downwind.report import Finding, Gap, Impact, Report, rank, worst
+from downwind.report import Finding, Gap, Impact, Report, Severity, rank, worst
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ def run_check(check: Check, run: Run) -> Report:
         if cause.advisory:
             continue
         if isinstance(described, Cause):
-            findings.append(_finding(described, reached.impacts, run))
+            findings.append(_finding(described, _capped(reached.impacts, described.at_most), run))
         if unseen := _only(Gap, reached.doubts):
             observed += unseen
             unsure.add(cause.scope)  # a model that this walk did not get to must keep its tag
@@ -59,6 +59,17 @@ def _only(kind: type[T], observed: Iterable[object]) -> list[T]:
     return [each for each in observed if isinstance(each, kind)]
 
 
+def _capped(impacts: Sequence[Impact], at_most: Severity) -> list[Impact]:
+    """They keep their order, so that what matters most still comes first."""
+    reason = f"a finding of this kind: at most {at_most}"
+    return [
+        replace(each, severity=at_most, reasons=(*each.reasons, reason))
+        if rank(each.severity) > rank(at_most)
+        else each
+        for each in impacts
+    ]
+
+
 def _finding(cause: Cause, impacts: Sequence[Impact], run: Run) -> Finding:
     digest = hashlib.sha256("\0".join((cause.rule, cause.scope, *cause.identity)).encode()).hexdigest()
     at_cause = list(dict.fromkeys(start.asset for start in cause.starts))
@@ -67,7 +78,7 @@ def _finding(cause: Cause, impacts: Sequence[Impact], run: Run) -> Finding:
     return Finding(
         id=f"{cause.rule}-{digest[:12]}",
         rule=cause.rule,
-        severity=min(worst(impact.severity for impact in impacts), cause.at_most, key=rank),
+        severity=worst(impact.severity for impact in impacts),
         subject=cause.subject,
         scope=cause.scope,
         datasets=tuple(tables if cause.datasets is None else cause.datasets),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from downwind.checks.review.predicting import trusted_for_running
 from downwind.checks.review.request import MeasureOptions, ReviewRequest
@@ -11,6 +12,7 @@ from downwind.checks.warehouse_table import full_name
 from downwind.errors import DownwindError
 from downwind.lineage import Asset, Note
 from downwind.measure.change import MeasuredChange, MeasuredTable, measurable
+from downwind.measure.evidence import Evidence
 from downwind.measure.metrics import measure_metrics
 from downwind.pipeline import Run
 from downwind.project.dbt.semantic.layer import is_semantic_name
@@ -51,6 +53,11 @@ class Measurer:
     def measurements(self) -> tuple[Measurement, ...]:
         return tuple(table.measurement for table in self.tables.values())
 
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        """None if the warehouse could not be opened, or there was nothing to run."""
+        return Evidence(self.change, self.tables) if self.change else None
+
     def measure(self) -> Iterator[Note]:
         for model, found in self.change.measure().items() if self.change else ():
             if isinstance(found, MeasuredTable):
@@ -82,8 +89,9 @@ class Measurer:
         return queries, [Gap(model, error.message, error.hint) for model, error in unmeasured.items()]
 
     def score(self, model: Asset) -> ModelScore:
-        if self.change and model not in self._scores:
-            self._scores[model] = ModelScorer(self.request, self.run.graph, self.change, self.tables).score(model)
+        if self.change and self.evidence and model not in self._scores:
+            scorer = ModelScorer(self.request, self.run.graph, self.change, self.tables, self.evidence)
+            self._scores[model] = scorer.score(model)
         return self._scores.get(model, ModelScore())
 
     def _open(self, model: str) -> MeasuredChange:

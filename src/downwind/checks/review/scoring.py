@@ -10,12 +10,15 @@ from downwind.checks.review.request import ReviewRequest
 from downwind.config.settings import ModelSettings
 from downwind.errors import DownwindError, InputError
 from downwind.lineage import Asset, Graph, Note
+from downwind.lineage.links import ANY_COLUMN
 from downwind.lineage.ml import Model
 from downwind.measure.change import MeasuredChange, MeasuredTable
 from downwind.measure.effects import ScoredTable
+from downwind.measure.evidence import Evidence, Trial
 from downwind.measure.inputs import TableInput, declared, features_of, label_of, tables_read
 from downwind.measure.predictors import Predictor
 from downwind.report.measure import PredictionEffect
+from downwind.sql.results import Place
 from downwind.support.durations import parse_duration
 from downwind.support.words import listing
 
@@ -29,14 +32,10 @@ class ModelScore(NamedTuple):
 
 
 class _Feed(NamedTuple):
-    """Rows for a model. `features` are as in `features_of`. `covers` are the project's tables that the rows vouch for.
-
-    `also_read` are the columns that matter to it and are not scored, such as its label and its filters.
-    """
+    """Rows for a model. `features` are as in `features_of`. `covers` are the tables that the rows vouch for."""
 
     table: MeasuredTable
     features: dict[str, str]
-    also_read: set[str]
     covers: set[str]
 
     @property
@@ -50,6 +49,7 @@ class ModelScorer:
     graph: Graph
     change: MeasuredChange
     tables: Mapping[str, MeasuredTable]
+    evidence: Evidence
 
     def score(self, asset: Asset) -> ModelScore:
         assert self.graph.project
@@ -59,7 +59,7 @@ class ModelScorer:
         inputs = {node.name: read for read in reads for node in self.graph.project.nodes_of(read.table)}
         try:
             feed = self._feed(model, settings, inputs) if self.tables.keys() & inputs else None
-            return self._scored(model, settings, feed, set(inputs)) if feed else ModelScore()
+            return self._scored(model, settings, feed, inputs) if feed else ModelScore()
         except DownwindError as error:
             return ModelScore(notes=(Note(f"{asset.name} was not scored. {error}"),))
 
@@ -84,8 +84,7 @@ class ModelScorer:
             table, read = self.tables[name], inputs[name]
             key = [column.lower() for column in table.measurement.key or ()]
             features = features_of(model, settings, read, [*table.shared, *sorted(table.lost)], key)
-            listed = {column.lower() for link in read.links for column in link.columns or ()}
-            yield _Feed(table, features, listed.union(model.label).difference(features.values()), {name})
+            yield _Feed(table, features, {name})
 
     def _queried(
         self,
@@ -102,9 +101,9 @@ class ModelScorer:
         own = [column for column in columns or table.shared if column.lower() in table.shared]
         left_out = {*model.label, *map(str.lower, excluded)}
         names = [name for name in settings.columns or model.signature or own if name.lower() not in left_out]
-        return _Feed(table, {name: name.lower() for name in names}, set(model.label), covers)
+        return _Feed(table, {name: name.lower() for name in names}, covers)
 
-    def _scored(self, model: Model, settings: ModelSettings, feed: _Feed, inputs: set[str]) -> ModelScore:
+    def _scored(self, model: Model, settings: ModelSettings, feed: _Feed, inputs: dict[str, TableInput]) -> ModelScore:
         where = feed.table.measurement.model
         if lost := [name for name in feed.lacking if feed.features[name] in feed.table.lost]:
             raise InputError(f"At the head, {where} lacks {listing(lost)}.")
@@ -116,11 +115,19 @@ class ModelScorer:
         try:
             if feed.lacking:
                 raise InputError(f"It takes {listing(feed.lacking)}, which {where} lacks.", "Give it a `query`.")
-            effect = scored.by_model(self._predictor(settings.predict, settings.python))
+            effect, answers = scored.by_model(self._predictor(settings.predict, settings.python))
         except DownwindError as error:
             note = Note(f"The `predict` of {model.asset.name} was not used, so a proxy stands in. {error}")
             return ModelScore(scored.by_proxy(), notes=(note,))
-        return ModelScore(effect, self._is_unharmed(effect, feed, inputs - feed.covers))
+        reads = {place for name, read in inputs.items() for place in self._places_read(model, feed, name, read)}
+        only_scored = {place for place in reads if _is_only_scored(place, model, settings, feed, inputs[place.table])}
+        trial = Trial(effect, answers, feed.table, list(present.values()), reads, only_scored)
+        if not self.evidence.is_same_to_model(trial):
+            return ModelScore(effect)
+        if objection := self.evidence.objection_to_model(trial):
+            note = Note(f"The predictions of {model.asset.name} did not move, which lowers nothing: {objection}.")
+            return ModelScore(effect, notes=(note,))
+        return ModelScore(effect, is_unharmed=True)
 
     def _predictor(self, target: str, python: str | None) -> Predictor:
         config = self.request.config
@@ -131,16 +138,26 @@ class ModelScorer:
             raise InputError(f"This change edits {listing(edited, 3)}, which that code could load.", hint)
         return predictor
 
-    def _is_unharmed(self, effect: PredictionEffect, feed: _Feed, others: set[str]) -> bool:
-        """Its predictions stay, on every row, and so does all else that it reads."""
-        negligible = self.request.config.measure.negligible_share * effect.rows
-        affected = others.intersection(place.table for place in self.change.analysis.affected_columns)
-        return (
-            feed.table.is_conclusive
-            and not effect.sampled
-            and effect.changed + effect.rows_added + effect.rows_removed <= negligible
-            and feed.also_read.isdisjoint(feed.table.moving | feed.table.lost)
-            and all(
-                (table := self.tables.get(name)) and table.is_conclusive and table.is_still(None) for name in affected
-            )
-        )
+    def _places_read(self, model: Model, feed: _Feed, name: str, read: TableInput) -> Iterator[Place]:
+        """The affected places of one table that may matter to the model, and any other column of it that moved."""
+        listed = {column.lower() for link in read.links for column in link.columns or (ANY_COLUMN,)}
+        listed |= {*model.label, *feed.features.values()}
+        table = self.tables.get(name)
+        affected = [place for place in self.change.analysis.affected_columns if place.table == name]
+        if table and Place(name, None) in affected:
+            affected += [Place(name, column) for column in table.moving | table.lost]
+        for place in affected:
+            if not place.column or ANY_COLUMN in listed or place.column.lower() in listed:
+                yield place
+
+
+def _is_only_scored(place: Place, model: Model, settings: ModelSettings, feed: _Feed, read: TableInput) -> bool:
+    """Only a stated input is known to be a feature, and code may use even that to filter, weight or derive."""
+    if place.table not in feed.covers or any(code.fits or code.reads for code in model.code):
+        return False
+    if place.column is None:
+        return True  # its rows were scored, and each of its columns that moved answers for itself
+    column = place.column.lower()
+    flows = (flow for link in read.links for flow in (link.columns or {}).get(read.table.column(column), ()))
+    is_stated = settings.query or ((settings.columns or model.signature) and column in feed.features.values())
+    return bool(is_stated) and column not in model.label and all(flow.by != "rows" for flow in flows)

@@ -8,9 +8,11 @@ from msgspec import structs
 from downwind.checks.review.edits import EditGroup
 from downwind.checks.review.measuring import Measurer
 from downwind.checks.review.scoring import ModelScore
-from downwind.lineage import Position, Step
+from downwind.lineage import Note, Position, Step
 from downwind.lineage.walk import Untraced
 from downwind.measure import wording
+from downwind.measure.change import MeasuredTable
+from downwind.measure.evidence import Evidence
 from downwind.pipeline import Cause, Reach
 from downwind.pipeline.reach import reach, worst_first
 from downwind.project.dbt.semantic.layer import is_semantic_name
@@ -37,7 +39,8 @@ def sized(
     scores = {model.urn: measurer.score(model) for model in models}
     unharmed = {Position(model) for model in models if scores[model.urn].is_unharmed}
     is_about_values = cause.rule != "table-moved" and all(edit.kind in _OF_VALUES for edit in group.edits)
-    moved = _still_reached(cause, group, measurer, unharmed) if is_about_values else None
+    evidence = measurer.evidence if is_about_values else None
+    moved, objections = _still_reached(cause, group, measurer, evidence, unharmed) if evidence else (None, [])
 
     def rated(impact: Impact) -> Impact:
         effect, is_unharmed, _ = scores.get(impact.urn, ModelScore())
@@ -51,7 +54,7 @@ def sized(
     impacts = [rated(impact) for impact in reached.impacts]
     worst_effect = [wording.of_effect(impact.name, impact.effect) for impact in impacts if impact.effect][:1]
     size = "; ".join([*_sizes(group, measurer), *worst_effect]) or None
-    notes = tuple(note for score in scores.values() for note in score.notes)
+    notes = (*objections, *(note for score in scores.values() for note in score.notes))
     advice = cause.advice
     if moved is not None:
         spared = {position.asset.urn for position in unharmed}
@@ -65,13 +68,10 @@ def sized(
     )
 
 
-def _has_stayed(place: Place, measurer: Measurer) -> bool:
-    table = measurer.tables.get(place.table)
-    return table is not None and table.is_conclusive and table.is_still(place.column)
-
-
-def _still_reached(cause: Cause, group: EditGroup, measurer: Measurer, unharmed: set[Position]) -> set[str]:
-    """The URNs that a second walk finds, which goes through nothing that was seen to stay as it was."""
+def _still_reached(
+    cause: Cause, group: EditGroup, measurer: Measurer, evidence: Evidence, unharmed: set[Position]
+) -> tuple[set[str], list[Note]]:
+    """The URNs that a second walk finds, which goes through nothing that is cleared, and why the rest is not."""
     graph, analysis, steps = measurer.run.graph, measurer.analysis, cause.steps
     assert steps
     targets: dict[Place, list[Place]] = {}
@@ -85,17 +85,26 @@ def _still_reached(cause: Cause, group: EditGroup, measurer: Measurer, unharmed:
     def is_in_doubt(place: Place) -> bool:
         """It was not measured in full, or it moved and no other edit accounts for that."""
         table = measurer.tables.get(place.table)
-        is_explained = place in edited or not all(_has_stayed(each, measurer) for each in sources.get(place, ()))
+        is_explained = place in edited or not all(map(evidence.clears, sources.get(place, ())))
         if table is None:
             return not is_semantic_name(place.table)  # which moves only if what it reads does
-        return not table.is_conclusive or not is_explained
+        return bool(table.measurement.sampled or table.blind_spot) or not (is_explained or is_alike(place, table))
+
+    def is_alike(place: Place, table: MeasuredTable) -> bool:
+        column = table.shared.get((place.column or "").lower())
+        return table.is_same(place.column) and not (column and column.is_retyped)
 
     def position(place: Place) -> Position:
         assert graph.project
         asset = graph.project[place.table]
         return Position(asset, asset.column(place.column) if place.column else None)
 
-    still = {position(place) for place in places if _has_stayed(place, measurer)}
+    still = {position(place) for place in places if evidence.clears(place)}
+    uncleared = reachable(
+        [place for place in own if not evidence.clears(place)],
+        lambda place: [target for target in targets.get(place, ()) if not evidence.clears(target)],
+    )
+    objections = {each for place in uncleared if evidence.is_same(place) and (each := evidence.objection(place))}
     starts = [position(place) for place in places if place in own or is_in_doubt(place)]
     starts = [start for start in starts if start not in still]
 
@@ -107,7 +116,8 @@ def _still_reached(cause: Cause, group: EditGroup, measurer: Measurer, unharmed:
         }
 
     again = replace(cause, starts=starts, steps=onward, including={start.asset for start in starts})
-    return {impact.urn for impact in reach(graph, again).impacts}
+    notes = [Note(f"Where no difference showed, that lowers nothing: {each}.") for each in sorted(objections)]
+    return {impact.urn for impact in reach(graph, again).impacts}, notes
 
 
 def _sizes(group: EditGroup, measurer: Measurer) -> list[str]:
@@ -121,7 +131,7 @@ def _sizes(group: EditGroup, measurer: Measurer) -> list[str]:
                 if not wanted and (rows := wording.of_rows(found)):
                     yield False, f"{name} goes from {rows.replace(' → ', ' to ')}"
                     columns = [column for column in columns if column.changed]
-                elif not wanted and table.is_still(None):
+                elif not wanted and table.is_same(None):
                     yield True, f"{name} has the same {found.rows_after:,} rows{' in a sample' * found.sampled}"
                 for column in columns:
                     summaries = wording.of_summaries(column) if column.differs and not column.changed else ""
