@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from downwind.checks.review.predicting import trusted_for_running
+from downwind.checks.review.predicting import trusted_for_running, warehouse_trust
 from downwind.checks.review.request import MeasureOptions, ReviewRequest
 from downwind.checks.review.scoring import ModelScore, ModelScorer
 from downwind.checks.warehouse_table import full_name
@@ -120,7 +120,8 @@ def open_measurer(
     config, urls = request.config, options.warehouses
     if options.only_explains and not (urls or config.warehouses):  # the SQL can be written without an address
         urls = {_platform(revisions): f"{revisions.base.dialect}://"}
-    with open_warehouses(config, urls, request.base, config.measure.timeout) as warehouses:
+    trust = warehouse_trust(request, revisions)
+    with open_warehouses(config, urls, request.base, config.measure.timeout, trust) as warehouses:
         yield Measurer(request, revisions, analysis, run, warehouses, options.show_values)
 
 
