@@ -241,8 +241,8 @@ class MeasuredChange:
     def _guess(self, base: Composed, head: Composed) -> str | None:
         for project, composed in ((self.revisions.base, base), (self.revisions.head, head)):
             for table in filter(None, map(project.table, composed.tables)):
-                if any(query.has_settings for query in table.queries):
-                    return f"{table.name} reads a variable or the environment, which may be another in a real build"
+                if default := next((call for query in table.queries for call in query.defaults), None):
+                    return f"{table.name} ran with the default of {default}, which may be another in a real build"
                 if not table.settings.keys().isdisjoint(STATEMENTS):
                     return f"{table.name} has a hook that may change values, and was not run"
         return None
