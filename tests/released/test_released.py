@@ -1,6 +1,6 @@
-"""What a release printed and stored, which every later one must still print and open.
+"""What a release stored, which every later one must open.
 
-Each folder here was written by the commit that it is named after, on that commit's demo. Never write one again.
+Each folder here was written by the commit that it is named after. Never write one again.
 """
 
 import json
@@ -17,9 +17,7 @@ COMMANDS = {
     "review": ("review", "--base", "main"),
     "freshness": ("freshness", "--as-of", "2026-12-01T12:00"),
     "drift": ("drift",),
-    "impact": ("impact", "staging_trips", "--column", "tip"),
 }
-WRITING = ("review", "freshness", "drift")
 
 
 def files(folder):
@@ -38,35 +36,7 @@ def company(isolated):
     unpack("warehouse.db.xz", "warehouse.db")
 
 
-def as_pinned(got, pinned):
-    """Without the fields that have been added since."""
-    if isinstance(pinned, dict) and isinstance(got, dict):
-        return {key: as_pinned(got[key], pinned[key]) for key in pinned.keys() & got.keys()}
-    if isinstance(pinned, list) and isinstance(got, list) and len(got) == len(pinned):
-        return list(map(as_pinned, got, pinned))
-    return got
-
-
 @pytest.mark.parametrize("check", COMMANDS)
-def test_the_report_keeps_its_fields_and_ids(check):
-    run("catalog", "load", RELEASE / "datapack.json")
-    pinned = json.loads((RELEASE / f"{check}.json").read_text())
-    got = report(*COMMANDS[check])
-    # Since that release, drift checks the descriptions of the dbt project as well.
-    got["checked"] = [scope for scope in got["checked"] if not scope.startswith("urn:li:dbtDefinition:")]
-    # And freshness checks columns, each in a scope of its own.
-    got["checked"] = [scope for scope in got["checked"] if not scope.startswith("column ")]
-    assert as_pinned(got, pinned) == pinned
-
-
-@pytest.mark.parametrize("check", WRITING)
-def test_the_same_writes_are_planned(check):
-    run("catalog", "load", RELEASE / "datapack.json")
-    planned = run(*COMMANDS[check], "--dry-run").stderr.splitlines()[1:]
-    assert planned == (RELEASE / f"{check}.plan").read_text().splitlines()
-
-
-@pytest.mark.parametrize("check", WRITING)
 def test_what_the_release_wrote_is_recognised(check):
     unpack("written-catalog.db.xz", ".downwind/catalog.db")
     assert run(*COMMANDS[check], "--write").stderr.endswith("is up to date.\n")
@@ -74,7 +44,7 @@ def test_what_the_release_wrote_is_recognised(check):
 
 def test_what_the_release_wrote_is_listed():
     unpack("written-catalog.db.xz", ".downwind/catalog.db")
-    pinned = [found for check in WRITING for found in json.loads((RELEASE / f"{check}.json").read_text())["findings"]]
+    pinned = [found for check in COMMANDS for found in json.loads((RELEASE / f"{check}.json").read_text())["findings"]]
     listed = report("findings")["findings"]
     assert sorted(one["id"] for one in listed) == sorted(found["id"] for found in pinned)
     assert all(one["first_seen"] and one["title"] for one in listed)

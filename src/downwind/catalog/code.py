@@ -1,0 +1,52 @@
+"""The stored form of the ML code that `catalog load --code` read. A field may be added, and none may be renamed."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+
+class StoredSite(Struct, frozen=True):
+    path: str
+    line: int
+
+
+class StoredRead(Struct, frozen=True, omit_defaults=True):
+    role: Literal["training", "serving"]
+    site: StoredSite
+    table: str | None = None
+    query: str | None = None
+    dialect: str | None = None
+    columns: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
+    named: dict[str, StoredSite] = field(default_factory=dict)
+    takes_new: bool = False
+
+
+class StoredModel(Struct, frozen=True, omit_defaults=True):
+    name: str
+    site: StoredSite
+    fits: bool = True
+    registered: bool = False
+    files: tuple[str, ...] = ()
+    node: str | None = None
+    reads: tuple[StoredRead, ...] = ()
+    label: str | None = None
+    outputs: dict[str, StoredSite] = field(default_factory=dict)
+    unnamed: tuple[StoredSite, ...] = ()
+    digest: str = ""
+    mentions: dict[str, StoredSite] = field(default_factory=dict)
+    is_partial: bool = False
+    scoring_digest: str = ""
+
+
+class StoredUnread(Struct, frozen=True, omit_defaults=True):
+    path: str
+    reason: str
+    mentions: dict[str, StoredSite] | None = None
+    hint: str = ""
+    files: tuple[str, ...] = ()
+
+
+class StoredCode(Struct, frozen=True):
+    models: tuple[StoredModel, ...] = ()
+    unread: tuple[StoredUnread, ...] = ()
