@@ -25,7 +25,7 @@ class _Failing(logging.Handler):
 
 
 # A bug in the reader of ML code is a logged error and a gap. In a test, that gap could pass for the right one.
-logging.getLogger("downwind.mlcode").addHandler(_Failing(logging.ERROR))
+logging.getLogger("downwind.python").addHandler(_Failing(logging.ERROR))
 
 
 @pytest.fixture(autouse=True)

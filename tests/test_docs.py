@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 from msgspec import inspect
 
-from downwind.checks.review.edits import ReviewRule
+from downwind.checks.review.causes.edits import ReviewRule
 from downwind.config import Config, load_config
 from tests.support.docs import PAGES, commands
 from tests.support.needs import ROOT

@@ -5,8 +5,7 @@ import json
 import pytest
 
 from downwind.jobs import Jobs, is_same_logic
-from downwind.project.files import Folder
-from downwind.project.git import checked_out
+from downwind.repository.folders import Folder, checked_out
 from tests.support.repos import repository, write
 
 SAVE = "\nframe.write.saveAsTable('t')\n"

@@ -86,7 +86,7 @@ def test_plain_sql():
 
 def test_several_projects_are_reviewed_from_the_root():
     repository(".", {"a/dbt_project.yml": "name: a", "b/dbt_project.yml": "name: b"})
-    assert "Found dbt projects, which are reviewed together, at the root." in init()
+    assert "Found dbt projects at the root." in init()
     assert load_config().review.project == "."
 
 

@@ -9,8 +9,8 @@ import duckdb
 import pytest
 from sqlglot import exp
 
-from downwind.measure.columns import SharedColumn, columns_of
-from downwind.measure.compose import Composed
+from downwind.measure.tables.columns import SharedColumn, columns_of
+from downwind.measure.tables.compose import Composed
 from downwind.warehouse import Result
 from tests.measure.weather import FEATURES, MODEL, ROWS, STAGED, STEPS, Weather
 from tests.support.http import Reply, serve

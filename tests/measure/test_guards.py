@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from downwind.errors import WarehouseError
-from downwind.measure.guards import GuardedWarehouse
+from downwind.measure.tables.guards import GuardedWarehouse
 from tests.measure.weather import STAGED, Weather
 from tests.support.cli import report, run
 from tests.support.repos import two_folders

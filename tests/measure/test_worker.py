@@ -19,7 +19,7 @@ def predict(rows):
 """
 PARENT = """
 from pathlib import Path
-from downwind.measure.predictors import Predictor
+from downwind.measure.models.predictors import Predictor
 try:
     Predictor("stuck:predict", Path(), None, {seconds}).predict(["n"], [[1]])
 finally:

@@ -1,7 +1,7 @@
 """Short ways to run the reader on a few files, and to say what it found."""
 
 from downwind.mlcode import find_models
-from downwind.project.files import Folder
+from downwind.repository.folders import Folder
 from tests.support.repos import write
 
 

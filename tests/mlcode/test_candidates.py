@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from downwind.mlcode import find_models
-from downwind.project.files import Folder
-from downwind.project.git import Commit, Repository, checked_out
+from downwind.repository.folders import Folder, checked_out
+from downwind.repository.git import Commit, Repository
 from tests.mlcode.reading import models_in
 from tests.support.repos import commit, repository, write
 
@@ -67,7 +67,7 @@ def test_a_link_out_of_the_repository_is_not_followed(tmp_path):
 
 def test_other_peoples_code_is_not_even_opened(tmp_path, monkeypatch):
     opened = []
-    monkeypatch.setattr("downwind.project.files.read_text", lambda file, **_: opened.append(file.name) or "")
+    monkeypatch.setattr("downwind.repository.folders.read_text", lambda file, **_: opened.append(file.name) or "")
     find_models(Folder(write(tmp_path, {"venv/lib.py": "", ".venv/lib.py": "", "ml/ours.py": ""}), ""))
     assert opened == ["ours.py"]
 
@@ -75,8 +75,8 @@ def test_other_peoples_code_is_not_even_opened(tmp_path, monkeypatch):
 def test_no_reader_loads_without_a_candidate(tmp_path):
     repository(tmp_path, {"app.py": "print('hello')"})
     script = (
-        "import sys, pathlib, downwind.mlcode, downwind.project.git as git;"
-        "downwind.mlcode.find_models(git.checked_out(pathlib.Path()));"
+        "import sys, pathlib, downwind.mlcode, downwind.repository.folders as folders;"
+        "downwind.mlcode.find_models(folders.checked_out(pathlib.Path()));"
         "print([name for name in sys.modules if name.endswith(('.merging', '.interpreter'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[]\n"

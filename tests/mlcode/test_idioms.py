@@ -6,10 +6,11 @@ from textwrap import dedent
 import pytest
 
 from downwind.mlcode import find_models
-from downwind.mlcode.python import interpreter, jobs
-from downwind.mlcode.python.frames import FrameSource, read, stacked
-from downwind.mlcode.records import Site
-from downwind.project.files import Folder
+from downwind.python import interpreter, tracing
+from downwind.python.events import Read
+from downwind.python.values.frames import read, stacked
+from downwind.repository.folders import Folder
+from downwind.repository.sites import Site
 from tests.mlcode.reading import models_in, reads
 from tests.support.repos import write
 
@@ -173,7 +174,7 @@ def test_predictions_go_to_a_table_whose_schema_is_one_of_several(tmp_path):
 
 
 def test_branches_that_drop_columns_leave_one_origin_for_each_source():
-    frame = read(FrameSource(Site("a.py", 1), "users"), "").without(["id"])
+    frame = read(Read(Site("a.py", 1), "users"), "").without(["id"])
     for column in "abcdef":
         frame = stacked([frame, frame.without([column])], "")
     assert [origin.but for origin in frame.rest] == [{"id"}]
@@ -186,7 +187,7 @@ def test_long_winded_loops_cost_the_columns_and_not_the_model(tmp_path, monkeypa
 
 
 def test_one_script_has_one_budget_however_many_functions_it_has(tmp_path, monkeypatch):
-    monkeypatch.setattr(jobs, "MAX_SCRIPT_EFFORT", 20)
+    monkeypatch.setattr(tracing, "MAX_SCRIPT_EFFORT", 20)
     code = USERS + "".join(f"def model_{n}(): m.fit(df[['age']], df.y{n})\n" for n in range(30))
     assert 0 < len(models_in(tmp_path, {"train.py": code})) < 5
 

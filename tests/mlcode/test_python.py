@@ -9,9 +9,12 @@ from textwrap import dedent
 
 import pytest
 
-from downwind.mlcode.python import TRIGGERS, parsing, read_python
-from downwind.mlcode.records import Code, CodeModel, Site
-from downwind.project.files import Folder
+from downwind.mlcode.readers.python import read_python
+from downwind.mlcode.records import Code, CodeModel
+from downwind.python.source import parsing
+from downwind.python.source.triggers import TRIGGERS
+from downwind.repository.folders import Folder
+from downwind.repository.sites import Site
 
 IMPORTS = "import os, json, yaml, joblib, mlflow, numpy as np, pandas as pd; from pathlib import Path\n"
 USERS = 'df = pd.read_sql("select * from users", con)\n'
@@ -534,10 +537,10 @@ def test_a_fit_that_is_never_reached_is_not_hidden_by_another(trace):
 
 
 def test_a_bug_of_the_reader_is_a_gap_for_users_and_a_failure_in_tests(trace, monkeypatch, caplog):
-    monkeypatch.setattr("downwind.mlcode.python.library.call", lambda *_: {}["hunter2"])
+    monkeypatch.setattr("downwind.python.calls.call", lambda *_: {}["hunter2"])
     with pytest.raises(pytest.fail.Exception, match="KeyError"):
         trace(FIT)
-    monkeypatch.setattr(logging.getLogger("downwind.mlcode"), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("downwind.python"), "handlers", [])
     assert [file.reason for file in trace(FIT).unread] == ["met a bug in downwind"]
     assert "KeyError" in caplog.text
     assert "hunter2" not in caplog.text

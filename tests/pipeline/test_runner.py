@@ -2,14 +2,17 @@
 
 import re
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 
+import click
 import pytest
 
-from downwind.config import Config
+from downwind.cli import options
+from downwind.cli.frame import Root
+from downwind.config import Config, load_config
 from downwind.lineage import Graph, Link, LinkSource, Note, Position
-from downwind.pipeline import Cause, Check, Checked, Covered, Run, run_check
-from downwind.registry import CHECKS
+from downwind.pipeline import Cause, Check, Checked, Covered, Run, open_run, run_check
 from downwind.report import Gap
 from tests.support.cli import report, run
 from tests.support.docs import ROOT
@@ -31,7 +34,17 @@ def documented_check(monkeypatch, tmp_path):
     (code,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/internals/architecture.md").read_text())
     Path("owners_check.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(CHECKS, "owners", "owners_check:OwnersCheck")
+    check = import_module("owners_check").OwnersCheck
+
+    @click.command()
+    @options.common
+    @options.publishing
+    def command(catalog, config_file, delivery):
+        with open_run(catalog, load_config(config_file), datetime.now(UTC)) as running:
+            raise SystemExit(delivery.deliver(run_check(check(), running), running.config, running.catalog))
+
+    own = Root.get_command
+    monkeypatch.setattr(Root, "get_command", lambda *asked: command if asked[2] == "owners" else own(*asked))
     repository(".", FILES)
 
 
@@ -103,4 +116,4 @@ def test_freshness_needs_no_catalog():
 
 
 def test_with_neither_a_catalog_nor_a_project_the_error_names_both():
-    assert "no catalog, and no dbt project" in run("impact", "trips").stderr
+    assert "no catalog, and no project" in run("impact", "trips").stderr

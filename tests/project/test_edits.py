@@ -1,6 +1,6 @@
 import pytest
 
-from downwind.project.dbt import yamls
+from downwind.project.readers.dbt.configuration import yamls
 from downwind.project.templates import sandbox
 from tests.project.helpers import SOURCES, compared, project
 from tests.support.repos import dbt_files
@@ -92,7 +92,7 @@ def test_a_source_is_the_same_table_under_another_name_or_with_none():
 
 
 def test_a_deleted_macro_that_is_still_called_is_missing():
-    assert compared(FILES, {"macros/money.sql": None}).head.table("taxed").missing == {"the macro gross"}
+    assert compared(FILES, {"macros/money.sql": None}).head.table("taxed").lacks == {"the macro gross"}
 
 
 @pytest.mark.parametrize(

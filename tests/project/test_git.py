@@ -5,8 +5,7 @@ import pytest
 from downwind.config.settings import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project import open_revisions
-from downwind.project.files import Folder
-from downwind.project.git import checked_out
+from downwind.repository.folders import Folder, checked_out
 from tests.support.repos import commit, dbt_files, git, pull_request, repository, write
 
 FILES = dbt_files({"models/a.sql": "select 1 as x\n", "models/b.sql": "select x from {{ ref('a') }}\n"})
@@ -153,7 +152,7 @@ def test_folders_that_link_to_each_other_are_listed_once_behind_each_link(tmp_pa
 
 
 def test_a_file_past_the_size_limit_is_one_table_s_problem(tmp_path, monkeypatch):
-    monkeypatch.setattr("downwind.project.git.MAX_TEXT_BYTES", 200)
+    monkeypatch.setattr("downwind.repository.git.MAX_TEXT_BYTES", 200)
     found = opened(pull_request(tmp_path / "repo", FILES, {"models/big.sql": "select 1" + " " * 999}), head="HEAD")
     assert "larger than" in found.head.table("big").problem
     assert found.head.table("b").reads == {"a"}

@@ -3,7 +3,6 @@ import pytest
 import sqlglot
 
 from downwind.config.settings import ReviewSettings
-from downwind.errors import ProjectError
 from downwind.project import open_project
 from tests.project.helpers import columns_in, compared, flat, scratch
 from tests.support.repos import write
@@ -134,7 +133,7 @@ def test_a_renamed_table_leaves_its_old_name():
 
 def test_a_column_that_a_job_still_fills_is_missing_once_dropped():
     files = {"1.sql": "create table t (a int, b int)", "job.sql": "insert into t (a, b) select 1, 2"}
-    assert compared(files, {"2.sql": "alter table t drop column b"}).head.table("t").missing == {"the column b"}
+    assert compared(files, {"2.sql": "alter table t drop column b"}).head.table("t").lacks == {"the column b"}
 
 
 AIRFLOW = """create table {{ params.schema }}.daily_{{ ds_nodash }} as
@@ -175,8 +174,7 @@ def test_a_changed_statement_that_is_not_understood_is_a_gap(added, gaps):
 
 
 def test_a_folder_with_no_sql():
-    with pytest.raises(ProjectError, match="no SQL files"):
-        scripts({"README": ""})
+    assert scripts({"README": ""}).names() == []
 
 
 def test_a_script_that_cannot_be_read_has_not_dropped_its_table():

@@ -3,7 +3,8 @@
 import pytest
 
 from downwind.errors import ServiceError
-from downwind.publish.pull_request import current_request, is_outdated, was_merged
+from downwind.publish.pull_request import current_request
+from downwind.publish.standing import is_outdated, was_merged
 from tests.support.http import Reply
 
 

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from downwind.render import render
 from downwind.report import Gap, Report
-from downwind.report.drift import DriftReport
+from downwind.report.reports import DriftReport
 from tests.support import reports
 from tests.support.needs import ROOT
 from tests.support.reports import GAP, WAIVER, finding, hop, impact, with_findings

@@ -24,7 +24,9 @@ class Project:
         if isinstance(table, str):
             table = Table(name, (Query(table),))
         named = {word for query in table.queries for word in words(query.sql)}
-        return replace(table, reads=table.reads | {word for word in named if word in self.definitions})
+        return replace(
+            table, dialect=self.dialect, reads=table.reads | {word for word in named if word in self.definitions}
+        )
 
     def table(self, name):
         self.asked.append(name)

@@ -102,7 +102,10 @@ def test_a_declared_key_confines_a_change_to_the_optional_side():
 def test_a_deleted_model_breaks_its_readers():
     analysis = review(STAGED | {"m": "select id from stg", "later": "select * from m"}, {"stg": None})
 
-    assert analysis.broken == {"later": "it reads m, which will not build", "m": "it reads stg, which is deleted"}
+    assert analysis.broken == {
+        "later": ("it reads m, which will not build", True),
+        "m": ("it reads stg, which is deleted", False),
+    }
 
 
 @pytest.mark.parametrize("unreadable", ["select from from stg (", Table("m", reads=frozenset({"stg"}), problem="No.")])

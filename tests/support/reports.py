@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from downwind.report import Finding, Gap, Hop, Impact, Location, Report, Waiver, rank, worst
-from downwind.report.drift import DriftReport, TermDrift
-from downwind.report.freshness import FreshnessReport, TableFreshness
-from downwind.report.review import Change, ReviewReport
+from downwind.report.drift import TermDrift
+from downwind.report.freshness import TableFreshness
+from downwind.report.reports import DriftReport, FreshnessReport, ReviewReport
+from downwind.report.review import Change
 from downwind.support.urns import platform_urn
 
 GAP = Gap("legacy_rollup", "Its SQL does not parse at line 4.", "Set the dialect with --dialect.")

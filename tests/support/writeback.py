@@ -10,7 +10,7 @@ from downwind.catalog import Proposal
 from downwind.publish.writeback import write_back
 from downwind.publish.writeback.cases import digest
 from downwind.report import Finding, Impact, Report
-from downwind.report.freshness import FreshnessReport
+from downwind.report.reports import FreshnessReport
 from tests.support.catalogs import Builder
 
 ANA = {"time": 1_772_000_000_000, "actor": "urn:li:corpuser:ana"}

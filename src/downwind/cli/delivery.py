@@ -31,7 +31,7 @@ class Delivery(Channels):
         from downwind.render import render
         from downwind.render.json import json_parts
 
-        if self.narrate or (config.narration.enabled and report.check != "impact"):
+        if self.narrate or (config.narration.enabled and not report.is_an_answer):
             report = narrated(report, config, say)
         on_screen = self.output is None and self.format == "text"
         color = on_screen and wants_color()

@@ -13,7 +13,6 @@ import click
 from downwind.cli.console import say, use_any_console
 from downwind.cli.logs import show_logs
 from downwind.errors import DownwindError
-from downwind.registry import CHECKS
 from downwind.support import progress
 
 COULD_NOT_RUN = 2
@@ -40,16 +39,6 @@ class Commands(click.Group):
 
 
 class Root(Commands):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*super().list_commands(ctx), *CHECKS})
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in CHECKS and cmd_name not in super().list_commands(ctx):
-            from downwind.cli.plain_check import command_for
-
-            return command_for(cmd_name)
-        return super().get_command(ctx, cmd_name)
-
     def invoke(self, ctx: click.Context) -> Any:
         use_any_console()
         _collect_garbage_seldom()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from downwind.catalog import Catalog
 from downwind.config import Config
 from downwind.errors import CatalogError, DownwindError
-from downwind.project.dbt.semantic.layer import is_semantic_name
+from downwind.project.metrics import is_semantic_name
 from downwind.project.nodes import Project
 from downwind.support.secrets import redact
 from downwind.support.words import count, listing

@@ -6,8 +6,7 @@ from itertools import groupby
 from downwind.config import CONFIG_NAME
 from downwind.doctor.coverage import Coverage, LinkedSource
 from downwind.doctor.examination import Diagnosis
-from downwind.render.safety import one_line
-from downwind.render.terminal import printable
+from downwind.render.safety import one_line, printable
 from downwind.support.words import count, listing
 
 _ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}

@@ -2,8 +2,8 @@
 
 from downwind.jobs.finding import Jobs
 from downwind.jobs.sources import embedded_logic, is_same_logic
-from downwind.project.files import is_within
-from downwind.project.nodes import Checkout
+from downwind.repository.checkout import Checkout
+from downwind.repository.files import is_within
 
 
 class JobChange:

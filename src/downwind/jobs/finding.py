@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from downwind.jobs.links import Links
 from downwind.jobs.settings import DECLARATIVE
-from downwind.mlcode.python.repository import ancestors
-from downwind.project.files import Files, is_within, joined, stem, suffix
+from downwind.python.source.codebase import ancestors
+from downwind.repository.files import Files, is_within, joined, stem, suffix
 from downwind.support.graphs import reachable
 
 # Frameworks that find their files by place: a file that marks such a project, and the folders that it loads.

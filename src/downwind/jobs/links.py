@@ -10,8 +10,8 @@ from functools import cached_property
 from downwind.jobs.records import Source
 from downwind.jobs.settings import DECLARATIVE
 from downwind.jobs.sources import exports_of, is_databricks, read_source
-from downwind.mlcode.python.repository import Codebase, ancestors, closeness, nearest
-from downwind.project.files import Files, is_within, joined, stem, suffix
+from downwind.python.source.codebase import Codebase, ancestors, closeness, nearest
+from downwind.repository.files import Files, is_within, joined, stem, suffix
 
 CODE = (".py", ".ipynb", ".R", ".r", ".Rmd", ".rmd", ".qmd", ".scala", ".java", ".kt", ".sh", ".bash")
 _NOTEBOOKS = (".py", ".ipynb", ".scala", ".r", ".R", ".sql")  # which are run by a name that has no ending

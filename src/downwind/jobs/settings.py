@@ -4,7 +4,7 @@ import re
 
 from downwind.jobs.records import Block, Import, Source
 from downwind.jobs.text import paths_in
-from downwind.mlcode.outline import outline
+from downwind.support.outline import outline
 
 DECLARATIVE = (".yml", ".yaml")
 

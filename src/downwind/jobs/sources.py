@@ -15,8 +15,8 @@ from downwind.jobs.python import read_python
 from downwind.jobs.records import Source
 from downwind.jobs.settings import DECLARATIVE, read_settings
 from downwind.jobs.text import Language, read_text
-from downwind.mlcode.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
-from downwind.project.files import Files, UnreadableError, suffix
+from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
+from downwind.repository.files import Files, UnreadableError, suffix
 
 _LANGUAGES = {
     **dict.fromkeys(("py", "python", "pyspark", "ipynb"), languages.PYTHON),

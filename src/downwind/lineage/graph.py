@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from downwind.catalog import Catalog
 from downwind.config import Config
@@ -17,6 +18,9 @@ from downwind.mlcode import Code
 from downwind.mlcode.configured import together
 from downwind.project.nodes import Project
 from downwind.report import Gap
+
+if TYPE_CHECKING:
+    from downwind.lineage.project import ProjectLinks
 
 Links = dict[Asset, list[Link]]
 
@@ -35,11 +39,9 @@ class Graph:
         self.config = config
         self.assets = Assets(catalog)
         self.names = Names(self.assets, config.lineage)
+        self.project: ProjectLinks | None = None
         if project:
-            from downwind.lineage.project import ProjectLinks  # which loads the SQL reader
-
-            self.names.project = ProjectLinks(project, head, self.assets, self.names)
-        self.project = self.names.project
+            self.project = self.names.project = _project_links(project, head, self.assets, self.names)
         self._stated = CatalogLinks(self.assets)
         self._own_code = code or Code()
         self._known: dict[tuple[LinkSource, Direction], Links] = {}
@@ -88,3 +90,9 @@ class Graph:
             for asset, links in found.items():
                 links += known[asset]
         return found
+
+
+def _project_links(project: Project, head: Project | None, assets: Assets, names: Names) -> "ProjectLinks":
+    from downwind.lineage.project import ProjectLinks  # which loads the SQL reader
+
+    return ProjectLinks(project, head, assets, names)

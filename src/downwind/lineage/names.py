@@ -1,7 +1,7 @@
 """Finds the table that a name means. It lists the candidates rather than guess between them."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from downwind.config.settings import LineageSettings
 from downwind.errors import InputError
@@ -11,8 +11,13 @@ from downwind.report import Gap
 from downwind.support import dotted_names, urns
 from downwind.support.words import did_you_mean, listing
 
-if TYPE_CHECKING:
-    from downwind.lineage.project import ProjectLinks
+
+class ProjectTables(Protocol):
+    """The project's tables, which the catalog may lack."""
+
+    def called(self, tails: Collection[str]) -> dict[str, list[Asset]]: ...
+
+    def table_names(self) -> Collection[str]: ...
 
 
 class Names:
@@ -20,7 +25,7 @@ class Names:
         self._assets = assets
         self._settings = settings
         self._added: dict[str, list[Asset]] = {}
-        self.project: ProjectLinks | None = None
+        self.project: ProjectTables | None = None
 
     def add(self, asset: Asset) -> None:
         """Let a table that is not in the catalog be found by name."""

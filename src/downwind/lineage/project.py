@@ -15,7 +15,7 @@ from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Columns, Flow, Link
 from downwind.lineage.names import Names, ambiguous, prefer
 from downwind.lineage.sources import Direction, LinkSource
-from downwind.project.dbt.semantic.layer import is_semantic_name
+from downwind.project.metrics import is_semantic_name
 from downwind.project.nodes import Exposure, Node, Project
 from downwind.report import Gap
 from downwind.sql.results import Trace

@@ -6,10 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from downwind.mlcode.python.triggers import TRIGGERS
 from downwind.mlcode.records import Unread
 from downwind.mlcode.revision import LFS_POINTER, AbsentError, CodeFiles
-from downwind.project.files import Files, UnreadableError, is_within, joined
+from downwind.python.source.triggers import TRIGGERS
+from downwind.repository.files import Files, UnreadableError, is_within, joined
 from downwind.support.patterns import fits
 
 JUPYTER = (".ipynb", ".IPYNB")

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from downwind.config import CONFIG_NAME, Config
 from downwind.errors import ConfigError
 from downwind.mlcode import Code, CodeModel, Site, find_models
-from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import Files, joined, repository_root
-from downwind.project.git import checked_out
+from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.repository.files import Files, joined, repository_root
+from downwind.repository.folders import checked_out
 
 
 def configured_code(config: Config, files: Files | None = None, root: Path | None = None) -> Code:

@@ -7,11 +7,12 @@ from contextlib import suppress
 from functools import cached_property
 
 from downwind.mlcode.candidates import YAML
-from downwind.mlcode.sqltext import closing, masked, uncommented
-from downwind.project.dbt.configs import inherited
-from downwind.project.dbt.packages import PROJECT_FILE, Package, read_package
-from downwind.project.dbt.yamls import entries_of, mapping
-from downwind.project.files import Files, UnreadableError, joined, stem
+from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.project.readers.dbt.configuration.configs import inherited
+from downwind.project.readers.dbt.configuration.packages import Package, read_package
+from downwind.project.readers.dbt.configuration.yamls import entries_of, mapping
+from downwind.repository.files import Files, UnreadableError, joined, stem
+from downwind.sql.text import closing, masked, uncommented
 
 _CONFIG_CALL = re.compile(r"\{\{-?\s*config\s*\(")
 _MATERIALIZED = re.compile(r"""materialized["']?\s*[:=]\s*["'](\w+)""")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from downwind.mlcode import candidates
 from downwind.mlcode.records import Code
-from downwind.project.files import Files
+from downwind.repository.files import Files
 
 
 def start_search(files: Files) -> None:

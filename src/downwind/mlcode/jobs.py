@@ -12,8 +12,8 @@ from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, YAML, Candidates, R
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.literals import Literal, code_of, literals, without_comments
 from downwind.mlcode.records import CodeModel, Unread
-from downwind.mlcode.sqltext import HOLE
-from downwind.project.files import is_within, stem
+from downwind.repository.files import is_within, stem
+from downwind.sql.text import HOLE
 
 MOST_FILES = 120  # a folder with more is a code base and not a job
 LONGEST = 1_000_000  # characters; a longer file, unless it is a notebook, is data

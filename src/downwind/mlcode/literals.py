@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from downwind.mlcode.candidates import JUPYTER, PYTHON, SQL, R
-from downwind.mlcode.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
-from downwind.mlcode.outline import outline
+from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
+from downwind.support.outline import outline
 
 # A string that is never closed still matches, or it would be read again from each quote inside it.
 _QUOTED = r'"(?:[^"\\{0}]|\\.)*+"?' r"|'(?:[^'\\{0}]|\\.)*+'?"
@@ -17,10 +17,11 @@ R_TOKEN = re.compile(r"#[^\n]*|" + _QUOTED.format(""), re.DOTALL)
 _ADJACENT = re.compile(r"[\s\\+]*[rRfFbB]{0,2}")
 _SPLICED = re.compile(r"\s*\+\s*([\w.]+(?:\([\w.]*\))?)\s*\+\s*[rRfF]{0,2}")
 # Read backwards from a string: `key = "`, `"key": Param(default="`, `key: str = "`, `call("` and `key = ["a", "`.
+_DEFAULT, _STR = "default"[::-1], "str"[::-1]
 _KEY = re.compile(
     r"[rRfF]{0,2}\s*(?:(?:,[\"'][^\"'\n]*[\"']\s*)*[\[(]\s*(?=[=:]))?"
-    r"(?:(?:=\s*tluafed\s*)?\([\w.]+\s*(?=[=:]|-<)|=\s*tluafed\s*,(?=[\"']))?"
-    r"(?:=\s*rts\s*:|[=:(]|-<|,?(?=[\"']))\s*\]?[\"']?([\w-]+)"
+    rf"(?:(?:=\s*{_DEFAULT}\s*)?\([\w.]+\s*(?=[=:]|-<)|=\s*{_DEFAULT}\s*,(?=[\"']))?"
+    rf"(?:=\s*{_STR}\s*:|[=:(]|-<|,?(?=[\"']))\s*\]?[\"']?([\w-]+)"
 )
 # The call of which it is a positional argument, or in a list that is one.
 _CALL = re.compile(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")

@@ -7,8 +7,8 @@ from functools import lru_cache
 from downwind.mlcode.candidates import PYTHON, R
 from downwind.mlcode.jobs import Part
 from downwind.mlcode.literals import Literal, without_comments
-from downwind.mlcode.records import Site
-from downwind.mlcode.sqltext import HOLE, NAME, OPEN, is_query, plain, sources, table_name
+from downwind.repository.sites import Site
+from downwind.sql.text import HOLE, NAME, OPEN, is_query, plain, sources, table_name
 
 _COMMON = frozenset(
     """config configs data dataset datasets default df eval evaluation feature features input inputs label labels log

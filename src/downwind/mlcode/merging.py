@@ -11,14 +11,14 @@ from downwind.mlcode.candidates import DBT_MODELS, JOB_SETTINGS, PYTHON_CODE, R_
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.jobs import Jobs
 from downwind.mlcode.literals import is_r
-from downwind.mlcode.managed import read_managed, with_templates
 from downwind.mlcode.mentions import mentions_in, unnamed_read
-from downwind.mlcode.naming import name_from_path, project_name, telling
-from downwind.mlcode.python import read_python
-from downwind.mlcode.r import R_CALLS, read_r
+from downwind.mlcode.naming import name_from_path, project_name
+from downwind.mlcode.readers.managed import read_managed, with_templates
+from downwind.mlcode.readers.r import R_CALLS, read_r
+from downwind.mlcode.readers.statements import MODEL_CALLS, read_statements
 from downwind.mlcode.records import Code, CodeModel, Unread
-from downwind.mlcode.statements import MODEL_CALLS, read_statements
-from downwind.project.files import stem
+from downwind.python.source.names import telling
+from downwind.repository.files import stem
 from downwind.support.dotted_names import tail
 
 MOST_CALLS = 300  # in one file that is not Python. The work on a file grows with the square of their number.
@@ -27,7 +27,11 @@ MOST_CALLS = 300  # in one file that is not Python. The work on a file grows wit
 def read_all(picked: Candidates) -> Code:
     files, dbt = picked.files, DbtProjects(picked.files, picked.paths)
     scripts = picked.found[PYTHON_CODE]
-    python = read_python(files, scripts, picked.paths) if scripts else Code()
+    python = Code()
+    if scripts:  # most runs have none, and should not pay for loading the interpreter
+        from downwind.mlcode.readers.python import read_python
+
+        python = read_python(files, scripts, picked.paths)
     settings = [path for path in picked.found[JOB_SETTINGS] if not dbt.owns(path)]
     unread = list(python.unread)
 

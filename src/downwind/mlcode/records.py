@@ -5,17 +5,9 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from downwind.repository.sites import Site
+
 Role = Literal["training", "serving"]
-
-
-class Site(Struct, frozen=True, order=True):
-    """A line of a file, whose path starts at the root of its repository. A notebook's line is that of the file."""
-
-    path: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}"
 
 
 class Read(Struct, frozen=True, omit_defaults=True):

@@ -8,7 +8,8 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from downwind.errors import InputError
-from downwind.project.files import Files, Folder, UnreadableError, is_within
+from downwind.repository.files import Files, UnreadableError, is_within
+from downwind.repository.folders import Folder
 from downwind.support.files import decode
 
 MAX_NOTEBOOK_BYTES = 100 * 2**20  # the most that GitHub takes. Nearly all of it is outputs.

@@ -1,5 +1,6 @@
 """What a check is, and all that it can say."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -51,6 +52,11 @@ class Cause:
     advisory: bool = False  # walked only to show what it would reach: no finding, and so no gap either
 
     evidence: Any = None  # the check's own, for `describe`
+
+    @property
+    def id(self) -> str:
+        digest = hashlib.sha256("\0".join((self.rule, self.scope, *self.identity)).encode()).hexdigest()
+        return f"{self.rule}-{digest[:12]}"
 
 
 class Checked(NamedTuple):

@@ -36,6 +36,6 @@ def open_run(catalog: CatalogSource, config: Config, now: datetime) -> Iterator[
 
             project = nearby_project(config)
         if not (opened or project):
-            hint = "Run this in a dbt project, create a catalog with `downwind catalog load`, or give --catalog."
-            raise CatalogError("There is no catalog, and no dbt project here.", hint)
+            hint = "Run this in a project, create a catalog with `downwind catalog load`, or give --catalog."
+            raise CatalogError("There is no catalog, and no project here.", hint)
         yield Run(Graph(opened, config, configured_code(config), project), now)

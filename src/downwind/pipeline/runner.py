@@ -1,6 +1,5 @@
 """Runs a check: walks each cause, rates, words and measures it, applies waivers, and gathers every gap."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -71,12 +70,11 @@ def _capped(impacts: Sequence[Impact], at_most: Severity) -> list[Impact]:
 
 
 def _finding(cause: Cause, impacts: Sequence[Impact], run: Run) -> Finding:
-    digest = hashlib.sha256("\0".join((cause.rule, cause.scope, *cause.identity)).encode()).hexdigest()
     at_cause = list(dict.fromkeys(start.asset for start in cause.starts))
     tables = [asset.urn for asset in at_cause if asset.type == "dataset"]
     owners = owners_of(run.graph, at_cause if cause.owned is None else cause.owned)
     return Finding(
-        id=f"{cause.rule}-{digest[:12]}",
+        id=cause.id,
         rule=cause.rule,
         severity=worst(impact.severity for impact in impacts),
         subject=cause.subject,

@@ -1,16 +1,29 @@
 """What a project holds, as the rest of downwind sees it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import timedelta
-from pathlib import Path
-from typing import Any, Literal, Protocol
+from __future__ import annotations
 
-from downwind.project.files import Files
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, Literal
+
 from downwind.report import Gap
-from downwind.sql.revision import Column, Revision
+from downwind.report.review import Rebuild
+from downwind.repository.checkout import Checkout
+from downwind.sql.results import Analysis
+from downwind.sql.revision import Column, Table
+from downwind.support import dotted_names
 
 SemanticKind = Literal["metric", "semantic_model", "saved_query"]
+# Between another project's label and the name of its table.
+IN_SIBLING = "::"
+# Between a project's label and a database in rendered SQL, since two projects may render the same relation.
+IN_DATABASE = "__in__"
+# These stand in for a database and a schema that nothing names.
+GUESSED_DATABASE = "target_database"
+GUESSED_SCHEMA = "target_schema"
 NodeKind = Literal["model", "seed", "snapshot", "source", SemanticKind]
 # A file is `read` and compared, `inert` if it cannot affect data, or `unknown` though it is the project's.
 FileRole = Literal["read", "inert", "unknown"]
@@ -38,6 +51,15 @@ class RelationName:
             return (self.identifier,)
         return self.parts[-2:] if "database" in self.guessed else self.parts
 
+    def is_same_as(self, other: RelationName) -> bool:
+        """A script may leave out the database that another project spells."""
+        mine, theirs = (dotted_names.parts(each.parts) for each in (self, other))
+        return mine == theirs or (min(len(mine), len(theirs)) == 2 and mine[-2:] == theirs[-2:])
+
+    def labelled(self, label: str) -> RelationName:
+        """Told apart from the same guess in another project."""
+        return replace(self, database=f"{label}{IN_DATABASE}{self.database or ''}")
+
 
 @dataclass(frozen=True, slots=True)
 class Freshness:
@@ -53,7 +75,7 @@ class Freshness:
 
 
 @dataclass(frozen=True, slots=True)
-class Makeup:
+class MetricDefinition:
     """What a metric, semantic model or saved query is made from. Each is a table, such as `metric:revenue`.
 
     `parts` has the words of each metric, measure, dimension and entity in it, by label. `problem` says why a metric
@@ -90,9 +112,21 @@ class Node:
     access: str | None = None
     group: str | None = None
     has_contract: bool = False
-    makeup: Makeup | None = None
+    definition: MetricDefinition | None = None
     on_schema_change: str = "ignore"
     project: str = ""
+    described_in: str = field(default="", compare=False)  # the file that holds its descriptions, if that is not `path`
+    custom_schema: str = ""  # what the name of its schema ends with, wherever it is built
+    event_time: str | None = None
+    is_latest: bool = field(default=True, compare=False)  # of its versions
+    keeps_case: bool = False  # its name is quoted when it is built
+    is_named_by_file: bool = False  # nothing says where its rows go
+
+    @property
+    def built_as(self) -> str | None:
+        """The table that the project builds for it, if it builds one."""
+        is_built = self.kind != "source" and self.materialized != "ephemeral"
+        return ".".join(self.relation.parts).lower() if is_built else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +170,7 @@ class DataTest:
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
-    """A reason that dbt stops, the table that it is about, and the file to look at."""
+    """A sentence that says why dbt stops, the table that it is about, and the file to look at."""
 
     table: str
     path: str
@@ -144,53 +178,94 @@ class Refusal:
     fix: str
 
 
-class Project(Revision, Protocol):
-    """One revision of a dbt project, or of a folder of SQL scripts."""
+class Project(ABC):
+    """One revision of the tables that one tool builds. `name` is the project's, and `kind` says what it is.
 
-    is_dbt: bool
+    A reader implements the abstract methods. The others look at every table, so a large project overrides them.
+    """
 
-    @property
-    def name(self) -> str: ...
+    name: str
+    kind: str
+    dialect: str  # of the tables that state none
+    platform: str | None = None  # the warehouse, by DataHub's name for it
+    is_settled = True  # its relations are where production builds them, and not a developer's
 
-    @property
-    def platform(self) -> str | None:
-        """The warehouse, by DataHub's name for it."""
-
-    @property
-    def exposures(self) -> Sequence[Exposure]: ...
-
-    @property
-    def metrics(self) -> Sequence[Metric]: ...
-
+    @abstractmethod
     def names(self) -> Collection[str]:
-        """Every enabled table. Unlike the other methods, this one reads the whole project."""
+        """Every enabled table."""
 
-    def called(self, identifier: str) -> Collection[str]:
-        """The tables whose name ends so, in the project or in the warehouse. `identifier` is in lower case."""
+    @abstractmethod
+    def node(self, name: str) -> Node | None: ...
 
+    @abstractmethod
+    def table(self, name: str) -> Table | None: ...
+
+    @abstractmethod
     def role_of(self, path: str) -> FileRole | None:
         """What a file of the repository is to this project; None if it is nothing."""
 
+    def called(self, identifier: str) -> Collection[str]:
+        """The tables whose name ends so, in the project or in the warehouse. `identifier` is in lower case."""
+        return [name for name in self.names() if dotted_names.tail(name) == identifier]
+
+    def resolve(self, parts: tuple[str, ...]) -> str | None:
+        """The table that a dotted name in SQL means; None for one outside the project."""
+        fitting = [name for name in self.called(parts[-1].lower()) if dotted_names.may_mean(".".join(parts), name)]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def readers(self, name: str) -> Collection[str]:
+        """At least every table that reads this one, whether or not it still exists."""
+        tables = filter(None, map(self.table, self.names()))
+        return sorted(
+            {*self.mentioning(dotted_names.tail(name)), *(t.name for t in tables if name in t.reads)} - {name}
+        )
+
+    def mentioning(self, identifier: str) -> Collection[str]:
+        """At least the tables whose SQL writes out a name that ends so, in lower case."""
+        tables = filter(None, map(self.table, self.names()))
+        return [
+            table.name
+            for table in tables
+            if any(parts[-1].lower() == identifier for parts in table.written_out.values())
+        ]
+
+    def identifiers(self, name: str) -> Iterable[str]:
+        """The last part of what a table is called in the warehouse, in lower case. It may offer several."""
+        return [dotted_names.tail(name)]
+
+    def source(self, name: str) -> Node | None:
+        """Its node, if it is only a name for a table that something else builds."""
+        return None
+
+    def source_text(self, name: str) -> str | None:
+        """The file that defines a table, as it is written."""
+        return None
+
     def blind_spots(self) -> Iterable[Gap]:
         """The parts of this revision that cannot be read, and so may hold a reader that no walk finds."""
+        return ()
 
     def tests(self, tables: Collection[str], paths: Collection[str]) -> Iterable[DataTest]:
         """At least the enabled tests that read one of these tables, or are written in one of these files."""
+        return ()
 
-    def node(self, name: str) -> Node | None: ...
+    @cached_property
+    def exposures(self) -> Sequence[Exposure]:
+        return ()
 
-    def source_text(self, name: str) -> str | None:
-        """The file that defines a model or snapshot, as it is written."""
+    @cached_property
+    def metrics(self) -> Sequence[Metric]:
+        return ()
 
+    @cached_property
+    def upstream_projects(self) -> Collection[str]:
+        """The names of those that it says it reads."""
+        return ()
 
-@dataclass(frozen=True, slots=True)
-class Checkout:
-    """Both revisions of all the files around a project, by their paths from `root`, and those that differ."""
-
-    root: Path
-    base: Files
-    head: Files
-    changed: frozenset[str]
+    @cached_property
+    def documentation(self) -> Sequence[tuple[str, ...]]:
+        """For each project here that describes its tables, the folders that hold the descriptions."""
+        return ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +275,8 @@ class Revisions:
     `edited` holds every table whose SQL, relation or descriptions may differ, added and deleted ones included.
     `gaps` are changes that could not be read. `branch` names the head, if it is on a branch.
     `refusals` are why dbt will not parse the head, though it parsed the base.
-    `doubts` are gaps only if the change turns out to affect their tables.
+    `doubts` gives the gaps that count only if the change turns out to affect a table.
+    `rebuild` says what has to be built again, given the gaps about what changed and whether there are any at all.
     `folders` are those of the dbt projects and local packages that were compared.
     """
 
@@ -213,10 +289,11 @@ class Revisions:
     checkout: Checkout | None = None
     refusals: tuple[Refusal, ...] = ()
     folders: frozenset[str] = frozenset()
-    doubts: Mapping[str, Gap] = field(default_factory=dict)
+    doubts: Callable[[str], Iterable[Gap]] = lambda table: ()
+    rebuild: Callable[[Revisions, Analysis, Collection[Gap], bool], Rebuild] | None = None
 
     def gaps_given(self, affected: Iterable[str]) -> list[Gap]:
-        return [*self.gaps, *(self.doubts[name] for name in sorted(self.doubts.keys() & set(affected)))]
+        return [*self.gaps, *(gap for name in sorted(set(affected)) for gap in self.doubts(name))]
 
 
 def submodule_gap(path: str) -> Gap:

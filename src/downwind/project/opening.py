@@ -1,60 +1,63 @@
-"""Finds a project and its two revisions, and chooses the reader for them. Readers load when chosen."""
+"""Finds a project and its two revisions, has each reader read them, and joins what they find."""
 
 import filecmp
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 from msgspec import structs
 
 from downwind.config import Config
+from downwind.config.loading import CONFIG_NAME
 from downwind.config.settings import ReviewSettings
 from downwind.errors import ConfigError, ProjectError
-from downwind.project.dbt.opening import SETTINGS_FILES, compare_dbt, open_dbt
-from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import Files, Folder, Grafted, joined, repository_root
-from downwind.project.git import Commit, Repository, WorkingTree, checked_out
-from downwind.project.mesh.members import NOT_OURS, Member, members_of, project_folders
-from downwind.project.mesh.opening import compare_mesh, open_mesh
-from downwind.project.nodes import Checkout, Project, Revisions, SourceColumns
+from downwind.project.graph import ProjectGraph
+from downwind.project.joining import join
+from downwind.project.nodes import Project, Revisions, SourceColumns
+from downwind.project.parts import Part, Reading, Scope
+from downwind.project.readers import READERS
+from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.project.readers.dbt.configuration.locating import project_folder, projects_below
 from downwind.report import Gap
+from downwind.repository.checkout import Checkout
+from downwind.repository.files import joined, repository_root
+from downwind.repository.folders import Folder, Grafted, WorkingTree, checked_out
+from downwind.repository.git import Commit, Repository
 from downwind.sql.parse.platforms import chosen_dialect
-
-_DEPTH = 3  # how far below a folder its dbt projects are looked for
 
 
 def open_project(
-    path: Path | str, settings: ReviewSettings, *, dialect: str | None = None, needs_sql: bool = True
-) -> Project:
-    """A folder as it is now, or a manifest.json."""
+    path: Path | str, settings: ReviewSettings, *, dialect: str | None = None, alone: bool = False
+) -> ProjectGraph:
+    """A folder as it is now, with all that it is joined to unless it is wanted `alone`; or a manifest.json."""
     settings = _with_dialect(settings, dialect)
     if Path(path).is_file() and Path(path).name != PROJECT_FILE:
-        from downwind.project.dbt.manifest import ManifestProject
+        from downwind.project.readers.dbt.manifest import read_manifests
 
-        return ManifestProject(Path(path), settings)
+        return ProjectGraph(read_manifests([Path(path)], settings).parts, "head")
     disk = Folder(project_folder(Path(path)))
-    if disk.text(PROJECT_FILE) is not None:
-        return open_dbt(disk, settings)
-    if below := [folder.relative_to(disk.path).as_posix() for folder in _projects_below(disk.path, _DEPTH)]:
-        whole = Folder(repository_root(disk.path) or disk.path)
-        members = members_of(whole, whole, list(map(disk.shown, below)), disk.prefix)
-        if len(members) == 1:
-            return open_dbt(Folder(whole.path / members[0].after.prefix), settings)
-        if members:
-            return open_mesh(members, whole.path, settings)
-    from downwind.project.scripts.opening import open_scripts
-
-    return open_scripts(disk, settings, needs_sql=needs_sql)
+    root = repository_root(disk.path) or disk.path
+    whole = checked_out(root)
+    scope = Scope(Checkout(root, whole, whole, frozenset()), disk, disk, disk, settings)
+    return ProjectGraph(_read(scope, alone=alone), "head")
 
 
 def nearby_project(config: Config, *, search: bool = True) -> Project | None:
-    """The project that the settings name, else the dbt project at their folder. With `search`, also around it."""
+    """The project that the settings name, else the dbt project at their folder. With `search`, whatever is around."""
     folder = config.folder / (config.review.project or "")
-    if search and not config.review.project:
-        folder = project_folder(folder)
-    is_dbt = (folder / PROJECT_FILE).exists() or (search and any(_projects_below(folder, _DEPTH)))
-    return open_project(folder, config.review) if config.review.project or is_dbt else None
+    if config.review.project or (folder / PROJECT_FILE).exists():
+        return open_project(folder, config.review)
+    if not search:
+        return None
+    folder = project_folder(folder)
+    # Outside a repository this may be any folder, such as a home, and far too large to look through for scripts.
+    is_marked = any((folder / name).exists() for name in (PROJECT_FILE, CONFIG_NAME)) or repository_root(
+        folder.resolve()
+    )
+    project = open_project(folder, config.review) if is_marked or any(projects_below(folder)) else None
+    return project if project and (project.documentation or project.names()) else None
 
 
 def open_revisions(
@@ -67,13 +70,14 @@ def open_revisions(
     base_manifest: Path | str | None = None,
     manifest: Path | str | None = None,
     source_columns: SourceColumns | None = None,
+    is_chosen: bool = False,
 ) -> Revisions:
     """`base` is a git revision or a folder. Without `head`, the head is the files as they are now."""
     settings = _with_dialect(settings, dialect)
     if base_manifest and manifest:
-        from downwind.project.dbt.manifest import compare_manifests
+        from downwind.project.readers.dbt.manifest import read_manifests
 
-        return compare_manifests(Path(base_manifest), Path(manifest), settings, source_columns)
+        return join(read_manifests([Path(base_manifest), Path(manifest)], settings, source_columns).parts)
     if base_manifest or manifest:
         raise ConfigError("Only one of the two manifests was given.", "Give both --base-manifest and --manifest.")
     disk = Folder(project_folder(Path(path)))
@@ -88,18 +92,19 @@ def open_revisions(
             checkout = _two_folders(Folder(old.root, ""), Folder(disk.root, ""))
         else:
             checkout = _two_folders(old, disk)
-        return replace(_compare(old, disk, disk, checkout, settings, source_columns), checkout=checkout)
+        parts = _read(Scope(checkout, old, disk, disk, settings, source_columns, is_chosen))
+        return replace(join(parts), checkout=checkout)
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
     checkout = _two_commits(repository.root, before.at_root(), after.at_root())
-    revisions = _compare(before, after, disk, checkout, settings, source_columns)
+    revisions = join(_read(Scope(checkout, before, after, disk, settings, source_columns, is_chosen)))
     gaps = (*revisions.gaps, *_moved_submodules(before, after))
     return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
 
 
 def _counterpart(base: Path, head: Path) -> Path:
     """A head that holds several dbt projects is compared with all of the base, even if that holds only one."""
-    if (head / PROJECT_FILE).exists() or not any(_projects_below(head, _DEPTH)):
+    if (head / PROJECT_FILE).exists() or not any(projects_below(head)):
         return project_folder(base)
     if (base / PROJECT_FILE).exists():
         hint = f"Name the one to compare it with, as in `downwind review FOLDER --base {base}`."
@@ -156,37 +161,6 @@ def _is_folder(base: str, disk: Folder) -> bool:
     return False
 
 
-def project_folder(path: Path) -> Path:
-    """The folder itself, unless one dbt project lies below it or holds it."""
-    if path.name == PROJECT_FILE and path.is_file():
-        return path.parent
-    if not path.is_dir():
-        problem = "is not a folder" if path.exists() else "does not exist"
-        raise ProjectError(f"{path} {problem}.", "Give the folder that holds dbt_project.yml or the SQL files.")
-    resolved = path.resolve()
-    root = repository_root(resolved) or resolved
-    for folder in (resolved, *resolved.parents):
-        if folder.is_relative_to(root) and (folder / PROJECT_FILE).exists():
-            return folder
-    found = list(_projects_below(path, _DEPTH))
-    return found[0] if len(found) == 1 else path
-
-
-def _projects_below(folder: Path, depth: int) -> Iterator[Path]:
-    with suppress(OSError):
-        for inner in folder.iterdir():
-            if (
-                inner.is_dir()
-                and not inner.is_symlink()
-                and not inner.name.startswith(".")
-                and inner.name not in NOT_OURS
-            ):
-                if (inner / PROJECT_FILE).exists():
-                    yield inner
-                elif depth > 1:
-                    yield from _projects_below(inner, depth - 1)
-
-
 def _commits(repository: Repository, base: str, head: str | None) -> tuple[Commit, Commit]:
     start = repository.merge_base(base, head or "HEAD")
     entries = repository.entries(start)
@@ -210,34 +184,10 @@ def _moved_submodules(before: Commit, after: Commit) -> Iterator[Gap]:
             )
 
 
-def _compare(
-    before: Files,
-    after: Files,
-    disk: Folder,
-    checkout: Checkout,
-    settings: ReviewSettings,
-    source_columns: SourceColumns | None,
-) -> Revisions:
-    for files in (before, after):
-        files.preload(SETTINGS_FILES)
-    is_dbt = any(files.text(PROJECT_FILE) is not None for files in (before, after))
-    may_have_members = is_dbt or any(_projects_below(disk.path, _DEPTH))
-    if may_have_members and (members := _members(checkout, before, after, is_dbt=is_dbt)):
-        is_one = is_dbt or sum(member.is_reviewed for member in members) == 1
-        return compare_mesh(members, members[0].label if is_one else None, checkout, settings, source_columns)
-    if is_dbt:
-        return compare_dbt(before, after, disk, settings, source_columns)
-    from downwind.project.scripts.opening import compare_scripts
-
-    return compare_scripts(before, after, disk, settings)
-
-
-def _members(checkout: Checkout, before: Files, after: Files, *, is_dbt: bool) -> list[Member]:
-    """The dbt projects of the repository; none if the one that was asked for stands alone, or cannot be read."""
-    others = {*project_folders(checkout.base), *project_folders(checkout.head)} - {before.prefix, after.prefix}
-    members = members_of(checkout.base, checkout.head, [after.prefix, *others], after.prefix) if others else []
-    if not is_dbt:
-        return members if any(member.is_reviewed for member in members) else []
-    if len(members) < 2 or members[0].after.prefix != after.prefix:
-        return []
-    return [members[0]._replace(before=before, after=after), *members[1:]]  # which have followed it, if it moved
+def _read(scope: Scope, *, alone: bool = False) -> Sequence[Part]:
+    for reader in READERS:
+        found, earlier = resolve_name(reader)(scope), scope.earlier
+        if alone and (own := [part for part in found.parts if part.is_reviewed]):
+            return own
+        scope = replace(scope, earlier=Reading([*earlier.parts, *found.parts], earlier.claimed + found.claimed))
+    return scope.earlier.parts

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from downwind.config import Config
-from downwind.project.dbt.credentials import DbtProfiles
+from downwind.project.readers.dbt.configuration.credentials import DbtProfiles
 from downwind.support.durations import parse_duration
 from downwind.warehouse import Warehouses
 from downwind.warehouse.trust import Trust

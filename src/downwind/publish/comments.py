@@ -12,7 +12,7 @@ from downwind.publish.job import annotate, summarize
 from downwind.publish.pull_request import PullRequest, current_request, is_queued
 from downwind.render.markdown import markdown
 from downwind.render.markdown.escaping import code
-from downwind.report.review import ReviewReport
+from downwind.report.reports import ReviewReport
 
 # GitHub takes 65,536 characters. The rest is for the marker, the footer and the notice of closing.
 _MAX_REPORT_BYTES = 62_000

@@ -29,13 +29,13 @@ class Channels:
     ) -> list[DownwindError]:
         """Write, comment and notify as asked. One that fails does not stop the others, and is returned."""
         from downwind.publish.pull_request import is_queued
-        from downwind.report.review import ReviewReport
+        from downwind.report.reports import ReviewReport
 
-        if isinstance(report, ReviewReport) and not report.closed and is_queued() and self._records:
+        if report.is_of_a_change and not report.closed and is_queued() and self._records:
             # An entry can hold the changes of those ahead of it, and its own request has been reviewed.
             say("This is a merge queue's run, so nothing is written or notified.")
             return Channels(comment=self.comment and not self.dry_run).send(report, config, catalog, say)
-        if isinstance(report, ReviewReport) and not origin and self._records:
+        if report.is_of_a_change and not origin and self._records:
             # Under a shared name, any clean review would resolve the findings of every other.
             problem = "This change is on no branch and in no pull request, so nothing is written or notified."
             return [ConfigError(problem, "Name it with --origin, such as --origin 'change 12'.")]

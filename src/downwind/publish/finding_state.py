@@ -7,8 +7,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from downwind.report import Finding, Report, Severity, rank
-from downwind.report.freshness import FreshnessReport
-from downwind.report.review import ReviewReport
 
 
 def time_seen(report: Report) -> str:
@@ -16,8 +14,6 @@ def time_seen(report: Report) -> str:
 
     It is never in the future, or no run until then could resolve the report's findings.
     """
-    if not isinstance(report, FreshnessReport):
-        return ""
     return min(report.as_of, datetime.now(UTC).isoformat(timespec="seconds"))
 
 
@@ -49,7 +45,7 @@ def news(report: Report, told: Mapping[str, Announced]) -> News:
     It is resolved when a report that checked its scope in full lacks it. Being unable to look resolves nothing,
     and nor does merging the change.
     """
-    merged = isinstance(report, ReviewReport) and report.closed == "merged"
+    merged = report.closed == "merged"
     gone = () if merged else sorted(told.keys() - {finding.id for finding in report.findings})
     over = {key: told[key] for key in gone if rechecks(report, told[key].scope, told[key].since)}
     new = [finding for finding in report.findings if not finding.waiver and _is_news(finding, told.get(finding.id))]

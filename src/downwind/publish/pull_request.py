@@ -2,14 +2,13 @@
 
 import json
 import re
-from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from downwind.errors import InputError, ServiceError
+from downwind.errors import InputError
 from downwind.support.environment import variable
 from downwind.support.files import read_text
 from downwind.support.nested import pluck, text
@@ -126,31 +125,3 @@ def _on_gitlab() -> PullRequest | None:
         base=variable("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"),
         head=variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA"),
     )
-
-
-def was_merged(request: PullRequest | None) -> bool:
-    """For a request that is closed. Raises ServiceError rather than guess, as a wrong "no" resolves its findings."""
-    if request is None:
-        return False
-    if request.merged is not None:
-        return request.merged
-
-    from downwind.publish.forges import connect
-
-    with closing(connect(request)) as forge:
-        return forge.standing().merged
-
-
-def is_outdated(request: PullRequest | None) -> bool:
-    """Whether the request has had another push, or was abandoned, since this job began. False if none can say."""
-    if request is None or request.head is None:
-        return False
-
-    from downwind.publish.forges import connect
-
-    try:
-        with closing(connect(request)) as forge:
-            now = forge.standing()
-    except ServiceError:
-        return False
-    return now.abandoned or now.head != request.head

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from downwind.report import Finding, Report
-from downwind.report.freshness import Anomaly, DayFigure, FreshnessReport
+from downwind.report.freshness import Anomaly, DayFigure
 
 CHART_WIDTH, CHART_HEIGHT = 600, 100
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -21,9 +21,8 @@ class ChartBar(NamedTuple):
 
 
 def anomaly_of(finding: Finding, report: Report) -> Anomaly | None:
-    tables = report.tables if isinstance(report, FreshnessReport) else ()
-    own = (anomaly for table in tables if table.urn in finding.datasets for anomaly in table.anomalies)
-    return next((each for each in own if (each.rule, each.title) == (finding.rule, finding.title)), None)
+    own = (anomaly for table in report.tables if table.urn in finding.datasets for anomaly in table.anomalies)
+    return next((each for each in own if each.finding == finding.id), None)
 
 
 def comparison(anomaly: Anomaly) -> str:

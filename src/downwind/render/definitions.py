@@ -5,7 +5,7 @@ import re
 from downwind.render.diff import Diff, word_diff
 from downwind.render.wording import moment, place, short_name
 from downwind.report import Finding, Report
-from downwind.report.drift import UNCOMMITTED, DriftReport, TermDrift
+from downwind.report.drift import UNCOMMITTED, TermDrift
 from downwind.support.words import listing
 
 _HEADING = re.compile(r"^#{1,6} (.*?)[:# ]{0,8}$", re.MULTILINE)
@@ -20,14 +20,13 @@ _OUTCOMES = {
 
 
 def term_of(finding: Finding, report: Report) -> TermDrift | None:
-    terms = report.terms if isinstance(report, DriftReport) else ()
-    return next((term for term in terms if term.urn == finding.scope), None)
+    return next((term for term in report.terms if term.urn == finding.scope), None)
 
 
 def other_edits(report: Report) -> tuple[list[TermDrift], list[TermDrift]]:
     """The edits that raised no finding: those that a person should read, and the harmless ones."""
     scopes = {finding.scope for finding in report.findings}
-    terms = [term for term in report.terms if term.urn not in scopes] if isinstance(report, DriftReport) else []
+    terms = [term for term in report.terms if term.urn not in scopes]
     notable = [term for term in terms if term.verdict in ("BREAKING", "REVIEW")]
     return notable, [term for term in terms if term.verdict not in ("BREAKING", "REVIEW")]
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from downwind.measure import wording
 from downwind.report import Report
 from downwind.report.measure import ColumnMeasurement, Measurement
-from downwind.report.review import ReviewReport
 from downwind.support.words import count, listing
 
 
@@ -17,8 +16,7 @@ class MeasuredLine(NamedTuple):
 
 def measurements(report: Report) -> tuple[Measurement, ...]:
     """Those in which something moves come first."""
-    found = report.measurements if isinstance(report, ReviewReport) else ()
-    return tuple(sorted(found, key=lambda table: not any(column.differs for column in table.columns)))
+    return tuple(sorted(report.measurements, key=lambda table: not any(column.differs for column in table.columns)))
 
 
 def effect_lines(report: Report) -> list[str]:

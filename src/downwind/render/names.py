@@ -6,7 +6,6 @@ from typing import Protocol
 
 from downwind.render.wording import every_impact, kind
 from downwind.report import Hop, Report
-from downwind.report.freshness import FreshnessReport
 from downwind.support.urns import environment_of, name_of, platform_of, type_of
 
 _Qualifier = Callable[[list[str]], Iterable[str | None]]
@@ -67,8 +66,7 @@ class DisplayNames:
 
 
 def _causes(report: Report) -> Iterator[NamedAsset]:
-    if isinstance(report, FreshnessReport):
-        yield from report.tables
+    yield from report.tables
     yield from (path[0] for impact in report.impacts for path in impact.paths if path)
 
 

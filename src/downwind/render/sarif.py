@@ -10,7 +10,6 @@ from downwind.render.names import DisplayNames
 from downwind.render.safety import one_line
 from downwind.render.wording import deployment, explanation, exposure, headliners, waiver_terms
 from downwind.report import Finding, Gap, Impact, Location, Report, Severity
-from downwind.report.review import ReviewReport
 from downwind.support.words import listing
 
 Object = dict[str, Any]
@@ -41,8 +40,7 @@ def sarif(report: Report) -> str:
 
 def _category(report: Report) -> str:
     """An upload closes the alerts of its category that it lacks, so each check and project has its own."""
-    folder = report.folder if isinstance(report, ReviewReport) else ""
-    return "".join(f"{part}/" for part in ("downwind", report.check, one_line(folder, 200)) if part)
+    return "".join(f"{part}/" for part in ("downwind", report.check, one_line(report.folder, 200)) if part)
 
 
 def _rule_id(finding: Finding) -> str:

@@ -6,9 +6,7 @@ import msgspec
 
 from downwind.render.json import to_json
 from downwind.report import Report
-from downwind.report.drift import DriftReport
-from downwind.report.freshness import FreshnessReport
-from downwind.report.review import ReviewReport
+from downwind.report.reports import DriftReport, FreshnessReport, ReviewReport
 
 _REPORTS = {"review": ReviewReport, "impact": Report, "freshness": FreshnessReport, "drift": DriftReport}
 

@@ -1,7 +1,8 @@
 """The tables of a freshness check, as every format presents them."""
 
 from downwind.render.names import DisplayNames
-from downwind.report.freshness import FreshnessReport, TableFreshness
+from downwind.report.freshness import TableFreshness
+from downwind.report.reports import Report
 from downwind.support.words import count, listing
 
 ROOT_CAUSE = "root cause"
@@ -20,7 +21,7 @@ def is_troubled(table: TableFreshness) -> bool:
     return table.state in ("stale", "empty") or table.root_cause or bool(faults(table))
 
 
-def worth_showing(report: FreshnessReport, limit: int) -> list[TableFreshness]:
+def worth_showing(report: Report, limit: int) -> list[TableFreshness]:
     """All tables if they fit; else those where trouble starts, their sources, then the other troubled ones."""
     if len(report.tables) <= limit:
         return list(report.tables)
@@ -30,7 +31,7 @@ def worth_showing(report: FreshnessReport, limit: int) -> list[TableFreshness]:
     return [table for table in report.tables if table.urn in chosen]
 
 
-def left_out(report: FreshnessReport, shown: list[TableFreshness]) -> str:
+def left_out(report: Report, shown: list[TableFreshness]) -> str:
     """`180 fresh and 4 static`; empty when all are shown."""
     urns = {table.urn for table in shown}
     states = [table.state for table in report.tables if table.urn not in urns]
@@ -61,5 +62,5 @@ def faults(table: TableFreshness) -> str:
     return "; ".join(found)
 
 
-def sources(table: TableFreshness, report: FreshnessReport, names: DisplayNames) -> list[str]:
+def sources(table: TableFreshness, report: Report, names: DisplayNames) -> list[str]:
     return [names.of(other) for other in report.tables if other.urn in table.upstreams]

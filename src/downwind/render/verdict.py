@@ -5,9 +5,7 @@ from typing import Literal, NamedTuple
 
 from downwind.render.wording import census, changes_of, is_consumer, is_model
 from downwind.report import Finding, Impact, Report, Severity, rank, worst
-from downwind.report.drift import DriftReport
-from downwind.report.freshness import FreshnessReport
-from downwind.report.review import ReviewReport
+from downwind.report.reports import DriftReport, FreshnessReport, ReviewReport
 from downwind.support.words import count
 
 Level = Severity | Literal["incomplete", "waived", "clean", "closed"]
@@ -48,7 +46,7 @@ def open_impacts(report: Report) -> list[Impact]:
 
 
 def verdict(report: Report) -> Headline:
-    if isinstance(report, ReviewReport) and report.closed:
+    if report.closed:
         return Headline("closed", f"the request was {report.closed}, and nothing was reviewed.")
     findings = open_findings(report)
     waived = len(report.findings) - len(findings)
@@ -61,7 +59,7 @@ def verdict(report: Report) -> Headline:
         level, lead = "waived", "no open finding"
     else:
         level, lead = "clean", _all_clear(report)
-    unsure = sum(term.verdict == "REVIEW" for term in report.terms) if isinstance(report, DriftReport) else 0
+    unsure = sum(term.verdict == "REVIEW" for term in report.terms)
     covered = f" ({report.covered})" if report.covered else ""
     asides = (
         waived and f"{waived:,} waived",
@@ -73,7 +71,7 @@ def verdict(report: Report) -> Headline:
 
 def _what_is_hit(report: Report, findings: list[Finding]) -> str:
     impacts = open_impacts(report)
-    if report.check == "impact":
+    if report.is_an_answer:
         return f"a change here reaches {_reach(impacts or report.impacts)}"
     if not impacts:
         return count(len(findings), "finding")
@@ -107,4 +105,4 @@ def _all_clear(report: Report) -> str:
             return "no certain change of meaning"
         case DriftReport():
             return "no definition changed meaning" + (f" in {count(len(report.terms), 'edit')}" if report.terms else "")
-    return f"a change here reaches {_reach(report.impacts)}" if report.check == "impact" else "no finding"
+    return f"a change here reaches {_reach(report.impacts)}" if report.is_an_answer else "no finding"

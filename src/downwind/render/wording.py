@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from downwind.report import SEVERITIES, Finding, Gap, Hop, Impact, Location, Report, Waiver, rank
-from downwind.report.review import Change, ReviewReport
+from downwind.report.review import Change
 from downwind.support.nouns import NOUNS
 from downwind.support.urns import is_urn, name_of
 from downwind.support.words import count, listing
@@ -177,7 +177,7 @@ def clauses(impacts: Iterable[Impact]) -> list[str]:
     return list(dict.fromkeys(reason for impact in impacts for reason in impact.reasons))
 
 
-def changes_of(report: ReviewReport) -> list[str]:
+def changes_of(report: Report) -> list[str]:
     """A model that comes or goes is one line, and not one for each of its columns."""
     whole = dict.fromkeys(report.added_models, "added") | dict.fromkeys(report.deleted_models, "deleted")
     lines = (f"{c.model} {whole[c.model]}" if c.model in whole else _describe_change(c) for c in report.changes)

@@ -7,13 +7,13 @@ from downwind.report.core import (
     Hop,
     Impact,
     Location,
-    Report,
     Severity,
     Usage,
     Waiver,
     rank,
     worst,
 )
+from downwind.report.reports import Report
 
 __all__ = [
     "SEVERITIES",

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
 
 from downwind.report.measure import PredictionEffect
 
@@ -119,25 +118,3 @@ class Finding(Struct, frozen=True, kw_only=True):
     impacts: tuple[Impact, ...] = ()
     waiver: Waiver | None = None
     incident_type: str | None = None
-
-
-class Report(Struct, frozen=True, kw_only=True):
-    """The result of one check. Findings and impacts are sorted worst first.
-
-    `notes` are worth knowing and are no gap. `checked` lists the scopes that were checked in full: an earlier
-    finding in one of them that is absent from this report is over. `covered` counts what was looked at, in words.
-    """
-
-    schema_version: int = 1
-    check: str
-    status: Literal["findings", "incomplete", "clean"] = "clean"
-    findings: tuple[Finding, ...] = ()
-    gaps: tuple[Gap, ...] = ()
-    impacts: tuple[Impact, ...] = ()
-    notes: tuple[str, ...] = ()
-    checked: tuple[str, ...] = ()
-    covered: str = ""
-
-    def __post_init__(self) -> None:
-        # Derived here, so that no check can call a report clean that is not.
-        force_setattr(self, "status", "findings" if self.findings else "incomplete" if self.gaps else "clean")

@@ -1,10 +1,10 @@
-"""The report of `drift`."""
+"""The parts of the report of `drift`."""
 
 from typing import Literal
 
 from msgspec import Struct
 
-from downwind.report.core import Gap, Impact, Report
+from downwind.report.core import Gap, Impact
 from downwind.report.measure import Figures
 
 Verdict = Literal["BREAKING", "REVIEW", "CLARIFYING", "COSMETIC"]
@@ -42,13 +42,6 @@ class TermDrift(Struct, frozen=True, kw_only=True):
     sql_before: str | None = None
     sql_after: str | None = None
     also: tuple[str, ...] = ()
-
-
-class DriftReport(Report, frozen=True, kw_only=True):
-    """Which definitions changed meaning, and who inherited the change."""
-
-    check: str = "drift"
-    terms: tuple[TermDrift, ...] = ()
 
 
 class Document(Struct, frozen=True):

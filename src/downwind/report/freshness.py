@@ -1,10 +1,8 @@
-"""The report of `freshness`."""
+"""The parts of the report of `freshness`."""
 
 from typing import Literal
 
 from msgspec import Struct
-
-from downwind.report.core import Report
 
 State = Literal["fresh", "stale", "empty", "static", "unchecked"]
 
@@ -19,12 +17,13 @@ class DayFigure(Struct, frozen=True):
 
 
 class Anomaly(Struct, frozen=True, kw_only=True):
-    """The figures behind the finding that has this `rule` and `title`.
+    """The figures behind the finding whose id is `finding`.
 
     `expected` and `seen` are of `measure`, for an average day of those that are unusual, or for the whole of a table
     that has no days. With no `columns`, whole rows are at fault. `query` is SQL with which to look further.
     """
 
+    finding: str
     rule: str
     title: str
     columns: tuple[str, ...] = ()
@@ -78,12 +77,3 @@ class Cost(Struct, frozen=True, kw_only=True):
     high: float
     per_day: float | None = None
     currency: str | None = None
-
-
-class FreshnessReport(Report, frozen=True, kw_only=True):
-    """Where data stopped, and what that reaches. `tables` runs from upstream to downstream."""
-
-    check: str = "freshness"
-    as_of: str
-    tables: tuple[TableFreshness, ...] = ()
-    costs: tuple[Cost, ...] = ()

@@ -1,11 +1,10 @@
-"""The report of `review`."""
+"""The parts of the report of `review`."""
 
 from typing import Literal
 
 from msgspec import Struct
 
-from downwind.report.core import Location, Report
-from downwind.report.measure import Measurement, MetricFigures
+from downwind.report.core import Location
 
 ChangeKind = Literal["added", "dropped", "renamed", "retyped", "redefined", "rows"]
 
@@ -38,25 +37,3 @@ class Rebuild(Struct, frozen=True, kw_only=True):
     select: tuple[str, ...] = ()
     full_refresh: tuple[str, ...] = ()
     pruned: bool = True
-
-
-class ReviewReport(Report, frozen=True, kw_only=True):
-    """What a pull request changes, and what that reaches.
-
-    `folder` is where the project is in its repository. `closed` is set by `--closed`, which reviews nothing.
-    """
-
-    check: str = "review"
-    project: str
-    folder: str = ""
-    branch: str | None = None
-    closed: Literal["abandoned", "merged"] | None = None
-    files: tuple[ChangedFile, ...] = ()
-    changes: tuple[Change, ...] = ()
-    affected_columns: tuple[str, ...] = ()
-    broken_models: tuple[str, ...] = ()
-    added_models: tuple[str, ...] = ()
-    deleted_models: tuple[str, ...] = ()
-    rebuild: Rebuild | None = None
-    measurements: tuple[Measurement, ...] = ()
-    metric_figures: tuple[MetricFigures, ...] = ()

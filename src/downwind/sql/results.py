@@ -43,6 +43,13 @@ class Effect(Struct, frozen=True):
     expression: str | None = None
 
 
+class Failure(NamedTuple):
+    """Why a table will not build. It `is_inherited` if that is only because a parent will not."""
+
+    reason: str
+    is_inherited: bool = False
+
+
 class Analysis(Struct, frozen=True):
     """Two revisions compared. Columns go by their names in the base, and all is sorted.
 
@@ -55,7 +62,7 @@ class Analysis(Struct, frozen=True):
     edits: tuple[Edit, ...]
     effects: tuple[Effect, ...]
     affected_columns: tuple[Place, ...]
-    broken: Mapping[str, str]
+    broken: Mapping[str, Failure]
     gaps: tuple[Gap, ...]
     gone: frozenset[Place] = frozenset()
     compared: int = 0

@@ -49,7 +49,7 @@ class Table:
     With no `queries` and no `problem`, it is data from outside or the result of code that is not SQL: each
     column may then depend on all of `reads`. `complete` says that `columns` lists every column, in order.
     `settings` holds whatever decides the rows besides the SQL, such as a `unique_key` or a digest of Python
-    code, and for a source, its `relation`.
+    code.
     `problem` says why there is no SQL where there should be. `missing` are references to nothing.
     `may_have_more` says that complete `columns` may be out of date: they expand a `*`, but prove no column missing.
     It builds only if its query selects the `required` columns, each given with the setting that names it, and with
@@ -72,14 +72,25 @@ class Table:
     has_contract: bool = False
     casts_to_contract: bool = False
     column_listers: frozenset[str] = field(default=frozenset(), compare=False)
+    dialect: str = ""  # by sqlglot's name
+    lacks: frozenset[str] = frozenset()  # what else it needs that is not there, in words: `the macro cents`
+    is_source: bool = False  # only a name for a table that the project does not build
+    is_filled_in_steps: bool = False  # so that no one query gives its rows
+    runs_macros: bool = False  # beside its SQL, which could not be expanded
+    row_count: int | None = None  # of a seed
+    # By how its SQL spells them, in lower case: the names that its reader leaves to the graph, each without the
+    # parts that only a run supplies, and the tables that the graph found for them.
+    written_out: Mapping[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
+    links: Mapping[tuple[str, ...], str] = field(default_factory=dict)
+
+    @property
+    def row_settings(self) -> Mapping[str, str]:
+        """All that decides its rows besides its SQL, by the words that a report uses for each."""
+        return self.settings if self.row_count is None else {**self.settings, "number of rows": str(self.row_count)}
 
 
 class Revision(Protocol):
     """Lazy: asking for a table renders it, so ask only for what the change can reach."""
-
-    @property
-    def dialect(self) -> str:
-        """The dialect, by sqlglot's name."""
 
     def table(self, name: str) -> Table | None: ...
 

@@ -52,7 +52,7 @@ class Tracer:
     """Traces the tables of one revision, and parses each of them once."""
 
     def __init__(self, revision: Revision) -> None:
-        self._project = BoundTables(cache(revision.table), revision.resolve, Parser(language(revision.dialect)))
+        self._project = BoundTables(cache(revision.table), revision.resolve)
 
     def trace(self, name: str) -> Trace:
         project = self._project
@@ -63,12 +63,12 @@ class Tracer:
             form = _settled(lambda evidence: project.form(table, evidence, project.reading_with_keys))
         except UnreadableSqlError as error:
             raise InputError(f"The SQL of {name} {error.reason}." if error.rendered else error.reason, _HINT) from None
-        return _traced(form, project.parser.language, project.relation)
+        return _traced(form, language(table.dialect), project.relation)
 
-    def faults(self, sql: str) -> list[str]:
+    def faults(self, sql: str, dialect: str) -> list[str]:
         """Why a query over the revision's tables surely cannot run. Of SQL that is not understood, nothing is sure."""
         try:
-            form = _settled(lambda evidence: self._project.form(Table("", (Query(sql),)), evidence))
+            form = _settled(lambda evidence: self._project.form(Table("", (Query(sql),), dialect=dialect), evidence))
         except UnreadableSqlError:
             return []
         return [fault.reason for fault in form.faults if fault.is_certain]

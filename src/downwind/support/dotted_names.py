@@ -26,3 +26,8 @@ def ends_with(whole: str | Sequence[str], ending: str | Sequence[str]) -> bool:
 def agree(one: str | Sequence[str], other: str | Sequence[str], depth: int = 3) -> bool:
     """Whether the two are alike from the end, as far as both go, and for no more than `depth` parts."""
     return all(a == b for a, b in zip(parts(one)[::-1][:depth], parts(other)[::-1], strict=False))
+
+
+def may_mean(written: str, name: str) -> bool:
+    """SQL may leave out the database or the schema, but `raw.orders` is never a plain `orders`."""
+    return ends_with(name, written) or ("." in name and ends_with(written, name))

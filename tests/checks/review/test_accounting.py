@@ -83,15 +83,15 @@ def test_known_keys_that_change_no_rows_are_clean():
     assert reviewed({"models/p.yml": properties})["status"] == "clean"
 
 
-@pytest.mark.parametrize(("arguments", "gaps", "noted"), [((), ["db/v.sql"], False), (("dbt",), [], True)])
-def test_sql_outside_the_project_is_left_out_only_if_the_project_was_named(arguments, gaps, noted):
+@pytest.mark.parametrize(("arguments", "status", "noted"), [((), "compared", False), (("dbt",), "excluded", True)])
+def test_sql_outside_the_project_is_left_out_only_if_the_project_was_named(arguments, status, noted):
     got = reviewed({"db/v.sql": "select 1"}, None, *arguments, files={f"dbt/{p}": t for p, t in FILES.items()})
-    assert (subjects(got), any("db/v.sql" in note for note in got["notes"])) == (gaps, noted)
+    assert (got["files"][0]["status"], any("db/v.sql" in note for note in got["notes"])) == (status, noted)
 
 
-def test_a_dbt_project_that_is_read_as_scripts_is_a_gap():
+def test_a_dbt_project_is_found_however_deep_it_lies():
     got = reviewed({f"a/b/c/d/{p}": t for p, t in DROP.items()}, files={f"a/b/c/d/{p}": t for p, t in FILES.items()})
-    assert "downwind review a/b/c/d" in got["gaps"][0]["hint"]
+    assert (got["gaps"], [change["kind"] for change in got["changes"]]) == ([], ["dropped"])
 
 
 def test_beside_sql_scripts_code_that_writes_tables_is_a_gap():

@@ -257,14 +257,14 @@ def test_data_from_an_unknown_loader_is_no_all_clear(argument, hit, gaps):
     assert (set(models(got)), len(got["gaps"])) == (hit, gaps)
 
 
-@pytest.mark.parametrize(("path", "status"), [("ml/trips.sql", "compared"), ("other/trips.sql", "gap")])
-def test_a_query_file_is_compared_only_if_the_code_opens_that_one(path, status):
+@pytest.mark.parametrize(("path", "hit"), [("ml/trips.sql", 1), ("other/trips.sql", 0)])
+def test_a_query_file_reaches_the_model_only_if_the_code_opens_that_one(path, hit):
     query = "select * from analytics.trips where not is_test"
     script = TRAIN.replace(f'"{query}"', 'open("ml/trips.sql").read()')
     got = reviewed(
         path, "not is_test", "km > 1", {"ml/train.py": script, "ml/trips.sql": query, "other/trips.sql": query}
     )
-    assert [(file["path"], file["status"]) for file in got["files"]] == [(path, status)]
+    assert (len(models(got)), got["gaps"]) == (hit, [])
 
 
 def registered(name, **facts):

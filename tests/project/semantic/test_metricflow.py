@@ -10,7 +10,7 @@ import pytest
 
 from downwind.config.settings import ReviewSettings
 from downwind.project import open_project
-from downwind.project.dbt.semantic.queries import query_of
+from downwind.project.readers.dbt.semantic.queries import query_of
 from tests.support.needs import tool
 from tests.support.repos import write
 from tests.support.semantic import CURRENT, shop
@@ -44,7 +44,7 @@ def test_every_kind_of_metric_has_metricflows_figures(tmp_path):
     with duckdb.connect(built / "warehouse.duckdb", config={"threads": 1}) as warehouse:
         expected = {(name, by): figures(warehouse, sql) for by in PERIODS for name, sql in theirs[by].items()}
         for form in forms:
-            semantics = open_project(form, ReviewSettings()).semantic_layer.semantics
+            semantics = next(iter(open_project(form, ReviewSettings()).members.values())).semantic_layer.semantics
             for (name, period), right in expected.items():
                 query = query_of(name, semantics, "duckdb", period)
                 assert (query.problem, bool(right)) == ("", True), (form, name, period)

@@ -147,7 +147,7 @@ def test_without_a_key_it_says_which_to_set(monkeypatch):
         narrate(REPORT, NarrationSettings())
 
 
-@pytest.mark.parametrize("provider", ["groq", "anthropic"])
+@pytest.mark.parametrize("provider", ["anthropic"])
 def test_without_the_client_it_names_the_extra(use, monkeypatch, provider):
     monkeypatch.setitem(sys.modules, provider, None)
     with pytest.raises(MissingExtraError, match=r"\[llm\]"):

@@ -12,7 +12,7 @@ from downwind.checks.drift.descriptions import chosen
 from downwind.checks.drift.glossary import judge_catalog
 from downwind.checks.drift.sources import DefinitionSources
 from downwind.checks.drift.stored import StoredDescriptions
-from downwind.report.drift import DriftReport
+from downwind.report.reports import DriftReport
 
 
 class Acknowledgement(NamedTuple):

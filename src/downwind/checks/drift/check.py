@@ -25,7 +25,8 @@ from downwind.lineage import Graph
 from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, run_check
 from downwind.pipeline.wording import models_with
 from downwind.report import Gap
-from downwind.report.drift import VERDICTS, DriftReport, TermDrift
+from downwind.report.drift import VERDICTS, TermDrift
+from downwind.report.reports import DriftReport
 from downwind.support import urns
 from downwind.support.words import count
 
@@ -132,8 +133,8 @@ class DriftCheck(Check):
 
     def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | None:
         # The readers of a dbt project are mostly outside it, so its definitions are findings with no known consumer.
-        is_dbt = isinstance(cause.evidence, DescriptionEdit)
-        is_found = not cause.advisory and (is_dbt or any(impact.type in _CONSUMERS for impact in reach.impacts))
+        is_description = isinstance(cause.evidence, DescriptionEdit)
+        is_found = not cause.advisory and (is_description or any(impact.type in _CONSUMERS for impact in reach.impacts))
         term = self._terms[cause.scope]
         alert = is_found and term.verdict == "BREAKING"
         term = self._terms[cause.scope] = structs.replace(term, impacts=reach.impacts, alert=alert)

@@ -16,8 +16,8 @@ from downwind.errors import InputError, ProjectError
 from downwind.lineage import Graph
 from downwind.mlcode.configured import configured_code
 from downwind.pipeline import Run
-from downwind.project import Project, nearby_project, project_folder
-from downwind.project.dbt.project import DbtProject
+from downwind.project import Project, nearby_project
+from downwind.project.readers.dbt.configuration.locating import project_folder
 from downwind.report import Gap
 from downwind.support.words import did_you_mean
 
@@ -60,7 +60,7 @@ def open_sources(
     look_back = LookBack.of(since, config.drift.look_back, now)
     with optional_catalog(catalog, config) as opened:
         project = nearby_project(config, search=not opened)
-        if not (opened or (project and project.is_dbt)):
+        if not (opened or (project and project.documentation)):
             with open_catalog(None, config):  # which says that there is none
                 pass
         checkout, gaps = _checkout(project, config, look_back)
@@ -72,8 +72,10 @@ def open_sources(
 
 
 def _checkout(project: Project | None, config: Config, look_back: LookBack) -> tuple[DbtCheckout | None, list[Gap]]:
-    if not isinstance(project, DbtProject):
-        return None, [_SEVERAL] if project and project.is_dbt else []
+    if not (project and project.documentation):
+        return None, []
+    if project.documentation[1:] or not project.documentation[0]:
+        return None, [_SEVERAL]
     folder = project_folder(Path(config.folder, config.review.project or ""))
     try:
         return DbtCheckout(folder, project, config, look_back), []

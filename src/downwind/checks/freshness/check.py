@@ -22,7 +22,8 @@ from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation,
 from downwind.pipeline.wording import models_known
 from downwind.project.warehouses import open_warehouses
 from downwind.report import Gap
-from downwind.report.freshness import Cost, FreshnessReport
+from downwind.report.freshness import Cost
+from downwind.report.reports import FreshnessReport
 from downwind.support.durations import parse_duration
 from downwind.support.times import time_option
 from downwind.support.words import count, listing

@@ -7,8 +7,8 @@ from downwind.checks.freshness.measurement import Feed
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.errors import DownwindError, InputError
 from downwind.lineage import Graph
-from downwind.measure.cost import Estimate, estimate
-from downwind.measure.stall import Stall
+from downwind.measure.models.cost import Estimate, estimate
+from downwind.measure.models.stall import Stall
 from downwind.report import Impact
 from downwind.support.extras import needs_extra
 from downwind.warehouse.probes import HISTORY_DAYS

@@ -2,20 +2,18 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from sqlglot import exp
 
 from downwind.lineage import Asset
 from downwind.project.templates.unknown import WORD
+from downwind.sql.clock import pinned, reads_clock
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.parse.platforms import dialect_of
 from downwind.support.nested import text
 
-# sqlglot does not know these in every dialect.
-_CLOCK_NAMES = {"now", "today", "getdate"}
-_TIME_FUNCTIONS = {*_CLOCK_NAMES, "date", "datetime", "julianday", "strftime"}
-_CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime, exp.Localtimestamp)
+_TIME_FUNCTIONS = {"now", "today", "getdate", "date", "datetime", "julianday", "strftime"}
 _NOT_OF_ONE_ROW = (exp.Query, exp.AggFunc, exp.Window, exp.Rand, exp.Star, exp.Placeholder, exp.Parameter, exp.Explode)
 _PLAIN_CLAUSES = {"expressions", "from_", "where", "joins", "with_", "order", "windows"}
 _MOST_BRANCHES = 50
@@ -48,9 +46,9 @@ class Branch:
 
     def over(self, columns: Collection[str], now: datetime, dialect: str) -> "Branch":
         """With only the conditions that can be run on a table of these columns, and with the clock set."""
-        runnable = [c for each in self.conditions if (c := spelled(_at(each, now, dialect), columns))]
+        runnable = [c for each in self.conditions if (c := spelled(pinned(each, now, dialect), columns))]
         # The table was built at another time than now, when other rows may have passed.
-        unsure = len(runnable) < len(self.conditions) or any(map(_reads_clock, self.conditions))
+        unsure = len(runnable) < len(self.conditions) or any(map(reads_clock, self.conditions))
         return replace(self, conditions=tuple(runnable), loses=self.loses or unsure, adds=self.adds or unsure)
 
 
@@ -88,7 +86,7 @@ def stated_rows(asset: Asset) -> StatedRows:
         branches = [replace(branch, loses=True, adds=True) for branch in branches]
     clauses = list(query.find_all(exp.Join, exp.Where))
     keys = {name.name.lower() for clause in clauses for name in _columns_in(clause)}
-    waiting = {each.alias.lower() for each in query.find_all(exp.Alias) if each.find(exp.Lead) or _reads_clock(each)}
+    waiting = {each.alias.lower() for each in query.find_all(exp.Alias) if each.find(exp.Lead) or reads_clock(each)}
     return StatedRows(tuple(branches), frozenset(keys), frozenset(waiting), _spans(query))
 
 
@@ -206,30 +204,3 @@ def _selected(select: exp.Select, alias: str, inner: Branch) -> Branch:
         loses=inner.loses or reshapes or not all(conditions) or any(join.side != "LEFT" for join in joins),
         adds=inner.adds or reshapes or bool(joins),
     )
-
-
-def _is_clock(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Literal):  # as in SQLite's date('now')
-        return node.name.lower() == "now" and isinstance(node.parent, exp.Func)
-    return isinstance(node, _CLOCKS) or (isinstance(node, exp.Anonymous) and node.name.lower() in _CLOCK_NAMES)
-
-
-def _reads_clock(value: exp.Expr) -> bool:
-    return any(map(_is_clock, value.walk()))
-
-
-def _at(condition: exp.Expr, now: datetime, dialect: str) -> exp.Expr:
-    utc = now.astimezone(UTC).replace(tzinfo=None, microsecond=0)
-
-    def stopped(node: exp.Expr) -> exp.Expr:
-        if not _is_clock(node):
-            return node
-        if isinstance(node, exp.CurrentDate) or node.name.lower() == "today":
-            return exp.cast(exp.Literal.string(str(utc.date())), "date")
-        if dialect == "sqlite":
-            return exp.Literal.string(str(utc))
-        if dialect == "mysql" or isinstance(node, exp.CurrentDatetime | exp.Localtimestamp):
-            return exp.cast(exp.Literal.string(str(utc)), "timestamp")
-        return exp.cast(exp.Literal.string(f"{utc}+00:00"), "timestamptz")
-
-    return condition.transform(stopped)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from statistics import fmean
 
-from downwind.checks.freshness.findings import Raised
+from downwind.checks.freshness.findings import Raised, cause_of
 from downwind.checks.freshness.rules import RULES
 from downwind.checks.freshness.rules.faults import Series
 from downwind.checks.freshness.time_column import reason
@@ -65,6 +65,7 @@ def _anomaly(raised: Raised) -> Anomaly:
 
     charted = sorted(series.seen.keys() - {date.min})[-_CHARTED:]
     return Anomaly(
+        finding=cause_of(raised, is_asked_for=False).id,
         rule=raised.rule,
         title=fault.title,
         columns=fault.columns,

@@ -141,7 +141,7 @@ class Timeline:
 
     @property
     def rolling(self) -> bool:
-        """Whether it is a feed of which only the last few days are kept, as in a landing table."""
+        """Whether it is a feed of which only the last few days are kept, as in a commit_on_main table."""
         short = self.newest - self.history.oldest < timedelta(_LONG_WEEKEND)
         lately = self.now - self.newest < timedelta(HISTORY_DAYS / 3)
         return short and lately and self.history.rows >= 2 * _FEW_ROWS and not self.rewritten

@@ -14,11 +14,12 @@ from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
 from downwind.jobs import JobChange, is_same_logic
-from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import is_within
-from downwind.project.nodes import Checkout, FileRole, Revisions
+from downwind.project.nodes import FileRole, Revisions
+from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.report import Gap
 from downwind.report.review import ChangedFile
+from downwind.repository.checkout import Checkout
+from downwind.repository.files import is_within
 from downwind.support.patterns import path_matcher
 from downwind.support.words import count, listing
 
@@ -55,7 +56,7 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
 
     jobs = JobChange(checkout)
     # A named folder of scripts holds its own jobs. Those of a dbt project lie around it.
-    bounds = request.where if request.is_chosen and not revisions.head.is_dbt else ""
+    bounds = request.where if request.is_chosen and not revisions.folders else ""
 
     files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[str, list[str]]()
     for path in sorted(checkout.changed):
@@ -123,9 +124,6 @@ def _other_project(path: str, revisions: Revisions, checkout: Checkout) -> str |
 def _why_unread(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> tuple[str, str]:
     if other := _other_project(path, revisions, checkout):
         return f"in another dbt project, {other}, which was not reviewed", f"Review that too: downwind review {other}"
-    if not is_within(path, request.where):
-        hint = f"If only {request.where} is to be reviewed, name it: set `project` under [review]."
-        return "outside the project, which was the only SQL that was read", hint
     return "of a kind, or in a place, that downwind does not read", EXCLUDE_HINT
 
 

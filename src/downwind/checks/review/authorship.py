@@ -7,10 +7,10 @@ from pathlib import Path
 
 from downwind.checks.review.request import ReviewRequest
 from downwind.errors import ProjectError
-from downwind.project import project_folder
-from downwind.project.files import is_within, repository_root
-from downwind.project.git import Repository
 from downwind.project.nodes import Revisions
+from downwind.project.readers.dbt.configuration.locating import project_folder
+from downwind.repository.files import is_within, repository_root
+from downwind.repository.git import Repository
 
 
 class Authorship:

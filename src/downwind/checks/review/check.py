@@ -12,15 +12,13 @@ from msgspec.structs import replace
 
 from downwind.catalog import Catalog, CatalogSource, optional_catalog
 from downwind.checks.review.accounting import account_for
-from downwind.checks.review.builds import build_failures
-from downwind.checks.review.causes import Causes
+from downwind.checks.review.causes.builds import build_failures
+from downwind.checks.review.causes.changes import Causes
+from downwind.checks.review.causes.edits import group_edits, location_of
+from downwind.checks.review.causes.metrics import metric_causes, with_figures, without_metric_edits
+from downwind.checks.review.causes.new_features import new_features
 from downwind.checks.review.code import CodeChange
-from downwind.checks.review.edits import group_edits, location_of
-from downwind.checks.review.metrics import metric_causes, with_figures, without_metric_edits
-from downwind.checks.review.new_features import new_features
-from downwind.checks.review.rebuild import rebuild_for
 from downwind.checks.review.request import MeasureOptions, PathLike, ReviewRequest, locate, scope_of
-from downwind.checks.review.successors import under_old_names
 from downwind.checks.review.waivers import waivers_in
 from downwind.config import Config, ConfigSource
 from downwind.errors import ProjectError
@@ -30,17 +28,18 @@ from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation,
 from downwind.pipeline.waivers import configured
 from downwind.pipeline.wording import models_known
 from downwind.project import open_project, open_revisions
-from downwind.project.git import Repository
 from downwind.project.nodes import Revisions, SourceColumns
 from downwind.report import Gap
-from downwind.report.review import Change, ChangedFile, ReviewReport
+from downwind.report.reports import ReviewReport
+from downwind.report.review import Change, ChangedFile
+from downwind.repository.git import Repository
 from downwind.sql.compare.analysis import analyse
 from downwind.sql.results import Analysis
 from downwind.sql.revision import Column
 from downwind.support.words import count
 
 if TYPE_CHECKING:
-    from downwind.checks.review.measuring import Measurer
+    from downwind.checks.review.measured.measuring import Measurer
 
 _NO_CATALOG = "There is no catalog, so only the project, its ML code and the declared models were followed."
 
@@ -95,13 +94,13 @@ def run_review(
     check, run = _prepared(request, catalog, dialect, base_manifest, manifest, today)
     with ExitStack() as stack:
         if measure:
-            from downwind.checks.review.measuring import open_measurer
+            from downwind.checks.review.measured.measuring import open_measurer
 
             check.measurer = stack.enter_context(open_measurer(request, check.revisions, check.analysis, run, measure))
         report = cast(ReviewReport, run_check(check, run))
-    return replace(
-        report, rebuild=rebuild_for(check.revisions, check.analysis, check.unread, has_gaps=bool(report.gaps))
-    )
+    if not (plan := check.revisions.rebuild):
+        return report
+    return replace(report, rebuild=plan(check.revisions, check.analysis, check.unread, bool(report.gaps)))
 
 
 def explain_review(
@@ -114,7 +113,7 @@ def explain_review(
     manifest: PathLike | None = None,
 ) -> tuple[dict[str, list[str]], list[Gap]]:
     """The queries whose results measuring would compare, and what keeps it from others. Nothing is run."""
-    from downwind.checks.review.measuring import open_measurer
+    from downwind.checks.review.measured.measuring import open_measurer
 
     check, run = _prepared(request, catalog, dialect, base_manifest, manifest, None)
     with open_measurer(request, check.revisions, check.analysis, run, measure) as measurer:
@@ -139,8 +138,8 @@ def _prepared(
         base_manifest=Path(base_manifest) if base_manifest else None,
         manifest=Path(manifest) if manifest else None,
         source_columns=_columns_from(catalog, config) if catalog else None,
+        is_chosen=request.is_chosen,
     )
-    revisions = under_old_names(revisions)
     if revisions.checkout and config.code.paths != ():
         start_search(revisions.checkout.head)
     analysis = analyse(revisions.base, revisions.head, revisions.edited)
@@ -152,7 +151,7 @@ def _prepared(
 
 def closed_review(request: ReviewRequest, *, merged: bool) -> ReviewReport:
     """For a request that was closed, and has nothing left to review."""
-    name, branch = open_project(request.folder, request.config.review, needs_sql=False).name, request.head
+    name, branch = open_project(request.folder, request.config.review).name, request.head
     with suppress(ProjectError):  # outside a repository there is no branch
         branch = Repository(request.folder).branch(branch or "HEAD") or branch
     return ReviewReport(
@@ -215,7 +214,7 @@ class ReviewCheck(Check):
     def measure(self, cause: Cause, reach: Reach, run: Run) -> tuple[Cause, Reach]:
         if not self.measurer:
             return cause, reach
-        from downwind.checks.review.sizing import sized
+        from downwind.checks.review.measured.sizing import sized
 
         return sized(with_figures(cause, reach, self.measurer.figures), reach, self.measurer, self._causes.describe)
 

@@ -14,9 +14,9 @@ from downwind.lineage.ml import statements
 from downwind.lineage.ml.code import unread_gap
 from downwind.mlcode import Code, CodeModel, Read, Site
 from downwind.mlcode.configured import configured_code
-from downwind.project.files import is_within, suffix
 from downwind.project.nodes import Revisions
 from downwind.report import Gap
+from downwind.repository.files import is_within, suffix
 from downwind.sql.compare.analysis import compare_queries
 from downwind.sql.results import Edit
 from downwind.support.words import listing
@@ -94,9 +94,9 @@ class CodeChange:
             return True
         if self.revisions.checkout and path in self.revisions.checkout.base.submodules_in(""):
             return True
-        project = self.revisions.head
-        # A model's query or its list of features may be in a file of any kind, but not among a dbt project's own.
-        return bool(self.head.models or self.head.unread) and not (project.is_dbt and project.role_of(path) == "read")
+        # A model's query or its list of features may be in a file of any kind, but not in one that a build tool owns.
+        is_built = any(is_within(path, folder) for folders in self.revisions.head.documentation for folder in folders)
+        return bool(self.head.models or self.head.unread) and not is_built
 
     def _edits_of(self, old: CodeModel, new: CodeModel) -> Iterator[CodeEdit | Gap]:
         """A model that is renamed goes by its old name, which is the one that settings and registries know."""

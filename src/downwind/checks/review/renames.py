@@ -6,8 +6,8 @@ from functools import cache
 from itertools import pairwise
 
 from downwind.mlcode import CodeModel
-from downwind.project.files import Files
-from downwind.project.nodes import Checkout
+from downwind.repository.checkout import Checkout
+from downwind.repository.files import Files
 
 _ALIKE = 0.5  # the share at which git, too, takes a file for renamed
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from downwind.checks.review.settings import SettingsSides
 from downwind.config import Config, ConfigSource, load_config
 from downwind.errors import ProjectError
-from downwind.project import project_folder
-from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import Folder, repository_root
-from downwind.project.mesh.members import project_folders
+from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.project.readers.dbt.configuration.locating import project_folder
+from downwind.project.readers.dbt.members import project_folders
+from downwind.repository.files import repository_root
+from downwind.repository.folders import Folder
 
 PathLike = str | os.PathLike[str]
 

@@ -8,10 +8,11 @@ from downwind.config import CONFIG_NAME, Config
 from downwind.config.loading import nearest, parse_config
 from downwind.config.trust import new_patterns, stricter
 from downwind.errors import ProjectError
-from downwind.project import project_folder
-from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import Files, Folder, Grafted, joined, repository_root
-from downwind.project.git import Commit, Repository, checked_out
+from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.project.readers.dbt.configuration.locating import project_folder
+from downwind.repository.files import Files, joined, repository_root
+from downwind.repository.folders import Folder, Grafted, checked_out
+from downwind.repository.git import Commit, Repository
 
 _EDITED = (
     "This change edits {path}, so it was judged by the stricter of the two versions. Its new links and waivers count; "

@@ -44,10 +44,8 @@ def command(project: Path, ci: str | None, action: str | None) -> None:
         contents[GITLAB_FILE] = files.gitlab_job(found, action)
 
     used = {"MLflow": found.uses_mlflow, "Feast": found.feast, "DataHub": found.uses_datahub}
-    is_one = (found.root / found.project / "dbt_project.yml").exists()
-    kind = "a dbt project" if is_one else "dbt projects, which are reviewed together," if found.is_dbt else "SQL files"
     where = "at the root" if str(found.project) == "." else f"in {found.project}"
-    say(f"Found {kind} {where}.")
+    say(f"Found {found.kind} {where}.")
     if tools := [name for name, is_used in used.items() if is_used]:
         say(f"Found signs of {listing(tools)}.")
     if found.models:

@@ -63,7 +63,8 @@ def command(
     from downwind.catalog import optional_catalog
     from downwind.checks.review import MeasureOptions, closed_review, explain_review, locate, run_review
     from downwind.publish.job import write_rebuild
-    from downwind.publish.pull_request import current_base, current_request, is_outdated, was_merged
+    from downwind.publish.pull_request import current_base, current_request
+    from downwind.publish.standing import is_outdated, was_merged
 
     request = current_request()
     base = base or current_base()

@@ -15,13 +15,13 @@ from downwind.catalog.datahub import configured_url
 from downwind.cli.scaffold.gitlab import MAIN_FILE, GitLabPipeline, read_pipeline
 from downwind.config import Config
 from downwind.config.settings import ReviewSettings
-from downwind.errors import InputError
+from downwind.errors import InputError, ProjectError
 from downwind.importers.feast.registry import SETTINGS_FILE
 from downwind.mlcode import CodeModel
 from downwind.mlcode.configured import configured_code
 from downwind.project import open_project
-from downwind.project.dbt.packages import PROJECT_FILE
-from downwind.project.files import repository_root
+from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.repository.files import repository_root
 from downwind.support.files import read_text
 
 _DEPTH = 4
@@ -38,7 +38,7 @@ class RepositorySurvey:
 
     root: Path
     project: str
-    is_dbt: bool
+    kind: str
     dialect: str
     platform: str | None
     feast: tuple[str, ...]
@@ -58,11 +58,13 @@ def survey(folder: Path) -> RepositorySurvey:
     projects = [file.parent for file in files if file.name == PROJECT_FILE]
     place = _project_folder(folder, projects)
     project = open_project(place, ReviewSettings())
+    if not (project.documentation or project.names()):
+        raise ProjectError(f"{place} holds no dbt_project.yml and no SQL files.", "Give the project's folder.")
     remote = _remote(root)
     return RepositorySurvey(
         root=root,
         project=place.relative_to(root).as_posix(),
-        is_dbt=project.is_dbt,
+        kind=project.kind,
         dialect=project.dialect,
         platform=project.platform,
         feast=tuple(file.parent.relative_to(root).as_posix() for file in files if file.name == SETTINGS_FILE),

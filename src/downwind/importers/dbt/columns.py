@@ -1,23 +1,27 @@
 """The schema and the lineage of a dbt node."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 from downwind.catalog import Json
 from downwind.importers import aspects
 from downwind.project.nodes import Node
 from downwind.sql.results import Place, Trace
+from downwind.support.column_types import Family, family_of
 from downwind.support.secrets import redact
 from downwind.support.urns import field_urn
 
 _LONGEST_EXPRESSION = 2000
-# DataHub's type for a column, by how the warehouse's own name for it begins.
-_TYPES = {
-    "BooleanType": re.compile(r"bool"),
-    "TimeType": re.compile(r"time|datetime"),
-    "DateType": re.compile(r"date"),
-    "NumberType": re.compile(r"u?(?:tiny|small|big|huge)?int(?!erval)|dec|num|float|double|real"),
-    "StringType": re.compile(r"n?(?:var)?char|text|string|uuid"),
+# DataHub's type for each family.
+_TYPES: dict[Family | None, str] = {
+    "boolean": "BooleanType",
+    "integer": "NumberType",
+    "decimal": "NumberType",
+    "float": "NumberType",
+    "date": "DateType",
+    "timestamp": "TimeType",
+    "time": "TimeType",
+    "text": "StringType",
+    None: "NullType",
 }
 
 
@@ -28,7 +32,7 @@ def schema(node: Node, columns: Mapping[str, str | None]) -> Json:
         {
             "fieldPath": name,
             "nativeDataType": native or "",
-            "type": {"type": {f"com.linkedin.schema.{_type(native or '')}": {}}},
+            "type": {"type": {f"com.linkedin.schema.{_TYPES[family_of(native or '')]}": {}}},
             "description": described.get(name.lower()) or None,
         }
         for name, native in columns.items()
@@ -70,7 +74,3 @@ def lineage(urn: str, parents: Iterable[str], trace: Trace | None, urn_of: Mappi
             {"upstreamType": "FIELD_SET", "downstreamType": "FIELD", **entry} for entry in entries if entry["upstreams"]
         ],
     }
-
-
-def _type(native: str) -> str:
-    return next((name for name, start in _TYPES.items() if start.match(native.lower())), "NullType")

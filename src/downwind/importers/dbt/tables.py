@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def read_dbt(path: Path, config: Config, catalog: Catalog | None = None) -> list[Proposal]:
     """With a `catalog`, a node that a connector has put there keeps its URN, whatever target is read here."""
-    project = open_project(path, config.review)
+    project = open_project(path, config.review, alone=True)
     nodes = [node for name in sorted(project.names()) if (node := project.node(name))]
     if not nodes:
         raise ProjectError(f"{path} holds no models or sources.", "Give the folder that holds dbt_project.yml.")

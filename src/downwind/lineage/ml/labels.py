@@ -2,25 +2,18 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from downwind.catalog.facts import LoggedColumn
 from downwind.lineage.ml.profiles import Profile
 from downwind.lineage.ml.readings import lowered
+from downwind.support.column_types import family_of
 
 _LABEL_KEY = re.compile(r"(?:.*[._/-])?(?:label|target)s?(?:[._-]?(?:col|column|field|name|var|variable)s?)?")
 _KEY = re.compile(r"(?:.*_)?(?:id|key|uuid)|_.*")
-_KINDS = {
-    "boolean": re.compile(r"bool.*|bit"),
-    "text": re.compile(r"str.*|.*char.*|text|object|<u\d*"),
-    "integer": re.compile(r"u?(?:tiny|small|big|huge)?int(?:eger|\d*)|long|short"),
-    "number": re.compile(r"float.*|double.*|real|dec.*|num.*"),
-    "time": re.compile(r"date.*|time.*"),
-}
 # What a label can be, by the kind of the prediction. A number may be the probability of a class of any kind.
 _LABEL_KINDS = {"boolean": {"boolean"}, "text": {"text"}, "integer": {"integer", "boolean"}}
-_NUMERIC = {"number", "integer", "boolean"}
+_NUMERIC = {"float", "decimal", "integer", "boolean"}
 
 
 class Used(NamedTuple):
@@ -32,13 +25,13 @@ class Used(NamedTuple):
 
 def label_of(profile: Profile, columns: Sequence[LoggedColumn], in_tables: frozenset[str]) -> Used:
     """A stated label, else those of the training data's `columns` outside the signature that could be it."""
-    spare = {c.name.lower(): _kind(c.type) for c in columns if c.name.lower() not in profile.signature}
+    spare = {c.name.lower(): family_of(c.type) for c in columns if c.name.lower() not in profile.signature}
     if stated := _stated(profile, spare.keys() | in_tables - profile.signature):
         return Used(stated)
     if not profile.signature:
         return Used(frozenset())
     spare = {name: kind for name, kind in spare.items() if not _KEY.fullmatch(name)}
-    if len(profile.outputs) == 1 and (predicted := _kind(profile.outputs[0].type)):
+    if len(profile.outputs) == 1 and (predicted := family_of(profile.outputs[0].type)):
         possible = _LABEL_KINDS.get(predicted, _NUMERIC) | {None}
         spare = {name: kind for name, kind in spare.items() if kind in possible} or spare
     # What another version of the model takes as an input is not what it predicts.
@@ -54,8 +47,3 @@ def _stated(profile: Profile, among: Collection[str]) -> frozenset[str]:
     values = (value for key, value in profile.hints.items() if _LABEL_KEY.fullmatch(key.lower()))
     named = lowered(part.strip(" []'\"") for value in values for part in value.split(","))
     return (named | lowered(column.name for column in profile.outputs)).intersection(among)
-
-
-@lru_cache
-def _kind(native: str) -> str | None:
-    return next((kind for kind, spelling in _KINDS.items() if spelling.fullmatch(native.lower())), None)

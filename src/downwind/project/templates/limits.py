@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from jinja2.utils import Namespace
 from msgspec import Struct
 
-from downwind.project.files import UnreadableError
+from downwind.repository.files import UnreadableError
 
 MAX_STEPS = 500_000  # calls, and turns of loops
 MAX_SIZE = 4_000_000  # characters or members, in the output or any one value

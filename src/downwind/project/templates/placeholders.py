@@ -10,8 +10,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from downwind.project.templates.calls import Calls
-from downwind.project.templates.lexing import SqlToken, tokens_of
 from downwind.project.templates.unknown import EACH, WORD, Unknown, call_of
+from downwind.sql.lexing import SqlToken, tokens_of
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
 _QUERY, _VALUE = "query", "value"  # what an open bracket waits for, before any clause begins

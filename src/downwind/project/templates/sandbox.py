@@ -14,9 +14,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from downwind.errors import DownwindError
-from downwind.project.files import UnreadableError
 from downwind.project.templates import branches, limits, plain
 from downwind.project.templates.unknown import WORD, Assumed, Missing, Unknown
+from downwind.repository.files import UnreadableError
 
 _TEXT_AT, _VALUE_AT = "\0text ", "\0value "
 _CAPTURING = (nodes.AssignBlock, nodes.CallBlock, nodes.FilterBlock, nodes.Macro)

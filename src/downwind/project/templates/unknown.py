@@ -10,6 +10,8 @@ from typing import Any
 import jinja2
 from msgspec import Struct, field
 
+from downwind.project.nodes import GUESSED_DATABASE, GUESSED_SCHEMA
+
 # An unknown value prints as one word, which is valid SQL even inside a name or a string.
 WORD = re.compile(r"unknown_[0-9a-f]{12}", re.IGNORECASE)
 EACH = "each"
@@ -202,3 +204,7 @@ class Named(Unknown):
 
     def __call__(self, *arguments: Any, **named: Any) -> Unknown:
         return Unknown(self._name, arguments, named)
+
+
+def is_guess(name: str | None) -> bool:
+    return bool(name and (GUESSED_DATABASE in name.lower() or GUESSED_SCHEMA in name.lower() or WORD.search(name)))

@@ -15,7 +15,7 @@ from downwind.publish.forges import connect
 from downwind.publish.pull_request import PullRequest, request_named
 from downwind.publish.writeback import WriteOutcome, incidents, write_back
 from downwind.report import Report
-from downwind.report.review import ReviewReport
+from downwind.report.reports import ReviewReport
 from downwind.support.words import count
 
 

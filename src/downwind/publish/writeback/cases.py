@@ -13,7 +13,6 @@ from downwind.publish.finding_state import rechecks, time_seen
 from downwind.publish.writeback.steps import moment
 from downwind.render.markdown import markdown
 from downwind.report import Finding, Hop, Report, worst
-from downwind.report.review import ReviewReport
 
 _MOST_PAST = 100  # of each check; an older finding is known by its incident alone
 _BETWEEN_SIGHTINGS = timedelta(hours=1)  # so that a retry or a busy `watch` writes nothing
@@ -99,7 +98,7 @@ def past_of(
 
 def _ending(entry: LedgerEntry, report: Report) -> Ending | None:
     """A merge is when a change starts to do its harm, so it leaves a serious finding for a person to resolve."""
-    closed = report.closed if isinstance(report, ReviewReport) else None
+    closed = report.closed
     if not closed:
         return Ending(subject=entry.subject, stage="FIXED", message="downwind no longer finds this.")
     if closed == "merged" and entry.severity in ("critical", "high"):
@@ -120,7 +119,7 @@ def _case(key: str, report: Report, origin: str, finding: Finding, ledger: Ledge
         models, severity = models.union(known.models), worst([severity, known.severity])
     # Not the wording, which a narrator varies, nor the times of a stall, which move with every run. Nor the text of a
     # definition, which a corrected typo changes: an edit that moves its meaning again is another finding.
-    edit = (finding.before, finding.after) if report.check == "review" else None
+    edit = (finding.before, finding.after) if report.is_of_a_change else None
     entry = LedgerEntry(
         finding=finding.id,
         origin=origin,

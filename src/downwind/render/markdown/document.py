@@ -11,8 +11,8 @@ from downwind.render.verdict import icon, verdict
 from downwind.render.wording import changes_of, grouped_gaps, moment, waived_reach, waiver_terms
 from downwind.report import Report
 from downwind.report.drift import TermDrift
-from downwind.report.freshness import FreshnessReport, TableFreshness
-from downwind.report.review import Rebuild, ReviewReport
+from downwind.report.freshness import TableFreshness
+from downwind.report.review import Rebuild
 from downwind.support.words import count, listing
 
 _UNFOLDED = 5
@@ -29,12 +29,12 @@ def document(writer: MarkdownWriter) -> str:
         headline(report),
         leading_size(report),
         _list(writer, "Waived", _waived(report)),
-        _tables(writer, report) if isinstance(report, FreshnessReport) else "",
+        _tables(writer, report),
         findings_section(writer),
         measurements_section(writer),
         _other_edits(writer),
         _list(writer, "Not checked", _gaps(report)),
-        _changes(writer, report) if isinstance(report, ReviewReport) else "",
+        _changes(writer, report),
         _list(writer, "Notes", [prose(note) for note in report.notes]),
     )
     return text + "\n"
@@ -63,7 +63,7 @@ def _waived(report: Report) -> list[str]:
     ]
 
 
-def _changes(writer: MarkdownWriter, report: ReviewReport) -> str:
+def _changes(writer: MarkdownWriter, report: Report) -> str:
     broken = listing(map(code, report.broken_models), writer.at_most(20))
     changes = [prose(change) for change in changes_of(report)]
     return blocks(
@@ -81,7 +81,7 @@ def _rebuild(writer: MarkdownWriter, needed: Rebuild) -> str:
     )
 
 
-def _tables(writer: MarkdownWriter, report: FreshnessReport) -> str:
+def _tables(writer: MarkdownWriter, report: Report) -> str:
     shown = tables.worth_showing(report, writer.at_most(30))
     rest = tables.left_out(report, shown)
     shown_anomalies = [anomaly for one in shown for anomaly in one.anomalies][: writer.at_most(10)]

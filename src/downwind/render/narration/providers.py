@@ -31,33 +31,26 @@ _HINTS = {
 def ask(facts: str, settings: NarrationSettings) -> str:
     """The model's reply, from the configured URL, else from the provider whose key is set."""
     if settings.url and settings.model:
-        return _compatible(facts, settings.url, settings.model)
+        # A key of its own, so that a URL in a file is never sent the key of a provider.
+        key = variable("DOWNWIND_LLM_API_KEY")
+        return _compatible("the language model", settings.url, key, _chat(facts, settings.model))
     if key := variable("GROQ_API_KEY"):
-        return _groq(facts, key, settings.model or GROQ_MODEL)
+        url = (variable("GROQ_BASE_URL") or "https://api.groq.com").rstrip("/") + "/openai/v1"
+        request = _chat(facts, settings.model or GROQ_MODEL) | {"max_completion_tokens": _MAX_TOKENS}
+        return _compatible("Groq", url, key, request)
     if key := variable("ANTHROPIC_API_KEY"):
         return _anthropic(facts, key, settings.model or ANTHROPIC_MODEL)
     raise ServiceError("No language model is set up.", "Set GROQ_API_KEY or ANTHROPIC_API_KEY, or `narration.url`.")
 
 
-def _compatible(facts: str, url: str, model: str) -> str:
+def _compatible(name: str, url: str, key: str | None, request: dict[str, Any]) -> str:
     from downwind.support.http import Service
 
-    # A key of its own, so that a URL in a file is never sent the key of a provider.
-    key = variable("DOWNWIND_LLM_API_KEY")
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     root = url.rstrip("/").removesuffix("/chat/completions")
-    server = Service("the language model", root, headers=headers, hints=_HINTS, timeout=_TIMEOUT, attempts=1)
-    with closing(server):
-        return _chat_reply(server.json("POST", "/chat/completions", body=_chat(facts, model)))
-
-
-def _groq(facts: str, key: str, model: str) -> str:
-    with needs_extra("llm", "Narration through Groq"):
-        import groq
-
-    with _explained("Groq", groq.GroqError), groq.Groq(api_key=key, timeout=_TIMEOUT, max_retries=0) as client:
-        chat = client.chat.completions.with_raw_response
-        return _chat_reply(chat.create(**_chat(facts, model), max_completion_tokens=_MAX_TOKENS).json())
+    with closing(Service(name, root, headers=headers, hints=_HINTS, timeout=_TIMEOUT, attempts=1)) as server:
+        answer = server.json("POST", "/chat/completions", body=request)
+    return _finished(text(answer, "choices.message.content") or "", text(answer, "choices.finish_reason"), "stop")
 
 
 def _anthropic(facts: str, key: str, model: str) -> str:
@@ -87,10 +80,6 @@ def _chat(facts: str, model: str) -> dict[str, Any]:
             "json_schema": {"name": "narration", "schema": REPLY_SCHEMA, "strict": True},
         },
     }
-
-
-def _chat_reply(answer: Any) -> str:
-    return _finished(text(answer, "choices.message.content") or "", text(answer, "choices.finish_reason"), "stop")
 
 
 def _finished(reply: str, reason: str | None, normal: str) -> str:

@@ -2,7 +2,6 @@
 
 from downwind.render import rebuild
 from downwind.render.names import DisplayNames
-from downwind.render.safety import printable
 from downwind.render.terminal.edits import write_other_edits
 from downwind.render.terminal.findings import write_findings
 from downwind.render.terminal.freshness import write_tables
@@ -11,11 +10,7 @@ from downwind.render.terminal.page import Page, Span, span
 from downwind.render.verdict import verdict
 from downwind.render.wording import changes_of, grouped_gaps, waived_reach, waiver_terms
 from downwind.report import Report
-from downwind.report.freshness import FreshnessReport
-from downwind.report.review import ReviewReport
 from downwind.support.words import listing
-
-__all__ = ["printable", "terminal"]
 
 _LISTED = 10
 
@@ -25,19 +20,17 @@ def terminal(report: Report, *, width: int = 100, color: bool = False) -> str:
     level, summary = verdict(report)
     page.write(Span(f"{level.upper()}: ", f"bold {level}"), Span(summary, "bold"), hang="  ")
     _write_list(page, "Waived", "waived", _waived(report))
-    if isinstance(report, FreshnessReport):
-        write_tables(page, report, names)
+    write_tables(page, report, names)
     write_findings(page, report, names)
     write_measurements(page, report)
     write_other_edits(page, report)
-    if isinstance(report, ReviewReport):
-        _write_changes(page, report)
+    _write_changes(page, report)
     _write_list(page, "Not checked", "incomplete", _gaps(report))
     _write_list(page, "Notes", "bold", [[span(note)] for note in report.notes])
     return page.text()
 
 
-def _write_changes(page: Page, report: ReviewReport) -> None:
+def _write_changes(page: Page, report: Report) -> None:
     if report.broken_models:
         page.blank()
         page.write(Span("Will not build: ", "bold high"), span(listing(report.broken_models, _LISTED)), hang="  ")

@@ -5,7 +5,7 @@ from downwind.render.names import DisplayNames
 from downwind.render.terminal.page import MARGIN, Page, Row, Span, cells, joined, padded, span
 from downwind.render.wording import moment
 from downwind.report import Finding, Report
-from downwind.report.freshness import FreshnessReport, TableFreshness
+from downwind.report.freshness import TableFreshness
 from downwind.support.words import listing
 
 _TABLES = 20
@@ -16,7 +16,7 @@ _SHORTEST_SPARKLINE = 10
 _INDENT = " " * 5
 
 
-def write_tables(page: Page, report: FreshnessReport, names: DisplayNames) -> None:
+def write_tables(page: Page, report: Report, names: DisplayNames) -> None:
     if not report.tables:
         return
     page.blank()

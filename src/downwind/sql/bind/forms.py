@@ -1,6 +1,6 @@
 """A table's definition in canonical form, whether that is one query, several or none."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import Struct, field
@@ -17,6 +17,7 @@ from downwind.sql.form.uniqueness import TableKeys
 from downwind.sql.parse.dialects import DialectRules, parse_type, type_name
 from downwind.sql.parse.parser import Parser, UnreadableSqlError
 from downwind.sql.revision import Column, Query, Table
+from downwind.support import dotted_names
 
 Evidence = set[tuple[str, str]]
 
@@ -31,9 +32,10 @@ class SchemaView(Struct):
     scanned: set[str] = field(default_factory=set)
     second_pass: bool = False
     spellings: dict[Term, Term] = field(default_factory=dict)
+    links: Mapping[tuple[str, ...], str] = field(default_factory=dict)
 
     def scan(self, parts: tuple[str, ...]) -> Relation:
-        name = self.resolve(parts)
+        name = (self.links and self.links.get(dotted_names.parts(parts))) or self.resolve(parts)
         if name is None:
             return unknown_table(".".join(parts).lower())
         self.scanned.add(name)
@@ -96,7 +98,9 @@ def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidenc
         asked.append((name, keys))
         return table_keys(name, keys)
 
-    reading = altered(reading, is_unique=is_unique, own={table.name: unknown_table(table.name)}, scanned=set())
+    reading = altered(
+        reading, is_unique=is_unique, own={table.name: unknown_table(table.name)}, scanned=set(), links=table.links
+    )
     variants: dict[str, Form] = {}
     unmet: list[list[Fault]] = []
     if all(query.variant for query in table.queries):

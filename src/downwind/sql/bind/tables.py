@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 
 from downwind.sql.bind.forms import Evidence, SchemaView, counterpart, declared, form_of, scanned, unknown_table
 from downwind.sql.bind.queries import Form
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.uniqueness import TableKeys, is_unique, no_keys
+from downwind.sql.parse.dialects import language
 from downwind.sql.parse.parser import Parser, UnreadableSqlError
 from downwind.sql.revision import Table
 
@@ -18,11 +20,9 @@ KeyAnswers = dict[tuple[str, frozenset[str]], bool]
 
 
 class BoundTables:
-    def __init__(
-        self, table: Callable[[str], Table | None], resolve: Callable[[tuple[str, ...]], str | None], parser: Parser
-    ) -> None:
+    def __init__(self, table: Callable[[str], Table | None], resolve: Callable[[tuple[str, ...]], str | None]) -> None:
         self.table = table
-        self.parser = parser
+        self._parser = cache(lambda dialect: Parser(language(dialect)))
         self.reading = SchemaView(resolve, self.relation, no_keys)
         self.reading_with_keys = SchemaView(resolve, self.relation, self.is_unique)
         self.relations: dict[str, Relation] = {}
@@ -32,7 +32,7 @@ class BoundTables:
         self._depth = 0
 
     def form(self, table: Table, evidence: Evidence, reading: SchemaView | None = None) -> Form:
-        return form_of(table, self.parser, reading or self.reading, evidence)
+        return form_of(table, self._parser(table.dialect), reading or self.reading, evidence)
 
     def relation(self, name: str) -> Relation:
         """A table as its readers see it. Its parents are read only if a `*` takes columns from them."""
@@ -61,12 +61,11 @@ class BoundTables:
         try:
             form = self.form(table, set(), SchemaView(self.reading.resolve, known, no_keys))
         except UnreadableSqlError:
-            return scanned(name, declared(name, table.columns, False, self.parser.language)), set()
+            return scanned(name, declared(name, table.columns, False, language(table.dialect))), set()
         return scanned(name, form.relation.columns), parents
 
     def declared_keys(self, table: Table | None) -> list[frozenset[str]]:
-        keys = table.unique_keys if table else ()
-        return [frozenset(map(self.parser.language.key, key)) for key in keys if key]
+        return [frozenset(map(language(table.dialect).key, key)) for key in table.unique_keys if key] if table else []
 
     def is_unique(self, name: str, keys: frozenset[str]) -> bool:
         if (name, keys) not in self.answers:

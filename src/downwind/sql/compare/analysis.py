@@ -1,7 +1,7 @@
 """Follows a change through a project: each table that it reaches is judged once, after its parents."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,10 +15,13 @@ from downwind.support.parallel import each_of
 from downwind.support.progress import progress
 
 
-def analyse(base: Revision, head: Revision, edited: Collection[str]) -> Analysis:
-    """Compare two revisions. `edited` names every table that may differ; those that do not cost no parsing."""
+def analyse(base: Revision, head: Revision, edited: Collection[str], within: Container[str] | None = None) -> Analysis:
+    """Compare two revisions. `edited` names every table that may differ; those that do not cost no parsing.
+
+    With `within`, the change is followed only into those tables.
+    """
     sides = RevisionPair(base, head, edited)
-    walk = _Walk(sides, head)
+    walk = _Walk(sides, head, within)
     verdicts = walk.run()
     edits = {edit for verdict in verdicts for edit in verdict.edits}
     effects = {effect for verdict in verdicts for effect in verdict.effects}
@@ -43,7 +46,7 @@ def _order(place: Place) -> tuple[str, str]:
 class _Walk:
     """Orders tables by `readers`, which renders nothing. Where that has a cycle, by what they really read."""
 
-    def __init__(self, sides: RevisionPair, head: Revision) -> None:
+    def __init__(self, sides: RevisionPair, head: Revision, within: Container[str] | None) -> None:
         self._sides = sides
         self._readers: dict[str, list[str]] = {}
         self._verdicts: dict[str, TableComparison] = {}
@@ -51,7 +54,8 @@ class _Walk:
         self._doubted: set[str] = set()
 
         def readers(name: str) -> list[str]:
-            return self._readers.setdefault(name, sorted(set(head.readers(name)) - {name}))
+            found = {reader for reader in head.readers(name) if within is None or reader in within}
+            return self._readers.setdefault(name, sorted(found - {name}))
 
         reachable(sorted(sides.edited), readers)
         self._drop_false_cycles()
@@ -155,7 +159,7 @@ class _OneQuery:
     dialect: str
 
     def table(self, name: str) -> Table | None:
-        return Table(name, (Query(self.sql),)) if name == self.name else None
+        return Table(name, (Query(self.sql),), dialect=self.dialect) if name == self.name else None
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
         return None

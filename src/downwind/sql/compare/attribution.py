@@ -14,6 +14,7 @@ from downwind.sql.compare.widening import changing_type, changing_value, is_wide
 from downwind.sql.form.explain import clause_reading, expression_of, pieces
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import Term, column, scan
+from downwind.sql.parse.dialects import language
 from downwind.sql.results import Effect, Place
 from downwind.sql.revision import Table
 from downwind.sql.tracing import row_parts, value_inputs
@@ -29,7 +30,7 @@ class Attribution:
         self.difference = difference
         self.name = after.name
         self.whole = Place(after.name, None)
-        self.language = sides.parser.language
+        self.language = language(after.dialect)
         self.base_keys = {pair.new.key: key for key, pair in difference.pairs.items() if pair.new}
         self.widened_inputs = sides.widened(new.relation)
         self.verdict = TableComparison()
@@ -40,7 +41,7 @@ class Attribution:
         difference, verdict, outcome = self.difference, self.verdict, self.outcome
         is_explained = self._follow_rows()
         mine = Difference(difference.rows and (own.rows or not is_explained))
-        outcome.rows = is_explained or difference.rows or before.settings != self.after.settings
+        outcome.rows = is_explained or difference.rows or before.row_settings != self.after.row_settings
         shared = row_parts(self.shown)
         for key, pair in difference.pairs.items():
             has_cause = self._follow_column(key, pair, shared)
@@ -49,8 +50,8 @@ class Attribution:
         new_here = {each.key for each in own.added}
         mine.added = [each for each in difference.added if each.key in new_here or not self._behind(each.term)]
         verdict.edits = edits_of(self.name, mine, self.old, self.new, self.language)
-        if before.settings != self.after.settings:
-            verdict.edits.append(settings_edit(self.name, before.settings, self.after.settings))
+        if before.row_settings != self.after.row_settings:
+            verdict.edits.append(settings_edit(self.name, before.row_settings, self.after.row_settings))
         if difference.hides_drops and not difference.rows:
             verdict.gaps.append(_hidden_drops(self.name))
         self._feed_back()

@@ -13,8 +13,9 @@ from downwind.sql.compare.inlining import through_parents
 from downwind.sql.compare.listings import listing_gaps
 from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
 from downwind.sql.form.terms import Term, walk
+from downwind.sql.parse.dialects import language
 from downwind.sql.parse.parser import UnreadableSqlError
-from downwind.sql.results import Edit, Effect, Place
+from downwind.sql.results import Edit, Effect, Failure, Place
 from downwind.sql.revision import Table
 
 
@@ -27,8 +28,8 @@ class _Judge:
     def __init__(self, name: str, sides: RevisionPair) -> None:
         self.name = name
         self.sides = sides
-        self.language = sides.parser.language
         self.before, self.after = sides.tables(name)
+        self.language = language(either.dialect if (either := self.after or self.before) else "")
         self.is_edited = sides.differs(name)
         reads = sorted(self.after.reads - {name}) if self.after else []
         self.parents = {parent: sides.outcomes[parent] for parent in reads if parent in sides.outcomes}
@@ -78,14 +79,15 @@ class _Judge:
         for name, parent in self.parents.items():
             if parent.failure or parent.is_deleted:
                 fate = "will not build" if parent.failure else "is deleted"
-                self._fail(f"it reads {name}, which {fate}", parent.harm(name))
-        if missing := sorted(after.missing - (self.before.missing if self.before else set()) - set(self.parents)):
-            self._fail(f"it reads {missing[0]}, which does not exist", [])
+                self._fail(Failure(f"it reads {name}, which {fate}", bool(parent.failure)), parent.harm(name))
+        known = self.before.missing | self.before.lacks if self.before else set()
+        if missing := sorted((after.missing | after.lacks) - known - set(self.parents)):
+            self._fail(Failure(f"it reads {missing[0]}, which does not exist"), [])
         return bool(self.result.outcome and self.result.outcome.failure)
 
-    def _fail(self, reason: str, causes: list[Place]) -> None:
+    def _fail(self, failure: Failure, causes: list[Place]) -> None:
         earlier = self.result.outcome.failure if self.result.outcome else None
-        self._everything().failure = earlier or reason
+        self._everything().failure = earlier or failure
         if not causes and not self.result.edits:
             self.result.edits.append(Edit(self.whole, "rows"))
         causes = causes or [edit.place for edit in self.result.edits]
@@ -96,7 +98,7 @@ class _Judge:
         listed = [each for each in form.relation.columns if not each.is_star]
         self.result.edits = edits_of(self.name, Difference(False, added=listed), form, form, self.language)
         if faults := [fault for fault in form.faults if fault.is_certain]:
-            self._fail(faults[0].reason, [])
+            self._fail(Failure(faults[0].reason), [])
             return
         self.result.outcome = Outcome(
             scanned(self.name, form.relation.columns),
@@ -122,7 +124,9 @@ class _Judge:
         own = compare(old.relation, alone.relation) if runs_alone and alone is not new else difference
         if faults := _new_faults(old, new):
             self.result.edits = edits_of(self.name, own, old, alone if runs_alone else new, self.language)
-            self._fail(faults[0].reason, [] if faults[0] in _new_faults(old, alone) else self._causes_of(faults[0]))
+            self._fail(
+                Failure(faults[0].reason), [] if faults[0] in _new_faults(old, alone) else self._causes_of(faults[0])
+            )
             return
         shown = new.relation
         if self.is_edited and after.queries and difference.is_redefinition:

@@ -13,9 +13,7 @@ from downwind.sql.bind.tables import FURTHEST_KEY, BoundTables, KeyAnswers, is_u
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import ANY
 from downwind.sql.form.uniqueness import no_keys
-from downwind.sql.parse.dialects import language
-from downwind.sql.parse.parser import Parser
-from downwind.sql.results import Edit, Effect, Place
+from downwind.sql.results import Edit, Effect, Failure, Place
 from downwind.sql.revision import Column, Revision, Table
 
 
@@ -34,7 +32,7 @@ class Outcome(Struct):
     changed: set[str] = field(default_factory=set)
     widened: set[str] = field(default_factory=set)
     added: dict[str, Place] = field(default_factory=dict)
-    failure: str | None = None
+    failure: Failure | None = None
     is_deleted: bool = False
     keys: list[frozenset[str]] = field(default_factory=list)
     head_keys: dict[str, str] | None = None
@@ -71,13 +69,12 @@ class WorkerResult(NamedTuple):
 
 class RevisionPair:
     def __init__(self, base: Revision, head: Revision, edited: Collection[str]) -> None:
-        self.parser = Parser(language(head.dialect))
         self.outcomes: dict[str, Outcome] = {}
         self._revisions = base, head
         self._tables: dict[str, tuple[Table | None, Table | None]] = {}
         self._sources_of_one_side: set[str] = set()
         self._unique_depth = self._proofs_given_up = 0
-        self.base = BoundTables(lambda name: self.tables(name)[0], self._resolve_in_base, self.parser)
+        self.base = BoundTables(lambda name: self.tables(name)[0], self._resolve_in_base)
         self.head = SchemaView(self._resolve_in_head, self._head_relation, no_keys)
         self.head_with_keys = SchemaView(self._resolve_in_head, self._head_relation, self._is_unique_in_head)
         self._head_definitions: dict[str, Relation] = {}
@@ -91,7 +88,7 @@ class RevisionPair:
             base, head = self._revisions
             after = head.table(name)
             before = base.table(name) if name in self.edited else after
-            if (before is None or after is None) and _is_source(before or after):
+            if (before is None or after is None) and (only := before or after) and only.is_source:
                 # Declaring a source, or ceasing to, does nothing to the table.
                 self._sources_of_one_side.add(name)
                 before = after = before or after
@@ -208,11 +205,6 @@ class RevisionPair:
         if is_as_before and (definition := self.base.definition(table.name)):
             return definition
         return self.base.form(table, set(), self.head).relation.unexplained()
-
-
-def _is_source(table: Table | None) -> bool:
-    """Whether it is only a name for a table that the project does not build."""
-    return table is not None and not table.queries and "relation" in table.settings
 
 
 def _essence(table: Table) -> Table:

@@ -65,9 +65,12 @@ def platform_of(warehouse: str) -> str:
     return _PLATFORMS.get(warehouse.lower(), warehouse.lower())
 
 
-def guess_dialect(texts: Iterable[str]) -> str:
+def guess_dialect(texts: Iterable[str], usual: str | None = None) -> str:
+    """`usual` is that of the SQL around them. It stands unless they show another, and nothing of it."""
     sample = "\n".join(texts)[:300_000].lower()
     votes = {dialect: len(re.findall(telltale, sample, re.MULTILINE)) for dialect, telltale in _TELLTALES.items()}
+    if usual and (votes.get(usual) or not any(votes.values())):
+        return usual
     return max(votes, key=votes.__getitem__) if any(votes.values()) else _MOST_LENIENT
 
 

@@ -32,9 +32,9 @@ from downwind.errors import InputError
 from downwind.lineage import Graph, Position
 from downwind.meaning import Classification
 from downwind.project import Revisions, open_revisions
-from downwind.project.dbt.project import DbtProject
-from downwind.project.dbt.semantic.changes import by_cause, makeup_of
-from downwind.project.dbt.semantic.queries import MetricQuery
+from downwind.project.metrics import by_cause, definition_of, is_semantic_name
+from downwind.project.nodes import Project
+from downwind.project.readers.dbt.semantic.queries import MetricQuery
 from downwind.report import Gap
 from downwind.report.drift import UNCOMMITTED
 from downwind.sql.compare.analysis import compare_queries
@@ -52,7 +52,7 @@ _SHALLOW = Gap(
 class DbtCheckout:
     """Raises ProjectError if the folder has no git history."""
 
-    def __init__(self, folder: Path, project: DbtProject, config: Config, look_back: LookBack) -> None:
+    def __init__(self, folder: Path, project: Project, config: Config, look_back: LookBack) -> None:
         self.folder, self.project, self._config, self._look_back = folder, project, config, look_back
         self.log = ProjectLog(folder)
         self._timelines = Timelines(project.dialect)
@@ -73,20 +73,18 @@ class DbtCheckout:
 
     @cached_property
     def subjects(self) -> list[Described]:
-        root = self.project.resolver.root
         start = min([self._baseline(""), *map(self._baseline, self.log.accepted)])
-        self.log.replay(start, self._timelines, [root.files.shown(folder) for folder in root.all_folders])
+        self.log.replay(start, self._timelines, self.project.documentation[0])
         return sorted(filter(None, map(self._subject, self._timelines.places)), key=lambda each: each.name)
 
     def _subject(self, place: Place) -> Described | None:
         project, text = self.project, self._timelines.wordings(place)[-1].text
-        if place.table in project.semantic_layer.names:
-            path = node.path if (node := project.node(place.table)) else None
+        if is_semantic_name(place.table) and (node := project.node(place.table)):
+            path = node.path
         elif text and (node := project.node(place.table)):
             if place.column and place.column not in map(str.lower, node.column_descriptions):
                 return None
-            entry = getattr(project.resolver.find(place.table), "entry", None)
-            path = entry.path if entry else node.path
+            path = node.described_in or node.path
         else:
             return None
         name = ".".join(filter(None, place))
@@ -105,8 +103,8 @@ class DbtCheckout:
 
     def revisions(self, step: int, last: int | None = None) -> Revisions:
         """From one step to a later one, or to the files as they are."""
-        head = None if last is None or last > self.log.head else self.log.landings[last].id
-        return open_revisions(self.folder, self.log.landings[step].id, head, self._config.review)
+        head = None if last is None or last > self.log.head else self.log.main_commits[last].id
+        return open_revisions(self.folder, self.log.main_commits[step].id, head, self._config.review)
 
     def judge(self, names: Sequence[str] = ()) -> Descriptions:
         subjects = chosen(self.subjects, names)
@@ -154,18 +152,20 @@ class DbtCheckout:
 
     def _sql_edits(self, table: str, after: int) -> list[int]:
         """The steps that edited the file of a model, or of the models that a metric reads."""
-        layer = self.project.semantic_layer
-        nodes = map(self.project.node, layer.reads(table) if table in layer.names else [table])
+        metric = self.project.table(table) if is_semantic_name(table) else None
+        nodes = map(self.project.node, metric.reads if metric else [table])
         return self.log.edits_of([node.path for node in nodes if node and node.kind != "source"], after)
 
     def _redefined_metrics(self, subjects: list[Described], span: SqlSpan) -> Iterator[DescriptionEdit]:
         base, head = span.revisions.base, span.revisions.head
         metrics = (each for each in subjects if each.type == METRIC and base.node(each.table))
         restated = {each.table: each for each in metrics if span.changes.is_edited(each.table)}
-        for edit in by_cause((name, makeup_of(base, name).parts, makeup_of(head, name).parts) for name in restated):
+        for edit in by_cause(
+            (name, definition_of(base, name).parts, definition_of(head, name).parts) for name in restated
+        ):
             first = restated[edit.names[0]]
             sql = span.changes.of_metric(first.table)
-            problem = makeup_of(head, first.table).problem
+            problem = definition_of(head, first.table).problem
             reasons = (
                 f"it was compared as written, because {problem}" if problem else "its query may give other figures",
             )
@@ -211,7 +211,7 @@ class DbtCheckout:
 
     def _history_gaps(self, subjects: list[Described]) -> Iterator[Gap]:
         looks_back = any(self.log.accepted_step(each.name) is None for each in subjects)
-        is_cut = self.log.landings[0].time > self._look_back.start and looks_back
+        is_cut = self.log.main_commits[0].time > self._look_back.start and looks_back
         if (is_cut or self.log.has_lost_acceptance) and self.log.git.is_shallow:
             yield _SHALLOW
         elif self.log.has_lost_acceptance:
@@ -237,7 +237,7 @@ class DbtCheckout:
         if pending := next((edit for edit in edits if edit.cause and edit.cause.commit == UNCOMMITTED), None):
             raise InputError(f"The edit to {pending.subjects[0].name} is not committed.", "Commit it, then accept it.")
         subjects = list(dict.fromkeys([*named, *(each for edit in edits for each in edit.subjects)]))
-        head = self.log.landings[-1].id
+        head = self.log.main_commits[-1].id
         before = read_accepted_commits(self.folder)
         after = before | {each.name: head for each in subjects} if names else {EVERYTHING: head}
         if not subjects or after == before:

@@ -9,9 +9,10 @@ from downwind.checks.drift.checkout.accepted import ACCEPTED_FILE, EVERYTHING, r
 from downwind.checks.drift.checkout.timelines import SUFFIXES, Timelines
 from downwind.checks.drift.definitions import DefinitionVersion
 from downwind.errors import InputError
-from downwind.project.files import Folder, joined, suffix
-from downwind.project.history import GitHistory
 from downwind.report.drift import UNCOMMITTED
+from downwind.repository.files import joined, suffix
+from downwind.repository.folders import Folder
+from downwind.repository.history import GitHistory
 from downwind.support.files import decode
 
 
@@ -20,9 +21,9 @@ class ProjectLog:
 
     def __init__(self, folder: Path) -> None:
         self.git = GitHistory(folder)
-        self.landings = self.git.landings()
-        self.head = len(self.landings) - 1
-        self._steps = {landing.id: step for step, landing in enumerate(self.landings)}
+        self.main_commits = self.git.main_commits()
+        self.head = len(self.main_commits) - 1
+        self._steps = {commit_on_main.id: step for step, commit_on_main in enumerate(self.main_commits)}
         self._edited_at: dict[str, list[int]] = {}
         commits = read_accepted_commits(folder)
         steps = {commit: self._landing_of(commit) for commit in set(commits.values())}
@@ -42,12 +43,12 @@ class ProjectLog:
 
     def step_at(self, time: int) -> int:
         """The last commit by then, or the first of all."""
-        return next((step for step in range(self.head, 0, -1) if self.landings[step].time <= time), 0)
+        return next((step for step in range(self.head, 0, -1) if self.main_commits[step].time <= time), 0)
 
     def version(self, step: int, number: int = 1, text: str = "") -> DefinitionVersion:
         if step > self.head:
             return DefinitionVersion(number, {"definition": text}, commit=UNCOMMITTED)
-        commit, author, time = self.landings[step]
+        commit, author, time = self.main_commits[step]
         return DefinitionVersion(number, {"definition": text}, author, time, commit)
 
     def step_of(self, version: DefinitionVersion) -> int:
@@ -65,7 +66,7 @@ class ProjectLog:
         def wanted(path: str) -> bool:
             return suffix(path) in SUFFIXES and path.startswith(folders) and "/." not in f"/{path}"
 
-        first = self.landings[start].id
+        first = self.main_commits[start].id
         changes = {self._steps[commit]: files for commit, files in git.changes_after(first).items()}
         changes[start] = {path: entry.id for path, entry in git.entries(first).items() if wanted(path)}
         blobs = git.blobs({blob for files in changes.values() for path, blob in files.items() if blob and wanted(path)})

@@ -6,11 +6,10 @@ from functools import cached_property
 
 from downwind.checks.drift.descriptions import METRIC, Described
 from downwind.checks.drift.evidence import SqlChanges, SqlEvidence
-from downwind.project import Project, Revisions
+from downwind.project import Revisions
 from downwind.report import Gap
 from downwind.sql.compare.analysis import analyse
 from downwind.sql.results import Analysis, Place
-from downwind.sql.revision import Table
 from downwind.support.graphs import reachable
 
 
@@ -27,7 +26,7 @@ class SqlSpan:
         if self.tables is None or not edited:
             return analyse(base, head, edited)
         wanted = set(reachable(self.tables, lambda name: table.reads if (table := head.table(name)) else ()))
-        return analyse(base, _Part(head, wanted), edited & wanted)
+        return analyse(base, head, edited & wanted, within=wanted)
 
     @cached_property
     def changes(self) -> SqlChanges:
@@ -53,22 +52,3 @@ class SqlSpan:
             table = self.revisions.head.table(subject.table)
             return found if table and table.queries and self.revisions.base.node(subject.table) else SqlEvidence()
         return found
-
-
-@dataclass
-class _Part:
-    project: Project
-    names: Collection[str]
-
-    @property
-    def dialect(self) -> str:
-        return self.project.dialect
-
-    def table(self, name: str) -> Table | None:
-        return self.project.table(name)
-
-    def resolve(self, parts: tuple[str, ...]) -> str | None:
-        return self.project.resolve(parts)
-
-    def readers(self, name: str) -> Collection[str]:
-        return [reader for reader in self.project.readers(name) if reader in self.names]

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from downwind.project.dbt.macros import blocks
-from downwind.project.dbt.properties import columns_of
-from downwind.project.dbt.semantic.queries import MetricQuery, query_of
-from downwind.project.dbt.semantic.reading import SemanticEntry, is_semantic, read_semantics
-from downwind.project.dbt.semantic.records import Semantics
-from downwind.project.dbt.yamls import YamlEntry, entries_of, mappings
-from downwind.project.files import UnreadableError, suffix
+from downwind.project.readers.dbt.configuration.properties import columns_of
+from downwind.project.readers.dbt.configuration.yamls import YamlEntry, entries_of, mappings
+from downwind.project.readers.dbt.jinja.macros import blocks
+from downwind.project.readers.dbt.semantic.queries import MetricQuery, query_of
+from downwind.project.readers.dbt.semantic.reading import SemanticEntry, is_semantic, read_semantics
+from downwind.project.readers.dbt.semantic.records import Semantics
+from downwind.repository.files import UnreadableError, suffix
 from downwind.sql.results import Place
 
 SUFFIXES = ("yml", "yaml", "md")

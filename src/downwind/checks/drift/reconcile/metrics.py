@@ -1,17 +1,16 @@
 """A dbt metric's figures before and after its latest change, which may be in the models beneath it."""
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from downwind.checks.drift.checkout import DbtCheckout
 from downwind.checks.drift.definitions import time_of
 from downwind.checks.drift.descriptions import METRIC, Described, chosen
 from downwind.checks.drift.reconcile.figures import PERIODS_SHOWN
+from downwind.checks.drift.reconcile.options import Request
 from downwind.checks.drift.sources import DefinitionSources
 from downwind.errors import InputError, WarehouseError
-from downwind.measure.change import MeasuredChange
-from downwind.measure.metrics import figures_of
+from downwind.measure.tables.change import MeasuredChange
+from downwind.measure.tables.metrics import figures_of
 from downwind.project import Revisions
 from downwind.project.warehouses import open_warehouses
 from downwind.report import Gap
@@ -20,11 +19,8 @@ from downwind.report.measure import Figures
 from downwind.sql.compare.analysis import analyse
 from downwind.sql.parse.platforms import platform_of
 
-if TYPE_CHECKING:
-    from downwind.checks.drift.reconcile.request import Request
 
-
-def reconcile_metric(sources: DefinitionSources, name: str, request: "Request") -> Reconciliation:
+def reconcile_metric(sources: DefinitionSources, name: str, request: Request) -> Reconciliation:
     checkout = sources.dbt
     metrics = [each for each in chosen(checkout.subjects if checkout else (), [name]) if each.type == METRIC]
     if not (isinstance(checkout, DbtCheckout) and metrics):
@@ -48,7 +44,7 @@ def reconcile_metric(sources: DefinitionSources, name: str, request: "Request") 
 
 
 def _figures(
-    metric: Described, revisions: Revisions, sources: DefinitionSources, request: "Request"
+    metric: Described, revisions: Revisions, sources: DefinitionSources, request: Request
 ) -> tuple[Figures, ...]:
     base, head, config = revisions.base, revisions.head, sources.run.config
     analysis, table = analyse(base, head, revisions.edited), head.table(metric.table)

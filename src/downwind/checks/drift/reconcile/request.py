@@ -1,7 +1,5 @@
 """From a term's name to its reconciliation: the change, the formulas, the table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import date
 
 from msgspec.structs import replace
@@ -18,8 +16,9 @@ from downwind.checks.drift.judgement import Judgement, judge
 from downwind.checks.drift.kinds import TERM
 from downwind.checks.drift.reconcile.aggregates import bound_to, columns_of, read_aggregate
 from downwind.checks.drift.reconcile.documents import documents_before
-from downwind.checks.drift.reconcile.figures import Period, figures, time_column
+from downwind.checks.drift.reconcile.figures import figures, time_column
 from downwind.checks.drift.reconcile.metrics import reconcile_metric
+from downwind.checks.drift.reconcile.options import Request
 from downwind.checks.drift.reconcile.sample import sample_of
 from downwind.checks.drift.sources import DefinitionSources
 from downwind.checks.warehouse_table import full_name, locate
@@ -33,18 +32,6 @@ from downwind.report.drift import Reconciliation
 from downwind.support.words import listing
 from downwind.warehouse import Warehouses
 from downwind.warehouse.probes import ProbedTable
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user says in place of what would be worked out."""
-
-    old_formula: str | None = None
-    new_formula: str | None = None
-    table: str | None = None
-    time_column: str | None = None
-    period: Period = "month"
-    warehouses: Mapping[str, str] = field(default_factory=dict)
 
 
 def reconcile(sources: DefinitionSources, name: str, request: Request) -> Reconciliation:

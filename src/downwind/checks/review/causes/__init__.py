@@ -1,0 +1,1 @@
+"""Each kind of thing that a pull request can get wrong."""

@@ -1,0 +1,141 @@
+"""Lets a measurement speak for a cause: how large it is, and which of its impacts it does not reach after all."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from msgspec import structs
+
+from downwind.checks.review.causes.edits import EditGroup
+from downwind.checks.review.measured.measuring import Measurer
+from downwind.checks.review.measured.scoring import ModelScore
+from downwind.lineage import Note, Position, Step
+from downwind.lineage.walk import Untraced
+from downwind.measure import wording
+from downwind.measure.tables.change import MeasuredTable
+from downwind.measure.tables.evidence import Evidence
+from downwind.pipeline import Cause, Reach
+from downwind.pipeline.reach import reach, worst_first
+from downwind.project.metrics import is_semantic_name
+from downwind.report import Impact
+from downwind.sql.results import Place
+from downwind.support.graphs import reachable
+
+# Other edits change a table's shape, which harms its readers whatever the values.
+_OF_VALUES = ("redefined", "rows")
+_UNMOVED = "nothing that it reads moved when measured: low"
+_UNHARMED = "its predictions did not move when measured: low"
+_ADVICE = "What did not move was measured on today's data. Check that the same holds for rows yet to come."
+_MOST_NAMED = 2
+
+
+def sized(
+    cause: Cause, reached: Reach, measurer: Measurer, describe: Callable[[Cause, Reach], Cause | None]
+) -> tuple[Cause, Reach]:
+    """`describe` words the advice again, for the impacts that are left."""
+    if not isinstance(group := cause.evidence, EditGroup):
+        return cause, reached
+    graph = measurer.run.graph
+    models = [graph.assets[impact.urn] for impact in reached.impacts if impact.type == "mlModel"]
+    scores = {model.urn: measurer.score(model) for model in models}
+    unharmed = {Position(model) for model in models if scores[model.urn].is_unharmed}
+    is_about_values = cause.rule != "table-moved" and all(edit.kind in _OF_VALUES for edit in group.edits)
+    evidence = measurer.evidence if is_about_values else None
+    moved, objections = _still_reached(cause, group, measurer, evidence, unharmed) if evidence else (None, [])
+
+    def rated(impact: Impact) -> Impact:
+        effect, is_unharmed, _ = scores.get(impact.urn, ModelScore())
+        is_reached = moved is None or impact.urn in moved
+        if is_reached or (effect and not effect.changed):  # or else it is another cause that moves them
+            impact = structs.replace(impact, effect=effect)
+        if impact.severity == "low" or moved is None or (is_reached and not is_unharmed):
+            return impact
+        return structs.replace(impact, severity="low", reasons=(*impact.reasons, _UNHARMED if is_reached else _UNMOVED))
+
+    impacts = [rated(impact) for impact in reached.impacts]
+    worst_effect = [wording.of_effect(impact.name, impact.effect) for impact in impacts if impact.effect][:1]
+    size = "; ".join([*_sizes(group, measurer), *worst_effect]) or None
+    notes = (*objections, *(note for score in scores.values() for note in score.notes))
+    advice = cause.advice
+    if moved is not None:
+        spared = {position.asset.urn for position in unharmed}
+        left = tuple(impact for impact in impacts if impact.urn in moved - spared)
+        if len(left) < len(impacts):
+            described = describe(cause, reached._replace(impacts=left)) if left else None
+            advice = [*(described.advice if described else ()), _ADVICE]
+    return (
+        replace(cause, size=size, advice=advice),
+        reached._replace(impacts=tuple(sorted(impacts, key=worst_first)), doubts=(*reached.doubts, *notes)),
+    )
+
+
+def _still_reached(
+    cause: Cause, group: EditGroup, measurer: Measurer, evidence: Evidence, unharmed: set[Position]
+) -> tuple[set[str], list[Note]]:
+    """The URNs that a second walk finds, which goes through nothing that is cleared, and why the rest is not."""
+    graph, analysis, steps = measurer.run.graph, measurer.analysis, cause.steps
+    assert steps
+    targets: dict[Place, list[Place]] = {}
+    sources: dict[Place, list[Place]] = {}
+    for effect in analysis.effects:
+        targets.setdefault(effect.source, []).append(effect.target)
+        sources.setdefault(effect.target, []).append(effect.source)
+    own, edited = [edit.place for edit in group.edits], {edit.place for edit in analysis.edits}
+    places = reachable(own, lambda place: targets.get(place, ()))
+
+    def is_in_doubt(place: Place) -> bool:
+        """It was not measured in full, or it moved and no other edit accounts for that."""
+        table = measurer.tables.get(place.table)
+        is_explained = place in edited or not all(map(evidence.clears, sources.get(place, ())))
+        if table is None:
+            return not is_semantic_name(place.table)  # which moves only if what it reads does
+        return bool(table.measurement.sampled or table.blind_spot) or not (is_explained or is_alike(place, table))
+
+    def is_alike(place: Place, table: MeasuredTable) -> bool:
+        column = table.shared.get((place.column or "").lower())
+        return table.is_same(place.column) and not (column and column.is_retyped)
+
+    def position(place: Place) -> Position:
+        assert graph.project
+        asset = graph.project[place.table]
+        return Position(asset, asset.column(place.column) if place.column else None)
+
+    still = {position(place) for place in places if evidence.clears(place)}
+    uncleared = reachable(
+        [place for place in own if not evidence.clears(place)],
+        lambda place: [target for target in targets.get(place, ()) if not evidence.clears(target)],
+    )
+    objections = {each for place in uncleared if evidence.is_same(place) and (each := evidence.objection(place))}
+    starts = [position(place) for place in places if place in own or is_in_doubt(place)]
+    starts = [start for start in starts if start not in still]
+
+    def onward(positions: Collection[Position]) -> dict[Position, list[Step | Untraced]]:
+        found = steps(positions)
+        return {
+            at: [s for s in found[at] if at not in unharmed and not (isinstance(s, Step) and s.target in still)]
+            for at in positions
+        }
+
+    again = replace(cause, starts=starts, steps=onward, including={start.asset for start in starts})
+    notes = [Note(f"Where no difference showed, that lowers nothing: {each}.") for each in sorted(objections)]
+    return {impact.urn for impact in reach(graph, again).impacts}, notes
+
+
+def _sizes(group: EditGroup, measurer: Measurer) -> list[str]:
+    def each() -> Iterator[tuple[bool, str]]:
+        for name, wanted in dict.fromkeys(edit.place for edit in group.edits):
+            if table := measurer.tables.get(name):
+                found, prefix = table.measurement, f"{name}." if len(group.tables) > 1 else ""
+                columns = [
+                    c for c in found.columns if c.name.lower() == (wanted or "").lower() or (not wanted and c.differs)
+                ]
+                if not wanted and (rows := wording.of_rows(found)):
+                    yield False, f"{name} goes from {rows.replace(' → ', ' to ')}"
+                    columns = [column for column in columns if column.changed]
+                elif not wanted and table.is_same(None):
+                    yield True, f"{name} has the same {found.rows_after:,} rows{' in a sample' * found.sampled}"
+                for column in columns:
+                    summaries = wording.of_summaries(column) if column.differs and not column.changed else ""
+                    words = f"{prefix}{column.name} {wording.of_column(column, found)}"
+                    yield not column.differs, f"{words} ({summaries})" if summaries else words
+
+    return [words for _, words in sorted(each(), key=lambda size: size[0])][:_MOST_NAMED]

@@ -1,0 +1,1 @@
+"""Gives an ML model both sides' rows, and compares its answers."""

@@ -1,0 +1,1 @@
+"""Runs both sides of a table on the warehouse, and compares them."""

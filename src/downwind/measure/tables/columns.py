@@ -1,0 +1,166 @@
+"""The columns of a composed model, and the SQL that makes the two sides of one comparable."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sqlglot import exp
+
+from downwind.measure.tables.compose import Composed
+from downwind.measure.tables.guards import GuardedWarehouse
+from downwind.support.column_types import Family, family_of
+
+ValueKind = Literal["integer", "decimal", "float", "boolean", "time", "text"]
+
+_KINDS: dict[Family | None, ValueKind] = {
+    "boolean": "boolean",
+    "integer": "integer",
+    "decimal": "decimal",
+    "float": "float",
+    "date": "time",
+    "timestamp": "time",
+}
+_POSTGRES: dict[ValueKind, tuple[int, ...]] = {
+    "boolean": (16,),
+    "integer": (20, 21, 23),
+    "decimal": (1700,),
+    "float": (700, 701),
+    "time": (1082, 1114, 1184),
+}
+# For the drivers that describe a type by a number.
+_BY_CODE: dict[str, dict[ValueKind, tuple[int, ...]]] = {
+    "postgres": _POSTGRES,
+    "redshift": _POSTGRES,
+    "mysql": {"integer": (1, 2, 3, 8, 9, 13), "decimal": (0, 246), "float": (4, 5), "time": (7, 10, 12)},
+    "snowflake": {"boolean": (13,), "decimal": (0,), "float": (1,), "time": (3, 4, 6, 7, 8)},
+}
+# Strings that differ only in how long they may be.
+_STRINGS = {"postgres": (25, 1043), "redshift": (25, 1043), "mysql": (15, 249, 250, 251, 252, 253, 254)}
+_CAPACITY = re.compile(r"(?<=varchar)\(\d+\)|(?<=decimal\()\d+")
+_REDSHIFT_SUPER = "4000"
+# Where a collation is known that tells all strings apart. Elsewhere, their hashes are compared.
+_BYTEWISE = {"duckdb": "C", "postgres": "C", "sqlite": "BINARY"}
+_NUMERIC = {"integer", "decimal", "float", "boolean"}
+
+
+class TypedColumn(NamedTuple):
+    """`type` leaves out the length of a string and the precision of a decimal, which show in no value."""
+
+    name: str
+    kind: ValueKind
+    type: str
+
+    @property
+    def reference(self) -> exp.Column:
+        return exp.column(self.name, quoted=True)
+
+
+class SharedColumn(NamedTuple):
+    """A column that both sides have."""
+
+    before: TypedColumn
+    after: TypedColumn
+
+    @property
+    def name(self) -> str:
+        return self.before.name
+
+    @property
+    def kind(self) -> ValueKind:
+        """What both sides are compared as. Only floats have noise, so the rest are compared exactly."""
+        kinds = {self.before.kind, self.after.kind}
+        if kinds <= _NUMERIC:
+            return "float" if "float" in kinds else "decimal" if "decimal" in kinds else "integer"
+        return "time" if kinds == {"time"} else "text"
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in _NUMERIC
+
+    @property
+    def is_retyped(self) -> bool:
+        return self.before.type != self.after.type
+
+    def value(self, side: int, dialect: str) -> exp.Expr:
+        """In a type that both sides can share."""
+        own = self[side]
+        value: exp.Expr = own.reference
+        if self.kind == "text":
+            return _as_text(own, dialect)
+        if own.kind == "boolean":
+            value = exp.case().when(value, "1").when(exp.not_(value), "0")
+        if self.kind == "time" and self.is_retyped:
+            return exp.cast(value, "timestamp")
+        return exp.cast(value, "double") if self.kind == "float" else value
+
+    def comparable(self, side: int, dialect: str) -> exp.Expr:
+        """Equal only where the values are, though a collation may ignore letter case, accents or trailing spaces."""
+        value = self.value(side, dialect)
+        if self.kind != "text":
+            return value
+        if dialect in _BYTEWISE:
+            return exp.Collate(this=value, expression=exp.to_identifier(_BYTEWISE[dialect], quoted=True))
+        return exp.Cast(this=value, to=exp.DataType.build("binary")) if dialect == "mysql" else exp.MD5(this=value)
+
+    def hashable(self, side: int, dialect: str) -> exp.Expr:
+        """Written alike on both sides, as 1 and 1.00 are not."""
+        value = self.value(side, dialect)
+        return exp.cast(value, "double") if self.kind == "decimal" and self.is_retyped else value
+
+
+def _as_text(column: TypedColumn, dialect: str) -> exp.Expr:
+    if dialect == "bigquery":  # which would write a NULL as the word
+        written = exp.Anonymous(this="TO_JSON_STRING", expressions=[column.reference])
+        return exp.case().when(column.reference.is_(exp.null()).not_(), written)
+    if dialect == "redshift" and column.type == _REDSHIFT_SUPER:  # a cast makes NULL of an object or an array
+        return exp.Anonymous(this="JSON_SERIALIZE", expressions=[column.reference])
+    return exp.cast(column.reference, "text")
+
+
+def digest_of(values: Sequence[exp.Expr]) -> exp.Expr:
+    """A hash in hexadecimal, which every warehouse computes alike."""
+    joined: exp.Expr = exp.Literal.string("")
+    for value in values:
+        text = exp.Coalesce(this=exp.cast(value, "text"), expressions=[exp.Literal.string("")])
+        joined = exp.DPipe(this=exp.DPipe(this=joined, expression=exp.Literal.string("|")), expression=text)
+    return exp.MD5(this=joined)
+
+
+def is_drawn(digest: exp.Expr, share: float) -> exp.Expr:
+    return exp.LT(this=digest, expression=exp.Literal.string(f"{max(int(share * 16**8), 1):08x}"))
+
+
+def columns_of(model: Composed, warehouse: GuardedWarehouse) -> dict[str, TypedColumn]:
+    """By their names in lower case."""
+    described = warehouse.describe(model.select("*"))
+    codes = _sqlite_types(model, described.columns, warehouse) if warehouse.dialect == "sqlite" else described.types
+    return {
+        name.lower(): _typed(name, code, scale, warehouse.dialect)
+        for name, code, scale in zip(described.columns, codes, described.scales, strict=True)
+    }
+
+
+def _typed(name: str, code: object, scale: int | None, dialect: str) -> TypedColumn:
+    kind = _kind(code, dialect)
+    if dialect == "snowflake" and kind == "decimal":  # its integers have the same code
+        return TypedColumn(name, "integer" if scale == 0 else kind, f"decimal(,{scale})")
+    is_string = isinstance(code, int) and code in _STRINGS.get(dialect, ())
+    return TypedColumn(name, kind, "varchar" if is_string else _CAPACITY.sub("", str(code).lower()))
+
+
+def _kind(code: object, dialect: str) -> ValueKind:
+    if isinstance(code, int):
+        return next((kind for kind, codes in _BY_CODE.get(dialect, {}).items() if code in codes), "text")
+    name = re.sub(r"^nullable\((.*)\)$|_type$", r"\1", str(code).lower())
+    return _KINDS.get(family_of(name), "text")
+
+
+def _sqlite_types(model: Composed, names: Sequence[str], warehouse: GuardedWarehouse) -> list[str]:
+    """There, only values have types. In the alphabet, these come from narrow to wide: integer, real, text."""
+
+    def widest(name: str) -> exp.Expr:
+        kind = exp.Anonymous(this="typeof", expressions=[exp.column(name, quoted=True)])
+        return exp.Max(this=exp.Nullif(this=kind, expression=exp.Literal.string("null")))
+
+    (found,) = warehouse.run(model.select(*map(widest, names))).rows
+    return [kind or "integer" for kind in found]

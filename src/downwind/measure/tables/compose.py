@@ -1,0 +1,222 @@
+"""A model of one revision as one query: what a change touches is inlined, and the rest is read from the warehouse."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from downwind.errors import InputError
+from downwind.measure.tables.seeds import seed_query
+from downwind.project.nodes import GUESSED_SCHEMA, Node, Project
+from downwind.project.templates.unknown import WORD, is_guess
+from downwind.repository.files import Files
+from downwind.sql.clock import pinned
+from downwind.sql.parse.parser import UnreadableSqlError, parse
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
+from downwind.support import dotted_names
+from downwind.support.words import listing
+from downwind.warehouse.engines import Engine
+
+_OPAQUE = re.compile(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})\w|{WORD.pattern}")
+_WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
+_MANIFESTS = "Give compiled manifests with --base-manifest and --manifest."
+
+
+class Composed(NamedTuple):
+    """The last of `ctes` is the model. They are shared between models, so nothing may alter them."""
+
+    ctes: tuple[exp.CTE, ...]
+    tables: tuple[str, ...] = ()  # what each stands for
+    reads: tuple[tuple[exp.Table, ...], ...] = ()  # what each selects from, in the warehouse or among the others
+
+    @property
+    def name(self) -> str:
+        return self.ctes[-1].alias
+
+    def select(self, *columns: exp.Expr | str) -> exp.Select:
+        return with_ctes(exp.select(*columns).from_(self.name), self)
+
+
+def with_ctes(query: exp.Select, *models: Composed) -> exp.Select:
+    own = query.args["with_"].expressions if query.args.get("with_") else []
+    query.set("with_", exp.With(expressions=[*(cte.copy() for model in models for cte in model.ctes), *own]))
+    return query
+
+
+class Composer:
+    """`side` starts the name of each CTE. `stored` gives the name of a table in the warehouse, unless it is inlined.
+
+    `files` are the repository's, for the rows of a seed. A metric is composed with a row for each `period`.
+    """
+
+    def __init__(
+        self,
+        side: str,
+        project: Project,
+        stored: Callable[[str], tuple[str, ...] | None],
+        engine: Engine,
+        now: datetime,
+        files: Files | None = None,
+        period: str = "month",
+    ) -> None:
+        self._side, self._project, self._stored = side, project, stored
+        self._engine, self._now, self._files, self._period = engine, now, files, period
+        self._models: dict[str, tuple[exp.CTE, list[str]]] = {}
+        self._reads: dict[str, tuple[exp.Table, ...]] = {}
+        self._given: dict[str, str] = {}
+        self._aliases: dict[str, str] = {}
+
+    def compose(self, name: str, sql: str | None = None) -> Composed:
+        """Raises InputError if the model, or one that is inlined in it, cannot be run. `sql` is a query to call so."""
+        if sql is not None:
+            self._given[name] = sql
+        ordered: dict[str, exp.CTE] = {}
+        pending, entered = [name], set()
+        while pending:
+            cte, parents = self._model(pending[-1])
+            entered.add(pending[-1])
+            waiting = next((parent for parent in parents if parent not in ordered), None)
+            if waiting is None:
+                ordered[pending.pop()] = cte
+            elif waiting in entered:
+                raise InputError(f"{waiting} reads itself, so it cannot be computed afresh.")
+            else:
+                pending.append(waiting)
+        return Composed(tuple(ordered.values()), tuple(ordered), tuple(self._reads[each] for each in ordered))
+
+    def _alias(self, name: str) -> str:
+        plain = re.sub(r"\W", "_", name, flags=re.ASCII)[:40].lower()
+        return self._aliases.setdefault(name, f"{self._side}_{len(self._aliases)}_{plain}")
+
+    def _model(self, name: str) -> tuple[exp.CTE, list[str]]:
+        if name not in self._models:
+            query, alias, parents = self._query(name), self._alias(name), []
+            self._reads[name] = tuple(_outside_tables(query, alias))
+            for table in self._reads[name]:
+                parent = self._resolve(dotted_names.parts(tuple(part.name for part in table.parts)), name)
+                if parent is None and name in self._given:  # written by hand, perhaps for another schema
+                    parent = next(iter(alike)) if len(alike := self._project.called(table.name.lower())) == 1 else None
+                node = self._project.node(parent) if parent else None
+                if node and node.kind != "source":
+                    stored = self._stored(node.name)
+                    parents += [node.name] if stored is None else []
+                    _rename(table, stored or (self._alias(node.name),))
+                if node and node.keeps_case and self._engine.dialect == "postgres":
+                    _keep_capitals(table)
+                if table.args.get("db"):
+                    self._shorten(table)
+            for column in query.find_all(exp.Column):
+                if column.catalog or (column.db and self._project.resolve((column.db.lower(), column.table.lower()))):
+                    column.set("catalog", None)
+                    column.set("db", None)
+            query = pinned(query, self._now, self._dialect(name))
+            self._models[name] = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(alias))), parents
+        return self._models[name]
+
+    def _dialect(self, name: str) -> str:
+        return table.dialect if (table := self._project.table(name)) else self._project.dialect
+
+    def _resolve(self, parts: tuple[str, ...], reader: str) -> str | None:
+        table = self._project.table(reader)
+        return (table and table.links.get(parts)) or self._project.resolve(parts)
+
+    def _shorten(self, table: exp.Table) -> None:
+        """What only a profile would tell, and what a connection cannot choose, is left to the warehouse's URL."""
+        if self._engine.name_parts < 3 or self._engine.dialect == "postgres" or is_guess(table.catalog):
+            table.set("catalog", None)
+        if table.db == GUESSED_SCHEMA:
+            table.set("catalog", None)
+            table.set("db", None)
+
+    def _query(self, name: str) -> exp.Query:
+        if name in self._given:
+            return self._parsed(name, self._given[name], "Correct it.")
+        table, node = self._project.table(name), self._project.node(name)
+        if table is None or node is None:
+            raise InputError(f"There is no model {name}.")
+        if node.definition and node.definition.by_period:
+            table = replace(table, queries=(Query(node.definition.by_period(self._period)),))
+        if node.kind == "seed":
+            return seed_query(table, self._files.text(node.path) if self._files else None, self._project.dialect)
+        return self._parsed(name, _runnable_sql(table, node), _MANIFESTS)
+
+    def _parsed(self, name: str, sql: str, hint_if_unreadable: str) -> exp.Query:
+        try:
+            query = parse(sql, self._dialect(name))
+        except UnreadableSqlError as error:
+            raise InputError(f"The SQL of {name} {error.reason}.", hint_if_unreadable) from None
+        if not isinstance(query, exp.Query) or query.find(*_WRITES):
+            raise InputError(f"The SQL of {name} is not one SELECT that only reads.")
+        for hint in list(query.find_all(exp.Hint)):  # one can lift the server's time limit
+            hint.pop()
+        return query
+
+
+def _runnable_sql(table: Table, node: Node) -> str:
+    """The query that builds the table from nothing, which for an incremental model is a full refresh."""
+    if table.problem:
+        raise InputError(f"{table.name} cannot be read. {table.problem}", table.problem_hint)
+    if node.kind == "snapshot":
+        raise InputError(f"{table.name} is a snapshot, whose history cannot be computed afresh.")
+    if not table.queries:
+        raise InputError(f"{table.name} is not written in SQL.")
+    if table.is_filled_in_steps:
+        raise InputError(f"{table.name} is not filled by one statement.")
+    query = next((query for query in table.queries if query.variant == "target prod"), table.queries[0])
+    if not _OPAQUE.search(query.sql) and not table.runs_macros:
+        return query.sql
+    if unset := query.unset_variables:
+        example = ", ".join(f'{name} = "..."' for name in unset)
+        hint = f"Add `vars = {{ {example} }}` under [review] in downwind.toml."
+        raise InputError(f"The SQL needs a value for {listing(f'var({name!r})' for name in unset)}.", hint)
+    raise InputError(f"{table.name} uses a macro or a value that is only known when it is built.", _MANIFESTS)
+
+
+def _outside_tables(query: exp.Query, prefix: str) -> Iterator[exp.Table]:
+    """Its own CTEs get names that no other model has, since some dialects move them all to the top."""
+    ctes = {id(cte): (cte, f"{prefix}_{number}") for number, cte in enumerate(query.find_all(exp.CTE))}
+    tables = [(table, _cte_of(table)) for table in query.find_all(exp.Table) if isinstance(table.this, exp.Identifier)]
+    for table, cte in tables:
+        if cte is None:
+            yield table
+        else:
+            _rename(table, (ctes[id(cte)][1],))
+    for cte, name in ctes.values():
+        cte.args["alias"].set("this", exp.to_identifier(name))
+
+
+def _cte_of(table: exp.Table) -> exp.CTE | None:
+    inside: list[exp.Expr] = []
+    node = None if table.args.get("db") else table.parent
+    while node:
+        inside.append(node)
+        clause = node.args.get("with_")
+        for cte in clause.expressions if clause else ():
+            is_around = any(cte is each for each in inside)
+            if cte.alias.lower() == table.name.lower() and (not is_around or (clause and clause.recursive)):
+                return cte  # type: ignore[no-any-return]
+            if is_around:
+                break
+        node = node.parent
+    return None
+
+
+def _keep_capitals(table: exp.Table) -> None:
+    """dbt quotes the names that it builds and reads there."""
+    for part in table.parts:
+        if part.name != part.name.lower():
+            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
+            part.set("quoted", True)
+
+
+def _rename(table: exp.Table, parts: tuple[str, ...]) -> None:
+    """Columns can still be qualified by the name that it had."""
+    if [part.name for part in table.parts] == list(parts):
+        return
+    if not table.alias:
+        table.set("alias", exp.TableAlias(this=table.this.copy()))
+    for key, part in zip(("this", "db", "catalog"), (*reversed(parts), None, None), strict=False):
+        table.set(key, exp.to_identifier(part))

@@ -1,0 +1,35 @@
+"""The SQL that a model is given, as its reads."""
+
+import re
+from functools import lru_cache
+
+from downwind.mlcode.records import Read, Role
+from downwind.repository.sites import Site
+from downwind.sql.text import OPEN, query_of, unwrapped
+
+_SIMPLEST = re.compile(r"\s*select\s+\*\s+from\s+\S+\s*", re.IGNORECASE)
+
+
+def reads_of(sql: str, role: Role, site: Site, dialect: str | None = None) -> tuple[list[Read], list[Site]]:
+    """What a plain query reads, and its site again if it leaves a table open.
+
+    A query that is not known in full gives its tables, all of whose columns then count.
+    """
+    sql = unwrapped(sql)
+    query = query_of(sql)
+    if query.sql and query.tables and not _SIMPLEST.fullmatch(sql) and _parses(query.sql, dialect):
+        return [Read(role, site, query=query.sql, dialect=dialect)], []
+    is_open = query.open or (not query.tables and OPEN in sql)
+    return [Read(role, site, table=name) for name in query.tables], [site] if is_open else []
+
+
+@lru_cache(maxsize=2**8)
+def _parses(sql: str, dialect: str | None) -> bool:
+    from downwind.sql.parse.dialects import language
+    from downwind.sql.parse.parser import Parser, UnreadableSqlError
+
+    try:
+        Parser(language(dialect or "")).parse(sql)
+    except UnreadableSqlError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Each language or service that a model can be written in."""

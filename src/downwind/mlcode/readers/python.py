@@ -1,0 +1,313 @@
+"""The models in Python code, gathered from the fits and the predictions that the interpreter saw."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from downwind.mlcode.naming import name_from_path
+from downwind.mlcode.records import Code, CodeModel, Read, Role, Unread
+from downwind.python.events import CodePlace, Events, FittedModel, Origin, Prediction, Write
+from downwind.python.source.codebase import Codebase, closeness
+from downwind.python.source.names import telling
+from downwind.python.tracing import Tracer
+from downwind.python.values.basic import HOLE, hashed
+from downwind.repository.files import Files, stem
+from downwind.repository.sites import Site
+
+_COLUMN = re.compile(rf"[^\n{HOLE}]{{1,128}}")
+
+
+@dataclass
+class _Group:
+    """The fits of one model, or the loaded model that stands for them, and its uses."""
+
+    members: list[FittedModel]
+    predictions: list[Prediction] = field(default_factory=list)
+    decisions: list[Prediction] = field(default_factory=list)  # that have a threshold, and no data of their own
+
+    @property
+    def places(self) -> list[CodePlace]:
+        return [each.place for each in self.members if each.place]
+
+    @property
+    def registry(self) -> str | None:
+        return min((each.registry for each in self.members if each.registry), key=len, default=None)
+
+    @property
+    def label(self) -> str | None:
+        return next((each.label for each in self.members if each.label), None)
+
+    @property
+    def tables(self) -> frozenset[str]:
+        return _tables(origin for each in self.members for origin in each.origins)
+
+
+def read_python(files: Files, candidates: Sequence[str], paths: Sequence[str]) -> Code:
+    """Trace the `candidates`, which hold a trigger word. Imports, SQL and settings are looked for among `paths`."""
+    tracer = Tracer(Codebase(files, paths))
+    unread = [Unread(file.path, file.reason, hint=file.hint) for file in tracer.follow(sorted(candidates))]
+    return Code(tuple(_models(tracer.events)), tuple(unread))
+
+
+def _models(events: Events) -> list[CodeModel]:
+    fits, predictions = events.fits, events.predictions
+    writes: dict[Prediction, list[Write]] = defaultdict(list)
+    for write in events.writes:
+        for prediction in write.predictions:
+            writes[prediction].append(write)
+
+    groups: list[_Group] = []
+    for fit in sorted(_informative(fits), key=_rank):
+        if group := next((group for group in groups if _is_same(fit, group)), None):
+            group.members.append(fit)
+        else:
+            groups.append(_Group([fit]))
+    fitted = {each.place.site for each in predictions if each.model.place}
+    for prediction in sorted(predictions, key=lambda each: not each.model.registry):
+        if prediction.place.guessed and prediction.place.site in fitted and not _is_identified(prediction.model):
+            continue
+        if sharing := _sharing_its_tables(prediction, groups):
+            for each in sharing:
+                each.predictions.append(prediction)
+            continue
+        group = _owner(prediction, groups)
+        if (
+            group is None
+            and not prediction.model.place
+            and (_is_identified(prediction.model) or _is_stored(prediction.origins))
+        ):
+            groups.append(group := _Group([prediction.model]))
+        if group and (writes[prediction] or _serves(prediction, group)):
+            group.predictions.append(prediction)
+        elif group and prediction.thresholds and not prediction.evaluated:
+            group.decisions.append(prediction)
+    groups = [group for group in groups if group.places or group.predictions]
+    names = _names(groups)
+    return sorted(map(partial(_record, writes=writes), groups, names), key=lambda model: (model.site, model.name))
+
+
+def _is_identified(model: FittedModel) -> bool:
+    return bool(model.place or model.registry or model.artifacts)
+
+
+def _informative(fits: Sequence[FittedModel]) -> list[FittedModel]:
+    """A fit may be reached in several ways. Those that know less than another about its data are left out."""
+
+    def knowledge(fit: FittedModel) -> tuple[bool, bool, bool]:
+        return bool(_tables(fit.origins)), bool(fit.origins), not (fit.place and fit.place.guessed)
+
+    best: dict[Site | None, tuple[bool, bool, bool]] = {}
+    for fit in fits:
+        site = fit.place.site if fit.place else None
+        best[site] = max(best.get(site, knowledge(fit)), knowledge(fit))
+    # A script that certainly reads a table that it leaves open is a gap, whatever other scripts do.
+    return [
+        fit
+        for fit in fits
+        if fit.place and (knowledge(fit)[:2] == (True, True) or knowledge(fit) == best[fit.place.site] or _is_open(fit))
+    ]
+
+
+def _is_open(fit: FittedModel) -> bool:
+    return bool(fit.place and not fit.place.guessed and fit.place.files[1:] and _is_stored(fit.origins))
+
+
+def _rank(fit: FittedModel) -> tuple[bool, bool, bool, bool]:
+    """The first fit of a model gives it its place and name."""
+    assert fit.place
+    return fit.place.site.path.endswith(".ipynb"), not _tables(fit.origins), not fit.registry, fit.place.guessed
+
+
+def _tables(origins: Iterable[Origin]) -> frozenset[str]:
+    return frozenset(_last(name).lower() for origin in origins for name in origin.source.tables)
+
+
+def _last(name: str) -> str:
+    """The catalog and schema often differ between the environments of one job."""
+    return name.rpartition(".")[2]
+
+
+def _is_stored(origins: Iterable[Origin]) -> bool:
+    return any(not origin.source.is_file for origin in origins)
+
+
+def _is_same(fit: FittedModel, group: _Group) -> bool:
+    if fit.registry and group.registry:
+        return _last(fit.registry) == _last(group.registry)
+    assert fit.place
+    if _learns_something_else(fit, group):
+        return False
+    return _is_of_the_same_job(fit.place, group) or _is_a_variant(fit, group) or _is_a_notebooks_copy(fit, group)
+
+
+def _learns_something_else(fit: FittedModel, group: _Group) -> bool:
+    assert fit.place
+    tables = _tables(fit.origins)
+    has_other_label = bool(fit.label and group.label and fit.label != group.label)
+    has_other_tables = bool(tables and group.tables and tables != group.tables)
+    return has_other_label or has_other_tables or fit.place.step != group.places[0].step
+
+
+def _is_of_the_same_job(place: CodePlace, group: _Group) -> bool:
+    """As a search and the refit after it are."""
+    return any(place.site == other.site or place.files[0] == other.files[0] for other in group.places)
+
+
+def _is_a_variant(fit: FittedModel, group: _Group) -> bool:
+    """Another script of the same folder and name, on the same tables."""
+    assert fit.place
+    is_beside = (
+        bool(group.tables) and _tables(fit.origins) == group.tables and _folder(fit.place) == _folder(group.places[0])
+    )
+    return is_beside and _name(_Group([fit])) == _name(group)
+
+
+def _is_a_notebooks_copy(fit: FittedModel, group: _Group) -> bool:
+    """A notebook often repeats a script's model."""
+    assert fit.place
+    path, other = fit.place.site.path, group.places[0].site.path
+    is_notebook = path.endswith(".ipynb") or "notebook" in path + other
+    return is_notebook and (bool(_tables(fit.origins) & group.tables) or stem(path) == stem(other))
+
+
+def _folder(place: CodePlace) -> str:
+    return posixpath.dirname(place.site.path)
+
+
+def _sharing_its_tables(prediction: Prediction, groups: Sequence[_Group]) -> list[_Group]:
+    """A model that was lost on the way to a prediction is one that is fitted nearby, on the same tables."""
+    if _is_identified(prediction.model):
+        return []
+    folders, tables = set(map(posixpath.dirname, prediction.place.files)), _tables(prediction.origins)
+    return [
+        group
+        for group in groups
+        if tables & group.tables and any(posixpath.dirname(file) in folders for at in group.places for file in at.files)
+    ]
+
+
+def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
+    model, path = prediction.model, prediction.place.site.path
+    if found := next((group for group in groups if model in group.members), None):
+        return found
+    if model.place:
+        found_at = [group for group in groups if any(each.site == model.place.site for each in group.places)]
+        return found_at[0] if found_at else None
+    if model.registry:
+        return next((group for group in groups if _last(group.registry or "") == _last(model.registry)), None)
+
+    def distance(group: _Group) -> int:
+        return -max(closeness(path, place.site.path) for place in group.places or [group.predictions[0].place])
+
+    usable = [group for group in groups if group.places or group.predictions]
+    saved = [group for group in usable if any(set(each.artifacts) & set(model.artifacts) for each in group.members)]
+    if saved:
+        return min(saved, key=distance)
+    if found := next(
+        (g for g in usable if any(each.place.site == prediction.place.site for each in g.predictions)), None
+    ):
+        return found
+    # With nothing to go by, it is the one model that is fitted in its folder, unless that is saved by another name.
+    folder = _folder(prediction.place)
+    near = [g for g in usable if any(posixpath.dirname(file) == folder for each in g.places for file in each.files)]
+    near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
+    return near[0] if len(near) == 1 else None
+
+
+def _serves(prediction: Prediction, group: _Group) -> bool:
+    """A job that predicts with the model that it has just fitted is usually only testing it."""
+    if not prediction.model.place:
+        return True
+    if prediction.place.step != prediction.model.place.step:
+        return True
+    trained_on = {origin.source for each in group.members for origin in each.origins}
+    return not prediction.evaluated and any(origin.source not in trained_on for origin in prediction.origins)
+
+
+def _names(groups: Sequence[_Group]) -> list[str]:
+    plain = [_name(group) for group in groups]
+    names = list(plain)
+    for detail in (_variant, lambda group: group.label, lambda group: min(group.tables, default=None)):
+        counts = Counter(names)
+        details = [detail(group) for group in groups]
+        for index, (name, group) in enumerate(zip(list(names), groups, strict=True)):
+            rivals = {its for each, its in zip(plain, details, strict=True) if each == plain[index]}
+            if counts[name] > 1 and not group.registry and len(rivals) > 1 and (word := details[index]):
+                names[index] = word if detail is _variant else f"{name}_{word}"
+    return names
+
+
+def _variant(group: _Group) -> str | None:
+    return next((stem(each.variant) for each in group.members if each.variant), None)
+
+
+def _name(group: _Group) -> str:
+    place = group.places[0] if group.places else group.predictions[0].place
+    if name := group.registry or (place.step if group.places else None):
+        return name
+    path = place.site.path
+    saved = [stem(name) or name for each in group.members for name in each.artifacts if not group.places]
+    functions = [re.sub(r"^_*((run|build)_)?", "", each) for each in reversed(place.functions)]
+    return telling([*saved, *functions, stem(path)]) or name_from_path(place.files[0])
+
+
+def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write]]) -> CodeModel:
+    written = [write for each in group.predictions for write in writes[each]]
+    places = group.places + [each.place for each in group.predictions + group.decisions]
+    trained = [origin for each in group.members for origin in each.origins]
+    served = [origin for each in group.predictions for origin in each.origins]
+    sources = {origin.source for origin in trained + served}
+    files = {path for place in places for path in (*place.files, *place.opened)}
+    files.update(path for each in group.members for path in each.helpers)
+    scored = {each.digest for each in group.predictions}
+    scored.update(digest for each in group.predictions + group.decisions for digest in each.thresholds)
+    scored.update(f"{write.table} {write.digest}" for write in written)
+    label = group.label
+    return CodeModel(
+        name=name,
+        site=places[0].site,
+        fits=bool(group.places),
+        registered=group.registry is not None,
+        files=tuple(sorted(files | {each.site.path for each in sources})),
+        node=group.places[0].node if group.places else None,
+        reads=(*_reads("training", trained), *_reads("serving", served)),
+        label=label if label and _COLUMN.fullmatch(label) else None,
+        outputs={write.table: write.site for write in reversed(written)},
+        unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
+        digest=hashed(*sorted({each.digest for each in group.members})) if group.places else "",
+        is_partial=any(each.is_foreign for each in sources),
+        scoring_digest=hashed(*sorted(scored)) if scored else "",
+    )
+
+
+def _reads(role: Role, origins: Iterable[Origin]) -> list[Read]:
+    by_read: dict[tuple[Site, str, str], list[Origin]] = defaultdict(list)
+    for origin in origins:
+        if origin.source.tables:
+            by_read[origin.source.site, origin.source.table or "", origin.source.query or ""].append(origin)
+    return [_read(role, by_read[key]) for key in sorted(by_read)]
+
+
+def _read(role: Role, origins: Sequence[Origin]) -> Read:
+    source = origins[0].source
+    columns = {origin.column for origin in origins if origin.column}
+    hidden = [origin.but for origin in origins if origin.column is None]
+    is_open = bool(hidden) or not all(map(_COLUMN.fullmatch, columns))
+    dropped = frozenset.intersection(*hidden) if hidden else frozenset()
+    named = sorted(
+        (pair for each in {origin.source for origin in origins} for pair in each.named.items()), reverse=True
+    )
+    return Read(
+        role,
+        source.site,
+        source.table,
+        source.query,
+        source.dialect,
+        None if is_open else tuple(sorted(columns)),
+        tuple(sorted(filter(_COLUMN.fullmatch, dropped - columns))),
+        {column: site for column, site in sorted(dict(named).items()) if _COLUMN.fullmatch(column)},
+        takes_new=bool(dropped),
+    )

@@ -1,1 +1,0 @@
-"""Reads a dbt project with no warehouse and no dbt."""

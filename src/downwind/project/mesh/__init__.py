@@ -1,1 +1,0 @@
-"""Several dbt projects of one repository, read as one graph."""

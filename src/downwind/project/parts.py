@@ -1,0 +1,66 @@
+"""What a reader is given, and what it gives back."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from downwind.config.settings import ReviewSettings
+from downwind.project.nodes import Refusal, Revisions, SourceColumns
+from downwind.repository.checkout import Checkout
+from downwind.repository.files import Files, is_within
+from downwind.repository.folders import Folder
+
+
+@dataclass(frozen=True)
+class Part:
+    """One project of a repository, in both revisions. Its tables go by the names that it gives them.
+
+    In the graph they keep those names if it `is_plain`, and otherwise start with its `label`. The changes of a part
+    that is not reviewed are left out, and it is only followed into. `refusals` is given the tables that may differ.
+    """
+
+    label: str
+    revisions: Revisions
+    is_reviewed: bool = True
+    is_plain: bool = True
+    refusals: Callable[[Collection[str]], Iterable[Refusal]] = lambda edited: ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`claimed` are the files and folders, by their paths from the root, that later readers must leave alone."""
+
+    parts: Sequence[Part] = ()
+    claimed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """`before`, `after` and `disk` are the folder that was asked for, and `checkout` is the whole repository.
+
+    With only one revision to read, base and head are the same object. If the folder `is_chosen` by a person, changes
+    outside it are left out. `earlier` is all that the readers before this one found.
+    """
+
+    checkout: Checkout
+    before: Files
+    after: Files
+    disk: Folder
+    settings: ReviewSettings
+    source_columns: SourceColumns | None = None
+    is_chosen: bool = False
+    earlier: Reading = Reading()
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.before is not self.after
+
+    def is_reviewed(self, path: str) -> bool:
+        return not self.is_chosen or is_within(path, self.after.prefix)
+
+    def is_claimed(self, path: str) -> bool:
+        return f"{path}/".startswith(self._claimed)
+
+    @cached_property
+    def _claimed(self) -> tuple[str, ...]:
+        return tuple(f"{path}/".lstrip("/") for path in self.earlier.claimed)

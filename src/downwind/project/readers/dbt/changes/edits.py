@@ -1,0 +1,107 @@
+"""Which tables a change to a dbt project may alter. Nothing is rendered but the configs of those in doubt."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from downwind.project.readers.dbt.configuration.yamls import YamlEntry
+from downwind.project.readers.dbt.jinja.macros import Macro
+from downwind.project.readers.dbt.jinja.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
+from downwind.project.readers.dbt.project import DbtProject
+from downwind.project.readers.dbt.tables.inventory import NodeDefinition
+from downwind.project.readers.dbt.tables.resolver import NAMING_MACROS
+from downwind.project.seeds import same_rows
+from downwind.repository.files import UnreadableError
+
+_USED_BY_ALL = {*NAMING_MACROS.values(), "ref", "source"}
+
+
+def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
+    symbols = set(_changed_symbols(base, head))
+    names = {*_changed_definitions(base, head), *_changed_sources(base, head, symbols)}
+    for project in (base, head) if symbols else ():
+        overrides = (macro.source for macro in project.macros if macro.name in _USED_BY_ALL)
+        reached = project.usage.spread(symbols)
+        is_global = reached & _USED_BY_ALL or any(reached & mentions(source) for source in overrides)
+        names |= project.inventory.by_name.keys() if is_global else project.usage.users(symbols)
+    for name in sorted(names):
+        if identity(base, name) != identity(head, name):
+            names.update(base.readers(name), head.readers(name))
+    tables = frozenset(name for name in names if base.resolver.find(name) or head.resolver.find(name))
+    return tables | head.semantic_layer.edited_since(base.semantic_layer, tables)
+
+
+def identity(project: DbtProject, name: str) -> Any:
+    """What the SQL of a table's readers depends on."""
+    found = project.resolver.find(name)
+    if not found:
+        return None
+    is_latest = not isinstance(found, NodeDefinition) or found.is_latest
+    return project.resolver.relation(found), is_latest, project.resolver.config(found).get("event_time")
+
+
+def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
+    macros: set[Macro] = set(base.macros) ^ set(head.macros)
+    if base.resolver.root.settings.get("dispatch") != head.resolver.root.settings.get("dispatch"):
+        macros.update(macro for macro in head.macros if "__" in macro.name)
+    for macro in macros:
+        yield from (*macro.called_as, *([ANY_MACRO] if "__" in macro.name else []))
+    for _, name in _differing(_variables(base), _variables(head)):
+        yield from (quoted(name), ANY_VARIABLE)
+    yield from map(quoted, _differing(base.inventory.docs, head.inventory.docs))
+
+
+def _variables(project: DbtProject) -> dict[tuple[str, str], str]:
+    packages = enumerate(project.inventory.packages)
+    scopes = {package.name if at else "": project.resolver.variables(package) for at, package in packages}
+    return {(scope, name): repr(value) for scope, variables in scopes.items() for name, value in variables.items()}
+
+
+def _differing(before: dict[Any, Any], after: dict[Any, Any]) -> list[Any]:
+    return [key for key in before.keys() | after.keys() if before.get(key) != after.get(key)]
+
+
+def _changed_definitions(base: DbtProject, head: DbtProject) -> Iterator[str]:
+    same_settings = [p.settings for p in base.inventory.packages] == [p.settings for p in head.inventory.packages]
+    for name in base.inventory.by_name.keys() | head.inventory.by_name.keys():
+        before, after = base.inventory.by_name.get(name, []), head.inventory.by_name.get(name, [])
+        if len(before) != len(after):
+            yield name
+        for old, new in zip(before, after, strict=False):
+            same_config = same_settings or base.resolver.inherited(old) == head.resolver.inherited(new)
+            if not (
+                same_config and old.path == new.path and _same_code(old, new) and _same_entry(old.entry, new.entry)
+            ):
+                yield name
+
+
+def _same_code(old: NodeDefinition, new: NodeDefinition) -> bool:
+    if old.inline_code is not None:
+        return old.inline_code == new.inline_code
+    if old.package.files.same(old.path, new.package.files, new.path):
+        return True
+    with suppress(UnreadableError):
+        return old.kind == new.kind == "seed" and same_rows(old.code, new.code)
+    return False
+
+
+def _same_entry(old: YamlEntry | None, new: YamlEntry | None) -> bool:
+    if old is None or new is None:
+        return old is new
+    with suppress(UnreadableError):
+        return old.text == new.text or old.value == new.value
+    return False
+
+
+def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> Iterator[str]:
+    same_settings = base.resolver.root.settings.get("sources") == head.resolver.root.settings.get("sources")
+    reached = head.usage.spread(symbols) if symbols else set()
+    in_doubt = not same_settings or reached & mentions(repr(head.resolver.root.settings.get("sources")))
+    for key in {key for project in (base, head) for key in project.inventory.entries if key[0] == "sources"}:
+        before, after = ([entry.text for _, entry in p.inventory.entries.get(key, [])] for p in (base, head))
+        if in_doubt or before != after or (reached and any(reached & mentions(text) for text in after)):
+            old, new = base.inventory.sources(key[1]), head.inventory.sources(key[1])
+            for name in old.keys() | new.keys():
+                same_text = name in old and name in new and old[name].properties == new[name].properties
+                if not same_text or any(of(base, name) != of(head, name) for of in (DbtProject.node, identity)):
+                    yield name

@@ -1,0 +1,296 @@
+"""What changed in a dbt project and was not compared."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.project.readers.dbt.changes.building import building_changes
+from downwind.project.readers.dbt.changes.new_names import unresolved_names
+from downwind.project.readers.dbt.configuration import keys
+from downwind.project.readers.dbt.configuration.packages import (
+    LOCK_FILE,
+    PACKAGE_FILES,
+    VARS_FILE,
+    Package,
+    declared_versions,
+    local_packages,
+)
+from downwind.project.readers.dbt.configuration.profile import PROFILES_FILE, Target, find_target
+from downwind.project.readers.dbt.configuration.yamls import entries_of, load_mapping
+from downwind.project.readers.dbt.jinja.functions import FUNCTION
+from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
+from downwind.project.readers.dbt.project import DbtProject
+from downwind.project.readers.dbt.tables.inventory import NodeDefinition
+from downwind.report import Gap
+from downwind.repository.files import Files, UnreadableError
+from downwind.sql.parse.platforms import adapter_dialect
+from downwind.support.words import count, listing
+
+_BETWEEN_TEXTS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
+_TAG = re.compile(r"\{[{%](?:(?!\{[{%]|[}%]\}).){0,2000}[}%]\}", re.DOTALL)
+# In SQL a branch is taken both ways, and only a look-up is not. YAML is rendered once.
+_CHOICE = re.compile(r"(?:[\w})\]]\[|\.get\()\s*(?:env_)?var\(")
+_CHOICE_IN_YAML = re.compile(rf"{_CHOICE.pattern}|\bif\b.*\benv_var\(|\benv_var\(.*(?:[=!]=|\bin\b)", re.DOTALL)
+_UNKNOWN_HINT = "Review it by hand. If this file affects no data, list it in `exclude` under [review]."
+
+
+def skipped_branches(base: DbtProject, head: DbtProject, edited: Collection[str]) -> dict[str, frozenset[str]]:
+    """The models, each with its macros, whose edit is in a branch that a default skips and production may take."""
+    found = {}
+    macros = {macro.name for macro in set(base.macros) ^ set(head.macros)}
+    old_values, new_values = (project.resolver.variables(project.resolver.root) for project in (base, head))
+    variables = {
+        quoted(name) for name in old_values.keys() | new_values.keys() if old_values.get(name) != new_values.get(name)
+    }
+    for name in sorted(edited):
+        old, new = base.resolver.find(name), head.resolver.find(name)
+        if not (isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition)):
+            continue
+        reached = head.macros.reached_from(new.template) if macros or variables else []
+        touched = [m for m in reached if m.name in macros or variables & mentions(m.source)]
+        is_touched = old.template != new.template or variables & mentions(new.template)
+        texts = [*([new.template] if is_touched else []), *(macro.source for macro in touched)]
+        if any({"var", "if"} <= mentions(text) for text in texts) and _is_skipped(old, new, base, head):
+            found[name] = frozenset(macro.name for macro in touched)
+    return found
+
+
+def _is_skipped(old: NodeDefinition, new: NodeDefinition, base: DbtProject, head: DbtProject) -> bool:
+    before, after = base.table(old.name), head.table(new.name)
+    if not (before and after) or before.problem or after.problem:
+        return False
+    was, now = ("\n".join(query.sql for query in table.queries) for table in (before, after))
+    old_texts, new_texts = ({text.strip() for text in _BETWEEN_TEXTS.split(side.template)} for side in (old, new))
+    return was == now or any(text not in was and text not in now for text in old_texts ^ new_texts)
+
+
+def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
+    """Files that changed and cannot be read, and packages whose code changed out of sight."""
+    old, new = base.resolver.root, head.resolver.root
+    for path in sorted({*old.everywhere("yml", "yaml"), *new.everywhere("yml", "yaml"), *PACKAGE_FILES}):
+        if not old.files.same(path, new.files, path):
+            yield from list(_unread_yaml(old.files, new.files, path)) or _unknown_keys(base, head, path)
+    if not (old.is_absent or new.is_absent) and (
+        unknown := list(keys.unknown_edits(old.settings, new.settings, keys.PROJECT))
+    ):
+        yield _unknown_gap(new.files.shown(PROJECT_FILE), unknown)
+    yield from _unknown_configs(base, head, edited)
+    yield from _passed_over(base, head)
+    yield from _profile_changes(base, head, edited)
+    yield from unresolved_names(base, head)
+    for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
+        try:
+            old.files.text(path), new.files.text(path)
+        except UnreadableError as error:
+            if not (error.legible and old.files.same(path, new.files, path)):
+                yield Gap(new.files.shown(path), error.message, error.hint)
+    yield from _package_changes(base, head)
+    yield from _removed_packages(base, head)
+    yield from building_changes(base, head)
+    yield from _functions_with_other_callers(base, head)
+    yield from _environment_changes(old, new)
+
+
+def _unknown_keys(base: DbtProject, head: DbtProject, path: str) -> Iterator[Gap]:
+    def is_new(where: str) -> bool:
+        """Nothing reads a table that is new, whatever its keys do."""
+        section, *names = where.split(".")
+        if section == "sources":
+            tables = base.inventory.sources(names[0]) if names else {}
+            return bool(names) and (not tables or (names[1:2] == ["tables"] and ".".join(names[0:3:2]) not in tables))
+        return section in ("models", "seeds", "snapshots") and bool(names) and names[0] not in base.inventory.by_call
+
+    before, after = base.resolver.root.files, head.resolver.root.files
+    if path not in PACKAGE_FILES:
+        with suppress(UnreadableError):  # in a part that is not edited, which `blind_spots` reports
+            old, new = (load_mapping(files.legible(path), path) for files in (before, after))
+            if unknown := [where for where in keys.unknown_edits(old, new, keys.PROPERTIES) if not is_new(where)]:
+                yield _unknown_gap(after.shown(path), unknown)
+
+
+def _unknown_gap(path: str, unknown: Iterable[str]) -> Gap:
+    return Gap(path, f"It edits {listing(unknown)}, whose effect downwind does not know.", _UNKNOWN_HINT)
+
+
+def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
+    """Wherever a config is set, it is the one that a table ends up with that counts."""
+    by_file: dict[str, dict[str, None]] = {}
+    for name in sorted(edited):
+        old, new = base.resolver.find(name), head.resolver.find(name)
+        if not (isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition)):
+            continue
+        before, after = base.resolver.config(old), head.resolver.config(new)
+        differing = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+        kinds = {str(config.get("materialized", "view")) for config in (before, after)}
+        unknown = differing - keys.CONFIG | (differing & {"materialized"} if kinds - keys.MATERIALIZATIONS else set())
+        texts = [new.template, *(macro.source for macro in head.macros.reached_from(new.template))] if unknown else []
+        # A config that the model's own code reads has its effect in the SQL, which is compared.
+        read = {key for text in texts for key in re.findall(r"""config\.\w+\(\s*['"](\w+)""", text)}
+        for key in sorted(unknown - read):
+            is_inline = key in mentions(old.template) | mentions(new.template)
+            in_entry = next((side.entry.path for side in (new, old) if side.entry and key in side.entry.text), None)
+            path = (
+                new.package.files.shown(new.path)
+                if is_inline
+                else in_entry or head.resolver.root.files.shown(PROJECT_FILE)
+            )
+            by_file.setdefault(path, {})[f"the config {key}"] = None
+    yield from (_unknown_gap(path, unknown) for path, unknown in by_file.items())
+
+
+def _functions_with_other_callers(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Only a call through `function` is followed."""
+    now = {macro.name: macro.essence for macro in head.macros if macro.name.startswith(FUNCTION)}
+    for macro in base.macros:
+        if macro.name.startswith(FUNCTION) and macro.essence != now.get(macro.name):
+            name = macro.name.removeprefix(FUNCTION)
+            call = re.compile(rf"""\b{re.escape(name)}["`]?\s*\(""", re.IGNORECASE)
+            if callers := sorted(each.name for each in head.inventory if call.search(each.template)):
+                reason = f"It changed, and is called by its name in the SQL of {listing(callers)}."
+                yield Gap(f"function {name}", reason, f"Call it as {{{{ function('{name}') }}}}.")
+            elif not base.usage.users([quoted(name)]):
+                reason = "It changed, and no model calls it, so those who do are not known."
+                yield Gap(f"function {name}", reason, "Review it by hand.")
+
+
+def _profile_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
+    """Both revisions are rendered for the base's target, so a move of the whole project would not show."""
+    old, new, settings = base.resolver.root, head.resolver.root, head.environment.settings
+    if old.is_absent or new.is_absent:
+        return
+    before, after = (find_target(root, head.environment.disk, settings.target) for root in (old, new))
+    path = new.files.shown(PROFILES_FILE)
+    is_misread = edited and not settings.dialect and adapter_dialect(after.adapter) not in (None, head.dialect)
+    if before.is_settled and before.adapter and after.adapter not in ("", before.adapter):
+        reason = (
+            f"Production moves from {before.adapter} to {after.adapter}, where the same SQL may mean another thing."
+        )
+        yield Gap(path, reason, "Compare the tables that the two warehouses build.")
+    elif is_misread:
+        reason = f"Only this change names {after.adapter} as the adapter, so its SQL was read as {head.dialect}."
+        yield Gap(path, reason, "Merge the profile first, or give --dialect.")
+    elif before.is_settled and after.is_settled and _is_elsewhere(before, after):
+        reason = "Production is built in another database or schema, so every table moves."
+        yield Gap(path, reason, "Check that the readers outside the project move too.")
+
+
+def _is_elsewhere(before: Target, after: Target) -> bool:
+    return bool(before.adapter and after.adapter) and (before.database, before.schema) != (after.database, after.schema)
+
+
+def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Edits of a model that has several definitions, such as one for each warehouse, of which one was compared."""
+    for name, definitions in head.inventory.by_name.items():
+        earlier = {old.path: old.template for old in base.inventory.by_name.get(name, [])} if definitions[1:] else {}
+        for new in definitions if earlier else ():
+            is_off = not head.resolver.is_off_for_good(new) and head.resolver.find(name) is not new
+            if is_off and earlier.get(new.path, new.template) != new.template:
+                reason = f"Another definition of {name} is the one in use here, so this edit was not compared."
+                yield Gap(
+                    new.package.files.shown(new.path), reason, "Switch it on with `vars` or `target` under [review]."
+                )
+
+
+def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
+    """A default stands for its variable, so with the same default, another variable renders the same SQL."""
+    paths = {path for package in (old, new) for path in package.everywhere("sql", "yml", "yaml")}
+    paths |= {PROJECT_FILE, VARS_FILE}
+    changed = [path for path in sorted(paths) if not old.files.same(path, new.files, path)]
+    reads = {path: [_environment(package.files.legible(path)) for package in (old, new)] for path in changed}
+    for path in changed:
+        choice = _CHOICE if new.suffix(path) == "sql" else _CHOICE_IN_YAML
+        was, now = (_tags(package.files.legible(path), choice) for package in (old, new))
+        if was != now and old.files.has(path) and new.files.has(path):
+            reason = "It edits a value that depends on the environment or a variable. Only the default was compared."
+            yield Gap(new.files.shown(path), reason, "Check what it gives where dbt runs.")
+    still_read = {name for _, after in reads.values() for name in after}
+    for path, (before, after) in reads.items():
+        lost = sorted(name for name in before - after if after - before or name not in still_read)
+        if lost and new.files.legible(path):
+            yield Gap(
+                new.files.shown(path),
+                f"It stops reading the environment variable {listing(lost)}, which was compared by its default alone.",
+                "If that is set where dbt runs, check that the new code gets the same value.",
+            )
+
+
+def _tags(text: str, wanted: re.Pattern[str]) -> set[str]:
+    return (
+        {"".join(tag.split()).replace('"', "'") for tag in _TAG.findall(text) if wanted.search(tag)}
+        if "var" in text
+        else set()
+    )
+
+
+def _environment(text: str) -> Counter[str]:
+    """How often each variable is read with a default."""
+    return Counter(re.findall(r"""\benv_var\(\s*\\?['"](\w+)\\?['"]\s*,""", text) if "env_var" in text else ())
+
+
+def _unread_yaml(before: Files, after: Files, path: str) -> Iterator[Gap]:
+    shown = after.shown(path)
+    for files, other, side in ((after, before, ""), (before, after, "In the base, ")):
+        try:
+            text = files.text(path) or ""
+            if path in PACKAGE_FILES:
+                load_mapping(text, shown)
+            else:
+                _parse_changed_entries(text, other.legible(path), shown)
+        except UnreadableError as error:
+            yield Gap(shown, side + error.message, error.hint)
+            return
+
+
+def _parse_changed_entries(text: str, other: str, shown: str) -> list[dict[str, Any]]:
+    untouched = set()
+    with suppress(UnreadableError):
+        untouched = {entry.text for entry in entries_of(other, shown)}
+    return [entry.value for entry in entries_of(text, shown) if entry.text not in untouched]
+
+
+def _package_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    before, after = declared_versions(base.resolver.root.files), declared_versions(head.resolver.root.files)
+    for package in sorted(name for name in before.keys() & after.keys() if before[name] != after[name]):
+        names = {package, package.removeprefix("dbt_")}
+        old, new = ([p for p in project.inventory.packages if p.name in names] for project in (base, head))
+        if old and new and old[0].files is base.resolver.root.files:
+            continue  # its code is in the repository, and was compared
+        own_tables = [definition.called for definition in head.inventory if definition.package.name in names]
+        users = sorted(head.usage.users([*names, *map(quoted, [*names, *own_tables])]))
+        if users or own_tables or (not new and head.lacks_packages):
+            reach = f" {count(len(users), 'model')} may use it: {listing(users)}." if users else ""
+            yield Gap(
+                package,
+                f"The package goes from {before[package]} to {after[package]}, which were not compared.{reach}",
+                "Run `dbt deps` and `dbt compile` on both revisions, and give --base-manifest and --manifest.",
+            )
+
+
+def _removed_packages(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
+    """Its macros still render here, from what is installed or built in. After `dbt deps` they would be gone."""
+    before, after = base.resolver.root.files, head.resolver.root.files
+    # The lock file is left behind until `dbt deps` rewrites it. Once rewritten, it lists indirect packages too.
+    unlocked = declared_versions(before).keys() - declared_versions(after).keys()
+    dropped = declared_versions(before, locked=False).keys() - declared_versions(after, locked=False).keys()
+    is_relocked = not before.same(LOCK_FILE, after, LOCK_FILE)
+    was_local, local = _local_names(base), _local_names(head)
+    still_installed = was_local & {each.name for each in head.inventory.packages}
+    for package in sorted({*(unlocked if is_relocked else dropped), *still_installed}):
+        names = {package, package.removeprefix("dbt_")}
+        if names & local or (package in was_local and package in declared_versions(after)):
+            continue  # it is still there, in the repository or fetched
+        own_tables = [each.called for each in head.inventory if each.package.name in names]
+        users = head.usage.users([*names, *map(quoted, [*names, *own_tables])])
+        definitions = (head.resolver.find(name) for name in sorted(users))
+        callers = [each.name for each in definitions if each and each.package.name not in names]
+        if callers:
+            reason = f"The package is removed, and {count(len(callers), 'model')} may still use it: {listing(callers)}."
+            yield Gap(package, reason, "Keep the package, unless another one installs it.")
+
+
+def _local_names(project: DbtProject) -> set[str]:
+    folders = local_packages(project.resolver.root)
+    return {package.name for package in project.inventory.packages if package.folder in folders}

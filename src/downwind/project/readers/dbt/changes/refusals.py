@@ -1,0 +1,118 @@
+"""What dbt refuses when it parses a project, before it builds anything. Only what the change brings in is reported."""
+
+from collections.abc import Collection, Iterator
+
+from downwind.project.nodes import IN_SIBLING, Refusal
+from downwind.project.readers.dbt.project import DbtProject
+from downwind.project.readers.dbt.tables.inventory import NodeDefinition
+from downwind.project.readers.dbt.tables.rendering import LITERAL_REFERENCE
+from downwind.project.readers.dbt.tables.resolver import Resolver
+from downwind.support.words import listing
+
+_PLACE = ("database", "schema", "target_database", "target_schema", "project", "dataset", "catalog")
+
+
+def new_refusals(base: DbtProject, head: DbtProject, edited: Collection[str]) -> list[Refusal]:
+    found = dict.fromkeys(_refusals(head, edited, base))
+    known = {refusal.reason for refusal in _refusals(base, edited, base)} if found else set()
+    return [refusal for refusal in found if refusal.reason not in known]
+
+
+def _refusals(project: DbtProject, edited: Collection[str], base: DbtProject) -> Iterator[Refusal]:
+    for name in sorted(edited):
+        if isinstance(definition := project.resolver.find(name), NodeDefinition):
+            yield from _namesakes(project.resolver, definition)
+            yield from _sharing_a_table(project, definition)
+            yield from _private_references(project, definition)
+            yield from _unpublished_references(project, definition)
+    yield from _dangling_exposures(project, base)
+    yield from _dangling_unit_tests(project)
+
+
+def _namesakes(resolver: Resolver, definition: NodeDefinition) -> Iterator[Refusal]:
+    same = [each for each in resolver.inventory.by_name[definition.name] if resolver.is_on(each)]
+    if len(same) > 1:
+        paths = sorted(map(_path, same))
+        reason = f"{listing(paths)} define the same name, {definition.name}."
+        yield Refusal(definition.name, paths[0], reason, "Rename one, or switch it off with `enabled`.")
+
+
+def _sharing_a_table(project: DbtProject, definition: NodeDefinition) -> Iterator[Refusal]:
+    resolver = project.resolver
+    if not (table := _table_of(resolver, definition)):
+        return
+    candidates = map(
+        resolver.find, {definition.name, *project.called(resolver.relation(definition).identifier.lower())}
+    )
+    built = [each for each in candidates if isinstance(each, NodeDefinition) and _table_of(resolver, each) == table]
+    if len(built) > 1:
+        built.sort(key=lambda each: each.name)
+        reason = (
+            f"{listing(each.name for each in built)} are built as one table, {resolver.relation(definition).identifier}"
+        )
+        aliased = max(built, key=lambda each: "alias" in resolver.config(each))
+        yield Refusal(aliased.name, _path(aliased), reason, "Give one of them another alias or schema.")
+
+
+def _table_of(resolver: Resolver, definition: NodeDefinition) -> tuple[str, ...] | None:
+    """Unless production's names are known, two tables are surely one only if their configs place them alike."""
+    config, relation = resolver.config(definition), resolver.relation(definition)
+    if config.get("materialized") == "ephemeral" or not resolver.is_on(definition):
+        return None
+    if resolver.target.is_settled and not relation.guessed:
+        return relation.parts
+    by_folder = definition.folders if resolver.macros.of(resolver.root.name, "generate_schema_name") else ()
+    return (*relation.parts, *(str(config.get(key)) for key in _PLACE), *by_folder)
+
+
+def _private_references(project: DbtProject, definition: NodeDefinition) -> Iterator[Refusal]:
+    references = LITERAL_REFERENCE.findall(definition.template)
+    parents = (project.resolver.called(second or first) for call, first, second in references if call == "ref")
+    pairs = [(definition.name, parent.name) for parent in parents if parent]
+    if _is_private(project, definition.name):
+        pairs += [(reader, definition.name) for reader in project.readers(definition.name)]
+    for name, parent in (pair for pair in pairs if _is_private(project, pair[1])):
+        reader, private, table = project.node(name), project.node(parent), project.table(name)
+        is_referred = any(parent in names for names in LITERAL_REFERENCE.findall(project.source_text(name) or ""))
+        if reader and private and table and is_referred and parent in table.reads and reader.group != private.group:
+            reason = f"{name} refers to {parent}, which is private to the group {private.group}."
+            yield Refusal(name, reader.path, reason, f"Put {name} in that group, or make {parent} protected.")
+
+
+def _unpublished_references(project: DbtProject, definition: NodeDefinition) -> Iterator[Refusal]:
+    table = project.table(definition.name) if project.resolver.siblings else None
+    for owner, (label, sibling) in project.resolver.siblings.items():
+        for home, _, name in sorted(read.partition(IN_SIBLING) for read in table.reads) if table else ():
+            if home == label and isinstance(parent := sibling.find(name), NodeDefinition):
+                declared = parent.properties if parent.may_declare("access") else {}
+                if "public" not in (declared.get("access"), sibling.config(parent).get("access")):
+                    reason = f"{definition.name} refers to {name} of {owner}, which is not public."
+                    yield Refusal(definition.name, _path(definition), reason, f"Give {name} `access: public`.")
+
+
+def _is_private(project: DbtProject, name: str) -> bool:
+    found = project.resolver.find(name)
+    if not isinstance(found, NodeDefinition):
+        return False
+    may_be = found.may_declare("private") or project.resolver.config(found).get("access") == "private"
+    return bool(may_be and (node := project.node(name)) and node.access == "private")
+
+
+def _dangling_exposures(project: DbtProject, base: DbtProject) -> Iterator[Refusal]:
+    for exposure in project.exposures if not project.inventory.unreadable else ():
+        for name in (name for name in exposure.depends_on if not project.resolver.find(name)):
+            if base.resolver.find(name) or (name.isidentifier() and not project.lacks_packages):
+                reason = f"The exposure {exposure.name} depends on {name}, which does not exist."
+                yield Refusal(name, exposure.path, reason, f"Keep {name}, or move {exposure.name} to another table.")
+
+
+def _dangling_unit_tests(project: DbtProject) -> Iterator[Refusal]:
+    for _, entry in project.inventory.section("unit_tests"):
+        model = str(project.inventory.value(entry).get("model") or "")
+        if model.isidentifier() and model not in project.inventory.by_call:
+            reason = f"The unit test {entry.name} is of {model}, which does not exist."
+            yield Refusal(model, entry.path, reason, "Remove the test, or name its model.")
+
+
+def _path(definition: NodeDefinition) -> str:
+    return definition.package.files.shown(definition.path)

@@ -1,0 +1,1 @@
+"""A project's YAML: its packages, profile, configs and properties."""

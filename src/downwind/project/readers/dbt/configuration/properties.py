@@ -1,0 +1,297 @@
+"""What a table's YAML and config say about it. A manifest holds the same keys, so this reads both."""
+
+import ast
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from downwind.project.nodes import Exposure, Freshness, Node, NodeKind, RelationName
+from downwind.project.readers.dbt.configuration.configs import NodeConfig
+from downwind.project.readers.dbt.configuration.context import is_on
+from downwind.project.readers.dbt.configuration.yamls import mapping, mappings, sequence
+from downwind.project.templates.unknown import WORD, digest
+from downwind.sql.lexing import tokens_of
+from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
+
+Properties = Mapping[str, Any]
+_ROW_SETTINGS = {
+    "incremental": "materialized unique_key incremental_strategy incremental_predicates predicates "
+    "merge_update_columns merge_exclude_columns lookback begin",
+    "snapshot": "unique_key strategy updated_at check_cols invalidate_hard_deletes hard_deletes dbt_valid_to_current",
+}
+_STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "microbatch": ["event_time", "batch_size"]}
+_APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
+# The others replace a batch by its partition or its key.
+_BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
+_CHANGES_ROWS = re.compile(
+    r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
+    # A session's time zone and first weekday decide what its date functions give.
+    r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
+)
+_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+_ENV_VAR = re.compile(r"""\benv_var\(\s*['"](?!DBT_ENV_SECRET)(\w+)['"][^()]*\)""")
+_PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
+
+
+def columns_of(properties: Properties) -> list[dict[str, Any]]:
+    listed = properties.get("columns")
+    return [
+        column for column in mappings([*listed.values()] if isinstance(listed, dict) else listed) if "name" in column
+    ]
+
+
+def declared_columns(properties: Properties) -> tuple[Column, ...]:
+    return tuple(Column(str(c["name"]), _text(c.get("data_type"))) for c in columns_of(properties))
+
+
+def source_table(node: Node, properties: Properties, known: Sequence[Column] | None) -> Table:
+    """YAML may list only some of a source's columns, and a catalog may be older than the YAML."""
+    seen = {column.name.lower() for column in known or ()}
+    added = [column for column in declared_columns(properties) if column.name.lower() not in seen]
+    location = node.meta.get("external_location") or mapping(properties.get("external")).get("location")
+    return Table(
+        node.name,
+        columns=(*(known or ()), *added),
+        complete=bool(known) and not added,
+        may_have_more=True,
+        unique_keys=unique_keys(properties),
+        is_source=True,
+        settings={"relation": str(location or ".".join(node.relation.parts).lower())},
+    )
+
+
+def has_contract(config: NodeConfig) -> bool:
+    return is_on(mapping(config.get("contract")).get("enforced"))
+
+
+def with_requirements(table: Table, kind: NodeKind, config: NodeConfig, dialect: str) -> Table:
+    """With the columns that dbt needs to build it."""
+    materialized, required = config.get("materialized", "view") if kind == "model" else kind, {}
+    strategy = config.get("incremental_strategy") or ("append" if dialect in _APPENDING_BY_DEFAULT else "merge")
+    if kind == "snapshot":
+        keys = ("unique_key", "check_cols" if config.get("strategy") == "check" else "updated_at")
+        required = {str(name): key for key in keys for name in sequence(config.get(key)) if name != "all"}
+    elif materialized == "incremental" and strategy in ("merge", "delete+insert"):
+        required = dict.fromkeys(map(str, sequence(config.get("unique_key"))), "unique_key")
+    elif is_microbatch(config) and dialect in _BATCHING_BY_EVENT_TIME:
+        required = {str(config.get("event_time") or ""): "event_time"}
+    return replace(
+        table,
+        required={name: key for name, key in required.items() if name.isidentifier() and not WORD.search(name)},
+        has_contract=table.complete and materialized in ("view", "table", "incremental"),
+        casts_to_contract=table.complete and materialized in ("table", "incremental"),
+    )
+
+
+def is_microbatch(config: NodeConfig) -> bool:
+    return config.get("materialized") == "incremental" and config.get("incremental_strategy") == "microbatch"
+
+
+def batch_of(parent: str, relation: str, event_time: str, code: str) -> Iterator[Query]:
+    """The rows of a parent that one batch of a microbatch model sees, as a further query of that model."""
+    called = re.escape(parent.rpartition(".")[2])
+    if not re.search(rf"""['"]{called}['"]\s*\)\s*\.render\(""", code):
+        sql = f"select 1 as dbt_batch from {relation} where {event_time} >= {OPAQUE_PREFIX}batch_start()"
+        yield Query(sql, f"batch of {parent}", (1,))
+
+
+def unique_keys(properties: Properties) -> tuple[frozenset[str], ...]:
+    keys = set(_keys(properties, None))
+    for column in columns_of(properties):
+        keys.update(_keys(column, str(column["name"])))
+    return tuple(sorted(keys, key=sorted))
+
+
+def tests_of(holder: Properties) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The generic tests of a table or a column, each with what is written under it."""
+    for test in [*sequence(holder.get("tests")), *sequence(holder.get("data_tests"))]:
+        spelled = mapping(test) or {str(test): {}}
+        name, arguments = (spelled["test_name"], spelled) if "test_name" in spelled else next(iter(spelled.items()))
+        yield str(name), mapping(arguments)
+
+
+def _keys(holder: Properties, column: str | None) -> Iterator[frozenset[str]]:
+    for name, arguments in tests_of(holder):
+        if key := tested_key(name, {"column_name": column} | arguments):
+            yield key
+    for constraint in mappings(holder.get("constraints")):
+        names = sequence(column or constraint.get("columns"))
+        if names and constraint.get("type") in ("primary_key", "unique"):
+            yield frozenset(map(str, names))
+
+
+def tested_key(test: str, arguments: Properties) -> frozenset[str] | None:
+    """The columns that a test shows to be unique. One that may fail, or looks at some rows only, shows nothing."""
+    given = {**arguments, **mapping(arguments.get("arguments")), **mapping(arguments.get("config"))}
+    is_lax = given.get("where") or given.get("error_if", "!= 0") != "!= 0" or not is_on(given.get("enabled"), True)
+    if is_lax or str(given.get("severity", "error")).lower() != "error":
+        return None
+    key = {"unique": "column_name", "unique_combination_of_columns": "combination_of_columns"}.get(test.split(".")[-1])
+    names = [str(name) for name in sequence(given.get(key or ""))]
+    return frozenset(names) if names and all(re.fullmatch(r"\w+", name) for name in names) else None
+
+
+def row_settings(kind: NodeKind, config: NodeConfig) -> dict[str, str]:
+    keys = _ROW_SETTINGS.get(kind if kind == "snapshot" else str(config.get("materialized")), "").split()
+    if "incremental_strategy" in keys:
+        keys += _STRATEGY_SETTINGS.get(str(config.get("incremental_strategy")), [])
+    return {key: _spelled(config[key]) for key in keys if config.get(key)}
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, dict):
+        return json.dumps(value, default=str)
+    return ", ".join(sorted(map(str, sequence(value))))
+
+
+def statement_texts(config: NodeConfig, key: str) -> list[str]:
+    return [str(mapping(statement).get("sql", statement)) for statement in sequence(config.get(key))]
+
+
+def row_changing(sql: str, dialect: str) -> str | None:
+    """A hook that writes rows or decides values, without its layout. Grants, indexes and the like change no value."""
+    bare = " ".join(sql[t.start : t.end] if t.word[0] in "'\"`" else t.word for t in tokens_of(sql, dialect))
+    return bare if _CHANGES_ROWS.search(bare) else None
+
+
+def python_digest(code: str) -> str:
+    """The same for code that differs only in comments, docstrings and layout."""
+    try:
+        tree = ast.parse(code)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value = ast.Constant(None)
+        return digest(ast.dump(tree).replace("Expr(value=Constant(value=None)), ", ""))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return digest(code)
+
+
+def as_snapshot(sql: str, config: NodeConfig) -> str:
+    """The query with the columns that dbt adds. Its lines keep their numbers."""
+    watched = ("unique_key", "updated_at", "check_cols")
+    inputs = ", ".join(str(name) for key in watched for name in sequence(config.get(key)) if name != "all")
+    renamed = mapping(config.get("snapshot_meta_column_names"))
+    names = [*_SNAPSHOT_COLUMNS, *(["dbt_is_deleted"] if config.get("hard_deletes") == "new_record" else [])]
+    added = ", ".join(f"{OPAQUE_PREFIX}{name}({inputs}) as {renamed.get(name) or name}" for name in names)
+    # A difference in any column then makes another version of a row.
+    checked = f" where {OPAQUE_PREFIX}check_cols(*)" if "all" in sequence(config.get("check_cols")) else ""
+    return f"select *, {added} from ({sql}\n) as snapshotted{checked}"
+
+
+def described(
+    name: str,
+    kind: NodeKind,
+    path: str,
+    unique_id: str,
+    relation: RelationName,
+    properties: Properties,
+    config: NodeConfig,
+) -> Node:
+    meta = mapping(properties.get("meta")) | mapping(config.get("meta"))
+    tags = [*sequence(properties.get("tags")), *sequence(config.get("tags"))]
+    default = {"model": "view", "source": None}.get(kind, kind)
+    columns = columns_of(properties)
+    return Node(
+        name,
+        kind,
+        path,
+        relation,
+        unique_id,
+        materialized=_text(config.get("materialized")) or default,
+        description=_text(properties.get("description")) or "",
+        column_descriptions={str(c["name"]): text for c in columns if (text := _text(c.get("description")))},
+        owners=tuple(dict.fromkeys(filter(None, map(owner_of, sequence(meta.get("owner") or meta.get("owners")))))),
+        tags=tuple(dict.fromkeys(map(str, tags))),
+        meta=meta,
+        custom_schema=str(config.get("schema") or ""),
+        event_time=_text(config.get("event_time")),
+        keeps_case=True,
+        freshness=_freshness({**properties, **{k: v for k, v in config.items() if v}}, _files(name, relation, meta))
+        if kind == "source"
+        else Freshness(),
+        access=_text(properties.get("access") or config.get("access") or "protected") if kind == "model" else None,
+        group=_text(config.get("group") or properties.get("group")),
+        has_contract=has_contract(config),
+        on_schema_change=str(config.get("on_schema_change") or "ignore"),
+    )
+
+
+def _freshness(values: Properties, location: str | None) -> Freshness:
+    rules = mapping(values.get("freshness"))
+    limits = {key: mapping(rules.get(key)) for key in ("warn_after", "error_after")}
+    unread = [key for key, limit in limits.items() if limit.get("count") is not None and _age(limit) is None]
+    return Freshness(
+        loaded_at_field=_text(values.get("loaded_at_field")),
+        filter=_text(rules.get("filter")),
+        warn_after=_age(limits["warn_after"]),
+        error_after=_age(limits["error_after"]),
+        loaded_at_query=_text(values.get("loaded_at_query")),
+        unread=" and ".join(unread) or None,
+        location=location,
+    )
+
+
+def _files(name: str, relation: RelationName, meta: Properties) -> str | None:
+    """dbt-duckdb fills in these names, in either of Python's template styles."""
+    location = _text(meta.get("external_location"))
+    names = {"name": name.partition(".")[2], "identifier": relation.identifier, "schema": relation.schema}
+    for key, value in names.items():
+        location = location and re.sub(rf"\$?\{{{key}\}}|\${key}\b", str(value).replace("\\", "/"), location)
+    return location
+
+
+def with_environment(rules: Properties) -> Properties:
+    """Freshness rules with the environment's values. Only a number or a period is taken, so no secret can be.
+
+    A variable that is set to anything else is unknown: its default is not what dbt would use.
+    """
+
+    def value(call: re.Match[str]) -> str:
+        stated = os.environ.get(call[1], "").strip()
+        if stated in _PERIODS or re.fullmatch(r"\d{1,5}", stated):
+            return repr(stated)
+        return f"env_var({call[1]!r})" if stated and repr(stated) not in call[0].replace('"', "'") else call[0]
+
+    def filled(rule: Any) -> Any:
+        if isinstance(rule, dict):
+            return {key: filled(part) for key, part in rule.items()}
+        return _ENV_VAR.sub(value, rule) if isinstance(rule, str) else rule
+
+    return {key: filled(rule) for key, rule in rules.items()}
+
+
+def _age(limit: Properties) -> timedelta | None:
+    try:
+        return float(limit["count"]) * _PERIODS[limit["period"]]
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+
+
+def owner_of(owner: Any) -> str | None:
+    if isinstance(owner, dict):
+        return _text(next(iter(sequence(owner.get("email"))), None)) or _text(owner.get("name"))
+    return _text(owner)
+
+
+def exposure_of(properties: Properties, path: str, depends_on: list[str]) -> Exposure:
+    tags = [*sequence(properties.get("tags")), *sequence(mapping(properties.get("config")).get("tags"))]
+    return Exposure(
+        str(properties.get("name")),
+        _text(properties.get("type")) or "application",
+        path,
+        tuple(sorted(set(depends_on))),
+        label=_text(properties.get("label")),
+        maturity=_text(properties.get("maturity")),
+        url=_text(properties.get("url")),
+        owner=owner_of(properties.get("owner")),
+        description=_text(properties.get("description")) or "",
+        tags=tuple(dict.fromkeys(map(str, tags))),
+    )
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value).strip() or None

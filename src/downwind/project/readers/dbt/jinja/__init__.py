@@ -1,0 +1,1 @@
+"""dbt's templates, and the names that it gives them."""

@@ -1,0 +1,1 @@
+"""Which tables a project defines, what they are called, and their SQL."""

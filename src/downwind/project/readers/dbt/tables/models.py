@@ -1,0 +1,314 @@
+"""Turns the definition of a model, seed or snapshot into a Table."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from msgspec import Struct, field, structs
+
+from downwind.project.nodes import GUESSED_SCHEMA, IN_SIBLING, RelationName
+from downwind.project.readers.dbt.configuration import properties
+from downwind.project.readers.dbt.configuration.configs import STATEMENTS
+from downwind.project.readers.dbt.jinja.functions import FUNCTION
+from downwind.project.readers.dbt.jinja.relations import RelationValue, written
+from downwind.project.readers.dbt.tables.inventory import NodeDefinition, SourceTable
+from downwind.project.readers.dbt.tables.relation_index import RelationIndex
+from downwind.project.readers.dbt.tables.rendering import LITERAL_REFERENCE, RenderContext, Rendering, VariableDoubt
+from downwind.project.readers.dbt.tables.resolver import Resolver, python_calls
+from downwind.project.seeds import in_order_of, rows_of, seed_columns, seed_keys
+from downwind.project.templates.calls import Calls
+from downwind.project.templates.placeholders import place
+from downwind.project.templates.unknown import Guesses, Unknown, call_of, guessing
+from downwind.repository.files import UnreadableError
+from downwind.sql.lexing import qualified_names, without_comments
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
+from downwind.support import dotted_names
+
+_TARGET_TEST = re.compile(r"[^%{}]{0,200}target\.name[^%}]*")
+_TARGET_KEPT = re.compile(r"\bset\s+\w+\s*=\s*target\.name\b[^=!%]*%")
+_ANY_TEST = re.compile(r"\b(?:el)?if\b[^%}]*")
+_MOST_BRANCHES = 32
+_NOT_PRODUCTION = re.compile(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
+
+
+class Linker(Struct):
+    """Answers one table's `ref` and `source`, and notes what it read.
+
+    `is_outside` says whether a name that is not in the project may belong to a package that is not installed.
+    """
+
+    resolver: Resolver
+    relation_index: RelationIndex
+    reader: NodeDefinition
+    is_outside: Callable[[str], bool]
+    reads: dict[str, RelationName] = field(default_factory=dict)
+    missing: set[str] = field(default_factory=set)
+    lacks: set[str] = field(default_factory=set)
+    of_siblings: set[tuple[str, ...]] = field(default_factory=set)
+
+    def ref(self, *names: Any, version: Any = None, v: Any = None) -> Any:
+        if any(isinstance(name, Unknown) for name in names):
+            return Unknown("ref", names)
+        *scope, name = map(str, names)
+        package, version = next(iter(scope), None), v if version is None else version
+        if found := self.resolver.called(name, package, version):
+            return self._read(found.name, self.resolver.relation(found))
+        is_installed = any(package == installed.name for installed in self.resolver.inventory.packages)
+        if not is_installed and package and package in self.resolver.siblings:
+            return self._in_sibling(*self.resolver.siblings[package], name, version)
+        if not is_installed and (package or self.is_outside(name)):
+            return self.outside(RelationName(None, package or GUESSED_SCHEMA, name))
+        return self._missing(name if version is None else f"{name}_v{version}")
+
+    def _in_sibling(self, label: str, sibling: Resolver, name: str, version: Any) -> RelationValue:
+        if not (found := sibling.called(name, sibling.root.name, version)):
+            return self._missing(f"{label}{IN_SIBLING}{name}" + ("" if version is None else f"_v{version}"))
+        relation = self.reads[f"{label}{IN_SIBLING}{found.name}"] = sibling.relation(found)
+        self.of_siblings.add(dotted_names.parts(sibling.labelled(relation).parts))
+        return sibling.value(found.name, relation)
+
+    def written_out(self, code: str) -> Iterator[str]:
+        """The project's tables that this SQL names. A sibling's table may be spelled like one of them."""
+        own = (parts for parts in qualified_names(code) if dotted_names.parts(parts) not in self.of_siblings)
+        return filter(None, map(self.relation_index.resolve, own))
+
+    def source(self, source_name: Any, table_name: Any) -> Any:
+        name = f"{source_name}.{table_name}"
+        if isinstance(found := self.resolver.find(name), SourceTable):
+            return self._read(self.relation_index.name_of(found, self.reader.name), self.resolver.relation(found))
+        if self.resolver.inventory.unreadable:
+            raise next(iter(self.resolver.inventory.unreadable.values()))  # it may be declared there
+        if self.is_outside(name):
+            return self.outside(RelationName(None, str(source_name), str(table_name)))
+        return self._missing(name)
+
+    def this(self) -> RelationValue:
+        return self.resolver.value(self.reader.name, self.resolver.relation(self.reader))
+
+    def outside(self, relation: RelationName) -> RelationValue:
+        return self.resolver.value("", relation)
+
+    def _read(self, name: str, relation: RelationName) -> RelationValue:
+        self.reads[name] = relation
+        return self.resolver.value(name, relation)
+
+    def _missing(self, name: str) -> RelationValue:
+        self.missing.add(name)
+        schema, _, identifier = name.rpartition(".")
+        return self._read(name, RelationName(None, schema or "missing", identifier))
+
+
+class Builder:
+    """`earlier` is the base's resolver, when this is the head."""
+
+    def __init__(self, linker: Linker, earlier: Resolver | None, doubted_macros: frozenset[str] | None) -> None:
+        self._linker, self._earlier = linker, earlier
+        self._resolver, self._definition = linker.resolver, linker.reader
+        self._config = self._resolver.config(self._definition)
+        self._setting = self._resolver.setting(self._definition, self._config, linker)
+        if doubted_macros is not None:
+            given = frozenset(self._resolver.overrides)
+            self._setting = structs.replace(self._setting, doubt=VariableDoubt(doubted_macros, given))
+        self._settings = properties.row_settings(self._definition.kind, self._config)
+        self._beside: set[str] = set()
+        self._asked: set[str] = set()
+        self._compared: set[str] = set()
+
+    def table(self) -> Table:
+        definition = self._definition
+        table = Table(definition.name)
+        try:
+            table = self._declared(table)
+            if definition.kind == "seed":
+                table = self._seed(table)
+            else:
+                table = self._python(table) if definition.is_python else self._sql(table)
+        except UnreadableError as error:
+            # It may have failed before it came to its references, and must still be found from what it reads.
+            for function, *names in LITERAL_REFERENCE.findall(definition.template):
+                with suppress(UnreadableError, TypeError):
+                    getattr(self._linker, function)(*filter(None, names))
+            table = replace(table, problem=error.message, problem_hint=error.hint, reads=frozenset(self._linker.reads))
+        missing, lacks = frozenset(self._linker.missing), frozenset(self._linker.lacks)
+        return replace(table, settings=self._settings, missing=missing, lacks=lacks, runs_macros=bool(self._beside))
+
+    def _declared(self, table: Table) -> Table:
+        is_contract = properties.has_contract(self._config)
+        if not (is_contract or self._definition.is_python or self._definition.may_declare("unique", "primary_key")):
+            return table
+        declared = self._resolver.evaluate(self._definition.properties, self._definition.package)
+        columns = properties.declared_columns(declared)
+        is_complete = bool(columns) and is_contract
+        return replace(table, columns=columns, complete=is_complete, unique_keys=properties.unique_keys(declared))
+
+    def _seed(self, table: Table) -> Table:
+        delimiter = str(self._config.get("delimiter") or ",")
+        rows = rows_of(self._definition.code, delimiter)
+        if (
+            isinstance(earlier := self._earlier and self._earlier.find(table.name), NodeDefinition)
+            and earlier.kind == "seed"
+        ):
+            with suppress(UnreadableError):
+                rows = in_order_of(rows, rows_of(earlier.code, delimiter))
+        columns = seed_columns(rows, self._config.get("column_types", {}))
+        keys = tuple(dict.fromkeys([*table.unique_keys, *seed_keys(rows)]))
+        return replace(table, columns=columns, complete=True, unique_keys=keys, row_count=max(len(rows) - 1, 0))
+
+    def _python(self, table: Table) -> Table:
+        code = self._definition.code
+        for function in (self._linker.ref, self._linker.source):
+            for arguments, named in python_calls(code, function.__name__):
+                with suppress(TypeError, ValueError):
+                    function(*arguments, **named)
+        self._settings["Python code"] = properties.python_digest(code)
+        return replace(table, reads=frozenset(self._linker.reads))
+
+    def _sql(self, table: Table) -> Table:
+        queries: dict[str, Query] = {}
+        for query in self._when_on():
+            queries.setdefault(query.sql, query)
+        self._read_statements()
+        if self._beside:
+            self._settings["macros"] = "; ".join(sorted(self._beside))
+        if self._compared and len(queries) > 1:  # each branch is seen, but not when it is taken
+            self._settings["values that its conditions test for"] = ", ".join(sorted(self._compared))
+        columns, reads = table.columns if table.complete else (), self._used(list(queries))
+        table = replace(table, queries=(*queries.values(), *self._batches(reads)), reads=reads, columns=columns)
+        return properties.with_requirements(table, self._definition.kind, self._config, self._setting.dialect)
+
+    def _batches(self, reads: frozenset[str]) -> Iterator[Query]:
+        """A microbatch model reads one span of each parent's `event_time`, unless it calls `render` on the parent."""
+        if not properties.is_microbatch(self._config):
+            return
+        for name in sorted(reads & self._linker.reads.keys()):
+            parent = self._resolver.find(name)
+            if parent and (event_time := self._resolver.config(parent).get("event_time")):
+                relation = str(self._resolver.value(name, self._linker.reads[name]))
+                yield from properties.batch_of(name, relation, str(event_time), self._definition.template)
+
+    def _when_on(self) -> list[Query]:
+        """A model that default variables switch off may have no SQL until they are set. It is then tried with them."""
+        found = list(self._queries())
+        if self._has_sql(found[0]) or self._resolver.is_on(self._definition):
+            return found
+        if not self._setting.doubt:
+            doubt = VariableDoubt(frozenset(), frozenset(self._resolver.overrides))
+            self._setting = structs.replace(self._setting, doubt=doubt)
+            found = list(self._queries())
+        first, *others = [*filter(self._has_sql, found)] or found
+        return [replace(first, variant=""), *others]
+
+    def _has_sql(self, query: Query) -> bool:
+        return "select" in query.sql.lower() or bool(without_comments(query.sql, self._setting.dialect).strip())
+
+    def _queries(self) -> Iterator[Query]:
+        """One for each way that the template can go: on each kind of run, for another target, on a guess."""
+        yield from self._runs(self._setting, [])
+        if "target" in self._asked and not self._setting.target.is_settled:
+            for name in self._other_targets():
+                yield from self._runs(
+                    structs.replace(self._setting, target=structs.replace(self._setting.target, name=name)),
+                    [f"target {name}"],
+                )
+
+    def _runs(self, setting: RenderContext, labels: list[str]) -> Iterator[Query]:
+        yield from self._guesses(setting, labels)
+        if "incremental" in self._asked and "incremental" in str(self._config.get("materialized")):
+            yield from self._guesses(structs.replace(setting, incremental=True), [*labels, "incremental"])
+        if "full refresh" in self._asked:
+            with suppress(UnreadableError):  # some models refuse one
+                yield from self._guesses(structs.replace(setting, full_refresh=True), [*labels, "full refresh"])
+
+    def _guesses(self, setting: RenderContext, labels: list[str]) -> Iterator[Query]:
+        query, guesses = self._query(setting, labels)
+        yield query
+        for number, sql in enumerate(self._other_branches(setting, query, guesses), 1):
+            yield replace(sql, variant=", ".join([*labels, f"branch {number}"]))
+        if "unknown" in self._asked:
+            with suppress(UnreadableError):  # a branch that raises an error builds nothing
+                yield self._query(setting, [*labels, "otherwise"], answer=False)[0]
+
+    def _other_branches(self, setting: RenderContext, first: Query, guesses: Guesses) -> Iterator[Query]:
+        """Renders again until each branch on an assumed value has gone both ways, those inside others too."""
+        runs, seen, texts = [guesses], set(guesses.taken), {first.sql}
+        for run in runs:
+            for site, outcome in run.taken:
+                if (site, not outcome) in seen:
+                    continue
+                seen.add((site, not outcome))
+                if len(runs) > _MOST_BRANCHES:
+                    raise UnreadableError(f"It has more than {_MOST_BRANCHES} branches on the environment.")
+                with suppress(UnreadableError):
+                    query, other = self._query(setting, [], forced={**run.forced, site: not outcome})
+                    runs.append(other)
+                    seen.update(other.taken)
+                    if query.sql not in texts:
+                        texts.add(query.sql)
+                        yield query
+
+    def _query(
+        self, setting: RenderContext, labels: list[str], answer: bool = True, forced: Mapping[str, bool] | None = None
+    ) -> tuple[Query, Guesses]:
+        rendering = Rendering(setting)
+        with guessing(answer, forced) as guesses:
+            text, lines = rendering.render(self._definition.code, self._definition.first_line)
+            sql, beside = place(text, guesses.printed, setting.dialect)
+            self._beside.update(beside, map(Calls(guesses.printed, (), setting.dialect).write, guesses.asked.values()))
+        asked = {
+            "incremental": rendering.asked_incremental,
+            "full refresh": rendering.asked_full_refresh,
+            "target": rendering.asked_target,
+            "unknown": guesses.asked,
+        }
+        self._asked.update(question for question, was_asked in asked.items() if was_asked)
+        for name in rendering.undefined:
+            if name.startswith(FUNCTION) and (self._was_macro(name) or not self._linker.is_outside(name)):
+                self._linker.lacks.add(f"the function {name.removeprefix(FUNCTION)}")
+            elif self._was_macro(name):
+                self._linker.lacks.add(f"the macro {name}")
+        if self._definition.kind == "snapshot":
+            sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
+        self._compared |= guesses.compared
+        has_settings = rendering.asked_variable or rendering.asked_target or guesses.assumptions > 0
+        unknown = {call_of(value)[0] for value in (*guesses.printed.values(), *guesses.asked.values())}
+        unset = tuple(sorted(name.removeprefix("var.") for name in unknown if name.startswith("var.")))
+        return Query(sql, ", ".join(labels), lines, has_settings, unset, tuple(sorted(guesses.defaults))), guesses
+
+    def _was_macro(self, name: str) -> bool:
+        return bool(self._earlier and self._earlier.macros.named(name, self._earlier.root.name))
+
+    def _other_targets(self) -> list[str]:
+        """When no profile names production, it may be any name that the code tests for."""
+        code = self._definition.template
+        texts = "\n".join([code, *(macro.source for macro in self._resolver.macros.reached_from(code))])
+        tests = (_ANY_TEST if _TARGET_KEPT.search(texts) else _TARGET_TEST).findall(texts)
+        tested = {name for test in tests for name in re.findall(r"""['"]([\w-]+)['"]""", test)}
+        return sorted(
+            {"prod", *(name for name in tested if not _NOT_PRODUCTION.search(name))} - {self._setting.target.name}
+        )
+
+    def _read_statements(self) -> None:
+        for key in STATEMENTS:
+            rendered = map(self._statement, properties.statement_texts(self._config, key))
+            if changing := [sql for text in rendered if (sql := properties.row_changing(text, self._setting.dialect))]:
+                self._settings[key] = "; ".join(changing)
+
+    def _statement(self, template: str) -> str:
+        try:
+            with guessing():
+                return Rendering(self._setting).render(template).text
+        except UnreadableError:
+            return template
+
+    def _used(self, queries: list[str]) -> frozenset[str]:
+        """What the template read, and the tables whose names are written out."""
+        dialect, whole = self._setting.dialect, "\n".join([*queries, *self._settings.values()])
+        code = without_comments(whole, dialect)
+        reads = {*self._linker.reads, *self._linker.written_out(code)}
+        # No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads.
+        if code != whole and OPAQUE_PREFIX not in code and OPAQUE_COLUMNS_PREFIX not in code:
+            spellings = {name: written(relation, dialect) for name, relation in self._linker.reads.items()}
+            reads -= {name for name, spelling in spellings.items() if spelling in whole and spelling not in code}
+        return frozenset(reads - {self._definition.name})

@@ -1,0 +1,325 @@
+"""One run of a model's template, with the names that dbt would give it."""
+
+import re
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from functools import partial
+from typing import Any, NoReturn, Protocol
+
+import jinja2
+from msgspec import Struct
+
+from downwind.errors import DownwindError
+from downwind.project.nodes import RelationName
+from downwind.project.readers.dbt.configuration.configs import NodeConfig
+from downwind.project.readers.dbt.configuration.context import COMMON, NO_DEFAULT
+from downwind.project.readers.dbt.configuration.profile import Target
+from downwind.project.readers.dbt.jinja.functions import FUNCTION
+from downwind.project.readers.dbt.jinja.macros import Macro, Macros, builtin_macros
+from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
+from downwind.project.readers.dbt.jinja.relations import RelationValue, quote
+from downwind.project.readers.dbt.tables.inventory import NodeDefinition
+from downwind.project.templates import sandbox
+from downwind.project.templates.sandbox import Rendered, TemplateNames
+from downwind.project.templates.unknown import (
+    Members,
+    Printable,
+    UndecidableError,
+    Unknown,
+    assumed,
+    current_guesses,
+    digest,
+    inside_macro,
+)
+from downwind.repository.files import UnreadableError
+from downwind.sql.revision import OPAQUE_PREFIX
+
+_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
+LITERAL_REFERENCE = re.compile(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
+
+
+class Links(Protocol):
+    """How a template reaches other tables."""
+
+    def ref(self, *names: str, version: Any = None, v: Any = None) -> Any: ...
+
+    def source(self, source_name: str, table_name: str) -> Any: ...
+
+    def this(self) -> Any: ...
+
+    def outside(self, relation: RelationName) -> RelationValue: ...
+
+
+class VariableDoubt(Struct, frozen=True):
+    """In the model itself and in these macros, any variable but those `given` is only assumed."""
+
+    macros: frozenset[str]
+    given: frozenset[str]
+
+
+class RenderContext(Struct, frozen=True):
+    """All that a rendering depends on. `execute` is false in dbt's first pass, which only collects the config."""
+
+    definition: NodeDefinition
+    macros: Macros
+    variables: Mapping[str, Any]
+    target: Target
+    dialect: str
+    config: NodeConfig
+    links: Links
+    execute: bool = True
+    incremental: bool = False
+    full_refresh: bool = False
+    doubt: VariableDoubt | None = None
+
+
+class _Returned(BaseException):
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _return(value: Any = None) -> NoReturn:
+    raise _Returned(value)
+
+
+class _ConfigValue(Printable):
+    def __init__(self, config: NodeConfig, declared: list[NodeConfig]) -> None:
+        self._config, self._declared = config, declared
+
+    def __call__(self, *mappings: NodeConfig, **named: Any) -> str:
+        self._declared += [*mappings, named]
+        return ""
+
+    def __getitem__(self, name: str) -> Any:
+        return self._config[name]
+
+    def get(self, name: str, default: Any = None, **_: Any) -> Any:
+        return self._config.get(name, default)
+
+    def meta_get(self, name: str, default: Any = None) -> Any:
+        return self._config.get("meta", {}).get(name, default)
+
+    def set(self, name: str, value: Any) -> str:
+        return self({name: value})
+
+    require, meta_require = get, meta_get
+
+
+def target_value(target: Target, on_name: Callable[[], None] = lambda: None) -> Members:
+    """Where a profile for development builds says nothing of where production does."""
+    places = {"schema": target.schema, "dataset": target.schema}
+    places |= dict.fromkeys(("database", "dbname", "project", "catalog"), target.database or "")
+    places |= {"profile_name": target.profile_name} if target.profile_name else {}
+
+    def find(key: str) -> str | None:
+        if key in ("name", "target_name"):
+            on_name()
+            return target.name
+        return assumed(places[key]) if key in places else None
+
+    known = {"type": target.adapter, "threads": 1} | (places if target.is_settled else {})
+    known |= {key: None for key, place in places.items() if not place}
+    return _TargetValue("target", known, find)
+
+
+class _TargetValue(Members):
+    def get(self, key: str, default: Any = None) -> Any:
+        return default if isinstance(value := self[key], Unknown) else value
+
+
+def variable_reader(
+    variables: Mapping[str, Any], expand: Callable[[str], Any], on_read: Callable[[str], None] = lambda name: None
+) -> Callable[..., Any]:
+    def var(name: str, default: Any = NO_DEFAULT) -> Any:
+        on_read(name)
+        if name not in variables:
+            if default is NO_DEFAULT:
+                return Unknown(f"var.{name}")  # it may be given when dbt is run
+            current_guesses().defaults.add(f"var('{name}')")
+            return default
+        value = variables[name]
+        return expand(value) if isinstance(value, str) and sandbox.is_template(value) else deepcopy(value)
+
+    var.has_var = variables.__contains__  # type: ignore[attr-defined]
+    return var
+
+
+class Rendering:
+    """`declared` collects the calls of `config`. The `asked_` fields say what else could change the result."""
+
+    def __init__(self, setting: RenderContext) -> None:
+        self._setting = setting
+        self._defined: dict[Macro, Callable[..., Any]] = {}
+        self._running: list[str] = []
+        self._results: dict[str, Unknown] = {}
+        self.declared: list[NodeConfig] = []
+        self.asked_incremental = self.asked_target = self.asked_full_refresh = self.asked_variable = False
+        self.undefined: set[str] = set()
+        self.node = self._node()
+        self._names = TemplateNames({**COMMON, **self._model_names(), **self._table_names()}, self._find)
+
+    def render(self, source: str, first_line: int = 1, **names: Any) -> Rendered:
+        self._names.update(names)
+        try:
+            return sandbox.render(source, self._names, first_line)
+        except _Returned:
+            raise UnreadableError("The template calls `return` outside a macro.", "Move the call.") from None
+
+    def _node(self) -> Members:
+        definition, config = self._setting.definition, self._setting.config
+        known = {
+            "name": definition.called,
+            "alias": config.get("alias") or definition.name,
+            "version": definition.version.get("v"),
+            "resource_type": definition.kind,
+            "package_name": definition.package.name,
+            "unique_id": f"{definition.kind}.{definition.package.name}.{definition.called}",
+            "fqn": [definition.package.name, *definition.folders, definition.called],
+            "path": "/".join((*definition.folders, definition.path.rpartition("/")[2])),
+            "original_file_path": definition.path,
+            "raw_code": definition.template,
+            "config": config,
+            "tags": config.get("tags", []),
+            "meta": config.get("meta", {}),
+        }
+        return Members("model", known)
+
+    def _model_names(self) -> dict[str, Any]:
+        setting = self._setting
+        adapter = {
+            "dispatch": self._dispatch,
+            "quote": lambda name: quote(str(name), setting.dialect),
+            "type": lambda: setting.target.adapter,
+            "get_relation": self._relation,
+        }
+        column = Members("api.Column", {"translate_type": str})
+        return {
+            "adapter": Members("adapter", adapter),
+            "api": Members("api", {"Relation": Members("api.Relation", {"create": self._relation}), "Column": column}),
+            "config": _ConfigValue(setting.config, self.declared),
+            "dialect": setting.dialect,
+            "execute": setting.execute,
+            "flags": Members("flags", {"WHICH": "run"}, self._flag),
+            "function": self._function,
+            "load_result": self._results.get,
+            "model": self.node,
+            "project_name": setting.definition.package.name,
+            "render": lambda text: self.render(str(text)).text,
+            "return": _return,
+            "statement": self._statement,
+            "target": target_value(setting.target, partial(setattr, self, "asked_target", True)),
+            "var": variable_reader(setting.variables, lambda text: self.render(text).text, self._note_variable),
+        }
+
+    def _table_names(self) -> dict[str, Any]:
+        """A project may put macros of its own in their place, which then reach these through `builtins`."""
+        links = self._setting.links
+        own = {"ref": links.ref, "source": links.source, "is_incremental": self._is_incremental}
+        kept = {name: value for name, value in own.items() if not self._macro(name)}
+        return {**kept, "builtins": Members("builtins", own, lambda name: self._names.get(name))}
+
+    def _macro(self, name: str) -> Macro | None:
+        return self._setting.macros.named(name, self._setting.definition.package.name)
+
+    def _find(self, name: str) -> Any:
+        macros = self._setting.macros
+        if name == "this":
+            return self._setting.links.this()
+        if name in ("schema", "database"):
+            return getattr(self._setting.links.this(), name)
+        if macro := self._macro(name):
+            return partial(self._call, macro)
+        if macros.is_package(name):
+            known = {"is_incremental": self._is_incremental}
+            return Members(name, known, lambda key: (found := macros.of(name, key)) and partial(self._call, found))
+        self.undefined.add(name)
+        return None
+
+    def _note_variable(self, name: str) -> None:
+        self.asked_variable = True
+        doubt = self._setting.doubt
+        if doubt and name not in doubt.given and doubt.macros.issuperset(self._running[-1:]):
+            assumed(name)
+
+    def _is_incremental(self) -> bool:
+        self.asked_incremental = True
+        return self._setting.incremental
+
+    def _flag(self, name: str) -> bool | None:
+        if name != "FULL_REFRESH":
+            return None
+        self.asked_full_refresh = True
+        return self._setting.full_refresh
+
+    def _statement(self, name: str = "", *_: Any, caller: Callable[[], str] = str, **__: Any) -> str:
+        self._results[name] = Unknown("run_query", (caller(),))
+        return ""
+
+    def _relation(self, database: Any = None, schema: Any = None, identifier: Any = None, **_: Any) -> RelationValue:
+        return self._setting.links.outside(
+            RelationName(database and str(database), schema and str(schema), str(identifier))
+        )
+
+    def _function(self, *names: Any) -> str:
+        """A name that changes with the function's code."""
+        *scope, name = map(str, names)
+        if found := self._setting.macros.function(name, next(iter(scope), None)):
+            return f"{OPAQUE_PREFIX}{name}_{self._hidden(found)['code'][-6:]}"
+        self.undefined.add(FUNCTION + name)
+        return OPAQUE_PREFIX + name
+
+    def _dispatch(self, macro_name: str, macro_namespace: Any = None, packages: Any = None) -> Any:
+        namespace = macro_namespace if isinstance(macro_namespace, str) else None
+        found = self._setting.macros.dispatched(macro_name, namespace)
+        return partial(self._call, found) if found else Members(namespace or "dbt", {})[macro_name]
+
+    def _call(self, macro: Macro, /, *arguments: Any, **named: Any) -> Any:
+        builtin = builtin_macros(macro.package).get(macro.name.rpartition("__")[2])
+        for attempt in dict.fromkeys(filter(None, (macro, builtin))):
+            self._running.append(macro.name)
+            try:
+                with inside_macro():
+                    return self._compiled(attempt)(*arguments, **named)
+            except _Returned as returned:
+                return returned.value
+            except jinja2.TemplateSyntaxError as error:
+                raise UnreadableError(
+                    f"The macro {macro.name} does not parse: {error.message}.", "Correct it."
+                ) from None
+            except (DownwindError, RecursionError, jinja2.exceptions.SecurityError):
+                raise
+            except (UndecidableError, ArithmeticError, LookupError, TypeError, ValueError, jinja2.TemplateError):
+                continue  # it needs the warehouse, or some part of dbt that is not here
+            finally:
+                self._running.pop()
+        return self._opaque(builtin or macro, arguments, named)
+
+    def _compiled(self, macro: Macro) -> Callable[..., Any]:
+        if macro not in self._defined:
+            # Under another name, a macro that calls itself comes back through here, and so can `return`.
+            source = re.sub(r"(?<=macro)\s+\w+", " defined", macro.source, count=1)
+            self._defined[macro] = sandbox.define(source, "defined", self._names)
+        return self._defined[macro]
+
+    def _opaque(self, macro: Macro, arguments: tuple[Any, ...], named: dict[str, Any]) -> Unknown:
+        """A call that changes with the macro's code, and names the tables and columns which that code does."""
+        if caller := named.pop("caller", None):
+            arguments = (*arguments, caller())
+        if macro in builtin_macros(macro.package).values():
+            return Unknown(f"{macro.package}.{macro.name}", arguments, named)
+        return Unknown(macro.name.rpartition("__")[2], (*arguments, self._hidden(macro)), named)
+
+    def _hidden(self, macro: Macro) -> dict[str, Any]:
+        """What code that is not run depends on. The tables that it refers to count as read."""
+        reached = self._setting.macros.reached_from(macro.source)
+        reached = reached if macro in reached else [macro, *reached]
+        code = "\n".join(found.source for found in reached)
+        variables = sorted(
+            f"{n}={value!r}" for n, value in self._setting.variables.items() if quoted(n) in mentions(code)
+        )
+        version = digest("\n".join([*(found.essence for found in reached), *variables]))
+        links = self._setting.links
+        references = sorted(set(LITERAL_REFERENCE.findall(re.sub(r"\{#.*?#\}", "", code, flags=re.DOTALL))))
+        tables = [getattr(links, function)(*filter(None, names)) for function, *names in references]
+        words = " ".join(sorted(set(re.findall(r"[^\W\d]\w*", _JINJA.sub(" ", code).lower()))))
+        return {"code": f"version {version}", "tables": tables, "words": f"; {words}"}

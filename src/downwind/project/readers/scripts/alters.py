@@ -1,0 +1,94 @@
+"""The columns that CREATE TABLE declares, and what ALTER TABLE does to them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from sqlglot import exp
+
+from downwind.project.readers.scripts.queries import identifier
+from downwind.project.readers.scripts.statements import Statement
+from downwind.project.readers.scripts.writes import not_understood, parsed
+from downwind.sql.revision import Column
+
+_ON_COLUMNS = {"add", "drop", "rename", "alter", "modify", "change", "replace", "swap"}
+_NOT_COLUMNS = {"constraint", "partition", "primary", "foreign", "unique", "index", "key", "check", "row", "search"}
+
+
+class Alteration(NamedTuple):
+    """`to` is the new name or type. `move` renames the table, and has no column."""
+
+    action: Literal["add", "drop", "rename", "retype", "move"]
+    column: str
+    to: str | None = None
+
+
+def declared(statement: Statement, dialect: str) -> tuple[list[Column], list[frozenset[str]]]:
+    """The columns and the unique keys. A column's `contents` is its first name, by which a rename is known."""
+    tree = parsed(statement, dialect)
+    definitions = list(tree.find_all(exp.ColumnDef, bfs=False))
+    definitions = [found for found in definitions if not found.find_ancestor(exp.DataType)]
+    if not definitions:
+        raise not_understood(statement)
+    unique = (exp.PrimaryKeyColumnConstraint, exp.UniqueColumnConstraint)
+    keys = [frozenset([found.name]) for found in definitions if found.find(*unique)]
+    keys += [frozenset(name.name for name in key.find_all(exp.Identifier)) for key in tree.find_all(exp.PrimaryKey)]
+    return [Column(found.name, _type(found, dialect), found.name.lower()) for found in definitions], keys
+
+
+def _type(definition: exp.Expr, dialect: str) -> str | None:
+    kind = definition.args.get("kind") or definition.args.get("dtype")
+    return kind.sql(dialect) if kind else None
+
+
+def alterations(statement: Statement, dialect: str) -> list[Alteration]:
+    words = [word for word in statement.words[statement.name_at.stop :] if word not in ("if", "not", "exists")]
+    if not words or words[0] not in _ON_COLUMNS or ("," not in words and _NOT_COLUMNS & {*words[1:2]}):
+        return []  # an owner, a comment, a constraint or a property
+    tree = parsed(statement, dialect)
+    if not isinstance(tree, exp.Alter):
+        raise not_understood(statement)
+    return [alteration for action in tree.args["actions"] for alteration in _alterations(action, dialect)]
+
+
+def _alterations(action: exp.Expr, dialect: str) -> Iterator[Alteration]:
+    if isinstance(action, exp.ColumnDef | exp.Schema):
+        for added in action.expressions if isinstance(action, exp.Schema) else [action]:
+            yield Alteration("add", added.name, _type(added, dialect))
+    elif isinstance(action, exp.Drop) and str(action.args.get("kind")).upper().startswith("COLUMN"):
+        yield from (Alteration("drop", name.name) for name in action.find_all(exp.Identifier))
+    elif isinstance(action, exp.Column):  # the second of `drop column a, b`
+        yield Alteration("drop", action.name)
+    elif isinstance(action, exp.RenameColumn):
+        yield Alteration("rename", action.this.name, action.args["to"].name)
+    elif isinstance(action, exp.AlterColumn) and action.args.get("dtype"):
+        yield Alteration("retype", action.this.name, _type(action, dialect))
+    elif isinstance(action, exp.ModifyColumn):
+        if old := action.args.get("rename_from"):
+            yield Alteration("rename", old.name, action.this.name)
+        yield Alteration("retype", action.this.name, _type(action.this, dialect))
+    elif isinstance(action, exp.AlterRename):
+        yield Alteration("move", "", ".".join(part.name.lower() for part in action.this.parts))
+
+
+def altered_columns(columns: list[Column], change: Alteration) -> list[Column]:
+    name = change.column.lower()
+    meant = [column for column in columns if column.name.lower() == name]
+    if change.action == "drop":
+        return [column for column in columns if column not in meant]
+    if change.action == "add":
+        return columns if meant else [*columns, Column(change.column, change.to, name)]
+    if change.action == "rename":
+        return [replace(column, name=str(change.to)) if column in meant else column for column in columns]
+    return [replace(column, type=change.to) if column in meant else column for column in columns]
+
+
+def altered_select_list(change: Alteration, dialect: str) -> str:
+    """What to select from a table to get the table after the change."""
+    column, new_name = (identifier(name or "", dialect) for name in (change.column, change.to))
+    return {
+        "add": f"*, cast(null as {change.to}) as {column}",
+        "drop": f"* except ({column})",
+        "rename": f"* except ({column}), {column} as {new_name}",
+        "retype": f"* replace (cast({column} as {change.to}) as {column})",
+    }[change.action]

@@ -1,0 +1,78 @@
+"""Opens one or two revisions of the SQL scripts of a repository."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from downwind.errors import ProjectError
+from downwind.project.nodes import FileRole, Revisions
+from downwind.project.parts import Part, Reading, Scope
+from downwind.project.readers.scripts.airflow import REF
+from downwind.project.readers.scripts.pipeline import Pipeline, Scripts, is_run, script_paths
+from downwind.project.readers.scripts.project import ScriptProject
+from downwind.project.readers.scripts.writes import not_understood
+from downwind.report import Gap
+from downwind.repository.files import Files
+from downwind.sql.parse.platforms import chosen_dialect, guess_dialect, guess_note, platform_of
+
+_LABEL = "sql-files"
+_SAMPLES = re.compile(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target)/")
+# A subfolder with none of these was named by mistake, and its review would be clean whatever changed.
+_CODE = re.compile(r"\.(?:py|ipynb|r|rmd|qmd|scala|java|kt|js|sh|\w*sql\w*(?:\.\w+)?)$", re.IGNORECASE)
+
+
+def read(scope: Scope) -> Reading:
+    """Those of the folder. Beside another kind of project, those of the whole repository that are not its own."""
+    beside = next((part.revisions.base for part in scope.earlier.parts if part.is_reviewed), None)
+    before, after = (scope.checkout.base, scope.checkout.head) if beside else (scope.before, scope.after)
+    found = {files: _unclaimed(files, scope, is_beside=bool(beside)) for files in (before, after)}
+    paths = {*found[before], *found[after]}
+    if not paths and beside:
+        return Reading()
+    if scope.is_comparison and scope.disk.prefix and not paths and not any(map(_holds_code, found)):
+        raise ProjectError(
+            f"{scope.disk.path} holds no dbt_project.yml, SQL files or code.", "Give the project's folder."
+        )
+
+    # The base decides the dialect, if it has any scripts.
+    judge, stated = before if found[before] else after, scope.settings.dialect
+    texts = map(judge.legible, filter(is_run, found[judge]))
+    dialect = chosen_dialect(stated) if stated else guess_dialect(texts, beside.dialect if beside else None)
+    platform = platform_of(stated) if stated else None
+    scripts = Scripts({files: list(filter(is_run, own)) for files, own in found.items()}, scope.settings.vars, dialect)
+    reviewed = [path for path in paths if scope.is_reviewed(after.shown(path))]
+    roles: dict[str, FileRole] = {after.shown(path): "read" if is_run(path) else "inert" for path in reviewed}
+    base, head = (ScriptProject(scope.disk.path.name, platform, scripts, files, roles) for files in (before, after))
+
+    changed = {after.shown(path) for path in reviewed if scope.is_comparison and not before.same(path, after, path)}
+    is_guessed = not stated and paths and not (beside and (dialect == beside.dialect or not changed))
+    revisions = Revisions(base, head, frozenset(), notes=(guess_note(dialect),) if is_guessed else ())
+    if changed:
+        sides = scripts.pipelines
+        written = {n for side in sides for n in side.steps if changed & {each.path for each in side.statements(n)}}
+        edited = frozenset(name for name in written if base.table(name) != head.table(name))
+        revisions = replace(revisions, edited=edited, gaps=tuple(_unread(sides[0], sides[1], changed)))
+    return Reading([Part(_LABEL, revisions)], tuple(map(after.shown, paths)))
+
+
+def _unclaimed(files: Files, scope: Scope, *, is_beside: bool) -> list[str]:
+    """Beside a dbt project, samples in docs and tests are no pipeline, and nor is a model that dbt does not build."""
+    paths = [path for path in script_paths(files) if not scope.is_claimed(files.shown(path))]
+    paths = [path for path in paths if not (is_beside and _SAMPLES.search(path))]
+    files.preload(filter(is_run, paths))
+    return [path for path in paths if not (is_beside and is_run(path) and REF.search(files.legible(path)))]
+
+
+def _holds_code(files: Files) -> bool:
+    return any(map(_CODE.search, files.under("")))
+
+
+def _unread(old: Pipeline, new: Pipeline, changed: set[str]) -> Iterator[Gap]:
+    """A statement that only moved, within a file or between two, did not change."""
+    before, after = ({s.bare() for path in changed for s in side.strange.get(path, [])} for side in (old, new))
+    untouched = before & after
+    for path in sorted(changed):
+        errors = [side.unreadable[path] for side in (new, old) if path in side.unreadable]
+        strange = (statement for side in (new, old) for statement in side.strange.get(path, []))
+        errors += [not_understood(statement) for statement in strange if statement.bare() not in untouched]
+        yield from (Gap(path, error.message, error.hint) for error in errors[:1])

@@ -1,0 +1,147 @@
+"""Folds the statements that write one table into that Table."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from downwind.project.readers.scripts import alters
+from downwind.project.readers.scripts.queries import at_line, identifier, joined, named, outputs, wrapped
+from downwind.project.readers.scripts.statements import Statement
+from downwind.project.readers.scripts.temporaries import with_temporaries
+from downwind.project.readers.scripts.writes import not_understood, selects_for
+from downwind.repository.files import UnreadableError
+from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
+
+_DEFINING = ("create", "alter", "select")
+
+
+class ScriptStep(NamedTuple):
+    """`context` is what its script has done before it: set variables, and fill temporary tables."""
+
+    statement: Statement
+    context: Sequence[Statement]
+
+
+class Folding:
+    """`existing` are the columns that the table must have had before, if no script creates it."""
+
+    def __init__(self, name: str, dialect: str, existing: Collection[str]) -> None:
+        self._name, self._dialect, self._existing = name, dialect, existing
+        self._built: Query | None = None
+        self._columns: list[Column] = []
+        self._keys: list[frozenset[str]] = []
+        self._writes: list[tuple[str, Query]] = []
+        self._settings: dict[str, dict[str, None]] = {}
+        self._missing: set[str] = set()
+
+    def table(self, steps: Iterable[ScriptStep]) -> Table:
+        """Jobs run on the schema that migrations leave, whatever the order of their files."""
+        try:
+            for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
+                self._apply(step)
+        except UnreadableError as error:
+            return Table(self._name, problem=error.message)
+        queries = self._queries()
+        return Table(
+            self._name,
+            queries,
+            columns=tuple(self._columns),
+            complete=bool(self._columns),
+            unique_keys=tuple(self._keys),
+            settings={key: "; ".join(values) for key, values in self._settings.items()},
+            lacks=frozenset(self._missing),
+            is_filled_in_steps=len(queries) > 1 or any(query.variant not in ("", "insert 1") for query in queries),
+        )
+
+    def _queries(self) -> tuple[Query, ...]:
+        writes = sorted(self._writes, key=lambda write: write[0] != "insert")
+        first = self._built
+        if not first and not self._columns:
+            is_filled = writes and writes[0][0] == "insert" and not self._existing
+            first = writes.pop(0)[1] if is_filled else self._as_found(1)
+        seen: Counter[str] = Counter()
+        variants = []
+        for kind, query in writes:
+            seen[kind] += 1
+            variants.append(replace(query, variant=f"{kind} {seen[kind]}"))
+        return (first, *variants) if first else tuple(variants)
+
+    def _as_found(self, line: int) -> Query:
+        """The table as it was before any script here ran."""
+        known = ", ".join(identifier(name, self._dialect) for name in sorted(self._existing))
+        columns = f"{known}, * except ({known})" if known else "*"
+        return at_line(f"select {columns} from {OPAQUE_PREFIX}earlier.state", line)
+
+    def _apply(self, step: ScriptStep) -> None:
+        statement = step.statement
+        self._note_variables(step)
+        if statement.verb in ("create", "select"):
+            self._create(step)
+        elif statement.verb == "alter":
+            self._alter(statement)
+        elif statement.verb == "insert":
+            self._insert(step)
+        elif statement.verb == "truncate":
+            self._note("emptied first", "yes")
+        elif statement.verb != "drop":
+            columns = self._column_names() if statement.verb == "merge" else ()  # only its INSERT may leave them out
+            for kind, sql in selects_for(statement, columns, self._dialect):
+                self._writes.append((kind, with_temporaries(at_line(sql, statement.line), *step, self._dialect)))
+
+    def _create(self, step: ScriptStep) -> None:
+        statement = step.statement
+        if query := statement.query or statement.copied:
+            query = with_temporaries(named(query, statement.listed_columns), *step, self._dialect)
+            if self._built:  # two scripts build it, and either may be the last to run
+                self._writes.append(("create", query))
+            else:
+                self._built, self._columns = query, []
+        elif not self._built:
+            self._columns, self._keys = alters.declared(statement, self._dialect)
+
+    def _alter(self, statement: Statement) -> None:
+        for change in alters.alterations(statement, self._dialect):
+            if change.action == "move":
+                continue
+            if self._columns:
+                self._columns = alters.altered_columns(self._columns, change)
+            else:
+                opening = at_line(f"select {alters.altered_select_list(change, self._dialect)} from", statement.line)
+                before = self._built or self._as_found(statement.line)
+                self._built = joined(opening, wrapped("(", before, ") as altered"))
+
+    def _insert(self, step: ScriptStep) -> None:
+        statement = step.statement
+        if not (query := statement.query):
+            raise not_understood(statement)
+        columns = statement.listed_columns
+        if self._columns:
+            known = {column.name.lower() for column in self._columns}
+            self._missing |= {f"the column {name}" for name in columns if name.strip('"`[]').lower() not in known}
+        between = statement.bare(range(statement.name_at.stop, statement.query_at.start))
+        if not columns and not between.endswith("by name"):
+            columns = self._column_names()[: len(outputs(query, self._dialect)) or None]
+        self._writes.append(("insert", with_temporaries(named(query, columns), *step, self._dialect)))
+        if "overwrite" in statement.words[: statement.name_at.start]:
+            self._note("emptied first", "yes")
+        if between.startswith(("partition", "replace")):
+            self._note("partition", between)
+        if (tail := statement.bare(range(statement.query_at.stop, len(statement.words)))).startswith("on "):
+            self._note("on conflict", tail)
+
+    def _column_names(self) -> list[str]:
+        names = outputs(self._built, self._dialect) if self._built else [column.name for column in self._columns]
+        return [identifier(name, self._dialect) for name in names]
+
+    def _note(self, key: str, value: str) -> None:
+        self._settings.setdefault(key, {})[value] = None
+
+    def _note_variables(self, step: ScriptStep) -> None:
+        used = set(step.statement.words)
+        for earlier in reversed(step.context):
+            if earlier.words[0] == "use" or earlier.variables & used:
+                self._note("variables", earlier.bare())
+                used.update(earlier.words)
+            elif used.intersection(earlier.target[-1:]):
+                used.update(earlier.words)

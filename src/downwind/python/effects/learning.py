@@ -1,0 +1,168 @@
+"""Fits and predictions, whichever library makes them."""
+
+import re
+from dataclasses import replace
+
+from downwind.python.effects import estimators
+from downwind.python.effects.queries import table_name
+from downwind.python.effects.storage import file_name
+from downwind.python.events import FittedModel, Prediction
+from downwind.python.execution import Execution
+from downwind.python.values.basic import (
+    HOLE,
+    Call,
+    Const,
+    Instance,
+    Map,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    as_text,
+    digest_of,
+    known,
+    walk,
+    within,
+)
+from downwind.python.values.frames import Expr, Frame, derived, foreign_in, origins_in
+from downwind.python.values.operators import names_in
+
+FITS = ".fit .partial_fit .fit_predict .fit_generator .fit_regularized .fit_partial .train_on_batch"
+PREDICTIONS = ".predict .predict_* .decision_function .score_samples .forecast .get_forecast .inplace_predict"
+
+_FIT_EFFORT = 100  # each fit is later held against every other
+_EVALUATION_DATA = {"eval_set", "evals", "valid_sets", "validation_data", "callbacks"}
+
+
+def models_in(*values: Value | None) -> list[FittedModel]:
+    found = (each.model for each in walk(values) if isinstance(each, Opaque | Instance) and each.model)
+    return list(dict.fromkeys(found))
+
+
+def fit(run: Execution, call: Call) -> Value | None:
+    """A method that fits its receiver. An encoder or a scaler is fitted too, and is no model."""
+    receiver = call.receiver
+    if isinstance(receiver, Text | Seq | Map | Const):
+        return None
+    if estimators.only_prepares(receiver, call.spelled):
+        if isinstance(receiver, Opaque):
+            receiver.digest = call.digest
+        return receiver
+    if isinstance(receiver, Opaque) and not (receiver.made or call.given):
+        return None
+    model = record_fit(run, call, receiver)
+    if call.name == "fit_predict":
+        prediction = Prediction(model, run.place(call.site), model.origins)
+        run.events.predictions.append(prediction)
+        return Frame(may_depend_on=model.origins, digest=call.digest, series=True, predictions=(prediction,))
+    if isinstance(receiver, Opaque | Instance):
+        receiver.model = model
+        return receiver
+    return Opaque(digest=call.digest, made=True, model=model)
+
+
+def fit_function(run: Execution, call: Call, estimator: Value | None = None) -> Value:
+    """A function that is given the data, and returns a model."""
+    return Opaque(call.path, call.digest, made=True, model=record_fit(run, call, estimator))
+
+
+def predict(run: Execution, call: Call) -> Value:
+    return score(run, call.receiver, call)
+
+
+def predict_if_model(run: Execution, call: Call) -> Value | None:
+    """For a name that much else has too. What is loaded from a file and transforms is more often a scaler."""
+    model = call.receiver.model if isinstance(call.receiver, Opaque) else None
+    return predict(run, call) if model and (model.place or model.registry or call.library == "pyspark") else None
+
+
+def configured(run: Execution, call: Call) -> Opaque | None:
+    """A method that changes an estimator's settings, and returns it."""
+    if not (isinstance(call.receiver, Opaque) and call.receiver.made):
+        return None
+    call.receiver.digest = call.digest
+    return call.receiver
+
+
+def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedModel:
+    given = [*call.args, *(value for key, value in call.kwargs.items() if key not in _EVALUATION_DATA)]
+    # statsmodels and its kin take the data when they are made.
+    held = [*estimator.args, *estimator.kwargs.values()] if isinstance(estimator, Opaque) else [estimator]
+    frames = within(Frame, *given) or within(Frame, *held)
+    if frames:
+        frames[0] = estimators.consumed(estimator, frames[0], call.site, fitting=True)
+    named = call.arg(None, "y", "target", "target_col", "label")
+    labels = [named.label] if isinstance(named, Frame) else [frame.label for frame in frames[1:2] + frames[:1]]
+    if isinstance(named, Text) and named.known and frames:
+        labels = [frames[0].column(named, call.site).label]
+    elif call.name == "curve_fit":
+        labels = [getattr(call.arg(2, "ydata"), "label", None)]
+    elif not within(Frame, *given):
+        labels.reverse()
+    elif len(frames) > 1 and _is_made_from_a_feature(frames[1], frames[0]):
+        labels = []
+    digest = digest_of(call.digest, *run.conditions)
+    origins = origins_in(*frames, *held) | (frozenset() if frames else foreign_in(*given))
+    model = FittedModel(run.place(call.site), origins, next(filter(None, labels), None), digest)
+    if isinstance(estimator, Opaque | Instance) and estimator.model and not estimator.model.place:
+        model.registry, model.artifacts = estimator.model.registry, list(estimator.model.artifacts)
+    run.events.fits.append(model)
+    run.effort += _FIT_EFFORT
+    return model
+
+
+def _is_made_from_a_feature(target: Frame, features: Frame) -> bool:
+    """As in `churned = recency > 90`. That column is an input of the model, and does not hold its label."""
+    return (
+        bool(target.may_depend_on) and target.values < features.values and all(each.column for each in features.values)
+    )
+
+
+def applied_udf(run: Execution, call: Call) -> Value:
+    udf = call.receiver
+    assert isinstance(udf, Opaque)
+    function = Opaque(".predict", udf.digest, args=[udf], model=udf.model) if udf.model else next(iter(udf.args), None)
+    if function and (frames := within(Frame, *call.args)):
+        return derived(run.call(function, [estimators.together(*frames)], {}, call.site), *frames)
+    inner = within(Expr, *call.args)
+    listed = names_in(Seq([each for each in call.args if not isinstance(each, Expr)]))
+    names = [*(listed or []), *(name for each in inner for name in each.names)]
+    return Expr(names, call.digest, None, listed is None or not names or any(each.open for each in inner), function)
+
+
+def score(run: Execution, estimator: Value | None, call: Call) -> Frame:
+    frames = within(Frame, *call.given)
+    if frames:
+        frames[0] = estimators.consumed(estimator, frames[0], call.site, fitting=False)
+    used = estimators.together(*frames)
+    model = next(iter(models_in(estimator)), None) or FittedModel()
+    prediction = Prediction(model, run.place(call.site), used.origins or foreign_in(*call.given), call.digest)
+    run.events.predictions.append(prediction)
+    predictions = (*used.predictions, prediction)
+    if call.name in ("transform", "run", "score_batch") and (whole := within(Frame, *call.given)):
+        return replace(whole[0].tainted(used.values), digest=call.digest, predictions=predictions)
+    return Frame(
+        may_depend_on=used.values, rows=used.rows, digest=digest_of(call.digest, model.digest), predictions=predictions
+    )
+
+
+def registry_name(name: Value | None) -> str | None:
+    text = as_text(name).text if name else ""
+    return text if re.fullmatch(r"\w[\w .-]{0,200}", text) else table_name(text)
+
+
+def loaded(path: Value | None) -> FittedModel:
+    uri = re.match(r"models:/+([^/@]+)", path.text) if isinstance(path, Text) else None
+    if uri:
+        return FittedModel(registry=registry_name(Text(uri[1])))
+    name = file_name(path) if path else None
+    return FittedModel(artifacts=[name] if name and name != HOLE else [])
+
+
+def from_formula(call: Call) -> Frame | None:
+    formula, frame = known(call.arg(0, "formula")), call.arg(1, "data")
+    if not (formula and "~" in formula and isinstance(frame, Frame)):
+        return None
+    groups = names_in(call.arg(None, "groups")) or []
+    others = origins_in(*(each for each in call.given if each is not frame)) | frame.select(groups, call.site).values
+    return replace(estimators.by_formula(formula, frame, call.site).filtered(others), digest=call.digest)

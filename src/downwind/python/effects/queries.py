@@ -1,0 +1,63 @@
+"""Picks the SQL and the names of tables out of the strings of a program, for `sqltext` to read."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from downwind.python.syntax import words
+from downwind.python.values.basic import HOLE
+from downwind.sql import text as sqltext
+from downwind.sql.text import OPEN
+
+_COMMENT_OR_STRING = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^'\\]|\\.)*+'?", re.DOTALL)
+_TEMPLATE = re.compile(r"\{#.*?(?:#\}|\Z)|\{%.*?(?:%\}|\Z)|\{\{\s*config\(.*?(?:\)\s*\}\}|\Z)", re.DOTALL)
+_STARTS_A_QUERY = re.compile(r"[\s(]*+(?:select\b|with\s[^(]*+(?:\([^()]*+\)\s*as\s*)?\()", re.IGNORECASE)
+_FROM_FIRST = re.compile(rf"\s*from\s+{sqltext.NAME}\s+select\b", re.IGNORECASE)  # as DuckDB allows
+_WRITE = re.compile(
+    r"(?is)\s*(?:create\s+(?:or\s+replace\s+)?(?P<temporary>(?:global\s+)?temp\w*\s+)?(?:table|view)"
+    rf"(?:\s+if\s+not\s+exists)?|(?:insert|merge)\s+(?:into|overwrite)(?:\s+table)?)\s+(?P<table>{sqltext.NAME})"
+    r"(?:.*?(?P<query>\b(?:with|select)\b.*))?"
+)
+
+
+class WriteStatement(NamedTuple):
+    table: str | None
+    query: str | None
+    temporary: bool
+
+
+def table_name(text: str) -> str | None:
+    """None unless the string is a table's name, since any other could be a secret."""
+    name = sqltext.table_name(text.strip().replace(HOLE, OPEN).replace(":", "."))
+    return name if name and re.fullmatch(r"[\w$*-]{1,255}(\.[\w$*-]{1,255}){0,3}", name) else None
+
+
+def statements(text: str) -> list[str]:
+    """As plain SQL. Unlike a template's, a program's `%s` and `$name` are parameters, and stay."""
+    text = _TEMPLATE.sub(" ", sqltext.with_names(text)).replace(HOLE, OPEN)
+    text = re.sub(r"\{\{[^{}]*\}\}|\$?\{[A-Za-z_][\w.]*\}", OPEN, text)
+    text = _COMMENT_OR_STRING.sub(lambda match: match[0] if match[0][0] == "'" else " ", text)
+    ends = [-1, *(match.start() for match in re.finditer(";", sqltext.masked(text))), len(text)]
+    return [part for start, end in pairwise(ends) if (part := text[start + 1 : end].strip())]
+
+
+def is_query(statement: str) -> bool:
+    return bool((_STARTS_A_QUERY.match(statement) and sqltext.is_query(statement)) or _FROM_FIRST.match(statement))
+
+
+def write_of(statement: str) -> WriteStatement | None:
+    match = _WRITE.match(statement)
+    return match and WriteStatement(table_name(match["table"]), match["query"], bool(match["temporary"]))
+
+
+def words_in(expression: str) -> list[str]:
+    """What may be columns in a condition, in SQL or in the language of pandas' `query`."""
+    bare = re.sub(r"""'[^']*'|"[^"]*"|@\w+""", " ", expression)
+    found = re.findall(r"`([^`]+)`|\b([A-Za-z_]\w*)\b(?!\s*\()", bare)
+    return [quoted or word for quoted, word in found if word.lower() not in _KEYWORDS]
+
+
+_KEYWORDS = words("""
+    and or not in is null none true false between like as case when then else end str dt int double float string
+    date interval distinct asc desc
+""")

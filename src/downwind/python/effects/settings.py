@@ -1,0 +1,76 @@
+"""The files of SQL and of settings that code opens, and its options."""
+
+import re
+
+from downwind.python.execution import Execution
+from downwind.python.source.codebase import SETTINGS
+from downwind.python.values.basic import (
+    HOLE,
+    MAX_TEXT,
+    Call,
+    Map,
+    Opaque,
+    Text,
+    Value,
+    as_text,
+    digest_of,
+    known,
+    options,
+    settable,
+)
+from downwind.python.values.merging import merged
+from downwind.repository.files import suffix
+
+_CONTENTS = "contents"  # of a file whose path is its argument, and which is not in the repository as far as is known
+_SETTINGS_FOLDERS = ("", "conf", "config", "configs", "../conf", "../config", "../configs")
+
+
+def contents(run: Execution, path: Value, call: Call) -> Value:
+    """The text of a query, or a stand-in for any other file."""
+    texts = [as_text(each).text for each in options(path)]
+    found = [run.choose(run.repository.locate(text, call.site.path)) for text in texts if suffix(text) not in SETTINGS]
+    run.opened |= dict.fromkeys(filter(None, found))
+    queries = [run.repository.files.legible(each) for each in found if each]
+    if queries and all(len(query) <= MAX_TEXT for query in queries):
+        return merged([Text(query) for query in queries])
+    return Opaque(_CONTENTS, digest_of(path), made=True, args=[path])
+
+
+def load(run: Execution, file: Value | None, call: Call) -> Value | None:
+    path = file.args[0] if isinstance(file, Opaque) and file.path in ("open", _CONTENTS) and file.args else file
+    if path is None or (path is file and call.name == "loads"):
+        return None
+    wanted = as_text(path)
+    found = [each for each in run.repository.locate(wanted.text, call.site.path) if suffix(each) in SETTINGS]
+    if wanted.text == HOLE and call.library != "json":
+        nearby = run.repository.beside(run.script, _SETTINGS_FOLDERS)
+        kinds = ("toml",) if "toml" in call.library else ("yaml", "yml")
+        found = [each for each in nearby if suffix(each) in kinds and not _NOT_SETTINGS.search(each)]
+    elif len(found) == 1 and wanted.settable:
+        found = _alike(run, found[0])
+    chosen = run.choose(found)
+    return run.settings(chosen) if chosen else None
+
+
+_NOT_SETTINGS = re.compile(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt_|profiles|packages|databricks)")
+
+
+def _alike(run: Execution, default: str) -> list[str]:
+    """The default settings file, and those beside it that could be given in its place."""
+
+    def keys(path: str) -> set[str]:
+        found = run.repository.settings(path)
+        return set(found.items) if isinstance(found, Map) else set()
+
+    others = [each for each in run.repository.beside(default) if suffix(each) == suffix(default) and each != default]
+    wanted = keys(default)
+    return [default, *(each for each in others[:20] if wanted and keys(each) == wanted)]
+
+
+class Options(dict[str, Value]):
+    """Those of the command line, or a notebook's widgets."""
+
+
+def with_default(run: Execution, call: Call) -> Value:
+    """A call that gets a setting by its name, and is given a default."""
+    return settable(call.arg(1, "default", "default_var"), known(call.arg(0, "name", "key")) or "")

@@ -1,0 +1,227 @@
+"""Reads and writes of tables and files."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from downwind.python.effects import queries
+from downwind.python.events import Read, Write
+from downwind.python.execution import Execution
+from downwind.python.source.codebase import nearest
+from downwind.python.source.names import telling
+from downwind.python.values.basic import (
+    HOLE,
+    Call,
+    Const,
+    Map,
+    Opaque,
+    Text,
+    Value,
+    as_text,
+    concatenated,
+    digest_of,
+    known,
+    options,
+    within,
+)
+from downwind.python.values.frames import Frame, derived, origins_in, predictions_in, read, stacked
+from downwind.python.values.merging import merged, spread
+from downwind.python.values.operators import names_in
+from downwind.repository.sites import Site
+from downwind.sql.text import OPEN, query_of
+
+_QUERY_KEYWORDS = ("sql", "query", "query_or_table", "statement", "sqlQuery", "operation")
+_TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_table", "destination", "tableOrViewName")
+_PATH_KEYWORDS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file")
+_FILE_WRITERS = r"(to|write|sink)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)"
+_WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|write_table\("
+_NO_DATABASE = {"streamlit", "matplotlib", "wandb", "pyarrow", "rich", "re", "mlflow"}
+_DIALECTS = {
+    "gbq": "bigquery",
+    "bigquery": "bigquery",
+    "spark": "databricks",
+    "snowflake": "snowflake",
+    "duckdb": "duckdb",
+}
+
+
+class Views(dict[str, Frame]):
+    """The temporary views of a run, by their names in lower case."""
+
+
+def table(run: Execution, name: Value, site: Site) -> Frame:
+    found = queries.table_name(as_text(name).text)
+    return _recorded(run, Read(site, found, tables=(found,) if found else ()), found or digest_of(name))
+
+
+def _recorded(run: Execution, source: Read, digest: str) -> Frame:
+    run.events.reads.append(source)
+    return read(source, digest)
+
+
+def read_table(run: Execution, call: Call, position: int = 0) -> Value | None:
+    """A call whose argument at this position is the name of a table."""
+    given = None if call.library in _NO_DATABASE else call.arg(position, *_TABLE_KEYWORDS)
+    return given and spread(given, lambda each: named_table(run, call, each))
+
+
+def run_query(run: Execution, call: Call, dialect: str | None = None, may_be_table: bool = False) -> Value | None:
+    """A call whose first argument is SQL, whatever it looks like."""
+    sql = None if call.library in _NO_DATABASE else _query_among(call) or call.arg(0, *_QUERY_KEYWORDS)
+    return sql and spread(sql, lambda each: statements(run, call, each, dialect, may_be_table))
+
+
+def given_a_query(run: Execution, call: Call) -> Value | None:
+    """Any call runs the query that it is given."""
+    return run_query(run, call) if _query_among(call) else None
+
+
+def _query_among(call: Call) -> Value | None:
+    return next((each for each in call.given if any(map(holds_sql, options(each)))), None)
+
+
+def holds_sql(value: Value) -> bool:
+    if not isinstance(value, Text) or len(value.text) < len("select * from t"):
+        return False
+    return any(map(queries.is_query, queries.statements(value.text)))
+
+
+def named_table(run: Execution, call: Call, name: Value) -> Frame:
+    if view := run.state(Views).get(as_text(name).text.lower()):
+        return replace(view)
+    if schema := call.arg(None, "schema", "database"):
+        name = concatenated([as_text(schema), Text("."), name])
+    frame = table(run, name, call.site)
+    columns = names_in(call.arg(None, "columns"))
+    return replace(frame.select(columns, call.site), digest=digest_of(frame, *columns)) if columns else frame
+
+
+def statements(run: Execution, call: Call, sql: Value, dialect: str | None = None, may_be_table: bool = False) -> Value:
+    text, dialect = as_text(sql), dialect or _dialect(call)
+    parameters = call.arg(1 if call.name == "execute" else None, "params", "parameters", "job_config", "args")
+    digest = digest_of("query", text.holes, parameters)
+    result: Value = Opaque(digest=digest)
+    for statement in queries.statements(text.text):
+        if queries.is_query(statement):
+            result = _query(run, call, statement, digest, dialect)
+        elif write := queries.write_of(statement):
+            rows = _query(run, call, write.query, digest, dialect) if write.query else None
+            if write.temporary and write.table and rows:
+                run.state(Views)[write.table.lower()] = rows
+            elif write.table:
+                record_write(run, write.table, call.site, rows, *call.given)
+        elif may_be_table and not re.search(r"\s", statement):
+            result = named_table(run, call, sql)
+        elif (
+            statement.startswith(OPEN)
+            or re.match(rf"(?is)(select|with)\b.*{OPEN}", statement)
+            or call.name.startswith("read_")
+        ):
+            result = _recorded(run, Read(call.site), digest)
+    return result
+
+
+def _query(run: Execution, call: Call, statement: str, digest: str, dialect: str | None) -> Frame:
+    query = query_of(statement)
+    local = {name: frame for name in query.tables if (frame := _local(run, call, name))}
+    stored = [name for name in query.tables if name not in local]
+    if query.sql and stored and not local:
+        return _recorded(run, Read(call.site, None, query.sql, dialect, query.tables), digest)
+    # The query cannot be handed on, so any column of its tables may count, and its text is part of the code.
+    parts = [*local.values(), *(table(run, Text(name), call.site) for name in stored)]
+    if query.open or not parts:
+        parts.append(read(Read(call.site, is_file=not query.open), ""))
+    whole = stacked(parts, digest_of(digest, " ".join(statement.lower().split()), *parts))
+    is_plain = re.fullmatch(r"(?is)select\s+\*\s+from\s+\S+", statement)
+    return whole if is_plain else whole.mixed().filtered(whole.values)
+
+
+def _local(run: Execution, call: Call, name: str) -> Frame | None:
+    """A temporary view or, as DuckDB allows, a variable."""
+    variable = call.scope.find(name) if call.library == "duckdb" else None
+    return run.state(Views).get(name.lower()) or (variable if isinstance(variable, Frame) else None)
+
+
+def _dialect(call: Call) -> str | None:
+    clues = " ".join([call.path, *(each.path for each in call.given if isinstance(each, Opaque))])
+    clues = clues.replace("snowpark", "")
+    return next((dialect for clue, dialect in _DIALECTS.items() if clue in clues), None)
+
+
+def write_table(run: Execution, call: Call) -> Value | None:
+    """A call that is given a frame, or is a method of one, and the name of a table."""
+    frames, name = _frames_and_name(call)
+    if not frames:
+        return None
+    if name and isinstance(schema := call.arg(None, "schema"), Text):
+        name = concatenated([schema, Text("."), name])
+    for each in options(name) if name else ():
+        record_write(run, as_text(each).text, call.site, *frames)
+    return derived(call.digest, *frames)
+
+
+def make_view(run: Execution, call: Call) -> Value | None:
+    frames, name = _frames_and_name(call)
+    if not (frames and (view := known(name))):
+        return None
+    run.state(Views)[view.lower()] = replace(frames[0])
+    return Const(None)
+
+
+def _frames_and_name(call: Call) -> tuple[list[Frame], Value | None]:
+    frames = within(Frame, call.receiver if isinstance(call.receiver, Frame) else None, *call.given)
+    texts = (each for each in call.args if isinstance(options(each)[0], Text))
+    return frames, call.arg(None, *_TABLE_KEYWORDS) or next(texts, None)
+
+
+def record_write(run: Execution, name: str, site: Site, *written: Value | None) -> None:
+    if found := queries.table_name(name):
+        run.events.writes.append(
+            Write(found, site, origins_in(*written), predictions_in(*written), digest_of(*written))
+        )
+
+
+def file_name(path: Value) -> str | None:
+    """What a file is known by: its last part, as the folder often differs between its writer and its reader."""
+    if isinstance(path, Opaque) and path.path == "open" and path.args:
+        path = path.args[0]
+    parts = [part for part in as_text(path).text.split("/") if re.search(r"\w", posixpath.splitext(part)[0])]
+    return parts[-1] if parts and posixpath.basename(as_text(path).text) != HOLE else None
+
+
+def keep(run: Execution, path: Value, data: Value) -> Value:
+    for each in options(path):
+        if name := file_name(each):
+            run.shared.written.setdefault(name, {})[run.script] = replace(data) if isinstance(data, Frame) else data
+    return Const(None)
+
+
+def _handed_over(run: Execution, path: Value, call: Call) -> Value:
+    name = file_name(path)
+    if name and run.script not in run.shared.written.get(name, {}):
+        run.shared.visit(run.repository.neighbours(run.script, _WRITES_A_FILE))
+    # Far away, a name as common as `train.csv` is likely to be that of another file.
+    if name and name not in run.shared.written and telling([posixpath.splitext(name)[0]]):
+        writers_of_any = run.repository.anywhere(_WRITES_A_FILE)
+        run.shared.visit([each for each in writers_of_any if name in run.repository.files.legible(each)])
+    if writers := run.shared.written.get(name or ""):
+        writer = run.script if run.script in writers else nearest(writers, run.script)[0]
+        run.helpers[writer] = None
+        return writers[writer]
+    return read(Read(call.site, is_file=True), digest_of(path))
+
+
+def read_file(run: Execution, call: Call) -> Value | None:
+    """A file hands data from the script that writes it to the one that reads it."""
+    if not (path := call.arg(0, *_PATH_KEYWORDS)):
+        return None
+    frame = merged([_handed_over(run, each, call) for each in options(path)])
+    if not isinstance(frame, Frame):
+        return frame
+    columns = names_in(call.arg(None, "columns", "usecols"))
+    return replace(frame.select(columns, call.site) if columns else frame, digest=digest_of(frame, Map(call.kwargs)))
+
+
+def write_file(run: Execution, call: Call) -> Value | None:
+    path = call.arg(0, *_PATH_KEYWORDS)
+    return keep(run, path, call.receiver) if path and call.receiver else None

@@ -1,0 +1,107 @@
+"""What a run of the code would do: its reads, writes, fits and predictions."""
+
+from dataclasses import dataclass, field
+
+from downwind.repository.sites import Site
+
+
+@dataclass(frozen=True)
+class CodePlace:
+    """Where a call is, and how it was reached: the `files` and `functions` run from the outermost to the innermost."""
+
+    site: Site
+    files: tuple[str, ...]
+    functions: tuple[str, ...]
+    step: str | None  # the Dagster asset or dbt model that it is part of
+    node: str | None  # the same, if it is a dbt model
+    guessed: bool  # reached by calling a function that nothing was seen to call
+    opened: tuple[str, ...]  # the SQL and settings that were read on the way
+
+
+@dataclass(eq=False)
+class Read:
+    """One read from a database. With no `tables`, the code leaves open what is read, or it `is_file`.
+
+    What an unknown package gives `is_foreign`. It counts as a file until it is seen to be used as a table.
+    """
+
+    site: Site
+    table: str | None = None
+    query: str | None = None
+    dialect: str | None = None
+    tables: tuple[str, ...] = ()
+    is_file: bool = False
+    is_foreign: bool = False
+    named: dict[str, Site] = field(default_factory=dict)
+    optional: set[str] = field(default_factory=set)  # columns that the code checks for before it uses them
+
+    def require(self, column: str, site: Site) -> None:
+        if column not in self.optional:
+            self.named.setdefault(column, site)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """One column of a source or, if `column` is None, all `but` some."""
+
+    source: Read
+    column: str | None = None
+    but: frozenset[str] = frozenset()
+    renamed_at: Site | None = None  # pandas renames a missing column in silence, and fails on a use of the new name
+
+
+FrameOrigins = frozenset[Origin]
+
+
+NOTHING: FrameOrigins = frozenset()
+
+
+@dataclass(eq=False)
+class FittedModel:
+    """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the files it is kept in."""
+
+    place: CodePlace | None = None
+    origins: FrameOrigins = frozenset()
+    label: str | None = None
+    digest: str = ""
+    registry: str | None = None
+    artifacts: list[str] = field(default_factory=list)
+    helpers: tuple[str, ...] = ()  # other scripts that prepare its data
+    variant: str | None = None  # the settings file of its run, where there were several to choose from
+
+
+@dataclass(eq=False)
+class Prediction:
+    """It is `evaluated` if it goes into a metric or a loss. `thresholds` are digests of the tests that it is put to."""
+
+    model: FittedModel
+    place: CodePlace
+    origins: FrameOrigins
+    digest: str = ""
+    thresholds: set[str] = field(default_factory=set)
+    evaluated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Write:
+    """Rows that go into a table: what they derive from, the predictions among them, and a digest of their making."""
+
+    table: str
+    site: Site
+    origins: FrameOrigins
+    predictions: tuple[Prediction, ...]
+    digest: str
+
+
+@dataclass
+class Events:
+    reads: list[Read] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    fits: list[FittedModel] = field(default_factory=list)
+    predictions: list[Prediction] = field(default_factory=list)
+
+    def extend(self, other: "Events") -> None:
+        self.reads += other.reads
+        self.writes += other.writes
+        self.fits += other.fits
+        self.predictions += other.predictions

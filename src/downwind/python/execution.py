@@ -1,0 +1,123 @@
+"""The state of one imagined run of a script, which is all that a library sees of the interpreter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
+
+from downwind.python.events import CodePlace, Events
+from downwind.python.source.codebase import Codebase
+from downwind.python.values.basic import Namespace, Value, hashed
+from downwind.python.values.frames import Frame
+from downwind.python.values.merging import merged
+from downwind.repository.sites import Site
+
+MAX_EFFORT = 60_000  # expressions, from one starting point
+
+
+class ExhaustedError(Exception):
+    """The code is too long-winded to follow further."""
+
+
+State = TypeVar("State")
+
+
+@dataclass
+class Step:
+    """A function in the graph of an orchestrator, which passes data between steps by name."""
+
+    outputs: list[str]
+    run: Callable[[], Value]
+
+
+@dataclass
+class Shared:
+    """What the runs of one repository share. `visit` runs some more of its files."""
+
+    repository: Codebase
+    visit: Callable[[Sequence[str]], None]
+    written: dict[str, dict[str, Value]] = field(default_factory=dict)  # by the name of the file, then of its writer
+    called: set[object] = field(default_factory=set)  # the syntax of each function that has been followed
+
+
+class Execution(ABC):
+    def __init__(self, shared: Shared, script: str, choice: int = 0) -> None:
+        self.shared = shared
+        self.repository = shared.repository
+        self.script = script
+        self.choice = choice
+        self.choices: Sequence[str] = ()  # the settings files that the script might be given
+        self.events = Events()
+        self.stack: list[Namespace] = []
+        self.conditions: list[str] = []  # the digests of the tests and loops that the current statement is under
+        self.doubts = 0  # how many of those may keep it from running
+        self.tested: list[Frame] = []  # the data that has decided a branch
+        self.steps: dict[str, Step] = {}  # by output
+        self.helpers: dict[str, None] = {}  # other scripts that prepare its data
+        self.opened: dict[str, None] = {}  # files of SQL and settings
+        self.foreign: set[str] = set()  # imported packages that are neither in the repository nor known
+        self.included: set[str] = set()  # the script, and each module or notebook that it needed
+        self.results: dict[str, Value] = {}  # of steps
+        self._states: dict[type, object] = {}
+        self.step: str | None = None
+        self.node: str | None = None
+        self.guessing = False
+        self.effort = 0  # in expressions, or in what takes as long
+
+    def state(self, kind: type[State]) -> State:
+        """What a library keeps for the length of this run, in a class of its own."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        return cast(State, self._states[kind])
+
+    @abstractmethod
+    def call(self, callee: Value, args: Sequence[Value], kwargs: dict[str, Value], site: Site) -> Value: ...
+
+    @abstractmethod
+    def attribute(self, value: Value, name: str, site: Site) -> Value: ...
+
+    @abstractmethod
+    def module(self, path: str) -> Namespace: ...
+
+    @abstractmethod
+    def include(self, path: str, scope: Namespace) -> None:
+        """Run a file among the variables of another."""
+
+    def spend(self, effort: int) -> None:
+        self.effort += effort
+        if self.effort > MAX_EFFORT:
+            raise ExhaustedError
+
+    def place(self, site: Site) -> CodePlace:
+        files = dict.fromkeys([self.script, *(scope.path for scope in self.stack), site.path])
+        functions = [scope.function for scope in self.stack if scope.function]
+        names = [name for each in functions for name in (each.owner.node.name if each.owner else "", each.name) if name]
+        return CodePlace(site, tuple(files), tuple(names), self.step, self.node, self.guessing, (*self.opened,))
+
+    def choose(self, paths: Sequence[str]) -> str | None:
+        """One of the files that the script might be given. It is run once for each of the first such list."""
+        if len(paths) > 1 and self.choices in ((), paths):
+            self.choices = paths
+            return paths[self.choice % len(paths)]
+        return paths[0] if len(paths) == 1 else None
+
+    def settings(self, path: str) -> Value:
+        self.opened[path] = None
+        return self.repository.settings(path)
+
+    def update(self, frame: Frame, changed: Frame) -> None:
+        """Change a frame in place. Under a test that is not known, it may also stay as it was."""
+        result = merged([frame, changed], hashed(*self.conditions)) if self.doubts else changed
+        if isinstance(result, Frame):
+            frame.become(result)
+
+    @contextmanager
+    def under(self, condition: str, doubt: bool = True) -> Iterator[None]:
+        self.conditions.append(condition)
+        self.doubts += doubt
+        try:
+            yield
+        finally:
+            self.conditions.pop()
+            self.doubts -= doubt

@@ -1,0 +1,14 @@
+"""PyCaret, H2O and AutoGluon."""
+
+from downwind.python.effects import columns, learning
+from downwind.python.execution import Execution
+from downwind.python.registry import calls
+from downwind.python.values.basic import Call, Value
+
+calls.add(learning.fit_function, "pycaret.*.setup")
+calls.add(columns.converted, ".H2OFrame .TabularDataset")
+
+
+@calls(".predict_model")
+def _predict_model(run: Execution, call: Call) -> Value:
+    return learning.score(run, call.arg(0), call)

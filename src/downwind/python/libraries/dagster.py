@@ -1,0 +1,72 @@
+"""Dagster's assets. Each reads the assets that its parameters name, and writes the table of its own name."""
+
+from functools import partial
+
+from downwind.python.effects import learning, steps, storage
+from downwind.python.events import Prediction
+from downwind.python.execution import Execution, Step
+from downwind.python.registry import calls, decorators, packages
+from downwind.python.values.basic import Call, Func, Map, Opaque, Text, Value, digest_of, known, within
+from downwind.python.values.frames import Frame, origins_in
+from downwind.repository.sites import Site
+
+packages.add("dagster")
+
+
+@decorators(".asset .multi_asset")
+def _declare(run: Execution, function: Func, asset: Opaque) -> None:
+    name = known(asset.kwargs.get("name")) or function.name
+    run.steps[name] = Step([name], partial(_run_asset, run, name, function, asset))
+
+
+@calls("dagster.*.Output dagster.*.MaterializeResult")
+def _result(run: Execution, call: Call) -> Value | None:
+    return call.arg(0 if call.name == "Output" else None, "value")
+
+
+def _run_asset(run: Execution, name: str, function: Func, asset: Opaque) -> Value:
+    ins = asset.kwargs.get("ins")
+    declared = ins.items if isinstance(ins, Map) else {}
+    given: dict[str, Value] = {}
+    for parameter in function.node.args.args:
+        annotation = getattr(parameter.annotation, "id", None) or getattr(parameter.annotation, "attr", "")
+        is_resource = parameter.arg in ("context", "config", "_") or "Resource" in annotation
+        if parameter.arg in declared or not is_resource:
+            site = Site(function.scope.path, parameter.lineno)
+            given[parameter.arg] = _asset_input(run, _asset_key(parameter.arg, declared.get(parameter.arg)), site)
+    fits, predictions, outer, run.step = len(run.events.fits), len(run.events.predictions), run.step, name
+    result = run.call(function, [], given, function.site)
+    models = learning.models_in(*given.values())
+    if (
+        (fits, predictions) == (len(run.events.fits), len(run.events.predictions))
+        and models
+        and (frames := within(Frame, *given.values()))
+    ):
+        # It is given a model and data, so it scores, if only by arithmetic on the model's coefficients.
+        run.events.predictions.append(
+            Prediction(models[0], run.place(function.site), origins_in(*frames), digest_of(*frames))
+        )
+    run.step = outer
+    if not learning.models_in(result):
+        storage.record_write(run, name, function.site, result)
+    return result
+
+
+def _asset_key(parameter: str, declared: Value | None) -> list[str]:
+    if not isinstance(declared, Opaque):
+        return [parameter]
+    key = [text.text for text in within(Text, declared.kwargs.get("key"), *declared.args[:1])]
+    return key or [*(text.text for text in within(Text, declared.kwargs.get("key_prefix"))), parameter]
+
+
+def _asset_input(run: Execution, key: list[str], site: Site) -> Value:
+    name = key[-1]
+    if name not in run.steps and name.isidentifier():
+        for path in run.repository.neighbours(site.path, rf"def {name}\(")[:3]:
+            run.module(path)
+    if name in run.steps:
+        made = steps.result_of(run, name)
+        if learning.models_in(made) or any(not origin.source.is_file for origin in origins_in(made)):
+            return made
+    # The prefix of a key is often a schema, but nothing says so.
+    return storage.table(run, Text(name), site)

@@ -1,0 +1,46 @@
+"""The files that models are saved to and loaded from, by joblib, pickle or a library's own format."""
+
+import re
+
+from downwind.python.effects import learning, storage
+from downwind.python.execution import Execution
+from downwind.python.registry import calls, packages
+from downwind.python.values.basic import Call, Const, Instance, Opaque, Text, Value
+
+packages.add("joblib")
+
+_MODEL_FILES = re.compile(r"joblib|pickle|cloudpickle|dill|torch|mlflow|keras|tensorflow|pyspark\.ml|skops|bentoml")
+_MODEL_WORDS = re.compile(r"(?i)model|clf|classifier|regress|estimator|pipe|forecast")
+
+
+@calls(".dump .save .save_model .save_weights .save_pretrained .model_to_json")
+def _save(run: Execution, call: Call) -> Value | None:
+    models = learning.models_in(call.receiver, *call.given)
+    for model in models:
+        model.artifacts += filter(None, map(storage.file_name, _paths(call)))
+    return Const(None) if models else None
+
+
+@calls(".upload*")
+def _upload(run: Execution, call: Call) -> None:
+    """Of a model that was dumped to a buffer."""
+    for model in run.events.fits[-1:]:
+        model.artifacts += filter(None, map(storage.file_name, _paths(call)))
+
+
+@calls(".load .loads")
+def _load_if_model(run: Execution, call: Call) -> Value | None:
+    return _load(run, call) if _MODEL_FILES.match(call.path) or _MODEL_WORDS.search(call.path) else None
+
+
+@calls(".load_model .load_weights .load_state_dict .load_learner .spark_udf .read_pickle")
+def _load(run: Execution, call: Call) -> Value:
+    model = next(iter(learning.models_in(*call.given)), None) or learning.loaded(next(iter(_paths(call)), None))
+    match receiver := call.receiver:
+        case Instance() | Opaque(made=True):
+            receiver.model = model
+    return Opaque(call.path, call.digest, made=True, model=model)
+
+
+def _paths(call: Call) -> list[Value]:
+    return [each for each in call.given if isinstance(each, Text) or getattr(each, "path", "") == "open"]

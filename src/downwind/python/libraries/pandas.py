@@ -1,0 +1,63 @@
+"""pandas, apart from the methods that other frames have too."""
+
+from dataclasses import replace
+from functools import partial
+
+from downwind.python.effects import columns, storage
+from downwind.python.execution import Execution
+from downwind.python.registry import calls, packages
+from downwind.python.values.basic import Call, Map, Value, within
+from downwind.python.values.frames import Frame, origins_in, predictions_in, stacked
+from downwind.python.values.operators import names_in
+
+packages.add("pandas")
+
+calls.add(partial(storage.run_query, may_be_table=True), ".read_sql .read_gbq")
+calls.add(storage.run_query, ".read_sql_query")
+calls.add(storage.read_table, ".read_sql_table .read_gbq_table")
+calls.add(storage.write_table, ".to_sql .to_gbq", on=Frame)
+calls.add(storage.write_table, ".to_gbq")
+calls.add(
+    storage.read_file,
+    ".read_csv .read_parquet .read_feather .read_json .read_excel .read_orc .read_hdf pandas.read_table",
+)
+calls.add(storage.write_file, ".to_csv .to_parquet .to_pickle .to_feather .to_json .to_excel .to_orc .to_hdf", on=Frame)
+
+
+@calls(".DataFrame")
+def _frame(run: Execution, call: Call) -> Value | None:
+    given = call.arg(0, "data")
+    if isinstance(given, Map) and not given.open and within(Frame, *call.given):
+        made = {key.lower(): origins_in(value) for key, value in given.items.items()}
+        return Frame(made, digest=call.digest, closed=True, predictions=predictions_in(given))
+    return columns.converted(run, call)
+
+
+@calls(".merge .merge_asof")
+def _merge(run: Execution, call: Call) -> Value | None:
+    if not isinstance(left := call.arg(0, "left"), Frame):
+        return None
+    return replace(columns.join(run, replace(call, args=call.args[1:]), left), digest=call.digest)
+
+
+@calls(".concat")
+def _concat(run: Execution, call: Call) -> Value | None:
+    if not (frames := within(Frame, *call.given)):
+        return None
+    whole = stacked(frames, call.digest)
+    return replace(whole, series=False) if columns.is_across(call) else whole
+
+
+@calls(".get_dummies")
+def _dummies(run: Execution, call: Call) -> Value | None:
+    frame, names = call.arg(0, "data"), names_in(call.arg(None, "columns"))
+    if not (isinstance(frame, Frame) and names):
+        return None
+    encoded = frame.may_depend_on | frame.select(names, call.site).values
+    return replace(frame.without(name.text for name in names), may_depend_on=encoded, closed=False, digest=call.digest)
+
+
+@columns.verb("reindex")
+def _reindex(run: Execution, call: Call, frame: Frame) -> Frame:
+    wanted = call.arg(None, "columns")
+    return frame.select(names, None) if wanted and (names := names_in(wanted)) else replace(frame, closed=False)

@@ -1,0 +1,30 @@
+"""Clients of databases: DB-API cursors, SQLAlchemy, DuckDB and BigQuery, and the `sql` and `table` of any session."""
+
+from dataclasses import replace
+
+from downwind.python.effects import storage
+from downwind.python.execution import Execution
+from downwind.python.registry import calls, packages
+from downwind.python.values.basic import Call, Opaque, Value
+from downwind.python.values.frames import Frame
+
+packages.update({"duckdb", "google", "sqlalchemy"})
+
+calls.add(storage.run_query, ".exec_driver_sql .query .query_and_wait .query_df .raw_sql .sql")
+calls.add(storage.read_table, ".list_rows .read_table .table")
+calls.add(storage.write_table, ".insert_rows_from_dataframe .load_table_from_dataframe")
+calls.add(storage.make_view, ".register")
+
+
+@calls(".execute")
+def _execute(run: Execution, call: Call) -> Value | None:
+    rows = storage.run_query(run, call)
+    if isinstance(call.receiver, Opaque) and isinstance(rows, Frame):
+        call.receiver.attrs["rows"] = rows
+    return rows
+
+
+@calls(".fetch* .df .pl")
+def _fetch(run: Execution, call: Call) -> Value | None:
+    rows = call.receiver.attrs.get("rows") if isinstance(call.receiver, Opaque) else None
+    return replace(rows) if isinstance(rows, Frame) else None

@@ -1,0 +1,1 @@
+"""Scripts and notebooks as syntax, and the files that they refer to."""

@@ -1,0 +1,212 @@
+"""Finds and loads the modules, queries and settings that the code refers to."""
+
+import json
+import posixpath
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from configparser import ConfigParser
+from configparser import Error as IniError
+from functools import cached_property
+from heapq import nsmallest
+
+import yaml
+
+from downwind.python.source.parsing import Parsed, UnreadFile, parse
+from downwind.python.values.basic import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Opaque, Seq, Text, Value
+from downwind.repository.files import Files, UnreadableError, joined, suffix
+from downwind.repository.sites import Site
+
+ROOT = "/\ue001"  # where `__file__` says the repository is
+SETTINGS = ("yaml", "yml", "json", "toml", "ini", "cfg")
+MAX_NEIGHBOURS = 150
+
+
+class Codebase:
+    def __init__(self, files: Files, paths: Sequence[str]) -> None:
+        self.files = files
+        self.paths = paths
+        self._all = frozenset(paths)
+        self._parsed: dict[str, Parsed] = {}
+        self._neighbours: dict[str, list[str]] = {}
+        self._matches: dict[str, list[str]] = {}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.paths:
+            found[path.rpartition("/")[2]].append(path)
+        return found
+
+    @cached_property
+    def _code(self) -> list[str]:
+        return [path for path in self.paths if path.lower().endswith((".py", ".ipynb"))]
+
+    def has(self, path: str) -> bool:
+        return path in self._all
+
+    def parsed(self, path: str) -> Parsed:
+        if path not in self._parsed:
+            try:
+                self._parsed[path] = parse(path, self.files.text(path) or "")
+            except UnreadableError:
+                self._parsed[path] = Parsed([], UnreadFile(path, "cannot be read as text"))
+        return self._parsed[path]
+
+    def module(self, name: str, importer: str, level: int = 0) -> str | None:
+        """The file of a module. What is on `sys.path` is not known, so the nearest file of that name is taken."""
+        tail = name.replace(".", "/")
+        endings = (f"{tail}.py", f"{tail}/__init__.py") if name else ("__init__.py",)
+        folders = ancestors(importer)
+        for folder in folders[level - 1 : level] if level else folders:
+            for ending in endings:
+                if (path := joined(folder, ending)) != importer and self.has(path):
+                    return path
+        if level:
+            return None
+        found = [
+            path
+            for ending in endings
+            for path in self._by_name.get(posixpath.basename(ending), ())
+            # A module inside a package cannot be imported by its last name alone.
+            if path.endswith(f"/{ending}") and not self.has(path.removesuffix(ending) + "__init__.py")
+        ]
+        return next((path for path in nearest(found, importer) if path != importer), None)
+
+    def locate(self, wanted: str, user: str) -> list[str]:
+        """The file at a path, whose start may be open or wrong. There may be several if its name has a hole."""
+        parts = posixpath.normpath(wanted.replace("\\", "/")).split("/")
+        if HOLE not in wanted:
+            tries = [wanted.removeprefix(f"{ROOT}/"), *(posixpath.join(each, wanted) for each in ancestors(user))]
+            if exact := next((joined(each) for each in tries if self.has(joined(each))), None):
+                return [exact]
+        if HOLE not in parts[-1]:
+            found = self._by_name.get(parts[-1], [])
+        else:
+            start, end = parts[-1].partition(HOLE)[0], parts[-1].rpartition(HOLE)[2]
+            names = [name for name in self._by_name if name.startswith(start) and name.endswith(end)]
+            found = [path for name in names for path in self._by_name[name]]
+        ranked = sorted(nearest(found, user), key=lambda path: -_shared(path.split("/")[-2::-1], parts[-2::-1]))
+        if HOLE not in parts[-1] or not ranked:
+            return ranked[:1]
+        folder = posixpath.dirname(ranked[0])
+        told = len(parts) > 1 and posixpath.basename(folder) == parts[-2]
+        return [path for path in ranked if posixpath.dirname(path) == folder] if told or start else []
+
+    def beside(self, path: str, folders: Iterable[str] = ("",)) -> list[str]:
+        """The files in these folders, which start at that of `path`."""
+        wanted = {joined(posixpath.dirname(path), folder) for folder in folders}
+        return [each for each in self.paths if each.rpartition("/")[0] in wanted]
+
+    def neighbours(self, path: str, pattern: str) -> list[str]:
+        """The code near a file that matches. Only so many files are opened, however large the repository is."""
+        folder = posixpath.dirname(path)
+        if folder not in self._neighbours:
+            near: dict[str, None] = {}
+            for above in ancestors(path):
+                below = [each for each in self._code if each.startswith(f"{above}/" if above else "")]
+                fresh = [each for each in below if each not in near]
+                room = MAX_NEIGHBOURS - len(near)
+                near |= dict.fromkeys(nsmallest(room, fresh, key=lambda each: (each.count("/"), each)))
+                if len(near) == MAX_NEIGHBOURS:
+                    break
+            self._neighbours[folder] = list(near)
+            self.files.preload(near)
+        return [each for each in self._neighbours[folder] if re.search(pattern, self.files.legible(each))]
+
+    def anywhere(self, expression: str) -> list[str]:
+        """The code that matches, for when `neighbours` has not found it. The expression is given to git too."""
+        if len(self._code) <= MAX_NEIGHBOURS:
+            return []  # they are all neighbours
+        if expression not in self._matches:
+            self._matches[expression] = list(filter(self.has, self.files.matching((".py", ".ipynb"), expression)))
+            self.files.preload(self._matches[expression])
+        return self._matches[expression]
+
+    def settings(self, path: str) -> Value:
+        text = self.files.legible(path)
+        try:
+            data = _decoded(text, suffix(path)) if len(text) <= MAX_TEXT else None
+        except (ValueError, yaml.YAMLError, IniError, RecursionError):
+            data = None
+        return Opaque(digest=text) if data is None else _Settings(path, text, data).value(data)
+
+
+class _Settings:
+    """Makes values of a file's data. Each string gets the line that spells it."""
+
+    def __init__(self, path: str, text: str, data: object) -> None:
+        self.path, self.text, self.data = path, text, data
+        self.position = 0
+        self.filled = 0  # characters that stand for `${...}`
+        self.room = MAX_ITEMS  # YAML's aliases can make a small file endless
+
+    def value(self, data: object, depth: int = 0) -> Value:
+        self.room -= 1
+        if self.room < 0 or depth > 20:
+            return Opaque()
+        if isinstance(data, dict):
+            return Map({self._seen(str(key)): self.value(item, depth + 1) for key, item in data.items()})
+        if isinstance(data, list | tuple):
+            return Seq([self.value(item, depth + 1) for item in data])
+        if data is None or isinstance(data, int | float):
+            return Const(data)
+        text = self._seen(str(data))
+        site = Site(self.path, self.text.count("\n", 0, self.position) + 1)
+        return Text(re.sub(r"\$\{([^{}]*)\}|\{\{[^{}]*\}\}", self._interpolated, text), site)
+
+    def _seen(self, word: str) -> str:
+        first = word.partition("\n")[0]
+        found = self.text.find(first, self.position)
+        self.position = found + len(first) if found >= 0 else self.position
+        return word
+
+    def _interpolated(self, match: re.Match[str]) -> str:
+        found = self.data
+        for key in (match[1] or "").split("."):
+            found = found.get(key) if isinstance(found, dict) else None
+        if not isinstance(found, str | int):
+            return HOLE if match[1] else match[0]
+        self.filled += len(str(found))
+        return str(found) if self.filled <= MAX_TEXT else HOLE
+
+
+def _decoded(text: str, kind: str) -> object:
+    if kind == "json":
+        return json.loads(text)
+    if kind == "toml":
+        return tomllib.loads(text)
+    if kind in ("ini", "cfg"):
+        parser = ConfigParser(interpolation=None)
+        parser.read_string(text)
+        return {name: dict(section) for name, section in parser.items()}
+    # The loader copies what `<<` merges, so each line can double the last.
+    return None if "<<" in text and _size(yaml.compose(text, yaml.SafeLoader), {}) > MAX_TEXT else yaml.safe_load(text)
+
+
+def _size(node: object, sizes: dict[int, int]) -> int:
+    """How many nodes a YAML document has once its aliases are expanded."""
+    if id(node) not in sizes:
+        inner = node.value if isinstance(node, yaml.CollectionNode) else node if isinstance(node, tuple) else ()
+        sizes[id(node)] = 1 + sum(_size(each, sizes) for each in inner)
+    return sizes[id(node)]
+
+
+def ancestors(path: str) -> list[str]:
+    """The folders above a file, from its own to the root."""
+    parts = path.split("/")[:-1]
+    return ["/".join(parts[:length]) for length in range(len(parts), -1, -1)]
+
+
+def closeness(path: str, other: str) -> int:
+    return _shared(path.split("/")[:-1], other.split("/")[:-1])
+
+
+def nearest(paths: Iterable[str], to: str) -> list[str]:
+    return sorted(paths, key=lambda path: (-closeness(path, to), path.count("/"), path))
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    pairs = list(zip(one, other, strict=False))
+    return next((index for index, (a, b) in enumerate(pairs) if a != b), len(pairs))

@@ -1,0 +1,133 @@
+"""Turns a script or a notebook into statements, whose lines are those of the file."""
+
+import ast
+import re
+import sys
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from downwind.python.source.notebooks import Cell, UnparsableError, is_in_r, jupyter_cells
+from downwind.python.source.triggers import TRIGGERS
+from downwind.sql.text import is_query
+
+MAX_CODE_CHARACTERS = 500_000
+RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
+
+_DATABRICKS = "# Databricks notebook source"
+_PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
+_MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
+_CONTINUED_MAGIC = re.compile(r"^[ \t]*+(?:[\w, ]++=[ \t]*)?(?:%[a-z]|!(?!=))(?:.*\\\n)+.*", re.MULTILINE)
+_ASSIGNED = re.compile(r"^[ \t]*(?:(?:async )?def +(\w+)|class +(\w+)|(\w++)[^=\n#(]*+=(?!=))", re.MULTILINE)
+_NEWER_PYTHON = (
+    f"If it is written for a Python newer than {sys.version_info.major}.{sys.version_info.minor}, run downwind on that."
+    " Otherwise correct the file, or list it in `exclude` under [code]."
+)
+
+
+class UnreadFile(NamedTuple):
+    """`reason` finishes a sentence about the file."""
+
+    path: str
+    reason: str
+    hint: str = ""
+
+
+class Parsed(NamedTuple):
+    """A notebook can have both: the statements of most of its cells, and one that is `unread`."""
+
+    statements: list[ast.stmt]
+    unread: UnreadFile | None = None
+
+
+def parse(path: str, text: str) -> Parsed:
+    try:
+        cells = _cells(path, text)
+    except UnparsableError as error:
+        return Parsed([], UnreadFile(path, str(error)))
+    statements: list[ast.stmt] = []
+    failed = []
+    for cell in cells:
+        tree = _tree(cell.text) or _tree(_without_magics(cell.text))
+        if tree is None:
+            failed.append(cell)
+            continue
+        for node in ast.walk(tree) if cell.line > 1 or cell.packed else ():
+            if isinstance(node, ast.expr | ast.stmt):
+                node.lineno = cell.line if cell.packed else cell.line + node.lineno - 1
+                node.end_lineno = cell.line if cell.packed else cell.line + (node.end_lineno or 1) - 1
+        statements += tree.body
+    if any(cell.text is text for cell in failed) or _matter(failed, statements):
+        return Parsed(statements, UnreadFile(path, "does not parse as Python", hint=_NEWER_PYTHON))
+    return Parsed(statements)
+
+
+def _matter(cells: Sequence[Cell], others: Sequence[ast.stmt]) -> bool:
+    """Notebooks gather scraps that were never meant to run. A scrap does not fit, query, or set what others use."""
+    if not cells:
+        return False
+    used = {node.id for statement in others for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    return any(
+        re.search(TRIGGERS, text) or is_query(text) or any("".join(name) in used for name in _ASSIGNED.findall(text))
+        for text, _, _ in cells
+    )
+
+
+def _cells(path: str, text: str) -> list[Cell]:
+    if path.lower().endswith(".ipynb"):
+        cells = [] if is_in_r(text) else list(jupyter_cells(text))
+    elif text.startswith(_DATABRICKS):
+        cells = list(_databricks_cells(text))
+    else:
+        cells = [Cell(text, 1)]
+    if sum(len(cell.text) for cell in cells) > MAX_CODE_CHARACTERS:
+        raise UnparsableError(f"has more than {MAX_CODE_CHARACTERS:,} characters of code")
+    return cells
+
+
+def _tree(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they would quote the code
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _databricks_cells(text: str) -> Iterator[Cell]:
+    line = 1
+    for cell in re.split(r"(?m)^# COMMAND -+ *\r?$", text):
+        magic = re.search(r"(?m)^# MAGIC %", cell)
+        body = re.sub(r"(?m)^# MAGIC ?", "", cell[magic.start() :]) if magic else cell
+        yield Cell(body, line + (cell.count("\n", 0, magic.start()) if magic else 0))
+        line += cell.count("\n")
+
+
+def _without_magics(text: str) -> str:
+    if whole := re.match(r"(?s)(\s*)(?:%%(\w+)|%(sql|md|sh|scala|r|fs)\b)([^\n]*)(.*)", text):
+        space, kind, head, body = whole[1], whole[2] or whole[3], whole[4], whole[5]
+        space = "\n" * space.count("\n")
+        if kind == "bigquery":
+            target = re.match(r"\s*([A-Za-z_]\w*)", head)
+            return f"{space}{target[1] if target else '_'} = {SQL}({body!r}, 'bigquery')"
+        if kind == "sql":
+            target = re.match(r"(?s)\s*(\w+)\s*<<(.*)", head + body)
+            name, query = target.groups() if target else ("_sqldf", head + body)
+            return f"{space}{name} = {SQL}({query!r})"
+        if kind not in _PYTHON_CELLS and not (kind == "writefile" and head.rstrip().endswith(".py")):
+            return ""
+        text = space + body
+    text = re.sub(r"(?m)^%run\s*\n\s*(\S+)", r"%run \1\n", text)
+    text = _CONTINUED_MAGIC.sub(lambda magic: magic[0].replace("\\\n", " ") + "\n" * magic[0].count("\n"), text)
+    return textwrap.dedent("\n".join(_line_without_magic(line) for line in text.split("\n")))
+
+
+def _line_without_magic(line: str) -> str:
+    if not (magic := _MAGIC.fullmatch(line)):
+        return "" if re.fullmatch(r"\?*[\w.]+\?+|(pip|conda) install .*", line) else line
+    indent, target, kind, rest = magic[1], magic[2] or "_", magic[3], magic[4].strip()
+    if kind == "run" and (words := [word.strip("'\"") for word in rest.split() if not word.startswith("-")]):
+        return f"{indent}{RUN}({words[0]!r})"
+    if kind == "sql":
+        return f"{indent}{target} = {SQL}({rest!r})"
+    return indent + (rest if kind == "time" and rest else "pass")

@@ -1,0 +1,84 @@
+"""Questions about a piece of syntax that need no values."""
+
+import ast
+import hashlib
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_LOGGER = re.compile(r"(?i)_*(log|logger|logging|warnings|\w+_logger|get_?\w*logger)")
+_LEVELS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "success", "trace", "log"}
+_PRINTERS = {"print", "pprint", "display", "displayHTML", "echo", "secho"}
+
+
+class Fingerprint(NamedTuple):
+    text: str
+    names: tuple[str, ...]
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def last_name(node: ast.AST) -> str:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return last_name(inner)
+    return ""
+
+
+def is_printing(node: ast.AST) -> bool:
+    """A docstring, a print or a line of logging."""
+    match node:
+        case ast.Pass() | ast.Expr(value=ast.Constant()):
+            return True
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=level))) if level in _LEVELS:
+            return bool(_LOGGER.fullmatch(last_name(owner)))
+        case ast.Expr(value=ast.Call(func=function)):
+            return last_name(function) in _PRINTERS
+    return False
+
+
+@lru_cache(maxsize=1024)
+def fingerprint(root: ast.AST) -> Fingerprint:
+    """A hash of what some code does, and the names that it uses."""
+    tokens: list[str] = []
+    names: dict[str, None] = {}
+    stack: list[object] = [root]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, list):
+            stack.extend(["]", *node])
+        elif not isinstance(node, ast.AST):
+            tokens.append(hex(node) if isinstance(node, int) else repr(node))
+        elif not is_printing(node):
+            tokens.append(type(node).__name__)
+            stack.extend(value for key, value in ast.iter_fields(node) if key not in ("annotation", "returns", "kind"))
+            if isinstance(node, ast.Name):
+                names[node.id] = None
+    return Fingerprint(hashlib.blake2b(" ".join(tokens).encode(), digest_size=8).hexdigest(), tuple(names))
+
+
+@lru_cache(maxsize=1024)
+def spells_a_fit(root: ast.AST) -> bool:
+    return any(isinstance(node, ast.Call) and last_name(node) in ("fit", "backward") for node in ast.walk(root))
+
+
+def without_case_changes(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.Call(func=ast.Attribute(value=inner, attr="lower" | "upper" | "strip"), args=[]):
+            return without_case_changes(inner)
+    return node
+
+
+@lru_cache(maxsize=1024)
+def definitions_used(root: ast.AST) -> frozenset[str]:
+    """The names by which some code may use its neighbours: variables, and attributes of `self`."""
+    found = set()
+    for node in ast.walk(root):
+        match node:
+            case ast.Name(id=name) | ast.Attribute(value=ast.Name(id="self" | "cls"), attr=name):
+                found.add(name)
+    return frozenset(found)

@@ -1,0 +1,1 @@
+"""The files of a revision, from git or from disk."""

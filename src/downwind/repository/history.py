@@ -1,0 +1,49 @@
+"""The main line of a repository's history, and the files that each of its commits changed."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from downwind.repository.git import Repository
+
+_LOG = ("log", "--first-parent", "--no-show-signature", "--no-color")
+_FILE_MODES = ("100644", "100755")
+
+
+class MainCommit(NamedTuple):
+    """A commit of the main line, so for a branch that was merged, the merge. `time` is in epoch milliseconds."""
+
+    id: str
+    author: str
+    time: int
+
+
+class GitHistory(Repository):
+    def main_commits(self) -> list[MainCommit]:
+        """From the oldest that the clone has, to HEAD."""
+        records = self._output(*_LOG, "--reverse", "-z", "--format=%H %ct %aN", "HEAD", "--").decode(errors="replace")
+        fields = (record.split(" ", 2) for record in records.split("\0")[:-1])
+        return [MainCommit(commit, author, int(time) * 1000) for commit, time, author in fields]
+
+    def changes_after(self, commit: str) -> Mapping[str, Mapping[str, str | None]]:
+        """For each later commit, the blob of each path that it changed in our folder; None if that is no file now."""
+        options = ("-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--format=%H")
+        output = self._output("--literal-pathspecs", *_LOG, *options, f"{commit}..HEAD", "--", self.prefix or ".")
+        changes: dict[str, dict[str, str | None]] = {}
+        fields, changed = iter(os.fsdecode(output).split("\0")), dict[str, str | None]()
+        for field in filter(None, (field.strip() for field in fields)):
+            if field.startswith(":"):
+                _, mode, _, blob, _ = field.split()
+                changed[next(fields)] = blob if mode in _FILE_MODES else None
+            else:
+                changed = changes.setdefault(field, {})
+        return changes
+
+    def first_to_write(self, text: str, path: str) -> str | None:
+        """The commit of the main line in which a file, by its path from the root, first held this text."""
+        options = ("-m", "--no-patch", "--reverse", "--format=%H", f"-S{text}")
+        return next(iter(self._answer("--literal-pathspecs", *_LOG, *options, "--", path).split()), None)
+
+    @property
+    def is_shallow(self) -> bool:
+        return self._is_shallow()

@@ -1,0 +1,39 @@
+"""What the interpreter tells of code, whether or not it holds a model."""
+
+import pytest
+
+from tests.python.running import columns, events_of
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'import pandas as pd\npd.read_sql_table("trips", db)[["km"]].to_sql("features", db)',
+        'spark.table("trips").select("km").write.mode("overwrite").saveAsTable("features")',
+        'session.table("trips").select("km").write.save_as_table("features")',
+        'import polars as pl\npl.read_database("select * from trips", db).select("km").write_database("features")',
+    ],
+    ids=["pandas", "Spark", "Snowpark", "Polars"],
+)
+def test_a_job_with_no_model_reads_and_writes(code):
+    events = events_of(code)
+    assert [read.tables for read in events.reads] == [("trips",)]
+    assert [(write.table, columns(write.origins)) for write in events.writes] == [("features", ["trips.km"])]
+    assert events.fits == events.predictions == []
+
+
+def test_a_write_says_which_predictions_it_holds():
+    events = events_of(
+        'rows = spark.table("trips").toPandas()\n'
+        'rows["eta"] = model.fit(rows[["km"]], rows.minutes).predict(rows[["km"]])\n'
+        'rows.to_sql("etas", db)'
+    )
+    assert [write.predictions for write in events.writes] == [tuple(events.predictions)]
+    assert [prediction.model for prediction in events.predictions] == events.fits
+
+
+def test_settings_in_json_are_no_model():
+    events = events_of(
+        'import json\njson.loads(text).transform(spark.table("trips"))\njson.loads(text)(spark.table("t"))'
+    )
+    assert events.predictions == []
