@@ -37,6 +37,7 @@ class StoredModel(Struct, frozen=True, omit_defaults=True):
     mentions: dict[str, StoredSite] = field(default_factory=dict)
     is_partial: bool = False
     scoring_digest: str = ""
+    artifacts: tuple[str, ...] = ()
 
 
 class StoredUnread(Struct, frozen=True, omit_defaults=True):

@@ -80,4 +80,5 @@ def _under(folder: str, model: CodeModel) -> CodeModel:
         outputs=all_moved(model.outputs),
         unnamed=tuple(map(moved, model.unnamed)),
         mentions=all_moved(model.mentions),
+        artifacts=tuple(f"{folder}/{path}" for path in model.artifacts),
     )

@@ -43,6 +43,8 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     a database that feed it and whose table the code leaves open. It `is_partial` if an unknown package may bring in
     more. `digest` changes when what feeds the fit does, apart from the SQL in `reads`, and `scoring_digest` when what
     feeds its predictions does, or a threshold on them, or what is made of them on the way to a table.
+    `artifacts` are the files that it is saved to or loaded from, where the code spells out their paths. Each starts at
+    the repository's root if such a file is there, and is otherwise as the code has it.
 
     `mentions` has whatever could be a table's name in the job's strings, SQL and configuration, in lower case. It is
     empty when `reads` are known to be all. Code holds passwords, so only a name that fits a known table may be shown.
@@ -62,6 +64,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     mentions: dict[str, Site] = field(default_factory=dict)
     is_partial: bool = False
     scoring_digest: str = ""
+    artifacts: tuple[str, ...] = ()
 
     def combined(self, other: "CodeModel") -> "CodeModel":
         """With the code that fits or scores the same model somewhere else."""
@@ -75,6 +78,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
             digest=self.digest + other.digest,
             mentions=other.mentions | self.mentions,
             scoring_digest=self.scoring_digest + other.scoring_digest,
+            artifacts=tuple(dict.fromkeys(self.artifacts + other.artifacts)),
         )
 
 

@@ -58,7 +58,7 @@ NOTHING: FrameOrigins = frozenset()
 
 @dataclass(eq=False)
 class FittedModel:
-    """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the files it is kept in."""
+    """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the paths it is kept at."""
 
     place: CodePlace | None = None
     origins: FrameOrigins = frozenset()

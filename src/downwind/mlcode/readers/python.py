@@ -9,12 +9,13 @@ from functools import partial
 
 from downwind.mlcode.naming import name_from_path
 from downwind.mlcode.records import Code, CodeModel, Read, Role, Unread
+from downwind.python.effects.storage import file_name
 from downwind.python.events import CodePlace, Events, FittedModel, Origin, Prediction, Write
-from downwind.python.source.codebase import Codebase, closeness
+from downwind.python.source.codebase import ROOT, Codebase, closeness
 from downwind.python.source.names import telling
 from downwind.python.tracing import Tracer
-from downwind.python.values.basic import HOLE, hashed
-from downwind.repository.files import Files, stem
+from downwind.python.values.basic import HOLE, Text, hashed
+from downwind.repository.files import Files, joined, stem
 from downwind.repository.sites import Site
 
 _COLUMN = re.compile(rf"[^\n{HOLE}]{{1,128}}")
@@ -47,12 +48,13 @@ class _Group:
 
 def read_python(files: Files, candidates: Sequence[str], paths: Sequence[str]) -> Code:
     """Trace the `candidates`, which hold a trigger word. Imports, SQL and settings are looked for among `paths`."""
-    tracer = Tracer(Codebase(files, paths))
+    codebase = Codebase(files, paths)
+    tracer = Tracer(codebase)
     unread = [Unread(file.path, file.reason, hint=file.hint) for file in tracer.follow(sorted(candidates))]
-    return Code(tuple(_models(tracer.events)), tuple(unread))
+    return Code(tuple(_models(tracer.events, codebase)), tuple(unread))
 
 
-def _models(events: Events) -> list[CodeModel]:
+def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
     fits, predictions = events.fits, events.predictions
     writes: dict[Prediction, list[Write]] = defaultdict(list)
     for write in events.writes:
@@ -86,7 +88,8 @@ def _models(events: Events) -> list[CodeModel]:
             group.decisions.append(prediction)
     groups = [group for group in groups if group.places or group.predictions]
     names = _names(groups)
-    return sorted(map(partial(_record, writes=writes), groups, names), key=lambda model: (model.site, model.name))
+    models = map(partial(_record, writes=writes, codebase=codebase), groups, names)
+    return sorted(models, key=lambda model: (model.site, model.name))
 
 
 def _is_identified(model: FittedModel) -> bool:
@@ -203,7 +206,7 @@ def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
         return -max(closeness(path, place.site.path) for place in group.places or [group.predictions[0].place])
 
     usable = [group for group in groups if group.places or group.predictions]
-    saved = [group for group in usable if any(set(each.artifacts) & set(model.artifacts) for each in group.members)]
+    saved = [group for group in usable if any(_file_names(each) & _file_names(model) for each in group.members)]
     if saved:
         return min(saved, key=distance)
     if found := next(
@@ -249,12 +252,12 @@ def _name(group: _Group) -> str:
     if name := group.registry or (place.step if group.places else None):
         return name
     path = place.site.path
-    saved = [stem(name) or name for each in group.members for name in each.artifacts if not group.places]
+    saved = [stem(name) or name for each in group.members for name in sorted(_file_names(each)) if not group.places]
     functions = [re.sub(r"^_*((run|build)_)?", "", each) for each in reversed(place.functions)]
     return telling([*saved, *functions, stem(path)]) or name_from_path(place.files[0])
 
 
-def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write]]) -> CodeModel:
+def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write]], codebase: Codebase) -> CodeModel:
     written = [write for each in group.predictions for write in writes[each]]
     places = group.places + [each.place for each in group.predictions + group.decisions]
     trained = [origin for each in group.members for origin in each.origins]
@@ -280,7 +283,22 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
         digest=hashed(*sorted({each.digest for each in group.members})) if group.places else "",
         is_partial=any(each.is_foreign for each in sources),
         scoring_digest=hashed(*sorted(scored)) if scored else "",
+        artifacts=_artifacts(group, places[0].site.path, codebase),
     )
+
+
+def _file_names(model: FittedModel) -> set[str]:
+    return {name for path in model.artifacts if (name := file_name(Text(path)))}
+
+
+def _artifacts(group: _Group, user: str, codebase: Codebase) -> tuple[str, ...]:
+    models = [*group.members, *(each.model for each in group.predictions)]
+    found = []
+    for path in (path for model in models for path in model.artifacts if HOLE not in posixpath.basename(path)):
+        written = joined(path.removeprefix(f"{ROOT}/"))
+        is_relative = not re.search(rf"^[/~]|:|{HOLE}", written)
+        found += codebase.locate(path, user) or ([written] if is_relative else [])
+    return tuple(dict.fromkeys(found))
 
 
 def _reads(role: Role, origins: Iterable[Origin]) -> list[Read]:

@@ -9,7 +9,6 @@ from downwind.python.effects.storage import file_name
 from downwind.python.events import FittedModel, Prediction
 from downwind.python.execution import Execution
 from downwind.python.values.basic import (
-    HOLE,
     Call,
     Const,
     Instance,
@@ -21,6 +20,7 @@ from downwind.python.values.basic import (
     as_text,
     digest_of,
     known,
+    options,
     walk,
     within,
 )
@@ -155,8 +155,13 @@ def loaded(path: Value | None) -> FittedModel:
     uri = re.match(r"models:/+([^/@]+)", path.text) if isinstance(path, Text) else None
     if uri:
         return FittedModel(registry=registry_name(Text(uri[1])))
-    name = file_name(path) if path else None
-    return FittedModel(artifacts=[name] if name and name != HOLE else [])
+    return FittedModel(artifacts=artifact_paths(path))
+
+
+def artifact_paths(*given: Value | None) -> list[str]:
+    """The paths of these files, open or not, where they say enough to tell a file by."""
+    paths = (each.args[0] if isinstance(each, Opaque) and each.path == "open" else each for each in given if each)
+    return [as_text(each).text for path in paths for each in options(path) if file_name(each)]
 
 
 def from_formula(call: Call) -> Frame | None:

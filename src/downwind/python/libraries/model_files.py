@@ -2,7 +2,7 @@
 
 import re
 
-from downwind.python.effects import learning, storage
+from downwind.python.effects import learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Const, Instance, Opaque, Text, Value
@@ -17,7 +17,7 @@ _MODEL_WORDS = re.compile(r"(?i)model|clf|classifier|regress|estimator|pipe|fore
 def _save(run: Execution, call: Call) -> Value | None:
     models = learning.models_in(call.receiver, *call.given)
     for model in models:
-        model.artifacts += filter(None, map(storage.file_name, _paths(call)))
+        model.artifacts += learning.artifact_paths(*_paths(call))
     return Const(None) if models else None
 
 
@@ -25,7 +25,7 @@ def _save(run: Execution, call: Call) -> Value | None:
 def _upload(run: Execution, call: Call) -> None:
     """Of a model that was dumped to a buffer."""
     for model in run.events.fits[-1:]:
-        model.artifacts += filter(None, map(storage.file_name, _paths(call)))
+        model.artifacts += learning.artifact_paths(*_paths(call))
 
 
 @calls(".load .loads")
