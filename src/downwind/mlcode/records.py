@@ -20,6 +20,10 @@ class Read(Struct, frozen=True, omit_defaults=True):
     model, as features, labels, filters or keys; None means every column but those `excluded`. The job fails without a
     column that is `named`, whether or not its values matter, unless the read is one that the code no longer makes.
     It `takes_new` columns if the code only says which to leave out, so that one added to the table becomes a feature.
+
+    The code takes the slices in `places` of the columns, whatever they are called. It `needs_column_order` if it hands
+    them to a saved model as they come, and `needs_row_order` if it takes a lag, say, of rows that it has not sorted.
+    It `renames_all` columns if it gives them new names, as in lower case, before it asks for any.
     """
 
     role: Role
@@ -32,6 +36,10 @@ class Read(Struct, frozen=True, omit_defaults=True):
     named: dict[str, Site] = field(default_factory=dict)
     is_current: bool = True
     takes_new: bool = False
+    places: tuple[tuple[int | None, int | None], ...] = ()
+    needs_column_order: bool = False
+    needs_row_order: bool = False
+    renames_all: bool = False
 
 
 class CodeModel(Struct, frozen=True, omit_defaults=True):

@@ -18,6 +18,18 @@ class CodePlace:
     opened: tuple[str, ...]  # the SQL and settings that were read on the way
 
 
+@dataclass
+class LayoutUse:
+    """What the code does with the order and the spelling of what it reads. `places` are slices of the columns."""
+
+    places: set[tuple[int | None, int | None]] = field(default_factory=set)
+    needs_column_order: bool = False
+    needs_row_order: bool = False
+    is_sorted: bool = False
+    is_selected: bool = False
+    is_renamed: bool = False
+
+
 @dataclass(eq=False)
 class Read:
     """One read from a database. With no `tables`, the code leaves open what is read, or it `is_file`.
@@ -34,6 +46,7 @@ class Read:
     is_foreign: bool = False
     named: dict[str, Site] = field(default_factory=dict)
     optional: set[str] = field(default_factory=set)  # columns that the code checks for before it uses them
+    layout: LayoutUse = field(default_factory=LayoutUse)
 
     def require(self, column: str, site: Site) -> None:
         if column not in self.optional:

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import pairwise
 
 from downwind.python import calls, registry
-from downwind.python.effects import columns, thresholds
+from downwind.python.effects import columns, layouts, thresholds
 from downwind.python.events import Read
 from downwind.python.execution import MAX_EFFORT, Execution, Shared
 from downwind.python.methods import path_attribute
@@ -297,6 +297,8 @@ class Interpreter(Execution):
                 owner, key = self.value(node.value, scope), self._key(node.slice, scope)
                 if isinstance(owner, Frame):
                     return columns.get_item(self, owner, key, Site(scope.path, node.lineno))
+                if isinstance(owner, ColumnNames):
+                    layouts.note_places(owner.frame, key)
                 return spread(owner, lambda each: item(each, key))
             case ast.Slice():
                 ends = [self.value(end, scope) if end else Const(None) for end in (node.lower, node.upper, node.step)]

@@ -318,6 +318,7 @@ def _read(role: Role, origins: Sequence[Origin]) -> Read:
     named = sorted(
         (pair for each in {origin.source for origin in origins} for pair in each.named.items()), reverse=True
     )
+    layouts = [origin.source.layout for origin in origins]
     return Read(
         role,
         source.site,
@@ -328,4 +329,8 @@ def _read(role: Role, origins: Sequence[Origin]) -> Read:
         tuple(sorted(filter(_COLUMN.fullmatch, dropped - columns))),
         {column: site for column, site in sorted(dict(named).items()) if _COLUMN.fullmatch(column)},
         takes_new=bool(dropped),
+        places=tuple(sorted({place for layout in layouts for place in layout.places}, key=str)),
+        needs_column_order=role == "serving" and any(layout.needs_column_order for layout in layouts),
+        needs_row_order=any(layout.needs_row_order for layout in layouts),
+        renames_all=any(layout.is_renamed for layout in layouts),
     )

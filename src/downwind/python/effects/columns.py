@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from downwind.python.effects import layouts
 from downwind.python.effects.queries import words_in
 from downwind.python.effects.thresholds import COMPARISONS
 from downwind.python.events import NOTHING, FrameOrigins
@@ -67,6 +68,8 @@ def get_attribute(frame: Frame, name: str, site: Site) -> Value:
 
 def set_attribute(run: Execution, frame: Frame, name: str, value: Value) -> None:
     digest, names = digest_of(frame, name, value), names_in(value)
+    if name == "columns":
+        layouts.note_new_names(frame, value)
     if name == "index":
         changed = frame.filtered(origins_in(value))
     elif name != "columns":
@@ -82,6 +85,7 @@ def set_attribute(run: Execution, frame: Frame, name: str, value: Value) -> None
 
 def get_item(run: Execution, frame: Frame, key: Value, site: Site) -> Frame:
     rows, columns = _axes(key)
+    layouts.note_item(frame, rows, columns)
     result = frame if rows is None else frame.filtered(condition(run, frame, rows, site))
     if isinstance(columns, Text) and columns.known and not frame.series:
         result = result.column(columns, site)
@@ -142,6 +146,7 @@ def selected(run: Execution, frame: Frame, wanted: Iterable[Value], site: Site) 
         else:
             listed = [each for each in elements(value).items if isinstance(each, Text) and each.known]
             frame.select([each for each in listed if each.text != "*"], site)
+            layouts.note_selection(frame)
             parts.append(replace(frame, closed=False))
     return stacked(parts, "") if parts else frame.having({})
 
@@ -234,6 +239,7 @@ def verb(names: str) -> Callable[[Verb], Verb]:
 def _applied(step: Verb, run: Execution, call: Call) -> Value:
     frame = call.receiver
     assert isinstance(frame, Frame)
+    layouts.note_method(call, frame)
     result: Value
     if frame.series:
         result = replace(frame.mixed(_added(frame, Seq(call.given))), predictions=predictions_in(frame, *call.given))

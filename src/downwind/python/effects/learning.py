@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from downwind.python.effects import estimators
+from downwind.python.effects import estimators, layouts
 from downwind.python.effects.queries import table_name
 from downwind.python.effects.storage import file_name
 from downwind.python.events import FittedModel, Prediction
@@ -89,6 +89,7 @@ def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedMod
     # statsmodels and its kin take the data when they are made.
     held = [*estimator.args, *estimator.kwargs.values()] if isinstance(estimator, Opaque) else [estimator]
     frames = within(Frame, *given) or within(Frame, *held)
+    layouts.note_fit(call, estimator)
     if frames:
         frames[0] = estimators.consumed(estimator, frames[0], call.site, fitting=True)
     named = call.arg(None, "y", "target", "target_col", "label")
@@ -138,6 +139,9 @@ def score(run: Execution, estimator: Value | None, call: Call) -> Frame:
     model = next(iter(models_in(estimator)), None) or FittedModel()
     prediction = Prediction(model, run.place(call.site), used.origins or foreign_in(*call.given), call.digest)
     run.events.predictions.append(prediction)
+    # Spark's models, and those with a signature in a registry, take their columns by name.
+    if not (model.place or model.registry) and call.name.startswith(("predict", "decision", "inplace")):
+        layouts.note_scoring(used)
     predictions = (*used.predictions, prediction)
     if call.name in ("transform", "run", "score_batch") and (whole := within(Frame, *call.given)):
         return replace(whole[0].tainted(used.values), digest=call.digest, predictions=predictions)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from downwind.python.effects import estimators, learning
+from downwind.python.effects import estimators, layouts, learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Opaque, Seq, Value, digest_of
@@ -40,6 +40,7 @@ def _metric(run: Execution, call: Call) -> None:
 
 @calls(".train_test_split .temporal_train_test_split")
 def _split(run: Execution, call: Call) -> Value:
+    layouts.note_split(call)
     by = origins_in(*call.kwargs.values())
 
     def half(whole: Value, digest: str) -> Value:
