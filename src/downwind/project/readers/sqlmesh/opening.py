@@ -1,0 +1,57 @@
+"""Finds the SQLMesh projects of a repository, and the tables that may differ between its two revisions."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from downwind.jobs import is_same_logic
+from downwind.project.nodes import Revisions
+from downwind.project.parts import Part, Reading, Scope
+from downwind.project.readers.sqlmesh.settings import FILE_NAMES, MARK
+from downwind.report import Gap
+from downwind.repository.files import Files, is_within, joined
+
+_CLAIMED = ("models", "macros", "audits", "metrics")
+_DECLARATION = re.compile(r"(?im)^\s*MODEL\s*\(|^from sqlmesh\b")
+
+
+def read(scope: Scope) -> Reading:
+    sides = scope.checkout.base, scope.checkout.head
+    found = {posixpath.dirname(path): path for files in sides for path in _settings_files(files)}
+    paths = sorted(path for folder, path in found.items() if not scope.is_claimed(joined(folder, "models")))
+    claimed = tuple(joined(posixpath.dirname(path), each) for path in paths for each in _CLAIMED)
+    return Reading([_part(scope, path) for path in paths], claimed)
+
+
+def _settings_files(files: Files) -> Iterator[str]:
+    for path in files.under(""):
+        folder, _, name = path.rpartition("/")
+        if name in FILE_NAMES and files.under(joined(folder, "models")) and MARK in files.legible(path):
+            # Other programs have a `model_defaults` too.
+            texts = map(files.legible, files.under(joined(folder, "models")))
+            if any(_DECLARATION.search(text) for text in texts):
+                yield path
+
+
+def _part(scope: Scope, path: str) -> Part:
+    from downwind.project.readers.sqlmesh.project import MeshProject
+
+    checkout, folder = scope.checkout, posixpath.dirname(path)
+    name = posixpath.basename(folder) or checkout.root.name
+    base, head = (MeshProject(name, files, path) for files in (checkout.base, checkout.head))
+    is_shared_edited = (base.settings, base.library) != (head.settings, head.library)
+    likely = {
+        name
+        for side in ((base, head) if scope.is_comparison else ())
+        for name, model in side.models.items()
+        if is_shared_edited or not checkout.changed.isdisjoint({model.path, side.seed_file(model)})
+    }
+    edited = frozenset(n for n in likely if (base.table(n), base.node(n)) != (head.table(n), head.node(n)))
+    # What cannot be read looks the same on both sides, whatever was done to it.
+    unread = ((n, table) for n in sorted(likely - edited) if (table := head.table(n)) and table.problem)
+    gaps = [Gap(n, table.problem or "", table.problem_hint) for n, table in unread]
+    is_unread_edited = base.models and head.models and base.settings.unread != head.settings.unread
+    if is_unread_edited and not is_same_logic(path, checkout.base, checkout.head):
+        gaps.append(Gap(path, "A setting changed that downwind does not read.", "Review it by hand."))
+    is_reviewed = scope.is_reviewed(folder) or is_within(scope.after.prefix, folder)
+    return Part(f"sqlmesh-{folder}".rstrip("-"), Revisions(base, head, edited, tuple(gaps)), is_reviewed)

@@ -1,0 +1,71 @@
+"""A project's `config.yaml`, or as much of its `config.py` as is written out."""
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from downwind.project.readers.dbt.configuration.yamls import load_mapping, mapping
+from downwind.python.source.parsing import parse
+
+FILE_NAMES = ("config.yaml", "config.yml", "config.py", "sqlmesh.yaml", "sqlmesh.yml")
+MARK = "model_defaults"  # SQLMesh refuses settings without it
+_READ = {MARK, "variables", "gateways", "default_gateway", "model_naming", "project"}
+_INERT = {
+    *("cicd_bot", "default_target_environment", "disable_anonymized_analytics", "environment_ttl", "format", "linter"),
+    *("log_limit", "notification_targets", "pinned_environments", "plan", "run", "snapshot_ttl", "ui", "users"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`variables` has the value of each for every gateway, the default one's first. `unread` may decide anything."""
+
+    project: str
+    defaults: Mapping[str, Any]
+    variables: Mapping[str, list[Any]]
+    connection: str
+    infers_names: bool
+    unread: object
+
+    @classmethod
+    def of(cls, path: str, text: str) -> "Settings":
+        is_code = path.endswith(".py")
+        stated = _written_out(path, text) if is_code else load_mapping(text, path)
+        gateways = {str(name).lower(): mapping(each) for name, each in mapping(stated.get("gateways")).items()}
+        first = gateways.get(str(stated.get("default_gateway")).lower(), next(iter(gateways.values()), {}))
+        variables: dict[str, list[Any]] = {}
+        for gateway in (first, *gateways.values()):
+            for name, value in (mapping(stated.get("variables")) | mapping(gateway.get("variables"))).items():
+                if value not in (values := variables.setdefault(str(name).lower(), [])):
+                    values.append(value)
+        return cls(
+            str(stated.get("project") or ""),
+            mapping(stated.get(MARK)),
+            variables,
+            str(mapping(first.get("connection")).get("type") or ""),
+            bool(mapping(stated.get("model_naming")).get("infer_names")),
+            text if is_code else {key: value for key, value in stated.items() if key not in _READ | _INERT},
+        )
+
+
+def _written_out(path: str, text: str) -> dict[str, Any]:
+    nodes = (node for statement in parse(path, text).statements for node in ast.walk(statement))
+    calls = (node for node in nodes if isinstance(node, ast.Call) and any(k.arg == MARK for k in node.keywords))
+    return mapping(next(map(literal, calls), None))
+
+
+def literal(node: ast.expr) -> Any:
+    """A call stands for its keywords. What only a run could tell is left out."""
+    if isinstance(node, ast.Call | ast.Dict):
+        pairs = (
+            [(each.arg, each.value) for each in node.keywords]
+            if isinstance(node, ast.Call)
+            else [(key and literal(key), value) for key, value in zip(node.keys, node.values, strict=True)]
+        )
+        values = ((key, literal(value)) for key, value in pairs if isinstance(key, str))
+        return {key: value for key, value in values if value is not None} or None
+    with suppress(ValueError, TypeError):
+        return ast.literal_eval(node)
+    return None

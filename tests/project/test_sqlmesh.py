@@ -1,0 +1,121 @@
+"""SQLMesh projects."""
+
+import pytest
+
+from tests.project.test_graph import TRAIN, models, reviewed
+
+CONFIG = "model_defaults:\n  dialect: duckdb\nvariables:\n  per_km: 1000\n  source: raw\n"
+HEAD = "MODEL (\n  name staging.trips, -- the rides\n  kind FULL,\n  cron '@daily'\n);\n"
+QUERY = "select id, meters / 1000 as km, stops, minutes from raw.trips"
+MACRO = (
+    'from sqlmesh import macro\n\n@macro()\ndef to_km(evaluator, column):\n    """In km."""\n    return column / 1000\n'
+)
+JINJA = "JINJA_QUERY_BEGIN;\nselect id, {{ km('meters') }} as km, stops, minutes from raw.trips;\nJINJA_END;"
+PYTHON = """from sqlmesh import model
+
+@model("ml.features", columns={"km": "double", "minutes": "int"}, description="Rides")
+def execute(context, **kwargs):
+    return context.fetchdf(f"select * from {context.resolve_table('staging.trips')}").dropna()
+"""
+FILES = {
+    "config.yaml": CONFIG,
+    "models/a.sql": HEAD + QUERY,
+    "models/b.sql": "MODEL (name ml.features, kind VIEW);\nselect km, minutes from staging.trips",
+    "macros/units.py": MACRO,
+    "macros/units.sql": "{% macro km(column) %}{{ column }} / 1000{% endmacro %}",
+    "ml/eta.py": TRAIN.format("ml.features"),
+}
+
+
+def with_km(expression, before=""):
+    return HEAD + before + QUERY.replace("meters / 1000 as km", expression)
+
+
+def test_models_go_by_their_declared_names():
+    got = reviewed(FILES, {"models/a.sql": with_km("meters / 1609 as km")})
+    assert (got["affected_columns"], models(got), got["gaps"]) == (["ml.features.km", "staging.trips.km"], ["eta"], [])
+    assert got["changes"][0]["location"] == {"file": "models/a.sql", "line": 6}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        with_km("meters / @per_km as km").replace("raw.", "@{source}."),
+        with_km("meters / @VAR('per_km', 1) as km"),
+        with_km("@scaled(meters) as km", "@DEF(size, 1000);\n@DEF(scaled, x -> x / @size);\n"),
+        with_km("@EACH([m], x -> meters / 1000 as k@{x}), @IF(@per_km = 1, 0 as never)"),
+        with_km("@IF(@source = 'raw', meters / 1000, 0) as km"),
+        HEAD + JINJA,
+        HEAD.replace("FULL", "VIEW").replace("@daily", "@hourly") + QUERY + ";\ngrant select on staging.trips to ml",
+    ],
+)
+def test_a_refactor_is_clean(text):
+    assert reviewed(FILES, {"models/a.sql": text})["status"] == "clean"
+
+
+@pytest.mark.parametrize(
+    ("model", "path", "old", "new"),
+    [
+        (with_km("meters / @per_km as km"), "config.yaml", "1000", "1609"),
+        (with_km("@to_km(meters) as km"), "macros/units.py", "1000", "1609"),
+        (HEAD + JINJA, "macros/units.sql", "1000", "1609"),
+        (with_km("@SAFE_DIV(meters, 1000) as km"), "models/a.sql", "1000", "1609"),
+        (with_km("@IF(@gateway = 'prod', meters / 1000, 0) as km"), "models/a.sql", "1000", "1609"),
+    ],
+)
+def test_an_edit_is_followed_through_macros(model, path, old, new):
+    files = FILES | {"models/a.sql": model}
+    got = reviewed(files, {path: files[path].replace(old, new)})
+    assert (got["affected_columns"], models(got), got["gaps"]) == (["ml.features.km", "staging.trips.km"], ["eta"], [])
+
+
+def test_the_kind_decides_the_rows():
+    incremental = HEAD.replace("FULL", "INCREMENTAL_BY_TIME_RANGE (time_column day, lookback 3)")
+    text = incremental + QUERY.replace("id,", "day,") + " where day between @start_ds and @end_ds"
+    got = reviewed(FILES | {"models/a.sql": text}, {"models/a.sql": text.replace("lookback 3", "lookback 1")})
+    assert (models(got), got["gaps"]) == (["eta"], [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "reached"),
+    [
+        ({"models/b.py": PYTHON.replace("dropna()", "fillna(0)")}, ["eta"]),
+        ({"models/a.sql": with_km("meters / 1609 as km")}, ["eta"]),
+        ({"models/b.py": PYTHON.replace("    return", '    """Whole rows."""\n    return')}, []),
+    ],
+)
+def test_a_python_model_changes_as_a_whole(changes, reached):
+    files = {path: text for path, text in FILES.items() if path != "models/b.sql"} | {"models/b.py": PYTHON}
+    got = reviewed(files, changes)
+    assert (models(got), got["gaps"]) == (reached, [])
+
+
+def test_a_seed_is_compared_by_column():
+    seed = "MODEL (name staging.trips, kind SEED (path '../seeds/trips.csv'))"
+    files = FILES | {"models/a.sql": seed, "seeds/trips.csv": "km,minutes\n1,2\n3,4\n"}
+    got = reviewed(files, {"seeds/trips.csv": "km,minutes\n1,2\n5,4\n"})
+    assert got["affected_columns"] == ["ml.features.km", "staging.trips.km"]
+
+
+def test_a_blueprint_is_a_table_for_each():
+    text = "MODEL (name @zone.trips, blueprints ((zone := staging), (zone := other)));\n" + QUERY
+    got = reviewed(FILES | {"models/a.sql": text}, {"models/a.sql": text.replace("1000", "1609")})
+    assert got["affected_columns"] == ["ml.features.km", "other.trips.km", "staging.trips.km"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"models/a.sql": HEAD + "@UNION('all', raw.trips, raw.rides)"},
+        {"config.yaml": CONFIG + "before_all: ['delete from raw.trips']\n"},
+        {"models/c.sql": "MODEL (name @unset.c);\nselect 1 as n"},
+    ],
+)
+def test_what_is_not_read_is_a_gap(changes):
+    assert reviewed(FILES, changes)["gaps"]
+
+
+def test_settings_in_python_name_the_dialect():
+    config = "config = Config(model_defaults=ModelDefaultsConfig(dialect='tsql'), variables={'per_km': 1000})"
+    files = {path: text for path, text in FILES.items() if path != "config.yaml"} | {"config.py": config}
+    assert reviewed(files, {"models/a.sql": with_km("[meters] / @per_km as [km]")})["status"] == "clean"
