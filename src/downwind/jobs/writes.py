@@ -46,6 +46,7 @@ _DECLARATIONS = {
     "dagster_dbt": {"dbt_assets"},
     "dagster_dlt": {"dlt_assets"},
     "dagster_sling": {"sling_assets"},
+    "awswrangler": {"copy", "copy_from_files", "create_ctas_table", "to_deltalake", "unload_to_files"},
     "sqlmesh": {"model", "macro"},
     "astro": {"transform", "transform_file", "dataframe", "load_file", "append", "merge"},
     "airflow": {"snowpark", "snowpark_python", "snowpark_virtualenv"},
