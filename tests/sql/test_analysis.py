@@ -108,7 +108,9 @@ def test_a_deleted_model_breaks_its_readers():
     }
 
 
-@pytest.mark.parametrize("unreadable", ["select from from stg (", Table("m", reads=frozenset({"stg"}), problem="No.")])
+@pytest.mark.parametrize(
+    "unreadable", ["select fee from from stg (", Table("m", reads=frozenset({"stg"}), problem="No.")]
+)
 def test_an_unreadable_model_is_a_gap_only_when_reached(unreadable):
     tables = STAGED | {"m": unreadable, "later": "select x from m", "other": "select id from orders"}
 

@@ -38,6 +38,11 @@ def without_comments(sql: str, dialect: str) -> str:
     return re.sub(f"{_comment(dialect)}|({_string(dialect)}|{_QUOTED})", r"\1", sql, flags=re.DOTALL)
 
 
+def string_quotes(dialect: str) -> tuple[str, ...]:
+    """Where backticks quote a name, double quotes make a string."""
+    return ("'", '"') if dialect in ("bigquery", "databricks", "hive", "mysql", "spark") else ("'",)
+
+
 def qualified_names(sql: str) -> list[tuple[str, ...]]:
     """Every name of two parts or more, be it a table's or a column's."""
     names = {tuple(re.sub(r'["`\[\]]', "", name).split(".")) for name in set(re.findall(_QUALIFIED, sql))}

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.unknown import EACH, WORD, Unknown, call_of
-from downwind.sql.lexing import SqlToken, tokens_of
+from downwind.sql.lexing import SqlToken, string_quotes, tokens_of
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
 _QUERY, _VALUE = "query", "value"  # what an open bracket waits for, before any clause begins
@@ -67,7 +67,7 @@ def place(sql: str, printed: Mapping[str, Unknown], dialect: str) -> Placed:
         unknown = held[0]
         if (spot.clause, spot.before) == ("select", "as") and any(map(_is_from_loop, held)):
             edits |= _looped_column(sql, tokens, bracket.item_start, at, edits, calls)
-        elif token.word.startswith("'"):
+        elif token.word.startswith(string_quotes(dialect)):
             edits[at] = _as_text(sql[token.start : token.end], held, spot, calls)
         elif _is_computed_column(token.word not in printed, spot):
             edits |= _computed_column(sql, tokens, at, spot, [calls.write(value) for value in held])

@@ -11,7 +11,7 @@ from downwind.sql.bind.expressions import is_opaque
 from downwind.sql.bind.references import find_reference
 from downwind.sql.bind.scope import Scope
 from downwind.sql.form.relations import Attribute, Relation, SourceSpan
-from downwind.sql.form.structs import fields_of
+from downwind.sql.form.structs import fields_of, is_struct
 from downwind.sql.form.terms import REST, Term, anything_in, unordered
 from downwind.sql.revision import IF_PRESENT, OPAQUE_COLUMNS_PREFIX
 
@@ -55,6 +55,8 @@ def _columns(item: exp.Expr, scope: Scope) -> list[Attribute]:
         note = scope.note(item, term)
         names = enumerate(item.expressions)
         return [Attribute(scope.language.key_of(n), n.name, Term("unknown", (term,), str(i)), note) for i, n in names]
+    if fields := _unnested_struct(item, scope):
+        return fields
     term = scope.bind(item)
     note = scope.note(item, term)
     if is_opaque(item, (OPAQUE_COLUMNS_PREFIX,)) or (isinstance(item, exp.Func) and _spreads(item)):
@@ -65,6 +67,16 @@ def _columns(item: exp.Expr, scope: Scope) -> list[Attribute]:
         text = scope.language.sql(item)
         return [Attribute(text.lower(), text, term, note, provisional=True)]
     return [Attribute(scope.language.key_of(name), name.name, term, note)]
+
+
+def _unnested_struct(item: exp.Expr, scope: Scope) -> list[Attribute]:
+    """DuckDB's `unnest` makes rows of a list, but columns of a struct."""
+    if scope.language.name != "duckdb" or type(item) is not exp.Explode or item.expressions:
+        return []
+    term = scope.bind(item.this)
+    fields = fields_of(term) if is_struct(term) else None
+    note = scope.note(item, term)
+    return [Attribute(key, key, value, note, origin=term.digest.hex()) for key, value in fields or ()]
 
 
 def _spreads(item: exp.Expr) -> bool:

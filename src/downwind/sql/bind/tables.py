@@ -34,6 +34,13 @@ class BoundTables:
     def form(self, table: Table, evidence: Evidence, reading: SchemaView | None = None) -> Form:
         return form_of(table, self._parser(table.dialect), reading or self.reading, evidence)
 
+    def can_read(self, table: Table) -> bool:
+        try:
+            self.form(table, set())
+        except UnreadableSqlError:
+            return False
+        return True
+
     def relation(self, name: str) -> Relation:
         """A table as its readers see it. Its parents are read only if a `*` takes columns from them."""
         pending = [name]

@@ -1,5 +1,6 @@
 """What a change does to one table, given what it did to the table's parents."""
 
+from contextlib import suppress
 from itertools import starmap
 
 from downwind.report import Gap
@@ -12,6 +13,7 @@ from downwind.sql.compare.edits import edits_of
 from downwind.sql.compare.inlining import through_parents
 from downwind.sql.compare.listings import listing_gaps
 from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
+from downwind.sql.compare.unreadable import is_untouched, readable_forms
 from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.dialects import language
 from downwind.sql.parse.parser import UnreadableSqlError
@@ -45,7 +47,7 @@ class _Judge:
             try:
                 self._changed(self.before, self.after) if self.before else self._added(self.after)
             except UnreadableSqlError as error:
-                self._unknown(_gap(self.name, error))
+                self._unreadable(self.after, error)
             if self.is_edited:
                 self._fails_with_parent(self.after)
         return self.result
@@ -62,6 +64,16 @@ class _Judge:
         self.result.edits = [Edit(place, "dropped") for place in outcome.affected.values()]
         if outcome.relation.stars:
             self.result.edits.append(Edit(self.whole, "dropped"))
+
+    def _unreadable(self, after: Table, error: UnreadableSqlError) -> None:
+        parents = self.parents.values()
+        if self.before and (forms := readable_forms(self.before, after, parents, self.sides.base.can_read)):
+            self.sides.narrow(self.name, *forms)
+            with suppress(UnreadableSqlError):
+                self._changed(*forms)
+                return
+        if not (self.before and is_untouched(self.before, after, parents)):
+            self._unknown(_gap(self.name, error))
 
     def _unknown(self, gap: Gap) -> None:
         self.result = TableComparison(gaps=[gap])

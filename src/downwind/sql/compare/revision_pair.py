@@ -95,6 +95,10 @@ class RevisionPair:
             self._tables[name] = _reconciled(before, after) if before and after else (before, after)
         return self._tables[name]
 
+    def narrow(self, name: str, before: Table, after: Table) -> None:
+        """From now on, a table is only those of its forms that can be read."""
+        self._tables[name] = before, after
+
     def differs(self, name: str) -> bool:
         before, after = self.tables(name)
         if before is None or after is None:

@@ -18,9 +18,9 @@ Op = Literal[
     "spread", "string", "struct", "subquery", "substring", "table_function", "top", "total", "trim", "true", "type",
     "union", "unknown", "unmodelled", "unnest", "unpivot", "variant", "variants", "window", "without", "word",
     # sqlglot's names for the functions that some law is about.
-    "abs", "anyvalue", "array", "arrayagg", "ceil", "concat", "cube", "dateadd", "datediff", "datesub", "denserank",
-    "first", "floor", "groupingsets", "ilike", "interval", "last", "length", "lower", "min", "mod", "ntile", "rank",
-    "rollup", "round", "sum", "timestamptrunc", "tuple", "upper",
+    "abs", "anyvalue", "argmax", "argmin", "array", "arrayagg", "ceil", "concat", "cube", "dateadd", "datediff",
+    "datesub", "denserank", "first", "floor", "groupingsets", "ilike", "interval", "last", "length", "lower", "min",
+    "mod", "ntile", "rank", "rollup", "round", "sum", "timestamptrunc", "tuple", "upper",
 ]
 # fmt: on
 

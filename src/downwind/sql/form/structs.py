@@ -9,7 +9,7 @@ from downwind.sql.form.terms import REST, Term, pick
 # Operators whose result is, or is a list of, values of one argument; and which argument that is.
 _PASSING: dict[Op, int] = {
     "field": 1, "side": 1, "copy": 0, "outer": 0, "aggregate": 0, "element": 0,
-    "arrayagg": 0, "anyvalue": 0, "first": 0, "last": 0, "top": 0, "sorted": 0,
+    "arrayagg": 0, "anyvalue": 0, "first": 0, "last": 0, "top": 0, "sorted": 0, "argmax": -1, "argmin": -1,
 }  # fmt: skip
 _LISTS_OF_SCALARS = frozenset({
     "split", "generateseries", "generatedatearray", "generatetimestamparray", "regexpextractall", "jsonvaluearray",
@@ -37,8 +37,17 @@ def fields_of(term: Term) -> list[tuple[str, Term]] | None:
     inner = fields_of(term.args[position]) if position is not None and term.args else None
     if position is None or inner is None:
         return None
-    before, after = term.args[:position], term.args[position + 1 :]
-    return [(key, Term(term.op, (*before, value, *after), term.label)) for key, value in inner]
+    before, after = term.args[:position], term.args[position:][1:]
+    # The newest row's field may be NULL, which `arg_max` of the field alone would skip.
+    label = f"{term.label} field" if term.op in ("argmax", "argmin") else term.label
+    return [(key, Term(term.op, (*before, value, *after), label)) for key, value in inner]
+
+
+def is_struct(term: Term) -> bool:
+    """Whether it is certainly one struct, and no list of them."""
+    if term.op in ("arrayagg", "element") or "count" in term.label.split() or term.op not in _PASSING:
+        return term.op == "struct"
+    return is_struct(term.args[_PASSING[term.op]])
 
 
 def _fields_of_list(array: Term) -> list[tuple[str, Term]] | None:

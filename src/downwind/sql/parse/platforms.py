@@ -1,7 +1,4 @@
-"""What dbt, sqlglot, SQLAlchemy and DataHub each call a warehouse, and how to tell which one some SQL is for."""
-
-import re
-from collections.abc import Iterable
+"""What dbt, sqlglot, SQLAlchemy and DataHub each call a warehouse."""
 
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
@@ -29,20 +26,6 @@ _DIALECTS = {
     "vertica": "postgres",
 }
 _PLATFORMS = {"fabric": "mssql", "postgresql": "postgres", "sqlserver": "mssql", "synapse": "mssql", "tsql": "mssql"}
-_TELLTALES = {
-    "snowflake": r"\b(?:iff|zeroifnull|object_construct|try_to_\w+|listagg)\s*\(|lateral\s+flatten|timestamp_[nl]tz"
-    r"|\w:[a-z_][\w.]*::|::variant",
-    "bigquery": r"\b(?:safe_cast|timestamp_diff|timestamp_trunc|generate_date_array)\s*\("
-    r"|\b(?:int|float)64\b|`[\w-]+\.\w",
-    "databricks": r"\blateral\s+view\b|\binsert\s+overwrite\b|\busing\s+(?:delta|parquet)\b|\bcollect_(?:list|set)\(",
-    "tsql": r"\bselect\s+top\b|\[dbo\]|\bdbo\.|\bnvarchar\b|\b(?:cross|outer)\s+apply\b|^go$",
-    "redshift": r"\b(?:distkey|sortkey|diststyle)\b",
-    "mysql": r"\bauto_increment\b|\bengine\s*=|\bon\s+duplicate\s+key\b",
-    "duckdb": r"\bread_(?:csv|parquet|json)\w*\s*\(|\bcolumns\s*\(\s*[*']",
-    "postgres": r"\bjsonb|\bdistinct\s+on\b|\bon\s+conflict\b|\b(?:big)?serial\b",
-}
-# It reads the most of what other warehouses write.
-_MOST_LENIENT = "duckdb"
 
 
 def dialect_of(warehouse: str) -> str | None:
@@ -63,16 +46,3 @@ def chosen_dialect(name: str) -> str:
 
 def platform_of(warehouse: str) -> str:
     return _PLATFORMS.get(warehouse.lower(), warehouse.lower())
-
-
-def guess_dialect(texts: Iterable[str], usual: str | None = None) -> str:
-    """`usual` is that of the SQL around them. It stands unless they show another, and nothing of it."""
-    sample = "\n".join(texts)[:300_000].lower()
-    votes = {dialect: len(re.findall(telltale, sample, re.MULTILINE)) for dialect, telltale in _TELLTALES.items()}
-    if usual and (votes.get(usual) or not any(votes.values())):
-        return usual
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else _MOST_LENIENT
-
-
-def guess_note(dialect: str) -> str:
-    return f"Nothing names the SQL dialect, so it was read as {dialect}. Set it with --dialect or `[review] dialect`."

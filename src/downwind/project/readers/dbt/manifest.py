@@ -38,7 +38,8 @@ from downwind.report import Gap
 from downwind.repository.files import joined
 from downwind.repository.folders import Folder
 from downwind.sql.lexing import qualified_names, without_comments
-from downwind.sql.parse.platforms import adapter_dialect, guess_dialect, platform_of
+from downwind.sql.parse.guessing import guess_dialect
+from downwind.sql.parse.platforms import adapter_dialect, platform_of
 from downwind.sql.revision import Query, Table
 from downwind.support.dotted_names import parts as parts_of
 from downwind.support.graphs import reachable

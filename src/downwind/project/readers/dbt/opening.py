@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from downwind.project.dialects import dialect_of_tools
 from downwind.project.nodes import Revisions
 from downwind.project.parts import Part, Reading, Scope
 from downwind.project.readers.dbt import PROJECT_FILE
@@ -29,7 +30,8 @@ from downwind.project.readers.dbt.tables.resolver import Kin, Resolver
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import Files, is_within
 from downwind.repository.folders import Folder
-from downwind.sql.parse.platforms import adapter_dialect, guess_dialect, guess_note, platform_of
+from downwind.sql.parse.guessing import guess_dialect, guess_note
+from downwind.sql.parse.platforms import adapter_dialect, platform_of
 from downwind.support.words import listing
 
 SETTINGS_FILES = (PROJECT_FILE, VARS_FILE, "profiles.yml", ".dbtignore", *PACKAGE_FILES)
@@ -129,7 +131,7 @@ def _environments(
     targets = {each: find_target(judges[each], disks[each], settings.target) for each in members}
     stated = {each: adapter_dialect(settings.dialect or targets[each].adapter) for each in members}
     known = stated[lead] or next(filter(None, (stated[each] for each in members if not _is_new(each))), None)
-    dialect = known or _guessed_dialect(judges[lead])
+    dialect = known or _guessed_dialect(judges[lead], scope.checkout.base)
 
     found = {}
     for member in (member for member in members if stated[member] in (None, dialect) or member is lead):
@@ -156,7 +158,8 @@ def _root(files: Files) -> Package:
     return read_package(files) or Package(files, "", {}, is_absent=True)
 
 
-def _guessed_dialect(root: Package) -> str:
+def _guessed_dialect(root: Package, repository: Files) -> str:
     paths = [path for _, path in root.paths("model", "sql")][:_SAMPLE]
     root.files.preload(paths)
-    return guess_dialect(map(root.files.legible, paths))
+    usual = dialect_of_tools(root.files, repository)
+    return guess_dialect(map(root.files.legible, [PROJECT_FILE, *paths]), usual)

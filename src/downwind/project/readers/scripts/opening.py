@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from downwind.errors import ProjectError
+from downwind.project.dialects import dialect_of_tools
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.parts import Part, Reading, Scope
 from downwind.project.readers.scripts.airflow import REF
@@ -13,7 +14,8 @@ from downwind.project.readers.scripts.project import ScriptProject
 from downwind.project.readers.scripts.writes import not_understood
 from downwind.report import Gap
 from downwind.repository.files import Files
-from downwind.sql.parse.platforms import chosen_dialect, guess_dialect, guess_note, platform_of
+from downwind.sql.parse.guessing import guess_dialect, guess_note
+from downwind.sql.parse.platforms import chosen_dialect, platform_of
 
 _LABEL = "sql-files"
 _SAMPLES = re.compile(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target)/")
@@ -37,7 +39,8 @@ def read(scope: Scope) -> Reading:
     # The base decides the dialect, if it has any scripts.
     judge, stated = before if found[before] else after, scope.settings.dialect
     texts = map(judge.legible, filter(is_run, found[judge]))
-    dialect = chosen_dialect(stated) if stated else guess_dialect(texts, beside.dialect if beside else None)
+    usual = beside.dialect if beside else dialect_of_tools(judge, scope.checkout.base) if paths and not stated else None
+    dialect = chosen_dialect(stated) if stated else guess_dialect(texts, usual)
     platform = platform_of(stated) if stated else None
     scripts = Scripts({files: list(filter(is_run, own)) for files, own in found.items()}, scope.settings.vars, dialect)
     reviewed = [path for path in paths if scope.is_reviewed(after.shown(path))]

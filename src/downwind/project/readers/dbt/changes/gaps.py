@@ -24,6 +24,7 @@ from downwind.project.readers.dbt.jinja.functions import FUNCTION
 from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
 from downwind.project.readers.dbt.project import DbtProject
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
+from downwind.project.templates.unknown import is_guess
 from downwind.report import Gap
 from downwind.repository.files import Files, UnreadableError
 from downwind.sql.parse.platforms import adapter_dialect
@@ -125,7 +126,9 @@ def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]
         before, after = base.resolver.config(old), head.resolver.config(new)
         differing = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
         kinds = {str(config.get("materialized", "view")) for config in (before, after)}
-        unknown = differing - keys.CONFIG | (differing & {"materialized"} if kinds - keys.MATERIALIZATIONS else set())
+        kinds = {kind for kind in kinds if not is_guess(kind) and kind.lower() != "none"}  # which a run supplies
+        unknown = {key for key in differing if not keys.is_known_config(key)}
+        unknown |= differing & {"materialized"} if kinds - keys.MATERIALIZATIONS else set()
         texts = [new.template, *(macro.source for macro in head.macros.reached_from(new.template))] if unknown else []
         # A config that the model's own code reads has its effect in the SQL, which is compared.
         read = {key for text in texts for key in re.findall(r"""config\.\w+\(\s*['"](\w+)""", text)}

@@ -73,6 +73,12 @@ _HARMLESS = """
 """
 CONFIG = frozenset(f"{_COMPARED} {_HARMLESS}".split())
 MATERIALIZATIONS = frozenset({"view", "table", "incremental", "ephemeral", "materialized_view", "snapshot", "seed"})
+# Tools that schedule or watch dbt keep their own settings in a model's config, where dbt ignores them.
+_OF_OTHER_TOOLS = ("airflow_", "cosmos_", "dagster_", "datafold_", "elementary", "prefect_", "re_data_")
+
+
+def is_known_config(key: str) -> bool:
+    return key in CONFIG or str(key).startswith(_OF_OTHER_TOOLS)
 
 
 def unknown_edits(before: Any, after: Any, known: Keys | None, where: str = "") -> Iterator[str]:

@@ -28,16 +28,7 @@ class RelationIndex:
 
     def called(self, identifier: str) -> list[str]:
         """The enabled tables that have this name, in dbt or in the warehouse."""
-        built = (name for name, _ in self._called(identifier))
-        return sorted({*built, *self._named_by_macro.get(identifier, ())})
-
-    @cached_property
-    def _named_by_macro(self) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for name in self.resolver.inventory.by_name if self._has_alias_macro else ():
-            if found := self.resolver.find(name):
-                index.setdefault(self.resolver.relation(found).identifier.lower(), []).append(name)
-        return index
+        return sorted({name for name, _ in self._called(identifier)})
 
     def name_of(self, source: SourceTable, reader: str) -> str:
         """The seed or model that builds its table, if there is one: a seed is often declared again as a source."""
@@ -89,10 +80,11 @@ class RelationIndex:
 
     @cached_property
     def _definitions(self) -> dict[str, list[str]]:
-        """By each one's name, and by anything that may be its alias."""
+        """By each one's name, and by its alias. Only a table that may have one has its config worked out."""
         index: dict[str, list[str]] = {}
         for definition in self.resolver.inventory:
-            aliases = [alias for text in self._alias_texts(definition) for alias in re.findall(r"alias\W+(\w+)", text)]
+            is_aliased = self._has_alias_macro or self._alias_texts(definition)
+            aliases = [self.resolver.relation(definition).identifier] if is_aliased else []
             for identifier in {definition.name.lower(), *map(str.lower, aliases)}:
                 index.setdefault(identifier, []).append(definition.name)
         return index

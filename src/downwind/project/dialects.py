@@ -1,0 +1,38 @@
+"""The dialect that the tools around some SQL are set up for."""
+
+import re
+from collections import Counter
+
+from downwind.repository.files import Files
+from downwind.sql.parse.platforms import adapter_dialect
+
+# These name it outright: SQLFluff, and SQLMesh in either of its forms.
+_SETTINGS = (".sqlfluff", "pyproject.toml", "setup.cfg", "tox.ini", "config.yaml", "config.yml", "config.py")
+_STATED = re.compile(r"""\bdialect *[=:] *["']?(\w+)""")
+_REQUIREMENTS = ("requirements.txt", "pyproject.toml", "Pipfile", "Dockerfile")
+_ADAPTER = re.compile(r"\bdbt[-_]([a-z]+)")
+_OF_ONE_WAREHOUSE = {"databricks.yml": "databricks", "dataform.json": "bigquery", "workflow_settings.yaml": "bigquery"}
+_AIRFLOW = r"airflow\.providers\.(amazon\.aws\.[a-z]*\.|google\.cloud\.[a-z]*\.|microsoft\.|apache\.|)([a-z]+)"
+
+
+def dialect_of_tools(folder: Files, repository: Files) -> str | None:
+    return _stated(folder) or _stated(repository) or _orchestrated(repository)
+
+
+def _stated(files: Files) -> str | None:
+    """By a file of settings in this folder."""
+    files.preload((*_SETTINGS, *_REQUIREMENTS))
+    for paths, pattern in ((_SETTINGS, _STATED), (_REQUIREMENTS, _ADAPTER)):
+        names = {adapter_dialect(name) for path in paths for name in pattern.findall(files.legible(path))} - {None}
+        if len(names) == 1:
+            return names.pop()
+    return next((dialect for path, dialect in _OF_ONE_WAREHOUSE.items() if files.has(path)), None)
+
+
+def _orchestrated(files: Files) -> str | None:
+    """That of the warehouse which most Airflow DAGs that run SQL files import an operator for."""
+    texts = map(files.legible, files.matching((".py",), r"airflow\.providers\."))
+    used = (
+        {adapter_dialect(name) for _, name in re.findall(_AIRFLOW, text)} - {None} for text in texts if ".sql" in text
+    )
+    return next((dialect for dialect, _ in Counter(each for found in used for each in found).most_common(1)), None)

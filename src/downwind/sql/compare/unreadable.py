@@ -1,0 +1,94 @@
+"""What can still be told of SQL that does not parse, from its words."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from downwind.sql.compare.revision_pair import Outcome
+from downwind.sql.lexing import tokens_of
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
+
+# Ways to read columns without naming them.
+_WHOLESALE = re.compile(
+    rf"(?:select|distinct|all|[,.]) \*|\b(?:natural|columns|pivot|unpivot|to_json\w*|row_to_json)\b"
+    r"|\b(?:any_value|arg_m\w+|array_agg|json\w*_agg|m\w\w_by) \("
+    rf"|{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX}"
+)
+# With these, a column that comes through a `*` decides which rows there are, or whether the query runs.
+_COMPARES_ROWS = frozenset(
+    {"distinct", "except", "group", "intersect", "minus", "natural", "pivot", "union", "unpivot"}
+)
+
+Words = Sequence[str]
+
+
+def is_untouched(before: Table, after: Table, parents: Collection[Outcome]) -> bool:
+    """Whether the change cannot pass through: the words are the same, and none can mean a column that differs."""
+    if before.problem or after.problem or any(parent.rows for parent in parents):
+        return False
+    old, new = ([_words(query, table) for query in table.queries] for table in (before, after))
+    if old != new or replace(before, queries=(), unique_keys=()) != replace(after, queries=(), unique_keys=()):
+        return False
+    names = _names(word for words in new for word in words)
+    text = " ".join(word for words in new for word in words).lower()
+    is_wholesale = bool(_WHOLESALE.search(text))
+    if is_wholesale and (any(parent.affected for parent in parents) or names & _COMPARES_ROWS):
+        return False
+    return names.isdisjoint(_differing(parents))
+
+
+def readable_forms(
+    before: Table, after: Table, parents: Collection[Outcome], reads: Callable[[Table], bool]
+) -> tuple[Table, Table] | None:
+    """Without the forms that parse on neither side, if the others show all that the change does to those."""
+    olds, news = ({query.variant: query for query in table.queries} for table in (before, after))
+    if before.problem or after.problem or olds.keys() != news.keys():
+        return None
+    parsing = {
+        variant: {reads(_with(before, [olds[variant]])), reads(_with(after, [news[variant]]))} for variant in news
+    }
+    kept, lost = ([variant for variant in news if parsing[variant] == {answer}] for answer in (True, False))
+    if not kept or len(kept) + len(lost) < len(news):
+        return None
+    words = {variant: (_words(olds[variant], before), _words(news[variant], after)) for variant in news}
+    if all(any(_stands_for(words[other], words[variant], parents) for other in kept) for variant in lost):
+        return _with(before, [olds[variant] for variant in kept]), _with(after, [news[variant] for variant in kept])
+    return None
+
+
+def _stands_for(readable: tuple[Words, Words], lost: tuple[Words, Words], parents: Collection[Outcome]) -> bool:
+    """Both are edited alike, and what only the lost form says names nothing that may differ."""
+    edit = _differences(*lost)
+    if edit and edit != _differences(*readable):
+        return False
+    own = _names(word for _, words in _differences(readable[1], lost[1]) for word in words)
+    differing = _differing(parents)
+    if edit or differing:  # a column of an inner query may differ, though no output does
+        words = lost[1]
+        differing |= _names(word for at, word in enumerate(words[1:]) if words[at].lower() == "as")
+    return own.isdisjoint(differing) and "*" not in own
+
+
+def _with(table: Table, queries: Sequence[Query]) -> Table:
+    """The first of them builds the table, unless one does already."""
+    if any(not query.variant for query in table.queries) and all(query.variant for query in queries):
+        queries = [replace(queries[0], variant=""), *queries[1:]]
+    return replace(table, queries=tuple(queries))
+
+
+def _words(query: Query, table: Table) -> Words:
+    return [query.sql[token.start : token.end] for token in tokens_of(query.sql, table.dialect)]
+
+
+def _differences(before: Words, after: Words) -> list[tuple[Words, Words]]:
+    steps = SequenceMatcher(None, before, after).get_opcodes()
+    return [(before[start:end], after[first:last]) for kind, start, end, first, last in steps if kind != "equal"]
+
+
+def _names(words: Iterable[str]) -> set[str]:
+    return set(re.findall(r"\w+|\*", " ".join(words).lower()))
+
+
+def _differing(parents: Collection[Outcome]) -> set[str]:
+    return _names(key for parent in parents for key in (*parent.affected, *parent.added))
