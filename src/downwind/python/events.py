@@ -1,7 +1,10 @@
 """What a run of the code would do: its reads, writes, fits and predictions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 
+from downwind.python.plans.plan import Plan, Sql
 from downwind.repository.sites import Site
 
 
@@ -46,6 +49,7 @@ class Read:
     is_foreign: bool = False
     named: dict[str, Site] = field(default_factory=dict)
     optional: set[str] = field(default_factory=set)  # columns that the code checks for before it uses them
+    plan: Plan | None = None  # of the frame that stands for a table, in a run that translates
     layout: LayoutUse = field(default_factory=LayoutUse)
 
     def require(self, column: str, site: Site) -> None:
@@ -95,15 +99,30 @@ class Prediction:
     evaluated: bool = False
 
 
+class Mode(StrEnum):
+    REPLACE = auto()
+    APPEND = auto()
+    MERGE = auto()
+
+
 @dataclass(frozen=True, eq=False)
 class Write:
-    """Rows that go into a table: what they derive from, the predictions among them, and a digest of their making."""
+    """Rows that go into a table: what they derive from, the predictions among them, and a digest of their making.
 
-    table: str
+    A run that translates also tells the rest, and of writes to a path or to a `table` that the code hides. `settings`
+    decide what becomes of the rows, as the keys of a merge do. `files` are all that the run has needed so far.
+    """
+
+    table: str | None
     site: Site
     origins: FrameOrigins
     predictions: tuple[Prediction, ...]
     digest: str
+    is_path: bool = False
+    mode: Mode = Mode.REPLACE
+    settings: Mapping[str, str] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
+    query: Sql | None = None
 
 
 @dataclass

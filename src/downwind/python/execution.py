@@ -42,6 +42,8 @@ class Shared:
 
 
 class Execution(ABC):
+    translates = False  # frames into SQL
+
     def __init__(self, shared: Shared, script: str, choice: int = 0) -> None:
         self.shared = shared
         self.repository = shared.repository
@@ -52,6 +54,8 @@ class Execution(ABC):
         self.stack: list[Namespace] = []
         self.conditions: list[str] = []  # the digests of the tests and loops that the current statement is under
         self.doubts = 0  # how many of those may keep it from running
+        self.guards: list[str] = []  # the digests of those
+        self.approximations: set[str] = set()
         self.tested: list[Frame] = []  # the data that has decided a branch
         self.steps: dict[str, Step] = {}  # by output
         self.helpers: dict[str, None] = {}  # other scripts that prepare its data
@@ -89,6 +93,14 @@ class Execution(ABC):
         if self.effort > MAX_EFFORT:
             raise ExhaustedError
 
+    def approximated(self, *digests: str) -> None:
+        """Something was not followed exactly, and may bear on any later write. So an edit to it changes them all."""
+        self.approximations.add(hashed(*digests))
+
+    def assumptions(self) -> set[str]:
+        """What decides a write here, besides its rows."""
+        return self.approximations | set(self.guards)
+
     def place(self, site: Site) -> CodePlace:
         files = dict.fromkeys([self.script, *(scope.path for scope in self.stack), site.path])
         functions = [scope.function for scope in self.stack if scope.function]
@@ -116,8 +128,10 @@ class Execution(ABC):
     def under(self, condition: str, doubt: bool = True) -> Iterator[None]:
         self.conditions.append(condition)
         self.doubts += doubt
+        self.guards += [condition] * doubt
         try:
             yield
         finally:
             self.conditions.pop()
             self.doubts -= doubt
+            del self.guards[len(self.guards) - doubt :]

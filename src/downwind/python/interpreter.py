@@ -62,11 +62,12 @@ class Interpreter(Execution):
         if path not in self.modules:
             scope = self.modules[path] = Namespace(path, {"__name__": Text(name), "__file__": Text(f"{ROOT}/{path}")})
             # An import is followed at its first use, but it ran before any of the tests around that use.
-            outer, self.conditions, self.doubts = (self.conditions, self.doubts), [], 0
+            outer = self.conditions, self.guards, self.doubts
+            self.conditions, self.guards, self.doubts = [], [], 0
             try:
                 self.include(path, scope)
             finally:
-                self.conditions, self.doubts = outer
+                self.conditions, self.guards, self.doubts = outer
         return self.modules[path]
 
     def include(self, path: str, scope: Namespace) -> None:

@@ -278,7 +278,7 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
         node=group.places[0].node if group.places else None,
         reads=(*_reads("training", trained), *_reads("serving", served)),
         label=label if label and _COLUMN.fullmatch(label) else None,
-        outputs={write.table: write.site for write in reversed(written)},
+        outputs={write.table: write.site for write in reversed(written) if write.table},
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
         digest=hashed(*sorted({each.digest for each in group.members})) if group.places else "",
         is_partial=any(each.is_foreign for each in sources),

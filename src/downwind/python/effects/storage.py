@@ -4,8 +4,8 @@ import posixpath
 import re
 from dataclasses import replace
 
-from downwind.python.effects import queries
-from downwind.python.events import Read, Write
+from downwind.python.effects import queries, rows
+from downwind.python.events import Mode, Read, Write
 from downwind.python.execution import Execution
 from downwind.python.source.codebase import nearest
 from downwind.python.source.names import telling
@@ -50,6 +50,8 @@ class Views(dict[str, Frame]):
 
 
 def table(run: Execution, name: Value, site: Site) -> Frame:
+    if run.translates:
+        return rows.scan(run, name, site)
     found = queries.table_name(as_text(name).text)
     return _recorded(run, Read(site, found, tables=(found,) if found else ()), found or digest_of(name))
 
@@ -88,7 +90,7 @@ def holds_sql(value: Value) -> bool:
 
 def named_table(run: Execution, call: Call, name: Value) -> Frame:
     if view := run.state(Views).get(as_text(name).text.lower()):
-        return replace(view)
+        return view.copy()
     if schema := call.arg(None, "schema", "database"):
         name = concatenated([as_text(schema), Text("."), name])
     frame = table(run, name, call.site)
@@ -105,11 +107,11 @@ def statements(run: Execution, call: Call, sql: Value, dialect: str | None = Non
         if queries.is_query(statement):
             result = _query(run, call, statement, digest, dialect)
         elif write := queries.write_of(statement):
-            rows = _query(run, call, write.query, digest, dialect) if write.query else None
-            if write.temporary and write.table and rows:
-                run.state(Views)[write.table.lower()] = rows
+            frame = _query(run, call, write.query, digest, dialect) if write.query else None
+            if write.temporary and write.table and frame:
+                run.state(Views)[write.table.lower()] = frame
             elif write.table:
-                record_write(run, write.table, call.site, rows, *call.given)
+                record_write(run, write.table, call.site, frame, *call.given)
         elif may_be_table and not re.search(r"\s", statement):
             result = named_table(run, call, sql)
         elif (
@@ -125,6 +127,9 @@ def _query(run: Execution, call: Call, statement: str, digest: str, dialect: str
     query = query_of(statement)
     local = {name: frame for name in query.tables if (frame := _local(run, call, name))}
     stored = [name for name in query.tables if name not in local]
+    if query.sql and run.translates:
+        is_whole = digest == digest_of("query", "", None)
+        return rows.query(run, query.sql, call.site, dialect, local, stored, "" if is_whole else digest)
     if query.sql and stored and not local:
         return _recorded(run, Read(call.site, None, query.sql, dialect, query.tables), digest)
     # The query cannot be handed on, so any column of its tables may count, and its text is part of the code.
@@ -164,7 +169,7 @@ def make_view(run: Execution, call: Call) -> Value | None:
     frames, name = _frames_and_name(call)
     if not (frames and (view := known(name))):
         return None
-    run.state(Views)[view.lower()] = replace(frames[0])
+    run.state(Views)[view.lower()] = frames[0].copy()
     return Const(None)
 
 
@@ -175,7 +180,10 @@ def _frames_and_name(call: Call) -> tuple[list[Frame], Value | None]:
 
 
 def record_write(run: Execution, name: str, site: Site, *written: Value | None) -> None:
-    if found := queries.table_name(name):
+    if run.translates:
+        frames = within(Frame, *written)
+        rows.write(run, Text(name), site, frames[0] if len(frames) == 1 else derived(*written), Mode.REPLACE)
+    elif found := queries.table_name(name):
         run.events.writes.append(
             Write(found, site, origins_in(*written), predictions_in(*written), digest_of(*written))
         )
@@ -197,6 +205,8 @@ def keep(run: Execution, path: Value, data: Value) -> Value:
 
 
 def _handed_over(run: Execution, path: Value, call: Call) -> Value:
+    if run.translates:
+        return rows.scan(run, path, call.site, is_path=True, unknown=digest_of(Map(call.kwargs)) if call.kwargs else "")
     name = file_name(path)
     if name and run.script not in run.shared.written.get(name, {}):
         run.shared.visit(run.repository.neighbours(run.script, _WRITES_A_FILE))
@@ -216,12 +226,15 @@ def read_file(run: Execution, call: Call) -> Value | None:
     if not (path := call.arg(0, *_PATH_KEYWORDS)):
         return None
     frame = merged([_handed_over(run, each, call) for each in options(path)])
-    if not isinstance(frame, Frame):
-        return frame
     columns = names_in(call.arg(None, "columns", "usecols"))
+    if not isinstance(frame, Frame) or (frame.plan and not columns):
+        return frame
     return replace(frame.select(columns, call.site) if columns else frame, digest=digest_of(frame, Map(call.kwargs)))
 
 
 def write_file(run: Execution, call: Call) -> Value | None:
     path = call.arg(0, *_PATH_KEYWORDS)
+    if path and run.translates:
+        mode = Mode.APPEND if known(call.arg(None, "mode")) in ("a", "append") else Mode.REPLACE
+        rows.write(run, path, call.site, call.receiver, mode, is_path=True)
     return keep(run, path, call.receiver) if path and call.receiver else None

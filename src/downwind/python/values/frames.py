@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from downwind.python.events import NOTHING, FrameOrigins, Origin, Prediction, Read
+from downwind.python.plans.plan import Plan
 from downwind.python.values.basic import Opaque, Text, Value, digest_of, hashed, within
 from downwind.repository.sites import Site
 
@@ -29,6 +30,12 @@ class Frame(Value):
     suffixed: bool = False  # by a join, which tells apart the columns that both sides have
     paired: bool = False  # a loop over it gives a key with each group or row
     predictions: tuple[Prediction, ...] = ()
+    plan: Plan | None = field(default=None, init=False)  # so a step that is not translated cannot keep it by mistake
+
+    def copy(self) -> Frame:
+        same = replace(self)
+        same.plan = self.plan
+        return same
 
     @property
     def values(self) -> FrameOrigins:

@@ -1,0 +1,172 @@
+"""One SELECT over other plans, and the whole as one query with a CTE for each."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache, cached_property
+from typing import Literal, NamedTuple
+
+from sqlglot import exp
+
+from downwind.repository.sites import Site
+from downwind.sql.parse.dialects import language
+from downwind.sql.revision import OPAQUE_PREFIX
+
+SPARK, SNOWFLAKE = "databricks", "snowflake"  # sqlglot's names
+
+
+class Api(Enum):
+    """Whose methods a frame has. With OTHER, as for pandas, Polars and collected rows, none is translated exactly."""
+
+    SPARK = auto()
+    SNOWPARK = auto()
+    OTHER = auto()
+
+
+class Target(NamedTuple):
+    """A table, or a path in which `*` stands for what only a run knows."""
+
+    name: str
+    is_path: bool = False
+
+
+class Sql(NamedTuple):
+    """One query. `sites[n]` is the code behind its line n + 1. It `hides_reads` if it reads what it cannot name."""
+
+    text: str
+    dialect: str
+    sites: tuple[Site, ...]
+    reads: frozenset[Target]
+    hides_reads: bool
+
+
+class Join(NamedTuple):
+    """A FROM clause that the next step may use as it is, so that it can still tell the `sides` apart."""
+
+    source: Parts
+    sides: tuple[tuple[str, Plan], ...]
+    conditions: tuple[Parts, ...] = ()
+    dropped: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Plan:
+    """`parts` spell the SELECT, with each plan that it reads in the place of its name. A scan's spell a FROM item.
+
+    It has the columns in `names`, in that order and no others if it is `complete`, and none of those `absent`.
+    It `carries` a column that its input gains by its `*`, or if that is added to its list, or not at all.
+    """
+
+    parts: Parts
+    dialect: str
+    api: Api
+    names: tuple[str, ...] = ()
+    complete: bool = False
+    absent: frozenset[str] = frozenset()  # in lower case, like the next two
+    altered: frozenset[str] = frozenset()  # by this step
+    shared: frozenset[str] = frozenset()  # the keys of a join that have the values of its first side
+    carries: Literal["star", "list", ""] = ""
+    is_scan: bool = False
+    reads: frozenset[Target | None] = frozenset()  # None is something that the code does not name
+    assumes: frozenset[str] = frozenset()  # digests of what else decides its rows, such as the open part of a name
+    rows: str = ""  # a digest that stays when a column is added, changed or removed
+    aliases: Mapping[str, Plan] = field(default_factory=dict)
+    join: Join | None = None
+    site: Site | None = None
+    identity: object = field(default_factory=object)  # kept by a copy that carries one more column
+
+    def __post_init__(self) -> None:
+        self.inputs = [part for part in self.parts if isinstance(part, Plan)]
+        self.reads = self.reads.union(*(each.reads for each in self.inputs))
+        self.assumes = self.assumes.union(*(each.assumes for each in self.inputs))
+        self.depth: int = 1 + max((each.depth for each in self.inputs), default=0)
+        words = [part if isinstance(part, str) else part.digest for part in self.parts]
+        text = "".join([*words, *sorted(self.assumes)])
+        self.digest: str = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+        self.rows = self.rows or self.digest
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(name.lower() for name in self.names)
+
+    def has(self, name: str) -> bool | None:
+        key = name.lower()
+        return True if key in self.keys else False if self.complete or key in self.absent else None
+
+
+Parts = tuple[str | Plan, ...]
+
+
+@cache
+def _keywords(dialect: str) -> frozenset[str]:
+    parser = language(dialect).dialect
+    free = parser.parser_class.ID_VAR_TOKENS - parser.parser_class.NO_PAREN_FUNCTIONS.keys()
+    keywords = parser.tokenizer_class.KEYWORDS
+    taken = {word.split()[0] for word, kind in keywords.items() if kind not in free}
+    return frozenset(taken | set(parser.parser_class.NO_PAREN_FUNCTION_PARSERS) | {"END", "INTERVAL", "LEFT", "RIGHT"})
+
+
+def identifier(name: str, dialect: str) -> str:
+    """As in Snowpark, a plain name has no letter case in Snowflake unless it comes in quotes."""
+    if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        if name.upper() not in _keywords(dialect):
+            return name
+        name = name.upper() if dialect == SNOWFLAKE else name
+    elif dialect == SNOWFLAKE and re.fullmatch(r'"[^"]+"', name):
+        return name
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+def string(text: str, dialect: str) -> str:
+    return f"'{text}'" if re.fullmatch(r"[\w .,:%/-]*", text) else exp.Literal.string(text).sql(dialect)
+
+
+def scan(target: Target, dialect: str, api: Api) -> Plan:
+    parts = [target.name] if target.is_path else target.name.split(".")
+    name = ".".join(identifier(part, dialect) for part in parts)
+    return Plan((name,), dialect, api, is_scan=True, reads=frozenset([target]))
+
+
+def hidden_scan(digest: str, dialect: str, api: Api) -> Plan:
+    return Plan((f"{OPAQUE_PREFIX}table('{digest}')",), dialect, api, is_scan=True, reads=frozenset([None]))
+
+
+def rendered(plan: Plan, site: Site) -> Sql:
+    """Nested subqueries would be too deep for a parser, and would repeat each frame that is used twice."""
+    if plan.assumes or plan.is_scan:
+        test = f" where {OPAQUE_PREFIX}unknown({', '.join(map(repr, sorted(plan.assumes)))})" if plan.assumes else ""
+        plan = Plan(("select * from ", plan, test), plan.dialect, plan.api)
+    ordered, sites = _in_order(plan, site)
+    names = {each.digest: f"frame__{number}" for number, each in enumerate(ordered, 1)}
+
+    def spelled(part: str | Plan) -> str:
+        return part if isinstance(part, str) else spelled(part.parts[0]) if part.is_scan else names[part.digest]
+
+    *ctes, last = ("".join(map(spelled, each.parts)) for each in ordered)
+    lines = [
+        f"{'with' if not number else ','} {names[each.digest]} as ({text})"
+        for number, (each, text) in enumerate(zip(ordered, ctes, strict=False))
+    ]
+    lines.append(f"select * from ({last}) as frame" if ctes and not last.startswith("select ") else last)
+    by_line = [sites[each.digest] for each, text in zip(ordered, lines, strict=True) for _ in text.split("\n")]
+    named = frozenset(each for each in plan.reads if each)
+    return Sql("\n".join(lines), plan.dialect, tuple(by_line), named, None in plan.reads)
+
+
+def _in_order(last: Plan, site: Site) -> tuple[list[Plan], dict[str, Site]]:
+    """Each after those that it reads. One that no line of code made by itself belongs to the line that uses it."""
+    ordered: list[Plan] = []
+    sites = {last.digest: last.site or site}
+    stack = [(last, iter(last.inputs))]
+    while stack:
+        plan, inputs = stack[-1]
+        if fresh := next((each for each in inputs if each.digest not in sites and not each.is_scan), None):
+            sites[fresh.digest] = fresh.site or sites[plan.digest]
+            stack.append((fresh, iter(fresh.inputs)))
+        else:
+            ordered.append(stack.pop()[0])
+    return ordered, sites

@@ -1,0 +1,213 @@
+"""The steps that frames of every library take, each as a plan on the one before."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from downwind.python.plans import terms
+from downwind.python.plans.plan import Api, Parts, Plan
+from downwind.python.plans.scope import InexactError, Scope
+from downwind.python.plans.terms import Term
+
+
+def after(plan: Plan, *parts: str | Plan, **differences: Any) -> Plan:
+    """A step that, but for the `differences`, hands on the columns of a plan."""
+    same: dict[str, Any] = {
+        "names": plan.names,
+        "complete": plan.complete,
+        "absent": plan.absent,
+        "aliases": plan.aliases,
+        "shared": plan.shared if plan.join else frozenset(),
+        "carries": "star",
+        "assumes": plan.assumes,
+    }
+    return Plan(("select ", *parts), plan.dialect, plan.api, **same | differences)
+
+
+def separated(items: Iterable[Parts]) -> Parts:
+    return tuple(part for item in items for part in (", ", *item))[1:]
+
+
+def aliased(plan: Plan, alias: str) -> Plan:
+    copy = replace(plan, identity=object(), join=None, aliases={})
+    copy.aliases = {alias.lower(): copy}
+    return copy
+
+
+def _items(scope: Scope, items: Sequence[Term]) -> list[Parts]:
+    spelled: list[Parts] = []
+    earlier: set[str] = set()
+    for item in items:
+        parts = scope.spell(item, earlier)
+        names = [scope.name(name) for name in item.names]
+        if names and parts != tuple(names):
+            parts += (f" as {names[0]}" if len(names) == 1 else f" as ({', '.join(names)})",)
+            earlier.update(name.lower() for name in item.names)
+        spelled.append(parts)
+    return spelled
+
+
+def _is_star(item: Term) -> bool:
+    return item.ref is not None and item.ref.path[-1] == "*"
+
+
+def _same_rows(plan: Plan, items: Iterable[Term]) -> str:
+    """Unless an item makes rows of an array, or one row of all."""
+    texts = (part.lower() for item in items for part in item.parts if isinstance(part, str))
+    return "" if any(word in text for text in texts for word in ("explode", "inline", "stack")) else plan.rows
+
+
+def _made(items: Iterable[Term]) -> frozenset[str]:
+    made = (item for item in items if not (item.ref and item.ref.path[-1:] == item.names and not item.ref.owner))
+    return frozenset(name.lower() for item in made for name in item.names)
+
+
+def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False) -> Plan:
+    if not items:
+        raise InexactError
+    scope = Scope(plan)
+    spelled = _items(scope, items)
+    stars = [at for at, parts in enumerate(spelled) if parts == ("*",)]
+    made = [name for item in items for name in item.names]
+    for at in stars:  # a frame with two columns of one name cannot be written
+        spelled[at] = (scope.star(if_present=[name for name in made if plan.has(name) is None]),)
+    names = [name for at, item in enumerate(items) for name in (plan.names if at in stars else item.names)]
+    is_partial = any(_is_star(item) and at not in stars for at, item in enumerate(items))
+    if is_partial and scope.hidden:
+        raise InexactError
+    return after(
+        plan,
+        *separated(spelled),
+        *scope.source,
+        names=tuple(names),
+        complete=all(plan.complete if at in stars else item.names for at, item in enumerate(items)),
+        absent=plan.absent - _made(items) if stars and not is_partial else frozenset(),
+        altered=_made(items),
+        carries="" if is_partial or is_aggregate else "star" if stars else "list",
+        rows="" if is_aggregate else _same_rows(plan, items),
+    )
+
+
+def assign(plan: Plan, values: Mapping[str, Term]) -> Plan:
+    """Add or replace columns, each made of those that were there before. Snowpark moves a replaced one to the end."""
+    scope = Scope(plan)
+    used = {ref.path[0].lower() for value in values.values() for ref in value.refs if not ref.owner}
+    present = [name for name in values if plan.has(name) or (name.lower() in used and plan.has(name) is None)]
+    in_place = [] if plan.api is Api.SNOWPARK else present
+    added = [name for name in values if name not in in_place]
+    replaced = separated((*scope.spell(values[name]), f" as {scope.name(name)}") for name in in_place)
+    items = _items(scope, [values[name].named(name) for name in added])
+    unsure = [name for name in added if plan.has(name) is None and name not in present]
+    star = scope.star([name for name in present if name not in in_place], unsure)
+    keys, moved = frozenset(name.lower() for name in values), {name.lower() for name in added}
+    kept = [name for name in plan.names if name.lower() not in moved]
+    return after(
+        plan,
+        *separated([(star, " replace (", *replaced, ")") if replaced else (star,), *items]),
+        *scope.source,
+        names=(*kept, *(name for name in values if name in added or not plan.has(name))),
+        absent=plan.absent - keys,
+        altered=keys,
+        rows=_same_rows(plan, values.values()),
+    )
+
+
+def drop(plan: Plan, names: Sequence[str]) -> Plan:
+    """Leave out those of these that are there."""
+    scope, keys = Scope(plan), frozenset(name.lower() for name in names)
+    names = list({name.lower(): name for name in names}.values())
+    star = scope.star([name for name in names if plan.has(name)], [name for name in names if plan.has(name) is None])
+    kept = tuple(name for name in plan.names if name.lower() not in keys)
+    return after(plan, star, *scope.source, names=kept, absent=plan.absent | keys, altered=keys, rows=plan.rows)
+
+
+def rename(plan: Plan, old: str, new: str) -> Plan:
+    if plan.has(old) is False or old == new:
+        return plan
+    scope, keys = Scope(plan), frozenset([old.lower(), new.lower()])
+    names = [new if name.lower() == old.lower() else name for name in plan.names]
+    return after(
+        plan,
+        f"{scope.star()} rename ({scope.name(old)} as {scope.name(new)})",
+        *scope.source,
+        names=tuple(names if plan.has(old) else [*names, new]),
+        absent=(plan.absent | keys) - {new.lower()},
+        altered=keys,
+        rows=plan.rows,
+    )
+
+
+def _clause(plan: Plan, keyword: str, term: Term, **differences: Any) -> Plan:
+    scope = Scope(replace(plan, join=None) if plan.join and keyword == "where" else plan, forgiving=True)
+    spelled = scope.spell(term)
+    return after(plan, scope.star(), *scope.source, f" {keyword} ", *spelled, **differences)
+
+
+def where(plan: Plan, condition: Term) -> Plan:
+    if plan.join is None:
+        return _clause(plan, "where", condition)
+    scope = Scope(plan)
+    spelled = scope.spell(condition)
+    if (join := scope.plan.join) is None:
+        raise InexactError
+    scope.plan = replace(scope.plan, join=join._replace(conditions=(*join.conditions, spelled)))
+    join = join._replace(conditions=(*join.conditions, spelled), dropped=(*join.dropped, *scope.hidden))
+    return after(plan, scope.star(), *scope.source, join=join)
+
+
+def qualify(plan: Plan, condition: Term) -> Plan:
+    return _clause(plan, "qualify", condition)
+
+
+def sort(plan: Plan, keys: Sequence[Term]) -> Plan:
+    return _clause(plan, "order by", terms.sort_keys(keys), rows=plan.rows)
+
+
+def limit(plan: Plan, count: Term) -> Plan:
+    return _clause(plan, "limit", count)
+
+
+def distinct(plan: Plan) -> Plan:
+    return after(plan, "distinct * from ", plan, carries="")
+
+
+def group(plan: Plan, keys: Sequence[Term], measures: Sequence[Term], kind: str = "") -> Plan:
+    """`kind` is `rollup` or `cube`, if any."""
+    if not keys:
+        return select(plan, measures, is_aggregate=True)
+    scope, items = Scope(plan), [*keys, *measures]
+    spelled = _items(scope, items)
+    by: Parts = (", ".join(str(at + 1) for at in range(len(keys))),)
+    if kind:
+        by = (f"{kind} (", *scope.spell(terms.listed(keys)), ")")
+    if any(map(_is_star, items)):
+        raise InexactError
+    return Plan(
+        ("select ", *separated(spelled), *scope.source, " group by ", *by),
+        plan.dialect,
+        plan.api,
+        tuple(name for item in items for name in item.names),
+        all(item.names for item in items),
+        aliases=plan.aliases,
+    )
+
+
+def combine(left: Plan, operator: str, right: Plan) -> Plan:
+    """A union, an intersection or a difference."""
+    is_wider = "by name" in operator and right.keys != left.keys
+    names = (*left.names, *(name for name in right.names if is_wider and not left.has(name)))
+    complete = left.complete and (right.complete or "by name" not in operator)
+    parts = ("select * from ", left, f" {operator} select * from ", right)
+    return Plan(parts, left.dialect, left.api, names, complete)
+
+
+def some_rows(plan: Plan, name: str, digest: str, *inputs: Term) -> Plan:
+    """A step that keeps the names and is opaque otherwise. As a window, it lets no filter or join move past it."""
+    return qualify(plan, terms.filled("{} over ()", terms.opaque(name, digest, *inputs)))
+
+
+def unknown(plans: Sequence[Plan], name: str, digest: str, api: Api | None = None) -> Plan:
+    """A step that may make anything of these."""
+    first = plans[0]
+    call = Scope(replace(first, join=None)).spell(terms.opaque(name, digest, *map(terms.rows_of, plans)))
+    return Plan(("select * from ", *call), first.dialect, api or first.api)
