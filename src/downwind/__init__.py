@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from downwind.checks.drift import drift
     from downwind.checks.freshness import freshness
     from downwind.checks.impact import impact
+    from downwind.checks.replay import replay
     from downwind.checks.review import review
     from downwind.meaning import classify_definition
 
-__all__ = ["DownwindError", "classify_definition", "drift", "freshness", "impact", "review"]
+__all__ = ["DownwindError", "classify_definition", "drift", "freshness", "impact", "replay", "review"]
 
 # Imported on first use, so that `downwind --help` pays for no check.
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "drift": "downwind.checks.drift",
     "freshness": "downwind.checks.freshness",
     "impact": "downwind.checks.impact",
+    "replay": "downwind.checks.replay",
     "review": "downwind.checks.review",
 }
 

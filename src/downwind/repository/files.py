@@ -106,6 +106,10 @@ class Files(ABC):
         except UnreadableError:
             return False
 
+    def is_as_in(self, other: "Files", path: str) -> bool:
+        """Whether a path surely has the same bytes in both, or is in neither, as far as shows without reading it."""
+        return False
+
     def shown(self, path: str) -> str:
         """The path from the root of the repository."""
         return joined(self.prefix, path)

@@ -5,7 +5,7 @@ import posixpath
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, run
@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 from downwind.errors import InputError, ProjectError
 from downwind.repository.files import Files, UnreadableError, joined, leads_outside, leads_to_uncommitted
+from downwind.repository.memory import kept
 from downwind.support.files import MAX_TEXT_BYTES, decode, too_large
 from downwind.support.secrets import redact
 from downwind.support.words import did_you_mean
@@ -22,6 +23,7 @@ from downwind.support.words import did_you_mean
 LINK_MODE, SUBMODULE_MODE = "120000", "160000"
 _GIT = ("git", "--no-optional-locks", "-c", "diff.autoRefreshIndex=false")  # or `diff` rewrites the index
 _MAX_LINKS = 8
+_TREES_KEPT = 4  # those of one review, and of the next
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _DEEPEN = "Run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab."
 
@@ -65,13 +67,20 @@ def _as_bytes() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.endswith("_PATHSPECS")} | {"LC_ALL": "C"}
 
 
+class _Objects:
+    """What has been read of a repository's objects, which never change."""
+
+    def __init__(self) -> None:
+        self.blobs: dict[str, bytes | None] = {}
+        self.trees: dict[str, dict[str, TreeEntry]] = {}
+        self.first: tuple[str, Mapping[str, TreeEntry]] | None = None
+        self.searches: dict[tuple[tuple[str, ...], str], GrepSearch] = {}
+
+
 class Repository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._blobs: dict[str, bytes | None] = {}
-        self._first: tuple[str, Mapping[str, TreeEntry]] | None = None
-        self._searches: dict[tuple[tuple[str, ...], str], GrepSearch] = {}
-        found = self._run("rev-parse", "--show-toplevel", "--show-prefix")
+        found = kept((Repository, folder), partial(self._run, "rev-parse", "--show-toplevel", "--show-prefix"))
         if found.returncode:
             raise ProjectError(
                 f"{folder} is not in a git repository that can be read: {_complaint(found)}",
@@ -80,6 +89,7 @@ class Repository:
         root, prefix = os.fsdecode(found.stdout).split("\n")[:2]
         self._folder = self.root = Path(root)
         self.prefix = joined(prefix)
+        self._objects = kept((_Objects, self.root), _Objects)
 
     def commit(self, ref: str) -> str:
         """A CI checkout has `origin/main` and no `main`, so the remote's branch is the second choice."""
@@ -113,31 +123,39 @@ class Repository:
         return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None
 
     def entries(self, commit: str) -> dict[str, TreeEntry]:
+        trees = self._objects.trees
+        if commit not in trees:
+            if len(trees) >= _TREES_KEPT:
+                del trees[next(iter(trees))]
+            trees[commit] = self._listed(commit)
+        self._objects.first = self._objects.first or (commit, trees[commit])
+        return trees[commit]
+
+    def _listed(self, commit: str) -> dict[str, TreeEntry]:
         entries = {}
         for record in self._records("ls-tree", "-r", "-z", commit):
             about, _, path = record.partition("\t")
             mode, _, blob = about.split()
             entries[path] = TreeEntry(mode, blob)
-        self._first = self._first or (commit, entries)
         return entries
 
     @property
     def searched(self) -> tuple[str, Mapping[str, TreeEntry]]:
         """Only the first commit that was listed is searched, since other revisions share most of its files."""
-        return self._first or ("HEAD", self.entries("HEAD"))
+        return self._objects.first or ("HEAD", self.entries("HEAD"))
 
     def search(self, suffixes: tuple[str, ...], expression: str) -> GrepSearch:
         commit, _ = self.searched
-        if (suffixes, expression) not in self._searches:
-            self._searches[suffixes, expression] = GrepSearch(self.root, commit, suffixes, expression)
-        return self._searches[suffixes, expression]
+        if (suffixes, expression) not in self._objects.searches:
+            self._objects.searches[suffixes, expression] = GrepSearch(self.root, commit, suffixes, expression)
+        return self._objects.searches[suffixes, expression]
 
     def differing(self, *commits: str) -> set[str]:
         """The paths where two commits differ, or where the tracked files on disk may differ from one."""
         return set(self._records("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", *commits, "--"))
 
     def tracked(self) -> list[str]:
-        return self._records("ls-files", "-z")
+        return kept((self.root, "tracked"), partial(self._records, "ls-files", "-z"))
 
     @cached_property
     def left_out(self) -> dict[str, TreeEntry]:
@@ -158,15 +176,15 @@ class Repository:
 
     def blobs(self, ids: Collection[str]) -> Mapping[str, bytes | None]:
         """Their contents, or None for one that is too large."""
-        if wanted := set(ids) - self._blobs.keys():
+        if wanted := set(ids) - self._objects.blobs.keys():
             with TemporaryFile() as request:  # not a pipe, which would fill while the answers wait to be read
                 request.write("".join(f"{blob}\n" for blob in wanted).encode())
                 request.seek(0)
                 command = [*_GIT, "cat-file", "--buffer", "--batch"]
                 with Popen(command, cwd=self._folder, stdin=request, stdout=PIPE, stderr=DEVNULL) as git:
                     assert git.stdout
-                    self._blobs |= {blob: _next_blob(git.stdout) for blob in wanted}
-        return self._blobs
+                    self._objects.blobs |= {blob: _next_blob(git.stdout) for blob in wanted}
+        return self._objects.blobs
 
     def large_blob(self, blob: str, limit: int) -> bytes | None:
         size = self._answer("cat-file", "-s", blob)
@@ -177,7 +195,7 @@ class Repository:
 
     def _answer(self, *arguments: str) -> str:
         """For a question whose answer may be that there is none."""
-        return self._run(*arguments).stdout.decode(errors="replace").strip()
+        return kept((self.root, arguments), partial(self._run, *arguments)).stdout.decode(errors="replace").strip()
 
     def _records(self, *arguments: str) -> list[str]:
         return os.fsdecode(self._output(*arguments)).split("\0")[:-1]
@@ -347,6 +365,12 @@ class Commit(Files):
         """What git calls the contents of a plain file."""
         entry = self.entries.get(self.shown(path))
         return entry.id if entry and entry.mode != LINK_MODE else None
+
+    def is_as_in(self, other: Files, path: str) -> bool:
+        if not isinstance(other, Commit):
+            return False
+        mine, theirs = (side.entries.get(side._followed(side.shown(path))) for side in (self, other))
+        return mine == theirs and (mine is None or bool(mine.id))
 
     def same(self, path: str, other: Files, other_path: str) -> bool:
         if isinstance(other, Commit) and (blob := self.blob(path)) and blob == other.blob(other_path):

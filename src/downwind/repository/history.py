@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from downwind.repository.git import Repository
@@ -18,7 +19,26 @@ class MainCommit(NamedTuple):
     time: int
 
 
+class Merged(NamedTuple):
+    """A commit of the main line, and the one that the line stood at before it."""
+
+    id: str
+    parent: str
+    date: str
+    subject: str
+
+
 class GitHistory(Repository):
+    def last_merged(self, head: str, limit: int) -> list[Merged]:
+        """Newest first. Those from before our folder was there, and the first of all, are left out."""
+        output = self._output(*_LOG, f"-{limit}", "-z", "--format=%H%n%P%n%cs%n%s", self.commit(head), "--")
+        fields = (record.split("\n", 3) for record in output.decode(errors="replace").split("\0")[:-1])
+        merged = (Merged(commit, parents.split()[0], *rest) for commit, parents, *rest in fields if parents)
+        return list(takewhile(lambda each: not self.prefix or self._has(each.id, self.prefix), merged))
+
+    def _has(self, commit: str, path: str) -> bool:
+        return bool(self._answer("rev-parse", "--verify", "--quiet", f"{commit}:{path}"))
+
     def main_commits(self) -> list[MainCommit]:
         """From the oldest that the clone has, to HEAD."""
         records = self._output(*_LOG, "--reverse", "-z", "--format=%H %ct %aN", "HEAD", "--").decode(errors="replace")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
@@ -16,7 +17,8 @@ from downwind.mlcode import Code, CodeModel, Read, Site
 from downwind.mlcode.configured import configured_code
 from downwind.project.nodes import Revisions
 from downwind.report import Gap
-from downwind.repository.files import is_within, suffix
+from downwind.repository.files import Files, is_within, suffix
+from downwind.repository.memory import derived
 from downwind.sql.compare.analysis import compare_queries
 from downwind.sql.results import Edit
 from downwind.support.words import listing
@@ -49,14 +51,17 @@ class CodeChange:
     @cached_property
     def head(self) -> Code:
         checkout = self.revisions.checkout
-        return configured_code(self.config, *((checkout.head, checkout.root) if checkout else ()))
+        return self._code(checkout.head, checkout.root) if checkout else configured_code(self.config)
 
     @cached_property
     def base(self) -> Code:
         checkout = self.revisions.checkout
         if checkout is None or not any(map(self._may_matter, checkout.changed)):
             return self.head
-        return configured_code(self.config, checkout.base, checkout.root)
+        return self._code(checkout.base, checkout.root)
+
+    def _code(self, revision: Files, root: Path) -> Code:
+        return derived(Code, revision, lambda files: configured_code(self.config, files, root))
 
     @cached_property
     def both(self) -> Code:
