@@ -76,7 +76,10 @@ def test_what_commits_share_changes_no_answer():
     assert [each.models for each in replayed[::2]] == [("eta",), (), ("eta",), ()]
     for each in replayed:
         alone = downwind.review(base=f"{each.id}^", head=each.id)
-        assert ([found.id for found in each.findings], each.gaps) == ([found.id for found in alone.findings], alone.gaps)
+        assert ([found.id for found in each.findings], each.gaps) == (
+            [found.id for found in alone.findings],
+            alone.gaps,
+        )
 
 
 def test_a_commit_that_cannot_be_reviewed_does_not_end_the_rest():

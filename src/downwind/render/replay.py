@@ -43,6 +43,8 @@ def _totals(replay: Replay) -> Iterator[str]:
 def _remedy(remedy: Remedy, width: int) -> Iterator[str]:
     freed = f", and {len(remedy.frees)} would pass without it" * bool(remedy.frees)
     yield ""
-    yield fill(one_line(f"{count(len(remedy.commits), 'commit')} had this gap{freed}: {listing(remedy.subjects)}"), width)
+    yield fill(
+        one_line(f"{count(len(remedy.commits), 'commit')} had this gap{freed}: {listing(remedy.subjects)}"), width
+    )
     for text in (remedy.example.reason, remedy.hint):
         yield from filter(None, [fill(one_line(text), width, initial_indent="  ", subsequent_indent="  ")])

@@ -144,6 +144,7 @@ def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
     if sources:
         rest = [*sources, "--write"] if found.uses_datahub else sources
         yield f"Load your models: downwind catalog load --dbt {shlex.quote(found.project)} {' '.join(rest)}"
+    yield "See what the check would have stopped in your last commits: downwind replay"
     yield "See what is covered: downwind doctor"
 
 
