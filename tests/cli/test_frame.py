@@ -9,6 +9,7 @@ import pytest
 from tests.support.catalogs import Builder
 from tests.support.cli import run
 from tests.support.databases import database_file
+from tests.support.repos import dbt_files, pull_request
 
 DOWNWIND = [sys.executable, "-m", "downwind"]
 HEAVY = {"datahub", "httpx", "jinja2", "msgspec", "rich", "sqlalchemy", "sqlglot", "sqlite3", "yaml"}
@@ -35,6 +36,17 @@ def test_a_question_to_a_catalog_loads_no_reader_of_sql_or_templates(question):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "sqlite3" in imported
     assert not imported & {"jinja2", "sqlglot"}
+
+
+def test_a_review_that_sends_nothing_loads_no_http_client():
+    pull_request(".", dbt_files({"models/a.sql": "select 1 as n"}), {"models/a.sql": "select 2 as n"})
+    command = [sys.executable, "-X", "importtime", *DOWNWIND[1:], "review", "--base", "main"]
+    imported = {
+        line.rpartition("|")[2].strip()
+        for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    }
+    assert "sqlglot" in imported
+    assert not imported & {"httpx", "sqlalchemy"}
 
 
 def test_the_shell_completes_commands_and_choices():

@@ -1,10 +1,13 @@
 """What has become of a pull request, as its forge tells."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from downwind.errors import ServiceError
-from downwind.publish.forges import connect
 from downwind.publish.pull_request import PullRequest
+
+if TYPE_CHECKING:
+    from downwind.publish.forges import Standing
 
 
 def was_merged(request: PullRequest | None) -> bool:
@@ -13,19 +16,22 @@ def was_merged(request: PullRequest | None) -> bool:
         return False
     if request.merged is not None:
         return request.merged
-
-    with closing(connect(request)) as forge:
-        return forge.standing().merged
+    return _standing(request).merged
 
 
 def is_outdated(request: PullRequest | None) -> bool:
     """Whether the request has had another push, or was abandoned, since this job began. False if none can say."""
     if request is None or request.head is None:
         return False
-
     try:
-        with closing(connect(request)) as forge:
-            now = forge.standing()
+        now = _standing(request)
     except ServiceError:
         return False
     return now.abandoned or now.head != request.head
+
+
+def _standing(request: PullRequest) -> "Standing":
+    from downwind.publish.forges import connect  # whose HTTP client most reviews need not load
+
+    with closing(connect(request)) as forge:
+        return forge.standing()
