@@ -119,3 +119,17 @@ def test_settings_in_python_name_the_dialect():
     config = "config = Config(model_defaults=ModelDefaultsConfig(dialect='tsql'), variables={'per_km': 1000})"
     files = {path: text for path, text in FILES.items() if path != "config.yaml"} | {"config.py": config}
     assert reviewed(files, {"models/a.sql": with_km("[meters] / @per_km as [km]")})["status"] == "clean"
+
+
+def test_a_macro_that_lists_columns_is_expanded():
+    macro = 'from sqlmesh import macro\nKEPT = ["id", "stops"]\n@macro()\ndef kept(_):\n    return [*KEPT, "minutes"]\n'
+    text = HEAD + "select @EACH(@kept(), c -> coalesce(@c, 0) as @c), meters / 1000 as km from raw.trips"
+    files = FILES | {"models/a.sql": text, "macros/lists.py": macro}
+    got = reviewed(files, {"macros/lists.py": macro.replace(', "stops"', "")})
+    assert (got["affected_columns"], models(got), got["gaps"]) == (["staging.trips.stops"], [], [])
+
+
+def test_a_new_macro_changes_no_python_model_that_has_the_same_names():
+    files = {path: text for path, text in FILES.items() if path != "models/b.sql"} | {"models/b.py": PYTHON}
+    macro = MACRO.replace("to_km", "other") + "context = kwargs = 1\n"
+    assert reviewed(files, {"macros/other.py": macro})["status"] == "clean"

@@ -1,17 +1,23 @@
-"""A project's Python models and macros. Neither is followed: each is known by a digest and by the words in it."""
+"""A project's Python models and macros. Each is known by a digest and by the words in it."""
 
 import ast
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from downwind.project.templates.unknown import digest
 from downwind.python.source.parsing import parse
+from downwind.repository.files import Files, stem
+from downwind.repository.sites import Site
 from downwind.support.graphs import reachable
+
+_IMPORT = re.compile(r"^[ \t]*(?:from +[\w.]+ +)?import +(?:\([^()]*\)|.*)", re.MULTILINE)
 
 
 class Function(NamedTuple):
     """`texts` are the strings in it and in all that it uses, where its tables and columns must be named."""
 
+    path: str
     name: str
     decorator: ast.Call | None
     digest: str
@@ -19,16 +25,16 @@ class Function(NamedTuple):
 
 
 def decorated(word: str, path: str, text: str, shared: Mapping[str, str]) -> Iterator[Function]:
-    """The functions of a file with this decorator. They may use what the `shared` files define."""
+    """The functions of a file with this decorator. They may import the `shared` files."""
     own = parse(path, text).statements
-    others = [each for other, source in shared.items() if other != path for each in parse(other, source).statements]
+    imported = reachable(_imported(text, shared), lambda other: _imported(shared[other], shared))
     defining: dict[str, list[ast.stmt]] = {}
-    for statement in (*own, *others):
+    for statement in (*own, *(each for other in imported for each in parse(other, shared[other]).statements)):
         for name in _defined(statement):
             defining.setdefault(name, []).append(statement)
 
     def used(statement: ast.stmt) -> Iterator[ast.stmt]:
-        return (each for node in ast.walk(statement) for each in defining.get(_name_of(node), ()))
+        return (each for node in _meaning(statement) for each in defining.get(_name_of(node), ()))
 
     for function in (node for statement in own for node in ast.walk(statement) if isinstance(node, ast.FunctionDef)):
         for decorator in function.decorator_list:
@@ -38,7 +44,30 @@ def decorated(word: str, path: str, text: str, shared: Mapping[str, str]) -> Ite
                 outermost = next(statement for statement in own if function in ast.walk(statement))
                 nodes = [node for statement in reachable([outermost], used) for node in _meaning(statement)]
                 texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-                yield Function(function.name, call, digest(repr(list(map(_own_part, nodes)))), tuple(texts))
+                yield Function(path, function.name, call, digest(repr(list(map(_own_part, nodes)))), tuple(texts))
+
+
+def constant(files: Files, paths: Sequence[str], function: Function) -> list[str] | None:
+    """The SQL that a macro gives with no arguments, if the interpreter can tell all of it."""
+    from downwind.python.execution import ExhaustedError, Shared
+    from downwind.python.interpreter import Interpreter
+    from downwind.python.source.codebase import Codebase
+    from downwind.python.values.basic import Func, Opaque, Seq, Text
+
+    run = Interpreter(Shared(Codebase(files, paths), lambda paths: None), function.path)
+    try:
+        macro = run.module(function.path).names.get(function.name)
+        result = run.call(macro, [Opaque()], {}, Site(function.path, 1)) if isinstance(macro, Func) else None
+    except (ExhaustedError, RecursionError):
+        return None
+    items = result.items if isinstance(result, Seq) and not result.open else [result]
+    texts = [each.text for each in items if isinstance(each, Text) and each.known and each.sure and not each.settable]
+    return texts if len(texts) == len(items) else None
+
+
+def _imported(text: str, shared: Mapping[str, str]) -> list[str]:
+    words = set(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
+    return [path for path in shared if stem(path) in words]
 
 
 def _defined(statement: ast.stmt) -> set[str]:

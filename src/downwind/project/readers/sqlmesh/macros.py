@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from downwind.project.readers.sqlmesh import code
 from downwind.project.readers.sqlmesh.syntax import Statement, closing, items, members, normal, unquoted
 from downwind.project.templates import limits, sandbox
 from downwind.project.templates.unknown import WORD, Named, Unknown, current_guesses
-from downwind.repository.files import UnreadableError
+from downwind.repository.files import Files, UnreadableError
 from downwind.sql.lexing import SqlToken, tokens_of
 
 _BY_HAND = "Review the model by hand."
@@ -28,6 +28,26 @@ class Library:
     """The files of `macros`, by their paths."""
 
     texts: Mapping[str, str]
+    files: Files = field(compare=False)
+    _constants: dict[str, list[str] | None] = field(default_factory=dict, compare=False)
+
+    def constant(self, name: str) -> list[str] | None:
+        if name not in self._constants:
+            self._constants[name] = code.constant(self.files, list(self.python_files), self.python[name])
+        return self._constants[name]
+
+    def doubtful(self, base: "Library") -> list[code.Function]:
+        """The interpreter skips some of Python, so edited code that gives the same list is not proven to."""
+        edited = (
+            name
+            for name in self._constants
+            if name in base.python and base.python[name].digest != self.python[name].digest
+        )
+        return [
+            self.python[name]
+            for name in sorted(edited)
+            if self.constant(name) and self.constant(name) == base.constant(name)
+        ]
 
     @cached_property
     def python_files(self) -> dict[str, str]:
@@ -111,6 +131,12 @@ class Macros:
         if name in self.local:
             return self._applied(self.local[name], list(map(self.expanded, given)))
         if function := self.library.python.get(name):
+            if not given and (listed := self.library.constant(name)):
+                return (
+                    ", ".join(listed)
+                    if listed[1:] or re.search(r"(?i)\sas\s+\w+$", listed[0])
+                    else self._operand(listed[0])
+                )
             return str(Unknown(name, (*self._arguments(given), f"'{function.digest}'", *function.texts)))
         match name, given:
             case "def", [variable, value]:

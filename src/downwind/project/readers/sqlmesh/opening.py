@@ -11,6 +11,8 @@ from downwind.project.readers.sqlmesh.settings import FILE_NAMES, MARK
 from downwind.report import Gap
 from downwind.repository.files import Files, is_within, joined
 
+_BY_HAND = "Review it by hand."
+_DOUBTFUL = "The code of the macro {} changed, and what that does to its SQL could not be told."
 _CLAIMED = ("models", "macros", "audits", "metrics")
 _DECLARATION = re.compile(r"(?im)^\s*MODEL\s*\(|^from sqlmesh\b")
 
@@ -50,8 +52,9 @@ def _part(scope: Scope, path: str) -> Part:
     # What cannot be read looks the same on both sides, whatever was done to it.
     unread = ((n, table) for n in sorted(likely - edited) if (table := head.table(n)) and table.problem)
     gaps = [Gap(n, table.problem or "", table.problem_hint) for n, table in unread]
+    gaps += [Gap(each.path, _DOUBTFUL.format(each.name), _BY_HAND) for each in head.library.doubtful(base.library)]
     is_unread_edited = base.models and head.models and base.settings.unread != head.settings.unread
     if is_unread_edited and not is_same_logic(path, checkout.base, checkout.head):
-        gaps.append(Gap(path, "A setting changed that downwind does not read.", "Review it by hand."))
+        gaps.append(Gap(path, "A setting changed that downwind does not read.", _BY_HAND))
     is_reviewed = scope.is_reviewed(folder) or is_within(scope.after.prefix, folder)
     return Part(f"sqlmesh-{folder}".rstrip("-"), Revisions(base, head, edited, tuple(gaps)), is_reviewed)

@@ -105,7 +105,7 @@ class MeshProject(Project):
 
     @cached_property
     def library(self) -> Library:
-        return Library({path: self.files.legible(path) for path in self._paths("macros")})
+        return Library({path: self.files.legible(path) for path in self._paths("macros")}, self.files)
 
     @cached_property
     def _read(self) -> set[str]:
