@@ -40,13 +40,18 @@ def mentioned(folder, files, name="churn"):
     ],
 )
 def test_what_is_a_mention(tmp_path, file, text, expected):
-    assert list(mentioned(tmp_path, {f"jobs/churn/{file}": text})) == expected
+    handing_on = "\n\nsave(rows)" if file.endswith(".py") else ""
+    assert list(mentioned(tmp_path, {f"jobs/churn/{file}": text + handing_on})) == expected
 
 
 def test_a_notebook_gives_its_code_on_the_files_lines(tmp_path):
     cells = [
         {"cell_type": "markdown", "source": ["select * from prose"]},
-        {"cell_type": "code", "outputs": [{"text": ["select * from shown"]}], "source": ["x = 1\n", "table = 'users'"]},
+        {
+            "cell_type": "code",
+            "outputs": [{"text": ["select * from shown"]}],
+            "source": ["save()\n", "table = 'users'"],
+        },
     ]
     text = json.dumps({"cells": cells}, indent=1)
     line = text[: text.index("'users'")].count("\n") + 1
@@ -95,5 +100,19 @@ def test_a_dbt_project_is_no_part_of_a_job(tmp_path):
 
 @pytest.mark.parametrize(("query", "expected"), [("query", ["churn/load.py:1"]), ("'select * from users'", [])])
 def test_a_job_that_reads_a_database_and_names_no_table(tmp_path, query, expected):
-    model = models_in(tmp_path, {"churn/train.R": FIT, "churn/load.py": f"pd.read_sql({query}, con)"})["churn"]
+    load = f"pd.read_sql({query}, con).to_csv(path)"
+    model = models_in(tmp_path, {"churn/train.R": FIT, "churn/load.py": load})["churn"]
     assert list(map(str, model.unnamed)) == expected
+
+
+def test_tables_of_a_bystander_and_those_that_the_model_writes_are_not_its_data(tmp_path):
+    files = {
+        "risk/2_train.py": "import lake, names\nRidge().fit(lake.x(), lake.y())\nlake.fit_log().to_sql(names.LOG, db)",
+        "risk/names.py": 'SOURCE = "mart.loan_facts"\nLOG = "mart.fit_log"',
+        "risk/1_pull.py": 'lake.save(run("select * from mart.loan_terms"))',
+        "risk/3_publish.py": 'lake.save(run("select * from mart.later_table"))',
+        "risk/letters.py": 'run(open("letters.sql").read()).to_csv("letters.csv")',
+        "risk/letters.sql": "select * from mart.branch_offices",
+    }
+    (model,) = models_in(tmp_path, files).values()
+    assert list(model.mentions) == ["mart.loan_facts", "mart.loan_terms"]

@@ -90,3 +90,19 @@ def test_an_edit_on_the_way_to_the_table_of_predictions(tmp_path, old, new, diff
         for side, text in (("base", SCRIPT), ("head", SCRIPT.replace(old, new)))
     )
     assert (before.digest == after.digest, before.scoring_digest != after.scoring_digest) == (True, differs)
+
+
+def test_data_is_followed_through_files_from_script_to_script(tmp_path):
+    files = {
+        "risk/queries.R": 'today <- "select amount from applications"',
+        "risk/1_pull.R": 'source("queries.R")\nloans <- dbReadTable(con, "loans")\n'
+        "loans |> write_parquet(paths$input$loans)\n"
+        'write.csv(dbGetQuery(con, today), "today.csv")\nwrite.csv(dbReadTable(con, "staff"), "staff.csv")',
+        "risk/2_fit.R": 'model <- glm(bad ~ amount, data = read_parquet(paths$input$loans))\nsaveRDS(model, "fit.rds")',
+        "risk/3_score.R": 'risks <- predict(readRDS("fit.rds"), read.csv("today.csv"))\n'
+        'dbWriteTable(con, "risks", risks)',
+        "risk/4_letters.R": 'branches <- dbReadTable(con, "branch_offices")',
+    }
+    (model,) = models_in(tmp_path, files).values()
+    assert reads(model) == [("training", "loans"), ("serving", "select amount from applications")]
+    assert (list(model.outputs), model.mentions) == (["risks"], {})

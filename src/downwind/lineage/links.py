@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from downwind.lineage.assets import Asset
+from downwind.mlcode import Read
 from downwind.support import urns
 from downwind.support.nested import objects, text, texts
 
@@ -37,7 +38,8 @@ class Link:
     the catalog does not state has `evidence`, and unless it was declared, a `confidence` below 1.
 
     Code that reads all but some columns has ANY_COLUMN among `columns`, and those in `excluded`. It fails without a
-    column in `required`, which gives the line that names it.
+    column in `required`, which gives the line that names it. `reads` are the places in code that it stands for. One
+    that `is_mention` rests on nothing but the table's name somewhere in a job.
     """
 
     upstream: Asset
@@ -49,6 +51,8 @@ class Link:
     confidence: float | None = None
     excluded: frozenset[str] = frozenset()
     required: Mapping[str, str] = field(default_factory=dict)
+    reads: tuple[Read, ...] = ()
+    is_mention: bool = False
 
 
 class ColumnEdge(NamedTuple):

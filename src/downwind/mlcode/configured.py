@@ -1,7 +1,7 @@
 """The ML code that `[code]` in the settings points at: in the repository, and in folders beside it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from downwind.config import CONFIG_NAME, Config
 from downwind.errors import ConfigError
 from downwind.mlcode import Code, CodeModel, Site, find_models
+from downwind.mlcode.candidates import Candidates
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.repository.files import Files, joined, repository_root
 from downwind.repository.folders import checked_out
@@ -17,17 +18,30 @@ from downwind.repository.folders import checked_out
 def configured_code(config: Config, files: Files | None = None, root: Path | None = None) -> Code:
     """`files` are a revision of the repository at `root`. By default, that which holds the settings, as it is now."""
     root = root or repository_root(config.folder.resolve()) or _project_root(config.folder.resolve())
-    paths = config.code.paths
-    if paths is None:
-        folders = [root] if root else []
-    else:
-        folders = [(config.folder / Path(path).expanduser()).resolve() for path in paths]
+    folders = _folders(config, root)
     inside = [folder for folder in folders if root and folder.is_relative_to(root)]
     parts = [code_beside(folder, config) for folder in folders if folder not in inside]
     if root and inside:
         wanted = [_within(folder, root) for folder in inside]
         parts.insert(0, find_models(files or checked_out(root), wanted, _excluded(config, root), root))
     return together(*parts)
+
+
+def configured_queries(config: Config, files: Files, root: Path, words: Collection[str]) -> Iterator[tuple[str, Site]]:
+    """The queries in the same code that hold one of these words."""
+    from downwind.mlcode.embedded import queries_naming
+
+    for folder in _folders(config, root):
+        home = root if folder.is_relative_to(root) else repository_root(folder) or folder
+        own, start = (files, "") if home == root else (checked_out(home), f"{home.name}/")
+        picked = Candidates(own, [_within(folder, home)], _excluded(config, home), home)
+        yield from ((sql, Site(start + site.path, site.line)) for sql, site in queries_naming(picked, words))
+
+
+def _folders(config: Config, root: Path | None) -> list[Path]:
+    if config.code.paths is None:
+        return [root] if root else []
+    return [(config.folder / Path(path).expanduser()).resolve() for path in config.code.paths]
 
 
 def _project_root(folder: Path) -> Path | None:

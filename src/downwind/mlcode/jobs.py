@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
+from downwind.mlcode.bystanders import DATA_FILE, bystanders, imports
 from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, YAML, Candidates, R
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.literals import Literal, code_of, literals, without_comments
@@ -34,8 +35,6 @@ _ORCHESTRATOR = re.compile(
     r"^\s*(?:from|import) (?:airflow|dagster|prefect|kfp|luigi|metaflow|sagemaker)", re.MULTILINE
 )
 _FILE_NAME = re.compile(r"[\w*./-]*\.(?:sqlx?|ya?ml|json|toml|ini|cfg)\b")
-_DATA_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:parquet|pq|csv|feather|pkl|pickle|rds|arrow)\b")
-_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w.]+)|%run +(\S+))", re.MULTILINE)
 
 
 class Part(NamedTuple):
@@ -53,6 +52,8 @@ class Jobs:
         self.files, self._picked, self._dbt, self._models = picked.files, picked, dbt, models
         self._fitting = {model.site.path for model in models if model.fits}
         self._starts = {*(model.site.path for model in models), *(file.path for file in unread)}
+        self._traced = {model.site.path for model in models if model.reads and not model.unnamed}
+        self._traced -= {m.site.path for m in models if m.fits and all(read.role != "training" for read in m.reads)}
         self._homes: dict[str, str | None] = {}
 
     def of(self, path: str, own: Collection[str]) -> list[Part]:
@@ -60,16 +61,19 @@ class Jobs:
         known = list(dict.fromkeys([path, *own]))
         if self._dbt.owns(path):
             return self._parts(known)
-        home = self._home(path)
-        around = self._related(known) if home is None else self._below(home)
+        # Once its data is traced to a table, what else a model is given comes from code that it calls.
+        home = None if path in self._traced else self._home(path)
+        around = list(self._related(known)) if home is None else self._below(home)
+        self.files.preload(around)
+        apart = bystanders(known, path, {file: self._code(file)[:LONGEST] for file in (*known, *around)})
         others = {file for model in self._models if model.fits and path not in model.files for file in model.files}
-        parts = self._parts([*known, *(file for file in around if file not in others and file not in self._fitting)])
+        parts = self._parts([*known, *(file for file in around if file not in {*apart, *others, *self._fitting})])
         parts += [part for part in self._runners(path) if part.path not in {part.path for part in parts}]
         return parts + self._parts(sorted({*self._named_by(parts)} - {part.path for part in parts}))
 
     def imported_by(self, path: str) -> list[str]:
         """The modules of the repository that a file which may not parse seems to import."""
-        words, near = _imports(self._code(path)), ("", posixpath.dirname(path))
+        words, near = imports(self._code(path)), ("", posixpath.dirname(path))
         modules = (each for each in self._sorted if each.endswith(".py") and stem(each) in words)
         folders = ((each, posixpath.dirname(each)) for each in modules)
         return [each for each, folder in folders if folder in near or posixpath.basename(folder) in words]
@@ -138,13 +142,13 @@ class Jobs:
             path for path in self._all_below(folder) if posixpath.dirname(path) == folder and self._is_source(path)
         ]
         text = "\n".join(map(self._code, known))
-        imported, data, name = _imports(text), set(_DATA_FILE.findall(text)), stem(known[0])
+        imported, data, name = imports(text), set(DATA_FILE.findall(text)), stem(known[0])
         yield from (path for path in beside if stem(path) in imported or stem(path) == name)
         if len(beside) <= MOST_FILES:
             self.files.preload(beside)
             for path in beside:
                 other = self._code(path)
-                if any(file in other for file in data) or (name in other and name in _imports(other)):
+                if any(file in other for file in data) or (name in other and name in imports(other)):
                     yield path
 
     def _code(self, path: str) -> str:
@@ -229,10 +233,6 @@ class Jobs:
 def _ancestors(folder: str) -> Iterator[str]:
     while folder := posixpath.dirname(folder):
         yield folder
-
-
-def _imports(text: str) -> set[str]:
-    return {word for statement in _IMPORT.findall(text) for word in re.findall(r"[\w-]+", " ".join(statement))}
 
 
 def _paragraphs(text: str, lines: Collection[int]) -> set[int]:

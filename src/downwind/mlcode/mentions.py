@@ -9,6 +9,7 @@ from downwind.mlcode.jobs import Part
 from downwind.mlcode.literals import Literal, without_comments
 from downwind.repository.sites import Site
 from downwind.sql.text import HOLE, NAME, OPEN, is_query, plain, sources, table_name
+from downwind.support.dotted_names import tail
 
 _COMMON = frozenset(
     """config configs data dataset datasets default df eval evaluation feature features input inputs label labels log
@@ -34,6 +35,14 @@ _DATABASE_READ = re.compile(
     r"\b(?:read_sql(?:_query|_table)?|read_gbq|read_database(?:_uri)?|(?:spark|session)\.(?:read\.)?(?:table|sql)"
     r"|get_pandas_df|fetch_pandas_all|query_and_wait|dbGetQuery|dbReadTable|bq_table_download)\(|\)\.to_dataframe\("
 )
+_TABLE_WRITE = re.compile(
+    r"\b(?:to_sql|to_gbq|saveAsTable|save_as_table|insertInto|write_database|write_pandas|load_table_from_dataframe"
+    r"|dbWriteTable|dbAppendTable)\(((?:[^()]|\([^()]*\))*)|\b(?:insert|merge)\s+into\s+(\S+)",
+    re.IGNORECASE,
+)
+_RESULT_KEY = re.compile(
+    r"(?:output|dest|sink).*(?:predict|score|forecast)|(?:prediction|score|result)s?_(?:output_)?table"
+)
 _MOST_VALUES = 4
 
 # How sure a place is to hold a table, the surest first.
@@ -46,7 +55,21 @@ def mentions_in(job: Sequence[Part]) -> dict[str, Site]:
     for name, rank, site in _all_names(job):
         if name not in best or rank < best[name][0]:
             best[name] = rank, site
-    return {name: site for name, (_, site) in sorted(best.items())}
+    written = {tail(name) for name in _written(job)}
+    # A table that the model's own file selects from may be one that it has filled for itself.
+    read = {name for name, (rank, site) in best.items() if rank == _IN_SQL and site.path == job[0].path}
+    return {name: site for name, (_, site) in sorted(best.items()) if name in read or tail(name) not in written}
+
+
+def _written(job: Sequence[Part]) -> Iterator[str]:
+    """What the model's own file writes to, by name or through a variable, and what a setting calls its results."""
+    code = without_comments(job[0].path, job[0].text) if job else ""
+    given = " ".join(" ".join(call) for call in _TABLE_WRITE.findall(code)).lower()
+    words = set(re.findall(r"\b\w+\b(?!\s*=)", given))
+    for literal in (literal for part in job for literal in part.literals):
+        name = table_name(whole[1]) if (whole := _WHOLE.fullmatch(plain(literal.text[:300]))) else None
+        if name and (tail(name) in words or literal.key in words or _RESULT_KEY.search(literal.key)):
+            yield name
 
 
 def unnamed_read(job: Sequence[Part]) -> Site | None:

@@ -11,7 +11,10 @@ from downwind.report import SEVERITIES, Severity, Usage, rank
 
 
 class Circumstances(NamedTuple):
-    """`node` is what the project says of a table. The last three are known only of an edit to the project."""
+    """`node` is what the project says of a table. `altered`, `reshaped` and `unread` are known only of an edit to it.
+
+    An asset is `guessed` if every path to it rests on a mere mention of a table's name.
+    """
 
     type: str
     usage: Usage | None = None
@@ -24,6 +27,7 @@ class Circumstances(NamedTuple):
     altered: bool = False
     reshaped: bool = False
     unread: bool = False
+    guessed: bool = False
 
     @property
     def is_public(self) -> bool:
@@ -58,6 +62,7 @@ RULES = (
         lambda it: bool(it.deployed) and it.usage == "trained",
     ),
     SeverityRule("deployed_model", "a deployed model", lambda it: bool(it.deployed)),
+    SeverityRule("broken_build", "a job that will fail", lambda it: it.broken and it.type == "dataJob"),
     SeverityRule("broken_build", "a model that will no longer build", lambda it: it.broken and it.type != "mlModel"),
     SeverityRule("broken_build", "an ML job that will fail", lambda it: it.broken),
     SeverityRule(
@@ -88,7 +93,10 @@ RULES = (
 
 def judge(facts: Circumstances, settings: SeveritySettings) -> tuple[Severity, tuple[str, ...]]:
     """The severity, and the clauses that fired."""
-    return max((_judge(facts, version) for version in settings.versions), key=lambda verdict: rank(verdict[0]))
+    severity, reasons = max((_judge(facts, version) for version in settings.versions), key=lambda each: rank(each[0]))
+    if facts.guessed and rank(severity) > rank("medium"):
+        return "medium", (*reasons, "a job only mentions the table, and no read of it was traced: at most medium")
+    return severity, reasons
 
 
 def chosen_level(node: Node, settings: SeveritySettings) -> Rating | None:

@@ -125,6 +125,10 @@ class ProjectGraph(Project):
         found = ((label, member.resolve(parts)) for label, member in self.members.items())
         return next((self.name_of(label, name) for label, name in found if name), None)
 
+    def meant_by(self, parts: tuple[str, ...]) -> str | None:
+        likely = (self.name_of(label, name) for label, of in self.members.items() if (name := likely_table(parts, of)))
+        return self.resolve(parts) or next(likely, None)
+
     # Tables
 
     def table(self, name: str) -> Table | None:

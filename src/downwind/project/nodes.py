@@ -213,6 +213,10 @@ class Project(ABC):
         fitting = [name for name in self.called(parts[-1].lower()) if dotted_names.may_mean(".".join(parts), name)]
         return fitting[0] if len(fitting) == 1 else None
 
+    def meant_by(self, parts: tuple[str, ...]) -> str | None:
+        """The table that a name in a job's query means. The job may run against another schema than is known here."""
+        return self.resolve(parts)
+
     def readers(self, name: str) -> Collection[str]:
         """At least every table that reads this one, whether or not it still exists."""
         tables = filter(None, map(self.table, self.names()))

@@ -50,6 +50,13 @@ class Failure(NamedTuple):
     is_inherited: bool = False
 
 
+class Layout(NamedTuple):
+    """A table's columns as a client gets them: in their order, and spelled so. `*` stands for any that are unlisted."""
+
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+
+
 class Analysis(Struct, frozen=True):
     """Two revisions compared. Columns go by their names in the base, and all is sorted.
 
@@ -57,6 +64,7 @@ class Analysis(Struct, frozen=True):
     columns that the head no longer has under their names. `compared` counts the tables that were edited or reached.
     `added` are the head's new columns, those that come through a `*` too.
     `differing` are those whose rows, values or list of columns may differ, if only by a new column.
+    `layouts` has those of them with the same rows, but another list of columns.
     """
 
     edits: tuple[Edit, ...]
@@ -68,6 +76,7 @@ class Analysis(Struct, frozen=True):
     compared: int = 0
     added: frozenset[Place] = frozenset()
     differing: frozenset[str] = frozenset()
+    layouts: Mapping[str, Layout] = {}
 
 
 class Output(Struct, frozen=True):
@@ -84,12 +93,15 @@ class Trace(Struct, frozen=True):
 
     `stars` are the tables of unknown columns that pass through a `*`, each column under its own name.
     `mentioned` are all the columns that it names, even to no effect: without one of them, it does not run.
+    `order` is equal for queries that sort alike, and `sort_inputs` are the columns that they sort by.
     """
 
     outputs: tuple[Output, ...]
     row_inputs: frozenset[Place]
     stars: frozenset[str] = frozenset()
     mentioned: frozenset[Place] = frozenset()
+    order: bytes = b""
+    sort_inputs: frozenset[Place] = frozenset()
 
     @property
     def tables(self) -> set[str]:

@@ -27,7 +27,7 @@ _CTE = re.compile(r"(?:\bwith(?:\s+recursive)?\s|,)\s*[`\"]?(\w+)[`\"]?\s+as\s*(
 _QUERY = re.compile(r"\bselect\b.+?\bfrom\b", re.IGNORECASE | re.DOTALL)
 _BEFORE_VALUE = re.compile(
     r"(?i)(?:[=<>+/-]|\w\s*\*|\b(?:limit|offset|top|i?like|between|interval|in|then|else|date|timestamp)"
-    r"|\bbetween\s+\S+\s+and|\b(?:in|\w*date\w*|timestamp\w*)\s*\([^()]*)\s*$"
+    r"|\bbetween\s+\S+\s+and|\b\w*cast\s*\(|\b(?:in|\w*date\w*|timestamp\w*)\s*\([^()]*)\s*$"
 )
 _TO_FILL = re.compile(rf'"[^"\n]*"|%\((\w+)\)s|%s\b|(?<![\w.])(?=[\w.]*?{OPEN})[\w.]++')
 _IDENTIFIER = re.compile(r"\b(?:identifier|table)\(\s*(?:'([^']*)'|[:?%$]\w*)\s*\)", re.IGNORECASE)

@@ -1,6 +1,6 @@
 """Column lineage of one query: where each value comes from, and what decides the rows."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from downwind.sql.parse.dialects import DialectRules, language
 from downwind.sql.parse.parser import Parser, UnreadableSqlError
 from downwind.sql.results import Output, Place, Trace
 from downwind.sql.revision import Column, Query, Revision, Table
+from downwind.sql.text import OPEN
 
 _HINT = "Check the SQL, and that the dialect is right."
 
@@ -64,6 +65,18 @@ class Tracer:
         except UnreadableSqlError as error:
             raise InputError(f"The SQL of {name} {error.reason}." if error.rendered else error.reason, _HINT) from None
         return _traced(form, language(table.dialect), project.relation)
+
+    def mentioned(self, sql: str, dialect: str, links: Mapping[tuple[str, ...], str]) -> frozenset[Place]:
+        """The columns that a query names; none if it cannot run. `links` are the tables behind its names."""
+        try:
+            statement, _ = _query_in(Parser(language(dialect)).parse(sql))
+            reading = replace(self._project.reading, links=links)
+            form = _settled(lambda evidence: canonical(statement, language(dialect), reading, evidence))
+        except UnreadableSqlError:
+            return frozenset()
+        if any(fault.is_certain and fault.key != OPEN for fault in form.faults):
+            return frozenset()
+        return _traced(form, language(dialect), self._project.relation).mentioned
 
     def faults(self, sql: str, dialect: str) -> list[str]:
         """Why a query over the revision's tables surely cannot run. Of SQL that is not understood, nothing is sure."""
@@ -119,7 +132,12 @@ def _traced(form: Form, language: DialectRules, relation_of: Callable[[str], Rel
             named = {place for place in inputs if place.column} or inputs
             outputs.append(Output(column.name, spelled(named), expression_of(column, language), column.term.type))
     mentioned = spelled(place for term in form.mentioned for place in term.reads if place.column)
-    return Trace(tuple(outputs), spelled(p for p in deciding if p.column), frozenset(stars), mentioned)
+    traced = Trace(tuple(outputs), spelled(p for p in deciding if p.column), frozenset(stars), mentioned)
+    if relation.order is None:
+        return traced
+    return replace(
+        traced, order=relation.order.digest, sort_inputs=spelled(p for p in relation.order.reads if p.column)
+    )
 
 
 def _row_choosers(term: Term) -> Sequence[Term]:

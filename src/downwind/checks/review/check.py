@@ -15,6 +15,7 @@ from downwind.checks.review.accounting import account_for
 from downwind.checks.review.causes.builds import build_failures
 from downwind.checks.review.causes.changes import Causes
 from downwind.checks.review.causes.edits import group_edits, location_of
+from downwind.checks.review.causes.layouts import layout_causes
 from downwind.checks.review.causes.metrics import metric_causes, with_figures, without_metric_edits
 from downwind.checks.review.causes.new_features import new_features
 from downwind.checks.review.code import CodeChange
@@ -194,6 +195,7 @@ class ReviewCheck(Check):
         yield from metric_causes(self.analysis, revisions, scope, run.graph)
         yield from map(self._causes.of_code, code_edits)
         yield from new_features(self.code.head, self.analysis, revisions, scope, run.graph)
+        yield from layout_causes(self.analysis, revisions, scope, run.graph)
         yield from self._causes.of_descriptions()
         yield from gaps
         yield from accepted

@@ -15,6 +15,7 @@ from downwind.lineage.ml.readings import Match, is_table, lowered
 from downwind.lineage.names import Names, prefer
 from downwind.lineage.sources import Direction, LinkSource
 from downwind.mlcode import Code, CodeModel, Read, Site, Unread
+from downwind.mlcode.records import Role
 from downwind.report import Gap
 from downwind.support.dotted_names import tail
 from downwind.support.urns import dataset_urn, name_of
@@ -113,12 +114,13 @@ class CodeLinks(LinkSource):
                 yield Link(
                     table,
                     model,
-                    columns=_columns(read, match) if is_followed else None,
+                    columns=_with_sort_keys(_columns(read, match), read, match) if is_followed else None,
                     role=read.role,
                     evidence=f"{read.site} reads it",
                     confidence=self._trust(name),
                     excluded=frozenset(map(table.column, read.excluded)),
                     required=_required(read, match) if is_followed and read.is_current else {},
+                    reads=(read,),
                 )
 
     def _mentioned(self, model: CodeModel, asset: Asset) -> Iterator[Link]:
@@ -127,7 +129,8 @@ class CodeLinks(LinkSource):
             tables = self._meant(name) if "_" in tail(name) else self._tables.get(name, [])
             for table in tables:
                 evidence = f"{site}, in the model's job, mentions it"
-                yield Link(table, asset, (), None, "training" if model.fits else "serving", evidence, WEAK)
+                role: Role = "training" if model.fits else "serving"
+                yield Link(table, asset, role=role, evidence=evidence, confidence=WEAK, is_mention=True)
 
     def _meant(self, name: str) -> list[Asset]:
         """Code often runs against another schema than the one that a profile or a catalog shows."""
@@ -185,6 +188,14 @@ def _columns(read: Read, match: Match) -> Columns | None:
     listed = match.columns(lowered(output.name for output in trace.outputs) - lowered(read.excluded))
     has_star = any(match.query.tables.get(name) is match.table for name in trace.stars)
     return {**(listed or {}), **(any_column if has_star else {})}
+
+
+def _with_sort_keys(columns: Columns | None, read: Read, match: Match) -> Columns | None:
+    """What a query sorts by matters to code that relies on the order of its rows."""
+    if columns is None or not (read.needs_row_order and match.query and match.query.trace):
+        return columns
+    ours = (key for name, key in match.query.trace.sort_inputs if key and match.query.tables.get(name) is match.table)
+    return {**{match.table.column(key): [Flow(None, "rows")] for key in ours}, **columns}
 
 
 def _required(read: Read, match: Match) -> Mapping[str, str]:

@@ -36,6 +36,8 @@ def _joined(same: list[Link]) -> Link:
         columns=_union([link.columns for link in same]),
         excluded=frozenset.intersection(*with_all) if with_all else frozenset(),
         required={column: site for link in reversed(same) for column, site in link.required.items()},
+        reads=tuple(read for link in same for read in link.reads),
+        is_mention=all(link.is_mention for link in same),
     )
 
 

@@ -1,14 +1,13 @@
-"""Models in R. Variables are followed from statement to statement within one file, and columns are not narrowed."""
+"""Models in R. Data is followed through variables, and through files from script to script, but not by its columns."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from downwind.mlcode.candidates import R_FITS
-from downwind.mlcode.literals import R_TOKEN, without_comments
+from downwind.mlcode.literals import R_TOKEN
 from downwind.mlcode.naming import name_from_path
 from downwind.mlcode.queries import reads_of
+from downwind.mlcode.readers.r_scripts import VARIABLE, RScripts, RStatement, feeding, statements_of
 from downwind.mlcode.records import Code, CodeModel, Read, Role, Unread
 from downwind.repository.files import Files
 from downwind.repository.sites import Site
@@ -22,115 +21,100 @@ _READ = re.compile(
 )
 _WRITE = re.compile(r"(?<![\w.])(?:dbWriteTable|dbAppendTable|copy_to|bq_table_upload) *\(")
 R_CALLS = "|".join(call.pattern for call in (_FIT, _PREDICT, _READ, _WRITE))
-_ASSIGNED = re.compile(r"\s*([\w.]+)(?:[$\[][^\n=<]*)?\s*(?:<<?-|=(?!=)|%<>%)")
-_NESTED_ASSIGNED = re.compile(r"(?<![\w.$])([\w.]+)\s*<<?-")
-_VARIABLE = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*+(?!\s*=[^=])")
-_CONTINUED = ("%", "|>", "+", "-", "*", "/", ",", "=", "~", "&", "|")
 _LABEL = re.compile(r"(?<![\w.])([A-Za-z][\w.]*)\s*~")
 _COMPARISON = re.compile(r"(?<![<|%-])(?:<(?!<?-)|(?<!->)>)(?!%)|\b(?:cut|between|findInterval) *\(")
-_BACKTICKED = re.compile(r"`[^`\n]*`")
+_MOST_HAND_OFFS = 4  # in a row. Each script is followed again for every route to it.
 _PASTE = re.compile(r"\bpaste0?\(")
-
-
-@dataclass(eq=False)
-class RStatement:
-    """`mask` is the `code` with nothing inside its strings."""
-
-    code: str
-    mask: str
-    start: Site
-    is_closed: bool = True
-
-    def site(self, position: int) -> Site:
-        return Site(self.start.path, self.start.line + self.code.count("\n", 0, position))
-
-    def arguments(self, call: re.Match[str]) -> str:
-        return self.code[call.end() : closing(self.mask.replace(";", " "), call.end())]
-
-    @cached_property
-    def assigns(self) -> set[str]:
-        first = _ASSIGNED.match(self.mask)
-        return {first[1]} if first else set(_NESTED_ASSIGNED.findall(self.mask))
-
-    @cached_property
-    def uses(self) -> set[str]:
-        first = _ASSIGNED.match(self.mask)
-        is_whole = first and not re.search(r"[$\[%]", first[0])
-        return set(_VARIABLE.findall(self.mask, first.end() if first and is_whole else 0))
 
 
 def read_r(files: Files, paths: Sequence[str]) -> Code:
     """A file is one model, since its several fits are mostly folds, baselines and refits."""
-    models, unread = [], []
+    scripts, models, unread = RScripts(files), [], []
     for path in paths:
-        statements = list(_statements(path, files.legible(path)))
-        if model := _model(path, statements):
+        statements = scripts.statements(path)
+        if model := _model(path, scripts):
             models.append(model)
         if statements and not statements[-1].is_closed and (model or _FIT.search(statements[-1].code)):
             unread.append(Unread(path, "has a bracket or a quote that is never closed"))
     return Code(tuple(models), tuple(unread))
 
 
-def _statements(path: str, text: str) -> Iterator[RStatement]:
-    code = without_comments(path, text)
-    mask = R_TOKEN.sub(_emptied, code)
-    mask = _BACKTICKED.sub(lambda name: re.sub(r"\W", "_", name[0]), mask)
-    start = end = depth = quotes = 0
-    first, last = 1, ""
-    for number, line in enumerate(mask.split("\n"), 1):
-        end += len(line) + 1
-        depth += sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
-        quotes, last = quotes + line.count('"'), line.rstrip() or last
-        if depth <= 0 and quotes % 2 == 0 and not last.endswith(_CONTINUED):
-            if mask[start:end].strip():
-                yield RStatement(code[start:end], mask[start:end], Site(path, first))
-            start, first, depth = end, number + 1, 0
-    if mask[start:].strip():
-        yield RStatement(code[start:], mask[start:], Site(path, first), is_closed=False)
+def queries_in(path: str, text: str) -> Iterator[tuple[str, Site]]:
+    """The plain SQL of each read from a database."""
+    statements = list(statements_of(path, text))
+    for statement in statements:
+        for call in _READ.finditer(statement.mask):
+            if is_query(arguments := _arguments(statement, call, statements)):
+                yield plain(_pasted(arguments)), statement.site(call.start())
 
 
-def _emptied(string: re.Match[str]) -> str:
-    text = string[0]
-    return f'"{blank(text[1:-1])}"' if text[1:].endswith(text[0]) else f'"{blank(text[1:])}'
-
-
-def _feeding(statements: Sequence[RStatement], ends: Sequence[RStatement]) -> list[RStatement]:
-    """These statements, and those whose values reach them."""
-    wanted: set[str] = set()
-    found, last = [], set(ends)
-    for statement in reversed(statements):
-        if statement in last or statement.assigns & wanted:
-            if _ASSIGNED.match(statement.mask):
-                wanted -= statement.assigns
-            wanted |= statement.uses
-            found.append(statement)
-    return found[::-1]
-
-
-def _model(path: str, statements: Sequence[RStatement]) -> CodeModel | None:
-    fits = [statement for statement in statements if _FIT.search(statement.mask)]
+def _model(path: str, scripts: RScripts) -> CodeModel | None:
+    fits = _calling(_FIT, scripts.statements(path))
     fit = _FIT.search(fits[-1].mask) if fits else None
     if not fit:
         return None
-    training = _feeding(statements, fits)
-    scores = [statement for statement in statements if _PREDICT.search(statement.mask)]
-    trained = set(training)
-    serving = [statement for statement in _feeding(statements, scores) if statement not in trained]
-    traced = [*_reads(training, "training", statements), *_reads(serving, "serving", statements)]
-    writes = list(_writes(statements, scores))
-    scoring = _feeding(statements, [*scores, *_thresholds(statements, scores), *(each for _, _, each in writes)])
+    statements = _run(path, scripts)
+    training = feeding(statements, fits)
+    trained, serving, scoring, writes = set(training), list[RStatement](), list[RStatement](), []
+    for run in (statements, *(_run(other, scripts) for other in _scorers(path, scripts))):
+        scores = _calling(_PREDICT, run)
+        written = list(_writes(run, scores))
+        serving += [each for each in feeding(run, scores) if each not in trained]
+        scoring += feeding(run, [*scores, *_thresholds(run, scores), *(each for _, _, each in written)])
+        writes += written
+    serving, scoring = (
+        list(dict.fromkeys(each for each in part if each not in trained)) for part in (serving, scoring)
+    )
+    traced = [*_reads(training, "training", scripts), *_reads(serving, "serving", scripts)]
     label = _LABEL.search(fits[-1].mask)
+    # With some of its files traced to their scripts, the others may still come from a table.
+    saved = {name for each in training for name in each.saves}
     return CodeModel(
         name_from_path(path),
         fits[-1].site(fit.start()),
-        files=(path,),
+        files=tuple(dict.fromkeys([path, *(each.start.path for each in (*training, *scoring))])),
         reads=tuple(read for reads, _ in traced for read in reads),
         label=label[1].lower() if label else None,
         outputs={table: site for table, site, _ in writes},
         unnamed=tuple(site for _, sites in traced for site in sites),
         digest=_digest(training),
-        scoring_digest=_digest([statement for statement in scoring if statement not in trained]),
+        is_partial=bool(saved) and any(each.loads - saved for each in training),
+        scoring_digest=_digest(scoring),
     )
+
+
+def _calling(call: re.Pattern[str], statements: Sequence[RStatement]) -> list[RStatement]:
+    return [statement for statement in statements if call.search(statement.mask)]
+
+
+def _run(path: str, scripts: RScripts, later: tuple[str, ...] = ()) -> list[RStatement]:
+    """A script's statements, after those of others that make the files which it loads, and with those it sources."""
+    handed: list[RStatement] = []
+    own: list[RStatement] = []
+    others = (*later, path)
+    for statement in scripts.statements(path):
+        for sourced in scripts.sourced(statement):
+            if sourced not in others and not _calling(_FIT, scripts.statements(sourced)):
+                own += scripts.statements(sourced)
+        own.append(statement)
+    wanted: dict[str, set[str]] = {}
+    for name in sorted({name for statement in own for name in statement.loads}) if len(later) < _MOST_HAND_OFFS else ():
+        if (writer := scripts.saving(name, path)) and writer not in others:
+            wanted.setdefault(writer, set()).add(name)
+    for writer, names in wanted.items():
+        earlier = _run(writer, scripts, others)
+        handed += feeding(earlier, [statement for statement in earlier if statement.saves & names])
+    return list(dict.fromkeys([*handed, *own]))
+
+
+def _scorers(path: str, scripts: RScripts) -> Iterator[str]:
+    """The scripts that fit nothing, and predict after they load something that this one saves."""
+    saved = sorted({name for statement in scripts.statements(path) for name in statement.saves})
+    for other in dict.fromkeys(other for name in saved for other in scripts.around(path, name)):
+        statements = scripts.statements(other)
+        loaded = {name for each in feeding(statements, _calling(_PREDICT, statements)) for name in each.loads}
+        if not _calling(_FIT, statements) and any(scripts.saving(name, other) == path for name in loaded):
+            yield other
 
 
 def _thresholds(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[RStatement]:
@@ -151,22 +135,28 @@ def _unless_sql(string: re.Match[str]) -> str:
     return "" if is_query(string[0]) else string[0]
 
 
-def _reads(
-    feeding: Sequence[RStatement], role: Role, statements: Sequence[RStatement]
-) -> Iterator[tuple[list[Read], list[Site]]]:
-    for statement in feeding:
+def _reads(statements: Sequence[RStatement], role: Role, scripts: RScripts) -> Iterator[tuple[list[Read], list[Site]]]:
+    for statement in statements:
         for call in _READ.finditer(statement.mask):
-            site, arguments = statement.site(call.start()), statement.arguments(call)
-            if not is_query(arguments):  # it may be in a variable
-                names = set(_VARIABLE.findall(R_TOKEN.sub("", arguments)))
-                earlier = (other.code for other in statements if other.start < site and other.assigns & names)
-                arguments = next((code for code in reversed(list(earlier)) if is_query(code)), arguments)
+            site, arguments = statement.site(call.start()), _arguments(statement, call, statements)
+            if not is_query(arguments):
+                arguments = _arguments(statement, call, scripts.statements(site.path))
             if is_query(arguments):
                 yield reads_of(plain(_pasted(arguments)), role, site)
             elif call[1] and (table := _table(arguments)):
                 yield [Read(role, site, table=table)], []
             elif not _READ.search(arguments):
                 yield [], [site]
+
+
+def _arguments(statement: RStatement, call: re.Match[str], statements: Sequence[RStatement]) -> str:
+    """Or else the query that one of them was given earlier."""
+    arguments = statement.arguments(call)
+    if is_query(arguments):
+        return arguments
+    names = set(VARIABLE.findall(R_TOKEN.sub("", arguments)))
+    earlier = (other.code for other in reversed(statements[: statements.index(statement)]) if other.assigns & names)
+    return next(filter(is_query, earlier), arguments)
 
 
 def _pasted(code: str) -> str:
@@ -199,5 +189,5 @@ def _writes(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> I
     for statement in statements:
         call = _WRITE.search(statement.mask)
         table = _table(statement.arguments(call)) if call else None
-        if call and table and not set(scores).isdisjoint(_feeding(statements, [statement])):
+        if call and table and not set(scores).isdisjoint(feeding(statements, [statement])):
             yield table, statement.site(call.start()), statement

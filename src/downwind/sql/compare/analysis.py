@@ -36,6 +36,7 @@ def analyse(base: Revision, head: Revision, edited: Collection[str], within: Con
         len(walk.suspects),
         added=frozenset(Place(name, key) for name, outcome in outcomes for key in outcome.added),
         differing=frozenset(sides.outcomes),
+        layouts={name: outcome.layout for name, outcome in outcomes if outcome.layout and not outcome.rows},
     )
 
 

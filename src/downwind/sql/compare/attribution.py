@@ -15,7 +15,7 @@ from downwind.sql.form.explain import clause_reading, expression_of, pieces
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import Term, column, scan
 from downwind.sql.parse.dialects import language
-from downwind.sql.results import Effect, Place
+from downwind.sql.results import Effect, Layout, Place
 from downwind.sql.revision import Table
 from downwind.sql.tracing import row_parts, value_inputs
 
@@ -45,7 +45,7 @@ class Attribution:
         shared = row_parts(self.shown)
         for key, pair in difference.pairs.items():
             has_cause = self._follow_column(key, pair, shared)
-            if pair.kind and ((key in own.pairs and own.pairs[key].kind) or not (has_cause or difference.rows)):
+            if pair.kind and ((key in own.pairs and own.pairs[key].kind) or not (has_cause or outcome.rows)):
                 mine.pairs[key] = pair
         new_here = {each.key for each in own.added}
         mine.added = [each for each in difference.added if each.key in new_here or not self._behind(each.term)]
@@ -133,19 +133,26 @@ class Attribution:
         for key, pair in pairs.items():
             if pair.new and pair.kind == "renamed":
                 outcome.added[pair.new.key] = self.whole if outcome.rows else outcome.affected[key]
-        outcome.is_reshaped = _layout(self.sides.base.relation(self.name)) != _layout(outcome.relation)
+        layout = Layout(self._returned(self.old.relation), self._returned(self.new.relation))
+        outcome.layout = layout if layout.before != layout.after else None
+        was = self.sides.base.relation(self.name)
+        outcome.is_reshaped = bool(outcome.layout) or _shape(was) != _shape(outcome.relation)
         if outcome.affected or outcome.rows or outcome.is_reshaped:
             self.verdict.outcome = outcome
 
+    def _returned(self, relation: Relation) -> tuple[str, ...]:
+        is_kept = self.language.keeps_letter_case
+        return tuple("*" if each.is_star else each.name if is_kept else each.key for each in relation.columns)
+
     def _as_read(self) -> Relation:
-        """The head's table to its readers. A column with the base's values has the base's term, by any name."""
+        """The head's table to its readers. One that is defined as in the base has the base's term, by any name."""
         was, relation = self.sides.base.relation(self.name), scanned(self.name, self.new.relation.columns)
         gone = {key for key, pair in self.difference.pairs.items() if pair.kind in ("dropped", "renamed")}
         columns = []
         for each in relation.columns:
             if each.is_star:
                 each = altered(each, without=each.without | gone)
-            elif (key := self.base_keys.get(each.key)) in self.outcome.changed:
+            elif (key := self.base_keys.get(each.key)) in self.outcome.changed and self.difference.pairs[key].kind:
                 each = altered(each, term=column(scan(self.name), key, each.term.type))
             elif key is not None and (same := was.named(key)):
                 each = altered(each, term=same[0].term, loose=each.loose and same[0].loose)
@@ -168,7 +175,7 @@ class Attribution:
         return keys if is_subset and not self.sides.sources(old.term.reads) else []
 
 
-def _layout(relation: Relation) -> list[tuple[object, ...]]:
+def _shape(relation: Relation) -> list[tuple[object, ...]]:
     return [(each.key, each.term, each.term.type, each.without) for each in relation.columns]
 
 

@@ -13,7 +13,7 @@ from downwind.sql.bind.tables import FURTHEST_KEY, BoundTables, KeyAnswers, is_u
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import ANY
 from downwind.sql.form.uniqueness import no_keys
-from downwind.sql.results import Edit, Effect, Failure, Place
+from downwind.sql.results import Edit, Effect, Failure, Layout, Place
 from downwind.sql.revision import Column, Revision, Table
 
 
@@ -37,6 +37,7 @@ class Outcome(Struct):
     keys: list[frozenset[str]] = field(default_factory=list)
     head_keys: dict[str, str] | None = None
     is_reshaped: bool = True
+    layout: Layout | None = None
 
     @property
     def gone(self) -> list[Place]:

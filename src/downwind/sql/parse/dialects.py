@@ -41,6 +41,7 @@ class DialectRules(Struct, frozen=True, eq=False):
     trunc_gives_date: bool
     names_rows: bool
     compares_only_booleans: bool
+    keeps_letter_case: bool
 
     def key(self, name: str, quoted: bool = False) -> str:
         """A name as the warehouse compares it, spelled so that an unquoted one is in lower case."""
@@ -96,6 +97,8 @@ def language(name: str) -> DialectRules:
         names_rows=dialect.TABLES_REFERENCEABLE_AS_COLUMNS or name == "duckdb",
         # Elsewhere 2 passes for a condition, and yet is not equal to TRUE.
         compares_only_booleans=name in ("bigquery", "postgres", "snowflake", "trino", "presto", "athena", *_SPARKS),
+        # They find a column in any letter case, and hand it to a client as it was written.
+        keeps_letter_case=name in ("bigquery", "duckdb", "fabric", "mysql", "sqlite", "tsql", *_SPARKS),
     )
 
 

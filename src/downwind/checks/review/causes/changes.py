@@ -7,6 +7,7 @@ from functools import cached_property
 from downwind.checks.review.causes import wording
 from downwind.checks.review.causes.descriptions import redescribed
 from downwind.checks.review.causes.edits import EditGroup, location_of
+from downwind.checks.review.causes.failing_queries import failing_queries
 from downwind.checks.review.causes.outlets import Outlets
 from downwind.checks.review.causes.steps import ReviewSteps
 from downwind.checks.review.code import CodeEdit
@@ -153,7 +154,7 @@ class Causes:
         details = [
             *wording.edit_lines(group, self._revisions),
             *wording.failure_lines(failures),
-            *(f"The job of {model.name} will fail: {why}." for model, why in reach.failing.items()),
+            *(wording.failing_job(job, why) for job, why in reach.failing.items()),
             *(self._descriptions[edit.place].line for edit in group.edits if edit.place in self._descriptions),
             *self._glossary_lines(group),
         ]
@@ -168,7 +169,8 @@ class Causes:
 
     @cached_property
     def _steps(self) -> ReviewSteps:
-        return ReviewSteps(self._places, self._analysis, self._tables, self._graph)
+        queries = failing_queries(self._analysis, self._revisions, self._graph.config)
+        return ReviewSteps(self._places, self._analysis, self._tables, self._graph, queries)
 
     def _walk_of(self, group: EditGroup) -> tuple[list[Position], Steps]:
         starts = [self._steps.position(edit.place) for edit in group.edits]

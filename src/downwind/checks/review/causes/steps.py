@@ -1,25 +1,40 @@
 """The steps of a review's walk: what the analysis found inside the project, and the graph beyond."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from downwind.lineage import Asset, Graph, Position, Step
+from downwind.lineage.links import Link
 from downwind.lineage.project import ProjectLinks
 from downwind.lineage.walk import Stepper, Steps, Untraced
+from downwind.mlcode import Read, Site
 from downwind.sql.results import Analysis, Place
+from downwind.support import urns
 
 Onward = dict[Position, list[Step | Untraced]]
 
 
 class ReviewSteps:
-    def __init__(self, places: Collection[Place], analysis: Analysis, tables: ProjectLinks, graph: Graph) -> None:
-        """`places` are all that the analysis accounts for: where edits are, and where their effects lead."""
+    def __init__(
+        self,
+        places: Collection[Place],
+        analysis: Analysis,
+        tables: ProjectLinks,
+        graph: Graph,
+        queries: Mapping[Place, Sequence[Site]],
+    ) -> None:
+        """`places` are all that the analysis accounts for: where edits are, and where their effects lead.
+
+        `queries` are those in the repository's code that name each column that is gone.
+        """
         self._tables, self._graph = tables, graph
         self._inside: dict[Position, list[Step]] = {self.position(place): [] for place in places}
         for effect in analysis.effects:
             step = Step(self.position(effect.target), effect.by, effect.expression)
             self._inside[self.position(effect.source)].append(step)
         self._gone = {self.position(place) for place in analysis.gone.intersection(places)}
+        self._queries = {self.position(place): sites for place, sites in queries.items() if place in places}
+        self._jobs: dict[str, Asset] = {}
         names = {place.table for place in places}
         shown = tables.dashboards(names)
         self._dashboards = {tables[name]: shown.get(name, []) for name in names}
@@ -70,17 +85,49 @@ class ReviewSteps:
         return [*failing, *beyond, *(Step(Position(dashboard), "table") for dashboard in self._dashboards[at.asset])]
 
     def _failing(self, at: Position) -> list[Step]:
-        """Into each ML model whose code names a column that is no longer there."""
+        """Into each ML model, and each other job, whose code names a column that is no longer there."""
         tables = [each.asset for each in self._spellings(at)] if at in self._gone else []
-        return [
-            Step(Position(link.downstream), "build", link=replace(link, evidence=f"{site} reads {at.column}"))
+        failing = [
+            (link, site)
             for table, links in self._graph.downstream(tables, without=self._tables).items()
             for link in links
             if (site := link.required.get(table.column(at.column or "")))
         ]
+        told = {site.rpartition(":")[0] for _, site in failing}
+        others = {site.path: site for site in reversed(self._queries.get(at, ())) if site.path not in told}
+        failing += [(Link(at.asset, self._job(path)), str(site)) for path, site in sorted(others.items())]
+        return [
+            Step(Position(link.downstream), "build", link=replace(link, evidence=f"{site} reads {at.column}"))
+            for link, site in failing
+        ]
+
+    def _job(self, path: str) -> Asset:
+        if path not in self._jobs:
+            urn = f"urn:li:dataJob:(urn:li:dataFlow:(downwind,code,PROD),{urns.escape(path)})"
+            self._jobs[path] = self._graph.assets.add(urn, {"dataJobInfo": {"name": path}})
+        return self._jobs[path]
 
     def _is_inside(self, reader: Asset, table: Asset) -> bool:
         return reader.type == "dataset" and (reader in self._dashboards or self._tables.is_built_here(reader, table))
+
+
+def into_models(start: Position, steps: Sequence[Step], graph: Graph) -> Steps:
+    """For a change that no reader of a table feels but the ML models at the ends of these steps."""
+    beyond = Stepper(graph)
+
+    def onward(positions: Collection[Position]) -> Onward:
+        found = dict(beyond([at for at in positions if at != start]))
+        return {**found, start: list(steps)} if start in positions else found
+
+    return onward
+
+
+def reads_of(table: str, graph: Graph) -> Iterator[tuple[Link, Read]]:
+    """Each place where the head's ML code reads a table of the project."""
+    assert graph.project
+    assets = {graph.project[table], *graph.project.unpaired(graph.project[table])}
+    links = (link for model in graph.models for link in model.links if link.upstream in assets)
+    return ((link, read) for link in links for read in link.reads if read.is_current)
 
 
 def _route(step: Step) -> tuple[Position, str | None]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from downwind.checks.review.causes.edits import EditGroup
+from downwind.lineage import Asset
 from downwind.pipeline.wording import models_with
 from downwind.project.nodes import GUESSED_DATABASE, GUESSED_SCHEMA, Project, Revisions
 from downwind.report import Impact
@@ -86,6 +87,10 @@ def failure_lines(failures: Mapping[str, Failure]) -> list[str]:
     return lines + ([f"Downstream, {listing(rest)} will not build either."] if rest else [])
 
 
+def failing_job(job: Asset, why: str) -> str:
+    return f"The job {'of ' if job.type == 'mlModel' else ''}{job.name} will fail: {why}."
+
+
 def root_failures(failures: Mapping[str, Failure]) -> list[str]:
     return [name for name, why in failures.items() if not why.is_inherited] or list(failures)
 
@@ -93,6 +98,8 @@ def root_failures(failures: Mapping[str, Failure]) -> list[str]:
 def advice(group: EditGroup, revisions: Revisions, impacts: Sequence[Impact], failing: Sequence[str]) -> Iterator[str]:
     if failing:
         yield f"Fix {listing(failing, 3)} in this pull request."
+    if jobs := [each.name for each in impacts if each.type == "dataJob" and each.paths[0][-1].by == "build"]:
+        yield f"Update the query in {listing(jobs, 3)} in this pull request."
     if _is_seed(group, revisions) and group.rule in ("rows-changed", "column-redefined"):
         yield "Check the new data, and that each join to the seed still finds one row."
     elif migration := _migration(group):

@@ -1,0 +1,59 @@
+"""The scripts that share a folder with a model and give it no data, such as a report that runs after it."""
+
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+
+from downwind.mlcode.candidates import PYTHON, SQL, R
+from downwind.repository.files import stem
+from downwind.support.graphs import reachable
+
+DATA_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:parquet|pq|csv|feather|pkl|pickle|rds|arrow)\b")
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from +([\w.]+) +import +(\([^()]*|[\w, ]*)|import +([\w., ]+)|(?:# MAGIC )?%run +(\S+)|source\((.+))",
+    re.MULTILINE,
+)
+_WRITE = re.compile(
+    r"(?:\b|_)(?:write|save|dump|upload|export|extract|sink|fwrite|qsave|dbWrite|dbExecute|copy_to|load_table"
+    r"|to_(?:csv|parquet|pickle|feather|json|hdf|sql|gbq))[\w.]*\((?:[^()]|\([^()]*\))*|\b(?:insert|create|unload)\s",
+    re.IGNORECASE,
+)
+_PREDICTS = re.compile(r"predict\w*\(|forecast\(")
+# These pass on what a function returns, with no import and no file.
+_FRAMEWORK = re.compile(
+    r"^\s*(?:from|import) (?:airflow|dagster|hamilton|kedro|kfp|luigi|metaflow|prefect|sagemaker|zenml)", re.MULTILINE
+)
+_NUMBER = re.compile(r"\d+")
+
+
+def bystanders(known: Collection[str], start: str, code: Mapping[str, str]) -> set[str]:
+    """Of the files in `code`, with the SQL that only they open. `known` are the model's own, and `start` fits it."""
+    scripts = {path: text for path, text in code.items() if path.endswith((*PYTHON, *R))}
+    imported = {path: imports(text) for path, text in scripts.items()}
+
+    def imports_of(path: str) -> list[str]:
+        return [other for other in scripts if stem(other) in imported.get(path, ())]
+
+    def may_feed(path: str) -> bool:
+        text = scripts[path]
+        if stem(path) == "__init__" or _FRAMEWORK.search(text) or _PREDICTS.search(text):
+            return True
+        if start in reachable([path], imports_of):
+            return True
+        others = [other for each, other in code.items() if each != path]
+        written = [DATA_FILE.findall(call) for call in _WRITE.findall(text)]
+        is_handed_on = any(not names or any(name in other for name in names for other in others) for names in written)
+        return is_handed_on and not _runs_after(path, start)
+
+    apart = scripts.keys() - set(reachable([*known, *filter(may_feed, scripts)], imports_of))
+    naming = {path: {each for each, text in code.items() if posixpath.basename(path) in text} for path in code}
+    return apart | {path for path in code if path.endswith(SQL) and naming[path] and naming[path] <= apart}
+
+
+def imports(text: str) -> set[str]:
+    return {word for statement in _IMPORT.findall(text) for word in re.findall(r"[\w-]+", " ".join(statement))}
+
+
+def _runs_after(path: str, start: str) -> bool:
+    own, other = (_NUMBER.match(posixpath.basename(each)) for each in (path, start))
+    return bool(own and other and posixpath.dirname(path) == posixpath.dirname(start) and int(own[0]) > int(other[0]))

@@ -1,0 +1,147 @@
+"""R scripts as statements, and the files through which one hands its data to another."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from downwind.mlcode.candidates import R
+from downwind.mlcode.literals import R_TOKEN, without_comments
+from downwind.python.source.codebase import closeness
+from downwind.repository.files import Files
+from downwind.repository.sites import Site
+from downwind.sql.text import blank, closing
+
+_ASSIGNED = re.compile(r"\s*([\w.]+)(?:[$\[][^\n=<]*)?\s*(?:<<?-|=(?!=)|%<>%)")
+_NESTED_ASSIGNED = re.compile(r"(?<![\w.$])([\w.]+)\s*<<?-")
+VARIABLE = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*+(?!\s*=[^=])")
+_CONTINUED = ("%", "|>", "+", "-", "*", "/", ",", "=", "~", "&", "|")
+_BACKTICKED = re.compile(r"`[^`\n]*`")
+_SOURCE = re.compile(r"(?<![\w.])source *\(")
+_LOAD = re.compile(
+    r"(?<![\w.])(?:read[._](?:parquet|feather|csv2?|tsv|delim|table|rds|fst)|readRDS|fread|qread|vroom|load"
+    r"|open_dataset|\w+[._]load(?:[._]model)?) *\("
+)
+_SAVE = re.compile(
+    r"(?<![\w.])(?:write[._](?:parquet|feather|csv2?|tsv|delim|table|rds|fst|dataset)|saveRDS|fwrite|qsave"
+    r"|vroom_write|save|\w+[._]save(?:[._]model)?) *\("
+)
+# A file's name or, where the scripts share a list of paths, its entry there, as in `paths$input$training`.
+_FILE = re.compile(r"""[\w-]+\.[A-Za-z]\w*(?=["'])|\w+(?:\$\w+){2,}|\w*paths?\$\w+""")
+_MOST_NEIGHBOURS = 200  # more R files than this around a script are a code base and not its job
+
+
+@dataclass(eq=False)
+class RStatement:
+    """`mask` is the `code` with nothing inside its strings."""
+
+    code: str
+    mask: str
+    start: Site
+    is_closed: bool = True
+
+    def site(self, position: int) -> Site:
+        return Site(self.start.path, self.start.line + self.code.count("\n", 0, position))
+
+    def arguments(self, call: re.Match[str]) -> str:
+        return self.code[call.end() : closing(self.mask.replace(";", " "), call.end())]
+
+    @cached_property
+    def assigns(self) -> set[str]:
+        first = _ASSIGNED.match(self.mask)
+        return {first[1]} if first else set(_NESTED_ASSIGNED.findall(self.mask))
+
+    @cached_property
+    def uses(self) -> set[str]:
+        first = _ASSIGNED.match(self.mask)
+        is_whole = first and not re.search(r"[$\[%]", first[0])
+        return set(VARIABLE.findall(self.mask, first.end() if first and is_whole else 0))
+
+    @cached_property
+    def loads(self) -> set[str]:
+        return self._files(_LOAD)
+
+    @cached_property
+    def saves(self) -> set[str]:
+        return self._files(_SAVE)
+
+    @cached_property
+    def sources(self) -> set[str]:
+        return self._files(_SOURCE)
+
+    def _files(self, call: re.Pattern[str]) -> set[str]:
+        return {name for found in call.finditer(self.mask) for name in _FILE.findall(self.arguments(found))}
+
+
+class RScripts:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._statements: dict[str, list[RStatement]] = {}
+
+    def statements(self, path: str) -> list[RStatement]:
+        if path not in self._statements:
+            self._statements[path] = list(statements_of(path, self._files.legible(path)))
+        return self._statements[path]
+
+    def around(self, path: str, word: str = "") -> list[str]:
+        """The other scripts that hold the word, below the folder above this one's, nearest first."""
+        folder = posixpath.dirname(path)
+        for above in (posixpath.dirname(folder), folder):
+            paths = [other for other in self._paths if other != path and other.startswith(f"{above}/".lstrip("/"))]
+            if len(paths) <= _MOST_NEIGHBOURS:
+                self._files.preload(paths)
+                holding = (other for other in paths if word in self._files.legible(other))
+                return sorted(holding, key=lambda other: -closeness(path, other))
+        return []
+
+    def sourced(self, statement: RStatement) -> list[str]:
+        near = self.around(statement.start.path) if statement.sources else []
+        named = ([path for path in near if posixpath.basename(path) == name] for name in sorted(statement.sources))
+        return [paths[0] for paths in named if paths]
+
+    def saving(self, name: str, reader: str) -> str | None:
+        """The nearest other script that writes this file."""
+        others = self.around(reader, name)
+        return next((path for path in others if any(name in each.saves for each in self.statements(path))), None)
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return [path for path in self._files.under("") if path.endswith(R)]
+
+
+def statements_of(path: str, text: str) -> Iterator[RStatement]:
+    code = without_comments(path, text)
+    mask = R_TOKEN.sub(_emptied, code)
+    mask = _BACKTICKED.sub(lambda name: re.sub(r"\W", "_", name[0]), mask)
+    start = end = depth = quotes = 0
+    first, last = 1, ""
+    for number, line in enumerate(mask.split("\n"), 1):
+        end += len(line) + 1
+        depth += sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
+        quotes, last = quotes + line.count('"'), line.rstrip() or last
+        if depth <= 0 and quotes % 2 == 0 and not last.endswith(_CONTINUED):
+            if mask[start:end].strip():
+                yield RStatement(code[start:end], mask[start:end], Site(path, first))
+            start, first, depth = end, number + 1, 0
+    if mask[start:].strip():
+        yield RStatement(code[start:], mask[start:], Site(path, first), is_closed=False)
+
+
+def _emptied(string: re.Match[str]) -> str:
+    text = string[0]
+    return f'"{blank(text[1:-1])}"' if text[1:].endswith(text[0]) else f'"{blank(text[1:])}'
+
+
+def feeding(statements: Sequence[RStatement], ends: Sequence[RStatement]) -> list[RStatement]:
+    """These statements, and those whose values reach them."""
+    wanted, files = set[str](), set[str]()
+    found, last = [], set(ends)
+    for statement in reversed(statements):
+        if statement in last or statement.assigns & wanted or statement.saves & files:
+            files |= statement.loads
+            if _ASSIGNED.match(statement.mask):
+                wanted -= statement.assigns
+            wanted |= statement.uses
+            found.append(statement)
+    return found[::-1]
