@@ -23,3 +23,177 @@ FIT = USERS + 'm = SVC().fit(df[["age"]], df.y)\n'
 def test_the_files_that_a_model_is_saved_to(tmp_path, saving, paths):
     (model,) = models_in(tmp_path, {"ml/train.py": FIT + saving, "kept/old.pkl": ""}).values()
     assert model.artifacts == paths
+
+
+def scoring(model, applied='m.predict(df[["age"]])'):
+    return USERS + f'm = {model}\ndf["p"] = {applied}\ndf.to_sql("scores", con)\n'
+
+
+def summary(models):
+    return {name: (model.fits, sorted({read.role for read in model.reads})) for name, model in models.items()}
+
+
+BOTH = (True, ["serving", "training"])
+BY_NAME = 'mlflow.pyfunc.load_model("models:/churn@champion")'
+
+
+@pytest.mark.parametrize(
+    ("training", "loading"),
+    [
+        ('import mlflow\nmlflow.autolog(registered_model_name="churn")\n' + FIT, BY_NAME),
+        (
+            'import mlflow\nmlflow.sklearn.autolog(registered_model_name="x")\n'
+            + FIT
+            + 'mlflow.register_model(uri, "churn")',
+            BY_NAME,
+        ),
+        (
+            FIT + 'mlflow.sklearn.log_model(m, "m", registered_model_name="churn")',
+            'mlflow.sklearn.load_model(mlflow.MlflowClient().get_model_version_by_alias("churn", "live").source)',
+        ),
+        (FIT + 'import bentoml\nbentoml.sklearn.save_model("churn", m)', 'bentoml.sklearn.load_model("churn:latest")'),
+        (FIT + 'Registry(s).log_model(m, model_name="churn")', 'Registry(s).get_model("CHURN").default'),
+        (FIT + 'from google.cloud import aiplatform\naiplatform.Model.upload(display_name="churn")', BY_NAME),
+    ],
+)
+def test_training_and_scoring_meet_in_a_registry(tmp_path, training, loading):
+    files = {"lab/fit_svm.py": training, "jobs/nightly.py": scoring(loading)}
+    assert summary(models_in(tmp_path, files)) == {"churn": BOTH}
+
+
+def test_a_script_of_its_own_registers_the_model(tmp_path):
+    files = {
+        "ml/train.py": FIT + 'mlflow.sklearn.log_model(m, "model")',
+        "ml/register.py": 'import mlflow\nmlflow.register_model(f"runs:/{run}/model", "churn")',
+        "jobs/nightly.py": scoring(BY_NAME),
+    }
+    assert summary(models_in(tmp_path, files)) == {"churn": BOTH}
+
+
+@pytest.mark.parametrize(
+    ("saving", "loading"),
+    [
+        ('pd.Series({"model": m}).to_pickle("../out/churn.pkl")', 'pd.read_pickle("out/churn.pkl")["model"]'),
+        ('joblib.dump({"model": m}, "churn.pkl")', 'joblib.load("/srv/churn.pkl")["model"]'),
+        ('joblib.dump(m, "churn.pkl")', 'joblib.load(os.getenv("MODEL", "churn.pkl"))'),
+    ],
+)
+def test_training_and_scoring_meet_in_a_file(tmp_path, saving, loading):
+    files = {"ml/train.py": FIT + saving, "jobs/nightly.py": scoring(loading)}
+    assert summary(models_in(tmp_path, files)) == {"churn": BOTH}
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    files = {
+        "ml/churn.py": FIT + 'joblib.dump(m, "out/churn/model.pkl")',
+        "ml/spend.py": FIT.replace("df.y", "df.spend") + 'joblib.dump(m, "out/spend/model.pkl")',
+        "ml/score.py": scoring('joblib.load("/srv/out/spend/model.pkl")'),
+    }
+    assert summary(models_in(tmp_path, files)) == {"churn": (True, ["training"]), "spend": BOTH}
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [("run_fit_and_log", "retention"), ("train_and_save_churn", "churn"), ("sales_and_tax", "sales_and_tax")],
+)
+def test_the_verbs_of_a_function_are_no_name(tmp_path, function, name):
+    code = USERS + f'def {function}(df):\n    SVC().fit(df[["age"]], df.y)\n{function}(df)'
+    assert list(models_in(tmp_path, {"retention/train.py": code})) == [name]
+
+
+PIPELINE = 'pipeline("text-classification", model="acme/topics")'
+
+
+@pytest.mark.parametrize(
+    ("model", "applied"),
+    [
+        (PIPELINE, 'm(df["body"].tolist())'),
+        (PIPELINE, 'df["body"].apply(lambda text: m(text)[0]["label"])'),
+        (PIPELINE, 'df["body"].map(lambda text: m(text)[0]["label"])'),
+        (PIPELINE, 'df["body"].apply(m)'),
+        (PIPELINE, '[m(text) for text in df["body"]]'),
+        ('SentenceTransformer("acme/topics")', 'm.encode(df["body"])'),
+        ('AutoModel.from_pretrained("acme/topics").eval()', 'm(**AutoTokenizer.from_pretrained("t")(df["body"]))'),
+        ('boto3.client("sagemaker-runtime")', 'm.invoke_endpoint(EndpointName="topics", Body=df[["body"]].to_csv())'),
+        ("WorkspaceClient()", 'm.serving_endpoints.query("topics", dataframe_records=df[["body"]].to_dict())'),
+        ('mlflow.deployments.get_deploy_client("databricks")', 'm.predict(endpoint="topics", inputs=df[["body"]])'),
+        ("None", 'requests.post(f"{host}/serving-endpoints/topics/invocations", json=df[["body"]].to_dict()).json()'),
+    ],
+)
+def test_a_pretrained_model_only_scores(tmp_path, model, applied):
+    imports = "from transformers import AutoModel, AutoTokenizer, pipeline\n"
+    imports += "from sentence_transformers import SentenceTransformer\nimport requests\n"
+    models = models_in(tmp_path, {"ml/churn.py": FIT, "ml/label.py": imports + scoring(model, applied)})
+    assert summary(models) == {"churn": (True, ["training"]), "topics": (False, ["serving"])}
+    assert models["topics"].reads[0].columns == ("body",)
+    assert "a scoring job" in [use.by for use in models["topics"].uses]
+
+
+def test_two_fine_tunings_of_one_model_are_two(tmp_path):
+    tuning = (
+        USERS + "from transformers import AutoModel, Trainer, pipeline\n"
+        'm = AutoModel.from_pretrained("bert-base")\ntrainer = Trainer(model=m, train_dataset=df)\ntrainer.train()\n'
+    )
+    files = {
+        "topics/train.py": tuning + 'trainer.save_model("out/topics")',
+        "mood/train.py": tuning,
+        "jobs/nightly.py": "from transformers import pipeline\n"
+        + scoring('pipeline(model="out/topics")', "m(df.body)"),
+    }
+    assert summary(models_in(tmp_path, files)) == {"mood": (True, ["training"]), "topics": BOTH}
+
+
+LINKING = (
+    USERS
+    + """\
+import splink.comparison_library as cl
+from splink import DuckDBAPI, Linker, SettingsCreator, block_on
+settings = SettingsCreator(
+    link_type="dedupe_only",
+    comparisons=[cl.NameComparison("surname"), cl.ExactMatch("city").configure(term_frequency_adjustments=True)],
+    blocking_rules_to_generate_predictions=["l.born = r.born and substr(l.zip, 1, 2) = substr(r.zip, 1, 2)"],
+)
+linker = Linker(df, settings, db_api=DuckDBAPI())
+linker.training.estimate_u_using_random_sampling(max_pairs=1e6)
+linker.training.estimate_parameters_using_expectation_maximisation(block_on("email"))
+linker.inference.predict(threshold_match_probability=0.9).as_pandas_dataframe().to_sql("matches", con)
+"""
+)
+
+
+@pytest.mark.parametrize("given", ["df", '"users"', "[df]"])
+def test_a_record_linker_reads_what_its_rules_compare(tmp_path, given):
+    (model,) = models_in(tmp_path, {"people/link.py": LINKING.replace("Linker(df", f"Linker({given}")}).values()
+    trained = {column for read in model.reads if read.role == "training" for column in read.columns}
+    assert (trained, list(model.outputs)) == ({"born", "city", "email", "surname", "unique_id", "zip"}, ["matches"])
+
+
+def test_a_record_linker_whose_rules_are_elsewhere_reads_any_column(tmp_path):
+    (model,) = models_in(tmp_path, {"people/link.py": LINKING.replace("df, settings", 'df, "m.json"')}).values()
+    assert {read.columns for read in model.reads} == {None}
+
+
+def test_an_endpoint_is_the_model_that_it_serves(tmp_path):
+    files = {
+        "ml/train.py": FIT + 'mlflow.sklearn.log_model(m, "m", registered_model_name="churn")',
+        "ops/serve.py": 'w.serving_endpoints.create("live", config={"served_entities": [{"entity_name": "churn"}]})',
+        "jobs/nightly.py": scoring("WorkspaceClient()", 'm.serving_endpoints.query("live", inputs=df[["age"]])'),
+    }
+    assert summary(models_in(tmp_path, files)) == {"churn": BOTH}
+
+
+def test_text_that_is_put_together_for_a_pretrained_model(tmp_path):
+    code = f"""from transformers import pipeline
+def label(rows):
+    m = {PIPELINE}
+    for row in rows:
+        yield m(f"{{row.title}}: {{row.body}}")
+spark.table("tickets").select("title", "body").rdd.mapPartitions(label)"""
+    (read,) = models_in(tmp_path, {"label.py": code})["topics"].reads
+    assert (read.table, read.columns) == ("tickets", ("body", "title"))
+
+
+def test_a_pretrained_model_that_makes_features_is_no_entry(tmp_path):
+    code = USERS + 'from sentence_transformers import SentenceTransformer as S\nSVC().fit(S("e5").encode(df.bio), df.y)'
+    (model,) = models_in(tmp_path, {"ml/churn.py": code}).values()
+    assert model.reads[0].columns == ("bio", "y")

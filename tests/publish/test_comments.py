@@ -40,6 +40,15 @@ def test_a_request_that_never_had_a_finding_gets_no_comment(forge, report):
     assert forge.writes == []
 
 
+@pytest.mark.parametrize(("fail_on", "is_called"), [("high", True), ("critical", False), ("never", False)])
+def test_code_owners_are_mentioned_when_their_model_fails_the_check(forge, fail_on, is_called):
+    finding = FOUND.findings[0]
+    owners = ("@acme/ml", "ana@acme.test")
+    model = replace(finding.impacts[0], severity="high", owners=("@declared", *owners), code_owners=owners)
+    comment(replace(FOUND, findings=(replace(finding, impacts=(model,)),)), Config(fail_on=fail_on))
+    assert re.findall(r"@[\w/]+", outside_code(forge.bodies[0])) == ["@acme/ml"] * is_called
+
+
 def test_a_gap_does_not_become_an_all_clear(forge):
     comment(FOUND, CONFIG)
     comment(INCOMPLETE, CONFIG)

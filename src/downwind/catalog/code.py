@@ -22,6 +22,11 @@ class StoredRead(Struct, frozen=True, omit_defaults=True):
     takes_new: bool = False
 
 
+class StoredUse(Struct, frozen=True):
+    by: str
+    site: StoredSite
+
+
 class StoredModel(Struct, frozen=True, omit_defaults=True):
     name: str
     site: StoredSite
@@ -38,6 +43,10 @@ class StoredModel(Struct, frozen=True, omit_defaults=True):
     is_partial: bool = False
     scoring_digest: str = ""
     artifacts: tuple[str, ...] = ()
+    elsewhere: tuple[StoredSite, ...] = ()
+    scored_at: tuple[StoredSite, ...] = ()
+    uses: tuple[StoredUse, ...] = ()
+    owners: tuple[str, ...] = ()
 
 
 class StoredUnread(Struct, frozen=True, omit_defaults=True):

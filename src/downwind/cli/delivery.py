@@ -28,6 +28,8 @@ class Delivery(Channels):
 
     def deliver(self, report: "Report", config: "Config", catalog: "Catalog | None", origin: str = "") -> int:
         """Returns the exit code. The report is printed first, so that nothing that fails later can lose it."""
+        from msgspec.structs import replace
+
         from downwind.render import render
         from downwind.render.json import json_parts
 
@@ -41,8 +43,9 @@ class Delivery(Channels):
             shown = [render(report, self.format, catalog_ui=config.catalog_ui, width=terminal_width(), color=color)]
         emit(shown, self.output, for_people=on_screen)
 
+        config = replace(config, fail_on=self.fail_on or config.fail_on)
         sent = self.send_and_say(report, config, catalog, origin)
-        code = exit_code(report, self.fail_on or config.fail_on)
+        code = exit_code(report, config.fail_on)
         return code if sent or code == FINDINGS else COULD_NOT_RUN
 
     def send_and_say(self, report: "Report", config: "Config", catalog: "Catalog | None", origin: str = "") -> bool:

@@ -27,7 +27,10 @@ class LinkedSource(Struct, frozen=True, kw_only=True):
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
-    """`declaration` is TOML. Versions of one model that are all unlinked share it. `code` is where it is fitted."""
+    """`declaration` is TOML. Versions of one model that are all unlinked share it.
+
+    `code` is where it is fitted, and `owners` are of its code. If it `needs_links`, having none is a gap.
+    """
 
     urn: str
     name: str
@@ -41,6 +44,9 @@ class Coverage(Struct, frozen=True, kw_only=True):
     declaration: str | None
     code: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    scored_at: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    needs_links: bool = False
 
 
 def coverage(graph: Graph) -> list[Coverage]:
@@ -72,7 +78,10 @@ def coverage(graph: Graph) -> list[Coverage]:
             label=tuple(model.label),
             problems=tuple(model.problems),
             declaration=declarations.get(model.asset),
-            code=tuple(str(code.site) for code in model.code),
+            code=tuple(str(site) for code in model.code for site in (code.site, *code.elsewhere)),
+            scored_at=tuple(str(site) for code in model.code for site in code.scored_at),
+            owners=model.code_owners,
+            needs_links=model.needs_links,
             outputs=tuple(
                 name_of(link.downstream.urn) for link in outputs[model.asset] if link.downstream.type == "dataset"
             ),
@@ -83,7 +92,7 @@ def coverage(graph: Graph) -> list[Coverage]:
 
 def _needs_declaring(model: Model) -> bool:
     """Also a live one that is only known to be served, as no check can tell what it was trained on."""
-    only_served = model.deployed and all(link.role == "serving" for link in model.links)
+    only_served = model.needs_links and all(link.role == "serving" for link in model.links)
     return not (model.ignored or model.reads_no_table) and (
         bool(model.unnamed) or not model.linked or bool(only_served)
     )

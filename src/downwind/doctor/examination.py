@@ -31,7 +31,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     @property
     def unlinked(self) -> list[Coverage]:
         """The deployed models that no check can reach."""
-        return [model for model in self.models if model.deployed and not model.linked and not model.ignored]
+        return [model for model in self.models if model.needs_links and not model.linked]
 
 
 def examine(source: CatalogSource, config: Config) -> Diagnosis:

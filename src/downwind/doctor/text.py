@@ -44,6 +44,10 @@ def _model(model: Coverage) -> Iterator[str]:
     yield f"  {one_line(f'{model.name} ({state}){mark}')}"
     if model.code:
         yield _row("code", listing(model.code))
+    if model.scored_at:
+        yield _row("scored at", listing(model.scored_at))
+    if model.owners:
+        yield _row("owners", listing(model.owners))
     rows: dict[str, list[str]] = {}  # a registry and the code may both know a link
     for (role, evidence, confidence, _), same in groupby(model.sources, key=_reason):
         beneath = rows.setdefault(_row(_ROLES[role], listing(map(_source, same), _SHOWN)), [])

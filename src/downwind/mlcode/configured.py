@@ -95,4 +95,8 @@ def _under(folder: str, model: CodeModel) -> CodeModel:
         unnamed=tuple(map(moved, model.unnamed)),
         mentions=all_moved(model.mentions),
         artifacts=tuple(f"{folder}/{path}" for path in model.artifacts),
+        elsewhere=tuple(map(moved, model.elsewhere)),
+        scored_at=tuple(map(moved, model.scored_at)),
+        scripts=tuple(f"{folder}/{path}" for path in model.scripts),
+        uses=tuple(replace(use, site=moved(use.site)) for use in model.uses),
     )

@@ -13,10 +13,12 @@ from downwind.mlcode.jobs import Jobs
 from downwind.mlcode.literals import is_r
 from downwind.mlcode.mentions import mentions_in, unnamed_read
 from downwind.mlcode.naming import name_from_path, project_name
+from downwind.mlcode.owners import with_owners
 from downwind.mlcode.readers.managed import read_managed, with_templates
 from downwind.mlcode.readers.r import R_CALLS, read_r
 from downwind.mlcode.readers.statements import MODEL_CALLS, read_statements
 from downwind.mlcode.records import Code, CodeModel, Unread
+from downwind.mlcode.uses import with_uses
 from downwind.python.source.names import telling
 from downwind.repository.files import stem
 from downwind.support.dotted_names import tail
@@ -55,8 +57,9 @@ def read_all(picked: Candidates) -> Code:
     models, managed = with_templates(files, models, managed)
     models = [_well_named(_completed(model, jobs), picked) for model in models]
     by_path = {file.path: _with_mentions(file, jobs) for file in unread} | {file.path: file for file in picked.unseen()}
+    models = with_owners(_with_their_scoring(with_uses([*models, *managed], picked, dbt)), files)
     return Code(
-        tuple(sorted(_named_apart(_with_their_scoring([*models, *managed])), key=lambda model: model.name)),
+        tuple(sorted(_named_apart(models), key=lambda model: model.name)),
         tuple(by_path[path] for path in sorted(by_path)),
     )
 

@@ -18,6 +18,13 @@ def name_from_path(path: str) -> str:
     return telling([own, *reversed(folders)]) or STEP.sub("", own) or "model"
 
 
+def subject_of(function: str) -> str:
+    """A function's name without the verbs that it starts with, as `churn` is of `fit_and_log_churn`."""
+    name = re.sub(r"^_*((run|build)_)?", "", function)
+    verbs = re.match(r"(\w+?)_and_([a-z]+)_?", name)
+    return name[verbs.end() :] if verbs and not (telling([verbs[1]]) and telling([verbs[2]])) else name
+
+
 def project_name(path: str, files: Files, paths: Sequence[str]) -> str | None:
     """That of the nearest Python or R project around a file, unless it is a dbt project too."""
     markers = (each for each in paths if each.endswith((".Rproj", "pyproject.toml", "DESCRIPTION")))

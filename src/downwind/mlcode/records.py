@@ -42,6 +42,19 @@ class Read(Struct, frozen=True, omit_defaults=True):
     renames_all: bool = False
 
 
+SCORING_JOB = "a scoring job"
+
+
+class Use(Struct, frozen=True):
+    """Evidence that a model is deployed. `by` follows the words "deployed as", as `alias champion` does."""
+
+    by: str
+    site: Site
+
+    def __str__(self) -> str:
+        return f"{self.by} at {self.site}"
+
+
 class CodeModel(Struct, frozen=True, omit_defaults=True):
     """One ML model. `site` is where it is fitted or, if the code only scores with it, where it predicts.
 
@@ -53,6 +66,8 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     feeds its predictions does, or a threshold on them, or what is made of them on the way to a table.
     `artifacts` are the files that it is saved to or loaded from, where the code spells out their paths. Each starts at
     the repository's root if such a file is there, and is otherwise as the code has it.
+    `elsewhere` are places like `site` in other files, and `scored_at` those where a model that is fitted predicts.
+    `scripts` are the files whose runs get to any of them, and `owners` those that `CODEOWNERS` gives for them.
 
     `mentions` has whatever could be a table's name in the job's strings, SQL and configuration, in lower case. It is
     empty when `reads` are known to be all. Code holds passwords, so only a name that fits a known table may be shown.
@@ -73,9 +88,19 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     is_partial: bool = False
     scoring_digest: str = ""
     artifacts: tuple[str, ...] = ()
+    elsewhere: tuple[Site, ...] = ()
+    scored_at: tuple[Site, ...] = ()
+    scripts: tuple[str, ...] = ()
+    uses: tuple[Use, ...] = ()
+    owners: tuple[str, ...] = ()
+
+    @property
+    def sites(self) -> tuple[Site, ...]:
+        return self.site, *self.elsewhere, *self.scored_at
 
     def combined(self, other: "CodeModel") -> "CodeModel":
         """With the code that fits or scores the same model somewhere else."""
+        theirs = tuple(site for site in (other.site, *other.elsewhere) if site != self.site)
         return replace(
             self,
             fits=self.fits or other.fits,
@@ -87,6 +112,13 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
             mentions=other.mentions | self.mentions,
             scoring_digest=self.scoring_digest + other.scoring_digest,
             artifacts=tuple(dict.fromkeys(self.artifacts + other.artifacts)),
+            elsewhere=tuple(dict.fromkeys(self.elsewhere + (theirs if other.fits == self.fits else ()))),
+            scored_at=tuple(
+                dict.fromkeys(self.scored_at + other.scored_at + (() if other.fits == self.fits else theirs))
+            ),
+            scripts=tuple(dict.fromkeys(self.scripts + other.scripts)),
+            uses=tuple(dict.fromkeys(self.uses + other.uses)),
+            owners=tuple(dict.fromkeys(self.owners + other.owners)),
         )
 
 

@@ -81,6 +81,7 @@ def reach(graph: Graph, cause: Cause) -> Reach:
                 usage=usage,
                 deployed=deployed,
                 deployments=tuple(model.deployments) if model else (),
+                code_owners=model.code_owners if model else (),
             )
         )
     return Reach(
@@ -91,7 +92,8 @@ def reach(graph: Graph, cause: Cause) -> Reach:
 def owners_of(graph: Graph, assets: Collection[Asset]) -> tuple[str, ...]:
     owners = {urn for asset in assets for urn in asset.owner_urns}
     labels = graph.assets.labels(owners)
-    return tuple(sorted({labels.get(urn) or urns.name_of(urn) for urn in owners}))
+    of_code = {owner for asset in assets if asset.type == "mlModel" for owner in graph.models[asset].code_owners}
+    return tuple(sorted({labels.get(urn) or urns.name_of(urn) for urn in owners} | of_code))
 
 
 def worst_first(impact: Impact) -> tuple[object, ...]:

@@ -12,13 +12,17 @@ from downwind.publish.job import annotate, summarize
 from downwind.publish.pull_request import PullRequest, current_request, is_queued
 from downwind.render.markdown import markdown
 from downwind.render.markdown.escaping import code
+from downwind.report import rank
 from downwind.report.reports import ReviewReport
+from downwind.support.words import listing
 
-# GitHub takes 65,536 characters. The rest is for the marker, the footer and the notice of closing.
+# GitHub takes 65,536 characters. The rest is for the marker, the mentions, the footer and the notice of closing.
 _MAX_REPORT_BYTES = 62_000
 _CLOSED = "**This request is closed.** Below is its last review.\n\n"
 _REVIEWED_COMMIT = re.compile(r" at commit `([0-9a-f]+)`[^`]*\Z")
 _COMMIT_DIGITS = 12
+_HANDLE = re.compile(r"@[A-Za-z0-9][\w./-]{0,99}", re.ASCII)
+_MOST_MENTIONS = 20  # so many of the longest handles fit beside the report
 
 
 def comment(report: ReviewReport, config: Config) -> list[str]:
@@ -48,9 +52,21 @@ def _marker(report: ReviewReport) -> str:
 
 def _body(report: ReviewReport, config: Config, request: PullRequest | None) -> str:
     text = markdown(report, catalog_ui=config.catalog_ui, limit=_MAX_REPORT_BYTES, mentions=config.comment.mentions)
+    if owners := _owners_to_call(report, config):
+        text = f"{text.rstrip()}\n\n{listing(owners, _MOST_MENTIONS)}: this fails the check for a model that you own."
     commit = f" at commit {code(request.head[:_COMMIT_DIGITS])}" if request and request.head else ""
     project = code(report.project) + (f" in {code(report.folder)}" if report.folder not in ("", report.project) else "")
     return f"{_marker(report)}\n{text.rstrip()}\n\n<sub>downwind reviewed {project}{commit}.</sub>"
+
+
+def _owners_to_call(report: ReviewReport, config: Config) -> list[str]:
+    """The handles in the base's `CODEOWNERS`, which no request can choose, of each model that fails the check."""
+    if config.fail_on == "never":
+        return []
+    impacts = (impact for finding in report.findings if not finding.waiver for impact in finding.impacts)
+    failing = (impact for impact in impacts if rank(impact.severity) >= rank(config.fail_on))
+    owners = (owner for impact in failing for owner in impact.code_owners)
+    return list(dict.fromkeys(owner for owner in owners if _HANDLE.fullmatch(owner)))
 
 
 def _update(forge: Forge, report: ReviewReport, body: str, head: str | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from typing import Literal
 
 from downwind.python.plans.plan import Plan, Sql
 from downwind.repository.sites import Site
@@ -73,6 +74,27 @@ FrameOrigins = frozenset[Origin]
 NOTHING: FrameOrigins = frozenset()
 
 
+ReleaseKind = Literal["alias", "stage", "endpoint"]
+
+
+@dataclass(frozen=True)
+class Release:
+    """What the code gives a model, or asks for it by. An endpoint's `name` is empty if it is not known."""
+
+    kind: ReleaseKind
+    name: str
+    site: Site
+
+
+@dataclass(frozen=True)
+class Registration:
+    """Code speaks of a model by its name in a registry: to release it or, with no `releases`, to give it that name."""
+
+    name: str
+    site: Site
+    releases: tuple[Release, ...] = ()
+
+
 @dataclass(eq=False)
 class FittedModel:
     """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the paths it is kept at."""
@@ -85,6 +107,8 @@ class FittedModel:
     artifacts: list[str] = field(default_factory=list)
     helpers: tuple[str, ...] = ()  # other scripts that prepare its data
     variant: str | None = None  # the settings file of its run, where there were several to choose from
+    releases: list[Release] = field(default_factory=list)
+    is_pretrained: bool = False  # so it is no model that is fitted nearby, unless it has that one's name or file
 
 
 @dataclass(eq=False)
@@ -131,9 +155,11 @@ class Events:
     writes: list[Write] = field(default_factory=list)
     fits: list[FittedModel] = field(default_factory=list)
     predictions: list[Prediction] = field(default_factory=list)
+    registrations: list[Registration] = field(default_factory=list)
 
     def extend(self, other: "Events") -> None:
         self.reads += other.reads
         self.writes += other.writes
         self.fits += other.fits
         self.predictions += other.predictions
+        self.registrations += other.registrations

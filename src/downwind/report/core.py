@@ -53,7 +53,7 @@ class Impact(Struct, frozen=True, kw_only=True):
 
     `paths` holds the shortest few of `path_count`. `certain` is false when every path has a link that is
     only known by table, so that the asset *may* be affected. `usage` and `deployed` are for models,
-    as is the `effect` that `--measure` finds.
+    as is the `effect` that `--measure` finds. `code_owners` are those of its `owners` that `CODEOWNERS` gives.
     """
 
     urn: str
@@ -71,6 +71,7 @@ class Impact(Struct, frozen=True, kw_only=True):
     usage: Usage | None = None
     deployed: bool | None = None
     deployments: tuple[str, ...] = ()
+    code_owners: tuple[str, ...] = ()
     effect: PredictionEffect | None = None
 
 

@@ -21,6 +21,11 @@ def listing(names: Iterable[str], limit: int = 5, conjunction: str = "and") -> s
     return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}"
 
 
+def words_in(name: str) -> list[str]:
+    """The words of a name in snake, kebab or camel case, in lower case and without digits."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing when none is near."""
     spellings = {name.lower(): name for name in known}

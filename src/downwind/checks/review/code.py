@@ -15,6 +15,7 @@ from downwind.lineage.ml import statements
 from downwind.lineage.ml.code import unread_gap
 from downwind.mlcode import Code, CodeModel, Read, Site
 from downwind.mlcode.configured import configured_code
+from downwind.mlcode.owners import with_owners
 from downwind.project.nodes import Revisions
 from downwind.report import Gap
 from downwind.repository.files import Files, is_within, suffix
@@ -65,22 +66,33 @@ class CodeChange:
 
     @cached_property
     def both(self) -> Code:
-        """What a model in production learned from is in the base. Which columns its job needs is in the head."""
-        if self.base is self.head:
+        """What a model in production learned from is in the base. Which columns its job needs is in the head.
+
+        Only the base says what a model is called, whether it is in use and who owns it.
+        """
+        if self.base is self.head or not (checkout := self.revisions.checkout):
             return self.head
-        models = {model.name: model for model in self.head.models}
+        successors = {old.name: new for old, new in self._pairs}
+        kept = {new.name for new in successors.values()}
+        added = [replace(model, uses=()) for model in self.head.models if model.name not in kept]
+        models = with_owners(added, checkout.base)
         for old in self.base.models:
             reads = tuple(replace(read, is_current=False) for read in old.reads)
-            new = models.get(old.name, replace(old, reads=()))
-            models[old.name] = replace(new, reads=new.reads + reads, mentions=old.mentions | new.mentions)
-        return Code(tuple(models.values()), self.head.unread)
+            new = successors.get(old.name, replace(old, reads=()))
+            new = replace(new, name=old.name, uses=old.uses, owners=old.owners)
+            models.append(replace(new, reads=new.reads + reads, mentions=old.mentions | new.mentions))
+        return Code(tuple(sorted(models, key=lambda model: model.name)), self.head.unread)
+
+    @cached_property
+    def _pairs(self) -> list[tuple[CodeModel, CodeModel]]:
+        checkout = self.revisions.checkout
+        return list(paired(self.base.models, self.head.models, checkout)) if checkout else []
 
     def edits(self) -> tuple[list[CodeEdit], list[Gap]]:
         if self.base is self.head or not self.revisions.checkout:
             return [], []
         changed = self.revisions.checkout.changed
-        pairs = paired(self.base.models, self.head.models, self.revisions.checkout)
-        found = [each for old, new in pairs for each in self._edits_of(old, new)]
+        found = [each for old, new in self._pairs for each in self._edits_of(old, new)]
         found += [unread_gap(file) for file in self.head.unread if not changed.isdisjoint((file.path, *file.files))]
         # What the base held there is not known, so its models were not compared.
         lost = (file for file in self.base.unread if file.mentions is None and file not in self.head.unread)
@@ -97,6 +109,8 @@ class CodeChange:
     def _may_matter(self, path: str) -> bool:
         if suffix(path) in _CODE_SUFFIXES or any(path in model.files for model in self.head.models):
             return True
+        if path.endswith("CODEOWNERS"):
+            return bool(self.head.models)
         if self.revisions.checkout and path in self.revisions.checkout.base.submodules_in(""):
             return True
         # A model's query or its list of features may be in a file of any kind, but not in one that a build tool owns.

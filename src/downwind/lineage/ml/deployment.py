@@ -1,26 +1,14 @@
 """Whether a model is deployed. Each platform marks that differently, and no marker means unknown."""
 
-import re
 from typing import NamedTuple
 
 from downwind.lineage.assets import Asset
-from downwind.lineage.ml.profiles import Profile
-from downwind.lineage.ml.readings import words_in
+from downwind.lineage.ml.profiles import Profile, newest
+from downwind.mlcode.aliases import is_live
 from downwind.support.urns import name_of
 
 _SERVING = frozenset({"IN_SERVICE", "UPDATING", "ROLLING_BACK"})
 _STOPPED = frozenset({"OUT_OF_SERVICE", "DELETING", "FAILED", "CREATING"})
-# An alias is only a convention, so one without such a word says nothing.
-_LIVE = re.compile(
-    r"active|canary|champ(ion)?|current|default|deploy(ed)?|live|online|prd|primary|prod(uction)?|released?"
-    r"|serv(ed|ing)|stable"
-)
-# Beside one of these words, it means a version that is waiting, or has had its turn.
-_NOT_LIVE = re.compile(
-    r"archived?|backup|baseline|candidate|challenger|deprecated|dev|development|draft|experiment(al)?|latest|old"
-    r"|preprod|prev|previous|qa|retired|rollback|sandbox|shadow|stag(e|ing)|test(ing)?|uat"
-    r"|disabled|ex|failed|former|last|next|no|non|not|pending|pre|rc|ready|rejected|unvalidated"
-)
 
 
 class Deployment(NamedTuple):
@@ -37,7 +25,7 @@ def deployment_of(profile: Profile) -> Deployment:
     stage = _stage(profile)
     where = (
         *(name_of(asset.urn) for asset, status in statuses.items() if status <= _SERVING),  # Vertex AI gives none
-        *(f"alias {alias}" for alias in _aliases(profile) if _is_live(alias)),
+        *(f"alias {alias}" for alias in _aliases(profile) if is_live(alias)),
         *(["stage Production"] if stage == "production" else []),
     )
     if where:
@@ -48,6 +36,14 @@ def deployment_of(profile: Profile) -> Deployment:
     return Deployment(False if stage == "archived" or (stopped and not profile.listed("downstreamJobs")) else None)
 
 
+def deployment_in_code(profile: Profile) -> Deployment:
+    """Code does not say which version it uses. So it gives way to a registry's marker, and else means the newest."""
+    where = tuple(dict.fromkeys(str(use) for model in profile.code for use in model.uses))
+    versions = profile.family or [profile]
+    is_meant = where and profile is newest(versions) and not any(deployment_of(each).deployed for each in versions)
+    return Deployment(True, where) if is_meant else Deployment(None)
+
+
 def _is_evaluation(deployment: Asset) -> bool:
     """Vertex AI's connector writes each evaluation of a model as a deployment."""
     return "evaluationId" in deployment.custom_properties or ".model_evaluation." in deployment.urn
@@ -56,11 +52,6 @@ def _is_evaluation(deployment: Asset) -> bool:
 def _aliases(profile: Profile) -> list[str]:
     stated = profile.asset.texts("versionProperties", "aliases.versionTag")
     return sorted({*stated, *(profile.facts.aliases if profile.facts else ())})
-
-
-def _is_live(alias: str) -> bool:
-    words = words_in(alias)
-    return any(map(_LIVE.fullmatch, words)) and not any(map(_NOT_LIVE.fullmatch, words))
 
 
 def _stage(profile: Profile) -> str | None:

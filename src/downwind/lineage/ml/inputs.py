@@ -8,8 +8,9 @@ from downwind.catalog.facts import DataSource, is_held_out
 from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml.matching import Matcher, settled
 from downwind.lineage.ml.profiles import JOBS, Profile
-from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of, words_in
+from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of
 from downwind.support.graphs import closure
+from downwind.support.words import words_in
 
 # A `spare` input was only tested on, so not finding its table leaves what the model learned from known.
 # A `hint` may point to a table, as a tag or a parameter can, and says nothing if it does not.

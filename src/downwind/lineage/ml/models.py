@@ -10,7 +10,7 @@ from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Link
 from downwind.lineage.ml.code import CodeLinks
 from downwind.lineage.ml.declarations import EVIDENCE, Declarations
-from downwind.lineage.ml.deployment import Deployment, deployment_of
+from downwind.lineage.ml.deployment import Deployment, deployment_in_code, deployment_of
 from downwind.lineage.ml.exposures import ModelExposure, read_exposures, tie
 from downwind.lineage.ml.features import Features
 from downwind.lineage.ml.inputs import Inputs
@@ -36,7 +36,8 @@ class Model:
     are the tables that it might have been. `label` holds several columns when it could be any of them.
     The owners of `owned_through`, its groups and exposures, are its owners too. `outputs` lead to the declared tables
     of its predictions. `reads_no_table` is true of one that is known only from code which reads no database, and
-    `unnamed` is where its code reads a table that nothing identifies.
+    `unnamed` is where its code reads a table that nothing identifies. A deployed model `needs_links`, unless only its
+    code shows that it is deployed, since that code also shows what it reads.
     """
 
     asset: Asset
@@ -56,6 +57,11 @@ class Model:
     code: list[CodeModel] = field(default_factory=list)
     reads_no_table: bool = False
     unnamed: Site | None = None
+    needs_links: bool = False
+
+    @property
+    def code_owners(self) -> tuple[str, ...]:
+        return tuple(sorted({owner for model in self.code for owner in model.owners}))
 
 
 class Models(LinkSource):
@@ -167,6 +173,7 @@ class Models(LinkSource):
         doubtful = (table for feature in features for table in self._features.candidates.get(feature, ()))
         fitted = [link for link in coded if link.role == "training"]
         is_only_in_code = bool(profile.code) and profile.asset.platform == "downwind"
+        needs_links = bool(deployed) and (bool(declared.deployed) or where != deployment_in_code(profile).where)
         problems = [
             *(() if fitted or is_only_in_code else training.problems),
             *serving.problems,
@@ -193,7 +200,8 @@ class Models(LinkSource):
             owned_through=[*profile.groups, *(exposure.asset for exposure in exposures)],
             outputs=[Link(profile.asset, match.table, evidence=EVIDENCE) for match in tables(declared.output_tables)],
             code=profile.code,
-            reads_no_table=is_only_in_code and not (links or problems or deployed),
+            reads_no_table=is_only_in_code and not (links or problems or needs_links),
+            needs_links=needs_links,
             unnamed=None if training.known or is_mentioned else next(unnamed, None),
         )
 
@@ -211,7 +219,7 @@ def _beside(links: list[Link], coded: list[Link]) -> list[Link]:
 
 
 def _unnamed_tables(models: Models) -> list[Gap]:
-    unnamed = [model for model in models if model.unnamed and (model.linked or not model.deployed)]
+    unnamed = [model for model in models if model.unnamed and (model.linked or not model.needs_links)]
     if not unnamed:
         return []
     where = listing((f"{model.asset.name} ({model.unnamed})" for model in unnamed), 10)
@@ -227,7 +235,7 @@ def _unnamed_tables(models: Models) -> list[Gap]:
 
 def _deployed_unlinked(models: Models) -> list[Gap]:
     """One gap for all the live models that no change could be seen to reach; none if there are none."""
-    names = [model.asset.name for model in models if model.deployed and not model.linked and not model.ignored]
+    names = [model.asset.name for model in models if model.needs_links and not model.linked]
     if not names:
         return []
     verb, them = ("is", "it") if len(names) == 1 else ("are", "them")
@@ -265,5 +273,7 @@ def _deployment(profile: Profile, exposures: list[ModelExposure]) -> Deployment:
     marked, declared = deployment_of(profile), profile.declared.deployed
     if declared is not None:
         return Deployment(declared, (marked.where or (EVIDENCE,)) if declared else ())
+    if marked.deployed is not None:
+        return marked
     live = tuple(f"dbt exposure {exposure.asset.name}" for exposure in exposures if exposure.is_live)
-    return Deployment(True, live) if live and marked.deployed is None else marked
+    return Deployment(True, live) if live else marked

@@ -1,6 +1,5 @@
 """What a run or a feature view says that it read, and the tables that this may turn out to be."""
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -150,8 +149,3 @@ def has_column(table: Asset, column: str) -> bool:
 
 def lowered(names: Iterable[str]) -> frozenset[str]:
     return frozenset(name.lower() for name in names if name)
-
-
-def words_in(name: str) -> list[str]:
-    """The words of a name in snake, kebab or camel case, in lower case and without digits."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]

@@ -3,14 +3,15 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from downwind.mlcode.naming import name_from_path
+from downwind.mlcode.naming import name_from_path, subject_of
+from downwind.mlcode.readers import scoring
 from downwind.mlcode.records import Code, CodeModel, Read, Role, Unread
 from downwind.python.effects.storage import file_name
-from downwind.python.events import CodePlace, Events, FittedModel, Origin, Prediction, Write
+from downwind.python.events import CodePlace, Events, FittedModel, Origin, Prediction, Registration, Write
 from downwind.python.source.codebase import ROOT, Codebase, closeness
 from downwind.python.source.names import telling
 from downwind.python.tracing import Tracer
@@ -28,6 +29,7 @@ class _Group:
     members: list[FittedModel]
     predictions: list[Prediction] = field(default_factory=list)
     decisions: list[Prediction] = field(default_factory=list)  # that have a threshold, and no data of their own
+    registered: list[FittedModel] = field(default_factory=list)  # as other scripts speak of it, by name
 
     @property
     def places(self) -> list[CodePlace]:
@@ -35,7 +37,7 @@ class _Group:
 
     @property
     def registry(self) -> str | None:
-        return min((each.registry for each in self.members if each.registry), key=len, default=None)
+        return min((each.registry for each in self.members + self.registered if each.registry), key=len, default=None)
 
     @property
     def label(self) -> str | None:
@@ -67,8 +69,23 @@ def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
             group.members.append(fit)
         else:
             groups.append(_Group([fit]))
+    for registration in events.registrations:
+        if not registration.releases and (group := _registered_by(registration, groups, codebase.files)):
+            group.registered.append(FittedModel(registry=registration.name))
     fitted = {each.place.site for each in predictions if each.model.place}
+    served = {
+        release.name: each.name
+        for each in events.registrations
+        for release in each.releases
+        if release.kind == "endpoint"
+    }
+    training = {place.files[0] for group in groups for place in group.places}
     for prediction in sorted(predictions, key=lambda each: not each.model.registry):
+        if prediction.model.is_pretrained:
+            if prediction.evaluated or (prediction.place.files[0] in training and not writes[prediction]):
+                continue  # it is being fine-tuned, or it makes the features of another model
+            if prediction.model.registry in served:
+                prediction.model.registry = served[prediction.model.registry]
         if prediction.place.guessed and prediction.place.site in fitted and not _is_identified(prediction.model):
             continue
         if sharing := _sharing_its_tables(prediction, groups):
@@ -87,13 +104,36 @@ def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
         elif group and prediction.thresholds and not prediction.evaluated:
             group.decisions.append(prediction)
     groups = [group for group in groups if group.places or group.predictions]
+    for registration in events.registrations:
+        for group in _named(registration.name, groups):
+            group.registered.append(FittedModel(releases=list(registration.releases)))
     names = _names(groups)
     models = map(partial(_record, writes=writes, codebase=codebase), groups, names)
     return sorted(models, key=lambda model: (model.site, model.name))
 
 
 def _is_identified(model: FittedModel) -> bool:
-    return bool(model.place or model.registry or model.artifacts)
+    return bool(model.place or model.registry or model.artifacts or model.is_pretrained)
+
+
+def _named(registry: str, groups: Sequence[_Group]) -> list[_Group]:
+    return [group for group in groups if _last(group.registry or "").lower() == _last(registry).lower()]
+
+
+def _registered_by(registration: Registration, groups: Sequence[_Group], files: Files) -> _Group | None:
+    """A script of its own registers the run of another: the nearest that logs to MLflow, if no other is as near."""
+    logged = [
+        group
+        for group in groups
+        if not group.registry and any("mlflow" in files.legible(path) for path in group.places[0].files)
+    ]
+    nearest = _best(logged, lambda group: closeness(registration.site.path, group.places[0].site.path))
+    return nearest[0] if len(nearest) == 1 and not _named(registration.name, groups) else None
+
+
+def _best(groups: Sequence[_Group], score: Callable[[_Group], int]) -> list[_Group]:
+    most = max(map(score, groups), default=0)
+    return [group for group in groups if score(group) == most]
 
 
 def _informative(fits: Sequence[FittedModel]) -> list[FittedModel]:
@@ -143,6 +183,8 @@ def _is_same(fit: FittedModel, group: _Group) -> bool:
     assert fit.place
     if _learns_something_else(fit, group):
         return False
+    if _shared_path(fit, group) and any(telling([stem(name)]) for name in _file_names(fit)):
+        return True
     return _is_of_the_same_job(fit.place, group) or _is_a_variant(fit, group) or _is_a_notebooks_copy(fit, group)
 
 
@@ -200,15 +242,16 @@ def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
         found_at = [group for group in groups if any(each.site == model.place.site for each in group.places)]
         return found_at[0] if found_at else None
     if model.registry:
-        return next((group for group in groups if _last(group.registry or "") == _last(model.registry)), None)
+        return next(iter(_named(model.registry, groups)), None)
 
     def distance(group: _Group) -> int:
         return -max(closeness(path, place.site.path) for place in group.places or [group.predictions[0].place])
 
     usable = [group for group in groups if group.places or group.predictions]
-    saved = [group for group in usable if any(_file_names(each) & _file_names(model) for each in group.members)]
-    if saved:
-        return min(saved, key=distance)
+    if saved := [group for group in usable if _shared_path(model, group)]:
+        return min(_best(saved, partial(_shared_path, model)), key=distance)
+    if model.is_pretrained and model.artifacts:
+        return None
     if found := next(
         (g for g in usable if any(each.place.site == prediction.place.site for each in g.predictions)), None
     ):
@@ -217,7 +260,14 @@ def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
     folder = _folder(prediction.place)
     near = [g for g in usable if any(posixpath.dirname(file) == folder for each in g.places for file in each.files)]
     near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
-    return near[0] if len(near) == 1 else None
+    return near[0] if len(near) == 1 and not model.is_pretrained else None
+
+
+def _shared_path(model: FittedModel, group: _Group) -> int:
+    """How many parts two paths that they are kept at end with alike. Where a path starts often differs by script."""
+    theirs = [path for each in group.members if _file_names(each) & _file_names(model) for path in each.artifacts]
+    pairs = ([one.split("/")[::-1], other.split("/")[::-1]] for one in model.artifacts for other in theirs)
+    return max((1 + len(posixpath.commonprefix(pair)) for pair in pairs), default=0)
 
 
 def _serves(prediction: Prediction, group: _Group) -> bool:
@@ -252,9 +302,14 @@ def _name(group: _Group) -> str:
     if name := group.registry or (place.step if group.places else None):
         return name
     path = place.site.path
-    saved = [stem(name) or name for each in group.members for name in sorted(_file_names(each)) if not group.places]
-    functions = [re.sub(r"^_*((run|build)_)?", "", each) for each in reversed(place.functions)]
-    return telling([*saved, *functions, stem(path)]) or name_from_path(place.files[0])
+    saved = [stem(name) or name for each in group.members for name in sorted(_file_names(each))]
+    by_path = name_from_path(place.files[0])
+    return (
+        telling(
+            [*([] if group.places else saved), *map(subject_of, reversed(place.functions)), stem(path), by_path, *saved]
+        )
+        or by_path
+    )
 
 
 def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write]], codebase: Codebase) -> CodeModel:
@@ -284,7 +339,21 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
         is_partial=any(each.is_foreign for each in sources),
         scoring_digest=hashed(*sorted(scored)) if scored else "",
         artifacts=_artifacts(group, places[0].site.path, codebase),
+        elsewhere=_first_in_each_file(group.places or places)[1:],
+        scored_at=_first_in_each_file([each.place for each in group.predictions]) if group.places else (),
+        scripts=tuple(dict.fromkeys(place.files[0] for place in places)),
+        uses=(
+            *scoring.releases([*group.members, *group.registered, *(each.model for each in group.predictions)]),
+            *scoring.scoring(group.members, group.predictions, writes, codebase.files),
+        ),
     )
+
+
+def _first_in_each_file(places: Sequence[CodePlace]) -> tuple[Site, ...]:
+    first: dict[str, Site] = {}
+    for place in places:
+        first.setdefault(place.site.path, place.site)
+    return tuple(first.values())
 
 
 def _file_names(model: FittedModel) -> set[str]:

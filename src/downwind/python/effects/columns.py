@@ -242,7 +242,10 @@ def _applied(step: Verb, run: Execution, call: Call) -> Value:
     layouts.note_method(call, frame)
     result: Value
     if frame.series:
-        result = replace(frame.mixed(_added(frame, Seq(call.given))), predictions=predictions_in(frame, *call.given))
+        function = call.arg(0) if call.name in ("apply", "map", "progress_apply") else None  # it may score each value
+        scored = run.call(function, [replace(frame)], {}, call.site) if isinstance(function, Func | Opaque) else None
+        predictions = predictions_in(frame, scored, *call.given)
+        result = replace(frame.mixed(_added(frame, Seq(call.given))), predictions=predictions)
     else:
         result = step(run, call, frame)
     if not isinstance(result, Frame) or call.name == "pipe":

@@ -1,14 +1,15 @@
 """Fits and predictions, whichever library makes them."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from downwind.python.effects import estimators, layouts
 from downwind.python.effects.queries import table_name
 from downwind.python.effects.storage import file_name
-from downwind.python.events import FittedModel, Prediction
+from downwind.python.events import FittedModel, Prediction, Release
 from downwind.python.execution import Execution
 from downwind.python.values.basic import (
+    HOLE,
     Call,
     Const,
     Instance,
@@ -26,12 +27,22 @@ from downwind.python.values.basic import (
 )
 from downwind.python.values.frames import Expr, Frame, derived, foreign_in, origins_in
 from downwind.python.values.operators import names_in
+from downwind.repository.sites import Site
 
 FITS = ".fit .partial_fit .fit_predict .fit_generator .fit_regularized .fit_partial .train_on_batch"
 PREDICTIONS = ".predict .predict_* .decision_function .score_samples .forecast .get_forecast .inplace_predict"
 
 _FIT_EFFORT = 100  # each fit is later held against every other
 _EVALUATION_DATA = {"eval_set", "evals", "valid_sets", "validation_data", "callbacks"}
+
+
+@dataclass
+class Session:
+    """What a run has told a registry so far, or asked of it."""
+
+    autologged: str | None = None  # the name that each fit is registered under
+    logged: list[FittedModel] = field(default_factory=list)  # the models that were last logged
+    looked_up: str | None = None  # the model of which a version was last asked for
 
 
 def models_in(*values: Value | None) -> list[FittedModel]:
@@ -105,8 +116,10 @@ def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedMod
     digest = digest_of(call.digest, *run.conditions)
     origins = origins_in(*frames, *held) | (frozenset() if frames else foreign_in(*given))
     model = FittedModel(run.place(call.site), origins, next(filter(None, labels), None), digest)
-    if isinstance(estimator, Opaque | Instance) and estimator.model and not estimator.model.place:
-        model.registry, model.artifacts = estimator.model.registry, list(estimator.model.artifacts)
+    start = estimator.model if isinstance(estimator, Opaque | Instance) else None
+    if start and not (start.place or start.is_pretrained):
+        model.registry, model.artifacts = start.registry, list(start.artifacts)
+    model.registry = model.registry or run.state(Session).autologged
     run.events.fits.append(model)
     run.effort += _FIT_EFFORT
     return model
@@ -155,10 +168,17 @@ def registry_name(name: Value | None) -> str | None:
     return text if re.fullmatch(r"\w[\w .-]{0,200}", text) else table_name(text)
 
 
-def loaded(path: Value | None) -> FittedModel:
-    uri = re.match(r"models:/+([^/@]+)", path.text) if isinstance(path, Text) else None
-    if uri:
-        return FittedModel(registry=registry_name(Text(uri[1])))
+def loaded(run: Execution, path: Value | None, site: Site) -> FittedModel:
+    texts = [as_text(each).text for each in options(path or Opaque())]
+    uris = [uri for text in texts if (uri := re.match(r"models:/+([^/@]+)([/@]?)([A-Za-z][\w-]*$)?", text))]
+    if uris:
+        releases = [Release("alias" if uri[2] == "@" else "stage", uri[3], site) for uri in uris if uri[3]]
+        return FittedModel(registry=registry_name(Text(uris[0][1])), releases=releases)
+    looked_up = run.state(Session).looked_up
+    if looked_up and (texts == [HOLE] or texts[0].startswith("runs:/")):
+        return FittedModel(registry=looked_up)
+    if texts[0].startswith("runs:/"):  # every run has a folder of the same name
+        return FittedModel()
     return FittedModel(artifacts=artifact_paths(path))
 
 

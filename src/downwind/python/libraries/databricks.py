@@ -38,4 +38,4 @@ def _lookup(run: Execution, call: Call) -> Value | None:
 
 @calls(".score_batch")
 def _score_batch(run: Execution, call: Call) -> Value:
-    return learning.score(run, Opaque(model=learning.loaded(call.arg(0, "model_uri"))), call)
+    return learning.score(run, Opaque(model=learning.loaded(run, call.arg(0, "model_uri"), call.site)), call)

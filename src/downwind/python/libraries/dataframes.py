@@ -186,7 +186,7 @@ def _aggregate(run: Execution, call: Call, frame: Frame) -> Frame:
     return replace(stacked(parts, ""), closed=False)
 
 
-@verb("apply applyInPandas mapInPandas pipe transform")
+@verb("apply applyInPandas flatMap foreachPartition mapInPandas mapPartitions pipe transform")
 def _apply(run: Execution, call: Call, frame: Frame) -> Value:
     function = call.arg(0, "func", "f")
     if not isinstance(function, Func) or not (is_across(call) or call.name != "apply"):

@@ -5,7 +5,7 @@ import re
 from downwind.python.effects import learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Const, Instance, Opaque, Text, Value
+from downwind.python.values.basic import Call, Const, Instance, Opaque, Text, Value, options
 
 packages.add("joblib")
 
@@ -13,7 +13,7 @@ _MODEL_FILES = re.compile(r"joblib|pickle|cloudpickle|dill|torch|mlflow|keras|te
 _MODEL_WORDS = re.compile(r"(?i)model|clf|classifier|regress|estimator|pipe|forecast")
 
 
-@calls(".dump .save .save_model .save_weights .save_pretrained .model_to_json")
+@calls(".dump .save .save_model .save_weights .save_pretrained .to_pickle .save_model_to_json .model_to_json")
 def _save(run: Execution, call: Call) -> Value | None:
     models = learning.models_in(call.receiver, *call.given)
     for model in models:
@@ -35,7 +35,8 @@ def _load_if_model(run: Execution, call: Call) -> Value | None:
 
 @calls(".load_model .load_weights .load_state_dict .load_learner .spark_udf .read_pickle")
 def _load(run: Execution, call: Call) -> Value:
-    model = next(iter(learning.models_in(*call.given)), None) or learning.loaded(next(iter(_paths(call)), None))
+    path = next(iter(_paths(call)), None)
+    model = next(iter(learning.models_in(*call.given)), None) or learning.loaded(run, path, call.site)
     match receiver := call.receiver:
         case Instance() | Opaque(made=True):
             receiver.model = model
@@ -43,4 +44,4 @@ def _load(run: Execution, call: Call) -> Value:
 
 
 def _paths(call: Call) -> list[Value]:
-    return [each for each in call.given if isinstance(each, Text) or getattr(each, "path", "") == "open"]
+    return [each for each in call.given if isinstance(options(each)[0], Text) or getattr(each, "path", "") == "open"]

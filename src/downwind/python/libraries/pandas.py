@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from downwind.python.effects import columns, storage
+from downwind.python.effects import columns, learning, storage
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Map, Value, within
@@ -31,6 +31,13 @@ def _frame(run: Execution, call: Call) -> Value | None:
         made = {key.lower(): origins_in(value) for key, value in given.items.items()}
         return Frame(made, digest=call.digest, closed=True, predictions=predictions_in(given))
     return columns.converted(run, call)
+
+
+@calls(".Series")
+def _series(run: Execution, call: Call) -> Value | None:
+    """One that holds a model is a bundle to be saved."""
+    given = call.arg(0, "data")
+    return given if isinstance(given, Map) and learning.models_in(given) else None
 
 
 @calls(".merge .merge_asof")

@@ -6,4 +6,6 @@ TRIGGERS = (
     r"|score_samples|score_batch|forecast|regress|classify) *\("
     r"|curve_fit|auto_arima|cross_val|models:/|spark_udf|load_state_dict|torch\.load"
     r"|pycaret|pyspark\.ml|snowflake\.ml|import (train|cv)"
+    r"|(from|import) (sentence_transformers|transformers|splink)|invoke_endpoint|serving[_-]endpoints|get_deploy_client"
+    r"|register_model *\(|set_registered_model_alias|transition_model_version_stage"
 )

@@ -1,0 +1,49 @@
+"""Models behind a serving endpoint of Databricks, SageMaker or Vertex AI: putting one there, and calling one."""
+
+import re
+
+from downwind.python.effects import learning, registries
+from downwind.python.events import FittedModel, Release
+from downwind.python.execution import Execution
+from downwind.python.registry import calls
+from downwind.python.values.basic import Call, Map, Opaque, Text, Value, as_text, walk
+
+_INVOCATIONS = re.compile(r"/serving-endpoints/([^/]+)/invocations")
+
+
+@calls(".serving_endpoints.create* .serving_endpoints.update_config* .get_deploy_client.create_endpoint")
+def _serve(run: Execution, call: Call) -> None:
+    for each in walk(call.given):
+        stated = each.items if isinstance(each, Map) else each.kwargs if isinstance(each, Opaque) else {}
+        if name := stated.get("entity_name") or stated.get("model_name"):
+            registries.release(run, name, "endpoint", call.arg(0, "name"), call.site)
+
+
+@calls("sagemaker.*.deploy .aiplatform.*.deploy")
+def _deploy(run: Execution, call: Call) -> None:
+    registries.release(run, None, "endpoint", call.arg(None, "endpoint_name"), call.site)
+
+
+@calls(".invoke_endpoint .serving_endpoints.query .get_deploy_client.predict")
+def _invoke(run: Execution, call: Call) -> Value:
+    return learning.score(run, _behind(call.arg(0, "EndpointName", "name", "endpoint"), call), call)
+
+
+@calls("sagemaker.*.Predictor .aiplatform.Endpoint")
+def _client(run: Execution, call: Call) -> Value:
+    return _behind(call.arg(0, "endpoint_name"), call)
+
+
+@calls("requests.post requests.request httpx.post")
+def _post(run: Execution, call: Call) -> Value | None:
+    url = call.arg(int(call.name == "request"), "url")
+    found = url and _INVOCATIONS.search(as_text(url).text)
+    return learning.score(run, _behind(Text(found[1]), call), call) if found else None
+
+
+def _behind(endpoint: Value | None, call: Call) -> Opaque:
+    """Unless other code says what an endpoint serves, its name stands for the model's."""
+    name = learning.registry_name(Text(as_text(endpoint).text.rpartition("/")[2])) if endpoint else None
+    releases = [Release("endpoint", name or "", call.site)]
+    model = FittedModel(registry=name if name and not name.isdecimal() else None, releases=releases, is_pretrained=True)
+    return Opaque(call.path, call.digest, made=True, model=model)
