@@ -33,6 +33,7 @@ FILES = dbt_files(
         ".gitignore": ".downwind\n",
     }
 )
+NOT_IN_USE = {"downwind.toml": "[models.eta]\ndeployed = false\n"}
 
 
 def reviewed(path, old, new, more=None):
@@ -49,7 +50,7 @@ def models(got):
 @pytest.mark.parametrize("column", ["km", "minutes", "is_test"])
 def test_a_feature_a_label_and_a_filter_reach_the_model(column):
     got = reviewed("models/trips.sql", f" {column}", f" f({column}) as {column}")
-    assert (models(got), got["gaps"]) == ({"eta": ("medium", "trained")}, [])
+    assert (models(got), got["gaps"]) == ({"eta": ("critical", "trained")}, [])
     assert got["impacts"][0]["paths"][0][-1]["evidence"] == "ml/train.py:5 reads it"
 
 
@@ -58,26 +59,26 @@ def test_a_column_that_the_code_does_not_take_reaches_no_model():
 
 
 def test_scoring_code_gives_inference():
-    assert models(reviewed("models/open_trips.sql", " km", " km * 2 as km")) == {"eta": ("medium", "inference")}
+    assert models(reviewed("models/open_trips.sql", " km", " km * 2 as km")) == {"eta": ("high", "inference")}
 
 
 @pytest.mark.parametrize("replacement", ["", " km as distance,"])
 def test_losing_a_column_that_the_code_names_breaks_the_job(replacement):
-    got = reviewed("models/trips.sql", " km,", replacement)
+    got = reviewed("models/trips.sql", " km,", replacement, NOT_IN_USE)
     assert models(got) == {"eta": ("high", "trained")}
     assert "The job of eta will fail: ml/train.py:6 reads km." in got["findings"][0]["details"]
 
 
 def test_a_rename_that_the_code_follows_breaks_nothing():
     edits = {"models/trips.sql": TRIPS.replace(" km,", " km as metres,"), "ml/train.py": TRAIN.replace("km", "metres")}
-    pull_request(".", FILES, edits)
+    pull_request(".", FILES | NOT_IN_USE, edits)
     assert {finding["severity"] for finding in report("review", "--base", "main")["findings"]} == {"medium"}
 
 
 def test_deleting_the_script_does_not_hide_the_model():
     edits = {"models/trips.sql": TRIPS.replace(" km", " km * 2 as km"), "ml/train.py": None, "ml/score.py": None}
     pull_request(".", FILES, edits)
-    assert models(report("review", "--base", "main")) == {"eta": ("medium", "trained")}
+    assert models(report("review", "--base", "main")) == {"eta": ("critical", "trained")}
 
 
 ALL_BUT = {"ml/train.py": TRAIN.replace('trips[["km", "fare"]]', 'trips.drop(columns=["id", "minutes"])')}
@@ -92,12 +93,13 @@ ALL_BUT = {"ml/train.py": TRAIN.replace('trips[["km", "fare"]]', 'trips.drop(col
     ],
 )
 def test_all_columns_but_some(old, new, hit):
-    got = reviewed("models/trips.sql", old, new, ALL_BUT)
+    got = reviewed("models/trips.sql", old, new, ALL_BUT | NOT_IN_USE)
     assert {name: severity for name, (severity, _) in models(got).items()} == hit
 
 
 def test_the_settings_say_that_a_model_in_the_code_is_deployed():
-    got = reviewed("models/trips.sql", " km", " km * 2 as km", {"downwind.toml": "[models.eta]\ndeployed = true\n"})
+    more = {"downwind.toml": "[models.eta]\ndeployed = true\n", "ml/score.py": ""}
+    got = reviewed("models/trips.sql", " km", " km * 2 as km", more)
     assert models(got) == {"eta": ("critical", "trained")}
 
 

@@ -276,4 +276,4 @@ def _deployment(profile: Profile, exposures: list[ModelExposure]) -> Deployment:
     if marked.deployed is not None:
         return marked
     live = tuple(f"dbt exposure {exposure.asset.name}" for exposure in exposures if exposure.is_live)
-    return Deployment(True, live) if live else marked
+    return Deployment(True, live) if live else deployment_in_code(profile)
