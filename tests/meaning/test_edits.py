@@ -33,6 +33,9 @@ def test_markup_and_a_remark_only_clarify(before, after, label):
     ("before", "after", "reason"),
     [
         ("Sales including tax.", "Sales excluding tax.", '"tax" was included, now excluded'),
+        ("Number of seats.", "Number of teams.", '"seats" became "teams"'),
+        ("Name of the account.", "Name of the accountant.", '"account" became "accountant"'),
+        ("Members.", "Paying members.", 'the condition "Paying" was added'),
         ("Sales.", "Sales, not counting gift cards.", '"gift cards" is now excluded'),
         ("Users who paid.", "Users who never paid.", '"paid" was included, now negated'),
         ("The mean wait.", "The median wait.", 'the aggregation was "mean", now "median"'),
@@ -56,9 +59,7 @@ def test_a_reason_quotes_the_words(before, after, reason):
 @pytest.mark.parametrize(
     ("before", "after", "reason"),
     [
-        ("Number of seats.", "Number of teams.", '"seats" became "teams"'),
-        ("Total cost.", "Cost per head.", '"Total" became "head"'),
-        ("Name of the account.", "Name of the accountant.", '"account" became "accountant"'),
+        ("Units made.", "Units used.", '"made" became "used"'),
         ("Fees. Refreshed daily.", "Fees. Refreshed weekly.", 'the period was "daily", now "weekly"'),
     ],
 )
@@ -95,7 +96,7 @@ def test_the_lesser_verdicts(before, after, label):
             "Number of riders.",
             "Number of fare payers.",
             {"synonyms": (("rider", "fare payer"),)},
-            "REVIEW",
+            "BREAKING",
             "COSMETIC",
         ),
         ("Sales excluding tax.", "Sales sans tax.", {"synonyms": (("sans", "excluding"),)}, "BREAKING", "COSMETIC"),
@@ -106,7 +107,7 @@ def test_the_lesser_verdicts(before, after, label):
             "COSMETIC",
             "BREAKING",
         ),
-        ("Number of orders.", "Number of Acme orders.", {"filler": ("Acme",)}, "REVIEW", "COSMETIC"),
+        ("Number of orders.", "Number of Acme orders.", {"filler": ("Acme",)}, "BREAKING", "COSMETIC"),
         ("売上の合計", "収益の合計", {"synonyms": (("売上の合計", "収益の合計"),)}, "REVIEW", "COSMETIC"),
     ],
 )

@@ -84,13 +84,25 @@ class ClausePair:
         return len(self.edits) == 1 and self.rewordings <= 2
 
     @cached_property
+    def _replaced(self) -> tuple[list[str], list[str]]:
+        """The old and the new stems, if the wording differs at one place and no more."""
+        changes = [code[1:] for code in self._wording.get_opcodes() if code[0] != "equal"]
+        if len(changes) != 1:
+            return [], []
+        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
+        return old[changes[0][0] : changes[0][1]], new[changes[0][2] : changes[0][3]]
+
+    @property
     def swapped_word(self) -> tuple[str, str] | None:
         """The old and the new stem, if the two differ by one word and no more."""
-        changes = [code[1:] for code in self._wording.get_opcodes() if code[0] != "equal"]
-        if len(changes) != 1 or (changes[0][1] - changes[0][0], changes[0][3] - changes[0][2]) != (1, 1):
-            return None
-        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
-        return old[changes[0][0]], new[changes[0][2]]
+        old, new = self._replaced
+        return (old[0], new[0]) if len(old) == len(new) == 1 else None
+
+    @property
+    def swapped_link(self) -> tuple[str, str] | None:
+        """Likewise, where "out of" and "outside of" are one word."""
+        old, new = (side[:1] if side[1:] == ["of"] else side for side in self._replaced)
+        return (old[0], new[0]) if len(old) == len(new) == 1 else None
 
     @cached_property
     def exchanged(self) -> tuple[int, ...]:
@@ -226,5 +238,5 @@ def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[ClausePair]:
 def _is_one_frame(a: Clause, b: Clause) -> bool:
     old, new = ([token.kind for token in clause.tokens] for clause in (a, b))
     if UNTYPED.isdisjoint(old + new):
-        return not {"currency", "unit", "time zone"}.isdisjoint({*old} & {*new}) or (old == new and len(old) == 1)
+        return not {"currency", "unit", "scale", "time zone"}.isdisjoint({*old} & {*new}) or (old == new and len(old) == 1)
     return old == new and not UNTYPED.issuperset(old) and a.words[:1] == b.words[:1]

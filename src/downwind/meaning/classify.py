@@ -14,8 +14,9 @@ from downwind.meaning.formulas import FormulaChanges, compare_formulas
 from downwind.meaning.lexicon import lexicon_for
 from downwind.meaning.outline import Outline, outline
 from downwind.meaning.rules import changed_claims, replaced_values
+from downwind.meaning.rules.common import novel
 from downwind.meaning.spelling import spelled_alike
-from downwind.meaning.suspicions import novel, suspicions
+from downwind.meaning.suspicions import suspicions
 from downwind.meaning.tokens import quote
 from downwind.report.drift import Verdict
 
@@ -40,9 +41,18 @@ class Classification(Struct, frozen=True):
 def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | None = None) -> Classification:
     """Compare what two versions of a definition claim.
 
-    `BREAKING`: a typed change, as of a number, a unit or what is included. `REVIEW`: other content changed.
+    `BREAKING`: it states another thing, number, unit or scope. `REVIEW`: it was rewritten, and may.
     `CLARIFYING`: detail, examples or notes changed. `COSMETIC`: only the wording did.
     """
+    return _classify(before, after, vocabulary or DriftSettings(), is_deliberate=True)
+
+
+def classify_description(before: str, after: str, vocabulary: DriftSettings) -> Classification:
+    """For words that follow code and name things loosely: another word is only `REVIEW`, unless it has a type."""
+    return _classify(before, after, vocabulary, is_deliberate=False)
+
+
+def _classify(before: str, after: str, vocabulary: DriftSettings, *, is_deliberate: bool) -> Classification:
     if before == after:
         return Classification("COSMETIC", ("the text is the same",))
     if max(len(before), len(after)) > MOST_CHARACTERS:
@@ -57,13 +67,13 @@ def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | 
     edited = set(old.prose) ^ set(new.prose)
     if sum(len(re.findall(r"\w+|\S", sentence)) for sentence in edited) > MOST_EDITED_WORDS:
         return Classification("REVIEW", (f"over {MOST_EDITED_WORDS:,} words were edited, too many to compare",))
-    vocabulary = vocabulary or DriftSettings()
     alignment = _aligned(old.sentences, new.sentences, vocabulary)
     remarks = _aligned(old.remarks, new.remarks, vocabulary)
     upkeep = _aligned(_undated(old.upkeep), _undated(new.upkeep), vocabulary)
     formulas = compare_formulas(old.formulas, new.formulas)
+    claims = changed_claims(alignment, is_deliberate=is_deliberate)
     verdicts: tuple[tuple[Verdict, Iterator[str]], ...] = (
-        ("BREAKING", chain(changed_claims(alignment), replaced_values(remarks), _other_value(old, new, formulas))),
+        ("BREAKING", chain(claims, replaced_values(remarks), _other_value(old, new, formulas))),
         ("REVIEW", chain(suspicions(old, new, alignment), replaced_values(upkeep))),
         ("CLARIFYING", _changed_detail(old, new, alignment, formulas)),
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from downwind.meaning.lexicon import WORD, Lexicon, stem
 
 _NEGATING = re.compile(r"(un|non|in|im|ir|dis)(.{4,})")
+_NEGATING_PARTICLE = re.compile(r"(?<![\w-])(?:off|out(?=-of-))(?=-[a-z])", re.IGNORECASE)  # "off-peak", "out-of-stock"
 _SKIPPED_IN_ACRONYMS = frozenset({"of", "and", "the", "to", "for", "on", "per", "in", ","})
 _CLOCK = re.compile(r"(\d{1,2})(:\d\d)? ?([ap]m)?")
 _SECONDS = re.compile(r"(?:(?<=[ \d])(?<!\d{4})|(?<= \())s\b")  # not in "user's", "user(s)" or "1990s"
@@ -43,9 +44,10 @@ def spelled_alike(before: list[str], after: list[str], lexicon: Lexicon) -> tupl
 
 
 def _words(sentence: str) -> list[Word]:
-    seconds = {found.start() for found in _SECONDS.finditer(sentence)}
+    special = {found.start(): "sec" for found in _SECONDS.finditer(sentence)}
+    special |= {found.start(): "non" for found in _NEGATING_PARTICLE.finditer(sentence)}
     return [
-        Word("sec" if found.start() in seconds else _spelled(found[0].lower()), *found.span())
+        Word(special.get(found.start()) or _spelled(found[0].lower()), *found.span())
         for found in WORD.finditer(sentence)
     ]
 

@@ -1,18 +1,18 @@
-"""Edits that may have changed the meaning, though no typed change shows it."""
+"""Edits that may have changed the meaning, though no rule is sure of it."""
 
 import re
 from collections.abc import Iterator
 
 from downwind.meaning.alignment import Alignment, ClausePair
-from downwind.meaning.clauses import ARTICLES, COUNT
 from downwind.meaning.lexicon import derivation, respelled, stem, stems, word_pairs
 from downwind.meaning.outline import Outline
-from downwind.meaning.tokens import Token, quote
+from downwind.meaning.rules.common import may_narrow, novel
+from downwind.meaning.rules.subject import roles_swapped
+from downwind.meaning.tokens import quote
 from downwind.support.words import listing
 
-# To state one of these for the first time explains a value and does not narrow it.
-_DESCRIPTIVE = frozenset({"currency", "time zone", "unit", "period", "quantifier", "order", "comparison"})
-_ORDERED_BACKWARDS = frozenset(stems("subtracted deducted"))  # "B subtracted from A" is "A minus B"
+# Filler that is meant in full when one takes the place of another, as in "units made" and "units used".
+_TELLING = frozenset(stems("make use report record show hold give take get provide need put see actual possible"))
 _QUOTED = re.compile(r"(?<!\w)(['\"])([^'\"]{1,80})\1(?!\w)")
 
 
@@ -20,7 +20,7 @@ def suspicions(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str
     for pair in alignment.pairs:
         yield from _other_words(pair, alignment)
         yield from _near_words(pair)
-        yield from _roles_swapped(pair)
+        yield from roles_swapped(pair)
         yield from _other_literals(pair)
     for clause in alignment.added:
         if clause.rules and clause.keys - alignment.old_keys:
@@ -32,15 +32,10 @@ def suspicions(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str
         yield f'the type was "{old.type}", now "{new.type}"'
 
 
-def novel(tokens: list[Token], known: set[str]) -> list[Token]:
-    """Those that the other version lacks. "All" and "total" go without saying."""
-    return [token for token in tokens if token.key not in known and token.key not in ("all", "any", "total")]
-
-
 def _other_words(pair: ClausePair, alignment: Alignment) -> Iterator[str]:
     for edit in pair.edits:
         gone = novel(edit.gone, alignment.new_keys)
-        narrowing = [token for token in novel(edit.added, alignment.old_keys) if _may_narrow(token, pair)]
+        narrowing = [token for token in novel(edit.added, alignment.old_keys) if may_narrow(token, pair)]
         if (gone and edit.added) or (edit.gone and narrowing):
             yield f"{quote(edit.gone)} became {quote(edit.added)}"
         elif any(not token.aside for token in gone):
@@ -49,32 +44,21 @@ def _other_words(pair: ClausePair, alignment: Alignment) -> Iterator[str]:
             yield f"{quote(narrowing)} was added, which may narrow it"
 
 
-def _may_narrow(token: Token, pair: ClausePair) -> bool:
-    # "Revenue per user" is an average already.
-    implied = (COUNT, "average", "share") if any(other.divisor for other in pair.old + pair.new) else (COUNT,)
-    return not token.aside and token.key not in implied and (token.divisor or token.kind not in _DESCRIPTIVE)
-
-
 def _near_words(pair: ClausePair) -> Iterator[str]:
     """Words that are mostly used alike, and those that share only a stem, as "account" and "accountant" do."""
     if pair.swapped_word and (words := word_pairs("near").get(pair.swapped_word)):
         yield '"{}" became "{}"'.format(*words)
+    lost, gained = (
+        [t for clause in side for t in clause.filler if stem(t.text.lower()) in (pair.swapped_word or ())]
+        for side in (pair.before, pair.after)
+    )
+    if lost and gained and lost[0].key != gained[0].key and _TELLING.issuperset(pair.swapped_word or ()):
+        yield f"{quote(lost[:1])} became {quote(gained[:1])}"
     for tokens in pair.kept:
         was, now = (respelled(token.text.lower()) for token in tokens)
         is_in_place = pair.rewordings == 0 or (was.endswith("s") and now.endswith("s"))
         if is_in_place and stem(was) == stem(now) and derivation(was) != derivation(now):
             yield f"{quote(tokens[:1])} became {quote(tokens[1:])}"
-
-
-def _roles_swapped(pair: ClausePair) -> Iterator[str]:
-    """Two things that are not items of one list changed places, and nothing else moved."""
-    moved = () if _ORDERED_BACKWARDS & pair.unshared_words else pair.exchanged
-    if not moved or any((set(pair.old[at].lead) ^ set(pair.new[at].lead)) - ARTICLES for at in moved):
-        return
-    first, second = (pair.old[at] for at in moved)
-    is_list = any(token.joint for token in pair.old[moved[0] + 1 : moved[1] + 1])
-    if not is_list and set(second.lead) - ARTICLES - {"is"}:
-        yield f"{quote([first])} and {quote([second])} changed places"
 
 
 def _other_literals(pair: ClausePair) -> Iterator[str]:

@@ -1,9 +1,9 @@
-"""The typed changes, which show a change of meaning. Each rule yields reasons that quote the words."""
+"""The rules that show a change of meaning. Each rule yields reasons that quote the words."""
 
 from collections.abc import Callable, Iterator
 
 from downwind.meaning.alignment import Alignment, ClausePair
-from downwind.meaning.rules import calculation, scope
+from downwind.meaning.rules import calculation, scope, subject
 
 MeaningRule = Callable[[ClausePair], Iterator[str]]
 
@@ -32,12 +32,12 @@ FALLBACKS: tuple[MeaningRule, ...] = (
 )
 
 
-def changed_claims(alignment: Alignment) -> Iterator[str]:
+def changed_claims(alignment: Alignment, *, is_deliberate: bool) -> Iterator[str]:
     for pair in alignment.pairs:
         reasons = [reason for rule in RULES for reason in rule(pair)]
         for rule in FALLBACKS:
             reasons = reasons or list(rule(pair))
-        yield from reasons
+        yield from subject.core_changes(pair, alignment) if is_deliberate and not reasons else reasons
     yield from scope.rule_changed(alignment)
 
 

@@ -11,7 +11,7 @@ from downwind.meaning.rules.common import describes_storage, hedges
 from downwind.meaning.tokens import QUANTITIES, UNTYPED, Token, quote
 
 # A change of one of these is plain even in a sentence that was rewritten around it.
-_UNMISTAKABLE = QUANTITIES | {"currency", "time zone", "unit", "term", "basis", "direction", "aggregation"}
+_UNMISTAKABLE = QUANTITIES | {"currency", "time zone", "unit", "scale", "term", "basis", "direction", "aggregation"}
 # Each is loosely used for the others.
 _SUMS = frozenset({"sum", "total", COUNT})
 
@@ -56,6 +56,7 @@ def method_changed(pair: ClausePair) -> Iterator[str]:
             is_adjustment &= not describes_storage(pair)
             is_basis = token.kind == "time basis" and token.key != "calendar" and pair.is_one_edit
             is_pick = token.kind == "time window" and edit.gone + edit.added == [token] and describes_storage(pair)
+            is_basis |= token.kind == "scale" and any(kept.kind in ("unit", "currency") for kept, _ in pair.kept)
             if is_adjustment or is_basis or is_pick or (token.kind == "counting" and counts):
                 yield f"{quote([token])} was {'added to' if edit.added else 'removed from'} the calculation"
 
@@ -122,7 +123,7 @@ def connective_changed(pair: ClausePair) -> Iterator[str]:
             and pair.rewordings <= 2
         ):
             yield f'"{was.joint}" became "{now.joint}" before {quote([now])}'
-    if pair.swapped_word and (words := word_pairs("opposed").get(pair.swapped_word)):
+    if pair.swapped_link and (words := word_pairs("opposed").get(pair.swapped_link)):
         yield '"{}" became "{}"'.format(*words)
     multiplies = [any(token.kind == "arithmetic" for token in side) for side in (pair.old, pair.new)]
     divides = [any(clause.divides for clause in side) for side in (pair.before, pair.after)]

@@ -25,9 +25,9 @@ def redescribed(revisions: Revisions, config: Config) -> dict[Place, Redescripti
     edited = {place: edit for place, edit in _descriptions(revisions) if edit.before and edit.before != edit.after}
     if not edited:
         return {}
-    from downwind.meaning import classify_definition
+    from downwind.meaning import classify_description
 
-    verdicts = {place: classify_definition(e.before, e.after, vocabulary=config.drift) for place, e in edited.items()}
+    verdicts = {place: classify_description(e.before, e.after, config.drift) for place, e in edited.items()}
     return {
         place: edited[place]._replace(reasons=tuple(verdict.reasons))
         for place, verdict in verdicts.items()
