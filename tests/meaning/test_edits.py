@@ -73,6 +73,7 @@ def test_a_suspicion_is_left_for_a_person(before, after, reason):
     [
         ("The sum of all oder lines.", "The sum of all order lines.", "COSMETIC"),
         ("Net\\_amount, *before* tax.", "net_amount, before tax", "COSMETIC"),
+        ("# Paid orders", "# Open orders", "BREAKING"),
         ("TBD", "Invitations sent per user.", "CLARIFYING"),
         ("", "Invitations sent per user.", "CLARIFYING"),
         ("Orders paid.\n\nExample: 4 of 5.", "Orders paid.", "CLARIFYING"),

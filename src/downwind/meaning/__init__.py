@@ -1,5 +1,6 @@
 """Whether an edit to a definition changed its meaning, decided by rules. Pure: no catalog, no clock, no model."""
 
 from downwind.meaning.classify import Classification, classify_definition, classify_description, stated_formulas
+from downwind.meaning.lexicon import share_a_thing
 
-__all__ = ["Classification", "classify_definition", "classify_description", "stated_formulas"]
+__all__ = ["Classification", "classify_definition", "classify_description", "share_a_thing", "stated_formulas"]

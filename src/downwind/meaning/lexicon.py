@@ -171,6 +171,10 @@ class Lexicon:
     def knows(self, word: str) -> bool:
         return word in self.glue or self._sense_of(word) is not None
 
+    def names_a_thing(self, word: str) -> bool:
+        sense = self._sense_of(word)
+        return word not in self.glue and word not in ("and", "but", "null") and (not sense or sense.kind == "word")
+
     def alike(self, one: str, other: str) -> bool:
         """Whether two keys are synonyms."""
         return one in self._groups and other in self._groups and not self._groups[one].isdisjoint(self._groups[other])
@@ -179,3 +183,11 @@ class Lexicon:
 @lru_cache(maxsize=8)
 def lexicon_for(own: DriftSettings) -> Lexicon:
     return Lexicon(own)
+
+
+def share_a_thing(one: str, other: str) -> bool:
+    """Whether two texts have a word in common that is no grammar or filler, in any inflection."""
+    lexicon = lexicon_for(DriftSettings())
+    words = (set(re.findall(r"[a-z]{3,}", text.lower())) for text in (one, other))
+    mine, theirs = ({stem(word) for word in side if lexicon.names_a_thing(word)} for side in words)
+    return not mine.isdisjoint(theirs)

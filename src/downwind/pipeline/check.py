@@ -49,6 +49,7 @@ class Cause:
     reshaped: Collection[Asset] = ()  # the tables that lose a column, or its type
     unread: Collection[Asset] = ()  # the tables whose readers, if any, cannot be known
     at_most: Severity = "critical"  # for each impact, and so for the finding
+    at_least: Severity = "low"  # for the finding, whatever it is known to reach
     advisory: bool = False  # walked only to show what it would reach: no finding, and so no gap either
 
     evidence: Any = None  # the check's own, for `describe`

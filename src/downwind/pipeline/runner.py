@@ -76,7 +76,7 @@ def _finding(cause: Cause, impacts: Sequence[Impact], run: Run) -> Finding:
     return Finding(
         id=cause.id,
         rule=cause.rule,
-        severity=worst(impact.severity for impact in impacts),
+        severity=worst([cause.at_least, *(impact.severity for impact in impacts)]),
         subject=cause.subject,
         scope=cause.scope,
         datasets=tuple(tables if cause.datasets is None else cause.datasets),

@@ -71,8 +71,12 @@ def open_revisions(
     manifest: Path | str | None = None,
     source_columns: SourceColumns | None = None,
     is_chosen: bool = False,
+    alone: bool = False,
 ) -> Revisions:
-    """`base` is a git revision or a folder. Without `head`, the head is the files as they are now."""
+    """`base` is a git revision or a folder. Without `head`, the head is the files as they are now.
+
+    A project in git may be wanted `alone`, without what it is joined to.
+    """
     settings = _with_dialect(settings, dialect)
     if base_manifest and manifest:
         from downwind.project.readers.dbt.manifest import read_manifests
@@ -97,7 +101,7 @@ def open_revisions(
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
     checkout = _two_commits(repository.root, before.at_root(), after.at_root())
-    revisions = join(_read(Scope(checkout, before, after, disk, settings, source_columns, is_chosen)))
+    revisions = join(_read(Scope(checkout, before, after, disk, settings, source_columns, is_chosen), alone=alone))
     gaps = (*revisions.gaps, *_moved_submodules(before, after))
     return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
 

@@ -3,6 +3,7 @@
 import re
 
 from downwind.render.diff import Diff, word_diff
+from downwind.render.safety import one_line
 from downwind.render.wording import moment, place, short_name
 from downwind.report import Finding, Report
 from downwind.report.drift import UNCOMMITTED, TermDrift
@@ -11,6 +12,7 @@ from downwind.support.words import listing
 _HEADING = re.compile(r"^#{1,6} (.*?)[:# ]{0,8}$", re.MULTILINE)
 _FENCE = re.compile(r"^(?:```|~~~)\w*$", re.MULTILINE)
 _ITEM = re.compile(r"^- ", re.MULTILINE)
+_DIGEST_QUOTE = 40  # so that a name and both sides fit a wide terminal
 _OUTCOMES = {
     "BREAKING": "changed meaning, but no model, dashboard or chart uses it",
     "REVIEW": "changed in a way that no rule can name: read it",
@@ -20,15 +22,37 @@ _OUTCOMES = {
 
 
 def term_of(finding: Finding, report: Report) -> TermDrift | None:
-    return next((term for term in report.terms if term.urn == finding.scope), None)
+    return next((term for term in report.terms if term.finding == finding.id), None)
 
 
 def other_edits(report: Report) -> tuple[list[TermDrift], list[TermDrift]]:
-    """The edits that raised no finding: those that a person should read, and the harmless ones."""
-    scopes = {finding.scope for finding in report.findings}
-    terms = [term for term in report.terms if term.urn not in scopes]
+    """The edits that raised no finding and are in no digest: those that a person should read, and the harmless ones."""
+    terms = [term for term in report.terms if not term.finding and not _is_digested(term)]
     notable = [term for term in terms if term.verdict in ("BREAKING", "REVIEW")]
     return notable, [term for term in terms if term.verdict not in ("BREAKING", "REVIEW")]
+
+
+def _is_digested(term: TermDrift) -> bool:
+    return term.verdict == "REVIEW" and bool(term.commit) and not term.finding
+
+
+def digests(report: Report) -> dict[str, list[str]]:
+    """Under each heading, a line for each commit that changed only the SQL or only the words, the latest first."""
+    terms = sorted(filter(_is_digested, report.terms), key=lambda term: term.changed_at or "~", reverse=True)
+    found = {
+        "SQL that moved values under the same words": [_line(t, _sql_edit(t)) for t in terms if t.sql == "changed"],
+        "Words that changed over the same values": [_line(t, t.reasons[0]) for t in terms if t.sql != "changed"],
+    }
+    return {heading: lines for heading, lines in found.items() if lines}
+
+
+def _line(term: TermDrift, what: str) -> str:
+    commit = term.commit if term.commit in (None, UNCOMMITTED) else term.commit[:7]
+    return f"{commit} {term.name}{f' (+{len(term.also):,})' if term.also else ''}: {what}"
+
+
+def _sql_edit(term: TermDrift) -> str:
+    return " → ".join(one_line(side or "nothing", _DIGEST_QUOTE) for side in (term.sql_before, term.sql_after))
 
 
 def outcome(term: TermDrift) -> str:

@@ -18,8 +18,8 @@ class TermDrift(Struct, frozen=True, kw_only=True):
     """One edited definition, from its baseline to the present.
 
     `changed_in` is the version that moved the meaning; `actor` and `changed_at` belong to it. Where the history is
-    git's, so does `commit`, which may be `uncommitted`. `sql` says what the SQL beneath it did over the same span, and
-    `also` names the other descriptions or metrics that the same edit reaches.
+    git's, so does `commit`, which may be `uncommitted`. `sql` says what the SQL beneath it did with it, and `also`
+    names the other descriptions or metrics that the same edit or commit reaches. `finding` is the id of its finding.
     """
 
     urn: str
@@ -42,6 +42,7 @@ class TermDrift(Struct, frozen=True, kw_only=True):
     sql_before: str | None = None
     sql_after: str | None = None
     also: tuple[str, ...] = ()
+    finding: str | None = None
 
 
 class Document(Struct, frozen=True):

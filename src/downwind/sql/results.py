@@ -1,6 +1,7 @@
 """What the analysis answers."""
 
 from collections.abc import Mapping
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -16,6 +17,14 @@ class Place(NamedTuple):
     column: str | None
 
 
+class Shift(IntEnum):
+    """What an edit does to the values or the rows that were there."""
+
+    KEEPS = 0  # as a cast to text does, or a lookup that is joined on
+    ADDS = 1  # new rows, or values where there were none
+    ALTERS = 2
+
+
 class Edit(Struct, frozen=True):
     """What changed in a table's own definition. `line` is in the head's file, or the base's for a drop.
 
@@ -29,6 +38,7 @@ class Edit(Struct, frozen=True):
     after: str | None = None
     line: int | None = None
     parts: tuple[str, ...] = ()
+    shift: Shift = Shift.ALTERS
 
 
 class Effect(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Drift in a dbt checkout, with its history from git."""
 
+import html
 import json
 
 import pytest
@@ -18,8 +19,7 @@ def verdicts(report):
 
 
 def test_words_and_sql_that_both_change_are_breaking(shop):
-    shop.commit({"models/staged.sql": UNTAXED}, days_ago=5)
-    edit = shop.commit(described(NET), days_ago=4, by="ben")
+    edit = shop.commit(described(NET) | {"models/staged.sql": UNTAXED}, days_ago=4, by="ben")
     shop.commit(described(NET.replace("The value", "Value")), by="cy")
     report = downwind.drift()
     (term,) = report.terms
@@ -28,6 +28,74 @@ def test_words_and_sql_that_both_change_are_breaking(shop):
     assert f"models/orders.yml, commit {edit[:7]}, by ben" in render(report, "text")
     assert "the SQL of" in render(report, "markdown")
     assert "price + tax" in render(report, "html")
+    assert run("drift").exit_code == 1  # though nothing is known to read it
+
+
+def test_the_sql_of_another_commit_bears_out_no_words(shop):
+    moved = shop.commit({"models/staged.sql": UNTAXED}, days_ago=5)
+    reworded = shop.commit(described(NET), days_ago=4)
+    report = downwind.drift()
+    assert {(term.commit, term.verdict, term.sql) for term in report.terms} == {
+        (moved, "REVIEW", "changed"),
+        (reworded, "REVIEW", "same"),
+    }
+    assert not report.findings
+    for form in ("text", "markdown", "html"):
+        assert f"{moved[:7]} orders.total: price + tax → price" in html.unescape(render(report, form))
+        assert f"{reworded[:7]} orders.total" in render(report, form)
+
+
+@pytest.mark.parametrize(
+    ("sql", "alerts"),
+    [
+        (STAGED.replace("price + tax", "coalesce(price + tax, 0)"), False),
+        (STAGED.replace("price + tax", "cast(price + tax as varchar)"), False),
+        (f"{STAGED} union all select id, day, fee, 'paid' from raw.tills", False),
+        (f"{STAGED} where state = 'paid'", False),
+        (f"{STAGED} where tax = 0", True),  # which the words speak of
+        (STAGED.replace("price + tax", "cast(price + tax as int)"), True),
+        (STAGED.replace("price + tax", "100"), True),
+    ],
+)
+def test_words_alert_only_with_values_that_moved(shop, sql, alerts):
+    shop.commit(described(NET) | {"models/staged.sql": sql})
+    assert [term.alert for term in downwind.drift().terms] == [alerts]
+
+
+def test_one_commit_is_one_finding_with_what_is_most_used_first(shop):
+    def files(sign, word):
+        columns = [{"name": name, "description": f"The {name}, {word} tax."} for name in ("cost", "fee", "total")]
+        sql = ", ".join(f"{each['name']} {sign} tax as {each['name']}" for each in columns)
+        return {
+            "models/orders.sql": f"select placed_on, {sql} from raw.orders",
+            "models/orders.yml": json.dumps({"models": [{"name": "orders", "columns": columns}]}),
+        }
+
+    shop.commit(files("+", "including") | layer(), days_ago=90)
+    shop.commit(files("-", "excluding"))
+    report = downwind.drift()
+    (finding,) = report.findings
+    assert (report.terms[0].name, report.terms[0].also) == ("orders.cost", ("orders.total", "orders.fee"))
+    assert finding.details[-1].startswith("the same commit changes orders.total and orders.fee")
+
+
+def test_a_definition_that_moves_twice_has_one_finding(shop):
+    first = shop.commit(described(NET) | {"models/staged.sql": UNTAXED}, days_ago=3)
+    last = shop.commit(
+        described(f"{NET} Discounts are deducted.") | {"models/staged.sql": UNTAXED.replace("price", "net")}
+    )
+    report = downwind.drift()
+    assert [term.commit for term in report.terms] == [last]
+    assert f"the meaning also moved in commit {first[:7]}" in report.findings[0].details
+
+
+@pytest.mark.parametrize(("at_once", "agg"), [(True, "sum"), (True, "max"), (False, "max")])
+def test_a_renamed_metric_keeps_its_past(shop, at_once, agg):
+    shop.commit(layer(), days_ago=90)
+    edit = None if at_once else shop.commit(layer(agg), days_ago=2)
+    rename = shop.commit({path: text.replace("revenue", "turnover") for path, text in layer(agg).items()})
+    found = [(term.name, term.commit) for term in downwind.drift().terms if term.alert]
+    assert found == ([] if agg == "sum" else [("metric:turnover", edit or rename)])
 
 
 def test_words_that_change_over_the_same_sql_page_nobody(shop):
@@ -42,19 +110,14 @@ def test_sql_that_changes_beneath_the_same_words_is_for_review(shop):
     edit = shop.commit(described(GROSS, "staged"), days_ago=90) and shop.commit({"models/staged.sql": UNTAXED})
     report = downwind.drift()
     (term,) = report.terms
-    assert (term.name, term.also, term.verdict, term.commit) == ("staged.total", ("orders.total",), "REVIEW", edit)
+    assert (term.name, term.verdict, term.commit) == ("staged.total", "REVIEW", edit)
     assert not report.findings
-    assert "may be out of date" in render(report, "text")
+    assert "SQL that moved values under the same words" in render(report, "text")
 
 
 def test_other_rows_prove_nothing_about_a_column(shop):
     shop.commit({"models/staged.sql": f"{STAGED} where state = 'paid'"})
     assert downwind.drift().terms == ()
-    shop.commit(described(NET))
-    assert [finding.rule for finding in downwind.drift().findings] == ["description-corrected"]
-    shop.commit(described(f"{NET} In EUR.") | {"models/staged.sql": STAGED})
-    shop.commit(described(f"{NET} In USD.") | {"models/staged.sql": f"{STAGED} where state = 'open'"})
-    assert [(term.verdict, term.sql) for term in downwind.drift().terms] == [("BREAKING", "unknown")]
 
 
 def test_a_doc_block_is_one_edit_for_all_that_use_it(shop):
@@ -79,7 +142,7 @@ def test_a_redefined_metric_names_its_commit_and_reaches_its_dashboard(shop):
     report = downwind.drift()
     (term,), (finding,) = report.terms, report.findings
     assert (term.name, term.also, term.commit, term.actor) == ("metric:revenue", ("metric:doubled",), edit, "ben")
-    assert ("sum(total)" in term.before, "average((total))" in term.after) == (True, True)
+    assert ("sum(total)" in term.before, "average(total)" in term.after) == (True, True)
     assert (finding.severity, "board" in {impact.name for impact in finding.impacts}) == ("high", True)
     assert verdicts(downwind.drift("Revenue")) == {"metric:revenue": "BREAKING"}
 
@@ -125,9 +188,9 @@ def test_incidents_are_written_and_resolved(shop):
 
 
 def test_an_edit_that_is_undone_is_over(shop):
-    shop.commit(described(NET), days_ago=3)
+    shop.commit(described(NET) | {"models/staged.sql": UNTAXED}, days_ago=3)
     (finding,) = downwind.drift().findings
-    shop.commit(described(GROSS))
+    shop.commit(described(GROSS) | {"models/staged.sql": STAGED})
     report = downwind.drift()
     assert (report.findings, report.checked) == ((), (finding.scope,))
 
@@ -155,27 +218,29 @@ def test_bad_input(shop):
         downwind.drift()
 
 
-def test_a_source_is_judged_by_its_words_unless_a_model_shares_them(shop):
+def test_a_source_has_only_words_and_never_alerts(shop):
     def source(text):
         table = f"{{name: orders, columns: [{{name: total, description: '{text}'}}]}}"
         return {"models/raw.yml": f"sources: [{{name: raw, tables: [{table}]}}]"}
 
     shop.commit(source(GROSS), days_ago=90)
     write(shop.folder, source(NET))
-    assert verdicts(downwind.drift()) == {"raw.orders.total": "BREAKING"}
-    shop.commit(described(NET))
-    assert [finding.rule for finding in downwind.drift().findings] == ["description-corrected"]
+    assert verdicts(downwind.drift()) == {"raw.orders.total": "REVIEW"}
 
 
 @pytest.mark.parametrize(
-    ("text", "verdict"), [("Purchases in the shop.", "REVIEW"), ("Orders, excluding refunds.", "BREAKING")]
+    ("sql", "verdict"),
+    [
+        (f"{STAGED} where state <> 'refunded'", "BREAKING"),
+        (f"{STAGED} union all select id, day, fee, 'paid' from raw.tills", "BREAKING"),
+        (f"select o.*, tier from ({STAGED}) as o left join raw.tiers on tiers.id = o.id", "REVIEW"),
+    ],
 )
-def test_other_rows_confirm_only_a_typed_change_to_a_model(shop, text, verdict):
+def test_a_model_changes_its_meaning_with_its_population(shop, sql, verdict):
     about = "models: [{{name: staged, description: '{}'}}]".format
     shop.commit({"models/staged.yml": about("Orders, including refunds.")}, days_ago=90)
-    shop.commit({"models/staged.yml": about(text), "models/staged.sql": f"{STAGED} where state <> 'refunded'"})
-    (term,) = downwind.drift().terms
-    assert (term.verdict, "state <> 'refunded'" in term.reasons[-1]) == (verdict, True)
+    shop.commit({"models/staged.yml": about("Purchases in the shop."), "models/staged.sql": sql})
+    assert verdicts(downwind.drift()) == {"staged": verdict}
 
 
 def test_watch_needs_no_catalog(shop, monkeypatch):
@@ -188,4 +253,4 @@ def test_watch_needs_no_catalog(shop, monkeypatch):
 
     monkeypatch.setattr("downwind.cli.watching.sleep", pause)
     lines = run("watch").stdout.splitlines()
-    assert [line.split(" ", 2)[2].partition(":")[0] for line in lines] == ["watching", "new low", "resolved"]
+    assert [line.split(" ", 2)[2].partition(":")[0] for line in lines] == ["watching", "new high", "resolved"]

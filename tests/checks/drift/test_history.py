@@ -64,7 +64,7 @@ def test_a_break_is_found_that_the_two_ends_do_not_show(glossary, versions):
 
 
 def test_a_first_definition_hides_no_later_doubt(glossary):
-    term = only_term(glossary, "TBD", "Share of teams that used it.", "Share of seats that used it.")
+    term = only_term(glossary, "TBD", "How happy our customers are.", "A vendor's index of loyalty.")
     assert (term.verdict, term.from_version, term.changed_in) == ("REVIEW", 2, 3)
 
 

@@ -14,7 +14,15 @@ from downwind.catalog.ledger import read_ledger
 from downwind.checks.drift.carriers import Carriers
 from downwind.checks.drift.checkout import DbtCheckout
 from downwind.checks.drift.definitions import Definition, VersionHistory, read_accepted, read_timelines, time_of
-from downwind.checks.drift.descriptions import DescriptionEdit, Descriptions, ack_advice, cause_of, term_of
+from downwind.checks.drift.descriptions import (
+    DescriptionEdit,
+    Descriptions,
+    ack_advice,
+    cause_of,
+    details_of,
+    ranked,
+    term_of,
+)
 from downwind.checks.drift.glossary import NOTABLE, CatalogEdit, judge_catalog
 from downwind.checks.drift.judgement import Judgement
 from downwind.checks.drift.kinds import CONTRACT, KINDS
@@ -71,7 +79,8 @@ class DriftCheck(Check):
 
     sources: DefinitionSources
     names: Sequence[str]
-    _terms: dict[str, TermDrift] = field(default_factory=dict)
+    _terms: list[TermDrift] = field(default_factory=list)
+    _places: dict[Cause, int] = field(default_factory=dict)  # where in `_terms` each cause has its term
 
     def examine(self, run: Run) -> Iterator[Observation]:
         catalog, dbt = self.sources.catalog, self.sources.dbt
@@ -98,9 +107,8 @@ class DriftCheck(Check):
 
         gaps = {each.urn: list(_history_gaps(each, timelines[each.urn])) for each in definitions}
         for edit in edits:
-            term = self._terms[edit.definition.urn] = _term(edit)
-            if term.verdict in NOTABLE:
-                yield _cause(graph, edit, term)
+            term = _term(edit)
+            yield from self._listed(term, _cause(graph, edit, term) if term.verdict in NOTABLE else None)
             if term.verdict == "BREAKING" and edit.carriers.truncated:
                 reason = "More assets carry it than the catalog will list."
                 gaps[term.urn].append(Gap(term.name, reason, "See the rest in the catalog."))
@@ -111,13 +119,19 @@ class DriftCheck(Check):
         self, dbt: DbtCheckout | StoredDescriptions, found: Descriptions, graph: Graph
     ) -> Iterator[Observation]:
         for edit in found.edits:
-            starts = [dbt.position(each, graph) for each in edit.subjects] if edit.verdict.label in NOTABLE else []
-            term = self._terms[edit.subjects[0].urn] = term_of(edit, starts)
-            if starts:
-                yield cause_of(edit, term, starts)
+            is_walked = edit.verdict.label == "BREAKING" or edit.is_correction
+            starts = [dbt.position(each, graph) for each in edit.subjects] if is_walked else []
+            term = term_of(edit, starts)
+            yield from self._listed(term, cause_of(edit, term, starts) if starts else None)
         yield from found.gaps
         yield from map(Note, found.notes)
         yield from map(Checked, found.settled)
+
+    def _listed(self, term: TermDrift, cause: Cause | None) -> Iterator[Cause]:
+        self._terms.append(term)
+        if cause:
+            self._places[cause] = len(self._terms) - 1
+            yield cause
 
     def _deleted(self, catalog: Catalog, known: set[str]) -> list[str]:
         """Definitions with an open incident that are gone, and not just from the catalog's lagging search."""
@@ -132,16 +146,25 @@ class DriftCheck(Check):
         return list(filter(is_gone, missing))
 
     def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | None:
-        # The readers of a dbt project are mostly outside it, so its definitions are findings with no known consumer.
-        is_description = isinstance(cause.evidence, DescriptionEdit)
-        is_found = not cause.advisory and (is_description or any(impact.type in _CONSUMERS for impact in reach.impacts))
-        term = self._terms[cause.scope]
+        term, edit = self._terms[self._places[cause]], cause.evidence
+        is_found = not cause.advisory and any(impact.type in _CONSUMERS for impact in reach.impacts)
+        details = cause.details
+        if isinstance(edit, DescriptionEdit):
+            # The readers of a dbt project are mostly outside it, so a change of meaning needs no known consumer.
+            # A correction with none is left to the digest of commits, where there is one.
+            is_found |= term.verdict == "BREAKING" or not term.commit
+            others = ranked(edit, cause.starts, reach.impacts)
+            term, details = structs.replace(term, also=tuple(each.name for each in others)), [*details_of(edit, others)]
         alert = is_found and term.verdict == "BREAKING"
-        term = self._terms[cause.scope] = structs.replace(term, impacts=reach.impacts, alert=alert)
-        return replace(cause, advice=cause.advice or list(_advice(term))) if is_found else None
+        term = structs.replace(term, impacts=reach.impacts, alert=alert, finding=cause.id if is_found else None)
+        self._terms[self._places[cause]] = term
+        if not is_found:
+            return None
+        at_least = run.config.severity.redefined_dashboard if alert else "low"
+        return replace(cause, details=details, advice=cause.advice or list(_advice(term)), at_least=at_least)
 
     def report(self) -> DriftReport:
-        return DriftReport(terms=tuple(sorted(self._terms.values(), key=lambda term: VERDICTS.index(term.verdict))))
+        return DriftReport(terms=tuple(sorted(self._terms, key=lambda term: VERDICTS.index(term.verdict))))
 
 
 def _history_gaps(definition: Definition, timeline: VersionHistory) -> Iterator[Gap]:

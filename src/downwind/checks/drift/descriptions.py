@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import get_args
 
 from downwind.checks.drift.definitions import DefinitionVersion, time_of
 from downwind.checks.drift.evidence import SqlEvidence, weigh
@@ -11,8 +10,8 @@ from downwind.checks.drift.judgement import Judgement
 from downwind.lineage import Position
 from downwind.meaning import Classification
 from downwind.pipeline import Cause
-from downwind.report import Gap, Location
-from downwind.report.drift import VERDICTS, SqlState, TermDrift
+from downwind.report import Gap, Impact, Location, rank
+from downwind.report.drift import VERDICTS, TermDrift
 from downwind.support.words import listing
 
 METRIC, DESCRIPTION = "metric", "description"
@@ -30,8 +29,8 @@ class Described:
     path: str | None = None
 
     @property
-    def type(self) -> str:
-        return METRIC if self.table.startswith("metric:") else DESCRIPTION
+    def is_metric(self) -> bool:
+        return self.table.startswith("metric:")
 
     @property
     def aliases(self) -> set[str]:
@@ -42,7 +41,8 @@ class Described:
 class DescriptionEdit:
     """One edit, and all the `subjects` that it reaches. `cause` made it, if that is known.
 
-    A metric that is itself redefined has both its definitions in `restated`.
+    A metric that is itself redefined has both its definitions in `restated`. `others` are the edits that the same
+    commit made besides, whose subjects are among these. `earlier` are the commits that moved the meaning before.
     """
 
     subjects: tuple[Described, ...]
@@ -51,11 +51,13 @@ class DescriptionEdit:
     sql: SqlEvidence
     cause: DefinitionVersion | None
     restated: tuple[str, str] | None = None
+    others: tuple["DescriptionEdit", ...] = ()
+    earlier: tuple[DefinitionVersion, ...] = ()
 
     @property
     def is_correction(self) -> bool:
-        """The words say something else, and the SQL is proven the same."""
-        return self.sql.state == "same" and self.words is not None and self.words.verdict.label == "BREAKING"
+        """The words say something else, and no values moved with them."""
+        return self.sql.state != "changed" and self.words is not None and self.words.verdict.label == "BREAKING"
 
     @property
     def is_stale(self) -> bool:
@@ -91,10 +93,6 @@ def weighed(
 ) -> DescriptionEdit | None:
     if words and not words.present.content["definition"]:
         return None  # words that are taken away say nothing else
-    if words and words.verdict.label == "REVIEW" and sql.edit and subject.type == DESCRIPTION and not subject.column:
-        # A model's rows change for many reasons that its description says nothing of, so they confirm no rewording.
-        unsure = Classification("REVIEW", (*words.verdict.reasons, sql.reason))
-        return DescriptionEdit((subject,), unsure, words, SqlEvidence(), words.cause)
     if not (verdict := weigh(words.verdict if words else None, sql, subject.text)):
         return None
     edit = DescriptionEdit((subject,), verdict, words, sql, words.cause if words else None)
@@ -102,21 +100,36 @@ def weighed(
 
 
 def gathered(edits: Iterable[DescriptionEdit]) -> list[DescriptionEdit]:
-    """One doc block may describe many columns, and one edit of SQL may outdate many descriptions.
+    """One for each commit and kind of verdict. Where commits are not known, one for each edit of words or of SQL.
 
-    Where the SQL beneath one of those columns is not known, as in a source, that of the others speaks for it.
+    A doc block may describe many columns. If values moved beneath one of them, it was not merely reworded.
     """
+    ordered = sorted(edits, key=_nearness)
+    alerts = {(edit.sides, edit.cause and edit.cause.time) for edit in ordered if edit.verdict.label == "BREAKING"}
     groups: dict[object, list[DescriptionEdit]] = {}
-    for edit in sorted(edits, key=lambda edit: get_args(SqlState).index(edit.sql.state)):
-        what = edit.sql.edit if edit.is_stale else (edit.sides, edit.cause and edit.cause.time)
-        known = (state for state in get_args(SqlState) if edit.sql.state == "unknown" and (what, state) in groups)
-        groups.setdefault((what, next(known, edit.sql.state)), []).append(edit)
+    for edit in ordered:
+        wording = edit.sides, edit.cause and edit.cause.time
+        if edit.verdict.label == "BREAKING" or edit.is_stale or wording not in alerts:
+            what = (edit.cause and edit.cause.commit) or (edit.sql.edit if edit.is_stale else wording)
+            groups.setdefault((what, edit.verdict.label, edit.is_stale, edit.is_correction), []).append(edit)
 
     def as_one(alike: list[DescriptionEdit]) -> DescriptionEdit:
-        alike.sort(key=lambda each: not (each.sql.edit and each.sql.edit.place.table == each.subjects[0].table))
-        return replace(alike[0], subjects=tuple(subject for each in alike for subject in each.subjects))
+        subjects = dict.fromkeys(subject for each in alike for subject in each.subjects)
+        return replace(alike[0], subjects=tuple(subjects), others=tuple(alike[1:]))
 
     return sorted(map(as_one, groups.values()), key=lambda e: (VERDICTS.index(e.verdict.label), e.subjects[0].name))
+
+
+def _nearness(edit: DescriptionEdit) -> tuple[object, ...]:
+    """The first stands for its commit, and so gives a finding its id: nothing here may change with later commits.
+
+    Among words that were left behind, a column goes before rows, and the shortest new SQL first, as a constant is.
+    """
+    first, sql = edit.subjects[0], edit.sql.edit
+    if edit.restated:  # which come with the nearest first
+        return ()
+    telling = (not sql.place.column, len(sql.after or "")) if sql and edit.is_stale else (False, 0)
+    return telling, not (sql and sql.place.table == first.table), first.name
 
 
 def term_of(edit: DescriptionEdit, starts: Sequence[Position]) -> TermDrift:
@@ -125,7 +138,7 @@ def term_of(edit: DescriptionEdit, starts: Sequence[Position]) -> TermDrift:
     return TermDrift(
         urn=first.urn,
         name=first.name,
-        type=first.type,
+        type=METRIC if first.is_metric else DESCRIPTION,
         verdict=edit.verdict.label,
         reasons=edit.verdict.reasons,
         before=edit.sides[0],
@@ -146,7 +159,7 @@ def term_of(edit: DescriptionEdit, starts: Sequence[Position]) -> TermDrift:
 
 def cause_of(edit: DescriptionEdit, term: TermDrift, starts: Sequence[Position]) -> Cause:
     first = edit.subjects[0]
-    what = f"The metric {first.name.removeprefix('metric:')}" if first.type == METRIC else first.name
+    what = f"The metric {first.name.removeprefix('metric:')}" if first.is_metric else first.name
     cause = Cause(
         rule="definition-changed",
         scope=term.urn,
@@ -156,12 +169,10 @@ def cause_of(edit: DescriptionEdit, term: TermDrift, starts: Sequence[Position])
         location=Location(first.path) if first.path else None,
         before=term.before,
         after=term.after,
-        details=list(_details(edit, term)),
         starts=starts,
         incident_type="Definition drift",
         including={start.asset for start in starts},
         meaning_changed=True,
-        advisory=term.verdict != "BREAKING" and not edit.is_correction,
         evidence=edit,
     )
     if not edit.is_correction:
@@ -169,8 +180,8 @@ def cause_of(edit: DescriptionEdit, term: TermDrift, starts: Sequence[Position])
     return replace(
         cause,
         rule="description-corrected",
-        title=f"The description of {first.name} says something else, and its SQL does not",
-        explanation="No change of its SQL came with it: the words were corrected, or the code has yet to follow.",
+        title=f"The description of {first.name} says something else",
+        explanation="No values were seen to move with it: the words were corrected, or the code has yet to follow.",
         advice=["Check that the words and the SQL agree.", ack_advice(term.name)],
         meaning_changed=False,
         at_most="low",
@@ -181,9 +192,23 @@ def ack_advice(name: str) -> str:
     return f"If the change is meant, accept it with: downwind drift --ack {shlex.quote(name)}"
 
 
-def _details(edit: DescriptionEdit, term: TermDrift) -> Iterator[str]:
-    yield from term.reasons
-    if edit.sql.state == "unknown" and not edit.restated:
-        yield "this rests on the words alone: the SQL beneath is not known to have changed, or to be the same"
-    if term.also:
-        yield f"the same edit applies to {listing(term.also)}"
+def ranked(edit: DescriptionEdit, starts: Sequence[Position], impacts: Sequence[Impact]) -> list[Described]:
+    """Its other subjects, those with the gravest and the most consumers first. `starts` are where each subject is."""
+    reached: dict[tuple[str, str], list[int]] = {}
+    for impact in impacts:  # which come worst first
+        for origin in {(path[0].urn, (path[0].column or "").lower()) for path in impact.paths}:
+            reached.setdefault(origin, []).append(rank(impact.severity))
+    places = {each: (at.asset.urn, (at.column or "").lower()) for each, at in zip(edit.subjects, starts, strict=True)}
+    return sorted(edit.subjects[1:], key=lambda each: reached.get(places[each], []), reverse=True)
+
+
+def details_of(edit: DescriptionEdit, others: Sequence[Described]) -> Iterator[str]:
+    yield from edit.verdict.reasons
+    yield from (f"the meaning also moved in {version.label}" for version in edit.earlier)
+    own = {subject: each for each in edit.others if each.sides != edit.sides for subject in each.subjects}
+    if alike := [subject.name for subject in others if subject not in own]:
+        yield f"the same edit applies to {listing(alike)}"
+    reasons: dict[str, list[str]] = {}
+    for subject in filter(own.__contains__, others):
+        reasons.setdefault(own[subject].verdict.reasons[0], []).append(subject.name)
+    yield from (f"the same commit changes {listing(names, 3)}: {reason}" for reason, names in reasons.items())

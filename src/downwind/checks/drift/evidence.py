@@ -1,14 +1,17 @@
-"""What the SQL beneath a definition did over a span, and what that makes of an edit to its words."""
+"""What the SQL beneath a definition did between two revisions, and what that makes of an edit to its words."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from downwind.meaning import Classification
+from downwind.meaning import Classification, share_a_thing
 from downwind.report.drift import SqlState
-from downwind.sql.results import Analysis, Edit, Effect, Place
+from downwind.sql.results import Analysis, Edit, Effect, Place, Shift
 from downwind.support.graphs import reachable
 
 _LONGEST_QUOTE = 300
+_CHOOSE_ROWS = frozenset({"filter", "grouping"})
 
 
 class SqlEvidence(NamedTuple):
@@ -49,7 +52,7 @@ def weigh(
         if words and is_substance:
             return Classification("BREAKING", (*words.reasons, sql.reason))
         return Classification("REVIEW", (f"{sql.where} changed", *([f'it says "{_quoted(text)}"'] if text else [])))
-    if words and is_substance and sql.state == "same" and not is_authority:
+    if words and is_substance and not is_authority:
         return Classification("REVIEW", words.reasons)
     return words
 
@@ -69,18 +72,32 @@ class SqlChanges:
         for place in dict.fromkeys([*self._edits, *self._causes, *map(_key, analysis.affected_columns)]):
             self._touched.setdefault(place.table, []).append(place)
 
-    def of_column(self, place: Place) -> SqlEvidence:
-        """Other rows may leave a column's meaning as it was, so they show neither a change nor none."""
+    @property
+    def moved_tables(self) -> set[str]:
+        """Those in which an edit altered the values of a column."""
+        return {place.table for place, edit in self._edits.items() if place.column and self._moves(edit)}
+
+    def of_column(self, place: Place, words: str = "") -> SqlEvidence:
+        """Other rows mostly leave a column's meaning as it was, so they count only where its `words` speak of them."""
         touched = self._touched.get(place.table, ())
-        edit = next((edit for edit in self._behind([_key(place)], "column") if edit.place.column), None)
+        own = (edit for edit in self._behind([_key(place)], "column") if edit.place.column)
+        rows = self._behind([_key(place), Place(place.table, None)], "column", "rows")
+        chosen = (
+            edit for edit in rows if edit.parts and _CHOOSE_ROWS.issuperset(edit.parts) and _is_about(edit, words)
+        )
+        edit = next((edit for edit in chain(own, chosen) if edit.shift == Shift.ALTERS), None)
         return self._evidence(place.table, edit, _key(place) in touched or Place(place.table, None) in touched)
 
-    def of_table(self, table: str) -> SqlEvidence:
-        """A table's description says what its rows are."""
-        return self._evidence(table, next(self._behind([Place(table, None)]), None), table in self._touched)
+    def of_table(self, table: str, words: str = "") -> SqlEvidence:
+        """A table's description says what its rows are. Those of a parent count where its `words` speak of them."""
+        rows = (edit for edit in self._behind([Place(table, None)], "rows") if not edit.place.column)
+        own = (edit for edit in rows if edit.place.table == table or _is_about(edit, words))
+        return self._evidence(table, next((e for e in own if e.shift > Shift.KEEPS), None), table in self._touched)
 
     def of_metric(self, table: str) -> SqlEvidence:
-        edit = next(self._behind(self._touched.get(table, []), "column", "rows"), None)
+        """A figure also moves with new rows, and with values that were missing."""
+        edits = self._behind(self._touched.get(table, []), "column", "rows")
+        edit = next((edit for edit in edits if edit.shift > Shift.KEEPS or edit.place.table == table), None)
         return self._evidence(table, edit, table in self._touched)
 
     def is_edited(self, table: str) -> bool:
@@ -92,12 +109,24 @@ class SqlChanges:
             return [_key(effect.source) for effect in self._causes.get(place, ()) if effect.by in ways]
 
         edits = filter(None, map(self._edits.get, reachable(places, sources)))
-        return (e for e in edits if e.kind in ("redefined", "retyped", "rows") and e.place.table not in self._unread)
+        return filter(self._is_compared, edits)
+
+    def _is_compared(self, edit: Edit) -> bool:
+        return edit.kind in ("redefined", "retyped", "rows") and edit.place.table not in self._unread
+
+    def _moves(self, edit: Edit) -> bool:
+        return self._is_compared(edit) and edit.shift == Shift.ALTERS
 
     def _evidence(self, table: str, edit: Edit | None, is_touched: bool) -> SqlEvidence:
         if edit:
             return SqlEvidence("changed", edit)
         return SqlEvidence("unknown" if is_touched or table in self._unread else "same")
+
+
+def _is_about(edit: Edit, words: str) -> bool:
+    """Whether the words name a column or a value that only one side of the edit has."""
+    before, after = (set(re.findall(r"[a-z]+", (side or "").lower())) for side in (edit.before, edit.after))
+    return bool(words) and share_a_thing(" ".join(before ^ after), words)
 
 
 def _key(place: Place) -> Place:

@@ -46,7 +46,7 @@ def judge(kind: DefinitionKind, timeline: VersionHistory, vocabulary: DriftSetti
         return Judgement(verdict, every[0], every[-1], revisions[last])
     breaks = _lasting_breaks(compare, last)
     start = 0
-    if verdict.label != "BREAKING" and breaks and _is_hidden(breaks[-1], last, compare, kind is KINDS[TERM]):
+    if verdict.label != "BREAKING" and breaks and _is_hidden(breaks[-1], last, compare, kind.noun == KINDS[TERM].noun):
         start, verdict = breaks[-1] - 1, compare(breaks[-1] - 1, breaks[-1])
     elif verdict.label == "CLARIFYING":
         start = _doubted_baseline(compare, last)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from downwind.catalog import Json
 from downwind.checks.drift.assertions import assertion_changes, describe_assertion
 from downwind.config.settings import DriftSettings
-from downwind.meaning import Classification, classify_definition
+from downwind.meaning import Classification, classify_definition, classify_description
 from downwind.report.drift import VERDICTS
 from downwind.support.nested import objects, text
 from downwind.support.words import listing
@@ -118,3 +118,8 @@ KINDS = {
         lambda before, after, _: assertion_changes(before, after),
     ),
 }
+
+# dbt's descriptions are no kind of entity, and have a judge of their own.
+DESCRIPTION_KIND = KINDS[TERM]._replace(
+    changes=lambda old, new, vocabulary: [classify_description(old["definition"], new["definition"], vocabulary)]
+)

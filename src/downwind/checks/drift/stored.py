@@ -17,7 +17,7 @@ from downwind.checks.drift.descriptions import (
 )
 from downwind.checks.drift.evidence import SqlChanges, SqlEvidence
 from downwind.checks.drift.judgement import judge
-from downwind.checks.drift.kinds import KINDS, TERM
+from downwind.checks.drift.kinds import DESCRIPTION_KIND
 from downwind.lineage import Asset, Graph, Position
 from downwind.meaning import Classification
 from downwind.sql.compare.analysis import compare_queries
@@ -138,13 +138,13 @@ class StoredDescriptions:
             for each in versions
         ]
         words, at = (
-            judge(KINDS[TERM], VersionHistory(said), self._graph.config.drift),
+            judge(DESCRIPTION_KIND, VersionHistory(said), self._graph.config.drift),
             self.position(subject, self._graph),
         )
         sql, cause = stored.beneath(at, start)
         if words and sql.state == "same" and stored.is_edited_upstream(at.asset, start):
             sql = SqlEvidence()
-        if subject.type == METRIC and sql.edit:
+        if subject.is_metric and sql.edit:
             both = (sql.edit.before or "", sql.edit.after or "")
             verdict = Classification("BREAKING", ("its query may give other figures",))
             yield DescriptionEdit((subject,), verdict, None, sql, cause, both)

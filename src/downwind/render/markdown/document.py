@@ -1,7 +1,7 @@
 """The order of a Markdown report: the verdict, the worst-hit models, each finding, then all the rest."""
 
 from downwind.render import rebuild, tables
-from downwind.render.definitions import other_edits, outcome, revision, term_diff
+from downwind.render.definitions import digests, other_edits, outcome, revision, term_diff
 from downwind.render.markdown.escaping import code, fenced, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
 from downwind.render.markdown.measurements import leading_size, measurements_section
@@ -116,6 +116,7 @@ def _other_edits(writer: MarkdownWriter) -> str:
     rest = [f"{writer.asset(term)} {outcome(term)} ({term.verdict})" for term in (*notable[in_full:], *harmless)]
     return blocks(
         *(_edit(writer, term) for term in notable[:in_full]),
+        *(_list(writer, heading, list(map(code, lines))) for heading, lines in digests(writer.report).items()),
         fold(count(len(rest), "other edit"), bullets(rest, writer.length)),
     )
 

@@ -1,6 +1,6 @@
 """Diffs, and the edited definitions that raised no finding."""
 
-from downwind.render.definitions import other_edits, outcome, revision, term_diff
+from downwind.render.definitions import digests, other_edits, outcome, revision, term_diff
 from downwind.render.diff import Diff, Piece
 from downwind.render.safety import printable
 from downwind.render.terminal.page import Page, Row, Span, bullets, joined, span
@@ -9,7 +9,7 @@ from downwind.support.words import listing
 
 _LINES_A_SIDE = 4
 _IN_FULL = 5
-_BY_NAME = 20
+_BY_NAME = 10
 _REASONS = 3
 
 
@@ -45,6 +45,11 @@ def write_other_edits(page: Page, report: Report) -> None:
         page.write(Span(f"It {outcome(term)}."), lead=[Span("  ")])
         write_diff(page, term_diff(term, diff_limit(page)))
         page.field("Note", bullets(term.reasons, _REASONS))
+    for heading, lines in digests(report).items():
+        page.blank()
+        page.write(Span(f"{heading}:", "bold"))
+        for line in lines:
+            page.write(span(line, limit=page.width - 2), lead=[Span("  ")])
     for heading, terms in (("Also to read", notable[_IN_FULL:]), ("Same meaning", harmless)):
         if terms:
             page.blank()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from downwind.sql.bind.forms import line_of
 from downwind.sql.bind.queries import Form
 from downwind.sql.compare.differences import Difference, Pair
+from downwind.sql.compare.shifts import shift_of
 from downwind.sql.form.clauses import clauses_that_differ
 from downwind.sql.form.explain import (
     definition,
@@ -56,9 +57,10 @@ def _column_edit(place: Place, pair: Pair, forms: tuple[Form, Form], language: D
     elif before == after:
         before, after = _in_full(old, gone, language), _in_full(new, come, language)
     line = _first_line([*come, definition(new), new.note], forms[1])
+    shift = shift_of(old.term, new.term)
     if kind == "retyped":
-        return Edit(place, kind, new.term.type, before, after, line)
-    return Edit(place, "redefined", None, before, after, line)
+        return Edit(place, kind, new.term.type, before, after, line, shift=shift)
+    return Edit(place, "redefined", None, before, after, line, shift=shift)
 
 
 def _edited(notes: list[SourceSpan], other: Relation) -> list[SourceSpan]:
@@ -84,7 +86,8 @@ def _rows_edit(table: str, old: Form, new: Form, language: DialectRules) -> Edit
         gone, come = unmatched(old_rows, new_rows), unmatched(new_rows, old_rows)
     line = _first_line([*come], new) or _first_line([*gone], old)
     before, after, parts = clauses_that_differ(gone, come, language)
-    return Edit(Place(table, None), "rows", None, before or None, after or None, line, parts)
+    shift = shift_of(old.relation.rows.term, new.relation.rows.term)
+    return Edit(Place(table, None), "rows", None, before or None, after or None, line, parts, shift)
 
 
 def _row_pieces(form: Form) -> tuple[list[SourceSpan], list[SourceSpan]]:

@@ -1,7 +1,8 @@
-"""Judges each description and metric of a checkout, from its baseline to the files as they are."""
+"""Judges the descriptions and metrics of a checkout, one commit at a time."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,33 +12,23 @@ from downwind.checks.drift.checkout.accepted import (
     read_accepted_commits,
     write_accepted_commits,
 )
+from downwind.checks.drift.checkout.commits import CommitSql
 from downwind.checks.drift.checkout.log import ProjectLog
-from downwind.checks.drift.checkout.spans import SqlSpan
-from downwind.checks.drift.checkout.timelines import Timelines
-from downwind.checks.drift.definitions import DefinitionVersion, LookBack, VersionHistory, time_of
-from downwind.checks.drift.descriptions import (
-    METRIC,
-    Described,
-    DescriptionEdit,
-    Descriptions,
-    chosen,
-    gathered,
-    weighed,
-)
+from downwind.checks.drift.checkout.restatements import is_same_metric, redefined_metrics
+from downwind.checks.drift.definitions import LookBack, time_of
+from downwind.checks.drift.descriptions import Described, DescriptionEdit, Descriptions, chosen, gathered, weighed
 from downwind.checks.drift.evidence import SqlEvidence
-from downwind.checks.drift.judgement import Judgement, judge
-from downwind.checks.drift.kinds import KINDS, TERM
+from downwind.checks.drift.judgement import Judgement
 from downwind.config import Config
 from downwind.errors import InputError
 from downwind.lineage import Graph, Position
-from downwind.meaning import Classification
+from downwind.meaning import Classification, classify_description
 from downwind.project import Revisions, open_revisions
-from downwind.project.metrics import by_cause, definition_of, is_semantic_name
+from downwind.project.metrics import is_semantic_name
 from downwind.project.nodes import Project
-from downwind.project.readers.dbt.semantic.queries import MetricQuery
+from downwind.project.readers.dbt.timelines import Statement, Timelines
 from downwind.report import Gap
-from downwind.report.drift import UNCOMMITTED
-from downwind.sql.compare.analysis import compare_queries
+from downwind.report.drift import UNCOMMITTED, VERDICTS
 from downwind.sql.results import Place
 from downwind.support import urns
 
@@ -101,109 +92,93 @@ class DbtCheckout:
         """What is newer than its baseline is judged from when it was first written."""
         return max(self._baseline(subject.name), self._timelines.wordings(Place(subject.table, subject.column))[0].step)
 
-    def revisions(self, step: int, last: int | None = None) -> Revisions:
+    def revisions(self, step: int, last: int | None = None, *, alone: bool = False) -> Revisions:
         """From one step to a later one, or to the files as they are."""
         head = None if last is None or last > self.log.head else self.log.main_commits[last].id
-        return open_revisions(self.folder, self.log.main_commits[step].id, head, self._config.review)
+        base = self.log.main_commits[step].id
+        return open_revisions(self.folder, base, head, self._config.review, alone=alone)
 
     def judge(self, names: Sequence[str] = ()) -> Descriptions:
         subjects = chosen(self.subjects, names)
-        words = {each: self._words(each) for each in subjects}
+        starts = {each: self.start_of(each) for each in subjects}
+        reworded: dict[int, dict[Described, Judgement]] = {}
+        restated: dict[int, dict[Described, tuple[Statement, Statement]]] = {}
+        edited: set[Described] = set()
+        for each, start in starts.items():
+            for step, words in self._rewordings(each, start):
+                reworded.setdefault(step, {})[each] = words
+                edited.add(each)
+            stated = self._timelines.statements(each.table.removeprefix("metric:"), start) if each.is_metric else []
+            edited |= {each} if stated[1:] else set()
+            if stated[1:] and not is_same_metric(stated[0].query, stated[-1].query, self.project.dialect):
+                for old, new in pairwise(stated):
+                    restated.setdefault(new.step, {})[each] = old, new
+
         edits: list[DescriptionEdit] = []
         gaps = [*self.project.blind_spots(), *self._history_gaps(subjects)]
-        for step, alike in sorted(self._by_start(subjects, words).items()):
-            is_whole = not names and step == self._baseline("")
-            tables = {each.table for each in alike}
-            span = SqlSpan(self.revisions(step), None if is_whole else tables)
-            redefined = list(self._redefined_metrics(alike, span))
-            done = {each for edit in redefined for each in edit.subjects}
-            edits += [*redefined, *self._weighed({each: words[each] for each in alike if each not in done}, span, step)]
-            gaps += span.gaps(tables) if alike else ()
+        earliest, tables = min(starts.values(), default=self.log.head + 1), {each.table for each in subjects}
+        for step in sorted(step for step in {*reworded, *self.log.may_build} if step > earliest):
+            words = reworded.get(step, {})
+            if step not in self.log.may_build:
+                edits += filter(None, (weighed(each, said, SqlEvidence("same"), None) for each, said in words.items()))
+                continue
+            wanted = {
+                each.table for each in (*filter(lambda e: _is_substance(words[e]), words), *restated.get(step, ()))
+            }
+            revisions = self.revisions(step - 1, step, alone=True)
+            sql = CommitSql(revisions, tables if names else wanted, self._by_table, is_whole=not names)
+            beneath = (each for name in sorted(sql.tables) for each in self._by_table.get(name, ()))
+            due = [each for each in dict.fromkeys([*words, *beneath]) if starts.get(each, step) < step]
+            edits += self._of_commit(step, sql, due, words, restated.get(step, {}))
+            gaps += sql.gaps(tables)
         # An edit that the look-back has left behind is not over. One that was made within it, and undone, is.
-        settled = [
-            each.urn
-            for each in subjects
-            if self._is_in_full(each)
-            or (not self._look_back.is_given and (words[each] or self._restatements(each)[1:]))
-        ]
-        return Descriptions(subjects, gathered(edits), () if gaps else settled, gaps, list(self._notes(subjects)))
+        settled = [s.urn for s in subjects if self._is_in_full(s) or (not self._look_back.is_given and s in edited)]
+        return Descriptions(subjects, gathered(_latest(edits)), () if gaps else settled, gaps, [*self._notes(subjects)])
 
-    def _by_start(
-        self, subjects: list[Described], words: dict[Described, Judgement | None]
-    ) -> dict[int, list[Described]]:
-        """Each start takes a comparison, so something new gets one only if it, or its model, was edited since."""
-        found: dict[int, list[Described]] = {}
-        for each in subjects:
-            start = self.start_of(each)
-            is_edited = words[each] or self._restatements(each)[1:] or self._sql_edits(each.table, start)
-            if start <= self.log.head and (is_edited or start == self._baseline(each.name)):
-                found.setdefault(start, []).append(each)
+    @cached_property
+    def _by_table(self) -> dict[str, list[Described]]:
+        found: dict[str, list[Described]] = {}
+        for each in self.subjects:
+            found.setdefault(each.table, []).append(each)
         return found
 
-    def _words(self, subject: Described) -> Judgement | None:
-        wordings, start = self._timelines.wordings(Place(subject.table, subject.column)), self.start_of(subject)
+    def _rewordings(self, subject: Described, start: int) -> Iterator[tuple[int, Judgement]]:
+        """Each step after `start` that changed its words. If they are back where they were, only the last."""
+        wordings = self._timelines.wordings(Place(subject.table, subject.column))
         kept = [each for each, later in pairwise(wordings) if later.step > start] + wordings[-1:]
+        if not kept[1:]:
+            return
         versions = [self.log.version(step, number, text) for number, (step, text) in enumerate(kept, 1)]
-        return judge(KINDS[TERM], VersionHistory(versions), self._config.drift)
-
-    def _restatements(self, subject: Described) -> list[tuple[int, MetricQuery]]:
-        name = subject.table.removeprefix("metric:")
-        return self._timelines.queries(name, self.start_of(subject)) if subject.type == METRIC else []
-
-    def _sql_edits(self, table: str, after: int) -> list[int]:
-        """The steps that edited the file of a model, or of the models that a metric reads."""
-        metric = self.project.table(table) if is_semantic_name(table) else None
-        nodes = map(self.project.node, metric.reads if metric else [table])
-        return self.log.edits_of([node.path for node in nodes if node and node.kind != "source"], after)
-
-    def _redefined_metrics(self, subjects: list[Described], span: SqlSpan) -> Iterator[DescriptionEdit]:
-        base, head = span.revisions.base, span.revisions.head
-        metrics = (each for each in subjects if each.type == METRIC and base.node(each.table))
-        restated = {each.table: each for each in metrics if span.changes.is_edited(each.table)}
-        for edit in by_cause(
-            (name, definition_of(base, name).parts, definition_of(head, name).parts) for name in restated
-        ):
-            first = restated[edit.names[0]]
-            sql = span.changes.of_metric(first.table)
-            problem = definition_of(head, first.table).problem
-            reasons = (
-                f"it was compared as written, because {problem}" if problem else "its query may give other figures",
+        if kept[2:] and classify_description(kept[0].text, kept[-1].text, self._config.drift).label == "COSMETIC":
+            verdict = Classification("COSMETIC", (f"it was edited, and put back in {versions[-1].label}",))
+            yield kept[-1].step, Judgement(verdict, versions[0], versions[-1], versions[-1])
+            return
+        for (old, new), (before, after) in zip(pairwise(kept), pairwise(versions), strict=True):
+            yield (
+                new.step,
+                Judgement(classify_description(old.text, new.text, self._config.drift), before, after, after),
             )
-            verdict, both = Classification("BREAKING", reasons), (edit.before, edit.after)
-            named = tuple(restated[name] for name in edit.names)
-            yield DescriptionEdit(named, verdict, None, SqlEvidence("changed", sql.edit), self._restating(first), both)
 
-    def _weighed(
-        self, words: dict[Described, Judgement | None], span: SqlSpan, start: int
+    def _of_commit(
+        self,
+        step: int,
+        sql: CommitSql,
+        subjects: Collection[Described],
+        words: dict[Described, Judgement],
+        restated: dict[Described, tuple[Statement, Statement]],
     ) -> Iterator[DescriptionEdit]:
-        # Over weeks, some rows upstream nearly always change. The commit that edited the words can still tell.
-        typed = {
-            each: self.log.step_of(said.cause)
-            for each, said in words.items()
-            if said and said.verdict.label == "BREAKING"
-        }
-
-        @cache
-        def in_commit(step: int) -> SqlSpan:
-            return SqlSpan(self.revisions(step - 1, step), {each.table for each in typed if typed[each] == step})
-
-        for each in words:
-            sql = span.beneath(each, must_be_sure=words[each] is not None)
-            if sql.state == "unknown" and each in typed and not span.changes.of_table(each.table).edit:
-                sql = in_commit(typed[each]).beneath(each, must_be_sure=True)
-            # Of several commits to a file, the one that changed a column is not sought: that is a comparison each.
-            steps = self._sql_edits(sql.edit.place.table, start) if sql.edit else []
-            if found := weighed(each, words[each], sql, self.log.version(steps[0]) if len(steps) == 1 else None):
-                yield found
-
-    def _restating(self, subject: Described) -> DefinitionVersion | None:
-        """The last commit that did more to a metric than restructure it."""
-        for (_, old), (step, new) in reversed(list(pairwise(self._restatements(subject)))):
-            before, after = (query.sql(lambda model: model) for query in (old, new))
-            is_unproven = old.problem or new.problem or old.period_aggs != new.period_aggs
-            if is_unproven or compare_queries(subject.name, before, after, self.project.dialect).edits:
-                return self.log.version(step)
-        return None
+        commit = self.log.version(step)
+        redefined = list(redefined_metrics(restated, sql.changes, commit, self.project.dialect))
+        yield from redefined
+        done = {each for edit in redefined for each in edit.subjects}
+        for each in (each for each in subjects if each not in done):
+            said = words.get(each)
+            versions = (said.baseline, said.present) if said and _is_substance(said) else ()
+            found = sql.beneath(each, " ".join(version.content["definition"] for version in versions))
+            # A metric's own edit that is no redefinition was undone later.
+            is_undone = found.edit and is_semantic_name(found.edit.place.table)
+            if edit := weighed(each, said, SqlEvidence() if is_undone else found, commit):
+                yield edit
 
     def _is_in_full(self, subject: Described) -> bool:
         start = self.start_of(subject)
@@ -246,3 +221,26 @@ class DbtCheckout:
             write_accepted_commits(self.folder, after)
         accepted = [each.name for each in subjects] if names else ["every description and metric"]
         return [f"Accept {name} as of commit {head[:7]}" for name in accepted], [each.urn for each in subjects]
+
+
+def _is_substance(words: Judgement) -> bool:
+    return words.verdict.label in ("BREAKING", "REVIEW")
+
+
+def _latest(edits: Sequence[DescriptionEdit]) -> Iterator[DescriptionEdit]:
+    """Of the edits to one definition's words, the last of the gravest. So it never has two findings."""
+    yield from (edit for edit in edits if edit.is_stale)
+    histories: dict[Described, list[DescriptionEdit]] = {}
+    for edit in (edit for edit in edits if not edit.is_stale):
+        for subject in edit.subjects:
+            histories.setdefault(subject, []).append(edit)
+    last = {
+        subject: min(reversed(own), key=lambda edit: (VERDICTS.index(edit.verdict.label), not edit.is_correction))
+        for subject, own in histories.items()
+    }
+    for edit in (edit for edit in edits if not edit.is_stale):
+        if subjects := tuple(subject for subject in edit.subjects if last[subject] is edit):
+            moves = (
+                each.cause for each in histories[subjects[0]] if each.verdict.label == "BREAKING" and each is not edit
+            )
+            yield replace(edit, subjects=subjects, earlier=tuple(filter(None, moves)))

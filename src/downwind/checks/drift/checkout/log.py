@@ -1,16 +1,15 @@
 """A project's commits as numbered steps. What is not yet committed is a last step of its own."""
 
-from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from downwind.checks.drift.checkout.accepted import ACCEPTED_FILE, EVERYTHING, read_accepted_commits
-from downwind.checks.drift.checkout.timelines import SUFFIXES, Timelines
 from downwind.checks.drift.definitions import DefinitionVersion
 from downwind.errors import InputError
+from downwind.project.readers.dbt.timelines import SUFFIXES, Timelines
 from downwind.report.drift import UNCOMMITTED
-from downwind.repository.files import joined, suffix
+from downwind.repository.files import is_within, joined, suffix
 from downwind.repository.folders import Folder
 from downwind.repository.history import GitHistory
 from downwind.support.files import decode
@@ -24,7 +23,7 @@ class ProjectLog:
         self.main_commits = self.git.main_commits()
         self.head = len(self.main_commits) - 1
         self._steps = {commit_on_main.id: step for step, commit_on_main in enumerate(self.main_commits)}
-        self._edited_at: dict[str, list[int]] = {}
+        self.may_build: set[int] = set()  # the steps that changed more than words, once the log has been replayed
         commits = read_accepted_commits(folder)
         steps = {commit: self._landing_of(commit) for commit in set(commits.values())}
         self.accepted = {name: step for name, commit in commits.items() if (step := steps[commit]) is not None}
@@ -51,14 +50,6 @@ class ProjectLog:
         commit, author, time = self.main_commits[step]
         return DefinitionVersion(number, {"definition": text}, author, time, commit)
 
-    def step_of(self, version: DefinitionVersion) -> int:
-        return self._steps.get(version.commit or "", self.head + 1)
-
-    def edits_of(self, paths: Collection[str], after: int) -> list[int]:
-        """The steps that changed any of these files. They are known once the log has been replayed."""
-        steps = (self._edited_at.get(path, []) for path in paths)
-        return sorted({step for own in steps for step in own[bisect_right(own, after) :]})
-
     def replay(self, start: int, timelines: Timelines, is_read: Collection[str]) -> None:
         """`is_read` are the folders of the project's descriptions, from the root."""
         git, folders = self.git, tuple(f"{folder}/".lstrip("/") for folder in is_read)
@@ -71,16 +62,13 @@ class ProjectLog:
         changes[start] = {path: entry.id for path, entry in git.entries(first).items() if wanted(path)}
         blobs = git.blobs({blob for files in changes.values() for path, blob in files.items() if blob and wanted(path)})
         for step, files in sorted(changes.items()):
-            self._note(step, files)
             texts = ((path, blobs[blob] if blob else b"") for path, blob in files.items() if wanted(path))
-            timelines.advance(step, dict(_decoded(texts)))
+            if files.keys() - timelines.advance(step, dict(_decoded(texts))) and step > start:
+                self.may_build.add(step)
         disk, uncommitted = Folder(git.root), git.differing("HEAD") | git.untracked()
-        self._note(self.head + 1, uncommitted)
-        timelines.advance(self.head + 1, {path: disk.legible(path) for path in sorted(uncommitted) if wanted(path)})
-
-    def _note(self, step: int, paths: Collection[str]) -> None:
-        for path in paths:
-            self._edited_at.setdefault(path, []).append(step)
+        own = {path for path in uncommitted if is_within(path, git.prefix)}
+        if own - timelines.advance(self.head + 1, {path: disk.legible(path) for path in sorted(own) if wanted(path)}):
+            self.may_build.add(self.head + 1)
 
 
 def _decoded(files: Iterator[tuple[str, bytes | None]]) -> Iterator[tuple[str, str]]:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from downwind.checks.drift.checkout import DbtCheckout
 from downwind.checks.drift.definitions import time_of
-from downwind.checks.drift.descriptions import METRIC, Described, chosen
+from downwind.checks.drift.descriptions import Described, chosen
 from downwind.checks.drift.reconcile.figures import PERIODS_SHOWN
 from downwind.checks.drift.reconcile.options import Request
 from downwind.checks.drift.sources import DefinitionSources
@@ -22,7 +22,7 @@ from downwind.sql.parse.platforms import platform_of
 
 def reconcile_metric(sources: DefinitionSources, name: str, request: Request) -> Reconciliation:
     checkout = sources.dbt
-    metrics = [each for each in chosen(checkout.subjects if checkout else (), [name]) if each.type == METRIC]
+    metrics = [each for each in chosen(checkout.subjects if checkout else (), [name]) if each.is_metric]
     if not (isinstance(checkout, DbtCheckout) and metrics):
         raise InputError(f"{name} has no figures here.", "Name a glossary term, or a metric of a dbt project in git.")
     if request.old_formula or request.new_formula or request.table or request.time_column:

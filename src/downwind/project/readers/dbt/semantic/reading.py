@@ -180,6 +180,7 @@ def _add_metric(found: Semantics, stated: Yaml, path: str, models: tuple[str, ..
         kind,
         path,
         _text(value.get("description")),
+        _text(value.get("label")),
         inputs=tuple(_input(each, is_measure=key.endswith("measure")) for key, each in used),
         filters=_filters(value.get("filter")),
         expr="" if kind == "simple" else _text(value.get("expr")),

@@ -110,6 +110,7 @@ class MetricSpec:
     type: str
     path: str
     description: str = ""
+    label: str = ""
     inputs: tuple[MetricInput, ...] = ()
     filters: tuple[str, ...] = ()
     expr: str = ""

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from downwind.project.readers.dbt.configuration.properties import columns_of
 from downwind.project.readers.dbt.configuration.yamls import YamlEntry, entries_of, mappings
@@ -12,17 +12,27 @@ from downwind.project.readers.dbt.jinja.macros import blocks
 from downwind.project.readers.dbt.semantic.queries import MetricQuery, query_of
 from downwind.project.readers.dbt.semantic.reading import SemanticEntry, is_semantic, read_semantics
 from downwind.project.readers.dbt.semantic.records import Semantics
+from downwind.project.readers.dbt.semantic.renames import renamed_metrics
 from downwind.repository.files import UnreadableError, suffix
 from downwind.sql.results import Place
 
 SUFFIXES = ("yml", "yaml", "md")
 _DOC = re.compile(r"""\{\{-?\s*doc\(\s*(?:['"][^'"]*['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*-?\}\}""")
+_BUILDS_NOTHING = frozenset({"description", "tests", "data_tests"})
 _TABLE = re.compile(r"""['"]([^'"]+)['"]""")
 
 
 class Wording(NamedTuple):
     step: int
     text: str
+
+
+class Statement(NamedTuple):
+    """A metric as one step left it, under the name that it had then."""
+
+    step: int
+    name: str
+    query: MetricQuery
 
 
 class Timelines:
@@ -34,15 +44,21 @@ class Timelines:
         self._stated: dict[Place, list[Wording]] = {}
         self._docs: dict[str, list[Wording]] = {}
         self._layers: list[tuple[int, Semantics]] = []
+        self._old_names: dict[int, dict[str, str]] = {}
 
-    def advance(self, step: int, files: Mapping[str, str]) -> None:
-        """`files` has the new text of those that changed, which is empty for one that is gone."""
+    def advance(self, step: int, files: Mapping[str, str]) -> set[str]:
+        """`files` has the new text of those that changed, which is empty for one that is gone.
+
+        It gives those of them in which only words and tests changed.
+        """
+        inert: set[str] = set()
         stated: dict[Place, str] = {}
         is_layer_edited = False
         for path, text in files.items():
             if suffix(path) == "md":
                 for block in blocks(text, "docs"):
                     _record(self._docs.setdefault(block.name, []), step, block.body.strip())
+                inert.add(path)
                 continue
             with suppress(UnreadableError):  # it stays as it last was; the present is checked when it is opened
                 old, new = self._entries.get(path, []), entries_of(text, path)
@@ -50,13 +66,19 @@ class Timelines:
                 stated.update(found for entry in new if entry.text not in same for found in _descriptions(entry))
                 is_layer_edited |= any(is_semantic(entry) for entry in (*old, *new) if entry.text not in same)
                 self._entries[path] = new
+                if new and _settings(old, same) == _settings(new, same):
+                    inert.add(path)
         if is_layer_edited:
             layer = read_semantics(self._semantic_entries(), lambda call: (_TABLE.findall(call) or [call])[-1])
+            self._old_names[step] = renamed_metrics(self._layers[-1][1], layer) if self._layers else {}
+            for name, old_name in self._old_names[step].items():
+                self._stated[Place(f"metric:{name}", None)] = list(self._stated[Place(f"metric:{old_name}", None)])
             self._layers.append((step, layer))
             stated |= {Place(f"metric:{name}", None): each.description for name, each in layer.metrics.items()}
         for place, text in stated.items():
             if text or place in self._stated or place.table.startswith("metric:"):
                 _record(self._stated.setdefault(place, []), step, text)
+        return inert
 
     @property
     def places(self) -> Iterable[Place]:
@@ -65,6 +87,8 @@ class Timelines:
     def wordings(self, place: Place) -> list[Wording]:
         """With its doc blocks put in. Other Jinja stays as it is written."""
         stated = self._stated[place]
+        if not any("{{" in each.text for each in stated):
+            return stated
         used = {name: self._docs.get(name, []) for each in stated for name in _DOC.findall(each.text)}
         found: list[Wording] = []
         for step in sorted(
@@ -74,15 +98,18 @@ class Timelines:
             _record(found, step, text.strip())
         return found
 
-    def queries(self, metric: str, start: int) -> list[tuple[int, MetricQuery]]:
-        """The one in force at `start`, and each later one that is written in another way."""
-        found: list[tuple[int, MetricQuery]] = []
+    def statements(self, metric: str, start: int) -> list[Statement]:
+        """The one in force at `start`, and each later one that is written in another way or has another name."""
+        found: list[Statement] = []
         first = max(bisect_right(self._layers, start, key=lambda layer: layer[0]) - 1, 0)
-        for step, layer in self._layers[first:]:
+        for step, layer in reversed(self._layers[first:]):
             if metric in layer.metrics:
                 query = query_of(metric, layer, self._dialect)
-                found += [] if found and found[-1][1].parts == query.parts else [(step, query)]
-        return found
+                if found and found[-1].query.parts == query.parts:
+                    found.pop()
+                found.append(Statement(step, metric, query))
+            metric = self._old_names[step].get(metric, metric)
+        return found[::-1]
 
     def _semantic_entries(self) -> Iterator[SemanticEntry]:
         for entry in (entry for _, entries in sorted(self._entries.items()) for entry in entries if is_semantic(entry)):
@@ -99,6 +126,25 @@ def _record(wordings: list[Wording], step: int, text: str) -> None:
 
 def _at(wordings: list[Wording], step: int) -> str:
     return next((each.text for each in reversed(wordings) if each.step <= step), "")
+
+
+def _settings(entries: list[YamlEntry], skipped: set[str]) -> list[object]:
+    stated = ((entry.section, _without_words(entry.value)) for entry in entries if entry.text not in skipped)
+    return [(section, value) for section, value in stated if value]
+
+
+def _without_words(value: Any) -> Any:
+    """A model or a column that is only listed to be described is left out whole."""
+    if isinstance(value, list):
+        return [kept for each in value if (kept := _without_words(each)) != {}]
+    if not isinstance(value, dict):
+        return value
+    kept = {
+        key: _without_words(each) if key in ("columns", "tables") else each
+        for key, each in value.items()
+        if key not in _BUILDS_NOTHING
+    }
+    return kept if any(each != [] for key, each in kept.items() if key != "name") else {}
 
 
 def _descriptions(entry: YamlEntry) -> Iterator[tuple[Place, str]]:
