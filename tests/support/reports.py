@@ -173,7 +173,8 @@ def drift_report(
     why = ("a dashboard or chart, when the cause is a change of meaning: high",)
     impacts = [impact("high", (*carrier, board), owner="analytics", reasons=why) for board in boards]
     reasons = ("tax was included, now excluded",)
-    moved = term("Order Total", "BREAKING", before, after, reasons=reasons, impacts=tuple(impacts), alert=True)
+    raised = {"impacts": tuple(impacts), "alert": True, "finding": "meaning:Order Total"}
+    moved = term("Order Total", "BREAKING", before, after, reasons=reasons, **raised)
     found = finding(
         "Order Total",
         "Order Total changed meaning",
