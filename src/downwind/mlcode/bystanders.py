@@ -3,9 +3,10 @@
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from functools import cache
 
 from downwind.mlcode.candidates import PYTHON, SQL, R
-from downwind.repository.files import stem
+from downwind.repository.files import is_within, stem
 from downwind.support.graphs import reachable
 
 DATA_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:parquet|pq|csv|feather|pkl|pickle|rds|arrow)\b")
@@ -14,8 +15,9 @@ _IMPORT = re.compile(
     re.MULTILINE,
 )
 _WRITE = re.compile(
-    r"(?:\b|_)(?:write|save|dump|upload|export|extract|sink|fwrite|qsave|dbWrite|dbExecute|copy_to|load_table"
-    r"|to_(?:csv|parquet|pickle|feather|json|hdf|sql|gbq))[\w.]*\((?:[^()]|\([^()]*\))*|\b(?:insert|create|unload)\s",
+    r"(?:\b|_)(?:write|save|dump|upload|export|extract_table|sink|fwrite|qsave|dbWrite|dbExecute|copy_to|load_table"
+    r"|to_(?:csv|parquet|pickle|feather|json|hdf|sql|gbq))[\w.]*\((?:[^()]|\([^()]*\))*"
+    r"|\binsert\s+(?:into|overwrite)\b|\bcreate\s[\w ]{0,30}?\b(?:table|view)\b|\bunload\s*\(",
     re.IGNORECASE,
 )
 _PREDICTS = re.compile(r"predict\w*\(|forecast\(")
@@ -31,12 +33,14 @@ def bystanders(known: Collection[str], start: str, code: Mapping[str, str]) -> s
     scripts = {path: text for path, text in code.items() if path.endswith((*PYTHON, *R))}
     imported = {path: imports(text) for path, text in scripts.items()}
 
+    @cache
     def imports_of(path: str) -> list[str]:
-        return [other for other in scripts if stem(other) in imported.get(path, ())]
+        return [other for other in scripts if _is_imported(other, path, imported.get(path, set()), scripts)]
 
     def may_feed(path: str) -> bool:
         text = scripts[path]
-        if stem(path) == "__init__" or _FRAMEWORK.search(text) or _PREDICTS.search(text):
+        is_near = is_within(start, posixpath.dirname(path)) or is_within(path, posixpath.dirname(start))
+        if _PREDICTS.search(text) or (is_near and _FRAMEWORK.search(text)):
             return True
         if start in reachable([path], imports_of):
             return True
@@ -52,6 +56,17 @@ def bystanders(known: Collection[str], start: str, code: Mapping[str, str]) -> s
 
 def imports(text: str) -> set[str]:
     return {word for statement in _IMPORT.findall(text) for word in re.findall(r"[\w-]+", " ".join(statement))}
+
+
+def _is_imported(module: str, importer: str, words: Collection[str], scripts: Mapping[str, str]) -> bool:
+    """A name that several modules have needs its package too, unless the module is in or above the importer's."""
+    folder = posixpath.dirname(module)
+    package = posixpath.basename(folder)
+    if stem(module) == "__init__":
+        return package in words and f"{package} import" in scripts[importer]
+    if stem(module) not in words:
+        return False
+    return package in words or is_within(importer, folder) or sum(stem(each) == stem(module) for each in scripts) == 1
 
 
 def _runs_after(path: str, start: str) -> bool:
