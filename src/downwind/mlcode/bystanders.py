@@ -25,6 +25,10 @@ _PREDICTS = re.compile(r"predict\w*\(|forecast\(")
 _FRAMEWORK = re.compile(
     r"^\s*(?:from|import) (?:airflow|dagster|hamilton|kedro|kfp|luigi|metaflow|prefect|sagemaker|zenml)", re.MULTILINE
 )
+# A module that is run, and not only imported, has a guard, a command or a call at its top level.
+_RUNS = re.compile(
+    r"__main__|^@\w+\.command|^(?:[a-z]\w* *= *)?[a-z][\w.]*(?<!getLogger)\(|^(?:with|for) ", re.MULTILINE
+)
 _NUMBER = re.compile(r"\d+")
 
 
@@ -44,6 +48,8 @@ def bystanders(known: Collection[str], start: str, code: Mapping[str, str]) -> s
             return True
         if start in reachable([path], imports_of):
             return True
+        if not is_near and path.endswith(".py") and not (_RUNS.search(text) or _FRAMEWORK.search(text)):
+            return False
         others = [other for each, other in code.items() if each != path]
         written = [DATA_FILE.findall(call) for call in _WRITE.findall(text)]
         is_handed_on = any(not names or any(name in other for name in names for other in others) for names in written)

@@ -6,12 +6,13 @@ from dataclasses import replace
 from downwind.lineage import Asset, Graph, Note
 from downwind.lineage.assets import RUN
 from downwind.lineage.paths import Paths, paths_by_asset
-from downwind.lineage.walk import Stepper, Walk, walk
+from downwind.lineage.walk import Position, Stepper, Walk, walk
 from downwind.pipeline.check import Cause, Reach
 from downwind.pipeline.severity import Circumstances, judge
 from downwind.project.nodes import Node
 from downwind.report import Gap, Impact, Usage, rank
 from downwind.support import urns
+from downwind.support.graphs import reachable
 from downwind.support.words import listing
 
 _TYPE_ORDER = ("mlModel", "dashboard", "chart", "metric", "mlFeatureTable", "dataset")
@@ -40,7 +41,7 @@ def reach(graph: Graph, cause: Cause) -> Reach:
     for position in done.arrivals:
         columns.setdefault(position.asset, []).append(position.column)
 
-    failing = _failing_jobs(done)
+    failing, guessed = _failing_jobs(done), _guessed(done)
     impacts = []
     for asset, by_role in reached.items():
         model = graph.models[asset] if asset.type == "mlModel" else None
@@ -60,6 +61,7 @@ def reach(graph: Graph, cause: Cause) -> Reach:
             altered=cause.alters_tables,
             reshaped=asset in cause.reshaped,
             unread=asset in cause.unread,
+            guessed=asset in guessed,
         )
         severity, reasons = judge(facts, graph.config.severity)
         paths = _together(by_role)
@@ -103,6 +105,17 @@ def worst_first(impact: Impact) -> tuple[object, ...]:
 
 def _node_of(asset: Asset, graph: Graph) -> Node | None:
     return next(iter(graph.project.nodes_of(asset)), None) if graph.project and asset.type == "dataset" else None
+
+
+def _guessed(done: Walk) -> set[Asset]:
+    """What the walk gets to only by way of a table's name that some job mentions."""
+    onward: dict[Position, list[Position]] = {}
+    for position, ways in done.arrivals.items():
+        for source, step in ways:
+            if not (step.link and step.link.is_mention):
+                onward.setdefault(source, []).append(position)
+    known = reachable(done.starts, lambda position: onward.get(position, ()))
+    return {position.asset for position in done.arrivals} - {position.asset for position in known}
 
 
 def _failing_jobs(done: Walk) -> dict[Asset, str]:

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from downwind.catalog.facts import DataSource
+from downwind.checks.review import layouts
 from downwind.checks.review.renames import paired
 from downwind.config import Config
 from downwind.lineage.ml import statements
@@ -159,7 +160,7 @@ class CodeChange:
                 edits = [edit for edit in analysis.edits if any(_takes(r, edit.place.column) for r in (was, now))]
                 found.gaps += analysis.gaps
                 found.sql += edits
-                lines += [_sql_line(edit, role) for edit in edits]
+                lines += [*(_sql_line(edit, role) for edit in edits), *layouts.query_lines(was, now, new)]
             elif (was.table, was.query) != (now.table, now.query):
                 lines.append(f"In {role}, it reads {_what(now)} in place of {_what(was)}.")
             found.lines += lines
