@@ -35,7 +35,7 @@ def metric_causes(analysis: Analysis, revisions: Revisions, scope: str, graph: G
     effects = [effect for effect in analysis.effects if effect.source.table in places]
     walked = [*(place for own in places.values() for place in own), *(p for e in effects for p in (e.source, e.target))]
     tables.include(place.table for place in walked)
-    steps = ReviewSteps(walked, replace(analysis, effects=tuple(effects)), tables, graph)
+    steps = ReviewSteps(walked, replace(analysis, effects=tuple(effects)), tables, graph, queries={})
     broken = {place.table: why.reason for place in walked if (why := analysis.broken.get(place.table))}
 
     for edit in by_cause((name, definition_of(base, name).parts, definition_of(head, name).parts) for name in places):
