@@ -80,7 +80,7 @@ def test_code_outside_the_project_is_held_to_a_base_folder(base):
     weather = Weather(settings="predict = 'scoring:predict'\n")
     project = in_subfolder(weather, {"scoring.py": f"open({str(Path.cwd() / 'ran')!r}, 'w')\n{STEPS}"})
     got = measured(project, "--base", base, "--config", project.parent / "downwind.toml")
-    assert "this change edits scoring.py" in got.notes.lower()
+    assert got.effect["method"] == ("proxy" if base == "project_only" else "model")
     assert not Path("ran").exists()
 
 

@@ -22,7 +22,7 @@ ANY_EDITS = [
     "coalesce(v, w)",
     "coalesce(w, v)",
     "if(id % 9 = 0, null, v)",
-    "if(id < 0, w, v)",
+    "if(id < 9, w, v)",
     "lag(v) over (order by id)",
 ]
 #: Each type, its value in row n, and the edits that suit it.
@@ -131,6 +131,34 @@ def test_an_input_with_nothing_in_it_clears_nothing_further_down(fees, why):
     assert why in got.notes
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select id, case when wind > {} then temp + 0 else temp end as temp, wind, late from readings",
+        "with t as (select id, case wind when {} then temp + 0 else temp end as temp, wind, late "
+        "from readings) select * from t",
+        "select id, sum(case when wind > {} then temp + 0 else temp end) as temp, id as wind, id as late "
+        "from readings group by id",
+        "select id, case when max(wind) > {} then sum(temp + 0) else sum(temp) end as temp, id as wind, id as late "
+        "from readings group by id",
+        "select r.id, coalesce(o.temp + 0, r.temp) as temp, r.wind, r.late "
+        "from readings r left join readings o on o.id = r.id and o.wind > {}",
+    ],
+)
+def test_a_branch_that_no_row_takes_or_a_join_that_matches_nothing_clears_nothing(sql):
+    weather = Weather()
+    for bound, edit, severity in [(99, "* 100", "critical"), (4, "+ ascii('')", "low")]:
+        old = weather.files["models/features.sql"] = sql.format(bound)
+        got = weather.review({"models/features.sql": old.replace("+ 0", edit)})
+        assert (got.differing(), got.severity) == ([], severity), got.notes
+
+
+def test_noise_inside_a_list_is_no_change():
+    weather = Weather()
+    assert two_sides(weather, "[temp * 0.1 * 3]", "[temp * 0.3]", "from readings")[2].differing() == []
+    assert two_sides(weather, "[temp]", "[temp + 1e-7]", "from readings")[2].differing() == ["temp"]
+
+
 def test_what_is_made_of_a_cleared_column_needs_no_evidence_of_its_own():
     total = "select 1 as id, sum(temp) as temp, 2 as wind, 3 as late from {{ ref('staged') }}"
     assert Weather(files={"models/features.sql": total}).with_temp("abs(temp)").severity == "low"
@@ -172,7 +200,7 @@ def test_a_model_has_to_give_real_answers(answer, why):
     code = f"def predict(rows):\n    return [{answer} for row in rows]\n"
     got = Weather(settings=PREDICT, files={"scoring.py": code}).with_temp("temp * 100")
     assert (got.effect["changed"], got.severity) == (0, "critical")
-    assert why in got.notes
+    assert why in got.effect["objection"]
 
 
 @pytest.mark.parametrize(("step", "weights"), [("rows = rows[rows['temp'] < 45.4]", "None"), ("", "rows['temp']")])
@@ -184,7 +212,7 @@ def test_unmoved_predictions_do_not_clear_what_filters_or_weights_the_training_r
     )
     got = Weather(settings=PREDICT, files={"scoring.py": STEPS, "delay.py": code}).with_temp("temp + 0.2")
     assert (got.effect["method"], got.effect["changed"], got.severity) == ("model", 0, "critical")
-    assert "filter or weight" in got.notes
+    assert "filter or weight" in got.effect["objection"]
 
 
 def test_a_column_that_nothing_calls_a_feature_is_not_cleared_by_predictions():
@@ -199,7 +227,7 @@ def test_infinity_is_no_missing_value():
     sides = "temp / nullif(wind, 0)", "temp / wind", "from readings"
     got = two_sides(Weather(settings=PREDICT, files={"scoring.py": code}), *sides)[2]
     assert (got.effect["method"], got.effect["changed"], got.severity) == ("model", math.ceil(ROWS / 9), "critical")
-    with serve(lambda request: Reply({"predictions": []})) as url:
+    with serve(lambda request: Reply({"predictions": [0] * ROWS})) as url:
         got = two_sides(Weather(settings=f"predict = '{url}'\n[measure]\n"), *sides)[2]
     assert (got.effect["method"], got.severity) == ("proxy", "critical")
     assert "An input is infinite" in got.notes

@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.measure.weather import MODEL, ROWS, STEPS, Weather, readings
+from tests.measure.weather import MODEL, ROWS, STEPS, Measured, Weather, readings
 from tests.support.cli import report
 from tests.support.http import Reply, serve
 from tests.support.needs import tool
@@ -45,7 +45,7 @@ def test_a_change_that_moves_no_prediction_is_low_unless_only_a_sample_says_so()
         0,
         "critical",
     )
-    assert 70 < got.effect["rows"] < 130
+    assert (got.effect["rows"], "only a sample" in got.effect["objection"]) == (ROWS, True)
 
 
 def test_a_label_that_moves_or_rows_that_go_still_count():
@@ -56,13 +56,10 @@ def test_a_label_that_moves_or_rows_that_go_still_count():
     assert (got.effect["changed"], got.effect["rows_removed"], got.severity) == (0, 10, "critical")
 
 
-def test_a_proxy_is_said_and_lowers_nothing():
-    weather = Weather(settings="[measure]\n")
-    got = weather.with_temp(CELSIUS)
-    assert (got.effect["method"], got.effect["inputs_only"]) == ("proxy", False)
-    assert got.effect["error_after"] > 4 * got.effect["error_before"]
-    assert "by a proxy" in got["findings"][0]["size"]
-    got = weather.with_temp("temp + 0.01")
+def test_without_the_model_only_its_inputs_are_compared():
+    got = Weather().with_temp("temp + 0.01")
+    assert [got.effect[name] for name in ("verdict", "inputs_only", "error_after")] == [None, True, None]
+    assert got["findings"][0]["size"].endswith("delay's inputs differ in 100% of 200 rows")
     assert got.severity == "critical"
 
 
@@ -76,7 +73,6 @@ def test_a_model_found_in_code_gets_an_effect():
     weather.files |= weather.edit(MODEL, "", "downwind.toml")
     effect = weather.with_temp(CELSIUS).effect
     assert (effect["method"], effect["rows"]) == ("proxy", ROWS)
-    assert effect["error_after"] > effect["error_before"]
 
 
 JOIN = "select s.temp, f.wind, f.late from staged s join features f using (id)"
@@ -106,7 +102,7 @@ def test_the_query_in_the_training_code_is_used():
     weather.database.execute("create table features as select id, wind, late from readings")
     effect = weather.with_temp(CELSIUS).effect
     assert effect["table"].startswith("the query of")
-    assert effect["error_after"] > 4 * effect["error_before"]
+    assert effect["changed"] == ROWS
 
 
 def test_an_endpoint_gets_only_the_inputs_and_may_answer_with_classes(monkeypatch):
@@ -120,7 +116,7 @@ def test_an_endpoint_gets_only_the_inputs_and_may_answer_with_classes(monkeypatc
 
     with serve(answer) as url:
         effect = Weather(settings=f"predict = '{url}/invocations'\n").with_temp(CELSIUS).effect
-    assert asked == [(["temp", "wind"], "Bearer for-the-test")]
+    assert asked == [(["temp", "wind"], "Bearer for-the-test")] * 2
     assert (effect["method"], effect["changed"], effect["mean_after"]) == ("model", WARM, None)
 
 
@@ -133,14 +129,14 @@ def test_an_endpoint_gets_only_the_inputs_and_may_answer_with_classes(monkeypatc
         ("import os\nos._exit(7)", "ended with code 7"),
     ],
 )
-def test_a_predict_that_fails_says_why_and_a_proxy_stands_in(code, why):
+def test_a_predict_that_fails_says_why_and_gives_no_verdict(code, why):
     got = scored(code).with_temp("temp + 0.2")
     assert (got.effect["method"], got.severity) == ("proxy", "critical")
     assert why in got.notes
 
 
 def test_a_predict_has_a_time_limit():
-    weather = scored("import time\ntime.sleep(600)", "[measure]\nproxy = false\ntimeout = '2s'\n")
+    weather = scored("import time\ntime.sleep(600)", "[measure]\ntimeout = '2s'\n")
     assert "did not answer in 2 s" in weather.with_temp(CELSIUS).notes
 
 
@@ -154,9 +150,32 @@ def test_a_request_chooses_neither_the_predict_nor_its_code():
     assert report("review", head, "--base", base, "--measure")["impacts"][0]["effect"]["method"] == "proxy"
     for path in ("scoring.py", "decimal.py"):
         got = scored("import decimal\n" + STEPS).review(edit | {path: marking})
-        assert (got.effect["method"], got.severity) == ("proxy", "critical")
-        assert f"This change edits {path}" in got.notes
+        assert (got.effect["method"], got.effect["changed"]) == ("model", 0)
     assert not mark.exists()
+
+
+def test_code_on_the_python_path_comes_from_the_base_too(monkeypatch):
+    mark, weather = Path("ran").resolve(), Weather(settings=FUNCTION, files={"src/scoring.py": STEPS})
+    arguments = weather.arguments(
+        weather.edit(" temp,", f" {CELSIUS} as temp,") | {"src/scoring.py": MARKING.format(str(mark))}
+    )
+    monkeypatch.setenv("PYTHONPATH", str(arguments[1] / "src"))
+    assert (Measured(report(*arguments)).effect["changed"], mark.exists()) == (WARM, False)
+
+
+def test_a_function_retrains_what_cannot_be_cloned():
+    train = "def train(rows, labels):\n    cut = min(r['temp'] for r, late in zip(rows, labels) if late >= 20)\n"
+    train += "    return lambda rows: [20.0 * (row['temp'] >= cut) + row['wind'] for row in rows]\n"
+    effect = scored(STEPS + train, "train = 'scoring:train'\n").with_temp(CELSIUS).effect
+    assert (effect["verdict"], effect["error_retrained"]) == ("retrain", effect["error_refitted"])
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_each_side_is_scored_alone(keyed):
+    code = (
+        "def predict(rows):\n    least = min(row['temp'] for row in rows)\n    return [r['temp'] - least for r in rows]"
+    )
+    assert scored(code, keyed=keyed).with_temp("if(id = 0, -9, temp)").effect["changed"] == ROWS - 1
 
 
 SAVING = """

@@ -197,7 +197,7 @@ def test_every_format_leads_with_the_size():
     text, comment, page = (run(*arguments, "--format", form).stdout for form in ("text", "markdown", "html"))
     assert "features.temp: differs in 100% of rows · mean 44.8 → 7.11" in text
     assert comment.index("temp differs in 100% of rows") < comment.index("| Severity")
-    assert page.count('<rect class="after"') == 24
+    assert page.count('<rect class="after"') == 12
     assert "mean 44.8" in page
 
 

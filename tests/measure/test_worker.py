@@ -18,10 +18,12 @@ def predict(rows):
     re.match("(a*)*b", "a" * 32)
 """
 PARENT = """
-from pathlib import Path
-from downwind.measure.models.predictors import Predictor
+from downwind.config.settings import Config, MeasureSettings, ModelSettings
+from downwind.measure.models.predictors import open_predictor
 try:
-    Predictor("stuck:predict", Path(), None, {seconds}).predict(["n"], [[1]])
+    config = Config(measure=MeasureSettings(timeout="{seconds}s"))
+    with open_predictor(ModelSettings(predict="stuck:predict"), config) as predictor:
+        predictor.predict(["n"], [[1]])
 finally:
     input()
 """

@@ -57,7 +57,7 @@ class Weather:
             "downwind.toml": f"{MODEL}{settings}\n[warehouses]\n{kind} = '{_as_reader(self.database)}'\n",
         } | (files or {})
         if "[measure]" not in settings:
-            self.files["downwind.toml"] += "[measure]\nproxy = false\n"
+            self.files["downwind.toml"] += "[measure]\n"
 
     def edit(self, old, new, path="models/staged.sql"):
         assert old in self.files[path]

@@ -217,6 +217,13 @@ class DriftSettings(Section, frozen=True, kw_only=True):
 Name = Annotated[str, Meta(pattern=r"\S")]
 
 
+class Budget(Section, frozen=True, kw_only=True):
+    """The share by which a model's error may rise, and the share of its predictions that may move."""
+
+    error: Annotated[float, Meta(ge=0)] = 0.01
+    moved: Annotated[float, Meta(ge=0, le=1)] = 0.01
+
+
 class ModelSettings(Section, frozen=True, kw_only=True):
     training_tables: tuple[Name, ...] = ()
     serving_tables: tuple[Name, ...] = ()
@@ -225,6 +232,9 @@ class ModelSettings(Section, frozen=True, kw_only=True):
     label: Name | None = None
     query: Name | None = None
     predict: Name | None = None
+    train: Name | None = None
+    retrain: bool | None = None
+    budget: Budget | None = None
     python: Name | None = None
     deployed: bool | None = None
     ignore: bool | None = None

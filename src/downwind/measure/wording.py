@@ -1,7 +1,21 @@
 """Measurements in words."""
 
-from downwind.report.measure import ColumnMeasurement, Measurement, PredictionEffect
-from downwind.support.words import count
+from collections.abc import Iterator
+from typing import get_args
+
+from downwind.report.measure import ColumnMeasurement, Measurement, ModelVerdict, PredictionEffect
+from downwind.support.words import count, listing
+
+_WORST_FIRST = (*get_args(ModelVerdict)[:-2], None, *get_args(ModelVerdict)[-2:])
+_NEXT_STEPS: dict[ModelVerdict, str] = {
+    "fails": "Do not merge until it can take the new rows.",
+    "leak": "Do not retrain on this: check whether a feature now gives the label away.",
+    "worse": "Rework the change: retraining does not mend it.",
+    "retrain": "Retrain on this branch, and release the new model together with the merge.",
+    "moves": "Retrain on this branch and compare, before you merge.",
+    "within-budget": "Nothing to do.",
+    "same": "Nothing to do.",
+}
 
 
 def percent(part: int, whole: int) -> str:
@@ -13,15 +27,19 @@ def percent(part: int, whole: int) -> str:
 
 
 def shift(before: float | None, after: float | None) -> str:
-    """With as many digits as it takes to tell the two apart."""
+    return " → ".join(told_apart(before, after))
+
+
+def told_apart(*numbers: float | None) -> list[str]:
+    """With as many digits as it takes to tell the first two apart."""
 
     def written(number: float | None, digits: int) -> str:
         if number is None:
             return "none"
         return f"{number:,.0f}" if 10**digits <= abs(number) + 0.5 < 1e15 else f"{number:,.{digits}g}"
 
-    digits = next((n for n in range(3, 8) if written(before, n) != written(after, n)), 3)
-    return f"{written(before, digits)} → {written(after, digits)}"
+    digits = next((n for n in range(3, 8) if written(numbers[0], n) != written(numbers[1], n)), 3)
+    return [written(number, digits) for number in numbers]
 
 
 def of_rows(table: Measurement) -> str:
@@ -58,19 +76,67 @@ def of_summaries(column: ColumnMeasurement) -> str:
     return ", ".join(parts)
 
 
-def of_effect(model: str, effect: PredictionEffect, *, in_full: bool = False) -> str:
-    share, rows = percent(effect.changed, effect.rows), count(effect.rows, f"{'sampled ' * effect.sampled}row")
+def harm(effect: PredictionEffect) -> tuple[float, ...]:
+    """Sorts the model that is hurt most first."""
+    before, after = effect.error_before, effect.error_after
+    rise = (after - before) / max(before, 1e-12) if before is not None and after is not None else 0
+    return _WORST_FIRST.index(effect.verdict), -rise, -(effect.moved or effect.changed) / max(effect.rows, 1)
+
+
+def scores(effect: PredictionEffect) -> tuple[str, list[str]]:
+    """What is measured, and its figure today, once merged, once retrained and once refitted; each may be empty."""
+    errors = effect.error_before, effect.error_after, effect.error_retrained, effect.error_refitted
+    is_auc = effect.metric == "1 - AUC"
+    figures = [1 - error if is_auc and error is not None else error for error in errors]
+    texts = ["" if figure is None else text for figure, text in zip(figures, told_apart(*figures), strict=True)]
+    return "AUC" if is_auc else effect.metric or "", texts
+
+
+def next_step(effect: PredictionEffect) -> str:
+    if effect.objection:
+        return f"Check it by hand, since {effect.objection}."
+    return _NEXT_STEPS[effect.verdict] if effect.verdict else ""
+
+
+def of_effect(model: str, effect: PredictionEffect) -> str:
+    """In a few words, for the size of a finding."""
+    share = percent(effect.changed, effect.rows) if effect.changed else "none"
+    if effect.verdict == "fails":
+        return f"{model} fails on the new rows"
     if effect.inputs_only:
-        parts = [f"{model}'s inputs differ in {share if effect.changed else 'none'} of {rows}"]
+        parts = [f"{model}'s inputs differ in {share} of {count(effect.rows, 'row')}"]
     else:
-        notes = [*(["by a proxy"] if effect.method == "proxy" else []), *([rows] if in_full or effect.sampled else [])]
-        moving = f"{share if effect.changed else 'none'} of {model}'s predictions move"
-        parts = [moving + (f" ({', '.join(notes)})" if notes else "")]
-    if in_full or not effect.changed:
-        gone, new = effect.rows_removed, effect.rows_added
-        parts += [f"it {verb} {count(n, 'row')}" for n, verb in ((new, "gains"), (gone, "loses")) if n]
-    if effect.mean_before != effect.mean_after and (in_full or effect.metric is None):
-        parts.append(f"mean {shift(effect.mean_before, effect.mean_after)}")
+        parts = [f"{share} of {model}'s predictions move"]
+    parts += [] if effect.changed else _comings_and_goings(effect)
+    metric, (today, merged, *_) = scores(effect)
     if effect.error_before != effect.error_after:
-        parts.append(f"{effect.metric if in_full else 'error'} {shift(effect.error_before, effect.error_after)}")
+        parts.append(f"{metric if metric == 'AUC' else 'error'} {today or 'none'} → {merged or 'none'}")
+    elif effect.mean_before != effect.mean_after and not metric:
+        parts.append(f"mean {shift(effect.mean_before, effect.mean_after)}")
     return "; ".join(parts)
+
+
+def particulars(effect: PredictionEffect) -> Iterator[str]:
+    """Sentences on what lies behind a verdict."""
+    if effect.failure:
+        yield effect.failure
+    if effect.moved:
+        classifies = effect.metric in ("1 - AUC", "error rate")
+        how = "decisions flip" if classifies else "predictions move by enough to matter"
+        about = "About " * (effect.sampled and effect.moved > 1)
+        yield f"{about}{effect.moved:,} of {effect.rows:,} {how} ({percent(effect.moved, effect.rows)})."
+    if moves := _comings_and_goings(effect):
+        yield f"{' and '.join(moves).capitalize()}."
+    if effect.repeated_key:
+        yield f"In {effect.table}, {listing(effect.repeated_key)} is no longer unique."
+    for each in effect.segments[:1]:
+        shares = f"{each.share_of_rows:.0%} of the rows and {each.share_of_harm:.0%} of the harm"
+        yield f"It is hurt most where {each.column} is {each.value}: {shares}."
+    for new in effect.new_categories:
+        what = f"{new.column} = {new.value}" if new.value is not None else f"some rare values of {new.column}"
+        yield f"It has never seen {what} ({count(new.rows, 'row')})."
+
+
+def _comings_and_goings(effect: PredictionEffect) -> list[str]:
+    moves = (effect.rows_added, "gains"), (effect.rows_removed, "loses")
+    return [f"it {verb} {count(number, 'row')}" for number, verb in moves if number]

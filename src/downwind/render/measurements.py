@@ -19,8 +19,31 @@ def measurements(report: Report) -> tuple[Measurement, ...]:
     return tuple(sorted(report.measurements, key=lambda table: not any(column.differs for column in table.columns)))
 
 
-def effect_lines(report: Report) -> list[str]:
-    return [wording.of_effect(impact.name, impact.effect, in_full=True) for impact in report.impacts if impact.effect]
+def input_lines(report: Report) -> list[str]:
+    """For the models that have no verdict."""
+    unjudged = (
+        (impact.name, impact.effect) for impact in report.impacts if impact.effect and not impact.effect.verdict
+    )
+    return [
+        " ".join([f"{wording.of_effect(name, effect)}.", *wording.particulars(effect)]) for name, effect in unjudged
+    ]
+
+
+def drawn_columns(report: Report, table: Measurement) -> list[ColumnMeasurement]:
+    """Those that move, less those that only pass on what an edited column has."""
+    edited = {(change.model, (change.column or "").lower()) for change in report.changes}
+    shown_elsewhere = {
+        (column.before, column.after)
+        for other in report.measurements
+        for column in other.columns
+        if (other.model, column.name.lower()) in edited
+    }
+    return [
+        column
+        for column in table.columns
+        if _is_notable(column, bool(wording.of_rows(table)))
+        and ((table.model, column.name.lower()) in edited or (column.before, column.after) not in shown_elsewhere)
+    ]
 
 
 def table_lines(report: Report) -> list[MeasuredLine]:

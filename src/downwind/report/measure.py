@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-ErrorMetric = Literal["mean absolute error", "error rate"]
+ErrorMetric = Literal["mean absolute error", "error rate", "1 - AUC"]
+#: The worst first.
+ModelVerdict = Literal["fails", "leak", "worse", "retrain", "moves", "within-budget", "same"]
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -44,12 +46,14 @@ class Measurement(Struct, frozen=True, kw_only=True):
 
     With no `key`, rows are compared as bags, and those added, removed, paired and changed are not counted.
     If it is `sampled`, those counts, the bins and the distinct values are of the sample that `sample` describes.
+    A `repeated_key` is unique at the base, and not at the head.
     """
 
     model: str
     rows_before: int
     rows_after: int
     key: tuple[str, ...] | None = None
+    repeated_key: tuple[str, ...] | None = None
     rows_added: int | None = None
     rows_removed: int | None = None
     rows_paired: int | None = None
@@ -80,18 +84,42 @@ class MetricFigures(Struct, frozen=True, kw_only=True):
     figures: tuple[Figures, ...]
 
 
+class Segment(Struct, frozen=True):
+    """The rows that have this `value` in a `column` at the base."""
+
+    column: str
+    value: str
+    share_of_rows: float
+    share_of_harm: float
+
+
+class NewCategory(Struct, frozen=True):
+    """A word that the head gives a model in so many `rows`, and the base in none. Rare ones have no `value`."""
+
+    column: str
+    value: str | None
+    rows: int
+
+
 class PredictionEffect(Struct, frozen=True, kw_only=True):
     """What the whole change does to an ML model's predictions on the rows of `table`.
 
-    Of the `rows` that both sides have, `changed` get another prediction. The `method` is `model` for its own
-    predictions, else `proxy`: those of a stand-in or, if `inputs_only`, just the rows in which an input differs.
-    Means are null for predictions that are no numbers, and errors with no label. Bins are as in a column's summary.
+    Of the `rows` that both sides have, `changed` get another prediction, and `moved` one that matters. If it is
+    `sampled`, these are estimates. The `method` is `model` for its own predictions. Else it is `proxy`, with no
+    `verdict` and `inputs_only`, and `changed` are the rows in which an input differs.
+
+    All errors are on the base's rows: the saved model's before and after, that of a copy `retrained` on the head, and
+    that of one `refitted` on the base, to which that is held. Means are null for predictions that are no numbers, and
+    errors with no label. Bins are as in a column's summary. `failure` says why it failed or was not refitted, and
+    `objection` why a verdict that would pass lowers nothing.
     """
 
     method: Literal["model", "proxy"]
+    verdict: ModelVerdict | None = None
     table: str
     rows: int
     changed: int
+    moved: int | None = None
     rows_added: int = 0
     rows_removed: int = 0
     sampled: bool = False
@@ -101,6 +129,13 @@ class PredictionEffect(Struct, frozen=True, kw_only=True):
     metric: ErrorMetric | None = None
     error_before: float | None = None
     error_after: float | None = None
+    error_retrained: float | None = None
+    error_refitted: float | None = None
+    segments: tuple[Segment, ...] = ()
+    new_categories: tuple[NewCategory, ...] = ()
+    repeated_key: tuple[str, ...] | None = None
+    failure: str | None = None
+    objection: str | None = None
     span: tuple[float, float] | None = None
     bins_before: tuple[int, ...] = ()
     bins_after: tuple[int, ...] = ()

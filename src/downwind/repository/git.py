@@ -1,4 +1,4 @@
-"""Reads commits straight from git's object store. Nothing is checked out, and nothing is written."""
+"""Reads commits straight from git's object store. The clone is never written to."""
 
 import os
 import posixpath
@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, run
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Thread
 from typing import IO, NamedTuple
 
@@ -173,6 +173,20 @@ class Repository:
     def untracked(self) -> set[str]:
         """Without the files that git ignores, or downwind's own folder, where CI puts a copy of the base."""
         return set(self._records("ls-files", "--others", "--exclude-standard", "--exclude=.downwind/", "-z"))
+
+    def beside_the_tracked(self) -> list[str]:
+        """The untracked and the ignored files. A folder that holds nothing else stands for all in it."""
+        return [path.rstrip("/") for path in self._records("ls-files", "--others", "--directory", "-z")]
+
+    def export(self, commit: str, folder: Path) -> None:
+        """Writes its files there as a checkout would, through an index of its own."""
+        with TemporaryDirectory() as scratch:
+            environment = os.environ | {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+            for step in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={folder}/")):
+                command = [*_GIT, "-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", *step]
+                done = run(command, cwd=self.root, env=environment, stdin=DEVNULL, capture_output=True, check=False)
+                if done.returncode:
+                    raise ProjectError(f"The base could not be copied: {_complaint(done)}")
 
     def blobs(self, ids: Collection[str]) -> Mapping[str, bytes | None]:
         """Their contents, or None for one that is too large."""

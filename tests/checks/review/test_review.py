@@ -152,7 +152,6 @@ def test_with_no_catalog_exposures_are_followed_and_that_is_no_gap():
     report = review(SCALED, FILES | {"models/exposures.yml": EXPOSURES})
     assert hits(report) == {"risk": "medium", "The board": "medium", "mart": "low"}
     assert (report.gaps, report.findings[0].owners) == ((), ("fraud", "finance"))
-    assert "There is no catalog" in report.notes[0]
 
 
 def test_a_declared_model_needs_no_catalog():

@@ -25,7 +25,21 @@ class Authorship:
 
     @property
     def has_base_commit(self) -> bool:
-        return self._committed is not None
+        return self.base_commit is not None
+
+    @property
+    def has_base(self) -> bool:
+        return self.has_base_commit or bool(self._request.base)
+
+    @cached_property
+    def base_commit(self) -> str | None:
+        """Where only manifests are compared, the default branch stands in for the base."""
+        with suppress(ProjectError):
+            repository = Repository(self._request.folder)
+            return repository.merge_base(
+                self._request.base or repository.default_branch(), self._request.head or "HEAD"
+            )
+        return None
 
     @cached_property
     def suspects(self) -> set[str]:
@@ -63,10 +77,10 @@ class Authorship:
 
     @cached_property
     def _committed(self) -> set[str] | None:
-        with suppress(ProjectError):
-            repository, head = Repository(self._request.folder), self._request.head or "HEAD"
-            return repository.differing(repository.merge_base(self._request.base, head), repository.commit(head))
-        return None
+        if not self.base_commit:
+            return None
+        repository = Repository(self._request.folder)
+        return repository.differing(self.base_commit, repository.commit(self._request.head or "HEAD"))
 
     def _is_as_in_base(self, path: str) -> bool:
         new = self.root / path

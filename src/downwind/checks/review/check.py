@@ -42,8 +42,6 @@ from downwind.support.words import count
 if TYPE_CHECKING:
     from downwind.checks.review.measured.measuring import Measurer
 
-_NO_CATALOG = "There is no catalog, so only the project, its ML code and the declared models were followed."
-
 
 def review(
     project: PathLike | None = None,
@@ -200,7 +198,7 @@ class ReviewCheck(Check):
         yield from gaps
         yield from accepted
         yield from self.measurer.measure() if self.measurer else ()
-        notes = (*self.request.notes, *(() if run.catalog else [_NO_CATALOG]), *revisions.notes, *accounts.notes)
+        notes = (*self.request.notes, *revisions.notes, *accounts.notes)
         yield from map(Note, (*notes, *malformed))
         if not gaps:
             yield Checked(scope)
@@ -208,7 +206,7 @@ class ReviewCheck(Check):
         yield Covered(f"{files}{count(self.analysis.compared, 'model')} compared")
         yield Covered(models_known(run.graph))
         if self.measurer:
-            yield Covered(f"{count(len(self.measurer.tables), 'model')} measured")
+            yield Covered(f"{count(len(self.measurer.tables), 'table')} measured")
 
     def describe(self, cause: Cause, reach: Reach, run: Run) -> Cause | None:
         return self._causes.describe(cause, reach)

@@ -23,6 +23,23 @@ def declared_tables(settings: ModelSettings) -> tuple[str, ...]:
     return tuple(name for names in settings.tables for name in names)
 
 
+def declare(settings: Mapping[str, ModelSettings], profiles: Sequence[Profile]) -> dict[Profile, ModelSettings]:
+    """All that `[models]` says of each that it names.
+
+    Patterns come first, then the name of a model, then that of a version, so that the more exact has the last word.
+    """
+    found: dict[Profile, ModelSettings] = {}
+    exact = {name for profile in profiles for name in profile.own_names}
+    for key in sorted(settings, key=lambda key: ("*" not in key, key.lower() in exact)):
+        named = [profile for profile in profiles if profile.fit(key)]
+        live = _live(named) if settings[key].deployed else named
+        for profile in named:
+            own = settings[key] if profile in live else replace(settings[key], deployed=None)
+            stated = {name: value for name, value in asdict(own).items() if value not in (None, ())}
+            found[profile] = replace(found.get(profile, ModelSettings()), **stated)
+    return found
+
+
 class Declarations:
     def __init__(self, settings: Mapping[str, ModelSettings], assets: Assets, names: Names) -> None:
         self._settings, self._assets = settings, assets
@@ -36,15 +53,10 @@ class Declarations:
         self.notes: list[str] = []
 
     def apply(self, profiles: Sequence[Profile]) -> None:
-        """Patterns, then the name of a model, then that of a version, so that the more exact has the last word."""
-        exact = {name for profile in profiles for name in profile.own_names}
-        for key in sorted(self._settings, key=lambda key: ("*" not in key, key.lower() in exact)):
-            named = [profile for profile in profiles if profile.fit(key)]
-            live = _live(named) if self._settings[key].deployed else named
-            for profile in named:
-                settings = self._settings[key] if profile in live else replace(self._settings[key], deployed=None)
-                stated = {name: value for name, value in asdict(settings).items() if value not in (None, ())}
-                profile.declared = replace(profile.declared, **stated)
+        for profile, settings in declare(self._settings, profiles).items():
+            profile.declared = settings
+        for key in self._settings:
+            if any(profile.fit(key) for profile in profiles):
                 self._unmatched.pop(key, None)
 
     def unregistered(self, known: Sequence[Profile]) -> list[Profile]:

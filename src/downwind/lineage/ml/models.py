@@ -1,7 +1,7 @@
 """Every model, with its links. The graph takes all links into models and features from here."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from downwind.config import CONFIG_NAME, Config
@@ -9,7 +9,7 @@ from downwind.config.settings import ModelSettings
 from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import Link
 from downwind.lineage.ml.code import CodeLinks
-from downwind.lineage.ml.declarations import EVIDENCE, Declarations
+from downwind.lineage.ml.declarations import EVIDENCE, Declarations, declare
 from downwind.lineage.ml.deployment import Deployment, deployment_in_code, deployment_of
 from downwind.lineage.ml.exposures import ModelExposure, read_exposures, tie
 from downwind.lineage.ml.features import Features
@@ -104,6 +104,11 @@ class Models(LinkSource):
     def fit(self, asset: Asset, name: str) -> int:
         """How exactly a name means this model, by the rules of `[models.NAME]`; 0 if it does not."""
         return (self._profile_of.get(asset) or Profile(asset)).fit(name)
+
+    def declared(self, asset: Asset, settings: Mapping[str, ModelSettings]) -> ModelSettings:
+        """What these settings say of it. Whoever runs its code passes those that can be trusted to name any."""
+        profile = self._profile_of.get(asset) or Profile(asset)
+        return declare(settings, [profile]).get(profile, ModelSettings())
 
     def replaces(self, asset: Asset) -> bool:
         """True of features, `ml` exposures and name-only datasets."""

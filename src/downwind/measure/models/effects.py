@@ -1,24 +1,40 @@
-"""Scores an ML model on both sides of a table, and says how far its predictions move."""
+"""Scores an ML model on both sides of a table, and gives the verdict."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from importlib.util import find_spec
-from statistics import fmean, pstdev
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from downwind.errors import InputError
-from downwind.measure.models.examples import Example, examples, has_infinity
-from downwind.measure.models.predictors import Predictor
+from downwind.config.settings import Budget
+from downwind.errors import DownwindError, InputError
+from downwind.measure.models import metrics, refitting
+from downwind.measure.models.metrics import Answer, Judged
+from downwind.measure.models.pairs import Pair, Row, sample
+from downwind.measure.models.predictors import Inputs, ModelRaisedError, Predictor
+from downwind.measure.models.rows import are_close
+from downwind.measure.models.segments import hurt_most, new_categories
 from downwind.measure.tables.bins import FEWEST_SUMMARISED, binned, span_of, tidy
 from downwind.measure.tables.change import MeasuredTable
-from downwind.report.measure import ErrorMetric, PredictionEffect
+from downwind.report.measure import ErrorMetric, ModelVerdict, PredictionEffect
 
-_FEWEST_TO_LEARN = 30
-_HELD_OUT = "01234"  # last digits of a row's draw: a stand-in's error is taken on rows that it did not learn from
+_MATTERS = 0.1  # of the deviation: a number that moves by less changes no decision
+_BY_HEART = 0.5  # of its error on unseen rows: a model that does better than this has learnt today's rows
+_FAR_OFF = 1.25  # times the error of guessing, which no model that gets its own features comes to
 
-Scored = list[tuple[Example, Any]]
+
+class Outcome(NamedTuple):
+    """`answers` are all that the model gave. `doubt` is a clause that says what these rows could not show."""
+
+    effect: PredictionEffect
+    answers: Sequence[Answer] = ()
+    doubt: str | None = None
+
+
+class _Scored(NamedTuple):
+    pair: Pair
+    old: Answer | None
+    new: Answer | None
 
 
 class ScoredTable:
@@ -26,129 +42,211 @@ class ScoredTable:
 
     def __init__(self, table: MeasuredTable, features: Mapping[str, str], label: str | None) -> None:
         self._fewest = 1 if table.comparison.show_values else FEWEST_SUMMARISED
-        self._settings, found = table.comparison.sides.settings, table.measurement
+        self._table, self._settings, self._names = table, table.comparison.sides.settings, list(features)
         columns = [table.shared[column] for column in features.values()]
         if unstable := [column.name for column in columns if column in table.comparison.unstable]:
             raise InputError(f"Its input {unstable[0]} differs between two runs of the base.")
-        if not found.rows_before:
-            raise InputError(f"{found.model} has no rows.")
-        self._names = [
-            column.name if name.islower() and name == column.name.lower() else name
-            for name, column in zip(features, columns, strict=True)
-        ]
-        share = self._settings.max_scored_rows / max(found.rows_before, found.rows_after)
-        self._sides = [
-            examples(table.comparison, side, columns, table.shared.get(label or ""), share) for side in (0, 1)
-        ]
-        self._table, self._sampled = found.model, share < 1 or table.comparison.window is not None
+        if not table.measurement.rows_before:
+            raise InputError(f"{table.measurement.model} has no rows.")
+        self._sample = sample(table, columns, table.shared.get(label or ""))
 
-    def by_model(self, predictor: Predictor) -> tuple[PredictionEffect, list[Any]]:
-        """The effect, and every answer that the model gave."""
-        if predictor.is_endpoint and any(has_infinity(row.inputs) for side in self._sides for row in side):
-            raise InputError("An input is infinite, which the JSON of an endpoint cannot hold.")
-        scored = self._scored(lambda rows: predictor.predict(self._names, rows))
-        effect = self._effect(scored, self._settings.prediction_tolerance)
-        answers = [answer for side in scored for _, answer in side]
-        return replace(effect, method="model", **_figures(scored, scored, self._fewest)), answers
-
-    def by_proxy(self) -> PredictionEffect:
-        """With no label or no scikit-learn, all that can be said is in how many rows an input differs."""
-        training = [row for row in self._sides[0] if row.label is not None and row.draw[-1] not in _HELD_OUT]
-        if self._settings.proxy and len(training) >= _FEWEST_TO_LEARN and find_spec("sklearn"):
-            from downwind.measure.models.proxy import Proxy
-
-            try:
-                scored = self._scored(Proxy([(*row.inputs, row.label) for row in training]).predict)
-            except InputError:
-                pass  # it cannot learn this label
-            else:
-                held_out = [[pair for pair in side if pair[0].draw[-1] in _HELD_OUT] for side in scored]
-                figures = _figures(scored, held_out, self._fewest)
-                return replace(self._effect(scored, self._settings.prediction_tolerance), **figures)
-        return replace(self._effect(self._scored(list), self._settings.tolerance), inputs_only=True)
-
-    def _scored(self, predict: Callable[[list[tuple[Any, ...]]], Sequence[Any]]) -> list[Scored]:
-        """Equal inputs are scored once, so a model that answers at random moves only where its inputs do."""
-        distinct = {repr(row.inputs): row.inputs for side in self._sides for row in side}
-        answers = dict(zip(distinct, map(_unwrapped, predict(list(distinct.values()))), strict=True))
-        return [[(row, answers[repr(row.inputs)]) for row in side] for side in self._sides]
-
-    def _effect(self, scored: list[Scored], tolerance: float) -> PredictionEffect:
-        groups: dict[str, tuple[list[Any], list[Any]]] = {}
-        for side, pairs in enumerate(scored):
-            for row, prediction in pairs:
-                groups.setdefault(row.identity, ([], []))[side].append(prediction)
-        paired = sum(min(len(old), len(new)) for old, new in groups.values())
-        kept = sum(_in_common(old, new, tolerance, self._settings.absolute_tolerance) for old, new in groups.values())
+    def of_inputs(self) -> PredictionEffect:
+        """Without the model, all that can be said is in how many rows an input differs."""
+        pairs, found = self._sample.pairs, self._table.measurement
+        both = [(pair, pair.old, pair.new) for pair in pairs if pair.old and pair.new]
+        tolerances = self._settings.tolerance, self._settings.absolute_tolerance
         return PredictionEffect(
             method="proxy",
-            table=self._table,
-            rows=paired,
-            changed=paired - kept,
-            rows_removed=len(scored[0]) - paired,
-            rows_added=len(scored[1]) - paired,
-            sampled=self._sampled,
+            inputs_only=True,
+            table=found.model,
+            rows=_rows(pair for pair, _, _ in both),
+            changed=_rows(pair for pair, old, new in both if not are_close(old.inputs, new.inputs, *tolerances)),
+            rows_removed=_rows(pair for pair in pairs if not pair.new),
+            rows_added=_rows(pair for pair in pairs if not pair.old),
+            sampled=not self._sample.is_whole or self._table.comparison.window is not None,
+            new_categories=tuple(new_categories(self._names, pairs, self._table.comparison.show_values)),
+            repeated_key=found.repeated_key,
         )
 
+    def by_model(self, predictor: Predictor, budget: Budget) -> Outcome:
+        """Raises DownwindError if it cannot be scored on the base."""
+        pairs, olds, doubt = self._on_the_base(predictor)
+        are_scores = metrics.are_scores(olds, [p.old.label for p in pairs if p.old and p.old.label is not None])
 
-def _unwrapped(prediction: Any) -> Any:
-    """A frame of one column gives each prediction as a record."""
-    members = list(prediction.values()) if isinstance(prediction, dict) else prediction
-    if isinstance(members, list | tuple):
-        return _unwrapped(members[0]) if len(members) == 1 else tuple(map(_unwrapped, members))
-    return None if isinstance(prediction, float) and not math.isfinite(prediction) else prediction
+        def read(answers: list[Answer]) -> list[Answer]:
+            return list(map(metrics.as_probability, answers)) if are_scores else answers
+
+        def refit(training: Inputs, labels: Sequence[object], rows: Inputs) -> list[Answer]:
+            return read(predictor.refit(self._names, training, labels, rows))
+
+        effect = replace(self.of_inputs(), method="model", inputs_only=False)
+        is_changed = any(pair.is_changed for pair in pairs)
+        try:
+            news = self._on_the_head(predictor, pairs, olds) if is_changed else olds
+        except ModelRaisedError as error:
+            today = self._figures(_aligned(pairs, read(olds), ()))
+            known = {name: today[name] for name in ("metric", "error_before", "mean_before")}
+            return Outcome(replace(effect, verdict="fails", failure=str(error), **known))
+        scored = _aligned(pairs, read(olds), read(news))
+        effect = replace(effect, **self._figures(scored), **self._movement(scored))
+        answers = [answer for each in scored for answer in (each.old, each.new) if answer]
+        if not is_changed:
+            return Outcome(replace(effect, verdict="same"), answers, doubt)
+        guessing = metrics.guessing_error(effect.metric, _judged(scored, 0)) if effect.metric else math.inf
+        if predictor.is_saved and (effect.error_before or 0) > _FAR_OFF * guessing:
+            doubt = "today it does worse than guessing, so its code must prepare its inputs or its label"
+        effect = self._with_verdict(effect, scored, budget, refit if predictor.can_refit else None)
+        if effect.verdict != "within-budget":
+            effect = replace(effect, segments=hurt_most(self._sample.groupings, _harms(scored, effect.metric)))
+        return Outcome(effect, answers, doubt)
+
+    def _on_the_base(self, predictor: Predictor) -> tuple[list[Pair], list[Answer], str | None]:
+        """A model that refuses today's rows with a NULL is scored without them, as its job must drop or fill those."""
+        pairs = self._sample.pairs
+        doubt = None if self._sample.sees_changes else "with no key, only a sample of its rows was compared"
+        try:
+            return pairs, self._predict(predictor, pairs, 0), doubt
+        except ModelRaisedError:
+            complete = [pair for pair in pairs if None not in pair.row.inputs]
+            if len(complete) == len(pairs) or not any(pair.old for pair in complete):
+                raise
+        if any(pair.is_changed and None in pair.row.inputs for pair in pairs):
+            doubt = "it refuses rows with a NULL, and some of those changed"
+        return complete, self._predict(predictor, complete, 0), doubt
+
+    def _on_the_head(self, predictor: Predictor, pairs: list[Pair], olds: list[Answer]) -> list[Answer]:
+        """Each side is scored alone, as an answer may depend on the other rows. It may also be drawn at random."""
+        news = self._predict(predictor, pairs, 1)
+        scored = _aligned(pairs, olds, news)
+        is_odd = any(self._differ(old, new) for pair, old, new in scored if old and new and not pair.is_changed)
+        if is_odd and any(map(self._differ, olds, self._predict(predictor, pairs, 0))):
+            return [new if pair.is_changed or not old else old for pair, old, new in scored if new]
+        return news
+
+    def _predict(self, predictor: Predictor, pairs: list[Pair], side: int) -> list[Answer]:
+        rows = [row.inputs for pair in pairs if (row := (pair.old, pair.new)[side])]
+        return predictor.predict(self._names, rows) if rows else []
+
+    def _differ(self, old: Answer, new: Answer) -> bool:
+        sides = ((each.value, *(each.probabilities or {}).values()) for each in (old, new))
+        return not are_close(
+            next(sides), next(sides), self._settings.prediction_tolerance, self._settings.absolute_tolerance
+        )
+
+    def _movement(self, scored: list[_Scored]) -> dict[str, Any]:
+        both = [(pair, old, new) for pair, old, new in scored if old and new]
+        changed = [(pair, old, new) for pair, old, new in both if self._differ(old, new)]
+        classifies = any(old.probabilities for _, old, _ in both)
+        step = 0 if classifies else _step([(old.value, pair.weight) for pair, old, _ in both])
+        return {
+            "rows": _rows(pair for pair, _, _ in both),
+            "changed": _rows(pair for pair, _, _ in changed),
+            "moved": _rows(pair for pair, old, new in changed if _matters(old.value, new.value, step)),
+        }
+
+    def _figures(self, scored: list[_Scored]) -> dict[str, Any]:
+        """A side of too few rows gets none, as they would give its values away."""
+        numbers = [
+            [
+                (answer.number, each.pair)
+                for each in scored
+                if (answer := (each.old, each.new)[side]) and answer.number is not None
+            ]
+            for side in (0, 1)
+        ]
+        spreads = [
+            metrics.spread([n for n, _ in side], [p.weight for _, p in side]) if side else (0, 0) for side in numbers
+        ]
+        span = span_of(each for each, side in zip(spreads, numbers, strict=True) if len(side) >= FEWEST_SUMMARISED)
+        judged = [_judged(scored, side) for side in (0, 1)]
+        metric = metrics.metric_for([*judged[0], *judged[1]])
+        figures: dict[str, Any] = {"span": span, "metric": metric}
+        for name, side, (mean, _), rows in zip(("before", "after"), numbers, spreads, judged, strict=True):
+            is_shown = len(side) >= self._fewest
+            error = metrics.error(metric, rows) if metric and len(rows) >= self._fewest else None
+            figures[f"mean_{name}"] = tidy(mean) if is_shown else None
+            figures[f"bins_{name}"] = binned((n for n, pair in side if pair.is_even), span) if span and is_shown else ()
+            figures[f"error_{name}"] = None if error is None else tidy(error)
+        return figures
+
+    def _with_verdict(
+        self, effect: PredictionEffect, scored: list[_Scored], budget: Budget, refit: refitting.Refit | None
+    ) -> PredictionEffect:
+        pairs = [each.pair for each in scored]
+        labels = [(pair, pair.old.label, pair.new.label) for pair in pairs if pair.old and pair.new]
+        step = _step([(old, pair.weight) for pair, old, _ in labels]) if effect.metric == "mean absolute error" else 0
+        relabelled = _rows(pair for pair, old, new in labels if pair.is_changed and _matters(old, new, step))
+        before = effect.error_before or 0
+        rise = (effect.error_after or 0) - before
+
+        def is_past(usual_error: float) -> bool:
+            is_worse = rise > budget.error * usual_error + self._settings.absolute_tolerance
+            return is_worse or max(effect.moved or 0, relabelled) > budget.moved * effect.rows
+
+        is_relabelled = any(not are_close(old, new, self._settings.tolerance, 0) for _, old, new in labels)
+        learns_anew = is_relabelled or effect.rows_added or effect.rows_removed
+        unrefitted: ModelVerdict = "moves" if is_past(before) or learns_anew else "within-budget"
+        if not refit:
+            return replace(effect, verdict=unrefitted)
+        try:
+            if not effect.metric:
+                raise InputError("Its predictions cannot be held against a label.", "Set its `label`.")
+            old = refitting.held_out_answers(refit, pairs, 0)
+            try:
+                new = refitting.held_out_answers(refit, pairs, 1)
+            except ModelRaisedError as error:
+                return replace(effect, verdict="fails", failure=f"When it is retrained: {error}")
+            refits = refitting.compared(effect.metric, old, new)
+        except DownwindError as error:
+            return replace(effect, verdict=unrefitted, failure=f"It could not be refitted. {error}")
+        usual_error = refits.before if before < _BY_HEART * refits.before else before
+        verdict: ModelVerdict = "retrain" if is_past(usual_error) else "within-budget"
+        if refits.is_too_good or not refits.is_within(budget.error):
+            verdict = "leak" if refits.is_too_good else "worse"
+        return replace(effect, verdict=verdict, error_retrained=tidy(refits.after), error_refitted=tidy(refits.before))
 
 
-def _in_common(old: list[Any], new: list[Any], relative: float, absolute: float) -> int:
-    """The size of the intersection of two bags."""
+def _aligned(pairs: Sequence[Pair], olds: Iterable[Answer], news: Iterable[Answer]) -> list[_Scored]:
+    old, new = iter(olds), iter(news)
+    return [
+        _Scored(pair, next(old, None) if pair.old else None, next(new, None) if pair.new else None) for pair in pairs
+    ]
 
-    def order(value: Any) -> tuple[Any, ...]:
-        if isinstance(value, tuple):
-            return 2, tuple(map(order, value))
-        return (0, value) if isinstance(value, int | float) else (1, repr(value))
 
-    def equal(one: Any, other: Any) -> bool:
-        if isinstance(one, tuple) and isinstance(other, tuple):
-            return len(one) == len(other) and all(map(equal, one, other))
-        are_numbers = isinstance(one, int | float) and isinstance(other, int | float)
-        if are_numbers and (isinstance(one, float) or isinstance(other, float)):
-            return math.isclose(one, other, rel_tol=relative, abs_tol=absolute)
-        return bool(one == other)
-
-    old, new, found = sorted(old, key=order), sorted(new, key=order), 0
-    while old and new:
-        if equal(old[-1], new[-1]):
-            found += 1
-            del old[-1], new[-1]
-        else:
-            (old if order(old[-1]) > order(new[-1]) else new).pop()
+def _judged(scored: Sequence[_Scored], side: int) -> list[Judged]:
+    """The base's labelled rows. One that the head has lost keeps its answer, so both sides have the same rows."""
+    found = []
+    for pair, old, new in scored:
+        answer = new if side and pair.new else old
+        if answer and answer.value is not None and pair.old and pair.old.label is not None:
+            found.append(Judged(answer, refitting.served(pair, side).label, pair.weight))
     return found
 
 
-def _figures(scored: list[Scored], judged: list[Scored], fewest: int) -> dict[str, Any]:
-    """A side of under `fewest` rows gets none, as they would give its values away."""
-    numbers = [[float(guess) for _, guess in side if isinstance(guess, int | float)] for side in scored]
-    span = span_of((fmean(side), pstdev(side)) for side in numbers if len(side) >= FEWEST_SUMMARISED)
-    answered = [[(guess, row.label) for row, guess in side if None not in (guess, row.label)] for side in judged]
-    metric = _metric([pair for side in answered for pair in side])
-    figures: dict[str, Any] = {"span": span, "metric": metric}
-    for name, values, pairs in zip(("before", "after"), numbers, answered, strict=True):
-        figures[f"mean_{name}"] = tidy(fmean(values)) if len(values) >= fewest else None
-        figures[f"bins_{name}"] = binned(values, span) if span and len(values) >= fewest else ()
-        errors = [_error(*pair) for pair in pairs] if metric else []
-        figures[f"error_{name}"] = tidy(fmean(errors)) if len(errors) >= fewest else None
-    return figures
+def _harms(scored: Sequence[_Scored], metric: ErrorMetric | None) -> list[tuple[Pair, float]]:
+    """How much a row's error rises. An AUC is of no single row, so for a classifier, how far its answer moves."""
+
+    def harm(row: Row, now: Row, old: Answer, new: Answer) -> float:
+        if old.number is None or new.number is None:
+            return float(old.value != new.value)
+        if metric == "mean absolute error" and None not in (row.label, now.label):
+            return max(metrics.loss(metric, Judged(new, now.label)) - metrics.loss(metric, Judged(old, row.label)), 0)
+        return abs(new.number - old.number)
+
+    found = [(pair, harm(pair.row, pair.new, old, new) if pair.new and new else 0) for pair, old, new in scored if old]
+    # Where no answer moves, the harm is that of the rows that are lost.
+    return found if any(each for _, each in found) else [(pair, float(not pair.new)) for pair, _ in found]
 
 
-def _metric(pairs: list[tuple[Any, Any]]) -> ErrorMetric | None:
-    if not pairs or any(isinstance(guess, tuple) for guess, _ in pairs):
-        return None
-    if all(isinstance(value, int | float) for pair in pairs for value in pair):
-        return "error rate" if all(value in (0, 1) for pair in pairs for value in pair) else "mean absolute error"
-    # A score cannot be held against the name of a class.
-    return None if any(isinstance(guess, float) for guess, _ in pairs) else "error rate"
+def _step(values: Sequence[tuple[Any, float]]) -> float:
+    """The least movement that matters."""
+    numbers = [(value, weight) for value, weight in values if isinstance(value, int | float)]
+    return _MATTERS * metrics.spread([n for n, _ in numbers], [w for _, w in numbers])[1] if numbers else 0
 
 
-def _error(guess: Any, label: Any) -> float:
-    are_numbers = isinstance(guess, int | float) and isinstance(label, int | float)
-    return float(abs(guess - label) if are_numbers else str(guess).lower() != str(label).lower())
+def _matters(old: Any, new: Any, step: float) -> bool:
+    return bool(abs(new - old) > step if isinstance(old, int | float) and isinstance(new, int | float) else old != new)
+
+
+def _rows(pairs: Iterable[Pair]) -> int:
+    return round(sum(pair.weight for pair in pairs))

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from downwind.config import Config
 from downwind.config.settings import ModelSettings
 from downwind.lineage import Asset, Graph
 from downwind.lineage.links import ANY_COLUMN, Link
 from downwind.lineage.ml import Model
+from downwind.measure.models.predictors import Predictor
 
 
 class TableInput(NamedTuple):
@@ -24,13 +24,15 @@ class TableInput(NamedTuple):
         return any(link.role == "training" for link in self.links)
 
 
-def declared(graph: Graph, config: Config, model: Model) -> ModelSettings:
-    """All that `[models]` says of it, the more exact name having the last word."""
-    found = ModelSettings()
-    fitting = {name: fit for name in sorted(config.models) if (fit := graph.models.fit(model.asset, name))}
-    for name in sorted(fitting, key=fitting.__getitem__):
-        found = replace(found, **{key: value for key, value in asdict(config.models[name]).items() if value})
-    return found
+def as_stated(settings: ModelSettings, predictor: Predictor) -> ModelSettings:
+    """A model that knows its features gets exactly those."""
+    return replace(settings, columns=tuple(predictor.features)) if predictor.features else settings
+
+
+def stated_features(model: Model, settings: ModelSettings) -> list[str]:
+    """In order, and spelled as the settings, its signature or its code has them. Empty if none lists them."""
+    listed = settings.columns or model.signature
+    return [name for name in listed if name.lower() != label_of(model)]
 
 
 def tables_read(graph: Graph, model: Model) -> list[TableInput]:
@@ -48,17 +50,19 @@ def tables_read(graph: Graph, model: Model) -> list[TableInput]:
 def features_of(
     model: Model, settings: ModelSettings, read: TableInput, columns: Collection[str], key: Collection[str] = ()
 ) -> dict[str, str]:
-    """For each name that the model takes, the column, in lower case like `columns`. The table may lack it."""
-    label = label_of(model)
-    if stated := settings.columns or model.signature:
-        named = {name: name.lower() for name in stated if name.lower() != label}
-        return {name: own if own in columns else read.renamed.get(own, own) for name, own in named.items()}
+    """For each name that the model takes, the column, in lower case. The table, which has `columns`, may lack it."""
+    label, spelled = label_of(model), {name.lower(): name for name in columns}
+    if stated := stated_features(model, settings):
+        named = {name: name.lower() for name in stated}
+        if not settings.columns:  # only those keep their letter case, and all capitals are a warehouse's doing
+            named = {own if spelled.get(own, own).isupper() else spelled.get(own, own): own for own in named.values()}
+        return {name: own if own in spelled else read.renamed.get(own, own) for name, own in named.items()}
     known = [link for link in read.links if link.columns is not None]
     listed = {name.lower() for link in known for name in link.columns or ()}
     if not known or ANY_COLUMN in listed:
         excluded = {name.lower() for link in known for name in link.excluded}
-        listed = listed - {ANY_COLUMN} | set(columns).difference(excluded, key)
-    return {name: name for name in (*columns, *sorted(listed)) if name in listed and name != label}
+        listed = listed - {ANY_COLUMN} | set(spelled).difference(excluded, key)
+    return {spelled.get(name, name): name for name in (*spelled, *sorted(listed)) if name in listed and name != label}
 
 
 def label_of(model: Model) -> str | None:

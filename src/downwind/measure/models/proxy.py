@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import date
 from decimal import Decimal
-from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -20,15 +19,6 @@ Examples = Sequence[Sequence[Any]]
 _NUMBERS = int | float | Decimal
 _MOST_CLASSES = 20
 _MOST_CATEGORIES = 200
-_Z_95 = 1.96
-
-
-class Scores(NamedTuple):
-    classifies: bool
-    stale: float
-    fresh: float
-    low: float
-    high: float
 
 
 class Proxy:
@@ -56,22 +46,8 @@ class Proxy:
             predicted = self._model.predict(self._matrix(rows)).tolist()
         return [self._classes[each] for each in predicted] if self.classifies else list(predicted)
 
-    def errors(self, rows: Examples) -> list[float]:
-        pairs = zip(self.predict(rows), (row[-1] for row in rows), strict=True)
-        return [float(guess != truth if self.classifies else abs(guess - float(truth))) for guess, truth in pairs]
-
     def _matrix(self, rows: Examples) -> Any:
         return np.array([[_encoded(row[at], codes) for at, codes in self._codes.items()] for row in rows], dtype=float)
-
-
-def compare(stale: Examples, fresh: Examples, held_out: Examples) -> Scores:
-    """Train on each set and score both on the same rows. The interval is that of the paired differences."""
-    labels = [row[-1] for row in (*fresh, *held_out)]
-    proxies = Proxy(stale, labels), Proxy(fresh, labels)
-    without, with_all = (proxy.errors(held_out) for proxy in proxies)
-    differences = [a - b for a, b in zip(without, with_all, strict=True)]
-    mean, margin = fmean(differences), _Z_95 * stdev(differences) / math.sqrt(len(differences))
-    return Scores(proxies[0].classifies, fmean(without), fmean(with_all), mean - margin, mean + margin)
 
 
 def _codes(values: Sequence[Any]) -> dict[str, int]:

@@ -5,18 +5,20 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
+from downwind.config.settings import ModelSettings
 from downwind.errors import DownwindError, InputError
 from downwind.lineage import Asset, Graph
 from downwind.lineage.ml import Model
 from downwind.lineage.project import ProjectLinks
-from downwind.measure.models.examples import finite
-from downwind.measure.models.inputs import TableInput, declared, features_of, label_of, tables_read
-from downwind.measure.tables.columns import SharedColumn, columns_of, digest_of, is_drawn
-from downwind.measure.tables.compose import Composer
+from downwind.measure.models.inputs import TableInput, features_of, label_of, tables_read
+from downwind.measure.models.rows import fetch, finite
+from downwind.measure.tables.columns import SharedColumn, columns_of, digest_of
+from downwind.measure.tables.compose import Composer, with_ctes
 from downwind.measure.tables.guards import GuardedWarehouse
 from downwind.project import nearby_project
 from downwind.project.nodes import Project
@@ -51,24 +53,35 @@ class Stall:
     sample: Callable[[Sequence[str], int], TimedRows]
 
 
-def training_rows(graph: Graph, model: Model, stall: Stall) -> TimedRows:
+class Training(NamedTuple):
+    """`features` name the values of each row. They are None unless those are just what the model takes."""
+
+    rows: TimedRows
+    features: list[str] | None = None
+
+
+def training_rows(graph: Graph, model: Model, settings: ModelSettings, stall: Stall) -> Training:
     """Computed by the project's SQL where that is at hand; else taken from the source, if it has the label as it is."""
     if label_of(model) is None:
         raise InputError("Its label is not known.", _hint(model))
     reads = sorted(tables_read(graph, model), key=lambda read: not read.is_training)
     failure = None
     try:
-        if (project := nearby_project(graph.config)) and (rows := _computed(graph, project, model, reads, stall)):
-            return rows
+        if (project := nearby_project(graph.config)) and (
+            found := _computed(graph, project, model, settings, reads, stall)
+        ).rows:
+            return found
     except DownwindError as error:
         failure = error
     try:
-        return _copied(graph, model, reads, stall)
+        return Training(_copied(graph, model, settings, reads, stall))
     except InputError as error:
         raise failure or error from None
 
 
-def _computed(graph: Graph, project: Project, model: Model, reads: list[TableInput], stall: Stall) -> TimedRows:
+def _computed(
+    graph: Graph, project: Project, model: Model, settings: ModelSettings, reads: list[TableInput], stall: Stall
+) -> Training:
     links = graph.project or ProjectLinks(project, None, graph.assets, graph.names)
     stalled = set(reachable([node.name for node in links.nodes_of(stall.table)], project.readers))
 
@@ -86,31 +99,30 @@ def _computed(graph: Graph, project: Project, model: Model, reads: list[TableInp
         own_time = stall.time_column.lower()
         times = [own_time, *(name for name in columns if origins(read.table, name)[0] == {own_time})]
         time = next((columns[name] for name in times if name in columns), None)
-        features = features_of(model, declared(graph, graph.config, model), read, columns).values()
-        wanted = [columns[name] for name in (*features, label_of(model)) if name in columns]
+        features = features_of(model, settings, read, [column.name for column in columns.values()])
+        wanted = [columns[name] for name in (*features.values(), label_of(model)) if name in columns]
         if time is None or label_of(model) not in columns or len(wanted) < 2:
             continue
 
-        recent = composed.select(*(column.reference.as_(f"c{n}") for n, column in enumerate([time, *wanted])))
+        recent = exp.select(*(column.reference for column in (time, *wanted))).from_(composed.name)
         if time.kind == "time":
             start = exp.Literal.string(f"{stall.history:%Y-%m-%d}")
             is_typed = stall.warehouse.engine.typed_literals
             recent = recent.where(time.reference >= (exp.cast(start, "date") if is_typed else start))
-        ((size,),) = warehouse.run(recent.select("COUNT(*)", append=False)).rows
-        if size > _SAMPLE_ROWS:
-            exact = [SharedColumn(c, c).hashable(0, warehouse.dialect) for c in columns.values() if c.kind != "float"]
-            recent = recent.where(is_drawn(digest_of(exact), _SAMPLE_ROWS / size))
-        timed = ((read_time(moment), tuple(map(finite, rest))) for moment, *rest in warehouse.run(recent).rows)
+        ((size,),) = warehouse.run(with_ctes(recent.select("COUNT(*)", append=False), composed)).rows
+        exact = [SharedColumn(c, c).hashable(0, warehouse.dialect) for c in columns.values() if c.kind != "float"]
+        drawn = fetch(warehouse, [composed], recent, digest_of(exact), _SAMPLE_ROWS / max(size, 1))
+        timed = ((read_time(moment), tuple(map(finite, rest))) for _, moment, *rest in drawn)
         kept = [(moment, row) for moment, row in timed if moment and moment > stall.history]
-        return sorted(kept, key=lambda pair: (pair[0], repr(pair[1])))
-    return []
+        return Training(sorted(kept, key=itemgetter(0)), list(features) if len(wanted) > len(features) else None)
+    return Training([])
 
 
-def _copied(graph: Graph, model: Model, reads: list[TableInput], stall: Stall) -> TimedRows:
+def _copied(graph: Graph, model: Model, settings: ModelSettings, reads: list[TableInput], stall: Stall) -> TimedRows:
     """Any column behind a feature will do for a stand-in. The label has to be the very same, as it sets the unit."""
     spelled = {name.lower(): name for name in stall.source_columns}
     origins, label = _origins(graph, stall.source), label_of(model) or ""
-    settings, lacking = declared(graph, graph.config, model), label
+    lacking = label
     for read in reads:
         behind, is_copy = origins(read.table, label)
         if not behind & spelled.keys():

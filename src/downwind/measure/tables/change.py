@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from functools import cache, cached_property
+from pathlib import Path
 from threading import Lock
 
 from sqlglot import exp
@@ -74,6 +75,7 @@ class MeasuredChange:
     show_values: bool = False
     catalogued: Callable[[str], tuple[str, ...] | None] = lambda name: None
     period: str = "month"
+    folder: Path = Path()
 
     def __post_init__(self) -> None:
         self._reading = Lock()  # a project renders and binds lazily, on one thread at a time
@@ -194,7 +196,7 @@ class MeasuredChange:
         revisions, checkout = self.revisions, self.revisions.checkout
         project = revisions.head if side == "head" else revisions.base
         files = (checkout.head if side == "head" else checkout.base) if checkout else None
-        return Composer(side, project, self._stored, self.warehouse.engine, self.now, files, self.period)
+        return Composer(side, project, self._stored, self.warehouse.engine, self.now, files, self.period, self.folder)
 
     def _stored_name(self, name: str) -> tuple[str, ...] | None:
         """None for what is inlined. That is the same on both sides, so a stale table cannot pass for a change."""

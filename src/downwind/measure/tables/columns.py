@@ -37,6 +37,7 @@ _BY_CODE: dict[str, dict[ValueKind, tuple[int, ...]]] = {
 # Strings that differ only in how long they may be.
 _STRINGS = {"postgres": (25, 1043), "redshift": (25, 1043), "mysql": (15, 249, 250, 251, 252, 253, 254)}
 _CAPACITY = re.compile(r"(?<=varchar)\(\d+\)|(?<=decimal\()\d+")
+_NESTED_DOUBLE = re.compile(r"\bdouble(?=[\[,)])")
 _REDSHIFT_SUPER = "4000"
 # Where a collation is known that tells all strings apart. Elsewhere, their hashes are compared.
 _BYTEWISE = {"duckdb": "C", "postgres": "C", "sqlite": "BINARY"}
@@ -114,7 +115,13 @@ def _as_text(column: TypedColumn, dialect: str) -> exp.Expr:
         return exp.case().when(column.reference.is_(exp.null()).not_(), written)
     if dialect == "redshift" and column.type == _REDSHIFT_SUPER:  # a cast makes NULL of an object or an array
         return exp.Anonymous(this="JSON_SERIALIZE", expressions=[column.reference])
-    return exp.cast(column.reference, "text")
+    text = exp.cast(column.reference, "text")
+    if dialect == "duckdb" and _NESTED_DOUBLE.search(column.type) and "decimal" not in column.type:
+        # Ten places leave out the noise in its floats. What no decimal can hold is compared as it is.
+        exact = exp.DataType.build(_NESTED_DOUBLE.sub("decimal(38, 10)", column.type), dialect=dialect)
+        is_unusual = exp.RegexpLike(this=text, expression=exp.Literal.string(r"nan|inf|\de[+-]"))
+        return exp.case().when(is_unusual, text).else_(exp.cast(exp.Cast(this=column.reference, to=exact), "text"))
+    return text
 
 
 def digest_of(values: Sequence[exp.Expr]) -> exp.Expr:
@@ -127,7 +134,12 @@ def digest_of(values: Sequence[exp.Expr]) -> exp.Expr:
 
 
 def is_drawn(digest: exp.Expr, share: float) -> exp.Expr:
-    return exp.LT(this=digest, expression=exp.Literal.string(f"{max(int(share * 16**8), 1):08x}"))
+    return exp.LT(this=digest, expression=exp.Literal.string(draw_limit(share)))
+
+
+def draw_limit(share: float) -> str:
+    """This share of all digests sorts before it."""
+    return f"{max(int(share * 16**8), 1):08x}"
 
 
 def columns_of(model: Composed, warehouse: GuardedWarehouse) -> dict[str, TypedColumn]:

@@ -15,7 +15,8 @@ from downwind.report.measure import ColumnMeasurement, Measurement, Summary
 class Comparison:
     """`anchors` are the columns that the change cannot affect, which tell rows apart where there is no key.
 
-    Once it is measured, `flat` are the `columns` that do not vary on one side or the other.
+    Once it is measured, `flat` are the `columns` that do not vary on one side or the other, and `repeated_key`
+    is a key that holds at the base alone.
     """
 
     model: str
@@ -27,6 +28,7 @@ class Comparison:
     window: str | None = None
     show_values: bool = False
     flat: set[SharedColumn] = field(default_factory=set, init=False)
+    repeated_key: Sequence[SharedColumn] = field(default=(), init=False)
     _sample: str | None = field(default=None, init=False)
 
     def measure(self) -> Measurement:
@@ -43,6 +45,7 @@ class Comparison:
             moved = pairing.added or pairing.removed
             differing.update(column for column in self.columns if moved or pairing.columns[column].changed)
         else:
+            self.repeated_key = self.key if self.key and sides.is_unique_at_the_base(self.key) else ()
             self.key = ()
             pairing = self._as_bags(differing, spans, size)
         sample = ", and ".join(filter(None, (self.window, self._sample))) or None
@@ -67,6 +70,7 @@ class Comparison:
             rows_before=before.rows,
             rows_after=after.rows,
             key=tuple(column.name for column in self.key) or None,
+            repeated_key=tuple(column.name for column in self.repeated_key) or None,
             rows_added=pairing.added if self.key else None,
             rows_removed=pairing.removed if self.key else None,
             rows_paired=pairing.paired if self.key else None,

@@ -1,9 +1,12 @@
 """A model of one revision as one query: what a change touches is inlined, and the rest is read from the warehouse."""
 
+import glob
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -49,7 +52,8 @@ def with_ctes(query: exp.Select, *models: Composed) -> exp.Select:
 class Composer:
     """`side` starts the name of each CTE. `stored` gives the name of a table in the warehouse, unless it is inlined.
 
-    `files` are the repository's, for the rows of a seed. A metric is composed with a row for each `period`.
+    `files` are the repository's, for the rows of a seed. A metric is composed with a row for each `period`. On DuckDB,
+    the path of a file starts at `folder`, where the project is built.
     """
 
     def __init__(
@@ -61,7 +65,9 @@ class Composer:
         now: datetime,
         files: Files | None = None,
         period: str = "month",
+        folder: Path = Path(),
     ) -> None:
+        self._folder = folder
         self._side, self._project, self._stored = side, project, stored
         self._engine, self._now, self._files, self._period = engine, now, files, period
         self._models: dict[str, tuple[exp.CTE, list[str]]] = {}
@@ -112,6 +118,9 @@ class Composer:
                 if column.catalog or (column.db and self._project.resolve((column.db.lower(), column.table.lower()))):
                     column.set("catalog", None)
                     column.set("db", None)
+            for path in files_named(query) if self._engine.dialect == "duckdb" else ():
+                if glob.glob(located := os.path.normpath(self._folder.absolute() / path.name), recursive=True):  # noqa: PTH207
+                    path.set("this", located)
             query = pinned(query, self._now, self._dialect(name))
             self._models[name] = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(alias))), parents
         return self._models[name]
@@ -153,6 +162,16 @@ class Composer:
         for hint in list(query.find_all(exp.Hint)):  # one can lift the server's time limit
             hint.pop()
         return query
+
+
+def files_named(tree: exp.Expr) -> Iterator[exp.Literal | exp.Identifier]:
+    """What DuckDB may take for the path or the address of a file."""
+    for table in tree.find_all(exp.Table):
+        if isinstance(table.this, exp.Func):
+            for first in list(table.this.iter_expressions())[:1]:
+                yield from (literal for literal in first.find_all(exp.Literal) if literal.is_string)
+        elif "." in table.name:
+            yield table.this
 
 
 def _runnable_sql(table: Table, node: Node) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from sqlglot import exp
 
 from downwind.errors import InputError, QueryFailedError, QueryTimeoutError, WarehouseError
-from downwind.measure.tables.compose import Composed
+from downwind.measure.tables.compose import Composed, files_named
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.warehouse import Result, Warehouse
 from downwind.warehouse.trust import Trust
@@ -138,7 +138,7 @@ def _confine(connection: DriverConnection, trusted: list[exp.CTE], trust: Trust)
     for (view,) in connection.execute("SELECT sql FROM duckdb_views() WHERE NOT internal").fetchall():
         with suppress(UnreadableSqlError):
             trees.append(parse(view, "duckdb"))
-    named = sorted({path for tree in trees for path in _paths(tree)})
+    named = sorted({path.name for tree in trees for path in files_named(tree)})
     matches = [found for path in named for found in glob.glob(path, recursive=True)]  # noqa: PTH207
     _refuse_suspects(trust, matches)
     remote = [path for path in named if "://" in path]
@@ -150,15 +150,6 @@ def _confine(connection: DriverConnection, trusted: list[exp.CTE], trust: Trust)
         folders = [path.partition("*")[0].rpartition("/")[0] + "/" for path in remote if "*" in path]
         connection.execute("SET allowed_directories = ?", [folders])
     connection.execute("SET enable_external_access = false")
-
-
-def _paths(tree: exp.Expr) -> Iterator[str]:
-    for table in tree.find_all(exp.Table):
-        if isinstance(table.this, exp.Func):
-            for first in list(table.this.iter_expressions())[:1]:
-                yield from (literal.name for literal in first.find_all(exp.Literal) if literal.is_string)
-        elif "." in table.name:
-            yield table.name
 
 
 def _capped(connection: DriverConnection, sql: str, max_bytes: int) -> Mapping[str, Any]:

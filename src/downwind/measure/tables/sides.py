@@ -154,6 +154,31 @@ class Sides:
         fans_out = sizes is not None and (paired + removed, paired + added) != sizes
         return Pairing(not (repeated or fans_out), paired, removed, added, changed, each)
 
+    def is_unique_at_the_base(self, key: Sequence[SharedColumn]) -> bool:
+        names = _list(*(f"c{place}" for place in range(len(key))))
+        return not self._run(
+            f"SELECT 1 FROM olds GROUP BY {names} HAVING COUNT(*) > 1 LIMIT 1", key, SharedColumn.comparable
+        )
+
+    def changed_keys(self, columns: Sequence[SharedColumn], key: Sequence[SharedColumn]) -> exp.Select:
+        """A subquery: the digest of the key of each row that comes, goes or differs in these columns."""
+        values, keys = ([f"{letter}{at}" for at in range(len(part))] for letter, part in (("c", columns), ("k", key)))
+        same = " AND ".join(
+            _equal(f"old_{v}", f"new_{v}", c, self.settings) for v, c in zip(values, columns, strict=True)
+        )
+        pairs = cast(exp.Select, parse(_grouped(values, keys, []))).select(*keys)
+        rows = [
+            self.rows(
+                side,
+                exp.Literal.number(side).as_("side"),
+                *map(exp.alias_, [*self.comparable(columns, side), *self.hashable(key, side)], [*values, *keys]),
+            )
+            for side in (0, 1)
+        ]
+        pairs = pairs.from_(exp.union(*rows, distinct=False).subquery("sides"))
+        differs = parse(f"CASE WHEN in_base = 1 AND in_head = 1 AND {same} THEN 0 ELSE 1 END = 1")
+        return exp.select(digest_of([exp.column(name) for name in keys])).from_(pairs.subquery("pairs")).where(differs)
+
     def _run(
         self, sql: str, columns: Sequence[SharedColumn], written: Callable[[SharedColumn, int, str], exp.Expr]
     ) -> list[tuple[Any, ...]]:

@@ -13,6 +13,7 @@ from downwind.render import anomalies, definitions, measurements, rebuild, table
 from downwind.render.html.layout import BOX_HEIGHT
 from downwind.render.html.lineage import Lineage
 from downwind.render.links import link
+from downwind.render.models import acceptances, model_rows
 from downwind.render.names import DisplayNames
 from downwind.render.paths import clarified
 from downwind.render.safety import printable, without_commands
@@ -42,6 +43,8 @@ def html(report: Report, *, catalog_ui: str | None = None) -> str:
         "tables": tables,
         "anomalies": anomalies,
         "measured": measurements,
+        "verdicts": model_rows(report),
+        "acceptances": acceptances(report),
         "sizes": sizes,
         "rebuild": rebuild,
         "clarified": clarified,

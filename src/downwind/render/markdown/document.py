@@ -5,6 +5,7 @@ from downwind.render.definitions import digests, other_edits, outcome, revision,
 from downwind.render.markdown.escaping import code, fenced, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
 from downwind.render.markdown.measurements import leading_size, measurements_section
+from downwind.render.markdown.models import models_section
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
 from downwind.render.safety import one_line
 from downwind.render.verdict import icon, verdict
@@ -27,6 +28,7 @@ def document(writer: MarkdownWriter) -> str:
     report = writer.report
     text = blocks(
         headline(report),
+        models_section(writer),
         leading_size(report),
         _list(writer, "Waived", _waived(report)),
         _tables(writer, report),

@@ -2,7 +2,8 @@
 
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, fold, table
-from downwind.render.measurements import effect_lines, measurements, table_lines
+from downwind.render.measurements import input_lines, measurements, table_lines
+from downwind.render.models import model_rows
 from downwind.render.verdict import open_findings
 from downwind.report import Report
 from downwind.support.words import count
@@ -10,7 +11,7 @@ from downwind.support.words import count
 
 def leading_size(report: Report) -> str:
     """With several findings, the table of who is hit comes before any of them, so the worst one's size goes first."""
-    findings = open_findings(report)
+    findings = [] if model_rows(report) else open_findings(report)
     return f"**{prose(findings[0].size)}**" if len(findings) > 1 and findings[0].size else ""
 
 
@@ -18,8 +19,8 @@ def measurements_section(writer: MarkdownWriter) -> str:
     lines = table_lines(writer.report)
     rows = [(code(subject), prose(words), prose(figures)) for subject, words, figures in lines[: writer.length]]
     body = blocks(
-        bullets([prose(words) for words in effect_lines(writer.report)], writer.length),
+        bullets([prose(words) for words in input_lines(writer.report)], writer.length),
         table(("Where", "What moves", "Before → after"), rows),
         f"{len(lines) - len(rows):,} more not listed here." if len(lines) > len(rows) else "",
     )
-    return fold(f"{count(len(measurements(writer.report)), 'model')} measured", body) if lines else ""
+    return fold(f"{count(len(measurements(writer.report)), 'table')} measured", body) if lines else ""

@@ -6,6 +6,7 @@ from downwind.render.terminal.edits import write_other_edits
 from downwind.render.terminal.findings import write_findings
 from downwind.render.terminal.freshness import write_tables
 from downwind.render.terminal.measurements import write_measurements
+from downwind.render.terminal.models import write_models
 from downwind.render.terminal.page import Page, Span, span
 from downwind.render.verdict import verdict
 from downwind.render.wording import changes_of, grouped_gaps, waived_reach, waiver_terms
@@ -19,6 +20,7 @@ def terminal(report: Report, *, width: int = 100, color: bool = False) -> str:
     page, names = Page(width, color), DisplayNames(report)
     level, summary = verdict(report)
     page.write(Span(f"{level.upper()}: ", f"bold {level}"), Span(summary, "bold"), hang="  ")
+    write_models(page, report)
     _write_list(page, "Waived", "waived", _waived(report))
     write_tables(page, report, names)
     write_findings(page, report, names)

@@ -1,6 +1,6 @@
-"""What was measured: the predictions, then the tables."""
+"""What was measured: the inputs of the ML models that were not run, then the tables."""
 
-from downwind.render.measurements import effect_lines, table_lines
+from downwind.render.measurements import input_lines, table_lines
 from downwind.render.terminal.page import Page, Span, joined, span
 from downwind.report import Report
 
@@ -8,7 +8,7 @@ _LISTED = 12
 
 
 def write_measurements(page: Page, report: Report) -> None:
-    effects, tables = effect_lines(report), table_lines(report)
+    effects, tables = input_lines(report), table_lines(report)
     if tables:
         page.blank()
         page.write(Span("Measured", "bold"))

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from downwind.checks.review.authorship import Authorship
+from downwind.checks.review.measured.base_copy import copy_base
 from downwind.checks.review.measured.predicting import trusted_for_running, warehouse_trust
 from downwind.checks.review.measured.scoring import ModelScore, ModelScorer
 from downwind.checks.review.request import MeasureOptions, ReviewRequest
 from downwind.checks.warehouse_table import full_name
 from downwind.errors import DownwindError
 from downwind.lineage import Asset, Note
+from downwind.measure.models.predictors import Source
 from downwind.measure.tables.change import MeasuredChange, MeasuredTable, measurable
 from downwind.measure.tables.evidence import Evidence
 from downwind.measure.tables.metrics import measure_metrics
@@ -36,6 +41,7 @@ class Measurer:
     run: Run
     warehouses: Warehouses
     show_values: bool
+    scratch: Path
     tables: dict[str, MeasuredTable] = field(default_factory=dict)
     figures: dict[str, MetricFigures] = field(default_factory=dict)
     change: MeasuredChange | None = None
@@ -90,9 +96,15 @@ class Measurer:
 
     def score(self, model: Asset) -> ModelScore:
         if self.change and self.evidence and model not in self._scores:
-            scorer = ModelScorer(self.request, self.run.graph, self.change, self.tables, self.evidence)
+            scorer = ModelScorer(
+                self.request.config, self.run.graph, self.change, self.tables, self.evidence, lambda: self._base
+            )
             self._scores[model] = scorer.score(model)
         return self._scores.get(model, ModelScore())
+
+    @cached_property
+    def _base(self) -> Source:
+        return copy_base(Authorship(self.request, self.revisions), self.scratch)
 
     def _open(self, model: str) -> MeasuredChange:
         base, graph = self.revisions.base, self.run.graph
@@ -108,7 +120,14 @@ class Measurer:
 
         settings = self.request.config.measure
         return MeasuredChange(
-            self.revisions, self.analysis, warehouse, settings, self.run.now, self.show_values, catalogued
+            self.revisions,
+            self.analysis,
+            warehouse,
+            settings,
+            self.run.now,
+            self.show_values,
+            catalogued,
+            folder=self.request.folder,
         )
 
 
@@ -121,8 +140,11 @@ def open_measurer(
     if options.only_explains and not (urls or config.warehouses):  # the SQL can be written without an address
         urls = {_platform(revisions): f"{revisions.base.dialect}://"}
     trust = warehouse_trust(request, revisions)
-    with open_warehouses(config, urls, request.base, config.measure.timeout, trust) as warehouses:
-        yield Measurer(request, revisions, analysis, run, warehouses, options.show_values)
+    with (
+        open_warehouses(config, urls, request.base, config.measure.timeout, trust) as warehouses,
+        TemporaryDirectory(prefix="downwind-", ignore_cleanup_errors=True) as scratch,
+    ):
+        yield Measurer(request, revisions, analysis, run, warehouses, options.show_values, Path(scratch).resolve())
 
 
 def _platform(revisions: Revisions) -> str:

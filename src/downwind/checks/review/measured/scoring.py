@@ -1,32 +1,33 @@
 """Scores an ML model that a change reaches: finds the rows that it is given, and who can predict from them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from downwind.checks.review.measured.predicting import edited_code
-from downwind.checks.review.request import ReviewRequest
-from downwind.config.settings import ModelSettings
+from msgspec.structs import replace
+
+from downwind.config import Config
+from downwind.config.settings import Budget, ModelSettings
 from downwind.errors import DownwindError, InputError
 from downwind.lineage import Asset, Graph, Note
 from downwind.lineage.links import ANY_COLUMN
 from downwind.lineage.ml import Model
 from downwind.measure.models.effects import ScoredTable
-from downwind.measure.models.inputs import TableInput, declared, features_of, label_of, tables_read
-from downwind.measure.models.predictors import Predictor
+from downwind.measure.models.inputs import TableInput, as_stated, features_of, label_of, stated_features, tables_read
+from downwind.measure.models.predictors import Predictor, Source, open_predictor
 from downwind.measure.tables.change import MeasuredChange, MeasuredTable
 from downwind.measure.tables.evidence import Evidence, Trial
 from downwind.report.measure import PredictionEffect
 from downwind.sql.results import Place
-from downwind.support.durations import parse_duration
 from downwind.support.words import listing
 
 
 class ModelScore(NamedTuple):
-    """`is_unharmed` says that the model's own predictions show the change to be nothing to it."""
+    """It `passes` if it is shown to be within its budget, and `is_unharmed` if the change is nothing to it."""
 
     effect: PredictionEffect | None = None
+    passes: bool = False
     is_unharmed: bool = False
     notes: tuple[Note, ...] = ()
 
@@ -42,26 +43,46 @@ class _Feed(NamedTuple):
     def lacking(self) -> list[str]:
         return [name for name, column in self.features.items() if column not in self.table.shared]
 
+    def present(self) -> dict[str, str]:
+        where = self.table.measurement.model
+        if lost := [name for name in self.lacking if self.features[name] in self.table.lost]:
+            raise InputError(f"At the head, {where} lacks {listing(lost)}.")
+        if len(self.lacking) == len(self.features):
+            raise InputError(f"None of its inputs is a column of {where}.", "Set its `columns`.")
+        return {name: column for name, column in self.features.items() if name not in self.lacking}
+
 
 @dataclass
 class ModelScorer:
-    request: ReviewRequest
+    """`config` are the settings that can be trusted to name code, and `source` gives the files to run it from."""
+
+    config: Config
     graph: Graph
     change: MeasuredChange
     tables: Mapping[str, MeasuredTable]
     evidence: Evidence
+    source: Callable[[], Source]
 
     def score(self, asset: Asset) -> ModelScore:
         assert self.graph.project
         model = self.graph.models[asset]
-        settings = declared(self.graph, self.request.config, model)
+        settings = self.graph.models.declared(asset, self.config.models)
         reads = tables_read(self.graph, model)
         inputs = {node.name: read for read in reads for node in self.graph.project.nodes_of(read.table)}
+        if not self.tables.keys() & inputs:
+            return ModelScore()
+        notes: tuple[Note, ...] = ()
+        if settings.predict:
+            try:
+                with open_predictor(settings, self.config, self.change.show_values, self.source) as predictor:
+                    return self._by_model(model, as_stated(settings, predictor), inputs, predictor)
+            except DownwindError as error:
+                notes = (Note(f"{asset.name} was not run, so it has no verdict. {error}"),)
         try:
-            feed = self._feed(model, settings, inputs) if self.tables.keys() & inputs else None
-            return self._scored(model, settings, feed, inputs) if feed else ModelScore()
+            feed = self._feed(model, settings, inputs)
+            return ModelScore(ScoredTable(feed.table, feed.present(), label_of(model)).of_inputs(), notes=notes)
         except DownwindError as error:
-            return ModelScore(notes=(Note(f"{asset.name} was not scored. {error}"),))
+            return ModelScore(notes=notes or (Note(f"{asset.name} was not scored. {error}"),))
 
     def _feed(self, model: Model, settings: ModelSettings, inputs: dict[str, TableInput]) -> _Feed:
         if settings.query:
@@ -83,7 +104,9 @@ class ModelScorer:
         for name in sorted(self.tables.keys() & inputs):
             table, read = self.tables[name], inputs[name]
             key = [column.lower() for column in table.measurement.key or ()]
-            features = features_of(model, settings, read, [*table.shared, *sorted(table.lost)], key)
+            features = features_of(
+                model, settings, read, [*(column.name for column in table.shared.values()), *sorted(table.lost)], key
+            )
             yield _Feed(table, features, {name})
 
     def _queried(
@@ -98,45 +121,33 @@ class ModelScorer:
         covers = set(table.comparison.sides.models[1].tables)
         if covers.isdisjoint(self.tables):
             raise InputError("Its `query` reads no table that this change affects.", "Name them as the project does.")
-        own = [column for column in columns or table.shared if column.lower() in table.shared]
+        own = [table.shared[key].name for column in columns or table.shared if (key := column.lower()) in table.shared]
         left_out = {*model.label, *map(str.lower, excluded)}
-        names = [name for name in settings.columns or model.signature or own if name.lower() not in left_out]
+        names = stated_features(model, settings) or [name for name in own if name.lower() not in left_out]
         return _Feed(table, {name: name.lower() for name in names}, covers)
 
-    def _scored(self, model: Model, settings: ModelSettings, feed: _Feed, inputs: dict[str, TableInput]) -> ModelScore:
-        where = feed.table.measurement.model
-        if lost := [name for name in feed.lacking if feed.features[name] in feed.table.lost]:
-            raise InputError(f"At the head, {where} lacks {listing(lost)}.")
-        if not (present := {name: column for name, column in feed.features.items() if name not in feed.lacking}):
-            raise InputError(f"None of its inputs is a column of {where}.", "Set its `columns`.")
-        scored = ScoredTable(feed.table, present, label_of(model))
-        if not settings.predict:
-            return ModelScore(scored.by_proxy())
-        try:
-            if feed.lacking:
-                raise InputError(f"It takes {listing(feed.lacking)}, which {where} lacks.", "Give it a `query`.")
-            effect, answers = scored.by_model(self._predictor(settings.predict, settings.python))
-        except DownwindError as error:
-            note = Note(f"The `predict` of {model.asset.name} was not used, so a proxy stands in. {error}")
-            return ModelScore(scored.by_proxy(), notes=(note,))
-        reads = {place for name, read in inputs.items() for place in self._places_read(model, feed, name, read)}
-        only_scored = {place for place in reads if _is_only_scored(place, model, settings, feed, inputs[place.table])}
-        trial = Trial(effect, answers, feed.table, list(present.values()), reads, only_scored)
-        if not self.evidence.is_same_to_model(trial):
+    def _by_model(
+        self, model: Model, settings: ModelSettings, inputs: dict[str, TableInput], predictor: Predictor
+    ) -> ModelScore:
+        feed = self._feed(model, settings, inputs)
+        features, label = feed.present(), label_of(model)
+        if feed.lacking:
+            where = feed.table.measurement.model
+            raise InputError(f"It takes {listing(feed.lacking)}, which {where} lacks.", "Give it a `query`.")
+        effect, answers, doubt = ScoredTable(feed.table, features, label).by_model(
+            predictor, settings.budget or Budget()
+        )
+        if effect.verdict not in ("same", "within-budget"):
             return ModelScore(effect)
+        reads = {place for name, read in inputs.items() for place in self._places_read(model, feed, name, read)}
+        tried = _tried_columns(model, settings, feed, predictor, effect)
+        only_scored = {place for place in reads if _is_only_scored(place, tried, feed, inputs[place.table])}
+        trial = Trial(effect, answers, feed.table, list(features.values()), reads, only_scored, doubt)
         if objection := self.evidence.objection_to_model(trial):
-            note = Note(f"The predictions of {model.asset.name} did not move, which lowers nothing: {objection}.")
-            return ModelScore(effect, notes=(note,))
-        return ModelScore(effect, is_unharmed=True)
-
-    def _predictor(self, target: str, python: str | None) -> Predictor:
-        config = self.request.config
-        seconds = parse_duration(config.measure.timeout).total_seconds()
-        predictor = Predictor(target, config.folder, python or config.measure.python, seconds, self.change.show_values)
-        if not predictor.is_endpoint and (edited := edited_code(self.request, self.change.revisions)):
-            hint = "Serve the model at an endpoint, to have such changes scored."
-            raise InputError(f"This change edits {listing(edited, 3)}, which that code could load.", hint)
-        return predictor
+            return ModelScore(replace(effect, objection=objection))
+        # No prediction shows what a column does in the code that trains it.
+        is_all_known = not any(code.fits or code.reads for code in model.code) or effect.verdict == "same"
+        return ModelScore(effect, True, is_all_known and self.evidence.clears_model(trial))
 
     def _places_read(self, model: Model, feed: _Feed, name: str, read: TableInput) -> Iterator[Place]:
         """The affected places of one table that may matter to the model, and any other column of it that moved."""
@@ -151,13 +162,23 @@ class ModelScorer:
                 yield place
 
 
-def _is_only_scored(place: Place, model: Model, settings: ModelSettings, feed: _Feed, read: TableInput) -> bool:
-    """Only a stated input is known to be a feature, and code may use even that to filter, weight or derive."""
-    if place.table not in feed.covers or any(code.fits or code.reads for code in model.code):
+def _tried_columns(
+    model: Model, settings: ModelSettings, feed: _Feed, predictor: Predictor, effect: PredictionEffect
+) -> Sequence[str] | None:
+    """Those whose whole effect was seen. None if a function hides how the model's code filters, weights or derives."""
+    is_refitted = effect.error_retrained is not None
+    if not (predictor.is_saved or is_refitted) and any(code.fits or code.reads for code in model.code):
+        return None
+    features = feed.features.values() if settings.query or stated_features(model, settings) else ()
+    return [*features, *(model.label if is_refitted else ())]
+
+
+def _is_only_scored(place: Place, tried: Sequence[str] | None, feed: _Feed, read: TableInput) -> bool:
+    if place.table not in feed.covers or tried is None:
         return False
     if place.column is None:
         return True  # its rows were scored, and each of its columns that moved answers for itself
     column = place.column.lower()
     flows = (flow for link in read.links for flow in (link.columns or {}).get(read.table.column(column), ()))
-    is_stated = settings.query or ((settings.columns or model.signature) and column in feed.features.values())
-    return bool(is_stated) and column not in model.label and all(flow.by != "rows" for flow in flows)
+    is_queried = place.table != feed.table.measurement.model  # and so seen through whatever the query makes of it
+    return (is_queried or column in tried) and all(flow.by != "rows" for flow in flows)

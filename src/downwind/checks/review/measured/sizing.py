@@ -16,7 +16,7 @@ from downwind.measure.tables.evidence import Evidence
 from downwind.pipeline import Cause, Reach
 from downwind.pipeline.reach import reach, worst_first
 from downwind.project.metrics import is_semantic_name
-from downwind.report import Impact
+from downwind.report import Impact, Severity, rank
 from downwind.sql.results import Place
 from downwind.support.graphs import reachable
 
@@ -24,6 +24,8 @@ from downwind.support.graphs import reachable
 _OF_VALUES = ("redefined", "rows")
 _UNMOVED = "nothing that it reads moved when measured: low"
 _UNHARMED = "its predictions did not move when measured: low"
+_WITHIN_BUDGET = "the change is within the budget of the ML model: medium"
+_ALARMS = {"fails": "it raises on the new rows: high", "leak": "it is too good to be true after retraining: high"}
 _ADVICE = "What did not move was measured on today's data. Check that the same holds for rows yet to come."
 _MOST_NAMED = 2
 
@@ -41,31 +43,46 @@ def sized(
     is_about_values = cause.rule != "table-moved" and all(edit.kind in _OF_VALUES for edit in group.edits)
     evidence = measurer.evidence if is_about_values else None
     moved, objections = _still_reached(cause, group, measurer, evidence, unharmed) if evidence else (None, [])
+    passing = {Position(model) for model in models if scores[model.urn].passes}
+    at_risk = _still_reached(cause, group, measurer, evidence, passing)[0] if evidence and passing - unharmed else moved
 
     def rated(impact: Impact) -> Impact:
-        effect, is_unharmed, _ = scores.get(impact.urn, ModelScore())
+        score = scores.get(impact.urn, ModelScore())
         is_reached = moved is None or impact.urn in moved
-        if is_reached or (effect and not effect.changed):  # or else it is another cause that moves them
-            impact = structs.replace(impact, effect=effect)
-        if impact.severity == "low" or moved is None or (is_reached and not is_unharmed):
+        if is_reached or (score.effect and score.effect.verdict in (None, "same") and not score.effect.changed):
+            impact = structs.replace(impact, effect=score.effect)  # or else it is another cause that moves them
+        if impact.effect and impact.effect.verdict in _ALARMS and rank(impact.severity) < rank("high"):
+            return _with_severity(impact, "high", _ALARMS[impact.effect.verdict])
+        if impact.severity == "low" or moved is None or at_risk is None:
             return impact
-        return structs.replace(impact, severity="low", reasons=(*impact.reasons, _UNHARMED if is_reached else _UNMOVED))
+        if score.is_unharmed or not is_reached:
+            return _with_severity(impact, "low", _UNHARMED if is_reached else _UNMOVED)
+        if (score.passes or impact.urn not in at_risk) and impact.severity != "medium":
+            return _with_severity(impact, "medium", _WITHIN_BUDGET)
+        return impact
 
     impacts = [rated(impact) for impact in reached.impacts]
-    worst_effect = [wording.of_effect(impact.name, impact.effect) for impact in impacts if impact.effect][:1]
-    size = "; ".join([*_sizes(group, measurer), *worst_effect]) or None
+    scored = sorted(
+        ((impact.name, impact.effect) for impact in impacts if impact.effect), key=lambda s: wording.harm(s[1])
+    )
+    size = "; ".join([*_sizes(group, measurer), *(wording.of_effect(*worst) for worst in scored[:1])]) or None
     notes = (*objections, *(note for score in scores.values() for note in score.notes))
+    # A model that has a verdict has its own next step.
+    judged = {impact.urn for impact in impacts if impact.effect and impact.effect.verdict}
+    left = tuple(impact for impact in impacts if impact.urn not in judged and (moved is None or impact.urn in moved))
     advice = cause.advice
-    if moved is not None:
-        spared = {position.asset.urn for position in unharmed}
-        left = tuple(impact for impact in impacts if impact.urn in moved - spared)
-        if len(left) < len(impacts):
-            described = describe(cause, reached._replace(impacts=left)) if left else None
-            advice = [*(described.advice if described else ()), _ADVICE]
+    if len(left) < len(impacts):
+        described = describe(cause, reached._replace(impacts=left)) if left else None
+        is_lowered = moved is not None and any(impact.urn not in moved for impact in impacts)
+        advice = [*(described.advice if described else ()), *([_ADVICE] if is_lowered or unharmed else [])]
     return (
         replace(cause, size=size, advice=advice),
         reached._replace(impacts=tuple(sorted(impacts, key=worst_first)), doubts=(*reached.doubts, *notes)),
     )
+
+
+def _with_severity(impact: Impact, severity: Severity, reason: str) -> Impact:
+    return structs.replace(impact, severity=severity, reasons=(*impact.reasons, reason))
 
 
 def _still_reached(

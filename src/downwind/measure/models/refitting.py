@@ -1,0 +1,88 @@
+"""Refits a model on each side, to learn whether retraining would mend what a change does to it."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import stdev
+from typing import NamedTuple
+
+from downwind.errors import InputError
+from downwind.measure.models.metrics import Answer, Judged, error, guessing_error
+from downwind.measure.models.pairs import Pair, Row
+from downwind.measure.models.predictors import Inputs
+from downwind.report.measure import ErrorMetric
+
+#: Takes the training rows, their labels, and the rows to answer for.
+Refit = Callable[[Inputs, Sequence[object], Inputs], list[Answer]]
+
+_FEWEST_TO_LEARN = 15  # in each half
+_BLOCKS = 10  # the spread of a difference over this many parts of the rows gives its standard error
+_MOST_CHANCE = 0.04  # of the error: on few rows nothing is significant, and a large rise must still count
+_NEGLIGIBLE = 0.001  # of the error of guessing: between two nearly perfect fits, a ratio means nothing
+_TOO_GOOD = 0.5  # an edit to a feature that halves the error has seldom done it honestly
+_REAL_GAIN = 0.01  # of the error of guessing
+
+
+class Refits(NamedTuple):
+    """The errors of copies that learnt from each side. `rise` is in the base's unit; up to `chance`, it is noise."""
+
+    before: float
+    after: float
+    rise: float
+    chance: float
+    guessing: float
+
+    def is_within(self, budget: float) -> bool:
+        return self.rise <= max(budget * self.before, self.chance)
+
+    @property
+    def is_too_good(self) -> bool:
+        return -self.rise > max(_TOO_GOOD * self.before, _REAL_GAIN * self.guessing)
+
+
+def held_out_answers(refit: Refit, pairs: Sequence[Pair], side: int) -> list[Judged]:
+    """For each labelled row of the base, from a copy that learnt from the other half of this side's rows.
+
+    At the head, a row has the head's values, or the base's if it was lost: dropping the hard cases is no gain.
+    """
+    found = []
+    for half in (0, 1):
+        own = ((pair.old, pair.new)[side] for pair in pairs if pair.is_even and _half(pair) != half)
+        training = [row for row in own if row and row.label is not None]
+        asked = [
+            (served(pair, side), pair.weight)
+            for pair in pairs
+            if pair.old and _half(pair) == half and pair.old.label is not None
+        ]
+        if min(len(training), len(asked)) < _FEWEST_TO_LEARN:
+            raise InputError(f"The {('base', 'head')[side]} has too few labelled rows.")
+        answers = refit(
+            [row.inputs for row in training], [row.label for row in training], [row.inputs for row, _ in asked]
+        )
+        if any(answer.value is None for answer in answers):
+            raise InputError("Some answers of a refitted copy are missing or not finite.")
+        found += [Judged(answer, row.label, weight) for answer, (row, weight) in zip(answers, asked, strict=True)]
+    return found
+
+
+def served(pair: Pair, side: int) -> Row:
+    if not (side and pair.new):
+        return pair.row
+    return pair.new._replace(label=pair.row.label) if pair.new.label is None else pair.new
+
+
+def compared(metric: ErrorMetric, old: Sequence[Judged], new: Sequence[Judged]) -> Refits:
+    before, after = error(metric, old), error(metric, new)
+    if before is None or after is None:
+        raise InputError("Its label has only one value.")
+    guessing = guessing_error(metric, old)
+    # A label in another unit has errors in that unit.
+    scale = guessing / (guessing_error(metric, new) or 1) if metric == "mean absolute error" else 1
+    parts = ((error(metric, old[at::_BLOCKS]), error(metric, new[at::_BLOCKS])) for at in range(_BLOCKS))
+    rises = [b * scale - a for a, b in parts if a is not None and b is not None]
+    noise = 2 * stdev(rises) / math.sqrt(len(rises)) if len(rises) > 1 else 0
+    chance = max(min(noise, _MOST_CHANCE * before), _NEGLIGIBLE * guessing)
+    return Refits(before, after, after * scale - before, chance, guessing)
+
+
+def _half(pair: Pair) -> int:
+    return int(pair.row.draw[-1], 16) % 2

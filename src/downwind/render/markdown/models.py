@@ -1,0 +1,33 @@
+"""The verdict on each ML model, which a measured review leads with."""
+
+from downwind.render.markdown.escaping import code, prose
+from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, table
+from downwind.render.models import acceptances, model_rows
+from downwind.render.verdict import icon
+
+_LISTED = 20
+
+
+def models_section(writer: MarkdownWriter) -> str:
+    rows = model_rows(writer.report)
+    shown = rows[: writer.at_most(_LISTED)]
+    cells = [
+        (
+            f"{icon(row.tone)}&nbsp;**{row.verdict}**",
+            writer.asset(row.impact),
+            *(row.metric, row.today, row.merged, row.retrained),
+            writer.people(row.impact.owners, 2),
+            prose(row.next_step),
+        )
+        for row in shown
+    ]
+    particulars = [
+        f"{writer.asset(row.impact)}: {prose(' '.join(row.particulars))}" for row in shown if row.particulars
+    ]
+    accepting = acceptances(writer.report)[: writer.at_most(_LISTED)]
+    return blocks(
+        table(("Verdict", "ML model", "Measure", "Today", "Merged", "Retrained", "Owner", "Next step"), cells),
+        f"{len(rows) - len(shown):,} more not listed here." if len(rows) > len(shown) else "",
+        bullets(particulars, len(particulars)),
+        *(f"To accept it, add {code(line)} to {code(file)}." for file, line in accepting),
+    )

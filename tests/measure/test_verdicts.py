@@ -1,0 +1,206 @@
+"""Models as teams save them, made by the real libraries."""
+
+import pickle
+import shutil
+from pathlib import Path
+
+import joblib
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from tests.measure.weather import Measured
+from tests.support.cli import report, run
+from tests.support.databases import database_file
+from tests.support.repos import git, pull_request, write
+
+ROWS = 3000
+FEATURES = ["Km", "kilos", "depot"]
+NUMBERS = FEATURES[:2]
+SQL = "models/parcels.sql"
+
+
+def parcels():
+    draw = np.random.default_rng(0)
+    rows = pd.DataFrame({"id": range(ROWS), "Km": draw.uniform(1, 40, ROWS), "kilos": draw.uniform(1, 9, ROWS)})
+    rows["depot"] = draw.choice(["east", "north", "west"], ROWS)
+    rows["minutes"] = 3 * rows["Km"] + rows["kilos"] + 9 * (rows["depot"] == "west") + draw.normal(0, 5, ROWS)
+    rows["late"] = rows["minutes"] + draw.normal(0, 25, ROWS) > 80
+    return rows
+
+
+PARCELS = parcels()
+CATEGORIES = PARCELS[FEATURES].astype({"depot": "category"})
+
+
+def pipeline(estimator, label):
+    prepare = make_column_transformer((StandardScaler(), NUMBERS), (OneHotEncoder(), ["depot"]))
+    return make_pipeline(prepare, estimator).fit(PARCELS[FEATURES], PARCELS[label])
+
+
+def select(rest="", **columns):
+    return f"select {', '.join(f'{columns.get(name, name)} as {name}' for name in PARCELS)} from feed {rest}"
+
+
+class Team:
+    """The saved model is outside git, unless it is put among the `files`."""
+
+    def __init__(self, save, label="minutes", settings="", predict="model.bin"):
+        database = database_file("duckdb")
+        PARCELS.to_csv("feed.csv", index=False)
+        database.execute("create table feed as from 'feed.csv'")
+        save("saved")
+        self.files = {
+            "dbt_project.yml": "name: post\nprofile: post\n",
+            "profiles.yml": "post:\n  outputs:\n    prod: {type: duckdb, schema: main}\n",
+            SQL: select(),
+            "models/parcels.yml": "models: [{name: parcels, columns: [{name: id, data_tests: [unique]}]}]",
+            "downwind.toml": f"[warehouses]\nduckdb = '{database.url}'\n[models.transit]\ndeployed = true\n"
+            f"training_tables = ['parcels']\nlabel = '{label}'\npredict = '{predict}'\n{settings}",
+        }
+
+    def request(self, sql, files=None):
+        shutil.rmtree("repo", ignore_errors=True)
+        root = pull_request(Path("repo").resolve(), self.files, {SQL: sql} | (files or {}))
+        if not (root / "model.bin").exists():
+            shutil.copy("saved", root / "model.bin")
+        return ["review", root, "--base", "main", "--measure"]
+
+    def review(self, sql, files=None):
+        return Measured(report(*self.request(sql, files)))
+
+
+def regression(**options):
+    return Team(lambda path: joblib.dump(pipeline(Ridge(), "minutes"), path), **options)
+
+
+@pytest.mark.parametrize(
+    ("sql", "verdict", "severity"),
+    [
+        (select(Km="abs(Km)"), "same", "low"),
+        (select(Km="if(id = 7, Km + 20, Km)"), "within-budget", "medium"),
+        (select(Km="Km / 1.609"), "retrain", "critical"),
+        (select(minutes="minutes / 60"), "retrain", "critical"),
+        (select(Km="round(Km / 20) * 20"), "worse", "critical"),
+        (select("where depot <> 'west'"), "worse", "critical"),
+        (select(kilos="if(id < 5, null, kilos)"), "fails", "critical"),
+        (select(kilos="minutes / 10"), "leak", "critical"),
+    ],
+)
+def test_each_verdict(sql, verdict, severity):
+    got = regression().review(sql)
+    assert (got.effect["verdict"], got.severity) == (verdict, severity), (got.notes, got.effect)
+
+
+def test_every_format_leads_with_the_verdict_and_the_line_that_it_gives_accepts_the_finding():
+    team, sql = regression(), select(Km="Km * if(depot = 'east', 2, 1)")
+    arguments, line = team.request(sql), "-- downwind: accept Km: REASON"
+    for form in ("text", "markdown", "html"):
+        text = " ".join(run(*arguments, "--format", form).stdout.lower().split())
+        assert text.index("retrain") < text.index("hurt most where depot is east") < text.index(line.lower())
+    assert run(*team.request(f"{sql}\n{line}")).exit_code == 0
+
+
+def test_a_classifier_has_an_auc_and_decisions_that_flip():
+    model = pipeline(LogisticRegression(), "late")
+    effect = Team(lambda path: Path(path).write_bytes(pickle.dumps(model)), "late").review(select(Km="Km / 2")).effect
+    sides = PARCELS[FEATURES], PARCELS[FEATURES].assign(Km=PARCELS["Km"] / 2)
+    errors = [1 - roc_auc_score(PARCELS["late"], model.predict_proba(rows)[:, 1]) for rows in sides]
+    assert (effect["verdict"], effect["metric"]) == ("retrain", "1 - AUC")
+    assert [effect["error_before"], effect["error_after"]] == pytest.approx(errors)
+    assert effect["moved"] == sum(model.predict(sides[0]) != model.predict(sides[1]))
+
+
+def test_a_forest_with_no_seed_passes_a_small_change():
+    team = Team(lambda path: joblib.dump(pipeline(RandomForestClassifier(20), "late"), path), "late")
+    assert team.review(select(Km="if(id = 7, Km + 20, Km)")).effect["verdict"] == "within-budget"
+
+
+def lgbm(kind, label):
+    return kind(n_estimators=30, verbose=-1, n_jobs=1).fit(CATEGORIES, PARCELS[label])
+
+
+def xgb(kind, label):
+    return kind(n_estimators=20, max_depth=3, enable_categorical=True, n_jobs=1).fit(CATEGORIES, PARCELS[label])
+
+
+@pytest.mark.parametrize(
+    ("fit", "kind", "label", "save", "verdict"),
+    [
+        (lgbm, lightgbm.LGBMRegressor, "minutes", joblib.dump, "retrain"),
+        (lgbm, lightgbm.LGBMClassifier, "late", lambda model, path: model.booster_.save_model(path), "retrain"),
+        (xgb, xgboost.XGBClassifier, "late", joblib.dump, "retrain"),
+        (
+            xgb,
+            xgboost.XGBRegressor,
+            "minutes",
+            lambda it, path: Path(path).write_bytes(it.get_booster().save_raw()),
+            "moves",
+        ),
+    ],
+)
+def test_boosted_trees_get_their_categories(fit, kind, label, save, verdict):
+    model = fit(kind, label)
+    got = Team(lambda path: save(model, path), label).review(select(Km="Km * 2"))
+    answers = model.predict_proba(CATEGORIES)[:, 1] if label == "late" else model.predict(CATEGORIES)
+    assert got.effect["verdict"] == verdict, (got.notes, got.effect)
+    assert got.effect["mean_before"] == pytest.approx(answers.mean(), rel=1e-5)
+
+
+def test_one_corrected_row_is_seen_beyond_the_sample_and_is_small():
+    team = regression(settings="[measure]\nmax_scored_rows = 200\n")
+    got = team.review(select(Km="if(id = 7, Km + 5, Km)"))
+    assert [got.effect[name] for name in ("verdict", "rows", "changed", "sampled")] == ["within-budget", ROWS, 1, True]
+    assert got.severity == "medium"
+
+
+def test_the_budget_and_retraining_are_settings():
+    sql = select(Km="Km * 1.05")
+    assert regression(settings="retrain = false").review(sql).effect["verdict"] == "moves"
+    assert regression(settings="budget = { error = 0.5, moved = 1 }").review(sql).severity == "medium"
+
+
+def test_a_new_category_and_a_key_that_repeats_are_named():
+    team = regression()
+    effect = team.review(select(depot="replace(depot, 'west', 'West')")).effect
+    west = int((PARCELS["depot"] == "west").sum())
+    assert (effect["verdict"], effect["new_categories"]) == (
+        "fails",
+        [{"column": "depot", "value": "West", "rows": west}],
+    )
+    got = team.review(select("join (values (1), (2)) t(n) on n = 1 or id < 300"))
+    assert (got.effect["repeated_key"], got.effect["rows_added"], got.severity) == (["id"], 300, "critical")
+
+
+class Marking:
+    def __reduce__(self):
+        return Path.touch, (Path("ran").resolve(),)
+
+
+def test_a_file_that_the_request_adds_or_edits_is_not_unpickled():
+    team = regression()
+    arguments = team.request(select(Km="Km * 2"))
+    root = arguments[1]
+
+    def commit(content):
+        (root / "model.bin").write_bytes(content)
+        git(root, "add", "model.bin")
+        git(root, "commit", "--message", "Save the model")
+
+    commit(pickle.dumps(Marking()))
+    assert "There is no model.bin" in Measured(report(*arguments)).notes
+    git(root, "switch", "main")
+    commit(Path("saved").read_bytes())
+    git(root, "switch", "--create", "second")
+    write(root, {SQL: select(Km="Km * 2")})
+    commit(pickle.dumps(Marking()))
+    assert Measured(report(*arguments)).effect["verdict"] == "retrain"
+    assert not Path("ran").exists()
