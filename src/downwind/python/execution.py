@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 from downwind.python.events import CodePlace, Events
 from downwind.python.source.codebase import Codebase
-from downwind.python.values.basic import Namespace, Value, hashed
+from downwind.python.values.basic import Namespace, Value, digest_of, hashed
 from downwind.python.values.frames import Frame
 from downwind.python.values.merging import merged
 from downwind.repository.sites import Site
@@ -56,6 +56,7 @@ class Execution(ABC):
         self.doubts = 0  # how many of those may keep it from running
         self.guards: list[str] = []  # the digests of those
         self.approximations: set[str] = set()
+        self.deferred: list[Callable[[], object]] = []  # what a framework calls once the script has ended
         self.tested: list[Frame] = []  # the data that has decided a branch
         self.steps: dict[str, Step] = {}  # by output
         self.helpers: dict[str, None] = {}  # other scripts that prepare its data
@@ -93,6 +94,10 @@ class Execution(ABC):
         if self.effort > MAX_EFFORT:
             raise ExhaustedError
 
+    def meaning(self, *values: Value) -> tuple[str, list[Frame]]:
+        """A digest of some values and of all the code that they are, and the frames that this code uses."""
+        return digest_of(*values), []
+
     def approximated(self, *digests: str) -> None:
         """Something was not followed exactly, and may bear on any later write. So an edit to it changes them all."""
         self.approximations.add(hashed(*digests))
@@ -120,7 +125,7 @@ class Execution(ABC):
 
     def update(self, frame: Frame, changed: Frame) -> None:
         """Change a frame in place. Under a test that is not known, it may also stay as it was."""
-        result = merged([frame, changed], hashed(*self.conditions)) if self.doubts else changed
+        result = merged([frame.copy(), changed], hashed(*self.conditions)) if self.doubts else changed
         if isinstance(result, Frame):
             frame.become(result)
 

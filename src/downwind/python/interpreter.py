@@ -210,9 +210,12 @@ class Interpreter(Execution):
             values = [end[name] for end in ends if name in end]
             loaded = [each for each in values if not isinstance(each, Lazy)]
             same = all(each is values[0] for each in values)
-            before[name] = values[0] if same or not loaded else merged(loaded, digest)
+            before[name] = values[0] if same or not loaded else self._merged(loaded, digest)
         scope.names = before if ends else scope.names
         return bool(ends)
+
+    def _merged(self, values: Sequence[Value], test: str) -> Value:
+        return merged(values, test)
 
     def _loop(self, node: ast.For | ast.AsyncFor, scope: Namespace) -> None:
         over = self._bounded(elements(self.value(node.iter, scope)))
@@ -262,7 +265,7 @@ class Interpreter(Execution):
         if isinstance(owner, Map | Opaque | Instance | Class):
             slots = owner.items if isinstance(owner, Map) else owner.attrs
             doubted = self.doubts and name in slots
-            slots[name] = merged([slots[name], value], hashed(*self.conditions)) if doubted else value
+            slots[name] = self._merged([slots[name], value], hashed(*self.conditions)) if doubted else value
 
     def _class(self, node: ast.ClassDef, scope: Namespace) -> Class:
         body = Namespace(scope.path, parent=scope)
@@ -322,14 +325,14 @@ class Interpreter(Execution):
                 tests = [compare(op, *pair) for op, pair in zip(node.ops, pairwise(sides), strict=True)]
                 return thresholds.compared(tests[0] if len(tests) == 1 else derived(*tests), sides)
             case ast.UnaryOp():
-                return _unary(node.op, self.value(node.operand, scope))
+                return unary(node.op, self.value(node.operand, scope))
             case ast.BoolOp():
                 return self._logical(node, scope)
             case ast.IfExp():
                 test = self.value(node.test, scope)
                 if (holds := self._holds(test)) is not None:
                     return self.value(node.body if holds else node.orelse, scope)
-                return merged([self.value(node.body, scope), self.value(node.orelse, scope)], digest_of(test))
+                return self._merged([self.value(node.body, scope), self.value(node.orelse, scope)], digest_of(test))
             case ast.NamedExpr():
                 scope.names[node.target.id] = self.value(node.value, scope)
                 return scope.names[node.target.id]
@@ -364,7 +367,7 @@ class Interpreter(Execution):
                 break
         if decisive and len(undecided) > 1 and isinstance(undecided[0], Opaque) and isinstance(value, Text | Seq):
             return settable(value, "")  # as in `args.table or "users"`
-        return merged(undecided, type(node.op).__name__)
+        return self._merged(undecided, type(node.op).__name__)
 
     def _comprehension(
         self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, outer: Namespace
@@ -490,8 +493,11 @@ class Interpreter(Execution):
         if last_name(function) == "super" and scope.function and scope.function.owner and scope.function.bound:
             return Opaque("super", args=[scope.function.owner, scope.function.bound])
         if isinstance(target, Opaque) and not target.made:
-            return calls.call(self, Call(target.path, target, args, kwargs, site, scope, "", discarded))
+            return self._outside(Call(target.path, target, args, kwargs, site, scope, "", discarded))
         return self.call(target, args, kwargs, site)
+
+    def _outside(self, call: Call) -> Value:
+        return calls.call(self, call)
 
     def _method(
         self,
@@ -509,7 +515,7 @@ class Interpreter(Execution):
         call = Call(path, receiver, args, kwargs, site, self._scope, spelled, discarded)
         own = self._own(receiver, name, site)
         if own is None or (isinstance(receiver, Map) and not isinstance(own, Func | Class)):
-            return calls.call(self, call)
+            return self._outside(call)
         seen = len(self.events.fits), len(self.events.predictions)
         result = self.call(own, args, kwargs, site)
         return (
@@ -537,11 +543,11 @@ class Interpreter(Execution):
         path = callee.path if isinstance(callee, Opaque) else ""
         is_function = isinstance(callee, Opaque) and not callee.made
         call = Call(path if is_function else f"{path}.__call__", callee, list(args), kwargs, site, self._scope)
-        return calls.call(self, call)
+        return self._outside(call)
 
     def _function(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         node = function.node
-        if any(each.function and each.function.node is node for each in self.stack):
+        if self._is_running(function):
             return derived(function, function.bound, *args, *kwargs.values())
         if len(self.stack) >= MAX_DEPTH:  # like an unknown package, it may bring in any table
             source = Read(Site(function.scope.path, node.lineno), is_file=True, is_foreign=True)
@@ -553,6 +559,12 @@ class Interpreter(Execution):
         self._enter(scope, [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body)
         if function.decorator("abstractmethod") and not scope.returned:
             return derived(function, *args, *kwargs.values())
+        return self._result(function, scope)
+
+    def _is_running(self, function: Func) -> bool:
+        return any(each.function and each.function.node is function.node for each in self.stack)
+
+    def _result(self, function: Func, scope: Namespace) -> Value:
         return merged(scope.returned, scope.digest)
 
     def _bind(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value], scope: Namespace) -> None:
@@ -635,7 +647,7 @@ def _any_of(parts: Seq, index: int) -> Value:
     return replace(result, series=False) if isinstance(result, Frame) else result
 
 
-def _unary(op: ast.unaryop, value: Value) -> Value:
+def unary(op: ast.unaryop, value: Value) -> Value:
     if isinstance(op, ast.Not) and (holds := truth(value)) is not None:
         return Const(not holds)
     if isinstance(op, ast.USub) and isinstance(value, Const) and isinstance(value.value, int | float):

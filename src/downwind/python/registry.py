@@ -6,7 +6,7 @@ on. No two handlers share a pattern, so the order in which the modules load deci
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
@@ -67,6 +67,10 @@ def _expression(pattern: str) -> re.Pattern[str]:
 
 # What a call gives.
 calls = Registry[Callable[[Execution, Call], Value | None]]()
+# What a call gives in a run that translates, which asks these first.
+translations = Registry[Callable[[Execution, Call], Value | None]]()
+# The names that `import *` takes from a module.
+exports: dict[str, Iterable[str]] = {}
 # What an attribute of something from outside is, given its name and where it is read.
 attributes = Registry[Callable[[Execution, str, Site], Value]]()
 # What a decorator does with a function that is being defined.

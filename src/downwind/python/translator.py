@@ -1,7 +1,527 @@
-"""The interpreter for jobs, whose writes it turns into SQL."""
+"""The interpreter for jobs, whose writes it turns into SQL.
 
-from downwind.python.interpreter import Interpreter
+Two jobs are taken to be the same if their SQL is, so nothing may be passed over. What is known is evaluated exactly.
+What is not goes into the digest of an opaque value or, where no one value stands for it, is noted as `approximated`.
+"""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from downwind.python import registry
+from downwind.python.execution import Shared
+from downwind.python.interpreter import MAX_TURNS, Interpreter
+from downwind.python.syntax import fingerprint, is_printing, last_name
+from downwind.python.translations import containers, dispatch, operators, series
+from downwind.python.values import exact
+from downwind.python.values.basic import (
+    Call,
+    Class,
+    Const,
+    Either,
+    Func,
+    Instance,
+    Map,
+    Namespace,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    concatenated,
+    digest_of,
+    hashed,
+    is_none,
+    opaque,
+    walk,
+)
+from downwind.python.values.frames import ColumnNames, Frame, derived
+from downwind.python.values.meaning import Meaning
+from downwind.python.values.merging import merged, spread
+from downwind.python.values.planned import Column
+from downwind.repository.sites import Site
+
+_EXITS = ("exit", "quit", "_exit")
+_MOST_TURNS = 2_000  # of one loop, each of which may add a column
+_NODES_FOR_ONE_EFFORT = 10  # of a digest of code, in the time that one expression takes
+
+
+class _Jump(NamedTuple):
+    """The variables at a `break` or a `continue`, and the digest of the tests that led there."""
+
+    is_break: bool
+    names: dict[str, Value]
+    test: str
 
 
 class Translator(Interpreter):
     translates = True
+
+    def __init__(self, shared: Shared, script: str, choice: int = 0) -> None:
+        super().__init__(shared, script, choice)
+        self._jumps: list[list[_Jump]] = []  # for each loop that is under way
+        self._left: list[str] = []  # the tests under which the function or the loop may have been left by now
+        self._doubts_at_birth: dict[Value, tuple[str, ...]] = {}  # of each list, dict and instance
+        self._yielded: dict[Namespace, Seq] = {}
+
+    def assumptions(self) -> set[str]:
+        return super().assumptions() | set(self._left)
+
+    def meaning(self, *values: Value) -> tuple[str, list[Frame]]:
+        meaning = Meaning(self._import)
+        digest = hashed(*map(meaning.of, values))
+        self.spend(meaning.effort // _NODES_FOR_ONE_EFFORT)
+        return digest, meaning.frames
+
+    # Statements
+
+    def _enter(self, scope: Namespace, statements: Sequence[ast.stmt]) -> None:
+        left, jumps, self._jumps = len(self._left), self._jumps, []
+        try:
+            super()._enter(scope, statements)
+        finally:
+            self._jumps = jumps
+            del self._left[left:]
+        while self.deferred and not self.stack:
+            self.deferred.pop(0)()
+
+    def _import(self, node: ast.Import | ast.ImportFrom, scope: Namespace) -> None:
+        super()._import(node, scope)
+        if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+            module = self._imported(node.module or "", scope.path, node.level)
+            for name in registry.exports.get(node.module or "", ()):
+                scope.names[name] = self.attribute(module, name, Site(scope.path, node.lineno))
+
+    def _statement(self, node: ast.stmt, scope: Namespace) -> bool:
+        match node:
+            case ast.Expr(value=ast.Call() as call) if last_name(call) in _EXITS:
+                self._call(call, scope, discarded=True)
+                self.approximations.update(self.guards, self._left)
+                return False
+            case ast.Expr(value=ast.Call() as call) if is_printing(node):
+                for inner in _outermost_calls([*call.args, *(each.value for each in call.keywords)]):
+                    self.value(inner, scope)
+            case ast.AugAssign():
+                self._augment(node, scope)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self._define(node, scope)
+            case ast.Break() | ast.Continue():
+                for jumps in self._jumps[-1:]:
+                    jumps.append(
+                        _Jump(isinstance(node, ast.Break), dict(scope.names), hashed(*self.guards, *self._left))
+                    )
+                return False
+            case ast.If():
+                test = self.value(node.test, scope)
+                if (holds := self._holds(test)) is not None:
+                    return self._block(node.body if holds else node.orelse, scope)
+                return self._branches([partial(self._block, body) for body in (node.body, node.orelse)], test, scope)
+            case ast.Match():
+                return self._match(node, scope)
+            case ast.For() | ast.AsyncFor():
+                return self._for(node, scope)
+            case ast.While():
+                return self._while(node, scope)
+            case _:
+                return super()._statement(node, scope)
+        return True
+
+    def _augment(self, node: ast.AugAssign, scope: Namespace) -> None:
+        old = self.value(node.target, scope)
+        result = operators.binary(self, node.op, old, self.value(node.value, scope))
+        if isinstance(old, Seq | Map) and isinstance(result, Seq | Map) and not isinstance(old, exact.Tuple):
+            with self._changing(old, type(node.op).__name__):
+                vars(old).update(vars(result))
+        else:
+            self._assign(node.target, result, scope)
+
+    def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Namespace) -> None:
+        super()._statement(node, scope)
+        function = scope.names[node.name]
+        assert isinstance(function, Func)
+        if scope.function or self._jumps:
+            self._fix_defaults(function)
+        result: Value = replace(function)
+        plain = result
+        for decorator in [self.value(each, scope) for each in reversed(node.decorator_list)]:
+            if not isinstance(decorator, Opaque) or dispatch.wraps(decorator):
+                result = self.call(decorator, [result], {}, function.site)
+        function.decorated = None if result is plain else result
+
+    def _fix_defaults(self, function: Func) -> Func:
+        """They are worked out once, while the variables of a loop still have their values."""
+        signature = function.node.args
+        parameters = reversed([*signature.posonlyargs, *signature.args])
+        for parameter, default in zip(parameters, reversed(signature.defaults), strict=False):
+            value = self.value(default, function.scope)
+            function.injected.setdefault(parameter.arg, partial(lambda same: same, value))
+        return function
+
+    def _match(self, node: ast.Match, scope: Namespace) -> bool:
+        subject = self.value(node.subject, scope)
+        for case in node.cases:
+            tests = [
+                self._fits(pattern, subject, scope) for pattern in getattr(case.pattern, "patterns", [case.pattern])
+            ]
+            if case.guard or None in tests or not isinstance(case.pattern, ast.MatchOr | ast.MatchValue | ast.MatchAs):
+                patterns = [
+                    self._code(part, scope) for each in node.cases for part in (each.pattern, each.guard) if part
+                ]
+                branches = [partial(self._block, body) for body in (*(each.body for each in node.cases), [])]
+                return self._branches(branches, opaque(subject, *patterns), scope)
+            if any(tests):
+                return self._block(case.body, scope)
+        return True
+
+    def _fits(self, pattern: ast.pattern, subject: Value, scope: Namespace) -> bool | None:
+        if isinstance(pattern, ast.MatchValue):
+            return self._holds(operators.compare(ast.Eq(), subject, self.value(pattern.value, scope)))
+        return True if isinstance(pattern, ast.MatchAs) and not (pattern.name or pattern.pattern) else None
+
+    def _code(self, node: ast.AST, scope: Namespace) -> str:
+        meaning = Meaning(self._import)
+        digest = meaning.of_code(node, scope)
+        self.spend(meaning.effort // _NODES_FOR_ONE_EFFORT)
+        return digest
+
+    def _branches(
+        self,
+        branches: Sequence[Callable[[Namespace], bool]],
+        test: Value,
+        scope: Namespace,
+        first_is_sure: bool = False,
+    ) -> bool:
+        def exits() -> int:
+            return len(scope.returned) + sum(map(len, self._jumps))
+
+        before = exits()
+        reached = super()._branches(branches, test, scope, first_is_sure)
+        if reached and exits() > before and not first_is_sure:
+            self._left.append(digest_of(test))
+        return reached
+
+    def _merged(self, values: Sequence[Value], test: str) -> Value:
+        """Only a frame, a column, a number and an opaque value keep the test for as long as they are used."""
+        if len(set(values)) > 1:
+            kinds = {Frame if isinstance(each, Frame) else type(each) for each in values}
+            if any(map(is_none, values)) or not (kinds == {Frame} or kinds <= {Column, Const, Opaque, Either}):
+                self.approximated(test, *map(_outline, values))
+        return merged(values, test)
+
+    # Loops
+
+    def _for(self, node: ast.For | ast.AsyncFor, scope: Namespace) -> bool:
+        given = self.value(node.iter, scope)
+        over = containers.elements(given)
+        if over.open or len(over.items) > _MOST_TURNS:
+            sample = over.items[0] if len(over.items) == 1 else derived("each", given)
+            return self._repeat(node, digest_of(given), partial(self._assign, node.target, sample, scope), scope)
+
+        def turns() -> Iterator[bool]:
+            for each in over.items:  # which the body may add to
+                self._assign(node.target, each, scope)
+                yield True
+
+        return self._turns(node, turns(), scope)
+
+    def _while(self, node: ast.While, scope: Namespace) -> bool:
+        is_undecided = False
+
+        def turns() -> Iterator[bool]:
+            nonlocal is_undecided
+            left = len(self._left)
+            for _ in range(MAX_TURNS):
+                holds = self._holds(self.value(node.test, scope))
+                if holds is False:
+                    return
+                if holds is None or len(self._left) > left:
+                    break
+                yield True
+            is_undecided = True
+
+        reached = self._turns(node, turns(), scope, lambda: not is_undecided)
+        if is_undecided:
+            return self._repeat(node, digest_of(self.value(node.test, scope)), lambda: None, scope)
+        return reached
+
+    def _turns(
+        self,
+        node: ast.For | ast.AsyncFor | ast.While,
+        turns: Iterator[bool],
+        scope: Namespace,
+        is_over: Callable[[], bool] = lambda: True,
+    ) -> bool:
+        breaks: list[_Jump] = []
+        left, returns, reached = len(self._left), len(scope.returned), True
+        for _ in turns:
+            self._jumps.append([])
+            try:
+                reached = self._block(node.body, scope)
+            finally:
+                jumps = self._jumps.pop()
+            breaks += [jump for jump in jumps if jump.is_break]
+            reached = self._rejoin([jump for jump in jumps if not jump.is_break], reached, scope)
+            if not breaks and len(scope.returned) == returns:
+                del self._left[left:]
+            if not reached:
+                break
+        reached = self._rejoin(breaks, reached and (not is_over() or self._block(node.orelse, scope)), scope)
+        if len(scope.returned) == returns:
+            del self._left[left:]
+        return reached
+
+    def _rejoin(self, jumps: Sequence[_Jump], reached: bool, scope: Namespace) -> bool:
+        """Go on from where these jumped, and from here if this is `reached`."""
+        ends = [*(jump.names for jump in jumps), *([scope.names] if reached else [])]
+        if jumps:
+            test = hashed(*(jump.test for jump in jumps))
+            choices = {name: [end[name] for end in ends if name in end] for end in ends for name in end}
+            scope.names = {
+                name: values[0] if len(set(values)) == 1 else self._merged(values, test)
+                for name, values in choices.items()
+            }
+        return bool(ends)
+
+    def _repeat(
+        self, node: ast.For | ast.AsyncFor | ast.While, over: str, start: Callable[[], None], scope: Namespace
+    ) -> bool:
+        """Follow one turn for any number. So what a turn leaves to the next is opaque, but for a frame's steps."""
+        stored = {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+        carried = {name: scope.names[name] for name in sorted(stored) if name in scope.names}
+        for name, value in carried.items():
+            if is_none(value) or isinstance(value, Seq | Map):
+                self.approximated(over, self._code(node, scope))
+            elif isinstance(value, Const | Text | Opaque):
+                scope.names[name] = opaque(value, over, self._code(node, scope))
+        before = dict(scope.names)
+        start()
+        with self.under(over):
+            self._turns(node, iter([True]), scope)
+        for name in carried:
+            if isinstance(before[name], Frame | Column) and scope.names[name] is not before[name]:
+                scope.names[name] = self._merged([before[name], scope.names[name]], hashed("repeated", over))
+        return True
+
+    # Lists, dicts and instances, which all the branches share
+
+    @contextmanager
+    def _changing(self, container: Value, how: str) -> Iterator[None]:
+        """A change is as sure as the container itself, unless a test has come between."""
+        doubts = (*self.guards, *self._left)
+        if doubts != self._doubts_at_birth.get(container, ()):
+            self.approximated(*doubts, how, _outline(container))
+            self.doubts += 1
+            yield
+            self.doubts -= 1
+        else:
+            outer, self.doubts = self.doubts, 0
+            yield
+            self.doubts = outer
+
+    def _store(self, owner: Value, name: str, value: Value) -> None:
+        if isinstance(owner, Namespace):
+            owner.names[name] = self._merged([owner.names.get(name, value), value], "") if self.doubts else value
+        elif isinstance(owner, Map | Instance | Class):
+            with self._changing(owner, name):
+                super()._store(owner, name, value)
+        else:
+            super()._store(owner, name, value)
+
+    def _assign(self, target: ast.expr, value: Value, scope: Namespace) -> None:
+        match target:
+            case ast.Name(id=name) if name in scope.shared:
+                outer = scope.parent or scope
+                while outer.parent and name not in outer.names:
+                    outer = outer.parent
+                self.approximations.update(self.guards, self._left)
+                outer.names[name] = value
+            case ast.Tuple(elts=targets) | ast.List(elts=targets) if parts := containers.unpacked(targets, value):
+                for each, part in zip(targets, parts, strict=True):
+                    self._assign(each, part, scope)
+            case ast.Subscript():
+                owner, key = self.value(target.value, scope), self._key(target.slice, scope)
+                if isinstance(owner, Map):
+                    self._store(owner, exact.key_for(key), value)
+                    owner.open |= not containers.is_known(key)
+                elif isinstance(owner, Seq):
+                    with self._changing(owner, digest_of(key)):
+                        containers.set_item(self, owner, key, value)
+                elif isinstance(owner, Frame):
+                    series.set_item(self, owner, key, value, Site(scope.path, target.lineno))
+                else:
+                    self._store(owner, exact.key_for(key), value)
+            case _:
+                super()._assign(target, value, scope)
+
+    # Expressions
+
+    def value(self, node: ast.expr, scope: Namespace) -> Value:
+        value = self._value(node, scope)
+        if isinstance(value, Seq | Map | Instance):
+            self._doubts_at_birth.setdefault(
+                value,
+                (*self.guards, *self._left) if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) else (),
+            )
+        return value
+
+    def _value(self, node: ast.expr, scope: Namespace) -> Value:
+        self.spend(1)
+        match node:
+            case ast.Name(id=name):
+                return scope.find(name) or scope.module.names.setdefault(name, Opaque(name, name))
+            case ast.Subscript():
+                owner, key = self.value(node.value, scope), self._key(node.slice, scope)
+                return spread(owner, lambda each: operators.item(self, each, key, Site(scope.path, node.lineno)))
+            case ast.JoinedStr():
+                return concatenated([self.value(part, scope) for part in node.values])
+            case ast.FormattedValue(conversion=conversion, format_spec=spec):
+                letter = chr(conversion) if conversion > 0 else ""
+                return exact.formatted(self.value(node.value, scope), letter, self.value(spec, scope) if spec else None)
+            case ast.Tuple() | ast.Set():
+                listed = self._listed(node.elts, scope)
+                return (exact.distinct if isinstance(node, ast.Set) else exact.Tuple)(listed.items, listed.open)
+            case ast.Dict():
+                keys = [self.value(key, scope) if key else None for key in node.keys]
+                return containers.mapped(zip(keys, [self.value(each, scope) for each in node.values], strict=True))
+            case ast.BinOp():
+                return operators.binary(self, node.op, self.value(node.left, scope), self.value(node.right, scope))
+            case ast.Compare():
+                sides = [self.value(side, scope) for side in (node.left, *node.comparators)]
+                tests = [operators.compare(op, *pair) for op, pair in zip(node.ops, pairwise(sides), strict=True)]
+                holds = {self._holds(test) for test in tests}
+                return tests[0] if len(tests) == 1 else derived(*tests) if None in holds else Const(all(holds))
+            case ast.UnaryOp():
+                return operators.unary(node.op, self.value(node.operand, scope))
+            case ast.Lambda():
+                return self._fix_defaults(Func(node, scope))
+            case ast.Yield(value=ast.expr() as given) | ast.YieldFrom(value=given):
+                value = self.value(given, scope)
+                more = containers.elements(value) if isinstance(node, ast.YieldFrom) else Seq([value])
+                so_far = self._yielded.setdefault(scope, Seq([]))
+                so_far.items, so_far.open = [*so_far.items, *more.items], so_far.open or more.open
+                self.approximations.update(self.guards, self._left)
+                return Const(None)
+        self.effort -= 1
+        return super().value(node, scope)
+
+    def _listed(self, nodes: Sequence[ast.expr], scope: Namespace) -> Seq:
+        """A call sees only the items, so one of them has to stand for those that are not known."""
+        listed = Seq([])
+        for node in nodes:
+            value = self.value(node, scope)
+            part = containers.spliced(value) if isinstance(node, ast.Starred) else Seq([value])
+            listed.items += part.items
+            listed.open |= part.open
+        return listed
+
+    def _comprehension(
+        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, outer: Namespace
+    ) -> Value:
+        scope = Namespace(outer.path, parent=outer)
+        first = self.value(node.generators[0].iter, outer)
+        if isinstance(first, ColumnNames) and (kept := self._all_but(node, first, scope)):
+            return kept
+        element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
+        result = Seq([])
+        doubts: list[str] = []
+
+        def fill(over: Value, loops: Sequence[ast.comprehension]) -> None:
+            items = containers.elements(over)
+            doubts.extend([digest_of(over)] * items.open)
+            for each in items.items:
+                self._assign(loops[0].target, each, scope)
+                tests = [self.value(test, scope) for test in loops[0].ifs]
+                holds = [self._holds(test) for test in tests]
+                if False not in holds:
+                    unsure = [test for test, it in zip(tests, holds, strict=True) if it is None]
+                    if unsure and not items.open:  # the item counts as there
+                        self.approximated(digest_of(*unsure, each))
+                    doubts.extend(digest_of(test) for test in unsure if items.open)
+                    if loops[1:]:
+                        fill(self.value(loops[1].iter, scope), loops[1:])
+                    else:
+                        result.items.append(self.value(element, scope))
+
+        fill(first, node.generators)
+        if doubts:
+            return containers.unlisted(hashed(type(node).__name__, *doubts), result)
+        if isinstance(node, ast.DictComp):
+            return containers.mapped((pair.items[0], pair.items[1]) for pair in result.items if isinstance(pair, Seq))
+        return exact.distinct(result.items) if isinstance(node, ast.SetComp) else result
+
+    def _all_but(self, node: ast.expr, names: ColumnNames, scope: Namespace) -> ColumnNames | None:
+        """For `[c for c in df.columns if c not in ...]`."""
+        match node:
+            case ast.ListComp(elt=item, generators=[ast.comprehension(target=ast.Name(id=name)) as loop]):
+                inner = item.args[0] if isinstance(item, ast.Call) and last_name(item) == "col" and item.args else item
+                if getattr(inner, "id", None) != name:
+                    return None
+            case _:
+                return None
+        for test in loop.ifs:
+            match test:
+                case ast.Compare(left=ast.Name(id=left), ops=[ast.NotIn() | ast.NotEq()], comparators=[right]):
+                    is_apart = left == name and name not in fingerprint(right).names
+                    gone = containers.strings(self.value(right, scope)) if is_apart else None
+                    if gone is None:
+                        return None
+                    names = names.without(gone)
+                case _:
+                    return None
+        return replace(names)
+
+    def attribute(self, value: Value, name: str, site: Site) -> Value:
+        return dispatch.attribute(self, value, name, site) or super().attribute(value, name, site)
+
+    # Calls
+
+    def _outside(self, call: Call) -> Value:
+        if isinstance(call.receiver, Seq | Map) and call.name in containers.CHANGES:
+            with self._changing(call.receiver, call.name):
+                return containers.change(self, call)
+        if result := dispatch.translated(self, call):
+            return result
+        for code in walk(call.given):
+            if isinstance(code, Func | Class):
+                code.digest = self.meaning(code)[0]
+        return dispatch.untranslated(self, call, super()._outside)
+
+    def _function(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
+        if function.decorated:
+            return self.call(
+                function.decorated, [function.bound, *args] if function.bound else args, kwargs, function.site
+            )
+        function.digest = self.meaning(function)[0] if self._is_running(function) else function.digest
+        return super()._function(function, args, kwargs)
+
+    def _is_running(self, function: Func) -> bool:
+        """One decorator's wrapper is another function around each that it wraps."""
+        running = (each.function for each in self.stack if each.function)
+        return any(each.node is function.node and each.scope is function.scope for each in running)
+
+    def _result(self, function: Func, scope: Namespace) -> Value:
+        if (yielded := self._yielded.pop(scope, None)) is None:
+            return self._merged(scope.returned, scope.digest)
+        return merged(yielded.items) if function.decorator("contextmanager", "fixture") else yielded
+
+    def _unknown(self, parameter: ast.arg, scope: Namespace) -> Value:
+        value = super()._unknown(parameter, scope)
+        return replace(value, digest=f"argument {parameter.arg}") if isinstance(value, Opaque) else value
+
+
+def _outline(value: Value) -> str:
+    """What a merge of values may lose, which is not how a frame or a column was made."""
+    if isinstance(value, Seq):
+        return hashed(*(each.digest if isinstance(each, Text | Const) else "" for each in value.items))
+    if isinstance(value, Map | Instance):
+        return hashed(*(value.items if isinstance(value, Map) else value.attrs))
+    return value.digest if isinstance(value, Const) else type(value).__name__
+
+
+def _outermost_calls(nodes: Sequence[ast.AST]) -> Iterator[ast.Call]:
+    """What is printed may come of a call that writes."""
+    for node in nodes:
+        yield from [node] if isinstance(node, ast.Call) else _outermost_calls(list(ast.iter_child_nodes(node)))

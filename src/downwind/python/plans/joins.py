@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from downwind.python.plans import steps
-from downwind.python.plans.plan import Join, Plan, identifier
+from downwind.python.plans.plan import Join, Parts, Plan, identifier
 from downwind.python.plans.scope import (
     InexactError,
     Scope,
@@ -44,7 +44,8 @@ def join(left: Plan, right: Plan, kind: str, using: Sequence[str] = (), on: Term
         aliases={**left.aliases, **right.aliases},
         join=state,
     )
-    scope = Scope(both)
+    scope = Scope(both, inside=True)
+    condition: Parts
     if using:
         condition = (f" using ({', '.join(map(scope.name, using))})",)
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -53,6 +53,13 @@ class Join(NamedTuple):
     dropped: tuple[str, ...] = ()
 
 
+class Conditional(NamedTuple):
+    """How to take a step from `previous` on another plan, if a test holds that is only known by its digest."""
+
+    previous: Plan
+    redo: Callable[[Plan, str], Plan]
+
+
 @dataclass(eq=False)
 class Plan:
     """`parts` spell the SELECT, with each plan that it reads in the place of its name. A scan's spell a FROM item.
@@ -76,6 +83,7 @@ class Plan:
     rows: str = ""  # a digest that stays when a column is added, changed or removed
     aliases: Mapping[str, Plan] = field(default_factory=dict)
     join: Join | None = None
+    conditional: Conditional | None = None
     site: Site | None = None
     identity: object = field(default_factory=object)  # kept by a copy that carries one more column
 
@@ -92,6 +100,11 @@ class Plan:
     @cached_property
     def keys(self) -> frozenset[str]:
         return frozenset(name.lower() for name in self.names)
+
+    @cached_property
+    def shape(self) -> str:
+        """Stands for the names and types of its columns, which an edit to a value or a filter leaves alone."""
+        return repr((sorted(filter(None, self.reads)), self.names, sorted(self.absent)))
 
     def has(self, name: str) -> bool | None:
         key = name.lower()

@@ -20,10 +20,12 @@ class InexactError(Exception):
 class Scope:
     """Spell every term before asking for the `source` or the `star`, as a term can change both.
 
-    It is `forgiving` for a filter or a sort, which Spark lets use a column that was left out.
+    It is `forgiving` for a filter or a sort, which Spark lets use a column that was left out. If it is `inside` a join,
+    the step takes the place of that join and has its FROM clause.
     """
 
-    def __init__(self, plan: Plan, forgiving: bool = False) -> None:
+    def __init__(self, plan: Plan, forgiving: bool = False, inside: bool = False) -> None:
+        self._inside = inside
         self.plan = plan
         self.hidden: list[str] = []
         self._forgiving = forgiving and plan.api is Api.SPARK
@@ -31,13 +33,17 @@ class Scope:
         self._is_qualified = False
 
     @property
+    def join(self) -> Join | None:
+        return self.plan.join if self._inside else None
+
+    @property
     def source(self) -> Parts:
-        if self.plan.join:
-            return from_clause(self.plan.join)
+        if self.join:
+            return from_clause(self.join)
         return (" from ", self.plan, " as frame") if self._is_qualified else (" from ", self.plan)
 
     def star(self, dropped: Iterable[str] = (), if_present: Iterable[str] = ()) -> str:
-        names = [*(self.plan.join.dropped if self.plan.join else ()), *self.hidden, *map(self.name, dropped)]
+        names = [*(self.join.dropped if self.join else ()), *self.hidden, *map(self.name, dropped)]
         names += [f"{self.name(name)} /* {IF_PRESENT} */" for name in if_present]
         return star_without(names, self.plan.dialect)
 
@@ -67,7 +73,7 @@ class Scope:
         spelled, first = self._spelled[ref], ref.path[0]
         if first.lower() not in shadowed or spelled != self._dotted(ref.path) or self.plan.has(first):
             return spelled
-        if self.plan.join:
+        if self.join:
             return self._carried([self.plan], ref.path)
         self._is_qualified = True
         return f"frame.{spelled}"
@@ -84,11 +90,11 @@ class Scope:
             while route[-1].has(name) is False and route[-1].carries and len(route[-1].inputs) == 1:
                 route.append(route[-1].inputs[0])
             route = route if route[-1].has(name) is not False else route[:1]
-        if self.plan.join and route[1:] and (name == "*" or is_faithful(route[1:], name)):
+        if self.join and route[1:] and (name == "*" or is_faithful(route[1:], name)):
             if name == "*" and any(len(each.inputs) > 1 or each.altered for each in route[1:-1]):
                 raise InexactError
             if name == "*" or not is_faithful(route[:2], name):
-                return f"{side_of(self.plan.join, route[1])}.{self._dotted(ref.path)}"
+                return f"{side_of(self.join, route[1])}.{self._dotted(ref.path)}"
         if name == "*" and any(len(each.inputs) > 1 or each.altered for each in route[:-1]):
             raise InexactError
         return self._dotted(ref.path) if name == "*" or is_faithful(route, name) else self._carried(route, ref.path)
@@ -152,7 +158,7 @@ def with_input(step: Plan, old: Plan, new: Plan) -> Plan:
         source=swapped(step.join.source),
         sides=tuple((name, new if side is old else side) for name, side in step.join.sides),
     )
-    return replace(step, parts=swapped(step.parts), join=join)
+    return replace(step, parts=swapped(step.parts), join=join, conditional=None)
 
 
 def side_of(join: Join, plan: Plan) -> str:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from downwind.python.plans import terms
-from downwind.python.plans.plan import Api, Parts, Plan
+from downwind.python.plans.plan import Api, Conditional, Parts, Plan
 from downwind.python.plans.scope import InexactError, Scope
-from downwind.python.plans.terms import Term
+from downwind.python.plans.terms import Ref, Term
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
+
+_MOST_CONDITIONAL = 300  # steps in one branch, past which it is compared as a whole
 
 
 def after(plan: Plan, *parts: str | Plan, **differences: Any) -> Plan:
@@ -29,7 +33,7 @@ def separated(items: Iterable[Parts]) -> Parts:
 
 
 def aliased(plan: Plan, alias: str) -> Plan:
-    copy = replace(plan, identity=object(), join=None, aliases={})
+    copy = replace(plan, identity=object(), join=None, aliases={}, conditional=None)
     copy.aliases = {alias.lower(): copy}
     return copy
 
@@ -62,16 +66,21 @@ def _made(items: Iterable[Term]) -> frozenset[str]:
     return frozenset(name.lower() for item in made for name in item.names)
 
 
-def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False) -> Plan:
+def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False, but: Iterable[str] = ()) -> Plan:
+    """A star among the items stands for all `but` some."""
     if not items:
         raise InexactError
-    scope = Scope(plan)
+    scope = Scope(plan, inside=any(item.ref and item.ref != terms.STAR.ref for item in items))
     spelled = _items(scope, items)
     stars = [at for at, parts in enumerate(spelled) if parts == ("*",)]
     made = [name for item in items for name in item.names]
-    for at in stars:  # a frame with two columns of one name cannot be written
-        spelled[at] = (scope.star(if_present=[name for name in made if plan.has(name) is None]),)
-    names = [name for at, item in enumerate(items) for name in (plan.names if at in stars else item.names)]
+    gone = frozenset(name.lower() for name in but)
+    # A frame with two columns of one name cannot be written, so what is made is not there already.
+    unsure = dict.fromkeys(name.lower() for name in (*made, *sorted(gone)) if plan.has(name) is None)
+    for at in stars:
+        spelled[at] = (scope.star(sorted(filter(plan.has, gone)), unsure),)
+    kept = [name for name in plan.names if name.lower() not in gone]
+    names = [name for at, item in enumerate(items) for name in (kept if at in stars else item.names)]
     is_partial = any(_is_star(item) and at not in stars for at, item in enumerate(items))
     if is_partial and scope.hidden:
         raise InexactError
@@ -81,8 +90,8 @@ def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False) -> Pla
         *scope.source,
         names=tuple(names),
         complete=all(plan.complete if at in stars else item.names for at, item in enumerate(items)),
-        absent=plan.absent - _made(items) if stars and not is_partial else frozenset(),
-        altered=_made(items),
+        absent=(plan.absent | gone) - {name.lower() for name in made} if stars and not is_partial else frozenset(),
+        altered=_made(items) | gone,
         carries="" if is_partial or is_aggregate else "star" if stars else "list",
         rows="" if is_aggregate else _same_rows(plan, items),
     )
@@ -91,7 +100,7 @@ def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False) -> Pla
 def assign(plan: Plan, values: Mapping[str, Term]) -> Plan:
     """Add or replace columns, each made of those that were there before. Snowpark moves a replaced one to the end."""
     scope = Scope(plan)
-    used = {ref.path[0].lower() for value in values.values() for ref in value.refs if not ref.owner}
+    used = {ref.path[0].lower() for value in values.values() for ref in _required(value, plan)}
     present = [name for name in values if plan.has(name) or (name.lower() in used and plan.has(name) is None)]
     in_place = [] if plan.api is Api.SNOWPARK else present
     added = [name for name in values if name not in in_place]
@@ -109,7 +118,21 @@ def assign(plan: Plan, values: Mapping[str, Term]) -> Plan:
         absent=plan.absent - keys,
         altered=keys,
         rows=_same_rows(plan, values.values()),
+        conditional=Conditional(plan, partial(_assign_if, values)),
     )
+
+
+def _required(value: Term, plan: Plan) -> list[Ref]:
+    """The columns that it fails without. The arguments of an opaque function may be other things than columns."""
+    if any(isinstance(part, str) and part.startswith((OPAQUE_PREFIX, OPAQUE_COLUMNS_PREFIX)) for part in value.parts):
+        return []
+    return [ref for ref in value.refs if not ref.owner or ref.owner.identity is plan.identity]
+
+
+def _assign_if(values: Mapping[str, Term], plan: Plan, test: str) -> Plan:
+    either = {name: terms.opaque("if", test, value, terms.column(name)) for name, value in values.items()}
+    step = assign(plan, either)
+    return replace(step, names=plan.names, complete=plan.complete and all(map(plan.has, values)))
 
 
 def drop(plan: Plan, names: Sequence[str]) -> Plan:
@@ -118,7 +141,16 @@ def drop(plan: Plan, names: Sequence[str]) -> Plan:
     names = list({name.lower(): name for name in names}.values())
     star = scope.star([name for name in names if plan.has(name)], [name for name in names if plan.has(name) is None])
     kept = tuple(name for name in plan.names if name.lower() not in keys)
-    return after(plan, star, *scope.source, names=kept, absent=plan.absent | keys, altered=keys, rows=plan.rows)
+    nothing = {name: terms.literal(None) for name in names if plan.has(name) is not False}
+    step = after(plan, star, *scope.source, names=kept, absent=plan.absent | keys, altered=keys, rows=plan.rows)
+    step.conditional = Conditional(plan, partial(_remove_if, nothing))
+    return step
+
+
+def _remove_if(values: Mapping[str, Term], plan: Plan, test: str) -> Plan:
+    keys = {name.lower() for name in values}
+    step = _assign_if(values, plan, test)
+    return replace(step, names=tuple(name for name in step.names if name.lower() not in keys), complete=False)
 
 
 def rename(plan: Plan, old: str, new: str) -> Plan:
@@ -134,29 +166,32 @@ def rename(plan: Plan, old: str, new: str) -> Plan:
         absent=(plan.absent | keys) - {new.lower()},
         altered=keys,
         rows=plan.rows,
+        conditional=Conditional(plan, partial(_remove_if, {old: terms.literal(None), new: terms.column(old)})),
     )
 
 
 def _clause(plan: Plan, keyword: str, term: Term, **differences: Any) -> Plan:
-    scope = Scope(replace(plan, join=None) if plan.join and keyword == "where" else plan, forgiving=True)
+    scope = Scope(plan, forgiving=True)
     spelled = scope.spell(term)
     return after(plan, scope.star(), *scope.source, f" {keyword} ", *spelled, **differences)
 
 
 def where(plan: Plan, condition: Term) -> Plan:
+    conditional = Conditional(plan, lambda other, test: where(other, terms.opaque("if", test, condition)))
     if plan.join is None:
-        return _clause(plan, "where", condition)
-    scope = Scope(plan)
+        return _clause(plan, "where", condition, conditional=conditional)
+    scope = Scope(plan, inside=True)
     spelled = scope.spell(condition)
     if (join := scope.plan.join) is None:
         raise InexactError
     scope.plan = replace(scope.plan, join=join._replace(conditions=(*join.conditions, spelled)))
     join = join._replace(conditions=(*join.conditions, spelled), dropped=(*join.dropped, *scope.hidden))
-    return after(plan, scope.star(), *scope.source, join=join)
+    return after(plan, scope.star(), *scope.source, join=join, conditional=conditional)
 
 
 def qualify(plan: Plan, condition: Term) -> Plan:
-    return _clause(plan, "qualify", condition)
+    conditional = Conditional(plan, lambda other, test: qualify(other, terms.opaque("if", test, condition)))
+    return _clause(plan, "qualify", condition, conditional=conditional)
 
 
 def sort(plan: Plan, keys: Sequence[Term]) -> Plan:
@@ -175,7 +210,7 @@ def group(plan: Plan, keys: Sequence[Term], measures: Sequence[Term], kind: str 
     """`kind` is `rollup` or `cube`, if any."""
     if not keys:
         return select(plan, measures, is_aggregate=True)
-    scope, items = Scope(plan), [*keys, *measures]
+    scope, items = Scope(plan, inside=True), [*keys, *measures]
     spelled = _items(scope, items)
     by: Parts = (", ".join(str(at + 1) for at in range(len(keys))),)
     if kind:
@@ -206,8 +241,47 @@ def some_rows(plan: Plan, name: str, digest: str, *inputs: Term) -> Plan:
     return qualify(plan, terms.filled("{} over ()", terms.opaque(name, digest, *inputs)))
 
 
+def either(first: Plan, second: Plan, test: str) -> Plan:
+    """One or the other. Where both are a few plain steps from one plan, only what those steps touch is in doubt."""
+    if first.digest == second.digest:
+        return first
+    ways = [_conditional_steps(first), _conditional_steps(second)]
+    common = next((plan for plan in ways[0] if plan in ways[1]), None)
+    if common is None:
+        branches = (where(plan, terms.opaque("if", f"{test} {at}")) for at, plan in enumerate((first, second)))
+        both = combine(next(branches), "union all by name", next(branches))
+        is_alike = first.keys == second.keys
+        return replace(both, names=tuple(filter(second.has, first.names)), complete=both.complete and is_alike)
+    plan = common
+    for at, way in enumerate(ways):
+        for step in reversed(way[: way.index(common)]):
+            if step.conditional:
+                plan = step.conditional.redo(plan, f"{test} {at}")
+                plan.site = plan.site or step.site
+    sure = [name for name in first.names if second.has(name) and not plan.has(name)]
+    is_alike = first.complete and second.complete and first.names == second.names
+    return replace(plan, names=first.names if is_alike else (*plan.names, *sure), complete=is_alike)
+
+
+def _conditional_steps(plan: Plan) -> list[Plan]:
+    way = [plan]
+    while way[-1].conditional and len(way) < _MOST_CONDITIONAL:
+        way.append(way[-1].conditional.previous)
+    return way
+
+
 def unknown(plans: Sequence[Plan], name: str, digest: str, api: Api | None = None) -> Plan:
     """A step that may make anything of these."""
     first = plans[0]
-    call = Scope(replace(first, join=None)).spell(terms.opaque(name, digest, *map(terms.rows_of, plans)))
+    call = Scope(first).spell(terms.opaque(name, digest, *map(terms.rows_of, plans)))
     return Plan(("select * from ", *call), first.dialect, api or first.api)
+
+
+def pivot(long: Plan, keys: Sequence[str], digest: str) -> Plan:
+    """A column for each value that the data has. The columns after the `keys` are the subject, and then the cells."""
+    scope = Scope(long)
+    subject, *cells = map(scope.name, long.names[len(keys) :])
+    total = f"max({OPAQUE_PREFIX}cell('{digest}', {', '.join(cells)}))"
+    return Plan(
+        ("select * from ", long, f" pivot ({total} for {subject} in (any))"), long.dialect, long.api, tuple(keys)
+    )

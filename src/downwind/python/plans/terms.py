@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from downwind.python.plans.plan import Plan
 from downwind.sql.parse.parser import UnreadableSqlError, parse
-from downwind.sql.revision import OPAQUE_PREFIX
+from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
 _MOST_PARTS = 20_000  # an expression that is made of two others can double at each line
 
@@ -119,6 +119,11 @@ def opaque(name: str, digest: str, *arguments: Term) -> Term:
     """A function that is only known to be the same while its digest is."""
     label = OPAQUE_PREFIX + re.sub(r"\W", "_", name, flags=re.ASCII).strip("_")
     return Term((f"{label}(", *listed([*([literal(digest)] if digest else []), *arguments]).parts, ")"))
+
+
+def any_columns(digest: str, *arguments: Term) -> Term:
+    """An item of a select list that stands for any number of columns, of unknown names."""
+    return Term((f"{OPAQUE_COLUMNS_PREFIX}python(", *listed([literal(digest), *arguments]).parts, ")"))
 
 
 def rows_of(plan: Plan, value: Term = STAR) -> Term:

@@ -160,6 +160,7 @@ class Func(Value):
     owner: Class | None = None
     bound: Value | None = None
     injected: dict[str, Callable[[], Value]] = field(default_factory=dict)  # the arguments that its decorators give
+    decorated: Value | None = None  # what they have put in its place, in a run that translates
 
     @property
     def name(self) -> str:
@@ -252,7 +253,7 @@ def digest_of(*values: Value | str | None) -> str:
     digests = [value for value in values if isinstance(value, str)]
     for value in walk((each for each in values if isinstance(each, Value)), digesting=True):
         if isinstance(value, Func | Class):
-            digests.append(fingerprint(value.node).text)
+            digests.append(value.digest or fingerprint(value.node).text)
         else:
             digests.append(str(len(value.items)) if isinstance(value, Seq | Map) else value.digest)
     return hashed(*digests)
@@ -271,7 +272,7 @@ def walk(values: Iterable[Value | None], digesting: bool = False) -> Iterator[Va
             queue.extend(value.parts())
         if digesting and isinstance(value, Instance):
             queue.append(value.of)
-        elif digesting and isinstance(value, Func | Class):
+        elif digesting and isinstance(value, Func | Class) and not value.digest:
             used = (value.scope.find(name) for name in fingerprint(value.node).names)
             queue.extend(each for each in used if isinstance(each, Const | Text | Seq | Map | Func | Class))
 

@@ -17,6 +17,7 @@ from downwind.python.values.basic import (
     unsure,
 )
 from downwind.python.values.frames import Frame, derived, stacked
+from downwind.python.values.planned import either_frame
 
 
 def merged(values: Sequence[Value], test: str = "", depth: int = 3, room: int = 4 * MAX_ITEMS) -> Value:
@@ -29,6 +30,8 @@ def merged(values: Sequence[Value], test: str = "", depth: int = 3, room: int = 
     if len(choices) == 1:
         return choices[0]
     if frames := [each for each in choices if isinstance(each, Frame)]:
+        if len(frames) == len(choices) and (one := either_frame(frames, test)):
+            return one
         return stacked(frames, digest_of(test, *choices))
     room //= max((len(each.items) for each in choices if isinstance(each, Seq | Map)), default=0) or 1
     if depth and room and len(lists := [each for each in choices if isinstance(each, Seq)]) == len(choices):

@@ -4,17 +4,17 @@ A frame whose steps were all translated has a `plan`, and counts as a table of i
 translated, such as pandas', track its columns as they do a table's, and that is enough for an opaque plan on top of it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlglot.errors import ErrorLevel
 
 from downwind.python.events import FrameOrigins, Read
-from downwind.python.plans import terms
-from downwind.python.plans.plan import SPARK, Api, Plan, hidden_scan, identifier, rendered
+from downwind.python.plans import steps, terms
+from downwind.python.plans.plan import SNOWFLAKE, SPARK, Api, Plan, hidden_scan, identifier, rendered, scan
 from downwind.python.plans.terms import Term
-from downwind.python.values.basic import Const, Instance, Opaque, Text, Value, digest_of, hashed, within
+from downwind.python.values.basic import Const, Either, Instance, Text, Value, digest_of, hashed, within
 from downwind.python.values.frames import Frame, read
 from downwind.repository.sites import Site
 from downwind.sql.parse.parser import UnreadableSqlError, parse
@@ -39,6 +39,12 @@ def planned(plan: Plan, site: Site) -> Frame:
     return frame
 
 
+def as_api(frame: Frame, api: Api, site: Site) -> Frame:
+    """The same rows, as a frame of another library."""
+    plan = plan_of(frame, {Api.SPARK: SPARK, Api.SNOWPARK: SNOWFLAKE}.get(api))
+    return planned(replace(plan, api=api, conditional=None), site) if plan.api is not api or not frame.plan else frame
+
+
 def api_of(frame: Frame) -> Api:
     """What an unknown function makes of Spark's frames is taken to be one too."""
     if frame.plan:
@@ -52,12 +58,25 @@ def plan_of(frame: Frame, dialect: str | None = None) -> Plan:
     return plan if dialect in (None, plan.dialect) else _in_dialect(plan, dialect or "")
 
 
+def either_frame(frames: Sequence[Frame], test: str) -> Frame | None:
+    """For a variable that may hold any of these, unless their steps are not being translated."""
+    if not any(frame.plan for frame in frames) or any(frame.series for frame in frames):
+        return None
+    first = plan = plan_of(frames[0])
+    for at, other in enumerate(frames[1:]):
+        plan = steps.either(plan, plan_of(other, first.dialect), hashed(test, str(at)))
+    return planned(plan, next(origin.source.site for frame in frames for origin in frame.origins))
+
+
 def _in_dialect(plan: Plan, dialect: str) -> Plan:
     """A translation may lose a detail, so any edit to the original counts."""
+    if plan.is_scan:
+        target = next(iter(plan.reads))
+        return replace(plan, dialect=dialect, parts=scan(target, dialect, plan.api).parts if target else plan.parts)
     text = rendered(plan, Site("", 0)).text
     with suppress(UnreadableSqlError):  # the analysis will say so
         text = parse(text, plan.dialect).sql(dialect, unsupported_level=ErrorLevel.IGNORE)
-    assumes = frozenset() if plan.is_scan and not plan.assumes else frozenset([plan.digest])
+    assumes = frozenset([plan.digest])
     return Plan((text,), dialect, plan.api, plan.names, plan.complete, reads=plan.reads, assumes=assumes)
 
 
@@ -106,8 +125,10 @@ def term_of(value: Value) -> Term:
             return terms.literal(value.text)
         case Instance(attrs={"value": Text() | Const() as member}):
             return term_of(member)
-        case Opaque(attrs={"sql": Column() as spelled}):
-            return spelled.term
+        case Either():
+            choices = [term_of(each) for each in value.options]
+            names = choices[0].names if all(each.names == choices[0].names for each in choices) else ()
+            return terms.opaque("if", value.digest, *choices).named(*names)
     return unknown_term("value", value)
 
 

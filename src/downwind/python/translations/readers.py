@@ -1,0 +1,182 @@
+"""A session: its readers, the frames that it makes, and its settings."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from downwind.python.effects import rows, storage
+from downwind.python.execution import Execution
+from downwind.python.plans import steps
+from downwind.python.plans.plan import Plan
+from downwind.python.registry import translations
+from downwind.python.translations.columns import flattened
+from downwind.python.translations.containers import strings
+from downwind.python.translations.frames import adopted, api_of_run
+from downwind.python.values.basic import (
+    Call,
+    Const,
+    Map,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    as_text,
+    digest_of,
+    opaque,
+    settable,
+    within,
+)
+from downwind.python.values.frames import Frame, foreign_source
+from downwind.python.values.merging import spread
+from downwind.python.values.planned import as_api, plan_of, planned
+from downwind.sql.revision import OPAQUE_PREFIX
+
+FORMATS = ("parquet", "csv", "json", "orc", "text", "xml", "avro")
+# Who connects, how fast it goes and where it keeps its state make no difference to the rows.
+_NO_BEARING = re.compile(
+    r"user|password|token|secret|credential|key$|driver|^sf(role|warehouse)|(fetch|batch)size|numpartitions|compression"
+    r"|location$|^max\w+per|temp|^(merge|overwrite)schema$|^format (delta|parquet)$|autooptimize|optimizewrite"
+)
+_ALTERS_VALUES = re.compile(r"(?i)timezone|\.ansi\.|\.legacy\.|casesensitive|rebasemode|storeassignment|overwritemode")
+_NO_SESSION = ("duckdb", "ibis", "pandas", "polars", "pyarrow", "google", "sqlalchemy", "boto3")
+
+
+@dataclass(eq=False)
+class Options(Value):
+    """A reader or a writer. Its `options` are by their names in lower case."""
+
+    options: dict[str, Value] = field(default_factory=dict, kw_only=True)
+
+    def parts(self) -> list[Value]:
+        return [*map(Text, self.options), *self.options.values()]
+
+    def with_options(self, call: Call) -> "Options":
+        """After `option` or `options`, or any method that sets the option of its own name."""
+        given = dict(call.kwargs)
+        match call.name, call.args:
+            case "option", [key, value]:
+                given = {as_text(key).text: value}
+            case "options", [Map() as mapping]:
+                given |= mapping.items
+            case name, [_, *_]:
+                given[name] = call.args[0] if len(call.args) == 1 else Seq(call.args)
+        return replace(self, options=self.options | {key.lower(): value for key, value in given.items()})
+
+    def bearing(self, *but: str) -> dict[str, Value]:
+        def is_telling(key: str, value: Value) -> bool:
+            return key not in but and not _NO_BEARING.search(
+                f"format {as_text(value).text}" if key == "format" else key
+            )
+
+        return {key: value for key, value in self.options.items() if is_telling(key, value)}
+
+
+class Reader(Options):
+    pass
+
+
+class Settings(dict[str, Value]):
+    """Those of the session, by their names."""
+
+
+@translations(".*", on=Reader)
+def _reader_method(run: Execution, call: Call) -> Value:
+    reader = call.receiver
+    assert isinstance(reader, Reader)
+    if call.name not in (*FORMATS, "load", "table", "jdbc"):
+        return reader.with_options(call)
+    options = reader.options | {key.lower(): value for key, value in call.kwargs.items()}
+    options |= {"format": Text(call.name)} if call.name in FORMATS else {}
+    naming = ("tablename", "name", "dbtable", "table", "query")
+    name = call.arg(1) if call.name == "jdbc" else call.arg(0) if call.name == "table" else None
+    name = name or next((options[key] for key in naming if key in options), None)
+    paths = (
+        []
+        if name
+        else flattened(call.args if call.name == "parquet" else call.args[:1]) or [options.get("path") or Opaque()]
+    )
+    if paths and as_text(options.get("format") or Text("")).text in ("bigquery", "snowflake", "iceberg"):
+        name, paths = paths[0], []
+    bearing = Reader(options=options).bearing(*naming, "path")
+    more = [] if call.name in ("parquet", "jdbc") else call.args[1:]
+    unknown = digest_of(Map(bearing), *more) if bearing or more else ""
+    api = api_of_run(run)
+
+    def read(source: Value) -> Value:
+        if paths:
+            return rows.scan(run, source, call.site, is_path=True, api=api, unknown=unknown)
+        plan = plan_of(as_api(_table(run, call, source), api, call.site))
+        return planned(replace(plan, assumes=plan.assumes | {unknown}) if unknown else plan, call.site)
+
+    first, *others = (spread(each, read) for each in paths or [name or Opaque()])
+    for frame in within(Frame, *others):
+        first = planned(steps.combine(plan_of(within(Frame, first)[0]), "union all by name", plan_of(frame)), call.site)
+    return first
+
+
+def _table(run: Execution, call: Call, name: Value) -> Frame:
+    """Or a query, which a reader of another database takes in brackets."""
+    if isinstance(name, Text) and (inner := re.fullmatch(r"(?s)\s*\((.*)\)[\w\s]*", name.text)):
+        name = replace(name, text=inner[1])
+    if isinstance(name, Text) and name.text.lower().startswith("live."):  # a table of the same declarative pipeline
+        name = replace(name, text=name.text.partition(".")[2])
+    plain = replace(call, args=[name], kwargs={})
+    found = storage.statements(run, plain, name) if storage.holds_sql(name) else storage.named_table(run, plain, name)
+    return found if isinstance(found, Frame) else rows.scan(run, opaque(name), call.site)
+
+
+def _is_session(run: Execution, call: Call) -> bool:
+    if call.library in _NO_SESSION:
+        return False
+    return bool(re.search(r"(?i)spark|session|sqlcontext|^dbt\.", f"{call.path} {call.spelled}"))
+
+
+@translations(".table")
+def _session_table(run: Execution, call: Call) -> Value | None:
+    return _reader_method(run, replace(call, receiver=Reader())) if _is_session(run, call) and call.given else None
+
+
+def tagged(run: Execution, call: Call, frame: Frame) -> Frame:
+    """What a session gives is a DataFrame of its own library."""
+    return adopted(run, frame, call.site) if call.name in ("sql", "ref", "source") and _is_session(run, call) else frame
+
+
+@translations(".createDataFrame .create_dataframe .range")
+def _made(run: Execution, call: Call) -> Value | None:
+    data, api = call.arg(0, "data") or Const(None), api_of_run(run)
+    if call.name == "range" and not _is_session(run, call):
+        return None
+    if isinstance(data, Frame) and len(call.given) == 1:
+        return as_api(data, api, call.site)
+    if frames := within(Frame, data):
+        plans = [plan_of(each, rows.DIALECTS[api]) for each in frames]
+        return planned(steps.unknown(plans, "python", digest_of(*call.given), api), call.site)
+    if isinstance(data, Opaque) and foreign_source(data):
+        return adopted(run, opaque(Seq(call.given)), call.site)
+    text = f"select * from {OPAQUE_PREFIX}values('{digest_of(Seq(call.args), Map(call.kwargs))}')"
+    names = (
+        ["id"]
+        if call.name == "range"
+        else strings(schema)
+        if isinstance(schema := call.arg(1, "schema"), Seq)
+        else None
+    )
+    return planned(Plan((text,), rows.DIALECTS[api], api, tuple(names or ())), call.site)
+
+
+@translations(".conf.set .builder.*.config .SparkConf.*.set")
+def _set(run: Execution, call: Call) -> None:
+    given = dict(mapping.items) if isinstance(mapping := call.arg(None, "map"), Map) else {}
+    if len(call.args) == 2:
+        given[as_text(call.args[0]).text] = call.args[1]
+    for key, value in given.items():
+        if _ALTERS_VALUES.search(key):
+            run.approximated(key, digest_of(value), *run.guards)
+        if call.name == "set" and not run.doubts:
+            run.state(Settings)[key] = value
+
+
+@translations(".conf.get")
+def _get(run: Execution, call: Call) -> Value:
+    key = call.arg(0, "key") or Opaque()
+    default = call.arg(1, "default")
+    return run.state(Settings).get(as_text(key).text) or (settable(default, key.digest) if default else opaque(key))

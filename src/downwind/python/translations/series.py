@@ -1,0 +1,145 @@
+"""pandas and its kin. No value is translated, but a step that sets some columns changes only those."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from downwind.python.effects import columns
+from downwind.python.execution import Execution
+from downwind.python.plans import steps, terms
+from downwind.python.plans.plan import Api, Plan
+from downwind.python.plans.scope import is_faithful, way_to
+from downwind.python.plans.terms import Term
+from downwind.python.translations import frames
+from downwind.python.translations.containers import strings
+from downwind.python.values.basic import Call, Const, Func, Map, Opaque, Seq, Text, Value, digest_of, hashed, truth
+from downwind.python.values.frames import Frame, origins_in
+from downwind.python.values.planned import api_of, planned
+from downwind.repository.sites import Site
+
+_NO_COLUMN = ("loc", "at", "columns", "index", "T", "shape", "size", "empty", "dtypes", "schema", "plot", "style")
+
+
+class _History(NamedTuple):
+    """Digests of what has decided the rows, and of what each column was last set to."""
+
+    rows: str
+    values: dict[str, str]
+
+
+class _Histories(dict[Plan, _History]):
+    """So that the digest of a series stays when another column of its frame is edited."""
+
+    def __missing__(self, plan: Plan) -> _History:
+        return _History(plan.digest, {})
+
+
+def _stepped(run: Execution, old: Plan, new: Plan, site: Site, rows: str = "") -> Frame:
+    before = run.state(_Histories)[old]
+    run.state(_Histories)[new] = _History(hashed(before.rows, rows) if rows else before.rows, before.values)
+    return planned(new, site)
+
+
+def _digest(run: Execution, plan: Plan, name: str) -> str:
+    history = run.state(_Histories)[plan]
+    return hashed(name, history.rows, history.values.get(name, ""))
+
+
+def attribute(run: Execution, frame: Frame, name: str, site: Site) -> Value | None:
+    if name in ("iloc", "iat", "values"):  # by position, which `loc` is not
+        return frame if name != "values" and not frame.plan else replace(frame, digest=digest_of(frame, name))
+    if frame.plan and name == "columns" and not frame.plan.complete:
+        return frames.names_of(frame, frame.plan)
+    return item(run, frame, Text(name), site) if frame.plan and name not in _NO_COLUMN else None
+
+
+def item(run: Execution, frame: Frame, key: Value, site: Site) -> Value:
+    plan, names = frame.plan, strings(key)
+    if plan and isinstance(key, Frame):
+        return _stepped(run, plan, steps.qualify(plan, _made_of(plan, key)), site, rows=key.digest)
+    if plan and names and isinstance(key, Seq):
+        return _stepped(run, plan, steps.select(plan, [*map(terms.column, names)]), site)
+    result = columns.get_item(run, frame, key, site)
+    return replace(result, digest=_digest(run, plan, names[0])) if plan and names else result
+
+
+def _made_of(plan: Plan, *values: Value, more: tuple[Term, ...] = ()) -> Term:
+    """An opaque function of the columns behind some values. It is a window, as it may look at other rows."""
+    inputs: dict[tuple[str, str], Term] = {}
+    for origin in origins_in(*values):
+        source, name = origin.source.plan, origin.column or "*"
+        if source and (name == "*" or source.has(name) is not False):
+            route = way_to(plan, source)
+            is_here = route[-1].identity is source.identity and (
+                len(route) == 1 if name == "*" else is_faithful(route, name)
+            )
+            if is_here or source.dialect == plan.dialect:
+                inputs[name, "" if is_here else source.digest] = (
+                    terms.column(name) if is_here else terms.rows_of(source, terms.column(name))
+                )
+            else:
+                inputs[name, source.digest] = terms.literal(source.digest)
+    return terms.filled(
+        "{} over ()", terms.opaque("python", digest_of(*values), *(inputs[key] for key in sorted(inputs)), *more)
+    )
+
+
+def _assigned(
+    run: Execution, plan: Plan, values: dict[str, list[Value]], site: Site, is_partial: bool = False
+) -> Frame:
+    made = {name: _made_of(plan, *given, more=(terms.column(name),) * is_partial) for name, given in values.items()}
+    digests = {name: digest_of(*given, _digest(run, plan, name) * is_partial) for name, given in values.items()}
+    result = steps.assign(plan, made)
+    history = run.state(_Histories)
+    history[result] = history[plan]._replace(values=history[plan].values | digests)
+    return planned(result, site)
+
+
+def set_item(run: Execution, frame: Frame, key: Value, value: Value, site: Site) -> None:
+    mask, wanted = key.args if isinstance(key, Opaque) and key.path == "tuple" and len(key.args) == 2 else (None, key)
+    if frame.series or api_of(frame) is not Api.OTHER or not (names := strings(wanted)):
+        columns.set_item(run, frame, key, value, site)
+        return
+    given = {name: [value, *filter(None, [mask]), Const(at if names[1:] else None)] for at, name in enumerate(names)}
+    run.update(frame, _assigned(run, frames.settled(frame, site), given, site, is_partial=mask is not None))
+
+
+def method(run: Execution, call: Call, frame: Frame) -> Value | None:
+    result = _method(run, call, frame.plan) if frame.plan else None
+    if result and truth(call.arg(None, "inplace")):
+        run.update(frame, result)
+    return result
+
+
+def _method(run: Execution, call: Call, plan: Plan) -> Frame | None:
+    site, keywords = call.site, {key: value for key, value in call.kwargs.items() if key != "inplace"}
+    digest = digest_of(call.name, Seq(call.args), Map(keywords))
+    by = strings(call.arg(0 if call.name != "dropna" else None, "subset", "by"))
+    match call.name, call.args, keywords:
+        case ("copy", _, _) | ("reset_index", [], {"drop": Const(value=True)}):
+            return planned(plan, site)
+        case ("drop", [], {"columns": gone}) | ("drop", [gone], {"axis": Const(value=1)}) if names := strings(gone):
+            return _stepped(run, plan, steps.drop(plan, names), site)
+        case "rename", [], {"columns": Map(open=False) as new} if (
+            names := strings(Seq([*new.items.values()]))
+        ) and not new.items.keys() & names:
+            result, history = plan, run.state(_Histories)
+            for old, name in zip(new.items, names, strict=True):
+                result = steps.rename(result, old, name)
+            moved = {name: _digest(run, plan, old) for old, name in zip(new.items, names, strict=True)}
+            history[result] = history[plan]._replace(values=history[plan].values | moved)
+            return planned(result, site)
+        case "assign", [], _ if not any(key.startswith("**") for key in keywords):
+            frame = planned(plan, site)
+            for name, value in keywords.items():
+                made = run.call(value, [frame], {}, site) if isinstance(value, Func) else value
+                frame = _assigned(run, frames.settled(frame, site), {name: [made, Const(None)]}, site)
+            return frame
+        case "fillna" | "astype", [Map(open=False) as how], _ if how.items and not keywords:
+            return _assigned(run, plan, {name: [Text(call.name), it] for name, it in how.items.items()}, site, True)
+        case "fillna", [Const() | Text()], _:
+            return _stepped(run, plan, frames.each_column(plan, "fillna", digest), site, rows=digest)
+        case "dropna" | "drop_duplicates" | "sort_values", _, _ if "axis" not in keywords:
+            inputs = [*map(terms.column, by)] if by else [terms.STAR]
+            rows = hashed(digest, *(_digest(run, plan, name) for name in by)) if by else hashed(digest, plan.digest)
+            return _stepped(run, plan, steps.some_rows(plan, call.name, digest, *inputs), site, rows=rows)
+    return None

@@ -1,0 +1,113 @@
+"""`df.write`, `df.writeStream` and `df.writeTo`."""
+
+from dataclasses import dataclass, replace
+
+from downwind.python.effects import rows
+from downwind.python.events import Mode
+from downwind.python.execution import Execution
+from downwind.python.plans import steps, terms
+from downwind.python.plans.plan import Plan
+from downwind.python.registry import translations
+from downwind.python.translations.columns import flattened
+from downwind.python.translations.containers import strings
+from downwind.python.translations.frames import verb
+from downwind.python.translations.readers import FORMATS, Options
+from downwind.python.values.basic import Call, Const, Opaque, Seq, Text, Value, as_text, concatenated, digest_of, truth
+from downwind.python.values.frames import Frame
+from downwind.python.values.planned import plan_of, planned
+
+_TO_A_TABLE = ("saveAsTable", "save_as_table", "insertInto", "toTable", "table")
+_OF_WRITE_TO = {
+    **dict.fromkeys(("create", "replace", "createOrReplace"), Mode.REPLACE),
+    **dict.fromkeys(("overwrite", "overwritePartitions"), Mode.MERGE),
+    "append": Mode.APPEND,
+}
+_NAMING = ("name", "tablename", "table_name", "dbtable", "table", "writeto")
+# How the rows are laid out, and when a stream looks for more.
+_LAYOUT = (
+    *("partitionby", "partitionedby", "bucketby", "sortby", "clusterby", "clustering_keys", "using", "tableproperty"),
+    *("format", "trigger", "once", "availablenow", "processingtime", "queryname", "comment", "url", "properties"),
+)
+
+
+@dataclass(eq=False)
+class Writer(Options):
+    frame: Frame
+    is_stream: bool = False
+
+    def parts(self) -> list[Value]:
+        return [self.frame, *super().parts()]
+
+
+@verb("writeTo")
+def _write_to(run: Execution, call: Call, plan: Plan) -> Value:
+    return Writer(planned(plan, call.site), options={"writeto": call.arg(0, "table") or Opaque()})
+
+
+@verb("create_or_replace_view createOrReplaceView create_or_replace_dynamic_table")
+def _write_view(run: Execution, call: Call, plan: Plan) -> Value:
+    rows.write(run, dotted(call.arg(0, "name")), call.site, planned(plan, call.site))
+    return Const(None)
+
+
+def dotted(name: Value | None) -> Value | None:
+    """Snowpark takes a name in parts too."""
+    return (
+        concatenated([each for part in name.items for each in (Text("."), part)][1:]) if isinstance(name, Seq) else name
+    )
+
+
+@translations(".*", on=Writer)
+def _method(run: Execution, call: Call) -> Value:
+    writer = call.receiver
+    assert isinstance(writer, Writer)
+    is_last = call.name in (*_TO_A_TABLE, *FORMATS, "save", "start", "jdbc", "copy_into_location")
+    if not is_last and not (call.name in _OF_WRITE_TO and "writeto" in writer.options):
+        return writer.with_options(call)
+    options = writer.options | {key.lower(): value for key, value in call.kwargs.items()}
+    if each_batch := options.get("foreachbatch"):
+        run.call(each_batch, [writer.frame, Opaque(digest="batch")], {}, call.site)
+    else:
+        _write(run, call, replace(writer, options=options))
+    return Opaque(digest=call.name, made=True)
+
+
+def _write(run: Execution, call: Call, writer: Writer) -> None:
+    options = writer.options
+    kind = as_text(options.get("format") or Text("")).text
+    if kind in ("console", "noop", "memory"):
+        return
+    is_table = call.name in _TO_A_TABLE or kind in ("bigquery", "iceberg")
+    name = call.arg(1) if call.name == "jdbc" else call.arg(0) if is_table else None
+    name = dotted(name or next((options[key] for key in _NAMING if key in options), None))
+    target = name or call.arg(0) or options.get("path")
+    mode = _mode(call, writer)
+    bearing = writer.bearing(*_NAMING, *_LAYOUT, "path", "overwrite", *["mode", "outputmode"] * (mode is not None))
+    settings = {
+        key: as_text(value).text if key == "replacewhere" and strings(value) else digest_of(value)
+        for key, value in bearing.items()
+    }
+    plan = plan_of(writer.frame)
+    if "partitionoverwritemode" in options:
+        settings["partitions"] = digest_of(*flattened([options.get("partitionby") or Seq([])]))
+    if call.name == "insertInto":
+        settings["order of columns"] = ", ".join(plan.names)
+    if call.name == "overwrite":
+        plan = steps.where(plan, terms.opaque("overwrite", digest_of(*call.given)))
+    is_partial = "replacewhere" in options or "partitionoverwritemode" in options
+    mode = Mode.MERGE if is_partial or mode is None else mode
+    rows.write(run, target, call.site, planned(plan, call.site), mode, is_path=name is None, settings=settings)
+
+
+def _mode(call: Call, writer: Writer) -> Mode | None:
+    """None if it is not known, or is none of the plain ones."""
+    if call.name in _OF_WRITE_TO:
+        return _OF_WRITE_TO[call.name]
+    if call.name == "insertInto" and (flag := call.arg(1, "overwrite")):
+        return None if truth(flag) is None else Mode.REPLACE if truth(flag) else Mode.APPEND
+    position = 2 if call.name in ("save", "saveAsTable", "jdbc") else 1
+    default = "append" if writer.is_stream or call.name == "insertInto" else "overwrite"
+    given = call.arg(position) or writer.options.get("outputmode" if writer.is_stream else "mode") or Text(default)
+    word = (strings(given) or [""])[0].lower()
+    replacing = ("overwrite", "complete", "truncate", "error", "errorifexists")
+    return Mode.APPEND if word == "append" else Mode.REPLACE if word in replacing else None
