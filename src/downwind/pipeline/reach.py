@@ -64,6 +64,8 @@ def reach(graph: Graph, cause: Cause) -> Reach:
             guessed=asset in guessed,
         )
         severity, reasons = judge(facts, graph.config.severity)
+        if model and deployed and not model.needs_links:  # nobody has said so, and so the report says why
+            reasons += (f"{asset.name} is deployed as {model.deployments[0]}",)
         paths = _together(by_role)
         hit = columns.get(asset, [None])
         impacts.append(

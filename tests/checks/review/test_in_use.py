@@ -28,6 +28,7 @@ def test_the_base_says_whether_a_model_is_in_use_and_whose_it_is(edits):
     (model,) = reached(OWNED, edits)
     assert (model["name"], model["severity"], model["owners"]) == ("eta", "critical", ["@acme/ml"])
     assert model["deployments"] == ["alias champion at ml/score.py:5", "a scoring job at ml/score.py:5"]
+    assert "eta is deployed as alias champion at ml/score.py:5" in model["reasons"]
 
 
 def test_a_model_that_a_request_adds_is_not_yet_in_use():
