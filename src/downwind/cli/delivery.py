@@ -56,10 +56,4 @@ class Delivery(Channels):
 
 
 def exit_code(report: "Report", fail_on: "FailOn") -> int:
-    from downwind.report import rank
-
-    if fail_on == "never":
-        return PASSED
-    if any(rank(found.severity) >= rank(fail_on) and not found.waiver for found in report.findings):
-        return FINDINGS
-    return GAPS if report.gaps else PASSED
+    return {"passed": PASSED, "failed": FINDINGS, "incomplete": GAPS}[report.outcome(fail_on)]

@@ -10,6 +10,17 @@ from downwind.repository.sites import Site
 Role = Literal["training", "serving"]
 
 
+class ColumnRoles(Struct, frozen=True):
+    """The columns from which a fit's label and its features are made, row by row. Filters and keys are neither.
+
+    With `all_but`, every other column is a feature too.
+    """
+
+    label: tuple[str, ...]
+    features: tuple[str, ...]
+    all_but: tuple[str, ...] | None = None
+
+
 class Read(Struct, frozen=True, omit_defaults=True):
     """Data that was traced from where it is read to a fit or a prediction. It has a `table` or a `query`.
 
@@ -40,6 +51,7 @@ class Read(Struct, frozen=True, omit_defaults=True):
     needs_column_order: bool = False
     needs_row_order: bool = False
     renames_all: bool = False
+    roles: ColumnRoles | None = None
 
 
 SCORING_JOB = "a scoring job"
@@ -88,6 +100,8 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     is_partial: bool = False
     scoring_digest: str = ""
     artifacts: tuple[str, ...] = ()
+    # For each fit and each prediction, a digest of the steps that make each feature, and under `*` any other.
+    prepared: tuple[tuple[Role, dict[str, str]], ...] = ()
     elsewhere: tuple[Site, ...] = ()
     scored_at: tuple[Site, ...] = ()
     scripts: tuple[str, ...] = ()
@@ -109,6 +123,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
             outputs=other.outputs | self.outputs,
             unnamed=self.unnamed + other.unnamed,
             digest=self.digest + other.digest,
+            prepared=self.prepared + other.prepared,
             mentions=other.mentions | self.mentions,
             scoring_digest=self.scoring_digest + other.scoring_digest,
             artifacts=tuple(dict.fromkeys(self.artifacts + other.artifacts)),

@@ -95,6 +95,14 @@ class Registration:
     releases: tuple[Release, ...] = ()
 
 
+@dataclass(frozen=True)
+class FitColumns:
+    """The columns from whose values, row by row, a fit's label and its features are made."""
+
+    label: FrameOrigins = NOTHING
+    features: FrameOrigins = NOTHING
+
+
 @dataclass(eq=False)
 class FittedModel:
     """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the paths it is kept at."""
@@ -107,6 +115,8 @@ class FittedModel:
     artifacts: list[str] = field(default_factory=list)
     helpers: tuple[str, ...] = ()  # other scripts that prepare its data
     variant: str | None = None  # the settings file of its run, where there were several to choose from
+    columns: FitColumns = FitColumns()
+    prepared: dict[str, str] = field(default_factory=dict)  # by feature, a digest of the steps that make it
     releases: list[Release] = field(default_factory=list)
     is_pretrained: bool = False  # so it is no model that is fitted nearby, unless it has that one's name or file
 
@@ -121,6 +131,7 @@ class Prediction:
     digest: str = ""
     thresholds: set[str] = field(default_factory=set)
     evaluated: bool = False
+    prepared: dict[str, str] = field(default_factory=dict)
 
 
 class Mode(StrEnum):

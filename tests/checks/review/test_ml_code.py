@@ -226,7 +226,7 @@ def test_a_new_column_that_the_code_drops_at_once_is_no_feature():
 
 
 def test_an_edit_to_what_feeds_the_predictions():
-    (finding,) = reviewed("ml/score.py", '[["km", "fare"]])', '[["km", "fare"]].fillna(0))')["findings"]
+    (finding,) = reviewed("ml/score.py", '[["km", "fare"]])', '[["km", "fare"]].dropna())')["findings"]
     assert (finding["title"], finding["location"]["file"]) == ("The scoring data of eta changes", "ml/score.py")
 
 

@@ -16,6 +16,7 @@ from downwind.checks.review.causes.builds import build_failures
 from downwind.checks.review.causes.changes import Causes
 from downwind.checks.review.causes.edits import group_edits, location_of
 from downwind.checks.review.causes.layouts import layout_causes
+from downwind.checks.review.causes.leaks import LEAK, as_leaking, leaks, with_verdict
 from downwind.checks.review.causes.metrics import metric_causes, with_figures, without_metric_edits
 from downwind.checks.review.causes.new_features import new_features
 from downwind.checks.review.code import CodeChange
@@ -23,14 +24,14 @@ from downwind.checks.review.request import MeasureOptions, PathLike, ReviewReque
 from downwind.checks.review.waivers import waivers_in
 from downwind.config import Config, ConfigSource
 from downwind.errors import ProjectError
-from downwind.lineage import Graph
+from downwind.lineage import Asset, Graph
 from downwind.mlcode import start_search
 from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, run_check
 from downwind.pipeline.waivers import configured
 from downwind.pipeline.wording import models_known
 from downwind.project import open_project, open_revisions
 from downwind.project.nodes import Revisions, SourceColumns
-from downwind.report import Gap
+from downwind.report import Gap, Impact
 from downwind.report.reports import ReviewReport
 from downwind.report.review import Change, ChangedFile
 from downwind.repository.git import Repository
@@ -173,6 +174,7 @@ class ReviewCheck(Check):
     unread: list[Gap] = field(default_factory=list)
     measurer: "Measurer | None" = None
     _files: list[ChangedFile] = field(default_factory=list)
+    _leaking: dict[str, Asset] = field(default_factory=dict)
     _causes: Causes = field(init=False)
 
     def examine(self, run: Run) -> Iterator[Observation]:
@@ -194,6 +196,9 @@ class ReviewCheck(Check):
         yield from map(self._causes.of_code, code_edits)
         yield from new_features(self.code.head, self.analysis, revisions, scope, run.graph)
         yield from layout_causes(self.analysis, revisions, scope, run.graph)
+        for leak in leaks(self.code, self.analysis, revisions, scope, run.graph):
+            self._leaking |= {start.asset.urn: start.asset for start in leak.starts}
+            yield leak
         yield from self._causes.of_descriptions()
         yield from gaps
         yield from accepted
@@ -212,11 +217,18 @@ class ReviewCheck(Check):
         return self._causes.describe(cause, reach)
 
     def measure(self, cause: Cause, reach: Reach, run: Run) -> tuple[Cause, Reach]:
-        if not self.measurer:
-            return cause, reach
-        from downwind.checks.review.measured.sizing import sized
+        if measurer := self.measurer:
+            from downwind.checks.review.measured.sizing import sized
 
-        return sized(with_figures(cause, reach, self.measurer.figures), reach, self.measurer, self._causes.describe)
+            cause, reach = sized(with_figures(cause, reach, measurer.figures), reach, measurer, self._causes.describe)
+        return cause, reach._replace(impacts=tuple(self._if_leaking(impact, cause) for impact in reach.impacts))
+
+    def _if_leaking(self, impact: Impact, cause: Cause) -> Impact:
+        if not (model := self._leaking.get(impact.urn)):
+            return impact
+        if cause.rule == LEAK:
+            impact = as_leaking(replace(impact, effect=self.measurer.score(model).effect if self.measurer else None))
+        return with_verdict(impact)
 
     def report(self) -> ReviewReport:
         changes = (

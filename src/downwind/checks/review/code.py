@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from downwind.catalog.facts import DataSource
 from downwind.checks.review import layouts
 from downwind.checks.review.renames import paired
+from downwind.checks.review.skew import ANY_OTHER, one_sided_edit
 from downwind.config import Config
 from downwind.lineage.ml import statements
 from downwind.lineage.ml.code import unread_gap
@@ -123,7 +124,12 @@ class CodeChange:
         training, serving = (self._differences(old, new, role) for role in ("training", "serving"))
         yield from (*training.gaps, *serving.gaps)
         trains, rescored = bool(training.lines) or old.digest != new.digest, old.scoring_digest != new.scoring_digest
-        if skewed := _skewed(training.sql, serving.sql, new):
+        in_sql = {edit.place.column for edit in (*training.sql, *serving.sql)}
+        skew = one_sided_edit(old, new)
+        # A step that one side takes in SQL, and the other in Python, may be the same step.
+        in_code = [name for name in skew.features if name not in in_sql] if skew else []
+        moved = skew.features if skew else []
+        if skewed := [name for name in _skewed(training.sql, serving.sql, new) if name not in moved]:
             yield CodeEdit(
                 "training-serving-skew",
                 old.name,
@@ -131,6 +137,16 @@ class CodeChange:
                 f"{old.name} is trained on one {listing(skewed)} and scores with another",
                 [*training.lines, *serving.lines],
                 [edit for edit in (*serving.sql, *training.sql) if edit.place.column in skewed],
+            )
+        elif skew and in_code:
+            what = "set of features" if ANY_OTHER in in_code else "version of " * (len(in_code) > 1) + listing(in_code)
+            is_training = skew.role == "training"
+            yield CodeEdit(
+                "training-serving-skew",
+                old.name,
+                new.site if is_training else self._scoring_site(new),
+                f"{old.name} is trained on one {what} and scores with another",
+                [f"The code that prepares it is edited for {'training' if is_training else 'scoring'} alone."],
             )
         elif trains or serving.lines or rescored:
             lines = [*training.lines, *serving.lines]

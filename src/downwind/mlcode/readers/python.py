@@ -3,15 +3,15 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from downwind.mlcode.naming import name_from_path, subject_of
 from downwind.mlcode.readers import scoring
-from downwind.mlcode.records import Code, CodeModel, Read, Role, Unread
+from downwind.mlcode.records import Code, CodeModel, ColumnRoles, Read, Role, Unread
 from downwind.python.effects.storage import file_name
-from downwind.python.events import CodePlace, Events, FittedModel, Origin, Prediction, Registration, Write
+from downwind.python.events import CodePlace, Events, FitColumns, FittedModel, Origin, Prediction, Registration, Write
 from downwind.python.source.codebase import ROOT, Codebase, closeness
 from downwind.python.source.names import telling
 from downwind.python.tracing import Tracer
@@ -331,7 +331,11 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
         registered=group.registry is not None,
         files=tuple(sorted(files | {each.site.path for each in sources})),
         node=group.places[0].node if group.places else None,
-        reads=(*_reads("training", trained), *_reads("serving", served)),
+        reads=(*_reads("training", trained, [each.columns for each in group.members]), *_reads("serving", served)),
+        prepared=(
+            *(("training", each.prepared) for each in group.members if each.prepared),
+            *(("serving", each.prepared) for each in group.predictions if each.prepared),
+        ),
         label=label if label and _COLUMN.fullmatch(label) else None,
         outputs={write.table: write.site for write in reversed(written) if write.table},
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
@@ -370,15 +374,29 @@ def _artifacts(group: _Group, user: str, codebase: Codebase) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _reads(role: Role, origins: Iterable[Origin]) -> list[Read]:
+def _reads(role: Role, origins: Iterable[Origin], fits: Sequence[FitColumns] = ()) -> list[Read]:
     by_read: dict[tuple[Site, str, str], list[Origin]] = defaultdict(list)
     for origin in origins:
         if origin.source.tables:
             by_read[origin.source.site, origin.source.table or "", origin.source.query or ""].append(origin)
-    return [_read(role, by_read[key]) for key in sorted(by_read)]
+    return [_read(role, by_read[key], fits) for key in sorted(by_read)]
 
 
-def _read(role: Role, origins: Sequence[Origin]) -> Read:
+def _roles(sources: Collection[object], fits: Sequence[FitColumns]) -> ColumnRoles:
+    """Of the first fit whose label comes from this read. After a join, each side may seem to have every column."""
+    for fit in fits:
+        label, features = ([each for each in side if each.source in sources] for side in (fit.label, fit.features))
+        if label and {each.column for each in label} == {each.column for each in fit.label}:
+            all_but = next((tuple(sorted(each.but)) for each in features if not each.column), None)
+            return ColumnRoles(_columns(label), _columns(features), all_but)
+    return ColumnRoles((), ())
+
+
+def _columns(origins: Iterable[Origin]) -> tuple[str, ...]:
+    return tuple(sorted({each.column for each in origins if each.column and _COLUMN.fullmatch(each.column)}))
+
+
+def _read(role: Role, origins: Sequence[Origin], fits: Sequence[FitColumns]) -> Read:
     source = origins[0].source
     columns = {origin.column for origin in origins if origin.column}
     hidden = [origin.but for origin in origins if origin.column is None]
@@ -402,4 +420,5 @@ def _read(role: Role, origins: Sequence[Origin]) -> Read:
         needs_column_order=role == "serving" and any(layout.needs_column_order for layout in layouts),
         needs_row_order=any(layout.needs_row_order for layout in layouts),
         renames_all=any(layout.is_renamed for layout in layouts),
+        roles=_roles({origin.source for origin in origins}, fits) if fits else None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from downwind.python.effects import layouts
+from downwind.python.effects import layouts, preparing
 from downwind.python.effects.queries import words_in
 from downwind.python.effects.thresholds import COMPARISONS
 from downwind.python.events import NOTHING, FrameOrigins
@@ -35,9 +35,12 @@ from downwind.python.values.frames import (
     foreign_in,
     origins_in,
     predictions_in,
+    recipe_of,
     stacked,
+    steps_of,
 )
 from downwind.python.values.operators import elements, names_in
+from downwind.python.values.recipes import Recipe
 from downwind.repository.sites import Site
 
 _THE_FRAME = {"loc", "iloc", "at", "iat", "values", "na", "write", "writeStream", "stat"}
@@ -73,7 +76,7 @@ def set_attribute(run: Execution, frame: Frame, name: str, value: Value) -> None
     if name == "index":
         changed = frame.filtered(origins_in(value))
     elif name != "columns":
-        changed = frame.assign(name, _added(frame, value))
+        changed = frame.assign(name, _added(frame, value), recipe_of(value))
     elif isinstance(value, ColumnNames):  # only their case is changed
         changed = frame
     elif frame.closed and names and len(names) == len(frame.columns):
@@ -104,7 +107,10 @@ def set_item(run: Execution, frame: Frame, key: Value, value: Value, site: Site)
         changed = stacked([frame, *within(Frame, value)], "") if aligned else frame.tainted(origins)
     for name in names or ():
         kept = frame.held(name.text.lower()) if rows is not None or not name.sure else NOTHING
-        changed = changed.assign(name.text, origins | kept)
+        recipe = recipe_of(value)
+        if rows is not None:
+            recipe = frame.own_recipe(name.text.lower()).then(Recipe(steps_of(rows, value), recipe.sources))
+        changed = changed.assign(name.text, origins | kept, recipe)
     run.update(frame, replace(changed, digest=digest_of(frame, key, value), predictions=predictions_in(frame, value)))
 
 
@@ -161,14 +167,21 @@ def computed(run: Execution, frame: Frame, value: Value, site: Site) -> Frame:
         if not value.alias and (value.open or len(value.names) > 1 or not value.names):
             return replace(inputs.tainted(inputs.values), predictions=predictions_in(frame, result))
         name, origins = value.alias or value.names[0].text.lower(), inputs.values
-        return replace(frame.having({name: origins}), predictions=predictions_in(frame, result))
+        return replace(
+            frame.having({name: origins}, {name: _recipe(frame, value)}), predictions=predictions_in(frame, result)
+        )
     name = next(iter(value.columns), value.label or "") if isinstance(value, Frame) else ""
     made = (
-        frame.having({name: _added(frame, value)})
+        frame.having({name: _added(frame, value)}, {name: recipe_of(value)})
         if name
-        else replace(frame.having({}), may_depend_on=_added(frame, value))
+        else replace(frame.having({}, {"": recipe_of(value)}), may_depend_on=_added(frame, value))
     )
     return replace(made, predictions=predictions_in(frame, value))
+
+
+def _recipe(frame: Frame, expr: Expr) -> Recipe:
+    """An expression may be a window, so nothing is said of the rows that its values come from."""
+    return Recipe(steps_of(expr, *(frame.recipe(name.text.lower()).steps for name in expr.names)))
 
 
 def condition(run: Execution, frame: Frame, value: Value, site: Site) -> FrameOrigins:
@@ -250,6 +263,7 @@ def _applied(step: Verb, run: Execution, call: Call) -> Value:
         result = step(run, call, frame)
     if not isinstance(result, Frame) or call.name == "pipe":
         return result
+    result = replace(result, recipes=preparing.recipes_after(call, frame, result))
     result = replace(result, digest=call.digest, paired=call.name in ("groupby", "group_by", "iterrows"))
     if truth(call.arg(None, "inplace")) or call.name in ("insert", "update"):
         run.update(frame, result)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from downwind.python.effects import estimators, layouts
+from downwind.python.effects import estimators, layouts, preparing
 from downwind.python.effects.queries import table_name
 from downwind.python.effects.storage import file_name
 from downwind.python.events import FittedModel, Prediction, Release
@@ -120,6 +120,8 @@ def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedMod
     if start and not (start.place or start.is_pretrained):
         model.registry, model.artifacts = start.registry, list(start.artifacts)
     model.registry = model.registry or run.state(Session).autologged
+    if frames:
+        model.columns, model.prepared = preparing.fit_columns(frames, model.label), preparing.prepared(frames[0])
     run.events.fits.append(model)
     run.effort += _FIT_EFFORT
     return model
@@ -151,6 +153,7 @@ def score(run: Execution, estimator: Value | None, call: Call) -> Frame:
     used = estimators.together(*frames)
     model = next(iter(models_in(estimator)), None) or FittedModel()
     prediction = Prediction(model, run.place(call.site), used.origins or foreign_in(*call.given), call.digest)
+    prediction.prepared = preparing.prepared(frames[0]) if frames else {}
     run.events.predictions.append(prediction)
     # Spark's models, and those with a signature in a registry, take their columns by name.
     if not (model.place or model.registry) and call.name.startswith(("predict", "decision", "inplace")):

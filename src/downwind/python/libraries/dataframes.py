@@ -160,9 +160,10 @@ def _assign(run: Execution, call: Call, frame: Frame) -> Frame:
         is_open = isinstance(value, Opaque) and call.name not in ("assign", "insert")
         made = frame.mixed() if is_open else computed(run, frame, value, call.site)
         if text := known(key):
-            frame = frame.assign(text, made.values)
+            frame = frame.assign(text, made.values, next(iter(made.recipes.values()), None))
         elif key is None and not made.may_depend_on:
-            frame = replace(frame.without(made.columns), columns=frame.columns | made.columns)
+            columns, recipes = frame.columns | made.columns, frame.recipes | made.recipes
+            frame = replace(frame.without(made.columns), columns=columns, recipes=recipes)
         else:
             frame = frame.tainted(made.values)
         frame = replace(frame, predictions=made.predictions)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from configparser import ConfigParser
 from configparser import Error as IniError
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from heapq import nsmallest
 
 import yaml
@@ -16,6 +16,7 @@ import yaml
 from downwind.python.source.parsing import Parsed, UnreadFile, parse
 from downwind.python.values.basic import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Opaque, Seq, Text, Value
 from downwind.repository.files import Files, UnreadableError, joined, suffix
+from downwind.repository.memory import kept
 from downwind.repository.sites import Site
 
 ROOT = "/\ue001"  # where `__file__` says the repository is
@@ -49,7 +50,8 @@ class Codebase:
     def parsed(self, path: str) -> Parsed:
         if path not in self._parsed:
             try:
-                self._parsed[path] = parse(path, self.files.text(path) or "")
+                text = self.files.text(path) or ""
+                self._parsed[path] = kept((Parsed, path, text), partial(parse, path, text))
             except UnreadableError:
                 self._parsed[path] = Parsed([], UnreadFile(path, "cannot be read as text"))
         return self._parsed[path]
@@ -172,6 +174,7 @@ class _Settings:
         return str(found) if self.filled <= MAX_TEXT else HOLE
 
 
+@lru_cache(maxsize=2**8)  # each script that loads a file asks again, in each revision
 def _decoded(text: str, kind: str) -> object:
     if kind == "json":
         return json.loads(text)

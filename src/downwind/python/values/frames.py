@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from downwind.python.events import NOTHING, FrameOrigins, Origin, Prediction, Read
 from downwind.python.plans.plan import Plan
 from downwind.python.values.basic import Opaque, Text, Value, digest_of, hashed, within
+from downwind.python.values.recipes import EVERY, Recipe, either
 from downwind.repository.sites import Site
 
 
@@ -30,6 +31,7 @@ class Frame(Value):
     suffixed: bool = False  # by a join, which tells apart the columns that both sides have
     paired: bool = False  # a loop over it gives a key with each group or row
     predictions: tuple[Prediction, ...] = ()
+    recipes: dict[str, Recipe] = field(default_factory=dict)  # a series has its own under no name
     plan: Plan | None = field(default=None, init=False)  # so a step that is not translated cannot keep it by mistake
 
     def copy(self) -> Frame:
@@ -70,15 +72,34 @@ class Frame(Value):
         origins, key = self.lookup(name, at), name.text.lower()
         only = {origin.column for origin in origins}
         label = only.pop() if len(only) == 1 and key in self.columns else key
-        return replace(self.having({key: origins}), series=True, label=label or key)
+        return replace(self.having({key: origins}), series=True, label=label or key, recipes={"": self._picked(key)})
 
-    def having(self, columns: dict[str, FrameOrigins]) -> Frame:
+    def recipe(self, key: str = "") -> Recipe:
+        return self.own_recipe(key).then(self.recipes.get(EVERY, Recipe()))
+
+    def own_recipe(self, key: str) -> Recipe:
+        is_as_read = key and key not in self.columns and not self.may_depend_on
+        return self.recipes.get(key) or Recipe(sources=self.held(key) if is_as_read else NOTHING)
+
+    def _picked(self, key: str) -> Recipe:
+        """An unknown step may have moved a column's values to other rows."""
+        return self.recipe(key).then(Recipe(is_moved=bool(self.may_depend_on) and key not in self.columns))
+
+    def having(self, columns: dict[str, FrameOrigins], recipes: dict[str, Recipe] | None = None) -> Frame:
         return replace(
-            self, columns=columns, rest=NOTHING, may_depend_on=NOTHING, series=False, closed=True, label=None
+            self,
+            columns=columns,
+            rest=NOTHING,
+            may_depend_on=NOTHING,
+            series=False,
+            closed=True,
+            label=None,
+            recipes=recipes or {},
         )
 
     def select(self, names: Iterable[Text], at: Site | None) -> Frame:
-        return self.having({name.text.lower(): self.lookup(name, at) for name in names})
+        columns = {name.text.lower(): self.lookup(name, at) for name in names}
+        return self.having(columns, {key: self._picked(key) for key in columns})
 
     def without(self, names: Iterable[str]) -> Frame:
         gone = {name.lower() for name in names}
@@ -86,11 +107,13 @@ class Frame(Value):
             self,
             columns={key: origins for key, origins in self.columns.items() if key not in gone},
             rest=frozenset(replace(origin, but=origin.but | gone) for origin in self.rest),
+            recipes={key: recipe for key, recipe in self.recipes.items() if key not in gone},
         )
 
-    def assign(self, name: str, origins: FrameOrigins) -> Frame:
+    def assign(self, name: str, origins: FrameOrigins, recipe: Recipe | None = None) -> Frame:
         key = name.lower()
-        return replace(self.without([key]), columns=self.columns | {key: origins}, series=False)
+        recipes = self.recipes | {key: recipe or Recipe()}
+        return replace(self.without([key]), columns=self.columns | {key: origins}, series=False, recipes=recipes)
 
     def filtered(self, by: FrameOrigins) -> Frame:
         return replace(self, rows=self.rows | by)
@@ -182,7 +205,30 @@ def stacked(frames: Sequence[Frame], digest: str) -> Frame:
         label=labels.pop() if len(labels) == 1 and series else None,
         suffixed=any(frame.suffixed for frame in frames),
         predictions=predictions_in(*frames),
+        recipes=_recipes_of_all(frames),
     )
+
+
+def _recipes_of_all(frames: Sequence[Frame]) -> dict[str, Recipe]:
+    """What was done to every column counts only for the first frame, to which the others are joined."""
+    if not frames:
+        return {}
+    first, *others = frames
+    keys = {key for frame in frames for key in frame.recipes} - {EVERY}
+    own = {key: [first.own_recipe(key), *(each.recipe(key) for each in others if key in each.recipes)] for key in keys}
+    every = first.recipes.get(EVERY, Recipe())
+    is_moved = any(frame.recipes[EVERY].is_moved for frame in frames if EVERY in frame.recipes)
+    merged = {key: either(recipes) for key, recipes in own.items()}
+    return merged | {EVERY: every._replace(is_moved=is_moved)} if every.steps or is_moved else merged
+
+
+def steps_of(*values: Value | str | None) -> str:
+    """Like `digest_of`, where a series counts only by its recipe, and a frame not at all."""
+    return hashed(*(each.recipe().steps if isinstance(each, Frame) else digest_of(each) for each in values))
+
+
+def recipe_of(value: Value) -> Recipe:
+    return value.recipe() if isinstance(value, Frame) else Recipe(steps_of(value))
 
 
 def derived(*values: Value | str | None) -> Value:
@@ -193,13 +239,25 @@ def derived(*values: Value | str | None) -> Value:
         series = all(frame.series for frame in frames)
         labels = {frame.label for frame in frames if frame.series or frame.label} - {None}
         label = labels.pop() if len(labels) == 1 else None
-        return replace(stacked(frames, digest).mixed(foreign_in(*given)), series=series, label=label)
+        result = replace(stacked(frames, digest).mixed(foreign_in(*given)), series=series, label=label)
+        if series:
+            result.recipes = {"": Recipe(steps_of(*given), is_moved=True)}
+        return result
     if exprs := within(Expr, *given):
         names = [name for expr in exprs for name in expr.names]
         function = next((expr.function for expr in exprs if expr.function), None)
         is_open, compares = any(expr.open for expr in exprs), any(expr.compares for expr in exprs)
         return Expr(names, digest, exprs[0].alias, is_open, function, compares)
     return Opaque(digest=digest, foreign=foreign_source(*given))
+
+
+def operated(operator: str, *operands: Value) -> Value:
+    """Like `derived`, where each value of the result is known to come from those of its own row."""
+    result = derived(operator, *operands)
+    if isinstance(result, Frame) and result.series:
+        sources = either(map(recipe_of, operands)).sources
+        result.recipes = {"": Recipe(steps_of(operator, *operands), sources)}
+    return result
 
 
 def _one_for_each_source(rest: Iterable[Origin]) -> FrameOrigins:

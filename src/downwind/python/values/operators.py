@@ -24,7 +24,7 @@ from downwind.python.values.basic import (
     opaque,
     options,
 )
-from downwind.python.values.frames import ColumnNames, Expr, Frame, derived
+from downwind.python.values.frames import ColumnNames, Expr, Frame, derived, operated
 from downwind.python.values.merging import merged
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], object]] = {
@@ -82,7 +82,7 @@ def binary(op: ast.operator, left: Value, right: Value) -> Value:
             return filled(
                 left, r"%(?:\((\w+)\))?[sdif]", lambda key: item(right, Text(key)) if key else next(given, None)
             )
-    return derived(type(op).__name__, left, right)
+    return operated(type(op).__name__, left, right)
 
 
 def filled(template: Text, pattern: str, value_of: Callable[[str], Value | None]) -> Value:
@@ -115,7 +115,7 @@ def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
     elif isinstance(op, ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
         holds = _same(left, right)
     if holds is None:
-        return derived(type(op).__name__, left, right)
+        return operated(type(op).__name__, left, right)
     return Const(holds != isinstance(op, ast.NotIn | ast.NotEq | ast.IsNot))
 
 

@@ -93,7 +93,7 @@ class Causes:
             after=single.after if single else None,
             details=edit.details,
             advice=[
-                "Make the same edit in the training query and in the scoring query, and retrain."
+                "Make the same edit for training and for scoring, and retrain."
                 if is_skew
                 else f"Compare the predictions of {edit.model} before and after, when it next runs."
             ],

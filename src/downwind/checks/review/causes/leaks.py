@@ -1,0 +1,140 @@
+"""A feature that the change makes from a model's label. The model then looks better than ever, and is useless."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from downwind.checks.review.causes.edits import location_of
+from downwind.checks.review.code import CodeChange
+from downwind.lineage import Graph, Position
+from downwind.lineage.ml.models import Model
+from downwind.mlcode import Code, Site
+from downwind.mlcode.records import ColumnRoles
+from downwind.pipeline import Cause
+from downwind.project.nodes import Project, Revisions
+from downwind.report import Impact, Location, rank
+from downwind.sql.leakage import Leakage
+from downwind.sql.results import Analysis
+from downwind.support import dotted_names
+from downwind.support.words import listing
+
+LEAK = "label-leak"
+
+
+class _TrainingSet(NamedTuple):
+    """A table or a query, and what its columns are to a model."""
+
+    table: str | None
+    query: str | None
+    dialect: str | None
+    roles: ColumnRoles
+    site: Site | None = None
+
+
+def leaks(code: CodeChange, analysis: Analysis, revisions: Revisions, scope: str, graph: Graph) -> Iterator[Cause]:
+    if not analysis.differing and code.base is code.head:
+        return
+    base, head = _Side(revisions.base, code.base, graph), _Side(revisions.head, code.head, graph)
+    for model in (model for model in graph.models if not model.ignored):
+        before, after = list(base.training_sets(model)), list(head.training_sets(model))
+        is_edited = [each[:-1] for each in before] != [each[:-1] for each in after]
+        tables = _tables_of(model, graph) if before else {}
+        if not (before and (is_edited or analysis.differing.intersection(tables.values()))):
+            continue  # of a new model, nothing is known to have worked
+        found = {name: each for each in after for name in head.leaking(each, tables)}
+        known = {name for each in before if found for name in base.leaking(each, tables)}
+        if new := sorted(found.keys() - known):
+            yield _cause(model, new, found[new[0]], analysis, revisions, scope)
+
+
+def as_leaking(impact: Impact) -> Impact:
+    if rank(impact.severity) >= rank("high"):
+        return impact
+    return replace(impact, severity="high", reasons=(*impact.reasons, "a feature gives its label away: high"))
+
+
+def with_verdict(impact: Impact) -> Impact:
+    """For a leaking model that was run. Good figures do not clear it, as a leak only flatters them."""
+    if impact.effect and impact.effect.verdict not in (None, "fails"):
+        return replace(impact, effect=replace(impact.effect, verdict="leak"))
+    return impact
+
+
+def _tables_of(model: Model, graph: Graph) -> dict[str, str]:
+    """The project's tables that it is linked to, by the last part of their names in the warehouse."""
+    nodes = (node for link in model.links if graph.project for node in graph.project.nodes_of(link.upstream))
+    return {node.relation.identifier.lower(): node.name for node in nodes}
+
+
+@dataclass
+class _Side:
+    project: Project
+    code: Code
+    graph: Graph
+
+    def training_sets(self, model: Model) -> Iterator[_TrainingSet]:
+        names = {each.name for each in model.code}
+        own = [each for each in self.code.models if each.name in names]
+        for fitted in own:
+            for read in (read for read in fitted.reads if read.role == "training"):
+                if roles := read.roles or _plain_roles(fitted.label, read.columns, read.excluded):
+                    yield _TrainingSet(read.table, read.query, read.dialect, roles, read.site)
+        declared = (link for link in model.links if not names and link.role == "training" and link.columns)
+        for link in declared if len(model.label) == 1 else ():
+            for node in self.graph.project.nodes_of(link.upstream) if self.graph.project else ():
+                if roles := _plain_roles(model.label[0], link.columns, ()):
+                    yield _TrainingSet(node.name, None, None, roles)
+
+    def leaking(self, data: _TrainingSet, tables: Mapping[str, str]) -> Collection[str]:
+        label, features, all_but = data.roles.label, set(data.roles.features), data.roles.all_but
+        if data.query:
+            rows = self._leakage.of_query(data.query, data.dialect or self.project.dialect, tables)
+        else:
+            name = data.table or ""
+            rows = self._leakage.of_table(tables.get(dotted_names.tail(name), name))
+        if rows and all_but is not None:
+            features |= {each.name.lower() for each in rows.columns if not each.is_star} - {*all_but, *label}
+        return self._leakage.giving_away(rows, label, features) if rows else ()
+
+    @cached_property
+    def _leakage(self) -> Leakage:
+        return Leakage(self.project)
+
+
+def _plain_roles(label: str | None, columns: Collection[str] | None, excluded: Collection[str]) -> ColumnRoles | None:
+    """Where only the label's name is known, every other column is taken for a feature."""
+    if not label:
+        return None
+    features = tuple(sorted({each.lower() for each in columns or ()} - {label.lower()}))
+    return ColumnRoles((label.lower(),), features, tuple(excluded) if columns is None else None)
+
+
+def _cause(
+    model: Model, features: list[str], data: _TrainingSet, analysis: Analysis, revisions: Revisions, scope: str
+) -> Cause:
+    name, label = model.asset.name, listing(data.roles.label)
+    columns = (*features, *data.roles.label)
+    edit = next(
+        (edit for column in columns for edit in analysis.edits if (edit.place.column or "").lower() == column), None
+    )
+    in_code = data.site and Location(data.site.path, data.site.line)
+    is_label = set(features) <= set(data.roles.label)
+    return Cause(
+        rule=LEAK,
+        scope=scope,
+        identity=[name],
+        subject=name,
+        title=f"{name} is given its own label" + ("" if is_label else f", through {listing(features)}"),
+        location=location_of(edit.place.table, edit.line, revisions) if edit else in_code,
+        before=edit.before if edit else None,
+        after=edit.after if edit else None,
+        details=[f"Its features are now made from the same values as its label, {label}, in the same row."],
+        explanation="Once retrained it will score well, on values that are not known when it has to predict.",
+        advice=["Do not retrain on this. Make the feature from what is known beforehand, such as a lag of the label."],
+        starts=[Position(model.asset)],
+        incident_type="SQL",
+        including=[model.asset],
+    )

@@ -1,0 +1,41 @@
+"""Which columns give away the column `y`."""
+
+import pytest
+
+from downwind.sql.leakage import Leakage
+from downwind.sql.revision import Query, Table
+
+
+class Tables(dict):
+    def table(self, name):
+        return Table(name, (Query(self[name]),), dialect="duckdb") if name in self else None
+
+    def resolve(self, parts):
+        return parts[-1] if parts[-1] in self else None
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("select km as a, minutes / km as b, minutes as y from trips", "b"),
+        ("select km as a, minutes as b, minutes > 30 as y from trips", "b"),
+        ("select started as a, ended as b, ended - started as y from trips", "ab"),
+        ("select started as a, km as b, ended - started as y from trips", ""),
+        ("select km as a, lag(minutes) over (order by day) as b, minutes as y from trips", ""),
+        ("select km as a, avg(minutes) over (partition by zone) as b, minutes as y from trips", ""),
+        ("select t.km as a, u.minutes as b, t.minutes as y from trips t join trips u on u.day = t.day - 1", ""),
+        ("select t.km as a, u.minutes as b, t.minutes as y from trips t left join trips u on u.day = t.day - 1", ""),
+        ("select t.km as a, u.minutes * 2 as b, u.minutes as y from trips t left join trips u using (id)", "b"),
+        ("select count(*) as a, sum(paid) / count(*) as b, sum(paid) as y from trips group by zone", "b"),
+        ("select 1 as a, sum(paid) filter (day < 9) as b, sum(paid) filter (day >= 9) as y from trips", ""),
+        ("select km as a, pace * 2 as b, minutes as y from staged", "b"),
+        ("select km as a, earlier as b, minutes as y from staged", ""),
+        ("select s.km as a, t.pace as b, s.minutes as y from staged s join staged t on t.day = s.day - 1", ""),
+        ("select s.km as a, t.pace as b, t.minutes as y from trips s left join staged t using (id)", "b"),
+        ("select km as a, minutes as b, 1 as y from trips", ""),
+    ],
+)
+def test_a_feature_gives_the_label_away_only_from_its_own_row(sql, expected):
+    staged = "select *, minutes / km as pace, lag(minutes) over (order by day) as earlier from trips"
+    leakage = Leakage(Tables(staged=staged))
+    assert leakage.giving_away(leakage.of_query(sql, "duckdb", {}), ["y"], ["a", "b"]) == set(expected)
