@@ -19,11 +19,12 @@ from downwind.python.values.planned import Column, term_of, unknown_term
 _BOTH = """
     : cume_dist current_date current_timestamp dense_rank percent_rank rank row_number
     col: abs acos asin atan avg mean=avg ceil cos count dayofmonth dayofweek dayofyear exp floor hour initcap kurtosis
-        last_day length ln lower ltrim max md5 median min minute month quarter reverse rtrim second sign sin soundex
+        length ln lower ltrim max md5 median min minute month quarter reverse rtrim second sign sin soundex
         sqrt stddev stddev_pop stddev_samp sum tan trim upper var_pop var_samp variance weekofyear year
     *cols: coalesce concat greatest least hash
     col1 col2: atan2 corr covar_pop covar_samp pow=power power
     'n: ntile
+    date: last_day
 """
 _SPARK = """
     : monotonically_increasing_id now pi spark_partition_id
