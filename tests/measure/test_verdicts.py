@@ -4,6 +4,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import duckdb
 import joblib
 import lightgbm
 import numpy as np
@@ -178,6 +179,30 @@ def test_a_new_category_and_a_key_that_repeats_are_named():
     )
     got = team.review(select("join (values (1), (2)) t(n) on n = 1 or id < 300"))
     assert (got.effect["repeated_key"], got.effect["rows_added"], got.severity) == (["id"], 300, "critical")
+
+
+TRAINING = """import duckdb, joblib
+from sklearn.linear_model import Ridge
+rows = duckdb.connect("wh.duckdb").sql("select * from parcels").df()
+joblib.dump(Ridge().fit(rows[["Km", "kilos"]], rows["minutes"]), "model.bin")
+"""
+
+
+def test_from_init_it_takes_one_line_which_doctor_proposes_and_then_tries(monkeypatch):
+    files = regression().files | {"transit.py": TRAINING, ".gitignore": "*.duckdb\n*.bin\n"}
+    files["profiles.yml"] = "post:\n  outputs:\n    prod: {type: duckdb, path: wh.duckdb}\n"
+    del files["downwind.toml"]
+    root = pull_request(Path("repo").resolve(), files, {SQL: select(Km="Km * 2")})
+    with duckdb.connect(root / "wh.duckdb") as warehouse:
+        warehouse.execute("create table feed as from 'feed.csv'; create table parcels as from feed")
+    shutil.copy("saved", root / "model.bin")
+    monkeypatch.chdir(root)
+    assert run("init", "--ci", "none").exit_code == 0
+    assert '[models.transit]\npredict = "model.bin"' in run("doctor").stdout
+    settings = Path("downwind.toml")
+    settings.write_text(settings.read_text().replace("# predict", "predict"))
+    assert "predict of transit: answers for a row of parcels, and can be refitted" in run("doctor").stdout
+    assert Measured(report("review", "--base", "main", "--measure")).effect["verdict"] == "retrain"
 
 
 class Marking:

@@ -1,5 +1,6 @@
 """Goes on after a connection fails, so that one run shows all that is wrong."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
@@ -10,23 +11,28 @@ from downwind.config import Config
 from downwind.doctor import connections
 from downwind.doctor.connections import ConnectionCheck, attempt, failed
 from downwind.doctor.coverage import Coverage, coverage
+from downwind.doctor.predictions import predictions, proposals
 from downwind.errors import DownwindError
 from downwind.lineage import Graph
+from downwind.measure.models.predictors import Source
 from downwind.mlcode.configured import configured_code
 from downwind.project import nearby_project
+from downwind.project.nodes import Project
+from downwind.project.warehouses import proposed_warehouse
 from downwind.report import Gap
 
 _NO_CATALOG = "none, so only the project's exposures, and the models in the code or the settings, are known"
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
-    """`gaps` and `notes` are about declarations that match nothing."""
+    """`gaps` and `notes` are about declarations that match nothing. `proposals` are lines for the settings."""
 
     schema_version: int = 1
     connections: tuple[ConnectionCheck, ...]
     models: tuple[Coverage, ...] = ()
     gaps: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
+    proposals: tuple[str, ...] = ()
 
     @property
     def unlinked(self) -> list[Coverage]:
@@ -34,7 +40,8 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
         return [model for model in self.models if model.needs_links and not model.linked]
 
 
-def examine(source: CatalogSource, config: Config) -> Diagnosis:
+def examine(source: CatalogSource, config: Config, files: Callable[[], Source] | None = None) -> Diagnosis:
+    """`files` gives those that a `predict` is run from."""
     with ExitStack() as stack:
         found = find_catalog(source, config)
         catalog, tried = (
@@ -51,11 +58,17 @@ def examine(source: CatalogSource, config: Config) -> Diagnosis:
             return Diagnosis(connections=(*checked, *connections.services(config)))
         graph = Graph(catalog, config, configured_code(config), None if catalog else project)
         return Diagnosis(
-            connections=(*checked, *connections.services(config)),
+            connections=(*checked, *connections.services(config), *predictions(graph, project, files)),
+            proposals=tuple(dict.fromkeys([*proposals(graph), *_warehouse_proposal(config, project)])),
             models=tuple(coverage(graph)),
             gaps=tuple(sorted(set(graph.models.declarations.gaps))),
             notes=tuple(graph.models.declarations.notes),
         )
+
+
+def _warehouse_proposal(config: Config, project: Project | None) -> list[str]:
+    found = project and not config.warehouses and proposed_warehouse(config)
+    return [f"[warehouses]\n{found.line}"] if found else []
 
 
 def _connect(source: CatalogSource, config: Config, stack: ExitStack) -> tuple[Catalog | None, ConnectionCheck]:

@@ -34,6 +34,9 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
     if declarations := dict.fromkeys(model.declaration for model in diagnosis.models if model.declaration):
         yield f"\nTo link the rest, paste this into {CONFIG_NAME} and fill in the capitals:"
         yield from (f"\n{declaration}" for declaration in declarations)
+    if diagnosis.proposals:
+        yield f"\nFor a verdict from `review --measure`, add this to {CONFIG_NAME}:"
+        yield from (f"\n{lines}" for lines in diagnosis.proposals)
     yield f"\n{_verdict(diagnosis)}"
 
 

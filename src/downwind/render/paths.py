@@ -34,11 +34,11 @@ def shortened(path: Sequence[Hop]) -> Sequence[Hop]:
 
 
 def best_paths(impacts: Sequence[Impact], most_steps: int) -> list[Sequence[Hop]]:
-    """Paths to these assets, with few distinct steps in all. Only the first asset is given a second path."""
+    """Paths to these assets, with few distinct steps in all."""
     firsts = (impact.paths[0] for impact in impacts if impact.paths)
     chosen: list[Sequence[Hop]] = []
     steps: set[tuple[Key, Key]] = set()
-    for path in map(shortened, (*firsts, *impacts[0].paths[1:2]) if impacts else ()):
+    for path in map(shortened, firsts):
         with_it = steps.union(pairwise((hop.urn, hop.column) for hop in path))
         if len(with_it) <= most_steps or not chosen:
             chosen.append(path)

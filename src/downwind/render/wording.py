@@ -112,7 +112,7 @@ def facts(impact: Impact) -> list[tuple[str, str]]:
         ("How", ", ".join(filter(None, (exposure(impact), deployment(impact))))),
         ("Columns", listing(impact.columns, 20)),
         ("Owner", short_names(impact.owners, 20)),
-        ("Rule", "; ".join(impact.reasons)),
+        ("Rule", "; ".join(clauses([impact]))),
     )
     return [(label, fact) for label, fact in known if fact]
 
@@ -173,8 +173,9 @@ def moment(iso: str | None) -> str:
 
 
 def clauses(impacts: Iterable[Impact]) -> list[str]:
-    """The clauses of the severity table that fired, each once."""
-    return list(dict.fromkeys(reason for impact in impacts for reason in impact.reasons))
+    """The clauses of the severity table that fired, each once. What is simply low needs none."""
+    telling = (impact for impact in impacts if impact.severity != "low" or len(impact.reasons) > 1)
+    return list(dict.fromkeys(reason for impact in telling for reason in impact.reasons))
 
 
 def changes_of(report: Report) -> list[str]:

@@ -16,8 +16,8 @@ from downwind.repository.git import Repository
 class Authorship:
     """A file is the request's unless the base shows that it is not. What git does not track is the user's own."""
 
-    def __init__(self, request: ReviewRequest, revisions: Revisions) -> None:
-        self._request, self._checkout = request, revisions.checkout
+    def __init__(self, request: ReviewRequest, revisions: Revisions | None = None) -> None:
+        self._request, self._checkout = request, revisions.checkout if revisions else None
         is_folder = request.head and self._committed is None and Path(request.head).is_dir()
         self._folder = (project_folder(Path(str(request.head))) if is_folder else request.folder).resolve()
         self.root = repository_root(self._folder) or self._folder

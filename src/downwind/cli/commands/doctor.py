@@ -23,10 +23,14 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     """
     import msgspec
 
+    from downwind.checks.review.measured.base_copy import base_files
     from downwind.cli.settings import trusted_settings
     from downwind.doctor import as_text, examine
+    from downwind.publish.pull_request import current_base
 
-    diagnosis = examine(catalog, trusted_settings(config_file))
+    config = trusted_settings(config_file)
+    with base_files(config, current_base() or "") as files:
+        diagnosis = examine(catalog, config, files)
     if format == "json":
         emit([msgspec.json.format(msgspec.json.encode(diagnosis)).decode(), "\n"], for_people=False)
     else:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from downwind.cli.scaffold.gitlab import GITLAB_FILE, MAIN_FILE, GitLabPipeline
 from downwind.cli.scaffold.survey import RepositorySurvey
+from downwind.measure.models.saved import proposal
 from downwind.support.words import listing
 
 GITHUB_FILE = ".github/workflows/downwind.yml"
@@ -14,6 +15,10 @@ ANY_ACTION = "YOUR-ORG/downwind@main"
 
 # The catalog is loaded from the base, since it must describe the tables as they are before the change.
 _BASE = PurePosixPath(".downwind/base")
+
+_OPT_IN = (
+    "# Loading a saved model runs code from it. If you trust this file, uncomment the line to get a verdict."
+)
 
 _GITHUB_EVENTS = """\
 name: downwind
@@ -65,6 +70,8 @@ downwind:review:
 
 def settings(found: RepositorySurvey) -> str:
     dialect = f"dialect = {_quoted(found.platform or found.dialect or 'postgres')}"
+    by_url = f'{found.platform or "postgres"} = "${{WAREHOUSE_URL}}"'
+    warehouse = "[warehouses]", found.warehouse.line if found.warehouse else by_url
     return _text(
         "# The lowest severity that fails a run: low, medium, high, critical or never.",
         'fail_on = "high"',
@@ -74,8 +81,8 @@ def settings(found: RepositorySurvey) -> str:
         dialect if found.platform else f"# {dialect}  # a guess; set it, since no dbt profile says",
         "",
         '# For `freshness` and `review --measure`: a URL, with ${NAME} from the environment, or "dbt:TARGET".',
-        "# [warehouses]",
-        f'# {found.platform or "postgres"} = "${{WAREHOUSE_URL}}"',
+        *(line if found.warehouse and found.warehouse.is_ready else f"# {line}" for line in warehouse),
+        *(line for heading, predict in _saved_models(found) for line in ("", _OPT_IN, heading, f"# {predict}")),
         "",
         "# What no catalog knows of a model. `downwind doctor` prints these lines for each that needs them.",
         "# [models.NAME]",
@@ -144,6 +151,8 @@ def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
     if sources:
         rest = [*sources, "--write"] if found.uses_datahub else sources
         yield f"Load your models: downwind catalog load --dbt {shlex.quote(found.project)} {' '.join(rest)}"
+    if _saved_models(found):
+        yield "For a verdict on a saved model, uncomment its `predict`, and run: downwind review --base main --measure"
     yield "See what the check would have stopped in your last commits: downwind replay"
     yield "See what is covered: downwind doctor"
 
@@ -164,6 +173,11 @@ def _gitlab_steps(pipeline: GitLabPipeline, action: str) -> Iterator[str]:
             "and that the jobs that gate a merge run in merge request pipelines."
         )
     yield "Set GITLAB_TOKEN in CI. Every variable must be not protected, or no request gets it; mask the secret ones."
+
+
+def _saved_models(found: RepositorySurvey) -> list[tuple[str, str]]:
+    linked = (model for model in found.models if model.reads)
+    return [lines for model in linked if (lines := proposal(model.name, model, found.root, found.root))]
 
 
 def _builds_catalog(found: RepositorySurvey) -> bool:

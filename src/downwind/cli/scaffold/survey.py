@@ -21,6 +21,7 @@ from downwind.mlcode import CodeModel
 from downwind.mlcode.configured import configured_code
 from downwind.project import open_project
 from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.project.warehouses import ProposedWarehouse, proposed_warehouse
 from downwind.repository.files import repository_root
 from downwind.support.files import read_text
 
@@ -47,6 +48,7 @@ class RepositorySurvey:
     on_gitlab: bool
     pipeline: GitLabPipeline
     models: tuple[CodeModel, ...] = ()
+    warehouse: ProposedWarehouse | None = None
 
 
 def survey(folder: Path) -> RepositorySurvey:
@@ -73,6 +75,7 @@ def survey(folder: Path) -> RepositorySurvey:
         on_gitlab="github" not in remote and ("gitlab" in remote or (root / MAIN_FILE).exists()),
         pipeline=read_pipeline(root),
         models=configured_code(Config(folder=root), root=root).models,
+        warehouse=proposed_warehouse(Config(folder=place)),
     )
 
 

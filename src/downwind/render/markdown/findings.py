@@ -87,7 +87,7 @@ def _reach(writer: MarkdownWriter, finding: Finding) -> str:
             writer.asset(impact),
             prose(", ".join(filter(None, (wording.exposure(impact), wording.deployment(impact))))),
             writer.people(impact.owners, 2),
-            prose("; ".join(impact.reasons)),
+            prose("; ".join(wording.clauses([impact]))),
         )
         for impact in ordered[: writer.length]
     ]

@@ -2,10 +2,15 @@
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from downwind.checks.review.authorship import Authorship
+from downwind.checks.review.request import ReviewRequest
+from downwind.config import Config
 from downwind.errors import InputError, ProjectError
 from downwind.measure.models.predictors import Source
 from downwind.repository.git import Repository
@@ -13,7 +18,22 @@ from downwind.repository.git import Repository
 _LARGEST_COPIED = 2**22  # bytes: a larger file is data, and a link to it will do
 
 
-def copy_base(authorship: Authorship, copy: Path) -> Source:
+@contextmanager
+def copier(authorship: Callable[[], Authorship]) -> Iterator[Callable[[], Source]]:
+    """The copy is made when it is first asked for."""
+    with TemporaryDirectory(prefix="downwind-", ignore_cleanup_errors=True) as scratch:
+        yield cache(lambda: _copy_base(authorship(), Path(scratch).resolve()))
+
+
+@contextmanager
+def base_files(config: Config, base: str) -> Iterator[Callable[[], Source]]:
+    """Outside a review. Where git knows of no base there is no request either, and the files are taken as they are."""
+    authorship = Authorship(ReviewRequest(config.folder, config, base, None, is_chosen=False))
+    with copier(lambda: authorship) as copy:
+        yield lambda: copy() if base or authorship.has_base_commit else Source(authorship.root, authorship.root)
+
+
+def _copy_base(authorship: Authorship, copy: Path) -> Source:
     """What git does not track is the user's own, as a downloaded model is, and the copy has links to it."""
     root = authorship.root
     if not authorship.has_base:

@@ -1,14 +1,12 @@
 """`--measure`: opens the warehouse, measures the affected models, and scores the ML models that read them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from downwind.checks.review.authorship import Authorship
-from downwind.checks.review.measured.base_copy import copy_base
+from downwind.checks.review.measured.base_copy import copier
 from downwind.checks.review.measured.predicting import trusted_for_running, warehouse_trust
 from downwind.checks.review.measured.scoring import ModelScore, ModelScorer
 from downwind.checks.review.request import MeasureOptions, ReviewRequest
@@ -41,7 +39,7 @@ class Measurer:
     run: Run
     warehouses: Warehouses
     show_values: bool
-    scratch: Path
+    base_files: Callable[[], Source]
     tables: dict[str, MeasuredTable] = field(default_factory=dict)
     figures: dict[str, MetricFigures] = field(default_factory=dict)
     change: MeasuredChange | None = None
@@ -97,14 +95,10 @@ class Measurer:
     def score(self, model: Asset) -> ModelScore:
         if self.change and self.evidence and model not in self._scores:
             scorer = ModelScorer(
-                self.request.config, self.run.graph, self.change, self.tables, self.evidence, lambda: self._base
+                self.request.config, self.run.graph, self.change, self.tables, self.evidence, self.base_files
             )
             self._scores[model] = scorer.score(model)
         return self._scores.get(model, ModelScore())
-
-    @cached_property
-    def _base(self) -> Source:
-        return copy_base(Authorship(self.request, self.revisions), self.scratch)
 
     def _open(self, model: str) -> MeasuredChange:
         base, graph = self.revisions.base, self.run.graph
@@ -142,9 +136,9 @@ def open_measurer(
     trust = warehouse_trust(request, revisions)
     with (
         open_warehouses(config, urls, request.base, config.measure.timeout, trust) as warehouses,
-        TemporaryDirectory(prefix="downwind-", ignore_cleanup_errors=True) as scratch,
+        copier(lambda: Authorship(request, revisions)) as base_files,
     ):
-        yield Measurer(request, revisions, analysis, run, warehouses, options.show_values, Path(scratch).resolve())
+        yield Measurer(request, revisions, analysis, run, warehouses, options.show_values, base_files)
 
 
 def _platform(revisions: Revisions) -> str:

@@ -14,7 +14,7 @@ from downwind.errors import InputError, ProjectError, WarehouseError
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.dbt.configuration.context import evaluate
 from downwind.project.readers.dbt.configuration.locating import project_folder
-from downwind.project.readers.dbt.configuration.profile import PROFILES_FILE, profile_folders
+from downwind.project.readers.dbt.configuration.profile import PROFILES_FILE, Target, profile_folders, target_of
 from downwind.project.readers.dbt.configuration.yamls import load_mapping, mapping
 from downwind.repository.files import Files, UnreadableError, repository_root
 from downwind.repository.git import Commit, Repository
@@ -45,6 +45,10 @@ class DbtProfiles:
         outputs = mapping(_member(profiles, name, f"{path} has no profile").get("outputs"))
         values = _member(outputs, target, f"The profile {name} in {path} has no target")
         return target_address(target, values, _rendered, self._project[0] if self._project else self._start)
+
+    def production(self) -> Target:
+        """The target that a review takes for production. Its adapter is empty if the profile has none."""
+        return target_of(mapping(self._profiles()[1].get(self._profile_name())), None)
 
     @cached_property
     def _project(self) -> tuple[Path, dict[str, Any]] | None:

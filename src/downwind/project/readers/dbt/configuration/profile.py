@@ -57,10 +57,10 @@ def find_target(root: Package, disk: Folder, wanted: str | None) -> Target:
     """Production if the profile has it, for that is what a merge changes; otherwise the profile's default."""
     # The project names its profile, so that is known even where profiles.yml is not at hand.
     name = _text(root.settings, "profile")
-    return replace(_target(next(filter(None, _profiles(name, root, disk)), {}), wanted), profile_name=name)
+    return replace(target_of(next(filter(None, _profiles(name, root, disk)), {}), wanted), profile_name=name)
 
 
-def _target(profile: dict[str, Any], wanted: str | None) -> Target:
+def target_of(profile: dict[str, Any], wanted: str | None) -> Target:
     outputs = {str(name): mapping(output) for name, output in mapping(profile.get("outputs")).items()}
     if not outputs:
         return Target(wanted or "prod", "", GUESSED_DATABASE, GUESSED_SCHEMA, is_settled=bool(wanted))
