@@ -18,6 +18,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from downwind.checks.review.measured.base_copy import base_files
+from downwind.config import Config
 from tests.measure.weather import Measured
 from tests.support.cli import report, run
 from tests.support.databases import database_file
@@ -203,6 +205,28 @@ def test_from_init_it_takes_one_line_which_doctor_proposes_and_then_tries(monkey
     settings.write_text(settings.read_text().replace("# predict", "predict"))
     assert "predict of transit: answers for a row of parcels, and can be refitted" in run("doctor").stdout
     assert Measured(report("review", "--base", "main", "--measure")).effect["verdict"] == "retrain"
+
+
+def test_a_function_gets_no_column_that_only_splits_the_rows():
+    team = regression(predict="scoring:answers")
+    team.files["scoring.py"] = "def answers(rows):\n    return [km + kilos for km, kilos in map(dict.values, rows)]\n"
+    team.files["transit.py"] = TRAINING.replace(".df()", ".df()\nrows = rows[rows['id'] > 9]")
+    team.files["downwind.toml"] = team.files["downwind.toml"].replace("training_tables = ['parcels']", "")
+    assert team.review(select(Km="Km * 2")).effect["verdict"] == "moves"
+
+
+def test_advice_notices_code_that_follows_a_new_name():
+    team, sql = regression(), select().replace("as Km", "as route")
+    team.files["transit.py"] = TRAINING
+    got = team.review(sql, {"transit.py": TRAINING.replace("Km", "route")})
+    advice = " ".join(line for finding in got["findings"] for line in finding["advice"])
+    assert ("The code of transit follows" in advice, "Update the training code" in advice) == (True, False)
+
+
+def test_with_only_manifests_the_default_branch_is_the_base():
+    root = regression().request(select(), {"scoring.py": "print()"})[1]
+    with base_files(Config(folder=root), "") as files:
+        assert {"model.bin", "models", "scoring.py"} - {path.name for path in files().copy.iterdir()} == {"scoring.py"}
 
 
 class Marking:

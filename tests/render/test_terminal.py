@@ -54,8 +54,7 @@ CRITICAL: 1 finding reaches 3 ML models (2 deployed) and 1 dashboard.
         │  ├→ tip_model (linked by table; its run logged this table; confidence 80%)
         │  └→ Fleet (linked by table)
         └→ int_speeds.mph = distance / hours
-           ├→ eta_model
-           └→ trip_features.effort (as above)
+           → eta_model
   Why   a deployed model that was trained on it: critical · any other deployed model: high
         a dashboard, or a model that is not deployed: medium
   Do    - Add the new value as a new column, and deprecate this one.

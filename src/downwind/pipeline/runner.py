@@ -110,4 +110,5 @@ def _merged(views: list[Impact]) -> Impact:
         columns=tuple(columns) if all(view.columns for view in views) else (),
         paths=tuple(dict.fromkeys(path for view in views[:SHOWN] for path in view.paths))[:SHOWN],
         path_count=sum(view.path_count for view in views),
+        effect=next((view.effect for view in views if view.effect), None),
     )

@@ -56,7 +56,7 @@ def test_a_change_is_followed_through_the_project_to_a_model(built):
     assert (found.rule, found.severity, found.subject) == ("column-redefined", "critical", "stg_pay.amount")
     assert (found.location.file, found.location.line, found.datasets) == (STAGING, 1, (built.staging,))
     assert found.explanation.startswith("fraud (deployed) was trained on it.")
-    assert "Retrain fraud on the new data after the merge." in found.advice
+    assert "Retrain fraud on this branch, and release that with the merge." in found.advice
     assert found.owners == ("risk",)
     path = found.impacts[0].paths[0]
     assert [(hop.column, hop.by) for hop in path[:2]] == [("amount", "cause"), ("doubled", "column")]

@@ -208,7 +208,7 @@ class ReviewCheck(Check):
         if not gaps:
             yield Checked(scope)
         files = f"{count(len(self._files), 'changed file')}, " if revisions.checkout else ""
-        yield Covered(f"{files}{count(self.analysis.compared, 'model')} compared")
+        yield Covered(f"{files}{count(self.analysis.compared, 'table')} compared")
         yield Covered(models_known(run.graph))
         if self.measurer:
             yield Covered(f"{count(len(self.measurer.tables), 'table')} measured")

@@ -62,7 +62,16 @@ def features_of(
     if not known or ANY_COLUMN in listed:
         excluded = {name.lower() for link in known for name in link.excluded}
         listed = listed - {ANY_COLUMN} | set(spelled).difference(excluded, key)
+    listed = listed & _fitted_on(model) or listed
     return {spelled.get(name, name): name for name in (*spelled, *sorted(listed)) if name in listed and name != label}
+
+
+def _fitted_on(model: Model) -> set[str]:
+    """Without the columns that only filter, split or sort the rows. The saved model is the one that the base fitted."""
+    reads = [read for code in model.code for read in code.reads if read.role == "training"]
+    roles = [read.roles for read in reads if not read.is_current] or [read.roles for read in reads]
+    known = [each for each in roles if each and each.features and each.all_but is None]
+    return {name for each in known for name in each.features} if len(known) == len(roles) else set()
 
 
 def label_of(model: Model) -> str | None:

@@ -17,7 +17,7 @@ from downwind.lineage.walk import Steps
 from downwind.pipeline import Cause, Reach
 from downwind.pipeline.wording import who_is_hit
 from downwind.project.nodes import Revisions
-from downwind.report import Gap, Location
+from downwind.report import Gap, Impact, Location
 from downwind.sql.results import Analysis, Edit
 
 _INCIDENT_TYPES = {
@@ -158,14 +158,27 @@ class Causes:
             *(self._descriptions[edit.place].line for edit in group.edits if edit.place in self._descriptions),
             *self._glossary_lines(group),
         ]
+        updated = [impact for impact in reach.impacts if self._is_updated(impact, group)]
+        waiting = [impact for impact in reach.impacts if impact not in updated]
         reaches_only_itself = all(len(impact.paths[0]) == 1 for impact in reach.impacts)
         return replace(
             cause,
             title=wording.title(group, self._revisions),
             details=details,
             explanation=wording.alone(failures) if reaches_only_itself else None,
-            advice=list(wording.advice(group, self._revisions, reach.impacts, wording.root_failures(failures))),
+            advice=[
+                *wording.advice(group, self._revisions, waiting, wording.root_failures(failures)),
+                *([wording.already_updated([impact.name for impact in updated])] if updated else []),
+            ],
         )
+
+    def _is_updated(self, impact: Impact, group: EditGroup) -> bool:
+        """Whether this change also takes the name that goes out of the code of an ML model."""
+        if impact.type != "mlModel" or group.rule not in ("column-dropped", "column-renamed"):
+            return False
+        gone = {(edit.place.column or "").lower() for edit in group.edits}
+        reads = (read for code in self._graph.models[self._graph.assets[impact.urn]].code for read in code.reads)
+        return {read.is_current for read in reads if gone & read.named.keys()} == {False}
 
     @cached_property
     def _steps(self) -> ReviewSteps:

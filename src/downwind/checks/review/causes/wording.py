@@ -111,7 +111,7 @@ def advice(group: EditGroup, revisions: Revisions, impacts: Sequence[Impact], fa
         if only_moves:
             yield f"Update the training code of {trained} before the next training run."
         else:
-            when = "without it before you merge" if disappears else "on the new data after the merge"
+            when = "without it before you merge" if disappears else "on this branch, and release that with the merge"
             yield f"Retrain {trained} {when}."
     if serving := models_with(impacts, "inference"):
         if disappears or only_moves:
@@ -120,6 +120,10 @@ def advice(group: EditGroup, revisions: Revisions, impacts: Sequence[Impact], fa
             yield f"Monitor the predictions of {serving} after the merge; its training data is untouched."
     if unknown := models_with(impacts, "unknown"):
         yield f"Find out whether {unknown} was trained on it; `downwind doctor` shows how to link training data."
+
+
+def already_updated(models: Sequence[str]) -> str:
+    return f"The code of {listing(models)} follows this change. Retrain, as what was saved still has the old name."
 
 
 def _migration(group: EditGroup) -> str | None:

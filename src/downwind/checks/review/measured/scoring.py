@@ -22,6 +22,8 @@ from downwind.report.measure import PredictionEffect
 from downwind.sql.results import Place
 from downwind.support.words import listing
 
+_ALIKE = 1.1  # a model that has seen today's rows should do no worse on them than a copy that has not
+
 
 class ModelScore(NamedTuple):
     """It `passes` if it is shown to be within its budget, and `is_unharmed` if the change is nothing to it."""
@@ -142,6 +144,9 @@ class ModelScorer:
         reads = {place for name, read in inputs.items() for place in self._places_read(model, feed, name, read)}
         tried = _tried_columns(model, settings, feed, predictor, effect)
         only_scored = {place for place in reads if _is_only_scored(place, tried, feed, inputs[place.table])}
+        is_named = predictor.features or stated_features(model, settings) or not predictor.is_saved
+        if not (is_named or _does_as_well_as_a_copy(effect)):
+            doubt = "it was fitted on columns with no names, and no `columns` give their order"
         trial = Trial(effect, answers, feed.table, list(features.values()), reads, only_scored, doubt)
         if objection := self.evidence.objection_to_model(trial):
             return ModelScore(replace(effect, objection=objection))
@@ -162,14 +167,21 @@ class ModelScorer:
                 yield place
 
 
+def _does_as_well_as_a_copy(effect: PredictionEffect) -> bool:
+    """A refitted copy takes the columns in any order, and the saved model only in its own."""
+    return effect.error_refitted is not None and (effect.error_before or 0) <= _ALIKE * effect.error_refitted
+
+
 def _tried_columns(
     model: Model, settings: ModelSettings, feed: _Feed, predictor: Predictor, effect: PredictionEffect
 ) -> Sequence[str] | None:
-    """Those whose whole effect was seen. None if a function hides how the model's code filters, weights or derives."""
+    """Those whose effect was seen. None if a function hides how the model's code filters, weights or derives."""
     is_refitted = effect.error_retrained is not None
     if not (predictor.is_saved or is_refitted) and any(code.fits or code.reads for code in model.code):
         return None
-    features = feed.features.values() if settings.query or stated_features(model, settings) else ()
+    features = (
+        feed.features.values() if predictor.is_saved or settings.query or stated_features(model, settings) else ()
+    )
     return [*features, *(model.label if is_refitted else ())]
 
 
