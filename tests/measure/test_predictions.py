@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 
-from tests.measure.weather import MODEL, ROWS, STEPS, Measured, Weather, readings
+from tests.measure.weather import FEATURES, MODEL, ROWS, STEPS, Measured, Weather, readings
 from tests.support.cli import report
 from tests.support.http import Reply, serve
 from tests.support.needs import tool
@@ -209,6 +210,31 @@ def test_real_mlflow_scores_from_a_server_and_from_a_uri():
         server.wait()
     assert (served.effect["method"], served.effect["changed"]) == ("model", WARM), served.notes
     assert loaded.effect == served.effect, loaded.notes
+
+
+LOGGING = """
+import mlflow.sklearn, pandas
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
+
+rows = pandas.read_csv("readings.csv", parse_dates=["seen_at"])
+inputs = rows[["seen_at", "wind", "temp"]].astype({"wind": float})
+model = make_pipeline(make_column_transformer(("passthrough", ["wind", "temp"])), DecisionTreeRegressor(max_depth=3))
+signature = mlflow.models.infer_signature(inputs)
+options = {"signature": signature, "pip_requirements": [], "serialization_format": "cloudpickle"}
+mlflow.sklearn.save_model(model.fit(inputs, rows["late"]), "model", **options)
+"""
+
+
+def test_real_mlflow_gives_its_features_takes_zoned_times_and_is_refitted():
+    python = tool("mlstack", "python")
+    pd.DataFrame(readings()).to_csv("readings.csv")
+    subprocess.run([python, "-c", LOGGING], check=True, timeout=300)
+    features = {"models/features.sql": FEATURES.replace("id,", "id, seen_at::timestamptz as seen_at,")}
+    weather = Weather(settings=f"predict = '{Path('model').resolve()}'\npython = '{python}'\n", files=features)
+    got = weather.with_temp(CELSIUS)
+    assert got.effect["verdict"] == "retrain", got.notes
 
 
 def _await(url, server):

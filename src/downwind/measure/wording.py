@@ -98,6 +98,12 @@ def next_step(effect: PredictionEffect) -> str:
     return _NEXT_STEPS[effect.verdict] if effect.verdict else ""
 
 
+def advice(model: str, effect: PredictionEffect | None) -> str:
+    """Its next step as a line of a finding's advice; empty where there is nothing to do."""
+    step = next_step(effect) if effect else ""
+    return "" if step in ("", _NEXT_STEPS["same"]) else f"{model}: {step}"
+
+
 def of_effect(model: str, effect: PredictionEffect) -> str:
     """In a few words, for the size of a finding."""
     share = percent(effect.changed, effect.rows) if effect.changed else "none"

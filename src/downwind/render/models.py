@@ -44,6 +44,12 @@ def acceptances(report: Report) -> list[tuple[str, str]]:
     ]
 
 
+def other_advice(finding: Finding) -> list[str]:
+    """Without the next steps that the rows give."""
+    given = {wording.advice(impact.name, impact.effect) for impact in finding.impacts}
+    return [line for line in finding.advice if line not in given]
+
+
 def _row(impact: Impact) -> ModelRow:
     effect = impact.effect
     assert effect
@@ -76,4 +82,4 @@ def _acceptance(finding: Finding) -> tuple[str, str]:
             finding.rule != "rows-changed" and "." in finding.subject and finding.title.startswith(finding.subject)
         )
         return file, f"-- downwind: accept{f' {column}' * is_column}: REASON"
-    return "downwind.toml", f'waivers = [{{ finding = "{finding.id}", reason = "REASON" }}]'
+    return "downwind.toml", f'waivers = [{{ finding = "{finding.id}", reason = "REASON" }}]  # above any [table]'

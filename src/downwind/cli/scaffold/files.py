@@ -16,9 +16,7 @@ ANY_ACTION = "YOUR-ORG/downwind@main"
 # The catalog is loaded from the base, since it must describe the tables as they are before the change.
 _BASE = PurePosixPath(".downwind/base")
 
-_OPT_IN = (
-    "# Loading a saved model runs code from it. If you trust this file, uncomment the line to get a verdict."
-)
+_OPT_IN = "# Loading a saved model runs code from it. If you trust this file, uncomment the line to get a verdict."
 
 _GITHUB_EVENTS = """\
 name: downwind

@@ -7,6 +7,7 @@ from downwind.render.definitions import finding_diff, origin
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.mermaid import mermaid
 from downwind.render.markdown.parts import MarkdownWriter, badge, blocks, bullets, diff_block, fold, table
+from downwind.render.models import other_advice
 from downwind.render.paths import shortened
 from downwind.render.verdict import icon, open_findings, open_impacts
 from downwind.render.wording import by_importance, by_severity, census
@@ -71,9 +72,10 @@ def _cause(writer: MarkdownWriter, finding: Finding) -> str:
 
 
 def _response(writer: MarkdownWriter, finding: Finding) -> str:
+    advice = other_advice(finding)
     return blocks(
-        "**What to do**" if finding.advice else "",
-        bullets([prose(step) for step in finding.advice], writer.at_most(_SENTENCES)),
+        "**What to do**" if advice else "",
+        bullets([prose(step) for step in advice], writer.at_most(_SENTENCES)),
         f"**Tell** {writer.people(finding.owners, 10)}" if finding.owners else "",
     )
 

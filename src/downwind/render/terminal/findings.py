@@ -1,6 +1,7 @@
 """The findings: the worst few in full, the next by title, the rest by number."""
 
 from downwind.render.definitions import finding_diff, origin
+from downwind.render.models import other_advice
 from downwind.render.names import DisplayNames
 from downwind.render.terminal.edits import diff_limit, write_diff
 from downwind.render.terminal.freshness import write_anomaly
@@ -64,7 +65,7 @@ def _write_finding(page: Page, finding: Finding, report: Report, names: DisplayN
     page.field("Also", _named(rest, names) if report.is_an_answer else _counted(rest))
     page.field("Path", path_rows([hit for hit in shown if any(path[1:] for path in hit.paths)], names))
     page.field("Why", _clause_rows(shown))
-    page.field("Do", bullets(finding.advice, _SENTENCES))
+    page.field("Do", bullets(other_advice(finding), _SENTENCES))
     page.field("Tell", [Row([span(short_names(finding.owners, 10))])] if finding.owners else [])
 
 

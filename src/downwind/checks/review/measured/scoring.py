@@ -132,6 +132,9 @@ class ModelScorer:
         self, model: Model, settings: ModelSettings, inputs: dict[str, TableInput], predictor: Predictor
     ) -> ModelScore:
         feed = self._feed(model, settings, inputs)
+        trained_on = {name for name, read in inputs.items() if read.is_training}
+        if trained_on and feed.table.measurement.model in inputs.keys() - trained_on:
+            predictor.can_refit = False  # it only predicts from these rows, so retraining would not see the change
         features, label = feed.present(), label_of(model)
         if feed.lacking:
             where = feed.table.measurement.model

@@ -25,6 +25,7 @@ _OF_VALUES = ("redefined", "rows")
 _UNMOVED = "nothing that it reads moved when measured: low"
 _UNHARMED = "its predictions did not move when measured: low"
 _WITHIN_BUDGET = "the change is within the budget of the ML model: medium"
+_RESHAPED = "a name or a type changes, which its code may depend on"
 _ALARMS = {"fails": "it raises on the new rows: high", "leak": "it is too good to be true after retraining: high"}
 _ADVICE = "What did not move was measured on today's data. Check that the same holds for rows yet to come."
 _MOST_NAMED = 2
@@ -51,6 +52,9 @@ def sized(
         is_reached = moved is None or impact.urn in moved
         if is_reached or (score.effect and score.effect.verdict in (None, "same") and not score.effect.changed):
             impact = structs.replace(impact, effect=score.effect)  # or else it is another cause that moves them
+        if impact.effect and (not is_reached or (score.passes and not evidence)):
+            objection = _RESHAPED if is_reached else None
+            impact = structs.replace(impact, effect=structs.replace(impact.effect, objection=objection))
         if impact.effect and impact.effect.verdict in _ALARMS and rank(impact.severity) < rank("high"):
             return _with_severity(impact, "high", _ALARMS[impact.effect.verdict])
         if impact.severity == "low" or moved is None or at_risk is None:
@@ -74,7 +78,8 @@ def sized(
     if len(left) < len(impacts):
         described = describe(cause, reached._replace(impacts=left)) if left else None
         is_lowered = moved is not None and any(impact.urn not in moved for impact in impacts)
-        advice = [*(described.advice if described else ()), *([_ADVICE] if is_lowered or unharmed else [])]
+        steps = filter(None, (wording.advice(name, effect) for name, effect in scored))
+        advice = [*steps, *(described.advice if described else ()), *([_ADVICE] if is_lowered or unharmed else [])]
     return (
         replace(cause, size=size, advice=advice),
         reached._replace(impacts=tuple(sorted(impacts, key=worst_first)), doubts=(*reached.doubts, *notes)),
