@@ -257,6 +257,13 @@ class CodeSettings(Section, frozen=True, kw_only=True):
     exclude: tuple[Name, ...] = ()
 
 
+class JobSettings(Section, frozen=True, kw_only=True):
+    """The tables of a job whose code hides them. A name with a slash is a path."""
+
+    writes: Annotated[tuple[Name, ...], Meta(min_length=1)]
+    reads: tuple[Name, ...] = ()
+
+
 if TYPE_CHECKING:
     CheckName = str
 else:
@@ -316,8 +323,13 @@ class Config(Section, frozen=True, kw_only=True):
     drift: DriftSettings = field(default_factory=DriftSettings)
     models: dict[str, ModelSettings] = {}
     code: CodeSettings = CodeSettings()
+    jobs: dict[str, JobSettings] = {}
     waivers: tuple[WaiverSettings, ...] = ()
     comment: CommentSettings = field(default_factory=CommentSettings)
     narration: NarrationSettings = field(default_factory=NarrationSettings)
     # Not a setting: the folder of the file, from which relative paths start.
     folder: Path = field(default=Path(), name="_folder")
+
+    @property
+    def jobs_by_path(self) -> dict[Path, JobSettings]:
+        return {(self.folder / path).resolve(): job for path, job in self.jobs.items()}

@@ -10,6 +10,7 @@ from functools import cached_property
 from downwind.jobs.records import Source
 from downwind.jobs.settings import DECLARATIVE
 from downwind.jobs.sources import exports_of, is_databricks, read_source
+from downwind.jobs.words import Words
 from downwind.python.source.codebase import Codebase, ancestors, closeness, nearest
 from downwind.repository.files import Files, is_within, joined, stem, suffix
 
@@ -57,7 +58,7 @@ class Links:
         """The files whose functions this one can call: by `import`, `%run`, `source()` or a name that they export."""
         if path not in self._imported:
             source = self.source(path)
-            modules = (self._codebase.module(each.module, path, each.level) for each in set(source.imports))
+            modules = (self.codebase.module(each.module, path, each.level) for each in set(source.imports))
             run = (found for pattern in source.runs for found in self._located(pattern, path))
             self._imported[path] = {*filter(None, modules), *run, *self._exporters(path)} - {path}
             self._files.preload(self._imported[path])
@@ -78,12 +79,14 @@ class Links:
         return self._started[path]
 
     def users(self, paths: Collection[str]) -> Iterator[str]:
-        """What imports, runs or reads one of these files, nearest first. One search serves them all."""
-        words = sorted({word for path in paths for word in self._telltales(path)})
-        suffixes = CODE + ((".sql",) if any(map(self._is_notebook, paths)) else ())
-        mentioning = self._files.matching(suffixes, "|".join(words))
+        """What imports, runs or reads one of these files, nearest first."""
+        mentioning = {user for path in paths for word in self._telltales(path) for user in self.words.holding(word)}
+        for package in (posixpath.dirname(path) for path in paths if stem(path) == "__init__"):
+            mentioning.update(each for each in self._files.under(package) if each.endswith(".py"))  # `from . import`
+        if any(map(self._is_notebook, paths)):
+            mentioning.update(self._files.matching((".sql",), "%run"))
         if names := sorted({name for path in paths if not self.is_code(path) for name in _ways_to(path)}):
-            mentioning += self._files.matching(DECLARATIVE, "|".join(names))
+            mentioning.update(self._files.matching(DECLARATIVE, "|".join(names)))
         self._files.preload(mentioning)
         for user in nearest(mentioning, min(paths)):
             if self.is_ours(user) and any(self._uses(user, path) for path in paths):
@@ -102,18 +105,12 @@ class Links:
         folders = {joined(above, each) for each in named for above in ancestors(settings)} - {*ancestors(settings)}
         return suffix(path) in _SETTINGS and not folders.isdisjoint(ancestors(path))
 
-    def _telltales(self, path: str) -> Iterator[str]:
-        """Expressions of which any user of the file holds one."""
+    def _telltales(self, path: str) -> list[str]:
+        """Words of which any user of the file holds one."""
         folder = posixpath.basename(posixpath.dirname(path))
         if not self.is_code(path):
-            yield _literal(f".{path.rpartition('.')[2]}")
-            yield from [rf"""["'/]{_literal(folder)}["'/]""", "hydra"] if suffix(path) in _SETTINGS else ()
-            return
-        is_package = stem(path) == "__init__"
-        for name in (folder if is_package else stem(path), *self.source(path).exports):
-            yield f"(^|[^A-Za-z0-9_]){_literal(name)}([^A-Za-z0-9_]|$)"
-        if is_package:
-            yield r"from \.+ import"
+            return [suffix(path), *(filter(None, [folder, "hydra"]) if suffix(path) in _SETTINGS else ())]
+        return [folder] if stem(path) == "__init__" else [stem(path), *self.source(path).exports]
 
     def _reads(self, user: str, path: str) -> bool:
         """By its name, or by its folder and a pattern or a listing."""
@@ -173,6 +170,10 @@ class Links:
         return found
 
     @cached_property
+    def words(self) -> Words:
+        return Words(self._files, [path for path in self._paths if path.endswith(CODE)])
+
+    @cached_property
     def _paths(self) -> list[str]:
         return [path for path in self._files.under("") if not _NOT_OURS.search(path)]
 
@@ -184,7 +185,7 @@ class Links:
         return found
 
     @cached_property
-    def _codebase(self) -> Codebase:
+    def codebase(self) -> Codebase:
         return Codebase(self._files, self._paths)
 
 

@@ -5,9 +5,9 @@ import re
 import warnings
 from itertools import groupby
 
-from downwind.jobs import writes
 from downwind.jobs.records import Block, Import, Source
 from downwind.jobs.text import paths_in
+from downwind.python.source import writes
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Naming a class is enough to have these run. Airflow calls `execute`, and Dagster `build_defs`.
@@ -19,14 +19,14 @@ _EFFECTS = (ast.Call, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 _DOTTED = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)(?::\w+)?")
 
 
-def read_python(code: str, aliases: dict[str, str]) -> Source | None:
+def read_python(code: str, aliases: dict[str, str], *, with_logic: bool) -> Source | None:
     """None if it does not parse. `aliases` has the full name of what earlier cells imported, and gains this one's."""
     try:
         with warnings.catch_warnings(action="ignore"):  # they would quote the code
             tree = ast.parse(code)
         reader = _Reader(aliases)
         reader.visit(tree)
-        reader.source.logic = [ast.dump(statement) for statement in tree.body]
+        reader.source.logic = [ast.dump(statement) for statement in tree.body if with_logic]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return reader.source
@@ -54,10 +54,10 @@ class _Reader(ast.NodeVisitor):
     def visit_FunctionDef(self, node: _Function) -> None:
         outer = self._block
         if not outer.name:
-            self._block = Block(self._class if self._class and node.name in _RUN_BY_CLASS else node.name)
+            self._block = Block(self._class if self._class and node.name in _RUN_BY_CLASS else node.name, True)
             self.source.blocks.append(self._block)
         is_dbt_model = node.name == "model" and [argument.arg for argument in node.args.args][:1] == ["dbt"]
-        self._block.writes |= is_dbt_model or any(map(self._is_declaration, node.decorator_list))
+        self._block.stores |= is_dbt_model or any(map(self._is_declaration, node.decorator_list))
         self.generic_visit(node)
         self._block = outer
 
@@ -92,7 +92,7 @@ class _Reader(ast.NodeVisitor):
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
         self._block.mentions.add(node.attr)
-        self._block.writes |= writes.is_writing_word(node.attr) or (
+        self._block.stores |= writes.is_writing_word(node.attr) or (
             isinstance(node.value, ast.Attribute) and writes.is_spark_writer(node.value.attr, node.attr)
         )
         self.generic_visit(node)
@@ -100,14 +100,14 @@ class _Reader(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         name = self._dotted(node.func).rpartition(".")[2]
         words = [name, *(keyword.arg for keyword in node.keywords if keyword.arg)]
-        self._block.writes |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
+        self._block.stores |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
         self.generic_visit(node)
         if writes.is_serializer(name):
             places = [*node.args[:1], *(keyword.value for keyword in node.keywords if keyword.arg in _DESTINATIONS)]
-            self._block.writes |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
+            self._block.stores |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
         if writes.is_serializer(name) or writes.is_upload(name):
             mentions = self._block.mentions
-            self._block.writes |= any(map(writes.is_serializer, mentions)) and any(map(writes.is_upload, mentions))
+            self._block.stores |= any(map(writes.is_serializer, mentions)) and any(map(writes.is_upload, mentions))
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> None:
         self._string("".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in node.values))
@@ -120,7 +120,7 @@ class _Reader(ast.NodeVisitor):
             self._string(node.value)
 
     def _string(self, text: str) -> None:
-        self._block.writes |= writes.is_writing_text(text) or text in ("destinationTable", "writeDisposition")
+        self._block.holds_a_write |= writes.is_writing_text(text) or text in ("destinationTable", "writeDisposition")
         self.source.paths.update(paths_in(text))
         if dotted := _DOTTED.fullmatch(text):  # as given to `import_module`
             self.source.imports.append(Import(dotted[1]))

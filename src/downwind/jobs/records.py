@@ -14,11 +14,20 @@ class Import(NamedTuple):
 
 @dataclass
 class Block:
-    """A function, a global variable, or with no `name` the rest of the code. `mentions` are the names it uses."""
+    """A function, a global variable, or with no `name` the rest of the code. `mentions` are the names it uses.
+
+    It `stores` rows by a call of its own or a framework's. It `writes` if it does that, or holds SQL that would.
+    """
 
     name: str = ""
-    writes: bool = False
+    is_function: bool = False
+    stores: bool = False
+    holds_a_write: bool = False
     mentions: set[str] = field(default_factory=set)
+
+    @property
+    def writes(self) -> bool:
+        return self.stores or self.holds_a_write
 
 
 @dataclass

@@ -6,7 +6,7 @@ import textwrap
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import yaml
 
@@ -42,11 +42,14 @@ def is_same_logic(path: str, base: Files, head: Files) -> bool:
 
 
 @lru_cache(maxsize=2**11)  # most files are the same in both revisions
-def read_source(path: str, text: str) -> Source:
+def read_source(path: str, text: str, *, with_logic: bool = False) -> Source:
+    """Python's `logic` takes as long as all the rest, and only a changed file needs it."""
     if path.endswith(DECLARATIVE):
         return read_settings(text)
     aliases: dict[str, str] = {}
-    return Source.of(_read_cell(code, language, aliases) for code, language in _cells(path, text.replace("\r\n", "\n")))
+    return Source.of(
+        _read_cell(code, language, aliases, with_logic) for code, language in _cells(path, text.replace("\r\n", "\n"))
+    )
 
 
 def is_databricks(text: str) -> bool:
@@ -57,7 +60,10 @@ def embedded_logic(path: str, text: str) -> list[str]:
     """Of the cells of a Databricks SQL notebook that stand behind a magic, such as `%python` or `%run`."""
     cells = _cells(path, text.replace("\r\n", "\n")) if is_databricks(text) else ()
     return [
-        part for code, language in cells if _CELL_MAGIC.match(code) for part in _read_cell(code, language, {}).logic
+        part
+        for code, language in cells
+        if _CELL_MAGIC.match(code)
+        for part in _read_cell(code, language, {}, True).logic
     ]
 
 
@@ -69,7 +75,7 @@ def exports_of(path: str, text: str) -> list[str]:
 def _logic(path: str, text: str) -> object:
     kind = suffix(path)
     if kind in _LANGUAGES:
-        return read_source(path, text).logic if text else []
+        return read_source(path, text, with_logic=True).logic if text else []
     with suppress(ValueError, yaml.YAMLError, RecursionError):
         if kind in ("yml", "yaml"):
             return list(map(_yaml_meaning, yaml.parse(text, yaml.SafeLoader)))  # events, since aliases can be endless
@@ -116,15 +122,16 @@ def _cells(path: str, text: str) -> Iterator[tuple[str, Language]]:
             yield cell, _LANGUAGES.get(magic, language)
 
 
-def _read_cell(code: str, language: Language, aliases: dict[str, str]) -> Source:
+def _read_cell(code: str, language: Language, aliases: dict[str, str], with_logic: bool) -> Source:
     source = None
     if language is languages.PYTHON:
-        source = read_python(code, aliases) or read_python(textwrap.dedent(_LINE_MAGIC.sub(_as_call, code)), aliases)
+        read = partial(read_python, aliases=aliases, with_logic=with_logic)
+        source = read(code) or read(textwrap.dedent(_LINE_MAGIC.sub(_as_call, code)))
     source = source or read_text(code, language)
     source.runs |= {quoted or bare for quoted, bare in _RUN.findall(code)}
     source.paths |= source.runs
     if re.match(r"\s*%%bigquery.*--destination_table", code):
-        source.blocks[0].writes = True
+        source.blocks[0].holds_a_write = True
     return source
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from downwind.jobs import writes
 from downwind.jobs.records import Block, Import, Source
+from downwind.python.source import writes
 
 _STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r'|"(?:[^"\\]|\\(?s:.))*+"' r"|'(?:[^'\\]|\\(?s:.))*+'|`[^`]*+`"
 _BLOCK_COMMENT = r"/\*(?![+!])(?s:.*?)\*/"  # but for hints, which the engine reads
@@ -44,7 +44,7 @@ def read_text(text: str, language: Language) -> Source:
     words = [token for token in tokens if token.isidentifier()]
     dotted = set(re.findall(r"\w[\w.]*", code)) if language is R else set()  # where a dot is part of a name
     block = Block(mentions={*words, *dotted})
-    block.writes = any(map(writes.is_writing_text, (code, *strings))) or (
+    block.holds_a_write = any(map(writes.is_writing_text, (code, *strings))) or (
         language is not SQL
         and (
             any(writes.is_writing_word(word) or writes.is_serializer(word) for word in block.mentions)

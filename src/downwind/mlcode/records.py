@@ -99,6 +99,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     mentions: dict[str, Site] = field(default_factory=dict)
     is_partial: bool = False
     scoring_digest: str = ""
+    paths: tuple[Read, ...] = ()  # of the files that it reads, which count only where a job writes them
     artifacts: tuple[str, ...] = ()
     # For each fit and each prediction, a digest of the steps that make each feature, and under `*` any other.
     prepared: tuple[tuple[Role, dict[str, str]], ...] = ()
@@ -120,6 +121,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
             fits=self.fits or other.fits,
             files=tuple(dict.fromkeys(self.files + other.files)),
             reads=self.reads + other.reads,
+            paths=self.paths + other.paths,
             outputs=other.outputs | self.outputs,
             unnamed=self.unnamed + other.unnamed,
             digest=self.digest + other.digest,

@@ -1,7 +1,7 @@
 """Finds a project and its two revisions, has each reader read them, and joins what they find."""
 
 import filecmp
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from msgspec import structs
 
 from downwind.config import Config
 from downwind.config.loading import CONFIG_NAME
-from downwind.config.settings import ReviewSettings
+from downwind.config.settings import JobSettings, ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project.graph import ProjectGraph
 from downwind.project.joining import join
@@ -29,7 +29,12 @@ from downwind.sql.parse.platforms import chosen_dialect
 
 
 def open_project(
-    path: Path | str, settings: ReviewSettings, *, dialect: str | None = None, alone: bool = False
+    path: Path | str,
+    settings: ReviewSettings,
+    *,
+    dialect: str | None = None,
+    alone: bool = False,
+    jobs: Mapping[Path, JobSettings] | None = None,
 ) -> ProjectGraph:
     """A folder as it is now, with all that it is joined to unless it is wanted `alone`; or a manifest.json."""
     settings = _with_dialect(settings, dialect)
@@ -40,7 +45,7 @@ def open_project(
     disk = Folder(project_folder(Path(path)))
     root = repository_root(disk.path) or disk.path
     whole = checked_out(root)
-    scope = Scope(Checkout(root, whole, whole, frozenset()), disk, disk, disk, settings)
+    scope = Scope(Checkout(root, whole, whole, frozenset()), disk, disk, disk, settings, jobs=jobs or {})
     return ProjectGraph(_read(scope, alone=alone), "head")
 
 
@@ -48,7 +53,7 @@ def nearby_project(config: Config, *, search: bool = True) -> Project | None:
     """The project that the settings name, else the dbt project at their folder. With `search`, whatever is around."""
     folder = config.folder / (config.review.project or "")
     if config.review.project or (folder / PROJECT_FILE).exists():
-        return open_project(folder, config.review)
+        return open_project(folder, config.review, jobs=config.jobs_by_path)
     if not search:
         return None
     folder = project_folder(folder)
@@ -56,8 +61,10 @@ def nearby_project(config: Config, *, search: bool = True) -> Project | None:
     is_marked = any((folder / name).exists() for name in (PROJECT_FILE, CONFIG_NAME)) or repository_root(
         folder.resolve()
     )
-    project = open_project(folder, config.review) if is_marked or any(projects_below(folder)) else None
-    return project if project and (project.documentation or project.names()) else None
+    if not (is_marked or any(projects_below(folder))):
+        return None
+    project = open_project(folder, config.review, jobs=config.jobs_by_path)
+    return project if project.documentation or project.names() else None
 
 
 def open_revisions(
@@ -72,6 +79,7 @@ def open_revisions(
     source_columns: SourceColumns | None = None,
     is_chosen: bool = False,
     alone: bool = False,
+    jobs: Mapping[Path, JobSettings] | None = None,
 ) -> Revisions:
     """`base` is a git revision or a folder. Without `head`, the head is the files as they are now.
 
@@ -96,12 +104,13 @@ def open_revisions(
             checkout = _two_folders(Folder(old.root, ""), Folder(disk.root, ""))
         else:
             checkout = _two_folders(old, disk)
-        parts = _read(Scope(checkout, old, disk, disk, settings, source_columns, is_chosen))
+        parts = _read(Scope(checkout, old, disk, disk, settings, source_columns, is_chosen, jobs or {}))
         return replace(join(parts), checkout=checkout)
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
     checkout = _two_commits(repository.root, before.at_root(), after.at_root())
-    revisions = join(_read(Scope(checkout, before, after, disk, settings, source_columns, is_chosen), alone=alone))
+    scope = Scope(checkout, before, after, disk, settings, source_columns, is_chosen, jobs or {})
+    revisions = join(_read(scope, alone=alone))
     gaps = (*revisions.gaps, *_moved_submodules(before, after))
     return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
 

@@ -1,10 +1,11 @@
 """What a reader is given, and what it gives back."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
-from downwind.config.settings import ReviewSettings
+from downwind.config.settings import JobSettings, ReviewSettings
 from downwind.project.nodes import Refusal, Revisions, SourceColumns
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import Files, is_within
@@ -40,6 +41,7 @@ class Scope:
 
     With only one revision to read, base and head are the same object. If the folder `is_chosen` by a person, changes
     outside it are left out. `earlier` is all that the readers before this one found.
+    `jobs` are those whose tables the settings state.
     """
 
     checkout: Checkout
@@ -49,6 +51,7 @@ class Scope:
     settings: ReviewSettings
     source_columns: SourceColumns | None = None
     is_chosen: bool = False
+    jobs: Mapping[Path, JobSettings] = field(default_factory=dict)
     earlier: Reading = Reading()
 
     @property

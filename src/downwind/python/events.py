@@ -48,6 +48,7 @@ class Read:
     tables: tuple[str, ...] = ()
     is_file: bool = False
     is_foreign: bool = False
+    path: str | None = None  # of a file, as the table that a job may write there is known
     named: dict[str, Site] = field(default_factory=dict)
     optional: set[str] = field(default_factory=set)  # columns that the code checks for before it uses them
     plan: Plan | None = None  # of the frame that stands for a table, in a run that translates
@@ -160,13 +161,34 @@ class Write:
     query: Sql | None = None
 
 
+@dataclass(frozen=True)
+class SqlRun:
+    """Statements that a job runs for their effect, as a template with `variables`. `unknown` digests its open values.
+
+    It `is_fed` rows or clauses by Python. A file of SQL `is_compared_elsewhere`, as a script.
+    """
+
+    sql: str
+    site: Site
+    written_at: Site | None
+    dialect: str | None
+    variables: Mapping[str, object] = field(default_factory=dict)
+    unknown: str = ""
+    is_fed: bool = False
+    is_compared_elsewhere: bool = False
+
+
 @dataclass
 class Events:
+    """Only a run that translates has `sql_runs`, and the calls that write in a way that is `unfollowed`."""
+
     reads: list[Read] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     fits: list[FittedModel] = field(default_factory=list)
     predictions: list[Prediction] = field(default_factory=list)
     registrations: list[Registration] = field(default_factory=list)
+    sql_runs: list[SqlRun] = field(default_factory=list)
+    unfollowed: list[Site] = field(default_factory=list)
 
     def extend(self, other: "Events") -> None:
         self.reads += other.reads
@@ -174,3 +196,5 @@ class Events:
         self.fits += other.fits
         self.predictions += other.predictions
         self.registrations += other.registrations
+        self.sql_runs += other.sql_runs
+        self.unfollowed += other.unfollowed

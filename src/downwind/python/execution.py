@@ -38,6 +38,7 @@ class Shared:
     repository: Codebase
     visit: Callable[[Sequence[str]], None]
     written: dict[str, dict[str, Value]] = field(default_factory=dict)  # by the name of the file, then of its writer
+    lakes: set[str] = field(default_factory=set)  # the paths that Spark writes, which are tables of their own
     called: set[object] = field(default_factory=set)  # the syntax of each function that has been followed
 
 

@@ -6,7 +6,8 @@ import posixpath
 import re
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
@@ -21,6 +22,7 @@ from downwind.python.source.names import telling
 from downwind.python.source.parsing import UnreadFile, parse
 from downwind.python.source.triggers import TRIGGERS
 from downwind.python.syntax import definitions_used, spells_a_fit
+from downwind.python.translator import Translator
 from downwind.python.values.basic import Class, Func, Namespace
 from downwind.repository.files import stem
 from downwind.repository.sites import Site
@@ -38,6 +40,8 @@ log = logging.getLogger(__name__)
 
 
 class Tracer:
+    interpreter = Interpreter
+
     def __init__(self, repository: Codebase) -> None:
         self.repository = repository
         self.shared = Shared(repository, self._visit)
@@ -101,7 +105,7 @@ class Tracer:
             self._add_run(path)
 
     def _add_run(self, path: str) -> Interpreter:
-        run = Interpreter(self.shared, path, len(self._runs[path]))
+        run = self.interpreter(self.shared, path, len(self._runs[path]))
         self._runs[path].append(run)
         self._attempt(run, partial(run.module, path, "__main__"))
         for function in _functions(_namespace(run)):
@@ -114,7 +118,7 @@ class Tracer:
         for name in list(run.steps)[:MAX_GUESSES]:
             self._attempt(run, partial(steps.result_of, run, name))
 
-    def _guess(self, path: str) -> None:
+    def _guess(self, path: str, is_wanted: Callable[[Func | Class], bool] = bool) -> None:
         """Call what nothing has called, with unknown arguments."""
         if path in self._guessed:
             return
@@ -122,15 +126,15 @@ class Tracer:
         runs = self._runs[path]
         called = set(self.shared.called)
         for run in runs:
-            self._guess_in(run, called)
+            self._guess_in(run, called, is_wanted)
             if run is runs[-1] and len(runs) < min(len(runs[0].choices), MAX_VARIANTS):
                 self._add_run(path)
 
-    def _guess_in(self, run: Interpreter, called: set[object]) -> None:
+    def _guess_in(self, run: Interpreter, called: set[object], is_wanted: Callable[[Func | Class], bool]) -> None:
         module = _namespace(run)
         own = [each for each in module.names.values() if isinstance(each, Func | Class) and each.scope is module]
         # What spells a fit must not be crowded out of a long file.
-        own = sorted(own, key=lambda each: not spells_a_fit(each.node))
+        own = sorted(filter(is_wanted, own), key=lambda each: not spells_a_fit(each.node))
         run.guessing = True
         for each in _callers_first(own[:MAX_GUESSES]):
             site = Site(run.script, each.node.lineno)
@@ -217,6 +221,61 @@ class Tracer:
                     if not re.search(TRIGGERS, self.repository.files.legible(path)):
                         self._guess(path)
             self._visiting -= 1
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One run of a job. `files` are all that it took in, and `called` the names of the functions and classes it ran.
+
+    `failure` says why it may have stopped short.
+    """
+
+    events: Events = field(default_factory=Events)
+    files: frozenset[str] = frozenset()
+    called: frozenset[str] = frozenset()
+    failure: str | None = None
+
+
+def trace_job(repository: Codebase, path: str, entries: Callable[[frozenset[str]], Collection[str]]) -> Trace:
+    """Run it as a script. Given what that has called, `entries` names the functions to call besides."""
+    return _JobTracer(repository).trace(path, entries)
+
+
+class _JobTracer(Tracer):
+    """A job stands alone: a file that it reads is a table, whichever script wrote that."""
+
+    interpreter = Translator
+
+    def trace(self, path: str, entries: Callable[[frozenset[str]], Collection[str]]) -> Trace:
+        self._start(path)
+        if wanted := entries(self._called(path)):
+            self._guess(path, lambda each: not _names(each).isdisjoint(wanted))
+        runs = self._runs[path]
+        for run in runs:
+            self.events.extend(run.events)
+        for each in sorted({each for run in runs for each in run.included}):
+            self._statements(each)
+        if self._failed or self._failed_guesses or len(runs[0].choices) > MAX_VARIANTS:
+            self._unread.setdefault(path, UnreadFile(path, "is too involved to follow"))
+        files = frozenset(each for run in runs for each in (*run.included, *run.opened))
+        failure = next((f"{each.path} {each.reason}" for each in self._unread.values()), None)
+        return Trace(self.events, files, self._called(path), failure)
+
+    def _called(self, path: str) -> frozenset[str]:
+        runs = self._runs[path]
+        values = (each for run in runs for module in run.modules.values() for each in module.names.values())
+        classes = (
+            each for each in values if isinstance(each, Class) and not self.shared.called.isdisjoint(each.node.body)
+        )
+        return frozenset(getattr(node, "name", "") for node in (*self.shared.called, *(each.node for each in classes)))
+
+    def _visit(self, paths: Sequence[str]) -> None:
+        pass
+
+
+def _names(definition: Func | Class) -> set[str]:
+    inner = definition.attrs if isinstance(definition, Class) else ()
+    return {getattr(definition.node, "name", ""), *inner}
 
 
 def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:

@@ -28,6 +28,11 @@ def agree(one: str | Sequence[str], other: str | Sequence[str], depth: int = 3) 
     return all(a == b for a, b in zip(parts(one)[::-1][:depth], parts(other)[::-1], strict=False))
 
 
+def is_same_path(one: str, other: str) -> bool:
+    """Either may end with the other, as each piece of code may leave open where its own path starts."""
+    return all(a == b for a, b in zip(*(each.strip("/").split("/")[::-1] for each in (one, other)), strict=False))
+
+
 def may_mean(written: str, name: str) -> bool:
     """SQL may leave out the database or the schema, but `raw.orders` is never a plain `orders`."""
     return ends_with(name, written) or ("." in name and ends_with(written, name))

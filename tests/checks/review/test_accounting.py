@@ -124,7 +124,7 @@ def test_an_edit_of_a_job_rebuilds_no_dbt_model():
 def test_ml_code_does_not_excuse_a_write():
     train = "from sklearn.svm import SVC\nt = spark.table('a').toPandas()\nSVC().fit(t[['id']], t['amt'])\n"
     base, head = ({"train.py": f"{train}(t * {factor}).to_sql('scaled', engine)"} for factor in (1, 2))
-    assert reviewed(head, base)["files"] == [{"path": "train.py", "status": "gap"}]
+    assert {change["model"] for change in reviewed(head, base)["changes"]} == {"scaled"}
 
 
 NESTED = {f"dbt/{path}": text for path, text in FILES.items()}

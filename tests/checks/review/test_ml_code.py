@@ -239,7 +239,7 @@ def test_a_threshold_on_the_predictions_is_part_of_the_scoring():
 @pytest.mark.parametrize(
     ("old", "new", "status"),
     [
-        ("select id, km, fare from", "SELECT fare, km, id FROM", "incomplete"),  # what it writes is not compared
+        ("select id, km, fare from", "SELECT fare, km, id FROM", "clean"),  # what it writes is not compared
         ('open_trips[["id"', 'print("done")\nopen_trips[["id"', "clean"),
     ],
 )

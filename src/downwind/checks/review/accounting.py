@@ -13,9 +13,10 @@ from downwind.catalog.locate import DEFAULT_PATH
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
-from downwind.jobs import JobChange, is_same_logic
+from downwind.jobs import is_same_logic
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.readers.dbt import PROJECT_FILE
+from downwind.project.readers.jobs.project import Unfollowed, unfollowed_in
 from downwind.report import Gap
 from downwind.report.review import ChangedFile
 from downwind.repository.checkout import Checkout
@@ -54,25 +55,21 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     nodes = (revisions.head.node(gap.subject) or revisions.base.node(gap.subject) for gap in gaps)
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
-    jobs = JobChange(checkout)
-    # A named folder of scripts holds its own jobs. Those of a dbt project lie around it.
-    bounds = request.where if request.is_chosen and not revisions.folders else ""
-
-    files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[str, list[str]]()
+    unfollowed = unfollowed_in(revisions.head)
+    files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[Unfollowed, list[str]]()
     for path in sorted(checkout.changed):
         role = revisions.head.role_of(path) or revisions.base.role_of(path)
         is_read = role == "read" or path.rpartition("/")[2] == CONFIG_NAME
-        reach = "" if is_within(path, bounds) else bounds
         if path in doubted:
             files.append(ChangedFile(path, "gap"))
-        elif path not in excluded and (job := jobs.beside_sql(path) if is_read else jobs.edited_by(path, reach)):
+        elif path not in excluded and (job := unfollowed.get(path)):
             files.append(ChangedFile(path, "gap"))
             of_jobs.setdefault(job, []).append(path)
         elif is_read or code.holds(path):
             files.append(ChangedFile(path, "compared"))
         elif path in excluded:
             files.append(ChangedFile(path, "excluded"))
-        elif not (_is_edited_logic(path, role, request, revisions, checkout) or (reach and jobs.edited_by(path))):
+        elif not _is_edited_logic(path, role, request, revisions, checkout):
             files.append(ChangedFile(path, "unrelated"))
         elif request.is_chosen and not is_within(path, request.where):
             files.append(ChangedFile(path, "excluded"))
@@ -134,11 +131,11 @@ def _gap(paths: list[str], why: tuple[str, str]) -> Gap:
     return Gap(count(len(paths), "file"), f"They changed, and are {where}: {listing(paths, 10)}.", hint)
 
 
-def _job_gap(job: str, paths: list[str]) -> Gap:
-    if paths == [job]:
-        return Gap(job, "It changed, and writes tables. What it writes was not compared.", EXCLUDE_HINT)
+def _job_gap(why: Unfollowed, paths: list[str]) -> Gap:
+    if paths == [why.job]:
+        return Gap(why.job, f"It changed, and writes tables. {why.reason}", why.hint)
     if len(paths) == 1:
-        reason = f"It changed, and is used by {job}, which writes tables. What that writes was not compared."
-        return Gap(paths[0], reason, EXCLUDE_HINT)
-    reason = f"It writes tables, which were not compared, and these files of it changed: {listing(paths, 10)}."
-    return Gap(job, reason, EXCLUDE_HINT)
+        return Gap(paths[0], f"It changed, and is used by {why.job}, which writes tables. {why.reason}", why.hint)
+    return Gap(
+        why.job, f"It writes tables, and these files of it changed: {listing(paths, 10)}. {why.reason}", why.hint
+    )

@@ -139,6 +139,7 @@ def _prepared(
         manifest=Path(manifest) if manifest else None,
         source_columns=_columns_from(catalog, config) if catalog else None,
         is_chosen=request.is_chosen,
+        jobs=config.jobs_by_path,
     )
     if revisions.checkout and config.code.paths != ():
         start_search(revisions.checkout.head)

@@ -37,6 +37,7 @@ class CodeLinks(LinkSource):
         found = tables_named(wanted | set(map(tail, wanted)), names)
         self._tables = {name: [table for table in tables if is_table(table, assets)] for name, tables in found.items()}
         self._tables |= names.in_project([last for last in set(map(tail, wanted)) if not self._tables[last]])
+        self._tables |= names.in_project({read.table or "" for model in code.models for read in model.paths})
         self._profiles: list[Profile] = []
         # Predictions may be read by another model though no catalog or project has their table.
         for name in sorted({name.lower() for model in code.models for name in model.outputs}):
@@ -63,7 +64,7 @@ class CodeLinks(LinkSource):
     def inputs(self, profile: Profile) -> Linkage:
         side = Linkage()
         for model in profile.code:
-            for read in model.reads:
+            for read in (*model.reads, *(read for read in model.paths if self._tables[read.table or ""])):
                 side.links += self._traced(read, profile.asset, side.problems)
             traced = {link.upstream for link in side.links}
             mentioned = [link for link in self._mentioned(model, profile.asset) if link.upstream not in traced]

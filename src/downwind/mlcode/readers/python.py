@@ -336,6 +336,7 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
             *(("training", each.prepared) for each in group.members if each.prepared),
             *(("serving", each.prepared) for each in group.predictions if each.prepared),
         ),
+        paths=(*_paths("training", trained), *_paths("serving", served)),
         label=label if label and _COLUMN.fullmatch(label) else None,
         outputs={write.table: write.site for write in reversed(written) if write.table},
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
@@ -382,6 +383,14 @@ def _reads(role: Role, origins: Iterable[Origin], fits: Sequence[FitColumns] = (
     return [_read(role, by_read[key], fits) for key in sorted(by_read)]
 
 
+def _paths(role: Role, origins: Iterable[Origin]) -> list[Read]:
+    by_path: dict[str, list[Origin]] = defaultdict(list)
+    for origin in sorted(origins, key=lambda origin: origin.source.site):
+        if origin.source.path:
+            by_path[origin.source.path].append(origin)
+    return [_read(role, by_path[path], ()) for path in sorted(by_path)]
+
+
 def _roles(sources: Collection[object], fits: Sequence[FitColumns]) -> ColumnRoles:
     """Of the first fit whose label comes from this read. After a join, each side may seem to have every column."""
     for fit in fits:
@@ -409,7 +418,7 @@ def _read(role: Role, origins: Sequence[Origin], fits: Sequence[FitColumns]) -> 
     return Read(
         role,
         source.site,
-        source.table,
+        source.table or source.path,
         source.query,
         source.dialect,
         None if is_open else tuple(sorted(columns)),

@@ -1,7 +1,7 @@
 """Picks the SQL and the names of tables out of the strings of a program, for `sqltext` to read."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from downwind.python.syntax import words
@@ -30,6 +30,24 @@ def table_name(text: str) -> str | None:
     """None unless the string is a table's name, since any other could be a secret."""
     name = sqltext.table_name(text.strip().replace(HOLE, OPEN).replace(":", "."))
     return name if name and re.fullmatch(r"[\w$*-]{1,255}(\.[\w$*-]{1,255}){0,3}", name) else None
+
+
+def path_name(path: str) -> str | None:
+    """What a lake's table is known by: the folders that are known, down to the last that is no partition.
+
+    `*` stands for what only a run knows. The name has no dot and at least one slash, unlike that of any other table.
+    """
+    parts = re.sub(r"^\w+:/+|\?.*", "", path.lower().replace(HOLE, "*").replace("\\", "/")).split("/")
+    parts = [re.sub(r"(?<=[^.])(?:\.(?:[a-z]\w*|\*))+$", "", part) for part in parts if "=" not in part]
+    parts = [part for part in parts if re.search(r"[\w*]", part)]
+    while parts and "*" in parts[-1] and (any("*" not in part for part in parts) or not parts[-1].strip("*_-")):
+        parts.pop()
+    if parts and "*" in parts[-1]:  # only the name of the file says anything, as in `labels_*.parquet`
+        parts = [re.sub(r"[_-]*\*[*_-]*", "_", parts[-1]).strip("_")]
+    known = [*takewhile(lambda part: "*" not in part, reversed(parts))][::-1]
+    name = "/".join(known).replace(".", "_")
+    # Any other string could be a secret.
+    return (name if known[1:] else f"/{name}") if re.fullmatch(r"[\w /-]{1,255}", name) else None
 
 
 def statements(text: str) -> list[str]:

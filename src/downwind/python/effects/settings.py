@@ -20,6 +20,7 @@ from downwind.python.values.basic import (
 )
 from downwind.python.values.merging import merged
 from downwind.repository.files import suffix
+from downwind.repository.sites import Site
 
 _CONTENTS = "contents"  # of a file whose path is its argument, and which is not in the repository as far as is known
 _SETTINGS_FOLDERS = ("", "conf", "config", "configs", "../conf", "../config", "../configs")
@@ -30,9 +31,9 @@ def contents(run: Execution, path: Value, call: Call) -> Value:
     texts = [as_text(each).text for each in options(path)]
     found = [run.choose(run.repository.locate(text, call.site.path)) for text in texts if suffix(text) not in SETTINGS]
     run.opened |= dict.fromkeys(filter(None, found))
-    queries = [run.repository.files.legible(each) for each in found if each]
-    if queries and all(len(query) <= MAX_TEXT for query in queries):
-        return merged([Text(query) for query in queries])
+    queries = {each: run.repository.files.legible(each) for each in found if each}
+    if queries and all(len(query) <= MAX_TEXT for query in queries.values()):
+        return merged([Text(query, Site(each, 1) if run.translates else None) for each, query in queries.items()])
     return Opaque(_CONTENTS, digest_of(path), made=True, args=[path])
 
 

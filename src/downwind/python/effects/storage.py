@@ -4,9 +4,11 @@ import posixpath
 import re
 from dataclasses import replace
 
-from downwind.python.effects import queries, rows
+from downwind.python.effects import queries, rows, sql_runs
+from downwind.python.effects.sql_runs import Destination, Views
 from downwind.python.events import Mode, Read, Write
 from downwind.python.execution import Execution
+from downwind.python.plans.plan import SPARK
 from downwind.python.source.codebase import nearest
 from downwind.python.source.names import telling
 from downwind.python.values.basic import (
@@ -28,13 +30,19 @@ from downwind.python.values.frames import Frame, derived, origins_in, prediction
 from downwind.python.values.merging import merged, spread
 from downwind.python.values.operators import names_in
 from downwind.repository.sites import Site
-from downwind.sql.text import OPEN, query_of
+from downwind.sql.parse.guessing import guess_dialect
+from downwind.sql.text import OPEN, query_of, text_digest
+from downwind.support import dotted_names
 
 _QUERY_KEYWORDS = ("sql", "query", "query_or_table", "statement", "sqlQuery", "operation")
+_PARAMETER_KEYWORDS = ("params", "parameters", "job_config", "args")
+# How a write is carried out, which leaves its rows as they are.
+_PLUMBING = ("con", "conn", "connection", "chunksize", "chunk_size", "method", "progress_bar", "credentials")
 _TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_table", "destination", "tableOrViewName")
 _PATH_KEYWORDS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file")
 _FILE_WRITERS = r"(to|write|sink)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)"
 _WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|write_table\("
+_LAKE_WRITERS = ("save", "parquet", "csv", "json", "orc")
 _NO_DATABASE = {"streamlit", "matplotlib", "wandb", "pyarrow", "rich", "re", "mlflow"}
 _DIALECTS = {
     "gbq": "bigquery",
@@ -43,10 +51,6 @@ _DIALECTS = {
     "snowflake": "snowflake",
     "duckdb": "duckdb",
 }
-
-
-class Views(dict[str, Frame]):
-    """The temporary views of a run, by their names in lower case."""
 
 
 def table(run: Execution, name: Value, site: Site) -> Frame:
@@ -75,7 +79,11 @@ def run_query(run: Execution, call: Call, dialect: str | None = None, may_be_tab
 
 def given_a_query(run: Execution, call: Call) -> Value | None:
     """Any call runs the query that it is given."""
-    return run_query(run, call) if _query_among(call) else None
+    if _query_among(call):
+        return run_query(run, call)
+    if run.translates:
+        sql_runs.note_unfollowed(run, call)
+    return None
 
 
 def _query_among(call: Call) -> Value | None:
@@ -100,7 +108,9 @@ def named_table(run: Execution, call: Call, name: Value) -> Frame:
 
 def statements(run: Execution, call: Call, sql: Value, dialect: str | None = None, may_be_table: bool = False) -> Value:
     text, dialect = as_text(sql), dialect or _dialect(call)
-    parameters = call.arg(1 if call.name == "execute" else None, "params", "parameters", "job_config", "args")
+    parameters = call.arg(1 if call.name.startswith("execute") else None, *_PARAMETER_KEYWORDS)
+    if run.translates:
+        text = _translated(run, call, text, dialect, parameters, may_be_table)
     digest = digest_of("query", text.holes, parameters)
     result: Value = Opaque(digest=digest)
     for statement in queries.statements(text.text):
@@ -109,7 +119,10 @@ def statements(run: Execution, call: Call, sql: Value, dialect: str | None = Non
         elif write := queries.write_of(statement):
             frame = _query(run, call, write.query, digest, dialect) if write.query else None
             if write.temporary and write.table and frame:
-                run.state(Views)[write.table.lower()] = frame
+                sql_runs.define_view(run, write.table.lower(), frame)
+            elif write.table and run.translates:
+                if write.table in run.state(Views):  # its frame is now out of date
+                    run.approximated(text_digest(statement), digest)
             elif write.table:
                 record_write(run, write.table, call.site, frame, *call.given)
         elif may_be_table and not re.search(r"\s", statement):
@@ -123,12 +136,35 @@ def statements(run: Execution, call: Call, sql: Value, dialect: str | None = Non
     return result
 
 
+def _translated(
+    run: Execution, call: Call, sql: Text, dialect: str | None, parameters: Value | None, may_be_table: bool
+) -> Text:
+    """Record what the SQL does to tables. It comes back with the names that its frames and tables are known by."""
+    for key, frame in call.kwargs.items():
+        if isinstance(frame, Frame):  # as in `spark.sql("select * from {orders}", orders=orders)`
+            run.state(Views)[f"given_{key.lower()}"] = frame.copy()
+            sql = replace(sql, text=sql.text.replace(f"{{{key}}}", f"given_{key}"))
+        elif f"{{{key}}}" in sql.text:
+            sql = replace(sql, holes=digest_of(sql.holes, key, frame), text=sql.text.replace(f"{{{key}}}", HOLE))
+    job = parameters.kwargs | parameters.attrs if isinstance(parameters, Opaque) else {}
+    if table := job.get("destination"):
+        appends = "WRITE_APPEND" in (known(how := job.get("write_disposition")) or getattr(how, "path", ""))
+        sql_runs.record(run, call, sql, dialect, parameters, destination=Destination(table, appends))
+    elif sql_runs.has_effect(sql) and not (may_be_table or call.name.startswith("read_")):
+        sql_runs.record(run, call, sql, dialect, parameters)
+    text, named = sql_runs.with_known_names(sql.text)
+    # What is left of a template is dropped from a query, and so has to count as unknown.
+    unknown = [*named, *re.findall(r"\{%.*?%\}|\{[^{}]*\}", text)]
+    return replace(sql, text=text, holes=digest_of(sql.holes, *unknown) if unknown else sql.holes)
+
+
 def _query(run: Execution, call: Call, statement: str, digest: str, dialect: str | None) -> Frame:
     query = query_of(statement)
     local = {name: frame for name in query.tables if (frame := _local(run, call, name))}
     stored = [name for name in query.tables if name not in local]
     if query.sql and run.translates:
         is_whole = digest == digest_of("query", "", None)
+        dialect = dialect or (SPARK if local else guess_dialect([query.sql]))
         return rows.query(run, query.sql, call.site, dialect, local, stored, "" if is_whole else digest)
     if query.sql and stored and not local:
         return _recorded(run, Read(call.site, None, query.sql, dialect, query.tables), digest)
@@ -160,9 +196,21 @@ def write_table(run: Execution, call: Call) -> Value | None:
         return None
     if name and isinstance(schema := call.arg(None, "schema"), Text):
         name = concatenated([schema, Text("."), name])
-    for each in options(name) if name else ():
-        record_write(run, as_text(each).text, call.site, *frames)
+    if run.translates:
+        appends = known(call.arg(None, "if_exists", "mode", "if_table_exists")) == "append"
+        written = frames[0] if len(frames) == 1 else derived(*frames)
+        rows.write(run, name, call.site, written, Mode.APPEND if appends else Mode.REPLACE, settings=_options(call))
+    else:
+        for each in options(name) if name else ():
+            record_write(run, as_text(each).text, call.site, *frames)
     return derived(call.digest, *frames)
+
+
+def _options(call: Call) -> dict[str, str]:
+    """The keywords that may decide what is stored."""
+    others = (*_PLUMBING, *_TABLE_KEYWORDS, *_PATH_KEYWORDS)
+    kept = {key: value for key, value in call.kwargs.items() if key not in others and not within(Frame, value)}
+    return {key: value.digest if isinstance(value, Const) else digest_of(value) for key, value in kept.items()}
 
 
 def make_view(run: Execution, call: Call) -> Value | None:
@@ -214,11 +262,15 @@ def _handed_over(run: Execution, path: Value, call: Call) -> Value:
     if name and name not in run.shared.written and telling([posixpath.splitext(name)[0]]):
         writers_of_any = run.repository.anywhere(_WRITES_A_FILE)
         run.shared.visit([each for each in writers_of_any if name in run.repository.files.legible(each)])
-    if writers := run.shared.written.get(name or ""):
+    writers, place = run.shared.written.get(name or "", {}), queries.path_name(as_text(path).text)
+    is_table = (
+        place and run.script not in writers and any(dotted_names.is_same_path(place, each) for each in run.shared.lakes)
+    )
+    if writers and not is_table:
         writer = run.script if run.script in writers else nearest(writers, run.script)[0]
         run.helpers[writer] = None
         return writers[writer]
-    return read(Read(call.site, is_file=True), digest_of(path))
+    return read(Read(call.site, is_file=True, path=place), digest_of(path))
 
 
 def read_file(run: Execution, call: Call) -> Value | None:
@@ -236,5 +288,7 @@ def write_file(run: Execution, call: Call) -> Value | None:
     path = call.arg(0, *_PATH_KEYWORDS)
     if path and run.translates:
         mode = Mode.APPEND if known(call.arg(None, "mode")) in ("a", "append") else Mode.REPLACE
-        rows.write(run, path, call.site, call.receiver, mode, is_path=True)
+        rows.write(run, path, call.site, call.receiver, mode, is_path=True, settings=_options(call))
+    if path and call.name in _LAKE_WRITERS and (place := queries.path_name(as_text(path).text)):
+        run.shared.lakes.add(place)
     return keep(run, path, call.receiver) if path and call.receiver else None

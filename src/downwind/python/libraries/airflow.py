@@ -1,9 +1,116 @@
-"""Airflow's variables, and the hooks that run a query."""
+"""Airflow's variables, its hooks, and the operators that run SQL or a function."""
 
-from downwind.python.effects import settings, storage
+import re
+from dataclasses import replace
+
+from downwind.python.effects import settings, sql_runs, storage
+from downwind.python.effects.sql_runs import Destination
+from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
+from downwind.python.values.basic import (
+    Call,
+    Const,
+    Func,
+    Map,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    as_text,
+    digest_of,
+    known,
+    options,
+)
+from downwind.python.values.operators import elements
 
 packages.add("airflow")
 
 calls.add(settings.with_default, ".Variable.get")
 calls.add(storage.run_query, ".get_pandas_df .get_records")
+
+_DIALECTS = {
+    "BigQuery": "bigquery",
+    "Snowflake": "snowflake",
+    "Postgres": "postgres",
+    "Redshift": "redshift",
+    "Databricks": "databricks",
+    "Spark": "databricks",
+    "MySql": "mysql",
+    "MsSql": "tsql",
+    "Athena": "athena",
+    "Trino": "trino",
+    "Hive": "hive",
+}
+_CHECK = re.compile("Check|Sensor|Branch")
+_TEMPLATE_FILE = re.compile(r"""\s*(?:\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}|(\S+\.[sh]ql))\s*""")
+
+
+@calls(".*Operator")
+def _operator(run: Execution, call: Call) -> Value | None:
+    """Teams wrap and subclass the operators, so each is known by what it is given."""
+    if not run.translates or "task_id" not in call.kwargs:
+        return None
+    if isinstance(function := call.arg(None, "python_callable"), Func):
+        args, kwargs = call.arg(None, "op_args"), call.arg(None, "op_kwargs")
+        run.call(
+            function, elements(args).items if args else [], kwargs.items if isinstance(kwargs, Map) else {}, call.site
+        )
+        return Opaque(call.path, call.digest, made=True)
+    job = _at(call.arg(None, "configuration"), "query")
+    sql = _at(job, "query") or call.arg(None, "sql", "bql", "hql", "query")
+    destination = _at(job, "destinationTable") or call.arg(None, "destination_dataset_table")
+    if not sql or (not destination and re.search("[a-zQ]To[A-Z]", call.name)):  # a transfer runs SQL only to read
+        return None
+    appends = known(_at(job, "writeDisposition") or call.arg(None, "write_disposition")) == "WRITE_APPEND"
+    into = Destination(destination, appends) if destination else None
+    parameters = _at(job, "queryParameters") or call.arg(None, "parameters", "query_params")
+    for each in () if _CHECK.search(call.name) else _texts(sql):
+        template, as_statement = _template(run, call, each), replace(call, discarded=True)
+        sql_runs.record(
+            run, as_statement, template, _dialect(call), parameters, destination=into, variables=_params(call)
+        )
+    return Opaque(call.path, call.digest, made=True)
+
+
+@calls("airflow.*.DAG")
+def _dag(run: Execution, call: Call) -> None:
+    """Its tasks need not be given it, so what it gives their templates may bear on any."""
+    if given := [call.kwargs[key] for key in ("params", "user_defined_macros") if key in call.kwargs]:
+        run.approximated(digest_of(*given))
+
+
+@calls(".*Hook.run")
+def _hook(run: Execution, call: Call) -> Value | None:
+    if not (run.translates and (sql := call.arg(0, "sql"))):
+        return None
+    for each in _texts(sql):
+        sql_runs.record(run, call, each, _dialect(call), call.arg(2, "parameters"))
+    return Const(None)
+
+
+def _texts(sql: Value) -> list[Text]:
+    return [as_text(each) for given in (sql.items if isinstance(sql, Seq) else [sql]) for each in options(given)]
+
+
+def _params(call: Call) -> Map:
+    """The DAG's, then the task's own. Those that cannot be listed go under a key that no template asks for."""
+    inherited = (_at(each, "params") for each in (call.arg(None, "dag"), call.arg(None, "default_args")))
+    given = [each for each in (*inherited, call.arg(None, "params")) if each]
+    listed = {key: value for each in given if isinstance(each, Map) for key, value in each.items.items()}
+    return Map(listed | {f"_{at}": each for at, each in enumerate(given) if not isinstance(each, Map) or each.open})
+
+
+def _dialect(call: Call) -> str | None:
+    return next((dialect for clue, dialect in _DIALECTS.items() if clue in call.path), None)
+
+
+def _template(run: Execution, call: Call, sql: Text) -> Text:
+    """Airflow loads a text that names a file."""
+    named = _TEMPLATE_FILE.fullmatch(sql.text)
+    return as_text(settings.contents(run, Text(named[1] or named[2]), call)) if named else sql
+
+
+def _at(value: Value | None, key: str) -> Value | None:
+    return (
+        value.items.get(key) if isinstance(value, Map) else value.kwargs.get(key) if isinstance(value, Opaque) else None
+    )

@@ -22,7 +22,7 @@ def _add_widget(run: Execution, call: Call) -> Value:
     return Const(None)
 
 
-@calls(".widgets.get")
+@calls(".widgets.get .getArgument")
 def _widget(run: Execution, call: Call) -> Value:
     return run.state(Options).get(known(call.arg(0, "name")) or "") or settings.with_default(run, call)
 

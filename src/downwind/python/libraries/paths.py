@@ -4,7 +4,7 @@ from downwind.python.effects import settings
 from downwind.python.execution import Execution
 from downwind.python.methods import joined_path, path_attribute
 from downwind.python.registry import calls
-from downwind.python.values.basic import Call, Opaque, Text, Value, as_text, digest_of
+from downwind.python.values.basic import HOLE, Call, Opaque, Seq, Text, Value, as_text, digest_of
 
 
 @calls("os.path.join .Path .PurePath .PosixPath")
@@ -20,6 +20,13 @@ def _working_folder(run: Execution, call: Call) -> Value:
 @calls("os.path.dirname")
 def _folder(run: Execution, call: Call) -> Value | None:
     return (path := call.arg(0)) and path_attribute(as_text(path), "parent")
+
+
+@calls("glob.glob glob.iglob")
+def _matching(run: Execution, call: Call) -> Value | None:
+    if not (pattern := call.arg(0, "pathname")):
+        return None
+    return Seq([Text(as_text(pattern).text.replace("*", HOLE), holes=call.digest)], open=True)
 
 
 @calls(".open")

@@ -16,7 +16,12 @@ calls.add(storage.write_table, ".insert_rows_from_dataframe .load_table_from_dat
 calls.add(storage.make_view, ".register")
 
 
-@calls(".execute")
+@calls(".QueryJobConfig .LoadJobConfig")
+def _job_settings(run: Execution, call: Call) -> Value:
+    return Opaque(call.path, call.digest, made=True, kwargs=call.kwargs)
+
+
+@calls(".execute .executemany .executescript .execute_string")
 def _execute(run: Execution, call: Call) -> Value | None:
     rows = storage.run_query(run, call)
     if isinstance(call.receiver, Opaque) and isinstance(rows, Frame):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+_DATABRICKS = "application/vnd.databricks.v1+notebook"
 
 
 class UnparsableError(Exception):
@@ -27,7 +28,9 @@ def jupyter_cells(text: str) -> Iterator[Cell]:
     decoder, line, position = json.JSONDecoder(), 1, 0
     try:
         notebook = json.loads(text)
-        if notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower() == "julia":
+        about = notebook.get("metadata", {})
+        stated = about.get(_DATABRICKS, {}).get("language") or about.get("kernelspec", {}).get("language", "python")
+        if stated.lower() == "julia":
             raise UnparsableError("is a notebook in Julia")
         for cell in notebook["cells"]:
             key = next(key for key in keys if decoder.raw_decode(text, key.end())[0] == cell["source"])
@@ -38,6 +41,8 @@ def jupyter_cells(text: str) -> Iterator[Cell]:
                 code = "".join(cell["source"])
                 if cell.get("metadata", {}).get("language") == "sql":  # Snowflake names the result after the cell
                     code = f"%%sql {cell['metadata'].get('name', '_')} << {code}"
+                elif stated.lower() == "sql" and not code.lstrip().startswith("%"):
+                    code = f"%%sql {code}"
                 yield Cell(code, line + 1) if key[1] else Cell(code, line, packed=True)
     except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
         raise UnparsableError("does not parse as a notebook") from None

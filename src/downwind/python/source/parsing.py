@@ -15,7 +15,7 @@ from downwind.sql.text import is_query
 MAX_CODE_CHARACTERS = 500_000
 RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
 
-_DATABRICKS = "# Databricks notebook source"
+_DATABRICKS = re.compile(r"(#|--) Databricks notebook source")
 _PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
 _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
 _CONTINUED_MAGIC = re.compile(r"^[ \t]*+(?:[\w, ]++=[ \t]*)?(?:%[a-z]|!(?!=))(?:.*\\\n)+.*", re.MULTILINE)
@@ -47,9 +47,9 @@ def parse(path: str, text: str) -> Parsed:
     except UnparsableError as error:
         return Parsed([], UnreadFile(path, str(error)))
     statements: list[ast.stmt] = []
-    failed = []
+    failed, dialect = [], _dialect(text)
     for cell in cells:
-        tree = _tree(cell.text) or _tree(_without_magics(cell.text))
+        tree = _tree(cell.text) or _tree(_without_magics(cell.text, dialect))
         if tree is None:
             failed.append(cell)
             continue
@@ -77,13 +77,20 @@ def _matter(cells: Sequence[Cell], others: Sequence[ast.stmt]) -> bool:
 def _cells(path: str, text: str) -> list[Cell]:
     if path.lower().endswith(".ipynb"):
         cells = [] if is_in_r(text) else list(jupyter_cells(text))
-    elif text.startswith(_DATABRICKS):
-        cells = list(_databricks_cells(text))
+    elif header := _DATABRICKS.match(text):
+        cells = list(_databricks_cells(text, header[1]))
     else:
         cells = [Cell(text, 1)]
     if sum(len(cell.text) for cell in cells) > MAX_CODE_CHARACTERS:
         raise UnparsableError(f"has more than {MAX_CODE_CHARACTERS:,} characters of code")
     return cells
+
+
+def _dialect(text: str) -> str | None:
+    """That of a notebook's SQL cells, where its format tells."""
+    if _DATABRICKS.match(text) or '"application/vnd.databricks' in text:
+        return "databricks"
+    return "snowflake" if re.search(r'"name": ?"streamlit"', text) else None  # the kernel of Snowflake's notebooks
 
 
 def _tree(text: str) -> ast.Module | None:
@@ -94,17 +101,19 @@ def _tree(text: str) -> ast.Module | None:
         return None
 
 
-def _databricks_cells(text: str) -> Iterator[Cell]:
+def _databricks_cells(text: str, comment: str) -> Iterator[Cell]:
+    """The plain cells of a SQL notebook are read as a script, and are left out here."""
     line = 1
-    for cell in re.split(r"(?m)^# COMMAND -+ *\r?$", text):
-        magic = re.search(r"(?m)^# MAGIC %", cell)
-        body = re.sub(r"(?m)^# MAGIC ?", "", cell[magic.start() :]) if magic else cell
-        yield Cell(body, line + (cell.count("\n", 0, magic.start()) if magic else 0))
+    for cell in re.split(rf"(?m)^{comment} COMMAND -+ *\r?$", text):
+        magic = re.search(rf"(?m)^{comment} MAGIC %", cell)
+        body = re.sub(rf"(?m)^{comment} MAGIC ?", "", cell[magic.start() :]) if magic else cell
+        if magic or comment == "#":
+            yield Cell(body, line + (cell.count("\n", 0, magic.start()) if magic else 0))
         line += cell.count("\n")
 
 
-def _without_magics(text: str) -> str:
-    if whole := re.match(r"(?s)(\s*)(?:%%(\w+)|%(sql|md|sh|scala|r|fs)\b)([^\n]*)(.*)", text):
+def _without_magics(text: str, dialect: str | None) -> str:
+    if whole := re.match(r"(?s)(\s*)(?:%%(\w+)|%(sql|python|md|sh|scala|r|fs)\b)([^\n]*)(.*)", text):
         space, kind, head, body = whole[1], whole[2] or whole[3], whole[4], whole[5]
         space = "\n" * space.count("\n")
         if kind == "bigquery":
@@ -113,7 +122,7 @@ def _without_magics(text: str) -> str:
         if kind == "sql":
             target = re.match(r"(?s)\s*(\w+)\s*<<(.*)", head + body)
             name, query = target.groups() if target else ("_sqldf", head + body)
-            return f"{space}{name} = {SQL}({query!r})"
+            return f"{space}{name} = {SQL}({query!r}, {dialect!r})"
         if kind not in _PYTHON_CELLS and not (kind == "writefile" and head.rstrip().endswith(".py")):
             return ""
         text = space + body

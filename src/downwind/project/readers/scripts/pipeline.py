@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
+from downwind.jobs.frameworks import framework_of
 from downwind.project.readers.scripts import alters
 from downwind.project.readers.scripts.airflow import expand
 from downwind.project.readers.scripts.naming import query_names
@@ -16,13 +17,19 @@ from downwind.repository.files import Files, UnreadableError
 from downwind.support.progress import progress
 
 _UNNAMED = ("",)
-_SUFFIXES = (".sql", ".hql", ".ddl")
+_SUFFIXES = (".sql", ".hql", ".ddl", ".sqlx")
 # Scripts that undo a migration, and code that is someone else's.
 _SKIPPED = re.compile(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
 
 
 def script_paths(files: Files) -> list[str]:
-    return [path for path in files.under("") if path.lower().endswith(_SUFFIXES)]
+    """Dataform's `.sqlx` is a language of its own. Elsewhere such a file is SQL with a template."""
+    paths = [path for path in files.under("") if path.lower().endswith(_SUFFIXES)]
+    return [path for path in paths if not (path.endswith(".sqlx") and _is_dataform(path, files))]
+
+
+def _is_dataform(path: str, files: Files) -> bool:
+    return bool(framework_of(path, files) or re.search(r"(?m)^\s*(?:config|js)\s*\{", files.legible(path)))
 
 
 def is_run(path: str) -> bool:
@@ -111,7 +118,7 @@ def _read(path: str, text: str, variables: Mapping[str, Any], dialect: str) -> S
     for script in expand(text, variables, dialect):
         reading.spellings.update(script.spellings)
         seen = set(map(_essence, earlier))
-        earlier = list(_steps(list(statements_of(script, path, dialect))))
+        earlier = list(steps_of(list(statements_of(script, path, dialect))))
         reading.steps.extend(step for step in earlier if not (seen and _essence(step) in seen))
     return reading
 
@@ -120,7 +127,7 @@ def _essence(step: ScriptStep) -> tuple[str, ...]:
     return tuple(statement.bare() for statement in (*step.context, step.statement))
 
 
-def _steps(statements: list[Statement]) -> Iterator[ScriptStep]:
+def steps_of(statements: list[Statement]) -> Iterator[ScriptStep]:
     """A file whose only result is a query fills the table of its name, as operators that take a destination do."""
     temporary = {statement.name for statement in statements if statement.is_temporary}
     writes = any(statement.target and statement.name not in temporary for statement in statements)

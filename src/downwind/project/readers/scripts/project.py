@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import takewhile
 
 from downwind.project.nodes import (
     IN_SIBLING,
@@ -17,7 +16,7 @@ from downwind.project.nodes import (
 )
 from downwind.project.readers.scripts import alters
 from downwind.project.readers.scripts.pipeline import Pipeline, Scripts
-from downwind.project.readers.scripts.statements import Statement, spelled
+from downwind.project.readers.scripts.statements import Statement, known_parts, spelled
 from downwind.project.readers.scripts.tables import Folding
 from downwind.project.readers.scripts.writes import not_understood
 from downwind.project.templates.unknown import WORD
@@ -153,17 +152,16 @@ class ScriptProject(Project):
         if not table.problem:
             with suppress(UnreadableSqlError):
                 named = {parts: self._matches(parts) for q in table.queries for parts in tables_in(q.sql, self.dialect)}
-                outside = {dotted_names.parts(parts): self._known_parts(parts) for parts in named if not named[parts]}
+                outside = {
+                    dotted_names.parts(parts): known_parts(parts, self._own.spellings)
+                    for parts in named
+                    if not named[parts]
+                }
                 reads = frozenset(name for names in named.values() for name in names)
                 return replace(table, reads=reads - {table.name}, written_out=outside)
         words = self._words(table.name)
         reads = frozenset(name for word in words for name in self._by_identifier.get(word, []))
         return replace(table, reads=reads - {table.name}, written_out={(word,): (word,) for word in sorted(words)})
-
-    def _known_parts(self, parts: tuple[str, ...]) -> tuple[str, ...]:
-        """Without a database or a schema that only a run supplies."""
-        *leading, identifier = spelled(".".join(parts).lower(), self._own.spellings).split(".")
-        return (*reversed(list(takewhile(lambda part: "{" not in part, reversed(leading)))), identifier)
 
     def _matches(self, parts: tuple[str, ...]) -> list[str]:
         written = spelled(".".join(parts).lower(), self._own.spellings)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from downwind.project.readers.scripts.airflow import Script
 from downwind.project.templates.unknown import WORD
 from downwind.sql.lexing import SqlToken, tokens_of, words_of
 from downwind.sql.revision import Query
 
-_BATCH_END = re.compile(r"^([ \t]*)go[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_BATCH_END = re.compile(r"^([ \t]*)(?:go|-- COMMAND -{10})[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _WRITING = ("create", "insert", "replace", "merge", "update", "delete", "alter", "drop", "truncate")
 _BEFORE_NAME = {"into", "overwrite", "table", "view", "from", "if", "not", "exists", "only", "ignore", "materialized"}
 _OTHER_OBJECTS = {"function", "procedure", "proc", "trigger", "macro", "task", "index", "schema", "database", "as", "("}
@@ -158,6 +159,12 @@ class Statement:
 def spelled(name: str, spellings: Mapping[str, str]) -> str:
     """A templated name as people can read it: `{params_schema}.orders`."""
     return WORD.sub(lambda word: f"{{{spellings.get(word[0], '').replace('.', '_')}}}", name) if spellings else name
+
+
+def known_parts(parts: tuple[str, ...], spellings: Mapping[str, str]) -> tuple[str, ...]:
+    """Without a database or a schema that only a run supplies."""
+    *leading, identifier = spelled(".".join(parts).lower(), spellings).split(".")
+    return (*reversed(list(takewhile(lambda part: "{" not in part, reversed(leading)))), identifier)
 
 
 def _starts_query(words: list[str], at: int) -> bool:

@@ -22,6 +22,16 @@ class ScriptStep(NamedTuple):
     statement: Statement
     context: Sequence[Statement]
 
+    @property
+    def needed(self) -> list[Statement]:
+        """The part of the context that bears on it, latest first."""
+        found, used = [], {*self.statement.words, *self.statement.names}
+        for earlier in reversed(self.context):
+            if earlier.words[0] == "use" or used.intersection((*earlier.variables, *earlier.target[-1:])):
+                found.append(earlier)
+                used.update(earlier.words, earlier.names)
+        return found
+
 
 class Folding:
     """`existing` are the columns that the table must have had before, if no script creates it."""
@@ -34,6 +44,13 @@ class Folding:
         self._writes: list[tuple[str, Query]] = []
         self._settings: dict[str, dict[str, None]] = {}
         self._missing: set[str] = set()
+
+    def take(self, rows: Query, *, replaces: bool) -> None:
+        """Rows that code writes with no statement, under their own names."""
+        if replaces and not self._built:
+            self._built = rows
+        else:
+            self._writes.append(("create" if replaces else "insert", rows))
 
     def table(self, steps: Iterable[ScriptStep]) -> Table:
         """Jobs run on the schema that migrations leave, whatever the order of their files."""
@@ -138,10 +155,6 @@ class Folding:
         self._settings.setdefault(key, {})[value] = None
 
     def _note_variables(self, step: ScriptStep) -> None:
-        used = set(step.statement.words)
-        for earlier in reversed(step.context):
-            if earlier.words[0] == "use" or earlier.variables & used:
+        for earlier in step.needed:
+            if not earlier.target:
                 self._note("variables", earlier.bare())
-                used.update(earlier.words)
-            elif used.intersection(earlier.target[-1:]):
-                used.update(earlier.words)

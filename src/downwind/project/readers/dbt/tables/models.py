@@ -157,11 +157,17 @@ class Builder:
         return replace(table, columns=columns, complete=True, unique_keys=keys, row_count=max(len(rows) - 1, 0))
 
     def _python(self, table: Table) -> Table:
-        code = self._definition.code
+        from downwind.project.readers.jobs.models import model_query
+
+        code, relations = self._definition.code, {}
         for function in (self._linker.ref, self._linker.source):
             for arguments, named in python_calls(code, function.__name__):
                 with suppress(TypeError, ValueError):
-                    function(*arguments, **named)
+                    name = ".".join(arguments if function.__name__ == "source" else arguments[-1:]).lower()
+                    relation = str(function(*arguments, **named))
+                    relations[name] = relation if relations.get(name, relation) == relation else ""
+        if all(relations.values()) and (query := model_query(code, relations, self._setting.dialect)):
+            return replace(table, queries=(query,), reads=frozenset(self._linker.reads))
         self._settings["Python code"] = properties.python_digest(code)
         return replace(table, reads=frozenset(self._linker.reads))
 

@@ -2,6 +2,13 @@
 
 import re
 
+# What a Python file that writes must hold. POSIX-extended, as it is given to `git grep -E` as well as to `re`.
+TRIGGERS = (
+    r"[Ww]rite|save_?[Aa]s_?[Tt]able|to_(sql|gbq|iceberg|delta|csv|parquet|feather|orc)|sink_|_table|Table|insert_"
+    r"|INSERT|[Ii]nsert |MERGE|[Mm]erge into|CREATE|[Cc]reate( |_or_)|UPDATE|[Uu]pdate |DELETE|[Dd]elete from"
+    r"|COPY|copy_|Operator|dlt|pipelines|dagster|kedro|astro|snowpark"
+)
+
 _NAME = r"[^\s(;]+"
 _KIND = r"(?:(?:materialized|external|transient|streaming|live|dynamic|secure|iceberg|unlogged|hybrid)\s+)*"
 _STATEMENTS = (
@@ -9,7 +16,8 @@ _STATEMENTS = (
     r"(?:\Z|\(|\{|(?:select|values|with|partition|by|from|replace|format)\b))",
     rf"merge\s+(?:into\s+\Z|(?:into\s+)?{_NAME}\s+(?:(?:as\s+)?\w+\s+)?using\b)",
     rf"create\s+(?:or\s+(?:replace|refresh|alter)\s+)?{_KIND}(?:table|view)\s+(?:if\s+not\s+exists\s+)?(?:\Z|{_NAME}\s*"
-    r"(?:\Z|[({;]|(?:as|using|like|clone|with|partition\w*|cluster\w*|options|comment|location|stored|copy)\b))",
+    r"(?:\Z|[({;]|(?:as|select|tblproperties|using|like|clone|with"
+    r"|partition\w*|cluster\w*|options|comment|location|stored|copy)\b))",
     rf"update\s+{_NAME}\s+(?:(?:as\s+)?\w+\s+)?set\s+(?:\Z|[({{]|[^\s=]+\s*=)",
     rf"delete\s+from\s+(?:\Z|{_NAME}\s*(?:\Z|;|(?:(?:as\s+)?\w+\s+)?(?:where|using)\b))",
     r"(?:truncate|alter|drop)\s+table\s",
@@ -17,7 +25,7 @@ _STATEMENTS = (
     r"(?:apply\s+changes\s+into|load\s+data\s+(?:into|overwrite|local|in(?:file|path)))\s",
 )
 # A statement starts a line or follows a bracket or a quote, which sets it apart from "could not insert into t".
-_SQL = re.compile(rf"""(?:^|[;)"']|%sql)[ \t]*(?:{"|".join(_STATEMENTS)})""", re.IGNORECASE | re.MULTILINE)
+_SQL = re.compile(rf"""(?:^|[;)"']|%sql|<<)[ \t]*(?:{"|".join(_STATEMENTS)})""", re.IGNORECASE | re.MULTILINE)
 _COMMAND = re.compile(r"\bbq\s+(?:--\S+\s+)*load\b|--destination_table\b|\\copy\s+\w+.*\sfrom\s")
 
 # Calls, keyword arguments and keys of settings that mean a write wherever they stand.

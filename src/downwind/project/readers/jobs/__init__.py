@@ -1,0 +1,1 @@
+"""Python jobs and notebooks, as the tables that they write. The code is followed, and never run."""

@@ -1,0 +1,134 @@
+"""Opens one or two revisions of the jobs of a repository, and accounts for each changed file that decides one."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+
+from downwind.jobs import is_same_logic
+from downwind.jobs.sources import embedded_logic
+from downwind.project.graph import ProjectGraph
+from downwind.project.nodes import FileRole, Revisions
+from downwind.project.parts import Part, Reading, Scope
+from downwind.project.readers.jobs.coverage import doubts_about, hint_for
+from downwind.project.readers.jobs.outputs import Outputs, tables_read
+from downwind.project.readers.jobs.project import EditedJob, JobProject, Unfollowed
+from downwind.project.readers.jobs.runs import Runs
+from downwind.python.values.basic import hashed
+from downwind.repository.files import is_within
+from downwind.sql.parse.platforms import chosen_dialect
+from downwind.support.graphs import reachable
+
+_LABEL = "jobs"
+# A file is a gap after one job that cannot be followed. After this many, its farther jobs are not worth their time.
+_MOST_FAILURES = 3
+
+
+def read(scope: Scope) -> Reading:
+    """Those of the whole repository. A folder that was named holds its own jobs, unless it is a dbt project."""
+    reviewed = [part.revisions for part in scope.earlier.parts if part.is_reviewed]
+    folder = scope.after.prefix if scope.is_chosen and not any(each.folders for each in reviewed) else ""
+    dialect = chosen_dialect(scope.settings.dialect) if scope.settings.dialect else reviewed[0].base.dialect
+    root = scope.checkout.root.resolve()
+    declared = {path.relative_to(root).as_posix(): job for path, job in scope.jobs.items() if path.is_relative_to(root)}
+    base, head = (
+        Runs(files, folder, lambda path: _is_taken(path, scope), declared, dialect)
+        for files in (scope.checkout.base, scope.checkout.head)
+    )
+    change = _Change(scope, base, head, folder)
+    change.account()
+    if not (change.edited or change.roles or any(head.all())):
+        return Reading()
+    before, after = (JobProject(scope.disk.path.name, dialect, head, jobs, change.roles) for jobs in change.sides)
+    names = {name for jobs in change.sides for job in jobs.values() for name in job.tables}
+    edited = frozenset(name for name in names if before.table(name) != after.table(name))
+    after.unfollowed = change.unfollowed
+    part = Part(_LABEL, Revisions(before, after, edited))
+    if scope.is_comparison:
+        before.in_reach = after.in_reach = sorted(names | _reached([*scope.earlier.parts, part]))
+    return Reading([part])
+
+
+def _reached(parts: list[Part]) -> set[str]:
+    graph = ProjectGraph(parts, "head")
+    edited = sorted(graph.name_of(part.label, name) for part in parts for name in part.revisions.edited)
+    return {name for label, name in map(graph.locate, reachable(edited, graph.readers)) if label == _LABEL}
+
+
+def _is_taken(path: str, scope: Scope) -> bool:
+    """By a reader of whole folders. A script is claimed by its own name, and a job may still run it."""
+    if not scope.is_claimed(path):
+        return False
+    return not path.endswith(".sql") or scope.is_claimed(posixpath.dirname(path))
+
+
+@dataclass
+class _Change:
+    scope: Scope
+    base: Runs
+    head: Runs
+    folder: str
+    edited: dict[str, list[str]] = field(default_factory=dict)  # by job, the changed files that may decide it
+    sides: tuple[dict[str, EditedJob], dict[str, EditedJob]] = field(default_factory=lambda: ({}, {}))
+    roles: dict[str, FileRole] = field(default_factory=dict)
+    unfollowed: dict[str, Unfollowed] = field(default_factory=dict)
+
+    def account(self) -> None:
+        for path in sorted(self.scope.checkout.changed):
+            jobs = self._jobs_of(path)
+            for job in filter(self.head.is_ours, jobs):
+                self.edited.setdefault(job, []).append(path)
+                self.roles[path] = "read"
+            if path not in self.roles and any(not is_within(job, self.folder) for job in jobs):
+                self.roles[path] = "unknown"
+        failures = Counter[str]()
+        for job, paths in self.edited.items():
+            if any(failures[path] < _MOST_FAILURES for path in paths) and not self._compare(job, paths):
+                failures.update(paths)
+
+    def _jobs_of(self, path: str) -> list[str]:
+        """A job of either revision counts, since one that stops writing changes its tables too."""
+        sides = (self.head, self.base)
+        if _is_taken(path, self.scope) or not any(side.jobs.may_decide(path) for side in sides):
+            return []
+        if is_same_logic(path, self.base.files, self.head.files):
+            return []
+        jobs = list(dict.fromkeys(job for side in sides for job in side.decided_by(path)))
+        if not self._is_only_sql(path):
+            return jobs
+        # A script is compared as such, and only counts for a job that was seen to run it.
+        readers = (job for job in jobs if job != path and self.head.can_follow(job) and self.head.is_ours(job))
+        return [job for job in readers if any(path in side.trace(job).files for side in sides)]
+
+    def _is_only_sql(self, path: str) -> bool:
+        """A SQL notebook keeps its other cells in comments."""
+        before, after = (embedded_logic(path, side.files.legible(path)) for side in (self.base, self.head))
+        return path.endswith(".sql") and self.scope.is_claimed(path) and before == after
+
+    def _compare(self, job: str, paths: list[str]) -> bool:
+        """False if it leaves a gap."""
+        before, after = self.base.outputs(job), self.head.outputs(job)
+        doubts = (each for side in (self.head, self.base) for each in doubts_about(job, side, paths, self.edited))
+        doubt = next(chain(_hidden_changes(before, after), doubts), None)
+        is_declared = job in self.base.declared
+        old, new = before.tables, after.tables
+        if self.base.trace(job).failure or self.head.trace(job).failure:
+            old = new = old or new
+        elif doubt:  # a table that is no longer seen may still be written
+            new = old | new
+        for side, jobs, tables in zip((self.base, self.head), self.sides, (old, new), strict=True):
+            jobs[job] = EditedJob(tables, hashed(*map(side.files.legible, paths)), is_declared and bool(doubt))
+        if before.predictions != after.predictions:
+            self.roles |= dict.fromkeys(paths, "unknown")  # unless it is known for a model's code
+        if doubt and not is_declared:
+            why = Unfollowed(job, doubt, hint_for(job, tables_read(after)))
+            self.unfollowed = {path: why for path in paths if not self._is_only_sql(path)} | self.unfollowed
+        return is_declared or not doubt
+
+
+def _hidden_changes(before: Outputs, after: Outputs) -> Iterator[str]:
+    old, new = ([filling.meaning for _, filling in side.unnamed] for side in (before, after))
+    for site, filling in (*after.unnamed, *before.unnamed):
+        if filling.is_fed or old.count(filling.meaning) != new.count(filling.meaning):
+            yield f"The code does not say which table the write at {site} goes to."

@@ -1,0 +1,159 @@
+"""One revision of the tables that a repository's jobs write."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from downwind.project.graph import ProjectGraph
+from downwind.project.nodes import IN_SIBLING, FileRole, Node, Project, RelationName
+from downwind.project.readers.jobs.outputs import Filling
+from downwind.project.readers.jobs.runs import Runs
+from downwind.project.readers.jobs.tables import folded
+from downwind.sql.revision import Table
+from downwind.support import dotted_names
+
+
+class EditedJob(NamedTuple):
+    """What it writes in one revision, and a digest of its edited files there.
+
+    It `is_doubted` if it was not followed in full, so that any table of it may follow from that code.
+    """
+
+    tables: Mapping[str, list[Filling]]
+    code: str
+    is_doubted: bool
+
+
+class Unfollowed(NamedTuple):
+    """Why what a job writes was not compared, in a sentence, and what mends that."""
+
+    job: str
+    reason: str
+    hint: str
+
+
+class JobProject(Project):
+    """A job that is not `edited` is the same in both revisions, and is followed once, by `runs`.
+
+    A review asks about any word that could be a table's name, such as each string of an ML job. To answer would mean
+    following nearly every job, so it is answered only from the tables that are `in_reach` of the change.
+    """
+
+    kind = "Python jobs"
+
+    def __init__(
+        self, name: str, dialect: str, runs: Runs, edited: Mapping[str, EditedJob], roles: Mapping[str, FileRole]
+    ) -> None:
+        self.name, self.dialect = name, dialect
+        self._runs, self._edited, self._roles = runs, edited, roles
+        self.unfollowed: Mapping[str, Unfollowed] = {}  # by each changed file that may decide such a job
+        self.in_reach: Collection[str] | None = None
+        self._near: dict[str, dict[str, list[Filling]]] = {}
+        self._parents: set[str] = set()
+        self._tables: dict[str, Table | None] = {}
+
+    def role_of(self, path: str) -> FileRole | None:
+        return self._roles.get(path)
+
+    def names(self) -> Collection[str]:
+        return [name for name in sorted(self._written_by({*self._runs.all(), *self._edited})) if self._fillings(name)]
+
+    def called(self, identifier: str) -> Collection[str]:
+        if self.in_reach is None:
+            return self._called(identifier)
+        return [name for name in self.in_reach if _is_called(name, identifier) and self._fillings(name)]
+
+    def _called(self, identifier: str) -> list[str]:
+        return [name for name in self._around(identifier) if _is_called(name, identifier)]
+
+    def resolve(self, parts: tuple[str, ...]) -> str | None:
+        written = ".".join(parts).lower()
+        # What a table here reads is settled already. Any other dotted name is as likely to be a column.
+        fitting = [written] if written in self._parents else self.called(parts[-1].lower())
+        fitting = [name for name in fitting if dotted_names.may_mean(written, name)]
+        return written if written in fitting else fitting[0] if len(fitting) == 1 else None
+
+    def readers(self, name: str) -> Collection[str]:
+        return [] if IN_SIBLING in name else sorted(set(self.mentioning(dotted_names.tail(name))) - {name})
+
+    def mentioning(self, identifier: str) -> Collection[str]:
+        return [
+            name
+            for name, fillings in self._around(identifier).items()
+            if any(_is_called(parts[-1], identifier) for each in fillings for parts in each.reads.values())
+            and self._fillings(name)
+        ]
+
+    def node(self, name: str) -> Node | None:
+        if not (fillings := self._fillings(name)):
+            return None
+        identifier, schema, database, *_ = [*reversed(name.split(".")), "", ""]
+        guessed = frozenset(part for part, value in (("database", database), ("schema", schema)) if "{" in value)
+        relation = RelationName(database or None, schema or None, identifier, guessed)
+        job = min(fillings, key=lambda each: each.job not in self._edited).job
+        return Node(name, "model", job, relation, materialized="table")
+
+    def table(self, name: str) -> Table | None:
+        if name not in self._tables:
+            fillings = self._fillings(name)
+            self._tables[name] = self._linked(folded(name, fillings, self._code_of)) if fillings else None
+        return self._tables[name]
+
+    def _code_of(self, filling: Filling) -> str:
+        job = self._edited.get(filling.job)
+        return job.code if job and (filling.is_fed or job.is_doubted) else ""
+
+    def _linked(self, table: Table) -> Table:
+        """A name that fits two tables may be either."""
+        meant = {spelled: self._meant(parts, table.name) for spelled, parts in table.written_out.items()}
+        written_out = {
+            spelled: tuple(names[0].split(".")) if len(names) == 1 else table.written_out[spelled]
+            for spelled, names in meant.items()
+        }
+        reads = frozenset(name for names in meant.values() for name in names)
+        self._parents |= reads
+        return replace(table, reads=reads - {table.name}, written_out=written_out)
+
+    def _meant(self, parts: tuple[str, ...], reader: str) -> list[str]:
+        """Either side may leave the schema to its run. A job that copies `raw.orders` to `orders` reads no copy."""
+        written, candidates = ".".join(parts), self._called(parts[-1])
+        if written in candidates:
+            return [written]
+        return [name for name in candidates if name != reader and _agree(parts, _known(name))]
+
+    def _fillings(self, name: str) -> list[Filling]:
+        return [] if IN_SIBLING in name else self._around(dotted_names.tail(name)).get(name, [])
+
+    def _around(self, identifier: str) -> dict[str, list[Filling]]:
+        """What is written by the jobs that may name such a table."""
+        word = identifier.rpartition("/")[2]
+        if word not in self._near:
+            self._near[word] = self._written_by({*self._runs.naming(word), *self._edited})
+        return self._near[word]
+
+    def _written_by(self, jobs: Iterable[str]) -> dict[str, list[Filling]]:
+        found: dict[str, list[Filling]] = {}
+        for job in sorted(jobs):
+            tables = self._edited[job].tables if job in self._edited else self._runs.outputs(job).tables
+            for name, fillings in tables.items():
+                found[name] = [*found.get(name, ()), *fillings]
+        return found
+
+
+def unfollowed_in(head: Project) -> dict[str, Unfollowed]:
+    members = head.members.values() if isinstance(head, ProjectGraph) else ()
+    return {path: why for each in members if isinstance(each, JobProject) for path, why in each.unfollowed.items()}
+
+
+def _is_called(name: str, identifier: str) -> bool:
+    if "/" in name and "/" in identifier:
+        return dotted_names.is_same_path(name, identifier)
+    return name.rpartition(".")[2] == identifier
+
+
+def _known(name: str) -> tuple[str, ...]:
+    return tuple(name.rpartition("}.")[2].split("."))
+
+
+def _agree(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    return "/" in one[-1] or dotted_names.agree(one, other)

@@ -1,0 +1,92 @@
+"""The jobs of one revision. Each is found and followed only when something asks about a table that it may name."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+from downwind.config.settings import JobSettings
+from downwind.jobs import Jobs
+from downwind.jobs.words import Words
+from downwind.project.readers.jobs.outputs import Outputs, outputs_of
+from downwind.python.source import writes
+from downwind.python.tracing import Trace, trace_job
+from downwind.repository.files import Files, is_within
+
+PYTHON = (".py", ".ipynb")
+# Where the name of a job's table may stand, besides its code.
+_BESIDE_CODE = (".yml", ".yaml", ".toml", ".ini", ".cfg", ".json", ".sql")
+_LONGEST_SETTINGS = 200_000  # characters. A longer file is data
+
+
+class Runs:
+    """Only the jobs in `folder` count. `is_taken` says that a file is part of a dbt project, or the like."""
+
+    def __init__(
+        self,
+        files: Files,
+        folder: str,
+        is_taken: Callable[[str], bool],
+        declared: Mapping[str, JobSettings],
+        dialect: str | None,
+    ) -> None:
+        self.files, self.jobs = files, Jobs(files)
+        self.declared = {path: job for path, job in declared.items() if files.has(path)}
+        self._folder, self._is_taken, self._dialect = folder, is_taken, dialect
+        self._traces: dict[str, Trace] = {}
+        self._outputs: dict[str, Outputs] = {}
+        self._naming: dict[str, set[str]] = {}
+        self._decided: dict[str, list[str]] = {}
+
+    def is_ours(self, job: str) -> bool:
+        return is_within(job, self._folder) and not self._is_taken(job)
+
+    def can_follow(self, job: str) -> bool:
+        return job.endswith(PYTHON) or (job.endswith(".sql") and self.jobs.links.is_code(job))
+
+    def decided_by(self, path: str) -> list[str]:
+        """The jobs, wherever they are, whose tables may depend on this file."""
+        if path not in self._decided:
+            stated = [path] if path in self.declared else []
+            self._decided[path] = list(dict.fromkeys([*stated, *self.jobs.decided_by(path)]))
+        return self._decided[path]
+
+    def all(self) -> Iterator[str]:
+        yield from filter(self.is_ours, self.declared)
+        if any(path.endswith(PYTHON) and self.is_ours(path) for path in self.files.under(self._folder)):
+            hits = [path for path in self.files.matching(PYTHON, writes.TRIGGERS) if self.is_ours(path)]
+            self.files.preload(hits)
+            yield from (job for path in hits for job in self.jobs.decided_by(path) if self._is_followed(job))
+
+    def naming(self, identifier: str) -> set[str]:
+        """At least the jobs that read or write a table whose name ends so."""
+        if identifier not in self._naming:
+            holders = {*self.jobs.links.words.naming(identifier), *self._beside_code.naming(identifier)}
+            found = {job for path in holders for job in self.decided_by(path) if self._is_followed(job)}
+            self._naming[identifier] = found | set(filter(self.is_ours, self.declared))
+        return self._naming[identifier]
+
+    def trace(self, job: str) -> Trace:
+        if not (self.can_follow(job) and self.files.has(job)):
+            return Trace()
+        if job not in self._traces:
+            self._traces[job] = trace_job(self.jobs.links.codebase, job, lambda called: self._entries(job, called))
+        return self._traces[job]
+
+    def outputs(self, job: str) -> Outputs:
+        if job not in self._outputs:
+            self._outputs[job] = outputs_of(job, self.trace(job), self.declared.get(job), self._dialect)
+        return self._outputs[job]
+
+    def _is_followed(self, job: str) -> bool:
+        return self.is_ours(job) and self.can_follow(job)
+
+    def _entries(self, job: str, called: frozenset[str]) -> set[str]:
+        """Its functions that write and that no code here calls, so that a scheduler or a framework must."""
+        idle = self.jobs.writing_functions(job) - called
+        return idle and idle - self.jobs.used_elsewhere(job)
+
+    @cached_property
+    def _beside_code(self) -> Words:
+        paths = [path for path in self.files.under("") if path.endswith(_BESIDE_CODE) and not self._is_taken(path)]
+        paths = list(filter(self.jobs.links.is_ours, paths))
+        self.files.preload(paths)
+        return Words(self.files, [path for path in paths if len(self.files.legible(path)) <= _LONGEST_SETTINGS])

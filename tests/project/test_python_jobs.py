@@ -1,0 +1,193 @@
+"""Pull requests to jobs whose SQL stands in Python, and to jobs that cannot be followed."""
+
+import json
+
+import pytest
+
+from downwind import review
+from tests.project.helpers import scratch
+from tests.support.repos import dbt_files, two_folders
+
+TRAIN = """import pandas as pd
+from sklearn.svm import SVC
+rows = pd.read_sql("select km, fare from marts.trips", connection)
+SVC().fit(rows[["km"]], rows["fare"])
+"""
+SELECT = "select id, meters / 1000 as km, cents / 100 as tip, fare from raw.trips"
+CREATE = f"create or replace table marts.trips as {SELECT}"
+
+
+def notebook(*cells, language="python", about=None):
+    listed = [{"cell_type": "code", "metadata": about or {}, "source": cell} for cell in cells]
+    return json.dumps({"cells": listed, "metadata": {"kernelspec": {"language": language}}}, indent=1)
+
+
+def databricks(*cells):
+    return "# Databricks notebook source\n" + "\n\n# COMMAND ----------\n\n".join(cells)
+
+
+def reviewed(files, old, new):
+    changes = {path: text.replace(old, new) for path, text in files.items() if old in text and path != "train.py"}
+    assert changes
+    base, head = two_folders(scratch(), {"downwind.toml": "", "train.py": TRAIN} | files, changes)
+    return review(head, base=str(base))
+
+
+def models(report):
+    return [impact.name for impact in report.impacts if impact.type == "mlModel"]
+
+
+OPERATOR = "from airflow.providers.google.cloud.operators.bigquery import *\n"
+JOBS = {
+    "spark": {"job.py": f"spark.sql({CREATE!r})"},
+    "query": {"job.py": f"spark.sql({SELECT!r}).write.saveAsTable('marts.trips')"},
+    "cursor": {"job.py": f"def load(cursor):\n    cursor.execute('insert into marts.trips {SELECT}')"},
+    "open catalog": {"job.py": f"import sys\nspark.sql(f'create table {{sys.argv[1]}}.marts.trips as {SELECT}')"},
+    "temporary table": {
+        "job.py": f"c.execute('create temp table t as {SELECT}')\n"
+        "c.execute('create table marts.trips as select * from t')"
+    },
+    "view of a frame": {
+        "job.py": f"spark.sql({SELECT!r}).createOrReplaceTempView('t')\n"
+        "spark.sql('insert overwrite marts.trips select * from t')"
+    },
+    "bigquery": {
+        "job.py": "from google.cloud import bigquery\n"
+        "settings = bigquery.QueryJobConfig(destination='marts.trips', write_disposition='WRITE_TRUNCATE')\n"
+        f"bigquery.Client().query({SELECT!r}, job_config=settings)"
+    },
+    "operator": {"dag.py": f"SQLExecuteQueryOperator(task_id='a', sql={CREATE + ' where day = {{ ds }}'!r})"},
+    "destination": {
+        "dag.py": f"BigQueryOperator(task_id='a', sql={SELECT!r}, destination_dataset_table='marts.trips')"
+    },
+    "configuration": {
+        "dag.py": f"BigQueryInsertJobOperator(task_id='a', configuration={{'query': {{'query': {SELECT!r}, "
+        "'destinationTable': {'projectId': project, 'datasetId': 'marts', 'tableId': 'trips'}}})"
+    },
+    "callable": {
+        "dag.py": f"def load(table):\n    PostgresHook().run(f'create table {{table}} as {SELECT}')\n"
+        "PythonOperator(task_id='a', python_callable=load, op_kwargs={'table': 'marts.trips'})"
+    },
+    "imported": {"job.py": "from queries import SQL\nspark.sql(SQL)", "queries.py": f"SQL = {CREATE!r}"},
+    "jupyter": {"job.ipynb": notebook(f"%%sql\n{CREATE}")},
+    "snowflake": {"job.ipynb": notebook(CREATE, about={"name": "cell1", "language": "sql"})},
+    "databricks": {"job.py": databricks("x = 1", f"# MAGIC %sql\n# MAGIC {CREATE}")},
+    "sql notebook": {"job.ipynb": notebook("use catalog main", CREATE, language="sql")},
+}
+
+
+@pytest.mark.parametrize("files", JOBS.values(), ids=JOBS)
+def test_sql_in_code_is_compared_by_column(files):
+    harmful, aside = reviewed(files, "/ 1000", "/ 1609"), reviewed(files, "/ 100 as", "/ 10 as")
+    assert (harmful.affected_columns, len(models(harmful)), harmful.gaps) == (("marts.trips.km",), 1, ())
+    assert (aside.affected_columns, models(aside)) == (("marts.trips.tip",), [])
+    assert reviewed(files, "meters / 1000 as", "(METERS / 1000) AS").status == "clean"
+
+
+def test_a_parameter_of_a_task_fills_its_template():
+    sql = CREATE.replace("1000", "{{ params.unit }}")
+    dag = {"dag.py": f"SnowflakeOperator(task_id='a', sql={sql!r}, params={{'unit': 1000}})"}
+    assert reviewed(dag, "1000", "1609").affected_columns == ("marts.trips.km",)
+
+
+def test_a_file_of_sql_fills_the_destination_of_its_task():
+    dag = "BigQueryOperator(task_id='a', sql='sql/rides.sql', destination_dataset_table='marts.trips')"
+    report = reviewed({"dag.py": dag, "sql/rides.sql": SELECT}, "/ 1000", "/ 1609")
+    assert (len(models(report)), report.gaps) == (1, ())
+
+
+def test_a_value_that_python_fills_in_may_change_the_table():
+    job = f"since = today() - days(7)\nspark.sql(f\"{CREATE} where day > '{{since}}'\")"
+    assert models(reviewed({"job.py": job}, "days(7)", "days(30)"))
+    assert reviewed({"job.py": job}, "since", "start").status == "clean"
+
+
+def test_rows_that_python_makes_may_change_with_any_edit():
+    job = "rows = fetch()\nclean(rows, 1)\ncursor.executemany('insert into marts.trips values (%s, %s)', rows)"
+    report = reviewed({"job.py": job}, "rows, 1", "rows, 2")
+    assert (len(models(report)), report.gaps) == (1, ())
+
+
+def test_a_change_to_dbt_goes_through_a_job():
+    job = f"spark.sql({CREATE.replace('raw.trips', 'analytics.rides')!r})"
+    files = dbt_files({"models/rides.sql": "select id, m * 1 as meters, cents, fare from raw.t", "job.py": job})
+    assert models(reviewed(files, "m * 1", "m * 2"))
+    assert reviewed(files, "meters, cents, fare from", "meters, fare from").broken_models == ("marts.trips",)
+
+
+def test_a_job_that_names_a_dropped_column_fails():
+    later = "spark.sql('create table marts.tips as select id, tip from marts.trips')"
+    assert reviewed(JOBS["spark"] | {"later.py": later}, "cents / 100 as tip, ", "").broken_models == ("marts.tips",)
+
+
+HIDDEN = {"job.py": f"import sys\nspark.sql({SELECT!r}).write.saveAsTable(sys.argv[1])"}
+
+
+def test_a_hidden_table_is_a_gap_whose_hint_mends_it():
+    [gap] = reviewed(HIDDEN, "/ 1000", "/ 1609").gaps
+    assert '[jobs."job.py"] with reads = ["raw.trips"]' in gap.hint
+    mended = reviewed(HIDDEN | {"downwind.toml": '[jobs."job.py"]\nwrites = ["marts.trips"]'}, "/ 1000", "/ 1609")
+    assert (mended.affected_columns, len(models(mended)), mended.gaps) == (("marts.trips.km",), 1, ())
+
+
+def test_a_refactor_of_a_job_with_a_hidden_table_is_clean():
+    assert reviewed(HIDDEN, "import sys\n", "import sys\nunused = 1\n").status == "clean"
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"Job.scala": 'df.withColumn("km", m / 1000).write.saveAsTable("marts.trips")'}, "Scala"),
+        ({"workflow_settings.yaml": "", "definitions/a.js": "publish('a').query('select m / 1000')"}, "Dataform"),
+        ({"job.py": "upload(m / 1000)\nclient.load_table_from_uri(uri, table)"}, "job.py:2 was not followed"),
+        ({"job.py": f"spark.sql({CREATE!r})\ndef broken(:"}, "does not parse"),
+    ],
+)
+def test_a_gap_says_what_was_not_followed(files, words):
+    [gap] = reviewed(files, "/ 1000", "/ 1609").gaps
+    assert words in gap.reason
+
+
+def test_the_settings_give_a_scala_job_its_tables():
+    files = {"Job.scala": "df.select(m / 1000).write.saveAsTable(name)"}
+    report = reviewed(files | {"downwind.toml": '[jobs."Job.scala"]\nwrites = ["marts.trips"]'}, "/ 1000", "/ 1609")
+    assert (len(models(report)), report.gaps) == (1, ())
+
+
+def test_a_name_that_becomes_hidden_deletes_no_table():
+    report = reviewed(JOBS["query"], "'marts.trips'", "name()")
+    assert (report.deleted_models, len(report.gaps)) == ((), 1)
+
+
+def test_a_model_that_reads_a_path_is_reached_by_column():
+    train = TRAIN.replace(
+        'read_sql("select km, fare from marts.trips", connection)', 'read_parquet(f"{root}/gold/trips")'
+    )
+    files = {"job.py": f"spark.sql({SELECT!r}).write.parquet('s3://lake/gold/trips')", "train.py": train}
+    harmful = reviewed(files, "/ 1000", "/ 1609")
+    assert (harmful.affected_columns, len(harmful.findings), len(models(harmful))) == (("lake/gold/trips.km",), 1, 1)
+    assert not models(reviewed(files, "/ 100 as", "/ 10 as"))
+
+
+def test_a_sqlx_file_outside_dataform_is_a_script():
+    procedure = {"sql/trips.sqlx": CREATE.replace("marts.trips", "`{{project}}.marts.trips`")}
+    assert models(reviewed(procedure, "/ 1000", "/ 1609"))
+
+
+@pytest.mark.parametrize(("adapter", "library"), [("databricks", "pyspark.sql"), ("snowflake", "snowflake.snowpark")])
+def test_a_dbt_model_in_python_is_compared_by_column(adapter, library):
+    model = f"""from {library} import functions as F
+def model(dbt, session):
+    dbt.config(materialized="table")
+    rides = dbt.ref("rides")
+    return rides.select("fare", (F.col("meters") / 1000).alias("km"))
+"""
+    rides = "select m * 1 as meters, fare, 1 as one from raw.t"
+    files = dbt_files({"models/rides.sql": rides, "models/trips.py": model}, adapter=adapter)
+
+    def affected(old, new):
+        return [name.lower() for name in reviewed(files, old, new).affected_columns]
+
+    assert affected("/ 1000", "/ 1609") == ["trips.km"]
+    assert affected("m * 1", "m * 2") == ["rides.meters", "trips.km"]
+    assert affected('F.col("meters")', 'rides["meters"]') == []
