@@ -103,6 +103,11 @@ def test_each_verdict(sql, verdict, severity):
     assert (got.effect["verdict"], got.severity) == (verdict, severity), (got.notes, got.effect)
 
 
+def test_a_leak_too_small_to_measure_is_still_a_leak():
+    got = regression(settings=f"columns = {FEATURES}").review(select(kilos="kilos + minutes / 1e6"))
+    assert (got.effect["verdict"], got.severity) == ("leak", "high")
+
+
 def test_every_format_leads_with_the_verdict_and_the_line_that_it_gives_accepts_the_finding():
     team, sql = regression(), select(Km="Km * if(depot = 'east', 2, 1)")
     arguments, line = team.request(sql), "-- downwind: accept Km: REASON"

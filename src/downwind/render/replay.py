@@ -32,7 +32,7 @@ def _commit(commit: ReplayedCommit, width: int) -> Iterator[str]:
 
 
 def _totals(replay: Replay) -> Iterator[str]:
-    outcomes, total = Counter(commit.outcome for commit in replay.commits), count(len(replay.commits), "commit")
+    outcomes, total = Counter[str](commit.outcome for commit in replay.commits), count(len(replay.commits), "commit")
     causes = [f"{outcomes[outcome]} by {cause}" for outcome, cause in _STOPPED_BY.items() if outcomes[outcome]]
     stopped = len(replay.commits) - outcomes["passed"]
     yield f"Of {total}, {stopped or 'none'} would have been stopped" + (f": {listing(causes)}." if causes else ".")

@@ -59,7 +59,7 @@ def as_leaking(impact: Impact) -> Impact:
 def with_verdict(impact: Impact) -> Impact:
     """For a leaking model that was run. Good figures do not clear it, as a leak only flatters them."""
     if impact.effect and impact.effect.verdict not in (None, "fails"):
-        return replace(impact, effect=replace(impact.effect, verdict="leak"))
+        return as_leaking(replace(impact, effect=replace(impact.effect, verdict="leak")))
     return impact
 
 
@@ -120,7 +120,7 @@ def _cause(
     edit = next(
         (edit for column in columns for edit in analysis.edits if (edit.place.column or "").lower() == column), None
     )
-    in_code = data.site and Location(data.site.path, data.site.line)
+    in_code = Location(data.site.path, data.site.line) if data.site else None
     is_label = set(features) <= set(data.roles.label)
     return Cause(
         rule=LEAK,

@@ -87,7 +87,7 @@ class Macros:
         """Every line keeps its number."""
         if "@" not in sql:
             return sql
-        tokens, pieces, done = tokens_of(sql, self.dialect), [], 0
+        tokens, pieces, done = tokens_of(sql, self.dialect), list[str](), 0
         for at, (word, start, end) in enumerate(tokens):
             following = tokens[at + 1] if at + 1 < len(tokens) and tokens[at + 1].start == end else None
             if start < done or not (word == "@" or (word[0] in '"`' and "@{" in word)):
@@ -148,8 +148,8 @@ class Macros:
                 return self._value(key) if is_set else str(Unknown(key, tuple(map(self.expanded, default))))
             case "if", [condition, then, *otherwise] if (holds := self._decided(condition)) is not None:
                 return self.expanded(then if holds else "".join(otherwise[:1])) or _OMITTED
-            case "each", [*values, function_] if not WORD.search(listed := self.expanded(", ".join(values))):
-                return ", ".join(self._applied(function_, [each]) for each in members(listed, self.dialect)) or _OMITTED
+            case "each", [*values, function_] if not WORD.search(spelled := self.expanded(", ".join(values))):
+                return ", ".join(self._applied(function_, [each]) for each in members(spelled, self.dialect)) or _OMITTED
             case _, [condition] if name in _CLAUSES and self._decided(condition):
                 return name.replace("_", " ")
             case "star", [relation, *rest]:
@@ -185,7 +185,7 @@ class Macros:
         return {"true": True, "not false": True, "false": False, "not true": False}.get(text)
 
     def _star(self, relation: str, rest: list[str]) -> str:
-        named = dict(match.groups() for each in rest if (match := re.match(r"(?s)(\w+)\s*:=\s*(.*)", each)))
+        named = {match[1]: match[2] for each in rest if (match := re.match(r"(?s)(\w+)\s*:=\s*(.*)", each))}
         placed = (each for each in rest if ":=" not in each)
         given = dict(zip(("alias", "exclude", "prefix"), placed, strict=False)) | named
         if given.keys() & {"prefix", "suffix"}:

@@ -11,6 +11,8 @@ from downwind.project.readers.sqlmesh.macros import as_sql
 from downwind.project.readers.sqlmesh.settings import literal
 from downwind.project.readers.sqlmesh.syntax import Statement, members, properties, statements
 
+_PLAIN = ("description", "enabled", "owner", "tags")  # the arguments of `@model` that are read as they stand
+
 
 @dataclass(frozen=True)
 class Model:
@@ -38,7 +40,7 @@ def python_models(path: str, text: str, shared: Mapping[str, str]) -> Iterator[M
         call = function.decorator
         given = mapping(call and literal(call))
         name = literal(call.args[0]) if call and call.args else given.get("name")
-        stated = {key: as_sql(given[key]) for key in ("description", "owner", "enabled", "tags") if key in given}
+        stated = {key: as_sql(value) for key, value in given.items() if key in _PLAIN}
         if columns := mapping(given.get("columns")):
             stated["columns"] = f"({', '.join(f'{column} {kind}' for column, kind in columns.items())})"
         stated |= {"kind": "full"} | ({"name": name} if isinstance(name, str) else {})

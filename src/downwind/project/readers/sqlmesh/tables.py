@@ -61,7 +61,7 @@ def declared(name: str, stated: Mapping[str, str], macros: Macros) -> Table:
 
 
 def with_query(table: Table, model: Model, macros: Macros) -> Table:
-    queries, others = [], []
+    queries, others = list[Query](), list[str]()
     for statement in model.body:
         text, lines = macros.rendered(statement)
         first = next(iter(words_of(text, table.dialect)), "")
