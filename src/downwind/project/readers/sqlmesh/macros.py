@@ -149,7 +149,9 @@ class Macros:
             case "if", [condition, then, *otherwise] if (holds := self._decided(condition)) is not None:
                 return self.expanded(then if holds else "".join(otherwise[:1])) or _OMITTED
             case "each", [*values, function_] if not WORD.search(spelled := self.expanded(", ".join(values))):
-                return ", ".join(self._applied(function_, [each]) for each in members(spelled, self.dialect)) or _OMITTED
+                return (
+                    ", ".join(self._applied(function_, [each]) for each in members(spelled, self.dialect)) or _OMITTED
+                )
             case _, [condition] if name in _CLAUSES and self._decided(condition):
                 return name.replace("_", " ")
             case "star", [relation, *rest]:
