@@ -197,3 +197,13 @@ def test_a_pretrained_model_that_makes_features_is_no_entry(tmp_path):
     code = USERS + 'from sentence_transformers import SentenceTransformer as S\nSVC().fit(S("e5").encode(df.bio), df.y)'
     (model,) = models_in(tmp_path, {"ml/churn.py": code}).values()
     assert model.reads[0].columns == ("bio", "y")
+
+
+def test_sql_that_calls_an_endpoint_scores_with_the_model_of_that_name(tmp_path):
+    files = {
+        "ml/train.py": FIT + 'mlflow.sklearn.log_model(m, "m", registered_model_name="main.ml.churn")',
+        "sql/risks.sql": "create table risks as select id, ai_query('churn', struct(age)) as risk from users",
+    }
+    models = models_in(tmp_path, files)
+    assert summary(models) == {"main.ml.churn": BOTH}
+    assert [str(use) for use in models["main.ml.churn"].uses] == ["a scoring job at sql/risks.sql:1"]

@@ -225,6 +225,7 @@ class Budget(Section, frozen=True, kw_only=True):
 
 
 class ModelSettings(Section, frozen=True, kw_only=True):
+    code: Name | None = None
     training_tables: tuple[Name, ...] = ()
     serving_tables: tuple[Name, ...] = ()
     output_tables: tuple[Name, ...] = ()

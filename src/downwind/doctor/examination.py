@@ -15,7 +15,7 @@ from downwind.doctor.predictions import predictions, proposals
 from downwind.errors import DownwindError
 from downwind.lineage import Graph
 from downwind.measure.models.predictors import Source
-from downwind.mlcode.configured import configured_code
+from downwind.mlcode.configured import configured_code, other_jobs
 from downwind.project import nearby_project
 from downwind.project.nodes import Project
 from downwind.project.warehouses import proposed_warehouse
@@ -24,12 +24,21 @@ from downwind.report import Gap
 _NO_CATALOG = "none, so only the project's exposures, and the models in the code or the settings, are known"
 
 
+class Job(Struct, frozen=True):
+    """A script that reads tables and is part of no model. It may be one whose fit is inside a package."""
+
+    path: str
+    line: int
+    reads: tuple[str, ...]
+
+
 class Diagnosis(Struct, frozen=True, kw_only=True):
     """`gaps` and `notes` are about declarations that match nothing. `proposals` are lines for the settings."""
 
     schema_version: int = 1
     connections: tuple[ConnectionCheck, ...]
     models: tuple[Coverage, ...] = ()
+    jobs: tuple[Job, ...] = ()
     gaps: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
     proposals: tuple[str, ...] = ()
@@ -56,11 +65,13 @@ def examine(source: CatalogSource, config: Config, files: Callable[[], Source] |
             checked.append(failed("project", error))
         if not all(connection.ok for connection in checked) and catalog is None:
             return Diagnosis(connections=(*checked, *connections.services(config)))
-        graph = Graph(catalog, config, configured_code(config), None if catalog else project)
+        code = configured_code(config)
+        graph = Graph(catalog, config, code, None if catalog else project)
         return Diagnosis(
             connections=(*checked, *connections.services(config), *predictions(graph, project, files)),
             proposals=tuple(dict.fromkeys([*proposals(graph), *_warehouse_proposal(config, project)])),
             models=tuple(coverage(graph)),
+            jobs=tuple(Job(at.path, at.line, tuple(tables)) for at, tables in other_jobs(config, code).items()),
             gaps=tuple(sorted(set(graph.models.declarations.gaps))),
             notes=tuple(graph.models.declarations.notes),
         )

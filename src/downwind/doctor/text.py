@@ -11,6 +11,7 @@ from downwind.support.words import count, listing
 
 _ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}
 _SHOWN = 8
+_JOBS_SHOWN = 20  # a screenful
 
 
 def as_text(diagnosis: Diagnosis) -> str:
@@ -27,6 +28,13 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield "\nModels"
     for model in diagnosis.models:
         yield from _model(model)
+    if diagnosis.jobs:
+        yield "\nJobs that read tables and belong to no model"
+        for job in diagnosis.jobs[:_JOBS_SHOWN]:
+            yield f"  {one_line(f'{job.path}:{job.line} reads {listing(job.reads, 3)}')}"
+        if left_out := diagnosis.jobs[_JOBS_SHOWN:]:
+            yield f"  and {len(left_out):,} more, which `--format json` lists"
+        yield f'  If one trains a model inside a package, add [models.NAME] with code = "PATH" to {CONFIG_NAME}.'
     if diagnosis.gaps or diagnosis.notes:
         yield "\nDeclarations"
     yield from (f"  {one_line(f'{gap.subject}: {gap.reason} {gap.hint}')}" for gap in diagnosis.gaps)

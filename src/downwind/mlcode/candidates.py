@@ -41,7 +41,7 @@ STATEMENTS = CodeKind(
     r"""((MODEL|[Mm]odel|(SNOWFLAKE|[Ss]nowflake)\.(ML|ml))([^A-Za-z0-9_]|$)|--|/\*|(["'][ ,+]*)?\\?"""
     "\r?$)"
     r"|(ML|ml)\.(PREDICT|[Pp]redict|FORECAST|[Ff]orecast|DETECT_ANOM|detect_anom|RECOMMEND|recommend|EXPLAIN_|explain_)"
-    r"|!(PREDICT|[Pp]redict|FORECAST|[Ff]orecast|DETECT_ANOM|detect_anom)",
+    r"|!(PREDICT|[Pp]redict|FORECAST|[Ff]orecast|DETECT_ANOM|detect_anom)|ai_query|AI_QUERY",
 )
 DBT_MODELS = CodeKind((".sql", *YAML), r"""materialized["']? *[:=] *["']?model([^a-z_]|$)""")
 JOB_SETTINGS = CodeKind(

@@ -11,20 +11,46 @@ from downwind.errors import ConfigError
 from downwind.mlcode import Code, CodeModel, Site, find_models
 from downwind.mlcode.candidates import Candidates
 from downwind.project.readers.dbt import PROJECT_FILE
-from downwind.repository.files import Files, joined, repository_root
+from downwind.repository.files import Files, is_within, joined, repository_root
 from downwind.repository.folders import checked_out
 
 
 def configured_code(config: Config, files: Files | None = None, root: Path | None = None) -> Code:
     """`files` are a revision of the repository at `root`. By default, that which holds the settings, as it is now."""
-    root = root or repository_root(config.folder.resolve()) or _project_root(config.folder.resolve())
+    root = root or _root(config)
     folders = _folders(config, root)
     inside = [folder for folder in folders if root and folder.is_relative_to(root)]
+    for name, job in _jobs(config).items():
+        if not any(job.is_relative_to(folder) for folder in (*folders, *filter(None, [root]))):
+            problem = f"`code` under [models.{name}] is outside the repository."
+            raise ConfigError(problem, "Add its folder to `paths` under [code].")
     parts = [code_beside(folder, config) for folder in folders if folder not in inside]
-    if root and inside:
-        wanted = [_within(folder, root) for folder in inside]
-        parts.insert(0, find_models(files or checked_out(root), wanted, _excluded(config, root), root))
+    if root and (inside or _declared(config, root)):
+        wanted, declared = [_within(folder, root) for folder in inside], _declared(config, root)
+        parts.insert(0, find_models(files or checked_out(root), wanted, _excluded(config, root), root, declared))
     return together(*parts)
+
+
+def other_jobs(config: Config, code: Code) -> dict[Site, list[str]]:
+    """The tables of each script in the repository that reads some and is part of no model, by its first read."""
+    from downwind.mlcode.readers.declared import table_readers
+
+    root = _root(config)
+    inside = [folder for folder in _folders(config, root) if root and folder.is_relative_to(root)]
+    if not (root and inside):
+        return {}
+    picked = Candidates(checked_out(root), [_within(each, root) for each in inside], _excluded(config, root), root)
+    return table_readers(picked, {path for model in code.models for path in model.files})
+
+
+def _jobs(config: Config) -> dict[str, Path]:
+    stated = {name: each.code for name, each in config.models.items() if each.code}
+    return {name: Path(os.path.normpath(config.folder.resolve() / path)) for name, path in stated.items()}
+
+
+def _declared(config: Config, root: Path) -> dict[str, str]:
+    """The `code` of each model that has it in this repository."""
+    return {name: _within(job, root) for name, job in _jobs(config).items() if job.is_relative_to(root)}
 
 
 def configured_queries(config: Config, files: Files, root: Path, words: Collection[str]) -> Iterator[tuple[str, Site]]:
@@ -44,9 +70,11 @@ def _folders(config: Config, root: Path | None) -> list[Path]:
     return [(config.folder / Path(path).expanduser()).resolve() for path in config.code.paths]
 
 
-def _project_root(folder: Path) -> Path | None:
-    """With no git, as in an image or an archive. Any other folder could be a home, with a disk's worth of code."""
-    return folder if any((folder / name).is_file() for name in (CONFIG_NAME, PROJECT_FILE)) else None
+def _root(config: Config) -> Path | None:
+    """With no git, as in an image, only a project's folder will do. Any other could be a home, with a disk of code."""
+    folder = config.folder.resolve()
+    is_project = any((folder / name).is_file() for name in (CONFIG_NAME, PROJECT_FILE))
+    return repository_root(folder) or (folder if is_project else None)
 
 
 def code_beside(folder: Path, config: Config) -> Code:
@@ -54,7 +82,9 @@ def code_beside(folder: Path, config: Config) -> Code:
     if not folder.is_dir():
         raise ConfigError(f"{folder} is not a folder, so its ML code cannot be read.", "Correct the path.")
     root = repository_root(folder) or folder
-    found = find_models(checked_out(root), [_within(folder, root)], _excluded(config, root), root)
+    wanted = _within(folder, root)
+    declared = {name: job for name, job in _declared(config, root).items() if is_within(job, wanted)}
+    found = find_models(checked_out(root), [wanted], _excluded(config, root), root, declared)
     return Code(
         tuple(_under(root.name, model) for model in found.models),
         tuple(replace(file, path=f"{root.name}/{file.path}", files=()) for file in found.unread),

@@ -1,6 +1,6 @@
 """The way in. The readers load only when there is something for them to read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from downwind.mlcode import candidates
@@ -14,17 +14,22 @@ def start_search(files: Files) -> None:
 
 
 def find_models(
-    files: Files, folders: Sequence[str] = ("",), exclude: Sequence[str] = (), root: Path | None = None
+    files: Files,
+    folders: Sequence[str] = ("",),
+    exclude: Sequence[str] = (),
+    root: Path | None = None,
+    declared: Mapping[str, str] | None = None,
 ) -> Code:
     """The models in these folders or files, but for the folders, files and `*` patterns in `exclude`.
 
-    `files` must start at the root of their repository, whose clone is at `root`.
+    `files` must start at the root of their repository, whose clone is at `root`. `declared` gives, by a model's name,
+    the file or folder of a job that is its code though it may show no fit.
     """
-    if not folders:
+    if not (folders or declared):
         return Code()
     picked = candidates.Candidates(files, folders, exclude, root)
-    if not any(picked.found.values()):
+    if not (declared or any(picked.found.values())):
         return Code(unread=tuple(picked.unseen()))
     from downwind.mlcode.merging import read_all
 
-    return read_all(picked)
+    return read_all(picked, declared or {})

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 
 from msgspec.structs import replace
 
@@ -20,13 +21,13 @@ from downwind.mlcode.readers.statements import MODEL_CALLS, read_statements
 from downwind.mlcode.records import Code, CodeModel, Unread
 from downwind.mlcode.uses import with_uses
 from downwind.python.source.names import telling
-from downwind.repository.files import stem
+from downwind.repository.files import is_within, stem
 from downwind.support.dotted_names import tail
 
 MOST_CALLS = 300  # in one file that is not Python. The work on a file grows with the square of their number.
 
 
-def read_all(picked: Candidates) -> Code:
+def read_all(picked: Candidates, declared: Mapping[str, str]) -> Code:
     files, dbt = picked.files, DbtProjects(picked.files, picked.paths)
     scripts = picked.found[PYTHON_CODE]
     python = Code()
@@ -52,6 +53,13 @@ def read_all(picked: Candidates) -> Code:
         *read_statements(picked, dbt, nodes, within_limit(picked.found[STATEMENTS], MODEL_CALLS)),
         *r.models,
     ]
+    for name, job in declared.items():
+        from downwind.mlcode.readers.declared import read_declared
+
+        stated = read_declared(name, job, picked)
+        unread += stated.unread
+        for model in stated.models:
+            models = _with_declared(model, job, models)
     jobs = Jobs(picked, dbt, models, unread)
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
     models, managed = with_templates(files, models, managed)
@@ -62,6 +70,13 @@ def read_all(picked: Candidates) -> Code:
         tuple(sorted(_named_apart(models), key=lambda model: model.name)),
         tuple(by_path[path] for path in sorted(by_path)),
     )
+
+
+def _with_declared(declared: CodeModel, job: str, models: Sequence[CodeModel]) -> list[CodeModel]:
+    """It is the model of that name, and the one in its job that no registry names, if there is just one."""
+    inside = [model for model in models if is_within(model.site.path, job) and not model.registered]
+    same = [model for model in models if model.name.lower() == declared.name.lower() or [model] == inside]
+    return [*(model for model in models if model not in same), reduce(CodeModel.combined, same, declared)]
 
 
 def _completed(model: CodeModel, jobs: Jobs) -> CodeModel:

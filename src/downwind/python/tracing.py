@@ -78,6 +78,11 @@ class Tracer:
             self._unread.setdefault(path, UnreadFile(path, "is too involved to follow", hint=_DECLARE_IT))
         return [self._unread[path] for path in sorted(self._unread)]
 
+    @property
+    def runs(self) -> dict[str, list[Interpreter]]:
+        """Of each script that was followed: one for each file of settings that it may be given."""
+        return self._runs
+
     def _statements(self, path: str) -> list[ast.stmt]:
         """Of a file that is part of a model's code, so that it is a gap if they are not all."""
         statements, unread = self.repository.parsed(path)

@@ -331,7 +331,10 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
         registered=group.registry is not None,
         files=tuple(sorted(files | {each.site.path for each in sources})),
         node=group.places[0].node if group.places else None,
-        reads=(*_reads("training", trained, [each.columns for each in group.members]), *_reads("serving", served)),
+        reads=(
+            *reads_from("training", trained, [each.columns for each in group.members]),
+            *reads_from("serving", served),
+        ),
         prepared=(
             *(("training", each.prepared) for each in group.members if each.prepared),
             *(("serving", each.prepared) for each in group.predictions if each.prepared),
@@ -375,7 +378,7 @@ def _artifacts(group: _Group, user: str, codebase: Codebase) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _reads(role: Role, origins: Iterable[Origin], fits: Sequence[FitColumns] = ()) -> list[Read]:
+def reads_from(role: Role, origins: Iterable[Origin], fits: Sequence[FitColumns] = ()) -> list[Read]:
     by_read: dict[tuple[Site, str, str], list[Origin]] = defaultdict(list)
     for origin in origins:
         if origin.source.tables:

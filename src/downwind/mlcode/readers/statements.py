@@ -1,4 +1,4 @@
-"""Models that a warehouse fits and scores: BigQuery ML, also through dbt, Redshift ML and Snowflake ML."""
+"""Models that a warehouse fits and scores: BigQuery ML, also through dbt, Redshift, Snowflake and Databricks."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ def _pattern(expression: str) -> re.Pattern[str]:
 
 MODEL_CALLS = (
     r"(?i)\b(?:create|replace)\s+(?:model|snowflake\.ml)\b"
-    r"|(?:\bml\.|!)(?:predict|forecast|detect_anom|recommend|explain_)"
+    r"|(?:\bml\.|!)(?:predict|forecast|detect_anom|recommend|explain_)|\bai_query\s*\("
 )
 _CREATE = _pattern(rf"\bcreate\s+(?:or\s+replace\s+)?(model|snowflake\.ml\.\w+)\s+(?:if\s+not\s+exists\s+)?({NAME})")
 _CLAUSE = _pattern(r"\s*(?:transform|options|input|output)\s*\(")
@@ -55,6 +55,7 @@ _ML_CALL = _pattern(
 )
 _ML_INPUT = _pattern(rf"\s*,\s*(?:struct\s*\([^()]*\)\s*,\s*)?(?:table\s+({NAME})|\()")
 _METHOD_CALL = _pattern(rf"(?<![\w$.-])({NAME})!(?:predict|forecast|detect_anomalies)\s*\(")
+_ENDPOINT_CALL = _pattern(r"""\bai_query\s*\(\s*(?:endpoint\s*=>\s*)?["']([\w-]+)["']""")
 _MODEL_ALIAS = _pattern(rf"\bwith\s+(\w+)\s+as\s+model\s+({NAME})(?:\s+version\s+\S+)?")
 _DBT_ML_CALL = re.compile(
     r"""\{\{-?\s*dbt_ml\.(?:predict|forecast|detect_anomalies|recommend)\(\s*(?:\w+\s*=\s*)?["']?([\w.]+)["']?\s*"""
@@ -174,6 +175,9 @@ def _scores(script: ModelScript) -> Iterator[ModelUse]:
         aliases = {alias.lower(): name for alias, name in _MODEL_ALIAS.findall(script.before(call.start()))}
         query = _MODEL_ALIAS.sub("", query)
         yield _score(script, call.start(), _short(aliases.get(call[1].lower()) or call[1]), query, "snowflake")
+    for call in _ENDPOINT_CALL.finditer(script.sql):
+        if script.mask[call.start()] == script.sql[call.start()]:  # and so is in no string
+            yield _score(script, call.start(), call[1], _around(script, call.start()), "databricks")
 
 
 def _calls(function: str, fit: ModelUse, scripts: Sequence[ModelScript]) -> Iterator[ModelUse]:

@@ -1,0 +1,90 @@
+"""Jobs that read tables and show no fit, as when that is inside a package which is not in the repository."""
+
+from collections.abc import Collection, Sequence
+
+from downwind.mlcode.candidates import PYTHON, SQL, Candidates, R
+from downwind.mlcode.dbt import DbtProjects
+from downwind.mlcode.literals import literals, without_comments
+from downwind.mlcode.queries import reads_of
+from downwind.mlcode.readers.python import reads_from
+from downwind.mlcode.records import Code, CodeModel, Unread
+from downwind.python.events import Origin
+from downwind.python.events import Read as TracedRead
+from downwind.python.source.codebase import Codebase
+from downwind.python.syntax import fingerprint, is_printing
+from downwind.python.tracing import Tracer
+from downwind.repository.files import is_within
+from downwind.repository.sites import Site
+from downwind.sql.text import is_query, plain, text_digest
+
+MOST_READERS = 300  # scripts that are followed to list their tables, which takes some seconds
+_READS = r"read_sql|read_gbq|read_database|\.(table|sql|query|execute|get_pandas_df) *\("  # for `git grep` too
+
+
+def read_declared(name: str, job: str, picked: Candidates) -> Code:
+    """The model whose `code` is this file or folder. It is trained on all that the job reads and does not write."""
+    paths = [path for path in picked.paths if is_within(path, job) and path.endswith((*PYTHON, *R, *SQL))]
+    if not paths:
+        hint = f"Correct `code` under [models.{name}]."
+        return Code(unread=(Unread(job, "is no file or folder of Python, R or SQL", hint=hint),))
+    scripts = [path for path in paths if path.endswith(PYTHON)]
+    codebase = Codebase(picked.files, picked.paths)
+    tracer = Tracer(codebase)
+    unread = tuple(Unread(file.path, file.reason, hint=file.hint) for file in tracer.follow(scripts))
+    runs = [run for script in scripts for run in tracer.runs[script]]
+    handing_over = {helper for run in runs for helper in run.helpers}
+    sources = _sources(tracer, [*scripts, *sorted(handing_over.difference(scripts))])
+    reads = reads_from("training", map(Origin, sources))
+    unnamed = [source.site for source in sources if not source.tables]
+    opened = {path for run in runs for path in run.opened}
+    for path in (each for each in paths if each not in scripts and each not in opened):
+        for query in (each for each in literals(path, picked.files.legible(path)) if is_query(each.text)):
+            found, left_open = reads_of(plain(query.text), "training", Site(path, query.line))
+            reads += found
+            unnamed += left_open
+    files = sorted({*paths, *opened, *handing_over, *(path for run in runs for path in run.included)})
+    model = CodeModel(
+        name,
+        next((read.site for read in reads if read.site.path in paths), Site(paths[0], 1)),
+        registered=True,
+        files=tuple(files),
+        reads=tuple(reads),
+        unnamed=tuple(unnamed),
+        digest=text_digest(*(_logic(path, codebase) for path in files if not path.endswith(SQL))),
+        scripts=tuple(paths),
+    )
+    return Code((model,), unread)
+
+
+def table_readers(picked: Candidates, taken: Collection[str]) -> dict[Site, list[str]]:
+    """The tables that each Python script reads, by the place of its first read. `taken` are left out.
+
+    So are dbt's models, which are tables of the project.
+    """
+    dbt = DbtProjects(picked.files, picked.paths)
+    candidates = [
+        path for path in picked.files.matching(PYTHON, _READS) if picked.allowed(path) and picked.wanted(path)
+    ]
+    candidates = [path for path in candidates if path not in taken and not dbt.owns(path)]
+    tracer = Tracer(Codebase(picked.files, picked.paths))
+    tracer.follow(candidates[:MOST_READERS])
+    found = {}
+    for script in sorted(tracer.runs.keys() - {*taken}):
+        if sources := [source for source in _sources(tracer, [script]) if source.tables]:
+            line = min((source.site.line for source in sources if source.site.path == script), default=1)
+            found[Site(script, line)] = sorted({table for source in sources for table in source.tables})
+    return found
+
+
+def _sources(tracer: Tracer, scripts: Sequence[str]) -> list[TracedRead]:
+    events = [run.events for script in scripts for run in tracer.runs.get(script, ())]
+    written = {write.table for each in events for write in each.writes if write.table}
+    reads = (read for each in events for read in each.reads if not read.is_file)
+    return [read for read in reads if not (read.tables and written.issuperset(read.tables))]
+
+
+def _logic(path: str, codebase: Codebase) -> str:
+    """With no fit to follow the code to, all of it counts but its comments and layout."""
+    if path.endswith(PYTHON):
+        return " ".join(fingerprint(node).text for node in codebase.parsed(path).statements if not is_printing(node))
+    return " ".join(without_comments(path, codebase.files.legible(path)).split())

@@ -1,0 +1,67 @@
+"""A job whose fit is inside a package that the repository does not have."""
+
+import pytest
+
+from tests.support.cli import report, run
+from tests.support.repos import dbt_files, pull_request, repository
+
+TRIPS = "select id, km, fare from raw.trips"
+JOB = """\
+import pandas as pd
+from acme_ml import launch
+
+launch(pd.read_sql("select id, km from analytics.trips", engine), depth=3)
+"""
+PROJECT = dbt_files({"models/trips.sql": TRIPS, "jobs/nightly.py": JOB})
+DECLARED = PROJECT | {"downwind.toml": '[models.eta]\ncode = "jobs/nightly.py"\n'}
+DOUBLED = {"models/trips.sql": TRIPS.replace("km", "km * 2 as km")}
+
+
+def reviewed(base, edits):
+    pull_request(".", base, edits)
+    return report("review", "--base", "main")
+
+
+def models(got):
+    return {each["name"]: each["severity"] for each in got["impacts"] if each["type"] == "mlModel"}
+
+
+def test_doctor_lists_the_job_until_it_is_declared():
+    repository(".", PROJECT)
+    assert "jobs/nightly.py:4 reads analytics.trips" in run("doctor").stdout
+    repository("declared", DECLARED)
+    got = report("doctor", "--config", "declared/downwind.toml")
+    assert (got["jobs"], [model["code"] for model in got["models"]]) == ([], [["jobs/nightly.py:4"]])
+
+
+@pytest.mark.parametrize(
+    ("more", "edits", "reached"),
+    [
+        ({}, DOUBLED, {"eta": "medium"}),
+        ({"crontab": "0 3 * * * python jobs/nightly.py"}, DOUBLED, {"eta": "critical"}),
+        ({}, {"models/trips.sql": TRIPS.replace("fare", "fare * 2 as fare")}, {}),
+        ({}, {"jobs/nightly.py": JOB.replace("depth=3", "depth=9")}, {"eta": "medium"}),
+        ({}, {"jobs/nightly.py": "# Nightly.\n" + JOB}, {}),
+        (
+            {"r/fit.R": 'acme::go(dbGetQuery(con, "select km from analytics.trips"))'}
+            | {"downwind.toml": '[models.eta]\ncode = "r"\n'},
+            DOUBLED,
+            {"eta": "medium"},
+        ),
+    ],
+)
+def test_what_the_job_reads_feeds_the_model(more, edits, reached):
+    got = reviewed(DECLARED | more, edits)
+    assert (models(got), got["gaps"]) == (reached, [])
+
+
+def test_a_path_that_leads_nowhere_is_a_gap():
+    (gap,) = reviewed(PROJECT | {"downwind.toml": '[models.eta]\ncode = "jobs/nighty.py"\n'}, DOUBLED)["gaps"]
+    assert (gap["subject"], gap["hint"]) == ("jobs/nighty.py", "Correct `code` under [models.eta].")
+
+
+def test_a_request_cannot_rename_a_model_to_one_that_is_ignored():
+    ignoring = '[models."old_*"]\nignore = true\n'
+    base = PROJECT | {"jobs/nightly.py": JOB.replace("launch(", "Ridge().fit("), "downwind.toml": ignoring}
+    edits = DOUBLED | {"downwind.toml": ignoring + '[models.old_one]\ncode = "jobs/nightly.py"\n'}
+    assert models(reviewed(base, edits)) == {"nightly": "medium"}
