@@ -6,6 +6,7 @@ import pytest
 
 from downwind.warehouse import Warehouses
 from downwind.warehouse.probes import Probe, ProbedTable
+from downwind.warehouse.summaries import SummedColumn
 from downwind.warehouse.time_formats import Typed
 
 SCANS = {
@@ -22,3 +23,8 @@ def test_a_scan_bounds_the_bare_column(platform):
     relation = ProbedTable(warehouse, warehouse.table("eu.shop.sales.orders", "eu"))
     probe = Probe(relation, "at", Typed("timestamps with a zone"), datetime(2026, 3, 10, 12, tzinfo=UTC))
     assert SCANS[platform] in warehouse.sql(probe.history_query())
+
+
+def test_redshift_is_not_asked_for_the_mean_of_whole_numbers():
+    mean = SummedColumn("is_late", "flag").aggregates()[-1].sql("redshift")
+    assert (mean[:9], mean[-21:]) == ("AVG(CAST(", "AS DOUBLE PRECISION))")

@@ -70,12 +70,16 @@ RuleName = Literal[
     "empty-table",
     "stale-table",
     "empty-load",
+    "repeated-key",
     "row-count",
+    "time-shift",
     "missing-days",
     "missing-segment",
     "unusual-volume",
     "dead-column",
     "scale-jump",
+    "broken-join",
+    "vanished-value",
     "stale-features",
 ]
 _LONGEST_WINDOW = "75d"  # a scan reads 90 days, and some must be left to learn from

@@ -13,7 +13,8 @@ class Engine:
     `scheme` replaces a URL's scheme that names no driver. `guards` run before each query, in its transaction.
     An engine with `typed_literals` will not compare a time with a string. One that `bills_columns` charges for the
     whole of each column that a query names, whatever its LIMIT. One that `sleeps` may take minutes to connect to.
-    One that `plans_from_rows` may run a subquery while it plans, even under LIMIT 0.
+    One that `plans_from_rows` may run a subquery while it plans, even under LIMIT 0. One that `overcounts_days`
+    expects as many days as a column has times, and so sorts a whole table to group it by day.
     """
 
     dialect: str
@@ -26,6 +27,7 @@ class Engine:
     bills_columns: bool = False
     sleeps: bool = False
     plans_from_rows: bool = False
+    overcounts_days: bool = False
     guards: tuple[str, ...] = ()
 
     def spellings(self, name: str) -> list[str]:
@@ -44,6 +46,7 @@ _POSTGRES = Engine(
     extra="postgres",
     scheme="postgresql+psycopg",
     letter_case="kept in quotes",
+    overcounts_days=True,
     guards=("SET TRANSACTION READ ONLY; SET LOCAL statement_timeout = {milliseconds}; SET LOCAL TIME ZONE 'UTC'",),
 )
 # MariaDB runs only the first of these comments, and MySQL only the second.

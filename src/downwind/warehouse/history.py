@@ -1,6 +1,6 @@
 """What a probe brings back: a table's recent rows, summed up by day."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cached_property
@@ -8,13 +8,26 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 
+class Match(NamedTuple):
+    """The rows in which a column has one of these values, once it is respelled as in `sql.assumptions`."""
+
+    values: tuple[str | float, ...]
+    respellings: tuple[str, ...] = ()
+
+    @property
+    def loose(self) -> "Match":
+        """The same text in any letter case, and with any spaces around it."""
+        return Match(tuple(str(value).strip().lower() for value in self.values), ("trim", "lower"))
+
+
 class ColumnSummary(NamedTuple):
-    """One column in some rows. `filled` counts those in which it is not NULL."""
+    """One column in some rows. `filled` counts those in which it is not NULL, NaN, infinite or empty text."""
 
     filled: int
     low: float | str | None = None
     high: float | str | None = None
     mean: float | None = None
+    counts: Mapping[Match, int] = MappingProxyType({})
 
     @property
     def only_value(self) -> float | str | None:
@@ -36,7 +49,8 @@ class TableTotals(NamedTuple):
 class Bucket(NamedTuple):
     """The rows from `first` to `last`, which are at most a day apart.
 
-    `value` is their sum over the value column.
+    `value` is their sum over the value column, and `loaded` their newest load stamp. `clock` is their mean place on
+    a dial of 24 hours, whose angle is their usual hour.
     """
 
     first: datetime
@@ -45,6 +59,8 @@ class Bucket(NamedTuple):
     value: float = 0
     columns: Mapping[str, ColumnSummary] = MappingProxyType({})
     key: object = None
+    loaded: datetime | None = None
+    clock: complex = 0
 
 
 class Tally(NamedTuple):
@@ -93,21 +109,31 @@ def by_day(buckets: Iterable[Bucket], zone: tzinfo) -> dict[date, Bucket]:
 
 
 def _halves(bucket: Bucket) -> tuple[Bucket, Bucket]:
-    columns = {name: c._replace(filled=c.filled and max(c.filled // 2, 1)) for name, c in bucket.columns.items()}
-    half = bucket._replace(rows=max(bucket.rows // 2, 1), value=bucket.value / 2, columns=columns)
+    columns = {
+        name: c._replace(filled=_half(c.filled), counts={match: _half(rows) for match, rows in c.counts.items()})
+        for name, c in bucket.columns.items()
+    }
+    half = bucket._replace(rows=_half(bucket.rows), value=bucket.value / 2, columns=columns)
     return half._replace(last=bucket.first), half._replace(first=bucket.last)
+
+
+def _half(rows: int) -> int:
+    return rows and max(rows // 2, 1)
 
 
 def _merged(a: Bucket, b: Bucket) -> Bucket:
     columns = {name: together([column, b.columns[name]]) for name, column in a.columns.items()}
-    return Bucket(min(a.first, b.first), max(a.last, b.last), a.rows + b.rows, a.value + b.value, columns)
+    rows, loaded = a.rows + b.rows, max(filter(None, (a.loaded, b.loaded)), default=None)
+    clock = (a.clock * a.rows + b.clock * b.rows) / rows
+    return Bucket(min(a.first, b.first), max(a.last, b.last), rows, a.value + b.value, columns, None, loaded, clock)
 
 
-def together(parts: Iterable[ColumnSummary]) -> ColumnSummary:
+def together(parts: Sequence[ColumnSummary]) -> ColumnSummary:
     filled = [part for part in parts if part.filled]
     ends = [end for part in filled for end in (part.low, part.high) if end is not None]
     ends.sort(key=lambda end: (isinstance(end, str), end))  # SQLite lets text into any column
     means = [(part.mean, part.filled) for part in filled if part.mean is not None]
     mean = sum(mean * rows for mean, rows in means) / sum(rows for _, rows in means) if means else None
     low, high = (ends[0], ends[-1]) if ends else (None, None)
-    return ColumnSummary(sum(part.filled for part in filled), low, high, mean)
+    counts = {match: sum(part.counts[match] for part in parts) for match in (parts[0].counts if parts else ())}
+    return ColumnSummary(sum(part.filled for part in filled), low, high, mean, counts)

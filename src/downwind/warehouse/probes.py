@@ -1,18 +1,18 @@
 """The queries that ask a table when its rows happened. The database scans; Python gets about a row a day."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from sqlglot import exp
 
 from downwind.errors import WarehouseError
 from downwind.support.times import DateOrder, date_order, read_time
 from downwind.warehouse.connection import Warehouse
-from downwind.warehouse.history import Bucket, ColumnSummary, DailyHistory, TableTotals, Tally, by_day
+from downwind.warehouse.history import Bucket, DailyHistory, TableTotals, Tally, by_day
+from downwind.warehouse.summaries import SummedColumn, quoted
 from downwind.warehouse.time_formats import Spelling, TextFormat
 
 SAMPLE_ROWS = 100
@@ -30,29 +30,6 @@ class AmbiguousDatesError(WarehouseError):
     """Nothing in a column shows whether the day or the month comes first."""
 
 
-class SummedColumn(NamedTuple):
-    """A column that a scan sums up. Of one of another kind than these, only the NULLs are counted."""
-
-    name: str
-    kind: Literal["number", "flag", "text", "other"]
-
-    def aggregates(self) -> list[exp.Expr]:
-        value: exp.Expr = _column(self.name)
-        if self.kind == "flag":  # few databases have a MIN of booleans
-            value = exp.case().when(value, "1").when(exp.not_(value), "0")
-        functions = {"other": (), "text": (exp.Min, exp.Max)}.get(self.kind, (exp.Min, exp.Max, exp.Avg))
-        return [exp.Count(this=_column(self.name)), *(function(this=value.copy()) for function in functions)]
-
-    def summary(self, results: Iterator[Any]) -> ColumnSummary:
-        """Takes the results of its `aggregates` from the front of a row."""
-        filled = int(next(results))
-        if self.kind == "other":
-            return ColumnSummary(filled)
-        low, high = _extreme(next(results)), _extreme(next(results))
-        mean = None if self.kind == "text" else _extreme(next(results))
-        return ColumnSummary(filled, low, high, mean if isinstance(mean, float) else None)
-
-
 @dataclass(frozen=True)
 class ProbedTable:
     """A table in a warehouse, and the condition that every query on it must carry.
@@ -61,7 +38,7 @@ class ProbedTable:
     """
 
     warehouse: Warehouse
-    table: exp.Table
+    table: exp.Table | exp.Subquery
     condition: exp.Expr | None = None
     sampled: tuple[str, ...] = ()
 
@@ -84,8 +61,11 @@ class ProbedTable:
         results = iter(self.warehouse.run(self.totals_query(columns)).rows[0])
         return TableTotals(int(next(results)), {column.name: column.summary(results) for column in columns})
 
+    def has_rows(self) -> bool:
+        return bool(self.warehouse.run(self.select(exp.convert(1)).limit(1)).rows)
+
     def sample_query(self) -> exp.Select:
-        return self.select(*map(_column, self.sampled) if self.sampled else [exp.Star()]).limit(SAMPLE_ROWS, copy=False)
+        return self.select(*map(quoted, self.sampled) if self.sampled else [exp.Star()]).limit(SAMPLE_ROWS, copy=False)
 
     def sample(self) -> dict[str, Sequence[Any]]:
         """A few values of every column."""
@@ -94,13 +74,16 @@ class ProbedTable:
 
     def values(self, column: str) -> Sequence[Any]:
         """A few values of a column that is mostly NULL."""
-        query = self.select(_column(column)).where(_column(column).is_(exp.null()).not_()).limit(SAMPLE_ROWS)
+        query = self.select(quoted(column)).where(quoted(column).is_(exp.null()).not_()).limit(SAMPLE_ROWS)
         return [value for (value,) in self.warehouse.run(query).rows]
 
 
 @dataclass(frozen=True)
 class Probe:
-    """One time column, or an `expression` of it. Each day gets the sum of `value` and a summary of `columns`."""
+    """One time column, or an `expression` of it. Each day gets the sum of `value` and a summary of `columns`.
+
+    It also gets the newest value of the load `stamp`, and if the probe `reads_hours`, its usual hour.
+    """
 
     relation: ProbedTable
     column: str
@@ -111,9 +94,45 @@ class Probe:
     value: str | None = None
     columns: tuple[SummedColumn, ...] = ()
     expression: exp.Expr | None = None
+    stamp: str | None = None
+    reads_hours: bool = False
+
+    @property
+    def plain(self) -> "Probe":
+        """One that only counts rows."""
+        return replace(self, value=None, columns=(), stamp=None, reads_hours=False)
+
+    @property
+    def first_day(self) -> date:
+        return self.now.astimezone(self.zone).date() - timedelta(HISTORY_DAYS)
+
+    def since(self, day: date) -> ProbedTable:
+        """The table from this day on, or all of it if the column does not sort by time."""
+        bound = self._bound(datetime.combine(day, time(), self.zone))
+        return self.relation.where(self._bare >= bound) if bound else self.relation
+
+    def where(self, *conditions: exp.Expr) -> "Probe":
+        return replace(self, relation=self.relation.where(*conditions))
+
+    def days(self) -> dict[date, Bucket]:
+        """The last HISTORY_DAYS days, in one query however few they are."""
+        rows = self._run(self.history_query())
+        probe = self._knowing_order(rows) if rows else self
+        days = probe._split(*probe._buckets(rows)).days
+        return {day: days[day] for day in sorted(days) if day >= self.first_day}
 
     def history_query(self) -> exp.Select:
-        return self._days_since(self._window_start)
+        query = self._days_since(self._window_start)
+        if self.expression or not (self.columns and self.relation.warehouse.engine.overcounts_days):
+            return query
+        # OFFSET 0 hides the time column's statistics from the planner, which then expects few groups.
+        rows = exp.Select(from_=query.args["from_"].pop(), where=query.args["where"].pop()).offset(0)
+        day = query.args["group"].expressions[0]
+        rows = rows.select(
+            *map(quoted, sorted({column.name for column in query.find_all(exp.Column)})), day.copy().as_("downwind_day")
+        )
+        day.replace(exp.column("downwind_day"))
+        return query.from_(rows.subquery("recent"), copy=False)
 
     def history(self) -> DailyHistory:
         """The last HISTORY_DAYS days, or for a table that was nearly idle in them, as many of its own last days."""
@@ -130,14 +149,13 @@ class Probe:
 
     def through(self, expression: exp.Expr, spelling: Spelling) -> "Probe":
         """The same rows, timed by an expression. The bare column still bounds the scan."""
-        bound = self._bound(self._window_start - _NEAR)
-        relation = self.relation.where(self._bare >= bound) if bound else self.relation
-        return replace(self, relation=relation, expression=expression, spelling=spelling)
+        relation = self.since(self.first_day - _NEAR)
+        return replace(self, relation=relation, expression=expression, spelling=spelling, reads_hours=False)
 
     def segments(self, column: str) -> dict[object, dict[date, int]]:
         """The rows of each day for each value of a column; nothing if it has too many values."""
-        plain, most = replace(self, columns=(), value=None), _MOST_SEGMENTS * HISTORY_DAYS
-        rows = self._run(plain.history_query().select(_column(column)).group_by(_column(column)).limit(most))
+        plain, most = self.plain, _MOST_SEGMENTS * HISTORY_DAYS
+        rows = self._run(plain.history_query().select(quoted(column)).group_by(quoted(column)).limit(most))
         by_value: dict[object, ResultRows] = {}
         for row in rows:
             by_value.setdefault(row[-1], []).append(row[:-1])
@@ -152,13 +170,13 @@ class Probe:
 
     def closer_look(self, since: date, columns: Collection[str] = (), segment: str | None = None) -> str:
         """A query for a person to run: these columns, or the rows of each segment, day by day."""
-        keys = [self._day, *([_column(segment)] if segment else [])]
-        shown = (each for column in self.columns if column.name in columns for each in column.aggregates())
+        keys = [self._day, *([quoted(segment)] if segment else [])]
+        summed = (column._replace(counted=()) for column in self.columns if column.name in columns)
+        shown = (each for column in summed for each in column.aggregates())
         places = [exp.convert(place + 1) for place in range(len(keys))]
-        query = self.relation.select(*keys, exp.Count(this=exp.Star()), *shown).group_by(*places)
+        query = self.since(since).select(*keys, exp.Count(this=exp.Star()), *shown).group_by(*places)
         query.set("order", exp.Order(expressions=[place.copy() for place in places]))
-        bound = self._bound(datetime.combine(since, time(), self.zone))
-        return self.relation.warehouse.sql(query.where(self._bare >= bound) if bound else query)
+        return self.relation.warehouse.sql(query)
 
     def tally(self, after: datetime) -> Tally:
         """The rows later than a moment and not in the future. For text, to the minute."""
@@ -178,7 +196,7 @@ class Probe:
             days = self._run(self._days_since(after))
             probe = self._knowing_order(days)
             condition = self._among([b.key for b in probe._buckets(days)[0] if after < b.last], after)
-        values = [self._bare, *map(_column, columns)]
+        values = [self._bare, *map(quoted, columns)]
         aliases = [f"c{place}" for place in range(len(values))]
         position = exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[value.copy() for value in values]))
         selected = (value.as_(alias) for value, alias in zip(values, aliases, strict=True))
@@ -194,7 +212,7 @@ class Probe:
 
     @property
     def _window_start(self) -> datetime:
-        return datetime.combine(self.now.astimezone(self.zone).date() - timedelta(HISTORY_DAYS), time(), self.zone)
+        return datetime.combine(self.first_day, time(), self.zone)
 
     def _days_since(self, start: datetime) -> exp.Select:
         query = self._grouped()
@@ -219,10 +237,20 @@ class Probe:
         ends = exp.Min(this=self._bare).as_("earliest"), exp.Max(this=self._bare).as_("latest")
         summed = (each for column in self.columns for each in column.aggregates())
         key = [exp.Min(this=self._day)] if isinstance(self.spelling, TextFormat) else []
-        return self.relation.select(*ends, *self._totals(), *summed, *key).group_by(self._day, *finer, copy=False)
+        stamp = [exp.Max(this=quoted(self.stamp))] if self.stamp else []
+        query = self.relation.select(*ends, *self._totals(), *summed, *stamp, *self._dial(), *key)
+        return query.group_by(self._day, *finer, copy=False)
+
+    def _dial(self) -> list[exp.Expr]:
+        """The mean hours from noon and from 18:00. They go as a cosine and a sine do, which not every database has."""
+        hour = self.spelling.hour(self._bare, self.relation.warehouse.engine) if self.reads_hours else None
+        if hour is None:
+            return []
+        distances = exp.Abs(this=hour - 12), exp.Abs(this=exp.Abs(this=hour - 6) - 12)
+        return [exp.Avg(this=exp.cast(distance, exp.DataType.Type.DOUBLE)) for distance in distances]
 
     def _totals(self) -> list[exp.Expr]:
-        return [exp.Count(this=exp.Star()), exp.Sum(this=_column(self.value)) if self.value else exp.convert(0)]
+        return [exp.Count(this=exp.Star()), exp.Sum(this=quoted(self.value)) if self.value else exp.convert(0)]
 
     def _sharpened(self, buckets: list[Bucket], *moments: datetime) -> list[Bucket]:
         """Text sorts by time only within a minute, so the last days up to each moment are read again by the minute."""
@@ -257,12 +285,15 @@ class Probe:
         raise AmbiguousDatesError(f"The values of {self.column} do not show whether the day or the month comes first.")
 
     def _buckets(self, rows: ResultRows) -> tuple[list[Bucket], int]:
-        buckets, junk = [], 0
+        buckets, junk, dial = [], 0, self._dial()
         for earliest, latest, count, value, *rest in rows:
             if ends := sorted(filter(None, (self._read(earliest), self._read(latest)))):
                 results = iter(rest)
                 columns = {column.name: column.summary(results) for column in self.columns}
-                buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), columns, next(results, None)))
+                loaded = self._read(next(results)) if self.stamp else None
+                clock = complex(*(_number(next(results)) - 6 for _ in dial))
+                key = next(results, None)
+                buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), columns, key, loaded, clock))
             else:
                 junk += int(count)
         return buckets, junk
@@ -287,25 +318,11 @@ class Probe:
 
     @property
     def _bare(self) -> exp.Expr:
-        return exp.paren(self.expression) if self.expression else _column(self.column)
+        return exp.paren(self.expression) if self.expression else quoted(self.column)
 
     @property
     def _day(self) -> exp.Expr:
         return self.spelling.day(self._bare, self.relation.warehouse.engine)
-
-
-def _column(name: str) -> exp.Column:
-    return exp.column(name, quoted=True)
-
-
-def _extreme(value: Any) -> float | str | None:
-    """NaN and infinity become text, which equals itself and is in no arithmetic."""
-    if value is None or isinstance(value, str):
-        return value
-    with suppress(TypeError, ValueError, OverflowError):
-        if math.isfinite(number := float(value)):
-            return number
-    return str(value)
 
 
 def _number(value: Any) -> float:

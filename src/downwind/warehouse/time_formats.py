@@ -32,6 +32,9 @@ class Spelling(Protocol):
     def day(self, column: exp.Expr, engine: Engine) -> exp.Expr:
         """A key that the values of one day share."""
 
+    def hour(self, column: exp.Expr, engine: Engine) -> exp.Expr | None:
+        """The hour of the day as a number, where it can be had with no risk of an error."""
+
     def bound(self, moment: datetime, zone: tzinfo, engine: Engine) -> exp.Expr | None:
         """This moment, rounded down, as the column would hold it. None if its values do not sort by time."""
 
@@ -45,6 +48,13 @@ class Typed:
 
     def day(self, column: exp.Expr, engine: Engine) -> exp.Expr:
         return column if self.description == "dates" else exp.cast(column, "date")
+
+    def hour(self, column: exp.Expr, engine: Engine) -> exp.Expr | None:
+        if self.description == "dates":
+            return None
+        if engine.dialect == "postgres":  # whose EXTRACT gives a slow decimal
+            return exp.Anonymous(this="DATE_PART", expressions=[exp.Literal.string("hour"), column])
+        return exp.Extract(this=exp.var("HOUR"), expression=column)
 
     def bound(self, moment: datetime, zone: tzinfo, engine: Engine) -> exp.Expr:
         local = moment.astimezone(zone).replace(tzinfo=None)
@@ -71,6 +81,9 @@ class Epoch:
     def day(self, column: exp.Expr, engine: Engine) -> exp.Expr:
         return _quotient(column, 86_400 * self.unit, engine)
 
+    def hour(self, column: exp.Expr, engine: Engine) -> exp.Expr:
+        return exp.paren(_quotient(column.copy(), 3_600 * self.unit, engine) - self.day(column, engine) * 24)
+
     def bound(self, moment: datetime, zone: tzinfo, engine: Engine) -> exp.Expr:
         return exp.Literal.number((moment - EPOCH) // timedelta(microseconds=1) * self.unit // 10**6)
 
@@ -85,6 +98,11 @@ class DateKey:
 
     def day(self, column: exp.Expr, engine: Engine) -> exp.Expr:
         return column if self.digits <= 8 else _quotient(column, 10 ** (self.digits - 8), engine)
+
+    def hour(self, column: exp.Expr, engine: Engine) -> exp.Expr | None:
+        if self.digits <= 8:
+            return None
+        return exp.paren(_quotient(column.copy(), 10 ** (self.digits - 10), engine) - self.day(column, engine) * 100)
 
     def bound(self, moment: datetime, zone: tzinfo, engine: Engine) -> exp.Expr:
         return exp.Literal.number(f"{moment.astimezone(zone):%Y%m%d%H%M%S}"[: self.digits])
@@ -106,6 +124,11 @@ class TextFormat:
 
     def day(self, column: exp.Expr, engine: Engine) -> exp.Expr:
         return _left(column, exp.convert(self.width)) if self.iso else _up_to_colon(column, -3, self.width)
+
+    def hour(self, column: exp.Expr, engine: Engine) -> exp.Expr | None:
+        if not (self.iso and engine.dialect == "sqlite"):  # elsewhere, a cast of junk fails the query
+            return None
+        return exp.cast(exp.Substring(this=column, start=exp.convert(12), length=exp.convert(2)), "bigint")
 
     def minute(self, column: exp.Expr) -> list[exp.Expr]:
         """Keys within which the largest text is the latest time: all up to the minute, and the offset or AM/PM."""

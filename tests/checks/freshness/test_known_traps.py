@@ -99,7 +99,9 @@ def test_a_shared_table_is_scanned_once_on_its_bare_column(database, caplog):
     for number in range(5):
         pipeline.catalog.model(f"m{number}", trained_on=[pipeline.urns["raw"]], deployed=True)
     assert pipeline.check('freshness.timezone = "Asia/Tokyo"', max_age="1d").is_clean
-    sample, scan = caplog.messages
+    sample, scan, key = caplog.messages
+    assert """COUNT(DISTINCT "id")""" in key
+    assert """WHERE "sold_at" >= '2026-02-08 00:00:00'""" in key
     assert sample.endswith("LIMIT 100")
     assert 'MAX("sold_at")' in scan
     assert """WHERE "sold_at" >= '2025-12-10 00:00:00' GROUP""" in scan

@@ -90,9 +90,10 @@ def test_a_lag_that_the_sql_states_is_expected_and_no_more(cutoff, trouble):
     assert Pipeline().add("raw", sales()).built("mart", sql, "raw", holding=holding).check().trouble == trouble
 
 
-def test_a_subset_out_of_season_is_noted():
+def test_a_subset_out_of_season_pages_nobody():
     pipeline = Pipeline().add("raw", sales(lambda row: row["region"] != "east" or row["sold_at"] < SINCE))
-    assert pipeline.built("mart", "select * from raw where region = 'east'", "raw").check().is_clean
+    pipeline.built("mart", "select * from raw where region = 'east'", "raw").check()
+    assert pipeline.found == [("medium", "raw has no rows where region is 'east', since 2026-03-05")]
     assert pipeline["mart"].notes == ("No row of raw after 2026-03-04 passes its own filter.",)
 
 
@@ -224,7 +225,7 @@ def test_a_finding_shows_its_days_and_its_query():
     arguments = ["freshness", *copy(f"update mart set amount = null where {LATELY}").arguments()]
     assert "▁▁██████ 2026-03-10" in run(*arguments).stdout
     assert run(*arguments, "--format", "html").stdout.count('<g class="unusual">') == 6
-    assert 'COUNT("amount")' in run(*arguments, "--format", "markdown").stdout
+    assert 'MIN(CASE WHEN "amount"' in run(*arguments, "--format", "markdown").stdout
 
 
 def test_where_columns_cost_money_no_row_is_read_with_a_star(monkeypatch, caplog):

@@ -8,6 +8,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from downwind.catalog import CatalogSource
+from downwind.checks.freshness.assumed import with_assumptions
 from downwind.checks.freshness.cost import estimates, require_scikit_learn
 from downwind.checks.freshness.entries import entry
 from downwind.checks.freshness.feature_views import stale_views
@@ -99,7 +100,7 @@ class FreshnessCheck(Check):
         surveyor = Surveyor(scope.tables, self.warehouses, run.config.folder, run.now)
         verdicts: dict[WatchedTable, TableVerdict] = {}
         judge = Judge(run.now, self.threshold, self.max_age, verdicts)
-        for measured in measure_tables(scope.tables, surveyor, run, self.threshold, self.replaying):
+        for measured in measure_tables(scope.tables, surveyor, run, self.threshold, self.replaying, with_assumptions):
             verdicts[measured.table] = verdict = judge.verdict(measured)
             yield from (*measured.doubts, *filter(None, [verdict.gap]))
             yield from map(Checked, checked_scopes(verdict))
@@ -107,7 +108,7 @@ class FreshnessCheck(Check):
         if unused and not self.names:
             yield Note(f"No checked table fits [freshness.tables] {listing(unused)}.")
         yield from run.graph.doubts((), [table.asset for table in scope.tables])
-        raised = faults_of(verdicts.values())
+        raised = faults_of(list(verdicts.values()))
         for table, its_faults in raised.items():
             yield from (cause_of(each, is_asked_for=table.asset in scope.inputs) for each in its_faults)
         yield from stale_views(scope.features, verdicts, run)

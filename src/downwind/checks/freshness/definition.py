@@ -1,6 +1,7 @@
 """What a table's SQL says about its rows: which upstream rows it takes, and which columns it only copies."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -8,6 +9,7 @@ from sqlglot import exp
 
 from downwind.lineage import Asset
 from downwind.project.templates.unknown import WORD
+from downwind.sql.assumptions import Assumptions, assumptions
 from downwind.sql.clock import pinned, reads_clock
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.parse.platforms import dialect_of
@@ -56,38 +58,40 @@ class Branch:
 class StatedRows:
     """`keys` are the columns in joins and filters. Outputs in `waiting` need the future, so their newest are NULL.
 
-    `spans` pairs each output that is the MIN of something with the output that is its MAX.
+    `spans` pairs each output that is the MIN of something with the output that is its MAX. A rollup that
+    `takes_open_periods` has nothing in its SQL to hold back the week or month that is under way.
     """
 
     branches: tuple[Branch, ...] = ()
     keys: frozenset[str] = frozenset()
     waiting: frozenset[str] = frozenset()
     spans: Mapping[str, str] = field(default_factory=dict)
-
-    def picks(self, column: str, value: object) -> bool:
-        """Whether a filter asks for the rows with this value by name."""
-        tests = (c for branch in self.branches for c in branch.conditions if isinstance(c, exp.EQ | exp.In))
-        ours = (test for test in tests if test.this.name.lower() == column.lower())
-        return any(literal.name == str(value) for test in ours for literal in test.find_all(exp.Literal))
+    assumed: Assumptions = field(default_factory=Assumptions)
+    takes_open_periods: bool = False
 
 
-def stated_rows(asset: Asset) -> StatedRows:
-    """Nothing, for a table whose SQL is not known or cannot be read."""
+def stated_rows(asset: Asset, columns_of: Callable[[str], Collection[str]]) -> StatedRows:
+    """Nothing, for a table whose SQL is not known or cannot be read. `columns_of` knows the tables that it reads."""
     views = (text(view, "formattedViewLogic") or text(view, "viewLogic") for view in asset.values("viewProperties"))
     sql = next((sql for sql in views if sql and "{{" not in sql and "{%" not in sql), None)
+    dialect = dialect_of(asset.platform or "") or ""
     try:
-        tree = parse(sql, dialect_of(asset.platform or "") or "") if sql else None
+        tree = parse(sql, dialect) if sql else None
     except UnreadableSqlError:
         return StatedRows()
     if (query := tree.expression if isinstance(tree, exp.Create) else tree) is None:
         return StatedRows()
     branches = _branches(query, {})
-    if not _is_rebuilt_whole(asset):
+    if not is_rebuilt_whole(asset):
         branches = [replace(branch, loses=True, adds=True) for branch in branches]
     clauses = list(query.find_all(exp.Join, exp.Where))
     keys = {name.name.lower() for clause in clauses for name in _columns_in(clause)}
     waiting = {each.alias.lower() for each in query.find_all(exp.Alias) if each.find(exp.Lead) or reads_clock(each)}
-    return StatedRows(tuple(branches), frozenset(keys), frozenset(waiting), _spans(query))
+    stated = StatedRows(tuple(branches), frozenset(keys), frozenset(waiting), _spans(query))
+    with suppress(UnreadableSqlError):
+        stated = replace(stated, assumed=assumptions(query, dialect, columns_of))
+    holds_back = query.find(exp.Join, exp.Where, exp.Having, exp.Qualify, exp.Limit)
+    return replace(stated, takes_open_periods=bool(branches) and is_rebuilt_whole(asset) and not holds_back)
 
 
 def _spans(query: exp.Expr) -> dict[str, str]:
@@ -105,7 +109,7 @@ def _columns_in(clause: exp.Expr) -> list[exp.Expr]:
     return [*clause.find_all(exp.Column), *(clause.args.get("using") or ())]
 
 
-def _is_rebuilt_whole(asset: Asset) -> bool:
+def is_rebuilt_whole(asset: Asset) -> bool:
     """An incremental model keeps or merges old rows, and a script may alter its table after the first statement."""
     kind = asset.custom_properties.get("materialization", "view")
     return kind == "view" or (kind == "table" and "dbt_unique_id" in asset.custom_properties)

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from statistics import fmean
 
 from downwind.checks.freshness.findings import Raised, cause_of
-from downwind.checks.freshness.rules import RULES
+from downwind.checks.freshness.rules import INCIDENT_TYPES
 from downwind.checks.freshness.rules.faults import Series
 from downwind.checks.freshness.time_column import reason
 from downwind.checks.freshness.timeline import Timeline
@@ -22,7 +22,7 @@ def entry(verdict: TableVerdict, raised: Sequence[Raised], threshold: timedelta)
     it, timeline = verdict.measurement, verdict.timeline
     faults = {each.rule: each.fault for each in raised}
     missing = next((each.fault.missing for each in raised if each.fault.missing), None)
-    is_off = [name for name in RULES if not it.table.rule(name).enabled]
+    is_off = [name for name in INCIDENT_TYPES if not it.table.rule(name).enabled]
     return TableFreshness(
         urn=it.table.asset.urn,
         name=it.table.name,
@@ -41,7 +41,7 @@ def entry(verdict: TableVerdict, raised: Sequence[Raised], threshold: timedelta)
             *it.notes,
             *verdict.notes,
             *(_notes(verdict, timeline) if timeline else ()),
-            *([f"Switched off: {listing(is_off, len(RULES))}."] if is_off else []),
+            *([f"Switched off: {listing(is_off, len(is_off))}."] if is_off else []),
         ),
         missing_rows=missing.rows if missing else None,
         missing_value=missing.value if missing else None,

@@ -6,21 +6,36 @@ follow the chance that a period is empty, and the counts that are too far off to
 """
 
 import math
+from calendar import SATURDAY, monthrange
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from statistics import fmean, median
+from typing import TypeVar
 
-CHANCE = 0.002  # what is less likely than this did not happen by chance
-FEWEST_PERIODS = 7  # to learn anything from
-SELDOM = 0.2  # of periods
+CHANCE = 0.002  # what is less likely did not happen by chance: a daily check meets it less than once a year
+SIGMAS = 5  # real data has longer tails than the bell curve, for which three would do
+FEWEST_PERIODS = 7  # to learn anything from: each day of the week once
+FORTNIGHT = 2 * FEWEST_PERIODS
+SELDOM = 0.2  # of periods: more than one day a week, and less than two
+ACCIDENTS = 2  # so many outages in a history are not yet a habit
+LONG_HOLIDAY = 3  # working days
+FEW_ROWS = 5  # the usual least count on which to test a share
+TENFOLD = 9  # a slipped decimal point, less room for noise
 
-_FORTNIGHT = 14
-_ACCIDENTS = 2  # so many outages in a history are not yet a habit
-_SIGMAS = 5
-_STEADY = 0.1  # standard deviation, as a share of the mean
+_STEADY = 0.1  # standard deviation, as a share of the mean; SIGMAS of them are then half of it
 _NO_SCATTER = 1e-9
 _UPPER_QUARTILE = 1.32  # of a squared standard normal
+_TWO_MONTHS = 62  # days
+
+Period = TypeVar("Period", int, date)
+
+
+def learned_from(periods: Sequence[Period], recent: Period) -> Sequence[Period]:
+    """Those before the ones that are judged, or of a short history, the first two thirds."""
+    older = [period for period in periods if period < recent]
+    return older if len(older) >= FORTNIGHT else periods[: max(len(periods) * 2 // 3, FEWEST_PERIODS)]
 
 
 def runs(periods: Collection[int], among: Iterable[int]) -> list[list[int]]:
@@ -36,6 +51,19 @@ def runs(periods: Collection[int], among: Iterable[int]) -> list[list[int]]:
 
 def weekday_of(ordinal: int) -> int:
     return (ordinal - 1) % 7
+
+
+def _places_in_month(ordinal: int) -> tuple[object, ...]:
+    """Counted from its start and from its end, in days and in working days; and as in "the second Tuesday"."""
+    day = date.fromordinal(ordinal)
+    after = monthrange(day.year, day.month)[1] - day.day
+
+    def working(days: range) -> tuple[int, int]:
+        """A day of the weekend has a place of its own."""
+        return sum(weekday_of(each) < SATURDAY for each in days), ordinal if day.weekday() >= SATURDAY else 0
+
+    in_working_days = working(range(ordinal - day.day + 1, ordinal)), working(range(ordinal, ordinal + after + 1))
+    return day.day, after, *in_working_days, (day.weekday(), (day.day - 1) // 7)
 
 
 @dataclass(frozen=True)
@@ -75,6 +103,22 @@ class Expectation:
         if len(self._usual) < FEWEST_PERIODS:
             return []
         return [p for run in runs(far, self.working) if self._before(run[0])._is_far(run[0], tolerance) for p in run]
+
+    def is_monthly(self, period: int) -> bool:
+        """Whether a day's rows are as far off at the same place in each other month, as on a billing day."""
+        if not self.daily or self.span[-1] - self.span[0] < _TWO_MONTHS:
+            return False
+
+        def off(day: int) -> float:
+            return self.seen.get(day, 0) / self.rows(day)
+
+        own, days = _places_in_month(period), [day for day in self.working if day != period and self.rows(day)]
+        alike = ([day for day in days if _places_in_month(day)[way] == place] for way, place in enumerate(own))
+        # Each is nearer to this day than to an ordinary one, and this day is not far beyond it.
+        return any(
+            others and all(abs(off(day) - off(period)) < min(abs(off(day) - 1), off(day) / 2 or 1) for day in others)
+            for others in alike
+        )
 
     @cached_property
     def rest_days(self) -> frozenset[int]:
@@ -125,11 +169,11 @@ class Expectation:
         if seen > expected and not self.is_steady:  # bursts are in its nature
             return False
         # The square root of a count has the same variance whatever its mean.
-        return abs(math.sqrt(seen) - math.sqrt(expected)) > _SIGMAS * math.sqrt(self.dispersion) / 2
+        return abs(math.sqrt(seen) - math.sqrt(expected)) > SIGMAS * math.sqrt(self.dispersion) / 2
 
     def _before(self, period: int) -> "Expectation":
         """What the last two weeks before a period lead one to expect."""
-        lately = [p for p in self.working if p < period and self.seen.get(p) and self.rows(p)][-_FORTNIGHT:]
+        lately = [p for p in self.working if p < period and self.seen.get(p) and self.rows(p)][-FORTNIGHT:]
         rate = median([self.seen[p] / self.rows(p) for p in lately] or [1])
         return replace(self, exposure={**self.exposure, period: self.exposure[period] * rate})
 
@@ -140,13 +184,10 @@ class Expectation:
     @cached_property
     def _usual(self) -> list[int]:
         """The periods to learn from: the older ones, less an outage or two."""
-        exposed = [period for period in self.working if self.exposure.get(period)]
-        older = [period for period in exposed if period < self.recent]
-        if len(older) < _FORTNIGHT:
-            older = exposed[: max(len(exposed) * 2 // 3, FEWEST_PERIODS)]
+        older = list(learned_from([period for period in self.working if self.exposure.get(period)], self.recent))
         present = [period for period in older if self.seen.get(period)]
         outages = runs(set(older) - set(present), older)
-        return present if len(present) >= FEWEST_PERIODS and len(outages) <= _ACCIDENTS else older
+        return present if len(present) >= FEWEST_PERIODS and len(outages) <= ACCIDENTS else older
 
     @cached_property
     def _habit(self) -> float:
@@ -161,7 +202,7 @@ class Expectation:
     def _rates(self) -> list[float]:
         """For each day of the week. They differ only where that halves the scatter."""
         level = [self.stated or self._rate(self._usual)] * 7
-        if self.stated or not self.daily or len(self._usual) < _FORTNIGHT or self._scatter(level) == _NO_SCATTER:
+        if self.stated or not self.daily or len(self._usual) < FORTNIGHT or self._scatter(level) == _NO_SCATTER:
             return level
         weekly = [self._rate([p for p in self._usual if weekday_of(p) == day]) or level[day] for day in range(7)]
         return weekly if self._scatter(weekly) < self._scatter(level) / 2 else level

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from downwind.checks.freshness.rules import INCIDENT_TYPES, RULES
+from downwind.checks.freshness.rules import INCIDENT_TYPES, READER_RULES, RULES
 from downwind.checks.freshness.rules.faults import Damage, Known, TableFault
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
@@ -24,20 +24,35 @@ class Raised(NamedTuple):
     fault: TableFault
 
 
-def faults_of(verdicts: Iterable[TableVerdict]) -> Mapping[WatchedTable, list[Raised]]:
+def faults_of(verdicts: Sequence[TableVerdict]) -> Mapping[WatchedTable, list[Raised]]:
+    """What a reader's SQL shows of a table explains faults further down, so the rules then run a second time."""
+    raised, damage = _run_rules(verdicts, {})
+    blamed: dict[WatchedTable, dict[object, tuple[RuleName, TableFault]]] = {}
+    for name, rule in READER_RULES.items():
+        for table, fault in rule(verdicts, damage):
+            blamed.setdefault(table, {}).setdefault((name, *fault.identity), (name, fault))
+    return _run_rules(verdicts, {table: list(own.values()) for table, own in blamed.items()})[0] if blamed else raised
+
+
+def _run_rules(
+    verdicts: Iterable[TableVerdict], blamed: Mapping[WatchedTable, Sequence[tuple[RuleName, TableFault]]]
+) -> tuple[dict[WatchedTable, list[Raised]], dict[WatchedTable, set[Damage]]]:
     """What a rule that is switched off finds is not raised, and still explains the same trouble further down."""
     damage: dict[WatchedTable, set[Damage]] = {}
     raised: dict[WatchedTable, list[Raised]] = {}
     for verdict in verdicts:
         table = verdict.table
-        known, raised[table] = Known(table, damage, ()), []
+        known, found = Known(table, damage, ()), []
         for name, rule in RULES.items():
             for fault in list(rule(verdict, known)):
                 known = replace(known, own=(*known.own, *fault.damage))
-                if table.rule(name).enabled:
-                    raised[table].append(Raised(verdict, name, fault))
+                found.append((name, fault))
+        for name, fault in blamed.get(table, ()):
+            known = replace(known, own=(*known.own, *fault.damage))
+            found.append((name, fault))
+        raised[table] = [Raised(verdict, name, fault) for name, fault in found if table.rule(name).enabled]
         damage[table] = known.everything
-    return raised
+    return raised, damage
 
 
 def cause_of(raised: Raised, is_asked_for: bool) -> Cause:

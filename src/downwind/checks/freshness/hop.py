@@ -6,15 +6,15 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from statistics import median
 
-from downwind.checks.freshness.expectation import CHANCE, SELDOM, Expectation
+from downwind.checks.freshness.expectation import CHANCE, FEW_ROWS, SELDOM, Expectation
 from downwind.checks.freshness.grain import DAY, WEEK, Grain
 from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.timeline import Timeline, whole
 from downwind.warehouse.probes import HISTORY_DAYS
 
-_FEW = 5  # rows, or periods
+_FEW = FEW_ROWS  # rows, or periods
 _TRICKLE = 0.25  # of upstream's usual rows; a filter or another zone's midnight may leave none of so few
-_NIGHTLY_RUN = timedelta(hours=6)
+_NIGHTLY_RUN = timedelta(hours=6)  # from midnight to the morning by which it has run
 _DAY = timedelta(days=1)
 
 
@@ -57,7 +57,8 @@ class HopLag:
     def as_share(self) -> Expectation:
         """As in a copy or a subset: its rows follow the number of upstream's."""
         recent = self.grain.period(self.own.judged_from)
-        return Expectation(self.seen, self.offered, whole(self._shared), recent, daily=self.grain <= DAY)
+        span = self.own.loaded(self._shared) if self.grain < DAY else whole(self._shared)
+        return Expectation(self.seen, self.offered, span, recent, daily=self.grain <= DAY)
 
     @cached_property
     def as_level(self) -> Expectation:
@@ -78,12 +79,17 @@ class HopLag:
             return self.as_share
         return min(self.as_level, self.as_share, key=lambda expectation: expectation.dispersion)
 
-    def excuse(self, threshold: timedelta) -> str | None:
+    def lacks_only_open_period(self, threshold: timedelta) -> bool:
+        """Whether it is a weekly or coarser rollup that has all the periods which are over."""
+        own = self.own
+        return self.grain >= WEEK and own.now - self.grain.start(own.newest, 2) <= threshold and not self._cut_short
+
+    def excuse(self, threshold: timedelta, takes_open_periods: bool) -> str | None:
         """Why a lag over the threshold is no stall, if it is none."""
         own, usual = self.own, self.expectation
-        if self.grain >= WEEK and own.now - self.grain.start(own.newest, 2) <= threshold and not self._cut_short:
+        if self.lacks_only_open_period(threshold) and not takes_open_periods:
             return f"It goes by the {self.grain.name}, and the newest {self.grain.name} may not be closed yet."
-        nightly = _NIGHTLY_RUN if own.grain == DAY and threshold >= _DAY else timedelta()
+        nightly = _NIGHTLY_RUN if own.grain >= DAY and threshold >= _DAY else timedelta()
         if own.now - self._waiting_since <= threshold + nightly:
             return "The rows that it lacks have only just arrived upstream."
         since = days_after(own.newest.date(), self.upstream.newest.date())

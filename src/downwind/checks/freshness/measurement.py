@@ -1,10 +1,11 @@
 """All that the warehouses say about a table and what feeds it. Nothing here judges, and nothing alters it later."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -19,11 +20,12 @@ from downwind.checks.freshness.timeline import Timeline
 from downwind.errors import WarehouseError
 from downwind.pipeline import Run
 from downwind.report import Gap
-from downwind.support import dotted_names, urns
 from downwind.support.durations import parse_duration
 from downwind.support.graphs import levels
 from downwind.support.progress import progress
-from downwind.warehouse.history import TableTotals
+from downwind.warehouse.history import ColumnSummary, TableTotals
+from downwind.warehouse.keys import KeyPart, Matches
+from downwind.warehouse.summaries import SummedColumn
 
 Segments = Mapping[object, Mapping[date, int]]
 
@@ -50,11 +52,36 @@ class Intake(NamedTuple):
     totals: TableTotals | None = None
 
 
+class Key(NamedTuple):
+    """Columns that should be unique, and how many of the `rows` repeat one. `days` has those of a feed, by day.
+
+    `grounds` say why it must be unique; with none, only its name and its history suggest it.
+    """
+
+    columns: tuple[str, ...]
+    grounds: str | None
+    surplus: int
+    rows: int
+    days: Mapping[date, int] | None = None
+
+
+class Lookup(NamedTuple):
+    """A join in a table's SQL, by the days of its left side. With `takes_all`, each row that is found adds one."""
+
+    left: "TableMeasurement"
+    left_key: tuple[KeyPart, ...]
+    right: "TableMeasurement"
+    right_key: tuple[KeyPart, ...]
+    takes_all: bool
+    days: Mapping[date, Matches]
+
+
 @dataclass(frozen=True, eq=False)
 class TableMeasurement:
     """`rivals` are all its believable time columns, `timeline` being the chosen one. `advances` is false for a
     dimension. `is_source` says that nothing upstream has times to compare with, and `blind` that some of what feeds
-    it could not be read. `intakes` are all the branches of its SQL, or none.
+    it could not be read. `intakes` are all the branches of its SQL, or none. `named` sums up the columns in which
+    readers name values.
     """
 
     table: WatchedTable
@@ -74,6 +101,9 @@ class TableMeasurement:
     intakes: tuple[Intake, ...] = ()
     totals: TableTotals | None = None
     segments: Mapping[str, Segments] = field(default_factory=dict)
+    keys: tuple[Key, ...] = ()
+    joins: tuple[Lookup, ...] = ()
+    named: Mapping[str, ColumnSummary] = field(default_factory=dict)
 
     @property
     def unread(self) -> bool:
@@ -82,7 +112,27 @@ class TableMeasurement:
     @property
     def watched(self) -> list[str]:
         """The columns on the way to a model."""
-        return [name for name, _ in self.survey.summed if self.table.is_needed(name)]
+        return [column.name for column in self.survey.summed if self.table.is_needed(column.name)]
+
+    @cached_property
+    def is_updated(self) -> bool:
+        """Whether its rows are altered after they arrive, as a column such as `updated_at` shows."""
+        return self.survey.has_change_stamp or any(parent.is_updated for parent in self.parents if not self.is_source)
+
+    def summed(self, column: str) -> SummedColumn | None:
+        return next((each for each in self.survey.summed if each.name.lower() == column.lower()), None)
+
+    def parent(self, name: str) -> "TableMeasurement | None":
+        """The one that its SQL means by a dotted name."""
+        table = self.table.parent(name)
+        return next((parent for parent in self.parents if parent.table is table), None)
+
+    def original(self, column: str) -> tuple["TableMeasurement", str] | None:
+        """The upstream column that one of its own copies, as that table spells it."""
+        origin = self.table.stated.assumed.origin(column)
+        parent = self.parent(origin.table) if origin else None
+        name = parent.survey.column(origin.column) if origin and parent else None
+        return (parent, name) if parent and name else None
 
     @property
     def is_daily_feed(self) -> bool:
@@ -107,9 +157,17 @@ def pooled(run: Run) -> Iterator[ThreadPoolExecutor]:
 
 
 def measure_tables(
-    tables: Sequence[WatchedTable], surveyor: Surveyor, run: Run, threshold: timedelta, replaying: bool
+    tables: Sequence[WatchedTable],
+    surveyor: Surveyor,
+    run: Run,
+    threshold: timedelta,
+    replaying: bool,
+    further: Callable[[TableMeasurement], TableMeasurement],
 ) -> list[TableMeasurement]:
-    """Each table is surveyed by itself, and then, from upstream down, set beside those that feed it."""
+    """Each table is surveyed by itself, and then, from upstream down, set beside those that feed it.
+
+    `further` adds to each measurement before those of its readers are taken.
+    """
     surveys: dict[WatchedTable, Survey] = {}
     with pooled(run) as pool, progress("Probing tables", len(tables)) as advance:
         for table, survey in zip(tables, pool.map(surveyor.survey, tables), strict=True):
@@ -126,7 +184,7 @@ def measure_tables(
         if survey.gap or survey.empty:
             return it
         it = _timed(it, replaying, has_feeds)
-        return it if it.gap else _with_segments(_with_intakes(it, run))
+        return it if it.gap else further(_with_segments(_with_intakes(it, run)))
 
     with pooled(run) as pool:
         for level in levels({table: table.children for table in tables}):
@@ -258,15 +316,11 @@ def _with_intakes(it: TableMeasurement, run: Run) -> TableMeasurement:
 
 
 def _source_of(branch: Branch, it: TableMeasurement) -> TableMeasurement | None:
-    named = [
-        parent
-        for parent in it.parents
-        if any(dotted_names.agree(branch.table, urns.name_of(urn), depth=2) for urn in parent.table.asset.urns)
-    ]
-    if len(named) != 1 or named[0].survey.empty:
+    source = it.parent(branch.table)
+    if source is None or source.survey.empty:
         return None
-    here, there = it.survey.relation, named[0].survey.relation
-    return named[0] if here and there and here.warehouse.dialect == there.warehouse.dialect else None
+    here, there = it.survey.relation, source.survey.relation
+    return source if here and there and here.warehouse.dialect == there.warehouse.dialect else None
 
 
 def _totals(intake: Intake) -> TableTotals:
@@ -311,7 +365,7 @@ def _timed_like(own: Timeline, intake: Intake, feeds: Sequence[Feed]) -> Intake:
     if value and not branch.loses and not _keeps_the_day(value, own):
         probe = probe.through(value, own.candidate.probe.spelling)
     if branch.conditions:
-        probe = replace(probe, relation=probe.relation.where(*branch.conditions))
+        probe = probe.where(*branch.conditions)
     if probe is base.candidate.probe:
         return intake._replace(timeline=base)
     history = probe.history()

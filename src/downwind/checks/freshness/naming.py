@@ -29,12 +29,16 @@ _ROLES = {
     ColumnRole.CHANGE: _words("update updated modified modification modstamp changed edited"),
 }
 _TIME = _words("at on date datetime time timestamp ts dt day hour week month quarter epoch created occurred")
+_ID = _words("id key code uuid guid sk pk number no")
 _KEY = _words("id key code number no num sk pk fk year quarter month week weekday day dow hour version rank is")
 _PERSONAL = _words(
     "email mail phone telephone msisdn address addr street ip ssn passport iban password secret token username surname"
     " firstname lastname fullname dob birthday birthdate"
 )
-_PEOPLE = _words("first last middle full given family user customer client patient employee contact person driver")
+_PEOPLE = _words(
+    "first last middle full given family user customer client patient employee contact person driver household member"
+    " account"
+)
 # These make the column one about the thing, as in `email_status`.
 _KINDS = _words("type kind status state category provider country region city verified count")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -59,8 +63,19 @@ def sounds_like_time(name: str) -> bool:
 
 def sounds_personal(name: str) -> bool:
     words = words_of(name)
-    is_a_name = words[-1:] == ["name"] and not _PEOPLE.isdisjoint(words[-2:])
+    is_a_name = (words[-1:] == ["name"] or sounds_like_id(name)) and not _PEOPLE.isdisjoint(words[-2:])
     return is_a_name or (not _PERSONAL.isdisjoint(words) and _KINDS.isdisjoint(words[-1:]))
+
+
+def sounds_like_id(name: str) -> bool:
+    return not _ID.isdisjoint(words_of(name)[-1:])
+
+
+def is_id_of(column: str, table: str) -> bool:
+    """As `id` and `line_id` are of `till_lines`, and `till_id` is not."""
+    *thing, last = words_of(column) or [""]
+    noun = "".join(words_of(table)[-1:])
+    return last in _ID and (not thing or noun in (thing[-1], f"{thing[-1]}s", f"{thing[-1]}es", f"{thing[-1][:-1]}ies"))
 
 
 def sounds_like_key(name: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from downwind.checks.freshness.readers import add_named_values
 from downwind.checks.freshness.tables import Origins, WatchedTable, composed
 from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Link
@@ -44,6 +45,7 @@ def scope_of(graph: Graph, names: Sequence[str]) -> WatchedTables:
         table.needed = None if ANY_COLUMN in needed[table.asset] else needed[table.asset]
         for parent in table.parents:
             parent.children.append(table)
+    add_named_values(ordered)
 
     hint = "Raise max_hops under [lineage]."
     gaps += [Gap(asset.name, "The walk upstream stopped here, with more to see.", hint) for asset in cut_short]

@@ -7,9 +7,11 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from downwind.checks.freshness import dbt_sources
-from downwind.checks.freshness.naming import ColumnRole, sounds_like_key, sounds_like_time, words_of
+from downwind.checks.freshness.expectation import SELDOM
+from downwind.checks.freshness.naming import ColumnRole, sounds_like_id, sounds_like_key, sounds_like_time, words_of
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.time_column import Sample, candidates, says_time
 from downwind.checks.freshness.timeline import Candidate, Timeline, measures_among
@@ -17,14 +19,24 @@ from downwind.checks.warehouse_table import locate
 from downwind.errors import WarehouseError
 from downwind.report import Gap
 from downwind.warehouse import Warehouses
-from downwind.warehouse.history import DailyHistory
-from downwind.warehouse.probes import AmbiguousDatesError, ProbedTable, SummedColumn
+from downwind.warehouse.history import DailyHistory, Match
+from downwind.warehouse.probes import AmbiguousDatesError, ProbedTable
+from downwind.warehouse.summaries import SummedColumn
 
 _RIVALS = 3  # columns of one role that are probed, though the first would do
-_MOST_PROBES = 6
-_MOST_COLUMNS = 300  # each takes four places in a SELECT, and PostgreSQL has 1,664
-_FEW_VALUES = 30  # in a sample
+_MOST_PROBES = 6  # the rivals of two roles
+_MOST_COLUMNS = 300  # each takes five places in a SELECT, and PostgreSQL has 1,664
+_MOST_NAMED = 75  # values, at two each of the places that are left
+_NEARLY_ALL = 0.9  # of a sample, so that a key is known for one though some rows are doubled
+_FEW_VALUES = 30  # in a sample of 100, which then has seen most of them
 _NUMERIC = re.compile("int|float|numeric|bignumeric|decimal|double", re.IGNORECASE)
+
+# What loaders write for a missing value.
+_STAND_IN_NUMBERS = (-1, -9, -99, -999, -9999, -99999, 9999, 99999, 999999, 9999999, 99999999, 999999999)
+_STAND_IN_TEXTS = (
+    *(spell(word) for word in ("unknown", "null", "none", "undefined") for spell in (str, str.upper, str.title)),
+    *("n/a", "N/A", "NaN", "nan", "-1", "-", "?", " "),
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,7 @@ class Survey:
 
     `summed` are the columns on the way to a model, and `segmenting` those with few values. `loads` is a load stamp,
     and `loaded_at` the time that dbt would report. `doubts` are the parts of the survey that could not be done.
+    `ids` are the columns that could be its key.
     """
 
     relation: ProbedTable | None = None
@@ -40,11 +53,17 @@ class Survey:
     columns: tuple[str, ...] = ()
     summed: tuple[SummedColumn, ...] = ()
     segmenting: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    has_change_stamp: bool = False
     loads: Timeline | None = None
     loaded_at: datetime | None = None
     empty: bool = False
     gap: Gap | None = None
     doubts: tuple[Gap, ...] = ()
+
+    def column(self, name: str) -> str | None:
+        """As the table spells it."""
+        return next((column for column in self.columns if column.lower() == name.lower()), None)
 
 
 class Surveyor:
@@ -103,6 +122,8 @@ class Surveyor:
             tuple(sample),
             found[0].probe.columns if found else tuple(summed),
             tuple(name for name in _segmenting(sample) if name not in times),
+            tuple(name for name in sample if name not in times and _could_be_key(name, sample[name])),
+            has_change_stamp=any(candidate.role == ColumnRole.CHANGE for candidate in found),
             loads=_loads(found, timelines),
             loaded_at=loaded_at,
             doubts=tuple(doubts),
@@ -146,7 +167,30 @@ def _summed(table: WatchedTable, sample: Sample) -> list[SummedColumn]:
     branches = table.stated.branches
     may_roll_up = table.parents and (not branches or any(branch.loses for branch in branches))
     amounts = measures_among(every) if may_roll_up else []
-    return [column for column in every if table.is_needed(column.name) or column.name in amounts]
+    named = list(dict.fromkeys((each.column, each.match) for each in table.named))[:_MOST_NAMED]
+    return [
+        _counting(column, sample[column.name], [match for name, match in named if name == column.name.lower()])
+        for column in every
+        if table.is_needed(column.name) or column.name in amounts
+    ]
+
+
+def _counting(column: SummedColumn, values: Sequence[Any], named: list[Match]) -> SummedColumn:
+    """With its stand-ins for a missing value, and then the values of its own kind that readers name."""
+    texts = [match for match in named if isinstance(match.values[0], str)]
+    if column.kind == "text":
+        counted = [Match(_STAND_IN_TEXTS), *texts, *(match.loose for match in texts)]
+    elif column.kind == "number":
+        zero = (0,) if values.count(0) < SELDOM * len(values) else ()
+        counted = [Match(zero + _STAND_IN_NUMBERS), *(match for match in named if match not in texts)]
+    else:
+        return column
+    return column._replace(counted=tuple(dict.fromkeys(counted)))
+
+
+def _could_be_key(name: str, values: Sequence[Any]) -> bool:
+    is_simple = {type(value) for value in values} <= {int, str, Decimal, UUID}
+    return sounds_like_id(name) and is_simple and len(set(values)) >= min(_NEARLY_ALL * len(values), len(values) - 1)
 
 
 def _summed_as(name: str, values: Sequence[Any]) -> SummedColumn:
@@ -156,7 +200,7 @@ def _summed_as(name: str, values: Sequence[Any]) -> SummedColumn:
     if kinds and kinds <= {int, float, Decimal}:
         if words_of(name)[-1:] == ["id"] and len(set(values)) == len(values):  # a row's own number has no useful range
             return SummedColumn(name, "other")
-        return SummedColumn(name, "number")
+        return SummedColumn(name, "number", is_float=kinds != {int})
     # Some drivers hand over JSON and XML as text, and their databases will not sort it.
     is_text = kinds == {str} and not any(value.startswith(("{", "[", "<", "(")) for value in values if value)
     return SummedColumn(name, "text" if is_text else "other")
@@ -181,7 +225,7 @@ def _loads(found: list[Candidate], timelines: Sequence[Timeline]) -> Timeline | 
     if probed := next((timeline for timeline in timelines if timeline.candidate is stamp), None):
         return probed
     try:
-        history = replace(stamp.probe, columns=()).history()
+        history = stamp.probe.plain.history()
     except AmbiguousDatesError:
         return None
     return Timeline(stamp, history) if history.buckets else None

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cache, cached_property
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict
@@ -16,12 +17,13 @@ from downwind.checks.warehouse_table import full_name
 from downwind.config.settings import FreshnessSettings, RuleName, RuleSettings, TableSettings
 from downwind.errors import ConfigError
 from downwind.lineage import Asset
-from downwind.support import urns
+from downwind.support import dotted_names, urns
 from downwind.support.durations import parse_duration
 from downwind.support.extras import needs_extra
-from downwind.support.nested import objects, pluck
+from downwind.support.nested import objects, pluck, texts
 from downwind.support.patterns import fits
 from downwind.support.times import read_time
+from downwind.warehouse.history import Match
 
 #: For each column of a table, the columns of one upstream table that it is made from. All in lower case.
 Origins = dict[str, set[str]]
@@ -42,6 +44,17 @@ class DbtFreshness:
         return self.warn_after or self.error_after
 
 
+class Named(NamedTuple):
+    """A value of a column, in lower case, that a reader compares with. Its `outputs` on the way to a model depend on
+    the answer; with none, only its rows do.
+    """
+
+    column: str
+    match: Match
+    reader: "WatchedTable"
+    outputs: frozenset[str]
+
+
 @dataclass(eq=False)
 class WatchedTable:
     """`needed` are its columns on the way to a model, in lower case; None if any may be."""
@@ -50,6 +63,7 @@ class WatchedTable:
     needed: set[str] | None = None
     parents: dict["WatchedTable", Origins] = field(default_factory=dict, repr=False)
     children: list["WatchedTable"] = field(default_factory=list, repr=False)
+    named: list[Named] = field(default_factory=list, repr=False)
     settings: TableSettings = field(default_factory=TableSettings)
     dbt: DbtFreshness = field(default_factory=DbtFreshness)
     updated: datetime | None = None
@@ -65,7 +79,26 @@ class WatchedTable:
 
     @cached_property
     def stated(self) -> StatedRows:
-        return stated_rows(self.asset)
+        return stated_rows(self.asset, lambda name: parent.asset.columns if (parent := self.parent(name)) else ())
+
+    def parent(self, name: str) -> "WatchedTable | None":
+        """The one that its SQL means by a dotted name."""
+        named = [
+            parent
+            for parent in self.parents
+            if any(dotted_names.agree(name, urns.name_of(urn), depth=2) for urn in parent.asset.urns)
+        ]
+        return named[0] if len(named) == 1 else None
+
+    @property
+    def declared_key(self) -> list[str]:
+        """The primary key in the catalog, which for a dbt node is what it tests or constrains to be unique."""
+        listed = (texts(schema, "primaryKeys") or _key_fields(schema) for schema in self.asset.values("schemaMetadata"))
+        return [urns.simple_path(path) for path in next(filter(None, listed), ())]
+
+    @property
+    def materialization(self) -> str | None:
+        return self.asset.custom_properties.get("materialization")
 
     @property
     def zone(self) -> tzinfo:
@@ -100,6 +133,10 @@ class WatchedTable:
         """Those that column lineage ties to a table before or after it."""
         made = {column for origins in self.parents.values() for column in origins}
         return made.union(*(read for child in self.children for read in child.parents[self].values()))
+
+
+def _key_fields(schema: Mapping[str, object]) -> list[str]:
+    return [path for each in objects(schema, "fields") if each.get("isPartOfKey") for path in texts(each, "fieldPath")]
 
 
 def composed(near: Origins, far: Origins) -> Origins:

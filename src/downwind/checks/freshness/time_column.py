@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from downwind.checks.freshness.timeline import Candidate, Timeline
 from downwind.errors import WarehouseError
 from downwind.support.times import read_time
 from downwind.support.words import did_you_mean, listing
-from downwind.warehouse.probes import SAMPLE_ROWS, Probe, ProbedTable, SummedColumn
+from downwind.warehouse.probes import SAMPLE_ROWS, Probe, ProbedTable
+from downwind.warehouse.summaries import SummedColumn
 from downwind.warehouse.time_formats import DateKey, Epoch, Spelling, TextFormat, Typed, spelling_of
 
 Sample = Mapping[str, Sequence[Any]]
@@ -45,9 +47,17 @@ def candidates(
 
     value, traced = _value_column(table, sample), table.traced_columns
     others = tuple(column for column in summed if column.name not in spellings)
+    stamps = [name for name in spellings if name == declared or role_of(name) == ColumnRole.LOAD]
+
+    def probe(name: str) -> Probe:
+        plain = Probe(relation, name, spellings[name], now, table.zone, table.settings.date_order, value, others)
+        stamp = next((stamp for stamp in stamps if stamp != name and not table.parents), None)
+        # A table that is rebuilt whole has the hours of its source.
+        return replace(plain, stamp=stamp, reads_hours=not table.parents or table.materialization == "incremental")
+
     found = [
         Candidate(
-            Probe(relation, name, spelling, now, table.zone, table.settings.date_order, value, others),
+            probe(name),
             role=role_of(name),
             filled=sum(value is not None for value in sample[name]) / len(sample[name]),
             window=table.window,
@@ -55,7 +65,7 @@ def candidates(
             declared=name == declared,
             traced=name.lower() in traced,
         )
-        for name, spelling in spellings.items()
+        for name in spellings
         if name == configured or not _spans_generations(values[name])
     ]
     return sorted(found, key=_likelihood)

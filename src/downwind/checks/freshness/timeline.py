@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,7 +11,8 @@ from downwind.checks.freshness.expectation import CHANCE, FEWEST_PERIODS, Expect
 from downwind.checks.freshness.grain import DAY, MONTH, WEEK, Grain, grain_of
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_key
 from downwind.warehouse.history import Bucket, DailyHistory, by_day
-from downwind.warehouse.probes import HISTORY_DAYS, Probe, SummedColumn
+from downwind.warehouse.probes import HISTORY_DAYS, Probe
+from downwind.warehouse.summaries import SummedColumn
 
 _FEW_ROWS = 4
 _MOST_MEASURES = 6
@@ -116,8 +117,49 @@ class Timeline:
         rows, daily = self.rows_by_period(self.grain, self), self.grain <= DAY
         periods = range(min(rows), max(*rows, self.grain.period(self.today)) + 1)
         exposure = {period: 1 for period in periods if not (daily and date.fromordinal(period) in days_off)}
-        span = whole([period for period in exposure if period <= max(rows)])
+        span = self.complete([period for period in exposure if period <= max(rows)])
         return Expectation(rows, exposure, span, self.grain.period(self.judged_from), daily)
+
+    def complete(self, periods: Sequence[int]) -> Sequence[int]:
+        """Those of its own grain that have all their rows. The first is usually cut short."""
+        return [period for period in periods[1:] if period <= self.last_complete] or periods
+
+    def loaded(self, days: Sequence[int]) -> Sequence[int]:
+        """Those to compare with upstream's. A day that upstream is still filling must agree as far as it goes."""
+        is_whole = self.grain < DAY and len(days) > 2 and days[-1] <= self.last_complete
+        return days[1:] if is_whole else whole(days)
+
+    @cached_property
+    def last_complete(self) -> int:
+        """The newest period that is over, has been loaded to its end, and expects no late rows."""
+        newest = self.grain.period(self.newest.date())
+        settled = self.grain.period((self.now - (self.lateness or timedelta())).date()) - 1
+        if self.grain > DAY:
+            has_ended = self.now - self.grain.start(self.newest, 1) > timedelta(days=1)  # for the nightly load
+        elif self.grain == DAY:  # a date does not show how much of its day is there, but a load stamp does
+            has_ended = self.lateness is not None
+        else:
+            *earlier, closing = self.closings.values()
+            has_ended = closing >= min(earlier[-FEWEST_PERIODS:], default=timedelta.max) - _ONE_LOAD
+        return min(newest if has_ended else newest - 1, settled)
+
+    @cached_property
+    def closings(self) -> dict[date, timedelta]:
+        """The time of each day's last row, in order."""
+        days = sorted(self.history.days.items())
+        return {day: bucket.last - datetime.combine(day, time(), self.history.zone) for day, bucket in days}
+
+    @cached_property
+    def lateness(self) -> timedelta | None:
+        """How long after its end a day usually gets its last row, if a load stamp tells."""
+        ends = {day: datetime.combine(day + timedelta(days=1), time(), self.history.zone) for day in self.history.days}
+        delays = [bucket.loaded - ends[day] for day, bucket in self.history.days.items() if bucket.loaded]
+        if self.grain > DAY or len(delays) < 2 * FEWEST_PERIODS:
+            return None
+        delays.sort()
+        low, usual, high = (delays[len(delays) * quarter // 4] for quarter in (1, 2, 3))
+        # Where old days were loaded again, their stamps tell their age and no habit.
+        return max(usual, timedelta()) if high - low < timedelta(len(delays) / 4) else None
 
     @property
     def silent_periods(self) -> range:
@@ -196,7 +238,7 @@ class Timeline:
 
 def measures_among(columns: Sequence[SummedColumn]) -> list[str]:
     """The first few that hold amounts."""
-    return [name for name, kind in columns if kind == "number" and not sounds_like_key(name)][:_MOST_MEASURES]
+    return [each.name for each in columns if each.kind == "number" and not sounds_like_key(each.name)][:_MOST_MEASURES]
 
 
 def whole(periods: Sequence[int]) -> Sequence[int]:

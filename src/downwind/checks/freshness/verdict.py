@@ -8,7 +8,7 @@ from statistics import median
 from typing import NamedTuple, get_args
 
 from downwind.checks.freshness.dbt_sources import is_computed
-from downwind.checks.freshness.expectation import FEWEST_PERIODS
+from downwind.checks.freshness.expectation import FEWEST_PERIODS, LONG_HOLIDAY
 from downwind.checks.freshness.grain import DAY, WEEK
 from downwind.checks.freshness.hop import HopLag, days_after
 from downwind.checks.freshness.measurement import Feed, TableMeasurement
@@ -23,9 +23,8 @@ from downwind.support.durations import parse_duration
 from downwind.support.words import count
 
 _DAY = timedelta(days=1)
-_FILLED = 0.9
-_FEWEST_BATCHES = 3
-LONG_HOLIDAY = 3  # working days
+_FILLED = 0.9  # of rows; a time that more of them lack is not that of their event
+_FEWEST_BATCHES = 3  # which give two intervals to compare
 
 
 class Limit(NamedTuple):
@@ -118,7 +117,7 @@ class Judge:
             """A table's own threshold is taken at its word; the general one yields to the table's habits."""
             if hop.lag <= threshold or it.table.settings.threshold:
                 return hop.lag > threshold
-            if excuse := hop.excuse(threshold) or _between_batches(it):
+            if excuse := hop.excuse(threshold, it.table.stated.takes_open_periods) or _between_batches(it):
                 notes.append(excuse)
             return not excuse
 
@@ -218,8 +217,9 @@ class Judge:
             return replace(verdict, state="unchecked", gap=Gap(it.table.name, reason, hint))
         usual = timeline.expectation(it.table.holidays)
         missed = [each for each in timeline.silent_periods if usual.rows(each)]
-        # The last period's rows may come with the next night's load.
-        limit = Limit(it.threshold + timedelta(hours=period.hours), f"it usually gains some every {period.name}")
+        # The last period's rows may come with the next night's load, or as late as they usually do.
+        wait = timedelta(days=timeline.lateness.days if timeline.lateness else 0, hours=period.hours)
+        limit = Limit(it.threshold + wait, f"it usually gains some every {period.name}")
         reading = _reading(it, timeline, limit, usual.rest_days)
         if period > DAY:
             reading = reading._replace(late=self.now - period.start(timeline.newest, 3) > it.threshold)

@@ -1,9 +1,10 @@
 """What can be wrong with a table. A rule looks at one table's verdict and yields its faults."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from downwind.checks.freshness.rules import columns, hops, sources, stalls
-from downwind.checks.freshness.rules.faults import Known, TableFault
+from downwind.checks.freshness.rules import columns, hops, hours, joins, keys, segments, sources, stalls, values
+from downwind.checks.freshness.rules.faults import Blame, Damage, Known, TableFault
+from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.config.settings import RuleName
 
@@ -13,15 +14,25 @@ RULES: dict[RuleName, Callable[[TableVerdict, Known], Iterator[TableFault]]] = {
     "stale-table": stalls.stale_table,
     "empty-load": hops.empty_load,
     "row-count": hops.row_count,
+    "repeated-key": keys.repeated_key,
     "missing-days": sources.missing_days,
-    "missing-segment": sources.missing_segment,
+    "time-shift": hours.time_shift,
+    "missing-segment": segments.missing_segment,
     "unusual-volume": sources.unusual_volume,
     "dead-column": columns.dead_column,
     "scale-jump": columns.scale_jump,
 }
 
+# These hold tables to the SQL of their readers. They are told all that the others found, and blame a table upstream.
+READER_RULES: dict[
+    RuleName, Callable[[Sequence[TableVerdict], Mapping[WatchedTable, Collection[Damage]]], Iterator[Blame]]
+] = {
+    "broken-join": joins.broken_join,
+    "vanished-value": values.vanished_value,
+}
+
 INCIDENT_TYPES: dict[RuleName, str] = {
     **dict.fromkeys(("empty-table", "stale-table", "empty-load", "missing-days"), "FRESHNESS"),
-    **dict.fromkeys(("row-count", "missing-segment", "unusual-volume"), "VOLUME"),
-    **dict.fromkeys(("dead-column", "scale-jump"), "FIELD"),
+    **dict.fromkeys(("repeated-key", "row-count", "missing-segment", "unusual-volume"), "VOLUME"),
+    **dict.fromkeys(("dead-column", "scale-jump", "time-shift", "broken-join", "vanished-value"), "FIELD"),
 }

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from downwind.checks.freshness.expectation import Expectation
+from downwind.checks.freshness.expectation import FEWEST_PERIODS, Expectation
+from downwind.checks.freshness.measurement import TableMeasurement
+from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.timeline import Timeline
 
 WEATHER = "A storm or a holiday could explain it."
+PASSED = "It has passed, and the feed has been healthy since."
+SETTLING = timedelta(days=2)  # a row may come, or be filled in, up to a night after its day is over
 
 _DAY = timedelta(days=1)
 _WEEK = timedelta(days=7)
@@ -45,6 +49,7 @@ class TableFault:
     ongoing: bool = False
     columns: tuple[str, ...] = ()
     segment: str | None = None  # the column by which it was found
+    adds_rows: bool = False
     caveat: str | None = None
     series: Series | None = None
     query: str | None = None
@@ -53,9 +58,9 @@ class TableFault:
     @property
     def damage(self) -> Iterator["Damage"]:
         columns = frozenset(map(str.lower, self.columns))
-        yield from (Damage(day, day, columns) for day in self.days)
+        yield from (Damage(day, day, columns, self.adds_rows) for day in self.days)
         if self.ongoing or not self.days:
-            yield Damage(self.days[-1] if self.days else date.min, date.max, columns)
+            yield Damage(self.days[-1] if self.days else date.min, date.max, columns, self.adds_rows)
 
 
 class Damage(NamedTuple):
@@ -64,6 +69,7 @@ class Damage(NamedTuple):
     first: date
     last: date
     columns: frozenset[str] = frozenset()
+    adds_rows: bool = False
 
     def is_near(self, day: date) -> bool:
         """Another zone's midnight, or a join to the day before, moves damage by a day."""
@@ -101,7 +107,7 @@ class Known:
         for parent, origins in self.table.parents.items():
             for damage in self.upstream[parent]:
                 if not damage.columns or not origins or self._decides_rows(damage):
-                    found.add(Damage(damage.first, damage.last))
+                    found.add(damage._replace(columns=frozenset()))
                 else:
                     made = {column for column, inputs in origins.items() if inputs & damage.columns}
                     found.add(damage._replace(columns=damage.columns | made))
@@ -111,11 +117,27 @@ class Known:
         return not damage.columns.isdisjoint(self.table.stated.keys)
 
 
+class Blame(NamedTuple):
+    """A fault that shows in a reader's SQL, and the table upstream at which it begins."""
+
+    table: WatchedTable
+    fault: TableFault
+
+
 def inputs_of(table: WatchedTable, column: str, parent: WatchedTable) -> set[str] | None:
     """The columns of a parent that go into one of the table's; None if any may."""
     origins = table.parents[parent]
     is_traced = any(column.lower() in each for each in table.parents.values())
     return origins.get(column.lower(), set()) if is_traced and origins else None
+
+
+def source_history(it: TableMeasurement) -> Iterator[tuple[Timeline, Expectation]]:
+    """Nothing, unless it is a source with seven periods. Rows that are updated leave the days that they were on."""
+    own = it.timeline
+    if own and it.is_source and it.advances and not own.rewritten and own.candidate.role != ColumnRole.CHANGE:
+        usual = own.expectation(it.table.holidays)
+        if len(usual.seen) >= FEWEST_PERIODS:
+            yield own, usual
 
 
 def is_news(days: Sequence[date], timeline: Timeline) -> bool:

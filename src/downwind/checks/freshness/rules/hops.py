@@ -7,11 +7,12 @@ from datetime import date
 from statistics import median
 from typing import NamedTuple
 
-from downwind.checks.freshness.expectation import Expectation, runs
+from downwind.checks.freshness.expectation import FEW_ROWS, Expectation, runs
 from downwind.checks.freshness.grain import DAY
 from downwind.checks.freshness.hop import HopLag
 from downwind.checks.freshness.measurement import Feed, TableMeasurement
 from downwind.checks.freshness.rules.faults import (
+    SETTLING,
     Known,
     Series,
     Shortfall,
@@ -20,21 +21,19 @@ from downwind.checks.freshness.rules.faults import (
     closer_look,
     rows_a_day,
 )
+from downwind.checks.freshness.rules.segments import MOST_OF, SEGMENTED_COLUMNS, everyday_segments
 from downwind.checks.freshness.rules.stalls import lacking, shortfall, unread_upstream
-from downwind.checks.freshness.timeline import Timeline, whole
+from downwind.checks.freshness.shares import NEGLIGIBLE
+from downwind.checks.freshness.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import percent, shown, when
 from downwind.errors import WarehouseError
 from downwind.support.words import amount, count, listing
 
 # The share by which a count may be off: where rows are copied, where the rate is learned, where days are estimates.
-_COPIED, _LEARNED, _BLURRED = 0.02, 0.25, 0.5
-_DIMENSION = 0.05
-_SLIGHT = 0.1
-_SETTLING_DAYS = 2  # upstream may have gained late rows for these since the table was built
-_FEW_ROWS = 5
-_MOST_OF = 0.7
-_SEGMENTED_COLUMNS = 4
+_COPIED, _LEARNED, _BLURRED = NEGLIGIBLE, 0.25, 0.5
+_DIMENSION = 0.05  # it is counted whole, so the rows that came since it was built count too
+_SLIGHT = 0.1  # a difference that late or removed rows could make
 
 
 def empty_load(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
@@ -170,7 +169,8 @@ def _as_stated(it: TableMeasurement, own: Timeline) -> _Comparison | None:
     if not _keeps_rows(it) or any(_is_blurred(own, timeline) for timeline in taken):
         return None
     seen, offered = own.rows_by_period(DAY, own), sum((each.rows_by_period(DAY, own) for each in taken), Counter())
-    span = whole([period for period in sorted(offered) if min(seen) <= period <= max(seen)])
+    shared = [period for period in sorted(offered) if min(seen) <= period <= max(seen)]
+    span = own.loaded(shared)
     learned = Expectation(seen, offered, span, own.judged_from.toordinal())
     tolerance = _tolerance(it, _COPIED)
     # The job's session may have another time zone than ours, which moves rows between days and loses none.
@@ -178,7 +178,7 @@ def _as_stated(it: TableMeasurement, own: Timeline) -> _Comparison | None:
     if not learned.is_copy and abs(in_all - 1) <= tolerance:
         return None
     usual = replace(learned, stated=1, recent=min(seen))
-    far = [period for period in usual.outliers(tolerance) if period < max(seen)]
+    far = [period for period in usual.outliers(tolerance) if period < max(seen) or period <= own.last_complete]
     if any(intake.branch.adds for intake in it.intakes) and not learned.is_copy:
         return None if in_all > 1 else _stated(it, usual, [p for p in far if seen[p] < offered[p]], own)
     return _stated(it, usual, far, own)
@@ -193,15 +193,15 @@ def _stated(it: TableMeasurement, usual: Expectation, far: list[int], own: Timel
 def _settled(usual: Expectation, far: list[int], own: Timeline) -> list[int]:
     """None, if late rows upstream could account for them all: they are recent, or are a row or two."""
     off = {period: usual.seen[period] / usual.rows(period) for period in far}
-    is_settling = all(p >= own.newest.toordinal() - _SETTLING_DAYS and _BLURRED < off[p] < 1 for p in far)
-    is_trifle = sum(abs(usual.seen[period] - usual.rows(period)) for period in far) < _FEW_ROWS
+    is_settling = all(p >= own.newest.toordinal() - SETTLING.days and _BLURRED < off[p] < 1 for p in far)
+    is_trifle = sum(abs(usual.seen[period] - usual.rows(period)) for period in far) < FEW_ROWS
     return [] if is_settling or is_trifle else far
 
 
 def _slightly_short(usual: Expectation) -> list[int]:
     judged = range(usual.recent, max(usual.seen))
     short = [p for p in usual.span if p in judged and 0 < usual.seen.get(p, 0) < usual.rows(p)]
-    return short if sum(usual.rows(period) - usual.seen[period] for period in short) >= _FEW_ROWS else []
+    return short if sum(usual.rows(period) - usual.seen[period] for period in short) >= FEW_ROWS else []
 
 
 def _keeps_rows(it: TableMeasurement) -> bool:
@@ -229,7 +229,7 @@ def _branch_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, pe
     for intake in it.intakes if periods and len(it.intakes) > 1 else ():
         assert intake.timeline
         rows = intake.timeline.rows_by_period(DAY, own)
-        if abs(sum(rows[period] for period in periods) - lost) <= (1 - _MOST_OF) * lost:
+        if abs(sum(rows[period] for period in periods) - lost) <= (1 - MOST_OF) * lost:
             fitting.append(intake.source.table.name)
     return _Culprit(f"the rows from {fitting[0]}", periods) if len(fitting) == 1 else None
 
@@ -237,7 +237,7 @@ def _branch_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, pe
 def _segment_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, periods: list[int]) -> _Culprit | None:
     """The values of one column that are gone from these periods, if their usual rows are most of what is missing."""
     whole_days = [p for p in usual.span if p not in periods and usual.seen.get(p)]
-    for column in it.survey.segmenting[:_SEGMENTED_COLUMNS] if periods else ():
+    for column in it.survey.segmenting[:SEGMENTED_COLUMNS] if periods else ():
         try:
             segments = _by_period(own, column)
             upstream = _upstream_segments(it, column)
@@ -249,17 +249,17 @@ def _segment_at_fault(it: TableMeasurement, own: Timeline, usual: Expectation, p
             share = sum(seen.get(p, 0) for p in whole_days) / max(sum(usual.seen[p] for p in whole_days), 1)
             due = {p: upstream.get(value, {}).get(p, 0) if upstream else share * usual.rows(p) for p in periods}
             absent = {period: rows for period, rows in due.items() if rows and period not in seen}
-            if sum(absent.values()) >= max(_FEW_ROWS, _MOST_OF * sum(due.values())):
+            if sum(absent.values()) >= max(FEW_ROWS, MOST_OF * sum(due.values())):
                 gone[value] = absent
         lost = sum(usual.rows(period) - usual.seen[period] for period in periods)
-        if len(gone) <= _FEW_ROWS and sum(sum(absent.values()) for absent in gone.values()) >= _MOST_OF * lost:
+        if 0 < len(gone) <= FEW_ROWS and sum(sum(absent.values()) for absent in gone.values()) >= MOST_OF * lost:
             values = listing(sorted({shown(value, column) for value in gone}), conjunction="or")
             return _Culprit(f"the rows where {column} is {values}", sorted(set().union(*gone.values())), column)
     return None
 
 
 def _by_period(timeline: Timeline, column: str) -> dict[object, dict[int, int]]:
-    segments = timeline.candidate.probe.segments(column)
+    segments = everyday_segments(timeline.candidate.probe.segments(column))
     return {value: {day.toordinal(): rows for day, rows in days.items()} for value, days in segments.items()}
 
 
@@ -287,10 +287,13 @@ def _miscount(
         what = f"has {share:.3g} times the rows that it should get from {sources}"
     grounds = "its SQL" if usual.stated else "its history"
     caveat = None
-    if not culprit and abs(share - 1) < _SLIGHT:
+    # Late rows reach back a day or two, and a copy that has lacked them for longer has skipped them.
+    is_skipped = compared.is_copy and is_short and len(days) > SETTLING.days
+    if not (culprit or is_skipped) and abs(share - 1) < _SLIGHT:
         caveat = "Rows that came late upstream, or were removed there, could explain so small a difference."
     elif not (compared.is_copy or usual.is_steady):
         caveat = "Its share of upstream's rows varies, so this may be real."
+    repeats = [] if is_short else _repeats(verdict.measurement)
     repair = "backfill" if is_short else "remove the repeated rows"
     return TableFault(
         title=f"{name} {what}, {when(days, ongoing)}",
@@ -298,17 +301,25 @@ def _miscount(
         details=[
             f"It has {count(seen, 'row')} for {count(len(days), 'day')}, where {grounds} and the rows of {sources} "
             f"give {amount(round(expected))}.",
+            *repeats,
             *unread_upstream(verdict),
         ],
         # A later bad load is news. One that reaches back past the history has no known start.
         identity=["fewer" if is_short else "more", _start(periods, usual)],
         days=days,
         ongoing=ongoing,
-        caveat=caveat,
+        caveat=None if repeats else caveat,
         series=rows_a_day(usual, usual.span),
         query=closer_look(own, days[0], segment=culprit.column if culprit else None),
+        adds_rows=not is_short,
         missing=Shortfall(round(expected - seen)) if is_short else None,
     )
+
+
+def _repeats(it: TableMeasurement) -> list[str]:
+    """What makes a surplus certain."""
+    keys = (key for key in it.keys if key.surplus and key.grounds)
+    return [f"{listing(key.columns)} is repeated in {count(key.surplus, 'row')}. {key.grounds}" for key in keys]
 
 
 def _start(periods: list[int], usual: Expectation) -> str:
@@ -328,15 +339,18 @@ def _dimension(it: TableMeasurement, known: Known) -> Iterator[TableFault]:
     is_short = seen < expected
     if known.own or (not is_short and any(intake.branch.adds for intake in it.intakes)):
         return
-    if abs(seen - expected) < max(_FEW_ROWS, _tolerance(it, _DIMENSION) * expected):
+    if abs(seen - expected) < max(FEW_ROWS, _tolerance(it, _DIMENSION) * expected):
         return
     name, sources = it.table.name, listing(dict.fromkeys(intake.source.table.name for intake in it.intakes))
     relation = it.survey.relation
-    slight = abs(seen - expected) < 2 * _SLIGHT * expected
+    repeats = [] if is_short else _repeats(it)
+    slight = abs(seen - expected) < 2 * _SLIGHT * expected and not repeats
     yield TableFault(
         title=f"{name} has {count(seen, 'row')}, where its SQL takes {expected:,} from {sources}",
         step=f"Rebuild {name}, and check the job that loads it from {sources}.",
+        details=repeats,
         identity=["fewer" if is_short else "more"],
+        adds_rows=not is_short,
         caveat=f"{sources} may have changed since it was built." if slight else None,
         series=Series("rows", {date.min: expected}, {date.min: seen}),
         query=relation.warehouse.sql(relation.totals_query()),

@@ -73,6 +73,8 @@ def _behind(verdict: TableVerdict, feed: Feed) -> TableFault:
             details.append(f"It stops where {other.source.table.name} stops. If it joins that table, look there first.")
     step = f"Check the job that loads {name} from {source}, then backfill."
     fault = TableFault(title=title, step=step, details=[*details, *unread_upstream(verdict)], missing=missing)
+    if verdict.table.stated.takes_open_periods and hop.lacks_only_open_period(verdict.measurement.threshold):
+        fault = replace(fault, caveat=f"It may be built only once a {hop.grain.name}.")
     return _since_newest(verdict, fault)
 
 

@@ -1,0 +1,109 @@
+"""Measures what the SQL assumes of a table: its keys, its joins, and the values that its readers name."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from downwind.checks.freshness.definition import is_rebuilt_whole
+from downwind.checks.freshness.measurement import Key, Lookup, TableMeasurement
+from downwind.checks.freshness.naming import is_id_of
+from downwind.checks.freshness.readers import is_looked_up
+from downwind.errors import WarehouseError
+from downwind.report import Gap
+from downwind.sql.assumptions import Join, Origin
+from downwind.warehouse.history import ColumnSummary, together
+from downwind.warehouse.keys import KeyPart, matches_by_day, surplus, surplus_by_day
+
+
+def with_assumptions(it: TableMeasurement) -> TableMeasurement:
+    if it.survey.relation is None:
+        return it
+    try:
+        it = replace(it, named=_named(it))
+        if it.table.rule("repeated-key").enabled:
+            it = replace(it, keys=tuple(_measured(it, *key) for key in _keys(it).items()))
+        if it.table.rule("broken-join").enabled:
+            it = replace(it, joins=tuple(filter(None, (_lookup(it, join) for join in it.table.stated.assumed.joins))))
+    except WarehouseError as error:
+        gap = Gap(it.table.name, f"Its keys, joins and named values were not all checked. {error.message}", error.hint)
+        return replace(it, doubts=(*it.doubts, gap))
+    return it
+
+
+def _named(it: TableMeasurement) -> dict[str, ColumnSummary]:
+    """From its scan, or if it has had none, from one count."""
+    assert it.survey.relation
+    columns = list(dict.fromkeys(filter(None, (it.summed(each.column) for each in it.table.named))))
+    if it.timeline and not it.totals:
+        return {name: together([day.columns[name] for day in it.timeline.history.buckets]) for name, *_ in columns}
+    return dict((it.totals or it.survey.relation.totals(columns)).columns) if columns else {}
+
+
+def _keys(it: TableMeasurement) -> dict[tuple[str, ...], str | None]:
+    """Each with its grounds. A table for which none is stated has the likeliest of its ids."""
+    found: dict[tuple[str, ...], str | None] = {}
+    for names, grounds in _stated_keys(it):
+        key = tuple(sorted(filter(None, map(it.survey.column, names))))
+        if names and len(key) == len(names):
+            found.setdefault(key, grounds)
+    ids = sorted(it.survey.ids, key=lambda name: not is_id_of(name, it.table.name))
+    if not found and ids:
+        found[ids[0],] = None
+    return found
+
+
+def _stated_keys(it: TableMeasurement) -> Iterator[tuple[Sequence[str], str | None]]:
+    table, branches = it.table, it.table.stated.branches
+    yield table.declared_key, "It is declared unique."
+    if table.materialization != "view":  # which cannot differ from its SQL
+        # Each run of an incremental model may add the same key again, by design.
+        yield table.stated.assumed.key, "Its SQL makes it unique." if is_rebuilt_whole(table.asset) else None
+    if len(branches) == 1 and not branches[0].adds:
+        originals = {original: name for name in it.survey.columns if (original := it.original(name))}
+        for parent in it.parents:
+            for key in parent.keys:
+                copies = [originals.get((parent, column), "") for column in key.columns]
+                is_exact = all(branches[0].copied(name) for name in copies)
+                # What was counted over some days only does not vouch for a whole table.
+                is_vouched = not key.surplus and (key.days is None or _is_counted_by_day(it, tuple(copies)))
+                if all(copies) and is_exact and is_vouched:
+                    yield copies, f"It is unique in {parent.table.name}, whose rows it copies."
+
+
+def _is_counted_by_day(it: TableMeasurement, key: tuple[str, ...]) -> bool:
+    """A feed is checked over the days that are judged, unless a join may ask for any of its rows."""
+    return it.is_daily_feed and not is_looked_up(it.table, key)
+
+
+def _measured(it: TableMeasurement, key: tuple[str, ...], grounds: str | None) -> Key:
+    assert it.survey.relation
+    if not (it.timeline and _is_counted_by_day(it, key)):
+        return Key(key, grounds, *surplus(it.survey.relation, key))
+    probe = it.timeline.candidate.probe
+    repeated, rows = surplus(probe.since(it.timeline.judged_from), key)
+    return Key(key, grounds, repeated, rows, surplus_by_day(probe, key) if repeated else {})
+
+
+def _lookup(it: TableMeasurement, join: Join) -> Lookup | None:
+    """None unless one side is a feed, by whose days a change can be seen."""
+    ends = [(source, side) for side in (join.left, join.right) if (source := it.parent(side[0].table))]
+    if len(ends) < 2:
+        return None
+    if not join.is_outer:  # the rows of the busier feed are the ones that look
+        ends.sort(key=lambda end: -end[0].timeline.history.rows if end[0].timeline and end[0].is_daily_feed else 0)
+    (left, left_side), (right, right_side) = ends
+    left_key, right_key, other = _parts(left, left_side), _parts(right, right_side), right.survey.relation
+    if not (left.timeline and left.is_daily_feed and left_key and right_key and other):
+        return None
+    probe = left.timeline.candidate.probe
+    if probe.relation.warehouse is not other.warehouse:
+        return None
+    if len(it.intakes) == 1 and it.intakes[0].source is left:
+        probe = probe.where(*it.intakes[0].branch.conditions)
+    days = matches_by_day(probe, left_key, other, right_key)
+    return Lookup(left, left_key, right, right_key, right_side[0].table in join.whole, days)
+
+
+def _parts(source: TableMeasurement, side: Sequence[Origin]) -> tuple[KeyPart, ...]:
+    """Empty if the table lacks one of the columns."""
+    parts = [KeyPart(name, part.respellings) for part in side if (name := source.survey.column(part.column))]
+    return tuple(parts) if len(parts) == len(side) else ()
