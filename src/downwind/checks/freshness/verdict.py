@@ -8,7 +8,7 @@ from statistics import median
 from typing import NamedTuple, get_args
 
 from downwind.checks.freshness.dbt_sources import is_computed
-from downwind.checks.freshness.expectation import FEWEST_PERIODS, LONG_HOLIDAY
+from downwind.checks.freshness.expectation import CHANCE, FEWEST_PERIODS, LONG_HOLIDAY
 from downwind.checks.freshness.grain import DAY, WEEK
 from downwind.checks.freshness.hop import HopLag, days_after
 from downwind.checks.freshness.measurement import Feed, TableMeasurement
@@ -230,6 +230,8 @@ class Judge:
         if usual.rest_days:
             caveat = "A holiday could explain it." if len(missed) < LONG_HOLIDAY else None
             reading = reading._replace(limit=Limit(limit.age, "it usually gains some every working day", caveat))
+        if not usual.is_dependable and usual.chance_of_none(missed) > CHANCE**2:  # until it has lasted twice as long
+            reading = reading._replace(limit=reading.limit._replace(caveat="It has had quiet days before."))
         return self._past(verdict, reading)
 
     def _is_stalled(self, source: TableMeasurement) -> bool:

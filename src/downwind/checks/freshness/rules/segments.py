@@ -143,7 +143,7 @@ def segment_with(it: TableMeasurement, wrong: exp.Expr, days: Sequence[date]) ->
             if rows and rows[value] >= max(2 * FEW_ROWS, (1 + MOST_OF) / 2 * sum(rows.values())):
                 every = probe.segments(column)  # none, if there are many
                 share = sum(every.get(value, {}).get(day, 0) for day in days) / in_all
-                if share < MOST_OF and (not every or everyday_segments(every)):
+                if share < 1 / 2 and (not every or everyday_segments(every)):
                     return f"{column} is {shown(value, column)}"
     except WarehouseError:  # the fault stands without its explanation
         return None
