@@ -1,10 +1,8 @@
 """The queries about keys: which of them repeat, and how many rows each finds in a join. No key leaves the database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import reduce
-from operator import add
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -13,7 +11,7 @@ from downwind.warehouse.history import ColumnSummary
 from downwind.warehouse.probes import Probe, ProbedTable
 from downwind.warehouse.summaries import SummedColumn, quoted, respelled
 
-_TIME, _ROWS, _LENGTH = "downwind_time", "downwind_rows", "downwind_length"
+_TIME, _ROWS = "downwind_time", "downwind_rows"
 
 
 class KeyPart(NamedTuple):
@@ -27,13 +25,13 @@ class KeyPart(NamedTuple):
 class Matches(NamedTuple):
     """A day's `rows` that have a key, those that find a row, and all the rows that they find.
 
-    `length` is that of the keys, in characters.
+    `shapes` sum up how the keys look: their length, and whether they are in capitals or in small letters.
     """
 
     rows: int
     matched: int
     found: int
-    length: ColumnSummary
+    shapes: tuple[ColumnSummary, ...]
 
 
 def repeats_query(relation: ProbedTable, key: Sequence[str]) -> exp.Select:
@@ -66,11 +64,13 @@ def matches_by_day(
 ) -> dict[date, Matches]:
     rows = _keyed(probe.since(probe.first_day), left).select(quoted(probe.column).as_(_TIME, quoted=True))
     keys = [_alias(place) for place in range(len(left))]
-    length = reduce(add, (exp.Length(this=exp.cast(quoted(key, "l"), exp.DataType.Type.TEXT)) for key in keys))
+    shapes = {f"shape_{place}": shape for place, shape in enumerate(_shapes([quoted(key, "l") for key in keys]))}
     # ClickHouse fills the missing side of a join with zeros.
     found = exp.Nullif(this=quoted(_ROWS, "r"), expression=exp.convert(0))
     joined = (
-        exp.select(quoted(_TIME, "l"), found.as_(_ROWS, quoted=True), length.as_(_LENGTH, quoted=True))
+        exp.select(
+            quoted(_TIME, "l"), found.as_(_ROWS, quoted=True), *(s.as_(name, quoted=True) for name, s in shapes.items())
+        )
         .from_(rows.subquery(exp.to_identifier("l", quoted=True)))
         .join(
             _by_key(other, right).subquery(exp.to_identifier("r", quoted=True)),
@@ -78,11 +78,11 @@ def matches_by_day(
             join_type="left",
         )
     )
-    summed = SummedColumn(_ROWS, "number"), SummedColumn(_LENGTH, "number")
+    summed = tuple(SummedColumn(name, "number") for name in (_ROWS, *shapes))
     matches = {}
     for day, bucket in replace(_over(probe, joined), columns=summed).days().items():
-        hits = bucket.columns[_ROWS]
-        matches[day] = Matches(bucket.rows, hits.filled, round((hits.mean or 0) * hits.filled), bucket.columns[_LENGTH])
+        hits, *looks = bucket.columns.values()
+        matches[day] = Matches(bucket.rows, hits.filled, round((hits.mean or 0) * hits.filled), tuple(looks))
     return matches
 
 
@@ -91,6 +91,13 @@ def unmatched_query(
 ) -> exp.Query:
     """For a person to run."""
     return exp.except_(_keyed(relation, left), _keyed(other, right))
+
+
+def _shapes(keys: Sequence[exp.Expr]) -> Iterator[exp.Expr]:
+    for text in (exp.cast(key, exp.DataType.Type.TEXT) for key in keys):
+        yield exp.Length(this=text.copy())
+        for spelling in ("upper", "lower"):
+            yield exp.case().when(text.eq(respelled(text.copy(), (spelling,))), "1").else_("0")
 
 
 def _keyed(relation: ProbedTable, key: Sequence[KeyPart]) -> exp.Select:

@@ -109,6 +109,19 @@ def test_a_value_that_the_last_rows_of_a_day_still_await_is_not_missed():
     assert shop(orders="update T set amount = null where sold_at > '2026-03-09 15:00'").is_clean
 
 
+def test_a_key_that_changes_its_letter_case_is_blamed():
+    raw = orders()
+    raw["region"] = [
+        name.upper() if at >= SINCE else name for name, at in zip(raw["region"], raw["sold_at"], strict=True)
+    ]
+    pipeline = (
+        Pipeline().add("raw", raw).add("zones", {"region": ["Alps", "north", "south", "east"], "tax": [1, 2, 3, 4]})
+    )
+    pipeline.built("mart", "select r.*, z.tax from raw r left join zones z on z.region = r.region", "raw", "zones")
+    title = "raw.region no longer matches zones in 100% of rows, since 2026-03-05"
+    assert pipeline.check(as_of=MORNING).found == [("critical", title)]
+
+
 def test_a_declared_key_needs_no_history():
     pipeline = Pipeline().add("raw", sales()).add("rates", {"coin": ["a", "b", "b"], "rate": [1, 2, 3]})
     pipeline.catalog.add(pipeline.urns["rates"], schemaMetadata={"fields": [], "primaryKeys": ["coin"]})

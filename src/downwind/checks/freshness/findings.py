@@ -49,7 +49,8 @@ def _run_rules(
                 found.append((name, fault))
         for name, fault in blamed.get(table, ()):
             known = replace(known, own=(*known.own, *fault.damage))
-            found.append((name, fault))
+            # A key that is spelled anew also lacks all its old values.
+            found = [*(each for each in found if each[1].segment not in fault.columns), (name, fault)]
         raised[table] = [Raised(verdict, name, fault) for name, fault in found if table.rule(name).enabled]
         damage[table] = known.everything
     return raised, damage

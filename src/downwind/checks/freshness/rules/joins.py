@@ -122,14 +122,13 @@ def _fans_out(reader: TableMeasurement, join: Lookup, least: float) -> Blame | N
 
 
 def _has_changed(join: Lookup, days: Sequence[date]) -> bool:
-    """Whether the left side's keys have another length or range than before. New keys only extend the range upwards."""
+    """Whether the left side's keys have another shape or range than before. New keys only extend it upwards."""
     assert join.left.timeline
-    was, now = (
-        together([each.length for day, each in join.days.items() if is_among(day)])
-        for is_among in (days[0].__gt__, days.__contains__)
-    )
-    if _is_less(now.low, was.low) or _is_less(was.high, now.high):
-        return True
+    earlier = zip(*(each.shapes for day, each in join.days.items() if day < days[0]), strict=True)
+    lately = zip(*(join.days[day].shapes for day in days), strict=True)
+    for was, now in zip(map(together, earlier), map(together, lately), strict=True):
+        if _is_less(now.low, was.low) or _is_less(was.high, now.high):
+            return True
     history = sorted(join.left.timeline.history.days.items())
     for name in (name for name in _names(join.left_key) if name in history[0][1].columns):
         before = [bucket.columns[name] for day, bucket in history if day < days[0]]
