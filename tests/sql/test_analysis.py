@@ -123,7 +123,9 @@ def test_an_unreadable_model_is_a_gap_only_when_reached(unreadable):
 def test_a_cycle_ends_and_hides_nothing():
     tables = {"a": "select x, y from b", "b": "select 1 as x, x as y from a"}
 
-    assert {"a.x", "b.x", "b.y", "a.y"} <= affected(review(tables, {"b": "select 2 as x, x as y from a"}))
+    analysis = review(tables, {"b": "select 2 as x, x as y from a"})
+    assert {"a.x", "b.x", "b.y", "a.y"} <= affected(analysis)
+    assert not analysis.gaps
 
 
 def test_what_lies_below_a_cycle_is_judged_after_it():

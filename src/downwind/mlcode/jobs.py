@@ -192,9 +192,11 @@ class Jobs:
         return started
 
     def _runners(self, path: str) -> Iterator[Part]:
+        home = self._home(path)
         for runner, started in self._started.items():
             for part in self._parts([runner] if path in started else []):
-                if all(lines == started[path] for lines in started.values()):
+                elsewhere = (lines for other, lines in started.items() if not (home and is_within(other, home)))
+                if all(lines == started[path] for lines in elsewhere):
                     yield part
                 else:  # it runs other jobs too
                     lines = _paragraphs(part.text, started[path])

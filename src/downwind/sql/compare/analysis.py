@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from downwind.report import Gap
 from downwind.sql.compare.judging import judge
 from downwind.sql.compare.revision_pair import RevisionPair, TableComparison, WorkerResult
 from downwind.sql.results import Analysis, Place
@@ -134,17 +133,18 @@ class _Walk:
                 reached += self._readers[parent]
                 for reader in self._readers[parent] if outcome.affected or outcome.rows else ():
                     if reader in self._verdicts and reader not in self._doubted and parent in self._parents(reader):
-                        self._doubt(reader, parent)
+                        self._doubt(reader)
                         judged.append(reader)
         return reached
 
-    def _doubt(self, name: str, parent: str) -> None:
+    def _doubt(self, name: str) -> None:
+        """All of it is taken as affected. That hides nothing, so it is no gap: jobs often feed a queue in a circle."""
         self._doubted.add(name)
         self._sides.forget_head_answers()
-        gap = Gap(name, f"It is in a cycle with {parent}, so all of it is taken as affected.", "Review it by hand.")
-        earlier, verdict = self._verdicts[name], judge(name, self._sides, gap)
+        earlier, verdict = self._verdicts[name], judge(name, self._sides, is_doubted=True)
         verdict.edits += earlier.edits
         verdict.effects += earlier.effects
+        verdict.gaps += earlier.gaps
         self._record(name, verdict)
 
 

@@ -21,9 +21,9 @@ from downwind.sql.results import Edit, Effect, Failure, Place
 from downwind.sql.revision import Table
 
 
-def judge(name: str, sides: RevisionPair, doubt: Gap | None = None) -> TableComparison:
-    """With a `doubt`, nothing about the table is taken as shown."""
-    return _Judge(name, sides).verdict(doubt)
+def judge(name: str, sides: RevisionPair, *, is_doubted: bool = False) -> TableComparison:
+    """If it `is_doubted`, nothing about the table is taken as shown."""
+    return _Judge(name, sides).verdict(is_doubted)
 
 
 class _Judge:
@@ -38,11 +38,11 @@ class _Judge:
         self.whole = Place(name, None)
         self.result = TableComparison()
 
-    def verdict(self, doubt: Gap | None) -> TableComparison:
+    def verdict(self, is_doubted: bool) -> TableComparison:
         if self.after is None:
             self._deleted()
-        elif doubt:
-            self._unknown(doubt)
+        elif is_doubted:
+            self._unknown()
         elif self.is_edited or not self._fails_with_parent(self.after):
             try:
                 self._changed(self.before, self.after) if self.before else self._added(self.after)
@@ -75,8 +75,8 @@ class _Judge:
         if not (self.before and is_untouched(self.before, after, parents)):
             self._unknown(_gap(self.name, error))
 
-    def _unknown(self, gap: Gap) -> None:
-        self.result = TableComparison(gaps=[gap])
+    def _unknown(self, *gaps: Gap) -> None:
+        self.result = TableComparison(gaps=list(gaps))
         if self.before is None:
             self.result.outcome = Outcome(unknown_table(self.name))
             return
