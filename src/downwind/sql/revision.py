@@ -77,6 +77,7 @@ class Table:
     is_source: bool = False  # only a name for a table that the project does not build
     is_filled_in_steps: bool = False  # so that no one query gives its rows
     runs_macros: bool = False  # beside its SQL, which could not be expanded
+    shows_rest: bool = False  # a report lists `TABLE.*` for the columns that it does not name
     row_count: int | None = None  # of a seed
     # By how its SQL spells them, in lower case: the names that its reader leaves to the graph, each without the
     # parts that only a run supplies, and the tables that the graph found for them.

@@ -99,7 +99,7 @@ def test_beside_sql_scripts_code_that_writes_tables_is_a_gap():
     assert subjects(reviewed(head, files={"m.sql": "create table m as select a from t"})) == ["load.py"]
 
 
-JOB = {"job.py": "from units import km\nframe.withColumn('km', km).writeTo('t').append()", "units.py": "km = 1"}
+JOB = {"job.py": "from units import km\nframe.withColumn('km', km).writeTo(name).append()", "units.py": "km = 1"}
 
 
 @pytest.mark.parametrize("beside", [FILES, {}], ids=["dbt", "no SQL"])
@@ -112,7 +112,7 @@ JOB = {"job.py": "from units import km\nframe.withColumn('km', km).writeTo('t').
         ({"units.py": "km = 1  # of a trip", "app.py": "import units"}, []),
     ],
 )
-def test_an_edit_of_a_job_is_a_gap(beside, head, gaps):
+def test_an_edit_of_a_job_that_hides_its_table_is_a_gap(beside, head, gaps):
     got = reviewed(head, JOB, files=beside)
     assert (subjects(got), got["status"] == "clean") == (gaps, not gaps)
 

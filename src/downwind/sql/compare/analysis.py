@@ -25,10 +25,14 @@ def analyse(base: Revision, head: Revision, edited: Collection[str], within: Con
     edits = {edit for verdict in verdicts for edit in verdict.edits}
     effects = {effect for verdict in verdicts for effect in verdict.effects}
     outcomes = sorted(sides.outcomes.items())
+    affected = {place for _, each in outcomes for place in each.affected.values()}
+    for name, outcome in outcomes:
+        if outcome.rows and outcome.relation.stars and any(each and each.shows_rest for each in sides.tables(name)):
+            affected.add(Place(name, None))
     return Analysis(
         tuple(sorted(edits, key=lambda edit: (_order(edit.place), edit.kind, edit.before or "", edit.after or ""))),
         tuple(sorted(effects, key=lambda e: (_order(e.source), _order(e.target), e.by, e.expression or ""))),
-        tuple(sorted({place for _, each in outcomes for place in each.affected.values()}, key=_order)),
+        tuple(sorted(affected, key=_order)),
         {name: outcome.failure for name, outcome in outcomes if outcome.failure},
         tuple(sorted({gap for verdict in verdicts for gap in verdict.gaps})),
         frozenset(place for _, outcome in outcomes for place in outcome.gone),

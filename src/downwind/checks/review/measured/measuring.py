@@ -105,7 +105,11 @@ class Measurer:
         table = base.table(model) if is_semantic_name(model) else None
         node = base.node(min(table.reads, default=model) if table else model)  # a metric is where its models are
         name = ".".join(node.relation.parts) if node else model
-        warehouse = self.warehouses.find(_platform(self.revisions), name)
+        # A job's table is where its own library puts it, whatever the SQL around it is for.
+        dialect = own.dialect if (own := base.table(model)) and node and not node.unique_id else base.dialect
+        warehouse = self.warehouses.find(
+            _platform(self.revisions) if dialect == base.dialect else platform_of(dialect), name
+        )
 
         def catalogued(table: str) -> tuple[str, ...] | None:
             asset = graph.project[table] if graph.project else None

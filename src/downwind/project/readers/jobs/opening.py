@@ -117,8 +117,11 @@ class _Change:
             old = new = old or new
         elif doubt:  # a table that is no longer seen may still be written
             new = old | new
+        used = [
+            path for path in paths if doubt or any(path in side.trace(job).files for side in (self.base, self.head))
+        ]
         for side, jobs, tables in zip((self.base, self.head), self.sides, (old, new), strict=True):
-            jobs[job] = EditedJob(tables, hashed(*map(side.files.legible, paths)), is_declared and bool(doubt))
+            jobs[job] = EditedJob(tables, hashed(*map(side.files.legible, used)), is_declared and bool(doubt))
         if before.predictions != after.predictions:
             self.roles |= dict.fromkeys(paths, "unknown")  # unless it is known for a model's code
         if doubt and not is_declared:

@@ -27,7 +27,7 @@ def folded(name: str, fillings: Sequence[Filling], code_of: Callable[[Filling], 
     stated = [*table.settings.items(), *(pair for each in fillings for pair in each.settings.items())]
     stated += [("Python code", digest) for digest in map(code_of, fillings) if digest]
     settings = {key: "; ".join(dict.fromkeys(v for k, v in stated if k == key)) for key, _ in stated}
-    return replace(table, settings=settings, dialect=fillings[0].dialect)
+    return replace(table, settings=settings, dialect=fillings[0].dialect, shows_rest=True)
 
 
 def _as_sql(name: str, fillings: Sequence[Filling]) -> Table | None:
