@@ -61,7 +61,7 @@ def test_an_edit_to_a_model_that_was_not_compiled_is_a_gap(code, found):
 
 
 @pytest.mark.parametrize(("path", "settings"), [("osi/m.json", ""), ("semantics/m.json", "osi-paths: [semantics]")])
-def test_metrics_in_open_semantic_interchange_are_a_gap(path, settings):
+def test_json_that_is_not_open_semantic_interchange_is_a_gap(path, settings):
     assert gaps({path: '{"sum": "amount"}'}, {path: '{"sum": "tax"}'}, settings=settings) == [path]
 
 

@@ -1,6 +1,8 @@
 """A bicycle shop with a metric of every kind, in dbt's older YAML and in the current one."""
 # ruff: noqa: E501
 
+import json
+
 import yaml
 
 from tests.support.repos import dbt_files
@@ -13,11 +15,11 @@ MODELS = {
     "models/regions.sql": "select 0 as region_id, 'north' as region union all select 1, 'south'",
     "models/visits.sql": """select n as visit_id, n % 9 as customer_id, date '2023-12-20' + (n * 11 % 150)::int as seen_on,
         ['open', 'paid'][n % 2 + 1] as page from range(90) as numbers(n)""",
-    "models/days.sql": "select date '2023-12-01' + n::int as day from range(213) as numbers(n)",
+    "models/days.sql": "select date '2023-12-01' + n::int as day, n // 50 as term_number from range(213) as numbers(n)",
     "models/days.yml": """models:
   - name: days
-    time_spine: {standard_granularity_column: day}
-    columns: [{name: day, granularity: day}]
+    time_spine: {standard_granularity_column: day, custom_granularities: [{name: term, column_name: term_number}]}
+    columns: [{name: day, granularity: day}, {name: term_number}]
 """,
 }
 
@@ -96,6 +98,10 @@ metrics:
     label: q
     type: derived
     type_params: {expr: revenue - at_first, metrics: [revenue, {name: revenue, alias: at_first, offset_to_grain: month}]}
+  - {name: in_term, label: w, type: simple, type_params: {measure: takings}, filter: "{{ TimeDimension('metric_time', 'term') }} = 1 or {{ TimeDimension('sale__placed_on', 'term') }} = 2"}
+  - {name: lately, label: x, type: simple, time_granularity: month, type_params: {measure: takings}, filter: &late "{{ TimeDimension('metric_time') }} >= '2024-02-15'"}
+  - {name: late_sales, label: y, type: derived, time_granularity: month, type_params: {expr: sales, metrics: [{name: sales, filter: *late}]}}
+  - {name: later_sales, label: z, type: derived, time_granularity: month, type_params: {expr: sales, metrics: [sales]}, filter: *late}
   - {name: ever, label: r, type: cumulative, type_params: {measure: takings}}
   - {name: weekly, label: s, type: cumulative, type_params: {measure: buyers, cumulative_type_params: {window: 7 days, period_agg: last}}}
   - name: to_date
@@ -166,6 +172,10 @@ models:
         type: derived
         expr: revenue - at_first
         input_metrics: [revenue, {name: revenue, alias: at_first, offset_to_grain: month}]
+      - {name: in_term, type: simple, agg: sum, expr: price, filter: "{{ TimeDimension('metric_time', 'term') }} = 1 or {{ TimeDimension('sale__placed_on', 'term') }} = 2"}
+      - {name: lately, type: simple, time_granularity: month, agg: sum, expr: price, filter: &late "{{ TimeDimension('metric_time') }} >= '2024-02-15'"}
+      - {name: late_sales, type: derived, time_granularity: month, expr: sales, input_metrics: [{name: sales, filter: *late}]}
+      - {name: later_sales, type: derived, time_granularity: month, expr: sales, input_metrics: [sales], filter: *late}
       - {name: ever, type: cumulative, input_metric: revenue}
       - {name: weekly, type: cumulative, input_metric: buyers, window: 7 days, period_agg: last}
       - {name: to_date, type: cumulative, input_metric: revenue, filter: *paid, grain_to_date: month, period_agg: average}
@@ -214,3 +224,15 @@ def shop(layer=OLDER):
     # Without the flag, dbt 1.12.0 refuses a `window` in the current YAML.
     settings = "flags: {require_nested_cumulative_type_params: false}"
     return dbt_files(MODELS | {"models/layer.yml": layer, "models/board.yml": BOARD}, settings=settings)
+
+
+def osi(**metrics):
+    """The orders as a dataset of Open Semantic Interchange, with these metrics."""
+
+    def stated(name, sql, **more):
+        return {"name": name, "expression": {"dialects": [{"dialect": "ANSI_SQL", "expression": sql}]}, **more}
+
+    fields = [*(stated(name, name) for name in ("order_id", "price", "tax")), stated("placed_on", "placed_on", dimension={"is_time": True})]
+    dataset = {"name": "sold", "source": "warehouse.analytics.orders", "primary_key": ["order_id"], "fields": fields}
+    model = {"name": "shop", "datasets": [dataset], "metrics": [stated(*each) for each in metrics.items()]}
+    return json.dumps({"version": "0.1.1", "semantic_model": [model]})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from downwind.meaning.alignment import Alignment, ClausePair
 from downwind.meaning.lexicon import derivation, respelled, stem, stems, word_pairs
 from downwind.meaning.outline import Outline
-from downwind.meaning.rules.common import may_narrow, novel
+from downwind.meaning.rules.common import may_narrow, novel, telling_edits
 from downwind.meaning.rules.subject import roles_swapped
 from downwind.meaning.tokens import quote
 from downwind.support.words import listing
@@ -40,7 +40,7 @@ def _other_words(pair: ClausePair, alignment: Alignment) -> Iterator[str]:
             yield f"{quote(edit.gone)} became {quote(edit.added)}"
         elif any(not token.aside for token in gone):
             yield f"{quote(gone)} was removed"
-        elif narrowing and (len(pair.edits) == 1 or narrowing[0].divisor):
+        elif narrowing and (len(telling_edits(pair)) == 1 or narrowing[0].divisor):
             yield f"{quote(narrowing)} was added, which may narrow it"
 
 

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, cast
 
-from downwind.project.nodes import MetricDefinition, Project, SemanticKind
+from downwind.project.nodes import MetricDefinition, PartLabel, Project, SemanticKind
 
 _NAME = re.compile(r"(?:^|\.)(metric|semantic_model|saved_query):(.+)")  # after a label, in a mesh
 METRIC_VALUE = "metric_value"
 METRIC_TIME = "metric_time"
 OWN_MEASURE = "measure_of:"  # before the name of a metric that states its own aggregate
 
-Parts = Mapping[str, str]
+Parts = Mapping[PartLabel, str]
+_Differing = frozenset[PartLabel | str]  # or the name of the whole
 
 
 class SemanticEdit(NamedTuple):
@@ -32,7 +33,7 @@ def by_cause(changed: Iterable[tuple[str, Parts, Parts]]) -> list[SemanticEdit]:
     """Given each name with its old and new parts. A measure that five metrics use is one edit."""
     sides = {name: (old, new) for name, old, new in changed}
     differing = {name: _differing(name, *sides[name]) for name in sides}
-    groups: dict[frozenset[str], list[str]] = {}
+    groups: dict[_Differing, list[str]] = {}
 
     def nearness(name: str) -> tuple[object, ...]:
         """The metric with the least to it stands for the others."""
@@ -49,18 +50,23 @@ def by_cause(changed: Iterable[tuple[str, Parts, Parts]]) -> list[SemanticEdit]:
     ]
 
 
-def _differing(name: str, old: Parts, new: Parts) -> frozenset[str]:
+def _differing(name: str, old: Parts, new: Parts) -> _Differing:
     """A part that comes or goes is named by another that changed, so it counts only where there is no such other."""
     edited = {label for label in old.keys() & new.keys() if old[label] != new[label]}
     return frozenset(edited or {name})
 
 
-def _quoted(parts: Parts, labels: frozenset[str], both: tuple[Parts, Parts]) -> str:
+def _quoted(parts: Parts, labels: _Differing, both: tuple[Parts, Parts]) -> str:
     shown = [label for label in parts if label in labels or not all(label in side for side in both)]
     # Of what is only newly named, such as a filter's dimension, the name says enough.
-    shown = [label for label in shown if label in labels or label.startswith("measure ")] or shown
-    lines = (f"{label}: {parts[label]}" for label in shown)
-    return "; ".join(line.replace(f"measure {OWN_MEASURE}", "metric ").replace(OWN_MEASURE, "") for line in lines)
+    shown = [label for label in shown if label in labels or label.kind == "measure"] or shown
+    return "; ".join(f"{_as_written(label)}: {parts[label].replace(OWN_MEASURE, '')}" for label in shown)
+
+
+def _as_written(label: PartLabel) -> PartLabel:
+    """Nobody wrote the measure of a metric that states its own aggregate."""
+    own = label.name.removeprefix(OWN_MEASURE)
+    return label if own == label.name else PartLabel("metric", own)
 
 
 def is_semantic_name(name: str) -> bool:

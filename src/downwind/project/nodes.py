@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from downwind.report import Gap
 from downwind.report.review import Rebuild
@@ -74,6 +74,17 @@ class Freshness:
     location: str | None = None  # dbt-duckdb's files
 
 
+class PartLabel(NamedTuple):
+    """Names a part of a metric's definition. `owner` is the semantic model of a dimension or an entity."""
+
+    kind: Literal["metric", "measure", "dimension", "entity", "semantic model", "saved query"]
+    name: str
+    owner: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.owner}.{self.name}" if self.owner else f"{self.kind} {self.name}"
+
+
 @dataclass(frozen=True, slots=True)
 class MetricDefinition:
     """What a metric, semantic model or saved query is made from. Each is a table, such as `metric:revenue`.
@@ -82,7 +93,7 @@ class MetricDefinition:
     has no query. `by_period` gives a metric's query for a length of period.
     """
 
-    parts: Mapping[str, str]
+    parts: Mapping[PartLabel, str]
     problem: str = ""
     by_period: Callable[[str], str] | None = field(default=None, compare=False)
 

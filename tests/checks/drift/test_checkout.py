@@ -12,6 +12,7 @@ from tests.checks.drift.checkout import BOARD, STAGED, UNTAXED, described, layer
 from tests.checks.drift.glossary import GROSS, NET
 from tests.support.cli import run
 from tests.support.repos import dbt_files, git, write
+from tests.support.semantic import osi
 
 
 def verdicts(report):
@@ -254,3 +255,9 @@ def test_watch_needs_no_catalog(shop, monkeypatch):
     monkeypatch.setattr("downwind.cli.watching.sleep", pause)
     lines = run("watch").stdout.splitlines()
     assert [line.split(" ", 2)[2].partition(":")[0] for line in lines] == ["watching", "new high", "resolved"]
+
+
+def test_a_metric_in_open_semantic_interchange_has_a_history(shop):
+    shop.commit({"osi/shop.json": osi(income="SUM(total)")}, days_ago=90)
+    edit = shop.commit({"osi/shop.json": osi(income="MAX(total)")})
+    assert [(term.name, term.commit, term.alert) for term in downwind.drift().terms] == [("metric:income", edit, True)]

@@ -7,7 +7,7 @@ import pytest
 import downwind
 from downwind.render import render
 from tests.support.repos import pull_request, two_folders
-from tests.support.semantic import CURRENT, MODELS, OLDER, shop
+from tests.support.semantic import CURRENT, MODELS, OLDER, osi, shop
 
 PAID = "\"{{ Dimension('sale__state') }} = 'paid'\""
 
@@ -173,3 +173,40 @@ def test_a_sibling_project_names_its_metrics_by_its_label(tmp_path):
     report = downwind.review(tmp_path, base="main")
     assert [finding.subject for finding in report.findings] == ["shop.metric:net"]
     assert {"board", "shop.saved_query:by_state"} <= reached(report)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [("models/days.sql", "n // 50", "n // 40"), ("models/days.yml", "column_name: term_number", "column_name: day")],
+)
+def test_a_custom_calendar_reaches_the_metrics_that_filter_on_it(tmp_path, path, old, new):
+    report = review(tmp_path, {path: MODELS[path].replace(old, new)})
+    assert {name for name in reached(report) if name.startswith("metric:")} == {"metric:in_term"}
+
+
+@pytest.mark.parametrize(("metric", "found"), [("label: x,", ["metric:lately"]), ("label: z,", ["metric:later_sales"])])
+def test_a_filter_with_no_grain_takes_its_metrics(tmp_path, metric, found):
+    line = next(line for line in OLDER.splitlines() if metric in line)
+    assert [each.subject for each in edited(tmp_path, line, line.replace("month", "week")).findings] == found
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "found"),
+    [
+        ("SUM(sold.price)", "sum(price)", []),
+        ("SUM(sold.price)", "SUM(sold.tax)", ["metric:income"]),
+        ("SUM(price) / COUNT(order_id)", "(SUM(price)) / (COUNT(tax))", ["metric:income_denominator"]),
+        ("SUM(price) - SUM(tax)", "SUM(price) + SUM(tax)", ["metric:income"]),
+        ("SUM(sold.price * other.rate)", "SUM(sold.tax * other.rate)", ["metric:income"]),
+    ],
+)
+def test_metrics_in_open_semantic_interchange(tmp_path, before, after, found):
+    base, head = two_folders(tmp_path, shop() | {"osi/m.json": osi(income=before)}, {"osi/m.json": osi(income=after)})
+    report = downwind.review(head, base=base)
+    assert ([each.subject for each in report.findings], report.gaps) == (found, ())
+
+
+def test_a_column_reaches_only_the_osi_metrics_that_read_it(tmp_path):
+    files = shop() | {"osi/m.json": osi(income="SUM(price)", duty="SUM(tax)")}
+    base, head = two_folders(tmp_path, files, {"models/orders.sql": MODELS["models/orders.sql"].replace("n % 5", "0")})
+    assert reached(downwind.review(head, base=base)) & {"metric:income", "metric:duty"} == {"metric:duty"}

@@ -1,6 +1,6 @@
 """What several rules need to know of a sentence."""
 
-from downwind.meaning.alignment import ClausePair
+from downwind.meaning.alignment import ClausePair, WordEdit
 from downwind.meaning.clauses import COUNT
 from downwind.meaning.cues import DESCRIBES_STORAGE, EXPLAINS
 from downwind.meaning.tokens import UNTYPED, Token
@@ -29,6 +29,10 @@ def measures(pair: ClausePair) -> bool:
 def novel(tokens: list[Token], known: set[str]) -> list[Token]:
     """Those that the other version lacks. "All" and "total" go without saying."""
     return [token for token in tokens if token.key not in known and token.key not in ("all", "any", "total")]
+
+
+def telling_edits(pair: ClausePair) -> list[WordEdit]:
+    return [edit for edit in pair.edits if novel(edit.gone + edit.added, set())]
 
 
 def may_narrow(token: Token, pair: ClausePair) -> bool:

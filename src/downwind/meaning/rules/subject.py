@@ -9,7 +9,7 @@ from downwind.meaning.alignment import Alignment, ClausePair
 from downwind.meaning.clauses import ARTICLES
 from downwind.meaning.cues import GRAIN
 from downwind.meaning.lexicon import are_opposite, derivation, respelled, stem, stems
-from downwind.meaning.rules.common import CONDITIONS, describes_storage, hedges, may_narrow, measures, novel
+from downwind.meaning.rules.common import CONDITIONS, describes_storage, hedges, may_narrow, measures, novel, telling_edits
 from downwind.meaning.tokens import Token, quote
 
 _LONGEST_NAME = 5  # tokens; more at one place is another account of the thing, and not another thing
@@ -60,9 +60,12 @@ def _is_renamed(gone: list[Token], added: list[Token]) -> bool:
 
 def _qualifier_changed(pair: ClausePair, alignment: Alignment) -> Iterator[str]:
     """A measure or a class gained or lost a condition, and nothing else was touched."""
-    if not pair.is_one_edit or not pair.kept or describes_storage(pair) or GRAIN.search(pair.after[0].text):
+    edits = telling_edits(pair)
+    if len(edits) != 1 or pair.rewordings > 2 or not pair.kept:
         return
-    (edit,) = pair.edits
+    if describes_storage(pair) or GRAIN.search(pair.after[0].text):
+        return
+    (edit,) = edits
     tokens, own = (edit.added, pair.new) if edit.added else (edit.gone, pair.old)
     others = [token for clause in (pair.before if edit.added else pair.after) for token in clause.filler]
     known = (alignment.old_keys if edit.added else alignment.new_keys) | {token.key for token in others}

@@ -76,7 +76,7 @@ def _only_moves(name: str, revisions: Revisions) -> bool:
         return new.kind == "saved_query" and old.definition == new.definition
 
     def contents(project: Project, model: str) -> set[tuple[str, str]]:
-        return {(label.partition(".")[2], words) for label, words in definition_of(project, model).parts.items()}
+        return {(label.owner and label.name, words) for label, words in definition_of(project, model).parts.items()}
 
     added = (other for other in revisions.edited if is_semantic_name(other) and not revisions.base.node(other))
     return old.kind == "semantic_model" and any(

@@ -80,7 +80,7 @@ class DbtProject(Project):
         self.kind = "a dbt project" if self.resolver.kin.is_plain else "dbt projects"
         self.is_settled = environment.target.is_settled
         self.usage = UsageIndex(self.resolver)
-        self.semantic_layer = layer_of_files(self.name, self.dialect, self.resolver, self._referred)
+        self.semantic_layer = layer_of_files(self.name, self.dialect, self.resolver, self._referred, self.called)
         self._revisions, self._doubted = revisions, doubted
         self._tables: dict[str, Table | None] = {}
         self._nodes: dict[str, Node | None] = {}
@@ -193,7 +193,7 @@ class DbtProject(Project):
     @cached_property
     def documentation(self) -> Sequence[tuple[str, ...]]:
         root = self.resolver.root
-        return [tuple(map(root.files.shown, root.all_folders))]
+        return [tuple(map(root.files.shown, (*root.all_folders, *root.osi_folders)))]
 
     def role_of(self, path: str) -> FileRole | None:
         own = (package for package in self.inventory.packages if package.files is self.resolver.root.files)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from downwind.project.readers.dbt.configuration.properties import columns_of
 from downwind.project.readers.dbt.configuration.yamls import YamlEntry, entries_of, mappings
 from downwind.project.readers.dbt.jinja.macros import blocks
+from downwind.project.readers.dbt.semantic.osi import osi_entries
 from downwind.project.readers.dbt.semantic.queries import MetricQuery, query_of
 from downwind.project.readers.dbt.semantic.reading import SemanticEntry, is_semantic, read_semantics
 from downwind.project.readers.dbt.semantic.records import Semantics
@@ -16,7 +17,7 @@ from downwind.project.readers.dbt.semantic.renames import renamed_metrics
 from downwind.repository.files import UnreadableError, suffix
 from downwind.sql.results import Place
 
-SUFFIXES = ("yml", "yaml", "md")
+SUFFIXES = ("yml", "yaml", "md", "json")
 _DOC = re.compile(r"""\{\{-?\s*doc\(\s*(?:['"][^'"]*['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*-?\}\}""")
 _BUILDS_NOTHING = frozenset({"description", "tests", "data_tests"})
 _TABLE = re.compile(r"""['"]([^'"]+)['"]""")
@@ -41,6 +42,7 @@ class Timelines:
     def __init__(self, dialect: str) -> None:
         self._dialect = dialect
         self._entries: dict[str, list[YamlEntry]] = {}
+        self._osi: dict[str, list[SemanticEntry]] = {}
         self._stated: dict[Place, list[Wording]] = {}
         self._docs: dict[str, list[Wording]] = {}
         self._layers: list[tuple[int, Semantics]] = []
@@ -60,6 +62,11 @@ class Timelines:
                     _record(self._docs.setdefault(block.name, []), step, block.body.strip())
                 inert.add(path)
                 continue
+            if suffix(path) == "json":
+                with suppress(UnreadableError):  # as any other JSON is
+                    self._osi[path] = osi_entries(text, path) if text else []
+                    is_layer_edited = True
+                continue
             with suppress(UnreadableError):  # it stays as it last was; the present is checked when it is opened
                 old, new = self._entries.get(path, []), entries_of(text, path)
                 same = {entry.text for entry in old} & {entry.text for entry in new}
@@ -69,7 +76,7 @@ class Timelines:
                 if new and _settings(old, same) == _settings(new, same):
                     inert.add(path)
         if is_layer_edited:
-            layer = read_semantics(self._semantic_entries(), lambda call: (_TABLE.findall(call) or [call])[-1])
+            layer = read_semantics(self._semantic_entries(), lambda call: (_TABLE.findall(call) or call.split("."))[-1])
             self._old_names[step] = renamed_metrics(self._layers[-1][1], layer) if self._layers else {}
             for name, old_name in self._old_names[step].items():
                 self._stated[Place(f"metric:{name}", None)] = list(self._stated[Place(f"metric:{old_name}", None)])
@@ -115,6 +122,7 @@ class Timelines:
         for entry in (entry for _, entries in sorted(self._entries.items()) for entry in entries if is_semantic(entry)):
             with suppress(UnreadableError):
                 yield SemanticEntry(entry.section, entry.path, entry.value)
+        yield from (entry for _, entries in sorted(self._osi.items()) for entry in entries)
 
 
 def _record(wordings: list[Wording], step: int, text: str) -> None:

@@ -89,8 +89,8 @@ class Package(Struct, eq=False, dict=True):
         inner = posixpath.relpath(path, self.folder or ".")
         if inner in (PROJECT_FILE, VARS_FILE, ".dbtignore", *PACKAGE_FILES):
             return "read"
-        if suffix(path) == "json" and _is_under(path.lower(), map(str.lower, self._osi_folders)):
-            return "unknown"
+        if suffix(path) == "json" and _is_under(path.lower(), map(str.lower, self.osi_folders)):
+            return "read" if path in self.osi_files else "unknown"
         kinds = [kind for kind in _FOLDERS if _is_under(path, self.folders(kind))]
         if kinds and ("/." in path or self.ignores(path)):
             return "inert"
@@ -117,9 +117,13 @@ class Package(Struct, eq=False, dict=True):
         return found
 
     @property
-    def _osi_folders(self) -> list[str]:
-        """dbt reads metrics in Open Semantic Interchange's JSON from these, and downwind does not."""
+    def osi_folders(self) -> list[str]:
+        """dbt reads metrics in Open Semantic Interchange's JSON from these."""
         return [] if self.is_absent else self._listed(self.settings.get("osi-paths", "osi"))
+
+    @cached_property
+    def osi_files(self) -> list[str]:
+        return [path for folder in self.osi_folders for path in self.files.under(folder) if suffix(path) == "json"]
 
     @cached_property
     def _test_folders(self) -> list[str]:

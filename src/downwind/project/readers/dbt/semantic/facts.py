@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from downwind.project.metrics import METRIC_TIME
+from downwind.project.nodes import PartLabel
 from downwind.project.readers.dbt.semantic.records import Element, SemanticModel, Semantics
 from downwind.project.readers.dbt.semantic.spelling import GRAINS, DialectSql, InexpressibleError, enclosed, is_finer
 
 MODEL = re.compile("\x01(.*?)\x01")  # stands for a model's table until the query is wanted
+TIMELESS = "cast(null as date)"
 _CALL = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+_BARE_TIME = re.compile(rf"""\b(?:Time)?Dimension\(\s*(?:name\s*=\s*)?['"](?i:{METRIC_TIME})['"]\s*\)(?!\s*\.)""")
 _LONGEST_CALL = 500
 
 
@@ -21,7 +24,7 @@ class Uses:
     semantics: Semantics
     sql: DialectSql
     models: set[str] = field(default_factory=set)
-    parts: dict[str, str] = field(default_factory=dict)
+    parts: dict[PartLabel, str] = field(default_factory=dict)
 
     def table(self, model: str) -> str:
         self.models.add(model)
@@ -38,8 +41,13 @@ class Uses:
         return self.sql.truncated(enclosed(element.expr), element.grain) if element.grain else enclosed(element.expr)
 
 
-def label_of(owner: SemanticModel, element: Element) -> str:
-    return f"{'entity' if element.is_entity else 'dimension'} {owner.name}.{element.name}"
+def label_of(owner: SemanticModel, element: Element) -> PartLabel:
+    return PartLabel("entity" if element.is_entity else "dimension", element.name, owner.name)
+
+
+def at_grain(filters: Iterable[str], grain: str) -> tuple[str, ...]:
+    """A filter that gives `metric_time` no grain takes its metric's."""
+    return tuple(_BARE_TIME.sub(f"Dimension('{METRIC_TIME}__{grain or 'day'}')", each) for each in filters)
 
 
 class FactRows:
@@ -47,18 +55,20 @@ class FactRows:
 
     def __init__(self, uses: Uses, owner: SemanticModel, time: str) -> None:
         self._uses, self.owner = uses, owner
-        self._time = uses.element(owner, time)
-        self.time = uses.value(owner, time)
+        # A metric in Open Semantic Interchange names no time, and has one figure for all of it.
+        self._time = uses.element(owner, time) if time else None
+        self.time = uses.value(owner, time) if time else TIMELESS
         # By alias: the semantic model that is joined, the condition, and the columns that are taken from it.
         self._joins: dict[str, tuple[SemanticModel, str, dict[str, str]]] = {}
-        uses.parts[f"semantic model {owner.name}"] = owner.model
+        uses.parts[PartLabel("semantic model", owner.name)] = owner.model
 
     def value(self, name: str) -> str:
         return self._uses.value(self.owner, name)
 
     def time_by(self, period: str) -> str:
-        is_coarser = not is_finer(self._time.grain or "day", period)
-        return self.time if is_coarser else self._uses.sql.truncated(enclosed(self._time.expr), period)
+        if self._time and is_finer(self._time.grain or "day", period):
+            return self._uses.sql.truncated(enclosed(self._time.expr), period)
+        return self.time
 
     def condition(self, filters: Iterable[str]) -> str:
         return " and ".join(enclosed(self._rendered(each)) for each in sorted(set(filters)))
@@ -78,9 +88,25 @@ class FactRows:
         return _CALL.sub(lambda found: self._named(*_path_in(found[1].strip())), template)
 
     def _named(self, path: Sequence[str], grain: str) -> str:
+        calendars = self._uses.semantics.calendars
+        if path[1:] and (path[-1] in GRAINS or path[-1] in calendars):
+            *path, grain = path
         *entities, name = path
         value = self.time if name == METRIC_TIME else self._joined(entities, name)
+        if grain in calendars:
+            return self._in_calendar(value, "__".join(path), grain)
         return self._uses.sql.truncated(value, grain) if grain else value
+
+    def _in_calendar(self, time: str, name: str, grain: str) -> str:
+        """A custom grain, such as a fiscal year, is looked up in its time spine."""
+        calendar = self._uses.semantics.models[self._uses.semantics.calendars[grain]]
+        day = next(element for element in calendar.elements.values() if element.grain)
+        alias = f"via__{name}__{calendar.name}"
+        on = f"{self._uses.sql.truncated(time, day.grain)} = {alias}.{alias}__{day.name}"
+        self._joins.setdefault(alias, (calendar, on, {}))
+        self._uses.parts[PartLabel("semantic model", calendar.name)] = calendar.model
+        self._taken(calendar, alias, day.name)
+        return self._taken(calendar, alias, grain)
 
     def _joined(self, entities: Sequence[str], name: str) -> str:
         owner, alias = self.owner, ""
@@ -90,7 +116,7 @@ class FactRows:
             other = self._target(owner, entity, wanted)
             key, alias = self._taken(owner, alias, entity), f"{alias or 'via'}__{entity}__{other.name}"
             self._joins.setdefault(alias, (other, f"{key} = {alias}.{alias}__{entity}", {}))
-            self._uses.parts[f"semantic model {other.name}"] = other.model
+            self._uses.parts[PartLabel("semantic model", other.name)] = other.model
             self._taken(other, alias, entity)
             owner = other
         return self._taken(owner, alias, name)
@@ -134,7 +160,6 @@ def _path_in(call: str) -> tuple[list[str], str]:
                 given |= {str(each.arg): ast.literal_eval(each.value) for each in keywords}
                 grain = given.pop("time_granularity_name", None) or grain
                 path = "__".join([*given.pop("entity_path", ()), given.pop("name")]).lower().split("__")
-                grain = path.pop() if path[1:] and path[-1] in GRAINS else grain
                 if not given and len(arguments) <= len(names):
                     return path, str(grain or "").lower()
     except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):

@@ -7,9 +7,9 @@ from functools import cached_property, partial
 
 from downwind.errors import InputError
 from downwind.project.metrics import METRIC_VALUE, is_semantic_name, kind_and_name
-from downwind.project.nodes import Metric, MetricDefinition, Node, RelationName
+from downwind.project.nodes import Metric, MetricDefinition, Node, PartLabel, RelationName
 from downwind.project.readers.dbt.jinja.relations import quote, written
-from downwind.project.readers.dbt.semantic.facts import label_of
+from downwind.project.readers.dbt.semantic.facts import TIMELESS, label_of
 from downwind.project.readers.dbt.semantic.queries import MetricQuery, query_of
 from downwind.project.readers.dbt.semantic.records import Element, SavedQuery, SemanticModel, Semantics
 from downwind.project.readers.dbt.semantic.spelling import enclosed
@@ -76,8 +76,9 @@ class SemanticLayer:
 
     def _by_period(self, metric: str, period: str) -> str:
         query = query_of(metric, self.semantics, self._dialect, period)
-        if query.problem or (not self.semantics.spine and OPAQUE_PREFIX in query.template):
-            why = query.problem or "the project has no time spine"
+        lacks_spine = not self.semantics.spine and OPAQUE_PREFIX in query.template
+        lacks = "it names no time" if TIMELESS in query.template else "the project has no time spine" * lacks_spine
+        if why := query.problem or lacks:
             raise InputError(f"{metric} has no query by {period}, because {why}.", "Try by day, or ask MetricFlow.")
         return query.sql(self._written)
 
@@ -92,7 +93,7 @@ class SemanticLayer:
         elif kind == "saved_query":
             sql = self._saved_sql(self.semantics.saved_queries[own])
         elif (query := self.query(own)).problem:
-            return Table(name, reads=reads, settings=query.parts)
+            return Table(name, reads=reads, settings={str(label): words for label, words in query.parts.items()})
         else:
             sql, settings = query.sql(self._written), {"period_agg": query.period_aggs} if query.period_aggs else {}
         return Table(name, (Query(sql),), reads, settings=settings)
@@ -102,7 +103,7 @@ class SemanticLayer:
             self._queries[metric] = query_of(metric, self.semantics, self._dialect)
         return self._queries[metric]
 
-    def parts(self, name: str) -> dict[str, str]:
+    def parts(self, name: str) -> dict[PartLabel, str]:
         """The words of all that it is made from, by label. Empty if there is no such thing."""
         if name not in self.names:
             return {}
@@ -111,10 +112,10 @@ class SemanticLayer:
             return self.query(own).parts
         if kind == "saved_query":
             saved = self.semantics.saved_queries[own]
-            return {f"saved query {own}": ", ".join((*sorted(saved.metrics), *saved.rows))}
+            return {PartLabel("saved query", own): ", ".join((*sorted(saved.metrics), *saved.rows))}
         model = self.semantics.models[own]
         elements = {label_of(model, element): element.words for element in model.elements.values()}
-        return {f"semantic model {own}": model.model} | elements
+        return {PartLabel("semantic model", own): model.model} | elements
 
     def reads(self, name: str) -> frozenset[str]:
         kind, own = kind_and_name(name)

@@ -11,9 +11,16 @@ from itertools import count
 from typing import NamedTuple
 
 from downwind.project.metrics import METRIC_TIME, METRIC_VALUE
-from downwind.project.readers.dbt.semantic.facts import MODEL, FactRows, Uses, label_of
+from downwind.project.nodes import PartLabel
+from downwind.project.readers.dbt.semantic.facts import MODEL, FactRows, Uses, at_grain, label_of
 from downwind.project.readers.dbt.semantic.records import Measure, MetricInput, MetricSpec, Semantics
-from downwind.project.readers.dbt.semantic.spelling import DialectSql, InexpressibleError, enclosed, is_finer
+from downwind.project.readers.dbt.semantic.spelling import (
+    AS_WRITTEN,
+    DialectSql,
+    InexpressibleError,
+    enclosed,
+    is_finer,
+)
 from downwind.sql.revision import OPAQUE_PREFIX
 from downwind.support.graphs import reachable
 
@@ -29,7 +36,7 @@ class MetricQuery(NamedTuple):
 
     template: str
     models: frozenset[str]
-    parts: dict[str, str]
+    parts: dict[PartLabel, str]
     problem: str = ""
     period_aggs: str = ""  # which a query by day does not show
 
@@ -43,7 +50,7 @@ def query_of(name: str, semantics: Semantics, dialect: str, period: str = "day")
         template = _Builder(uses, period, count()).query(MetricInput(name), (), ())
     except InexpressibleError as error:
         return _as_written(name, semantics, str(error))
-    used = (semantics.metrics[label.removeprefix("metric ")] for label in uses.parts if label.startswith("metric "))
+    used = (semantics.metrics[label.name] for label in uses.parts if label.kind == "metric")
     period_aggs = " ".join(sorted(each.period_agg for each in used if each.type == "cumulative"))
     return MetricQuery(template, frozenset(uses.models), uses.parts, period_aggs=period_aggs)
 
@@ -61,14 +68,15 @@ def _as_written(name: str, semantics: Semantics, problem: str) -> MetricQuery:
     metrics = [semantics.metrics[each] for each in reachable([name], beneath)]
     inputs = (each.name for metric in metrics for each in metric.inputs if each.is_measure)
     measures = [semantics.measures[each] for each in inputs if each in semantics.measures]
-    parts = {f"metric {each.name}": each.words for each in metrics} | {f"measure {m.name}": m.words for m in measures}
+    parts = {PartLabel("metric", each.name): each.words for each in metrics}
+    parts |= {PartLabel("measure", each.name): each.words for each in measures}
     named, models = names_in(" ".join(parts.values())), {model for metric in metrics for model in metric.models}
     for owner in semantics.models.values():
         elements = [element for element in owner.elements.values() if element.name in named]
         if any(m.semantic_model == owner.name for m in measures) or any(not e.is_entity for e in elements):
             elements += [element for element in owner.elements.values() if element.marks]
             parts |= {label_of(owner, element): element.words for element in elements}
-            parts[f"semantic model {owner.name}"] = owner.model
+            parts[PartLabel("semantic model", owner.name)] = owner.model
             models.add(owner.model)
     return MetricQuery("", frozenset(models), parts, problem)
 
@@ -133,8 +141,13 @@ class _Builder:
             raise InexpressibleError(f"there is no metric {name}")
         if metric.unknown:
             raise InexpressibleError(f"{name} has settings that are not known")
-        self._uses.parts[f"metric {name}"] = metric.words
-        return metric
+        self._uses.parts[PartLabel("metric", name)] = metric.words
+
+        def pinned(use: MetricInput) -> MetricInput:
+            owner = metric if use.is_measure else self._uses.semantics.metrics.get(use.name, metric)
+            return replace(use, filters=at_grain(use.filters, owner.grain))
+
+        return replace(metric, filters=at_grain(metric.filters, metric.grain), inputs=tuple(map(pinned, metric.inputs)))
 
     def _measured(self, use: MetricInput, above: tuple[str, ...]) -> MetricInput:
         """The current YAML names a simple metric where the older one names a measure."""
@@ -150,7 +163,7 @@ class _Builder:
         measure = self._uses.semantics.measures.get(name)
         if not measure or measure.semantic_model not in self._uses.semantics.models:
             raise InexpressibleError(f"there is no measure {name}")
-        self._uses.parts[f"measure {name}"] = measure.words
+        self._uses.parts[PartLabel("measure", name)] = measure.words
         return measure, FactRows(self._uses, self._uses.semantics.models[measure.semantic_model], measure.time)
 
     def _aggregate(self, measure: Measure, value: str) -> str:
@@ -168,7 +181,7 @@ class _Builder:
         if measure.non_additive:
             return self._non_additive(measure, facts, condition)
         time = facts.time_by(self._period)
-        if use.fill or not condition:  # what is filled is only the periods that have a row
+        if use.fill or not condition or measure.agg == AS_WRITTEN:  # what is filled is only the periods that have a row
             return self._number(facts.source + _where(condition), time, self._aggregate(measure, value))
         sql = self._aggregate(measure, f"case when {condition} then {value} end")
         if measure.agg == "count_distinct":

@@ -31,15 +31,20 @@ Yaml = dict[str, Any]
 
 _ON_A_MODEL = re.compile(r"\b(?:semantic_model|time_spine)['\"]? *:")
 _INTERVAL = re.compile(r"(\d{1,9}) +([a-z_]+?)s?")
-_KNOWN = frozenset(
-    """name type label description filter time_granularity config meta tags hidden group type_params is_private
-    measure input_measures metrics input_metrics input_metric metric numerator denominator expr window grain_to_date
-    period_agg cumulative_type_params conversion_type_params metric_aggregation_params entity calculation base_measure
-    base_metric conversion_measure conversion_metric constant_properties agg agg_params agg_time_dimension percentile
-    percentile_type non_additive_dimension semantic_model join_to_timespine fill_nulls_with
-    resource_type package_name path original_file_path unique_id fqn metadata unrendered_config sources depends_on
-    refs created_at""".split()  # noqa: SIM905
+# The keys of a metric that shape its query, those that only hold others, and those that change no figure.
+READ_KEYS = frozenset(
+    """type filter time_granularity measure metrics input_metrics input_metric metric numerator denominator expr window
+    grain_to_date period_agg entity calculation base_measure base_metric conversion_measure conversion_metric
+    constant_properties agg agg_params agg_time_dimension percentile percentile_type non_additive_dimension
+    semantic_model join_to_timespine fill_nulls_with""".split()  # noqa: SIM905
 )
+_NESTED = ("type_params", "cumulative_type_params", "conversion_type_params", "metric_aggregation_params")
+INERT_KEYS = frozenset({"label", "description", "config", "meta", "tags", "hidden", "group"})
+_OF_A_MANIFEST = frozenset(
+    """resource_type package_name path original_file_path unique_id fqn metadata unrendered_config sources depends_on
+    refs created_at input_measures is_private datatype""".split()  # noqa: SIM905
+)
+_KNOWN = frozenset({"name", *READ_KEYS, *_NESTED, *INERT_KEYS, *_OF_A_MANIFEST})
 _KNOWN_OF_INPUTS = frozenset(
     {"name", "alias", "filter", "offset_window", "offset_to_grain", "fill_nulls_with", "join_to_timespine"}
 )
@@ -59,7 +64,9 @@ class SemanticEntry(NamedTuple):
 def is_semantic(entry: YamlEntry) -> bool:
     """Told without parsing it."""
     if entry.section == "models":
-        return bool(_ON_A_MODEL.search(entry.text))
+        return any(key in entry.text for key in ("semantic_model", "time_spine")) and bool(
+            _ON_A_MODEL.search(entry.text)
+        )
     return entry.section in ("semantic_models", "metrics", "saved_queries")
 
 
@@ -74,7 +81,7 @@ def read_semantics(entries: Iterable[SemanticEntry], table_of: Callable[[str], s
         elif section == "models":
             _add_from_model(found, value, path, table_of(f"ref('{value['name']}')"))
         elif section == "metrics":
-            models = (table_of(str(value["model"])),) if value.get("model") else ()
+            models = tuple(table_of(str(each)) for each in sequence(value.get("model")) if each)
             _add_metric(found, value, path, models=models)
         else:
             found.saved_queries[str(value["name"])] = _saved_query(value, path)
@@ -104,9 +111,7 @@ def _add_semantic_model(found: Semantics, value: Yaml, path: str, table: str) ->
 
 def _add_from_model(found: Semantics, value: Yaml, path: str, table: str) -> None:
     columns = columns_of(value)
-    if day := _text(mapping(value.get("time_spine")).get("standard_granularity_column")):
-        is_daily = any(column["name"] == day and _name(column.get("granularity")) == "day" for column in columns)
-        found.spine = (table, day) if is_daily or not found.spine else found.spine
+    _add_spine(found, mapping(value.get("time_spine")), columns, path, table)
     stated = value.get("semantic_model")
     if not is_on(stated.get("enabled", True) if isinstance(stated, dict) else stated):
         return
@@ -121,6 +126,23 @@ def _add_from_model(found: Semantics, value: Yaml, path: str, table: str) -> Non
     _add_semantic_model(found, older, path, table)
     for metric in filter(_is_enabled, mappings(value.get("metrics"))):
         _add_metric(found, metric | {"semantic_model": name}, path)
+
+
+def _add_spine(found: Semantics, spine: Yaml, columns: list[Yaml], path: str, table: str) -> None:
+    if not (day := _text(spine.get("standard_granularity_column"))):
+        return
+    grain = next((_name(column.get("granularity")) for column in columns if column["name"] == day), "")
+    found.spine = (table, day) if grain == "day" or not found.spine else found.spine
+    custom = {
+        _name(each.get("name")): _text(each.get("column_name") or each.get("name"))
+        for each in mappings(spine.get("custom_granularities"))
+    }
+    if custom:
+        name = "calendar_of_" + re.sub(r"\W", "_", table)
+        elements = {own: Element(own, "categorical", column) for own, column in custom.items()}
+        elements[day.lower()] = Element(day.lower(), "time", day, grain or "day")
+        found.models[name] = SemanticModel(name, table, path, elements)
+        found.calendars |= dict.fromkeys(custom, name)
 
 
 def _on_columns(columns: list[Yaml], key: str) -> Iterator[Yaml]:
@@ -161,8 +183,7 @@ def _measure(name: str, semantic_model: str, value: Yaml) -> Measure:
 def _add_metric(found: Semantics, stated: Yaml, path: str, models: tuple[str, ...] = ()) -> None:
     # A manifest lists the metrics that one depends on under the key that YAML has for a derived metric's inputs.
     value = {key: each for key, each in _stated(stated).items() if key != "metrics" or "unique_id" not in stated}
-    value |= _stated(value.get("type_params"))
-    for nested in ("cumulative_type_params", "conversion_type_params", "metric_aggregation_params"):
+    for nested in _NESTED:
         value |= _stated(value.get(nested))
     name, kind = _text(value.get("name")), _name(value.get("type") or "simple")
     if value.get("agg") and "measure" not in value:
@@ -183,6 +204,7 @@ def _add_metric(found: Semantics, stated: Yaml, path: str, models: tuple[str, ..
         _text(value.get("label")),
         inputs=tuple(_input(each, is_measure=key.endswith("measure")) for key, each in used),
         filters=_filters(value.get("filter")),
+        grain="" if (grain := _name(value.get("time_granularity"))) == "day" else grain,
         expr="" if kind == "simple" else _text(value.get("expr")),
         window=_interval(value.get("window")),
         grain_to_date=_name(value.get("grain_to_date")),

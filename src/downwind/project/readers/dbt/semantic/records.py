@@ -55,7 +55,8 @@ class Measure:
 
     @property
     def words(self) -> str:
-        call = f"{self.agg}({_clauses([self.expr, self.percentile])}) of {self.semantic_model} by {self.time}"
+        call = f"{self.agg}({_clauses([self.expr, self.percentile])}) of {self.semantic_model}"
+        call += f" by {self.time}" if self.time else ""
         if not (only := self.non_additive):
             return call
         return f"{call}, at the {only.choice} of {only.dimension}" + "".join(f" per {e}" for e in only.entities)
@@ -113,6 +114,7 @@ class MetricSpec:
     label: str = ""
     inputs: tuple[MetricInput, ...] = ()
     filters: tuple[str, ...] = ()
+    grain: str = ""  # of `metric_time` where a filter gives none, if that is not the day
     expr: str = ""
     window: Interval | None = None
     grain_to_date: str = ""
@@ -147,7 +149,7 @@ class MetricSpec:
                 ]
             case _:
                 formula = [self.type, *used, self.expr]
-        return _clauses([*formula, _where(self.filters), self.unknown])
+        return _clauses([*formula, _where(self.filters), self.grain and f"by {self.grain}", self.unknown])
 
 
 @dataclass(frozen=True)
@@ -163,13 +165,17 @@ class SavedQuery:
 
 @dataclass
 class Semantics:
-    """Everything by name. `spine` is the model that has a row for each day, and its column."""
+    """Everything by name. `spine` is the model that has a row for each day, and its column.
+
+    A time spine's custom grains are the dimensions of a semantic model. `calendars` has that model's name for each.
+    """
 
     models: dict[str, SemanticModel] = field(default_factory=dict)
     measures: dict[str, Measure] = field(default_factory=dict)
     metrics: dict[str, MetricSpec] = field(default_factory=dict)
     saved_queries: dict[str, SavedQuery] = field(default_factory=dict)
     default_times: dict[str, str] = field(default_factory=dict)  # of each semantic model
+    calendars: dict[str, str] = field(default_factory=dict)
     spine: tuple[str, str] | None = None
 
 

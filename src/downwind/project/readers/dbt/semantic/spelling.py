@@ -19,7 +19,9 @@ GRAINS = (
     "quarter",
     "year",
 )
+AS_WRITTEN = "sql"  # the aggregation of a measure whose expression has its own
 _AGGREGATES = {
+    AS_WRITTEN: "_0",
     "min": "min(_0)",
     "max": "max(_0)",
     "average": "avg(_0)",
