@@ -53,7 +53,7 @@ def by_cause(changed: Iterable[tuple[str, Parts, Parts]]) -> list[SemanticEdit]:
 def _differing(name: str, old: Parts, new: Parts) -> _Differing:
     """A part that comes or goes is named by another that changed, so it counts only where there is no such other."""
     edited = {label for label in old.keys() & new.keys() if old[label] != new[label]}
-    return frozenset(edited or {name})
+    return frozenset(edited) or frozenset({name})
 
 
 def _quoted(parts: Parts, labels: _Differing, both: tuple[Parts, Parts]) -> str:

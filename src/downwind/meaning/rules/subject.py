@@ -9,7 +9,15 @@ from downwind.meaning.alignment import Alignment, ClausePair
 from downwind.meaning.clauses import ARTICLES
 from downwind.meaning.cues import GRAIN
 from downwind.meaning.lexicon import are_opposite, derivation, respelled, stem, stems
-from downwind.meaning.rules.common import CONDITIONS, describes_storage, hedges, may_narrow, measures, novel, telling_edits
+from downwind.meaning.rules.common import (
+    CONDITIONS,
+    describes_storage,
+    hedges,
+    may_narrow,
+    measures,
+    novel,
+    telling_edits,
+)
 from downwind.meaning.tokens import Token, quote
 
 _LONGEST_NAME = 5  # tokens; more at one place is another account of the thing, and not another thing

@@ -40,15 +40,20 @@ class _Shifts:
         if old == NULL:
             return Shift.ADDS
         if (old.op == "variants") != (new.op == "variants"):  # it became incremental, or ceased to be
-            return self.between(*(each.args[0] if each.op == "variants" else each for each in (old, new)), depth)
+            old, new = (each.args[0] if each.op == "variants" else each for each in (old, new))
+            return self.between(old, new, depth)
         if old.op == new.op == "rows":
             return self._rows(_built_whole(old), _built_whole(new), depth)
         if {old.op, new.op} & {"branches", "union"}:
             return self._branches(_alternatives(old), _alternatives(new), depth)
+        if "either" in (old.op, new.op):  # a column that is not qualified, among tables whose columns are not known
+            olds, news = (each.args[0].args if each.op == "either" else (each,) for each in (old, new))
+            return min(self.between(one, other, depth) for one in olds for other in news)
         if "coalesce" in (old.op, new.op):
             return self._fallbacks(_tried(old), _tried(new), depth)
         if _is_looked_up(old) != _is_looked_up(new):
-            return self.between(*(each.args[1] if _is_looked_up(each) else each for each in (old, new)), depth)
+            old, new = (each.args[1] if _is_looked_up(each) else each for each in (old, new))
+            return self.between(old, new, depth)
         if old.op == new.op == "cast" and _places(old) is not None and _places(old) == _places(new):
             return self._in_order(old.args, new.args, depth)
         if old.op == new.op and old.op in _UNORDERED:

@@ -23,6 +23,7 @@ from downwind.project.readers.dbt.configuration.yamls import entries_of, load_ma
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
 from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
 from downwind.project.readers.dbt.project import DbtProject
+from downwind.project.readers.dbt.semantic.osi import unread_osi
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
 from downwind.project.templates.unknown import is_guess
 from downwind.report import Gap
@@ -88,6 +89,7 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
         except UnreadableError as error:
             if not (error.legible and old.files.same(path, new.files, path)):
                 yield Gap(new.files.shown(path), error.message, error.hint)
+    yield from unread_osi(old, new)
     yield from _package_changes(base, head)
     yield from _removed_packages(base, head)
     yield from building_changes(base, head)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from downwind.project.readers.dbt.configuration.packages import Package
 from downwind.project.readers.dbt.configuration.yamls import mapping, mappings, sequence
 from downwind.project.readers.dbt.semantic.reading import SemanticEntry, Yaml
 from downwind.project.readers.dbt.semantic.spelling import AS_WRITTEN
+from downwind.report import Gap
 from downwind.repository.files import UnreadableError
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 
@@ -29,6 +31,16 @@ def osi_entries(text: str, path: str) -> list[SemanticEntry]:
             own = {"name": metric.get("name"), "description": metric.get("description")}
             entries += (SemanticEntry("metrics", path, each) for each in _metrics(own, _sql(metric), datasets))
     return entries
+
+
+def unread_osi(old: Package, new: Package) -> Iterator[Gap]:
+    """The files that changed, and that one side or the other cannot read."""
+    for package in (new, old):
+        for path in (path for path in package.osi_files if not old.files.same(path, new.files, path)):
+            try:
+                osi_entries(package.files.text(path) or "", package.files.shown(path))
+            except UnreadableError as error:
+                yield Gap(new.files.shown(path), error.message, error.hint)
 
 
 def _sql(stated: Yaml) -> str:

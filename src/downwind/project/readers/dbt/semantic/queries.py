@@ -142,12 +142,8 @@ class _Builder:
         if metric.unknown:
             raise InexpressibleError(f"{name} has settings that are not known")
         self._uses.parts[PartLabel("metric", name)] = metric.words
-
-        def pinned(use: MetricInput) -> MetricInput:
-            owner = metric if use.is_measure else self._uses.semantics.metrics.get(use.name, metric)
-            return replace(use, filters=at_grain(use.filters, owner.grain))
-
-        return replace(metric, filters=at_grain(metric.filters, metric.grain), inputs=tuple(map(pinned, metric.inputs)))
+        inputs = tuple(replace(use, filters=at_grain(use.filters, metric.grain)) for use in metric.inputs)
+        return replace(metric, filters=at_grain(metric.filters, metric.grain), inputs=inputs)
 
     def _measured(self, use: MetricInput, above: tuple[str, ...]) -> MetricInput:
         """The current YAML names a simple metric where the older one names a measure."""
