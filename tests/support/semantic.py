@@ -232,7 +232,10 @@ def osi(**metrics):
     def stated(name, sql, **more):
         return {"name": name, "expression": {"dialects": [{"dialect": "ANSI_SQL", "expression": sql}]}, **more}
 
-    fields = [*(stated(name, name) for name in ("order_id", "price", "tax")), stated("placed_on", "placed_on", dimension={"is_time": True})]
+    fields = [
+        *(stated(name, name) for name in ("order_id", "price", "tax")),
+        stated("placed_on", "placed_on", dimension={"is_time": True}),
+    ]
     dataset = {"name": "sold", "source": "warehouse.analytics.orders", "primary_key": ["order_id"], "fields": fields}
     model = {"name": "shop", "datasets": [dataset], "metrics": [stated(*each) for each in metrics.items()]}
     return json.dumps({"version": "0.1.1", "semantic_model": [model]})
