@@ -123,16 +123,8 @@ class Probe:
 
     def history_query(self) -> exp.Select:
         query = self._days_since(self._window_start)
-        if self.expression or not (self.columns and self.relation.warehouse.engine.overcounts_days):
-            return query
-        # OFFSET 0 hides the time column's statistics from the planner, which then expects few groups.
-        rows = exp.Select(from_=query.args["from_"].pop(), where=query.args["where"].pop()).offset(0)
-        day = query.args["group"].expressions[0]
-        rows = rows.select(
-            *map(quoted, sorted({column.name for column in query.find_all(exp.Column)})), day.copy().as_("downwind_day")
-        )
-        day.replace(exp.column("downwind_day"))
-        return query.from_(rows.subquery("recent"), copy=False)
+        is_fenced = self.columns and not self.expression and self.relation.warehouse.engine.overcounts_days
+        return _fenced(query) if is_fenced else query
 
     def history(self) -> DailyHistory:
         """The last HISTORY_DAYS days, or for a table that was nearly idle in them, as many of its own last days."""
@@ -323,6 +315,24 @@ class Probe:
     @property
     def _day(self) -> exp.Expr:
         return self.spelling.day(self._bare, self.relation.warehouse.engine)
+
+
+def _fenced(query: exp.Select) -> exp.Select:
+    """With the day, and what is needed more than once, worked out in a subquery.
+
+    OFFSET 0 hides the time column's statistics from the planner, which then expects few groups.
+    """
+    rows = exp.Select(from_=query.args["from_"].pop(), where=query.args["where"].pop()).offset(0)
+    rows = rows.select(*map(quoted, sorted({column.name for column in query.find_all(exp.Column)})))
+    places: dict[str, list[exp.Expr]] = {}
+    for value in query.find_all(exp.Case, exp.Anonymous):
+        places.setdefault(value.sql(), []).append(value)
+    day = query.args["group"].expressions[:1]
+    for number, alike in enumerate([day, *(alike for alike in places.values() if len(alike) > 1)]):
+        rows = rows.select(alike[0].copy().as_(f"downwind_{number}"), copy=False)
+        for value in alike:
+            value.replace(exp.column(f"downwind_{number}"))
+    return query.from_(rows.subquery("recent", copy=False), copy=False)
 
 
 def _number(value: Any) -> float:
