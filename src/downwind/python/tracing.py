@@ -7,7 +7,7 @@ import re
 import traceback
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
@@ -232,24 +232,31 @@ class Tracer:
 class Trace:
     """One run of a job. `files` are all that it took in, and `called` the names of the functions and classes it ran.
 
-    `failure` says why it may have stopped short.
+    `failure` says why it may have stopped short. `scoring` are the writes of an ML model's predictions.
     """
 
     events: Events = field(default_factory=Events)
     files: frozenset[str] = frozenset()
     called: frozenset[str] = frozenset()
     failure: str | None = None
+    scoring: frozenset[Site] = frozenset()
 
 
 def trace_job(repository: Codebase, path: str, entries: Callable[[frozenset[str]], Collection[str]]) -> Trace:
     """Run it as a script. Given what that has called, `entries` names the functions to call besides."""
-    return _JobTracer(repository).trace(path, entries)
+    trace = _JobTracer(repository, Translator).trace(path, entries)
+    if not (trace.events.predictions and trace.events.writes):
+        return trace
+    writes = _JobTracer(repository, Interpreter).trace(path, entries).events.writes  # as the reader of models sees them
+    return replace(trace, scoring=frozenset(write.site for write in writes if write.predictions))
 
 
 class _JobTracer(Tracer):
     """A job stands alone: a file that it reads is a table, whichever script wrote that."""
 
-    interpreter = Translator
+    def __init__(self, repository: Codebase, interpreter: type[Interpreter]) -> None:
+        super().__init__(repository)
+        self.interpreter = interpreter
 
     def trace(self, path: str, entries: Callable[[frozenset[str]], Collection[str]]) -> Trace:
         self._start(path)

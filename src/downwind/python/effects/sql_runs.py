@@ -114,8 +114,8 @@ def is_exact(query: Sql) -> bool:
 
 
 def is_made_by_python(query: Sql) -> bool:
-    """Whether its rows come from no table, or from code that is not translated and an input that has no name."""
-    return query.hides_reads and (f"{OPAQUE_PREFIX}python(" in query.text or "\n" not in query.text)
+    """Whether some of its rows come from no table or file at all, and so from values that Python put together."""
+    return query.hides_reads and (f"{OPAQUE_PREFIX}table('')" in query.text or "\n" not in query.text)
 
 
 def has_effect(sql: Text) -> bool:

@@ -65,7 +65,7 @@ def outputs_of(job: str, trace: Trace, declared: JobSettings | None, dialect: st
     """`dialect` is that of SQL whose client does not tell."""
     outputs = Outputs(unfollowed=list(trace.events.unfollowed))
     for write in trace.events.writes:
-        if write.predictions:
+        if write.site in trace.scoring:
             outputs.predictions.append(f"{write.table} {write.digest}")
         elif write.query:
             reads = dict(_read(target.name, target.is_path) for target in write.query.reads)
