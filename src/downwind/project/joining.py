@@ -89,7 +89,12 @@ def _named(gap: Gap, part: Part, head: ProjectGraph) -> Gap:
 
 
 def _placing_gaps(name: str, base: ProjectGraph, head: ProjectGraph) -> Iterator[Gap]:
-    if head.is_placed(name) and (rivals := set(head.rivals(name)) - set(base.rivals(name))):
+    def is_written(table: str) -> bool:
+        """A bare query builds nothing. A job that runs it often gives its table the name of the file."""
+        return bool((node := head.node(table)) and not node.is_named_by_file)
+
+    is_built = head.is_placed(name) and is_written(name)
+    if is_built and (rivals := set(filter(is_written, head.rivals(name))) - set(base.rivals(name))):
         reason = f"It is built as the same table as {listing(sorted(rivals))}, so each would replace the other."
         yield Gap(name, reason, "Give one of them another alias or schema.")
     before, after = base.node(name), head.node(name)

@@ -1,13 +1,14 @@
 """Models in R. Data is followed through variables, and through files from script to script, but not by its columns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from downwind.mlcode.candidates import R_FITS
 from downwind.mlcode.literals import R_TOKEN
 from downwind.mlcode.naming import name_from_path
 from downwind.mlcode.queries import reads_of
 from downwind.mlcode.readers.r_scripts import VARIABLE, RScripts, RStatement, feeding, statements_of
+from downwind.mlcode.readers.r_settings import settings_used
 from downwind.mlcode.records import Code, CodeModel, Read, Role, Unread
 from downwind.repository.files import Files
 from downwind.repository.sites import Site
@@ -32,7 +33,7 @@ def read_r(files: Files, paths: Sequence[str]) -> Code:
     scripts, models, unread = RScripts(files), [], []
     for path in paths:
         statements = scripts.statements(path)
-        if model := _model(path, scripts):
+        if model := _model(path, scripts, files):
             models.append(model)
         if statements and not statements[-1].is_closed and (model or _FIT.search(statements[-1].code)):
             unread.append(Unread(path, "has a bracket or a quote that is never closed"))
@@ -48,7 +49,7 @@ def queries_in(path: str, text: str) -> Iterator[tuple[str, Site]]:
                 yield plain(_pasted(arguments)), statement.site(call.start())
 
 
-def _model(path: str, scripts: RScripts) -> CodeModel | None:
+def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
     fits = _calling(_FIT, scripts.statements(path))
     fit = _FIT.search(fits[-1].mask) if fits else None
     if not fit:
@@ -69,17 +70,19 @@ def _model(path: str, scripts: RScripts) -> CodeModel | None:
     label = _LABEL.search(fits[-1].mask)
     # With some of its files traced to their scripts, the others may still come from a table.
     saved = {name for each in training for name in each.saves}
+    fitted_with, scored_with = (settings_used(path, part, scripts, files) for part in (training, scoring))
+    code = (each.start.path for each in (*training, *scoring))
     return CodeModel(
         name_from_path(path),
         fits[-1].site(fit.start()),
-        files=tuple(dict.fromkeys([path, *(each.start.path for each in (*training, *scoring))])),
+        files=tuple(dict.fromkeys([path, *code, *fitted_with, *scored_with])),
         reads=tuple(read for reads, _ in traced for read in reads),
         label=label[1].lower() if label else None,
         outputs={table: site for table, site, _ in writes},
         unnamed=tuple(site for _, sites in traced for site in sites),
-        digest=_digest(training),
+        digest=_digest(training, fitted_with),
         is_partial=bool(saved) and any(each.loads - saved for each in training),
-        scoring_digest=_digest(scoring),
+        scoring_digest=_digest(scoring, scored_with),
     )
 
 
@@ -127,8 +130,9 @@ def _thresholds(statements: Sequence[RStatement], scores: Sequence[RStatement]) 
                 yield statement
 
 
-def _digest(statements: Sequence[RStatement]) -> str:
-    return text_digest(*(R_TOKEN.sub(_unless_sql, statement.code) for statement in statements))
+def _digest(statements: Sequence[RStatement], settings: Mapping[str, object]) -> str:
+    code = (R_TOKEN.sub(_unless_sql, statement.code) for statement in statements)
+    return text_digest(*code, *map(repr, settings.values()))
 
 
 def _unless_sql(string: re.Match[str]) -> str:
