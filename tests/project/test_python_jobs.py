@@ -191,3 +191,11 @@ def model(dbt, session):
     assert affected("/ 1000", "/ 1609") == ["trips.km"]
     assert affected("m * 1", "m * 2") == ["rides.meters", "trips.km"]
     assert affected('F.col("meters")', 'rides["meters"]') == []
+
+
+def test_a_query_and_the_table_of_its_name_that_a_job_fills_are_one():
+    job = "import pandas as pd\npd.read_sql(open('trips.sql').read(), a).to_sql('trips', b)"
+    files = {"trips.sql": SELECT, "job.py": job, "tips.sql": "select tip from trips"}
+    report = reviewed(files, "/ 100 as", "/ 10 as")
+    assert (report.affected_columns, len(report.findings), report.gaps) == (("tips.tip", "trips.tip"), 1, ())
+    assert models(reviewed(files, ".to_sql", ".dropna().to_sql"))

@@ -71,12 +71,26 @@ class ProjectGraph(Project):
             return label, own
         if not self._plain:
             return next(iter(self.members)), ""
+        if filler := self._filler(name):
+            return filler, name
         # The first is asked last, since it is the largest and nearly always the answer.
         first, *later = self._plain
         label = next((label for label in later if any(side[label].table(name) for side in self._sides)), first)
         if label != first and any((node := side[first].node(name)) and node.kind != "source" for side in self._sides):
             return first, name
         return label, name
+
+    def _filler(self, name: str) -> str | None:
+        """A query that is named by its file is the table of that name which a job fills from it, in both revisions."""
+        if not self._plain[1:]:
+            return None
+        *earlier, last = self._plain
+        nodes = (self.members[label].node(name) for label in earlier if self.members[last].table(name))
+        node = next(filter(None, nodes), None)
+        is_one = (
+            node and node.is_named_by_file and all(side[last].is_filled_from(name, node.path) for side in self._sides)
+        )
+        return last if is_one else None
 
     def _qualified(self, label: str, name: str) -> str:
         if label not in self._plain:
@@ -85,6 +99,8 @@ class ProjectGraph(Project):
 
     def _home(self, label: str, name: str) -> tuple[str, str]:
         """A source is the table that another member builds, or else the first source that names the same table."""
+        if label in self._plain and (filler := self._filler(name)):
+            return filler, name
         others = self._others(label)
         declared = ((side[label], side[label].source(name)) for side in self._sides if others)
         reader, source = next((pair for pair in declared if pair[1]), (None, None))
@@ -220,7 +236,7 @@ class ProjectGraph(Project):
             self.name_of(label, other.name)
             for label in self._others(home)
             for other in map(self.members[label].node, self.members[label].called(node.relation.identifier.lower()))
-            if other and other.built_as and other.relation.is_same_as(node.relation)
+            if other and other.built_as and other.relation.is_same_as(node.relation) and not self._filler(other.name)
         ]
 
     def shadow_of(self, name: str) -> str | None:

@@ -256,6 +256,10 @@ class Project(ABC):
         """The file that defines a table, as it is written."""
         return None
 
+    def is_filled_from(self, name: str, path: str) -> bool:
+        """Whether the code that writes a table runs this file of SQL."""
+        return False
+
     def blind_spots(self) -> Iterable[Gap]:
         """The parts of this revision that cannot be read, and so may hold a reader that no walk finds."""
         return ()

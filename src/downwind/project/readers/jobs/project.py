@@ -9,6 +9,7 @@ from downwind.project.nodes import IN_SIBLING, FileRole, Node, Project, Relation
 from downwind.project.readers.jobs.outputs import Filling
 from downwind.project.readers.jobs.runs import Runs
 from downwind.project.readers.jobs.tables import folded
+from downwind.python.events import Write
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 
@@ -92,6 +93,10 @@ class JobProject(Project):
         relation = RelationName(database or None, schema or None, identifier, guessed)
         job = min(fillings, key=lambda each: each.job not in self._edited).job
         return Node(name, "model", job, relation, materialized="table")
+
+    def is_filled_from(self, name: str, path: str) -> bool:
+        writes = (each.write for each in self._fillings(name))
+        return any(isinstance(write, Write) and path in write.files for write in writes)
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
