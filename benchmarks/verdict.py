@@ -16,6 +16,7 @@ from tests.support.repos import git, pull_request
 
 NUMBERS = [f"x{n}" for n in range(10)]
 FEATURES = f"select id, {', '.join(NUMBERS)}, minutes from trips"
+# One thread, as several wait for each other on a busy machine, and that would count as work.
 TRAINING = f"""import duckdb, joblib
 from lightgbm import LGBMRegressor
 from sklearn.metrics import mean_absolute_error
@@ -23,7 +24,7 @@ from sklearn.model_selection import train_test_split
 
 rows = duckdb.connect("warehouse.duckdb", read_only=True).sql("select * from features").df()
 train, test = train_test_split(rows, test_size=0.2, random_state=0)
-model = LGBMRegressor(n_estimators=300, verbose=-1).fit(train[{NUMBERS}], train["minutes"])
+model = LGBMRegressor(n_estimators=300, n_jobs=1, verbose=-1).fit(train[{NUMBERS}], train["minutes"])
 print(mean_absolute_error(test["minutes"], model.predict(test[{NUMBERS}])))
 joblib.dump(model, "model.joblib")
 """

@@ -216,11 +216,11 @@ LOGGING = """
 import mlflow.sklearn, pandas
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.linear_model import LinearRegression
 
 rows = pandas.read_csv("readings.csv", parse_dates=["seen_at"])
 inputs = rows[["seen_at", "wind", "temp"]].astype({"wind": float})
-model = make_pipeline(make_column_transformer(("passthrough", ["wind", "temp"])), DecisionTreeRegressor(max_depth=3))
+model = make_pipeline(make_column_transformer(("passthrough", ["wind", "temp"])), LinearRegression())
 signature = mlflow.models.infer_signature(inputs)
 options = {"signature": signature, "pip_requirements": [], "serialization_format": "cloudpickle"}
 mlflow.sklearn.save_model(model.fit(inputs, rows["late"]), "model", **options)

@@ -201,7 +201,7 @@ class ScoredTable:
             return replace(effect, verdict=unrefitted, failure=f"It could not be refitted. {error}")
         usual_error = refits.before if before < _BY_HEART * refits.before else before
         verdict: ModelVerdict = "retrain" if is_past(usual_error) else "within-budget"
-        if refits.is_too_good or not refits.is_within(budget.error):
+        if refits.is_too_good or not refits.is_within(budget.error, to_pass=verdict == "within-budget"):
             verdict = "leak" if refits.is_too_good else "worse"
         return replace(effect, verdict=verdict, error_retrained=tidy(refits.after), error_refitted=tidy(refits.before))
 

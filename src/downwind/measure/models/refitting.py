@@ -23,20 +23,22 @@ _REAL_GAIN = 0.01  # of the error of guessing
 
 
 class Refits(NamedTuple):
-    """The errors of copies that learnt from each side. `rise` is in the base's unit; up to `chance`, it is noise."""
+    """The errors of copies that learnt from each side. `rise` is in the base's unit; chance can make `noise` of it."""
 
     before: float
     after: float
     rise: float
-    chance: float
+    noise: float
     guessing: float
 
-    def is_within(self, budget: float) -> bool:
-        return self.rise <= max(budget * self.before, self.chance)
+    def is_within(self, budget: float, *, to_pass: bool) -> bool:
+        """Only so much is put down to chance where a change is `to_pass` on it."""
+        chance = min(self.noise, _MOST_CHANCE * self.before) if to_pass else self.noise
+        return self.rise <= max(budget * self.before, chance, _NEGLIGIBLE * self.guessing)
 
     @property
     def is_too_good(self) -> bool:
-        return -self.rise > max(_TOO_GOOD * self.before, _REAL_GAIN * self.guessing)
+        return -self.rise > max(_TOO_GOOD * self.before, _REAL_GAIN * self.guessing, self.noise)
 
 
 def held_out_answers(refit: Refit, pairs: Sequence[Pair], side: int) -> list[Judged]:
@@ -80,8 +82,7 @@ def compared(metric: ErrorMetric, old: Sequence[Judged], new: Sequence[Judged]) 
     parts = ((error(metric, old[at::_BLOCKS]), error(metric, new[at::_BLOCKS])) for at in range(_BLOCKS))
     rises = [b * scale - a for a, b in parts if a is not None and b is not None]
     noise = 2 * stdev(rises) / math.sqrt(len(rises)) if len(rises) > 1 else 0
-    chance = max(min(noise, _MOST_CHANCE * before), _NEGLIGIBLE * guessing)
-    return Refits(before, after, after * scale - before, chance, guessing)
+    return Refits(before, after, after * scale - before, noise, guessing)
 
 
 def _half(pair: Pair) -> int:
