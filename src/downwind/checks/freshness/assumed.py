@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 
 from downwind.checks.freshness.definition import is_rebuilt_whole
-from downwind.checks.freshness.measurement import Key, Lookup, TableMeasurement
+from downwind.checks.freshness.grain import DAY
+from downwind.checks.freshness.measurement import Feed, Key, Lookup, TableMeasurement
 from downwind.checks.freshness.naming import is_id_of
 from downwind.checks.freshness.readers import is_looked_up
 from downwind.errors import WarehouseError
@@ -78,9 +80,19 @@ def _measured(it: TableMeasurement, key: tuple[str, ...], grounds: str | None) -
     assert it.survey.relation
     if not (it.timeline and _is_counted_by_day(it, key)):
         return Key(key, grounds, *surplus(it.survey.relation, key))
+    if not grounds and any(_has_same_rows(feed, it.timeline.judged_from) for feed in it.feeds):
+        return Key(key, grounds, 0, it.timeline.history.rows, {})
     probe = it.timeline.candidate.probe
     repeated, rows = surplus(probe.since(it.timeline.judged_from), key)
     return Key(key, grounds, repeated, rows, surplus_by_day(probe, key) if repeated else {})
+
+
+def _has_same_rows(feed: Feed, since: date) -> bool:
+    """As many on each day as an upstream table with no repeats. A doubled row would show, so no query is needed."""
+    hop, keys = feed.hop, feed.source.keys
+    days = range(since.toordinal(), hop.own.today.toordinal() + 1)
+    is_unique = bool(keys) and not any(key.surplus for key in keys)
+    return is_unique and hop.grain <= DAY and all(hop.seen[day] == hop.offered[day] for day in days)
 
 
 def _lookup(it: TableMeasurement, join: Join) -> Lookup | None:

@@ -44,7 +44,7 @@ def turned_null(column: Column, it: TableMeasurement, tolerance: float) -> Sympt
     outages = [spell for spell in runs(usual.absences(), usual.working) if _is_abrupt(spell, usual)]
     dead = [day for spell in outages for day in as_days(spell)]
     rise = Shares(lacking, column.rows, own.judged_from).latest_rise(tolerance)
-    rise = None if rise and rise.is_gradual else rise
+    rise = None if rise and (rise.is_gradual or (rise.is_blip and not _is_certain(rise, it))) else rise
     if not (days := sorted({*dead, *(rise.days if rise else ())})):
         return None
     symptom = missing(column, days, expected, "it is usually")
