@@ -133,7 +133,8 @@ def definition(node: Node, table: Table, trace: Trace | None) -> dict[str, Json]
         known = {}  # part of a schema would be taken for all of it
     found = {"schemaMetadata": columns.schema(node, known)}
     if table.unique_keys:
-        found["schemaMetadata"]["primaryKeys"] = sorted(min(table.unique_keys, key=len))
+        shortest = min(table.unique_keys, key=len)  # a schema has room for one
+        found["schemaMetadata"]["primaryKeys"] = sorted(shortest)
     if node.kind not in ("source", "seed"):
         found["viewProperties"] = {
             "materialized": node.materialized not in ("view", "ephemeral"),
