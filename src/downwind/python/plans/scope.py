@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from downwind.python.plans.plan import SNOWFLAKE, Api, Join, Parts, Plan, identifier, string
-from downwind.python.plans.terms import Ref, String, Term
+from downwind.python.plans.terms import SUBQUERY, Ref, String, Term
 from downwind.sql.revision import IF_PRESENT
 
 
@@ -53,12 +53,13 @@ class Scope:
     def spell(self, term: Term, shadowed: Iterable[str] = ()) -> Parts:
         """`shadowed` are the aliases earlier in a select list, which a bare name could be taken for."""
         spelled: list[str | Plan] = []
+        foreign = _in_subqueries(term)
         for index, part in enumerate(term.parts):
             if isinstance(part, String):
                 spelled.append(string(part.text, self.plan.dialect))
             elif not isinstance(part, Ref):
                 spelled.append(part)
-            elif _is_in_subquery(term, index):
+            elif index in foreign:
                 spelled.append(self._dotted(part.path))
             else:
                 spelled.append(self._column(part, shadowed))
@@ -115,10 +116,13 @@ class Scope:
         return ".".join([hidden, *map(self.name, path[1:])])
 
 
-def _is_in_subquery(term: Term, index: int) -> bool:
-    """`rows_of` lists columns of another frame, and then the frame."""
-    later = (part for part in term.parts[index:] if not isinstance(part, Ref) and part not in (", ", ")", " from "))
-    return any(isinstance(part, Plan) for part in term.parts) and isinstance(next(later, None), Plan)
+def _in_subqueries(term: Term) -> set[int]:
+    """The places of the columns that `rows_of` takes from another frame."""
+    found: set[int] = set()
+    for end in (at for at, part in enumerate(term.parts) if isinstance(part, Plan)):
+        start = next(at for at in range(end, -1, -1) if term.parts[at] == SUBQUERY)
+        found.update(range(start, end))
+    return found
 
 
 def way_to(plan: Plan, owner: Plan) -> list[Plan]:

@@ -16,6 +16,7 @@ from downwind.python.plans.plan import Plan
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
+SUBQUERY = "(select "
 _MOST_PARTS = 20_000  # an expression that is made of two others can double at each line
 
 
@@ -129,7 +130,7 @@ def any_columns(digest: str, *arguments: Term) -> Term:
 def rows_of(plan: Plan, value: Term = STAR) -> Term:
     """A value that may depend on all the rows of another frame."""
     names = [Term((Ref(ref.path),)) for ref in value.refs]
-    return Term(("(select ", *opaque("rows", "", *names).parts, " from ", plan, ")"))
+    return Term((SUBQUERY, *opaque("rows", "", *names).parts, " from ", plan, ")"))
 
 
 def enclosed(term: Term) -> Term:
