@@ -66,13 +66,17 @@ class Translator(Interpreter):
         self._left: list[str] = []  # the tests under which the function or the loop may have been left by now
         self._doubts_at_birth: dict[Value, tuple[str, ...]] = {}  # of each list, dict and instance
         self._yielded: dict[Namespace, Seq] = {}
+        # A list or a dict holds all that it may hold. The tests that decide what it does hold count once it is used.
+        self._doubted: dict[Value, str] = {}
+        self._used: list[str] = []
 
     def assumptions(self) -> set[str]:
-        return super().assumptions() | set(self._left)
+        return super().assumptions() | {*self._left, *self._used}
 
     def meaning(self, *values: Value) -> tuple[str, list[Frame]]:
         meaning = Meaning(self._import)
         digest = hashed(*map(meaning.of, values))
+        self._used += [doubt for each, doubt in self._doubted.items() if meaning.covers(each)]
         self.spend(meaning.effort // _NODES_FOR_ONE_EFFORT)
         return digest, meaning.frames
 
@@ -102,8 +106,17 @@ class Translator(Interpreter):
                 self.approximations.update(self.guards, self._left)
                 return False
             case ast.Expr(value=ast.Call() as call) if is_printing(node):
+                noted, used = set(self.approximations), len(self._used)
                 for inner in _outermost_calls([*call.args, *(each.value for each in call.keywords)]):
                     self.value(inner, scope)
+                self.approximations = noted
+                del self._used[used:]
+            case ast.Assign(targets=[ast.Name() as target]):
+                used = len(self._used)
+                value = self.value(node.value, scope)
+                if value in self._doubted:
+                    del self._used[used:]
+                self._assign(target, value, scope)
             case ast.AugAssign():
                 self._augment(node, scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -115,7 +128,10 @@ class Translator(Interpreter):
                     )
                 return False
             case ast.If():
+                used = len(self._used)
                 test = self.value(node.test, scope)
+                test = opaque(test, *self._used[used:]) if self._used[used:] else test
+                del self._used[used:]
                 if (holds := self._holds(test)) is not None:
                     return self._block(node.body if holds else node.orelse, scope)
                 return self._branches([partial(self._block, body) for body in (node.body, node.orelse)], test, scope)
@@ -128,6 +144,9 @@ class Translator(Interpreter):
             case _:
                 return super()._statement(node, scope)
         return True
+
+    def _holds(self, test: Value) -> bool | None:
+        return None if test in self._doubted else super()._holds(test)
 
     def _augment(self, node: ast.AugAssign, scope: Namespace) -> None:
         old = self.value(node.target, scope)
@@ -204,10 +223,10 @@ class Translator(Interpreter):
         return reached
 
     def _merged(self, values: Sequence[Value], test: str) -> Value:
-        """Only a frame, a column, a number and an opaque value keep the test for as long as they are used."""
+        """Only a frame, a column and an opaque value keep the test for as long as they are used."""
         if len(set(values)) > 1:
             kinds = {Frame if isinstance(each, Frame) else type(each) for each in values}
-            if any(map(is_none, values)) or not (kinds == {Frame} or kinds <= {Column, Const, Opaque, Either}):
+            if any(map(is_none, values)) or not (kinds == {Frame} or kinds <= {Column, Opaque, Either}):
                 self.approximated(test, *map(_outline, values))
         return merged(values, test)
 
@@ -225,7 +244,7 @@ class Translator(Interpreter):
                 self._assign(node.target, each, scope)
                 yield True
 
-        return self._turns(node, turns(), scope)
+        return self._turns(node, turns(), scope) or given in self._doubted
 
     def _while(self, node: ast.While, scope: Namespace) -> bool:
         is_undecided = False
@@ -311,8 +330,14 @@ class Translator(Interpreter):
     def _changing(self, container: Value, how: str) -> Iterator[None]:
         """A change is as sure as the container itself, unless a test has come between."""
         doubts = (*self.guards, *self._left)
+        earlier = self._doubted.get(container, "")
+        if self._used[-1:] == [earlier]:  # to change it is not to use it
+            self._used.pop()
         if doubts != self._doubts_at_birth.get(container, ()):
-            self.approximated(*doubts, how, _outline(container))
+            if isinstance(container, Seq | Map):
+                self._doubted[container] = hashed(earlier, *doubts, how, _outline(container))
+            else:
+                self.approximated(*doubts, how, _outline(container))
             self.doubts += 1
             yield
             self.doubts -= 1
@@ -359,12 +384,18 @@ class Translator(Interpreter):
     # Expressions
 
     def value(self, node: ast.expr, scope: Namespace) -> Value:
+        used = len(self._used)
         value = self._value(node, scope)
+        is_new = not isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
         if isinstance(value, Seq | Map | Instance):
-            self._doubts_at_birth.setdefault(
-                value,
-                (*self.guards, *self._left) if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) else (),
-            )
+            self._doubts_at_birth.setdefault(value, (*self.guards, *self._left) if is_new else ())
+        if is_new and (doubts := self._used[used:]):
+            if isinstance(value, Const) and not is_none(value):  # such as its length
+                return opaque(value, *doubts)
+            if isinstance(value, Seq | Map):
+                self._doubted[value] = hashed(self._doubted.get(value, ""), *doubts)
+        if value in self._doubted:
+            self._used.append(self._doubted[value])
         return value
 
     def _value(self, node: ast.expr, scope: Namespace) -> Value:
@@ -438,7 +469,7 @@ class Translator(Interpreter):
                 if False not in holds:
                     unsure = [test for test, it in zip(tests, holds, strict=True) if it is None]
                     if unsure and not items.open:  # the item counts as there
-                        self.approximated(digest_of(*unsure, each))
+                        self._used.append(digest_of(*unsure, each))
                     doubts.extend(digest_of(test) for test in unsure if items.open)
                     if loops[1:]:
                         fill(self.value(loops[1].iter, scope), loops[1:])

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 
+from downwind.python.effects import sql_runs
 from downwind.python.execution import Execution
 from downwind.python.plans import steps
 from downwind.python.plans.plan import Api
@@ -61,6 +62,7 @@ def translated(run: Execution, call: Call) -> Value | None:
 def untranslated(run: Execution, call: Call, approximately: Callable[[Call], Value]) -> Value:
     receiver = call.receiver
     if isinstance(receiver, Frame) and api_of(receiver) is not Api.OTHER:
+        sql_runs.note_unfollowed(run, call)
         plan = plan_of(receiver)
         others = [plan_of(each, plan.dialect) for each in [*within(Frame, *call.given), *run.meaning(*call.given)[1]]]
         return planned(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from downwind.python.effects.storage import Views
+from downwind.python.effects.sql_runs import Views
 from downwind.python.execution import Execution
 from downwind.python.plans import joins, steps, terms
 from downwind.python.plans.plan import SNOWFLAKE, SPARK, Api, Plan, hidden_scan
@@ -71,7 +71,7 @@ _COMBINATIONS = {
 
 
 def api_of_run(run: Execution) -> Api:
-    is_snowpark = any("snowpark" in run.repository.files.legible(path) for path in run.included)
+    is_snowpark = any("snowflake.snowpark" in run.repository.files.legible(path) for path in run.included)
     return Api.SNOWPARK if is_snowpark else Api.SPARK
 
 
@@ -385,6 +385,8 @@ def _combine(run: Execution, call: Call, plan: Plan) -> Plan:
     operator = _COMBINATIONS[name]
     if plan.api is Api.SNOWPARK and name in ("union", "unionbyname"):
         operator = operator.replace(" all", "")
+    if plan.api is Api.SPARK and "_" in call.name:  # so it is Snowpark after all, whose plain union drops repeats
+        run.approximated(call.name)
     return steps.combine(plan, operator, _other_frame(run, call, plan))
 
 

@@ -49,7 +49,7 @@ class Options(Value):
     def parts(self) -> list[Value]:
         return [*map(Text, self.options), *self.options.values()]
 
-    def with_options(self, call: Call) -> "Options":
+    def with_options(self, run: Execution, call: Call) -> "Options":
         """After `option` or `options`, or any method that sets the option of its own name."""
         given = dict(call.kwargs)
         match call.name, call.args:
@@ -59,7 +59,11 @@ class Options(Value):
                 given |= mapping.items
             case name, [_, *_]:
                 given[name] = call.args[0] if len(call.args) == 1 else Seq(call.args)
-        return replace(self, options=self.options | {key.lower(): value for key, value in given.items()})
+        options = self.options | {key.lower(): value for key, value in given.items()}
+        if call.discarded:  # it changes in place
+            run.approximations.update(run.guards)
+            self.options = options
+        return replace(self, options=options)
 
     def bearing(self, *but: str) -> dict[str, Value]:
         def is_telling(key: str, value: Value) -> bool:
@@ -67,7 +71,10 @@ class Options(Value):
                 f"format {as_text(value).text}" if key == "format" else key
             )
 
-        return {key: value for key, value in self.options.items() if is_telling(key, value)}
+        def as_sent(value: Value) -> Value:
+            return Text(value.digest.lower()) if isinstance(value, Const) else value
+
+        return {key: as_sent(value) for key, value in self.options.items() if is_telling(key, value)}
 
 
 class Reader(Options):
@@ -83,7 +90,7 @@ def _reader_method(run: Execution, call: Call) -> Value:
     reader = call.receiver
     assert isinstance(reader, Reader)
     if call.name not in (*FORMATS, "load", "table", "jdbc"):
-        return reader.with_options(call)
+        return reader.with_options(run, call)
     options = reader.options | {key.lower(): value for key, value in call.kwargs.items()}
     options |= {"format": Text(call.name)} if call.name in FORMATS else {}
     naming = ("tablename", "name", "dbtable", "table", "query")

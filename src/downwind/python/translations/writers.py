@@ -63,7 +63,9 @@ def _method(run: Execution, call: Call) -> Value:
     assert isinstance(writer, Writer)
     is_last = call.name in (*_TO_A_TABLE, *FORMATS, "save", "start", "jdbc", "copy_into_location")
     if not is_last and not (call.name in _OF_WRITE_TO and "writeto" in writer.options):
-        return writer.with_options(call)
+        if call.discarded and call.name.lower() not in (*_LAYOUT, "mode", "option", "options"):  # it may write
+            run.events.unfollowed.append(call.site)
+        return writer.with_options(run, call)
     options = writer.options | {key.lower(): value for key, value in call.kwargs.items()}
     if each_batch := options.get("foreachbatch"):
         run.call(each_batch, [writer.frame, Opaque(digest="batch")], {}, call.site)

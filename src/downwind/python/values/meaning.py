@@ -47,6 +47,9 @@ class Meaning:
             self._digests[key] = self._of(value)
         return self._digests[key]
 
+    def covers(self, value: Value) -> bool:
+        return value in self._digests
+
     def _of(self, value: Value) -> str:
         self.effort += 1
         match value:
