@@ -11,6 +11,7 @@ from collections import Counter
 
 import pytest
 
+import downwind
 from downwind.python.plans.plan import SPARK
 from downwind.python.translations.functions import SIGNATURES
 from downwind.sql.parse.parser import parse
@@ -19,6 +20,7 @@ from downwind.sql.stars import spell_out
 from tests.python.running import writes_of
 from tests.sql.projects import review, source
 from tests.support.needs import library
+from tests.support.repos import two_folders
 
 TABLES = {"trips": "id k a b c", "zones": "k a z"}
 START = """
@@ -147,3 +149,18 @@ def test_each_function_has_the_parameters_that_we_take_it_to_have():
         real = list(inspect.signature(getattr(functions, name)).parameters)
         ours = [each.lstrip("'*") for each in signature.parameters]
         assert ours == real[: len(ours)], name
+
+
+@pytest.mark.parametrize("database", ["spark"], indirect=True)
+def test_a_job_is_measured_on_spark(database, tmp_path):
+    database.create("trips", {"id": [1, 2, 3], "km": [1, 5, 9], "note": ["a", "b", "c"]})
+    job = f"""
+from pyspark.sql import functions as F
+trips = spark.table("{database.name("trips")}").withColumn("km", F.least("km", F.lit(8))).drop("note", "missing")
+trips.withColumn("far", F.col("km") > 2).write.saveAsTable("marts.rides")
+"""
+    base, head = two_folders(tmp_path, {"downwind.toml": "", "job.py": job}, {"job.py": job.replace("(8)", "(4)")})
+    report = downwind.review(head, base=str(base), measure=True, warehouses={"databricks": database.url})
+    assert not report.gaps
+    (table,) = report.measurements
+    assert (table.rows_after, [column.name for column in table.columns]) == (3, ["km", "far"])

@@ -109,7 +109,8 @@ def _cte_of(table: exp.Table) -> exp.CTE | None:
     while node:
         own = node if isinstance(node, exp.CTE) and node.alias.lower() == table.name.lower() else own
         clause = node.args.get("with_")
-        named = (cte for cte in (clause.expressions if clause else ()) if cte.alias.lower() == table.name.lower())
+        ctes: list[exp.CTE] = clause.expressions if clause else []
+        named = (cte for cte in ctes if cte.alias.lower() == table.name.lower())
         if cte := next((cte for cte in named if cte is not own), None):
             return cte
         node = node.parent

@@ -196,7 +196,12 @@ class MeasuredChange:
         revisions, checkout = self.revisions, self.revisions.checkout
         project = revisions.head if side == "head" else revisions.base
         files = (checkout.head if side == "head" else checkout.base) if checkout else None
-        return Composer(side, project, self._stored, self.warehouse.engine, self.now, files, self.period, self.folder)
+        engine, describe = self.warehouse.engine, cache(self._stored_columns)
+        return Composer(side, project, self._stored, engine, self.now, files, self.period, self.folder, describe)
+
+    def _stored_columns(self, table: exp.Table) -> list[str]:
+        guarded = GuardedWarehouse(self.warehouse, (), self.settings.max_gigabytes, self.show_values)
+        return list(guarded.describe(exp.select("*").from_(table)).columns)
 
     def _stored_name(self, name: str) -> tuple[str, ...] | None:
         """None for what is inlined. That is the same on both sides, so a stale table cannot pass for a change."""

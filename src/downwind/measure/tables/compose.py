@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -19,6 +19,7 @@ from downwind.repository.files import Files
 from downwind.sql.clock import pinned
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
+from downwind.sql.stars import ColumnsOf, names_of, spell_out
 from downwind.support import dotted_names
 from downwind.support.words import listing
 from downwind.warehouse.engines import Engine
@@ -53,7 +54,8 @@ class Composer:
     """`side` starts the name of each CTE. `stored` gives the name of a table in the warehouse, unless it is inlined.
 
     `files` are the repository's, for the rows of a seed. A metric is composed with a row for each `period`. On DuckDB,
-    the path of a file starts at `folder`, where the project is built.
+    the path of a file starts at `folder`, where the project is built. `describe` lists the columns of a stored table,
+    which the SQL of a job may need.
     """
 
     def __init__(
@@ -66,7 +68,10 @@ class Composer:
         files: Files | None = None,
         period: str = "month",
         folder: Path = Path(),
+        describe: ColumnsOf | None = None,
     ) -> None:
+        self._describe = describe
+        self._started: set[str] = set()
         self._folder = folder
         self._side, self._project, self._stored = side, project, stored
         self._engine, self._now, self._files, self._period = engine, now, files, period
@@ -121,9 +126,25 @@ class Composer:
             for path in files_named(query) if self._engine.dialect == "duckdb" else ():
                 if glob.glob(located := os.path.normpath(self._folder.absolute() / path.name), recursive=True):  # noqa: PTH207
                     path.set("this", located)
+            if self._describe and (own := self._project.node(name)) and own.path.endswith((".py", ".ipynb")):
+                self._started.add(name)
+                try:
+                    spell_out(query, self._columns)
+                finally:
+                    self._started.remove(name)
             query = pinned(query, self._now, self._dialect(name))
             self._models[name] = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(alias))), parents
         return self._models[name]
+
+    def _columns(self, table: exp.Table) -> Sequence[str]:
+        inlined = next((name for name, alias in self._aliases.items() if alias == table.name and not table.db), None)
+        if inlined in self._started:
+            raise InputError(f"{inlined} reads itself, so it cannot be computed afresh.")
+        if inlined:
+            return names_of(self._model(inlined)[0].this, self._columns)
+        if not self._describe or not all(re.fullmatch(r"[\w$-]+", part.name) for part in table.parts):
+            raise InputError(f"{table.name} is no table in the warehouse.")
+        return self._describe(table.copy())
 
     def _dialect(self, name: str) -> str:
         return table.dialect if (table := self._project.table(name)) else self._project.dialect
