@@ -11,6 +11,7 @@ from downwind.support.words import count, listing
 
 _ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}
 _SHOWN = 8
+_UNSPELLED = "tables that it does not spell out"
 _JOBS_SHOWN = 20  # a screenful
 
 
@@ -31,7 +32,7 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
     if diagnosis.jobs:
         yield "\nJobs that read tables and belong to no model"
         for job in diagnosis.jobs[:_JOBS_SHOWN]:
-            yield f"  {one_line(f'{job.path}:{job.line} reads {listing(job.reads, 3)}')}"
+            yield f"  {one_line(f'{job.path}:{job.line} reads {listing(job.reads, 3) or _UNSPELLED}')}"
         if left_out := diagnosis.jobs[_JOBS_SHOWN:]:
             yield f"  and {len(left_out):,} more, which `--format json` lists"
         yield f'  If one trains a model inside a package, add [models.NAME] with code = "PATH" to {CONFIG_NAME}.'

@@ -1,10 +1,11 @@
 """Jobs that read tables and show no fit, as when that is inside a package which is not in the repository."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from downwind.mlcode.candidates import PYTHON, SQL, Candidates, R
 from downwind.mlcode.dbt import DbtProjects
-from downwind.mlcode.literals import literals, without_comments
+from downwind.mlcode.literals import Literal, literals, without_comments
 from downwind.mlcode.queries import reads_of
 from downwind.mlcode.readers.python import reads_from
 from downwind.mlcode.records import Code, CodeModel, Unread
@@ -15,10 +16,13 @@ from downwind.python.syntax import fingerprint, is_printing
 from downwind.python.tracing import Tracer
 from downwind.repository.files import is_within
 from downwind.repository.sites import Site
-from downwind.sql.text import is_query, plain, text_digest
+from downwind.sql.text import NAME, is_query, plain, query_of, text_digest
 
-MOST_READERS = 300  # scripts that are followed to list their tables, which takes some seconds
-_READS = r"read_sql|read_gbq|read_database|\.(table|sql|query|execute|get_pandas_df) *\("  # for `git grep` too
+# For `git grep` too.
+_READS = (
+    r"(read_sql[a-z_]*|read_gbq|read_database[a-z_]*|(spark|session|read|duckdb)\.(table|sql)|get_pandas_df"
+    r"|fetch_pandas_all|\.to_dataframe|\.fetch_?df|dbGetQuery|dbReadTable)\("
+)
 
 
 def read_declared(name: str, job: str, picked: Candidates) -> Code:
@@ -57,23 +61,29 @@ def read_declared(name: str, job: str, picked: Candidates) -> Code:
 
 
 def table_readers(picked: Candidates, taken: Collection[str]) -> dict[Site, list[str]]:
-    """The tables that each Python script reads, by the place of its first read. `taken` are left out.
+    """The scripts that read a database, by their first read, with the tables that they spell out.
 
-    So are dbt's models, which are tables of the project.
+    Those `taken` are left out, and so are dbt's models. This goes by their text, as there may be hundreds.
     """
     dbt = DbtProjects(picked.files, picked.paths)
-    candidates = [
-        path for path in picked.files.matching(PYTHON, _READS) if picked.allowed(path) and picked.wanted(path)
-    ]
-    candidates = [path for path in candidates if path not in taken and not dbt.owns(path)]
-    tracer = Tracer(Codebase(picked.files, picked.paths))
-    tracer.follow(candidates[:MOST_READERS])
+    paths = [path for path in picked.files.matching((*PYTHON, *R), _READS) if path not in taken]
+    paths = [path for path in paths if picked.allowed(path) and picked.wanted(path) and not dbt.owns(path)]
+    picked.files.preload(paths)
     found = {}
-    for script in sorted(tracer.runs.keys() - {*taken}):
-        if sources := [source for source in _sources(tracer, [script]) if source.tables]:
-            line = min((source.site.line for source in sources if source.site.path == script), default=1)
-            found[Site(script, line)] = sorted({table for source in sources for table in source.tables})
+    for path in paths:
+        text = picked.files.legible(path)
+        code = without_comments(path, text)
+        if call := re.search(_READS, code):
+            tables = {table for each in literals(path, text) for table in _tables_in(each)}
+            found[Site(path, code.count("\n", 0, call.start()) + 1)] = sorted(tables)
     return found
+
+
+def _tables_in(literal: Literal) -> list[str]:
+    if is_query(literal.text):
+        return list(query_of(plain(literal.text)).tables)
+    is_name = literal.key.endswith("table_table") and re.fullmatch(NAME, literal.text)  # given to `spark.table`
+    return [literal.text] if is_name else []
 
 
 def _sources(tracer: Tracer, scripts: Sequence[str]) -> list[TracedRead]:
