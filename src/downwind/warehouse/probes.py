@@ -318,7 +318,7 @@ class Probe:
 
 
 def _fenced(query: exp.Select) -> exp.Select:
-    """With the day, and what is needed more than once, worked out in a subquery.
+    """With the keys of its groups, and what is needed more than once, worked out in a subquery.
 
     OFFSET 0 hides the time column's statistics from the planner, which then expects few groups.
     """
@@ -327,8 +327,8 @@ def _fenced(query: exp.Select) -> exp.Select:
     places: dict[str, list[exp.Expr]] = {}
     for value in query.find_all(exp.Case, exp.Anonymous):
         places.setdefault(value.sql(), []).append(value)
-    day = query.args["group"].expressions[:1]
-    for number, alike in enumerate([day, *(alike for alike in places.values() if len(alike) > 1)]):
+    keys = [[key] for key in query.args["group"].expressions]
+    for number, alike in enumerate([*keys, *(alike for alike in places.values() if len(alike) > 1)]):
         rows = rows.select(alike[0].copy().as_(f"downwind_{number}"), copy=False)
         for value in alike:
             value.replace(exp.column(f"downwind_{number}"))
