@@ -15,13 +15,13 @@ from downwind.warehouse.history import Bucket, DailyHistory, TableTotals, Tally,
 from downwind.warehouse.summaries import SummedColumn, quoted
 from downwind.warehouse.time_formats import Spelling, TextFormat
 
-SAMPLE_ROWS = 100
-HISTORY_DAYS = 90
-_CLOCK_SKEW = timedelta(minutes=5)
+SAMPLE_ROWS = 100  # enough to tell a column's kind
+HISTORY_DAYS = 90  # a month to judge, and two to learn from
+_CLOCK_SKEW = timedelta(minutes=5)  # between the machine that stamps a row and this one
 _ENOUGH_DAYS = 8  # with fewer than this in the window, the table's older days are read too
 _FIRST_REAL_YEAR = 1971  # earlier values stand for "unknown"
 _NEAR = timedelta(days=2)  # the widest that offsets and a 12-hour clock can misplace text
-_MOST_SEGMENTS = 60
+_MOST_SEGMENTS = 60  # room for the states of a country
 
 ResultRows = list[tuple[Any, ...]]
 

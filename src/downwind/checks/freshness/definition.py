@@ -18,7 +18,7 @@ from downwind.support.nested import text
 _TIME_FUNCTIONS = {"now", "today", "getdate", "date", "datetime", "julianday", "strftime"}
 _NOT_OF_ONE_ROW = (exp.Query, exp.AggFunc, exp.Window, exp.Rand, exp.Star, exp.Placeholder, exp.Parameter, exp.Explode)
 _PLAIN_CLAUSES = {"expressions", "from_", "where", "joins", "with_", "order", "windows"}
-_MOST_BRANCHES = 50
+_MOST_BRANCHES = 50  # each may cost a scan
 _LARGEST_VALUE = 500  # nodes; each layer of aliases can double an expression
 
 

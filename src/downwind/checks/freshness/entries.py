@@ -14,7 +14,7 @@ from downwind.checks.freshness.wording import length
 from downwind.report.freshness import Anomaly, DayFigure, TableFreshness
 from downwind.support.words import count, listing
 
-_WIDEST_OFFSET = timedelta(hours=14)
+_WIDEST_OFFSET = timedelta(hours=14)  # of any time zone from UTC
 _CHARTED = 60  # periods
 
 

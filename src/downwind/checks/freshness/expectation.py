@@ -25,7 +25,7 @@ FEW_ROWS = 5  # the usual least count on which to test a share
 TENFOLD = 9  # a slipped decimal point, less room for noise
 
 _STEADY = 0.1  # standard deviation, as a share of the mean; SIGMAS of them are then half of it
-_NO_SCATTER = 1e-9
+_NO_SCATTER = 1e-9  # stands for zero, which has no logarithm
 _UPPER_QUARTILE = 1.32  # of a squared standard normal
 _TWO_MONTHS = 62  # days
 

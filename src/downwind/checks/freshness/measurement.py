@@ -32,7 +32,7 @@ Segments = Mapping[object, Mapping[date, int]]
 # A small table that stopped long ago is a dimension that was filled over some days, not a feed.
 _SMALL = 1000
 _LONG_AGO = timedelta(days=365)
-_SEGMENTED_COLUMNS = 3
+_SEGMENTED_COLUMNS = 3  # each costs a scan on every run
 _DAY_OF = (exp.Cast, exp.Date, exp.TsOrDsToDate, exp.DateTrunc, exp.TimestampTrunc)
 
 

@@ -20,9 +20,9 @@ from downwind.warehouse.time_formats import DateKey, Epoch, Spelling, TextFormat
 
 Sample = Mapping[str, Sequence[Any]]
 
-_FULL_COVER = 0.9
+_FULL_COVER = 0.9  # of rows; an event time may be missing in a few
 _YEAR_AND_CLOCK = re.compile(r"(?=.{0,40}\b(?:19|20)\d\d\b)(?=.{0,30}\d:\d\d)[\w .,:/+()\[\]-]{12,64}")
-_GENERATION_YEARS = 25
+_GENERATION_YEARS = 25  # birth dates spread over one, and events do not
 
 
 def candidates(

@@ -14,12 +14,12 @@ from downwind.warehouse.history import Bucket, DailyHistory, by_day
 from downwind.warehouse.probes import HISTORY_DAYS, Probe
 from downwind.warehouse.summaries import SummedColumn
 
-_FEW_ROWS = 4
-_MOST_MEASURES = 6
-_ONE_LOAD = timedelta(hours=1)
-_FORWARD_SHARE = 0.02
+_FEW_ROWS = 4  # fewer may share one time by chance
+_MOST_MEASURES = 6  # enough for a majority to mean something
+_ONE_LOAD = timedelta(hours=1)  # about as long as one run takes to stamp its rows
+_FORWARD_SHARE = 0.02  # of rows; typos date fewer in the future
 _FORESEEABLE = timedelta(days=400)  # a later value is a placeholder or a typo, not a plan
-_LONG_WEEKEND = 4
+_LONG_WEEKEND = 4  # days from one working day to the next
 
 
 @dataclass(frozen=True)

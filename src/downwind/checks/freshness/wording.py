@@ -12,7 +12,7 @@ _UNITS = (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", t
 _LABEL = re.compile(
     r"(?:[^\W\d]{1,20}(?:[-/ ]| & |\. )?){0,3}(?:\d{1,4}[^\W\d]{0,2})?|[A-Za-z]?\d{1,3}[-.+]\w{0,3}|\d{4}-\d\d-\d\d"
 )
-_LONGEST_LABEL = 30
+_LONGEST_LABEL = 30  # characters; longer text is prose, which may name anyone
 
 
 def length(span: timedelta) -> str:
