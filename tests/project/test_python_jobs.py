@@ -2,11 +2,12 @@
 
 import json
 
+import duckdb
 import pytest
 
-from downwind import review
+from downwind import impact, review
 from tests.project.helpers import scratch
-from tests.support.repos import dbt_files, two_folders
+from tests.support.repos import dbt_files, two_folders, write
 
 TRAIN = """import pandas as pd
 from sklearn.svm import SVC
@@ -26,18 +27,17 @@ def databricks(*cells):
     return "# Databricks notebook source\n" + "\n\n# COMMAND ----------\n\n".join(cells)
 
 
-def reviewed(files, old, new):
+def reviewed(files, old, new, **options):
     changes = {path: text.replace(old, new) for path, text in files.items() if old in text and path != "train.py"}
     assert changes
     base, head = two_folders(scratch(), {"downwind.toml": "", "train.py": TRAIN} | files, changes)
-    return review(head, base=str(base))
+    return review(head, base=str(base), **options)
 
 
 def models(report):
     return [impact.name for impact in report.impacts if impact.type == "mlModel"]
 
 
-OPERATOR = "from airflow.providers.google.cloud.operators.bigquery import *\n"
 JOBS = {
     "spark": {"job.py": f"spark.sql({CREATE!r})"},
     "query": {"job.py": f"spark.sql({SELECT!r}).write.saveAsTable('marts.trips')"},
@@ -199,3 +199,18 @@ def test_a_query_and_the_table_of_its_name_that_a_job_fills_are_one():
     report = reviewed(files, "/ 100 as", "/ 10 as")
     assert (report.affected_columns, len(report.findings), report.gaps) == (("tips.tip", "trips.tip"), 1, ())
     assert models(reviewed(files, ".to_sql", ".dropna().to_sql"))
+
+
+def test_impact_knows_a_jobs_table():
+    write(".", {"downwind.toml": "", "train.py": TRAIN} | JOBS["query"])
+    assert models(impact("marts.trips", column="km"))
+    assert not models(impact("marts.trips", column="tip"))
+
+
+def test_a_job_that_is_exact_sql_is_measured(tmp_path):
+    with duckdb.connect(tmp_path / "w.duckdb") as connection:
+        connection.execute("create schema raw; create table raw.trips as select 1 id, 5000 meters, 1 cents, 2 fare")
+    job = {"job.py": f"import duckdb\nduckdb.connect(path).execute({CREATE!r})"}
+    options = {"measure": True, "warehouses": {"duckdb": f"duckdb:///{tmp_path}/w.duckdb"}}
+    report = reviewed(job, "/ 1000", "/ 1609", **options)
+    assert ([each.model for each in report.measurements], report.gaps) == (["marts.trips"], ())
