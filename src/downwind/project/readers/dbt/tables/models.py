@@ -159,7 +159,7 @@ class Builder:
     def _python(self, table: Table) -> Table:
         from downwind.project.readers.jobs.models import model_query
 
-        code, relations = self._definition.code, {}
+        code, relations = self._definition.code, dict[str, str]()
         for function in (self._linker.ref, self._linker.source):
             for arguments, named in python_calls(code, function.__name__):
                 with suppress(TypeError, ValueError):
