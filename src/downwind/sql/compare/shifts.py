@@ -49,6 +49,8 @@ class _Shifts:
         if "either" in (old.op, new.op):  # a column that is not qualified, among tables whose columns are not known
             olds, news = (each.args[0].args if each.op == "either" else (each,) for each in (old, new))
             return min(self.between(one, other, depth) for one in olds for other in news)
+        if old.op == new.op == "case" and _gains_cases(old, new):
+            return Shift.ADDS
         if "coalesce" in (old.op, new.op):
             return self._fallbacks(_tried(old), _tried(new), depth)
         if _is_looked_up(old) != _is_looked_up(new):
@@ -106,6 +108,14 @@ def _bare(term: Term) -> Term:
             term = term.args[0]
         else:
             return term
+
+
+def _gains_cases(old: Term, new: Term) -> bool:
+    """Further branches of a CASE that had no ELSE, which can take only the rows that it left NULL."""
+    olds, news = (list(zip(each.args[:-1:2], each.args[1::2], strict=True)) for each in (old, new))
+    compared = ({arg for arg in when.args if arg.holds} if when.op == "eq" else {when} for when, _ in news)
+    is_lookup = len(set[Term]().union(*compared)) == 1  # in which the order plays no part
+    return old.args[-1] == NULL and (olds == news[: len(olds)] or (is_lookup and set(olds) < set(news)))
 
 
 def _is_looked_up(term: Term) -> bool:
