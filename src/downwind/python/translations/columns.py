@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from downwind.python.effects.queries import words_in
 from downwind.python.execution import Execution
@@ -80,7 +81,7 @@ def column_of(value: Value, dialect: str = SPARK) -> Term:
     if isinstance(value, Text) and (name := strings(value)):
         return named(name[0], dialect)
     if isinstance(value, Either):
-        return term_of(replace_options(value, [Column(column_of(each, dialect)) for each in value.options]))
+        return term_of(_with_options(value, [Column(column_of(each, dialect)) for each in value.options]))
     if isinstance(value, Column | Const | Frame):
         return term_of(value)
     if isinstance(member := getattr(value, "attrs", {}).get("value"), Text):  # of an enum
@@ -88,7 +89,7 @@ def column_of(value: Value, dialect: str = SPARK) -> Term:
     return any_column(value)
 
 
-def replace_options(either: Either, options: list[Value]) -> Either:
+def _with_options(either: Either, options: list[Value]) -> Either:
     made = Either(options)
     made.digest = either.digest
     return made
@@ -127,7 +128,7 @@ def maybe_named(values: Iterable[Value]) -> list[Term]:
 def expression(value: Value, dialect: str) -> Term:
     """A string of SQL. A part that only a run knows is taken for a value where one is due, and else for any column."""
     if isinstance(value, Either):
-        return term_of(replace_options(value, [Column(expression(each, dialect)) for each in value.options]))
+        return term_of(_with_options(value, [Column(expression(each, dialect)) for each in value.options]))
     if isinstance(value, Column):
         return value.term
     text = as_text(value)
@@ -152,17 +153,14 @@ def _receiver(call: Call) -> Column:
     return call.receiver
 
 
-def _operation(template: str) -> None:
-    def handler(run: Execution, call: Call) -> Value | None:
-        operands = [_receiver(call).term, *map(term_of, call.args)]
-        is_whole = len(operands) == template.count("{}") and not call.kwargs
-        return Column(terms.operation(template, *operands)) if is_whole else None
-
-    translations.add(handler, spellings(next(names for names, it in _OPERATIONS.items() if it == template)), on=Column)
+def _operation(template: str, run: Execution, call: Call) -> Value | None:
+    operands = [_receiver(call).term, *map(term_of, call.args)]
+    is_whole = len(operands) == template.count("{}") and not call.kwargs
+    return Column(terms.operation(template, *operands)) if is_whole else None
 
 
-for _template in _OPERATIONS.values():
-    _operation(_template)
+for _names, _template in _OPERATIONS.items():
+    translations.add(partial(_operation, _template), spellings(_names), on=Column)
 
 
 @translations(".*", on=Column)
