@@ -13,7 +13,7 @@ from downwind.report import Gap
 from downwind.repository.files import UnreadableError
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 
-_AGGREGATES = {exp.Sum: "sum", exp.Avg: "average", exp.Min: "min", exp.Max: "max", exp.Count: "count"}
+_AGGREGATES: dict[type, str] = {exp.Sum: "sum", exp.Avg: "average", exp.Min: "min", exp.Max: "max", exp.Count: "count"}
 
 
 def osi_entries(text: str, path: str) -> list[SemanticEntry]:
