@@ -89,8 +89,9 @@ class _Cut:
     def table(self, name: str) -> Table | None:
         if name in self.kept:
             return self.project.table(name)
-        node = self.documented.node(name) or self.project.node(name)
-        return node and Table(name, columns=tuple(map(Column, node.column_descriptions)), dialect=self.project.dialect)
+        if not (node := self.documented.node(name) or self.project.node(name)):
+            return None
+        return Table(name, columns=tuple(map(Column, node.column_descriptions)), dialect=self.project.dialect)
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
         return self.project.resolve(parts)

@@ -105,8 +105,8 @@ class DbtCheckout:
         restated: dict[int, dict[Described, tuple[Statement, Statement]]] = {}
         edited: set[Described] = set()
         for each, start in starts.items():
-            for step, words in self._rewordings(each, start):
-                reworded.setdefault(step, {})[each] = words
+            for step, judged in self._rewordings(each, start):
+                reworded.setdefault(step, {})[each] = judged
                 edited.add(each)
             stated = self._timelines.statements(each.table.removeprefix("metric:"), start) if each.is_metric else []
             edited |= {each} if stated[1:] else set()
