@@ -83,7 +83,9 @@ def _rows(graph: Graph, project: Project, table: str, query: str | None) -> Resu
         warehouse = warehouses.find(project.platform or platform_of(project.dialect), ".".join(parts or [table]))
         composer = Composer("now", project, stored, warehouse.engine, datetime.now(UTC))
         if parts and not query:
-            query = exp.select("*").from_(exp.table_(*reversed(parts))).sql(project.dialect)
+            named = dict(zip(("table", "db", "catalog"), reversed(parts), strict=False))
+            source = exp.table_(named["table"], named.get("db"), named.get("catalog"))
+            query = exp.select("*").from_(source).sql(project.dialect)
         composed = composer.compose("a row", query) if query else composer.compose(table)
         guarded = GuardedWarehouse(warehouse, [composed], graph.config.measure.max_gigabytes)
         return guarded.run(composed.select("*").limit(_CANDIDATES))
