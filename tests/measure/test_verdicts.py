@@ -193,6 +193,7 @@ from sklearn.linear_model import Ridge
 rows = duckdb.connect("wh.duckdb").sql("select * from parcels").df()
 joblib.dump(Ridge().fit(rows[["Km", "kilos"]], rows["minutes"]), "model.bin")
 """
+FIT = 'Ridge().fit(rows[["Km", "kilos"]], rows["minutes"])'
 
 
 def test_from_init_it_takes_one_line_which_doctor_proposes_and_then_tries(monkeypatch):
@@ -218,6 +219,34 @@ def test_a_function_gets_no_column_that_only_splits_the_rows():
     team.files["transit.py"] = TRAINING.replace(".df()", ".df()\nrows = rows[rows['id'] > 9]")
     team.files["downwind.toml"] = team.files["downwind.toml"].replace("training_tables = ['parcels']", "")
     assert team.review(select(Km="Km * 2")).effect["verdict"] == "moves"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "severity"),
+    [
+        (".df()", ".df().query('id > 9')", "medium"),
+        (".df()", ".df().dropna()", "medium"),
+        (".df()", ".df()\nrows = rows[rows['Km'] < 30]", "critical"),
+        ('* from parcels").df()', '*, Km * 2 as trip from parcels").df().query("trip < 60")', "critical"),
+        ("* from parcels", "* from parcels where Km < 30", "critical"),
+        ('"select * from parcels").df()', 'input()).df().query("Km < 30")', "critical"),
+        ('["minutes"]', '["minutes"], sample_weight=1 / rows["Km"]', "critical"),
+        ('["minutes"]', '["minutes"], rows["Km"]', "critical"),
+        (FIT, 'lightgbm.train({}, lightgbm.Dataset(rows[["Km"]], rows["minutes"], weight=rows["Km"]))', "critical"),
+    ],
+)
+def test_a_feature_that_also_filters_or_weights_the_training_rows_does_not_pass(old, new, severity):
+    team = regression()
+    team.files["transit.py"] = TRAINING.replace("joblib\n", "joblib, lightgbm\n").replace(old, new)
+    got = team.review(select(Km="if(id = 7, Km + 20, Km)"))
+    assert (got.effect["verdict"], got.severity) == ("within-budget", severity), (got.notes, got.effect)
+
+
+def test_new_nulls_do_not_pass_where_the_script_drops_their_rows():
+    team = Team(lambda path: joblib.dump(lgbm(lightgbm.LGBMRegressor, "minutes"), path))
+    team.files["transit.py"] = TRAINING.replace(".df()", ".df().dropna()")
+    got = team.review(select(kilos="if(id < 5, null, kilos)"))
+    assert (got.effect["verdict"], got.severity) == ("within-budget", "critical")
 
 
 def test_advice_notices_code_that_follows_a_new_name():

@@ -6,6 +6,7 @@ from functools import lru_cache
 from downwind.mlcode.records import Read, Role
 from downwind.repository.sites import Site
 from downwind.sql.text import OPEN, query_of, unwrapped
+from downwind.support.graphs import reachable
 
 _SIMPLEST = re.compile(r"\s*select\s+\*\s+from\s+\S+\s*", re.IGNORECASE)
 
@@ -21,6 +22,28 @@ def reads_of(sql: str, role: Role, site: Site, dialect: str | None = None) -> tu
         return [Read(role, site, query=query.sql, dialect=dialect)], []
     is_open = query.open or (not query.tables and OPEN in sql)
     return [Read(role, site, table=name) for name in query.tables], [site] if is_open else []
+
+
+def columns_behind(name: str, sql: str, dialect: str | None) -> list[str]:
+    """A column of a query's result, and all that an alias of that name is made from, in lower case."""
+    aliases = _aliases(sql, dialect)
+    return ["*"] if aliases is None else reachable([name], lambda each: aliases.get(each, ()))
+
+
+@lru_cache(maxsize=2**8)
+def _aliases(sql: str, dialect: str | None) -> dict[str, set[str]] | None:
+    from sqlglot import exp
+
+    from downwind.sql.parse.parser import UnreadableSqlError, parse
+
+    try:
+        tree = parse(sql, dialect or "")
+    except UnreadableSqlError:
+        return None
+    found: dict[str, set[str]] = {}
+    for alias in tree.find_all(exp.Alias):
+        found.setdefault(alias.alias.lower(), set()).update(each.name.lower() for each in alias.find_all(exp.Column))
+    return found
 
 
 @lru_cache(maxsize=2**8)

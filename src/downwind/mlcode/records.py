@@ -21,6 +21,13 @@ class ColumnRoles(Struct, frozen=True):
     all_but: tuple[str, ...] | None = None
 
 
+class RowFilter(Struct, frozen=True, order=True):
+    """A column, or with `*` any, by which a fit's rows are chosen or weighted. It may count `only_if_null`."""
+
+    column: str
+    only_if_null: bool = False
+
+
 class Read(Struct, frozen=True, omit_defaults=True):
     """Data that was traced from where it is read to a fit or a prediction. It has a `table` or a `query`.
 
@@ -108,6 +115,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     scripts: tuple[str, ...] = ()
     uses: tuple[Use, ...] = ()
     owners: tuple[str, ...] = ()
+    filters: tuple[RowFilter, ...] = ()
 
     @property
     def sites(self) -> tuple[Site, ...]:
@@ -136,6 +144,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
             scripts=tuple(dict.fromkeys(self.scripts + other.scripts)),
             uses=tuple(dict.fromkeys(self.uses + other.uses)),
             owners=tuple(dict.fromkeys(self.owners + other.owners)),
+            filters=tuple(dict.fromkeys(self.filters + other.filters)),
         )
 
 

@@ -10,7 +10,16 @@ from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.syntax import words
 from downwind.python.values.basic import Call, Func, Instance, Opaque, Seq, Value, digest_of, within
-from downwind.python.values.frames import ColumnNames, Expr, Frame, derived, foreign_source, origins_in, read
+from downwind.python.values.frames import (
+    ColumnNames,
+    Expr,
+    Frame,
+    derived,
+    foreign_source,
+    origins_in,
+    read,
+    weights_in,
+)
 
 libraries.load()
 # These are harmless too, and have no module, as nothing that they do bears on a table or a model.
@@ -72,7 +81,9 @@ def _unknown(run: Execution, call: Call) -> Value:
         foreign = Read(call.site, is_file=True, is_foreign=True)
     if within(Frame, *data) + within(Expr, *data) and not estimators.is_constructor(call.path):
         result = derived(digest, *data, Opaque(foreign=foreign))
-        return result if isinstance(result, Frame | Expr) else Opaque(digest=digest)
+        if isinstance(result, Frame):
+            return result.filtered(weights_in(call.kwargs))  # as a booster's data set is made
+        return result if isinstance(result, Expr) else Opaque(digest=digest)
     model = receiver.model if isinstance(receiver, Opaque | Instance) else None
     model = model or next(iter(learning.models_in(*call.given)), None)
     held = [receiver] if isinstance(receiver, Opaque) and receiver.made and within(Frame, receiver) else []

@@ -67,6 +67,7 @@ class Origin:
     column: str | None = None
     but: frozenset[str] = frozenset()
     renamed_at: Site | None = None  # pandas renames a missing column in silence, and fails on a use of the new name
+    only_if_null: bool = False  # among what decides a frame's rows: no other value of it costs a row
 
 
 FrameOrigins = frozenset[Origin]
@@ -117,6 +118,7 @@ class FittedModel:
     helpers: tuple[str, ...] = ()  # other scripts that prepare its data
     variant: str | None = None  # the settings file of its run, where there were several to choose from
     columns: FitColumns = FitColumns()
+    filters: FrameOrigins = NOTHING  # what chooses or weights the rows that it learns from
     prepared: dict[str, str] = field(default_factory=dict)  # by feature, a digest of the steps that make it
     releases: list[Release] = field(default_factory=list)
     is_pretrained: bool = False  # so it is no model that is fitted nearby, unless it has that one's name or file

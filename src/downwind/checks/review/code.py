@@ -81,7 +81,7 @@ class CodeChange:
         for old in self.base.models:
             reads = tuple(replace(read, is_current=False) for read in old.reads)
             new = successors.get(old.name, replace(old, reads=()))
-            new = replace(new, name=old.name, uses=old.uses, owners=old.owners)
+            new = replace(new, name=old.name, uses=old.uses, owners=old.owners, filters=new.filters + old.filters)
             models.append(replace(new, reads=new.reads + reads, mentions=old.mentions | new.mentions))
         return Code(tuple(sorted(models, key=lambda model: model.name)), self.head.unread)
 

@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from downwind.mlcode.naming import name_from_path, subject_of
+from downwind.mlcode.queries import columns_behind
 from downwind.mlcode.readers import scoring
-from downwind.mlcode.records import Code, CodeModel, ColumnRoles, Read, Role, Unread
+from downwind.mlcode.records import Code, CodeModel, ColumnRoles, Read, Role, RowFilter, Unread
 from downwind.python.effects.storage import file_name
 from downwind.python.events import CodePlace, Events, FitColumns, FittedModel, Origin, Prediction, Registration, Write
 from downwind.python.source.codebase import ROOT, Codebase, closeness
@@ -354,7 +355,16 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
             *scoring.releases([*group.members, *group.registered, *(each.model for each in group.predictions)]),
             *scoring.scoring(group.members, group.predictions, writes, codebase.files),
         ),
+        filters=tuple(sorted({found for each in group.members for found in _filters(each.filters)})),
     )
+
+
+def _filters(origins: Iterable[Origin]) -> Iterator[RowFilter]:
+    """A name that a query gives stands for the columns behind it."""
+    for origin in origins:
+        name, source = origin.column or "", origin.source
+        names = columns_behind(name, source.query, source.dialect) if name and source.query else [name]
+        yield from (RowFilter(each if _COLUMN.fullmatch(each) else "*", origin.only_if_null) for each in names)
 
 
 def _first_in_each_file(places: Sequence[CodePlace]) -> tuple[Site, ...]:

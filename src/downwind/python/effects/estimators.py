@@ -121,6 +121,7 @@ def consumed(estimator: Value | None, frame: Frame, site: Site, fitting: bool) -
         label = []
     weights = names_in(setting(estimator, "weightCol", "sample_weight_col")) or []
     chosen = frame.select([*features, *label, *(weights if fitting else [])], site) if features else frame
+    chosen = chosen.filtered(frame.select(weights, None).values) if fitting and weights else chosen
     return replace(chosen, label=frame.column(label[0], site).label) if len(label) == 1 else chosen
 
 

@@ -25,7 +25,7 @@ from downwind.python.values.basic import (
     walk,
     within,
 )
-from downwind.python.values.frames import Expr, Frame, derived, foreign_in, origins_in
+from downwind.python.values.frames import Expr, Frame, derived, foreign_in, origins_in, weights_in
 from downwind.python.values.operators import names_in
 from downwind.repository.sites import Site
 
@@ -122,6 +122,10 @@ def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedMod
     model.registry = model.registry or run.state(Session).autologged
     if frames:
         model.columns, model.prepared = preparing.fit_columns(frames, model.label), preparing.prepared(frames[0])
+    keywords = [call.kwargs, *(each.kwargs for each in walk([*given, estimator]) if isinstance(each, Opaque))]
+    # The third argument of scikit-learn's `fit` is the weights.
+    third = call.args[2:3] if call.name in ("fit", "partial_fit") else []
+    model.filters = origins_in(*third).union(*map(weights_in, keywords), *(frame.rows for frame in frames))
     run.events.fits.append(model)
     run.effort += _FIT_EFFORT
     return model

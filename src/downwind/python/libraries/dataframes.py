@@ -20,7 +20,7 @@ from downwind.python.values.basic import (
     opaque,
     within,
 )
-from downwind.python.values.frames import ColumnNames, Expr, Frame, derived, origins_in, stacked
+from downwind.python.values.frames import ColumnNames, Expr, Frame, derived, null_tests, origins_in, stacked
 from downwind.python.values.operators import certain_names, names_in
 
 # Steps after which each column is still made of the column of that name alone.
@@ -66,10 +66,10 @@ def _by_columns(run: Execution, call: Call, frame: Frame) -> Frame:
     given = [value for value in call.args if not isinstance(value, Const) and known(value) not in ("any", "all")]
     given = [] if call.name == "resample" else given
     given += [value for key in ("by", "subset", "keys", "on", "columns") if (value := call.arg(None, key))]
-    if not given:
-        return frame.filtered(frame.values) if call.name in _WHOLE_ROWS else frame
-    chosen = selected(run, frame, given, call.site)
-    return frame.filtered(chosen.values)
+    if not (given or call.name in _WHOLE_ROWS):
+        return frame
+    by = (selected(run, frame, given, call.site) if given else frame).values
+    return frame.filtered(null_tests(by) if call.name in ("drop_nulls", "dropna") else by)
 
 
 @verb("filter where query")

@@ -6,7 +6,7 @@ from downwind.python.effects import estimators, layouts, learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Opaque, Seq, Value, digest_of
-from downwind.python.values.frames import Frame, derived, origins_in, predictions_in
+from downwind.python.values.frames import Frame, derived, null_tests, origins_in, predictions_in
 
 packages.update({"category_encoders", "feature_engine", "imblearn", "sklearn"})
 
@@ -41,7 +41,7 @@ def _metric(run: Execution, call: Call) -> None:
 @calls(".train_test_split .temporal_train_test_split")
 def _split(run: Execution, call: Call) -> Value:
     layouts.note_split(call)
-    by = origins_in(*call.kwargs.values())
+    by = null_tests(origins_in(*call.kwargs.values()))  # to stratify is to keep every class
 
     def half(whole: Value, digest: str) -> Value:
         return replace(whole.filtered(by), digest=digest) if isinstance(whole, Frame) else derived(digest, whole)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from downwind.python.events import NOTHING, FrameOrigins, Origin, Prediction, Read
@@ -175,6 +175,15 @@ def read(source: Read, digest: str) -> Frame:
 
 def origins_in(*values: Value | None) -> FrameOrigins:
     return NOTHING.union(*(frame.origins for frame in within(Frame, *values)))
+
+
+def null_tests(origins: FrameOrigins) -> FrameOrigins:
+    return frozenset(replace(origin, only_if_null=True) for origin in origins)
+
+
+def weights_in(keywords: Mapping[str, Value]) -> FrameOrigins:
+    """Libraries say `sample_weight`, `weight`, `weights` or `step__sample_weight`."""
+    return origins_in(*(value for key, value in keywords.items() if "weight" in key))
 
 
 def foreign_source(*values: Value | None) -> Read | None:

@@ -146,7 +146,8 @@ class ModelScorer:
             return ModelScore(effect)
         reads = {place for name, read in inputs.items() for place in self._places_read(model, feed, name, read)}
         tried = _tried_columns(model, settings, feed, predictor, effect)
-        only_scored = {place for place in reads if _is_only_scored(place, tried, feed, inputs[place.table])}
+        unfiltered = (place for place in reads if not self._may_filter(model, place))
+        only_scored = {place for place in unfiltered if _is_only_scored(place, tried, feed, inputs[place.table])}
         is_named = predictor.features or stated_features(model, settings) or not predictor.is_saved
         if not (is_named or _does_as_well_as_a_copy(effect)):
             doubt = "it was fitted on columns with no names, and no `columns` give their order"
@@ -156,6 +157,16 @@ class ModelScorer:
         # No prediction shows what a column does in the code that trains it.
         is_all_known = not any(code.fits or code.reads for code in model.code) or effect.verdict == "same"
         return ModelScore(effect, True, is_all_known and self.evidence.clears_model(trial))
+
+    def _may_filter(self, model: Model, place: Place) -> bool:
+        """Whether its code may now choose or weight its training rows otherwise, as a refitted copy does not."""
+        if not place.column:
+            return False
+        name, table = place.column.lower(), self.tables.get(place.table)
+        columns = table.measurement.columns if table else ()
+        has_same_nulls = any(c.name.lower() == name and c.nulls_before == c.nulls_after for c in columns)
+        filters = (each for code in model.code for each in code.filters if each.column in (name, ANY_COLUMN))
+        return any(not (each.only_if_null and has_same_nulls) for each in filters)
 
     def _places_read(self, model: Model, feed: _Feed, name: str, read: TableInput) -> Iterator[Place]:
         """The affected places of one table that may matter to the model, and any other column of it that moved."""
