@@ -249,6 +249,12 @@ def test_new_nulls_do_not_pass_where_the_script_drops_their_rows():
     assert (got.effect["verdict"], got.severity) == ("within-budget", "critical")
 
 
+@pytest.mark.parametrize(("served", "severity"), [([], "medium"), (["parcels"], "critical")])
+def test_rows_that_training_can_spare_still_need_their_predictions(served, severity):
+    got = regression(settings=f"serving_tables = {served}\ncolumns = {FEATURES}").review(select("where id % 2 = 0"))
+    assert (got.effect["verdict"], got.severity) == ("within-budget", severity)
+
+
 def test_advice_notices_code_that_follows_a_new_name():
     team, sql = regression(), select().replace("as Km", "as route")
     team.files["transit.py"] = TRAINING

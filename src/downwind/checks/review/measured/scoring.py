@@ -139,9 +139,8 @@ class ModelScorer:
         if feed.lacking:
             where = feed.table.measurement.model
             raise InputError(f"It takes {listing(feed.lacking)}, which {where} lacks.", "Give it a `query`.")
-        effect, answers, doubt = ScoredTable(feed.table, features, label).by_model(
-            predictor, settings.budget or Budget()
-        )
+        budget = settings.budget or Budget()
+        effect, answers, doubt = ScoredTable(feed.table, features, label).by_model(predictor, budget)
         if effect.verdict not in ("same", "within-budget"):
             return ModelScore(effect)
         reads = {place for name, read in inputs.items() for place in self._places_read(model, feed, name, read)}
@@ -151,6 +150,9 @@ class ModelScorer:
         is_named = predictor.features or stated_features(model, settings) or not predictor.is_saved
         if not (is_named or _does_as_well_as_a_copy(effect)):
             doubt = "it was fitted on columns with no names, and no `columns` give their order"
+        is_served = any(link.role == "serving" for name in feed.covers & inputs.keys() for link in inputs[name].links)
+        if is_served and effect.rows_removed > budget.moved * (effect.rows + effect.rows_removed):
+            doubt = "the rows that are lost would get no prediction"
         trial = Trial(effect, answers, feed.table, list(features.values()), reads, only_scored, doubt)
         if objection := self.evidence.objection_to_model(trial):
             return ModelScore(replace(effect, objection=objection))
