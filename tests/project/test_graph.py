@@ -126,6 +126,41 @@ def test_a_query_that_is_named_like_a_model_leaves_that_name_to_the_model():
     assert (models(got), got["gaps"]) == (["eta"], [])
 
 
+def test_a_script_that_may_read_a_model_or_a_query_of_its_name_is_a_gap():
+    files = dbt_then_script("trips") | {"adhoc/trips.sql": TRIPS}
+    got = reviewed(files, {"models/trips.sql": MILES})
+    assert ["ml.features" in gap["reason"] for gap in got["gaps"]] == [True]
+
+
+@pytest.mark.parametrize(("reader", "gaps"), [({}, 0), ({"features.sql": FEATURES.format("trips")}, 1)])
+def test_a_query_that_is_named_like_a_jobs_table_is_a_gap_only_if_sql_reads_it(reader, gaps):
+    job = "spark.sql({!r}).write.saveAsTable('trips')"
+    files = {"trips.sql": "select 1 as km, 2 as minutes", "job.py": job.format(TRIPS), "eta.py": TRAIN.format("trips")}
+    got = reviewed(files | reader, {"job.py": job.format(MILES)})
+    assert (models(got), len(got["gaps"])) == (["eta"], gaps)
+
+
+@pytest.mark.parametrize(("arguments", "settings"), [((".",), ""), ((), "[review]\nproject = '.'")])
+def test_naming_the_whole_repository_leaves_no_script_out(arguments, settings):
+    files = dbt_then_script(folder="transform/") | {"downwind.toml": settings}
+    change = FEATURES.format("analytics.trips").replace("km", "km * 2 as km")
+    assert models(reviewed(files, {"sql/features.sql": change}, *arguments)) == ["eta"]
+
+
+def test_a_folder_of_scripts_may_be_called_target():
+    files = dbt_then_script()
+    files["sql/target/features.sql"] = script = files.pop("sql/features.sql")
+    assert models(reviewed(files, {"sql/target/features.sql": script.replace("km", "km * 2 as km")})) == ["eta"]
+
+
+@pytest.mark.parametrize("edit", [("t.*, z.*", "t.*"), ("z.*", "z.* exclude (km)"), ("* from", "* exclude (km) from")])
+def test_a_union_by_name_keeps_every_star(edit):
+    joined = "select t.*, z.* from raw.trips t, raw.zones z"
+    script = f"create table ml.features as {joined} union all by name select * from raw.old;"
+    files = {"features.sql": script, "eta.py": TRAIN.format("ml.features")}
+    assert models(reviewed(files, {"features.sql": script.replace(*edit)})) == ["eta"]
+
+
 @pytest.mark.parametrize(("files", "table"), [(dbt_then_script(), "trips"), (script_then_dbt(), "staged.trips")])
 def test_impact_sees_the_same_graph(files, table):
     repository(".", files)

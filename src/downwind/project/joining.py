@@ -114,12 +114,32 @@ def _possible_sources(name: str, head: ProjectGraph, *, is_edited: bool) -> Iter
     node = head.node(name) if len(head.members) > 1 else None
     if not node or (node.is_named_by_file and not is_edited):
         return
-    if shadow := head.shadow_of(name):
+    if (shadow := head.shadow_of(name)) and (not _is_query(shadow, head) or _readers_of(shadow, head)):
         reason = f"It is built as the same table as {shadow}, whose readers were not followed from here."
         yield Gap(name, reason, "Review it by hand, or give one of them another name.")
+    for query in _namesakes(node, head) if node.built_as else ():
+        if _is_query(query, head) and (readers := _readers_of(query, head)):
+            reason = f"A query has the same name, and what may read either was not followed: {listing(readers)}."
+            yield Gap(name, reason, "Name the table with its schema where it is read, or rename the query's file.")
     for label, reader in head.members.items():
         for source in head.sources_called(node.relation.identifier, label) if label != home else ():
             if built_tables(source, reader, head.members[home]).get(own) == "perhaps":
                 reason = f"The source {source.name} of {label} may be this table, and was not followed."
                 mend = f"Give {home} a production target in profiles.yml." if node.relation.schema else _NO_SCHEMA
                 yield Gap(name, reason, mend)
+
+
+def _namesakes(node: Node, graph: ProjectGraph) -> list[str]:
+    """The tables of later parts, which their own readers find before this one."""
+    labels, identifier = list(graph.members), node.relation.identifier.lower()
+    later = labels[labels.index(graph.locate(node.name)[0]) + 1 :]
+    return [graph.name_of(label, name) for label in later for name in graph.members[label].called(identifier)]
+
+
+def _is_query(name: str, graph: ProjectGraph) -> bool:
+    return bool((node := graph.node(name)) and node.is_named_by_file)
+
+
+def _readers_of(name: str, graph: ProjectGraph) -> list[str]:
+    """Those that do read it, of all that mention its name."""
+    return [reader for reader in graph.readers(name) if (table := graph.table(reader)) and name in table.reads]

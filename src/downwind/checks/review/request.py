@@ -55,13 +55,20 @@ def locate(project: PathLike | None, config: ConfigSource, base: PathLike, head:
 
     settings, notes = settings_near(Path(project) if project else None)
     if project is None and settings.review.project:
-        return ReviewRequest(
-            project_folder(settings.folder / settings.review.project), settings, base, head, not notes, notes
-        )
+        named = settings.folder / settings.review.project
+        folder = project_folder(named)
+        return ReviewRequest(folder, settings, base, head, not (notes or _is_all_around(named, folder)), notes)
     folder = project_folder(Path(project or "."))
     _require_checked_out(Folder(folder))
     settings, notes = settings_near(folder)
-    return ReviewRequest(folder, settings, base, head, project is not None, notes)
+    is_chosen = project is not None and not _is_all_around(Path(project), folder)
+    return ReviewRequest(folder, settings, base, head, is_chosen, notes)
+
+
+def _is_all_around(named: Path, project: Path) -> bool:
+    """Whoever names the whole repository leaves nothing out, though its dbt project is found in a folder."""
+    named = named.resolve()
+    return named in project.resolve().parents and repository_root(named) in (named, None)
 
 
 def _require_checked_out(disk: Folder) -> None:

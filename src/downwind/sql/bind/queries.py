@@ -12,12 +12,12 @@ from downwind.sql.bind.expressions import bind
 from downwind.sql.bind.joins import bind_item, is_from_item
 from downwind.sql.bind.pivots import reshape
 from downwind.sql.bind.projection import renamed
-from downwind.sql.bind.scope import Binding, Context, Cte, Fault, Scope, Tables
+from downwind.sql.bind.scope import Binding, Context, Cte, Fault, Scope, Tables, one_of
 from downwind.sql.bind.selects import bind_select, limited, ordered, without_repeats
 from downwind.sql.bind.sources import bind_source, bind_values
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
 from downwind.sql.form.structs import row_of
-from downwind.sql.form.terms import NULL, Term, field, sequence, string, unordered, walk
+from downwind.sql.form.terms import NULL, REST, Term, field, sequence, string, unordered, walk
 from downwind.sql.form.unions import union_all
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.parse.parser import DEEPEST, UnreadableSqlError
@@ -190,14 +190,27 @@ def _lined_up(branches: list[Relation], context: Context) -> list[Relation]:
 
 
 def _by_name(branches: list[Relation]) -> list[Relation]:
+    """All the stars become one, which leaves out only what each of them does."""
     firsts: dict[str, Attribute] = {}
     for branch in branches:
         for column in branch.columns:
             firsts.setdefault(column.key, column)
+    left_out = [star.without.union(firsts) - {REST} for branch in branches for star in branch.stars]
+
+    def unlisted(stars: list[Attribute]) -> Attribute:
+        if len(stars) == 1 and len(set(left_out)) == 1:
+            return stars[0]
+        term = Term("unknown", (star.content for star in stars), REST)
+        note = SourceSpan("", term, [star.note for star in stars if star.note])
+        return altered(stars[0], term=term, note=note, without=frozenset.intersection(*left_out))
 
     def in_branch(first: Attribute, branch: Relation) -> Attribute:
-        unlisted = [star.picked(first.key) for star in branch.stars if first.key not in star.without]
-        return next(iter(branch.named(first.key) or unlisted), altered(first, term=NULL, note=None))
+        if first.is_star and branch.stars:
+            return unlisted(branch.stars)
+        if listed := branch.named(first.key):
+            return listed[0]
+        picked = [star.picked(first.key) for star in branch.stars if first.key not in star.without]
+        return one_of(picked) if picked else altered(first, term=NULL, note=None)
 
     return [branch.with_columns(in_branch(first, branch) for first in firsts.values()) for branch in branches]
 

@@ -173,20 +173,20 @@ class Scope:
             self.context.binding.listed.add(key)
             if alias and len(listed) > 1:
                 return alias
-            return _one_of([*listed, alias] if alias and self.prefers == "either" else listed)
+            return one_of([*listed, alias] if alias and self.prefers == "either" else listed)
         stars = [star for star in self.relation.stars if _is_visible(star, table) and key not in star.without]
         return self._find_unlisted(key, stars, alias, bool(table)) if stars and guess else alias
 
     def _find_unlisted(self, key: str, stars: list[Attribute], alias: Attribute | None, qualified: bool) -> Attribute:
         binding = self.context.binding
         if proven := [star for star in stars if (star.origin, key) in binding.evidence]:
-            return _one_of([star.picked(key) for star in proven])
+            return one_of([star.picked(key) for star in proven])
         outside = None if qualified or alias else self._find_outside(key, (), guess=False)
         if len(stars) == 1 and not alias and not outside and not self.in_macro:
             binding.evidence.add((stars[0].origin, key))
         else:
             binding.guessed = True
-        return alias or _one_of([star.picked(key) for star in stars] + ([outside] if outside else []))
+        return alias or one_of([star.picked(key) for star in stars] + ([outside] if outside else []))
 
     def _find_outside(self, key: str, table: tuple[str, ...], guess: bool) -> Attribute | None:
         outer = self.context.outer
@@ -206,7 +206,7 @@ def _is_visible(column: Attribute, table: tuple[str, ...]) -> bool:
     return _is_name_of(table, column.table) if table else not column.qualified_only
 
 
-def _one_of(candidates: Sequence[Attribute]) -> Attribute:
+def one_of(candidates: Sequence[Attribute]) -> Attribute:
     terms = unordered(candidate.term for candidate in candidates) if len(candidates) > 1 else None
     if terms is None or len(terms.args) == 1:
         return candidates[0]

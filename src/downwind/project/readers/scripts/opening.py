@@ -18,7 +18,7 @@ from downwind.sql.parse.guessing import guess_dialect, guess_note
 from downwind.sql.parse.platforms import chosen_dialect, platform_of
 
 _LABEL = "sql-files"
-_SAMPLES = re.compile(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target)/")
+_SAMPLES = re.compile(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target/(?:compiled|run))/")
 # A subfolder with none of these was named by mistake, and its review would be clean whatever changed.
 _CODE = re.compile(r"\.(?:py|ipynb|r|rmd|qmd|scala|java|kt|js|sh|\w*sql\w*(?:\.\w+)?)$", re.IGNORECASE)
 
