@@ -59,9 +59,9 @@ def built(connection, sql):
     return kind.partition(",")[2] if kind.startswith("DECIMAL") else kind, [repr(row) for row in rows.fetchall()]
 
 
-def two_sides(weather, old, new, rest="from feed left join extra using (id)"):
+def two_sides(weather, old, new, rest="from feed left join extra using (id)", label="id"):
     """The model's input `temp` goes from one expression to another."""
-    old, new = (f"select id, {value} as temp, id as wind, id as late {rest}" for value in (old, new))
+    old, new = (f"select id, {value} as temp, id as wind, {label} as late {rest}" for value in (old, new))
     weather.files["models/features.sql"] = old
     return old, new, weather.review({"models/features.sql": new})
 
@@ -80,7 +80,7 @@ def test_a_finding_is_lowered_just_when_real_builds_agree_on_rows_that_could_sho
         f"create table extra (id integer, w {kind})",
         f"insert into extra select n, {value} from range({joined}) t(n)",
     )
-    old, new, got = two_sides(weather, "v", edit)
+    old, new, got = two_sides(weather, "v", edit, label="0")  # or an edit that reads `id` would leak it
     with duckdb.connect(weather.database.url.partition(":///")[2]) as connection:
         agree = built(connection, old) == built(connection, new)
     is_passed = not got["findings"] or got.severity == "low"

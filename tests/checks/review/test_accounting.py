@@ -48,7 +48,7 @@ def test_a_file_that_dbt_is_told_to_ignore_is_clean():
 
 
 def test_the_verdict_says_what_was_covered():
-    pull_request(".", FILES, {"models/a.sql": A.upper(), "README.md": "x"})
+    pull_request(".", FILES, {"models/a.sql": A.replace("select", "SELECT"), "README.md": "x"})
     assert "(2 changed files, 1 table compared; 0 ML models known)." in " ".join(
         run("review", "--base", "main").stdout.split()
     )

@@ -196,6 +196,8 @@ class ScoredTable:
                 new = refitting.held_out_answers(refit, pairs, 1)
             except ModelRaisedError as error:
                 return replace(effect, verdict="fails", failure=f"When it is retrained: {error}")
+            except DownwindError as error:  # on the head's rows alone, so the change may be why
+                return replace(effect, verdict="moves", failure=f"It could not be refitted. {error}")
             refits = refitting.compared(effect.metric, old, new)
         except DownwindError as error:
             return replace(effect, verdict=unrefitted, failure=f"It could not be refitted. {error}")
