@@ -10,7 +10,7 @@ from downwind.project.parts import Part, Reading
 from downwind.project.readers import READERS
 from downwind.sql.revision import Query, Table
 from tests.support.cli import report
-from tests.support.repos import dbt_files, pull_request, repository
+from tests.support.repos import dbt_files, pull_request, repository, write
 
 TRIPS = "select id, meters / 1000 as km, stops, minutes from raw.trips"
 MILES = TRIPS.replace("1000", "1609")
@@ -210,3 +210,11 @@ def test_a_new_kind_of_pipeline_is_one_module_and_one_line(monkeypatch):
     monkeypatch.setattr("downwind.project.opening.READERS", [*READERS, "views:read"])
     files = dbt_then_script("mart.rides") | {"mart.rides.view": "select km, minutes from analytics.trips"}
     assert models(reviewed(files, {"models/trips.sql": MILES})) == ["eta"]
+
+
+def test_a_copy_of_the_repository_shows_edits_outside_the_project(tmp_path, monkeypatch):
+    files = dbt_then_script(folder="transform/")
+    base = write(tmp_path / "old", files)
+    monkeypatch.chdir(repository(tmp_path / "new", files))
+    write(".", {"sql/features.sql": files["sql/features.sql"].replace("select km", "select km * 2 as km")})
+    assert models(report("review", "--base", base)) == ["eta"]

@@ -102,6 +102,9 @@ def open_revisions(
         if inner := _place_in_both(Path(base), old, disk):
             old, disk = Folder(old.path, inner), Folder(disk.path, inner)
             checkout = _two_folders(Folder(old.root, ""), Folder(disk.root, ""))
+        elif earlier != Path(base) and not Path(base).resolve().is_relative_to(disk.root):
+            # A copy of the whole repository, so what lies around the project is part of the change.
+            checkout = _two_folders(Folder(Path(base), ""), Folder(disk.root, ""))
         else:
             checkout = _two_folders(old, disk)
         parts = _read(Scope(checkout, old, disk, disk, settings, source_columns, is_chosen, jobs or {}))
