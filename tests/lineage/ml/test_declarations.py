@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from downwind.catalog.embedded import EmbeddedCatalog
-from downwind.checks.freshness.scope import scope_of
+from downwind.checks.freshness.watched.scope import scope_of
 from downwind.config import load_config
 from downwind.lineage import Graph, Note
 from downwind.support.urns import dataset_urn

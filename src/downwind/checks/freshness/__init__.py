@@ -1,8 +1,8 @@
 """Finds where data stopped or went bad on its way to a model, from the data itself.
 
-`scope` lists the tables and `survey` asks the warehouse about each. `measurement` sets each beside those that feed
-it, with the help of its `definition` in SQL. `verdict` decides whether it is stale, and the `rules` find its faults,
-by the one model of counts in `expectation`. `findings` and `entries` make the report of those.
+`watched` lists the tables, and `probing` asks the warehouse about each and sets it beside those that feed it, by their
+`times`. `verdict` decides whether it is stale, and the `rules` find its faults, against the `baselines`. `reporting`
+makes findings of those.
 """
 
 from downwind.checks.freshness.check import explain, freshness

@@ -8,16 +8,16 @@ from typing import cast
 from msgspec.structs import replace
 
 from downwind.catalog import CatalogSource
-from downwind.checks.freshness.assumed import with_assumptions
-from downwind.checks.freshness.cost import estimates, require_scikit_learn
-from downwind.checks.freshness.entries import entry
-from downwind.checks.freshness.feature_views import stale_views
-from downwind.checks.freshness.findings import cause_of, checked_scopes, described, faults_of
-from downwind.checks.freshness.measurement import measure_tables, pooled
-from downwind.checks.freshness.scope import WatchedTables, scope_of
-from downwind.checks.freshness.survey import Surveyor
-from downwind.checks.freshness.tables import WatchedTable, apply_catalog, apply_settings
+from downwind.checks.freshness.probing.assumed import with_assumptions
+from downwind.checks.freshness.probing.measurement import measure_tables, pooled
+from downwind.checks.freshness.probing.survey import Surveyor
+from downwind.checks.freshness.reporting.cost import estimates, require_scikit_learn
+from downwind.checks.freshness.reporting.entries import entry
+from downwind.checks.freshness.reporting.feature_views import stale_views
+from downwind.checks.freshness.reporting.findings import cause_of, checked_scopes, described, faults_of
 from downwind.checks.freshness.verdict import Judge, TableVerdict
+from downwind.checks.freshness.watched.scope import WatchedTables, scope_of
+from downwind.checks.freshness.watched.tables import WatchedTable, apply_catalog, apply_settings
 from downwind.config import ConfigSource, load_config
 from downwind.pipeline import Cause, Check, Checked, Covered, Note, Observation, Reach, Run, open_run, run_check
 from downwind.pipeline.wording import models_known

@@ -7,14 +7,14 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple, get_args
 
-from downwind.checks.freshness.dbt_sources import is_computed
-from downwind.checks.freshness.expectation import CHANCE, FEWEST_PERIODS, LONG_HOLIDAY
-from downwind.checks.freshness.grain import DAY, WEEK
-from downwind.checks.freshness.hop import HopLag, days_after
-from downwind.checks.freshness.measurement import Feed, TableMeasurement
+from downwind.checks.freshness.baselines.expectation import CHANCE, FEWEST_PERIODS, LONG_HOLIDAY
 from downwind.checks.freshness.naming import ColumnRole
-from downwind.checks.freshness.tables import WatchedTable
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.probing.measurement import Feed, TableMeasurement
+from downwind.checks.freshness.times.grain import DAY, WEEK
+from downwind.checks.freshness.times.hop import HopLag, days_after
+from downwind.checks.freshness.times.timeline import Timeline
+from downwind.checks.freshness.watched.dbt_sources import is_computed
+from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.checks.freshness.wording import length
 from downwind.config.settings import Weekday
 from downwind.report import Gap

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from downwind.checks.freshness.rules import columns, hops, hours, joins, keys, segments, sources, stalls, values
 from downwind.checks.freshness.rules.faults import Blame, Damage, Known, TableFault
-from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
+from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.config.settings import RuleName
 
 # A rule is told what those before it found, here and upstream, so that one cause is one finding.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from downwind.checks.freshness.expectation import FEWEST_PERIODS, Expectation
-from downwind.checks.freshness.measurement import TableMeasurement
+from downwind.checks.freshness.baselines.expectation import FEWEST_PERIODS, Expectation
 from downwind.checks.freshness.naming import ColumnRole
-from downwind.checks.freshness.tables import WatchedTable
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.probing.measurement import TableMeasurement
+from downwind.checks.freshness.times.timeline import Timeline
+from downwind.checks.freshness.watched.tables import WatchedTable
 
 WEATHER = "A storm or a holiday could explain it."
 PASSED = "It has passed, and the feed has been healthy since."

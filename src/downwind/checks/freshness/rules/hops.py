@@ -7,10 +7,9 @@ from datetime import date
 from statistics import median
 from typing import NamedTuple
 
-from downwind.checks.freshness.expectation import FEW_ROWS, Expectation, runs
-from downwind.checks.freshness.grain import DAY
-from downwind.checks.freshness.hop import HopLag
-from downwind.checks.freshness.measurement import Feed, TableMeasurement
+from downwind.checks.freshness.baselines.expectation import FEW_ROWS, Expectation, runs
+from downwind.checks.freshness.baselines.shares import NEGLIGIBLE
+from downwind.checks.freshness.probing.measurement import Feed, TableMeasurement
 from downwind.checks.freshness.rules.faults import (
     SETTLING,
     Known,
@@ -23,8 +22,9 @@ from downwind.checks.freshness.rules.faults import (
 )
 from downwind.checks.freshness.rules.segments import MOST_OF, SEGMENTED_COLUMNS, everyday_segments
 from downwind.checks.freshness.rules.stalls import lacking, shortfall, unread_upstream
-from downwind.checks.freshness.shares import NEGLIGIBLE
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.times.grain import DAY
+from downwind.checks.freshness.times.hop import HopLag
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import percent, shown, when
 from downwind.errors import WarehouseError

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 from statistics import median
 
-from downwind.checks.freshness.expectation import ACCIDENTS, FORTNIGHT, LONG_HOLIDAY, learned_from, runs
-from downwind.checks.freshness.grain import DAY
+from downwind.checks.freshness.baselines.expectation import ACCIDENTS, FORTNIGHT, LONG_HOLIDAY, learned_from, runs
 from downwind.checks.freshness.rules.faults import Known, Series, TableFault, as_days, closer_look, is_news
+from downwind.checks.freshness.times.grain import DAY
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import when
 from downwind.support.words import count

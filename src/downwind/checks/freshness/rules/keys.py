@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import date
 
-from downwind.checks.freshness.expectation import FEW_ROWS, FORTNIGHT, SELDOM
-from downwind.checks.freshness.measurement import Key, TableMeasurement
+from downwind.checks.freshness.baselines.expectation import FEW_ROWS, FORTNIGHT, SELDOM
 from downwind.checks.freshness.naming import is_id_of
-from downwind.checks.freshness.readers import is_looked_up
+from downwind.checks.freshness.probing.measurement import Key, TableMeasurement
 from downwind.checks.freshness.rules.faults import Known, Series, TableFault
 from downwind.checks.freshness.verdict import TableVerdict
+from downwind.checks.freshness.watched.readers import is_looked_up
 from downwind.checks.freshness.wording import when
 from downwind.support.words import count, listing
 from downwind.warehouse.keys import repeats_query

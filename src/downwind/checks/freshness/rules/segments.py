@@ -8,11 +8,11 @@ from statistics import fmean
 
 from sqlglot import exp
 
-from downwind.checks.freshness.expectation import FEW_ROWS, LONG_HOLIDAY, Expectation, runs
-from downwind.checks.freshness.measurement import Segments, TableMeasurement
+from downwind.checks.freshness.baselines.expectation import FEW_ROWS, LONG_HOLIDAY, Expectation, runs
 from downwind.checks.freshness.naming import ColumnRole
+from downwind.checks.freshness.probing.measurement import Segments, TableMeasurement
 from downwind.checks.freshness.rules.faults import Known, TableFault, as_days, closer_look, is_news, rows_a_day
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import literal, shown, when
 from downwind.errors import WarehouseError

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
-from downwind.checks.freshness.expectation import (
+from downwind.checks.freshness.baselines.expectation import (
     ACCIDENTS,
     FORTNIGHT,
     LONG_HOLIDAY,
@@ -12,8 +12,6 @@ from downwind.checks.freshness.expectation import (
     learned_from,
     runs,
 )
-from downwind.checks.freshness.grain import DAY
-from downwind.checks.freshness.hop import days_after
 from downwind.checks.freshness.rules.faults import (
     PASSED,
     SETTLING,
@@ -29,7 +27,9 @@ from downwind.checks.freshness.rules.faults import (
 )
 from downwind.checks.freshness.rules.hours import LEAST_SHIFT
 from downwind.checks.freshness.rules.segments import segment_that_moved
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.times.grain import DAY
+from downwind.checks.freshness.times.hop import days_after
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import percent, when
 from downwind.support.words import amount, count, listing

@@ -6,11 +6,11 @@ So there must be a sign that this one should: a feature that is constant without
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from downwind.checks.freshness.expectation import CHANCE
-from downwind.checks.freshness.measurement import TableMeasurement
+from downwind.checks.freshness.baselines.expectation import CHANCE
+from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.rules.faults import Blame, Damage, TableFault
-from downwind.checks.freshness.tables import Named, WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
+from downwind.checks.freshness.watched.tables import Named, WatchedTable
 from downwind.checks.freshness.wording import shown
 from downwind.errors import WarehouseError
 from downwind.warehouse.history import Match, together

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from statistics import median
 
-from downwind.checks.freshness.expectation import (
+from downwind.checks.freshness.baselines.expectation import (
     SELDOM,
     runs,
 )
-from downwind.checks.freshness.measurement import TableMeasurement
+from downwind.checks.freshness.baselines.shares import NEGLIGIBLE
 from downwind.checks.freshness.naming import sounds_like_key
+from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.rules.columns.copies import altered, flattened, lost_values, rescaled
 from downwind.checks.freshness.rules.columns.days import (
     ALWAYS,
@@ -38,8 +39,7 @@ from downwind.checks.freshness.rules.faults import (
 )
 from downwind.checks.freshness.rules.segments import segment_with
 from downwind.checks.freshness.rules.stalls import unread_upstream
-from downwind.checks.freshness.shares import NEGLIGIBLE
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import when
 from downwind.config.settings import RuleName

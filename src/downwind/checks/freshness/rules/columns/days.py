@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from downwind.checks.freshness.measurement import TableMeasurement
+from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.rules.faults import (
     Series,
 )
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.warehouse.history import Bucket, ColumnSummary, TableTotals
 from downwind.warehouse.summaries import SummedColumn
 

@@ -5,7 +5,7 @@ from datetime import date
 from itertools import pairwise
 from statistics import median
 
-from downwind.checks.freshness.expectation import (
+from downwind.checks.freshness.baselines.expectation import (
     FEW_ROWS,
     FEWEST_PERIODS,
     FORTNIGHT,
@@ -16,14 +16,14 @@ from downwind.checks.freshness.expectation import (
     Expectation,
     runs,
 )
-from downwind.checks.freshness.measurement import TableMeasurement
+from downwind.checks.freshness.baselines.shares import NEGLIGIBLE, Rise, Shares
+from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.rules.columns.days import SCALE, Column, Symptom, differ, missing
 from downwind.checks.freshness.rules.faults import (
     Series,
     as_days,
 )
-from downwind.checks.freshness.shares import NEGLIGIBLE, Rise, Shares
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.wording import figure, literal, percent, shown
 from downwind.warehouse.history import ColumnSummary, Match, together
 from downwind.warehouse.summaries import quoted

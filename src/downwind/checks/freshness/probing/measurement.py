@@ -10,13 +10,20 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from downwind.checks.freshness.definition import Branch, spelled
-from downwind.checks.freshness.grain import DAY
-from downwind.checks.freshness.hop import HopLag
-from downwind.checks.freshness.survey import Survey, Surveyor
-from downwind.checks.freshness.tables import Origins, WatchedTable
-from downwind.checks.freshness.time_column import UpstreamTime, believable, choose, descends, is_counterpart, reason
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.probing.survey import Survey, Surveyor
+from downwind.checks.freshness.times.grain import DAY
+from downwind.checks.freshness.times.hop import HopLag
+from downwind.checks.freshness.times.time_column import (
+    UpstreamTime,
+    believable,
+    choose,
+    descends,
+    is_counterpart,
+    reason,
+)
+from downwind.checks.freshness.times.timeline import Timeline
+from downwind.checks.freshness.watched.definition import Branch, spelled
+from downwind.checks.freshness.watched.tables import Origins, WatchedTable
 from downwind.errors import WarehouseError
 from downwind.pipeline import Run
 from downwind.report import Gap

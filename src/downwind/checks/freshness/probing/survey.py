@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from downwind.checks.freshness import dbt_sources
-from downwind.checks.freshness.expectation import SELDOM
+from downwind.checks.freshness.baselines.expectation import SELDOM
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_id, sounds_like_key, sounds_like_time, words_of
-from downwind.checks.freshness.tables import WatchedTable
-from downwind.checks.freshness.time_column import Sample, candidates, says_time
-from downwind.checks.freshness.timeline import Candidate, Timeline, measures_among
+from downwind.checks.freshness.times.time_column import Sample, candidates, says_time
+from downwind.checks.freshness.times.timeline import Candidate, Timeline, measures_among
+from downwind.checks.freshness.watched import dbt_sources
+from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.checks.warehouse_table import locate
 from downwind.errors import WarehouseError
 from downwind.report import Gap

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from downwind.checks.freshness.rules import INCIDENT_TYPES, READER_RULES, RULES
 from downwind.checks.freshness.rules.faults import Damage, Known, TableFault
-from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
+from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.config.settings import RuleName
 from downwind.lineage import Position
 from downwind.pipeline import Cause

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from downwind.catalog.facts import ViewFacts, read_facts
-from downwind.checks.freshness.tables import WatchedTable
 from downwind.checks.freshness.verdict import TableVerdict
+from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.checks.freshness.wording import length
 from downwind.lineage import Asset, Position
 from downwind.pipeline import Cause, Checked, Run

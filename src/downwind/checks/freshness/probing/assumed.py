@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
-from downwind.checks.freshness.definition import is_rebuilt_whole
-from downwind.checks.freshness.grain import DAY
-from downwind.checks.freshness.measurement import Feed, Key, Lookup, TableMeasurement
 from downwind.checks.freshness.naming import is_id_of
-from downwind.checks.freshness.readers import is_looked_up
+from downwind.checks.freshness.probing.measurement import Feed, Key, Lookup, TableMeasurement
+from downwind.checks.freshness.times.grain import DAY
+from downwind.checks.freshness.watched.definition import is_rebuilt_whole
+from downwind.checks.freshness.watched.readers import is_looked_up
 from downwind.errors import WarehouseError
 from downwind.report import Gap
 from downwind.sql.assumptions import Join, Origin

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from statistics import fmean
 
-from downwind.checks.freshness.findings import Raised, cause_of
+from downwind.checks.freshness.reporting.findings import Raised, cause_of
 from downwind.checks.freshness.rules import INCIDENT_TYPES
 from downwind.checks.freshness.rules.faults import Series
-from downwind.checks.freshness.time_column import reason
-from downwind.checks.freshness.timeline import Timeline
+from downwind.checks.freshness.times.time_column import reason
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import length
 from downwind.report.freshness import Anomaly, DayFigure, TableFreshness

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from downwind.checks.freshness.naming import ColumnRole, role_of, sounds_like_key, sounds_like_time, words_of
-from downwind.checks.freshness.tables import Origins, WatchedTable
-from downwind.checks.freshness.timeline import Candidate, Timeline
+from downwind.checks.freshness.times.timeline import Candidate, Timeline
+from downwind.checks.freshness.watched.tables import Origins, WatchedTable
 from downwind.errors import WarehouseError
 from downwind.support.times import read_time
 from downwind.support.words import did_you_mean, listing

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from downwind.checks.freshness.tables import Named, WatchedTable
+from downwind.checks.freshness.watched.tables import Named, WatchedTable
 from downwind.project.templates.unknown import WORD
 from downwind.warehouse.history import Match
 

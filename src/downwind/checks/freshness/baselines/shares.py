@@ -10,7 +10,7 @@ from datetime import date
 from statistics import fmean, median
 from typing import NamedTuple
 
-from downwind.checks.freshness.expectation import (
+from downwind.checks.freshness.baselines.expectation import (
     ACCIDENTS,
     CHANCE,
     FEW_ROWS,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from downwind.checks.freshness.measurement import Feed
+from downwind.checks.freshness.probing.measurement import Feed
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.errors import DownwindError, InputError
 from downwind.lineage import Graph

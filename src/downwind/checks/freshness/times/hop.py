@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from statistics import median
 
-from downwind.checks.freshness.expectation import CHANCE, FEW_ROWS, SELDOM, Expectation
-from downwind.checks.freshness.grain import DAY, WEEK, Grain
+from downwind.checks.freshness.baselines.expectation import CHANCE, FEW_ROWS, SELDOM, Expectation
 from downwind.checks.freshness.naming import ColumnRole
-from downwind.checks.freshness.timeline import Timeline, whole
+from downwind.checks.freshness.times.grain import DAY, WEEK, Grain
+from downwind.checks.freshness.times.timeline import Timeline, whole
 from downwind.warehouse.probes import HISTORY_DAYS
 
 _FEW = FEW_ROWS  # rows, or periods

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from downwind.catalog import Catalog
 from downwind.catalog.facts import TableFacts, read_facts
-from downwind.checks.freshness.definition import StatedRows, stated_rows
+from downwind.checks.freshness.watched.definition import StatedRows, stated_rows
 from downwind.checks.warehouse_table import full_name
 from downwind.config.settings import FreshnessSettings, RuleName, RuleSettings, TableSettings
 from downwind.errors import ConfigError

@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from itertools import pairwise
 
-from downwind.checks.freshness.expectation import CHANCE, FEWEST_PERIODS, Expectation
-from downwind.checks.freshness.grain import DAY, MONTH, WEEK, Grain, grain_of
+from downwind.checks.freshness.baselines.expectation import CHANCE, FEWEST_PERIODS, Expectation
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_key
+from downwind.checks.freshness.times.grain import DAY, MONTH, WEEK, Grain, grain_of
 from downwind.warehouse.history import Bucket, DailyHistory, by_day
 from downwind.warehouse.probes import HISTORY_DAYS, Probe
 from downwind.warehouse.summaries import SummedColumn

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from downwind.checks.freshness.readers import add_named_values
-from downwind.checks.freshness.tables import Origins, WatchedTable, composed
+from downwind.checks.freshness.watched.readers import add_named_values
+from downwind.checks.freshness.watched.tables import Origins, WatchedTable, composed
 from downwind.errors import InputError
 from downwind.lineage import Asset, Graph, Link
 from downwind.lineage.links import ANY_COLUMN

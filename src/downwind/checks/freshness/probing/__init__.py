@@ -1,0 +1,1 @@
+"""Asks the warehouses about each table. Nothing here judges."""

@@ -1,0 +1,1 @@
+"""Makes the report of the verdicts and the faults."""
