@@ -249,6 +249,15 @@ def test_new_nulls_do_not_pass_where_the_script_drops_their_rows():
     assert (got.effect["verdict"], got.severity) == ("within-budget", "critical")
 
 
+@pytest.mark.parametrize(("lacking", "severity"), [("id < 2", "medium"), ("id in (2, 3)", "critical")])
+def test_nor_do_as_many_nulls_in_other_rows(lacking, severity):
+    team = Team(lambda path: joblib.dump(lgbm(lightgbm.LGBMRegressor, "minutes"), path))
+    team.files["transit.py"] = TRAINING.replace(".df()", ".df().dropna()")
+    team.files[SQL] = select(kilos="if(id < 2, null, kilos)")
+    got = team.review(select(kilos=f"if({lacking}, null, if(id = 70, kilos + 5, kilos))"))
+    assert (got.effect["verdict"], got.severity) == ("within-budget", severity)
+
+
 @pytest.mark.parametrize(("served", "severity"), [([], "medium"), (["parcels"], "critical")])
 def test_rows_that_training_can_spare_still_need_their_predictions(served, severity):
     got = regression(settings=f"serving_tables = {served}\ncolumns = {FEATURES}").review(select("where id % 2 = 0"))

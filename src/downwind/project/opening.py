@@ -1,8 +1,6 @@
 """Finds a project and its two revisions, has each reader read them, and joins what they find."""
 
-import filecmp
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -23,7 +21,7 @@ from downwind.project.readers.dbt.configuration.locating import project_folder, 
 from downwind.report import Gap
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import joined, repository_root
-from downwind.repository.folders import Folder, Grafted, WorkingTree, checked_out
+from downwind.repository.folders import Folder, WorkingTree
 from downwind.repository.git import Commit, Repository
 from downwind.sql.parse.platforms import chosen_dialect
 
@@ -44,8 +42,7 @@ def open_project(
         return ProjectGraph(read_manifests([Path(path)], settings).parts, "head")
     disk = Folder(project_folder(Path(path)))
     root = repository_root(disk.path) or disk.path
-    whole = checked_out(root)
-    scope = Scope(Checkout(root, whole, whole, frozenset()), disk, disk, disk, settings, jobs=jobs or {})
+    scope = Scope(Checkout.unchanged(root), disk, disk, disk, settings, jobs=jobs or {})
     return ProjectGraph(_read(scope, alone=alone), "head")
 
 
@@ -97,25 +94,35 @@ def open_revisions(
         if head and not Path(head).is_dir():
             raise ConfigError(f"The base is a folder, and the head, {head!r}, is not.", "Give two folders or two refs.")
         disk = Folder(project_folder(Path(head))) if head else disk
-        earlier = Path(base, disk.prefix) if Path(base, disk.prefix).is_dir() and disk.prefix else Path(base)
-        old = Folder(_counterpart(earlier, disk.path), disk.prefix)
-        if inner := _place_in_both(Path(base), old, disk):
-            old, disk = Folder(old.path, inner), Folder(disk.path, inner)
-            checkout = _two_folders(Folder(old.root, ""), Folder(disk.root, ""))
-        elif earlier != Path(base) and not Path(base).resolve().is_relative_to(disk.root):
-            # A copy of the whole repository, so what lies around the project is part of the change.
-            checkout = _two_folders(Folder(Path(base), ""), Folder(disk.root, ""))
-        else:
-            checkout = _two_folders(old, disk)
-        parts = _read(Scope(checkout, old, disk, disk, settings, source_columns, is_chosen, jobs or {}))
-        return replace(join(parts), checkout=checkout)
+        checkout, old, disk = _folders(Path(base), disk)
+        revisions = join(_read(Scope(checkout, old, disk, disk, settings, source_columns, is_chosen, jobs or {})))
+        return replace(revisions, gaps=(*revisions.gaps, *_uncompared(checkout, disk)), checkout=checkout)
     repository = Repository(disk.path)
     before, after = _commits(repository, base, head)
-    checkout = _two_commits(repository.root, before.at_root(), after.at_root())
+    checkout = Checkout.of_commits(repository.root, before.at_root(), after.at_root())
     scope = Scope(checkout, before, after, disk, settings, source_columns, is_chosen, jobs or {})
     revisions = join(_read(scope, alone=alone))
     gaps = (*revisions.gaps, *_moved_submodules(before, after))
     return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
+
+
+def _folders(given: Path, head: Folder) -> tuple[Checkout, Folder, Folder]:
+    """With the project's folder on each side. The base that is `given` may be a copy of it, or of all around it."""
+    copy = given.resolve()
+    is_whole = bool(head.prefix) and (given / head.prefix).is_dir()
+    base = Folder(_counterpart(given / head.prefix if is_whole else given, head.path), head.prefix)
+    if inner := _place_in_both(given, base, head):
+        base, head = Folder(base.path, inner), Folder(head.path, inner)
+        return Checkout.of_folders(Folder(base.root, ""), Folder(head.root, ""), copy), base, head
+    if is_whole and not copy.is_relative_to(head.root):
+        return Checkout.of_folders(Folder(copy, ""), Folder(head.root, ""), copy), base, head
+    return Checkout.of_folders(base, head, copy), base, head
+
+
+def _uncompared(checkout: Checkout, project: Folder) -> Iterator[Gap]:
+    if checkout.is_partial:
+        reason = "The files around this folder were not compared, since this clone does not reach a default branch."
+        yield Gap(project.prefix, reason, "Give --base a revision, or a copy of the whole repository outside it.")
 
 
 def _counterpart(base: Path, head: Path) -> Path:
@@ -134,30 +141,6 @@ def _place_in_both(given: Path, base: Folder, head: Folder) -> str | None:
         return None
     parts = base.path.relative_to(given.resolve()).parts
     return "/".join(parts) if parts and head.path.parts[-len(parts) :] == parts else None
-
-
-def _two_commits(root: Path, base: Commit, head: Commit) -> Checkout:
-    return Checkout(root, base, head, head.changed_since(base))
-
-
-def _two_folders(base: Folder, head: Folder) -> Checkout:
-    """Only the two folders differ. Around them is the head's repository, if it is in one."""
-    paths = {*base.under(""), *head.under("")}
-    changed = frozenset(head.shown(path) for path in paths if not _is_same(path, base, head))
-    if root := repository_root(head.path):
-        around = checked_out(root)
-        return Checkout(root, Grafted(around, base), Grafted(around, head), changed)
-    return Checkout(head.path, base, head, changed)
-
-
-def _is_same(path: str, base: Folder, head: Folder) -> bool:
-    """A file that is not text, such as the data that a job reads, is compared by its bytes."""
-    if base.same(path, head, path):
-        return True
-    files = base.path / path, head.path / path
-    with suppress(OSError):
-        return not any(map(Path.is_symlink, files)) and filecmp.cmp(*files, shallow=False)
-    return False
 
 
 def _with_dialect(settings: ReviewSettings, dialect: str | None) -> ReviewSettings:

@@ -245,3 +245,58 @@ def test_a_new_link_lowers_nothing(key, table):
     base = FILES | {"downwind.toml": settings, "churn.py": train}
     pull_request(".", base, RESCALE | {"downwind.toml": f'{settings}{key} = ["{table}"]'})
     assert run("review", "--base", "main").stdout.startswith("CRITICAL")
+
+
+SOURCE = "sources: [{name: raw, tables: [{name: t, columns: [{name: amt, data_type: %s}]}]}]"
+
+
+@pytest.mark.parametrize(("merged", "code"), [("null", 1), ("double", 1), ("int", 0)])
+@pytest.mark.parametrize("casts", [("amt", "amt::int"), ("amt::int", "amt")])
+def test_a_type_that_a_request_declares_makes_no_cast_idle(merged, code, casts):
+    old, new = ({"models/a.sql": "select %s as amt from {{ source('raw', 't') }}" % cast} for cast in casts)  # noqa: UP031
+    files = FILES | old | {"models/s.yml": SOURCE % merged}
+    assert against("commit", files, new | {"models/s.yml": SOURCE % "int"}) == code
+
+
+def test_nor_does_one_beside_a_models_key():
+    yaml = "models: [{name: z, columns: [{name: amt, data_type: %s, data_tests: [unique]}]}]"
+    sql = "select %s as amt from {{ ref('z') }}"
+    files = {"models/z.sql": "select amt from raw.t", "models/z.yml": yaml % "null", "models/a.sql": sql % "amt"}
+    assert against("commit", FILES | files, {"models/z.yml": yaml % "int", "models/a.sql": sql % "amt::int"}) == 1
+
+
+def test_declaring_a_type_changes_nothing():
+    files = {"models/a.sql": "select amt::int as amt from {{ source('raw', 't') }}", "models/s.yml": SOURCE % "double"}
+    assert against("commit", FILES | files, {"models/s.yml": SOURCE % "int"}) == 0
+
+
+NESTED = {path if path == "downwind.toml" else f"dbt/{path}": text for path, text in FILES.items()}
+JOB = 'spark.sql("select id, %s as amt from raw.feed").write.saveAsTable("raw.t")'
+
+
+@pytest.mark.parametrize("base", ["old/dbt", "repo/old", "repo/old/dbt"])
+@pytest.mark.parametrize(("amount", "code"), [("amt * 100", 1), ("(amt)", 0)])
+def test_around_a_base_folder_the_default_branch_is_the_base(base, amount, code):
+    files = NESTED | {"load.py": JOB % "amt", ".gitignore": "old"}
+    pull_request("repo", files, {"load.py": JOB % amount})
+    write(base.removesuffix("/dbt"), files)
+    assert run("review", "repo/dbt", "--base", base).exit_code == code
+
+
+@pytest.mark.parametrize(("settings", "code"), [({}, 2), ({"downwind.toml": None}, 3)])
+def test_with_no_default_branch_what_lies_around_it_does_not_pass(settings, code):
+    pull_request("repo", NESTED, settings)
+    git("repo", "branch", "-D", "main")
+    write("copy", FILES | {"downwind.toml": ""}).joinpath("downwind.toml").unlink()
+    assert run("review", "repo/dbt", "--base", "copy").exit_code == code
+
+
+@pytest.mark.parametrize("command", [("doctor",), ("review", "--base-manifest", "m.json", "--manifest", "m.json")])
+def test_committed_settings_are_refused_where_the_base_is_out_of_reach(command, monkeypatch):
+    pull_request(".", FILES | {"m.json": "{}"}, {"downwind.toml": 'fail_on = "never"'})
+    git(".", "branch", "-D", "main")
+    for name, value in {"ACTIONS": "true", "REPOSITORY": "a/b", "REF": "refs/pull/1/merge", "BASE_REF": "main"}.items():
+        monkeypatch.setenv(f"GITHUB_{name}", value)
+    result = run(*command)
+    assert (result.exit_code, "no telling whether this change edits downwind.toml" in result.stderr) == (2, True)
+    assert "no telling" not in run(*command, "--config", "downwind.toml").stderr

@@ -1,6 +1,5 @@
 """Finds the settings as the base has them, whether that is a commit, a folder or only a manifest."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,21 +31,26 @@ class SettingsSides:
 
     @classmethod
     def between(cls, folder: Path, base: str, head: str | None) -> "SettingsSides | None":
-        """None if the settings on disk are sure to be the base's, or the review is about to refuse the base."""
+        """None if the settings on disk are sure to be the base's, or the user's own."""
         folder = folder if folder.is_dir() else folder.parent
-        with suppress(ProjectError):
-            repository = Repository(folder)
-            start = repository.merge_base(base or repository.default_branch(), head or "HEAD")
-            end = repository.commit(head) if head else "HEAD"
-            # Any TOML file could be what a link to the settings leads to.
-            touched = (path.lower().endswith(".toml") for path in repository.differing(start, end))
-            if not (any(touched) or repository.left_out):
-                return None
-            old, new = (Commit(repository, repository.entries(commit), "") for commit in (start, end))
-            return cls(repository.root, old, new, new if head else checked_out(repository.root))
-        if base and Path(base).is_dir() and Path(head or folder).is_dir():
-            return cls._of_folders(*_counterparts(Path(base).resolve(), Path(head or folder)))
+        try:
+            return cls._of_commits(Repository(folder), base, head)
+        except ProjectError as error:
+            if base and Path(base).is_dir() and Path(head or folder).is_dir():
+                return cls._of_folders(*_counterparts(Path(base).resolve(), Path(head or folder)))
+            _refuse_if_committed(folder, error)
         return None
+
+    @classmethod
+    def _of_commits(cls, repository: Repository, base: str, head: str | None) -> "SettingsSides | None":
+        start = repository.merge_base(base or repository.default_branch(), head or "HEAD")
+        end = repository.commit(head) if head else "HEAD"
+        # Any TOML file could be what a link to the settings leads to.
+        touched = (path.lower().endswith(".toml") for path in repository.differing(start, end))
+        if not (any(touched) or repository.left_out):
+            return None
+        old, new = (Commit(repository, repository.entries(commit), "") for commit in (start, end))
+        return cls(repository.root, old, new, new if head else checked_out(repository.root))
 
     @classmethod
     def _of_folders(cls, base: Path, head: Path) -> "SettingsSides":
@@ -56,10 +60,13 @@ class SettingsSides:
         before: Files = Folder(root)
         after = before
         if new.prefix:
-            with suppress(ProjectError):
+            try:
                 repository = Repository(root)
                 start = repository.merge_base(repository.default_branch(), "HEAD")
                 before, after = (Commit(repository, repository.entries(commit), "") for commit in (start, "HEAD"))
+            except ProjectError as error:
+                if not old.has(CONFIG_NAME):
+                    _refuse_if_committed(new.path.parent, error)
         return cls(root, Grafted(before, old), Grafted(after, new), Folder(root))
 
     def trusted(self, near: Path | None) -> tuple[Config, tuple[str, ...]] | None:
@@ -91,6 +98,13 @@ class SettingsSides:
         if path is None:
             return Config(folder=near or Path())
         return parse_config(files.text(path) or "", self.root / path)
+
+
+def _refuse_if_committed(near: Path, cause: ProjectError) -> None:
+    """With no base to compare them with, committed settings may be the request's, and could send a secret anywhere."""
+    if (file := nearest(CONFIG_NAME, near)) and Folder(file.parent).is_tracked(file.name):
+        problem = f"{cause.message} So there is no telling whether this change edits {CONFIG_NAME}."
+        raise ProjectError(problem, f"{cause.hint} To vouch for that file, name it with --config.")
 
 
 def _counterparts(base: Path, head: Path) -> tuple[Path, Path]:

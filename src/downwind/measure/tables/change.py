@@ -55,6 +55,12 @@ class MeasuredTable:
     def moving(self) -> set[str]:
         return {column.name.lower() for column in self.measurement.columns if column.differs or column.unstable}
 
+    def has_same_nulls(self, column: str) -> bool:
+        found = next((each for each in self.measurement.columns if each.name.lower() == column), None)
+        if not found or found.nulls_before != found.nulls_after:
+            return False
+        return not (found.nulls_before and found.differs) or self.comparison.has_same_nulls(self.shared[column])
+
     def is_same(self, column: str | None) -> bool:
         """Whether no difference showed in this column, or in the whole table. What that proves is for `Evidence`."""
         found = self.measurement

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from sqlglot import exp
+
 from downwind.config.settings import MeasureSettings
 from downwind.measure.tables.bins import FEWEST_SUMMARISED, Range, span_of, tidy
 from downwind.measure.tables.columns import SharedColumn
@@ -79,6 +81,14 @@ class Comparison:
             sample=sample,
             columns=tuple(map(measured, self.columns)),
         )
+
+    def has_same_nulls(self, column: SharedColumn) -> bool:
+        """Whether the same rows lack a value on both sides, which only a key can show."""
+        if not self.key:
+            return False
+        lacking = self.sides.where(*(side.reference.is_(exp.null()) for side in column))
+        pairing = lacking.pair(self.key, {}, key=self.key)
+        return not (pairing.added or pairing.removed)
 
     def _within_limit(self, by: Sequence[SharedColumn], size: int) -> Sides:
         self._sample = None

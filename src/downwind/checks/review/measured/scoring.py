@@ -165,10 +165,8 @@ class ModelScorer:
         if not place.column:
             return False
         name, table = place.column.lower(), self.tables.get(place.table)
-        columns = table.measurement.columns if table else ()
-        has_same_nulls = any(c.name.lower() == name and c.nulls_before == c.nulls_after for c in columns)
         filters = (each for code in model.code for each in code.filters if each.column in (name, ANY_COLUMN))
-        return any(not (each.only_if_null and has_same_nulls) for each in filters)
+        return any(not (each.only_if_null and table and table.has_same_nulls(name)) for each in filters)
 
     def _places_read(self, model: Model, feed: _Feed, name: str, read: TableInput) -> Iterator[Place]:
         """The affected places of one table that may matter to the model, and any other column of it that moved."""

@@ -315,7 +315,9 @@ class DbtProject(Project):
         known = self._catalog_json.get(node.unique_id)
         if not known and self.environment.source_columns:
             known = self.environment.source_columns(node.relation.certain_parts)
-        return properties.source_table(node, self._properties(source), known)
+        base = self._earlier or self
+        merged = base._properties(old) if isinstance(old := base.resolver.find(source.name), SourceTable) else {}
+        return properties.source_table(node, self._properties(source), known, merged)
 
     @cached_property
     def _catalog_json(self) -> dict[str, Sequence[Column]]:

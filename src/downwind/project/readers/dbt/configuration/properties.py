@@ -48,10 +48,15 @@ def declared_columns(properties: Properties) -> tuple[Column, ...]:
     return tuple(Column(str(c["name"]), _text(c.get("data_type"))) for c in columns_of(properties))
 
 
-def source_table(node: Node, properties: Properties, known: Sequence[Column] | None) -> Table:
-    """YAML may list only some of a source's columns, and a catalog may be older than the YAML."""
+def source_table(node: Node, properties: Properties, known: Sequence[Column] | None, merged: Properties) -> Table:
+    """YAML may list only some of a source's columns, and a catalog may be older than the YAML.
+
+    dbt tests a key, but never a source's type, so types come from the properties that are already `merged`.
+    """
     seen = {column.name.lower() for column in known or ()}
-    added = [column for column in declared_columns(properties) if column.name.lower() not in seen]
+    types = {column.name.lower(): column.type for column in declared_columns(merged)}
+    names = (column.name for column in declared_columns(properties))
+    added = [Column(name, types.get(name.lower())) for name in names if name.lower() not in seen]
     location = node.meta.get("external_location") or mapping(properties.get("external")).get("location")
     return Table(
         node.name,
