@@ -214,3 +214,36 @@ def test_a_job_that_is_exact_sql_is_measured(tmp_path):
     options = {"measure": True, "warehouses": {"duckdb": f"duckdb:///{tmp_path}/w.duckdb"}}
     report = reviewed(job, "/ 1000", "/ 1609", **options)
     assert ([each.model for each in report.measurements], report.gaps) == (["marts.trips"], ())
+
+
+SETTINGS = {
+    "variable": 'unit = int(os.getenv("UNIT", "1000"))',
+    "or": 'unit = os.environ.get("UNIT") or "1000"',
+    "widget": 'dbutils.widgets.text("UNIT", "1000")\nunit = dbutils.widgets.get("UNIT")',
+    "conf": 'unit = spark.conf.get("UNIT", "1000")',
+    "pydantic": "class Settings(pydantic.BaseSettings):\n    UNIT: int = 1000\nunit = Settings().UNIT",
+}
+
+
+@pytest.mark.parametrize("setting", SETTINGS.values(), ids=SETTINGS)
+def test_a_setting_with_another_name_may_have_another_value(setting):
+    job = f"""import os, pydantic
+logging.basicConfig(level=os.getenv("LEVEL", "INFO"))
+{setting}
+spark.table("raw.trips").withColumn("km", col("meters") / lit(unit)).write.saveAsTable("marts.trips")
+"""
+    report = reviewed({"job.py": job}, "UNIT", "DIVISOR")
+    assert (report.affected_columns, len(models(report))) == (("marts.trips.km",), 1)
+    assert reviewed({"job.py": job}, "LEVEL", "LOG_LEVEL").status == "clean"
+
+
+def test_a_constant_that_becomes_a_setting_is_no_change():
+    job = {"job.py": f"import os\nunit = '1000'\nspark.sql(f{CREATE.replace('1000', '{unit}')!r})"}
+    assert reviewed(job, "'1000'", "os.getenv('UNIT', '1000')").status == "clean"
+
+
+def test_a_model_that_asks_for_another_setting_may_be_trained_differently():
+    fit = TRAIN.replace("SVC()", "import os\nlog(os.getenv('LEVEL', 'INFO'))\nSVC(C=float(os.getenv('COST', '1')))")
+    files = {"train.py": "", "fit.py": fit, "a.sql": "select 1"}
+    assert [each.rule for each in reviewed(files, "COST", "PENALTY").findings] == ["ml-code-changed"]
+    assert reviewed(files, "LEVEL", "LOG_LEVEL").status == "clean"

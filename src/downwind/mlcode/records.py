@@ -114,6 +114,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     scored_at: tuple[Site, ...] = ()
     scripts: tuple[str, ...] = ()
     uses: tuple[Use, ...] = ()
+    settings: tuple[str, ...] = ()  # the widgets and variables that its runs ask for, in that order
     owners: tuple[str, ...] = ()
     filters: tuple[RowFilter, ...] = ()
 
@@ -142,6 +143,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
                 dict.fromkeys(self.scored_at + other.scored_at + (() if other.fits == self.fits else theirs))
             ),
             scripts=tuple(dict.fromkeys(self.scripts + other.scripts)),
+            settings=self.settings + other.settings,
             uses=tuple(dict.fromkeys(self.uses + other.uses)),
             owners=tuple(dict.fromkeys(self.owners + other.owners)),
             filters=tuple(dict.fromkeys(self.filters + other.filters)),

@@ -20,6 +20,7 @@ class CodePlace:
     node: str | None  # the same, if it is a dbt model
     guessed: bool  # reached by calling a function that nothing was seen to call
     opened: tuple[str, ...]  # the SQL and settings that were read on the way
+    settings: tuple[str, ...]  # the widgets and variables that were asked for on the way
 
 
 @dataclass
@@ -191,6 +192,7 @@ class Events:
     registrations: list[Registration] = field(default_factory=list)
     sql_runs: list[SqlRun] = field(default_factory=list)
     unfollowed: list[Site] = field(default_factory=list)
+    settings: list[str] = field(default_factory=list)  # the names of widgets and variables, each time one is asked for
 
     def extend(self, other: "Events") -> None:
         self.reads += other.reads
@@ -200,3 +202,4 @@ class Events:
         self.registrations += other.registrations
         self.sql_runs += other.sql_runs
         self.unfollowed += other.unfollowed
+        self.settings += other.settings

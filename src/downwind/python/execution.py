@@ -1,14 +1,14 @@
 """The state of one imagined run of a script, which is all that a library sees of the interpreter."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
 from downwind.python.events import CodePlace, Events
 from downwind.python.source.codebase import Codebase
-from downwind.python.values.basic import Namespace, Value, digest_of, hashed
+from downwind.python.values.basic import HOLE, Namespace, Text, Value, digest_of, hashed, known, settable, walk
 from downwind.python.values.frames import Frame
 from downwind.python.values.merging import merged
 from downwind.repository.sites import Site
@@ -37,6 +37,7 @@ class Shared:
 
     repository: Codebase
     visit: Callable[[Sequence[str]], None]
+    unknown: Container[str] = ()  # the settings that are not taken to have their defaults
     written: dict[str, dict[str, Value]] = field(default_factory=dict)  # by the name of the file, then of its writer
     lakes: set[str] = field(default_factory=set)  # the paths that Spark writes, which are tables of their own
     called: set[object] = field(default_factory=set)  # the syntax of each function that has been followed
@@ -70,6 +71,17 @@ class Execution(ABC):
         self.node: str | None = None
         self.guessing = False
         self.effort = 0  # in expressions, or in what takes as long
+
+    @property
+    def control(self) -> str:
+        """A digest of the tests that may keep the current statement from running. Empty if there is none."""
+        return hashed(*self.guards) if self.guards else ""
+
+    def setting(self, name: Value, default: Value | None) -> Value:
+        """A value that the code is given by name where it runs, such as a widget or a variable of the environment."""
+        key = known(name) or digest_of(name)
+        self.events.settings.append(key)
+        return Text(HOLE, holes=digest_of(key, default)) if key in self.shared.unknown else settable(default, key)
 
     def state(self, kind: type[State]) -> State:
         """What a library keeps for the length of this run, in a class of its own."""
@@ -111,7 +123,8 @@ class Execution(ABC):
         files = dict.fromkeys([self.script, *(scope.path for scope in self.stack), site.path])
         functions = [scope.function for scope in self.stack if scope.function]
         names = [name for each in functions for name in (each.owner.node.name if each.owner else "", each.name) if name]
-        return CodePlace(site, tuple(files), tuple(names), self.step, self.node, self.guessing, (*self.opened,))
+        given = (*self.opened,), (*self.events.settings,)
+        return CodePlace(site, tuple(files), tuple(names), self.step, self.node, self.guessing, *given)
 
     def choose(self, paths: Sequence[str]) -> str | None:
         """One of the files that the script might be given. It is run once for each of the first such list."""
@@ -125,8 +138,10 @@ class Execution(ABC):
         return self.repository.settings(path)
 
     def update(self, frame: Frame, changed: Frame) -> None:
-        """Change a frame in place. Under a test that is not known, it may also stay as it was."""
-        result = merged([frame.copy(), changed], hashed(*self.conditions)) if self.doubts else changed
+        """Change a frame in place. Under a test that is not known, or after a return under one, it may stay."""
+        returns = [scope.digest for scope in self.stack if scope.digest and frame in walk(scope.given)]
+        is_sure = not (self.doubts or returns)
+        result = changed if is_sure else merged([frame.copy(), changed], hashed(*self.conditions, *returns))
         if isinstance(result, Frame):
             frame.become(result)
 

@@ -4,10 +4,12 @@ A branch whose test is not known is followed both ways, and a loop over somethin
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from downwind.python import calls, registry
 from downwind.python.effects import columns, layouts, thresholds
@@ -16,6 +18,7 @@ from downwind.python.execution import MAX_EFFORT, Execution, Shared
 from downwind.python.methods import path_attribute
 from downwind.python.source.codebase import ROOT
 from downwind.python.syntax import fingerprint, is_printing, last_name, spells_a_fit, without_case_changes
+from downwind.python.values import exact
 from downwind.python.values.basic import (
     Call,
     Class,
@@ -33,20 +36,30 @@ from downwind.python.values.basic import (
     concatenated,
     digest_of,
     hashed,
+    is_none,
     opaque,
     settable,
     truth,
     unsure,
     walk,
 )
+from downwind.python.values.control import added, controlled, snapshot
 from downwind.python.values.frames import ColumnNames, Expr, Frame, derived
 from downwind.python.values.merging import merged, spread
-from downwind.python.values.operators import binary, certain_names, compare, elements, item, key_of
+from downwind.python.values.operators import binary, certain_names, compare, elements, item, key_of, names_in
 from downwind.repository.sites import Site
 
 MAX_DEPTH = 14
 MAX_TURNS = 300  # of one loop
 HURRIED_TURNS = 3  # once a quarter of the effort is spent
+
+
+class _Jump(NamedTuple):
+    """The variables at a `break` or a `continue`, and the digest of the tests that led there."""
+
+    is_break: bool
+    names: dict[str, Value]
+    test: str
 
 
 class Interpreter(Execution):
@@ -55,6 +68,9 @@ class Interpreter(Execution):
         self.modules: dict[str, Namespace] = {}
         self.called: set[object] = set()
         self.nested: dict[object, Func] = {}  # functions within functions, that fit
+        self._jumps: list[list[_Jump]] = []  # for each loop that is under way
+        self._left: list[str] = []  # the tests under which the function or the loop may have been left by now
+        self._exits: list[str] = []  # the kind and the tests of each jump of this function that may or may not be taken
 
     # Modules
 
@@ -106,10 +122,13 @@ class Interpreter(Execution):
 
     def _enter(self, scope: Namespace, statements: Sequence[ast.stmt]) -> None:
         self.stack.append(scope)
+        left, exits, jumps, self._jumps = len(self._left), len(self._exits), self._jumps, []
         try:
             self._block(statements, scope)
         finally:
             self.stack.pop()
+            self._jumps = jumps
+            del self._left[left:], self._exits[exits:]
 
     def _block(self, statements: Sequence[ast.stmt], scope: Namespace) -> bool:
         return all(self._statement(node, scope) for node in statements)
@@ -149,12 +168,19 @@ class Interpreter(Execution):
                         handler(self, function, decorator)
                 if scope.function and spells_a_fit(node):
                     self.nested[node] = function
+                function.decorated = self._decorated(function, decorators)
             case ast.ClassDef():
                 scope.names[node.name] = self._class(node, scope)
             case ast.Return():
                 scope.returned.append(self.value(node.value, scope) if node.value else Const(None))
                 return False
-            case ast.Raise() | ast.Break() | ast.Continue():
+            case ast.Raise():
+                return False
+            case ast.Break() | ast.Continue():
+                test = hashed(*self.guards, *self._left)
+                self._exits += [hashed(type(node).__name__, test)] if self.guards or self._left else []
+                for jumps in self._jumps[-1:]:
+                    jumps.append(_Jump(isinstance(node, ast.Break), dict(scope.names), test))
                 return False
             case ast.If():
                 test = self.value(node.test, scope)
@@ -164,12 +190,12 @@ class Interpreter(Execution):
                 return self._block(node.body if holds else node.orelse, scope)
             case ast.Match():
                 cases = [partial(self._block, case.body) for case in node.cases]
-                self._branches(cases, self.value(node.subject, scope), scope)
+                tests = (fingerprint(part).text for case in node.cases for part in (case.pattern, case.guard) if part)
+                self._branches(cases, opaque(self.value(node.subject, scope), *tests), scope)
             case ast.For() | ast.AsyncFor():
-                self._loop(node, scope)
+                return self._for(node, scope)
             case ast.While():
-                with self.under(digest_of(self.value(node.test, scope)), doubt=False):
-                    self._block(node.body, scope)
+                return self._while(node, scope)
             case ast.With() | ast.AsyncWith():
                 for each in node.items:
                     value = self.value(each.context_expr, scope)
@@ -183,6 +209,23 @@ class Interpreter(Execution):
                 return self._block(node.finalbody, scope) and reached
         return True
 
+    def _decorated(self, function: Func, decorators: Sequence[Value]) -> Value | None:
+        """What takes the place of a function. One that is not followed that far is still called, as it may fit."""
+        own = [each for each in decorators if not isinstance(each, Opaque)]
+        result = self._wrapped(function, own)
+        return (
+            result
+            if isinstance(result, Func) or (isinstance(result, Instance) and result.of.find("__call__"))
+            else None
+        )
+
+    def _wrapped(self, function: Func, decorators: Sequence[Value]) -> Value | None:
+        result: Value = replace(function)
+        plain = result
+        for decorator in reversed(decorators):
+            result = self.call(decorator, [result], {}, function.site)
+        return None if result is plain else result
+
     def _holds(self, test: Value) -> bool | None:
         if isinstance(test, Frame):
             self.tested.append(test)
@@ -195,7 +238,10 @@ class Interpreter(Execution):
         scope: Namespace,
         first_is_sure: bool = False,
     ) -> bool:
-        before, digest, ends = scope.names, digest_of(test), []
+        def exits() -> int:
+            return len(scope.returned) + sum(map(len, self._jumps))
+
+        before, digest, ends, earlier = scope.names, digest_of(test), [], exits()
         for index, branch in enumerate(branches):
             scope.names = dict(before)
             self.effort += len(before) // 20
@@ -206,24 +252,104 @@ class Interpreter(Execution):
                     ends.append(scope.names)
             if len(scope.returned) > returns:
                 scope.digest = hashed(scope.digest, digest)
+        before |= self._joined(ends, digest)
+        scope.names = before if ends else scope.names
+        if ends and exits() > earlier and not first_is_sure:
+            self._left.append(digest)
+        return bool(ends)
+
+    def _joined(self, ends: Sequence[dict[str, Value]], test: str) -> dict[str, Value]:
+        """The variables where several ways through the code meet."""
+        joined = {}
         for name in dict.fromkeys(name for end in ends for name in end):
             values = [end[name] for end in ends if name in end]
             loaded = [each for each in values if not isinstance(each, Lazy)]
             same = all(each is values[0] for each in values)
-            before[name] = values[0] if same or not loaded else self._merged(loaded, digest)
-        scope.names = before if ends else scope.names
-        return bool(ends)
+            joined[name] = values[0] if same or not loaded else self._merged(loaded, test)
+        return joined
 
     def _merged(self, values: Sequence[Value], test: str) -> Value:
-        return merged(values, test)
+        """A merge forgets the test where it leaves out None, and where it makes one list or dict of several."""
+        result = merged(values, test)
+        if len(values) < 2 or not (any(map(is_none, values)) or isinstance(result, Seq | Map)):
+            return result
+        shared = set.intersection(*({part.digest for part in walk([each])} for each in values)) - {""}
+        return controlled(result, test, {part: part.digest for part in walk([result]) if part.digest in shared})
 
-    def _loop(self, node: ast.For | ast.AsyncFor, scope: Namespace) -> None:
-        over = self._bounded(elements(self.value(node.iter, scope)))
-        for each in over.items:
-            self._assign(node.target, each, scope)
-            with self.under(digest_of(each) if over.open else "", doubt=isinstance(each, Text) and not each.sure):
-                self._block(node.body, scope)
-        self._block(node.orelse, scope)
+    # Loops
+
+    def _for(self, node: ast.For | ast.AsyncFor, scope: Namespace) -> bool:
+        given = self.value(node.iter, scope)
+        over = self._bounded(elements(given))
+
+        def turns() -> Generator[bool, None, None]:
+            for each in over.items:
+                self._assign(node.target, each, scope)
+                with self.under(digest_of(each) if over.open else "", doubt=isinstance(each, Text) and not each.sure):
+                    yield True
+
+        with self._roughly(node, digest_of(given) if over.open else given.control, scope), closing(turns()) as each:
+            self._turns(node, each, scope)
+        return True
+
+    def _while(self, node: ast.While, scope: Namespace) -> bool:
+        # Only the first turn's test is worked out, and a later one may differ by any of its operands.
+        operands = [
+            self.value(each, scope) for each in ast.walk(node.test) if isinstance(each, ast.Name | ast.Constant)
+        ]
+        test = digest_of(self.value(node.test, scope), *(each for each in operands if isinstance(each, Const | Text)))
+        with self._roughly(node, test, scope), self.under(test, doubt=False):
+            self._turns(node, iter([True]), scope)
+        return True
+
+    @contextmanager
+    def _roughly(self, node: ast.stmt, turns: str, scope: Namespace) -> Iterator[None]:
+        """What a loop changes or fits also depends on its `turns`, if those are not followed, and on its jumps."""
+        used = {name: scope.find(name) for name in fingerprint(node).names}
+        before, exits, fits = snapshot(used.values()), len(self._exits), len(self.events.fits)
+        yield
+        if tests := [*filter(None, [turns]), *self._exits[exits:]]:
+            control = hashed(*tests)
+            for name, old in used.items():
+                if name in scope.names:
+                    scope.names[name] = controlled(scope.names[name], control, before)
+                elif old:
+                    controlled(old, control, before)
+            for fit in self.events.fits[fits:]:
+                fit.digest = hashed(fit.digest, control)
+
+    def _turns(
+        self,
+        node: ast.For | ast.AsyncFor | ast.While,
+        turns: Iterator[bool],
+        scope: Namespace,
+        is_over: Callable[[], bool] = lambda: True,
+    ) -> bool:
+        breaks: list[_Jump] = []
+        left, returns, reached = len(self._left), len(scope.returned), True
+        for _ in turns:
+            self._jumps.append([])
+            try:
+                reached = self._block(node.body, scope)
+            finally:
+                jumps = self._jumps.pop()
+            breaks += [jump for jump in jumps if jump.is_break]
+            reached = self._rejoin([jump for jump in jumps if not jump.is_break], reached, scope)
+            if not breaks and len(scope.returned) == returns:
+                del self._left[left:]
+            if not reached:
+                break
+        reached = self._rejoin(breaks, reached and (not is_over() or self._block(node.orelse, scope)), scope)
+        if len(scope.returned) == returns:
+            del self._left[left:]
+        return reached
+
+    def _rejoin(self, jumps: Sequence[_Jump], reached: bool, scope: Namespace) -> bool:
+        """Go on from where these jumped, and from here if this is `reached`."""
+        ends = [*(jump.names for jump in jumps), *([scope.names] if reached else [])]
+        if jumps:
+            scope.names = self._joined(ends, hashed(*(jump.test for jump in jumps)))
+        return bool(ends)
 
     def _bounded(self, items: Seq) -> Seq:
         """A loop with too many turns is followed once, for all its items together."""
@@ -253,6 +379,7 @@ class Interpreter(Execution):
                 if isinstance(owner, Frame):
                     columns.set_item(self, owner, key, value, site)
                 elif isinstance(owner, Seq):
+                    value = added(owner, value, digest_of(key, self.control))
                     owner.items, owner.open = [*owner.items, value], True
                 else:
                     self._store(owner, key_of(key), value)
@@ -265,6 +392,7 @@ class Interpreter(Execution):
         if isinstance(owner, Map | Opaque | Instance | Class):
             slots = owner.items if isinstance(owner, Map) else owner.attrs
             doubted = self.doubts and name in slots
+            value = added(owner, value, self.control) if isinstance(owner, Map) else value
             slots[name] = self._merged([slots[name], value], hashed(*self.conditions)) if doubted else value
 
     def _class(self, node: ast.ClassDef, scope: Namespace) -> Class:
@@ -309,9 +437,10 @@ class Interpreter(Execution):
                 return Opaque("slice", digest_of(*ends), args=ends)
             case ast.JoinedStr():
                 return concatenated([self.value(part, scope) for part in node.values])
-            case ast.FormattedValue(conversion=114):  # !r
-                return concatenated([Text("'"), self.value(node.value, scope), Text("'")])
-            case ast.FormattedValue() | ast.Await() | ast.Starred():
+            case ast.FormattedValue(conversion=conversion, format_spec=spec):
+                letter = chr(conversion) if conversion > 0 else ""
+                return exact.formatted(self.value(node.value, scope), letter, self.value(spec, scope) if spec else None)
+            case ast.Await() | ast.Starred():
                 return self.value(node.value, scope)
             case ast.List() | ast.Tuple() | ast.Set():
                 return self._listed(node.elts, scope)
@@ -379,7 +508,7 @@ class Interpreter(Execution):
         element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
         result = Seq([])
 
-        def fill(over: Value, loops: Sequence[ast.comprehension], sure: bool) -> None:
+        def fill(over: Value, loops: Sequence[ast.comprehension], outer_doubts: list[Value]) -> None:
             items = self._bounded(elements(over))
             result.open |= items.open
             for each in items.items:
@@ -388,15 +517,18 @@ class Interpreter(Execution):
                 holds = {self._holds(test) for test in tests}
                 if False in holds:
                     continue
+                doubts = [*outer_doubts, *(tests if None in holds else ())]
                 if loops[1:]:
-                    fill(self.value(loops[1].iter, scope), loops[1:], sure and None not in holds)
+                    fill(self.value(loops[1].iter, scope), loops[1:], doubts)
                     continue
                 value = self.value(element, scope)
                 if isinstance(each, Frame) and not isinstance(node, ast.DictComp):
                     value = value if isinstance(value, Frame) and not tests else derived(value, each, *tests)
-                result.items.append(value if sure and None not in holds else unsure(value))
+                if control := [*doubts, *([over] if items.open else ())]:
+                    value = controlled(value, digest_of(*control))
+                result.items.append(unsure(value) if doubts else value)
 
-        fill(first, node.generators, sure=True)
+        fill(first, node.generators, [])
         if not isinstance(node, ast.DictComp):
             return result
         pairs = [pair.items for pair in result.items if isinstance(pair, Seq)]
@@ -418,7 +550,10 @@ class Interpreter(Execution):
             for part in test.values if both and isinstance(test, ast.BoolOp) else [test]:
                 match part:
                     case ast.Compare(left=ast.Name(id=left), ops=[ast.NotIn() | ast.NotEq()]) if left == name:
-                        names = names.without(certain_names(self.value(part.comparators[0], scope)))
+                        gone = self.value(part.comparators[0], scope)
+                        names = names.without(certain_names(gone))
+                        if not (listed := names_in(gone)) or not all(each.sure for each in listed):
+                            names = replace(names, digest=digest_of(names, gone))
                     case _:
                         names = replace(names, digest=digest_of(names, self.value(part, scope)))
         return names
@@ -547,6 +682,11 @@ class Interpreter(Execution):
 
     def _function(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         node = function.node
+        if function.decorated:
+            self.called.add(node)
+            return self.call(
+                function.decorated, [function.bound, *args] if function.bound else args, kwargs, function.site
+            )
         if self._is_running(function):
             return derived(function, function.bound, *args, *kwargs.values())
         if len(self.stack) >= MAX_DEPTH:  # like an unknown package, it may bring in any table
@@ -555,6 +695,7 @@ class Interpreter(Execution):
         self.called.add(node)
         self.shared.called.add(node)
         scope = Namespace(function.scope.path, parent=function.scope, function=function)
+        scope.given = [*filter(None, [function.bound]), *args, *kwargs.values()]
         self._bind(function, [function.bound, *args] if function.bound else args, kwargs, scope)
         self._enter(scope, [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body)
         if function.decorator("abstractmethod") and not scope.returned:
@@ -562,10 +703,12 @@ class Interpreter(Execution):
         return self._result(function, scope)
 
     def _is_running(self, function: Func) -> bool:
-        return any(each.function and each.function.node is function.node for each in self.stack)
+        """One decorator's wrapper is another function around each that it wraps."""
+        running = (each.function for each in self.stack if each.function)
+        return any(each.node is function.node and each.scope is function.scope for each in running)
 
     def _result(self, function: Func, scope: Namespace) -> Value:
-        return merged(scope.returned, scope.digest)
+        return self._merged(scope.returned, scope.digest)
 
     def _bind(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value], scope: Namespace) -> None:
         signature = function.node.args
@@ -602,6 +745,9 @@ class Interpreter(Execution):
             fields = [last_name(line.target) for line in lines if isinstance(line, ast.AnnAssign)]
             instance.attrs = dict(zip(fields, args, strict=False)) | kwargs
             args, kwargs = [], {}
+            if any(base.endswith("BaseSettings") for base in kind.foreign_bases()):  # which reads the environment
+                left = [name for name in fields if name not in instance.attrs]
+                instance.attrs |= {name: self.setting(Text(name), kind.find(name)) for name in left}
         if start := self._own(instance, "__init__", site) or self._own(instance, "__post_init__", site):
             self.call(start, args, kwargs, site)
         return instance
@@ -649,9 +795,9 @@ def _any_of(parts: Seq, index: int) -> Value:
 
 def unary(op: ast.unaryop, value: Value) -> Value:
     if isinstance(op, ast.Not) and (holds := truth(value)) is not None:
-        return Const(not holds)
+        return Const(not holds, control=value.control)
     if isinstance(op, ast.USub) and isinstance(value, Const) and isinstance(value.value, int | float):
-        return Const(-value.value)
+        return replace(value, value=-value.value)
     return derived(type(op).__name__, value)
 
 

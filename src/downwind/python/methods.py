@@ -1,11 +1,14 @@
 """The methods of Python's strings, paths, lists and dicts."""
 
+import itertools
 import posixpath
 import re
+import string
 from dataclasses import replace
 
 from downwind.python.effects.settings import contents
 from downwind.python.execution import Execution
+from downwind.python.values import exact
 from downwind.python.values.basic import (
     HOLE,
     MAX_ITEMS,
@@ -19,11 +22,13 @@ from downwind.python.values.basic import (
     as_text,
     concatenated,
     digest_of,
+    hashed,
     known,
     opaque,
-    settable,
+    truth,
     unsure,
 )
+from downwind.python.values.control import added, controlled
 from downwind.python.values.merging import merged
 from downwind.python.values.operators import elements, filled, item, names_in
 
@@ -52,7 +57,7 @@ def method(run: Execution, call: Call) -> Value | None:
         case Seq() as items:
             return _list_method(run, call, items)
         case Map() as mapping:
-            return _dict_method(call, mapping)
+            return _dict_method(run, call, mapping)
     return None
 
 
@@ -60,15 +65,7 @@ def _text_method(run: Execution, call: Call, text: Text) -> Value | None:
     texts = [known(each) for each in call.args]
     match call.name, call.args:
         case "format" | "format_map", _:
-            position = iter(call.args)
-            named = call.args[0] if call.name == "format_map" and call.args else Map(call.kwargs)
-
-            def argument(key: str) -> Value | None:
-                if key.isdecimal():
-                    return item(Seq(call.args), Const(int(key[:9])))
-                return _reached(run, call, named, key) if key else next(position, None)
-
-            return filled(text, r"(?<!\{)\{([\w.]*)(?:[!:][^{}]*)?\}", argument)
+            return _format(run, call, text)
         case "render" | "substitute" | "safe_substitute", _:
             given = merged([*call.args[:1], Map(call.kwargs)])
             pattern = r"\{\{\s*([\w.]+)\s*\}\}" if call.name == "render" else r"\$\{?(\w+)\}?"
@@ -100,41 +97,103 @@ def _text_method(run: Execution, call: Call, text: Text) -> Value | None:
     return text if call.name in _SAME_TEXT else None
 
 
+def _format(run: Execution, call: Call, template: Text) -> Value:
+    pieces: list[Value] = [replace(template, text="")]
+    numbers = itertools.count()
+    mapping = call.arg(0) if call.name == "format_map" else None
+    named = mapping.items if isinstance(mapping, Map) else call.kwargs
+    try:
+        fields = list(string.Formatter().parse(template.text))
+    except ValueError:
+        return Text(HOLE, holes=call.digest)
+    for literal, field, spec, conversion in fields[:MAX_ITEMS]:
+        pieces.append(Text(literal))
+        if field is None:
+            continue
+        first, *rest = re.split(r"(?=[.\[])", field) if field[:1] not in ".[" else [""]
+        at = int(first[:9]) if first.isdecimal() else None if first else next(numbers)
+        value = named.get(first) if at is None else call.args[at] if at < len(call.args) else None
+        if value is None or "{" in (spec or "") or (field and not first):
+            value = opaque(field, spec, Seq(call.args), Map(call.kwargs))
+        for step in rest:
+            key = Const(int(step[1:-1][:9])) if step[1:-1].isdecimal() else Text(step[1:-1])
+            value = run.attribute(value, step[1:], call.site) if step[0] == "." else item(value, key)
+        pieces.append(exact.formatted(value, conversion or "", Text(spec or "")))
+    return concatenated(pieces) if len(fields) <= MAX_ITEMS else Text(HOLE, holes=call.digest)
+
+
 def _reached(run: Execution, call: Call, root: Value, dotted: str) -> Value:
     for name in dotted.split("."):
         root = run.attribute(root, name, call.site)
     return root
 
 
+def in_order(run: Execution, call: Call, items: Seq) -> Seq | None:
+    key = call.arg(None, "key")
+    keys = Seq([run.call(key, [each], {}, call.site) for each in items.items] if key else items.items, items.open)
+    reverse = truth(call.arg(None, "reverse") or Const(False))
+    ranks = exact.evaluated(lambda of: sorted(range(len(of)), key=of.__getitem__, reverse=bool(reverse)), keys)
+    return Seq([items.items[at] for at in exact.concrete(ranks)]) if ranks and reverse is not None else None
+
+
+def reordered(run: Execution, call: Call, items: Seq) -> Seq:
+    """After `sorted`, `reversed`, `set` or the like. Where the order is not known, each item depends on it."""
+    if not items.open and "sort" not in call.name:
+        return Seq(items.items[::-1] if "reverse" in call.name else exact.distinct(items.items).items)
+    ordered = None if items.open else in_order(run, call, items)
+    return ordered or _depending(items, digest_of(call.name.removesuffix("ed"), Map(call.kwargs)))
+
+
+def _depending(items: Seq, control: str) -> Seq:
+    return Seq([controlled(each, control) for each in items.items], items.open)
+
+
 def _list_method(run: Execution, call: Call, items: Seq) -> Value | None:
     match call.name, call.args:
         case ("append" | "add" | "extend" | "update", [given]) | ("insert", [_, given]):
             more = elements(given) if call.name in ("extend", "update") else Seq([given])
-            items.items = [*items.items, *(unsure(each) if run.doubts else each for each in more.items)][:MAX_ITEMS]
+            new = [added(items, unsure(each) if run.doubts else each, run.control) for each in more.items]
+            at = getattr(call.args[0], "value", None) if call.name == "insert" else len(items.items)
+            if not isinstance(at, int):
+                at, new = len(items.items), [added(items, each, digest_of(call.args[0])) for each in new]
+            items.items = [*items.items[:at], *new, *items.items[at:]][:MAX_ITEMS]
             items.open |= more.open or len(items.items) == MAX_ITEMS
-        case "remove" | "discard", [Text() as gone]:
+        case "remove" | "discard", [Text(known=True) as gone]:
             kept = [each for each in items.items if known(each) != gone.text]
-            items.items = [e if e in kept else unsure(e) for e in items.items] if run.doubts else kept
-        case "pop" | "clear", _:
-            items.items, items.open = [unsure(each) for each in items.items], True
-            return merged(items.items)
+            doubted = (each if each in kept else added(items, unsure(each), run.control) for each in items.items)
+            items.items = list(doubted) if run.doubts else kept
+        case "sort" | "reverse", []:
+            ordered = reordered(run, call, items)
+            items.items = (_depending(ordered, run.control) if run.doubts else ordered).items
+        case "pop" | "clear" | "remove" | "discard", _:
+            control = hashed(digest_of(call.name, *call.args), run.control)
+            items.items, items.open = [added(items, unsure(each), control) for each in items.items], True
+            return controlled(merged(items.items), control)
         case "copy" | "tolist" | "to_list", _:
             return replace(items)
         case "drop" | "difference", [gone]:
             names = {name.text for name in names_in(gone) or ()}
-            return Seq([each for each in items.items if known(each) not in names], items.open)
+            left = Seq([each for each in items.items if known(each) not in names], items.open)
+            return left if names else _depending(left, digest_of(gone))
         case _:
             return None
     return Const(None)
 
 
-def _dict_method(call: Call, mapping: Map) -> Value | None:
+def _dict_method(run: Execution, call: Call, mapping: Map) -> Value | None:
     match call.name, call.args:
         case "get" | "pop" | "setdefault", [key, *default]:
-            if isinstance(key, Text) and key.known and key.text not in mapping.items:
-                fallback = default[0] if default else Const(None)
-                return settable(fallback, key.text) if mapping.open else fallback
-            return item(mapping, key)
+            fallback = default[0] if default else Const(None)
+            if not (isinstance(key, Text) and key.known):
+                return controlled(item(mapping, key), digest_of(key, fallback))
+            if key.text in mapping.items:
+                if call.name == "pop" and run.doubts:
+                    mapping.items[key.text] = added(mapping, mapping.items[key.text], hashed("pop", run.control))
+                return mapping.items.pop(key.text) if call.name == "pop" and not run.doubts else mapping.items[key.text]
+            found = run.setting(key, fallback) if mapping.open else fallback
+            if call.name == "setdefault":
+                mapping.items[key.text] = added(mapping, found, run.control)
+            return found
         case "keys", _:
             return elements(mapping)
         case "values", _:
@@ -143,7 +202,8 @@ def _dict_method(call: Call, mapping: Map) -> Value | None:
             return Seq([Seq([Text(key), value]) for key, value in mapping.items.items()], mapping.open)
         case "update", given:
             for other in [*given, Map(call.kwargs)]:
-                mapping.items |= other.items if isinstance(other, Map) else {digest_of(other): other}
+                new = other.items if isinstance(other, Map) else {digest_of(other): other}
+                mapping.items |= {key: added(mapping, value, run.control) for key, value in new.items()}
                 mapping.open |= not isinstance(other, Map) or other.open
             return Const(None)
         case "copy" | "dict" | "model_dump" | "to_dict", _:

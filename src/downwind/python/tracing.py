@@ -6,7 +6,7 @@ import posixpath
 import re
 import traceback
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -42,9 +42,9 @@ log = logging.getLogger(__name__)
 class Tracer:
     interpreter = Interpreter
 
-    def __init__(self, repository: Codebase) -> None:
+    def __init__(self, repository: Codebase, unknown: Container[str] = ()) -> None:
         self.repository = repository
-        self.shared = Shared(repository, self._visit)
+        self.shared = Shared(repository, self._visit, unknown)
         self.events = Events()
         self._runs: dict[str, list[Interpreter]] = {}
         self._guessed: set[str] = set()
@@ -242,20 +242,25 @@ class Trace:
     scoring: frozenset[Site] = frozenset()
 
 
-def trace_job(repository: Codebase, path: str, entries: Callable[[frozenset[str]], Collection[str]]) -> Trace:
-    """Run it as a script. Given what that has called, `entries` names the functions to call besides."""
-    trace = _JobTracer(repository, Translator).trace(path, entries)
+def trace_job(
+    repository: Codebase, path: str, entries: Callable[[frozenset[str]], Collection[str]], unknown: Container[str] = ()
+) -> Trace:
+    """Run it as a script. Given what that has called, `entries` names the functions to call besides.
+
+    The `unknown` settings are not taken to have their defaults.
+    """
+    trace = _JobTracer(repository, Translator, unknown).trace(path, entries)
     if not (trace.events.predictions and trace.events.writes):
         return trace
-    writes = _JobTracer(repository, Interpreter).trace(path, entries).events.writes  # as the reader of models sees them
+    writes = _JobTracer(repository, Interpreter, unknown).trace(path, entries).events.writes  # as ML code
     return replace(trace, scoring=frozenset(write.site for write in writes if write.predictions))
 
 
 class _JobTracer(Tracer):
     """A job stands alone: a file that it reads is a table, whichever script wrote that."""
 
-    def __init__(self, repository: Codebase, interpreter: type[Interpreter]) -> None:
-        super().__init__(repository)
+    def __init__(self, repository: Codebase, interpreter: type[Interpreter], unknown: Container[str]) -> None:
+        super().__init__(repository, unknown)
         self.interpreter = interpreter
 
     def trace(self, path: str, entries: Callable[[frozenset[str]], Collection[str]]) -> Trace:

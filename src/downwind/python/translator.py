@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 from downwind.python import registry
 from downwind.python.execution import Shared
@@ -31,7 +30,6 @@ from downwind.python.values.basic import (
     Seq,
     Text,
     Value,
-    concatenated,
     digest_of,
     hashed,
     is_none,
@@ -49,26 +47,20 @@ _MOST_TURNS = 2_000  # of one loop, each of which may add a column
 _NODES_FOR_ONE_EFFORT = 10  # of a digest of code, in the time that one expression takes
 
 
-class _Jump(NamedTuple):
-    """The variables at a `break` or a `continue`, and the digest of the tests that led there."""
-
-    is_break: bool
-    names: dict[str, Value]
-    test: str
-
-
 class Translator(Interpreter):
     translates = True
 
     def __init__(self, shared: Shared, script: str, choice: int = 0) -> None:
         super().__init__(shared, script, choice)
-        self._jumps: list[list[_Jump]] = []  # for each loop that is under way
-        self._left: list[str] = []  # the tests under which the function or the loop may have been left by now
         self._doubts_at_birth: dict[Value, tuple[str, ...]] = {}  # of each list, dict and instance
         self._yielded: dict[Namespace, Seq] = {}
         # A list or a dict holds all that it may hold. The tests that decide what it does hold count once it is used.
         self._doubted: dict[Value, str] = {}
         self._used: list[str] = []
+
+    @property
+    def control(self) -> str:
+        return ""  # such tests are among its assumptions
 
     def assumptions(self) -> set[str]:
         return super().assumptions() | {*self._left, *self._used}
@@ -83,12 +75,7 @@ class Translator(Interpreter):
     # Statements
 
     def _enter(self, scope: Namespace, statements: Sequence[ast.stmt]) -> None:
-        left, jumps, self._jumps = len(self._left), self._jumps, []
-        try:
-            super()._enter(scope, statements)
-        finally:
-            self._jumps = jumps
-            del self._left[left:]
+        super()._enter(scope, statements)
         while self.deferred and not self.stack:
             self.deferred.pop(0)()
 
@@ -119,14 +106,6 @@ class Translator(Interpreter):
                 self._assign(target, value, scope)
             case ast.AugAssign():
                 self._augment(node, scope)
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self._define(node, scope)
-            case ast.Break() | ast.Continue():
-                for jumps in self._jumps[-1:]:
-                    jumps.append(
-                        _Jump(isinstance(node, ast.Break), dict(scope.names), hashed(*self.guards, *self._left))
-                    )
-                return False
             case ast.If():
                 used = len(self._used)
                 test = self.value(node.test, scope)
@@ -137,10 +116,6 @@ class Translator(Interpreter):
                 return self._branches([partial(self._block, body) for body in (node.body, node.orelse)], test, scope)
             case ast.Match():
                 return self._match(node, scope)
-            case ast.For() | ast.AsyncFor():
-                return self._for(node, scope)
-            case ast.While():
-                return self._while(node, scope)
             case _:
                 return super()._statement(node, scope)
         return True
@@ -157,18 +132,11 @@ class Translator(Interpreter):
         else:
             self._assign(node.target, result, scope)
 
-    def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Namespace) -> None:
-        super()._statement(node, scope)
-        function = scope.names[node.name]
-        assert isinstance(function, Func)
-        if scope.function or self._jumps:
+    def _decorated(self, function: Func, decorators: Sequence[Value]) -> Value | None:
+        if function.scope.function or self._jumps:
             self._fix_defaults(function)
-        result: Value = replace(function)
-        plain = result
-        for decorator in [self.value(each, scope) for each in reversed(node.decorator_list)]:
-            if not isinstance(decorator, Opaque) or dispatch.wraps(decorator):
-                result = self.call(decorator, [result], {}, function.site)
-        function.decorated = None if result is plain else result
+        wrapping = [each for each in decorators if not isinstance(each, Opaque) or dispatch.wraps(each)]
+        return self._wrapped(function, wrapping)
 
     def _fix_defaults(self, function: Func) -> Func:
         """They are worked out once, while the variables of a loop still have their values."""
@@ -205,22 +173,6 @@ class Translator(Interpreter):
         digest = meaning.of_code(node, scope)
         self.spend(meaning.effort // _NODES_FOR_ONE_EFFORT)
         return digest
-
-    def _branches(
-        self,
-        branches: Sequence[Callable[[Namespace], bool]],
-        test: Value,
-        scope: Namespace,
-        first_is_sure: bool = False,
-    ) -> bool:
-        def exits() -> int:
-            return len(scope.returned) + sum(map(len, self._jumps))
-
-        before = exits()
-        reached = super()._branches(branches, test, scope, first_is_sure)
-        if reached and exits() > before and not first_is_sure:
-            self._left.append(digest_of(test))
-        return reached
 
     def _merged(self, values: Sequence[Value], test: str) -> Value:
         """Only a frame, a column and an opaque value keep the test for as long as they are used."""
@@ -265,44 +217,6 @@ class Translator(Interpreter):
         if is_undecided:
             return self._repeat(node, digest_of(self.value(node.test, scope)), lambda: None, scope)
         return reached
-
-    def _turns(
-        self,
-        node: ast.For | ast.AsyncFor | ast.While,
-        turns: Iterator[bool],
-        scope: Namespace,
-        is_over: Callable[[], bool] = lambda: True,
-    ) -> bool:
-        breaks: list[_Jump] = []
-        left, returns, reached = len(self._left), len(scope.returned), True
-        for _ in turns:
-            self._jumps.append([])
-            try:
-                reached = self._block(node.body, scope)
-            finally:
-                jumps = self._jumps.pop()
-            breaks += [jump for jump in jumps if jump.is_break]
-            reached = self._rejoin([jump for jump in jumps if not jump.is_break], reached, scope)
-            if not breaks and len(scope.returned) == returns:
-                del self._left[left:]
-            if not reached:
-                break
-        reached = self._rejoin(breaks, reached and (not is_over() or self._block(node.orelse, scope)), scope)
-        if len(scope.returned) == returns:
-            del self._left[left:]
-        return reached
-
-    def _rejoin(self, jumps: Sequence[_Jump], reached: bool, scope: Namespace) -> bool:
-        """Go on from where these jumped, and from here if this is `reached`."""
-        ends = [*(jump.names for jump in jumps), *([scope.names] if reached else [])]
-        if jumps:
-            test = hashed(*(jump.test for jump in jumps))
-            choices = {name: [end[name] for end in ends if name in end] for end in ends for name in end}
-            scope.names = {
-                name: values[0] if len(set(values)) == 1 else self._merged(values, test)
-                for name, values in choices.items()
-            }
-        return bool(ends)
 
     def _repeat(
         self, node: ast.For | ast.AsyncFor | ast.While, over: str, start: Callable[[], None], scope: Namespace
@@ -406,11 +320,6 @@ class Translator(Interpreter):
             case ast.Subscript():
                 owner, key = self.value(node.value, scope), self._key(node.slice, scope)
                 return spread(owner, lambda each: operators.item(self, each, key, Site(scope.path, node.lineno)))
-            case ast.JoinedStr():
-                return concatenated([self.value(part, scope) for part in node.values])
-            case ast.FormattedValue(conversion=conversion, format_spec=spec):
-                letter = chr(conversion) if conversion > 0 else ""
-                return exact.formatted(self.value(node.value, scope), letter, self.value(spec, scope) if spec else None)
             case ast.Tuple() | ast.Set():
                 listed = self._listed(node.elts, scope)
                 return (exact.distinct if isinstance(node, ast.Set) else exact.Tuple)(listed.items, listed.open)
@@ -521,21 +430,13 @@ class Translator(Interpreter):
         return dispatch.untranslated(self, call, super()._outside)
 
     def _function(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
-        if function.decorated:
-            return self.call(
-                function.decorated, [function.bound, *args] if function.bound else args, kwargs, function.site
-            )
-        function.digest = self.meaning(function)[0] if self._is_running(function) else function.digest
+        if not function.decorated and self._is_running(function):
+            function.digest = self.meaning(function)[0]
         return super()._function(function, args, kwargs)
-
-    def _is_running(self, function: Func) -> bool:
-        """One decorator's wrapper is another function around each that it wraps."""
-        running = (each.function for each in self.stack if each.function)
-        return any(each.node is function.node and each.scope is function.scope for each in running)
 
     def _result(self, function: Func, scope: Namespace) -> Value:
         if (yielded := self._yielded.pop(scope, None)) is None:
-            return self._merged(scope.returned, scope.digest)
+            return super()._result(function, scope)
         return merged(yielded.items) if function.decorator("contextmanager", "fixture") else yielded
 
     def _unknown(self, parameter: ast.arg, scope: Namespace) -> Value:

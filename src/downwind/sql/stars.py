@@ -1,6 +1,6 @@
 """Spells out what the SQL of a translated job says of columns that it does not know, so that an engine can run it.
 
-That is a star that replaces, renames or leaves out what may not be there, and a union by name.
+That is a star that replaces, renames or leaves out what may not be there, a union by name, and `fillna`.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 ColumnsOf = Callable[[exp.Table], Sequence[str]]
+
+FILL, FILL_ANY = "fillna", "fillna_any_type"  # of a column and a value. Only the first skips a column of another type
 
 _ADJUSTMENTS = ("except_", "replace", "rename")
 
@@ -21,6 +23,17 @@ def spell_out(query: exp.Expr, columns_of: ColumnsOf) -> None:
         )
         if is_adjusted or node.args.get("by_name"):
             speller.names(node)
+    for call in list(query.find_all(exp.Anonymous, bfs=False))[::-1]:
+        if call.name.lower() in (FILL, FILL_ANY):
+            call.replace(_filled(*call.expressions))
+
+
+def _filled(column: exp.Expr, value: exp.Expr) -> exp.Expr:
+    """Right where the value is of the column's own type. Spark and Snowflake both spell a float's NaN so."""
+    if not value.is_string:
+        is_nan = exp.cast(column, "text").eq(exp.Literal.string("NaN"))
+        column = exp.case().when(is_nan, exp.null()).else_(column)
+    return exp.Coalesce(this=column, expressions=[value])
 
 
 def names_of(query: exp.Expr, columns_of: ColumnsOf) -> list[str]:

@@ -124,6 +124,11 @@ class CodeChange:
         training, serving = (self._differences(old, new, role) for role in ("training", "serving"))
         yield from (*training.gaps, *serving.gaps)
         trains, rescored = bool(training.lines) or old.digest != new.digest, old.scoring_digest != new.scoring_digest
+        if old.settings != new.settings and not trains and (checkout := self.revisions.checkout):
+            from downwind.mlcode.readers.python import rewired_roles
+
+            trains, scores = rewired_roles(old, new, checkout.base, checkout.head)
+            rescored |= scores
         in_sql = {edit.place.column for edit in (*training.sql, *serving.sql)}
         skew = one_sided_edit(old, new)
         # A step that one side takes in SQL, and the other in Python, may be the same step.

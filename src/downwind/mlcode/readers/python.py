@@ -11,6 +11,7 @@ from downwind.mlcode.naming import name_from_path, subject_of
 from downwind.mlcode.queries import columns_behind
 from downwind.mlcode.readers import scoring
 from downwind.mlcode.records import Code, CodeModel, ColumnRoles, Read, Role, RowFilter, Unread
+from downwind.python.effects.settings import rewired
 from downwind.python.effects.storage import file_name
 from downwind.python.events import CodePlace, Events, FitColumns, FittedModel, Origin, Prediction, Registration, Write
 from downwind.python.source.codebase import ROOT, Codebase, closeness
@@ -55,6 +56,22 @@ def read_python(files: Files, candidates: Sequence[str], paths: Sequence[str]) -
     tracer = Tracer(codebase)
     unread = [Unread(file.path, file.reason, hint=file.hint) for file in tracer.follow(sorted(candidates))]
     return Code(tuple(_models(tracer.events, codebase)), tuple(unread))
+
+
+def rewired_roles(old: CodeModel, new: CodeModel, base: Files, head: Files) -> tuple[bool, bool]:
+    """Whether its training, and its scoring, take a value from another setting than before, whatever the defaults."""
+
+    def digests(model: CodeModel, files: Files) -> tuple[set[str], set[str]]:
+        codebase = Codebase(files, files.under(""))
+        tracer = Tracer(codebase, unknown)
+        tracer.follow(sorted({*model.scripts, model.site.path}))
+        found = [each for each in _models(tracer.events, codebase) if not set(each.sites).isdisjoint(model.sites)]
+        return {each.digest for each in found}, {each.scoring_digest for each in found}
+
+    if not (unknown := rewired(old.settings, new.settings)):
+        return False, False
+    before, after = digests(old, base), digests(new, head)
+    return before[0] != after[0], before[1] != after[1]
 
 
 def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
@@ -351,6 +368,7 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
         elsewhere=_first_in_each_file(group.places or places)[1:],
         scored_at=_first_in_each_file([each.place for each in group.predictions]) if group.places else (),
         scripts=tuple(dict.fromkeys(place.files[0] for place in places)),
+        settings=tuple(name for asked in dict.fromkeys(place.settings for place in places) for name in asked),
         uses=(
             *scoring.releases([*group.members, *group.registered, *(each.model for each in group.predictions)]),
             *scoring.scoring(group.members, group.predictions, writes, codebase.files),

@@ -1,6 +1,8 @@
 """The files of SQL and of settings that code opens, and its options."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 from downwind.python.execution import Execution
 from downwind.python.source.codebase import SETTINGS
@@ -14,9 +16,7 @@ from downwind.python.values.basic import (
     Value,
     as_text,
     digest_of,
-    known,
     options,
-    settable,
 )
 from downwind.python.values.merging import merged
 from downwind.repository.files import suffix
@@ -74,4 +74,15 @@ class Options(dict[str, Value]):
 
 def with_default(run: Execution, call: Call) -> Value:
     """A call that gets a setting by its name, and is given a default."""
-    return settable(call.arg(1, "default", "default_var"), known(call.arg(0, "name", "key")) or "")
+    return run.setting(call.arg(0, "name", "key") or Opaque(), call.arg(1, "default", "default_var"))
+
+
+def rewired(before: Sequence[str], after: Sequence[str]) -> frozenset[str]:
+    """Of the settings that two revisions ask for, those whose defaults may hide that one stands where another did.
+
+    A new setting takes no other's place, so to make a constant settable changes nothing.
+    """
+    if lost := Counter(before) - Counter(after):
+        return frozenset(lost | (Counter(after) - Counter(before)))
+    kept = (name for name in after if name in before)
+    return frozenset(name for pair in zip(before, kept, strict=False) if len(set(pair)) > 1 for name in pair)

@@ -111,7 +111,7 @@ def statements(run: Execution, call: Call, sql: Value, dialect: str | None = Non
     parameters = call.arg(1 if call.name.startswith("execute") else None, *_PARAMETER_KEYWORDS)
     if run.translates:
         text = _translated(run, call, text, dialect, parameters, may_be_table)
-    digest = digest_of("query", text.holes, parameters)
+    digest = digest_of("query", text.holes + text.control, parameters)
     result: Value = Opaque(digest=digest)
     for statement in queries.statements(text.text):
         if queries.is_query(statement):

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from downwind.python.effects.settings import Options
 from downwind.python.execution import Execution
+from downwind.python.methods import reordered
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Const, Func, Instance, Map, Opaque, Seq, Text, Value, opaque
+from downwind.python.values.basic import Call, Const, Func, Instance, Map, Opaque, Seq, Text, Value, digest_of, opaque
+from downwind.python.values.control import controlled
 from downwind.python.values.frames import ColumnNames, Frame
 from downwind.python.values.merging import merged
 from downwind.python.values.operators import elements, key_of
@@ -18,10 +20,15 @@ packages.update(sys.stdlib_module_names - {"code", "types", "test", "queue", "se
 def _collection(run: Execution, call: Call) -> Value:
     match call.args:
         case [Frame(series=False) as frame] if not frame.may_depend_on:
-            return ColumnNames.of(frame)
-        case [ColumnNames() | Frame() as same]:
-            return same
-    return replace(elements(call.args[0])) if call.args else Seq([])
+            given: Value = ColumnNames.of(frame)
+        case [given, *_]:
+            pass
+        case _:
+            return Seq([])
+    is_plain = call.name in ("list", "tuple", "iter")
+    if isinstance(given, ColumnNames | Frame):
+        return given if is_plain else controlled(given, digest_of(call.name, Map(call.kwargs)))
+    return replace(elements(given)) if is_plain else reordered(run, call, elements(given))
 
 
 @calls("dict vars types.SimpleNamespace argparse.Namespace dataclasses.asdict")
@@ -55,8 +62,8 @@ def _copy(run: Execution, call: Call) -> Value | None:
 def _enumerate(run: Execution, call: Call) -> Value | None:
     if not call.args:
         return None
-    items = elements(call.args[0])
-    return Seq([Seq([opaque(str(index)), each]) for index, each in enumerate(items.items)], items.open)
+    items, start = elements(call.args[0]), call.arg(1, "start") or Const(0)
+    return Seq([Seq([opaque(str(index), start), each]) for index, each in enumerate(items.items)], items.open)
 
 
 @calls("zip")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from downwind.python.effects import learning, settings, storage
+from downwind.python.effects import learning, storage
 from downwind.python.effects.settings import Options
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
@@ -24,7 +24,8 @@ def _add_widget(run: Execution, call: Call) -> Value:
 
 @calls(".widgets.get .getArgument")
 def _widget(run: Execution, call: Call) -> Value:
-    return run.state(Options).get(known(call.arg(0, "name")) or "") or settings.with_default(run, call)
+    name = call.arg(0, "name") or Opaque()
+    return run.setting(name, run.state(Options).get(known(name) or "") or call.arg(1, "defaultValue"))
 
 
 @calls(".FeatureLookup")

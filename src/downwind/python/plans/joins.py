@@ -41,6 +41,7 @@ def join(left: Plan, right: Plan, kind: str, using: Sequence[str] = (), on: Term
         shared=shared | (left.shared if len(first.sides) > 1 and kind in ("inner", "left") else frozenset()),
         carries="star",
         assumes=left.assumes | right.assumes,
+        kinds={name: kind for side in (left, right) for name, kind in side.kinds.items() if name not in keys},
         aliases={**left.aliases, **right.aliases},
         join=state,
     )

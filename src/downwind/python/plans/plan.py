@@ -18,6 +18,8 @@ from downwind.sql.revision import OPAQUE_PREFIX
 
 SPARK, SNOWFLAKE = "databricks", "snowflake"  # sqlglot's names
 
+Kind = Literal["integer", "number", "string"]  # as much of a column's type as the code itself may show
+
 
 class Api(Enum):
     """Whose methods a frame has. With OTHER, as for pandas, Polars and collected rows, none is translated exactly."""
@@ -81,6 +83,7 @@ class Plan:
     reads: frozenset[Target | None] = frozenset()  # None is something that the code does not name
     assumes: frozenset[str] = frozenset()  # digests of what else decides its rows, such as the open part of a name
     rows: str = ""  # a digest that stays when a column is added, changed or removed
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # by the name in lower case, where known
     aliases: Mapping[str, Plan] = field(default_factory=dict)
     join: Join | None = None
     conditional: Conditional | None = None

@@ -1,12 +1,12 @@
 """The steps that frames of every library take, each as a plan on the one before."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from downwind.python.plans import terms
-from downwind.python.plans.plan import Api, Conditional, Parts, Plan
+from downwind.python.plans.plan import Api, Conditional, Kind, Parts, Plan
 from downwind.python.plans.scope import InexactError, Scope
 from downwind.python.plans.terms import Ref, Term
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
@@ -21,11 +21,27 @@ def after(plan: Plan, *parts: str | Plan, **differences: Any) -> Plan:
         "complete": plan.complete,
         "absent": plan.absent,
         "aliases": plan.aliases,
+        "kinds": _kinds_without(plan, differences.get("altered", ())),
         "shared": plan.shared if plan.join else frozenset(),
         "carries": "star",
         "assumes": plan.assumes,
     }
     return Plan(("select ", *parts), plan.dialect, plan.api, **same | differences)
+
+
+def _kinds_without(plan: Plan, names: Container[str]) -> dict[str, Kind]:
+    return {name: kind for name, kind in plan.kinds.items() if name not in names}
+
+
+def _kinds(plan: Plan, items: Iterable[Term]) -> dict[str, Kind]:
+    """Of the columns that some items make."""
+
+    def kind(item: Term) -> Kind | None:
+        return (
+            plan.kinds.get(item.ref.path[0].lower()) if item.ref and item.ref == Ref(item.ref.path[:1]) else item.kind
+        )
+
+    return {item.names[0].lower(): it for item in items if len(item.names) == 1 and (it := kind(item))}
 
 
 def separated(items: Iterable[Parts]) -> Parts:
@@ -92,6 +108,7 @@ def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False, but: I
         complete=all(plan.complete if at in stars else item.names for at, item in enumerate(items)),
         absent=(plan.absent | gone) - {name.lower() for name in made} if stars and not is_partial else frozenset(),
         altered=_made(items) | gone,
+        kinds=(_kinds_without(plan, _made(items) | gone) if stars else {}) | _kinds(plan, items),
         carries="" if is_partial or is_aggregate else "star" if stars else "list",
         rows="" if is_aggregate else _same_rows(plan, items),
     )
@@ -117,6 +134,7 @@ def assign(plan: Plan, values: Mapping[str, Term]) -> Plan:
         names=(*kept, *(name for name in values if name in added or not plan.has(name))),
         absent=plan.absent - keys,
         altered=keys,
+        kinds=_kinds_without(plan, keys) | _kinds(plan, (value.named(name) for name, value in values.items())),
         rows=_same_rows(plan, values.values()),
         conditional=Conditional(plan, partial(_assign_if, values)),
     )
@@ -223,6 +241,7 @@ def group(plan: Plan, keys: Sequence[Term], measures: Sequence[Term], kind: str 
         plan.api,
         tuple(name for item in items for name in item.names),
         all(item.names for item in items),
+        kinds=_kinds(plan, items),
         aliases=plan.aliases,
     )
 

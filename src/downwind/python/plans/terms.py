@@ -12,12 +12,17 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from downwind.python.plans.plan import Plan
+from downwind.python.plans.plan import Kind, Plan
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
 
 SUBQUERY = "(select "
 _MOST_PARTS = 20_000  # an expression that is made of two others can double at each line
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("approx_count_distinct", "count", "datediff", "dense_rank", "rank", "row_number"), "integer"),
+    **dict.fromkeys(("avg", "round", "stddev", "sum", "variance"), "number"),
+    **dict.fromkeys(("concat_ws", "date_format", "lower", "regexp_extract", "regexp_replace", "upper"), "string"),
+}
 
 
 class Ref(NamedTuple):
@@ -44,6 +49,7 @@ class Term:
     names: tuple[str, ...] = ()
     operator: str = ""
     direction: str = ""  # as a key to sort by
+    kind: Kind | None = None
 
     @cached_property
     def digest(self) -> str:
@@ -79,13 +85,14 @@ STAR = column("*")
 
 def literal(value: object) -> Term:
     if isinstance(value, str):
-        return Term((String(value),))
+        return Term((String(value),), kind="string")
     if isinstance(value, float) and not math.isfinite(value):
         return filled("cast({} as double)", literal(str(value)))
     if value is None or isinstance(value, bool):
         return Term(("null" if value is None else str(value).lower(),))
     if isinstance(value, int | float):
-        return Term((repr(value),), operator="negative" if value < 0 else "")
+        kind: Kind = "integer" if isinstance(value, int) else "number"
+        return Term((repr(value),), operator="negative" if value < 0 else "", kind=kind)
     return opaque("value", hashlib.blake2b(repr(value).encode(), digest_size=8).hexdigest())
 
 
@@ -113,7 +120,8 @@ def listed(terms: Iterable[Term]) -> Term:
 
 
 def function(name: str, *arguments: Term) -> Term:
-    return filled(name + "({})", listed(arguments))
+    kind = "integer" if name == "sum" and arguments and arguments[0].kind == "integer" else _KINDS.get(name)
+    return replace(filled(name + "({})", listed(arguments)), kind=kind)
 
 
 def opaque(name: str, digest: str, *arguments: Term) -> Term:

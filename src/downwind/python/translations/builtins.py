@@ -5,10 +5,10 @@ import builtins
 import itertools
 import math
 import re
-import string
 from dataclasses import replace
 
 from downwind.python.execution import Execution
+from downwind.python.methods import in_order
 from downwind.python.registry import translations
 from downwind.python.syntax import words
 from downwind.python.translations import containers, operators
@@ -17,7 +17,6 @@ from downwind.python.values import exact
 from downwind.python.values.basic import (
     HOLE,
     MAX_ITEMS,
-    MAX_TEXT,
     Call,
     Class,
     Const,
@@ -29,7 +28,6 @@ from downwind.python.values.basic import (
     Text,
     Value,
     concatenated,
-    digest_of,
     hashed,
     opaque,
     truth,
@@ -80,7 +78,7 @@ def _collection(run: Execution, call: Call) -> Value | None:
     if not items.open and call.name != "sorted":
         listed = items.items[:: -1 if call.name == "reversed" else 1]
         return exact.distinct(listed) if "set" in call.name else (exact.Tuple if call.name == "tuple" else Seq)(listed)
-    ordered = None if items.open else containers.in_order(run, call, items)
+    ordered = None if items.open else in_order(run, call, items)
     return ordered or unlisted(call.name + run.meaning(Map(call.kwargs))[0], given)
 
 
@@ -234,8 +232,6 @@ def _code_in_a_string(run: Execution, call: Call) -> None:
 def _string_method(run: Execution, call: Call) -> Value | None:
     text = call.receiver
     assert isinstance(text, Text)
-    if call.name == "format":
-        return _format(run, call, text) or Text(HOLE, holes=call.digest)
     if call.name == "join" and (parts := elements(call.arg(0) or Seq([]))):
         return (
             Text(HOLE, holes=call.digest)
@@ -251,30 +247,3 @@ def _string_method(run: Execution, call: Call) -> Value | None:
     if call.name in ("lower", "upper"):
         return replace(text, text=getattr(text.text, call.name)(), holes=hashed(text.holes, call.name))
     return None if "strip" in call.name else opaque(call.digest)
-
-
-def _format(run: Execution, call: Call, template: Text) -> Value | None:
-    pieces: list[Value] = [replace(template, text="")]
-    numbers = itertools.count()
-    try:
-        fields = list(string.Formatter().parse(template.text))
-    except ValueError:
-        return None
-    for literal, field, spec, conversion in fields[: MAX_TEXT // 10]:
-        pieces.append(Text(literal))
-        if field is None:
-            continue
-        first, *rest = re.split(r"(?=[.\[])", field) if field[:1] not in ".[" else [""]
-        at = int(first[:9]) if first.isdecimal() else None if first else next(numbers)
-        value = call.kwargs.get(first) if at is None else call.args[at] if at < len(call.args) else None
-        if value is None or "{" in (spec or "") or (field and not first):
-            value = opaque(field, spec, Seq(call.args), Map(call.kwargs))
-        for step in rest:
-            key = Const(int(step[1:-1][:9])) if step[1:-1].isdecimal() else Text(step[1:-1])
-            value = (
-                run.attribute(value, step[1:], call.site)
-                if step[0] == "."
-                else operators.item(run, value, key, call.site)
-            )
-        pieces.append(exact.formatted(value, conversion or "", Text(spec or "")))
-    return concatenated(pieces) if len(fields) <= MAX_TEXT // 10 else Text(HOLE, holes=digest_of(call.digest))

@@ -9,7 +9,7 @@ from functools import partial
 from downwind.python.effects.queries import words_in
 from downwind.python.execution import Execution
 from downwind.python.plans import terms
-from downwind.python.plans.plan import SNOWFLAKE, SPARK, Plan
+from downwind.python.plans.plan import SNOWFLAKE, SPARK, Kind, Plan
 from downwind.python.plans.terms import Term
 from downwind.python.registry import translations
 from downwind.python.translations.containers import UNLISTED, strings
@@ -60,6 +60,11 @@ _TYPES = {
     "integer": "int",
     "long": "bigint",
     "timestampntz": "timestamp_ntz",
+}
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("tinyint", "smallint", "int", "integer", "bigint", "long"), "integer"),
+    **dict.fromkeys(("decimal", "double", "float"), "number"),
+    "string": "string",
 }
 _ENDS = {"unboundedpreceding": -sys.maxsize, "currentrow": 0, "unboundedfollowing": sys.maxsize}
 
@@ -186,7 +191,7 @@ def _cast(run: Execution, call: Call) -> Value | None:
 def cast(term: Term, kind: Value, how: str = "cast") -> Term:
     spelled = _type(kind)
     result = terms.filled(f"{how}({{}} as {spelled})", term) if spelled else terms.opaque(how, digest_of(kind), term)
-    return result.named(*term.names)
+    return replace(result, names=term.names, kind=_KINDS.get((spelled or "").lower().partition("(")[0].strip()))
 
 
 def _type(value: Value) -> str | None:
@@ -223,8 +228,13 @@ def when(cases: Term, call: Call) -> Column | None:
     test, value = call.arg(0, "condition"), call.arg(1, "value") or Const(None)
     if test is None:
         return None
-    cases = terms.filled("{} when {} then {}", cases, column_of(test), term_of(value))
-    return Column(terms.filled("{} end", cases), cases)
+    kind = _common(cases, term_of(value)) if cases.parts[1:] else term_of(value).kind
+    cases = replace(terms.filled("{} when {} then {}", cases, column_of(test), term_of(value)), kind=kind)
+    return Column(replace(terms.filled("{} end", cases), kind=kind), cases)
+
+
+def _common(one: Term, other: Term) -> Kind | None:
+    return one.kind if one.kind == other.kind else None
 
 
 @translations(".when", on=Column)
@@ -236,7 +246,7 @@ def _when(run: Execution, call: Call) -> Value | None:
 def _otherwise(run: Execution, call: Call) -> Value | None:
     cases = _receiver(call).cases
     value = term_of(call.arg(0, "value") or Const(None))
-    return Column(terms.filled("{} else {} end", cases, value)) if cases else None
+    return Column(replace(terms.filled("{} else {} end", cases, value), kind=_common(cases, value))) if cases else None
 
 
 def sort_key(value: Value, dialect: str = SPARK) -> Term:
@@ -290,4 +300,5 @@ def _frame_end(value: Value) -> Term:
 def _over(run: Execution, call: Call) -> Value:
     window = call.arg(0, "window") or Window()
     clauses = window.clauses if isinstance(window, Window) else terms.filled("partition by {}", any_column(window))
-    return Column(terms.filled("{} over ({})", _receiver(call).term, clauses))
+    term = _receiver(call).term
+    return Column(replace(terms.filled("{} over ({})", term, clauses), kind=term.kind))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from downwind.python.execution import Execution
+from downwind.python.methods import in_order
 from downwind.python.registry import translations
 from downwind.python.syntax import words
 from downwind.python.values import exact, operators
@@ -19,8 +20,6 @@ from downwind.python.values.basic import (
     Value,
     digest_of,
     opaque,
-    settable,
-    truth,
     within,
 )
 from downwind.python.values.frames import ColumnNames, Frame, derived
@@ -156,14 +155,6 @@ def change(run: Execution, call: Call) -> Value:
     return Const(None)
 
 
-def in_order(run: Execution, call: Call, items: Seq) -> Seq | None:
-    key = call.arg(None, "key")
-    keys = Seq([run.call(key, [each], {}, call.site) for each in items.items] if key else items.items, items.open)
-    reverse = truth(call.arg(None, "reverse") or Const(False))
-    ranks = exact.evaluated(lambda of: sorted(range(len(of)), key=of.__getitem__, reverse=bool(reverse)), keys)
-    return Seq([items.items[at] for at in exact.concrete(ranks)]) if ranks and reverse is not None else None
-
-
 def _change_dict(run: Execution, call: Call, mapping: Map) -> Value:
     match call.name, call.args:
         case "update", [] | [_] if given := pairs_of(call.args[0] if call.args else Map({})):
@@ -198,7 +189,7 @@ def _get(run: Execution, call: Call) -> Value | None:
             digest_of(key, *mapping.items),
         )
     found = mapping.items.get(exact.key_for(key))
-    return found or (settable(default, key.digest) if mapping.open else default)
+    return found or (run.setting(key, default) if mapping.open else default)
 
 
 @translations(".keys .values .items", on=Map)

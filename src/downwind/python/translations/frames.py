@@ -41,6 +41,7 @@ from downwind.python.values.basic import (
 from downwind.python.values.frames import ColumnNames, Frame
 from downwind.python.values.planned import Column, api_of, as_api, plan_of, planned, term_of
 from downwind.repository.sites import Site
+from downwind.sql.stars import FILL, FILL_ANY
 
 Step = Callable[[Execution, Call, Plan], Plan | Value]
 
@@ -402,10 +403,19 @@ def _fill(run: Execution, call: Call, plan: Plan) -> Plan:
     values = value.items if isinstance(value, Map) and not value.open else dict.fromkeys(subset or (), value)
     if not values:
         return each_column(plan, "fillna", _arguments(run, call), [term_of(value)] if isinstance(value, Frame) else ())
-    filled = {
-        name: terms.function("coalesce", named(name, plan.dialect), term_of(each)) for name, each in values.items()
-    }
-    return steps.assign(plan, filled)
+    casts = isinstance(value, Map) and plan.api is Api.SPARK
+    return steps.assign(plan, {name: _filled(plan, name, term_of(each), casts) for name, each in values.items()})
+
+
+def _filled(plan: Plan, name: str, value: Term, casts: bool) -> Term:
+    """Unlike `coalesce`, it fills NaN too, keeps the column's type, and skips a column of another unless it `casts`."""
+    kind = plan.kinds.get(name.lower())
+    if kind == value.kind and kind in ("integer", "string"):
+        function = "coalesce"
+    else:
+        is_alike = {kind, value.kind} <= {"integer", "number"}
+        function = FILL_ANY if casts and not is_alike else FILL
+    return replace(terms.function(function, named(name, plan.dialect), value), kind=kind)
 
 
 @verb("dropna")

@@ -161,7 +161,8 @@ def _special(call: Call, dialect: str) -> Value | None:
             return Column(replace(columns.column_of(key, dialect), direction=columns.DIRECTIONS[name]))
         case name, [_, *_] if name in _BY_TEMPLATE:
             operands = [terms.enclosed(columns.column_of(each, dialect)) for each in given]
-            return Column(terms.operation(_BY_TEMPLATE[name], terms.listed(operands)))
+            term = terms.operation(_BY_TEMPLATE[name], terms.listed(operands))
+            return Column(replace(term, kind="integer") if name.startswith("count") else term)
     return None
 
 

@@ -1,7 +1,6 @@
 """Python's operators and subscripts: as SQL on columns, and exactly on what is known."""
 
 import ast
-import re
 from dataclasses import replace
 
 from downwind.python import interpreter
@@ -10,7 +9,7 @@ from downwind.python.plans import terms
 from downwind.python.plans.plan import Api
 from downwind.python.translations import containers, frames, series
 from downwind.python.values import exact, operators
-from downwind.python.values.basic import HOLE, Const, Either, Map, Opaque, Seq, Text, Value, digest_of, opaque, options
+from downwind.python.values.basic import Const, Either, Map, Opaque, Seq, Text, Value, digest_of, opaque, options
 from downwind.python.values.frames import ColumnNames, Frame, derived
 from downwind.python.values.merging import merged
 from downwind.python.values.planned import Column, api_of, term_of, unknown_term
@@ -57,8 +56,6 @@ def binary(run: Execution, op: ast.operator, left: Value, right: Value) -> Value
         if not isinstance(left, Text):
             how = _OF_SETS.get(type(op), type(op).__name__)
             return containers.combined(how, left, right) or containers.unlisted(how, left, right)
-    if isinstance(op, ast.Mod) and isinstance(left, Text) and re.search(r"%(?!(\(\w+\))?s)", left.text):
-        return Text(re.sub(r"%(\(\w+\))?[^a-zA-Z%]*[a-zA-Z]", HOLE, left.text), holes=digest_of(left, right))
     return operators.binary(op, left, right)
 
 
@@ -79,8 +76,7 @@ def unary(op: ast.unaryop, value: Value) -> Value:
     if any(isinstance(each, Column) for each in options(value)) and not isinstance(op, ast.Not):
         template = {ast.Invert: "not {}", ast.USub: "- {}"}.get(type(op), "+ {}")
         return Column(terms.operation(template, term_of(value)))
-    result = interpreter.unary(op, value)
-    return replace(result, settable=True) if isinstance(result, Const) and getattr(value, "settable", False) else result
+    return interpreter.unary(op, value)
 
 
 def item(run: Execution, container: Value, key: Value, site: Site) -> Value:

@@ -22,7 +22,6 @@ from downwind.python.values.basic import (
     as_text,
     digest_of,
     opaque,
-    settable,
     within,
 )
 from downwind.python.values.frames import Frame, foreign_source
@@ -185,5 +184,4 @@ def _set(run: Execution, call: Call) -> None:
 @translations(".conf.get")
 def _get(run: Execution, call: Call) -> Value:
     key = call.arg(0, "key") or Opaque()
-    default = call.arg(1, "default")
-    return run.state(Settings).get(as_text(key).text) or (settable(default, key.digest) if default else opaque(key))
+    return run.state(Settings).get(as_text(key).text) or run.setting(key, call.arg(1, "default"))

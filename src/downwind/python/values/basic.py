@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from downwind.python.events import FittedModel, Read
@@ -19,9 +19,14 @@ MAX_OPTIONS = 6
 
 
 class Value:
-    """`digest` is a hash of how a value was worked out. Names of variables, comments and lines play no part in it."""
+    """`digest` is a hash of how a value was worked out. Names of variables, comments and lines play no part in it.
+
+    `control` is a digest of tests, turns and orders that decide the value and were not followed. It counts only in
+    `digest_of`, so the value stays as well known as it was.
+    """
 
     digest = ""
+    control = ""
 
     def parts(self) -> Iterable[Value]:
         return ()
@@ -36,6 +41,7 @@ class Const(Value):
 
     value: object
     settable: bool = False
+    control: str = ""
 
     def __post_init__(self) -> None:
         self.digest = repr(self.value)
@@ -50,6 +56,7 @@ class Text(Value):
     holes: str = ""
     sure: bool = True
     settable: bool = False
+    control: str = ""
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_TEXT:
@@ -131,12 +138,13 @@ class Lazy(Value):
 
 @dataclass(eq=False)
 class Namespace(Value):
-    """The variables of a module, or of one call of a function."""
+    """The variables of a module, or of one call of a function. `digest` is of the tests under which it returned."""
 
     path: str
     names: dict[str, Value] = field(default_factory=dict)
     parent: Namespace | None = None
     function: Func | None = None
+    given: Sequence[Value] = ()  # the arguments
     returned: list[Value] = field(default_factory=list)
     shared: set[str] = field(default_factory=set)  # declared global or nonlocal
 
@@ -160,7 +168,7 @@ class Func(Value):
     owner: Class | None = None
     bound: Value | None = None
     injected: dict[str, Callable[[], Value]] = field(default_factory=dict)  # the arguments that its decorators give
-    decorated: Value | None = None  # what they have put in its place, in a run that translates
+    decorated: Value | None = None  # what they have put in its place
 
     @property
     def name(self) -> str:
@@ -255,8 +263,13 @@ def digest_of(*values: Value | str | None) -> str:
         if isinstance(value, Func | Class):
             digests.append(value.digest or fingerprint(value.node).text)
         else:
-            digests.append(str(len(value.items)) if isinstance(value, Seq | Map) else value.digest)
+            digests.append((str(len(value.items)) if isinstance(value, Seq | Map) else value.digest) + value.control)
     return hashed(*digests)
+
+
+def control_of(values: Iterable[Value]) -> str:
+    controls = [each.control for each in values if each.control]
+    return hashed(*controls) if controls else ""
 
 
 def walk(values: Iterable[Value | None], digesting: bool = False) -> Iterator[Value]:
@@ -302,7 +315,7 @@ def as_text(value: Value) -> Text:
         case Text():
             return value
         case Const(value=int() | float()):
-            return Text(str(value.value))
+            return Text(str(value.value), control=value.control)
         case Instance(attrs={"value": Text() as member}):
             return member
     return Text(HOLE, holes=digest_of(value))
@@ -327,6 +340,7 @@ def _joined(pieces: Sequence[Text]) -> Text:
         hashed(*holes) if (holes := [each.holes for each in pieces if each.holes]) else "",
         all(each.sure for each in pieces),
         any(each.settable for each in pieces),
+        control_of(pieces),
     )
 
 
@@ -334,16 +348,16 @@ def settable(value: Value | None, name: str) -> Value:
     """The value of an option or a variable of the environment, which has this default."""
     match value:
         case Text(text=text) if text:
-            return Text(text, value.site, value.holes, value.sure, settable=True)
+            return replace(value, settable=True)
         case Const(value=bool() | int() | float()):
-            return Const(value.value, settable=True)
+            return replace(value, settable=True)
         case None | Const() | Text():
             return Opaque(name, name)
     return value
 
 
 def unsure(value: Value) -> Value:
-    return Text(value.text, value.site, value.holes, sure=False) if isinstance(value, Text) else value
+    return replace(value, sure=False) if isinstance(value, Text) else value
 
 
 def truth(value: Value | None) -> bool | None:

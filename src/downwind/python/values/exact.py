@@ -1,4 +1,4 @@
-"""Values that are known in full, on which Python itself can do the work. Only a run that translates needs that."""
+"""Values that are known in full, on which Python itself can do the work."""
 
 import ast
 import operator
@@ -17,6 +17,7 @@ from downwind.python.values.basic import (
     Text,
     Value,
     as_text,
+    control_of,
     digest_of,
     walk,
 )
@@ -96,15 +97,15 @@ def concrete(value: Value, depth: int = 0) -> Any:
     raise NotKnownError
 
 
-def _abstract(result: object, settable: bool) -> Value:
+def _abstract(result: object, settable: bool, control: str) -> Value:
     if isinstance(result, str):
-        return Text(result, settable=settable)
+        return Text(result, settable=settable, control=control)
     if isinstance(result, list | tuple | range) and len(result) <= MAX_ITEMS:
-        return (Tuple if isinstance(result, tuple) else Seq)([_abstract(each, settable) for each in result])
+        return (Tuple if isinstance(result, tuple) else Seq)([_abstract(each, settable, control) for each in result])
     # A test on a mere default must keep a digest of what it tests.
     is_plain = result is None or (isinstance(result, int | float) and abs(result) < _LARGEST)
     if is_plain and not (settable and isinstance(result, bool)):
-        return Const(result, settable)
+        return Const(result, settable, control)
     raise NotKnownError
 
 
@@ -115,7 +116,7 @@ def evaluated(function: Callable[..., object], *args: Value, **kwargs: Value) ->
         if len(parts := list(walk(given))) > MAX_ITEMS:
             return None
         result = function(*map(concrete, args), **{name: concrete(each) for name, each in kwargs.items()})
-        return _abstract(result, any(getattr(each, "settable", False) for each in parts))
+        return _abstract(result, any(getattr(each, "settable", False) for each in parts), control_of(parts))
     except (NotKnownError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         return None
 
@@ -152,3 +153,10 @@ def formatted(value: Value, conversion: str = "", spec: Value | None = None) -> 
         return result
     hole = f"'{HOLE}'" if conversion == "r" else HOLE
     return Text(hole, holes=digest_of(value, pattern) if pattern.text else digest_of(value))
+
+
+def percent_formatted(spec: str, value: Value) -> Value:
+    """One field of a `%` format, such as `.2f`."""
+    if spec == "s":
+        return formatted(value)
+    return calculated(ast.Mod(), Text(f"%{spec}"), value) or Text(HOLE, holes=digest_of(spec, value))

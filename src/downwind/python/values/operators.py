@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from downwind.python.values import exact
 from downwind.python.values.basic import (
     HOLE,
     Const,
@@ -18,6 +19,7 @@ from downwind.python.values.basic import (
     Text,
     Value,
     concatenated,
+    control_of,
     digest_of,
     is_none,
     known,
@@ -61,7 +63,7 @@ def binary(op: ast.operator, left: Value, right: Value) -> Value:
             pass
         case _, Const(value=int(a) | float(a)), Const(value=int(b) | float(b)) if type(op) in _ARITHMETIC:
             if abs(a) + abs(b) < 1e12:
-                return Const(_ARITHMETIC[type(op)](a, b), left.settable or right.settable)
+                return Const(_ARITHMETIC[type(op)](a, b), left.settable or right.settable, control_of([left, right]))
         case ast.Add() | ast.BitOr(), Seq(), Seq():
             return Seq(left.items + right.items, left.open or right.open)
         case (ast.Add(), Seq(), _) | (ast.Add(), _, Seq()):
@@ -78,11 +80,21 @@ def binary(op: ast.operator, left: Value, right: Value) -> Value:
         case ast.Div(), _, _ if textual:
             return concatenated([left, Text("/"), right])
         case ast.Mod(), Text(), _:
-            given = iter(right.items if isinstance(right, Seq) else [right])
-            return filled(
-                left, r"%(?:\((\w+)\))?[sdif]", lambda key: item(right, Text(key)) if key else next(given, None)
-            )
+            return _percent_formatted(left, right)
     return operated(type(op).__name__, left, right)
+
+
+def _percent_formatted(template: Text, values: Value) -> Value:
+    given = iter(values.items if isinstance(values, Seq) and not values.open else [values])
+
+    def field(written: str) -> Value:
+        if written == "%":
+            return Text("%")
+        key, _, spec = written.rpartition(")")
+        value = item(values, Text(key[1:])) if key else next(given, None)
+        return exact.percent_formatted(spec, value or opaque(values))
+
+    return filled(template, r"%(%|(?:\(\w+\))?[-+#\d.]*[a-zA-Z])", field)
 
 
 def filled(template: Text, pattern: str, value_of: Callable[[str], Value | None]) -> Value:

@@ -30,7 +30,10 @@ class _OneFile(Files):
 def model_query(code: str, relations: Mapping[str, str], dialect: str) -> Query | None:
     """None unless all of it is translated. `relations` has what each `ref` and `source` stands for, in lower case."""
     path = "model.py"
-    trace = trace_job(Codebase(_OneFile(path, code), [path]), path, lambda called: ())
+    codebase = Codebase(_OneFile(path, code), [path])
+    trace = trace_job(codebase, path, lambda called: ())
+    if settings := trace.events.settings:  # the model's config decides them, and not their defaults
+        trace = trace_job(codebase, path, lambda called: (), settings)
     events = trace.events
     if trace.failure or len(events.writes) != 1 or events.sql_runs or events.unfollowed:
         return None

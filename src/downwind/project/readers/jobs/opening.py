@@ -15,6 +15,7 @@ from downwind.project.readers.jobs.coverage import doubts_about, hint_for
 from downwind.project.readers.jobs.outputs import Outputs, tables_read
 from downwind.project.readers.jobs.project import EditedJob, JobProject, Unfollowed
 from downwind.project.readers.jobs.runs import Runs
+from downwind.python.effects.settings import rewired
 from downwind.python.values.basic import hashed
 from downwind.repository.files import is_within
 from downwind.sql.parse.platforms import chosen_dialect
@@ -108,6 +109,9 @@ class _Change:
 
     def _compare(self, job: str, paths: list[str]) -> bool:
         """False if it leaves a gap."""
+        if settings := rewired(*(side.trace(job).events.settings for side in (self.base, self.head))):
+            self.base.distrust(job, settings)
+            self.head.distrust(job, settings)
         before, after = self.base.outputs(job), self.head.outputs(job)
         doubts = (each for side in (self.head, self.base) for each in doubts_about(job, side, paths, self.edited))
         doubt = next(chain(_hidden_changes(before, after), doubts), None)

@@ -1,7 +1,7 @@
 """The jobs of one revision. Each is found and followed only when something asks about a table that it may name."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from downwind.config.settings import JobSettings
 from downwind.jobs import Jobs
@@ -33,6 +33,7 @@ class Runs:
         self._folder, self._is_taken, self._dialect = folder, is_taken, dialect
         self._traces: dict[str, Trace] = {}
         self._outputs: dict[str, Outputs] = {}
+        self._unknown: dict[str, frozenset[str]] = {}
         self._naming: dict[str, set[str]] = {}
         self._decided: dict[str, list[str]] = {}
 
@@ -68,8 +69,15 @@ class Runs:
         if not (self.can_follow(job) and self.files.has(job)):
             return Trace()
         if job not in self._traces:
-            self._traces[job] = trace_job(self.jobs.links.codebase, job, lambda called: self._entries(job, called))
+            entries, unknown = partial(self._entries, job), self._unknown.get(job, ())
+            self._traces[job] = trace_job(self.jobs.links.codebase, job, entries, unknown)
         return self._traces[job]
+
+    def distrust(self, job: str, settings: frozenset[str]) -> None:
+        """Have the job followed again, with unknown values in the place of the defaults of these settings."""
+        self._unknown[job] = settings
+        self._traces.pop(job, None)
+        self._outputs.pop(job, None)
 
     def outputs(self, job: str) -> Outputs:
         if job not in self._outputs:
