@@ -6,27 +6,30 @@ from typing import Any
 
 from downwind.project.readers.dbt.configuration.yamls import YamlEntry
 from downwind.project.readers.dbt.jinja.macros import Macro
-from downwind.project.readers.dbt.jinja.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
+from downwind.project.readers.dbt.jinja.mentions import ANY_VARIABLE, mentions, quoted
 from downwind.project.readers.dbt.project import DbtProject
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
 from downwind.project.readers.dbt.tables.resolver import NAMING_MACROS
 from downwind.project.seeds import same_rows
 from downwind.repository.files import UnreadableError
 
-_USED_BY_ALL = {*NAMING_MACROS.values(), "ref", "source"}
+_USED_BY_ALL = {"ref", "source"}
 
 
 def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
     symbols = set(_changed_symbols(base, head))
     names = {*_changed_definitions(base, head), *_changed_sources(base, head, symbols)}
+    may_move: set[str] = set()
     for project in (base, head) if symbols else ():
         overrides = (macro.source for macro in project.macros if macro.name in _USED_BY_ALL)
         reached = project.usage.spread(symbols)
         is_global = reached & _USED_BY_ALL or any(reached & mentions(source) for source in overrides)
         names |= project.inventory.by_name.keys() if is_global else project.usage.users(symbols)
-    for name in sorted(names):
+        if not reached.isdisjoint(NAMING_MACROS.values()):
+            may_move |= project.inventory.by_name.keys()
+    for name in sorted(names | may_move):
         if identity(base, name) != identity(head, name):
-            names.update(base.readers(name), head.readers(name))
+            names.update([name], base.readers(name), head.readers(name))
     tables = frozenset(name for name in names if base.resolver.find(name) or head.resolver.find(name))
     return tables | head.semantic_layer.edited_since(base.semantic_layer, tables)
 
@@ -45,7 +48,7 @@ def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
     if base.resolver.root.settings.get("dispatch") != head.resolver.root.settings.get("dispatch"):
         macros.update(macro for macro in head.macros if "__" in macro.name)
     for macro in macros:
-        yield from (*macro.called_as, *([ANY_MACRO] if "__" in macro.name else []))
+        yield from head.macros.leading_to(macro)
     for _, name in _differing(_variables(base), _variables(head)):
         yield from (quoted(name), ANY_VARIABLE)
     yield from map(quoted, _differing(base.inventory.docs, head.inventory.docs))
@@ -99,9 +102,14 @@ def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> I
     in_doubt = not same_settings or reached & mentions(repr(head.resolver.root.settings.get("sources")))
     for key in {key for project in (base, head) for key in project.inventory.entries if key[0] == "sources"}:
         before, after = ([entry.text for _, entry in p.inventory.entries.get(key, [])] for p in (base, head))
-        if in_doubt or before != after or (reached and any(reached & mentions(text) for text in after)):
+        may_render_otherwise = in_doubt or (reached and any(reached & mentions(text) for text in after))
+        if may_render_otherwise or before != after:
             old, new = base.inventory.sources(key[1]), head.inventory.sources(key[1])
             for name in old.keys() | new.keys():
-                same_text = name in old and name in new and old[name].properties == new[name].properties
-                if not same_text or any(of(base, name) != of(head, name) for of in (DbtProject.node, identity)):
+                was, now = old.get(name), new.get(name)
+                if not (was and now and was.properties == now.properties):
+                    yield name
+                    continue
+                may_differ = may_render_otherwise or (was.group, was.path) != (now.group, now.path)
+                if may_differ and any(of(base, name) != of(head, name) for of in (DbtProject.node, identity)):
                     yield name

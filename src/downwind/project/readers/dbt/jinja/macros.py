@@ -1,7 +1,7 @@
 """The macros of a project and its packages, found without compiling them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from msgspec import Struct
 from downwind.project.readers.dbt.configuration.packages import Package
 from downwind.project.readers.dbt.configuration.yamls import mappings, sequence
 from downwind.project.readers.dbt.jinja.functions import FUNCTION, function_sources
-from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
+from downwind.project.readers.dbt.jinja.mentions import ANY_MACRO, mentions, quoted
 from downwind.support.graphs import reachable
 
 DBT = "dbt"
@@ -86,6 +86,12 @@ class Macros:
 
     def is_package(self, name: str) -> bool:
         return name in self._packages or bool(builtin_macros(name))
+
+    def leading_to(self, macro: Macro) -> Collection[str]:
+        """The symbols that call it here. No dispatch chooses one that is for another warehouse."""
+        is_ours = macro.name.startswith((FUNCTION, *(f"{prefix}__" for prefix in self._prefixes)))
+        names = macro.called_as if is_ours else (macro.name, quoted(macro.name))
+        return (*names, ANY_MACRO) if "__" in macro.name else names
 
     def named(self, name: str, caller: str) -> Macro | None:
         """What a bare name means in a model of the calling package."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from downwind.project.readers.dbt.jinja.macros import builtin_macros
-from downwind.project.readers.dbt.jinja.mentions import ANY_MACRO, ANY_VARIABLE, mentions, quoted
+from downwind.project.readers.dbt.jinja.mentions import ANY_VARIABLE, mentions, quoted
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
 from downwind.project.readers.dbt.tables.resolver import Resolver
 from downwind.support.graphs import reachable
@@ -27,10 +27,9 @@ class UsageIndex:
         for macro in (*self._resolver.macros, *builtin_macros("dbt_utils").values()):
             # An override of `ref` passes on the name that it is given, which the caller is seen to mention.
             if macro.name not in ("ref", "source"):
+                calls = self._resolver.macros.leading_to(macro)
                 for symbol in mentions(macro.source):
-                    carriers.setdefault(symbol, set()).update(
-                        macro.called_as, [ANY_MACRO] if "__" in macro.name else []
-                    )
+                    carriers.setdefault(symbol, set()).update(calls)
         for package in self._resolver.inventory.packages:
             for name, value in self._resolver.variables(package).items():
                 for symbol in mentions(value if isinstance(value, str) else repr(value)):
