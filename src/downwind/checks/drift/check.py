@@ -119,7 +119,7 @@ class DriftCheck(Check):
         self, dbt: DbtCheckout | StoredDescriptions, found: Descriptions, graph: Graph
     ) -> Iterator[Observation]:
         for edit in found.edits:
-            is_walked = edit.verdict.label == "BREAKING" or (edit.is_correction and _may_be_consumed(graph, dbt))
+            is_walked = edit.verdict.label == "BREAKING" or (edit.is_correction and self.sources.has_consumers)
             starts = [dbt.position(each, graph) for each in edit.subjects] if is_walked else []
             term = term_of(edit, starts)
             yield from self._listed(term, cause_of(edit, term, starts) if starts else None)
@@ -165,12 +165,6 @@ class DriftCheck(Check):
 
     def report(self) -> DriftReport:
         return DriftReport(terms=tuple(sorted(self._terms, key=lambda term: VERDICTS.index(term.verdict))))
-
-
-def _may_be_consumed(graph: Graph, dbt: DbtCheckout | StoredDescriptions) -> bool:
-    """A walk reads the SQL of every table on its way, which is wasted if there is nothing at the end to find."""
-    is_alone = isinstance(dbt, DbtCheckout) and not graph.assets.catalog and not dbt.project.exposures
-    return not is_alone or any(model.links for model in graph.models)
 
 
 def _history_gaps(definition: Definition, timeline: VersionHistory) -> Iterator[Gap]:

@@ -19,6 +19,7 @@ from downwind.pipeline import Run
 from downwind.project import Project, nearby_project
 from downwind.project.readers.dbt.configuration.locating import project_folder
 from downwind.report import Gap
+from downwind.repository.memory import remembering
 from downwind.support.words import did_you_mean
 
 _SEVERAL = Gap(
@@ -35,6 +36,7 @@ class DefinitionSources:
     run: Run
     look_back: LookBack
     dbt: DbtCheckout | StoredDescriptions | None
+    has_consumers: bool  # whether a walk could come to a dashboard, a chart or an ML model
     gaps: Sequence[Gap] = ()
 
     @property
@@ -58,16 +60,20 @@ def open_sources(
     catalog: CatalogSource, config: Config, since: str | datetime | None, now: datetime
 ) -> Iterator[DefinitionSources]:
     look_back = LookBack.of(since, config.drift.look_back, now)
-    with optional_catalog(catalog, config) as opened:
+    with remembering(), optional_catalog(catalog, config) as opened:
         project = nearby_project(config, search=not opened)
         if not (opened or (project and project.documentation)):
             with open_catalog(None, config):  # which says that there is none
                 pass
         checkout, gaps = _checkout(project, config, look_back)
-        graph = Graph(opened, config, configured_code(config), project if checkout or not opened else None)
+        code = configured_code(config)
+        has_consumers = bool(opened or config.models or code.models or code.unread or (project and project.exposures))
+        if checkout and not has_consumers:
+            project = checkout.project  # to trace the jobs around it would be most of the cost, and lead to nobody
+        graph = Graph(opened, config, code, project if checkout or not opened else None)
         stored = StoredDescriptions(opened, graph, look_back) if opened and not checkout else None
         yield DefinitionSources(
-            Run(graph, now), look_back, checkout or stored, () if stored and stored.subjects else gaps
+            Run(graph, now), look_back, checkout or stored, has_consumers, () if stored and stored.subjects else gaps
         )
 
 
@@ -78,7 +84,7 @@ def _checkout(project: Project | None, config: Config, look_back: LookBack) -> t
         return None, [_SEVERAL]
     folder = project_folder(Path(config.folder, config.review.project or ""))
     try:
-        return DbtCheckout(folder, project, config, look_back), []
+        return DbtCheckout(folder, config, look_back), []
     except ProjectError:
         reason = "The dbt project has no commits, so its descriptions and metrics have no history."
         return None, [

@@ -23,9 +23,8 @@ from downwind.config import Config
 from downwind.errors import InputError
 from downwind.lineage import Graph, Position
 from downwind.meaning import Classification, classify_description
-from downwind.project import Revisions, open_revisions
+from downwind.project import Revisions, open_project, open_revisions
 from downwind.project.metrics import is_semantic_name
-from downwind.project.nodes import Project
 from downwind.project.readers.dbt.timelines import Statement, Timelines
 from downwind.report import Gap
 from downwind.report.drift import UNCOMMITTED, VERDICTS
@@ -43,14 +42,15 @@ _SHALLOW = Gap(
 class DbtCheckout:
     """Raises ProjectError if the folder has no git history."""
 
-    def __init__(self, folder: Path, project: Project, config: Config, look_back: LookBack) -> None:
-        self.folder, self.project, self._config, self._look_back = folder, project, config, look_back
+    def __init__(self, folder: Path, config: Config, look_back: LookBack) -> None:
+        self.folder, self._config, self._look_back = folder, config, look_back
         self.log = ProjectLog(folder)
-        self._timelines = Timelines(project.dialect)
+        self.project = open_project(folder, config.review, alone=True)
+        self._timelines = Timelines(self.project.dialect)
         self._usual = self.log.step_at(look_back.start)
 
     def without_acceptances(self) -> "DbtCheckout":
-        other = DbtCheckout(self.folder, self.project, self._config, self._look_back)
+        other = DbtCheckout(self.folder, self._config, self._look_back)
         other.log.accepted.clear()
         return other
 
