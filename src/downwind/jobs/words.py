@@ -17,6 +17,7 @@ _AS_A_TABLE = (
     r"""|(?<!\[)["'`](?:[\w.{{}}$-]*[.:])?{0}(?:\.\w+)*["'`/](?!:)"""
 )
 _AS_A_SETTING = r"""(?m)(?:[:=-] +|["'./]){0}(?:\.\w+)*/?["']?,? *(?:#.*)?\r?$|\[.*\b{0}\b.*\]"""
+_READ = re.compile(r"""(?:spark|\.read)\.table\(f?["'][^"'\n]*["']\)|join +[\w.`]+""")
 _SETTINGS = (".yml", ".yaml", ".toml", ".ini", ".cfg")
 
 
@@ -35,11 +36,15 @@ class Words:
         first, *rest = [self._holders.get(word, []) for word in name.lower().translate(_SIGNS).split()] or [[]]
         return sorted(set(first).intersection(*rest))
 
-    def naming(self, identifier: str) -> Iterator[str]:
-        """Where the name stands as a table's would, whole or in part, as in `f"{layer}_orders"`."""
+    def naming(self, identifier: str, *, to_write: bool = False) -> Iterator[str]:
+        """Where the name stands as a table's would, whole or in part, as in `f"{layer}_orders"`.
+
+        With `to_write`, not where it is plainly read.
+        """
         word = re.escape(identifier)
         for path in self.holding(identifier):
-            if re.search((_AS_A_SETTING if path.endswith(_SETTINGS) else _AS_A_TABLE).format(word), self._texts[path]):
+            text = _READ.sub(" ", self._texts[path]) if to_write else self._texts[path]
+            if re.search((_AS_A_SETTING if path.endswith(_SETTINGS) else _AS_A_TABLE).format(word), text):
                 yield path
         for joint in (found.start() for found in re.finditer("(?<=.)_(?=.)", identifier)):
             start, end = identifier[:joint], identifier[joint + 1 :]

@@ -85,7 +85,7 @@ class ProjectGraph(Project):
         if not self._plain[1:]:
             return None
         *earlier, last = self._plain
-        nodes = (self.members[label].node(name) for label in earlier if self.members[last].table(name))
+        nodes = (self.members[label].node(name) for label in earlier)
         node = next(filter(None, nodes), None)
         is_one = (
             node and node.is_named_by_file and all(side[last].is_filled_from(name, node.path) for side in self._sides)

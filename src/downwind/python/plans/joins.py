@@ -5,14 +5,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from downwind.python.plans import steps
-from downwind.python.plans.plan import Join, Parts, Plan, identifier
+from downwind.python.plans.plan import Join, Parts, Plan, identifier, star_without
 from downwind.python.plans.scope import (
     InexactError,
     Scope,
     from_clause,
     is_faithful,
     side_of,
-    star_without,
     way_to,
     with_input,
 )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -55,6 +56,15 @@ class Join(NamedTuple):
     dropped: tuple[str, ...] = ()
 
 
+class Assignment(NamedTuple):
+    """The pieces of a SELECT that only sets columns, and the names that those are made of, in lower case."""
+
+    left_out: tuple[str, ...]
+    replaced: tuple[str, ...]
+    added: tuple[str, ...]
+    used: frozenset[str]
+
+
 class Conditional(NamedTuple):
     """How to take a step from `previous` on another plan, if a test holds that is only known by its digest."""
 
@@ -86,6 +96,7 @@ class Plan:
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # by the name in lower case, where known
     aliases: Mapping[str, Plan] = field(default_factory=dict)
     join: Join | None = None
+    assignment: Assignment | None = None
     conditional: Conditional | None = None
     site: Site | None = None
     identity: object = field(default_factory=object)  # kept by a copy that carries one more column
@@ -126,6 +137,7 @@ def _keywords(dialect: str) -> frozenset[str]:
     return frozenset(taken | set(parser.parser_class.NO_PAREN_FUNCTION_PARSERS) | {"END", "INTERVAL", "LEFT", "RIGHT"})
 
 
+@cache
 def identifier(name: str, dialect: str) -> str:
     """As in Snowpark, a plain name has no letter case in Snowflake unless it comes in quotes."""
     if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
@@ -157,20 +169,65 @@ def rendered(plan: Plan, site: Site) -> Sql:
         test = f" where {OPAQUE_PREFIX}unknown({', '.join(map(repr, sorted(plan.assumes)))})" if plan.assumes else ""
         plan = Plan(("select * from ", plan, test), plan.dialect, plan.api)
     ordered, sites = _in_order(plan, site)
-    names = {each.digest: f"frame__{number}" for number, each in enumerate(ordered, 1)}
+    groups = _grouped(ordered)
+    names = {group[-1].digest: f"frame__{number}" for number, group in enumerate(groups, 1)}
 
     def spelled(part: str | Plan) -> str:
         return part if isinstance(part, str) else spelled(part.parts[0]) if part.is_scan else names[part.digest]
 
-    *ctes, last = ("".join(map(spelled, each.parts)) for each in ordered)
-    lines = [
-        f"{'with' if not number else ','} {names[each.digest]} as ({text})"
-        for number, (each, text) in enumerate(zip(ordered, ctes, strict=False))
-    ]
-    lines.append(f"select * from ({last}) as frame" if ctes and not last.startswith("select ") else last)
-    by_line = [sites[each.digest] for each, text in zip(ordered, lines, strict=True) for _ in text.split("\n")]
+    lines: list[tuple[str, Plan]] = []
+    for number, group in enumerate(groups):
+        own = [("".join(map(spelled, parts)), step) for parts, step in _select(group)]
+        if group is not groups[-1]:
+            start, end = f"{',' if number else 'with'} {names[group[-1].digest]} as (", ")"
+        else:
+            start, end = (
+                ("select * from (", ") as frame") if number and not own[0][0].startswith("select ") else ("", "")
+            )
+        own[0] = start + own[0][0], own[0][1]
+        own[-1] = own[-1][0] + end, own[-1][1]
+        lines += own
+    by_line = [sites[step.digest] for text, step in lines for _ in text.split("\n")]
     named = frozenset(each for each in plan.reads if each)
-    return Sql("\n".join(lines), plan.dialect, tuple(by_line), named, None in plan.reads)
+    return Sql("\n".join(text for text, _ in lines), plan.dialect, tuple(by_line), named, None in plan.reads)
+
+
+def star_without(names: Sequence[str], dialect: str) -> str:
+    return f"* {'exclude' if dialect == SNOWFLAKE else 'except'} ({', '.join(names)})" if names else "*"
+
+
+def _grouped(ordered: Sequence[Plan]) -> list[list[Plan]]:
+    """Assignments in a row share a SELECT while none touches what another set, as each CTE costs the analysis."""
+    readers = Counter(each.digest for plan in ordered for each in plan.inputs)
+    groups: list[list[Plan]] = []
+    altered: set[str] = set()
+    for plan in ordered:
+        last = groups[-1][-1] if groups else plan
+        follows = (
+            last.assignment and [each.digest for each in plan.inputs] == [last.digest] and readers[last.digest] == 1
+        )
+        if follows and plan.assignment and altered.isdisjoint(plan.altered | plan.assignment.used):
+            groups[-1].append(plan)
+            altered |= plan.altered
+        else:
+            groups.append([plan])
+            altered = set(plan.altered)
+    return groups
+
+
+def _select(group: Sequence[Plan]) -> Iterator[tuple[Parts, Plan]]:
+    """Its lines, each with the step that it comes from."""
+    first, last = group[0], group[-1]
+    if first is last:
+        yield first.parts, first
+        return
+    steps = [(plan, plan.assignment) for plan in group if plan.assignment]
+    yield ("select ", star_without([name for _, each in steps for name in each.left_out], first.dialect)), first
+    replaced = [(item, plan) for plan, each in steps for item in each.replaced]
+    for at, (item, plan) in enumerate(replaced, 1):
+        yield ("replace (" if at == 1 else ", ", item, ")" * (at == len(replaced))), plan
+    yield from (((", ", item), plan) for plan, each in steps for item in each.added)
+    yield ("from ", first.inputs[0]), last
 
 
 def _in_order(last: Plan, site: Site) -> tuple[list[Plan], dict[str, Site]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from downwind.python.plans.plan import SNOWFLAKE, Api, Join, Parts, Plan, identifier, string
+from downwind.python.plans.plan import Api, Join, Parts, Plan, identifier, star_without, string
 from downwind.python.plans.terms import SUBQUERY, Ref, String, Term
 from downwind.sql.revision import IF_PRESENT
 
@@ -43,9 +43,11 @@ class Scope:
         return (" from ", self.plan, " as frame") if self._is_qualified else (" from ", self.plan)
 
     def star(self, dropped: Iterable[str] = (), if_present: Iterable[str] = ()) -> str:
-        names = [*(self.join.dropped if self.join else ()), *self.hidden, *map(self.name, dropped)]
-        names += [f"{self.name(name)} /* {IF_PRESENT} */" for name in if_present]
-        return star_without(names, self.plan.dialect)
+        return star_without(self.left_out(dropped, if_present), self.plan.dialect)
+
+    def left_out(self, dropped: Iterable[str], if_present: Iterable[str]) -> tuple[str, ...]:
+        unsure = (f"{self.name(name)} /* {IF_PRESENT} */" for name in if_present)
+        return (*(self.join.dropped if self.join else ()), *self.hidden, *map(self.name, dropped), *unsure)
 
     def name(self, name: str) -> str:
         return identifier(name, self.plan.dialect)
@@ -107,7 +109,7 @@ class Scope:
         plan = replace(
             owner, parts=(f"select *, {self.name(path[0])} as {hidden} from ", owner), join=None, is_scan=False
         )
-        plan.carries, plan.altered = "star", frozenset()
+        plan.carries, plan.altered, plan.assignment = "star", frozenset(), None
         for old, step in pairwise(reversed(route)):
             plan = with_input(step, old, plan)
             if step.carries == "list":
@@ -172,7 +174,3 @@ def side_of(join: Join, plan: Plan) -> str:
 def from_clause(join: Join) -> Parts:
     tests = [part for at, test in enumerate(join.conditions) for part in (" and (" if at else " where (", *test, ")")]
     return (" from ", *join.source, *tests)
-
-
-def star_without(names: Sequence[str], dialect: str) -> str:
-    return f"* {'exclude' if dialect == SNOWFLAKE else 'except'} ({', '.join(names)})" if names else "*"

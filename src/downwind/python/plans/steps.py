@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from downwind.python.plans import terms
-from downwind.python.plans.plan import Api, Conditional, Kind, Parts, Plan
+from downwind.python.plans.plan import Api, Assignment, Conditional, Kind, Parts, Plan, star_without
 from downwind.python.plans.scope import InexactError, Scope
 from downwind.python.plans.terms import Ref, Term
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
@@ -121,15 +121,16 @@ def assign(plan: Plan, values: Mapping[str, Term]) -> Plan:
     present = [name for name in values if plan.has(name) or (name.lower() in used and plan.has(name) is None)]
     in_place = [] if plan.api is Api.SNOWPARK else present
     added = [name for name in values if name not in in_place]
-    replaced = separated((*scope.spell(values[name]), f" as {scope.name(name)}") for name in in_place)
+    replaced = [(*scope.spell(values[name]), f" as {scope.name(name)}") for name in in_place]
     items = _items(scope, [values[name].named(name) for name in added])
     unsure = [name for name in added if plan.has(name) is None and name not in present]
-    star = scope.star([name for name in present if name not in in_place], unsure)
+    left_out = scope.left_out([name for name in present if name not in in_place], unsure)
+    star = star_without(left_out, plan.dialect)
     keys, moved = frozenset(name.lower() for name in values), {name.lower() for name in added}
-    kept = [name for name in plan.names if name.lower() not in moved]
-    return after(
+    kept = [name for name in plan.names if name.lower() not in moved] if moved else plan.names
+    step = after(
         plan,
-        *separated([(star, " replace (", *replaced, ")") if replaced else (star,), *items]),
+        *separated([(star, " replace (", *separated(replaced), ")") if replaced else (star,), *items]),
         *scope.source,
         names=(*kept, *(name for name in values if name in added or not plan.has(name))),
         absent=plan.absent - keys,
@@ -138,6 +139,11 @@ def assign(plan: Plan, values: Mapping[str, Term]) -> Plan:
         rows=_same_rows(plan, values.values()),
         conditional=Conditional(plan, partial(_assign_if, values)),
     )
+    words = frozenset(word.lower() for value in values.values() for ref in value.refs for word in ref.path)
+    if step.inputs == [plan] and step.parts[-1] is plan and step.rows == plan.rows and "*" not in words:
+        old, new = (tuple("".join(map(str, item)) for item in each) for each in (replaced, items))
+        step.assignment = Assignment(left_out, old, new, words)
+    return step
 
 
 def _required(value: Term, plan: Plan) -> list[Ref]:

@@ -1,6 +1,6 @@
 """The columns and keys of a revision's tables, each worked out only when something asks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache
 
@@ -42,34 +42,35 @@ class BoundTables:
         return True
 
     def relation(self, name: str) -> Relation:
-        """A table as its readers see it. Its parents are read only if a `*` takes columns from them."""
+        """A table as its readers see it. A parent is read only if a `*` takes columns from it."""
         pending = [name]
-        waiting: set[str] = set()
+        waiting: dict[str, set[str]] = {}  # by table, the parents behind its stars
         while pending:
             top = pending.pop()
             if top not in self.relations:
-                relation, parents = self._columns(top, with_parents=top in waiting)
-                if relation.stars and top not in waiting and parents:
-                    waiting.add(top)
-                    pending += [top, *sorted(parents - waiting)]
+                relation, parents = self._columns(top, waiting.get(top, ()))
+                if top not in waiting and parents:
+                    waiting[top] = parents
+                    pending += [top, *sorted(parents - waiting.keys())]
                 else:
                     self.relations[top] = relation
         return self.relations[name]
 
-    def _columns(self, name: str, *, with_parents: bool) -> tuple[Relation, set[str]]:
+    def _columns(self, name: str, starred: Collection[str]) -> tuple[Relation, set[str]]:
         table, parents = self.table(name), set()
         if table is None:
             return unknown_table(name), set()
 
         def known(parent: str) -> Relation:
             parents.add(parent)
-            return self.relations[parent] if with_parents and parent in self.relations else unknown_table(parent)
+            return self.relations[parent] if parent in starred and parent in self.relations else unknown_table(parent)
 
         try:
             form = self.form(table, set(), SchemaView(self.reading.resolve, known, no_keys))
         except UnreadableSqlError:
             return scanned(name, declared(name, table.columns, False, language(table.dialect))), set()
-        return scanned(name, form.relation.columns), parents
+        behind = {place.table for star in form.relation.stars for place in star.term.reads}
+        return scanned(name, form.relation.columns), parents & behind
 
     def declared_keys(self, table: Table | None) -> list[frozenset[str]]:
         return [frozenset(map(language(table.dialect).key, key)) for key in table.unique_keys if key] if table else []

@@ -49,7 +49,7 @@ class JobProject(Project):
         self._runs, self._edited, self._roles = runs, edited, roles
         self.unfollowed: Mapping[str, Unfollowed] = {}  # by each changed file that may decide such a job
         self.in_reach: Collection[str] | None = None
-        self._near: dict[str, dict[str, list[Filling]]] = {}
+        self._near: dict[tuple[str, bool], dict[str, list[Filling]]] = {}
         self._parents: set[str] = set()
         self._tables: dict[str, Table | None] = {}
 
@@ -65,7 +65,7 @@ class JobProject(Project):
         return [name for name in self.in_reach if _is_called(name, identifier) and self._fillings(name)]
 
     def _called(self, identifier: str) -> list[str]:
-        return [name for name in self._around(identifier) if _is_called(name, identifier)]
+        return [name for name in self._around(identifier, to_write=True) if _is_called(name, identifier)]
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
         written = ".".join(parts).lower()
@@ -80,7 +80,7 @@ class JobProject(Project):
     def mentioning(self, identifier: str) -> Collection[str]:
         return [
             name
-            for name, fillings in self._around(identifier).items()
+            for name, fillings in self._around(identifier, to_write=False).items()
             if any(_is_called(parts[-1], identifier) for each in fillings for parts in each.reads.values())
             and self._fillings(name)
         ]
@@ -127,14 +127,14 @@ class JobProject(Project):
         return [name for name in candidates if name != reader and _agree(parts, _known(name))]
 
     def _fillings(self, name: str) -> list[Filling]:
-        return [] if IN_SIBLING in name else self._around(dotted_names.tail(name)).get(name, [])
+        return [] if IN_SIBLING in name else self._around(dotted_names.tail(name), to_write=True).get(name, [])
 
-    def _around(self, identifier: str) -> dict[str, list[Filling]]:
+    def _around(self, identifier: str, *, to_write: bool) -> dict[str, list[Filling]]:
         """What is written by the jobs that may name such a table."""
         word = identifier.rpartition("/")[2]
-        if word not in self._near:
-            self._near[word] = self._written_by({*self._runs.naming(word), *self._edited})
-        return self._near[word]
+        if (word, to_write) not in self._near:
+            self._near[word, to_write] = self._written_by({*self._runs.naming(word, to_write=to_write), *self._edited})
+        return self._near[word, to_write]
 
     def _written_by(self, jobs: Iterable[str]) -> dict[str, list[Filling]]:
         found: dict[str, list[Filling]] = {}

@@ -34,7 +34,7 @@ class Runs:
         self._traces: dict[str, Trace] = {}
         self._outputs: dict[str, Outputs] = {}
         self._unknown: dict[str, frozenset[str]] = {}
-        self._naming: dict[str, set[str]] = {}
+        self._naming: dict[tuple[str, bool], set[str]] = {}
         self._decided: dict[str, list[str]] = {}
 
     def is_ours(self, job: str) -> bool:
@@ -57,13 +57,14 @@ class Runs:
             self.files.preload(hits)
             yield from (job for path in hits for job in self.jobs.decided_by(path) if self._is_followed(job))
 
-    def naming(self, identifier: str) -> set[str]:
-        """At least the jobs that read or write a table whose name ends so."""
-        if identifier not in self._naming:
-            holders = {*self.jobs.links.words.naming(identifier), *self._beside_code.naming(identifier)}
+    def naming(self, identifier: str, *, to_write: bool) -> set[str]:
+        """At least the jobs that write a table whose name ends so and, unless `to_write`, those that read one."""
+        if (identifier, to_write) not in self._naming:
+            indexes = (self.jobs.links.words, self._beside_code)
+            holders = {path for words in indexes for path in words.naming(identifier, to_write=to_write)}
             found = {job for path in holders for job in self.decided_by(path) if self._is_followed(job)}
-            self._naming[identifier] = found | set(filter(self.is_ours, self.declared))
-        return self._naming[identifier]
+            self._naming[identifier, to_write] = found | set(filter(self.is_ours, self.declared))
+        return self._naming[identifier, to_write]
 
     def trace(self, job: str) -> Trace:
         if not (self.can_follow(job) and self.files.has(job)):
