@@ -1,5 +1,6 @@
 """Models as teams save them, made by the real libraries."""
 
+import json
 import pickle
 import shutil
 from pathlib import Path
@@ -11,15 +12,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from sklearn.compose import make_column_transformer
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from downwind.checks.review.measured.base_copy import base_files
 from downwind.config import Config
+from downwind.measure.models import refitting, worker
+from downwind.measure.models.metrics import Answer, Judged
 from tests.measure.weather import Measured
 from tests.support.cli import report, run
 from tests.support.databases import database_file
@@ -37,6 +43,8 @@ def parcels():
     rows["depot"] = draw.choice(["east", "north", "west"], ROWS)
     rows["minutes"] = 3 * rows["Km"] + rows["kilos"] + 9 * (rows["depot"] == "west") + draw.normal(0, 5, ROWS)
     rows["late"] = rows["minutes"] + draw.normal(0, 25, ROWS) > 80
+    rows["band"] = (rows["minutes"] // 45).clip(0, 2).astype(int)
+    rows["pace"] = rows["band"].map({0: "Fast", 1: "Ordinary", 2: "Slow"})
     return rows
 
 
@@ -132,6 +140,60 @@ def test_a_forest_with_no_seed_passes_a_small_change():
     assert team.review(select(Km="if(id = 7, Km + 20, Km)")).effect["verdict"] == "within-budget"
 
 
+def calibrated():
+    return CalibratedClassifierCV(FrozenEstimator(pipeline(LogisticRegression(), "late"))).fit(
+        CATEGORIES, PARCELS["late"]
+    )
+
+
+def by_dtype():
+    words = make_column_selector(dtype_include="category")
+    prepare = make_column_transformer((StandardScaler(), NUMBERS), (OneHotEncoder(), words))
+    return make_pipeline(prepare, GridSearchCV(Ridge(), {"alpha": [1, 2]})).fit(CATEGORIES, PARCELS["minutes"])
+
+
+def with_notes():
+    return {"model": make_pipeline(lgbm(lightgbm.LGBMRegressor, "minutes")), "features": FEATURES}
+
+
+@pytest.mark.parametrize(
+    ("fit", "label", "edit", "metric", "verdict"),
+    [
+        (calibrated, "late", {"Km": "Km * 9"}, "1 - AUC", "retrain"),
+        (by_dtype, "minutes", {"depot": "'east'"}, "mean absolute error", "worse"),
+        (with_notes, "minutes", {"Km": "Km * 2"}, "mean absolute error", "retrain"),
+        (lambda: pipeline(RidgeClassifier(), "band"), "band", {"Km": "Km * 2"}, "error rate", "retrain"),
+        # Its code numbers the words of the label, and it is so good that one row adds 5% to its error.
+        (
+            lambda: pipeline(LogisticRegression(), "band"),
+            "pace",
+            {"Km": "if(id = 7, Km + 20, Km)"},
+            "1 - AUC",
+            "within-budget",
+        ),
+    ],
+)
+def test_estimators_of_other_kinds(fit, label, edit, metric, verdict):
+    got = Team(lambda path: joblib.dump(fit(), path), label).review(select(**edit))
+    assert [got.effect[name] for name in ("metric", "verdict", "failure")] == [metric, verdict, None], got.notes
+
+
+@pytest.mark.parametrize(("rises", "is_worse"), [((0.4, 0), False), ((0.2, 0.2), True)])
+def test_a_rise_that_one_half_alone_shows_is_in_doubt(rises, is_worse):
+    def half(rise):
+        return [Judged(Answer(label + 1 + rise), label) for label in range(20)]
+
+    refits = refitting.compared("mean absolute error", [half(0), half(0)], list(map(half, rises)))
+    assert (refits.is_worse(0.01), refits.may_be_worse(0.01)) == (is_worse, True)
+
+
+def test_the_trees_of_xgboost_show_its_depth_and_learning_rate():
+    model = xgboost.XGBRegressor(n_estimators=5, max_depth=4, learning_rate=0.07, n_jobs=1)
+    saved = json.loads(model.fit(PARCELS[NUMBERS], PARCELS["minutes"]).get_booster().save_raw("json"))
+    trees = saved["learner"]["gradient_booster"]["model"]["trees"]
+    assert (worker.depth(trees[0]), worker.learning_rate(trees)) == (4, pytest.approx(0.07, rel=1e-3))
+
+
 def lgbm(kind, label):
     return kind(n_estimators=30, verbose=-1, n_jobs=1).fit(CATEGORIES, PARCELS[label])
 
@@ -151,7 +213,7 @@ def xgb(kind, label):
             xgboost.XGBRegressor,
             "minutes",
             lambda it, path: Path(path).write_bytes(it.get_booster().save_raw()),
-            "moves",
+            "retrain",
         ),
     ],
 )

@@ -1,12 +1,16 @@
-"""The process in which a `predict` runs outlives neither its time limit nor downwind."""
+"""The process of a `predict` has the model's Python, and outlives neither its time limit nor downwind."""
 
 import os
 import subprocess
 import sys
+import venv
 from pathlib import Path
 from select import select
 
 import pytest
+
+from downwind.config.settings import Config, ModelSettings
+from downwind.measure.models.predictors import open_predictor
 
 # It starts a child, says so through a pipe that both then hold open, and never lets another thread run.
 STUCK = """
@@ -43,3 +47,11 @@ def test_a_predict_and_its_children_end(end):
             has_ended = select([held], [], [], 20)[0] and held.read() == b""
         parent.kill()
     assert has_ended
+
+
+def test_it_runs_in_the_active_environment(monkeypatch):
+    venv.create("theirs")
+    monkeypatch.setenv("VIRTUAL_ENV", str(Path("theirs").resolve()))
+    Path("where.py").write_text("import os, sys\ndef predict(rows):\n    return [os.path.basename(sys.prefix)]\n")
+    with open_predictor(ModelSettings(predict="where:predict"), Config()) as predictor:
+        assert predictor.predict(["n"], [[1]])[0].value == "theirs"

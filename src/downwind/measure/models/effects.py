@@ -1,6 +1,5 @@
 """Scores an ML model on both sides of a table, and gives the verdict."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -71,7 +70,10 @@ class ScoredTable:
     def by_model(self, predictor: Predictor, budget: Budget) -> Outcome:
         """Raises DownwindError if it cannot be scored on the base."""
         pairs, olds, doubt = self._on_the_base(predictor)
-        are_scores = metrics.are_scores(olds, [p.old.label for p in pairs if p.old and p.old.label is not None])
+        labels = [pair.old.label for pair in pairs if pair.old and pair.old.label is not None]
+        are_scores = metrics.are_scores(olds, labels)
+        if numbers := metrics.class_numbers(olds, labels):
+            pairs = [_with_numbered_labels(pair, numbers) for pair in pairs]
 
         def read(answers: list[Answer]) -> list[Answer]:
             return list(map(metrics.as_probability, answers)) if are_scores else answers
@@ -92,13 +94,15 @@ class ScoredTable:
         answers = [answer for each in scored for answer in (each.old, each.new) if answer]
         if not is_changed:
             return Outcome(replace(effect, verdict="same"), answers, doubt)
-        guessing = metrics.guessing_error(effect.metric, _judged(scored, 0)) if effect.metric else math.inf
+        guessing = metrics.guessing_error(effect.metric, _judged(scored, 0)) if effect.metric else 0
+        effect = self._with_verdict(effect, scored, budget, guessing, refit if predictor.can_refit else None)
         if predictor.is_saved and (effect.error_before or 0) > _FAR_OFF * guessing:
             doubt = "today it does worse than guessing, so its code must prepare its inputs or its label"
-        effect = self._with_verdict(effect, scored, budget, refit if predictor.can_refit else None)
+            if effect.verdict != "within-budget" and not effect.failure:
+                effect = replace(effect, failure=f"Its errors are in doubt: {doubt}.")
         if effect.verdict != "within-budget":
             effect = replace(effect, segments=hurt_most(self._sample.groupings, _harms(scored, effect.metric)))
-        return Outcome(effect, answers, doubt)
+        return Outcome(effect, answers, doubt or effect.objection)
 
     def _on_the_base(self, predictor: Predictor) -> tuple[list[Pair], list[Answer], str | None]:
         """A model that refuses today's rows with a NULL is scored without them, as its job must drop or fill those."""
@@ -128,10 +132,8 @@ class ScoredTable:
         return predictor.predict(self._names, rows) if rows else []
 
     def _differ(self, old: Answer, new: Answer) -> bool:
-        sides = ((each.value, *(each.probabilities or {}).values()) for each in (old, new))
-        return not are_close(
-            next(sides), next(sides), self._settings.prediction_tolerance, self._settings.absolute_tolerance
-        )
+        one, other = ((it.value, *it.probabilities.values()) if it.probabilities else it.value for it in (old, new))
+        return not are_close(one, other, self._settings.prediction_tolerance, self._settings.absolute_tolerance)
 
     def _movement(self, scored: list[_Scored]) -> dict[str, Any]:
         both = [(pair, old, new) for pair, old, new in scored if old and new]
@@ -170,7 +172,12 @@ class ScoredTable:
         return figures
 
     def _with_verdict(
-        self, effect: PredictionEffect, scored: list[_Scored], budget: Budget, refit: refitting.Refit | None
+        self,
+        effect: PredictionEffect,
+        scored: list[_Scored],
+        budget: Budget,
+        guessing: float,
+        refit: refitting.Refit | None,
     ) -> PredictionEffect:
         pairs = [each.pair for each in scored]
         labels = [(pair, pair.old.label, pair.new.label) for pair in pairs if pair.old and pair.new]
@@ -180,7 +187,7 @@ class ScoredTable:
         rise = (effect.error_after or 0) - before
 
         def is_past(usual_error: float) -> bool:
-            is_worse = rise > budget.error * usual_error + self._settings.absolute_tolerance
+            is_worse = rise > metrics.allowance(budget.error, usual_error, guessing) + self._settings.absolute_tolerance
             return is_worse or max(effect.moved or 0, relabelled) > budget.moved * effect.rows
 
         is_relabelled = any(not are_close(old, new, self._settings.tolerance, 0) for _, old, new in labels)
@@ -202,10 +209,17 @@ class ScoredTable:
         except DownwindError as error:
             return replace(effect, verdict=unrefitted, failure=f"It could not be refitted. {error}")
         usual_error = refits.before if before < _BY_HEART * refits.before else before
-        verdict: ModelVerdict = "retrain" if is_past(usual_error) else "within-budget"
-        if refits.is_too_good or not refits.is_within(budget.error, to_pass=verdict == "within-budget"):
-            verdict = "leak" if refits.is_too_good else "worse"
-        return replace(effect, verdict=verdict, error_retrained=tidy(refits.after), error_refitted=tidy(refits.before))
+        effect = replace(effect, error_retrained=tidy(refits.after), error_refitted=tidy(refits.before))
+        if refits.is_too_good:
+            return replace(effect, verdict="leak")
+        if refits.is_worse(budget.error):
+            return replace(effect, verdict="worse")
+        if is_past(usual_error):
+            return replace(effect, verdict="retrain")
+        objection = "a retrained copy does worse, and these rows are too few to tell that from chance"
+        return replace(
+            effect, verdict="within-budget", objection=objection if refits.may_be_worse(budget.error) else None
+        )
 
 
 def _aligned(pairs: Sequence[Pair], olds: Iterable[Answer], news: Iterable[Answer]) -> list[_Scored]:
@@ -213,6 +227,15 @@ def _aligned(pairs: Sequence[Pair], olds: Iterable[Answer], news: Iterable[Answe
     return [
         _Scored(pair, next(old, None) if pair.old else None, next(new, None) if pair.new else None) for pair in pairs
     ]
+
+
+def _with_numbered_labels(pair: Pair, numbers: Mapping[str, int]) -> Pair:
+    """A word that only the head has is one more class."""
+
+    def numbered(row: Row | None) -> Row | None:
+        return row._replace(label=numbers.get(row.label, len(numbers))) if row and row.label is not None else row
+
+    return pair._replace(old=numbered(pair.old), new=numbered(pair.new))
 
 
 def _judged(scored: Sequence[_Scored], side: int) -> list[Judged]:

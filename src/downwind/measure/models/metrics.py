@@ -12,6 +12,7 @@ from downwind.report.measure import ErrorMetric
 
 # Fewer of the labels than this are among a classifier's classes when its code derives the target from the column.
 _KNOWN_LABELS = 0.9
+_NEARLY_PERFECT = 0.1  # of the error of guessing. One row can add a large share to a smaller error than that
 
 
 class Answer(NamedTuple):
@@ -64,8 +65,9 @@ def metric_for(rows: Sequence[Judged]) -> ErrorMetric | None:
     values = [value for row in rows for value in (row.answer.value, row.label)]
     if all(isinstance(value, int | float) for value in values):
         return "error rate" if all(value in (0, 1) for value in values) else "mean absolute error"
-    # A score cannot be held against the name of a class.
-    return None if any(isinstance(row.answer.value, float) for row in rows) else "error rate"
+    # Neither a score nor a class that its code has numbered can be held against the name of a class.
+    named = {class_of(row.label) for row in rows}
+    return "error rate" if fmean(class_of(row.answer.value) in named for row in rows) >= _KNOWN_LABELS else None
 
 
 def error(metric: ErrorMetric, rows: Sequence[Judged]) -> float | None:
@@ -94,6 +96,19 @@ def guessing_error(metric: ErrorMetric, rows: Sequence[Judged]) -> float:
     weights = [row.weight for row in rows]
     mean = fmean([row.label for row in rows], weights)
     return fmean([abs(row.label - mean) for row in rows], weights)
+
+
+def allowance(share: float, error: float, guessing: float) -> float:
+    """By how much an error may rise, under a budget of this share."""
+    return share * max(error, _NEARLY_PERFECT * guessing)
+
+
+def class_numbers(answers: Sequence[Answer], labels: Sequence[Any]) -> dict[str, int]:
+    """Where a classifier's classes are numbers and its labels as many words: the numbers that LabelEncoder gives."""
+    words = sorted({label for label in labels if isinstance(label, str)})
+    classes = {each for answer in answers for each in answer.probabilities or [class_of(answer.value)]}
+    is_numbered = classes == set(map(str, range(len(words)))) and classes.isdisjoint(words)
+    return {word: number for number, word in enumerate(words)} if is_numbered else {}
 
 
 def spread(values: Sequence[float], weights: Sequence[float]) -> tuple[float, float]:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import shutil
 import subprocess
 import sys
 from abc import ABC, abstractmethod
@@ -84,7 +85,7 @@ def open_predictor(
         return
     folder = config.folder.resolve()
     files = source() if source else Source(folder, folder)
-    with _start(settings.python or config.measure.python or sys.executable, folder, files) as process:
+    with _start(settings.python or config.measure.python or _active_python(), folder, files) as process:
         try:
             yield _Worker(process, settings, folder, files, seconds, show_values)
         finally:
@@ -185,6 +186,15 @@ class _Worker(Predictor):
             raise ServiceError(f"Its process ended with code {self._process.wait()}, and no predictions.") from None
 
 
+def _active_python() -> str:
+    """downwind may be installed as a tool, apart from the model's libraries. conda's `base` is active unasked."""
+    conda = None if os.environ.get("CONDA_DEFAULT_ENV") == "base" else os.environ.get("CONDA_PREFIX")
+    if not (prefix := os.environ.get("VIRTUAL_ENV") or conda):
+        return sys.executable
+    folders = os.pathsep.join(str(Path(prefix, name)) for name in ("bin", "Scripts", ""))
+    return shutil.which("python", path=folders) or sys.executable
+
+
 def _start(python: str, folder: Path, source: Source) -> subprocess.Popen[bytes]:
     # Not resolved: a virtual environment's interpreter is a link that has to stay one.
     program = source.place(folder / Path(python).expanduser()) if Path(python).name != python else python
@@ -237,6 +247,8 @@ def _answers(reply: dict[str, Any], rows: int) -> list[Answer]:
         raise ServiceError(f"It gave {len(values):,} predictions for {rows:,} rows.", "Return one for each.")
     if "classes" not in reply:
         return [Answer(value) for value in values]
+    if "probabilities" not in reply:  # as names, so that classes which are numbered are not averaged
+        return [Answer(class_of(value)) for value in values]
     classes = list(map(class_of, reply["classes"]))
     chances = (dict(zip(classes, row, strict=True)) for row in reply["probabilities"])
     return list(map(Answer, values, chances))
@@ -244,7 +256,9 @@ def _answers(reply: dict[str, Any], rows: int) -> list[Answer]:
 
 def _unwrapped(prediction: Any) -> Any:
     """A frame of one column gives each prediction as a record."""
+    if isinstance(prediction, float):
+        return prediction if math.isfinite(prediction) else None
     members = list(prediction.values()) if isinstance(prediction, dict) else prediction
-    if isinstance(members, list | tuple):
+    if isinstance(members, list):
         return _unwrapped(members[0]) if len(members) == 1 else tuple(map(_unwrapped, members))
-    return None if isinstance(prediction, float) and not math.isfinite(prediction) else prediction
+    return prediction

@@ -1,12 +1,17 @@
-"""Refits a model on each side, to learn whether retraining would mend what a change does to it."""
+"""Refits a model on each side, to learn whether retraining would mend what a change does to it.
+
+One edited row can reshape a tree, so two refits differ by chance, and often by more than the budget. Each half of the
+rows is therefore held out in turn, which judges every row, and a rise counts only if it is past two standard errors and
+shows in both halves. With one held-out set and the budget alone, about one harmless change in five comes out `worse`.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import stdev
 from typing import NamedTuple
 
 from downwind.errors import InputError
-from downwind.measure.models.metrics import Answer, Judged, error, guessing_error
+from downwind.measure.models.metrics import Answer, Judged, allowance, error, guessing_error
 from downwind.measure.models.pairs import Pair, Row
 from downwind.measure.models.predictors import Inputs
 from downwind.report.measure import ErrorMetric
@@ -16,33 +21,40 @@ Refit = Callable[[Inputs, Sequence[object], Inputs], list[Answer]]
 
 _FEWEST_TO_LEARN = 15  # in each half
 _BLOCKS = 10  # the spread of a difference over this many parts of the rows gives its standard error
-_MOST_CHANCE = 0.04  # of the error: on few rows nothing is significant, and a large rise must still count
-_NEGLIGIBLE = 0.001  # of the error of guessing: between two nearly perfect fits, a ratio means nothing
+_MOST_CHANCE = 0.04  # of the error: on few rows nothing is significant, and no change passes on a larger rise
 _TOO_GOOD = 0.5  # an edit to a feature that halves the error has seldom done it honestly
 _REAL_GAIN = 0.01  # of the error of guessing
 
 
 class Refits(NamedTuple):
-    """The errors of copies that learnt from each side. `rise` is in the base's unit; chance can make `noise` of it."""
+    """The errors of copies that learnt from each side. `rise` is in the base's unit; chance can make `noise` of it.
+
+    `lesser_rise` is that of the half which fares better. A value that only the held-out half has can lie just on a
+    tree's threshold, where rounding in another unit sends all its rows the other way.
+    """
 
     before: float
     after: float
     rise: float
+    lesser_rise: float
     noise: float
     guessing: float
 
-    def is_within(self, budget: float, *, to_pass: bool) -> bool:
-        """Only so much is put down to chance where a change is `to_pass` on it."""
-        chance = min(self.noise, _MOST_CHANCE * self.before) if to_pass else self.noise
-        return self.rise <= max(budget * self.before, chance, _NEGLIGIBLE * self.guessing)
+    def is_worse(self, budget: float) -> bool:
+        return self.rise > self.noise and min(self.rise, self.lesser_rise) > allowance(
+            budget, self.before, self.guessing
+        )
+
+    def may_be_worse(self, budget: float) -> bool:
+        return self.rise > allowance(max(budget, _MOST_CHANCE), self.before, self.guessing)
 
     @property
     def is_too_good(self) -> bool:
         return -self.rise > max(_TOO_GOOD * self.before, _REAL_GAIN * self.guessing, self.noise)
 
 
-def held_out_answers(refit: Refit, pairs: Sequence[Pair], side: int) -> list[Judged]:
-    """For each labelled row of the base, from a copy that learnt from the other half of this side's rows.
+def held_out_answers(refit: Refit, pairs: Sequence[Pair], side: int) -> list[list[Judged]]:
+    """For the base's labelled rows in each half, from a copy that learnt from the other half of this side's rows.
 
     At the head, a row has the head's values, or the base's if it was lost: dropping the hard cases is no gain.
     """
@@ -62,7 +74,7 @@ def held_out_answers(refit: Refit, pairs: Sequence[Pair], side: int) -> list[Jud
         )
         if any(answer.value is None for answer in answers):
             raise InputError("Some answers of a refitted copy are missing or not finite.")
-        found += [Judged(answer, row.label, weight) for answer, (row, weight) in zip(answers, asked, strict=True)]
+        found.append([Judged(each, row.label, weight) for each, (row, weight) in zip(answers, asked, strict=True)])
     return found
 
 
@@ -72,17 +84,22 @@ def served(pair: Pair, side: int) -> Row:
     return pair.new._replace(label=pair.row.label) if pair.new.label is None else pair.new
 
 
-def compared(metric: ErrorMetric, old: Sequence[Judged], new: Sequence[Judged]) -> Refits:
+def compared(metric: ErrorMetric, olds: Sequence[list[Judged]], news: Sequence[list[Judged]]) -> Refits:
+    old, new = olds[0] + olds[1], news[0] + news[1]
     before, after = error(metric, old), error(metric, new)
     if before is None or after is None:
         raise InputError("Its label has only one value.")
     guessing = guessing_error(metric, old)
     # A label in another unit has errors in that unit.
     scale = guessing / (guessing_error(metric, new) or 1) if metric == "mean absolute error" else 1
-    parts = ((error(metric, old[at::_BLOCKS]), error(metric, new[at::_BLOCKS])) for at in range(_BLOCKS))
-    rises = [b * scale - a for a, b in parts if a is not None and b is not None]
-    noise = 2 * stdev(rises) / math.sqrt(len(rises)) if len(rises) > 1 else 0
-    return Refits(before, after, after * scale - before, noise, guessing)
+
+    def rises(parts: Iterable[tuple[list[Judged], list[Judged]]]) -> list[float]:
+        errors = ((error(metric, one), error(metric, other)) for one, other in parts)
+        return [b * scale - a for a, b in errors if a is not None and b is not None]
+
+    rise, by_block = after * scale - before, rises((old[at::_BLOCKS], new[at::_BLOCKS]) for at in range(_BLOCKS))
+    noise = 2 * stdev(by_block) / math.sqrt(len(by_block)) if len(by_block) > 1 else 0
+    return Refits(before, after, rise, min(rises(zip(olds, news, strict=True)), default=rise), noise, guessing)
 
 
 def _half(pair: Pair) -> int:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from datetime import date, time
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 from sqlglot import exp
@@ -13,6 +14,8 @@ from downwind.measure.tables.compose import Composed, with_ctes
 from downwind.measure.tables.guards import GuardedWarehouse
 
 DRAW = "draw"
+
+_PLAIN = int | str | date | time | None
 
 
 def fetch(
@@ -32,17 +35,18 @@ def fetch(
     if share < 1:
         query = query.where(exp.or_(is_drawn(exp.column(DRAW), share), also))
     found = [tuple(map(plain, row)) for row in warehouse.run(with_ctes(query, *models)).rows]
-    return sorted(found, key=repr)
+    is_told_apart = len({row[0] for row in found}) == len(found)
+    return sorted(found, key=itemgetter(0) if is_told_apart else repr)
 
 
 def plain(value: Any) -> Any:
     """As JSON can hold it, but for times and infinity. To a model, NaN is a missing value and infinity is not."""
-    if isinstance(value, int | str | date | time | None):
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
+    if isinstance(value, _PLAIN):
         return value
-    if isinstance(value, Decimal) and value.as_tuple().exponent == 0:
-        return int(value)
-    if isinstance(value, Decimal | float):
-        return None if math.isnan(value) else float(value)
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else plain(float(value))
     if isinstance(value, list | tuple):
         return [plain(member) for member in value]
     if isinstance(value, dict):
@@ -64,10 +68,8 @@ def has_infinity(value: Any) -> bool:
 def are_close(one: Any, other: Any, relative: float, absolute: float) -> bool:
     if one == other:
         return True
-    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return len(one) == len(other) and all(
-            are_close(a, b, relative, absolute) for a, b in zip(one, other, strict=True)
-        )
-    if isinstance(one, int | float) and isinstance(other, int | float) and (one % 1 or other % 1):
-        return math.isclose(one, other, rel_tol=relative, abs_tol=absolute)
+    if isinstance(one, (int, float)) and isinstance(other, (int, float)):
+        return bool(one % 1 or other % 1) and math.isclose(one, other, rel_tol=relative, abs_tol=absolute)
+    if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)) and len(one) == len(other):
+        return all(a == b or are_close(a, b, relative, absolute) for a, b in zip(one, other, strict=True))
     return False

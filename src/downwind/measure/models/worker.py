@@ -6,12 +6,14 @@ Each line that comes in is a request in JSON, and gets one line back. The first 
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
 import json
 import os
 import pickle
 import signal
 import site
+import statistics
 import sys
 import threading
 from pathlib import Path
@@ -46,7 +48,7 @@ class Estimator(Model):
     """Anything with scikit-learn's `predict`."""
 
     def __init__(self, fitted: Any) -> None:
-        self.fitted = getattr(fitted, "best_estimator_", fitted)  # a search is not run again
+        self.fitted = getattr(fitted, "best_estimator_", fitted)
         self.features = own_names(getattr(self.fitted, "feature_names_in_", None))
         self.can_refit = hasattr(self.fitted, "get_params")
 
@@ -64,7 +66,9 @@ class Estimator(Model):
         return rows.astype(dict.fromkeys(self.categorical(table), "category"))
 
     def categorical(self, table: Json) -> list[str]:
-        """The columns that it was given as pandas' categories. A pipeline's first step is taken to encode its own."""
+        """The columns that it was given as pandas' categories."""
+        if hasattr(self.fitted, "steps"):  # whose last step has the columns under other names
+            return table["texts"] if takes_categories(self.fitted[-1]) else []
         if hasattr(self.fitted, "get_booster"):
             return XGBoost(self.fitted.get_booster()).categorical(table)
         if hasattr(self.fitted, "booster_"):
@@ -74,29 +78,16 @@ class Estimator(Model):
 
     def ask(self, fitted: Any, inputs: Any) -> Json:
         found = {"predictions": listed(fitted.predict(inputs))}
-        if hasattr(fitted, "predict_proba") and getattr(getattr(fitted, "classes_", None), "ndim", 0) == 1:
-            found |= {"classes": listed(fitted.classes_), "probabilities": listed(fitted.predict_proba(inputs))}
+        if getattr(getattr(fitted, "classes_", None), "ndim", 0) == 1:
+            found["classes"] = listed(fitted.classes_)
+            if hasattr(fitted, "predict_proba"):
+                found["probabilities"] = listed(fitted.predict_proba(inputs))
         return found
 
     def fit(self, inputs: Any, labels: list[Any]) -> Any:
         import numpy
-        from sklearn.base import clone
 
-        copy = clone(self.fitted)
-        settings = copy.get_params()
-        for name, value in settings.items():
-            owner, _, own = name.rpartition("__")
-            step, prefix = settings.get(owner, copy), name[: -len(own)]
-            if own == "random_state" and value is None:  # or the two sides would differ by chance
-                copy.set_params(**{name: 0})
-            elif own in ("early_stopping_rounds", "early_stopping_round") and value:  # it needs rows set aside
-                copy.set_params(**{name: None})
-            elif own == "handle_unknown" and value == "error":  # a rare category may be in the held-out rows alone
-                if hasattr(step, "unknown_value"):
-                    copy.set_params(**{name: "use_encoded_value", f"{prefix}unknown_value": -1})
-                else:
-                    copy.set_params(**{name: "ignore"})
-        return copy.fit(inputs, numpy.array(labels))
+        return unfitted(self.fitted).fit(inputs, numpy.array(labels))
 
 
 class LightGBM(Estimator):
@@ -121,10 +112,8 @@ class LightGBM(Estimator):
 
 
 class XGBoost(Estimator):
-    """Its own file does not keep the settings that it was trained with, so it cannot be refitted."""
-
     def __init__(self, booster: Any) -> None:
-        self.fitted, self.features = booster, own_names(booster.feature_names)
+        self.fitted, self.features, self.can_refit = booster, own_names(booster.feature_names), True
 
     def categorical(self, table: Json) -> list[str]:
         return [table["columns"][at] for at, kind in enumerate(self.fitted.feature_types or ()) if kind == "c"]
@@ -132,11 +121,28 @@ class XGBoost(Estimator):
     def ask(self, fitted: Any, inputs: Any) -> Json:
         import xgboost
 
-        objective = json.loads(fitted.save_config())["learner"]["objective"]["name"]
+        learner = json.loads(fitted.save_config())["learner"]
+        objective = learner["objective"]["name"]
         found = fitted.predict(xgboost.DMatrix(inputs, enable_categorical=True))
         if objective in ("multi:softmax", "binary:hinge"):
-            return {"predictions": listed(found.astype(int))}
+            classes = int(learner["learner_model_param"]["num_class"]) or 2
+            return {"predictions": listed(found.astype(int)), "classes": list(range(classes))}
         return scored(found, objective in ("binary:logistic", "multi:softprob"))
+
+    def fit(self, inputs: Any, labels: list[Any]) -> Any:
+        """Its file keeps the objective and the trees, and no other setting. The trees show those that matter most."""
+        import xgboost
+
+        learner = json.loads(self.fitted.save_raw("json"))["learner"]
+        booster, objective = learner["gradient_booster"], learner["objective"]
+        settings = {
+            name: value for part in objective.values() if isinstance(part, dict) for name, value in part.items()
+        }
+        settings |= {"objective": objective["name"], "booster": booster["name"]}
+        if trees := booster.get("gbtree", booster)["model"].get("trees"):
+            settings |= {"max_depth": max(map(depth, trees)) or 1, "eta": learning_rate(trees)}
+        rows = xgboost.DMatrix(inputs, list(map(float, labels)), enable_categorical=True)
+        return xgboost.train(settings, rows, self.fitted.num_boosted_rounds())
 
 
 class MLflow(Model):
@@ -165,6 +171,66 @@ class MLflow(Model):
         return self.inner.refitted(table, labels)
 
 
+def unfitted(fitted: Any) -> Any:
+    """A copy to learn anew in every step, from the same columns, and alike on both sides."""
+    from sklearn.base import clone
+
+    if type(fitted).__name__ == "FrozenEstimator":  # as under a calibration. Its script has trained it all the same
+        return unfitted(fitted.estimator)
+    if hasattr(fitted, "best_estimator_"):  # a search is not run again
+        return unfitted(fitted.best_estimator_)
+    copy = clone(fitted)
+    for name, value in fitted.get_params(deep=False).items():
+        if name == "steps":
+            copy.steps = [(key, unfitted(step) if hasattr(step, "get_params") else step) for key, step in value]
+        elif name == "transformers":  # a selector by dtype would not find the columns that were given as categories
+            chosen = {key: columns for key, _, columns in getattr(fitted, "transformers_", value)}
+            copy.transformers = [(key, step, chosen[key]) for key, step, _ in copy.transformers]
+        elif hasattr(value, "fit") and hasattr(value, "get_params"):
+            setattr(copy, name, unfitted(value))
+    settings = copy.get_params()
+    for name, value in settings.items():
+        owner, _, own = name.rpartition("__")
+        if own == "random_state" and value is None:
+            copy.set_params(**{name: 0})
+        elif own in ("early_stopping_rounds", "early_stopping_round") and value:  # it needs rows set aside
+            copy.set_params(**{name: None})
+        elif own == "cv" and value == "prefit":
+            copy.set_params(**{name: 5})  # scikit-learn's default
+        elif own == "handle_unknown" and value == "error":  # a rare category may be in the held-out rows alone
+            if hasattr(settings.get(owner, copy), "unknown_value"):
+                copy.set_params(**{name: "use_encoded_value", name.replace(own, "unknown_value"): -1})
+            else:
+                copy.set_params(**{name: "ignore"})
+    return copy
+
+
+def takes_categories(fitted: Any) -> bool:
+    if hasattr(fitted, "get_booster"):
+        return "c" in (fitted.get_booster().feature_types or ())
+    if hasattr(fitted, "booster_"):
+        return bool(fitted.booster_.pandas_categorical)
+    return getattr(fitted, "is_categorical_", None) is not None
+
+
+def depth(tree: Json, node: int = 0) -> int:
+    left, right = tree["left_children"][node], tree["right_children"][node]
+    return 0 if left < 0 else 1 + max(depth(tree, left), depth(tree, right))
+
+
+def learning_rate(trees: list[Json]) -> float:
+    """XGBoost shrinks its leaves by it, and not the weights of their parents, whose gradient is the sum of theirs."""
+    rates = []
+    for tree in trees:
+        lefts, hessians = tree["left_children"], tree["sum_hessian"]
+        for node, children in enumerate(zip(lefts, tree["right_children"])):  # noqa: B905 (any Python 3)
+            gradient = tree["base_weights"][node] * (hessians[node] + 1)
+            if gradient and children[0] >= 0 and all(lefts[child] < 0 for child in children):
+                rates.append(sum(tree["split_conditions"][c] * (hessians[c] + 1) for c in children) / gradient)
+    rate = statistics.median(rates or [0])
+    return float(rate) if 0 < rate <= 1 else 0.3  # its default
+
+
 def load(form: str, target: str) -> Model:
     if form == "function":
         return Function(imported(target))
@@ -190,7 +256,16 @@ def wrapped(model: Any) -> Model:
         return Estimator(model)
     if callable(model):
         return Function(model)
+    members = [each for each in members_of(model) if hasattr(each, "predict") or hasattr(each, "transform")]
+    if len(members) == 1 and hasattr(members[0], "predict"):  # saved with its notes, and with no step to run before it
+        return wrapped(members[0])
     raise TypeError(f"a {type(model).__name__} has no `predict`; name a function that uses it")
+
+
+def members_of(bundle: Any) -> list[Any]:
+    if hasattr(bundle, "items"):
+        return [member for _, member in bundle.items()]
+    return list(bundle) if isinstance(bundle, (list, tuple)) else []
 
 
 def imported(target: str) -> Any:
@@ -294,7 +369,10 @@ def main() -> None:
                 del sys.path[0]  # this file's folder
                 keep_to_the_copy(**request["source"])
                 sys.path.insert(0, "")
+                gc.disable()  # importing its libraries makes many objects, and no garbage
                 model = load(request["form"], request["target"])
+                gc.freeze()
+                gc.enable()
                 reply = {"features": model.features, "can_refit": model.can_refit}
             elif "labels" not in request:
                 reply = model.answers(request)
