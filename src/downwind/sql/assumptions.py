@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from downwind.sql.bind.expressions import bind
 from downwind.sql.bind.forms import SchemaView, declared, scanned
 from downwind.sql.bind.queries import canonical
+from downwind.sql.bind.scope import Scope
 from downwind.sql.form.relations import Relation, Rows
 from downwind.sql.form.terms import REST, Term, pick, walk
 from downwind.sql.form.uniqueness import is_unique, no_keys
@@ -66,15 +68,25 @@ class Assumptions:
         return _origin(pick(self.outputs[REST], name)) if REST in self.outputs else None
 
 
-def assumptions(query: exp.Expr, dialect: str, columns_of: Callable[[str], Collection[str]]) -> Assumptions:
-    """`columns_of` gives a table's columns, or none where they are not known. Raises UnreadableSqlError."""
+def bound(
+    query: exp.Expr,
+    dialect: str,
+    columns_of: Callable[[str], Collection[str]],
+    expression: Callable[[exp.Expr, Scope], Term] = bind,
+) -> Relation:
+    """`columns_of` gives the columns that a table is known to have, which may not be all. Raises UnreadableSqlError."""
     rules = language(dialect)
 
     def table(name: str) -> Relation:
-        return scanned(name, declared(name, [Column(each) for each in columns_of(name)], True, rules))
+        return scanned(name, declared(name, [Column(each) for each in columns_of(name)], False, rules))
 
     tables = SchemaView(lambda parts: ".".join(parts).lower(), table, no_keys)
-    relation = canonical(query, rules, tables, set()).relation
+    return canonical(query, rules, tables, set(), expression=expression).relation
+
+
+def assumptions(query: exp.Expr, dialect: str, columns_of: Callable[[str], Collection[str]]) -> Assumptions:
+    """The arguments are those of `bound`."""
+    relation = bound(query, dialect, columns_of)
     outputs = {column.key.lower(): column.term for column in relation.columns}
     if len(relation.stars) > 1:  # an unlisted column may come from any of them
         del outputs[REST]

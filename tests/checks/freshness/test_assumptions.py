@@ -105,6 +105,36 @@ def test_the_days_of_a_small_feed_are_pooled():
     assert [(severity, title[:27]) for severity, title in found] == [("critical", "orders.amount is often NULL")]
 
 
+def test_a_shift_in_the_hour_shows_on_the_first_morning_and_a_day_that_is_still_loading_does_not():
+    shifted = shop(orders=f"update T set sold_at = sold_at - interval 5 hour where {YESTERDAY}")
+    assert shifted.found == [("medium", "orders.sold_at is about 5 hours earlier in the day, since 2026-03-09")]
+    assert shop(orders="delete from T where sold_at > '2026-03-09 13:00'").is_clean
+
+
+def test_a_small_feed_shows_a_shift_over_several_days():
+    found = shop(raw=orders(4, 80), orders="update T set sold_at = sold_at - interval 6 hour where id >= 280")
+    assert [anomaly.rule for anomaly in found["orders"].anomalies] == ["time-shift"]
+
+
+def test_one_large_row_in_a_small_feed_is_no_change_of_scale():
+    assert shop(raw=orders(4, 80), orders="update T set amount = 2000 where id = 318").is_clean
+
+
+def test_a_small_feed_that_a_join_fans_out_has_one_finding():
+    found = shop(raw=orders(4, 80), dim_products="insert into T select * from T where product_id < 108").found
+    assert [title.split()[0] for _, title in found] == ["dim_products"]
+
+
+def test_a_join_is_checked_on_columns_that_the_catalog_does_not_list():
+    pipeline = Pipeline(database_file("duckdb")).add("zones", {"region": ["north", "south", "east"], "tax": [1, 2, 3]})
+    pipeline.database.create("raw", orders())
+    pipeline.database.execute(f"update raw set region = upper(region) where {LATELY}")
+    pipeline.add("raw", None)
+    pipeline.catalog.add(pipeline.urns["raw"], schemaMetadata={"fields": [{"fieldPath": "id"}]})
+    pipeline.built("mart", "select r.*, z.tax from raw r left join zones z on z.region = r.region", "raw", "zones")
+    assert [anomaly.rule for anomaly in pipeline.check(as_of=MORNING)["raw"].anomalies] == ["broken-join"]
+
+
 def test_a_value_that_the_last_rows_of_a_day_still_await_is_not_missed():
     assert shop(orders="update T set amount = null where sold_at > '2026-03-09 15:00'").is_clean
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple, get_args
 
-from downwind.checks.freshness.baselines.expectation import CHANCE, FEWEST_PERIODS, LONG_HOLIDAY
+from downwind.checks.freshness.baselines.thresholds import ACCIDENTS, CHANCE, FEWEST_PERIODS, LONG_HOLIDAY, NEARLY_ALL
 from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.probing.measurement import Feed, TableMeasurement
 from downwind.checks.freshness.times.grain import DAY, WEEK
@@ -23,8 +23,6 @@ from downwind.support.durations import parse_duration
 from downwind.support.words import count
 
 _DAY = timedelta(days=1)
-_FILLED = 0.9  # of rows; a time that more of them lack is not that of their event
-_FEWEST_BATCHES = 3  # which give two intervals to compare
 
 
 class Limit(NamedTuple):
@@ -197,7 +195,7 @@ class Judge:
             declared = [t for t in it.rivals if t.candidate.declared]
             stamp = next(iter(declared or [t for t in it.rivals if t.candidate.role == ColumnRole.LOAD]), event)
             yield from (_reading(it, stamp, limit) for limit in limits)
-            if stamp.rewritten and event.regular and event.recent and event.candidate.filled >= _FILLED:
+            if stamp.rewritten and event.regular and event.recent and event.candidate.filled >= NEARLY_ALL:
                 yield from (_reading(it, event, limit, slack=self.threshold) for limit in limits)
 
     def _without_limit(self, verdict: TableVerdict) -> TableVerdict:
@@ -258,7 +256,7 @@ def _nothing_passes(feed: Feed) -> str:
 def _between_batches(it: TableMeasurement) -> str | None:
     """Why a table's newest event is old, if its load stamps show batches and the next one is not yet due."""
     loads, events = it.survey.loads, it.timeline
-    if not (loads and events) or loads is events or len(days := sorted(loads.history.days)) < _FEWEST_BATCHES:
+    if not (loads and events) or loads is events or len(days := sorted(loads.history.days)) <= ACCIDENTS:
         return None
     cadence = median((later - day).days for day, later in pairwise(days)) * _DAY
     is_due = loads.now - loads.newest > cadence + it.threshold

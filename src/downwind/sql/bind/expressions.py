@@ -32,7 +32,7 @@ def bind(node: exp.Expr, scope: Scope) -> Term:
 
 def bind_condition(node: exp.Expr, scope: Scope) -> Term:
     """For a filter, to which NULL and FALSE are alike."""
-    term, tables = bind(node, scope), scope.context.binding.tables
+    term, tables = scope.bind(node), scope.context.binding.tables
     if tables.second_pass:
         term = apply("and", [first_spelling(apply("is_true", (each,)), tables.spellings) for each in conjuncts(term)])
     return as_condition(term)

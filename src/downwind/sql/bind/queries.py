@@ -1,7 +1,7 @@
 """Whole queries: CTEs, set operations and recursion."""
 
 from collections import ChainMap, Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from msgspec import Struct
@@ -47,8 +47,9 @@ def canonical(
     evidence: set[tuple[str, str]],
     *,
     has_settings: bool = False,
+    expression: Callable[[exp.Expr, Scope], Term] = bind,
 ) -> Form:
-    binding = Binding(language, tables, bind_query, bind, evidence, has_settings)
+    binding = Binding(language, tables, bind_query, expression, evidence, has_settings)
     try:
         relation = bind_query(tree, Context(binding, {}))
     except RecursionError:

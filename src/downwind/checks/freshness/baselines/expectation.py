@@ -14,17 +14,16 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import TypeVar
 
-CHANCE = 0.002  # what is less likely did not happen by chance: a daily check meets it less than once a year
-SIGMAS = 5  # real data has longer tails than the bell curve, for which three would do
-FEWEST_PERIODS = 7  # to learn anything from: each day of the week once
-FORTNIGHT = 2 * FEWEST_PERIODS
-SELDOM = 0.2  # of periods: more than one day a week, and less than two
-ACCIDENTS = 2  # so many outages in a history are not yet a habit
-LONG_HOLIDAY = 3  # working days
-FEW_ROWS = 5  # the usual least count on which to test a share
-TENFOLD = 9  # a slipped decimal point, less room for noise
+from downwind.checks.freshness.baselines.thresholds import (
+    ACCIDENTS,
+    CHANCE,
+    FEWEST_PERIODS,
+    FORTNIGHT,
+    SELDOM,
+    SIGMAS,
+    SLIGHT,
+)
 
-_STEADY = 0.1  # standard deviation, as a share of the mean; SIGMAS of them are then half of it
 _NO_SCATTER = 1e-9  # stands for zero, which has no logarithm
 _UPPER_QUARTILE = 1.32  # of a squared standard normal
 _TWO_MONTHS = 62  # days
@@ -151,7 +150,7 @@ class Expectation:
 
     @property
     def is_steady(self) -> bool:
-        return self.dispersion <= _STEADY**2 * self._typical
+        return self.dispersion <= SLIGHT**2 * self._typical
 
     @property
     def is_copy(self) -> bool:

@@ -10,20 +10,19 @@ from datetime import date
 from statistics import fmean, median
 from typing import NamedTuple
 
-from downwind.checks.freshness.baselines.expectation import (
+from downwind.checks.freshness.baselines.expectation import learned_from
+from downwind.checks.freshness.baselines.thresholds import (
     ACCIDENTS,
     CHANCE,
     FEW_ROWS,
     FEWEST_PERIODS,
     FORTNIGHT,
     LONG_HOLIDAY,
+    NEGLIGIBLE,
     SELDOM,
     SIGMAS,
     TENFOLD,
-    learned_from,
 )
-
-NEGLIGIBLE = 0.02  # of rows: late rows and stray values come to this much in healthy data
 
 
 class Rise(NamedTuple):

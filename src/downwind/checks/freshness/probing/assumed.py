@@ -54,7 +54,7 @@ def _keys(it: TableMeasurement) -> dict[tuple[str, ...], str | None]:
 
 
 def _stated_keys(it: TableMeasurement) -> Iterator[tuple[Sequence[str], str | None]]:
-    table, branches = it.table, it.table.stated.branches
+    table, branches = it.table, it.table.branches
     yield table.declared_key, "It is declared unique."
     if table.materialization != "view":  # which cannot differ from its SQL
         # Each run of an incremental model may add the same key again, by design.

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from downwind.checks.freshness.baselines.thresholds import LONG_AGO
 from downwind.checks.freshness.probing.survey import Survey, Surveyor
 from downwind.checks.freshness.times.grain import DAY
 from downwind.checks.freshness.times.hop import HopLag
@@ -22,7 +23,7 @@ from downwind.checks.freshness.times.time_column import (
     reason,
 )
 from downwind.checks.freshness.times.timeline import Timeline
-from downwind.checks.freshness.watched.definition import Branch, spelled
+from downwind.checks.freshness.watched.branches import Branch, spelled
 from downwind.checks.freshness.watched.tables import Origins, WatchedTable
 from downwind.errors import WarehouseError
 from downwind.pipeline import Run
@@ -38,8 +39,7 @@ Segments = Mapping[object, Mapping[date, int]]
 
 # A small table that stopped long ago is a dimension that was filled over some days, not a feed.
 _SMALL = 1000
-_LONG_AGO = timedelta(days=365)
-_SEGMENTED_COLUMNS = 3  # each costs a scan on every run
+SEGMENTED_COLUMNS = 3  # each costs a scan
 _DAY_OF = (exp.Cast, exp.Date, exp.TsOrDsToDate, exp.DateTrunc, exp.TimestampTrunc)
 
 
@@ -148,7 +148,7 @@ class TableMeasurement:
 
     @property
     def was_seeded_once(self) -> bool:
-        return bool(self.timeline and self.timeline.age > _LONG_AGO and self.timeline.history.rows < _SMALL)
+        return bool(self.timeline and self.timeline.age > LONG_AGO and self.timeline.history.rows < _SMALL)
 
 
 _Sources = dict[TableMeasurement, Origins]
@@ -301,7 +301,8 @@ def _feed(timeline: Timeline, source: TableMeasurement, origins: Origins) -> Fee
 
 def _with_intakes(it: TableMeasurement, run: Run) -> TableMeasurement:
     """With the upstream rows that its SQL takes, which then stand for upstream in its feeds."""
-    relation, branches = it.survey.relation, it.table.stated.branches
+    relation, timed_by = it.survey.relation, it.timeline.name if it.timeline else ""
+    branches = it.table.stated.branches(lambda name: each.survey.columns if (each := it.parent(name)) else (), timed_by)
     sources = [source for branch in branches if (source := _source_of(branch, it))]
     if not (relation and branches) or len(sources) < len(branches):
         return it
@@ -353,7 +354,7 @@ def _by_day(it: TableMeasurement, branches: list[Intake]) -> TableMeasurement:
 
 
 def _outruns(own: Timeline, taken: Timeline, it: TableMeasurement) -> bool:
-    return len(it.table.stated.branches) == 1 and HopLag(own, taken, alike=True).lag < -max(it.threshold, timedelta(1))
+    return len(it.table.branches) == 1 and HopLag(own, taken, alike=True).lag < -max(it.threshold, timedelta(1))
 
 
 def _timed_like(own: Timeline, intake: Intake, feeds: Sequence[Feed]) -> Intake:
@@ -392,7 +393,7 @@ def _with_segments(it: TableMeasurement) -> TableMeasurement:
     ignored = {name.lower() for name in it.table.rule("missing-segment").ignore}
     columns = [name for name in it.survey.segmenting if it.table.is_needed(name) and name.lower() not in ignored]
     try:
-        return replace(it, segments={c: it.timeline.candidate.probe.segments(c) for c in columns[:_SEGMENTED_COLUMNS]})
+        return replace(it, segments={c: it.timeline.candidate.probe.segments(c) for c in columns[:SEGMENTED_COLUMNS]})
     except WarehouseError as error:
         gap = Gap(it.table.name, f"Its segments were not counted. {error.message}", error.hint)
         return replace(it, doubts=(*it.doubts, gap))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from downwind.checks.freshness.baselines.expectation import SELDOM
+from downwind.checks.freshness.baselines.thresholds import NEARLY_ALL, SELDOM
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_id, sounds_like_key, sounds_like_time, words_of
 from downwind.checks.freshness.times.time_column import Sample, candidates, says_time
 from downwind.checks.freshness.times.timeline import Candidate, Timeline, measures_among
@@ -24,10 +24,8 @@ from downwind.warehouse.probes import AmbiguousDatesError, ProbedTable
 from downwind.warehouse.summaries import SummedColumn
 
 _RIVALS = 3  # columns of one role that are probed, though the first would do
-_MOST_PROBES = 6  # the rivals of two roles
 _MOST_COLUMNS = 300  # each takes five places in a SELECT, and PostgreSQL has 1,664
 _MOST_NAMED = 75  # values, at two each of the places that are left
-_NEARLY_ALL = 0.9  # of a sample, so that a key is known for one though some rows are doubled
 _FEW_VALUES = 30  # in a sample of 100, which then has seen most of them
 _NUMERIC = re.compile("int|float|numeric|bignumeric|decimal|double", re.IGNORECASE)
 
@@ -164,7 +162,7 @@ def _worth_paying_for(table: WatchedTable, relation: ProbedTable) -> tuple[str, 
 def _summed(table: WatchedTable, sample: Sample) -> list[SummedColumn]:
     """The columns on the way to a model. A rollup shows an empty load as zeros, so its first amounts are added."""
     every = [_summed_as(name, values) for name, values in sample.items()]
-    branches = table.stated.branches
+    branches = table.branches
     may_roll_up = table.parents and (not branches or any(branch.loses for branch in branches))
     amounts = measures_among(every) if may_roll_up else []
     named = list(dict.fromkeys((each.column, each.match) for each in table.named))[:_MOST_NAMED]
@@ -190,7 +188,7 @@ def _counting(column: SummedColumn, values: Sequence[Any], named: list[Match]) -
 
 def _could_be_key(name: str, values: Sequence[Any]) -> bool:
     is_simple = {type(value) for value in values} <= {int, str, Decimal, UUID}
-    return sounds_like_id(name) and is_simple and len(set(values)) >= min(_NEARLY_ALL * len(values), len(values) - 1)
+    return sounds_like_id(name) and is_simple and len(set(values)) >= min(NEARLY_ALL * len(values), len(values) - 1)
 
 
 def _summed_as(name: str, values: Sequence[Any]) -> SummedColumn:
@@ -235,7 +233,7 @@ def _timelines(table: WatchedTable, found: list[Candidate]) -> tuple[Timeline, .
     """Probes in order, until a column shows a feed and no rival of the same role is left."""
     timelines: list[Timeline] = []
     failures: list[tuple[Candidate, WarehouseError]] = []
-    for place, candidate in enumerate(found[:_MOST_PROBES]):
+    for place, candidate in enumerate(found[: 2 * _RIVALS]):
         feeds = [t.candidate for t in timelines if t.regular and t.recent and not t.looks_ahead]
         has_rival = bool(feeds) and (place >= _RIVALS or candidate.standing > feeds[0].standing)
         if has_rival and not (table.dbt.limit and (candidate.declared or candidate.role == ColumnRole.LOAD)):

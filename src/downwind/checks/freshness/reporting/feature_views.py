@@ -1,9 +1,9 @@
 """A Feast view whose online store has not been given its source's newest rows."""
 
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
 
 from downwind.catalog.facts import ViewFacts, read_facts
+from downwind.checks.freshness.baselines.thresholds import NIGHTLY_RUN
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.checks.freshness.wording import length
@@ -11,8 +11,6 @@ from downwind.lineage import Asset, Position
 from downwind.pipeline import Cause, Checked, Run
 from downwind.support.times import read_time
 from downwind.support.urns import escape, parts_of, unescape
-
-_NIGHTLY_RUN = timedelta(hours=6)
 
 
 def stale_views(
@@ -32,7 +30,7 @@ def stale_views(
         yield Checked(urn)
         source = max(newest, key=newest.__getitem__)
         lag, settings = newest[source] - until, source.table.rule("stale-features")
-        if settings.enabled and lag > source.measurement.threshold + _NIGHTLY_RUN:
+        if settings.enabled and lag > source.measurement.threshold + NIGHTLY_RUN:
             yield Cause(
                 rule="stale-features",
                 scope=urn,

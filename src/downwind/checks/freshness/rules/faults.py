@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from downwind.checks.freshness.baselines.expectation import FEWEST_PERIODS, Expectation
+from downwind.checks.freshness.baselines.expectation import Expectation
+from downwind.checks.freshness.baselines.thresholds import FEWEST_PERIODS
 from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.times.timeline import Timeline
@@ -13,7 +14,6 @@ from downwind.checks.freshness.watched.tables import WatchedTable
 
 WEATHER = "A storm or a holiday could explain it."
 PASSED = "It has passed, and the feed has been healthy since."
-SETTLING = timedelta(days=2)  # a row may come, or be filled in, up to a night after its day is over
 
 _DAY = timedelta(days=1)
 _WEEK = timedelta(days=7)

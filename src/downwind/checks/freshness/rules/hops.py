@@ -7,11 +7,10 @@ from datetime import date
 from statistics import median
 from typing import NamedTuple
 
-from downwind.checks.freshness.baselines.expectation import FEW_ROWS, Expectation, runs
-from downwind.checks.freshness.baselines.shares import NEGLIGIBLE
-from downwind.checks.freshness.probing.measurement import Feed, TableMeasurement
+from downwind.checks.freshness.baselines.expectation import Expectation, runs
+from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, MOST_OF, NEGLIGIBLE, SCALE, SETTLING, SLIGHT
+from downwind.checks.freshness.probing.measurement import SEGMENTED_COLUMNS, Feed, TableMeasurement
 from downwind.checks.freshness.rules.faults import (
-    SETTLING,
     Known,
     Series,
     Shortfall,
@@ -20,7 +19,7 @@ from downwind.checks.freshness.rules.faults import (
     closer_look,
     rows_a_day,
 )
-from downwind.checks.freshness.rules.segments import MOST_OF, SEGMENTED_COLUMNS, everyday_segments
+from downwind.checks.freshness.rules.segments import everyday_segments
 from downwind.checks.freshness.rules.stalls import lacking, shortfall, unread_upstream
 from downwind.checks.freshness.times.grain import DAY
 from downwind.checks.freshness.times.hop import HopLag
@@ -30,10 +29,8 @@ from downwind.checks.freshness.wording import percent, shown, when
 from downwind.errors import WarehouseError
 from downwind.support.words import amount, count, listing
 
-# The share by which a count may be off: where rows are copied, where the rate is learned, where days are estimates.
-_COPIED, _LEARNED, _BLURRED = NEGLIGIBLE, 0.25, 0.5
 _DIMENSION = 0.05  # it is counted whole, so the rows that came since it was built count too
-_SLIGHT = 0.1  # a difference that late or removed rows could make
+_BLURRED = 1 / 2  # of a day's rows, where each was split evenly at another zone's midnight
 
 
 def empty_load(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
@@ -137,7 +134,9 @@ def row_count(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     culprit = _branch_at_fault(it, own, usual, short) or _segment_at_fault(it, own, usual, short or slight)
     if periods := culprit.periods if culprit else short:
         yield _miscount(verdict, own, compared, periods, culprit)
-    if surplus := [period for period in far if period not in short]:
+    # A join repeats its rows for each that its other side repeats.
+    repeats = [damage for damage in known.everything if damage.adds_rows and len(it.parents) > 1]
+    if surplus := [p for p in far if p not in short and not any(d.is_near(date.fromordinal(p)) for d in repeats)]:
         yield _miscount(verdict, own, compared, surplus, None)
 
 
@@ -150,7 +149,7 @@ def _compared(it: TableMeasurement, own: Timeline, known: Known) -> _Comparison 
     source, hop = min(hops.items(), key=lambda item: (not item[1].as_share.is_copy, item[1].expectation.dispersion))
     usual, share = hop.expectation, hop.as_share
     is_copy = share.is_copy and not _is_blurred(own, hop.upstream)
-    tolerance = _tolerance(it, _COPIED if is_copy else _BLURRED if _is_blurred(own, hop.upstream) else _LEARNED)
+    tolerance = _tolerance(it, NEGLIGIBLE if is_copy else _BLURRED if _is_blurred(own, hop.upstream) else SCALE)
 
     def is_off_either_way(period: int) -> bool:
         """On a day on which upstream is odd, a subset follows it and a rollup does not. Neither is at fault."""
@@ -172,7 +171,7 @@ def _as_stated(it: TableMeasurement, own: Timeline) -> _Comparison | None:
     shared = [period for period in sorted(offered) if min(seen) <= period <= max(seen)]
     span = own.loaded(shared)
     learned = Expectation(seen, offered, span, own.judged_from.toordinal())
-    tolerance = _tolerance(it, _COPIED)
+    tolerance = _tolerance(it, NEGLIGIBLE)
     # The job's session may have another time zone than ours, which moves rows between days and loses none.
     in_all = sum(seen[period] for period in span) / max(sum(offered[period] for period in span), 1)
     if not learned.is_copy and abs(in_all - 1) <= tolerance:
@@ -289,7 +288,7 @@ def _miscount(
     caveat = None
     # Late rows reach back a day or two, and a copy that has lacked them for longer has skipped them.
     is_skipped = compared.is_copy and is_short and len(days) > SETTLING.days
-    if not (culprit or is_skipped) and abs(share - 1) < _SLIGHT:
+    if not (culprit or is_skipped) and abs(share - 1) < SLIGHT:
         caveat = "Rows that came late upstream, or were removed there, could explain so small a difference."
     elif not (compared.is_copy or usual.is_steady):
         caveat = "Its share of upstream's rows varies, so this may be real."
@@ -344,7 +343,7 @@ def _dimension(it: TableMeasurement, known: Known) -> Iterator[TableFault]:
     name, sources = it.table.name, listing(dict.fromkeys(intake.source.table.name for intake in it.intakes))
     relation = it.survey.relation
     repeats = [] if is_short else _repeats(it)
-    slight = abs(seen - expected) < 2 * _SLIGHT * expected and not repeats
+    slight = abs(seen - expected) < 2 * SLIGHT * expected and not repeats
     yield TableFault(
         title=f"{name} has {count(seen, 'row')}, where its SQL takes {expected:,} from {sources}",
         step=f"Rebuild {name}, and check the job that loads it from {sources}.",

@@ -1,27 +1,35 @@
 """A feed whose rows move to other hours of the day, as they do when its time zone changes."""
 
 import cmath
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from statistics import median
 
-from downwind.checks.freshness.baselines.expectation import ACCIDENTS, FORTNIGHT, LONG_HOLIDAY, learned_from, runs
+from downwind.checks.freshness.baselines.expectation import learned_from, runs
+from downwind.checks.freshness.baselines.thresholds import ACCIDENTS, FORTNIGHT, LONG_HOLIDAY, SIGMAS
 from downwind.checks.freshness.rules.faults import Known, Series, TableFault, as_days, closer_look, is_news
 from downwind.checks.freshness.times.grain import DAY
+from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import when
 from downwind.support.words import count
+from downwind.warehouse.history import Bucket
 
 LEAST_SHIFT = timedelta(hours=2)  # summer time moves any feed by one
 _FLAT = 0.25  # hours from the centre of the dial, within which a feed has no usual hour; a single hour is at six
+_HOUR = timedelta(hours=1)
 
 
 def time_shift(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     it, own = verdict.measurement, verdict.measurement.timeline
     if not (own and it.is_daily_feed and own.candidate.probe.reads_hours) or own.grain >= DAY or own.is_stamp:
         return
-    clocks = {day.toordinal(): bucket.clock for day, bucket in own.history.days.items()}
-    days = [day for day in own.complete(sorted(clocks)) if day <= own.last_complete]
+    buckets = _days_that_are_over(own)
+    # A feed of a few rows a day shows its usual hour only over several.
+    pooled = math.ceil(SIGMAS**2 / median(bucket.rows for bucket in own.history.days.values()))
+    days, in_order = list(buckets)[pooled - 1 :], list(buckets.values())
+    clocks = {day: _mean(in_order[at : at + pooled]) for at, day in enumerate(days)}
     older = learned_from(days, own.judged_from.toordinal())
     if len(older) < FORTNIGHT or own.batched:
         return
@@ -30,10 +38,10 @@ def time_shift(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
         return
     shifts = {day: cmath.phase(clocks[day] / usual) * 24 / cmath.tau for day in days}
     widest = sorted(abs(shifts[day]) for day in older)[-1 - ACCIDENTS]
-    least = max(LEAST_SHIFT / timedelta(hours=1), 2 * widest)
+    least = max(LEAST_SHIFT / _HOUR, 2 * widest)
     # A shift keeps the shape of the day. A day that is cut short, or has a burst, does not.
     moved = {day for day in days[len(older) :] if abs(shifts[day]) > least and 1 / 2 < abs(clocks[day] / usual) < 2}
-    spells = [spell for spell in runs(moved, days) if len(spell) > 1 or spell[-1] == days[-1]]
+    spells = [spell for spell in runs(moved, days) if len(spell) > pooled or spell[-1] == days[-1]]
     if not spells or not is_news(dates := as_days(spells[-1]), own) or known.explains_rows(dates[0]):
         return
     hours, ongoing, name = round(median(shifts[day] for day in spells[-1])), spells[-1][-1] == days[-1], it.table.name
@@ -50,3 +58,25 @@ def time_shift(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
         series=Series("hours from the usual", dict.fromkeys(seen, 0), seen),
         query=closer_look(own, dates[0]),
     )
+
+
+def _days_that_are_over(own: Timeline) -> dict[int, Bucket]:
+    """A newest day that ends early has either moved or not been loaded to its end. It is given the rows that it lacks,
+    at the hours that it lacks, which undoes only the second.
+    """
+    *whole, (newest, last) = [(day.toordinal(), bucket) for day, bucket in sorted(own.history.days.items())]
+    if own.last_complete < newest < own.today.toordinal() and not own.lateness and whole:
+        *earlier, closing = (each / _HOUR for each in own.closings.values())
+        hour = (closing + median(earlier)) / 2
+        lacking = last._replace(rows=max(round(own.habit.rows(newest)) - last.rows, 0), clock=_on_dial(hour))
+        return dict([*whole[1:], (newest, last._replace(clock=_mean([last, lacking])))])
+    return {day: bucket for day, bucket in [*whole[1:], (newest, last)] if day <= own.last_complete}
+
+
+def _mean(buckets: Sequence[Bucket]) -> complex:
+    return sum(bucket.clock * bucket.rows for bucket in buckets) / sum(bucket.rows for bucket in buckets)
+
+
+def _on_dial(hour: float) -> complex:
+    """As the scan places an hour."""
+    return complex(abs(hour - 12) - 6, abs(abs(hour - 6) - 12) - 6)

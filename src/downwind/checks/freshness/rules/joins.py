@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 
-from downwind.checks.freshness.baselines.expectation import FEWEST_PERIODS, SELDOM
-from downwind.checks.freshness.baselines.shares import NEGLIGIBLE, Rise, Shares
+from downwind.checks.freshness.baselines.shares import Rise, Shares
+from downwind.checks.freshness.baselines.thresholds import FEWEST_PERIODS, NEGLIGIBLE, SELDOM, SETTLING
 from downwind.checks.freshness.naming import is_id_of
 from downwind.checks.freshness.probing.measurement import Lookup, TableMeasurement
-from downwind.checks.freshness.rules.faults import SETTLING, Blame, Damage, Series, TableFault, is_news
+from downwind.checks.freshness.rules.faults import Blame, Damage, Series, TableFault, is_news
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.checks.freshness.wording import percent, when

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from downwind.checks.freshness.baselines.expectation import FEW_ROWS, FORTNIGHT, SELDOM
+from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, FORTNIGHT, SELDOM
 from downwind.checks.freshness.naming import is_id_of
 from downwind.checks.freshness.probing.measurement import Key, TableMeasurement
 from downwind.checks.freshness.rules.faults import Known, Series, TableFault

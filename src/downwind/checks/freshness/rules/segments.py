@@ -8,19 +8,16 @@ from statistics import fmean
 
 from sqlglot import exp
 
-from downwind.checks.freshness.baselines.expectation import FEW_ROWS, LONG_HOLIDAY, Expectation, runs
+from downwind.checks.freshness.baselines.expectation import Expectation, runs
+from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, LONG_HOLIDAY, MOST_OF, SLIGHT
 from downwind.checks.freshness.naming import ColumnRole
-from downwind.checks.freshness.probing.measurement import Segments, TableMeasurement
+from downwind.checks.freshness.probing.measurement import SEGMENTED_COLUMNS, Segments, TableMeasurement
 from downwind.checks.freshness.rules.faults import Known, TableFault, as_days, closer_look, is_news, rows_a_day
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import literal, shown, when
 from downwind.errors import WarehouseError
 from downwind.support.words import count, listing
-
-MOST_OF = 0.7  # of a fault's rows: over twice as many as all the other segments have together
-SEGMENTED_COLUMNS = 4  # each costs a scan
-_SIZEABLE = 0.1  # of a day's rows; a smaller segment may well have a day off
 
 
 def missing_segment(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
@@ -65,7 +62,7 @@ def _lost_segments(
         # One that comes only now and then is missed only if some SQL asks for it.
         is_named = any(each.column == column.lower() and each.match.values == (value,) for each in table.named)
         for run in runs(segment.absences(), segment.working) if is_named or segment.is_dependable else ():
-            is_sizeable = segment.rows(run[0]) >= _SIZEABLE * usual.rows(run[0])
+            is_sizeable = segment.rows(run[0]) >= SLIGHT * usual.rows(run[0])
             if is_news(as_days(run), own) and (is_sizeable or len(run) > LONG_HOLIDAY):
                 gone[value] = segment
                 periods.update(run)
@@ -97,7 +94,7 @@ def _is_made_up(usual: Expectation, lost: Expectation, periods: Sequence[int]) -
     """Whether the rows still come, under another value. No closure does that."""
     expected, gone = sum(map(usual.rows, periods)), sum(map(lost.rows, periods))
     seen = sum(usual.seen[period] for period in periods)
-    return lost.is_dependable and gone >= _SIZEABLE * expected and expected - seen < (1 - MOST_OF) * gone
+    return lost.is_dependable and gone >= SLIGHT * expected and expected - seen < (1 - MOST_OF) * gone
 
 
 def everyday_segments(segments: Segments) -> Segments:

@@ -3,18 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
-from downwind.checks.freshness.baselines.expectation import (
-    ACCIDENTS,
-    FORTNIGHT,
-    LONG_HOLIDAY,
-    SIGMAS,
-    Expectation,
-    learned_from,
-    runs,
-)
+from downwind.checks.freshness.baselines.expectation import Expectation, learned_from, runs
+from downwind.checks.freshness.baselines.thresholds import ACCIDENTS, FORTNIGHT, LONG_HOLIDAY, MOST_OF, SETTLING, SIGMAS
 from downwind.checks.freshness.rules.faults import (
     PASSED,
-    SETTLING,
     WEATHER,
     Known,
     Series,
@@ -35,7 +27,6 @@ from downwind.checks.freshness.wording import percent, when
 from downwind.support.words import amount, count, listing
 
 _TOLERANCE = 0.4  # the world moves a healthy feed by a third on an ordinary holiday
-_COLLAPSE = 1 / 3  # so little of a day is left that it is as good as missing
 
 
 def missing_days(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
@@ -68,7 +59,7 @@ def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, kno
     grain = max(own.grain, DAY)
     far = usual.outliers(verdict.table.rule("unusual-volume").tolerance or _TOLERANCE)
     far = [period for period in far if not (known.explains_here(grain.first_day(period)) or usual.is_monthly(period))]
-    collapsed = {period for period in far if usual.seen[period] < _COLLAPSE * usual.rows(period)}
+    collapsed = {period for period in far if usual.seen[period] < (1 - MOST_OF) * usual.rows(period)}
     ends = {period: grain.first_day(period + 1) - timedelta(days=1) for period in far}
     news = [run for run in runs(far, usual.working) if is_news([ends[run[-1]]], own) or collapsed & set(run)]
     if not news:

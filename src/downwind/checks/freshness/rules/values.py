@@ -6,7 +6,7 @@ So there must be a sign that this one should: a feature that is constant without
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from downwind.checks.freshness.baselines.expectation import CHANCE
+from downwind.checks.freshness.baselines.thresholds import CHANCE
 from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.rules.faults import Blame, Damage, TableFault
 from downwind.checks.freshness.verdict import TableVerdict

@@ -6,15 +6,13 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from statistics import median
 
-from downwind.checks.freshness.baselines.expectation import CHANCE, FEW_ROWS, SELDOM, Expectation
+from downwind.checks.freshness.baselines.expectation import Expectation
+from downwind.checks.freshness.baselines.thresholds import CHANCE, FEW_ROWS, NIGHTLY_RUN, SELDOM
 from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.times.grain import DAY, WEEK, Grain
 from downwind.checks.freshness.times.timeline import Timeline, whole
 from downwind.warehouse.probes import HISTORY_DAYS
 
-_FEW = FEW_ROWS  # rows, or periods
-_TRICKLE = 0.25  # of upstream's usual rows; a filter or another zone's midnight may leave none of so few
-_NIGHTLY_RUN = timedelta(hours=6)  # from midnight to the morning by which it has run
 _DAY = timedelta(days=1)
 
 
@@ -63,7 +61,7 @@ class HopLag:
     @cached_property
     def as_level(self) -> Expectation:
         """As in a rollup: it has about as many rows in any period in which upstream is busy."""
-        least = _TRICKLE * median(self.offered.values())
+        least = SELDOM * median(self.offered.values())
         busy = {period: 1 for period, rows in self.offered.items() if rows >= least}
         if self._is_known_upstream:
             return replace(self.as_share, exposure=busy)
@@ -89,7 +87,7 @@ class HopLag:
         own, usual = self.own, self.expectation
         if self.lacks_only_open_period(threshold) and not takes_open_periods:
             return f"It goes by the {self.grain.name}, and the newest {self.grain.name} may not be closed yet."
-        nightly = _NIGHTLY_RUN if own.grain >= DAY and threshold >= _DAY else timedelta()
+        nightly = NIGHTLY_RUN if own.grain >= DAY and threshold >= _DAY else timedelta()
         if own.now - self._waiting_since <= threshold + nightly:
             return "The rows that it lacks have only just arrived upstream."
         since = days_after(own.newest.date(), self.upstream.newest.date())
@@ -106,21 +104,21 @@ class HopLag:
         own = self.own
         if own.candidate.configured or own.candidate.role == ColumnRole.LOAD or own.regular:
             return False
-        if len(self.seen) >= _FEW or len(self.expectation.span) >= _FEW:
+        if len(self.seen) >= FEW_ROWS or len(self.expectation.span) >= FEW_ROWS:
             return self.expectation.presence < SELDOM
         offered = sum(self.offered[period] for period in self._shared)
-        if own.grain < DAY and own.history.rows < _FEW and offered > _FEW / SELDOM:
+        if own.grain < DAY and own.history.rows < FEW_ROWS and offered > FEW_ROWS / SELDOM:
             return True
         return self.lag > timedelta(HISTORY_DAYS) and own.name.lower() != self.upstream.name.lower()
 
     @property
     def is_shown_to_follow(self) -> bool:
-        return len(self._shared) >= _FEW and self.expectation.is_dependable
+        return len(self._shared) >= FEW_ROWS and self.expectation.is_dependable
 
     @property
     def _cut_short(self) -> bool:
         """Whether its newest period was not loaded to the end: it looks slack here, and was not upstream."""
-        return self.own.ends_low and self.offered[max(self.seen)] > (1 - _TRICKLE) * median(self.offered.values())
+        return self.own.ends_low and self.offered[max(self.seen)] > (1 - SELDOM) * median(self.offered.values())
 
     @property
     def _waiting_since(self) -> datetime:
@@ -137,7 +135,7 @@ class HopLag:
 
     @property
     def _is_known_upstream(self) -> bool:
-        return len(self._shared) >= (1 if self.alike and not self.upstream.regular else _FEW)
+        return len(self._shared) >= (1 if self.alike and not self.upstream.regular else FEW_ROWS)
 
 
 def days_after(after: date, until: date) -> list[date]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
+from downwind.checks.freshness.baselines.thresholds import NEARLY_ALL
 from downwind.checks.freshness.naming import ColumnRole, role_of, sounds_like_key, sounds_like_time, words_of
 from downwind.checks.freshness.times.timeline import Candidate, Timeline
 from downwind.checks.freshness.watched.tables import Origins, WatchedTable
@@ -20,7 +21,6 @@ from downwind.warehouse.time_formats import DateKey, Epoch, Spelling, TextFormat
 
 Sample = Mapping[str, Sequence[Any]]
 
-_FULL_COVER = 0.9  # of rows; an event time may be missing in a few
 _YEAR_AND_CLOCK = re.compile(r"(?=.{0,40}\b(?:19|20)\d\d\b)(?=.{0,30}\d:\d\d)[\w .,:/+()\[\]-]{12,64}")
 _GENERATION_YEARS = 25  # birth dates spread over one, and events do not
 
@@ -116,7 +116,7 @@ def choose(timelines: Sequence[Timeline], upstream: Sequence[UpstreamTime]) -> T
         lambda t: t.recent,
         lambda t: not t.batched,
         # An attribute such as a sign-up date, or a column that is no longer filled, dates fewer recent rows.
-        lambda t: t.history.rows >= _FULL_COVER * most_rows,
+        lambda t: t.history.rows >= NEARLY_ALL * most_rows,
         lambda t: any(is_counterpart(t, up.timeline, up.origins) for up in upstream),
     ]
     for preferred in preferences:
@@ -157,7 +157,7 @@ def _likelihood(candidate: Candidate) -> tuple[object, ...]:
         candidate.standing,
         not candidate.traced,
         not candidate.declared,
-        candidate.filled < _FULL_COVER,
+        candidate.filled < NEARLY_ALL,
         not typed,
         not named,
     )

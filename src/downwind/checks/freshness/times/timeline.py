@@ -7,19 +7,23 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from itertools import pairwise
 
-from downwind.checks.freshness.baselines.expectation import CHANCE, FEWEST_PERIODS, Expectation
+from downwind.checks.freshness.baselines.expectation import Expectation
+from downwind.checks.freshness.baselines.thresholds import (
+    CHANCE,
+    FEW_ROWS,
+    FEWEST_PERIODS,
+    LONG_AGO,
+    LONG_HOLIDAY,
+    NEGLIGIBLE,
+)
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_key
 from downwind.checks.freshness.times.grain import DAY, MONTH, WEEK, Grain, grain_of
 from downwind.warehouse.history import Bucket, DailyHistory, by_day
 from downwind.warehouse.probes import HISTORY_DAYS, Probe
 from downwind.warehouse.summaries import SummedColumn
 
-_FEW_ROWS = 4  # fewer may share one time by chance
 _MOST_MEASURES = 6  # enough for a majority to mean something
 _ONE_LOAD = timedelta(hours=1)  # about as long as one run takes to stamp its rows
-_FORWARD_SHARE = 0.02  # of rows; typos date fewer in the future
-_FORESEEABLE = timedelta(days=400)  # a later value is a placeholder or a typo, not a plan
-_LONG_WEEKEND = 4  # days from one working day to the next
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Timeline:
         if len(gaps) < (2 if self.grain >= MONTH else 4):
             return False
         usual_gap, long_gap = gaps[len(gaps) // 2], gaps[len(gaps) * 9 // 10]
-        return long_gap <= _LONG_WEEKEND and (usual_gap == 1 or bool(self.habit.rest_days))
+        return long_gap <= LONG_HOLIDAY + 1 and (usual_gap == 1 or bool(self.habit.rest_days))
 
     @cached_property
     def habit(self) -> Expectation:
@@ -184,9 +188,9 @@ class Timeline:
     @property
     def rolling(self) -> bool:
         """Whether it is a feed of which only the last few days are kept, as in a commit_on_main table."""
-        short = self.newest - self.history.oldest < timedelta(_LONG_WEEKEND)
+        short = self.newest - self.history.oldest < timedelta(LONG_HOLIDAY + 1)
         lately = self.now - self.newest < timedelta(HISTORY_DAYS / 3)
-        return short and lately and self.history.rows >= 2 * _FEW_ROWS and not self.rewritten
+        return short and lately and self.history.rows >= 2 * FEW_ROWS and not self.rewritten
 
     @property
     def recent(self) -> bool:
@@ -195,7 +199,7 @@ class Timeline:
     @cached_property
     def rewritten(self) -> bool:
         """Whether all rows carry the time of the last run, which says nothing about how new they are."""
-        if self.candidate.configured or self.history.rows < _FEW_ROWS:
+        if self.candidate.configured or self.history.rows < FEW_ROWS:
             return False
         span = self.newest - self.history.oldest
         if self.candidate.role == ColumnRole.LOAD:
@@ -214,7 +218,7 @@ class Timeline:
     @property
     def planned(self) -> list[Bucket]:
         """Future rows that neither a time zone nor a typo accounts for."""
-        return [bucket for bucket in self.history.future if timedelta(days=2) < bucket.first - self.now < _FORESEEABLE]
+        return [bucket for bucket in self.history.future if timedelta(days=2) < bucket.first - self.now < LONG_AGO]
 
     @cached_property
     def looks_ahead(self) -> bool:
@@ -222,7 +226,7 @@ class Timeline:
         ahead = self.planned
         if self.candidate.configured or (len(ahead) == 1 and self.grain >= WEEK):  # a period named by its last day
             return False
-        return sum(bucket.rows for bucket in ahead) >= max(3, _FORWARD_SHARE * self.history.rows)
+        return sum(bucket.rows for bucket in ahead) >= max(3, NEGLIGIBLE * self.history.rows)
 
     def days_for(self, other: "Timeline") -> dict[date, Bucket]:
         """Its rows by day, with days that begin where those of the other do."""

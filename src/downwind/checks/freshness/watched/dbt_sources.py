@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlglot import exp
 
-from downwind.checks.freshness.watched.definition import has_unknown_function
+from downwind.checks.freshness.watched.branches import has_unknown_function
 from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.errors import WarehouseError
 from downwind.project.templates.sandbox import is_template

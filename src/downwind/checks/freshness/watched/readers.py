@@ -39,5 +39,5 @@ def is_looked_up(table: WatchedTable, key: tuple[str, ...]) -> bool:
 
 
 def _is_plain_copy(table: WatchedTable) -> bool:
-    branches = table.stated.branches
+    branches = table.branches
     return len(branches) == 1 and not (branches[0].loses or branches[0].adds or branches[0].conditions)

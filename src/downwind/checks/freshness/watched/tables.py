@@ -1,6 +1,6 @@
 """A table to check, with all that the settings, dbt and the catalog say about it."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 
 from downwind.catalog import Catalog
 from downwind.catalog.facts import TableFacts, read_facts
+from downwind.checks.freshness.watched.branches import Branch
 from downwind.checks.freshness.watched.definition import StatedRows, stated_rows
 from downwind.checks.warehouse_table import full_name
 from downwind.config.settings import FreshnessSettings, RuleName, RuleSettings, TableSettings
@@ -79,7 +80,15 @@ class WatchedTable:
 
     @cached_property
     def stated(self) -> StatedRows:
-        return stated_rows(self.asset, lambda name: parent.asset.columns if (parent := self.parent(name)) else ())
+        return stated_rows(self.asset, self._columns_of)
+
+    @cached_property
+    def branches(self) -> list[Branch]:
+        """As far as they can be told before any table is sampled."""
+        return self.stated.branches(self._columns_of)
+
+    def _columns_of(self, name: str) -> Collection[str]:
+        return parent.asset.columns if (parent := self.parent(name)) else ()
 
     def parent(self, name: str) -> "WatchedTable | None":
         """The one that its SQL means by a dotted name."""

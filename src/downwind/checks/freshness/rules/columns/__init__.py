@@ -8,17 +8,13 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from statistics import median
 
-from downwind.checks.freshness.baselines.expectation import (
-    SELDOM,
-    runs,
-)
-from downwind.checks.freshness.baselines.shares import NEGLIGIBLE
+from downwind.checks.freshness.baselines.expectation import runs
+from downwind.checks.freshness.baselines.thresholds import NEGLIGIBLE, SCALE, SELDOM, SETTLING
 from downwind.checks.freshness.naming import sounds_like_key
 from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.rules.columns.copies import altered, flattened, lost_values, rescaled
 from downwind.checks.freshness.rules.columns.days import (
     ALWAYS,
-    SCALE,
     Column,
     Symptom,
     buckets_of,
@@ -27,16 +23,7 @@ from downwind.checks.freshness.rules.columns.days import (
     watched_columns,
 )
 from downwind.checks.freshness.rules.columns.history import jumped, stood_in, turned_constant, turned_null
-from downwind.checks.freshness.rules.faults import (
-    PASSED,
-    SETTLING,
-    Known,
-    TableFault,
-    as_days,
-    closer_look,
-    inputs_of,
-    is_news,
-)
+from downwind.checks.freshness.rules.faults import PASSED, Known, TableFault, as_days, closer_look, inputs_of, is_news
 from downwind.checks.freshness.rules.segments import segment_with
 from downwind.checks.freshness.rules.stalls import unread_upstream
 from downwind.checks.freshness.times.timeline import Timeline

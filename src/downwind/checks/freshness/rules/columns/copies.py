@@ -3,8 +3,7 @@
 from datetime import date
 from statistics import fmean
 
-from downwind.checks.freshness.baselines.expectation import FEW_ROWS
-from downwind.checks.freshness.baselines.shares import NEGLIGIBLE
+from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, NEGLIGIBLE
 from downwind.checks.freshness.rules.columns.days import Column, Symptom, differ, missing
 from downwind.checks.freshness.rules.faults import Series
 from downwind.checks.freshness.wording import figure, shown

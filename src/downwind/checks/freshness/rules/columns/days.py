@@ -9,14 +9,11 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from downwind.checks.freshness.probing.measurement import TableMeasurement
-from downwind.checks.freshness.rules.faults import (
-    Series,
-)
+from downwind.checks.freshness.rules.faults import Series
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.warehouse.history import Bucket, ColumnSummary, TableTotals
 from downwind.warehouse.summaries import SummedColumn
 
-SCALE = 0.25  # under the smallest common change of unit, which is 1.6 from miles to kilometres
 ALWAYS = date.min  # the one day of a table that has none
 
 

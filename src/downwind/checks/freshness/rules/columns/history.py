@@ -5,32 +5,30 @@ from datetime import date
 from itertools import pairwise
 from statistics import median
 
-from downwind.checks.freshness.baselines.expectation import (
+from downwind.checks.freshness.baselines.expectation import Expectation, runs
+from downwind.checks.freshness.baselines.shares import Rise, Shares
+from downwind.checks.freshness.baselines.thresholds import (
     FEW_ROWS,
     FEWEST_PERIODS,
     FORTNIGHT,
     LONG_HOLIDAY,
+    NEARLY_ALL,
+    NEGLIGIBLE,
+    SCALE,
     SELDOM,
     SIGMAS,
+    SLIGHT,
     TENFOLD,
-    Expectation,
-    runs,
 )
-from downwind.checks.freshness.baselines.shares import NEGLIGIBLE, Rise, Shares
 from downwind.checks.freshness.probing.measurement import TableMeasurement
-from downwind.checks.freshness.rules.columns.days import SCALE, Column, Symptom, differ, missing
-from downwind.checks.freshness.rules.faults import (
-    Series,
-    as_days,
-)
+from downwind.checks.freshness.rules.columns.days import Column, Symptom, differ, missing
+from downwind.checks.freshness.rules.faults import Series, as_days
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.wording import figure, literal, percent, shown
 from downwind.warehouse.history import ColumnSummary, Match, together
 from downwind.warehouse.summaries import quoted
 
-_LONG_SPELL = 3  # times the longest in its history
 _LATELY = 21  # days, which is about as long as a season keeps its level
-_CLEARANCE = 0.1  # of the range of those days, so that a new record is not yet a step
 
 
 def turned_null(column: Column, it: TableMeasurement, tolerance: float) -> Symptom | None:
@@ -60,7 +58,7 @@ def _is_certain(rise: Rise, it: TableMeasurement) -> bool:
 def _is_abrupt(spell: list[int], usual: Expectation) -> bool:
     """An outcome that takes time to be known, such as a delivery date, thins out towards the newest day."""
     before = [period for period in usual.working if period < spell[0] - 1][-2:]
-    return sum(usual.seen[period] for period in before) >= (1 - _CLEARANCE) * sum(map(usual.rows, before))
+    return sum(usual.seen[period] for period in before) >= NEARLY_ALL * sum(map(usual.rows, before))
 
 
 def stood_in(column: Column, it: TableMeasurement, tolerance: float) -> Symptom | None:
@@ -117,11 +115,11 @@ def turned_constant(column: Column, own: Timeline) -> Symptom | None:
     rows = sum(filled[day].filled for day in days)
     is_due = rows * min(_least_share_unlike(value, summary) for summary in others) > SIGMAS**2
     rests = bool(earlier) or (_rests_at(value, others) and not is_due)
-    shortest = max(_LONG_SPELL * max(map(len, earlier), default=0) + 1, _LONG_SPELL if rests else 1 if is_due else 2)
+    shortest = max(LONG_HOLIDAY * max(map(len, earlier), default=0) + 1, LONG_HOLIDAY if rests else 1 if is_due else 2)
     if len(spell) < shortest or rows < FEW_ROWS:
         return None
     is_often_flat = sum(summary.only_value is not None for summary in others) > SELDOM * len(others)
-    if is_often_flat and (len(spell) <= _LONG_SPELL or spell[-1] != usual.span[-1]):
+    if is_often_flat and (len(spell) <= LONG_HOLIDAY or spell[-1] != usual.span[-1]):
         return None
     if _moves_in_steps(others) or spell[-1] not in usual.absences():
         return None
@@ -165,7 +163,7 @@ def jumped(
     # The day before `start` is left out, as the step may fall within it.
     for start in range(FORTNIGHT + 1, end):
         before, after = values[: start - 1], values[start:end]
-        if len(after) == 1 and not (measure == "mean" and _is_a_leap(before, after[0])):
+        if len(after) == 1 and not (measure == "mean" and _is_a_leap(before, column.days[days[start]])):
             continue
         if days[start] < it.timeline.judged_from or not _is_a_step(before, after, tolerance, it.is_source):
             continue
@@ -184,9 +182,15 @@ def jumped(
     return None
 
 
-def _is_a_leap(before: list[float], value: float) -> bool:
-    """One day alone shows a step only if it is as far outside the earlier ones as they are apart."""
-    return max(min(before) - value, value - max(before)) > max(before) - min(before)
+def _is_a_leap(before: list[float], day: ColumnSummary) -> bool:
+    """One day alone shows a step only if it is as far outside the earlier ones as they are apart, whichever row is
+    left out of it.
+    """
+    rows, low, high, mean, _ = day
+    if rows < 2 or mean is None or not (isinstance(low, float) and isinstance(high, float)):
+        return False
+    least, most = ((mean * rows - end) / (rows - 1) for end in (high, low))
+    return max(min(before) - most, least - max(before)) > max(before) - min(before)
 
 
 def _is_a_step(before: list[float], after: list[float], tolerance: float, at_source: bool) -> bool:
@@ -194,7 +198,7 @@ def _is_a_step(before: list[float], after: list[float], tolerance: float, at_sou
 
     A step of a few days must beat the whole history. So must any in a computed column, which magnifies its inputs.
     """
-    is_long = at_source and len(after) > _LONG_SPELL
+    is_long = at_source and len(after) > LONG_HOLIDAY
     usual = before[-_LATELY:] if is_long else before
     if set(usual) <= {0, 1}:  # a flag, or nothing yet, has no scale
         return False
@@ -205,7 +209,7 @@ def _is_a_step(before: list[float], after: list[float], tolerance: float, at_sou
     if min(abs(after[0] - before[-1]), abs(now - was)) <= (median(moves) if is_long else max(moves)):
         return False
     beyond = max(min(usual) - median(after), median(after) - max(usual))
-    return differ(was, now, tolerance) and beyond >= _CLEARANCE * (max(usual) - min(usual))
+    return differ(was, now, tolerance) and beyond >= SLIGHT * (max(usual) - min(usual))
 
 
 def _expectation(own: Timeline, seen: Mapping[date, int], exposure: Mapping[date, int]) -> Expectation:
