@@ -2,6 +2,7 @@
 
 import pytest
 
+from downwind.sql.bind.tables import BoundTables
 from downwind.sql.leakage import Leakage
 from downwind.sql.revision import Query, Table
 
@@ -37,5 +38,6 @@ class Tables(dict):
 )
 def test_a_feature_gives_the_label_away_only_from_its_own_row(sql, expected):
     staged = "select *, minutes / km as pace, lag(minutes) over (order by day) as earlier from trips"
-    leakage = Leakage(Tables(staged=staged))
+    tables = Tables(staged=staged)
+    leakage = Leakage(BoundTables(tables.table, tables.resolve))
     assert leakage.giving_away(leakage.of_query(sql, "duckdb", {}), ["y"], ["a", "b"]) == set(expected)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
-from downwind.catalog.embedded import EmbeddedCatalog
 from downwind.catalog.protocol import Catalog
 from downwind.config import Config
 from downwind.config.loading import nearest
@@ -56,4 +55,6 @@ def _connect(location: str, create: bool) -> Catalog:
     if "://" in location:
         message = f"{redact(location)} is not a catalog."
         raise CatalogError(message, "Give the http(s) URL of a DataHub server, or the path of a file.")
+    from downwind.catalog.embedded import EmbeddedCatalog
+
     return EmbeddedCatalog(Path(location), create=create)

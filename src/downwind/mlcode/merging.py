@@ -16,8 +16,6 @@ from downwind.mlcode.mentions import mentions_in, unnamed_read
 from downwind.mlcode.naming import name_from_path, project_name
 from downwind.mlcode.owners import with_owners
 from downwind.mlcode.readers.managed import read_managed, with_templates
-from downwind.mlcode.readers.r import R_CALLS, read_r
-from downwind.mlcode.readers.statements import MODEL_CALLS, read_statements
 from downwind.mlcode.records import Code, CodeModel, Unread
 from downwind.mlcode.uses import with_uses
 from downwind.python.source.names import telling
@@ -44,15 +42,18 @@ def read_all(picked: Candidates, declared: Mapping[str, str]) -> Code:
         return [path for path in paths if path not in crowded]
 
     settings = within_limit(settings, JOB_SETTINGS.trigger)
-    in_r = [path for path in picked.found[R_CODE] if is_r(path, files.legible(path))]
-    r = read_r(files, within_limit(in_r, R_CALLS))
-    unread += r.unread
+    models = list(python.models)
     nodes = [path for path in dbt.ml_models(picked.found[DBT_MODELS]) if picked.wanted(path)]
-    models = [
-        *python.models,
-        *read_statements(picked, dbt, nodes, within_limit(picked.found[STATEMENTS], MODEL_CALLS)),
-        *r.models,
-    ]
+    if nodes or picked.found[STATEMENTS]:
+        from downwind.mlcode.readers.statements import MODEL_CALLS, read_statements
+
+        models += read_statements(picked, dbt, nodes, within_limit(picked.found[STATEMENTS], MODEL_CALLS))
+    if in_r := [path for path in picked.found[R_CODE] if is_r(path, files.legible(path))]:
+        from downwind.mlcode.readers.r import R_CALLS, read_r
+
+        r = read_r(files, within_limit(in_r, R_CALLS))
+        models += r.models
+        unread += r.unread
     for name, job in declared.items():
         from downwind.mlcode.readers.declared import read_declared
 

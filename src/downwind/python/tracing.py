@@ -22,7 +22,6 @@ from downwind.python.source.names import telling
 from downwind.python.source.parsing import UnreadFile, parse
 from downwind.python.source.triggers import TRIGGERS
 from downwind.python.syntax import definitions_used, spells_a_fit
-from downwind.python.translator import Translator
 from downwind.python.values.basic import Class, Func, Namespace
 from downwind.repository.files import stem
 from downwind.repository.sites import Site
@@ -249,6 +248,8 @@ def trace_job(
 
     The `unknown` settings are not taken to have their defaults.
     """
+    from downwind.python.translator import Translator  # which ML code has no need of
+
     trace = _JobTracer(repository, Translator, unknown).trace(path, entries)
     if not (trace.events.predictions and trace.events.writes):
         return trace

@@ -4,7 +4,6 @@ Only the values of the same row count. A lag, an aggregate, or another join of t
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache
 from typing import NamedTuple
 
 from downwind.sql.bind.tables import BoundTables
@@ -12,7 +11,7 @@ from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import ATOMS, Term, walk
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.parse.tables import tables_in
-from downwind.sql.revision import Query, Revision, Table
+from downwind.sql.revision import Query, Table
 from downwind.support import dotted_names
 
 _FURTHEST = 16  # tables upstream. A table that reads itself would otherwise have no end
@@ -34,18 +33,17 @@ class _Ingredient(NamedTuple):
 class Leakage:
     """Reads the tables of one revision, each when a label leads to it."""
 
-    def __init__(self, revision: Revision) -> None:
-        self._tables = BoundTables(cache(revision.table), revision.resolve)
-        self._definition = cache(lambda name: self._bound(self._tables.table(name)))
+    def __init__(self, tables: BoundTables) -> None:
+        self._tables = tables
 
     def of_query(self, sql: str, dialect: str, known: Mapping[str, str]) -> Relation | None:
         """`known` gives the table that is meant by the last part of a name, as code often spells no more."""
         try:
-            names = list(map(dotted_names.parts, tables_in(sql, dialect)))
+            names = map(dotted_names.parts, tables_in(sql, dialect))
+            links = {parts: known[parts[-1]] for parts in names if parts[-1] in known}
+            return self._tables.form(Table("", (Query(sql),), dialect=dialect, links=links), set()).relation
         except UnreadableSqlError:
             return None
-        links = {parts: known[parts[-1]] for parts in names if parts[-1] in known}
-        return self._bound(Table("", (Query(sql),), dialect=dialect, links=links))
 
     def of_table(self, name: str) -> Relation:
         return self._tables.relation(name)
@@ -71,14 +69,8 @@ class Leakage:
         """Other columns of the same row may give it away in the table that they come from."""
         beside = {name: [each.term.label for each in made_of[name] if each.row == wanted.row] for name in made_of}
         beside = {name: columns for name, columns in beside.items() if columns}
-        rows = self._definition(wanted.term.args[0].label) if depth and wanted.row and beside else None
+        rows = self._tables.definition(wanted.term.args[0].label) if depth and wanted.row and beside else None
         return self._giving_away(rows, [wanted.term.label], beside, depth - 1) if rows else set()
-
-    def _bound(self, table: Table | None) -> Relation | None:
-        try:
-            return self._tables.form(table, set()).relation if table and table.queries else None
-        except UnreadableSqlError:  # which is a gap already, if the change gets that far
-            return None
 
 
 def _ingredients(rows: Relation, names: Collection[str]) -> set[_Ingredient]:

@@ -13,7 +13,6 @@ from downwind.catalog.locate import DEFAULT_PATH
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
-from downwind.jobs import is_same_logic
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.jobs.project import Unfollowed, unfollowed_in
@@ -97,7 +96,11 @@ def _is_edited_logic(
     path: str, role: FileRole | None, request: ReviewRequest, revisions: Revisions, checkout: Checkout
 ) -> bool:
     is_logic = role == "unknown" if role else _is_logic(path, request, revisions, checkout)
-    return is_logic and not is_same_logic(path, checkout.base, checkout.head)
+    if not is_logic:
+        return False
+    from downwind.jobs import is_same_logic
+
+    return not is_same_logic(path, checkout.base, checkout.head)
 
 
 def _is_logic(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> bool:

@@ -35,7 +35,8 @@ from downwind.report import Gap, Impact
 from downwind.report.reports import ReviewReport
 from downwind.report.review import Change, ChangedFile
 from downwind.repository.git import Repository
-from downwind.sql.compare.analysis import analyse
+from downwind.sql.compare.analysis import analyse_pair
+from downwind.sql.compare.revision_pair import RevisionPair
 from downwind.sql.results import Analysis
 from downwind.sql.revision import Column
 from downwind.support.words import count
@@ -143,11 +144,12 @@ def _prepared(
     )
     if revisions.checkout and config.code.paths != ():
         start_search(revisions.checkout.head)
-    analysis = analyse(revisions.base, revisions.head, revisions.edited)
+    sides = RevisionPair(revisions.base, revisions.head, revisions.edited)
+    analysis = analyse_pair(sides)
     code = CodeChange(revisions, config)
     graph = Graph(catalog, config, code.both, revisions.base, revisions.head)
     now = datetime.combine(today, time(), UTC) if today else datetime.now(UTC)
-    return ReviewCheck(request, revisions, analysis, code), Run(graph, now)
+    return ReviewCheck(request, revisions, sides, analysis, code), Run(graph, now)
 
 
 def closed_review(request: ReviewRequest, *, merged: bool) -> ReviewReport:
@@ -170,6 +172,7 @@ class ReviewCheck(Check):
 
     request: ReviewRequest
     revisions: Revisions
+    sides: RevisionPair
     analysis: Analysis
     code: CodeChange
     unread: list[Gap] = field(default_factory=list)
@@ -197,7 +200,7 @@ class ReviewCheck(Check):
         yield from map(self._causes.of_code, code_edits)
         yield from new_features(self.code.head, self.analysis, revisions, scope, run.graph)
         yield from layout_causes(self.analysis, revisions, scope, run.graph)
-        for leak in leaks(self.code, self.analysis, revisions, scope, run.graph):
+        for leak in leaks(self.code, self.analysis, self.sides, scope, run.graph):
             self._leaking |= {start.asset.urn: start.asset for start in leak.starts}
             yield leak
         yield from self._causes.of_descriptions()

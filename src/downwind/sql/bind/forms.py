@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from msgspec import Struct, field
 from msgspec.structs import replace as altered
@@ -80,6 +81,7 @@ def declared(name: str, columns: Sequence[Column], complete: bool, language: Dia
     return attributes if complete and columns else [*attributes, rest]
 
 
+@lru_cache(maxsize=4096)
 def _declared_type(text: str | None, language: DialectRules) -> str | None:
     kind = parse_type(text, language) if text else None
     # Documentation often leaves out a precision, and then a cast to the bare type is no idle one.

@@ -19,8 +19,12 @@ def analyse(base: Revision, head: Revision, edited: Collection[str], within: Con
 
     With `within`, the change is followed only into those tables.
     """
-    sides = RevisionPair(base, head, edited)
-    walk = _Walk(sides, head, within)
+    return analyse_pair(RevisionPair(base, head, edited), within)
+
+
+def analyse_pair(sides: RevisionPair, within: Container[str] | None = None) -> Analysis:
+    """For a caller that has more to ask of the tables, which stay bound in `sides`."""
+    walk = _Walk(sides, within)
     verdicts = walk.run()
     edits = {edit for verdict in verdicts for edit in verdict.edits}
     effects = {effect for verdict in verdicts for effect in verdict.effects}
@@ -50,7 +54,7 @@ def _order(place: Place) -> tuple[str, str]:
 class _Walk:
     """Orders tables by `readers`, which renders nothing. Where that has a cycle, by what they really read."""
 
-    def __init__(self, sides: RevisionPair, head: Revision, within: Container[str] | None) -> None:
+    def __init__(self, sides: RevisionPair, within: Container[str] | None) -> None:
         self._sides = sides
         self._readers: dict[str, list[str]] = {}
         self._verdicts: dict[str, TableComparison] = {}
@@ -58,7 +62,7 @@ class _Walk:
         self._doubted: set[str] = set()
 
         def readers(name: str) -> list[str]:
-            found = {reader for reader in head.readers(name) if within is None or reader in within}
+            found = {reader for reader in sides.readers(name) if within is None or reader in within}
             return self._readers.setdefault(name, sorted(found - {name}))
 
         reachable(sorted(sides.edited), readers)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from downwind.report import Gap
-from downwind.sql.bind.forms import SchemaView
+from downwind.sql.bind.forms import Evidence, SchemaView
+from downwind.sql.bind.queries import Form
 from downwind.sql.bind.tables import FURTHEST_KEY, BoundTables, KeyAnswers, is_unique_on
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import ANY
@@ -72,6 +73,7 @@ class RevisionPair:
     def __init__(self, base: Revision, head: Revision, edited: Collection[str]) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self._revisions = base, head
+        self.readers = head.readers
         self._tables: dict[str, tuple[Table | None, Table | None]] = {}
         self._sources_of_one_side: set[str] = set()
         self._unique_depth = self._proofs_given_up = 0
@@ -205,11 +207,34 @@ class RevisionPair:
             self._unique_depth -= 1
 
     def _head_definition(self, table: Table) -> Relation:
-        parents = (self.outcomes[name] for name in table.reads - {table.name} if name in self.outcomes)
-        is_as_before = not self.differs(table.name) and not any(parent.is_reshaped for parent in parents)
-        if is_as_before and (definition := self.base.definition(table.name)):
+        if self.binds_alike(table) and (definition := self.base.definition(table.name)):
             return definition
         return self.base.form(table, set(), self.head).relation.unexplained()
+
+    def binds_alike(self, table: Table) -> bool:
+        """Whether its SQL, and the columns of its parents, are the same in both revisions."""
+        return not self.differs(table.name) and not any(map(self.is_reshaped, table.reads - {table.name}))
+
+    def is_reshaped(self, name: str) -> bool:
+        return name in self.outcomes and self.outcomes[name].is_reshaped
+
+
+class HeadTables(BoundTables):
+    """The head's tables by its own names, once the change has been followed. What is alike is bound only once."""
+
+    def __init__(self, sides: RevisionPair) -> None:
+        super().__init__(lambda name: sides.tables(name)[1], sides.head.resolve)
+        self._sides = sides
+
+    def form(self, table: Table, evidence: Evidence, reading: SchemaView | None = None) -> Form:
+        return self._sides.base.form(table, evidence, reading or self.reading)
+
+    def relation(self, name: str) -> Relation:
+        return super().relation(name) if self._sides.is_reshaped(name) else self._sides.base.relation(name)
+
+    def definition(self, name: str) -> Relation | None:
+        is_alike = (table := self.table(name)) and self._sides.binds_alike(table)
+        return self._sides.base.definition(name) if is_alike else super().definition(name)
 
 
 def _essence(table: Table) -> Table:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from downwind.mlcode.records import ColumnRoles
 from downwind.pipeline import Cause
 from downwind.project.nodes import Project, Revisions
 from downwind.report import Impact, Location, rank
+from downwind.sql.compare.revision_pair import HeadTables, RevisionPair
 from downwind.sql.leakage import Leakage
 from downwind.sql.results import Analysis
 from downwind.support import dotted_names
@@ -34,10 +34,12 @@ class _TrainingSet(NamedTuple):
     site: Site | None = None
 
 
-def leaks(code: CodeChange, analysis: Analysis, revisions: Revisions, scope: str, graph: Graph) -> Iterator[Cause]:
+def leaks(code: CodeChange, analysis: Analysis, sides: RevisionPair, scope: str, graph: Graph) -> Iterator[Cause]:
     if not analysis.differing and code.base is code.head:
         return
-    base, head = _Side(revisions.base, code.base, graph), _Side(revisions.head, code.head, graph)
+    revisions = code.revisions
+    base = _Side(revisions.base, code.base, graph, Leakage(sides.base))
+    head = _Side(revisions.head, code.head, graph, Leakage(HeadTables(sides)))
     for model in (model for model in graph.models if not model.ignored):
         before, after = list(base.training_sets(model)), list(head.training_sets(model))
         is_edited = [each[:-1] for each in before] != [each[:-1] for each in after]
@@ -74,6 +76,7 @@ class _Side:
     project: Project
     code: Code
     graph: Graph
+    leakage: Leakage
 
     def training_sets(self, model: Model) -> Iterator[_TrainingSet]:
         names = {each.name for each in model.code}
@@ -91,17 +94,13 @@ class _Side:
     def leaking(self, data: _TrainingSet, tables: Mapping[str, str]) -> Collection[str]:
         label, features, all_but = data.roles.label, set(data.roles.features), data.roles.all_but
         if data.query:
-            rows = self._leakage.of_query(data.query, data.dialect or self.project.dialect, tables)
+            rows = self.leakage.of_query(data.query, data.dialect or self.project.dialect, tables)
         else:
             name = data.table or ""
-            rows = self._leakage.of_table(tables.get(dotted_names.tail(name), name))
+            rows = self.leakage.of_table(tables.get(dotted_names.tail(name), name))
         if rows and all_but is not None:
             features |= {each.name.lower() for each in rows.columns if not each.is_star} - {*all_but, *label}
-        return self._leakage.giving_away(rows, label, features) if rows else ()
-
-    @cached_property
-    def _leakage(self) -> Leakage:
-        return Leakage(self.project)
+        return self.leakage.giving_away(rows, label, features) if rows else ()
 
 
 def _plain_roles(label: str | None, columns: Collection[str] | None, excluded: Collection[str]) -> ColumnRoles | None:

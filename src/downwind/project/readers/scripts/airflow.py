@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from downwind.project.readers.scripts.paths import REF
 from downwind.project.templates.placeholders import place
 from downwind.project.templates.sandbox import TemplateNames, render
 from downwind.project.templates.unknown import Members, Named, call_of, guessing
 from downwind.repository.files import UnreadableError
 
 _SPARK_VARIABLE = re.compile(r"\$\{(?:\w+:)?([\w.]+)\}")
-REF = re.compile(r"(?:\{\{|\{%|\$\{)[^{}]*?(?<![\w.])(ref|source)\s*\(")
 
 
 @dataclass(frozen=True)

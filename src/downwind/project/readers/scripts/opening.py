@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from downwind.errors import ProjectError
 from downwind.project.dialects import dialect_of_tools
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.parts import Part, Reading, Scope
-from downwind.project.readers.scripts.airflow import REF
-from downwind.project.readers.scripts.pipeline import Pipeline, Scripts, is_run, script_paths
-from downwind.project.readers.scripts.project import ScriptProject
-from downwind.project.readers.scripts.writes import not_understood
+from downwind.project.readers.scripts.paths import REF, is_run, script_paths
 from downwind.report import Gap
 from downwind.repository.files import Files
 from downwind.sql.parse.guessing import guess_dialect, guess_note
 from downwind.sql.parse.platforms import chosen_dialect, platform_of
+
+if TYPE_CHECKING:
+    from downwind.project.readers.scripts.pipeline import Pipeline
 
 _LABEL = "sql-files"
 _SAMPLES = re.compile(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target/(?:compiled|run))/")
@@ -35,6 +36,9 @@ def read(scope: Scope) -> Reading:
         raise ProjectError(
             f"{scope.disk.path} holds no dbt_project.yml, SQL files or code.", "Give the project's folder."
         )
+
+    from downwind.project.readers.scripts.pipeline import Scripts
+    from downwind.project.readers.scripts.project import ScriptProject
 
     # The base decides the dialect, if it has any scripts.
     judge, stated = before if found[before] else after, scope.settings.dialect
@@ -70,8 +74,10 @@ def _holds_code(files: Files) -> bool:
     return any(map(_CODE.search, files.under("")))
 
 
-def _unread(old: Pipeline, new: Pipeline, changed: set[str]) -> Iterator[Gap]:
+def _unread(old: "Pipeline", new: "Pipeline", changed: set[str]) -> Iterator[Gap]:
     """A statement that only moved, within a file or between two, did not change."""
+    from downwind.project.readers.scripts.writes import not_understood
+
     before, after = ({s.bare() for path in changed for s in side.strange.get(path, [])} for side in (old, new))
     untouched = before & after
     for path in sorted(changed):

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
-from downwind.jobs.frameworks import framework_of
 from downwind.project.readers.scripts import alters
 from downwind.project.readers.scripts.airflow import expand
 from downwind.project.readers.scripts.naming import query_names
@@ -17,23 +16,6 @@ from downwind.repository.files import Files, UnreadableError
 from downwind.support.progress import progress
 
 _UNNAMED = ("",)
-_SUFFIXES = (".sql", ".hql", ".ddl", ".sqlx")
-# Scripts that undo a migration, and code that is someone else's.
-_SKIPPED = re.compile(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
-
-
-def script_paths(files: Files) -> list[str]:
-    """Dataform's `.sqlx` is a language of its own. Elsewhere such a file is SQL with a template."""
-    paths = [path for path in files.under("") if path.lower().endswith(_SUFFIXES)]
-    return [path for path in paths if not (path.endswith(".sqlx") and _is_dataform(path, files))]
-
-
-def _is_dataform(path: str, files: Files) -> bool:
-    return bool(framework_of(path, files) or re.search(r"(?m)^\s*(?:config|js)\s*\{", files.legible(path)))
-
-
-def is_run(path: str) -> bool:
-    return not _SKIPPED.search(path)
 
 
 class ScriptReading(NamedTuple):

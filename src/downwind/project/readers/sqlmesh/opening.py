@@ -4,10 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from downwind.jobs import is_same_logic
 from downwind.project.nodes import Revisions
 from downwind.project.parts import Part, Reading, Scope
-from downwind.project.readers.sqlmesh.settings import FILE_NAMES, MARK
+from downwind.project.readers.sqlmesh import FILE_NAMES, MARK
 from downwind.report import Gap
 from downwind.repository.files import Files, is_within, joined
 
@@ -36,6 +35,7 @@ def _settings_files(files: Files) -> Iterator[str]:
 
 
 def _part(scope: Scope, path: str) -> Part:
+    from downwind.jobs import is_same_logic
     from downwind.project.readers.sqlmesh.project import MeshProject
 
     checkout, folder = scope.checkout, posixpath.dirname(path)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from downwind.project.readers.dbt.configuration.yamls import load_mapping, mapping
+from downwind.project.readers.sqlmesh import MARK
 from downwind.python.source.parsing import parse
 
-FILE_NAMES = ("config.yaml", "config.yml", "config.py", "sqlmesh.yaml", "sqlmesh.yml")
-MARK = "model_defaults"  # SQLMesh refuses settings without it
 _READ = {MARK, "variables", "gateways", "default_gateway", "model_naming", "project"}
 _INERT = {
     *("cicd_bot", "default_target_environment", "disable_anonymized_analytics", "environment_ttl", "format", "linter"),

@@ -6,9 +6,10 @@ to the same query. A period with no row and one with a null are taken to be alik
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from downwind.project.metrics import METRIC_TIME, METRIC_VALUE
 from downwind.project.nodes import PartLabel

@@ -7,8 +7,9 @@ The older YAML has `semantic_models` with measures, and metrics with `type_param
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from downwind.project.metrics import OWN_MEASURE
 from downwind.project.readers.dbt.configuration.context import is_on

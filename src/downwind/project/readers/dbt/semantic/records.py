@@ -1,8 +1,9 @@
 """The semantic layer in one form, whichever way it was written. Each record's `words` say all that bears on figures."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 
 class Interval(NamedTuple):
@@ -15,8 +16,7 @@ class Interval(NamedTuple):
         return f"{self.length} {self.grain}{'s' * (self.length != 1)}"
 
 
-@dataclass(frozen=True)
-class Element:
+class Element(Struct, frozen=True):
     """A dimension or an entity. `type` is dbt's: categorical or time; primary, unique, foreign or natural."""
 
     name: str
@@ -43,8 +43,7 @@ class NonAdditive(NamedTuple):
     entities: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Measure:
+class Measure(Struct, frozen=True):
     name: str
     semantic_model: str
     agg: str
@@ -62,8 +61,7 @@ class Measure:
         return f"{call}, at the {only.choice} of {only.dimension}" + "".join(f" per {e}" for e in only.entities)
 
 
-@dataclass(frozen=True)
-class SemanticModel:
+class SemanticModel(Struct, frozen=True):
     """`model` is the project's name for the table beneath it."""
 
     name: str
@@ -76,8 +74,7 @@ class SemanticModel:
         return entity == self.primary_entity or (entity in self.elements and self.elements[entity].type != "foreign")
 
 
-@dataclass(frozen=True)
-class MetricInput:
+class MetricInput(Struct, frozen=True):
     """A use of a measure, if `is_measure`, or of another metric."""
 
     name: str
@@ -103,8 +100,7 @@ class MetricInput:
         return f"{self.name} ({details})" if details else self.name
 
 
-@dataclass(frozen=True)
-class MetricSpec:
+class MetricSpec(Struct, frozen=True):
     """`inputs` are in order: numerator and denominator, or base and conversion. `unknown` is what was not read."""
 
     name: str
@@ -152,8 +148,7 @@ class MetricSpec:
         return _clauses([*formula, _where(self.filters), self.grain and f"by {self.grain}", self.unknown])
 
 
-@dataclass(frozen=True)
-class SavedQuery:
+class SavedQuery(Struct, frozen=True):
     """`rows` is how it groups, filters and limits, as written. `exports` are the tables that it writes."""
 
     name: str
@@ -163,8 +158,7 @@ class SavedQuery:
     exports: tuple[str, ...] = ()
 
 
-@dataclass
-class Semantics:
+class Semantics(Struct):
     """Everything by name. `spine` is the model that has a row for each day, and its column.
 
     A time spine's custom grains are the dimensions of a semantic model. `calendars` has that model's name for each.

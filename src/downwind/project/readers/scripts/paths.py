@@ -1,0 +1,26 @@
+"""Which files are SQL scripts."""
+
+import re
+
+from downwind.repository.files import Files
+
+REF = re.compile(r"(?:\{\{|\{%|\$\{)[^{}]*?(?<![\w.])(ref|source)\s*\(")
+_SUFFIXES = (".sql", ".hql", ".ddl", ".sqlx")
+# Scripts that undo a migration, and code that is someone else's.
+_SKIPPED = re.compile(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
+
+
+def script_paths(files: Files) -> list[str]:
+    """Dataform's `.sqlx` is a language of its own. Elsewhere such a file is SQL with a template."""
+    paths = [path for path in files.under("") if path.lower().endswith(_SUFFIXES)]
+    return [path for path in paths if not (path.endswith(".sqlx") and _is_dataform(path, files))]
+
+
+def _is_dataform(path: str, files: Files) -> bool:
+    from downwind.jobs.frameworks import framework_of
+
+    return bool(framework_of(path, files) or re.search(r"(?m)^\s*(?:config|js)\s*\{", files.legible(path)))
+
+
+def is_run(path: str) -> bool:
+    return not _SKIPPED.search(path)
