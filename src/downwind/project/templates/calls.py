@@ -55,7 +55,7 @@ class Calls(Struct, frozen=True):
             yield parsed
         else:
             yield self.literal(text)
-            words = dict.fromkeys(re.findall(r"[^\W\d]\w*(?:\.[^\W\d]\w*)?", text))
+            words = dict.fromkeys(re.findall(r"(?<![%\w])[^\W\d]\w*(?:\.[^\W\d]\w*)?", text))  # not the %Y of a date
             yield from filter(None, map(self._parsed, words))
         yield from (self.write(self.printed[word]) for word in WORD.findall(text) if word in self.printed)
 

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from itertools import starmap
 
+from msgspec.structs import replace
+
 from downwind.report import Gap
 from downwind.sql.bind.forms import Evidence, SchemaView, scanned, unknown_table
 from downwind.sql.bind.queries import Form
@@ -168,10 +170,23 @@ class _Judge:
         def keyed(form: Form, table: Table, reading: SchemaView) -> Form:
             return base.form(table, evidence, reading) if any(starmap(reading.is_unique, form.asked)) else form
 
-        old, new = keyed(old, before, base.reading_with_keys), keyed(new, after, self.sides.head_with_keys)
+        lookups = {each for each in old.asked if each not in new.asked and self._is_lookup(*each, old)}
+        in_base = replace(base.reading_with_keys, is_unique=lambda *asked: asked in lookups or base.is_unique(*asked))
+        old, new = keyed(old, before, in_base), keyed(new, after, self.sides.head_with_keys)
         if not self.is_edited:
             return old, new, old
         return old, new, keyed(alone, after, base.reading_with_keys) if self.parents else new
+
+    def _is_lookup(self, table: str, keys: frozenset[str], old: Form) -> bool:
+        """Whether a join that goes was on `id`, or on `user_id` of `users`, where no key is declared to say otherwise.
+
+        It is then taken to have repeated no rows. The columns that it gave change too, so the edit is never clean.
+        """
+        words = table.lower().rpartition(".")[2].removesuffix("s").split("_")
+        ids = {"_".join([*words[start:], "id"]) for start in range(len(words) + 1)}
+        is_used = any(place.table == table for each in old.relation.columns for place in each.term.reads)
+        is_declared = self.sides.base.declared_keys(self.sides.base.table(table))
+        return is_used and not (is_declared or ids.isdisjoint(map(str.lower, keys)))
 
     def _causes_of(self, fault: Fault) -> list[Place]:
         """The columns that came or went upstream: those of the name at fault, if any."""
