@@ -56,7 +56,7 @@ def reach(graph: Graph, cause: Cause) -> Reach:
             fails,
             cause.meaning_changed,
             tags,
-            edited=asset in cause.edited,
+            edited=asset in cause.edited and not fails,
             node=_node_of(asset, graph),
             altered=cause.alters_tables,
             reshaped=asset in cause.reshaped,

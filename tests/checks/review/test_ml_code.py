@@ -75,6 +75,21 @@ def test_a_rename_that_the_code_follows_breaks_nothing():
     assert {finding["severity"] for finding in report("review", "--base", "main")["findings"]} == {"medium"}
 
 
+@pytest.mark.parametrize(
+    ("score", "severity"),
+    [
+        (SCORE.replace("km", "metres"), "medium"),
+        (SCORE, "critical"),
+        (SCORE.replace("id, km, fare", "*").replace('open_trips[["km", "fare"]]', "open_trips"), "critical"),
+    ],
+)
+def test_a_rename_is_an_edit_to_a_deployed_model_only_if_all_its_code_follows(score, severity):
+    scoring = score.replace("analytics.open_trips", "analytics.trips")
+    edits = {"models/trips.sql": TRIPS.replace(" km,", " km as metres,"), "ml/train.py": TRAIN.replace("km", "metres")}
+    pull_request(".", FILES | {"ml/score.py": scoring.replace("metres", "km")}, edits | {"ml/score.py": scoring})
+    assert models(report("review", "--base", "main"))["eta"][0] == severity
+
+
 def test_deleting_the_script_does_not_hide_the_model():
     edits = {"models/trips.sql": TRIPS.replace(" km", " km * 2 as km"), "ml/train.py": None, "ml/score.py": None}
     pull_request(".", FILES, edits)

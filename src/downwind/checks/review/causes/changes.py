@@ -17,7 +17,7 @@ from downwind.lineage.walk import Steps
 from downwind.pipeline import Cause, Reach
 from downwind.pipeline.wording import who_is_hit
 from downwind.project.nodes import Revisions
-from downwind.report import Gap, Impact, Location
+from downwind.report import Gap, Location
 from downwind.sql.results import Analysis, Edit
 
 _INCIDENT_TYPES = {
@@ -73,6 +73,7 @@ class Causes:
                 steps=steps,
                 including=self._own_impacts(group),
                 broken=self._broken,
+                edited=self._updated(group),
                 alters_tables=True,
                 reshaped=self._outlets.reshaped_by(group),
                 unread=self._outlets.unread,
@@ -158,7 +159,11 @@ class Causes:
             *(self._descriptions[edit.place].line for edit in group.edits if edit.place in self._descriptions),
             *self._glossary_lines(group),
         ]
-        updated = [impact for impact in reach.impacts if self._is_updated(impact, group)]
+        updated = [
+            impact
+            for impact in reach.impacts
+            if assets[impact.urn] in cause.edited and assets[impact.urn] not in reach.failing
+        ]
         waiting = [impact for impact in reach.impacts if impact not in updated]
         reaches_only_itself = all(len(impact.paths[0]) == 1 for impact in reach.impacts)
         return replace(
@@ -172,13 +177,21 @@ class Causes:
             ],
         )
 
-    def _is_updated(self, impact: Impact, group: EditGroup) -> bool:
-        """Whether this change also takes the name that goes out of the code of an ML model."""
-        if impact.type != "mlModel" or group.rule not in ("column-dropped", "column-renamed"):
-            return False
+    def _updated(self, group: EditGroup) -> list[Asset]:
+        """The ML models from whose code this change also takes the name that goes, so that it is an edit to them.
+
+        Scoring code that hands on whatever columns it finds still needs the name, as the saved model asks for it.
+        """
+        if group.rule not in ("column-dropped", "column-renamed") or self._broken:
+            return []
         gone = {(edit.place.column or "").lower() for edit in group.edits}
-        reads = (read for code in self._graph.models[self._graph.assets[impact.urn]].code for read in code.reads)
-        return {read.is_current for read in reads if gone & read.named.keys()} == {False}
+        reads = {model.asset: [read for code in model.code for read in code.reads] for model in self._graph.models}
+        return [
+            model
+            for model, own in reads.items()
+            if {read.is_current for read in own if gone & read.named.keys()} == {False}
+            and all(read.columns is not None for read in own if read.role == "serving")
+        ]
 
     @cached_property
     def _steps(self) -> ReviewSteps:
