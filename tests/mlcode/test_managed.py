@@ -67,3 +67,13 @@ def test_a_scripts_own_settings_are_no_second_model(tmp_path):
 
 def test_a_mapping_of_columns_is_no_model(tmp_path):
     assert models_in(tmp_path, {"etl.yml": "copy:\n  source_table: a.b\n  target_column: c\n"}) == {}
+
+
+def test_code_that_hands_the_settings_to_the_service_is_part_of_the_model(tmp_path):
+    code = """from google_cloud_pipeline_components.v1.automl.tabular import utils
+def compiled(parameters):
+    check(parameters["data_source_bigquery_table_path"])
+    return utils.get_automl_tabular_pipeline_and_parameters(**parameters)
+"""
+    (model,) = models_in(tmp_path, {"config.yaml": VERTEX, "ops.py": code}).values()
+    assert [site.path for site in model.sites] == ["config.yaml", "ops.py"]

@@ -106,3 +106,13 @@ def test_data_is_followed_through_files_from_script_to_script(tmp_path):
     (model,) = models_in(tmp_path, files).values()
     assert reads(model) == [("training", "loans"), ("serving", "select amount from applications")]
     assert (list(model.outputs), model.mentions) == (["risks"], {})
+
+
+def test_what_a_scoring_script_joins_to_the_predictions_that_it_saves_is_an_input(tmp_path):
+    files = {
+        "risk/fit.R": 'model <- glm(bad ~ amount, data = dbReadTable(con, "loans"))\nsaveRDS(model, "fit.rds")',
+        "risk/score.R": 'risks <- predict(readRDS("fit.rds"), dbReadTable(con, "applications"))\n'
+        'write.csv(risks * dbReadTable(con, "rates"), "risks.csv")\nwrite.csv(dbReadTable(con, "staff"), "staff.csv")',
+    }
+    (model,) = models_in(tmp_path, files).values()
+    assert reads(model) == [("training", "loans"), ("serving", "applications"), ("serving", "rates")]

@@ -54,11 +54,11 @@ def read_managed(files: Files, paths: Sequence[str]) -> Iterator[tuple[CodeModel
 def with_templates(
     files: Files, coded: Sequence[CodeModel], managed: Sequence[CodeModel]
 ) -> tuple[list[CodeModel], list[CodeModel]]:
-    """Code that trains on `{training_table}` is part of the models whose settings give that key."""
+    """Code that trains on `{training_table}`, or looks that key up, is part of the models whose settings give it."""
     own, described = [], list(managed)
     keys = [_table_keys(files, model) for model in managed]
     for model in coded:
-        wanted = _table_holes(files, model.unnamed[0]) if model.unnamed and not model.reads and managed else set()
+        wanted = _keys_wanted(files, model, set().union(*keys)) if managed and not model.reads else set()
         users = [index for index, given in enumerate(keys) if wanted and wanted <= given]
         for index in users:
             described[index] = described[index].combined(replace(model, unnamed=()))
@@ -71,10 +71,12 @@ def _table_keys(files: Files, model: CodeModel) -> set[str]:
     return {setting.key for setting in outline(files.legible(model.site.path)) if setting.line in lines}
 
 
-def _table_holes(files: Files, read: Site) -> set[str]:
-    """The variables that stand for tables in the last query up to this line."""
-    texts = [each.text for each in literals(read.path, files.legible(read.path)) if each.line <= read.line]
-    return set(_TABLE_HOLE.findall(next(filter(is_query, reversed(texts)), "").lower()))
+def _keys_wanted(files: Files, model: CodeModel, known: set[str]) -> set[str]:
+    """The variables that stand for tables in the last query up to its read, or else the known keys that it spells."""
+    at = model.unnamed[0] if model.unnamed else model.site
+    texts = [each.text for each in literals(at.path, files.legible(at.path)) if each.line <= at.line]
+    holes = _TABLE_HOLE.findall(next(filter(is_query, reversed(texts)), "").lower()) if model.unnamed else []
+    return set(holes) or {key for key in known.intersection(texts) if "_" in key}
 
 
 def _blocks(settings: Sequence[JobSetting]) -> dict[Keys, bool]:

@@ -60,8 +60,11 @@ def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
     for run in (statements, *(_run(other, scripts) for other in _scorers(path, scripts))):
         scores = _calling(_PREDICT, run)
         written = list(_writes(run, scores))
-        serving += [each for each in feeding(run, scores) if each not in trained]
-        scoring += feeding(run, [*scores, *_thresholds(run, scores), *(each for _, _, each in written)])
+        # What the training script saves of its predictions is a test of the model.
+        saved = [] if run is statements else [each for each in _made_of(run, scores) if each.saves]
+        kept = [*scores, *saved, *(each for _, _, each in written)]
+        serving += feeding(run, kept)
+        scoring += feeding(run, [*kept, *(each for each in _made_of(run, scores) if _COMPARISON.search(each.mask))])
         writes += written
     serving, scoring = (
         list(dict.fromkeys(each for each in part if each not in trained)) for part in (serving, scoring)
@@ -69,7 +72,7 @@ def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
     traced = [*_reads(training, "training", scripts), *_reads(serving, "serving", scripts)]
     label = _LABEL.search(fits[-1].mask)
     # With some of its files traced to their scripts, the others may still come from a table.
-    saved = {name for each in training for name in each.saves}
+    made = {name for each in training for name in each.saves}
     fitted_with, scored_with = (settings_used(path, part, scripts, files) for part in (training, scoring))
     code = (each.start.path for each in (*training, *scoring))
     return CodeModel(
@@ -81,7 +84,7 @@ def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
         outputs={table: site for table, site, _ in writes},
         unnamed=tuple(site for _, sites in traced for site in sites),
         digest=_digest(training, fitted_with),
-        is_partial=bool(saved) and any(each.loads - saved for each in training),
+        is_partial=bool(made) and any(each.loads - made for each in training),
         scoring_digest=_digest(scoring, scored_with),
     )
 
@@ -120,14 +123,13 @@ def _scorers(path: str, scripts: RScripts) -> Iterator[str]:
             yield other
 
 
-def _thresholds(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[RStatement]:
-    """The statements that compare predictions, or what is made of them, with something."""
+def _made_of(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[RStatement]:
+    """The statements that predict, and those that use their results at any remove."""
     predicted, scoring = set[str](), set(scores)
     for statement in statements:
         if statement in scoring or statement.uses & predicted:
             predicted |= statement.assigns
-            if _COMPARISON.search(statement.mask):
-                yield statement
+            yield statement
 
 
 def _digest(statements: Sequence[RStatement], settings: Mapping[str, object]) -> str:

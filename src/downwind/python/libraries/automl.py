@@ -1,11 +1,11 @@
-"""PyCaret, H2O and AutoGluon."""
+"""PyCaret, H2O, AutoGluon, and the AutoML pipelines of Vertex AI."""
 
 from downwind.python.effects import columns, learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls
 from downwind.python.values.basic import Call, Value
 
-calls.add(learning.fit_function, "pycaret.*.setup")
+calls.add(learning.fit_function, "pycaret.*.setup google_cloud_pipeline_components.*.get_*_pipeline_and_parameters")
 calls.add(columns.converted, ".H2OFrame .TabularDataset")
 
 
