@@ -27,6 +27,9 @@ from downwind.sql.parse.tables import tables_in
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 
+# A statement with none of these words reads no table, whatever else of it is not understood.
+_READING = ("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap")
+
 
 class ScriptProject(Project):
     """An ALTER or a DROP in the other revision shows what a table from elsewhere had before.
@@ -161,7 +164,15 @@ class ScriptProject(Project):
                 return replace(table, reads=reads - {table.name}, written_out=outside)
         words = self._words(table.name)
         reads = frozenset(name for word in words for name in self._by_identifier.get(word, []))
-        return replace(table, reads=reads - {table.name}, written_out={(word,): (word,) for word in sorted(words)})
+        names = {(word,) for word in words} if table.name in self._own.steps else self._names_in(table.name)
+        return replace(table, reads=reads - {table.name}, written_out={parts: parts for parts in sorted(names)})
+
+    def _names_in(self, path: str) -> set[tuple[str, ...]]:
+        """Each with the schema that is spelled for it, which tells it from another project's table."""
+        words, text = self._words(path), re.sub(r'["`]', "", self._own.text(path).lower())
+        names = (tuple(name.split(".")) for name in re.findall(r"\w+(?:\.\w+)*", text))
+        found = {parts for parts in names if parts[-1] in words}
+        return found | {(word,) for word in words - {parts[-1] for parts in found}}
 
     def _matches(self, parts: tuple[str, ...]) -> list[str]:
         written = spelled(".".join(parts).lower(), self._own.spellings)
@@ -176,7 +187,8 @@ class ScriptProject(Project):
         if strange := self._own.strange.get(name):
             return set(re.findall(r"\w+", " ".join({word for statement in strange for word in statement.words})))
         steps = self._own.steps.get(name, [])
-        return {word for step in steps for statement in (step.statement, *step.context) for word in statement.names}
+        words = {word for step in steps for statement in (step.statement, *step.context) for word in statement.names}
+        return set() if words.isdisjoint(_READING) else words
 
     @cached_property
     def _by_identifier(self) -> dict[str, list[str]]:
