@@ -141,6 +141,7 @@ def test_a_cycle_of_imports_hides_no_write():
         ),
         ("j.py", "from a import f\nfrom b import f", "from b import f\nfrom a import f", False),
         ("j.py", "x = 1", "x = 1\nlogger.info(f'{len(rows)} rows')", True),
+        ("j.py", "def f(x):\n  x = x\n  g(x)\nrows", "def f(x):\n  g(x)", True),
         ("j.py", "print(load(1))", "print(load(2))", False),
         ("j.py", "x = '# a'", "x = '# b'", False),
         ("j.py", "x = = 1\nif a:\n  b\n  c", "x = = 1\nif a:\n  b\nc", False),

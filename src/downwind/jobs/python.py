@@ -3,11 +3,13 @@
 import ast
 import re
 import warnings
+from collections.abc import Iterable
 from itertools import groupby
 
-from downwind.jobs.records import Block, Import, Source
+from downwind.jobs.records import Block, Import, Source, Statement
 from downwind.jobs.text import paths_in
 from downwind.python.source import writes
+from downwind.python.syntax import is_idle
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Naming a class is enough to have these run. Airflow calls `execute`, and Dagster `build_defs`.
@@ -25,8 +27,8 @@ def read_python(code: str, aliases: dict[str, str], *, with_logic: bool) -> Sour
         with warnings.catch_warnings(action="ignore"):  # they would quote the code
             tree = ast.parse(code)
         reader = _Reader(aliases)
-        reader.visit(tree)
-        reader.source.logic = [ast.dump(statement) for statement in tree.body if with_logic]
+        for statement in _tidied(tree.body):
+            reader.read(statement, with_logic=with_logic)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return reader.source
@@ -39,7 +41,15 @@ class _Reader(ast.NodeVisitor):
         self._aliases = aliases
         self._block = Block()
         self._class = ""
+        self._mentions: set[str] = set()
         self.source = Source(blocks=[self._block])
+
+    def read(self, node: ast.stmt, *, with_logic: bool) -> None:
+        statement = _statement(node)
+        self._mentions = statement.mentions
+        self.visit(node)
+        statement.logic = ast.dump(node) if with_logic else ""
+        self.source.statements.append(statement)
 
     def generic_visit(self, node: ast.AST) -> None:
         if isinstance(body := getattr(node, "body", None), list):
@@ -56,6 +66,8 @@ class _Reader(ast.NodeVisitor):
         if not outer.name:
             self._block = Block(self._class if self._class and node.name in _RUN_BY_CLASS else node.name, True)
             self.source.blocks.append(self._block)
+        # Some frameworks hand a function the results of those that its parameters name.
+        self._mentions.update((node.name, *(argument.arg for argument in node.args.args)))
         is_dbt_model = node.name == "model" and [argument.arg for argument in node.args.args][:1] == ["dbt"]
         self._block.stores |= is_dbt_model or any(map(self._is_declaration, node.decorator_list))
         self.generic_visit(node)
@@ -85,12 +97,15 @@ class _Reader(ast.NodeVisitor):
             full = f"{node.module or ''}.{alias.name}".lstrip(".")
             self.source.imports.append(Import(full, node.level))
             self._aliases[alias.asname or alias.name] = full
+            self._mentions.add(alias.name)
 
     def visit_Name(self, node: ast.Name) -> None:
+        self._mentions.add(node.id)
         if isinstance(node.ctx, ast.Load):
             self._block.mentions.add(self._aliases.get(node.id, node.id).rpartition(".")[2])
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
+        self._mentions.add(node.attr)
         self._block.mentions.add(node.attr)
         self._block.stores |= writes.is_writing_word(node.attr) or (
             isinstance(node.value, ast.Attribute) and writes.is_spark_writer(node.value.attr, node.attr)
@@ -98,13 +113,14 @@ class _Reader(ast.NodeVisitor):
         self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> None:
-        name = self._dotted(node.func).rpartition(".")[2]
+        name = (dotted := self._dotted(node.func)).rpartition(".")[2]
+        self._mentions.add(f"{dotted}()")
         words = [name, *(keyword.arg for keyword in node.keywords if keyword.arg)]
         self._block.stores |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
         self.generic_visit(node)
         if writes.is_serializer(name):
             places = [*node.args[:1], *(keyword.value for keyword in node.keywords if keyword.arg in _DESTINATIONS)]
-            self._block.stores |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
+            self._block.saves |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
         if writes.is_serializer(name) or writes.is_upload(name):
             mentions = self._block.mentions
             self._block.stores |= any(map(writes.is_serializer, mentions)) and any(map(writes.is_upload, mentions))
@@ -122,6 +138,7 @@ class _Reader(ast.NodeVisitor):
     def _string(self, text: str) -> None:
         self._block.holds_a_write |= writes.is_writing_text(text) or text in ("destinationTable", "writeDisposition")
         self.source.paths.update(paths_in(text))
+        self._mentions.update(re.findall(r"\w+", text))  # as in a template, or the name of a class in a setting
         if dotted := _DOTTED.fullmatch(text):  # as given to `import_module`
             self.source.imports.append(Import(dotted[1]))
 
@@ -141,8 +158,26 @@ class _Reader(ast.NodeVisitor):
         return ""
 
 
+def _statement(node: ast.stmt) -> Statement:
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
+            return Statement(kind="definition", binds={node.name}, calls=_names(decorators))
+        case ast.Import() | ast.ImportFrom() if _is_plain_import(node):
+            return Statement(kind="import", binds={_bound(node).partition(".")[0]})
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+            return Statement(kind="assignment", binds={name}, calls=_names(calls))
+    return Statement()
+
+
+def _names(nodes: Iterable[ast.AST]) -> set[str]:
+    named = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
+    return {each.id if isinstance(each, ast.Name) else each.attr for each in named}
+
+
 def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
-    code = (each for each in body if not (isinstance(each, ast.Expr) and _is_remark(each.value)))
+    code = (each for each in body if not (is_idle(each) or (isinstance(each, ast.Expr) and _is_log(each.value))))
     tidied: list[ast.stmt] = []
     for are_imports, group in groupby(code, _is_plain_import):
         run = list(group)
@@ -151,13 +186,13 @@ def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
     return tidied
 
 
-def _is_remark(node: ast.expr) -> bool:
-    """A docstring, or a line of a log that calls nothing which could have an effect."""
+def _is_log(node: ast.expr) -> bool:
+    """A line of a log that calls nothing which could have an effect."""
     if isinstance(node, ast.Call) and _LOGGING.fullmatch(ast.unparse(node.func)):
         inner = (each for each in ast.walk(node) if each is not node and isinstance(each, _EFFECTS))
         is_plain = all(isinstance(each, ast.Call) and ast.unparse(each.func) == "len" for each in inner)
         return is_plain and all(keyword.arg != "file" for keyword in node.keywords)
-    return isinstance(node, ast.Constant)
+    return False
 
 
 def _is_plain_import(statement: ast.stmt) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Import(NamedTuple):
@@ -16,29 +16,45 @@ class Import(NamedTuple):
 class Block:
     """A function, a global variable, or with no `name` the rest of the code. `mentions` are the names it uses.
 
-    It `stores` rows by a call of its own or a framework's. It `writes` if it does that, or holds SQL that would.
+    It `stores` rows in a warehouse or a lake, by a call of its own or a framework's, and `saves` them as single files.
+    It `writes` if it does either, or holds SQL that would.
     """
 
     name: str = ""
     is_function: bool = False
     stores: bool = False
+    saves: bool = False
     holds_a_write: bool = False
     mentions: set[str] = field(default_factory=set)
 
     @property
     def writes(self) -> bool:
-        return self.stores or self.holds_a_write
+        return self.stores or self.saves or self.holds_a_write
+
+
+@dataclass
+class Statement:
+    """One at the top of a file. `logic` is its code less comments and layout.
+
+    Each kind but the last `binds` a name. `calls` are the names in its decorators, or in the calls of its value.
+    """
+
+    logic: str = ""
+    kind: Literal["definition", "import", "assignment", "other"] = "other"
+    binds: set[str] = field(default_factory=set)
+    calls: set[str] = field(default_factory=set)
+    mentions: set[str] = field(default_factory=set)
 
 
 @dataclass
 class Source:
-    """`logic` is the code less its comments and layout.
+    """`paths` are the strings that may name a file, with `*` for what is filled in.
 
-    `paths` are the strings that may name a file, with `*` for what is filled in. `runs` are those of them whose code
-    becomes part of this file, as by `%run`. `exports` are the names that other files can use with no import.
+    `runs` are those of them whose code becomes part of this file, as by `%run`. `exports` are the names that other
+    files can use with no import.
     """
 
-    logic: list[str] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     imports: list[Import] = field(default_factory=list)
     paths: set[str] = field(default_factory=set)
@@ -50,13 +66,17 @@ class Source:
     def of(cls, cells: Iterable["Source"]) -> "Source":
         whole = cls()
         for cell in cells:
-            whole.logic += cell.logic
+            whole.statements += cell.statements
             whole.blocks += cell.blocks
             whole.imports += cell.imports
             whole.paths |= cell.paths
             whole.runs |= cell.runs
             whole.exports |= cell.exports
         return whole
+
+    @property
+    def logic(self) -> list[str]:
+        return [each.logic for each in self.statements if each.logic]
 
     def mentions(self, names: set[str] | frozenset[str]) -> bool:
         return any(not block.mentions.isdisjoint(names) for block in self.blocks)

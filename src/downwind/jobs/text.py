@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from downwind.jobs.records import Block, Import, Source
+from downwind.jobs.records import Block, Import, Source, Statement
 from downwind.python.source import writes
 
 _STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r'|"(?:[^"\\]|\\(?s:.))*+"' r"|'(?:[^'\\]|\\(?s:.))*+'|`[^`]*+`"
@@ -47,12 +47,14 @@ def read_text(text: str, language: Language) -> Source:
     block.holds_a_write = any(map(writes.is_writing_text, (code, *strings))) or (
         language is not SQL
         and (
-            any(writes.is_writing_word(word) or writes.is_serializer(word) for word in block.mentions)
-            or any(writes.is_spark_writer(*pair) for pair in pairwise(words))
+            any(map(writes.is_writing_word, block.mentions))
+            or (language is not R and any(writes.is_spark_writer(*pair) for pair in pairwise(words)))
         )
     )
+    block.saves = language is not SQL and any(map(writes.is_serializer, block.mentions))
+    logic = "\0".join("\n" if token.isspace() and "\n" in token else token for token in tokens)
     return Source(
-        logic=["\n" if token.isspace() and "\n" in token else token for token in tokens],
+        statements=[Statement(logic, mentions=block.mentions)],
         blocks=[block],
         imports=list(_python_imports(code)) if language is PYTHON else [],
         paths={path for string in ([code] if language is SHELL else strings) for path in paths_in(string)},

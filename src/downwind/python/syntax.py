@@ -29,16 +29,24 @@ def last_name(node: ast.AST) -> str:
     return ""
 
 
-def is_printing(node: ast.AST) -> bool:
-    """A docstring, a print or a line of logging."""
+def is_idle(node: ast.AST) -> bool:
+    """A docstring, or a statement that a linter would remove."""
     match node:
-        case ast.Pass() | ast.Expr(value=ast.Constant()):
-            return True
+        case ast.Assign(targets=[ast.Name(id=target)], value=ast.Name(id=value)):
+            return target == value
+    return isinstance(node, ast.Pass) or (
+        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant | ast.Name)
+    )
+
+
+def is_printing(node: ast.AST) -> bool:
+    """A print, a line of logging, or a statement that does nothing."""
+    match node:
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=level))) if level in _LEVELS:
             return bool(_LOGGER.fullmatch(last_name(owner)))
         case ast.Expr(value=ast.Call(func=function)):
             return last_name(function) in _PRINTERS
-    return False
+    return is_idle(node)
 
 
 @lru_cache(maxsize=1024)

@@ -95,7 +95,7 @@ def test_a_dbt_project_is_found_however_deep_it_lies():
 
 
 def test_beside_sql_scripts_code_that_writes_tables_is_a_gap():
-    head = {"load.py": "frame.to_sql('t', engine)", "util.py": "x = 1"}
+    head = {"load.py": "frame.to_sql(name, engine)", "util.py": "x = 1"}
     assert subjects(reviewed(head, files={"m.sql": "create table m as select a from t"})) == ["load.py"]
 
 
@@ -164,7 +164,7 @@ def test_two_folders_are_compared_beyond_their_dbt_projects():
 )
 def test_the_other_cells_of_a_sql_notebook_are_a_job(old, new, gaps):
     cells = ["-- MAGIC %md Words", "-- MAGIC %run ./u", "create table t as select 1 as a;"]
-    cells += ["-- MAGIC %python\n-- MAGIC (x * 2).to_sql('y')"]
+    cells += ["-- MAGIC %python\n-- MAGIC (x * 2).to_sql(name, engine)"]
     files = {
         "n.sql": "-- Databricks notebook source\n" + "\n\n-- COMMAND ----------\n\n".join(cells),
         "u.py": "# Databricks notebook source\nkm = 1",

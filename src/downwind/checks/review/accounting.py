@@ -34,18 +34,24 @@ _OF_TOOLS = re.compile(
 
 
 class Accounts(NamedTuple):
-    """`of_jobs` are the gaps about code that writes tables, which say nothing of what the project must rebuild."""
+    """`of_jobs` are the gaps about code that writes tables, which say nothing of what the project must rebuild.
+
+    `saving` are the edited jobs that were not followed either, but only save files that no table is built from.
+    """
 
     files: list[ChangedFile]
     gaps: list[Gap]
     notes: list[str]
     of_jobs: list[Gap]
+    saving: list[Unfollowed]
 
 
-def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, found: Sequence[Gap]) -> Accounts:
+def account_for(
+    request: ReviewRequest, revisions: Revisions, code: CodeChange, found: Sequence[Gap], *, has_catalog: bool
+) -> Accounts:
     """`found` are the gaps of the readers and of the analysis. Those about an excluded file are dropped."""
     if not (checkout := revisions.checkout):
-        return Accounts([], list(found), [], [])
+        return Accounts([], list(found), [], [], [])
     matches, start = path_matcher(request.config.review.exclude), request.config.folder.resolve()
     excluded = {
         path for path in checkout.changed if matches(Path(os.path.relpath(checkout.root / path, start)).as_posix())
@@ -54,7 +60,13 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
     nodes = (revisions.head.node(gap.subject) or revisions.base.node(gap.subject) for gap in gaps)
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
-    unfollowed = unfollowed_in(revisions.head)
+    unfollowed, saving = dict[str, Unfollowed](), []
+    for why in unfollowed_in(revisions.head):
+        if why.readers is None or has_catalog:  # which may know of readers of a file
+            unfollowed = dict.fromkeys(why.paths, why) | unfollowed
+        else:
+            saving.append(why)
+    saving = [why._replace(paths=tuple(sorted({*why.paths} - excluded - unfollowed.keys()))) for why in saving]
     files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[Unfollowed, list[str]]()
     for path in sorted(checkout.changed):
         role = revisions.head.role_of(path) or revisions.base.role_of(path)
@@ -78,7 +90,8 @@ def account_for(request: ReviewRequest, revisions: Revisions, code: CodeChange, 
             unread.setdefault(_why_unread(path, request, revisions, checkout), []).append(path)
     gaps += [_gap(paths, why) for why, paths in unread.items()]
     notes = [f"Changes outside the project were not reviewed: {listing(elsewhere)}."] if elsewhere else []
-    return Accounts(files, gaps, notes, [_job_gap(job, paths) for job, paths in of_jobs.items()])
+    job_gaps = [_job_gap(job, paths) for job, paths in of_jobs.items()]
+    return Accounts(files, gaps, notes, job_gaps, [why for why in saving if why.paths])
 
 
 def _edited_catalog(request: ReviewRequest, checkout: Checkout) -> Iterator[Gap]:

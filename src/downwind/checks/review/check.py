@@ -19,6 +19,7 @@ from downwind.checks.review.causes.layouts import layout_causes
 from downwind.checks.review.causes.leaks import LEAK, as_leaking, leaks, with_verdict
 from downwind.checks.review.causes.metrics import metric_causes, with_figures, without_metric_edits
 from downwind.checks.review.causes.new_features import new_features
+from downwind.checks.review.causes.saved_files import saved_files
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import MeasureOptions, PathLike, ReviewRequest, locate, scope_of
 from downwind.checks.review.waivers import waivers_in
@@ -189,7 +190,10 @@ class ReviewCheck(Check):
         self._causes = Causes(groups, self.analysis, revisions, scope, run.graph)
         code_edits, code_gaps = self.code.edits()
         unread = revisions.gaps_given(place.table for place in self.analysis.affected_columns)
-        accounts = account_for(self.request, revisions, self.code, [*unread, *self.analysis.gaps, *code_gaps])
+        found = [*unread, *self.analysis.gaps, *code_gaps]
+        accounts = account_for(
+            self.request, revisions, self.code, found, has_catalog=run.graph.assets.catalog is not None
+        )
         self._files = accounts.files
         self.unread = [gap for gap in accounts.gaps if gap not in code_gaps]
         gaps: list[Gap] = [*accounts.gaps, *accounts.of_jobs, *self._causes.gaps()]
@@ -198,6 +202,9 @@ class ReviewCheck(Check):
         yield from build_failures(revisions, self.analysis, scope, run.graph)
         yield from metric_causes(self.analysis, revisions, scope, run.graph)
         yield from map(self._causes.of_code, code_edits)
+        if revisions.checkout and accounts.saving:
+            reported = {edit.model for edit in code_edits}
+            yield from saved_files(accounts.saving, reported, revisions.checkout.head, scope, run.graph)
         yield from new_features(self.code.head, self.analysis, revisions, scope, run.graph)
         yield from layout_causes(self.analysis, revisions, scope, run.graph)
         for leak in leaks(self.code, self.analysis, self.sides, scope, run.graph):

@@ -192,13 +192,13 @@ def _dialect(call: Call) -> str | None:
 def write_table(run: Execution, call: Call) -> Value | None:
     """A call that is given a frame, or is a method of one, and the name of a table."""
     frames, name = _frames_and_name(call)
-    if not frames:
+    if not (frames or (run.translates and name and call.name.startswith("to_"))):
         return None
     if name and isinstance(schema := call.arg(None, "schema"), Text):
         name = concatenated([schema, Text("."), name])
     if run.translates:
         appends = known(call.arg(None, "if_exists", "mode", "if_table_exists")) == "append"
-        written = frames[0] if len(frames) == 1 else derived(*frames)
+        written = frames[0] if len(frames) == 1 else derived(*frames) if frames else call.receiver
         rows.write(run, name, call.site, written, Mode.APPEND if appends else Mode.REPLACE, settings=_options(call))
     else:
         for each in options(name) if name else ():

@@ -16,12 +16,18 @@ calls.add(partial(storage.run_query, may_be_table=True), ".read_sql .read_gbq")
 calls.add(storage.run_query, ".read_sql_query")
 calls.add(storage.read_table, ".read_sql_table .read_gbq_table")
 calls.add(storage.write_table, ".to_sql .to_gbq", on=Frame)
-calls.add(storage.write_table, ".to_gbq")
+calls.add(storage.write_table, ".to_sql .to_gbq")
 calls.add(
     storage.read_file,
     ".read_csv .read_parquet .read_feather .read_json .read_excel .read_orc .read_hdf pandas.read_table",
 )
 calls.add(storage.write_file, ".to_csv .to_parquet .to_pickle .to_feather .to_json .to_excel .to_orc .to_hdf", on=Frame)
+
+
+@calls(".to_csv .to_parquet")
+def _save_any_rows(run: Execution, call: Call) -> Value | None:
+    """Rows that Python put together, or that an unknown package gave, still go where the call says."""
+    return storage.write_file(run, call) if run.translates and not within(Frame, *call.given) else None
 
 
 @calls(".DataFrame")

@@ -32,7 +32,7 @@ _COMMAND = re.compile(r"\bbq\s+(?:--\S+\s+)*load\b|--destination_table\b|\\copy\
 _WORDS = re.compile(
     r"saveAsTable|insertInto|writeTo|writeStream|toTable|save_as_table|copy_into_table|write_pandas"  # Spark, Snowpark
     r"|create_or_replace_(?:view|dynamic_table)|when_?(?:[Nn]ot_?)?[Mm]atched\w*|write_dynamic_frame\w*"
-    r"|to_sql|to_gbq|to_iceberg|to_delta|write_(?:database|delta|deltalake|iceberg|table|dataset|to_dataset)"
+    r"|to_sql|to_gbq|to_iceberg|to_delta|write_(?:database|delta|deltalake|iceberg|table)"
     r"|sink_(?:parquet|csv|ipc|ndjson|delta)|create_(?:feature_|streaming_)?table|(?:alter|drop)_column"
     r"|load_table_from_\w+|insert_rows\w*|copy_table|copy_expert|copy_records_to_table|bulk_load|insert_df"
     r"|insert_dataframe|write_disposition|writeDisposition|destinationTable|destination_(?:project_)?dataset_table"
@@ -42,7 +42,9 @@ _WORDS = re.compile(
     r"|db(?:Write|Append|Create)Table|bq_table_upload|spark_write_\w+|rows_(?:insert|upsert|append)"  # R
 )
 # These write only if they are told where. Otherwise they give text, as for a dashboard's download button.
-_SERIALIZERS = re.compile(r"(?:to|write)[_.](?:csv2?|tsv|parquet|feather|orc|ipc|avro|ndjson)|fwrite")
+_SERIALIZERS = re.compile(
+    r"(?:to|write)[_.](?:csv2?|tsv|parquet|feather|orc|ipc|avro|ndjson)|fwrite|write_(?:to_)?dataset"
+)
 _UPLOADS = frozenset({"put_object", "upload_fileobj", "upload_from_file", "upload_from_string", "load_string"})
 _SPARK_WRITER = re.compile(r"mode|format|options?|partitionBy|parquet|csv|json|orc|jdbc|save")
 
@@ -51,7 +53,6 @@ _DECLARATIONS = {
     "dlt": {"table", "view", "append_flow", "resource", "source", "transformer", "pipeline"},
     "pyspark.pipelines": {"table", "materialized_view", "temporary_view", "append_flow"},
     "dagster": {"asset", "multi_asset", "graph_asset"},
-    "dagster_dbt": {"dbt_assets"},
     "dagster_dlt": {"dlt_assets"},
     "dagster_sling": {"sling_assets"},
     "awswrangler": {"copy", "copy_from_files", "create_ctas_table", "to_deltalake", "unload_to_files"},

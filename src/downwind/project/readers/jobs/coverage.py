@@ -1,17 +1,79 @@
-"""Whether following a job saw all that it writes, and all that an edited file does to that."""
+"""Whether following a job saw all that it writes, and whether an edit could pass through what it did not see."""
 
 import ast
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
 from itertools import chain
 
+from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
-from downwind.project.readers.jobs.runs import Runs
+from downwind.jobs.handoffs import Handoffs
+from downwind.jobs.slices import Slice
+from downwind.project.readers.jobs.outputs import tables_read
+from downwind.project.readers.jobs.project import Unfollowed
+from downwind.project.readers.jobs.runs import PYTHON, Runs
+from downwind.repository.checkout import Checkout
 from downwind.repository.files import suffix
 from downwind.repository.sites import Site
 
 _LANGUAGES = {"scala": "Scala", "java": "Java", "kt": "Kotlin", "sh": "a shell script", "bash": "a shell script"}
 _LANGUAGES |= dict.fromkeys(("r", "rmd", "qmd"), "R")
+_EXCLUDE = "If it affects no data, list it in `exclude` under [review]."
+
+
+class Coverage:
+    """`is_claimed` says that a file is SQL, or part of a dbt project or the like."""
+
+    def __init__(self, base: Runs, head: Runs, is_claimed: Callable[[str], bool]) -> None:
+        self._sides, self._is_claimed = (base, head), is_claimed
+        self._slices = {side: cache(partial(Slice, side.jobs)) for side in self._sides}
+        self._handoffs = {side: Handoffs(side.jobs) for side in self._sides}
+
+    def may_reach(self, path: str, job: str) -> bool:
+        """Whether the edit to a file that a job uses can get to one of its writes."""
+        base, head = self._sides
+        if not (path.endswith(PYTHON) and job.endswith(PYTHON)) or job in base.declared:
+            return True
+        return self._slices[base](job).differs(self._slices[head](job), path)
+
+    def unfollowed(self, job: str, doubt: str, paths: Collection[str]) -> Unfollowed:
+        why = Unfollowed(job, doubt, _hint_for(job, tables_read(self._sides[1].outputs(job))), tuple(paths))
+        readers, hides_a_name = set[str](), False
+        for side in (side for side in self._sides if side.files.has(job)):
+            if not self._only_saves_files(job, side):
+                return why
+            for reader, name in self._readers(job, side):
+                if self._builds_tables(reader, side):
+                    return why._replace(reason=f"{doubt} {reader} may read one of its files, {name}.")
+                readers.add(reader)
+            hides_a_name |= self._handoffs[side].hides_a_name(self._slices[side](job))
+        return why._replace(readers=tuple(sorted(readers)), hides_a_name=hides_a_name)
+
+    def _only_saves_files(self, job: str, side: Runs) -> bool:
+        return not framework_of(job, side.files) and self._slices[side](job).only_saves_files
+
+    def _readers(self, job: str, side: Runs) -> Iterator[tuple[str, str]]:
+        """Of its files, and of the files that those save in turn."""
+        savers = [job]
+        for saver in savers:
+            for reader, name in self._handoffs[side].readers(self._slices[side](saver)).items():
+                yield reader, name
+                savers += [
+                    job for job in side.decided_by(reader) if job not in savers and not side.jobs.starts_jobs(job)
+                ]
+
+    def _builds_tables(self, path: str, side: Runs) -> bool:
+        return self._is_claimed(path) or not all(self._only_saves_files(job, side) for job in side.decided_by(path))
+
+
+def dbt_runs(checkout: Checkout, runs: Runs) -> Iterator[Unfollowed]:
+    """The changed scripts that now give dbt other variables."""
+    for path in sorted(each for each in checkout.changed if each.endswith(".py") and runs.jobs.may_decide(each)):
+        before, after = (variables_in(side.legible(path)) for side in (checkout.base, checkout.head))
+        if before != after and checkout.base.has(path) and runs.is_ours(path):
+            reason = "It gives dbt other variables, and downwind does not follow those."
+            yield Unfollowed(path, reason, f"Review by hand the models that use them. {_EXCLUDE}", (path,))
 
 
 def doubts_about(job: str, runs: Runs, edited: Collection[str], peers: Collection[str]) -> Iterator[str]:
@@ -39,10 +101,10 @@ def doubts_about(job: str, runs: Runs, edited: Collection[str], peers: Collectio
             yield f"downwind did not see what it does with {path}."
 
 
-def hint_for(job: str, reads: Collection[str]) -> str:
+def _hint_for(job: str, reads: Collection[str]) -> str:
     listed = json.dumps(sorted(reads) or ["TABLE"])
     entry = f'[jobs.{json.dumps(job)}] with reads = {listed} and writes = ["TABLE"]'
-    return f"Name its tables in downwind.toml: {entry}. If it affects no data, list it in `exclude` under [review]."
+    return f"Name its tables in downwind.toml: {entry}. {_EXCLUDE}"
 
 
 def _never_called(job: str, runs: Runs, peers: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -63,8 +125,8 @@ def _without_effect(job: str, runs: Runs) -> Iterator[tuple[str, str]]:
     events = trace.events
     sites = {*(each.site for each in events.writes), *(each.site for each in events.sql_runs), *events.unfollowed}
     for path in filter(runs.can_follow, sorted(trace.files)):
-        blocks = [b for b in links.source(path).blocks if b.stores and (b.name in trace.called or not b.is_function)]
-        if blocks:
+        writing = (block for block in links.source(path).blocks if block.stores or block.saves)
+        if blocks := [block for block in writing if block.name in trace.called or not block.is_function]:
             statements = links.codebase.parsed(path).statements
             seen = {name for site in sites if site.path == path for name in _definitions_at(site, statements)}
             yield from ((path, name) for name in sorted({b.name if b.is_function else "" for b in blocks} - seen))

@@ -11,8 +11,8 @@ from downwind.jobs.sources import embedded_logic
 from downwind.project.graph import ProjectGraph
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.parts import Part, Reading, Scope
-from downwind.project.readers.jobs.coverage import doubts_about, hint_for
-from downwind.project.readers.jobs.outputs import Outputs, tables_read
+from downwind.project.readers.jobs.coverage import Coverage, dbt_runs, doubts_about
+from downwind.project.readers.jobs.outputs import Outputs
 from downwind.project.readers.jobs.project import EditedJob, JobProject, Unfollowed
 from downwind.project.readers.jobs.runs import Runs
 from downwind.python.effects.settings import rewired
@@ -39,7 +39,7 @@ def read(scope: Scope) -> Reading:
     )
     change = _Change(scope, base, head, folder)
     change.account()
-    if not (change.edited or change.roles or any(head.all())):
+    if not (change.edited or change.roles or change.unfollowed or any(head.all())):
         return Reading()
     before, after = (JobProject(scope.disk.path.name, dialect, head, jobs, change.roles) for jobs in change.sides)
     names = {name for jobs in change.sides for job in jobs.values() for name in job.tables}
@@ -73,9 +73,13 @@ class _Change:
     edited: dict[str, list[str]] = field(default_factory=dict)  # by job, the changed files that may decide it
     sides: tuple[dict[str, EditedJob], dict[str, EditedJob]] = field(default_factory=lambda: ({}, {}))
     roles: dict[str, FileRole] = field(default_factory=dict)
-    unfollowed: dict[str, Unfollowed] = field(default_factory=dict)
+    unfollowed: list[Unfollowed] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._coverage = Coverage(self.base, self.head, self.scope.is_claimed)
 
     def account(self) -> None:
+        self.unfollowed += dbt_runs(self.scope.checkout, self.head)
         for path in sorted(self.scope.checkout.changed):
             jobs = self._jobs_of(path)
             for job in filter(self.head.is_ours, jobs):
@@ -97,7 +101,7 @@ class _Change:
             return []
         jobs = list(dict.fromkeys(job for side in sides for job in side.decided_by(path)))
         if not self._is_only_sql(path):
-            return jobs
+            return [job for job in jobs if self._coverage.may_reach(path, job)]
         # A script is compared as such, and only counts for a job that was seen to run it.
         readers = (job for job in jobs if job != path and self.head.can_follow(job) and self.head.is_ours(job))
         return [job for job in readers if any(path in side.trace(job).files for side in sides)]
@@ -128,10 +132,10 @@ class _Change:
             jobs[job] = EditedJob(tables, hashed(*map(side.files.legible, used)), is_declared and bool(doubt))
         if before.predictions != after.predictions:
             self.roles |= dict.fromkeys(paths, "unknown")  # unless it is known for a model's code
-        if doubt and not is_declared:
-            why = Unfollowed(job, doubt, hint_for(job, tables_read(after)))
-            self.unfollowed = {path: why for path in paths if not self._is_only_sql(path)} | self.unfollowed
-        return is_declared or not doubt
+        if is_declared or not doubt:
+            return True
+        self.unfollowed.append(self._coverage.unfollowed(job, doubt, [p for p in paths if not self._is_only_sql(p)]))
+        return self.unfollowed[-1].readers is not None
 
 
 def _hidden_changes(before: Outputs, after: Outputs) -> Iterator[str]:

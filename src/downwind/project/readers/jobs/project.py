@@ -1,6 +1,6 @@
 """One revision of the tables that a repository's jobs write."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,11 +26,17 @@ class EditedJob(NamedTuple):
 
 
 class Unfollowed(NamedTuple):
-    """Why what a job writes was not compared, in a sentence, and what mends that."""
+    """Why what a job writes was not compared, in a sentence, and what mends that. `paths` are its changed files.
+
+    If it only saves files, and no table is built from those, `readers` are the files that may read them.
+    """
 
     job: str
     reason: str
     hint: str
+    paths: tuple[str, ...]
+    readers: tuple[str, ...] | None = None
+    hides_a_name: bool = False
 
 
 class JobProject(Project):
@@ -47,7 +53,7 @@ class JobProject(Project):
     ) -> None:
         self.name, self.dialect = name, dialect
         self._runs, self._edited, self._roles = runs, edited, roles
-        self.unfollowed: Mapping[str, Unfollowed] = {}  # by each changed file that may decide such a job
+        self.unfollowed: Sequence[Unfollowed] = ()
         self.in_reach: Collection[str] | None = None
         self._near: dict[tuple[str, bool], dict[str, list[Filling]]] = {}
         self._parents: set[str] = set()
@@ -145,9 +151,9 @@ class JobProject(Project):
         return found
 
 
-def unfollowed_in(head: Project) -> dict[str, Unfollowed]:
+def unfollowed_in(head: Project) -> list[Unfollowed]:
     members = head.members.values() if isinstance(head, ProjectGraph) else ()
-    return {path: why for each in members if isinstance(each, JobProject) for path, why in each.unfollowed.items()}
+    return [why for each in members if isinstance(each, JobProject) for why in each.unfollowed]
 
 
 def _is_called(name: str, identifier: str) -> bool:

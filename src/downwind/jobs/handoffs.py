@@ -1,0 +1,69 @@
+"""Who may read the files that a job saves, where its writes were not followed. Files are matched by their names."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from downwind.jobs.finding import Jobs
+from downwind.jobs.links import CODE
+from downwind.jobs.settings import DECLARATIVE
+from downwind.jobs.slices import Slice
+from downwind.python.source.codebase import ancestors
+from downwind.repository.files import is_within, joined
+from downwind.sql.text import closing
+
+_SAVE = re.compile(r"\b(?:(?:to|write)[_.]\w+|fwrite|save\w*|dump)\(")
+_LOAD = re.compile(r"(?:read|load)[\w.]*\([^()]*\)", re.IGNORECASE)
+# A file of data, or the last folder of an address in a lake.
+_NAME = re.compile(
+    r"(?<![\w}*-])[\w-]+\.(?:csv|tsv|parquet|pq|feather|arrow|orc|avro|ndjson|pkl|rds)\b(?!\()"
+    r"""|(?<=/)[\w-]+(?=/?\\?["'])"""
+)
+_READERS = (*CODE, *DECLARATIVE, ".sql", ".toml", ".json")
+_PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "DESCRIPTION")
+
+
+class Handoffs:
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs, self._files = jobs, jobs.files
+        self._spelled: dict[str, set[str]] = {}
+
+    def readers(self, job: Slice) -> dict[str, str]:
+        """The other files that spell the name of one that it may save, each with that name."""
+        names = {name for path in job.paths for names in self._saves(path) for name in names}
+        if self.hides_a_name(job):
+            names |= self._unaccounted(job.job)
+        paths = (path for path in self._paths if path != job.job) if names else ()
+        return {path: min(shared) for path in paths if (shared := names & self._names_in(path))}
+
+    def hides_a_name(self, job: Slice) -> bool:
+        return not all(names for path in job.paths for names in self._saves(path))
+
+    def _unaccounted(self, job: str) -> set[str]:
+        """The files that its project or its starter names, and that are neither committed nor saved by name."""
+        marked = (at for at in ancestors(job) if any(self._files.has(joined(at, name)) for name in _PROJECT_FILES))
+        project, script = next(marked, ""), posixpath.basename(job)
+        near = [path for path in self._paths if is_within(path, project) or script in self._files.legible(path)]
+        saved = {name for path in near for names in self._saves(path) for name in names}
+        committed = set(map(posixpath.basename, self._files.under("")))
+        return {name for path in near for name in self._names_in(path) if "." in name} - saved - committed
+
+    def _saves(self, path: str) -> Iterator[list[str]]:
+        text = self._files.legible(path)
+        given = (text[call.end() : closing(text, call.end())] for call in _SAVE.finditer(text))
+        return (_NAME.findall(_LOAD.sub("", arguments)) for arguments in given)
+
+    def _names_in(self, path: str) -> set[str]:
+        """But for those that it saves to."""
+        if path not in self._spelled:
+            saved = Counter(name for names in self._saves(path) for name in names)
+            self._spelled[path] = set(Counter(_NAME.findall(self._files.legible(path))) - saved)
+        return self._spelled[path]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        paths = [path for path in self._files.under("") if path.endswith(_READERS)]
+        self._files.preload(paths)
+        return list(filter(self._jobs.links.is_ours, paths))

@@ -1,0 +1,91 @@
+"""The part of a job's code that its writes can depend on. It is found by names alone, and so errs on the large side."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from downwind.jobs.finding import Jobs
+from downwind.jobs.records import Statement
+from downwind.jobs.sources import read_source
+from downwind.support.graphs import reachable
+
+# With one of these, code can get at what it does not name.
+_REFLECTION = frozenset(
+    """getattr globals locals vars() eval() exec() import_module __import__ getmembers instantiate iter_modules
+    walk_packages __subclasses__ __init_subclass__ __dict__""".split()  # noqa: SIM905
+)
+
+
+class Slice:
+    """The top-level statements that write or run for their effect, and those that bind a name which these use."""
+
+    def __init__(self, jobs: Jobs, job: str) -> None:
+        self._jobs, self.job = jobs, job
+        paths = reachable([job], jobs.links.imported) if jobs.files.has(job) else []
+        self._writers = jobs.writers(job) if paths else set()
+        self._statements = {path: jobs.links.source(path).statements for path in paths}
+
+    def differs(self, other: "Slice", path: str) -> bool:
+        """Whether an edit to this file, between the two revisions, can get to a write."""
+        if not all(side._writers and path in side._statements for side in (self, other)):
+            return True
+        return self._effectful != other._effectful or self._logic(path) != other._logic(path)
+
+    @cached_property
+    def only_saves_files(self) -> bool:
+        """Whether it leaves warehouses and lakes alone, as do the scripts that it starts."""
+        links = self._jobs.links
+        blocks = [block for path in (self.job, *self._started) for block in links.source(path).blocks]
+        imported = (block for path in self._statements for block in links.source(path).blocks)
+        blocks += [block for block in imported if not block.name or self._uses({block.name})]
+        return any(block.saves for block in blocks) and not any(b.stores or b.holds_a_write for b in blocks)
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys([*self._statements, *self._started]))
+
+    @cached_property
+    def _started(self) -> list[str]:
+        links = self._jobs.links
+        first = (each for path in self._statements for each in links.started(path))
+        return reachable(first, lambda path: links.imported(path) | links.started(path))
+
+    def _logic(self, path: str) -> list[str]:
+        statements = read_source(path, self._jobs.files.legible(path), with_logic=True).statements
+        return [each.logic for each in statements if self._is_root(each, path) or self._uses(each.binds)]
+
+    def _uses(self, names: set[str]) -> bool:
+        return not (self._used.isdisjoint(names) and self._used.isdisjoint(_REFLECTION))
+
+    def _is_root(self, statement: Statement, path: str) -> bool:
+        """Which statement starts another script is not known, so in a file that does, all are taken."""
+        if self._has_effect(statement) or any(map(self._jobs.writers, self._jobs.links.started(path))):
+            return True
+        is_run = statement.kind == "assignment" and bool(statement.calls)
+        return path == self.job and (is_run or not self._writers.isdisjoint(statement.binds | statement.mentions))
+
+    def _has_effect(self, statement: Statement) -> bool:
+        """A definition has one if it calls the job's own code, as a decorator that registers it does."""
+        return statement.kind == "other" or not self._own.isdisjoint(statement.calls)
+
+    @cached_property
+    def _own(self) -> set[str]:
+        """The names of what the job defines, and of what a notebook is given."""
+        statements = [each for part in self._statements.values() for each in part]
+        defined = {name for each in statements if each.kind != "import" for name in each.binds}
+        imported = (each for each in statements if each.kind == "import" and each.mentions & defined)
+        return defined.union(*(each.binds for each in imported), ("spark", "dbutils"))
+
+    @cached_property
+    def _effectful(self) -> set[str]:
+        return {path for path, statements in self._statements.items() if any(map(self._has_effect, statements))}
+
+    @cached_property
+    def _used(self) -> set[str]:
+        uses: dict[str, set[str]] = defaultdict(set)
+        for path, statements in self._statements.items():
+            for each in statements:
+                if self._is_root(each, path):
+                    uses[""] |= each.binds | each.mentions
+                for name in each.binds:
+                    uses[name] |= each.mentions
+        return set(reachable([""], lambda name: uses.get(name, ())))

@@ -1,0 +1,123 @@
+"""An edit to a job that was not followed is a gap only if it could pass through that job."""
+
+import pytest
+
+from downwind import review
+from tests.project.helpers import scratch
+from tests.support.repos import dbt_files, two_folders
+
+FIT = 'import pandas as pd\nfrom sklearn.svm import SVC\nrows = {}\nSVC().fit(rows[["km"]], rows["fare"])\n'
+ON_A_TABLE = {"ml/eta.py": FIT.format('pd.read_sql("select km, fare from marts.trips", connection)')}
+
+
+def reviewed(files, old="1000", new="1609"):
+    changes = {path: text.replace(old, new) for path, text in files.items() if old in text}
+    assert changes
+    base, head = two_folders(scratch(), {"downwind.toml": ""} | ON_A_TABLE | files, changes)
+    return review(head, base=str(base))
+
+
+def findings(report):
+    return [(finding.rule, finding.severity) for finding in report.findings]
+
+
+JOB = "import sys, units\nunits.load().write.saveAsTable(sys.argv[1])\nclient.load_table_from_uri(uri, table)"
+LOAD = "\ndef load(): return {}\n"
+
+
+@pytest.mark.parametrize(
+    "units",
+    [
+        "def other(): return 1000" + LOAD.format("rows"),
+        "import os\nLIMIT = os.getenv('LIMIT', 1000)" + LOAD.format("rows"),
+        "from airflow import task\n@task\ndef other(): return 1000" + LOAD.format("rows"),
+        "class Chart:\n  width = 1000" + LOAD.format("rows"),
+    ],
+)
+def test_an_edit_that_no_write_can_depend_on_is_no_gap(units):
+    assert reviewed({"job.py": JOB, "units.py": units}).status == "clean"
+
+
+@pytest.mark.parametrize(
+    "units",
+    [
+        "RATE = 1000\ndef km(): return RATE" + LOAD.format("km()"),
+        "class Km:\n  def transform(self): return 1000" + LOAD.format("Pipeline(Km())"),
+        "spark.conf.set('rate', 1000)" + LOAD.format("rows"),
+        "done = spark.conf.set('rate', 1000)" + LOAD.format("rows"),
+        "STEPS = []\ndef step(f): STEPS.append(f)\n@step\ndef km(): return 1000" + LOAD.format("STEPS"),
+        "def km(): return 1000" + LOAD.format("globals()[name]()"),
+        "@udf\ndef km(m): return m / 1000" + LOAD.format("spark.sql('select km(m) from t')"),
+    ],
+)
+def test_an_edit_that_a_write_may_depend_on_is_a_gap(units):
+    assert reviewed({"job.py": JOB, "units.py": units}).gaps
+
+
+def test_the_arguments_of_a_script_count_wherever_they_stand():
+    flow = "@flow\ndef daily(): run('python job.py --days 1000')"
+    assert reviewed({"job.py": "rows.write.saveAsTable('t')", "flow.py": flow}).gaps
+
+
+def test_rows_from_an_unknown_package_still_change_their_table():
+    report = reviewed({"job.py": "import api\napi.fetch(1000).to_sql('trips', engine, schema='marts')"})
+    assert ("eta" in [impact.name for impact in report.impacts], report.gaps) == (True, ())
+
+
+SAVE = {"report.R": 'write.csv(m / 1000, "out/trips.csv")'}
+
+
+def test_a_file_that_nothing_reads_is_a_low_finding():
+    report = reviewed(SAVE)
+    assert (findings(report), report.gaps) == ([("files-changed", "low")], ())
+
+
+@pytest.mark.parametrize(
+    "readers",
+    [
+        {"load.R": 'dbWriteTable(con, "trips", read.csv("out/trips.csv"))'},
+        {"load.py": 'import pandas as pd\npd.read_csv("out/trips.csv").to_sql("trips", engine)'},
+        {"load.sql": "create table trips as select * from read_csv('out/trips.csv')"},
+        {
+            "tidy.R": 'write.csv(read.csv("out/trips.csv"), "tidy.csv")',
+            "load.R": 'dbWriteTable(con, "trips", read.csv("tidy.csv"))',
+        },
+    ],
+)
+@pytest.mark.parametrize("save", [SAVE, {"report.R": "write.csv(m / 1000, commandArgs()[1])"}])
+def test_a_file_that_a_table_is_built_from_is_a_gap(save, readers):
+    [gap] = reviewed(save | readers).gaps
+    assert "may read one of its files" in gap.reason
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        SAVE | {"ml/eta.py": FIT.format('pd.read_csv("out/trips.csv")')},
+        {"ml/prepare.R": "write.csv(m / 1000, commandArgs()[1])", "ml/eta.py": FIT.format("pd.read_csv(sys.argv[1])")},
+    ],
+)
+def test_a_file_that_a_model_may_read_names_the_model(files):
+    report = reviewed(files)
+    assert (findings(report), report.gaps) == ([("ml-code-changed", "medium")], ())
+
+
+WRAPPER = """from dagster_dbt import dbt_assets
+@dbt_assets(select="trips")
+def built(context, dbt):
+    given = {"rate": 1000}
+    yield from dbt.cli(["build", "--vars", json.dumps(given)], context=context).stream()
+"""
+
+
+@pytest.mark.parametrize(("old", "new", "gaps"), [('"trips"', '"trips zones"', 0), ("1000", "1609", 1)])
+def test_code_that_runs_dbt_counts_only_for_the_variables_that_it_gives(old, new, gaps):
+    files = dbt_files({"models/trips.sql": "select 1 as km, 2 as fare", "dagster/assets.py": WRAPPER})
+    assert len(reviewed(files, old, new).gaps) == gaps
+
+
+@pytest.mark.parametrize(("schema", "gaps"), [("public", 0), ("analytics", 1)])
+def test_a_function_that_is_not_read_is_a_gap_only_on_the_table_that_it_names(schema, gaps):
+    function = f"create function f() returns int as $$ select max(km) from {schema}.trips $$ language sql"
+    model = "select m / 1000 as km, fare from raw.trips"
+    assert len(reviewed(dbt_files({"models/trips.sql": model, "sql/f.sql": function})).gaps) == gaps
