@@ -66,5 +66,5 @@ def test_json_is_the_same_wherever_it_is_cut_into_parts(monkeypatch):
 
 
 def test_an_unknown_format_names_the_known_ones():
-    with pytest.raises(ConfigError, match="text, markdown, json, sarif, html"):
+    with pytest.raises(ConfigError, match="text, markdown, json, brief, sarif, html"):
         render(review_report(), "pdf")

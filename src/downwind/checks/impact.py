@@ -37,7 +37,8 @@ class ImpactCheck(Check):
     column: str | None
 
     def examine(self, run: Run) -> Iterator[Observation]:
-        match run.graph.names.tables([self.table])[self.table]:
+        known, project = run.graph.names.tables([self.table])[self.table], run.graph.project
+        match known or (project.written_out(self.table) if project else []):
             case []:
                 raise run.graph.names.unknown(self.table)
             case [asset]:

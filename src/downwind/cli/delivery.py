@@ -35,15 +35,16 @@ class Delivery(Channels):
 
         if self.narrate or (config.narration.enabled and not report.is_an_answer):
             report = narrated(report, config, say)
+        config = replace(config, fail_on=self.fail_on or config.fail_on)
         on_screen = self.output is None and self.format == "text"
         color = on_screen and wants_color()
         if self.format == "json":
             shown: Iterable[str] = json_parts(report)
         else:
-            shown = [render(report, self.format, catalog_ui=config.catalog_ui, width=terminal_width(), color=color)]
+            width, links = terminal_width(), config.catalog_ui
+            shown = [render(report, self.format, catalog_ui=links, width=width, color=color, fail_on=config.fail_on)]
         emit(shown, self.output, for_people=on_screen)
 
-        config = replace(config, fail_on=self.fail_on or config.fail_on)
         sent = self.send_and_say(report, config, catalog, origin)
         code = exit_code(report, config.fail_on)
         return code if sent or code == FINDINGS else COULD_NOT_RUN

@@ -81,7 +81,7 @@ common = _together(
 printing = _together(
     click.option(
         "--format",
-        type=click.Choice(["text", "markdown", "json", "sarif", "html"], case_sensitive=False),
+        type=click.Choice(["text", "markdown", "json", "brief", "sarif", "html"], case_sensitive=False),
         default="text",
         show_default=True,
         help="The output format.",

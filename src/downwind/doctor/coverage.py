@@ -3,19 +3,23 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from downwind.lineage import Asset, Graph, Link
 from downwind.lineage.links import ANY_COLUMN
 from downwind.lineage.ml import Model
 from downwind.lineage.ml.column_sets import tables_with
+from downwind.pipeline.reach import owners_of
 from downwind.support.urns import name_of, parts_of
 
 _PLACEHOLDER = "DATABASE.SCHEMA.TABLE"
 
 
 class LinkedSource(Struct, frozen=True, kw_only=True):
-    """A table or feature that a model reads. `columns` is None when it is linked by table only."""
+    """A table or feature that a model reads. `columns` is None when it is linked by table only.
+
+    `lines` give the place in the code that names each column.
+    """
 
     urn: str
     name: str
@@ -24,12 +28,13 @@ class LinkedSource(Struct, frozen=True, kw_only=True):
     evidence: str | None
     confidence: float | None
     excluded: tuple[str, ...] = ()
+    lines: dict[str, str] = field(default_factory=dict)
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
     """`declaration` is TOML. Versions of one model that are all unlinked share it.
 
-    `code` is where it is fitted, and `owners` are of its code. If it `needs_links`, having none is a gap.
+    `code` is where it is fitted, and `owners` include those of that code. If it `needs_links`, having none is a gap.
     """
 
     urn: str
@@ -80,7 +85,7 @@ def coverage(graph: Graph) -> list[Coverage]:
             declaration=declarations.get(model.asset),
             code=tuple(str(site) for code in model.code for site in (code.site, *code.elsewhere)),
             scored_at=tuple(str(site) for code in model.code for site in code.scored_at),
-            owners=model.code_owners,
+            owners=owners_of(graph, [model.asset, *model.owned_through]),
             needs_links=model.needs_links,
             outputs=tuple(
                 name_of(link.downstream.urn) for link in outputs[model.asset] if link.downstream.type == "dataset"
@@ -110,6 +115,7 @@ def _source(link: Link) -> LinkedSource:
         evidence=link.evidence,
         confidence=link.confidence,
         excluded=tuple(sorted(link.excluded)),
+        lines=dict(sorted(link.required.items())),
     )
 
 

@@ -5,11 +5,12 @@ from itertools import groupby
 
 from downwind.config import CONFIG_NAME
 from downwind.doctor.coverage import Coverage, LinkedSource
-from downwind.doctor.examination import Diagnosis
+from downwind.doctor.diagnosis import Diagnosis
+from downwind.render.brief import gap_lines
 from downwind.render.safety import one_line, printable
 from downwind.support.words import count, listing
 
-_ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}
+ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}
 _SHOWN = 8
 _UNSPELLED = "tables that it does not spell out"
 _JOBS_SHOWN = 20  # a screenful
@@ -36,6 +37,9 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
         if left_out := diagnosis.jobs[_JOBS_SHOWN:]:
             yield f"  and {len(left_out):,} more, which `--format json` lists"
         yield f'  If one trains a model inside a package, add [models.NAME] with code = "PATH" to {CONFIG_NAME}.'
+    if diagnosis.unread:
+        yield "\nNot read"
+        yield from (f"  {line}" for line in gap_lines(diagnosis.unread))
     if diagnosis.gaps or diagnosis.notes:
         yield "\nDeclarations"
     yield from (f"  {one_line(f'{gap.subject}: {gap.reason} {gap.hint}')}" for gap in diagnosis.gaps)
@@ -46,14 +50,12 @@ def _lines(diagnosis: Diagnosis) -> Iterator[str]:
     if diagnosis.proposals:
         yield f"\nFor a verdict from `review --measure`, add this to {CONFIG_NAME}:"
         yield from (f"\n{lines}" for lines in diagnosis.proposals)
-    yield f"\n{_verdict(diagnosis)}"
+    yield f"\n{verdict(diagnosis)}"
 
 
 def _model(model: Coverage) -> Iterator[str]:
-    live = f"deployed: {listing(model.deployments)}"
-    state = {True: live, False: "not deployed", None: "not known to be deployed"}[model.deployed]
     mark = ", ignored" if model.ignored else "" if model.linked else ", NOT LINKED"
-    yield f"  {one_line(f'{model.name} ({state}){mark}')}"
+    yield f"  {one_line(f'{model.name} ({use_of(model)}){mark}')}"
     if model.code:
         yield _row("code", listing(model.code))
     if model.scored_at:
@@ -62,7 +64,7 @@ def _model(model: Coverage) -> Iterator[str]:
         yield _row("owners", listing(model.owners))
     rows: dict[str, list[str]] = {}  # a registry and the code may both know a link
     for (role, evidence, confidence, _), same in groupby(model.sources, key=_reason):
-        beneath = rows.setdefault(_row(_ROLES[role], listing(map(_source, same), _SHOWN)), [])
+        beneath = rows.setdefault(_row(ROLES[role], listing(map(source_of, same), _SHOWN)), [])
         if evidence:
             beneath.append(_row("", f"{evidence} (confidence {confidence})" if confidence else evidence))
     for row, beneath in rows.items():
@@ -74,20 +76,25 @@ def _model(model: Coverage) -> Iterator[str]:
     yield from (_row("not found", problem) for problem in model.problems)
 
 
+def use_of(model: Coverage) -> str:
+    live = f"deployed: {listing(model.deployments)}"
+    return {True: live, False: "not deployed", None: "not known to be deployed"}[model.deployed]
+
+
 def _reason(source: LinkedSource) -> tuple[str | None, str | None, float | None, str]:
     """Features that were linked for the same reason share a row. A table has its own, for its columns."""
-    return source.role, source.evidence, source.confidence, source.urn if _is_table(source) else ""
+    return source.role, source.evidence, source.confidence, source.urn if is_table(source) else ""
 
 
-def _source(source: LinkedSource) -> str:
-    if not _is_table(source):
+def source_of(source: LinkedSource) -> str:
+    if not is_table(source):
         return source.name
     if source.columns is None and source.excluded:
         return f"{source.name}: any column but {listing(source.excluded, _SHOWN)}"
     return f"{source.name}: {'any column' if source.columns is None else listing(source.columns, _SHOWN) or 'its rows'}"
 
 
-def _is_table(source: LinkedSource) -> bool:
+def is_table(source: LinkedSource) -> bool:
     return source.urn.startswith("urn:li:dataset:")
 
 
@@ -95,7 +102,7 @@ def _row(heading: str, text: str) -> str:
     return f"    {heading:<13}{one_line(text)}"
 
 
-def _verdict(diagnosis: Diagnosis) -> str:
+def verdict(diagnosis: Diagnosis) -> str:
     wanted = [model for model in diagnosis.models if not model.ignored]
     said = [f"{sum(model.linked for model in wanted):,} of {count(len(wanted), 'model')} linked."]
     if failures := sum(not connection.ok for connection in diagnosis.connections):
@@ -104,6 +111,8 @@ def _verdict(diagnosis: Diagnosis) -> str:
         said = [f"No models are known. Run `downwind catalog load --mlflow URI`, or declare them in {CONFIG_NAME}."]
     if diagnosis.unlinked:
         said.append(f"No check can reach {count(len(diagnosis.unlinked), 'deployed model')}.")
+    if diagnosis.unread:
+        said.append(f"{count(len(diagnosis.unread), 'file')} could not be read.")
     if diagnosis.gaps:
         said.append(f"{count(len(diagnosis.gaps), 'declaration')} to correct.")
     return " ".join(said)

@@ -39,7 +39,8 @@ class Link:
 
     Code that reads all but some columns has ANY_COLUMN among `columns`, and those in `excluded`. It fails without a
     column in `required`, which gives the line that names it. `reads` are the places in code that it stands for. One
-    that `is_mention` rests on nothing but the table's name somewhere in a job.
+    that `is_mention` rests on nothing but the table's name somewhere in a job, and one that `is_traced` has all its
+    flows from SQL that downwind read.
     """
 
     upstream: Asset
@@ -53,6 +54,7 @@ class Link:
     required: Mapping[str, str] = field(default_factory=dict)
     reads: tuple[Read, ...] = ()
     is_mention: bool = False
+    is_traced: bool = False
 
 
 class ColumnEdge(NamedTuple):

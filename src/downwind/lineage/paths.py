@@ -65,7 +65,7 @@ def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
             arrive(position.asset, None, here)
         # An arrival from a position that is not settled yet closes a cycle.
         for source, step in (arrival for arrival in walk.arrivals[position] if arrival.source in to_position):
-            paths, doubtful = to_position[source], _is_doubtful(source, step)
+            paths, doubtful = to_position[source], is_doubtful(source, step)
             for job in step.link.via if step.link else ():
                 paths = paths.extended(_hop(job, step.by), doubtful)
                 if (source, job) not in passed:
@@ -78,7 +78,7 @@ def paths_by_asset(walk: Walk) -> dict[Asset, dict[str | None, Paths]]:
     return to_asset
 
 
-def _is_doubtful(source: Position, step: Step) -> bool:
+def is_doubtful(source: Position, step: Step) -> bool:
     inferred = step.link is not None and (step.link.confidence or 1) < _SURE
     return inferred or (step.by == "table" and source.column is not None)
 

@@ -40,6 +40,7 @@ class ProjectLinks(LinkSource):
         self._is_review = head is not None
         self._tables: dict[str, Asset] = {}
         self._made: dict[Asset, Node] = {}
+        self._outside: dict[Asset, str] = {}
         self._candidates: dict[str, list[Asset]] = {}
         self._unpaired: dict[Asset, list[Asset]] = {}
         self._shown: dict[str, Asset | None] = {}
@@ -60,6 +61,12 @@ class ProjectLinks(LinkSource):
         self._tables |= {node.name: self._matched(node.name) or self._make(node) for node in nodes}
         for name in (name for name in wanted if name not in self._tables):
             self._tables[name] = self._assets.add(urns.dataset_urn(self._base.platform or "sql", name), {})
+            self._outside[self._tables[name]] = name
+
+    def written_out(self, name: str) -> list[Asset]:
+        """The tables outside the project that its SQL names so."""
+        read = {table for reader in self._head.mentioning(dotted_names.tail(name)) for table in self._reads(reader)}
+        return [self[table] for table in sorted(read) if dotted_names.ends_with(table, name)]
 
     def called(self, tails: Collection[str]) -> dict[str, list[Asset]]:
         """The tables that have each name, in the project or in the warehouse."""
@@ -76,6 +83,8 @@ class ProjectLinks(LinkSource):
 
     def links(self, assets: Collection[Asset], direction: Direction) -> Iterator[Link]:
         ours = [(asset, node.name) for asset in assets if asset.type == "dataset" for node in self.nodes_of(asset)]
+        if direction == "downstream" and not self._is_review:  # which follows the project's SQL itself
+            ours += [(asset, self._outside[asset]) for asset in assets if asset in self._outside]
         beyond = {name: self._readers(name) if direction == "downstream" else self._reads(name) for _, name in ours}
         self.include(other for others in beyond.values() for other in others)
         for asset, name in ours:
@@ -152,6 +161,8 @@ class ProjectLinks(LinkSource):
         return sorted({*(table.reads if table else ()), *(trace.tables if trace else ())} - {name})
 
     def _readers(self, name: str) -> list[str]:
+        if not (self._base.node(name) or self._head.node(name)):
+            return [reader for reader in self._head.mentioning(dotted_names.tail(name)) if name in self._reads(reader)]
         tables = filter(None, map(self._head.table, self._head.readers(name)))
         return [table.name for table in tables if name in table.reads or table.problem]
 
@@ -159,7 +170,8 @@ class ProjectLinks(LinkSource):
         is_in_catalog = any(urn in upstream.aspects for urn in downstream.neighbours("upstream"))
         if not is_in_catalog and upstream is not downstream:
             trace = self._trace(reader)
-            yield Link(upstream, downstream, (), _flows(trace, source, upstream, downstream) if trace else None)
+            flows = _flows(trace, source, upstream, downstream) if trace else None
+            yield Link(upstream, downstream, (), flows, is_traced=flows is not None)
 
     def _trace(self, name: str) -> Trace | None:
         if name not in self._traces:

@@ -72,7 +72,7 @@ class Stepper:
         columns = (link.columns or {}).items()
         wildcard = None if column in link.excluded else ANY_COLUMN
         stated = [flow for name, flows in columns if name == wildcard or overlap(name, column) for flow in flows]
-        if link.upstream is link.downstream:
+        if link.is_traced or link.upstream is link.downstream:
             return _distinct(stated)
         read = self._queries.flows(link, column)
         if read is None and link.columns is None:

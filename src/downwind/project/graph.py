@@ -201,6 +201,10 @@ class ProjectGraph(Project):
         own = (self._all(label, self.members[label].readers(own)) for label, own in homes)
         return sorted(set(self.foreign_readers(name)).union(*own) - {name})
 
+    def mentioning(self, identifier: str) -> Collection[str]:
+        own = (self._all(label, member.mentioning(identifier)) for label, member in self.members.items())
+        return sorted(set().union(*own))
+
     def foreign_readers(self, name: str) -> Iterator[str]:
         """Those in other members, through a reference to its project, a source or a name that is written out."""
         home, own = self.locate(name)

@@ -1,12 +1,22 @@
 """A report as text. Each format is a pure function that does its own escaping, and is imported when asked for."""
 
+from typing import Literal
+
 from downwind.errors import ConfigError
-from downwind.report import Report
+from downwind.report import Report, Severity
 
-FORMATS = ("text", "markdown", "json", "sarif", "html")
+FORMATS = ("text", "markdown", "json", "brief", "sarif", "html")
 
 
-def render(report: Report, format: str, *, catalog_ui: str | None = None, width: int = 100, color: bool = False) -> str:
+def render(
+    report: Report,
+    format: str,
+    *,
+    catalog_ui: str | None = None,
+    width: int = 100,
+    color: bool = False,
+    fail_on: Severity | Literal["never"] = "high",
+) -> str:
     """The report in one of `FORMATS`, ending in a newline. `catalog_ui` is the address of DataHub's web pages."""
     match format:
         case "text":
@@ -21,6 +31,10 @@ def render(report: Report, format: str, *, catalog_ui: str | None = None, width:
             from downwind.render.json import to_json
 
             return to_json(report)
+        case "brief":
+            from downwind.render.brief import brief
+
+            return brief(report, fail_on)
         case "sarif":
             from downwind.render.sarif import sarif
 

@@ -1,13 +1,11 @@
-"""Where to draw each node and edge: causes at the left, and the first paths given at the top.
+"""Where to draw each node and edge: roots at the left, and the first paths given at the top.
 
 A depth-first walk gives each branch rows of its own, so that no line of that tree crosses a box, however many
 assets there are. The remaining edges run in the channels between rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
-
-from downwind.render.paths import Key, PathGraph
 
 BOX_HEIGHT = 44
 _ROW = 58
@@ -33,12 +31,12 @@ class Box(NamedTuple):
 
 
 class Layout:
-    def __init__(self, graph: PathGraph, widths: dict[Key, int]) -> None:
-        self._graph = graph
-        self._parents: dict[Key, Key] = {}
-        self._rows: dict[Key, int] = {}
-        fed = {child for children in graph.children.values() for child in children}
-        finished = [key for root in sorted(graph.roots, key=fed.__contains__) for key in self._explore(root)]
+    def __init__(self, roots: Sequence[int], children: Mapping[int, Sequence[int]], widths: Mapping[int, int]) -> None:
+        self._children = children
+        self._parents: dict[int, int] = {}
+        self._rows: dict[int, int] = {}
+        fed = {child for own in children.values() for child in own}
+        finished = [key for root in sorted(roots, key=fed.__contains__) for key in self._explore(root)]
         columns = self._columns(finished[::-1])
         spans = [0] * (max(columns.values(), default=-1) + 1)
         for key, column in columns.items():
@@ -52,12 +50,12 @@ class Layout:
         self.width = max((box.right for box in self.boxes.values()), default=0) + _GUTTER // 2 + 2
         self.height = max((box.y for box in self.boxes.values()), default=0) + BOX_HEIGHT + _MARGIN
 
-    def _explore(self, root: Key) -> Iterator[Key]:
+    def _explore(self, root: int) -> Iterator[int]:
         """Give rows to all that is new below the root, and yield each node once it is finished."""
         if root in self._rows:
             return
         row = self._rows[root] = next(reversed(self._rows.values()), -1) + 1
-        stack, descending = [(root, iter(self._graph.children[root]))], True
+        stack, descending = [(root, iter(self._children[root]))], True
         while stack:
             parent, children = stack[-1]
             child = next((key for key in children if key not in self._rows), None)
@@ -66,20 +64,20 @@ class Layout:
             else:
                 row += not descending
                 self._rows[child], self._parents[child] = row, parent
-                stack.append((child, iter(self._graph.children[child])))
+                stack.append((child, iter(self._children[child])))
             descending = child is not None
 
-    def _columns(self, ordered: list[Key]) -> dict[Key, int]:
+    def _columns(self, ordered: list[int]) -> dict[int, int]:
         """Each node right of all that feed it, but for the edge that closes a cycle."""
         places = {key: place for place, key in enumerate(ordered)}
         columns = dict.fromkeys(ordered, 0)
         for key in ordered:
-            for child in self._graph.children[key]:
+            for child in self._children[key]:
                 if places[child] > places[key]:
                     columns[child] = max(columns[child], columns[key] + 1)
         return columns
 
-    def line(self, source: Key, target: Key) -> str:
+    def line(self, source: int, target: int) -> str:
         """The edge as SVG path data."""
         start, end = self.boxes[source], self.boxes[target]
         head, tail = f"M{start.right} {start.middle}", f"H{end.x - 2}"

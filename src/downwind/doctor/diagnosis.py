@@ -1,7 +1,7 @@
 """Goes on after a connection fails, so that one run shows all that is wrong."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from downwind.doctor.coverage import Coverage, coverage
 from downwind.doctor.predictions import predictions, proposals
 from downwind.errors import DownwindError
 from downwind.lineage import Graph
+from downwind.lineage.ml.code import unread_gap
 from downwind.measure.models.predictors import Source
 from downwind.mlcode.configured import configured_code, other_jobs
 from downwind.project import nearby_project
@@ -33,12 +34,16 @@ class Job(Struct, frozen=True):
 
 
 class Diagnosis(Struct, frozen=True, kw_only=True):
-    """`gaps` and `notes` are about declarations that match nothing. `proposals` are lines for the settings."""
+    """`gaps` and `notes` are about declarations that match nothing. `proposals` are lines for the settings.
+
+    `unread` are the files that may hold models or tables, and could not be read.
+    """
 
     schema_version: int = 1
     connections: tuple[ConnectionCheck, ...]
     models: tuple[Coverage, ...] = ()
     jobs: tuple[Job, ...] = ()
+    unread: tuple[Gap, ...] = ()
     gaps: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
     proposals: tuple[str, ...] = ()
@@ -49,8 +54,14 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
         return [model for model in self.models if model.needs_links and not model.linked]
 
 
-def examine(source: CatalogSource, config: Config, files: Callable[[], Source] | None = None) -> Diagnosis:
-    """`files` gives those that a `predict` is run from."""
+@contextmanager
+def examination(
+    source: CatalogSource, config: Config, files: Callable[[], Source] | None = None
+) -> Iterator[tuple[Diagnosis, Graph | None]]:
+    """With the graph that was examined, while its catalog is open.
+
+    `files` gives those that a `predict` is run from. Without it, no warehouse, registry or model is tried.
+    """
     with ExitStack() as stack:
         found = find_catalog(source, config)
         catalog, tried = (
@@ -63,18 +74,23 @@ def examine(source: CatalogSource, config: Config, files: Callable[[], Source] |
                 checked.append(attempt("project", partial(connections.describe_project, project, catalog)))
         except DownwindError as error:
             checked.append(failed("project", error))
-        if not all(connection.ok for connection in checked) and catalog is None:
-            return Diagnosis(connections=(*checked, *connections.services(config)))
+        can_go_on = catalog is not None or all(connection.ok for connection in checked)
+        checked += connections.services(config) if files else ()
+        if not can_go_on:
+            yield Diagnosis(connections=tuple(checked)), None
+            return
         code = configured_code(config)
         graph = Graph(catalog, config, code, None if catalog else project)
-        return Diagnosis(
-            connections=(*checked, *connections.services(config), *predictions(graph, project, files)),
+        diagnosis = Diagnosis(
+            connections=(*checked, *(predictions(graph, project, files) if files else ())),
             proposals=tuple(dict.fromkeys([*proposals(graph), *_warehouse_proposal(config, project)])),
             models=tuple(coverage(graph)),
             jobs=tuple(Job(at.path, at.line, tuple(tables)) for at, tables in other_jobs(config, code).items()),
+            unread=(*map(unread_gap, code.unread), *(project.blind_spots() if project else ())),
             gaps=tuple(sorted(set(graph.models.declarations.gaps))),
             notes=tuple(graph.models.declarations.notes),
         )
+        yield diagnosis, graph
 
 
 def _warehouse_proposal(config: Config, project: Project | None) -> list[str]:

@@ -1,0 +1,1 @@
+"""downwind for coding assistants, over the Model Context Protocol."""
