@@ -75,22 +75,25 @@ class ClausePair:
         return SequenceMatcher(None, old, new)
 
     @cached_property
+    def _changes(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+        """The old and the new stems at each place where the wording differs. One replacement throughout is one."""
+        old, new = (tuple(word for clause in side for word in clause.words) for side in (self.before, self.after))
+        changes = [(old[a:b], new[c:d]) for code, a, b, c, d in self._wording.get_opcodes() if code != "equal"]
+        return changes[:1] if len(set(changes)) == 1 else changes
+
+    @property
     def rewordings(self) -> int:
         """At how many places the wording differs. An edit of meaning is usually made at one; a paraphrase at many."""
-        return sum(code[0] != "equal" for code in self._wording.get_opcodes())
+        return len(self._changes)
 
     @cached_property
     def is_one_edit(self) -> bool:
         return len(self.edits) == 1 and self.rewordings <= 2
 
-    @cached_property
-    def _replaced(self) -> tuple[list[str], list[str]]:
+    @property
+    def _replaced(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The old and the new stems, if the wording differs at one place and no more."""
-        changes = [code[1:] for code in self._wording.get_opcodes() if code[0] != "equal"]
-        if len(changes) != 1:
-            return [], []
-        old, new = ([word for clause in side for word in clause.words] for side in (self.before, self.after))
-        return old[changes[0][0] : changes[0][1]], new[changes[0][2] : changes[0][3]]
+        return self._changes[0] if self.rewordings == 1 else ((), ())
 
     @property
     def swapped_word(self) -> tuple[str, str] | None:
@@ -101,7 +104,7 @@ class ClausePair:
     @property
     def swapped_link(self) -> tuple[str, str] | None:
         """Likewise, where "out of" and "outside of" are one word."""
-        old, new = (side[:1] if side[1:] == ["of"] else side for side in self._replaced)
+        old, new = (side[:1] if side[1:] == ("of",) else side for side in self._replaced)
         return (old[0], new[0]) if len(old) == len(new) == 1 else None
 
     @cached_property

@@ -37,6 +37,11 @@ class Classification(Struct, frozen=True):
     label: Verdict
     reasons: tuple[str, ...] = ()
 
+    @property
+    def is_substance(self) -> bool:
+        """Whether the meaning changed, or may have."""
+        return self.label in ("BREAKING", "REVIEW")
+
 
 def classify_definition(before: str, after: str, *, vocabulary: DriftSettings | None = None) -> Classification:
     """Compare what two versions of a definition claim.

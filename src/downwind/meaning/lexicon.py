@@ -185,9 +185,7 @@ def lexicon_for(own: DriftSettings) -> Lexicon:
     return Lexicon(own)
 
 
-def share_a_thing(one: str, other: str) -> bool:
-    """Whether two texts have a word in common that is no grammar or filler, in any inflection."""
-    lexicon = lexicon_for(DriftSettings())
-    words = (set(re.findall(r"[a-z]{3,}", text.lower())) for text in (one, other))
-    mine, theirs = ({stem(word) for word in side if lexicon.names_a_thing(word)} for side in words)
-    return not mine.isdisjoint(theirs)
+def things_in(text: str) -> frozenset[str]:
+    """The stems of its words that are no grammar or filler. A name such as `order_total` counts by its parts."""
+    words = re.findall(r"[a-z]{3,}", text.lower())
+    return frozenset(map(stem, filter(lexicon_for(DriftSettings()).names_a_thing, words)))

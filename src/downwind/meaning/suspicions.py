@@ -21,6 +21,7 @@ def suspicions(old: Outline, new: Outline, alignment: Alignment) -> Iterator[str
         yield from _other_words(pair, alignment)
         yield from _near_words(pair)
         yield from roles_swapped(pair)
+        yield from _other_head(pair)
         yield from _other_literals(pair)
     for clause in alignment.added:
         if clause.rules and clause.keys - alignment.old_keys:
@@ -59,6 +60,13 @@ def _near_words(pair: ClausePair) -> Iterator[str]:
         is_in_place = pair.rewordings == 0 or (was.endswith("s") and now.endswith("s"))
         if is_in_place and stem(was) == stem(now) and derivation(was) != derivation(now):
             yield f"{quote(tokens[:1])} became {quote(tokens[1:])}"
+
+
+def _other_head(pair: ClausePair) -> Iterator[str]:
+    """The same words may count another thing: "vehicles with a repair", "repairs to a vehicle"."""
+    was, now = ([token for token in side if token.text.endswith("s")] for side in (pair.old, pair.new))
+    if was and now and not pair.edits and {t.key for t in was}.isdisjoint(t.key for t in now):
+        yield f"it was about {quote(was[:1])}, now {quote(now[:1])}"
 
 
 def _other_literals(pair: ClausePair) -> Iterator[str]:
