@@ -18,3 +18,17 @@ CASES = "when d = 'a' then 'p' when d = 'b' then 'q'"
 def test_a_further_branch_of_a_case_only_fills_nulls(cases, shift):
     before, after = (f"select case {each} end as x from t" for each in (CASES, cases))
     assert [edit.shift.name for edit in compare_queries("t", before, after, "duckdb").edits] == [shift]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shift"),
+    [
+        ("case when a > 0 then a end as x from t", "a as x from t", "ADDS"),
+        ("a as x from t", "case when a > 0 then a end as x from t", "ALTERS"),
+        ("round(a) as x from t", "x from u", "REREADS"),
+        ("a as x from t", "7 as x from t", "ALTERS"),
+    ],
+)
+def test_a_guard_that_goes_and_logic_that_moves_are_told_from_a_new_value(before, after, shift):
+    edits = compare_queries("m", f"select {before}", f"select {after}", "duckdb").edits
+    assert {edit.shift.name for edit in edits} == {shift}

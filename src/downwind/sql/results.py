@@ -22,7 +22,8 @@ class Shift(IntEnum):
 
     KEEPS = 0  # as a cast to text does, or a lookup that is joined on
     ADDS = 1  # new rows, or values where there were none
-    ALTERS = 2
+    REREADS = 2  # they come from other tables, which may hold the same, as when logic moves upstream
+    ALTERS = 3
 
 
 class Edit(Struct, frozen=True):

@@ -63,6 +63,20 @@ def test_words_alert_only_with_values_that_moved(shop, sql, alerts):
     assert [term.alert for term in downwind.drift().terms] == [alerts]
 
 
+@pytest.mark.parametrize(
+    ("words", "alerts"),
+    [
+        ("What finance books, as a decimal. Each board pack quotes it, and the audit relies on that.", False),
+        ("What finance books in its ledger. Each board pack quotes it, and the audit relies on that.", True),
+        (NET, True),
+    ],
+)
+def test_a_column_that_reads_another_table_alerts_only_with_words_that_fit(shop, words, alerts):
+    sql = "select id, ledger_sum as total from raw.moved"
+    edit = shop.commit(described(words) | {"models/orders.sql": sql})
+    assert [(term.alert, term.sql, term.commit) for term in downwind.drift().terms] == [(alerts, "changed", edit)]
+
+
 def test_one_commit_is_one_finding_with_what_is_most_used_first(shop):
     def files(sign, word):
         columns = [{"name": name, "description": f"The {name}, {word} tax."} for name in ("cost", "fee", "total")]

@@ -23,7 +23,7 @@ from downwind.checks.drift.descriptions import (
     ranked,
     term_of,
 )
-from downwind.checks.drift.glossary import NOTABLE, CatalogEdit, judge_catalog
+from downwind.checks.drift.glossary import CatalogEdit, judge_catalog
 from downwind.checks.drift.judgement import Judgement
 from downwind.checks.drift.kinds import CONTRACT, KINDS
 from downwind.checks.drift.sources import DefinitionSources, open_sources
@@ -103,12 +103,12 @@ class DriftCheck(Check):
         look_back, accepted = self.sources.look_back, read_accepted(catalog, [each.urn for each in definitions])
         timelines = read_timelines(catalog, definitions, accepted, look_back.since)
         edits = judge_catalog(catalog, graph, definitions, timelines, accepted, look_back)
-        graph.assets.get(e.definition.urn for e in edits if e.judgement.verdict.label in NOTABLE)  # for their owners
+        graph.assets.get(e.definition.urn for e in edits if e.judgement.verdict.is_substance)  # for their owners
 
         gaps = {each.urn: list(_history_gaps(each, timelines[each.urn])) for each in definitions}
         for edit in edits:
             term = _term(edit)
-            yield from self._listed(term, _cause(graph, edit, term) if term.verdict in NOTABLE else None)
+            yield from self._listed(term, _cause(graph, edit, term) if edit.judgement.verdict.is_substance else None)
             if term.verdict == "BREAKING" and edit.carriers.truncated:
                 reason = "More assets carry it than the catalog will list."
                 gaps[term.urn].append(Gap(term.name, reason, "See the rest in the catalog."))

@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from downwind.checks.drift.definitions import DefinitionVersion, time_of
-from downwind.checks.drift.evidence import SqlEvidence, weigh
+from downwind.checks.drift.evidence import Rewording, SqlEvidence, weigh
 from downwind.checks.drift.judgement import Judgement
+from downwind.config.settings import DriftSettings
 from downwind.lineage import Position
 from downwind.meaning import Classification
 from downwind.pipeline import Cause
 from downwind.report import Gap, Impact, Location, rank
 from downwind.report.drift import VERDICTS, TermDrift
+from downwind.sql.results import Shift
 from downwind.support.words import listing
 
 METRIC, DESCRIPTION = "metric", "description"
@@ -88,6 +90,13 @@ def chosen(subjects: Iterable[Described], names: Sequence[str]) -> list[Describe
     return [each for each in subjects if not wanted or wanted & each.aliases]
 
 
+def rewording_of(words: Judgement | None, vocabulary: DriftSettings) -> Rewording | None:
+    """None unless the words changed in substance."""
+    if not (words and words.verdict.is_substance):
+        return None
+    return Rewording.of(words.baseline.content["definition"], words.present.content["definition"], vocabulary)
+
+
 def weighed(
     subject: Described, words: Judgement | None, sql: SqlEvidence, sql_cause: DefinitionVersion | None
 ) -> DescriptionEdit | None:
@@ -124,12 +133,17 @@ def _nearness(edit: DescriptionEdit) -> tuple[object, ...]:
     """The first stands for its commit, and so gives a finding its id: nothing here may change with later commits.
 
     Among words that were left behind, a column goes before rows, and the shortest new SQL first, as a constant is.
+    Among alerts, the surest SQL goes first, and then the surest words.
     """
     first, sql = edit.subjects[0], edit.sql.edit
     if edit.restated:  # which come with the nearest first
         return ()
-    telling = (not sql.place.column, len(sql.after or "")) if sql and edit.is_stale else (False, 0)
-    return telling, not (sql and sql.place.table == first.table), first.name
+    if not sql:
+        return (), first.name
+    is_loose, is_upstream = sql.shift == Shift.REREADS, sql.place.table != first.table
+    if edit.is_stale:
+        return (is_loose, not sql.place.column, len(sql.after or ""), is_upstream), first.name
+    return (is_loose, is_upstream, VERDICTS.index(edit.words.verdict.label) if edit.words else 0), first.name
 
 
 def term_of(edit: DescriptionEdit, starts: Sequence[Position]) -> TermDrift:

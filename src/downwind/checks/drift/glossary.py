@@ -6,14 +6,12 @@ from typing import NamedTuple
 from downwind.catalog import Catalog
 from downwind.checks.drift.carriers import Carriers, find_carriers
 from downwind.checks.drift.definitions import Definition, DefinitionVersion, LookBack, VersionHistory
-from downwind.checks.drift.evidence import SqlEvidence, weigh
+from downwind.checks.drift.evidence import Rewording, SqlEvidence, weigh
 from downwind.checks.drift.judgement import Judgement, judge
 from downwind.checks.drift.kinds import PROPERTY, TERM
 from downwind.checks.drift.stored import StoredSql
 from downwind.lineage import Graph
 from downwind.report.drift import VERDICTS
-
-NOTABLE = ("BREAKING", "REVIEW")
 
 
 class CatalogEdit(NamedTuple):
@@ -37,7 +35,7 @@ def judge_catalog(
     def is_sought(definition: Definition) -> bool:
         # To find who has a property means reading every asset, which a harmless edit is not worth.
         edit = words[definition.urn]
-        return bool(edit and (definition.type != PROPERTY or edit.verdict.label in NOTABLE)) or definition.type == TERM
+        return bool(edit and (definition.type != PROPERTY or edit.verdict.is_substance)) or definition.type == TERM
 
     carriers = find_carriers(catalog, graph, list(filter(is_sought, definitions)))
     columns = {d.urn: [at for at in carriers[d.urn].nodes(graph) if at.column] for d in definitions if d.type == TERM}
@@ -47,7 +45,7 @@ def judge_catalog(
 
     edits = []
     for each in definitions:
-        found = (stored.beneath(at, starts[each.urn]) for at in columns.get(each.urn, ()))
+        found = (stored.beneath(at, starts[each.urn], Rewording()) for at in columns.get(each.urn, ()))
         sql, sql_cause = next((pair for pair in found if pair[0].edit), (SqlEvidence(), None))
         edit, present = words[each.urn], timelines[each.urn].revisions[-1]
         if verdict := weigh(edit.verdict if edit else None, sql, each.kind.wording(present.content), is_authority=True):
@@ -60,6 +58,6 @@ def judge_catalog(
 
 def _start(words: Judgement | None, accepted: DefinitionVersion | None, look_back: LookBack) -> int:
     """A term's history may be years long, so SQL counts from one look-back before the edit to its words."""
-    if accepted or look_back.is_given or not (words and words.cause.time and words.verdict.label in NOTABLE):
+    if accepted or look_back.is_given or not (words and words.cause.time and words.verdict.is_substance):
         return look_back.start_for(accepted)
     return max(words.cause.time - look_back.length, words.baseline.time or 0)

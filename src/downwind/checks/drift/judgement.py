@@ -9,8 +9,6 @@ from downwind.checks.drift.kinds import KINDS, TERM, DefinitionKind
 from downwind.config.settings import DriftSettings
 from downwind.meaning import Classification
 
-_HARMLESS = ("CLARIFYING", "COSMETIC")
-
 # Compares the revisions at two positions.
 _Compare = Callable[[int, int], Classification]
 
@@ -60,7 +58,7 @@ def judge(kind: DefinitionKind, timeline: VersionHistory, vocabulary: DriftSetti
 
 def _doubted_baseline(compare: _Compare, last: int) -> int:
     """A revision that only clarified the baseline, as a first definition does, and whose meaning may have moved."""
-    clarified = (at for at in range(1, last) if compare(0, at).label in _HARMLESS)
+    clarified = (at for at in range(1, last) if not compare(0, at).is_substance)
     return next((at for at in clarified if compare(at, at + 1).label == compare(at, last).label == "REVIEW"), 0)
 
 
@@ -68,9 +66,9 @@ def _lasting_breaks(compare: _Compare, last: int) -> list[int]:
     """The positions of the revisions that broke the meaning, without those that the next real edit undid."""
     standing: list[int] = []
     for at in range(1, last + 1):
-        if compare(at - 1, at).label in _HARMLESS:
+        if not compare(at - 1, at).is_substance:
             continue
-        if standing and compare(standing[-1] - 1, at).label in _HARMLESS:
+        if standing and not compare(standing[-1] - 1, at).is_substance:
             standing.pop()
         elif compare(at - 1, at).label == "BREAKING":
             standing.append(at)
@@ -82,6 +80,6 @@ def _is_hidden(at: int, last: int, compare: _Compare, is_prose: bool) -> bool:
 
     It can be to a detail that the baseline did not yet state, or a later rewrite of prose can blur it.
     """
-    was_on_the_way_back = compare(0, last).label in _HARMLESS and compare(0, at - 1).label == "BREAKING"
+    was_on_the_way_back = not compare(0, last).is_substance and compare(0, at - 1).label == "BREAKING"
     since_then = compare(at - 1, last).label
     return not was_on_the_way_back and (since_then == "BREAKING" or (since_then == "REVIEW" and is_prose))

@@ -13,9 +13,10 @@ from downwind.checks.drift.descriptions import (
     Descriptions,
     chosen,
     gathered,
+    rewording_of,
     weighed,
 )
-from downwind.checks.drift.evidence import SqlChanges, SqlEvidence
+from downwind.checks.drift.evidence import Rewording, SqlChanges, SqlEvidence
 from downwind.checks.drift.judgement import judge
 from downwind.checks.drift.kinds import DESCRIPTION_KIND
 from downwind.lineage import Asset, Graph, Position
@@ -45,13 +46,13 @@ class StoredSql:
         if wanted:
             self._histories |= _since(self._catalog, wanted, "viewProperties", self._earliest)
 
-    def beneath(self, at: Position, start: int) -> tuple[SqlEvidence, DefinitionVersion | None]:
+    def beneath(self, at: Position, start: int, words: Rewording) -> tuple[SqlEvidence, DefinitionVersion | None]:
         """With the version that changed it."""
         versions = self._versions(at.asset, start)
         if not versions or not _sql(versions[0]) or not _sql(versions[-1]):
             return SqlEvidence(), None
-        found = self._between(at, versions[0], versions[-1])
-        changing = (each for each in versions[1:] if self._between(at, versions[0], each).state == "changed")
+        found = self._between(at, versions[0], versions[-1], words)
+        changing = (each for each in versions[1:] if self._between(at, versions[0], each, words).state == "changed")
         cause = next(changing, None) if found.edit else None
         return found, DefinitionVersion(cause.version, {}, cause.actor, cause.time) if cause else None
 
@@ -67,14 +68,14 @@ class StoredSql:
         history = next((self._histories[urn] for urn in asset.urns if urn in self._histories), None)
         return _from(history.versions, start) if history else []
 
-    def _between(self, at: Position, old: Aspect, new: Aspect) -> SqlEvidence:
+    def _between(self, at: Position, old: Aspect, new: Aspect, words: Rewording) -> SqlEvidence:
         if _sql(old) == _sql(new):
             return SqlEvidence("same")
         name = at.asset.name
         changes = self._compare(name, _sql(old), _sql(new), adapter_dialect(at.asset.platform or "") or "")
         if at.asset.kind == METRIC:
             return changes.of_metric(name)
-        return changes.of_column(Place(name, at.column)) if at.column else changes.of_table(name)
+        return changes.of_column(Place(name, at.column), words) if at.column else changes.of_table(name, words)
 
 
 class StoredDescriptions:
@@ -137,11 +138,9 @@ class StoredDescriptions:
             DefinitionVersion(each.version, {"definition": _words(each.value, subject.column)}, each.actor, each.time)
             for each in versions
         ]
-        words, at = (
-            judge(DESCRIPTION_KIND, VersionHistory(said), self._graph.config.drift),
-            self.position(subject, self._graph),
-        )
-        sql, cause = stored.beneath(at, start)
+        vocabulary, at = self._graph.config.drift, self.position(subject, self._graph)
+        words = judge(DESCRIPTION_KIND, VersionHistory(said), vocabulary)
+        sql, cause = stored.beneath(at, start, rewording_of(words, vocabulary) or Rewording())
         if words and sql.state == "same" and stored.is_edited_upstream(at.asset, start):
             sql = SqlEvidence()
         if subject.is_metric and sql.edit:

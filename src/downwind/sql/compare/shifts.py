@@ -18,7 +18,9 @@ _FROM_ISO_TEXT = ("fromiso8601timestamp", "fromiso8601timestampnanos")
 
 def shift_of(old: Term, new: Term) -> Shift:
     """Of a column's values, or of a table's rows."""
-    return _Shifts().between(old, new, 0)
+    shift = _Shifts().between(old, new, 0)
+    was, now = ({place.table for place in term.reads} for term in (old, new))
+    return Shift.REREADS if shift == Shift.ALTERS and was - now and now - was else shift
 
 
 class _Shifts:
@@ -50,6 +52,8 @@ class _Shifts:
             olds, news = (each.args[0].args if each.op == "either" else (each,) for each in (old, new))
             return min(self.between(one, other, depth) for one in olds for other in news)
         if old.op == new.op == "case" and _gains_cases(old, new):
+            return Shift.ADDS
+        if old.op == "case" and old.args[-1] == NULL and set(old.args[1:-1:2]) == {new}:  # a guard that goes
             return Shift.ADDS
         if "coalesce" in (old.op, new.op):
             return self._fallbacks(_tried(old), _tried(new), depth)

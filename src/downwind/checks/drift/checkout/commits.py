@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from downwind.checks.drift.descriptions import Described
-from downwind.checks.drift.evidence import SqlChanges, SqlEvidence
+from downwind.checks.drift.evidence import Rewording, SqlChanges, SqlEvidence
 from downwind.project import Project, Revisions
 from downwind.report import Gap
 from downwind.sql.compare.analysis import analyse
@@ -37,11 +37,11 @@ class CommitSql:
             if not self.tables.issuperset(nearest):
                 self._sketch(self.tables.union(nearest))
 
-    def beneath(self, subject: Described, words: str = "") -> SqlEvidence:
-        """`words` are both versions of a description that the commit changed in substance."""
-        found = _beneath(subject, words, self.changes)
-        is_grave = (words and found.edit) or subject.table in self._doubted
-        return _beneath(subject, words, self._in_full[1]) if is_grave else found
+    def beneath(self, subject: Described, words: Rewording | None = None) -> SqlEvidence:
+        """`words` are given if the commit changed its description in substance."""
+        found = _beneath(subject, words or Rewording(), self.changes)
+        is_grave = (words is not None and found.bears_out) or subject.table in self._doubted
+        return _beneath(subject, words or Rewording(), self._in_full[1]) if is_grave else found
 
     def gaps(self, described: Container[str]) -> list[Gap]:
         own = self._in_full[0].gaps if any(name in described for name in self._doubted) else ()
@@ -70,7 +70,7 @@ class CommitSql:
         return set(reachable([name for name in ends if name in readers], lambda name: parents.get(name, ())))
 
 
-def _beneath(subject: Described, words: str, changes: SqlChanges) -> SqlEvidence:
+def _beneath(subject: Described, words: Rewording, changes: SqlChanges) -> SqlEvidence:
     if subject.is_metric:
         return changes.of_metric(subject.table)
     if subject.column:

@@ -1,5 +1,6 @@
 """Judges the descriptions and metrics of a checkout, one commit at a time."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,7 +17,15 @@ from downwind.checks.drift.checkout.commits import CommitSql
 from downwind.checks.drift.checkout.log import ProjectLog
 from downwind.checks.drift.checkout.restatements import is_same_metric, redefined_metrics
 from downwind.checks.drift.definitions import LookBack, time_of
-from downwind.checks.drift.descriptions import Described, DescriptionEdit, Descriptions, chosen, gathered, weighed
+from downwind.checks.drift.descriptions import (
+    Described,
+    DescriptionEdit,
+    Descriptions,
+    chosen,
+    gathered,
+    rewording_of,
+    weighed,
+)
 from downwind.checks.drift.evidence import SqlEvidence
 from downwind.checks.drift.judgement import Judgement
 from downwind.config import Config
@@ -101,35 +110,34 @@ class DbtCheckout:
     def judge(self, names: Sequence[str] = ()) -> Descriptions:
         subjects = chosen(self.subjects, names)
         starts = {each: self.start_of(each) for each in subjects}
-        reworded: dict[int, dict[Described, Judgement]] = {}
-        restated: dict[int, dict[Described, tuple[Statement, Statement]]] = {}
+        reworded: dict[int, dict[Described, Judgement]] = defaultdict(dict)
+        restated: dict[int, dict[Described, tuple[Statement, Statement]]] = defaultdict(dict)
         edited: set[Described] = set()
         for each, start in starts.items():
             for step, judged in self._rewordings(each, start):
-                reworded.setdefault(step, {})[each] = judged
+                reworded[step][each] = judged
                 edited.add(each)
             stated = self._timelines.statements(each.table.removeprefix("metric:"), start) if each.is_metric else []
-            edited |= {each} if stated[1:] else set()
-            if stated[1:] and not is_same_metric(stated[0].query, stated[-1].query, self.project.dialect):
-                for old, new in pairwise(stated):
-                    restated.setdefault(new.step, {})[each] = old, new
+            if stated[1:]:
+                edited.add(each)
+                if not is_same_metric(stated[0].query, stated[-1].query, self.project.dialect):
+                    for old, new in pairwise(stated):
+                        restated[new.step][each] = old, new
 
         edits: list[DescriptionEdit] = []
         gaps = [*self.project.blind_spots(), *self._history_gaps(subjects)]
         earliest, tables = min(starts.values(), default=self.log.head + 1), {each.table for each in subjects}
         for step in sorted(step for step in {*reworded, *self.log.may_build} if step > earliest):
-            words = reworded.get(step, {})
+            words, metrics = reworded[step], restated[step]
             if step not in self.log.may_build:
                 edits += filter(None, (weighed(each, said, SqlEvidence("same"), None) for each, said in words.items()))
                 continue
-            wanted = {
-                each.table for each in (*filter(lambda e: _is_substance(words[e]), words), *restated.get(step, ()))
-            }
+            wanted = {each.table for each in (*words, *metrics) if each in metrics or words[each].verdict.is_substance}
             revisions = self.revisions(step - 1, step, alone=True)
             sql = CommitSql(revisions, tables if names else wanted, self._by_table, is_whole=not names)
             beneath = (each for name in sorted(sql.tables) for each in self._by_table.get(name, ()))
             due = [each for each in dict.fromkeys([*words, *beneath]) if starts.get(each, step) < step]
-            edits += self._of_commit(step, sql, due, words, restated.get(step, {}))
+            edits += self._of_commit(step, sql, due, words, metrics)
             gaps += sql.gaps(tables)
         # An edit that the look-back has left behind is not over. One that was made within it, and undone, is.
         settled = [s.urn for s in subjects if self._is_in_full(s) or (not self._look_back.is_given and s in edited)]
@@ -154,10 +162,8 @@ class DbtCheckout:
             yield kept[-1].step, Judgement(verdict, versions[0], versions[-1], versions[-1])
             return
         for (old, new), (before, after) in zip(pairwise(kept), pairwise(versions), strict=True):
-            yield (
-                new.step,
-                Judgement(classify_description(old.text, new.text, self._config.drift), before, after, after),
-            )
+            verdict = classify_description(old.text, new.text, self._config.drift)
+            yield new.step, Judgement(verdict, before, after, after)
 
     def _of_commit(
         self,
@@ -173,8 +179,7 @@ class DbtCheckout:
         done = {each for edit in redefined for each in edit.subjects}
         for each in (each for each in subjects if each not in done):
             said = words.get(each)
-            versions = (said.baseline, said.present) if said and _is_substance(said) else ()
-            found = sql.beneath(each, " ".join(version.content["definition"] for version in versions))
+            found = sql.beneath(each, rewording_of(said, self._config.drift))
             # A metric's own edit that is no redefinition was undone later.
             is_undone = found.edit and is_semantic_name(found.edit.place.table)
             if edit := weighed(each, said, SqlEvidence() if is_undone else found, commit):
@@ -221,10 +226,6 @@ class DbtCheckout:
             write_accepted_commits(self.folder, after)
         accepted = [each.name for each in subjects] if names else ["every description and metric"]
         return [f"Accept {name} as of commit {head[:7]}" for name in accepted], [each.urn for each in subjects]
-
-
-def _is_substance(words: Judgement) -> bool:
-    return words.verdict.label in ("BREAKING", "REVIEW")
 
 
 def _latest(edits: Sequence[DescriptionEdit]) -> Iterator[DescriptionEdit]:
