@@ -34,6 +34,7 @@ def test_markup_and_a_remark_only_clarify(before, after, label):
     [
         ("Sales including tax.", "Sales excluding tax.", '"tax" was included, now excluded'),
         ("Number of seats.", "Number of teams.", '"seats" became "teams"'),
+        ("Count of in-stock items.", "Count of out-of-stock items.", '"in-stock" became "out-of-stock"'),
         ("Name of the account.", "Name of the accountant.", '"account" became "accountant"'),
         ("Members.", "Paying members.", 'the condition "Paying" was added'),
         ("Sales.", "Sales, not counting gift cards.", '"gift cards" is now excluded'),

@@ -14,6 +14,7 @@ from downwind.support.words import listing
 QUANTITIES = frozenset({"number", "period", "percentage"})
 UNTYPED = frozenset({"word", "name"})
 
+_HYPHENATED = re.compile(r"\b\w+(?:-\w+)+")
 _NUMBERS = {
     name: Fraction(value)
     for names, values in (
@@ -58,9 +59,12 @@ class Token:
 
 
 def quote(tokens: Sequence[Token], limit: int = 80) -> str:
-    """The words from the first token to the last, as they were written."""
+    """The words from the first token to the last, as they were written. A word with hyphens is quoted whole."""
     own = [token for token in tokens if token.sentence is tokens[0].sentence]
-    text = own[0].sentence[min(token.start for token in own) : max(token.end for token in own)]
+    sentence, start, end = own[0].sentence, min(token.start for token in own), max(token.end for token in own)
+    words = (word.span() for word in _HYPHENATED.finditer(sentence) if word.start() < end and word.end() > start)
+    starts, ends = zip((start, end), *words, strict=True)
+    text = sentence[min(starts) : max(ends)]
     return f'"{text}"' if len(text) <= limit else f'"{text[: limit - 3].rstrip()}..."'
 
 

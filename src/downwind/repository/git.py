@@ -342,7 +342,7 @@ class Commit(Files):
         loaded: dict[str, str | UnreadableError | None] = dict.fromkeys(paths)
         for path, target in real.items():
             if path in ids:
-                loaded[path] = _text_of(blobs[ids[path]], target)
+                loaded[path] = kept((ids[path], target), partial(_text_of, blobs[ids[path]], target))
             elif target.startswith(("/", "../")) and self.shown(path) in self.entries:
                 loaded[path] = leads_outside(self.shown(path))
             elif target != self.shown(path) and self.shown(path) in self.entries:
