@@ -20,6 +20,7 @@ from downwind.report import Gap
 from downwind.report.review import ChangedFile
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import is_within
+from downwind.support.dotted_names import tail
 from downwind.support.patterns import path_matcher
 from downwind.support.words import count, listing
 
@@ -28,6 +29,7 @@ EXCLUDE_HINT = "Review it by hand. If it affects no data, list it in `exclude` u
 _SQL = re.compile(
     r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE
 )
+_APPLICATION = re.compile(r"(?<![._](?:test|spec))\.(?:py|go|m?js|ts|cs|rs|php|rb|exs?|jl|pl)$")
 _OF_TOOLS = re.compile(
     r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)"
 )
@@ -80,6 +82,9 @@ def account_for(
             files.append(ChangedFile(path, "compared"))
         elif path in excluded:
             files.append(ChangedFile(path, "excluded"))
+        elif not role and (tables := _written_by_an_application(path, revisions, checkout)):
+            files.append(ChangedFile(path, "gap"))
+            gaps.append(Gap(path, f"It changed, and may alter {listing(tables)}, which is read here.", EXCLUDE_HINT))
         elif not _is_edited_logic(path, role, request, revisions, checkout):
             files.append(ChangedFile(path, "unrelated"))
         elif request.is_chosen and not is_within(path, request.where):
@@ -103,6 +108,18 @@ def _edited_catalog(request: ReviewRequest, checkout: Checkout) -> Iterator[Gap]
         is_catalog = Path(path).match(str(DEFAULT_PATH)) or checkout.root / path == configured
         if is_catalog and checkout.base.has(path):
             yield Gap(path, "This catalog changed, and may have lost readers.", "Update it in a change of its own.")
+
+
+def _written_by_an_application(path: str, revisions: Revisions, checkout: Checkout) -> list[str]:
+    if _OF_TOOLS.search(path) or not _APPLICATION.search(path):
+        return []
+    from downwind.jobs.applications import altered_tables
+
+    project = revisions.base
+    tails = {
+        name: tail(name) for name in altered_tables(path, checkout.base.legible(path), checkout.head.legible(path))
+    }
+    return sorted(name for name, last in tails.items() if project.called(last) or project.mentioning(last))
 
 
 def _is_edited_logic(
