@@ -18,7 +18,12 @@ DOWNWIND = Path(sys.executable).with_name("downwind")
 # The files of the base, and those that the pull request writes.
 Change = tuple[dict[str, str], dict[str, str]]
 
-_QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DATAHUB_TELEMETRY_ENABLED": "false"}
+_QUIET = {
+    "DO_NOT_TRACK": "1",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "DBT_DISABLE_VERSION_CHECK": "1",
+    "DATAHUB_TELEMETRY_ENABLED": "false",
+}
 
 
 class Measure(NamedTuple):

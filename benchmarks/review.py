@@ -2,7 +2,9 @@
 
 Beside the project is a training script on a table that the change reaches, so the reader of ML code has work to do.
 With `--parrant PATH --dbt PATH`, the 200-model change is also given to `parrant impact`. The time that dbt
-takes to build the manifests and catalogs that Parrant needs is not counted.
+takes to build the manifests and catalogs that Parrant needs is not counted. With `--dbt2 PATH`, both changes of one
+column are also given to `dbt ls --select state:modified+` of dbt 2, and the parse of the base is not counted.
+With `--beside PROGRAM`, another downwind reviews each change too.
 """
 
 import argparse
@@ -10,6 +12,7 @@ import random
 import shutil
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks.measure import Measure, compare, once, ratio, review
@@ -66,25 +69,37 @@ def with_parrant(folder: Path, parrant: Path, dbt: Path) -> partial[Measure]:
     return partial(once, [parrant, "impact", *artifacts, "--format", "json"], built, [0])
 
 
+def with_dbt2(folder: Path, dbt: Path) -> partial[Measure]:
+    parsed = shutil.copytree(folder, folder.with_name(f"{folder.name}-parsed"))
+    git(parsed, "switch", "--quiet", "main")
+    once([dbt, "parse", "--profiles-dir", ".", "--target-path", "target/main"], parsed, [0])
+    git(parsed, "switch", "--quiet", "feature")
+    selection = ["--select", "state:modified+", "--state", "target/main", "--output", "name"]
+    return partial(once, [dbt, "ls", "--profiles-dir", ".", *selection], parsed, [0])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parrant", type=lambda path: Path(path).absolute())
-    parser.add_argument("--dbt", type=lambda path: Path(path).absolute())
+    parser.add_argument("changes", nargs="*", default=["column", "macro"], help="column, macro")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[200, 2000])
+    for program in ("--parrant", "--dbt", "--dbt2", "--beside"):
+        parser.add_argument(program, type=lambda path: Path(path).absolute())
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        work, runs, macros = Path(temporary), {}, {}
-        for size in (200, 2000):
+    with tempfile.TemporaryDirectory() as work:
+        for change, size in product(given.changes, given.sizes):
             files = project(size) | {"ml/train.py": TRAINING.replace("{table}", "analytics.m9_0")}
-            column = pull_request(work / f"column{size}", files, one_column(files))
-            macro = pull_request(work / f"macro{size}", files, {"macros/scaled.sql": MACRO.replace("100", "1000")})
-            runs[f"one column, {size}"], macros[f"macro, {size}"] = partial(review, column), partial(review, macro)
-        if given.parrant:
-            runs["parrant, 200"] = with_parrant(work / "column200", given.parrant, given.dbt)
-        medians = compare(runs, repeats=5) | compare(macros, repeats=1)
-    ratio(medians, "one column, 2000", "one column, 200")
-    ratio(medians, "macro, 2000", "macro, 200")
-    if given.parrant:
-        ratio(medians, "parrant, 200", "one column, 200")
+            edits = one_column(files) if change == "column" else {"macros/scaled.sql": MACRO.replace("100", "1000")}
+            folder, name = pull_request(Path(work, f"{change}{size}"), files, edits), f"{change}, {size}"
+            runs = {name: partial(review, folder)}
+            if given.beside:
+                runs[f"{name}, beside"] = partial(review, folder, program=given.beside)
+            if given.dbt2 and change == "column":
+                runs[f"{name}, dbt 2"] = with_dbt2(folder, given.dbt2)
+            if given.parrant and (change, size) == ("column", 200):
+                runs[f"{name}, parrant"] = with_parrant(folder, given.parrant, given.dbt)
+            medians = compare(runs, repeats=5 if change == "column" else 1)
+            for other in list(runs)[1:]:
+                ratio(medians, other, name)
 
 
 if __name__ == "__main__":
