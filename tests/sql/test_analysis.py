@@ -229,6 +229,41 @@ def test_keys_are_proved_only_when_the_answer_hinges_on_one():
     assert rendered({"m": tables["m"].replace("= id", "= fee")}) == ({"m.reason"}, True)
 
 
+FILTERED = {"stg": "select id, fee, status from orders where fee > 1"}
+BESIDE = {"far": "select order_id, max(reason) as reason from refunds group by 1"}
+
+
+def test_a_change_of_rows_leaves_the_other_parents_of_its_readers_unread():
+    base = Project(STAGED | BESIDE | {"m": "select s.*, reason from stg s left join far on order_id = id"})
+    head = base.edited(FILTERED)
+
+    assert affected(analyse(base, head, FILTERED)) >= {"m.id", "m.fee", "m.status", "m.reason"}
+    assert "far" not in head.asked
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select * from stg join far on order_id = id",
+        "select reason, fee from far left join stg on order_id = id",
+        "select reason, n from far left join (select id, count(*) as n from stg group by id) on order_id = id",
+        "select reason from far left join (select distinct id from stg) on order_id = id",
+        "select reason, (select max(fee) from stg) as most from far",
+        "select reason from far where order_id in (select id from stg)",
+        "select sum(fee) as fees from stg",
+        "select * from far union all select id, status from stg",
+        "select * exclude (fee) from stg natural full join far",
+        "with unused as (select * from stg) select * from far",
+    ],
+)
+def test_the_quick_way_for_a_change_of_rows_gives_the_answer_of_the_full_comparison(monkeypatch, sql):
+    tables = STAGED | BESIDE | {"m": sql, "below": "select * from m"}
+    quick = review(tables, FILTERED)
+    monkeypatch.setattr("downwind.sql.compare.analysis.rows_passed_on", lambda name, sides: None)
+
+    assert quick == review(tables, FILTERED)
+
+
 def test_several_processes_give_the_answer_of_one(monkeypatch):
     def models(total):
         firsts = {f"a{n}": f"select status, {total} as s from stg where id > {n} group by 1" for n in range(6)}

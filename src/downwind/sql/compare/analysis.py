@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from downwind.sql.compare.judging import judge
+from downwind.sql.compare.passing import rows_passed_on
 from downwind.sql.compare.revision_pair import RevisionPair, TableComparison, WorkerResult
 from downwind.sql.results import Analysis, Place
 from downwind.sql.revision import Query, Revision, Table
@@ -67,6 +68,7 @@ class _Walk:
 
         reachable(sorted(sides.edited), readers)
         self._drop_false_cycles()
+        self._above_edits = set(reachable(sides.edited, inverted(self._readers).__getitem__))
 
     def _drop_false_cycles(self) -> None:
         """A table that merely mentions its reader's name would keep all below it from being judged side by side."""
@@ -99,10 +101,15 @@ class _Walk:
     def _examine(self, name: str) -> tuple[TableComparison, WorkerResult]:
         sides = self._sides
         is_reached = sides.differs(name) or any(parent in sides.outcomes for parent in self._parents(name))
-        verdict = judge(name, sides) if is_reached else TableComparison()
+        verdict = self._judged(name) if is_reached else TableComparison()
         if name in sides.edited and not sides.differs(name):
             sides.base.more_keys.setdefault(name, sides.base.declared_keys(sides.tables(name)[1]))
         return verdict, sides.learned(name)
+
+    def _judged(self, name: str) -> TableComparison:
+        """An edit is compared in the light of all that is known of the types above it."""
+        quick = None if name in self._above_edits else rows_passed_on(name, self._sides)
+        return quick or judge(name, self._sides)
 
     def _record(self, name: str, verdict: TableComparison) -> None:
         self._verdicts[name] = verdict

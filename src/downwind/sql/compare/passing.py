@@ -1,0 +1,53 @@
+"""The quick way through a table that is built on rows which changed, and so changes in every column.
+
+Most of what a wide change costs is reading the other parents of its readers, and proving their keys. Neither has a say
+here, so they are left unread.
+"""
+
+from collections.abc import Collection
+
+from downwind.sql.bind.forms import SchemaView, scanned, unknown_table
+from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
+from downwind.sql.form.relations import Relation
+from downwind.sql.form.terms import ATOMS, walk
+from downwind.sql.form.uniqueness import no_keys
+from downwind.sql.parse.parser import UnreadableSqlError
+from downwind.sql.results import Effect, Place
+from downwind.sql.revision import Table
+
+
+def rows_passed_on(name: str, sides: RevisionPair) -> TableComparison | None:
+    """For a table that is not edited. None unless each parent that changed has other rows, and supplies this one's.
+
+    It is what `judge` would find, but for the types that come from the other parents.
+    """
+    table = sides.tables(name)[1]
+    parents = {each: sides.outcomes[each] for each in table.reads - {name} if each in sides.outcomes} if table else {}
+    if not (table and parents and all(o.rows and not (o.is_reshaped or o.widened) for o in parents.values())):
+        return None
+    try:
+        bound = _bound_over(parents, table, sides)
+        if not _suppliers(bound) >= parents.keys():
+            return None
+        if starred := {place.table for star in bound.stars for place in star.term.reads} - parents.keys():
+            bound = _bound_over({*parents, *starred}, table, sides)
+    except UnreadableSqlError:
+        return None
+    relation = sides.base.relations.setdefault(name, scanned(name, bound.columns))
+    affected = {each.key: Place(name, each.name) for each in relation.columns if not each.is_star}
+    keys = {key: key for key in affected}
+    outcome = Outcome(relation, True, affected, set(affected), head_keys=keys, is_reshaped=False)
+    return TableComparison(outcome, effects=[Effect(Place(each, None), Place(name, None), "rows") for each in parents])
+
+
+def _bound_over(known: Collection[str], table: Table, sides: RevisionPair) -> Relation:
+    def relation(name: str) -> Relation:
+        return sides.base.relation(name) if name in known else unknown_table(name)
+
+    return sides.base.form(table, set(), SchemaView(sides.base.reading.resolve, relation, no_keys)).relation
+
+
+def _suppliers(relation: Relation) -> set[str]:
+    """The tables that its rows are drawn from. The optional side of a join may be only a lookup, as its keys tell."""
+    parts = walk(relation.rows.members, lambda part: part.op != "optional" and part.op not in ATOMS)
+    return {part.label for part in parts if part.op == "scan"}
