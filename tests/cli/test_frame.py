@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -124,3 +125,20 @@ def test_a_fault_of_our_own_is_no_verdict_and_shows_no_secret(question, monkeypa
     assert ("Traceback" in result.stderr) == bool(verbose)
     assert "hunter2hunter2" not in result.stderr
     assert "s3cr3t" not in result.stderr
+
+
+UNNEEDED = re.compile(
+    r"sqlite3|duckdb|downwind\.(jobs|measure|meaning|warehouse|python\.translat|mlcode\.readers\.(r|statements)$)"
+    r"|downwind\.project\.readers\.(jobs|scripts|sqlmesh)\.(project|pipeline)"
+)
+TRAINING = "import pandas, sklearn\nb = pandas.read_sql('select x, y from b', db)\nsklearn.Ridge().fit(b.x, b.y)"
+
+
+@pytest.mark.parametrize("code", [{}, {"ml/train.py": TRAINING}], ids=["alone", "beside a model"])
+def test_a_review_of_dbt_loads_only_what_the_repository_calls_for(tmp_path, code):
+    models = {"models/a.sql": "select 1 as x, 2 as y", "models/b.sql": "select * from {{ ref('a') }}"}
+    pull_request(tmp_path, dbt_files(models | code), {"models/a.sql": "select 3 as x, 2 as y"})
+    script = "import sys, downwind; assert downwind.review(base='main').changes; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+    assert list(filter(UNNEEDED.match, loaded)) == []
+    assert ("downwind.python.interpreter" in loaded) == bool(code)

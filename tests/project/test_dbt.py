@@ -23,6 +23,22 @@ def test_a_ref_is_a_qualified_name_that_resolves():
     assert shop.resolve(("orders",)) is shop.resolve(("raw", "orders")) is None
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "{{ config(alias='last') }} select {{ 1 }}",
+        "{{ config(alias='first') }} select 1 {{ config(alias='last') }}",
+        "{{ config(alias='first') }} select 1 {{ rename() }}",
+        "{% if true %}{{ config(alias='last') }}{% endif %} select 1",
+        "{{ config(meta={'note': ') }}'}, alias='last') }} select 1",
+        "{# {{ config(alias='first') }} #} {{ rename() }} select 1",
+    ],
+)
+def test_the_last_call_of_config_counts_wherever_it_stands(code):
+    macro = "{% macro rename() %}{{ config(alias='last') }}{% endmacro %}"
+    assert project({"models/m.sql": code, "macros/rename.sql": macro}).node("m").relation.identifier == "last"
+
+
 def test_an_alias_and_a_custom_schema_never_resolve_to_a_namesake():
     shop = project({"models/stg_pay.sql": "{{ config(alias='payments', schema='fin') }} select 1"})
     assert shop.node("stg_pay").relation.parts == ("warehouse", "analytics_fin", "payments")

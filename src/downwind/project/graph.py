@@ -30,6 +30,7 @@ class ProjectGraph(Project):
         heads = {part.label: part.revisions.head for part in parts}
         self._sides = (heads, bases) if side == "head" else (bases, heads)
         self.members = self._sides[0]
+        self.unfollowed = [job for part in parts for job in part.unfollowed]
         self._plain = [part.label for part in parts if part.is_plain]
         self._reviewed = [self.members[part.label] for part in parts if part.is_reviewed]
         self._old = old_names or {}
@@ -73,12 +74,16 @@ class ProjectGraph(Project):
             return next(iter(self.members)), ""
         if filler := self._filler(name):
             return filler, name
-        # The first is asked last, since it is the largest and nearly always the answer.
         first, *later = self._plain
-        label = next((label for label in later if any(side[label].table(name) for side in self._sides)), first)
-        if label != first and any((node := side[first].node(name)) and node.kind != "source" for side in self._sides):
+        if not later or any((node := side[first].node(name)) and node.kind != "source" for side in self._sides):
             return first, name
-        return label, name
+        is_source = any(side[first].node(name) for side in self._sides)
+
+        def has(member: Project) -> bool:
+            """A source gives way only to a table that it can be joined to, so no job is followed just to ask."""
+            return name in member.called(dotted_names.tail(name)) if is_source else bool(member.table(name))
+
+        return next((label for label in later if any(has(side[label]) for side in self._sides)), first), name
 
     def _filler(self, name: str) -> str | None:
         """A query that is named by its file is the table of that name which a job fills from it, in both revisions."""

@@ -4,12 +4,27 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from downwind.config.settings import JobSettings, ReviewSettings
 from downwind.project.nodes import Refusal, Revisions, SourceColumns
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import Files, is_within
 from downwind.repository.folders import Folder
+
+
+class Unfollowed(NamedTuple):
+    """Why what a job writes was not compared, in a sentence, and what mends that. `paths` are its changed files.
+
+    If it only saves files, and no table is built from those, `readers` are the files that may read them.
+    """
+
+    job: str
+    reason: str
+    hint: str
+    paths: tuple[str, ...]
+    readers: tuple[str, ...] | None = None
+    hides_a_name: bool = False
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,7 @@ class Part:
     is_reviewed: bool = True
     is_plain: bool = True
     refusals: Callable[[Collection[str]], Iterable[Refusal]] = lambda edited: ()
+    unfollowed: Sequence[Unfollowed] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +79,10 @@ class Scope:
 
     def is_claimed(self, path: str) -> bool:
         return f"{path}/".startswith(self._claimed)
+
+    def is_taken(self, path: str) -> bool:
+        """By a reader of whole folders. A script is claimed by its own name, and a job may still run it."""
+        return self.is_claimed(path) and (not path.endswith(".sql") or self.is_claimed(path.rpartition("/")[0]))
 
     @cached_property
     def _claimed(self) -> tuple[str, ...]:

@@ -18,8 +18,9 @@ _memory: ContextVar[dict[object, Any] | None] = ContextVar("memory", default=Non
 
 @contextmanager
 def remembering() -> Iterator[None]:
-    """Inside, the repository and the settings are taken not to change."""
-    before = _memory.set({})
+    """Inside, the repository and the settings are taken not to change. It may be nested."""
+    outer = _memory.get()
+    before = _memory.set({} if outer is None else outer)
     try:
         yield
     finally:

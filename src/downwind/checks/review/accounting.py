@@ -13,9 +13,10 @@ from downwind.catalog.locate import DEFAULT_PATH
 from downwind.checks.review.code import CodeChange
 from downwind.checks.review.request import ReviewRequest
 from downwind.config import CONFIG_NAME
+from downwind.project.graph import ProjectGraph
 from downwind.project.nodes import FileRole, Revisions
+from downwind.project.parts import Unfollowed
 from downwind.project.readers.dbt import PROJECT_FILE
-from downwind.project.readers.jobs.project import Unfollowed, unfollowed_in
 from downwind.report import Gap
 from downwind.report.review import ChangedFile
 from downwind.repository.checkout import Checkout
@@ -63,7 +64,7 @@ def account_for(
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
     unfollowed, saving = dict[str, Unfollowed](), []
-    for why in unfollowed_in(revisions.head):
+    for why in revisions.head.unfollowed if isinstance(revisions.head, ProjectGraph) else ():
         if why.readers is None or has_catalog:  # which may know of readers of a file
             unfollowed = dict.fromkeys(why.paths, why) | unfollowed
         else:

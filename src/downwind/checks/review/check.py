@@ -36,6 +36,7 @@ from downwind.report import Gap, Impact
 from downwind.report.reports import ReviewReport
 from downwind.report.review import Change, ChangedFile
 from downwind.repository.git import Repository
+from downwind.repository.memory import remembering
 from downwind.sql.compare.analysis import analyse_pair
 from downwind.sql.compare.revision_pair import RevisionPair
 from downwind.sql.results import Analysis
@@ -122,6 +123,7 @@ def explain_review(
         return measurer.explain()
 
 
+@remembering()
 def _prepared(
     request: ReviewRequest,
     catalog: Catalog | None,

@@ -13,6 +13,7 @@ from downwind.project.readers.dbt.configuration.locating import project_folder
 from downwind.project.readers.dbt.members import project_folders
 from downwind.repository.files import repository_root
 from downwind.repository.folders import Folder
+from downwind.repository.memory import remembering
 
 PathLike = str | os.PathLike[str]
 
@@ -45,6 +46,7 @@ class MeasureOptions:
     only_explains: bool = False
 
 
+@remembering()
 def locate(project: PathLike | None, config: ConfigSource, base: PathLike, head: str | None) -> ReviewRequest:
     """Settings may name the project. If they do not, it is looked for, and may have settings of its own."""
     base = os.fspath(base)

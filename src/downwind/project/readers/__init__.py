@@ -5,5 +5,5 @@ READERS = [
     "downwind.project.readers.dbt.opening:read",
     "downwind.project.readers.sqlmesh.opening:read",
     "downwind.project.readers.scripts.opening:read",
-    "downwind.project.readers.jobs.opening:read",
+    "downwind.project.readers.jobs.presence:read",
 ]

@@ -1,6 +1,8 @@
-"""What any Python file that fits or scores a model must hold, so that the others need not be parsed."""
+"""What any Python file that fits or scores a model, or writes a table, must hold, so that no other is parsed."""
 
-# POSIX-extended, as it is given to `git grep -E` as well as to `re`.
+PYTHON = (".py", ".ipynb")
+
+# Both are POSIX-extended, as they are given to `git grep -E` as well as to `re`.
 TRIGGERS = (
     r"\.(fit|fit_[a-z_]+|partial_fit|train|train_on_batch|backward|predict|predict_[a-z_]+|decision_function"
     r"|score_samples|score_batch|forecast|regress|classify) *\("
@@ -8,4 +10,9 @@ TRIGGERS = (
     r"|pycaret|pyspark\.ml|snowflake\.ml|import (train|cv)|_pipeline_and_parameters"
     r"|(from|import) (sentence_transformers|transformers|splink)|invoke_endpoint|serving[_-]endpoints|get_deploy_client"
     r"|register_model *\(|set_registered_model_alias|transition_model_version_stage"
+)
+WRITE_TRIGGERS = (
+    r"[Ww]rite|save_?[Aa]s_?[Tt]able|to_(sql|gbq|iceberg|delta|csv|parquet|feather|orc)|sink_|_table|Table|insert_"
+    r"|INSERT|[Ii]nsert |MERGE|[Mm]erge into|CREATE|[Cc]reate( |_or_)|UPDATE|[Uu]pdate |DELETE|[Dd]elete from"
+    r"|COPY|copy_|Operator|dlt|pipelines|dagster|kedro|astro|snowpark"
 )

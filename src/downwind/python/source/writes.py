@@ -2,13 +2,6 @@
 
 import re
 
-# What a Python file that writes must hold. POSIX-extended, as it is given to `git grep -E` as well as to `re`.
-TRIGGERS = (
-    r"[Ww]rite|save_?[Aa]s_?[Tt]able|to_(sql|gbq|iceberg|delta|csv|parquet|feather|orc)|sink_|_table|Table|insert_"
-    r"|INSERT|[Ii]nsert |MERGE|[Mm]erge into|CREATE|[Cc]reate( |_or_)|UPDATE|[Uu]pdate |DELETE|[Dd]elete from"
-    r"|COPY|copy_|Operator|dlt|pipelines|dagster|kedro|astro|snowpark"
-)
-
 _NAME = r"[^\s(;]+"
 _KIND = r"(?:(?:materialized|external|transient|streaming|live|dynamic|secure|iceberg|unlogged|hybrid)\s+)*"
 _STATEMENTS = (

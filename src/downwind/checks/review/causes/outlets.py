@@ -6,6 +6,7 @@ All is judged by the base, so that a pull request cannot lower its own severity 
 import re
 from collections.abc import Collection
 from functools import cached_property
+from itertools import chain
 
 from downwind.checks.review.causes.edits import EditGroup
 from downwind.lineage import Asset, Graph
@@ -65,6 +66,7 @@ class Outlets:
 
     def _is_read(self, name: str) -> bool:
         base, head, edited = self._revisions.base, self._revisions.head, self._revisions.edited
-        # A table that is not edited has been rendered for the head already.
-        readers = ((base if reader in edited else head).table(reader) for reader in base.readers(name))
+        # A table that is not edited is the same in the head, where it has been found and rendered already.
+        unedited = (head.table(reader) for reader in head.readers(name) if reader not in edited)
+        readers = chain(unedited, map(base.table, sorted(edited - {name})))
         return any(table and name in table.reads and base.node(table.name) for table in readers)

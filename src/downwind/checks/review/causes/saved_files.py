@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from downwind.lineage import Graph, Position
 from downwind.mlcode import CodeModel
 from downwind.pipeline import Cause
-from downwind.project.readers.jobs.project import Unfollowed
+from downwind.project.parts import Unfollowed
 from downwind.report import Location
 from downwind.repository.files import Files, is_within
 from downwind.support.words import listing

@@ -10,8 +10,8 @@ from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
 from downwind.jobs.handoffs import Handoffs
 from downwind.jobs.slices import Slice
+from downwind.project.parts import Unfollowed
 from downwind.project.readers.jobs.outputs import tables_read
-from downwind.project.readers.jobs.project import Unfollowed
 from downwind.project.readers.jobs.runs import PYTHON, Runs
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import suffix

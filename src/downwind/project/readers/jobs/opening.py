@@ -1,6 +1,5 @@
 """Opens one or two revisions of the jobs of a repository, and accounts for each changed file that decides one."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,10 +9,10 @@ from downwind.jobs import is_same_logic
 from downwind.jobs.sources import embedded_logic
 from downwind.project.graph import ProjectGraph
 from downwind.project.nodes import FileRole, Revisions
-from downwind.project.parts import Part, Reading, Scope
+from downwind.project.parts import Part, Reading, Scope, Unfollowed
 from downwind.project.readers.jobs.coverage import Coverage, dbt_runs, doubts_about
 from downwind.project.readers.jobs.outputs import Outputs
-from downwind.project.readers.jobs.project import EditedJob, JobProject, Unfollowed
+from downwind.project.readers.jobs.project import EditedJob, JobProject
 from downwind.project.readers.jobs.runs import Runs
 from downwind.python.effects.settings import rewired
 from downwind.python.values.basic import hashed
@@ -34,8 +33,7 @@ def read(scope: Scope) -> Reading:
     root = scope.checkout.root.resolve()
     declared = {path.relative_to(root).as_posix(): job for path, job in scope.jobs.items() if path.is_relative_to(root)}
     base, head = (
-        Runs(files, folder, lambda path: _is_taken(path, scope), declared, dialect)
-        for files in (scope.checkout.base, scope.checkout.head)
+        Runs(files, folder, scope.is_taken, declared, dialect) for files in (scope.checkout.base, scope.checkout.head)
     )
     change = _Change(scope, base, head, folder)
     change.account()
@@ -44,8 +42,7 @@ def read(scope: Scope) -> Reading:
     before, after = (JobProject(scope.disk.path.name, dialect, head, jobs, change.roles) for jobs in change.sides)
     names = {name for jobs in change.sides for job in jobs.values() for name in job.tables}
     edited = frozenset(name for name in names if before.table(name) != after.table(name))
-    after.unfollowed = change.unfollowed
-    part = Part(_LABEL, Revisions(before, after, edited))
+    part = Part(_LABEL, Revisions(before, after, edited), unfollowed=change.unfollowed)
     if scope.is_comparison:
         before.in_reach = after.in_reach = sorted(names | _reached([*scope.earlier.parts, part]))
     return Reading([part])
@@ -55,13 +52,6 @@ def _reached(parts: list[Part]) -> set[str]:
     graph = ProjectGraph(parts, "head")
     edited = sorted(graph.name_of(part.label, name) for part in parts for name in part.revisions.edited)
     return {name for label, name in map(graph.locate, reachable(edited, graph.readers)) if label == _LABEL}
-
-
-def _is_taken(path: str, scope: Scope) -> bool:
-    """By a reader of whole folders. A script is claimed by its own name, and a job may still run it."""
-    if not scope.is_claimed(path):
-        return False
-    return not path.endswith(".sql") or scope.is_claimed(posixpath.dirname(path))
 
 
 @dataclass
@@ -95,7 +85,7 @@ class _Change:
     def _jobs_of(self, path: str) -> list[str]:
         """A job of either revision counts, since one that stops writing changes its tables too."""
         sides = (self.head, self.base)
-        if _is_taken(path, self.scope) or not any(side.jobs.may_decide(path) for side in sides):
+        if self.scope.is_taken(path) or not any(side.jobs.may_decide(path) for side in sides):
             return []
         if is_same_logic(path, self.base.files, self.head.files):
             return []

@@ -1,10 +1,9 @@
 """One revision of the tables that a repository's jobs write."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from downwind.project.graph import ProjectGraph
 from downwind.project.nodes import IN_SIBLING, FileRole, Node, Project, RelationName
 from downwind.project.readers.jobs.outputs import Filling
 from downwind.project.readers.jobs.runs import Runs
@@ -25,20 +24,6 @@ class EditedJob(NamedTuple):
     is_doubted: bool
 
 
-class Unfollowed(NamedTuple):
-    """Why what a job writes was not compared, in a sentence, and what mends that. `paths` are its changed files.
-
-    If it only saves files, and no table is built from those, `readers` are the files that may read them.
-    """
-
-    job: str
-    reason: str
-    hint: str
-    paths: tuple[str, ...]
-    readers: tuple[str, ...] | None = None
-    hides_a_name: bool = False
-
-
 class JobProject(Project):
     """A job that is not `edited` is the same in both revisions, and is followed once, by `runs`.
 
@@ -53,7 +38,6 @@ class JobProject(Project):
     ) -> None:
         self.name, self.dialect = name, dialect
         self._runs, self._edited, self._roles = runs, edited, roles
-        self.unfollowed: Sequence[Unfollowed] = ()
         self.in_reach: Collection[str] | None = None
         self._near: dict[tuple[str, bool], dict[str, list[Filling]]] = {}
         self._parents: set[str] = set()
@@ -149,11 +133,6 @@ class JobProject(Project):
             for name, fillings in tables.items():
                 found[name] = [*found.get(name, ()), *fillings]
         return found
-
-
-def unfollowed_in(head: Project) -> list[Unfollowed]:
-    members = head.members.values() if isinstance(head, ProjectGraph) else ()
-    return [why for each in members if isinstance(each, JobProject) for why in each.unfollowed]
 
 
 def _is_called(name: str, identifier: str) -> bool:

@@ -7,11 +7,10 @@ from downwind.config.settings import JobSettings
 from downwind.jobs import Jobs
 from downwind.jobs.words import Words
 from downwind.project.readers.jobs.outputs import Outputs, outputs_of
-from downwind.python.source import writes
+from downwind.python.source.triggers import PYTHON, WRITE_TRIGGERS
 from downwind.python.tracing import Trace, trace_job
 from downwind.repository.files import Files, is_within
 
-PYTHON = (".py", ".ipynb")
 # Where the name of a job's table may stand, besides its code.
 _BESIDE_CODE = (".yml", ".yaml", ".toml", ".ini", ".cfg", ".json", ".sql")
 _LONGEST_SETTINGS = 200_000  # characters. A longer file is data
@@ -53,7 +52,7 @@ class Runs:
     def all(self) -> Iterator[str]:
         yield from filter(self.is_ours, self.declared)
         if any(path.endswith(PYTHON) and self.is_ours(path) for path in self.files.under(self._folder)):
-            hits = [path for path in self.files.matching(PYTHON, writes.TRIGGERS) if self.is_ours(path)]
+            hits = [path for path in self.files.matching(PYTHON, WRITE_TRIGGERS) if self.is_ours(path)]
             self.files.preload(hits)
             yield from (job for path in hits for job in self.jobs.decided_by(path) if self._is_followed(job))
 

@@ -55,8 +55,9 @@ class DataTests:
 
     def _related_to(self, called: set[str]) -> Iterator[NodeDefinition]:
         """Those whose own tests refer to one of these, as `relationships` does."""
-        for definition in self._resolver.inventory:
-            references = LITERAL_REFERENCE.findall(definition.entry.text) if definition.entry else []
+        for definition in self._resolver.inventory if called else ():
+            entry = definition.entry if definition.may_declare("ref(", "source(") else None
+            references = LITERAL_REFERENCE.findall(entry.text) if entry else []
             if (
                 any(called.intersection(names) for names in references)
                 and self._resolver.find(definition.name) is definition

@@ -28,6 +28,7 @@ from downwind.support import dotted_names
 
 NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
 _ENABLED = re.compile(r"""\benabled['"]?\s*[=:]\s*(false\b|[^\n]*)""", re.IGNORECASE)
+_THROUGH_CONFIG = re.compile(r"(?>.*?config).*?\)\s*-?\}\}", re.DOTALL)
 
 
 class _Unlinked(Struct, frozen=True):
@@ -176,13 +177,19 @@ class Resolver:
         code = definition.template
         if definition.is_python:
             return [{"materialized": "table"}, *(named for _, named in python_calls(code, "config"))]
-        if not any("config" in mentions(text) for text in (code, *(m.source for m in self.macros.reached_from(code)))):
+        if not self._may_configure(code):
             return []
-        rendering = Rendering(self.setting(definition, outer, _Unlinked(definition.name), execute=False))
-        with guessing():
-            with suppress(UnreadableError):  # the second pass will say what is wrong
-                rendering.render(code)
-            return [_plain(mapping(declared)) for declared in rendering.declared]
+        setting = self.setting(definition, outer, _Unlinked(definition.name), execute=False)
+        # Nearly all have one call at the top, and compiling what follows it is most of the work.
+        if (top := _THROUGH_CONFIG.match(code)) and not self._may_configure(code[top.end() :]):
+            declared, is_rendered = _configs_in(top[0], setting)
+            # A model that is off gets no second pass, to find that the rest of it is broken.
+            if is_rendered and not any("enabled" in each for each in declared):
+                return declared
+        return _configs_in(code, setting)[0]  # the second pass will say what is wrong
+
+    def _may_configure(self, code: str) -> bool:
+        return any("config" in mentions(text) for text in (code, *(m.source for m in self.macros.reached_from(code))))
 
     def setting(
         self, definition: NodeDefinition, config: NodeConfig, links: Links, execute: bool = True
@@ -256,6 +263,16 @@ class Resolver:
         if not is_labelled or all(each.kin.label.lower() != label.lower() for each in self.kin.projects):
             return parts
         return tuple(filter(None, (database, *parts[1:]))) if label.lower() == self.kin.label.lower() else None
+
+
+def _configs_in(code: str, setting: RenderContext) -> tuple[list[NodeConfig], bool]:
+    """The calls of `config` that a rendering comes to, and whether it came to the end."""
+    rendering, is_rendered = Rendering(setting), False
+    with guessing():
+        with suppress(UnreadableError):
+            rendering.render(code)
+            is_rendered = True
+        return [_plain(mapping(declared)) for declared in rendering.declared], is_rendered
 
 
 def _yaml_configs(table: NodeDefinition | SourceTable) -> Iterator[NodeConfig]:
