@@ -14,6 +14,7 @@ PATHS = "select payload:plan::string as plan, payload:seats::int as seats from {
     ("texts", "dialect"),
     [
         ([PATHS], "snowflake"),
+        (["-- Databricks notebook source\nselect 1"], "databricks"),
         ([PATHS, "select id as `Account Id` from accounts"], "databricks"),
         ([PATHS, "select 1 as one -- as `one`", "select `no` from from"], "snowflake"),
     ],

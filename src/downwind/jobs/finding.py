@@ -61,6 +61,9 @@ class Jobs:
     def writing_functions(self, path: str) -> set[str]:
         return {block.name for block in self.links.source(path).blocks if block.is_function} & self.writers(path)
 
+    def assets(self, path: str) -> set[str]:
+        return {block.name for block in self.links.source(path).blocks if block.is_asset}
+
     def used_elsewhere(self, path: str) -> set[str]:
         """The names that its importers use, which may be those of its functions."""
         users = reachable(
@@ -87,10 +90,13 @@ class Jobs:
         """Importing a module that can write is not yet writing, and nor is running one that only defines functions."""
         blocks = self.links.source(path).blocks
         offered = {name for module in self._offering(path) for name in self._offered(module)}
+        assets = {name for module in (path, *self._offering(path)) for name in self.assets(module)}
+        if not any("Definitions" in block.mentions for block in blocks):  # which gives them their resources
+            offered -= assets
         found = {block.name for block in blocks if block.writes or block.mentions & offered}
         if any("" in self._writing[script] for script in self.links.started(path)):
             found.add("")
-        return set(reachable(found, lambda name: (block.name for block in blocks if name in block.mentions)))
+        return set(reachable(found, lambda name: (b.name for b in blocks if name in b.mentions and name not in assets)))
 
     def _offering(self, path: str) -> set[str]:
         """Its imports, and what a package among them hands on."""

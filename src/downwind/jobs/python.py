@@ -69,7 +69,9 @@ class _Reader(ast.NodeVisitor):
         # Some frameworks hand a function the results of those that its parameters name.
         self._mentions.update((node.name, *(argument.arg for argument in node.args.args)))
         is_dbt_model = node.name == "model" and [argument.arg for argument in node.args.args][:1] == ["dbt"]
-        self._block.stores |= is_dbt_model or any(map(self._is_declaration, node.decorator_list))
+        declared = [self._dotted(each) for each in node.decorator_list if self._is_declaration(each)]
+        self._block.stores |= is_dbt_model or bool(declared)
+        self._block.is_asset |= self._block is not outer and any(each.startswith("dagster.") for each in declared)
         self.generic_visit(node)
         self._block = outer
 
@@ -107,7 +109,7 @@ class _Reader(ast.NodeVisitor):
     def visit_Attribute(self, node: ast.Attribute) -> None:
         self._mentions.add(node.attr)
         self._block.mentions.add(node.attr)
-        self._block.stores |= writes.is_writing_word(node.attr) or (
+        self._block.stores |= (writes.is_writing_word(node.attr) and not self._is_arrows(node)) or (
             isinstance(node.value, ast.Attribute) and writes.is_spark_writer(node.value.attr, node.attr)
         )
         self.generic_visit(node)
@@ -115,7 +117,11 @@ class _Reader(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         name = (dotted := self._dotted(node.func)).rpartition(".")[2]
         self._mentions.add(f"{dotted}()")
-        words = [name, *(keyword.arg for keyword in node.keywords if keyword.arg)]
+        words = [keyword.arg for keyword in node.keywords if keyword.arg]
+        if self._is_arrows(node.func):
+            self._block.saves |= writes.is_writing_word(name)
+        else:
+            words.append(name)
         self._block.stores |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
         self.generic_visit(node)
         if writes.is_serializer(name):
@@ -141,6 +147,10 @@ class _Reader(ast.NodeVisitor):
         self._mentions.update(re.findall(r"\w+", text))  # as in a template, or the name of a class in a setting
         if dotted := _DOTTED.fullmatch(text):  # as given to `import_module`
             self.source.imports.append(Import(dotted[1]))
+
+    def _is_arrows(self, node: ast.expr) -> bool:
+        """Its `write_table` saves a file."""
+        return self._dotted(node).startswith("pyarrow.")
 
     def _is_declaration(self, node: ast.expr) -> bool:
         return writes.is_declaration(self._dotted(node))

@@ -17,11 +17,12 @@ class Block:
     """A function, a global variable, or with no `name` the rest of the code. `mentions` are the names it uses.
 
     It `stores` rows in a warehouse or a lake, by a call of its own or a framework's, and `saves` them as single files.
-    It `writes` if it does either, or holds SQL that would.
+    It `writes` if it does either, or holds SQL that would. Only Dagster calls one that `is_asset`.
     """
 
     name: str = ""
     is_function: bool = False
+    is_asset: bool = False
     stores: bool = False
     saves: bool = False
     holds_a_write: bool = False

@@ -121,3 +121,29 @@ def test_a_function_that_is_not_read_is_a_gap_only_on_the_table_that_it_names(sc
     function = f"create function f() returns int as $$ select max(km) from {schema}.trips $$ language sql"
     model = "select m / 1000 as km, fare from raw.trips"
     assert len(reviewed(dbt_files({"models/trips.sql": model, "sql/f.sql": function})).gaps) == gaps
+
+
+ASSETS = {
+    "assets.py": "from dagster import asset, asset_check\n@asset\ndef trips(raw): return raw\n"
+    "@asset_check(asset=trips)\ndef is_short(trips): return trips.km < 500",
+    "jobs.py": "from dagster import job\n@job(tags={'retries': 3})\ndef nightly(): pass",
+    "defs.py": "from dagster import Definitions\nfrom assets import trips\nfrom jobs import nightly\n"
+    "defs = Definitions(assets=[trips], jobs=[nightly])",
+}
+
+
+@pytest.mark.parametrize("old", ["500", "3"])
+def test_code_that_only_names_an_asset_writes_nothing(old):
+    assert reviewed(ASSETS, old, "7").status == "clean"
+
+
+def test_a_table_of_arrow_is_saved_as_a_file():
+    job = "import pyarrow.parquet as pq\npq.write_table(fetch(1000), 'trips.parquet')"
+    assert findings(reviewed({"job.py": job})) == [("files-changed", "low")]
+
+
+def test_the_format_of_an_unknown_date_reads_no_column():
+    joins = "from raw.trips t left join raw.zones z on z.zone_id = t.zone"
+    model = "select t.fare, date('{{ dates.now().strftime(\"%Y-%m\") }}') - t.day as km, z.name " + joins
+    report = reviewed(dbt_files({"models/trips.sql": model}), ", z.name " + joins, " from raw.trips t")
+    assert report.affected_columns == ("trips.name",)

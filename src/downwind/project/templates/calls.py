@@ -26,7 +26,10 @@ class Calls(Struct, frozen=True):
     def write(self, unknown: Unknown, prefix: str = OPAQUE_PREFIX) -> str:
         """Always one line, so that the lines after it keep their numbers."""
         name, arguments = call_of(unknown)
-        return f"{prefix}{re.sub(r'[^0-9A-Za-z]', '_', name.replace('.', '__'))}({', '.join(self._all(arguments))})"
+        given = self._all(arguments)
+        if name == "item" and isinstance(key := arguments[-1], str) and key.isidentifier() and not WORD.search(key):
+            given = iter([*self._all(arguments[:-1]), self.literal(key)])  # the name of an attribute is no column
+        return f"{prefix}{re.sub(r'[^0-9A-Za-z]', '_', name.replace('.', '__'))}({', '.join(given)})"
 
     def literal(self, text: str) -> str:
         return exp.Literal.string(" ".join(text.split("\n"))).sql(self.dialect)

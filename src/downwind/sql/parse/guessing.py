@@ -13,7 +13,7 @@ _TELLTALES = {
     "bigquery": r"\b(?:safe_cast|timestamp_diff|timestamp_trunc|generate_date_array)\s*\("
     r"|\b(?:int|float)64\b|`[\w-]+\.\w",
     "databricks": r"\blateral\s+view\b|\binsert\s+overwrite\b|\busing\s+(?:delta|parquet)\b|\bcollect_(?:list|set)\("
-    r"|\bfile_format\W+delta\b|\bliquid_clustered_by\b",
+    r"|\bfile_format\W+delta\b|\bliquid_clustered_by\b|^-- databricks notebook source",
     "tsql": r"\bselect\s+top\b|\[dbo\]|\bdbo\.|\bnvarchar\b|\b(?:cross|outer)\s+apply\b|^go$",
     "redshift": r"\b(?:distkey|sortkey|diststyle)\b",
     "mysql": r"\bauto_increment\b|\bengine\s*=|\bon\s+duplicate\s+key\b",

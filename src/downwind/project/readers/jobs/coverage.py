@@ -95,6 +95,8 @@ def doubts_about(job: str, runs: Runs, edited: Collection[str], peers: Collectio
     for site in runs.outputs(job).unfollowed:
         yield f"The write at {site} was not followed."
     for path, name in chain(_without_effect(job, runs), _never_called(job, runs, peers)):
+        if path != job and job not in edited and name in jobs.assets(path):
+            continue  # it is only listed here, and is followed where it is defined
         yield f"A write in {f'{name}() of {path}' if name else path} was not followed."
     for path in edited:
         if runs.files.has(path) and not runs.can_follow(path) and path not in trace.files:
