@@ -187,3 +187,22 @@ def test_only_the_scheduled_caller_of_shared_code_is_in_use(tmp_path):
 def test_code_owners(tmp_path, text, owners):
     files = Folder(write(tmp_path, {".github/CODEOWNERS": text, "CODEOWNERS": "* @unread"}), "")
     assert CodeOwners(files).of("ml/churn/train.py") == owners
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "container", "is_used"),
+    [
+        ("churn_risk/Dockerfile", "image: registry.test/ml/churn-risk:1.2", True),
+        ("churn_risk/Dockerfile.nightly", "image: nightly", True),
+        ("churn_risk/Dockerfile", "image: other", False),
+        ("churn_risk/Dockerfile", "image: churn-risk\n  command: [sleep]", False),
+    ],
+)
+def test_a_schedule_is_followed_into_the_image_that_it_runs(tmp_path, dockerfile, container, is_used):
+    files = {
+        "churn_risk/fit.py": 'import pandas as pd\nSVC().fit(pd.read_sql("select * from users", con))',
+        dockerfile: 'FROM python\nCOPY . .\nENTRYPOINT ["python"]\nCMD ["fit.py"]\n',
+        "k8s/cron.yml": f"kind: CronJob\nschedule: 0 1 * * *\ncontainers:\n- {container}\n",
+    }
+    (model,) = models_in(tmp_path, files).values()
+    assert [use.site.path for use in model.uses] == ["k8s/cron.yml"] * is_used

@@ -37,3 +37,25 @@ def test_settings_in_json_are_no_model():
         'import json\njson.loads(text).transform(spark.table("trips"))\njson.loads(text)(spark.table("t"))'
     )
     assert events.predictions == []
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'trips = Table("trips", MetaData(), schema="raw")\nquery = select(trips).where(trips.c.paid)',
+        'trips = Table("trips", MetaData(), schema="raw")\nquery = select(trips.c.meters.label("km"))',
+        "query = select(Trip).where(Trip.paid)",
+        "query = Session(db).query(Trip).filter(Trip.paid).statement",
+    ],
+)
+def test_a_statement_of_sqlalchemy_may_take_any_column_of_its_table(statement):
+    events = events_of(
+        "import pandas as pd\nfrom sqlalchemy import MetaData, Table, select\nfrom sqlalchemy.orm import Session\n"
+        'class Trip(Base):\n    __tablename__ = "trips"\n    __table_args__ = {"schema": "raw"}\n'
+        f'{statement}\npd.read_sql(query, db)[["km"]].to_sql("features", db)'
+    )
+    assert "raw.trips.*" in columns(events.writes[0].origins)
+
+
+def test_pycaret_is_known_through_a_star():
+    assert events_of('from pycaret.regression import *\nsetup(spark.table("trips"), target="fare")').fits

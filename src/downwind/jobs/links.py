@@ -13,11 +13,14 @@ from downwind.jobs.sources import exports_of, is_databricks, read_source
 from downwind.jobs.words import Words
 from downwind.python.source.codebase import Codebase, ancestors, closeness, nearest
 from downwind.repository.files import Files, is_within, joined, stem, suffix
+from downwind.support.outline import outline
 
 CODE = (".py", ".ipynb", ".R", ".r", ".Rmd", ".rmd", ".qmd", ".scala", ".java", ".kt", ".sh", ".bash")
 _NOTEBOOKS = (".py", ".ipynb", ".scala", ".r", ".R", ".sql")  # which are run by a name that has no ending
 _SETTINGS = ("yml", "yaml", "json", "toml", "ini", "cfg", "conf", "properties")
 _LISTINGS = frozenset({"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "walk", "hydra", "list.files"})
+_IMPORTING = frozenset({"import_module", "__import__"})
+_DOTTED = re.compile(r"[A-Za-z_][\w.]*(?::\w+)?")
 _MAX_NAMESAKES = 10  # a name as common as `query.sql` is that of a kind of file, and tells of no one script
 _FAMILIES = (("r", "rmd", "qmd"), ("scala", "java", "kt"))  # whose files see each other's names
 _NOT_OURS = re.compile(
@@ -60,7 +63,7 @@ class Links:
             source = self.source(path)
             modules = (self.codebase.module(each.module, path, each.level) for each in set(source.imports))
             run = (found for pattern in source.runs for found in self._located(pattern, path))
-            self._imported[path] = {*filter(None, modules), *run, *self._exporters(path)} - {path}
+            self._imported[path] = {*filter(None, modules), *run, *self._exporters(path), *self.chosen(path)} - {path}
             self._files.preload(self._imported[path])
         return self._imported[path]
 
@@ -77,6 +80,34 @@ class Links:
             self._started[path] = {each for each in named if each.endswith((*CODE, ".sql", ".hql"))}
             self._files.preload(self._started[path])
         return self._started[path]
+
+    def run_as(self, word: str, user: str) -> list[str]:
+        """The files that a command may mean by a script's path, or by a module's name."""
+        if word.endswith(CODE):
+            return self._located(word, user)
+        modules = (self.codebase.module(name, user, 0) for name in (f"{word}.__main__", word))
+        return list(filter(None, modules))[:1]
+
+    def chosen(self, path: str) -> Iterator[str]:
+        """The modules that it may import by name: those that its settings give, or any of a package that it spells."""
+        source = self.source(path)
+        if not source.mentions(_IMPORTING):
+            return
+        for pattern in source.paths:
+            if pattern.endswith(".*") and (package := pattern[:-2].strip("*.").replace(".", "/")):
+                yield from (each for each in self._paths if fnmatchcase(f"/{each}", f"*/{package}/*.py"))
+            elif suffix(pattern) in _SETTINGS:
+                values = (
+                    each.value for file in self._located(pattern, path) for each in outline(self._files.legible(file))
+                )
+                names = (value.partition(":")[0] for value in values if _DOTTED.fullmatch(value))
+                modules = (
+                    self.codebase.module(part, path, 0)
+                    for name in names
+                    for part in (name, name.rpartition(".")[0])
+                    if part
+                )
+                yield from filter(None, modules)
 
     def users(self, paths: Collection[str]) -> Iterator[str]:
         """What imports, runs or reads one of these files, nearest first."""
@@ -110,7 +141,7 @@ class Links:
         folder = posixpath.basename(posixpath.dirname(path))
         if not self.is_code(path):
             return [suffix(path), *(filter(None, [folder, "hydra"]) if suffix(path) in _SETTINGS else ())]
-        return [folder] if stem(path) == "__init__" else [stem(path), *self.source(path).exports]
+        return [folder] if stem(path) == "__init__" else [stem(path), *self.source(path).exports, *_IMPORTING]
 
     def _reads(self, user: str, path: str) -> bool:
         """By its name, or by its folder and a pattern or a listing."""

@@ -30,6 +30,15 @@ class Slice:
             return True
         return self._effectful != other._effectful or self._logic(path) != other._logic(path)
 
+    def may_call_unnamed(self, path: str) -> bool:
+        """Whether it may get at this file's code without naming it: by an import by name, or through a registry."""
+        own = self._statements.get(path, ())
+        shared = self._own.intersection(name for each in own if each.kind == "import" for name in each.binds)
+        effects = (each for each in own if self._has_effect(each) and "__name__" not in each.mentions)
+        return any(path in self._jobs.links.chosen(each) for each in self._statements) or any(
+            shared & each.mentions for each in effects
+        )
+
     @cached_property
     def only_saves_files(self) -> bool:
         """Whether it leaves warehouses and lakes alone, as do the scripts that it starts."""

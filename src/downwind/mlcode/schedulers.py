@@ -69,6 +69,10 @@ _NO_COMMAND = re.compile(r"paths?_ignore|paths|changes|description|doc(?:_md)?|h
 _COMMAND_KEYS = ("entry_point", "command", "bash_command", "run", "script")
 _IMPORT = re.compile(r"^[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^()]*\)|.*)|import +([\w.]+))", re.MULTILINE)
 _INCLUDE = re.compile(r"""(?:%run +|\bsource\(|notebook\.run\()\\?["']?([\w./-]+)""")
+_DOCKERFILE = re.compile(r"(?:^|/)(?:([\w-]+)\.)?Dockerfile(?:\.([\w-]+))?$")
+_CONTAINER_COMMAND = re.compile(r"(?m)^(?:ENTRYPOINT|CMD) +(.*)")
+_IMAGE = re.compile(r"""\b(?:image(?:_uri)?["']? *[:=] *f?["']?)(?:[^\s"']*/)?([\w-]+)""")
+_OWN_COMMAND = re.compile(r"\b(?:command|cmds|entrypoint|steps|script)[\"']? *[:=]")  # in place of the image's
 _ENTRY_POINT = re.compile(r"""([\w-]+)["']? *= *["']?([\w.]+):\w+""")
 
 
@@ -126,6 +130,22 @@ class Schedulers:
         elif is_scheduler:
             settings = (each for each in outline(text) if not _NO_COMMAND.fullmatch(each.key))
             yield from self._commands(path, [Literal(each.value, each.line, each.key) for each in settings])
+        elif _DOCKERFILE.search(path):
+            started = _CONTAINER_COMMAND.findall(text.replace("\\\n", " "))
+            command = Literal(" ".join(re.sub(r'[\[\]",]', " ", " ".join(started)).split()), 1, "command")
+            yield from ((each, 1) for each in self._named(command, path, [posixpath.dirname(path)]))
+        if is_scheduler and not _OWN_COMMAND.search(text):
+            for image in _IMAGE.finditer(text):
+                yield from ((each, _line(text, image)) for each in self._dockerfiles.get(_plain(image[1]), ()))
+
+    @cached_property
+    def _dockerfiles(self) -> dict[str, list[str]]:
+        """By the name that an image which is built from one would have: its own suffix or prefix, or its folder's."""
+        found = defaultdict(list)
+        for path in self._files.under(""):
+            if (named := _DOCKERFILE.search(path)) and self._picked.allowed(path):
+                found[_plain(named[1] or named[2] or posixpath.basename(posixpath.dirname(path)))].append(path)
+        return found
 
     def _imported(self, path: str, code: str) -> Iterator[tuple[str, int]]:
         for found in _IMPORT.finditer(code):
@@ -225,6 +245,10 @@ def _recipes(makefile: str, targets: list[str]) -> Iterator[str]:
         needs, recipe = by_target.pop(target, ("", ""))
         targets += " ".join([needs, *_MAKE.findall(recipe)]).split()
         yield from (_FILLED_IN.sub("/", line) for line in recipe.split("\n") if not _ONLY_LOOKS.match(line))
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-")
 
 
 def _line(text: str, found: re.Match[str]) -> int:

@@ -147,3 +147,49 @@ def test_the_format_of_an_unknown_date_reads_no_column():
     model = "select t.fare, date('{{ dates.now().strftime(\"%Y-%m\") }}') - t.day as km, z.name " + joins
     report = reviewed(dbt_files({"models/trips.sql": model}), ", z.name " + joins, " from raw.trips t")
     assert report.affected_columns == ("trips.name",)
+
+
+TRIPS = """import importlib, os, sys, yaml
+import pandas as pd
+{}
+rows = pd.read_sql("select * from raw.trips", connection)
+{}
+rows.to_sql("trips", connection, schema="marts")
+"""
+STEP = 'def to_km(rows):\n    rows["km"] = rows["meters"] / 1000\n    return rows\n'
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "job.py": TRIPS.format("import steps\nfrom registry import STEPS", "for step in STEPS: rows = step(rows)"),
+            "registry.py": "STEPS = []\ndef step(function):\n    STEPS.append(function)\n    return function\n",
+            "steps.py": f"from registry import step\n@step\n{STEP}",
+        },
+        {
+            "job.py": TRIPS.format(
+                'chosen = yaml.safe_load(open("job.yml"))', 'rows = importlib.import_module(chosen["in"]).to_km(rows)'
+            ),
+            "job.yml": "in: steps",
+            "steps.py": STEP,
+        },
+        {
+            "job.py": TRIPS.format(
+                f"STEPS = []\ndef step(function):\n    STEPS.append(function)\n    return function\n@step\n{STEP}",
+                "for each in STEPS: rows = each(rows)",
+            )
+        },
+        {
+            "job.py": TRIPS.format("import steps\nfrom registry import STEPS", 'rows = STEPS["km"](rows)'),
+            "registry.py": "STEPS = {}",
+            "steps.py": f'from registry import STEPS\n{STEP}STEPS["km"] = to_km',
+        },
+        {
+            "job.py": TRIPS.format("", 'rows = importlib.import_module(f"steps.{sys.argv[1]}").to_km(rows)'),
+            "steps/metric.py": STEP,
+        },
+    ],
+)
+def test_code_that_a_job_finds_only_when_it_runs_is_never_clean(files):
+    assert reviewed(files).status != "clean"

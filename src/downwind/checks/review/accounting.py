@@ -31,6 +31,7 @@ _SQL = re.compile(
     r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE
 )
 _APPLICATION = re.compile(r"(?<![._](?:test|spec))\.(?:py|go|m?js|ts|cs|rs|php|rb|exs?|jl|pl)$")
+_LAUNCHER = re.compile(r"\.ya?ml$|(?:^|[/.])(?:Makefile|[Jj]ustfile|Procfile|Dockerfile[\w.-]*|cron(?:tab)?)$")
 _OF_TOOLS = re.compile(
     r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)"
 )
@@ -83,9 +84,9 @@ def account_for(
             files.append(ChangedFile(path, "compared"))
         elif path in excluded:
             files.append(ChangedFile(path, "excluded"))
-        elif not role and (tables := _written_by_an_application(path, revisions, checkout)):
+        elif not role and (reason := _as_an_application(path, revisions, checkout) or _as_a_launcher(path, checkout)):
             files.append(ChangedFile(path, "gap"))
-            gaps.append(Gap(path, f"It changed, and may alter {listing(tables)}, which is read here.", EXCLUDE_HINT))
+            gaps.append(Gap(path, reason, EXCLUDE_HINT))
         elif not _is_edited_logic(path, role, request, revisions, checkout):
             files.append(ChangedFile(path, "unrelated"))
         elif request.is_chosen and not is_within(path, request.where):
@@ -111,16 +112,25 @@ def _edited_catalog(request: ReviewRequest, checkout: Checkout) -> Iterator[Gap]
             yield Gap(path, "This catalog changed, and may have lost readers.", "Update it in a change of its own.")
 
 
-def _written_by_an_application(path: str, revisions: Revisions, checkout: Checkout) -> list[str]:
+def _as_an_application(path: str, revisions: Revisions, checkout: Checkout) -> str | None:
     if _OF_TOOLS.search(path) or not _APPLICATION.search(path):
-        return []
+        return None
     from downwind.jobs.applications import altered_tables
 
-    project = revisions.base
-    tails = {
-        name: tail(name) for name in altered_tables(path, checkout.base.legible(path), checkout.head.legible(path))
-    }
-    return sorted(name for name, last in tails.items() if project.called(last) or project.mentioning(last))
+    altered = altered_tables(path, checkout.base.legible(path), checkout.head.legible(path))
+    read = sorted(
+        name for name in altered if revisions.base.called(tail(name)) or revisions.base.mentioning(tail(name))
+    )
+    return f"It changed, and may alter {listing(read)}, which is read here." if read else None
+
+
+def _as_a_launcher(path: str, checkout: Checkout) -> str | None:
+    if not _LAUNCHER.search(path):
+        return None
+    from downwind.jobs.launchers import what_differs
+
+    given = list(what_differs(path, checkout.base, checkout.head))
+    return f"It now gives {listing(given)}, which downwind does not follow." if given else None
 
 
 def _is_edited_logic(

@@ -9,6 +9,12 @@ calls.add(learning.fit_function, "pycaret.*.setup google_cloud_pipeline_componen
 calls.add(columns.converted, ".H2OFrame .TabularDataset")
 
 
+@calls(".setup")
+def _setup(run: Execution, call: Call) -> Value | None:
+    """PyCaret's own manual takes it by `import *`, which leaves no trace of where it is from."""
+    return learning.fit_function(run, call) if "target" in call.kwargs else None
+
+
 @calls(".predict_model")
 def _predict_model(run: Execution, call: Call) -> Value:
     return learning.score(run, call.arg(0), call)

@@ -1,4 +1,4 @@
-"""Clients of databases: DB-API cursors, SQLAlchemy, DuckDB and BigQuery, and the `sql` and `table` of any session."""
+"""Clients of databases: DB-API cursors, connections, DuckDB and BigQuery, and the `sql` and `table` of any session."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Opaque, Value
 from downwind.python.values.frames import Frame
 
-packages.update({"duckdb", "google", "sqlalchemy"})
+packages.update({"duckdb", "google"})
 
 calls.add(storage.run_query, ".exec_driver_sql .query .query_and_wait .query_df .raw_sql .sql")
 calls.add(storage.read_table, ".list_rows .read_table .table")

@@ -12,7 +12,8 @@ from downwind.jobs.handoffs import Handoffs
 from downwind.jobs.slices import Slice
 from downwind.project.parts import Unfollowed
 from downwind.project.readers.jobs.outputs import tables_read
-from downwind.project.readers.jobs.runs import PYTHON, Runs
+from downwind.project.readers.jobs.runs import Runs
+from downwind.python.source.triggers import PYTHON
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import suffix
 from downwind.repository.sites import Site
@@ -36,6 +37,13 @@ class Coverage:
         if not (path.endswith(PYTHON) and job.endswith(PYTHON)) or job in base.declared:
             return True
         return self._slices[base](job).differs(self._slices[head](job), path)
+
+    def unseen_edits(self, job: str, paths: Collection[str]) -> Iterator[str]:
+        """A module is followed only once something of it is named, and so not one that is found at run time."""
+        for side in (side for side in self._sides if job.endswith(PYTHON)):
+            for path in (each for each in paths if each not in side.trace(job).files):
+                if self._slices[side](job).may_call_unnamed(path):
+                    yield f"downwind did not see what it does with {path}."
 
     def unfollowed(self, job: str, doubt: str, paths: Collection[str]) -> Unfollowed:
         why = Unfollowed(job, doubt, _hint_for(job, tables_read(self._sides[1].outputs(job))), tuple(paths))

@@ -1,0 +1,51 @@
+"""What a CI schedule, a Makefile or a container gives to the jobs that it starts.
+
+Most of such a file has nothing to do with data, so only a job's arguments and the variables that it reads are compared.
+"""
+
+import re
+from collections.abc import Iterator
+
+from downwind.jobs.finding import Jobs
+from downwind.repository.files import Files
+from downwind.support.graphs import reachable
+
+_COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
+_RUNNER = r"""(?i:python[\d.]*|Rscript|\b(?:ba)?sh|spark-submit|(?:uv|poetry|pipenv) run)[)}"',]* [^\n;&|]{0,200}?"""
+_COMMAND = re.compile(rf"(?:{_RUNNER}|(?=\./))(?:([\w./-]+\.(?:py|R|sh))\b|(?<!\S)-m +([\w.]+))([^\n;&|>]*)")
+_DBT_VARIABLES = re.compile(r"""\bdbt +(?:run|build|snapshot)\b[^\n]*?--vars[ =]+('[^']*'|"[^"]*"|\S+)""")
+_VARIABLE = re.compile(r"""\b([A-Z][A-Z0-9_]*)(?:["']?\s+value)?["']? *[:?]?[:=] *["']?([^\n,}"']*)""")
+# These say how a job signs in or talks, and not what it computes.
+_IDLE = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|USER|LOG|DEBUG|VERBOS|WEBHOOK|TIMEOUT|RETR")
+_IDLE_OPTION = re.compile(r"-v+|-q|--(?:verbose|quiet|debug|log[\w-]*(?:=\S+)?)")
+
+
+def what_differs(path: str, base: Files, head: Files) -> Iterator[str]:
+    """Phrases, such as `other arguments to load.py`. A job that only one revision starts is given nothing else."""
+    before, after = (_COMMENT.sub("", side.legible(path)).replace("\\\n", " ") for side in (base, head))
+    if "dbt" in before and "dbt" in after and set(_DBT_VARIABLES.findall(before)) - set(_DBT_VARIABLES.findall(after)):
+        yield "other variables to dbt"
+    old, new = _commands(before), _commands(after)
+    variables = {name for name, _ in set(_VARIABLE.findall(before)) ^ set(_VARIABLE.findall(after))}
+    jobs = Jobs(head)
+    for started in sorted(old.keys() & new.keys()):
+        if old[started] == new[started] and not variables:
+            continue
+        for job in filter(jobs.is_job, jobs.links.run_as(started, path)):
+            if old[started] - new[started]:
+                yield f"other arguments to {job}"
+            used = {
+                word for arguments in new[started] for argument in arguments for word in re.findall(r"\w+", argument)
+            }
+            for file in reachable([job], jobs.links.imported):
+                used.update(re.findall(r"""["'$]\{?([A-Z]\w*)""", head.legible(file)))
+            yield from (f"another {name} to {job}" for name in sorted(variables & used) if not _IDLE.search(name))
+
+
+def _commands(text: str) -> dict[str, set[tuple[str, ...]]]:
+    """By the script or module, each list of arguments that it is started with."""
+    found: dict[str, set[tuple[str, ...]]] = {}
+    for script, module, rest in _COMMAND.findall(text):
+        words = re.findall(r"""[^\s"',\[\]]+""", rest)
+        found.setdefault(script or module, set()).add(tuple(word for word in words if not _IDLE_OPTION.fullmatch(word)))
+    return found

@@ -1,0 +1,35 @@
+"""A file that starts jobs is a gap only where it gives one of them something else."""
+
+import pytest
+
+from tests.support.cli import report
+from tests.support.repos import pull_request
+
+FILES = {
+    "etl/load.py": 'import os\nos.environ["UNIT"], os.environ["DB_PASSWORD"]\nrows.to_sql("trips", connection)\n',
+    "etl/chart.py": "print(1)",
+}
+WORKFLOW = ".github/workflows/nightly.yml"
+STEPS = "jobs:\n  load:\n    steps:\n      - uses: setup@v%s\n      - run: %s\n        env: {%s}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "given"),
+    [
+        (WORKFLOW, STEPS % (1, "python etl/load.py --unit 1000", ""), "other arguments to etl/load.py"),
+        (WORKFLOW, STEPS % (1, "python -m etl.load", "UNIT: 1000"), "another UNIT to etl/load.py"),
+        (WORKFLOW, STEPS % (1, "dbt build --vars '{unit: 1000}'", ""), "other variables to dbt"),
+        ("Makefile", "SIZE ?= 1000\nload:\n\tpython etl/load.py \\\n\t  $(SIZE)\n", "another SIZE to etl/load.py"),
+        ("Dockerfile", 'CMD ["python", "load.py", "1000"]', "other arguments to etl/load.py"),
+        ("crontab", "0 3 * * * python etl/load.py 1000 >> log", "other arguments to etl/load.py"),
+        (WORKFLOW, STEPS % (1, "ruff check etl/load.py --limit 1000", ""), None),
+        ("crontab", "0 3 * * * python etl/load.py >> log.1000", None),
+        (WORKFLOW, STEPS % (1000, "python etl/load.py", "UNIT: 1"), None),
+        (WORKFLOW, STEPS % (1, "python etl/load.py --log-level=1000 # 1000", "OTHER: 1000, DB_PASSWORD: 1000"), None),
+        (WORKFLOW, STEPS % (1, "python etl/chart.py 1000", "UNIT: 1000"), None),
+    ],
+)
+def test_an_edit_to_what_starts_a_job(path, text, given):
+    pull_request(".", FILES | {path: text}, {path: text.replace("1000", "1609")})
+    reasons = [gap["reason"] for gap in report("review", "--base", "main")["gaps"]]
+    assert reasons == ([f"It now gives {given}, which downwind does not follow."] if given else [])
