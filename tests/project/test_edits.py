@@ -1,6 +1,7 @@
 import pytest
 
 from downwind.project.readers.dbt.configuration import yamls
+from downwind.project.readers.dbt.jinja.mentions import ANY_TABLE, mentions
 from downwind.project.templates import sandbox
 from tests.project.helpers import SOURCES, compared, project
 from tests.support.repos import dbt_files
@@ -183,3 +184,7 @@ def test_an_edit_of_code_that_shapes_tables_from_outside_is_a_gap(code, subjects
     files = dbt_files({"macros/m.sql": code, "models/m.sql": "select 1"}, settings="on-run-start: '{{ prepare() }}'")
     assert [gap.subject for gap in compared(files, {"macros/m.sql": code.replace("1", "2")}).gaps] == subjects
     assert compared(files, {"macros/m.sql": code.replace(" ", "  ")}).gaps == ()
+
+
+def test_a_source_that_a_description_quotes_is_no_computed_one():
+    assert ANY_TABLE not in mentions("""{{ config(description="dbt: source(''raw'', ''orders'')") }}""")

@@ -19,10 +19,15 @@ FURTHEST_KEY = 16
 KeyAnswers = dict[tuple[str, frozenset[str]], bool]
 
 
+@cache
+def _parser(dialect: str) -> Parser:
+    """One for all analyses, since those of neighbouring commits read mostly the same SQL."""
+    return Parser(language(dialect))
+
+
 class BoundTables:
     def __init__(self, table: Callable[[str], Table | None], resolve: Callable[[tuple[str, ...]], str | None]) -> None:
         self.table = table
-        self._parser = cache(lambda dialect: Parser(language(dialect)))
         self.reading = SchemaView(resolve, self.relation, no_keys)
         self.reading_with_keys = SchemaView(resolve, self.relation, self.is_unique)
         self.relations: dict[str, Relation] = {}
@@ -32,7 +37,7 @@ class BoundTables:
         self._depth = 0
 
     def form(self, table: Table, evidence: Evidence, reading: SchemaView | None = None) -> Form:
-        return form_of(table, self._parser(table.dialect), reading or self.reading, evidence)
+        return form_of(table, _parser(table.dialect), reading or self.reading, evidence)
 
     def can_read(self, table: Table) -> bool:
         try:

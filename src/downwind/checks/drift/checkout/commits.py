@@ -31,7 +31,8 @@ class CommitSql:
         altered = {name for name in revisions.edited if is_whole and base.node(name) and head.node(name)}
         parents = {name for name in revisions.edited if not altered.isdisjoint(head.readers(name))} if altered else ()
         self._sketch(self._on_the_way_to(wanted).union(altered, parents))
-        if is_whole and not any(self.beneath(each).edit for name in self.tables for each in described.get(name, ())):
+        met = (_beneath(each, Rewording(), self.changes) for name in self.tables for each in described.get(name, ()))
+        if is_whole and not any(found.edit for found in met):
             moved = self.changes.moved_tables
             nearest = reachable(sorted(moved), lambda n: head.readers(n) if n in moved or n not in described else ())
             if not self.tables.issuperset(nearest):
@@ -52,7 +53,6 @@ class CommitSql:
         analysis = analyse(base, head, self._revisions.edited & tables, tables)
         self.tables, self.changes = tables, SqlChanges(analysis)
         self._doubted = {gap.subject for gap in analysis.gaps if self._revisions.base.node(gap.subject)}
-        self.__dict__.pop("_in_full", None)
 
     @cached_property
     def _in_full(self) -> tuple[Analysis, SqlChanges]:

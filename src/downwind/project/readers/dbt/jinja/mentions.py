@@ -13,7 +13,8 @@ _JINJA = re.compile(r"\{\{(.*?)(?:\}\}|\Z)|\{%(.*?)(?:%\}|\Z)", re.DOTALL)
 _NAME = re.compile(r"\w+")
 _QUOTED = re.compile(r"""['"]([^'"\s\\]+)(?=\\?['"])""")
 _DOTTED = re.compile(r"""\.["`\[]?([^\W\d]\w*)""")
-_LITERAL = r"""\s*+(?:\w+\s*=\s*)?(?:'[^']*'|"[^"]*"|[\d.]++)\s*+"""
+# Doubled quotes are no Jinja. They stand in a string, such as a description that is to be a comment in SQL.
+_LITERAL = r"""\s*+(?:\w+\s*=\s*)?(?:''\w+''|'[^']*'|"[^"]*"|[\d.]++)\s*+"""
 _COMPUTED = {
     ANY_TABLE: re.compile(
         rf"\b(?:ref|source)\s*\((?!(?:{_LITERAL},?)++\s*\))|=\s*(?:ref|source)\s*(?:[-%,)]|$)", re.MULTILINE
