@@ -25,7 +25,8 @@ _MAX_NAMESAKES = 10  # a name as common as `query.sql` is that of a kind of file
 _FAMILIES = (("r", "rmd", "qmd"), ("scala", "java", "kt"))  # whose files see each other's names
 _NOT_OURS = re.compile(
     r"(?:^|/)(?:\.|(?:docs?|(?:unit_|integration_|e2e_|\w+_)?tests|test|testthat|venv|renv|node_modules"
-    r"|(?:site|dist)-packages|dbt_(?:internal_)?packages|target/(?:compiled|run))/|conftest\.py$)"
+    r"|(?:site|dist)-packages|dbt_(?:internal_)?packages|target/(?:compiled|run)|(?:alembic|migrations)/versions)/"
+    r"|conftest\.py$)"
 )
 _NAMED_AS_TEST = re.compile(r"(?:^|/)(?:test[_-][^/]*|[^/]*_test\.py|tests?\.py)$")
 _HOLDS_TESTS = re.compile(r"\bdef test|\btest_that\(|\bimport (?:pytest|unittest)\b")

@@ -16,6 +16,20 @@ RUBY = 'def save\n  db.exec("update app.orders set cents = #{total * 100}")\nend
 ALCHEMY = 'class Order(Base):\n    __tablename__ = "orders"\n    cents = Column(Integer, index=True)\n    kept = True\n'
 DJANGO = 'class Order(Model):\n    cents = models.IntegerField()\n\n    class Meta:\n        db_table = "orders"\n'
 
+ALEMBIC = 'from alembic import op\ndef upgrade():\n    pass\ndef downgrade():\n    op.drop_table("orders")\n'
+LIQUIBASE = "databaseChangeLog:\n- changeSet:\n    changes:\n    - addColumn:\n        tableName: orders\n"
+STEPS = "retries: 1\nsteps:\n- sql: |\n    insert into app.orders\n    select total * 100 from carts\n"
+TERRAFORM = """resource "google_bigquery_table" "o" {
+  table_id = "orders"
+  description = "All"
+  view {
+    query = <<EOF
+select total * 100 as cents
+EOF
+  }
+}
+"""
+
 
 @pytest.mark.parametrize(
     ("path", "code", "old", "new", "status"),
@@ -33,6 +47,16 @@ DJANGO = 'class Order(Model):\n    cents = models.IntegerField()\n\n    class Me
         ("shop/tables.py", ALCHEMY, "kept = True", "note = Column(Text)", "clean"),
         ("shop/tables.py", DJANGO, "IntegerField", "FloatField", "incomplete"),
         ("shop/tables.py", DJANGO, "Field()", "Field(db_index=True)", "clean"),
+        ("alembic/versions/a.py", ALEMBIC, "pass", 'op.drop_column("orders", "cents")', "incomplete"),
+        ("alembic/versions/a.py", ALEMBIC, "pass", 'op.execute("update orders set cents = 0")', "incomplete"),
+        ("alembic/versions/a.py", ALEMBIC, "pass", 'op.drop_column("sessions", "token")', "clean"),
+        ("alembic/versions/a.py", ALEMBIC, "pass", 'op.create_table("carts")', "clean"),
+        ("db/changes.yaml", LIQUIBASE, "addColumn", "dropColumn", "incomplete"),
+        ("db/changes.yaml", LIQUIBASE, "addColumn", "createIndex", "clean"),
+        ("loads/orders.yml", STEPS, " * 100", "", "incomplete"),
+        ("loads/orders.yml", STEPS, "retries: 1", "retries: 2", "clean"),
+        ("infra/main.tf", TERRAFORM, " * 100", "", "incomplete"),
+        ("infra/main.tf", TERRAFORM, "All", "Every", "clean"),
     ],
 )
 def test_an_edit_to_an_application(path, code, old, new, status):
