@@ -105,6 +105,8 @@ def language(name: str) -> DialectRules:
 @lru_cache(maxsize=4096)
 def type_name(kind: exp.DataType, language: DialectRules) -> str:
     """One spelling for each type."""
+    if language.name in _SPARKS and any(part.is_type("time") for part in kind.find_all(exp.DataType)):
+        return kind.sql()  # sqlglot would write Spark's TIME as TIMESTAMP
     return language.sql(kind)
 
 
