@@ -5,13 +5,17 @@ import inspect
 import json
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from sqlalchemy import make_url
 
 from downwind.config import load_config
 from downwind.errors import WarehouseError
 from downwind.project.warehouses import open_warehouses
 from downwind.warehouse import Warehouses
+from downwind.warehouse.address import Address
+from downwind.warehouse.vendors import redshift
 from tests.support.needs import library
 from tests.support.repos import write
 
@@ -132,6 +136,21 @@ class TestDatabricks:
         wanted = {"host": "https://dbc.example", "auth_type": "oauth-m2m", "client_id": "id", "client_secret": "secret"}
         assert (got["credentials_provider"](), got["access_token"]) == (wanted, None)
 
+    def test_a_principal_of_azure_under_the_older_keys(self, given):
+        azure = DATABRICKS | {"host": "adb-1.2.azuredatabricks.net", "client_id": "id"}
+        got = given("databricks.sql", **azure, client_secret="secret")
+        assert (got["auth_type"], got["azure_client_id"], got["azure_client_secret"]) == (
+            "azure-sp-m2m",
+            "id",
+            "secret",
+        )
+        assert "credentials_provider" in given("databricks.sql", **azure, client_secret="dose1")
+
+    def test_the_properties_of_a_session(self, given):
+        properties = {"ansi_mode": False, "databricks.catalog": "main"}
+        got = given("databricks.sql", **DATABRICKS, token="dapi1", session_properties=properties)
+        assert (got["session_configuration"], got["catalog"]) == ({"ansi_mode": "False"}, "main")
+
     def test_the_other_ways_are_the_drivers_own(self, given):
         azure = given("databricks.sql", **DATABRICKS, azure_client_id="id", azure_client_secret="secret")
         browser = given("databricks.sql", **DATABRICKS, auth_type="oauth")
@@ -148,6 +167,10 @@ class TestDatabricks:
             {"iam": True, "db_user": "ci", "user": "", "cluster_identifier": "shop", "profile": "data"},
         ),
         (
+            {"method": "iam", "cluster_id": "shop", "db_groups": ["readers"], "autocreate": True, "role": "reader"},
+            {"db_groups": ["readers"], "auto_create": True},
+        ),
+        (
             {"method": "iam_role", "is_serverless": True, "serverless_work_group": "g"},
             {"iam": True, "is_serverless": True, "serverless_work_group": "g", "group_federation": False},
         ),
@@ -157,6 +180,13 @@ def test_redshift(given, target, wanted):
     got = given("redshift_connector", type="redshift", host="rs.example", port=5439, dbname="dev", user="ci", **target)
     assert got.items() >= (wanted | {"host": "rs.example", "port": 5439, "database": "dev"}).items()
     inspect.signature(library("redshift_connector").connect).bind(**got)
+
+
+def test_redshift_takes_on_the_role(monkeypatch):
+    connection = Mock()
+    monkeypatch.setattr(library("redshift_connector"), "connect", lambda **_: connection)
+    redshift.connector(Address(make_url("redshift://ci@rs.example/dev"), {"role": 'a"; b'}), 1)()
+    connection.cursor().execute.assert_called_once_with('SET ROLE "a""; b"')
 
 
 def test_redshift_by_the_url_of_postgresql(given):

@@ -30,15 +30,6 @@ def readings(rows=ROWS):
     }
 
 
-def _as_reader(database):
-    """Nothing is measured as a superuser of PostgreSQL."""
-    if database.kind != "postgres":
-        return database.url
-    role = f"reader{next(_numbers)}"
-    database.execute(f"create role {role} login in role pg_read_all_data")
-    return database.url.replace("postgres@", f"{role}@")
-
-
 class Weather:
     """Only the source is in the warehouse. `settings` follows the model's section."""
 
@@ -54,7 +45,7 @@ class Weather:
             "models/sources.yml": json.dumps({"sources": sources}),
             "models/staged.sql": STAGED,
             "models/features.sql": FEATURES,
-            "downwind.toml": f"{MODEL}{settings}\n[warehouses]\n{kind} = '{_as_reader(self.database)}'\n",
+            "downwind.toml": f"{MODEL}{settings}\n[warehouses]\n{kind} = '{self.database.reader_url()}'\n",
         } | (files or {})
         if "[measure]" not in settings:
             self.files["downwind.toml"] += "[measure]\n"

@@ -3,7 +3,7 @@
 import itertools
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 
@@ -21,11 +21,12 @@ _numbers = itertools.count()
 
 @dataclass
 class Database:
-    """`kind` is both the platform and sqlglot's dialect."""
+    """`kind` is both the platform and sqlglot's dialect. A `target` is how dbt would connect."""
 
     kind: str
     url: str
     schema: str = "main"
+    target: dict | None = field(default=None, kw_only=True)
 
     def execute(self, *statements):
         with closing(self._connect()) as connection:
@@ -36,6 +37,17 @@ class Database:
 
     def name(self, table):
         return exp.table_(table, self.schema, quoted=True).sql(self.kind)
+
+    def reader_url(self):
+        """Nothing is measured as a superuser of PostgreSQL."""
+        if self.kind != "postgres":
+            return self.url
+        role = f"reader{next(_numbers)}"
+        self.execute(f"create role {role} login in role pg_read_all_data")
+        return self.url.replace("postgres@", f"{role}@")
+
+    def create_as(self, table, query):
+        self.execute(f"create table {self.name(table)} as {query}")
 
     def create(self, table, columns):
         """`columns` is {name: values}; the first value that is not None gives the type."""
@@ -90,6 +102,10 @@ def mysql_url():
 
 @pytest.fixture(params=KINDS)
 def database(request):
+    return new_database(request)
+
+
+def new_database(request):
     if request.param in ("sqlite", "duckdb"):
         return database_file(request.param)
     made = Database(request.param, request.getfixturevalue(f"{request.param}_url"), f"s{next(_numbers)}")

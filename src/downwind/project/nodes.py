@@ -130,7 +130,8 @@ class Node:
     custom_schema: str = ""  # what the name of its schema ends with, wherever it is built
     event_time: str | None = None
     is_latest: bool = field(default=True, compare=False)  # of its versions
-    keeps_case: bool = False  # its name is quoted when it is built
+    # In dbt, the parts of its name that are set to be quoted or not. For the rest, the adapter decides.
+    quoting: Mapping[str, bool] | None = field(default=None, compare=False)
     is_named_by_file: bool = False  # nothing says where its rows go
 
     @property

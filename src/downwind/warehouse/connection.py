@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.transforms import move_ctes_to_top_level
 
 from downwind.errors import QueryFailedError, QueryTimeoutError, WarehouseError
 from downwind.sql.parse.parser import UnreadableSqlError, parse
@@ -21,7 +22,7 @@ from downwind.warehouse.address import Address
 from downwind.warehouse.drivers import connector
 from downwind.warehouse.engines import engine_for
 from downwind.warehouse.trust import Trust
-from downwind.warehouse.vendors import trino
+from downwind.warehouse.vendors import databricks, trino
 from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
 T = TypeVar("T")
@@ -31,6 +32,8 @@ _LONGEST_MESSAGE = 300
 _SECONDS_TO_CANCEL = 2
 _SECONDS_TO_CONNECT = 60
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
+# For what sqlglot would write with another meaning.
+_RESPELLINGS = {"athena": trino.decimal_literal, "databricks": databricks.time_type, "trino": trino.decimal_literal}
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +106,9 @@ class Warehouse:
         return parsed
 
     def sql(self, query: exp.Query, pretty: bool = False) -> str:
-        written = query.transform(trino.decimal_literal) if self.dialect in ("trino", "athena") else query
+        written = query.transform(_RESPELLINGS[self.dialect]) if self.dialect in _RESPELLINGS else query
+        if self.engine.recurses_at_the_top and any(clause.recursive for clause in query.find_all(exp.With)):
+            written = move_ctes_to_top_level(written.copy())
         return written.sql(self.dialect, pretty=pretty, comments=False)
 
     def run(self, query: exp.Query, precaution: Precaution | None = None, show_values: bool = False) -> Result:
@@ -158,6 +163,11 @@ class Warehouse:
 
     def _execute(self, sql: str, precaution: Precaution | None) -> Result:
         log.debug("%s: %s", self.key, sql)
+        if (most := self.engine.longest_query) and (size := len(sql.encode())) > most:
+            raise WarehouseError(
+                f"The query has {size:,} bytes, and warehouse {self.key} takes {most:,}.",
+                "It holds each edited model and the rows of each edited seed. Edit fewer in one request.",
+            )
         connection = self._take()
         self._busy.append(connection)
         try:
@@ -173,6 +183,7 @@ class Warehouse:
             raise
         except Exception as error:  # drivers share no base class
             self._abandon(connection)
+            _briefly(connection.close)
             if self._is_closed and self._unreachable:  # the driver only reports our own cancelling
                 raise self._unreachable from None
             raise _DriverError(error) from None

@@ -1,5 +1,6 @@
 """A target of dbt's profiles.yml as an address. Each adapter's keys are those of its own credentials class."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from downwind.warehouse.address import Address
 _Translation = tuple[URL, dict[str, Any]]
 _USE_URL = "Give a URL under [warehouses] instead; see docs/warehouses.md."
 _NATIVE_PORTS = {9000: 8123, 9440: 8443}  # ClickHouse's own protocol, and HTTP beside it
+_AZURE_HOST = re.compile(r"\.(?:azuredatabricks\.net|databricks\.azure\.\w+)$", re.IGNORECASE)
 
 
 class _Target:
@@ -98,12 +100,14 @@ def _mysql(target: _Target) -> _Translation:
 
 def _redshift(target: _Target) -> _Translation:
     url, arguments = target.server("redshift", target.needed("dbname", "database")), target.pick("sslmode", "region")
+    arguments |= target.pick("role")
     method = target.choice("method", "database", "iam", "iam_role")
     if method == "database":
         return url, arguments
     is_serverless = bool(target.flag("is_serverless")) or "serverless" in target.needed("host")
     arguments |= {"iam": True, "user": "", "password": "", "is_serverless": is_serverless}
     arguments |= target.pick("access_key_id", "secret_access_key", profile="iam_profile")
+    arguments |= _present({"db_groups": target.get("db_groups"), "auto_create": target.flag("autocreate")})
     if is_serverless:
         arguments |= target.pick("serverless_work_group", "serverless_acct_id")
     else:
@@ -148,15 +152,25 @@ def _bigquery(target: _Target) -> _Translation:
 
 
 def _databricks(target: _Target) -> _Translation:
-    if token := target.text("token"):
-        arguments = {}
-    elif not (arguments := target.pick("azure_client_id", "azure_client_secret")):
-        target.choice("auth_type", "oauth")
-        is_principal = target.get("client_secret")
-        arguments = target.pick("client_id", "client_secret") if is_principal else {"auth_type": "databricks-oauth"}
-    query = {"http_path": target.needed("http_path"), "catalog": target.text("catalog", "database")}
-    host = target.needed("host").removeprefix("https://").rstrip("/")
-    return URL.create("databricks", "token", token, host, query=_present(query) | target.pick("schema")), arguments
+    host, token = target.needed("host").removeprefix("https://").rstrip("/"), target.text("token")
+    session = {name: str(value) for name, value in (target.get("session_properties") or {}).items()}
+    catalog = session.pop("databricks.catalog", None) or target.text("catalog", "database")
+    query = _present({"http_path": target.needed("http_path"), "catalog": catalog}) | target.pick("schema")
+    arguments = {} if token else _databricks_sign_in(target, host)
+    url = URL.create("databricks", "token", token, host, query=query)
+    return url, arguments | _present({"session_configuration": session or None})
+
+
+def _databricks_sign_in(target: _Target, host: str) -> dict[str, Any]:
+    if azure := target.pick("azure_client_id", "azure_client_secret"):
+        return azure
+    target.choice("auth_type", "oauth")
+    if not (secret := target.text("client_secret")):
+        return {"auth_type": "databricks-oauth"}
+    # dbt's older way to name a principal of Azure. Databricks' own secrets start like this.
+    if _AZURE_HOST.search(host) and not secret.startswith("dose"):
+        return target.pick(azure_client_id="client_id", azure_client_secret="client_secret")
+    return target.pick("client_id", "client_secret")
 
 
 def _trino(target: _Target) -> _Translation:

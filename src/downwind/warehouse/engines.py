@@ -14,7 +14,8 @@ class Engine:
     An engine with `typed_literals` will not compare a time with a string. One that `bills_columns` charges for the
     whole of each column that a query names, whatever its LIMIT. One that `sleeps` may take minutes to connect to.
     One that `plans_from_rows` may run a subquery while it plans, even under LIMIT 0. One that `overcounts_days`
-    expects as many days as a column has times, and so sorts a whole table to group it by day.
+    expects as many days as a column has times, and so sorts a whole table to group it by day. One that
+    `recurses_at_the_top` takes WITH RECURSIVE nowhere else. `longest_query` is in bytes.
     """
 
     dialect: str
@@ -28,6 +29,8 @@ class Engine:
     sleeps: bool = False
     plans_from_rows: bool = False
     overcounts_days: bool = False
+    recurses_at_the_top: bool = False
+    longest_query: int | None = None
     guards: tuple[str, ...] = ()
 
     def spellings(self, name: str) -> list[str]:
@@ -63,7 +66,7 @@ _MYSQL = Engine(
         "START TRANSACTION READ ONLY",
     ),
 )
-_ATHENA = Engine("athena", extra="athena", scheme="awsathena+rest", name_parts=2, typed_literals=True)
+_ATHENA = Engine("athena", extra="athena", scheme="awsathena+rest", typed_literals=True, longest_query=262_144)
 _CLICKHOUSE = Engine(
     "clickhouse", extra="clickhouse", scheme="clickhousedb", name_parts=2, letter_case="kept", plans_from_rows=True
 )
@@ -81,7 +84,7 @@ _ENGINES = {
         letter_case="kept in quotes",
         guards=("ALTER SESSION SET TIMEZONE = 'UTC', STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",),
     ),
-    "bigquery": Engine("bigquery", extra="bigquery", letter_case="kept", bills_columns=True),
+    "bigquery": Engine("bigquery", extra="bigquery", letter_case="kept", bills_columns=True, recurses_at_the_top=True),
     "databricks": Engine("databricks", extra="databricks", sleeps=True, guards=("SET STATEMENT_TIMEOUT = {seconds}",)),
     "trino": Engine(
         "trino",
@@ -93,6 +96,7 @@ _ENGINES = {
         "redshift",
         extra="redshift",
         scheme="redshift+redshift_connector",
+        recurses_at_the_top=True,
         guards=("BEGIN READ ONLY", "SET statement_timeout TO {milliseconds}", "SET timezone TO 'UTC'"),
     ),
     "athena": _ATHENA,

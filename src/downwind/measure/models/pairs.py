@@ -70,7 +70,9 @@ def sample(table: MeasuredTable, features: Sequence[SharedColumn], label: Shared
         drawn_by = sides.hashable(telling or features, side)
         if not key:  # many rows may be alike, and are then drawn one by one
             order = sides.comparable([*comparison.anchors, *features], side)
-            window = exp.Window(this=exp.RowNumber(), partition_by=[value.copy() for value in drawn_by])
+            window = exp.Window(
+                this=exp.RowNumber(), partition_by=[digest_of(drawn_by)]
+            )  # BigQuery takes no float there
             window.set("order", exp.Order(expressions=[exp.Ordered(this=value, nulls_first=True) for value in order]))
             drawn_by.append(window)
         identity = digest_of(sides.hashable(telling, side))

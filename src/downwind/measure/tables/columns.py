@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from downwind.measure.tables.compose import Composed
 from downwind.measure.tables.guards import GuardedWarehouse
+from downwind.sql.parse.parser import parse
 from downwind.support.column_types import Family, family_of
 
 ValueKind = Literal["integer", "decimal", "float", "boolean", "time", "text"]
@@ -38,7 +39,17 @@ _BY_CODE: dict[str, dict[ValueKind, tuple[int, ...]]] = {
 _STRINGS = {"postgres": (25, 1043), "redshift": (25, 1043), "mysql": (15, 249, 250, 251, 252, 253, 254)}
 _CAPACITY = re.compile(r"(?<=varchar)\(\d+\)|(?<=decimal\()\d+")
 _NESTED_DOUBLE = re.compile(r"\bdouble(?=[\[,)])")
-_REDSHIFT_SUPER = "4000"
+# The types that a cast to text would refuse or blur, and how each is written instead. A cast makes NULL of an object
+# on Redshift, and on Spark the same text of ['a, b'] and ['a', 'b']. Redshift and Snowflake give their types numbers.
+_TRINO = {r"array|row|map|json": "JSON_FORMAT(CAST(v AS JSON))", r"varbinary": "TO_HEX(v)"}
+_SERIALISED = {
+    "athena": _TRINO,
+    "bigquery": {r".*": "CASE WHEN NOT v IS NULL THEN TO_JSON_STRING(v) END"},  # it would write a NULL as the word
+    "databricks": {r"array|struct|map": "TO_JSON(v)"},
+    "redshift": {r"4000": "JSON_SERIALIZE(v)"},
+    "snowflake": {r"5|9|10|14|15|17": "TO_JSON(CAST(v AS VARIANT))"},
+    "trino": _TRINO,
+}
 # Where a collation is known that tells all strings apart. Elsewhere, their hashes are compared.
 _BYTEWISE = {"duckdb": "C", "postgres": "C", "sqlite": "BINARY"}
 _NUMERIC = {"integer", "decimal", "float", "boolean"}
@@ -110,11 +121,11 @@ class SharedColumn(NamedTuple):
 
 
 def _as_text(column: TypedColumn, dialect: str) -> exp.Expr:
-    if dialect == "bigquery":  # which would write a NULL as the word
-        written = exp.Anonymous(this="TO_JSON_STRING", expressions=[column.reference])
-        return exp.case().when(column.reference.is_(exp.null()).not_(), written)
-    if dialect == "redshift" and column.type == _REDSHIFT_SUPER:  # a cast makes NULL of an object or an array
-        return exp.Anonymous(this="JSON_SERIALIZE", expressions=[column.reference])
+    for types, sql in _SERIALISED.get(dialect, {}).items():
+        if re.match(rf"(?:{types})\b", column.type):
+            return parse(sql, dialect).transform(
+                lambda node: column.reference if isinstance(node, exp.Column) else node
+            )
     text = exp.cast(column.reference, "text")
     if dialect == "duckdb" and _NESTED_DOUBLE.search(column.type) and "decimal" not in column.type:
         # Ten places leave out the noise in its floats. What no decimal can hold is compared as it is.

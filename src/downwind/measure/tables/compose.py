@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -115,10 +115,10 @@ class Composer:
                     stored = self._stored(node.name)
                     parents += [node.name] if stored is None else []
                     _rename(table, stored or (self._alias(node.name),))
-                if node and node.keeps_case and self._engine.dialect == "postgres":
-                    _keep_capitals(table)
                 if table.args.get("db"):
                     self._shorten(table)
+                if node and node.quoting is not None and self._aliases.get(node.name) != table.name:
+                    _quote(table, node.quoting, by_default=not self._engine.upper_case)
             for column in query.find_all(exp.Column):
                 if column.catalog or (column.db and self._project.resolve((column.db.lower(), column.table.lower()))):
                     column.set("catalog", None)
@@ -244,12 +244,13 @@ def _cte_of(table: exp.Table) -> exp.CTE | None:
     return None
 
 
-def _keep_capitals(table: exp.Table) -> None:
-    """dbt quotes the names that it builds and reads there."""
-    for part in table.parts:
-        if part.name != part.name.lower():
-            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
-            part.set("quoted", True)
+def _quote(table: exp.Table, quoting: Mapping[str, bool], by_default: bool) -> None:
+    """As dbt would. The columns that it qualifies follow, however they spell it."""
+    for part, name in zip(reversed(table.parts), ("identifier", "schema", "database"), strict=False):
+        part.set("quoted", part.quoted or quoting.get(name, by_default))
+    for column in table.parent_select.find_all(exp.Column) if table.parent_select and not table.alias else ():
+        if column.table.lower() == table.name.lower():
+            column.set("table", table.this.copy())
 
 
 def _rename(table: exp.Table, parts: tuple[str, ...]) -> None:

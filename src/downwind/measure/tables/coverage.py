@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from downwind.measure.tables.compose import Composed, with_ctes
+from downwind.measure.tables.compose import Composed
 from downwind.measure.tables.guards import GuardedWarehouse
 
 _AFTER_THE_ROWS = ("distinct", "group", "having", "qualify", "order", "limit", "offset")
@@ -74,9 +74,9 @@ class Coverage:
         """Those of the column `found`, from a query that stands where `within` does."""
         query = exp.select("found").distinct().from_(rows.subquery("probe"))
         if ctes := _ctes_in_scope(within):
-            query.set("with_", exp.With(expressions=ctes))
-        if model.ctes[:-1]:
-            query = with_ctes(query, Composed(model.ctes[:-1]))
+            is_recursive = any(clause.recursive for clause in model.ctes[-1].find_all(exp.With))
+            query.set("with_", exp.With(expressions=ctes, recursive=is_recursive))
+        query = Composed((*model.ctes[:-1], exp.CTE(this=query, alias=model.ctes[-1].args["alias"].copy()))).select("*")
         if (key := query.sql()) not in self._answers:
             self._answers[key] = {value for (value,) in self._warehouse.run(query).rows}
         return self._answers[key]

@@ -36,8 +36,10 @@ def seed_query(seed: Table, text: str | None, dialect: str) -> exp.Select:
     is_sqlite = dialect == "sqlite"  # it has no type for times, and gives the columns of VALUES those names itself
     kinds = ["text" if is_sqlite and kind.lower().startswith(("date", "time")) else kind for kind in kinds]
     columns = (
-        exp.cast(exp.column(place), parse_type(kind, language(dialect)) or "text").as_(name)
-        for place, name, kind in zip(places, names, kinds, strict=True)
+        exp.cast(exp.column(place), parse_type(kind, language(dialect if column.type else "")) or "text").as_(
+            column.name
+        )
+        for place, column, kind in zip(places, seed.columns, kinds, strict=True)
     )
     rows_listed = exp.values(list(zip(*literals, strict=True)), "seed", None if is_sqlite else places)
     return exp.select(*columns).from_(rows_listed)
@@ -53,6 +55,7 @@ def _inferred(values: Sequence[str | None]) -> str:
 
 
 def _literal(value: str | None, kind: str) -> exp.Expr:
-    if value is not None and kind.lower().startswith("bool"):
-        return exp.Boolean(this=value.strip().lower() in ("true", "t", "1"))
-    return exp.Null() if value is None else exp.Literal.string(value)
+    is_boolean = kind.lower().startswith("bool")
+    if value is None:  # BigQuery takes a bare NULL for an integer
+        return exp.cast(exp.null(), "boolean" if is_boolean else "text")
+    return exp.Boolean(this=value.strip().lower() in ("true", "t", "1")) if is_boolean else exp.Literal.string(value)

@@ -21,6 +21,10 @@ from downwind.sql.parse.parser import parse
 # Round numbers are common, and noise would push them across an edge that lay at 0 or at a half.
 _OFF_THE_GRID = 0.37
 
+# A numeric column takes 25 aggregates and 2 kB. Redshift selects 1,600 at most, and Athena takes 262 kB of SQL.
+_MOST_SUMMARISED = 50
+_MOST_COMPARED = 250  # with no summary, it takes one aggregate and a third of that SQL
+
 _AGES = ("old", "new")
 _SIDES = "(SELECT * FROM olds UNION ALL SELECT * FROM news) AS sides"
 
@@ -54,11 +58,13 @@ class PairedColumn(NamedTuple):
 
 
 class Pairing(NamedTuple):
+    """`changed` counts the pairs that differ in any column, and is None if too many columns differ for one query."""
+
     is_unique: bool
     paired: int
     removed: int
     added: int
-    changed: int
+    changed: int | None
     columns: dict[SharedColumn, PairedColumn]
 
 
@@ -85,9 +91,20 @@ class Sides:
 
     def rows(self, side: int, *selected: exp.Expr) -> exp.Select:
         """Without the model's own CTEs."""
-        return exp.select(*selected).from_(self.models[side].name).where(*self.conditions[side])
+        rows = (
+            exp.select(*(value.copy() for value in selected))
+            .from_(self.models[side].name)
+            .where(*self.conditions[side])
+        )
+        for column in rows.find_all(exp.Column):  # ClickHouse would take a bare name for one of our aliases
+            column.set("table", exp.to_identifier(self.models[side].name))
+        return rows
 
     def totals(self, columns: Sequence[SharedColumn], extremes: bool = False) -> tuple[Totals, Totals]:
+        olds, news = zip(*(self._totals(batch, extremes) for batch in _batches(columns)), strict=True)
+        return Totals(olds[0].rows, _merged(olds)), Totals(news[0].rows, _merged(news))
+
+    def _totals(self, columns: Sequence[SharedColumn], extremes: bool) -> tuple[Totals, Totals]:
         def aggregates(value: str, column: SharedColumn) -> Iterator[str]:
             number = _if_finite(value, f"CAST({value} AS DOUBLE)")
             yield from (f"COUNT({value})", varies(value, column, self.settings))
@@ -120,6 +137,22 @@ class Sides:
 
         Only the columns in `spans` are summarised. `sizes` are the rows of each side, if those are known.
         """
+        parts = [self._pair(batch, spans, key, order, sizes) for batch in _batches(columns)]
+        found = parts[0]._replace(changed=max(part.changed or 0 for part in parts), columns=_merged(parts))
+        if found.changed == found.paired or sum(bool(part.changed) for part in parts) < 2:
+            return found
+        moved = [column for column in columns if found.columns[column].changed]
+        in_any = self._pair(moved, {}, key, order, sizes).changed if len(moved) <= _MOST_COMPARED else None
+        return found._replace(changed=in_any)
+
+    def _pair(
+        self,
+        columns: Sequence[SharedColumn],
+        spans: dict[SharedColumn, Range | None],
+        key: Sequence[SharedColumn],
+        order: Sequence[SharedColumn],
+        sizes: tuple[int, int] | None,
+    ) -> Pairing:
         every = list(dict.fromkeys([*columns, *key, *order]))
         names = {column: f"c{place}" for place, column in enumerate(every)}
         values, keys = [names[column] for column in columns], [names[column] for column in key]
@@ -191,6 +224,15 @@ class Sides:
         query.set("expressions", [each.as_(f"a{place}", copy=False) for place, each in enumerate(query.expressions)])
         query.with_("olds", rows(0), copy=False).with_("news", rows(1), copy=False)
         return self.warehouse.run(with_ctes(query, *self.models)).rows
+
+
+def _batches(columns: Sequence[SharedColumn]) -> list[Sequence[SharedColumn]]:
+    """With no column, there are still rows to count."""
+    return [columns[start : start + _MOST_SUMMARISED] for start in range(0, len(columns) or 1, _MOST_SUMMARISED)]
+
+
+def _merged(batches: Sequence[Totals] | Sequence[Pairing]) -> dict[SharedColumn, Any]:
+    return {column: found for batch in batches for column, found in batch.columns.items()}
 
 
 def varies(value: str, column: SharedColumn, settings: MeasureSettings) -> str:

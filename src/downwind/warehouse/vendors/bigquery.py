@@ -2,13 +2,14 @@
 
 import base64
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from downwind.errors import WarehouseError
 from downwind.support.words import did_you_mean, listing
 from downwind.warehouse.address import Address
-from downwind.warehouse.vendors.generic import Connect
+from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
 _SCOPES = [f"https://www.googleapis.com/auth/{scope}" for scope in ("bigquery", "cloud-platform", "drive")]
 _USER = ("token", "refresh_token", "client_id", "client_secret", "token_uri")
@@ -42,7 +43,19 @@ def connector(address: Address, seconds: int) -> Connect:
         default_query_job_config=job,
         client_options={"api_endpoint": given.get("api_endpoint"), "quota_project_id": given.get("quota_project")},
     )
-    return lambda: dbapi.connect(client, prefer_bqstorage_client=False)
+
+    class Cursor(dbapi.Cursor):  # type: ignore[misc]
+        def _set_description(self, schema: Any) -> None:
+            """The driver's own gives an array the type of its elements."""
+            array = partial(bigquery.SchemaField, field_type="ARRAY")
+            super()._set_description(schema and [array(f.name) if f.mode == "REPEATED" else f for f in schema])
+
+    def connect() -> DriverConnection:
+        connection = dbapi.connect(client, prefer_bqstorage_client=False)
+        connection.cursor = partial(Cursor, connection)
+        return connection
+
+    return connect
 
 
 def _credentials(given: dict[str, Any], address: Address) -> tuple[Any, str | None]:

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+from sqlglot import exp
+
 from downwind.warehouse.address import Address
 from downwind.warehouse.vendors import generic
 from downwind.warehouse.vendors.generic import Connect
@@ -19,3 +21,10 @@ def connector(address: Address, seconds: int) -> Connect:
     elif "azure_client_secret" in arguments:
         arguments.setdefault("auth_type", "azure-sp-m2m")
     return generic.connector(address.url, arguments)
+
+
+def time_type(node: exp.Expr) -> exp.Expr:
+    """sqlglot writes TIME as TIMESTAMP, since Spark once had no such type."""
+    if isinstance(node, exp.DataType) and node.is_type("time"):
+        return exp.DataType(this=exp.DataType.Type.USERDEFINED, kind=node.sql())
+    return node

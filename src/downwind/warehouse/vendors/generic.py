@@ -23,7 +23,8 @@ def pool(url: URL, **options: Any) -> Engine:
         raise
     except Exception as error:  # as when a dialect was written for another version of SQLAlchemy
         raise ImportError(str(error)) from error
-    return create_engine(url, poolclass=NullPool, **options)
+    # A rollback as an abandoned connection is collected would wait, with no limit, for a server that does not answer.
+    return create_engine(url, poolclass=NullPool, pool_reset_on_return=None, **options)
 
 
 def then(connect: Connect, adjust: Callable[[DriverConnection], object]) -> Connect:

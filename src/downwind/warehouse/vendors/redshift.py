@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sqlglot import exp
+
 from downwind.warehouse.address import Address
 from downwind.warehouse.vendors.generic import Connect, DriverConnection
 
@@ -13,6 +15,7 @@ def connector(address: Address, seconds: int) -> Connect:
 
     query = {name: _typed(name, str(value)) for name, value in address.url.query.items()}
     arguments = {**address.url.translate_connect_args(username="user"), **query, **address.arguments}
+    role = arguments.pop("role", None)
     # libpq's weaker modes are not the driver's. dbt reads them like this too.
     if arguments.get("sslmode") == "disable":
         arguments |= {"ssl": False, "sslmode": None}
@@ -22,6 +25,8 @@ def connector(address: Address, seconds: int) -> Connect:
     def connect() -> DriverConnection:
         connection = redshift_connector.connect(**arguments)
         connection.autocommit = True  # or the driver would begin a transaction that may write
+        if role:
+            connection.cursor().execute(f"SET ROLE {exp.to_identifier(role, quoted=True).sql('redshift')}")
         return connection
 
     return connect

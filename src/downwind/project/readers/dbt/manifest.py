@@ -151,7 +151,9 @@ class ManifestProject(Project):
             return None
         path = self._path(record)
         declared = record | {"meta": mapping(record.get("source_meta")) | mapping(record.get("meta"))}
-        config = merged([mapping(record.get("config"))])
+        parts = str(record.get("relation_name") or "").split(".")[::-1]
+        quoted = dict(zip(("identifier", "schema", "database"), (part.startswith('"') for part in parts), strict=False))
+        config = merged([mapping(record.get("config")), {"quoting": quoted}])
         node = properties.described(
             name, record["resource_type"], path, str(record.get("unique_id")), self.relation(name), declared, config
         )

@@ -224,11 +224,14 @@ class DbtProject(Project):
         unique_id = f"source.{source.package.name}.{source.name}"
         declared = self._properties(source) | {"freshness": self._freshness_rules(source)}
         config, relation = self.resolver.config(source) | {"freshness": None}, self.resolver.relation(source)
-        config |= self._loaded_at_query(source)
+        config |= self._loaded_at_query(source) | {"quoting": self._source_quoting(source)}
         return properties.described(source.name, "source", source.path, unique_id, relation, declared, config)
 
     def _built_node(self, found: NodeDefinition) -> Node:
         declared, relation, config = self._properties(found), self.resolver.relation(found), self.resolver.config(found)
+        config = config | {
+            "quoting": mapping(self.resolver.root.settings.get("quoting")) | mapping(config.get("quoting"))
+        }
         version = f".v{found.version['v']}" if found.version else ""
         unique_id = f"{found.kind}.{found.package.name}.{found.called}{version}"
         path = found.package.files.shown(found.path)
@@ -289,6 +292,18 @@ class DbtProject(Project):
         with suppress(UnreadableError):  # its Table carries the problem
             return mapping(self.resolver.evaluate(table.properties, table.package))
         return {}
+
+    def _source_quoting(self, source: SourceTable) -> dict[str, Any]:
+        """The project's setting does not hold for a source. A name may also have its quotes written into it."""
+        group, table = source.group, source.properties
+        names = {
+            "database": group.get("database"),
+            "schema": group.get("schema"),
+            "identifier": table.get("identifier"),
+        }
+        written = {part: True for part, name in names.items() if str(name).startswith('"')}
+        stated = mapping(group.get("quoting")) | mapping(table.get("quoting"))
+        return mapping(self.resolver.evaluate(stated, source.package)) | written
 
     def _loaded_at_query(self, source: SourceTable) -> dict[str, Any]:
         """As written, since `{{ this }}` is known only where it is run. The nearest level wins, query or field."""

@@ -214,7 +214,7 @@ def described(
         meta=meta,
         custom_schema=str(config.get("schema") or ""),
         event_time=_text(config.get("event_time")),
-        keeps_case=True,
+        quoting={part: is_on(on) for part, on in mapping(config.get("quoting")).items() if on is not None},
         freshness=_freshness({**properties, **{k: v for k, v in config.items() if v}}, _files(name, relation, meta))
         if kind == "source"
         else Freshness(),
