@@ -1,7 +1,7 @@
 - id: downwind
   name: downwind review
   description: Name the ML models and dashboards that this commit's SQL changes reach.
-  entry: downwind review --base HEAD
+  entry: downwind review --staged
   language: python
   pass_filenames: false
   # pre-commit matches no pattern against a deleted file, and a deleted model is the change that breaks most.

@@ -56,7 +56,8 @@ runs:
     - id: python
       uses: actions/setup-python@v6
       with:
-        python-version: "3.12"
+        # The newest, since downwind parses a repository's Python with the one that it runs on.
+        python-version: "3.15"
         update-environment: false
 
     - id: install

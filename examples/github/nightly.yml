@@ -18,7 +18,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0 # drift reads the history
-      - uses: YOUR-ORG/downwind@main
+      - uses: YOUR-ORG/downwind@v0.2.0
         with:
           check: ${{ matrix.check }}
           extras: datahub,postgres

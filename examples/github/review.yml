@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
-      - uses: YOUR-ORG/downwind@main
+      - uses: YOUR-ORG/downwind@v0.2.0
         with:
           write: true
         env:

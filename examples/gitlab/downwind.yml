@@ -4,7 +4,7 @@
 # and, if you use them, DATAHUB_GMS_URL, DATAHUB_GMS_TOKEN and SLACK_WEBHOOK_URL.
 variables:
   # Where pip finds your copy of downwind. It is set here because a fork's pipeline has none of your variables.
-  DOWNWIND_SOURCE: git+https://HOST/YOUR-ORG/downwind.git@main
+  DOWNWIND_SOURCE: git+https://HOST/YOUR-ORG/downwind.git@v0.2.0
   DOWNWIND_EXTRAS: datahub
 
 # GitLab's "Pipelines must succeed" looks only at a request's own pipeline, once it has one. These rules put your
@@ -16,13 +16,14 @@ workflow:
 
 .downwind:
   stage: test # must be one of your `stages`, or GitLab starts no pipeline at all
-  image: python:3.12
+  image: python:3.15
   needs: []
   inherit:
     default: [tags]
   variables:
     GIT_DEPTH: "0"
   before_script:
+    - own=$(mktemp -d) && python3 -I -m venv "$own" && export PATH="$own/bin:$PATH"
     - pip install --quiet "downwind[$DOWNWIND_EXTRAS] @ $DOWNWIND_SOURCE"
 
 downwind:review:

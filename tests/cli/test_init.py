@@ -100,17 +100,25 @@ def test_with_no_project_nothing_is_written():
     ("installed", "action"),
     [
         ('{"url": "https://github.com/acme/downwind.git", "vcs_info": {"commit_id": "abc"}}', "acme/downwind@abc"),
-        ('{"url": "HERE"}', "acme/fork@main"),
-        (None, "YOUR-ORG/downwind@main"),
+        ('{"url": "HERE", "vcs_info": {"commit_id": "abc", "requested_revision": "main"}}', "acme/fork@abc"),
+        ('{"url": "HERE", "vcs_info": {"commit_id": "abc", "requested_revision": "v9.1"}}', "acme/fork@v9.1"),
+        ('{"url": "https://git.acme.test/downwind.git", "vcs_info": {"commit_id": "abc"}}', "YOUR-ORG/downwind@abc"),
+        ('{"url": "HERE"}', "acme/fork@HEAD"),
+        ('{"url": "HERE", "tagged": true}', "acme/fork@v9.1"),
+        ('{"url": "HERE/downwind.whl"}', "YOUR-ORG/downwind@v9.1"),
+        (None, "YOUR-ORG/downwind@v9.1"),
     ],
 )
 def test_the_action_is_where_downwind_came_from(monkeypatch, installed, action):
     class Distribution:
+        version = "9.1"
+
         def read_text(self, _):
             return installed and installed.replace("HERE", Path.cwd().as_uri())
 
     monkeypatch.setattr(survey, "distribution", lambda _: Distribution())
     start()
     git(".", "remote", "add", "origin", "git@github.com:acme/fork.git")
-    assert ("YOUR-ORG" in init()) == (installed is None)
-    assert last_step()["uses"] == action
+    git(".", "tag", "v9.1" if "tagged" in str(installed) else "other")
+    assert ("YOUR-ORG" in init()) == ("YOUR-ORG" in action)
+    assert last_step()["uses"] == action.replace("HEAD", git(".", "rev-parse", "HEAD"))

@@ -1,9 +1,7 @@
-"""The Action, the example workflows, the GitLab template and the pre-commit hook, with their scripts really run."""
+"""The scripts of the Action and of the GitLab template, in bash. test_runners.py has the runners themselves."""
 
 import json
-import os
 import re
-import shlex
 import subprocess
 from functools import partial
 from unittest.mock import ANY
@@ -15,7 +13,7 @@ from tests.support import cli
 from tests.support.needs import ROOT, program
 from tests.support.repos import git, write
 from tests.support.runners import ACTION, STEPS, action_step, bash
-from tests.support.shop import consumers, incidents, trips
+from tests.support.shop import consumers, incidents
 
 
 @pytest.fixture
@@ -29,7 +27,7 @@ def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
     job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
     workflows = {"steps.yml": yaml.safe_dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"steps": job}})}
     for path in (*ROOT.glob("examples/github/*.yml"), *ROOT.glob(".github/workflows/*.yml")):
-        workflows[path.name] = path.read_text().replace("YOUR-ORG/downwind@main", "./")
+        workflows[path.name] = re.sub(r"YOUR-ORG/downwind@\S+", "./", path.read_text())
     write(tmp_path / ".github" / "workflows", workflows)
     write(tmp_path, {"action.yml": (ROOT / "action.yml").read_text()})
     git(tmp_path, "init", "--quiet")
@@ -40,14 +38,6 @@ def test_actionlint_accepts_the_action_and_the_workflows(tmp_path):
 
 def test_no_expression_is_pasted_into_a_script():
     assert not [name for name, found in STEPS.items() if "${{" in found.get("run", "")]
-
-
-@pytest.mark.skipif(not os.environ.get("CI"), reason="it downloads the dependencies; set CI=1")
-def test_the_action_installs_downwind_from_its_own_folder(step, github, repository):
-    write(repository, {"venv.py": "raise SystemExit(9)", "pip.py": "raise SystemExit(9)"})
-    installed = step("install", extras="")
-    assert installed.returncode == 0, installed.stderr
-    assert step("check", downwind=installed.outputs["program"]).returncode == 1
 
 
 def test_the_action_comments_gates_and_closes(step, github, repository):
@@ -123,11 +113,3 @@ def test_the_gitlab_jobs_comment_and_close(gitlab, repository):
     assert [bash(script, **variables).returncode for script in scripts] == [1, 0, 0, 3]  # it has no glossary
     [body] = gitlab.bodies
     assert re.search("is closed.*fare_model", body, re.DOTALL)
-
-
-def test_the_hook_reviews_what_is_about_to_be_committed(repository):
-    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    _, *arguments = shlex.split(hook["entry"])
-    assert cli.run(*arguments).exit_code == 0
-    write(repository, trips("id"))
-    assert cli.run(*arguments).exit_code == 1

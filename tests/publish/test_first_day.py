@@ -89,9 +89,8 @@ def test_github_gates_a_merge_queue_and_records_nothing(github, base, registry, 
 
 def run_job(base, **variables):
     job = yaml.safe_load(Path(".gitlab/downwind.yml").read_text())["downwind:review"]
-    install, *script = job["script"]
-    asked = bash(install.replace("pip", "echo", 1), **job["variables"]).stdout
-    assert asked.endswith("downwind @ git+https://github.com/acme/downwind.git@v1\n")
+    assert job["variables"]["DOWNWIND_SOURCE"] == "git+https://github.com/acme/downwind.git@v1"
+    _, _, *script = job["script"]  # test_runners.py installs
     shutil.rmtree(".downwind", ignore_errors=True)
     return bash("\n".join(script), CI_MERGE_REQUEST_DIFF_BASE_SHA=base, **variables)
 
@@ -122,7 +121,7 @@ def init_beside(files):
     [
         ("", "test"),
         ("stages: [build, test]", "test"),
-        ("\ufeffstages: [.pre, 'on', deploy]\r\n", "on"),
+        ("\ufeffstages: [.pre, build, 'on', .post]\r\n", "on"),
         ("include: [{local: /ci/*.yml}]\nunit: {script: !reference [.a, script]}", "verify"),
         ("spec: {inputs: {}}\n---\ninclude: ci/stages.yml\nstages: [own]", "own"),
     ],

@@ -1,4 +1,4 @@
-"""Reads commits straight from git's object store. The clone is never written to."""
+"""Reads commits straight from git's object store. No file, ref or index of the clone is changed."""
 
 import os
 import posixpath
@@ -100,6 +100,13 @@ class Repository:
         hint = _DEEPEN if self._is_shallow() else "Check its spelling, or fetch it."
         kind = "this shallow clone" if self._is_shallow() else "this repository"
         raise ProjectError(f"{ref!r} is not a folder, nor a revision in {kind}.", did_you_mean(ref, refs) or hint)
+
+    def staged(self) -> str:
+        """A commit of what is staged. No ref leads to it, so git clears it away in time, as it does a dropped stash."""
+        tree = self._output("write-tree").decode().strip()
+        identity = ("-c", "user.name=downwind", "-c", "user.email=downwind@localhost")
+        making = ("commit-tree", "--no-gpg-sign", "-p", self.commit("HEAD"), "-m", "Staged", tree)
+        return self._output(*identity, *making).decode().strip()
 
     def merge_base(self, base: str, head: str) -> str:
         found = self._answer("merge-base", "--end-of-options", base, head)

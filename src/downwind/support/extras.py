@@ -1,7 +1,9 @@
 """Optional dependencies."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from downwind.errors import MissingExtraError
 
@@ -17,4 +19,6 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def install_hint(extra: str) -> str:
+    if Path(sys.prefix, "uv-receipt.toml").exists():  # such an environment has no pip
+        return f"In a clone of downwind, run this, with any extras that you have too: uv tool install '.[{extra}]'"
     return f"In a clone of downwind, run: pip install '.[{extra}]'"

@@ -36,7 +36,7 @@ def command(project: Path, ci: str | None, action: str | None) -> None:
         raise click.BadParameter("write it as OWNER/REPO@REF.", param_hint="--action")
     found = survey(project)
     ci = ci or ("gitlab" if found.on_gitlab else "github")
-    action = action or own_action() or files.ANY_ACTION
+    action = action or own_action()
     contents = {CONFIG_NAME: files.settings(found)}
     if ci == "github":
         contents[files.GITHUB_FILE] = files.github_workflow(found, action)

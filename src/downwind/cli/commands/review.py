@@ -15,6 +15,9 @@ from downwind.cli.explaining import print_queries
     "--base", metavar="REF|DIR", help="What the change will be merged into.  [default: in CI, the pull request's base]"
 )
 @click.option("--head", metavar="REF", help="The revision to review.  [default: the files as they are]")
+@click.option(
+    "--staged", is_flag=True, help="Review what the next commit would hold. The base is then HEAD by default."
+)
 @click.option("--dialect", metavar="NAME", help="The SQL dialect.  [default: the dbt profile's]")
 @click.option("--base-manifest", type=options.FILE, help="The base's compiled manifest.json.")
 @click.option("--manifest", type=options.FILE, help="The head's compiled manifest.json.")
@@ -39,6 +42,7 @@ def command(
     project: Path | None,
     base: str | None,
     head: str | None,
+    staged: bool,
     dialect: str | None,
     base_manifest: Path | None,
     manifest: Path | None,
@@ -65,7 +69,12 @@ def command(
     from downwind.publish.job import write_rebuild
     from downwind.publish.pull_request import current_base, current_request
     from downwind.publish.standing import is_outdated, was_merged
+    from downwind.repository.git import Repository
 
+    if staged:
+        if head:
+            raise click.UsageError("Give --staged or --head, not both.")
+        base, head = base or "HEAD", Repository(project if project and project.is_dir() else Path()).staged()
     request = current_request()
     base = base or current_base()
     if not (base or base_manifest or delivery.closed):

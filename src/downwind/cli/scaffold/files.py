@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from downwind.cli.scaffold.gitlab import GITLAB_FILE, MAIN_FILE, GitLabPipeline
-from downwind.cli.scaffold.survey import RepositorySurvey
+from downwind.cli.scaffold.survey import ANY_REPOSITORY, RepositorySurvey
 from downwind.measure.models.saved import proposal
 from downwind.support.words import listing
 
 GITHUB_FILE = ".github/workflows/downwind.yml"
-ANY_ACTION = "YOUR-ORG/downwind@main"
 
 # The catalog is loaded from the base, since it must describe the tables as they are before the change.
 _BASE = PurePosixPath(".downwind/base")
@@ -51,10 +50,13 @@ workflow:
     - when: always
 """
 
+# A shell runner has no image, and its Python may hold libraries that need another sqlglot.
+_OWN_ENVIRONMENT = 'own=$(mktemp -d) && python3 -I -m venv "$own" && export PATH="$own/bin:$PATH"'
+
 _GITLAB_JOB = """\
 downwind:review:
   stage: {stage}
-  image: python:3.12
+  image: python:3.15
   needs: []
   inherit:
     default: [tags]
@@ -117,7 +119,7 @@ def github_workflow(found: RepositorySurvey, action: str) -> str:
 
 def gitlab_job(found: RepositorySurvey, action: str) -> str:
     extras = "[datahub]" if found.uses_datahub else ""
-    commands = [f'pip install --quiet "downwind{extras} @ $DOWNWIND_SOURCE"']
+    commands = [_OWN_ENVIRONMENT, f'pip install --quiet "downwind{extras} @ $DOWNWIND_SOURCE"']
     if _builds_catalog(found):
         commands += [
             f'git worktree add --force --detach {_BASE} "$CI_MERGE_REQUEST_DIFF_BASE_SHA"',
@@ -128,14 +130,14 @@ def gitlab_job(found: RepositorySurvey, action: str) -> str:
     commands.append("downwind review --comment")
     # In the file, since a fork's pipeline has none of the project's variables.
     path, _, revision = action.partition("@")
-    source = f"git+https://{'HOST' if action == ANY_ACTION else 'github.com'}/{path}.git@{revision}"
+    source = f"git+https://{'HOST' if path == ANY_REPOSITORY else 'github.com'}/{path}.git@{revision}"
     job = _GITLAB_JOB.format(stage=_quoted(found.pipeline.stage), source=source)
     workflow = [] if found.pipeline.has_workflow else [_GITLAB_WORKFLOW]
     return _text(*workflow, job, *(f"    - {_yaml(command)}" for command in commands))
 
 
 def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
-    if ci == "github" and action == ANY_ACTION:
+    if ci == "github" and action.startswith(ANY_REPOSITORY):
         yield f"In {GITHUB_FILE}, replace YOUR-ORG with the owner of your copy of downwind."
     if ci == "gitlab":
         yield from _gitlab_steps(found.pipeline, action)
@@ -156,7 +158,7 @@ def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
 
 
 def _gitlab_steps(pipeline: GitLabPipeline, action: str) -> Iterator[str]:
-    if action == ANY_ACTION:
+    if action.startswith(ANY_REPOSITORY):
         yield f"In {GITLAB_FILE}, replace HOST and YOUR-ORG with where your copy of downwind is."
     yield f"Make {GITLAB_FILE} the first `include` of {MAIN_FILE}."
     if not pipeline.has_workflow:

@@ -40,7 +40,8 @@ def read_pipeline(root: Path) -> GitLabPipeline:
     rules = _setting(merged, merged.get("workflow"), "rules")
     jobs = {n: job for n, job in merged.items() if isinstance(job, dict) and n not in _KEYWORDS and n[:1] != "."}
     return GitLabPipeline(
-        stage="test" if "test" in stages or not stages else stages[0],
+        # The job starts at once in any stage, and a finding holds up those after it.
+        stage="test" if "test" in stages or not stages else stages[-1],
         has_workflow=rules is not None,
         runs_for_requests=rules is None or _admit_requests(rules),
         left_out=tuple(name for name, job in jobs.items() if _is_for_branches_only(merged, job)),

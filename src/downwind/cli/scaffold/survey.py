@@ -25,6 +25,8 @@ from downwind.project.warehouses import ProposedWarehouse, proposed_warehouse
 from downwind.repository.files import repository_root
 from downwind.support.files import read_text
 
+ANY_REPOSITORY = "YOUR-ORG/downwind"
+
 _DEPTH = 4
 _NOT_OURS = frozenset({"dbt_modules", "dbt_packages", "mlruns", "node_modules", "site-packages", "target", "venv"})
 _DEPENDENCIES = re.compile(
@@ -79,13 +81,18 @@ def survey(folder: Path) -> RepositorySurvey:
     )
 
 
-def own_action() -> str | None:
-    """`OWNER/REPOSITORY@REF` of the GitHub repository that this copy of downwind was installed from."""
-    installed = json.loads(distribution("downwind").read_text("direct_url.json") or "{}")
-    url, revision = installed.get("url", ""), installed.get("vcs_info", {}).get("commit_id", "main")
-    if url.startswith("file:"):
-        url = _remote(Path(url2pathname(urlsplit(url).path)))
-    return f"{found[1]}@{revision}" if (found := _GITHUB.search(url)) else None
+def own_action() -> str:
+    """`OWNER/REPOSITORY@REF` for what this copy of downwind was installed from. The ref is a tag or a commit."""
+    own = distribution("downwind")
+    installed, tag = json.loads(own.read_text("direct_url.json") or "{}"), f"v{own.version}"
+    url, source = installed.get("url", ""), installed.get("vcs_info", {})
+    commit, names = source.get("commit_id"), [source.get("requested_revision")]
+    if url.startswith("file:") and ((clone := Path(url2pathname(urlsplit(url).path))) / ".git").exists():
+        url = _remote(clone)
+        if not commit:
+            commit, names = _git(clone, "rev-parse", "--verify", "HEAD"), _git(clone, "tag", "--points-at").split()
+    repository = found[1] if (found := _GITHUB.search(url)) else ANY_REPOSITORY
+    return f"{repository}@{commit if commit and tag not in names else tag}"
 
 
 def _project_folder(folder: Path, projects: list[Path]) -> Path:
@@ -112,8 +119,13 @@ def _mentions_mlflow(file: Path) -> bool:
 
 
 def _remote(folder: Path) -> str:
+    return _git(folder, "config", "--get", "remote.origin.url")
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Empty if there is no answer."""
     try:
-        command = ["git", "config", "--get", "remote.origin.url"]
+        command = ["git", *arguments]
         return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace").stdout.strip()
     except OSError:
         return ""
