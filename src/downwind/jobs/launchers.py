@@ -1,4 +1,4 @@
-"""What a CI schedule, a Makefile or a container gives to the jobs that it starts.
+"""What a CI schedule, a Makefile, a container or a `.env` gives to the jobs that it starts.
 
 Most of such a file has nothing to do with data, so only a job's arguments and the variables that it reads are compared.
 """
@@ -28,6 +28,8 @@ def what_differs(path: str, base: Files, head: Files) -> Iterator[str]:
     old, new = _commands(before), _commands(after)
     variables = {name for name, _ in set(_VARIABLE.findall(before)) ^ set(_VARIABLE.findall(after))}
     jobs = Jobs(head)
+    if path.endswith(".env") and variables:  # which any job may load
+        old = new = {each: set() for each in head.matching((".py",), "|".join(sorted(variables)))}
     for started in sorted(old.keys() & new.keys()):
         if old[started] == new[started] and not variables:
             continue

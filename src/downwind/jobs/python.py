@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from downwind.jobs.records import Block, Import, Source, Statement
+from downwind.jobs.settings import OPERATIONAL
 from downwind.jobs.text import paths_in
 from downwind.python.source import writes
 from downwind.python.syntax import is_idle
@@ -35,7 +36,7 @@ def read_python(code: str, aliases: dict[str, str], *, with_logic: bool) -> Sour
 
 
 class _Reader(ast.NodeVisitor):
-    """Fills `source`, and strips the tree of docstrings, logging and the order of imports as it goes."""
+    """Fills `source`, and strips the tree of docstrings, logging, retries and the order of imports as it goes."""
 
     def __init__(self, aliases: dict[str, str]) -> None:
         self._aliases = aliases
@@ -114,8 +115,17 @@ class _Reader(ast.NodeVisitor):
         )
         self.generic_visit(node)
 
+    def visit_Dict(self, node: ast.Dict) -> None:
+        keys = [str(getattr(key, "value", "")) for key in node.keys]
+        if len({"owner", "retries", "depends_on_past", "start_date"}.intersection(keys)) > 1:  # a DAG's default_args
+            kept = [at for at, key in enumerate(keys) if not OPERATIONAL.fullmatch(key)]
+            node.keys, node.values = [node.keys[at] for at in kept], [node.values[at] for at in kept]
+        self.generic_visit(node)
+
     def visit_Call(self, node: ast.Call) -> None:
         name = (dotted := self._dotted(node.func)).rpartition(".")[2]
+        if dotted.startswith("airflow."):
+            node.keywords = [each for each in node.keywords if not OPERATIONAL.fullmatch(each.arg or "")]
         self._mentions.add(f"{dotted}()")
         words = [keyword.arg for keyword in node.keywords if keyword.arg]
         if self._is_arrows(node.func):

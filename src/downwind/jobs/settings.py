@@ -11,6 +11,24 @@ DECLARATIVE = (".yml", ".yaml")
 _ARGUMENTS = re.compile(r"(?:\w+_)?(?:param(?:eter)?s|args|arguments|attributes|configuration|_target_)")
 _CLASS = re.compile(r"([A-Za-z_]\w*(?:\.\w+)*)[.:]([A-Za-z_]\w*)")
 _CLASS_KEYS = ("type", "_target_", "class", "operator", "python_callable", "callable", "entry_point")
+# How a scheduler runs a job, and whom it tells. None of it decides what the job computes.
+OPERATIONAL = re.compile(
+    r"(?:max_)?retr(?:y|ies)\w*|\w*timeout\w*|\w*notifications?\w*|email\w*|on_\w+_callback|owners?|permissions"
+    r"|(?:custom_)?tags|description|doc_md|pool|queue|priority_weight|sla|max_(?:active|concurrent)_\w+|concurrency"
+    r"|schedule(?:_interval)?|autoscale|(?:num|min|max)_(?:workers|executors)|\w*node_type\w*"
+    r"|(?:driver_|executor_)?(?:memory|cores|cpu)"
+)
+
+
+def what_it_gives(text: str) -> list[tuple[tuple[str, ...], str]]:
+    """The settings that a script may see, without their lines."""
+    return [
+        (tuple(key for key in each.keys if not key.isdigit()), each.value)
+        for each in outline(text)
+        if any(map(_ARGUMENTS.fullmatch, each.keys))
+        or "variables" in each.keys
+        or not any(map(OPERATIONAL.fullmatch, each.keys))
+    ]
 
 
 def read_settings(text: str) -> Source:

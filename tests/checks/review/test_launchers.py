@@ -23,6 +23,7 @@ STEPS = "jobs:\n  load:\n    steps:\n      - uses: setup@v%s\n      - run: %s\n 
         ("Dockerfile", 'CMD ["python", "load.py", "1000"]', "other arguments to etl/load.py"),
         ("crontab", "0 3 * * * python etl/load.py 1000 >> log", "other arguments to etl/load.py"),
         (WORKFLOW, STEPS % (1, "ruff check etl/load.py --limit 1000", ""), None),
+        (".env", "UNIT=1000\nOTHER=1000\n", "another UNIT to etl/load.py"),
         ("crontab", "0 3 * * * python etl/load.py >> log.1000", None),
         (WORKFLOW, STEPS % (1000, "python etl/load.py", "UNIT: 1"), None),
         (WORKFLOW, STEPS % (1, "python etl/load.py --log-level=1000 # 1000", "OTHER: 1000, DB_PASSWORD: 1000"), None),
@@ -33,3 +34,31 @@ def test_an_edit_to_what_starts_a_job(path, text, given):
     pull_request(".", FILES | {path: text}, {path: text.replace("1000", "1609")})
     reasons = [gap["reason"] for gap in report("review", "--base", "main")["gaps"]]
     assert reasons == ([f"It now gives {given}, which downwind does not follow."] if given else [])
+
+
+DAG = """from airflow import DAG
+from airflow.operators.bash import BashOperator
+with DAG("d", default_args={"owner": "a", "retries": 1}, tags=["b"]):
+    BashOperator(task_id="t", bash_command="python etl/load.py 7", pool="c")
+"""
+BUNDLE = """tasks:
+  - new_cluster: {num_workers: 2, spark_conf: {zone: UTC}}
+    notebook_task:
+      notebook_path: ./etl/load.py
+      base_parameters: {timeout_days: 7}
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "status"),
+    [
+        *(("dags/d.py", DAG, old, "clean") for old in ('": 1', '["b', '="c')),
+        ("dags/d.py", DAG, "py 7", "incomplete"),
+        ("databricks.yml", BUNDLE, "workers: 2", "clean"),
+        ("databricks.yml", BUNDLE, "days: 7", "incomplete"),
+        ("databricks.yml", BUNDLE, "UTC", "incomplete"),
+    ],
+)
+def test_how_a_scheduler_runs_a_job_is_not_what_it_gives_it(path, text, old, status):
+    pull_request(".", FILES | {path: text}, {path: text.replace(old, f"{old}0")})
+    assert report("review", "--base", "main")["status"] == status

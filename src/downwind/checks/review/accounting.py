@@ -31,7 +31,7 @@ _SQL = re.compile(
     r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE
 )
 _APPLICATION = re.compile(r"(?<![._](?:test|spec))\.(?:py|go|m?js|ts|cs|rs|php|rb|exs?|jl|pl|ya?ml|xml|tf)$")
-_LAUNCHER = re.compile(r"\.ya?ml$|(?:^|[/.])(?:Makefile|[Jj]ustfile|Procfile|Dockerfile[\w.-]*|cron(?:tab)?)$")
+_LAUNCHER = re.compile(r"\.ya?ml$|(?:^|[/.])(?:Makefile|[Jj]ustfile|Procfile|Dockerfile[\w.-]*|cron(?:tab)?|env)$")
 _OF_TOOLS = re.compile(
     r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)"
 )

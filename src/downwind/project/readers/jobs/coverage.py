@@ -9,6 +9,7 @@ from itertools import chain
 from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
 from downwind.jobs.handoffs import Handoffs
+from downwind.jobs.settings import DECLARATIVE, what_it_gives
 from downwind.jobs.slices import Slice
 from downwind.project.parts import Unfollowed
 from downwind.project.readers.jobs.outputs import tables_read
@@ -34,6 +35,8 @@ class Coverage:
     def may_reach(self, path: str, job: str) -> bool:
         """Whether the edit to a file that a job uses can get to one of its writes."""
         base, head = self._sides
+        if path == job and job.endswith(DECLARATIVE) and not framework_of(job, head.files):
+            return what_it_gives(base.files.legible(job)) != what_it_gives(head.files.legible(job))
         if not (path.endswith(PYTHON) and job.endswith(PYTHON)) or job in base.declared:
             return True
         return self._slices[base](job).differs(self._slices[head](job), path)
