@@ -90,7 +90,7 @@ def test_github_gates_a_merge_queue_and_records_nothing(github, base, registry, 
 def run_job(base, **variables):
     job = yaml.safe_load(Path(".gitlab/downwind.yml").read_text())["downwind:review"]
     assert job["variables"]["DOWNWIND_SOURCE"] == "git+https://github.com/acme/downwind.git@v1"
-    _, _, *script = job["script"]  # test_runners.py installs
+    _, *script = job["script"]  # test_runners.py installs
     shutil.rmtree(".downwind", ignore_errors=True)
     return bash("\n".join(script), CI_MERGE_REQUEST_DIFF_BASE_SHA=base, **variables)
 

@@ -50,9 +50,6 @@ workflow:
     - when: always
 """
 
-# A shell runner has no image, and its Python may hold libraries that need another sqlglot.
-_OWN_ENVIRONMENT = 'own=$(mktemp -d) && python3 -I -m venv "$own" && export PATH="$own/bin:$PATH"'
-
 _GITLAB_JOB = """\
 downwind:review:
   stage: {stage}
@@ -65,6 +62,8 @@ downwind:review:
     DOWNWIND_SOURCE: {source}
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  before_script: # a shell runner has no image, and its Python may hold another sqlglot
+    - own=$(mktemp -d) && python3 -I -m venv "$own" && export PATH="$own/bin:$PATH"
   script:"""
 
 
@@ -119,7 +118,7 @@ def github_workflow(found: RepositorySurvey, action: str) -> str:
 
 def gitlab_job(found: RepositorySurvey, action: str) -> str:
     extras = "[datahub]" if found.uses_datahub else ""
-    commands = [_OWN_ENVIRONMENT, f'pip install --quiet "downwind{extras} @ $DOWNWIND_SOURCE"']
+    commands = [f'pip install --quiet "downwind{extras} @ $DOWNWIND_SOURCE"']
     if _builds_catalog(found):
         commands += [
             f'git worktree add --force --detach {_BASE} "$CI_MERGE_REQUEST_DIFF_BASE_SHA"',
