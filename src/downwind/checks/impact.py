@@ -12,7 +12,7 @@ from downwind.lineage.names import ambiguous
 from downwind.pipeline import Cause, Check, Covered, Note, Observation, Reach, Run, open_run, run_check
 from downwind.pipeline.wording import models_known, models_with
 from downwind.report import Report
-from downwind.support.urns import field_of
+from downwind.support.urns import field_of, is_urn
 from downwind.support.words import did_you_mean, listing
 
 
@@ -25,7 +25,7 @@ def impact(
     """
     if not column and (field := field_of(table)):
         table, column = field
-    with open_run(catalog, load_config(config), datetime.now(UTC)) as run:
+    with open_run(catalog, load_config(config), datetime.now(UTC), None if is_urn(table) else table) as run:
         return run_check(ImpactCheck(table, column), run)
 
 

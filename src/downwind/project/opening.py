@@ -1,6 +1,6 @@
 """Finds a project and its two revisions, has each reader read them, and joins what they find."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,7 +12,7 @@ from downwind.config.loading import CONFIG_NAME
 from downwind.config.settings import JobSettings, ReviewSettings
 from downwind.errors import ConfigError, ProjectError
 from downwind.project.graph import ProjectGraph
-from downwind.project.joining import join
+from downwind.project.joining import focus_on, join
 from downwind.project.nodes import Project, Revisions, SourceColumns
 from downwind.project.parts import Part, Reading, Scope
 from downwind.project.readers import READERS
@@ -24,6 +24,7 @@ from downwind.repository.files import joined, repository_root
 from downwind.repository.folders import Folder, WorkingTree
 from downwind.repository.git import Commit, Repository
 from downwind.sql.parse.platforms import chosen_dialect
+from downwind.support import dotted_names
 
 
 def open_project(
@@ -33,8 +34,12 @@ def open_project(
     dialect: str | None = None,
     alone: bool = False,
     jobs: Mapping[Path, JobSettings] | None = None,
+    below: Collection[str] = (),
 ) -> ProjectGraph:
-    """A folder as it is now, with all that it is joined to unless it is wanted `alone`; or a manifest.json."""
+    """A folder as it is now, with all that it is joined to unless it is wanted `alone`; or a manifest.json.
+
+    With `below`, only what lies downstream of the tables of those names is sure to be joined.
+    """
     settings = _with_dialect(settings, dialect)
     if Path(path).is_file() and Path(path).name != PROJECT_FILE:
         from downwind.project.readers.dbt.manifest import read_manifests
@@ -43,14 +48,17 @@ def open_project(
     disk = Folder(project_folder(Path(path)))
     root = repository_root(disk.path) or disk.path
     scope = Scope(Checkout.unchanged(root), disk, disk, disk, settings, jobs=jobs or {})
-    return ProjectGraph(_read(scope, alone=alone), "head")
+    parts = _read(scope, alone=alone)
+    if below:
+        focus_on(set(map(dotted_names.tail, below)), parts)
+    return ProjectGraph(parts, "head")
 
 
-def nearby_project(config: Config, *, search: bool = True) -> Project | None:
+def nearby_project(config: Config, *, search: bool = True, below: Collection[str] = ()) -> Project | None:
     """The project that the settings name, else the dbt project at their folder. With `search`, whatever is around."""
     folder = config.folder / (config.review.project or "")
     if config.review.project or (folder / PROJECT_FILE).exists():
-        return open_project(folder, config.review, jobs=config.jobs_by_path)
+        return open_project(folder, config.review, jobs=config.jobs_by_path, below=below)
     if not search:
         return None
     folder = project_folder(folder)
@@ -60,7 +68,7 @@ def nearby_project(config: Config, *, search: bool = True) -> Project | None:
     )
     if not (is_marked or any(projects_below(folder))):
         return None
-    project = open_project(folder, config.review, jobs=config.jobs_by_path)
+    project = open_project(folder, config.review, jobs=config.jobs_by_path, below=below)
     return project if project.documentation or project.names() else None
 
 

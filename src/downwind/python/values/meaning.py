@@ -5,7 +5,11 @@ variables play no part, nor do comments, annotations and logging.
 """
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+from msgspec import Struct
 
 from downwind.python.syntax import is_printing
 from downwind.python.values.basic import (
@@ -81,60 +85,118 @@ class Meaning:
     def of_code(self, root: ast.AST, outer: Namespace) -> str:
         """Of a function, or of a statement among the variables that it starts with."""
         scope = Namespace(outer.path, parent=outer)
-        own = self._variables(root, scope)
+        code = _flattened(root)
+        for statement in code.imports:
+            self._importer(statement, scope)
+        own = code.own.difference(outer.names) if isinstance(root, ast.Lambda | ast.FunctionDef) else code.own
         numbers: dict[str, str] = {}
         tokens: list[str] = []
-        stack: list[object] = [root]
-        while stack:
-            node = stack.pop()
+        steps = iter(code.steps)
+        for step in steps:
             self.effort += 1
-            if isinstance(node, list):
-                stack += ["]", *reversed(node)]
-            elif not isinstance(node, ast.AST):
-                tokens.append(hex(node) if isinstance(node, int) else repr(node))
-            elif isinstance(node, ast.expr) and (value := _outer_value(node, scope, own)):
-                tokens.append(self.of(value))
-            elif not is_printing(node) and not isinstance(node, ast.Import | ast.ImportFrom):
-                fields = {key: each for key, each in ast.iter_fields(node) if key not in _NO_MEANING}
-                if isinstance(node, ast.keyword) and node.arg:
-                    self._keywords.add(node.arg)
-                for key in ("id", "name") if not isinstance(node, ast.arg) else ("arg",):
-                    if isinstance(name := fields.get(key), str) and (name in own or node is root):
-                        number = numbers.setdefault(name, f"#{len(numbers)}")
-                        fields[key] = name if key == "arg" and name in self._keywords else number
-                tokens.append(type(node).__name__)
-                stack += reversed(fields.values())
-        return hashed(*tokens)
+            if isinstance(step, str):
+                tokens.append(step)
+            elif isinstance(step, _Lookup):
+                if value := _outer_value(step.node, scope, own):
+                    tokens.append(self.of(value))
+                    next(islice(steps, step.size, step.size), None)
+                else:
+                    tokens.append(type(step.node).__name__)
+            elif isinstance(step, ast.keyword):
+                self._keywords.add(step.arg or "")
+                tokens.append("keyword")
+            elif step.name in own or step.is_title:
+                number = numbers.setdefault(step.name, f"#{len(numbers)}")
+                tokens.append(step.name if step.is_parameter and step.name in self._keywords else number)
+            else:
+                tokens.append(repr(step.name))
+        return hashed("\0".join(tokens))
 
-    def _variables(self, root: ast.AST, scope: Namespace) -> set[str]:
-        """The names that the code binds itself. What it imports goes into the scope."""
-        own: set[str] = set()
-        shared = set(scope.parent.names if scope.parent and isinstance(root, ast.Lambda | ast.FunctionDef) else ())
-        for node in ast.walk(root):
-            match node:
-                case ast.Import() | ast.ImportFrom():
-                    self._importer(node, scope)
-                case ast.Global(names=names) | ast.Nonlocal(names=names):
-                    shared.update(names)
-                case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) | ast.ExceptHandler(name=str(name)):
-                    own.add(name)
-                case _ if isinstance(node, _DEFINITIONS) and node is not root:
-                    own.add(node.name)
-        # A default is worked out before the parameters exist, as in `lambda days=days:`.
-        defaults = root.args.defaults if isinstance(root, ast.Lambda | ast.FunctionDef) else []
-        shared.update(node.id for each in defaults for node in ast.walk(each) if isinstance(node, ast.Name))
-        return own - shared
+
+class _Lookup(Struct):
+    """An expression that may be a value from outside, and then stands for the next `size` steps too."""
+
+    node: ast.expr
+    size: int = 0
+
+
+class _Name(Struct):
+    """It may be a variable's, and then only its order counts. So it is with the code's own name, its title."""
+
+    name: str
+    is_parameter: bool
+    is_title: bool
+
+
+class _Flattened(Struct):
+    """What the syntax alone says. `own` are the names that the code binds itself."""
+
+    steps: list[str | _Lookup | _Name | ast.keyword]
+    own: set[str]
+    imports: list[ast.Import | ast.ImportFrom]
+
+
+@lru_cache(maxsize=4096)  # a helper is met again at each call that is handed it
+def _flattened(root: ast.AST) -> _Flattened:
+    code = _Flattened([], *_variables(root))
+    steps, stack = code.steps, list[object]([root])
+    while stack:
+        match node := stack.pop():
+            case list():
+                steps.append("[")
+                stack += ["]", *reversed(node)]
+            case (_Lookup() as lookup, int(start)):
+                lookup.size = len(steps) - start
+            case _Name():
+                steps.append(node)
+            case ast.Constant(value=str(text)):  # which counts as a named constant of that value does
+                steps.append(digest_of(Text(text)))
+            case ast.Constant(value=int() | float() | None as n) if not isinstance(n, int) or n.bit_length() < 1000:
+                steps.append(digest_of(Const(n)))
+            case ast.AST() if is_printing(node) or isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            case ast.AST():
+                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
+                    steps.append(lookup := _Lookup(node))
+                    stack.append((lookup, len(steps)))
+                else:
+                    steps.append(node if isinstance(node, ast.keyword) else type(node).__name__)
+                stack += reversed(list(_fields(node, is_root=node is root)))
+            case _:
+                steps.append(hex(node) if isinstance(node, int) else repr(node))
+    return code
+
+
+def _fields(node: ast.AST, *, is_root: bool) -> Iterator[object]:
+    is_parameter = isinstance(node, ast.arg)
+    for key, each in ast.iter_fields(node):
+        if isinstance(each, str) and (key in ("id", "name") or (is_parameter and key == "arg")):
+            yield _Name(each, is_parameter, is_root)
+        elif key not in _NO_MEANING:
+            yield each
+
+
+def _variables(root: ast.AST) -> tuple[set[str], list[ast.Import | ast.ImportFrom]]:
+    own, shared, imports = set[str](), set[str](), []
+    for node in ast.walk(root):
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                imports.append(node)
+            case ast.Global(names=names) | ast.Nonlocal(names=names):
+                shared.update(names)
+            case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) | ast.ExceptHandler(name=str(name)):
+                own.add(name)
+            case _ if isinstance(node, _DEFINITIONS) and node is not root:
+                own.add(node.name)
+    # A default is worked out before the parameters exist, as in `lambda days=days:`.
+    defaults = root.args.defaults if isinstance(root, ast.Lambda | ast.FunctionDef) else []
+    shared.update(node.id for each in defaults for node in ast.walk(each) if isinstance(node, ast.Name))
+    return own - shared, imports
 
 
 def _outer_value(node: ast.expr, scope: Namespace, own: set[str]) -> Value | None:
-    """Of a constant or of a name from outside. Of `CONFIG["days"]`, only that part of the settings."""
+    """Of a name from outside. Of `CONFIG["days"]`, only that part of the settings."""
     match node:
-        case ast.Constant(value=str(text)):
-            return Text(text)
-        case ast.Constant(value=bool() | float() | None):
-            return Const(node.value)
-        case ast.Constant(value=int(number)) if number.bit_length() < 1000:
-            return Const(number)
         case ast.Name(id=name, ctx=ast.Load()) if name not in own:
             found = scope.find(name)
             return None if getattr(found, "path", None) == name and not isinstance(found, Namespace) else found

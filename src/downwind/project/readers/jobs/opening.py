@@ -1,13 +1,12 @@
 """Opens one or two revisions of the jobs of a repository, and accounts for each changed file that decides one."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
 from downwind.jobs import is_same_logic
 from downwind.jobs.sources import embedded_logic
-from downwind.project.graph import ProjectGraph
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.parts import Part, Reading, Scope, Unfollowed
 from downwind.project.readers.jobs.coverage import Coverage, dbt_runs, doubts_about
@@ -18,7 +17,6 @@ from downwind.python.effects.settings import rewired
 from downwind.python.values.basic import hashed
 from downwind.repository.files import is_within
 from downwind.sql.parse.platforms import chosen_dialect
-from downwind.support.graphs import reachable
 
 _LABEL = "jobs"
 # A file is a gap after one job that cannot be followed. After this many, its farther jobs are not worth their time.
@@ -42,16 +40,11 @@ def read(scope: Scope) -> Reading:
     before, after = (JobProject(scope.disk.path.name, dialect, head, jobs, change.roles) for jobs in change.sides)
     names = {name for jobs in change.sides for job in jobs.values() for name in job.tables}
     edited = frozenset(name for name in names if before.table(name) != after.table(name))
-    part = Part(_LABEL, Revisions(before, after, edited), unfollowed=change.unfollowed)
-    if scope.is_comparison:
-        before.in_reach = after.in_reach = sorted(names | _reached([*scope.earlier.parts, part]))
-    return Reading([part])
 
+    def focus(reached: Collection[str]) -> None:
+        before.in_reach = after.in_reach = sorted(names.union(reached))
 
-def _reached(parts: list[Part]) -> set[str]:
-    graph = ProjectGraph(parts, "head")
-    edited = sorted(graph.name_of(part.label, name) for part in parts for name in part.revisions.edited)
-    return {name for label, name in map(graph.locate, reachable(edited, graph.readers)) if label == _LABEL}
+    return Reading([Part(_LABEL, Revisions(before, after, edited), unfollowed=change.unfollowed, focus=focus)])
 
 
 @dataclass
