@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 from downwind import impact, review
+from downwind.project.readers.jobs import runs
 from tests.project.helpers import scratch
 from tests.support.repos import dbt_files, two_folders, write
 
@@ -205,6 +206,33 @@ def test_impact_knows_a_jobs_table():
     write(".", {"downwind.toml": "", "train.py": TRAIN} | JOBS["query"])
     assert models(impact("marts.trips", column="km"))
     assert not models(impact("marts.trips", column="tip"))
+
+
+SOURCES = "sources: [{name: raw, tables: [{name: trips}]}, {name: marts, tables: [{name: scores}, {name: ranks}]}]"
+AROUND_DBT = {
+    "models/sources.yml": SOURCES,
+    "models/rides.sql": "select km, fare from {{ source('raw', 'trips') }}",
+    "models/scored.sql": "select fare from {{ source('marts', 'scores') }}",
+    "models/ranked.sql": "select fare from {{ source('marts', 'ranks') }}",
+    "load.py": "spark.sql('create table raw.trips as select * from lake.landed')",
+    "rank.py": "spark.sql('create table marts.ranks as select * from analytics.scored')",
+    "train.py": TRAIN.replace("marts.trips", "analytics.rides").replace("SVC().fit", "model = SVC().fit")
+    + "rows['guess'] = model.predict(rows[['km']])\nrows.to_sql('scores', connection, schema='marts')",
+}
+
+
+def test_impact_goes_on_from_predictions_through_a_job():
+    write(".", dbt_files(AROUND_DBT))
+    assert {"scored", "ranked"} <= {each.name for each in impact("rides").impacts}
+
+
+def test_no_job_is_followed_for_writing_what_lies_upstream(monkeypatch):
+    followed, trace_job = set(), runs.trace_job
+    monkeypatch.setattr(runs, "trace_job", lambda *given: followed.add(given[1]) or trace_job(*given))
+    write(".", files := dbt_files(AROUND_DBT))
+    assert models(impact("rides"))
+    assert models(reviewed(files, "select km,", "select km + 1 as km,"))
+    assert "load.py" not in followed
 
 
 def test_a_job_that_is_exact_sql_is_measured(tmp_path):
