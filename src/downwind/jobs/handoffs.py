@@ -14,13 +14,14 @@ from downwind.python.source.codebase import ancestors
 from downwind.repository.files import is_within, joined
 from downwind.sql.text import closing
 
-_SAVE = re.compile(r"\b(?:(?:to|write)[_.]\w+|fwrite|save\w*|dump)\(")
+_SAVE = re.compile(r"\b(?:to_(?:csv|parquet|feather|orc|pickle)|write[_.]\w+|fwrite|save\w*|dump)\(")
 _LOAD = re.compile(r"(?:read|load)[\w.]*\([^()]*\)", re.IGNORECASE)
 # A file of data, or the last folder of an address in a lake.
 _NAME = re.compile(
     r"(?<![\w}*-])[\w-]+\.(?:csv|tsv|parquet|pq|feather|arrow|orc|avro|ndjson|pkl|rds)\b(?!\()"
     r"""|(?<=/)[\w-]+(?=/?\\?["'])"""
 )
+_LAKE = re.compile(r"\b(?:s3a?|gs|abfss?|wasbs?|hdfs|dbfs):/|/mnt/|/Volumes/|bucket(?![a-z])", re.IGNORECASE)
 _READERS = (*CODE, *DECLARATIVE, ".sql", ".toml", ".json")
 _PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "DESCRIPTION")
 
@@ -41,6 +42,10 @@ class Handoffs:
     def hides_a_name(self, job: Slice) -> bool:
         return not all(names for path in job.paths for names in self._saves(path))
 
+    def may_fill_a_lake(self, job: Slice) -> bool:
+        """There a table can be made of its files, under a name that it does not spell."""
+        return any(_LAKE.search(self._files.legible(path)) for path in job.paths)
+
     def _unaccounted(self, job: str) -> set[str]:
         """The files that its project or its starter names, and that are neither committed nor saved by name."""
         marked = (at for at in ancestors(job) if any(self._files.has(joined(at, name)) for name in _PROJECT_FILES))
@@ -51,9 +56,11 @@ class Handoffs:
         return {name for path in near for name in self._names_in(path) if "." in name} - saved - committed
 
     def _saves(self, path: str) -> Iterator[list[str]]:
+        return map(_NAME.findall, self._arguments(path))
+
+    def _arguments(self, path: str) -> Iterator[str]:
         text = self._files.legible(path)
-        given = (text[call.end() : closing(text, call.end())] for call in _SAVE.finditer(text))
-        return (_NAME.findall(_LOAD.sub("", arguments)) for arguments in given)
+        return (_LOAD.sub("", text[call.end() : closing(text, call.end())]) for call in _SAVE.finditer(text))
 
     def _names_in(self, path: str) -> set[str]:
         """But for those that it saves to."""

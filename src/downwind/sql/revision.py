@@ -52,6 +52,7 @@ class Table:
     code.
     `problem` says why there is no SQL where there should be. `missing` are references to nothing.
     `may_have_more` says that complete `columns` may be out of date: they expand a `*`, but prove no column missing.
+    With no `columns`, it says so of those of its query.
     It builds only if its query selects the `required` columns, each given with the setting that names it, and with
     `has_contract`, just the declared `columns`. A view is only checked, and a table also `casts_to_contract`.
     `column_listers` are the project's macros that ask the warehouse for a table's columns, in lower case.

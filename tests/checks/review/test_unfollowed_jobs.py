@@ -193,3 +193,14 @@ STEP = 'def to_km(rows):\n    rows["km"] = rows["meters"] / 1000\n    return row
 )
 def test_code_that_a_job_finds_only_when_it_runs_is_never_clean(files):
     assert reviewed(files).status != "clean"
+
+
+def test_a_file_in_a_lake_may_be_any_source():
+    files = dbt_files({"models/trips.sql": "select km, fare from raw.trips"})
+    assert reviewed(files | {"load.R": 'write_parquet(m / 1000, "s3://lake/raw/trips/part.parquet")'}).gaps
+
+
+@pytest.mark.parametrize(("source", "broken"), [("raw.zones", ()), ("raw.areas", ("names",))])
+def test_a_query_that_reads_its_namesake_may_not_be_the_table_that_others_read(source, broken):
+    files = {"zones.sql": f"select id from {source}", "names.sql": "select id, 1000 as name from zones"}
+    assert reviewed(files, "1000 as name", "name").broken_models == broken

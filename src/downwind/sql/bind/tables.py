@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cache
 
+from msgspec.structs import replace as altered
+
 from downwind.sql.bind.forms import Evidence, SchemaView, counterpart, declared, form_of, scanned, unknown_table
 from downwind.sql.bind.queries import Form
 from downwind.sql.form.relations import Relation
@@ -75,7 +77,9 @@ class BoundTables:
         except UnreadableSqlError:
             return scanned(name, declared(name, table.columns, False, language(table.dialect))), set()
         behind = {place.table for star in form.relation.stars for place in star.term.reads}
-        return scanned(name, form.relation.columns), parents & behind
+        is_unsure = table.may_have_more and bool(table.queries) and not table.columns
+        columns = [altered(each, provisional=True) if is_unsure else each for each in form.relation.columns]
+        return scanned(name, columns), parents & behind
 
     def declared_keys(self, table: Table | None) -> list[frozenset[str]]:
         return [frozenset(map(language(table.dialect).key, key)) for key in table.unique_keys if key] if table else []

@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, partial
 from itertools import chain
 
@@ -11,7 +11,7 @@ from downwind.jobs.frameworks import framework_of
 from downwind.jobs.handoffs import Handoffs
 from downwind.jobs.settings import DECLARATIVE, what_it_gives
 from downwind.jobs.slices import Slice
-from downwind.project.parts import Unfollowed
+from downwind.project.parts import Scope, Unfollowed
 from downwind.project.readers.jobs.outputs import tables_read
 from downwind.project.readers.jobs.runs import Runs
 from downwind.python.source.triggers import PYTHON
@@ -25,10 +25,10 @@ _EXCLUDE = "If it affects no data, list it in `exclude` under [review]."
 
 
 class Coverage:
-    """`is_claimed` says that a file is SQL, or part of a dbt project or the like."""
+    """What an edit can get to, in either revision. The files that `scope` calls claimed are SQL, dbt's and the like."""
 
-    def __init__(self, base: Runs, head: Runs, is_claimed: Callable[[str], bool]) -> None:
-        self._sides, self._is_claimed = (base, head), is_claimed
+    def __init__(self, base: Runs, head: Runs, scope: Scope) -> None:
+        self._sides, self._scope = (base, head), scope
         self._slices = {side: cache(partial(Slice, side.jobs)) for side in self._sides}
         self._handoffs = {side: Handoffs(side.jobs) for side in self._sides}
 
@@ -62,7 +62,10 @@ class Coverage:
         return why._replace(readers=tuple(sorted(readers)), hides_a_name=hides_a_name)
 
     def _only_saves_files(self, job: str, side: Runs) -> bool:
-        return not framework_of(job, side.files) and self._slices[side](job).only_saves_files
+        code = self._slices[side](job)
+        if framework_of(job, side.files) or not code.only_saves_files:
+            return False
+        return not (self._scope.earlier.claimed and self._handoffs[side].may_fill_a_lake(code))
 
     def _readers(self, job: str, side: Runs) -> Iterator[tuple[str, str]]:
         """Of its files, and of the files that those save in turn."""
@@ -75,7 +78,7 @@ class Coverage:
                 ]
 
     def _builds_tables(self, path: str, side: Runs) -> bool:
-        return self._is_claimed(path) or not all(self._only_saves_files(job, side) for job in side.decided_by(path))
+        return self._scope.is_claimed(path) or not all(self._only_saves_files(j, side) for j in side.decided_by(path))
 
 
 def dbt_runs(checkout: Checkout, runs: Runs) -> Iterator[Unfollowed]:

@@ -59,7 +59,7 @@ class _Change:
     unfollowed: list[Unfollowed] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._coverage = Coverage(self.base, self.head, self.scope.is_claimed)
+        self._coverage = Coverage(self.base, self.head, self.scope)
 
     def account(self) -> None:
         self.unfollowed += dbt_runs(self.scope.checkout, self.head)

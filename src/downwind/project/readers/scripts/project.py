@@ -161,7 +161,10 @@ class ScriptProject(Project):
                     if not named[parts]
                 }
                 reads = frozenset(name for names in named.values() for name in names)
-                return replace(table, reads=reads - {table.name}, written_out=outside)
+                # Whoever asks for `orders` may mean the `raw.orders` that `orders.sql` reads, and not that query.
+                is_ambiguous = "." not in table.name and any(parts[-1].lower() == table.name for parts in named)
+                is_ambiguous &= all(each.verb == "select" for each in self._own.statements(table.name))
+                return replace(table, reads=reads - {table.name}, written_out=outside, may_have_more=is_ambiguous)
         words = self._words(table.name)
         reads = frozenset(name for word in words for name in self._by_identifier.get(word, []))
         names = {(word,) for word in words} if table.name in self._own.steps else self._names_in(table.name)
