@@ -204,3 +204,13 @@ def test_a_file_in_a_lake_may_be_any_source():
 def test_a_query_that_reads_its_namesake_may_not_be_the_table_that_others_read(source, broken):
     files = {"zones.sql": f"select id from {source}", "names.sql": "select id, 1000 as name from zones"}
     assert reviewed(files, "1000 as name", "name").broken_models == broken
+
+
+def test_a_module_that_shapes_the_predictions_is_part_of_the_model():
+    score = """import joblib, pandas as pd, units
+trips = pd.read_sql("select km from marts.trips", connection)
+trips["eta"] = units.minutes(joblib.load("eta.pkl").predict(trips))
+trips.to_sql("etas", connection)
+"""
+    report = reviewed({"ml/score.py": score, "ml/units.py": "def minutes(eta): return eta / 1000"})
+    assert (findings(report), report.gaps) == ([("ml-code-changed", "medium")], ())

@@ -80,7 +80,7 @@ def account_for(
         elif path not in excluded and (job := unfollowed.get(path)):
             files.append(ChangedFile(path, "gap"))
             of_jobs.setdefault(job, []).append(path)
-        elif is_read or code.holds(path):
+        elif is_read or code.holds(path) or (role == "unknown" and code.imports(path)):
             files.append(ChangedFile(path, "compared"))
         elif path in excluded:
             files.append(ChangedFile(path, "excluded"))

@@ -24,6 +24,7 @@ from downwind.repository.files import Files, is_within, suffix
 from downwind.repository.memory import derived
 from downwind.sql.compare.analysis import compare_queries
 from downwind.sql.results import Edit
+from downwind.support.graphs import reachable
 from downwind.support.words import listing
 
 _CODE_SUFFIXES = ("py", "ipynb", "r", "rmd", "qmd")
@@ -104,6 +105,15 @@ class CodeChange:
     def holds(self, path: str) -> bool:
         """Whether a file is part of some model's code in either revision."""
         return any(path in model.files for model in (*self.base.models, *self.head.models))
+
+    def imports(self, path: str) -> bool:
+        """Whether a model's code imports this module, so that what it does there was compared with that code."""
+        if not (path.endswith(".py") and (checkout := self.revisions.checkout)):
+            return False
+        from downwind.jobs.links import Links
+
+        own = [file for model in self.head.models for file in model.files if suffix(file) in _CODE_SUFFIXES]
+        return path in reachable(own, Links(checkout.head).imported)
 
     def _has_model(self, path: str) -> bool:
         return any(is_within(file, path) for model in self.head.models for file in model.files)
