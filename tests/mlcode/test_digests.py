@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.mlcode.reading import models_in
 from tests.python.running import events_of
 
 START = """
@@ -72,3 +73,9 @@ def test_an_edit_changes_the_digest(code):
 def test_a_refactor_keeps_it(code):
     before, after = digests(code)
     assert before == after != []
+
+
+def test_a_run_of_the_same_fit_on_data_that_has_no_name_counts(tmp_path):
+    code = START + "def train(rows):\n    Forest().fit(rows, rows.y)\ntrain(df)\ntrain(pd.read_csv(path).shift({}))"
+    before, after = (models_in(tmp_path, {"churn.py": code.replace("({})", f"({lag})")})["churn"] for lag in (6, 7))
+    assert before.digest != after.digest

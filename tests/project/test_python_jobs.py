@@ -275,3 +275,89 @@ def test_a_model_that_asks_for_another_setting_may_be_trained_differently():
     files = {"train.py": "", "fit.py": fit, "a.sql": "select 1"}
     assert [each.rule for each in reviewed(files, "COST", "PENALTY").findings] == ["ml-code-changed"]
     assert reviewed(files, "LEVEL", "LOG_LEVEL").status == "clean"
+
+
+DECLARED = {
+    "ddl/trips.sql": "create table marts.trips (id int, km double, tip double, fare double)",
+    "tips.sql": "create table marts.tips as select tip from marts.trips",
+}
+FILLERS = {
+    "insert": f"spark.sql('insert into marts.trips {SELECT}')",
+    "append": f"spark.sql({SELECT!r}).write.mode('append').saveAsTable('marts.trips')",
+    "overwrite": f"spark.sql({SELECT!r}).write.mode('overwrite').saveAsTable('marts.trips')",
+}
+
+
+@pytest.mark.parametrize("job", FILLERS.values(), ids=FILLERS)
+def test_a_table_that_a_script_declares_and_a_job_fills_is_one(job):
+    def told(old, new):
+        report = reviewed(DECLARED | {"job.py": job}, old, new)
+        assert not report.gaps
+        return report.affected_columns, len(models(report)), [each.location.file for each in report.findings]
+
+    assert told("/ 1000", "/ 1609") == (("marts.trips.km",), 1, ["job.py"])
+    assert told("/ 100 as", "/ 10 as") == (("marts.tips.tip", "marts.trips.tip"), 0, ["job.py"])
+    assert told("km double", "km int") == (("marts.trips.km",), 1, ["ddl/trips.sql"])
+    assert told("meters / 1000", "(meters / 1000)") == ((), 0, [])
+
+
+def test_a_declared_table_may_lose_a_column_gain_one_or_lose_its_job():
+    files = DECLARED | {"job.py": FILLERS["append"]}
+    assert reviewed(files, " tip double,", "").broken_models == ("marts.tips",)
+    grown = files | {"job.py": FILLERS["append"].replace("select id,", "select id, 1 as extra,")}
+    assert reviewed(grown, "1 as extra", "2 as extra").affected_columns == ("marts.trips.extra",)
+    stopped = reviewed(files, FILLERS["append"], "pass")
+    assert (len(models(stopped)), stopped.deleted_models, stopped.gaps) == (1, (), ())
+
+
+PANDAS = (
+    "import pandas as pd\ndf = pd.read_sql('select id, meters, fare from raw.trips', c)\ndf['km'] = df.meters / 1000\n"
+)
+
+
+def reading(path):
+    return TRAIN.replace('read_sql("select km, fare from marts.trips", connection)', f"read_parquet({path})")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"job.py": PANDAS + "df.groupby('id').agg({'km': 'sum', 'fare': 'max'}).to_sql('trips', c, schema='marts')"},
+        {"job.py": PANDAS + "df.to_parquet('data/trips.parquet')", "train.py": reading("'data/trips.parquet'")},
+    ],
+)
+def test_one_edit_to_pandas_is_one_finding(files):
+    report = reviewed(files, "/ 1000", "/ 1609")
+    assert (len(report.findings), len(models(report))) == (1, 1)
+
+
+@pytest.mark.parametrize("path", ["f'{root}/dataset'", "'lake/rides/dataset'"])
+def test_a_vague_path_is_that_of_the_likeliest_writer(path):
+    job = f"spark.sql({SELECT!r}).write.parquet({{}})"
+    files = {"eta/job.py": job.format(path), "eta/fit.py": reading(path), "train.py": ""}
+    files["fraud/job.py"] = job.format("f'{out}/dataset'").replace("/ 1000", "/ 7")
+    assert not models(reviewed(files, "/ 7", "/ 8"))
+    assert models(reviewed(files, "/ 1000", "/ 1609"))
+
+
+def test_a_folder_may_name_its_table_as_a_partition_would():
+    folder = "s3://{bucket}/domain=rides/dataset=features_{model}/"
+    files = {"job.py": PANDAS + f"df.to_parquet(f'{folder}file.parquet')", "train.py": reading(f"f'{folder}'")}
+    assert models(reviewed(files, "/ 1000", "/ 1609"))
+
+
+def test_a_table_goes_through_an_export_to_a_training_task():
+    dag = f"""{JOBS["destination"]["dag.py"]}
+BigQueryToGCSOperator(
+    task_id="b", source_project_dataset_table="marts.trips", destination_cloud_storage_uris=[f"{{root}}/eta/rows-*.csv"]
+)
+MLEngineStartTrainingJobOperator(task_id="c", training_args=["--data", f"{{root}}/eta/*.csv"])
+"""
+    assert len(models(reviewed({"eta.py": dag, "train.py": ""}, "/ 1000", "/ 1609"))) == 1
+
+
+@pytest.mark.parametrize(
+    "call", ["df.to_table('marts.trips')", "wr.redshift.copy(df=df, table='trips', schema='marts')"]
+)
+def test_a_call_that_a_library_knows_to_write_makes_a_job(call):
+    assert models(reviewed({"job.py": f"import awswrangler as wr\n{PANDAS}{call}"}, "/ 1000", "/ 1609"))

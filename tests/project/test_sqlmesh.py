@@ -46,6 +46,7 @@ def test_models_go_by_their_declared_names():
         with_km("@EACH([m], x -> meters / 1000 as k@{x}), @IF(@per_km = 1, 0 as never)"),
         with_km("@IF(@source = 'raw', meters / 1000, 0) as km"),
         HEAD + JINJA,
+        HEAD + QUERY + ";\nAUDIT (name has_km);\nselect * from @this_model where km is null",
         HEAD.replace("FULL", "VIEW").replace("@daily", "@hourly") + QUERY + ";\ngrant select on staging.trips to ml",
     ],
 )

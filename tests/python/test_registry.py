@@ -1,8 +1,11 @@
+import re
 from itertools import permutations
 
 import pytest
 
-from downwind.python.registry import Registry
+from downwind.python import libraries
+from downwind.python.registry import Registry, calls, storing
+from downwind.python.source.triggers import WRITE_TRIGGERS
 from downwind.python.values.frames import Frame
 
 
@@ -36,3 +39,10 @@ def test_a_pattern_has_one_owner_for_each_kind_of_receiver():
     registry.add("of a frame", ".save", on=Frame)
     with pytest.raises(ValueError, match=r"Two libraries claim \.save"):
         registry.add("another", ".save")
+
+
+def test_the_search_for_jobs_finds_each_call_that_writes():
+    libraries.load()
+    patterns = [pattern for (pattern, _), it in calls._handlers.items() if getattr(it, "func", it) in storing]
+    assert patterns
+    assert [pattern for pattern in patterns if not re.search(WRITE_TRIGGERS, pattern)] == []

@@ -9,6 +9,7 @@ from itertools import groupby
 from downwind.jobs.records import Block, Import, Source, Statement
 from downwind.jobs.settings import OPERATIONAL
 from downwind.jobs.text import paths_in
+from downwind.python.calls import writes_a_table
 from downwind.python.source import writes
 from downwind.python.syntax import is_idle
 
@@ -132,6 +133,7 @@ class _Reader(ast.NodeVisitor):
             self._block.saves |= writes.is_writing_word(name)
         else:
             words.append(name)
+            self._block.stores |= writes_a_table(dotted, has_arguments=bool(node.args))
         self._block.stores |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
         self.generic_visit(node)
         if writes.is_serializer(name):

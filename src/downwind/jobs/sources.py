@@ -16,6 +16,7 @@ from downwind.jobs.records import Source
 from downwind.jobs.settings import DECLARATIVE, read_settings
 from downwind.jobs.text import Language, read_text
 from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
+from downwind.python.source.parsing import with_commented_magics
 from downwind.repository.files import Files, UnreadableError, suffix
 
 _LANGUAGES = {
@@ -114,7 +115,7 @@ def _cells(path: str, text: str) -> Iterator[tuple[str, Language]]:
         cells = re.split(rf"(?m)^{header[1]} COMMAND -+ *$", text[header.end() :])
         cells = [re.sub(rf"(?m)^{header[1]} (?:MAGIC ?|DBTITLE.*)", "", cell) for cell in cells]
     else:
-        yield text, language
+        yield with_commented_magics(text) if kind == "py" else text, language
         return
     for cell in cells:
         magic = found[1] if (found := _CELL_MAGIC.match(cell)) else ""

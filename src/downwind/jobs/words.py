@@ -14,6 +14,7 @@ _SIGNS = dict.fromkeys(map(ord, punctuation.replace("_", "")), " ")
 _AS_A_TABLE = (
     r"""(?:\b(?:from|join|into|table|view|exists|update|overwrite|using)\s+(?:[^\s(]*[.`"])?"""
     r"""|\bdef |\}}\}}?`?\.|/){0}\b"""
+    r"""|[/="']{0}_?\{{|={0}/"""
     r"""|(?<!\[)["'`](?:[\w.{{}}$-]*[.:])?{0}(?:\.\w+)*["'`/](?!:)"""
 )
 _AS_A_SETTING = r"""(?m)(?:[:=-] +|["'./]){0}(?:\.\w+)*/?["']?,? *(?:#.*)?\r?$|\[.*\b{0}\b.*\]"""
@@ -29,7 +30,8 @@ class Words:
         self._texts = {path: _code_in(path, files) for path in paths}
         self._holders: dict[str, list[str]] = defaultdict(list)
         for path, text in self._texts.items():
-            for word in set(text.translate(_SIGNS).split()):
+            words = set(text.translate(_SIGNS).split())
+            for word in words | {each.rstrip("_") for each in words}:  # as in f"labels_{day}.csv"
                 self._holders[word].append(path)
 
     def holding(self, name: str) -> list[str]:

@@ -33,6 +33,8 @@ R_FITS = (
     r"|fit|fit_xy|last_fit|fit_resamples|tune_grid|tune_bayes|train|h2o\.(automl|gbm|glm|randomForest|deeplearning)"
 )
 PYTHON_CODE = CodeKind(PYTHON, TRIGGERS)
+# Notebooks of other forms that hold cells of Python: Databricks' in SQL, Quarto, R Markdown and Jupytext.
+PYTHON_CELLS = CodeKind((".sql", ".qmd", ".Rmd", ".rmd", ".md"), r"^(-- MAGIC %python|```+ *[{]python| *jupytext:)")
 R_CODE = CodeKind((*R, *JUPYTER), rf"(^|[^A-Za-z0-9_.]|\\[nt]|\[[0-9;]*m)({R_FITS}) *\(")
 STATEMENTS = CodeKind(
     (*SQL, *PYTHON),
@@ -50,7 +52,7 @@ JOB_SETTINGS = CodeKind(
     r"|TargetAttributeName|targetColumn|output_features|grid_config|model_grid_preset",
 )
 # Each has a search of its own, since one expression for them all takes several times as long.
-_KINDS = (PYTHON_CODE, R_CODE, STATEMENTS, DBT_MODELS, JOB_SETTINGS)
+_KINDS = (PYTHON_CODE, PYTHON_CELLS, R_CODE, STATEMENTS, DBT_MODELS, JOB_SETTINGS)
 # git sees no words in UTF-16, which starts with one of these pairs of bytes, or in a file that LFS holds.
 _DISGUISED = CodeKind((*PYTHON, *R, *SQL, *YAML), f"^(\udcff\udcfe|\udcfe\udcff|{LFS_POINTER})")
 
@@ -85,6 +87,8 @@ class Candidates:
         self._hits = {kind: list(filter(self.wanted, self.files.matching(*kind))) for kind in _KINDS}
         self.files.preload([*self._disguised, *(path for paths in self._hits.values() for path in paths)])
         self.found = {kind: self._holding(kind) for kind in _KINDS}
+        notebooks = self.found.pop(PYTHON_CELLS)
+        self.found[PYTHON_CODE] += [path for path in notebooks if re.search(TRIGGERS, self.files.legible(path))]
 
     def _holding(self, kind: CodeKind) -> list[str]:
         disguised = {path for path in self._disguised if path.endswith(kind.suffixes)}

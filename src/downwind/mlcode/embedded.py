@@ -8,7 +8,7 @@ from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.literals import is_r, literals
 from downwind.mlcode.readers.r import queries_in
 from downwind.repository.sites import Site
-from downwind.sql.text import OPEN, is_query, masked, plain, query_of, unwrapped
+from downwind.sql.text import OPEN, is_query, plain, query_of, statements, unwrapped
 
 _OPEN_START = re.compile(rf"[\w-]*{OPEN}[\w-]*\.")
 
@@ -31,8 +31,6 @@ def _texts(path: str, text: str) -> Iterator[tuple[str, Site]]:
 
 
 def _queries(sql: str) -> Iterator[str]:
-    start = 0
-    for end in re.finditer(r";|\Z", masked(sql)):
-        statement, start = unwrapped(sql[start : end.start()]), end.end()
+    for statement in map(unwrapped, statements(sql)):
         if is_query(statement):
             yield query_of(statement).sql or _OPEN_START.sub("", statement)

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from downwind.mlcode.candidates import JUPYTER, PYTHON, SQL, R
+from downwind.mlcode.candidates import JUPYTER, PYTHON, PYTHON_CELLS, SQL, R
 from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
+from downwind.python.source.parsing import cells_of
 from downwind.support.outline import outline
 
 # A string that is never closed still matches, or it would be read again from each quote inside it.
@@ -43,6 +45,18 @@ class Literal(NamedTuple):
 @lru_cache(maxsize=2**11)
 def literals(path: str, text: str) -> tuple[Literal, ...]:
     """A SQL file is one literal. Comments and docstrings are none."""
+    if path.endswith((".sql", "md")) and re.search(PYTHON_CELLS.trigger, text, re.MULTILINE):
+        return (*_in_python_cells(path, text), *(() if path.endswith(".md") else _literals(path, text)))
+    return _literals(path, text)
+
+
+def _in_python_cells(path: str, text: str) -> Iterator[Literal]:
+    with suppress(UnparsableError):
+        for cell in cells_of(path, text):
+            yield from _strings("\n" * (cell.line - 1) + _as_string(cell.text), _PYTHON_TOKEN)
+
+
+def _literals(path: str, text: str) -> tuple[Literal, ...]:
     if path.endswith(SQL):
         return (Literal(text, 1, "sql"),)
     if path.endswith((*PYTHON, *R)):

@@ -107,6 +107,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
     is_partial: bool = False
     scoring_digest: str = ""
     paths: tuple[Read, ...] = ()  # of the files that it reads, which count only where a job writes them
+    handed_over: tuple[str, ...] = ()  # the paths of those whose writers are traced as a part of its code
     artifacts: tuple[str, ...] = ()
     # For each fit and each prediction, a digest of the steps that make each feature, and under `*` any other.
     prepared: tuple[tuple[Role, dict[str, str]], ...] = ()
@@ -131,6 +132,7 @@ class CodeModel(Struct, frozen=True, omit_defaults=True):
             files=tuple(dict.fromkeys(self.files + other.files)),
             reads=self.reads + other.reads,
             paths=self.paths + other.paths,
+            handed_over=self.handed_over + other.handed_over,
             outputs=other.outputs | self.outputs,
             unnamed=self.unnamed + other.unnamed,
             digest=self.digest + other.digest,

@@ -86,15 +86,13 @@ class ProjectGraph(Project):
         return next((label for label in later if any(has(side[label]) for side in self._sides)), first), name
 
     def _filler(self, name: str) -> str | None:
-        """A query that is named by its file is the table of that name which a job fills from it, in both revisions."""
+        """The jobs, if they fill a table that a script only declares, or fill it from the query of its name."""
         if not self._plain[1:]:
             return None
         *earlier, last = self._plain
-        nodes = (self.members[label].node(name) for label in earlier)
+        nodes = (side[label].node(name) for side in self._sides for label in earlier)
         node = next(filter(None, nodes), None)
-        is_one = (
-            node and node.is_named_by_file and all(side[last].is_filled_from(name, node.path) for side in self._sides)
-        )
+        is_one = node and all(side[last].is_filled_from(name, node.path) for side in self._sides)
         return last if is_one else None
 
     def _qualified(self, label: str, name: str) -> str:

@@ -7,7 +7,7 @@ from downwind.python import libraries, methods
 from downwind.python.effects import estimators, learning, storage, thresholds
 from downwind.python.events import Read
 from downwind.python.execution import Execution
-from downwind.python.registry import calls, packages
+from downwind.python.registry import calls, packages, storing
 from downwind.python.syntax import words
 from downwind.python.values.basic import Call, Func, Instance, Opaque, Seq, Value, digest_of, within
 from downwind.python.values.frames import (
@@ -36,6 +36,12 @@ _TABLE_KEYWORDS = words("left objs other right X y")
 
 def is_library(path: str) -> bool:
     return path.partition(".")[0] in packages
+
+
+def writes_a_table(path: str, *, has_arguments: bool) -> bool:
+    """By the spelling of a call alone. A method has to be told where, which Arrow's `to_table()` is not."""
+    handlers = [*calls.matching(path), *calls.matching(path, Frame)] if has_arguments or is_library(path) else []
+    return any(getattr(handler, "func", handler) in storing for handler in handlers)
 
 
 def call(run: Execution, call: Call) -> Value:

@@ -117,6 +117,7 @@ class FittedModel:
     registry: str | None = None
     artifacts: list[str] = field(default_factory=list)
     helpers: tuple[str, ...] = ()  # other scripts that prepare its data
+    handed_over: tuple[str, ...] = ()  # the paths by which they do
     variant: str | None = None  # the settings file of its run, where there were several to choose from
     columns: FitColumns = FitColumns()
     filters: FrameOrigins = NOTHING  # what chooses or weights the rows that it learns from

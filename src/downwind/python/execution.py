@@ -62,6 +62,7 @@ class Execution(ABC):
         self.tested: list[Frame] = []  # the data that has decided a branch
         self.steps: dict[str, Step] = {}  # by output
         self.helpers: dict[str, None] = {}  # other scripts that prepare its data
+        self.handed_over: set[str] = set()  # the paths by which they do
         self.opened: dict[str, None] = {}  # files of SQL and settings
         self.foreign: set[str] = set()  # imported packages that are neither in the repository nor known
         self.included: set[str] = set()  # the script, and each module or notebook that it needed

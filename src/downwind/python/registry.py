@@ -69,6 +69,15 @@ def _expression(pattern: str) -> re.Pattern[str]:
 calls = Registry[Callable[[Execution, Call], Value | None]]()
 # What a call gives in a run that translates, which asks these first.
 translations = Registry[Callable[[Execution, Call], Value | None]]()
+# The handlers of `calls` that write a table, so that code which makes such a call is a job.
+storing: set[object] = set()
+
+
+def stores(handler: Handler) -> Handler:
+    storing.add(handler)
+    return handler
+
+
 # The names that `import *` takes from a module.
 exports: dict[str, Iterable[str]] = {}
 # What an attribute of something from outside is, given its name and where it is read.

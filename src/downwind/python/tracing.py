@@ -92,7 +92,7 @@ class Tracer:
     def _collect(self, run: Interpreter) -> None:
         for fit in run.events.fits:
             fit.variant = run.choices[run.choice] if run.choices else None
-            fit.helpers = tuple(run.helpers)
+            fit.helpers, fit.handed_over = tuple(run.helpers), tuple(run.handed_over)
         for path in (*run.included, *run.helpers) if run.events.fits or run.events.predictions else ():
             self._statements(path)
         for path in run.choices[MAX_VARIANTS:] if run.events.fits or run.events.predictions else ():

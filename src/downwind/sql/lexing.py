@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
@@ -34,8 +36,15 @@ def words_of(sql: str, dialect: str) -> list[str]:
     return list(map(sys.intern, map(str.lower, filter(None, _token(dialect).findall(sql)))))
 
 
+def statement_spans(words: Sequence[str]) -> Iterator[range]:
+    """The places of the words between semicolons."""
+    ends = [-1, *(at for at, word in enumerate(words) if word == ";"), len(words)]
+    return (range(start + 1, end) for start, end in pairwise(ends) if end > start + 1)
+
+
 def without_comments(sql: str, dialect: str) -> str:
-    return re.sub(f"{_comment(dialect)}|({_string(dialect)}|{_QUOTED})", r"\1", sql, flags=re.DOTALL)
+    pattern = f"{_comment(dialect)}|({_string(dialect)}|{_QUOTED})"
+    return re.sub(pattern, lambda found: found[1] or " ", sql, flags=re.DOTALL)
 
 
 def string_quotes(dialect: str) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from typing import Protocol
 # A macro that cannot be expanded is rendered as a call of OPAQUE_PREFIX + its name, on its arguments.
 # It stands where the macro stood: as an expression, or as a table function in `select * from ...`.
 OPAQUE_PREFIX = "macro__"
+OPAQUE_PYTHON = f"{OPAQUE_PREFIX}python("  # steps of a job that were not translated, such as pandas'
 # Like that, for a macro in a select list that may stand for any number of columns.
 OPAQUE_COLUMNS_PREFIX = "macro_columns__"
 # dbt's own ways to ask the warehouse for a table's columns.

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from downwind.sql.lexing import statement_spans, tokens_of
+
 OPEN = "__open__"  # stands where the code fills in a value when it runs
+ANY_DIALECT = "spark"  # for SQL of no known dialect: a backslash escapes, and only the standard's comments count
 _NO_JSON_PATH = r"(?<!#[>-]')(?<!#[>-] ')(?<!#>>')(?<!#>> ')"
 HOLE = re.compile(r"\{\{[^{}]*\}\}|\$?" + _NO_JSON_PATH + r"\{[^{}\n]*\}|%\(\w+\)s|%s\b|(?<![\w$])\$[A-Za-z_]\w*")
 NAME = r"""(?:[`"\[]?[\w$*-]+[`"\]]?\.){0,3}[`"\[]?[\w$*-]+[`"\]]?"""
@@ -14,7 +17,7 @@ STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r"|'(?:[^'\\]|\\.)*+'?"
 _HASH_COMMENT = r"(?<!\S)#(?!>|-\s*').*"  # but for PostgreSQL's operators on JSON
 _LEXEME = re.compile(rf"""{STRING}|"[^"\n]*"|--.*|{_HASH_COMMENT}|/\*(?s:.*?)(?:\*/|\Z)|\{{#(?s:.*?)(?:#\}}|\Z)""")
 _STRING = re.compile(STRING)
-_CONTROL = re.compile(r"\{%(?s:.*?)(?:%\}|\Z)")
+_CONTROL = re.compile(r"\{#.*?(?:#\}|\Z)|\{%.*?(?:%\}|\Z)|\{\{\s*config\(.*?(?:\)\s*\}\}|\Z)", re.DOTALL)
 _REF = re.compile(r"""(?<![\w.])(ref|source)\(\s*["']([\w.-]+)["']\s*(?:,\s*["']([\w.-]+)["']\s*)?(?:,[^()]*)?\)""")
 _BRACED_REF = re.compile(r"\$?\{\{?-?\s*" + _REF.pattern + r"\s*-?\}\}?")
 _SOURCE = re.compile(rf"\b(?:from|join)\s+(?:\(\s*)*+({NAME})(?![\w.]|\s*\((?!\s*nolock))", re.IGNORECASE)
@@ -65,10 +68,24 @@ def with_names(sql: str) -> str:
     return _REF.sub(name, _BRACED_REF.sub(name, sql))
 
 
+def untemplated(sql: str, holes: re.Pattern[str] = HOLE) -> str:
+    """With its lines where they were."""
+    sql = _CONTROL.sub(lambda found: blank(found[0]), with_names(sql))
+    return holes.sub(lambda found: OPEN + "\n" * found[0].count("\n"), sql)
+
+
 def plain(sql: str) -> str:
-    """Without comments and templates, and with its lines where they were."""
-    sql = _CONTROL.sub(lambda found: blank(found[0]), with_names(uncommented(sql)))
-    return HOLE.sub(lambda found: OPEN + "\n" * found[0].count("\n"), sql)
+    """Without comments and templates."""
+    return untemplated(uncommented(sql))
+
+
+def statements(sql: str) -> list[str]:
+    """Of plain SQL."""
+    if ";" not in sql:
+        return [sql.strip()] if sql.strip() else []
+    tokens = tokens_of(sql, ANY_DIALECT)
+    spans = statement_spans([token.word for token in tokens])
+    return [sql[tokens[span[0]].start : tokens[span[-1]].end] for span in spans]
 
 
 def is_query(text: str) -> bool:

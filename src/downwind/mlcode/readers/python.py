@@ -32,6 +32,7 @@ class _Group:
     predictions: list[Prediction] = field(default_factory=list)
     decisions: list[Prediction] = field(default_factory=list)  # that have a threshold, and no data of their own
     registered: list[FittedModel] = field(default_factory=list)  # as other scripts speak of it, by name
+    lesser: list[FittedModel] = field(default_factory=list)  # runs of the same fit whose data is less well known
 
     @property
     def places(self) -> list[CodePlace]:
@@ -82,11 +83,16 @@ def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
             writes[prediction].append(write)
 
     groups: list[_Group] = []
-    for fit in sorted(_informative(fits), key=_rank):
+    informative = _informative(fits)
+    left_out = set(fits).difference(informative)
+    for fit in sorted(informative, key=_rank):
         if group := next((group for group in groups if _is_same(fit, group)), None):
             group.members.append(fit)
         else:
             groups.append(_Group([fit]))
+    for group in groups:
+        sites = {place.site for place in group.places}
+        group.lesser = [fit for fit in left_out if fit.place and fit.place.site in sites and not fit.place.guessed]
     for registration in events.registrations:
         if not registration.releases and (group := _registered_by(registration, groups, codebase.files)):
             group.registered.append(FittedModel(registry=registration.name))
@@ -358,10 +364,11 @@ def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write
             *(("serving", each.prepared) for each in group.predictions if each.prepared),
         ),
         paths=(*_paths("training", trained), *_paths("serving", served)),
+        handed_over=tuple(sorted({path for each in group.members for path in each.handed_over})),
         label=label if label and _COLUMN.fullmatch(label) else None,
         outputs={write.table: write.site for write in reversed(written) if write.table},
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
-        digest=hashed(*sorted({each.digest for each in group.members})) if group.places else "",
+        digest=hashed(*sorted({each.digest for each in (*group.members, *group.lesser)})) if group.places else "",
         is_partial=any(each.is_foreign for each in sources),
         scoring_digest=hashed(*sorted(scored)) if scored else "",
         artifacts=_artifacts(group, places[0].site.path, codebase),

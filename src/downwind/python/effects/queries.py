@@ -1,16 +1,22 @@
 """Picks the SQL and the names of tables out of the strings of a program, for `sqltext` to read."""
 
 import re
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
+from downwind.python.source.names import telling
 from downwind.python.syntax import words
 from downwind.python.values.basic import HOLE
 from downwind.sql import text as sqltext
+from downwind.sql.lexing import without_comments
 from downwind.sql.text import OPEN
 
-_COMMENT_OR_STRING = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^'\\]|\\.)*+'?", re.DOTALL)
-_TEMPLATE = re.compile(r"\{#.*?(?:#\}|\Z)|\{%.*?(?:%\}|\Z)|\{\{\s*config\(.*?(?:\)\s*\}\}|\Z)", re.DOTALL)
+_ANY_DATA = words("dataset datasets df export features file input out output processed raw result results test tmp")
+_FIELD = re.compile(r"\{\{[^{}]*\}\}|\$?\{[A-Za-z_][\w.]*\}")
+_NAMED_FOLDER = re.compile(
+    r"(?<![^/])(?:dataset|table)=[*_-]*([^/]*[a-z\d])[*_-]*(?:/.*)?$"
+)  # though it looks a partition
+_PART_FILE = re.compile(r"(?<=\w)/(?:file|part)[-_\d*]*\.[\w.]+$")
 _STARTS_A_QUERY = re.compile(r"[\s(]*+(?:select\b|with\s[^(]*+(?:\([^()]*+\)\s*as\s*)?\()", re.IGNORECASE)
 _FROM_FIRST = re.compile(rf"\s*from\s+{sqltext.NAME}\s+select\b", re.IGNORECASE)  # as DuckDB allows
 _WRITE = re.compile(
@@ -37,7 +43,8 @@ def path_name(path: str) -> str | None:
 
     `*` stands for what only a run knows. The name has no dot and at least one slash, unlike that of any other table.
     """
-    parts = re.sub(r"^\w+:/+|\?.*", "", path.lower().replace(HOLE, "*").replace("\\", "/")).split("/")
+    path = re.sub(r"^\w+:/+|\?.*", "", path.lower().replace(HOLE, "*").replace("\\", "/"))
+    parts = _PART_FILE.sub("", _NAMED_FOLDER.sub(r"\1", path)).split("/")
     parts = [re.sub(r"(?<=[^.])(?:\.(?:[a-z]\w*|\*))+$", "", part) for part in parts if "=" not in part]
     parts = [part for part in parts if re.search(r"[\w*]", part)]
     while parts and "*" in parts[-1] and (any("*" not in part for part in parts) or not parts[-1].strip("*_-")):
@@ -50,13 +57,15 @@ def path_name(path: str) -> str | None:
     return (name if known[1:] else f"/{name}") if re.fullmatch(r"[\w /-]{1,255}", name) else None
 
 
+def is_vague(path: str) -> bool:
+    """Whether any project could have a path of this name, such as `/dataset`."""
+    return path.startswith("/") and (path[1:] in _ANY_DATA or not telling([path[1:]]))
+
+
 def statements(text: str) -> list[str]:
     """As plain SQL. Unlike a template's, a program's `%s` and `$name` are parameters, and stay."""
-    text = _TEMPLATE.sub(" ", sqltext.with_names(text)).replace(HOLE, OPEN)
-    text = re.sub(r"\{\{[^{}]*\}\}|\$?\{[A-Za-z_][\w.]*\}", OPEN, text)
-    text = _COMMENT_OR_STRING.sub(lambda match: match[0] if match[0][0] == "'" else " ", text)
-    ends = [-1, *(match.start() for match in re.finditer(";", sqltext.masked(text))), len(text)]
-    return [part for start, end in pairwise(ends) if (part := text[start + 1 : end].strip())]
+    text = sqltext.untemplated(text.replace(HOLE, OPEN), _FIELD)
+    return sqltext.statements(without_comments(text, sqltext.ANY_DIALECT))
 
 
 def is_query(statement: str) -> bool:

@@ -12,7 +12,7 @@ from downwind.python.source import writes
 from downwind.python.values.basic import HOLE, Call, Const, Map, Text, Value, as_text, concatenated, digest_of, within
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
-from downwind.sql.revision import OPAQUE_PREFIX
+from downwind.sql.revision import OPAQUE_PREFIX, OPAQUE_PYTHON
 from downwind.sql.text import OPEN
 
 # The parts of a dotted name up to the last that only a run knows. The table is known by the rest.
@@ -110,7 +110,7 @@ def with_known_names(sql: str) -> tuple[str, list[str]]:
 
 def is_exact(query: Sql) -> bool:
     """Whether each step was translated, though a function in it may be opaque."""
-    return not query.hides_reads and f"{OPAQUE_PREFIX}python(" not in query.text
+    return not query.hides_reads and OPAQUE_PYTHON not in query.text
 
 
 def is_made_by_python(query: Sql) -> bool:

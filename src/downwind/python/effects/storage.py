@@ -9,6 +9,7 @@ from downwind.python.effects.sql_runs import Destination, Views
 from downwind.python.events import Mode, Read, Write
 from downwind.python.execution import Execution
 from downwind.python.plans.plan import SPARK
+from downwind.python.registry import stores
 from downwind.python.source.codebase import nearest
 from downwind.python.source.names import telling
 from downwind.python.values.basic import (
@@ -189,6 +190,7 @@ def _dialect(call: Call) -> str | None:
     return next((dialect for clue, dialect in _DIALECTS.items() if clue in clues), None)
 
 
+@stores
 def write_table(run: Execution, call: Call) -> Value | None:
     """A call that is given a frame, or is a method of one, and the name of a table."""
     frames, name = _frames_and_name(call)
@@ -266,9 +268,11 @@ def _handed_over(run: Execution, path: Value, call: Call) -> Value:
     is_table = (
         place and run.script not in writers and any(dotted_names.is_same_path(place, each) for each in run.shared.lakes)
     )
-    if writers and not is_table:
+    # Jobs that write a vague path share one table, of which only the nearest writer is meant.
+    if writers and (not is_table or queries.is_vague(place or "")):
         writer = run.script if run.script in writers else nearest(writers, run.script)[0]
         run.helpers[writer] = None
+        run.handed_over.update([place] if place else [])
         return writers[writer]
     return read(Read(call.site, is_file=True, path=place), digest_of(path))
 

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from downwind.python.effects import settings, sql_runs, storage
+from downwind.python.effects import learning, rows, settings, sql_runs, storage
 from downwind.python.effects.sql_runs import Destination
 from downwind.python.execution import Execution
-from downwind.python.registry import calls, packages
+from downwind.python.registry import calls, packages, stores
 from downwind.python.values.basic import (
     Call,
     Const,
@@ -20,7 +20,9 @@ from downwind.python.values.basic import (
     digest_of,
     known,
     options,
+    within,
 )
+from downwind.python.values.frames import derived
 from downwind.python.values.operators import elements
 
 packages.add("airflow")
@@ -41,6 +43,7 @@ _DIALECTS = {
     "Trino": "trino",
     "Hive": "hive",
 }
+_DATA_FILES = re.compile(r"/[^/\s]*\.(?:csv|parquet|avro|tfrecords?)\*?$")
 _CHECK = re.compile("Check|Sensor|Branch")
 _TEMPLATE_FILE = re.compile(r"""\s*(?:\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}|(\S+\.[sh]ql))\s*""")
 
@@ -70,6 +73,27 @@ def _operator(run: Execution, call: Call) -> Value | None:
             run, as_statement, template, _dialect(call), parameters, destination=into, variables=_params(call)
         )
     return Opaque(call.path, call.digest, made=True)
+
+
+@calls(".BigQueryToGCSOperator .BigQueryToCloudStorageOperator")
+@stores
+def _export(run: Execution, call: Call) -> Value | None:
+    table, places = call.arg(None, "source_project_dataset_table"), call.arg(None, "destination_cloud_storage_uris")
+    if not (run.translates and table and places):
+        return None
+    for place in _texts(places):
+        rows.write(run, place, call.site, storage.table(run, table, call.site), is_path=True)
+    return Opaque(call.path, call.digest, made=True)
+
+
+@calls(".*TrainingOperator .*TrainingJobOperator")
+def _training(run: Execution, call: Call) -> Value | None:
+    """A service trains the model, on the files of data that its task names."""
+    paths = [text for text in within(Text, *call.given) if _DATA_FILES.search(text.text)]
+    if run.translates or not paths:
+        return None
+    data = [storage.read_file(run, replace(call, args=[path], kwargs={})) for path in paths]
+    return learning.fit_function(run, replace(call, args=[derived(*data)]))
 
 
 @calls("airflow.*.DAG")

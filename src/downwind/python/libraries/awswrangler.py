@@ -5,7 +5,7 @@ from functools import partial
 
 from downwind.python.effects import storage
 from downwind.python.execution import Execution
-from downwind.python.registry import calls, packages
+from downwind.python.registry import calls, packages, stores
 from downwind.python.values.basic import Call, Text, Value, as_text, concatenated, options
 from downwind.python.values.frames import Frame
 
@@ -40,6 +40,7 @@ def _results(run: Execution, call: Call) -> Value | None:
 
 
 @calls("awswrangler.athena.unload awswrangler.redshift.unload_to_files")
+@stores
 def _unload(run: Execution, call: Call) -> Value | None:
     rows, path = _query(run, call), call.arg(1, "path")
     return rows and path and storage.keep(run, path, rows)
@@ -49,6 +50,7 @@ def _read_table(run: Execution, call: Call, parameters: str) -> Value | None:
     return storage.read_table(run, _by_keyword(call, parameters))
 
 
+@stores
 def _write(run: Execution, call: Call, parameters: str) -> Value | None:
     """Files in S3 are a table too if the call puts them in the Glue catalog."""
     call = _by_keyword(call, parameters)
@@ -60,6 +62,7 @@ def _write(run: Execution, call: Call, parameters: str) -> Value | None:
 
 
 @calls("awswrangler.athena.create_ctas_table")
+@stores
 def _create_table_as(run: Execution, call: Call) -> Value | None:
     call = _by_keyword(call, "sql database ctas_table ctas_database")
     if rows := _query(run, call):

@@ -45,6 +45,7 @@ class Sql(NamedTuple):
     sites: tuple[Site, ...]
     reads: frozenset[Target]
     hides_reads: bool
+    names: tuple[str, ...]  # of its columns, as far as they are known
 
 
 class Join(NamedTuple):
@@ -167,7 +168,7 @@ def rendered(plan: Plan, site: Site) -> Sql:
     """Nested subqueries would be too deep for a parser, and would repeat each frame that is used twice."""
     if plan.assumes or plan.is_scan:
         test = f" where {OPAQUE_PREFIX}unknown({', '.join(map(repr, sorted(plan.assumes)))})" if plan.assumes else ""
-        plan = Plan(("select * from ", plan, test), plan.dialect, plan.api)
+        plan = Plan(("select * from ", plan, test), plan.dialect, plan.api, plan.names)
     ordered, sites = _in_order(plan, site)
     groups = _grouped(ordered)
     names = {group[-1].digest: f"frame__{number}" for number, group in enumerate(groups, 1)}
@@ -189,7 +190,9 @@ def rendered(plan: Plan, site: Site) -> Sql:
         lines += own
     by_line = [sites[step.digest] for text, step in lines for _ in text.split("\n")]
     named = frozenset(each for each in plan.reads if each)
-    return Sql("\n".join(text for text, _ in lines), plan.dialect, tuple(by_line), named, None in plan.reads)
+    return Sql(
+        "\n".join(text for text, _ in lines), plan.dialect, tuple(by_line), named, None in plan.reads, plan.names
+    )
 
 
 def star_without(names: Sequence[str], dialect: str) -> str:

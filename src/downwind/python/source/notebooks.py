@@ -1,4 +1,4 @@
-"""The cells of code in a Jupyter notebook, each with its line in the file."""
+"""The cells of code in a notebook of Jupyter, Quarto or Jupytext, each with its line in the file."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+_FENCED = re.compile(r"^(```+) *(?:\{(?:python|code-cell)\b.*|(python)\b.*)\n((?s:.*?))^\1", re.MULTILINE)
 _DATABRICKS = "application/vnd.databricks.v1+notebook"
 
 
@@ -17,6 +18,7 @@ class Cell(NamedTuple):
     text: str
     line: int
     packed: bool = False  # all on one line of the file
+    is_whole: bool = False  # a script
 
 
 def is_in_r(text: str) -> bool:
@@ -46,6 +48,15 @@ def jupyter_cells(text: str) -> Iterator[Cell]:
                 yield Cell(code, line + 1) if key[1] else Cell(code, line, packed=True)
     except (ValueError, LookupError, TypeError, AttributeError, StopIteration, RecursionError):
         raise UnparsableError("does not parse as a notebook") from None
+
+
+def markdown_cells(text: str) -> Iterator[Cell]:
+    """The Python that is run. Outside Jupytext, a plain fence only shows its code."""
+    is_jupytext = re.search(r"(?m)^ *jupytext:", text)
+    for found in _FENCED.finditer(text):
+        if is_jupytext or not found[2]:
+            code = re.sub(r"(?m)^:[\w-]+:.*", "", found[3])  # MyST's options
+            yield Cell(code, text.count("\n", 0, found.start(3)) + 1)
 
 
 def salvaged_code(text: str) -> str:

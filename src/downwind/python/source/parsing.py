@@ -8,14 +8,21 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from downwind.python.source.notebooks import Cell, UnparsableError, is_in_r, jupyter_cells
+from downwind.python.source.notebooks import Cell, UnparsableError, is_in_r, jupyter_cells, markdown_cells
 from downwind.python.source.triggers import TRIGGERS
-from downwind.sql.text import is_query
+from downwind.sql.text import is_query, uncommented
 
 MAX_CODE_CHARACTERS = 500_000
 RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
 
 _DATABRICKS = re.compile(r"(#|--) Databricks notebook source")
+_SEEN_BY_PYTHON = re.compile(r"(?i)\s*(?:select|with|create\s+(?:or\s+replace\s+)?(?:global\s+)?temp\w*\s+view)\b")
+_JUPYTEXT = re.compile(r"^# (?:%%(?: |\r?$)| +jupytext:)", re.MULTILINE)
+_COMMENTED_MAGIC = re.compile(
+    r"""^# (?:(?:%%(?=sql\b|bigquery\b)(.*)|(?:%%|\+) .*language="sql".*)((?:\n#(?! %%| -\r?$).*)*)"""
+    r"|((?:\w+ *= *)?%(?:sql|run) .*))",
+    re.MULTILINE,
+)
 _PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
 _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
 _CONTINUED_MAGIC = re.compile(r"^[ \t]*+(?:[\w, ]++=[ \t]*)?(?:%[a-z]|!(?!=))(?:.*\\\n)+.*", re.MULTILINE)
@@ -43,7 +50,7 @@ class Parsed(NamedTuple):
 
 def parse(path: str, text: str) -> Parsed:
     try:
-        cells = _cells(path, text)
+        cells = cells_of(path, text)
     except UnparsableError as error:
         return Parsed([], UnreadFile(path, str(error)))
     statements: list[ast.stmt] = []
@@ -58,7 +65,7 @@ def parse(path: str, text: str) -> Parsed:
                 node.lineno = cell.line if cell.packed else cell.line + node.lineno - 1
                 node.end_lineno = cell.line if cell.packed else cell.line + (node.end_lineno or 1) - 1
         statements += tree.body
-    if any(cell.text is text for cell in failed) or _matter(failed, statements):
+    if any(cell.is_whole for cell in failed) or _matter(failed, statements):
         return Parsed(statements, UnreadFile(path, "does not parse as Python", hint=_NEWER_PYTHON))
     return Parsed(statements)
 
@@ -70,20 +77,32 @@ def _matter(cells: Sequence[Cell], others: Sequence[ast.stmt]) -> bool:
     used = {node.id for statement in others for node in ast.walk(statement) if isinstance(node, ast.Name)}
     return any(
         re.search(TRIGGERS, text) or is_query(text) or any("".join(name) in used for name in _ASSIGNED.findall(text))
-        for text, _, _ in cells
+        for text, *_ in cells
     )
 
 
-def _cells(path: str, text: str) -> list[Cell]:
+def cells_of(path: str, text: str) -> list[Cell]:
     if path.lower().endswith(".ipynb"):
         cells = [] if is_in_r(text) else list(jupyter_cells(text))
     elif header := _DATABRICKS.match(text):
         cells = list(_databricks_cells(text, header[1]))
+    elif path.lower().endswith("md"):
+        cells = list(markdown_cells(text))
     else:
-        cells = [Cell(text, 1)]
+        cells = [Cell(with_commented_magics(text), 1, is_whole=True)]
     if sum(len(cell.text) for cell in cells) > MAX_CODE_CHARACTERS:
         raise UnparsableError(f"has more than {MAX_CODE_CHARACTERS:,} characters of code")
     return cells
+
+
+def with_commented_magics(text: str) -> str:
+    """Jupytext keeps a script valid by putting its magics in comments. Each becomes its call, on the same line."""
+
+    def call(magic: re.Match[str]) -> str:
+        cell = magic[3] or f"%%{magic[1] or 'sql'}" + re.sub(r"(?m)^# ?", "", magic[2])
+        return _without_magics(cell.replace("\r", ""), None) + "\n" * magic[0].count("\n")
+
+    return _COMMENTED_MAGIC.sub(call, text) if _JUPYTEXT.search(text) else text
 
 
 def _dialect(text: str) -> str | None:
@@ -102,13 +121,15 @@ def _tree(text: str) -> ast.Module | None:
 
 
 def _databricks_cells(text: str, comment: str) -> Iterator[Cell]:
-    """The plain cells of a SQL notebook are read as a script, and are left out here."""
+    """The plain cells of a SQL notebook are read as a script. Those whose result Python sees count here too."""
     line = 1
     for cell in re.split(rf"(?m)^{comment} COMMAND -+ *\r?$", text):
         magic = re.search(rf"(?m)^{comment} MAGIC %", cell)
         body = re.sub(rf"(?m)^{comment} MAGIC ?", "", cell[magic.start() :]) if magic else cell
         if magic or comment == "#":
             yield Cell(body, line + (cell.count("\n", 0, magic.start()) if magic else 0))
+        elif _SEEN_BY_PYTHON.match(uncommented(cell)):
+            yield Cell(f"%sql {uncommented(cell).strip()}", line + 1, packed=True)
         line += cell.count("\n")
 
 

@@ -1,4 +1,7 @@
-"""What a write of a table looks like, in SQL and in the libraries that jobs use. A table may be a file in a lake."""
+"""What a write looks like where no module of `libraries` can tell: in SQL, in other languages and in other libraries.
+
+A table may be a file in a lake.
+"""
 
 import re
 
@@ -48,7 +51,6 @@ _DECLARATIONS = {
     "dagster": {"asset", "multi_asset", "graph_asset"},
     "dagster_dlt": {"dlt_assets"},
     "dagster_sling": {"sling_assets"},
-    "awswrangler": {"copy", "copy_from_files", "create_ctas_table", "to_deltalake", "unload_to_files"},
     "sqlmesh": {"model", "macro"},
     "astro": {"transform", "transform_file", "dataframe", "load_file", "append", "merge"},
     "airflow": {"snowpark", "snowpark_python", "snowpark_virtualenv"},

@@ -22,7 +22,7 @@ _BOTH = """
         length ln lower ltrim max md5 median min minute month quarter reverse rtrim second sign sin soundex
         sqrt stddev stddev_pop stddev_samp sum tan trim upper var_pop var_samp variance weekofyear year
     *cols: coalesce concat greatest least hash
-    col1 col2: atan2 corr covar_pop covar_samp pow=power power
+    col1 col2: atan2 corr covar_pop covar_samp pow=power
     'n: ntile
     date: last_day
 """
@@ -33,7 +33,7 @@ _SPARK = """
         explode_outer expm1 flatten isnan log10 log1p log2 map_keys map_values mode posexplode posexplode_outer radians
         sha1 signum size skewness std timestamp_millis timestamp_seconds unbase64 weekday
     *cols: array arrays_zip create_map=map map_concat xxhash64
-    col1 col2: array_except array_intersect array_union hypot ifnull map_from_arrays nanvl nullif nvl
+    col1 col2: array_except array_intersect array_union hypot ifnull map_from_arrays nanvl nullif nvl power
     col1 col2 col3: nvl2
     left right: levenshtein try_add try_divide try_multiply try_subtract
     dividend divisor: pmod

@@ -151,8 +151,8 @@ def item(container: Value, key: Value) -> Value:
             return container.items[name]
         case Map(), Opaque() | Text(known=False) if container.items:
             return merged(list(container.items.values()), digest_of(key))
-        case Seq(open=False), Const(value=int(index)) if -len(container.items) <= index < len(container.items):
-            return container.items[index]
+        case Seq(open=False, items=items), Const(value=int(index)):
+            return items[index] if -len(items) <= index < len(items) else derived("[]", container, key)
         case Seq(open=False), Opaque(path="slice", args=[Const() as start, Const() as stop, Const(value=None)]):
             if isinstance(start.value, int | None) and isinstance(stop.value, int | None):
                 return Seq(container.items[start.value : stop.value])

@@ -8,6 +8,7 @@ from typing import Literal
 from downwind.project.nodes import Revisions
 from downwind.report import Location
 from downwind.sql.results import Analysis, Edit, Place
+from downwind.sql.revision import OPAQUE_PYTHON
 
 ReviewRule = Literal[
     "column-added",
@@ -67,7 +68,7 @@ def group_edits(analysis: Analysis, revisions: Revisions, apart: Collection[str]
         elif table in analysis.broken and revisions.base.node(table) is None:
             groups += _new_and_broken(list(its_edits), analysis)
         else:
-            groups += _by_kind(list(its_edits), is_broken=table in analysis.broken)
+            groups += _by_kind(list(its_edits), is_broken=table in analysis.broken, is_code=_is_code(table, revisions))
     return [*groups, *_unexplained_failures(groups, analysis), *_moves(revisions)]
 
 
@@ -76,12 +77,16 @@ def location_of(table: str, line: int | None, revisions: Revisions) -> Location 
     return Location(node.path, line) if node else None
 
 
-def _by_kind(edits: list[Edit], *, is_broken: bool) -> Iterator[EditGroup]:
+def _by_kind(edits: list[Edit], *, is_broken: bool, is_code: bool) -> Iterator[EditGroup]:
+    """Where code is compared as a whole, one edit changes both the rows and the columns, and is told once."""
+    has_other_rows = is_code and not is_broken and any(edit.kind == "rows" for edit in edits)
     for kind, grouped in groupby(edits, key=lambda edit: edit.kind):
         alike = tuple(grouped)
         if kind == "rows":
             beside = tuple(edit for edit in edits if edit.kind not in ("rows", "added"))
             yield EditGroup("model-broken", alike) if is_broken else EditGroup("rows-changed", alike, beside)
+        elif kind == "redefined" and has_other_rows:
+            continue
         elif len(alike) > _MOST_SEPARATE:
             yield EditGroup(_RULES[kind], alike)
         else:
@@ -101,6 +106,11 @@ def _unexplained_failures(groups: list[EditGroup], analysis: Analysis) -> Iterat
     explained.update(table for group in groups for table in group.tables)
     for table in sorted(analysis.broken.keys() - explained):
         yield EditGroup("model-broken", (Edit(Place(table, None), "rows"),))
+
+
+def _is_code(table: str, revisions: Revisions) -> bool:
+    found = revisions.head.table(table)
+    return bool(found and any(OPAQUE_PYTHON in query.sql for query in found.queries))
 
 
 def _same_file(table: str, revisions: Revisions) -> bool:

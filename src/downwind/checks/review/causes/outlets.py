@@ -13,6 +13,7 @@ from downwind.lineage import Asset, Graph
 from downwind.pipeline.severity import chosen_level
 from downwind.project.nodes import Revisions
 from downwind.sql.results import Analysis, Place
+from downwind.support.dotted_names import is_same_path
 from downwind.support.graphs import reachable
 
 _RESHAPING = ("dropped", "renamed", "retyped")
@@ -65,6 +66,10 @@ class Outlets:
         return copies
 
     def _is_read(self, name: str) -> bool:
+        """The edit to a file that is handed to a model is told as one to that model's code."""
+        own = (code for model in self._graph.models for code in model.code if self._nodes[name].path in code.files)
+        if "/" in name and any(is_same_path(name, path) for code in own for path in code.handed_over):
+            return True
         base, head, edited = self._revisions.base, self._revisions.head, self._revisions.edited
         # A table that is not edited is the same in the head, where it has been found and rendered already.
         unedited = (head.table(reader) for reader in head.readers(name) if reader not in edited)

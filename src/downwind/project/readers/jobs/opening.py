@@ -13,6 +13,7 @@ from downwind.project.readers.jobs.coverage import Coverage, dbt_runs, doubts_ab
 from downwind.project.readers.jobs.outputs import Outputs
 from downwind.project.readers.jobs.project import EditedJob, JobProject
 from downwind.project.readers.jobs.runs import Runs
+from downwind.project.readers.scripts.project import ScriptProject
 from downwind.python.effects.settings import rewired
 from downwind.python.values.basic import hashed
 from downwind.repository.files import is_within
@@ -37,8 +38,14 @@ def read(scope: Scope) -> Reading:
     change.account()
     if not (change.edited or change.roles or change.unfollowed or any(head.all())):
         return Reading()
-    before, after = (JobProject(scope.disk.path.name, dialect, head, jobs, change.roles) for jobs in change.sides)
+    earlier = (side for part in scope.earlier.parts for side in (part.revisions.base, part.revisions.head))
+    scripts = [side for side in earlier if isinstance(side, ScriptProject)]
+    before, after = (
+        JobProject(scope.disk.path.name, dialect, head, jobs, change.roles, sides)
+        for jobs, sides in zip(change.sides, (scripts, scripts[::-1]), strict=True)
+    )
     names = {name for jobs in change.sides for job in jobs.values() for name in job.tables}
+    before.changed = after.changed = names
     edited = frozenset(name for name in names if before.table(name) != after.table(name))
 
     def focus(reached: Collection[str]) -> None:

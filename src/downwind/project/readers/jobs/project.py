@@ -1,13 +1,13 @@
 """One revision of the tables that a repository's jobs write."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from downwind.project.nodes import IN_SIBLING, FileRole, Node, Project, RelationName
 from downwind.project.readers.jobs.outputs import Filling
 from downwind.project.readers.jobs.runs import Runs
-from downwind.project.readers.jobs.tables import folded
+from downwind.project.readers.jobs.tables import Declaration, folded
 from downwind.python.events import Write
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
@@ -34,8 +34,17 @@ class JobProject(Project):
     kind = "Python jobs"
 
     def __init__(
-        self, name: str, dialect: str, runs: Runs, edited: Mapping[str, EditedJob], roles: Mapping[str, FileRole]
+        self,
+        name: str,
+        dialect: str,
+        runs: Runs,
+        edited: Mapping[str, EditedJob],
+        roles: Mapping[str, FileRole],
+        scripts: Sequence[Project],
     ) -> None:
+        """`scripts` are the SQL scripts of this revision and then of the other, if there are any."""
+        self._scripts = scripts
+        self.changed: Collection[str] = ()  # the tables of edited jobs, which the other revision may have alone
         self.name, self.dialect = name, dialect
         self._runs, self._edited, self._roles = runs, edited, roles
         self.in_reach: Collection[str] | None = None
@@ -52,10 +61,17 @@ class JobProject(Project):
     def called(self, identifier: str) -> Collection[str]:
         if self.in_reach is None:
             return self._called(identifier)
-        return [name for name in self.in_reach if _is_called(name, identifier) and self._fillings(name)]
+        found = [name for name in self.in_reach if _is_called(name, identifier) and self._fillings(name)]
+        return self._closest(found, identifier)
+
+    def _closest(self, names: list[str], identifier: str) -> list[str]:
+        """A path of which only the end is known gives way to one that a job writes under the very name."""
+        is_written = "/" in identifier and names and self._fillings(identifier)
+        return [name for name in names if name == identifier or not (is_written and name.startswith("/"))]
 
     def _called(self, identifier: str) -> list[str]:
-        return [name for name in self._around(identifier, to_write=True) if _is_called(name, identifier)]
+        found = [name for name in self._around(identifier, to_write=True) if _is_called(name, identifier)]
+        return self._closest(found, identifier)
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
         written = ".".join(parts).lower()
@@ -76,7 +92,10 @@ class JobProject(Project):
         ]
 
     def node(self, name: str) -> Node | None:
-        if not (fillings := self._fillings(name)):
+        fillings = self._fillings(name)
+        if self._declaration(name) and not (fillings and name in self.changed):
+            return self._scripts[0].node(name)
+        if not fillings:
             return None
         identifier, schema, database, *_ = [*reversed(name.split(".")), "", ""]
         guessed = frozenset(part for part, value in (("database", database), ("schema", schema)) if "{" in value)
@@ -85,13 +104,27 @@ class JobProject(Project):
         return Node(name, "model", job, relation, materialized="table")
 
     def is_filled_from(self, name: str, path: str) -> bool:
+        nodes = [node for side in self._scripts if (node := side.node(name))]
+        if not any(node.is_named_by_file for node in nodes):
+            return self._is_only_declared(name)
         writes = (each.write for each in self._fillings(name))
         return any(isinstance(write, Write) and path in write.files for write in writes)
 
+    def _is_only_declared(self, name: str) -> bool:
+        """Whether scripts give it its columns and no rows, and jobs fill it."""
+        tables = [table for side in self._scripts if (table := side.table(name))]
+        is_empty = tables and all(each.complete and not each.queries for each in tables)
+        return bool(is_empty and (name in self.changed or self._fillings(name)))
+
+    def _declaration(self, name: str) -> Declaration | None:
+        own, other = (side.table(name) for side in self._scripts) if self._is_only_declared(name) else (None, None)
+        return own and Declaration(own, other.columns if other else ())
+
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
-            fillings = self._fillings(name)
-            self._tables[name] = self._linked(folded(name, fillings, self._code_of)) if fillings else None
+            fillings, declared = self._fillings(name), self._declaration(name)
+            table = self._linked(folded(name, fillings, self._code_of, declared)) if fillings else None
+            self._tables[name] = table or (declared.table if declared else None)
         return self._tables[name]
 
     def _code_of(self, filling: Filling) -> str:

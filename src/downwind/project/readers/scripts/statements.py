@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from downwind.project.readers.scripts.airflow import Script
 from downwind.project.templates.unknown import WORD
-from downwind.sql.lexing import SqlToken, tokens_of, words_of
+from downwind.sql.lexing import SqlToken, statement_spans, tokens_of, words_of
 from downwind.sql.revision import Query
 
 _BATCH_END = re.compile(r"^([ \t]*)(?:go|-- COMMAND -{10})[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
@@ -186,13 +186,9 @@ def outermost(words: list[str], start: int = 0, end: int | None = None) -> Itera
 
 def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement]:
     lexed = LexedScript(replace(script, sql=_BATCH_END.sub(r"\1;", script.sql)), dialect)
-    words, start = [*lexed.words, ";"], 0
-    while start < len(words):
-        stop = words.index(";", start)
-        if stop > start:
-            opens_block = words[start] == "begin" and words[start + 1] in _WRITING
-            yield _classified(Statement(lexed, path, range(start + opens_block, stop)))
-        start = stop + 1
+    for span in statement_spans(lexed.words):
+        opens_block = len(span) > 1 and lexed.words[span[0]] == "begin" and lexed.words[span[1]] in _WRITING
+        yield _classified(Statement(lexed, path, span[opens_block:]))
 
 
 def _classified(statement: Statement) -> Statement:

@@ -45,9 +45,13 @@ class Folding:
         self._settings: dict[str, dict[str, None]] = {}
         self._missing: set[str] = set()
 
+    def declare(self, columns: Sequence[Column], keys: Sequence[frozenset[str]]) -> None:
+        """As a CREATE TABLE that stands elsewhere has them."""
+        self._columns, self._keys = list(columns), list(keys)
+
     def take(self, rows: Query, *, replaces: bool) -> None:
         """Rows that code writes with no statement, under their own names."""
-        if replaces and not self._built:
+        if replaces and not (self._built or self._columns):
             self._built = rows
         else:
             self._writes.append(("create" if replaces else "insert", rows))

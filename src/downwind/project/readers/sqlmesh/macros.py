@@ -84,7 +84,7 @@ class Macros:
             raise UnreadableError("Its macros nest or recurse too deeply.", _BY_HAND) from None
 
     def expanded(self, sql: str) -> str:
-        """Every line keeps its number."""
+        """Every line keeps its number. As in SQLMesh, what a macro gives gets no brackets around it."""
         if "@" not in sql:
             return sql
         tokens, pieces, done = tokens_of(sql, self.dialect), list[str](), 0
@@ -132,15 +132,11 @@ class Macros:
             return self._applied(self.local[name], list(map(self.expanded, given)))
         if function := self.library.python.get(name):
             if not given and (listed := self.library.constant(name)):
-                return (
-                    ", ".join(listed)
-                    if listed[1:] or re.search(r"(?i)\sas\s+\w+$", listed[0])
-                    else self._operand(listed[0])
-                )
+                return ", ".join(listed)
             return str(Unknown(name, (*self._arguments(given), f"'{function.digest}'", *function.texts)))
         match name, given:
             case "def", [variable, value]:
-                self.local[variable.lower()] = value if _lambda(value) else self._operand(self.expanded(value))
+                self.local[variable.lower()] = value if _lambda(value) else self.expanded(value)
                 return ""
             case (("var" | "blueprint_var"), [variable, *default]):
                 key = unquoted(variable).lower()
@@ -160,20 +156,16 @@ class Macros:
                 raise UnreadableError(f"Its macro @{name.upper()} cannot be expanded without running it.", _BY_HAND)
         arguments = self._arguments(given)
         if write := _OPERATORS.get(name):
-            return f"({write([f'({each})' for each in arguments if each.lower() not in ('', 'null')])})"
+            return write([f"({each})" for each in arguments if each.lower() not in ("", "null")])
         return str(Unknown(name, arguments))
 
     def _arguments(self, given: list[str]) -> tuple[str, ...]:
         return tuple(re.sub(r"^(\w+)\s*:=", r"'\1' ||", self.expanded(each)) for each in given)
 
-    def _operand(self, sql: str) -> str:
-        """SQLMesh puts in a tree, which keeps together what text would not."""
-        return sql if re.fullmatch(rf"(?s)[\w.\"`]+|{_CONSTANT}|\[.*\]", sql) else f"({sql})"
-
     def _applied(self, function: str, values: list[str]) -> str:
         if not (parts := _lambda(function)):
             raise UnreadableError("A macro is given something other than a lambda to call.", _BY_HAND)
-        bound = dict(zip(map(str.lower, members(parts[1], self.dialect)), map(self._operand, values), strict=False))
+        bound = dict(zip(map(str.lower, members(parts[1], self.dialect)), values, strict=False))
         body = parts[2]
         for word, start, end in reversed(tokens_of(body, self.dialect)):
             if word in bound and body[start - 1 : start] not in ("@", "{"):

@@ -30,7 +30,9 @@ def sql_models(path: str, text: str, dialect: str) -> tuple[Model, ...]:
     first, *body = list(statements(text, dialect)) or [Statement("", 1)]
     if not (block := re.fullmatch(r"(?is)model\s*(\(.*\))", first.text)):
         return ()
-    model = Model(path, properties(block[1], dialect), tuple(body))
+    # An audit in the same file is its block and the query after it, and changes no rows.
+    audits = {at + step for at, each in enumerate(body) if re.match(r"(?i)audit\s*\(", each.text) for step in (0, 1)}
+    model = Model(path, properties(block[1], dialect), tuple(each for at, each in enumerate(body) if at not in audits))
     blueprints = [properties(each, dialect) for each in members(model.stated.get("blueprints", ""), dialect)]
     return tuple(replace(model, local=each) for each in blueprints) or (model,)
 
