@@ -1,4 +1,12 @@
-"""Decide whether an edit to a definition changed its meaning."""
+"""Decide whether an edit to a definition changed its meaning.
+
+A typed change is `BREAKING` in the definition, a note, a title, a table or advice to the reader. It is `REVIEW` in a
+remark on upkeep, such as a refresh time, a target, a past meaning or where the figure is used. It is `CLARIFYING` in an
+example, and in a remark on upkeep that bears a date or a version.
+
+Markdown, HTML, inflection, British spelling, typos, acronyms, number words, equal periods, synonyms, denied opposites
+("did not pass" is "failed") and the order of a list make no difference.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -20,6 +28,7 @@ from downwind.meaning.suspicions import suspicions
 from downwind.meaning.tokens import quote
 from downwind.report.drift import Verdict
 
+# Past any of these, an edit is `REVIEW` without being compared.
 MOST_CHARACTERS = 100_000
 MOST_EDITED_WORDS = 2_000
 MOST_FORMULAS = 200

@@ -1,4 +1,7 @@
-"""A formula stated in a definition, compared as `review` compares SQL."""
+"""A formula stated in a definition, compared as `review` compares SQL, in no particular dialect.
+
+So `COALESCE(fee, 0)` equals its CASE, and `100 * a / b` differs from `a / b * 100`, as integers lose a remainder.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Edits that may have changed the meaning, though no rule is sure of it."""
+"""Edits that may have changed the meaning, though no rule is sure of it.
+
+A sentence was rewritten or removed, or a quoted value or the stated data type changed.
+"""
 
 import re
 from collections.abc import Iterator

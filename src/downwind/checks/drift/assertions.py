@@ -1,4 +1,8 @@
-"""What an assertion of a data contract promises, and whether an edit promises more or less."""
+"""What an assertion of a data contract promises, and whether an edit promises more or less.
+
+Bounds, sets of values, freshness intervals, failure thresholds and required columns are ranked. An assertion that is
+replaced by one of the same kind on the same column counts as edited.
+"""
 
 import json
 import math

@@ -1,4 +1,19 @@
-"""The rules that show a change of meaning. Each rule yields reasons that quote the words."""
+"""The rules that show a change of meaning. Each rule yields reasons that quote the words.
+
+Those in `subject` judge a glossary term's core statement. The others find a *typed* change, in which a value of a known
+type gives way to another, and they judge dbt's descriptions too:
+
+    inclusion       including tax -> excluding tax; rent and power -> rent, water and power
+    negation        who paid -> who never paid
+    number          $10k -> $100k; at 00:00 -> at 08:00
+    comparator      more than 30 days -> 30 days or more; and -> or; every -> at least one
+    unit            ms -> s; USD -> EUR; UTC -> local time
+    aggregation     mean -> median; count -> distinct count; one row per day -> one row per product per day
+    time window     30 days -> two weeks; last -> next; calendar -> fiscal; Monday -> Sunday
+    formula         divided by revenue -> divided by cost
+
+Their words are in `english.toml` and `thesaurus.txt`. Other languages show only numbers, formulas and new words.
+"""
 
 from collections.abc import Callable, Iterator
 

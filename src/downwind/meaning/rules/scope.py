@@ -162,7 +162,10 @@ def _is_touched_up(pair: ClausePair) -> bool:
 
 
 def rule_changed(alignment: Alignment) -> Iterator[str]:
-    """A whole sentence that says what is in or out came or went, under "Note:" or anywhere else."""
+    """A whole sentence that says what is in or out came or went, under "Note:" or anywhere else.
+
+    It counts if it is short and the rest stands, or if it says "now", "no longer" or since when.
+    """
     is_alone = alignment.is_targeted and all(not pair.edits or _is_touched_up(pair) for pair in alignment.pairs)
     for clauses, others, verb in (
         (alignment.added, alignment.before, "added"),

@@ -1,6 +1,8 @@
 """Rules on the core statement: what is counted, what it is divided by, when the clock starts and who qualifies.
 
 No list holds all that a business counts, so another word is another thing unless the two are known to be alike.
+So is a qualifier that comes or goes ("customers", "paying customers"), or two things that change places. A sentence
+whose content changes at several places may be a paraphrase, and is left to `suspicions`.
 """
 
 from collections.abc import Iterator

@@ -35,7 +35,13 @@ _AGGREGATES = {
 
 
 class InexpressibleError(Exception):
-    """No query can be made of a metric. The message completes "... because"."""
+    """No query can be made of a metric. The message completes "... because".
+
+    That is so of a type or a setting that is not known, a window or an offset in a custom grain, and the metrics of dbt
+    before 1.6; a filter that calls `Metric()`, takes a date part or holds other Jinja; a metric in `osi` that reads
+    several datasets; a join by partition or by period of validity; a filter on `metric_time` in a cumulative or offset
+    metric; and a filter on a conversion's second input.
+    """
 
 
 class DialectSql:
