@@ -361,3 +361,8 @@ MLEngineStartTrainingJobOperator(task_id="c", training_args=["--data", f"{{root}
 )
 def test_a_call_that_a_library_knows_to_write_makes_a_job(call):
     assert models(reviewed({"job.py": f"import awswrangler as wr\n{PANDAS}{call}"}, "/ 1000", "/ 1609"))
+
+
+def test_a_damaged_notebook_that_writes_is_a_gap():
+    [gap] = reviewed({"job.ipynb": JOBS["snowflake"]["job.ipynb"] + ","}, "/ 1000", "/ 1609").gaps
+    assert "does not parse" in gap.reason

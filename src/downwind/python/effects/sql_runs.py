@@ -13,7 +13,7 @@ from downwind.python.values.basic import HOLE, Call, Const, Map, Text, Value, as
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
 from downwind.sql.revision import OPAQUE_PREFIX, OPAQUE_PYTHON
-from downwind.sql.text import OPEN
+from downwind.sql.text import OPEN, text_digest
 
 # The parts of a dotted name up to the last that only a run knows. The table is known by the rest.
 _OPEN_START = re.compile(
@@ -21,6 +21,9 @@ _OPEN_START = re.compile(
 )
 _IDENTIFIER = re.compile(r"\bidentifier\s*\(((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 _PARAMETER = re.compile(r"('(?:[^']|'')*+')|%\((\w+)\)s|%s\b")
+_ALTERS_THE_SESSION = re.compile(
+    r"(?is)use\s+(?!warehouse|role)|(?:alter\s+session\s+)?set\b.*(?:time\s?zone|ansi|legacy|overwritemode|search_path)"
+)
 _LISTS_ROWS = re.compile(r"\bvalues\b", re.IGNORECASE)
 
 
@@ -55,6 +58,8 @@ def record(
     ):
         run.events.unfollowed.append(call.site)
         return
+    for statement in filter(_ALTERS_THE_SESSION.match, queries.statements(sql.text)):
+        run.approximated(text_digest(statement.lower()), sql.holes, *run.guards)
     is_script = bool(sql.site and sql.site.path.endswith(".sql") and sql.site.path != run.script and not destination)
     sql = as_text(concatenated([_into(destination), sql])) if destination else sql
     text, named = with_known_names(sql.text)

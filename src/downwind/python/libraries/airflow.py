@@ -19,6 +19,7 @@ from downwind.python.values.basic import (
     as_text,
     digest_of,
     known,
+    opaque,
     options,
     within,
 )
@@ -48,6 +49,25 @@ _CHECK = re.compile("Check|Sensor|Branch")
 _TEMPLATE_FILE = re.compile(r"""\s*(?:\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}|(\S+\.[sh]ql))\s*""")
 
 
+class _Returned(dict[str, Value]):
+    """What each task's function gave, by the digest of the task's id."""
+
+
+@calls(".xcom_pull")
+def _pull(run: Execution, call: Call) -> Value | None:
+    task = call.arg(0, "task_ids") if len(call.given) == 1 else None
+    return (task and run.state(_Returned).get(task.digest)) or (
+        opaque(call.digest, _pushed(run)) if run.translates else None
+    )
+
+
+def _pushed(run: Execution) -> str:
+    """Any function of the DAG's file, but those that are running, may have left a value for a later task."""
+    running = {scope.function.node for scope in run.stack if scope.function}
+    own = run.module(run.script).names.values()
+    return run.meaning(*(each for each in own if isinstance(each, Func) and each.node not in running))[0]
+
+
 @calls(".*Operator")
 def _operator(run: Execution, call: Call) -> Value | None:
     """Teams wrap and subclass the operators, so each is known by what it is given."""
@@ -55,9 +75,8 @@ def _operator(run: Execution, call: Call) -> Value | None:
         return None
     if isinstance(function := call.arg(None, "python_callable"), Func):
         args, kwargs = call.arg(None, "op_args"), call.arg(None, "op_kwargs")
-        run.call(
-            function, elements(args).items if args else [], kwargs.items if isinstance(kwargs, Map) else {}, call.site
-        )
+        given = elements(args).items if args else [], kwargs.items if isinstance(kwargs, Map) else {}
+        run.state(_Returned)[call.kwargs["task_id"].digest] = run.call(function, *given, call.site)
         return Opaque(call.path, call.digest, made=True)
     job = _at(call.arg(None, "configuration"), "query")
     sql = _at(job, "query") or call.arg(None, "sql", "bql", "hql", "query")
@@ -69,6 +88,8 @@ def _operator(run: Execution, call: Call) -> Value | None:
     parameters = _at(job, "queryParameters") or call.arg(None, "parameters", "query_params")
     for each in () if _CHECK.search(call.name) else _texts(sql):
         template, as_statement = _template(run, call, each), replace(call, discarded=True)
+        if "xcom_pull" in template.text:
+            template = replace(template, holes=template.holes + _pushed(run))
         sql_runs.record(
             run, as_statement, template, _dialect(call), parameters, destination=into, variables=_params(call)
         )

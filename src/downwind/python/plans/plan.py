@@ -91,6 +91,7 @@ class Plan:
     shared: frozenset[str] = frozenset()  # the keys of a join that have the values of its first side
     carries: Literal["star", "list", ""] = ""
     is_scan: bool = False
+    is_opaque: bool = False  # so it may be no frame at all, but a row or a list
     reads: frozenset[Target | None] = frozenset()  # None is something that the code does not name
     assumes: frozenset[str] = frozenset()  # digests of what else decides its rows, such as the open part of a name
     rows: str = ""  # a digest that stays when a column is added, changed or removed

@@ -89,6 +89,8 @@ class Scope:
     def _resolved(self, ref: Ref) -> str:
         name = ref.path[0]
         route = way_to(self.plan, ref.owner) if ref.owner else [self.plan]
+        if ref.owner and ref.owner.is_opaque and route[-1].identity is not ref.owner.identity:
+            raise InexactError
         if not ref.owner and self._forgiving and name != "*":
             while route[-1].has(name) is False and route[-1].carries and len(route[-1].inputs) == 1:
                 route.append(route[-1].inputs[0])

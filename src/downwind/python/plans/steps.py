@@ -299,7 +299,7 @@ def unknown(plans: Sequence[Plan], name: str, digest: str, api: Api | None = Non
     """A step that may make anything of these."""
     first = plans[0]
     call = Scope(first).spell(terms.opaque(name, digest, *map(terms.rows_of, plans)))
-    return Plan(("select * from ", *call), first.dialect, api or first.api)
+    return Plan(("select * from ", *call), first.dialect, api or first.api, is_opaque=True)
 
 
 def pivot(long: Plan, keys: Sequence[str], digest: str) -> Plan:

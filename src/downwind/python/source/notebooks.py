@@ -65,4 +65,4 @@ def salvaged_code(text: str) -> str:
     def unescaped(string: str) -> str:
         return re.sub(r"\\(.)", lambda escape: " " if escape[1] in "nrt" else escape[1], string)
 
-    return "\n".join(" ".join(map(unescaped, _JSON_STRING.findall(line))) for line in text.split("\n"))
+    return "\n".join("; ".join(map(unescaped, _JSON_STRING.findall(line))) for line in text.split("\n"))

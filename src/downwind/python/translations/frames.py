@@ -39,7 +39,7 @@ from downwind.python.values.basic import (
     truth,
 )
 from downwind.python.values.frames import ColumnNames, Frame
-from downwind.python.values.planned import Column, api_of, as_api, plan_of, planned, term_of
+from downwind.python.values.planned import Column, api_of, as_api, plan_of, planned, term_of, unknown_term
 from downwind.repository.sites import Site
 from downwind.sql.stars import FILL, FILL_ANY
 
@@ -163,6 +163,8 @@ def item(run: Execution, frame: Frame, key: Value, site: Site) -> Value:
     if isinstance(key, Column | Seq | ColumnNames):
         method = run.attribute(Opaque("DataFrame"), "filter" if isinstance(key, Column) else "select", site)
         return run.call(method, [frame, key], {}, site)
+    if isinstance(key, Const) or getattr(key, "path", "") == "slice":  # as of what an unknown method gives
+        return Column(unknown_term("item", frame, key, more=[terms.STAR]))
     return Column(any_column(key))
 
 
@@ -457,6 +459,14 @@ def _fetched(run: Execution, call: Call, plan: Plan) -> Value:
     if call.name in ("first", "head", "take", "tail"):
         plan = steps.some_rows(plan, call.name, _arguments(run, call))
     return as_api(planned(plan, call.site), Api.OTHER, call.site)
+
+
+@verb("approxQuantile corr cov")
+def _statistic(run: Execution, call: Call, plan: Plan) -> Value:
+    names = [*map(column_of, flattened(call.args[: 1 if "uantile" in call.name else 2]))] or [terms.STAR]
+    figure = terms.filled("{} over ()", terms.opaque(call.name, _arguments(run, call), *names)).named("figure")
+    numbers = planned(replace(steps.select(plan, [figure], is_aggregate=True), api=Api.OTHER), call.site)
+    return replace(numbers, series=True)
 
 
 @verb("createOrReplaceTempView createTempView createOrReplaceGlobalTempView createGlobalTempView registerTempTable")

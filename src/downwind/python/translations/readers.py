@@ -181,6 +181,11 @@ def _set(run: Execution, call: Call) -> None:
             run.state(Settings)[key] = value
 
 
+@translations(".setCurrentCatalog .setCurrentDatabase .use_database .use_schema")
+def _use(run: Execution, call: Call) -> None:
+    run.approximated(digest_of(call.name, *call.given), *run.guards)
+
+
 @translations(".conf.get")
 def _get(run: Execution, call: Call) -> Value:
     key = call.arg(0, "key") or Opaque()
