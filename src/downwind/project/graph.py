@@ -10,7 +10,7 @@ from downwind.project.matching import built_tables, likely_table, same_source
 from downwind.project.nodes import IN_SIBLING, DataTest, Exposure, FileRole, Metric, Node, Project
 from downwind.project.parts import Part
 from downwind.report.core import Gap
-from downwind.sql.lexing import qualified_names, without_comments
+from downwind.sql.lexing import names_of_tables, without_comments
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 from downwind.support.words import listing
@@ -167,7 +167,7 @@ class ProjectGraph(Project):
         reads = {*self._all(label, table.reads), *links.values()}
         if not table.written_out and self._others(label):
             code = without_comments("\n".join(query.sql for query in table.queries), dialect)
-            reads.update(filter(None, map(self.resolve, qualified_names(code))))
+            reads.update(filter(None, map(self.resolve, names_of_tables(code))))
         missing = self._all(label, table.missing)
         return replace(table, name=name, dialect=dialect, reads=frozenset(reads - {name}), missing=missing, links=links)
 

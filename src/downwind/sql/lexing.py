@@ -16,6 +16,9 @@ _REST = rf"{_QUOTED}|\w[\w$]*|::|\S"
 _PART = r'(?:[\w$]++|"[^"\n]*+"|`[^`\n]*+`|\[[^\[\]\n]*+\])'
 # The first of three parts may have hyphens, as a BigQuery project does.
 _QUALIFIED = rf"(?:\b\w++(?:-\w++)++(?=\.\w++\.)|(?:\b|(?!\w)){_PART})(?:\.{_PART})+|`[^`\n]*+`"
+_QUOTES = str.maketrans("", "", '"`[]')
+_OUTLINE = re.compile(r"[\w$.]+|[(),]")
+_CLAUSES = frozenset({"select", "from", "join", "on", "where", "by", "having", "qualify"})
 _ESCAPING = ("bigquery", "clickhouse", "databricks", "hive", "mysql", "redshift", "snowflake", "spark")
 
 
@@ -54,8 +57,27 @@ def string_quotes(dialect: str) -> tuple[str, ...]:
 
 def qualified_names(sql: str) -> list[tuple[str, ...]]:
     """Every name of two parts or more, be it a table's or a column's."""
-    names = {tuple(re.sub(r'["`\[\]]', "", name).split(".")) for name in set(re.findall(_QUALIFIED, sql))}
+    names = {tuple(name.translate(_QUOTES).split(".")) for name in set(re.findall(_QUALIFIED, sql))}
     return sorted(name for name in names if len(name) > 1)
+
+
+def names_of_tables(sql: str) -> list[tuple[str, ...]]:
+    """`qualified_names`, but for those that stand outside any FROM clause and start with an alias or a CTE."""
+    bare, in_from, clauses = set[str](), set[str](), [""]
+    for word in _OUTLINE.findall(sql.lower().translate(_QUOTES)):
+        if word == "(":
+            clauses.append(clauses[-1])
+        elif word == ")":
+            del clauses[max(len(clauses) - 1, 1) :]
+        elif word in _CLAUSES or (word == "," and clauses[-1] == "on"):
+            clauses[-1] = "from" if word in ("join", ",") else word
+        elif "." not in word:
+            bare.add(word)
+        elif clauses[-1] == "from":
+            in_from.add(word.partition(".")[0])
+            bare.add(word.rpartition(".")[2])
+    aliases = bare - in_from
+    return [name for name in qualified_names(sql) if name[2:] or name[0].lower() not in aliases]
 
 
 def _token(dialect: str) -> re.Pattern[str]:

@@ -8,7 +8,6 @@ from downwind.python.effects import queries
 from downwind.python.events import SqlRun
 from downwind.python.execution import Execution
 from downwind.python.plans.plan import Sql, rendered
-from downwind.python.source import writes
 from downwind.python.values.basic import HOLE, Call, Const, Map, Text, Value, as_text, concatenated, digest_of, within
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
@@ -129,6 +128,8 @@ def has_effect(sql: Text) -> bool:
 
 def note_unfollowed(run: Execution, call: Call) -> None:
     """For a call that no library knows. Its name, or what it is given, may still show that it writes."""
+    from downwind.python.source import writes  # whose expressions are slow to compile, and only for jobs
+
     *owners, name = call.path.split(".")
     is_given_a_place = bool(call.given) and writes.is_serializer(name)
     is_writer = "write" in owners and name in ("save", "parquet", "csv", "json", "orc", "jdbc")

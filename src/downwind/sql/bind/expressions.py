@@ -1,8 +1,8 @@
 """Scalar SQL, as terms. Whatever has no rule here is compared argument by argument."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
+from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.bind.aggregates import bind_aggregate, bind_window, is_aggregate
@@ -61,7 +61,7 @@ def _macro(node: exp.Anonymous, scope: Scope) -> Term:
     # An argument that is no known column may be a value, in which letter case counts.
     words = [each.name for each in node.expressions if isinstance(each, exp.Column) and not each.table]
     values = [word for word in words if not word.islower() and not scope.relation.named(scope.language.key(word))]
-    arguments = replace(scope, in_macro=True).bind_all(node.expressions)
+    arguments = altered(scope, in_macro=True).bind_all(node.expressions)
     call = Term("macro", arguments, " ".join([node.name.lower(), *values]))
     # With no column among its arguments, it may still name some itself.
     return call if call.holds & VARIES else Term("unknown", (call,))
@@ -70,7 +70,7 @@ def _macro(node: exp.Anonymous, scope: Scope) -> Term:
 def _lambda(node: exp.Lambda, scope: Scope) -> Term:
     first = len(scope.parameters)
     names = {each.name.lower(): Term("parameter", label=str(n)) for n, each in enumerate(node.expressions, first)}
-    return Term("lambda", (replace(scope, parameters=scope.parameters | names).bind(node.this),), str(len(names)))
+    return Term("lambda", (altered(scope, parameters=scope.parameters | names).bind(node.this),), str(len(names)))
 
 
 def _dot(node: exp.Dot, scope: Scope) -> Term:
@@ -79,7 +79,7 @@ def _dot(node: exp.Dot, scope: Scope) -> Term:
         key = node.expression.name if scope.language.name == "snowflake" else scope.language.key_of(node.expression)
         return member_of(scope.bind(node.this), key)
     # The left of `dataset.function(x)` is no column; the left of `x.upper()` is.
-    return Term("method", (replace(scope, in_macro=True).bind(node.this), scope.bind(node.expression)))
+    return Term("method", (altered(scope, in_macro=True).bind(node.this), scope.bind(node.expression)))
 
 
 def _struct(node: exp.Struct, scope: Scope) -> Term:

@@ -1,7 +1,6 @@
 """A table's definition in canonical form, whether that is one query, several or none."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from msgspec import Struct, field
@@ -130,7 +129,7 @@ def form_of(table: Table, parser: Parser, reading: SchemaView, evidence: Evidenc
         # Read by a hook, a macro that runs a query, or code that is not SQL.
         needs = Term("needs", (unordered(map(anything_in, unseen)),))
         rows = Rows(form.relation.rows.members, form.relation.rows.predicates | {needs})
-        return altered(form, relation=replace(form.relation, rows=rows))
+        return altered(form, relation=altered(form.relation, rows=rows))
     return form
 
 

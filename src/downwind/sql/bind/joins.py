@@ -1,7 +1,6 @@
 """A FROM clause with its joins, as one relation whose columns know their tables."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from msgspec.structs import replace as altered
@@ -169,7 +168,7 @@ def _dependent(kept: Relation, other: Relation, join: exp.Expr, context: Context
     condition, note, shared = _condition(*sides, join, Scope(context).inside())
     matches = restrict(other, condition).noted(note)
     if context.binding.tables.second_pass:
-        matches = replace(matches, rows=matches_given(matches.rows, list(map(from_outside, kept.rows.predicates))))
+        matches = altered(matches, rows=matches_given(matches.rows, list(map(from_outside, kept.rows.predicates))))
     if (kind := join.text("kind").upper()) in ("SEMI", "ANTI"):
         exists = Term("exists", (matches.rows.term,))
         relation = restrict(kept, exists if kind == "SEMI" else negate(exists))
@@ -208,14 +207,14 @@ def _condition(left: Relation, right: Relation, join: exp.Expr, context: Context
         shared = [each.key for each in left.columns if not each.is_star and right.named(each.key)]
         terms += [Term("natural", (star.content,)) for star in (*left.stars, *right.stars)]
     for key in shared:
-        pair = [_shared_column(key, replace(scope, relation=side)).term for side in (left, right)]
+        pair = [_shared_column(key, altered(scope, relation=side)).term for side in (left, right)]
         terms.append(apply("eq", pair))
     condition = apply("and", terms) if terms else TRUE
     return condition, scope.note(join, Term("on", (condition,), join.text("side").upper())), shared
 
 
 def _shared_column(key: str, scope: Scope) -> Attribute:
-    found = replace(scope, context=scope.context._replace(outer=None)).find(key)
+    found = altered(scope, context=scope.context._replace(outer=None)).find(key)
     if found is None:
         scope.lacks(f"there is no column `{key}` to join on", key)
     return found or Attribute(key, key, scope.unresolved(key))

@@ -1,8 +1,8 @@
 """Operators, predicates and conditionals, as terms."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
+from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.bind.calls import Rules, generic
@@ -114,7 +114,7 @@ def _in(node: exp.In, scope: Scope) -> Term:
     if query := node.args.get("query"):
         return in_query(scope.bind(node.this), bind_subquery(query, scope, existence_only=True))
     if not node.expressions:
-        return generic(node, replace(scope, generators=[]))
+        return generic(node, altered(scope, generators=[]))
     value = scope.bind(node.this)
     return apply("or", [_test("eq", (value, option), scope) for option in scope.bind_all(node.expressions)])
 

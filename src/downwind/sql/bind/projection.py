@@ -1,7 +1,6 @@
 """The select list: its names, and what its stars stand for."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace as altered
@@ -19,7 +18,7 @@ from downwind.sql.revision import IF_PRESENT, OPAQUE_COLUMNS_PREFIX
 def project(items: list[exp.Expr], scope: Scope) -> list[Attribute]:
     aliases: dict[str, Attribute] = {}
     if scope.language.aliases_in_select:
-        scope = replace(scope, aliases=aliases)
+        scope = altered(scope, aliases=aliases)
     columns: list[Attribute] = []
     for item in items:
         made = _columns(item, scope)

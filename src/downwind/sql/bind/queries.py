@@ -2,7 +2,6 @@
 
 from collections import ChainMap, Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
 from msgspec import Struct
 from msgspec.structs import replace as altered
@@ -220,7 +219,7 @@ def _sorted_and_limited(relation: Relation, node: exp.Expr, context: Context) ->
     scope, notes = Scope(context, relation, in_macro=True), []
     if clause := node.args.get("order"):
         keys = [ordered(_sort_value(item.this, scope), item) for item in clause.expressions]
-        relation, notes = replace(relation, order=sequence(keys)), [scope.note(clause, sequence(keys))]
+        relation, notes = altered(relation, order=sequence(keys)), [scope.note(clause, sequence(keys))]
     return limited(relation, node, scope, notes)
 
 

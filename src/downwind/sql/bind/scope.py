@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from msgspec import Struct
-from msgspec import field as fresh
+from msgspec import Struct, field
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
@@ -56,10 +54,10 @@ class Binding(Struct):
     evidence: set[tuple[str, str]]
     has_settings: bool = False
     guessed: bool = False
-    faults: list[Fault] = fresh(default_factory=list)
-    mentioned: list[Term] = fresh(default_factory=list)
-    listed: set[str] = fresh(default_factory=set)
-    volatile_calls: Counter[str] = fresh(default_factory=Counter)
+    faults: list[Fault] = field(default_factory=list)
+    mentioned: list[Term] = field(default_factory=list)
+    listed: set[str] = field(default_factory=set)
+    volatile_calls: Counter[str] = field(default_factory=Counter)
 
 
 class Cte(NamedTuple):
@@ -81,8 +79,7 @@ class Context(NamedTuple):
         return self.outer is not None and (bool(self.outer.relation.columns) or self.outer.context.sees_columns)
 
 
-@dataclass
-class Scope:
+class Scope(Struct):
     """The names in reach of the expressions of one clause.
 
     `prefers` says what wins when an alias of the select list has the name of an input column.
@@ -137,7 +134,8 @@ class Scope:
         return [column for column in self.relation.columns if _is_name_of(table, column.table)]
 
     def has_table(self, table: tuple[str, ...]) -> bool:
-        if any(_is_name_of(table, qualifier) for qualifier in self.relation.qualifiers):
+        qualifiers = self.relation.qualifiers
+        if (table and table in qualifiers) or any(_is_name_of(table, qualifier) for qualifier in qualifiers):
             return True
         return self.context.outer is not None and self.context.outer.has_table(table)
 
@@ -198,6 +196,8 @@ class Scope:
 
 
 def _is_name_of(table: tuple[str, ...], qualifier: tuple[str, ...]) -> bool:
+    if len(table) == 1:  # as nearly all are
+        return qualifier[-1:] == table
     shared = min(len(table), len(qualifier))
     return shared > 0 and qualifier[-shared:] == table[-shared:] and (len(table) == shared or shared > 1)
 

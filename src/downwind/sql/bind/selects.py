@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 from msgspec.structs import replace as altered
 from sqlglot import exp
@@ -42,7 +41,7 @@ def bind_select(node: exp.Select, context: Context) -> Relation:
     if not filtered:
         select.filter("where", select.scope if scope.language.aliases_in_where else scope)
     select.group()
-    select.filter("qualify", replace(select.scope, prefers="either" if _prefers_aliases(scope) else "column"))
+    select.filter("qualify", altered(select.scope, prefers="either" if _prefers_aliases(scope) else "column"))
     relation = select.finish()
     return (context.binding.tables.second_pass and distributed(relation)) or relation
 
@@ -103,7 +102,7 @@ class _Select:
     def __init__(self, node: exp.Select, scope: Scope, columns: list[Attribute]) -> None:
         self.node = node
         self.columns = columns
-        self.scope = replace(scope, aliases={column.key: column for column in reversed(columns)})
+        self.scope = altered(scope, aliases={column.key: column for column in reversed(columns)})
         self.rows = scope.relation.rows
         self.notes = list(scope.relation.notes)
         self.lift: Callable[[Term], Term] = lambda term: term
@@ -155,11 +154,11 @@ class _Select:
             for key, alias in self.scope.aliases.items()
             if key in bare and not any(column.term in keys for column in self.scope.relation.named(key))
         }
-        return replace(self.scope, aliases=aliases, prefers="alias") if aliases else self.scope
+        return altered(self.scope, aliases=aliases, prefers="alias") if aliases else self.scope
 
     def _keys(self, clause: exp.Group) -> tuple[list[Term], Term | None]:
-        scope = replace(self.scope, prefers="alias") if _prefers_aliases(self.scope) else self.scope
-        scope = replace(scope, aliases={k: v for k, v in scope.aliases.items() if not v.term.holds & AGGREGATES})
+        scope = altered(self.scope, prefers="alias") if _prefers_aliases(self.scope) else self.scope
+        scope = altered(scope, aliases={k: v for k, v in scope.aliases.items() if not v.term.holds & AGGREGATES})
         keys: list[Term] = []
 
         def shape(node: exp.Expr) -> Term:
@@ -204,7 +203,7 @@ class _Select:
         return over_rows(self.lift(term), lambda: (self.window_rows or self.rows).term)
 
     def finish(self) -> Relation:
-        scope, rows = replace(self.scope, prefers="alias"), self.rows
+        scope, rows = altered(self.scope, prefers="alias"), self.rows
         columns = tuple(altered(column, term=self._final(column.term)) for column in self.columns)
         for generator in self.scope.generators:
             rows = Rows(rows.members | {self._final(generator)}, rows.predicates)
@@ -220,7 +219,7 @@ class _Select:
         )
         is_limited = any(self.node.args.get(name) for name in ("limit", "offset"))
         if clause and not clause.args.get("on") and (is_limited or not scope.context.existence_only):
-            relation = replace(without_repeats(relation, scope.context), order=relation.order)
+            relation = altered(without_repeats(relation, scope.context), order=relation.order)
         elif self._only_drops_repeats(relation):
             relation = without_repeats(relation, scope.context)
         return limited(relation, self.node, scope, notes)
@@ -238,7 +237,7 @@ class _Select:
         keys = []
         for item in clause.expressions:
             is_all = isinstance(item.this, exp.Var)
-            inner = scope if isinstance(item.this, exp.Column) else replace(scope, prefers="column")
+            inner = scope if isinstance(item.this, exp.Column) else altered(scope, prefers="column")
             value = sequence(c.content for c in self.columns) if is_all else self._listed(item.this, inner)
             keys.append(self._final(ordered(value, item)))
         return keys, [scope.note(clause, sequence(keys))]

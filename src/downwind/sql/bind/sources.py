@@ -1,7 +1,5 @@
 """One item of a FROM clause, as a relation."""
 
-from dataclasses import replace
-
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
@@ -97,7 +95,7 @@ def _table(node: exp.Table, scope: Scope) -> Relation:
         binding.faults.extend(fault for fault in cte.faults if fault not in binding.faults)
         return cte.relation
     relation = binding.tables.scan(tuple(part.name for part in node.parts))
-    return replace(relation, notes=(SourceSpan(node, relation.rows.term),))
+    return altered(relation, notes=(SourceSpan(node, relation.rows.term),))
 
 
 def bind_values(node: exp.Values, scope: Scope) -> Relation:

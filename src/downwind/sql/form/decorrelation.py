@@ -1,7 +1,8 @@
 """Subqueries and outer joins, as the plain joins that give the same rows."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace as altered
 
 from downwind.sql.form.algebra import STRICT, apply, conjuncts, never_null_under, rewritten
 from downwind.sql.form.operators import apart_from, attach, group
@@ -18,7 +19,7 @@ def as_joins(relation: Relation) -> Relation:
     for predicate in sorted(relation.rows.predicates, key=by_digest):
         if predicate.op == "exists" and (grouped := _by_join_keys(Rows.from_term(predicate.args[0]))):
             rest = Rows(relation.rows.members, relation.rows.predicates - {predicate})
-            relation = _joined(replace(relation, rows=rest), Relation(grouped[0], ()))[0] or relation
+            relation = _joined(altered(relation, rows=rest), Relation(grouped[0], ()))[0] or relation
     needed = {value for predicate in relation.rows.predicates for value in never_null_under(predicate)}
     for member in sorted({value.args[0] for value in needed if value.op == "field"}, key=by_digest):
         if member.op == "optional":
@@ -88,13 +89,13 @@ def _made_inner(relation: Relation, member: Term) -> Relation | None:
     ]
     side = Relation(Rows.from_term(member.args[0]), tuple(Attribute("", "", each.args[1]) for each in fields))
     joined, values = _joined(
-        replace(relation, rows=Rows(relation.rows.members - {member}, relation.rows.predicates)), side
+        altered(relation, rows=Rows(relation.rows.members - {member}, relation.rows.predicates)), side
     )
     if joined is None:
         return None
     change = dict(zip(fields, values, strict=True)).get
     predicates = frozenset(part for each in joined.rows.predicates for part in conjuncts(rewritten(each, change)))
-    result = replace(
+    result = altered(
         joined,
         rows=Rows(joined.rows.members, predicates),
         columns=relation.mapped(lambda term: rewritten(term, change)),
@@ -116,4 +117,4 @@ def _joined(left: Relation, side: Relation) -> tuple[Relation | None, list[Term]
 
     predicates = left.rows.predicates | {part for each in side.rows.predicates for part in conjuncts(inward(each))}
     rows = Rows(left.rows.members | side.rows.members, predicates)
-    return replace(left, rows=rows), [inward(column.term) for column in side.columns]
+    return altered(left, rows=rows), [inward(column.term) for column in side.columns]

@@ -1,7 +1,8 @@
 """Values that a join or a filter makes equal in every row, so that one can stand for the rest."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace as altered
 
 from downwind.sql.form.algebra import apply, conjuncts, rewritten
 from downwind.sql.form.constants import exact, integer
@@ -20,7 +21,7 @@ def equated(relation: Relation) -> Relation:
     if len(relation.rows.members) > MOST_MEMBERS:
         return relation
     rows, stand_ins = _equated(relation.rows, (), _is_local)
-    return replace(relation, rows=rows, columns=relation.mapped(lambda term: rewritten(term, stand_ins.get)))
+    return altered(relation, rows=rows, columns=relation.mapped(lambda term: rewritten(term, stand_ins.get)))
 
 
 def matches_given(rows: Rows, outside: Collection[Term]) -> Rows:

@@ -1,9 +1,10 @@
 """Relational operators on the canonical form."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import count
+
+from msgspec.structs import replace as altered
 
 from downwind.sql.form.algebra import (
     apply,
@@ -36,7 +37,7 @@ MOST_MEMBERS = 48
 
 
 def restrict(relation: Relation, condition: Term) -> Relation:
-    return replace(relation, rows=where(relation.rows, condition))
+    return altered(relation, rows=where(relation.rows, condition))
 
 
 def where(rows: Rows, condition: Term) -> Rows:

@@ -8,7 +8,6 @@ through freely: a grouping, a union, a limit, the optional side of a join.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 from msgspec import Struct
@@ -66,8 +65,7 @@ class Attribute(Struct, frozen=True):
         return altered(self, key=key, name=key, term=pick(self.term, key), without=frozenset())
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True, dict=True):
     """With no members and no predicates, exactly one row."""
 
     members: frozenset[Term] = frozenset()
@@ -90,8 +88,7 @@ class Rows:
         return not self.members and not self.predicates
 
 
-@dataclass(frozen=True)
-class Relation:
+class Relation(Struct, frozen=True, dict=True):
     """`order` is that of an ORDER BY, which matters only to what comes after it. `notes` explain the rows."""
 
     rows: Rows
@@ -135,7 +132,7 @@ class Relation:
 
     def noted(self, note: SourceSpan) -> Relation:
         # Nested, so that a long chain of CTEs does not copy ever longer lists.
-        return replace(self, notes=(SourceSpan("", note.term, (*self.notes, note)),))
+        return altered(self, notes=(SourceSpan("", note.term, (*self.notes, note)),))
 
 
 def explained_by(columns: Iterable[Attribute], notes: Sequence[SourceSpan]) -> tuple[Attribute, ...]:

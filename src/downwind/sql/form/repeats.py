@@ -1,7 +1,5 @@
 """Groupings that only drop repeated rows, and that a later one makes idle."""
 
-from dataclasses import replace
-
 from msgspec.structs import replace as altered
 
 from downwind.sql.form.algebra import apply, rewritten
@@ -27,7 +25,7 @@ def with_repeats(relation: Relation) -> Relation:
         )
         for rows, terms in branches
     ]
-    return replace(union_all(opened, by_values=True), notes=relation.notes)
+    return altered(union_all(opened, by_values=True), notes=relation.notes)
 
 
 def _ungrouped(relation: Relation, member: Term) -> Relation | None:
@@ -42,4 +40,4 @@ def _ungrouped(relation: Relation, member: Term) -> Relation | None:
     change = dict(zip(fields, (column.term for column in side.columns), strict=True)).get
     rows = Rows(others | side.rows.members, side.rows.predicates)
     rows = where(rows, apply("and", [rewritten(each, change) for each in relation.rows.predicates]))
-    return replace(relation, rows=rows, columns=relation.mapped(lambda term: rewritten(term, change)))
+    return altered(relation, rows=rows, columns=relation.mapped(lambda term: rewritten(term, change)))

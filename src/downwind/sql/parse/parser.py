@@ -26,6 +26,7 @@ _CLOSING = frozenset({TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE,
 _PREFIXES = frozenset({TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE, TokenType.FROM})
 _CONTAINERS = frozenset({TokenType.ARRAY, TokenType.LIST, TokenType.MAP, TokenType.NULLABLE, TokenType.STRUCT})
 _ENDS_JOINS = frozenset({TokenType.ON, TokenType.USING, TokenType.SELECT, TokenType.SEMICOLON})
+_STRUCTURE = _OPENING | _CLOSING | _PREFIXES | _ENDS_JOINS | {TokenType.JOIN, TokenType.LT, TokenType.GT}
 
 
 class UnreadableSqlError(Exception):
@@ -95,6 +96,9 @@ def _nesting(tokens: Iterable[Token]) -> int:
     previous = None
     for token in tokens:
         kind = token.token_type
+        if kind not in _STRUCTURE:
+            prefixes, previous = 0, kind
+            continue
         prefixes = prefixes + 1 if kind in _PREFIXES else 0
         if kind in _OPENING:
             depth += 1

@@ -44,15 +44,15 @@ def keep_as_written(tokens: Sequence[Token], sql: str, dialect: str) -> None:
     if not patterns:
         return
     for position, name in enumerate(tokens[:-1]):
-        opening = tokens[position + 1]
-        if name.token_type is TokenType.CURRENT_USER and name.text.lower() == "system_user":
+        word, opening = name.text.lower(), tokens[position + 1]
+        if word == "system_user" and name.token_type is TokenType.CURRENT_USER:
             name.token_type = TokenType.VAR  # the login, and not the database's user
-        if opening.token_type is not TokenType.L_PAREN or (pattern := patterns.get(name.text.lower())) is None:
+        if (pattern := patterns.get(word)) is None or opening.token_type is not TokenType.L_PAREN:
             continue
         closing = _closing(tokens, position + 1)
         if closing and re.search(pattern, sql[opening.end + 1 : closing.start].strip(), re.DOTALL):
             closing.comments = [*closing.comments, exp.SQLGLOT_ANONYMOUS]
-            if name.text.lower() == "percentile":
+            if word == "percentile":
                 name.text = PERCENTILE_AS_WRITTEN
 
 
@@ -124,6 +124,8 @@ _FEW_JOINS = 4
 
 def with_joins_closed(tokens: list[Token]) -> list[Token]:
     """Puts ON TRUE after each join of a long run that has no ON. The parser's search for one doubles with each."""
+    if [token.token_type for token in tokens].count(TokenType.JOIN) <= _FEW_JOINS:
+        return tokens
     ends = {end for run in _open_joins(tokens) if len(run) > _FEW_JOINS for end in run}
     if not ends:
         return tokens
