@@ -1,4 +1,8 @@
-"""A feed whose rows move to other hours of the day, as they do when its time zone changes."""
+"""A feed whose rows move to other hours of the day, as they do when its time zone changes.
+
+A day's hour is the direction of its rows' mean place on a dial. It has moved if it is twice as far from the usual as
+any earlier day was, but for an accident or two.
+"""
 
 import cmath
 import math
@@ -26,26 +30,31 @@ def time_shift(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     if not (own and it.is_daily_feed and own.candidate.probe.reads_hours) or own.grain >= DAY or own.is_stamp:
         return
     buckets = _days_that_are_over(own)
-    # A feed of a few rows a day shows its usual hour only over several.
-    pooled = math.ceil(SIGMAS**2 / median(bucket.rows for bucket in own.history.days.values()))
-    days, in_order = list(buckets)[pooled - 1 :], list(buckets.values())
-    clocks = {day: _mean(in_order[at : at + pooled]) for at, day in enumerate(days)}
+    days = list(buckets)
     older = learned_from(days, own.judged_from.toordinal())
     if len(older) < FORTNIGHT or own.batched:
         return
-    usual = complex(median(clocks[day].real for day in older), median(clocks[day].imag for day in older))
+    usual = complex(median(buckets[day].clock.real for day in older), median(buckets[day].clock.imag for day in older))
     if abs(usual) < _FLAT:
         return
-    shifts = {day: cmath.phase(clocks[day] / usual) * 24 / cmath.tau for day in days}
-    widest = sorted(abs(shifts[day]) for day in older)[-1 - ACCIDENTS]
-    least = max(LEAST_SHIFT / _HOUR, 2 * widest)
+    # A feed of a few rows a day shows its hour only over several, whose mean scatters less than one day does.
+    pooled = math.ceil(SIGMAS**2 / median(buckets[day].rows for day in older))
+    windows = {day: days[max(end - pooled, 0) : end] for end, day in enumerate(days, 1)}
+    turns = {day: _mean([buckets[each] for each in window]) / usual for day, window in windows.items()}
+    shifts = {day: _hours(turn) for day, turn in turns.items()}
+    widest = sorted(abs(_hours(buckets[day].clock / usual)) for day in older)[-1 - ACCIDENTS]
+    least = max(LEAST_SHIFT / _HOUR, 2 * widest / math.sqrt(pooled))
     # A shift keeps the shape of the day. A day that is cut short, or has a burst, does not.
-    moved = {day for day in days[len(older) :] if abs(shifts[day]) > least and 1 / 2 < abs(clocks[day] / usual) < 2}
+    moved = {day for day in days[len(older) :] if abs(shifts[day]) > least and 1 / 2 < abs(turns[day]) < 2}
     spells = [spell for spell in runs(moved, days) if len(spell) > pooled or spell[-1] == days[-1]]
-    if not spells or not is_news(dates := as_days(spells[-1]), own) or known.explains_rows(dates[0]):
+    if not spells:
         return
-    hours, ongoing, name = round(median(shifts[day] for day in spells[-1])), spells[-1][-1] == days[-1], it.table.name
-    is_lasting = ongoing and len(dates) >= LONG_HOLIDAY
+    spell, name = spells[-1], it.table.name
+    dates = as_days([*windows[spell[0]], *spell[1:]])
+    if not is_news(dates, own) or known.explains_rows(dates[0]):
+        return
+    hours, ongoing = round(median(shifts[day] for day in spell)), spell[-1] == days[-1]
+    is_lasting = ongoing and len(spell) >= max(LONG_HOLIDAY, pooled)
     seen = dict(zip(as_days(shifts), shifts.values(), strict=True))
     shift = f"{count(abs(hours), 'hour')} {'later' if hours > 0 else 'earlier'}"
     yield TableFault(
@@ -75,6 +84,10 @@ def _days_that_are_over(own: Timeline) -> dict[int, Bucket]:
 
 def _mean(buckets: Sequence[Bucket]) -> complex:
     return sum(bucket.clock * bucket.rows for bucket in buckets) / sum(bucket.rows for bucket in buckets)
+
+
+def _hours(turn: complex) -> float:
+    return cmath.phase(turn) * 24 / cmath.tau
 
 
 def _on_dial(hour: float) -> complex:
