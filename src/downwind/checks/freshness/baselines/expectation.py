@@ -3,6 +3,8 @@
 A period's rows are a rate times its *exposure*: the rows that upstream has, or 1 where only the calendar is known.
 The rate, and how far counts scatter about it, are learned from the periods before those that are judged. From these
 follow the chance that a period is empty, and the counts that are too far off to be chance.
+
+A count is an outlier if it is SIGMAS off, past its rule's tolerance, and a break from the fortnight before it too.
 """
 
 import math

@@ -1,6 +1,9 @@
 """The one model of a share of each day's rows: those that lack a value, hold a stand-in, or find no row in a join.
 
 A share is judged by its own steadiness. Days are pooled, so that a feed of a few rows a day can be judged too.
+
+The ceiling is the usual share plus SIGMAS times the scatter between days that chance does not explain. The stretch that
+is furthest over it is a rise if it has FEW_ROWS such rows, and odds past CHANCE for each day that was tried.
 """
 
 import math

@@ -1,4 +1,7 @@
-"""Measures what the SQL assumes of a table: its keys, its joins, and the values that its readers name."""
+"""Measures what the SQL assumes of a table: its keys, its joins, and the values that its readers name.
+
+Each join takes one query, and so does each key, with a second to date its repeats. Named values come from the scan.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -41,7 +44,10 @@ def _named(it: TableMeasurement) -> dict[str, ColumnSummary]:
 
 
 def _keys(it: TableMeasurement) -> dict[tuple[str, ...], str | None]:
-    """Each with its grounds. A table for which none is stated has the likeliest of its ids."""
+    """Those that are declared, proven by its SQL, or unique in the table that it copies, each with its grounds.
+
+    A table for which none is stated has the likeliest of its ids.
+    """
     found: dict[tuple[str, ...], str | None] = {}
     for names, grounds in _stated_keys(it):
         key = tuple(sorted(filter(None, map(it.survey.column, names))))

@@ -1,4 +1,8 @@
-"""Asks a warehouse about one table: a sample, then a scan by day of each likely time column."""
+"""Asks a warehouse about one table: a sample, then a scan by day of each likely time column.
+
+However many models share a table, it is surveyed once. A scan has the column bare in its WHERE, so that indexes and
+partitions apply, and sums up each column on the way to a model, with its stand-ins and the values that readers name.
+"""
 
 import re
 from collections.abc import Sequence
