@@ -7,7 +7,7 @@ any earlier day was, but for an accident or two.
 import cmath
 import math
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from statistics import median
 
 from downwind.checks.freshness.baselines.expectation import learned_from, runs
@@ -29,7 +29,9 @@ def time_shift(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     it, own = verdict.measurement, verdict.measurement.timeline
     if not (own and it.is_daily_feed and own.candidate.probe.reads_hours) or own.grain >= DAY or own.is_stamp:
         return
-    buckets = _days_that_are_over(own)
+    # A load stamp tells when a day is complete. Without one, yesterday may end early because its rows have moved.
+    last = own.last_complete if own.lateness else own.today.toordinal() - 1
+    buckets = {day.toordinal(): each for day, each in sorted(own.history.days.items())[1:] if day.toordinal() <= last}
     days = list(buckets)
     older = learned_from(days, own.judged_from.toordinal())
     if len(older) < FORTNIGHT or own.batched:
@@ -40,12 +42,13 @@ def time_shift(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     # A feed of a few rows a day shows its hour only over several, whose mean scatters less than one day does.
     pooled = math.ceil(SIGMAS**2 / median(buckets[day].rows for day in older))
     windows = {day: days[max(end - pooled, 0) : end] for end, day in enumerate(days, 1)}
-    turns = {day: _mean([buckets[each] for each in window]) / usual for day, window in windows.items()}
-    shifts = {day: _hours(turn) for day, turn in turns.items()}
+    seen_in = {day: [buckets[each] for each in window] for day, window in windows.items()}
+    shifts = {day: _hours(_mean([*seen_in[day], *_still_to_load(own, day)]) / usual) for day in days}
     widest = sorted(abs(_hours(buckets[day].clock / usual)) for day in older)[-1 - ACCIDENTS]
     least = max(LEAST_SHIFT / _HOUR, 2 * widest / math.sqrt(pooled))
     # A shift keeps the shape of the day. A day that is cut short, or has a burst, does not.
-    moved = {day for day in days[len(older) :] if abs(shifts[day]) > least and 1 / 2 < abs(turns[day]) < 2}
+    alike = (day for day in days[len(older) :] if 1 / 2 < abs(_mean(seen_in[day]) / usual) < 2)
+    moved = {day for day in alike if abs(shifts[day]) > least}
     spells = [spell for spell in runs(moved, days) if len(spell) > pooled or spell[-1] == days[-1]]
     if not spells:
         return
@@ -69,17 +72,13 @@ def time_shift(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     )
 
 
-def _days_that_are_over(own: Timeline) -> dict[int, Bucket]:
-    """A newest day that ends early has either moved or not been loaded to its end. It is given the rows that it lacks,
-    at the hours that it lacks, which undoes only the second.
-    """
-    *whole, (newest, last) = [(day.toordinal(), bucket) for day, bucket in sorted(own.history.days.items())]
-    if own.last_complete < newest < own.today.toordinal() and not own.lateness and whole:
-        *earlier, closing = (each / _HOUR for each in own.closings.values())
-        hour = (closing + median(earlier)) / 2
-        lacking = last._replace(rows=max(round(own.habit.rows(newest)) - last.rows, 0), clock=_on_dial(hour))
-        return dict([*whole[1:], (newest, last._replace(clock=_mean([last, lacking])))])
-    return {day: bucket for day, bucket in [*whole[1:], (newest, last)] if day <= own.last_complete}
+def _still_to_load(own: Timeline, day: int) -> Iterator[Bucket]:
+    """The rows that a day which may be incomplete lacks, at the hours that it lacks. With them, it has not moved."""
+    if day > own.last_complete:
+        bucket = own.history.days[date.fromordinal(day)]
+        closings = {each: closing / _HOUR for each, closing in own.closings.items()}
+        hour = (closings[date.fromordinal(day)] + median(closings.values())) / 2
+        yield bucket._replace(rows=max(round(own.habit.rows(day)) - bucket.rows, 0), clock=_on_dial(hour))
 
 
 def _mean(buckets: Sequence[Bucket]) -> complex:
