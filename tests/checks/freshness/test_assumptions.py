@@ -152,6 +152,13 @@ def test_a_key_that_changes_its_letter_case_is_blamed():
     assert pipeline.check(as_of=MORNING).found == [("critical", title)]
 
 
+def test_a_column_that_a_join_looks_up_stays_unique_in_a_copy():
+    pipeline = Pipeline().add("raw", orders()).add("zones", {"region": ["north", "south", "east"], "tax": [1, 2, 3]})
+    pipeline.built("dim", "select * from zones", "zones", then=["insert into dim values ('east', 3)"])
+    pipeline.built("mart", "select r.*, z.tax from raw r left join dim z on z.region = r.region", "raw", "dim")
+    assert pipeline.check(as_of=MORNING).found == [("critical", "dim has 1 row that repeats the region of another")]
+
+
 def test_a_declared_key_needs_no_history():
     pipeline = Pipeline().add("raw", sales()).add("rates", {"coin": ["a", "b", "b"], "rate": [1, 2, 3]})
     pipeline.catalog.add(pipeline.urns["rates"], schemaMetadata={"fields": [], "primaryKeys": ["coin"]})

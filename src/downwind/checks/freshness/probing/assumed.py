@@ -56,6 +56,10 @@ def _keys(it: TableMeasurement) -> dict[tuple[str, ...], str | None]:
     ids = sorted(it.survey.ids, key=lambda name: not is_id_of(name, it.table.name))
     if not found and ids:
         found[ids[0],] = None
+    # What a join looks up in a dimension need not be named like an id. If it is unique here, it must be in a copy.
+    for name in () if it.is_daily_feed else it.survey.columns:
+        if is_looked_up(it.table, (name,)):
+            found.setdefault((name,), None)
     return found
 
 
