@@ -44,12 +44,15 @@ class _Reader(ast.NodeVisitor):
         self._block = Block()
         self._class = ""
         self._mentions: set[str] = set()
+        self._calls: set[str] = set()  # the names within the calls of the statement
+        self._open_calls = 0
         self.source = Source(blocks=[self._block])
 
     def read(self, node: ast.stmt, *, with_logic: bool) -> None:
         statement = _statement(node)
-        self._mentions = statement.mentions
+        self._mentions, self._calls = statement.mentions, set()
         self.visit(node)
+        statement.calls = self._calls if statement.kind == "assignment" else statement.calls
         statement.logic = ast.dump(node) if with_logic else ""
         self.source.statements.append(statement)
 
@@ -104,17 +107,22 @@ class _Reader(ast.NodeVisitor):
             self._mentions.add(alias.name)
 
     def visit_Name(self, node: ast.Name) -> None:
-        self._mentions.add(node.id)
+        self._mention(node.id)
         if isinstance(node.ctx, ast.Load):
             self._block.mentions.add(self._aliases.get(node.id, node.id).rpartition(".")[2])
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
-        self._mentions.add(node.attr)
+        self._mention(node.attr)
         self._block.mentions.add(node.attr)
         self._block.stores |= (writes.is_writing_word(node.attr) and not self._is_arrows(node)) or (
             isinstance(node.value, ast.Attribute) and writes.is_spark_writer(node.value.attr, node.attr)
         )
-        self.generic_visit(node)
+        self.visit(node.value)
+
+    def _mention(self, name: str) -> None:
+        self._mentions.add(name)
+        if self._open_calls:
+            self._calls.add(name)
 
     def visit_Dict(self, node: ast.Dict) -> None:
         keys = [str(getattr(key, "value", "")) for key in node.keys]
@@ -135,7 +143,9 @@ class _Reader(ast.NodeVisitor):
             words.append(name)
             self._block.stores |= writes_a_table(dotted, has_arguments=bool(node.args))
         self._block.stores |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
+        self._open_calls += 1
         self.generic_visit(node)
+        self._open_calls -= 1
         if writes.is_serializer(name):
             places = [*node.args[:1], *(keyword.value for keyword in node.keywords if keyword.arg in _DESTINATIONS)]
             self._block.saves |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
@@ -188,8 +198,7 @@ def _statement(node: ast.stmt) -> Statement:
         case ast.Import() | ast.ImportFrom() if _is_plain_import(node):
             return Statement(kind="import", binds={_bound(node).partition(".")[0]})
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
-            return Statement(kind="assignment", binds={name}, calls=_names(calls))
+            return Statement(kind="assignment", binds={name})
     return Statement()
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 from downwind.python import libraries, methods
 from downwind.python.effects import estimators, learning, storage, thresholds
@@ -38,6 +39,7 @@ def is_library(path: str) -> bool:
     return path.partition(".")[0] in packages
 
 
+@cache
 def writes_a_table(path: str, *, has_arguments: bool) -> bool:
     """By the spelling of a call alone. A method has to be told where, which Arrow's `to_table()` is not."""
     handlers = [*calls.matching(path), *calls.matching(path, Frame)] if has_arguments or is_library(path) else []

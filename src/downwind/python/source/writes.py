@@ -4,6 +4,7 @@ A table may be a file in a lake.
 """
 
 import re
+from functools import cache
 
 _NAME = r"[^\s(;]+"
 _KIND = r"(?:(?:materialized|external|transient|streaming|live|dynamic|secure|iceberg|unlogged|hybrid)\s+)*"
@@ -65,6 +66,7 @@ def is_writing_text(text: str) -> bool:
     return bool(_SQL.search(text) or _COMMAND.search(text))
 
 
+@cache
 def is_writing_word(word: str) -> bool:
     return bool(_WORDS.fullmatch(word))
 
@@ -81,6 +83,7 @@ def is_spark_writer(owner: str, member: str) -> bool:
     return owner == "write" and bool(_SPARK_WRITER.fullmatch(member))
 
 
+@cache
 def is_declaration(dotted: str) -> bool:
     """`dotted` is the full name, as in `pyspark.pipelines.table`."""
     name = dotted.rpartition(".")[2]
