@@ -179,6 +179,7 @@ def test_each_alteration_is_named(start, statement, edit):
         ("sql_header=\"set timezone = 'UTC';\"", "UTC", "Europe/Oslo"),
         ("pre_hook='alter session set week_start = 1'", "= 1", "= 7"),
         ("materialized='table'", "table", "incremental"),
+        ("post_hook='alter table t modify column id set masking policy lax'", "lax", "strict"),
     ],
 )
 def test_a_config_that_decides_what_a_table_holds_changes_its_rows(config, old, new):
@@ -238,3 +239,26 @@ def test_an_environment_variable_that_is_no_longer_read_is_a_gap(before, after, 
 def test_a_star_that_needs_the_warehouse_goes_by_its_own_name():
     files = models(m="select {{ dbt_utils.star(ref('stg'), prefix='a_') }} from {{ ref('stg') }}")
     assert "dbt_utils__star(" in compared(files, {}).head.table("m").queries[0].sql
+
+
+@pytest.mark.parametrize(
+    ("sql", "old", "new", "edits"),
+    [
+        (
+            "create or replace table t as select a from s",
+            "or replace table",
+            "table if not exists",
+            {("t", None, "rows")},
+        ),
+        ("drop table t; create table t as select a from s", "create table", "create table if not exists", set()),
+        (
+            "create table t (a int, b int default 0); insert into t (a) select a from s",
+            "0",
+            "1",
+            {("t", "b", "redefined")},
+        ),
+        ("create table t (a int, b int default 0); insert into t select a, b from s", "0", "1", set()),
+    ],
+)
+def test_how_a_script_builds_a_table_counts_where_it_decides_the_rows(sql, old, new, edits):
+    assert outcome({"t.sql": sql}, "t.sql", old, new, dialect="postgres")[0] == edits

@@ -36,6 +36,12 @@ def declared(statement: Statement, dialect: str) -> tuple[list[Column], list[fro
     return [Column(found.name, _type(found, dialect), found.name.lower()) for found in definitions], keys
 
 
+def defaults(statement: Statement, dialect: str) -> dict[str, str]:
+    """By column, the SQL of the value that it gets from an INSERT that leaves it out."""
+    found = parsed(statement, dialect).find_all(exp.DefaultColumnConstraint) if "default" in statement.words else ()
+    return {column.name: each.this.sql(dialect) for each in found if (column := each.find_ancestor(exp.ColumnDef))}
+
+
 def _type(definition: exp.Expr, dialect: str) -> str | None:
     kind = definition.args.get("kind") or definition.args.get("dtype")
     return kind.sql(dialect) if kind else None
@@ -46,7 +52,7 @@ def alterations(statement: Statement, dialect: str) -> list[Alteration]:
     if not words or words[0] not in _ON_COLUMNS or ("," not in words and _NOT_COLUMNS & {*words[1:2]}):
         return []  # an owner, a comment, a constraint or a property
     tree = parsed(statement, dialect)
-    if not isinstance(tree, exp.Alter):
+    if not isinstance(tree, exp.Alter) or tree.find(exp.SwapTable):
         raise not_understood(statement)
     return [alteration for action in tree.args["actions"] for alteration in _alterations(action, dialect)]
 

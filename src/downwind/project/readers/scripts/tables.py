@@ -41,9 +41,11 @@ class Folding:
         self._built: Query | None = None
         self._columns: list[Column] = []
         self._keys: list[frozenset[str]] = []
+        self._defaults: dict[str, str] = {}
         self._writes: list[tuple[str, Query]] = []
         self._settings: dict[str, dict[str, None]] = {}
         self._missing: set[str] = set()
+        self._is_dropped = False
 
     def declare(self, columns: Sequence[Column], keys: Sequence[frozenset[str]]) -> None:
         """As a CREATE TABLE that stands elsewhere has them."""
@@ -58,6 +60,8 @@ class Folding:
 
     def table(self, steps: Iterable[ScriptStep]) -> Table:
         """Jobs run on the schema that migrations leave, whatever the order of their files."""
+        steps = list(steps)
+        self._is_dropped = any(step.statement.verb == "drop" for step in steps)
         try:
             for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
                 self._apply(step)
@@ -114,12 +118,15 @@ class Folding:
         statement = step.statement
         if query := statement.query or statement.copied:
             query = with_temporaries(named(query, statement.listed_columns), *step, self._dialect)
+            if "exists" in statement.words[: statement.name_at.start] and not self._is_dropped:
+                self._note("building", "only once")
             if self._built:  # two scripts build it, and either may be the last to run
                 self._writes.append(("create", query))
             else:
                 self._built, self._columns = query, []
         elif not self._built:
             self._columns, self._keys = alters.declared(statement, self._dialect)
+            self._defaults = alters.defaults(statement, self._dialect)
 
     def _alter(self, statement: Statement) -> None:
         for change in alters.alterations(statement, self._dialect):
@@ -143,13 +150,20 @@ class Folding:
         between = statement.bare(range(statement.name_at.stop, statement.query_at.start))
         if not columns and not between.endswith("by name"):
             columns = self._column_names()[: len(outputs(query, self._dialect)) or None]
-        self._writes.append(("insert", with_temporaries(named(query, columns), *step, self._dialect)))
+        rows = self._with_defaults(named(query, columns), columns, statement.line)
+        self._writes.append(("insert", with_temporaries(rows, *step, self._dialect)))
         if "overwrite" in statement.words[: statement.name_at.start]:
             self._note("emptied first", "yes")
         if between.startswith(("partition", "replace")):
             self._note("partition", between)
         if (tail := statement.bare(range(statement.query_at.stop, len(statement.words)))).startswith("on "):
             self._note("on conflict", tail)
+
+    def _with_defaults(self, rows: Query, filled: Sequence[str], line: int) -> Query:
+        given = {name.strip('"`[]').lower() for name in filled}
+        left_out = [name for name in self._defaults if given and name.lower() not in given]
+        added = "".join(f", {self._defaults[name]} as {identifier(name, self._dialect)}" for name in left_out)
+        return joined(at_line(f"select *{added} from", line), wrapped("(", rows, ") as given")) if added else rows
 
     def _column_names(self) -> list[str]:
         names = outputs(self._built, self._dialect) if self._built else [column.name for column in self._columns]

@@ -31,6 +31,8 @@ _CHANGES_ROWS = re.compile(
     r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
     # A session's time zone and first weekday decide what its date functions give.
     r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
+    # A policy decides which values and rows a reader is shown.
+    r"|(?:^|; )(?:alter|create) [^;]*\b(?:mask(?:ing|ed)?|row (?:access|filter|level)|(?:drop|rename) column)\b"
 )
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 _ENV_VAR = re.compile(r"""\benv_var\(\s*['"](?!DBT_ENV_SECRET)(\w+)['"][^()]*\)""")
