@@ -366,3 +366,14 @@ def test_a_call_that_a_library_knows_to_write_makes_a_job(call):
 def test_a_damaged_notebook_that_writes_is_a_gap():
     [gap] = reviewed({"job.ipynb": JOBS["snowflake"]["job.ipynb"] + ","}, "/ 1000", "/ 1609").gaps
     assert "does not parse" in gap.reason
+
+
+@pytest.mark.parametrize(("measure", "changed"), [("count(*)", ()), ("avg(m)", ("marts.trips.km",))])
+def test_fillna_is_coalesce_only_on_what_an_earlier_job_shows_to_be_integers(measure, changed):
+    first = f"spark.sql('create table clean.rides as select id, {measure} as km from raw.t group by id')"
+    second = "spark.table('clean.rides').fillna(0, subset=['km']).write.saveAsTable('marts.trips')"
+    files = {"a.py": first, "b.py": f"from pyspark.sql.functions import *\n{second}"}
+    assert (
+        reviewed(files, "fillna(0, subset=['km'])", "withColumn('km', coalesce('km', lit(0)))").affected_columns
+        == changed
+    )

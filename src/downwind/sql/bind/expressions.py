@@ -14,11 +14,13 @@ from downwind.sql.bind.subqueries import scalar_subquery
 from downwind.sql.form.algebra import apply, as_condition, conjuncts, negate
 from downwind.sql.form.decisions import first_spelling
 from downwind.sql.form.functions import date_field
+from downwind.sql.form.literals import is_integral
 from downwind.sql.form.ops import Op
 from downwind.sql.form.structs import member_of, struct
 from downwind.sql.form.terms import NULL, VARIES, Term, sequence, string, unordered
 from downwind.sql.parse.dialects import type_name
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
+from downwind.sql.stars import FILL, FILL_ANY
 
 
 def bind(node: exp.Expr, scope: Scope) -> Term:
@@ -52,6 +54,9 @@ def _anonymous(node: exp.Anonymous, scope: Scope) -> Term:
         return _macro(node, scope)
     if node.name.lower() in ("date_part", "datepart") and len(arguments) == 2 and arguments[0].is_string:
         return Term("extract", (scope.bind(arguments[1]),), date_field(arguments[0].name))
+    is_fill = node.name.lower() in (FILL, FILL_ANY) and len(arguments) == 2 and arguments[1].is_int
+    if is_fill and is_integral(scope.bind(arguments[0])):  # which has no NaN, and takes the value as it is
+        return scope.bind(exp.Coalesce(this=arguments[0].copy(), expressions=[arguments[1].copy()]))
     if any(isinstance(argument, exp.Distinct | exp.Order) for argument in arguments):
         return Term("aggregate", (generic(node, scope),))
     return _other(node, scope)

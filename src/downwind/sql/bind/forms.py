@@ -11,6 +11,7 @@ from downwind.sql.bind import contracts
 from downwind.sql.bind.queries import Form, canonical
 from downwind.sql.bind.scope import Fault
 from downwind.sql.form.algebra import apply
+from downwind.sql.form.literals import is_integral
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
 from downwind.sql.form.terms import REST, Term, anything_in, column, scan, sequence, unordered
 from downwind.sql.form.uniqueness import TableKeys
@@ -57,6 +58,7 @@ def scanned(name: str, columns: Iterable[Attribute]) -> Relation:
         if each.is_star:
             return Attribute(REST, REST, column(source, REST), origin=name, without=hidden)
         term = column(source, each.key, each.term.type)
+        term.is_integral = is_integral(each.term)
         return Attribute(each.key, each.name, term, loose=each.loose, provisional=each.provisional)
 
     attributes = [as_read(listed[key]) for key in dict.fromkeys(each.key for each in columns)]

@@ -37,6 +37,13 @@ def is_whole(term: Term) -> bool:
     return term.op in _COUNTING or term.type in _INTEGER_TYPES
 
 
+def is_integral(term: Term) -> bool:
+    """Whether it is of some integer type, as a count is, and the sum or the extreme of integers."""
+    while term.op in ("field", "side", "aggregate", "over", "window", "filter", "sum", "min", "max") and term.args:
+        term = term.args[-1 if term.op in ("field", "side") else 0]
+    return term.is_integral or is_whole(term)
+
+
 def _is_nullif(term: Term) -> bool:
     return term.op == "case" and len(term.args) == 3 and term.args[1] == NULL
 

@@ -34,13 +34,14 @@ _NOTHING: frozenset[Place] = frozenset()
 class Term:
     """`reads` are the places of other tables that it depends on. `type` is no part of its identity."""
 
-    __slots__ = ("args", "depth", "digest", "holds", "label", "op", "reads", "type")
+    __slots__ = ("args", "depth", "digest", "holds", "is_integral", "label", "op", "reads", "type")
 
     def __init__(self, op: Op, args: Iterable[Term] = (), label: str = "", type: str | None = None) -> None:
         self.op = op
         self.args: tuple[Term, ...] = tuple(args)
         self.label = label
         self.type = type
+        self.is_integral = False  # of a table's column whose SQL shows that, though not its type
         parts = [f"{op} {len(label)} {label}".encode(errors="surrogatepass")]
         holds, depth, reads = _MARKS.get(op, 0), 0, _NOTHING
         for arg in self.args:
