@@ -1,9 +1,10 @@
 """Reads paths off a walk without listing them all: how many there are, and the shortest few."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from heapq import nsmallest
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from downwind.lineage.assets import Asset
 from downwind.lineage.walk import Arrival, Position, Step, Walk
@@ -30,8 +31,7 @@ class Trail(NamedTuple):
         return tuple(reversed(found))
 
 
-@dataclass
-class Paths:
+class Paths(Struct):
     """The paths to one place. Those that are certain come first, then the shorter."""
 
     count: int = 0

@@ -1,8 +1,9 @@
 """The breadth-first walk from a cause to everything downstream of it, column by column where that is known."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from downwind.lineage.assets import Asset
 from downwind.lineage.graph import Graph
@@ -131,8 +132,7 @@ class Arrival(NamedTuple):
     step: Step
 
 
-@dataclass
-class Walk:
+class Walk(Struct):
     """Every way into every position that was reached, in the order reached. The paths are what can be read off it.
 
     `cut_short` are the assets at which the hop cap stopped it with more to see.

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from downwind.catalog import Catalog, CatalogSource, optional_catalog
 from downwind.config import Config
@@ -12,8 +13,7 @@ from downwind.lineage import Graph
 from downwind.mlcode.configured import configured_code
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     graph: Graph
     now: datetime
 

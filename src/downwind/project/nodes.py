@@ -9,6 +9,8 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from downwind.report import Gap
 from downwind.report.review import Rebuild
 from downwind.repository.checkout import Checkout
@@ -158,8 +160,7 @@ class Exposure:
     project: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Metric:
+class Metric(Struct, frozen=True):
     name: str
     description: str
     path: str

@@ -1,16 +1,17 @@
 """What a run of the code would do: its reads, writes, fits and predictions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal
+
+from msgspec import Struct, field
 
 from downwind.python.plans.plan import Plan, Sql
 from downwind.repository.sites import Site
 
 
-@dataclass(frozen=True)
-class CodePlace:
+class CodePlace(Struct, frozen=True):
     """Where a call is, and how it was reached: the `files` and `functions` run from the outermost to the innermost."""
 
     site: Site
@@ -23,8 +24,7 @@ class CodePlace:
     settings: tuple[str, ...]  # the widgets and variables that were asked for on the way
 
 
-@dataclass
-class LayoutUse:
+class LayoutUse(Struct):
     """What the code does with the order and the spelling of what it reads. `places` are slices of the columns."""
 
     places: set[tuple[int | None, int | None]] = field(default_factory=set)
@@ -35,8 +35,7 @@ class LayoutUse:
     is_renamed: bool = False
 
 
-@dataclass(eq=False)
-class Read:
+class Read(Struct, eq=False):
     """One read from a database. With no `tables`, the code leaves open what is read, or it `is_file`.
 
     What an unknown package gives `is_foreign`. It counts as a file until it is seen to be used as a table.
@@ -80,8 +79,7 @@ NOTHING: FrameOrigins = frozenset()
 ReleaseKind = Literal["alias", "stage", "endpoint"]
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(Struct, frozen=True):
     """What the code gives a model, or asks for it by. An endpoint's `name` is empty if it is not known."""
 
     kind: ReleaseKind
@@ -89,8 +87,7 @@ class Release:
     site: Site
 
 
-@dataclass(frozen=True)
-class Registration:
+class Registration(Struct, frozen=True):
     """Code speaks of a model by its name in a registry: to release it or, with no `releases`, to give it that name."""
 
     name: str
@@ -98,16 +95,14 @@ class Registration:
     releases: tuple[Release, ...] = ()
 
 
-@dataclass(frozen=True)
-class FitColumns:
+class FitColumns(Struct, frozen=True):
     """The columns from whose values, row by row, a fit's label and its features are made."""
 
     label: FrameOrigins = NOTHING
     features: FrameOrigins = NOTHING
 
 
-@dataclass(eq=False)
-class FittedModel:
+class FittedModel(Struct, eq=False):
     """One fit or, with no `place`, a model that is loaded or simply there. `artifacts` are the paths it is kept at."""
 
     place: CodePlace | None = None
@@ -126,8 +121,7 @@ class FittedModel:
     is_pretrained: bool = False  # so it is no model that is fitted nearby, unless it has that one's name or file
 
 
-@dataclass(eq=False)
-class Prediction:
+class Prediction(Struct, eq=False):
     """It is `evaluated` if it goes into a metric or a loss. `thresholds` are digests of the tests that it is put to."""
 
     model: FittedModel
@@ -145,8 +139,7 @@ class Mode(StrEnum):
     MERGE = auto()
 
 
-@dataclass(frozen=True, eq=False)
-class Write:
+class Write(Struct, frozen=True, eq=False):
     """Rows that go into a table: what they derive from, the predictions among them, and a digest of their making.
 
     A run that translates also tells the rest, and of writes to a path or to a `table` that the code hides. `settings`
@@ -165,8 +158,7 @@ class Write:
     query: Sql | None = None
 
 
-@dataclass(frozen=True)
-class SqlRun:
+class SqlRun(Struct, frozen=True):
     """Statements that a job runs for their effect, as a template with `variables`. `unknown` digests its open values.
 
     It `is_fed` rows or clauses by Python. A file of SQL `is_compared_elsewhere`, as a script.
@@ -182,8 +174,7 @@ class SqlRun:
     is_compared_elsewhere: bool = False
 
 
-@dataclass
-class Events:
+class Events(Struct):
     """Only a run that translates has `sql_runs`, and the calls that write in a way that is `unfollowed`."""
 
     reads: list[Read] = field(default_factory=list)

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import TypeVar, cast
+
+from msgspec import Struct, field
 
 from downwind.python.events import CodePlace, Events
 from downwind.python.source.codebase import Codebase
@@ -23,16 +24,14 @@ class ExhaustedError(Exception):
 State = TypeVar("State")
 
 
-@dataclass
-class Step:
+class Step(Struct):
     """A function in the graph of an orchestrator, which passes data between steps by name."""
 
     outputs: list[str]
     run: Callable[[], Value]
 
 
-@dataclass
-class Shared:
+class Shared(Struct):
     """What the runs of one repository share. `visit` runs some more of its files."""
 
     repository: Codebase

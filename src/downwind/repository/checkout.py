@@ -2,8 +2,9 @@
 
 import filecmp
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from downwind.errors import ProjectError
 from downwind.repository.files import Files, repository_root
@@ -11,8 +12,7 @@ from downwind.repository.folders import Folder, Grafted, WorkingTree, checked_ou
 from downwind.repository.git import Commit, Repository
 
 
-@dataclass(frozen=True, slots=True)
-class Checkout:
+class Checkout(Struct, frozen=True):
     """Both revisions of all the files around a project, by their paths from `root`, and those that differ.
 
     If it `is_partial`, the files around the project have no base, and are given as they are now.

@@ -1,11 +1,11 @@
 """The ML code of a pull request: the models of both revisions, and the edits to what feeds them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from downwind.catalog.facts import DataSource
@@ -33,8 +33,7 @@ _AROUND_PREDICTIONS = "The code between its data and its predictions, or a thres
 _HAPPENED = {"redefined": "computed differently", "retyped": "given another type"}
 
 
-@dataclass(frozen=True)
-class CodeEdit:
+class CodeEdit(Struct, frozen=True):
     """An edit to one model's own code. `details` say what differs, and `sql` has the edits to its queries."""
 
     rule: Literal["ml-code-changed", "training-serving-skew"]
@@ -45,8 +44,7 @@ class CodeEdit:
     sql: Sequence[Edit] = ()
 
 
-@dataclass
-class CodeChange:
+class CodeChange(Struct, dict=True):
     """The base is read only if a changed file could be ML code, or something that such code reads."""
 
     revisions: Revisions
@@ -201,8 +199,7 @@ class CodeChange:
         return found
 
 
-@dataclass
-class _Differences:
+class _Differences(Struct):
     """Between the reads of one role, in the base and in the head."""
 
     site: Site | None = None

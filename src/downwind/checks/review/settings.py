@@ -1,7 +1,8 @@
 """Finds the settings as the base has them, whether that is a commit, a folder or only a manifest."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from downwind.config import CONFIG_NAME, Config
 from downwind.config.loading import nearest, parse_config
@@ -20,8 +21,7 @@ _EDITED = (
 _PATTERN = "The waiver for {pattern} counts once it is merged: a change may waive only what it names, with no *."
 
 
-@dataclass(frozen=True)
-class SettingsSides:
+class SettingsSides(Struct, frozen=True):
     """`judged` are the files under review: the head's commit, or with none given, the files as they are."""
 
     root: Path

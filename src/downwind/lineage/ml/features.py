@@ -1,9 +1,10 @@
 """Features, and the columns that they are made from."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from downwind.catalog.facts import LoggedColumn, ViewFacts, read_facts
 from downwind.lineage.assets import Asset, Assets
@@ -17,8 +18,7 @@ from downwind.support.urns import name_of, parts_of, unescape
 _COLUMN_STORES = ("feast", "sagemaker")
 
 
-@dataclass(eq=False)
-class View:
+class View(Struct, eq=False, dict=True):
     """The features that share a namespace. `facts` is None unless the feature store was read directly."""
 
     project: str

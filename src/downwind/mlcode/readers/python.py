@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct, field
 
 from downwind.mlcode.naming import name_from_path, subject_of
 from downwind.mlcode.queries import columns_behind
@@ -24,8 +25,7 @@ from downwind.repository.sites import Site
 _COLUMN = re.compile(rf"[^\n{HOLE}]{{1,128}}")
 
 
-@dataclass
-class _Group:
+class _Group(Struct):
     """The fits of one model, or the loaded model that stands for them, and its uses."""
 
     members: list[FittedModel]

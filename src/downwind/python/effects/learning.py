@@ -1,7 +1,9 @@
 """Fits and predictions, whichever library makes them."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+from msgspec import Struct, field
 
 from downwind.python.effects import estimators, layouts, preparing
 from downwind.python.effects.queries import table_name
@@ -36,8 +38,7 @@ _FIT_EFFORT = 100  # each fit is later held against every other
 _EVALUATION_DATA = {"eval_set", "evals", "valid_sets", "validation_data", "callbacks"}
 
 
-@dataclass
-class Session:
+class Session(Struct):
     """What a run has told a registry so far, or asked of it."""
 
     autologged: str | None = None  # the name that each fit is registered under

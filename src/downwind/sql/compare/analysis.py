@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Container, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from downwind.sql.compare.judging import judge
 from downwind.sql.compare.passing import rows_passed_on
@@ -168,8 +169,7 @@ def compare_queries(name: str, before: str, after: str, dialect: str) -> Analysi
     return analyse(_OneQuery(name, before, dialect), _OneQuery(name, after, dialect), [name])
 
 
-@dataclass(frozen=True)
-class _OneQuery:
+class _OneQuery(Struct, frozen=True):
     name: str
     sql: str
     dialect: str

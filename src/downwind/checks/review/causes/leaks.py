@@ -1,9 +1,9 @@
 """A feature that the change makes from a model's label. The model then looks better than ever, and is useless."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from downwind.checks.review.causes.edits import location_of
@@ -71,8 +71,7 @@ def _tables_of(model: Model, graph: Graph) -> dict[str, str]:
     return {node.relation.identifier.lower(): node.name for node in nodes}
 
 
-@dataclass
-class _Side:
+class _Side(Struct):
     project: Project
     code: Code
     graph: Graph

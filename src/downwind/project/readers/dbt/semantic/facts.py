@@ -3,7 +3,8 @@
 import ast
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from downwind.project.metrics import METRIC_TIME
 from downwind.project.nodes import PartLabel
@@ -17,8 +18,7 @@ _BARE_TIME = re.compile(rf"""\b(?:Time)?Dimension\(\s*(?:name\s*=\s*)?['"](?i:{M
 _LONGEST_CALL = 500
 
 
-@dataclass
-class Uses:
+class Uses(Struct):
     """What a query was made from: models, and the words of each metric, measure, dimension and entity."""
 
     semantics: Semantics
