@@ -1,4 +1,7 @@
-"""The review of one commit of a real repository against its parent, such as mozilla/bigquery-etl's aa2ac831c."""
+"""The review of one commit of a real repository against its parent, such as mozilla/bigquery-etl's aa2ac831c.
+
+With `--table NAME`, `impact` of that table, `doctor` and `init` are timed too.
+"""
 
 import argparse
 import tempfile
@@ -18,6 +21,7 @@ def main() -> None:
     parser.add_argument("folder")
     parser.add_argument("dialect")
     parser.add_argument("--beside", type=lambda path: Path(path).absolute(), help="another downwind to time")
+    parser.add_argument("--table")
     given = parser.parse_args()
     question = ["review", given.folder, "--base", "HEAD~1", "--dialect", given.dialect, "--format", "json"]
     programs = {given.commit: DOWNWIND} | ({f"{given.commit}, beside": given.beside} if given.beside else {})
@@ -26,6 +30,8 @@ def main() -> None:
         git(work, "checkout", "--quiet", given.commit)
         runs = {name: partial(once, [program, *question], Path(work), VERDICTS) for name, program in programs.items()}
         medians = compare(runs, repeats=1)
+        others = [["impact", given.table], ["doctor"], ["init", given.folder, "--ci", "none"]] if given.table else []
+        compare({each[0]: partial(once, [DOWNWIND, *each], Path(work), VERDICTS) for each in others}, repeats=1)
     if given.beside:
         ratio(medians, *reversed(runs))
 

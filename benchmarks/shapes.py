@@ -1,10 +1,13 @@
-"""Reviews of three generated projects, each with a shape that made a real one slow.
+"""Reviews of generated projects, each with a shape that made a real one slow.
 
 - Scripts: 2,000 BigQuery files, each named by its folder. A few are very long, some are templates, and many define a
   function. One query gains a column.
 - A cycle: 750 dbt models of 100 columns in ten layers. The model that they all follow gains a dedupe, and mentions
   one of the last layer by name.
 - Shared readers: 200 dbt models are each edited in their own way, and the same 200 models read them all.
+- A filter: 200 dbt models are built on the rows of one that gains a filter. Each looks up three wide tables of its own.
+- Beside jobs: 400 dbt models are named by a macro, and 40 Python jobs that share a helper load their sources. One
+  column changes.
 
 With `--beside PROGRAM`, another downwind, such as an earlier release, reviews each project too.
 """
@@ -59,10 +62,45 @@ def shared_readers(size: int = 200) -> Change:
     return dbt_files(files), {f"models/s{n}.sql": staging(n, n + 2) for n in range(size)}
 
 
+def wide_filter(readers: int = 200, columns: int = 40) -> Change:
+    files = {"models/start.sql": "select id, amount from raw.events"}
+    totals = ", ".join(f"max(c{c}) as c{c}" for c in range(columns))
+    for n in range(readers):
+        joins = "".join(f"\nleft join {{{{ ref('d{n}_{k}') }}}} d{k} on d{k}.id = s.id" for k in range(3))
+        parent = f"r{n // 4 - 1}" if n >= 4 else "start"
+        files[f"models/r{n}.sql"] = f"select s.id, d0.c0, d1.c1, d2.c2 from {{{{ ref('{parent}') }}}} s{joins}"
+        files |= {f"models/d{n}_{k}.sql": f"select id, {totals} from raw.t{n}_{k} group by id" for k in range(3)}
+    return dbt_files(files), {"models/start.sql": files["models/start.sql"] + " where amount > 0"}
+
+
+def beside_jobs(models: int = 400, jobs: int = 40) -> Change:
+    steps = "".join(f"    rows = rows.withColumn('c{n}', F.col('c{n}') + {n})\n" for n in range(30))
+    alias = "{% macro generate_alias_name(custom, node) %}{{ node.name.split('__')[-1] }}{% endmacro %}"
+    tables = "".join(f"      - name: feed{n}\n" for n in range(jobs))
+    files = {
+        "jobs/cleaning.py": f"from pyspark.sql import functions as F\n\n\ndef cleaned(rows):\n{steps}    return rows\n",
+        "macros/alias.sql": alias,
+        "models/sources.yml": f"sources:\n  - name: raw\n    tables:\n{tables}",
+    }
+    for n in range(jobs):
+        load = f"cleaned(spark.table('lake.t{n}')).write.saveAsTable('raw.feed{n}')"
+        files[f"jobs/load{n}.py"] = f"from cleaning import cleaned\n\n{load}\n"
+    for n in range(models):
+        parent = f"{{{{ ref('mart__m{n // 2 - 1}') }}}}" if n > 1 else "raw.events"
+        files[f"models/mart__m{n}.sql"] = (
+            "{{ config(materialized='table') }}\n"
+            "select p.id, p.amount + 1 as amount{% for c in range(20) %}, s.c{{ c }}{% endfor %}\n"
+            f"from {parent} p join {{{{ source('raw', 'feed{n % jobs}') }}}} s on s.id = p.id\n"
+        )
+    return dbt_files(files), {"models/mart__m6.sql": files["models/mart__m6.sql"].replace("+ 1", "+ 2")}
+
+
 SHAPES = {
     "scripts": (scripts, ["--dialect", "bigquery"]),
     "cycle": (cycle, []),
     "shared-readers": (shared_readers, []),
+    "filter": (wide_filter, []),
+    "beside-jobs": (beside_jobs, []),
 }
 
 
