@@ -77,3 +77,4 @@ def compiled(parameters):
 """
     (model,) = models_in(tmp_path, {"config.yaml": VERTEX, "ops.py": code}).values()
     assert [site.path for site in model.sites] == ["config.yaml", "ops.py"]
+    assert [use.by for use in model.uses] == ["a scoring job"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from downwind.mlcode.candidates import JUPYTER, YAML, Candidates
+from downwind.mlcode.candidates import JUPYTER, PYTHON, YAML, Candidates
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.records import SCORING_JOB, CodeModel, Use
 from downwind.mlcode.schedulers import Schedulers
@@ -59,7 +59,7 @@ def _served(picked: Candidates) -> Iterator[tuple[str, Use]]:
 
 def _keeping_predictions(model: CodeModel) -> list[Use]:
     """In R, SQL or settings, where no more is known of a job. A notebook that does so is an analysis."""
-    sites = () if model.scripts else model.outputs.values()
+    sites = (site for site in model.outputs.values() if not (model.scripts and site.path.endswith(PYTHON)))
     return [Use(SCORING_JOB, site) for site in sites if not site.path.endswith((*JUPYTER, "md"))]
 
 
