@@ -31,7 +31,7 @@ def with_uses(models: Sequence[CodeModel], picked: Candidates, dbt: DbtProjects)
         built = [site for site in model.sites if dbt.node(site.path)]
         yield from (Use("a dbt model", site) for site in built if not _DISABLED.search(picked.files.legible(site.path)))
         # Code that several models go through says nothing of which one is run.
-        own = [site.path for site in model.sites if sharing[site.path] == 1 or not model.scripts]
+        own = [site.path for site in model.sites if sharing[site.path] == 1 or not _is_traced(site, model)]
         yield from (schedulers.running[path] for path in (*model.scripts, *own) if path in schedulers.running)
         if model.registered and (endpoint := served.get(tail(model.name))):
             yield endpoint
@@ -49,6 +49,11 @@ def with_uses(models: Sequence[CodeModel], picked: Candidates, dbt: DbtProjects)
     return list(map(in_use, models))
 
 
+def _is_traced(site: Site, model: CodeModel) -> bool:
+    """Whether it is known which scripts get there. A model in settings may have such code beside them."""
+    return bool(model.scripts) and site.path.endswith(PYTHON)
+
+
 def _served(picked: Candidates) -> Iterator[tuple[str, Use]]:
     """The models that a Databricks bundle puts behind an endpoint."""
     for path in filter(picked.allowed, picked.files.matching(YAML, "model_serving_endpoints")):
@@ -59,7 +64,7 @@ def _served(picked: Candidates) -> Iterator[tuple[str, Use]]:
 
 def _keeping_predictions(model: CodeModel) -> list[Use]:
     """In R, SQL or settings, where no more is known of a job. A notebook that does so is an analysis."""
-    sites = (site for site in model.outputs.values() if not (model.scripts and site.path.endswith(PYTHON)))
+    sites = (site for site in model.outputs.values() if not _is_traced(site, model))
     return [Use(SCORING_JOB, site) for site in sites if not site.path.endswith((*JUPYTER, "md"))]
 
 
