@@ -154,10 +154,11 @@ class JobProject(Project):
 
     def _around(self, identifier: str, *, to_write: bool) -> dict[str, list[Filling]]:
         """What is written by the jobs that may name such a table."""
-        word = identifier.rpartition("/")[2]
-        if (word, to_write) not in self._near:
-            self._near[word, to_write] = self._written_by({*self._runs.naming(word, to_write=to_write), *self._edited})
-        return self._near[word, to_write]
+        if (identifier, to_write) not in self._near:
+            self._near[identifier, to_write] = self._written_by(
+                {*self._runs.naming(identifier, to_write=to_write), *self._edited}
+            )
+        return self._near[identifier, to_write]
 
     def _written_by(self, jobs: Iterable[str]) -> dict[str, list[Filling]]:
         found: dict[str, list[Filling]] = {}

@@ -1,5 +1,6 @@
 """The jobs of one revision. Each is found and followed only when something asks about a table that it may name."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 
@@ -7,12 +8,14 @@ from downwind.config.settings import JobSettings
 from downwind.jobs import Jobs
 from downwind.jobs.words import Words
 from downwind.project.readers.jobs.outputs import Outputs, outputs_of
+from downwind.python.effects.queries import is_vague
 from downwind.python.source.triggers import PYTHON, WRITE_TRIGGERS
 from downwind.python.tracing import Trace, trace_job
 from downwind.repository.files import Files, is_within
 
 # Where the name of a job's table may stand, besides its code.
 _BESIDE_CODE = (".yml", ".yaml", ".toml", ".ini", ".cfg", ".json", ".sql")
+_AS_A_PATH = r"""(?<!alias\()(?<!col\()["'](?:[^\s"']*[/=])?{0}(?:[./_][^\s"']*)?["']|\}}/{0}\b"""
 _LONGEST_SETTINGS = 200_000  # characters. A longer file is data
 
 
@@ -57,10 +60,14 @@ class Runs:
             yield from (job for path in hits for job in self.jobs.decided_by(path) if self._is_followed(job))
 
     def naming(self, identifier: str, *, to_write: bool) -> set[str]:
-        """At least the jobs that write a table whose name ends so and, unless `to_write`, those that read one."""
+        """At least the jobs that write a table or a path that ends so and, unless `to_write`, those that read one."""
         if (identifier, to_write) not in self._naming:
             indexes = (self.jobs.links.words, self._beside_code)
-            holders = {path for words in indexes for path in words.naming(identifier, to_write=to_write)}
+            word = identifier.rpartition("/")[2]
+            holders = {path for words in indexes for path in words.naming(word, to_write=to_write)}
+            if is_vague(identifier):  # a word such as `test` is in many modules, and every job imports one of those
+                spelled = re.compile(_AS_A_PATH.format(re.escape(word)), re.IGNORECASE)
+                holders = {it for it in holders if not it.endswith(".py") or spelled.search(self.files.legible(it))}
             found = {job for path in holders for job in self.decided_by(path) if self._is_followed(job)}
             self._naming[identifier, to_write] = found | set(filter(self.is_ours, self.declared))
         return self._naming[identifier, to_write]
