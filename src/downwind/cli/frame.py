@@ -18,7 +18,7 @@ from downwind.support import progress
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 VERBOSE = "downwind.verbose"
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000  # more than a small change among 2,000 models makes
 
 
 class Commands(click.Group):

@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from string import punctuation
 
 from downwind.python.source.notebooks import UnparsableError, jupyter_cells
 from downwind.repository.files import Files
+from downwind.repository.memory import kept
 
 _SIGNS = dict.fromkeys(map(ord, punctuation.replace("_", "")), " ")
 # Where a table's name stands: after a keyword or a key, or at the end of a string that is no subscript or key itself.
@@ -27,11 +29,12 @@ class Words:
 
     def __init__(self, files: Files, paths: Collection[str]) -> None:
         files.preload(paths)
-        self._texts = {path: _code_in(path, files) for path in paths}
+        self._texts: dict[str, str] = {}
         self._holders: dict[str, list[str]] = defaultdict(list)
-        for path, text in self._texts.items():
-            words = set(text.translate(_SIGNS).split())
-            for word in words | {each.rstrip("_") for each in words}:  # as in f"labels_{day}.csv"
+        for path in paths:
+            text = files.legible(path)
+            self._texts[path], words = kept((Words, path, text), partial(_code_and_words, path, text))
+            for word in words:
                 self._holders[word].append(path)
 
     def holding(self, name: str) -> list[str]:
@@ -58,9 +61,9 @@ class Words:
                 yield from (p for p in self.holding(held) if re.search(spelled, self._texts[p]) and self.holding(other))
 
 
-def _code_in(path: str, files: Files) -> str:
-    text = files.legible(path)
+def _code_and_words(path: str, text: str) -> tuple[str, tuple[str, ...]]:
     if path.endswith(".ipynb"):
         with suppress(UnparsableError):
             text = "\n".join(cell.text for cell in jupyter_cells(text))
-    return text.lower()
+    words = set((code := text.lower()).translate(_SIGNS).split())
+    return code, tuple(words | {each.rstrip("_") for each in words})  # as in f"labels_{day}.csv"

@@ -81,7 +81,9 @@ class ProjectGraph(Project):
 
         def has(member: Project) -> bool:
             """A source gives way only to a table that it can be joined to, so no job is followed just to ask."""
-            return name in member.called(dotted_names.tail(name)) if is_source else bool(member.table(name))
+            if is_source:
+                return name in member.called(dotted_names.tail(name))
+            return bool(member.node(name) or member.table(name))  # a node does not look into its parents
 
         return next((label for label in later if any(has(side[label]) for side in self._sides)), first), name
 
