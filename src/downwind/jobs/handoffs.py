@@ -21,6 +21,8 @@ _NAME = re.compile(
     r"(?<![\w}*-])[\w-]+\.(?:csv|tsv|parquet|pq|feather|arrow|orc|avro|ndjson|pkl|rds)\b(?!\()"
     r"""|(?<=/)[\w-]+(?=/?\\?["'])"""
 )
+_ENDINGS = {"csv": (".csv", ".tsv"), "parquet": (".parquet", ".pq")}
+_FORMAT = re.compile("|".join(_ENDINGS))
 _LAKE = re.compile(r"\b(?:s3a?|gs|abfss?|wasbs?|hdfs|dbfs):/|/mnt/|/Volumes/|bucket(?![a-z])", re.IGNORECASE)
 _READERS = (*CODE, *DECLARATIVE, ".sql", ".toml", ".json")
 _PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "DESCRIPTION")
@@ -34,13 +36,19 @@ class Handoffs:
     def readers(self, job: Slice) -> dict[str, str]:
         """The other files that spell the name of one that it may save, each with that name."""
         names = {name for path in job.paths for names in self._saves(path) for name in names}
-        if self.hides_a_name(job):
-            names |= self._unaccounted(job.job)
+        if endings := self._hidden_endings(job):
+            names |= {name for name in self._unaccounted(job.job) if name.endswith(endings)}
         paths = (path for path in self._paths if path != job.job) if names else ()
         return {path: min(shared) for path in paths if (shared := names & self._names_in(path))}
 
     def hides_a_name(self, job: Slice) -> bool:
-        return not all(names for path in job.paths for names in self._saves(path))
+        return bool(self._hidden_endings(job))
+
+    def _hidden_endings(self, job: Slice) -> tuple[str, ...]:
+        """Of the rows that it saves under no name. `save` and `dump` keep models and figures."""
+        calls = (call for path in job.paths for call in self._calls(path) if not call.startswith(("save", "dump")))
+        formats = (_FORMAT.search(call) for call in calls if not _NAME.search(call))
+        return tuple({ending for found in formats for ending in (_ENDINGS[found[0]] if found else ("",))})
 
     def may_fill_a_lake(self, job: Slice) -> bool:
         """There a table can be made of its files, under a name that it does not spell."""
@@ -56,11 +64,11 @@ class Handoffs:
         return {name for path in near for name in self._names_in(path) if "." in name} - saved - committed
 
     def _saves(self, path: str) -> Iterator[list[str]]:
-        return map(_NAME.findall, self._arguments(path))
+        return map(_NAME.findall, self._calls(path))
 
-    def _arguments(self, path: str) -> Iterator[str]:
+    def _calls(self, path: str) -> Iterator[str]:
         text = self._files.legible(path)
-        return (_LOAD.sub("", text[call.end() : closing(text, call.end())]) for call in _SAVE.finditer(text))
+        return (_LOAD.sub("", text[call.start() : closing(text, call.end())]) for call in _SAVE.finditer(text))
 
     def _names_in(self, path: str) -> set[str]:
         """But for those that it saves to."""

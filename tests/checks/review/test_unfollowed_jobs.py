@@ -214,3 +214,8 @@ trips.to_sql("etas", connection)
 """
     report = reviewed({"ml/score.py": score, "ml/units.py": "def minutes(eta): return eta / 1000"})
     assert (findings(report), report.gaps) == ([("ml-code-changed", "medium")], ())
+
+
+def test_a_file_with_no_name_is_none_of_another_format():
+    files = {"a.R": "write_parquet(m / 1000, path)", "load.R": 'dbWriteTable(con, "trips", read.csv("trips.csv"))'}
+    assert findings(reviewed(files)) == [("files-changed", "low")]
