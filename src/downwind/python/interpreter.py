@@ -177,10 +177,10 @@ class Interpreter(Execution):
             case ast.Raise():
                 return False
             case ast.Break() | ast.Continue():
-                test = hashed(*self.guards, *self._left)
-                self._exits += [hashed(type(node).__name__, test)] if self.guards or self._left else []
+                tests_so_far = hashed(*self.guards, *self._left)
+                self._exits += [hashed(type(node).__name__, tests_so_far)] if self.guards or self._left else []
                 for jumps in self._jumps[-1:]:
-                    jumps.append(_Jump(isinstance(node, ast.Break), dict(scope.names), test))
+                    jumps.append(_Jump(isinstance(node, ast.Break), dict(scope.names), tests_so_far))
                 return False
             case ast.If():
                 test = self.value(node.test, scope)

@@ -118,7 +118,7 @@ class JobProject(Project):
 
     def _declaration(self, name: str) -> Declaration | None:
         own, other = (side.table(name) for side in self._scripts) if self._is_only_declared(name) else (None, None)
-        return own and Declaration(own, other.columns if other else ())
+        return Declaration(own, other.columns if other else ()) if own else None
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
