@@ -31,7 +31,7 @@ class SummedColumn(NamedTuple):
             return [exp.Count(this=bare)]
         counts = [exp.Count(this=exp.case().when(self.matches(match), "1", copy=False)) for match in self.counted]
         if self.kind == "text":
-            return [exp.Count(this=self._filled()), exp.Min(this=bare), exp.Max(this=bare.copy()), *counts]
+            return [exp.Count(this=self._filled()), exp.Min(this=self._text()), exp.Max(this=self._text()), *counts]
         value = self._filled()
         # Redshift and SQL Server cut the mean of whole numbers to a whole number.
         mean = exp.Avg(this=exp.cast(value, exp.DataType.Type.DOUBLE))
@@ -57,7 +57,7 @@ class SummedColumn(NamedTuple):
         return exp.In(this=value, expressions=[exp.convert(each) for each in match.values])
 
     def _text(self) -> exp.Expr:
-        """An enum is handed over as text, and cannot be compared with a text that it lacks."""
+        """JSON and enums are handed over as text too. The one has no order, and the other lacks most texts."""
         return exp.Cast(this=quoted(self.name), to=exp.DataType(this=exp.DataType.Type.TEXT))
 
     def _filled(self) -> exp.Expr:

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from downwind.measure.tables.compose import Composed
 from downwind.measure.tables.guards import GuardedWarehouse
+from downwind.sql.parse.dialects import language, parse_type
 from downwind.sql.parse.parser import parse
 from downwind.support.column_types import Family, family_of
 
@@ -41,7 +42,10 @@ _CAPACITY = re.compile(r"(?<=varchar)\(\d+\)|(?<=decimal\()\d+")
 _NESTED_DOUBLE = re.compile(r"\bdouble(?=[\[,)])")
 # The types that a cast to text would refuse or blur, and how each is written instead. A cast makes NULL of an object
 # on Redshift, and on Spark the same text of ['a, b'] and ['a', 'b']. Redshift and Snowflake give their types numbers.
-_TRINO = {r"array|row|map|json": "JSON_FORMAT(CAST(v AS JSON))", r"varbinary": "TO_HEX(v)"}
+_TRINO = {  # without the outer cast, sqlglot would not encode the text before it is hashed
+    r"array|row|map|json": "CAST(JSON_FORMAT(CAST(v AS JSON)) AS VARCHAR)",
+    r"varbinary": "CAST(TO_HEX(v) AS VARCHAR)",
+}
 _SERIALISED = {
     "athena": _TRINO,
     "bigquery": {r".*": "CASE WHEN NOT v IS NULL THEN TO_JSON_STRING(v) END"},  # it would write a NULL as the word
@@ -50,6 +54,7 @@ _SERIALISED = {
     "snowflake": {r"5|9|10|14|15|17": "TO_JSON(CAST(v AS VARIANT))"},
     "trino": _TRINO,
 }
+_NOT_FOR_JSON = re.compile(r"\b(?:time(?:stamp)?(?:\(\d+\))? with time zone|time\(\d+\)|uuid)(?=[,)])")
 # Where a collation is known that tells all strings apart. Elsewhere, their hashes are compared.
 _BYTEWISE = {"duckdb": "C", "postgres": "C", "sqlite": "BINARY"}
 _NUMERIC = {"integer", "decimal", "float", "boolean"}
@@ -123,9 +128,8 @@ class SharedColumn(NamedTuple):
 def _as_text(column: TypedColumn, dialect: str) -> exp.Expr:
     for types, sql in _SERIALISED.get(dialect, {}).items():
         if re.match(rf"(?:{types})\b", column.type):
-            return parse(sql, dialect).transform(
-                lambda node: column.reference if isinstance(node, exp.Column) else node
-            )
+            value = _fit_for_json(column) if dialect == "trino" else column.reference
+            return parse(sql, dialect).transform(lambda node: value if isinstance(node, exp.Column) else node)
     text = exp.cast(column.reference, "text")
     if dialect == "duckdb" and _NESTED_DOUBLE.search(column.type) and "decimal" not in column.type:
         # Ten places leave out the noise in its floats. What no decimal can hold is compared as it is.
@@ -133,6 +137,14 @@ def _as_text(column: TypedColumn, dialect: str) -> exp.Expr:
         is_unusual = exp.RegexpLike(this=text, expression=exp.Literal.string(r"nan|inf|\de[+-]"))
         return exp.case().when(is_unusual, text).else_(exp.cast(exp.Cast(this=column.reference, to=exact), "text"))
     return text
+
+
+def _fit_for_json(column: TypedColumn) -> exp.Expr:
+    """With text for each member that Trino cannot put into JSON."""
+    if not _NOT_FOR_JSON.search(column.type):
+        return column.reference
+    fit = parse_type(_NOT_FOR_JSON.sub("varchar", column.type).replace("decimal(,", "decimal(38,"), language("trino"))
+    return exp.Cast(this=column.reference, to=fit) if fit else column.reference
 
 
 def digest_of(values: Sequence[exp.Expr]) -> exp.Expr:

@@ -1,6 +1,7 @@
 """Trino. Its driver fails a whole query on one date that Python cannot hold, so values are converted here."""
 
 import re
+from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
@@ -77,4 +78,5 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "double": float,
     "real": float,
     "timestamp": _timestamp,
+    "varbinary": b64decode,
 }
