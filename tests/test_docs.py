@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 from pathlib import Path
 from typing import get_args
 
@@ -14,7 +15,7 @@ from tests.support.docs import PAGES, commands
 from tests.support.needs import ROOT
 
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
-DOCUMENTS = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *MANUAL)}
+DOCUMENTS = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL)}
 each_document = pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.relative_to(ROOT).as_posix())
 
 
@@ -37,6 +38,14 @@ def test_every_setting_is_in_the_reference():
 
 def test_every_review_rule_is_explained():
     assert [rule for rule in get_args(ReviewRule) if f"`{rule}`" not in DOCUMENTS[ROOT / "docs/review.md"]] == []
+
+
+def test_the_changelog_and_the_examples_have_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.findall(r"(?m)^## (\d.*)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"))[0] == version
+    texts = DOCUMENTS | {path: path.read_text() for path in ROOT.glob("examples/*/*.yml")}
+    pin = re.compile(r"YOUR-ORG/downwind(?:\.git)?(?:@|\s+rev: )(\S+)")
+    assert [path.name for path, text in texts.items() if set(pin.findall(text)) - {f"v{version}"}] == []
 
 
 def test_the_readme_lists_every_page():
