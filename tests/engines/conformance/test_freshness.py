@@ -1,4 +1,4 @@
-"""The verdicts that other databases give, on Trino, Spark and ClickHouse. Tables are few, as each query is slow."""
+"""`freshness` gives the same verdicts on every engine. Tables are few, as a query takes some of them a second."""
 
 import json
 from datetime import UTC, datetime
@@ -8,6 +8,7 @@ import pytest
 from tests.checks.freshness.pipelines import NOW, Pipeline, ago, events, moments, rollup
 from tests.checks.freshness.test_databases import SPELLINGS
 from tests.checks.freshness.test_rules import sales
+from tests.engines.conformance.values import values
 from tests.support.cli import report
 from tests.support.repos import write
 
@@ -18,7 +19,7 @@ def test_each_way_to_spell_time_gives_the_same_lag(database):
     pipeline = Pipeline(database).add("raw", events(moments(days=30)))
     names = [f"t{place}" for place in range(len(FORMATS))]
     for name, spelling in zip(names, FORMATS, strict=True):
-        pipeline.add(name, events(moments(9, days=30), "x", SPELLINGS[spelling]), "raw")
+        pipeline.add(name, events(moments(9, days=30), "sold_at", SPELLINGS[spelling]), "raw")
     pipeline.add("mart", rollup(moments(9, days=30)), *names).check()
     assert pipeline.report.gaps == ()
     assert pipeline.trouble.items() >= dict.fromkeys(names, "stale!").items()
@@ -27,11 +28,17 @@ def test_each_way_to_spell_time_gives_the_same_lag(database):
         assert (pipeline[name].lag_hours, pipeline[name].missing_rows) == (9 * 24, 9 * 8)
 
 
-def test_an_empty_load_is_found_beside_columns_of_every_kind(database):
-    kinds = {"is_paid": lambda t: t.hour > 9, "city": lambda t: "abc"[t.hour % 3], 'An "odd" `%s`': lambda t: t.hour}
-    pipeline = Pipeline(database).add("raw", events(moments(days=40), **kinds))
+def test_an_empty_load_is_found_beside_columns_of_every_type(database):
+    odd = "An odd one" if database.kind == "bigquery" else 'An "odd" `%s`'
+    numbers = {"n": lambda t: t.hour or None, odd: lambda t: t.hour}
+    database.create("numbers", events(moments(days=40), **numbers))
+    typed = [f"{sql} as {name}" for name, sql in values(database.kind, "n").items()]
+    wide = [f"amount + {n} as f{n}" for n in range(60)]
+    database.create_as("raw", f"select t.*, {', '.join(typed + wide)} from {database.name('numbers')} as t")
+    pipeline = Pipeline(database).add("raw", None)
     pipeline.add("mart", rollup(t for t in moments(days=40) if t.date() != ago(4).date()), "raw").check()
-    assert (pipeline.trouble, pipeline.report.gaps) == ({"mart": "2026-03-06"}, ())
+    assert not pipeline.report.gaps, pipeline.report.gaps[0].reason
+    assert pipeline.trouble == {"mart": "2026-03-06"}
 
 
 def test_a_lost_segment_and_a_dead_column_are_found_and_the_queries_offered_run(database):
