@@ -126,10 +126,10 @@ class SharedColumn(NamedTuple):
 
 
 def _as_text(column: TypedColumn, dialect: str) -> exp.Expr:
-    for types, sql in _SERIALISED.get(dialect, {}).items():
-        if re.match(rf"(?:{types})\b", column.type):
-            value = _fit_for_json(column) if dialect == "trino" else column.reference
-            return parse(sql, dialect).transform(lambda node: value if isinstance(node, exp.Column) else node)
+    ways = _SERIALISED.get(dialect, {})
+    if sql := next((sql for types, sql in ways.items() if re.match(rf"(?:{types})\b", column.type)), None):
+        value = _fit_for_json(column) if dialect == "trino" else column.reference
+        return parse(sql, dialect).transform(lambda node: value if isinstance(node, exp.Column) else node)
     text = exp.cast(column.reference, "text")
     if dialect == "duckdb" and _NESTED_DOUBLE.search(column.type) and "decimal" not in column.type:
         # Ten places leave out the noise in its floats. What no decimal can hold is compared as it is.
