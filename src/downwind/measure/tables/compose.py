@@ -247,7 +247,7 @@ def _cte_of(table: exp.Table) -> exp.CTE | None:
 def _quote(table: exp.Table, quoting: Mapping[str, bool], by_default: bool) -> None:
     """As dbt would. The columns that it qualifies follow, however they spell it."""
     for part, name in zip(reversed(table.parts), ("identifier", "schema", "database"), strict=False):
-        part.set("quoted", part.quoted or quoting.get(name, by_default))
+        part.set("quoted", part.args.get("quoted") or quoting.get(name, by_default))
     for column in table.parent_select.find_all(exp.Column) if table.parent_select and not table.alias else ():
         if column.table.lower() == table.name.lower():
             column.set("table", table.this.copy())
