@@ -108,6 +108,8 @@ class SharedColumn(NamedTuple):
             value = exp.case().when(value, "1").when(exp.not_(value), "0")
         if self.kind == "time" and self.is_retyped:
             return exp.cast(value, "timestamp")
+        if self.kind == "integer" and self.is_retyped and dialect == "clickhouse":  # Int64 and UInt64 share no other
+            return exp.cast(value, "decimal(38, 0)")
         return exp.cast(value, "double") if self.kind == "float" else value
 
     def comparable(self, side: int, dialect: str) -> exp.Expr:
