@@ -15,7 +15,8 @@ from tests.support.docs import PAGES, commands
 from tests.support.needs import ROOT
 
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
-DOCUMENTS = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL)}
+OTHERS = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "benchmarks/README.md")]
+DOCUMENTS = {path: path.read_text(encoding="utf-8") for path in (*OTHERS, *MANUAL)}
 each_document = pytest.mark.parametrize("path", DOCUMENTS, ids=lambda path: path.relative_to(ROOT).as_posix())
 
 
@@ -32,7 +33,7 @@ def settings(kind):
 
 
 def test_every_setting_is_in_the_reference():
-    words = set(re.findall(r"\w+", DOCUMENTS[ROOT / "docs/configuration.md"]))
+    words = set(re.findall(r"\w+", DOCUMENTS[ROOT / "docs/reference.md"]))
     assert set(settings(inspect.type_info(Config))) - words == set()
 
 

@@ -1,4 +1,4 @@
-"""`make accuracy`: measure every set, print the figures, and write them into docs/accuracy.md."""
+"""`make accuracy`: measure every set, print the figures, and write them into benchmarks/README.md."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from benchmarks.accuracy import definitions, pipelines, queries, shop
 from tests.conftest import OUTSIDE
 from tests.support.needs import ROOT
 
-PAGE = ROOT / "docs/accuracy.md"
+PAGE = ROOT / "benchmarks/README.md"
 BLOCK = re.compile(r"(?s)(?<=<!-- make accuracy -->\n).*?(?=<!-- end -->)")
 
 SETS = {

@@ -1,4 +1,19 @@
-"""A DataHub Actions plugin that checks a definition for drift as soon as it is edited."""
+"""A DataHub Actions plugin that checks a definition for drift as soon as it is edited.
+
+Give it a virtual environment of its own, since the runner pins the DataHub client. In drift.yml, the action
+`downwind_drift` takes these settings:
+
+- `catalog`. Default: as on the command line. The pipeline's `datahub` block is not used.
+- `config`. Default: the nearest `downwind.toml`. The path of the settings file.
+- `write`. Default: `false`. As `--write`.
+- `notify`. Default: `false`. As `--notify`.
+
+An edit to a glossary term, a structured property, a data contract or one of its assertions runs `drift` on that
+definition, and logs the report. The event only says where to look: the verdict comes from the catalog's history, so an
+event that is repeated or late opens no second incident and posts nothing. New and deleted definitions and re-indexing
+are passed over. If the check, a write or the post fails, the runner retries the event and then adds it to its log of
+failed events.
+"""
 
 import logging
 from typing import Any

@@ -31,7 +31,7 @@ FILES = dbt_files(
 
 @pytest.fixture
 def documented_check(monkeypatch, tmp_path):
-    (code,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/internals/architecture.md").read_text())
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text())
     Path("owners_check.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
     check = import_module("owners_check").OwnersCheck

@@ -29,7 +29,5 @@ def test_each_report_is_valid_and_a_damaged_one_is_not(check):
     assert not VALIDATOR.is_valid({name: value for name, value in report.items() if name != "gaps"})
 
 
-def test_the_manual_names_every_field():
-    manual = (DOCS / "internals/report-json.md").read_text(encoding="utf-8")
-    fields = {name for definition in report_schema()["$defs"].values() for name in definition["properties"]}
-    assert [name for name in sorted(fields) if f"`{name}`" not in manual] == []
+def test_the_schema_describes_every_type():
+    assert [name for name, kind in report_schema()["$defs"].items() if not kind.get("description")] == []

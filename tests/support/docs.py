@@ -1,6 +1,7 @@
 """The parts of the docs that the code writes. `make docs` runs this, and a test fails when they are out of date."""
 
 import re
+from collections import Counter
 from contextlib import chdir
 from functools import cache, partial
 from pathlib import Path
@@ -11,12 +12,13 @@ import click
 from downwind.cli import main
 from downwind.render.json import to_json
 from downwind.render.schema import report_schema
+from downwind.support.words import listing
 from tests.support.cli import run
 from tests.support.needs import ROOT
 
 PLAIN = {"COLUMNS": "100", "NO_COLOR": "1"}
 BLOCK = re.compile(r"(?s)(<!-- make docs: ([^\n]+) -->\n).*?(?=<!-- end -->)")
-SHOWING_OUTPUT = ("README.md", "docs/getting-started.md", "docs/review.md", "docs/impact.md", "docs/ci.md")
+SHOWING_OUTPUT = ("README.md", "docs/review.md", "docs/ci.md", "docs/reference.md")
 
 
 def commands(command=main, parent=None, name="downwind"):
@@ -28,8 +30,28 @@ def commands(command=main, parent=None, name="downwind"):
 
 
 def command_reference():
-    sections = (f"## {context.command_path}\n\n```text\n{context.get_help()}\n```\n" for context in commands())
-    return "# Commands\n\nThis is what `--help` prints. `make docs` writes this page.\n\n" + "\n".join(sections)
+    """An option that many commands have alike is given once."""
+    leaves = [context for context in commands() if not isinstance(context.command, click.Group)]
+    options = {
+        context: [each.get_help_record(context) for each in context.command.params if isinstance(each, click.Option)]
+        for context in leaves
+    }
+    uses = Counter(option for own in options.values() for option in own)
+    shared = [option for option in uses if uses[option] > 2]
+
+    def lines(some):
+        return "".join(f"- `{flags}`: {' '.join(words.split())}\n" for flags, words in some)
+
+    def section(context):
+        usage = " ".join([context.command_path, *context.command.collect_usage_pieces(context)[1:]])
+        also = listing(
+            (f"`{flags.split(', ')[-1].split()[0]}`" for flags, _ in options[context] if (flags, _) in shared), 20
+        )
+        words = " ".join(context.command.help.partition("\b")[0].split())
+        own = lines(option for option in options[context] if option not in shared)
+        return f"### {usage}\n\n{words} It takes {also}{'. It also takes:' if own else '.'}\n\n{own}".rstrip() + "\n"
+
+    return "\n".join([f"Several commands share these options:\n\n{lines(shared)}", *map(section, leaves)])
 
 
 @cache
@@ -42,10 +64,12 @@ def demo_output():
 
 
 def block(name):
-    """A name is `comment` or a command, which may end in `| until LABEL` to stop before the line with that label."""
+    """A name is `commands`, `comment` or a command, which `| until LABEL` stops before the line with that label."""
+    if name == "commands":
+        return command_reference()
     if name == "comment":
         comment = run("review", "--base", "main", "--measure", "--format", "markdown", env=PLAIN).stdout
-        return "".join(f"> {line}".rstrip() + "\n" for line in comment.partition("\n<details>")[0].splitlines())
+        return "".join(f"> {line}".rstrip() + "\n" for line in comment.partition("\n#### ")[0].splitlines())
     command, _, label = name.partition(" | until ")
     printed = run(*command.split()[1:], env=PLAIN).stdout
     if label:
@@ -63,7 +87,6 @@ def with_output(path):
 
 PAGES = {
     **{path: partial(with_output, path) for path in SHOWING_OUTPUT},
-    "docs/commands.md": command_reference,
     "docs/report.schema.json": lambda: to_json(report_schema()),
 }
 

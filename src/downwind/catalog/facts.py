@@ -4,6 +4,23 @@ A connector replaces each aspect that it writes, whole. So these facts are kept 
 its URN. They are what the source said, not what downwind concluded, so a later release can conclude more.
 
 This is a stored format. Add optional fields freely; never rename one or change what it means.
+
+Each record is the aspect `platformResourceInfo` of `urn:li:platformResource:downwind-KIND-HASH`, where `HASH` is the
+digest of the entity's URN. Its blob is JSON with `"format": 1`. Empty fields are left out, and unknown ones are
+ignored.
+
+- `model`. Entity: A model version. Fields: `aliases`, `stage`, `inputs` (`name`, `context`, `source`, `columns`),
+  `signature`, `outputs`, `hints` (tags and parameters about data), `feast_project`, `feast_features`, `script`,
+  `commit`.
+- `view`. Entity: A feature table. Fields: `sources`, `columns` (feature to source column), `keys`, `derived_from`,
+  `services`, `served_as` (by service, `alias:feature`), `holds_labels`, `materialized_until`.
+- `table`. Entity: A dbt node. Fields: `properties`: `loaded_at_field`, `freshness_filter`, `freshness_warn_after`,
+  `freshness_error_after`.
+
+A source has `platform` and one of `table`, `path` and `query`. A column has `name` and `type`.
+
+`catalog load --code` stores one more record, of the kind `code` and with the key `all`. Its `origins` hold, by the name
+of the folder that was read, the `models` and the `unread` files. `catalog/code.py` lists their fields.
 """
 
 import re

@@ -1,6 +1,32 @@
 """The record of what one check has written. It is saved before the writes, so that none is ever forgotten.
 
 It is a stored format: fields are only ever added, and `format` rises when an older release could misread it.
+
+A finding's key is `downwind-<check>-<digest of its origin and id>`. The origin is the pull request or branch of a
+review, and empty otherwise. The incident is `urn:li:incident:<key>` and the document `urn:li:document:<key>`.
+
+The ledger lists what downwind has written, so that it can be taken back. It is one JSON record for each check, in the
+`platformResource` of type `downwind-writeback` whose primary key is the check's name. It is read by URN, so index lag
+cannot affect it, and stored before the writes it describes.
+
+- `format`: 1. A release that meets a higher number writes nothing and asks for an upgrade.
+- `open`: By key: `finding` (its id), `origin`, `scope`, `subject`, `severity`, `models`, for freshness `since` (the
+  `--as-of` time of its first sighting), a `digest` of what counts as a change, and optionally `title`, `first_seen` and
+  `last_seen`.
+- `past`: Optional. By key, findings that are over: the last `entry`, when it `ended`, the `message`, and `by_hand`
+  until a check has seen that the cause is gone.
+- `ending`: By key, findings still to be taken back: `subject`, and the `stage` and `message` for the incident.
+- `untagging`: Models whose tag is still to be removed.
+
+Each thing that is written carries a mark:
+
+- The incident's `created.message`: JSON with `downwind` (1), the finding's `digest` (null once it is over), and the
+  `title`, `description`, `priority` and status `message` that downwind last wrote.
+- The document's custom properties: Digests: `downwind_shows` of the finding shown and of the assets that it hits
+  (absent once it is over), `downwind_title` and `downwind_text` of what downwind last wrote.
+- The tag's `context` on a model: `downwind`.
+
+If a ledger is deleted, the findings that are still found are taken up again. The others must be resolved by hand.
 """
 
 import msgspec

@@ -1,4 +1,20 @@
-"""Copies a catalog, or some of its entities, into an embedded one, with every version that is kept."""
+"""Copies a catalog, or some of its entities, into an embedded one, with every version that is kept.
+
+`catalog pull` copies assets, definitions, incidents, documents and downwind's records, with every version that the
+server still keeps, and the owners, tags and queries that they name. Reports from the copy are byte-identical to live
+ones. Use it for a fork's pull request, a laptop or a bug report.
+
+- The file is replaced only when the copy is whole. A catalog that was not pulled is never replaced; anything loaded
+  into an earlier copy is lost with it.
+- `--around` takes a table name or any URN, and can be repeated. It copies everything upstream of the asset, everything
+  downstream of those, and every ML model with its direct inputs. Their assertions and contracts come along. A glossary
+  term stands for the assets that carry it.
+- A walk that reaches the edge of a partial copy reports a gap. `freshness` and `drift` see only the tables and
+  definitions that were copied. A structured property is found only on the copied assets.
+- Where DataHub keeps a series over time, as it does for profiles, only the latest entry is copied.
+- Secrets, tokens, policies and password hashes are not copied. Names, e-mail addresses, SQL and the sample values of
+  profiles are, so read `downwind catalog export` before you share a copy.
+"""
 
 import tempfile
 from collections import defaultdict

@@ -1,4 +1,24 @@
-"""The loop of `downwind watch`: run each check, print what changed, sleep."""
+"""The loop of `downwind watch`: run each check, print what changed, sleep.
+
+It runs `drift`, and also `freshness` if `downwind.toml` names a warehouse. `--only` picks one of them, and `--interval`
+is the pause between rounds. It works on either kind of catalog, or on a dbt checkout that something else keeps up to
+date. It reads the settings once, at the start, and it does not narrate.
+
+Each line on stdout has the time in UTC, the check and one of these events. A round in which nothing changed prints and
+writes nothing.
+
+- `watching`: The first verdict.
+- `new SEVERITY`, `resolved`: As for Slack.
+- `not checked`, `checked again`: A gap opened or closed, such as a warehouse that does not answer.
+- `cannot run`, `running again`: The whole check failed, or recovered.
+
+An outage resolves nothing, and is not posted to Slack. A write or a post that failed is tried again in the next round.
+After a restart the open findings are printed again, but Slack and the incidents do not repeat.
+
+A problem that will not pass by itself stops `watch` at once, with exit code 2. Examples are a wrong setting, a missing
+catalog file, and `--notify` without a webhook. SIGINT or SIGTERM stops it with exit code 0, after it has finished any
+write or post that is under way. A second signal stops it without waiting.
+"""
 
 import logging
 import signal

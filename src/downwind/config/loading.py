@@ -48,7 +48,7 @@ def parse_config(text: str, path: Path) -> Config:
         raise ConfigError(f"{path} is nested too deeply.", "Check that it is the right file.") from error
     except msgspec.ValidationError as error:
         problem = re.sub(r" - at `\$\.?(.*)`$", r" (at \1)", str(error))
-        raise ConfigError(f"{path}: {problem}.", "See docs/configuration.md.") from error
+        raise ConfigError(f"{path}: {problem}.", "See docs/reference.md.") from error
     except ConfigError as error:
         raise ConfigError(f"{path}: {error.message}", error.hint) from error
 

@@ -1,4 +1,14 @@
-"""Finds the table that a name means. It lists the candidates rather than guess between them."""
+"""Finds the table that a name means. It lists the candidates rather than guess between them.
+
+Give a dotted name, the last parts of one, or a URN of any type. Letter case and quotes do not matter, unless two tables
+or columns differ only by case. An unknown table or column is an error.
+
+A dbt model and its warehouse table count as one table. So does an entry in the catalog that has no schema and only
+spells the table's name all in upper or lower case.
+
+If a name fits two tables, the report has a gap that lists them. Give a longer name, or set `platform`,
+`platform_instance` or `environment` under [`[lineage]`](configuration.md#lineage).
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol

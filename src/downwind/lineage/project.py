@@ -1,4 +1,15 @@
-"""A dbt project or a folder of SQL as a source of links: its tables, what they read, and its exposures."""
+"""A dbt project or a folder of SQL as a source of links: its tables, what they read, and its exposures.
+
+Inside the project, downwind follows a change through the SQL of the pull request itself, which is more exact than any
+catalog. From each affected column it then goes on through the catalog, if there is one.
+
+A model that is renamed and keeps its table, through an `alias`, is the same model, and goes by its old name in the
+report.
+
+A model is found in the catalog by its `dbt_unique_id`, else by the name that it is built under. An affected model that
+the catalog lacks, or that fits two tables, is a gap. With no catalog at all, the review covers the project's models,
+its exposures, the ML models in the code and those declared in `downwind.toml`. The report says so in a note.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress

@@ -1,4 +1,22 @@
-"""The breadth-first walk from a cause to everything downstream of it, column by column where that is known."""
+"""The breadth-first walk from a cause to everything downstream of it, column by column where that is known.
+
+downwind walks downstream one level at a time. It skips entities that are marked as deleted, and it stops when it comes
+round a cycle. If it reaches `max_hops` with more to see, the report has a gap. So it has where a path ends at a deleted
+dbt model whose warehouse table is still read. In the JSON, each hop says how it was made:
+
+Sometimes one column changes, and all that is known of the next table is that it reads this one. It might not use that
+column. The report then says that the table may be affected, and the JSON has `certain: false`. The severity is the
+same, because not knowing does not make a change safe.
+
+DataHub's column lineage leaves out filters and joins, so downwind also reads the SQL that the catalog holds for a view,
+a query or a job. If that SQL cannot be parsed, any column that it mentions may reach the table. When the column lineage
+says nothing about a downstream column, a changed column of the same name may reach it. The other such columns are taken
+to be unaffected, since most are counts and constants, and a note names them.
+
+A report shows up to three paths to each asset, with certain paths first and then the shortest. `path_count` says how
+many there are in all, leaving out those that go round a cycle. A training run appears in a path, but it is not an
+impact.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple

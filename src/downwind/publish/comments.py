@@ -1,4 +1,32 @@
-"""One comment for each project on a pull request, edited in place as the request changes."""
+"""One comment for each project on a pull request, edited in place as the request changes.
+
+This is what becomes of the comment:
+
+- The request has never had a finding: There is none. Gaps show in the log, the job summary and the exit code.
+- The first finding: Is posted: one for each project and folder, so matrix jobs keep apart.
+- A later push: Is edited in place. Its last line names the commit.
+- The findings are fixed: Says all clear, or lists what could not be checked.
+- `review --closed`: Keeps the last review, under a line that says the request is closed.
+- A job of an older commit ends late: Is left alone, if it already covers the newest commit.
+- Two jobs post at once: The oldest is kept, and its twin is deleted.
+
+downwind takes a comment for its own when it starts with a hidden marker and was written by the token's user or, on
+GitHub, by an app. A person's quote or copy is never edited. If a page of comments fails to load, nothing is posted.
+
+The report is shortened to 62,000 bytes, worst first, and says how much is left out. The exit code counts everything. A
+rate limit is waited out twice, for at most 90 seconds each time.
+
+On GitHub the token is `GITHUB_TOKEN` or `GH_TOKEN`. `--comment` also adds the report to the job summary and annotates
+the changed lines, up to ten each of errors (critical and high), warnings (medium) and notices (low). Annotations go to
+stderr, so a JSON report on stdout stays whole.
+
+A job for a fork or for Dependabot gets a read-only token and no secrets. On GitLab, a fork's pipeline runs in the fork,
+with none of your variables. The review uses the local catalog if there is one, else the project alone. If MLflow cannot
+be read without secrets, the Action leaves it out and says so in the job summary, so models known only to MLflow go
+unchecked. The comment is refused with one warning; the job summary, the annotations and the exit code remain. Keep
+`DATAHUB_GMS_URL` in a secret too: given the URL without its token, the review cannot run. Do not switch to
+`pull_request_target`, which gives your secrets to a job that reads the fork's `downwind.toml`.
+"""
 
 import hashlib
 import json

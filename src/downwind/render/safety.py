@@ -1,4 +1,13 @@
-"""What no format may pass on: characters that drive a terminal or reorder text, and commands to a CI runner."""
+"""What no format may pass on: characters that drive a terminal or reorder text, and commands to a CI runner.
+
+Names, SQL, definitions and narration stay text in every format.
+
+- Control and bidirectional characters are spelled out, as `\\x1b`. A space is put into a CI command such as `::error::`
+  or `##[error]`. JSON keeps all of these, as escapes.
+- In Markdown, any word that could be a mention, a reference, a link or markup is put in a code span, and no line begins
+  with `/`. Only a comment mentions anyone.
+- The HTML file's content security policy allows its own script and no other.
+"""
 
 import re
 

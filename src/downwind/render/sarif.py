@@ -1,4 +1,18 @@
-"""The report as SARIF 2.1.0, within what GitHub's code scanning accepts."""
+"""The report as SARIF 2.1.0, within what GitHub's code scanning accepts.
+
+The parts of a report become these:
+
+- critical or high; medium; low: level `error`; `warning`; `note`.
+- a finding's id: `partialFingerprints`, also as the `primaryLocationLineHash` that GitHub reads.
+- the check, and a review's folder: the category in `automationDetails.id`, so that one upload does not close another's
+  alerts.
+- a waived finding: level `note`, with a suppression that gives the reason. GitHub ignores suppressions, so there it is
+  an open note that begins "Waived:".
+- a gap: a tool execution notification.
+- a finding with no file, such as a stale table: placed at `downwind.toml`, since GitHub demands a file.
+
+It holds the worst 5,000 findings, which is as many as GitHub keeps. The output validates against the OASIS schema.
+"""
 
 from hashlib import sha256
 from importlib.metadata import version

@@ -54,6 +54,8 @@ class Impact(Struct, frozen=True, kw_only=True):
     `paths` holds the shortest few of `path_count`. `certain` is false when every path has a link that is
     only known by table, so that the asset *may* be affected. `usage` and `deployed` are for models,
     as is the `effect` that `--measure` finds. `code_owners` are those of its `owners` that `CODEOWNERS` gives.
+    `type` is DataHub's, such as `dataset` or `mlModel`, and `siblings` are its other URNs. `reasons` are the clauses
+    behind its `severity`. `columns` are those that are hit, and empty when the whole asset is, or they are not known.
     """
 
     urn: str

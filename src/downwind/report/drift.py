@@ -20,6 +20,10 @@ class TermDrift(Struct, frozen=True, kw_only=True):
     `changed_in` is the version that moved the meaning; `actor` and `changed_at` belong to it. Where the history is
     git's, so does `commit`, which may be `uncommitted`. `sql` says what the SQL beneath it did with it, and `also`
     names the other descriptions or metrics that the same edit or commit reaches. `finding` is the id of its finding.
+
+    `type` is a glossary term, structured property or data contract, or a `description` or `metric` of dbt's. With git's
+    history, versions count from the baseline. `assets` are the URNs that carry it, and `impacts` what it reaches. It is
+    an `alert` if its meaning moved and, unless it is dbt's, a model, dashboard or chart uses it.
     """
 
     urn: str

@@ -42,6 +42,8 @@ class TableFreshness(Struct, frozen=True, kw_only=True):
     `catalog_updated` is the catalog's "last updated", given when it disagrees with `newest`.
     Where trouble starts, `missing_rows` counts the upstream rows that have not arrived and `missing_value` sums them.
     `state` and `root_cause` are about its newest row only; `anomalies` has an entry for each finding at the table.
+    `column` holds its event time, and `column_reason` says why that one. `empty_loads` are the days that are missing or
+    zeroed, and `notes` what else was noticed, such as future-dated rows.
     """
 
     urn: str

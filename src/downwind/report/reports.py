@@ -102,6 +102,8 @@ class ReviewReport(Report, frozen=True, kw_only=True):
     """What a pull request changes, and what that reaches.
 
     `folder` is where the project is in its repository. `closed` is set by `--closed`, which reviews nothing.
+    `affected_columns` has `model.column` for each column of the base that disappears or may hold other values.
+    `broken_models` will not build, or descend from one that will not. `rebuild` is null outside dbt.
     """
 
     check: str = "review"

@@ -5,6 +5,10 @@
         rows = warehouse.run(sqlglot.select("count(*)").from_(warehouse.table("shop.public.orders"))).rows
 
 Whatever goes wrong on the way, a missing driver included, is a WarehouseError with the cause and the fix.
+
+A catalog's URNs are usually in lower case. Where the table's `qualifiedName` has capitals, as `catalog load --dbt`
+stores them, that spelling is used. On PostgreSQL and Snowflake it depends on quoting, so downwind asks which spelling
+exists, with a query that reads no row. `--measure` quotes a name as dbt's `quoting` says.
 """
 
 from downwind.warehouse.connection import Result, Warehouse

@@ -12,7 +12,7 @@ from downwind.support.words import listing
 from downwind.warehouse.address import Address
 
 _Translation = tuple[URL, dict[str, Any]]
-_USE_URL = "Give a URL under [warehouses] instead; see docs/warehouses.md."
+_USE_URL = "Give a URL under [warehouses] instead; see docs/connections.md."
 _NATIVE_PORTS = {9000: 8123, 9440: 8443}  # ClickHouse's own protocol, and HTTP beside it
 _AZURE_HOST = re.compile(r"\.(?:azuredatabricks\.net|databricks\.azure\.\w+)$", re.IGNORECASE)
 

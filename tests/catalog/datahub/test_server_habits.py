@@ -68,7 +68,7 @@ def test_the_documented_policy_allows_every_write_and_a_refusal_names_it(hub, ca
     scene = Scene(catalog)
     hub.requests.clear()
     scene.write(scene.finding("fraud"))
-    [types] = re.findall(r'field: "TYPE".*?\[(.*?)\]', (ROOT / "docs/catalogs.md").read_text(), re.DOTALL)
+    [types] = re.findall(r'field: "TYPE".*?\[(.*?)\]', (ROOT / "docs/connections.md").read_text(), re.DOTALL)
     assert {write.json["proposal"]["entityType"] for write in hub.writes} == set(re.findall(r"\w+", types))
     hub.unwritable = {"incident"}
     assert "createPolicy" in scene.write().failures[0]

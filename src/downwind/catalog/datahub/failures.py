@@ -16,7 +16,7 @@ _RIGHT_URL = "Give the URL of the metadata service, such as http://localhost:808
 _TRY_LATER = "Check the server's health and its log, and run the command again."
 _FIXES = {
     401: "Set DATAHUB_GMS_TOKEN to a valid token, and DATAHUB_GMS_URL to this server.",
-    403: "Give the token's user the privileges that docs/catalogs.md lists. For writing, run its `createPolicy`.",
+    403: "Give the token's user the privileges that docs/connections.md lists. For writing, run its `createPolicy`.",
     404: _RIGHT_URL,
     405: _RIGHT_URL,
     429: "Run the command again when the server is less busy.",

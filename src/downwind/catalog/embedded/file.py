@@ -1,4 +1,13 @@
-"""The catalog's file: its format, and opening it without harming a file that is something else."""
+"""The catalog's file: its format, and opening it without harming a file that is something else.
+
+The file is a SQLite database whose `application_id` is `DWND`. Its format is in SQLite's `user_version`, and is now 1.
+A file that is not downwind's, or that has a newer format, is refused and left untouched. The tests open
+`tests/catalog/format-1.db` to show that this format still works.
+
+- `aspects`: Each version of each aspect, as JSON, with its actor and time. A timeseries event's version is its time.
+- `entities`: Each entity's type, the last part of its name, and whether it is soft-deleted.
+- `edges`: For each current aspect, the URNs that it points at, and a dataset's custom properties.
+"""
 
 import sqlite3
 from collections.abc import Iterator

@@ -1,4 +1,20 @@
-"""Applies proposals inside one transaction, keeping versions and the indexes true."""
+"""Applies proposals inside one transaction, keeping versions and the indexes true.
+
+This is what happens to each kind of record:
+
+- Proposal, with `aspect.json` or `aspect.value`: Stored as the aspect's next version, if it differs.
+- Snapshot (`proposedSnapshot`): Each of its aspects, likewise.
+- `PATCH`, as a list or with `arrayPrimaryKeys`: Applied to the current value; array members are named by key.
+- `DELETE`: Removes the aspect and its history; with no aspect or the key aspect, the entity.
+- `CREATE`, `RESTATE`, `CREATE_ENTITY`: Skipped if the aspect, or for the last the entity, is already there.
+- An aspect that downwind does not know: Kept, and exported again.
+
+A version's actor and time come from the record's `systemMetadata.aspectModified`. Without that, the actor is unknown
+and the time is that of the load. `lastObserved` is never used, because it moves even when nothing has changed.
+
+A load pairs a dbt model with its warehouse table when one is upstream of the other, as a DataHub server does. Unlike a
+server, it also requires their names to agree.
+"""
 
 import sqlite3
 from typing import NamedTuple

@@ -1,4 +1,25 @@
-"""The ML code of a pull request: the models of both revisions, and the edits to what feeds them."""
+"""The ML code of a pull request: the models of both revisions, and the edits to what feeds them.
+
+Features leak if between them they are made from all that the label is, in the same row: `minutes / km` for the label
+`minutes`, or both ends of a label that is a difference. A lag, an aggregate over other rows, another join of the same
+table and a filter do not. A leak is missed if it passes through a macro that is not expanded, a Spark or Polars
+expression, or two separate reads. A declared model needs its `label` and `columns`. Skew in Python is seen where both
+sides hand the model a traced frame.
+
+A column that is added to a table is a `column-added` finding for each model whose code only drops some of that table's
+columns, since it becomes a feature. It is at most medium for training, and at most high for scoring.
+
+Order and spelling mean nothing to SQL, so they count only where a model's Python relies on them:
+
+- The order of columns: If it gives a saved model the columns as they come.
+- The column at some place: If it takes that place, as with `iloc[:, -1]`, or renames all columns from a list.
+- The letter case of a name: If it asks pandas or Polars for the old one, on a warehouse that keeps the case.
+- A query's `ORDER BY`, or a column in it: If it takes a lag, a rolling window or an unshuffled split of unsorted rows.
+
+A review takes links from both revisions, so deleting a script does not hide the model that it trained. A model whose
+script is renamed is compared with the one that had the same data or much the same code, and keeps its old name in that
+review.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property

@@ -1,4 +1,25 @@
-"""Finds the real table behind each reading, from evidence. Between two candidates it does not choose."""
+"""Finds the real table behind each reading, from evidence. Between two candidates it does not choose.
+
+These are the confidences, by what a run's input or a feature's source does:
+
+- Gives a table's full name, or is a query on a qualified name; or the run asked Feast for the feature: 0.95.
+- Gives a name or file stem that fits one table, which has all the logged columns: 0.9.
+- Gives a tail of a name that fits one table: 0.8.
+- Is a file whose stem fits one table, after dropping extensions, dates, partitions and parts such as `train`: 0.7.
+- Has the same columns as one table: at least 3, not counting the table's `_loader` columns: 0.7.
+- Has at least 4 columns that are more than half of just one table, or of one Feast view with its source: 0.6.
+- Names a table in a schema that the catalog lacks, and one table has that last name and those columns: 0.6.
+- Is not logged, or only as autolog's `dataset`, but a tag or parameter such as `training_table` names a table: 0.6.
+
+If several tables fit, the one in the input's own environment is preferred. Failing that, downwind takes the only one
+that another version of the model was trained on, or the only one that has most of a view's features, at 0.6. If there
+is still a tie, nothing is linked. `doctor` then lists the candidates, and a check that reaches one of them has a gap if
+the model may be live.
+
+Some evidence is too weak to use. A parameter is not taken for training data if its name has a whole word such as
+`output`, `predictions` or `log`. A few column names in common link nothing. A one-word name links nothing if its table
+has a quarter or less of the logged columns.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 

@@ -1,4 +1,18 @@
-"""Links a model to what it reads when it predicts."""
+"""Links a model to what it reads when it predicts.
+
+These are the confidences of a serving path:
+
+- A dbt exposure of type `ml` whose `url` is the model's registry page: 0.9.
+- Such an exposure with the model's name: 0.8.
+- A Feast service whose features are exactly the signature: 0.7.
+- Such an exposure with that name but for words such as `scoring` or `classifier`, or with it in its description: 0.6.
+
+An exposure is linked to the live versions of its model. If no version is marked as live, it is linked to all that are
+not archived. An exposure that names no known model is reported as a model itself.
+
+A model's usage is `inference` only when every one of its training inputs was found. Otherwise a model that is reached
+by a serving path has the usage `unknown`.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal

@@ -1,4 +1,19 @@
-"""Links a model to what it was trained on, by the columns that it used."""
+"""Links a model to what it was trained on, by the columns that it used.
+
+1. If the model has a signature whose columns are all in the training data, those columns and the label count.
+2. Otherwise, if the run logged a schema, the logged columns count, with the label if one is stated.
+3. Otherwise the source columns of the model's features count. If it has no features, the whole table does.
+
+A logged column that no linked table has, such as `log_km`, must have been computed from the others, so any other column
+may count. That holds for declared tables too. The filter and join columns of a query count, and so do the keys and the
+timestamp of a Feast view.
+
+A model may read several tables with no query to say how they are joined. The columns that could join them then may
+count. These are the names that two tables share, and keys such as `driver_id` beside a table `drivers`. If none of
+those looks like a key, every column that does look like one is added. Tables that each hold all the model's columns are
+taken to be stacked rather than joined. If a declared table gives the model no feature and no label, any of its columns
+may count.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

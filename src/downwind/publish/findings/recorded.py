@@ -1,4 +1,17 @@
-"""What the ledgers and the incidents together say of each finding."""
+"""What the ledgers and the incidents together say of each finding.
+
+With `--format json`, `downwind findings show` and `resolve` print one finding. `downwind findings` prints a list of
+them under `findings`, beside `schema_version`, which is 1.
+
+- `id`, `key`, `check`, `origin`: The finding's id in reports, its key, its check, and a review's pull request or
+  branch.
+- `state`: `open` or `resolved`. Where there is an incident, its state decides.
+- `severity`, `title`: As last seen.
+- `first_seen`, `last_seen`: Times of runs with `--write`, in UTC. `last_seen` moves at most once an hour.
+- `resolved_at`, `resolution`: When and why it ended, or null.
+- `models`, `assets`: URNs of the models at risk, and of the other assets that the incident is on.
+- `incident`, `description`: The incident's URN and text. Null if the catalog had no asset to raise it on.
+"""
 
 import re
 from collections.abc import Sequence

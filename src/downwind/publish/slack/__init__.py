@@ -1,4 +1,26 @@
-"""Posts new and resolved findings to a Slack webhook. The catalog remembers what each webhook was told."""
+"""Posts new and resolved findings to a Slack webhook. The catalog remembers what each webhook was told.
+
+- The webhook has not been told of it: It is posted as new, with the worst-hit assets, their owners and what to do.
+- It is more severe than when it was last posted: It is posted as new again.
+- It is still open, or it is waived: Nothing.
+- It is gone, and the run checked its table, term or project in full: It is posted as resolved.
+- It is absent because it could not be checked, was not asked for, or began after `--as-of`: Nothing.
+- Its pull request was abandoned: It is posted as resolved.
+- Its pull request was merged: Nothing.
+
+Gaps alone post nothing. They fail the job with exit code 3, so keep your CI's own failure notices on. A term that was
+deleted is posted as resolved only if `--write` had raised its incident.
+
+What was posted is recorded in the catalog, for each webhook, check and pull request, so a fresh CI machine does not
+repeat it. `--notify` writes that record even without `--write`. With an embedded catalog, keep its file between runs.
+If there is no catalog, or it refuses the write, each run posts every finding and warns you that it does.
+
+The record is written after the post. A post that fails is sent by the next run, and makes a run that would have passed
+exit 2. Two runs of one check at the same moment may both post.
+
+A message gives six findings in full, then lists the titles that fit and counts the rest. Names cannot mention anyone.
+With `catalog_ui` set, assets link to DataHub. The webhook's URL appears in no report, log or record.
+"""
 
 import hashlib
 from contextlib import closing

@@ -1,4 +1,12 @@
-"""The report as Markdown, which is also the pull-request comment and the document saved in the catalog."""
+"""The report as Markdown, which is also the pull-request comment and the document saved in the catalog.
+
+Five findings are given in full, and the rest in a folded table. To fit a comment's size limit, the lists are shortened,
+worst kept first, until the text fits. Set `catalog_ui` in `downwind.toml` to the address of DataHub's web pages, and
+assets link to them. In the Mermaid graph, a dotted arrow is a link known only by table.
+
+The Markdown was checked with GitHub's parser, cmark-gfm, and with Mermaid 11. The links follow DataHub's source, and
+have not been opened on a server.
+"""
 
 from collections.abc import Mapping
 

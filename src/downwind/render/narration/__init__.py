@@ -1,4 +1,22 @@
-"""A language model words a finished report. It is called once, and decides nothing."""
+"""A language model words a finished report. It is called once, and decides nothing.
+
+With `--narrate`, one call to a language model rewords the `explanation` and `advice` of the worst open findings: ten,
+or as many as fit in 10,000 characters, which is meant to suit Groq's free plan. The pull-request comment, the incident
+and the Slack message use those words, and the finding has `narrated: true`.
+
+What the model is sent: each finding's id, severity, title, details and template wording; the SQL or definition before
+and after; and the names, paths and owners of its five worst-hit assets. Known secrets are masked. Details may hold a
+lag, a count or a date, but no row of data is sent.
+
+What it can change: those two fields, matched by finding id. Whatever else it replies is dropped, so it cannot add,
+remove, waive or re-rank a finding, or change the exit code. Its sentences are not checked against the facts, and differ
+from run to run.
+
+The call has 60 seconds and is never retried. A report with no open finding makes no call. With no key, or after any
+failure, the report keeps its templates and stderr says why.
+
+The quality of a language model's wording has not been measured.
+"""
 
 from typing import TypeVar
 

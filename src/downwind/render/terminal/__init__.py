@@ -1,4 +1,25 @@
-"""The report for a terminal or a CI log. Words carry the meaning; colour and symbols only help the eye."""
+"""The report for a terminal or a CI log. Words carry the meaning; colour and symbols only help the eye.
+
+Each finding has these labels:
+
+- `Was`, `Now`: The SQL or the definition, each cut to about four lines around the change. Without colour, changed words
+  are `[-removed-]` and `{+added+}`.
+- `Note`: The evidence: rows that have not arrived, or the claim that changed.
+- `Seen`, `Look`: In `freshness`, what was measured against what was expected, and a query with which to look further.
+- `Hits`: Models, then dashboards and charts: up to 8, or 40 for `impact`. "May" means that a link is known only by
+  table.
+- `Also`: The other assets, counted. `impact` names them.
+- `Path`: The shortest paths to the worst assets, as one tree, with each hop's SQL and evidence.
+- `Why`: The clauses of the severity table that fired.
+- `Do`, `Tell`: The advice, and the owners.
+
+In a freshness report, `>>` marks a root cause, and the catalog's "last updated" is shown only where it disagrees with
+the newest row. Under each table is its event-time column, and why it was chosen. Times are UTC unless they say
+otherwise.
+
+Assets with the same name are told apart by platform, then by type, environment or id. Colour is used only on a terminal
+or with `FORCE_COLOR`, and never with `NO_COLOR`.
+"""
 
 from downwind.render import rebuild
 from downwind.render.names import DisplayNames

@@ -1,4 +1,10 @@
-"""One revision of a dbt project, as dbt itself compiled it."""
+"""One revision of a dbt project, as dbt itself compiled it.
+
+If a macro has to query the warehouse, let dbt do the rendering. Run `dbt compile` on both revisions, and pass the two
+manifests. They may be compiled for different schemas. One from `dbt parse` has no SQL and is refused, and an edited
+model that was left uncompiled is a gap. A manifest holds only one side of `is_incremental()`, so an edit inside such a
+block is reported as a change of rows. So is any edit of a seed.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence

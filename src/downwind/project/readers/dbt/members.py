@@ -1,4 +1,33 @@
-"""Which dbt projects of a repository belong in a review."""
+"""Which dbt projects of a repository belong in a review.
+
+    core/models/loans.sql        select id, fee from raw.loans
+    finance/models/income.sql    select sum(fee) as income from {{ ref('core', 'loans') }}
+
+If a pull request drops `fee`, `downwind review --base main` at the root reports that `core.loans.fee` is dropped and
+that `finance.income` will not build. `downwind init` at the root sets that up, and `doctor`, `impact` and `catalog load
+--dbt` read the projects together too.
+
+- `review`. Compares: Every project below the folder. Names: `core.loans`, `finance.income`.
+- `review core`. Compares: `core`, and the tables of other projects that its change reaches. Names: `loans`,
+  `finance.income`.
+
+Each project is rendered with its own profile, variables and packages. Two projects of one name go by their folders. In
+the list of what to rebuild, a table is selected as `package:finance,income`, so each project can be given the whole
+list.
+
+- `ref('core', 'loans')`: By name and version. A model that is missing or not public stops the build.
+- A local package: As a part of each project that installs it. Naming the package reviews those projects too.
+- A source, or a name that is written out: By database, schema and table.
+
+Where a project has no production target, its schema is not known. A source is then taken for its table if the source,
+its database or its schema is named after that project, or if the schema ends in the model's custom schema. Any other
+source with the table's name makes a gap when the table is affected.
+
+It is also a gap if a table moves and a sibling's source does not, or if two projects come to build the same table. One
+review reads one dialect, so a project on another kind of warehouse is left out with a note, and is a gap if it changed
+too. A project that installs the package around it, such as `integration_tests`, is not followed. Cross-project `ref`
+has not been run against the dbt platform, and projects in other repositories are not read.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,17 @@
-"""What dbt has to build after a change: `state:modified+`, less the tables that are shown to stay as they are."""
+"""What dbt has to build after a change: `state:modified+`, less the tables that are shown to stay as they are.
+
+Each kind of table is selected for a reason:
+
+- Each edited model, seed and snapshot, and the readers of an edited ephemeral model: Even a refactor has to run once.
+- The tables of a test that is new or edited: dbt runs a test with its tables.
+- Each table whose rows, values or columns may differ: A new column counts, where a `*` hands it on.
+- A reader of one of those that is Python, or calls a macro that could not be expanded, and all below it: It may pick up
+  any column.
+- Materialized views on a rebuilt table; on PostgreSQL, Redshift or an unknown warehouse, views too: Replacing the table
+  drops or invalidates them.
+- With any gap, all descendants of the edited models: Nothing is shown to stay the same.
+- With a gap in no model, such as an upgraded package, the whole project: The change could start anywhere.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
