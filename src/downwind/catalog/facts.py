@@ -23,7 +23,6 @@ A source has `platform` and one of `table`, `path` and `query`. A column has `na
 of the folder that was read, the `models` and the `unread` files. `catalog/code.py` lists their fields.
 """
 
-import re
 from collections.abc import Collection
 from typing import ClassVar, TypeVar
 
@@ -33,10 +32,11 @@ from msgspec import Struct
 from downwind.catalog import Catalog, Proposal
 from downwind.catalog.records import read_records, record_proposal
 from downwind.errors import CatalogError
+from downwind.support.regexes import regex
 
 FORMAT = 1
 
-_HELD_OUT = re.compile(r"(?<![a-z])(?:eval|test|val(?:id|\b)|hold|held)")
+_HELD_OUT = regex(r"(?<![a-z])(?:eval|test|val(?:id|\b)|hold|held)")
 
 
 class _Part(Struct, frozen=True, omit_defaults=True):

@@ -23,7 +23,7 @@ def find_catalog(source: CatalogSource, config: Config) -> CatalogSource:
     if config.catalog:
         return config.catalog if "://" in config.catalog else config.folder / Path(config.catalog).expanduser()
 
-    from downwind.catalog.datahub import configured_url
+    from downwind.catalog.datahub_settings import configured_url
 
     return configured_url() or nearest(DEFAULT_PATH, config.folder)
 

@@ -1,6 +1,5 @@
 """Every table of `downwind.toml`, with the top level last."""
 
-import re
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -11,6 +10,7 @@ from downwind.errors import ConfigError
 from downwind.registry import CHECKS
 from downwind.report import Severity
 from downwind.support.durations import parse_duration
+from downwind.support.regexes import regex
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -288,7 +288,7 @@ class WaiverSettings(Section, frozen=True, kw_only=True):
             raise ValueError("A waiver needs a reason")
 
 
-_HANDLE = re.compile(r"@?[A-Za-z0-9_][A-Za-z0-9_./-]{0,254}")
+_HANDLE = regex(r"@?[A-Za-z0-9_][A-Za-z0-9_./-]{0,254}")
 
 
 class CommentSettings(Section, frozen=True, kw_only=True):

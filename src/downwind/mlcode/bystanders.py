@@ -8,28 +8,27 @@ from functools import cache
 from downwind.mlcode.candidates import PYTHON, SQL, R
 from downwind.repository.files import is_within, stem
 from downwind.support.graphs import reachable
+from downwind.support.regexes import regex
 
-DATA_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:parquet|pq|csv|feather|pkl|pickle|rds|arrow)\b")
-_IMPORT = re.compile(
+DATA_FILE = regex(r"(?<![\w-])[\w-]+\.(?:parquet|pq|csv|feather|pkl|pickle|rds|arrow)\b")
+_IMPORT = regex(
     r"^[ \t]*(?:from +([\w.]+) +import +(\([^()]*|[\w, ]*)|import +([\w., ]+)|(?:# MAGIC )?%run +(\S+)|source\((.+))",
     re.MULTILINE,
 )
-_WRITE = re.compile(
+_WRITE = regex(
     r"(?:\b|_)(?:write|save|dump|upload|export|extract_table|sink|fwrite|qsave|dbWrite|dbExecute|copy_to|load_table"
     r"|to_(?:csv|parquet|pickle|feather|json|hdf|sql|gbq))[\w.]*\((?:[^()]|\([^()]*\))*"
     r"|\binsert\s+(?:into|overwrite)\b|\bcreate\s[\w ]{0,30}?\b(?:table|view)\b|\bunload\s*\(",
     re.IGNORECASE,
 )
-_PREDICTS = re.compile(r"predict\w*\(|forecast\(")
+_PREDICTS = regex(r"predict\w*\(|forecast\(")
 # These pass on what a function returns, with no import and no file.
-_FRAMEWORK = re.compile(
+_FRAMEWORK = regex(
     r"^\s*(?:from|import) (?:airflow|dagster|hamilton|kedro|kfp|luigi|metaflow|prefect|sagemaker|zenml)", re.MULTILINE
 )
 # A module that is run, and not only imported, has a guard, a command or a call at its top level.
-_RUNS = re.compile(
-    r"__main__|^@\w+\.command|^(?:[a-z]\w* *= *)?[a-z][\w.]*(?<!getLogger)\(|^(?:with|for) ", re.MULTILINE
-)
-_NUMBER = re.compile(r"\d+")
+_RUNS = regex(r"__main__|^@\w+\.command|^(?:[a-z]\w* *= *)?[a-z][\w.]*(?<!getLogger)\(|^(?:with|for) ", re.MULTILINE)
+_NUMBER = regex(r"\d+")
 
 
 def bystanders(known: Collection[str], start: str, code: Mapping[str, str]) -> set[str]:

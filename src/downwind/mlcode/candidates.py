@@ -11,6 +11,7 @@ from downwind.mlcode.revision import LFS_POINTER, AbsentError, CodeFiles
 from downwind.python.source.triggers import TRIGGERS
 from downwind.repository.files import Files, UnreadableError, is_within, joined
 from downwind.support.patterns import fits
+from downwind.support.regexes import regex
 
 JUPYTER = (".ipynb", ".IPYNB")
 PYTHON = (".py", ".PY", *JUPYTER)
@@ -56,18 +57,18 @@ _KINDS = (PYTHON_CODE, PYTHON_CELLS, R_CODE, STATEMENTS, DBT_MODELS, JOB_SETTING
 # git sees no words in UTF-16, which starts with one of these pairs of bytes, or in a file that LFS holds.
 _DISGUISED = CodeKind((*PYTHON, *R, *SQL, *YAML), f"^(\udcff\udcfe|\udcfe\udcff|{LFS_POINTER})")
 
-_NOT_OURS = re.compile(
+_NOT_OURS = regex(
     r"(?:^|/)(?:tests?|testthat|(?:unit|integration)_tests|testdata|fixtures|venv|virtualenv|renv|packrat|node_modules"
     r"|(?:site|dist)-packages|_?vendor(?:ed)?|third_?party|dbt_(?:internal_)?packages|dbt_modules|target/(?:compiled|run))/"
     r"|(?:^|/)\.(?:git|downwind|[^/]*env\d*|venv[^/]*|[^/]*cache|[^/]*conda|tox|nox|eggs|pixi|local|ipynb_checkpoints"
     r"|history|Trash|Rproj\.user|databricks|terraform|meltano|metaflow|idea|vscode|claude|cursor|agents)/"
     r"|(?:^|/)(?:test[_-][^/]*\.R|conftest\.py|target/[^/]*\.json)$"
 )
-_NAMED_AS_A_TEST = re.compile(r"(?:^|/)(?:test[_-][^/]*|[^/]*_test|tests?)\.py$")
-_TEST = re.compile(r"^\s*(?:(?:import|from) .*\b(?:pytest|unittest|absltest)\b|class \w+\(.*TestCase)", re.MULTILINE)
-_TEST_FUNCTION = re.compile(r"^\s*(?:async )?def test", re.MULTILINE)
+_NAMED_AS_A_TEST = regex(r"(?:^|/)(?:test[_-][^/]*|[^/]*_test|tests?)\.py$")
+_TEST = regex(r"^\s*(?:(?:import|from) .*\b(?:pytest|unittest|absltest)\b|class \w+\(.*TestCase)", re.MULTILINE)
+_TEST_FUNCTION = regex(r"^\s*(?:async )?def test", re.MULTILINE)
 # A submodule that is not checked out has only its name to go by, and CI leaves them out by default.
-_NO_MODELS = re.compile(r"(?:^|[/_.-])(?:docs?|wiki|themes?|tests?|dbt|github)(?:[/_.-]|$)", re.IGNORECASE)
+_NO_MODELS = regex(r"(?:^|[/_.-])(?:docs?|wiki|themes?|tests?|dbt|github)(?:[/_.-]|$)", re.IGNORECASE)
 
 
 def start(files: Files) -> None:

@@ -1,7 +1,6 @@
 """What the reader needs to know of a repository's dbt projects: which files are theirs, and which are ML models."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -13,9 +12,10 @@ from downwind.project.readers.dbt.configuration.packages import Package, read_pa
 from downwind.project.readers.dbt.configuration.yamls import entries_of, mapping
 from downwind.repository.files import Files, UnreadableError, joined, stem
 from downwind.sql.text import closing, masked, uncommented
+from downwind.support.regexes import regex
 
-_CONFIG_CALL = re.compile(r"\{\{-?\s*config\s*\(")
-_MATERIALIZED = re.compile(r"""materialized["']?\s*[:=]\s*["'](\w+)""")
+_CONFIG_CALL = regex(r"\{\{-?\s*config\s*\(")
+_MATERIALIZED = regex(r"""materialized["']?\s*[:=]\s*["'](\w+)""")
 _OWN_FILES = (PROJECT_FILE, "profiles.yml", "packages.yml", "selectors.yml", "analyses/", "target/")
 
 

@@ -15,6 +15,7 @@ from downwind.mlcode.literals import Literal, code_of, literals, without_comment
 from downwind.mlcode.records import CodeModel, Unread
 from downwind.repository.files import is_within, stem
 from downwind.sql.text import HOLE
+from downwind.support.regexes import regex
 
 MOST_FILES = 120  # a folder with more is a code base and not a job
 LONGEST = 1_000_000  # characters; a longer file, unless it is a notebook, is data
@@ -25,16 +26,10 @@ _RUNNERS = (".py", *YAML, ".sh", ".tf", "Makefile")
 _MARKERS = frozenset(
     {"pyproject.toml", "setup.py", "requirements.txt", "Dockerfile", "DESCRIPTION", "MLproject", "dvc.yaml", "Pipfile"}
 )
-_PACKAGING = re.compile(
-    r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|package(?:-lock)?\.json|downwind\.toml|tox\.ini)$"
-)
-_SHARED = re.compile(
-    r"(?:^|/)(?:dags|scripts|bin|notebooks|analyses|analysis|reports|utils|tools|assets|flows|examples|)$"
-)
-_ORCHESTRATOR = re.compile(
-    r"^\s*(?:from|import) (?:airflow|dagster|prefect|kfp|luigi|metaflow|sagemaker)", re.MULTILINE
-)
-_FILE_NAME = re.compile(r"[\w*./-]*\.(?:sqlx?|ya?ml|json|toml|ini|cfg)\b")
+_PACKAGING = regex(r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|package(?:-lock)?\.json|downwind\.toml|tox\.ini)$")
+_SHARED = regex(r"(?:^|/)(?:dags|scripts|bin|notebooks|analyses|analysis|reports|utils|tools|assets|flows|examples|)$")
+_ORCHESTRATOR = regex(r"^\s*(?:from|import) (?:airflow|dagster|prefect|kfp|luigi|metaflow|sagemaker)", re.MULTILINE)
+_FILE_NAME = regex(r"[\w*./-]*\.(?:sqlx?|ya?ml|json|toml|ini|cfg)\b")
 
 
 class Part(NamedTuple):

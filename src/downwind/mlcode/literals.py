@@ -10,28 +10,29 @@ from downwind.mlcode.candidates import JUPYTER, PYTHON, PYTHON_CELLS, SQL, R
 from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
 from downwind.python.source.parsing import cells_of
 from downwind.support.outline import outline
+from downwind.support.regexes import regex
 
 # A string that is never closed still matches, or it would be read again from each quote inside it.
 _QUOTED = r'"(?:[^"\\{0}]|\\.)*+"?' r"|'(?:[^'\\{0}]|\\.)*+'?"
 _TRIPLE = r'"""(?:[^"\\]|\\.|"(?!""))*+"""' r"|'''(?:[^'\\]|\\.|'(?!''))*+'''"
 _PYTHON_TOKEN = re.compile(r"#[^\n]*|" + _TRIPLE + "|" + _QUOTED.format(r"\n"), re.DOTALL)
 R_TOKEN = re.compile(r"#[^\n]*|" + _QUOTED.format(""), re.DOTALL)
-_ADJACENT = re.compile(r"[\s\\+]*[rRfFbB]{0,2}")
-_SPLICED = re.compile(r"\s*\+\s*([\w.]+(?:\([\w.]*\))?)\s*\+\s*[rRfF]{0,2}")
+_ADJACENT = regex(r"[\s\\+]*[rRfFbB]{0,2}")
+_SPLICED = regex(r"\s*\+\s*([\w.]+(?:\([\w.]*\))?)\s*\+\s*[rRfF]{0,2}")
 # Read backwards from a string: `key = "`, `"key": Param(default="`, `key: str = "`, `call("` and `key = ["a", "`.
 _DEFAULT, _STR = "default"[::-1], "str"[::-1]
-_KEY = re.compile(
+_KEY = regex(
     r"[rRfF]{0,2}\s*(?:(?:,[\"'][^\"'\n]*[\"']\s*)*[\[(]\s*(?=[=:]))?"
     rf"(?:(?:=\s*{_DEFAULT}\s*)?\([\w.]+\s*(?=[=:]|-<)|=\s*{_DEFAULT}\s*,(?=[\"']))?"
     rf"(?:=\s*{_STR}\s*:|[=:(]|-<|,?(?=[\"']))\s*\]?[\"']?([\w-]+)"
 )
 # The call of which it is a positional argument, or in a list that is one.
-_CALL = re.compile(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")
-_TABLE_CALL = re.compile(r"(?:^|_)(?:tables?|tbl|dbreadtable)(?:_|$)")
-_MAGIC = re.compile(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
-_SQL_CELL = re.compile(r"\s*%%?(?:sql|bigquery)\b(?: \S+ <<|.*)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_CHUNK = re.compile(r"^ *```+ *\{r\b.*\n((?s:.*?))^ *```", re.MULTILINE)
+_CALL = regex(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")
+_TABLE_CALL = regex(r"(?:^|_)(?:tables?|tbl|dbreadtable)(?:_|$)")
+_MAGIC = regex(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
+_SQL_CELL = regex(r"\s*%%?(?:sql|bigquery)\b(?: \S+ <<|.*)")
+_COLOUR = regex(r"\x1b\[[\d;]*m")
+_CHUNK = regex(r"^ *```+ *\{r\b.*\n((?s:.*?))^ *```", re.MULTILINE)
 
 
 class Literal(NamedTuple):

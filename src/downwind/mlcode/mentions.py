@@ -10,6 +10,7 @@ from downwind.mlcode.literals import Literal, without_comments
 from downwind.repository.sites import Site
 from downwind.sql.text import HOLE, NAME, OPEN, is_query, plain, sources, table_name
 from downwind.support.dotted_names import tail
+from downwind.support.regexes import regex
 
 _COMMON = frozenset(
     """config configs data dataset datasets default df eval evaluation feature features input inputs label labels log
@@ -17,32 +18,28 @@ _COMMON = frozenset(
     predictions public query result results sample score scores source table tables target temp test tmp train training
     true false val validation values view test_data train_data training_data input_data model_name table_name""".split()  # noqa: SIM905
 )
-_TABLE_KEY = re.compile(
+_TABLE_KEY = regex(
     r"(?:^|_)(?:table|tables|tablename|tableid|tbl|view|relation|from_obj|ref)(?:_(?:name|id|path|ref)s?)?$"
 )
-_OTHER_KEY = re.compile(
+_OTHER_KEY = regex(
     r"dest|output|sink|write|save|to_(?:sql|gbq|table)|insert|col(?:umn)?s?$|features?$|predictors?|task_?id|dag_?(?:id|name)"
     r"|pivot|create|drop|delete|upload|descr|^doc|help|^print$|^(?:info|debug|warn(?:ing)?|error|exception|message)$|passw|secret|token|_key$"
 )
-_WHOLE = re.compile(rf"(?:bq://)?({NAME})")
-_OPTION = re.compile(rf"""--[\w-]*(?:table|view)(?:[_-]name)?[= ]+["']?({NAME})""")
-_FRAGMENT = re.compile(
-    r"\b(?:FROM|JOIN)\s|^\s*(?:from|(?:(?:left|inner|right|full) )?join)\s|\sjoin\s.*\s(?:on|using)\b"
-)
-_TABLE_ARGUMENT = re.compile(rf",\s*table\s+({NAME})", re.IGNORECASE)
-_FILE = re.compile(r"\.(?:csv|tsv|parquet|json|ya?ml|sql|py|r|txt|pkl|joblib|png|html|md|log|com|org|io|net|zip|gz)$")
-_DATABASE_READ = re.compile(
+_WHOLE = regex(rf"(?:bq://)?({NAME})")
+_OPTION = regex(rf"""--[\w-]*(?:table|view)(?:[_-]name)?[= ]+["']?({NAME})""")
+_FRAGMENT = regex(r"\b(?:FROM|JOIN)\s|^\s*(?:from|(?:(?:left|inner|right|full) )?join)\s|\sjoin\s.*\s(?:on|using)\b")
+_TABLE_ARGUMENT = regex(rf",\s*table\s+({NAME})", re.IGNORECASE)
+_FILE = regex(r"\.(?:csv|tsv|parquet|json|ya?ml|sql|py|r|txt|pkl|joblib|png|html|md|log|com|org|io|net|zip|gz)$")
+_DATABASE_READ = regex(
     r"\b(?:read_sql(?:_query|_table)?|read_gbq|read_database(?:_uri)?|(?:spark|session)\.(?:read\.)?(?:table|sql)"
     r"|get_pandas_df|fetch_pandas_all|query_and_wait|dbGetQuery|dbReadTable|bq_table_download)\(|\)\.to_dataframe\("
 )
-_TABLE_WRITE = re.compile(
+_TABLE_WRITE = regex(
     r"\b(?:to_sql|to_gbq|saveAsTable|save_as_table|insertInto|write_database|write_pandas|load_table_from_dataframe"
     r"|dbWriteTable|dbAppendTable)\(((?:[^()]|\([^()]*\))*)|\b(?:insert|merge)\s+into\s+(\S+)",
     re.IGNORECASE,
 )
-_RESULT_KEY = re.compile(
-    r"(?:output|dest|sink).*(?:predict|score|forecast)|(?:prediction|score|result)s?_(?:output_)?table"
-)
+_RESULT_KEY = regex(r"(?:output|dest|sink).*(?:predict|score|forecast)|(?:prediction|score|result)s?_(?:output_)?table")
 _MOST_VALUES = 4
 
 # How sure a place is to hold a table, the surest first.

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.python.source.names import STEP, telling
 from downwind.repository.files import Files, is_within, joined, stem
+from downwind.support.regexes import regex
 
-_PROJECT_NAME = re.compile(r"""^(?:name *= *["']|Package: *)([\w.-]+)""", re.MULTILINE)
+_PROJECT_NAME = regex(r"""^(?:name *= *["']|Package: *)([\w.-]+)""", re.MULTILINE)
 
 
 def name_from_path(path: str) -> str:

@@ -7,8 +7,9 @@ from downwind.mlcode.records import Read, Role
 from downwind.repository.sites import Site
 from downwind.sql.text import OPEN, query_of, unwrapped
 from downwind.support.graphs import reachable
+from downwind.support.regexes import regex
 
-_SIMPLEST = re.compile(r"\s*select\s+\*\s+from\s+\S+\s*", re.IGNORECASE)
+_SIMPLEST = regex(r"\s*select\s+\*\s+from\s+\S+\s*", re.IGNORECASE)
 
 
 def reads_of(sql: str, role: Role, site: Site, dialect: str | None = None) -> tuple[list[Read], list[Site]]:

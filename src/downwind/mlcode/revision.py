@@ -1,7 +1,6 @@
 """A revision's files, with the places and the forms that code can be in and SQL projects never are."""
 
 import hashlib
-import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from importlib.util import decode_source
@@ -11,11 +10,12 @@ from downwind.errors import InputError
 from downwind.repository.files import Files, UnreadableError, is_within
 from downwind.repository.folders import Folder
 from downwind.support.files import decode
+from downwind.support.regexes import regex
 
 MAX_NOTEBOOK_BYTES = 100 * 2**20  # the most that GitHub takes. Nearly all of it is outputs.
 
 LFS_POINTER = r"version https://git-lfs\.github\.com/spec/"
-_LFS_OBJECT = re.compile(rf"{LFS_POINTER}v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{{64}})\n")
+_LFS_OBJECT = regex(rf"{LFS_POINTER}v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{{64}})\n")
 
 
 class AbsentError(UnreadableError):

@@ -15,6 +15,7 @@ from downwind.python.source.codebase import Codebase, ancestors, nearest
 from downwind.repository.files import is_within, joined
 from downwind.repository.sites import Site
 from downwind.support.outline import outline
+from downwind.support.regexes import regex
 
 
 class Scheduler(NamedTuple):
@@ -54,26 +55,24 @@ _SEARCH = (
 )
 _CI_FILES = (".gitlab-ci.yml",)
 _CI_FOLDERS = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".circleci")
-_SHELVED = re.compile(r"(?i)(?:^|/)_*(?:archived?|deprecated|old|examples?|samples?|templates?|docs?)/")
+_SHELVED = regex(r"(?i)(?:^|/)_*(?:archived?|deprecated|old|examples?|samples?|templates?|docs?)/")
 
 _RUNNABLE = (*PYTHON, *R, *SQL, *YAML, ".sh")
 _NOTEBOOKS = (".py", *JUPYTER, ".sql", ".r", ".R")  # which Databricks runs by a name that has no ending
-_WORD = re.compile(r"[\w./-]+")
-_FILLED_IN = re.compile(r"\$?\{\{.*?\}\}|\$?\{[^{}]*\}|\$\(\w+\)|\$\w+")
-_MODULE = re.compile(r"(?<!\S)-m +([\w.]+)")
-_MAKE = re.compile(r"(?:\bmake|\$\(MAKE\))((?: +[\w./=-]+)+)")
-_ONLY_LOOKS = re.compile(
-    r"\s*(?:\S+ (?:run|-m) )?(?:black|cat|echo|flake8|git|isort|mypy|pylint|pytest|ruff|sqlfluff)\b"
-)
-_NO_COMMAND = re.compile(r"paths?_ignore|paths|changes|description|doc(?:_md)?|help|name")
+_WORD = regex(r"[\w./-]+")
+_FILLED_IN = regex(r"\$?\{\{.*?\}\}|\$?\{[^{}]*\}|\$\(\w+\)|\$\w+")
+_MODULE = regex(r"(?<!\S)-m +([\w.]+)")
+_MAKE = regex(r"(?:\bmake|\$\(MAKE\))((?: +[\w./=-]+)+)")
+_ONLY_LOOKS = regex(r"\s*(?:\S+ (?:run|-m) )?(?:black|cat|echo|flake8|git|isort|mypy|pylint|pytest|ruff|sqlfluff)\b")
+_NO_COMMAND = regex(r"paths?_ignore|paths|changes|description|doc(?:_md)?|help|name")
 _COMMAND_KEYS = ("entry_point", "command", "bash_command", "run", "script")
-_IMPORT = re.compile(r"^[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^()]*\)|.*)|import +([\w.]+))", re.MULTILINE)
-_INCLUDE = re.compile(r"""(?:%run +|\bsource\(|notebook\.run\()\\?["']?([\w./-]+)""")
-_DOCKERFILE = re.compile(r"(?:^|/)(?:([\w-]+)\.)?Dockerfile(?:\.([\w-]+))?$")
-_CONTAINER_COMMAND = re.compile(r"(?m)^(?:ENTRYPOINT|CMD) +(.*)")
-_IMAGE = re.compile(r"""\b(?:image(?:_uri)?["']? *[:=] *f?["']?)(?:[^\s"']*/)?([\w-]+)""")
-_OWN_COMMAND = re.compile(r"\b(?:command|cmds|entrypoint|steps|script)[\"']? *[:=]")  # in place of the image's
-_ENTRY_POINT = re.compile(r"""([\w-]+)["']? *= *["']?([\w.]+):\w+""")
+_IMPORT = regex(r"^[ \t]*(?:from +(\.*)([\w.]*) +import +(\([^()]*\)|.*)|import +([\w.]+))", re.MULTILINE)
+_INCLUDE = regex(r"""(?:%run +|\bsource\(|notebook\.run\()\\?["']?([\w./-]+)""")
+_DOCKERFILE = regex(r"(?:^|/)(?:([\w-]+)\.)?Dockerfile(?:\.([\w-]+))?$")
+_CONTAINER_COMMAND = regex(r"(?m)^(?:ENTRYPOINT|CMD) +(.*)")
+_IMAGE = regex(r"""\b(?:image(?:_uri)?["']? *[:=] *f?["']?)(?:[^\s"']*/)?([\w-]+)""")
+_OWN_COMMAND = regex(r"\b(?:command|cmds|entrypoint|steps|script)[\"']? *[:=]")  # in place of the image's
+_ENTRY_POINT = regex(r"""([\w-]+)["']? *= *["']?([\w.]+):\w+""")
 
 
 class Schedulers:

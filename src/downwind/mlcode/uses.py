@@ -1,6 +1,5 @@
 """What in a repository shows that a model is in use, and is no experiment."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -13,12 +12,13 @@ from downwind.mlcode.schedulers import Schedulers
 from downwind.repository.sites import Site
 from downwind.support.dotted_names import tail
 from downwind.support.outline import outline
+from downwind.support.regexes import regex
 
-_TRIAL = re.compile(
+_TRIAL = regex(
     r"(?i)(?:^|/)[\d_]*(?:ad_?hoc|archived?|deprecated|drafts?|eda|examples?|experiments?|experimental|explor\w+|old"
     r"|playground|poc|qa|prototypes?|research|sandbox|scratch\w*|tmp|tutorials?|wip)[/.]"
 )
-_DISABLED = re.compile(r"(?i)\benabled *= *false")
+_DISABLED = regex(r"(?i)\benabled *= *false")
 
 
 def with_uses(models: Sequence[CodeModel], picked: Candidates, dbt: DbtProjects) -> list[CodeModel]:

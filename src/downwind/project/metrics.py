@@ -1,12 +1,12 @@
 """Metrics as tables of their project, and which edit is behind each one that now means something else."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, cast
 
 from downwind.project.nodes import MetricDefinition, PartLabel, Project, SemanticKind
+from downwind.support.regexes import regex
 
-_NAME = re.compile(r"(?:^|\.)(metric|semantic_model|saved_query):(.+)")  # after a label, in a mesh
+_NAME = regex(r"(?:^|\.)(metric|semantic_model|saved_query):(.+)")  # after a label, in a mesh
 METRIC_VALUE = "metric_value"
 METRIC_TIME = "metric_time"
 OWN_MEASURE = "measure_of:"  # before the name of a metric that states its own aggregate

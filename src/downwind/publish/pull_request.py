@@ -12,10 +12,11 @@ from downwind.errors import InputError
 from downwind.support.environment import variable
 from downwind.support.files import read_text
 from downwind.support.nested import pluck, text
+from downwind.support.regexes import regex
 
 _MAX_EVENT_BYTES = 32 * 2**20  # GitHub caps a payload at 25 MB
-_PULL_REF = re.compile(r"refs/pull/([0-9]+)/(?:merge|head)")
-_NUMBER = re.compile(r"[0-9]{1,12}")
+_PULL_REF = regex(r"refs/pull/([0-9]+)/(?:merge|head)")
+_NUMBER = regex(r"[0-9]{1,12}")
 
 
 class PullRequest(Struct, frozen=True, kw_only=True):

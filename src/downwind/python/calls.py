@@ -1,6 +1,5 @@
 """What a call of code outside the repository gives. One that no library knows depends on all that it is given."""
 
-import re
 from dataclasses import replace
 from functools import cache
 
@@ -21,6 +20,7 @@ from downwind.python.values.frames import (
     read,
     weights_in,
 )
+from downwind.support.regexes import regex
 
 libraries.load()
 # These are harmless too, and have no module, as nothing that they do bears on a table or a model.
@@ -28,7 +28,7 @@ packages.update(
     words("dateutil holidays hyperopt loguru matplotlib optuna pendulum plotly pytz seaborn shap streamlit tqdm wandb")
 )
 
-_ONLY_SHOWS = re.compile(r"summary|show|plot|print|log|describe|info|report")
+_ONLY_SHOWS = regex(r"summary|show|plot|print|log|describe|info|report")
 _RUNS_ITS_ARGUMENT = {"optimize", "fmin", "run", "submit", "Fire", "PythonOperator"}
 _JOINS = words("crossJoin inner_join join left_join merge merge_asof union union_all unionAll unionByName")
 _TAKES_TABLES = _JOINS | words("column_stack concat concatenate fit hstack train_test_split vstack")

@@ -2,11 +2,12 @@
 
 import ast
 import hashlib
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_LOGGER = re.compile(r"(?i)_*(log|logger|logging|warnings|\w+_logger|get_?\w*logger)")
+from downwind.support.regexes import regex
+
+_LOGGER = regex(r"(?i)_*(log|logger|logging|warnings|\w+_logger|get_?\w*logger)")
 _LEVELS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "success", "trace", "log"}
 _PRINTERS = {"print", "pprint", "display", "displayHTML", "echo", "secho"}
 

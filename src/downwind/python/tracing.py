@@ -25,13 +25,14 @@ from downwind.python.syntax import definitions_used, spells_a_fit
 from downwind.python.values.basic import Class, Func, Namespace
 from downwind.repository.files import stem
 from downwind.repository.sites import Site
+from downwind.support.regexes import regex
 
 MAX_VARIANTS = 12  # settings files for one script
 MAX_CALLERS = 20  # scripts followed for one candidate, and for one hand-over
 MAX_GUESSES = 40  # functions of one file that are called on a guess
 MAX_SCRIPT_EFFORT = 4 * MAX_EFFORT  # for all the variants of one script, and all the guesses in it
 
-_IMPORT = re.compile(r"^[ \t]*((?:from +[\w.]+ +)?import +(?:\([^()]*\)|.*))", re.MULTILINE)
+_IMPORT = regex(r"^[ \t]*((?:from +[\w.]+ +)?import +(?:\([^()]*\)|.*))", re.MULTILINE)
 _REPORT_IT = "Please report this. Meanwhile, declare its model, and list the file in `exclude` under [code]."
 _DECLARE_IT = "Declare its model under [models], and list the file in `exclude` under [code]."
 

@@ -7,11 +7,12 @@ from downwind.render.safety import one_line
 from downwind.render.wording import moment, place, short_name
 from downwind.report import Finding, Report
 from downwind.report.drift import UNCOMMITTED, TermDrift
+from downwind.support.regexes import regex
 from downwind.support.words import listing
 
-_HEADING = re.compile(r"^#{1,6} (.*?)[:# ]{0,8}$", re.MULTILINE)
-_FENCE = re.compile(r"^(?:```|~~~)\w*$", re.MULTILINE)
-_ITEM = re.compile(r"^- ", re.MULTILINE)
+_HEADING = regex(r"^#{1,6} (.*?)[:# ]{0,8}$", re.MULTILINE)
+_FENCE = regex(r"^(?:```|~~~)\w*$", re.MULTILINE)
+_ITEM = regex(r"^- ", re.MULTILINE)
 _DIGEST_QUOTE = 40  # so that a name and both sides fit a wide terminal
 _OUTCOMES = {
     "BREAKING": "changed meaning, but no model, dashboard or chart uses it",

@@ -1,11 +1,12 @@
 """What changed between two definitions or two pieces of SQL, word by word and within a given length."""
 
-import re
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
-_TOKEN = re.compile(r"\s*(?:\w+(?:['\u2019.,]\w+)*|[<>=!|:]+|\S)")
+from downwind.support.regexes import regex
+
+_TOKEN = regex(r"\s*(?:\w+(?:['\u2019.,]\w+)*|[<>=!|:]+|\S)")
 _MOST_TOKENS = 1500  # matching is quadratic
 _REWRITE = 0.4  # with less than this in common, marking the differences would mark everything
 _CONTEXT = 6

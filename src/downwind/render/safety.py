@@ -11,17 +11,19 @@ Names, SQL, definitions and narration stay text in every format.
 
 import re
 
+from downwind.support.regexes import regex
+
 # Controls but the newline, direction marks, invisible padding and tags, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile(
+_UNPRINTABLE = regex(
     r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff\ufff9-\ufffb"
     r"\ud800-\udfff\U000e0000-\U000e007f]"
 )
 # GitHub obeys `::name::` at the start of a line, which wrapping could make of any word. A cast is left alone.
-_COLON_COMMAND = re.compile(
+_COLON_COMMAND = regex(
     r"(?<!\S):+(?=:\S)|:(?=:(?:error|warning|notice|debug|(?:end)?group|echo|[a-z]+-[a-z]+)(?:::| [a-z]+=))"
 )
 # GitHub's older `##[name]`, Azure's `##vso[name]` and TeamCity's are obeyed anywhere in a line.
-_HASH_COMMAND = re.compile(r"#(?=#[a-z]*\[)", re.IGNORECASE)
+_HASH_COMMAND = regex(r"#(?=#[a-z]*\[)", re.IGNORECASE)
 
 
 def printable(text: str) -> str:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from downwind.repository.files import Files
 from downwind.support.patterns import path_matcher
+from downwind.support.regexes import regex
 
 # Each forge reads only the first that it finds, and this order suits both.
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
-_SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\d+\])?(\s.*)?")  # GitLab's, with its default owners
-_RULE = re.compile(r"((?:\\.|\S)+)(.*)")
-_OWNER = re.compile(r"@\w[\w./-]*|[\w.+-]+@[\w.-]+", re.ASCII)
+_SECTION = regex(r"\^?\[([^\]]+)\](?:\[\d+\])?(\s.*)?")  # GitLab's, with its default owners
+_RULE = regex(r"((?:\\.|\S)+)(.*)")
+_OWNER = regex(r"@\w[\w./-]*|[\w.+-]+@[\w.-]+", re.ASCII)
 
 
 class _Rule(NamedTuple):

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from downwind.support.regexes import regex
+
 _COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
 _SLASH_COMMENT = r"|(?<![:\w])//[^\n]*"
 _HASH_COMMENT = r"|#[^\n]*"
@@ -17,7 +19,7 @@ _PART = r'(?:[\w$]++|"[^"\n]*+"|`[^`\n]*+`|\[[^\[\]\n]*+\])'
 # The first of three parts may have hyphens, as a BigQuery project does.
 _QUALIFIED = rf"(?:\b\w++(?:-\w++)++(?=\.\w++\.)|(?:\b|(?!\w)){_PART})(?:\.{_PART})+|`[^`\n]*+`"
 _QUOTES = str.maketrans("", "", '"`[]')
-_OUTLINE = re.compile(r"[\w$.]+|[(),]")
+_OUTLINE = regex(r"[\w$.]+|[(),]")
 _CLAUSES = frozenset({"select", "from", "join", "on", "where", "by", "having", "qualify"})
 _ESCAPING = ("bigquery", "clickhouse", "databricks", "hive", "mysql", "redshift", "snowflake", "spark")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from downwind.sql.lexing import statement_spans, tokens_of
+from downwind.support.regexes import regex
 
 OPEN = "__open__"  # stands where the code fills in a value when it runs
 ANY_DIALECT = "spark"  # for SQL of no known dialect: a backslash escapes, and only the standard's comments count
@@ -15,25 +16,25 @@ NAME = r"""(?:[`"\[]?[\w$*-]+[`"\]]?\.){0,3}[`"\[]?[\w$*-]+[`"\]]?"""
 STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r"|'(?:[^'\\]|\\.)*+'?"
 
 _HASH_COMMENT = r"(?<!\S)#(?!>|-\s*').*"  # but for PostgreSQL's operators on JSON
-_LEXEME = re.compile(rf"""{STRING}|"[^"\n]*"|--.*|{_HASH_COMMENT}|/\*(?s:.*?)(?:\*/|\Z)|\{{#(?s:.*?)(?:#\}}|\Z)""")
-_STRING = re.compile(STRING)
-_CONTROL = re.compile(r"\{#.*?(?:#\}|\Z)|\{%.*?(?:%\}|\Z)|\{\{\s*config\(.*?(?:\)\s*\}\}|\Z)", re.DOTALL)
-_REF = re.compile(r"""(?<![\w.])(ref|source)\(\s*["']([\w.-]+)["']\s*(?:,\s*["']([\w.-]+)["']\s*)?(?:,[^()]*)?\)""")
-_BRACED_REF = re.compile(r"\$?\{\{?-?\s*" + _REF.pattern + r"\s*-?\}\}?")
-_SOURCE = re.compile(rf"\b(?:from|join)\s+(?:\(\s*)*+({NAME})(?![\w.]|\s*\((?!\s*nolock))", re.IGNORECASE)
-_NEXT_SOURCE = re.compile(rf"(?:\s+(?:as\s+)?\w+)?\s*,\s*({NAME})(?![\w.]|\s*\()", re.IGNORECASE)
-_NO_SOURCE = re.compile(
+_LEXEME = regex(rf"""{STRING}|"[^"\n]*"|--.*|{_HASH_COMMENT}|/\*(?s:.*?)(?:\*/|\Z)|\{{#(?s:.*?)(?:#\}}|\Z)""")
+_STRING = regex(STRING)
+_CONTROL = regex(r"\{#.*?(?:#\}|\Z)|\{%.*?(?:%\}|\Z)|\{\{\s*config\(.*?(?:\)\s*\}\}|\Z)", re.DOTALL)
+_REF = regex(r"""(?<![\w.])(ref|source)\(\s*["']([\w.-]+)["']\s*(?:,\s*["']([\w.-]+)["']\s*)?(?:,[^()]*)?\)""")
+_BRACED_REF = regex(r"\$?\{\{?-?\s*" + _REF.pattern + r"\s*-?\}\}?")
+_SOURCE = regex(rf"\b(?:from|join)\s+(?:\(\s*)*+({NAME})(?![\w.]|\s*\((?!\s*nolock))", re.IGNORECASE)
+_NEXT_SOURCE = regex(rf"(?:\s+(?:as\s+)?\w+)?\s*,\s*({NAME})(?![\w.]|\s*\()", re.IGNORECASE)
+_NO_SOURCE = regex(
     r"(?:\b(?:extract|trim|substring|overlay)\s*\([^()]*|\bis\s+(?:not\s+)?distinct\s+|\bdelete\s+)\Z", re.IGNORECASE
 )
 _KEYWORDS = frozenset({"select", "with", "lateral", "unnest", "values", "table", "where"})
-_CTE = re.compile(r"(?:\bwith(?:\s+recursive)?\s|,)\s*[`\"]?(\w+)[`\"]?\s+as\s*(?:materialized\s*)?\(", re.IGNORECASE)
-_QUERY = re.compile(r"\bselect\b.+?\bfrom\b", re.IGNORECASE | re.DOTALL)
-_BEFORE_VALUE = re.compile(
+_CTE = regex(r"(?:\bwith(?:\s+recursive)?\s|,)\s*[`\"]?(\w+)[`\"]?\s+as\s*(?:materialized\s*)?\(", re.IGNORECASE)
+_QUERY = regex(r"\bselect\b.+?\bfrom\b", re.IGNORECASE | re.DOTALL)
+_BEFORE_VALUE = regex(
     r"(?i)(?:[=<>+/-]|\w\s*\*|\b(?:limit|offset|top|i?like|between|interval|in|then|else|date|timestamp)"
     r"|\bbetween\s+\S+\s+and|\b\w*cast\s*\(|\b(?:in|\w*date\w*|timestamp\w*)\s*\([^()]*)\s*$"
 )
-_TO_FILL = re.compile(rf'"[^"\n]*"|%\((\w+)\)s|%s\b|(?<![\w.])(?=[\w.]*?{OPEN})[\w.]++')
-_IDENTIFIER = re.compile(r"\b(?:identifier|table)\(\s*(?:'([^']*)'|[:?%$]\w*)\s*\)", re.IGNORECASE)
+_TO_FILL = regex(rf'"[^"\n]*"|%\((\w+)\)s|%s\b|(?<![\w.])(?=[\w.]*?{OPEN})[\w.]++')
+_IDENTIFIER = regex(r"\b(?:identifier|table)\(\s*(?:'([^']*)'|[:?%$]\w*)\s*\)", re.IGNORECASE)
 
 
 class QueryText(NamedTuple):

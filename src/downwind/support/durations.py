@@ -1,9 +1,9 @@
 """Lengths of time as people write them: `90m`, `1d`, `2 weeks`, `1d12h`."""
 
-import re
 from datetime import timedelta
 
 from downwind.errors import ConfigError
+from downwind.support.regexes import regex
 
 _UNITS = {
     spelling: length
@@ -16,7 +16,7 @@ _UNITS = {
     )
     for spelling in spellings.split()
 }
-_PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*([a-z]+)\s*")
+_PART = regex(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*([a-z]+)\s*")
 _LONGEST = timedelta(days=36_500)
 
 

@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import secrets
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -49,7 +48,7 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES, name: str = "") -> str:
 
 def replace_text(path: Path, parts: Iterable[str]) -> None:
     """Through a file beside it, so that a failure leaves what was there. A link is replaced, and not followed."""
-    partial = path.with_name(f".downwind-{secrets.token_hex(8)}")
+    partial = path.with_name(f".downwind-{os.urandom(8).hex()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = partial.open("x", encoding="utf-8", errors="replace", newline="\n")

@@ -7,12 +7,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-_LINE = re.compile(r"""( *)(- +|(?=\{\s*$))?(?:(?:export +)?["']?([\w.+-]+)["']? *(?::(?= |$|["\[{])|=) *)?(.*)""")
-_SECTION = re.compile(r"\[+([\w.-]+)\]+\s*")
-_VALUE = re.compile(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'""", re.DOTALL)
-_COMMENT = re.compile(r"(?:^|\s)#.*")
-_FLOW_ITEM = re.compile(r"""(?:["']?([\w-]+)["']? *: +)?("[^"]*"|'[^']*'|[^\s,\[\]{}][^,\[\]{}]*)""")
-_ANCHOR = re.compile(r"^[&!]\S+ *")
+from downwind.support.regexes import regex
+
+_LINE = regex(r"""( *)(- +|(?=\{\s*$))?(?:(?:export +)?["']?([\w.+-]+)["']? *(?::(?= |$|["\[{])|=) *)?(.*)""")
+_SECTION = regex(r"\[+([\w.-]+)\]+\s*")
+_VALUE = regex(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'""", re.DOTALL)
+_COMMENT = regex(r"(?:^|\s)#.*")
+_FLOW_ITEM = regex(r"""(?:["']?([\w-]+)["']? *: +)?("[^"]*"|'[^']*'|[^\s,\[\]{}][^,\[\]{}]*)""")
+_ANCHOR = regex(r"^[&!]\S+ *")
 
 
 class JobSetting(NamedTuple):

@@ -3,12 +3,14 @@
 import os
 import re
 
+from downwind.support.regexes import regex
+
 _MASK = "***"
 _SHORTEST_SECRET = 8  # masking a shorter value would blot out ordinary words
 _SECRET_NAME = r"token|secret|passw(?:or)?d|pwd|api_?key|access_?key|private_?key|credentials?|webhook"
-_URL_USER = re.compile(r"(?<=://)([^/\s:@]*):\S*@|(?<=://)[^/\s:@]{20,}@")
-_URL_PARAMETER = re.compile(rf"([?&;][\w.-]{{0,40}}(?:{_SECRET_NAME})\w{{0,20}}=)[^&;\s]+", re.IGNORECASE)
-_SECRET_VARIABLE = re.compile(rf"(?!(?:old)?pwd$).*(?:{_SECRET_NAME})(?:_url)?", re.IGNORECASE)  # PWD is a folder
+_URL_USER = regex(r"(?<=://)([^/\s:@]*):\S*@|(?<=://)[^/\s:@]{20,}@")
+_URL_PARAMETER = regex(rf"([?&;][\w.-]{{0,40}}(?:{_SECRET_NAME})\w{{0,20}}=)[^&;\s]+", re.IGNORECASE)
+_SECRET_VARIABLE = regex(rf"(?!(?:old)?pwd$).*(?:{_SECRET_NAME})(?:_url)?", re.IGNORECASE)  # PWD is a folder
 _remembered: set[str] = set()
 
 

@@ -4,12 +4,14 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from downwind.support.regexes import regex
+
 _PREFIX = "urn:li:"
 _FIELD_PREFIX = "urn:li:schemaField:("
-_URN = re.compile(r"urn:li:[A-Za-z]\w*:[^\0\ud800-\udfff]+")
-_PUNCTUATION = re.compile(r"[(),]")
+_URN = regex(r"urn:li:[A-Za-z]\w*:[^\0\ud800-\udfff]+")
+_PUNCTUATION = regex(r"[(),]")
 _ESCAPES = {"(": "%28", ")": "%29", ",": "%2C", "␟": "%E2%90%9F"}
-_V2_ANNOTATION = re.compile(r"\[[^\[\]]*\]\.?")
+_V2_ANNOTATION = regex(r"\[[^\[\]]*\]\.?")
 
 
 class Field(NamedTuple):

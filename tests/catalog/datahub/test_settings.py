@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from downwind.catalog.datahub import configured_url, connect
+from downwind.catalog.datahub import connect
+from downwind.catalog.datahub_settings import configured_url
 from downwind.errors import CatalogError, ConfigError, MissingExtraError
 from tests.support.datahub import datahub
 
@@ -102,7 +103,8 @@ def test_a_missing_client_names_the_extra(hub, monkeypatch):
 def test_the_client_is_imported_late_with_telemetry_off_and_leaves_home_alone(hub):
     script = f"""
 import os, sys
-from downwind.catalog.datahub import configured_url, connect
+from downwind.catalog.datahub import connect
+from downwind.catalog.datahub_settings import configured_url
 configured_url()
 assert "datahub" not in sys.modules
 before = dict(os.environ)

@@ -47,7 +47,6 @@ When `~/.datahubenv` applies, so do its `ca_certificate_path`, `disable_ssl_veri
 OAuth session is not refreshed. The official client runs with its telemetry off, and `~/.datahub` is left alone.
 """
 
-from downwind.catalog.datahub.settings import configured_url
 from downwind.catalog.datahub.store import DataHubCatalog, connect
 
-__all__ = ["DataHubCatalog", "configured_url", "connect"]
+__all__ = ["DataHubCatalog", "connect"]

@@ -9,8 +9,8 @@ from downwind.catalog.datahub.aspects import fetch, key_aspect
 from downwind.catalog.datahub.connection import Connection
 from downwind.catalog.datahub.edges import incoming
 from downwind.catalog.datahub.search import Search
-from downwind.catalog.datahub.settings import client_settings
 from downwind.catalog.datahub.writer import ServerWriter
+from downwind.catalog.datahub_settings import client_settings
 from downwind.catalog.protocol import Aspect, Edge, Incoming, Json, Proposal, SearchField
 from downwind.errors import CatalogError
 from downwind.support.nested import texts

@@ -23,18 +23,15 @@ from downwind.repository.checkout import Checkout
 from downwind.repository.files import is_within
 from downwind.support.dotted_names import tail
 from downwind.support.patterns import path_matcher
+from downwind.support.regexes import regex
 from downwind.support.words import count, listing
 
 EXCLUDE_HINT = "Review it by hand. If it affects no data, list it in `exclude` under [review]."
 
-_SQL = re.compile(
-    r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE
-)
-_APPLICATION = re.compile(r"(?<![._](?:test|spec))\.(?:py|go|m?js|ts|cs|rs|php|rb|exs?|jl|pl|ya?ml|xml|tf)$")
-_LAUNCHER = re.compile(r"\.ya?ml$|(?:^|[/.])(?:Makefile|[Jj]ustfile|Procfile|Dockerfile[\w.-]*|cron(?:tab)?|env)$")
-_OF_TOOLS = re.compile(
-    r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)"
-)
+_SQL = regex(r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE)
+_APPLICATION = regex(r"(?<![._](?:test|spec))\.(?:py|go|m?js|ts|cs|rs|php|rb|exs?|jl|pl|ya?ml|xml|tf)$")
+_LAUNCHER = regex(r"\.ya?ml$|(?:^|[/.])(?:Makefile|[Jj]ustfile|Procfile|Dockerfile[\w.-]*|cron(?:tab)?|env)$")
+_OF_TOOLS = regex(r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)")
 
 
 class Accounts(NamedTuple):

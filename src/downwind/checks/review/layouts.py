@@ -7,10 +7,11 @@ from downwind.catalog.facts import DataSource
 from downwind.lineage.ml import statements
 from downwind.mlcode import CodeModel, Read
 from downwind.sql.results import Layout, Trace
+from downwind.support.regexes import regex
 from downwind.support.words import listing
 
 # Spark and Snowpark find a column in any letter case.
-_CASE_SENSITIVE = re.compile(r"pandas|polars|to_dataframe|\.(?:fetch_?)?df\(|dbGetQuery", re.IGNORECASE)
+_CASE_SENSITIVE = regex(r"pandas|polars|to_dataframe|\.(?:fetch_?)?df\(|dbGetQuery", re.IGNORECASE)
 
 
 def is_reordered(read: Read, layout: Layout) -> bool:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from downwind.pipeline.waivers import Acceptance
 from downwind.project.nodes import Revisions
 from downwind.report import Finding
+from downwind.support.regexes import regex
 
-_COMMENT = re.compile(r"(?<!['\"])(?:--|#|/\*)-?[ \t]*downwind:[ \t]*accept\b(.*)", re.IGNORECASE)
-_CLOSER = re.compile(r"(?:-?#\}|\*/).*")
-_TARGET = re.compile(r"(?P<column>\S+)??\s*(?:\buntil\s+(?P<until>\S+))?", re.IGNORECASE)
+_COMMENT = regex(r"(?<!['\"])(?:--|#|/\*)-?[ \t]*downwind:[ \t]*accept\b(.*)", re.IGNORECASE)
+_CLOSER = regex(r"(?:-?#\}|\*/).*")
+_TARGET = regex(r"(?P<column>\S+)??\s*(?:\buntil\s+(?P<until>\S+))?", re.IGNORECASE)
 _FORM = "Write it as `-- downwind: accept COLUMN until 2030-01-31: the reason`; the column and date are optional."
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from downwind.catalog.datahub import configured_url
+from downwind.catalog.datahub_settings import configured_url
 from downwind.cli.scaffold.gitlab import MAIN_FILE, GitLabPipeline, read_pipeline
 from downwind.config import Config
 from downwind.config.settings import ReviewSettings

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from downwind.lineage.ml.readings import Reading
+from downwind.support.regexes import regex
 
 _FORMATS = r"arrow|avro|bz2|csv|delta|feather|gz|h5|jsonl?|libsvm|ndjson|np[yz]|orc|parquet|pkl|pq|snappy|tsv|txt|zst"
 # SageMaker's connector writes `orders.csv` as `orders_csv`.
-_EXTENSIONS = re.compile(rf"(?:[._](?:{_FORMATS}|tfrecords?|xlsx?|zip))+$")
-_DATE = re.compile(r"[_-]?(?:19|20)\d\d[_-]?[01]\d(?:[_-]?[0-3]\d)?(?:[t_-]?\d{4,6}z?)?$")
+_EXTENSIONS = regex(rf"(?:[._](?:{_FORMATS}|tfrecords?|xlsx?|zip))+$")
+_DATE = regex(r"[_-]?(?:19|20)\d\d[_-]?[01]\d(?:[_-]?[0-3]\d)?(?:[t_-]?\d{4,6}z?)?$")
 # Parts of a path that say which piece of a dataset a file is, and not which dataset.
-_PIECE = re.compile(
-    r"|.*[=*].*|v?[\d_-]+|(?:part|data)[_-][\d_-].*|data|latest|train(?:ing)?|test|val(?:idation)?|eval"
-)
-_NAME = re.compile(r"[^\s/\\]+")
+_PIECE = regex(r"|.*[=*].*|v?[\d_-]+|(?:part|data)[_-][\d_-].*|data|latest|train(?:ing)?|test|val(?:idation)?|eval")
+_NAME = regex(r"[^\s/\\]+")
 
 
 class Clue(NamedTuple):

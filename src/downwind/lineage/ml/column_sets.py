@@ -1,6 +1,5 @@
 """Finds a table by its columns. It takes the whole set: a few names in common link nothing."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import TypeVar
@@ -9,11 +8,12 @@ from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml.readings import is_table, lowered
 from downwind.lineage.names import Names
 from downwind.support.nested import texts
+from downwind.support.regexes import regex
 from downwind.support.urns import simple_path
 
 _FEWEST_EQUAL = 3
 _FEWEST_WITHIN = 4
-_EVERYWHERE = re.compile(r"_.*|(?:.*_)?(?:id|key|at|date|time|timestamp|name|type|status)")
+_EVERYWHERE = regex(r"_.*|(?:.*_)?(?:id|key|at|date|time|timestamp|name|type|status)")
 
 T = TypeVar("T")
 Wanted = frozenset[str]

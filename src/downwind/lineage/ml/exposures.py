@@ -9,6 +9,7 @@ from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.ml.deployment import deployment_of
 from downwind.lineage.ml.matching import NAME_AND_COLUMNS, NAME_TAIL, WEAK
 from downwind.lineage.ml.profiles import Profile, unregistered
+from downwind.support.regexes import regex
 from downwind.support.urns import name_of, platform_of
 
 # Words that say what kind of thing a model or its job is, and not which one.
@@ -17,8 +18,8 @@ _GENERIC_WORDS = frozenset(
     | {"prediction", "predictions", "predictor", "prod", "production", "regressor", "score", "scores", "scoring"}
     | {"service", "serving"}
 )
-_IDENTIFIER = re.compile(r"[^\W_]+(?:_[^\W_]+)+")
-_REGISTRY_PAGE = re.compile(r"/models/([^/?#]+)")
+_IDENTIFIER = regex(r"[^\W_]+(?:_[^\W_]+)+")
+_REGISTRY_PAGE = regex(r"/models/([^/?#]+)")
 
 _Words = tuple[str, ...]
 

@@ -1,6 +1,5 @@
 """Gathers what each model's runs and jobs read, and finds the tables behind all of it in one batch."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
@@ -10,15 +9,16 @@ from downwind.lineage.ml.matching import Matcher, settled
 from downwind.lineage.ml.profiles import JOBS, Profile
 from downwind.lineage.ml.readings import CONTEXT, Reading, Resolution, lowered, reading_of
 from downwind.support.graphs import closure
+from downwind.support.regexes import regex
 from downwind.support.words import words_in
 
 # A `spare` input was only tested on, so not finding its table leaves what the model learned from known.
 # A `hint` may point to a table, as a tag or a parameter can, and says nothing if it does not.
 Use = Literal["training", "spare", "hint", "serving"]
 
-_NAMES_DATA = re.compile(r"table|dataset|data[._-]?(?:path|source|uri|file)|train\w*[._-](?:data|path|source)")
+_NAMES_DATA = regex(r"table|dataset|data[._-]?(?:path|source|uri|file)|train\w*[._-](?:data|path|source)")
 # Whole words, or `catalog_table` would be a log. One may be run together with what it names, as in `outputtable`.
-_NOT_TRAINING = re.compile(
+_NOT_TRAINING = regex(
     r"(?:out(?:put)?|dest(?:ination)?|target|pred(?:ict(?:ed|ion)?)?|result|scor(?:e|ed|ing)|serv(?:e|ed|ing)"
     r"|infer(?:ence)?|sink|log(?:ging)?)s?(?:table|data)?(?:set|name|path|file)?"
 )

@@ -1,14 +1,14 @@
 """The columns on which a model's tables may be joined, when no query says."""
 
-import re
 from collections.abc import Collection
 
 from downwind.lineage.assets import Asset
 from downwind.lineage.ml.readings import lowered
 from downwind.support.dotted_names import tail
+from downwind.support.regexes import regex
 from downwind.support.urns import name_of
 
-_KEY = re.compile(r"(?:(.+)_)?(?:id|key|uuid|code)")
+_KEY = regex(r"(?:(.+)_)?(?:id|key|uuid|code)")
 
 
 def join_keys(table: Asset, tables: Collection[Asset], taken: frozenset[str]) -> frozenset[str]:

@@ -8,7 +8,6 @@ versions, and columns whose type does not fit the prediction. If several are lef
 converted to another type before training can be missed in this way.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -16,9 +15,10 @@ from downwind.catalog.facts import LoggedColumn
 from downwind.lineage.ml.profiles import Profile
 from downwind.lineage.ml.readings import lowered
 from downwind.support.column_types import family_of
+from downwind.support.regexes import regex
 
-_LABEL_KEY = re.compile(r"(?:.*[._/-])?(?:label|target)s?(?:[._-]?(?:col|column|field|name|var|variable)s?)?")
-_KEY = re.compile(r"(?:.*_)?(?:id|key|uuid)|_.*")
+_LABEL_KEY = regex(r"(?:.*[._/-])?(?:label|target)s?(?:[._-]?(?:col|column|field|name|var|variable)s?)?")
+_KEY = regex(r"(?:.*_)?(?:id|key|uuid)|_.*")
 # What a label can be, by the kind of the prediction. A number may be the probability of a class of any kind.
 _LABEL_KINDS = {"boolean": {"boolean"}, "text": {"text"}, "integer": {"integer", "boolean"}}
 _NUMERIC = {"float", "decimal", "integer", "boolean"}

@@ -13,12 +13,13 @@ from downwind.repository.files import Files
 from downwind.repository.sites import Site
 from downwind.sql.text import NAME, is_query, plain, sources, table_name, text_digest
 from downwind.support.outline import JobSetting, outline, snake_case
+from downwind.support.regexes import regex
 
 Keys = tuple[str, ...]
 
 _LABEL = re.compile(r"(?:target|label)_(?:col(?:umn)?(?:_name)?|variable|attribute_name)")
 _TRAINING_DATA = re.compile(r"train(?:ing)?_(?:data\w*|table\w*)")
-_IN_A_SERVICE = re.compile(r"(?:vertex|sage_?maker|azure_?ml|auto_?ml)_(?:model|job)_name")
+_IN_A_SERVICE = regex(r"(?:vertex|sage_?maker|azure_?ml|auto_?ml)_(?:model|job)_name")
 _MODEL_NAME = re.compile(rf"model_display_name|registered_model_name|{_IN_A_SERVICE.pattern}")
 _SERVICE_TASK = re.compile(r"prediction_type|optimization_objective|primary_metric")
 _LEARNER = re.compile(r"model(?:_type|_name|_class)?|algorithm|estimator|problem_type|hyper_?param\w*")
@@ -29,16 +30,14 @@ _FRAMEWORKS = (
     {"temporal_config", "model_grid_preset"},
     {"label_config", "feature_aggregations"},
 )
-_PART_OF_A_MODEL = re.compile(
+_PART_OF_A_MODEL = regex(
     r"\d+|(?:\w+_)?(?:param(?:eter)?s|config|settings|args|arguments|inputs?|spec|values)|train(?:ing)?|data(?:set)?|model"
 )
-_SOURCE = re.compile(
-    r"(?:^|_)(?:tables?|view|source|from_obj|query|sql|training_data|input_uri|dataset(?=_uri))(?:_|$)"
-)
-_NO_SOURCE = re.compile(r"schema|type|format|column|csv|gcs|dir|test|valid|eval|explan|prefix|suffix")
-_DESTINATION = re.compile(r"dest|output|sink|target_table")
-_TABLE_HOLE = re.compile(r"\b(?:from|join)\s+`?(?:[\w{}-]+\.)*\{(\w+)\}(?![\w.])")
-_SCORING = re.compile(r"predict|infer|scor(?:e|ing)|serv(?:e|ing)")
+_SOURCE = regex(r"(?:^|_)(?:tables?|view|source|from_obj|query|sql|training_data|input_uri|dataset(?=_uri))(?:_|$)")
+_NO_SOURCE = regex(r"schema|type|format|column|csv|gcs|dir|test|valid|eval|explan|prefix|suffix")
+_DESTINATION = regex(r"dest|output|sink|target_table")
+_TABLE_HOLE = regex(r"\b(?:from|join)\s+`?(?:[\w{}-]+\.)*\{(\w+)\}(?![\w.])")
+_SCORING = regex(r"predict|infer|scor(?:e|ing)|serv(?:e|ing)")
 
 
 def read_managed(files: Files, paths: Sequence[str]) -> Iterator[tuple[CodeModel, bool]]:

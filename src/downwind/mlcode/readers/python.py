@@ -21,8 +21,9 @@ from downwind.python.tracing import Tracer
 from downwind.python.values.basic import HOLE, Text, hashed
 from downwind.repository.files import Files, joined, stem
 from downwind.repository.sites import Site
+from downwind.support.regexes import regex
 
-_COLUMN = re.compile(rf"[^\n{HOLE}]{{1,128}}")
+_COLUMN = regex(rf"[^\n{HOLE}]{{1,128}}")
 
 
 class _Group(Struct):

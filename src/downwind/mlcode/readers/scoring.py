@@ -7,15 +7,14 @@ from downwind.mlcode.aliases import is_live
 from downwind.mlcode.records import SCORING_JOB, Use
 from downwind.python.events import FittedModel, Prediction, Write
 from downwind.repository.files import Files, stem, suffix
+from downwind.support.regexes import regex
 
-_SERVES = re.compile(
+_SERVES = regex(
     r"^\s*(?:from|import) (?:aiohttp\.web|bentoml|django|falcon|fastapi|flask|functions_framework|kserve|litestar"
     r"|litserve|mlserver|ray\.serve|sanic|starlette)\b|^def (?:lambda_handler|predict_fn)\(",
     re.MULTILINE,
 )
-_STUDIES = re.compile(
-    r"(?i)analy|backtest|benchmark|check|compar|debug|demo|eval|explain|inspect|plot|shap|valid|visual"
-)
+_STUDIES = regex(r"(?i)analy|backtest|benchmark|check|compar|debug|demo|eval|explain|inspect|plot|shap|valid|visual")
 
 
 def releases(models: Iterable[FittedModel]) -> Iterator[Use]:

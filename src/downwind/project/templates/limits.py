@@ -1,6 +1,5 @@
 """How much a template may do. Each limit is far above real use."""
 
-import re
 import signal
 import threading
 from collections.abc import Iterator, Mapping, MappingView
@@ -12,6 +11,7 @@ from jinja2.utils import Namespace
 from msgspec import Struct
 
 from downwind.repository.files import UnreadableError
+from downwind.support.regexes import regex
 
 MAX_STEPS = 500_000  # calls, and turns of loops
 MAX_SIZE = 4_000_000  # characters or members, in the output or any one value
@@ -32,7 +32,7 @@ _PADDING = {
     "zfill",
 }
 _MULTIPLYING = {"join", "replace", "sub", "subn", "translate", "indent", "wordwrap"}
-_WIDE_FIELD = re.compile(r"[%:][^\s%{}]{0,4}(?:\d{6}|\*)|:[^{}]{0,4}\{")
+_WIDE_FIELD = regex(r"[%:][^\s%{}]{0,4}(?:\d{6}|\*)|:[^{}]{0,4}\{")
 
 
 class LimitError(UnreadableError):

@@ -17,10 +17,11 @@ from downwind.errors import DownwindError
 from downwind.project.templates import branches, limits, plain
 from downwind.project.templates.unknown import WORD, Assumed, Missing, Unknown
 from downwind.repository.files import UnreadableError
+from downwind.support.regexes import regex
 
 _TEXT_AT, _VALUE_AT = "\0text ", "\0value "
 _CAPTURING = (nodes.AssignBlock, nodes.CallBlock, nodes.FilterBlock, nodes.Macro)
-_BEFORE_TABLE = re.compile(r"\b(?:from|join)\Z", re.IGNORECASE)
+_BEFORE_TABLE = regex(r"\b(?:from|join)\Z", re.IGNORECASE)
 _LAZY = ("builtins", "itertools")
 _FIX = "Check that the project compiles. If it does, review compiled manifests with --manifest."
 

@@ -11,9 +11,10 @@ import jinja2
 from msgspec import Struct, field
 
 from downwind.project.nodes import GUESSED_DATABASE, GUESSED_SCHEMA
+from downwind.support.regexes import regex
 
 # An unknown value prints as one word, which is valid SQL even inside a name or a string.
-WORD = re.compile(r"unknown_[0-9a-f]{12}", re.IGNORECASE)
+WORD = regex(r"unknown_[0-9a-f]{12}", re.IGNORECASE)
 EACH = "each"
 
 

@@ -8,24 +8,25 @@ from downwind.python.values.basic import Instance, Opaque, Seq, Text, Value, kno
 from downwind.python.values.frames import Frame, stacked
 from downwind.python.values.operators import names_in
 from downwind.repository.sites import Site
+from downwind.support.regexes import regex
 
-_PREPARING_MODULES = re.compile(
+_PREPARING_MODULES = regex(
     r"\.(preprocessing|impute|feature_extraction|feature_selection|decomposition|manifold|feature|over_sampling"
     r"|under_sampling|stats)\.|^(category_encoders|feature_engine|umap|PIL|rich|textwrap|tkinter|cv2|fitter)\b"
 )
-_PREPARERS = re.compile(
+_PREPARERS = regex(
     r"(Encoder|Scaler|Imputer|Transformer|Vectorizer|Normalizer|Binarizer|Discretizer|Indexer|Assembler|Tokenizer"
     r"|Selector|Preprocessor|Processor|Generator|PCA|SMOTE|TransformerMixin)\w{0,5}$|make_column_transformer"
 )
-_PREPARING_NAMES = re.compile(
+_PREPARING_NAMES = regex(
     r"(?i)scaler|encoder|imputer|transform|vectori[sz]er|normali[sz]er|binari[sz]er|tokeni[sz]er|preproc|indexer"
     r"|selector|(^|_)(le|ohe|enc|sc|pca|tfidf)(_|$)"
 )
-_ESTIMATORS = re.compile(
+_ESTIMATORS = regex(
     r"(Classifier|Regressor|Regression|Ranker|Model|CV|Pipeline|Forest|Sequential|ARIMA|SARIMAX|Prophet|Predictor"
     r"|Forecaster|Fitter|Booster|KMeans|Trainer|Validator|ValidationSplit|AutoML|make_pipeline|SV[CR]|ALS)$"
 )
-_MODEL_LIBRARIES = re.compile(r"(sklearn|prophet|pyspark\.ml|snowflake\.ml\.modeling|torch\.(nn|optim))\.")
+_MODEL_LIBRARIES = regex(r"(sklearn|prophet|pyspark\.ml|snowflake\.ml\.modeling|torch\.(nn|optim))\.")
 _PIPELINES = {"Pipeline", "make_pipeline", "FeatureUnion", "make_union"}
 _INPUTS = ("inputCol", "inputCols", "input_cols")
 _OUTPUTS = ("outputCol", "outputCols", "output_cols")

@@ -1,18 +1,17 @@
 """Where code relies on what SQL takes no account of: the order of columns or rows, and the letter case of names."""
 
-import re
-
 from downwind.python.events import Read
 from downwind.python.syntax import words
 from downwind.python.values.basic import Call, Const, Map, Opaque, Seq, Value, truth, within
 from downwind.python.values.frames import Frame
+from downwind.support.regexes import regex
 
 _ALONG_THE_ROWS = words("""
     backfill bfill cum_sum cumcount cummax cummin cumprod cumsum diff ewm expanding ffill forward_fill interpolate
     pct_change rolling rolling_mean rolling_sum shift
 """)
 _SORTS = words("orderBy order_by sort sort_index sort_values")
-_TIME_SERIES = re.compile(r"\b(?:tsa|pmdarima|sktime|TimeSeriesSplit)\b")
+_TIME_SERIES = regex(r"\b(?:tsa|pmdarima|sktime|TimeSeriesSplit)\b")
 
 
 def note_method(call: Call, frame: Frame) -> None:

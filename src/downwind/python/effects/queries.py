@@ -10,16 +10,15 @@ from downwind.python.values.basic import HOLE
 from downwind.sql import text as sqltext
 from downwind.sql.lexing import without_comments
 from downwind.sql.text import OPEN
+from downwind.support.regexes import regex
 
 _ANY_DATA = words("dataset datasets df export features file input out output processed raw result results test tmp")
 _FIELD = re.compile(r"\{\{[^{}]*\}\}|\$?\{[A-Za-z_][\w.]*\}")
-_NAMED_FOLDER = re.compile(
-    r"(?<![^/])(?:dataset|table)=[*_-]*([^/]*[a-z\d])[*_-]*(?:/.*)?$"
-)  # though it looks a partition
-_PART_FILE = re.compile(r"(?<=\w)/(?:file|part)[-_\d*]*\.[\w.]+$")
-_STARTS_A_QUERY = re.compile(r"[\s(]*+(?:select\b|with\s[^(]*+(?:\([^()]*+\)\s*as\s*)?\()", re.IGNORECASE)
-_FROM_FIRST = re.compile(rf"\s*from\s+{sqltext.NAME}\s+select\b", re.IGNORECASE)  # as DuckDB allows
-_WRITE = re.compile(
+_NAMED_FOLDER = regex(r"(?<![^/])(?:dataset|table)=[*_-]*([^/]*[a-z\d])[*_-]*(?:/.*)?$")  # though it looks a partition
+_PART_FILE = regex(r"(?<=\w)/(?:file|part)[-_\d*]*\.[\w.]+$")
+_STARTS_A_QUERY = regex(r"[\s(]*+(?:select\b|with\s[^(]*+(?:\([^()]*+\)\s*as\s*)?\()", re.IGNORECASE)
+_FROM_FIRST = regex(rf"\s*from\s+{sqltext.NAME}\s+select\b", re.IGNORECASE)  # as DuckDB allows
+_WRITE = regex(
     r"(?is)\s*(?:create\s+(?:or\s+replace\s+)?(?P<temporary>(?:global\s+)?temp\w*\s+)?(?:table|view)"
     rf"(?:\s+if\s+not\s+exists)?|(?:insert|merge)\s+(?:into|overwrite)(?:\s+table)?)\s+(?P<table>{sqltext.NAME})"
     r"(?:.*?(?P<query>\b(?:with|select)\b.*))?"

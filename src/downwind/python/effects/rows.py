@@ -17,12 +17,13 @@ from downwind.python.values.frames import Frame, derived, origins_in, prediction
 from downwind.python.values.planned import plan_of, planned
 from downwind.repository.sites import Site
 from downwind.sql.parse.parser import UnreadableSqlError, parse
+from downwind.support.regexes import regex
 
 DIALECTS = {Api.SPARK: SPARK, Api.SNOWPARK: SNOWFLAKE, Api.OTHER: SPARK}
 
-_PATH_AS_TABLE = re.compile(r"(?i)(?:delta|parquet|csv|json|orc)\.`(.+)`")
+_PATH_AS_TABLE = regex(r"(?i)(?:delta|parquet|csv|json|orc)\.`(.+)`")
 # A URL's user and password, and its query, may be secrets.
-_NO_PART_OF_A_PATH = re.compile(r"(?<=://)[^/@]*:[^/@]*@|\?.*=.*|^(?:dbfs:|/dbfs(?=/)|file:(?://)?|(?:\./)+)")
+_NO_PART_OF_A_PATH = regex(r"(?<=://)[^/@]*:[^/@]*@|\?.*=.*|^(?:dbfs:|/dbfs(?=/)|file:(?://)?|(?:\./)+)")
 
 
 def target_of(name: Value, is_path: bool = False) -> Target | None:

@@ -1,6 +1,5 @@
 """The files of SQL and of settings that code opens, and its options."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -21,6 +20,7 @@ from downwind.python.values.basic import (
 from downwind.python.values.merging import merged
 from downwind.repository.files import suffix
 from downwind.repository.sites import Site
+from downwind.support.regexes import regex
 
 _CONTENTS = "contents"  # of a file whose path is its argument, and which is not in the repository as far as is known
 _SETTINGS_FOLDERS = ("", "conf", "config", "configs", "../conf", "../config", "../configs")
@@ -53,7 +53,7 @@ def load(run: Execution, file: Value | None, call: Call) -> Value | None:
     return run.settings(chosen) if chosen else None
 
 
-_NOT_SETTINGS = re.compile(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt_|profiles|packages|databricks)")
+_NOT_SETTINGS = regex(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt_|profiles|packages|databricks)")
 
 
 def _alike(run: Execution, default: str) -> list[str]:

@@ -13,17 +13,18 @@ from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
 from downwind.sql.revision import OPAQUE_PREFIX, OPAQUE_PYTHON
 from downwind.sql.text import OPEN, text_digest
+from downwind.support.regexes import regex
 
 # The parts of a dotted name up to the last that only a run knows. The table is known by the rest.
-_OPEN_START = re.compile(
+_OPEN_START = regex(
     rf"(?<![\w.{HOLE}-])(`?)(?:[\w-]*[`\"]?\.[`\"]?)*[\w-]*{HOLE}[\w{HOLE}-]*([`\"]?)\.(?=[`\"]?[^\W\d])"
 )
-_IDENTIFIER = re.compile(r"\bidentifier\s*\(((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
-_PARAMETER = re.compile(r"('(?:[^']|'')*+')|%\((\w+)\)s|%s\b")
-_ALTERS_THE_SESSION = re.compile(
+_IDENTIFIER = regex(r"\bidentifier\s*\(((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
+_PARAMETER = regex(r"('(?:[^']|'')*+')|%\((\w+)\)s|%s\b")
+_ALTERS_THE_SESSION = regex(
     r"(?is)use\s+(?!warehouse|role)|(?:alter\s+session\s+)?set\b.*(?:time\s?zone|ansi|legacy|overwritemode|search_path)"
 )
-_LISTS_ROWS = re.compile(r"\bvalues\b", re.IGNORECASE)
+_LISTS_ROWS = regex(r"\bvalues\b", re.IGNORECASE)
 
 
 class Views(dict[str, Frame]):

@@ -25,6 +25,7 @@ from downwind.python.values.basic import (
 )
 from downwind.python.values.frames import derived
 from downwind.python.values.operators import elements
+from downwind.support.regexes import regex
 
 packages.add("airflow")
 
@@ -44,9 +45,9 @@ _DIALECTS = {
     "Trino": "trino",
     "Hive": "hive",
 }
-_DATA_FILES = re.compile(r"/[^/\s]*\.(?:csv|parquet|avro|tfrecords?)\*?$")
-_CHECK = re.compile("Check|Sensor|Branch")
-_TEMPLATE_FILE = re.compile(r"""\s*(?:\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}|(\S+\.[sh]ql))\s*""")
+_DATA_FILES = regex(r"/[^/\s]*\.(?:csv|parquet|avro|tfrecords?)\*?$")
+_CHECK = regex("Check|Sensor|Branch")
+_TEMPLATE_FILE = regex(r"""\s*(?:\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}|(\S+\.[sh]ql))\s*""")
 
 
 class _Returned(dict[str, Value]):

@@ -1,14 +1,13 @@
 """Models behind a serving endpoint of Databricks, SageMaker or Vertex AI: putting one there, and calling one."""
 
-import re
-
 from downwind.python.effects import learning, registries
 from downwind.python.events import FittedModel, Release
 from downwind.python.execution import Execution
 from downwind.python.registry import calls
 from downwind.python.values.basic import Call, Map, Opaque, Text, Value, as_text, walk
+from downwind.support.regexes import regex
 
-_INVOCATIONS = re.compile(r"/serving-endpoints/([^/]+)/invocations")
+_INVOCATIONS = regex(r"/serving-endpoints/([^/]+)/invocations")
 
 
 @calls(".serving_endpoints.create* .serving_endpoints.update_config* .get_deploy_client.create_endpoint")

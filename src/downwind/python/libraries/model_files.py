@@ -1,16 +1,15 @@
 """The files that models are saved to and loaded from, by joblib, pickle or a library's own format."""
 
-import re
-
 from downwind.python.effects import learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Const, Instance, Opaque, Text, Value, options
+from downwind.support.regexes import regex
 
 packages.add("joblib")
 
-_MODEL_FILES = re.compile(r"joblib|pickle|cloudpickle|dill|torch|mlflow|keras|tensorflow|pyspark\.ml|skops|bentoml")
-_MODEL_WORDS = re.compile(r"(?i)model|clf|classifier|regress|estimator|pipe|forecast")
+_MODEL_FILES = regex(r"joblib|pickle|cloudpickle|dill|torch|mlflow|keras|tensorflow|pyspark\.ml|skops|bentoml")
+_MODEL_WORDS = regex(r"(?i)model|clf|classifier|regress|estimator|pipe|forecast")
 
 
 @calls(".dump .save .save_model .save_weights .save_pretrained .to_pickle .save_model_to_json .model_to_json")

@@ -1,6 +1,5 @@
 """Splink, whose linker is given its tables when it is made, and then learns from them and matches their rows."""
 
-import re
 from dataclasses import replace
 
 from downwind.python.effects import learning, storage
@@ -8,12 +7,13 @@ from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.values.basic import HOLE, Call, Map, Opaque, Seq, Text, Value, digest_of, known, walk, within
 from downwind.python.values.frames import Frame, stacked
+from downwind.support.regexes import regex
 
 packages.add("splink")
 
-_ABOUT_COLUMNS = re.compile(r"comparisons|blocking_rules\w*|additional_columns_to_retain|\w+_column_name")
+_ABOUT_COLUMNS = regex(r"comparisons|blocking_rules\w*|additional_columns_to_retain|\w+_column_name")
 # In a rule's SQL, what is no string and no function. Either side's copy of a column ends in `_l` or `_r`.
-_NAME = re.compile(r"'[^']*'|\b[lr]\.|\b([A-Za-z_]\w*?)(?:_[lr])?\b(?!\s*\()")
+_NAME = regex(r"'[^']*'|\b[lr]\.|\b([A-Za-z_]\w*?)(?:_[lr])?\b(?!\s*\()")
 _KEYWORDS = frozenset({"and", "or", "not", "is", "null", "else", "in", "like", "as", "true", "false"})
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from downwind.support.regexes import regex
+
 # Words that any model's code could be called by.
 _COMMON = frozenset(
     """a and api app apply base batch best bigquery build call cli code component components conf config configs
@@ -15,7 +17,7 @@ _COMMON = frozenset(
 )
 
 
-STEP = re.compile(r"^[\d_. -]*(?:(?:train|fit|create)[_-](?=\w))?")
+STEP = regex(r"^[\d_. -]*(?:(?:train|fit|create)[_-](?=\w))?")
 
 
 def telling(names: Iterable[str]) -> str | None:

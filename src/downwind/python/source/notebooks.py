@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
-_FENCED = re.compile(r"^(```+) *(?:\{(?:python|code-cell)\b.*|(python)\b.*)\n((?s:.*?))^\1", re.MULTILINE)
+from downwind.support.regexes import regex
+
+_JSON_STRING = regex(r'"((?:[^"\\]|\\.)*+)"')
+_FENCED = regex(r"^(```+) *(?:\{(?:python|code-cell)\b.*|(python)\b.*)\n((?s:.*?))^\1", re.MULTILINE)
 _DATABRICKS = "application/vnd.databricks.v1+notebook"
 
 

@@ -11,22 +11,23 @@ from typing import NamedTuple
 from downwind.python.source.notebooks import Cell, UnparsableError, is_in_r, jupyter_cells, markdown_cells
 from downwind.python.source.triggers import TRIGGERS
 from downwind.sql.text import is_query, uncommented
+from downwind.support.regexes import regex
 
 MAX_CODE_CHARACTERS = 500_000
 RUN, SQL = "__run__", "__sql__"  # the calls that stand for a notebook's magics
 
-_DATABRICKS = re.compile(r"(#|--) Databricks notebook source")
-_SEEN_BY_PYTHON = re.compile(r"(?i)\s*(?:select|with|create\s+(?:or\s+replace\s+)?(?:global\s+)?temp\w*\s+view)\b")
-_JUPYTEXT = re.compile(r"^# (?:%%(?: |\r?$)| +jupytext:)", re.MULTILINE)
-_COMMENTED_MAGIC = re.compile(
+_DATABRICKS = regex(r"(#|--) Databricks notebook source")
+_SEEN_BY_PYTHON = regex(r"(?i)\s*(?:select|with|create\s+(?:or\s+replace\s+)?(?:global\s+)?temp\w*\s+view)\b")
+_JUPYTEXT = regex(r"^# (?:%%(?: |\r?$)| +jupytext:)", re.MULTILINE)
+_COMMENTED_MAGIC = regex(
     r"""^# (?:(?:%%(?=sql\b|bigquery\b)(.*)|(?:%%|\+) .*language="sql".*)((?:\n#(?! %%| -\r?$).*)*)"""
     r"|((?:\w+ *= *)?%(?:sql|run) .*))",
     re.MULTILINE,
 )
 _PYTHON_CELLS = {"time", "timeit", "capture", "python", "prun", "pyspark"}
-_MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
-_CONTINUED_MAGIC = re.compile(r"^[ \t]*+(?:[\w, ]++=[ \t]*)?(?:%[a-z]|!(?!=))(?:.*\\\n)+.*", re.MULTILINE)
-_ASSIGNED = re.compile(r"^[ \t]*(?:(?:async )?def +(\w+)|class +(\w+)|(\w++)[^=\n#(]*+=(?!=))", re.MULTILINE)
+_MAGIC = regex(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
+_CONTINUED_MAGIC = regex(r"^[ \t]*+(?:[\w, ]++=[ \t]*)?(?:%[a-z]|!(?!=))(?:.*\\\n)+.*", re.MULTILINE)
+_ASSIGNED = regex(r"^[ \t]*(?:(?:async )?def +(\w+)|class +(\w+)|(\w++)[^=\n#(]*+=(?!=))", re.MULTILINE)
 _NEWER_PYTHON = (
     f"If it is written for a Python newer than {sys.version_info.major}.{sys.version_info.minor}, run downwind on that."
     " Otherwise correct the file, or list it in `exclude` under [code]."

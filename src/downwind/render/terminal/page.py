@@ -1,10 +1,10 @@
 """Styled, wrapped lines. All text passes through here, which is where it is made safe."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from downwind.render.safety import one_line, without_commands
+from downwind.support.regexes import regex
 
 # Only the terminal's own palette is used, so that the colours suit its theme.
 _STYLES = {
@@ -25,9 +25,9 @@ _STYLES = {
 }
 _NARROWEST = 40
 MARGIN = 8
-_ONE_CELL_EACH = re.compile(r"[ -~·•…→│├└]*")
-_CODE = re.compile(r"(`[^`]+`)")
-_WORD = re.compile(r" +|[^ ]+")
+_ONE_CELL_EACH = regex(r"[ -~·•…→│├└]*")
+_CODE = regex(r"(`[^`]+`)")
+_WORD = regex(r" +|[^ ]+")
 
 
 class Span(NamedTuple):

@@ -13,12 +13,13 @@ from downwind.sql.form.relations import Attribute, Relation
 from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.dialects import DialectRules, parse_type, type_name
 from downwind.sql.revision import OPAQUE_PREFIX, Table
+from downwind.support.regexes import regex
 
 # The warehouse makes up the name of a bare expression, and a template may compute one that is not known here.
-_UNSURE_NAME = re.compile(rf"[^\w ]|^\d|unknown_[0-9a-f]{{12}}|{OPAQUE_PREFIX}", re.IGNORECASE)
+_UNSURE_NAME = regex(rf"[^\w ]|^\d|unknown_[0-9a-f]{{12}}|{OPAQUE_PREFIX}", re.IGNORECASE)
 _FAMILIES = (exp.DataType.NUMERIC_TYPES - {exp.DataType.Type.BIT}, exp.DataType.TEXT_TYPES, exp.DataType.TEMPORAL_TYPES)
 # With no sizes, these warehouses keep no decimal places, which the author seldom means. The figures are their defaults.
-_BARE_DECIMAL = re.compile(r"\s*(?:number|numeric|decimal|dec)\s*", re.IGNORECASE)
+_BARE_DECIMAL = regex(r"\s*(?:number|numeric|decimal|dec)\s*", re.IGNORECASE)
 _DEFAULT_DIGITS = {"snowflake": 38, "trino": 38, "redshift": 18, "tsql": 18, "databricks": 10, "spark": 10, "mysql": 10}
 _KEEPING_FRACTIONS = frozenset(
     {"div", "avg", "add", "mul", "neg", "sum", "min", "max", "coalesce", "case", "aggregate", "window", "field"}

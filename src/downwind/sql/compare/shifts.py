@@ -1,18 +1,18 @@
 """How far an edit moves what was there. It ranks differences for a reader, and proves nothing equal."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from downwind.sql.form.terms import AGGREGATES, NULL, VARIES, Term
 from downwind.sql.results import Shift
+from downwind.support.regexes import regex
 
 _MOST_STEPS, _DEEPEST = 20_000, 100  # beyond these, the edit is taken to alter
 # A value comes back whole from these types. Any other may round it or cut it short.
-_ROOMY = re.compile(r"TEXT|N?VARCHAR|STRING|DOUBLE|FLOAT64|JSON|VARIANT|(TIMESTAMP|DATETIME)\w*(\([6-9]\))?[A-Z ]*")
+_ROOMY = regex(r"TEXT|N?VARCHAR|STRING|DOUBLE|FLOAT64|JSON|VARIANT|(TIMESTAMP|DATETIME)\w*(\([6-9]\))?[A-Z ]*")
 _UNORDERED = ("set", "and", "or", "eq", "neq", "add", "mul")
 _INTEGERS = ("TINYINT", "SMALLINT", "INT", "INTEGER", "BIGINT", "INT64")
-_SCALE = re.compile(r"DECIMAL\(\d+, ?(\d+)\)")
+_SCALE = regex(r"DECIMAL\(\d+, ?(\d+)\)")
 _FROM_ISO_TEXT = ("fromiso8601timestamp", "fromiso8601timestampnanos")
 
 

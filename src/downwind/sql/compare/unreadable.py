@@ -8,9 +8,10 @@ from difflib import SequenceMatcher
 from downwind.sql.compare.revision_pair import Outcome
 from downwind.sql.lexing import tokens_of
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
+from downwind.support.regexes import regex
 
 # Ways to read columns without naming them.
-_WHOLESALE = re.compile(
+_WHOLESALE = regex(
     rf"(?:select|distinct|all|[,.]) \*|\b(?:natural|columns|pivot|unpivot|to_json\w*|row_to_json)\b"
     r"|\b(?:any_value|arg_m\w+|array_agg|json\w*_agg|m\w\w_by) \("
     rf"|{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX}"

@@ -10,8 +10,9 @@ from downwind.sql.form.relations import Attribute, SourceSpan
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.results import Place
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX
+from downwind.support.regexes import regex
 
-_OPAQUE_CALL = re.compile(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})(\w+)(?=\()", re.IGNORECASE)
+_OPAQUE_CALL = regex(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})(\w+)(?=\()", re.IGNORECASE)
 _NAMED = f"{OPAQUE_PREFIX}named"
 _LONGEST = 2000
 _MOST_PIECES = 3

@@ -6,6 +6,7 @@ from itertools import islice
 
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.text import masked, plain, uncommented
+from downwind.support.regexes import regex
 
 _TELLTALES = {
     "snowflake": r"\b(?:iff|zeroifnull|object_construct|try_to_\w+|listagg)\s*\(|lateral\s+flatten|timestamp_[nl]tz"
@@ -41,7 +42,7 @@ _DIVISIVE = tuple(
 )
 # Of the statements with each of those, the shortest few are tried. That takes some hundredths of a second.
 _TRIED, _LONGEST = 3, 6_000
-_CONFIG = re.compile(r"^[ \t]*\{\{\s*config\b.*?\}\}", re.DOTALL | re.MULTILINE)
+_CONFIG = regex(r"^[ \t]*\{\{\s*config\b.*?\}\}", re.DOTALL | re.MULTILINE)
 
 
 def guess_dialect(texts: Iterable[str], usual: str | None = None) -> str:

@@ -3,7 +3,6 @@
 All is judged by the base, so that a pull request cannot lower its own severity by editing `access` or a contract.
 """
 
-import re
 from collections.abc import Collection
 from functools import cached_property
 from itertools import chain
@@ -15,9 +14,10 @@ from downwind.project.nodes import Revisions
 from downwind.sql.results import Analysis, Place
 from downwind.support.dotted_names import is_same_path
 from downwind.support.graphs import reachable
+from downwind.support.regexes import regex
 
 _RESHAPING = ("dropped", "renamed", "retyped")
-_BARE_COLUMN = re.compile(r"""[\w."`\[\]]+""")
+_BARE_COLUMN = regex(r"""[\w."`\[\]]+""")
 
 
 class Outlets:

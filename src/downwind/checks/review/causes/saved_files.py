@@ -1,7 +1,6 @@
 """Edits to scripts that only save files, and whose writes were not followed. No table is built from those files."""
 
 import posixpath
-import re
 from collections.abc import Collection, Iterator, Sequence
 
 from downwind.lineage import Graph, Position
@@ -10,9 +9,10 @@ from downwind.pipeline import Cause
 from downwind.project.parts import Unfollowed
 from downwind.report import Location
 from downwind.repository.files import Files, is_within
+from downwind.support.regexes import regex
 from downwind.support.words import listing
 
-_PREDICTS = re.compile(r"predict\w*\(|load_model\(")
+_PREDICTS = regex(r"predict\w*\(|load_model\(")
 
 
 def saved_files(

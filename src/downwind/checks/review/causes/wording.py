@@ -9,11 +9,12 @@ from downwind.pipeline.wording import models_with
 from downwind.project.nodes import GUESSED_DATABASE, GUESSED_SCHEMA, Project, Revisions
 from downwind.report import Impact
 from downwind.sql.results import Edit, Failure
+from downwind.support.regexes import regex
 from downwind.support.words import count, listing
 
 _MOST_LINES = 5
 _LONGEST_SIDE = 160
-_GUESSED = re.compile(rf"\b(?:{GUESSED_DATABASE}|{GUESSED_SCHEMA}\w*)\.", re.IGNORECASE)
+_GUESSED = regex(rf"\b(?:{GUESSED_DATABASE}|{GUESSED_SCHEMA}\w*)\.", re.IGNORECASE)
 _HAPPENED = {
     "added": "added",
     "dropped": "dropped",

@@ -44,10 +44,11 @@ from downwind.report import Gap
 from downwind.repository.files import UnreadableError
 from downwind.repository.folders import Folder
 from downwind.sql.revision import COLUMN_LISTERS, OPAQUE_PREFIX, Column, Table
+from downwind.support.regexes import regex
 
 # These define no table, so a reference to nothing is a mistake even when they are not installed.
-_MACRO_PACKAGES = re.compile(r"(?:dbt_)?(?:utils|codegen|date|expectations|audit_helper|external_tables|spark_utils)")
-_REFERENCE = re.compile(r"""\s*(ref|source|metric)\s*\(([^)]*)\)\s*""")
+_MACRO_PACKAGES = regex(r"(?:dbt_)?(?:utils|codegen|date|expectations|audit_helper|external_tables|spark_utils)")
+_REFERENCE = regex(r"""\s*(ref|source|metric)\s*\(([^)]*)\)\s*""")
 
 
 class DbtEnvironment(Struct, frozen=True):

@@ -3,11 +3,12 @@
 import re
 
 from downwind.repository.files import Files
+from downwind.support.regexes import regex
 
-REF = re.compile(r"(?:\{\{|\{%|\$\{)[^{}]*?(?<![\w.])(ref|source)\s*\(")
+REF = regex(r"(?:\{\{|\{%|\$\{)[^{}]*?(?<![\w.])(ref|source)\s*\(")
 _SUFFIXES = (".sql", ".hql", ".ddl", ".sqlx")
 # Scripts that undo a migration, and code that is someone else's.
-_SKIPPED = re.compile(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
+_SKIPPED = regex(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
 
 
 def script_paths(files: Files) -> list[str]:

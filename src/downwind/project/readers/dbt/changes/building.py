@@ -9,17 +9,18 @@ from downwind.project.readers.dbt.jinja.macros import Macro, blocks
 from downwind.project.readers.dbt.project import DbtProject
 from downwind.project.readers.dbt.tables.resolver import NAMING_MACROS
 from downwind.report import Gap
+from downwind.support.regexes import regex
 
-_CREATES_FUNCTION = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}(?:function|macro)\b", re.IGNORECASE)
-_WRITES = re.compile(
+_CREATES_FUNCTION = regex(r"\bcreate\s+(?:\w+\s+){0,3}(?:function|macro)\b", re.IGNORECASE)
+_WRITES = regex(
     r"\b(?:insert\s+(?:into|overwrite)|delete\s+from|merge\s+into|truncate\s|update\s+\S+(?:.{0,80}?)\sset\s"
     r"|drop\s+(?:table|view|column)|alter\s+table\s.{0,120}?\s(?:drop|rename|alter)\s)",
     re.IGNORECASE | re.DOTALL,
 )
-_RUNS_SQL = re.compile(r"\b(?:run_query|statement)\s*\(")
-_BRANCH_ON_TARGET = re.compile(r"\bif\b[^%}]*\b(?:target\.(?!type)|env_var)")
+_RUNS_SQL = regex(r"\b(?:run_query|statement)\s*\(")
+_BRANCH_ON_TARGET = regex(r"\bif\b[^%}]*\b(?:target\.(?!type)|env_var)")
 # dbt calls these itself, so no model need mention them.
-_CALLED_BY_DBT = re.compile(
+_CALLED_BY_DBT = regex(
     r"(?:\w+__)?(?:create_(?:table|view)_as|create_csv_table|load_csv_rows|is_incremental|snapshot_(?:\w+_strategy|merge_sql"
     r"|get_time|hash_arguments|staging_table)|get_(?:incremental|merge|delete_insert|insert_overwrite|create|replace)\w*_sql)"
 )

@@ -29,10 +29,11 @@ from downwind.project.templates.unknown import is_guess
 from downwind.report import Gap
 from downwind.repository.files import Files, UnreadableError
 from downwind.sql.parse.platforms import adapter_dialect
+from downwind.support.regexes import regex
 from downwind.support.words import count, listing
 
-_BETWEEN_TEXTS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
-_TAG = re.compile(r"\{[{%](?:(?!\{[{%]|[}%]\}).){0,2000}[}%]\}", re.DOTALL)
+_BETWEEN_TEXTS = regex(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
+_TAG = regex(r"\{[{%](?:(?!\{[{%]|[}%]\}).){0,2000}[}%]\}", re.DOTALL)
 # In SQL a branch is taken both ways, and only a look-up is not. YAML is rendered once.
 _CHOICE = re.compile(r"(?:[\w})\]]\[|\.get\()\s*(?:env_)?var\(")
 _CHOICE_IN_YAML = re.compile(rf"{_CHOICE.pattern}|\bif\b.*\benv_var\(|\benv_var\(.*(?:[=!]=|\bin\b)", re.DOTALL)

@@ -22,6 +22,7 @@ from downwind.report.review import Rebuild
 from downwind.sql.results import Analysis
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Table
 from downwind.support.graphs import reachable
+from downwind.support.regexes import regex
 
 _BUILT = ("model", "seed", "snapshot")
 # An ordinary run keeps their old rows, columns or definition.
@@ -29,7 +30,7 @@ _KEPT = ("incremental", "seed", "materialized_view", "dynamic_table", "streaming
 # These do not outlive the table that they read. Nor does a view where dbt replaces a table by `drop ... cascade`.
 _BOUND = ("materialized_view", "dynamic_table", "streaming_table")
 _CASCADING = ("postgres", "redshift", "materialize", "risingwave")
-_PLAIN_NAME = re.compile(r"\w[\w.-]*(?<!\.sql)(?<!\.csv)(?<!\.py)", re.ASCII | re.IGNORECASE)
+_PLAIN_NAME = regex(r"\w[\w.-]*(?<!\.sql)(?<!\.csv)(?<!\.py)", re.ASCII | re.IGNORECASE)
 
 
 def rebuild_for(revisions: Revisions, analysis: Analysis, unread: Collection[Gap], has_gaps: bool) -> Rebuild:

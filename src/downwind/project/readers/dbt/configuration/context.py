@@ -15,9 +15,10 @@ from downwind.project.readers.dbt.configuration import yamls
 from downwind.project.templates.sandbox import TemplateNames, render
 from downwind.project.templates.unknown import Members, Unknown, assumed, current_guesses, guessing
 from downwind.repository.files import UnreadableError
+from downwind.support.regexes import regex
 
 NO_DEFAULT: Any = object()
-_NATIVE = re.compile(r"\|\s*as_(?:bool|native|number)\b")
+_NATIVE = regex(r"\|\s*as_(?:bool|native|number)\b")
 
 
 def _env_var(var: str, default: Any = NO_DEFAULT) -> Any:

@@ -17,6 +17,7 @@ from downwind.project.templates.sandbox import is_template
 from downwind.repository.files import Files, UnreadableError, joined, stem, suffix
 from downwind.repository.folders import Folder
 from downwind.support.patterns import path_matcher
+from downwind.support.regexes import regex
 
 VARS_FILE = "vars.yml"
 LOCK_FILE = "package-lock.yml"
@@ -38,7 +39,7 @@ _SUFFIXES = {
     "function": ("sql", "py", "js"),
     "docs": (),
 }
-_JINJA_ENDING = re.compile(r"(\.(?:sql|md))\.(?:j2|jinja2?)$")
+_JINJA_ENDING = regex(r"(\.(?:sql|md))\.(?:j2|jinja2?)$")
 # Folders from which dbt builds no table: each one's setting, and its default.
 _INERT_FOLDERS = {
     "analysis-paths": ["analyses", "analysis"],
@@ -46,9 +47,9 @@ _INERT_FOLDERS = {
     "target-path": ["target"],
 }
 # What may hold logic, in a folder that dbt reads.
-_CODE = re.compile(r"\.(?:sql|py|csv|ya?ml|j2|jinja2?)(?:\.|$)", re.IGNORECASE)
+_CODE = regex(r"\.(?:sql|py|csv|ya?ml|j2|jinja2?)(?:\.|$)", re.IGNORECASE)
 # dbt keeps gaining files at the root of a project, so YAML there is unknown unless it is some other tool's.
-_OF_OTHER_TOOLS = re.compile(
+_OF_OTHER_TOOLS = regex(
     r"(?:profiles?|selectors|mkdocs|(?:docker-)?compose|codecov|taskfile|environment|conda|action|renovate|dependabot"
     r"|bitbucket-pipelines|azure-pipelines|cloudbuild|buildspec|codefresh|skaffold|netlify|lefthook|databricks|meltano"
     r"|dbt_cloud|recce|dagster|prefect|pnpm|catalog-info|openapi|serverless|airflow|workspace)\b.*|.*\.(?:profiles|example)\.ya?ml",

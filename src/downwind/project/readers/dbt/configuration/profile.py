@@ -20,8 +20,9 @@ from downwind.repository.files import UnreadableError
 from downwind.repository.folders import Folder
 from downwind.support.environment import variable
 from downwind.support.files import read_text
+from downwind.support.regexes import regex
 
-PRODUCTION = re.compile(r"prod|prd|production", re.IGNORECASE)
+PRODUCTION = regex(r"prod|prd|production", re.IGNORECASE)
 
 
 class Target(Struct, frozen=True):

@@ -16,6 +16,7 @@ from downwind.project.readers.dbt.configuration.yamls import mapping, mappings, 
 from downwind.project.templates.unknown import WORD, digest
 from downwind.sql.lexing import tokens_of
 from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
+from downwind.support.regexes import regex
 
 Properties = Mapping[str, Any]
 _ROW_SETTINGS = {
@@ -27,7 +28,7 @@ _STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "micro
 _APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
 # The others replace a batch by its partition or its key.
 _BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
-_CHANGES_ROWS = re.compile(
+_CHANGES_ROWS = regex(
     r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
     # A session's time zone and first weekday decide what its date functions give.
     r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
@@ -35,7 +36,7 @@ _CHANGES_ROWS = re.compile(
     r"|(?:^|; )(?:alter|create) [^;]*\b(?:mask(?:ing|ed)?|row (?:access|filter|level)|(?:drop|rename) column)\b"
 )
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
-_ENV_VAR = re.compile(r"""\benv_var\(\s*['"](?!DBT_ENV_SECRET)(\w+)['"][^()]*\)""")
+_ENV_VAR = regex(r"""\benv_var\(\s*['"](?!DBT_ENV_SECRET)(\w+)['"][^()]*\)""")
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
 
 

@@ -9,14 +9,15 @@ from msgspec import Struct
 
 from downwind.project.templates.limits import weight
 from downwind.repository.files import UnreadableError
+from downwind.support.regexes import regex
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MAX_DEPTH = 100
 _MAX_SIZE = 32_000_000  # with its aliases expanded
-_ANCHOR = re.compile(r"[:-] +&[\w-]")
-_TOP_LINE = re.compile(r"^(?![\s#]|- |-$)(.+)$", re.MULTILINE)
-_TOP_KEY = re.compile(r"([\w-]+) *:(?:\s+(.*))?")
-_FIRST_LINE = re.compile(r"^( *)([^\s#])", re.MULTILINE)
+_ANCHOR = regex(r"[:-] +&[\w-]")
+_TOP_LINE = regex(r"^(?![\s#]|- |-$)(.+)$", re.MULTILINE)
+_TOP_KEY = regex(r"([\w-]+) *:(?:\s+(.*))?")
+_FIRST_LINE = regex(r"^( *)([^\s#])", re.MULTILINE)
 _PLAIN_NAME = r"""name: +(['"]?)([A-Za-z_][\w.-]*)\1 *(?: #.*)?$"""
 _FIX = "Correct the file; dbt cannot read it either."
 

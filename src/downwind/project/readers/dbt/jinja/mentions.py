@@ -7,12 +7,14 @@ of a name that is computed, which only rendering can tell.
 import re
 from functools import lru_cache
 
+from downwind.support.regexes import regex
+
 ANY_TABLE, ANY_VARIABLE, ANY_MACRO = "ref(?)", "var(?)", "dispatch(?)"
 
-_JINJA = re.compile(r"\{\{(.*?)(?:\}\}|\Z)|\{%(.*?)(?:%\}|\Z)", re.DOTALL)
-_NAME = re.compile(r"\w+")
-_QUOTED = re.compile(r"""['"]([^'"\s\\]+)(?=\\?['"])""")
-_DOTTED = re.compile(r"""\.["`\[]?([^\W\d]\w*)""")
+_JINJA = regex(r"\{\{(.*?)(?:\}\}|\Z)|\{%(.*?)(?:%\}|\Z)", re.DOTALL)
+_NAME = regex(r"\w+")
+_QUOTED = regex(r"""['"]([^'"\s\\]+)(?=\\?['"])""")
+_DOTTED = regex(r"""\.["`\[]?([^\W\d]\w*)""")
 # Doubled quotes are no Jinja. They stand in a string, such as a description that is to be a comment in SQL.
 _LITERAL = r"""\s*+(?:\w+\s*=\s*)?(?:''\w+''|'[^']*'|"[^"]*"|[\d.]++)\s*+"""
 _COMPUTED = {

@@ -11,8 +11,9 @@ from sqlglot import exp
 from downwind.project.nodes import RelationName
 from downwind.project.templates.unknown import TableName, Unknown
 from downwind.sql.parse.dialects import language
+from downwind.support.regexes import regex
 
-_PLAIN = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_PLAIN = regex(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def quote(name: str, dialect: str) -> str:

@@ -10,11 +10,12 @@ from downwind.project.metrics import METRIC_TIME
 from downwind.project.nodes import PartLabel
 from downwind.project.readers.dbt.semantic.records import Element, SemanticModel, Semantics
 from downwind.project.readers.dbt.semantic.spelling import GRAINS, DialectSql, InexpressibleError, enclosed, is_finer
+from downwind.support.regexes import regex
 
-MODEL = re.compile("\x01(.*?)\x01")  # stands for a model's table until the query is wanted
+MODEL = regex("\x01(.*?)\x01")  # stands for a model's table until the query is wanted
 TIMELESS = "cast(null as date)"
-_CALL = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
-_BARE_TIME = re.compile(rf"""\b(?:Time)?Dimension\(\s*(?:name\s*=\s*)?['"](?i:{METRIC_TIME})['"]\s*\)(?!\s*\.)""")
+_CALL = regex(r"\{\{(.*?)\}\}", re.DOTALL)
+_BARE_TIME = regex(rf"""\b(?:Time)?Dimension\(\s*(?:name\s*=\s*)?['"](?i:{METRIC_TIME})['"]\s*\)(?!\s*\.)""")
 _LONGEST_CALL = 500
 
 

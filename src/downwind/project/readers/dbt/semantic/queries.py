@@ -24,11 +24,12 @@ from downwind.project.readers.dbt.semantic.spelling import (
 )
 from downwind.sql.revision import OPAQUE_PREFIX
 from downwind.support.graphs import reachable
+from downwind.support.regexes import regex
 
 _MOST_USES = 500  # of one metric by another, which can double at each level
 _DEEPEST = 30
-_AGGREGATE = re.compile("\x02(\\d+)\x02")
-_NAME = re.compile(r"""'[^']*'|--.*|"(\w+)"|\b([A-Za-z_]\w*)\b(?!\s*\()""")
+_AGGREGATE = regex("\x02(\\d+)\x02")
+_NAME = regex(r"""'[^']*'|--.*|"(\w+)"|\b([A-Za-z_]\w*)\b(?!\s*\()""")
 Filters = tuple[str, ...]
 
 

@@ -26,12 +26,13 @@ from downwind.project.readers.dbt.semantic.records import (
     SemanticModel,
     Semantics,
 )
+from downwind.support.regexes import regex
 
 Yaml = dict[str, Any]
 
 
-_ON_A_MODEL = re.compile(r"\b(?:semantic_model|time_spine)['\"]? *:")
-_INTERVAL = re.compile(r"(\d{1,9}) +([a-z_]+?)s?")
+_ON_A_MODEL = regex(r"\b(?:semantic_model|time_spine)['\"]? *:")
+_INTERVAL = regex(r"(\d{1,9}) +([a-z_]+?)s?")
 # The keys of a metric that shape its query, those that only hold others, and those that change no figure.
 READ_KEYS = frozenset(
     """type filter time_granularity measure metrics input_metrics input_metric metric numerator denominator expr window

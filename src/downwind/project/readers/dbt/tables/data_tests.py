@@ -23,13 +23,12 @@ from downwind.project.templates.placeholders import place
 from downwind.project.templates.sandbox import is_template
 from downwind.project.templates.unknown import guessing
 from downwind.repository.files import UnreadableError
+from downwind.support.regexes import regex
 
 # The tests of dbt, dbt_utils and dbt_expectations that select the columns in these arguments.
-_WELL_KNOWN = re.compile(
-    r"not_null|unique|accepted_values|relationships|dbt_(?:utils|expectations)\.(?!expression_is)\w+"
-)
+_WELL_KNOWN = regex(r"not_null|unique|accepted_values|relationships|dbt_(?:utils|expectations)\.(?!expression_is)\w+")
 _COLUMN_ARGUMENTS = ("column_name", "combination_of_columns", "column_A", "column_B")
-_REFERENCE = re.compile(r"\s*(?:ref|source|var)\s*\(.+\)\s*")
+_REFERENCE = regex(r"\s*(?:ref|source|var)\s*\(.+\)\s*")
 _NOT_ARGUMENTS = ("name", "test_name", "description", "config", "arguments", "where", "enabled", "severity", "tags")
 
 

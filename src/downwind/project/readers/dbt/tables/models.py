@@ -25,12 +25,13 @@ from downwind.repository.files import UnreadableError
 from downwind.sql.lexing import qualified_names, without_comments
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 from downwind.support import dotted_names
+from downwind.support.regexes import regex
 
 _TARGET_TEST = re.compile(r"[^%{}]{0,200}target\.name[^%}]*")
-_TARGET_KEPT = re.compile(r"\bset\s+\w+\s*=\s*target\.name\b[^=!%]*%")
+_TARGET_KEPT = regex(r"\bset\s+\w+\s*=\s*target\.name\b[^=!%]*%")
 _ANY_TEST = re.compile(r"\b(?:el)?if\b[^%}]*")
 _MOST_BRANCHES = 32
-_NOT_PRODUCTION = re.compile(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
+_NOT_PRODUCTION = regex(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
 
 
 class Linker(Struct):

@@ -33,9 +33,10 @@ from downwind.project.templates.unknown import (
 )
 from downwind.repository.files import UnreadableError
 from downwind.sql.revision import OPAQUE_PREFIX
+from downwind.support.regexes import regex
 
-_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
-LITERAL_REFERENCE = re.compile(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
+_JINJA = regex(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
+LITERAL_REFERENCE = regex(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
 
 
 class Links(Protocol):

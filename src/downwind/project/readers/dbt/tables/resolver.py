@@ -25,10 +25,11 @@ from downwind.project.templates.sandbox import is_template
 from downwind.project.templates.unknown import guessing, is_guess
 from downwind.repository.files import UnreadableError
 from downwind.support import dotted_names
+from downwind.support.regexes import regex
 
 NAMING_MACROS = {"database": "generate_database_name", "schema": "generate_schema_name", "alias": "generate_alias_name"}
-_ENABLED = re.compile(r"""\benabled['"]?\s*[=:]\s*(false\b|[^\n]*)""", re.IGNORECASE)
-_THROUGH_CONFIG = re.compile(r"(?>.*?config).*?\)\s*-?\}\}", re.DOTALL)
+_ENABLED = regex(r"""\benabled['"]?\s*[=:]\s*(false\b|[^\n]*)""", re.IGNORECASE)
+_THROUGH_CONFIG = regex(r"(?>.*?config).*?\)\s*-?\}\}", re.DOTALL)
 
 
 class _Unlinked(Struct, frozen=True):
