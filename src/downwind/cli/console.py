@@ -12,13 +12,12 @@ from pathlib import Path
 
 from downwind.errors import InputError
 from downwind.support.files import replace_text, unwritable
-from downwind.support.regexes import regex
 from downwind.support.secrets import redact
 
 _PIPED_WIDTH = 100
 _WIDEST = 140
 # How a file of SQLite, DuckDB or Parquet begins.
-_DATABASE = regex(rb"SQLite format 3\0|.{8}DUCK|PAR1", re.DOTALL)
+_DATABASE = re.compile(rb"SQLite format 3\0|.{8}DUCK|PAR1", re.DOTALL)
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 _LOOKALIKES = {"→": "->", "←": "<-", "…": "...", "·": "-", "─": "-", "│": "|", "└": "`", "├": "|", "█": "#"}
 _LOOKALIKES |= dict(zip("▁▂▃▄▅▆▇", "_.:-=+*", strict=True))
