@@ -1,5 +1,6 @@
 """SQL text to syntax trees: within limits, and not again for a text seen lately."""
 
+import logging
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
@@ -27,6 +28,10 @@ _PREFIXES = frozenset({TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.
 _CONTAINERS = frozenset({TokenType.ARRAY, TokenType.LIST, TokenType.MAP, TokenType.NULLABLE, TokenType.STRUCT})
 _ENDS_JOINS = frozenset({TokenType.ON, TokenType.USING, TokenType.SELECT, TokenType.SEMICOLON})
 _STRUCTURE = _OPENING | _CLOSING | _PREFIXES | _ENDS_JOINS | {TokenType.JOIN, TokenType.LT, TokenType.GT}
+
+# sqlglot's warnings quote SQL, which can hold secrets. Only a handler on its own logger now gets them.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+logging.getLogger("sqlglot").propagate = False
 
 
 class UnreadableSqlError(Exception):
