@@ -275,3 +275,12 @@ def test_a_metric_in_open_semantic_interchange_has_a_history(shop):
     shop.commit({"osi/shop.json": osi(income="SUM(total)")}, days_ago=90)
     edit = shop.commit({"osi/shop.json": osi(income="MAX(total)")})
     assert [(term.name, term.commit, term.alert) for term in downwind.drift().terms] == [("metric:income", edit, True)]
+
+
+def test_a_file_that_is_damaged_at_the_baseline_is_a_gap_until_it_is_accepted(shop):
+    shop.commit({"osi/shop.json": osi(income="SUM(total)")[:-5], "models/orders.yml": "models: ["}, days_ago=90)
+    shop.commit({"osi/new.json": "{"}, days_ago=5)
+    shop.commit(described(NET) | {"osi/shop.json": osi(income="MAX(total)"), "osi/new.json": osi(least="MIN(total)")})
+    assert [gap.subject for gap in downwind.drift().gaps] == ["models/orders.yml", "osi/shop.json"]
+    run("drift", "--ack")
+    assert downwind.drift().gaps == ()

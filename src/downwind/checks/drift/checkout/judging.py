@@ -197,6 +197,9 @@ class DbtCheckout:
         elif self.log.has_lost_acceptance:
             reason = "It names a commit that is not in this history, so edits since then may have been missed."
             yield Gap(ACCEPTED_FILE, reason, "Accept the present with `downwind drift --ack`.")
+        for path in sorted({s.path for s in subjects if self._timelines.is_unread(s.path, self._baseline(s.name))}):
+            reason = "It could not be read at the baseline, so an edit that came with its repair cannot be seen."
+            yield Gap(path, reason, "Read its definitions, then accept the present with `downwind drift --ack`.")
 
     def _notes(self, subjects: list[Described]) -> Iterator[str]:
         if (

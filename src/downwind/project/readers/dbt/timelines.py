@@ -43,6 +43,8 @@ class Timelines:
         self._dialect = dialect
         self._entries: dict[str, list[YamlEntry]] = {}
         self._osi: dict[str, list[SemanticEntry]] = {}
+        self._read_at: dict[str, int] = {}  # by file, the first step at which it could be read
+        self._seen_at: dict[str, int] = {}
         self._stated: dict[Place, list[Wording]] = {}
         self._docs: dict[str, list[Wording]] = {}
         self._layers: list[tuple[int, Semantics]] = []
@@ -62,9 +64,11 @@ class Timelines:
                     _record(self._docs.setdefault(block.name, []), step, block.body.strip())
                 inert.add(path)
                 continue
+            self._seen_at.setdefault(path, step)
             if suffix(path) == "json":
                 with suppress(UnreadableError):  # as any other JSON is
                     self._osi[path] = osi_entries(text, path) if text else []
+                    self._read_at.setdefault(path, step)
                     is_layer_edited = True
                 continue
             with suppress(UnreadableError):  # it stays as it last was; the present is checked when it is opened
@@ -73,6 +77,7 @@ class Timelines:
                 stated.update(found for entry in new if entry.text not in same for found in _descriptions(entry))
                 is_layer_edited |= any(is_semantic(entry) for entry in (*old, *new) if entry.text not in same)
                 self._entries[path] = new
+                self._read_at.setdefault(path, step)
                 if new and _settings(old, same) == _settings(new, same):
                     inert.add(path)
         if is_layer_edited:
@@ -90,6 +95,10 @@ class Timelines:
     @property
     def places(self) -> Iterable[Place]:
         return self._stated
+
+    def is_unread(self, path: str, step: int) -> bool:
+        """Whether the file was there by then, and could only be read later."""
+        return path in self._read_at and self._seen_at[path] <= step < self._read_at[path]
 
     def wordings(self, place: Place) -> list[Wording]:
         """With its doc blocks put in. Other Jinja stays as it is written."""
