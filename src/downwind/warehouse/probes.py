@@ -50,9 +50,10 @@ class ProbedTable:
         every = [*filter(None, [self.condition]), *conditions]
         return replace(self, condition=exp.and_(*every) if every else None)
 
-    def column_names(self) -> tuple[str, ...]:
-        """Reads no row, so it is free even where a query is billed by its columns."""
-        return self.warehouse.run(self.select(exp.Star()).limit(0)).columns
+    def column_types(self) -> dict[str, str]:
+        """In the driver's words. Reads no row, so it is free even where a query is billed by its columns."""
+        result = self.warehouse.run(self.select(exp.Star()).limit(0))
+        return dict(zip(result.columns, map(str, result.types), strict=True))
 
     def totals_query(self, columns: Sequence[SummedColumn] = ()) -> exp.Select:
         return self.select(exp.Count(this=exp.Star()), *(each for column in columns for each in column.aggregates()))

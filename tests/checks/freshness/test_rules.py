@@ -233,9 +233,7 @@ def test_where_columns_cost_money_no_row_is_read_with_a_star(monkeypatch, caplog
     monkeypatch.setitem(engines._ENGINES, "sqlite", engines.Engine("sqlite", bills_columns=True))
     pipeline = copy(f"delete from mart where {LATELY}")
     assert pipeline.check().trouble == {"mart": "stale!"}
-    assert [query for query in caplog.messages if "SELECT *" in query] == [
-        'sqlite: SELECT * FROM "main"."mart" LIMIT 0'
-    ]
+    assert {query.rpartition('" ')[2] for query in caplog.messages if "SELECT *" in query} == {"LIMIT 0"}
 
 
 def test_a_source_that_stops_for_a_long_weekend_pages_nobody():

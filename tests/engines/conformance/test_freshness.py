@@ -28,6 +28,13 @@ def test_each_way_to_spell_time_gives_the_same_lag(database):
         assert (pipeline[name].lag_hours, pipeline[name].missing_rows) == (9 * 24, 9 * 8)
 
 
+def test_a_time_is_found_by_its_type_whatever_it_is_called(database):
+    pipeline = Pipeline(database).add("raw", events(moments(days=20)))
+    pipeline.add("staging", events(moments(9, days=20), "x"), "raw")
+    pipeline.add("mart", rollup(moments(9, days=20)), "staging").check()
+    assert (pipeline["staging"].column, pipeline.trouble) == ("x", {"staging": "stale!", "mart": "stale"})
+
+
 def test_an_empty_load_is_found_beside_columns_of_every_type(database):
     odd = "An odd one" if database.kind == "bigquery" else 'An "odd" `%s`'
     numbers = {"n": lambda t: t.hour or None, odd: lambda t: t.hour}

@@ -13,13 +13,14 @@ def sample_of(relation: ProbedTable, table: Asset, time_column: str | None) -> d
     """Where a query is billed for whole columns, only those that may be the time get values."""
     if not relation.warehouse.engine.bills_columns:
         return relation.sample()
+    types = relation.column_types()
 
     def may_be_time(name: str) -> bool:
         if time_column:
             return name.lower() == time_column.lower()
-        native = (table.columns.get(table.column(name)) or "").lower()
-        return sounds_like_time(name) or native.startswith(("date", "timestamp"))
+        natives = (types[name], table.columns.get(table.column(name)) or "")
+        return sounds_like_time(name) or any(each.lower().startswith(("date", "timestamp")) for each in natives)
 
-    unread: dict[str, Sequence[Any]] = dict.fromkeys(relation.column_names(), ())
+    unread: dict[str, Sequence[Any]] = dict.fromkeys(types, ())
     likely = tuple(filter(may_be_time, unread))
     return unread | replace(relation, sampled=likely).sample() if likely else unread

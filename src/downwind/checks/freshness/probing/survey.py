@@ -32,6 +32,7 @@ _MOST_COLUMNS = 300  # each takes five places in a SELECT, and PostgreSQL has 1,
 _MOST_NAMED = 75  # values, at two each of the places that are left
 _FEW_VALUES = 30  # in a sample of 100, which then has seen most of them
 _NUMERIC = re.compile("int|float|numeric|bignumeric|decimal|double", re.IGNORECASE)
+_TIME = re.compile("date|timestamp", re.IGNORECASE)
 
 # What loaders write for a missing value.
 _STAND_IN_NUMBERS = (-1, -9, -99, -999, -9999, -99999, 9999, 99999, 999999, 9999999, 99999999, 999999999)
@@ -156,11 +157,14 @@ class Surveyor:
 def _worth_paying_for(table: WatchedTable, relation: ProbedTable) -> tuple[str, ...]:
     """The columns to read where each one costs money: likely times, those that a model needs, and a few numbers."""
     types = {name: native for name, native in table.asset.columns.items() if "." not in name}
-    names = tuple(types) or relation.column_names()
+    # A catalog may lack a column or its type, and a time can have any name.
+    found = {} if any(_TIME.match(native or "") for native in types.values()) else relation.column_types()
+    names = tuple(found or types)
+    times = [name for name in names if says_time(table, name) or _TIME.match(found.get(name) or types[name] or "")]
     written = [table.settings.column, table.dbt.loaded_at, *(t.settings.value_column for t in (table, *table.children))]
     named = set(re.findall(r"\w+", " ".join(filter(None, written)).lower())) | (table.needed or set())
     numbers = [name for name, native in types.items() if _NUMERIC.match(native or "") and not sounds_like_key(name)]
-    return tuple(n for n in names if n.lower() in named or n in numbers[:2] or says_time(table, n)) or names[:1]
+    return tuple(n for n in names if n.lower() in named or n in numbers[:2] or n in times) or names[:1]
 
 
 def _summed(table: WatchedTable, sample: Sample) -> list[SummedColumn]:
