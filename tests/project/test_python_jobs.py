@@ -1,6 +1,7 @@
 """Pull requests to jobs whose SQL stands in Python, and to jobs that cannot be followed."""
 
 import json
+import re
 
 import duckdb
 import pytest
@@ -83,6 +84,29 @@ def test_sql_in_code_is_compared_by_column(files):
     assert (harmful.affected_columns, len(models(harmful)), harmful.gaps) == (("marts.trips.km",), 1, ())
     assert (aside.affected_columns, models(aside)) == (("marts.trips.tip",), [])
     assert reviewed(files, "meters / 1000 as", "(METERS / 1000) AS").status == "clean"
+
+
+FRAME = "df = spark.table('raw.trips')", "df = df.withColumn('km', df.m / 1000)", "df.write.saveAsTable('marts.trips')"
+
+
+@pytest.mark.parametrize(
+    ("job", "old", "new"),
+    [
+        (JOBS["databricks"]["job.py"], " ", "\xa0"),
+        (JOBS["databricks"]["job.py"], " (?=MAGIC)", "\xa0"),
+        (JOBS["databricks"]["job.py"], ".+", "\x1b[32m\\g<0>\x1b[0m"),
+        (JOBS["databricks"]["job.py"], "create", "\x1b[32mcreate\x1b[0m"),
+        (JOBS["spark"]["job.py"], "[a-z]+", "\x1b[32m\\g<0>\x1b[0m"),
+        (databricks(*FRAME), "df = df.*", "\x1b[32m\\g<0>\x1b[0m"),
+    ],
+)
+def test_a_job_that_was_garbled_by_copying_is_a_gap(job, old, new):
+    assert [gap.subject for gap in reviewed({"job.py": re.sub(old, new, job)}, "1000", "1609").gaps] == ["job.py"]
+
+
+def test_a_non_breaking_space_in_a_notebooks_prose_is_no_gap():
+    job = databricks("# MAGIC %md\n# MAGIC In\xa0km", f"# MAGIC %sql\n# MAGIC {CREATE}")
+    assert reviewed({"job.py": job}, "1000", "1609").gaps == ()
 
 
 def test_a_parameter_of_a_task_fills_its_template():

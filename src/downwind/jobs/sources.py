@@ -12,10 +12,18 @@ import yaml
 
 from downwind.jobs import text as languages
 from downwind.jobs.python import read_python
-from downwind.jobs.records import Source
+from downwind.jobs.records import Source, Statement
 from downwind.jobs.settings import DECLARATIVE, read_settings
 from downwind.jobs.text import Language, read_text
-from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
+from downwind.python.source.notebooks import (
+    UnparsableError,
+    is_garbled,
+    is_in_r,
+    jupyter_cells,
+    plain,
+    salvaged_code,
+    uncoloured,
+)
 from downwind.python.source.parsing import with_commented_magics
 from downwind.repository.files import Files, UnreadableError, suffix
 
@@ -47,6 +55,8 @@ def read_source(path: str, text: str, *, with_logic: bool = False) -> Source:
     """Python's `logic` takes as long as all the rest, and only a changed file needs it."""
     if path.endswith(DECLARATIVE):
         return read_settings(text)
+    if is_garbled(text):  # it does not parse, so any edit counts
+        return Source.of([read_source(path, plain(text)), Source([Statement(text)])])
     aliases: dict[str, str] = {}
     return Source.of(
         _read_cell(code, language, aliases, with_logic) for code, language in _cells(path, text.replace("\r\n", "\n"))
@@ -59,6 +69,8 @@ def is_databricks(text: str) -> bool:
 
 def embedded_logic(path: str, text: str) -> list[str]:
     """Of the cells of a Databricks SQL notebook that stand behind a magic, such as `%python` or `%run`."""
+    if is_garbled(text):
+        return [text]
     cells = _cells(path, text.replace("\r\n", "\n")) if is_databricks(text) else ()
     return [
         part
@@ -128,7 +140,7 @@ def _read_cell(code: str, language: Language, aliases: dict[str, str], with_logi
     if language is languages.PYTHON:
         read = partial(read_python, aliases=aliases, with_logic=with_logic)
         source = read(code) or read(textwrap.dedent(_LINE_MAGIC.sub(_as_call, code)))
-    source = source or read_text(code, language)
+    source = source or read_text(uncoloured(code), language)
     source.runs |= {quoted or bare for quoted, bare in _RUN.findall(code)}
     source.paths |= source.runs
     if re.match(r"\s*%%bigquery.*--destination_table", code):

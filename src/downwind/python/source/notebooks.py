@@ -10,6 +10,8 @@ from downwind.support.regexes import regex
 _JSON_STRING = regex(r'"((?:[^"\\]|\\.)*+)"')
 _FENCED = regex(r"^(```+) *(?:\{(?:python|code-cell)\b.*|(python)\b.*)\n((?s:.*?))^\1", re.MULTILINE)
 _DATABRICKS = "application/vnd.databricks.v1+notebook"
+_MARKER = re.compile(r"(?m)^(?:#|//|--) (?:Databricks notebook source|COMMAND -+ *\r?$|MAGIC(?: %\w+)?)")
+_COLOUR = re.compile(r"\x1b(?:\[[\d;]*m)?")
 
 
 class UnparsableError(Exception):
@@ -25,6 +27,21 @@ class Cell(NamedTuple):
 
 def is_in_r(text: str) -> bool:
     return bool(re.search(r'"kernelspec"\s*:\s*\{[^{}]*"language"\s*:\s*"[Rr]"', text))
+
+
+def plain(text: str) -> str:
+    """Without what a copy from a web page or a terminal adds: non-breaking spaces and colour codes."""
+    return uncoloured(text).replace("\xa0", " ")
+
+
+def uncoloured(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def is_garbled(text: str) -> bool:
+    """Whether those hide the markers of a Databricks notebook, so that its cells would pass for comments."""
+    meant = plain(text)
+    return meant != text and bool(_MARKER.match(meant)) and _MARKER.findall(meant) != _MARKER.findall(text)
 
 
 def jupyter_cells(text: str) -> Iterator[Cell]:

@@ -8,7 +8,15 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from downwind.python.source.notebooks import Cell, UnparsableError, is_in_r, jupyter_cells, markdown_cells
+from downwind.python.source.notebooks import (
+    Cell,
+    UnparsableError,
+    is_garbled,
+    is_in_r,
+    jupyter_cells,
+    markdown_cells,
+    plain,
+)
 from downwind.python.source.triggers import TRIGGERS
 from downwind.sql.text import is_query, uncommented
 from downwind.support.regexes import regex
@@ -78,11 +86,13 @@ def _matter(cells: Sequence[Cell], others: Sequence[ast.stmt]) -> bool:
     used = {node.id for statement in others for node in ast.walk(statement) if isinstance(node, ast.Name)}
     return any(
         re.search(TRIGGERS, text) or is_query(text) or any("".join(name) in used for name in _ASSIGNED.findall(text))
-        for text, *_ in cells
+        for text in (plain(cell.text) for cell in cells)
     )
 
 
 def cells_of(path: str, text: str) -> list[Cell]:
+    if is_garbled(text):
+        raise UnparsableError("has non-breaking spaces or colour codes in the lines that mark its cells")
     if path.lower().endswith(".ipynb"):
         cells = [] if is_in_r(text) else list(jupyter_cells(text))
     elif header := _DATABRICKS.match(text):
