@@ -6,8 +6,10 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
+from downwind.python.source import writes
 from downwind.python.source.notebooks import (
     Cell,
     UnparsableError,
@@ -80,14 +82,23 @@ def parse(path: str, text: str) -> Parsed:
 
 
 def _matter(cells: Sequence[Cell], others: Sequence[ast.stmt]) -> bool:
-    """Notebooks gather scraps that were never meant to run. A scrap does not fit, query, or set what others use."""
+    """Notebooks gather scraps that were never meant to run. A scrap does not fit, query, write or feed others."""
     if not cells:
         return False
     used = {node.id for statement in others for node in ast.walk(statement) if isinstance(node, ast.Name)}
     return any(
-        re.search(TRIGGERS, text) or is_query(text) or any("".join(name) in used for name in _ASSIGNED.findall(text))
+        re.search(TRIGGERS, text)
+        or is_query(text)
+        or _spells_a_write(text)
+        or any("".join(name) in used for name in _ASSIGNED.findall(text))
         for text in (plain(cell.text) for cell in cells)
     )
+
+
+def _spells_a_write(text: str) -> bool:
+    words = re.findall(r"\w+", text)
+    is_call = any(map(writes.is_writing_word, words)) or any(starmap(writes.is_spark_writer, pairwise(words)))
+    return is_call or writes.is_writing_text(text)
 
 
 def cells_of(path: str, text: str) -> list[Cell]:
