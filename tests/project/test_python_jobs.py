@@ -97,6 +97,7 @@ FRAME = "df = spark.table('raw.trips')", "df = df.withColumn('km', df.m / 1000)"
         (JOBS["databricks"]["job.py"], ".+", "\x1b[32m\\g<0>\x1b[0m"),
         (JOBS["databricks"]["job.py"], "create", "\x1b[32mcreate\x1b[0m"),
         (JOBS["spark"]["job.py"], "[a-z]+", "\x1b[32m\\g<0>\x1b[0m"),
+        (databricks(*FRAME), "df.*", "\x1b[32m\\g<0>\x1b[0m"),
         (databricks(*FRAME), "df = df.*", "\x1b[32m\\g<0>\x1b[0m"),
     ],
 )
@@ -243,6 +244,36 @@ AROUND_DBT = {
     "train.py": TRAIN.replace("marts.trips", "analytics.rides").replace("SVC().fit", "model = SVC().fit")
     + "rows['guess'] = model.predict(rows[['km']])\nrows.to_sql('scores', connection, schema='marts')",
 }
+
+
+RANKS = "create table marts.ranks as select km, fare from marts.scores"
+
+
+@pytest.mark.parametrize(
+    ("between", "read"),
+    [
+        ({"rank.py": f"spark.sql({RANKS!r})"}, "marts.ranks"),
+        (
+            {"rank.py": "spark.table('marts.scores').filter('km > 0').write.saveAsTable('marts.ranks')"},
+            "marts.ranks",
+        ),
+        ({"rank.sql": RANKS}, "marts.ranks"),
+        ({"rank.py": f"spark.sql({RANKS!r})", "top.sql": "create table m.top as select * from marts.ranks"}, "m.top"),
+    ],
+)
+def test_a_review_goes_on_from_predictions_to_the_next_model(between, read):
+    first = AROUND_DBT["train.py"].replace("analytics.rides", "marts.trips")
+    files = {"trips.sql": CREATE, "train.py": first, "second.py": TRAIN.replace("marts.trips", read)}
+    assert sorted(models(reviewed(files | between, "/ 1000", "/ 1609"))) == ["second", "train"]
+    assert models(reviewed(files | between, "/ 100 as", "/ 10 as")) == []
+
+
+def test_a_review_goes_on_from_predictions_through_dbt_and_a_job():
+    files = dbt_files(AROUND_DBT | {"second.py": TRAIN.replace("km, fare from marts.trips", "* from analytics.ranked")})
+    assert sorted(models(reviewed(files, "select km, fare from {", "select 2 * km as km, fare from {"))) == [
+        "second",
+        "train",
+    ]
 
 
 def test_impact_goes_on_from_predictions_through_a_job():

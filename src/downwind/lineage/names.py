@@ -29,6 +29,10 @@ class ProjectTables(Protocol):
 
     def table_names(self) -> Collection[str]: ...
 
+    def expect_predictions(self, names: Collection[str]) -> None: ...
+
+    def holds_predictions(self, asset: Asset, name: str) -> None: ...
+
 
 class Names:
     def __init__(self, assets: Assets, settings: LineageSettings) -> None:

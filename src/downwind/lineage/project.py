@@ -52,6 +52,7 @@ class ProjectLinks(LinkSource):
         self._tables: dict[str, Asset] = {}
         self._made: dict[Asset, Node] = {}
         self._outside: dict[Asset, str] = {}
+        self._predicted: dict[Asset, str] = {}
         self._candidates: dict[str, list[Asset]] = {}
         self._unpaired: dict[Asset, list[Asset]] = {}
         self._shown: dict[str, Asset | None] = {}
@@ -76,8 +77,19 @@ class ProjectLinks(LinkSource):
 
     def written_out(self, name: str) -> list[Asset]:
         """The tables outside the project that its SQL names so."""
+        return [self[table] for table in self._read_like(name) if dotted_names.ends_with(table, name)]
+
+    def _read_like(self, name: str) -> list[str]:
         read = {table for reader in self._head.mentioning(dotted_names.tail(name)) for table in self._reads(reader)}
-        return [self[table] for table in sorted(read) if dotted_names.ends_with(table, name)]
+        return [table for table in sorted(read) if dotted_names.agree(table, name)]
+
+    def expect_predictions(self, names: Collection[str]) -> None:
+        """A change gets to these tables through a model, which the project's own SQL does not show."""
+        self._head.reach(names)
+
+    def holds_predictions(self, asset: Asset, name: str) -> None:
+        """Where the project does not have that table, those that write out its name read it."""
+        self._predicted[asset] = name
 
     def called(self, tails: Collection[str]) -> dict[str, list[Asset]]:
         """The tables that have each name, in the project or in the warehouse."""
@@ -96,6 +108,10 @@ class ProjectLinks(LinkSource):
         ours = [(asset, node.name) for asset in assets if asset.type == "dataset" for node in self.nodes_of(asset)]
         if direction == "downstream" and not self._is_review:  # which follows the project's SQL itself
             ours += [(asset, self._outside[asset]) for asset in assets if asset in self._outside]
+        if direction == "downstream":
+            loose = [asset for asset in assets if asset in self._predicted and not self.nodes_of(asset)]
+            read = ((asset, name) for asset in loose for name in self._read_like(self._predicted[asset]))
+            ours += [pair for pair in read if pair not in ours and not self._head.node(pair[1])]
         beyond = {name: self._readers(name) if direction == "downstream" else self._reads(name) for _, name in ours}
         self.include(other for others in beyond.values() for other in others)
         for asset, name in ours:

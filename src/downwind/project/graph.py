@@ -13,6 +13,7 @@ from downwind.report.core import Gap
 from downwind.sql.lexing import names_of_tables, without_comments
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
+from downwind.support.graphs import closure
 from downwind.support.words import listing
 
 
@@ -209,6 +210,23 @@ class ProjectGraph(Project):
     def mentioning(self, identifier: str) -> Collection[str]:
         own = (self._all(label, member.mentioning(identifier)) for label, member in self.members.items())
         return sorted(set().union(*own))
+
+    def reach(self, names: Collection[str]) -> None:
+        def beyond(level: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+            for side in self._sides:
+                for label, member in side.items():
+                    member.reach([own for home, own in level if home == label])
+            graph = ProjectGraph(list(self._parts.values()), "head")  # a new one, since each remembers its joins
+            return (graph.locate(reader) for place in level for reader in graph.readers(graph.name_of(*place)))
+
+        if any(part.focus for part in self._parts.values()):
+            starts = (
+                (label, own)
+                for label, member in self.members.items()
+                for tail in sorted(set(map(dotted_names.tail, names)))
+                for own in (*member.called(tail), *member.mentioning(tail))
+            )
+            closure(starts, beyond)
 
     def foreign_readers(self, name: str) -> Iterator[str]:
         """Those in other members, through a reference to its project, a source or a name that is written out."""

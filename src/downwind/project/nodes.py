@@ -237,6 +237,9 @@ class Project(ABC):
             {*self.mentioning(dotted_names.tail(name)), *(t.name for t in tables if name in t.reads)} - {name}
         )
 
+    def reach(self, names: Collection[str]) -> None:  # noqa: B027
+        """Have `called` know these tables and all beyond them, if it only knows those that a change gets to."""
+
     def mentioning(self, identifier: str) -> Collection[str]:
         """At least the tables whose SQL writes out a name that ends so, in lower case."""
         tables = filter(None, map(self.table, self.names()))

@@ -30,6 +30,9 @@ class CodeLinks(LinkSource):
 
     def __init__(self, code: Code, assets: Assets, names: Names) -> None:
         self._code, self._assets = code, assets
+        outputs = sorted({name.lower() for model in code.models for name in model.outputs})
+        if names.project:
+            names.project.expect_predictions(outputs)
         mentioned = {name for model in code.models for name in model.mentions}
         known = names.known_tails(set(map(tail, mentioned)))
         wanted = {name for model in code.models for name in _traced_names(model)}
@@ -40,10 +43,13 @@ class CodeLinks(LinkSource):
         self._tables |= names.in_project({read.table or "" for model in code.models for read in model.paths})
         self._profiles: list[Profile] = []
         # Predictions may be read by another model though no catalog or project has their table.
-        for name in sorted({name.lower() for model in code.models for name in model.outputs}):
+        for name in outputs:
             if not self._meant(name):
                 table = assets.add(dataset_urn("sql", name), {"datasetProperties": {"name": tail(name)}})
                 self._tables[name] = self._tables[tail(name)] = [table]
+            if names.project:
+                for table in self._meant(name):
+                    names.project.holds_predictions(table, name)
 
     def attach(self, registered: Sequence[Profile]) -> list[Profile]:
         """Give each registered model its code. Returns the models that are known from their code alone."""

@@ -64,6 +64,10 @@ class JobProject(Project):
         found = [name for name in self.in_reach if _is_called(name, identifier) and self._fillings(name)]
         return self._closest(found, identifier)
 
+    def reach(self, names: Collection[str]) -> None:
+        if self.in_reach is not None:
+            self.in_reach = sorted({*self.in_reach, *names})
+
     def _closest(self, names: list[str], identifier: str) -> list[str]:
         """A path of which only the end is known gives way to one that a job writes under the very name."""
         is_written = "/" in identifier and names and self._fillings(identifier)
