@@ -197,7 +197,8 @@ class DbtCheckout:
         elif self.log.has_lost_acceptance:
             reason = "It names a commit that is not in this history, so edits since then may have been missed."
             yield Gap(ACCEPTED_FILE, reason, "Accept the present with `downwind drift --ack`.")
-        for path in sorted({s.path for s in subjects if self._timelines.is_unread(s.path, self._baseline(s.name))}):
+        unread = {s.path for s in subjects if s.path and self._timelines.is_unread(s.path, self._baseline(s.name))}
+        for path in sorted(unread):
             reason = "It could not be read at the baseline, so an edit that came with its repair cannot be seen."
             yield Gap(path, reason, "Read its definitions, then accept the present with `downwind drift --ack`.")
 
