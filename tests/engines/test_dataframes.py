@@ -151,7 +151,7 @@ def test_each_function_has_the_parameters_that_we_take_it_to_have():
         assert ours == real[: len(ours)], name
 
 
-@pytest.mark.parametrize("database", ["spark"], indirect=True)
+@pytest.mark.parametrize("database", ["databricks"], indirect=True)
 def test_a_job_is_measured_on_spark(database, tmp_path):
     database.create("trips", {"id": [1, 2, 3], "km": [1, 5, 9], "note": ["a", "b", "c"]})
     job = f"""

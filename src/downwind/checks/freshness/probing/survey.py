@@ -158,9 +158,10 @@ def _worth_paying_for(table: WatchedTable, relation: ProbedTable) -> tuple[str, 
     """The columns to read where each one costs money: likely times, those that a model needs, and a few numbers."""
     types = {name: native for name, native in table.asset.columns.items() if "." not in name}
     # A catalog may lack a column or its type, and a time can have any name.
-    found = {} if any(_TIME.match(native or "") for native in types.values()) else relation.column_types()
-    names = tuple(found or types)
-    times = [name for name in names if says_time(table, name) or _TIME.match(found.get(name) or types[name] or "")]
+    if not any(_TIME.match(native or "") for native in types.values()):
+        types = {**relation.column_types()}
+    names = tuple(types)
+    times = [name for name in names if says_time(table, name) or _TIME.match(types[name] or "")]
     written = [table.settings.column, table.dbt.loaded_at, *(t.settings.value_column for t in (table, *table.children))]
     named = set(re.findall(r"\w+", " ".join(filter(None, written)).lower())) | (table.needed or set())
     numbers = [name for name, native in types.items() if _NUMERIC.match(native or "") and not sounds_like_key(name)]
