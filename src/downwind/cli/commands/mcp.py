@@ -17,7 +17,7 @@ def command(folder: Path, catalog: str | None, config_file: Path | None) -> None
     \b
     Examples:
       downwind mcp
-      downwind mcp ~/work/analytics
+      downwind mcp path/to/repository
     """
     from downwind.support.extras import needs_extra
 
