@@ -1,8 +1,9 @@
 import pytest
 
-from downwind.project.readers.dbt.configuration import yamls
+from downwind.project.readers.dbt.configuration.entries import entries_of
 from downwind.project.readers.dbt.jinja.mentions import ANY_TABLE, mentions
 from downwind.project.templates import sandbox
+from downwind.repository import yamls
 from tests.project.helpers import SOURCES, compared, project
 from tests.support.repos import dbt_files
 
@@ -154,7 +155,7 @@ def test_a_new_version_of_a_package_is_a_gap_if_it_is_used(code, gaps):
     ],
 )
 def test_cutting_a_file_into_entries_gives_what_parsing_it_gives(text):
-    assert [entry.value for entry in yamls.entries_of(text, "p.yml")] == yamls.load(text, "p.yml")["models"]
+    assert [entry.value for entry in entries_of(text, "p.yml")] == yamls.load(text, "p.yml")["models"]
 
 
 def test_the_work_is_that_of_the_change_and_not_of_the_project():

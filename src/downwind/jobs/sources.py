@@ -26,6 +26,7 @@ from downwind.python.source.notebooks import (
 )
 from downwind.python.source.parsing import with_commented_magics
 from downwind.repository.files import Files, UnreadableError, suffix
+from downwind.repository.yamls import LOADER
 
 _LANGUAGES = {
     **dict.fromkeys(("py", "python", "pyspark", "ipynb"), languages.PYTHON),
@@ -91,7 +92,7 @@ def _logic(path: str, text: str) -> object:
         return read_source(path, text, with_logic=True).logic if text else []
     with suppress(ValueError, yaml.YAMLError, RecursionError):
         if kind in ("yml", "yaml"):
-            return list(map(_yaml_meaning, yaml.parse(text, yaml.SafeLoader)))  # events, since aliases can be endless
+            return list(map(_yaml_meaning, yaml.parse(text, LOADER)))  # events, since aliases can be endless
         if kind in ("json", "toml"):
             return repr(json.loads(text) if kind == "json" else tomllib.loads(text))
     if kind in ("ini", "cfg", "conf", "properties", "env"):

@@ -8,9 +8,10 @@ from functools import cached_property
 from downwind.mlcode.candidates import YAML
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.dbt.configuration.configs import inherited
+from downwind.project.readers.dbt.configuration.entries import entries_of
 from downwind.project.readers.dbt.configuration.packages import Package, read_package
-from downwind.project.readers.dbt.configuration.yamls import entries_of, mapping
 from downwind.repository.files import Files, UnreadableError, joined, stem
+from downwind.repository.yamls import mapping
 from downwind.sql.text import closing, masked, uncommented
 from downwind.support.regexes import regex
 

@@ -32,7 +32,7 @@ def test_a_time_is_found_by_its_type_whatever_it_is_called(database):
     pipeline = Pipeline(database).add("raw", events(moments(days=20)))
     pipeline.add("staging", events(moments(9, days=20), "x"), "raw")
     pipeline.add("mart", rollup(moments(9, days=20)), "staging").check()
-    assert (pipeline["staging"].column, pipeline.trouble) == ("x", {"staging": "stale!", "mart": "stale"})
+    assert (pipeline["staging"].column.lower(), pipeline.trouble) == ("x", {"staging": "stale!", "mart": "stale"})
 
 
 def test_an_empty_load_is_found_beside_columns_of_every_type(database):

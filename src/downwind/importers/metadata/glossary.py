@@ -12,8 +12,8 @@ from msgspec import Struct
 from downwind.catalog import Json, Proposal
 from downwind.errors import InputError
 from downwind.importers.aspects import present
-from downwind.project.readers.dbt.configuration.yamls import load
 from downwind.repository.files import UnreadableError
+from downwind.repository.yamls import load
 from downwind.support.files import read_text
 
 _HINT = "YAML is read as a glossary: `version: 1`, then `nodes` or `terms` with a `name` and a `description`."

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from downwind.mlcode.readers.r_scripts import RScripts, RStatement
-from downwind.project.readers.dbt.configuration.yamls import load_mapping
 from downwind.python.source.codebase import ancestors
 from downwind.repository.files import Files, UnreadableError, joined
+from downwind.repository.yamls import load_mapping
 
 _READ = re.compile(r"""(?:read_yaml|yaml\.load_file)\s*\([^"'\n]*["']([^"'\n]+\.ya?ml)["']""")
 _LOOKUP = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*((?:\$[\w.]+)+)")

@@ -11,10 +11,9 @@ from configparser import Error as IniError
 from functools import cached_property, lru_cache, partial
 from heapq import nsmallest
 
-import yaml
-
 from downwind.python.source.parsing import Parsed, UnreadFile, parse
 from downwind.python.values.basic import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Opaque, Seq, Text, Value
+from downwind.repository import yamls
 from downwind.repository.files import Files, UnreadableError, joined, suffix
 from downwind.repository.memory import kept
 from downwind.repository.sites import Site
@@ -130,7 +129,7 @@ class Codebase:
         text = self.files.legible(path)
         try:
             data = _decoded(text, suffix(path)) if len(text) <= MAX_TEXT else None
-        except (ValueError, yaml.YAMLError, IniError, RecursionError):
+        except (ValueError, UnreadableError, IniError, RecursionError):
             data = None
         return Opaque(digest=text) if data is None else _Settings(path, text, data).value(data)
 
@@ -184,16 +183,7 @@ def _decoded(text: str, kind: str) -> object:
         parser = ConfigParser(interpolation=None)
         parser.read_string(text)
         return {name: dict(section) for name, section in parser.items()}
-    # The loader copies what `<<` merges, so each line can double the last.
-    return None if "<<" in text and _size(yaml.compose(text, yaml.SafeLoader), {}) > MAX_TEXT else yaml.safe_load(text)
-
-
-def _size(node: object, sizes: dict[int, int]) -> int:
-    """How many nodes a YAML document has once its aliases are expanded."""
-    if id(node) not in sizes:
-        inner = node.value if isinstance(node, yaml.CollectionNode) else node if isinstance(node, tuple) else ()
-        sizes[id(node)] = 1 + sum(_size(each, sizes) for each in inner)
-    return sizes[id(node)]
+    return yamls.load(text, kind)
 
 
 def ancestors(path: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from downwind.errors import InputError
-from downwind.project.readers.dbt.configuration.yamls import mapping, mappings
+from downwind.repository.yamls import mapping, mappings
 from downwind.sql.revision import Column
 from downwind.support.files import read_text
 

@@ -34,7 +34,6 @@ from downwind.project.readers.dbt.artifacts import catalog_columns, read_artifac
 from downwind.project.readers.dbt.changes.rebuild import rebuild_for
 from downwind.project.readers.dbt.configuration import properties
 from downwind.project.readers.dbt.configuration.configs import STATEMENTS, merged
-from downwind.project.readers.dbt.configuration.yamls import mapping, mappings, sequence
 from downwind.project.readers.dbt.jinja.functions import signature_of
 from downwind.project.readers.dbt.jinja.mentions import dotted, dotted_names
 from downwind.project.readers.dbt.jinja.relations import written
@@ -43,6 +42,7 @@ from downwind.project.templates.unknown import digest
 from downwind.report import Gap
 from downwind.repository.files import joined
 from downwind.repository.folders import Folder
+from downwind.repository.yamls import mapping, mappings, sequence
 from downwind.sql.lexing import qualified_names, without_comments
 from downwind.sql.parse.guessing import guess_dialect
 from downwind.sql.parse.platforms import adapter_dialect, platform_of

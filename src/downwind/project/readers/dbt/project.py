@@ -31,7 +31,6 @@ from downwind.project.readers.dbt.configuration.packages import (
     local_packages,
 )
 from downwind.project.readers.dbt.configuration.profile import Target
-from downwind.project.readers.dbt.configuration.yamls import mapping, sequence
 from downwind.project.readers.dbt.jinja.mentions import ANY_TABLE, dotted, quoted
 from downwind.project.readers.dbt.semantic.opening import layer_of_files
 from downwind.project.readers.dbt.tables.data_tests import DataTests
@@ -43,6 +42,7 @@ from downwind.project.readers.dbt.tables.usage import UsageIndex
 from downwind.report import Gap
 from downwind.repository.files import UnreadableError
 from downwind.repository.folders import Folder
+from downwind.repository.yamls import mapping, sequence
 from downwind.sql.revision import COLUMN_LISTERS, OPAQUE_PREFIX, Column, Table
 from downwind.support.regexes import regex
 

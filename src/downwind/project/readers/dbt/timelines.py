@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from downwind.project.readers.dbt.configuration.entries import YamlEntry, entries_of
 from downwind.project.readers.dbt.configuration.properties import columns_of
-from downwind.project.readers.dbt.configuration.yamls import YamlEntry, entries_of, mappings
 from downwind.project.readers.dbt.jinja.macros import blocks
 from downwind.project.readers.dbt.semantic.osi import osi_entries
 from downwind.project.readers.dbt.semantic.queries import MetricQuery, query_of
@@ -15,6 +15,7 @@ from downwind.project.readers.dbt.semantic.reading import SemanticEntry, is_sema
 from downwind.project.readers.dbt.semantic.records import Semantics
 from downwind.project.readers.dbt.semantic.renames import renamed_metrics
 from downwind.repository.files import UnreadableError, suffix
+from downwind.repository.yamls import mappings
 from downwind.sql.results import Place
 
 SUFFIXES = ("yml", "yaml", "md", "json")

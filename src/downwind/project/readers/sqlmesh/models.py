@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from downwind.project.readers.dbt.configuration.yamls import mapping, sequence
 from downwind.project.readers.sqlmesh import code
 from downwind.project.readers.sqlmesh.macros import as_sql
 from downwind.project.readers.sqlmesh.settings import literal
 from downwind.project.readers.sqlmesh.syntax import Statement, members, properties, statements
+from downwind.repository.yamls import mapping, sequence
 
 _PLAIN = ("description", "enabled", "owner", "tags")  # the arguments of `@model` that are read as they stand
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from downwind.project.readers.dbt.configuration.yamls import load_mapping, mapping
 from downwind.project.readers.sqlmesh import MARK
 from downwind.python.source.parsing import parse
+from downwind.repository.yamls import load_mapping, mapping
 
 _READ = {MARK, "variables", "gateways", "default_gateway", "model_naming", "project"}
 _INERT = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from downwind.project.readers.dbt.configuration.yamls import YamlEntry
+from downwind.project.readers.dbt.configuration.entries import YamlEntry
 from downwind.project.readers.dbt.jinja.macros import Macro
 from downwind.project.readers.dbt.jinja.mentions import ANY_VARIABLE, mentions, quoted
 from downwind.project.readers.dbt.project import DbtProject

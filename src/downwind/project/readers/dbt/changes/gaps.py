@@ -10,6 +10,7 @@ from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.dbt.changes.building import building_changes
 from downwind.project.readers.dbt.changes.new_names import unresolved_names
 from downwind.project.readers.dbt.configuration import keys
+from downwind.project.readers.dbt.configuration.entries import entries_of
 from downwind.project.readers.dbt.configuration.packages import (
     LOCK_FILE,
     PACKAGE_FILES,
@@ -19,7 +20,6 @@ from downwind.project.readers.dbt.configuration.packages import (
     local_packages,
 )
 from downwind.project.readers.dbt.configuration.profile import PROFILES_FILE, Target, find_target
-from downwind.project.readers.dbt.configuration.yamls import entries_of, load_mapping
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
 from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
 from downwind.project.readers.dbt.project import DbtProject
@@ -28,6 +28,7 @@ from downwind.project.readers.dbt.tables.inventory import NodeDefinition
 from downwind.project.templates.unknown import is_guess
 from downwind.report import Gap
 from downwind.repository.files import Files, UnreadableError
+from downwind.repository.yamls import load_mapping
 from downwind.sql.parse.platforms import adapter_dialect
 from downwind.support.regexes import regex
 from downwind.support.words import count, listing

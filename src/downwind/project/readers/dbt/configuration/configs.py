@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from downwind.project.readers.dbt.configuration.packages import Package
-from downwind.project.readers.dbt.configuration.yamls import mapping, sequence
+from downwind.repository.yamls import mapping, sequence
 
 NodeConfig = dict[str, Any]
 # dbt renders these when it runs the model, not when it reads the config.

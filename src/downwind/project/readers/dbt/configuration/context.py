@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 import yaml
 
-from downwind.project.readers.dbt.configuration import yamls
 from downwind.project.templates.sandbox import TemplateNames, render
 from downwind.project.templates.unknown import Members, Unknown, assumed, current_guesses, guessing
+from downwind.repository import yamls
 from downwind.repository.files import UnreadableError
 from downwind.support.regexes import regex
 

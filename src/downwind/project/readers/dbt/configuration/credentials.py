@@ -15,9 +15,9 @@ from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.dbt.configuration.context import evaluate
 from downwind.project.readers.dbt.configuration.locating import project_folder
 from downwind.project.readers.dbt.configuration.profile import PROFILES_FILE, Target, profile_folders, target_of
-from downwind.project.readers.dbt.configuration.yamls import load_mapping, mapping
 from downwind.repository.files import Files, UnreadableError, repository_root
 from downwind.repository.git import Commit, Repository
+from downwind.repository.yamls import load_mapping, mapping
 from downwind.support.environment import variable
 from downwind.support.files import read_text
 from downwind.support.words import did_you_mean, listing

@@ -6,7 +6,7 @@ A key is known if it is compared, or if it cannot change a table's rows or value
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from downwind.project.readers.dbt.configuration.yamls import mapping, mappings
+from downwind.repository.yamls import mapping, mappings
 
 # The known keys of a mapping, each with those of its own value. None means that whatever is below is known.
 Keys = Mapping[str, "Keys | None"]

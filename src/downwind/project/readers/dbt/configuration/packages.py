@@ -12,10 +12,10 @@ from msgspec import Struct
 from downwind.project.nodes import FileRole
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.dbt.configuration.context import evaluate, is_on
-from downwind.project.readers.dbt.configuration.yamls import load_mapping, mapping, mappings, sequence
 from downwind.project.templates.sandbox import is_template
 from downwind.repository.files import Files, UnreadableError, joined, stem, suffix
 from downwind.repository.folders import Folder
+from downwind.repository.yamls import load_mapping, mapping, mappings, sequence
 from downwind.support.patterns import path_matcher
 from downwind.support.regexes import regex
 

@@ -14,10 +14,10 @@ from downwind.errors import InputError
 from downwind.project.nodes import GUESSED_DATABASE, GUESSED_SCHEMA
 from downwind.project.readers.dbt.configuration.context import evaluate
 from downwind.project.readers.dbt.configuration.packages import Package
-from downwind.project.readers.dbt.configuration.yamls import load_mapping, mapping
 from downwind.project.templates.unknown import is_guess
 from downwind.repository.files import UnreadableError
 from downwind.repository.folders import Folder
+from downwind.repository.yamls import load_mapping, mapping
 from downwind.support.environment import variable
 from downwind.support.files import read_text
 from downwind.support.regexes import regex

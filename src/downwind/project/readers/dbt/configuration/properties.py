@@ -12,8 +12,8 @@ from typing import Any
 from downwind.project.nodes import Exposure, Freshness, Node, NodeKind, RelationName
 from downwind.project.readers.dbt.configuration.configs import NodeConfig
 from downwind.project.readers.dbt.configuration.context import is_on
-from downwind.project.readers.dbt.configuration.yamls import mapping, mappings, sequence
 from downwind.project.templates.unknown import WORD, digest
+from downwind.repository.yamls import mapping, mappings, sequence
 from downwind.sql.lexing import tokens_of
 from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
 from downwind.support.regexes import regex

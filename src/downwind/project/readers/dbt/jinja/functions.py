@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from downwind.project.readers.dbt.configuration.entries import entries_of
 from downwind.project.readers.dbt.configuration.packages import Package
-from downwind.project.readers.dbt.configuration.yamls import entries_of
 from downwind.repository.files import UnreadableError
 
 # In front of a function's name, it gives the name of the macro that stands for it.

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from downwind.project.readers.dbt.configuration.packages import Package
-from downwind.project.readers.dbt.configuration.yamls import mappings, sequence
 from downwind.project.readers.dbt.jinja.functions import FUNCTION, function_sources
 from downwind.project.readers.dbt.jinja.mentions import ANY_MACRO, mentions, quoted
+from downwind.repository.yamls import mappings, sequence
 from downwind.support.graphs import reachable
 
 DBT = "dbt"

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from downwind.project.nodes import RelationName
-from downwind.project.readers.dbt.configuration.yamls import mapping, sequence
 from downwind.project.readers.dbt.semantic.layer import SemanticLayer
 from downwind.project.readers.dbt.semantic.osi import osi_entries
 from downwind.project.readers.dbt.semantic.reading import SemanticEntry, Yaml, is_semantic, read_semantics
 from downwind.project.readers.dbt.semantic.records import Semantics
 from downwind.project.readers.dbt.tables.resolver import Resolver
 from downwind.repository.files import UnreadableError
+from downwind.repository.yamls import mapping, sequence
 
 _OLDER_SPINE = "metricflow_time_spine", "date_day"
 _FOR_METRICFLOW = ("filter", "where", "group_by", "order_by")  # dbt leaves their Jinja as it is

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from downwind.project.readers.dbt.configuration.packages import Package
-from downwind.project.readers.dbt.configuration.yamls import mapping, mappings, sequence
 from downwind.project.readers.dbt.semantic.reading import SemanticEntry, Yaml
 from downwind.project.readers.dbt.semantic.spelling import AS_WRITTEN
 from downwind.report import Gap
 from downwind.repository.files import UnreadableError
+from downwind.repository.yamls import mapping, mappings, sequence
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 
 _AGGREGATES: dict[type, str] = {exp.Sum: "sum", exp.Avg: "average", exp.Min: "min", exp.Max: "max", exp.Count: "count"}

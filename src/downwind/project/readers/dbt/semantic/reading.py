@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from downwind.project.metrics import OWN_MEASURE
 from downwind.project.readers.dbt.configuration.context import is_on
+from downwind.project.readers.dbt.configuration.entries import YamlEntry
 from downwind.project.readers.dbt.configuration.properties import columns_of, owner_of
-from downwind.project.readers.dbt.configuration.yamls import YamlEntry, mapping, mappings, sequence
 from downwind.project.readers.dbt.semantic.records import (
     Element,
     Interval,
@@ -26,6 +26,7 @@ from downwind.project.readers.dbt.semantic.records import (
     SemanticModel,
     Semantics,
 )
+from downwind.repository.yamls import mapping, mappings, sequence
 from downwind.support.regexes import regex
 
 Yaml = dict[str, Any]

@@ -10,7 +10,6 @@ from downwind.project.nodes import DataTest
 from downwind.project.readers.dbt.configuration import configs, properties
 from downwind.project.readers.dbt.configuration.context import is_on
 from downwind.project.readers.dbt.configuration.packages import Package
-from downwind.project.readers.dbt.configuration.yamls import mapping, mappings, sequence
 from downwind.project.readers.dbt.jinja.macros import blocks
 from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
 from downwind.project.readers.dbt.jinja.relations import quote
@@ -23,6 +22,7 @@ from downwind.project.templates.placeholders import place
 from downwind.project.templates.sandbox import is_template
 from downwind.project.templates.unknown import guessing
 from downwind.repository.files import UnreadableError
+from downwind.repository.yamls import mapping, mappings, sequence
 from downwind.support.regexes import regex
 
 # The tests of dbt, dbt_utils and dbt_expectations that select the columns in these arguments.

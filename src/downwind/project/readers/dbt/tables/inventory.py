@@ -8,10 +8,11 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from downwind.project.nodes import NodeKind
+from downwind.project.readers.dbt.configuration.entries import YamlEntry, entries_of
 from downwind.project.readers.dbt.configuration.packages import Package
-from downwind.project.readers.dbt.configuration.yamls import YamlEntry, entries_of, mapping, mappings
 from downwind.project.readers.dbt.jinja.macros import blocks
 from downwind.repository.files import UnreadableError, suffix
+from downwind.repository.yamls import mapping, mappings
 
 
 class NodeDefinition(Struct, frozen=True, eq=False):

@@ -15,7 +15,6 @@ from downwind.project.readers.dbt.configuration.configs import STATEMENTS, NodeC
 from downwind.project.readers.dbt.configuration.context import evaluate, is_on
 from downwind.project.readers.dbt.configuration.packages import Package
 from downwind.project.readers.dbt.configuration.profile import Target
-from downwind.project.readers.dbt.configuration.yamls import mapping
 from downwind.project.readers.dbt.jinja.macros import Macros
 from downwind.project.readers.dbt.jinja.mentions import mentions
 from downwind.project.readers.dbt.jinja.relations import RelationValue, written
@@ -24,6 +23,7 @@ from downwind.project.readers.dbt.tables.rendering import Links, RenderContext, 
 from downwind.project.templates.sandbox import is_template
 from downwind.project.templates.unknown import guessing, is_guess
 from downwind.repository.files import UnreadableError
+from downwind.repository.yamls import mapping
 from downwind.support import dotted_names
 from downwind.support.regexes import regex
 

@@ -1,61 +1,20 @@
-"""dbt's YAML. A properties file is cut into its entries, and only those that are asked for are parsed."""
+"""A properties file is cut into its entries, and only those that are asked for are parsed."""
 
 import re
 from functools import lru_cache
 from typing import Any
 
-import yaml
 from msgspec import Struct
 
-from downwind.project.templates.limits import weight
 from downwind.repository.files import UnreadableError
+from downwind.repository.yamls import load, load_mapping, mapping, mappings
 from downwind.support.regexes import regex
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_MAX_DEPTH = 100
-_MAX_SIZE = 32_000_000  # with its aliases expanded
 _ANCHOR = regex(r"[:-] +&[\w-]")
 _TOP_LINE = regex(r"^(?![\s#]|- |-$)(.+)$", re.MULTILINE)
 _TOP_KEY = regex(r"([\w-]+) *:(?:\s+(.*))?")
 _FIRST_LINE = regex(r"^( *)([^\s#])", re.MULTILINE)
 _PLAIN_NAME = r"""name: +(['"]?)([A-Za-z_][\w.-]*)\1 *(?: #.*)?$"""
-_FIX = "Correct the file; dbt cannot read it either."
-
-
-def load(text: str, path: str) -> Any:
-    try:
-        return _load(text)
-    except yaml.MarkedYAMLError as error:
-        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UnreadableError(f"{path} is not valid YAML{line}: {error.problem}.", _FIX) from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise UnreadableError(f"{path} is not valid YAML: {str(error).splitlines()[0]}.", _FIX) from None
-
-
-def load_mapping(text: str, path: str) -> dict[str, Any]:
-    loaded = load(text, path)
-    if not isinstance(loaded, dict | None):
-        raise UnreadableError(f"{path} does not hold keys and values.", _FIX)
-    return loaded or {}
-
-
-@lru_cache(maxsize=2**14)
-def _load(text: str) -> Any:
-    if sum(map(text.count, ("[", "{", "-  ", "- -", "? "))) > _MAX_DEPTH or " " * _MAX_DEPTH in text:
-        _check_depth(text)
-    loaded = yaml.load(text, _LOADER)
-    if "&" in text and weight(loaded, _MAX_SIZE) > _MAX_SIZE:
-        raise ValueError(f"its aliases expand to more than {_MAX_SIZE:,} characters")
-    return loaded
-
-
-def _check_depth(text: str) -> None:
-    """The C loader recurses with no guard, and would take the process down."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_DEPTH:
-            raise ValueError(f"it nests more than {_MAX_DEPTH} levels deep")
 
 
 class YamlEntry(Struct, frozen=True):
@@ -113,16 +72,3 @@ def _cut_entries(text: str, path: str) -> list[YamlEntry] | None:
                 return None
             entries.append(YamlEntry(key[1], name[2], member, path, text))
     return entries
-
-
-def mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def sequence(value: Any) -> list[Any]:
-    """dbt takes one value for a list of one."""
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
-
-
-def mappings(value: Any) -> list[dict[str, Any]]:
-    return [member for member in value if isinstance(member, dict)] if isinstance(value, list) else []
