@@ -241,6 +241,25 @@ def test_a_change_of_rows_leaves_the_other_parents_of_its_readers_unread():
     assert "far" not in head.asked
 
 
+def test_so_does_a_reader_that_also_looks_up_the_same_change():
+    totals = {"totals": "select status, sum(fee) as fees from stg group by 1"}
+    joined = "select id, fees, reason from stg left join totals using (status) left join far on order_id = id"
+    base = Project(STAGED | BESIDE | totals | {"m": joined})
+    head = base.edited(FILTERED)
+
+    assert affected(analyse(base, head, FILTERED)) >= {"m.id", "m.fees", "m.reason"}
+    assert "far" not in head.asked
+
+
+def test_another_change_that_is_only_looked_up_keeps_to_its_columns():
+    tables = STAGED | BESIDE | {"m": "select id, reason from stg left join far on order_id = id"}
+    edits = FILTERED | {"far": BESIDE["far"].replace("group by", "where order_id > 1 group by")}
+
+    from_far = {effect.target for effect in review(tables, edits).effects if effect.source.table == "far"}
+
+    assert from_far == {Place("m", "reason")}
+
+
 @pytest.mark.parametrize(
     "sql",
     [

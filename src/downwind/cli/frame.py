@@ -18,7 +18,9 @@ from downwind.support import progress
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 VERBOSE = "downwind.verbose"
-_OBJECTS_BETWEEN_COLLECTIONS = 500_000  # more than a small change among 2,000 models makes
+_OBJECTS_BEFORE_COLLECTING = 500_000  # more than a small change among 2,000 models makes
+# After that, new objects are looked at while the processor's cache still has them, and older ones hardly ever.
+_LATER_THRESHOLDS = 30_000, 500
 
 
 class Commands(click.Group):
@@ -60,8 +62,14 @@ class Root(Commands):
 
 def _collect_garbage_seldom() -> None:
     """A run builds large graphs and frees little, so looking for garbage is mostly wasted, and at exit wholly."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
+    gc.callbacks.append(_after_first_collection)
     atexit.register(gc.freeze)
+
+
+def _after_first_collection(phase: str, info: dict[str, int]) -> None:
+    gc.set_threshold(*_LATER_THRESHOLDS)
+    gc.callbacks.remove(_after_first_collection)
 
 
 def _explain(error: Exception, *, verbose: bool) -> None:

@@ -70,6 +70,7 @@ def command(
     from downwind.publish.pull_request import current_base, current_request
     from downwind.publish.standing import is_outdated, was_merged
     from downwind.repository.git import Repository
+    from downwind.repository.memory import remembering
 
     if staged:
         if head:
@@ -82,6 +83,7 @@ def command(
     if (warehouses or show_values) and not (measure or explaining):
         raise click.UsageError("A review uses a warehouse only with --measure.")
     how = MeasureOptions(warehouses, show_values, is_config_given=config_file is not None, only_explains=explaining)
+    click.get_current_context().with_resource(remembering())
     asked = locate(project, config_file, base or "", head)
     with optional_catalog(catalog, asked.config) as opened:
         if explaining:

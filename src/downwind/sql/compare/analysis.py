@@ -115,7 +115,7 @@ class _Walk:
     def _record(self, name: str, verdict: TableComparison) -> None:
         self._verdicts[name] = verdict
         if verdict.outcome:
-            self._sides.outcomes[name] = verdict.outcome
+            self._sides.settle(name, verdict.outcome, verdict.effects)
             self.suspects.update(self._readers[name])
 
     def _parents(self, name: str) -> list[str]:

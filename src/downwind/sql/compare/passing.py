@@ -17,9 +17,11 @@ from downwind.sql.revision import Table
 
 
 def rows_passed_on(name: str, sides: RevisionPair) -> TableComparison | None:
-    """For a table that is not edited. None unless each parent that changed has other rows, and supplies this one's.
+    """For a table that is not edited, if each parent that changed has other rows, and those that supply this one's
+    bring every change that the rest do.
 
-    It is what `judge` would find, but for the types that come from the other parents.
+    It affects what `judge` would find. The types that come from the other parents stay unknown, and so does whether
+    a parent is only looked up.
     """
     table = sides.tables(name)[1]
     parents = {each: sides.outcomes[each] for each in table.reads - {name} if each in sides.outcomes} if table else {}
@@ -27,7 +29,8 @@ def rows_passed_on(name: str, sides: RevisionPair) -> TableComparison | None:
         return None
     try:
         bound = _bound_over(parents, table, sides)
-        if not _suppliers(bound) >= parents.keys():
+        brought = set[Place]().union(*(sides.row_origins[each] for each in _suppliers(bound) & parents.keys()))
+        if not all(sides.row_origins[each] <= brought for each in parents):
             return None
         if starred := {place.table for star in bound.stars for place in star.term.reads} - parents.keys():
             bound = _bound_over({*parents, *starred}, table, sides)

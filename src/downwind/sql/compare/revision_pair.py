@@ -72,6 +72,8 @@ class WorkerResult(NamedTuple):
 class RevisionPair:
     def __init__(self, base: Revision, head: Revision, edited: Collection[str]) -> None:
         self.outcomes: dict[str, Outcome] = {}
+        # By table: the edited tables, and the changed columns, that its rows differ through.
+        self.row_origins: dict[str, set[Place]] = {}
         self._revisions = base, head
         self.readers = head.readers
         self._tables: dict[str, tuple[Table | None, Table | None]] = {}
@@ -107,6 +109,14 @@ class RevisionPair:
         if before is None or after is None:
             return before is not after
         return name in self.edited and (bool(after.problem) or _essence(before) != _essence(after))
+
+    def settle(self, name: str, outcome: Outcome, effects: Iterable[Effect]) -> None:
+        whole = Place(name, None)
+        sources = (effect.source for effect in effects if effect.target == whole)
+        behind = ({each} if each.column else self.row_origins.get(each.table, {each}) for each in sources)
+        origins = set[Place]().union(*behind)
+        self.row_origins[name] = origins | {whole} if self.differs(name) or not origins else origins
+        self.outcomes[name] = outcome
 
     def learned(self, name: str) -> WorkerResult:
         relation, keys = self.base.relations.get(name), self.base.more_keys.get(name, [])
