@@ -15,8 +15,8 @@ from downwind.support.regexes import regex
 # A string that is never closed still matches, or it would be read again from each quote inside it.
 _QUOTED = r'"(?:[^"\\{0}]|\\.)*+"?' r"|'(?:[^'\\{0}]|\\.)*+'?"
 _TRIPLE = r'"""(?:[^"\\]|\\.|"(?!""))*+"""' r"|'''(?:[^'\\]|\\.|'(?!''))*+'''"
-_PYTHON_TOKEN = re.compile(r"#[^\n]*|" + _TRIPLE + "|" + _QUOTED.format(r"\n"), re.DOTALL)
-R_TOKEN = re.compile(r"#[^\n]*|" + _QUOTED.format(""), re.DOTALL)
+_PYTHON_TOKEN = regex(r"#[^\n]*|" + _TRIPLE + "|" + _QUOTED.format(r"\n"), re.DOTALL)
+R_TOKEN = regex(r"#[^\n]*|" + _QUOTED.format(""), re.DOTALL)
 _ADJACENT = regex(r"[\s\\+]*[rRfFbB]{0,2}")
 _SPLICED = regex(r"\s*\+\s*([\w.]+(?:\([\w.]*\))?)\s*\+\s*[rRfF]{0,2}")
 # Read backwards from a string: `key = "`, `"key": Param(default="`, `key: str = "`, `call("` and `key = ["a", "`.

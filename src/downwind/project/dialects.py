@@ -5,12 +5,13 @@ from collections import Counter
 
 from downwind.repository.files import Files
 from downwind.sql.parse.platforms import adapter_dialect
+from downwind.support.regexes import regex
 
 # These name it outright: SQLFluff, and SQLMesh in either of its forms.
 _SETTINGS = (".sqlfluff", "pyproject.toml", "setup.cfg", "tox.ini", "config.yaml", "config.yml", "config.py")
-_STATED = re.compile(r"""\bdialect *[=:] *["']?(\w+)""")
+_STATED = regex(r"""\bdialect *[=:] *["']?(\w+)""")
 _REQUIREMENTS = ("requirements.txt", "pyproject.toml", "Pipfile", "Dockerfile")
-_ADAPTER = re.compile(r"\bdbt[-_]([a-z]+)")
+_ADAPTER = regex(r"\bdbt[-_]([a-z]+)")
 _OF_ONE_WAREHOUSE = {"databricks.yml": "databricks", "dataform.json": "bigquery", "workflow_settings.yaml": "bigquery"}
 _AIRFLOW = r"airflow\.providers\.(amazon\.aws\.[a-z]*\.|google\.cloud\.[a-z]*\.|microsoft\.|apache\.|)([a-z]+)"
 

@@ -11,7 +11,7 @@ from downwind.support.regexes import regex
 OPEN = "__open__"  # stands where the code fills in a value when it runs
 ANY_DIALECT = "spark"  # for SQL of no known dialect: a backslash escapes, and only the standard's comments count
 _NO_JSON_PATH = r"(?<!#[>-]')(?<!#[>-] ')(?<!#>>')(?<!#>> ')"
-HOLE = re.compile(r"\{\{[^{}]*\}\}|\$?" + _NO_JSON_PATH + r"\{[^{}\n]*\}|%\(\w+\)s|%s\b|(?<![\w$])\$[A-Za-z_]\w*")
+HOLE = regex(r"\{\{[^{}]*\}\}|\$?" + _NO_JSON_PATH + r"\{[^{}\n]*\}|%\(\w+\)s|%s\b|(?<![\w$])\$[A-Za-z_]\w*")
 NAME = r"""(?:[`"\[]?[\w$*-]+[`"\]]?\.){0,3}[`"\[]?[\w$*-]+[`"\]]?"""
 STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r"|'(?:[^'\\]|\\.)*+'?"
 

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from downwind.config import CONFIG_NAME, Config
 from downwind.config.settings import ModelSettings
@@ -28,8 +29,7 @@ from downwind.support.urns import name_of
 from downwind.support.words import count, listing
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(Struct, frozen=True):
     """`training_known` is true when every training input is known, so that not reaching one means something.
 
     `linked` is true when some link leads back to a table. `problems` say what could not be linked, and `candidates`

@@ -17,12 +17,12 @@ from downwind.support.regexes import regex
 
 Keys = tuple[str, ...]
 
-_LABEL = re.compile(r"(?:target|label)_(?:col(?:umn)?(?:_name)?|variable|attribute_name)")
-_TRAINING_DATA = re.compile(r"train(?:ing)?_(?:data\w*|table\w*)")
+_LABEL = regex(r"(?:target|label)_(?:col(?:umn)?(?:_name)?|variable|attribute_name)")
+_TRAINING_DATA = regex(r"train(?:ing)?_(?:data\w*|table\w*)")
 _IN_A_SERVICE = regex(r"(?:vertex|sage_?maker|azure_?ml|auto_?ml)_(?:model|job)_name")
-_MODEL_NAME = re.compile(rf"model_display_name|registered_model_name|{_IN_A_SERVICE.pattern}")
-_SERVICE_TASK = re.compile(r"prediction_type|optimization_objective|primary_metric")
-_LEARNER = re.compile(r"model(?:_type|_name|_class)?|algorithm|estimator|problem_type|hyper_?param\w*")
+_MODEL_NAME = regex(rf"model_display_name|registered_model_name|{_IN_A_SERVICE.pattern}")
+_SERVICE_TASK = regex(r"prediction_type|optimization_objective|primary_metric")
+_LEARNER = regex(r"model(?:_type|_name|_class)?|algorithm|estimator|problem_type|hyper_?param\w*")
 # A framework is known by keys that it has side by side: Ludwig, and triage in its three forms.
 _FRAMEWORKS = (
     {"input_features", "output_features"},

@@ -13,7 +13,7 @@ from downwind.sql.text import OPEN
 from downwind.support.regexes import regex
 
 _ANY_DATA = words("dataset datasets df export features file input out output processed raw result results test tmp")
-_FIELD = re.compile(r"\{\{[^{}]*\}\}|\$?\{[A-Za-z_][\w.]*\}")
+_FIELD = regex(r"\{\{[^{}]*\}\}|\$?\{[A-Za-z_][\w.]*\}")
 _NAMED_FOLDER = regex(r"(?<![^/])(?:dataset|table)=[*_-]*([^/]*[a-z\d])[*_-]*(?:/.*)?$")  # though it looks a partition
 _PART_FILE = regex(r"(?<=\w)/(?:file|part)[-_\d*]*\.[\w.]+$")
 _STARTS_A_QUERY = regex(r"[\s(]*+(?:select\b|with\s[^(]*+(?:\([^()]*+\)\s*as\s*)?\()", re.IGNORECASE)

@@ -10,8 +10,8 @@ from downwind.support.regexes import regex
 _JSON_STRING = regex(r'"((?:[^"\\]|\\.)*+)"')
 _FENCED = regex(r"^(```+) *(?:\{(?:python|code-cell)\b.*|(python)\b.*)\n((?s:.*?))^\1", re.MULTILINE)
 _DATABRICKS = "application/vnd.databricks.v1+notebook"
-_MARKER = re.compile(r"(?m)^(?:#|//|--) (?:Databricks notebook source|COMMAND -+ *\r?$|MAGIC(?: %\w+)?)")
-_COLOUR = re.compile(r"\x1b(?:\[[\d;]*m)?")
+_MARKER = regex(r"(?m)^(?:#|//|--) (?:Databricks notebook source|COMMAND -+ *\r?$|MAGIC(?: %\w+)?)")
+_COLOUR = regex(r"\x1b(?:\[[\d;]*m)?")
 
 
 class UnparsableError(Exception):

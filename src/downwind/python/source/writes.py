@@ -6,6 +6,8 @@ A table may be a file in a lake.
 import re
 from functools import cache
 
+from downwind.support.regexes import regex
+
 _NAME = r"[^\s(;]+"
 _KIND = r"(?:(?:materialized|external|transient|streaming|live|dynamic|secure|iceberg|unlogged|hybrid)\s+)*"
 _STATEMENTS = (
@@ -22,11 +24,11 @@ _STATEMENTS = (
     r"(?:apply\s+changes\s+into|load\s+data\s+(?:into|overwrite|local|in(?:file|path)))\s",
 )
 # A statement starts a line or follows a bracket or a quote, which sets it apart from "could not insert into t".
-_SQL = re.compile(rf"""(?:^|[;)"']|%sql|<<)[ \t]*(?:{"|".join(_STATEMENTS)})""", re.IGNORECASE | re.MULTILINE)
-_COMMAND = re.compile(r"\bbq\s+(?:--\S+\s+)*load\b|--destination_table\b|\\copy\s+\w+.*\sfrom\s")
+_SQL = regex(rf"""(?:^|[;)"']|%sql|<<)[ \t]*(?:{"|".join(_STATEMENTS)})""", re.IGNORECASE | re.MULTILINE)
+_COMMAND = regex(r"\bbq\s+(?:--\S+\s+)*load\b|--destination_table\b|\\copy\s+\w+.*\sfrom\s")
 
 # Calls, keyword arguments and keys of settings that mean a write wherever they stand.
-_WORDS = re.compile(
+_WORDS = regex(
     r"saveAsTable|insertInto|writeTo|writeStream|toTable|save_as_table|copy_into_table|write_pandas"  # Spark, Snowpark
     r"|create_or_replace_(?:view|dynamic_table)|when_?(?:[Nn]ot_?)?[Mm]atched\w*|write_dynamic_frame\w*"
     r"|to_sql|to_gbq|to_iceberg|to_delta|write_(?:database|delta|deltalake|iceberg|table)"
@@ -39,11 +41,9 @@ _WORDS = re.compile(
     r"|db(?:Write|Append|Create)Table|bq_table_upload|spark_write_\w+|rows_(?:insert|upsert|append)"  # R
 )
 # These write only if they are told where. Otherwise they give text, as for a dashboard's download button.
-_SERIALIZERS = re.compile(
-    r"(?:to|write)[_.](?:csv2?|tsv|parquet|feather|orc|ipc|avro|ndjson)|fwrite|write_(?:to_)?dataset"
-)
+_SERIALIZERS = regex(r"(?:to|write)[_.](?:csv2?|tsv|parquet|feather|orc|ipc|avro|ndjson)|fwrite|write_(?:to_)?dataset")
 _UPLOADS = frozenset({"put_object", "upload_fileobj", "upload_from_file", "upload_from_string", "load_string"})
-_SPARK_WRITER = re.compile(r"mode|format|options?|partitionBy|parquet|csv|json|orc|jdbc|save")
+_SPARK_WRITER = regex(r"mode|format|options?|partitionBy|parquet|csv|json|orc|jdbc|save")
 
 # Frameworks store what a function returns. By library, the decorators and calls that declare such a function.
 _DECLARATIONS = {

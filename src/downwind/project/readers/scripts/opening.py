@@ -14,14 +14,15 @@ from downwind.report import Gap
 from downwind.repository.files import Files
 from downwind.sql.parse.guessing import guess_dialect, guess_note
 from downwind.sql.parse.platforms import chosen_dialect, platform_of
+from downwind.support.regexes import regex
 
 if TYPE_CHECKING:
     from downwind.project.readers.scripts.pipeline import Pipeline
 
 _LABEL = "sql-files"
-_SAMPLES = re.compile(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target/(?:compiled|run))/")
+_SAMPLES = regex(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target/(?:compiled|run))/")
 # A subfolder with none of these was named by mistake, and its review would be clean whatever changed.
-_CODE = re.compile(r"\.(?:py|ipynb|r|rmd|qmd|scala|java|kt|js|sh|\w*sql\w*(?:\.\w+)?)$", re.IGNORECASE)
+_CODE = regex(r"\.(?:py|ipynb|r|rmd|qmd|scala|java|kt|js|sh|\w*sql\w*(?:\.\w+)?)$", re.IGNORECASE)
 
 
 def read(scope: Scope) -> Reading:

@@ -1,7 +1,6 @@
 """Finds the SQLMesh projects of a repository, and the tables that may differ between its two revisions."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from downwind.project.nodes import Revisions
@@ -9,11 +8,12 @@ from downwind.project.parts import Part, Reading, Scope
 from downwind.project.readers.sqlmesh import FILE_NAMES, MARK
 from downwind.report import Gap
 from downwind.repository.files import Files, is_within, joined
+from downwind.support.regexes import regex
 
 _BY_HAND = "Review it by hand."
 _DOUBTFUL = "The code of the macro {} changed, and what that does to its SQL could not be told."
 _CLAIMED = ("models", "macros", "audits", "metrics")
-_DECLARATION = re.compile(r"(?im)^\s*MODEL\s*\(|^from sqlmesh\b")
+_DECLARATION = regex(r"(?im)^\s*MODEL\s*\(|^from sqlmesh\b")
 
 
 def read(scope: Scope) -> Reading:

@@ -36,8 +36,8 @@ from downwind.support.words import count, listing
 _BETWEEN_TEXTS = regex(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
 _TAG = regex(r"\{[{%](?:(?!\{[{%]|[}%]\}).){0,2000}[}%]\}", re.DOTALL)
 # In SQL a branch is taken both ways, and only a look-up is not. YAML is rendered once.
-_CHOICE = re.compile(r"(?:[\w})\]]\[|\.get\()\s*(?:env_)?var\(")
-_CHOICE_IN_YAML = re.compile(rf"{_CHOICE.pattern}|\bif\b.*\benv_var\(|\benv_var\(.*(?:[=!]=|\bin\b)", re.DOTALL)
+_CHOICE = regex(r"(?:[\w})\]]\[|\.get\()\s*(?:env_)?var\(")
+_CHOICE_IN_YAML = regex(rf"{_CHOICE.pattern}|\bif\b.*\benv_var\(|\benv_var\(.*(?:[=!]=|\bin\b)", re.DOTALL)
 _UNKNOWN_HINT = "Review it by hand. If this file affects no data, list it in `exclude` under [review]."
 
 

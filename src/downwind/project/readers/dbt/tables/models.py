@@ -27,9 +27,9 @@ from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, T
 from downwind.support import dotted_names
 from downwind.support.regexes import regex
 
-_TARGET_TEST = re.compile(r"[^%{}]{0,200}target\.name[^%}]*")
+_TARGET_TEST = regex(r"[^%{}]{0,200}target\.name[^%}]*")
 _TARGET_KEPT = regex(r"\bset\s+\w+\s*=\s*target\.name\b[^=!%]*%")
-_ANY_TEST = re.compile(r"\b(?:el)?if\b[^%}]*")
+_ANY_TEST = regex(r"\b(?:el)?if\b[^%}]*")
 _MOST_BRANCHES = 32
 _NOT_PRODUCTION = regex(r"dev|ci|test|local|default|sandbox|stag|qa|\bpr\b", re.IGNORECASE)
 
