@@ -8,6 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from downwind.sql.parse import postgres
 from downwind.sql.parse.dialects import DialectRules, language
 from downwind.sql.parse.workarounds import (
     forgiven_typo,
@@ -78,6 +79,8 @@ def _attempt(sql: str, language: DialectRules, into: type[exp.Expr] | None = Non
         if typo := forgiven_typo(tokens, language.name):
             near = " ".join(token.text.upper() for token in typo)
             return UnreadableSqlError(f"does not parse as {language.name or 'SQL'} near `{near}`", typo[0].line)
+        if language.name == "postgres":
+            tokens = postgres.rewritten(tokens, sql, language.dialect)
         tokens = with_joins_closed(tokens)
         quote_json_words(tokens, language.name)
         keep_as_written(tokens, sql, language.name)
