@@ -1,4 +1,4 @@
-"""What a CI schedule, a Makefile, a container or a `.env` gives to the jobs that it starts.
+"""What a CI schedule, a Makefile, a container, a shell script or a `.env` gives to the jobs that it starts.
 
 Most of such a file has nothing to do with data, so only a job's arguments and the variables that it reads are compared.
 """
@@ -16,7 +16,7 @@ _COMMAND = re.compile(rf"(?:{_RUNNER}|(?=\./))(?:([\w./-]+\.(?:py|R|sh))\b|(?<!\
 _DBT_VARIABLES = re.compile(r"""\bdbt +(?:run|build|snapshot)\b[^\n]*?--vars[ =]+('[^']*'|"[^"]*"|\S+)""")
 _VARIABLE = re.compile(r"""\b([A-Z][A-Z0-9_]*)(?:["']?\s+value)?["']? *[:?]?[:=] *["']?([^\n,}"']*)""")
 # These say how a job signs in or talks, and not what it computes.
-_IDLE = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|USER|LOG|DEBUG|VERBOS|WEBHOOK|TIMEOUT|RETR")
+_IDLE = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|USER|LOG|DEBUG|VERBOS|WEBHOOK|TIMEOUT|RETR|^PATH$")
 _IDLE_OPTION = re.compile(r"-v+|-q|--(?:verbose|quiet|debug|log[\w-]*(?:=\S+)?)")
 
 
@@ -28,7 +28,8 @@ def what_differs(path: str, base: Files, head: Files) -> Iterator[str]:
     old, new = _commands(before), _commands(after)
     variables = {name for name, _ in set(_VARIABLE.findall(before)) ^ set(_VARIABLE.findall(after))}
     jobs = Jobs(head)
-    if path.endswith(".env") and variables:  # which any job may load
+    is_loaded = path.endswith(".env") or (path.endswith((".sh", ".envrc")) and "export " in before + after and not new)
+    if is_loaded and variables:  # by any job, or by the shell that starts it
         old = new = {each: set() for each in head.matching((".py",), "|".join(sorted(variables)))}
     for started in sorted(old.keys() & new.keys()):
         if old[started] == new[started] and not variables:

@@ -30,7 +30,9 @@ EXCLUDE_HINT = "Review it by hand. If it affects no data, list it in `exclude` u
 
 _SQL = regex(r"\.(?:sqlx?|hql|ddl|dml|bq|bqsql|[pt]sql|p[gl]sql|prql)(?:\.(?:j2|jinja2?|te?mpl|tpl))?$", re.IGNORECASE)
 _APPLICATION = regex(r"(?<![._](?:test|spec))\.(?:py|go|m?js|ts|cs|rs|php|rb|exs?|jl|pl|ya?ml|xml|tf)$")
-_LAUNCHER = regex(r"\.ya?ml$|(?:^|[/.])(?:Makefile|[Jj]ustfile|Procfile|Dockerfile[\w.-]*|cron(?:tab)?|env)$")
+_LAUNCHER = regex(
+    r"\.(?:ya?ml|sh)$|(?:^|[/.])(?:Makefile|[Jj]ustfile|Procfile|Dockerfile[\w.-]*|cron(?:tab)?|env(?:rc)?)$"
+)
 _OF_TOOLS = regex(r"(?:^|/)(?:\.|(?:docs?|(?:integration_)?tests?|node_modules|site-packages|dbt_packages|target)/)")
 
 
