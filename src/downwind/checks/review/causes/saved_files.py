@@ -27,6 +27,7 @@ def saved_files(
             told.update(path for code in own for path in code.files)
         elif feeding:
             paths = sorted({path for each in feeding for path in each.paths})
+            is_named = any(_is_read_by(each, code) for each in feeding for code in model.code)
             yield Cause(
                 rule="ml-code-changed",
                 scope=scope,
@@ -38,7 +39,7 @@ def saved_files(
                 advice=[f"Compare the predictions of {model.code[0].name} before and after, when it next runs."],
                 starts=[Position(model.asset)],
                 including=[model.asset],
-                edited=[model.asset],
+                edited=[] if is_named else [model.asset],  # a guess from folders stays medium
             )
     if paths := sorted({path for each in edited for path in each.paths} - told):
         jobs = sorted({each.job for each in edited if not told.issuperset(each.paths)})
@@ -55,11 +56,15 @@ def saved_files(
         )
 
 
+def _is_read_by(edited: Unfollowed, model: CodeModel) -> bool:
+    return edited.job not in model.files and not set(edited.readers or ()).isdisjoint(model.files)
+
+
 def _may_feed(edited: Unfollowed, model: CodeModel, files: Files) -> bool:
     """A model's own scripts are compared as its code. Where both hide the file's name, only their folders tell."""
     if edited.job in model.files:
         return False
-    if not set(edited.readers or ()).isdisjoint(model.files):
+    if _is_read_by(edited, model):
         return True
     is_untraced = model.fits and not any(read.role == "training" for read in (*model.reads, *model.paths))
     is_beside = any(is_within(edited.job, posixpath.dirname(path)) for path in (model.site.path, *model.scripts))
