@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from downwind.project.graph import ProjectGraph
-from downwind.project.matching import built_tables
+from downwind.project.matching import built_tables, likely_table
 from downwind.project.nodes import Node, Revisions
 from downwind.project.parts import Part
 from downwind.report.core import Gap
@@ -139,7 +139,7 @@ def _possible_sources(name: str, head: ProjectGraph, *, is_edited: bool) -> Iter
         reason = f"It is built as the same table as {shadow}, whose readers were not followed from here."
         yield Gap(name, reason, "Review it by hand, or give one of them another name.")
     for query in _namesakes(node, head) if node.built_as else ():
-        if _is_query(query, head) and (readers := _readers_of(query, head)):
+        if _is_query(query, head) and (readers := [r for r in _readers_of(query, head) if _may_read(r, node, head)]):
             reason = f"A query has the same name, and what may read either was not followed: {listing(readers)}."
             yield Gap(name, reason, "Name the table with its schema where it is read, or rename the query's file.")
     for label, reader in head.members.items():
@@ -148,6 +148,24 @@ def _possible_sources(name: str, head: ProjectGraph, *, is_edited: bool) -> Iter
                 reason = f"The source {source.name} of {label} may be this table, and was not followed."
                 mend = f"Give {home} a production target in profiles.yml." if node.relation.schema else _NO_SCHEMA
                 yield Gap(name, reason, mend)
+
+
+def _may_read(reader: str, node: Node, graph: ProjectGraph) -> bool:
+    """One that spells a schema reads this table only if it can be built there."""
+    from downwind.project.templates.unknown import WORD
+    from downwind.sql.parse.parser import UnreadableSqlError
+    from downwind.sql.parse.tables import tables_in
+
+    table, owner = graph.table(reader), graph.members[graph.locate(node.name)[0]]
+    try:
+        names = [parts for query in table.queries for parts in tables_in(query.sql, table.dialect)] if table else []
+    except UnreadableSqlError:
+        return True
+    alike = [parts for parts in names if parts[-1].lower() == node.relation.identifier.lower()]
+    return not alike or any(
+        len(parts) == 1 or WORD.search(parts[-2]) or owner.resolve(parts) or likely_table(parts, owner)
+        for parts in alike
+    )
 
 
 def _namesakes(node: Node, graph: ProjectGraph) -> list[str]:

@@ -8,6 +8,7 @@ from tests.support.repos import dbt_files, two_folders
 
 FIT = 'import pandas as pd\nfrom sklearn.svm import SVC\nrows = {}\nSVC().fit(rows[["km"]], rows["fare"])\n'
 ON_A_TABLE = {"ml/eta.py": FIT.format('pd.read_sql("select km, fare from marts.trips", connection)')}
+DEPLOYED = {"downwind.toml": "[models.eta]\ndeployed = true"}
 
 
 def reviewed(files, old="1000", new="1609"):
@@ -100,6 +101,11 @@ def test_a_file_that_a_table_is_built_from_is_a_gap(save, readers):
 def test_a_file_that_a_model_may_read_names_the_model(files):
     report = reviewed(files)
     assert (findings(report), report.gaps) == ([("ml-code-changed", "medium")], ())
+
+
+def test_a_file_that_a_deployed_model_reads_by_name_fails_the_check():
+    report = reviewed(SAVE | {"ml/eta.py": FIT.format('pd.read_csv("out/trips.csv")')} | DEPLOYED)
+    assert (report.outcome("high"), report.gaps) == ("failed", ())
 
 
 WRAPPER = """from dagster_dbt import dbt_assets
@@ -219,3 +225,10 @@ trips.to_sql("etas", connection)
 def test_a_file_with_no_name_is_none_of_another_format():
     files = {"a.R": "write_parquet(m / 1000, path)", "load.R": 'dbWriteTable(con, "trips", read.csv("trips.csv"))'}
     assert findings(reviewed(files)) == [("files-changed", "low")]
+
+
+@pytest.mark.parametrize(("table", "gaps"), [("public.trips", 0), ("trips", 1)])
+def test_a_reader_of_a_querys_namesake_counts_only_where_the_model_may_be_built(table, gaps):
+    model = "select m / 1000 as km from raw.trips"
+    extracts = {"extract/trips.sql": "select km from app.rides", "extract/long.sql": f"select km from {table}"}
+    assert len(reviewed(dbt_files({"models/trips.sql": model} | extracts)).gaps) == gaps
