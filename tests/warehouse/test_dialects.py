@@ -22,7 +22,7 @@ SCANS = {
 @pytest.mark.parametrize("platform", SCANS)
 def test_a_scan_bounds_the_bare_column(platform):
     warehouse = warehouse_of(platform)
-    relation = ProbedTable(warehouse, warehouse.table("eu.shop.sales.orders", "eu"))
+    relation = ProbedTable(warehouse, warehouse.table("shop.sales.orders"))
     probe = Probe(relation, "at", Typed("timestamps with a zone"), datetime(2026, 3, 10, 12, tzinfo=UTC))
     assert SCANS[platform] in warehouse.sql(probe.history_query())
 

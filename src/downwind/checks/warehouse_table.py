@@ -12,13 +12,22 @@ def full_name(table: Asset) -> str:
     return next(urns.name_of(urn) for urn in table.urns if urns.platform_of(urn) == table.platform)
 
 
-def locate(table: Asset, warehouses: Warehouses) -> tuple[Warehouse, exp.Table]:
-    """Raises WarehouseError if no warehouse is given for it."""
+def place(table: Asset, warehouses: Warehouses) -> tuple[Warehouse, str]:
+    """With its name there, which has no platform instance in front. Raises WarehouseError if no warehouse is given."""
     name, instances = full_name(table), table.texts("dataPlatformInstance", "instance")
     instance = next((urns.name_of(urn) for urn in instances if urns.platform_of(urn) == table.platform), None)
     warehouse = warehouses.find(table.platform or "", name)
-    spelled = _spelling(table, name)
-    return warehouse, warehouse.spelled(spelled) if spelled else warehouse.table(name, instance)
+    has_instance = instance and name.lower().startswith(f"{instance.lower()}.")
+    return warehouse, name[len(f"{instance}.") :] if has_instance else name
+
+
+def locate(table: Asset, warehouses: Warehouses) -> tuple[Warehouse, exp.Table]:
+    """Where quotes decide the letter case of a name, the warehouse is asked which spelling it has."""
+    warehouse, name = place(table, warehouses)
+    spelled = _spelling(table, full_name(table))
+    if spelled or warehouse.engine.letter_case == "kept in quotes":
+        return warehouse, warehouse.spelled(spelled or name)
+    return warehouse, warehouse.table(name)
 
 
 def _spelling(table: Asset, name: str) -> str | None:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
@@ -25,12 +26,13 @@ def _remember_verbose(ctx: click.Context, _: click.Parameter, verbose: bool) -> 
 
 
 def _by_platform(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    pairs = [written.partition("=") for written in given]
+    plain = [written for written in given if re.match(r"[\w+]+:|\$\{", written)]
+    pairs = [("*", "=", written) if written in plain else written.partition("=") for written in given]
+    # No value is quoted back, since it may hold a password.
     if not all(platform and url and "://" not in platform for platform, _, url in pairs):
-        # The value is not quoted back, since it may hold a password.
-        raise click.BadParameter(
-            "write PLATFORM=URL, such as postgres=postgresql://user@host/database or duckdb=dbt:dev"
-        )
+        raise click.BadParameter("write a URL such as postgresql://user@host/database, dbt:TARGET, or PLATFORM=URL.")
+    if len(plain) > 1:
+        raise click.BadParameter("write PLATFORM=URL for each of several warehouses.")
     return {platform.strip(): url for platform, _, url in pairs}
 
 
@@ -65,9 +67,9 @@ warehouses = click.option(
     "--warehouse",
     "warehouses",
     multiple=True,
-    metavar="PLATFORM=URL",
+    metavar="[PLATFORM=]URL",
     callback=_by_platform,
-    help="Where a platform's tables are: a URL, or dbt:TARGET. Repeat it for each.",
+    help="Where the tables are: a URL, or dbt:TARGET. Repeat it for each platform.",
 )
 
 #: Passes `catalog` and `config_file`.

@@ -80,10 +80,8 @@ class Warehouse:
         self._unreachable: WarehouseError | None = None
         self._is_closed = False
 
-    def table(self, name: str, instance: str | None = None) -> exp.Table:
-        """The table that a catalog calls `name`, quoted, and without the platform instance in front."""
-        if instance and name.lower().startswith(f"{instance.lower()}."):
-            name = name[len(instance) + 1 :]
+    def table(self, name: str) -> exp.Table:
+        """The table that a catalog calls `name`, quoted. The database is not asked."""
         if self.engine.upper_case and name.islower():  # catalogs lower the names that the database keeps in capitals
             name = name.upper()
         return self._quoted(name)

@@ -38,9 +38,10 @@ class Engine:
         folded = name.upper() if self.upper_case else name.lower()
         if self.letter_case != "kept in quotes":
             return [name if self.letter_case == "kept" else folded]
-        last_quoted = ".".join([*folded.split(".")[:-1], name.rpartition(".")[2]])
+        bare, written = folded.split("."), name.split(".")
+        most_quoted_first = [".".join(bare[:at] + written[at:]) for at in range(len(written) + 1)]
         # dbt quotes names by default, except where the database keeps them in capitals.
-        return list(dict.fromkeys((folded, last_quoted, name) if self.upper_case else (name, last_quoted, folded)))
+        return list(dict.fromkeys(reversed(most_quoted_first) if self.upper_case else most_quoted_first))
 
 
 # LOCAL, so that nothing outlives the transaction on a connection that a pooler shares with writers.

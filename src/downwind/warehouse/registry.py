@@ -8,18 +8,24 @@ from typing import Self
 
 from downwind.config.settings import WarehouseSettings
 from downwind.errors import WarehouseError
+from downwind.sql.parse.platforms import platform_of
+from downwind.support.words import listing
 from downwind.warehouse.address import Address, expanded, read_url
 from downwind.warehouse.connection import Warehouse
+from downwind.warehouse.engines import engine_for
 from downwind.warehouse.trust import Trust
 
 _DBT = "dbt:"
+_PLAIN = "*"
+_UNKNOWN = "sql"  # the platform of a table for which nothing names one
 
 
 class Warehouses:
     """`urls` is keyed by platform (`postgres`), or by platform and instance or database (`postgres.eu`).
 
     The paths of database files start from `folder`. The URLs in `given` come from the command line: they win, and
-    their paths start from the working folder. `dbt_target` finds what follows `dbt:` in place of a URL.
+    their paths start from the working folder. The key `*` stands for the platform of the URL's own database.
+    `dbt_target` finds what follows `dbt:` in place of a URL.
     """
 
     def __init__(
@@ -37,6 +43,9 @@ class Warehouses:
         self._dbt_target = dbt_target
         self._trust = trust
         self._open: dict[str, Warehouse] = {}
+        if _PLAIN in self._urls:
+            backend = self._address(_PLAIN).url.get_backend_name()
+            self._urls[platform_of(engine_for(backend).dialect or backend)] = self._urls.pop(_PLAIN)
 
     def get(self, key: str) -> Warehouse:
         key = key.lower()
@@ -45,12 +54,18 @@ class Warehouses:
         return self._open[key]
 
     def find(self, platform: str, name: str) -> Warehouse:
-        """The warehouse of the table that has this name in its URN. The longest key that fits wins."""
+        """The warehouse of the table that has this name in its URN. The longest key that fits wins.
+
+        A table of no known platform is in the only warehouse, if there is just one.
+        """
         whole = f"{platform}.{name}.".lower()
         key = max((key for key in self._urls if whole.startswith(f"{key}.")), key=len, default=None)
+        if key is None and platform == _UNKNOWN and len(self._urls) == 1:
+            (key,) = self._urls
         if key is None:
+            others = f", only for {listing(sorted(self._urls))}" if self._urls else ""
             raise WarehouseError(
-                f"No warehouse is given for platform {platform}.",
+                f"No warehouse is given for platform {platform}{others}.",
                 f"Pass --warehouse {platform}=URL, or set {platform} under [warehouses] in downwind.toml. "
                 "For the URL, dbt:TARGET takes a target of profiles.yml.",
             )

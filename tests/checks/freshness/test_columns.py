@@ -125,6 +125,14 @@ def test_where_columns_cost_money_only_likely_ones_are_read(monkeypatch, caplog)
     assert 'sqlite: SELECT "sold_at" FROM "main"."raw" LIMIT 100' in caplog.messages
 
 
+@pytest.mark.parametrize(("pattern", "state"), [("%m/%d/%Y %I:%M %p", "stale!"), ("%a %b %d %X %Y", "unchecked")])
+def test_where_columns_cost_money_an_oddly_named_time_is_not_taken_for_static(monkeypatch, pattern, state):
+    monkeypatch.setitem(engines._ENGINES, "sqlite", engines.Engine("sqlite", bills_columns=True))
+    odd = events(moments(9), "x", lambda t: t.strftime(pattern))
+    pipeline = Pipeline().add("raw", events(moments())).add("odd", odd, "raw")
+    assert pipeline.add("mart", rollup(moments(9)), "odd").check().trouble["odd"] == state
+
+
 @pytest.mark.parametrize("behind", [9, 120])
 def test_a_table_that_is_only_updated_goes_by_its_updates(behind):
     def accounts(behind):

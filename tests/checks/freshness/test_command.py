@@ -7,6 +7,7 @@ from downwind.catalog.embedded import EmbeddedCatalog
 from tests.checks.freshness.pipelines import NOW, Pipeline, events, moments, rollup
 from tests.support.cli import report, run
 from tests.support.datahub import datahub
+from tests.support.repos import write
 
 MODEL = "urn:li:mlModel:(urn:li:dataPlatform:mlflow,forecast,PROD)"
 
@@ -68,8 +69,31 @@ def test_a_file_in_the_settings_is_found_from_their_folder():
     assert got["status"] == "clean"
 
 
-def test_a_warehouse_without_its_platform_is_refused_and_not_echoed():
-    result = run("freshness", "--warehouse", "postgresql://me:hunter2@host/db?sslmode=require")
+def test_a_plain_url_is_for_the_platform_of_its_database():
+    pipeline = Pipeline().chain(9)
+    got = report("freshness", "--catalog", pipeline.save(), "--warehouse", pipeline.database.url, "--as-of", NOW)
+    assert [each["title"] for each in got["findings"]] == ["staging is 9 days behind raw"]
+
+
+def test_a_plain_url_is_not_asked_about_the_tables_of_another_platform():
+    got = report("freshness", "--catalog", Pipeline().chain().save(), "--warehouse", "duckdb:///w.duckdb")
+    assert {gap["reason"] for gap in got["gaps"]} == {"No warehouse is given for platform sqlite, only for duckdb."}
+
+
+def test_the_tables_that_jobs_write_are_in_the_only_warehouse():
+    pipeline = Pipeline().chain(9)
+    job = 'import sqlite3\nsqlite3.connect("w.db").execute("create table staging as select * from raw")'
+    model = (
+        'import pandas as pd\nrows = pd.read_sql("select * from staging", db)\nRidge().fit(rows[["id"]], rows.amount)'
+    )
+    write(".", {"downwind.toml": "", "job.py": job, "train.py": f"from sklearn.linear_model import Ridge\n{model}"})
+    got = report("freshness", "--warehouse", pipeline.database.url, "--as-of", NOW)
+    assert ([each["title"] for each in got["findings"]], got["gaps"]) == (["staging is 9 days behind raw"], [])
+
+
+@pytest.mark.parametrize("given", [["me hunter2"], ["sqlite:///hunter2.db", "duckdb:///hunter2.db"]])
+def test_a_warehouse_that_cannot_be_placed_is_refused_and_not_echoed(given):
+    result = run("freshness", *(f"--warehouse={each}" for each in given))
     assert result.exit_code == 2
     assert "PLATFORM=URL" in result.stderr
     assert "hunter2" not in result.stderr

@@ -35,6 +35,22 @@ def test_a_time_is_found_by_its_type_whatever_it_is_called(database):
     assert (pipeline["staging"].column.lower(), pipeline.trouble) == ("x", {"staging": "stale!", "mart": "stale"})
 
 
+@pytest.mark.parametrize("database", ["bigquery"], indirect=True)
+def test_a_time_in_text_is_found_whatever_it_is_called(database):
+    pipeline = Pipeline(database).add("raw", events(moments(days=20)))
+    pipeline.add("staging", events(moments(9, days=20), "x", SPELLINGS["12-hour text"]), "raw")
+    pipeline.add("mart", rollup(moments(9, days=20)), "staging").check()
+    assert (pipeline["staging"].column, pipeline.trouble) == ("x", {"staging": "stale!", "mart": "stale"})
+
+
+@pytest.mark.parametrize("database", ["snowflake"], indirect=True)
+def test_a_table_that_was_made_in_quotes_and_lower_case_is_found(database):
+    database.create("events", events(moments(9, days=30)))
+    database.execute(f'create table {database.schema}."raw" as select * from {database.name("events")}')
+    pipeline = Pipeline(database).add("raw", None).check()
+    assert (pipeline.report.gaps, pipeline.trouble) == ((), {"raw": "stale!"})
+
+
 def test_an_empty_load_is_found_beside_columns_of_every_type(database):
     odd = "An odd one" if database.kind == "bigquery" else 'An "odd" `%s`'
     numbers = {"n": lambda t: t.hour or None, odd: lambda t: t.hour}

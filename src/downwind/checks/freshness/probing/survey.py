@@ -19,7 +19,7 @@ from downwind.checks.freshness.times.time_column import Sample, candidates, says
 from downwind.checks.freshness.times.timeline import Candidate, Timeline, measures_among
 from downwind.checks.freshness.watched import dbt_sources
 from downwind.checks.freshness.watched.tables import WatchedTable
-from downwind.checks.warehouse_table import locate
+from downwind.checks.warehouse_table import locate, place
 from downwind.errors import WarehouseError
 from downwind.report import Gap
 from downwind.warehouse import Warehouses
@@ -91,8 +91,7 @@ class Surveyor:
         if table.settings.static:
             return []
         try:
-            relation = self._relation(table)
-            sample = relation.sample()
+            relation, sample = self._sampled(table)
             summed = _summed(table, sample)[:_MOST_COLUMNS]
             found = candidates(table, relation, sample, summed, self._now) if any(sample.values()) else []
         except WarehouseError as error:
@@ -101,8 +100,7 @@ class Surveyor:
         return [relation.warehouse.sql(query, pretty=True) for query in (relation.sample_query(), *scans)]
 
     def _survey(self, table: WatchedTable) -> Survey:
-        relation = self._relation(table)
-        sample = relation.sample()
+        relation, sample = self._sampled(table)
         if not any(sample.values()):
             return Survey(relation, empty=True)
         summed, doubts, loaded_at = _summed(table, sample), [], None
@@ -132,6 +130,17 @@ class Surveyor:
             doubts=tuple(doubts),
         )
 
+    def _sampled(self, table: WatchedTable) -> tuple[ProbedTable, Sample]:
+        """Where columns cost money, the others are read only if the likely ones hold no event time."""
+        relation = self._relation(table)
+        if relation.warehouse.engine.bills_columns:
+            narrow = replace(relation, sampled=_worth_paying_for(table, relation))
+            sample = narrow.sample()
+            found = candidates(table, narrow, sample, (), self._now) if any(sample.values()) else None
+            if found is None or any(candidate.standing < ColumnRole.LOAD for candidate in found):
+                return narrow, sample
+        return relation, relation.sample()
+
     def _relation(self, table: WatchedTable) -> ProbedTable:
         warehouse, name = locate(table.asset, self._warehouses)
         if others := [t for t in self._namesakes[self._place(table)] if t.full_name.lower() != table.full_name.lower()]:
@@ -141,17 +150,14 @@ class Surveyor:
             )
         source = dbt_sources.files(table, warehouse, self._folder) or name
         dbt_sources.refuse_unknown(source.sql(), "name", "Give the variable a default in the project.")
-        relation = ProbedTable(warehouse, source, dbt_sources.condition(table, warehouse))
-        if not warehouse.engine.bills_columns:
-            return relation
-        return replace(relation, sampled=_worth_paying_for(table, relation))
+        return ProbedTable(warehouse, source, dbt_sources.condition(table, warehouse))
 
     def _place(self, table: WatchedTable) -> tuple[str | None, str]:
         try:
-            warehouse, name = locate(table.asset, self._warehouses)
+            warehouse, name = place(table.asset, self._warehouses)
         except WarehouseError:
             return None, table.full_name
-        return warehouse.key, name.sql()
+        return warehouse.key, warehouse.table(name).sql().lower()
 
 
 def _worth_paying_for(table: WatchedTable, relation: ProbedTable) -> tuple[str, ...]:
@@ -242,9 +248,9 @@ def _timelines(table: WatchedTable, found: list[Candidate]) -> tuple[Timeline, .
     """Probes in order, until a column shows a feed and no rival of the same role is left."""
     timelines: list[Timeline] = []
     failures: list[tuple[Candidate, WarehouseError]] = []
-    for place, candidate in enumerate(found[: 2 * _RIVALS]):
+    for rank, candidate in enumerate(found[: 2 * _RIVALS]):
         feeds = [t.candidate for t in timelines if t.regular and t.recent and not t.looks_ahead]
-        has_rival = bool(feeds) and (place >= _RIVALS or candidate.standing > feeds[0].standing)
+        has_rival = bool(feeds) and (rank >= _RIVALS or candidate.standing > feeds[0].standing)
         if has_rival and not (table.dbt.limit and (candidate.declared or candidate.role == ColumnRole.LOAD)):
             continue
         try:
