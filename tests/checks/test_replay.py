@@ -53,6 +53,14 @@ def test_the_text_sums_up_and_the_exit_code_is_no_verdict(history):
     assert "\x1b" not in result.stdout
 
 
+def test_a_gap_that_recurs_has_one_remedy():
+    job = 'spark.table("{}").write.saveAsTable(input())'
+    repository(".", {"job.py": job.format("a")})
+    commit(".", {"job.py": job.format("b")})
+    commit(".", {"job.py": job.format("c")})
+    assert [(each.subjects, len(each.frees)) for each in downwind.replay().remedies] == [(("job.py",), 2)]
+
+
 def test_a_setting_can_be_tried_before_it_is_committed(history):
     write(".", {"downwind.toml": '[review]\nexclude = ["queries/*"]\n'})
     assert [each.outcome for each in downwind.replay(commits=1).commits] == ["passed"]

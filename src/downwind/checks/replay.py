@@ -67,11 +67,12 @@ def _replayed(
 
 
 def _remedies(commits: Sequence[ReplayedCommit]) -> Iterator[Remedy]:
-    """Gaps are of one kind if the same step mends them."""
-    hints = {commit.id: {gap.hint for gap in commit.gaps} for commit in commits}
+    """Gaps are of one kind if the same step mends them. A gap that recurs goes by its newest step."""
+    newest = {(gap.subject, gap.reason): gap.hint for commit in reversed(commits) for gap in commit.gaps}
+    hints = {commit.id: {newest[gap.subject, gap.reason] for gap in commit.gaps} for commit in commits}
     for hint in set().union(*hints.values()):
         having = [commit for commit in commits if hint in hints[commit.id]]
-        gaps = [gap for commit in having for gap in commit.gaps if gap.hint == hint]
+        gaps = [gap for commit in having for gap in commit.gaps if newest[gap.subject, gap.reason] == hint]
         yield Remedy(
             hint=hint,
             example=gaps[0],
