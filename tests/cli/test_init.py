@@ -84,6 +84,25 @@ def test_plain_sql():
     assert load_config().review.dialect is None
 
 
+def test_the_catalog_step_works_where_there_are_only_jobs():
+    job = 'spark.table("raw").selectExpr("meters / 1000 as km", "minutes").write.parquet("lake/trips")'
+    train = 'import pandas\nfrom sklearn.svm import SVR\nrows = pandas.read_parquet("lake/trips")\n'
+    train += 'SVR().fit(rows[["km"]], rows.minutes)'
+    repository(".", {"job.py": job, "eta.py": train, "requirements.txt": "mlflow"})
+    said = init()
+    assert "Found Python jobs at the root." in said
+    assert "downwind catalog load --dbt . " in said
+    assert run("catalog", "load", "--dbt", ".").exit_code == 0
+    assert [source["name"] for source in report("doctor")["models"][0]["sources"]] == ["lake/trips"]
+
+
+def test_a_schema_that_no_profile_names_is_not_shown():
+    train = 'import pandas\nfrom sklearn.svm import SVR\nrows = pandas.read_sql("select * from trips", db)\n'
+    files = {"dbt_project.yml": "name: fleet", "models/trips.sql": "select 1 as km, 2 as minutes"}
+    repository(".", files | {"eta.py": train + 'SVR().fit(rows[["km"]], rows.minutes)'})
+    assert "trained on   trips: km and minutes" in run("doctor").stdout
+
+
 def test_several_projects_are_reviewed_from_the_root():
     repository(".", {"a/dbt_project.yml": "name: a", "b/dbt_project.yml": "name: b"})
     assert "Found dbt projects at the root." in init()

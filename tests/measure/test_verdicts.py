@@ -268,7 +268,7 @@ def test_from_init_it_takes_one_line_which_doctor_proposes_and_then_tries(monkey
     shutil.copy("saved", root / "model.bin")
     monkeypatch.chdir(root)
     assert run("init", "--ci", "none").exit_code == 0
-    assert '[models.transit]\npredict = "model.bin"' in run("doctor").stdout
+    assert '# Under [models.transit]:\npredict = "model.bin"' in run("doctor").stdout
     settings = Path("downwind.toml")
     settings.write_text(settings.read_text().replace("# predict", "predict"))
     assert "predict of transit: answers for a row of parcels, and can be refitted" in run("doctor").stdout

@@ -41,7 +41,11 @@ def describe_catalog(catalog: Catalog) -> str:
 def describe_project(project: Project, catalog: Catalog | None) -> str:
     """A review starts from the project's tables, so a catalog that has none of them adds nothing to it."""
     nodes = [node for name in project.names() if (node := project.node(name)) and not is_semantic_name(name)]
-    said = f"{project.name}, with {count(len(nodes), 'table')} in the {project.dialect or 'generic'} dialect"
+    said = f"{project.name}, with {count(len(nodes), 'table')}"
+    if project.platform:
+        said += f" in the {project.dialect or 'generic'} dialect"
+    elif any(node.path.lower().endswith(".sql") for node in nodes):
+        said += f", read as {project.dialect} since nothing names the dialect"
     identifiers = sorted({node.relation.identifier for node in nodes})
     if catalog and nodes and not catalog.search("dataset", "name", identifiers):
         message = f"{said}. The catalog has none of them, such as {listing(identifiers[:3], conjunction='or')}."

@@ -10,6 +10,7 @@ from downwind.lineage.links import ANY_COLUMN
 from downwind.lineage.ml import Model
 from downwind.lineage.ml.column_sets import tables_with
 from downwind.pipeline.reach import owners_of
+from downwind.project.nodes import without_guesses
 from downwind.support.urns import name_of, parts_of
 
 _PLACEHOLDER = "DATABASE.SCHEMA.TABLE"
@@ -88,7 +89,9 @@ def coverage(graph: Graph) -> list[Coverage]:
             owners=owners_of(graph, [model.asset, *model.owned_through]),
             needs_links=model.needs_links,
             outputs=tuple(
-                name_of(link.downstream.urn) for link in outputs[model.asset] if link.downstream.type == "dataset"
+                without_guesses(name_of(link.downstream.urn))
+                for link in outputs[model.asset]
+                if link.downstream.type == "dataset"
             ),
         )
         for model in models
@@ -105,7 +108,7 @@ def _needs_declaring(model: Model) -> bool:
 
 def _source(link: Link) -> LinkedSource:
     asset = link.upstream
-    name = name_of(asset.urn) if asset.type == "dataset" else asset.name
+    name = without_guesses(name_of(asset.urn)) if asset.type == "dataset" else asset.name
     columns = sorted(column for column in link.columns or () if column in asset.columns or not asset.columns)
     return LinkedSource(
         urn=asset.urn,

@@ -42,7 +42,10 @@ def proposals(graph: Graph) -> Iterator[str]:
     for model, settings in _declared(graph):
         found = (proposal(model.asset.name, code, repository_root(folder) or folder, folder) for code in model.code)
         if model.linked and not settings.predict and (lines := next(filter(None, found), None)):
-            yield "\n".join(lines)
+            heading, predict = lines
+            # TOML refuses a heading twice, and `init` writes this one.
+            is_there = model.asset.name in graph.config.models
+            yield f"# Under {heading}:\n{predict}" if is_there else f"{heading}\n{predict}"
 
 
 def _declared(graph: Graph) -> Iterator[tuple[Model, ModelSettings]]:

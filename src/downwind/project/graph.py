@@ -14,7 +14,6 @@ from downwind.sql.lexing import names_of_tables, without_comments
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 from downwind.support.graphs import closure
-from downwind.support.words import listing
 
 
 class ProjectGraph(Project):
@@ -43,7 +42,7 @@ class ProjectGraph(Project):
         lead = next(part for part in parts if part.is_reviewed)
         first = self.members[lead.label]
         self.name = first.name if lead.is_plain else first.kind
-        self.kind = listing(dict.fromkeys(member.kind for member in self._reviewed))
+        self.kind = first.kind
         self.dialect = first.dialect
         self.platform = next(filter(None, (each.platform for each in (first, *self.members.values()))), None)
 

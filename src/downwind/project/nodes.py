@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,6 +32,11 @@ NodeKind = Literal["model", "seed", "snapshot", "source", SemanticKind]
 FileRole = Literal["read", "inert", "unknown"]
 # Given the parts of a table's name, its columns in order; None if they are not known.
 SourceColumns = Callable[[tuple[str, ...]], Sequence[Column] | None]
+
+
+def without_guesses(text: str) -> str:
+    """A name or some SQL as it is shown to people, with no stand-in for a database or a schema."""
+    return re.sub(rf"(?i)\b(?:{GUESSED_DATABASE}|{GUESSED_SCHEMA}\w*)\.", "", text)
 
 
 @dataclass(frozen=True, slots=True)

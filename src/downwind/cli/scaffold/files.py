@@ -7,7 +7,9 @@ from pathlib import PurePosixPath
 
 from downwind.cli.scaffold.gitlab import GITLAB_FILE, MAIN_FILE, GitLabPipeline
 from downwind.cli.scaffold.survey import ANY_REPOSITORY, RepositorySurvey
+from downwind.config import CONFIG_NAME
 from downwind.measure.models.saved import proposal
+from downwind.sql.parse.platforms import platform_of
 from downwind.support.words import listing
 
 GITHUB_FILE = ".github/workflows/downwind.yml"
@@ -69,7 +71,7 @@ downwind:review:
 
 def settings(found: RepositorySurvey) -> str:
     dialect = f"dialect = {_quoted(found.platform or found.dialect or 'postgres')}"
-    by_url = f'{found.platform or "postgres"} = "${{WAREHOUSE_URL}}"'
+    by_url = f'{found.platform or platform_of(found.dialect or "postgres")} = "${{WAREHOUSE_URL}}"'
     warehouse = "[warehouses]", found.warehouse.line if found.warehouse else by_url
     return _text(
         "# The lowest severity that fails a run: low, medium, high, critical or never.",
@@ -151,6 +153,8 @@ def next_steps(found: RepositorySurvey, ci: str, action: str) -> Iterator[str]:
         rest = [*sources, "--write"] if found.uses_datahub else sources
         yield f"Load your models: downwind catalog load --dbt {shlex.quote(found.project)} {' '.join(rest)}"
     if _saved_models(found):
+        if not (found.warehouse and found.warehouse.is_ready):
+            yield f"Name your warehouse{'' if found.platform else ' and its dialect'} in {CONFIG_NAME}."
         yield "For a verdict on a saved model, uncomment its `predict`, and run: downwind review --base main --measure"
     yield "See what the check would have stopped in your last commits: downwind replay"
     yield "See what is covered: downwind doctor"

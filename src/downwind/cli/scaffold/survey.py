@@ -24,6 +24,7 @@ from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.warehouses import ProposedWarehouse, proposed_warehouse
 from downwind.repository.files import repository_root
 from downwind.support.files import read_text
+from downwind.support.words import listing
 
 ANY_REPOSITORY = "YOUR-ORG/downwind"
 
@@ -68,7 +69,9 @@ def survey(folder: Path) -> RepositorySurvey:
     return RepositorySurvey(
         root=root,
         project=place.relative_to(root).as_posix(),
-        kind=project.kind,
+        kind=listing(
+            dict.fromkeys(each.kind for each in project.members.values() if each.documentation or each.names())
+        ),
         dialect=project.dialect,
         platform=project.platform,
         feast=tuple(file.parent.relative_to(root).as_posix() for file in files if file.name == SETTINGS_FILE),

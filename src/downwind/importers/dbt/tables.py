@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 def read_dbt(path: Path, config: Config, catalog: Catalog | None = None) -> list[Proposal]:
     """With a `catalog`, a node that a connector has put there keeps its URN, whatever target is read here."""
     project = open_project(path, config.review, alone=True)
+    if not project.names():  # no dbt project and no SQL files, so the tables are those that jobs write
+        project = open_project(path, config.review, jobs=config.jobs_by_path)
     nodes = [node for name in sorted(project.names()) if (node := project.node(name))]
     if not nodes:
         raise ProjectError(f"{path} holds no models or sources.", "Give the folder that holds dbt_project.yml.")

@@ -40,7 +40,8 @@ class CodeLinks(LinkSource):
         found = tables_named(wanted | set(map(tail, wanted)), names)
         self._tables = {name: [table for table in tables if is_table(table, assets)] for name, tables in found.items()}
         self._tables |= names.in_project([last for last in set(map(tail, wanted)) if not self._tables[last]])
-        self._tables |= names.in_project({read.table or "" for model in code.models for read in model.paths})
+        paths = {read.table or "" for model in code.models for read in model.paths}
+        self._tables |= names.in_project(paths) if names.project else _catalogued_paths(paths, names)
         self._profiles: list[Profile] = []
         # Predictions may be read by another model though no catalog or project has their table.
         for name in outputs:
@@ -181,6 +182,12 @@ def _started_by(script: str, models: Iterable[CodeModel]) -> list[CodeModel]:
     most = max((score for score, _ in alike), default=0)
     best = [model for score, model in alike if score == most]
     return best if most and len(best) == 1 else []
+
+
+def _catalogued_paths(paths: set[str], names: Names) -> dict[str, list[Asset]]:
+    """Only by the whole name, since a file is no warehouse table that happens to end like it."""
+    found = names.in_catalog(paths)
+    return {path: [table for table in found[path] if name_of(table.urn) == path] for path in paths}
 
 
 def _columns(read: Read, match: Match) -> Columns | None:

@@ -140,7 +140,10 @@ class _Worker(Predictor):
         where = {"checkout": str(source.checkout), "copy": str(source.copy), "refused": refused}
         loaded = self._exchange({"form": self._form, "target": target, "source": where})
         if "error" in loaded:
-            hint = "Check `predict`, and that `python` has its libraries."
+            hint = (
+                "Check `predict`. To run it with the libraries that saved it, at the same versions, "
+                "activate that environment or set `python` under [measure]."
+            )
             raise ServiceError(f"It cannot be loaded: {_said(loaded)}.", hint)
         self.features, self.is_saved = loaded["features"], self._form != "function"
         self.can_refit = settings.retrain is not False and bool(loaded["can_refit"] or settings.train)

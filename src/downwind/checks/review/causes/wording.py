@@ -1,20 +1,17 @@
 """What a review's findings say."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from downwind.checks.review.causes.edits import EditGroup
 from downwind.lineage import Asset
 from downwind.pipeline.wording import models_with
-from downwind.project.nodes import GUESSED_DATABASE, GUESSED_SCHEMA, Project, Revisions
+from downwind.project.nodes import Project, Revisions, without_guesses
 from downwind.report import Impact
 from downwind.sql.results import Edit, Failure
-from downwind.support.regexes import regex
 from downwind.support.words import count, listing
 
 _MOST_LINES = 5
 _LONGEST_SIDE = 160
-_GUESSED = regex(rf"\b(?:{GUESSED_DATABASE}|{GUESSED_SCHEMA}\w*)\.", re.IGNORECASE)
 _HAPPENED = {
     "added": "added",
     "dropped": "dropped",
@@ -62,7 +59,7 @@ def sides(group: EditGroup, revisions: Revisions) -> tuple[str | None, str | Non
     after = "; ".join(edit.after for edit in group.edits if edit.after)
     if not is_shown or before == after:  # as for a new name, or other values in a seed
         return None, None
-    return _unguessed(before) or None, _unguessed(after) or None
+    return without_guesses(before) or None, without_guesses(after) or None
 
 
 def edit_lines(group: EditGroup, revisions: Revisions) -> list[str]:
@@ -207,7 +204,7 @@ def _happened(edit: Edit) -> str:
 def _expressions(edit: Edit) -> str:
     if edit.to or not (edit.before and edit.after) or edit.before == edit.after:
         return ""
-    before, after = _unguessed(edit.before), _unguessed(edit.after)
+    before, after = without_guesses(edit.before), without_guesses(edit.after)
     # Only the end of a common start is shown, so that what differs is not cut off.
     common = next((at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new), 0)
     skipped = max(common - _LONGEST_SIDE // 4, 0)
@@ -220,11 +217,6 @@ def _expressions(edit: Edit) -> str:
 def _excerpt(text: str, start: int) -> str:
     end = start + _LONGEST_SIDE
     return f"{'…' if start else ''}{text[start:end]}{'…' if text[end:] else ''}"
-
-
-def _unguessed(sql: str) -> str:
-    """Without what stands in for a database and a schema that no profile names."""
-    return _GUESSED.sub("", sql)
 
 
 def _more(total: int, singular: str, plural: str = "") -> list[str]:
