@@ -1,11 +1,13 @@
 """The part of a job's code that its writes can depend on. It is found by names alone, and so errs on the large side."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from downwind.jobs.finding import Jobs
 from downwind.jobs.records import Statement
 from downwind.jobs.sources import read_source
+from downwind.jobs.words import split, words_in
 from downwind.support.graphs import reachable
 
 # With one of these, code can get at what it does not name.
@@ -38,6 +40,16 @@ class Slice:
         return any(path in self._jobs.links.chosen(each) for each in self._statements) or any(
             shared & each.mentions for each in effects
         )
+
+    def takes(self, text: str, paths: Iterable[str]) -> bool:
+        """Whether a write may get these words from one of these modules."""
+        if not any(path in self._statements for path in paths):
+            return False
+        return not self._used.isdisjoint(_REFLECTION) or self._words.issuperset(split(text))
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return words_in(" ".join(self._used))
 
     @cached_property
     def only_saves_files(self) -> bool:

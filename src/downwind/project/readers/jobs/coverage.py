@@ -3,14 +3,12 @@
 import ast
 import json
 from collections.abc import Collection, Iterator
-from functools import cache, partial
 from itertools import chain
 
 from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
 from downwind.jobs.handoffs import Handoffs
 from downwind.jobs.settings import DECLARATIVE, what_it_gives
-from downwind.jobs.slices import Slice
 from downwind.project.parts import Scope, Unfollowed
 from downwind.project.readers.jobs.outputs import tables_read
 from downwind.project.readers.jobs.runs import Runs
@@ -29,7 +27,6 @@ class Coverage:
 
     def __init__(self, base: Runs, head: Runs, scope: Scope) -> None:
         self._sides, self._scope = (base, head), scope
-        self._slices = {side: cache(partial(Slice, side.jobs)) for side in self._sides}
         self._handoffs = {side: Handoffs(side.jobs) for side in self._sides}
 
     def may_reach(self, path: str, job: str) -> bool:
@@ -39,13 +36,13 @@ class Coverage:
             return what_it_gives(base.files.legible(job)) != what_it_gives(head.files.legible(job))
         if not (path.endswith(PYTHON) and job.endswith(PYTHON)) or job in base.declared:
             return True
-        return self._slices[base](job).differs(self._slices[head](job), path)
+        return base.slice(job).differs(head.slice(job), path)
 
     def unseen_edits(self, job: str, paths: Collection[str]) -> Iterator[str]:
         """A module is followed only once something of it is named, and so not one that is found at run time."""
         for side in (side for side in self._sides if job.endswith(PYTHON)):
             for path in (each for each in paths if each not in side.trace(job).files):
-                if self._slices[side](job).may_call_unnamed(path):
+                if side.slice(job).may_call_unnamed(path):
                     yield f"downwind did not see what it does with {path}."
 
     def unfollowed(self, job: str, doubt: str, paths: Collection[str]) -> Unfollowed:
@@ -58,11 +55,11 @@ class Coverage:
                 if self._builds_tables(reader, side):
                     return why._replace(reason=f"{doubt} {reader} may read one of its files, {name}.")
                 readers.add(reader)
-            hides_a_name |= self._handoffs[side].hides_a_name(self._slices[side](job))
+            hides_a_name |= self._handoffs[side].hides_a_name(side.slice(job))
         return why._replace(readers=tuple(sorted(readers)), hides_a_name=hides_a_name)
 
     def _only_saves_files(self, job: str, side: Runs) -> bool:
-        code = self._slices[side](job)
+        code = side.slice(job)
         if framework_of(job, side.files) or not code.only_saves_files:
             return False
         return not (self._scope.earlier.claimed and self._handoffs[side].may_fill_a_lake(code))
@@ -71,7 +68,7 @@ class Coverage:
         """Of its files, and of the files that those save in turn."""
         savers = [job]
         for saver in savers:
-            for reader, name in self._handoffs[side].readers(self._slices[side](saver)).items():
+            for reader, name in self._handoffs[side].readers(side.slice(saver)).items():
                 yield reader, name
                 savers += [
                     job for job in side.decided_by(reader) if job not in savers and not side.jobs.starts_jobs(job)

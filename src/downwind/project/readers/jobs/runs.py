@@ -1,12 +1,14 @@
 """The jobs of one revision. Each is found and followed only when something asks about a table that it may name."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 
 from downwind.config.settings import JobSettings
 from downwind.jobs import Jobs
-from downwind.jobs.words import Words
+from downwind.jobs.slices import Slice
+from downwind.jobs.sources import is_databricks
+from downwind.jobs.words import Piece, Words
 from downwind.project.readers.jobs.outputs import Outputs, outputs_of
 from downwind.python.effects.queries import is_vague
 from downwind.python.source.triggers import PYTHON, WRITE_TRIGGERS
@@ -31,6 +33,7 @@ class Runs:
         dialect: str | None,
     ) -> None:
         self.files, self.jobs = files, Jobs(files)
+        self.slice = cache(partial(Slice, self.jobs))
         self.declared = {path: job for path, job in declared.items() if files.has(path)}
         self._folder, self._is_taken, self._dialect = folder, is_taken, dialect
         self._traces: dict[str, Trace] = {}
@@ -62,15 +65,44 @@ class Runs:
     def naming(self, identifier: str, *, to_write: bool) -> set[str]:
         """At least the jobs that write a table or a path that ends so and, unless `to_write`, those that read one."""
         if (identifier, to_write) not in self._naming:
-            indexes = (self.jobs.links.words, self._beside_code)
-            word = identifier.rpartition("/")[2]
-            holders = {path for words in indexes for path in words.naming(word, to_write=to_write)}
-            if is_vague(identifier):  # a word such as `test` is in many modules, and every job imports one of those
-                spelled = re.compile(_AS_A_PATH.format(re.escape(word)), re.IGNORECASE)
-                holders = {it for it in holders if not it.endswith(".py") or spelled.search(self.files.legible(it))}
-            found = {job for path in holders for job in self.decided_by(path) if self._is_followed(job)}
+            is_table = to_write and "/" not in identifier
+            spellings = self._spellings(identifier, to_write=to_write)
+            found = {job for pieces in spellings for job in self._taking(pieces, is_table=is_table)}
             self._naming[identifier, to_write] = found | set(filter(self.is_ours, self.declared))
         return self._naming[identifier, to_write]
+
+    def _spellings(self, identifier: str, *, to_write: bool) -> Iterator[list[Piece]]:
+        """The name as a whole, and each pair of halves."""
+
+        def piece(text: str, holders: Iterable[str]) -> Piece:
+            if is_vague(identifier):  # a word such as `test` is in many modules, and every job imports one of those
+                spelled = re.compile(_AS_A_PATH.format(re.escape(word)), re.IGNORECASE)
+                holders = (it for it in holders if not it.endswith(".py") or spelled.search(self.files.legible(it)))
+            return Piece(text, list(holders))
+
+        indexes, word = (self.jobs.links.words, self._beside_code), identifier.rpartition("/")[2]
+        yield [piece(word, (path for words in indexes for path in words.naming(word, to_write=to_write)))]
+        for words in indexes:
+            for half, other in words.halves(word):
+                if half.holders and words.holding(other):
+                    yield [piece(*half), Piece(other, [path for each in indexes for path in each.holding(other)])]
+
+    def _taking(self, pieces: Sequence[Piece], *, is_table: bool) -> Iterator[str]:
+        """The jobs whose writes may use all of these. Of Python, it is known which definitions those are."""
+
+        def takes(job: str, piece: Piece) -> bool:
+            modules = list(filter(self._is_module, piece.holders))
+            if self.slice(job).takes(piece.text, modules) and not (is_table and self.slice(job).only_saves_files):
+                return True
+            return any(job in self.decided_by(path) for path in piece.holders if path not in modules)
+
+        rarest = min((piece.holders for piece in pieces), key=len)
+        jobs = dict.fromkeys(job for path in rarest for job in self.decided_by(path) if self._is_followed(job))
+        return (job for job in jobs if all(takes(job, piece) for piece in pieces))
+
+    def _is_module(self, path: str) -> bool:
+        """A notebook has cells in other languages."""
+        return path.endswith(".py") and not is_databricks(self.files.legible(path))
 
     def trace(self, job: str) -> Trace:
         if not (self.can_follow(job) and self.files.has(job)):
