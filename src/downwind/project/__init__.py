@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from downwind.project.nodes import Exposure, Metric, Node, Project, RelationName, Revisions
 
 if TYPE_CHECKING:
-    from downwind.project.opening import nearby_project, open_project, open_revisions
+    from downwind.project.opening import nearby_project, open_project, open_revisions, open_step
 
 __all__ = [
     "Exposure",
@@ -18,6 +18,7 @@ __all__ = [
     "nearby_project",
     "open_project",
     "open_revisions",
+    "open_step",
 ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -20,9 +21,10 @@ from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.dbt.configuration.locating import project_folder, projects_below
 from downwind.report import Gap
 from downwind.repository.checkout import Checkout
-from downwind.repository.files import joined, repository_root
+from downwind.repository.files import repository_root
 from downwind.repository.folders import Folder, WorkingTree
 from downwind.repository.git import Commit, Repository
+from downwind.repository.memory import kept, recent
 from downwind.sql.parse.platforms import chosen_dialect
 from downwind.support import dotted_names
 
@@ -83,13 +85,9 @@ def open_revisions(
     manifest: Path | str | None = None,
     source_columns: SourceColumns | None = None,
     is_chosen: bool = False,
-    alone: bool = False,
     jobs: Mapping[Path, JobSettings] | None = None,
 ) -> Revisions:
-    """`base` is a git revision or a folder. Without `head`, the head is the files as they are now.
-
-    A project in git may be wanted `alone`, without what it is joined to.
-    """
+    """`base` is a git revision or a folder. Without `head`, the head is the files as they are now."""
     settings = _with_dialect(settings, dialect)
     if base_manifest and manifest:
         from downwind.project.readers.dbt.manifest import read_manifests
@@ -109,9 +107,29 @@ def open_revisions(
     before, after = _commits(repository, base, head)
     checkout = Checkout.of_commits(repository.root, before.at_root(), after.at_root())
     scope = Scope(checkout, before, after, disk, settings, source_columns, is_chosen, jobs or {})
-    revisions = join(_read(scope, alone=alone))
+    revisions = join(_read(scope))
     gaps = (*revisions.gaps, *_moved_submodules(before, after))
     return replace(revisions, gaps=gaps, branch=repository.branch(head or "HEAD"), checkout=checkout)
+
+
+def open_step(folder: Path, base: str, head: str | None, settings: ReviewSettings) -> Revisions:
+    """One step of a project's history, by the ids of its commits, without what it is joined to or what dbt refuses.
+
+    While `remembering`, the head of one step is read once, also as the base of the next.
+    """
+    disk, repository = kept((Folder, folder), partial(Folder, folder)), Repository(folder)
+    before = recent(_commit, folder, base)
+    after = recent(_commit, folder, head) if head else WorkingTree(repository, base, before.entries)
+    before = _followed_back(before, after, repository)
+    checkout = Checkout.of_commits(repository.root, before.at_root(), after.at_root())
+    parts = _read(Scope(checkout, before, after, disk, _with_dialect(settings, None)), alone=True)
+    revisions = join([replace(part, refusals=lambda edited: ()) for part in parts])
+    return replace(revisions, gaps=(*revisions.gaps, *_moved_submodules(before, after)))
+
+
+def _commit(folder: Path, commit: str) -> Commit:
+    repository = Repository(folder)
+    return Commit(repository, repository.entries(commit), repository.prefix)
 
 
 def _folders(given: Path, head: Folder) -> tuple[Checkout, Folder, Folder]:
@@ -175,11 +193,15 @@ def _commits(repository: Repository, base: str, head: str | None) -> tuple[Commi
         after = Commit(repository, repository.entries(repository.commit(head)), repository.prefix)
     else:
         after = WorkingTree(repository, start, entries)
-    prefix = repository.prefix
-    if joined(prefix, PROJECT_FILE) in after.entries.keys() - entries.keys():
-        left = [path for path in entries.keys() - after.entries.keys() if path.rpartition("/")[2] == PROJECT_FILE]
-        prefix = left[0].rpartition("/")[0] if len(left) == 1 else prefix  # the whole project was moved
-    return Commit(repository, entries, prefix), after
+    return _followed_back(Commit(repository, entries, repository.prefix), after, repository), after
+
+
+def _followed_back(before: Commit, after: Commit, repository: Repository) -> Commit:
+    """The base, at the folder that the whole project was moved from, if it was."""
+    if before.has(PROJECT_FILE) or not after.has(PROJECT_FILE):
+        return before
+    left = [path for path in before.entries.keys() - after.entries.keys() if path.rpartition("/")[2] == PROJECT_FILE]
+    return Commit(repository, before.entries, left[0].rpartition("/")[0]) if len(left) == 1 else before
 
 
 def _moved_submodules(before: Commit, after: Commit) -> Iterator[Gap]:

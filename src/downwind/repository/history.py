@@ -1,7 +1,7 @@
 """The main line of a repository's history, and the files that each of its commits changed."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -45,10 +45,11 @@ class GitHistory(Repository):
         fields = (record.split(" ", 2) for record in records.split("\0")[:-1])
         return [MainCommit(commit, author, int(time) * 1000) for commit, time, author in fields]
 
-    def changes_after(self, commit: str) -> Mapping[str, Mapping[str, str | None]]:
-        """For each later commit, the blob of each path that it changed in our folder; None if that is no file now."""
+    def changes_after(self, commit: str, folders: Iterable[str]) -> Mapping[str, Mapping[str, str | None]]:
+        """For each later commit, the blob of each path that it changed in these folders; None if it is no file now."""
         options = ("-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative", "--format=%H")
-        output = self._output("--literal-pathspecs", *_LOG, *options, f"{commit}..HEAD", "--", self.prefix or ".")
+        paths = (folder or "." for folder in folders)
+        output = self._output("--literal-pathspecs", *_LOG, *options, f"{commit}..HEAD", "--", *paths)
         changes: dict[str, dict[str, str | None]] = {}
         fields, changed = iter(os.fsdecode(output).split("\0")), dict[str, str | None]()
         for field in filter(None, (field.strip() for field in fields)):

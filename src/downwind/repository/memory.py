@@ -37,6 +37,16 @@ def kept(key: object, make: Callable[[], T]) -> T:
     return found
 
 
+def recent(work: Callable[..., T], *arguments: object) -> T:
+    """For what is too large to keep for every revision. It is made anew unless one of the last calls was equal."""
+    results = kept((recent, work), lambda: deque[tuple[object, T]](maxlen=_RESULTS_KEPT))
+    for given, result in results:
+        if given == arguments:
+            return result
+    results.appendleft((arguments, result := work(*arguments)))
+    return result
+
+
 def derived(key: object, files: Files, work: Callable[[Files], T]) -> T:
     """The result for an earlier revision, if this one gives the same answer to all that `work` asked of that."""
     if _memory.get() is None:

@@ -32,7 +32,7 @@ from downwind.config import Config
 from downwind.errors import InputError
 from downwind.lineage import Graph, Position
 from downwind.meaning import Classification, classify_description
-from downwind.project import Revisions, open_project, open_revisions
+from downwind.project import Revisions, open_project, open_revisions, open_step
 from downwind.project.metrics import is_semantic_name
 from downwind.project.readers.dbt.timelines import Statement, Timelines
 from downwind.report import Gap
@@ -101,11 +101,9 @@ class DbtCheckout:
         """What is newer than its baseline is judged from when it was first written."""
         return max(self._baseline(subject.name), self._timelines.wordings(Place(subject.table, subject.column))[0].step)
 
-    def revisions(self, step: int, last: int | None = None, *, alone: bool = False) -> Revisions:
-        """From one step to a later one, or to the files as they are."""
-        head = None if last is None or last > self.log.head else self.log.main_commits[last].id
-        base = self.log.main_commits[step].id
-        return open_revisions(self.folder, base, head, self._config.review, alone=alone)
+    def revisions(self, step: int) -> Revisions:
+        """From a step to the files as they are."""
+        return open_revisions(self.folder, self.log.main_commits[step].id, None, self._config.review)
 
     def judge(self, names: Sequence[str] = ()) -> Descriptions:
         subjects = chosen(self.subjects, names)
@@ -133,7 +131,7 @@ class DbtCheckout:
                 edits += filter(None, (weighed(each, said, SqlEvidence("same"), None) for each, said in words.items()))
                 continue
             wanted = {each.table for each in (*words, *metrics) if each in metrics or words[each].verdict.is_substance}
-            revisions = self.revisions(step - 1, step, alone=True)
+            revisions = open_step(self.folder, *self.log.ends_of(step), self._config.review)
             sql = CommitSql(revisions, tables if names else wanted, self._by_table, is_whole=not names)
             beneath = (each for name in sorted(sql.tables) for each in self._by_table.get(name, ()))
             due = [each for each in dict.fromkeys([*words, *beneath]) if starts.get(each, step) < step]

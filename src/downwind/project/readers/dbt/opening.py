@@ -26,10 +26,12 @@ from downwind.project.readers.dbt.configuration.profile import find_target
 from downwind.project.readers.dbt.members import Member, members_of, project_folders
 from downwind.project.readers.dbt.project import DbtEnvironment, DbtProject
 from downwind.project.readers.dbt.tables.inventory import Inventory
+from downwind.project.readers.dbt.tables.parsing import ParsedProject
 from downwind.project.readers.dbt.tables.resolver import Kin, Resolver
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import Files, is_within
 from downwind.repository.folders import Folder
+from downwind.repository.memory import recent
 from downwind.sql.parse.guessing import guess_dialect, guess_note
 from downwind.sql.parse.platforms import adapter_dialect, platform_of
 from downwind.support.words import listing
@@ -53,9 +55,8 @@ def read(scope: Scope) -> Reading:
     resolvers: dict[Member, list[Resolver]] = {member: [] for member in environments}
     for member, environment in environments.items():
         for files, projects in zip((member.before, member.after), sides, strict=False):
-            root, kin = _root(files), Kin(resolvers[member], projects, member.label, member is plain)
-            inventory = Inventory([root, *installed_packages(root, environment.disk)])
-            resolver = Resolver(inventory, environment.target, environment.dialect, environment.settings.vars, kin)
+            parsed = recent(_parsed, files, environment)
+            resolver = Resolver(parsed, Kin(resolvers[member], projects, member.label, member is plain))
             resolvers[member].append(resolver)
             projects.append(resolver)
 
@@ -63,6 +64,12 @@ def read(scope: Scope) -> Reading:
     read_here = {files.prefix for member in environments for files in (member.before, member.after)}
     own = (path for side in sides for resolver in side for path in _claimed(resolver.root))
     return Reading(parts, (*(folders - read_here), *own))
+
+
+def _parsed(files: Files, environment: DbtEnvironment) -> ParsedProject:
+    root = _root(files)
+    inventory = Inventory([root, *installed_packages(root, environment.disk)])
+    return ParsedProject(inventory, environment.target, environment.dialect, environment.settings.vars)
 
 
 def _part(member: Member, resolvers: Sequence[Resolver], environment: DbtEnvironment, notes: tuple[str, ...]) -> Part:

@@ -42,6 +42,7 @@ from downwind.project.readers.dbt.tables.usage import UsageIndex
 from downwind.report import Gap
 from downwind.repository.files import UnreadableError
 from downwind.repository.folders import Folder
+from downwind.repository.memory import recent
 from downwind.repository.yamls import mapping, sequence
 from downwind.sql.revision import COLUMN_LISTERS, OPAQUE_PREFIX, Column, Table
 from downwind.support.regexes import regex
@@ -80,7 +81,7 @@ class DbtProject(Project):
         self.name, self.dialect, self.platform = self.resolver.root.name, environment.dialect, environment.platform
         self.kind = "a dbt project" if self.resolver.kin.is_plain else "dbt projects"
         self.is_settled = environment.target.is_settled
-        self.usage = UsageIndex(self.resolver)
+        self.usage = recent(UsageIndex, self.resolver.parsed)
         self.semantic_layer = layer_of_files(self.name, self.dialect, self.resolver, self._referred, self.called)
         self._revisions, self._doubted = revisions, doubted
         self._tables: dict[str, Table | None] = {}
@@ -224,12 +225,19 @@ class DbtProject(Project):
     def _source_node(self, source: SourceTable) -> Node:
         unique_id = f"source.{source.package.name}.{source.name}"
         declared = self._properties(source) | {"freshness": self._freshness_rules(source)}
-        config, relation = self.resolver.config(source) | {"freshness": None}, self.resolver.relation(source)
+        config, relation = (
+            self.resolver.parsed.config(source) | {"freshness": None},
+            self.resolver.parsed.relation(source),
+        )
         config |= self._loaded_at_query(source) | {"quoting": self._source_quoting(source)}
         return properties.described(source.name, "source", source.path, unique_id, relation, declared, config)
 
     def _built_node(self, found: NodeDefinition) -> Node:
-        declared, relation, config = self._properties(found), self.resolver.relation(found), self.resolver.config(found)
+        declared, relation, config = (
+            self._properties(found),
+            self.resolver.parsed.relation(found),
+            self.resolver.parsed.config(found),
+        )
         config = config | {
             "quoting": mapping(self.resolver.root.settings.get("quoting")) | mapping(config.get("quoting"))
         }
@@ -266,7 +274,7 @@ class DbtProject(Project):
 
     def _section(self, section: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for package, entry in self.inventory.section(section):
-            value = self.resolver.evaluate(self.inventory.value(entry), package)
+            value = self.resolver.parsed.evaluate(self.inventory.value(entry), package)
             if value and is_on(mapping(value.get("config")).get("enabled"), default=True):
                 yield entry.path, value
 
@@ -291,7 +299,7 @@ class DbtProject(Project):
 
     def _properties(self, table: NodeDefinition | SourceTable) -> dict[str, Any]:
         with suppress(UnreadableError):  # its Table carries the problem
-            return mapping(self.resolver.evaluate(table.properties, table.package))
+            return mapping(self.resolver.parsed.evaluate(table.properties, table.package))
         return {}
 
     def _source_quoting(self, source: SourceTable) -> dict[str, Any]:
@@ -304,7 +312,7 @@ class DbtProject(Project):
         }
         written = {part: True for part, name in names.items() if str(name).startswith('"')}
         stated = mapping(group.get("quoting")) | mapping(table.get("quoting"))
-        return mapping(self.resolver.evaluate(stated, source.package)) | written
+        return mapping(self.resolver.parsed.evaluate(stated, source.package)) | written
 
     def _loaded_at_query(self, source: SourceTable) -> dict[str, Any]:
         """As written, since `{{ this }}` is known only where it is run. The nearest level wins, query or field."""
@@ -320,11 +328,11 @@ class DbtProject(Project):
         levels = [
             level for holder in (source.group, source.properties) for level in (holder, mapping(holder.get("config")))
         ]
-        inherited, overruling = self.resolver.inherited(source)
+        inherited, overruling = self.resolver.parsed.inherited(source)
         for level in (inherited, *levels, overruling):
             if "freshness" in level:
                 rules = rules | mapping(level["freshness"]) if level["freshness"] else {}
-        return mapping(self.resolver.evaluate(properties.with_environment(rules), source.package))
+        return mapping(self.resolver.parsed.evaluate(properties.with_environment(rules), source.package))
 
     def _source_table(self, source: SourceTable) -> Table:
         node = self._source_node(source)

@@ -7,7 +7,7 @@ from downwind.project.readers.dbt.configuration.keys import MATERIALIZATIONS
 from downwind.project.readers.dbt.configuration.properties import statement_texts
 from downwind.project.readers.dbt.jinja.macros import Macro, blocks
 from downwind.project.readers.dbt.project import DbtProject
-from downwind.project.readers.dbt.tables.resolver import NAMING_MACROS
+from downwind.project.readers.dbt.tables.parsing import NAMING_MACROS
 from downwind.report import Gap
 from downwind.support.regexes import regex
 
@@ -49,7 +49,7 @@ def _building_code(project: DbtProject) -> dict[str, list[str]]:
         if _RUNS_SQL.search(macro.source) and _WRITES.search(macro.source) and project.usage.users(macro.called_as):
             code[f"macro {macro.name}"] = [macro.essence]
         # Tables are named for one target only, and it may not be production.
-        is_naming = macro.name in NAMING_MACROS.values() and not project.resolver.target.is_settled
+        is_naming = macro.name in NAMING_MACROS.values() and not project.resolver.parsed.target.is_settled
         if is_naming and _BRANCH_ON_TARGET.search(macro.source):
             code[f"macro {macro.name}"] = [macro.essence]
 

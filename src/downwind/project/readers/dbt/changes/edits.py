@@ -9,7 +9,7 @@ from downwind.project.readers.dbt.jinja.macros import Macro
 from downwind.project.readers.dbt.jinja.mentions import ANY_VARIABLE, mentions, quoted
 from downwind.project.readers.dbt.project import DbtProject
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
-from downwind.project.readers.dbt.tables.resolver import NAMING_MACROS
+from downwind.project.readers.dbt.tables.parsing import NAMING_MACROS
 from downwind.project.seeds import same_rows
 from downwind.repository.files import UnreadableError
 
@@ -40,7 +40,7 @@ def identity(project: DbtProject, name: str) -> Any:
     if not found:
         return None
     is_latest = not isinstance(found, NodeDefinition) or found.is_latest
-    return project.resolver.relation(found), is_latest, project.resolver.config(found).get("event_time")
+    return project.resolver.parsed.relation(found), is_latest, project.resolver.parsed.config(found).get("event_time")
 
 
 def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
@@ -56,7 +56,7 @@ def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
 
 def _variables(project: DbtProject) -> dict[tuple[str, str], str]:
     packages = enumerate(project.inventory.packages)
-    scopes = {package.name if at else "": project.resolver.variables(package) for at, package in packages}
+    scopes = {package.name if at else "": project.resolver.parsed.variables(package) for at, package in packages}
     return {(scope, name): repr(value) for scope, variables in scopes.items() for name, value in variables.items()}
 
 
@@ -71,7 +71,7 @@ def _changed_definitions(base: DbtProject, head: DbtProject) -> Iterator[str]:
         if len(before) != len(after):
             yield name
         for old, new in zip(before, after, strict=False):
-            same_config = same_settings or base.resolver.inherited(old) == head.resolver.inherited(new)
+            same_config = same_settings or base.resolver.parsed.inherited(old) == head.resolver.parsed.inherited(new)
             if not (
                 same_config and old.path == new.path and _same_code(old, new) and _same_entry(old.entry, new.entry)
             ):

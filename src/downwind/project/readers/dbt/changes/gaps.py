@@ -45,7 +45,7 @@ def skipped_branches(base: DbtProject, head: DbtProject, edited: Collection[str]
     """The models, each with its macros, whose edit is in a branch that a default skips and production may take."""
     found = {}
     macros = {macro.name for macro in set(base.macros) ^ set(head.macros)}
-    old_values, new_values = (project.resolver.variables(project.resolver.root) for project in (base, head))
+    old_values, new_values = (project.resolver.parsed.variables(project.resolver.root) for project in (base, head))
     variables = {
         quoted(name) for name in old_values.keys() | new_values.keys() if old_values.get(name) != new_values.get(name)
     }
@@ -127,7 +127,7 @@ def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]
         old, new = base.resolver.find(name), head.resolver.find(name)
         if not (isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition)):
             continue
-        before, after = base.resolver.config(old), head.resolver.config(new)
+        before, after = base.resolver.parsed.config(old), head.resolver.parsed.config(new)
         differing = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
         kinds = {str(config.get("materialized", "view")) for config in (before, after)}
         kinds = {kind for kind in kinds if not is_guess(kind) and kind.lower() != "none"}  # which a run supplies
@@ -193,7 +193,7 @@ def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
     for name, definitions in head.inventory.by_name.items():
         earlier = {old.path: old.template for old in base.inventory.by_name.get(name, [])} if definitions[1:] else {}
         for new in definitions if earlier else ():
-            is_off = not head.resolver.is_off_for_good(new) and head.resolver.find(name) is not new
+            is_off = not head.resolver.parsed.is_off_for_good(new) and head.resolver.find(name) is not new
             if is_off and earlier.get(new.path, new.template) != new.template:
                 reason = f"Another definition of {name} is the one in use here, so this edit was not compared."
                 yield Gap(

@@ -30,7 +30,7 @@ def _refusals(project: DbtProject, edited: Collection[str], base: DbtProject) ->
 
 
 def _namesakes(resolver: Resolver, definition: NodeDefinition) -> Iterator[Refusal]:
-    same = [each for each in resolver.inventory.by_name[definition.name] if resolver.is_on(each)]
+    same = [each for each in resolver.inventory.by_name[definition.name] if resolver.parsed.is_on(each)]
     if len(same) > 1:
         paths = sorted(map(_path, same))
         reason = f"{listing(paths)} define the same name, {definition.name}."
@@ -42,24 +42,22 @@ def _sharing_a_table(project: DbtProject, definition: NodeDefinition) -> Iterato
     if not (table := _table_of(resolver, definition)):
         return
     candidates = map(
-        resolver.find, {definition.name, *project.called(resolver.relation(definition).identifier.lower())}
+        resolver.find, {definition.name, *project.called(resolver.parsed.relation(definition).identifier.lower())}
     )
     built = [each for each in candidates if isinstance(each, NodeDefinition) and _table_of(resolver, each) == table]
     if len(built) > 1:
         built.sort(key=lambda each: each.name)
-        reason = (
-            f"{listing(each.name for each in built)} are built as one table, {resolver.relation(definition).identifier}"
-        )
-        aliased = max(built, key=lambda each: "alias" in resolver.config(each))
+        reason = f"{listing(each.name for each in built)} are built as one table, {resolver.parsed.relation(definition).identifier}"
+        aliased = max(built, key=lambda each: "alias" in resolver.parsed.config(each))
         yield Refusal(aliased.name, _path(aliased), reason, "Give one of them another alias or schema.")
 
 
 def _table_of(resolver: Resolver, definition: NodeDefinition) -> tuple[str, ...] | None:
     """Unless production's names are known, two tables are surely one only if their configs place them alike."""
-    config, relation = resolver.config(definition), resolver.relation(definition)
-    if config.get("materialized") == "ephemeral" or not resolver.is_on(definition):
+    config, relation = resolver.parsed.config(definition), resolver.parsed.relation(definition)
+    if config.get("materialized") == "ephemeral" or not resolver.parsed.is_on(definition):
         return None
-    if resolver.target.is_settled and not relation.guessed:
+    if resolver.parsed.target.is_settled and not relation.guessed:
         return relation.parts
     by_folder = definition.folders if resolver.macros.of(resolver.root.name, "generate_schema_name") else ()
     return (*relation.parts, *(str(config.get(key)) for key in _PLACE), *by_folder)
@@ -85,7 +83,7 @@ def _unpublished_references(project: DbtProject, definition: NodeDefinition) -> 
         for home, _, name in sorted(read.partition(IN_SIBLING) for read in table.reads) if table else ():
             if home == label and isinstance(parent := sibling.find(name), NodeDefinition):
                 declared = parent.properties if parent.may_declare("access") else {}
-                if "public" not in (declared.get("access"), sibling.config(parent).get("access")):
+                if "public" not in (declared.get("access"), sibling.parsed.config(parent).get("access")):
                     reason = f"{definition.name} refers to {name} of {owner}, which is not public."
                     yield Refusal(definition.name, _path(definition), reason, f"Give {name} `access: public`.")
 
@@ -94,7 +92,7 @@ def _is_private(project: DbtProject, name: str) -> bool:
     found = project.resolver.find(name)
     if not isinstance(found, NodeDefinition):
         return False
-    may_be = found.may_declare("private") or project.resolver.config(found).get("access") == "private"
+    may_be = found.may_declare("private") or project.resolver.parsed.config(found).get("access") == "private"
     return bool(may_be and (node := project.node(name)) and node.access == "private")
 
 

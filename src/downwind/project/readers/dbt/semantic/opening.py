@@ -29,7 +29,7 @@ def layer_of_files(
     def entries() -> Iterator[SemanticEntry]:
         for package, entry in (found for listed in inventory.entries.values() for found in listed):
             if is_semantic(entry):
-                value = _evaluated(inventory.value(entry), lambda text: resolver.evaluate(text, package))  # noqa: B023
+                value = _evaluated(inventory.value(entry), lambda text: resolver.parsed.evaluate(text, package))  # noqa: B023
                 yield SemanticEntry(entry.section, entry.path, value)
         files = resolver.root.files
         for path in resolver.root.osi_files:
@@ -49,7 +49,7 @@ def layer_of_files(
         return min(models, key=lambda each: (models[each].schema or "").lower() != schema, default=identifier)
 
     def relation_of(model: str) -> RelationName | None:
-        return resolver.labelled(resolver.relation(found)) if (found := resolver.find(model)) else None
+        return resolver.labelled(resolver.parsed.relation(found)) if (found := resolver.find(model)) else None
 
     def read() -> Semantics:
         found = read_semantics(entries(), table_of)

@@ -70,7 +70,7 @@ class DataTests:
             declared = model.properties
             for holder in (declared, *properties.columns_of(declared)):
                 column = None if holder is declared else str(holder["name"])
-                column = quote(column, self._resolver.dialect) if column and holder.get("quote") else column
+                column = quote(column, self._resolver.parsed.dialect) if column and holder.get("quote") else column
                 for test, given in properties.tests_of(holder):
                     given = {"column_name": column} | given if column else given
                     label = f"{test} of {model.name}" + (f".{column}" if column else "")
@@ -178,16 +178,16 @@ class DataTests:
         address = [test.package.name, *test.folders, test.name]
         sections = ("tests", section) if section == "data_tests" else (section,)
         inherited = (configs.inherited(owner, key, address) for owner in (test.package, self._root) for key in sections)
-        settings = (self._resolver.evaluate(layer.get("enabled"), test.package) for layer in (own, *inherited))
+        settings = (self._resolver.parsed.evaluate(layer.get("enabled"), test.package) for layer in (own, *inherited))
         return all(is_on(setting, default=True) for setting in settings)
 
     def _render(self, code: str, linker: Linker, **names: Any) -> tuple[str, dict[str, Any]]:
         """Its SQL, and the config that it sets."""
         if not is_template(code):
             return code, {}
-        rendering = Rendering(self._resolver.setting(linker.reader, {}, linker))
+        rendering = Rendering(self._resolver.parsed.setting(linker.reader, {}, linker))
         with guessing() as guesses:
-            sql, _ = place(rendering.render(code, **names).text, guesses.printed, self._resolver.dialect)
+            sql, _ = place(rendering.render(code, **names).text, guesses.printed, self._resolver.parsed.dialect)
         if guesses.asked:
             raise UnreadableError("What it selects depends on the warehouse.")
         return sql, configs.merged(rendering.declared)

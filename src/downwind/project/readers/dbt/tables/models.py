@@ -14,9 +14,10 @@ from downwind.project.readers.dbt.configuration.configs import STATEMENTS
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
 from downwind.project.readers.dbt.jinja.relations import RelationValue, written
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition, SourceTable
+from downwind.project.readers.dbt.tables.parsing import python_calls
 from downwind.project.readers.dbt.tables.relation_index import RelationIndex
 from downwind.project.readers.dbt.tables.rendering import LITERAL_REFERENCE, RenderContext, Rendering, VariableDoubt
-from downwind.project.readers.dbt.tables.resolver import Resolver, python_calls
+from downwind.project.readers.dbt.tables.resolver import Resolver
 from downwind.project.seeds import in_order_of, rows_of, seed_columns, seed_keys
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.placeholders import place
@@ -55,7 +56,7 @@ class Linker(Struct):
         *scope, name = map(str, names)
         package, version = next(iter(scope), None), v if version is None else version
         if found := self.resolver.called(name, package, version):
-            return self._read(found.name, self.resolver.relation(found))
+            return self._read(found.name, self.resolver.parsed.relation(found))
         is_installed = any(package == installed.name for installed in self.resolver.inventory.packages)
         if not is_installed and package and package in self.resolver.siblings:
             return self._in_sibling(*self.resolver.siblings[package], name, version)
@@ -66,7 +67,7 @@ class Linker(Struct):
     def _in_sibling(self, label: str, sibling: Resolver, name: str, version: Any) -> RelationValue:
         if not (found := sibling.called(name, sibling.root.name, version)):
             return self._missing(f"{label}{IN_SIBLING}{name}" + ("" if version is None else f"_v{version}"))
-        relation = self.reads[f"{label}{IN_SIBLING}{found.name}"] = sibling.relation(found)
+        relation = self.reads[f"{label}{IN_SIBLING}{found.name}"] = sibling.parsed.relation(found)
         self.of_siblings.add(dotted_names.parts(sibling.labelled(relation).parts))
         return sibling.value(found.name, relation)
 
@@ -78,7 +79,9 @@ class Linker(Struct):
     def source(self, source_name: Any, table_name: Any) -> Any:
         name = f"{source_name}.{table_name}"
         if isinstance(found := self.resolver.find(name), SourceTable):
-            return self._read(self.relation_index.name_of(found, self.reader.name), self.resolver.relation(found))
+            return self._read(
+                self.relation_index.name_of(found, self.reader.name), self.resolver.parsed.relation(found)
+            )
         if self.resolver.inventory.unreadable:
             raise next(iter(self.resolver.inventory.unreadable.values()))  # it may be declared there
         if self.is_outside(name):
@@ -86,7 +89,7 @@ class Linker(Struct):
         return self._missing(name)
 
     def this(self) -> RelationValue:
-        return self.resolver.value(self.reader.name, self.resolver.relation(self.reader))
+        return self.resolver.value(self.reader.name, self.resolver.parsed.relation(self.reader))
 
     def outside(self, relation: RelationName) -> RelationValue:
         return self.resolver.value("", relation)
@@ -107,10 +110,10 @@ class Builder:
     def __init__(self, linker: Linker, earlier: Resolver | None, doubted_macros: frozenset[str] | None) -> None:
         self._linker, self._earlier = linker, earlier
         self._resolver, self._definition = linker.resolver, linker.reader
-        self._config = self._resolver.config(self._definition)
-        self._setting = self._resolver.setting(self._definition, self._config, linker)
+        self._config = self._resolver.parsed.config(self._definition)
+        self._setting = self._resolver.parsed.setting(self._definition, self._config, linker)
         if doubted_macros is not None:
-            given = frozenset(self._resolver.overrides)
+            given = frozenset(self._resolver.parsed.overrides)
             self._setting = structs.replace(self._setting, doubt=VariableDoubt(doubted_macros, given))
         self._settings = properties.row_settings(self._definition.kind, self._config)
         self._beside: set[str] = set()
@@ -139,7 +142,7 @@ class Builder:
         is_contract = properties.has_contract(self._config)
         if not (is_contract or self._definition.is_python or self._definition.may_declare("unique", "primary_key")):
             return table
-        declared = self._resolver.evaluate(self._definition.properties, self._definition.package)
+        declared = self._resolver.parsed.evaluate(self._definition.properties, self._definition.package)
         columns = properties.declared_columns(declared)
         is_complete = bool(columns) and is_contract
         return replace(table, columns=columns, complete=is_complete, unique_keys=properties.unique_keys(declared))
@@ -191,17 +194,17 @@ class Builder:
             return
         for name in sorted(reads & self._linker.reads.keys()):
             parent = self._resolver.find(name)
-            if parent and (event_time := self._resolver.config(parent).get("event_time")):
+            if parent and (event_time := self._resolver.parsed.config(parent).get("event_time")):
                 relation = str(self._resolver.value(name, self._linker.reads[name]))
                 yield from properties.batch_of(name, relation, str(event_time), self._definition.template)
 
     def _when_on(self) -> list[Query]:
         """A model that default variables switch off may have no SQL until they are set. It is then tried with them."""
         found = list(self._queries())
-        if self._has_sql(found[0]) or self._resolver.is_on(self._definition):
+        if self._has_sql(found[0]) or self._resolver.parsed.is_on(self._definition):
             return found
         if not self._setting.doubt:
-            doubt = VariableDoubt(frozenset(), frozenset(self._resolver.overrides))
+            doubt = VariableDoubt(frozenset(), frozenset(self._resolver.parsed.overrides))
             self._setting = structs.replace(self._setting, doubt=doubt)
             found = list(self._queries())
         first, *others = [*filter(self._has_sql, found)] or found

@@ -6,8 +6,53 @@ from functools import cached_property
 
 from downwind.project.nodes import RelationName
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition, SourceTable
+from downwind.project.readers.dbt.tables.parsing import ParsedProject
 from downwind.project.readers.dbt.tables.resolver import Resolver
+from downwind.repository.memory import recent
 from downwind.support import dotted_names
+
+
+class Identifiers:
+    """The tables of one revision by what the warehouse calls them, in lower case."""
+
+    def __init__(self, parsed: ParsedProject) -> None:
+        self._parsed = parsed
+
+    def sources(self) -> Iterator[SourceTable]:
+        inventory = self._parsed.inventory
+        for group in dict.fromkeys(entry.name for _, entry in inventory.section("sources")):
+            yield from inventory.sources(group).values()
+
+    @cached_property
+    def of_sources(self) -> dict[str, list[SourceTable]]:
+        index: dict[str, list[SourceTable]] = {}
+        for source in self.sources():
+            written = source.properties.get("identifier") or source.properties.get("name")
+            index.setdefault(str(self._parsed.evaluate(written, source.package)).lower(), []).append(source)
+        return index
+
+    @cached_property
+    def of_definitions(self) -> dict[str, list[str]]:
+        """By each one's name, and by its alias. Only a table that may have one has its config worked out."""
+        index: dict[str, list[str]] = {}
+        for definition in self._parsed.inventory:
+            aliases = [self._parsed.relation(definition).identifier] if self.may_have_alias(definition) else []
+            for identifier in {definition.name.lower(), *map(str.lower, aliases)}:
+                index.setdefault(identifier, []).append(definition.name)
+        return index
+
+    def may_have_alias(self, definition: NodeDefinition) -> bool:
+        texts = [definition.template, definition.entry.text if definition.entry else ""]
+        texts += [repr(self._parsed.inherited(definition))] if self._has_inherited_aliases else []
+        return self._has_alias_macro or any("alias" in text for text in texts)
+
+    @cached_property
+    def _has_inherited_aliases(self) -> bool:
+        return "alias" in repr([package.settings for package in self._parsed.inventory.packages])
+
+    @cached_property
+    def _has_alias_macro(self) -> bool:
+        return any(re.search(r"generate_alias_name|config\([^)]*alias", macro.source) for macro in self._parsed.macros)
 
 
 class RelationIndex:
@@ -18,6 +63,7 @@ class RelationIndex:
 
     def __init__(self, resolver: Resolver, revisions: Sequence["RelationIndex"]) -> None:
         self.resolver, self.revisions = resolver, revisions
+        self._index = recent(Identifiers, resolver.parsed)
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
         """A name with no schema is never a table of the project: dbt does not say which schema it runs in."""
@@ -32,7 +78,7 @@ class RelationIndex:
 
     def name_of(self, source: SourceTable, reader: str) -> str:
         """The seed or model that builds its table, if there is one: a seed is often declared again as a source."""
-        wanted = dotted_names.parts(self.resolver.relation(source).parts)
+        wanted = dotted_names.parts(self.resolver.parsed.relation(source).parts)
         found = (name for name, relation in self._called(wanted[-1]) if dotted_names.parts(relation.parts) == wanted)
         return next((name for name in found if name != reader), source.name)
 
@@ -41,66 +87,35 @@ class RelationIndex:
         for revision in self.revisions:
             resolver = revision.resolver
             definitions = resolver.inventory.by_name.get(name, [])
-            if definitions and not revision._has_alias_macro and not any(map(revision._alias_texts, definitions)):
+            if definitions and not any(map(revision._index.may_have_alias, definitions)):
                 yield name.rpartition(".")[2]
             elif found := resolver.find(name):
-                yield resolver.relation(found).identifier
+                yield resolver.parsed.relation(found).identifier
 
     def sources(self) -> Iterator[SourceTable]:
-        inventory = self.resolver.inventory
-        for group in dict.fromkeys(entry.name for _, entry in inventory.section("sources")):
-            yield from inventory.sources(group).values()
+        return self._index.sources()
 
     def sources_called(self, identifier: str) -> list[SourceTable]:
-        return self._sources.get(identifier.lower(), [])
+        return self._index.of_sources.get(identifier.lower(), [])
 
     def _called(self, identifier: str) -> Iterator[tuple[str, RelationName]]:
-        for name in self._definitions.get(identifier.lower(), []):
+        for name in self._index.of_definitions.get(identifier.lower(), []):
             if found := self.resolver.find(name):
-                yield name, self.resolver.relation(found)
+                yield name, self.resolver.parsed.relation(found)
         for revision in self.revisions:
             for source in revision.sources_called(identifier):
                 if own := self.resolver.find(source.name):
-                    yield source.name, self.resolver.relation(own)
+                    yield source.name, self.resolver.parsed.relation(own)
                 elif revision.resolver.is_enabled(source):
-                    yield source.name, revision.resolver.relation(source)
+                    yield source.name, revision.resolver.parsed.relation(source)
 
     @cached_property
     def _known_identifiers(self) -> set[str]:
         """Most dotted names are columns, and this turns them away quickly."""
-        return {*self._definitions, *(identifier for each in self.revisions for identifier in each._sources)}
-
-    @cached_property
-    def _sources(self) -> dict[str, list[SourceTable]]:
-        index: dict[str, list[SourceTable]] = {}
-        for source in self.sources():
-            written = source.properties.get("identifier") or source.properties.get("name")
-            index.setdefault(str(self.resolver.evaluate(written, source.package)).lower(), []).append(source)
-        return index
-
-    @cached_property
-    def _definitions(self) -> dict[str, list[str]]:
-        """By each one's name, and by its alias. Only a table that may have one has its config worked out."""
-        index: dict[str, list[str]] = {}
-        for definition in self.resolver.inventory:
-            is_aliased = self._has_alias_macro or self._alias_texts(definition)
-            aliases = [self.resolver.relation(definition).identifier] if is_aliased else []
-            for identifier in {definition.name.lower(), *map(str.lower, aliases)}:
-                index.setdefault(identifier, []).append(definition.name)
-        return index
-
-    def _alias_texts(self, definition: NodeDefinition) -> list[str]:
-        texts = [definition.template, definition.entry.text if definition.entry else ""]
-        texts += [repr(self.resolver.inherited(definition))] if self._has_inherited_aliases else []
-        return [text for text in texts if "alias" in text]
-
-    @cached_property
-    def _has_inherited_aliases(self) -> bool:
-        return "alias" in repr([package.settings for package in self.resolver.inventory.packages])
-
-    @cached_property
-    def _has_alias_macro(self) -> bool:
-        return any(re.search(r"generate_alias_name|config\([^)]*alias", macro.source) for macro in self.resolver.macros)
+        return {
+            *self._index.of_definitions,
+            *(identifier for each in self.revisions for identifier in each._index.of_sources),
+        }
 
 
 def _may_be(relation: RelationName, parts: tuple[str, ...]) -> bool:
