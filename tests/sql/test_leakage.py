@@ -23,6 +23,22 @@ class Tables(dict):
         ("select started as a, ended as b, ended - started as y from trips", "ab"),
         ("select started as a, km as b, ended - started as y from trips", ""),
         ("select km as a, lag(minutes) over (order by day) as b, minutes as y from trips", ""),
+        ("select km as a, lead(minutes) over (order by day) as b, minutes as y from trips", "b"),
+        ("select km as a, lead(minutes) over (order by day desc) as b, minutes as y from trips", ""),
+        ("select km as a, minutes as b, lead(minutes) over (order by day) as y from trips", ""),
+        *(
+            (f"select km as a, avg(minutes) over (order by day {rest}) as b, minutes as y from trips", expected)
+            for rest, expected in [
+                ("", "b"),
+                ("rows 6 preceding", "b"),
+                ("rows between 1 following and 7 following", "b"),
+                ("rows between 7 preceding and 1 preceding", ""),
+                ("rows between 7 preceding and current row exclude current row", ""),
+                ("range between 7 preceding and current row exclude group", ""),
+                ("desc rows between 1 following and 7 following", ""),
+                ("desc rows between current row and 7 following", "b"),
+            ]
+        ),
         ("select km as a, avg(minutes) over (partition by zone) as b, minutes as y from trips", ""),
         ("select t.km as a, u.minutes as b, t.minutes as y from trips t join trips u on u.day = t.day - 1", ""),
         ("select t.km as a, u.minutes as b, t.minutes as y from trips t left join trips u on u.day = t.day - 1", ""),
@@ -36,7 +52,7 @@ class Tables(dict):
         ("select km as a, minutes as b, 1 as y from trips", ""),
     ],
 )
-def test_a_feature_gives_the_label_away_only_from_its_own_row(sql, expected):
+def test_a_feature_gives_the_label_away_only_from_its_own_row_or_a_later_one(sql, expected):
     staged = "select *, minutes / km as pace, lag(minutes) over (order by day) as earlier from trips"
     tables = Tables(staged=staged)
     leakage = Leakage(BoundTables(tables.table, tables.resolve))

@@ -1,12 +1,14 @@
 """Which columns of a query give away another: between them, they are made from all that it is made from.
 
-Only the values of the same row count. A lag, an aggregate, or another join of the same table is a value of its own.
+The values of the same row count, and a window that moves over that row or later ones. A lag, the total of a whole
+group, or another join of the same table is a value of its own.
 """
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from downwind.sql.bind.tables import BoundTables
+from downwind.sql.form.functions import TOTALS
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import ATOMS, Term, walk
 from downwind.sql.parse.parser import UnreadableSqlError
@@ -55,7 +57,7 @@ class Leakage:
     def _giving_away(
         self, rows: Relation, label: Collection[str], features: Mapping[str, Collection[str]], depth: int
     ) -> set[str]:
-        made_of = {name: _ingredients(rows, columns) for name, columns in features.items()}
+        made_of = {name: _ingredients(rows, columns, foreseen=True) for name, columns in features.items()}
         found: set[str] = set()
         for wanted in _ingredients(rows, label):
             holding = {name for name, ingredients in made_of.items() if wanted in ingredients}
@@ -73,18 +75,35 @@ class Leakage:
         return self._giving_away(rows, [wanted.term.label], beside, depth - 1) if rows else set()
 
 
-def _ingredients(rows: Relation, names: Collection[str]) -> set[_Ingredient]:
+def _ingredients(rows: Relation, names: Collection[str], foreseen: bool = False) -> set[_Ingredient]:
     terms = []
     for name in names:
         listed = [each for each in rows.columns if each.key.lower() == name.lower()]
         stars = [star.picked(name.lower()) for star in rows.stars if name.lower() not in map(str.lower, star.without)]
         terms += [each.term for each in listed or stars]
-    return set(_supplied(terms, ()))
+    return set(_supplied(terms, (), foreseen))
 
 
-def _supplied(terms: list[Term], through: tuple[Term, ...]) -> Iterator[_Ingredient]:
+def _supplied(terms: list[Term], through: tuple[Term, ...], foreseen: bool) -> Iterator[_Ingredient]:
+    """With `foreseen`, also the values that a window looks ahead to."""
     for term in walk(terms, lambda part: part.op not in _OF_OTHER_ROWS):
         if term.op == "field":
-            yield from _supplied([term.args[1]], (*through, term.args[0]))
+            yield from _supplied([term.args[1]], (*through, term.args[0]), foreseen)
         elif term.op in _OF_OTHER_ROWS and term.reads:
             yield _Ingredient(through, term)
+            if foreseen and term.op == "window" and _looks_ahead(term):
+                yield from _supplied(list(term.args[0].args), through, foreseen)
+
+
+def _looks_ahead(window: Term) -> bool:
+    """Whether it takes in the current row or a later one. In a descending order, the rows that follow are earlier."""
+    function, _, order, *frame, _ = window.args
+    if not order.args:
+        return False
+    is_descending = "desc" in order.args[0].label
+    if function.op not in TOTALS:
+        return function.op == "lead" and not is_descending
+    bounds = frame[0].label if frame else "current row"
+    earlier, later = ("following", "preceding") if is_descending else ("preceding", "following")
+    has_exclusion = bounds.endswith("?")
+    return later in bounds or (bounds.count(earlier) < 2 and not has_exclusion)

@@ -19,8 +19,8 @@ Op = Literal[
     "union", "unknown", "unmodelled", "unnest", "unpivot", "variant", "variants", "window", "without", "word",
     # sqlglot's names for the functions that some law is about.
     "abs", "anyvalue", "argmax", "argmin", "array", "arrayagg", "ceil", "concat", "cube", "dateadd", "datediff",
-    "datesub", "denserank", "first", "floor", "groupingsets", "ilike", "interval", "last", "length", "lower", "min",
-    "mod", "ntile", "rank", "rollup", "round", "sum", "timestamptrunc", "tuple", "upper",
+    "datesub", "denserank", "first", "floor", "groupingsets", "ilike", "interval", "last", "lead", "length", "lower",
+    "min", "mod", "ntile", "rank", "rollup", "round", "sum", "timestamptrunc", "tuple", "upper",
 ]
 # fmt: on
 
