@@ -365,6 +365,20 @@ def test_dagster_assets(trace):
     assert list(model.outputs) == ["scores"]
 
 
+def test_a_fit_that_an_asset_and_a_script_both_run_is_one_model(trace):
+    code = """
+        from dagster import asset
+        def fit():
+            df = pd.read_sql("select * from users", con)
+            return Ridge().fit(df[["age"]], df.y)
+        @asset
+        def churn(): return fit()
+        if __name__ == "__main__": fit()
+    """
+    model = only(trace({"assets.py": code}))
+    assert (model.name, reads(model)) == ("churn", {"select * from users": "age y"})
+
+
 def test_kedro_pipeline(trace):
     files = {
         "conf/base/catalog.yml": "raw:\n  type: pandas.SQLTableDataset\n  table_name: users\n",

@@ -218,7 +218,12 @@ def _learns_something_else(fit: FittedModel, group: _Group) -> bool:
     tables = _tables(fit.origins)
     has_other_label = bool(fit.label and group.label and fit.label != group.label)
     has_other_tables = bool(tables and group.tables and tables != group.tables)
-    return has_other_label or has_other_tables or fit.place.step != group.places[0].step
+    return has_other_label or has_other_tables or _is_another_step(fit.place, group.places[0])
+
+
+def _is_another_step(place: CodePlace, other: CodePlace) -> bool:
+    """A step of a pipeline may also be run as a script."""
+    return place.step != other.step and (bool(place.step and other.step) or place.site != other.site)
 
 
 def _is_of_the_same_job(place: CodePlace, group: _Group) -> bool:
@@ -324,7 +329,7 @@ def _variant(group: _Group) -> str | None:
 
 def _name(group: _Group) -> str:
     place = group.places[0] if group.places else group.predictions[0].place
-    if name := group.registry or (place.step if group.places else None):
+    if name := group.registry or next((each.step for each in group.places if each.step), None):
         return name
     path = place.site.path
     saved = [stem(name) or name for each in group.members for name in sorted(_file_names(each))]
