@@ -41,13 +41,12 @@ def _sharing_a_table(project: DbtProject, definition: NodeDefinition) -> Iterato
     resolver = project.resolver
     if not (table := _table_of(resolver, definition)):
         return
-    candidates = map(
-        resolver.find, {definition.name, *project.called(resolver.parsed.relation(definition).identifier.lower())}
-    )
+    identifier = resolver.parsed.relation(definition).identifier
+    candidates = map(resolver.find, {definition.name, *project.called(identifier.lower())})
     built = [each for each in candidates if isinstance(each, NodeDefinition) and _table_of(resolver, each) == table]
     if len(built) > 1:
         built.sort(key=lambda each: each.name)
-        reason = f"{listing(each.name for each in built)} are built as one table, {resolver.parsed.relation(definition).identifier}"
+        reason = f"{listing(each.name for each in built)} are built as one table, {identifier}"
         aliased = max(built, key=lambda each: "alias" in resolver.parsed.config(each))
         yield Refusal(aliased.name, _path(aliased), reason, "Give one of them another alias or schema.")
 
