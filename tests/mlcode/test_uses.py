@@ -90,6 +90,25 @@ def uses(folder, files):
             },
             "a schedule at k8s/j.yaml:4",
         ),
+        *(
+            ({"run.py": f"import {package}\nimport ml.churn.train\n{code}"}, f"{name} at run.py:2")
+            for package, code, name in [
+                ("celery", "@celery.shared_task\ndef fit(): ...", "a Celery task"),
+                ("modal", '@app.function(schedule=modal.Cron("0 3 * * *"))\ndef fit(): ...', "a Modal schedule"),
+                ("apscheduler", 'jobs.add_job(fit, "cron", hour=3)', "a schedule"),
+                ("schedule", "schedule.every().day.do(fit)", "a schedule"),
+                ("flytekit", "@flytekit.workflow\ndef fit(): ...", "a Flyte workflow"),
+                ("zenml", "@zenml.pipeline\ndef fit(): ...", "a ZenML pipeline"),
+            ]
+        ),
+        (
+            {"Jenkinsfile": "triggers { cron('H 3 * * *') }\nsteps { sh 'python ml/churn/train.py' }"},
+            "a CI schedule at Jenkinsfile:2",
+        ),
+        (
+            {"ops/fit.service": "[Service]\nExecStart=/usr/bin/python3 /srv/ml/churn/train.py"},
+            "a systemd unit at ops/fit.service:2",
+        ),
         ({"ops/crontab": "# nightly\n0 3 * * * python /srv/ml/churn/train.py"}, "a crontab at ops/crontab:2"),
         (
             {"ml/churn/train.py": REGISTER + 'client.set_registered_model_alias("churn", "champion", 3)'},
@@ -138,6 +157,8 @@ def test_evidence_of_use(tmp_path, files, evidence):
         {"dags/d.py": DAG + 'Bash("python train.py")', "ml/ltv/train.py": ""},
         {"dags/archive/d.py": DAG + 'Bash("python ml/churn/train.py")'},
         {"ml/settings.yml": "schedule: cosine\nscript: ml/churn/train.py"},
+        {"Jenkinsfile": "steps { sh 'python ml/churn/train.py' }"},
+        {"run.py": "import modal\nimport ml.churn.train\n@app.function(gpu='A10')\ndef fit(): ..."},
         {WORKFLOW: CRON + "ruff check ml/churn/train.py"},
         {WORKFLOW: "on: push\njobs:\n  j:\n    steps:\n      - run: python ml/churn/train.py"},
         {WORKFLOW: CRON + "make lint", "Makefile": "lint:\n\ttrue\nfit:\n\tpython ml/churn/train.py\n"},

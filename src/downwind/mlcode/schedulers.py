@@ -40,9 +40,17 @@ SCHEDULERS = (
     Scheduler("a Kubeflow pipeline", r"\.py$", r"@(?:\w+\.)*pipeline\b", "kfp"),
     Scheduler("a Luigi task", r"\.py$", r"\(luigi\.\w*Task\)", "luigi"),
     Scheduler("a scheduled Metaflow flow", r"\.py$", r"@(?:schedule|trigger\w*)\b", "metaflow"),
+    Scheduler("a Flyte workflow", r"\.py$", r"@(?:\w+\.)?workflow\b", "flytekit"),
+    Scheduler("a ZenML pipeline", r"\.py$", r"@(?:\w+\.)?pipeline\b", "zenml"),
+    Scheduler("a Celery task", r"\.py$", r"@[\w.]*task\b|\bbeat_schedule\b|\.add_periodic_task\(", "celery"),
+    Scheduler("a Modal schedule", r"\.py$", r"\bschedule *= *(?:modal\.)?(?:Cron|Period)\(", "modal"),
+    Scheduler("a schedule", r"\.py$", r"\.(?:add_job|add_schedule|scheduled_job)\(", "apscheduler"),
+    Scheduler("a schedule", r"\.py$", r"\bevery\(", "schedule"),
     Scheduler("a Prefect deployment", r"(?:^|/)prefect\.ya?ml$", r"\bentrypoint:"),
     Scheduler("a CI schedule", r"^\.(?:github|gitea|forgejo)/workflows/|^\.circleci/", r"\bcron *:"),
     Scheduler("a CI schedule", r"\.gitlab-ci\.yml$", r"""== *["']schedule["']|[-\[] *schedules\b"""),
+    Scheduler("a CI schedule", r"Jenkinsfile", r"\b(?:cron|parameterizedCron) *[('\"]"),
+    Scheduler("a systemd unit", r"\.service$", r"(?m)^ExecStart *="),
     Scheduler("a Databricks job", r"\.(?:ya?ml|json|tf)$", r"\b(?:notebook|spark_python|python_wheel)_task\b"),
     Scheduler("a schedule", r"\.(?:ya?ml(?:\.\w+)?|tf)$", _CRON),
     Scheduler("a crontab", r"(?:^|/|\.)cron(?:tab)?(?:\.txt)?$", r"(?m)^ *[\d*@]"),
@@ -50,9 +58,10 @@ SCHEDULERS = (
 # For `git grep`, which looks at no hidden file: a word of each of the above.
 _SEARCH = (
     (".py", *CONFIG, ".tf"),
-    r"^ *(from|import) (airflow|dagster|prefect|kfp|luigi|metaflow)|(notebook|spark_python|python_wheel)_task"
-    r"""|([Cc]ron|[Ss]chedule|entrypoint)[A-Za-z_]*["']? *[:=]""",
+    f"^ *(from|import) ({'|'.join(each.package for each in SCHEDULERS if each.package)})"
+    r"""|(notebook|spark_python|python_wheel)_task|([Cc]ron|[Ss]chedule|entrypoint)[A-Za-z_]*["']? *[:=]""",
 )
+_KNOWN_BY_NAME = regex(r"(?:cron|Jenkinsfile)[^/]*$|\.service$")
 _CI_FILES = (".gitlab-ci.yml",)
 _CI_FOLDERS = (".github/workflows", ".gitea/workflows", ".forgejo/workflows", ".circleci")
 _SHELVED = regex(r"(?i)(?:^|/)_*(?:archived?|deprecated|old|examples?|samples?|templates?|docs?)/")
@@ -60,7 +69,7 @@ _SHELVED = regex(r"(?i)(?:^|/)_*(?:archived?|deprecated|old|examples?|samples?|t
 _RUNNABLE = (*PYTHON, *R, *SQL, *YAML, ".sh")
 _NOTEBOOKS = (".py", *JUPYTER, ".sql", ".r", ".R")  # which Databricks runs by a name that has no ending
 _WORD = regex(r"[\w./-]+")
-_FILLED_IN = regex(r"\$?\{\{.*?\}\}|\$?\{[^{}]*\}|\$\(\w+\)|\$\w+")
+_FILLED_IN = regex(r"\$?\{\{.*?\}\}|\$?\{(?! )[^{}]*\}|\$\(\w+\)|\$\w+")
 _MODULE = regex(r"(?<!\S)-m +([\w.]+)")
 _MAKE = regex(r"(?:\bmake|\$\(MAKE\))((?: +[\w./=-]+)+)")
 _ONLY_LOOKS = regex(r"\s*(?:\S+ (?:run|-m) )?(?:black|cat|echo|flake8|git|isort|mypy|pylint|pytest|ruff|sqlfluff)\b")
@@ -101,8 +110,8 @@ class Schedulers:
 
     def _definitions(self) -> Iterator[tuple[str, Use]]:
         hidden = [*_CI_FILES, *(path for folder in _CI_FOLDERS for path in self._files.under(folder))]
-        crontabs = [path for path in self._picked.paths if "cron" in path.rpartition("/")[2]]
-        paths = sorted({*self._files.matching(*_SEARCH), *hidden, *crontabs})
+        by_name = filter(_KNOWN_BY_NAME.search, self._picked.paths)
+        paths = sorted({*self._files.matching(*_SEARCH), *hidden, *by_name})
         paths = [p for p in paths if self._picked.allowed(p) and not (_SHELVED.search(p) or self._dbt.owns(p))]
         self._files.preload(paths)
         for path in paths:
