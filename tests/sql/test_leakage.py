@@ -49,6 +49,7 @@ class Tables(dict):
         ("select km as a, earlier as b, minutes as y from staged", ""),
         ("select s.km as a, t.pace as b, s.minutes as y from staged s join staged t on t.day = s.day - 1", ""),
         ("select s.km as a, t.pace as b, t.minutes as y from trips s left join staged t using (id)", "b"),
+        ("select km + random() as a, lead(minutes) over () as b, minutes as y from trips", ""),
         ("select km as a, minutes as b, 1 as y from trips", ""),
     ],
 )

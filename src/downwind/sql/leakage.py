@@ -97,9 +97,10 @@ def _supplied(terms: list[Term], through: tuple[Term, ...], foreseen: bool) -> I
 
 def _looks_ahead(window: Term) -> bool:
     """Whether it takes in the current row or a later one. In a descending order, the rows that follow are earlier."""
-    function, _, order, *frame, _ = window.args
-    if not order.args:
+    function, *clauses, _ = window.args  # a volatile call is a window with no clauses
+    if not (clauses and clauses[1].args):
         return False
+    _, order, *frame = clauses
     is_descending = "desc" in order.args[0].label
     if function.op not in TOTALS:
         return function.op == "lead" and not is_descending
