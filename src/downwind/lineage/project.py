@@ -28,15 +28,18 @@ from downwind.lineage.names import Names, ambiguous, prefer
 from downwind.lineage.sources import Direction, LinkSource
 from downwind.project.metrics import is_semantic_name
 from downwind.project.nodes import Exposure, Node, Project
+from downwind.project.templates.unknown import WORD
 from downwind.report import Gap
 from downwind.sql.results import Trace
 from downwind.support import dotted_names, urns
+from downwind.support.regexes import regex
 from downwind.support.words import count, listing
 
 if TYPE_CHECKING:
     from downwind.sql.tracing import Tracer
 
 _UNIQUE_ID = "dbt_unique_id"
+_PLAIN_NAME = regex(r"[\w.$-]+")  # and so no path, and no pattern
 
 
 class ProjectLinks(LinkSource):
@@ -161,6 +164,11 @@ class ProjectLinks(LinkSource):
     def unpaired(self, asset: Asset) -> list[Asset]:
         """The warehouse table of a dbt node, where the catalog has both and has not made them siblings."""
         return self._unpaired.get(asset, [])
+
+    def only_reads(self, asset: Asset) -> bool:
+        """Whether the project's SQL names this table in full, though nothing here builds or declares it."""
+        name = self._outside.get(asset, "")
+        return bool(_PLAIN_NAME.fullmatch(name)) and not WORD.search(name)
 
     def is_built_here(self, asset: Asset, beside: Asset) -> bool:
         """Whether the project defines this reader of its table `beside`, and so knows best what the reader uses."""

@@ -80,15 +80,25 @@ def test_a_plain_url_is_not_asked_about_the_tables_of_another_platform():
     assert {gap["reason"] for gap in got["gaps"]} == {"No warehouse is given for platform sqlite, only for duckdb."}
 
 
-def test_the_tables_that_jobs_write_are_in_the_only_warehouse():
+@pytest.mark.parametrize(
+    ("path", "code"), [("job.py", 'import sqlite3\nsqlite3.connect("w.db").execute("{}")'), ("staging.sql", "{}")]
+)
+def test_what_jobs_and_scripts_read_and_write_is_in_the_only_warehouse(path, code):
     pipeline = Pipeline().chain(9)
-    job = 'import sqlite3\nsqlite3.connect("w.db").execute("create table staging as select * from raw")'
+    job = code.format("create table staging as select * from raw")
     model = (
         'import pandas as pd\nrows = pd.read_sql("select * from staging", db)\nRidge().fit(rows[["id"]], rows.amount)'
     )
-    write(".", {"downwind.toml": "", "job.py": job, "train.py": f"from sklearn.linear_model import Ridge\n{model}"})
+    write(".", {"downwind.toml": "", path: job, "train.py": f"from sklearn.linear_model import Ridge\n{model}"})
     got = report("freshness", "--warehouse", pipeline.database.url, "--as-of", NOW)
     assert ([each["title"] for each in got["findings"]], got["gaps"]) == (["staging is 9 days behind raw"], [])
+
+
+def test_a_file_that_a_job_reads_is_not_looked_for_in_the_warehouse():
+    job = 'spark.read.parquet("s3://lake/raw").write.saveAsTable("staging")'
+    write(".", {"downwind.toml": "", "job.py": job})
+    got = report("freshness", "staging", "--warehouse", Pipeline().chain().database.url, "--as-of", NOW)
+    assert ([table["name"] for table in got["tables"]], got["gaps"]) == (["staging"], [])
 
 
 @pytest.mark.parametrize("given", [["me hunter2"], ["sqlite:///hunter2.db", "duckdb:///hunter2.db"]])

@@ -134,7 +134,7 @@ def _read_for(link: Link, wanted: set[str]) -> set[str]:
 def _holds_rows(graph: Graph, asset: Asset, starts: list[Asset]) -> bool:
     if asset.type != "dataset" or asset.custom_properties.get("materialization") == "ephemeral":
         return False
-    return asset in starts or is_table(asset, graph.assets)
+    return asset in starts or is_table(asset, graph.assets) or bool(graph.project and graph.project.only_reads(asset))
 
 
 def _nearest(
