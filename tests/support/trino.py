@@ -5,9 +5,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 
-import httpx
-
-from tests.support.needs import ROOT, missing, program
+from tests.support.needs import ROOT, library, missing, program
 from tests.support.postgres import free_port
 from tests.support.repos import write
 
@@ -59,10 +57,16 @@ def trino():
 
 
 def _wait(server, port, log):
+    """It takes statements some seconds before it knows of a node that can scan a table."""
+    driver = library("trino")
+    cursor = driver.dbapi.connect(
+        "127.0.0.1", port, "test", catalog="memory", schema="default", max_attempts=1
+    ).cursor()
     for _ in range(1000):
         assert server.poll() is None, log.read_text()[-3000:]
-        with suppress(httpx.HTTPError, ValueError):
-            if not httpx.get(f"http://127.0.0.1:{port}/v1/info", trust_env=False).json()["starting"]:
+        with suppress(driver.exceptions.Error, driver.exceptions.HttpError):
+            cursor.execute("create table if not exists ready as select 1 as one").fetchall()
+            if cursor.execute("select * from ready").fetchall():
                 return
         time.sleep(0.3)
     raise TimeoutError(log.read_text()[-3000:])
