@@ -7,7 +7,7 @@ import ast
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -52,6 +52,7 @@ from downwind.repository.sites import Site
 MAX_DEPTH = 14
 MAX_TURNS = 300  # of one loop
 HURRIED_TURNS = 3  # once a quarter of the effort is spent
+_WEIGHED_EVERY = MAX_EFFORT // 50
 
 
 class _Jump(NamedTuple):
@@ -418,7 +419,7 @@ class Interpreter(Execution):
                 return opaque(fingerprint(node).text) if _is_huge(node.value) else Const(node.value)
             case ast.Name(id=name):
                 found = scope.find(name) or scope.module.names.setdefault(name, Opaque(name, name))
-                self.effort += _weight(found)
+                self.effort += _weight(found, self.effort // _WEIGHED_EVERY)
                 return found
             case ast.Attribute():
                 site = Site(scope.path, node.end_lineno or node.lineno)
@@ -772,7 +773,7 @@ def _mapped(pairs: Sequence[tuple[Value | None, Value]]) -> Map:
     return result
 
 
-def _weight(value: Value) -> int:
+def _weight(value: Value, period: int) -> int:
     """The effort that a use of a variable stands for, as each step looks through all that it holds.
 
     Each divisor is roughly how many such parts can be looked through in the time that one expression takes.
@@ -780,8 +781,14 @@ def _weight(value: Value) -> int:
     if isinstance(value, Frame):
         return (len(value.columns) + len(value.may_depend_on) + len(value.rows)) // 50
     if isinstance(value, Seq | Map):
-        return len(list(walk([value]))) // 8
-    return len(value.digest) // 200 + len(list(walk([value]))) // 100
+        return _size(value, period) // 8
+    return len(value.digest) // 200 + (_size(value, period) // 100 if value.parts() else 0)
+
+
+@lru_cache(maxsize=2**8)
+def _size(value: Value, period: int) -> int:
+    """Counting takes as long as the use that it weighs, and a value may grow, so a count holds for one `period`."""
+    return len(list(walk([value])))
 
 
 def _any_of(parts: Seq, index: int) -> Value:

@@ -8,7 +8,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 
 from downwind.errors import DownwindError
@@ -189,13 +189,14 @@ class Tracer:
         found = [path]
         for each in found:
             name = _module_name(each)
-            pattern = rf"(?m)^[^\n#]*\b(?:import|from)\b[^\n]*\b{re.escape(name)}\b|%run.*\b{re.escape(name)}\b"
             if name and len(found) <= MAX_CALLERS:
                 near = [other for other in self.repository.neighbours(path, re.escape(name)) if other not in found]
-                found += [
-                    o for o in near if re.search(pattern, self.repository.files.legible(o)) and self._imports(o, each)
-                ]
+                found += [other for other in near if self._may_import(other, name) and self._imports(other, each)]
         return found[1 : MAX_CALLERS + 1]
+
+    def _may_import(self, importer: str, name: str) -> bool:
+        lines = (line for line in self.repository.files.legible(importer).split("\n") if name in line)
+        return any(re.search(rf"(?:^[^#]*\b(?:import|from)\b|%run).*\b{re.escape(name)}\b", line) for line in lines)
 
     def _distant_callers(self, paths: Sequence[str]) -> Iterator[str]:
         """One search serves all the files. From afar, a module is imported through its package or by a telling name."""
@@ -212,7 +213,7 @@ class Tracer:
         text = self.repository.files.legible(importer)
         if unread and not statements:  # its imports still parse, each on its own
             statements = [each for line in _IMPORT.findall(text) for each in parse("", line).statements]
-        found = (self.repository.module(name, importer, level) for name, level in _imports(statements))
+        found = (self.repository.module(name, importer, level) for each in statements for name, level in _imports(each))
         if is_caller := "%run" in text or path in found:
             self._statements(importer)
         return is_caller
@@ -297,13 +298,16 @@ def _names(definition: Func | Class) -> set[str]:
     return {getattr(definition.node, "name", ""), *inner}
 
 
-def _imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:
-    for node in (node for statement in statements for node in ast.walk(statement)):
+@lru_cache(maxsize=2**12)  # a file is asked about each module that it may import
+def _imports(statement: ast.stmt) -> list[tuple[str, int]]:
+    found = []
+    for node in ast.walk(statement):
         if isinstance(node, ast.Import):
-            yield from ((alias.name, 0) for alias in node.names)
+            found += [(alias.name, 0) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            yield node.module or "", node.level
-            yield from ((f"{node.module or ''}.{alias.name}".lstrip("."), node.level) for alias in node.names)
+            module = node.module or ""
+            found += [(name, node.level) for name in (module, *(f"{module}.{a.name}".lstrip(".") for a in node.names))]
+    return found
 
 
 def _is_in(site: Site, path: str, node: ast.stmt | ast.expr) -> bool:

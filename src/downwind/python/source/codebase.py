@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from configparser import ConfigParser
 from configparser import Error as IniError
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from heapq import nsmallest
 
 from downwind.python.source.parsing import Parsed, UnreadFile, parse
@@ -31,6 +31,7 @@ class Codebase:
         self._parsed: dict[str, Parsed] = {}
         self._neighbours: dict[str, list[str]] = {}
         self._matches: dict[str, list[str]] = {}
+        self._has_match = cache(self._searched)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -114,7 +115,10 @@ class Codebase:
                     break
             self._neighbours[folder] = list(near)
             self.files.preload(near)
-        return [each for each in self._neighbours[folder] if re.search(pattern, self.files.legible(each))]
+        return [each for each in self._neighbours[folder] if self._has_match(each, pattern)]
+
+    def _searched(self, path: str, pattern: str) -> bool:
+        return re.search(pattern, self.files.legible(path)) is not None
 
     def anywhere(self, expression: str) -> list[str]:
         """The code that matches, for when `neighbours` has not found it. The expression is given to git too."""

@@ -6,6 +6,7 @@ import ast
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TypeVar
 
 from downwind.python.events import FittedModel, Read
@@ -92,8 +93,11 @@ class Map(Value):
 
     def parts(self) -> Iterable[Value]:
         for key in sorted(self.items):
-            yield Text(key)
+            yield _key(key)
             yield self.items[key]
+
+
+_key = lru_cache(maxsize=2**12)(Text)  # settings are walked again and again
 
 
 @dataclass(eq=False)
