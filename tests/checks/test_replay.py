@@ -61,6 +61,15 @@ def test_a_gap_that_recurs_has_one_remedy():
     assert [(each.subjects, len(each.frees)) for each in downwind.replay().remedies] == [(("job.py",), 2)]
 
 
+def test_the_text_gives_the_first_remedies_and_names_the_rest():
+    job, paths = 'spark.table("{}").write.saveAsTable(input())', [f"nightly-jobs/load_{n}.py" for n in range(7)]
+    repository(".", dict.fromkeys(paths, job.format("a")))
+    commit(".", dict.fromkeys(paths, job.format("b")))
+    text = run("replay").stdout
+    assert text.count("had this gap") == 5
+    assert all(path in text for path in paths)
+
+
 def test_a_setting_can_be_tried_before_it_is_committed(history):
     write(".", {"downwind.toml": '[review]\nexclude = ["queries/*"]\n'})
     assert [each.outcome for each in downwind.replay(commits=1).commits] == ["passed"]

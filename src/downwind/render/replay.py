@@ -10,6 +10,7 @@ from downwind.support.secrets import redact
 from downwind.support.words import count, listing
 
 _STOPPED_BY = {"failed": "a finding", "incomplete": "a gap", "error": "an error"}
+_MOST_REMEDIES = 5  # about one screen
 _SHORT_ID = 8
 _INDENT = " " * (_SHORT_ID + 2)
 
@@ -17,7 +18,10 @@ _INDENT = " " * (_SHORT_ID + 2)
 def replay_text(replay: Replay, width: int) -> str:
     lines = [line for commit in replay.commits for line in _commit(commit, width)]
     lines += ["", *_totals(replay)]
-    lines += [line for remedy in replay.remedies for line in _remedy(remedy, width)]
+    lines += [line for remedy in replay.remedies[:_MOST_REMEDIES] for line in _remedy(remedy, width)]
+    if rest := replay.remedies[_MOST_REMEDIES:]:
+        subjects = listing(dict.fromkeys(subject for remedy in rest for subject in remedy.subjects))
+        lines += ["", _filled(f"Other gaps were in {subjects}. `--format json` has the step for each.", width)]
     lines += [*(f"\n{note}" for note in replay.notes), "", "See one in full: downwind review --base ID^ --head ID"]
     return redact("\n".join(lines)) + "\n"
 
@@ -43,8 +47,17 @@ def _totals(replay: Replay) -> Iterator[str]:
 def _remedy(remedy: Remedy, width: int) -> Iterator[str]:
     freed = f", and {len(remedy.frees)} would pass without it" * bool(remedy.frees)
     yield ""
-    yield fill(
-        one_line(f"{count(len(remedy.commits), 'commit')} had this gap{freed}: {listing(remedy.subjects)}"), width
+    yield _filled(f"{count(len(remedy.commits), 'commit')} had this gap{freed}: {listing(remedy.subjects)}", width)
+    yield from (_filled(text, width, "  ") for text in (remedy.example.reason, remedy.hint) if text)
+
+
+def _filled(text: str, width: int, indent: str = "") -> str:
+    """A path or a setting stays whole, so that it can be copied."""
+    return fill(
+        one_line(text),
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
     )
-    for text in (remedy.example.reason, remedy.hint):
-        yield from filter(None, [fill(one_line(text), width, initial_indent="  ", subsequent_indent="  ")])
