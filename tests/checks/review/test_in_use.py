@@ -44,4 +44,7 @@ def test_a_model_in_use_that_reads_no_table_is_no_gap():
     from_file |= {"ml/score.py": 'import mlflow\nmlflow.pyfunc.load_model("models:/eta@champion").predict(rows)'}
     pull_request(".", from_file, DOUBLED)
     assert run("review", "--base", "main").exit_code == 0
+    assert any(
+        "No change to a table is followed to eta" in note for note in report("review", "--base", "main")["notes"]
+    )
     assert run("doctor").exit_code == 0

@@ -125,6 +125,7 @@ class Models(LinkSource):
         yield from (*self.declarations.gaps, *self._ambiguities(reached))
         if any(asset.type == "dataset" for asset in causes):  # a model with no known table may read any
             yield from (*_deployed_unlinked(self), *_unnamed_tables(self))
+            yield from map(Note, _fed_by_files(self))
         yield from map(Note, (*self.declarations.notes, *_partly_linked(self), *_unlinked(self._maybe_live)))
 
     def _ambiguities(self, reached: Collection[Asset]) -> list[Gap]:
@@ -267,6 +268,17 @@ def _unlinked(maybe_live: list[Model]) -> list[str]:
     """Those that are known to be deployed are a gap instead."""
     names = [model.asset.name for model in maybe_live if not (model.deployed or model.linked or model.code)]
     return [f"No table is linked to {listing(names)}, which may be deployed. See `downwind doctor`."] if names else []
+
+
+def _fed_by_files(models: Models) -> list[str]:
+    """Such a file may be a table's export, or have nothing to do with the warehouse, so it is no gap."""
+    live = (model for model in models if model.deployed and model.reads_no_table)
+    if not (names := [model.asset.name for model in live if any(code.fits for code in model.code)]):
+        return []
+    return [
+        f"No change to a table is followed to {listing(names)}, whose training data comes from no table or job that "
+        "downwind sees. If it is a table's export, give `training_tables` under [models.NAME]."
+    ]
 
 
 def _partly_linked(models: Models) -> list[str]:
