@@ -207,3 +207,25 @@ def test_sql_that_calls_an_endpoint_scores_with_the_model_of_that_name(tmp_path)
     models = models_in(tmp_path, files)
     assert summary(models) == {"main.ml.churn": BOTH}
     assert [str(use) for use in models["main.ml.churn"].uses] == ["a scoring job at sql/risks.sql:1"]
+
+
+LOGGED = FIT + 'mlflow.sklearn.log_model(m, "model")'
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        ({}, ["churn"]),
+        ({"svm/train.py": FIT}, ["churn", "svm"]),
+        ({"svm/train.py": "", "lab/train.py": LOGGED}, ["churn", "lab"]),
+        ({"svm/other.py": scoring(BY_NAME.replace("churn", "fraud"))}, ["churn", "fraud", "svm"]),
+    ],
+)
+def test_a_name_given_in_the_registry_itself_goes_to_the_one_model_logged_beside_its_use(tmp_path, files, names):
+    models = models_in(tmp_path, {"svm/train.py": LOGGED, "svm/score.py": scoring(BY_NAME)} | files)
+    assert sorted(models) == names
+    assert models["churn"].fits is (not files)
+
+
+def test_a_package_that_is_run_goes_by_its_folder(tmp_path):
+    assert list(models_in(tmp_path, {"model/training/__main__.py": FIT})) == ["training"]

@@ -15,7 +15,7 @@ _PROJECT_NAME = regex(r"""^(?:name *= *["']|Package: *)([\w.-]+)""", re.MULTILIN
 def name_from_path(path: str) -> str:
     """The file's name, or if that is as common as `train`, the nearest folder's that is not."""
     *folders, file = path.split("/")
-    own = file.partition(".")[0]
+    own = folders.pop() if folders and file in ("__main__.py", "__init__.py") else file.partition(".")[0]
     return telling([own, *reversed(folders)]) or STEP.sub("", own) or "model"
 
 

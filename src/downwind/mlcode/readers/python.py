@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec import Struct, field
 
@@ -97,6 +97,8 @@ def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
     for registration in events.registrations:
         if not registration.releases and (group := _registered_by(registration, groups, codebase.files)):
             group.registered.append(FittedModel(registry=registration.name))
+    for name, group in list(_registered_by_hand(predictions, groups, codebase.files)):
+        group.registered.append(FittedModel(registry=name))
     fitted = {each.place.site for each in predictions if each.model.place}
     served = {
         release.name: each.name
@@ -154,6 +156,22 @@ def _registered_by(registration: Registration, groups: Sequence[_Group], files: 
     ]
     nearest = _best(logged, lambda group: closeness(registration.site.path, group.places[0].site.path))
     return nearest[0] if len(nearest) == 1 and not _named(registration.name, groups) else None
+
+
+def _registered_by_hand(
+    predictions: Sequence[Prediction], groups: Sequence[_Group], files: Files
+) -> Iterator[tuple[str, _Group]]:
+    """Where a folder logs one model with no name, and loads one name that no code registers, the two are one."""
+    training = {place.files[0] for group in groups for place in group.places}
+    loaded: dict[str, set[str]] = defaultdict(set)
+    for each in predictions:
+        name = None if each.model.is_pretrained else each.model.registry
+        if name and each.place.files[0] not in training and not _named(name, groups):
+            loaded[_folder(each.place)].add(name)
+    for folder, (name, *others) in loaded.items():
+        near = [group for group in groups if not group.registry and _folder(group.places[0]) == folder]
+        if len(near) == 1 and not others and "log_model" in files.legible(near[0].places[0].site.path):
+            yield name, near[0]
 
 
 def _best(groups: Sequence[_Group], score: Callable[[_Group], int]) -> list[_Group]:
@@ -295,7 +313,8 @@ def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
 
 def _shared_path(model: FittedModel, group: _Group) -> int:
     """How many parts two paths that they are kept at end with alike. Where a path starts often differs by script."""
-    theirs = [path for each in group.members if _file_names(each) & _file_names(model) for path in each.artifacts]
+    names = _file_names(model)
+    theirs = {path for each in group.members if names & _file_names(each) for path in each.artifacts}
     pairs = ([one.split("/")[::-1], other.split("/")[::-1]] for one in model.artifacts for other in theirs)
     return max((1 + len(posixpath.commonprefix(pair)) for pair in pairs), default=0)
 
@@ -405,8 +424,13 @@ def _first_in_each_file(places: Sequence[CodePlace]) -> tuple[Site, ...]:
     return tuple(first.values())
 
 
-def _file_names(model: FittedModel) -> set[str]:
-    return {name for path in model.artifacts if (name := file_name(Text(path)))}
+def _file_names(model: FittedModel) -> frozenset[str]:
+    return _names_of(*model.artifacts)
+
+
+@lru_cache(maxsize=2**10)  # each fit and each prediction is held against every other
+def _names_of(*paths: str) -> frozenset[str]:
+    return frozenset(name for path in paths if (name := file_name(Text(path))))
 
 
 def _artifacts(group: _Group, user: str, codebase: Codebase) -> tuple[str, ...]:
