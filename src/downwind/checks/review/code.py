@@ -1,10 +1,10 @@
 """The ML code of a pull request: the models of both revisions, and the edits to what feeds them.
 
 Features leak if between them they are made from all that the label is, in the same row: `minutes / km` for the label
-`minutes`, or both ends of a label that is a difference. A lag, an aggregate over other rows, another join of the same
-table and a filter do not. A leak is missed if it passes through a macro that is not expanded, a Spark or Polars
-expression, or two separate reads. A declared model needs its `label` and `columns`. Skew in Python is seen where both
-sides hand the model a traced frame.
+`minutes`, or both ends of a label that is a difference. So does a `lead` of the label, or a moving total that takes in
+the current row or a later one. A lag, the total of a whole group, another join of the same table and a filter do not. A
+leak is missed if it passes through a macro that is not expanded, a Spark or Polars expression, or two separate reads. A
+declared model needs its `label` and `columns`. Skew in Python is seen where both sides hand the model a traced frame.
 
 A column that is added to a table is a `column-added` finding for each model whose code only drops some of that table's
 columns, since it becomes a feature. It is at most medium for training, and at most high for scoring.
