@@ -170,7 +170,14 @@ def test_a_moved_file_is_no_change():
 
 
 @pytest.mark.parametrize(
-    ("added", "gaps"), [("; call refresh_all()", 1), ("; {% if %}", 1), ("; grant select on t to bi; vacuum t", 0)]
+    ("added", "gaps"),
+    [
+        ("; call refresh_all()", 1),
+        ("; {% if %}", 1),
+        ("; create procedure statistics() language sql as 'call refresh_all()'", 1),
+        ("; grant select on t to bi; vacuum t", 0),
+        ("; create catalog if not exists shop; create external volume shop.raw.files", 0),
+    ],
 )
 def test_a_changed_statement_that_is_not_understood_is_a_gap(added, gaps):
     script = "call untouched(); create table t as select 1 as a"

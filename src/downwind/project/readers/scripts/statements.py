@@ -21,7 +21,9 @@ _TAILS = {("on", "conflict"), ("on", "duplicate"), ("with", "data"), ("with", "n
 _HARMLESS = re.compile(
     r"(?:analyze|begin|cache|checkpoint|commit|declare|describe|end|explain|grant|install|lock|msck|optimize|pragma|print"
     r"|comment|refresh|revoke|rollback|set|show|start|uncache|use|vacuum)\b"
-    r"|(?:create|drop|alter) (?:\w+ ){0,3}(?:index|schema|database|extension|role|user|sequence|session|statistics)\b"
+    r"|(?:create|drop|alter) (?:(?!function|proc|trigger|macro|task)\w+ ){0,3}"
+    r"(?:index|schema|database|extension|role|user|sequence|session|statistics)\b"
+    r"|create (?:or replace |external )?(?:catalog|group|location|share|volume|warehouse)\b"
     r"|create (?:or replace )?(?:model|snowflake \. ml)\b"  # an ML model, which `mlcode` reads
 )
 
