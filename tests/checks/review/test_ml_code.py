@@ -110,6 +110,7 @@ ALL_BUT = {"ml/train.py": TRAIN.replace('trips[["km", "fare"]]', 'trips.drop(col
 def test_all_columns_but_some(old, new, hit):
     got = reviewed("models/trips.sql", old, new, ALL_BUT | NOT_IN_USE)
     assert {name: severity for name, (severity, _) in models(got).items()} == hit
+    assert all(impact["certain"] for impact in got["impacts"])
 
 
 def test_the_settings_say_that_a_model_in_the_code_is_deployed():

@@ -196,7 +196,7 @@ def _columns(read: Read, match: Match) -> Columns | None:
     if read.columns is not None:
         # After a join in the code, a column is listed for each side that may have it.
         return match.columns(read.columns) if match.query else match.only(read.columns)
-    any_column = {ANY_COLUMN: [Flow(None, "table")]}
+    any_column = {ANY_COLUMN: [Flow(None, "column" if read.takes_new else "table")]}
     if match.query is None or trace is None:
         return any_column if read.excluded else None
     listed = match.columns(lowered(output.name for output in trace.outputs) - lowered(read.excluded))
