@@ -12,7 +12,7 @@ from downwind.support.words import count, listing
 
 ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}
 _SHOWN = 8
-_UNSPELLED = "tables that it does not spell out"
+_UNSPELLED = "tables whose names it builds from variables"
 _JOBS_SHOWN = 20  # a screenful
 
 
