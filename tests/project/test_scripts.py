@@ -184,6 +184,12 @@ def test_a_changed_statement_that_is_not_understood_is_a_gap(added, gaps):
     assert len(compared({"j.sql": script}, {"j.sql": script + added}).gaps) == gaps
 
 
+@pytest.mark.parametrize("tag", ["$$", "$BODY$"])
+def test_the_statements_of_a_routine_are_not_those_of_its_script(tag):
+    routine = f"create function f() returns int as {tag} begin execute $q$x$q$; select 1 into n; end {tag}"
+    assert scripts({"j.sql": f"{routine}; create table t as select 1 as a"}).names() == ["t"]
+
+
 def test_a_folder_with_no_sql():
     assert scripts({"README": ""}).names() == []
 

@@ -14,7 +14,9 @@ _HASH_COMMENT = r"|#[^\n]*"
 _ESCAPING_STRING = r"'(?:[^'\\]|\\.|'')*+'"
 _PLAIN_STRING = r"'(?:[^']|'')*+'"
 _QUOTED = r'\$\$.*?\$\$|"[^"]*"|`[^`]*`'
-_REST = rf"{_QUOTED}|\w[\w$]*|::|\S"
+_REST = r"\w[\w$]*|::|\S"
+_BODY_TAG = regex(r"\b(?:as|do)\s+(\$[^\W\d]\w*\$)(?!\.)", re.IGNORECASE)
+_MOST_TAGS = 20  # a tag that is never closed costs a search to the end
 _PART = r'(?:[\w$]++|"[^"\n]*+"|`[^`\n]*+`|\[[^\[\]\n]*+\])'
 # The first of three parts may have hyphens, as a BigQuery project does.
 _QUALIFIED = rf"(?:\b\w++(?:-\w++)++(?=\.\w++\.)|(?:\b|(?!\w)){_PART})(?:\.{_PART})+|`[^`\n]*+`"
@@ -33,12 +35,12 @@ class SqlToken(NamedTuple):
 
 
 def tokens_of(sql: str, dialect: str) -> list[SqlToken]:
-    return [SqlToken(match[1].lower(), *match.span(1)) for match in _token(dialect).finditer(sql) if match[1]]
+    return [SqlToken(match[1].lower(), *match.span(1)) for match in _token(sql, dialect).finditer(sql) if match[1]]
 
 
 def words_of(sql: str, dialect: str) -> list[str]:
     """The `word` of each token. Without their places, they take a fraction of the time and the memory."""
-    return list(map(sys.intern, map(str.lower, filter(None, _token(dialect).findall(sql)))))
+    return list(map(sys.intern, map(str.lower, filter(None, _token(sql, dialect).findall(sql)))))
 
 
 def statement_spans(words: Sequence[str]) -> Iterator[range]:
@@ -48,7 +50,7 @@ def statement_spans(words: Sequence[str]) -> Iterator[range]:
 
 
 def without_comments(sql: str, dialect: str) -> str:
-    pattern = f"{_comment(dialect)}|({_string(dialect)}|{_QUOTED})"
+    pattern = f"{_comment(dialect)}|({_string(dialect)}|{_quoted(sql)})"
     return re.sub(pattern, lambda found: found[1] or " ", sql, flags=re.DOTALL)
 
 
@@ -82,9 +84,15 @@ def names_of_tables(sql: str) -> list[tuple[str, ...]]:
     return [name for name in qualified_names(sql) if name[2:] or name[0].lower() not in aliases]
 
 
-def _token(dialect: str) -> re.Pattern[str]:
+def _token(sql: str, dialect: str) -> re.Pattern[str]:
     # Taking the blanks after a token with it saves a search at each of them.
-    return re.compile(rf"(?:{_comment(dialect)}|({_string(dialect)}|{_REST}))\s*", re.DOTALL)
+    return re.compile(rf"(?:{_comment(dialect)}|({_string(dialect)}|{_quoted(sql)}|{_REST}))\s*", re.DOTALL)
+
+
+def _quoted(sql: str) -> str:
+    """A routine's body may stand between tags, such as `$body$`. Elsewhere such a word is as likely a placeholder."""
+    tags = sorted(set(_BODY_TAG.findall(sql)))[:_MOST_TAGS] if "$" in sql else []
+    return "|".join([_QUOTED, *(f"{tag}.*?{tag}" for tag in map(re.escape, tags))])
 
 
 def _comment(dialect: str) -> str:
