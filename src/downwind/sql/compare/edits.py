@@ -20,6 +20,9 @@ from downwind.sql.form.explain import (
 from downwind.sql.form.relations import Attribute, Relation, SourceSpan
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.results import Edit, Place
+from downwind.support.regexes import regex
+
+_DIGESTS = regex(r"[0-9a-f]{12,}(?:;? [0-9a-f]{12,})*")  # of code, which tell a reader nothing
 
 
 def edits_of(table: str, difference: Difference, old: Form, new: Form, language: DialectRules) -> list[Edit]:
@@ -99,7 +102,8 @@ def _row_pieces(form: Form) -> tuple[list[SourceSpan], list[SourceSpan]]:
 
 def settings_edit(table: str, before: Mapping[str, str], after: Mapping[str, str]) -> Edit:
     names = sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
-    old, new = ("; ".join(f"{name}: {side[name]}" for name in names if name in side) for side in (before, after))
+    shown = [name for name in names if not any(_DIGESTS.fullmatch(side.get(name, "")) for side in (before, after))]
+    old, new = ("; ".join(f"{name}: {side[name]}" for name in shown if name in side) for side in (before, after))
     return Edit(Place(table, None), "rows", None, old or None, new or None, parts=tuple(names))
 
 
