@@ -212,6 +212,19 @@ def test_a_query_that_reads_its_namesake_may_not_be_the_table_that_others_read(s
     assert reviewed(files, "1000 as name", "name").broken_models == broken
 
 
+@pytest.mark.parametrize(("source", "broken"), [("raw.zones", ()), ("raw.areas", ("names",))])
+def test_nor_need_it_have_a_column_that_would_be_ambiguous(source, broken):
+    joined = {"names.sql": "select trip from zones, (select 1 as trip) t"}
+    base, head = two_folders(scratch(), {"zones.sql": f"select id, trip from {source}"}, joined)
+    assert review(head, base=str(base)).broken_models == broken
+
+
+def test_a_digest_of_code_is_not_shown():
+    job = 'import units\ncursor.execute("insert into marts.trips values (%s)", [units.km() / 1000])'
+    (finding,) = reviewed({"load.py": job}).findings
+    assert ("Python" in finding.title, finding.before, finding.after) == (True, None, None)
+
+
 def test_a_module_that_shapes_the_predictions_is_part_of_the_model():
     score = """import joblib, pandas as pd, units
 trips = pd.read_sql("select km from marts.trips", connection)
