@@ -1,5 +1,7 @@
 """SQLMesh projects."""
 
+import re
+
 import pytest
 
 from tests.project.test_graph import TRAIN, models, reviewed
@@ -114,6 +116,34 @@ def test_a_blueprint_is_a_table_for_each():
 )
 def test_what_is_not_read_is_a_gap(changes):
     assert reviewed(FILES, changes)["gaps"]
+
+
+TEMPLATED = """\
+gateways:
+  prod:
+    connection:
+      token: {{ env_var('TOKEN') }}
+      user: {{ user() }}
+{% if env_var('CI') %}
+default_gateway: ci
+{% endif %}
+""" + CONFIG.replace("1000", "{{ env_var('PER_KM', 1000) }}")
+UNBRANCHED = re.sub("(?s){% if.*endif %}", "", TEMPLATED)
+
+
+@pytest.mark.parametrize(
+    ("config", "old", "new", "reached", "gaps"),
+    [
+        (UNBRANCHED, "TOKEN", "KEY", [], 0),
+        (UNBRANCHED, "1000", "1609", ["eta"], 0),
+        (UNBRANCHED, "PER_KM", "PER_MILE", [], 1),
+        (TEMPLATED, ": ci", ": test", [], 1),
+    ],
+)
+def test_settings_are_a_template(config, old, new, reached, gaps):
+    files = FILES | {"config.yaml": config, "models/a.sql": with_km("meters / @per_km as km")}
+    got = reviewed(files, {"config.yaml": config.replace(old, new)})
+    assert (models(got), len(got["gaps"])) == (reached, gaps)
 
 
 def test_settings_in_python_name_the_dialect():

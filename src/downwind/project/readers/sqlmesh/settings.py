@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from downwind.project.readers.sqlmesh import MARK
+from downwind.project.templates import sandbox
+from downwind.project.templates.unknown import Named, Unknown, guessing
 from downwind.python.source.parsing import parse
 from downwind.repository.yamls import load_mapping, mapping
 
@@ -30,8 +32,7 @@ class Settings:
 
     @classmethod
     def of(cls, path: str, text: str) -> "Settings":
-        is_code = path.endswith(".py")
-        stated = _written_out(path, text) if is_code else load_mapping(text, path)
+        stated, unknowns = (_written_out(path, text), text) if path.endswith(".py") else _rendered(path, text)
         gateways = {str(name).lower(): mapping(each) for name, each in mapping(stated.get("gateways")).items()}
         first = gateways.get(str(stated.get("default_gateway")).lower(), next(iter(gateways.values()), {}))
         variables: dict[str, list[Any]] = {}
@@ -45,8 +46,24 @@ class Settings:
             variables,
             str(mapping(first.get("connection")).get("type") or ""),
             bool(mapping(stated.get("model_naming")).get("infer_names")),
-            text if is_code else {key: value for key, value in stated.items() if key not in _READ | _INERT},
+            (unknowns, {key: value for key, value in stated.items() if key not in _READ | _INERT}),
         )
+
+
+def _rendered(path: str, text: str) -> tuple[dict[str, Any], object]:
+    """The file is a template. Also gives what a run may fill in otherwise: all of it, if it branches on the run."""
+    if not sandbox.is_template(text):
+        return load_mapping(text, path), set()
+
+    def env_var(key: str, default: object = None) -> object:
+        if default is None:
+            return Unknown("env_var", (key,))
+        guesses.defaults.add(key)
+        return default
+
+    with guessing(answer=False) as guesses:
+        rendered = sandbox.render(text, sandbox.TemplateNames({"env_var": env_var}, Named)).text
+    return load_mapping(rendered, path), text if guesses.asked or "{%" in text else guesses.defaults
 
 
 def _written_out(path: str, text: str) -> dict[str, Any]:
