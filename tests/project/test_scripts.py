@@ -190,6 +190,17 @@ def test_the_statements_of_a_routine_are_not_those_of_its_script(tag):
     assert scripts({"j.sql": f"{routine}; create table t as select 1 as a"}).names() == ["t"]
 
 
+@pytest.mark.parametrize("sql", ["from raw.s", "create table t as from raw.s", "create view t as (from raw.s)"])
+def test_a_query_may_start_with_from(sql):
+    table = scripts({"t.sql": sql}).table("t")
+    assert (table.problem, [flat(query.sql).strip("()") for query in table.queries]) == (None, ["from raw.s"])
+
+
+def test_a_script_that_is_not_understood_is_no_matter_for_dbt():
+    table = scripts({"t.sql": "from raw.s insert into a select 1 insert into b select 2"}, "hive").table("t.sql")
+    assert "Check it and the dialect" in table.problem_hint
+
+
 def test_a_folder_with_no_sql():
     assert scripts({"README": ""}).names() == []
 

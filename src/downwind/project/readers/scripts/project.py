@@ -130,9 +130,10 @@ class ScriptProject(Project):
     def _folded(self, name: str) -> Table | None:
         for path in (name, *(statement.path for statement in self._other.statements(name))):
             if error := self._own.unreadable.get(path):
-                return Table(name, problem=error.message)
+                return Table(name, problem=error.message, problem_hint=error.hint or "")
         if strange := self._own.strange.get(name):
-            return Table(name, problem=not_understood(strange[0]).message)
+            error = not_understood(strange[0])
+            return Table(name, problem=error.message, problem_hint=error.hint or "")
         if not self._exists(name):
             return None
         existing = {column for side in (self._own, self._other) for column in self._altered(side.statements(name))}

@@ -171,7 +171,9 @@ def known_parts(parts: tuple[str, ...], spellings: Mapping[str, str]) -> tuple[s
 
 def _starts_query(words: list[str], at: int) -> bool:
     if words[at] == "(":
-        return words[at + 1] == "(" or _starts_query(words, at + 1)
+        return words[at + 1] in ("(", "from") or _starts_query(words, at + 1)
+    if words[at] == "from":  # as DuckDB lets a query start
+        return words[at - 1] == "as"
     return words[at] in ("select", "values") or (words[at] == "with" and words[at + 1] not in ("(", "serdeproperties"))
 
 
@@ -195,6 +197,8 @@ def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement
 
 def _classified(statement: Statement) -> Statement:
     words = statement.words
+    if words[0] == "from":  # a query in DuckDB, and in Hive the start of several inserts
+        return statement if "insert" in words else replace(statement, verb="select")
     places = list(outermost(words)) if words[0] in ("with", "select") else [0]
     at = next((at for at in places if words[at] in (*_WRITING, "into") and words[at + 1 : at + 2] != ["("]), None)
     if at is None:

@@ -66,7 +66,7 @@ class Folding:
             for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
                 self._apply(step)
         except UnreadableError as error:
-            return Table(self._name, problem=error.message)
+            return Table(self._name, problem=error.message, problem_hint=error.hint or "")
         queries = self._queries()
         return Table(
             self._name,
