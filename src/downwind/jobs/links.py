@@ -2,16 +2,17 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from downwind.jobs.records import Source
 from downwind.jobs.settings import DECLARATIVE
 from downwind.jobs.sources import exports_of, is_databricks, read_source
 from downwind.jobs.words import Words
-from downwind.python.source.codebase import Codebase, ancestors, closeness, nearest
+from downwind.python.source.codebase import Codebase, ancestors, nearest
 from downwind.repository.files import Files, is_within, joined, stem, suffix
 from downwind.support.outline import outline
 
@@ -40,6 +41,7 @@ class Links:
         self._sources: dict[str, Source] = {}
         self._imported: dict[str, set[str]] = {}
         self._started: dict[str, set[str]] = {}
+        self._fitting = cache(self._best_fits)  # thousands of files may share a name, and each name the others
 
     def is_ours(self, path: str) -> bool:
         """Not a test, a doc or a library. `ab_test.py` is a test only if it holds one."""
@@ -75,7 +77,7 @@ class Links:
             patterns = [
                 each
                 for each in (source.paths if source.starts_scripts else ())
-                if _is_specific(each) and ("/" in each or len(self._by_name.get(each, ())) <= _MAX_NAMESAKES)
+                if _is_specific(each) and ("/" in each or not self.is_common(each))
             ]
             named = {found for pattern in patterns for found in self._located(pattern, path)} - {path}
             self._started[path] = {each for each in named if each.endswith((*CODE, ".sql", ".hql"))}
@@ -110,8 +112,23 @@ class Links:
                 )
                 yield from filter(None, modules)
 
+    def is_common(self, path: str) -> bool:
+        return len(self._by_name.get(_last(path), ())) > _MAX_NAMESAKES
+
+    def _users_by_folder(self, path: str) -> set[str]:
+        """A file such as `query.sql` is known by its folder, so what runs it is there or names that."""
+        folder = posixpath.dirname(path)
+        beside = (each for each in self._files.under(folder) if posixpath.dirname(each) == folder)
+        settings = self._files.matching(DECLARATIVE, _literal(_last(folder)))
+        named = (*self.words.holding(_last(folder)), *(each for each in settings if not self.is_common(each)))
+        return {*(each for each in beside if each.endswith(CODE)), *named}
+
     def users(self, paths: Collection[str]) -> Iterator[str]:
         """What imports, runs or reads one of these files, nearest first."""
+        first, *others = paths
+        if not others and first.endswith(".sql") and "/" in first and self.is_common(first) and not self.is_code(first):
+            yield from filter(self.is_ours, nearest(self._users_by_folder(first), first))
+            return
         mentioning = {user for path in paths for word in self._telltales(path) for user in self.words.holding(word)}
         for package in (posixpath.dirname(path) for path in paths if stem(path) == "__init__"):
             mentioning.update(each for each in self._files.under(package) if each.endswith(".py"))  # `from . import`
@@ -164,22 +181,27 @@ class Links:
 
     def _located(self, pattern: str, user: str) -> list[str]:
         """The working folder is not known, so of the files that fit, those nearest to the user are taken."""
-        name = _last(pattern)
+        found, folder = self._fitting(pattern), posixpath.dirname(user)
+        if pattern.startswith("."):
+            beside = joined(folder, posixpath.dirname(pattern))
+            if exact := [path for path in _under(beside, found) if posixpath.dirname(path) == beside]:
+                return exact
+        return next(filter(None, (_under(above, found) for above in ancestors(user))), [])
+
+    def _best_fits(self, pattern: str) -> list[str]:
+        """Of the files with such a name, those whose folders are most like the pattern's, in order."""
+        *wanted, name = pattern.split("/")
         if "*" in name:
             found = [path for each, paths in self._by_name.items() if fnmatchcase(each, name) for path in paths]
         else:
             found = [path for ending in ("", *_NOTEBOOKS) for path in self._by_name.get(name + ending, ())]
-        wanted = posixpath.dirname(pattern)
-        beside = joined(posixpath.dirname(user), wanted)
 
-        def fit(path: str) -> tuple[int, bool, int]:
-            folder = posixpath.dirname(path)
-            pairs = zip(folder.split("/")[::-1], wanted.split("/")[::-1], strict=False)
-            shared = sum(fnmatchcase(part, each) for part, each in pairs if each)
-            return shared, pattern.startswith(".") and folder == beside, closeness(path, user)
+        def shared(path: str) -> int:
+            pairs = zip(posixpath.dirname(path).split("/")[::-1], filter(None, wanted[::-1]), strict=False)
+            return sum(fnmatchcase(part, each) for part, each in pairs)
 
-        best = max(map(fit, found), default=None)
-        return [path for path in found if fit(path) == best]
+        best = max(map(shared, found), default=0)
+        return sorted(path for path in found if shared(path) == best)
 
     def _exporters(self, path: str) -> Iterable[str]:
         family = next((each for each in _FAMILIES if suffix(path) in each), None)
@@ -219,6 +241,11 @@ class Links:
     @cached_property
     def codebase(self) -> Codebase:
         return Codebase(self._files, self._paths)
+
+
+def _under(folder: str, paths: list[str]) -> list[str]:
+    """`paths` are sorted, and `0` comes right after the slash."""
+    return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")] if folder else paths
 
 
 def _is_specific(pattern: str) -> bool:

@@ -9,6 +9,7 @@ from downwind.support.outline import outline
 DECLARATIVE = (".yml", ".yaml")
 
 _ARGUMENTS = re.compile(r"(?:\w+_)?(?:param(?:eter)?s|args|arguments|attributes|configuration|_target_)")
+_OF_A_TABLE = re.compile(r"/(schema|metadata)\.(?:ya?ml|json)$")
 _CLASS = re.compile(r"([A-Za-z_]\w*(?:\.\w+)*)[.:]([A-Za-z_]\w*)")
 _CLASS_KEYS = ("type", "_target_", "class", "operator", "python_callable", "callable", "entry_point")
 # How a scheduler runs a job, and whom it tells. None of it decides what the job computes.
@@ -29,6 +30,15 @@ def what_it_gives(text: str) -> list[tuple[tuple[str, ...], str]]:
         or "variables" in each.keys
         or not any(map(OPERATIONAL.fullmatch, each.keys))
     ]
+
+
+def only_describes(path: str, before: str, after: str) -> bool:
+    """Whether an edit to a table's `schema` or `metadata` is to words and owners, or adds a table or a column."""
+    if not (kind := _OF_A_TABLE.search(path)):
+        return False
+    old, new = what_it_gives(before), what_it_gives(after)
+    rest = iter(new)
+    return all(each in rest for each in old) if kind[1] == "schema" or not before else old == new
 
 
 def read_settings(text: str) -> Source:

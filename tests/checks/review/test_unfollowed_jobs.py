@@ -219,6 +219,41 @@ def test_nor_need_it_have_a_column_that_would_be_ambiguous(source, broken):
     assert review(head, base=str(base)).broken_models == broken
 
 
+FOLDERS = {f"sql/t{n}/{name}": "" for n in range(12) for name in ("query.sql", "schema.yaml", "metadata.yaml")}
+DEPLOY = 'for name in ("schema.yaml", "metadata.yaml"):\n    client.load_table_from_uri(name, input())'
+RUN = 'spark.sql(open({}).read()).write.saveAsTable("marts.trips")'
+DESCRIBED = "owners: [ann]\nfields:\n- name: km\n  type: FLOAT\n  description: How far\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "is_gap"),
+    [
+        ("metadata", "ann", "bo", False),
+        ("metadata", "fields:", "where: km > 1\nfields:", True),
+        ("schema", "How far", "Kilometres\n- name: fare\n  type: FLOAT", False),
+        ("schema", "FLOAT", "INTEGER", True),
+    ],
+)
+def test_what_only_describes_one_of_many_tables_is_no_edit_to_the_tool_that_deploys_them(name, old, new, is_gap):
+    report = reviewed(FOLDERS | {f"sql/t0/{name}.yaml": DESCRIBED, "deploy.py": DEPLOY}, old, new)
+    assert bool(report.gaps) is is_gap
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "run.py": 'from lib import save\nsave("t0")',
+            "lib.py": "def save(name): " + RUN.format('f"sql/{name}/query.sql"'),
+        },
+        {"sql/t0/run.py": "from pathlib import Path\n" + RUN.format('Path(__file__).parent / "query.sql"')},
+    ],
+)
+def test_a_query_with_many_namesakes_is_known_by_its_folder(files):
+    report = reviewed(FOLDERS | files | {"sql/t0/query.sql": "select meters / 1000 as km, fare from raw.trips"})
+    assert [impact.name for impact in report.impacts if impact.type == "mlModel"] == ["eta"]
+
+
 def test_a_digest_of_code_is_not_shown():
     job = 'import units\ncursor.execute("insert into marts.trips values (%s)", [units.km() / 1000])'
     (finding,) = reviewed({"load.py": job}).findings

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from downwind.jobs import is_same_logic
+from downwind.jobs.settings import only_describes
 from downwind.jobs.sources import embedded_logic
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.parts import Part, Reading, Scope, Unfollowed
@@ -89,6 +90,8 @@ class _Change:
             return []
         if is_same_logic(path, self.base.files, self.head.files):
             return []
+        if self.head.jobs.links.is_common(path) and only_describes(path, *(s.files.legible(path) for s in sides[::-1])):
+            return []  # the tool that deploys every table would tie it to every job
         jobs = list(dict.fromkeys(job for side in sides for job in side.decided_by(path)))
         if not self._is_only_sql(path):
             return [job for job in jobs if self._coverage.may_reach(path, job)]
