@@ -130,6 +130,9 @@ class ProjectGraph(Project):
     def names(self) -> Collection[str]:
         return sorted({name for label, member in self.members.items() for name in self._all(label, member.names())})
 
+    def is_empty(self) -> bool:
+        return all(member.is_empty() for member in self.members.values())
+
     def called(self, identifier: str) -> Collection[str]:
         """A table with no schema, or one that an earlier member builds too, gives way to the earlier member's."""
         found: set[str] = set()

@@ -213,6 +213,9 @@ class Project(ABC):
     def names(self) -> Collection[str]:
         """Every enabled table."""
 
+    def is_empty(self) -> bool:
+        return not (self.documentation or self.names())
+
     @abstractmethod
     def node(self, name: str) -> Node | None: ...
 

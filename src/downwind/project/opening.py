@@ -71,7 +71,7 @@ def nearby_project(config: Config, *, search: bool = True, below: Collection[str
     if not (is_marked or any(projects_below(folder))):
         return None
     project = open_project(folder, config.review, jobs=config.jobs_by_path, below=below)
-    return project if project.documentation or project.names() else None
+    return None if project.is_empty() else project
 
 
 def open_revisions(

@@ -63,15 +63,13 @@ def survey(folder: Path) -> RepositorySurvey:
     projects = [file.parent for file in files if file.name == PROJECT_FILE]
     place = _project_folder(folder, projects)
     project = open_project(place, ReviewSettings())
-    if not (project.documentation or project.names()):
+    if project.is_empty():
         raise ProjectError(f"{place} holds no dbt_project.yml and no SQL files.", "Give the project's folder.")
     remote = _remote(root)
     return RepositorySurvey(
         root=root,
         project=place.relative_to(root).as_posix(),
-        kind=listing(
-            dict.fromkeys(each.kind for each in project.members.values() if each.documentation or each.names())
-        ),
+        kind=listing(dict.fromkeys(each.kind for each in project.members.values() if not each.is_empty())),
         dialect=project.dialect,
         platform=project.platform,
         feast=tuple(file.parent.relative_to(root).as_posix() for file in files if file.name == SETTINGS_FILE),

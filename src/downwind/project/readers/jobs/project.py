@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from downwind.project.nodes import IN_SIBLING, FileRole, Node, Project, RelationName
@@ -57,6 +58,9 @@ class JobProject(Project):
 
     def names(self) -> Collection[str]:
         return [name for name in sorted(self._written_by({*self._runs.all(), *self._edited})) if self._fillings(name)]
+
+    def is_empty(self) -> bool:
+        return not any(self._written_by([job]) for job in chain(self._edited, self._runs.all()))
 
     def called(self, identifier: str) -> Collection[str]:
         if self.in_reach is None:
