@@ -209,6 +209,11 @@ def test_sql_that_calls_an_endpoint_scores_with_the_model_of_that_name(tmp_path)
     assert [str(use) for use in models["main.ml.churn"].uses] == ["a scoring job at sql/risks.sql:1"]
 
 
+def test_an_endpoint_whose_name_is_filled_in_goes_by_its_file(tmp_path):
+    code = """spark.sql(f"create table risks as select ai_query('{name}', struct(age)) as risk from users")"""
+    assert list(models_in(tmp_path, {"jobs/risk.py": code})) == ["risk"]
+
+
 LOGGED = FIT + 'mlflow.sklearn.log_model(m, "model")'
 
 

@@ -177,7 +177,8 @@ def _scores(script: ModelScript) -> Iterator[ModelUse]:
         yield _score(script, call.start(), _short(aliases.get(call[1].lower()) or call[1]), query, "snowflake")
     for call in _ENDPOINT_CALL.finditer(script.sql):
         if script.mask[call.start()] == script.sql[call.start()]:  # and so is in no string
-            yield _score(script, call.start(), call[1], _around(script, call.start()), "databricks")
+            name = None if OPEN in call[1] else call[1]
+            yield _score(script, call.start(), name, _around(script, call.start()), "databricks")
 
 
 def _calls(function: str, fit: ModelUse, scripts: Sequence[ModelScript]) -> Iterator[ModelUse]:
