@@ -268,6 +268,14 @@ def test_a_review_goes_on_from_predictions_to_the_next_model(between, read):
     assert models(reviewed(files | between, "/ 100 as", "/ 10 as")) == []
 
 
+@pytest.mark.parametrize(("named", "reached"), [("marts.ranks", ["train"]), ("marts.trips", ["second", "train"])])
+def test_a_review_does_not_go_on_from_predictions_to_a_mere_mention(named, reached):
+    first = AROUND_DBT["train.py"].replace("analytics.rides", "marts.trips")
+    second = f'import lake\nTABLE = "{named}"\nRidge().fit(lake.features(), lake.labels())\n'
+    files = {"trips.sql": CREATE, "train.py": first, "rank.sql": RANKS, "second/fit.py": second}
+    assert sorted(models(reviewed(files, "/ 1000", "/ 1609"))) == reached
+
+
 def test_a_review_goes_on_from_predictions_through_dbt_and_a_job():
     files = dbt_files(AROUND_DBT | {"second.py": TRAIN.replace("km, fare from marts.trips", "* from analytics.ranked")})
     assert sorted(models(reviewed(files, "select km, fare from {", "select 2 * km as km, fare from {"))) == [

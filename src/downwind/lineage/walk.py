@@ -29,6 +29,7 @@ from downwind.lineage.links import ANY_COLUMN, By, ColumnEdge, Flow, Link, colum
 from downwind.lineage.ml.joins import is_key
 from downwind.lineage.queries import Queries
 from downwind.lineage.sources import LinkSource
+from downwind.support.graphs import reachable
 
 
 class Position(NamedTuple):
@@ -163,6 +164,28 @@ class Walk(Struct):
 
 
 def walk(starts: Iterable[Position], steps: Steps, max_hops: int) -> Walk:
+    """Past a model's predictions a change is followed by whole tables, so a mention there is a guess on a guess."""
+    starts = list(starts)
+    done = _breadth_first(starts, steps, max_hops)
+    arrivals = [arrival for each in done.arrivals.values() for arrival in each]
+    if not (guessed := {source for source, step in arrivals if _is_mention(step)}):
+        return done
+    onward: dict[Position, list[Position]] = {}
+    for source, step in (each for each in arrivals if each.source.asset.type != "mlModel"):
+        onward.setdefault(source, []).append(step.target)
+    far = guessed.difference(reachable(starts, lambda at: onward.get(at, ())))
+
+    def surer(level: Collection[Position]) -> dict[Position, list[Step | Untraced]]:
+        return {at: [it for it in its if not (at in far and _is_mention(it))] for at, its in steps(level).items()}
+
+    return _breadth_first(starts, surer, max_hops) if far else done
+
+
+def _is_mention(step: Step | Untraced) -> bool:
+    return isinstance(step, Step) and step.link is not None and step.link.is_mention
+
+
+def _breadth_first(starts: Iterable[Position], steps: Steps, max_hops: int) -> Walk:
     hops = dict.fromkeys(starts, 0)
     done = Walk(frozenset(hops), {position: [] for position in hops})
     level = list(hops)
