@@ -1,6 +1,7 @@
 """Reads YAML for the code that it runs and the files that it names, as a bundle, a component or Hydra's does."""
 
 import re
+from collections import defaultdict
 
 from downwind.jobs.records import Block, Import, Source
 from downwind.jobs.text import paths_in
@@ -36,9 +37,18 @@ def only_describes(path: str, before: str, after: str) -> bool:
     """Whether an edit to a table's `schema` or `metadata` is to words and owners, or adds a table or a column."""
     if not (kind := _OF_A_TABLE.search(path)):
         return False
-    old, new = what_it_gives(before), what_it_gives(after)
-    rest = iter(new)
-    return all(each in rest for each in old) if kind[1] == "schema" or not before else old == new
+    if kind[1] == "metadata":
+        return not before or what_it_gives(before) == what_it_gives(after)
+    return _entries(before) <= _entries(after)
+
+
+def _entries(text: str) -> set[frozenset[tuple[tuple[str, ...], str]]]:
+    """The settings of each member of a list, such as a column, and those outside any."""
+    found = defaultdict(set)
+    for each in (each for each in outline(text) if not any(map(OPERATIONAL.fullmatch, each.keys))):
+        member = tuple(filter(str.isdigit, each.keys))
+        found[member].add((tuple(key for key in each.keys if not key.isdigit()), each.value))
+    return set(map(frozenset, found.values()))
 
 
 def read_settings(text: str) -> Source:

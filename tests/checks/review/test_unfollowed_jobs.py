@@ -232,6 +232,7 @@ DESCRIBED = "owners: [ann]\nfields:\n- name: km\n  type: FLOAT\n  description: H
         ("metadata", "fields:", "where: km > 1\nfields:", True),
         ("schema", "How far", "Kilometres\n- name: fare\n  type: FLOAT", False),
         ("schema", "FLOAT", "INTEGER", True),
+        ("schema", "FLOAT", "INTEGER\n- name: fare\n  type: FLOAT", True),
     ],
 )
 def test_what_only_describes_one_of_many_tables_is_no_edit_to_the_tool_that_deploys_them(name, old, new, is_gap):
