@@ -79,7 +79,8 @@ class _Shifts:
         return _worst(map(nearest, olds))
 
     def _matched(self, olds: Sequence[Term], news: Sequence[Term], depth: int) -> Shift:
-        gone, come = [each for each in olds if each not in news], [each for each in news if each not in olds]
+        kept = set(olds).intersection(news)
+        gone, come = ([each for each in side if each not in kept] for side in (olds, news))
         return self._each_found(gone, come, depth) if len(gone) == len(come) else Shift.ALTERS
 
     def _branches(self, olds: Sequence[Term], news: Sequence[Term], depth: int) -> Shift:
