@@ -59,7 +59,9 @@ def scanned(name: str, columns: Iterable[Attribute]) -> Relation:
             return Attribute(REST, REST, column(source, REST), origin=name, without=hidden)
         term = column(source, each.key, each.term.type)
         term.is_integral = is_integral(each.term)
-        return Attribute(each.key, each.name, term, loose=each.loose, provisional=each.provisional)
+        return Attribute(
+            each.key, each.name, term, loose=each.loose, provisional=each.provisional, may_be_absent=each.may_be_absent
+        )
 
     attributes = [as_read(listed[key]) for key in dict.fromkeys(each.key for each in columns)]
     return Relation(Rows.of(source), tuple(attributes))

@@ -166,7 +166,7 @@ class Scope(Struct):
             listed = [column for column in listed if not column.is_range_variable] or listed
         # Some warehouses let a subquery hand on one value twice under one name.
         if len(listed) > 1 and not alias and not self.in_macro and len({(c.table, c.term) for c in listed}) > 1:
-            is_certain = sum(not column.provisional for column in listed) > 1
+            is_certain = sum(not column.may_be_absent for column in listed) > 1
             self.context.binding.faults.append(
                 Fault(f"the column name `{listed[0].name}` is ambiguous", key, is_certain)
             )

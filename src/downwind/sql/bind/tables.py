@@ -78,7 +78,9 @@ class BoundTables:
             return scanned(name, declared(name, table.columns, False, language(table.dialect))), set()
         behind = {place.table for star in form.relation.stars for place in star.term.reads}
         is_unsure = table.may_have_more and bool(table.queries) and not table.columns
-        columns = [altered(each, provisional=True) if is_unsure else each for each in form.relation.columns]
+        columns = list(form.relation.columns)
+        if is_unsure:
+            columns = [altered(each, provisional=True, may_be_absent=True) for each in columns]
         return scanned(name, columns), parents & behind
 
     def declared_keys(self, table: Table | None) -> list[frozenset[str]]:

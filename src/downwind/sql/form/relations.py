@@ -31,7 +31,7 @@ class Attribute(Struct, frozen=True):
     With the key REST it stands for the unlisted columns of `origin`, none of which is called as in `without`.
     `loose` says that the name was declared outside SQL, where its letter case means little.
     `provisional` says that it may have another name, or others beside it: it came through stars from a list that may
-    be out of date, or the warehouse names it.
+    be out of date, or the warehouse names it. It `may_be_absent` if its table may be another of the same name.
     `table` is the name that qualifies it in a FROM clause; a `qualified_only` one was merged by USING.
     `is_range_variable` marks the alias of an UNNEST in BigQuery, which hides any column of its name.
     """
@@ -44,6 +44,7 @@ class Attribute(Struct, frozen=True):
     qualified_only: bool = False
     loose: bool = False
     provisional: bool = False
+    may_be_absent: bool = False
     is_range_variable: bool = False
     origin: str = ""
     without: frozenset[str] = frozenset()
