@@ -268,7 +268,10 @@ def test_a_review_goes_on_from_predictions_to_the_next_model(between, read):
     assert models(reviewed(files | between, "/ 100 as", "/ 10 as")) == []
 
 
-@pytest.mark.parametrize(("named", "reached"), [("marts.ranks", ["train"]), ("marts.trips", ["second", "train"])])
+@pytest.mark.parametrize(
+    ("named", "reached"),
+    [("marts.ranks", ["train"]), ("marts.scores", ["second", "train"]), ("marts.trips", ["second", "train"])],
+)
 def test_a_review_does_not_go_on_from_predictions_to_a_mere_mention(named, reached):
     first = AROUND_DBT["train.py"].replace("analytics.rides", "marts.trips")
     second = f'import lake\nTABLE = "{named}"\nRidge().fit(lake.features(), lake.labels())\n'

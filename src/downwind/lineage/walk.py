@@ -173,7 +173,8 @@ def walk(starts: Iterable[Position], steps: Steps, max_hops: int) -> Walk:
     onward: dict[Position, list[Position]] = {}
     for source, step in (each for each in arrivals if each.source.asset.type != "mlModel"):
         onward.setdefault(source, []).append(step.target)
-    far = guessed.difference(reachable(starts, lambda at: onward.get(at, ())))
+    predicted = (step.target for source, step in arrivals if source.asset.type == "mlModel")
+    far = guessed.difference(reachable(starts, lambda at: onward.get(at, ())), predicted)
 
     def surer(level: Collection[Position]) -> dict[Position, list[Step | Untraced]]:
         return {at: [it for it in its if not (at in far and _is_mention(it))] for at, its in steps(level).items()}
