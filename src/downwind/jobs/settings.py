@@ -1,16 +1,19 @@
 """Reads YAML for the code that it runs and the files that it names, as a bundle, a component or Hydra's does."""
 
+import posixpath
 import re
-from collections import defaultdict
+from itertools import pairwise
 
 from downwind.jobs.records import Block, Import, Source
 from downwind.jobs.text import paths_in
+from downwind.repository.files import Files, stem
 from downwind.support.outline import outline
 
 DECLARATIVE = (".yml", ".yaml")
 
 _ARGUMENTS = re.compile(r"(?:\w+_)?(?:param(?:eter)?s|args|arguments|attributes|configuration|_target_)")
-_OF_A_TABLE = re.compile(r"/(schema|metadata)\.(?:ya?ml|json)$")
+_OF_A_TABLE = re.compile(r"/(?:schema|metadata)\.(?:ya?ml|json)$")
+_WORDS = frozenset({"description", "friendly_name", "owner", "owners"})
 _CLASS = re.compile(r"([A-Za-z_]\w*(?:\.\w+)*)[.:]([A-Za-z_]\w*)")
 _CLASS_KEYS = ("type", "_target_", "class", "operator", "python_callable", "callable", "entry_point")
 # How a scheduler runs a job, and whom it tells. None of it decides what the job computes.
@@ -33,22 +36,28 @@ def what_it_gives(text: str) -> list[tuple[tuple[str, ...], str]]:
     ]
 
 
-def only_describes(path: str, before: str, after: str) -> bool:
-    """Whether an edit to a table's `schema` or `metadata` is to words and owners, or adds a table or a column."""
-    if not (kind := _OF_A_TABLE.search(path)):
+def only_describes(path: str, base: Files, head: Files) -> bool:
+    """Whether an edit to a table's `schema` or `metadata` is to its words and owners, or lists a query's new column."""
+    if not (_OF_A_TABLE.search(path) and base.has(path)):
         return False
-    if kind[1] == "metadata":
-        return not before or what_it_gives(before) == what_it_gives(after)
-    return _entries(before) <= _entries(after)
+    old, new = (_entries(side.legible(path)) for side in (base, head))
+    has_query = stem(path) == "schema" and any(each.endswith(".sql") for each in head.under(posixpath.dirname(path)))
+    if not has_query:
+        return old == new
+    rest = iter(new[1:])
+    return old[0] == new[0] and all(each in rest for each in old[1:])
 
 
-def _entries(text: str) -> set[frozenset[tuple[tuple[str, ...], str]]]:
-    """The settings of each member of a list, such as a column, and those outside any."""
-    found = defaultdict(set)
-    for each in (each for each in outline(text) if not any(map(OPERATIONAL.fullmatch, each.keys))):
-        member = tuple(filter(str.isdigit, each.keys))
-        found[member].add((tuple(key for key in each.keys if not key.isdigit()), each.value))
-    return set(map(frozenset, found.values()))
+def _entries(text: str) -> list[set[tuple[tuple[str, ...], str]]]:
+    """The settings outside any list, and then those of each member of one, such as a column."""
+    found: dict[tuple[str, ...], set[tuple[tuple[str, ...], str]]] = {(): set()}
+    for keys, value, _ in outline(text):
+        # Deeper down, such a key is as likely the name of a column.
+        tops = (key for before, key in pairwise(("0", *keys)) if before.isdigit())
+        if _WORDS.isdisjoint(tops):
+            member = tuple(filter(str.isdigit, keys))
+            found.setdefault(member, set()).add((tuple(key for key in keys if not key.isdigit()), value))
+    return list(found.values())
 
 
 def read_settings(text: str) -> Source:

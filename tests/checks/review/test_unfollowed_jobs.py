@@ -222,7 +222,17 @@ def test_nor_need_it_have_a_column_that_would_be_ambiguous(source, broken):
 FOLDERS = {f"sql/t{n}/{name}": "" for n in range(12) for name in ("query.sql", "schema.yaml", "metadata.yaml")}
 DEPLOY = 'for name in ("schema.yaml", "metadata.yaml"):\n    client.load_table_from_uri(name, input())'
 RUN = 'spark.sql(open({}).read()).write.saveAsTable("marts.trips")'
-DESCRIBED = "owners: [ann]\nfields:\n- name: km\n  type: FLOAT\n  description: How far\n"
+DESCRIBED = """\
+owners: [ann]
+mask:
+  description: none
+fields:
+- name: id
+- name: day
+- name: km
+  type: FLOAT
+  description: How far
+"""
 
 
 @pytest.mark.parametrize(
@@ -231,7 +241,9 @@ DESCRIBED = "owners: [ann]\nfields:\n- name: km\n  type: FLOAT\n  description: H
         ("metadata", "ann", "bo", False),
         ("metadata", "fields:", "where: km > 1\nfields:", True),
         ("schema", "How far", "Kilometres\n- name: fare\n  type: FLOAT", False),
+        ("metadata", "description: none", "description: hash", True),
         ("schema", "FLOAT", "INTEGER", True),
+        ("schema", "- name: id\n- name: day", "- name: day\n- name: id", True),
         ("schema", "FLOAT", "INTEGER\n- name: fare\n  type: FLOAT", True),
     ],
 )
@@ -253,6 +265,24 @@ def test_what_only_describes_one_of_many_tables_is_no_edit_to_the_tool_that_depl
 def test_a_query_with_many_namesakes_is_known_by_its_folder(files):
     report = reviewed(FOLDERS | files | {"sql/t0/query.sql": "select meters / 1000 as km, fare from raw.trips"})
     assert [impact.name for impact in report.impacts if impact.type == "mlModel"] == ["eta"]
+
+
+def test_a_tables_first_metadata_may_change_it():
+    files = {path: text for path, text in FOLDERS.items() if path != "sql/t0/metadata.yaml"} | {"deploy.py": DEPLOY}
+    base, head = two_folders(scratch(), files, {"sql/t0/metadata.yaml": "where: km > 1"})
+    assert review(head, base=str(base)).gaps
+
+
+def test_a_new_column_in_a_schema_with_no_query_may_shift_what_is_loaded():
+    files = FOLDERS | {"raw/t/schema.yaml": DESCRIBED, "deploy.py": DEPLOY}
+    assert reviewed(files, "- name: day", "- name: zone\n- name: day").gaps
+
+
+def test_a_column_that_two_sources_document_is_ambiguous():
+    sources = "sources: [{name: raw, tables: [{name: a, columns: [{name: id}]}, {name: b, columns: [{name: id}]}]}]"
+    joined = {"models/m.sql": "select id from {{ source('raw', 'a') }}, {{ source('raw', 'b') }}"}
+    base, head = two_folders(scratch(), dbt_files({"models/s.yml": sources, "models/x.sql": "select 1 as n"}), joined)
+    assert review(head, base=str(base)).broken_models == ("m",)
 
 
 def test_a_digest_of_code_is_not_shown():

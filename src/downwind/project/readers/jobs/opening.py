@@ -90,7 +90,7 @@ class _Change:
             return []
         if is_same_logic(path, self.base.files, self.head.files):
             return []
-        if self.head.jobs.links.is_common(path) and only_describes(path, *(s.files.legible(path) for s in sides[::-1])):
+        if self.head.jobs.links.is_common(path) and only_describes(path, self.base.files, self.head.files):
             return []  # the tool that deploys every table would tie it to every job
         jobs = list(dict.fromkeys(job for side in sides for job in side.decided_by(path)))
         if not self._is_only_sql(path):
