@@ -169,7 +169,7 @@ class Interpreter(Execution):
                         handler(self, function, decorator)
                 if scope.function and spells_a_fit(node):
                     self.nested[node] = function
-                function.decorated = self._decorated(function, decorators)
+                function.decorated = self._decorated(function, decorators) or function.decorated
             case ast.ClassDef():
                 scope.names[node.name] = self._class(node, scope)
             case ast.Return():

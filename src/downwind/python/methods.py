@@ -7,6 +7,7 @@ import string
 from dataclasses import replace
 
 from downwind.python.effects.settings import contents
+from downwind.python.effects.sql_runs import RENDERED
 from downwind.python.execution import Execution
 from downwind.python.values import exact
 from downwind.python.values.basic import (
@@ -31,9 +32,11 @@ from downwind.python.values.basic import (
 from downwind.python.values.control import added, controlled
 from downwind.python.values.merging import merged
 from downwind.python.values.operators import elements, filled, item, names_in
+from downwind.support.regexes import regex
 
 _STRING_METHODS = {"lower", "upper", "strip", "lstrip", "rstrip", "replace", "removeprefix", "removesuffix", "title"}
 _SAME_TEXT = {"resolve", "absolute", "as_posix", "expanduser", "encode", "decode", "bindparams", "getvalue"}
+_BOUND = regex(r"\b(?:for|set)\s+(\w+(?:\s*,\s*\w+)*)")
 _MOST_FOLDERS = 40  # a text with more slashes is no path
 
 
@@ -66,10 +69,11 @@ def _text_method(run: Execution, call: Call, text: Text) -> Value | None:
     match call.name, call.args:
         case "format" | "format_map", _:
             return _format(run, call, text)
-        case "render" | "substitute" | "safe_substitute", _:
+        case "render", _:
+            return _render(run, call, text, merged([*call.args[:1], Map(call.kwargs)]))
+        case "substitute" | "safe_substitute", _:
             given = merged([*call.args[:1], Map(call.kwargs)])
-            pattern = r"\{\{\s*([\w.]+)\s*\}\}" if call.name == "render" else r"\$\{?(\w+)\}?"
-            return filled(text, pattern, lambda key: _reached(run, call, given, key))
+            return filled(text, r"\$\{?(\w+)\}?", lambda key: _reached(run, call, given, key))
         case "replace", [Text(known=True) as old, new] if old.text and text.text.count(old.text) < 100:
             return filled(text, f"({re.escape(old.text)})", lambda _: new)
         case name, _ if name in _STRING_METHODS - {"replace"} and None not in texts and len(texts) < 2:
@@ -120,6 +124,24 @@ def _format(run: Execution, call: Call, template: Text) -> Value:
             value = run.attribute(value, step[1:], call.site) if step[0] == "." else item(value, key)
         pieces.append(exact.formatted(value, conversion or "", Text(spec or "")))
     return concatenated(pieces) if len(fields) <= MAX_ITEMS else Text(HOLE, holes=call.digest)
+
+
+def _render(run: Execution, call: Call, template: Text, given: Value) -> Value:
+    """Jinja's blocks, and what they bind, are worked out later with the SQL. A new start gives them their values."""
+    blocks = " ".join(re.findall(r"(?s)\{%.*?%\}", template.text))
+    bound = {name for names in _BOUND.findall(blocks) for name in re.findall(r"\w+", names)}
+
+    def value_of(key: str) -> Value:
+        return Text(f"{{{{ {key} }}}}") if key.partition(".")[0] in bound else _reached(run, call, given, key)
+
+    body = filled(template, r"\{\{\s*([\w.]+)\s*\}\}", value_of)
+    if not (blocks and isinstance(given, Map)) or given.open:
+        return body
+    asked = {key: each for key, each in given.items.items() if key in re.findall(r"\w+", blocks)}
+    plain = {key: text for key, each in asked.items() if re.fullmatch(r"[\w.-]+", text := known(each) or "")}
+    unknown = [each for key, each in asked.items() if key not in plain]
+    start = RENDERED + "".join(f"{{% set {key} = '{text}' %}}" for key, text in plain.items())
+    return concatenated([Text(start, template.site, digest_of(*unknown) if unknown else ""), body])
 
 
 def _reached(run: Execution, call: Call, root: Value, dotted: str) -> Value:

@@ -21,6 +21,7 @@ _OPEN_START = regex(
 )
 _IDENTIFIER = regex(r"\bidentifier\s*\(((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 _PARAMETER = regex(r"('(?:[^']|'')*+')|%\((\w+)\)s|%s\b")
+RENDERED = "{% set rendered_by_python = true %}"  # starts a template that has been given its values
 _ALTERS_THE_SESSION = regex(
     r"(?is)use\s+(?!warehouse|role)|(?:alter\s+session\s+)?set\b.*(?:time\s?zone|ansi|legacy|overwritemode|search_path)"
 )
@@ -60,7 +61,7 @@ def record(
         return
     for statement in filter(_ALTERS_THE_SESSION.match, queries.statements(sql.text)):
         run.approximated(text_digest(statement.lower()), sql.holes, *run.guards)
-    is_script = bool(sql.site and sql.site.path.endswith(".sql") and sql.site.path != run.script and not destination)
+    is_script = not destination and _is_a_script_of_its_own(run, sql)
     sql = as_text(concatenated([_into(destination), sql])) if destination else sql
     text, named = with_known_names(sql.text)
     _declare_views(run, call, text, dialect)
@@ -71,9 +72,20 @@ def record(
     plain = {key: value for key, each in given.items() if (value := _plain(each)) is not None}
     others = [each for key, each in sorted(given.items()) if key not in plain]
     unknown = [*filter(None, [sql.holes, parameters]), *named, *others, *sorted(run.assumptions())]
-    is_fed = bool(_LISTS_ROWS.search(text) and (parameters or not sql.known)) or (not variables and "{%" in text)
+    has_unknown_blocks = "{%" in text and not (variables or RENDERED in text)
+    lists_rows = bool(parameters or not sql.known) and any(map(_LISTS_ROWS.search, queries.statements(text)))
+    is_fed = lists_rows or has_unknown_blocks
     digest = digest_of(*unknown) if unknown else ""
     run.events.sql_runs.append(SqlRun(text, call.site, sql.site, dialect, plain, digest, is_fed, is_script))
+
+
+def _is_a_script_of_its_own(run: Execution, sql: Text) -> bool:
+    """Whether it is a `.sql` file that says itself which tables it writes. A template may leave that to the job."""
+    if not (sql.site and sql.site.path.endswith(".sql") and sql.site.path != run.script):
+        return False
+    spelled = run.repository.files.legible(sql.site.path).lower()
+    writes = filter(None, map(queries.write_of, queries.statements(sql.text)))
+    return all(write.table.rpartition(".")[2] in spelled for write in writes if write.table)
 
 
 def define_view(run: Execution, name: str, frame: Frame) -> None:

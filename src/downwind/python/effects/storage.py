@@ -42,7 +42,7 @@ _PLUMBING = ("con", "conn", "connection", "chunksize", "chunk_size", "method", "
 _TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_table", "destination", "tableOrViewName")
 _PATH_KEYWORDS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file")
 _FILE_WRITERS = r"(to|write|sink)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)"
-_WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|write_table\("
+_WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|(write|extract)_table\("
 _LAKE_WRITERS = ("save", "parquet", "csv", "json", "orc")
 _NO_DATABASE = {"streamlit", "matplotlib", "wandb", "pyarrow", "rich", "re", "mlflow"}
 _DIALECTS = {
@@ -252,6 +252,13 @@ def keep(run: Execution, path: Value, data: Value) -> Value:
         if name := file_name(each):
             run.shared.written.setdefault(name, {})[run.script] = replace(data) if isinstance(data, Frame) else data
     return Const(None)
+
+
+def export_table(run: Execution, name: Value, path: Value, site: Site) -> Value:
+    frame = table(run, name, site)
+    if run.translates:
+        rows.write(run, path, site, frame, is_path=True)
+    return keep(run, path, frame)
 
 
 def _handed_over(run: Execution, path: Value, call: Call) -> Value:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from downwind.python.effects import learning, rows, settings, sql_runs, storage
+from downwind.python.effects import learning, settings, sql_runs, storage
 from downwind.python.effects.sql_runs import Destination
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages, stores
@@ -104,7 +104,7 @@ def _export(run: Execution, call: Call) -> Value | None:
     if not (run.translates and table and places):
         return None
     for place in _texts(places):
-        rows.write(run, place, call.site, storage.table(run, table, call.site), is_path=True)
+        storage.export_table(run, table, place, call.site)
     return Opaque(call.path, call.digest, made=True)
 
 

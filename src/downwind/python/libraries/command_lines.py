@@ -1,7 +1,8 @@
-"""argparse, Click and Typer. An option has its default, and no branch on it is ruled out."""
+"""argparse, Click and Typer. An option that no command gives has its default, and no branch on it is ruled out."""
 
 from functools import partial
 
+from downwind.python.effects.commands import Arguments
 from downwind.python.effects.settings import Options
 from downwind.python.execution import Execution
 from downwind.python.registry import attributes, calls, decorators, packages
@@ -12,11 +13,15 @@ from downwind.repository.sites import Site
 packages.update({"click", "typer"})
 
 
+def _option(run: Execution, name: str, default: Value | None) -> Value:
+    return run.state(Arguments).get(name) or settable(default, name)
+
+
 @calls(".add_argument")
 def _add_argument(run: Execution, call: Call) -> Value:
     flags = [flag for each in call.args if (flag := known(each))] or [""]
     name = known(call.arg(None, "dest")) or max(flags, key=len).lstrip("-").replace("-", "_")
-    run.state(Options)[name] = settable(call.arg(None, "default"), name)
+    run.state(Options)[name] = _option(run, name, call.arg(None, "default"))
     return Const(None)
 
 
@@ -36,7 +41,7 @@ def _click_option(run: Execution, function: Func, decorator: Opaque) -> None:
     if flags := names_in(Seq(decorator.args)):
         spelled = min((flag.text for flag in flags), key=lambda flag: (flag.startswith("-"), -len(flag)))
         name = spelled.lstrip("-").replace("-", "_")
-        function.injected[name] = partial(settable, decorator.kwargs.get("default"), name)
+        function.injected[name] = partial(_option, run, name, decorator.kwargs.get("default"))
 
 
 @calls("typer.Option typer.Argument")
