@@ -234,3 +234,32 @@ def test_a_name_given_in_the_registry_itself_goes_to_the_one_model_logged_beside
 
 def test_a_package_that_is_run_goes_by_its_folder(tmp_path):
     assert list(models_in(tmp_path, {"model/training/__main__.py": FIT})) == ["training"]
+
+
+SERVICE = USERS + "def score(name):\n    {0} = registry.fetch(name)\n    return {0}.predict(df)\n"
+
+
+def test_a_model_that_only_a_run_identifies_goes_by_the_variable_that_holds_it(tmp_path):
+    files = {
+        "ml/train_churn.py": FIT,
+        "api/daily.py": SERVICE.format("churn_pipeline"),
+        "api/weekly.py": SERVICE.format("rating_model"),
+        "api/monthly.py": SERVICE.format("loaded_rating_clf"),
+    }
+    found = models_in(tmp_path, files)
+    assert {name: {site.path for site in model.sites} for name, model in found.items()} == {
+        "churn": {"ml/train_churn.py", "api/daily.py"},
+        "rating": {"api/weekly.py", "api/monthly.py"},
+    }
+
+
+def test_shared_settings_that_name_a_table_of_predictions_are_no_mention_of_it(tmp_path):
+    start = IMPORTS + "import yaml, inhouse\nc = yaml.safe_load(open('settings.yml'))\ndf = inhouse.load(c)\n"
+    files = {
+        "settings.yml": "source: user_facts\nkept_in: churn_scores\n",
+        "train_rating.py": start + "joblib.dump(SVC().fit(df, y), 'rating.pkl')",
+        "score.py": start + "joblib.load('churn.pkl').predict(df).to_sql(c['kept_in'], con)",
+    }
+    found = models_in(tmp_path, files)
+    assert set(found["churn"].outputs) == {"churn_scores"}
+    assert set(found["rating"].mentions) == {"user_facts"}

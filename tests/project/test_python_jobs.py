@@ -443,3 +443,35 @@ def test_fillna_is_coalesce_only_on_what_an_earlier_job_shows_to_be_integers(mea
         reviewed(files, "fillna(0, subset=['km'])", "withColumn('km', coalesce('km', lit(0)))").affected_columns
         == changed
     )
+
+
+STORE = """\
+import logging
+class Store:
+    def __init__(self):
+        self.level = getattr(logging, LEVEL)
+    def rows(self):
+        return [self.row(each) for each in fetch()]
+    def row(self, found):
+        return found["km"] * 2, found["fare"]
+    def report(self):
+        return fetch().count() + 1
+"""
+FILL = "import pandas as pd\nfrom store import Store\n{}\npd.DataFrame(rows).to_sql('trips', con, schema='marts')\n"
+
+
+@pytest.mark.parametrize(
+    ("use", "old", "is_reached"),
+    [
+        ("rows = Store().rows()", "* 2", True),
+        ("rows = Store().rows()", "+ 1", False),
+        ("rows = getattr(Store(), 'rows')()", "* 2", True),
+        ("rows = getattr(Store(), 'rows')()", "+ 1", False),
+        ("rows = getattr(Store(), wanted)()", "+ 1", True),
+        ("rows = reduce(getattr, wanted, Store())()", "+ 1", True),
+        ("class Task(Store, vendor.Task): pass\nrows = Task().start()", "+ 1", True),
+    ],
+)
+def test_an_edit_to_a_method_counts_only_for_a_job_that_may_call_it(use, old, is_reached):
+    report = reviewed({"store.py": STORE, "job.py": FILL.format(use)}, old, "- 3")
+    assert bool(models(report) or report.gaps) == is_reached

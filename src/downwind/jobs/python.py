@@ -2,20 +2,26 @@
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Iterable
 from itertools import groupby
 
-from downwind.jobs.records import Block, Import, Source, Statement
+from downwind.jobs.records import ANY_ATTRIBUTE, Block, Import, Source, Statement, all_methods
 from downwind.jobs.settings import OPERATIONAL
 from downwind.jobs.text import paths_in
-from downwind.python.calls import writes_a_table
+from downwind.python.calls import is_library, writes_a_table
 from downwind.python.source import writes
-from downwind.python.syntax import is_idle
+from downwind.python.syntax import is_idle, words
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Naming a class is enough to have these run. Airflow calls `execute`, and Dagster `build_defs`.
 _RUN_BY_CLASS = ("__init__", "__post_init__", "__call__", "execute", "build_defs")
+# Libraries call these on any object that they are given, as a pipeline does of its steps and Spark of a table function.
+_RUN_BY_LIBRARIES = words("""
+    build_defs close eval execute fit fit_transform open predict process read terminate transform write
+""")
+_INERT = words("cached_property classmethod dataclass dataclasses functools property staticmethod")
 _DESTINATIONS = ("path", "path_or_buf", "file", "fname")
 _IN_MEMORY = re.compile(r"buf|stream|stdout|bytes_?io|string_?io|response", re.IGNORECASE)
 _LOGGING = re.compile(r"print|(?:\w+\.)?_?log(?:ger|ging)?\.(?:debug|info|warning|error|exception)", re.IGNORECASE)
@@ -46,15 +52,21 @@ class _Reader(ast.NodeVisitor):
         self._mentions: set[str] = set()
         self._calls: set[str] = set()  # the names within the calls of the statement
         self._open_calls = 0
+        self._plain_getter: ast.expr | None = None
         self.source = Source(blocks=[self._block])
 
     def read(self, node: ast.stmt, *, with_logic: bool) -> None:
-        statement = _statement(node)
+        statement, methods = _statement(node), _taken_methods(node)
+        statement.owner = self._class
         self._mentions, self._calls = statement.mentions, set()
         self.visit(node)
         statement.calls = self._calls if statement.kind == "assignment" else statement.calls
         statement.logic = ast.dump(node) if with_logic else ""
         self.source.statements.append(statement)
+        for method in methods:
+            self._class = getattr(node, "name", "")
+            self.read(method, with_logic=with_logic)
+            self._class = ""
 
     def generic_visit(self, node: ast.AST) -> None:
         if isinstance(body := getattr(node, "body", None), list):
@@ -63,6 +75,7 @@ class _Reader(ast.NodeVisitor):
 
     def visit_ClassDef(self, node: ast.ClassDef) -> None:
         outer, self._class = self._class, node.name
+        self._mentions.update(map(all_methods, _names(node.bases) if node.bases[1:] else ()))
         self.generic_visit(node)
         self._class = outer
 
@@ -107,7 +120,7 @@ class _Reader(ast.NodeVisitor):
             self._mentions.add(alias.name)
 
     def visit_Name(self, node: ast.Name) -> None:
-        self._mention(node.id)
+        self._mention(ANY_ATTRIBUTE if node.id == "getattr" and node is not self._plain_getter else node.id)
         if isinstance(node.ctx, ast.Load):
             self._block.mentions.add(self._aliases.get(node.id, node.id).rpartition(".")[2])
 
@@ -136,13 +149,15 @@ class _Reader(ast.NodeVisitor):
         if dotted.startswith("airflow."):
             node.keywords = [each for each in node.keywords if not OPERATIONAL.fullmatch(each.arg or "")]
         self._mentions.add(f"{dotted}()")
-        words = [keyword.arg for keyword in node.keywords if keyword.arg]
+        if dotted == "getattr" and not self._may_get_own_code(node):
+            self._plain_getter = node.func
+        spelled = [keyword.arg for keyword in node.keywords if keyword.arg]
         if self._is_arrows(node.func):
             self._block.saves |= writes.is_writing_word(name)
         else:
-            words.append(name)
+            spelled.append(name)
             self._block.stores |= writes_a_table(dotted, has_arguments=bool(node.args))
-        self._block.stores |= any(map(writes.is_writing_word, words)) or self._is_declaration(node)
+        self._block.stores |= any(map(writes.is_writing_word, spelled)) or self._is_declaration(node)
         self._open_calls += 1
         self.generic_visit(node)
         self._open_calls -= 1
@@ -169,6 +184,15 @@ class _Reader(ast.NodeVisitor):
         self._mentions.update(re.findall(r"\w+", text))  # as in a template, or the name of a class in a setting
         if dotted := _DOTTED.fullmatch(text):  # as given to `import_module`
             self.source.imports.append(Import(dotted[1]))
+
+    def _may_get_own_code(self, getter: ast.Call) -> bool:
+        """By a name that is not spelled out, and of something that is no library's module."""
+        match getter.args:
+            case [_, ast.Constant(), *_]:
+                return False
+            case [ast.Name(id=name), *_] if module := self._aliases.get(name):
+                return not (is_library(module) or module.partition(".")[0] in sys.stdlib_module_names)
+        return True
 
     def _is_arrows(self, node: ast.expr) -> bool:
         """Its `write_table` saves a file."""
@@ -200,6 +224,20 @@ def _statement(node: ast.stmt) -> Statement:
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return Statement(kind="assignment", binds={name})
     return Statement()
+
+
+def _taken_methods(node: ast.stmt) -> list[ast.stmt]:
+    """Takes out of a class the methods that only their name can run. A base or a decorator might run any."""
+    if not isinstance(node, ast.ClassDef) or node.bases or node.keywords or _names(node.decorator_list) - _INERT:
+        return []
+    methods: list[ast.stmt] = [
+        each
+        for each in node.body
+        if isinstance(each, _Function)
+        and not (each.name.startswith("__") or each.name in _RUN_BY_LIBRARIES or _names(each.decorator_list) - _INERT)
+    ]
+    node.body = [each for each in node.body if each not in methods]
+    return methods
 
 
 def _names(nodes: Iterable[ast.AST]) -> set[str]:

@@ -4,6 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+ANY_ATTRIBUTE = "getattr(*)"  # among the mentions of code that asks for an attribute by a name that it works out
+
+
+def all_methods(owner: str) -> str:
+    """Among the mentions of a class that mixes this one with another, whose code may call any of its methods."""
+    return f"{owner}.*"
+
 
 class Import(NamedTuple):
     """`level` counts the dots of a relative import."""
@@ -37,7 +44,8 @@ class Block:
 class Statement:
     """One at the top of a file. `logic` is its code less comments and layout.
 
-    Each kind but the last `binds` a name. `calls` are the names in its decorators, or in the calls of its value.
+    Each kind but the last `binds` a name. `calls` are the names in its decorators, or in the calls of its value. A
+    method that runs only if it is named is a statement of its own, after the class that is its `owner`.
     """
 
     logic: str = ""
@@ -45,6 +53,7 @@ class Statement:
     binds: set[str] = field(default_factory=set)
     calls: set[str] = field(default_factory=set)
     mentions: set[str] = field(default_factory=set)
+    owner: str = ""
 
 
 @dataclass

@@ -5,20 +5,21 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from downwind.jobs.finding import Jobs
-from downwind.jobs.records import Statement
+from downwind.jobs.records import ANY_ATTRIBUTE, Statement, all_methods
 from downwind.jobs.sources import read_source
 from downwind.jobs.words import split, words_in
+from downwind.python.syntax import words
 from downwind.support.graphs import reachable
 
 # With one of these, code can get at what it does not name.
-_REFLECTION = frozenset(
-    """getattr globals locals vars() eval() exec() import_module __import__ getmembers instantiate iter_modules
-    walk_packages __subclasses__ __init_subclass__ __dict__""".split()  # noqa: SIM905
-)
+_REFLECTION = words(f"""
+    {ANY_ATTRIBUTE} attrgetter methodcaller globals locals vars() eval() exec() import_module __import__ getmembers
+    instantiate iter_modules walk_packages __subclasses__ __init_subclass__ __dict__ __getattribute__
+""")
 
 
 class Slice:
-    """The top-level statements that write or run for their effect, and those that bind a name which these use."""
+    """The statements that write or run for their effect, and those that bind a name which these use."""
 
     def __init__(self, jobs: Jobs, job: str) -> None:
         self._jobs, self.job = jobs, job
@@ -72,7 +73,12 @@ class Slice:
 
     def _logic(self, path: str) -> list[str]:
         statements = read_source(path, self._jobs.files.legible(path), with_logic=True).statements
-        return [each.logic for each in statements if self._is_root(each, path) or self._uses(each.binds)]
+        return [each.logic for each in statements if self._is_root(each, path) or self._is_used(each)]
+
+    def _is_used(self, statement: Statement) -> bool:
+        if not (owner := statement.owner):
+            return self._uses(statement.binds)
+        return self._uses({owner}) and self._uses({*statement.binds, all_methods(owner)})
 
     def _uses(self, names: set[str]) -> bool:
         return not (self._used.isdisjoint(names) and self._used.isdisjoint(_REFLECTION))
@@ -92,7 +98,7 @@ class Slice:
     def _own(self) -> set[str]:
         """The names of what the job defines, and of what a notebook is given."""
         statements = [each for part in self._statements.values() for each in part]
-        defined = {name for each in statements if each.kind != "import" for name in each.binds}
+        defined = {name for each in statements if each.kind != "import" and not each.owner for name in each.binds}
         imported = (each for each in statements if each.kind == "import" and each.mentions & defined)
         return defined.union(*(each.binds for each in imported), ("spark", "dbutils"))
 
@@ -106,7 +112,7 @@ class Slice:
         for path, statements in self._statements.items():
             for each in statements:
                 if self._is_root(each, path):
-                    uses[""] |= each.binds | each.mentions
-                for name in each.binds:
+                    uses[""] |= {*each.binds, *each.mentions, each.owner}
+                for name in (*each.binds, all_methods(each.owner)):
                     uses[name] |= each.mentions
         return set(reachable([""], lambda name: uses.get(name, ())))

@@ -8,9 +8,9 @@ from functools import reduce
 
 from msgspec.structs import replace
 
-from downwind.mlcode.candidates import DBT_MODELS, JOB_SETTINGS, PYTHON_CODE, R_CODE, STATEMENTS, Candidates
+from downwind.mlcode.candidates import CONFIG, DBT_MODELS, JOB_SETTINGS, PYTHON_CODE, R_CODE, STATEMENTS, Candidates
 from downwind.mlcode.dbt import DbtProjects
-from downwind.mlcode.jobs import Jobs
+from downwind.mlcode.jobs import Jobs, Part
 from downwind.mlcode.literals import is_r
 from downwind.mlcode.mentions import mentions_in, unnamed_read
 from downwind.mlcode.naming import name_from_path, project_name
@@ -64,7 +64,7 @@ def read_all(picked: Candidates, declared: Mapping[str, str]) -> Code:
     jobs = Jobs(picked, dbt, models, unread)
     managed = [model for model, certain in read_managed(files, settings) if certain or not jobs.covers(model)]
     models, managed = with_templates(files, models, managed)
-    models = [_well_named(_completed(model, jobs), picked) for model in models]
+    models = [_well_named(_completed(model, jobs, models), picked) for model in models]
     by_path = {file.path: _with_mentions(file, jobs) for file in unread} | {file.path: file for file in picked.unseen()}
     models = with_owners(_with_their_scoring(with_uses([*models, *managed], picked, dbt)), files)
     return Code(
@@ -80,14 +80,23 @@ def _with_declared(declared: CodeModel, job: str, models: Sequence[CodeModel]) -
     return [*(model for model in models if model not in same), reduce(CodeModel.combined, same, declared)]
 
 
-def _completed(model: CodeModel, jobs: Jobs) -> CodeModel:
+def _completed(model: CodeModel, jobs: Jobs, models: Sequence[CodeModel]) -> CodeModel:
     role = "training" if model.fits else "serving"
     if not (model.unnamed or model.is_partial) and any(read.role == role for read in model.reads):
         return model
     job = jobs.of(model.site.path, model.files)
-    mentions = {name: site for name, site in mentions_in(job).items() if name not in model.outputs}
+    found = mentions_in([_without_outputs(part, models) for part in job])
+    mentions = {name: site for name, site in found.items() if name not in model.outputs}
     untraced = None if model.unnamed or model.reads else unnamed_read(job)
     return replace(model, mentions=mentions, unnamed=(untraced,) if untraced else model.unnamed)
+
+
+def _without_outputs(part: Part, models: Sequence[CodeModel]) -> Part:
+    """Settings that several jobs share name the table where each keeps its predictions. That is no sign of a read."""
+    outputs = {tail(name) for model in models if part.path in model.files for name in model.outputs}
+    if not (outputs and part.path.endswith(CONFIG)):
+        return part
+    return part._replace(literals=[each for each in part.literals if tail(each.text.lower()) not in outputs])
 
 
 def _well_named(model: CodeModel, picked: Candidates) -> CodeModel:

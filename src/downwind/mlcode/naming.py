@@ -9,6 +9,10 @@ from downwind.python.source.names import STEP, telling
 from downwind.repository.files import Files, is_within, joined, stem
 from downwind.support.regexes import regex
 
+_ANY_MODEL = frozenset(
+    """best booster champion classifier clf current estimator final fitted latest loaded model new pipe pipeline
+    predictor prod production regressor trained""".split()  # noqa: SIM905
+)
 _PROJECT_NAME = regex(r"""^(?:name *= *["']|Package: *)([\w.-]+)""", re.MULTILINE)
 
 
@@ -24,6 +28,12 @@ def subject_of(function: str) -> str:
     name = re.sub(r"^_*((run|build)_)?", "", function)
     verbs = re.match(r"(\w+?)_and_([a-z]+)_?", name)
     return name[verbs.end() :] if verbs and not (telling([verbs[1]]) and telling([verbs[2]])) else name
+
+
+def held_in(variable: str) -> str | None:
+    """What a variable's name says that its model is for, as `churn_pipeline` says `churn`."""
+    words = [word for word in variable.lower().split("_") if word and word not in _ANY_MODEL]
+    return telling(["_".join(words)]) if 0 < len(words) < len(variable.strip("_").split("_")) else None
 
 
 def project_name(path: str, files: Files, paths: Sequence[str]) -> str | None:

@@ -131,6 +131,7 @@ class Prediction(Struct, eq=False):
     thresholds: set[str] = field(default_factory=set)
     evaluated: bool = False
     prepared: dict[str, str] = field(default_factory=dict)
+    variable: str = ""  # that holds the model
 
 
 class Mode(StrEnum):

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 
 from msgspec import Struct, field
 
-from downwind.mlcode.naming import name_from_path, subject_of
+from downwind.mlcode.naming import held_in, name_from_path, subject_of
 from downwind.mlcode.queries import columns_behind
 from downwind.mlcode.readers import scoring
 from downwind.mlcode.records import Code, CodeModel, ColumnRoles, Read, Role, RowFilter, Unread
@@ -304,11 +304,32 @@ def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
         (g for g in usable if any(each.place.site == prediction.place.site for each in g.predictions)), None
     ):
         return found
+    if not _is_identified(model) and (found := _called_alike(prediction, usable)):
+        return found
     # With nothing to go by, it is the one model that is fitted in its folder, unless that is saved by another name.
     folder = _folder(prediction.place)
     near = [g for g in usable if any(posixpath.dirname(file) == folder for each in g.places for file in each.files)]
     near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
     return near[0] if len(near) == 1 and not model.is_pretrained else None
+
+
+def _called_alike(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
+    """Where only a run knows which model is loaded, the variable that holds it is the last clue."""
+    if not (subject := held_in(prediction.variable)):
+        return None
+    fitted = [group for group in groups if group.places and subject in (held_in(_name(group)), _name(group))]
+    beside = (
+        group
+        for group in groups
+        if not group.places
+        and _subject(group) == subject
+        and _folder(group.predictions[0].place) == _folder(prediction.place)
+    )
+    return fitted[0] if len(fitted) == 1 else next(beside, None)
+
+
+def _subject(scoring: _Group) -> str | None:
+    return None if _is_identified(scoring.members[0]) else held_in(scoring.predictions[0].variable)
 
 
 def _shared_path(model: FittedModel, group: _Group) -> int:
@@ -349,6 +370,8 @@ def _variant(group: _Group) -> str | None:
 def _name(group: _Group) -> str:
     place = group.places[0] if group.places else group.predictions[0].place
     if name := group.registry or next((each.step for each in group.places if each.step), None):
+        return name
+    if not group.places and (name := _subject(group)):
         return name
     path = place.site.path
     saved = [stem(name) or name for each in group.members for name in sorted(_file_names(each))]

@@ -159,6 +159,7 @@ def score(run: Execution, estimator: Value | None, call: Call) -> Frame:
     model = next(iter(models_in(estimator)), None) or FittedModel()
     prediction = Prediction(model, run.place(call.site), used.origins or foreign_in(*call.given), call.digest)
     prediction.prepared = preparing.prepared(frames[0]) if frames else {}
+    prediction.variable = call.spelled
     run.events.predictions.append(prediction)
     # Spark's models, and those with a signature in a registry, take their columns by name.
     if not (model.place or model.registry) and call.name.startswith(("predict", "decision", "inplace")):
