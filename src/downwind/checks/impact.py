@@ -12,10 +12,12 @@ from downwind.lineage.names import ambiguous
 from downwind.pipeline import Cause, Check, Covered, Note, Observation, Reach, Run, open_run, run_check
 from downwind.pipeline.wording import models_known, models_with
 from downwind.report import Report
+from downwind.support.runtime import tuned
 from downwind.support.urns import field_of, is_urn
 from downwind.support.words import did_you_mean, listing
 
 
+@tuned
 def impact(
     table: str, column: str | None = None, *, catalog: CatalogSource = None, config: ConfigSource = None
 ) -> Report:

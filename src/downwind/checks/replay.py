@@ -17,8 +17,10 @@ from downwind.report.replay import Remedy, Replay, ReplayedCommit
 from downwind.repository.history import GitHistory, Merged
 from downwind.repository.memory import remembering
 from downwind.support.progress import progress
+from downwind.support.runtime import tuned
 
 
+@tuned
 def replay(
     project: PathLike | None = None,
     *,

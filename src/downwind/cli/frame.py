@@ -14,13 +14,11 @@ from downwind.cli.console import say, use_any_console
 from downwind.cli.logs import show_logs
 from downwind.errors import DownwindError
 from downwind.support import progress
+from downwind.support.runtime import tuned
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 130
 VERBOSE = "downwind.verbose"
-_OBJECTS_BEFORE_COLLECTING = 500_000  # more than a small change among 2,000 models makes
-# After that, new objects are looked at while the processor's cache still has them, and older ones hardly ever.
-_LATER_THRESHOLDS = 30_000, 500
 
 
 class Commands(click.Group):
@@ -41,9 +39,10 @@ class Commands(click.Group):
 
 
 class Root(Commands):
+    @tuned
     def invoke(self, ctx: click.Context) -> Any:
         use_any_console()
-        _collect_garbage_seldom()
+        atexit.register(gc.freeze)  # or the interpreter looks for garbage once more as it ends
         before = progress.showing.set(sys.stderr.isatty())
         try:
             with show_logs():
@@ -58,18 +57,6 @@ class Root(Commands):
             ctx.exit(COULD_NOT_RUN)
         finally:
             progress.showing.reset(before)
-
-
-def _collect_garbage_seldom() -> None:
-    """A run builds large graphs and frees little, so looking for garbage is mostly wasted, and at exit wholly."""
-    gc.set_threshold(_OBJECTS_BEFORE_COLLECTING)
-    gc.callbacks.append(_after_first_collection)
-    atexit.register(gc.freeze)
-
-
-def _after_first_collection(phase: str, info: dict[str, int]) -> None:
-    gc.set_threshold(*_LATER_THRESHOLDS)
-    gc.callbacks.remove(_after_first_collection)
 
 
 def _explain(error: Exception, *, verbose: bool) -> None:

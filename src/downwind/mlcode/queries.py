@@ -49,11 +49,10 @@ def _aliases(sql: str, dialect: str | None) -> dict[str, set[str]] | None:
 
 @lru_cache(maxsize=2**8)
 def _parses(sql: str, dialect: str | None) -> bool:
-    from downwind.sql.parse.dialects import language
-    from downwind.sql.parse.parser import Parser, UnreadableSqlError
+    from downwind.sql.parse.parser import UnreadableSqlError, parser_for
 
     try:
-        Parser(language(dialect or "")).parse(sql)
+        parser_for(dialect or "").parse(sql)
     except UnreadableSqlError:
         return False
     return True

@@ -788,7 +788,7 @@ def _weight(value: Value, period: int) -> int:
 @lru_cache(maxsize=2**8)
 def _size(value: Value, period: int) -> int:
     """Counting takes as long as the use that it weighs, and a value may grow, so a count holds for one `period`."""
-    return len(list(walk([value])))
+    return len(walk([value]))
 
 
 def _any_of(parts: Seq, index: int) -> Value:

@@ -49,6 +49,12 @@ def statement_spans(words: Sequence[str]) -> Iterator[range]:
     return (range(start + 1, end) for start, end in pairwise(ends) if end > start + 1)
 
 
+def semicolons(sql: str, dialect: str) -> list[int]:
+    """Where they stand outside strings, quotes and comments."""
+    pattern = f"{_comment(dialect)}|{_string(dialect)}|{_quoted(sql)}|(;)"
+    return [found.start() for found in re.finditer(pattern, sql, re.DOTALL) if found[1]]
+
+
 def without_comments(sql: str, dialect: str) -> str:
     pattern = f"{_comment(dialect)}|({_string(dialect)}|{_quoted(sql)})"
     return re.sub(pattern, lambda found: found[1] or " ", sql, flags=re.DOTALL)

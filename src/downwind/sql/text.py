@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
-from downwind.sql.lexing import statement_spans, tokens_of
+from downwind.sql.lexing import semicolons
 from downwind.support.regexes import regex
 
 OPEN = "__open__"  # stands where the code fills in a value when it runs
@@ -84,9 +85,8 @@ def statements(sql: str) -> list[str]:
     """Of plain SQL."""
     if ";" not in sql:
         return [sql.strip()] if sql.strip() else []
-    tokens = tokens_of(sql, ANY_DIALECT)
-    spans = statement_spans([token.word for token in tokens])
-    return [sql[tokens[span[0]].start : tokens[span[-1]].end] for span in spans]
+    ends = [-1, *semicolons(sql, ANY_DIALECT), len(sql)]
+    return [part for start, end in pairwise(ends) if (part := sql[start + 1 : end].strip())]
 
 
 def is_query(text: str) -> bool:

@@ -15,7 +15,7 @@ from downwind.sql.form.relations import Relation
 from downwind.sql.form.terms import ANY, REST, Term, walk
 from downwind.sql.form.uniqueness import no_keys
 from downwind.sql.parse.dialects import DialectRules, language
-from downwind.sql.parse.parser import Parser, UnreadableSqlError
+from downwind.sql.parse.parser import UnreadableSqlError, parser_for
 from downwind.sql.results import Output, Place, Trace
 from downwind.sql.revision import Column, Query, Revision, Table
 from downwind.sql.text import OPEN
@@ -25,7 +25,7 @@ _HINT = "Check the SQL, and that the dialect is right."
 
 def trace(sql: str, dialect: str, columns_of: Callable[[tuple[str, ...]], Sequence[str] | None]) -> Trace:
     """Trace a SELECT, a CREATE ... AS or an INSERT. Tables go by their dotted names as written."""
-    parser = Parser(language(dialect))
+    parser = parser_for(dialect)
     relations: dict[str, Relation] = {}
 
     def resolve(parts: tuple[str, ...]) -> str:
@@ -69,7 +69,7 @@ class Tracer:
     def mentioned(self, sql: str, dialect: str, links: Mapping[tuple[str, ...], str]) -> frozenset[Place]:
         """The columns that a query names; none if it cannot run. `links` are the tables behind its names."""
         try:
-            statement, _ = _query_in(Parser(language(dialect)).parse(sql))
+            statement, _ = _query_in(parser_for(dialect).parse(sql))
             reading = replace(self._project.reading, links=links)
             form = _settled(lambda evidence: canonical(statement, language(dialect), reading, evidence))
         except UnreadableSqlError:

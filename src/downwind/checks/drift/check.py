@@ -36,6 +36,7 @@ from downwind.report import Gap
 from downwind.report.drift import VERDICTS, TermDrift
 from downwind.report.reports import DriftReport
 from downwind.support import urns
+from downwind.support.runtime import tuned
 from downwind.support.words import count
 
 _CONSUMERS = ("chart", "dashboard", "mlModel")
@@ -51,6 +52,7 @@ _NOTHING_IN_DBT = Gap(
 )
 
 
+@tuned
 def drift(
     terms: str | Iterable[str] = (),
     *,

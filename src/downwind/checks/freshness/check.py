@@ -26,6 +26,7 @@ from downwind.report import Gap
 from downwind.report.freshness import Cost
 from downwind.report.reports import FreshnessReport
 from downwind.support.durations import parse_duration
+from downwind.support.runtime import tuned
 from downwind.support.times import time_option
 from downwind.support.words import count, listing
 from downwind.warehouse import Warehouses
@@ -33,6 +34,7 @@ from downwind.warehouse import Warehouses
 Duration = str | timedelta
 
 
+@tuned
 def freshness(
     models: str | Sequence[str] = (),
     *,

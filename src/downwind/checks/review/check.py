@@ -41,12 +41,14 @@ from downwind.sql.compare.analysis import analyse_pair
 from downwind.sql.compare.revision_pair import RevisionPair
 from downwind.sql.results import Analysis
 from downwind.sql.revision import Column
+from downwind.support.runtime import tuned
 from downwind.support.words import count
 
 if TYPE_CHECKING:
     from downwind.checks.review.measured.measuring import Measurer
 
 
+@tuned
 def review(
     project: PathLike | None = None,
     *,

@@ -1,6 +1,7 @@
 """Picks the SQL and the names of tables out of the strings of a program, for `sqltext` to read."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -61,10 +62,11 @@ def is_vague(path: str) -> bool:
     return path.startswith("/") and (path[1:] in _ANY_DATA or not telling([path[1:]]))
 
 
-def statements(text: str) -> list[str]:
+@lru_cache(maxsize=2**6)  # a call asks several things of its SQL
+def statements(text: str) -> tuple[str, ...]:
     """As plain SQL. Unlike a template's, a program's `%s` and `$name` are parameters, and stay."""
     text = sqltext.untemplated(text.replace(HOLE, OPEN), _FIELD)
-    return sqltext.statements(without_comments(text, sqltext.ANY_DIALECT))
+    return tuple(sqltext.statements(without_comments(text, sqltext.ANY_DIALECT)))
 
 
 def is_query(statement: str) -> bool:

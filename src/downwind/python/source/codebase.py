@@ -32,6 +32,8 @@ class Codebase:
         self._neighbours: dict[str, list[str]] = {}
         self._matches: dict[str, list[str]] = {}
         self._has_match = cache(self._searched)
+        self.module = cache(self._module)
+        self._importable = cache(self._ending_in)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -56,7 +58,7 @@ class Codebase:
                 self._parsed[path] = Parsed([], UnreadFile(path, "cannot be read as text"))
         return self._parsed[path]
 
-    def module(self, name: str, importer: str, level: int = 0) -> str | None:
+    def _module(self, name: str, importer: str, level: int = 0) -> str | None:
         """The file of a module. What is on `sys.path` is not known, so the nearest file of that name is taken."""
         tail = name.replace(".", "/")
         endings = (f"{tail}.py", f"{tail}/__init__.py") if name else ("__init__.py",)
@@ -67,14 +69,13 @@ class Codebase:
                     return path
         if level:
             return None
-        found = [
-            path
-            for ending in endings
-            for path in self._by_name.get(posixpath.basename(ending), ())
-            # A module inside a package cannot be imported by its last name alone.
-            if path.endswith(f"/{ending}") and not self.has(path.removesuffix(ending) + "__init__.py")
-        ]
+        found = [path for ending in endings for path in self._importable(ending)]
         return next((path for path in nearest(found, importer) if path != importer), None)
+
+    def _ending_in(self, ending: str) -> list[str]:
+        """A module inside a package cannot be imported by its last name alone."""
+        alike = (path for path in self._by_name.get(posixpath.basename(ending), ()) if path.endswith(f"/{ending}"))
+        return [path for path in alike if not self.has(path.removesuffix(ending) + "__init__.py")]
 
     def locate(self, wanted: str, user: str) -> list[str]:
         """The file at a path, whose start may be open or wrong. There may be several if its name has a hole."""

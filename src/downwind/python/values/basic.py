@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeVar
@@ -254,6 +254,9 @@ class Call:
         return None if is_none(found) else found
 
 
+_CODE, _LISTS = (Func, Class), (Seq, Map)  # made once, as a union would be at each of a million tests
+
+
 def hashed(*parts: str) -> str:
     digest = hashlib.blake2b(digest_size=8)
     for part in parts:  # never joined, as one long text may be among them thousands of times
@@ -263,11 +266,11 @@ def hashed(*parts: str) -> str:
 
 def digest_of(*values: Value | str | None) -> str:
     digests = [value for value in values if isinstance(value, str)]
-    for value in walk((each for each in values if isinstance(each, Value)), digesting=True):
-        if isinstance(value, Func | Class):
+    for value in walk([each for each in values if isinstance(each, Value)], digesting=True):
+        if isinstance(value, _CODE):
             digests.append(value.digest or fingerprint(value.node).text)
         else:
-            digests.append((str(len(value.items)) if isinstance(value, Seq | Map) else value.digest) + value.control)
+            digests.append((str(len(value.items)) if isinstance(value, _LISTS) else value.digest) + value.control)
     return hashed(*digests)
 
 
@@ -276,22 +279,24 @@ def control_of(values: Iterable[Value]) -> str:
     return hashed(*controls) if controls else ""
 
 
-def walk(values: Iterable[Value | None], digesting: bool = False) -> Iterator[Value]:
+def walk(values: Iterable[Value | None], digesting: bool = False) -> list[Value]:
     """These and all that they hold. For `digesting`, also the code that they are and the constants that it uses."""
-    queue = [value for value in values if value is not None]
+    found = [value for value in values if value is not None]
     seen: set[int] = set()
-    for value in queue:
-        yield value
-        if id(value) in seen or len(queue) > 4 * MAX_ITEMS:
+    whole = (Text, Const, Opaque) if digesting else (Text, Const)  # an opaque value's digest covers what it holds
+    for value in found:
+        if type(value) in whole or id(value) in seen:
             continue
+        if len(found) > 4 * MAX_ITEMS:
+            break
         seen.add(id(value))
-        if not (digesting and isinstance(value, Opaque)):  # its digest already covers what it holds
-            queue.extend(value.parts())
+        found += value.parts()
         if digesting and isinstance(value, Instance):
-            queue.append(value.of)
-        elif digesting and isinstance(value, Func | Class) and not value.digest:
+            found.append(value.of)
+        elif digesting and isinstance(value, _CODE) and not value.digest:
             used = (value.scope.find(name) for name in fingerprint(value.node).names)
-            queue.extend(each for each in used if isinstance(each, Const | Text | Seq | Map | Func | Class))
+            found += [each for each in used if isinstance(each, (Const, Text, *_LISTS, *_CODE))]
+    return found
 
 
 def within(kind: type[V], *values: Value | None) -> list[V]:

@@ -113,7 +113,7 @@ def evaluated(function: Callable[..., object], *args: Value, **kwargs: Value) ->
     """What a pure function gives, or None unless all that it is given is known."""
     given = [*args, *kwargs.values()]
     try:
-        if len(parts := list(walk(given))) > MAX_ITEMS:
+        if len(parts := walk(given)) > MAX_ITEMS:
             return None
         result = function(*map(concrete, args), **{name: concrete(each) for name, each in kwargs.items()})
         return _abstract(result, any(getattr(each, "settable", False) for each in parts), control_of(parts))

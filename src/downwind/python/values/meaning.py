@@ -97,7 +97,7 @@ class Meaning:
             if isinstance(step, str):
                 tokens.append(step)
             elif isinstance(step, _Lookup):
-                if value := _outer_value(step.node, scope, own):
+                if step.root not in own and (value := _outer_value(step.node, scope, own)):
                     tokens.append(self.of(value))
                     next(islice(steps, step.size, step.size), None)
                 else:
@@ -117,6 +117,7 @@ class _Lookup(Struct):
     """An expression that may be a value from outside, and then stands for the next `size` steps too."""
 
     node: ast.expr
+    root: str
     size: int = 0
 
 
@@ -156,8 +157,8 @@ def _flattened(root: ast.AST) -> _Flattened:
             case ast.AST() if is_printing(node) or isinstance(node, ast.Import | ast.ImportFrom):
                 continue
             case ast.AST():
-                if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
-                    steps.append(lookup := _Lookup(node))
+                if isinstance(node, ast.expr) and (variable := _root_of(node)):
+                    steps.append(lookup := _Lookup(node, variable))
                     stack.append((lookup, len(steps)))
                 else:
                     steps.append(node if isinstance(node, ast.keyword) else type(node).__name__)
@@ -165,6 +166,13 @@ def _flattened(root: ast.AST) -> _Flattened:
             case _:
                 steps.append(hex(node) if isinstance(node, int) else repr(node))
     return code
+
+
+def _root_of(node: ast.expr) -> str:
+    """The variable that `CONFIG["days"]` or `self.days` starts at."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _fields(node: ast.AST, *, is_root: bool) -> Iterator[object]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from functools import cache
 
 from msgspec.structs import replace as altered
 
@@ -11,7 +10,7 @@ from downwind.sql.bind.queries import Form
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.uniqueness import TableKeys, is_unique, no_keys
 from downwind.sql.parse.dialects import language
-from downwind.sql.parse.parser import Parser, UnreadableSqlError
+from downwind.sql.parse.parser import UnreadableSqlError, parser_for
 from downwind.sql.revision import Table
 
 # How many tables up a proof of uniqueness may go.
@@ -19,12 +18,6 @@ FURTHEST_KEY = 16
 
 # Whether a table is unique on some columns, for each time that it was asked.
 KeyAnswers = dict[tuple[str, frozenset[str]], bool]
-
-
-@cache
-def _parser(dialect: str) -> Parser:
-    """One for all analyses, since those of neighbouring commits read mostly the same SQL."""
-    return Parser(language(dialect))
 
 
 class BoundTables:
@@ -39,7 +32,7 @@ class BoundTables:
         self._depth = 0
 
     def form(self, table: Table, evidence: Evidence, reading: SchemaView | None = None) -> Form:
-        return form_of(table, _parser(table.dialect), reading or self.reading, evidence)
+        return form_of(table, parser_for(table.dialect), reading or self.reading, evidence)
 
     def can_read(self, table: Table) -> bool:
         try:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from sqlglot import exp
 from sqlglot.errors import ParseError
@@ -58,6 +58,12 @@ class Parser:
         if isinstance(tree, UnreadableSqlError):
             raise tree
         return tree
+
+
+@cache
+def parser_for(dialect: str) -> Parser:
+    """One for all who ask, since a query is read for its tables and then bound, and again for the next commit."""
+    return Parser(language(dialect))
 
 
 def parse(sql: str, dialect: str = "", into: type[exp.Expr] | None = None) -> exp.Expr:

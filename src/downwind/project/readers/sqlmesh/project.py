@@ -79,9 +79,13 @@ class MeshProject(Project):
 
     def mentioning(self, identifier: str) -> Collection[str]:
         """A macro or a variable may supply the name, so only a file with none is ruled out by its text."""
-        texts = ((name, self.files.legible(model.path).lower()) for name, model in self.models.items())
-        likely = (self.table(name) for name, text in texts if identifier in text or _MACRO.search(text))
+        likely = (self.table(name) for name, text in self._plain_texts.items() if text is None or identifier in text)
         return [each.name for each in likely if each and any(name[-1] == identifier for name in each.written_out)]
+
+    @cached_property
+    def _plain_texts(self) -> dict[str, str | None]:
+        texts = {name: self.files.legible(model.path).lower() for name, model in self.models.items()}
+        return {name: None if _MACRO.search(text) else text for name, text in texts.items()}
 
     def readers(self, name: str) -> Collection[str]:
         return sorted(set(self.mentioning(dotted_names.tail(name))) - {name})
