@@ -284,3 +284,12 @@ def test_a_file_that_is_damaged_at_the_baseline_is_a_gap_until_it_is_accepted(sh
     assert [gap.subject for gap in downwind.drift().gaps] == ["models/orders.yml", "osi/shop.json"]
     run("drift", "--ack")
     assert downwind.drift().gaps == ()
+
+
+def test_an_alert_that_reaches_only_tables_counts_them_and_quotes_long_sql_where_it_differs(shop):
+    long = " + ".join(f"fee_number_{n}" for n in range(12))
+    shop.commit({"models/staged.sql": STAGED.replace("price + tax", f"{long} + tax")}, days_ago=90)
+    shop.commit(described(NET) | {"models/staged.sql": STAGED.replace("price + tax", f"{long} - rebate")})
+    text = " ".join(render(downwind.drift(), "text").split())
+    assert "Hits 1 table: orders Do" in text
+    assert "was …fee_number_10 + fee_number_11 + tax, now …fee_number_10 + fee_number_11 - rebate" in text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from downwind.config.settings import DriftSettings
@@ -10,7 +11,8 @@ from downwind.report.drift import SqlState
 from downwind.sql.results import Analysis, Edit, Effect, Place, Shift
 from downwind.support.graphs import reachable
 
-_LONGEST_QUOTE = 180  # two lines of a terminal
+_LONGEST_QUOTE = 110  # so that both sides take three lines of a terminal
+_WORDS_BEFORE = 3
 _CHOOSE_ROWS = frozenset({"filter", "grouping"})
 _KEYWORDS = re.compile(r"\b(?:(?:left|right|full|inner|outer|cross|join|case|cast)|(?:order|group|partition) by)\b")
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s+")
@@ -65,8 +67,16 @@ class SqlEvidence(NamedTuple):
 
     @property
     def reason(self) -> str:
-        before, after = map(_quoted, self.sides)
+        before, after = map(_quoted, _from_the_difference(*self.sides))
         return f"{self.where} was {before}, now {after}"
+
+
+def _from_the_difference(*sides: str | None) -> list[str]:
+    """Long SQL is cut short, so what both sides start with must not take up the room."""
+    words = [(side or "").split(" ") for side in sides]
+    shared = next((at for at, pair in enumerate(zip_longest(*words)) if len(set(pair)) > 1), 0)
+    start = max(shared - _WORDS_BEFORE, 0) if any(len(side or "") > _LONGEST_QUOTE for side in sides) else 0
+    return ["…" * bool(start) + " ".join(each[start:]) for each in words]
 
 
 def _quoted(sql: str | None) -> str:

@@ -7,7 +7,7 @@ Each finding has these labels:
 - `Note`: The evidence: rows that have not arrived, or the claim that changed.
 - `Seen`, `Look`: In `freshness`, what was measured against what was expected, and a query with which to look further.
 - `Hits`: Models, then dashboards and charts: up to 8, or 40 for `impact`. "May" means that a link is known only by
-  table.
+  table. A changed definition that reaches only tables counts them on one line, and has no `Path`.
 - `Also`: The other assets, counted. `impact` names them.
 - `Path`: The shortest paths to the worst assets, as one tree, with each hop's SQL and evidence.
 - `Why`: The clauses of the severity table that fired.

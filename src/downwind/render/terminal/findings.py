@@ -1,6 +1,6 @@
 """The findings: the worst few in full, the next by title, the rest by number."""
 
-from downwind.render.definitions import finding_diff, origin
+from downwind.render.definitions import finding_diff, origin, term_of
 from downwind.render.models import other_advice
 from downwind.render.names import DisplayNames
 from downwind.render.terminal.edits import diff_limit, write_diff
@@ -9,6 +9,7 @@ from downwind.render.terminal.page import MARGIN, Page, Row, Span, bullets, cell
 from downwind.render.terminal.tree import path_rows
 from downwind.render.verdict import open_findings
 from downwind.render.wording import (
+    by_importance,
     by_severity,
     census,
     clauses,
@@ -16,6 +17,7 @@ from downwind.render.wording import (
     explanation,
     exposure,
     headliners,
+    is_consumer,
     is_model,
     kind,
     short_names,
@@ -27,6 +29,7 @@ _IN_FULL = 4
 _BY_TITLE = 15
 _ASSETS = 8
 _ASSETS_WHEN_ASKED_FOR = 40  # to `impact`, the assets are the answer
+_TABLES_BY_NAME = 2
 _SENTENCES = 12
 _MODEL_FACTS = 48
 
@@ -60,13 +63,22 @@ def _write_finding(page: Page, finding: Finding, report: Report, names: DisplayN
     write_diff(page, finding_diff(finding, report, diff_limit(page)))
     page.field("Note", bullets(finding.details, _SENTENCES))
     write_anomaly(page, finding, report)
+    if term_of(finding, report) and not any(map(is_consumer, finding.impacts)):
+        # A month has several such findings, and its report should still fit a screen or two.
+        tables = listing(map(names.of, by_importance(finding.impacts)), _TABLES_BY_NAME)
+        page.field("Hits", [Row([span(f"{census(finding.impacts)}: {tables}")])] if finding.impacts else [])
+    else:
+        _write_reach(page, finding, report, names)
+    page.field("Do", bullets(other_advice(finding), _SENTENCES))
+    page.field("Tell", [Row([span(short_names(finding.owners, 10))])] if finding.owners else [])
+
+
+def _write_reach(page: Page, finding: Finding, report: Report, names: DisplayNames) -> None:
     shown, rest = headliners(finding.impacts, _ASSETS_WHEN_ASKED_FOR if report.is_an_answer else _ASSETS)
     page.field("Hits", _asset_rows(page, shown, names))
     page.field("Also", _named(rest, names) if report.is_an_answer else _counted(rest))
     page.field("Path", path_rows([hit for hit in shown if any(path[1:] for path in hit.paths)], names))
     page.field("Why", _clause_rows(shown))
-    page.field("Do", bullets(other_advice(finding), _SENTENCES))
-    page.field("Tell", [Row([span(short_names(finding.owners, 10))])] if finding.owners else [])
 
 
 def _asset_rows(page: Page, impacts: list[Impact], names: DisplayNames) -> list[Row]:

@@ -15,6 +15,8 @@ from downwind.sql.form.operators import apart_from, attach, product, restrict
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
 from downwind.sql.form.terms import TRUE, Term, field, unordered
 
+_PLAIN_CONDITION = (exp.Column, exp.Identifier, exp.Literal, exp.Paren, exp.And, exp.Or, exp.EQ, exp.LTE, exp.GTE)
+
 
 def bind_from(select: exp.Expr, context: Context) -> Relation:
     first = select.args.get("from_")
@@ -163,7 +165,7 @@ def _never_null(condition: exp.Expr) -> list[exp.Expr]:
 
 def _dependent(kept: Relation, other: Relation, join: exp.Expr, context: Context, swapped: bool = False) -> Relation:
     """An outer, semi or anti join: the other side is a query that is asked for each kept row."""
-    seen = kept.with_columns(kept.mapped(from_outside))
+    seen = _seen_by(join, kept)
     sides = (other, seen) if swapped else (seen, other)
     condition, note, shared = _condition(*sides, join, Scope(context).inside())
     matches = restrict(other, condition).noted(note)
@@ -176,6 +178,21 @@ def _dependent(kept: Relation, other: Relation, join: exp.Expr, context: Context
     added = attach(kept.rows, matches, optional=True, table_keys=context.binding.tables.is_unique)
     sides = (added, kept) if swapped else (kept, added)
     return product(kept, added).with_columns(_merged(*sides, shared, "RIGHT" if swapped else "LEFT", context))
+
+
+def _seen_by(join: exp.Expr, kept: Relation) -> Relation:
+    """As the condition sees it. A plain one can get only at what it names, so hundreds of columns need no moving."""
+    parts = list(join.args["on"].walk()) if join.args.get("on") else []
+    if not (parts and all(isinstance(part, _PLAIN_CONDITION) for part in parts)):
+        return kept.with_columns(kept.mapped(from_outside))
+    names = {part.name.lower() for part in parts if isinstance(part, exp.Identifier)}
+    whole_rows = {part.name.lower() for part in parts if isinstance(part, exp.Column)}
+
+    def seen(column: Attribute) -> Attribute:
+        is_named = column.is_star or column.key.lower() in names or not whole_rows.isdisjoint(column.table)
+        return altered(column, term=from_outside(column.term)) if is_named else column
+
+    return kept.with_columns(tuple(map(seen, kept.columns)))
 
 
 def _symmetric(left: Relation, right: Relation, join: exp.Expr, context: Context, label: str) -> Relation:
