@@ -475,3 +475,29 @@ FILL = "import pandas as pd\nfrom store import Store\n{}\npd.DataFrame(rows).to_
 def test_an_edit_to_a_method_counts_only_for_a_job_that_may_call_it(use, old, is_reached):
     report = reviewed({"store.py": STORE, "job.py": FILL.format(use)}, old, "- 3")
     assert bool(models(report) or report.gaps) == is_reached
+
+
+@pytest.mark.parametrize("new", ["both['km'] = both.km * 2", "both = pd.concat([both, other])"])
+def test_frames_that_pandas_puts_together_have_one_column_of_each_name(new):
+    job = (
+        "import pandas as pd\ndf = pd.read_sql('select id, meters, fare from raw.trips', c)\n"
+        "df['km'] = df.meters / 1000\nother = df.sort_values('id')\nother['km'] = other.km.shift()\n"
+        "both = df.assign(tip=1)\npass\nboth.to_sql('trips', c, schema='marts')"
+    )
+    starred = job.replace("id, meters, fare", "*")
+    for each in (job, starred, starred.replace("df.assign(tip=1)", "pd.concat([df, other]).assign(tip=1)")):
+        report = reviewed({"job.py": each}, "pass", new)
+        assert models(report)
+        assert not report.broken_models
+        assert "km_1" not in [change.column for change in report.changes]
+
+
+def test_files_that_awswrangler_writes_are_a_table_and_a_list_of_packages_decides_none():
+    job = (
+        "import awswrangler as wr\nsubprocess.run('pip install -r requirements.txt')\n"
+        f"rows = wr.athena.read_sql_query({SELECT!r})\nwr.s3.to_parquet(df=rows, path=f's3://lake/trips/{{run}}.parquet')"
+    )
+    files = {"job.py": job, "requirements.txt": "awswrangler==3.1"}
+    report = reviewed(files, "/ 1000", "/ 1609")
+    assert ([finding.subject for finding in report.findings], report.gaps) == (["lake/trips.km"], ())
+    assert reviewed(files, "==3.1", "==3.2").status == "clean"

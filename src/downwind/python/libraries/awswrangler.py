@@ -57,7 +57,10 @@ def _write(run: Execution, call: Call, parameters: str) -> Value | None:
     path = call.arg(None, "path")
     if not (rows := call.arg(None, "df") or (path and storage.read_file(run, call))):
         return None
-    _record(run, call, rows, call.arg(None, "schema", "database", "namespace"), call.arg(None, "table", "table_name"))
+    table = call.arg(None, "table", "table_name")
+    _record(run, call, rows, call.arg(None, "schema", "database", "namespace"), table)
+    if path and not table:
+        return storage.write_file(run, replace(call, receiver=rows))
     return storage.keep(run, path, rows) if path else rows
 
 

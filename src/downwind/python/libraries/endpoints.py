@@ -42,7 +42,8 @@ def _post(run: Execution, call: Call) -> Value | None:
 
 def _behind(endpoint: Value | None, call: Call) -> Opaque:
     """Unless other code says what an endpoint serves, its name stands for the model's."""
-    name = learning.registry_name(Text(as_text(endpoint).text.rpartition("/")[2])) if endpoint else None
+    spelled = as_text(endpoint).text.rpartition("/")[2] if endpoint else ""
+    name = None if " " in spelled else learning.registry_name(Text(spelled))  # a default may be a sentence
     releases = [Release("endpoint", name or "", call.site)]
     model = FittedModel(registry=name if name and not name.isdecimal() else None, releases=releases, is_pretrained=True)
     return Opaque(call.path, call.digest, made=True, model=model)

@@ -21,6 +21,8 @@ class Recipe(NamedTuple):
     is_moved: bool = False
 
     def then(self, later: "Recipe") -> "Recipe":
+        if not any(later):
+            return self
         steps = hashed(self.steps, later.steps) if later.steps else self.steps
         return Recipe(
             steps, NOTHING if later.is_moved else self.sources | later.sources, self.is_moved or later.is_moved
@@ -29,7 +31,9 @@ class Recipe(NamedTuple):
 
 def either(recipes: Iterable[Recipe]) -> Recipe:
     """Of a column that may come from any of several frames."""
-    recipes = list(recipes)
+    recipes = set(recipes)
+    if len(recipes) == 1:
+        return recipes.pop()
     steps = sorted({each.steps for each in recipes} - {""})
     return Recipe(
         hashed(*steps) if steps[1:] else "".join(steps),

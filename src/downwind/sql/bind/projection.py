@@ -8,11 +8,11 @@ from sqlglot import exp
 
 from downwind.sql.bind.expressions import is_opaque
 from downwind.sql.bind.references import find_reference
-from downwind.sql.bind.scope import Scope
+from downwind.sql.bind.scope import Scope, one_of
 from downwind.sql.form.relations import Attribute, Relation, SourceSpan
 from downwind.sql.form.structs import fields_of, is_struct
 from downwind.sql.form.terms import REST, Term, anything_in, unordered
-from downwind.sql.revision import IF_PRESENT, OPAQUE_COLUMNS_PREFIX
+from downwind.sql.revision import IF_PRESENT, OPAQUE_COLUMNS_PREFIX, OPAQUE_PYTHON
 
 
 def project(items: list[exp.Expr], scope: Scope) -> list[Attribute]:
@@ -25,7 +25,24 @@ def project(items: list[exp.Expr], scope: Scope) -> list[Attribute]:
         if isinstance(item, exp.Alias):
             aliases[made[0].key] = made[0]
         columns += made
+    if items and _is_opaque_step(items[0].parent):
+        return _one_of_each_name(columns)
     return list(_numbered(columns)) if scope.language.numbers_repeated_names else columns
+
+
+def _is_opaque_step(select: exp.Expr | None) -> bool:
+    """A step of a job that was not translated. It stands last among the frames that it is given."""
+    joins = select.args.get("joins") if select else None
+    call = joins[-1].this.this if joins else None
+    return isinstance(call, exp.Anonymous) and f"{call.name}(" == OPAQUE_PYTHON
+
+
+def _one_of_each_name(columns: list[Attribute]) -> list[Attribute]:
+    """Such a step hands on the columns of all its frames, where the real one, such as `concat`, keeps one a name."""
+    namesakes: dict[object, list[Attribute]] = {}
+    for at, column in enumerate(columns):
+        namesakes.setdefault(at if column.is_star else column.key, []).append(column)
+    return list(map(one_of, namesakes.values()))
 
 
 def renamed(relation: Relation, names: list[exp.Expr], scope: Scope) -> Relation:
