@@ -501,3 +501,40 @@ def test_files_that_awswrangler_writes_are_a_table_and_a_list_of_packages_decide
     report = reviewed(files, "/ 1000", "/ 1609")
     assert ([finding.subject for finding in report.findings], report.gaps) == (["lake/trips.km"], ())
     assert reviewed(files, "==3.1", "==3.2").status == "clean"
+
+
+@pytest.mark.parametrize("start", ["create table if not exists {} as", "create view {} as", "insert overwrite {}"])
+def test_a_table_that_only_a_run_names_is_a_gap_however_the_statement_starts(start):
+    report = reviewed({"job.py": f"import sys\nspark.sql('{start} {SELECT}'.format(sys.argv[1]))"}, "/ 1000", "/ 1609")
+    assert not report.findings
+    assert "does not say which table" in report.gaps[0].reason
+
+
+LOADS = """import os, yaml
+def settings(name):
+    return yaml.safe_load(open(f"conf/{{name}}.yml"))
+spark.table("raw.trips").where(settings({})["wanted"]).write.saveAsTable("marts.trips")
+"""
+
+
+@pytest.mark.parametrize(("name", "is_passed"), [("'daily'", True), ("os.getenv('KIND', 'daily')", False)])
+def test_settings_that_a_job_could_load_count_unless_it_was_seen_to_take_others(name, is_passed):
+    files = {"job.py": LOADS.format(name), "conf/daily.yml": "wanted: km > 0", "conf/other.yml": "depth: 4"}
+    assert (reviewed(files, "depth: 4", "depth: 8").status == "clean") == is_passed
+
+
+def test_data_that_a_job_reads_may_change_its_tables():
+    job = "import pandas as pd\npd.read_csv('data/trips.csv').to_sql('trips', c, schema='marts')"
+    report = reviewed({"job.py": job, "data/trips.csv": "km,fare\n1,2\n"}, "1,2", "1,3")
+    assert (models(report), report.gaps) == (["train"], ())
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "cluster: {instance_pool_id: old}\ntask: {python_file: jobs/job.py, parameters: [--days, 7]}",
+        "services:\n  job:\n    command: python jobs/job.py\n    build:\n      args:\n        EXTRAS: old",
+    ],
+)
+def test_where_a_job_runs_and_how_its_image_is_built_decide_no_table(settings):
+    assert reviewed({"jobs/job.py": f"spark.sql({CREATE!r})", "run.yml": settings}, "old", "new").status == "clean"

@@ -22,6 +22,7 @@ OPERATIONAL = re.compile(
     r"|(?:custom_)?tags|description|doc_md|pool|queue|priority_weight|sla|max_(?:active|concurrent)_\w+|concurrency"
     r"|schedule(?:_interval)?|autoscale|(?:num|min|max)_(?:workers|executors)|\w*node_type\w*"
     r"|(?:driver_|executor_)?(?:memory|cores|cpu)"
+    r"|\w*(?:pool|policy|cluster)_id|job_cluster_key|autotermination_minutes|run_as"
 )
 
 
@@ -30,10 +31,13 @@ def what_it_gives(text: str) -> list[tuple[tuple[str, ...], str]]:
     return [
         (tuple(key for key in each.keys if not key.isdigit()), each.value)
         for each in outline(text)
-        if any(map(_ARGUMENTS.fullmatch, each.keys))
-        or "variables" in each.keys
-        or not any(map(OPERATIONAL.fullmatch, each.keys))
+        if _is_an_argument(each.keys) or "variables" in each.keys or not any(map(OPERATIONAL.fullmatch, each.keys))
     ]
+
+
+def _is_an_argument(keys: tuple[str, ...]) -> bool:
+    """Compose's `build: args:` go to the image's builder, and to no script."""
+    return any(_ARGUMENTS.fullmatch(key) and above != "build" for above, key in pairwise(("", *keys)))
 
 
 def only_describes(path: str, base: Files, head: Files) -> bool:
@@ -63,7 +67,7 @@ def _entries(text: str) -> list[set[tuple[tuple[str, ...], str]]]:
 def read_settings(text: str) -> Source:
     """Settings that only start a script, as a container's do, decide nothing. Those that give it arguments may."""
     settings = outline(text)
-    has_arguments = any(_ARGUMENTS.fullmatch(key) for setting in settings for key in setting.keys)
+    has_arguments = any(_is_an_argument(setting.keys) for setting in settings)
     source = Source(blocks=[Block()], starts_scripts=has_arguments)
     for setting in settings:
         source.paths.update(path for path in paths_in(setting.value) if "." in path or "/" in path)

@@ -46,7 +46,10 @@ class Slice:
         """Whether a write may get these words from one of these modules."""
         if not any(path in self._statements for path in paths):
             return False
-        return not self._used.isdisjoint(_REFLECTION) or self._words.issuperset(split(text))
+        return not self._used.isdisjoint(_REFLECTION) or self.spells(text)
+
+    def spells(self, text: str) -> bool:
+        return self._words.issuperset(split(text))
 
     @cached_property
     def _words(self) -> set[str]:

@@ -63,6 +63,7 @@ class Execution(ABC):
         self.helpers: dict[str, None] = {}  # other scripts that prepare its data
         self.handed_over: set[str] = set()  # the paths by which they do
         self.opened: dict[str, None] = {}  # files of SQL and settings
+        self.picks_files = False  # which of those it opens is up to its run
         self.foreign: set[str] = set()  # imported packages that are neither in the repository nor known
         self.included: set[str] = set()  # the script, and each module or notebook that it needed
         self.results: dict[str, Value] = {}  # of steps

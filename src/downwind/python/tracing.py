@@ -233,13 +233,15 @@ class Tracer:
 class Trace:
     """One run of a job. `files` are all that it took in, and `called` the names of the functions and classes it ran.
 
-    `failure` says why it may have stopped short. `scoring` are the writes of an ML model's predictions.
+    `failure` says why it may have stopped short. `scoring` are the writes of an ML model's predictions. It
+    `picks_files` if another run might open other SQL or settings.
     """
 
     events: Events = field(default_factory=Events)
     files: frozenset[str] = frozenset()
     called: frozenset[str] = frozenset()
     failure: str | None = None
+    picks_files: bool = False
     scoring: frozenset[Site] = frozenset()
 
 
@@ -279,7 +281,7 @@ class _JobTracer(Tracer):
             self._unread.setdefault(path, UnreadFile(path, "is too involved to follow"))
         files = frozenset(each for run in runs for each in (*run.included, *run.opened))
         failure = next((f"{each.path} {each.reason}" for each in self._unread.values()), None)
-        return Trace(self.events, files, self._called(path), failure)
+        return Trace(self.events, files, self._called(path), failure, any(run.picks_files for run in runs))
 
     def _called(self, path: str) -> frozenset[str]:
         runs = self._runs[path]

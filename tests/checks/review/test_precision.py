@@ -209,3 +209,23 @@ def test_a_comment_or_an_unread_column_affects_no_existing_column(seed):
     report = review(base="main")
     assert [(change.model, change.kind) for change in report.changes] == [("m__t0", "added")]
     assert (report.affected_columns, report.findings, report.gaps) == ((), (), ())
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        {"deploy.yml": "python_file: file://ml/train.py\nparameters: ['--conf-file', 'file:fuse://setup/a/risk.yml']"},
+        {"deploy.yml": "args:\n  - ml/train.py\n  - --config\n  - ${workspace}/setup/a/risk.yml"},
+        {"Makefile": "a:\n\tpython x.py --cfg setup/b.yml\nb:\n\tpython -m ml.train --config=setup/a/risk.yml"},
+    ],
+)
+def test_the_settings_that_a_command_line_gives_are_a_part_of_the_model(launcher):
+    train = "import sys, yaml\n" + TRAIN.replace("Classifier()", "Classifier(**yaml.safe_load(open(sys.argv[2])))")
+    files = {"ml/train.py": train, "setup/a/risk.yml": "max_depth: 4", "setup/b.yml": "max_depth: 4"} | launcher
+    assert hit(reviewed(files, "setup/a/risk.yml", "4", "8")) == ["medium"]
+
+
+def test_a_saved_model_that_is_replaced_is_named():
+    report = reviewed({"ml/score.py": SCORE, "risk.pkl": "weights"}, "risk.pkl", "weights", "others")
+    assert [finding.title for finding in report.findings] == ["The file that risk is saved in changes"]
+    assert not report.gaps

@@ -21,7 +21,7 @@ script is renamed is compared with the one that had the same data or much the sa
 review.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -111,15 +111,25 @@ class CodeChange(Struct, dict=True):
         return list(paired(self.base.models, self.head.models, checkout)) if checkout else []
 
     def edits(self) -> tuple[list[CodeEdit], list[Gap]]:
-        if self.base is self.head or not self.revisions.checkout:
+        if not self.revisions.checkout:
             return [], []
         changed = self.revisions.checkout.changed
+        if self.base is self.head:
+            return list(self._saved_anew(changed, ())), []
         found = [each for old, new in self._pairs for each in self._edits_of(old, new)]
         found += [unread_gap(file) for file in self.head.unread if not changed.isdisjoint((file.path, *file.files))]
         # What the base held there is not known, so its models were not compared.
         lost = (file for file in self.base.unread if file.mentions is None and file not in self.head.unread)
         found += [unread_gap(file) for file in lost if file.path in changed and self._has_model(file.path)]
-        return [each for each in found if isinstance(each, CodeEdit)], [each for each in found if isinstance(each, Gap)]
+        edits = [each for each in found if isinstance(each, CodeEdit)]
+        edits += self._saved_anew(changed, {edit.model for edit in edits})
+        return edits, [each for each in found if isinstance(each, Gap)]
+
+    def _saved_anew(self, changed: Container[str], reported: Container[str]) -> Iterator[CodeEdit]:
+        for model in (each for each in self.both.models if each.name not in reported):
+            if path := next(filter(changed.__contains__, model.artifacts), None):
+                title = f"The file that {model.name} is saved in changes"
+                yield CodeEdit("ml-code-changed", model.name, Site(path, 1), title, ["Its predictions may differ."])
 
     def holds(self, path: str) -> bool:
         """Whether a file is part of some model's code in either revision."""

@@ -26,6 +26,7 @@ _INFIX = {"and", "or", "not", "in", "is", "like", "ilike", "between", "when", "t
 _BEFORE_A_VALUE = _CLAUSES | _INFIX | {"by", "case", "distinct", "all", "interval", "lateral", "zone", "top", "offset"}
 _AFTER_A_VALUE = _CLAUSES | _INFIX | _JOINS | _ENDS | {"end", "asc", "desc", "nulls", "at", "within", "filter"}
 _BEFORE_A_LITERAL = {"date", "time", "timestamp", "datetime", "interval", "escape", "r", "e", "n"}
+_BEFORE_A_NAME = {"exists", "view", "overwrite", "truncate", "like", "clone", "use", "schema", "database", "catalog"}
 _ANY_TYPE = "varchar"
 
 
@@ -136,6 +137,7 @@ def _computed_column(sql: str, tokens: list[SqlToken], at: int, spot: _Spot, cal
 
 def _must_stay_a_word(spot: _Spot, unknown: Unknown) -> bool:
     is_name = spot.before in (".", ":", "over", "into", "table") or spot.after in (".", "(")
+    is_name |= spot.clause == _STATEMENT and spot.before in _BEFORE_A_NAME
     is_table = spot.before in ("from", "join", "update") and not call_of(unknown)[1]
     is_alias = spot.before == "as" and spot.clause not in (_QUERY, _VALUE)
     is_cte_name = spot.clause == "with" and spot.after == "as"

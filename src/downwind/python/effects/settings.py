@@ -29,6 +29,7 @@ _SETTINGS_FOLDERS = ("", "conf", "config", "configs", "../conf", "../config", ".
 def contents(run: Execution, path: Value, call: Call) -> Value:
     """The text of a query, or a stand-in for any other file."""
     texts = [as_text(each).text for each in options(path)]
+    run.picks_files |= _is_picked(path)
     found = [run.choose(run.repository.locate(text, call.site.path)) for text in texts if suffix(text) not in SETTINGS]
     run.opened |= dict.fromkeys(filter(None, found))
     queries = {each: run.repository.files.legible(each) for each in found if each}
@@ -42,11 +43,10 @@ def load(run: Execution, file: Value | None, call: Call) -> Value | None:
     if path is None or (path is file and call.name == "loads"):
         return None
     wanted = as_text(path)
+    run.picks_files |= _is_picked(path)
     found = [each for each in run.repository.locate(wanted.text, call.site.path) if suffix(each) in SETTINGS]
-    if wanted.text == HOLE and call.library != "json":
-        nearby = run.repository.beside(run.script, _SETTINGS_FOLDERS)
-        kinds = ("toml",) if "toml" in call.library else ("yaml", "yml")
-        found = [each for each in nearby if suffix(each) in kinds and not _NOT_SETTINGS.search(each)]
+    if wanted.text == HOLE:
+        found = _for_any_path(run, call.library)
     elif len(found) == 1 and wanted.settable:
         found = _alike(run, found[0])
     chosen = run.choose(found)
@@ -54,6 +54,19 @@ def load(run: Execution, file: Value | None, call: Call) -> Value | None:
 
 
 _NOT_SETTINGS = regex(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt_|profiles|packages|databricks)")
+
+
+def _is_picked(path: Value) -> bool:
+    text = as_text(path)
+    return text.settable or HOLE in text.text
+
+
+def _for_any_path(run: Execution, library: str) -> list[str]:
+    """What a command line gives the script, and the settings near it. JSON there is as likely to be data."""
+    kinds = ("json",) if library == "json" else ("toml",) if "toml" in library else ("yaml", "yml")
+    given = [each for each in run.repository.given_to(run.script) if suffix(each) in kinds]
+    nearby = () if library == "json" else run.repository.beside(run.script, _SETTINGS_FOLDERS)
+    return sorted({*given, *(each for each in nearby if suffix(each) in kinds and not _NOT_SETTINGS.search(each))})
 
 
 def _alike(run: Execution, default: str) -> list[str]:

@@ -14,13 +14,21 @@ from heapq import nsmallest
 from downwind.python.source.parsing import Parsed, UnreadFile, parse
 from downwind.python.values.basic import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Opaque, Seq, Text, Value
 from downwind.repository import yamls
-from downwind.repository.files import Files, UnreadableError, joined, suffix
+from downwind.repository.files import Files, UnreadableError, joined, stem, suffix
 from downwind.repository.memory import kept
 from downwind.repository.sites import Site
+from downwind.support.regexes import regex
 
 ROOT = "/\ue001"  # where `__file__` says the repository is
 SETTINGS = ("yaml", "yml", "json", "toml", "ini", "cfg")
 MAX_NEIGHBOURS = 150
+
+_LAUNCHERS = (".yml", ".yaml", ".json", ".sh", "Makefile", "justfile", "Dockerfile", "MLproject")
+_SETTINGS_OPTION = "--[A-Za-z_-]*(conf|cfg|param|setting)"
+_COMMAND = regex(
+    r"\b(?P<script>[\w-]++)\.py\b|\s-m +(?:\w++\.)*(?P<module>\w+)"
+    rf"""|{_SETTINGS_OPTION}[\w-]*+[\s"',=\\-]++(?:\S*?[:}}]/*)?(?P<file>[\w./-]+\.(?:{"|".join(SETTINGS)}))\b"""
+)
 
 
 class Codebase:
@@ -101,6 +109,23 @@ class Codebase:
         """The files in these folders, which start at that of `path`."""
         wanted = {joined(posixpath.dirname(path), folder) for folder in folders}
         return [each for each in self.paths if each.rpartition("/")[0] in wanted]
+
+    def given_to(self, script: str) -> list[str]:
+        """The settings files that a command line anywhere gives a script, as in `train.py --config big.yml`."""
+        found = (self.locate(file, launcher) for launcher, file in self._given.get(stem(script), ()))
+        return sorted({path for paths in found for path in paths})
+
+    @cached_property
+    def _given(self) -> dict[str, list[tuple[str, str]]]:
+        launchers = self.files.matching(_LAUNCHERS, _SETTINGS_OPTION)
+        self.files.preload(launchers)
+        given: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for launcher in launchers:
+            script = None
+            for found in _COMMAND.finditer(self.files.legible(launcher)):
+                script = found["script"] or found["module"] or script
+                given[script or ""] += [(launcher, found["file"])] if found["file"] else []
+        return given
 
     def neighbours(self, path: str, pattern: str) -> list[str]:
         """The code near a file that matches. Only so many files are opened, however large the repository is."""

@@ -4,6 +4,7 @@ import ast
 import json
 from collections.abc import Collection, Iterator
 from itertools import chain
+from posixpath import dirname
 
 from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
@@ -14,11 +15,12 @@ from downwind.project.readers.jobs.outputs import tables_read
 from downwind.project.readers.jobs.runs import Runs
 from downwind.python.source.triggers import PYTHON
 from downwind.repository.checkout import Checkout
-from downwind.repository.files import suffix
+from downwind.repository.files import stem, suffix
 from downwind.repository.sites import Site
 
 _LANGUAGES = {"scala": "Scala", "java": "Java", "kt": "Kotlin", "sh": "a shell script", "bash": "a shell script"}
 _LANGUAGES |= dict.fromkeys(("r", "rmd", "qmd"), "R")
+_DATA = ("csv", "tsv", "parquet", "feather", "xlsx", "npy", "pkl", "pickle", "joblib", "onnx", "pt", "h5", "bst")
 _EXCLUDE = "If it affects no data, list it in `exclude` under [review]."
 
 
@@ -110,8 +112,21 @@ def doubts_about(job: str, runs: Runs, edited: Collection[str], peers: Collectio
             continue  # it is only listed here, and is followed where it is defined
         yield f"A write in {f'{name}() of {path}' if name else path} was not followed."
     for path in edited:
-        if runs.files.has(path) and not runs.can_follow(path) and path not in trace.files:
+        is_seen = runs.can_follow(path) or path in trace.files or is_data(path) or _is_passed_over(path, job, runs)
+        if runs.files.has(path) and not is_seen:
             yield f"downwind did not see what it does with {path}."
+
+
+def is_data(path: str) -> bool:
+    """Rows, or a saved model. An edit to it may change any table of a job, but hides none."""
+    return suffix(path) in _DATA
+
+
+def _is_passed_over(path: str, job: str, runs: Runs) -> bool:
+    """Code such as `load(f"conf/{name}.yml")` fits each file there. This job took another, and never names this."""
+    trace = runs.trace(job)
+    took_another = any((dirname(each), suffix(each)) == (dirname(path), suffix(path)) for each in trace.files)
+    return took_another and not (trace.picks_files or runs.slice(job).spells(stem(path)))
 
 
 def _hint_for(job: str, reads: Collection[str]) -> str:

@@ -10,7 +10,7 @@ from downwind.jobs.settings import only_describes
 from downwind.jobs.sources import embedded_logic
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.parts import Part, Reading, Scope, Unfollowed
-from downwind.project.readers.jobs.coverage import Coverage, dbt_runs, doubts_about
+from downwind.project.readers.jobs.coverage import Coverage, dbt_runs, doubts_about, is_data
 from downwind.project.readers.jobs.outputs import Outputs
 from downwind.project.readers.jobs.project import EditedJob, JobProject
 from downwind.project.readers.jobs.runs import Runs
@@ -118,11 +118,13 @@ class _Change:
             old = new = old or new
         elif doubt:  # a table that is no longer seen may still be written
             new = old | new
-        used = [
-            path for path in paths if doubt or any(path in side.trace(job).files for side in (self.base, self.head))
-        ]
+        seen = self.base.trace(job).files | self.head.trace(job).files
+        used = [path for path in paths if doubt or path in seen or is_data(path)]
+        is_doubted = (is_declared and bool(doubt)) or any(map(is_data, paths))
         for side, jobs, tables in zip((self.base, self.head), self.sides, (old, new), strict=True):
-            jobs[job] = EditedJob(tables, hashed(*map(side.files.legible, used)), is_declared and bool(doubt))
+            # Data may be neither text nor small, and is known to differ.
+            texts = (str(side is self.head) if is_data(path) else side.files.legible(path) for path in used)
+            jobs[job] = EditedJob(tables, hashed(*texts), is_doubted)
         if before.predictions != after.predictions:
             self.roles |= dict.fromkeys(paths, "unknown")  # unless it is known for a model's code
         if is_declared or not doubt:
