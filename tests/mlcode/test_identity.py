@@ -1,5 +1,7 @@
 """One model is one entry, under the name that its team uses."""
 
+import json
+
 import pytest
 
 from tests.mlcode.reading import models_in
@@ -263,3 +265,14 @@ def test_shared_settings_that_name_a_table_of_predictions_are_no_mention_of_it(t
     found = models_in(tmp_path, files)
     assert set(found["churn"].outputs) == {"churn_scores"}
     assert set(found["rating"].mentions) == {"user_facts"}
+
+
+def test_a_notebook_that_fits_again_with_one_more_table_has_one_model(tmp_path):
+    cells = [
+        USERS + "def attempt(rows):\n    return SVC().fit(rows.drop(columns='y'), rows.y)",
+        "attempt(df)",
+        'attempt(df.merge(pd.read_sql("select * from visits", con)))',
+    ]
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
+    (model,) = models_in(tmp_path, {"churn.ipynb": notebook}).values()
+    assert {read.query for read in model.reads} == {"select * from users", "select * from visits"}

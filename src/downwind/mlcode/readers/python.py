@@ -235,7 +235,10 @@ def _learns_something_else(fit: FittedModel, group: _Group) -> bool:
     assert fit.place
     tables = _tables(fit.origins)
     has_other_label = bool(fit.label and group.label and fit.label != group.label)
-    has_other_tables = bool(tables and group.tables and tables != group.tables)
+    # A notebook that tries one fit again, with one more table joined, is still after the same model.
+    is_a_retry = fit.place.files == group.places[0].files and fit.place.site.path.endswith(".ipynb")
+    is_nested = tables <= group.tables or tables >= group.tables
+    has_other_tables = bool(tables and group.tables and tables != group.tables) and not (is_a_retry and is_nested)
     return has_other_label or has_other_tables or _is_another_step(fit.place, group.places[0])
 
 

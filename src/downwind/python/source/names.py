@@ -8,12 +8,12 @@ from downwind.support.regexes import regex
 # Words that any model's code could be called by.
 _COMMON = frozenset(
     """a and api app apply base batch best bigquery build call cli code component components conf config configs
-    configuration core create dag dags data deploy dev engine engines entrypoint epoch eval evaluate execute experiment
-    experiments final fit fitted flow func get handler impl inference init job jobs launch learn lib load loop main make
-    ml mlops mlflow model modeling modelling models new node nodes notebook notebooks objective one parameters params
-    pipeline pipelines pkl predict prediction predictions predictor process py python r register run runner save score
-    scorer scoring script scripts serve serving settings sql src step steps task tasks the train trained trainer
-    training tune untitled util utils with workflow""".split()  # noqa: SIM905
+    configuration core create dag dags data deploy dev end engine engines entrypoint epoch eval evaluate execute
+    experiment experiments final fit fitted flow func get handler impl inference init job jobs launch learn lib load
+    loop main make ml mlops mlflow model modeling modelling models new node nodes notebook notebooks objective one
+    parameters params partition pipeline pipelines pkl predict prediction predictions predictor process py python r
+    register run runner save score scorer scoring script scripts serve serving settings sql src step steps task tasks
+    the train trained trainer training tune untitled util utils with workflow""".split()  # noqa: SIM905
 )
 
 
