@@ -32,7 +32,7 @@ from downwind.errors import ConfigError
 from downwind.publish.deliver import Channels, narrated
 from downwind.publish.slack import webhook
 from downwind.render import render
-from downwind.render.safety import printable
+from downwind.render.content.safety import printable
 from downwind.report import Report
 from downwind.support.nested import texts
 from downwind.support.secrets import redact

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from downwind.config import Config, load_config
 from downwind.errors import ConfigError
 from downwind.publish.comments import comment
-from downwind.render.verdict import verdict
+from downwind.render.content.verdict import verdict
 from tests.support import reports
 from tests.support.github import FORK_TOKEN, PERSONAL_TOKEN
 from tests.support.http import Reply

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from downwind.render.links import link
+from downwind.render.content.links import link
 from downwind.render.markdown import markdown
 from downwind.render.markdown.escaping import prose
 from tests.support import reports

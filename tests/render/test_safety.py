@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from downwind.errors import ConfigError
 from downwind.render import FORMATS, render
-from downwind.render.safety import printable
+from downwind.render.content.safety import printable
 from tests.support.reports import CHECKS, HOSTILE, hostile_report, review_report
 
 REORDERING = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\u200e\u200f\u061c"

@@ -10,7 +10,7 @@ import sqlglot
 
 from downwind.sql.bind.forms import SchemaView, declared, scanned
 from downwind.sql.bind.queries import canonical
-from downwind.sql.form.uniqueness import no_keys
+from downwind.sql.form.rows.uniqueness import no_keys
 from downwind.sql.parse.dialects import language
 from downwind.sql.revision import Column
 

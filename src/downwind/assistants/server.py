@@ -10,7 +10,7 @@ from mcp.types import ToolAnnotations
 
 from downwind.assistants.answers import Answers
 from downwind.errors import DownwindError
-from downwind.render.safety import printable
+from downwind.render.content.safety import printable
 from downwind.support.secrets import redact
 
 _INSTRUCTIONS = (

@@ -25,7 +25,7 @@ _LOOKALIKES |= dict(zip("▁▂▃▄▅▆▇", "_.:-=+*", strict=True))
 
 def say(*lines: str) -> None:
     """Tell the person at the keyboard, on stderr."""
-    from downwind.render.safety import printable
+    from downwind.render.content.safety import printable
 
     for line in lines:
         print(printable(redact(line)), file=sys.stderr)

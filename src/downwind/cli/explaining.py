@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def print_queries(queries: dict[str, list[str]], gaps: "list[Gap]", output: Path | None) -> int:
-    from downwind.render.safety import one_line, printable
+    from downwind.render.content.safety import one_line, printable
 
     parts = (f"-- {one_line(urn)}\n" + "".join(f"{sql};\n\n" for sql in own) for urn, own in queries.items() if own)
     emit(map(printable, parts), output)

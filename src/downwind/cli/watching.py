@@ -34,8 +34,8 @@ from downwind.cli.delivery import Delivery
 from downwind.config import Config
 from downwind.errors import ConfigError, DownwindError, MissingExtraError
 from downwind.publish.finding_state import Announced, news
-from downwind.render.safety import one_line
-from downwind.render.verdict import verdict
+from downwind.render.content.safety import one_line
+from downwind.render.content.verdict import verdict
 from downwind.report import Report
 from downwind.support.secrets import redact
 

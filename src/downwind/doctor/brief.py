@@ -4,8 +4,8 @@ from downwind.doctor.coverage import Coverage
 from downwind.doctor.diagnosis import Diagnosis
 from downwind.doctor.text import ROLES, source_of, use_of, verdict
 from downwind.render.brief import gap_lines
+from downwind.render.content.safety import one_line
 from downwind.render.json import to_json
-from downwind.render.safety import one_line
 from downwind.support.words import count, listing
 
 _DESCRIBED = 40  # models, at about 400 bytes each; the rest are only named

@@ -7,7 +7,7 @@ from downwind.config import CONFIG_NAME
 from downwind.doctor.coverage import Coverage, LinkedSource
 from downwind.doctor.diagnosis import Diagnosis
 from downwind.render.brief import gap_lines
-from downwind.render.safety import one_line, printable
+from downwind.render.content.safety import one_line, printable
 from downwind.support.words import count, listing
 
 ROLES = {"training": "trained on", "serving": "serves from", None: "reads"}

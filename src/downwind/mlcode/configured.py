@@ -55,7 +55,7 @@ def _declared(config: Config, root: Path) -> dict[str, str]:
 
 def configured_queries(config: Config, files: Files, root: Path, words: Collection[str]) -> Iterator[tuple[str, Site]]:
     """The queries in the same code that hold one of these words."""
-    from downwind.mlcode.embedded import queries_naming
+    from downwind.mlcode.untraced.embedded import queries_naming
 
     for folder in _folders(config, root):
         home = root if folder.is_relative_to(root) else repository_root(folder) or folder

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from downwind.mlcode.candidates import CONFIG, DBT_MODELS, JOB_SETTINGS, PYTHON_CODE, R_CODE, STATEMENTS, Candidates
 from downwind.mlcode.dbt import DbtProjects
-from downwind.mlcode.jobs import Jobs, Part
+from downwind.mlcode.deployment.owners import with_owners
+from downwind.mlcode.deployment.uses import with_uses
 from downwind.mlcode.literals import is_r
-from downwind.mlcode.mentions import mentions_in, unnamed_read
 from downwind.mlcode.naming import name_from_path, project_name
-from downwind.mlcode.owners import with_owners
 from downwind.mlcode.readers.managed import read_managed, with_templates
 from downwind.mlcode.records import Code, CodeModel, Unread
-from downwind.mlcode.uses import with_uses
+from downwind.mlcode.untraced.jobs import Jobs, Part
+from downwind.mlcode.untraced.mentions import mentions_in, unnamed_read
 from downwind.python.source.names import telling
 from downwind.repository.files import is_within, stem
 from downwind.support.dotted_names import tail

@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from downwind.errors import InputError
-from downwind.render.rebuild import variables
-from downwind.render.safety import one_line
+from downwind.render.content.rebuild import variables
+from downwind.render.content.safety import one_line
 from downwind.report import Finding, Report
 from downwind.report.review import Rebuild
 from downwind.support.environment import variable

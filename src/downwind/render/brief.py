@@ -5,12 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from downwind.render import wording
+from downwind.render.content import wording
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.paths import shortened
+from downwind.render.content.safety import one_line
+from downwind.render.content.verdict import verdict
 from downwind.render.json import to_json
-from downwind.render.names import DisplayNames
-from downwind.render.paths import shortened
-from downwind.render.safety import one_line
-from downwind.render.verdict import verdict
 from downwind.report import Finding, Gap, Impact, Report, Severity
 from downwind.support.words import listing
 

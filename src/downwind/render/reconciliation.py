@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from downwind.render.content.safety import one_line
+from downwind.render.content.wording import moment
 from downwind.render.json import to_json
 from downwind.render.markdown.escaping import code, prose
-from downwind.render.safety import one_line
-from downwind.render.wording import moment
 from downwind.report.drift import Reconciliation
 from downwind.report.measure import Figures
 from downwind.support.words import count

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import fill
 
-from downwind.render.safety import one_line
+from downwind.render.content.safety import one_line
 from downwind.report.replay import Remedy, Replay, ReplayedCommit
 from downwind.support.secrets import redact
 from downwind.support.words import count, listing

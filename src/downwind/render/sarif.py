@@ -19,10 +19,10 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.safety import one_line
+from downwind.render.content.wording import deployment, explanation, exposure, headliners, waiver_terms
 from downwind.render.json import to_json
-from downwind.render.names import DisplayNames
-from downwind.render.safety import one_line
-from downwind.render.wording import deployment, explanation, exposure, headliners, waiver_terms
 from downwind.report import Finding, Gap, Impact, Location, Report, Severity
 from downwind.support.words import listing
 

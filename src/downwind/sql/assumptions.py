@@ -14,8 +14,8 @@ from downwind.sql.bind.forms import SchemaView, declared, scanned
 from downwind.sql.bind.queries import canonical
 from downwind.sql.bind.scope import Scope
 from downwind.sql.form.relations import Relation, Rows
+from downwind.sql.form.rows.uniqueness import is_unique, no_keys
 from downwind.sql.form.terms import REST, Term, pick, walk
-from downwind.sql.form.uniqueness import is_unique, no_keys
 from downwind.sql.parse.dialects import language
 from downwind.sql.revision import Column
 

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from downwind.sql.bind.tables import BoundTables
-from downwind.sql.form.functions import TOTALS
 from downwind.sql.form.relations import Relation
+from downwind.sql.form.scalars.functions import TOTALS
 from downwind.sql.form.terms import ATOMS, Term, walk
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.parse.tables import tables_in

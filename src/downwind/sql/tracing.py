@@ -12,8 +12,8 @@ from downwind.sql.bind.queries import Form, canonical
 from downwind.sql.bind.tables import BoundTables
 from downwind.sql.form.explain import expression_of
 from downwind.sql.form.relations import Relation
+from downwind.sql.form.rows.uniqueness import no_keys
 from downwind.sql.form.terms import ANY, REST, Term, walk
-from downwind.sql.form.uniqueness import no_keys
 from downwind.sql.parse.dialects import DialectRules, language
 from downwind.sql.parse.parser import UnreadableSqlError, parser_for
 from downwind.sql.results import Output, Place, Trace

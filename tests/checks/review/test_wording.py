@@ -2,7 +2,7 @@
 
 import pytest
 
-from downwind.render.wording import changes_of
+from downwind.render.content.wording import changes_of
 from tests.checks.review.test_review import FILES, MART, STAGING, review
 
 JOINED = "select p.id, p.tax from {{ ref('stg_pay') }} as p join raw.shops as s on s.id = p.id where p.tax > 0"

@@ -38,7 +38,7 @@ from downwind.lineage.ml import statements
 from downwind.lineage.ml.code import unread_gap
 from downwind.mlcode import Code, CodeModel, Read, Site
 from downwind.mlcode.configured import configured_code
-from downwind.mlcode.owners import with_owners
+from downwind.mlcode.deployment.owners import with_owners
 from downwind.project.nodes import Revisions
 from downwind.report import Gap
 from downwind.repository.files import Files, is_within, suffix

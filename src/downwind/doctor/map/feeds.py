@@ -9,9 +9,9 @@ from downwind.lineage import Asset, Graph, Link, Position
 from downwind.lineage.links import ANY_COLUMN
 from downwind.lineage.paths import is_doubtful
 from downwind.lineage.walk import Step, Stepper
+from downwind.render.content.safety import one_line
+from downwind.render.content.wording import kind
 from downwind.render.html.picture import DrawnNode, Picture, draw
-from downwind.render.safety import one_line
-from downwind.render.wording import kind
 from downwind.support.graphs import closure, inverted, reachable
 from downwind.support.progress import progress
 from downwind.support.urns import name_of

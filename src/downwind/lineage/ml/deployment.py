@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from downwind.lineage.assets import Asset
 from downwind.lineage.ml.profiles import Profile, newest
-from downwind.mlcode.aliases import is_live
+from downwind.mlcode.deployment.aliases import is_live
 from downwind.support.urns import name_of
 
 _SERVING = frozenset({"IN_SERVICE", "UPDATING", "ROLLING_BACK"})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from downwind.mlcode.aliases import is_live
+from downwind.mlcode.deployment.aliases import is_live
 from downwind.mlcode.records import SCORING_JOB, Use
 from downwind.python.events import FittedModel, Prediction, Write
 from downwind.repository.files import Files, stem, suffix

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from downwind.publish.finding_state import News
-from downwind.render.links import link
-from downwind.render.names import DisplayNames
-from downwind.render.safety import one_line
-from downwind.render.verdict import icon
-from downwind.render.wording import by_importance, deployment, exposure, short_names
+from downwind.render.content.links import link
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.safety import one_line
+from downwind.render.content.verdict import icon
+from downwind.render.content.wording import by_importance, deployment, exposure, short_names
 from downwind.report import Finding, Impact, Report, worst
 from downwind.support.words import count
 

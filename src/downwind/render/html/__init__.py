@@ -3,14 +3,14 @@
 from functools import partial
 
 from downwind.measure import wording as sizes
-from downwind.render import anomalies, definitions, measurements, rebuild, tables, wording
+from downwind.render.content import anomalies, definitions, measurements, rebuild, tables, wording
+from downwind.render.content.links import link
+from downwind.render.content.models import acceptances, model_rows
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.paths import clarified
+from downwind.render.content.verdict import verdict
 from downwind.render.html.lineage import Lineage
 from downwind.render.html.page import page
-from downwind.render.links import link
-from downwind.render.models import acceptances, model_rows
-from downwind.render.names import DisplayNames
-from downwind.render.paths import clarified
-from downwind.render.verdict import verdict
 from downwind.report import SEVERITIES, Report
 
 

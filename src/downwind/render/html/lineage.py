@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.paths import PathGraph, clarified
+from downwind.render.content.verdict import open_impacts
+from downwind.render.content.wording import by_importance, every_impact, exposure, is_model, kind
 from downwind.render.html.picture import DrawnNode, Picture, draw
-from downwind.render.names import DisplayNames
-from downwind.render.paths import PathGraph, clarified
-from downwind.render.verdict import open_impacts
-from downwind.render.wording import by_importance, every_impact, exposure, is_model, kind
 from downwind.report import Finding, Hop, Impact, Report
 
 _MOST_ASSETS = 2000

@@ -7,8 +7,8 @@ from hashlib import sha256
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from downwind.render.content.safety import printable, without_commands
 from downwind.render.html.layout import BOX_HEIGHT
-from downwind.render.safety import printable, without_commands
 from downwind.support.words import count
 
 

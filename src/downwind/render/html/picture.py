@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from downwind.render.content.safety import one_line
 from downwind.render.html.layout import Box, Layout
-from downwind.render.safety import one_line
 
 _LABEL_CELLS = 28
 _PADDING = 26

@@ -10,9 +10,9 @@ have not been opened on a server.
 
 from collections.abc import Mapping
 
+from downwind.render.content.names import DisplayNames
 from downwind.render.markdown.document import document, headline
 from downwind.render.markdown.parts import MarkdownWriter
-from downwind.render.names import DisplayNames
 from downwind.report import Report
 
 # How long a list may be, tried in turn until the text fits.

@@ -1,15 +1,15 @@
 """The order of a Markdown report: the verdict, the worst-hit models, each finding, then all the rest."""
 
-from downwind.render import rebuild, tables
-from downwind.render.definitions import digests, other_edits, outcome, revision, term_diff
+from downwind.render.content import rebuild, tables
+from downwind.render.content.definitions import digests, other_edits, outcome, revision, term_diff
+from downwind.render.content.safety import one_line
+from downwind.render.content.verdict import icon, verdict
+from downwind.render.content.wording import changes_of, grouped_gaps, moment, waived_reach, waiver_terms
 from downwind.render.markdown.escaping import code, fenced, prose
 from downwind.render.markdown.findings import DIFF_LIMIT, findings_section
 from downwind.render.markdown.measurements import leading_size, measurements_section
 from downwind.render.markdown.models import models_section
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, diff_block, fold, table
-from downwind.render.safety import one_line
-from downwind.render.verdict import icon, verdict
-from downwind.render.wording import changes_of, grouped_gaps, moment, waived_reach, waiver_terms
 from downwind.report import Report
 from downwind.report.drift import TermDrift
 from downwind.report.freshness import TableFreshness

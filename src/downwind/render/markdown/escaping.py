@@ -7,7 +7,7 @@ that are plainly harmless pass as they are, and every other word goes into a cod
 import re
 from collections.abc import Sequence
 
-from downwind.render.safety import one_line
+from downwind.render.content.safety import one_line
 
 _BACKTICKS = re.compile(r"`+")
 _TOKEN = re.compile(r"(?<![^\s(\"'])`([^`]+)`(?![^\s.,;:!?)\"'])|[^\s]+")

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from downwind.render import wording
-from downwind.render.definitions import finding_diff, origin
+from downwind.render.content import wording
+from downwind.render.content.definitions import finding_diff, origin
+from downwind.render.content.models import other_advice
+from downwind.render.content.paths import shortened
+from downwind.render.content.verdict import icon, open_findings, open_impacts
+from downwind.render.content.wording import by_importance, by_severity, census
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.mermaid import mermaid
 from downwind.render.markdown.parts import MarkdownWriter, badge, blocks, bullets, diff_block, fold, table
-from downwind.render.models import other_advice
-from downwind.render.paths import shortened
-from downwind.render.verdict import icon, open_findings, open_impacts
-from downwind.render.wording import by_importance, by_severity, census
 from downwind.report import Finding, Hop, Impact
 from downwind.support.words import count
 

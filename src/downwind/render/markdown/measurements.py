@@ -1,10 +1,10 @@
 """What was measured, folded away: a finding already leads with its size."""
 
+from downwind.render.content.measurements import input_lines, measurements, table_lines
+from downwind.render.content.models import model_rows
+from downwind.render.content.verdict import open_findings
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, fold, table
-from downwind.render.measurements import input_lines, measurements, table_lines
-from downwind.render.models import model_rows
-from downwind.render.verdict import open_findings
 from downwind.report import Report
 from downwind.support.words import count
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.paths import PathGraph, best_paths
+from downwind.render.content.safety import one_line
+from downwind.render.content.wording import is_consumer, is_model
 from downwind.render.markdown.escaping import fenced
-from downwind.render.names import DisplayNames
-from downwind.render.paths import PathGraph, best_paths
-from downwind.render.safety import one_line
-from downwind.render.wording import is_consumer, is_model
 from downwind.report import Impact
 
 _MOST_STEPS = 10

@@ -1,9 +1,9 @@
 """The verdict on each ML model, which a measured review leads with."""
 
+from downwind.render.content.models import acceptances, model_rows
+from downwind.render.content.verdict import icon
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, table
-from downwind.render.models import acceptances, model_rows
-from downwind.render.verdict import icon
 
 _LISTED = 20
 

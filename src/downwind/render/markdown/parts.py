@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from downwind.render.diff import Diff, Piece
-from downwind.render.links import link
+from downwind.render.content.diff import Diff, Piece
+from downwind.render.content.links import link
+from downwind.render.content.names import DisplayNames, NamedAsset
+from downwind.render.content.safety import one_line
+from downwind.render.content.verdict import Level, icon
+from downwind.render.content.wording import short_name
 from downwind.render.markdown.escaping import cell, code, fenced
-from downwind.render.names import DisplayNames, NamedAsset
-from downwind.render.safety import one_line
-from downwind.render.verdict import Level, icon
-from downwind.render.wording import short_name
 from downwind.report import Report
 from downwind.support.words import listing
 

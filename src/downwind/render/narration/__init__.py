@@ -24,9 +24,9 @@ from msgspec.structs import replace
 
 from downwind.config.settings import NarrationSettings
 from downwind.errors import ServiceError
+from downwind.render.content.verdict import open_findings
 from downwind.render.narration.prompt import facts, read_reply
 from downwind.render.narration.providers import ask
-from downwind.render.verdict import open_findings
 from downwind.report import Report
 
 _MAX_FINDINGS = 10  # so that the one call fits a small token allowance

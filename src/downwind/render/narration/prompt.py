@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import msgspec
 
 from downwind.errors import ServiceError
-from downwind.render.safety import one_line
-from downwind.render.wording import by_importance, census, deployment, exposure, short_names
+from downwind.render.content.safety import one_line
+from downwind.render.content.wording import by_importance, census, deployment, exposure, short_names
 from downwind.report import Finding, Impact
 from downwind.support.nested import objects
 from downwind.support.secrets import redact

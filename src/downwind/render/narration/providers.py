@@ -6,8 +6,8 @@ from typing import Any
 
 from downwind.config.settings import NarrationSettings
 from downwind.errors import ServiceError
+from downwind.render.content.safety import one_line
 from downwind.render.narration.prompt import INSTRUCTIONS, REPLY_SCHEMA
-from downwind.render.safety import one_line
 from downwind.support.environment import variable
 from downwind.support.extras import needs_extra
 from downwind.support.nested import text, texts

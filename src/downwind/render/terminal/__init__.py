@@ -21,16 +21,16 @@ Assets with the same name are told apart by platform, then by type, environment 
 or with `FORCE_COLOR`, and never with `NO_COLOR`.
 """
 
-from downwind.render import rebuild
-from downwind.render.names import DisplayNames
+from downwind.render.content import rebuild
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.verdict import verdict
+from downwind.render.content.wording import changes_of, grouped_gaps, waived_reach, waiver_terms
 from downwind.render.terminal.edits import write_other_edits
 from downwind.render.terminal.findings import write_findings
 from downwind.render.terminal.freshness import write_tables
 from downwind.render.terminal.measurements import write_measurements
 from downwind.render.terminal.models import write_models
 from downwind.render.terminal.page import Page, Span, span
-from downwind.render.verdict import verdict
-from downwind.render.wording import changes_of, grouped_gaps, waived_reach, waiver_terms
 from downwind.report import Report
 from downwind.support.words import listing
 

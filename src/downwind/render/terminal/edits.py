@@ -1,8 +1,8 @@
 """Diffs, and the edited definitions that raised no finding."""
 
-from downwind.render.definitions import digests, other_edits, outcome, revision, term_diff
-from downwind.render.diff import Diff, Piece
-from downwind.render.safety import printable
+from downwind.render.content.definitions import digests, other_edits, outcome, revision, term_diff
+from downwind.render.content.diff import Diff, Piece
+from downwind.render.content.safety import printable
 from downwind.render.terminal.page import Page, Row, Span, bullets, joined, span
 from downwind.report import Report
 from downwind.support.words import listing

@@ -1,14 +1,10 @@
 """The findings: the worst few in full, the next by title, the rest by number."""
 
-from downwind.render.definitions import finding_diff, origin, term_of
-from downwind.render.models import other_advice
-from downwind.render.names import DisplayNames
-from downwind.render.terminal.edits import diff_limit, write_diff
-from downwind.render.terminal.freshness import write_anomaly
-from downwind.render.terminal.page import MARGIN, Page, Row, Span, bullets, cells, joined, padded, span
-from downwind.render.terminal.tree import path_rows
-from downwind.render.verdict import open_findings
-from downwind.render.wording import (
+from downwind.render.content.definitions import finding_diff, origin, term_of
+from downwind.render.content.models import other_advice
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.verdict import open_findings
+from downwind.render.content.wording import (
     by_importance,
     by_severity,
     census,
@@ -22,6 +18,10 @@ from downwind.render.wording import (
     kind,
     short_names,
 )
+from downwind.render.terminal.edits import diff_limit, write_diff
+from downwind.render.terminal.freshness import write_anomaly
+from downwind.render.terminal.page import MARGIN, Page, Row, Span, bullets, cells, joined, padded, span
+from downwind.render.terminal.tree import path_rows
 from downwind.report import Finding, Impact, Report, Severity
 from downwind.support.words import count, listing
 

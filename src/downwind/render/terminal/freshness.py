@@ -1,9 +1,9 @@
 """The chain of tables, with the hop where the data stopped standing out."""
 
-from downwind.render import anomalies, tables
-from downwind.render.names import DisplayNames
+from downwind.render.content import anomalies, tables
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.wording import moment
 from downwind.render.terminal.page import MARGIN, Page, Row, Span, cells, joined, padded, span
-from downwind.render.wording import moment
 from downwind.report import Finding, Report
 from downwind.report.freshness import TableFreshness
 from downwind.support.words import listing

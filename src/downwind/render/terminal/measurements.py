@@ -1,6 +1,6 @@
 """What was measured: the inputs of the ML models that were not run, then the tables."""
 
-from downwind.render.measurements import input_lines, table_lines
+from downwind.render.content.measurements import input_lines, table_lines
 from downwind.render.terminal.page import Page, Span, joined, span
 from downwind.report import Report
 

@@ -1,8 +1,8 @@
 """The verdict on each ML model, which a measured review leads with."""
 
-from downwind.render.models import ModelRow, acceptances, model_rows
+from downwind.render.content.models import ModelRow, acceptances, model_rows
+from downwind.render.content.wording import short_names
 from downwind.render.terminal.page import Page, Span, cells, joined, padded, span
-from downwind.render.wording import short_names
 from downwind.report import Report
 
 _LISTED = 10

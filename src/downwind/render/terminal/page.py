@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from downwind.render.safety import one_line, without_commands
+from downwind.render.content.safety import one_line, without_commands
 from downwind.support.regexes import regex
 
 # Only the terminal's own palette is used, so that the colours suit its theme.

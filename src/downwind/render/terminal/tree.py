@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from downwind.render.names import DisplayNames
-from downwind.render.paths import Key, PathGraph, best_paths
+from downwind.render.content.names import DisplayNames
+from downwind.render.content.paths import Key, PathGraph, best_paths
+from downwind.render.content.wording import headliners, hop_sql, is_model, kind, link_note, path_total
 from downwind.render.terminal.page import Row, Span, span
-from downwind.render.wording import headliners, hop_sql, is_model, kind, link_note, path_total
 from downwind.report import Hop, Impact
 
 _ASSETS = 4

@@ -4,10 +4,10 @@ from sqlglot import exp
 
 from downwind.sql.bind.calls import generic
 from downwind.sql.bind.scope import Scope
-from downwind.sql.form.algebra import as_condition, never_null_under
-from downwind.sql.form.functions import TOTALS, as_counted, only_if
-from downwind.sql.form.operators import window
 from downwind.sql.form.ops import op_of
+from downwind.sql.form.rows.operators import window
+from downwind.sql.form.scalars.algebra import as_condition, never_null_under
+from downwind.sql.form.scalars.functions import TOTALS, as_counted, only_if
 from downwind.sql.form.terms import ONE, Term, string
 from downwind.sql.parse.workarounds import PERCENTILE_AS_WRITTEN
 

@@ -7,9 +7,9 @@ from typing import Any
 from sqlglot import exp
 
 from downwind.sql.bind.scope import Scope
-from downwind.sql.form.algebra import apply, with_strings_joined
-from downwind.sql.form.functions import DATE_FIELDS, DEFAULTS, VOLATILE, date_field, is_generator
 from downwind.sql.form.ops import Op, op_of
+from downwind.sql.form.scalars.algebra import apply, with_strings_joined
+from downwind.sql.form.scalars.functions import DATE_FIELDS, DEFAULTS, VOLATILE, date_field, is_generator
 from downwind.sql.form.terms import ONE, Term, string, unordered
 from downwind.sql.parse.dialects import type_name
 

@@ -7,9 +7,9 @@ from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.bind.scope import Fault
-from downwind.sql.form.algebra import apply
-from downwind.sql.form.literals import is_whole
 from downwind.sql.form.relations import Attribute, Relation
+from downwind.sql.form.scalars.algebra import apply
+from downwind.sql.form.scalars.literals import is_whole
 from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.dialects import DialectRules, parse_type, type_name
 from downwind.sql.revision import OPAQUE_PREFIX, Table

@@ -11,12 +11,12 @@ from downwind.sql.bind.operations import OPERATION_RULES
 from downwind.sql.bind.references import bind_column, bind_identifier, every_column, positional
 from downwind.sql.bind.scope import Scope
 from downwind.sql.bind.subqueries import scalar_subquery
-from downwind.sql.form.algebra import apply, as_condition, conjuncts, negate
-from downwind.sql.form.decisions import first_spelling
-from downwind.sql.form.functions import date_field
-from downwind.sql.form.literals import is_integral
 from downwind.sql.form.ops import Op
-from downwind.sql.form.structs import member_of, struct
+from downwind.sql.form.scalars.algebra import apply, as_condition, conjuncts, negate
+from downwind.sql.form.scalars.decisions import first_spelling
+from downwind.sql.form.scalars.functions import date_field
+from downwind.sql.form.scalars.literals import is_integral
+from downwind.sql.form.scalars.structs import member_of, struct
 from downwind.sql.form.terms import NULL, VARIES, Term, sequence, string, unordered
 from downwind.sql.parse.dialects import type_name
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX

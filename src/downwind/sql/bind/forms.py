@@ -10,11 +10,11 @@ from sqlglot import exp
 from downwind.sql.bind import contracts
 from downwind.sql.bind.queries import Form, canonical
 from downwind.sql.bind.scope import Fault
-from downwind.sql.form.algebra import apply
-from downwind.sql.form.literals import is_integral
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
+from downwind.sql.form.rows.uniqueness import TableKeys
+from downwind.sql.form.scalars.algebra import apply
+from downwind.sql.form.scalars.literals import is_integral
 from downwind.sql.form.terms import REST, Term, anything_in, column, scan, sequence, unordered
-from downwind.sql.form.uniqueness import TableKeys
 from downwind.sql.parse.dialects import DialectRules, parse_type, type_name
 from downwind.sql.parse.parser import Parser, UnreadableSqlError
 from downwind.sql.revision import Column, Query, Table

@@ -9,10 +9,10 @@ from sqlglot import exp
 from downwind.sql.bind.pivots import reshape
 from downwind.sql.bind.scope import NO_TABLES, Context, Scope
 from downwind.sql.bind.sources import bind_source, is_lateral, is_modified
-from downwind.sql.form.algebra import apply, carry_nullable, from_outside, negate
-from downwind.sql.form.equalities import equated, matches_given
-from downwind.sql.form.operators import apart_from, attach, product, restrict
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
+from downwind.sql.form.rows.equalities import equated, matches_given
+from downwind.sql.form.rows.operators import apart_from, attach, product, restrict
+from downwind.sql.form.scalars.algebra import apply, carry_nullable, from_outside, negate
 from downwind.sql.form.terms import TRUE, Term, field, unordered
 
 _PLAIN_CONDITION = (exp.Column, exp.Identifier, exp.Literal, exp.Paren, exp.And, exp.Or, exp.EQ, exp.LTE, exp.GTE)

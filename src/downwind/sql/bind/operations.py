@@ -8,9 +8,9 @@ from sqlglot import exp
 from downwind.sql.bind.calls import Rules, generic
 from downwind.sql.bind.scope import Scope
 from downwind.sql.bind.subqueries import bind_subquery, in_query
-from downwind.sql.form.algebra import BOOLEAN, apply, negate
-from downwind.sql.form.literals import is_whole, without_zeros
 from downwind.sql.form.ops import Op, op_of
+from downwind.sql.form.scalars.algebra import BOOLEAN, apply, negate
+from downwind.sql.form.scalars.literals import is_whole, without_zeros
 from downwind.sql.form.terms import ATOMS, FALSE, NULL, ONE, TRUE, ZERO, Term, typed
 
 

@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from downwind.sql.bind.projection import project, unlisted
 from downwind.sql.bind.scope import Scope
-from downwind.sql.form.algebra import apply
-from downwind.sql.form.operators import group
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
+from downwind.sql.form.rows.operators import group
+from downwind.sql.form.scalars.algebra import apply
 from downwind.sql.form.terms import Term, field, sequence, string
 
 

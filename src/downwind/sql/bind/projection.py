@@ -10,7 +10,7 @@ from downwind.sql.bind.expressions import is_opaque
 from downwind.sql.bind.references import find_reference
 from downwind.sql.bind.scope import Scope, one_of
 from downwind.sql.form.relations import Attribute, Relation, SourceSpan
-from downwind.sql.form.structs import fields_of, is_struct
+from downwind.sql.form.scalars.structs import fields_of, is_struct
 from downwind.sql.form.terms import REST, Term, anything_in, unordered
 from downwind.sql.revision import IF_PRESENT, OPAQUE_COLUMNS_PREFIX, OPAQUE_PYTHON
 

@@ -15,9 +15,9 @@ from downwind.sql.bind.scope import Binding, Context, Cte, Fault, Scope, Tables,
 from downwind.sql.bind.selects import bind_select, limited, ordered, without_repeats
 from downwind.sql.bind.sources import bind_source, bind_values
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
-from downwind.sql.form.structs import row_of
+from downwind.sql.form.rows.unions import union_all
+from downwind.sql.form.scalars.structs import row_of
 from downwind.sql.form.terms import NULL, REST, Term, field, sequence, string, unordered, walk
-from downwind.sql.form.unions import union_all
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.parse.parser import DEEPEST, UnreadableSqlError
 from downwind.sql.revision import Query

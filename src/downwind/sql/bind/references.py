@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from downwind.sql.bind.scope import Scope
 from downwind.sql.form.relations import Attribute
-from downwind.sql.form.structs import member_of, row_of
+from downwind.sql.form.scalars.structs import member_of, row_of
 from downwind.sql.form.terms import Term, unordered
 
 _DATE_PARTS = frozenset(

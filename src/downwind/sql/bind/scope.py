@@ -10,8 +10,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace as altered
 from sqlglot import exp
 
-from downwind.sql.form.algebra import from_outside
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
+from downwind.sql.form.scalars.algebra import from_outside
 from downwind.sql.form.terms import Term, anything_in, unordered
 from downwind.sql.parse.dialects import DialectRules
 

@@ -10,17 +10,17 @@ from downwind.sql.bind.expressions import bind_condition
 from downwind.sql.bind.joins import bind_from
 from downwind.sql.bind.projection import project, unlisted
 from downwind.sql.bind.scope import Context, Scope
-from downwind.sql.form.algebra import STRICT, apply, over_rows
-from downwind.sql.form.decorrelation import as_joins
-from downwind.sql.form.equalities import equated
-from downwind.sql.form.operators import distinct, enclose, first_of_each, group, restrict, where
 from downwind.sql.form.ops import op_of
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan, explained_by
-from downwind.sql.form.repeats import with_repeats
-from downwind.sql.form.structs import row_of
+from downwind.sql.form.rows.decorrelation import as_joins
+from downwind.sql.form.rows.equalities import equated
+from downwind.sql.form.rows.operators import distinct, enclose, first_of_each, group, restrict, where
+from downwind.sql.form.rows.repeats import with_repeats
+from downwind.sql.form.rows.unions import distributed
+from downwind.sql.form.rows.uniqueness import deciding_keys, is_unique
+from downwind.sql.form.scalars.algebra import STRICT, apply, over_rows
+from downwind.sql.form.scalars.structs import row_of
 from downwind.sql.form.terms import AGGREGATES, ATOMS, FALSE, WINDOWS, Term, field, sequence, walk
-from downwind.sql.form.unions import distributed
-from downwind.sql.form.uniqueness import deciding_keys, is_unique
 from downwind.sql.parse.dialects import folded
 
 # Clauses that no rule here knows. Each may make any rows, and any columns, out of the input.

@@ -8,11 +8,11 @@ from downwind.sql.bind.pivots import reshape
 from downwind.sql.bind.projection import renamed, unlisted
 from downwind.sql.bind.references import find_reference
 from downwind.sql.bind.scope import Context, Scope
-from downwind.sql.form.operators import enclose
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
-from downwind.sql.form.structs import fields_of, holds_scalars, member_of
+from downwind.sql.form.rows.operators import enclose
+from downwind.sql.form.rows.unions import union_all
+from downwind.sql.form.scalars.structs import fields_of, holds_scalars, member_of
 from downwind.sql.form.terms import REST, Term, field, sequence, string
-from downwind.sql.form.unions import union_all
 from downwind.sql.parse.dialects import folded, parse_type
 
 _FLATTEN_COLUMNS = ("seq", "key", "path", "index", "value", "this")

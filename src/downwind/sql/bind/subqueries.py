@@ -3,11 +3,11 @@
 from sqlglot import exp
 
 from downwind.sql.bind.scope import Scope
-from downwind.sql.form.algebra import BOOLEAN, apply, from_outside
-from downwind.sql.form.decorrelation import as_lookup
-from downwind.sql.form.operators import where
 from downwind.sql.form.relations import Relation
-from downwind.sql.form.structs import row_of
+from downwind.sql.form.rows.decorrelation import as_lookup
+from downwind.sql.form.rows.operators import where
+from downwind.sql.form.scalars.algebra import BOOLEAN, apply, from_outside
+from downwind.sql.form.scalars.structs import row_of
 from downwind.sql.form.terms import Term, anything_in, sequence
 
 

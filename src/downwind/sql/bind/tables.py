@@ -8,7 +8,7 @@ from msgspec.structs import replace as altered
 from downwind.sql.bind.forms import Evidence, SchemaView, counterpart, declared, form_of, scanned, unknown_table
 from downwind.sql.bind.queries import Form
 from downwind.sql.form.relations import Relation
-from downwind.sql.form.uniqueness import TableKeys, is_unique, no_keys
+from downwind.sql.form.rows.uniqueness import TableKeys, is_unique, no_keys
 from downwind.sql.parse.dialects import language
 from downwind.sql.parse.parser import UnreadableSqlError, parser_for
 from downwind.sql.revision import Table

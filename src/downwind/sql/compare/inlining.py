@@ -6,9 +6,9 @@ from downwind.sql.bind.forms import Evidence, SchemaView
 from downwind.sql.bind.queries import Form
 from downwind.sql.compare.differences import Difference, compare
 from downwind.sql.compare.revision_pair import RevisionPair
-from downwind.sql.form.decisions import CONDITIONAL
-from downwind.sql.form.literals import day_in
 from downwind.sql.form.relations import Relation
+from downwind.sql.form.scalars.decisions import CONDITIONAL
+from downwind.sql.form.scalars.literals import day_in
 from downwind.sql.form.terms import FALSE, TRUE, Term, walk
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.revision import Table

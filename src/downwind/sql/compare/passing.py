@@ -9,8 +9,8 @@ from collections.abc import Collection
 from downwind.sql.bind.forms import SchemaView, scanned, unknown_table
 from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
 from downwind.sql.form.relations import Relation
+from downwind.sql.form.rows.uniqueness import no_keys
 from downwind.sql.form.terms import ATOMS, walk
-from downwind.sql.form.uniqueness import no_keys
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.results import Effect, Place
 from downwind.sql.revision import Table

@@ -12,8 +12,8 @@ from downwind.sql.bind.forms import Evidence, SchemaView
 from downwind.sql.bind.queries import Form
 from downwind.sql.bind.tables import FURTHEST_KEY, BoundTables, KeyAnswers, is_unique_on
 from downwind.sql.form.relations import Relation
+from downwind.sql.form.rows.uniqueness import no_keys
 from downwind.sql.form.terms import ANY
-from downwind.sql.form.uniqueness import no_keys
 from downwind.sql.results import Edit, Effect, Failure, Layout, Place
 from downwind.sql.revision import Column, Revision, Table
 

@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from downwind.sql.compare.differences import Pair
-from downwind.sql.form.algebra import STRICT
+from downwind.sql.form.scalars.algebra import STRICT
 from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.results import Place

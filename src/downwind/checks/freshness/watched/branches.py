@@ -16,8 +16,8 @@ from downwind.sql.assumptions import bound
 from downwind.sql.bind.expressions import bind
 from downwind.sql.bind.scope import Scope
 from downwind.sql.clock import pinned, reads_clock
-from downwind.sql.form.algebra import conjuncts, rewritten
 from downwind.sql.form.relations import Relation, Rows
+from downwind.sql.form.scalars.algebra import conjuncts, rewritten
 from downwind.sql.form.terms import REST, Term, column
 
 _TIME_FUNCTIONS = {"now", "today", "getdate", "date", "datetime", "julianday", "strftime"}

@@ -29,7 +29,7 @@ def command(format: str, catalog: str | None, config_file: Path | None) -> None:
     from downwind.catalog.embedded import EmbeddedCatalog
     from downwind.catalog.embedded.file import FORMAT_VERSION
     from downwind.cli.settings import trusted_settings
-    from downwind.render.safety import printable
+    from downwind.render.content.safety import printable
 
     with open_catalog(catalog, trusted_settings(config_file)) as opened:
         facts: dict[str, object] = {"catalog": opened.location}

@@ -1,6 +1,6 @@
 """The tables of a freshness check, as every format presents them."""
 
-from downwind.render.names import DisplayNames
+from downwind.render.content.names import DisplayNames
 from downwind.report.freshness import TableFreshness
 from downwind.report.reports import Report
 from downwind.support.words import count, listing

@@ -12,10 +12,10 @@ from itertools import groupby
 from math import prod
 from operator import itemgetter
 
-from downwind.sql.form.algebra import BOOLEAN, STRICT, apply, negate
-from downwind.sql.form.constants import day_of
-from downwind.sql.form.literals import MOMENTS, as_compared, day_in, is_whole, number_in
 from downwind.sql.form.ops import Op
+from downwind.sql.form.scalars.algebra import BOOLEAN, STRICT, apply, negate
+from downwind.sql.form.scalars.constants import day_of
+from downwind.sql.form.scalars.literals import MOMENTS, as_compared, day_in, is_whole, number_in
 from downwind.sql.form.terms import FALSE, NULL, ONE, TRUE, ZERO, Term, by_digest, sequence, unordered, walk
 
 _COMPARISONS: frozenset[Op] = frozenset({"eq", "neq", "lt", "lte"})

@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from downwind.sql.form.comparisons import solved
-from downwind.sql.form.constants import combined, integer
-from downwind.sql.form.literals import as_collated, is_whole, successor
 from downwind.sql.form.ops import Op
+from downwind.sql.form.scalars.comparisons import solved
+from downwind.sql.form.scalars.constants import combined, integer
+from downwind.sql.form.scalars.literals import as_collated, is_whole, successor
 from downwind.sql.form.terms import (
     AGGREGATES,
     ATOMS,

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from downwind.render.names import DisplayNames
+from downwind.render.content.names import DisplayNames
 from downwind.report import Hop, Impact
 from downwind.support.words import count
 

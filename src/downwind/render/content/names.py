@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
-from downwind.render.wording import every_impact, kind
+from downwind.render.content.wording import every_impact, kind
 from downwind.report import Hop, Report
 from downwind.support.urns import environment_of, name_of, platform_of, type_of
 

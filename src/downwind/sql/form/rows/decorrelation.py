@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace as altered
 
-from downwind.sql.form.algebra import STRICT, apply, conjuncts, never_null_under, rewritten
-from downwind.sql.form.operators import apart_from, attach, group
 from downwind.sql.form.relations import Attribute, Relation, Rows
+from downwind.sql.form.rows.operators import apart_from, attach, group
+from downwind.sql.form.rows.uniqueness import no_keys
+from downwind.sql.form.scalars.algebra import STRICT, apply, conjuncts, never_null_under, rewritten
 from downwind.sql.form.terms import ATOMS, CORRELATED, VARIES, Term, by_digest, walk
-from downwind.sql.form.uniqueness import no_keys
 
 # Over no rows, these are NULL.
 _NULL_WHEN_EMPTY = ("sum", "min", "max", "avg")

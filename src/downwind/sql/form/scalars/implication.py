@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 
-from downwind.sql.form.algebra import apply, conjuncts, negate, never_null_under
-from downwind.sql.form.constants import day_of, exact
-from downwind.sql.form.literals import MOMENTS
+from downwind.sql.form.scalars.algebra import apply, conjuncts, negate, never_null_under
+from downwind.sql.form.scalars.constants import day_of, exact
+from downwind.sql.form.scalars.literals import MOMENTS
 from downwind.sql.form.terms import FALSE, TRUE, Term, by_digest
 
 # Past these, predicates are left as they are.

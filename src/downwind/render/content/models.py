@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from downwind.measure import wording
-from downwind.render.verdict import open_findings
+from downwind.render.content.verdict import open_findings
 from downwind.report import Finding, Impact, Report, Severity
 
 _NOTICEABLY = 1.05

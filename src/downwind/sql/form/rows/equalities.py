@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec.structs import replace as altered
 
-from downwind.sql.form.algebra import apply, conjuncts, rewritten
-from downwind.sql.form.constants import exact, integer
-from downwind.sql.form.implication import essential
-from downwind.sql.form.literals import is_whole
-from downwind.sql.form.operators import MOST_MEMBERS
 from downwind.sql.form.relations import Relation, Rows
+from downwind.sql.form.rows.operators import MOST_MEMBERS
+from downwind.sql.form.scalars.algebra import apply, conjuncts, rewritten
+from downwind.sql.form.scalars.constants import exact, integer
+from downwind.sql.form.scalars.implication import essential
+from downwind.sql.form.scalars.literals import is_whole
 from downwind.sql.form.terms import ATOMS, CORRELATED, Term, typed, walk
 
 # The types that a small whole number has when it is written out.

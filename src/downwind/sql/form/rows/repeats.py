@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace as altered
 
-from downwind.sql.form.algebra import apply, rewritten
-from downwind.sql.form.operators import apart_from, where
 from downwind.sql.form.relations import Attribute, Relation, Rows
+from downwind.sql.form.rows.operators import apart_from, where
+from downwind.sql.form.rows.unions import branches_of, union_all
+from downwind.sql.form.scalars.algebra import apply, rewritten
 from downwind.sql.form.terms import ATOMS, Term, by_digest, walk
-from downwind.sql.form.unions import branches_of, union_all
 
 
 def with_repeats(relation: Relation) -> Relation:

@@ -6,7 +6,10 @@ from itertools import count
 
 from msgspec.structs import replace as altered
 
-from downwind.sql.form.algebra import (
+from downwind.sql.form.ops import Op
+from downwind.sql.form.relations import Relation, Rows, SourceSpan, explained_by
+from downwind.sql.form.rows.uniqueness import TableKeys, is_unique, no_keys
+from downwind.sql.form.scalars.algebra import (
     apply,
     carry,
     carry_nullable,
@@ -16,8 +19,6 @@ from downwind.sql.form.algebra import (
     over_rows,
     rewritten,
 )
-from downwind.sql.form.ops import Op
-from downwind.sql.form.relations import Relation, Rows, SourceSpan, explained_by
 from downwind.sql.form.terms import (
     AGGREGATES,
     CORRELATED,
@@ -30,7 +31,6 @@ from downwind.sql.form.terms import (
     sequence,
     unordered,
 )
-from downwind.sql.form.uniqueness import TableKeys, is_unique, no_keys
 
 # A CTE that is joined to itself, again and again, would double its members each time.
 MOST_MEMBERS = 48

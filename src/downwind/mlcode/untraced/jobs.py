@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from downwind.mlcode.bystanders import DATA_FILE, bystanders, imports
 from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, YAML, Candidates, R
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.literals import Literal, code_of, literals, without_comments
 from downwind.mlcode.records import CodeModel, Unread
+from downwind.mlcode.untraced.bystanders import DATA_FILE, bystanders, imports
 from downwind.repository.files import is_within, stem
 from downwind.sql.text import HOLE
 from downwind.support.regexes import regex

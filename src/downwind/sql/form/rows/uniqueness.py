@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from downwind.sql.form.algebra import is_row_number, never_null_under
 from downwind.sql.form.relations import Rows
+from downwind.sql.form.scalars.algebra import is_row_number, never_null_under
 from downwind.sql.form.terms import ATOMS, ONE, Term, by_digest, is_function_of, walk
 
 # Whether a table has at most one row for any values, other than NULL, of these columns.

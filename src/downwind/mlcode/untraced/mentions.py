@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from downwind.mlcode.candidates import PYTHON, R
-from downwind.mlcode.jobs import Part
 from downwind.mlcode.literals import Literal, without_comments
+from downwind.mlcode.untraced.jobs import Part
 from downwind.repository.sites import Site
 from downwind.sql.text import HOLE, NAME, OPEN, is_query, plain, sources, table_name
 from downwind.support.dotted_names import tail

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
-from downwind.sql.form.algebra import apply
 from downwind.sql.form.ops import Op
+from downwind.sql.form.scalars.algebra import apply
 from downwind.sql.form.terms import NULL, ONE, Term, unordered
 
 # Each call gives another value.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace as altered
 
-from downwind.sql.form.algebra import apply, carry
-from downwind.sql.form.equalities import equated
-from downwind.sql.form.operators import MOST_MEMBERS, where
 from downwind.sql.form.relations import Attribute, Relation, Rows, SourceSpan
+from downwind.sql.form.rows.equalities import equated
+from downwind.sql.form.rows.operators import MOST_MEMBERS, where
+from downwind.sql.form.scalars.algebra import apply, carry
 from downwind.sql.form.terms import ATOMS, ONE, Term, by_digest, field, is_function_of, walk
 
 _DEEPEST = 32

@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from decimal import Decimal
 from functools import reduce
 
-from downwind.sql.form.literals import MOMENTS, day_in
 from downwind.sql.form.ops import Op
+from downwind.sql.form.scalars.literals import MOMENTS, day_in
 from downwind.sql.form.terms import Term, string
 
 # Past this, a literal has a wider type than its parts.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from downwind.render.wording import census, changes_of, is_consumer, is_model
+from downwind.render.content.wording import census, changes_of, is_consumer, is_model
 from downwind.report import Finding, Impact, Report, Severity, rank, worst
 from downwind.report.reports import DriftReport, FreshnessReport, ReviewReport
 from downwind.support.words import count

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
-from downwind.sql.form import constants
-from downwind.sql.form.literals import MOMENTS, is_whole
 from downwind.sql.form.ops import Op
+from downwind.sql.form.scalars import constants
+from downwind.sql.form.scalars.literals import MOMENTS, is_whole
 from downwind.sql.form.terms import FALSE, TRUE, Term
 
 Apply = Callable[[Op, Sequence[Term]], Term]

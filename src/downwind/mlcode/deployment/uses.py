@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from downwind.mlcode.candidates import JUPYTER, PYTHON, YAML, Candidates
 from downwind.mlcode.dbt import DbtProjects
+from downwind.mlcode.deployment.schedulers import Schedulers
 from downwind.mlcode.records import SCORING_JOB, CodeModel, Use
-from downwind.mlcode.schedulers import Schedulers
 from downwind.repository.sites import Site
 from downwind.support.dotted_names import tail
 from downwind.support.outline import outline

@@ -2,9 +2,9 @@
 
 import re
 
-from downwind.render.diff import Diff, word_diff
-from downwind.render.safety import one_line
-from downwind.render.wording import moment, place, short_name
+from downwind.render.content.diff import Diff, word_diff
+from downwind.render.content.safety import one_line
+from downwind.render.content.wording import moment, place, short_name
 from downwind.report import Finding, Report
 from downwind.report.drift import UNCOMMITTED, TermDrift
 from downwind.support.regexes import regex

@@ -1,0 +1,1 @@
+"""Whether a model is in use, and whose it is."""

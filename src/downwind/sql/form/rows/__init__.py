@@ -1,0 +1,1 @@
+"""The laws of sets of rows: joins, groupings, unions and keys."""

@@ -1,0 +1,1 @@
+"""The laws of expressions, which give one value for each row."""
