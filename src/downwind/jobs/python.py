@@ -87,7 +87,7 @@ class _Reader(ast.NodeVisitor):
         # Some frameworks hand a function the results of those that its parameters name.
         self._mentions.update((node.name, *(argument.arg for argument in node.args.args)))
         is_dbt_model = node.name == "model" and [argument.arg for argument in node.args.args][:1] == ["dbt"]
-        declared = [self._dotted(each) for each in node.decorator_list if self._is_declaration(each)]
+        declared = list(filter(writes.is_declaration, map(self._dotted, node.decorator_list)))
         self._block.stores |= is_dbt_model or bool(declared)
         self._block.is_asset |= self._block is not outer and any(each.startswith("dagster.") for each in declared)
         self.generic_visit(node)
@@ -127,7 +127,7 @@ class _Reader(ast.NodeVisitor):
     def visit_Attribute(self, node: ast.Attribute) -> None:
         self._mention(node.attr)
         self._block.mentions.add(node.attr)
-        self._block.stores |= (writes.is_writing_word(node.attr) and not self._is_arrows(node)) or (
+        self._block.stores |= (writes.is_writing_word(node.attr) and not _is_arrows(self._dotted(node))) or (
             isinstance(node.value, ast.Attribute) and writes.is_spark_writer(node.value.attr, node.attr)
         )
         self.visit(node.value)
@@ -152,12 +152,12 @@ class _Reader(ast.NodeVisitor):
         if dotted == "getattr" and not self._may_get_own_code(node):
             self._plain_getter = node.func
         spelled = [keyword.arg for keyword in node.keywords if keyword.arg]
-        if self._is_arrows(node.func):
+        if _is_arrows(dotted):
             self._block.saves |= writes.is_writing_word(name)
         else:
             spelled.append(name)
             self._block.stores |= writes_a_table(dotted, has_arguments=bool(node.args))
-        self._block.stores |= any(map(writes.is_writing_word, spelled)) or self._is_declaration(node)
+        self._block.stores |= any(map(writes.is_writing_word, spelled)) or writes.is_declaration(dotted)
         self._open_calls += 1
         self.generic_visit(node)
         self._open_calls -= 1
@@ -179,8 +179,12 @@ class _Reader(ast.NodeVisitor):
             self._string(node.value)
 
     def _string(self, text: str) -> None:
-        self._block.holds_a_write |= writes.is_writing_text(text) or text in ("destinationTable", "writeDisposition")
         self.source.paths.update(paths_in(text))
+        if text.isidentifier():  # as most are, being the names of columns
+            self._block.holds_a_write |= text in ("destinationTable", "writeDisposition")
+            self._mentions.add(text)
+            return
+        self._block.holds_a_write |= writes.is_writing_text(text)
         self._mentions.update(re.findall(r"\w+", text))  # as in a template, or the name of a class in a setting
         if dotted := _DOTTED.fullmatch(text):  # as given to `import_module`
             self.source.imports.append(Import(dotted[1]))
@@ -194,13 +198,6 @@ class _Reader(ast.NodeVisitor):
                 return not (is_library(module) or module.partition(".")[0] in sys.stdlib_module_names)
         return True
 
-    def _is_arrows(self, node: ast.expr) -> bool:
-        """Its `write_table` saves a file."""
-        return self._dotted(node).startswith("pyarrow.")
-
-    def _is_declaration(self, node: ast.expr) -> bool:
-        return writes.is_declaration(self._dotted(node))
-
     def _dotted(self, node: ast.expr) -> str:
         match node:
             case ast.Name(id=name):
@@ -212,6 +209,11 @@ class _Reader(ast.NodeVisitor):
             case ast.Call(func=function):
                 return self._dotted(function)
         return ""
+
+
+def _is_arrows(dotted: str) -> bool:
+    """Its `write_table` saves a file."""
+    return dotted.startswith("pyarrow.")
 
 
 def _statement(node: ast.stmt) -> Statement:
