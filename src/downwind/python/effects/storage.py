@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from downwind.python.effects import queries, rows, sql_runs
@@ -39,6 +40,8 @@ _QUERY_KEYWORDS = ("sql", "query", "query_or_table", "statement", "sqlQuery", "o
 _PARAMETER_KEYWORDS = ("params", "parameters", "job_config", "args")
 # How a write is carried out, which leaves its rows as they are.
 _PLUMBING = ("con", "conn", "connection", "chunksize", "chunk_size", "method", "progress_bar", "credentials")
+# What a reader such as `read_sql` does to the values and the columns that the database gives it.
+_CONVERSION_KEYWORDS = ("coerce_float", "dtype", "dtypes", "index_col", "parse_dates", "schema_overrides")
 _TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_table", "destination", "tableOrViewName")
 _PATH_KEYWORDS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file")
 _FILE_WRITERS = r"(to|write|sink)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)"
@@ -102,9 +105,18 @@ def named_table(run: Execution, call: Call, name: Value) -> Frame:
         return view.copy()
     if schema := call.arg(None, "schema", "database"):
         name = concatenated([as_text(schema), Text("."), name])
-    frame = table(run, name, call.site)
+    if run.translates:
+        frame = rows.scan(run, name, call.site, unknown=_conversions(call))
+    else:
+        frame = table(run, name, call.site)
     columns = names_in(call.arg(None, "columns"))
     return replace(frame.select(columns, call.site), digest=digest_of(frame, *columns)) if columns else frame
+
+
+def _conversions(call: Call) -> str:
+    """A digest, which is empty if the call converts nothing."""
+    given = {key: value for key in _CONVERSION_KEYWORDS if (value := call.arg(None, key))}
+    return digest_of(Map(given)) if given else ""
 
 
 def statements(run: Execution, call: Call, sql: Value, dialect: str | None = None, may_be_table: bool = False) -> Value:
@@ -156,6 +168,8 @@ def _translated(
     text, named = sql_runs.with_known_names(sql.text)
     # What is left of a template is dropped from a query, and so has to count as unknown.
     unknown = [*named, *re.findall(r"\{%.*?%\}|\{[^{}]*\}", text)]
+    if conversions := _conversions(call):
+        unknown.append(conversions)
     return replace(sql, text=text, holes=digest_of(sql.holes, *unknown) if unknown else sql.holes)
 
 
@@ -201,16 +215,17 @@ def write_table(run: Execution, call: Call) -> Value | None:
     if run.translates:
         appends = known(call.arg(None, "if_exists", "mode", "if_table_exists")) == "append"
         written = frames[0] if len(frames) == 1 else derived(*frames) if frames else call.receiver
-        rows.write(run, name, call.site, written, Mode.APPEND if appends else Mode.REPLACE, settings=_options(call))
+        mode = Mode.APPEND if appends else Mode.REPLACE
+        rows.write(run, name, call.site, written, mode, settings=write_settings(call))
     else:
         for each in options(name) if name else ():
             record_write(run, as_text(each).text, call.site, *frames)
     return derived(call.digest, *frames)
 
 
-def _options(call: Call) -> dict[str, str]:
-    """The keywords that may decide what is stored."""
-    others = (*_PLUMBING, *_TABLE_KEYWORDS, *_PATH_KEYWORDS)
+def write_settings(call: Call, *but: str) -> dict[str, str]:
+    """The keywords that may decide what is stored, `but` some that are known not to."""
+    others = (*_PLUMBING, *_TABLE_KEYWORDS, *_PATH_KEYWORDS, *but)
     kept = {key: value for key, value in call.kwargs.items() if key not in others and not within(Frame, value)}
     return {key: value.digest if isinstance(value, Const) else digest_of(value) for key, value in kept.items()}
 
@@ -229,10 +244,12 @@ def _frames_and_name(call: Call) -> tuple[list[Frame], Value | None]:
     return frames, call.arg(None, *_TABLE_KEYWORDS) or next(texts, None)
 
 
-def record_write(run: Execution, name: str, site: Site, *written: Value | None) -> None:
+def record_write(
+    run: Execution, name: str, site: Site, *written: Value | None, settings: Mapping[str, str] | None = None
+) -> None:
     if run.translates:
         frames = within(Frame, *written)
-        rows.write(run, Text(name), site, frames[0] if len(frames) == 1 else derived(*written), Mode.REPLACE)
+        rows.write(run, Text(name), site, frames[0] if len(frames) == 1 else derived(*written), settings=settings)
     elif found := queries.table_name(name):
         run.events.writes.append(
             Write(found, site, origins_in(*written), predictions_in(*written), digest_of(*written))
@@ -299,7 +316,7 @@ def write_file(run: Execution, call: Call) -> Value | None:
     path = call.arg(0, *_PATH_KEYWORDS)
     if path and run.translates:
         mode = Mode.APPEND if known(call.arg(None, "mode")) in ("a", "append") else Mode.REPLACE
-        rows.write(run, path, call.site, call.receiver, mode, is_path=True, settings=_options(call))
+        rows.write(run, path, call.site, call.receiver, mode, is_path=True, settings=write_settings(call))
     if path and call.name in _LAKE_WRITERS and (place := queries.path_name(as_text(path).text)):
         run.shared.lakes.add(place)
     return keep(run, path, call.receiver) if path and call.receiver else None

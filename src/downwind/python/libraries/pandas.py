@@ -5,8 +5,8 @@ from functools import partial
 
 from downwind.python.effects import columns, learning, storage
 from downwind.python.execution import Execution
-from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Map, Value, within
+from downwind.python.registry import calls, packages, stores
+from downwind.python.values.basic import Call, Map, Value, is_none, within
 from downwind.python.values.frames import Frame, origins_in, predictions_in, stacked
 from downwind.python.values.operators import names_in
 
@@ -15,13 +15,22 @@ packages.add("pandas")
 calls.add(partial(storage.run_query, may_be_table=True), ".read_sql .read_gbq")
 calls.add(storage.run_query, ".read_sql_query")
 calls.add(storage.read_table, ".read_sql_table .read_gbq_table")
-calls.add(storage.write_table, ".to_sql .to_gbq", on=Frame)
+calls.add(storage.write_table, ".to_gbq", on=Frame)
 calls.add(storage.write_table, ".to_sql .to_gbq")
 calls.add(
     storage.read_file,
     ".read_csv .read_parquet .read_feather .read_json .read_excel .read_orc .read_hdf pandas.read_table",
 )
 calls.add(storage.write_file, ".to_csv .to_parquet .to_pickle .to_feather .to_json .to_excel .to_orc .to_hdf", on=Frame)
+
+
+@calls(".to_sql", on=Frame)
+@stores
+def _to_sql(run: Execution, call: Call) -> Value | None:
+    """What follows the name and the connection counts the same by position as by keyword."""
+    names = ("schema", "if_exists", "index", "index_label", "chunksize", "dtype", "method")
+    keywords = {name: value for name, value in zip(names, call.args[2:], strict=False) if not is_none(value)}
+    return storage.write_table(run, replace(call, args=call.args[:2], kwargs=keywords | call.kwargs))
 
 
 @calls(".to_csv .to_parquet")

@@ -11,7 +11,7 @@ from downwind.python.registry import translations
 from downwind.python.translations.columns import flattened, item_of, named
 from downwind.python.translations.containers import is_known, strings
 from downwind.python.translations.frames import verb
-from downwind.python.values.basic import Call, Map, Seq, Text, Value, as_text, hashed
+from downwind.python.values.basic import Call, Map, Seq, Text, Value, as_text, digest_of, hashed
 from downwind.python.values.planned import planned, term_of
 
 _SIMPLE = {"avg": "avg", "mean": "avg", "count": "count", "max": "max", "min": "min", "sum": "sum"}
@@ -27,7 +27,8 @@ class Groups(Value):
 
     def __post_init__(self) -> None:
         parts = [*self.keys, *filter(None, [self.pivot])]
-        self.digest = hashed(self.plan.digest, self.kind, *(each.digest for each in parts))
+        self.grouping = digest_of(self.kind, *(each.digest for each in parts), self.values)  # whatever the rows are
+        self.digest = hashed(self.plan.digest, self.grouping)
 
 
 @verb("groupBy groupby rollup cube")
@@ -57,7 +58,7 @@ def _method(run: Execution, call: Call) -> Value:
     except InexactError:
         digest, frames = run.meaning(Seq(call.args), Map(call.kwargs), groups.values or Seq([]))
         others = [each.plan for each in frames if each.plan and each.plan.dialect == groups.plan.dialect]
-        plan = steps.unknown([groups.plan, *others], call.name, hashed(digest, *(key.digest for key in groups.keys)))
+        plan = steps.unknown([groups.plan, *others], call.name, hashed(digest, groups.grouping))
     return planned(plan, call.site)
 
 
@@ -92,12 +93,9 @@ def _pivoted(groups: Groups, subject: Term, measures: list[Term]) -> Plan:
     values = groups.values.items if isinstance(groups.values, Seq) and not groups.values.open else []
     is_named = long.api is Api.SPARK and (len(measures) == 1 or all(each.names for each in measures))
     if not (values and all(map(is_known, values)) and is_named):
-        digest = hashed(
-            groups.values.digest if groups.values else "",
-            *(name for each in (*measures[1:], *measures[: len(measures) > 1]) for name in each.names),
-            *(each.digest for each in values),
-        )
-        return steps.pivot(long, keys, digest)
+        # The name of a measure is part of a column's only if there are several.
+        suffixes = [name for each in measures for name in each.names] if len(measures) > 1 else []
+        return steps.pivot(long, keys, digest_of(groups.values, *suffixes))
     wide = [
         terms.filled(
             "max(case when pivoted is not distinct from {} then {} end)", term_of(value), terms.column(*cell.names)

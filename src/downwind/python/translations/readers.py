@@ -52,8 +52,10 @@ class Options(Value):
         """After `option` or `options`, or any method that sets the option of its own name."""
         given = dict(call.kwargs)
         match call.name, call.args:
-            case "option", [key, value]:
-                given = {as_text(key).text: value}
+            case "option", _:
+                key = as_text(call.arg(0, "key") or Opaque())
+                # The digest of its holes tells one unknown name from another.
+                given = {key.holes + key.text: call.arg(1, "value") or Const(None)}
             case "options", [Map() as mapping]:
                 given |= mapping.items
             case name, [_, *_]:
@@ -103,7 +105,7 @@ def _reader_method(run: Execution, call: Call) -> Value:
     if paths and as_text(options.get("format") or Text("")).text in ("bigquery", "snowflake", "iceberg"):
         name, paths = paths[0], []
     bearing = Reader(options=options).bearing(*naming, "path")
-    more = [] if call.name in ("parquet", "jdbc") else call.args[1:]
+    more = _positional_options(call)
     unknown = digest_of(Map(bearing), *more) if bearing or more else ""
     api = api_of_run(run)
 
@@ -117,6 +119,16 @@ def _reader_method(run: Execution, call: Call) -> Value:
     for frame in within(Frame, *others):
         first = planned(steps.combine(plan_of(within(Frame, first)[0]), "union all by name", plan_of(frame)), call.site)
     return first
+
+
+def _positional_options(call: Call) -> list[Value]:
+    """Those that decide what is read. `parquet` takes only paths, and of `jdbc`'s only the predicates choose rows."""
+    if call.name == "parquet":
+        return []
+    if call.name == "jdbc":
+        predicates = call.arg(6)
+        return [predicates] if predicates else []
+    return call.args[1:]
 
 
 def _table(run: Execution, call: Call, name: Value) -> Frame:

@@ -92,6 +92,8 @@ def _write(run: Execution, call: Call, writer: Writer) -> None:
     plan = plan_of(writer.frame)
     if "partitionoverwritemode" in options:
         settings["partitions"] = digest_of(*flattened([options.get("partitionby") or Seq([])]))
+    if call.name in ("csv", "json") and (formatting := call.args[3:]):  # after the path, the mode and the compression
+        settings["formatting"] = digest_of(*formatting)
     if call.name == "insertInto":
         settings["order of columns"] = ", ".join(plan.names)
     if call.name == "overwrite":
