@@ -186,9 +186,9 @@ def _recipe(frame: Frame, expr: Expr) -> Recipe:
 
 def condition(run: Execution, frame: Frame, value: Value, site: Site) -> FrameOrigins:
     if isinstance(value, Text):
-        return frame.select([Text(word, sure=False) for word in words_in(value.text)], None).values | (
-            NOTHING if value.known or "'" in value.text else frame.values
-        )
+        named = frame.select([Text(word, sure=False) for word in words_in(value.text)], None).values
+        may_name_any = not value.known and "'" not in value.text  # with quotes, a hole is taken for a value
+        return named | frame.values if may_name_any else named
     return computed(run, frame, value, site).values | origins_in(value)
 
 

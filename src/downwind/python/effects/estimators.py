@@ -91,7 +91,8 @@ def transformed(step: Value | None, frame: Frame, site: Site) -> Frame:
 
 
 def _column_transformer(step: Opaque, frame: Frame, site: Site) -> Frame:
-    listed = Seq(step.args) if step.name[0] == "m" else setting(step, "transformers") or next(iter(step.args), None)
+    takes_each = step.name == "make_column_transformer"  # as an argument of its own
+    listed = Seq(step.args) if takes_each else setting(step, "transformers") or next(iter(step.args), None)
     if not isinstance(listed, Seq) or listed.open:
         return frame
     names = [names_in(part.items[-1]) if isinstance(part, Seq) and part.items else None for part in listed.items]

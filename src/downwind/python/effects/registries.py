@@ -26,5 +26,6 @@ def release(run: Execution, name: Value | None, kind: ReleaseKind, given: Value 
         releases = [Release(kind, "", site)]
     names = [registry for each in (options(name) if name else ()) if (registry := learning.registry_name(each))]
     run.events.registrations += [Registration(registry, site, tuple(releases)) for registry in names]
-    for model in () if names else run.state(learning.Session).logged or run.events.fits[-1:]:
-        model.releases += releases
+    if not names:
+        for model in run.state(learning.Session).logged or run.events.fits[-1:]:
+            model.releases += releases

@@ -8,7 +8,19 @@ from downwind.python.effects import queries
 from downwind.python.events import SqlRun
 from downwind.python.execution import Execution
 from downwind.python.plans.plan import Sql, rendered
-from downwind.python.values.basic import HOLE, Call, Const, Map, Text, Value, as_text, concatenated, digest_of, within
+from downwind.python.values.basic import (
+    HOLE,
+    Call,
+    Const,
+    Map,
+    Text,
+    Value,
+    as_text,
+    concatenated,
+    digest_of,
+    joined,
+    within,
+)
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
 from downwind.sql.revision import OPAQUE_PREFIX, OPAQUE_PYTHON
@@ -54,9 +66,8 @@ def record(
     variables: Map | None = None,
 ) -> None:
     """`parameters` are bound by the client. With `variables`, the text is a template that a scheduler renders."""
-    if any(statement.startswith(OPEN) for statement in queries.statements(sql.text)) and (
-        destination or call.discarded
-    ):
+    has_unknown_statement = any(statement.startswith(OPEN) for statement in queries.statements(sql.text))
+    if has_unknown_statement and (destination or call.discarded):
         run.events.unfollowed.append(call.site)
         return
     for statement in filter(_ALTERS_THE_SESSION.match, queries.statements(sql.text)):
@@ -108,7 +119,7 @@ def _into(destination: Destination) -> Text:
     table = destination.table
     if isinstance(table, Map):  # as BigQuery's API has it
         parts = [table.items[key] for key in ("projectId", "datasetId", "tableId") if key in table.items]
-        table = concatenated([piece for part in parts for piece in (Text("."), part)][1:])
+        table = joined(Text("."), parts)
     name = re.sub(r"\$.*", "", as_text(table).text).replace(":", ".")  # after a `$` comes a partition
     opening = f"insert into `{name}` by name " if destination.appends else f"create or replace table `{name}` as "
     return Text(opening, holes=as_text(table).holes)

@@ -214,7 +214,7 @@ def write_table(run: Execution, call: Call) -> Value | None:
         name = concatenated([schema, Text("."), name])
     if run.translates:
         appends = known(call.arg(None, "if_exists", "mode", "if_table_exists")) == "append"
-        written = frames[0] if len(frames) == 1 else derived(*frames) if frames else call.receiver
+        written = derived(*frames) if len(frames) > 1 else next(iter(frames), call.receiver)
         mode = Mode.APPEND if appends else Mode.REPLACE
         rows.write(run, name, call.site, written, mode, settings=write_settings(call))
     else:

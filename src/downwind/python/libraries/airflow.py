@@ -57,9 +57,9 @@ class _Returned(dict[str, Value]):
 @calls(".xcom_pull")
 def _pull(run: Execution, call: Call) -> Value | None:
     task = call.arg(0, "task_ids") if len(call.given) == 1 else None
-    return (task and run.state(_Returned).get(task.digest)) or (
-        opaque(call.digest, _pushed(run)) if run.translates else None
-    )
+    if task and (returned := run.state(_Returned).get(task.digest)):
+        return returned
+    return opaque(call.digest, _pushed(run)) if run.translates else None
 
 
 def _pushed(run: Execution) -> str:
@@ -157,6 +157,6 @@ def _template(run: Execution, call: Call, sql: Text) -> Text:
 
 
 def _at(value: Value | None, key: str) -> Value | None:
-    return (
-        value.items.get(key) if isinstance(value, Map) else value.kwargs.get(key) if isinstance(value, Opaque) else None
-    )
+    if isinstance(value, Map):
+        return value.items.get(key)
+    return value.kwargs.get(key) if isinstance(value, Opaque) else None

@@ -190,15 +190,13 @@ def _aggregate(run: Execution, call: Call, frame: Frame) -> Frame:
 @verb("apply applyInPandas flatMap foreachPartition mapInPandas mapPartitions pipe transform")
 def _apply(run: Execution, call: Call, frame: Frame) -> Value:
     function = call.arg(0, "func", "f")
-    if not isinstance(function, Func) or not (is_across(call) or call.name != "apply"):
-        if isinstance(function, Func):  # it may fit a model to each group
-            return derived(frame, run.call(function, [replace(frame)], {}, call.site))
-        return derived(frame.mixed(), *call.given)
+    if not isinstance(function, Func):
+        return _unknown(run, call, frame)
     if call.name in ("pipe", "transform"):
         return run.call(function, [frame, *call.args[1:]], call.kwargs, call.site)
     start = len(run.tested)
     result = run.call(function, [replace(frame)], {}, call.site)
-    if call.name != "apply":
+    if call.name != "apply" or not is_across(call):  # it may fit a model to each group
         return derived(frame, result)
     return derived(replace(frame.having({}), series=True), result, *run.tested[start:])
 

@@ -25,11 +25,14 @@ def join(left: Plan, right: Plan, kind: str, using: Sequence[str] = (), on: Term
     first = _extensible(left, on) or _started(left)
     right = replace(right, join=None) if right.join or any(right is side for _, side in first.sides) else right
     name = _side_name(right, [name for name, _ in first.sides])
-    kind = "cross" if kind == "inner" and not (using or on) else "inner" if kind == "cross" and (using or on) else kind
+    if kind in ("inner", "cross"):
+        kind = "inner" if using or on else "cross"
     keys = [key.lower() for key in using]
     names = (*using, *(each for side in (left, right) for each in side.names if each.lower() not in keys))
     state = Join((*first.source, f" {kind} join ", right, f" as {name}"), (*first.sides, (name, right)))
-    shared = frozenset(keys if kind in ("inner", "left") else ())
+    shared: frozenset[str] = frozenset()
+    if kind in ("inner", "left"):
+        shared = left.shared.union(keys) if len(first.sides) > 1 else frozenset(keys)
     both = Plan(
         ("select *", *from_clause(state)),
         left.dialect,
@@ -37,7 +40,7 @@ def join(left: Plan, right: Plan, kind: str, using: Sequence[str] = (), on: Term
         names,
         left.complete and right.complete,
         left.absent & right.absent,
-        shared=shared | (left.shared if len(first.sides) > 1 and kind in ("inner", "left") else frozenset()),
+        shared=shared,
         carries="star",
         assumes=left.assumes | right.assumes,
         kinds={name: kind for side in (left, right) for name, kind in side.kinds.items() if name not in keys},
@@ -48,8 +51,10 @@ def join(left: Plan, right: Plan, kind: str, using: Sequence[str] = (), on: Term
     condition: Parts
     if using:
         condition = (f" using ({', '.join(map(scope.name, using))})",)
+    elif on:
+        condition = (" on ", *scope.spell(on))
     else:
-        condition = (" on ", *scope.spell(on)) if on else () if kind == "cross" else (" on true",)
+        condition = () if kind == "cross" else (" on true",)
     if (spelled := scope.plan.join) is None:
         raise InexactError
     if kind in ("left semi", "left anti"):

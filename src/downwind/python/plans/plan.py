@@ -124,7 +124,9 @@ class Plan:
 
     def has(self, name: str) -> bool | None:
         key = name.lower()
-        return True if key in self.keys else False if self.complete or key in self.absent else None
+        if key in self.keys:
+            return True
+        return False if self.complete or key in self.absent else None
 
 
 Parts = tuple[str | Plan, ...]
@@ -182,10 +184,10 @@ def rendered(plan: Plan, site: Site) -> Sql:
         own = [("".join(map(spelled, parts)), step) for parts, step in _select(group)]
         if group is not groups[-1]:
             start, end = f"{',' if number else 'with'} {names[group[-1].digest]} as (", ")"
+        elif number and not own[0][0].startswith("select "):  # a user's query may have a WITH of its own
+            start, end = "select * from (", ") as frame"
         else:
-            start, end = (
-                ("select * from (", ") as frame") if number and not own[0][0].startswith("select ") else ("", "")
-            )
+            start, end = "", ""
         own[0] = start + own[0][0], own[0][1]
         own[-1] = own[-1][0] + end, own[-1][1]
         lines += own
@@ -229,7 +231,7 @@ def _select(group: Sequence[Plan]) -> Iterator[tuple[Parts, Plan]]:
     yield ("select ", star_without([name for _, each in steps for name in each.left_out], first.dialect)), first
     replaced = [(item, plan) for plan, each in steps for item in each.replaced]
     for at, (item, plan) in enumerate(replaced, 1):
-        yield ("replace (" if at == 1 else ", ", item, ")" * (at == len(replaced))), plan
+        yield ("replace (" if at == 1 else ", ", item, ")" if at == len(replaced) else ""), plan
     yield from (((", ", item), plan) for plan, each in steps for item in each.added)
     yield ("from ", first.inputs[0]), last
 

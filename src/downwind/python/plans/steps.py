@@ -37,9 +37,9 @@ def _kinds(plan: Plan, items: Iterable[Term]) -> dict[str, Kind]:
     """Of the columns that some items make."""
 
     def kind(item: Term) -> Kind | None:
-        return (
-            plan.kinds.get(item.ref.path[0].lower()) if item.ref and item.ref == Ref(item.ref.path[:1]) else item.kind
-        )
+        if (ref := item.ref) and len(ref.path) == 1 and not ref.owner:
+            return plan.kinds.get(ref.path[0].lower())
+        return item.kind
 
     return {item.names[0].lower(): it for item in items if len(item.names) == 1 and (it := kind(item))}
 
@@ -100,6 +100,7 @@ def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False, but: I
     is_partial = any(_is_star(item) and at not in stars for at, item in enumerate(items))
     if is_partial and scope.hidden:
         raise InexactError
+    altered = _made(items) | gone
     return after(
         plan,
         *separated(spelled),
@@ -107,8 +108,8 @@ def select(plan: Plan, items: Sequence[Term], is_aggregate: bool = False, but: I
         names=tuple(names),
         complete=all(plan.complete if at in stars else item.names for at, item in enumerate(items)),
         absent=(plan.absent | gone) - {name.lower() for name in made} if stars and not is_partial else frozenset(),
-        altered=_made(items) | gone,
-        kinds=(_kinds_without(plan, _made(items) | gone) if stars else {}) | _kinds(plan, items),
+        altered=altered,
+        kinds=(_kinds_without(plan, altered) if stars else {}) | _kinds(plan, items),
         carries="" if is_partial or is_aggregate else "star" if stars else "list",
         rows="" if is_aggregate else _same_rows(plan, items),
     )
@@ -208,8 +209,9 @@ def where(plan: Plan, condition: Term) -> Plan:
     spelled = scope.spell(condition)
     if (join := scope.plan.join) is None:
         raise InexactError
-    scope.plan = replace(scope.plan, join=join._replace(conditions=(*join.conditions, spelled)))
-    join = join._replace(conditions=(*join.conditions, spelled), dropped=(*join.dropped, *scope.hidden))
+    join = join._replace(conditions=(*join.conditions, spelled))
+    scope.plan = replace(scope.plan, join=join)
+    join = join._replace(dropped=(*join.dropped, *scope.hidden))
     return after(plan, scope.star(), *scope.source, join=join, conditional=conditional)
 
 

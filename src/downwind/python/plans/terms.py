@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -149,6 +149,11 @@ def infix(left: Term, operator: str, right: Term) -> Term:
     """A long sum needs no brackets, which a parser only takes to some depth."""
     is_chain = left.operator == operator and operator in ("+", "*", "and", "or")
     return _built((*(left if is_chain else enclosed(left)).parts, f" {operator} ", *enclosed(right).parts), operator)
+
+
+def chained(operator: str, operands: Iterable[Term]) -> Term:
+    """As in `a and b and c`. There is at least one."""
+    return reduce(lambda left, right: infix(left, operator, right), operands)
 
 
 def operation(template: str, *operands: Term) -> Term:

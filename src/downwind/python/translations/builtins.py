@@ -27,8 +27,9 @@ from downwind.python.values.basic import (
     Seq,
     Text,
     Value,
-    concatenated,
     hashed,
+    is_none,
+    joined,
     opaque,
     truth,
 )
@@ -75,11 +76,21 @@ def _collection(run: Execution, call: Call) -> Value | None:
     if isinstance(given, ColumnNames | Seq) and call.name in ("list", "iter"):
         return Seq(list(given.items), given.open) if isinstance(given, Seq) else replace(given)
     items = elements(given)
-    if not items.open and call.name != "sorted":
-        listed = items.items[:: -1 if call.name == "reversed" else 1]
-        return exact.distinct(listed) if "set" in call.name else (exact.Tuple if call.name == "tuple" else Seq)(listed)
-    ordered = None if items.open else in_order(run, call, items)
-    return ordered or unlisted(call.name + run.meaning(Map(call.kwargs))[0], given)
+    result = None if items.open else _collected(run, call, items)
+    return result or unlisted(call.name + run.meaning(Map(call.kwargs))[0], given)
+
+
+def _collected(run: Execution, call: Call, items: Seq) -> Seq | None:
+    match call.name:
+        case "sorted":
+            return in_order(run, call, items)
+        case "reversed":
+            return Seq(items.items[::-1])
+        case "set" | "frozenset":
+            return exact.distinct(items.items)
+        case "tuple":
+            return exact.Tuple(list(items.items))
+    return Seq(list(items.items))
 
 
 @translations("dict collections.OrderedDict")
@@ -133,8 +144,8 @@ def _together(run: Execution, call: Call) -> Value:
 def _each(run: Execution, call: Call) -> Value | None:
     if len(call.args) != 2 or (items := elements(call.args[1])).open:
         return None
-    is_plain = call.args[0].digest == "None"
-    results = [each if is_plain else run.call(call.args[0], [each], {}, call.site) for each in items.items]
+    function = call.args[0]
+    results = [each if is_none(function) else run.call(function, [each], {}, call.site) for each in items.items]
     if call.name == "map":
         return Seq(results)
     holds = [truth(each) for each in results]
@@ -193,13 +204,18 @@ def _is_a(value: Value, kind: Value) -> bool | None:
     if isinstance(kind, Class):
         return kind in value.of.lineage() if isinstance(value, Instance) else None
     name = kind.name if isinstance(kind, Opaque) else ""
-    samples: list[tuple[type, object]] = [(exact.Tuple, ()), (exact.Set, set()), (Seq, []), (Map, {}), (Text, "")]
-    sample = next((sample for of, sample in samples if isinstance(value, of)), getattr(value, "value", None))
     if not isinstance(value, Seq | Map | Text | Const | Column | Func):
         return False if isinstance(value, Frame) and value.plan and name in ("str", "dict") else None
     if name in ("Column", "DataFrame"):
         return name == "Column" and isinstance(value, Column)
-    return isinstance(sample, _TYPES[name]) if name in _TYPES else None
+    return issubclass(_python_type(value), _TYPES[name]) if name in _TYPES else None
+
+
+def _python_type(value: Value) -> type:
+    if isinstance(value, Const):
+        return type(value.value)
+    kinds = {exact.Tuple: tuple, exact.Set: set, Seq: list, Map: dict, Text: str}
+    return next((python for kind, python in kinds.items() if isinstance(value, kind)), object)
 
 
 @translations("getattr")
@@ -218,9 +234,8 @@ def _substitute(run: Execution, call: Call) -> Value | None:
     """Only a class of characters, as in cleaning a name. Other patterns can take without end to match."""
     pattern = containers.strings(call.arg(0))
     is_simple = pattern and re.fullmatch(r"(\[[^\]]+\]|\\[sWd]|[ _-])\+?", pattern[0])
-    return (
-        exact.evaluated(re.sub, *call.args) if is_simple and all(len(each.digest) < 500 for each in call.args) else None
-    )
+    is_short = all(len(each.digest) < 500 for each in call.args)
+    return exact.evaluated(re.sub, *call.args) if is_simple and is_short else None
 
 
 @translations("eval exec")
@@ -232,12 +247,9 @@ def _code_in_a_string(run: Execution, call: Call) -> None:
 def _string_method(run: Execution, call: Call) -> Value | None:
     text = call.receiver
     assert isinstance(text, Text)
-    if call.name == "join" and (parts := elements(call.arg(0) or Seq([]))):
-        return (
-            Text(HOLE, holes=call.digest)
-            if parts.open
-            else concatenated([each for part in parts.items for each in (text, part)][1:])
-        )
+    if call.name == "join":
+        parts = elements(call.arg(0) or Seq([]))
+        return Text(HOLE, holes=call.digest) if parts.open else joined(text, parts.items)
     if call.name == "replace" and len(call.args) == 3:
         return opaque(call.digest)
     if call.name not in _STRING_METHODS or not exact.is_modest(*call.args):

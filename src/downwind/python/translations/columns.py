@@ -127,7 +127,7 @@ def maybe_named(values: Iterable[Value]) -> list[Term]:
         (not strings(each) and isinstance(each, Text | ColumnNames)) or getattr(each, "path", "") == UNLISTED
         for each in given
     )
-    return [*names, *[terms.STAR] * is_open]
+    return [*names, terms.STAR] if is_open else names
 
 
 def expression(value: Value, dialect: str) -> Term:
@@ -142,7 +142,9 @@ def expression(value: Value, dialect: str) -> Term:
     if not is_open and (term := terms.parsed(unquoted.replace(HOLE, "?"), dialect)):
         return terms.opaque("sql", text.holes, term).named(*term.names) if text.holes else term
     words = [terms.column(word) for word in words_in(text.text)]
-    return terms.opaque("sql", hashed(text.digest), *words, *[terms.STAR] * is_open)
+    if is_open:
+        words.append(terms.STAR)
+    return terms.opaque("sql", hashed(text.digest), *words)
 
 
 def field(column: Column, name: str) -> Column:

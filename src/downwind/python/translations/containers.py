@@ -19,6 +19,7 @@ from downwind.python.values.basic import (
     Text,
     Value,
     digest_of,
+    is_none,
     opaque,
     within,
 )
@@ -75,9 +76,11 @@ def _is_unlisted(value: Value) -> bool:
 
 def unpacked(targets: Sequence[ast.expr], value: Value) -> list[Value] | None:
     parts = elements(value)
+    if parts.open or len(parts.items) < len(targets) - 1:
+        return None
     star = next((at for at, each in enumerate(targets) if isinstance(each, ast.Starred)), None)
-    if parts.open or star is None or len(parts.items) < len(targets) - 1:
-        return parts.items if not parts.open and len(parts.items) == len(targets) else None
+    if star is None:
+        return parts.items if len(parts.items) == len(targets) else None
     end = len(parts.items) - (len(targets) - star - 1)
     return [*parts.items[:star], Seq(parts.items[star:end]), *parts.items[end:]]
 
@@ -114,10 +117,10 @@ def set_item(run: Execution, items: Seq, key: Value, value: Value) -> None:
     if at is not None and -len(items.items) <= at < len(items.items) and not run.doubts:
         items.items[at] = value
     else:
-        _blur(items, digest_of(key), value)
+        _make_unlisted(items, digest_of(key), value)
 
 
-def _blur(items: Seq, digest: str, *more: Value) -> None:
+def _make_unlisted(items: Seq, digest: str, *more: Value) -> None:
     items.items, items.open = [unlisted(digest, Seq(items.items), *more)], True
 
 
@@ -150,7 +153,7 @@ def change(run: Execution, call: Call) -> Value:
         case "sort", [] if not run.doubts and (ordered := in_order(run, call, items)):
             items.items = ordered.items
         case _:
-            _blur(items, call.name + run.meaning(Map(call.kwargs))[0], *call.args)
+            _make_unlisted(items, call.name + run.meaning(Map(call.kwargs))[0], *call.args)
             return items.items[0]
     return Const(None)
 
@@ -184,10 +187,8 @@ def _get(run: Execution, call: Call) -> Value | None:
     assert isinstance(mapping, Map)
     default = call.args[1] if call.args[1:] else Const(None)
     if not is_known(key):
-        return merged(
-            [*mapping.items.values(), opaque(default) if default.digest == "None" else default],
-            digest_of(key, *mapping.items),
-        )
+        missing = opaque(default) if is_none(default) else default  # a merge would leave None out
+        return merged([*mapping.items.values(), missing], digest_of(key, *mapping.items))
     found = mapping.items.get(exact.key_for(key))
     return found or (run.setting(key, default) if mapping.open else default)
 
@@ -198,8 +199,11 @@ def _view(run: Execution, call: Call) -> Value:
     assert isinstance(mapping, Map)
     if mapping.open:
         return unlisted(call.name, mapping)
-    pairs = [exact.Tuple([exact.from_key(key), value]) for key, value in mapping.items.items()]
-    return Seq([pair if call.name == "items" else pair.items[call.name == "values"] for pair in pairs])
+    if call.name == "keys":
+        return elements(mapping)
+    if call.name == "values":
+        return Seq(list(mapping.items.values()))
+    return Seq([exact.Tuple([exact.from_key(key), value]) for key, value in mapping.items.items()])
 
 
 @translations(".*", on=Seq)

@@ -35,11 +35,9 @@ def attribute(run: Execution, value: Value, name: str, site: Site) -> Value | No
     if isinstance(value, Frame):
         of_frame = series.attribute if api_of(value) is Api.OTHER else frames.attribute
         return of_frame(run, value, name, site)
-    return (
-        readers.Reader()
-        if isinstance(value, Opaque) and name in ("read", "readStream") and value.path != "dlt"
-        else None
-    )
+    if isinstance(value, Opaque) and name in ("read", "readStream") and value.path != "dlt":  # `dlt.read` is called
+        return readers.Reader()
+    return None
 
 
 def translated(run: Execution, call: Call) -> Value | None:
@@ -49,14 +47,18 @@ def translated(run: Execution, call: Call) -> Value | None:
         call = replace(call, path=f".{call.name}", receiver=receiver)
     if isinstance(receiver, Frame) and api_of(receiver) is Api.OTHER:
         return series.method(run, call, receiver)
-    on = (
-        None if isinstance(receiver, Opaque | Instance | None) else Seq if isinstance(receiver, Seq) else type(receiver)
-    )
     with suppress(InexactError):
-        for handler in translations.matching(call.path, on):
+        for handler in translations.matching(call.path, _registered_type(receiver)):
             if result := handler(run, call):
                 return result
     return None
+
+
+def _registered_type(receiver: Value | None) -> type | None:
+    """What the handlers of its methods are `on`. Tuples and sets share those of lists."""
+    if isinstance(receiver, Opaque | Instance | None):
+        return None
+    return Seq if isinstance(receiver, Seq) else type(receiver)
 
 
 def untranslated(run: Execution, call: Call, approximately: Callable[[Call], Value]) -> Value:

@@ -33,7 +33,8 @@ def _write(run: Execution, call: Call) -> Value | None:
     ]
     names = Seq(flattened(filter(None, keys)))
     settings = {"keys": ", ".join(strings(names) or [digest_of(names)])} if names.items else {}
-    settings |= {} if strings(given) else {"mode": digest_of(given)}
+    if not strings(given):
+        settings["mode"] = digest_of(given)
     mode = Mode.REPLACE if strings(given) == ["overwrite"] else Mode.MERGE
     rows.write(run, call.arg(0, "name"), call.site, adopted(run, frame, call.site), mode, settings=settings)
     return opaque(call.name)

@@ -35,6 +35,7 @@ from downwind.python.values.basic import (
     as_text,
     digest_of,
     hashed,
+    is_none,
     opaque,
     truth,
 )
@@ -48,6 +49,7 @@ Step = Callable[[Execution, Call, Plan], Plan | Value]
 _ONLY_SPARK_HAS = re.compile(
     r"withColumns?(Renamed)?|selectExpr|groupBy|orderBy|dropDuplicates|unionByName|crossJoin|toDF|writeTo|to_spark"
 )
+_CLASS_OR_MODULE = re.compile(r"DataFrame|\bW(indow)?$|functions|^F$")
 _TAKE_COLUMNS = ("select", "filter", "where", "with_column", "with_columns", "join", "agg", "sort")
 _JOINS = {
     **{kind: kind for kind in ("inner", "cross", "left", "right", "full")},
@@ -78,15 +80,11 @@ def api_of_run(run: Execution) -> Api:
 
 def is_method(call: Call) -> bool:
     """Whether a call shows its receiver to be a DataFrame, wherever that came from."""
-    receiver = call.receiver
-    if isinstance(receiver, Opaque) and (
-        receiver.path == call.path
-        or (
-            re.search(r"DataFrame|\bW(indow)?$|functions|^F$", receiver.path)
-            and not receiver.digest.startswith("argument")
-        )
-    ):
-        return False
+    if isinstance(receiver := call.receiver, Opaque):
+        # An argument has the path of its annotation, and is an instance all the same.
+        is_class_or_module = _CLASS_OR_MODULE.search(receiver.path) and not receiver.digest.startswith("argument")
+        if is_class_or_module or receiver.path == call.path:
+            return False
     takes_column = call.name in _TAKE_COLUMNS and any(isinstance(each, Column) for each in flattened(call.given))
     return takes_column or bool(_ONLY_SPARK_HAS.fullmatch(call.name))
 
@@ -153,7 +151,9 @@ def attribute(run: Execution, frame: Frame, name: str, site: Site) -> Value:
         return Opaque(name, hashed(name, plan.shape), attrs={"names": names_of(frame, plan)})
     if name == "rdd":
         return as_api(frame, Api.OTHER, site)
-    return MissingValues(frame) if name == "na" else frame if name == "stat" else Column(terms.column(name, owner=plan))
+    if name == "na":
+        return MissingValues(frame)
+    return frame if name == "stat" else Column(terms.column(name, owner=plan))
 
 
 def item(run: Execution, frame: Frame, key: Value, site: Site) -> Value:
@@ -257,11 +257,8 @@ def each_column(plan: Plan, name: str, digest: str, others: Sequence[Term] = ())
 def _with_columns(run: Execution, call: Call, plan: Plan) -> Plan:
     match call.given:
         case [Map(open=False) as given]:
-            return (
-                steps.assign(plan, {name: column_of(value) for name, value in given.items.items()})
-                if given.items
-                else plan
-            )
+            assigned = {name: column_of(value) for name, value in given.items.items()}
+            return steps.assign(plan, assigned) if assigned else plan
         case [Seq() as names, Seq(open=False) as values] if len(names.items) == len(values.items):
             return steps.assign(plan, dict(zip(required(strings(names)), map(column_of, values.items), strict=True)))
     raise InexactError
@@ -286,13 +283,11 @@ def _rename(run: Execution, call: Call, plan: Plan) -> Plan:
 @verb("toDF to_spark")
 def _to_df(run: Execution, call: Call, plan: Plan) -> Plan:
     names = required(strings(Seq(flattened(call.given))))
-    if names and not (plan.complete and len(names) == len(plan.keys)):
+    if not names:
+        return plan
+    if not (plan.complete and len(names) == len(plan.keys)):
         raise InexactError
-    return (
-        steps.select(plan, [terms.column(old).named(new) for old, new in zip(plan.names, names, strict=True)])
-        if names
-        else plan
-    )
+    return steps.select(plan, [terms.column(old).named(new) for old, new in zip(plan.names, names, strict=True)])
 
 
 @verb("drop")
@@ -319,7 +314,7 @@ def _filter(run: Execution, call: Call, plan: Plan) -> Plan:
 
 @verb("distinct dropDuplicates")
 def _distinct(run: Execution, call: Call, plan: Plan) -> Plan:
-    keys = [column_of(each, plan.dialect) for each in flattened(call.given) if each.digest != "None"]
+    keys = [column_of(each, plan.dialect) for each in flattened(call.given) if not is_none(each)]
     if not keys:
         return steps.distinct(plan)
     return steps.qualify(plan, terms.filled("row_number() over (partition by {}) = 1", terms.listed(keys)))
@@ -376,10 +371,7 @@ def _join(run: Execution, call: Call, plan: Plan) -> Plan:
     right, on = _other_frame(run, call, plan), call.arg(1, "on", "using_columns")
     if on is None or (using := strings(on)) is not None:
         return joins.join(plan, right, kind, using if on and using else ())
-    first, *others = map(column_of, flattened([on]) or [on])
-    for each in others:
-        first = terms.infix(first, "and", each)
-    return joins.join(plan, right, kind, on=first)
+    return joins.join(plan, right, kind, on=terms.chained("and", map(column_of, flattened([on]) or [on])))
 
 
 @verb("union unionAll unionByName unionAllByName intersect intersectAll subtract minus except_ exceptAll")
@@ -427,10 +419,8 @@ def _drop_missing(run: Execution, call: Call, plan: Plan) -> Plan:
     if not (names and how) or call.arg(1, "thresh"):
         inputs = map(terms.column, names) if names else [terms.STAR]
         return steps.where(plan, terms.opaque("dropna", _arguments(run, call), *inputs))
-    condition, *others = (terms.operation("{} is not null", named(name, plan.dialect)) for name in names)
-    for each in others:
-        condition = terms.infix(condition, "and" if how == ["any"] else "or", each)
-    return steps.where(plan, condition)
+    tests = (terms.operation("{} is not null", named(name, plan.dialect)) for name in names)
+    return steps.where(plan, terms.chained("and" if how == ["any"] else "or", tests))
 
 
 @verb("replace")
@@ -463,7 +453,8 @@ def _fetched(run: Execution, call: Call, plan: Plan) -> Value:
 
 @verb("approxQuantile corr cov")
 def _statistic(run: Execution, call: Call, plan: Plan) -> Value:
-    names = [*map(column_of, flattened(call.args[: 1 if "uantile" in call.name else 2]))] or [terms.STAR]
+    given = call.args[:2] if call.name in ("corr", "cov") else call.args[:1]
+    names = [*map(column_of, flattened(given))] or [terms.STAR]
     figure = terms.filled("{} over ()", terms.opaque(call.name, _arguments(run, call), *names)).named("figure")
     numbers = planned(replace(steps.select(plan, [figure], is_aggregate=True), api=Api.OTHER), call.site)
     return replace(numbers, series=True)
@@ -474,5 +465,6 @@ def _view(run: Execution, call: Call, plan: Plan) -> Value:
     name = as_text(call.arg(0, "name") or Opaque())
     if not name.known:
         run.approximated(name.digest, plan.digest)
-    run.state(Views)[("global_temp." if "lobal" in call.name else "") + name.text.lower()] = planned(plan, call.site)
+    schema = "global_temp." if "global" in call.name.lower() else ""
+    run.state(Views)[schema + name.text.lower()] = planned(plan, call.site)
     return opaque(call.name)

@@ -151,12 +151,8 @@ def _special(call: Call, dialect: str) -> Value | None:
             return columns.when(Term(("case",)), call)
         case "log", [_] | [_, _]:
             return Column(terms.function("log" if given[1:] else "ln", *map(columns.column_of, given)))
-        case "struct", _ if (
-            dialect == SPARK and (fields := [*map(columns.column_of, given)]) and all(f.names for f in fields)
-        ):
-            return Column(
-                terms.function("named_struct", *(it for each in fields for it in (terms.literal(each.names[0]), each)))
-            )
+        case "struct", _ if dialect == SPARK:
+            return _struct([*map(columns.column_of, given)])
         case name, [key] if name in columns.DIRECTIONS:
             return Column(replace(columns.column_of(key, dialect), direction=columns.DIRECTIONS[name]))
         case name, [_, *_] if name in _BY_TEMPLATE:
@@ -166,19 +162,29 @@ def _special(call: Call, dialect: str) -> Value | None:
     return None
 
 
+def _struct(fields: list[Term]) -> Column | None:
+    if not fields or not all(each.names for each in fields):
+        return None
+    arguments = [argument for each in fields for argument in (terms.literal(each.names[0]), each)]
+    return Column(terms.function("named_struct", *arguments))
+
+
 def _listed(run: Execution, call: Call, dialect: str) -> Term | None:
     if (signature := SIGNATURES[dialect].get(call.name)) is None or (bound := _bound(call, signature)) is None:
         return None
-    arguments = [
-        _lambda(run, call, value)
-        if isinstance(value, Func)
-        else term_of(value)
-        if parameter[0] == "'"
-        else columns.column_of(value, dialect)
-        for parameter, value in bound
-    ]
+
+    def argument(parameter: str, value: Value) -> Term:
+        if isinstance(value, Func):
+            return _lambda(run, call, value)
+        return term_of(value) if _takes_a_literal(parameter) else columns.column_of(value, dialect)
+
+    arguments = [argument(parameter, value) for parameter, value in bound]
     term = terms.function(signature.sql, *arguments)
     return term.named(*_default_name(signature.sql, arguments, dialect))
+
+
+def _takes_a_literal(parameter: str) -> bool:
+    return parameter.startswith("'")
 
 
 def _bound(call: Call, signature: _Signature) -> list[tuple[str, Value]] | None:
@@ -189,12 +195,11 @@ def _bound(call: Call, signature: _Signature) -> list[tuple[str, Value]] | None:
         parameters = parameters + parameters[-1:] * len(args)
     keywords = dict(call.kwargs)
     given: list[Value | None] = [*args, *(keywords.pop(each.lstrip("'"), None) for each in parameters[len(args) :])]
-    while given and (
-        given[-1] is None or (is_none(given[-1]) and parameters[min(len(given), len(parameters)) - 1][0] == "'")
-    ):
-        given.pop()
+    while given and (given[-1] is None or (is_none(given[-1]) and _takes_a_literal(parameters[: len(given)][-1]))):
+        given.pop()  # an optional argument that is left out
     pairs = [(parameter, value) for parameter, value in zip(parameters, given, strict=False) if value]
-    return None if keywords or len(pairs) < len(given) or any(isinstance(each, Seq) for each in given) else pairs
+    is_all_bound = not keywords and len(pairs) == len(given)
+    return pairs if is_all_bound and not any(isinstance(each, Seq) for each in given) else None
 
 
 def _lambda(run: Execution, call: Call, function: Func) -> Term:
@@ -220,6 +225,6 @@ def _opaque(run: Execution, call: Call) -> Term:
     digest = hashed(*call.kwargs, run.meaning(*others)[0])
     given = [each.term for each in call.given if isinstance(each, Column)]
     held = [each for each in others if not isinstance(each, Func)]
-    closed = [terms.STAR] if len(held) < len(others) else []
-    term = unknown_term(call.name, *held, digest=digest, more=[*given, *columns.maybe_named(others), *closed])
+    captured = [terms.STAR] if len(held) < len(others) else []  # a function may use any column
+    term = unknown_term(call.name, *held, digest=digest, more=[*given, *columns.maybe_named(others), *captured])
     return term.named("window") if call.name == "window" else term

@@ -50,11 +50,10 @@ def _method(run: Execution, call: Call) -> Value:
         return replace(groups, pivot=item_of(subject, groups.plan.dialect), values=call.arg(1, "values"))
     try:
         measures = _measures(call, groups.plan)
-        plan = (
-            _pivoted(groups, groups.pivot, measures)
-            if groups.pivot
-            else steps.group(groups.plan, groups.keys, measures, groups.kind)
-        )
+        if groups.pivot:
+            plan = _pivoted(groups, groups.pivot, measures)
+        else:
+            plan = steps.group(groups.plan, groups.keys, measures, groups.kind)
     except InexactError:
         digest, frames = run.meaning(Seq(call.args), Map(call.kwargs), groups.values or Seq([]))
         others = [each.plan for each in frames if each.plan and each.plan.dialect == groups.plan.dialect]

@@ -42,11 +42,8 @@ class Change(Value):
     clauses: tuple[_Clause, ...] = ()
 
     def parts(self) -> list[Value]:
-        return [
-            value
-            for value in (self.name, *(it for each in self.clauses for it in each[1:]))
-            if isinstance(value, Value)
-        ]
+        of_clauses = (value for each in self.clauses for value in (each.condition, each.values))
+        return [value for value in (self.name, *of_clauses) if value]
 
 
 @translations(".DeltaTable.forName .DeltaTable.forPath")
@@ -78,10 +75,12 @@ def _snowpark_change(run: Execution, call: Call, plan: Plan) -> Value:
             it for each in given for it in (each.clauses if isinstance(each, Change) else [_Clause("all", each)])
         ]
         on, source = _Clause("on", call.arg(1, "join_expr")), call.arg(0, "source")
+    elif call.name == "update":
+        clauses = [_Clause("update", values=call.arg(0, "assignments"))]
+        on, source = _Clause("on", call.arg(1, "condition")), call.arg(2, "source")
     else:
-        at = int(call.name == "update")
-        clauses = [_Clause(call.name, None, call.arg(0, "assignments") if at else None)]
-        on, source = _Clause("on", call.arg(at, "condition")), call.arg(at + 1, "source")
+        clauses = [_Clause("delete")]
+        on, source = _Clause("on", call.arg(0, "condition")), call.arg(1, "source")
     return _executed(run, call, replace(change, source=_source(run, call, source) or plan, clauses=(on, *clauses)))
 
 
@@ -121,26 +120,28 @@ def _as_frame(run: Execution, call: Call, change: Change) -> Frame:
 def _executed(run: Execution, call: Call, change: Change) -> Value:
     source = change.source or settled(adopted(run, Opaque(), call.site), call.site)
     conditions: list[Term] = []
-    values: dict[str, dict[str, Term]] = {}  # by column, and then by their digests
+    values: dict[str, dict[str, Term]] = {}  # by column, and then by the place of their clause
     takes_all = False
     for at, clause in enumerate(change.clauses):
-        is_listed = isinstance(clause.values, Map) and not clause.values.open
-        given = [each for each in (clause.condition, None if is_listed else clause.values) if each]
+        listed, unlisted = {}, clause.values
+        if isinstance(clause.values, Map) and not clause.values.open:
+            listed, unlisted = clause.values.items, None
+        given = [each for each in (clause.condition, unlisted) if each]
         conditions.append(terms.opaque(clause.kind, "", *(_on_source(change, source, each) for each in given)))
-        takes_all |= clause.kind.lower().endswith("all") or bool(clause.values and not is_listed)
-        for key, value in clause.values.items.items() if isinstance(clause.values, Map) and is_listed else ():
+        takes_all |= clause.kind.lower().endswith("all") or unlisted is not None
+        for key, value in listed.items():
             is_text = source.api is Api.SNOWPARK and isinstance(value, Text)
             term = term_of(value) if is_text else _on_source(change, source, value)
             values.setdefault(key.rpartition(".")[2].strip("`"), {})[str(at)] = term
-    made = {
-        name: terms.opaque("merged", hashed(*by_clause), *by_clause.values(), *[terms.column(name)] * takes_all)
-        for name, by_clause in values.items()
-    }
+    made: dict[str, Term] = {}
+    for name, by_clause in values.items():
+        as_in_source = [terms.column(name)] if takes_all else []
+        made[name] = terms.opaque("merged", hashed(*by_clause), *by_clause.values(), *as_in_source)
     plan = steps.where(source, terms.opaque("merge", "", *conditions))
-    if made:
-        plan = (
-            steps.assign(plan, made) if takes_all else steps.select(plan, [it.named(name) for name, it in made.items()])
-        )
+    if made and takes_all:
+        plan = steps.assign(plan, made)
+    elif made:
+        plan = steps.select(plan, [term.named(name) for name, term in made.items()])
     rows.write(run, change.name, call.site, planned(plan, call.site), Mode.MERGE, change.is_path)
     return Const(None)
 
@@ -150,9 +151,15 @@ def _on_source(change: Change, source: Plan, value: Value) -> Term:
     term = term_of(value) if isinstance(value, Const | Column) else expression(value, source.dialect)
     parts: list[terms.Part] = []
     for part in term.parts:
-        is_aliased = isinstance(part, Ref) and len(part.path) > 1 and part.path[0].lower() == change.alias.lower()
-        if isinstance(part, Ref) and (is_aliased or (change.owner and part.owner is change.owner is not source)):
-            parts += terms.opaque("target", ".".join(part.path[is_aliased:]).lower()).parts
+        if isinstance(part, Ref) and (path := _in_target(change, source, part)):
+            parts += terms.opaque("target", ".".join(path).lower()).parts
         else:
             parts.append(part)
     return replace(term, parts=tuple(parts))
+
+
+def _in_target(change: Change, source: Plan, ref: Ref) -> tuple[str, ...] | None:
+    """Its path without the alias, if it is a column of the target."""
+    if len(ref.path) > 1 and ref.path[0].lower() == change.alias.lower():
+        return ref.path[1:]
+    return ref.path if change.owner and ref.owner is change.owner and ref.owner is not source else None

@@ -9,7 +9,19 @@ from downwind.python.plans import terms
 from downwind.python.plans.plan import Api
 from downwind.python.translations import containers, frames, series
 from downwind.python.values import exact, operators
-from downwind.python.values.basic import Const, Either, Map, Opaque, Seq, Text, Value, digest_of, opaque, options
+from downwind.python.values.basic import (
+    Const,
+    Either,
+    Map,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    digest_of,
+    is_none,
+    opaque,
+    options,
+)
 from downwind.python.values.frames import ColumnNames, Frame, derived
 from downwind.python.values.merging import merged
 from downwind.python.values.planned import Column, api_of, term_of, unknown_term
@@ -61,9 +73,10 @@ def binary(run: Execution, op: ast.operator, left: Value, right: Value) -> Value
 
 def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
     is_negated = isinstance(op, ast.NotIn | ast.IsNot)
-    if isinstance(op, ast.Is | ast.IsNot) and isinstance(left, Column) and right.digest == "None":
+    if isinstance(op, ast.Is | ast.IsNot) and isinstance(left, Column) and is_none(right):
         return Const(is_negated)
-    plan = right.frame.plan if isinstance(right, ColumnNames) else right.plan if isinstance(right, Frame) else None
+    frame = right.frame if isinstance(right, ColumnNames) else right
+    plan = frame.plan if isinstance(frame, Frame) else None
     if isinstance(op, ast.In | ast.NotIn) and plan and (name := containers.strings(left)):
         has = False if name[0].lower() in getattr(right, "but", ()) else plan.has(name[0])
         if has is False or name[0] in plan.names:

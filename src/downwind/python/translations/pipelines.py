@@ -72,15 +72,10 @@ def _apply_changes(run: Execution, call: Call) -> Value:
     keys = flattened(filter(None, [call.arg(2, "keys"), call.arg(3, "sequence_by")]))
     tests = [expression(test, plan.dialect) for key, test in call.kwargs.items() if key.startswith("apply_as_")]
     kept, gone = (strings(call.arg(None, key) or Seq([])) for key in ("column_list", "except_column_list"))
-    told = (
-        "target",
-        "source",
-        "keys",
-        "sequence_by",
-        "name",
-        *["column_list", "except_column_list"] * (None not in (kept, gone)),
-    )
-    others = Map({key: value for key, value in call.kwargs.items() if key not in told})
+    translated = {"target", "source", "keys", "sequence_by", "name"}
+    if kept is not None and gone is not None:
+        translated |= {"column_list", "except_column_list"}
+    others = Map({key: value for key, value in call.kwargs.items() if key not in translated})
     plan = steps.some_rows(plan, "latest", digest_of(others), *map(column_of, keys), *tests)
     plan = steps.select(plan, [*map(terms.column, kept)]) if kept else steps.drop(plan, gone or ())
     rows.write(run, call.arg(0, "target"), call.site, planned(replace(plan, complete=False), call.site), Mode.MERGE)

@@ -36,6 +36,7 @@ _NO_BEARING = re.compile(
     r"|location$|^max\w+per|temp|^(merge|overwrite)schema$|^format (delta|parquet)$|autooptimize|optimizewrite"
 )
 _ALTERS_VALUES = re.compile(r"(?i)timezone|\.ansi\.|\.legacy\.|casesensitive|rebasemode|storeassignment|overwritemode")
+_NAMING = ("tablename", "name", "dbtable", "table", "query")
 _NO_SESSION = ("duckdb", "ibis", "pandas", "polars", "pyarrow", "google", "sqlalchemy", "boto3")
 
 
@@ -66,11 +67,15 @@ class Options(Value):
             self.options = options
         return replace(self, options=options)
 
+    def first_of(self, *keys: str) -> Value | None:
+        return next((self.options[key] for key in keys if key in self.options), None)
+
     def bearing(self, *but: str) -> dict[str, Value]:
+        """The options that may bear on the rows, as the strings that Spark makes of them."""
+
         def is_telling(key: str, value: Value) -> bool:
-            return key not in but and not _NO_BEARING.search(
-                f"format {as_text(value).text}" if key == "format" else key
-            )
+            spelled = f"format {as_text(value).text}" if key == "format" else key
+            return key not in but and not _NO_BEARING.search(spelled)
 
         def as_sent(value: Value) -> Value:
             return Text(value.digest.lower()) if isinstance(value, Const) else value
@@ -93,32 +98,45 @@ def _reader_method(run: Execution, call: Call) -> Value:
     if call.name not in (*FORMATS, "load", "table", "jdbc"):
         return reader.with_options(run, call)
     options = reader.options | {key.lower(): value for key, value in call.kwargs.items()}
-    options |= {"format": Text(call.name)} if call.name in FORMATS else {}
-    naming = ("tablename", "name", "dbtable", "table", "query")
-    name = call.arg(1) if call.name == "jdbc" else call.arg(0) if call.name == "table" else None
-    name = name or next((options[key] for key in naming if key in options), None)
-    paths = (
-        []
-        if name
-        else flattened(call.args if call.name == "parquet" else call.args[:1]) or [options.get("path") or Opaque()]
-    )
-    if paths and as_text(options.get("format") or Text("")).text in ("bigquery", "snowflake", "iceberg"):
-        name, paths = paths[0], []
-    bearing = Reader(options=options).bearing(*naming, "path")
+    if call.name in FORMATS:
+        options["format"] = Text(call.name)
+    return _read(run, call, Reader(options=options))
+
+
+def _read(run: Execution, call: Call, reader: Reader) -> Value:
+    sources, is_path = _sources(call, reader)
+    bearing = reader.bearing(*_NAMING, "path")
     more = _positional_options(call)
     unknown = digest_of(Map(bearing), *more) if bearing or more else ""
     api = api_of_run(run)
 
     def read(source: Value) -> Value:
-        if paths:
+        if is_path:
             return rows.scan(run, source, call.site, is_path=True, api=api, unknown=unknown)
         plan = plan_of(as_api(_table(run, call, source), api, call.site))
         return planned(replace(plan, assumes=plan.assumes | {unknown}) if unknown else plan, call.site)
 
-    first, *others = (spread(each, read) for each in paths or [name or Opaque()])
+    first, *others = (spread(each, read) for each in sources)
     for frame in within(Frame, *others):
         first = planned(steps.combine(plan_of(within(Frame, first)[0]), "union all by name", plan_of(frame)), call.site)
     return first
+
+
+def _sources(call: Call, reader: Reader) -> tuple[list[Value], bool]:
+    """One table or some paths, and whether they are paths."""
+    if name := table_argument(call, is_table=call.name == "table") or reader.first_of(*_NAMING):
+        return [name], False
+    paths = flattened(call.args if call.name == "parquet" else call.args[:1]) or [reader.first_of("path") or Opaque()]
+    if as_text(reader.first_of("format") or Text("")).text in ("bigquery", "snowflake", "iceberg"):
+        return paths[:1], False
+    return paths, True
+
+
+def table_argument(call: Call, is_table: bool) -> Value | None:
+    """The name that a reader's or a writer's last call is given by position. `jdbc` takes a URL before it."""
+    if call.name == "jdbc":
+        return call.arg(1)
+    return call.arg(0) if is_table else None
 
 
 def _positional_options(call: Call) -> list[Value]:
@@ -142,7 +160,7 @@ def _table(run: Execution, call: Call, name: Value) -> Frame:
     return found if isinstance(found, Frame) else rows.scan(run, opaque(name), call.site)
 
 
-def _is_session(run: Execution, call: Call) -> bool:
+def _is_session(call: Call) -> bool:
     if call.library in _NO_SESSION:
         return False
     return bool(re.search(r"(?i)spark|session|sqlcontext|^dbt\.", f"{call.path} {call.spelled}"))
@@ -150,18 +168,18 @@ def _is_session(run: Execution, call: Call) -> bool:
 
 @translations(".table")
 def _session_table(run: Execution, call: Call) -> Value | None:
-    return _reader_method(run, replace(call, receiver=Reader())) if _is_session(run, call) and call.given else None
+    return _reader_method(run, replace(call, receiver=Reader())) if _is_session(call) and call.given else None
 
 
 def tagged(run: Execution, call: Call, frame: Frame) -> Frame:
     """What a session gives is a DataFrame of its own library."""
-    return adopted(run, frame, call.site) if call.name in ("sql", "ref", "source") and _is_session(run, call) else frame
+    return adopted(run, frame, call.site) if call.name in ("sql", "ref", "source") and _is_session(call) else frame
 
 
 @translations(".createDataFrame .create_dataframe .range")
 def _made(run: Execution, call: Call) -> Value | None:
     data, api = call.arg(0, "data") or Const(None), api_of_run(run)
-    if call.name == "range" and not _is_session(run, call):
+    if call.name == "range" and not _is_session(call):
         return None
     if isinstance(data, Frame) and len(call.given) == 1:
         return as_api(data, api, call.site)
@@ -171,13 +189,9 @@ def _made(run: Execution, call: Call) -> Value | None:
     if isinstance(data, Opaque) and foreign_source(data):
         return adopted(run, opaque(Seq(call.given)), call.site)
     text = f"select * from {OPAQUE_PREFIX}values('{digest_of(Seq(call.args), Map(call.kwargs))}')"
-    names = (
-        ["id"]
-        if call.name == "range"
-        else strings(schema)
-        if isinstance(schema := call.arg(1, "schema"), Seq)
-        else None
-    )
+    schema = call.arg(1, "schema")
+    listed = strings(schema) if isinstance(schema, Seq) else None
+    names = ["id"] if call.name == "range" else listed
     return planned(Plan((text,), rows.DIALECTS[api], api, tuple(names or ())), call.site)
 
 

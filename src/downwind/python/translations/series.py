@@ -33,9 +33,14 @@ class _Histories(dict[Plan, _History]):
         return _History(plan.digest, {})
 
 
-def _stepped(run: Execution, old: Plan, new: Plan, site: Site, rows: str = "") -> Frame:
+def _stepped(
+    run: Execution, old: Plan, new: Plan, site: Site, rows: str = "", values: dict[str, str] | None = None
+) -> Frame:
+    """The frame of a `new` plan. `rows` and `values` are what its step adds to the history."""
     before = run.state(_Histories)[old]
-    run.state(_Histories)[new] = _History(hashed(before.rows, rows) if rows else before.rows, before.values)
+    run.state(_Histories)[new] = _History(
+        hashed(before.rows, rows) if rows else before.rows, before.values | values if values else before.values
+    )
     return planned(new, site)
 
 
@@ -67,17 +72,16 @@ def _made_of(plan: Plan, *values: Value, more: tuple[Term, ...] = ()) -> Term:
     inputs: dict[tuple[str, str], Term] = {}
     for origin in origins_in(*values):
         source, name = origin.source.plan, origin.column or "*"
-        if source and (name == "*" or source.has(name) is not False):
-            route = way_to(plan, source)
-            is_here = route[-1].identity is source.identity and (
-                len(route) == 1 if name == "*" else is_faithful(route, name)
-            )
-            if is_here or source.dialect == plan.dialect:
-                inputs[name, "" if is_here else source.digest] = (
-                    terms.column(name) if is_here else terms.rows_of(source, terms.column(name))
-                )
-            else:
-                inputs[name, source.digest] = terms.literal(source.digest)
+        if not source or (name != "*" and source.has(name) is False):
+            continue
+        route = way_to(plan, source)
+        is_unchanged = len(route) == 1 if name == "*" else is_faithful(route, name)
+        if route[-1].identity is source.identity and is_unchanged:
+            inputs[name, ""] = terms.column(name)
+        elif source.dialect == plan.dialect:
+            inputs[name, source.digest] = terms.rows_of(source, terms.column(name))
+        else:
+            inputs[name, source.digest] = terms.literal(source.digest)
     return terms.filled(
         "{} over ()", terms.opaque("python", digest_of(*values), *(inputs[key] for key in sorted(inputs)), *more)
     )
@@ -86,12 +90,12 @@ def _made_of(plan: Plan, *values: Value, more: tuple[Term, ...] = ()) -> Term:
 def _assigned(
     run: Execution, plan: Plan, values: dict[str, list[Value]], site: Site, is_partial: bool = False
 ) -> Frame:
-    made = {name: _made_of(plan, *given, more=(terms.column(name),) * is_partial) for name, given in values.items()}
-    digests = {name: digest_of(*given, _digest(run, plan, name) * is_partial) for name, given in values.items()}
-    result = steps.assign(plan, made)
-    history = run.state(_Histories)
-    history[result] = history[plan]._replace(values=history[plan].values | digests)
-    return planned(result, site)
+    """If it `is_partial`, some rows keep the values that they had."""
+    made, digests = {}, {}
+    for name, given in values.items():
+        made[name] = _made_of(plan, *given, more=(terms.column(name),) if is_partial else ())
+        digests[name] = digest_of(*given, _digest(run, plan, name) if is_partial else "")
+    return _stepped(run, plan, steps.assign(plan, made), site, values=digests)
 
 
 def set_item(run: Execution, frame: Frame, key: Value, value: Value, site: Site) -> None:
@@ -122,12 +126,11 @@ def _method(run: Execution, call: Call, plan: Plan) -> Frame | None:
         case "rename", [], {"columns": Map(open=False) as new} if (
             names := strings(Seq([*new.items.values()]))
         ) and not new.items.keys() & names:
-            result, history = plan, run.state(_Histories)
+            result = plan
             for old, name in zip(new.items, names, strict=True):
                 result = steps.rename(result, old, name)
             moved = {name: _digest(run, plan, old) for old, name in zip(new.items, names, strict=True)}
-            history[result] = history[plan]._replace(values=history[plan].values | moved)
-            return planned(result, site)
+            return _stepped(run, plan, result, site, values=moved)
         case "assign", [], _ if not any(key.startswith("**") for key in keywords):
             frame = planned(plan, site)
             for name, value in keywords.items():
@@ -135,7 +138,8 @@ def _method(run: Execution, call: Call, plan: Plan) -> Frame | None:
                 frame = _assigned(run, frames.settled(frame, site), {name: [made, Const(None)]}, site)
             return frame
         case "fillna" | "astype", [Map(open=False) as how], _ if how.items and not keywords:
-            return _assigned(run, plan, {name: [Text(call.name), it] for name, it in how.items.items()}, site, True)
+            values = {name: [Text(call.name), each] for name, each in how.items.items()}
+            return _assigned(run, plan, values, site, is_partial=True)
         case "fillna", [Const() | Text()], _:
             return _stepped(run, plan, frames.each_column(plan, "fillna", digest), site, rows=digest)
         case "dropna" | "drop_duplicates" | "sort_values", _, _ if "axis" not in keywords:

@@ -11,8 +11,8 @@ from downwind.python.registry import translations
 from downwind.python.translations.columns import flattened
 from downwind.python.translations.containers import strings
 from downwind.python.translations.frames import verb
-from downwind.python.translations.readers import FORMATS, Options
-from downwind.python.values.basic import Call, Const, Opaque, Seq, Text, Value, as_text, concatenated, digest_of, truth
+from downwind.python.translations.readers import FORMATS, Options, table_argument
+from downwind.python.values.basic import Call, Const, Opaque, Seq, Text, Value, as_text, digest_of, joined, truth
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of, planned
 
@@ -20,6 +20,10 @@ _TO_A_TABLE = ("saveAsTable", "save_as_table", "insertInto", "toTable", "table")
 _OF_WRITE_TO = {
     **dict.fromkeys(("create", "replace", "createOrReplace"), Mode.REPLACE),
     **dict.fromkeys(("overwrite", "overwritePartitions"), Mode.MERGE),
+    "append": Mode.APPEND,
+}
+_MODES = {
+    **dict.fromkeys(("overwrite", "complete", "truncate", "error", "errorifexists"), Mode.REPLACE),
     "append": Mode.APPEND,
 }
 _NAMING = ("name", "tablename", "table_name", "dbtable", "table", "writeto")
@@ -52,9 +56,7 @@ def _write_view(run: Execution, call: Call, plan: Plan) -> Value:
 
 def dotted(name: Value | None) -> Value | None:
     """Snowpark takes a name in parts too."""
-    return (
-        concatenated([each for part in name.items for each in (Text("."), part)][1:]) if isinstance(name, Seq) else name
-    )
+    return joined(Text("."), name.items) if isinstance(name, Seq) else name
 
 
 @translations(".*", on=Writer)
@@ -80,11 +82,11 @@ def _write(run: Execution, call: Call, writer: Writer) -> None:
     if kind in ("console", "noop", "memory"):
         return
     is_table = call.name in _TO_A_TABLE or kind in ("bigquery", "iceberg")
-    name = call.arg(1) if call.name == "jdbc" else call.arg(0) if is_table else None
-    name = dotted(name or next((options[key] for key in _NAMING if key in options), None))
+    name = dotted(table_argument(call, is_table) or writer.first_of(*_NAMING))
     target = name or call.arg(0) or options.get("path")
     mode = _mode(call, writer)
-    bearing = writer.bearing(*_NAMING, *_LAYOUT, "path", "overwrite", *["mode", "outputmode"] * (mode is not None))
+    mode_options = () if mode is None else ("mode", "outputmode")  # one that is not understood is a setting
+    bearing = writer.bearing(*_NAMING, *_LAYOUT, "path", "overwrite", *mode_options)
     settings = {
         key: as_text(value).text if key == "replacewhere" and strings(value) else digest_of(value)
         for key, value in bearing.items()
@@ -108,10 +110,9 @@ def _mode(call: Call, writer: Writer) -> Mode | None:
     if call.name in _OF_WRITE_TO:
         return _OF_WRITE_TO[call.name]
     if call.name == "insertInto" and (flag := call.arg(1, "overwrite")):
-        return None if truth(flag) is None else Mode.REPLACE if truth(flag) else Mode.APPEND
+        return {True: Mode.REPLACE, False: Mode.APPEND, None: None}[truth(flag)]
     position = 2 if call.name in ("save", "saveAsTable", "jdbc") else 1
     default = "append" if writer.is_stream or call.name == "insertInto" else "overwrite"
     given = call.arg(position) or writer.options.get("outputmode" if writer.is_stream else "mode") or Text(default)
     word = (strings(given) or [""])[0].lower()
-    replacing = ("overwrite", "complete", "truncate", "error", "errorifexists")
-    return Mode.APPEND if word == "append" else Mode.REPLACE if word in replacing else None
+    return _MODES.get(word)

@@ -337,10 +337,15 @@ def concatenated(pieces: Sequence[Value]) -> Value:
     for piece in pieces:
         choices = options(piece) if len(results) * len(options(piece)) <= MAX_OPTIONS else [piece]
         results = [[*result, as_text(choice)] for result in results for choice in choices]
-    return _joined(results[0]) if len(results) == 1 else Either([_joined(result) for result in results])
+    return _one_text(results[0]) if len(results) == 1 else Either([_one_text(result) for result in results])
 
 
-def _joined(pieces: Sequence[Text]) -> Text:
+def joined(separator: Text, pieces: Sequence[Value]) -> Value:
+    """Like `str.join`."""
+    return concatenated([each for piece in pieces for each in (separator, piece)][1:])
+
+
+def _one_text(pieces: Sequence[Text]) -> Text:
     if sum(len(each.text) for each in pieces) > MAX_TEXT:
         return Text(HOLE, holes=digest_of(*pieces))
     return Text(

@@ -64,13 +64,10 @@ class NotKnownError(Exception):
 def key_for(value: Value) -> str:
     if isinstance(value, Text) and not value.holes:
         return value.text
-    key = Key(
-        value.text
-        if isinstance(value, Text) and value.known
-        else value.digest
-        if isinstance(value, Const)
-        else digest_of(value)
-    )
+    if isinstance(value, Text) and value.known:
+        key = Key(value.text)
+    else:
+        key = Key(value.digest if isinstance(value, Const) else digest_of(value))
     key.value = value
     return key
 

@@ -1,11 +1,9 @@
 """Python's operators, subscripts and iteration, on values that are known in part."""
 
 import ast
-import operator
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from downwind.python.values import exact
 from downwind.python.values.basic import (
@@ -29,17 +27,11 @@ from downwind.python.values.basic import (
 from downwind.python.values.frames import ColumnNames, Expr, Frame, derived, operated
 from downwind.python.values.merging import merged
 
-_ARITHMETIC: dict[type, Callable[[Any, Any], object]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-}
-
 
 def names_in(value: Value | None) -> list[Text] | None:
     """The strings that a value is or lists, or None unless all of them are known."""
     found: list[Text] = []
-    items = value.items if isinstance(value, Seq) and not value.open else [value] if value else [Opaque()]
+    items = value.items if isinstance(value, Seq) and not value.open else [value or Opaque()]
     for item in items:
         for each in options(item):
             listed = each.items if isinstance(each, Seq) and not each.open else [each]
@@ -61,9 +53,11 @@ def binary(op: ast.operator, left: Value, right: Value) -> Value:
     match op, left, right:
         case (_, Frame() | Expr(), _) | (_, _, Frame() | Expr()):
             pass
-        case _, Const(value=int(a) | float(a)), Const(value=int(b) | float(b)) if type(op) in _ARITHMETIC:
+        case ast.Add() | ast.Sub() | ast.Mult(), Const(value=int(a) | float(a)), Const(value=int(b) | float(b)):
             if abs(a) + abs(b) < 1e12:
-                return Const(_ARITHMETIC[type(op)](a, b), left.settable or right.settable, control_of([left, right]))
+                return Const(
+                    exact.OPERATORS[type(op)](a, b), left.settable or right.settable, control_of([left, right])
+                )
         case ast.Add() | ast.BitOr(), Seq(), Seq():
             return Seq(left.items + right.items, left.open or right.open)
         case (ast.Add(), Seq(), _) | (ast.Add(), _, Seq()):

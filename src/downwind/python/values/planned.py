@@ -18,7 +18,7 @@ from downwind.python.values.basic import Const, Either, Instance, Text, Value, d
 from downwind.python.values.frames import Frame, read
 from downwind.repository.sites import Site
 from downwind.sql.parse.parser import UnreadableSqlError, parse
-from downwind.sql.revision import OPAQUE_PREFIX
+from downwind.sql.revision import IF_PRESENT, OPAQUE_PREFIX
 
 
 @dataclass(eq=False)
@@ -55,7 +55,7 @@ def api_of(frame: Frame) -> Api:
 
 def plan_of(frame: Frame, dialect: str | None = None) -> Plan:
     plan = frame.plan or _opaque_plan(frame)
-    return plan if dialect in (None, plan.dialect) else _in_dialect(plan, dialect or "")
+    return plan if dialect is None or dialect == plan.dialect else _in_dialect(plan, dialect)
 
 
 def either_frame(frames: Sequence[Frame], test: str) -> Frame | None:
@@ -99,7 +99,7 @@ def _opaque_plan(frame: Frame) -> Plan:
 
     items = [f"{call(origins)} as {identifier(name, dialect)}" for name, origins in frame.columns.items()]
     for origin in sorted(frame.rest, key=lambda origin: order.index(origin.source)):
-        gone = [f"{identifier(name, dialect)} /* if present */" for name in sorted(origin.but | frame.columns.keys())]
+        gone = [f"{identifier(name, dialect)} /* {IF_PRESENT} */" for name in sorted(origin.but | frame.columns.keys())]
         items.append(f"{sides[sources[origin.source].digest]}.*" + (f" except ({', '.join(gone)})" if gone else ""))
     others = frame.may_depend_on | (frozenset() if frame.rest or frame.closed else frame.values)
     parts: list[str | Plan] = [f"select {', '.join([*items, 'made.*'])} from "]
