@@ -24,6 +24,7 @@ from downwind.python.values.basic import (
     concatenated,
     digest_of,
     hashed,
+    joined,
     known,
     opaque,
     truth,
@@ -50,7 +51,7 @@ def path_attribute(path: Text, name: str) -> Value:
 
 
 def joined_path(parts: list[Value]) -> Value:
-    return concatenated([piece for part in parts for piece in (Text("/"), part)][1:])
+    return joined(Text("/"), parts)
 
 
 def method(run: Execution, call: Call) -> Value | None:
@@ -81,7 +82,7 @@ def _text_method(run: Execution, call: Call, text: Text) -> Value | None:
             if "strip" in name or len(texts) == takes_one:
                 return replace(text, text=getattr(text.text, name)(*texts))
         case "join", [Seq(open=False) as parts]:
-            return concatenated([piece for part in parts.items for piece in (text, part)][1:])
+            return joined(text, parts.items)
         case "split", [] | [Text()] if text.known and None not in texts and "" not in texts:
             return Seq([replace(text, text=part) for part in text.text.split(texts[0] if texts else None)])
         case "startswith" | "endswith", [ends] if text.known and not text.settable and (listed := names_in(ends)):
@@ -115,8 +116,11 @@ def _format(run: Execution, call: Call, template: Text) -> Value:
         if field is None:
             continue
         first, *rest = re.split(r"(?=[.\[])", field) if field[:1] not in ".[" else [""]
-        at = int(first[:9]) if first.isdecimal() else None if first else next(numbers)
-        value = named.get(first) if at is None else call.args[at] if at < len(call.args) else None
+        if first and not first.isdecimal():
+            value = named.get(first)
+        else:
+            at = int(first[:9]) if first else next(numbers)
+            value = call.args[at] if at < len(call.args) else None
         if value is None or "{" in (spec or "") or (field and not first):
             value = opaque(field, spec, Seq(call.args), Map(call.kwargs))
         for step in rest:

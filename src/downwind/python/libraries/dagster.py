@@ -34,14 +34,12 @@ def _run_asset(run: Execution, name: str, function: Func, asset: Opaque) -> Valu
         if parameter.arg in declared or not is_resource:
             site = Site(function.scope.path, parameter.lineno)
             given[parameter.arg] = _asset_input(run, _asset_key(parameter.arg, declared.get(parameter.arg)), site)
-    fits, predictions, outer, run.step = len(run.events.fits), len(run.events.predictions), run.step, name
+    counts = len(run.events.fits), len(run.events.predictions)
+    outer, run.step = run.step, name
     result = run.call(function, [], given, function.site)
     models = learning.models_in(*given.values())
-    if (
-        (fits, predictions) == (len(run.events.fits), len(run.events.predictions))
-        and models
-        and (frames := within(Frame, *given.values()))
-    ):
+    fits_or_predicts = counts != (len(run.events.fits), len(run.events.predictions))
+    if models and not fits_or_predicts and (frames := within(Frame, *given.values())):
         # It is given a model and data, so it scores, if only by arithmetic on the model's coefficients.
         run.events.predictions.append(
             Prediction(models[0], run.place(function.site), origins_in(*frames), digest_of(*frames))
