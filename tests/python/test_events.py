@@ -59,3 +59,22 @@ def test_a_statement_of_sqlalchemy_may_take_any_column_of_its_table(statement):
 
 def test_pycaret_is_known_through_a_star():
     assert events_of('from pycaret.regression import *\nsetup(spark.table("trips"), target="fare")').fits
+
+
+THROUGH_A_FILE = 'rows = pd.read_sql_table("trips", con)\nrows.to_csv("rides.csv"{})\nrows = pd.read_csv("rides.csv")'
+
+
+@pytest.mark.parametrize(
+    ("code", "option", "counts"),
+    [
+        ('rows = pd.read_sql("select km from trips", con{})', ', dtype={"km": "int"}', True),
+        ('rows = pd.read_sql_table("trips", con{})', ', index_col="id"', True),
+        ('rows = pd.read_sql_table("trips", con{})', ", index_col=None", False),
+        (THROUGH_A_FILE, ', float_format="%.0f"', True),
+        (THROUGH_A_FILE, ', mode="a"', True),
+        (THROUGH_A_FILE, ', mode="w", compression="gzip"', False),
+    ],
+)
+def test_a_fit_depends_on_the_options_that_alter_its_data(code, option, counts):
+    before, after = (events_of(f"import pandas as pd\n{code.format(each)}\nmodel.fit(rows)") for each in ("", option))
+    assert (before.fits[0].digest != after.fits[0].digest) == counts

@@ -13,6 +13,7 @@ from downwind.python.plans.plan import SPARK
 from downwind.python.registry import stores
 from downwind.python.source.codebase import nearest
 from downwind.python.source.names import telling
+from downwind.python.syntax import words
 from downwind.python.values.basic import (
     HOLE,
     Call,
@@ -46,6 +47,8 @@ _TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_tabl
 _PATH_KEYWORDS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file")
 _FILE_WRITERS = r"(to|write|sink)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)"
 _WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|(write|extract)_table\("
+# Those of a writer's keywords that alter what a later script reads from the file.
+_FORMATTING = words("coerce_timestamps columns date_format decimal double_precision float_format header na_rep sep")
 _LAKE_WRITERS = ("save", "parquet", "csv", "json", "orc")
 _NO_DATABASE = {"streamlit", "matplotlib", "wandb", "pyarrow", "rich", "re", "mlflow"}
 _DIALECTS = {
@@ -57,11 +60,11 @@ _DIALECTS = {
 }
 
 
-def table(run: Execution, name: Value, site: Site) -> Frame:
+def table(run: Execution, name: Value, site: Site, conversions: str = "") -> Frame:
     if run.translates:
-        return rows.scan(run, name, site)
+        return rows.scan(run, name, site, unknown=conversions)
     found = queries.table_name(as_text(name).text)
-    return _recorded(run, Read(site, found, tables=(found,) if found else ()), found or digest_of(name))
+    return _recorded(run, Read(site, found, tables=(found,) if found else ()), (found or digest_of(name)) + conversions)
 
 
 def _recorded(run: Execution, source: Read, digest: str) -> Frame:
@@ -105,10 +108,7 @@ def named_table(run: Execution, call: Call, name: Value) -> Frame:
         return view.copy()
     if schema := call.arg(None, "schema", "database"):
         name = concatenated([as_text(schema), Text("."), name])
-    if run.translates:
-        frame = rows.scan(run, name, call.site, unknown=_conversions(call))
-    else:
-        frame = table(run, name, call.site)
+    frame = table(run, name, call.site, _conversions(call))
     columns = names_in(call.arg(None, "columns"))
     return replace(frame.select(columns, call.site), digest=digest_of(frame, *columns)) if columns else frame
 
@@ -124,7 +124,7 @@ def statements(run: Execution, call: Call, sql: Value, dialect: str | None = Non
     parameters = call.arg(1 if call.name.startswith("execute") else None, *_PARAMETER_KEYWORDS)
     if run.translates:
         text = _translated(run, call, text, dialect, parameters, may_be_table)
-    digest = digest_of("query", text.holes + text.control, parameters)
+    digest = digest_of("query", text.holes + text.control + _conversions(call), parameters)
     result: Value = Opaque(digest=digest)
     for statement in queries.statements(text.text):
         if queries.is_query(statement):
@@ -168,8 +168,6 @@ def _translated(
     text, named = sql_runs.with_known_names(sql.text)
     # What is left of a template is dropped from a query, and so has to count as unknown.
     unknown = [*named, *re.findall(r"\{%.*?%\}|\{[^{}]*\}", text)]
-    if conversions := _conversions(call):
-        unknown.append(conversions)
     return replace(sql, text=text, holes=digest_of(sql.holes, *unknown) if unknown else sql.holes)
 
 
@@ -314,9 +312,17 @@ def read_file(run: Execution, call: Call) -> Value | None:
 
 def write_file(run: Execution, call: Call) -> Value | None:
     path = call.arg(0, *_PATH_KEYWORDS)
+    mode = Mode.APPEND if known(call.arg(None, "mode")) in ("a", "append") else Mode.REPLACE
     if path and run.translates:
-        mode = Mode.APPEND if known(call.arg(None, "mode")) in ("a", "append") else Mode.REPLACE
         rows.write(run, path, call.site, call.receiver, mode, is_path=True, settings=write_settings(call))
     if path and call.name in _LAKE_WRITERS and (place := queries.path_name(as_text(path).text)):
         run.shared.lakes.add(place)
-    return keep(run, path, call.receiver) if path and call.receiver else None
+    return keep(run, path, _as_saved(call, call.receiver, mode)) if path and call.receiver else None
+
+
+def _as_saved(call: Call, data: Value, mode: Mode) -> Value:
+    """What the file holds also depends on how it was written."""
+    formatting = {key: value for key in _FORMATTING if (value := call.arg(None, key))}
+    if isinstance(data, Frame) and (formatting or mode is Mode.APPEND):
+        return replace(data, digest=digest_of(data, mode.name, Map(formatting)))
+    return data

@@ -21,16 +21,25 @@ calls.add(
     storage.read_file,
     ".read_csv .read_parquet .read_feather .read_json .read_excel .read_orc .read_hdf pandas.read_table",
 )
-calls.add(storage.write_file, ".to_csv .to_parquet .to_pickle .to_feather .to_json .to_excel .to_orc .to_hdf", on=Frame)
+calls.add(storage.write_file, ".to_parquet .to_pickle .to_feather .to_json .to_excel .to_orc .to_hdf", on=Frame)
 
 
 @calls(".to_sql", on=Frame)
 @stores
 def _to_sql(run: Execution, call: Call) -> Value | None:
-    """What follows the name and the connection counts the same by position as by keyword."""
-    names = ("schema", "if_exists", "index", "index_label", "chunksize", "dtype", "method")
-    keywords = {name: value for name, value in zip(names, call.args[2:], strict=False) if not is_none(value)}
-    return storage.write_table(run, replace(call, args=call.args[:2], kwargs=keywords | call.kwargs))
+    return storage.write_table(run, _by_keyword(call, 2, "schema if_exists index index_label chunksize dtype method"))
+
+
+@calls(".to_csv", on=Frame)
+def _to_csv(run: Execution, call: Call) -> Value | None:
+    return storage.write_file(run, _by_keyword(call, 1, "sep na_rep float_format columns header index"))
+
+
+def _by_keyword(call: Call, start: int, parameters: str) -> Call:
+    """With keywords for its arguments from `start` on, since only keywords count as the settings of a write."""
+    pairs = zip(parameters.split(), call.args[start:], strict=False)
+    keywords = {name: value for name, value in pairs if not is_none(value)}
+    return replace(call, args=call.args[:start], kwargs=keywords | call.kwargs)
 
 
 @calls(".to_csv .to_parquet")

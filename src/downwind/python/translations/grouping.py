@@ -11,8 +11,8 @@ from downwind.python.registry import translations
 from downwind.python.translations.columns import flattened, item_of, named
 from downwind.python.translations.containers import is_known, strings
 from downwind.python.translations.frames import verb
-from downwind.python.values.basic import Call, Map, Seq, Text, Value, as_text, digest_of, hashed
-from downwind.python.values.planned import planned, term_of
+from downwind.python.values.basic import Call, Map, Seq, Text, Value, as_text, digest_of, hashed, within
+from downwind.python.values.planned import plan_of, planned, term_of
 
 _SIMPLE = {"avg": "avg", "mean": "avg", "count": "count", "max": "max", "min": "min", "sum": "sum"}
 
@@ -56,7 +56,8 @@ def _method(run: Execution, call: Call) -> Value:
             plan = steps.group(groups.plan, groups.keys, measures, groups.kind)
     except InexactError:
         digest, frames = run.meaning(Seq(call.args), Map(call.kwargs), groups.values or Seq([]))
-        others = [each.plan for each in frames if each.plan and each.plan.dialect == groups.plan.dialect]
+        frames += [planned(each.plan, call.site) for each in within(Groups, *call.given)]  # as `cogroup` is given
+        others = [plan_of(each, groups.plan.dialect) for each in frames]
         plan = steps.unknown([groups.plan, *others], call.name, hashed(digest, groups.grouping))
     return planned(plan, call.site)
 
