@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from downwind.config import CONFIG_NAME, Config
 from downwind.errors import ConfigError
-from downwind.mlcode import Code, CodeModel, Site, find_models
+from downwind.mlcode import Code, CodeModel, Read, Site, find_models
 from downwind.mlcode.candidates import Candidates
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.repository.files import Files, is_within, joined, repository_root
@@ -116,11 +116,15 @@ def _under(folder: str, model: CodeModel) -> CodeModel:
     def all_moved(sites: Mapping[str, Site]) -> dict[str, Site]:
         return {name: moved(site) for name, site in sites.items()}
 
+    def moved_read(read: Read) -> Read:
+        return replace(read, site=moved(read.site), named=all_moved(read.named))
+
     return replace(
         model,
         site=moved(model.site),
         files=tuple(f"{folder}/{path}" for path in model.files),
-        reads=tuple(replace(read, site=moved(read.site), named=all_moved(read.named)) for read in model.reads),
+        reads=tuple(map(moved_read, model.reads)),
+        paths=tuple(map(moved_read, model.paths)),
         outputs=all_moved(model.outputs),
         unnamed=tuple(map(moved, model.unnamed)),
         mentions=all_moved(model.mentions),
