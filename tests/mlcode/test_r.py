@@ -116,3 +116,33 @@ def test_what_a_scoring_script_joins_to_the_predictions_that_it_saves_is_an_inpu
     }
     (model,) = models_in(tmp_path, files).values()
     assert reads(model) == [("training", "loans"), ("serving", "applications"), ("serving", "rates")]
+
+
+@pytest.mark.parametrize(
+    ("step", "counts"),
+    [
+        ("train$age[train$age < 1] <- 0", True),
+        ("train$age[train$age == 1] = NA", True),
+        ("names(train)[1] <- 'age'", True),
+        ("train %>% filter(age > 1) -> train", True),
+        ("for (c in columns) train[[c]] <- train[[c]] * 1", True),
+        ("if (is_strict) {\n train = train[train$age > 1, ]\n}", True),
+        ("x <- 0; train <- train * 1", True),
+        ("train[age < 1, age := 0]", True),
+        ("train[, `:=`(age = 1)]", True),
+        ("setnafill(train, fill = 1)", True),
+        ('train <- sqldf("select age from train where age > 1")', True),
+        ('train <- dbGetQuery(con, paste0("select age from users where age > 1 ", more, " limit 5"))', True),
+        ('train <- dbGetQuery(con, "select age from users where age > 1")', False),  # compared as SQL
+        ("plot(train = train, col = 1)", False),
+        ("sizes[nrow(train)] <- 1", False),
+        ("report$train <- 1", False),
+        ("show <- function(x) {\n train <- x * 1\n}", False),
+    ],
+)
+def test_every_way_to_alter_the_data_is_in_the_digest(tmp_path, step, counts):
+    before, after = (
+        models_in(tmp_path / side, {"churn.R": SCRIPT.replace("model <- ", f"{text}\nmodel <- ")})["churn"]
+        for side, text in (("base", step), ("head", step.replace("1", "9")))
+    )
+    assert (before.digest != after.digest) == counts

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from downwind.mlcode.records import Read, Role
 from downwind.repository.sites import Site
-from downwind.sql.text import OPEN, query_of, unwrapped
+from downwind.sql.text import OPEN, QueryText, query_of, unwrapped
 from downwind.support.graphs import reachable
 from downwind.support.regexes import regex
 
@@ -19,10 +19,19 @@ def reads_of(sql: str, role: Role, site: Site, dialect: str | None = None) -> tu
     """
     sql = unwrapped(sql)
     query = query_of(sql)
-    if query.sql and query.tables and not _SIMPLEST.fullmatch(sql) and _parses(query.sql, dialect):
+    if not _SIMPLEST.fullmatch(sql) and _is_whole(query, dialect):
         return [Read(role, site, query=query.sql, dialect=dialect)], []
     is_open = query.open or (not query.tables and OPEN in sql)
     return [Read(role, site, table=name) for name in query.tables], [site] if is_open else []
+
+
+def is_comparable(sql: str, dialect: str | None = None) -> bool:
+    """Whether every edit to a plain query shows in its reads. The text of any other belongs in its model's digest."""
+    return _is_whole(query_of(unwrapped(sql)), dialect)
+
+
+def _is_whole(query: QueryText, dialect: str | None) -> bool:
+    return bool(query.sql and query.tables and _parses(query.sql, dialect))
 
 
 def columns_behind(name: str, sql: str, dialect: str | None) -> list[str]:

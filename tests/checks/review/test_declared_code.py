@@ -65,3 +65,22 @@ def test_a_request_cannot_rename_a_model_to_one_that_is_ignored():
     base = PROJECT | {"jobs/nightly.py": JOB.replace("launch(", "Ridge().fit("), "downwind.toml": ignoring}
     edits = DOUBLED | {"downwind.toml": ignoring + '[models.old_one]\ncode = "jobs/nightly.py"\n'}
     assert models(reviewed(base, edits)) == {"nightly": "medium"}
+
+
+UNPARSABLE = "select km from analytics.trips where km > 11 {more} limit 5"
+SETTINGS = "model_name: eta\ntarget_column: km\ntraining_table: analytics.trips\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"ml/trips.sql": UNPARSABLE, "downwind.toml": '[models.eta]\ncode = "ml"\n'},
+        {"ml/fit.py": f'client.query(f"create model eta options(model_type=1) as {UNPARSABLE}")'},
+        {"ml/score.py": f'client.query(f"select * from ml.predict(model eta, ({UNPARSABLE}))")'},
+        {"ml/eta.yml": f"{SETTINGS}query: {UNPARSABLE}"},
+        {"ml/eta.yml": f"{SETTINGS}from_obj: analytics.trips join analytics.zones on km > 11"},
+    ],
+)
+def test_an_edit_counts_in_a_query_that_cannot_be_compared(files):
+    edits = {path: text.replace("11", "99") for path, text in files.items() if "11" in text}
+    assert list(models(reviewed(PROJECT | files, edits))) == ["eta"]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from downwind.mlcode.candidates import PYTHON, SQL, Candidates, R
 from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.literals import Literal, literals, without_comments
-from downwind.mlcode.queries import reads_of
+from downwind.mlcode.queries import is_comparable, reads_of
 from downwind.mlcode.readers.python import reads_from
 from downwind.mlcode.records import Code, CodeModel, Unread
 from downwind.python.events import Origin
@@ -16,7 +16,7 @@ from downwind.python.syntax import fingerprint, is_printing
 from downwind.python.tracing import Tracer
 from downwind.repository.files import is_within
 from downwind.repository.sites import Site
-from downwind.sql.text import NAME, is_query, plain, query_of, text_digest
+from downwind.sql.text import NAME, is_query, plain, query_of, text_digest, uncommented
 
 # For `git grep` too.
 _READS = (
@@ -54,7 +54,7 @@ def read_declared(name: str, job: str, picked: Candidates) -> Code:
         files=tuple(files),
         reads=tuple(reads),
         unnamed=tuple(unnamed),
-        digest=text_digest(*(_logic(path, codebase) for path in files if not path.endswith(SQL))),
+        digest=text_digest(*(_logic(path, codebase) for path in files)),
         scripts=tuple(paths),
     )
     return Code((model,), unread)
@@ -94,7 +94,10 @@ def _sources(tracer: Tracer, scripts: Sequence[str]) -> list[TracedRead]:
 
 
 def _logic(path: str, codebase: Codebase) -> str:
-    """With no fit to follow the code to, all of it counts but its comments and layout."""
+    """With no fit to follow the code to, all of it counts but comments, layout and SQL that is compared as a read."""
+    if path.endswith(SQL):
+        text = codebase.files.legible(path)
+        return "" if is_comparable(plain(text)) else uncommented(text)
     if path.endswith(PYTHON):
         return " ".join(fingerprint(node).text for node in codebase.parsed(path).statements if not is_printing(node))
     return " ".join(without_comments(path, codebase.files.legible(path)).split())

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from downwind.mlcode.literals import literals
 from downwind.mlcode.naming import name_from_path
-from downwind.mlcode.queries import reads_of
+from downwind.mlcode.queries import is_comparable, reads_of
 from downwind.mlcode.records import CodeModel, Read, Role
 from downwind.repository.files import Files
 from downwind.repository.sites import Site
@@ -115,17 +115,21 @@ def _model(path: str, block: Keys, settings: Sequence[JobSetting]) -> CodeModel:
     reads: list[Read] = []
     unnamed: list[Site] = []
     outputs: dict[str, Site] = {}
-    feeding = []
+    feeding: dict[Role, list[str]] = {"training": [], "serving": []}
     for setting in settings:
         site, inner = Site(path, setting.line), snake_case(" ".join(setting.keys[len(block) :]))
         role: Role = "serving" if _SCORING.search(inner) and not _SERVICE_TASK.fullmatch(setting.key) else "training"
         if _NO_SOURCE.search(setting.key) or not _SOURCE.search(setting.key):
             if role == "training" and not re.search("descr|comment|schedule", inner):
-                feeding.append(f"{setting.key} {setting.value}")
+                feeding[role].append(f"{setting.key} {setting.value}")
         elif not _DESTINATION.search(inner):
             found, left_open = _reads(setting.value, role, site)
             reads += found
             unnamed += left_open
+            sql = plain(setting.value)
+            is_more_than_a_name = len(sql.split()) > 1
+            if (found or left_open) and is_more_than_a_name and not is_comparable(sql):
+                feeding[role].append(sql)
         elif role == "serving":
             outputs |= {read.table: site for read in _reads(setting.value, role, site)[0] if read.table}
     label, registered = first(_LABEL), first(_MODEL_NAME)
@@ -140,7 +144,8 @@ def _model(path: str, block: Keys, settings: Sequence[JobSetting]) -> CodeModel:
         label=label.value.lower() if label else None,
         outputs=outputs,
         unnamed=tuple(unnamed),
-        digest=text_digest(*sorted(feeding)),
+        digest=text_digest(*sorted(feeding["training"])),
+        scoring_digest=text_digest(*sorted(feeding["serving"])) if feeding["serving"] else "",
     )
 
 

@@ -1,18 +1,18 @@
 """Models in R. Data is followed through variables, and through files from script to script, but not by its columns."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from downwind.mlcode.candidates import R_FITS
 from downwind.mlcode.literals import R_TOKEN
 from downwind.mlcode.naming import name_from_path
-from downwind.mlcode.queries import reads_of
+from downwind.mlcode.queries import is_comparable, reads_of
 from downwind.mlcode.readers.r_scripts import VARIABLE, RScripts, RStatement, feeding, statements_of
 from downwind.mlcode.readers.r_settings import settings_used
 from downwind.mlcode.records import Code, CodeModel, Read, Role, Unread
 from downwind.repository.files import Files
 from downwind.repository.sites import Site
-from downwind.sql.text import OPEN, blank, closing, is_query, plain, table_name, text_digest
+from downwind.sql.text import OPEN, blank, closing, is_query, plain, table_name, text_digest, uncommented
 
 _FIT = re.compile(rf"(?<![\w.])(?:{R_FITS}) *\(")
 _PREDICT = re.compile(r"(?<![\w.])(?:predict|augment|forecast|h2o\.predict) *\(")
@@ -56,24 +56,13 @@ def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
         return None
     statements = _run(path, scripts)
     training = feeding(statements, fits)
-    trained, serving, scoring, writes = set(training), list[RStatement](), list[RStatement](), []
-    for run in (statements, *(_run(other, scripts) for other in _scorers(path, scripts))):
-        scores = _calling(_PREDICT, run)
-        written = list(_writes(run, scores))
-        # What the training script saves of its predictions is a test of the model.
-        saved = [] if run is statements else [each for each in _made_of(run, scores) if each.saves]
-        kept = [*scores, *saved, *(each for _, _, each in written)]
-        serving += feeding(run, kept)
-        scoring += feeding(run, [*kept, *(each for each in _made_of(run, scores) if _COMPARISON.search(each.mask))])
-        writes += written
-    serving, scoring = (
-        list(dict.fromkeys(each for each in part if each not in trained)) for part in (serving, scoring)
-    )
+    serving, scoring, outputs = _scoring(path, statements, training, scripts)
     traced = [*_reads(training, "training", scripts), *_reads(serving, "serving", scripts)]
     label = _LABEL.search(fits[-1].mask)
     # With some of its files traced to their scripts, the others may still come from a table.
     made = {name for each in training for name in each.saves}
     fitted_with, scored_with = (settings_used(path, part, scripts, files) for part in (training, scoring))
+    compared = _compared_strings(training, scripts) | _compared_strings(serving, scripts)
     code = (each.start.path for each in (*training, *scoring))
     return CodeModel(
         name_from_path(path),
@@ -81,11 +70,37 @@ def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
         files=tuple(dict.fromkeys([path, *code, *fitted_with, *scored_with])),
         reads=tuple(read for reads, _ in traced for read in reads),
         label=label[1].lower() if label else None,
-        outputs={table: site for table, site, _ in writes},
+        outputs=outputs,
         unnamed=tuple(site for _, sites in traced for site in sites),
-        digest=_digest(training, fitted_with),
+        digest=_digest(training, fitted_with, compared),
         is_partial=bool(made) and any(each.loads - made for each in training),
-        scoring_digest=_digest(scoring, scored_with),
+        scoring_digest=_digest(scoring, scored_with, compared),
+    )
+
+
+def _scoring(
+    path: str, own: list[RStatement], training: Sequence[RStatement], scripts: RScripts
+) -> tuple[list[RStatement], list[RStatement], dict[str, Site]]:
+    """What feeds the predictions, the same with the thresholds on them, and the tables that hold them."""
+    serving: list[RStatement] = []
+    scoring: list[RStatement] = []
+    outputs: dict[str, Site] = {}
+    for run in (own, *(_run(other, scripts) for other in _scorers(path, scripts))):
+        scores = _calling(_PREDICT, run)
+        derived = list(_made_of(run, scores))
+        # What the training script saves of its predictions is a test of the model.
+        saved = [] if run is own else [each for each in derived if each.saves]
+        kept = [*scores, *saved]
+        for table, site, write in _writes(run, scores):
+            outputs[table] = site
+            kept.append(write)
+        serving += feeding(run, kept)
+        scoring += feeding(run, [*kept, *_calling(_COMPARISON, derived)])
+    trained = set(training)
+    return (
+        [each for each in dict.fromkeys(serving) if each not in trained],
+        [each for each in dict.fromkeys(scoring) if each not in trained],
+        outputs,
     )
 
 
@@ -132,31 +147,45 @@ def _made_of(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> 
             yield statement
 
 
-def _digest(statements: Sequence[RStatement], settings: Mapping[str, object]) -> str:
-    code = (R_TOKEN.sub(_unless_sql, statement.code) for statement in statements)
+def _digest(statements: Sequence[RStatement], settings: Mapping[str, object], compared: Container[str]) -> str:
+    """Without the strings that are `compared` as SQL. Of any other query, as one for `sqldf`, the words count."""
+
+    def counted(string: re.Match[str]) -> str:
+        if not is_query(string[0]):
+            return string[0]
+        return "" if string[0] in compared else uncommented(string[0][1:-1])
+
+    code = (R_TOKEN.sub(counted, statement.code) for statement in statements)
     return text_digest(*code, *map(repr, settings.values()))
 
 
-def _unless_sql(string: re.Match[str]) -> str:
-    return "" if is_query(string[0]) else string[0]
+def _compared_strings(statements: Sequence[RStatement], scripts: RScripts) -> set[str]:
+    queries = (arguments for _, _, arguments in _read_calls(statements, scripts) if is_query(arguments))
+    return {string for each in queries if is_comparable(plain(_pasted(each))) for string in R_TOKEN.findall(each)}
 
 
 def _reads(statements: Sequence[RStatement], role: Role, scripts: RScripts) -> Iterator[tuple[list[Read], list[Site]]]:
+    for call, site, arguments in _read_calls(statements, scripts):
+        if is_query(arguments):
+            yield reads_of(plain(_pasted(arguments)), role, site)
+        elif call[1] and (table := _table(arguments)):
+            yield [Read(role, site, table=table)], []
+        elif not _READ.search(arguments):
+            yield [], [site]
+
+
+def _read_calls(statements: Sequence[RStatement], scripts: RScripts) -> Iterator[tuple[re.Match[str], Site, str]]:
+    """Each read from a database, with its site and its arguments."""
     for statement in statements:
         for call in _READ.finditer(statement.mask):
             site, arguments = statement.site(call.start()), _arguments(statement, call, statements)
             if not is_query(arguments):
                 arguments = _arguments(statement, call, scripts.statements(site.path))
-            if is_query(arguments):
-                yield reads_of(plain(_pasted(arguments)), role, site)
-            elif call[1] and (table := _table(arguments)):
-                yield [Read(role, site, table=table)], []
-            elif not _READ.search(arguments):
-                yield [], [site]
+            yield call, site, arguments
 
 
 def _arguments(statement: RStatement, call: re.Match[str], statements: Sequence[RStatement]) -> str:
-    """Or else the query that one of them was given earlier."""
+    """The arguments of a call or, where one is a variable that holds a query, the statement that assigns it."""
     arguments = statement.arguments(call)
     if is_query(arguments):
         return arguments

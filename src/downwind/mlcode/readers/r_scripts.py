@@ -13,8 +13,11 @@ from downwind.repository.files import Files
 from downwind.repository.sites import Site
 from downwind.sql.text import blank, closing
 
-_ASSIGNED = re.compile(r"\s*([\w.]+)(?:[$\[][^\n=<]*)?\s*(?:<<?-|=(?!=)|%<>%)")
-_NESTED_ASSIGNED = re.compile(r"(?<![\w.$])([\w.]+)\s*<<?-")
+_REPLACED = re.compile(r"\s*([\w.]+)\s*(?:<<?-|=(?!=))")
+_ASSIGNMENT_TOKEN = re.compile(r"%[^%\n]*%|->>?\s*[\w.]+|<<?-|[<>=!:]?=|[$@]?[\w.]+|[][(){}]")
+# data.table's functions that alter their first argument.
+_ALTERED = re.compile(r"(?<![\w.])set(?:names|orderv?|keyv?|colorder|nafill|attr)? *\(\s*([\w.]+)")
+_FUNCTION = re.compile(r"\bfunction *\(|\\\(")
 VARIABLE = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*+(?!\s*=[^=])")
 _CONTINUED = ("%", "|>", "+", "-", "*", "/", ",", "=", "~", "&", "|")
 _BACKTICKED = re.compile(r"`[^`\n]*`")
@@ -48,15 +51,22 @@ class RStatement:
         return self.code[call.end() : closing(self.mask.replace(";", " "), call.end())]
 
     @cached_property
+    def replaces(self) -> set[str]:
+        """The variable whose old value is lost, as in `x <- 1` and unlike in `x$a <- 1` or `if (a) x <- 1`."""
+        first = _REPLACED.match(self.mask)
+        return {first[1]} if first else set()
+
+    @cached_property
     def assigns(self) -> set[str]:
-        first = _ASSIGNED.match(self.mask)
-        return {first[1]} if first else set(_NESTED_ASSIGNED.findall(self.mask))
+        """The variables that it may alter, in whole or in part. What a function's body assigns is its own."""
+        if self.replaces and _FUNCTION.search(self.mask):
+            return self.replaces
+        return {*_assigned(self.mask), *_ALTERED.findall(self.mask)} - {""}
 
     @cached_property
     def uses(self) -> set[str]:
-        first = _ASSIGNED.match(self.mask)
-        is_whole = first and not re.search(r"[$\[%]", first[0])
-        return set(VARIABLE.findall(self.mask, first.end() if first and is_whole else 0))
+        first = _REPLACED.match(self.mask)
+        return set(VARIABLE.findall(self.mask, first.end() if first else 0))
 
     @cached_property
     def loads(self) -> set[str]:
@@ -72,6 +82,36 @@ class RStatement:
 
     def _files(self, call: re.Pattern[str]) -> set[str]:
         return {name for found in call.finditer(self.mask) for name in _FILE.findall(self.arguments(found))}
+
+
+@dataclass
+class _Bracket:
+    """One that is still open, with the first and the latest variable that stand directly in it."""
+
+    mark: str
+    first: str = ""
+    latest: str = ""
+
+
+def _assigned(mask: str) -> Iterator[str]:
+    """The variable behind each assignment, which is `df` in `df$a[df$a < 0] <- 0` and in `names(df) <- x`."""
+    brackets = [_Bracket("{")]
+    for token in _ASSIGNMENT_TOKEN.findall(mask):
+        inner = brackets[-1]
+        if token in ("(", "[", "{"):
+            brackets.append(_Bracket(token))
+        elif token in (")", "]", "}") and len(brackets) > 1:
+            brackets.pop()
+            if token == ")":
+                brackets[-1].latest = inner.first
+        elif token in ("<-", "<<-", "%<>%") or (token == "=" and inner.mark == "{"):  # elsewhere it names an argument
+            yield inner.latest
+        elif token == ":=" and inner.mark == "[":
+            yield brackets[-2].latest
+        elif token.startswith("->"):
+            yield token.lstrip("->").strip()
+        elif VARIABLE.fullmatch(token):
+            inner.first, inner.latest = inner.first or token, token
 
 
 class RScripts:
@@ -112,7 +152,7 @@ class RScripts:
 
 def statements_of(path: str, text: str) -> Iterator[RStatement]:
     code = without_comments(path, text)
-    mask = R_TOKEN.sub(_emptied, code)
+    mask = R_TOKEN.sub(_emptied, code).replace("`:=`", " := ")
     mask = _BACKTICKED.sub(lambda name: re.sub(r"\W", "_", name[0]), mask)
     start = end = depth = quotes = 0
     first, last = 1, ""
@@ -140,8 +180,7 @@ def feeding(statements: Sequence[RStatement], ends: Sequence[RStatement]) -> lis
     for statement in reversed(statements):
         if statement in last or statement.assigns & wanted or statement.saves & files:
             files |= statement.loads
-            if _ASSIGNED.match(statement.mask):
-                wanted -= statement.assigns
+            wanted -= statement.replaces
             wanted |= statement.uses
             found.append(statement)
     return found[::-1]

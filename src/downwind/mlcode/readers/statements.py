@@ -10,7 +10,7 @@ from downwind.mlcode.candidates import SQL, Candidates
 from downwind.mlcode.dbt import DbtProjects, split_config
 from downwind.mlcode.literals import literals
 from downwind.mlcode.naming import name_from_path
-from downwind.mlcode.queries import reads_of
+from downwind.mlcode.queries import is_comparable, reads_of
 from downwind.mlcode.records import CodeModel, Role
 from downwind.repository.files import stem
 from downwind.repository.sites import Site
@@ -231,6 +231,9 @@ def _owner(use: ModelUse, fits: Sequence[ModelUse]) -> str:
 def _model(name: str, uses: Sequence[ModelUse]) -> CodeModel:
     first, options = uses[0], " ".join(use.options for use in uses)
     traced = [reads_of(use.query, use.role, use.site, use.dialect) for use in uses]
+    # The query of a dbt model is compared, or is a gap, as a part of its project.
+    uncompared = [use for use in uses if not (use.node or is_comparable(use.query, use.dialect))]
+    trained, served = ([use.query for use in uncompared if use.role == role] for role in ("training", "serving"))
     label = _LABEL.search(options)
     model = CodeModel(
         name,
@@ -242,7 +245,8 @@ def _model(name: str, uses: Sequence[ModelUse]) -> CodeModel:
         label=(label[1] or label[2]).lower() if label else None,
         outputs={use.output: use.site for use in reversed(uses) if use.output},
         unnamed=tuple(site for _, sites in traced for site in sites),
-        digest=text_digest(options.lower()),
+        digest=text_digest(options.lower(), *trained),
+        scoring_digest=text_digest(*served) if served else "",
     )
     registered = _REGISTERED.search(options)
     return replace(model, name=registered[1], registered=True) if registered and OPEN not in registered[1] else model
