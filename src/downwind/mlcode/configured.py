@@ -25,8 +25,9 @@ def configured_code(config: Config, files: Files | None = None, root: Path | Non
             problem = f"`code` under [models.{name}] is outside the repository."
             raise ConfigError(problem, "Add its folder to `paths` under [code].")
     parts = [code_beside(folder, config) for folder in folders if folder not in inside]
-    if root and (inside or _declared(config, root)):
-        wanted, declared = [_within(folder, root) for folder in inside], _declared(config, root)
+    declared = _declared(config, root) if root else {}
+    if root and (inside or declared):
+        wanted = [_within(folder, root) for folder in inside]
         parts.insert(0, find_models(files or checked_out(root), wanted, _excluded(config, root), root, declared))
     return together(*parts)
 

@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -204,10 +204,15 @@ class Schedulers:
         fitting = [path for name in names for path in self._by_name.get(name, ()) if _may_be(parts, written, path)]
         if len(fitting) < 2:
             return fitting
-        for starts in (folders, ancestors(user)):
+
+        def run_from(starts: Iterable[str]) -> list[str]:
             exact = {posixpath.dirname(joined(start, written.lstrip("/"))) for start in starts}
-            if found := [path for path in fitting if posixpath.dirname(path) in exact]:
-                return found if starts is folders else nearest(found, user)[:1]
+            return [path for path in fitting if posixpath.dirname(path) in exact]
+
+        if found := run_from(folders):
+            return found
+        if found := run_from(ancestors(user)):
+            return nearest(found, user)[:1]
         return [path for path in fitting if any(is_within(path, folder) for folder in folders)]
 
     def _folder(self, word: str) -> str | None:
@@ -249,9 +254,11 @@ def _recipes(makefile: str, targets: list[str]) -> Iterator[str]:
     """The commands of these targets, and of those that they need or make."""
     rules = re.findall(r"(?m)^([\w./ -]+):(?!=)(.*)((?:\n\t.*)*)", makefile)
     by_target = {target: (needs, recipe) for names, needs, recipe in rules for target in names.split()}
-    for target in targets:
+    pending = deque(targets)
+    while pending:
+        target = pending.popleft()
         needs, recipe = by_target.pop(target, ("", ""))
-        targets += " ".join([needs, *_MAKE.findall(recipe)]).split()
+        pending += " ".join([needs, *_MAKE.findall(recipe)]).split()
         yield from (_FILLED_IN.sub("/", line) for line in recipe.split("\n") if not _ONLY_LOOKS.match(line))
 
 

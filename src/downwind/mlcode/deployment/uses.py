@@ -39,11 +39,13 @@ def with_uses(models: Sequence[CodeModel], picked: Candidates, dbt: DbtProjects)
             if not (_TRIAL.search(use.site.path) or dbt.node(use.site.path)):
                 yield use
 
+    def is_trial(path: str) -> bool:
+        return path not in schedulers.running and bool(_TRIAL.search(path))
+
     def in_use(model: CodeModel) -> CodeModel:
         """What a trial feeds to a deployed model is no input of it."""
         found = _one_of_each(uses(model))
-        is_run = schedulers.running.__contains__
-        reads = tuple(read for read in model.reads if is_run(read.site.path) or not _TRIAL.search(read.site.path))
+        reads = tuple(read for read in model.reads if not is_trial(read.site.path))
         return replace(model, uses=found, reads=reads if found and reads else model.reads)
 
     return list(map(in_use, models))

@@ -77,12 +77,23 @@ def rewired_roles(old: CodeModel, new: CodeModel, base: Files, head: Files) -> t
 
 
 def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
-    fits, predictions = events.fits, events.predictions
     writes: dict[Prediction, list[Write]] = defaultdict(list)
     for write in events.writes:
         for prediction in write.predictions:
             writes[prediction].append(write)
 
+    groups = _grouped_fits(events.fits)
+    _add_registered_names(groups, events, codebase.files)
+    _add_predictions(groups, events, writes)
+    groups = [group for group in groups if group.places or group.predictions]
+    for registration in events.registrations:
+        for group in _named(registration.name, groups):
+            group.registered.append(FittedModel(releases=list(registration.releases)))
+    models = [_record(group, name, writes, codebase) for group, name in zip(groups, _names(groups), strict=True)]
+    return sorted(models, key=lambda model: (model.site, model.name))
+
+
+def _grouped_fits(fits: Sequence[FittedModel]) -> list[_Group]:
     groups: list[_Group] = []
     informative = _informative(fits)
     left_out = set(fits).difference(informative)
@@ -94,49 +105,54 @@ def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
     for group in groups:
         sites = {place.site for place in group.places}
         group.lesser = [fit for fit in left_out if fit.place and fit.place.site in sites and not fit.place.guessed]
+    return groups
+
+
+def _add_registered_names(groups: Sequence[_Group], events: Events, files: Files) -> None:
     for registration in events.registrations:
-        if not registration.releases and (group := _registered_by(registration, groups, codebase.files)):
+        if not registration.releases and (group := _registered_by(registration, groups, files)):
             group.registered.append(FittedModel(registry=registration.name))
-    for name, group in list(_registered_by_hand(predictions, groups, codebase.files)):
+    for name, group in list(_registered_by_hand(events.predictions, groups, files)):
         group.registered.append(FittedModel(registry=name))
-    fitted = {each.place.site for each in predictions if each.model.place}
+
+
+def _add_predictions(groups: list[_Group], events: Events, writes: Mapping[Prediction, Sequence[Write]]) -> None:
+    """Each goes to its model's group. A model that is only loaded gets a group of its own."""
+    fitted = {each.place.site for each in events.predictions if each.model.place}
     served = {
         release.name: each.name
         for each in events.registrations
         for release in each.releases
         if release.kind == "endpoint"
     }
-    training = {place.files[0] for group in groups for place in group.places}
-    for prediction in sorted(predictions, key=lambda each: not each.model.registry):
-        if prediction.model.is_pretrained:
-            if prediction.evaluated or (prediction.place.files[0] in training and not writes[prediction]):
+    training = _training_scripts(groups)
+    for prediction in sorted(events.predictions, key=lambda each: not each.model.registry):
+        model, place = prediction.model, prediction.place
+        if model.is_pretrained:
+            if prediction.evaluated or (place.files[0] in training and not writes[prediction]):
                 continue  # it is being fine-tuned, or it makes the features of another model
-            if prediction.model.registry in served:
-                prediction.model.registry = served[prediction.model.registry]
-        if prediction.place.guessed and prediction.place.site in fitted and not _is_identified(prediction.model):
+            if model.registry in served:
+                model.registry = served[model.registry]
+        if place.guessed and place.site in fitted and not _is_identified(model):
             continue
         if sharing := _sharing_its_tables(prediction, groups):
             for each in sharing:
                 each.predictions.append(prediction)
             continue
         group = _owner(prediction, groups)
-        if (
-            group is None
-            and not prediction.model.place
-            and (_is_identified(prediction.model) or _is_stored(prediction.origins))
-        ):
-            groups.append(group := _Group([prediction.model]))
-        if group and (writes[prediction] or _serves(prediction, group)):
+        if group is None:
+            if model.place or not (_is_identified(model) or _is_stored(prediction.origins)):
+                continue
+            group = _Group([model])
+            groups.append(group)
+        if writes[prediction] or _serves(prediction, group):
             group.predictions.append(prediction)
-        elif group and prediction.thresholds and not prediction.evaluated:
+        elif prediction.thresholds and not prediction.evaluated:
             group.decisions.append(prediction)
-    groups = [group for group in groups if group.places or group.predictions]
-    for registration in events.registrations:
-        for group in _named(registration.name, groups):
-            group.registered.append(FittedModel(releases=list(registration.releases)))
-    names = _names(groups)
-    models = map(partial(_record, writes=writes, codebase=codebase), groups, names)
-    return sorted(models, key=lambda model: (model.site, model.name))
+
+
+def _training_scripts(groups: Sequence[_Group]) -> set[str]:
+    return {place.files[0] for group in groups for place in group.places}
 
 
 def _is_identified(model: FittedModel) -> bool:
@@ -162,7 +178,7 @@ def _registered_by_hand(
     predictions: Sequence[Prediction], groups: Sequence[_Group], files: Files
 ) -> Iterator[tuple[str, _Group]]:
     """Where a folder logs one model with no name, and loads one name that no code registers, the two are one."""
-    training = {place.files[0] for group in groups for place in group.places}
+    training = _training_scripts(groups)
     loaded: dict[str, set[str]] = defaultdict(set)
     for each in predictions:
         name = None if each.model.is_pretrained else each.model.registry
@@ -278,11 +294,11 @@ def _sharing_its_tables(prediction: Prediction, groups: Sequence[_Group]) -> lis
     if _is_identified(prediction.model):
         return []
     folders, tables = set(map(posixpath.dirname, prediction.place.files)), _tables(prediction.origins)
-    return [
-        group
-        for group in groups
-        if tables & group.tables and any(posixpath.dirname(file) in folders for at in group.places for file in at.files)
-    ]
+    return [group for group in groups if tables & group.tables and folders & _training_folders(group)]
+
+
+def _training_folders(group: _Group) -> set[str]:
+    return {posixpath.dirname(file) for place in group.places for file in place.files}
 
 
 def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
@@ -303,15 +319,14 @@ def _owner(prediction: Prediction, groups: Sequence[_Group]) -> _Group | None:
         return min(_best(saved, partial(_shared_path, model)), key=distance)
     if model.is_pretrained and model.artifacts:
         return None
-    if found := next(
-        (g for g in usable if any(each.place.site == prediction.place.site for each in g.predictions)), None
-    ):
-        return found
+    for group in usable:
+        if any(each.place.site == prediction.place.site for each in group.predictions):
+            return group
     if not _is_identified(model) and (found := _called_alike(prediction, usable)):
         return found
     # With nothing to go by, it is the one model that is fitted in its folder, unless that is saved by another name.
     folder = _folder(prediction.place)
-    near = [g for g in usable if any(posixpath.dirname(file) == folder for each in g.places for file in each.files)]
+    near = [group for group in usable if folder in _training_folders(group)]
     near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
     return near[0] if len(near) == 1 and not model.is_pretrained else None
 
@@ -354,6 +369,7 @@ def _serves(prediction: Prediction, group: _Group) -> bool:
 
 
 def _names(groups: Sequence[_Group]) -> list[str]:
+    """Namesakes are told apart by their variant, else by their label, else by a table."""
     plain = [_name(group) for group in groups]
     names = list(plain)
     for detail in (_variant, lambda group: group.label, lambda group: min(group.tables, default=None)):
@@ -379,12 +395,9 @@ def _name(group: _Group) -> str:
     path = place.site.path
     saved = [stem(name) or name for each in group.members for name in sorted(_file_names(each))]
     by_path = name_from_path(place.files[0])
-    return (
-        telling(
-            [*([] if group.places else saved), *map(subject_of, reversed(place.functions)), stem(path), by_path, *saved]
-        )
-        or by_path
-    )
+    candidates = [*map(subject_of, reversed(place.functions)), stem(path), by_path]
+    # A model that is only loaded is best known by its file.
+    return telling([*candidates, *saved] if group.places else [*saved, *candidates]) or by_path
 
 
 def _record(group: _Group, name: str, writes: Mapping[Prediction, Sequence[Write]], codebase: Codebase) -> CodeModel:
