@@ -63,14 +63,11 @@ def account_for(
     nodes = (revisions.head.node(gap.subject) or revisions.base.node(gap.subject) for gap in gaps)
     doubted = {*(gap.subject for gap in gaps), *(node.path for node in nodes if node)}
 
-    unfollowed, saving = dict[str, Unfollowed](), []
-    for why in revisions.head.unfollowed if isinstance(revisions.head, ProjectGraph) else ():
-        if why.readers is None or has_catalog:  # which may know of readers of a file
-            unfollowed = dict.fromkeys(why.paths, why) | unfollowed
-        else:
-            saving.append(why)
-    saving = [why._replace(paths=tuple(sorted({*why.paths} - excluded - unfollowed.keys()))) for why in saving]
-    files, unread, elsewhere, of_jobs = [], dict[tuple[str, str], list[str]](), [], dict[Unfollowed, list[str]]()
+    unfollowed, saving = _unfollowed(revisions, excluded, has_catalog=has_catalog)
+    files: list[ChangedFile] = []
+    elsewhere: list[str] = []
+    unread: dict[tuple[str, str], list[str]] = {}
+    of_jobs: dict[Unfollowed, list[str]] = {}
     for path in sorted(checkout.changed):
         role = revisions.head.role_of(path) or revisions.base.role_of(path)
         is_read = role == "read" or path.rpartition("/")[2] == CONFIG_NAME
@@ -97,7 +94,23 @@ def account_for(
     gaps += [_gap(paths, why) for why, paths in unread.items()]
     notes = [f"Changes outside the project were not reviewed: {listing(elsewhere)}."] if elsewhere else []
     job_gaps = [_job_gap(job, paths) for job, paths in of_jobs.items()]
-    return Accounts(files, gaps, notes, job_gaps, [why for why in saving if why.paths])
+    return Accounts(files, gaps, notes, job_gaps, saving)
+
+
+def _unfollowed(
+    revisions: Revisions, excluded: set[str], *, has_catalog: bool
+) -> tuple[dict[str, Unfollowed], list[Unfollowed]]:
+    """The jobs that were not followed: by each changed file those that may write tables, then those that only save."""
+    writing: dict[str, Unfollowed] = {}
+    saving: list[Unfollowed] = []
+    for job in revisions.head.unfollowed if isinstance(revisions.head, ProjectGraph) else ():
+        if job.readers is None or has_catalog:  # which may know of readers of a file
+            for path in job.paths:
+                writing.setdefault(path, job)
+        else:
+            saving.append(job)
+    saving = [job._replace(paths=tuple(sorted({*job.paths} - excluded - writing.keys()))) for job in saving]
+    return writing, [job for job in saving if job.paths]
 
 
 def _edited_catalog(request: ReviewRequest, checkout: Checkout) -> Iterator[Gap]:
@@ -157,7 +170,7 @@ def _other_project(path: str, revisions: Revisions, checkout: Checkout) -> str |
         path = path.rpartition("/")[0]
         marker = f"{path}/{PROJECT_FILE}".lstrip("/")
         if checkout.head.has(marker) or checkout.base.has(marker):
-            return path or "." if path not in revisions.folders else None
+            return None if path in revisions.folders else (path or ".")
     return None
 
 

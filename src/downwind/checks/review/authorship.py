@@ -44,8 +44,10 @@ class Authorship:
     @cached_property
     def suspects(self) -> set[str]:
         """By their paths from `root`."""
-        if self._committed is not None or not self._request.base:
-            return self._committed or set()
+        if self._committed is not None:
+            return self._committed
+        if not self._request.base:
+            return set()
         tracked: set[str] = set()
         with suppress(ProjectError):
             tracked = set(Repository(self.root).tracked())

@@ -1,21 +1,5 @@
 """The ML code of a pull request: the models of both revisions, and the edits to what feeds them.
 
-Features leak if between them they are made from all that the label is, in the same row: `minutes / km` for the label
-`minutes`, or both ends of a label that is a difference. So does a `lead` of the label, or a moving total that takes in
-the current row or a later one. A lag, the total of a whole group, another join of the same table and a filter do not. A
-leak is missed if it passes through a macro that is not expanded, a Spark or Polars expression, or two separate reads. A
-declared model needs its `label` and `columns`. Skew in Python is seen where both sides hand the model a traced frame.
-
-A column that is added to a table is a `column-added` finding for each model whose code only drops some of that table's
-columns, since it becomes a feature. It is at most medium for training, and at most high for scoring.
-
-Order and spelling mean nothing to SQL, so they count only where a model's Python relies on them:
-
-- The order of columns: If it gives a saved model the columns as they come.
-- The column at some place: If it takes that place, as with `iloc[:, -1]`, or renames all columns from a list.
-- The letter case of a name: If it asks pandas or Polars for the old one, on a warehouse that keeps the case.
-- A query's `ORDER BY`, or a column in it: If it takes a lag, a rolling window or an unshuffled split of unsorted rows.
-
 A review takes links from both revisions, so deleting a script does not hide the model that it trained. A model whose
 script is renamed is compared with the one that had the same data or much the same code, and keeps its old name in that
 review.
@@ -127,7 +111,7 @@ class CodeChange(Struct, dict=True):
 
     def _saved_anew(self, changed: Container[str], reported: Container[str]) -> Iterator[CodeEdit]:
         for model in (each for each in self.both.models if each.name not in reported):
-            if path := next(filter(changed.__contains__, model.artifacts), None):
+            if path := next((path for path in model.artifacts if path in changed), None):
                 title = f"The file that {model.name} is saved in changes"
                 yield CodeEdit("ml-code-changed", model.name, Site(path, 1), title, ["Its predictions may differ."])
 
@@ -168,13 +152,24 @@ class CodeChange(Struct, dict=True):
 
             trains, scores = rewired_roles(old, new, checkout.base, checkout.head)
             rescored |= scores
-        in_sql = {edit.place.column for edit in (*training.sql, *serving.sql)}
-        skew = one_sided_edit(old, new)
-        # A step that one side takes in SQL, and the other in Python, may be the same step.
-        in_code = [name for name in skew.features if name not in in_sql] if skew else []
-        moved = skew.features if skew else []
-        if skewed := [name for name in _skewed(training.sql, serving.sql, new) if name not in moved]:
-            yield CodeEdit(
+        if skew := self._skew(old, new, training, serving):
+            yield skew
+        elif trains or serving.lines or rescored:
+            lines = [*training.lines, *serving.lines]
+            lines = lines or [_BEFORE_THE_FIT if trains else _AROUND_PREDICTIONS]
+            site = training.site or serving.site or (new.site if trains else self._scoring_site(new))
+            what = "training" if trains else "scoring data"
+            title = f"The {what if new.fits else 'scoring'} of {old.name} changes"
+            yield CodeEdit("ml-code-changed", old.name, site, title, lines, [*training.sql, *serving.sql])
+
+    def _skew(
+        self, old: CodeModel, new: CodeModel, training: "_Differences", serving: "_Differences"
+    ) -> CodeEdit | None:
+        """A step that one side takes in SQL, and the other in Python, may be the same step, and so is no skew."""
+        one_sided = one_sided_edit(old, new)
+        in_code = one_sided.features if one_sided else []
+        if skewed := [name for name in _skewed(training.sql, serving.sql, new) if name not in in_code]:
+            return CodeEdit(
                 "training-serving-skew",
                 old.name,
                 serving.site or training.site or new.site,
@@ -182,23 +177,18 @@ class CodeChange(Struct, dict=True):
                 [*training.lines, *serving.lines],
                 [edit for edit in (*serving.sql, *training.sql) if edit.place.column in skewed],
             )
-        elif skew and in_code:
-            what = "set of features" if ANY_OTHER in in_code else "version of " * (len(in_code) > 1) + listing(in_code)
-            is_training = skew.role == "training"
-            yield CodeEdit(
-                "training-serving-skew",
-                old.name,
-                new.site if is_training else self._scoring_site(new),
-                f"{old.name} is trained on one {what} and scores with another",
-                [f"The code that prepares it is edited for {'training' if is_training else 'scoring'} alone."],
-            )
-        elif trains or serving.lines or rescored:
-            lines = [*training.lines, *serving.lines]
-            lines = lines or [_BEFORE_THE_FIT if trains else _AROUND_PREDICTIONS]
-            site = training.site or serving.site or (new.site if trains else self._scoring_site(new))
-            what = "scoring" if not new.fits else "training" if trains else "scoring data"
-            title = f"The {what} of {old.name} changes"
-            yield CodeEdit("ml-code-changed", old.name, site, title, lines, [*training.sql, *serving.sql])
+        in_sql = {edit.place.column for edit in (*training.sql, *serving.sql)}
+        skewed = [name for name in in_code if name not in in_sql]
+        if not (one_sided and skewed):
+            return None
+        is_training = one_sided.role == "training"
+        return CodeEdit(
+            "training-serving-skew",
+            old.name,
+            new.site if is_training else self._scoring_site(new),
+            f"{old.name} is trained on one {_features_in_words(skewed)} and scores with another",
+            [f"The code that prepares it is edited for {'training' if is_training else 'scoring'} alone."],
+        )
 
     def _scoring_site(self, model: CodeModel) -> Site:
         changed = self.revisions.checkout.changed if self.revisions.checkout else ()
@@ -237,6 +227,12 @@ class _Differences(Struct):
     lines: list[str] = field(default_factory=list)
     sql: list[Edit] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+
+
+def _features_in_words(names: Sequence[str]) -> str:
+    if ANY_OTHER in names:
+        return "set of features"
+    return f"version of {listing(names)}" if len(names) > 1 else listing(names)
 
 
 def _essence(read: Read) -> tuple[object, ...]:

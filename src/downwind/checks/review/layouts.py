@@ -1,4 +1,12 @@
-"""What SQL takes no account of and ML code may rely on: the order of columns and rows, and the case of names."""
+"""What SQL takes no account of and ML code may rely on: the order of columns and rows, and the case of names.
+
+They count only where a model's Python relies on them:
+
+- The order of columns: If it gives a saved model the columns as they come.
+- The column at some place: If it takes that place, as with `iloc[:, -1]`, or renames all columns from a list.
+- The letter case of a name: If it asks pandas or Polars for the old one, on a warehouse that keeps the case.
+- A query's `ORDER BY`, or a column in it: If it takes a lag, a rolling window or an unshuffled split of unsorted rows.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -30,7 +38,8 @@ def displaced(read: Read, layout: Layout) -> str | None:
             return f"takes a column by its place, and gets {now[0]} for {was[0]}"
         if was != now:
             new = [name for name in now if name not in was]
-            return f"takes columns by their places, and gets {f'{listing(new)} too' if new else 'others there'}"
+            gotten = f"{listing(new)} too" if new else "others there"
+            return f"takes columns by their places, and gets {gotten}"
     return None
 
 

@@ -1,4 +1,7 @@
-"""Features that a model's code now prepares in one way for training, and in another for scoring."""
+"""Features that a model's code now prepares in one way for training, and in another for scoring.
+
+It is seen only where both sides hand the model a traced frame.
+"""
 
 from typing import NamedTuple
 

@@ -33,12 +33,13 @@ def failing_queries(analysis: Analysis, revisions: Revisions, config: Config) ->
 
 def _tables(source: DataSource, project: Project) -> Iterator[tuple[tuple[str, ...], str]]:
     for parts in map(dotted_names.parts, statements.tables_in(source)):
-        table = project.table(name) if (name := project.meant_by(parts)) else None
-        # A model often has the name of the raw table that it is made from.
-        read = (
-            (dotted_names.parts(each) for query in table.queries for each in qualified_names(query.sql))
-            if table
-            else ()
-        )
-        if name and (project.resolve(parts) or parts[-2:] not in (each[-2:] for each in read)):
+        name = project.meant_by(parts)
+        if name and (project.resolve(parts) or not _is_made_from(name, parts, project)):
             yield parts, name
+
+
+def _is_made_from(name: str, parts: tuple[str, ...], project: Project) -> bool:
+    """A model often has the name of the raw table that it is made from."""
+    table = project.table(name)
+    queries = table.queries if table else ()
+    return any(dotted_names.parts(each)[-2:] == parts[-2:] for query in queries for each in qualified_names(query.sql))

@@ -28,7 +28,7 @@ def layout_causes(analysis: Analysis, revisions: Revisions, scope: str, graph: G
     # Where a column goes, that is the finding, and it reaches code that takes its columns by place.
     losing = {place.table for place in analysis.gone}
 
-    def cause(rule: str, subject: str, title: str, advice: str, by: By, relying: list[_Reliance]) -> Cause:
+    def cause(table: str, rule: str, subject: str, title: str, advice: str, by: By, relying: list[_Reliance]) -> Cause:
         start = Position(tables[table])
         steps = [Step(Position(link.downstream), by, link=replace(link, evidence=why)) for link, why in relying]
         return Cause(
@@ -49,11 +49,11 @@ def layout_causes(analysis: Analysis, revisions: Revisions, scope: str, graph: G
         reads = [(link, read) for link, read in reads_of(table, graph) if layouts.gets_all_columns(read)]
         if table not in losing and (relying := list(_by_place(reads, layout))):
             advice = "Keep the columns where they were, or have the code choose them by name."
-            yield cause("columns-moved", table, f"Columns of {table} change places", advice, "direct", relying)
+            yield cause(table, "columns-moved", table, f"Columns of {table} change places", advice, "direct", relying)
         for old, new in layouts.respelled(layout).items():
             if relying := list(_by_spelling(reads, old, new, revisions)):
                 title, advice = f"{table}.{old} is now spelled {new}", f"Keep the spelling {old}, or update the code."
-                yield cause("column-renamed", f"{table}.{old}", title, advice, "build", relying)
+                yield cause(table, "column-renamed", f"{table}.{old}", title, advice, "build", relying)
 
 
 def _by_place(reads: list[tuple[Link, Read]], layout: Layout) -> Iterator[_Reliance]:

@@ -1,4 +1,11 @@
-"""A feature that the change makes from a model's label. The model then looks better than ever, and is useless."""
+"""A feature that the change makes from a model's label. The model then looks better than ever, and is useless.
+
+Features leak if between them they are made from all that the label is, in the same row: `minutes / km` for the label
+`minutes`, or both ends of a label that is a difference. So does a `lead` of the label, or a moving total that takes in
+the current row or a later one. A lag, the total of a whole group, another join of the same table and a filter do not. A
+leak is missed if it passes through a macro that is not expanded, a Spark or Polars expression, or two separate reads. A
+declared model needs its `label` and `columns`.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -33,6 +40,9 @@ class _TrainingSet(NamedTuple):
     roles: ColumnRoles
     site: Site | None = None
 
+    def without_site(self) -> "_TrainingSet":
+        return self._replace(site=None)
+
 
 def leaks(code: CodeChange, analysis: Analysis, sides: RevisionPair, scope: str, graph: Graph) -> Iterator[Cause]:
     if not analysis.differing and code.base is code.head:
@@ -42,12 +52,16 @@ def leaks(code: CodeChange, analysis: Analysis, sides: RevisionPair, scope: str,
     head = _Side(revisions.head, code.head, graph, Leakage(HeadTables(sides)))
     for model in (model for model in graph.models if not model.ignored):
         before, after = list(base.training_sets(model)), list(head.training_sets(model))
-        is_edited = [each[:-1] for each in before] != [each[:-1] for each in after]
-        tables = _tables_of(model, graph) if before else {}
-        if not (before and (is_edited or analysis.differing.intersection(tables.values()))):
+        if not before:
             continue  # of a new model, nothing is known to have worked
+        is_edited = [each.without_site() for each in before] != [each.without_site() for each in after]
+        tables = _tables_of(model, graph)
+        if not is_edited and analysis.differing.isdisjoint(tables.values()):
+            continue
         found = {name: each for each in after for name in head.leaking(each, tables)}
-        known = {name for each in before if found for name in base.leaking(each, tables)}
+        if not found:
+            continue
+        known = {name for each in before for name in base.leaking(each, tables)}
         if new := sorted(found.keys() - known):
             yield _cause(model, new, found[new[0]], analysis, revisions, scope)
 
@@ -84,9 +98,10 @@ class _Side(Struct):
             for read in (read for read in fitted.reads if read.role == "training"):
                 if roles := read.roles or _plain_roles(fitted.label, read.columns, read.excluded):
                     yield _TrainingSet(read.table, read.query, read.dialect, roles, read.site)
-        declared = (link for link in model.links if not names and link.role == "training" and link.columns)
-        for link in declared if len(model.label) == 1 else ():
-            for node in self.graph.project.nodes_of(link.upstream) if self.graph.project else ():
+        if names or len(model.label) != 1 or not self.graph.project:
+            return
+        for link in (link for link in model.links if link.role == "training" and link.columns):
+            for node in self.graph.project.nodes_of(link.upstream):
                 if roles := _plain_roles(model.label[0], link.columns, ()):
                     yield _TrainingSet(node.name, None, None, roles)
 

@@ -1,4 +1,7 @@
-"""A column that a pull request adds to a table becomes a feature of any model that takes "all but these" of it."""
+"""A column that a pull request adds to a table becomes a feature of any model that takes "all but these" of it.
+
+It is a `column-added` finding for each such model: at most medium for training, and at most high for scoring.
+"""
 
 from collections.abc import Iterator
 
