@@ -64,9 +64,9 @@ def examination(
     """
     with ExitStack() as stack:
         found = find_catalog(source, config)
-        catalog, tried = (
-            _connect(found, config, stack) if found else (None, ConnectionCheck("catalog", True, _NO_CATALOG))
-        )
+        catalog, tried = None, ConnectionCheck("catalog", True, _NO_CATALOG)
+        if found:
+            catalog, tried = _connect(found, config, stack)
         checked = [tried]
         project = None
         try:
@@ -75,14 +75,17 @@ def examination(
         except DownwindError as error:
             checked.append(failed("project", error))
         can_go_on = catalog is not None or all(connection.ok for connection in checked)
-        checked += connections.services(config) if files else ()
+        if files:
+            checked += connections.services(config)
         if not can_go_on:
             yield Diagnosis(connections=tuple(checked)), None
             return
         code = configured_code(config)
         graph = Graph(catalog, config, code, None if catalog else project)
+        if files:
+            checked += predictions(graph, project, files)
         diagnosis = Diagnosis(
-            connections=(*checked, *(predictions(graph, project, files) if files else ())),
+            connections=tuple(checked),
             proposals=tuple(dict.fromkeys([*proposals(graph), *_warehouse_proposal(config, project)])),
             models=tuple(coverage(graph)),
             jobs=tuple(Job(at.path, at.line, tuple(tables)) for at, tables in other_jobs(config, code).items()),

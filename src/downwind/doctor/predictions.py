@@ -28,9 +28,7 @@ from downwind.warehouse import Result
 _CANDIDATES = 50  # rows, of which the one with the fewest NULLs is tried
 
 
-def predictions(
-    graph: Graph, project: Project | None, source: Callable[[], Source] | None
-) -> Iterator[ConnectionCheck]:
+def predictions(graph: Graph, project: Project | None, source: Callable[[], Source]) -> Iterator[ConnectionCheck]:
     """The versions of a model that share a `predict` are tried once."""
     named = {settings.predict: (model, settings) for model, settings in _declared(graph) if settings.predict}
     for model, settings in named.values():
@@ -53,7 +51,7 @@ def _declared(graph: Graph) -> Iterator[tuple[Model, ModelSettings]]:
 
 
 def _predict(
-    graph: Graph, project: Project | None, model: Model, settings: ModelSettings, source: Callable[[], Source] | None
+    graph: Graph, project: Project | None, model: Model, settings: ModelSettings, source: Callable[[], Source]
 ) -> str:
     with open_predictor(settings, graph.config, source=source) as predictor:
         settings, lacking = as_stated(settings, predictor), []

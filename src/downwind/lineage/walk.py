@@ -2,7 +2,7 @@
 
 downwind walks downstream one level at a time. It skips entities that are marked as deleted, and it stops when it comes
 round a cycle. If it reaches `max_hops` with more to see, the report has a gap. So it has where a path ends at a deleted
-dbt model whose warehouse table is still read. In the JSON, each hop says how it was made:
+dbt model whose warehouse table is still read.
 
 Sometimes one column changes, and all that is known of the next table is that it reads this one. It might not use that
 column. The report then says that the table may be affected, and the JSON has `certain: false`. The severity is the

@@ -77,7 +77,7 @@ def gap_lines(gaps: Iterable[Gap]) -> list[str]:
 
 
 def _more(items: Sequence[object], noun: str) -> str:
-    return f"{len(items) - _MOST:,} of the {noun}" if items[_MOST:] else ""
+    return f"{len(items) - _MOST:,} of the {noun}" if len(items) > _MOST else ""
 
 
 def _finding(finding: Finding, names: DisplayNames) -> BriefFinding:
@@ -98,7 +98,8 @@ def _finding(finding: Finding, names: DisplayNames) -> BriefFinding:
 def _impact(impact: Impact, names: DisplayNames) -> BriefImpact:
     path = shortened(impact.paths[0]) if impact.paths else ()
     note = wording.link_note(path[-1]) if path else ""
-    how = wording.exposure(impact) if wording.is_model(impact) else "" if impact.certain else "may be hit"
+    doubt = "" if impact.certain else "may be hit"
+    how = wording.exposure(impact) if wording.is_model(impact) else doubt
     return BriefImpact(
         name=one_line(names.of(impact)),
         kind=wording.kind(impact.type),

@@ -29,9 +29,13 @@ def replay_text(replay: Replay, width: int) -> str:
 def _commit(commit: ReplayedCommit, width: int) -> Iterator[str]:
     start = f"{commit.id[:_SHORT_ID]}  {commit.date}  {commit.outcome:<10}  "
     yield start + one_line(commit.subject, max(width - len(start), _SHORT_ID))
-    details = [f"{finding.severity}: {finding.title}" for finding in commit.findings[:1] if commit.outcome == "failed"]
-    details += [f"reaches {listing(commit.models)}"] * bool(commit.models)
-    details += [f"{gap.subject}: {gap.reason}" for gap in commit.gaps[:1] if commit.outcome != "failed"]
+    is_failed, details = commit.outcome == "failed", []
+    if is_failed and commit.findings:
+        details.append(f"{commit.findings[0].severity}: {commit.findings[0].title}")
+    if commit.models:
+        details.append(f"reaches {listing(commit.models)}")
+    if not is_failed and commit.gaps:
+        details.append(f"{commit.gaps[0].subject}: {commit.gaps[0].reason}")
     yield from (_INDENT + one_line(detail, width - len(_INDENT)) for detail in details)
 
 
@@ -45,7 +49,7 @@ def _totals(replay: Replay) -> Iterator[str]:
 
 
 def _remedy(remedy: Remedy, width: int) -> Iterator[str]:
-    freed = f", and {len(remedy.frees)} would pass without it" * bool(remedy.frees)
+    freed = f", and {len(remedy.frees)} would pass without it" if remedy.frees else ""
     yield ""
     yield _filled(f"{count(len(remedy.commits), 'commit')} had this gap{freed}: {listing(remedy.subjects)}", width)
     yield from (_filled(text, width, "  ") for text in (remedy.example.reason, remedy.hint) if text)

@@ -139,8 +139,10 @@ def _is_outer(term: Term) -> bool:
 
 def _named_values(terms: list[Term], outputs: Mapping[str, Term]) -> tuple[NamedValue, ...]:
     named = {term: found for term in terms if (found := _compared(term))}
+    if not named:
+        return ()
     deciding: dict[tuple[Origin, str | int], set[str]] = {found: set() for found in named.values()}
-    for name, output in outputs.items() if named else ():
+    for name, output in outputs.items():
         for term in walk([output], lambda part: part.op != "rows"):
             if term in named:
                 deciding[named[term]].add(name)
@@ -148,7 +150,9 @@ def _named_values(terms: list[Term], outputs: Mapping[str, Term]) -> tuple[Named
 
 
 def _compared(term: Term) -> tuple[Origin, str | int] | None:
-    for side, constant in (term.args, term.args[::-1]) if term.op in ("eq", "neq") else ():
+    if term.op not in ("eq", "neq"):
+        return None
+    for side, constant in (term.args, term.args[::-1]):
         is_whole_number = constant.op == "number" and constant.label.isdecimal()
         if (is_whole_number or (constant.op == "string" and constant.label)) and (origin := _origin(side)):
             return origin, int(constant.label) if is_whole_number else constant.label

@@ -85,7 +85,7 @@ class _Speller:
         changed = {each.alias.lower(): each for each in star.args.get("replace") or ()}
         changed |= {each.this.name.lower(): each for each in star.args.get("rename") or ()}
         is_joined = bool(select.args.get("joins"))
-        items = [changed.get(name.lower()) or _column(name, table * is_joined) for table, name in kept]
+        items = [changed.get(name.lower()) or _column(name, table if is_joined else "") for table, name in kept]
         names = [item.output_name for item in items]
         if len({(table, name.lower()) for table, name in kept}) < len(kept):
             # Two columns of one name cannot be listed, so the star stays.

@@ -17,7 +17,6 @@ from downwind.support.progress import progress
 from downwind.support.urns import name_of
 
 _DRAWN = 30  # tables in the picture of one model: more cannot be followed by eye
-_TONES = {True: "deployed", False: "unused", None: "unused"}
 
 
 class Feeds:
@@ -142,9 +141,10 @@ class Feeds:
     def _node(self, asset: Asset, has_namesake: bool) -> DrawnNode:
         number, name = self._numbers[Position(asset)], name_of(asset.urn) if has_namesake else asset.name
         if model := self._models.get(asset):
-            caption = "deployed ML model" if model.deployed else "ML model"
-            return DrawnNode(number, name, caption, _TONES[model.deployed], is_model=True)
-        name += "" if _is_drawn(asset) else f" ({kind(asset.kind)})"
+            caption, tone = ("deployed ML model", "deployed") if model.deployed else ("ML model", "unused")
+            return DrawnNode(number, name, caption, tone, is_model=True)
+        if not _is_drawn(asset):
+            name += f" ({kind(asset.kind)})"
         return DrawnNode(number, name, kind(asset.kind), "via", is_model=False)
 
 

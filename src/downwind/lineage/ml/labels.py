@@ -1,7 +1,7 @@
 """Which columns of its training data a model used. A signature leaves out the label, and MLflow does not store it.
 
-MLflow does not store the label. downwind takes it from a declaration, from a tag or parameter such as `label` or
-`target_col`, or from the name of the signature's output.
+downwind takes the label from a declaration, from a tag or parameter such as `label` or `target_col`, or from the name
+of the signature's output.
 
 Failing those, it looks among the columns outside the signature. It leaves out keys, the inputs of the model's other
 versions, and columns whose type does not fit the prediction. If several are left, each may count. A label that was

@@ -81,5 +81,5 @@ def _acceptance(finding: Finding) -> tuple[str, str]:
         is_column = (
             finding.rule != "rows-changed" and "." in finding.subject and finding.title.startswith(finding.subject)
         )
-        return file, f"-- downwind: accept{f' {column}' * is_column}: REASON"
+        return file, f"-- downwind: accept {column}: REASON" if is_column else "-- downwind: accept: REASON"
     return "downwind.toml", f'waivers = [{{ finding = "{finding.id}", reason = "REASON" }}]  # above any [table]'

@@ -62,13 +62,17 @@ def rounded(table: Table, relation: Relation, language: DialectRules) -> Relatio
     def stored(column: Attribute) -> Attribute:
         written = types.get(column.name.lower()) or ""
         kind = _stored_type(written, language)
-        scale, own = _scale(kind), 0 if is_whole(column.term) else _scale(parse_type(column.term.type or "", language))
+        scale = _scale(kind)
         if kind is None or scale is None:
             return column
-        # Where the query's own type is not known, a contract that asks for whole numbers is taken to describe it.
-        is_meant = _is_integer(kind) and not _BARE_DECIMAL.fullmatch(written)
-        is_described = is_meant and not _has_fraction(column.term, language)
-        if scale >= own if own is not None else is_described:
+        own = 0 if is_whole(column.term) else _scale(parse_type(column.term.type or "", language))
+        if own is not None:
+            keeps_values = scale >= own
+        else:
+            # Where the query's own type is not known, a contract that asks for whole numbers is taken to describe it.
+            is_meant = _is_integer(kind) and not _BARE_DECIMAL.fullmatch(written)
+            keeps_values = is_meant and not _has_fraction(column.term, language)
+        if keeps_values:
             return column
         return altered(column, term=apply("cast", (column.term,), type_name(kind, language)))
 

@@ -15,7 +15,9 @@ from downwind.support.words import listing
 
 def listing_gaps(table: Table, form: Form, parents: Mapping[str, Outcome], reading: SchemaView) -> Iterator[Gap]:
     gained = {name: sorted(parent.added) for name, parent in parents.items() if parent.added and not parent.rows}
-    for tree, _ in form.queries if gained and table.column_listers else ():
+    if not (gained and table.column_listers):
+        return
+    for tree, _ in form.queries:
         for call in (node for node in tree.find_all(exp.Anonymous) if _folds_columns(node, table)):
             handed = {reading.resolve(tuple(part.name for part in each.parts)) for each in call.find_all(exp.Table)}
             for name in sorted(gained.keys() & handed):
@@ -29,8 +31,10 @@ def listing_gaps(table: Table, form: Form, parents: Mapping[str, Outcome], readi
 def _folds_columns(call: exp.Anonymous, table: Table) -> bool:
     """Not if it makes a column of each, as a star does. Then the new one is only passed on."""
     macro = call.name.lower().rpartition("__")[2]
-    if not is_opaque(call) or macro == "unpivot":
-        return is_opaque(call)
+    if not is_opaque(call):
+        return False
+    if macro == "unpivot":
+        return True
     if macro not in table.column_listers:
         return False
     node: exp.Expr | None = call

@@ -143,8 +143,9 @@ def _keeps_value(term: Term) -> bool:
 
 def _places(cast: Term) -> int | None:
     """How many decimal places a cast to an exact number keeps."""
-    scale = _SCALE.fullmatch(cast.label)
-    return int(scale[1]) if scale else 0 if cast.label in _INTEGERS else None
+    if scale := _SCALE.fullmatch(cast.label):
+        return int(scale[1])
+    return 0 if cast.label in _INTEGERS else None
 
 
 def _alternatives(term: Term) -> Sequence[Term]:

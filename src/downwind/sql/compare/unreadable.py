@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from downwind.sql.compare.revision_pair import Outcome
 from downwind.sql.lexing import tokens_of
@@ -66,8 +67,7 @@ def _stands_for(readable: tuple[Words, Words], lost: tuple[Words, Words], parent
     own = _names(word for _, words in _differences(readable[1], lost[1]) for word in words)
     differing = _differing(parents)
     if edit or differing:  # a column of an inner query may differ, though no output does
-        words = lost[1]
-        differing |= _names(word for at, word in enumerate(words[1:]) if words[at].lower() == "as")
+        differing |= _names(word for previous, word in pairwise(lost[1]) if previous.lower() == "as")
     return own.isdisjoint(differing) and "*" not in own
 
 
