@@ -39,7 +39,8 @@ def _named(it: TableMeasurement) -> dict[str, ColumnSummary]:
     assert it.survey.relation
     columns = list(dict.fromkeys(filter(None, (it.summed(each.column) for each in it.table.named))))
     if it.timeline and not it.totals:
-        return {name: together([day.columns[name] for day in it.timeline.history.buckets]) for name, *_ in columns}
+        buckets = it.timeline.history.buckets
+        return {column.name: together([bucket.columns[column.name] for bucket in buckets]) for column in columns}
     return dict((it.totals or it.survey.relation.totals(columns)).columns) if columns else {}
 
 
@@ -55,11 +56,12 @@ def _keys(it: TableMeasurement) -> dict[tuple[str, ...], str | None]:
             found.setdefault(key, grounds)
     ids = sorted(it.survey.ids, key=lambda name: not is_id_of(name, it.table.name))
     if not found and ids:
-        found[ids[0],] = None
+        found[(ids[0],)] = None
     # What a join looks up in a dimension need not be named like an id. If it is unique here, it must be in a copy.
-    for name in () if it.is_daily_feed else it.survey.columns:
-        if is_looked_up(it.table, (name,)):
-            found.setdefault((name,), None)
+    if not it.is_daily_feed:
+        for name in it.survey.columns:
+            if is_looked_up(it.table, (name,)):
+                found.setdefault((name,), None)
     return found
 
 
@@ -110,8 +112,8 @@ def _lookup(it: TableMeasurement, join: Join) -> Lookup | None:
     ends = [(source, side) for side in (join.left, join.right) if (source := it.parent(side[0].table))]
     if len(ends) < 2:
         return None
-    if not join.is_outer:  # the rows of the busier feed are the ones that look
-        ends.sort(key=lambda end: -end[0].timeline.history.rows if end[0].timeline and end[0].is_daily_feed else 0)
+    if not join.is_outer:  # either side could be the left, so the busier feed is
+        ends.sort(key=lambda end: -_feed_rows(end[0]))
     (left, left_side), (right, right_side) = ends
     left_key, right_key, other = _parts(left, left_side), _parts(right, right_side), right.survey.relation
     if not (left.timeline and left.is_daily_feed and left_key and right_key and other):
@@ -123,6 +125,10 @@ def _lookup(it: TableMeasurement, join: Join) -> Lookup | None:
         probe = probe.where(*it.intakes[0].branch.conditions)
     days = matches_by_day(probe, left_key, other, right_key)
     return Lookup(left, left_key, right, right_key, right_side[0].table in join.whole, days)
+
+
+def _feed_rows(it: TableMeasurement) -> int:
+    return it.timeline.history.rows if it.timeline and it.is_daily_feed else 0
 
 
 def _parts(source: TableMeasurement, side: Sequence[Origin]) -> tuple[KeyPart, ...]:

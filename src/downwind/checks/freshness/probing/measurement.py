@@ -390,7 +390,7 @@ def _keeps_the_day(value: exp.Expr, own: Timeline) -> bool:
 def _with_segments(it: TableMeasurement) -> TableMeasurement:
     if not (it.timeline and it.is_source and it.is_daily_feed and it.table.rule("missing-segment").enabled):
         return it
-    ignored = {name.lower() for name in it.table.rule("missing-segment").ignore}
+    ignored = it.table.ignored_by("missing-segment")
     columns = [name for name in it.survey.segmenting if it.table.is_needed(name) and name.lower() not in ignored]
     try:
         return replace(it, segments={c: it.timeline.candidate.probe.segments(c) for c in columns[:SEGMENTED_COLUMNS]})

@@ -13,6 +13,7 @@ from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.watched.tables import WatchedTable
 
 WEATHER = "A storm or a holiday could explain it."
+CLOSURE = "A closure or a change of code could explain it."
 PASSED = "It has passed, and the feed has been healthy since."
 
 _DAY = timedelta(days=1)
@@ -138,6 +139,12 @@ def source_history(it: TableMeasurement) -> Iterator[tuple[Timeline, Expectation
         usual = own.expectation(it.table.holidays)
         if len(usual.seen) >= FEWEST_PERIODS:
             yield own, usual
+
+
+def loader_of(it: TableMeasurement) -> str:
+    """What to check first, in words."""
+    name = it.table.name
+    return f"what delivers rows to {name}" if it.is_source or not it.parents else f"the job that loads {name}"
 
 
 def is_news(days: Sequence[date], timeline: Timeline) -> bool:

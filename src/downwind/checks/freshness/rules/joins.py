@@ -20,26 +20,27 @@ _Place = tuple[TableMeasurement, tuple[str, ...]]  # a table, and the columns of
 
 def broken_join(verdicts: Sequence[TableVerdict], damage: Mapping[WatchedTable, Collection[Damage]]) -> Iterator[Blame]:
     for reader in (verdict.measurement for verdict in verdicts):
-        rule = reader.table.rule("broken-join")
+        ignored = reader.table.ignored_by("broken-join")
+        least = reader.table.rule("broken-join").tolerance or NEGLIGIBLE
         for join in reader.joins:
-            left, right = _names(join.left_key), _names(join.right_key)
-            if not join.days or {*map(str.lower, rule.ignore)} & {*map(str.lower, left + right)}:
+            left, right = ({part.column.lower() for part in key} for key in (join.left_key, join.right_key))
+            if not join.days or ignored & (left | right):
                 continue
-            least = rule.tolerance or NEGLIGIBLE
             # Rows that the left side lacks or repeats match as well as any others.
-            told = [each for each in damage[join.left.table] if each.columns & {*map(str.lower, left)}]
-            told += [
-                each for each in damage[join.right.table] if not each.columns or each.columns & {*map(str.lower, right)}
-            ]
-            for blame in filter(
-                None, (_misses(reader, join, least) or _never(reader, join), _fans_out(reader, join, least))
-            ):
-                days = blame.fault.days
-                if not any(not days or each.is_near(days[0]) or days[0] <= each.first <= days[-1] for each in told):
+            reported = [each for each in damage[join.left.table] if each.columns & left]
+            reported += [each for each in damage[join.right.table] if not each.columns or each.columns & right]
+            unmatched = _stops_matching(reader, join, least) or _never_matches(reader, join)
+            for blame in (unmatched, _fans_out(reader, join, least)):
+                if blame and not any(_coincides(each, blame.fault.days) for each in reported):
                     yield blame
 
 
-def _misses(reader: TableMeasurement, join: Lookup, least: float) -> Blame | None:
+def _coincides(damage: Damage, days: Sequence[date]) -> bool:
+    """A fault with no days is on all of them."""
+    return not days or damage.is_near(days[0]) or days[0] <= damage.first <= days[-1]
+
+
+def _stops_matching(reader: TableMeasurement, join: Lookup, least: float) -> Blame | None:
     own, other = join.left.timeline, join.right.timeline
     assert own
     # Whether the right side is as new as it should be is another rule's to say.
@@ -49,7 +50,7 @@ def _misses(reader: TableMeasurement, join: Lookup, least: float) -> Blame | Non
     if not (rise := shares.latest_rise(least)) or not is_news(rise.days, own):
         return None
     days, ongoing, caveat = rise.days, rise.ongoing, None
-    if _has_changed(join, days):
+    if _left_key_changed(join, days):
         table, key = _first_with_values(join.left, _names(join.left_key), days[0])
         what = f"{table.table.name}.{listing(key)} no longer matches {join.right.table.name} in"
     elif rise.is_blip or rise.is_gradual or days[0] > own.today - SETTLING:  # its match may be on the way
@@ -62,19 +63,19 @@ def _misses(reader: TableMeasurement, join: Lookup, least: float) -> Blame | Non
     fault = TableFault(
         title=f"{what} {percent(rise.share)} of rows, {when(days, ongoing)}",
         step=f"Check what writes {listing(key)} in {table.table.name}, then rebuild {reader.table.name}.",
-        details=[f"{_joins(reader, join)} Before, {percent(rise.usual)} of the rows found no match."],
+        details=[f"{_in_words(reader, join)} Before, {percent(rise.usual)} of the rows found no match."],
         identity=_identity("misses", key),
         days=days,
         ongoing=ongoing,
         columns=key,
         caveat=caveat,
         series=_series("% with no match", shares, rise),
-        query=_unmatched(join, days[0]),
+        query=_unmatched_sql(join, days[0]),
     )
     return Blame(table.table, fault)
 
 
-def _never(reader: TableMeasurement, join: Lookup) -> Blame | None:
+def _never_matches(reader: TableMeasurement, join: Lookup) -> Blame | None:
     """A dimension that is rebuilt with other keys matches no day. A list of exceptions may not either."""
     right = _names(join.right_key)
     taken = [name for name in reader.watched if (origin := reader.original(name)) and origin[0] is join.right]
@@ -86,10 +87,10 @@ def _never(reader: TableMeasurement, join: Lookup) -> Blame | None:
     fault = TableFault(
         title=f"{table.table.name}.{listing(key)} matches no row of {join.left.table.name}",
         step=f"Check what writes {listing(key)} in {table.table.name}, then rebuild {reader.table.name}.",
-        details=[f"{_joins(reader, join)} It finds nothing for {listing(taken, 3)}."],
+        details=[f"{_in_words(reader, join)} It finds nothing for {listing(taken, 3)}."],
         identity=_identity("misses", key),
         columns=key,
-        query=_unmatched(join, min(join.days)),
+        query=_unmatched_sql(join, min(join.days)),
     )
     return Blame(table.table, fault)
 
@@ -107,7 +108,7 @@ def _fans_out(reader: TableMeasurement, join: Lookup, least: float) -> Blame | N
         title=f"{table.table.name} has several rows for one {listing(key)}, {when(rise.days, rise.ongoing)}",
         step=f"Remove the repeated rows from {table.table.name}, then rebuild {reader.table.name}.",
         details=[
-            f"{_joins(reader, join)} Repeats make {percent(rise.share)} of its rows, and made {percent(rise.usual)}."
+            f"{_in_words(reader, join)} Repeats make {percent(rise.share)} of its rows, and made {percent(rise.usual)}."
         ],
         identity=_identity("repeats", key),
         days=rise.days,
@@ -121,7 +122,7 @@ def _fans_out(reader: TableMeasurement, join: Lookup, least: float) -> Blame | N
     return Blame(table.table, fault)
 
 
-def _has_changed(join: Lookup, days: Sequence[date]) -> bool:
+def _left_key_changed(join: Lookup, days: Sequence[date]) -> bool:
     """Whether the left side's keys have another shape or range than before. New keys only extend it upwards."""
     assert join.left.timeline
     earlier = zip(*(each.shapes for day, each in join.days.items() if day < days[0]), strict=True)
@@ -134,9 +135,8 @@ def _has_changed(join: Lookup, days: Sequence[date]) -> bool:
         before = [bucket.columns[name] for day, bucket in history if day < days[0]]
         during = together([bucket.columns[name] for day, bucket in history if day in days])
         is_serial = _is_less(together(before[: len(before) // 2]).high, before[-1].low)
-        if _is_less(during.low, together(before).low) or (
-            _is_less(together(before).high, during.low) and not is_serial
-        ):
+        usual = together(before)
+        if _is_less(during.low, usual.low) or (_is_less(usual.high, during.low) and not is_serial):
             return True
     return False
 
@@ -184,7 +184,7 @@ def _identity(kind: str, key: Sequence[str]) -> list[str]:
     return [kind, *sorted(map(str.lower, key))]
 
 
-def _joins(reader: TableMeasurement, join: Lookup) -> str:
+def _in_words(reader: TableMeasurement, join: Lookup) -> str:
     sides = f"{join.left.table.name} to {join.right.table.name}"
     return f"{reader.table.name} joins {sides} on {listing(_names(join.left_key))}."
 
@@ -193,7 +193,7 @@ def _series(measure: str, shares: Shares, rise: Rise) -> Series:
     return Series(measure, dict.fromkeys(shares.rows, 100 * rise.usual), shares.percents())
 
 
-def _unmatched(join: Lookup, since: date) -> str:
+def _unmatched_sql(join: Lookup, since: date) -> str:
     own, other = join.left.timeline, join.right.survey.relation
     assert own
     assert other

@@ -6,7 +6,7 @@ from datetime import date
 from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, FORTNIGHT, SELDOM
 from downwind.checks.freshness.naming import is_id_of
 from downwind.checks.freshness.probing.measurement import Key, TableMeasurement
-from downwind.checks.freshness.rules.faults import Known, Series, TableFault
+from downwind.checks.freshness.rules.faults import Known, Series, TableFault, loader_of
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.watched.readers import is_looked_up
 from downwind.checks.freshness.wording import when
@@ -17,7 +17,7 @@ from downwind.warehouse.keys import repeats_query
 def repeated_key(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     """Of keys that tell the same story, the first is named."""
     it = verdict.measurement
-    ignored = {name.lower() for name in it.table.rule("repeated-key").ignore}
+    ignored = it.table.ignored_by("repeated-key")
     for key in it.keys:
         if key.surplus and ignored.isdisjoint(map(str.lower, key.columns)) and (fault := _fault(it, key, known)):
             yield fault
@@ -28,7 +28,7 @@ def _fault(it: TableMeasurement, key: Key, known: Known) -> TableFault | None:
     assert it.survey.relation
     days, name, own = sorted(key.days or ()), it.table.name, it.timeline
     is_inherited = any(each.adds_rows and (not days or any(map(each.is_near, days))) for each in known.everything)
-    if is_inherited or not (grounds := key.grounds or _by_habit(it, key, days)):
+    if is_inherited or not (grounds := key.grounds or _inferred_grounds(it, key, days)):
         return None
     repeated = sum(key.days.values()) if key.days else key.surplus
     series, ongoing = Series("repeated rows", {date.min: 0}, {date.min: repeated}), False
@@ -37,10 +37,9 @@ def _fault(it: TableMeasurement, key: Key, known: Known) -> TableFault | None:
         series, ongoing = Series("repeated rows a day", dict.fromkeys(seen, 0), seen), days[-1] >= own.newest.date()
     repeats = "repeats" if repeated == 1 else "repeat"
     title = f"{name} has {count(repeated, 'row')} that {repeats} the {listing(key.columns)} of another"
-    loader = f"what delivers rows to {name}" if it.is_source or not it.parents else f"the job that loads {name}"
     return TableFault(
         title=f"{title}, {when(days, ongoing)}" if days else title,
-        step=f"Remove the repeated rows, and check {loader}.",
+        step=f"Remove the repeated rows, and check {loader_of(it)}.",
         details=[grounds],
         identity=sorted(map(str.lower, key.columns)),
         days=days,
@@ -52,7 +51,7 @@ def _fault(it: TableMeasurement, key: Key, known: Known) -> TableFault | None:
     )
 
 
-def _by_habit(it: TableMeasurement, key: Key, days: list[date]) -> str | None:
+def _inferred_grounds(it: TableMeasurement, key: Key, days: list[date]) -> str | None:
     """Why a key that nobody has stated is taken for one, if it is."""
     own = it.timeline
     is_own = len(key.columns) > 1 or is_id_of(key.columns[0], it.table.name)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import islice
 from statistics import fmean
 
 from sqlglot import exp
@@ -12,7 +11,7 @@ from downwind.checks.freshness.baselines.expectation import Expectation, runs
 from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, LONG_HOLIDAY, MOST_OF, SLIGHT
 from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.probing.measurement import SEGMENTED_COLUMNS, Segments, TableMeasurement
-from downwind.checks.freshness.rules.faults import Known, TableFault, as_days, closer_look, is_news, rows_a_day
+from downwind.checks.freshness.rules.faults import CLOSURE, Known, TableFault, as_days, closer_look, is_news, rows_a_day
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import literal, shown, when
@@ -28,19 +27,20 @@ def missing_segment(verdict: TableVerdict, known: Known) -> Iterator[TableFault]
     columns = {column: dict(everyday_segments(segments)) for column, segments in it.segments.items()}
     for column, value, days in _named_segments(it, own):
         columns.setdefault(column, {}).setdefault(value, days)
-    usual = own.expectation(it.table.holidays) if columns else None
-    faults = (_lost_segments(it, own, usual, *each) for each in columns.items()) if usual else ()
-
-    def is_explained(fault: TableFault) -> bool:
-        column = fault.segment or ""
+    if not columns:
+        return
+    usual = own.expectation(it.table.holidays)
+    for column, segments in columns.items():
+        if not (fault := _lost_segments(it, own, usual, column, segments)):
+            continue
         is_inherited = not it.is_source and known.explains_column(column, fault.days[0])
-        return is_inherited or all(map(known.explains_here, fault.days))
-
-    yield from islice((fault for fault in faults if fault and not is_explained(fault)), 1)
+        if not (is_inherited or all(map(known.explains_here, fault.days))):
+            yield fault
+            return
 
 
 def _named_segments(it: TableMeasurement, own: Timeline) -> Iterator[tuple[str, object, dict[date, int]]]:
-    ignored = {name.lower() for name in it.table.rule("missing-segment").ignore}
+    ignored = it.table.ignored_by("missing-segment")
     for named in it.table.named:
         summed = it.summed(named.column)
         if summed and named.match in summed.counted and named.column not in ignored:
@@ -61,7 +61,9 @@ def _lost_segments(
             continue
         # One that comes only now and then is missed only if some SQL asks for it.
         is_named = any(each.column == column.lower() and each.match.values == (value,) for each in table.named)
-        for run in runs(segment.absences(), segment.working) if is_named or segment.is_dependable else ():
+        if not (is_named or segment.is_dependable):
+            continue
+        for run in runs(segment.absences(), segment.working):
             is_sizeable = segment.rows(run[0]) >= SLIGHT * usual.rows(run[0])
             if is_news(as_days(run), own) and (is_sizeable or len(run) > LONG_HOLIDAY):
                 gone[value] = segment
@@ -75,7 +77,7 @@ def _lost_segments(
     details = [f"Its history gives about {count(round(fmean(map(lost.rows, periods))), 'such row')} a day."]
     if asking:
         details.append(f"The SQL of {listing(dict.fromkeys(each.reader.name for each in asking))} names it.")
-    is_renamed = ongoing and any(each.outputs for each in asking) and _is_made_up(usual, lost, sorted(periods))
+    is_renamed = ongoing and any(each.outputs for each in asking) and _is_relabelled(usual, lost, sorted(periods))
     return TableFault(
         title=f"{table.name} has no rows where {column} is {listing(values, 3, 'or')}, {when(dates, ongoing)}",
         step=f"Check what delivers those rows to {table.name}, then backfill.",
@@ -84,13 +86,13 @@ def _lost_segments(
         segment=column,
         days=dates,
         ongoing=ongoing,
-        caveat=None if is_renamed else "A closure or a change of code could explain it.",
+        caveat=None if is_renamed else CLOSURE,
         series=rows_a_day(lost, span, "such rows a day"),
         query=closer_look(own, dates[0], segment=column),
     )
 
 
-def _is_made_up(usual: Expectation, lost: Expectation, periods: Sequence[int]) -> bool:
+def _is_relabelled(usual: Expectation, lost: Expectation, periods: Sequence[int]) -> bool:
     """Whether the rows still come, under another value. No closure does that."""
     expected, gone = sum(map(usual.rows, periods)), sum(map(lost.rows, periods))
     seen = sum(usual.seen[period] for period in periods)
@@ -100,10 +102,9 @@ def _is_made_up(usual: Expectation, lost: Expectation, periods: Sequence[int]) -
 def everyday_segments(segments: Segments) -> Segments:
     """Nothing, for a column that only tells the day, as a weekday's name does."""
     days = {day for own in segments.values() for day in own}
+    has_one_a_day = sum(map(len, segments.values())) <= len(days)
     # Where the column goes by another midnight, two of its values share each day.
-    is_calendar = sum(map(len, segments.values())) <= len(days) or all(
-        2 * len(own) < len(days) for own in segments.values()
-    )
+    is_calendar = has_one_a_day or all(2 * len(own) < len(days) for own in segments.values())
     return {} if is_calendar and len(segments) > 1 else segments
 
 

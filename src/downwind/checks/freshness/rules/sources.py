@@ -36,14 +36,17 @@ def missing_days(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
             continue
         days, name = as_days(absent), verdict.table.name
         long = [run for run in runs(usual.absences(), usual.working) if len(run) > LONG_HOLIDAY]
-        is_over = bool(long) and sum(period > long[-1][-1] for period in usual.working) > SETTLING.days
+        caveat: str | None = WEATHER
+        if long:
+            is_over = sum(period > long[-1][-1] for period in usual.working) > SETTLING.days
+            caveat = PASSED if is_over else None
         yield TableFault(
             title=f"{name} has no rows for {listing(map(str, days), 3)}",
             step=f"Check what delivers rows to {name}. If these were days off, set `holidays` under [freshness].",
             details=[f"Its history gives about {count(round(sum(map(usual.rows, absent))), 'row')}."],
             identity=[str(days[-1])],
             days=days,
-            caveat=PASSED if is_over else None if long else WEATHER,
+            caveat=caveat,
             series=rows_a_day(usual, usual.span),
             query=closer_look(own, days[0]),
         )
@@ -92,7 +95,7 @@ def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, kno
 
 
 def _early_end(
-    verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known, told: Sequence[date]
+    verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known, reported: Sequence[date]
 ) -> TableFault | None:
     """A day whose rows stop hours before those of other days do. The newest day may still be loading."""
     if own.grain >= DAY or own.is_stamp or own.history.is_blurred(own.history.zone):
@@ -104,7 +107,7 @@ def _early_end(
     typical = earlier[len(earlier) // 2]
     limit = typical - max(SIGMAS * (typical - earlier[ACCIDENTS]), LEAST_SHIFT)
     cut = [day for day in days if own.closings[day] < limit and is_news([day], own)]
-    if not (cut := [day for day in cut if day not in told and not known.explains_here(day)]):
+    if not (cut := [day for day in cut if day not in reported and not known.explains_here(day)]):
         return None
     name, hours = verdict.table.name, {day: closing / timedelta(hours=1) for day, closing in own.closings.items()}
     last, usually = (f"{datetime.min + closing:%H:%M}" for closing in (max(own.closings[day] for day in cut), typical))

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from downwind.checks.freshness.baselines.thresholds import CHANCE
 from downwind.checks.freshness.probing.measurement import TableMeasurement
-from downwind.checks.freshness.rules.faults import Blame, Damage, TableFault
+from downwind.checks.freshness.rules.faults import CLOSURE, Blame, Damage, TableFault
 from downwind.checks.freshness.verdict import TableVerdict
-from downwind.checks.freshness.watched.tables import Named, WatchedTable
+from downwind.checks.freshness.watched.tables import NamedValue, WatchedTable
 from downwind.checks.freshness.wording import shown
 from downwind.errors import WarehouseError
-from downwind.warehouse.history import Match, together
+from downwind.warehouse.history import Bucket, Match, TableTotals, together
 from downwind.warehouse.summaries import quoted
 
 _Tables = Mapping[WatchedTable, TableMeasurement]
@@ -24,20 +24,19 @@ def vanished_value(
 ) -> Iterator[Blame]:
     """Tables come after those that feed them, so the first that lacks a value is where it went."""
     tables = {verdict.table: verdict.measurement for verdict in verdicts}
-    told = set()
+    judged = set()
     for table, it in tables.items():
-        ignored = {name.lower() for name in table.rule("vanished-value").ignore}
+        ignored = table.ignored_by("vanished-value")
         for named in table.named:
-            asked = named.reader, named.outputs, named.match.values
-            if asked in told or _rows_with(it, named.column, named.match) != 0:
+            if named.comparison in judged or _rows_with(it, named.column, named.match) != 0:
                 continue
-            told.add(asked)
-            is_told = any(named.column in each.columns for each in damage[table])
-            if not (is_told or named.column in ignored) and (fault := _fault(it, named, tables)):
+            judged.add(named.comparison)
+            is_reported = any(named.column in each.columns for each in damage[table])
+            if not (is_reported or named.column in ignored) and (fault := _fault(it, named, tables)):
                 yield Blame(table, fault)
 
 
-def _fault(it: TableMeasurement, named: Named, tables: _Tables) -> TableFault | None:
+def _fault(it: TableMeasurement, named: NamedValue, tables: _Tables) -> TableFault | None:
     summed, relation, reader = it.summed(named.column), it.survey.relation, tables[named.reader]
     assert summed
     assert relation
@@ -57,6 +56,8 @@ def _fault(it: TableMeasurement, named: Named, tables: _Tables) -> TableFault | 
             return None
     except WarehouseError:
         caveat = "Its older rows could not be read."
+    if not (caveat or named.outputs):
+        caveat = CLOSURE
     name, column, value = it.table.name, quoted(summed.name), shown(named.match.values[0], summed.name)
     return TableFault(
         title=f"{name}.{summed.name} is never {value}, which {reader.table.name} names",
@@ -64,7 +65,7 @@ def _fault(it: TableMeasurement, named: Named, tables: _Tables) -> TableFault | 
         details=[sign],
         identity=[named.column, str(named.match.values[0])],
         columns=(summed.name,),
-        caveat=caveat if named.outputs else caveat or "A closure or a change of code could explain it.",
+        caveat=caveat,
         query=relation.warehouse.sql(relation.select(column).distinct()),
     )
 
@@ -75,32 +76,36 @@ def _rows_with(it: TableMeasurement, column: str, match: Match) -> int | None:
     return it.named[summed.name].counts.get(match) if summed and summed.name in it.named else None
 
 
-def _is_respelled(it: TableMeasurement, named: Named) -> bool:
+def _is_respelled(it: TableMeasurement, named: NamedValue) -> bool:
     """SQL that lists several spellings of one value expects only some of them."""
     loose = named.match.loose
     spellings = {each.match for each in it.table.named if each.reader is named.reader and each.match.loose == loose}
     return len(spellings) == 1 and bool(_rows_with(it, named.column, loose))
 
 
-def _constant_output(reader: TableMeasurement, named: Named) -> tuple[str, int] | None:
+def _constant_output(reader: TableMeasurement, named: NamedValue) -> tuple[str, int] | None:
     """One that depends on the value, and the rows in which it is constant."""
-    buckets = reader.timeline.history.buckets if reader.timeline else [reader.totals] if reader.totals else []
-    for column in filter(None, map(reader.summed, sorted(named.outputs))) if buckets else ():
+    buckets: Sequence[Bucket | TableTotals]
+    if reader.timeline:
+        buckets = reader.timeline.history.buckets
+    elif reader.totals:
+        buckets = [reader.totals]
+    else:
+        return None
+    for column in filter(None, map(reader.summed, sorted(named.outputs))):
         summary = together([bucket.columns[column.name] for bucket in buckets])
         if not summary.filled or summary.only_value is not None:
             return column.name, sum(bucket.rows for bucket in buckets)
     return None
 
 
-def _holder(it: TableMeasurement, named: Named, tables: _Tables) -> TableMeasurement | None:
+def _holder(it: TableMeasurement, named: NamedValue, tables: _Tables) -> TableMeasurement | None:
     """A table between this one and the reader that still has the value."""
     for table, other in tables.items():
-        for each in table.named if table is not it.table else ():
-            is_same = (each.reader, each.outputs, each.match.values) == (
-                named.reader,
-                named.outputs,
-                named.match.values,
-            )
+        if table is it.table:
+            continue
+        for each in table.named:
+            is_same = each.comparison == named.comparison
             if is_same and _copies(other, each.column, it) and _rows_with(other, each.column, each.match):
                 return other
     return None

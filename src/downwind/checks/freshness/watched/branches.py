@@ -75,10 +75,10 @@ def branches(
 
     relation = bound(query, dialect, columns_of, recorded)
     timing = frozenset().union(*(each.term.reads for each in relation.columns if each.key.lower() == timed_by.lower()))
-    ways = list(islice(_ways(relation.rows, _Way(), {place.table for place in timing}), _MOST_BRANCHES + 1))
-    if len(ways) > _MOST_BRANCHES or any(way.member.op != "scan" for way in ways):
+    paths = list(islice(_paths(relation.rows, _Path(), {place.table for place in timing}), _MOST_BRANCHES + 1))
+    if len(paths) > _MOST_BRANCHES or any(path.member.op != "scan" for path in paths):
         return []
-    return [_branch(way, relation, nodes) for way in ways]
+    return [_branch(path, relation, nodes) for path in paths]
 
 
 def has_unknown_function(tree: exp.Expr) -> bool:
@@ -97,7 +97,7 @@ def spelled(value: exp.Expr, columns: Collection[str]) -> exp.Expr | None:
 
 
 @dataclass(frozen=True)
-class _Way:
+class _Path:
     """From a query's rows down to one `member`. `through` has those on the way, each union with the branch taken."""
 
     member: Term = Rows().term
@@ -106,19 +106,19 @@ class _Way:
     loses: bool = False
     adds: bool = False
 
-    def at_its_end(self, term: Term) -> Term:
+    def resolved(self, term: Term) -> Term:
         """The same value, said of the columns of `member`."""
 
         def inner(part: Term) -> Term | None:
             if part.op != "field" or part.args[0] not in self.through:
                 return None
             member, value = part.args
-            return self.at_its_end(value.args[self.through[member]] if value.op == "branches" else value)
+            return self.resolved(value.args[self.through[member]] if value.op == "branches" else value)
 
         return rewritten(term, inner)
 
 
-def _ways(rows: Rows, way: _Way, preferred: Collection[str]) -> Iterator[_Way]:
+def _paths(rows: Rows, path: _Path, preferred: Collection[str]) -> Iterator[_Path]:
     def likelihood(member: Term) -> tuple[bool, bool, bytes]:
         is_table = member.op in ("scan", "union", *_RESHAPING)
         return is_table, any(place.table in preferred for place in member.reads), member.digest
@@ -126,17 +126,17 @@ def _ways(rows: Rows, way: _Way, preferred: Collection[str]) -> Iterator[_Way]:
     required = [member for member in rows.members if member.op != "optional"]
     member = max(required, key=likelihood, default=rows.term)
     reshapes = member.op in _RESHAPING
-    loses, adds = way.loses or reshapes or len(required) > 1, way.adds or reshapes or len(rows.members) > 1
-    way = _Way(member, way.through, way.predicates | rows.predicates, loses, adds)
+    loses, adds = path.loses or reshapes or len(required) > 1, path.adds or reshapes or len(rows.members) > 1
+    path = _Path(member, path.through, path.predicates | rows.predicates, loses, adds)
     if not (reshapes or member.op == "union"):
-        yield way
+        yield path
         return
     for place, inner in enumerate(member.args[:1] if reshapes else member.args):
-        yield from _ways(Rows.from_term(inner), replace(way, through={**way.through, member: place}), preferred)
+        yield from _paths(Rows.from_term(inner), replace(path, through={**path.through, member: place}), preferred)
 
 
-def _branch(way: _Way, relation: Relation, nodes: Mapping[int, tuple[exp.Expr, Term]]) -> Branch:
-    meaning = cache(way.at_its_end)
+def _branch(path: _Path, relation: Relation, nodes: Mapping[int, tuple[exp.Expr, Term]]) -> Branch:
+    meaning = cache(path.resolved)
 
     def inputs_of(node: exp.Expr) -> list[Term | None]:
         return [meaning(nodes[id(each)][1]) if id(each) in nodes else None for each in node.find_all(exp.Column)]
@@ -149,7 +149,7 @@ def _branch(way: _Way, relation: Relation, nodes: Mapping[int, tuple[exp.Expr, T
     @cache
     def value_of(term: Term) -> exp.Expr | None:
         if term.op == "column":
-            return exp.column(term.label) if term.args[0] == way.member else None
+            return exp.column(term.label) if term.args[0] == path.member else None
         return runnable(written[term]) if term in written else None
 
     def runnable(node: exp.Expr) -> exp.Expr | None:
@@ -164,7 +164,7 @@ def _branch(way: _Way, relation: Relation, nodes: Mapping[int, tuple[exp.Expr, T
             each.replace(value.copy() if isinstance(value, exp.Column) else exp.paren(value))
         return whole.unnest() if sum(1 for _ in whole.walk()) <= _LARGEST_VALUE else None
 
-    required = {part for predicate in way.predicates for part in conjuncts(meaning(predicate))}
+    required = {part for predicate in path.predicates for part in conjuncts(meaning(predicate))}
     unmet, conditions = set(required), []
     for node, term in nodes.values():
         parts = set(conjuncts(meaning(term))) if _is_a_condition(node) else set()
@@ -173,8 +173,8 @@ def _branch(way: _Way, relation: Relation, nodes: Mapping[int, tuple[exp.Expr, T
             unmet -= parts
     values = {name.lower(): None for star in relation.stars for name in star.without}
     listed = {each.key.lower(): value_of(meaning(each.term)) for each in relation.columns if not each.is_star}
-    star = any(meaning(each.term) == column(way.member, REST) for each in relation.stars)
-    return Branch(way.member.label, tuple(conditions), values | listed, star, way.loses or bool(unmet), way.adds)
+    star = any(meaning(each.term) == column(path.member, REST) for each in relation.stars)
+    return Branch(path.member.label, tuple(conditions), values | listed, star, path.loses or bool(unmet), path.adds)
 
 
 def _is_a_condition(node: exp.Expr) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from downwind.checks.freshness.watched.tables import Named, WatchedTable
+from downwind.checks.freshness.watched.tables import NamedValue, WatchedTable
 from downwind.project.templates.unknown import WORD
 from downwind.warehouse.history import Match
 
@@ -13,13 +13,13 @@ def add_named_values(tables: Sequence[WatchedTable]) -> None:
         table.named = list(dict.fromkeys(each for child in table.children for each in _named_by(child, table)))
 
 
-def _named_by(reader: WatchedTable, table: WatchedTable) -> Iterator[Named]:
+def _named_by(reader: WatchedTable, table: WatchedTable) -> Iterator[NamedValue]:
     assumed = reader.stated.assumed
     for origin, value, outputs in assumed.values:
         needed = frozenset(filter(reader.is_needed, outputs))
         is_variable = WORD.search(str(value))
         if reader.parent(origin.table) is table and (needed or not outputs) and not is_variable:
-            yield Named(origin.column, Match((value,), origin.respellings), reader, needed)
+            yield NamedValue(origin.column, Match((value,), origin.respellings), reader, needed)
     for named in reader.named:
         if (copied := assumed.origin(named.column)) and reader.parent(copied.table) is table:
             match = named.match._replace(respellings=copied.respellings + named.match.respellings)

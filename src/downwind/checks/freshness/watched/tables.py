@@ -45,15 +45,21 @@ class DbtFreshness:
         return self.warn_after or self.error_after
 
 
-class Named(NamedTuple):
-    """A value of a column, in lower case, that a reader compares with. Its `outputs` on the way to a model depend on
-    the answer; with none, only its rows do.
+class NamedValue(NamedTuple):
+    """A value that a reader's SQL compares a column with. `column` is in lower case.
+
+    `outputs` are the reader's columns on the way to a model that depend on the answer; with none, only its rows do.
     """
 
     column: str
     match: Match
     reader: "WatchedTable"
     outputs: frozenset[str]
+
+    @property
+    def comparison(self) -> tuple[object, ...]:
+        """Equal in each table that the value is copied through, whatever the column is called there."""
+        return self.reader, self.outputs, self.match.values
 
 
 @dataclass(eq=False)
@@ -64,7 +70,7 @@ class WatchedTable:
     needed: set[str] | None = None
     parents: dict["WatchedTable", Origins] = field(default_factory=dict, repr=False)
     children: list["WatchedTable"] = field(default_factory=list, repr=False)
-    named: list[Named] = field(default_factory=list, repr=False)
+    named: list[NamedValue] = field(default_factory=list, repr=False)
     settings: TableSettings = field(default_factory=TableSettings)
     dbt: DbtFreshness = field(default_factory=DbtFreshness)
     updated: datetime | None = None
@@ -120,6 +126,10 @@ class WatchedTable:
     def rule(self, name: RuleName) -> RuleSettings:
         stated = self.settings.rules.get(name, True)
         return RuleSettings(enabled=stated) if isinstance(stated, bool) else stated
+
+    def ignored_by(self, rule: RuleName) -> set[str]:
+        """The columns that the settings leave out of a rule, in lower case."""
+        return {name.lower() for name in self.rule(rule).ignore}
 
     def is_needed(self, column: str) -> bool:
         return self.needed is None or column.lower() in self.needed

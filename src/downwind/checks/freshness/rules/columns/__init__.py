@@ -22,8 +22,17 @@ from downwind.checks.freshness.rules.columns.days import (
     differ,
     watched_columns,
 )
-from downwind.checks.freshness.rules.columns.history import jumped, stood_in, turned_constant, turned_null
-from downwind.checks.freshness.rules.faults import PASSED, Known, TableFault, as_days, closer_look, inputs_of, is_news
+from downwind.checks.freshness.rules.columns.history import jumped, turned_constant, turned_null, turned_placeholder
+from downwind.checks.freshness.rules.faults import (
+    PASSED,
+    Known,
+    TableFault,
+    as_days,
+    closer_look,
+    inputs_of,
+    is_news,
+    loader_of,
+)
 from downwind.checks.freshness.rules.segments import segment_with
 from downwind.checks.freshness.rules.stalls import unread_upstream
 from downwind.checks.freshness.times.timeline import Timeline
@@ -40,11 +49,11 @@ def dead_column(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
 
     def symptom(column: Column) -> Symptom | None:
         if column.original:
-            return lost_values(column, tolerance) or flattened(column) or stood_in(column, it, tolerance)
+            return lost_values(column, tolerance) or flattened(column) or turned_placeholder(column, it, tolerance)
         if not it.timeline or column.name.lower() in it.table.stated.waiting:
             return None
         found = turned_null(column, it, tolerance) or turned_constant(column, it.timeline)
-        return found or stood_in(column, it, tolerance)
+        return found or turned_placeholder(column, it, tolerance)
 
     return _faults(verdict, known, "dead-column", symptom)
 
@@ -56,8 +65,8 @@ def scale_jump(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     def symptom(column: Column) -> Symptom | None:
         if column.original:
             # A row that was updated upstream since the copy was made differs by right.
-            may_differ = it.is_updated or it.totals
-            return rescaled(column, tolerance or SCALE) or (None if tolerance or may_differ else altered(column))
+            may_differ = tolerance or it.is_updated or it.totals
+            return rescaled(column, tolerance or SCALE) or (None if may_differ else altered(column))
         if not it.timeline or sounds_like_key(column.name):
             return None
         by_mean = jumped(column, it, tolerance or SCALE, "mean", column.means())
@@ -71,23 +80,33 @@ def _faults(
 ) -> Iterator[TableFault]:
     """Columns that went wrong in the same way on the same day are one fault."""
     it = verdict.measurement
-    ignored = {name.lower() for name in it.table.rule(rule).ignore}
+    ignored = it.table.ignored_by(rule)
     alike: dict[tuple[object, ...], list[Symptom]] = {}
     for column in watched_columns(it):
-        symptom = None if column.name.lower() in ignored else symptom_of(column)
-        if not symptom or not (days := _unexplained(it, column, symptom.days, known)):
+        if column.name.lower() in ignored or not (symptom := symptom_of(column)):
             continue
-        if it.timeline and days[0] > it.timeline.today - SETTLING and symptom.may_settle:
-            if it.is_updated or _is_at_the_end(symptom, it.timeline, days[0]):
-                continue
-            symptom = symptom._replace(caveat="These rows are new, and may yet be filled in.")
-        if it.timeline and days != [ALWAYS] and not is_news(days, it.timeline):
-            if symptom.caveat:
-                continue
-            # A copy can be made again. What a source has lost may be lost for good.
-            symptom = symptom if column.original else symptom._replace(caveat=PASSED)
-        alike.setdefault((days[0], symptom.state), []).append(symptom._replace(days=days))
+        if symptom := _worth_reporting(it, column, symptom, known):
+            alike.setdefault((symptom.days[0], symptom.state), []).append(symptom)
     return (_fault(verdict, symptoms) for symptoms in alike.values())
+
+
+def _worth_reporting(it: TableMeasurement, column: Column, symptom: Symptom, known: Known) -> Symptom | None:
+    """On the days that nothing else explains, and with a caveat if it is very new or long over."""
+    if not (days := _unexplained(it, column, symptom.days, known)):
+        return None
+    symptom, own = symptom._replace(days=days), it.timeline
+    if own is None or days == [ALWAYS]:
+        return symptom
+    if symptom.may_settle and days[0] > own.today - SETTLING:
+        if it.is_updated or _is_at_the_end(symptom, own, days[0]):
+            return None
+        return symptom._replace(caveat="These rows are new, and may yet be filled in.")
+    if is_news(days, own):
+        return symptom
+    if symptom.caveat:
+        return None
+    # A copy can be made again. What a source has lost may be lost for good.
+    return symptom if column.original else symptom._replace(caveat=PASSED)
 
 
 def _is_at_the_end(symptom: Symptom, own: Timeline, day: date) -> bool:
@@ -110,16 +129,20 @@ def _unexplained(it: TableMeasurement, column: Column, days: list[date], known: 
         if spell[-1] < own.judged_from or spell[0] >= own.today:
             continue
         if column.original:
-            is_explained = all(_is_named(known, column.name, day) for day in spell)
+            is_explained = all(_is_reported(known, column.name, day) for day in spell)
         else:
             # What began for a reason goes on for that reason.
-            is_explained = known.explains_here(spell[0], column.name) or known.explains_column(column.name, spell[0])
-            is_explained = is_explained or _inputs_were_unusual(it, column.name, spell[0])
-        found += [] if is_explained else spell
+            is_explained = (
+                known.explains_here(spell[0], column.name)
+                or known.explains_column(column.name, spell[0])
+                or _inputs_were_unusual(it, column.name, spell[0])
+            )
+        if not is_explained:
+            found += spell
     return found
 
 
-def _is_named(known: Known, column: str, day: date) -> bool:
+def _is_reported(known: Known, column: str, day: date) -> bool:
     return any(damage.is_near(day) and column.lower() in damage.columns for damage in known.own)
 
 
@@ -131,14 +154,15 @@ def _inputs_were_unusual(it: TableMeasurement, column: str, day: date) -> bool:
         if inputs == set() or not (parent.timeline and parent.is_daily_feed):
             continue
         buckets = buckets_of(parent.timeline, None, it.timeline)
-        near = [day + timedelta(offset) for offset in (-1, 0, 1)]
-        earlier = [other for other in buckets if other < near[0]]
         if day not in buckets or day >= max(buckets):
             return True
+        near = [day + timedelta(offset) for offset in (-1, 0, 1)]
+        if not (earlier := [other for other in buckets if other < near[0]]):
+            continue
         read = [each for each in parent.survey.summed if inputs is None or each.name.lower() in inputs]
         if inputs is None:
             read = [each for each in read if each.name.lower() == column.lower()] or read
-        for each in read if earlier else ():
+        for each in read:
             source = column_of(each, buckets, list(buckets))
             if any(_is_unusual(source, other, earlier) for other in near if other in buckets):
                 return True
@@ -171,10 +195,9 @@ def _fault(verdict: TableVerdict, symptoms: list[Symptom]) -> TableFault:
         query = it.survey.relation.warehouse.sql(it.survey.relation.totals_query(summed))
     segment = segment_with(it, first.rows, days) if first.rows and days and not first.is_total else None
     state = f"{first.state} where {segment}," if segment else first.state
-    loader = f"what delivers rows to {name}" if it.is_source else f"the job that loads {name}"
     return TableFault(
         title=f"{subject} {state} {when(days, ongoing) if days else 'throughout'}",
-        step=f"Check {loader}, then {f'reload it from {days[0]}' if days else 'rebuild it'}.",
+        step=f"Check {loader_of(it)}, then {f'reload it from {days[0]}' if days else 'rebuild it'}.",
         details=[*(symptom.detail for symptom in symptoms), *unread_upstream(verdict)],
         identity=sorted(column.lower() for column in columns),
         days=days,

@@ -27,7 +27,7 @@ def lost_values(column: Column, tolerance: float) -> Symptom | None:
 def flattened(column: Column) -> Symptom | None:
     original = column.original
     assert original
-    flat = [day for day in _level_days(column) if column.days[day].only_value is not None]
+    flat = [day for day in _comparable_days(column) if column.days[day].only_value is not None]
     days = [day for day in flat if original.days[day].low != original.days[day].high]
     if not days:
         return None
@@ -41,8 +41,8 @@ def rescaled(column: Column, tolerance: float) -> Symptom | None:
     original = column.original
     assert original
     seen, expected = column.means(), original.means()
-    level = [day for day in _level_days(column) if day in seen and day in expected]
-    days = [day for day in level if differ(seen[day], expected[day], tolerance)]
+    shared = [day for day in _comparable_days(column) if day in seen and day in expected]
+    days = [day for day in shared if differ(seen[day], expected[day], tolerance)]
     if not days:
         return None
     here, there = (figure(fmean(means[day] for day in days)) for means in (seen, expected))
@@ -60,7 +60,7 @@ def altered(column: Column) -> Symptom | None:
     return symptom._replace(state=f"unlike {column.original.name}", caveat=caveat)
 
 
-def _level_days(column: Column) -> list[date]:
+def _comparable_days(column: Column) -> list[date]:
     """Those on which it has as many values as its original."""
     original = column.original
     assert original

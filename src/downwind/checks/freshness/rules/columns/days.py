@@ -66,14 +66,19 @@ class Column:
 
 def watched_columns(it: TableMeasurement) -> Iterator[Column]:
     own = buckets_of(it.timeline if it.is_daily_feed else None, it.totals)
+    if not own:
+        return
     intake = it.intakes[0] if len(it.intakes) == 1 else None
     taken = buckets_of(intake.timeline, intake.totals, it.timeline) if intake else {}
     shared = [day for day in own if day in taken]
     if intake and intake.branch.loses:
         # An incremental model is a copy on the days for which it has every row, if those are most days.
         shared = [day for day in shared if own[day].rows == taken[day].rows]
-        intake = intake if it.table.materialization == "incremental" and 2 * len(shared) > len(own) else None
-    for column in (column for column in it.survey.summed if own and it.table.is_needed(column.name)):
+        if it.table.materialization != "incremental" or 2 * len(shared) <= len(own):
+            intake = None
+    for column in it.survey.summed:
+        if not it.table.is_needed(column.name):
+            continue
         original = intake.source.summed(intake.branch.copied(column.name) or "") if intake else None
         if intake and original:
             source = replace(column_of(original, taken, shared), name=f"{intake.source.table.name}.{original.name}")
@@ -102,8 +107,8 @@ def missing(column: Column, days: list[date], expected: Mapping[date, float], co
     detail = f"{column.name} is NULL{blank} in {share:.0f}% of those rows, where {compared} so in {usual:.0f}%."
     series = Series(f"% NULL in {column.name}", expected, seen)
     is_total = median(seen[day] for day in days) > 99
-    symptom = Symptom(column.name, "NULL" if is_total else "often NULL", days, detail, series)
-    return symptom._replace(rows=column.summed.is_missing(), may_settle=True, is_total=is_total)
+    state, wrong = "NULL" if is_total else "often NULL", column.summed.is_missing()
+    return Symptom(column.name, state, days, detail, series, rows=wrong, may_settle=True, is_total=is_total)
 
 
 def differ(one: float, other: float, tolerance: float) -> bool:

@@ -42,7 +42,8 @@ def turned_null(column: Column, it: TableMeasurement, tolerance: float) -> Sympt
     outages = [spell for spell in runs(usual.absences(), usual.working) if _is_abrupt(spell, usual)]
     dead = [day for spell in outages for day in as_days(spell)]
     rise = Shares(lacking, column.rows, own.judged_from).latest_rise(tolerance)
-    rise = None if rise and (rise.is_gradual or (rise.is_blip and not _is_certain(rise, it))) else rise
+    if rise and (rise.is_gradual or (rise.is_blip and not _is_certain(rise, it))):
+        rise = None
     if not (days := sorted({*dead, *(rise.days if rise else ())})):
         return None
     symptom = missing(column, days, expected, "it is usually")
@@ -61,7 +62,7 @@ def _is_abrupt(spell: list[int], usual: Expectation) -> bool:
     return sum(usual.seen[period] for period in before) >= NEARLY_ALL * sum(map(usual.rows, before))
 
 
-def stood_in(column: Column, it: TableMeasurement, tolerance: float) -> Symptom | None:
+def turned_placeholder(column: Column, it: TableMeasurement, tolerance: float) -> Symptom | None:
     """A value such as -1 or 'unknown', which was rare, is common."""
     if not (it.timeline and column.summed.counted) or it.totals:
         return None
@@ -70,7 +71,10 @@ def stood_in(column: Column, it: TableMeasurement, tolerance: float) -> Symptom 
         {day: each.counts[match] for day, each in column.days.items()}, column.rows, it.timeline.judged_from
     )
     rise = shares.latest_rise(tolerance)
-    if not rise or rise.is_gradual or rise.usual > min(SELDOM, rise.share / 2) or not (rise.is_new or it.is_source):
+    if not rise or rise.is_gradual:
+        return None
+    was_rare = rise.usual <= min(SELDOM, rise.share / 2)
+    if not (was_rare and (rise.is_new or it.is_source)):
         return None
     if original and not any(_is_unlike(column.days[day], original.days[day], match) for day in rise.days):
         return None
@@ -80,12 +84,9 @@ def stood_in(column: Column, it: TableMeasurement, tolerance: float) -> Symptom 
     detail = f"{column.name} is {words} in {percent(rise.share)} of those rows, and before in {percent(rise.usual)}."
     series = Series(f"% {words} in {column.name}", dict.fromkeys(column.rows, 100 * rise.usual), shares.percents())
     # Zero is a real amount too, and so is any number within the range.
-    is_plain = (
-        column.summed.kind == "text"
-        or bool(value)
-        or (value == 0 and not rise.usual and len(rise.days) >= LONG_HOLIDAY)
-    )
-    is_certain = original or (it.is_source and rise.is_new and is_plain)
+    is_lasting_zero = value == 0 and not rise.usual and len(rise.days) >= LONG_HOLIDAY
+    is_unmistakable = column.summed.kind == "text" or bool(value) or is_lasting_zero
+    is_certain = original or (it.is_source and rise.is_new and is_unmistakable)
     if rise.is_blip and not is_certain:
         return None
     caveat = None if is_certain else "That may be a real value."
@@ -113,9 +114,14 @@ def turned_constant(column: Column, own: Timeline) -> Symptom | None:
     days = as_days(spell)
     others = [summary for day, summary in filled.items() if varies[day]]
     rows = sum(filled[day].filled for day in days)
-    is_due = rows * min(_least_share_unlike(value, summary) for summary in others) > SIGMAS**2
-    rests = bool(earlier) or (_rests_at(value, others) and not is_due)
-    shortest = max(LONG_HOLIDAY * max(map(len, earlier), default=0) + 1, LONG_HOLIDAY if rests else 1 if is_due else 2)
+    others_were_due = rows * min(_least_share_unlike(value, summary) for summary in others) > SIGMAS**2
+    rests = bool(earlier) or (_rests_at(value, others) and not others_were_due)
+    if earlier:
+        shortest = LONG_HOLIDAY * max(map(len, earlier)) + 1
+    elif rests:
+        shortest = LONG_HOLIDAY
+    else:
+        shortest = 1 if others_were_due else 2
     if len(spell) < shortest or rows < FEW_ROWS:
         return None
     is_often_flat = sum(summary.only_value is not None for summary in others) > SELDOM * len(others)
@@ -213,5 +219,5 @@ def _is_a_step(before: list[float], after: list[float], tolerance: float, at_sou
 
 
 def _expectation(own: Timeline, seen: Mapping[date, int], exposure: Mapping[date, int]) -> Expectation:
-    by_period = [{day.toordinal(): number for day, number in each.items()} for each in (seen, exposure)]
-    return Expectation(by_period[0], by_period[1], sorted(by_period[1]), own.judged_from.toordinal())
+    counts, exposures = ({day.toordinal(): number for day, number in each.items()} for each in (seen, exposure))
+    return Expectation(counts, exposures, sorted(exposures), own.judged_from.toordinal())
