@@ -1,12 +1,11 @@
 """Measurements in words."""
 
 from collections.abc import Iterator
-from typing import get_args
 
 from downwind.report.measure import ColumnMeasurement, Measurement, ModelVerdict, PredictionEffect
 from downwind.support.words import count, listing
 
-_WORST_FIRST = (*get_args(ModelVerdict)[:-2], None, *get_args(ModelVerdict)[-2:])
+_WORST_FIRST = ("fails", "leak", "worse", "retrain", "moves", None, "within-budget", "same")
 _NEXT_STEPS: dict[ModelVerdict, str] = {
     "fails": "Do not merge until it can take the new rows.",
     "leak": "Do not retrain on this: check whether a feature now gives the label away.",
@@ -47,7 +46,7 @@ def of_rows(table: Measurement) -> str:
     moves = [f"{n:,} {verb}" for n, verb in ((table.rows_added, "added"), (table.rows_removed, "removed")) if n]
     if not moves and table.rows_before == table.rows_after:
         return ""
-    counted = f" ({', '.join(moves)}{' in a sample' * table.sampled})" if moves else ""
+    counted = f" ({', '.join(moves)}{' in a sample' if table.sampled else ''})" if moves else ""
     return f"{table.rows_before:,} → {count(table.rows_after, 'row')}{counted}"
 
 
@@ -56,7 +55,8 @@ def of_column(column: ColumnMeasurement, table: Measurement) -> str:
     if column.unstable:
         return "differs from run to run"
     if column.changed:
-        return f"differs in {percent(column.changed, table.rows_paired or 0)} of {'sampled ' * table.sampled}rows"
+        rows = "sampled rows" if table.sampled else "rows"
+        return f"differs in {percent(column.changed, table.rows_paired or 0)} of {rows}"
     if column.differs:
         return "differs" if column.changed is None or not of_rows(table) else "is the same in the rows that stay"
     return "is the same in a sample" if table.sampled else f"is the same in all {count(table.rows_after, 'row')}"
@@ -113,7 +113,8 @@ def of_effect(model: str, effect: PredictionEffect) -> str:
         parts = [f"{model}'s inputs differ in {share} of {count(effect.rows, 'row')}"]
     else:
         parts = [f"{share} of {model}'s predictions move"]
-    parts += [] if effect.changed else _comings_and_goings(effect)
+    if not effect.changed:
+        parts += _rows_gained_and_lost(effect)
     metric, (today, merged, *_) = scores(effect)
     if effect.error_before != effect.error_after:
         parts.append(f"{metric if metric == 'AUC' else 'error'} {today or 'none'} → {merged or 'none'}")
@@ -129,9 +130,9 @@ def particulars(effect: PredictionEffect) -> Iterator[str]:
     if effect.moved:
         classifies = effect.metric in ("1 - AUC", "error rate")
         how = "decisions flip" if classifies else "predictions move by enough to matter"
-        about = "About " * (effect.sampled and effect.moved > 1)
+        about = "About " if effect.sampled and effect.moved > 1 else ""
         yield f"{about}{effect.moved:,} of {effect.rows:,} {how} ({percent(effect.moved, effect.rows)})."
-    if moves := _comings_and_goings(effect):
+    if moves := _rows_gained_and_lost(effect):
         yield f"{' and '.join(moves).capitalize()}."
     if effect.repeated_key:
         yield f"In {effect.table}, {listing(effect.repeated_key)} is no longer unique."
@@ -143,6 +144,6 @@ def particulars(effect: PredictionEffect) -> Iterator[str]:
         yield f"It has never seen {what} ({count(new.rows, 'row')})."
 
 
-def _comings_and_goings(effect: PredictionEffect) -> list[str]:
+def _rows_gained_and_lost(effect: PredictionEffect) -> list[str]:
     moves = (effect.rows_added, "gains"), (effect.rows_removed, "loses")
     return [f"it {verb} {count(number, 'row')}" for number, verb in moves if number]

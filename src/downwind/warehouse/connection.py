@@ -130,9 +130,8 @@ class Warehouse:
     def ping(self) -> None:
         """Raise WarehouseError unless the database answers."""
         # SQLite does not look into its file until a table is read.
-        self.run(
-            sqlglot.select("1").from_("sqlite_master").limit(1) if self.dialect == "sqlite" else sqlglot.select("1")
-        )
+        query = sqlglot.select("1")
+        self.run(query.from_("sqlite_master").limit(1) if self.dialect == "sqlite" else query)
 
     def close(self) -> None:
         """Also stops the queries that are running, as after Ctrl-C."""

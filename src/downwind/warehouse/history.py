@@ -118,7 +118,7 @@ def _halves(bucket: Bucket) -> tuple[Bucket, Bucket]:
 
 
 def _half(rows: int) -> int:
-    return rows and max(rows // 2, 1)
+    return max(rows // 2, 1) if rows else 0
 
 
 def _merged(a: Bucket, b: Bucket) -> Bucket:

@@ -75,8 +75,9 @@ def _refits(graph: Graph, model: Model, stall: Stall) -> _Refits:
         raise InputError("It cannot be refitted, and `proxy` is off under [measure].")
     from downwind.measure.models.proxy import Proxy
 
-    *trainings, held_out = _split(training_rows(graph, model, settings, stall).rows, stall)
-    proxies = [Proxy(rows, [row[-1] for row in (*trainings[1], *held_out)]) for rows in trainings]
+    arrived, caught_up, held_out = _split(training_rows(graph, model, settings, stall).rows, stall)
+    labels = [row[-1] for row in (*caught_up, *held_out)]
+    proxies = [Proxy(rows, labels) for rows in (arrived, caught_up)]
     stale, fresh = (_judged(list(map(Answer, proxy.predict(held_out))), held_out) for proxy in proxies)
     return _Refits(stale, fresh, proxies[0].classifies, is_own=False)
 
@@ -88,11 +89,11 @@ def _by_model(graph: Graph, model: Model, settings: ModelSettings, stall: Stall)
         sample, features = training_rows(graph, model, as_stated(settings, predictor), stall)
         if features is None:
             raise InputError("Its features cannot be computed.")
-        *trainings, held_out = _split(sample, stall)
+        arrived, caught_up, held_out = _split(sample, stall)
         asked = [row[:-1] for row in held_out]
         stale, fresh = (
             _judged(predictor.refit(features, [row[:-1] for row in rows], [row[-1] for row in rows], asked), held_out)
-            for rows in trainings
+            for rows in (arrived, caught_up)
         )
     if not (metric := metric_for([*stale, *fresh])):
         raise InputError("Its predictions cannot be held against its label.")

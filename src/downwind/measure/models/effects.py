@@ -18,7 +18,7 @@ from downwind.measure.tables.change import MeasuredTable
 from downwind.report.measure import ErrorMetric, ModelVerdict, PredictionEffect
 
 _MATTERS = 0.1  # of the deviation: a number that moves by less changes no decision
-_BY_HEART = 0.5  # of its error on unseen rows: a model that does better than this has learnt today's rows
+_MEMORISED = 0.5  # of its error on unseen rows: a model that does better than this has learnt today's rows
 _FAR_OFF = 1.25  # times the error of guessing, which no model that gets its own features comes to
 
 
@@ -148,14 +148,7 @@ class ScoredTable:
 
     def _figures(self, scored: list[_Scored]) -> dict[str, Any]:
         """A side of too few rows gets none, as they would give its values away."""
-        numbers = [
-            [
-                (answer.number, each.pair)
-                for each in scored
-                if (answer := (each.old, each.new)[side]) and answer.number is not None
-            ]
-            for side in (0, 1)
-        ]
+        numbers = [_numbers(scored, side) for side in (0, 1)]
         spreads = [
             metrics.spread([n for n, _ in side], [p.weight for _, p in side]) if side else (0, 0) for side in numbers
         ]
@@ -167,7 +160,9 @@ class ScoredTable:
             is_shown = len(side) >= self._fewest
             error = metrics.error(metric, rows) if metric and len(rows) >= self._fewest else None
             figures[f"mean_{name}"] = tidy(mean) if is_shown else None
-            figures[f"bins_{name}"] = binned((n for n, pair in side if pair.is_even), span) if span and is_shown else ()
+            figures[f"bins_{name}"] = (
+                binned((n for n, pair in side if pair.is_uniform), span) if span and is_shown else ()
+            )
             figures[f"error_{name}"] = None if error is None else tidy(error)
         return figures
 
@@ -186,13 +181,13 @@ class ScoredTable:
         before = effect.error_before or 0
         rise = (effect.error_after or 0) - before
 
-        def is_past(usual_error: float) -> bool:
+        def is_over_budget(usual_error: float) -> bool:
             is_worse = rise > metrics.allowance(budget.error, usual_error, guessing) + self._settings.absolute_tolerance
             return is_worse or max(effect.moved or 0, relabelled) > budget.moved * effect.rows
 
         is_relabelled = any(not are_close(old, new, self._settings.tolerance, 0) for _, old, new in labels)
         learns_anew = is_relabelled or effect.rows_added or effect.rows_removed
-        unrefitted: ModelVerdict = "moves" if is_past(before) or learns_anew else "within-budget"
+        unrefitted: ModelVerdict = "moves" if is_over_budget(before) or learns_anew else "within-budget"
         if not refit:
             return replace(effect, verdict=unrefitted)
         try:
@@ -208,13 +203,13 @@ class ScoredTable:
             refits = refitting.compared(effect.metric, old, new)
         except DownwindError as error:
             return replace(effect, verdict=unrefitted, failure=f"It could not be refitted. {error}")
-        usual_error = refits.before if before < _BY_HEART * refits.before else before
+        usual_error = refits.before if before < _MEMORISED * refits.before else before
         effect = replace(effect, error_retrained=tidy(refits.after), error_refitted=tidy(refits.before))
         if refits.is_too_good:
             return replace(effect, verdict="leak")
         if refits.is_worse(budget.error):
             return replace(effect, verdict="worse")
-        if is_past(usual_error):
+        if is_over_budget(usual_error):
             return replace(effect, verdict="retrain")
         objection = "a retrained copy does worse, and these rows are too few to tell that from chance"
         return replace(
@@ -236,6 +231,12 @@ def _with_numbered_labels(pair: Pair, numbers: Mapping[str, int]) -> Pair:
         return row._replace(label=numbers.get(row.label, len(numbers))) if row and row.label is not None else row
 
     return pair._replace(old=numbered(pair.old), new=numbered(pair.new))
+
+
+def _numbers(scored: Sequence[_Scored], side: int) -> list[tuple[float, Pair]]:
+    """The answers of one side that can be averaged."""
+    answers = ((new if side else old, pair) for pair, old, new in scored)
+    return [(answer.number, pair) for answer, pair in answers if answer and answer.number is not None]
 
 
 def _judged(scored: Sequence[_Scored], side: int) -> list[Judged]:
@@ -270,7 +271,9 @@ def _step(values: Sequence[tuple[Any, float]]) -> float:
 
 
 def _matters(old: Any, new: Any, step: float) -> bool:
-    return bool(abs(new - old) > step if isinstance(old, int | float) and isinstance(new, int | float) else old != new)
+    if isinstance(old, int | float) and isinstance(new, int | float):
+        return abs(new - old) > step
+    return bool(old != new)
 
 
 def _rows(pairs: Iterable[Pair]) -> int:

@@ -124,9 +124,13 @@ def _auc(rows: Sequence[Judged], labels: Sequence[str], positive: str) -> float:
     )
     area = positives = negatives = 0.0
     for _, tied in groupby(ranked, itemgetter(0)):
-        weights = [0.0, 0.0]
+        tied_positives = tied_negatives = 0.0
         for _, is_positive, weight in tied:
-            weights[is_positive] += weight
-        area += weights[1] * (negatives + weights[0] / 2)
-        negatives, positives = negatives + weights[0], positives + weights[1]
+            if is_positive:
+                tied_positives += weight
+            else:
+                tied_negatives += weight
+        area += tied_positives * (negatives + tied_negatives / 2)
+        positives += tied_positives
+        negatives += tied_negatives
     return area / (positives * negatives)

@@ -21,14 +21,19 @@ class Row(NamedTuple):
     label: Any
     groups: tuple[Any, ...]
 
+    @property
+    def example(self) -> tuple[tuple[Any, ...], Any]:
+        """What a model learns from."""
+        return self.inputs, self.label
+
 
 class Pair(NamedTuple):
-    """It stands for `weight` rows. Those that are `is_even` are a plain sample, which a copy can learn from."""
+    """It stands for `weight` rows. One that `is_uniform` is in the uniform sample, which a copy can learn from."""
 
     old: Row | None
     new: Row | None
     is_changed: bool
-    is_even: bool = True
+    is_uniform: bool = True
     weight: float = 1
 
     @property
@@ -52,13 +57,13 @@ def sample(table: MeasuredTable, features: Sequence[SharedColumn], label: Shared
     comparison, found, sides = table.comparison, table.measurement, table.comparison.sides
     settings, used = sides.settings, [*features, *filter(None, [label])]
     key = comparison.key or comparison.repeated_key
-    telling = key or [column for column in comparison.anchors if column.kind != "float"]
+    identifying = key or [column for column in comparison.anchors if column.kind != "float"]
     others = (column for column in table.shared.values() if column.kind in ("text", "integer"))
     ordered = sorted(others, key=lambda column: (column.kind != "text", column not in features))
     groupings = [column for column in ordered if column != label and [column] != list(key)][:_MOST_GROUPINGS]
     share = min(settings.max_scored_rows / max(found.rows_before, found.rows_after), 1)
     share_of_changed = min(settings.max_scored_rows / max(_most_changed(table, used), 1), 1) if comparison.key else 0
-    # Where most rows changed, the plain sample has enough of them.
+    # Where most rows changed, the uniform sample has enough of them.
     is_stratified = share < 1 and share_of_changed > min(2 * share, 0.99)
     also = None
     if is_stratified:
@@ -67,31 +72,32 @@ def sample(table: MeasuredTable, features: Sequence[SharedColumn], label: Shared
 
     by_identity: dict[str, tuple[list[Row], list[Row]]] = {}
     for side in (0, 1):
-        drawn_by = sides.hashable(telling or features, side)
+        drawn_by = sides.hashable(identifying or features, side)
         if not key:  # many rows may be alike, and are then drawn one by one
-            order = sides.comparable([*comparison.anchors, *features], side)
-            window = exp.Window(
-                this=exp.RowNumber(), partition_by=[digest_of(drawn_by)]
-            )  # BigQuery takes no float there
-            window.set("order", exp.Order(expressions=[exp.Ordered(this=value, nulls_first=True) for value in order]))
-            drawn_by.append(window)
-        identity = digest_of(sides.hashable(telling, side))
+            drawn_by.append(_row_number(drawn_by, sides.comparable([*comparison.anchors, *features], side)))
+        identity = digest_of(sides.hashable(identifying, side))
         rows = sides.rows(side, identity, *(column[side].reference for column in (*used, *groupings)))
         models = sides.models if also else sides.models[side : side + 1]
-        for draw, same, *values in fetch(sides.warehouse, models, rows, digest_of(drawn_by), share, also):
+        for draw, row_id, *values in fetch(sides.warehouse, models, rows, digest_of(drawn_by), share, also):
             own = finite(values[len(features)]) if label else None
             row = Row(draw, tuple(values[: len(features)]), own, tuple(values[len(used) :]))
-            by_identity.setdefault(same, ([], []))[side].append(row)
+            by_identity.setdefault(row_id, ([], []))[side].append(row)
 
     def pair(old: Row | None, new: Row | None) -> Pair:
-        is_same = old and new and are_close(old[1:3], new[1:3], settings.tolerance, settings.absolute_tolerance)
+        is_same = old and new and are_close(old.example, new.example, settings.tolerance, settings.absolute_tolerance)
         made = Pair(old, new, not is_same)
-        return made._replace(is_even=made.row.draw < draw_limit(share)) if is_stratified else made
+        return made._replace(is_uniform=made.row.draw < draw_limit(share)) if is_stratified else made
 
     pairs = [pair(*rows) for olds, news in by_identity.values() for rows in _matched(olds, news)]
     if share < 1:
         pairs = _weighed(pairs, found.rows_before, share_of_changed if is_stratified else None)
     return Sample(pairs, [column.name for column in groupings], share == 1, share == 1 or bool(comparison.key))
+
+
+def _row_number(among: Sequence[exp.Expr], order: Sequence[exp.Expr]) -> exp.Window:
+    """BigQuery partitions by no float, so the values go into a digest."""
+    ordered = exp.Order(expressions=[exp.Ordered(this=value, nulls_first=True) for value in order])
+    return exp.Window(this=exp.RowNumber(), partition_by=[digest_of(among)], order=ordered)
 
 
 def _most_changed(table: MeasuredTable, used: Sequence[SharedColumn]) -> float:
@@ -105,7 +111,7 @@ def _matched(olds: list[Row], news: list[Row]) -> Iterator[tuple[Row | None, Row
     """Rows that nothing else tells apart: equal ones first, then those with the same label, and the rest in order."""
     if len(olds) > 1 or len(news) > 1:
         olds, news = (sorted(rows, key=lambda row: _order(row.inputs)) for rows in (olds, news))
-        likenesses: list[Callable[[Row], str]] = [lambda row: repr(row[1:3]), lambda row: repr(row.label)]
+        likenesses: list[Callable[[Row], str]] = [lambda row: repr(row.example), lambda row: repr(row.label)]
         for likeness in likenesses:
             waiting: dict[str, list[Row]] = {}
             for row in reversed(news):
@@ -127,6 +133,6 @@ def _weighed(pairs: list[Pair], rows_before: int, share_of_changed: float | None
         weight = rows_before / max(sum(1 for pair in pairs if pair.old), 1)
         return [pair._replace(weight=weight) for pair in pairs]
     changed = [pair._replace(weight=1 / share_of_changed) for pair in pairs if pair.is_changed]
-    rest = [pair for pair in pairs if pair.is_even and not pair.is_changed]
+    rest = [pair for pair in pairs if pair.is_uniform and not pair.is_changed]
     left = max(rows_before - sum(pair.weight for pair in changed if pair.old), len(rest))
     return [*changed, *(pair._replace(weight=left / len(rest)) for pair in rest)]

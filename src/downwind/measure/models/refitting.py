@@ -41,9 +41,8 @@ class Refits(NamedTuple):
     guessing: float
 
     def is_worse(self, budget: float) -> bool:
-        return self.rise > self.noise and min(self.rise, self.lesser_rise) > allowance(
-            budget, self.before, self.guessing
-        )
+        allowed = allowance(budget, self.before, self.guessing)
+        return self.rise > self.noise and min(self.rise, self.lesser_rise) > allowed
 
     def may_be_worse(self, budget: float) -> bool:
         return self.rise > allowance(max(budget, _MOST_CHANCE), self.before, self.guessing)
@@ -60,7 +59,7 @@ def held_out_answers(refit: Refit, pairs: Sequence[Pair], side: int) -> list[lis
     """
     found = []
     for half in (0, 1):
-        own = ((pair.old, pair.new)[side] for pair in pairs if pair.is_even and _half(pair) != half)
+        own = ((pair.old, pair.new)[side] for pair in pairs if pair.is_uniform and _half(pair) != half)
         training = [row for row in own if row and row.label is not None]
         asked = [
             (served(pair, side), pair.weight)
@@ -79,6 +78,7 @@ def held_out_answers(refit: Refit, pairs: Sequence[Pair], side: int) -> list[lis
 
 
 def served(pair: Pair, side: int) -> Row:
+    """The row that a side is judged on. The base's stands in for a row, or a label, that the head has lost."""
     if not (side and pair.new):
         return pair.row
     return pair.new._replace(label=pair.row.label) if pair.new.label is None else pair.new

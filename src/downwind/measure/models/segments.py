@@ -23,7 +23,9 @@ def hurt_most(groupings: Sequence[str], harms: Sequence[tuple[Pair, float]]) -> 
         for pair, harm in harms:
             value = pair.row.groups[at]
             groups.setdefault("NULL" if value is None else str(value), []).append((pair, harm))
-        for value, members in groups.items() if len(groups) <= _MOST_VALUES else ():
+        if len(groups) > _MOST_VALUES:
+            continue
+        for value, members in groups.items():
             size = sum(pair.weight for pair, _ in members) / rows
             borne = sum(pair.weight * harm for pair, harm in members) / total
             is_shared = min(len(members), sum(harm > 0 for _, harm in members) * 4) >= _MANY_ROWS

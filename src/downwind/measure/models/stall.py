@@ -67,10 +67,10 @@ def training_rows(graph: Graph, model: Model, settings: ModelSettings, stall: St
     reads = sorted(tables_read(graph, model), key=lambda read: not read.is_training)
     failure = None
     try:
-        if (project := nearby_project(graph.config)) and (
-            found := _computed(graph, project, model, settings, reads, stall)
-        ).rows:
-            return found
+        if project := nearby_project(graph.config):
+            found = _computed(graph, project, model, settings, reads, stall)
+            if found.rows:
+                return found
     except DownwindError as error:
         failure = error
     try:

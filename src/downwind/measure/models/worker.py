@@ -320,7 +320,9 @@ def keep_to_the_copy(checkout: str, copy: str, refused: list[str]) -> None:
 
     def refuse(event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("open", "exec", "import", "ctypes.dlopen"):
-            path = getattr(arguments[0], "co_filename", None) if event == "exec" else arguments[event == "import"]
+            path = arguments[1] if event == "import" else arguments[0]
+            if event == "exec":
+                path = getattr(path, "co_filename", None)
             if isinstance(path, (str, os.PathLike)) and os.path.realpath(path).lower() in files:
                 raise PermissionError(f"this change edits {os.path.relpath(path, checkout)}")
 

@@ -113,7 +113,8 @@ class Composer:
                 node = self._project.node(parent) if parent else None
                 if node and node.kind != "source":
                     stored = self._stored(node.name)
-                    parents += [node.name] if stored is None else []
+                    if stored is None:
+                        parents.append(node.name)
                     _rename(table, stored or (self._alias(node.name),))
                 if table.args.get("db"):
                     self._shorten(table)
@@ -123,9 +124,8 @@ class Composer:
                 if column.catalog or (column.db and self._project.resolve((column.db.lower(), column.table.lower()))):
                     column.set("catalog", None)
                     column.set("db", None)
-            for path in files_named(query) if self._engine.dialect == "duckdb" else ():
-                if glob.glob(located := os.path.normpath(self._folder.absolute() / path.name), recursive=True):  # noqa: PTH207
-                    path.set("this", located)
+            if self._engine.dialect == "duckdb":
+                self._locate_files(query)
             if self._describe and (own := self._project.node(name)) and own.path.endswith((".py", ".ipynb")):
                 self._started.add(name)
                 try:
@@ -135,6 +135,13 @@ class Composer:
             query = pinned(query, self._now, self._dialect(name))
             self._models[name] = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(alias))), parents
         return self._models[name]
+
+    def _locate_files(self, query: exp.Query) -> None:
+        """DuckDB would look for a relative path where downwind runs, and not where the project is built."""
+        for path in files_named(query):
+            located = os.path.normpath(self._folder.absolute() / path.name)
+            if glob.glob(located, recursive=True):  # noqa: PTH207
+                path.set("this", located)
 
     def _columns(self, table: exp.Table) -> Sequence[str]:
         inlined = next((name for name, alias in self._aliases.items() if alias == table.name and not table.db), None)

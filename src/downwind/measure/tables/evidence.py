@@ -67,7 +67,8 @@ class Evidence:
         effect = trial.effect
         moved = effect.changed + effect.rows_added + effect.rows_removed
         is_same = not effect.sampled and moved <= self._settings.negligible_share * effect.rows
-        return is_same and effect.error_retrained == effect.error_refitted and not self.objection_to_model(trial, True)
+        learns_the_same = effect.error_retrained == effect.error_refitted
+        return is_same and learns_the_same and not self.objection_to_model(trial, exactly=True)
 
     def objection_to_model(self, trial: Trial, exactly: bool = False) -> str | None:
         return _first(self._objections_to_model(trial, exactly))

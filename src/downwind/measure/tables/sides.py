@@ -284,7 +284,8 @@ def _list(*parts: str) -> str:
 
 
 def _count(condition: str, unless: str = "") -> str:
-    return f"COUNT(CASE {f'WHEN {unless} THEN NULL ' if unless else ''}WHEN {condition} THEN 1 END)"
+    skipped = f"WHEN {unless} THEN NULL " if unless else ""
+    return f"COUNT(CASE {skipped}WHEN {condition} THEN 1 END)"
 
 
 def _shape(value: str, column: SharedColumn, span: Range | None) -> list[str]:

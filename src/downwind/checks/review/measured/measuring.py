@@ -7,8 +7,8 @@ from functools import cached_property
 
 from downwind.checks.review.authorship import Authorship
 from downwind.checks.review.measured.base_copy import copier
-from downwind.checks.review.measured.predicting import trusted_for_running, warehouse_trust
 from downwind.checks.review.measured.scoring import ModelScore, ModelScorer
+from downwind.checks.review.measured.trust import trusted_for_running, warehouse_trust
 from downwind.checks.review.request import MeasureOptions, ReviewRequest
 from downwind.checks.warehouse_table import full_name
 from downwind.errors import DownwindError
@@ -63,16 +63,8 @@ class Measurer:
         return Evidence(self.change, self.tables) if self.change else None
 
     def measure(self) -> Iterator[Note]:
-        for model, found in self.change.measure().items() if self.change else ():
-            if isinstance(found, MeasuredTable):
-                self.tables[model] = found
-            else:
-                self._unmeasured[model] = found
-        for metric, figures in measure_metrics(self.change) if self.change else ():
-            if isinstance(figures, MetricFigures):
-                self.figures[metric] = figures
-            else:
-                self._unmeasured[metric] = figures
+        if self.change:
+            self._measure(self.change)
         yield from map(Note, self.request.notes)
         by_reason: dict[str, list[str]] = {}
         for model, error in self._unmeasured.items():
@@ -83,13 +75,13 @@ class Measurer:
 
     def explain(self) -> tuple[dict[str, list[str]], list[Gap]]:
         queries, unmeasured = {}, dict(self._unmeasured)
-        for model in self.change.models if self.change else ():
-            assert self.change
-            try:
-                for side, composed in zip(("base", "head"), self.change.composed(model), strict=True):
-                    queries[f"{model} at the {side}"] = [self.change.warehouse.sql(composed.select("*"), pretty=True)]
-            except DownwindError as error:
-                unmeasured[model] = error
+        if change := self.change:
+            for model in change.models:
+                try:
+                    for side, composed in zip(("base", "head"), change.composed(model), strict=True):
+                        queries[f"{model} at the {side}"] = [change.warehouse.sql(composed.select("*"), pretty=True)]
+                except DownwindError as error:
+                    unmeasured[model] = error
         return queries, [Gap(model, error.message, error.hint) for model, error in unmeasured.items()]
 
     def score(self, model: Asset) -> ModelScore:
@@ -100,6 +92,18 @@ class Measurer:
             self._scores[model] = scorer.score(model)
         return self._scores.get(model, ModelScore())
 
+    def _measure(self, change: MeasuredChange) -> None:
+        for model, found in change.measure().items():
+            if isinstance(found, MeasuredTable):
+                self.tables[model] = found
+            else:
+                self._unmeasured[model] = found
+        for metric, figures in measure_metrics(change):
+            if isinstance(figures, MetricFigures):
+                self.figures[metric] = figures
+            else:
+                self._unmeasured[metric] = figures
+
     def _open(self, model: str) -> MeasuredChange:
         base, graph = self.revisions.base, self.run.graph
         table = base.table(model) if is_semantic_name(model) else None
@@ -107,9 +111,8 @@ class Measurer:
         name = ".".join(node.relation.parts) if node else model
         # A job's table is where its own library puts it, whatever the SQL around it is for.
         dialect = own.dialect if (own := base.table(model)) and node and not node.unique_id else base.dialect
-        warehouse = self.warehouses.find(
-            _platform(self.revisions) if dialect == base.dialect else platform_of(dialect), name
-        )
+        platform = _platform(self.revisions) if dialect == base.dialect else platform_of(dialect)
+        warehouse = self.warehouses.find(platform, name)
 
         def catalogued(table: str) -> tuple[str, ...] | None:
             asset = graph.project[table] if graph.project else None

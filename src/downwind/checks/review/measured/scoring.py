@@ -158,7 +158,7 @@ class ModelScorer:
             return ModelScore(replace(effect, objection=objection))
         # No prediction shows what a column does in the code that trains it.
         is_all_known = not any(code.fits or code.reads for code in model.code) or effect.verdict == "same"
-        return ModelScore(effect, True, is_all_known and self.evidence.clears_model(trial))
+        return ModelScore(effect, passes=True, is_unharmed=is_all_known and self.evidence.clears_model(trial))
 
     def _may_filter(self, model: Model, place: Place) -> bool:
         """Whether its code may now choose or weight its training rows otherwise, as a refitted copy does not."""
@@ -193,9 +193,8 @@ def _tried_columns(
     is_refitted = effect.error_retrained is not None
     if not (predictor.is_saved or is_refitted) and any(code.fits or code.reads for code in model.code):
         return None
-    features = (
-        feed.features.values() if predictor.is_saved or settings.query or stated_features(model, settings) else ()
-    )
+    are_known = predictor.is_saved or settings.query or stated_features(model, settings)
+    features = feed.features.values() if are_known else ()
     return [*features, *(model.label if is_refitted else ())]
 
 

@@ -1,6 +1,6 @@
 """Lets a measurement speak for a cause: how large it is, and which of its impacts it does not reach after all."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from msgspec import structs
@@ -50,11 +50,7 @@ def sized(
     def rated(impact: Impact) -> Impact:
         score = scores.get(impact.urn, ModelScore())
         is_reached = moved is None or impact.urn in moved
-        if is_reached or (score.effect and score.effect.verdict in (None, "same") and not score.effect.changed):
-            impact = structs.replace(impact, effect=score.effect)  # or else it is another cause that moves them
-        if impact.effect and (not is_reached or (score.passes and not evidence)):
-            objection = _RESHAPED if is_reached else None
-            impact = structs.replace(impact, effect=structs.replace(impact.effect, objection=objection))
+        impact = _with_effect(impact, score, is_reached=is_reached, has_evidence=evidence is not None)
         if impact.effect and impact.effect.verdict in _ALARMS and rank(impact.severity) < rank("high"):
             return _with_severity(impact, "high", _ALARMS[impact.effect.verdict])
         if impact.severity == "low" or moved is None or at_risk is None:
@@ -79,11 +75,26 @@ def sized(
         described = describe(cause, reached._replace(impacts=left)) if left else None
         is_lowered = moved is not None and any(impact.urn not in moved for impact in impacts)
         steps = filter(None, (wording.advice(name, effect) for name, effect in scored))
-        advice = [*steps, *(described.advice if described else ()), *([_ADVICE] if is_lowered or unharmed else [])]
+        advice = [*steps, *(described.advice if described else ())]
+        if is_lowered or unharmed:
+            advice.append(_ADVICE)
     return (
         replace(cause, size=size, advice=advice),
         reached._replace(impacts=tuple(sorted(impacts, key=worst_first)), doubts=(*reached.doubts, *notes)),
     )
+
+
+def _with_effect(impact: Impact, score: ModelScore, *, is_reached: bool, has_evidence: bool) -> Impact:
+    """A score is of the whole change. Where this cause does not reach the model, what moved is another's doing."""
+    effect = score.effect
+    is_unmoved = effect and effect.verdict in (None, "same") and not effect.changed
+    if not (is_reached or is_unmoved):
+        effect = impact.effect
+    if effect and not is_reached:
+        effect = structs.replace(effect, objection=None)
+    elif effect and score.passes and not has_evidence:
+        effect = structs.replace(effect, objection=_RESHAPED)
+    return structs.replace(impact, effect=effect)
 
 
 def _with_severity(impact: Impact, severity: Severity, reason: str) -> Impact:
@@ -121,19 +132,19 @@ def _still_reached(
         asset = graph.project[place.table]
         return Position(asset, asset.column(place.column) if place.column else None)
 
-    still = {position(place) for place in places if evidence.clears(place)}
+    cleared = {position(place) for place in places if evidence.clears(place)}
     uncleared = reachable(
         [place for place in own if not evidence.clears(place)],
         lambda place: [target for target in targets.get(place, ()) if not evidence.clears(target)],
     )
     objections = {each for place in uncleared if evidence.is_same(place) and (each := evidence.objection(place))}
     starts = [position(place) for place in places if place in own or is_in_doubt(place)]
-    starts = [start for start in starts if start not in still]
+    starts = [start for start in starts if start not in cleared]
 
     def onward(positions: Collection[Position]) -> dict[Position, list[Step | Untraced]]:
         found = steps(positions)
         return {
-            at: [s for s in found[at] if at not in unharmed and not (isinstance(s, Step) and s.target in still)]
+            at: [s for s in found[at] if at not in unharmed and not (isinstance(s, Step) and s.target in cleared)]
             for at in positions
         }
 
@@ -143,21 +154,26 @@ def _still_reached(
 
 
 def _sizes(group: EditGroup, measurer: Measurer) -> list[str]:
-    def each() -> Iterator[tuple[bool, str]]:
-        for name, wanted in dict.fromkeys(edit.place for edit in group.edits):
-            if table := measurer.tables.get(name):
-                found, prefix = table.measurement, f"{name}." if len(group.tables) > 1 else ""
-                columns = [
-                    c for c in found.columns if c.name.lower() == (wanted or "").lower() or (not wanted and c.differs)
-                ]
-                if not wanted and (rows := wording.of_rows(found)):
-                    yield False, f"{name} goes from {rows.replace(' → ', ' to ')}"
-                    columns = [column for column in columns if column.changed]
-                elif not wanted and table.is_same(None):
-                    yield True, f"{name} has the same {found.rows_after:,} rows{' in a sample' * found.sampled}"
-                for column in columns:
-                    summaries = wording.of_summaries(column) if column.differs and not column.changed else ""
-                    words = f"{prefix}{column.name} {wording.of_column(column, found)}"
-                    yield not column.differs, f"{words} ({summaries})" if summaries else words
-
-    return [words for _, words in sorted(each(), key=lambda size: size[0])][:_MOST_NAMED]
+    """In words, with what differs before what is the same."""
+    differing: list[str] = []
+    same: list[str] = []
+    for name, edited in dict.fromkeys(edit.place for edit in group.edits):
+        if not (table := measurer.tables.get(name)):
+            continue
+        found = table.measurement
+        if edited:
+            columns = [column for column in found.columns if column.name.lower() == edited.lower()]
+        else:
+            columns = [column for column in found.columns if column.differs]
+            if rows := wording.of_rows(found):
+                differing.append(f"{name} goes from {rows.replace(' → ', ' to ')}")
+                columns = [column for column in columns if column.changed]
+            elif table.is_same(None):
+                same.append(f"{name} has the same {found.rows_after:,} rows{' in a sample' if found.sampled else ''}")
+        prefix = f"{name}." if len(group.tables) > 1 else ""
+        for column in columns:
+            words = f"{prefix}{column.name} {wording.of_column(column, found)}"
+            if column.differs and not column.changed and (summaries := wording.of_summaries(column)):
+                words += f" ({summaries})"
+            (differing if column.differs else same).append(words)
+    return [*differing, *same][:_MOST_NAMED]
