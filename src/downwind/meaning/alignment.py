@@ -241,7 +241,6 @@ def _pairs(old: list[Clause], new: list[Clause]) -> Iterator[ClausePair]:
 def _is_one_frame(a: Clause, b: Clause) -> bool:
     old, new = ([token.kind for token in clause.tokens] for clause in (a, b))
     if UNTYPED.isdisjoint(old + new):
-        return not {"currency", "unit", "scale", "time zone"}.isdisjoint({*old} & {*new}) or (
-            old == new and len(old) == 1
-        )
+        share_a_unit = not {"currency", "unit", "scale", "time zone"}.isdisjoint({*old} & {*new})
+        return share_a_unit or (old == new and len(old) == 1)
     return old == new and not UNTYPED.issuperset(old) and a.words[:1] == b.words[:1]

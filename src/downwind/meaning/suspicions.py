@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 
 from downwind.meaning.alignment import Alignment, ClausePair
-from downwind.meaning.lexicon import derivation, respelled, stem, stems, word_pairs
+from downwind.meaning.lexicon import respelled, stem, stems, word_pairs
 from downwind.meaning.outline import Outline
-from downwind.meaning.rules.common import may_narrow, novel, telling_edits
+from downwind.meaning.rules.common import may_narrow, novel, share_only_a_stem, telling_edits
 from downwind.meaning.rules.subject import roles_swapped
 from downwind.meaning.tokens import quote
 from downwind.support.words import listing
@@ -49,7 +49,7 @@ def _other_words(pair: ClausePair, alignment: Alignment) -> Iterator[str]:
 
 
 def _near_words(pair: ClausePair) -> Iterator[str]:
-    """Words that are mostly used alike, and those that share only a stem, as "account" and "accountant" do."""
+    """Words that are mostly used alike, and those that share only a stem."""
     if pair.swapped_word and (words := word_pairs("near").get(pair.swapped_word)):
         yield '"{}" became "{}"'.format(*words)
     lost, gained = (
@@ -58,11 +58,10 @@ def _near_words(pair: ClausePair) -> Iterator[str]:
     )
     if lost and gained and lost[0].key != gained[0].key and _TELLING.issuperset(pair.swapped_word or ()):
         yield f"{quote(lost[:1])} became {quote(gained[:1])}"
-    for tokens in pair.kept:
-        was, now = (respelled(token.text.lower()) for token in tokens)
-        is_in_place = pair.rewordings == 0 or (was.endswith("s") and now.endswith("s"))
-        if is_in_place and stem(was) == stem(now) and derivation(was) != derivation(now):
-            yield f"{quote(tokens[:1])} became {quote(tokens[1:])}"
+    for was, now in pair.kept:
+        is_in_place = pair.rewordings == 0 or all(respelled(t.text.lower()).endswith("s") for t in (was, now))
+        if is_in_place and share_only_a_stem(was, now):
+            yield f"{quote([was])} became {quote([now])}"
 
 
 def _other_head(pair: ClausePair) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from downwind.meaning.alignment import ClausePair, WordEdit
 from downwind.meaning.clauses import COUNT
 from downwind.meaning.cues import DESCRIBES_STORAGE, EXPLAINS
+from downwind.meaning.lexicon import derivation, respelled, stem
 from downwind.meaning.tokens import UNTYPED, Token
 
 CONDITIONS = frozenset({"who", "that", "whose", "where", "which", "when", "if"})
@@ -39,3 +40,9 @@ def may_narrow(token: Token, pair: ClausePair) -> bool:
     # "Revenue per user" is an average already.
     implied = (COUNT, "average", "share") if any(other.divisor for other in pair.old + pair.new) else (COUNT,)
     return not token.aside and token.key not in implied and (token.divisor or token.kind not in _DESCRIPTIVE)
+
+
+def share_only_a_stem(one: Token, other: Token) -> bool:
+    """As "account" and "accountant" do."""
+    was, now = respelled(one.text.lower()), respelled(other.text.lower())
+    return stem(was) == stem(now) and derivation(was) != derivation(now)

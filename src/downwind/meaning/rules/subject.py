@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from downwind.meaning.alignment import Alignment, ClausePair
 from downwind.meaning.clauses import ARTICLES
 from downwind.meaning.cues import GRAIN
-from downwind.meaning.lexicon import are_opposite, derivation, respelled, stem, stems
+from downwind.meaning.lexicon import are_opposite, stem, stems
 from downwind.meaning.rules.common import (
     CONDITIONS,
     describes_storage,
@@ -18,6 +18,7 @@ from downwind.meaning.rules.common import (
     may_narrow,
     measures,
     novel,
+    share_only_a_stem,
     telling_edits,
 )
 from downwind.meaning.tokens import Token, quote
@@ -58,8 +59,12 @@ def _otherwise_stands(pair: ClausePair) -> bool:
     """Whoever redefines a term puts other content at one place. Whoever rewords it does so at several."""
     if pair.rewordings == 1:
         return pair.likeness >= 0.3
+    if not pair.kept:
+        return False
     is_one_place = len(pair.edits) == 1 or (pair.overlap >= 0.75 and pair.rewordings <= 3)
-    return bool(pair.kept) and pair.likeness >= (0.45 if is_one_place else 0.55 if pair.rewordings == 2 else 1)
+    if is_one_place:
+        return pair.likeness >= 0.45
+    return pair.likeness >= (0.55 if pair.rewordings == 2 else 1)
 
 
 def _is_renamed(gone: list[Token], added: list[Token]) -> bool:
@@ -103,11 +108,12 @@ def _is_qualifier(tokens: list[Token], sentence: list[Token]) -> bool:
 
 
 def _relative_in_place(pair: ClausePair) -> Iterator[str]:
-    """A word that shares only its stem with the one in whose place it stands, as "account" and "accountant" do."""
-    for tokens in pair.kept if pair.rewordings == 0 else ():
-        was, now = (respelled(token.text.lower()) for token in tokens)
-        if stem(was) == stem(now) and derivation(was) != derivation(now) and tokens[0].lead == tokens[1].lead:
-            yield f"{quote(tokens[:1])} became {quote(tokens[1:])}"
+    """A word shares only its stem with the one in whose place it stands."""
+    if pair.rewordings:
+        return
+    for was, now in pair.kept:
+        if was.lead == now.lead and share_only_a_stem(was, now):
+            yield f"{quote([was])} became {quote([now])}"
 
 
 def roles_swapped(pair: ClausePair) -> Iterator[str]:
