@@ -163,6 +163,21 @@ def test_a_fault_at_a_source_is_one_finding_whatever_hides_it_further_down(title
     assert pipeline.check().found == [(severity, title)]
 
 
+def test_a_shortfall_and_a_surplus_on_the_next_day_do_not_cancel_out():
+    rows = {ago(day).date(): 100 for day in range(50)} | {date(2026, 3, 6): 20, date(2026, 3, 7): 180}
+    times = sorted(
+        datetime(day.year, day.month, day.day) + timedelta(hours=23.9 * (n + 1) / many)
+        for day, many in rows.items()
+        for n in range(many)
+    )
+    raw = events([t for t in times if t < NOW])
+    raw["region"] = [REGIONS[n % 2] for n in raw["id"]]
+    assert sorted(Pipeline().add("raw", raw).check().found) == [
+        ("medium", "raw has 1.8 times its usual rows, on 2026-03-07"),
+        ("medium", "raw has 20% of its usual rows, on 2026-03-06"),
+    ]
+
+
 def test_nulls_from_a_join_to_a_stalled_table_are_not_a_second_finding():
     pipeline = Pipeline().add("raw", sales()).add("readings", sales())
     pipeline.built("sensors", "select * from readings", "readings", then=[f"delete from sensors where {LATELY}"])

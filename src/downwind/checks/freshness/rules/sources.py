@@ -19,7 +19,7 @@ from downwind.checks.freshness.rules.faults import (
 )
 from downwind.checks.freshness.rules.hours import LEAST_SHIFT
 from downwind.checks.freshness.rules.segments import segment_that_moved
-from downwind.checks.freshness.times.grain import DAY
+from downwind.checks.freshness.times.grain import DAY, Grain
 from downwind.checks.freshness.times.hop import days_after
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
@@ -54,20 +54,34 @@ def missing_days(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
 
 def unusual_volume(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     for own, usual in source_history(verdict.measurement):
-        fault = _unusual_count(verdict, own, usual, known)
-        yield from filter(None, [fault, _early_end(verdict, own, usual, known, fault.days if fault else ())])
+        faults = [_unusual_count(verdict, own, usual, each) for each in _latest_outliers(verdict, own, usual, known)]
+        yield from faults
+        if early := _early_end(verdict, own, usual, known, [day for fault in faults for day in fault.days]):
+            yield early
 
 
-def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known) -> TableFault | None:
+def _latest_outliers(verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known) -> list[list[int]]:
+    """The periods of the latest run that have too few rows, and those with too many. Together they would cancel out."""
     grain = max(own.grain, DAY)
     far = usual.outliers(verdict.table.rule("unusual-volume").tolerance or _TOLERANCE)
     far = [period for period in far if not (known.explains_here(grain.first_day(period)) or usual.is_monthly(period))]
     collapsed = {period for period in far if usual.seen[period] < (1 - MOST_OF) * usual.rows(period)}
-    ends = {period: grain.first_day(period + 1) - timedelta(days=1) for period in far}
-    news = [run for run in runs(far, usual.working) if is_news([ends[run[-1]]], own) or collapsed & set(run)]
+    news = [
+        run for run in runs(far, usual.working) if is_news([_last_day(grain, run[-1])], own) or collapsed & set(run)
+    ]
     if not news:
-        return None
-    periods, name = news[-1], verdict.table.name
+        return []
+    short = [period for period in news[-1] if usual.seen[period] < usual.rows(period)]
+    surplus = [period for period in news[-1] if period not in short]
+    return [periods for periods in (short, surplus) if periods]
+
+
+def _last_day(grain: Grain, period: int) -> date:
+    return grain.first_day(period + 1) - timedelta(days=1)
+
+
+def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, periods: list[int]) -> TableFault:
+    grain, name = max(own.grain, DAY), verdict.table.name
     seen, expected = sum(usual.seen[period] for period in periods), sum(map(usual.rows, periods))
     days, ongoing = list(map(grain.first_day, periods)), periods[-1] == usual.working[-1]
     size = f"{percent(seen / expected)} of" if seen < expected else f"{seen / expected:.2g} times"
@@ -82,7 +96,7 @@ def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, kno
             f"{amount(round(expected / len(days)))}."
         ],
         identity=["fewer" if seen < expected else "more"],
-        days=[day for period in periods for day in days_after(grain.first_day(period) - timedelta(1), ends[period])],
+        days=[day for period in periods for day in days_after(_last_day(grain, period - 1), _last_day(grain, period))],
         ongoing=ongoing,
         caveat=WEATHER if seen < expected else "A busy spell could explain it, and so could a repeated load.",
         series=Series(
