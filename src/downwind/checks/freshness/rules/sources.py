@@ -19,7 +19,7 @@ from downwind.checks.freshness.rules.faults import (
 )
 from downwind.checks.freshness.rules.hours import LEAST_SHIFT
 from downwind.checks.freshness.rules.segments import segment_that_moved
-from downwind.checks.freshness.times.grain import DAY
+from downwind.checks.freshness.times.grain import DAY, Grain
 from downwind.checks.freshness.times.hop import days_after
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
@@ -36,14 +36,17 @@ def missing_days(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
             continue
         days, name = as_days(absent), verdict.table.name
         long = [run for run in runs(usual.absences(), usual.working) if len(run) > LONG_HOLIDAY]
-        is_over = bool(long) and sum(period > long[-1][-1] for period in usual.working) > SETTLING.days
+        caveat: str | None = WEATHER
+        if long:
+            is_over = sum(period > long[-1][-1] for period in usual.working) > SETTLING.days
+            caveat = PASSED if is_over else None
         yield TableFault(
             title=f"{name} has no rows for {listing(map(str, days), 3)}",
             step=f"Check what delivers rows to {name}. If these were days off, set `holidays` under [freshness].",
             details=[f"Its history gives about {count(round(sum(map(usual.rows, absent))), 'row')}."],
             identity=[str(days[-1])],
             days=days,
-            caveat=PASSED if is_over else None if long else WEATHER,
+            caveat=caveat,
             series=rows_a_day(usual, usual.span),
             query=closer_look(own, days[0]),
         )
@@ -51,20 +54,34 @@ def missing_days(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
 
 def unusual_volume(verdict: TableVerdict, known: Known) -> Iterator[TableFault]:
     for own, usual in source_history(verdict.measurement):
-        fault = _unusual_count(verdict, own, usual, known)
-        yield from filter(None, [fault, _early_end(verdict, own, usual, known, fault.days if fault else ())])
+        faults = [_unusual_count(verdict, own, usual, each) for each in _latest_outliers(verdict, own, usual, known)]
+        yield from faults
+        if early := _early_end(verdict, own, usual, known, [day for fault in faults for day in fault.days]):
+            yield early
 
 
-def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known) -> TableFault | None:
+def _latest_outliers(verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known) -> list[list[int]]:
+    """The periods of the latest run that have too few rows, and those with too many. Together they would cancel out."""
     grain = max(own.grain, DAY)
     far = usual.outliers(verdict.table.rule("unusual-volume").tolerance or _TOLERANCE)
     far = [period for period in far if not (known.explains_here(grain.first_day(period)) or usual.is_monthly(period))]
     collapsed = {period for period in far if usual.seen[period] < (1 - MOST_OF) * usual.rows(period)}
-    ends = {period: grain.first_day(period + 1) - timedelta(days=1) for period in far}
-    news = [run for run in runs(far, usual.working) if is_news([ends[run[-1]]], own) or collapsed & set(run)]
+    news = [
+        run for run in runs(far, usual.working) if is_news([_last_day(grain, run[-1])], own) or collapsed & set(run)
+    ]
     if not news:
-        return None
-    periods, name = news[-1], verdict.table.name
+        return []
+    short = [period for period in news[-1] if usual.seen[period] < usual.rows(period)]
+    surplus = [period for period in news[-1] if period not in short]
+    return [periods for periods in (short, surplus) if periods]
+
+
+def _last_day(grain: Grain, period: int) -> date:
+    return grain.first_day(period + 1) - timedelta(days=1)
+
+
+def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, periods: list[int]) -> TableFault:
+    grain, name = max(own.grain, DAY), verdict.table.name
     seen, expected = sum(usual.seen[period] for period in periods), sum(map(usual.rows, periods))
     days, ongoing = list(map(grain.first_day, periods)), periods[-1] == usual.working[-1]
     size = f"{percent(seen / expected)} of" if seen < expected else f"{seen / expected:.2g} times"
@@ -79,7 +96,7 @@ def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, kno
             f"{amount(round(expected / len(days)))}."
         ],
         identity=["fewer" if seen < expected else "more"],
-        days=[day for period in periods for day in days_after(grain.first_day(period) - timedelta(1), ends[period])],
+        days=[day for period in periods for day in days_after(_last_day(grain, period - 1), _last_day(grain, period))],
         ongoing=ongoing,
         caveat=WEATHER if seen < expected else "A busy spell could explain it, and so could a repeated load.",
         series=Series(
@@ -92,7 +109,7 @@ def _unusual_count(verdict: TableVerdict, own: Timeline, usual: Expectation, kno
 
 
 def _early_end(
-    verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known, told: Sequence[date]
+    verdict: TableVerdict, own: Timeline, usual: Expectation, known: Known, reported: Sequence[date]
 ) -> TableFault | None:
     """A day whose rows stop hours before those of other days do. The newest day may still be loading."""
     if own.grain >= DAY or own.is_stamp or own.history.is_blurred(own.history.zone):
@@ -104,7 +121,7 @@ def _early_end(
     typical = earlier[len(earlier) // 2]
     limit = typical - max(SIGMAS * (typical - earlier[ACCIDENTS]), LEAST_SHIFT)
     cut = [day for day in days if own.closings[day] < limit and is_news([day], own)]
-    if not (cut := [day for day in cut if day not in told and not known.explains_here(day)]):
+    if not (cut := [day for day in cut if day not in reported and not known.explains_here(day)]):
         return None
     name, hours = verdict.table.name, {day: closing / timedelta(hours=1) for day, closing in own.closings.items()}
     last, usually = (f"{datetime.min + closing:%H:%M}" for closing in (max(own.closings[day] for day in cut), typical))
