@@ -20,6 +20,15 @@ class StoredRead(Struct, frozen=True, omit_defaults=True):
     excluded: tuple[str, ...] = ()
     named: dict[str, StoredSite] = field(default_factory=dict)
     takes_new: bool = False
+    places: tuple[tuple[int | None, int | None], ...] = ()
+    needs_column_order: bool = False
+    needs_row_order: bool = False
+    renames_all: bool = False
+
+
+class StoredRowFilter(Struct, frozen=True):
+    column: str
+    only_if_null: bool = False
 
 
 class StoredUse(Struct, frozen=True):
@@ -47,6 +56,8 @@ class StoredModel(Struct, frozen=True, omit_defaults=True):
     scored_at: tuple[StoredSite, ...] = ()
     uses: tuple[StoredUse, ...] = ()
     owners: tuple[str, ...] = ()
+    paths: tuple[StoredRead, ...] = ()
+    filters: tuple[StoredRowFilter, ...] = ()
 
 
 class StoredUnread(Struct, frozen=True, omit_defaults=True):

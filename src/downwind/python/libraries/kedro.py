@@ -7,7 +7,7 @@ from downwind.python.events import Read
 from downwind.python.execution import Execution, Step
 from downwind.python.registry import calls, entry_points, packages
 from downwind.python.source.codebase import nearest
-from downwind.python.values.basic import Call, Const, Func, Map, Opaque, Text, Value, known
+from downwind.python.values.basic import Call, Const, Func, Map, Opaque, Text, Value, digest_of, known
 from downwind.python.values.frames import read
 from downwind.python.values.operators import item, names_in
 from downwind.repository.sites import Site
@@ -60,13 +60,17 @@ def _dataset(run: Execution, name: str, site: Site) -> Value:
         return steps.result_of(run, name)
     entry = _entry(run, "catalog", name)
     given = entry.items if isinstance(entry, Map) else {}
+    load_args = given.get("load_args", Map({}))
+    conversions = digest_of(load_args) if "load_args" in given else ""
     if isinstance(sql := given.get("sql"), Text):
-        return storage.statements(run, Call("read_sql", None, [sql], {}, sql.site or site, run.module(run.script)), sql)
+        keywords = load_args.items if isinstance(load_args, Map) else {}
+        call = Call("read_sql", None, [sql], keywords, sql.site or site, run.module(run.script))
+        return storage.statements(run, call, sql)
     if isinstance(table := given.get("table_name") or given.get("table"), Text):
-        schema = known(item(given.get("load_args", Map({})), Text("schema")))
+        schema = known(item(load_args, Text("schema")))
         schema = schema or known(given.get("dataset")) or known(given.get("schema")) or known(given.get("database"))
-        return storage.table(run, Text(f"{schema}.{table.text}") if schema else table, table.site or site)
-    return read(Read(site, is_file=True), name)
+        return storage.table(run, Text(f"{schema}.{table.text}") if schema else table, table.site or site, conversions)
+    return read(Read(site, is_file=True), name + conversions)
 
 
 def _entry(run: Execution, kind: str, key: str) -> Value:

@@ -32,8 +32,9 @@ from downwind.sql.revision import OPAQUE_PREFIX
 FORMATS = ("parquet", "csv", "json", "orc", "text", "xml", "avro")
 # Who connects, how fast it goes and where it keeps its state make no difference to the rows.
 _NO_BEARING = re.compile(
-    r"user|password|token|secret|credential|key$|driver|^sf(role|warehouse)|(fetch|batch)size|numpartitions|compression"
-    r"|location$|^max\w+per|temp|^(merge|overwrite)schema$|^format (delta|parquet)$|autooptimize|optimizewrite"
+    r"^(sf)?user(name)?$|password|token|secret|credential|(access|account|api|private)[._]?key|^driver$"
+    r"|^sf(role|warehouse)|(fetch|batch)size|numpartitions|compression|location$|^max\w+per|^temp(orary)?(dir|gcs|format)"
+    r"|^(merge|overwrite)schema$|^format (delta|parquet)$|autooptimize|optimizewrite"
 )
 _ALTERS_VALUES = re.compile(r"(?i)timezone|\.ansi\.|\.legacy\.|casesensitive|rebasemode|storeassignment|overwritemode")
 _NAMING = ("tablename", "name", "dbtable", "table", "query")
