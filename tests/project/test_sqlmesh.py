@@ -164,3 +164,67 @@ def test_a_new_macro_changes_no_python_model_that_has_the_same_names():
     files = {path: text for path, text in FILES.items() if path != "models/b.sql"} | {"models/b.py": PYTHON}
     macro = MACRO.replace("to_km", "other") + "context = kwargs = 1\n"
     assert reviewed(files, {"macros/other.py": macro})["status"] == "clean"
+
+
+def python_model(imports, step):
+    files = {path: text for path, text in FILES.items() if path != "models/b.sql"}
+    return files | {"models/b.py": f"{imports}\n{PYTHON.replace('dropna()', step)}"}
+
+
+@pytest.mark.parametrize(
+    ("imports", "step", "old", "new", "reached"),
+    [
+        ("", "assign(owner=1)", "owner=1", "owner=2", ["eta"]),
+        ("from numpy import floor as whole", "apply(whole)", "floor", "ceil", ["eta"]),
+        ("import numpy as lib", "apply(lib.round)", "numpy", "cupy", ["eta"]),
+        ("if True:\n    from numpy import floor", "apply(floor)", "numpy", "cupy", ["eta"]),
+        ("from numpy import floor", "apply(floor)", "import floor", "import ceil as up, floor", []),
+        ("", "dropna()", 'description="Rides"', 'description="Trips", owner="ml"', []),
+    ],
+)
+def test_a_python_model_depends_on_its_arguments_and_imports(imports, step, old, new, reached):
+    files = python_model(imports, step)
+    got = reviewed(files, {"models/b.py": files["models/b.py"].replace(old, new)})
+    assert (models(got), got["gaps"]) == (reached, [])
+
+
+@pytest.mark.parametrize(("old", "reached"), [("1000", ["eta"]), ("60", [])])
+@pytest.mark.parametrize(
+    ("path", "imports", "value"),
+    [
+        ("macros/sizes.py", "from macros.sizes import PER_KM as SIZE", "SIZE"),
+        ("models/sizes.py", "from .sizes import PER_KM", "PER_KM"),
+        ("common/sizes.py", "from common import sizes", "sizes.PER_KM"),
+        ("common/__init__.py", "import common", "common.PER_KM"),
+    ],
+)
+def test_a_python_model_depends_on_what_it_uses_of_other_files(path, imports, value, old, reached):
+    files = python_model(imports, f"div({value})") | {path: "PER_KM = 1000\nPER_HOUR = 60\n"}
+    got = reviewed(files, {path: files[path].replace(old, "1609")})
+    assert (models(got), got["gaps"]) == (reached, [])
+
+
+def test_a_macro_depends_on_what_it_uses_of_other_files():
+    macro = "from common.sizes import PER_KM as SIZE\n" + MACRO.replace("1000", "SIZE")
+    files = FILES | {"models/a.sql": with_km("@to_km(meters) as km"), "macros/units.py": macro}
+    got = reviewed(files | {"common/sizes.py": "PER_KM = 1000"}, {"common/sizes.py": "PER_KM = 1609"})
+    assert models(got) == ["eta"]
+
+
+@pytest.mark.parametrize(("old", "gaps"), [("live", 1), ("spare", 0)])
+def test_another_gateways_value_in_a_name_is_a_gap(old, gaps):
+    config = CONFIG + "gateways:\n  dev: {}\n  prod:\n    variables: {source: live, unused: spare}\n"
+    files = FILES | {"config.yaml": config, "models/a.sql": HEAD + QUERY.replace("raw.", "@{source}.")}
+    got = reviewed(files, {"config.yaml": config.replace(old, "archive")})
+    assert (models(got), len(got["gaps"])) == ([], gaps)
+
+
+@pytest.mark.parametrize(
+    ("statement", "reached"),
+    [("update staging.trips set km = km * 1000", ["eta"]), ("grant select on staging.trips to ml", [])],
+)
+def test_the_statements_around_a_seed_decide_its_rows(statement, reached):
+    seed = "MODEL (name staging.trips, kind SEED (path '../seeds/trips.csv'));\n"
+    files = FILES | {"models/a.sql": seed, "seeds/trips.csv": "km,minutes\n1,2\n3,4\n"}
+    got = reviewed(files, {"models/a.sql": f"{seed}@INSERT_SEED();\n{statement};"})
+    assert (models(got), got["gaps"]) == (reached, [])

@@ -9,13 +9,15 @@ names of models, and the rows of their expanded SQL, with those of SQLMesh 0.236
   a refactor raises nothing.
 - A Python macro, a date such as `@start_ds`, or an `@IF` that only a run decides: It is an unknown function of its
   arguments, which changes when its code does.
-- A Python model: Any column may change when its code does, or a table that its strings name.
+- A Python model: Any column may change when its code does, or what it uses of the project's other Python files, or a
+  table that its strings name.
 - A seed: By the values of each column.
 - A kind with its properties, and the statements around the query: An edit changes the rows. Audits, schedules, grants
   and indexes do not.
 - `@UNION`, `@PIVOT`, `@DEDUPLICATE`, `@DATE_SPINE`, `@REDUCE`, `@FILTER`, `@SQL`, or Jinja that branches on the run:
   The model is a gap when a change reaches it.
-- An edit to `config.py`, or to a key such as `before_all`: It is a gap.
+- An edit to `config.py`, or to a key such as `before_all`: It is a gap. So is an edit to another gateway's value of a
+  variable that is part of a name.
 """
 
 FILE_NAMES = ("config.yaml", "config.yml", "config.py", "sqlmesh.yaml", "sqlmesh.yml")

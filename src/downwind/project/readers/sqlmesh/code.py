@@ -1,17 +1,19 @@
 """A project's Python models and macros. Each is known by a digest and by the words in it."""
 
 import ast
+import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from downwind.project.templates.unknown import digest
 from downwind.python.source.parsing import parse
-from downwind.repository.files import Files, stem
+from downwind.repository.files import Files, joined, stem
 from downwind.repository.sites import Site
 from downwind.support.graphs import reachable
 
 _IMPORT = re.compile(r"^[ \t]*(?:from +[\w.]+ +)?import +(?:\([^()]*\)|.*)", re.MULTILINE)
+_PROSE_ARGUMENTS = ("description", "column_descriptions", "owner", "tags", "cron", "audits")  # of `@model`
 
 
 class Function(NamedTuple):
@@ -28,23 +30,45 @@ def decorated(word: str, path: str, text: str, shared: Mapping[str, str]) -> Ite
     """The functions of a file with this decorator. They may import the `shared` files."""
     own = parse(path, text).statements
     imported = reachable(_imported(text, shared), lambda other: _imported(shared[other], shared))
+    statements = [*own, *(each for other in imported for each in parse(other, shared[other]).statements)]
+    prose = {node for statement in statements for node in _prose(statement)}
     defining: dict[str, list[ast.stmt]] = {}
-    for statement in (*own, *(each for other in imported for each in parse(other, shared[other]).statements)):
+    for statement in (single for each in statements for single in _one_import_each(each)):
         for name in _defined(statement):
             defining.setdefault(name, []).append(statement)
 
     def used(statement: ast.stmt) -> Iterator[ast.stmt]:
-        return (each for node in _meaning(statement) for each in defining.get(_name_of(node), ()))
+        return (each for node in _meaning(statement, prose) for each in defining.get(_name_of(node), ()))
 
-    for function in (node for statement in own for node in ast.walk(statement) if isinstance(node, ast.FunctionDef)):
+    # A function that a loop defines depends on the loop, so each starts from its outermost statement.
+    for outermost in own:
+        for name, call in _decorations(word, outermost):
+            nodes = [node for statement in reachable([outermost], used) for node in _meaning(statement, prose)]
+            texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+            yield Function(path, name, call, digest(repr([_own_part(node, prose) for node in nodes])), tuple(texts))
+
+
+def _decorations(word: str, statement: ast.stmt) -> Iterator[tuple[str, ast.Call | None]]:
+    """The name of each function in it that has this decorator, and the decorator if that is a call."""
+    for function in (node for node in ast.walk(statement) if isinstance(node, ast.FunctionDef)):
         for decorator in function.decorator_list:
             call = decorator if isinstance(decorator, ast.Call) else None
             if _name_of(call.func if call else decorator) == word:
-                # One that a loop defines depends on the loop.
-                outermost = next(statement for statement in own if function in ast.walk(statement))
-                nodes = [node for statement in reachable([outermost], used) for node in _meaning(statement)]
-                texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-                yield Function(path, function.name, call, digest(repr(list(map(_own_part, nodes)))), tuple(texts))
+                yield function.name, call
+
+
+def imported_files(path: str, files: Files, folder: str) -> list[str]:
+    """The repository's files that this one imports. SQLMesh puts the project's `folder` on Python's path."""
+    modules = []
+    for node in (node for statement in parse(path, files.legible(path)).statements for node in ast.walk(statement)):
+        if isinstance(node, ast.Import):
+            modules += [joined(folder, *each.name.split(".")) for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            start = joined(path, *[".."] * node.level) if node.level else folder
+            module = joined(start, *(node.module or "").split("."))
+            modules += [module, *(joined(module, each.name) for each in node.names)]
+    candidates = (each for module in modules for each in (f"{module}.py", joined(module, "__init__.py")))
+    return list(filter(files.has, candidates))
 
 
 def constant(files: Files, paths: Sequence[str], function: Function) -> list[str] | None:
@@ -67,40 +91,58 @@ def constant(files: Files, paths: Sequence[str], function: Function) -> list[str
 
 def _imported(text: str, shared: Mapping[str, str]) -> list[str]:
     words = set(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
-    return [path for path in shared if stem(path) in words]
+    return [path for path in shared if _module_name(path) in words]
+
+
+def _module_name(path: str) -> str:
+    return posixpath.basename(posixpath.dirname(path)) if stem(path) == "__init__" else stem(path)
+
+
+def _one_import_each(statement: ast.stmt) -> list[ast.stmt]:
+    """So that a function does not depend on the other names that an import brings."""
+    if isinstance(statement, ast.Import):
+        return [ast.Import([each]) for each in statement.names]
+    if isinstance(statement, ast.ImportFrom):
+        return [ast.ImportFrom(statement.module, [each], statement.level) for each in statement.names]
+    return [statement]
 
 
 def _defined(statement: ast.stmt) -> set[str]:
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         return {statement.name}
-    if isinstance(statement, ast.Import | ast.ImportFrom):
-        return {(each.asname or each.name).partition(".")[0] for each in statement.names}
+    nodes = list(ast.walk(statement))
+    imported = {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
     # Any other statement may alter what it names, as `COLUMNS.append("km")` does.
-    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    return imported | {node.id for node in nodes if isinstance(node, ast.Name)}
 
 
 def _name_of(node: ast.AST) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.alias(name=name):
+            return name
+    return ""
 
 
-def _meaning(node: ast.AST) -> Iterator[ast.AST]:
-    """Its nodes in order, without docstrings, descriptions and the names that an import also brings."""
+def _prose(statement: ast.stmt) -> Iterator[ast.AST]:
+    """Its docstrings, and the arguments of `@model` that decide no rows. In another call, `owner=` may be a column."""
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            yield node
+    for _, call in _decorations("model", statement):
+        if call:
+            yield from (each for each in call.keywords if each.arg in _PROSE_ARGUMENTS)
+
+
+def _meaning(node: ast.AST, prose: Collection[ast.AST]) -> Iterator[ast.AST]:
+    """Its nodes in order."""
     yield node
-    for child in () if isinstance(node, ast.Import | ast.ImportFrom) else ast.iter_child_nodes(node):
-        if not _is_prose(child):
-            yield from _meaning(child)
+    for child in ast.iter_child_nodes(node):
+        if child not in prose:
+            yield from _meaning(child, prose)
 
 
-def _is_prose(node: ast.AST) -> bool:
-    if isinstance(node, ast.keyword):
-        return node.arg in ("description", "column_descriptions", "owner", "tags", "cron", "audits")
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _own_part(node: ast.AST) -> object:
+def _own_part(node: ast.AST, prose: Collection[ast.AST]) -> object:
     """Its kind, its plain fields and the length of each list of children, which with their order give the tree."""
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return getattr(node, "module", None)
     values = (value for _, value in ast.iter_fields(node) if not isinstance(value, ast.AST))
-    plain = (sum(not _is_prose(each) for each in value) if isinstance(value, list) else value for value in values)
+    plain = (sum(each not in prose for each in value) if isinstance(value, list) else value for value in values)
     return type(node).__name__, *plain

@@ -25,7 +25,7 @@ _OMITTED = "\0"
 
 @dataclass(frozen=True)
 class Library:
-    """The files of `macros`, by their paths."""
+    """The files of `macros`, and those that the project's Python imports, by their paths."""
 
     texts: Mapping[str, str]
     files: Files = field(compare=False)
@@ -67,12 +67,16 @@ class Library:
 
 @dataclass(frozen=True)
 class Macros:
-    """Use it only while `guessing`. `local` has the SQL of what `@DEF`, a blueprint or a lambda names."""
+    """Use it only while `guessing`. `local` has the SQL of what `@DEF`, a blueprint or a lambda names.
+
+    `in_names` gathers the variables that are put into a name or a string, where only the default gateway's value fits.
+    """
 
     dialect: str
     library: Library
     variables: Mapping[str, list[Any]]
     local: dict[str, str]
+    in_names: set[str]
 
     def rendered(self, statement: Statement) -> sandbox.Rendered:
         lines = tuple(range(statement.line, statement.line + statement.text.count("\n") + 1))
@@ -116,8 +120,10 @@ class Macros:
 
         def bare(match: re.Match[str]) -> str:
             name = (match[1] or match[2]).lower()
-            is_stated = name in self.variables and name not in self.local
-            return str(self.variables[name][0]) if is_stated else unquoted(self._value(name))
+            if name in self.local or name not in self.variables:
+                return unquoted(self._value(name))
+            self.in_names.add(name)
+            return str(self.variables[name][0])
 
         return _IN_A_NAME.sub(bare, text)
 
@@ -138,6 +144,8 @@ class Macros:
             case "def", [variable, value]:
                 self.local[variable.lower()] = value if _lambda(value) else self.expanded(value)
                 return ""
+            case "insert_seed", []:
+                return ""  # it only marks where a seed's rows are loaded
             case (("var" | "blueprint_var"), [variable, *default]):
                 key = unquoted(variable).lower()
                 is_set = key in self.local or key in self.variables
@@ -186,7 +194,7 @@ class Macros:
             raise UnreadableError("Its macro @STAR renames columns that only the warehouse knows.", _BY_HAND)
         excluded = ", ".join(members(self.expanded(given.get("exclude", given.get("except_", ""))), self.dialect))
         table = self.expanded(given.get("alias", relation)).rpartition(".")[2]
-        return f"{table}.*" + f" except ({excluded})" * bool(excluded)
+        return f"{table}.* except ({excluded})" if excluded else f"{table}.*"
 
     def _jinja(self, statement: Statement) -> sandbox.Rendered:
         def variable(name: str, default: Any = None) -> Any:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from downwind.project.nodes import Revisions
 from downwind.project.parts import Part, Reading, Scope
@@ -9,6 +10,9 @@ from downwind.project.readers.sqlmesh import FILE_NAMES, MARK
 from downwind.report import Gap
 from downwind.repository.files import Files, is_within, joined
 from downwind.support.regexes import regex
+
+if TYPE_CHECKING:
+    from downwind.project.readers.sqlmesh.project import MeshProject
 
 _BY_HAND = "Review it by hand."
 _DOUBTFUL = "The code of the macro {} changed, and what that does to its SQL could not be told."
@@ -53,8 +57,18 @@ def _part(scope: Scope, path: str) -> Part:
     unread = ((n, table) for n in sorted(likely - edited) if (table := head.table(n)) and table.problem)
     gaps = [Gap(n, table.problem or "", table.problem_hint) for n, table in unread]
     gaps += [Gap(each.path, _DOUBTFUL.format(each.name), _BY_HAND) for each in head.library.doubtful(base.library)]
+    gaps += _other_gateways(base, head, path)
     is_unread_edited = base.models and head.models and base.settings.unread != head.settings.unread
     if is_unread_edited and not is_same_logic(path, checkout.base, checkout.head):
         gaps.append(Gap(path, "A setting changed that downwind does not read.", _BY_HAND))
     is_reviewed = scope.is_reviewed(folder) or is_within(scope.after.prefix, folder)
     return Part(f"sqlmesh-{folder}".rstrip("-"), Revisions(base, head, edited, tuple(gaps)), is_reviewed)
+
+
+def _other_gateways(base: "MeshProject", head: "MeshProject", path: str) -> Iterator[Gap]:
+    """A name is spelled with the default gateway's value, and production may run on another gateway."""
+    before, after = base.settings.variables, head.settings.variables
+    for name in sorted(head.variables_in_names & before.keys()):
+        if before[name][1:] != after[name][1:]:
+            reason = f"The variable {name} changed for another gateway than the default, which alone was compared."
+            yield Gap(path, reason, _BY_HAND)

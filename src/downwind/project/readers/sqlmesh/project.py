@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
 from downwind.project.nodes import FileRole, Node, Project, RelationName
-from downwind.project.readers.sqlmesh import tables
+from downwind.project.readers.sqlmesh import code, tables
 from downwind.project.readers.sqlmesh.macros import Library, Macros, as_sql
 from downwind.project.readers.sqlmesh.models import Model, python_models, sql_models
 from downwind.project.readers.sqlmesh.settings import Settings
@@ -18,6 +18,7 @@ from downwind.sql.lexing import qualified_names
 from downwind.sql.parse.platforms import adapter_dialect, platform_of
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
+from downwind.support.graphs import reachable
 
 _MATERIALIZED = {"full": "table", "view": "view", "embedded": "ephemeral", "seed": "seed", "external": None}
 _MACRO = re.compile(r"(?<!')@|\{[{%]")  # but not `cron '@daily'`
@@ -36,6 +37,7 @@ class MeshProject(Project):
         stated = str(settings.defaults.get("dialect") or settings.connection).partition(",")[0]
         self.dialect = adapter_dialect(stated) or ""
         self.platform = platform_of(settings.connection or stated) or None
+        self.variables_in_names: set[str] = set()  # of the tables that have been asked for
         self._tables: dict[str, Table] = {}
 
     def names(self) -> Collection[str]:
@@ -109,7 +111,13 @@ class MeshProject(Project):
 
     @cached_property
     def library(self) -> Library:
-        return Library({path: self.files.legible(path) for path in self._paths("macros")}, self.files)
+        def imports(path: str) -> list[str]:
+            return code.imported_files(path, self.files, self.folder)
+
+        macros = self._paths("macros")
+        python = [path for path in (*macros, *self._paths("models")) if path.endswith(".py")]
+        imported = reachable([each for path in python for each in imports(path)], imports)
+        return Library({path: self.files.legible(path) for path in (*macros, *sorted(imported))}, self.files)
 
     @cached_property
     def _read(self) -> set[str]:
@@ -154,7 +162,7 @@ class MeshProject(Project):
 
     def _macros(self, model: Model) -> Macros:
         dialect = adapter_dialect(unquoted(model.stated.get("dialect", ""))) or self.dialect
-        return Macros(dialect, self.library, self.settings.variables, dict(model.local))
+        return Macros(dialect, self.library, self.settings.variables, dict(model.local), self.variables_in_names)
 
     def _table(self, name: str, model: Model) -> Table:
         self.files.text(model.path)  # which raises for a file that is only partly legible
@@ -165,5 +173,5 @@ class MeshProject(Project):
         if path := self.seed_file(model):
             if (csv := self.files.text(path)) is None:
                 raise UnreadableError(f"Its seed file, {path}, is not there.", "Commit the file.")
-            return tables.with_rows(table, csv)
+            return tables.with_rows(table, csv, model, macros)
         return tables.with_query(table, model, macros) if model.body else table

@@ -61,24 +61,35 @@ def declared(name: str, stated: Mapping[str, str], macros: Macros) -> Table:
 
 
 def with_query(table: Table, model: Model, macros: Macros) -> Table:
-    queries, others = list[Query](), list[str]()
-    for statement in model.body:
-        text, lines = macros.rendered(statement)
-        first = next(iter(words_of(text, table.dialect)), "")
-        if first in ("select", "with", "from", "(") or (statement.is_jinja and first.startswith("unknown_")):
-            placed = place(text, current_guesses().printed, table.dialect)
-            queries.append(Query(placed.sql, source_lines=lines))
-            others += placed.beside
-        elif first and not _CHANGES_NO_ROWS.match(plain := normal(text, table.dialect)):
-            others.append(plain)
+    queries, others = _statements(model, macros)
     if len(queries) != 1:
         raise UnreadableError("It does not hold exactly one query.", "Review the model by hand.")
-    settings = {**table.settings, **({"other statements": digest(repr(others))} if others else {})}
-    table = replace(table, queries=tuple(queries), settings=settings)
     try:
         names = tables_in(queries[0].sql, table.dialect)
     except UnreadableSqlError:
         names = qualified_names(queries[0].sql)
+    return _with_others(replace(table, queries=tuple(queries)), others, names)
+
+
+def _statements(model: Model, macros: Macros) -> tuple[list[Query], list[str]]:
+    """Its queries, and its other statements that may change rows."""
+    queries, others = list[Query](), list[str]()
+    for statement in model.body:
+        text, lines = macros.rendered(statement)
+        first = next(iter(words_of(text, macros.dialect)), "")
+        if first in ("select", "with", "from", "(") or (statement.is_jinja and first.startswith("unknown_")):
+            placed = place(text, current_guesses().printed, macros.dialect)
+            queries.append(Query(placed.sql, source_lines=lines))
+            others += placed.beside
+        elif first and not _CHANGES_NO_ROWS.match(plain := normal(text, macros.dialect)):
+            others.append(plain)
+    return queries, others
+
+
+def _with_others(table: Table, others: list[str], names: Iterable[tuple[str, ...]] = ()) -> Table:
+    """It reads these `names`, and those in its other statements."""
+    if others:
+        table = replace(table, settings={**table.settings, "other statements": digest(repr(others))})
     return reading(table, [*names, *qualified_names(" ".join(others).replace(" . ", "."))])
 
 
@@ -88,18 +99,19 @@ def with_code(table: Table, function: Function, macros: Macros) -> Table:
     variables = {name: values for name, values in macros.variables.items() if name in words}
     settings = {"Python code": digest(repr((function.digest, variables, macros.local)))}
     names = qualified_names(" ".join(map(macros.filled, function.texts)))
-    names += [
-        (match[1],) for text in function.texts if (match := re.match(r"\.(\w+)", text))
-    ]  # as in f"{schema}.trips"
+    # As in f"{schema}.trips".
+    names += [(match[1],) for text in function.texts if (match := re.match(r"\.(\w+)", text))]
     return reading(replace(table, settings=settings, required={}), (n for n in names if ".".join(n) != table.name))
 
 
-def with_rows(table: Table, csv: str) -> Table:
+def with_rows(table: Table, csv: str, model: Model, macros: Macros) -> Table:
     rows = rows_of(csv)
     rows[1:] = sorted(rows[1:])  # a table has no order
     columns = seed_columns(rows, {column.name: column.type for column in table.columns})
     keys = tuple(seed_keys(rows))
-    return replace(table, columns=columns, complete=True, unique_keys=keys, row_count=len(rows[1:]))
+    table = replace(table, columns=columns, complete=True, unique_keys=keys, row_count=len(rows[1:]))
+    _, others = _statements(model, macros)
+    return _with_others(table, others)
 
 
 def reading(table: Table, names: Iterable[tuple[str, ...]]) -> Table:
