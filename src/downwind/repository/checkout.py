@@ -36,7 +36,7 @@ class Checkout(Struct, frozen=True):
         if not (root := repository_root(head.path)):
             return cls(head.path, base, head, changed)
         around = cls._since_default_branch(root) if head.prefix else cls.unchanged(root)
-        changed |= {path for path in around.changed if not {head.path, copy} & {root / path, *(root / path).parents}}
+        changed |= {path for path in around.changed if not any(map((root / path).is_relative_to, (head.path, copy)))}
         return cls(root, Grafted(around.base, base), Grafted(around.head, head), changed, around.is_partial)
 
     @classmethod

@@ -35,7 +35,8 @@ class CodeOwners:
 
 
 def _rules(text: str) -> Iterator[_Rule]:
-    section, default = "", _owners("")
+    section = ""
+    default: tuple[str, ...] = ()
     for line in (re.sub(r"(^|\s)#.*", "", each).strip() for each in text.splitlines()):
         if heading := _SECTION.fullmatch(line):
             section, default = heading[1].lower(), _owners(heading[2] or "")

@@ -171,7 +171,7 @@ class WorkingTree(Commit):
 
     def content(self, path: str, limit: int) -> bytes | None:
         if self.blob(path) == "":  # it differs from every commit
-            return Folder(self._repository.root).content(self.shown(path), limit)
+            return self._disk.content(self.shown(path), limit)
         return super().content(path, limit)
 
 

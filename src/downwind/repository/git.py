@@ -97,8 +97,10 @@ class Repository:
             if found := self._answer("rev-parse", "--verify", "--quiet", "--end-of-options", spelling + "^{commit}"):
                 return found
         refs = self._answer("for-each-ref", "--format=%(refname:short)").split()
-        hint = _DEEPEN if self._is_shallow() else "Check its spelling, or fetch it."
-        kind = "this shallow clone" if self._is_shallow() else "this repository"
+        if self.is_shallow:
+            kind, hint = "this shallow clone", _DEEPEN
+        else:
+            kind, hint = "this repository", "Check its spelling, or fetch it."
         raise ProjectError(f"{ref!r} is not a folder, nor a revision in {kind}.", did_you_mean(ref, refs) or hint)
 
     def staged(self) -> str:
@@ -112,7 +114,7 @@ class Repository:
         found = self._answer("merge-base", "--end-of-options", base, head)
         if found := found or self._answer("merge-base", self.commit(base), self.commit(head)):
             return found
-        if self._is_shallow():
+        if self.is_shallow:
             raise ProjectError(f"This shallow clone does not reach the commit where {head} left {base}.", _DEEPEN)
         raise ProjectError(f"{base} and {head} have no history in common.", "Give the branch that this one left.")
 
@@ -211,7 +213,8 @@ class Repository:
         size = self._answer("cat-file", "-s", blob)
         return self._output("cat-file", "blob", blob) if size and int(size) <= limit else None
 
-    def _is_shallow(self) -> bool:
+    @property
+    def is_shallow(self) -> bool:
         return self._answer("rev-parse", "--is-shallow-repository") == "true"
 
     def _answer(self, *arguments: str) -> str:

@@ -64,7 +64,3 @@ class GitHistory(Repository):
         """The commit of the main line in which a file, by its path from the root, first held this text."""
         options = ("-m", "--no-patch", "--reverse", "--format=%H", f"-S{text}")
         return next(iter(self._answer("--literal-pathspecs", *_LOG, *options, "--", path).split()), None)
-
-    @property
-    def is_shallow(self) -> bool:
-        return self._is_shallow()
