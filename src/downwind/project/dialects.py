@@ -1,6 +1,5 @@
 """The dialect that the tools around some SQL are set up for."""
 
-import re
 from collections import Counter
 
 from downwind.repository.files import Files
@@ -13,7 +12,7 @@ _STATED = regex(r"""\bdialect *[=:] *["']?(\w+)""")
 _REQUIREMENTS = ("requirements.txt", "pyproject.toml", "Pipfile", "Dockerfile")
 _ADAPTER = regex(r"\bdbt[-_]([a-z]+)")
 _OF_ONE_WAREHOUSE = {"databricks.yml": "databricks", "dataform.json": "bigquery", "workflow_settings.yaml": "bigquery"}
-_AIRFLOW = r"airflow\.providers\.(amazon\.aws\.[a-z]*\.|google\.cloud\.[a-z]*\.|microsoft\.|apache\.|)([a-z]+)"
+_AIRFLOW = regex(r"airflow\.providers\.(?:amazon\.aws\.[a-z]*\.|google\.cloud\.[a-z]*\.|microsoft\.|apache\.|)([a-z]+)")
 
 
 def dialect_of_tools(folder: Files, repository: Files) -> str | None:
@@ -32,8 +31,8 @@ def _stated(files: Files) -> str | None:
 
 def _orchestrated(files: Files) -> str | None:
     """That of the warehouse which most Airflow DAGs that run SQL files import an operator for."""
-    texts = map(files.legible, files.matching((".py",), r"airflow\.providers\."))
-    used = (
-        {adapter_dialect(name) for _, name in re.findall(_AIRFLOW, text)} - {None} for text in texts if ".sql" in text
-    )
-    return next((dialect for dialect, _ in Counter(each for found in used for each in found).most_common(1)), None)
+    counts: Counter[str | None] = Counter()
+    for text in map(files.legible, files.matching((".py",), r"airflow\.providers\.")):
+        if ".sql" in text:
+            counts.update({adapter_dialect(name) for name in _AIRFLOW.findall(text)} - {None})
+    return counts.most_common(1)[0][0] if counts else None

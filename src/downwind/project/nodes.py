@@ -48,6 +48,12 @@ class RelationName:
     identifier: str
     guessed: frozenset[str] = frozenset()
 
+    @classmethod
+    def of(cls, name: str) -> RelationName:
+        """From a dotted name, which may leave out the database and the schema."""
+        *_, database, schema, identifier = ["", "", *name.split(".")]
+        return cls(database or None, schema or None, identifier)
+
     @property
     def parts(self) -> tuple[str, ...]:
         return tuple(part for part in (self.database, self.schema, self.identifier) if part)

@@ -65,10 +65,8 @@ def nearby_project(config: Config, *, search: bool = True, below: Collection[str
         return None
     folder = project_folder(folder)
     # Outside a repository this may be any folder, such as a home, and far too large to look through for scripts.
-    is_marked = any((folder / name).exists() for name in (PROJECT_FILE, CONFIG_NAME)) or repository_root(
-        folder.resolve()
-    )
-    if not (is_marked or any(projects_below(folder))):
+    has_settings = any((folder / name).exists() for name in (PROJECT_FILE, CONFIG_NAME))
+    if not (has_settings or repository_root(folder.resolve()) or any(projects_below(folder))):
         return None
     project = open_project(folder, config.review, jobs=config.jobs_by_path, below=below)
     return None if project.is_empty() else project

@@ -66,10 +66,8 @@ class Manifest:
         metadata = mapping(self.content.get("metadata"))
         if "/manifest/" not in str(metadata.get("dbt_schema_version")):
             raise InputError(f"{path} is not a dbt manifest.", _COMPILE)
-        self.name, self.adapter = (
-            str(metadata.get("project_name") or "project"),
-            str(metadata.get("adapter_type") or ""),
-        )
+        self.name = str(metadata.get("project_name") or "project")
+        self.adapter = str(metadata.get("adapter_type") or "")
         self.records: dict[str, ManifestNode] = {}
         self.names: dict[str, str] = {}
         listed = (mappings([*mapping(self.content.get(section)).values()]) for section in ("nodes", "sources"))

@@ -225,22 +225,16 @@ class DbtProject(Project):
     def _source_node(self, source: SourceTable) -> Node:
         unique_id = f"source.{source.package.name}.{source.name}"
         declared = self._properties(source) | {"freshness": self._freshness_rules(source)}
-        config, relation = (
-            self.resolver.parsed.config(source) | {"freshness": None},
-            self.resolver.parsed.relation(source),
-        )
+        config = self.resolver.parsed.config(source) | {"freshness": None}
+        relation = self.resolver.parsed.relation(source)
         config |= self._loaded_at_query(source) | {"quoting": self._source_quoting(source)}
         return properties.described(source.name, "source", source.path, unique_id, relation, declared, config)
 
     def _built_node(self, found: NodeDefinition) -> Node:
-        declared, relation, config = (
-            self._properties(found),
-            self.resolver.parsed.relation(found),
-            self.resolver.parsed.config(found),
-        )
-        config = config | {
-            "quoting": mapping(self.resolver.root.settings.get("quoting")) | mapping(config.get("quoting"))
-        }
+        declared, relation = self._properties(found), self.resolver.parsed.relation(found)
+        config = self.resolver.parsed.config(found)
+        quoting = mapping(self.resolver.root.settings.get("quoting")) | mapping(config.get("quoting"))
+        config = config | {"quoting": quoting}
         version = f".v{found.version['v']}" if found.version else ""
         unique_id = f"{found.kind}.{found.package.name}.{found.called}{version}"
         path = found.package.files.shown(found.path)
@@ -252,11 +246,9 @@ class DbtProject(Project):
 
     def source_text(self, name: str) -> str | None:
         found = self.resolver.find(name)
-        return (
-            found.package.files.legible(found.path)
-            if isinstance(found, NodeDefinition) and found.kind != "seed"
-            else None
-        )
+        if isinstance(found, NodeDefinition) and found.kind != "seed":
+            return found.package.files.legible(found.path)
+        return None
 
     @cached_property
     def exposures(self) -> Sequence[Exposure]:

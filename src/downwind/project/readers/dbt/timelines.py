@@ -82,16 +82,21 @@ class Timelines:
                 if new and _settings(old, same) == _settings(new, same):
                     inert.add(path)
         if is_layer_edited:
-            layer = read_semantics(self._semantic_entries(), lambda call: (_TABLE.findall(call) or call.split("."))[-1])
-            self._old_names[step] = renamed_metrics(self._layers[-1][1], layer) if self._layers else {}
-            for name, old_name in self._old_names[step].items():
-                self._stated[Place(f"metric:{name}", None)] = list(self._stated[Place(f"metric:{old_name}", None)])
-            self._layers.append((step, layer))
+            layer = self._add_layer(step)
             stated |= {Place(f"metric:{name}", None): each.description for name, each in layer.metrics.items()}
         for place, text in stated.items():
             if text or place in self._stated or place.table.startswith("metric:"):
                 _record(self._stated.setdefault(place, []), step, text)
         return inert
+
+    def _add_layer(self, step: int) -> Semantics:
+        """The semantic layer as this step leaves it. A renamed metric takes over the wordings of its old name."""
+        layer = read_semantics(self._semantic_entries(), lambda call: (_TABLE.findall(call) or call.split("."))[-1])
+        self._old_names[step] = renamed_metrics(self._layers[-1][1], layer) if self._layers else {}
+        for name, old_name in self._old_names[step].items():
+            self._stated[Place(f"metric:{name}", None)] = list(self._stated[Place(f"metric:{old_name}", None)])
+        self._layers.append((step, layer))
+        return layer
 
     @property
     def places(self) -> Iterable[Place]:
@@ -108,9 +113,8 @@ class Timelines:
             return stated
         used = {name: self._docs.get(name, []) for each in stated for name in _DOC.findall(each.text)}
         found: list[Wording] = []
-        for step in sorted(
-            {each.step for own in (stated, *used.values()) for each in own if each.step >= stated[0].step}
-        ):
+        steps = {each.step for own in (stated, *used.values()) for each in own if each.step >= stated[0].step}
+        for step in sorted(steps):
             text = _DOC.sub(lambda call: _at(used[call[1]], step), _at(stated, step))  # noqa: B023
             _record(found, step, text.strip())
         return found

@@ -42,18 +42,23 @@ def read(scope: Scope) -> Reading:
     from downwind.project.readers.scripts.project import ScriptProject
 
     # The base decides the dialect, if it has any scripts.
-    judge, stated = before if found[before] else after, scope.settings.dialect
-    texts = map(judge.legible, filter(is_run, found[judge]))
-    usual = beside.dialect if beside else dialect_of_tools(judge, scope.checkout.base) if paths and not stated else None
-    dialect = chosen_dialect(stated) if stated else guess_dialect(texts, usual)
-    platform = platform_of(stated) if stated else None
+    judge = before if found[before] else after
+    if stated := scope.settings.dialect:
+        dialect, platform = chosen_dialect(stated), platform_of(stated)
+    else:
+        if beside:
+            usual: str | None = beside.dialect
+        else:
+            usual = dialect_of_tools(judge, scope.checkout.base) if paths else None
+        dialect, platform = guess_dialect(map(judge.legible, filter(is_run, found[judge])), usual), None
     scripts = Scripts({files: list(filter(is_run, own)) for files, own in found.items()}, scope.settings.vars, dialect)
     reviewed = [path for path in paths if scope.is_reviewed(after.shown(path))]
     roles: dict[str, FileRole] = {after.shown(path): "read" if is_run(path) else "inert" for path in reviewed}
     base, head = (ScriptProject(scope.disk.path.name, platform, scripts, files, roles) for files in (before, after))
 
     changed = {after.shown(path) for path in reviewed if scope.is_comparison and not before.same(path, after, path)}
-    is_guessed = not stated and paths and not (beside and (dialect == beside.dialect or not changed))
+    needs_no_note = beside and (dialect == beside.dialect or not changed)
+    is_guessed = paths and not stated and not needs_no_note
     revisions = Revisions(base, head, frozenset(), notes=(guess_note(dialect),) if is_guessed else ())
     if changed:
         sides = scripts.pipelines

@@ -61,10 +61,9 @@ class ScriptProject(Project):
         return sorted(filter(self._exists, self._own.steps.keys() | self._other.steps.keys()))
 
     def called(self, identifier: str) -> Collection[str]:
-        return list(filter(self._exists, self._called(identifier)))
-
-    def _called(self, identifier: str) -> list[str]:
-        return self._by_identifier.get(identifier, []) if self._scripts.may_name(identifier) else []
+        if not self._scripts.may_name(identifier):
+            return []
+        return list(filter(self._exists, self._by_identifier.get(identifier, [])))
 
     def role_of(self, path: str) -> FileRole | None:
         return self._roles.get(path)
@@ -100,15 +99,15 @@ class ScriptProject(Project):
         if not (self._scripts.may_name(name.rpartition(".")[2]) and self._exists(name)):
             return None
         statement = self._defining(name)
-        identifier, schema, database, *_ = [*reversed(name.split(".")), "", ""]
-        guessed = frozenset(part for part, value in (("database", database), ("schema", schema)) if "{" in value)
+        relation = RelationName.of(name)
+        places = {"database": relation.database, "schema": relation.schema}
+        guessed = frozenset(part for part, value in places.items() if value and "{" in value)
         materialized = "view" if "view" in statement.words[: statement.name_at.start] else "table"
-        relation = RelationName(database or None, schema or None, identifier, guessed)
         return Node(
             name,
             "model",
             statement.path,
-            relation,
+            replace(relation, guessed=guessed),
             materialized=materialized,
             is_named_by_file=statement.verb == "select",
         )

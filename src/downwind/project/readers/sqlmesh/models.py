@@ -45,7 +45,9 @@ def python_models(path: str, text: str, shared: Mapping[str, str]) -> Iterator[M
         stated = {key: as_sql(value) for key, value in given.items() if key in _PLAIN}
         if columns := mapping(given.get("columns")):
             stated["columns"] = f"({', '.join(f'{column} {kind}' for column, kind in columns.items())})"
-        stated |= {"kind": "full"} | ({"name": name} if isinstance(name, str) else {})
+        stated["kind"] = "full"
+        if isinstance(name, str):
+            stated["name"] = name
         for blueprint in sequence(given.get("blueprints")) or [{}]:
             local = {key.lower(): as_sql(value) for key, value in mapping(blueprint).items()}
             yield Model(path, stated, function=function, local=local)

@@ -48,13 +48,12 @@ class MeshProject(Project):
             return None
         stated, dialect = self._stated(model), self.dialect
         kind, _ = tables.kind_of(stated, dialect)
-        identifier, schema, database, *_ = [*reversed(name.split(".")), "", ""]
         described = properties(stated.get("column_descriptions", ""), dialect)
         return Node(
             name,
             "seed" if kind == "seed" else "model",
             model.path,
-            RelationName(database or None, schema or None, identifier),
+            RelationName.of(name),
             materialized=_MATERIALIZED.get(kind, "incremental"),
             description=unquoted(stated.get("description", "")),
             column_descriptions={column: unquoted(text) for column, text in described.items()},
@@ -157,8 +156,10 @@ class MeshProject(Project):
             return ""
 
     def _stated(self, model: Model) -> dict[str, str]:
-        defaults = {key: value if key == "kind" else as_sql(value) for key, value in self.settings.defaults.items()}
-        return {key: str(value) for key, value in defaults.items()} | dict(model.stated)
+        defaults = {
+            key: str(value) if key == "kind" else as_sql(value) for key, value in self.settings.defaults.items()
+        }
+        return {**defaults, **model.stated}
 
     def _macros(self, model: Model) -> Macros:
         dialect = adapter_dialect(unquoted(model.stated.get("dialect", ""))) or self.dialect

@@ -30,7 +30,7 @@ def statements(text: str, dialect: str) -> Iterator[Statement]:
 
 
 def items(text: str, dialect: str) -> list[str]:
-    """What its outermost commas part, without comments."""
+    """The pieces between its outermost commas, without comments."""
     text = without_comments(text, dialect)
     return [text[run[0].start : run[-1].end] for run in _runs(tokens_of(text, dialect), ",")]
 
@@ -68,6 +68,7 @@ def normal(text: str, dialect: str) -> str:
 
 
 def _runs(tokens: Sequence[SqlToken], separator: str) -> Iterator[Sequence[SqlToken]]:
+    """The tokens between separators. A comma separates only outside brackets, and a semicolon anywhere."""
     depth = types = start = 0
     for at, token in enumerate(tokens):
         depth += _DEPTH.get(token.word, 0)
@@ -76,6 +77,8 @@ def _runs(tokens: Sequence[SqlToken], separator: str) -> Iterator[Sequence[SqlTo
         elif token.word == ">" and types:
             types -= 1
         elif token.word == separator and (separator == ";" or not (depth or types)):
-            yield from filter(None, [tokens[start:at]])
+            if start < at:
+                yield tokens[start:at]
             start = at + 1
-    yield from filter(None, [tokens[start:]])
+    if start < len(tokens):
+        yield tokens[start:]

@@ -77,20 +77,12 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
     for path in sorted({*old.everywhere("yml", "yaml"), *new.everywhere("yml", "yaml"), *PACKAGE_FILES}):
         if not old.files.same(path, new.files, path):
             yield from list(_unread_yaml(old.files, new.files, path)) or _unknown_keys(base, head, path)
-    if not (old.is_absent or new.is_absent) and (
-        unknown := list(keys.unknown_edits(old.settings, new.settings, keys.PROJECT))
-    ):
-        yield _unknown_gap(new.files.shown(PROJECT_FILE), unknown)
+    yield from _unknown_settings(old, new)
     yield from _unknown_configs(base, head, edited)
     yield from _passed_over(base, head)
     yield from _profile_changes(base, head, edited)
     yield from unresolved_names(base, head)
-    for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
-        try:
-            old.files.text(path), new.files.text(path)
-        except UnreadableError as error:
-            if not (error.legible and old.files.same(path, new.files, path)):
-                yield Gap(new.files.shown(path), error.message, error.hint)
+    yield from _unread_macros(old, new)
     yield from unread_osi(old, new)
     yield from _package_changes(base, head)
     yield from _removed_packages(base, head)
@@ -99,14 +91,33 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
     yield from _environment_changes(old, new)
 
 
+def _unknown_settings(old: Package, new: Package) -> Iterator[Gap]:
+    if old.is_absent or new.is_absent:
+        return
+    if unknown := list(keys.unknown_edits(old.settings, new.settings, keys.PROJECT)):
+        yield _unknown_gap(new.files.shown(PROJECT_FILE), unknown)
+
+
+def _unread_macros(old: Package, new: Package) -> Iterator[Gap]:
+    for path in sorted({path for package in (old, new) for _, path in package.paths("macro", "sql")}):
+        try:
+            old.files.text(path), new.files.text(path)
+        except UnreadableError as error:
+            if not (error.legible and old.files.same(path, new.files, path)):
+                yield Gap(new.files.shown(path), error.message, error.hint)
+
+
 def _unknown_keys(base: DbtProject, head: DbtProject, path: str) -> Iterator[Gap]:
     def is_new(where: str) -> bool:
         """Nothing reads a table that is new, whatever its keys do."""
         section, *names = where.split(".")
+        if not names:
+            return False
         if section == "sources":
-            tables = base.inventory.sources(names[0]) if names else {}
-            return bool(names) and (not tables or (names[1:2] == ["tables"] and ".".join(names[0:3:2]) not in tables))
-        return section in ("models", "seeds", "snapshots") and bool(names) and names[0] not in base.inventory.by_call
+            tables = base.inventory.sources(names[0])
+            is_in_table = names[1:2] == ["tables"]
+            return not tables or (is_in_table and ".".join([names[0], *names[2:3]]) not in tables)
+        return section in ("models", "seeds", "snapshots") and names[0] not in base.inventory.by_call
 
     before, after = base.resolver.root.files, head.resolver.root.files
     if path not in PACKAGE_FILES:
@@ -132,20 +143,25 @@ def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]
         kinds = {str(config.get("materialized", "view")) for config in (before, after)}
         kinds = {kind for kind in kinds if not is_guess(kind) and kind.lower() != "none"}  # which a run supplies
         unknown = {key for key in differing if not keys.is_known_config(key)}
-        unknown |= differing & {"materialized"} if kinds - keys.MATERIALIZATIONS else set()
-        texts = [new.template, *(macro.source for macro in head.macros.reached_from(new.template))] if unknown else []
+        if "materialized" in differing and kinds - keys.MATERIALIZATIONS:
+            unknown.add("materialized")
+        if not unknown:
+            continue
+        texts = [new.template, *(macro.source for macro in head.macros.reached_from(new.template))]
         # A config that the model's own code reads has its effect in the SQL, which is compared.
         read = {key for text in texts for key in re.findall(r"""config\.\w+\(\s*['"](\w+)""", text)}
         for key in sorted(unknown - read):
-            is_inline = key in mentions(old.template) | mentions(new.template)
-            in_entry = next((side.entry.path for side in (new, old) if side.entry and key in side.entry.text), None)
-            path = (
-                new.package.files.shown(new.path)
-                if is_inline
-                else in_entry or head.resolver.root.files.shown(PROJECT_FILE)
-            )
-            by_file.setdefault(path, {})[f"the config {key}"] = None
+            by_file.setdefault(_file_that_sets(key, old, new, head), {})[f"the config {key}"] = None
     yield from (_unknown_gap(path, unknown) for path, unknown in by_file.items())
+
+
+def _file_that_sets(key: str, old: NodeDefinition, new: NodeDefinition, head: DbtProject) -> str:
+    if key in mentions(old.template) | mentions(new.template):
+        return new.package.files.shown(new.path)
+    for side in (new, old):
+        if side.entry and key in side.entry.text:
+            return side.entry.path
+    return head.resolver.root.files.shown(PROJECT_FILE)
 
 
 def _functions_with_other_callers(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
@@ -191,8 +207,10 @@ def _is_elsewhere(before: Target, after: Target) -> bool:
 def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
     """Edits of a model that has several definitions, such as one for each warehouse, of which one was compared."""
     for name, definitions in head.inventory.by_name.items():
-        earlier = {old.path: old.template for old in base.inventory.by_name.get(name, [])} if definitions[1:] else {}
-        for new in definitions if earlier else ():
+        if len(definitions) < 2 or not base.inventory.by_name.get(name):
+            continue
+        earlier = {old.path: old.template for old in base.inventory.by_name[name]}
+        for new in definitions:
             is_off = not head.resolver.parsed.is_off_for_good(new) and head.resolver.find(name) is not new
             if is_off and earlier.get(new.path, new.template) != new.template:
                 reason = f"Another definition of {name} is the one in use here, so this edit was not compared."
@@ -225,11 +243,9 @@ def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
 
 
 def _tags(text: str, wanted: re.Pattern[str]) -> set[str]:
-    return (
-        {"".join(tag.split()).replace('"', "'") for tag in _TAG.findall(text) if wanted.search(tag)}
-        if "var" in text
-        else set()
-    )
+    if "var" not in text:
+        return set()
+    return {"".join(tag.split()).replace('"', "'") for tag in _TAG.findall(text) if wanted.search(tag)}
 
 
 def _environment(text: str) -> Counter[str]:

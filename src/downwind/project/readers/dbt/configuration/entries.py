@@ -63,11 +63,16 @@ def _cut_entries(text: str, path: str) -> list[YamlEntry] | None:
     entries = []
     for line, body in zip(parts[::2], parts[1::2], strict=True):
         key, first = _TOP_KEY.fullmatch(line), _FIRST_LINE.search(body)
-        value = key and (key[2] or "").partition("#")[0].strip()
-        if not key or (value and (first or not value.isdigit())) or (first and first[2] != "-"):
+        if not key:
             return None
-        for member in re.split(f"^(?={first[1]}-\\s)", body, flags=re.MULTILINE)[1:] if first else ():
-            name = re.search(f"^{first[1]}[- ] {_PLAIN_NAME}", member, re.MULTILINE) if first else None
+        value = (key[2] or "").partition("#")[0].strip()
+        if not first and (not value or value.isdigit()):
+            continue  # an empty section, or `version: 2`
+        if value or not first or first[2] != "-":
+            return None
+        indent = first[1]
+        for member in re.split(f"^(?={indent}-\\s)", body, flags=re.MULTILINE)[1:]:
+            name = re.search(f"^{indent}[- ] {_PLAIN_NAME}", member, re.MULTILINE)
             if not name:
                 return None
             entries.append(YamlEntry(key[1], name[2], member, path, text))

@@ -31,13 +31,10 @@ def project_folder(path: Path) -> Path:
 def projects_below(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
     with suppress(OSError):
         for inner in folder.iterdir():
-            if (
-                inner.is_dir()
-                and not inner.is_symlink()
-                and not inner.name.startswith(".")
-                and inner.name not in NOT_OURS
-            ):
-                if (inner / PROJECT_FILE).exists():
-                    yield inner
-                elif depth > 1:
-                    yield from projects_below(inner, depth - 1)
+            is_skipped = inner.name.startswith(".") or inner.name in NOT_OURS
+            if not inner.is_dir() or inner.is_symlink() or is_skipped:
+                continue
+            if (inner / PROJECT_FILE).exists():
+                yield inner
+            elif depth > 1:
+                yield from projects_below(inner, depth - 1)

@@ -99,12 +99,8 @@ def _database(adapter: str, output: dict[str, Any]) -> str | None:
     if named := _text(output, "database", "dbname", "project", "catalog"):
         return named
     if adapter == "duckdb":
-        path = (
-            (_text({"path": ":memory:"} | output, "path") or "")
-            .partition("?")[0]
-            .removeprefix("md:")
-            .replace("\\", "/")
-        )
+        written = _text({"path": ":memory:"} | output, "path") or ""
+        path = written.partition("?")[0].removeprefix("md:").replace("\\", "/")
         return PurePosixPath(path).stem.strip(":") or GUESSED_DATABASE
     return None if adapter in _WITHOUT_DATABASES else GUESSED_DATABASE
 

@@ -43,7 +43,8 @@ class Identifiers:
 
     def may_have_alias(self, definition: NodeDefinition) -> bool:
         texts = [definition.template, definition.entry.text if definition.entry else ""]
-        texts += [repr(self._parsed.inherited(definition))] if self._has_inherited_aliases else []
+        if self._has_inherited_aliases:
+            texts.append(repr(self._parsed.inherited(definition)))
         return self._has_alias_macro or any("alias" in text for text in texts)
 
     @cached_property

@@ -61,9 +61,10 @@ class Resolver:
             return True
         if self.other is None or self.parsed.is_off_for_good(table):
             return False
-        return not any(map(self.parsed.is_on, self._namesakes(table))) and not any(
-            map(self.other.parsed.is_on, self.other._namesakes(table))
-        )
+        return not (self._has_namesake_on(table) or self.other._has_namesake_on(table))
+
+    def _has_namesake_on(self, table: NodeDefinition | SourceTable) -> bool:
+        return any(map(self.parsed.is_on, self._namesakes(table)))
 
     def _namesakes(self, table: NodeDefinition | SourceTable) -> list[NodeDefinition | SourceTable]:
         if isinstance(table, SourceTable):
