@@ -394,7 +394,9 @@ def test_kedro_pipeline(trace):
                 return Pipeline([node(split, ["raw", "params:options"], ["X", "y"]), node(train, ["X", "y"], "m")])
         """,
     }
-    assert reads(only(trace(files))) == {"users": "age y"}
+    assert reads(model := only(trace(files))) == {"users": "age y"}
+    files["conf/base/catalog.yml"] += "  load_args: {parse_dates: [age]}\n"
+    assert only(trace(files)).digest != model.digest
 
 
 def test_notebook_lines_are_those_of_the_file(trace):

@@ -139,3 +139,41 @@ def test_so_is_removing_a_local_package_that_is_still_installed():
     files = {"packages.yml": "packages: [{local: tools}]", "models/m.sql": "select {{ tools.one() }} as n"}
     installed = {f"dbt_packages/{path}": text for path, text in package.items()}
     assert "tools" in gaps(files | package | installed, {"packages.yml": "packages: []"})
+
+
+@pytest.mark.parametrize(("variable", "changed"), [("floor", ["p"]), ("cap", ["p"]), ("unread", [])])
+@pytest.mark.parametrize("result", ["rows.filter(rows.fee > floor).limit(cap)", "rows.toPandas().clip(floor, cap)"])
+def test_a_variable_gets_to_a_python_model_through_its_config(result, variable, changed):
+    files = {
+        "dbt_project.yml": "name: shop\nvars: {floor: 1, cap: 1, unread: 1}",
+        "models/a.sql": "select id, fee from raw.loans",
+        "models/p.py": "def model(dbt, session):\n"
+        "    floor, cap = dbt.config.get('floor'), dbt.config.meta_get('cap')\n"
+        f"    rows = dbt.ref('a')\n    return {result}",
+        "models/p.yml": """models:
+  - name: p
+    config:
+      floor: "{{ var('floor') }}"
+      unread: "{{ var('unread') }}"
+      meta: {cap: "{{ var('cap') }}"}
+""",
+    }
+    edit = {"dbt_project.yml": files["dbt_project.yml"].replace(f"{variable}: 1", f"{variable}: 2")}
+    assert [change.model for change in reviewed(files, edit).changes] == changed
+
+
+LOANS = {"db/migrations/1_loans.sql": "create table raw.loans (id int, fee int);"}
+FEES = {"models/a.sql": "select id, fee from raw.loans"}
+
+
+@pytest.mark.parametrize("down", ["-- +goose Down", "-- +migrate Down", "-- migrate:down", "# --- !Downs"])
+def test_the_part_of_a_migration_that_takes_it_back_is_not_run(down):
+    sql = f"alter table raw.loans drop column fee;\n{down}\nalter table raw.loans add column fee int;"
+    assert reviewed(LOANS | FEES, {"db/migrations/2_fee.sql": sql}).broken_models == ("a",)
+
+
+def test_a_stale_dump_neither_hides_a_migration_nor_proves_a_column_missing():
+    files = LOANS | FEES | {"db/old/dump.sql": "create table raw.loans (fee int, day date);"}
+    assert reviewed(files, {"db/migrations/2.sql": "alter table raw.loans drop column fee;"}).broken_models == ("a",)
+    base, head = two_folders("other", dbt_files(files), {"models/b.sql": "select id from raw.loans"})
+    assert not review(head, base=base).broken_models

@@ -54,7 +54,8 @@ A model that is linked to no table and is not known to be deployed gets only a n
 it is deployed.
 
 After a quarter of the expressions that a run may take, a loop is followed once for all its items, and so narrows no
-columns. All the runs of one script may take four times that limit together. Hand-offs go by file name, and one as
+columns. All the runs of one script may take four times that limit together. Once eight functions that nothing
+calls have run to the limit, each further one gets a tenth of it. Hand-offs go by file name, and one as
 common as `train.csv` is sought only in the 150 nearest files.
 """
 

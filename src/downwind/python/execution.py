@@ -72,6 +72,7 @@ class Execution(ABC):
         self.node: str | None = None
         self.guessing = False
         self.effort = 0  # in expressions, or in what takes as long
+        self.max_effort = MAX_EFFORT
 
     @property
     def control(self) -> str:
@@ -105,7 +106,7 @@ class Execution(ABC):
 
     def spend(self, effort: int) -> None:
         self.effort += effort
-        if self.effort > MAX_EFFORT:
+        if self.effort > self.max_effort:
             raise ExhaustedError
 
     def meaning(self, *values: Value) -> tuple[str, list[Frame]]:

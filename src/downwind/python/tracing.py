@@ -31,6 +31,8 @@ MAX_VARIANTS = 12  # settings files for one script
 MAX_CALLERS = 20  # scripts followed for one candidate, and for one hand-over
 MAX_GUESSES = 40  # functions of one file that are called on a guess
 MAX_SCRIPT_EFFORT = 4 * MAX_EFFORT  # for all the variants of one script, and all the guesses in it
+# In a large application, hundreds of functions may each run to the limit. After a few have, a guess gets a tenth.
+MAX_EXHAUSTED_GUESSES = 8
 
 _IMPORT = regex(r"^[ \t]*((?:from +[\w.]+ +)?import +(?:\([^()]*\)|.*))", re.MULTILINE)
 _REPORT_IT = "Please report this. Meanwhile, declare its model, and list the file in `exclude` under [code]."
@@ -54,6 +56,7 @@ class Tracer:
         self._maybe_missed: list[tuple[str, ast.stmt | ast.expr]] = []  # definitions that spell a fit
         self._visiting = 0
         self._spent: Counter[str] = Counter()
+        self._exhausted_guesses = 0
 
     def follow(self, candidates: Sequence[str]) -> list[UnreadFile]:
         self.repository.files.preload(candidates)
@@ -155,7 +158,8 @@ class Tracer:
         run.guessing = False
 
     def _attempt(self, run: Interpreter, action: Callable[[], object]) -> None:
-        run.effort = 0
+        is_rationed = run.guessing and self._exhausted_guesses >= MAX_EXHAUSTED_GUESSES
+        run.effort, run.max_effort = 0, MAX_EFFORT // 10 if is_rationed else MAX_EFFORT
         if self._spent[run.script] > MAX_SCRIPT_EFFORT:
             self._failed.add(run.script)
             return
@@ -163,6 +167,7 @@ class Tracer:
             action()
         except (ExhaustedError, RecursionError, MemoryError):
             (self._failed_guesses if run.guessing else self._failed).add(run.script)
+            self._exhausted_guesses += run.guessing
             run.step = run.node = None
         except DownwindError:
             raise

@@ -2,6 +2,8 @@
 
 import pytest
 
+from downwind.catalog.code import StoredModel, StoredRead
+from downwind.mlcode import CodeModel, Read
 from tests.support.cli import report, run
 from tests.support.ml import Stack
 from tests.support.repos import dbt_files, pull_request, repository, write
@@ -309,3 +311,10 @@ def test_a_model_in_mlflow_is_the_one_whose_script_its_run_recorded(script):
 
 def test_a_script_that_could_be_either_models_joins_neither():
     assert registered("arrival", script="train.py")["arrival_1"] == []
+
+
+def test_what_a_change_elsewhere_can_meet_in_the_code_is_stored():
+    """The rest serves only to compare two revisions of the code itself."""
+    assert set(Read.__struct_fields__) - set(StoredRead.__struct_fields__) == {"is_current", "roles"}
+    left_out = set(CodeModel.__struct_fields__) - set(StoredModel.__struct_fields__)
+    assert left_out == {"handed_over", "prepared", "scripts", "settings"}

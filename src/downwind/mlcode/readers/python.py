@@ -336,14 +336,8 @@ def _called_alike(prediction: Prediction, groups: Sequence[_Group]) -> _Group | 
     if not (subject := held_in(prediction.variable)):
         return None
     fitted = [group for group in groups if group.places and subject in (held_in(_name(group)), _name(group))]
-    beside = (
-        group
-        for group in groups
-        if not group.places
-        and _subject(group) == subject
-        and _folder(group.predictions[0].place) == _folder(prediction.place)
-    )
-    return fitted[0] if len(fitted) == 1 else next(beside, None)
+    scoring = (group for group in groups if not group.places and _subject(group) == subject)
+    return fitted[0] if len(fitted) == 1 else next(scoring, None)
 
 
 def _subject(scoring: _Group) -> str | None:

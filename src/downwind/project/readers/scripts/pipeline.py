@@ -14,7 +14,13 @@ from downwind.project.readers.scripts.statements import Statement, statements_of
 from downwind.project.readers.scripts.tables import ScriptStep
 from downwind.repository.files import Files, UnreadableError
 from downwind.support.progress import progress
+from downwind.support.regexes import regex
 
+# How goose, sql-migrate, dbmate, Play and MyBatis mark the part of a migration that takes it back.
+_UNDO = regex(
+    r"(?ims)^[ \t]*(?:--|#)[- \t]*(?:\+(?:goose|migrate) +down|migrate:down|!downs|//@undo)\b"
+    r".*?(?=^[ \t]*--[ \t]*(?:\+(?:goose|migrate) +|migrate:)up\b|\Z)"
+)
 _UNNAMED = ("",)
 
 
@@ -97,7 +103,7 @@ class Pipeline:
 def _read(path: str, text: str, variables: Mapping[str, Any], dialect: str) -> ScriptReading:
     reading = ScriptReading([], {})
     earlier: list[ScriptStep] = []  # of the same template, when it branches
-    for script in expand(text, variables, dialect):
+    for script in expand(_UNDO.sub("", text), variables, dialect):
         reading.spellings.update(script.spellings)
         seen = set(map(_essence, earlier))
         earlier = list(steps_of(list(statements_of(script, path, dialect))))

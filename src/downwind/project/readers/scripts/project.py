@@ -28,6 +28,7 @@ from downwind.sql.revision import Table
 from downwind.support import dotted_names
 
 # A statement with none of these words reads no table, whatever else of it is not understood.
+_DECLARING = ("create", "alter")
 _READING = ("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap")
 
 
@@ -136,7 +137,21 @@ class ScriptProject(Project):
         if not self._exists(name):
             return None
         existing = {column for side in (self._own, self._other) for column in self._altered(side.statements(name))}
-        return Folding(name, self.dialect, existing).table(self._own.steps.get(name, []))
+        steps, rivals = self._own.steps.get(name, []), self._rival_folders(name)
+        kept = [step for step in steps if not (step.statement.verb in _DECLARING and _folder(step.statement) in rivals)]
+        table = Folding(name, self.dialect, existing).table(kept)
+        return replace(table, may_have_more=True) if rivals else table
+
+    def _rival_folders(self, name: str) -> set[str]:
+        """Migrations and a dump may each declare a table, and either be stale. The edited one counts, or the last."""
+        sides = [side.statements(name) for side in (self._own, self._other)]
+        folders = set.intersection(*({_folder(each) for each in side if _only_declares(each)} for side in sides))
+
+        def is_edited(folder: str) -> bool:
+            own, other = ([each.bare() for each in side if _folder(each) == folder] for side in sides)
+            return own != other
+
+        return folders - {max(folders, key=lambda folder: (is_edited(folder), folder))} if len(folders) > 1 else set()
 
     def _altered(self, statements: Iterable[Statement]) -> set[str]:
         """The columns that these drop, rename or retype without having added them."""
@@ -164,7 +179,12 @@ class ScriptProject(Project):
                 # Whoever asks for `orders` may mean the `raw.orders` that `orders.sql` reads, and not that query.
                 is_ambiguous = "." not in table.name and any(parts[-1].lower() == table.name for parts in named)
                 is_ambiguous &= all(each.verb == "select" for each in self._own.statements(table.name))
-                return replace(table, reads=reads - {table.name}, written_out=outside, may_have_more=is_ambiguous)
+                return replace(
+                    table,
+                    reads=reads - {table.name},
+                    written_out=outside,
+                    may_have_more=is_ambiguous or table.may_have_more,
+                )
         words = self._words(table.name)
         reads = frozenset(name for word in words for name in self._by_identifier.get(word, []))
         names = {(word,) for word in words} if table.name in self._own.steps else self._names_in(table.name)
@@ -223,3 +243,11 @@ class ScriptProject(Project):
         own, others = self._own.statements(name), self._other.statements(name)
         unchanged = {statement.bare() for statement in others}
         return min(own or others, key=lambda statement: (statement.bare() in unchanged, statement.verb == "drop"))
+
+
+def _folder(statement: Statement) -> str:
+    return statement.path.rpartition("/")[0]
+
+
+def _only_declares(statement: Statement) -> bool:
+    return statement.verb == "create" and not (statement.query or statement.copied)

@@ -16,6 +16,7 @@ from downwind.project.templates.unknown import WORD, digest
 from downwind.repository.yamls import mapping, mappings, sequence
 from downwind.sql.lexing import tokens_of
 from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
+from downwind.sql.text import text_digest
 from downwind.support.regexes import regex
 
 Properties = Mapping[str, Any]
@@ -28,6 +29,7 @@ _STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "micro
 _APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
 # The others replace a batch by its partition or its key.
 _BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
+_CONFIG_GET = regex(r"""\bdbt\.config\.(meta_)?get\(\s*["'](\w+)["']""")
 _CHANGES_ROWS = regex(
     r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
     # A session's time zone and first weekday decide what its date functions give.
@@ -148,6 +150,12 @@ def row_settings(kind: NodeKind, config: NodeConfig) -> dict[str, str]:
     if "incremental_strategy" in keys:
         keys += _STRATEGY_SETTINGS.get(str(config.get("incremental_strategy")), [])
     return {key: _spelled(config[key]) for key in keys if config.get(key)}
+
+
+def config_asked_for(python: str, config: NodeConfig) -> dict[str, str]:
+    """What a Python model reads of its config, which is how a variable gets to it. A value may be a secret."""
+    asked = {key: mapping(config.get("meta")) if is_meta else config for is_meta, key in _CONFIG_GET.findall(python)}
+    return {f"config {key}": text_digest(repr(holder.get(key))) for key, holder in asked.items()}
 
 
 def _spelled(value: Any) -> str:

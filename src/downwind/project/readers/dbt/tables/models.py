@@ -164,6 +164,7 @@ class Builder:
         from downwind.project.readers.jobs.models import model_query
 
         code, relations = self._definition.code, dict[str, str]()
+        self._settings |= properties.config_asked_for(code, self._config)
         for function in (self._linker.ref, self._linker.source):
             for arguments, named in python_calls(code, function.__name__):
                 with suppress(TypeError, ValueError):
