@@ -112,7 +112,9 @@ def test_commits_from_before_the_project_are_left_out():
     repository(".", {"README.md": "Trips"})
     commit(".", {"README.md": "All trips"})
     commit(".", {f"transform/{path}": text for path, text in dbt_files({"models/trips.sql": TRIPS}).items()}, "Add dbt")
-    assert [each.subject for each in downwind.replay().commits] == ["Add dbt"]
+    replayed = downwind.replay()
+    assert [each.subject for each in replayed.commits] == ["Add dbt"]
+    assert replayed.notes == ("Any commits from before transform was there are left out.",)
 
 
 def test_a_shallow_clone_says_how_to_get_the_rest(history, tmp_path):

@@ -48,10 +48,15 @@ def replay(
             for commit in merged:
                 replayed.append(_replayed(commit, request, opened, dialect, fail_on))
                 advance(1)
-        is_cut_short = len(merged) < commits and history.is_shallow
-    notes = ("This shallow clone has no more commits. Run `git fetch --unshallow` for the rest.",) * is_cut_short
+        notes = _why_no_more(history) if len(merged) < commits else ()
     remedies = sorted(_remedies(replayed), key=lambda each: (-len(each.frees), -len(each.commits), each.hint))
     return Replay(fail_on=fail_on, commits=tuple(replayed), remedies=tuple(remedies), notes=notes)
+
+
+def _why_no_more(history: GitHistory) -> tuple[str, ...]:
+    if history.is_shallow:
+        return ("This shallow clone has no more commits. Run `git fetch --unshallow` for the rest.",)
+    return (f"Any commits from before {history.prefix} was there are left out.",) if history.prefix else ()
 
 
 def _replayed(

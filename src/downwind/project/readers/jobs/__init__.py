@@ -1,10 +1,10 @@
 """Python jobs and notebooks, as the tables that they write. The code is followed, and never run.
 
 The files of a job are its own, those that it imports or runs at any remove, and the settings and SQL that it names. An
-edit to its Python counts only if a write uses the edited definition, at any remove, or the code runs on import. A path
-is known by the folders that the code states, less its partitions and its extension, as in `gold/orders`. A folder such
-as `dataset=orders` is no partition. A table that a script only declares, and a job fills under the same name, is one
-table.
+edit to its Python counts only if a write uses the edited function or method, at any remove, or the code runs on import.
+In a class with a base, any method may be used. A path is known by the folders that the code states, less its partitions
+and its extension, as in `gold/orders`. A folder such as `dataset=orders` is no partition. A table that a script only
+declares, and a job fills under the same name, is one table.
 
 A job that was not followed and only saves files, as most R scripts do, is a gap only if SQL or a job that writes tables
 names one of those files, if it may save to a lake in a repository with SQL, or if there is a catalog. A model that may
