@@ -177,3 +177,32 @@ def test_a_stale_dump_neither_hides_a_migration_nor_proves_a_column_missing():
     assert reviewed(files, {"db/migrations/2.sql": "alter table raw.loans drop column fee;"}).broken_models == ("a",)
     base, head = two_folders("other", dbt_files(files), {"models/b.sql": "select id from raw.loans"})
     assert not review(head, base=base).broken_models
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"), [("floor: 1", "floor: 2", ["p"]), ("\n\n", "\n# dbt.config.get('cap')\n", [])]
+)
+def test_a_key_may_be_asked_of_both_config_and_meta_but_not_in_a_comment(old, new, changed):
+    files = {
+        "models/p.py": "def model(dbt, session):\n\n"
+        "    return dbt.ref('a').limit(dbt.config.get('floor') or dbt.config.meta_get('floor'))",
+        "models/p.yml": "models: [{name: p, config: {floor: 1}}]",
+    }
+    edit = {path: text.replace(old, new) for path, text in files.items()}
+    assert [change.model for change in reviewed(FEES | files, edit).changes] == changed
+
+
+@pytest.mark.parametrize(
+    ("hook", "changed"),
+    [
+        ("with old as (select 1 as id) delete from {{ this }} using old", ["a"]),
+        ("call purge()", ["a"]),
+        ("alter table {{ this }} drop fee", ["a"]),
+        ("alter table {{ this }} alter fee drop default", []),
+        ("alter table {{ this }} alter column fee type int", ["a"]),
+        ("alter table {{ this }} alter column type set not null", []),
+    ],
+)
+def test_a_hook_may_change_rows_with_no_verb_of_writing_in_front(hook, changed):
+    edit = {"models/a.sql": '{{ config(post_hook="' + hook + '") }}' + FEES["models/a.sql"]}
+    assert [change.model for change in reviewed(FEES, edit).changes] == changed

@@ -228,3 +228,32 @@ def test_the_statements_around_a_seed_decide_its_rows(statement, reached):
     files = FILES | {"models/a.sql": seed, "seeds/trips.csv": "km,minutes\n1,2\n3,4\n"}
     got = reviewed(files, {"models/a.sql": f"{seed}@INSERT_SEED();\n{statement};"})
     assert (models(got), got["gaps"]) == (reached, [])
+
+
+DELETE = "delete from staging.trips where km < 0;\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "reached"),
+    [
+        (f"{QUERY};\n{DELETE}", ["eta"]),
+        (f"{DELETE}{QUERY};\nON_VIRTUAL_UPDATE_BEGIN;\ngrant select on @this_model to ml;\nON_VIRTUAL_UPDATE_END;", []),
+    ],
+)
+def test_a_statement_runs_before_the_query_or_after_it(text, reached):
+    assert models(reviewed(FILES | {"models/a.sql": HEAD + DELETE + QUERY}, {"models/a.sql": HEAD + text})) == reached
+
+
+@pytest.mark.parametrize(("word", "gaps"), [("live", 1), ("scratch", 0), ("robot", 0)])
+def test_another_database_for_production_is_a_gap(word, gaps):
+    gateways = "gateways: {dev: {connection: {database: scratch}}, prod: {connection: {database: live, user: robot}}}"
+    got = reviewed(FILES | {"config.yaml": CONFIG + gateways}, {"config.yaml": CONFIG + gateways.replace(word, "x")})
+    assert len(got["gaps"]) == gaps
+
+
+@pytest.mark.parametrize(("word", "reached"), [("dropna", ["eta"]), ("head", [])])
+def test_a_python_model_imports_from_a_src_folder(word, reached):
+    helpers = "def tidy(rows):\n    return rows.dropna()\n\ndef peek(rows):\n    return rows.head()\n"
+    files = {path: text for path, text in FILES.items() if path != "models/b.sql"} | {"src/shop/rows.py": helpers}
+    files["models/b.py"] = "from shop.rows import tidy\n" + PYTHON.replace("dropna()", "pipe(tidy)")
+    assert models(reviewed(files, {"src/shop/rows.py": helpers.replace(word, "ffill")})) == reached

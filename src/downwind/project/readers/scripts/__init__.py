@@ -1,20 +1,22 @@
 """Reads pipelines that are kept as plain SQL files.
 
 Every `.sql`, `.hql` and `.ddl` file is read, in natural order (`V9` before `V10`), except undo migrations
-(`*.down.sql`, `U1__*`, and the part after `-- +goose Down`, `-- migrate:down` or the like). A table is named as the
-script writes it. If two folders each declare it, as migrations and a dump do, the edited one counts, and it may have
-more columns than that one lists.
+(`*.down.sql`, `U1__*`, `revert/`, and the part after `-- +goose Down`, `-- migrate:down` or the like). A table is named
+as the script writes it. If two folders each declare it, as migrations and a dump do, the edited one counts, and it may
+have more columns than that one lists.
 
 - `CREATE TABLE AS`, `CREATE VIEW`, `SELECT INTO`: The query builds the table.
 - `CREATE TABLE (...)`, `ALTER TABLE`: Declares, adds, drops, renames or retypes columns, also of a table that no script
   creates.
-- `INSERT`, `MERGE`, `UPDATE`, `DELETE`: Each is compared as the query of the rows and columns that it writes.
+- `INSERT`, `MERGE`, `UPDATE`, `DELETE`: Each is compared as the query of the rows and columns that it writes. An
+  `UPDATE` that only fills a new column is part of adding it.
 - `DROP TABLE`: Drops it, if the statement is new and the script does not create it again.
 - A query alone in a file: Builds the table with the file's name. `lending/loans/query.sql` builds `lending.loans`, and
   so does `view.sql`, `script.sql` or the like; `checks.sql` beside it builds nothing. Files that would share a name get
   their folders in front, as in `eu.totals` and `us.totals`.
 - Temporary tables: Part of the statements that read them.
 - `SET`, `DECLARE`, `USE`: Part of the statements that use them.
+- `DROP SCHEMA ... CASCADE`, or a schema's new name: A gap, unless the script creates that schema again.
 - Grants, indexes, transactions, maintenance: Ignored.
 - Procedures, calls and anything else: A gap if it changed, or names a table that the change reaches.
 

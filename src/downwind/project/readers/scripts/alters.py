@@ -1,6 +1,6 @@
 """The columns that CREATE TABLE declares, and what ALTER TABLE does to them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -16,11 +16,12 @@ _NOT_COLUMNS = {"constraint", "partition", "primary", "foreign", "unique", "inde
 
 
 class Alteration(NamedTuple):
-    """`to` is the new name or type. `move` renames the table, and has no column."""
+    """`to` is the new name or type. `move` renames the table, and has no column. `using` computes new values."""
 
     action: Literal["add", "drop", "rename", "retype", "move"]
     column: str
     to: str | None = None
+    using: str | None = None
 
 
 def declared(statement: Statement, dialect: str) -> tuple[list[Column], list[frozenset[str]]]:
@@ -49,6 +50,11 @@ def _type(definition: exp.Expr, dialect: str) -> str | None:
 
 def alterations(statement: Statement, dialect: str) -> list[Alteration]:
     words = [word for word in statement.words[statement.name_at.stop :] if word not in ("if", "not", "exists")]
+    match words:  # Postgres's forms, which the parser misreads
+        case ["set", "schema", schema]:
+            return [Alteration("move", "", ".".join([*statement.target[:-2], schema.strip('"'), statement.target[-1]]))]
+        case ["rename", old, "to", new]:
+            return [Alteration("rename", old.strip('"'), new.strip('"'))]
     if not words or words[0] not in _ON_COLUMNS or ("," not in words and _NOT_COLUMNS & {*words[1:2]}):
         return []  # an owner, a comment, a constraint or a property
     tree = parsed(statement, dialect)
@@ -68,7 +74,7 @@ def _alterations(action: exp.Expr, dialect: str) -> Iterator[Alteration]:
     elif isinstance(action, exp.RenameColumn):
         yield Alteration("rename", action.this.name, action.args["to"].name)
     elif isinstance(action, exp.AlterColumn) and action.args.get("dtype"):
-        yield Alteration("retype", action.this.name, _type(action, dialect))
+        yield Alteration("retype", action.this.name, _type(action, dialect), _conversion(action, dialect))
     elif isinstance(action, exp.ModifyColumn):
         if old := action.args.get("rename_from"):
             yield Alteration("rename", old.name, action.this.name)
@@ -77,15 +83,35 @@ def _alterations(action: exp.Expr, dialect: str) -> Iterator[Alteration]:
         yield Alteration("move", "", ".".join(part.name.lower() for part in action.this.parts))
 
 
-def altered_columns(columns: list[Column], change: Alteration) -> list[Column]:
+def _conversion(action: exp.AlterColumn, dialect: str) -> str | None:
+    """What `USING` computes, unless that is the column as it was."""
+    value = using = action.args.get("using")
+    while isinstance(value, exp.Cast | exp.Paren):
+        value = value.this
+    is_same = isinstance(value, exp.Column) and value.name.lower() == action.this.name.lower()
+    return using.sql(dialect) if using and not is_same else None
+
+
+def removes_partition(statement: Statement) -> bool:
+    words = [word for word in statement.words[statement.name_at.stop :] if word not in ("if", "exists")]
+    return words[1:2] == ["partition"] and words[0] in ("drop", "detach", "truncate")
+
+
+def altered_columns(columns: list[Column], change: Alteration, former: Collection[str]) -> list[Column]:
+    """A column that is added under one of the `former` names does not hold what that one held."""
     name = change.column.lower()
     meant = [column for column in columns if column.name.lower() == name]
     if change.action == "drop":
         return [column for column in columns if column not in meant]
     if change.action == "add":
-        return columns if meant else [*columns, Column(change.column, change.to, name)]
+        return columns if meant else [*columns, Column(change.column, change.to, name + " again" * (name in former))]
     if change.action == "rename":
         return [replace(column, name=str(change.to)) if column in meant else column for column in columns]
+    if change.using:
+        return [
+            replace(column, type=change.to, contents=f"{column.contents} {change.using}") if column in meant else column
+            for column in columns
+        ]
     return [replace(column, type=change.to) if column in meant else column for column in columns]
 
 
@@ -96,5 +122,5 @@ def altered_select_list(change: Alteration, dialect: str) -> str:
         "add": f"*, cast(null as {change.to}) as {column}",
         "drop": f"* except ({column})",
         "rename": f"* except ({column}), {column} as {new_name}",
-        "retype": f"* replace (cast({column} as {change.to}) as {column})",
+        "retype": f"* replace (cast({change.using or column} as {change.to}) as {column})",
     }[change.action]

@@ -7,8 +7,11 @@ from downwind.support.regexes import regex
 
 REF = regex(r"(?:\{\{|\{%|\$\{)[^{}]*?(?<![\w.])(ref|source)\s*\(")
 _SUFFIXES = (".sql", ".hql", ".ddl", ".sqlx")
-# Scripts that undo a migration, and code that is someone else's.
-_SKIPPED = regex(r"[._/]down\.sql$|(?:^|/)U\d[\d._]*__|(?:^|/)(?:node_modules|site-packages)/")
+# Scripts that undo a migration, which `drill_down.sql` does not, and code that is someone else's.
+_SKIPPED = regex(
+    r"/down\.sql$|\.(?:down|rollback|undo)\.sql$"
+    r"|(?:^|/)(?:\d[^/]*_down\.sql$|\d+\.undo\.|U\d[\d._]*__|(?:revert|node_modules|site-packages)/)"
+)
 
 
 def script_paths(files: Files) -> list[str]:

@@ -16,9 +16,9 @@ from downwind.repository.files import Files, UnreadableError
 from downwind.support.progress import progress
 from downwind.support.regexes import regex
 
-# How goose, sql-migrate, dbmate, Play and MyBatis mark the part of a migration that takes it back.
+# How goose, sql-migrate, dbmate, Play, MyBatis and tern mark the part of a migration that takes it back.
 _UNDO = regex(
-    r"(?ims)^[ \t]*(?:--|#)[- \t]*(?:\+(?:goose|migrate) +down|migrate:down|!downs|//@undo)\b"
+    r"(?ims)^[ \t]*(?:--|#)[- \t]*(?:\+(?:goose|migrate) +down|migrate:down|!downs|//@undo|create above / drop below)\b"
     r".*?(?=^[ \t]*--[ \t]*(?:\+(?:goose|migrate) +|migrate:)up\b|\Z)"
 )
 _UNNAMED = ("",)
@@ -83,7 +83,7 @@ class Pipeline:
 
     def moved_to(self, statement: Statement) -> str | None:
         """The new name, if this renames its table."""
-        if statement.verb == "alter" and "rename" in statement.words:
+        if statement.verb == "alter" and not {"rename", "schema"}.isdisjoint(statement.words):
             with suppress(UnreadableError):
                 for change in alters.alterations(statement, self.dialect):
                     if change.action == "move" and change.to:
@@ -126,8 +126,20 @@ def steps_of(statements: list[Statement]) -> Iterator[ScriptStep]:
             yield ScriptStep(replace(statement, target=_UNNAMED), context)
         elif statement.name in temporary or statement.variables or statement.words[0] == "use":
             context += (statement,)
-        elif statement.target or not statement.is_harmless:
+        elif statement.target or not statement.is_harmless or _removes_schema(statement, statements):
             yield ScriptStep(statement, context)
+
+
+def _removes_schema(statement: Statement, script: Iterable[Statement]) -> bool:
+    """Its tables go with it. A script that creates it again is rebuilding it."""
+    match _without_conditions(statement):
+        case ["drop", "schema", name, "cascade"] | ["alter", "schema", name, "rename", *_]:
+            return not any(_without_conditions(each)[:3] == ["create", "schema", name] for each in script)
+    return False
+
+
+def _without_conditions(statement: Statement) -> list[str]:
+    return [word for word in statement.words if word not in ("if", "not", "exists")]
 
 
 class Scripts:

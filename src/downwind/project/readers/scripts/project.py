@@ -18,17 +18,18 @@ from downwind.project.readers.scripts import alters
 from downwind.project.readers.scripts.pipeline import Pipeline, Scripts
 from downwind.project.readers.scripts.statements import Statement, known_parts, spelled
 from downwind.project.readers.scripts.tables import Folding
-from downwind.project.readers.scripts.writes import not_understood
+from downwind.project.readers.scripts.writes import not_understood, updated_columns
 from downwind.project.templates.unknown import WORD
 from downwind.report import Gap
-from downwind.repository.files import Files, UnreadableError
+from downwind.repository.files import Files, UnreadableError, stem
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.parse.tables import tables_in
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 
-# A statement with none of these words reads no table, whatever else of it is not understood.
 _DECLARING = ("create", "alter")
+_DUMPS = ("schema", "structure", "dump")
+# A statement with none of these words reads no table, whatever else of it is not understood.
 _READING = ("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap")
 
 
@@ -139,19 +140,40 @@ class ScriptProject(Project):
         existing = {column for side in (self._own, self._other) for column in self._altered(side.statements(name))}
         steps, rivals = self._own.steps.get(name, []), self._rival_folders(name)
         kept = [step for step in steps if not (step.statement.verb in _DECLARING and _folder(step.statement) in rivals)]
-        table = Folding(name, self.dialect, existing).table(kept)
+        backfills = self._backfills(name) if self._is_head else []
+        table = Folding(name, self.dialect, existing).table(step for step in kept if step.statement not in backfills)
         return replace(table, may_have_more=True) if rivals else table
 
     def _rival_folders(self, name: str) -> set[str]:
-        """Migrations and a dump may each declare a table, and either be stale. The edited one counts, or the last."""
+        """Migrations and a dump may each declare a table, and either be stale. The edited one counts, or the last.
+
+        If both are edited, it is the one whose ALTERs are, for a dump is never run.
+        """
         sides = [side.statements(name) for side in (self._own, self._other)]
         folders = set.intersection(*({_folder(each) for each in side if _only_declares(each)} for side in sides))
 
-        def is_edited(folder: str) -> bool:
-            own, other = ([each.bare() for each in side if _folder(each) == folder] for side in sides)
-            return own != other
+        def claim(folder: str) -> tuple[bool, bool, str]:
+            own, other = ([(each.verb, each.bare()) for each in side if _folder(each) == folder] for side in sides)
+            return any(verb == "alter" for verb, _ in {*own} ^ {*other}), own != other, folder
 
-        return folders - {max(folders, key=lambda folder: (is_edited(folder), folder))} if len(folders) > 1 else set()
+        return folders - {max(folders, key=claim)} if len(folders) > 1 else set()
+
+    def _backfills(self, name: str) -> list[Statement]:
+        """The new UPDATEs that fill only columns which the same change adds, and which so had no readers."""
+        earlier = self._other.statements(name)
+        old = {each.bare() for each in earlier}
+        new = [each for each in self._own.statements(name) if each.bare() not in old]
+        # `IF NOT EXISTS` shows a column to be new only if the table's columns are known.
+        adding = (
+            s for s in new if s.verb == "alter" and ("exists" not in s.words or any(map(_only_declares, earlier)))
+        )
+        with suppress(UnreadableError):
+            changes = (change for each in adding for change in alters.alterations(each, self.dialect))
+            added = {change.column.lower() for change in changes if change.action == "add"}
+            added -= {word.strip('"`[]') for each in earlier for word in each.words}
+            updates = ((s, updated_columns(s, self.dialect)) for s in new if added and s.verb == "update")
+            return [statement for statement, columns in updates if columns and columns <= added]
+        return []
 
     def _altered(self, statements: Iterable[Statement]) -> set[str]:
         """The columns that these drop, rename or retype without having added them."""
@@ -246,7 +268,8 @@ class ScriptProject(Project):
 
 
 def _folder(statement: Statement) -> str:
-    return statement.path.rpartition("/")[0]
+    """A dump stands apart from the migrations beside it."""
+    return statement.path if stem(statement.path) in _DUMPS else statement.path.rpartition("/")[0]
 
 
 def _only_declares(statement: Statement) -> bool:

@@ -11,7 +11,12 @@ from downwind.project.templates.unknown import WORD
 from downwind.sql.lexing import SqlToken, statement_spans, tokens_of, words_of
 from downwind.sql.revision import Query
 
-_BATCH_END = re.compile(r"^([ \t]*)(?:go|-- COMMAND -{10})[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
+# Lines that end a statement and do nothing to data: T-SQL's, a notebook's, Liquibase's and psql's.
+_BATCH_END = re.compile(
+    r"^([ \t]*)(?:go|-- COMMAND -{10}|-- ?changeset \S+:.*"
+    r"|\\(?:echo|pset|restrict|unrestrict|timing|set ON_ERROR_STOP)\b.*)[ \t\r]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
 _WRITING = ("create", "insert", "replace", "merge", "update", "delete", "alter", "drop", "truncate")
 _BEFORE_NAME = {"into", "overwrite", "table", "view", "from", "if", "not", "exists", "only", "ignore", "materialized"}
 _OTHER_OBJECTS = {"function", "procedure", "proc", "trigger", "macro", "task", "index", "schema", "database", "as", "("}
@@ -24,6 +29,7 @@ _HARMLESS = re.compile(
     r"|(?:create|drop|alter) (?:(?!function|proc|trigger|macro|task)\w+ ){0,3}"
     r"(?:index|schema|database|extension|role|user|sequence|session|statistics)\b"
     r"|create (?:or replace |external )?(?:catalog|group|location|share|volume|warehouse)\b"
+    r"|create type \S+ (?:\. \S+ )?as enum\b|alter type \S+ (?:\. \S+ )?(?:add value|owner to)\b"
     r"|create (?:or replace )?(?:model|snowflake \. ml)\b"  # an ML model, which `mlcode` reads
 )
 
@@ -108,7 +114,7 @@ class Statement:
 
     @property
     def is_harmless(self) -> bool:
-        return self.verb == "select" or bool(_HARMLESS.match(" ".join(self.words[:5])))
+        return self.verb == "select" or bool(_HARMLESS.match(" ".join(self.words[:7])))
 
     def bare(self, span: range | None = None) -> str:
         """Its text without comments, layout or the letter case of names."""
@@ -192,7 +198,12 @@ def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement
     lexed = LexedScript(replace(script, sql=_BATCH_END.sub(r"\1;", script.sql)), dialect)
     for span in statement_spans(lexed.words):
         opens_block = len(span) > 1 and lexed.words[span[0]] == "begin" and lexed.words[span[1]] in _WRITING
-        yield _classified(Statement(lexed, path, span[opens_block:]))
+        statement = _classified(Statement(lexed, path, span[opens_block:]))
+        yield statement
+        # As in `drop table a, b`.
+        while statement.verb in ("drop", "truncate") and statement.words[statement.name_at.stop :][:1] == [","]:
+            statement = _with_target(statement, statement.name_at.stop + 1)
+            yield statement
 
 
 def _classified(statement: Statement) -> Statement:
@@ -210,11 +221,16 @@ def _classified(statement: Statement) -> Statement:
             return statement
     while start < len(words) - 1 and words[start] in (*_BEFORE_NAME, "#"):
         start += 1
-    stop = _name_end(statement.tokens, start)
-    written = "".join(words[start:stop])
-    target = tuple(part for part in re.sub(r'["`\[\]]', "", written).split(".") if part)
     verb = {"into": "create", "replace": "insert"}.get(words[at], words[at])
-    return replace(statement, verb=verb, verb_at=at, target=target, name_at=range(start, stop)) if target else statement
+    named = _with_target(statement, start)
+    return replace(named, verb=verb, verb_at=at) if named.target else statement
+
+
+def _with_target(statement: Statement, start: int) -> Statement:
+    stop = _name_end(statement.tokens, start)
+    written = "".join(statement.words[start:stop])
+    target = tuple(part for part in re.sub(r'["`\[\]]', "", written).split(".") if part)
+    return replace(statement, target=target, name_at=range(start, stop))
 
 
 def _name_end(tokens: list[SqlToken], start: int) -> int:

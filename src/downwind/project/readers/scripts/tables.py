@@ -45,6 +45,7 @@ class Folding:
         self._writes: list[tuple[str, Query]] = []
         self._settings: dict[str, dict[str, None]] = {}
         self._missing: set[str] = set()
+        self._former: set[str] = set()
         self._is_dropped = False
 
     def declare(self, columns: Sequence[Column], keys: Sequence[frozenset[str]]) -> None:
@@ -129,11 +130,14 @@ class Folding:
             self._defaults = alters.defaults(statement, self._dialect)
 
     def _alter(self, statement: Statement) -> None:
+        if alters.removes_partition(statement):
+            self._note("dropped partitions", statement.bare())
         for change in alters.alterations(statement, self._dialect):
             if change.action == "move":
                 continue
             if self._columns:
-                self._columns = alters.altered_columns(self._columns, change)
+                self._columns = alters.altered_columns(self._columns, change, self._former)
+                self._former.add(change.column.lower())
             else:
                 opening = at_line(f"select {alters.altered_select_list(change, self._dialect)} from", statement.line)
                 before = self._built or self._as_found(statement.line)

@@ -40,6 +40,10 @@ def selects_for(statement: Statement, columns: Sequence[str], dialect: str) -> I
         yield kind, " ".join(select.sql(dialect, comments=False).split("\n"))
 
 
+def updated_columns(statement: Statement, dialect: str) -> set[str]:
+    return {each.alias.lower() for each in _assigned(parsed(statement, dialect))}
+
+
 def _all_of(table: exp.Expr) -> exp.Expr:
     name = table.args["alias"].this if table.alias else table.this
     return exp.Column(this=exp.Star(), table=name.copy()) if isinstance(name, exp.Identifier) else exp.Star()

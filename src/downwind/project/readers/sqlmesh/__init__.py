@@ -17,7 +17,7 @@ names of models, and the rows of their expanded SQL, with those of SQLMesh 0.236
 - `@UNION`, `@PIVOT`, `@DEDUPLICATE`, `@DATE_SPINE`, `@REDUCE`, `@FILTER`, `@SQL`, or Jinja that branches on the run:
   The model is a gap when a change reaches it.
 - An edit to `config.py`, or to a key such as `before_all`: It is a gap. So is an edit to another gateway's value of a
-  variable that is part of a name.
+  variable that is part of a name, and another engine or database for the production gateway, or else the default one.
 """
 
 FILE_NAMES = ("config.yaml", "config.yml", "config.py", "sqlmesh.yaml", "sqlmesh.yml")

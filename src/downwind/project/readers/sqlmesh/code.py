@@ -57,16 +57,22 @@ def _decorations(word: str, statement: ast.stmt) -> Iterator[tuple[str, ast.Call
                 yield function.name, call
 
 
-def imported_files(path: str, files: Files, folder: str) -> list[str]:
-    """The repository's files that this one imports. SQLMesh puts the project's `folder` on Python's path."""
+def import_roots(files: Files, folder: str) -> list[str]:
+    """SQLMesh puts the project's `folder` on Python's path. The repository's own packages may be installed too."""
+    sources = {found[0] for path in files.under("") if (found := re.match(r"(?:.*?/)??src(?=/.*\.py$)", path))}
+    return list(dict.fromkeys([folder, "", *sorted(sources)]))
+
+
+def imported_files(path: str, files: Files, roots: Sequence[str]) -> list[str]:
+    """The repository's files that this one imports."""
     modules = []
     for node in (node for statement in parse(path, files.legible(path)).statements for node in ast.walk(statement)):
         if isinstance(node, ast.Import):
-            modules += [joined(folder, *each.name.split(".")) for each in node.names]
+            modules += [joined(root, *each.name.split(".")) for root in roots for each in node.names]
         elif isinstance(node, ast.ImportFrom):
-            start = joined(path, *[".."] * node.level) if node.level else folder
-            module = joined(start, *(node.module or "").split("."))
-            modules += [module, *(joined(module, each.name) for each in node.names)]
+            for start in [joined(path, *[".."] * node.level)] if node.level else roots:
+                module = joined(start, *(node.module or "").split("."))
+                modules += [module, *(joined(module, each.name) for each in node.names)]
     candidates = (each for module in modules for each in (f"{module}.py", joined(module, "__init__.py")))
     return list(filter(files.has, candidates))
 

@@ -58,6 +58,8 @@ def _part(scope: Scope, path: str) -> Part:
     gaps = [Gap(n, table.problem or "", table.problem_hint) for n, table in unread]
     gaps += [Gap(each.path, _DOUBTFUL.format(each.name), _BY_HAND) for each in head.library.doubtful(base.library)]
     gaps += _other_gateways(base, head, path)
+    if any(head.settings.places.get(gateway, place) != place for gateway, place in base.settings.places.items()):
+        gaps.append(Gap(path, "A gateway has another engine or database, so every table moves.", _BY_HAND))
     is_unread_edited = base.models and head.models and base.settings.unread != head.settings.unread
     if is_unread_edited and not is_same_logic(path, checkout.base, checkout.head):
         gaps.append(Gap(path, "A setting changed that downwind does not read.", _BY_HAND))

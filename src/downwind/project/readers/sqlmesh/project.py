@@ -110,8 +110,10 @@ class MeshProject(Project):
 
     @cached_property
     def library(self) -> Library:
+        roots = code.import_roots(self.files, self.folder)
+
         def imports(path: str) -> list[str]:
-            return code.imported_files(path, self.files, self.folder)
+            return code.imported_files(path, self.files, roots)
 
         macros = self._paths("macros")
         python = [path for path in (*macros, *self._paths("models")) if path.endswith(".py")]

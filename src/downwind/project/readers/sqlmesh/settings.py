@@ -13,6 +13,8 @@ from downwind.python.source.parsing import parse
 from downwind.repository.yamls import load_mapping, mapping
 
 _READ = {MARK, "variables", "gateways", "default_gateway", "model_naming", "project"}
+_PRODUCTION = ("prod", "prd", "production")
+_PLACE = ("type", "database", "catalog", "catalogs", "project")  # of a connection
 _INERT = {
     *("cicd_bot", "default_target_environment", "disable_anonymized_analytics", "environment_ttl", "format", "linter"),
     *("log_limit", "notification_targets", "pinned_environments", "plan", "run", "snapshot_ttl", "ui", "users"),
@@ -21,12 +23,16 @@ _INERT = {
 
 @dataclass(frozen=True)
 class Settings:
-    """`variables` has the value of each for every gateway, the default one's first. `unread` may decide anything."""
+    """`variables` has the value of each for every gateway, the default one's first. `unread` may decide anything.
+
+    `places` says where the gateways for production build. If none is named so, that is the default one.
+    """
 
     project: str
     defaults: Mapping[str, Any]
     variables: Mapping[str, list[Any]]
     connection: str
+    places: Mapping[str, object]
     infers_names: bool
     unread: object
 
@@ -34,7 +40,10 @@ class Settings:
     def of(cls, path: str, text: str) -> "Settings":
         stated, unknowns = (_written_out(path, text), text) if path.endswith(".py") else _rendered(path, text)
         gateways = {str(name).lower(): mapping(each) for name, each in mapping(stated.get("gateways")).items()}
-        first = gateways.get(str(stated.get("default_gateway")).lower(), next(iter(gateways.values()), {}))
+        default = str(stated.get("default_gateway")).lower()
+        default = default if default in gateways else next(iter(gateways), "")
+        first = gateways.get(default, {})
+        production = [name for name in _PRODUCTION if name in gateways] or [default]
         variables: dict[str, list[Any]] = {}
         for gateway in (first, *gateways.values()):
             for name, value in (mapping(stated.get("variables")) | mapping(gateway.get("variables"))).items():
@@ -45,9 +54,14 @@ class Settings:
             mapping(stated.get(MARK)),
             variables,
             str(mapping(first.get("connection")).get("type") or ""),
+            {name: _place(gateways.get(name, {})) for name in production},
             bool(mapping(stated.get("model_naming")).get("infer_names")),
             (unknowns, {key: value for key, value in stated.items() if key not in _READ | _INERT}),
         )
+
+
+def _place(gateway: Mapping[str, Any]) -> object:
+    return [mapping(gateway.get("connection")).get(key) for key in _PLACE]
 
 
 def _rendered(path: str, text: str) -> tuple[dict[str, Any], object]:

@@ -29,7 +29,9 @@ _NOT_OF_ROWS = {
 }
 _OF_INTERVALS = {"start", "end", "interval_unit", "allow_partials"}
 _REBUILT = ("full", "view", "embedded", "seed", "external")
-_CHANGES_NO_ROWS = re.compile(r"(?:analyze|comment|grant|revoke|vacuum|(?:create|drop)(?: unique)? index)\b")
+_CHANGES_NO_ROWS = re.compile(
+    r"(?:analyze|comment|grant|revoke|vacuum|(?:create|drop)(?: unique)? index|on_virtual_update_(?:begin|end))\b"
+)
 
 
 def kind_of(stated: Mapping[str, str], dialect: str) -> tuple[str, dict[str, str]]:
@@ -82,7 +84,7 @@ def _statements(model: Model, macros: Macros) -> tuple[list[Query], list[str]]:
             queries.append(Query(placed.sql, source_lines=lines))
             others += placed.beside
         elif first and not _CHANGES_NO_ROWS.match(plain := normal(text, macros.dialect)):
-            others.append(plain)
+            others.append(f"after the query: {plain}" if queries else plain)
     return queries, others
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -29,9 +30,12 @@ _STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "micro
 _APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
 # The others replace a batch by its partition or its key.
 _BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
-_CONFIG_GET = regex(r"""\bdbt\.config\.(meta_)?get\(\s*["'](\w+)["']""")
+_CONFIG_GET = regex(r"""\bdbt\.config\.(?:(meta)_)?get\(\s*["'](\w+)["']""")
 _CHANGES_ROWS = regex(
     r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
+    r"|(?:^|; )(?:with [^;]*\) (?:insert|update|delete|merge)|copy into|call|exec|execute) "
+    r"|(?:^|; )alter table [^;]*\b(?:alter (?:column )?(?!column )\S+|set data) type\b"
+    r"|(?:^|; )alter table [^;]*\bdrop (?:(?:if exists )?partition\b|(?!default)\S+ ?(?:;|$))"
     # A session's time zone and first weekday decide what its date functions give.
     r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
     # A policy decides which values and rows a reader is shown.
@@ -154,8 +158,11 @@ def row_settings(kind: NodeKind, config: NodeConfig) -> dict[str, str]:
 
 def config_asked_for(python: str, config: NodeConfig) -> dict[str, str]:
     """What a Python model reads of its config, which is how a variable gets to it. A value may be a secret."""
-    asked = {key: mapping(config.get("meta")) if is_meta else config for is_meta, key in _CONFIG_GET.findall(python)}
-    return {f"config {key}": text_digest(repr(holder.get(key))) for key, holder in asked.items()}
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        python = ast.unparse(ast.parse(python))  # without its comments
+    holders = {"": config, "meta": mapping(config.get("meta"))}
+    asked = sorted(_CONFIG_GET.findall(python))
+    return {f"{holder or 'config'} {key}": text_digest(repr(holders[holder].get(key))) for holder, key in asked}
 
 
 def _spelled(value: Any) -> str:
