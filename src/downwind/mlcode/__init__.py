@@ -15,7 +15,9 @@ lists such jobs. Give one as `code`, and all that it reads becomes the model's t
 Traced. The reader follows data from a read to a fit or a prediction, through functions, classes, imports, settings
 files, `.sql` files and files that one script hands to the next. The SQL goes to downwind's own analysis, so filters and
 join keys count. The link is narrowed to columns only where the code proves the list, and "all but these" is such a
-list. A table that fitting code reads is training data, and one that scoring code reads is inference data.
+list. A table that fitting code reads is training data, and one that scoring code reads is inference data. An export
+hands a file on too: `EXPORT DATA`, `UNLOAD`, `COPY` to a file or a stage, `bq extract`, or `bq query` with a redirect,
+in Python, SQL, a dbt model's hook, a shell script, a Makefile or YAML.
 
 Mentioned. Where the path cannot be followed, any known table that the job names in its strings, SQL, settings or DAG
 may be an input. Such a link is at most medium, even to a deployed model; state `training_tables` to make it count. The

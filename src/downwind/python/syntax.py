@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from downwind.support.regexes import regex
 _LOGGER = regex(r"(?i)_*(log|logger|logging|warnings|\w+_logger|get_?\w*logger)")
 _LEVELS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "success", "trace", "log"}
 _PRINTERS = {"print", "pprint", "display", "displayHTML", "echo", "secho"}
+# Metaflow's decorators that say when and where a step runs.
+_HOSTING = {"batch", "card", "kubernetes", "resources", "retry", "schedule", "timeout"}
 
 
 class Fingerprint(NamedTuple):
@@ -64,10 +67,18 @@ def fingerprint(root: ast.AST) -> Fingerprint:
             tokens.append(hex(node) if isinstance(node, int) else repr(node))
         elif not is_printing(node):
             tokens.append(type(node).__name__)
-            stack.extend(value for key, value in ast.iter_fields(node) if key not in ("annotation", "returns", "kind"))
+            stack.extend(_meaningful_fields(node))
             if isinstance(node, ast.Name):
                 names[node.id] = None
     return Fingerprint(hashlib.blake2b(" ".join(tokens).encode(), digest_size=8).hexdigest(), tuple(names))
+
+
+def _meaningful_fields(node: ast.AST) -> Iterator[object]:
+    for key, value in ast.iter_fields(node):
+        if key == "decorator_list":
+            yield [each for each in value if last_name(each) not in _HOSTING]
+        elif key not in ("annotation", "returns", "kind"):
+            yield value
 
 
 @lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ script is renamed is compared with the one that had the same data or much the sa
 review.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -99,15 +99,31 @@ class CodeChange(Struct, dict=True):
             return [], []
         changed = self.revisions.checkout.changed
         if self.base is self.head:
-            return list(self._saved_anew(changed, ())), []
+            return self._outside_the_code(changed, set()), []
         found = [each for old, new in self._pairs for each in self._edits_of(old, new)]
         found += [unread_gap(file) for file in self.head.unread if not changed.isdisjoint((file.path, *file.files))]
         # What the base held there is not known, so its models were not compared.
         lost = (file for file in self.base.unread if file.mentions is None and file not in self.head.unread)
         found += [unread_gap(file) for file in lost if file.path in changed and self._has_model(file.path)]
         edits = [each for each in found if isinstance(each, CodeEdit)]
-        edits += self._saved_anew(changed, {edit.model for edit in edits})
+        edits += self._outside_the_code(changed, {edit.model for edit in edits})
         return edits, [each for each in found if isinstance(each, Gap)]
+
+    def _outside_the_code(self, changed: Container[str], reported: set[str]) -> list[CodeEdit]:
+        edits = list(self._configured_anew(reported))
+        return [*edits, *self._saved_anew(changed, reported | {edit.model for edit in edits})]
+
+    def _configured_anew(self, reported: Container[str]) -> Iterator[CodeEdit]:
+        """A Python model of dbt gets variables through its config, which is in none of its own files."""
+        for model in self.both.models:
+            if model.name in reported or not model.node or model.node not in self.revisions.edited:
+                continue
+            old, new = (side.table(model.node) for side in (self.revisions.base, self.revisions.head))
+            if old and new and (keys := _changed_config(old.settings, new.settings)):
+                details = [f"It reads {listing(keys)} from its config, which is edited."]
+                yield CodeEdit(
+                    "ml-code-changed", model.name, model.site, f"The config of {model.name} changes", details
+                )
 
     def _saved_anew(self, changed: Container[str], reported: Container[str]) -> Iterator[CodeEdit]:
         for model in (each for each in self.both.models if each.name not in reported):
@@ -227,6 +243,11 @@ class _Differences(Struct):
     lines: list[str] = field(default_factory=list)
     sql: list[Edit] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+
+
+def _changed_config(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    changed = sorted(key for key in old.keys() & new.keys() if old[key] != new[key])
+    return [key.removeprefix("config ") for key in changed if key.startswith("config ")]
 
 
 def _features_in_words(names: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeGuard
 
 from downwind.python.effects import queries, rows, sql_runs
 from downwind.python.effects.sql_runs import Destination, Views
@@ -11,6 +12,7 @@ from downwind.python.events import Mode, Read, Write
 from downwind.python.execution import Execution
 from downwind.python.plans.plan import SPARK
 from downwind.python.registry import stores
+from downwind.python.source import exports
 from downwind.python.source.codebase import nearest
 from downwind.python.source.names import telling
 from downwind.python.syntax import words
@@ -20,11 +22,13 @@ from downwind.python.values.basic import (
     Const,
     Map,
     Opaque,
+    Seq,
     Text,
     Value,
     as_text,
     concatenated,
     digest_of,
+    joined,
     known,
     options,
     within,
@@ -36,6 +40,7 @@ from downwind.repository.sites import Site
 from downwind.sql.parse.guessing import guess_dialect
 from downwind.sql.text import OPEN, query_of, text_digest
 from downwind.support import dotted_names
+from downwind.support.regexes import regex
 
 _QUERY_KEYWORDS = ("sql", "query", "query_or_table", "statement", "sqlQuery", "operation")
 _PARAMETER_KEYWORDS = ("params", "parameters", "job_config", "args")
@@ -46,7 +51,11 @@ _CONVERSION_KEYWORDS = ("coerce_float", "dtype", "dtypes", "index_col", "parse_d
 _TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_table", "destination", "tableOrViewName")
 _PATH_KEYWORDS = ("path", "path_or_buf", "filepath_or_buffer", "source", "file")
 _FILE_WRITERS = r"(to|write|sink)_(csv|parquet|pickle|feather|json|excel|ipc|delta|orc|hdf)"
-_WRITES_A_FILE = rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|(write|extract)_table\("
+_WRITES_A_FILE = (
+    rf"{_FILE_WRITERS}\(|\.write([^A-Za-z0-9_]|$)|\.save\(|\.dump\(|(write|extract)_table\(|{exports.TRIGGER}"
+)
+# One of the files that an export is split into, which are known by their folder.
+_SHARD = regex(r"(?:(?:\d+_)?part[-_\d*]*|(?:data|export|file|shard)[-_]*\*|0{3}[\d_]*)(?:\.\w+)*")
 # Those of a writer's keywords that alter what a later script reads from the file.
 _FORMATTING = words("coerce_timestamps columns date_format decimal double_precision float_format header na_rep sep")
 _LAKE_WRITERS = ("save", "parquet", "csv", "json", "orc")
@@ -80,6 +89,8 @@ def read_table(run: Execution, call: Call, position: int = 0) -> Value | None:
 
 def run_query(run: Execution, call: Call, dialect: str | None = None, may_be_table: bool = False) -> Value | None:
     """A call whose first argument is SQL, whatever it looks like."""
+    if not run.translates:
+        _keep_exports(run, call)
     sql = None if call.library in _NO_DATABASE else _query_among(call) or call.arg(0, *_QUERY_KEYWORDS)
     return sql and spread(sql, lambda each: statements(run, call, each, dialect, may_be_table))
 
@@ -90,6 +101,8 @@ def given_a_query(run: Execution, call: Call) -> Value | None:
         return run_query(run, call)
     if run.translates:
         sql_runs.note_unfollowed(run, call)
+    else:
+        _keep_exports(run, call)
     return None
 
 
@@ -256,15 +269,24 @@ def record_write(
 
 def file_name(path: Value) -> str | None:
     """What a file is known by: its last part, as the folder often differs between its writer and its reader."""
+    return next(reversed(_file_keys(path)), None)
+
+
+def _file_keys(path: Value) -> list[str]:
+    """Its name with its folder, which tells `churn/train.csv` from `risk/train.csv`, and then its name alone."""
     if isinstance(path, Opaque) and path.path == "open" and path.args:
         path = path.args[0]
     parts = [part for part in as_text(path).text.split("/") if re.search(r"\w", posixpath.splitext(part)[0])]
-    return parts[-1] if parts and posixpath.basename(as_text(path).text) != HOLE else None
+    if parts[1:] and _SHARD.fullmatch(parts[-1]):
+        parts.pop()
+    if not parts or posixpath.basename(as_text(path).text) == HOLE:
+        return []
+    return ["/".join(parts[-2:]), parts[-1]]
 
 
 def keep(run: Execution, path: Value, data: Value) -> Value:
     for each in options(path):
-        if name := file_name(each):
+        for name in _file_keys(each):
             run.shared.written.setdefault(name, {})[run.script] = replace(data) if isinstance(data, Frame) else data
     return Const(None)
 
@@ -274,6 +296,37 @@ def export_table(run: Execution, name: Value, path: Value, site: Site) -> Value:
     if run.translates:
         rows.write(run, path, site, frame, is_path=True)
     return keep(run, path, frame)
+
+
+def _keep_exports(run: Execution, call: Call) -> None:
+    """Teams wrap their clients, shells and operators, so any call runs the export that it is given."""
+    commands = [joined(Text(" "), each.items) for each in call.given if _is_command_line(each)]
+    for text in within(Text, *call.given, *commands):
+        for export in exports.exports_in(text.text) if re.search(exports.TRIGGER, text.text) else ():
+            if path := Text(export.file) if export.file else call.arg(1, "file"):
+                keep(run, path, _exported(run, call, export, text.holes))
+
+
+def _is_command_line(value: Value) -> TypeGuard[Seq]:
+    return isinstance(value, Seq) and bool(value.items) and known(value.items[0]) in ("bq", "psql")
+
+
+def _exported(run: Execution, call: Call, export: exports.Export, holes: str = "") -> Frame:
+    query = next(filter(queries.is_query, queries.statements(export.rows)), None)
+    if query is None:
+        return table(run, Text(export.rows), call.site)
+    # What is filled in may be no more than the path or a credential.
+    return _query(run, call, query, digest_of("query", holes if HOLE in export.rows else "", None), _dialect(call))
+
+
+def _exported_elsewhere(run: Execution, call: Call, keys: list[str]) -> Frame | None:
+    """What the nearest SQL, shell script or the like puts in a file."""
+    for key in keys:
+        for path in nearest(run.repository.exports, run.script):
+            for export in run.repository.exports[path]:
+                if export.file and key in _file_keys(Text(export.file)):
+                    return _exported(run, replace(call, site=Site(path, export.line)), export)
+    return None
 
 
 def _handed_over(run: Execution, path: Value, call: Call) -> Value:
@@ -286,7 +339,11 @@ def _handed_over(run: Execution, path: Value, call: Call) -> Value:
     if name and name not in run.shared.written and telling([posixpath.splitext(name)[0]]):
         writers_of_any = run.repository.anywhere(_WRITES_A_FILE)
         run.shared.visit([each for each in writers_of_any if name in run.repository.files.legible(each)])
-    writers, place = run.shared.written.get(name or "", {}), queries.path_name(as_text(path).text)
+    keys, place = _file_keys(path), queries.path_name(as_text(path).text)
+    writers = next(filter(None, map(run.shared.written.get, keys)), dict[str, Value]())
+    if not writers and (exported := _exported_elsewhere(run, call, keys)):
+        run.handed_over.update([place] if place else [])
+        return exported
     is_table = (
         place and run.script not in writers and any(dotted_names.is_same_path(place, each) for each in run.shared.lakes)
     )

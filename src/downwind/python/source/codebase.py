@@ -11,6 +11,7 @@ from configparser import Error as IniError
 from functools import cache, cached_property, lru_cache, partial
 from heapq import nsmallest
 
+from downwind.python.source import exports
 from downwind.python.source.parsing import Parsed, UnreadFile, parse
 from downwind.python.values.basic import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Opaque, Seq, Text, Value
 from downwind.repository import yamls
@@ -126,6 +127,14 @@ class Codebase:
                 script = found["script"] or found["module"] or script
                 given[script or ""] += [(launcher, found["file"])] if found["file"] else []
         return given
+
+    @cached_property
+    def exports(self) -> dict[str, list[exports.Export]]:
+        """Those that are not in Python, by the file that holds them."""
+        holders = list(filter(self.has, self.files.matching(exports.HOLDERS, exports.TRIGGER)))
+        self.files.preload(holders)
+        found = {path: list(exports.exports_in_file(path, self.files.legible(path))) for path in holders}
+        return {path: each for path, each in found.items() if each}
 
     def neighbours(self, path: str, pattern: str) -> list[str]:
         """The code near a file that matches. Only so many files are opened, however large the repository is."""

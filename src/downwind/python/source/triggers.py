@@ -7,7 +7,7 @@ TRIGGERS = (
     r"\.(fit|fit_[a-z_]+|partial_fit|train|train_on_batch|backward|predict|predict_[a-z_]+|decision_function"
     r"|score_samples|score_batch|forecast|regress|classify) *\("
     r"|curve_fit|auto_arima|cross_val|models:/|spark_udf|load_state_dict|torch\.load|ContainerSpec"
-    r"|pycaret|pyspark\.ml|snowflake\.ml|import (train|cv)|_pipeline_and_parameters|Training(Job)?Operator"
+    r"|pycaret|pyspark\.ml|snowflake\.ml|import (train|cv)|_pipeline_and_parameters|Training(Job)?(Operator|Step)"
     r"|(from|import) (sentence_transformers|transformers|splink)|invoke_endpoint|serving[_-]endpoints|get_deploy_client"
     r"|register_model *\(|set_registered_model_alias|transition_model_version_stage"
 )
