@@ -74,15 +74,14 @@ class Links:
         """The scripts and SQL files that this one names, as a scheduler does, and so may run with arguments."""
         if path not in self._started:
             source = self.source(path)
-            patterns = [
-                each
-                for each in (source.paths if source.starts_scripts else ())
-                if _is_specific(each) and ("/" in each or not self.is_common(each))
-            ]
-            named = {found for pattern in patterns for found in self._located(pattern, path)} - {path}
-            self._started[path] = {each for each in named if each.endswith((*CODE, ".sql", ".hql"))}
+            self._started[path] = self.scripts_among(source.paths if source.starts_scripts else (), path)
             self._files.preload(self._started[path])
         return self._started[path]
+
+    def scripts_among(self, paths: Iterable[str], user: str) -> set[str]:
+        patterns = [each for each in paths if _is_specific(each) and ("/" in each or not self.is_common(each))]
+        named = {found for pattern in patterns for found in self._located(pattern, user)} - {user}
+        return {each for each in named if each.endswith((*CODE, ".sql", ".hql"))}
 
     def run_as(self, word: str, user: str) -> list[str]:
         """The files that a command may mean by a script's path, or by a module's name."""

@@ -1,12 +1,14 @@
 """Reads Python by its syntax tree."""
 
 import ast
+import builtins
 import re
 import sys
 import warnings
 from collections.abc import Iterable
 from itertools import groupby
 
+from downwind.jobs.monitoring import drop_last_notices, is_log
 from downwind.jobs.records import ANY_ATTRIBUTE, Block, Import, Source, Statement, all_methods
 from downwind.jobs.settings import OPERATIONAL
 from downwind.jobs.text import paths_in
@@ -24,8 +26,6 @@ _RUN_BY_LIBRARIES = words("""
 _INERT = words("cached_property classmethod dataclass dataclasses functools property staticmethod")
 _DESTINATIONS = ("path", "path_or_buf", "file", "fname")
 _IN_MEMORY = re.compile(r"buf|stream|stdout|bytes_?io|string_?io|response", re.IGNORECASE)
-_LOGGING = re.compile(r"print|(?:\w+\.)?_?log(?:ger|ging)?\.(?:debug|info|warning|error|exception)", re.IGNORECASE)
-_EFFECTS = (ast.Call, ast.NamedExpr, ast.Await, ast.Yield, ast.YieldFrom)
 _DOTTED = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)(?::\w+)?")
 
 
@@ -34,6 +34,8 @@ def read_python(code: str, aliases: dict[str, str], *, with_logic: bool) -> Sour
     try:
         with warnings.catch_warnings(action="ignore"):  # they would quote the code
             tree = ast.parse(code)
+        if "airflow" in code:
+            drop_last_notices(tree)
         reader = _Reader(aliases)
         for statement in _tidied(tree.body):
             reader.read(statement, with_logic=with_logic)
@@ -49,7 +51,9 @@ class _Reader(ast.NodeVisitor):
         self._aliases = aliases
         self._block = Block()
         self._class = ""
+        self._statement = Statement()
         self._mentions: set[str] = set()
+        self._classes: dict[str, str] = {}  # by variable, what was called to make it
         self._calls: set[str] = set()  # the names within the calls of the statement
         self._open_calls = 0
         self._plain_getter: ast.expr | None = None
@@ -58,11 +62,12 @@ class _Reader(ast.NodeVisitor):
     def read(self, node: ast.stmt, *, with_logic: bool) -> None:
         statement, methods = _statement(node), _taken_methods(node)
         statement.owner = self._class
-        self._mentions, self._calls = statement.mentions, set()
+        self._statement, self._mentions, self._calls = statement, statement.mentions, set()
         self.visit(node)
         statement.calls = self._calls if statement.kind == "assignment" else statement.calls
         statement.logic = ast.dump(node) if with_logic else ""
         self.source.statements.append(statement)
+        self.source.paths |= statement.paths
         for method in methods:
             self._class = getattr(node, "name", "")
             self.read(method, with_logic=with_logic)
@@ -102,6 +107,8 @@ class _Reader(ast.NodeVisitor):
         if not outer.name and isinstance(target := node.targets[0], ast.Name):
             self._block = Block(target.id)
             self.source.blocks.append(self._block)
+        if isinstance(node.value, ast.Call) and (variable := _last_name(node.targets[0])):
+            self._classes[variable] = _last_name(node.value)
         self.generic_visit(node)
         self._block = outer
 
@@ -151,6 +158,9 @@ class _Reader(ast.NodeVisitor):
         self._mentions.add(f"{dotted}()")
         if dotted == "getattr" and not self._may_get_own_code(node):
             self._plain_getter = node.func
+        self._note_search(node)
+        if dotted not in vars(builtins):
+            self._statement.handed.update((name, given) for given in self._given_to(node))
         spelled = [keyword.arg for keyword in node.keywords if keyword.arg]
         if _is_arrows(dotted):
             self._block.saves |= writes.is_writing_word(name)
@@ -179,7 +189,7 @@ class _Reader(ast.NodeVisitor):
             self._string(node.value)
 
     def _string(self, text: str) -> None:
-        self.source.paths.update(paths_in(text))
+        self._statement.paths.update(paths_in(text))
         if text.isidentifier():  # as most are, being the names of columns
             self._block.holds_a_write |= text in ("destinationTable", "writeDisposition")
             self._mentions.add(text)
@@ -188,6 +198,33 @@ class _Reader(ast.NodeVisitor):
         self._mentions.update(re.findall(r"\w+", text))  # as in a template, or the name of a class in a setting
         if dotted := _DOTTED.fullmatch(text):  # as given to `import_module`
             self.source.imports.append(Import(dotted[1]))
+
+    def visit_Subscript(self, node: ast.Subscript) -> None:
+        self._note_search(node)
+        self.generic_visit(node)
+
+    def _note_search(self, node: ast.expr) -> None:
+        match node:
+            case ast.Call(func=ast.Name(id="getattr"), args=[owner, key, *_]):
+                pass
+            case ast.Call(func=ast.Attribute(value=ast.Call() as owner, attr="get"), args=[key, *_]):
+                pass
+            case ast.Subscript(value=ast.Call() as owner, slice=key, ctx=ast.Load()):
+                pass
+            case _:
+                return
+        if isinstance(key, ast.Constant):
+            return
+        match owner:
+            case ast.Call(func=ast.Name(id="globals")) | ast.Subscript(slice=ast.Name(id="__name__")):
+                self._statement.searched.add("")
+            case ast.Name(id=name) | ast.Attribute(value=ast.Name(id=name)) if name in self._aliases:
+                self._statement.searched.add(self._dotted(owner).rpartition(".")[2])
+
+    def _given_to(self, call: ast.Call) -> set[str]:
+        """The names of its arguments, and of their classes."""
+        names = set(map(_last_name, (*call.args, *(keyword.value for keyword in call.keywords))))
+        return (names | {self._classes.get(name, "") for name in names}) - {""}
 
     def _may_get_own_code(self, getter: ast.Call) -> bool:
         """By a name that is not spelled out, and of something that is no library's module."""
@@ -220,11 +257,12 @@ def _statement(node: ast.stmt) -> Statement:
     match node:
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
-            return Statement(kind="definition", binds={node.name}, calls=_names(decorators))
+            bases = _names(getattr(node, "bases", ()))
+            return Statement(kind="definition", binds={node.name}, calls=_names(decorators), stands_for=bases)
         case ast.Import() | ast.ImportFrom() if _is_plain_import(node):
-            return Statement(kind="import", binds={_bound(node).partition(".")[0]})
+            return Statement(kind="import", binds={_bound(node).partition(".")[0]}, stands_for={node.names[0].name})
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return Statement(kind="assignment", binds={name})
+            return Statement(kind="assignment", binds={name}, stands_for={_last_name(node.value)})
     return Statement()
 
 
@@ -247,23 +285,24 @@ def _names(nodes: Iterable[ast.AST]) -> set[str]:
     return {each.id if isinstance(each, ast.Name) else each.attr for each in named}
 
 
+def _last_name(node: ast.expr | None) -> str:
+    """`b` for `a.b` and for `a.b()`."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Call(func=function):
+            return _last_name(function)
+    return ""
+
+
 def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:
-    code = (each for each in body if not (is_idle(each) or (isinstance(each, ast.Expr) and _is_log(each.value))))
+    code = (each for each in body if not (is_idle(each) or is_log(each)))
     tidied: list[ast.stmt] = []
     for are_imports, group in groupby(code, _is_plain_import):
         run = list(group)
         # Where two imports bind one name the last wins, and a stable sort keeps them in order.
         tidied += sorted((single for each in run for single in _singles(each)), key=_bound) if are_imports else run
     return tidied
-
-
-def _is_log(node: ast.expr) -> bool:
-    """A line of a log that calls nothing which could have an effect."""
-    if isinstance(node, ast.Call) and _LOGGING.fullmatch(ast.unparse(node.func)):
-        inner = (each for each in ast.walk(node) if each is not node and isinstance(each, _EFFECTS))
-        is_plain = all(isinstance(each, ast.Call) and ast.unparse(each.func) == "len" for each in inner)
-        return is_plain and all(keyword.arg != "file" for keyword in node.keywords)
-    return False
 
 
 def _is_plain_import(statement: ast.stmt) -> bool:

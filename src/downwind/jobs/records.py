@@ -8,7 +8,7 @@ ANY_ATTRIBUTE = "getattr(*)"  # among the mentions of code that asks for an attr
 
 
 def all_methods(owner: str) -> str:
-    """Among the mentions of a class that mixes this one with another, whose code may call any of its methods."""
+    """Among the mentions of code that lets a library call any method of this class or object, as a mixin does."""
     return f"{owner}.*"
 
 
@@ -46,6 +46,10 @@ class Statement:
 
     Each kind but the last `binds` a name. `calls` are the names in its decorators, or in the calls of its value. A
     method that runs only if it is named is a statement of its own, after the class that is its `owner`.
+
+    `handed` pairs the name of each function that it calls with that of each class or object that it gives to it. The
+    name that it binds has the methods of those that it `stands_for`: its bases, its value, or what it imports.
+    It looks up a name that it works out in each module that is `searched`, where an empty name is its own.
     """
 
     logic: str = ""
@@ -54,6 +58,10 @@ class Statement:
     calls: set[str] = field(default_factory=set)
     mentions: set[str] = field(default_factory=set)
     owner: str = ""
+    handed: set[tuple[str, str]] = field(default_factory=set)
+    stands_for: set[str] = field(default_factory=set)
+    searched: set[str] = field(default_factory=set)
+    paths: set[str] = field(default_factory=set)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from downwind.support.outline import outline
 
 DECLARATIVE = (".yml", ".yaml")
 
-_ARGUMENTS = re.compile(r"(?:\w+_)?(?:param(?:eter)?s|args|arguments|attributes|configuration|_target_)")
+_ARGUMENTS = re.compile(r"(?:\w+_)?(?:param(?:eter)?s|(?:kw)?args|arguments|attributes|configuration|_target_)")
 _OF_A_TABLE = re.compile(r"/(?:schema|metadata)\.(?:ya?ml|json)$")
 _WORDS = frozenset({"description", "friendly_name", "owner", "owners"})
 _CLASS = re.compile(r"([A-Za-z_]\w*(?:\.\w+)*)[.:]([A-Za-z_]\w*)")
@@ -22,22 +22,29 @@ OPERATIONAL = re.compile(
     r"|(?:custom_)?tags|description|doc_md|pool|queue|priority_weight|sla|max_(?:active|concurrent)_\w+|concurrency"
     r"|schedule(?:_interval)?|autoscale|(?:num|min|max)_(?:workers|executors)|\w*node_type\w*"
     r"|(?:driver_|executor_)?(?:memory|cores|cpu)"
-    r"|\w*(?:pool|policy|cluster)_id|job_cluster_key|autotermination_minutes|run_as"
+    r"|(?:driver_)?instance_pool_id|existing_cluster_id|job_cluster_key|autotermination_minutes|run_as"
 )
 
 
 def what_it_gives(text: str) -> list[tuple[tuple[str, ...], str]]:
     """The settings that a script may see, without their lines."""
-    return [
-        (tuple(key for key in each.keys if not key.isdigit()), each.value)
-        for each in outline(text)
-        if _is_an_argument(each.keys) or "variables" in each.keys or not any(map(OPERATIONAL.fullmatch, each.keys))
-    ]
+    settings = outline(text)
+    calls = {each.keys[:-1] for each in settings if each.key == "_target_"}  # Hydra passes on all that is beside one
+
+    def is_given(keys: tuple[str, ...]) -> bool:
+        if _is_an_argument(keys) or "variables" in keys or any(keys[: len(call)] == call for call in calls):
+            return True
+        is_cluster_policy = keys[-1:] == ("policy_id",) and any(key.endswith("cluster") for key in keys)
+        return not (is_cluster_policy or any(map(OPERATIONAL.fullmatch, keys)))
+
+    given = (each for each in settings if is_given(each.keys))
+    return [(tuple(key for key in each.keys if not key.isdigit()), each.value) for each in given]
 
 
 def _is_an_argument(keys: tuple[str, ...]) -> bool:
     """Compose's `build: args:` go to the image's builder, and to no script."""
-    return any(_ARGUMENTS.fullmatch(key) and above != "build" for above, key in pairwise(("", *keys)))
+    is_of_an_image = keys[:1] == ("services",) and keys[2:3] == ("build",)
+    return not is_of_an_image and any(map(_ARGUMENTS.fullmatch, keys))
 
 
 def only_describes(path: str, base: Files, head: Files) -> bool:

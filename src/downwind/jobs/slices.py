@@ -1,7 +1,7 @@
 """The part of a job's code that its writes can depend on. It is found by names alone, and so errs on the large side."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from downwind.jobs.finding import Jobs
@@ -16,6 +16,7 @@ _REFLECTION = words(f"""
     {ANY_ATTRIBUTE} attrgetter methodcaller globals locals vars() eval() exec() import_module __import__ getmembers
     instantiate iter_modules walk_packages __subclasses__ __init_subclass__ __dict__ __getattribute__
 """)
+_RENDERING = words("render render_template")  # a template may call any method of what it is given
 
 
 class Slice:
@@ -41,6 +42,26 @@ class Slice:
         return any(path in self._jobs.links.chosen(each) for each in self._statements) or any(
             shared & each.mentions for each in effects
         )
+
+    def differs_in_lookups(self, other: "Slice", path: str, called: Collection[str]) -> bool:
+        """Whether the edit is to code that may be run by `getattr(steps, name)`, and that was not seen to run."""
+        statements = [each for part in self._statements.values() for each in part]
+        searched = (each for module in self._searched for each in self._statements[module])
+        unseen = {name for each in searched if each.kind == "definition" for name in each.binds if name not in called}
+        if not unseen:
+            return False
+        used = reachable(unseen, lambda name: (it for each in statements if name in each.binds for it in each.mentions))
+        kept = {each.logic for each in other._with_logic(path)}
+        return any(each.logic not in kept for each in self._with_logic(path) if not each.binds.isdisjoint(used))
+
+    @cached_property
+    def _searched(self) -> set[str]:
+        """Its own modules in which it looks up names that it works out. One may be called as a library is."""
+        names = {path: {name for each in part for name in each.searched} for path, part in self._statements.items()}
+        modules = set[str]().union(*names.values())
+        return {
+            path for path in names if "" in names[path] or modules.intersection(path.removesuffix(".py").split("/"))
+        }
 
     def takes(self, text: str, paths: Iterable[str]) -> bool:
         """Whether a write may get these words from one of these modules."""
@@ -75,23 +96,34 @@ class Slice:
         return reachable(first, lambda path: links.imported(path) | links.started(path))
 
     def _logic(self, path: str) -> list[str]:
-        statements = read_source(path, self._jobs.files.legible(path), with_logic=True).statements
-        return [each.logic for each in statements if self._is_root(each, path) or self._is_used(each)]
+        return [each.logic for each in self._with_logic(path) if self._is_root(each, path) or self._is_used(each)]
+
+    def _with_logic(self, path: str) -> list[Statement]:
+        return read_source(path, self._jobs.files.legible(path), with_logic=True).statements
 
     def _is_used(self, statement: Statement) -> bool:
         if not (owner := statement.owner):
             return self._uses(statement.binds)
-        return self._uses({owner}) and self._uses({*statement.binds, all_methods(owner)})
+        return self._uses({owner}) and self._uses({*statement.binds, all_methods(owner), *_RENDERING})
 
     def _uses(self, names: set[str]) -> bool:
         return not (self._used.isdisjoint(names) and self._used.isdisjoint(_REFLECTION))
 
     def _is_root(self, statement: Statement, path: str) -> bool:
-        """Which statement starts another script is not known, so in a file that does, all are taken."""
-        if self._has_effect(statement) or any(map(self._jobs.writers, self._jobs.links.started(path))):
+        if self._has_effect(statement) or self._may_start_a_writer(statement, path):
             return True
         is_run = statement.kind == "assignment" and bool(statement.calls)
         return path == self.job and (is_run or not self._writers.isdisjoint(statement.binds | statement.mentions))
+
+    def _may_start_a_writer(self, statement: Statement, path: str) -> bool:
+        """In a file that does so, any may but an import, or a plain function that names no script and no other code."""
+        links = self._jobs.links
+        if statement.kind == "import" or not any(map(self._jobs.writers, links.started(path))):
+            return False
+        if statement.kind != "definition" or statement.calls or statement.stands_for or statement.owner:
+            return True
+        others = statement.mentions - statement.binds
+        return bool(others & (self._own | _REFLECTION) or links.scripts_among(statement.paths, path))
 
     def _has_effect(self, statement: Statement) -> bool:
         """A definition has one if it calls the job's own code, as a decorator that registers it does."""
@@ -112,10 +144,18 @@ class Slice:
     @cached_property
     def _used(self) -> set[str]:
         uses: dict[str, set[str]] = defaultdict(set)
+        definitions = (each for part in self._statements.values() for each in part if each.kind == "definition")
+        defined = {name for each in definitions for name in each.binds}
         for path, statements in self._statements.items():
             for each in statements:
+                # A library may call any method of what it is handed.
+                mentions = each.mentions | {all_methods(given) for taker, given in each.handed if taker not in defined}
+                if each.searched and self._searched:
+                    mentions.add(ANY_ATTRIBUTE)
                 if self._is_root(each, path):
-                    uses[""] |= {*each.binds, *each.mentions, each.owner}
+                    uses[""] |= {*each.binds, *mentions, each.owner}
                 for name in (*each.binds, all_methods(each.owner)):
-                    uses[name] |= each.mentions
+                    uses[name] |= mentions
+                for name in each.binds:
+                    uses[all_methods(name)].update(map(all_methods, filter(None, each.stands_for)))
         return set(reachable([""], lambda name: uses.get(name, ())))

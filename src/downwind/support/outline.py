@@ -13,7 +13,7 @@ _LINE = regex(r"""( *)(- +|(?=\{\s*$))?(?:(?:export +)?["']?([\w.+-]+)["']? *(?:
 _SECTION = regex(r"\[+([\w.-]+)\]+\s*")
 _VALUE = regex(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'""", re.DOTALL)
 _COMMENT = regex(r"(?:^|\s)#.*")
-_FLOW_ITEM = regex(r"""(?:["']?([\w-]+)["']? *: +)?("[^"]*"|'[^']*'|[^\s,\[\]{}][^,\[\]{}]*)""")
+_FLOW_ITEM = regex(r"""(?:["']?([\w-]+)["']? *: +)?("[^"]*"|'[^']*'|[\[\]{}]|[^\s,\[\]{}][^,\[\]{}]*)""")
 _ANCHOR = regex(r"^[&!]\S+ *")
 
 
@@ -94,7 +94,18 @@ def _values(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
     elif quoted := _VALUE.match(text):
         yield (), (quoted[1] or quoted[2] or "").replace("\\n", " ")
     elif text.startswith(("[", "{", "]", "}")) and not text.startswith("{{"):
-        for key, value in _FLOW_ITEM.findall(_COMMENT.sub("", text)):
-            yield (key,) if key else (), value.strip("\"' ")
+        yield from _flow_values(_COMMENT.sub("", text))
     else:
         yield (), _COMMENT.sub("", text).strip().removesuffix(",")
+
+
+def _flow_values(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Of lists and mappings that are written on one line, each with the keys that lead to it."""
+    above: list[str] = []
+    for key, value in _FLOW_ITEM.findall(text):
+        if value in ("[", "{"):
+            above.append(key)
+        elif value in ("]", "}"):
+            del above[-1:]
+        else:
+            yield tuple(filter(None, (*above, key))), value.strip("\"' ")

@@ -311,3 +311,98 @@ def test_a_reader_of_a_querys_namesake_counts_only_where_the_model_may_be_built(
     model = "select m / 1000 as km from raw.trips"
     extracts = {"extract/trips.sql": "select km from app.rides", "extract/long.sql": f"select km from {table}"}
     assert len(reviewed(dbt_files({"models/trips.sql": model} | extracts)).gaps) == gaps
+
+
+TO_TRIPS = ".write.saveAsTable('marts.trips')\n"
+TRIPS = "spark.table('raw.trips')"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "session.table('raw.trips').agg(udaf(Km)('m'))",
+        "session.table('raw.trips').agg(udaf(Alias)('m'))",
+        f"Step().transform({TRIPS})",
+        "spark.sql(open('q.txt').read().format(km=km))",
+        "spark.sql(Template(open('q.txt').read()).render({'km': km}))",
+    ],
+)
+def test_a_library_may_call_any_method_of_what_it_is_given(rows):
+    units = "class Km:\n  def finish(self): return 1000\nclass Base(Km): pass\nclass Step(Base, Transformer): pass"
+    job = f"from units import Km, Step, Km as Alias\nkm = Km()\n{rows}{TO_TRIPS}"
+    assert reviewed({"job.py": job, "units.py": units}).status != "clean"
+
+
+@pytest.mark.parametrize("module", ["steps", "statistics"])
+@pytest.mark.parametrize("lookup", ["getattr({}, sys.argv[1])", "globals()[sys.argv[1]]"])
+def test_a_function_that_is_picked_by_name_is_a_gap_and_a_new_one_is_not(module, lookup):
+    steps = "RATE = 1000\ndef km(df): return df.withColumn('km', df.m / RATE)\n# end\n"
+    job = f"{lookup.format(module)}({TRIPS}){TO_TRIPS}"
+    files = {"job.py": f"import sys\n{steps}{job}"}
+    if "getattr" in lookup:
+        files = {"job.py": f"import sys, {module}\n{job}", f"{module}.py": steps}
+    assert reviewed(files).gaps
+    assert reviewed(files, "# end", "def other(df): return df").status == "clean"
+
+
+@pytest.mark.parametrize(
+    ("base", "more"),
+    [
+        ("extends: prod.yml", ""),
+        ("rate: 1", "from dynaconf import Dynaconf\nc = Dynaconf(settings_files=['conf/*.yml'])\n"),
+    ],
+)
+def test_settings_that_are_opened_out_of_sight_are_not_passed_over(base, more):
+    job = "import yaml\ndef load(name): return yaml.safe_load(open(f'conf/{name}.yml'))\nc = load('base')\n"
+    job += f"{more}{TRIPS}.limit(c['rate']){TO_TRIPS}"
+    assert reviewed({"job.py": job, "conf/base.yml": base, "conf/prod.yml": "rate: 1000"}).gaps
+
+
+def test_data_that_goes_to_a_hidden_table_is_a_gap():
+    job = "import sys, pandas as pd\npd.read_csv('data/rates.csv').to_sql(sys.argv[1], engine)"
+    assert reviewed({"job.py": job, "data/rates.csv": "rate\n1000"}).gaps
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "task: {python_callable: job.load, op_kwargs: {policy_id: 1000}}",
+        "task: {_target_: job.load, timeout: 1000}",
+        "steps: {build: {python_callable: job.load, args: [1000]}}",
+    ],
+)
+def test_an_argument_counts_whatever_it_is_called(settings):
+    assert reviewed({"job.py": f"def load(n): {TRIPS}.limit(n){TO_TRIPS}", "tasks.yml": settings}).gaps
+
+
+STARTED = {
+    "scripts/job.py": f"import sys\n{TRIPS}.limit(sys.argv[1]){TO_TRIPS}",
+    "dag.py": """from airflow import DAG
+def days(): return 7
+# top
+with DAG('daily'):
+    start = EmptyOperator(task_id='start')
+    load = BashOperator(task_id='load', bash_command=f'python scripts/job.py {days()}')
+    start >> load  # end
+""",
+}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_gap"),
+    [
+        ("# top", "from datetime import timedelta\ndef other(): return timedelta(1)", False),
+        ("  # end", "\n    done = EmailOperator(task_id='done')\n    load >> done", False),
+        ("start >> load", "done = EmptyOperator(task_id='done')\n    start >> load >> done", False),
+        ("return 7", "return 30", True),
+        ("# top", "def again(): run('python scripts/job.py 30')", True),
+        ("start >> load", "load >> start >> other", True),
+    ],
+)
+def test_an_edit_beside_the_start_of_a_script(old, new, is_gap):
+    assert reviewed(STARTED, old, new).status == ("incomplete" if is_gap else "clean")
+
+
+def test_setting_up_a_log_changes_nothing():
+    log = "import logging\nlogging.basicConfig(level=10)\nlog = logging.getLogger(__name__)\nlog.info(datetime.now())"
+    assert reviewed({"job.py": "# log\nclient.load_table_from_uri(uri, table)"}, "# log", log).status == "clean"

@@ -10,6 +10,7 @@ from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
 from downwind.jobs.handoffs import Handoffs
 from downwind.jobs.settings import DECLARATIVE, what_it_gives
+from downwind.jobs.words import split, words_in
 from downwind.project.parts import Scope, Unfollowed
 from downwind.project.readers.jobs.outputs import tables_read
 from downwind.project.readers.jobs.runs import Runs
@@ -21,6 +22,8 @@ from downwind.repository.sites import Site
 _LANGUAGES = {"scala": "Scala", "java": "Java", "kt": "Kotlin", "sh": "a shell script", "bash": "a shell script"}
 _LANGUAGES |= dict.fromkeys(("r", "rmd", "qmd"), "R")
 _DATA = ("csv", "tsv", "parquet", "feather", "xlsx", "npy", "pkl", "pickle", "joblib", "onnx", "pt", "h5", "bst")
+# These open files of settings out of our sight.
+_LOADERS = ("anyconfig", "confuse", "dynaconf", "hiyapyco", "hydra", "kedro", "pydantic_settings", "pyhocon")
 _EXCLUDE = "If it affects no data, list it in `exclude` under [review]."
 
 
@@ -46,6 +49,10 @@ class Coverage:
             for path in (each for each in paths if each not in side.trace(job).files):
                 if side.slice(job).may_call_unnamed(path):
                     yield f"downwind did not see what it does with {path}."
+        base, head = self._sides
+        for path in (each for each in paths if job.endswith(PYTHON) and each.endswith(PYTHON)):
+            if base.slice(job).differs_in_lookups(head.slice(job), path, base.trace(job).called):
+                yield f"It picks a function by name as it runs, which may use the code that changed in {path}."
 
     def unfollowed(self, job: str, doubt: str, paths: Collection[str]) -> Unfollowed:
         why = Unfollowed(job, doubt, _hint_for(job, tables_read(self._sides[1].outputs(job))), tuple(paths))
@@ -112,7 +119,8 @@ def doubts_about(job: str, runs: Runs, edited: Collection[str], peers: Collectio
             continue  # it is only listed here, and is followed where it is defined
         yield f"A write in {f'{name}() of {path}' if name else path} was not followed."
     for path in edited:
-        is_seen = runs.can_follow(path) or path in trace.files or is_data(path) or _is_passed_over(path, job, runs)
+        fills_named_tables = is_data(path) and not runs.outputs(job).unnamed
+        is_seen = runs.can_follow(path) or path in trace.files or fills_named_tables or _is_passed_over(path, job, runs)
         if runs.files.has(path) and not is_seen:
             yield f"downwind did not see what it does with {path}."
 
@@ -124,9 +132,17 @@ def is_data(path: str) -> bool:
 
 def _is_passed_over(path: str, job: str, runs: Runs) -> bool:
     """Code such as `load(f"conf/{name}.yml")` fits each file there. This job took another, and never names this."""
-    trace = runs.trace(job)
-    took_another = any((dirname(each), suffix(each)) == (dirname(path), suffix(path)) for each in trace.files)
-    return took_another and not (trace.picks_files or runs.slice(job).spells(stem(path)))
+    trace, code = runs.trace(job), runs.slice(job)
+    taken = [each for each in trace.files if (dirname(each), suffix(each)) == (dirname(path), suffix(path))]
+    # Papermill may give a Jupyter notebook another value for any of its variables.
+    if not taken or trace.picks_files or job.endswith(".ipynb") or code.spells(stem(path)):
+        return False
+    imports = (each.module for file in code.paths for each in runs.jobs.links.source(file).imports)
+    if any(module.partition(".")[0] in _LOADERS for module in imports):
+        return False
+    settings = (each for each in trace.files if not runs.can_follow(each) and suffix(each) == suffix(path))
+    is_included = any(words_in(runs.files.legible(each)).issuperset(split(stem(path))) for each in settings)
+    return not is_included
 
 
 def _hint_for(job: str, reads: Collection[str]) -> str:
