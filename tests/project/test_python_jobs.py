@@ -468,6 +468,8 @@ FILL = "import pandas as pd\nfrom store import Store\n{}\npd.DataFrame(rows).to_
         ("rows = getattr(Store(), 'rows')()", "* 2", True),
         ("rows = getattr(Store(), 'rows')()", "+ 1", False),
         ("rows = getattr(Store(), wanted)()", "+ 1", True),
+        ("def start(kind):\n    return vendor.run(kind)\nrows = start(Store)", "+ 1", True),
+        ("def start(store):\n    return store.rows()\nrows = start(Store())", "+ 1", False),
         ("rows = reduce(getattr, wanted, Store())()", "+ 1", True),
         ("class Task(Store, vendor.Task): pass\nrows = Task().start()", "+ 1", True),
     ],

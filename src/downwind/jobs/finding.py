@@ -10,7 +10,7 @@ from downwind.support.graphs import reachable
 from downwind.support.regexes import regex
 
 _NEVER_DATA = ("md", "rst", "png", "jpg", "jpeg", "gif", "svg", "ico", "pdf", "html", "css", "lock", "log")
-_PACKAGES = regex(r"(?:^|/)(?:requirements|constraints)[\w.-]*\.(?:txt|in)$")
+_PACKAGES = regex(r"(?:^|/)requirements[\w.-]*\.(?:txt|in)$")
 
 
 class Jobs:

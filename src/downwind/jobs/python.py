@@ -14,7 +14,7 @@ from downwind.jobs.settings import OPERATIONAL
 from downwind.jobs.text import paths_in
 from downwind.python.calls import is_library, writes_a_table
 from downwind.python.source import writes
-from downwind.python.syntax import is_idle, words
+from downwind.python.syntax import is_idle, last_name, words
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 # Naming a class is enough to have these run. Airflow calls `execute`, and Dagster `build_defs`.
@@ -91,6 +91,7 @@ class _Reader(ast.NodeVisitor):
             self.source.blocks.append(self._block)
         # Some frameworks hand a function the results of those that its parameters name.
         self._mentions.update((node.name, *(argument.arg for argument in node.args.args)))
+        self._statement.parameters.update(argument.arg for argument in (*node.args.args, *node.args.kwonlyargs))
         is_dbt_model = node.name == "model" and [argument.arg for argument in node.args.args][:1] == ["dbt"]
         declared = list(filter(writes.is_declaration, map(self._dotted, node.decorator_list)))
         self._block.stores |= is_dbt_model or bool(declared)
@@ -107,8 +108,8 @@ class _Reader(ast.NodeVisitor):
         if not outer.name and isinstance(target := node.targets[0], ast.Name):
             self._block = Block(target.id)
             self.source.blocks.append(self._block)
-        if isinstance(node.value, ast.Call) and (variable := _last_name(node.targets[0])):
-            self._classes[variable] = _last_name(node.value)
+        if isinstance(node.value, ast.Call) and (variable := last_name(node.targets[0])):
+            self._classes[variable] = last_name(node.value)
         self.generic_visit(node)
         self._block = outer
 
@@ -223,7 +224,7 @@ class _Reader(ast.NodeVisitor):
 
     def _given_to(self, call: ast.Call) -> set[str]:
         """The names of its arguments, and of their classes."""
-        names = set(map(_last_name, (*call.args, *(keyword.value for keyword in call.keywords))))
+        names = set(map(last_name, (*call.args, *(keyword.value for keyword in call.keywords))))
         return (names | {self._classes.get(name, "") for name in names}) - {""}
 
     def _may_get_own_code(self, getter: ast.Call) -> bool:
@@ -262,7 +263,7 @@ def _statement(node: ast.stmt) -> Statement:
         case ast.Import() | ast.ImportFrom() if _is_plain_import(node):
             return Statement(kind="import", binds={_bound(node).partition(".")[0]}, stands_for={node.names[0].name})
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return Statement(kind="assignment", binds={name}, stands_for={_last_name(node.value)})
+            return Statement(kind="assignment", binds={name}, stands_for={last_name(node.value)})
     return Statement()
 
 
@@ -283,16 +284,6 @@ def _taken_methods(node: ast.stmt) -> list[ast.stmt]:
 def _names(nodes: Iterable[ast.AST]) -> set[str]:
     named = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
     return {each.id if isinstance(each, ast.Name) else each.attr for each in named}
-
-
-def _last_name(node: ast.expr | None) -> str:
-    """`b` for `a.b` and for `a.b()`."""
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name
-        case ast.Call(func=function):
-            return _last_name(function)
-    return ""
 
 
 def _tidied(body: list[ast.stmt]) -> list[ast.stmt]:

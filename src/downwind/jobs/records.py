@@ -59,6 +59,7 @@ class Statement:
     mentions: set[str] = field(default_factory=set)
     owner: str = ""
     handed: set[tuple[str, str]] = field(default_factory=set)
+    parameters: set[str] = field(default_factory=set)
     stands_for: set[str] = field(default_factory=set)
     searched: set[str] = field(default_factory=set)
     paths: set[str] = field(default_factory=set)

@@ -144,12 +144,18 @@ class Slice:
     @cached_property
     def _used(self) -> set[str]:
         uses: dict[str, set[str]] = defaultdict(set)
-        definitions = (each for part in self._statements.values() for each in part if each.kind == "definition")
-        defined = {name for each in definitions for name in each.binds}
+        parameters: dict[str, set[str]] = {}  # of each function and class that the job defines
+        for each in (each for part in self._statements.values() for each in part if each.kind == "definition"):
+            for name in each.binds:
+                parameters.setdefault(name, set()).update(each.parameters)
         for path, statements in self._statements.items():
             for each in statements:
-                # A library may call any method of what it is handed.
-                mentions = each.mentions | {all_methods(given) for taker, given in each.handed if taker not in defined}
+                mentions = set(each.mentions)
+                for taker, given in each.handed:
+                    if taker not in parameters:  # a library may call any method of what it is handed
+                        mentions.add(all_methods(given))
+                    for parameter in parameters.get(taker, ()):  # and our own function may hand it on
+                        uses[all_methods(parameter)].add(all_methods(given))
                 if each.searched and self._searched:
                     mentions.add(ANY_ATTRIBUTE)
                 if self._is_root(each, path):
