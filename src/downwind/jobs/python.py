@@ -263,7 +263,7 @@ def _statement(node: ast.stmt) -> Statement:
         case ast.Import() | ast.ImportFrom() if _is_plain_import(node):
             return Statement(kind="import", binds={_bound(node).partition(".")[0]}, stands_for={node.names[0].name})
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return Statement(kind="assignment", binds={name}, stands_for={last_name(node.value)})
+            return Statement(kind="assignment", binds={name}, stands_for={last_name(node.value or node)})
     return Statement()
 
 
