@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from contextlib import suppress
@@ -11,6 +12,7 @@ from downwind.errors import ConfigError, MissingExtraError
 from downwind.support import urns
 from downwind.support.durations import parse_duration
 from downwind.support.extras import needs_extra
+from downwind.support.runtime import tuned
 from downwind.support.secrets import redact
 
 NAMES = st.text("ab.,()␟ /é", min_size=1)
@@ -89,3 +91,11 @@ def test_workers_end_when_their_parent_is_killed():
         process.kill()
         # The pipe closes only when the last worker that holds it has ended.
         assert process.communicate(timeout=60)[0].strip() == b""
+
+
+def test_a_check_gives_the_collector_its_settings_back_even_if_it_fails():
+    before = gc.get_threshold(), list(gc.callbacks), gc.get_freeze_count()
+    assert tuned(tuned(gc.get_threshold))() != before[0]
+    with pytest.raises(ZeroDivisionError):
+        tuned(divmod)(1, 0)
+    assert (gc.get_threshold(), gc.callbacks, gc.get_freeze_count()) == before

@@ -44,6 +44,9 @@ def _collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.callbacks.remove(after_the_first)
+        if not gc.get_freeze_count():  # all that was made now counts as old, or it would be searched at once
+            gc.freeze()
+            gc.unfreeze()
         gc.set_threshold(*before)
         _tuning.release()
 
