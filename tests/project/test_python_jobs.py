@@ -514,7 +514,7 @@ def test_a_table_that_only_a_run_names_is_a_gap_however_the_statement_starts(sta
 
 LOADS = """import os, yaml
 def settings(name):
-    return yaml.safe_load(open(f"conf/{{name}}.yml"))
+    return yaml.safe_load(open(f"{{home()}}/conf/{{name}}.yml"))
 spark.table("raw.trips").where(settings({})["wanted"]).write.saveAsTable("marts.trips")
 """
 

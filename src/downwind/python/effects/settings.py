@@ -57,8 +57,9 @@ _NOT_SETTINGS = regex(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt
 
 
 def _is_picked(path: Value) -> bool:
+    """By its name. The folder above it is often unknown, and cannot lead to another file beside it."""
     text = as_text(path)
-    return text.settable or HOLE in text.text
+    return text.settable or HOLE in text.text.rpartition("/")[2]
 
 
 def _for_any_path(run: Execution, library: str) -> list[str]:
