@@ -206,3 +206,26 @@ def test_a_key_may_be_asked_of_both_config_and_meta_but_not_in_a_comment(old, ne
 def test_a_hook_may_change_rows_with_no_verb_of_writing_in_front(hook, changed):
     edit = {"models/a.sql": '{{ config(post_hook="' + hook + '") }}' + FEES["models/a.sql"]}
     assert [change.model for change in reviewed(FEES, edit).changes] == changed
+
+
+@pytest.mark.parametrize("declared", [LOANS, {}])
+@pytest.mark.parametrize(
+    ("sql", "affected"),
+    [
+        ("alter table raw.loans alter column fee set default 0;", ["a.fee"]),
+        ("alter table raw.loans alter column fee drop default;", ["a.fee"]),
+        ("alter table raw.loans alter column fee drop not null;", []),
+        ("alter table raw.loans add column day int; alter table raw.loans alter column day set default 1;", []),
+    ],
+)
+def test_a_new_default_changes_its_column(declared, sql, affected):
+    files = FEES | {"db/migrations/0.sql": "alter table raw.loans add column note text;"} | declared
+    report = reviewed(files, {"db/migrations/2.sql": sql})
+    assert [name.removeprefix("shop.") for name in report.affected_columns if "loans" not in name] == affected
+
+
+def test_a_migration_that_drops_a_table_and_creates_it_again_loses_its_rows():
+    again = "drop table if exists raw.loans; " + LOANS["db/migrations/1_loans.sql"]
+    assert reviewed(LOANS | FEES, {"db/migrations/2.sql": again}).findings
+    base, head = two_folders("other", dbt_files(LOANS | FEES), {"db/migrations/1_loans.sql": again})
+    assert not review(head, base=base).findings

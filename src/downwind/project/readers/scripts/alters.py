@@ -9,7 +9,7 @@ from sqlglot import exp
 from downwind.project.readers.scripts.queries import identifier
 from downwind.project.readers.scripts.statements import Statement
 from downwind.project.readers.scripts.writes import not_understood, parsed
-from downwind.sql.revision import Column
+from downwind.sql.revision import OPAQUE_PREFIX, Column
 
 _ON_COLUMNS = {"add", "drop", "rename", "alter", "modify", "change", "replace", "swap"}
 _NOT_COLUMNS = {"constraint", "partition", "primary", "foreign", "unique", "index", "key", "check", "row", "search"}
@@ -18,7 +18,7 @@ _NOT_COLUMNS = {"constraint", "partition", "primary", "foreign", "unique", "inde
 class Alteration(NamedTuple):
     """`to` is the new name or type. `move` renames the table, and has no column. `using` computes new values."""
 
-    action: Literal["add", "drop", "rename", "retype", "move"]
+    action: Literal["add", "drop", "rename", "retype", "default", "move"]
     column: str
     to: str | None = None
     using: str | None = None
@@ -75,12 +75,19 @@ def _alterations(action: exp.Expr, dialect: str) -> Iterator[Alteration]:
         yield Alteration("rename", action.this.name, action.args["to"].name)
     elif isinstance(action, exp.AlterColumn) and action.args.get("dtype"):
         yield Alteration("retype", action.this.name, _type(action, dialect), _conversion(action, dialect))
+    elif isinstance(action, exp.AlterColumn) and (default := _new_default(action)):
+        yield Alteration("default", action.this.name, using=default.sql(dialect))
     elif isinstance(action, exp.ModifyColumn):
         if old := action.args.get("rename_from"):
             yield Alteration("rename", old.name, action.this.name)
         yield Alteration("retype", action.this.name, _type(action.this, dialect))
     elif isinstance(action, exp.AlterRename):
         yield Alteration("move", "", ".".join(part.name.lower() for part in action.this.parts))
+
+
+def _new_default(action: exp.AlterColumn) -> exp.Expr | None:
+    drops_default = action.args.get("drop") and action.args.get("allow_null") is None
+    return exp.null() if drops_default else action.args.get("default")
 
 
 def _conversion(action: exp.AlterColumn, dialect: str) -> str | None:
@@ -109,7 +116,9 @@ def altered_columns(columns: list[Column], change: Alteration, former: Collectio
         return [replace(column, name=str(change.to)) if column in meant else column for column in columns]
     if change.using:
         return [
-            replace(column, type=change.to, contents=f"{column.contents} {change.using}") if column in meant else column
+            replace(column, type=change.to or column.type, contents=f"{column.contents} {change.using}")
+            if column in meant
+            else column
             for column in columns
         ]
     return [replace(column, type=change.to) if column in meant else column for column in columns]
@@ -123,4 +132,5 @@ def altered_select_list(change: Alteration, dialect: str) -> str:
         "drop": f"* except ({column})",
         "rename": f"* except ({column}), {column} as {new_name}",
         "retype": f"* replace (cast({change.using or column} as {change.to}) as {column})",
+        "default": f"* replace ({OPAQUE_PREFIX}default({column}, {change.using}) as {column})",
     }[change.action]

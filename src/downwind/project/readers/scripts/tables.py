@@ -63,6 +63,8 @@ class Folding:
         """Jobs run on the schema that migrations leave, whatever the order of their files."""
         steps = list(steps)
         self._is_dropped = any(step.statement.verb == "drop" for step in steps)
+        if again := _times_recreated([step.statement for step in steps]):
+            self._note("rows, as a migration drops it and creates it again", str(again))
         try:
             for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
                 self._apply(step)
@@ -180,3 +182,9 @@ class Folding:
         for earlier in step.needed:
             if not earlier.target:
                 self._note("variables", earlier.bare())
+
+
+def _times_recreated(statements: Sequence[Statement]) -> int:
+    """The first script to declare a table may drop it too, and only sets it up. A later one loses what it held."""
+    declaring = dict.fromkeys(each.path for each in statements if each.verb == "create" and not each.query)
+    return len({each.path for each in statements if each.verb == "drop"}.intersection(list(declaring)[1:]))
