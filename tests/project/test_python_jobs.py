@@ -540,3 +540,8 @@ def test_data_that_a_job_reads_may_change_its_tables():
 )
 def test_where_a_job_runs_and_how_its_image_is_built_decide_no_table(settings):
     assert reviewed({"jobs/job.py": f"spark.sql({CREATE!r})", "run.yml": settings}, "old", "new").status == "clean"
+
+
+def test_a_file_that_a_job_reads_itself_counts_whatever_it_is_called():
+    job = "spark.table('raw.trips').where(open('requirements.txt').read()).write.saveAsTable('marts.trips')"
+    assert reviewed({"job.py": job, "requirements.txt": "km < 1000"}, "< 1000", "< 10").status != "clean"

@@ -7,10 +7,8 @@ from downwind.jobs.links import Links
 from downwind.jobs.settings import DECLARATIVE
 from downwind.repository.files import Files, stem, suffix
 from downwind.support.graphs import reachable
-from downwind.support.regexes import regex
 
 _NEVER_DATA = ("md", "rst", "png", "jpg", "jpeg", "gif", "svg", "ico", "pdf", "html", "css", "lock", "log")
-_PACKAGES = regex(r"(?:^|/)requirements[\w.-]*\.(?:txt|in)$")
 
 
 class Jobs:
@@ -44,9 +42,8 @@ class Jobs:
                     yield user
 
     def may_decide(self, path: str) -> bool:
-        """False for what is ruled out at a glance, such as a picture, a list of packages or a test."""
-        is_never_data = suffix(path) in _NEVER_DATA or _PACKAGES.search(path)
-        return not is_never_data and self.files.has(path) and self.links.is_ours(path)
+        """False for what is ruled out at a glance, such as a picture or a test."""
+        return suffix(path) not in _NEVER_DATA and self.files.has(path) and self.links.is_ours(path)
 
     def is_job(self, path: str) -> bool:
         if not (self.links.is_code(path) or path.endswith(DECLARATIVE)):

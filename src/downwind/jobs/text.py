@@ -10,6 +10,7 @@ from downwind.python.source import writes
 
 _STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''" r'|"(?:[^"\\]|\\(?s:.))*+"' r"|'(?:[^'\\]|\\(?s:.))*+'|`[^`]*+`"
 _BLOCK_COMMENT = r"/\*(?![+!])(?s:.*?)\*/"  # but for hints, which the engine reads
+_PACKAGE_LIST = re.compile(r"(\bpip3? install [^\n;&|]{0,200}?)(?:-r|--requirement)[ =]\S+")  # which only pip reads
 _HOLE = re.compile(r"\{\{[^{}]*\}\}|\$?\{[^{}]*\}|%\(\w+\)s|%s|\$\w+")
 _PATH = re.compile(r"[\w*./\\-]+")
 _FILE = re.compile(r"[\w*./\\-]*\.[A-Za-z]\w*")
@@ -65,7 +66,7 @@ def read_text(text: str, language: Language) -> Source:
 
 def paths_in(string: str) -> Iterator[str]:
     """The string if it could be a path, else the names of files in it, as in a command."""
-    pattern = re.sub(r"\*+", "*", _HOLE.sub("*", string))
+    pattern = re.sub(r"\*+", "*", _HOLE.sub("*", _PACKAGE_LIST.sub(r"\1", string)))
     words = [word for word in _PATH.findall(pattern) if len(word) <= _MAX_PATH]
     yield from (word.replace("\\", "/") for word in words if word == pattern or _FILE.fullmatch(word))
 
