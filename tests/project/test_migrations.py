@@ -54,10 +54,14 @@ def test_a_harmless_one_is_clean(sql):
 
 @pytest.mark.parametrize(
     ("name", "is_run"),
-    [("V2__scale_down.sql", True), ("2_fee_down.sql", False), ("V2.rollback.sql", False), ("revert/fee.sql", False)],
+    [
+        *((name, True) for name in ("V2__scale_down.sql", "3_drill_down.sql", "revert/refunds.sql")),
+        *((name, False) for name in ("2_fee_down.sql", "V2.rollback.sql", "revert/fee.sql")),
+    ],
 )
 def test_only_an_undo_script_is_passed_over(name, is_run):
-    assert outcome({f"db/{name}": DROP}) == (is_run, False)
+    migrations = dict.fromkeys(("db/2_fee_up.sql", "db/deploy/fee.sql"), f"{ALTER} add column if not exists day date;")
+    assert outcome({f"db/{name}": DROP}, FILES | migrations) == (is_run, False)
 
 
 @pytest.mark.parametrize("dump", ["db/schema.sql", "dumps/loans.sql"])

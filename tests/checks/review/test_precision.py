@@ -229,3 +229,17 @@ def test_a_saved_model_that_is_replaced_is_named():
     report = reviewed({"ml/score.py": SCORE, "risk.pkl": "weights"}, "risk.pkl", "weights", "others")
     assert [finding.title for finding in report.findings] == ["The file that risk is saved in changes"]
     assert not report.gaps
+
+
+@pytest.mark.parametrize(
+    ("step", "is_hit"),
+    [
+        ('assign("df", df[df$debt < 1000, ])', True),
+        ("trim <- function() { df <<- df[df$debt < 1000, ] }\ntrim()", True),
+        ('assign("other", df[df$debt < 1000, ])', False),
+        ("shown <- function() { df <- df[df$debt < 1000, ] }", False),
+    ],
+)
+def test_r_may_alter_its_data_by_name_or_from_inside_a_function(step, is_hit):
+    code = f'df <- DBI::dbGetQuery(con, "select * from analytics.loans")\n{step}\nm <- lm(income ~ debt, data = df)\n'
+    assert bool(hit(reviewed({"ml/fit.R": code}, "ml/fit.R", "1000", "10"))) == is_hit

@@ -16,6 +16,7 @@ from downwind.sql.text import blank, closing
 _REPLACED = re.compile(r"\s*([\w.]+)\s*(?:<<?-|=(?!=))")
 _ASSIGNMENT_TOKEN = re.compile(r"%[^%\n]*%|->>?\s*[\w.]+|<<?-|[<>=!:]?=|[$@]?[\w.]+|[][(){}]")
 # data.table's functions that alter their first argument.
+_ASSIGNED_BY_NAME = re.compile(r"""(?<![\w.])assign\(\s*(?:x\s*=\s*)?["']([\w.]+)["']""")
 _ALTERED = re.compile(r"(?<![\w.])set(?:names|orderv?|keyv?|colorder|nafill|attr)? *\(\s*([\w.]+)")
 _FUNCTION = re.compile(r"\bfunction *\(|\\\(")
 VARIABLE = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*+(?!\s*=[^=])")
@@ -58,10 +59,12 @@ class RStatement:
 
     @cached_property
     def assigns(self) -> set[str]:
-        """The variables that it may alter, in whole or in part. What a function's body assigns is its own."""
+        """What it may alter, in whole or in part. A function's body reaches out only by `<<-` or name."""
+        by_name = _ASSIGNED_BY_NAME.findall(self.code)
         if self.replaces and _FUNCTION.search(self.mask):
-            return self.replaces
-        return {*_assigned(self.mask), *_ALTERED.findall(self.mask)} - {""}
+            outside = _assigned(self.mask) if "<<-" in self.mask else ()
+            return {*self.replaces, *outside, *by_name} - {""}
+        return {*_assigned(self.mask), *_ALTERED.findall(self.mask), *by_name} - {""}
 
     @cached_property
     def uses(self) -> set[str]:

@@ -1,9 +1,9 @@
 """Reads pipelines that are kept as plain SQL files.
 
 Every `.sql`, `.hql` and `.ddl` file is read, in natural order (`V9` before `V10`), except undo migrations
-(`*.down.sql`, `U1__*`, `revert/`, and the part after `-- +goose Down`, `-- migrate:down` or the like). A table is named
-as the script writes it. If two folders each declare it, as migrations and a dump do, the edited one counts, and it may
-have more columns than that one lists.
+(`*.down.sql`, `U1__*`, `revert/` beside `deploy/`, and what follows `-- +goose Down`, `-- migrate:down` or the like). A
+table is named as the script writes it. If two folders each declare it, as migrations and a dump do, the edited one
+counts, and it may have more columns than that one lists.
 
 - `CREATE TABLE AS`, `CREATE VIEW`, `SELECT INTO`: The query builds the table.
 - `CREATE TABLE (...)`, `ALTER TABLE`: Declares, adds, drops, renames or retypes columns, also of a table that no script

@@ -41,6 +41,7 @@ def read(scope: Scope) -> Reading:
     from downwind.project.readers.scripts.pipeline import Scripts
     from downwind.project.readers.scripts.project import ScriptProject
 
+    run = {files: [path for path in own if is_run(path, before, after)] for files, own in found.items()}
     # The base decides the dialect, if it has any scripts.
     judge = before if found[before] else after
     if stated := scope.settings.dialect:
@@ -50,10 +51,11 @@ def read(scope: Scope) -> Reading:
             usual: str | None = beside.dialect
         else:
             usual = dialect_of_tools(judge, scope.checkout.base) if paths else None
-        dialect, platform = guess_dialect(map(judge.legible, filter(is_run, found[judge])), usual), None
-    scripts = Scripts({files: list(filter(is_run, own)) for files, own in found.items()}, scope.settings.vars, dialect)
+        dialect, platform = guess_dialect(map(judge.legible, run[judge]), usual), None
+    scripts = Scripts(run, scope.settings.vars, dialect)
     reviewed = [path for path in paths if scope.is_reviewed(after.shown(path))]
-    roles: dict[str, FileRole] = {after.shown(path): "read" if is_run(path) else "inert" for path in reviewed}
+    read = {*run[before], *run[after]}
+    roles: dict[str, FileRole] = {after.shown(path): "read" if path in read else "inert" for path in reviewed}
     base, head = (ScriptProject(scope.disk.path.name, platform, scripts, files, roles) for files in (before, after))
 
     changed = {after.shown(path) for path in reviewed if scope.is_comparison and not before.same(path, after, path)}
@@ -72,8 +74,8 @@ def _unclaimed(files: Files, scope: Scope, *, is_beside: bool) -> list[str]:
     """Beside a dbt project, samples in docs and tests are no pipeline, and nor is a model that dbt does not build."""
     paths = [path for path in script_paths(files) if not scope.is_claimed(files.shown(path))]
     paths = [path for path in paths if not (is_beside and _SAMPLES.search(path))]
-    files.preload(filter(is_run, paths))
-    return [path for path in paths if not (is_beside and is_run(path) and REF.search(files.legible(path)))]
+    files.preload(path for path in paths if is_run(path, files))
+    return [path for path in paths if not (is_beside and is_run(path, files) and REF.search(files.legible(path)))]
 
 
 def _holds_code(files: Files) -> bool:

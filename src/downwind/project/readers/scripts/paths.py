@@ -7,10 +7,9 @@ from downwind.support.regexes import regex
 
 REF = regex(r"(?:\{\{|\{%|\$\{)[^{}]*?(?<![\w.])(ref|source)\s*\(")
 _SUFFIXES = (".sql", ".hql", ".ddl", ".sqlx")
-# Scripts that undo a migration, which `drill_down.sql` does not, and code that is someone else's.
+# Scripts that undo a migration, and code that is someone else's.
 _SKIPPED = regex(
-    r"/down\.sql$|\.(?:down|rollback|undo)\.sql$"
-    r"|(?:^|/)(?:\d[^/]*_down\.sql$|\d+\.undo\.|U\d[\d._]*__|(?:revert|node_modules|site-packages)/)"
+    r"/down\.sql$|\.(?:down|rollback|undo)\.sql$|(?:^|/)(?:\d+\.undo\.|U\d[\d._]*__|(?:node_modules|site-packages)/)"
 )
 
 
@@ -26,5 +25,7 @@ def _is_dataform(path: str, files: Files) -> bool:
     return bool(framework_of(path, files) or re.search(r"(?m)^\s*(?:config|js)\s*\{", files.legible(path)))
 
 
-def is_run(path: str) -> bool:
-    return not _SKIPPED.search(path)
+def is_run(path: str, *revisions: Files) -> bool:
+    """`drill_down.sql`, or a script under `revert/`, undoes a migration only if that stands beside it."""
+    twins = {re.sub(r"_down\.sql$", "_up.sql", path), re.sub(r"(^|/)revert/", r"\1deploy/", path)} - {path}
+    return not (_SKIPPED.search(path) or any(files.has(twin) for twin in twins for files in revisions))
