@@ -10,6 +10,8 @@ from downwind.sql.revision import Column, Query, Table
 class Project:
     """Tables by name: a Table, or the SQL of one. A table reads each other one whose name its SQL has."""
 
+    frontier = None
+
     def __init__(self, tables, dialect="duckdb"):
         self.dialect = dialect
         self.definitions = {name: table for name, table in tables.items() if table is not None}

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from downwind.sql.compare.analysis import analyse
+from downwind.sql.compare.judging import judge
 from downwind.sql.parse import parser as parsing
 from downwind.sql.results import Edit, Effect, Place
 from downwind.sql.revision import Column, Query, Table
@@ -260,6 +261,9 @@ def test_another_change_that_is_only_looked_up_keeps_to_its_columns():
     assert from_far == {Place("m", "reason")}
 
 
+OF_ONE_TYPE = {"stg": "select id, id as fee, status from orders"}
+
+
 @pytest.mark.parametrize(
     "sql",
     [
@@ -273,14 +277,43 @@ def test_another_change_that_is_only_looked_up_keeps_to_its_columns():
         "select * from far union all select id, status from stg",
         "select * exclude (fee) from stg natural full join far",
         "with unused as (select * from stg) select * from far",
+        "select far.*, status from far join stg on order_id = id",
+        "select reason, status from far natural join stg",
+        "select reason from far natural join (select fee as order_id from stg)",
+        "select reason, status from far join stg on order_id = fee",
+        "select id, (select max(reason) from far where order_id = fee) as why from stg",
+        "select id, (select max(fee) from far) as most from stg",
+        "select order_id as fee, fee + 1 as more from far join stg on order_id = id",
+        "select distinct far.*, fee from far join stg on order_id = id",
+        "select reason, fee, count(*) as n from far join stg on order_id = id group by all",
+        "select * from far union all select fee, status from stg",
+        "select * from far union all by name select fee as order_id from stg",
+        "select columns('.*e.*') from far join stg on order_id = id",
+        "select stg, reason from far join stg on order_id = id",
     ],
 )
-def test_the_quick_way_for_a_change_of_rows_gives_the_answer_of_the_full_comparison(monkeypatch, sql):
+@pytest.mark.parametrize("change", [FILTERED, OF_ONE_TYPE], ids=["rows", "column"])
+def test_the_quick_ways_give_the_answer_of_the_full_comparison(monkeypatch, sql, change):
     tables = STAGED | BESIDE | {"m": sql, "below": "select * from m"}
-    quick = review(tables, FILTERED)
-    monkeypatch.setattr("downwind.sql.compare.analysis.rows_passed_on", lambda name, sides: None)
+    quick = review(tables, change)
+    monkeypatch.setattr("downwind.sql.compare.analysis.judge", lambda name, sides, needs_types: judge(name, sides))
 
-    assert quick == review(tables, FILTERED)
+    assert quick == review(tables, change)
+
+
+@pytest.mark.parametrize("columns", ["s.fee, f.reason", "s.status, f.*"])
+def test_a_change_to_a_column_leaves_the_other_parents_of_its_readers_unread(columns):
+    base = Project(STAGED | BESIDE | {"m": f"select {columns} from stg s join far f on f.order_id = s.id"})
+    head = base.edited(OF_ONE_TYPE)
+
+    assert ("m.fee" in affected(analyse(base, head, OF_ONE_TYPE))) == ("fee" in columns)
+    assert "far" not in head.asked
+
+
+def test_a_natural_join_to_a_table_of_unknown_columns_may_compare_any_column():
+    tables = STAGED | {"m": "select status from stg natural join elsewhere.visits"}
+
+    assert "m.status" in affected(review(tables, NEW_FEE))
 
 
 def test_several_processes_give_the_answer_of_one(monkeypatch):

@@ -17,14 +17,9 @@ from downwind.support.graphs import closure
 
 
 class ProjectGraph(Project):
-    """The base or the head of these parts. Each also knows the other, as a source stays the table that either builds.
+    """The base or the head of these parts. Each knows the other, as a source stays the table that either builds."""
 
-    `old_names` gives, by its new name, the name in the base of each table that only has a new one.
-    """
-
-    def __init__(
-        self, parts: Sequence[Part], side: Literal["base", "head"], old_names: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, parts: Sequence[Part], side: Literal["base", "head"]) -> None:
         self._parts = {part.label: part for part in parts}
         bases = {part.label: part.revisions.base for part in parts}
         heads = {part.label: part.revisions.head for part in parts}
@@ -33,8 +28,8 @@ class ProjectGraph(Project):
         self.unfollowed = [job for part in parts for job in part.unfollowed]
         self._plain = [part.label for part in parts if part.is_plain]
         self._reviewed = [self.members[part.label] for part in parts if part.is_reviewed]
-        self._old = old_names or {}
-        self._new = {old: new for new, old in self._old.items()}
+        self._old: Mapping[str, str] = {}
+        self._new: Mapping[str, str] = {}
         self._names: dict[tuple[str, str], str] = {}
         self._tables: dict[str, Table | None] = {}
         self._nodes: dict[str, Node | None] = {}
@@ -47,6 +42,15 @@ class ProjectGraph(Project):
         self.platform = next(filter(None, (each.platform for each in (first, *self.members.values()))), None)
 
     # Names
+
+    def keep_names(self, old_names: Mapping[str, str]) -> None:
+        """Tables that only have a new name go by their names in the base, which are given by the new ones."""
+        self._old, self._new = old_names, {old: new for new, old in old_names.items()}
+        self.forget_joins()
+
+    def forget_joins(self) -> None:
+        self._names, self._tables, self._nodes = {}, {}, {}
+        vars(self).pop("exposures", None)
 
     def name_of(self, label: str, name: str) -> str:
         """What the graph calls a table that one member knows by this name."""
@@ -203,11 +207,12 @@ class ProjectGraph(Project):
             self._nodes[name] = node if not node or node.name == name else replace(node, name=name)
         return self._nodes[name]
 
-    def readers(self, name: str) -> Collection[str]:
+    def readers(self, name: str, outside: Collection[str] = ()) -> Collection[str]:
+        """The members whose labels are `outside` are not asked."""
         # A reader that still asks for a table's old name will not build, and has to be looked at.
         homes = {self.locate(name), self._locate(name)}
-        own = (self._all(label, self.members[label].readers(own)) for label, own in homes)
-        return sorted(set(self.foreign_readers(name)).union(*own) - {name})
+        own = (self._all(label, self.members[label].readers(own)) for label, own in homes if label not in outside)
+        return sorted(set(self.foreign_readers(name, outside)).union(*own) - {name})
 
     def mentioning(self, identifier: str) -> Collection[str]:
         own = (self._all(label, member.mentioning(identifier)) for label, member in self.members.items())
@@ -230,10 +235,10 @@ class ProjectGraph(Project):
             )
             closure(starts, beyond)
 
-    def foreign_readers(self, name: str) -> Iterator[str]:
+    def foreign_readers(self, name: str, outside: Collection[str] = ()) -> Iterator[str]:
         """Those in other members, through a reference to its project, a source or a name that is written out."""
         home, own = self.locate(name)
-        if not (others := self._others(home)):
+        if not (others := [label for label in self._others(home) if label not in outside]):
             return
         identifiers = {identifier for side in self._sides for identifier in side[home].identifiers(own)}
         for label in others:

@@ -1,8 +1,9 @@
 """Makes one change of the changes to each part of a repository."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from downwind.project.focus import focus_on_change
 from downwind.project.graph import ProjectGraph
 from downwind.project.matching import built_tables, likely_table
 from downwind.project.nodes import Node, Revisions
@@ -15,8 +16,8 @@ _NO_SCHEMA = "Name the table with its schema where it is written."
 
 
 def join(parts: Sequence[Part]) -> Revisions:
-    _focus(parts, lambda graph: (graph.name_of(part.label, n) for part in parts for n in part.revisions.edited))
     base, head = ProjectGraph(parts, "base"), ProjectGraph(parts, "head")
+    focus_on_change(base, head, parts)
     reviewed = [part for part in parts if part.is_reviewed]
     edited = _edited(parts, base, head)
     refusals = [
@@ -28,7 +29,8 @@ def join(parts: Sequence[Part]) -> Revisions:
     gaps = [_named(gap, part, head) for part in reviewed for gap in part.revisions.gaps]
     gaps += [gap for name in sorted(edited) if parts[1:] for gap in _placing_gaps(name, base, head)]
     if old_names := _old_names(edited, base, head):
-        head, edited = ProjectGraph(parts, "head", old_names), edited.difference(old_names)
+        head.keep_names(old_names)
+        edited = edited.difference(old_names)
 
     def doubts(name: str) -> Iterator[Gap]:
         label, own = head.locate(name)
@@ -46,26 +48,6 @@ def join(parts: Sequence[Part]) -> Revisions:
         doubts=doubts,
         rebuild=reviewed[0].revisions.rebuild,
     )
-
-
-def focus_on(identifiers: Collection[str], parts: Sequence[Part]) -> None:
-    """For a question about what lies downstream of the tables whose names end so, in the repository or outside it."""
-
-    def starts(graph: ProjectGraph) -> Iterator[str]:
-        for identifier in identifiers:
-            yield from graph.called(identifier)
-            for label, member in graph.members.items():
-                yield from (graph.name_of(label, name) for name in member.mentioning(identifier))
-
-    _focus(parts, starts)
-
-
-def _focus(parts: Sequence[Part], starts: Callable[[ProjectGraph], Iterable[str]]) -> None:
-    if focuses := {part.label: part.focus for part in parts if part.focus}:
-        graph = ProjectGraph(parts, "head")
-        reached = list(map(graph.locate, reachable(sorted(starts(graph)), graph.readers)))
-        for label, focus in focuses.items():
-            focus([name for home, name in reached if home == label])
 
 
 def _edited(parts: Sequence[Part], base: ProjectGraph, head: ProjectGraph) -> set[str]:

@@ -16,7 +16,7 @@ from downwind.report import Gap
 from downwind.report.review import Rebuild
 from downwind.repository.checkout import Checkout
 from downwind.sql.results import Analysis
-from downwind.sql.revision import Column, Table
+from downwind.sql.revision import Column, Frontier, Table
 from downwind.support import dotted_names
 
 SemanticKind = Literal["metric", "semantic_model", "saved_query"]
@@ -214,6 +214,7 @@ class Project(ABC):
     dialect: str  # of the tables that state none
     platform: str | None = None  # the warehouse, by DataHub's name for it
     is_settled = True  # its relations are where production builds them, and not a developer's
+    frontier: Frontier | None = None
 
     @abstractmethod
     def names(self) -> Collection[str]:

@@ -12,8 +12,9 @@ from downwind.config import Config
 from downwind.config.loading import CONFIG_NAME
 from downwind.config.settings import JobSettings, ReviewSettings
 from downwind.errors import ConfigError, ProjectError
+from downwind.project.focus import focus_on
 from downwind.project.graph import ProjectGraph
-from downwind.project.joining import focus_on, join
+from downwind.project.joining import join
 from downwind.project.nodes import Project, Revisions, SourceColumns
 from downwind.project.parts import Part, Reading, Scope
 from downwind.project.readers import READERS

@@ -33,7 +33,8 @@ class Part:
 
     In the graph they keep those names if it `is_plain`, and otherwise start with its `label`. The changes of a part
     that is not reviewed are left out, and it is only followed into. `refusals` is given the tables that may differ.
-    A part whose tables are costly to find has a `focus`, which is told the only ones that a question can reach.
+    A part whose tables are costly to find has a `focus`, which is told the only ones that a question can reach,
+    or None for all.
     """
 
     label: str
@@ -42,7 +43,7 @@ class Part:
     is_plain: bool = True
     refusals: Callable[[Collection[str]], Iterable[Refusal]] = lambda edited: ()
     unfollowed: Sequence[Unfollowed] = ()
-    focus: Callable[[Collection[str]], None] | None = None
+    focus: Callable[[Collection[str] | None], None] | None = None
 
 
 @dataclass(frozen=True)

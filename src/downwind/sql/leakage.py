@@ -71,7 +71,8 @@ class Leakage:
         """Other columns of the same row may give it away in the table that they come from."""
         beside = {name: [each.term.label for each in made_of[name] if each.row == wanted.row] for name in made_of}
         beside = {name: columns for name, columns in beside.items() if columns}
-        rows = self._tables.definition(wanted.term.args[0].label) if depth and wanted.row and beside else None
+        is_open = depth and wanted.row and beside
+        rows = self._tables.untyped_definition(wanted.term.args[0].label) if is_open else None
         return self._giving_away(rows, [wanted.term.label], beside, depth - 1) if rows else set()
 
 

@@ -92,8 +92,24 @@ class Table:
         return self.settings if self.row_count is None else {**self.settings, "number of rows": str(self.row_count)}
 
 
+class Frontier(Protocol):
+    """For a revision in which some readers are costly to find. Only a table that differs is then asked for them all."""
+
+    def readers(self, name: str) -> Collection[str]:
+        """Those that are cheap to find, and the costly ones that have been found."""
+
+    def advance(self, names: Collection[str]) -> bool:
+        """Take in these costly readers. False if the frontier has to be abandoned for that."""
+
+    def abandon(self) -> None:
+        """Take in all that the edits may lead to. The tables that were read before may no longer be right."""
+
+
 class Revision(Protocol):
     """Lazy: asking for a table renders it, so ask only for what the change can reach."""
+
+    @property
+    def frontier(self) -> Frontier | None: ...
 
     def table(self, name: str) -> Table | None: ...
 

@@ -37,7 +37,7 @@ from downwind.report.reports import ReviewReport
 from downwind.report.review import Change, ChangedFile
 from downwind.repository.git import Repository
 from downwind.repository.memory import remembering
-from downwind.sql.compare.analysis import analyse_pair
+from downwind.sql.compare.analysis import analysed_pair
 from downwind.sql.compare.revision_pair import RevisionPair
 from downwind.sql.results import Analysis
 from downwind.sql.revision import Column
@@ -149,8 +149,7 @@ def _prepared(
     )
     if revisions.checkout and config.code.paths != ():
         start_search(revisions.checkout.head)
-    sides = RevisionPair(revisions.base, revisions.head, revisions.edited)
-    analysis = analyse_pair(sides)
+    sides, analysis = analysed_pair(revisions.base, revisions.head, revisions.edited)
     code = CodeChange(revisions, config)
     graph = Graph(catalog, config, code.both, revisions.base, revisions.head)
     now = datetime.combine(today, time(), UTC) if today else datetime.now(UTC)

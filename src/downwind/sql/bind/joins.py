@@ -1,6 +1,6 @@
 """A FROM clause with its joins, as one relation whose columns know their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace as altered
@@ -222,12 +222,19 @@ def _condition(left: Relation, right: Relation, join: exp.Expr, context: Context
     terms = [scope.bind(join.args["on"])] if join.args.get("on") else []
     if join.text("method").upper() == "NATURAL":
         shared = [each.key for each in left.columns if not each.is_star and right.named(each.key)]
-        terms += [Term("natural", (star.content,)) for star in (*left.stars, *right.stars)]
+        terms += [*_perhaps_shared(left, right), *_perhaps_shared(right, left)]
     for key in shared:
         pair = [_shared_column(key, altered(scope, relation=side)).term for side in (left, right)]
         terms.append(apply("eq", pair))
     condition = apply("and", terms) if terms else TRUE
     return condition, scope.note(join, Term("on", (condition,), join.text("side").upper())), shared
+
+
+def _perhaps_shared(side: Relation, other: Relation) -> Iterator[Term]:
+    """A natural join compares the columns behind a star with any of the other side."""
+    for star in side.stars:
+        yield Term("natural", (star.content,))
+        yield from (Term("natural", (each.term,), each.key) for each in other.columns if each.key not in star.without)
 
 
 def _shared_column(key: str, scope: Scope) -> Attribute:

@@ -28,6 +28,7 @@ class BoundTables:
         self.relations: dict[str, Relation] = {}
         self.more_keys: dict[str, list[frozenset[str]]] = {}
         self._definitions: dict[str, Relation | None] = {}
+        self._untyped: dict[str, Relation | None] = {}
         self.answers: KeyAnswers = {}
         self._depth = 0
 
@@ -98,6 +99,17 @@ class BoundTables:
                 with suppress(UnreadableSqlError):
                     self._definitions[name] = self.form(table, set()).relation.unexplained()
         return self._definitions[name]
+
+    def untyped_definition(self, name: str) -> Relation | None:
+        """Its `definition`, for which the parents stay unread unless a column may be from several."""
+        if name not in self._untyped:
+            self._untyped[name] = None
+            if (table := self.table(name)) and table.queries:
+                with suppress(UnreadableSqlError):
+                    form = self.form(table, set(), SchemaView(self.reading.resolve, unknown_table, no_keys))
+                    is_unsure = form.guessed or form.relation.stars[1:]
+                    self._untyped[name] = self.definition(name) if is_unsure else form.relation.unexplained()
+        return self._untyped[name]
 
     def _prove_unique(self, name: str, keys: frozenset[str]) -> bool:
         table = self.table(name)

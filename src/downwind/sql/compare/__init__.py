@@ -31,8 +31,11 @@ The cost follows the change.
 Only the edited models, the readers that the change reaches and their parents are parsed. Further ancestors are read for
 the columns behind a `*`, and for a key when the change touches a grouping or the optional side of a join. An edited
 model that seems to differ is compared again with the costlier laws, and with the parents whose SQL or types may settle
-it. An unedited model that draws its rows from a table whose rows changed differs in every column, so its other parents
-stay unread, and no key is proved for a lookup that brings only the same change (`compare/passing.py`).
+it. The other parents of a model that only passes a change on stay unread where they have no say, and no key is proved
+for a lookup that brings only the same change of rows (`compare/passing.py`).
+
+Readers that are costly to find, as jobs are, are looked for only below a table that turns out to differ. If that shows
+that a table was judged before one of its parents, the comparison starts again with all the readers known.
 
 On Linux, when 48 or more models of one level are reached, as by an edit to a macro, downwind forks worker processes to
 render and compare them: one for every 24 models, up to the number of cores it may use. On other systems, in a daemon

@@ -7,7 +7,6 @@ from itertools import pairwise
 from msgspec import Struct
 
 from downwind.sql.compare.judging import judge
-from downwind.sql.compare.passing import rows_passed_on
 from downwind.sql.compare.revision_pair import RevisionPair, TableComparison, WorkerResult
 from downwind.sql.results import Analysis, Place
 from downwind.sql.revision import Query, Revision, Table
@@ -21,13 +20,20 @@ def analyse(base: Revision, head: Revision, edited: Collection[str], within: Con
 
     With `within`, the change is followed only into those tables.
     """
-    return analyse_pair(RevisionPair(base, head, edited), within)
+    return analysed_pair(base, head, edited, within)[1]
 
 
-def analyse_pair(sides: RevisionPair, within: Container[str] | None = None) -> Analysis:
-    """For a caller that has more to ask of the tables, which stay bound in `sides`."""
-    walk = _Walk(sides, within)
-    verdicts = walk.run()
+def analysed_pair(
+    base: Revision, head: Revision, edited: Collection[str], within: Container[str] | None = None
+) -> tuple[RevisionPair, Analysis]:
+    """For a caller that has more to ask of the tables, which stay bound in the pair."""
+    sides = RevisionPair(base, head, edited)
+    walk = _Walk(sides, head, within)
+    if not walk.run():
+        assert head.frontier
+        head.frontier.abandon()
+        return analysed_pair(base, head, edited, within)
+    verdicts = walk.verdicts.values()
     edits = {edit for verdict in verdicts for edit in verdict.edits}
     effects = {effect for verdict in verdicts for effect in verdict.effects}
     outcomes = sorted(sides.outcomes.items())
@@ -35,7 +41,7 @@ def analyse_pair(sides: RevisionPair, within: Container[str] | None = None) -> A
     for name, outcome in outcomes:
         if outcome.rows and outcome.relation.stars and any(each and each.shows_rest for each in sides.tables(name)):
             affected.add(Place(name, None))
-    return Analysis(
+    return sides, Analysis(
         tuple(sorted(edits, key=lambda edit: (_order(edit.place), edit.kind, edit.before or "", edit.after or ""))),
         tuple(sorted(effects, key=lambda e: (_order(e.source), _order(e.target), e.by, e.expression or ""))),
         tuple(sorted(affected, key=_order)),
@@ -56,20 +62,54 @@ def _order(place: Place) -> tuple[str, str]:
 class _Walk:
     """Orders tables by `readers`, which renders nothing. Where that has a cycle, by what they really read."""
 
-    def __init__(self, sides: RevisionPair, within: Container[str] | None) -> None:
-        self._sides = sides
+    def __init__(self, sides: RevisionPair, head: Revision, within: Container[str] | None) -> None:
+        self._sides, self._head, self._within = sides, head, within
         self._readers: dict[str, list[str]] = {}
-        self._verdicts: dict[str, TableComparison] = {}
-        self.suspects = set(sides.edited)
+        self.verdicts: dict[str, TableComparison] = {}
+        self.suspects: set[str] = set()
         self._doubted: set[str] = set()
+        self._above_edits: set[str] = set()
+
+    def run(self) -> bool:
+        """In rounds, if there is a frontier. False if that does not hold, or a table was judged before its parent."""
+        frontier = self._head.frontier
+        entered = self._round(self._sides.edited)
+        while frontier and entered:
+            late = [
+                (parent, reader)
+                for parent in entered
+                if parent in self._sides.outcomes
+                for reader in self._kept(self._head.readers(parent), parent)
+                if reader not in self._readers[parent]
+            ]
+            new = sorted({reader for _, reader in late if reader not in self.verdicts})
+            is_early = any(reader in self.verdicts and parent in self._parents(reader) for parent, reader in late)
+            if is_early or not frontier.advance(new):
+                return False
+            entered = self._round(new)
+        return True
+
+    def _kept(self, readers: Collection[str], parent: str) -> list[str]:
+        return sorted({each for each in readers if self._within is None or each in self._within} - {parent})
+
+    def _round(self, starts: Collection[str]) -> list[str]:
+        """Judge these tables, and those beyond them that the change reaches. It gives all that it may have reached."""
 
         def readers(name: str) -> list[str]:
-            found = {reader for reader in sides.readers(name) if within is None or reader in within}
-            return self._readers.setdefault(name, sorted(found - {name}))
+            found = self._kept((self._head.frontier or self._head).readers(name), name)
+            return self._readers.setdefault(name, [each for each in found if each not in self.verdicts])
 
-        reachable(sorted(sides.edited), readers)
+        self.suspects.update(starts)
+        entered = reachable(sorted(starts), readers)
         self._drop_false_cycles()
-        self._above_edits = set(reachable(sides.edited, inverted(self._readers).__getitem__))
+        self._above_edits = set(reachable(self._sides.edited, inverted(self._readers).__getitem__))
+        with progress("Comparing SQL", len(entered)) as advance:
+            self._by_level({name: self._readers[name] for name in entered}, advance)
+            left = {name: self._readers[name] for name in entered if name not in self.verdicts}
+            below = {name: left[name] for level in levels(inverted(left)) for name in level}  # lead to no cycle
+            self._untangle(below, advance)
+            self._by_level(below, advance)
+        return entered
 
     def _drop_false_cycles(self) -> None:
         """A table that merely mentions its reader's name would keep all below it from being judged side by side."""
@@ -80,19 +120,10 @@ class _Walk:
             for parent, reader in false:
                 self._readers[parent].remove(reader)
 
-    def run(self) -> list[TableComparison]:
-        with progress("Comparing SQL", len(self._readers)) as advance:
-            self._by_level(self._readers, advance)
-            left = {name: readers for name, readers in self._readers.items() if name not in self._verdicts}
-            below = {name: left[name] for level in levels(inverted(left)) for name in level}  # lead to no cycle
-            self._untangle(below, advance)
-            self._by_level(below, advance)
-        return list(self._verdicts.values())
-
     def _by_level(self, readers: Mapping[str, list[str]], advance: Callable[[int], None]) -> None:
         for level in map(sorted, levels(readers)):
             suspects = [name for name in level if name in self.suspects]
-            self._verdicts |= dict.fromkeys(level, TableComparison())
+            self.verdicts |= dict.fromkeys(level, TableComparison())
             advance(len(level) - len(suspects))
             for name, (verdict, learned) in zip(suspects, each_of(self._examine, suspects), strict=True):
                 self._sides.learn(name, learned)
@@ -109,11 +140,10 @@ class _Walk:
 
     def _judged(self, name: str) -> TableComparison:
         """An edit is compared in the light of all that is known of the types above it."""
-        quick = None if name in self._above_edits else rows_passed_on(name, self._sides)
-        return quick or judge(name, self._sides)
+        return judge(name, self._sides, needs_types=name in self._above_edits)
 
     def _record(self, name: str, verdict: TableComparison) -> None:
-        self._verdicts[name] = verdict
+        self.verdicts[name] = verdict
         if verdict.outcome:
             self._sides.settle(name, verdict.outcome, verdict.effects)
             self.suspects.update(self._readers[name])
@@ -127,7 +157,7 @@ class _Walk:
         )
 
     def _untangle(self, later: Collection[str], advance: Callable[[int], None]) -> None:
-        entered = {*self._verdicts, *later}
+        entered = {*self.verdicts, *later}
         pending = deque(sorted(self.suspects - entered))
         while pending:
             stack = [(pending.popleft(), False)]
@@ -148,7 +178,7 @@ class _Walk:
             if outcome := self._sides.outcomes.get(parent):
                 reached += self._readers[parent]
                 for reader in self._readers[parent] if outcome.affected or outcome.rows else ():
-                    if reader in self._verdicts and reader not in self._doubted and parent in self._parents(reader):
+                    if reader in self.verdicts and reader not in self._doubted and parent in self._parents(reader):
                         self._doubt(reader)
                         judged.append(reader)
         return reached
@@ -157,7 +187,7 @@ class _Walk:
         """All of it is taken as affected. That hides nothing, so it is no gap: jobs often feed a queue in a circle."""
         self._doubted.add(name)
         self._sides.forget_head_answers()
-        earlier, verdict = self._verdicts[name], judge(name, self._sides, is_doubted=True)
+        earlier, verdict = self.verdicts[name], judge(name, self._sides, is_doubted=True)
         verdict.edits += earlier.edits
         verdict.effects += earlier.effects
         verdict.gaps += earlier.gaps
@@ -173,6 +203,7 @@ class _OneQuery(Struct, frozen=True):
     name: str
     sql: str
     dialect: str
+    frontier: None = None
 
     def table(self, name: str) -> Table | None:
         return Table(name, (Query(self.sql),), dialect=self.dialect) if name == self.name else None

@@ -14,6 +14,7 @@ from downwind.sql.compare.differences import Difference, compare
 from downwind.sql.compare.edits import edits_of
 from downwind.sql.compare.inlining import through_parents
 from downwind.sql.compare.listings import listing_gaps
+from downwind.sql.compare.passing import needs_other_parents, over_changed_parents, rows_passed_on
 from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
 from downwind.sql.compare.unreadable import is_untouched, readable_forms
 from downwind.sql.form.terms import Term, walk
@@ -23,15 +24,17 @@ from downwind.sql.results import Edit, Effect, Failure, Place
 from downwind.sql.revision import Table
 
 
-def judge(name: str, sides: RevisionPair, *, is_doubted: bool = False) -> TableComparison:
-    """If it `is_doubted`, nothing about the table is taken as shown."""
-    return _Judge(name, sides).verdict(is_doubted)
+def judge(name: str, sides: RevisionPair, *, is_doubted: bool = False, needs_types: bool = True) -> TableComparison:
+    """If it `is_doubted`, nothing about the table is taken as shown. Unless it `needs_types`, some may stay unknown."""
+    quick = None if needs_types else rows_passed_on(name, sides)
+    return quick or _Judge(name, sides, needs_types).verdict(is_doubted)
 
 
 class _Judge:
-    def __init__(self, name: str, sides: RevisionPair) -> None:
+    def __init__(self, name: str, sides: RevisionPair, needs_types: bool) -> None:
         self.name = name
         self.sides = sides
+        self.needs_types = needs_types
         self.before, self.after = sides.tables(name)
         self.language = language(either.dialect if (either := self.after or self.before) else "")
         self.is_edited = sides.differs(name)
@@ -124,7 +127,13 @@ class _Judge:
     def _changed(self, before: Table, after: Table) -> None:
         base = self.sides.base
         evidence: Evidence = set()
-        old, new, alone = self._forms(before, after, evidence)
+        quick = None if self.needs_types else over_changed_parents(after, self.sides)
+        if quick and not self.sides.sources(quick.relation.reads):
+            return
+        if quick and not needs_other_parents(quick, self.sides):
+            old = new = alone = quick
+        else:
+            old, new, alone = self._forms(before, after, evidence)
         if old.guessed or new.guessed:
             old, new, alone = self._forms(before, after, evidence)
         base.relations.setdefault(self.name, scanned(self.name, old.relation.columns))

@@ -1,16 +1,17 @@
-"""The quick way through a table that is built on rows which changed, and so changes in every column.
+"""The quick ways through a table that is not edited, and only passes a change on.
 
-Most of what a wide change costs is reading the other parents of its readers, and proving their keys. Neither has a say
-here, so they are left unread.
+Most of what a change costs is reading the other parents of its readers, and proving their keys. Where neither has a
+say, they are left unread. The types that come from them then stay unknown.
 """
 
 from collections.abc import Collection
 
 from downwind.sql.bind.forms import SchemaView, scanned, unknown_table
+from downwind.sql.bind.queries import Form
 from downwind.sql.compare.revision_pair import Outcome, RevisionPair, TableComparison
 from downwind.sql.form.relations import Relation
 from downwind.sql.form.rows.uniqueness import no_keys
-from downwind.sql.form.terms import ATOMS, walk
+from downwind.sql.form.terms import ANY, ATOMS, REST, walk
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.results import Effect, Place
 from downwind.sql.revision import Table
@@ -20,20 +21,19 @@ def rows_passed_on(name: str, sides: RevisionPair) -> TableComparison | None:
     """For a table that is not edited, if each parent that changed has other rows, and those that supply this one's
     bring every change that the rest do.
 
-    It affects what `judge` would find. The types that come from the other parents stay unknown, and so does whether
-    a parent is only looked up.
+    It affects what `judge` would find. Whether a parent is only looked up stays unknown.
     """
     table = sides.tables(name)[1]
     parents = {each: sides.outcomes[each] for each in table.reads - {name} if each in sides.outcomes} if table else {}
     if not (table and parents and all(o.rows and not (o.is_reshaped or o.widened) for o in parents.values())):
         return None
     try:
-        bound = _bound_over(parents, table, sides)
+        bound = _bound_over(parents, table, sides).relation
         brought = set[Place]().union(*(sides.row_origins[each] for each in _suppliers(bound) & parents.keys()))
         if not all(sides.row_origins[each] <= brought for each in parents):
             return None
         if starred := {place.table for star in bound.stars for place in star.term.reads} - parents.keys():
-            bound = _bound_over({*parents, *starred}, table, sides)
+            bound = _bound_over({*parents, *starred}, table, sides).relation
     except UnreadableSqlError:
         return None
     relation = sides.base.relations.setdefault(name, scanned(name, bound.columns))
@@ -43,11 +43,24 @@ def rows_passed_on(name: str, sides: RevisionPair) -> TableComparison | None:
     return TableComparison(outcome, effects=[Effect(Place(each, None), Place(name, None), "rows") for each in parents])
 
 
-def _bound_over(known: Collection[str], table: Table, sides: RevisionPair) -> Relation:
+def over_changed_parents(table: Table, sides: RevisionPair) -> Form | None:
+    """Its form with the other parents unknown, if it has others and binds alike in both revisions."""
+    changed = {parent: sides.outcomes[parent] for parent in table.reads if parent in sides.outcomes}
+    if changed.keys() == table.reads or any(each.widened for each in changed.values()) or not sides.binds_alike(table):
+        return None
+    return _bound_over(changed, table, sides)
+
+
+def needs_other_parents(form: Form, sides: RevisionPair) -> bool:
+    """Whether it takes columns from them that it does not name, or names some that may be from several."""
+    return form.guessed or any(key in (REST, ANY) and table not in sides.outcomes for table, key in form.relation.reads)
+
+
+def _bound_over(known: Collection[str], table: Table, sides: RevisionPair) -> Form:
     def relation(name: str) -> Relation:
         return sides.base.relation(name) if name in known else unknown_table(name)
 
-    return sides.base.form(table, set(), SchemaView(sides.base.reading.resolve, relation, no_keys)).relation
+    return sides.base.form(table, set(), SchemaView(sides.base.reading.resolve, relation, no_keys))
 
 
 def _suppliers(relation: Relation) -> set[str]:

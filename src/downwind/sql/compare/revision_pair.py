@@ -75,7 +75,6 @@ class RevisionPair:
         # By table: the edited tables, and the changed columns, that its rows differ through.
         self.row_origins: dict[str, set[Place]] = {}
         self._revisions = base, head
-        self.readers = head.readers
         self._tables: dict[str, tuple[Table | None, Table | None]] = {}
         self._sources_of_one_side: set[str] = set()
         self._unique_depth = self._proofs_given_up = 0
@@ -157,7 +156,7 @@ class RevisionPair:
 
     def widened(self, relation: Relation) -> set[Place]:
         """What a relation reads that has only been given a wider type."""
-        tables = {place.table for place in relation.rows.term.reads.union(*(c.term.reads for c in relation.columns))}
+        tables = {place.table for place in relation.reads}
         return {Place(name, key) for name in tables if name in self.outcomes for key in self.outcomes[name].widened}
 
     def places(self, reads: Iterable[Place]) -> set[Place]:

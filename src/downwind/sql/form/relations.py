@@ -15,6 +15,7 @@ from msgspec.structs import replace as altered
 from sqlglot import exp
 
 from downwind.sql.form.terms import REST, Term, pick, unordered
+from downwind.sql.results import Place
 
 
 class SourceSpan(Struct, eq=False):
@@ -100,6 +101,10 @@ class Relation(Struct, frozen=True, dict=True):
     @cached_property
     def stars(self) -> list[Attribute]:
         return [column for column in self.columns if column.is_star]
+
+    @cached_property
+    def reads(self) -> frozenset[Place]:
+        return self.rows.term.reads.union(*(column.term.reads for column in self.columns))
 
     @cached_property
     def column_terms(self) -> set[Term]:

@@ -10,7 +10,7 @@ from downwind.project import Project, Revisions
 from downwind.report import Gap
 from downwind.sql.compare.analysis import analyse
 from downwind.sql.results import Analysis, Place
-from downwind.sql.revision import Column, Table
+from downwind.sql.revision import Column, Frontier, Table
 from downwind.support.graphs import inverted, reachable
 
 
@@ -85,6 +85,10 @@ class _Cut:
     project: Project
     kept: Container[str]
     documented: Project
+
+    @property
+    def frontier(self) -> Frontier | None:
+        return self.project.frontier
 
     def table(self, name: str) -> Table | None:
         if name in self.kept:

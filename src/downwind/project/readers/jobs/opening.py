@@ -49,8 +49,8 @@ def read(scope: Scope) -> Reading:
     before.changed = after.changed = names
     edited = frozenset(name for name in names if before.table(name) != after.table(name))
 
-    def focus(reached: Collection[str]) -> None:
-        before.in_reach = after.in_reach = sorted(names.union(reached))
+    def focus(reached: Collection[str] | None) -> None:
+        before.in_reach = after.in_reach = None if reached is None else sorted(names.union(reached))
 
     return Reading([Part(_LABEL, Revisions(before, after, edited), unfollowed=change.unfollowed, focus=focus)])
 
