@@ -111,6 +111,21 @@ def test_both_sides_get_the_clock_of_the_review(database):
     assert (table.rows_before, table.rows_after) == (48, 48)
 
 
+def test_a_seed_spells_true_in_any_way_that_a_warehouse_reads():
+    features = FEATURES.replace("wind,", "if(is_open, wind, 0) as wind,") + " join {{ ref('open') }} on code = airport"
+    weather = Weather(
+        files={
+            "seeds/open.csv": "code,is_open\newr,true\njfk,no\nlga,false\n",
+            "seeds/open.yml": "seeds: [{name: open, config: {column_types: {is_open: boolean}}}]",
+            "models/features.sql": features,
+        }
+    )
+    weather.database.create("staged", readings())
+    got = weather.review(weather.edit("jfk,no", "jfk,yes", "seeds/open.csv"))
+    assert (got.column("wind")["differs"], got.severity) == (True, "critical")
+    assert "neither true nor false" in weather.review(weather.edit("jfk,no", "jfk,maybe", "seeds/open.csv")).notes
+
+
 def test_an_edited_seed_is_inlined(database):
     features = FEATURES.replace("wind,", "wind * factor as wind,") + " join {{ ref('gusts') }} on code = airport"
     weather = Weather(

@@ -19,6 +19,10 @@ _TYPES = {
     "timestamp": re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?"),
     "boolean": re.compile(r"true|false", re.IGNORECASE),
 }
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
+}
 
 
 def seed_query(seed: Table, text: str | None, dialect: str) -> exp.Select:
@@ -58,4 +62,8 @@ def _literal(value: str | None, kind: str) -> exp.Expr:
     is_boolean = kind.lower().startswith("bool")
     if value is None:  # BigQuery takes a bare NULL for an integer
         return exp.cast(exp.null(), "boolean" if is_boolean else "text")
-    return exp.Boolean(this=value.strip().lower() in ("true", "t", "1")) if is_boolean else exp.Literal.string(value)
+    if not is_boolean:
+        return exp.Literal.string(value)
+    if (truth := _BOOLEANS.get(value.strip().lower())) is None:
+        raise InputError("A boolean column of a seed has a value that is neither true nor false.")
+    return exp.Boolean(this=truth)
