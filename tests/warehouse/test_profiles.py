@@ -100,6 +100,7 @@ def test_a_mysql_target(database):
         (profile(type="trino", method="kerberos"), "dbt:prod", "`method: kerberos`"),
         (profile(type="postgres", dbname="d"), "dbt:prod", "has no host"),
         (profile(type="postgres", dbname="d", host="h", port="hunter22"), "dbt:prod", "is no number"),
+        (profile(type="databricks", host="h", session_properties="hunter22"), "dbt:prod", "are no mapping"),
         (profile(type="postgres", dbname="{{ env_var('UNSET') | int }}"), "dbt:prod", r"needs \$UNSET"),
         (profile(type="postgres", dbname="d", password="{{ hunter22"), "dbt:prod", "cannot be rendered"),
         ("shop: {password: *hunter22}", "dbt:prod", "not valid YAML"),

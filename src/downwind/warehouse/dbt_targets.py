@@ -13,6 +13,7 @@ from downwind.warehouse.address import Address
 
 _Translation = tuple[URL, dict[str, Any]]
 _USE_URL = "Give a URL under [warehouses] instead; see docs/connections.md."
+_DEBUG = "Check it with `dbt debug`."
 _NATIVE_PORTS = {9000: 8123, 9440: 8443}  # ClickHouse's own protocol, and HTTP beside it
 _AZURE_HOST = re.compile(r"\.(?:azuredatabricks\.net|databricks\.azure\.\w+)$", re.IGNORECASE)
 
@@ -33,7 +34,7 @@ class _Target:
 
     def needed(self, *keys: str) -> str:
         if (value := self.text(*keys)) is None:
-            raise WarehouseError(f"The dbt target {self._name} has no {keys[0]}.", "Check it with `dbt debug`.")
+            raise WarehouseError(f"The dbt target {self._name} has no {keys[0]}.", _DEBUG)
         return value
 
     def flag(self, key: str) -> bool | None:
@@ -41,8 +42,13 @@ class _Target:
 
     def port(self) -> int | None:
         if (port := self.text("port")) and not port.isdecimal():
-            raise WarehouseError(f"The port of the dbt target {self._name} is no number.", "Check it with `dbt debug`.")
+            raise WarehouseError(f"The port of the dbt target {self._name} is no number.", _DEBUG)
         return int(port) if port else None
+
+    def mapping(self, key: str) -> dict[str, str]:
+        if not isinstance(found := self.get(key) or {}, Mapping):
+            raise WarehouseError(f"The {key} of the dbt target {self._name} are no mapping.", _DEBUG)
+        return {name: str(value) for name, value in found.items()}
 
     def pick(self, *same: str, **renamed: str) -> dict[str, Any]:
         """Arguments, as text. In `renamed`, the driver's name stands first."""
@@ -153,7 +159,7 @@ def _bigquery(target: _Target) -> _Translation:
 
 def _databricks(target: _Target) -> _Translation:
     host, token = target.needed("host").removeprefix("https://").rstrip("/"), target.text("token")
-    session = {name: str(value) for name, value in (target.get("session_properties") or {}).items()}
+    session = target.mapping("session_properties")
     catalog = session.pop("databricks.catalog", None) or target.text("catalog", "database")
     query = _present({"http_path": target.needed("http_path"), "catalog": catalog}) | target.pick("schema")
     arguments = {} if token else _databricks_sign_in(target, host)
