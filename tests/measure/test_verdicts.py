@@ -125,6 +125,16 @@ def test_every_format_leads_with_the_verdict_and_the_line_that_it_gives_accepts_
     assert run(*team.request(f"{sql}\n{line}")).exit_code == 0
 
 
+@pytest.mark.parametrize("name", ["Km per trip", "trip.Km"])
+def test_a_column_that_no_comment_can_name_is_accepted_in_the_settings(name):
+    team = regression()
+    team.files[SQL] = f'select *, Km as "{name}" from feed'
+    team.files["models/transit.sql"] = select(Km=f'"{name}"').replace("feed", "{{ ref('parcels') }}")
+    team.files["downwind.toml"] = team.files["downwind.toml"].replace("['parcels']", "['transit']")
+    text = run(*team.request(f'select *, Km * 2 as "{name}" from feed')).stdout
+    assert "To accept it, add to downwind.toml" in text
+
+
 def test_a_classifier_has_an_auc_and_decisions_that_flip():
     model = pipeline(LogisticRegression(), "late")
     effect = Team(lambda path: Path(path).write_bytes(pickle.dumps(model)), "late").review(select(Km="Km / 2")).effect

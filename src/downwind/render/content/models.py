@@ -38,7 +38,7 @@ def model_rows(report: Report) -> list[ModelRow]:
 def acceptances(report: Report) -> list[tuple[str, str]]:
     """The file and the line that accept each finding which a model does not pass."""
     return [
-        _acceptance(finding)
+        _acceptance(finding, report)
         for finding in open_findings(report)
         if any(each.effect and each.effect.verdict and not _passes(each) for each in finding.impacts)
     ]
@@ -75,11 +75,13 @@ def _passes(impact: Impact) -> bool:
     return bool(impact.effect and impact.effect.verdict in ("same", "within-budget") and not impact.effect.objection)
 
 
-def _acceptance(finding: Finding) -> tuple[str, str]:
-    file, column = finding.location.file if finding.location else "", finding.subject.rpartition(".")[2]
+def _acceptance(finding: Finding, report: Report) -> tuple[str, str]:
+    """A comment in the SQL where one can name the finding's table or column, else a waiver in the settings."""
+    file = finding.location.file if finding.location else ""
     if file.endswith(".sql") and finding.rule.startswith(_ACCEPTED_IN_SQL):
-        is_column = (
-            finding.rule != "rows-changed" and "." in finding.subject and finding.title.startswith(finding.subject)
-        )
-        return file, f"-- downwind: accept {column}: REASON" if is_column else "-- downwind: accept: REASON"
+        for change in report.changes:
+            if finding.subject == change.model:
+                return file, "-- downwind: accept: REASON"
+            if change.column and change.column.isidentifier() and finding.subject == f"{change.model}.{change.column}":
+                return file, f"-- downwind: accept {change.column}: REASON"
     return "downwind.toml", f'waivers = [{{ finding = "{finding.id}", reason = "REASON" }}]  # above any [table]'
