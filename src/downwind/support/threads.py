@@ -1,9 +1,9 @@
 """Work that its caller can stop waiting for."""
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -22,3 +22,13 @@ def started(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=attempt, daemon=True).start()
     return outcome
+
+
+@contextmanager
+def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """Leaving it, as after Ctrl-C, drops the work that has not begun and does not wait for the rest."""
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

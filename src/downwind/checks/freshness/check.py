@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from downwind.catalog import CatalogSource
 from downwind.checks.freshness.probing.assumed import with_assumptions
-from downwind.checks.freshness.probing.measurement import measure_tables, pooled
+from downwind.checks.freshness.probing.measurement import measure_tables
 from downwind.checks.freshness.probing.survey import Surveyor
 from downwind.checks.freshness.reporting.cost import estimates, require_scikit_learn
 from downwind.checks.freshness.reporting.entries import entry
@@ -27,6 +27,7 @@ from downwind.report.freshness import Cost
 from downwind.report.reports import FreshnessReport
 from downwind.support.durations import parse_duration
 from downwind.support.runtime import tuned
+from downwind.support.threads import thread_pool
 from downwind.support.times import time_option
 from downwind.support.words import count, listing
 from downwind.warehouse import Warehouses
@@ -77,7 +78,7 @@ def explain(
     ):
         scope, _ = _watched(run, _names(models))
         surveyor = Surveyor(scope.tables, opened, run.config.folder, run.now)
-        with pooled(run) as pool:
+        with thread_pool(run.config.freshness.concurrency) as pool:
             found = dict(zip(scope.tables, pool.map(surveyor.queries, scope.tables), strict=True))
     queries = {table.asset.urn: own for table, own in found.items() if isinstance(own, list)}
     doubts = (doubt for doubt in run.graph.doubts((), ()) if isinstance(doubt, Gap))
@@ -104,7 +105,9 @@ class FreshnessCheck(Check):
         judge = Judge(run.now, self.threshold, self.max_age, verdicts)
         for measured in measure_tables(scope.tables, surveyor, run, self.threshold, self.replaying, with_assumptions):
             verdicts[measured.table] = verdict = judge.verdict(measured)
-            yield from (*measured.doubts, *filter(None, [verdict.gap]))
+            yield from measured.doubts
+            if verdict.gap:
+                yield verdict.gap
             yield from map(Checked, checked_scopes(verdict))
         yield from (*scope.gaps, *_unmeasured(scope, verdicts))
         if unused and not self.names:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
@@ -31,6 +30,7 @@ from downwind.support.durations import parse_duration
 from downwind.support.graphs import reachable
 from downwind.support.patterns import fits
 from downwind.support.progress import progress
+from downwind.support.threads import thread_pool
 from downwind.warehouse import Warehouse
 
 _STAR = re.compile(r"(?:select|distinct|,|\.)\s*\*|\bcolumns\s*\(|\bnatural\b", re.IGNORECASE)
@@ -118,14 +118,11 @@ class MeasuredChange:
                 return error
 
         tables = [model for model in self.models if not is_semantic_name(model)]
-        found, pool = {}, ThreadPoolExecutor(self.settings.concurrency)
-        try:
-            with progress("Measuring", len(tables)) as advance:
-                for model, result in zip(tables, pool.map(attempt, tables), strict=True):
-                    found[model] = result
-                    advance(1)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, closing the warehouse ends the rest
+        found = {}
+        with thread_pool(self.settings.concurrency) as pool, progress("Measuring", len(tables)) as advance:
+            for model, result in zip(tables, pool.map(attempt, tables), strict=True):
+                found[model] = result
+                advance(1)
         return found
 
     def measure_query(self, name: str, sql: str) -> MeasuredTable:

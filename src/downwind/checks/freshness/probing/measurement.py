@@ -1,8 +1,6 @@
 """All that the warehouses say about a table and what feeds it. Nothing here judges, and nothing alters it later."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
@@ -31,6 +29,7 @@ from downwind.report import Gap
 from downwind.support.durations import parse_duration
 from downwind.support.graphs import levels
 from downwind.support.progress import progress
+from downwind.support.threads import thread_pool
 from downwind.warehouse.history import ColumnSummary, TableTotals
 from downwind.warehouse.keys import KeyPart, Matches
 from downwind.warehouse.summaries import SummedColumn
@@ -154,15 +153,6 @@ class TableMeasurement:
 _Sources = dict[TableMeasurement, Origins]
 
 
-@contextmanager
-def pooled(run: Run) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(run.config.freshness.concurrency)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # after Ctrl-C, closing the warehouses stops the rest
-
-
 def measure_tables(
     tables: Sequence[WatchedTable],
     surveyor: Surveyor,
@@ -176,7 +166,7 @@ def measure_tables(
     `further` adds to each measurement before those of its readers are taken.
     """
     surveys: dict[WatchedTable, Survey] = {}
-    with pooled(run) as pool, progress("Probing tables", len(tables)) as advance:
+    with thread_pool(run.config.freshness.concurrency) as pool, progress("Probing tables", len(tables)) as advance:
         for table, survey in zip(tables, pool.map(surveyor.survey, tables), strict=True):
             surveys[table] = survey
             advance(1)
@@ -193,7 +183,7 @@ def measure_tables(
         it = _timed(it, replaying, has_feeds)
         return it if it.gap else further(_with_segments(_with_intakes(it, run)))
 
-    with pooled(run) as pool:
+    with thread_pool(run.config.freshness.concurrency) as pool:
         for level in levels({table: table.children for table in tables}):
             done |= dict(zip(level, pool.map(measure, level), strict=True))
     return [done[table] for table in tables]
