@@ -94,6 +94,10 @@ def platform_urn(entity_type: str, platform: str, name: str, environment: str = 
     return f"{_PREFIX}{entity_type}:({_PREFIX}dataPlatform:{platform},{escape(name)},{environment})"
 
 
+def feast_view_urn(name: str) -> str:
+    return f"{_PREFIX}mlFeatureTable:({_PREFIX}dataPlatform:feast,{escape(name)})"
+
+
 def endpoint_by_name(urn: str) -> str:
     """SageMaker's connector lists a model's endpoint by its ARN, and stores it by its name. Other URNs are kept."""
     return re.sub(r",arn:aws[\w-]*:sagemaker:[^,]*:endpoint/", ",", urn) if type_of(urn) == "mlModelDeployment" else urn

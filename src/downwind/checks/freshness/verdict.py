@@ -1,43 +1,22 @@
 """Whether a table's newest row is as new as it should be: against upstream, a stated limit, or its own history."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 from statistics import median
-from typing import NamedTuple, get_args
 
-from downwind.checks.freshness.baselines.thresholds import ACCIDENTS, CHANCE, FEWEST_PERIODS, LONG_HOLIDAY, NEARLY_ALL
-from downwind.checks.freshness.naming import ColumnRole
+from downwind.checks.freshness.baselines.thresholds import ACCIDENTS, CHANCE, FEWEST_PERIODS, LONG_HOLIDAY
+from downwind.checks.freshness.limits import Limit, Reading, reading_of, readings_of
 from downwind.checks.freshness.probing.measurement import Feed, TableMeasurement
-from downwind.checks.freshness.times.grain import DAY, WEEK
-from downwind.checks.freshness.times.hop import HopLag, days_after
+from downwind.checks.freshness.times.grain import DAY, ONE_DAY
+from downwind.checks.freshness.times.hop import HopLag
 from downwind.checks.freshness.times.timeline import Timeline
-from downwind.checks.freshness.watched.dbt_sources import is_computed
 from downwind.checks.freshness.watched.tables import WatchedTable
 from downwind.checks.freshness.wording import length
-from downwind.config.settings import Weekday
 from downwind.report import Gap
 from downwind.report.freshness import State
-from downwind.support.durations import parse_duration
 from downwind.support.words import count
-
-_DAY = timedelta(days=1)
-
-
-class Limit(NamedTuple):
-    """How old a table's newest row may be, and who says so. With a `caveat`, to be past it is at most medium."""
-
-    age: timedelta
-    words: str
-    caveat: str | None = None
-
-
-class _Reading(NamedTuple):
-    timeline: Timeline | None
-    limit: Limit
-    age: timedelta
-    late: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +101,11 @@ class Judge:
         goals = {feed: self._goal_through(feed) for feed in it.feeds}
         lags = {feed: _lag(timeline, goal) for feed, goal in goals.items()}
         late = [feed for feed in it.feeds if is_late(feed.hop)]
-        inherited = [f for f, goal in goals.items() if self._is_stalled(f.source) and lags[f] > _allowed(goal, it)]
+        inherited = [
+            feed for feed in it.feeds if self._is_stalled(feed.source) and lags[feed] > _allowed(goals[feed], it)
+        ]
         # Small lags add up along a chain, and then no one hop is over the threshold.
-        crept = [
+        accumulated = [
             feed
             for feed, goal in goals.items()
             if isinstance(goal, Timeline) and goal is not feed.hop.upstream and not self._is_stalled(feed.source)
@@ -134,8 +115,8 @@ class Judge:
         furthest = max(lags, key=lags.__getitem__)
         verdict = TableVerdict(it, "stale", timeline, goals[furthest], max(lags[furthest], timedelta())).noting(*notes)
         held_back = any(feed not in late and feed.hop.lag >= -threshold for feed in inherited)
-        if (late or crept) and not held_back:
-            blamed = max(late or crept, key=lambda feed: feed.hop.lag)
+        if (late or accumulated) and not held_back:
+            blamed = max(late or accumulated, key=lambda feed: feed.hop.lag)
             return replace(verdict, root_cause=True, blamed=blamed, adds_to_a_stall=self._is_stalled(blamed.source))
         if inherited:
             return verdict
@@ -144,7 +125,7 @@ class Judge:
         return replace(verdict, state="fresh" if it.advances else "static", goal=None if is_allowed else verdict.goal)
 
     def _goal_through(self, feed: Feed) -> Timeline | Limit:
-        """What upstream should keep up with, or where that says nothing about this table, upstream itself."""
+        """Upstream's own goal if this table can be compared with that, else upstream itself."""
         source = self.upstream[feed.source.table]
         comparable = isinstance(source.goal, Timeline) and source.timeline is feed.hop.upstream and source.lag
         return source.goal if source.goal and (source.stalled or comparable) else feed.hop.upstream
@@ -153,7 +134,7 @@ class Judge:
         it = verdict.measurement
         if verdict.stalled:
             return verdict
-        readings = list(self._readings(it))
+        readings = list(readings_of(it, self.now, self.max_age, self.threshold))
         if not readings:
             return self._without_limit(verdict) if it.is_source else verdict
         if late := next((reading for reading in readings if reading.late), None):
@@ -162,41 +143,10 @@ class Judge:
             return verdict
         return replace(verdict, state="fresh", timeline=readings[0].timeline, lag=readings[0].age)
 
-    def _past(self, verdict: TableVerdict, reading: _Reading) -> TableVerdict:
+    def _past(self, verdict: TableVerdict, reading: Reading) -> TableVerdict:
         is_root = not any(self._is_stalled(feed.source) for feed in verdict.measurement.feeds)
         timeline, limit, age, _ = reading
         return replace(verdict, state="stale", root_cause=is_root, timeline=timeline, lag=age, goal=limit, blamed=limit)
-
-    def _readings(self, it: TableMeasurement) -> Iterator[_Reading]:
-        """The table against each limit that someone has set for it."""
-        timeline, own = it.timeline, it.table.settings.max_age
-        if own and timeline:
-            yield _reading(it, timeline, _limit(parse_duration(own), "its max_age"))
-            return
-        # A source that gains rows only now and then is held to the general limit once its silence is unusual for it.
-        is_held = timeline and it.is_source and (it.advances or (timeline.overdue and not it.was_seeded_once))
-        if timeline and is_held and self.max_age is not None:
-            reading = _reading(it, timeline, _limit(self.max_age, "the maximum age"), timeline.habit.rest_days)
-            still_open = timeline.grain >= WEEK and self.now - timeline.grain.start(timeline.newest, 2) <= self.max_age
-            yield reading._replace(late=reading.late and not still_open)
-        yield from self._by_dbt(it)
-
-    def _by_dbt(self, it: TableMeasurement) -> Iterator[_Reading]:
-        """dbt's limits are about its `loaded_at_field`. If each run rewrites that, events must be recent too."""
-        dbt, event, survey = it.table.dbt, it.timeline, it.survey
-        limits = [_limit(dbt.error_after, "dbt's error_after")] if dbt.error_after else []
-        if dbt.warn_after:
-            limits.append(_limit(dbt.warn_after, "dbt's warn_after", "Only dbt's warning limit is passed."))
-        if survey.loaded_at:
-            age = max(self.now - survey.loaded_at, timedelta())
-            idle = _idle_time(it, survey.loaded_at.astimezone(it.table.zone), self.now.astimezone(it.table.zone))
-            yield from (_Reading(event, limit, age, age - idle > limit.age) for limit in limits)
-        elif limits and event and survey.relation and not is_computed(it.table, survey.relation.warehouse):
-            declared = [t for t in it.rivals if t.candidate.declared]
-            stamp = next(iter(declared or [t for t in it.rivals if t.candidate.role == ColumnRole.LOAD]), event)
-            yield from (_reading(it, stamp, limit) for limit in limits)
-            if stamp.rewritten and event.regular and event.recent and event.candidate.filled >= NEARLY_ALL:
-                yield from (_reading(it, event, limit, slack=self.threshold) for limit in limits)
 
     def _without_limit(self, verdict: TableVerdict) -> TableVerdict:
         """A source for which nobody has set a limit is held to its own history."""
@@ -218,7 +168,7 @@ class Judge:
         # The last period's rows may come with the next night's load, or as late as they usually do.
         wait = timedelta(days=timeline.lateness.days if timeline.lateness else 0, hours=period.hours)
         limit = Limit(it.threshold + wait, f"it usually gains some every {period.name}")
-        reading = _reading(it, timeline, limit, usual.rest_days)
+        reading = reading_of(it, timeline, limit, usual.rest_days)
         if period > DAY:
             reading = reading._replace(late=self.now - period.start(timeline.newest, 3) > it.threshold)
         if not (reading.late and missed and timeline.overdue):
@@ -258,36 +208,12 @@ def _between_batches(it: TableMeasurement) -> str | None:
     loads, events = it.survey.loads, it.timeline
     if not (loads and events) or loads is events or len(days := sorted(loads.history.days)) <= ACCIDENTS:
         return None
-    cadence = median((later - day).days for day, later in pairwise(days)) * _DAY
+    cadence = median((later - day).days for day, later in pairwise(days)) * ONE_DAY
     is_due = loads.now - loads.newest > cadence + it.threshold
-    brought_rows = loads.newest - events.newest <= it.threshold + _DAY
+    brought_rows = loads.newest - events.newest <= it.threshold + ONE_DAY
     if is_due or not brought_rows:
         return None
     return f"By {loads.name} it is loaded every {length(cadence).removeprefix('1 ')}, and the next load is not overdue."
-
-
-def _limit(age: timedelta, setting: str, caveat: str | None = None) -> Limit:
-    return Limit(age, f"{setting} is {length(age)}", caveat)
-
-
-def _reading(
-    it: TableMeasurement,
-    timeline: Timeline,
-    limit: Limit,
-    rest_days: frozenset[int] = frozenset(),
-    slack: timedelta = timedelta(),
-) -> _Reading:
-    idle = _idle_time(it, timeline.newest, timeline.now, rest_days)
-    return _Reading(timeline, limit, timeline.age, timeline.age - idle > limit.age + slack)
-
-
-def _idle_time(it: TableMeasurement, since: datetime, now: datetime, rest: frozenset[int] = frozenset()) -> timedelta:
-    weekdays = rest | {get_args(Weekday).index(day) for day in it.table.settings.idle_days}
-
-    def is_off(day: date) -> bool:
-        return day.weekday() in weekdays or day in it.table.holidays
-
-    return _DAY * sum(map(is_off, days_after(since.date(), now.date())))
 
 
 def _lag(timeline: Timeline, goal: Timeline | Limit) -> timedelta:

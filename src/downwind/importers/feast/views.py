@@ -12,7 +12,7 @@ from downwind.importers import aspects
 from downwind.importers.feast.registry import RegistryView, ServiceSpec, SourceSpec, ViewSpec, read_registry
 from downwind.support.secrets import redact
 from downwind.support.times import read_time
-from downwind.support.urns import escape
+from downwind.support.urns import escape, feast_view_urn
 
 _ByService = dict[str, tuple[str, ...]]
 
@@ -33,7 +33,7 @@ def _view(
     view: ViewSpec, project: str, services: Sequence[ServiceSpec], holds_labels: bool, until: str | None
 ) -> Iterator[Proposal]:
     origin, name = f"feast:{project}", escape(f"{project}.{view.name}")
-    urn = f"urn:li:mlFeatureTable:(urn:li:dataPlatform:feast,{name})"
+    urn = feast_view_urn(f"{project}.{view.name}")
     features = {f"urn:li:mlFeature:({name},{escape(feature.name)})": feature for feature in view.features}
     owners = aspects.ownership([view.owner])
     for feature_urn, feature in features.items():

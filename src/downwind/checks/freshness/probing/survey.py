@@ -96,7 +96,7 @@ class Surveyor:
             found = candidates(table, relation, sample, summed, self._now) if any(sample.values()) else []
         except WarehouseError as error:
             return Gap(table.name, error.message, error.hint)
-        scans = [c.probe.history_query() for c in found[:_RIVALS] if c.standing == found[0].standing]
+        scans = [c.probe.history_query() for c in found[:_RIVALS] if c.assumed_role == found[0].assumed_role]
         return [relation.warehouse.sql(query, pretty=True) for query in (relation.sample_query(), *scans)]
 
     def _survey(self, table: WatchedTable) -> Survey:
@@ -137,7 +137,7 @@ class Surveyor:
             narrow = replace(relation, sampled=_worth_paying_for(table, relation))
             sample = narrow.sample()
             found = candidates(table, narrow, sample, (), self._now) if any(sample.values()) else None
-            if found is None or any(candidate.standing < ColumnRole.LOAD for candidate in found):
+            if found is None or any(candidate.assumed_role < ColumnRole.LOAD for candidate in found):
                 return narrow, sample
         return relation, relation.sample()
 
@@ -250,7 +250,7 @@ def _timelines(table: WatchedTable, found: list[Candidate]) -> tuple[Timeline, .
     failures: list[tuple[Candidate, WarehouseError]] = []
     for rank, candidate in enumerate(found[: 2 * _RIVALS]):
         feeds = [t.candidate for t in timelines if t.regular and t.recent and not t.looks_ahead]
-        has_rival = bool(feeds) and (rank >= _RIVALS or candidate.standing > feeds[0].standing)
+        has_rival = bool(feeds) and (rank >= _RIVALS or candidate.assumed_role > feeds[0].assumed_role)
         if has_rival and not (table.dbt.limit and (candidate.declared or candidate.role == ColumnRole.LOAD)):
             continue
         try:
@@ -265,9 +265,9 @@ def _timelines(table: WatchedTable, found: list[Candidate]) -> tuple[Timeline, .
             hint = f"If it is local time, set `timezone` under {table.section}; otherwise set `column` there."
             problem = "in the future" if history.future else "placeholders"
             failures.append((candidate, WarehouseError(f"All values of {candidate.name} are {problem}.", hint)))
-    usable = [t.candidate.standing for t in timelines if not t.rewritten and not t.looks_ahead]
+    usable = [t.candidate.assumed_role for t in timelines if not t.rewritten and not t.looks_ahead]
     for candidate, failure in failures:
-        if not any(standing <= candidate.standing for standing in usable):
+        if not any(role <= candidate.assumed_role for role in usable):
             raise failure
     return tuple(timelines)
 

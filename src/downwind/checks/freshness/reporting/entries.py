@@ -6,7 +6,7 @@ from statistics import fmean
 
 from downwind.checks.freshness.reporting.findings import Raised, cause_of
 from downwind.checks.freshness.rules import INCIDENT_TYPES
-from downwind.checks.freshness.rules.faults import Series
+from downwind.checks.freshness.rules.faults import ALWAYS, Series
 from downwind.checks.freshness.times.time_column import reason
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.verdict import TableVerdict
@@ -22,15 +22,13 @@ def entry(verdict: TableVerdict, raised: Sequence[Raised], threshold: timedelta)
     it, timeline = verdict.measurement, verdict.timeline
     faults = {each.rule: each.fault for each in raised}
     missing = next((each.fault.missing for each in raised if each.fault.missing), None)
-    is_off = [name for name in INCIDENT_TYPES if not it.table.rule(name).enabled]
+    disabled = [name for name in INCIDENT_TYPES if not it.table.rule(name).enabled]
     return TableFreshness(
         urn=it.table.asset.urn,
         name=it.table.name,
         upstreams=tuple(parent.asset.urn for parent in it.table.parents),
         column=timeline.name if timeline else None,
-        column_reason="empty, which allow_empty permits"
-        if it.survey.empty and not verdict.stalled
-        else _reason(verdict),
+        column_reason=_column_reason(verdict),
         newest=timeline.shown if timeline else None,
         catalog_updated=_disagreeing_update(verdict, threshold),
         lag_hours=None if verdict.lag is None else round(verdict.lag / timedelta(hours=1), 2),
@@ -41,7 +39,7 @@ def entry(verdict: TableVerdict, raised: Sequence[Raised], threshold: timedelta)
             *it.notes,
             *verdict.notes,
             *(_notes(verdict, timeline) if timeline else ()),
-            *([f"Switched off: {listing(is_off, len(is_off))}."] if is_off else []),
+            *([f"Switched off: {listing(disabled, len(disabled))}."] if disabled else []),
         ),
         missing_rows=missing.rows if missing else None,
         missing_value=missing.value if missing else None,
@@ -49,21 +47,23 @@ def entry(verdict: TableVerdict, raised: Sequence[Raised], threshold: timedelta)
     )
 
 
-def _reason(verdict: TableVerdict) -> str | None:
+def _column_reason(verdict: TableVerdict) -> str | None:
     it = verdict.measurement
+    if it.survey.empty and not verdict.stalled:
+        return "empty, which allow_empty permits"
     return reason(verdict.timeline, ()) if verdict.timeline and verdict.timeline is not it.timeline else it.reason
 
 
 def _anomaly(raised: Raised) -> Anomaly:
     fault = raised.fault
     series = fault.series or Series("rows", {}, {})
-    unusual = set(fault.days) or {date.min}
+    unusual = set(fault.days) or {ALWAYS}
 
     def on_average(figures: Mapping[date, float]) -> float | None:
         stated = [figures[day] for day in sorted(unusual & figures.keys())]
         return _rounded(fmean(stated)) if stated else None
 
-    charted = sorted(series.seen.keys() - {date.min})[-_CHARTED:]
+    charted = sorted(series.seen.keys() - {ALWAYS})[-_CHARTED:]
     return Anomaly(
         finding=cause_of(raised, is_asked_for=False).id,
         rule=raised.rule,

@@ -10,18 +10,20 @@ from downwind.checks.freshness.wording import length
 from downwind.lineage import Asset, Position
 from downwind.pipeline import Cause, Checked, Run
 from downwind.support.times import read_time
-from downwind.support.urns import escape, parts_of, unescape
+from downwind.support.urns import feast_view_urn, parts_of, unescape
 
 
 def stale_views(
     features: Mapping[Asset, list[WatchedTable]], verdicts: Mapping[WatchedTable, TableVerdict], run: Run
 ) -> Iterator[Cause | Checked]:
     """`features` has the tables behind each feature. A view that was never materialised is only used offline."""
+    if not (run.catalog and features):
+        return
     by_view: dict[str, list[Asset]] = {}
     for feature in features:
         by_view.setdefault(unescape(parts_of(feature.urn)[0]), []).append(feature)
-    names = {f"urn:li:mlFeatureTable:(urn:li:dataPlatform:feast,{escape(name)})": name for name in by_view}
-    for urn, facts in read_facts(run.catalog, ViewFacts, names).items() if run.catalog and names else ():
+    names = {feast_view_urn(name): name for name in by_view}
+    for urn, facts in read_facts(run.catalog, ViewFacts, names).items():
         name, until = names[urn], read_time(facts.materialized_until)
         sources = {verdicts[table]: None for feature in by_view[name] for table in features[feature]}
         newest = {source: source.timeline.newest for source in sources if source.timeline}

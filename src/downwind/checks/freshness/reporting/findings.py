@@ -25,7 +25,7 @@ class Raised(NamedTuple):
 
 
 def faults_of(verdicts: Sequence[TableVerdict]) -> Mapping[WatchedTable, list[Raised]]:
-    """What a reader's SQL shows of a table explains faults further down, so the rules then run a second time."""
+    """Some faults of a table show only in the SQL that reads it. They may explain others, so the rules run again."""
     raised, damage = _run_rules(verdicts, {})
     blamed: dict[WatchedTable, dict[object, tuple[RuleName, TableFault]]] = {}
     for name, rule in READER_RULES.items():
@@ -37,7 +37,7 @@ def faults_of(verdicts: Sequence[TableVerdict]) -> Mapping[WatchedTable, list[Ra
 def _run_rules(
     verdicts: Iterable[TableVerdict], blamed: Mapping[WatchedTable, Sequence[tuple[RuleName, TableFault]]]
 ) -> tuple[dict[WatchedTable, list[Raised]], dict[WatchedTable, set[Damage]]]:
-    """What a rule that is switched off finds is not raised, and still explains the same trouble further down."""
+    """A rule that is switched off raises nothing, but its faults still explain the same trouble further down."""
     damage: dict[WatchedTable, set[Damage]] = {}
     raised: dict[WatchedTable, list[Raised]] = {}
     for verdict in verdicts:
@@ -77,7 +77,7 @@ def cause_of(raised: Raised, is_asked_for: bool) -> Cause:
 
 
 def checked_scopes(verdict: TableVerdict) -> Iterator[str]:
-    """Those in which an earlier finding is over, if it is not found again."""
+    """The scopes in which an earlier finding is over, if it is not found again."""
     it = verdict.measurement
     if verdict.state == "unchecked" or it.blind or it.doubts:
         return

@@ -9,6 +9,7 @@ from downwind.checks.freshness.baselines.expectation import Expectation
 from downwind.checks.freshness.baselines.thresholds import FEWEST_PERIODS
 from downwind.checks.freshness.naming import ColumnRole
 from downwind.checks.freshness.probing.measurement import TableMeasurement
+from downwind.checks.freshness.times.grain import ONE_DAY
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.checks.freshness.watched.tables import WatchedTable
 
@@ -16,12 +17,12 @@ WEATHER = "A storm or a holiday could explain it."
 CLOSURE = "A closure or a change of code could explain it."
 PASSED = "It has passed, and the feed has been healthy since."
 
-_DAY = timedelta(days=1)
+ALWAYS = date.min  # the one day of a table that has none
 _WEEK = timedelta(days=7)
 
 
 class Series(NamedTuple):
-    """A measure by day, as expected and as seen. A table without days has only `date.min`."""
+    """A measure by day, as expected and as seen. A table without days has only `ALWAYS`."""
 
     measure: str
     expected: Mapping[date, float]
@@ -74,7 +75,7 @@ class Damage(NamedTuple):
 
     def is_near(self, day: date) -> bool:
         """Another zone's midnight, or a join to the day before, moves damage by a day."""
-        return self.first <= day + _DAY and day - _DAY <= self.last
+        return self.first <= day + ONE_DAY and day - ONE_DAY <= self.last
 
 
 @dataclass(frozen=True)

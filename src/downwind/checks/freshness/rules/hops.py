@@ -11,6 +11,7 @@ from downwind.checks.freshness.baselines.expectation import Expectation, runs
 from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, MOST_OF, NEGLIGIBLE, SCALE, SETTLING, SLIGHT
 from downwind.checks.freshness.probing.measurement import SEGMENTED_COLUMNS, Feed, TableMeasurement
 from downwind.checks.freshness.rules.faults import (
+    ALWAYS,
     Known,
     Series,
     Shortfall,
@@ -169,7 +170,7 @@ def _as_stated(it: TableMeasurement, own: Timeline) -> _Comparison | None:
         return None
     seen, offered = own.rows_by_period(DAY, own), sum((each.rows_by_period(DAY, own) for each in taken), Counter())
     shared = [period for period in sorted(offered) if min(seen) <= period <= max(seen)]
-    span = own.loaded(shared)
+    span = own.comparable_days(shared)
     learned = Expectation(seen, offered, span, own.judged_from.toordinal())
     tolerance = _tolerance(it, NEGLIGIBLE)
     # The job's session may have another time zone than ours, which moves rows between days and loses none.
@@ -351,7 +352,7 @@ def _dimension(it: TableMeasurement, known: Known) -> Iterator[TableFault]:
         identity=["fewer" if is_short else "more"],
         adds_rows=not is_short,
         caveat=f"{sources} may have changed since it was built." if slight else None,
-        series=Series("rows", {date.min: expected}, {date.min: seen}),
+        series=Series("rows", {ALWAYS: expected}, {ALWAYS: seen}),
         query=relation.warehouse.sql(relation.totals_query()),
         missing=Shortfall(expected - seen) if is_short else None,
     )

@@ -6,7 +6,7 @@ from datetime import date
 from downwind.checks.freshness.baselines.thresholds import FEW_ROWS, FORTNIGHT, SELDOM
 from downwind.checks.freshness.naming import is_id_of
 from downwind.checks.freshness.probing.measurement import Key, TableMeasurement
-from downwind.checks.freshness.rules.faults import Known, Series, TableFault, loader_of
+from downwind.checks.freshness.rules.faults import ALWAYS, Known, Series, TableFault, loader_of
 from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.watched.readers import is_looked_up
 from downwind.checks.freshness.wording import when
@@ -31,7 +31,7 @@ def _fault(it: TableMeasurement, key: Key, known: Known) -> TableFault | None:
     if is_inherited or not (grounds := key.grounds or _inferred_grounds(it, key, days)):
         return None
     repeated = sum(key.days.values()) if key.days else key.surplus
-    series, ongoing = Series("repeated rows", {date.min: 0}, {date.min: repeated}), False
+    series, ongoing = Series("repeated rows", {ALWAYS: 0}, {ALWAYS: repeated}), False
     if own and key.days:
         seen = {day: key.days.get(day, 0) for day in own.history.days}
         series, ongoing = Series("repeated rows a day", dict.fromkeys(seen, 0), seen), days[-1] >= own.newest.date()

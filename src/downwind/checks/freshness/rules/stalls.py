@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import timedelta
 from statistics import median
 
+from downwind.checks.freshness.limits import Limit
 from downwind.checks.freshness.probing.measurement import Feed
 from downwind.checks.freshness.rules.faults import Known, Series, Shortfall, TableFault, closer_look
 from downwind.checks.freshness.times.grain import DAY
-from downwind.checks.freshness.verdict import Limit, TableVerdict
+from downwind.checks.freshness.verdict import TableVerdict
 from downwind.checks.freshness.wording import length
 from downwind.errors import WarehouseError
 from downwind.support.words import amount, count, listing

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from downwind.checks.freshness.naming import words_of
 from downwind.warehouse.history import DailyHistory
 
+ONE_DAY = timedelta(days=1)
 _MONTH_HOURS = 730
 
 
@@ -64,7 +65,7 @@ def grain_of(history: DailyHistory, column: str) -> Grain:
 
 def _one_a_month(days: list[date]) -> bool:
     same_day = {day.day for day in days}
-    month_ends = all((day + timedelta(1)).day == 1 for day in days)
+    month_ends = all((day + ONE_DAY).day == 1 for day in days)
     return month_ends or same_day == {1} or (len(same_day) == 1 and len(days) >= 3)
 
 

@@ -9,11 +9,9 @@ from statistics import median
 from downwind.checks.freshness.baselines.expectation import Expectation
 from downwind.checks.freshness.baselines.thresholds import CHANCE, FEW_ROWS, NIGHTLY_RUN, SELDOM
 from downwind.checks.freshness.naming import ColumnRole
-from downwind.checks.freshness.times.grain import DAY, WEEK, Grain
-from downwind.checks.freshness.times.timeline import Timeline, whole
+from downwind.checks.freshness.times.grain import DAY, ONE_DAY, WEEK, Grain
+from downwind.checks.freshness.times.timeline import Timeline, without_ends
 from downwind.warehouse.probes import HISTORY_DAYS
-
-_DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class HopLag:
     def as_share(self) -> Expectation:
         """As in a copy or a subset: its rows follow the number of upstream's."""
         recent = self.grain.period(self.own.judged_from)
-        span = self.own.loaded(self._shared) if self.grain < DAY else whole(self._shared)
+        span = self.own.comparable_days(self._shared) if self.grain < DAY else without_ends(self._shared)
         return Expectation(self.seen, self.offered, span, recent, daily=self.grain <= DAY)
 
     @cached_property
@@ -66,7 +64,7 @@ class HopLag:
         if self._is_known_upstream:
             return replace(self.as_share, exposure=busy)
         calendar = range(min(self.seen), max(self.seen) + 1)
-        return replace(self.as_share, exposure=dict.fromkeys(calendar, 1) | busy, span=whole(calendar))
+        return replace(self.as_share, exposure=dict.fromkeys(calendar, 1) | busy, span=without_ends(calendar))
 
     @cached_property
     def expectation(self) -> Expectation:
@@ -87,11 +85,11 @@ class HopLag:
         own, usual = self.own, self.expectation
         if self.lacks_only_open_period(threshold) and not takes_open_periods:
             return f"It goes by the {self.grain.name}, and the newest {self.grain.name} may not be closed yet."
-        nightly = NIGHTLY_RUN if own.grain >= DAY and threshold >= _DAY else timedelta()
+        nightly = NIGHTLY_RUN if own.grain >= DAY and threshold >= ONE_DAY else timedelta()
         if own.now - self._waiting_since <= threshold + nightly:
             return "The rows that it lacks have only just arrived upstream."
         since = days_after(own.newest.date(), self.upstream.newest.date())
-        if self.lag - _DAY * sum(day.weekday() in usual.rest_days for day in since) <= threshold:
+        if self.lag - ONE_DAY * sum(day.weekday() in usual.rest_days for day in since) <= threshold:
             return "It never has rows on these days of the week."
         quiet = sorted(period for period in self.offered if period > max(self.seen))[:-1]  # the last is not over
         if not usual.is_dependable and usual.chance_of_none(quiet) > CHANCE:

@@ -38,7 +38,7 @@ def candidates(
             values[name] = relation.values(name)
     spellings = {name: spelling for name in values if (spelling := _spelling(name, values[name], name in expected))}
     if not spellings:
-        unread = [name for name in expected if _is_unread(name, values, (configured, declared))]
+        unread = [name for name in expected if name in (configured, declared) or _should_hold_times(name, values[name])]
         if unread := unread or [name for name in values if _has_year_and_clock(values[name])]:
             raise _no_times(table, unread[0], values[unread[0]])
         if place := _time_out_of_reach(sample):
@@ -81,7 +81,7 @@ class UpstreamTime(NamedTuple):
 
 def believable(timelines: Sequence[Timeline], replaying: bool) -> list[Timeline]:
     """All but due dates and their like. When the clock is set back, every column may look ahead."""
-    plausible = [t for t in timelines if t.candidate.standing != ColumnRole.OTHER or (t.regular and not t.planned)]
+    plausible = [t for t in timelines if t.candidate.assumed_role != ColumnRole.OTHER or (t.regular and not t.planned)]
     settled = [t for t in plausible if not t.looks_ahead]
     if replaying and not any(t.regular for t in settled):
         return plausible
@@ -91,15 +91,15 @@ def believable(timelines: Sequence[Timeline], replaying: bool) -> list[Timeline]
 def choose(timelines: Sequence[Timeline], upstream: Sequence[UpstreamTime]) -> Timeline:
     most_rows = max((t.history.rows for t in timelines if t.regular and t.recent), default=0)
 
-    def standing(timeline: Timeline) -> ColumnRole:
+    def role(timeline: Timeline) -> ColumnRole:
         """In a table that is only ever updated, and in its copies, the time of the update is the event."""
-        if timeline.candidate.standing != ColumnRole.CHANGE:
-            return timeline.candidate.standing
+        if timeline.candidate.assumed_role != ColumnRole.CHANGE:
+            return timeline.candidate.assumed_role
         if upstream:
             leads = any(is_counterpart(timeline, up.timeline, up.origins) for up in upstream)
         else:
             leads = timeline.recent and not any(
-                t.recent and t.candidate.standing == ColumnRole.EVENT for t in timelines
+                t.recent and t.candidate.assumed_role == ColumnRole.EVENT for t in timelines
             )
         return ColumnRole.EVENT if leads else ColumnRole.CHANGE
 
@@ -107,9 +107,9 @@ def choose(timelines: Sequence[Timeline], upstream: Sequence[UpstreamTime]) -> T
     preferences: list[Callable[[Timeline], bool]] = [
         lambda t: not t.rewritten,
         lambda t: t.regular,
-        lambda t: standing(t) == ColumnRole.EVENT,
-        lambda t: standing(t) == ColumnRole.CHANGE,
-        lambda t: standing(t) == ColumnRole.LOAD,
+        lambda t: role(t) == ColumnRole.EVENT,
+        lambda t: role(t) == ColumnRole.CHANGE,
+        lambda t: role(t) == ColumnRole.LOAD,
         lambda t: any(descends(t, up.timeline, up.origins) for up in upstream if up.timeline.regular),
         lambda t: t.candidate.traced,
         lambda t: t.candidate.declared,
@@ -154,7 +154,7 @@ def _likelihood(candidate: Candidate) -> tuple[object, ...]:
     typed = isinstance(candidate.probe.spelling, Typed)
     named = sounds_like_time(candidate.name)
     return (
-        candidate.standing,
+        candidate.assumed_role,
         not candidate.traced,
         not candidate.declared,
         candidate.filled < NEARLY_ALL,
@@ -175,16 +175,16 @@ def says_time(table: WatchedTable, name: str) -> bool:
     return role_of(name) != ColumnRole.OTHER and (sounds_like_time(name) or "date" in native or "timestamp" in native)
 
 
-def _is_unread(name: str, values: Sample, insisted: tuple[str | None, ...]) -> bool:
-    """A number such as `lead_time`, a word such as `day`, or a row never updated, is not a failure to read."""
-    stated = [value for value in values[name] if value is not None]
-    if name in insisted or not stated:
-        return name in insisted or role_of(name) != ColumnRole.CHANGE
+def _should_hold_times(name: str, values: Sequence[Any]) -> bool:
+    """Not if it holds numbers, as `lead_time` may, or words, as `day` may, or if it dates updates and has none."""
+    stated = [value for value in values if value is not None]
+    if not stated:
+        return role_of(name) != ColumnRole.CHANGE
     return all(isinstance(value, str) and sum(map(str.isdigit, value)) > 6 for value in stated)
 
 
 def _has_year_and_clock(values: Sequence[Any]) -> bool:
-    """Times in a spelling that is not known, whatever their column is called."""
+    """Whether they look like times in a format that is not known."""
     stated = [value for value in values if value is not None]
     return bool(stated) and all(isinstance(value, str) and _YEAR_AND_CLOCK.fullmatch(value) for value in stated)
 
@@ -217,7 +217,7 @@ def _no_times(table: WatchedTable, name: str, values: Sequence[Any]) -> Warehous
 
 
 def _spans_generations(values: Sequence[Any]) -> bool:
-    """Birth dates. The middle half is measured, so that a few placeholders do not count."""
+    """Whether they spread as birth dates do. The middle half is measured, so that a few placeholders do not count."""
     years = sorted(moment.year for moment in map(read_time, values[::5]) if moment)
     return len(set(years)) > 5 and years[len(years) * 3 // 4] - years[len(years) // 4] > _GENERATION_YEARS / 2
 

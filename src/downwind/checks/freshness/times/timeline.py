@@ -17,7 +17,7 @@ from downwind.checks.freshness.baselines.thresholds import (
     NEGLIGIBLE,
 )
 from downwind.checks.freshness.naming import ColumnRole, sounds_like_key
-from downwind.checks.freshness.times.grain import DAY, MONTH, WEEK, Grain, grain_of
+from downwind.checks.freshness.times.grain import DAY, MONTH, ONE_DAY, WEEK, Grain, grain_of
 from downwind.warehouse.history import Bucket, DailyHistory, by_day
 from downwind.warehouse.probes import HISTORY_DAYS, Probe
 from downwind.warehouse.summaries import SummedColumn
@@ -46,7 +46,7 @@ class Candidate:
         return self.probe.column
 
     @property
-    def standing(self) -> ColumnRole:
+    def assumed_role(self) -> ColumnRole:
         """dbt's `loaded_at_field` is as good as event time until its values say otherwise."""
         return ColumnRole.EVENT if self.configured or self.declared else self.role
 
@@ -125,13 +125,13 @@ class Timeline:
         return Expectation(rows, exposure, span, self.grain.period(self.judged_from), daily)
 
     def complete(self, periods: Sequence[int]) -> Sequence[int]:
-        """Those of its own grain that have all their rows. The first is usually cut short."""
+        """The periods, of its own grain, that have all their rows. The first is usually cut short."""
         return [period for period in periods[1:] if period <= self.last_complete] or periods
 
-    def loaded(self, days: Sequence[int]) -> Sequence[int]:
-        """Those to compare with upstream's. A day that upstream is still filling must agree as far as it goes."""
+    def comparable_days(self, days: Sequence[int]) -> Sequence[int]:
+        """The days on which to compare it with upstream: not the first, and the last only if it is complete."""
         is_whole = self.grain < DAY and len(days) > 2 and days[-1] <= self.last_complete
-        return days[1:] if is_whole else whole(days)
+        return days[1:] if is_whole else without_ends(days)
 
     @cached_property
     def last_complete(self) -> int:
@@ -139,7 +139,7 @@ class Timeline:
         newest = self.grain.period(self.newest.date())
         settled = self.grain.period((self.now - (self.lateness or timedelta())).date()) - 1
         if self.grain > DAY:
-            has_ended = self.now - self.grain.start(self.newest, 1) > timedelta(days=1)  # for the nightly load
+            has_ended = self.now - self.grain.start(self.newest, 1) > ONE_DAY  # for the nightly load
         elif self.grain == DAY:  # a date does not show how much of its day is there, but a load stamp does
             has_ended = self.lateness is not None
         else:
@@ -156,7 +156,7 @@ class Timeline:
     @cached_property
     def lateness(self) -> timedelta | None:
         """How long after its end a day usually gets its last row, if a load stamp tells."""
-        ends = {day: datetime.combine(day + timedelta(days=1), time(), self.history.zone) for day in self.history.days}
+        ends = {day: datetime.combine(day + ONE_DAY, time(), self.history.zone) for day in self.history.days}
         delays = [bucket.loaded - ends[day] for day, bucket in self.history.days.items() if bucket.loaded]
         if self.grain > DAY or len(delays) < 2 * FEWEST_PERIODS:
             return None
@@ -167,12 +167,12 @@ class Timeline:
 
     @property
     def silent_periods(self) -> range:
-        """Those that have begun and ended since its newest row."""
+        """The periods that have begun and ended since its newest row."""
         return range(self.grain.period(self.newest.date()) + 1, self.grain.period(self.today))
 
     @property
     def overdue(self) -> bool:
-        """Whether its silence is past chance, by a history that is long enough to go by."""
+        """Whether it has been silent for longer than chance explains, and has enough history to tell."""
         return len(self.history.days) > FEWEST_PERIODS and self.habit.chance_of_none(self.silent_periods) < CHANCE
 
     @property
@@ -187,7 +187,7 @@ class Timeline:
 
     @property
     def rolling(self) -> bool:
-        """Whether it is a feed of which only the last few days are kept, as in a commit_on_main table."""
+        """Whether it is a feed of which only the last few days are kept, as in a landing table."""
         short = self.newest - self.history.oldest < timedelta(LONG_HOLIDAY + 1)
         lately = self.now - self.newest < timedelta(HISTORY_DAYS / 3)
         return short and lately and self.history.rows >= 2 * FEW_ROWS and not self.rewritten
@@ -203,7 +203,7 @@ class Timeline:
             return False
         span = self.newest - self.history.oldest
         if self.candidate.role == ColumnRole.LOAD:
-            return span < timedelta(days=1)
+            return span < ONE_DAY
         return span < _ONE_LOAD and self.grain < WEEK and not self.looks_ahead
 
     @cached_property
@@ -241,10 +241,10 @@ class Timeline:
 
 
 def measures_among(columns: Sequence[SummedColumn]) -> list[str]:
-    """The first few that hold amounts."""
+    """The names of the first few numeric columns that are no keys."""
     return [each.name for each in columns if each.kind == "number" and not sounds_like_key(each.name)][:_MOST_MEASURES]
 
 
-def whole(periods: Sequence[int]) -> Sequence[int]:
+def without_ends(periods: Sequence[int]) -> Sequence[int]:
     """The first and the newest period are usually cut short."""
     return periods[1:-1] or periods

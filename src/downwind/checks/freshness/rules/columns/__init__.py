@@ -14,7 +14,6 @@ from downwind.checks.freshness.naming import sounds_like_key
 from downwind.checks.freshness.probing.measurement import TableMeasurement
 from downwind.checks.freshness.rules.columns.copies import altered, flattened, lost_values, rescaled
 from downwind.checks.freshness.rules.columns.days import (
-    ALWAYS,
     Column,
     Symptom,
     buckets_of,
@@ -24,6 +23,7 @@ from downwind.checks.freshness.rules.columns.days import (
 )
 from downwind.checks.freshness.rules.columns.history import jumped, turned_constant, turned_null, turned_placeholder
 from downwind.checks.freshness.rules.faults import (
+    ALWAYS,
     PASSED,
     Known,
     TableFault,

@@ -9,12 +9,10 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from downwind.checks.freshness.probing.measurement import TableMeasurement
-from downwind.checks.freshness.rules.faults import Series
+from downwind.checks.freshness.rules.faults import ALWAYS, Series
 from downwind.checks.freshness.times.timeline import Timeline
 from downwind.warehouse.history import Bucket, ColumnSummary, TableTotals
 from downwind.warehouse.summaries import SummedColumn
-
-ALWAYS = date.min  # the one day of a table that has none
 
 
 class Symptom(NamedTuple):
