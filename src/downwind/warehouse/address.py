@@ -39,7 +39,7 @@ class Address:
 
     @property
     def file(self) -> Path:
-        """For a database that is one."""
+        """The file of a SQLite or DuckDB database."""
         return self.path((self.url.database or "").removeprefix("file:"))
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 import sqlglot
 from sqlglot import exp
@@ -56,6 +56,10 @@ class _DriverError(Exception):
 
     def __init__(self, cause: Exception) -> None:
         self.cause = cause
+
+
+def only_reads(tree: exp.Expr) -> TypeGuard[exp.Query]:
+    return isinstance(tree, exp.Query) and not tree.find(*_WRITES)
 
 
 class Warehouse:
@@ -111,13 +115,14 @@ class Warehouse:
 
     def run(self, query: exp.Query, precaution: Precaution | None = None, show_values: bool = False) -> Result:
         """Every query comes through here. Without `show_values`, no error quotes a row."""
-        if not isinstance(query, exp.Query) or query.find(*_WRITES):
+        if not only_reads(query):
             raise WarehouseError("Only a query that reads can be run on a warehouse.", "Use a plain SELECT.")
         try:
             return self._execute(self.sql(query), precaution)
         except _DriverError as failure:
             cause = failure.cause
-        if shown := cause if show_values else self._error_without_rows(query, precaution):
+        shown = cause if show_values else self._error_without_rows(query, precaution)
+        if shown:
             raise WarehouseError(
                 f"Warehouse {self.key} failed the query: {self._explain(shown)}.",
                 "Check that the table exists and that this user may read it.",

@@ -49,8 +49,8 @@ class TableTotals(NamedTuple):
 class Bucket(NamedTuple):
     """The rows from `first` to `last`, which are at most a day apart.
 
-    `value` is their sum over the value column, and `loaded` their newest load stamp. `clock` is their mean place on
-    a dial of 24 hours, whose angle is their usual hour.
+    `value` is their sum over the value column, and `loaded` their newest load stamp. `clock` is the circular mean of
+    their hours of the day: a complex number whose angle is their usual hour.
     """
 
     first: datetime
@@ -125,7 +125,8 @@ def _merged(a: Bucket, b: Bucket) -> Bucket:
     columns = {name: together([column, b.columns[name]]) for name, column in a.columns.items()}
     rows, loaded = a.rows + b.rows, max(filter(None, (a.loaded, b.loaded)), default=None)
     clock = (a.clock * a.rows + b.clock * b.rows) / rows
-    return Bucket(min(a.first, b.first), max(a.last, b.last), rows, a.value + b.value, columns, None, loaded, clock)
+    first, last = min(a.first, b.first), max(a.last, b.last)
+    return Bucket(first, last, rows, a.value + b.value, columns, loaded=loaded, clock=clock)
 
 
 def together(parts: Sequence[ColumnSummary]) -> ColumnSummary:

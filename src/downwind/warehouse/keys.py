@@ -115,5 +115,6 @@ def _alias(place: int) -> str:
 
 
 def _over(probe: Probe, query: exp.Select) -> Probe:
+    """The same probe on the result of a query, which has the time in `_TIME`."""
     relation = ProbedTable(probe.relation.warehouse, query.subquery("keyed"))
     return replace(probe.plain, relation=relation, column=_TIME)

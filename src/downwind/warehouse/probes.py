@@ -231,11 +231,14 @@ class Probe:
         summed = (each for column in self.columns for each in column.aggregates())
         key = [exp.Min(this=self._day)] if isinstance(self.spelling, TextFormat) else []
         stamp = [exp.Max(this=quoted(self.stamp))] if self.stamp else []
-        query = self.relation.select(*ends, *self._totals(), *summed, *stamp, *self._dial(), *key)
+        query = self.relation.select(*ends, *self._totals(), *summed, *stamp, *self._clock_parts(), *key)
         return query.group_by(self._day, *finer, copy=False)
 
-    def _dial(self) -> list[exp.Expr]:
-        """The mean hours from noon and from 18:00. They go as a cosine and a sine do, which not every database has."""
+    def _clock_parts(self) -> list[exp.Expr]:
+        """The two parts of a bucket's `clock`: the rows' mean distances from noon and from 18:00, in hours.
+
+        Less 6, these rise and fall as the hour's cosine and sine do, which not every database has.
+        """
         hour = self.spelling.hour(self._bare, self.relation.warehouse.engine) if self.reads_hours else None
         if hour is None:
             return []
@@ -278,13 +281,13 @@ class Probe:
         raise AmbiguousDatesError(f"The values of {self.column} do not show whether the day or the month comes first.")
 
     def _buckets(self, rows: ResultRows) -> tuple[list[Bucket], int]:
-        buckets, junk, dial = [], 0, self._dial()
+        buckets, junk, clock_parts = [], 0, self._clock_parts()
         for earliest, latest, count, value, *rest in rows:
             if ends := sorted(filter(None, (self._read(earliest), self._read(latest)))):
                 results = iter(rest)
                 columns = {column.name: column.summary(results) for column in self.columns}
                 loaded = self._read(next(results)) if self.stamp else None
-                clock = complex(*(_number(next(results)) - 6 for _ in dial))
+                clock = complex(*(_number(next(results)) - 6 for _ in clock_parts))
                 key = next(results, None)
                 buckets.append(Bucket(ends[0], ends[-1], int(count), _number(value), columns, key, loaded, clock))
             else:
@@ -319,7 +322,7 @@ class Probe:
 
 
 def _fenced(query: exp.Select) -> exp.Select:
-    """With the keys of its groups, and what is needed more than once, worked out in a subquery.
+    """The same query, with its group keys and its repeated expressions worked out in a subquery.
 
     OFFSET 0 hides the time column's statistics from the planner, which then expects few groups.
     """

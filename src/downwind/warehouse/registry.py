@@ -16,8 +16,8 @@ from downwind.warehouse.engines import engine_for
 from downwind.warehouse.trust import Trust
 
 _DBT = "dbt:"
-_PLAIN = "*"
-_UNKNOWN = "sql"  # the platform of a table for which nothing names one
+_BARE_URL = "*"  # the key of a URL that was given without a platform
+_NO_PLATFORM = "sql"  # the platform of a table for which nothing names one
 
 
 class Warehouses:
@@ -43,9 +43,9 @@ class Warehouses:
         self._dbt_target = dbt_target
         self._trust = trust
         self._open: dict[str, Warehouse] = {}
-        if _PLAIN in self._urls:
-            backend = self._address(_PLAIN).url.get_backend_name()
-            self._urls[platform_of(engine_for(backend).dialect or backend)] = self._urls.pop(_PLAIN)
+        if _BARE_URL in self._urls:
+            backend = self._address(_BARE_URL).url.get_backend_name()
+            self._urls[platform_of(engine_for(backend).dialect or backend)] = self._urls.pop(_BARE_URL)
 
     def get(self, key: str) -> Warehouse:
         key = key.lower()
@@ -60,7 +60,7 @@ class Warehouses:
         """
         whole = f"{platform}.{name}.".lower()
         key = max((key for key in self._urls if whole.startswith(f"{key}.")), key=len, default=None)
-        if key is None and platform == _UNKNOWN and len(self._urls) == 1:
+        if key is None and platform == _NO_PLATFORM and len(self._urls) == 1:
             (key,) = self._urls
         if key is None:
             others = f", only for {listing(sorted(self._urls))}" if self._urls else ""

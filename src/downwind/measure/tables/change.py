@@ -161,11 +161,11 @@ class MeasuredChange:
             show_values=self.show_values,
         )
         if again:
-            comparison = self._steadied(comparison, again)
+            comparison = self._with_unstable_columns(comparison, again)
         measurement = comparison.measure()
         return MeasuredTable(measurement, comparison, shared, frozenset(before.keys() - after), blind_spot, guess)
 
-    def _steadied(self, comparison: Comparison, again: Composed) -> Comparison:
+    def _with_unstable_columns(self, comparison: Comparison, again: Composed) -> Comparison:
         """Compares the base with itself, to learn which columns differ for no reason."""
         sides = comparison.sides
         twice = replace(sides, models=(sides.models[0], again), conditions=(sides.conditions[0],) * 2)
@@ -187,13 +187,12 @@ class MeasuredChange:
 
     def _settings_of(self, model: str) -> MeasuredTableSettings:
         keys = [key for key in self.settings.tables if fits(model, key)]
-        return (
-            self.settings.tables[max(keys, key=lambda k: ("*" not in k, len(k)))] if keys else MeasuredTableSettings()
-        )
+        closest = max(keys, key=lambda key: ("*" not in key, len(key)), default=None)
+        return MeasuredTableSettings() if closest is None else self.settings.tables[closest]
 
     @cached_property
     def _affected(self) -> dict[str, set[str | None]]:
-        return _affected(self.analysis)
+        return _affected_columns(self.analysis)
 
     def _composer(self, side: str) -> Composer:
         revisions, checkout = self.revisions, self.revisions.checkout
@@ -260,12 +259,14 @@ class MeasuredChange:
 
 def measurable(revisions: Revisions, analysis: Analysis) -> list[str]:
     """The affected tables that both sides build, and the metrics that both define."""
-    nodes = ((name, revisions.base.node(name), revisions.head.node(name)) for name in sorted(_affected(analysis)))
+    nodes = (
+        (name, revisions.base.node(name), revisions.head.node(name)) for name in sorted(_affected_columns(analysis))
+    )
     kinds = ("model", "seed", "snapshot", "metric")
     return [name for name, old, new in nodes if old and new and new.kind in kinds and name not in analysis.broken]
 
 
-def _affected(analysis: Analysis) -> dict[str, set[str | None]]:
+def _affected_columns(analysis: Analysis) -> dict[str, set[str | None]]:
     found: dict[str, set[str | None]] = {}
     for table, column in (*analysis.affected_columns, *(effect.target for effect in analysis.effects)):
         found.setdefault(table, set()).add(column and column.lower())

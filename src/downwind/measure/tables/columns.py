@@ -2,43 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from downwind.measure.tables.compose import Composed
+from downwind.measure.tables.driver_types import TypedColumn, ValueKind, typed_column
 from downwind.measure.tables.guards import GuardedWarehouse
 from downwind.sql.parse.dialects import language, parse_type
 from downwind.sql.parse.parser import parse
-from downwind.support.column_types import Family, family_of
 
-ValueKind = Literal["integer", "decimal", "float", "boolean", "time", "text"]
-
-_KINDS: dict[Family | None, ValueKind] = {
-    "boolean": "boolean",
-    "integer": "integer",
-    "decimal": "decimal",
-    "float": "float",
-    "date": "time",
-    "timestamp": "time",
-}
-_POSTGRES: dict[ValueKind, tuple[int, ...]] = {
-    "boolean": (16,),
-    "integer": (20, 21, 23),
-    "decimal": (1700,),
-    "float": (700, 701),
-    "time": (1082, 1114, 1184),
-}
-# For the drivers that describe a type by a number.
-_BY_CODE: dict[str, dict[ValueKind, tuple[int, ...]]] = {
-    "postgres": _POSTGRES,
-    "redshift": _POSTGRES,
-    "mysql": {"integer": (1, 2, 3, 8, 9, 13), "decimal": (0, 246), "float": (4, 5), "time": (7, 10, 12)},
-    "snowflake": {"boolean": (13,), "decimal": (0,), "float": (1,), "time": (3, 4, 6, 7, 8)},
-}
-# Strings that differ only in how long they may be.
-_STRINGS = {"postgres": (25, 1043), "redshift": (25, 1043), "mysql": (15, 249, 250, 251, 252, 253, 254)}
-_CAPACITY = re.compile(r"(?<=varchar)\(\d+\)|(?<=decimal\()\d+")
 _NESTED_DOUBLE = re.compile(r"\bdouble(?=[\[,)])")
 # The types that a cast to text would refuse or blur, and how each is written instead. A cast makes NULL of an object
 # on Redshift, and on Spark the same text of ['a, b'] and ['a', 'b']. Redshift and Snowflake give their types numbers.
@@ -58,18 +31,6 @@ _NOT_FOR_JSON = re.compile(r"\b(?:time(?:stamp)?(?:\(\d+\))? with time zone|time
 # Where a collation is known that tells all strings apart. Elsewhere, their hashes are compared.
 _BYTEWISE = {"duckdb": "C", "postgres": "C", "sqlite": "BINARY"}
 _NUMERIC = {"integer", "decimal", "float", "boolean"}
-
-
-class TypedColumn(NamedTuple):
-    """`type` leaves out the length of a string and the precision of a decimal, which show in no value."""
-
-    name: str
-    kind: ValueKind
-    type: str
-
-    @property
-    def reference(self) -> exp.Column:
-        return exp.column(self.name, quoted=True)
 
 
 class SharedColumn(NamedTuple):
@@ -122,7 +83,7 @@ class SharedColumn(NamedTuple):
         return exp.Cast(this=value, to=exp.DataType.build("binary")) if dialect == "mysql" else exp.MD5(this=value)
 
     def hashable(self, side: int, dialect: str) -> exp.Expr:
-        """Written alike on both sides, as 1 and 1.00 are not."""
+        """In a type that has the same text on both sides. A decimal could be 1 on one side and 1.00 on the other."""
         value = self.value(side, dialect)
         return exp.cast(value, "double") if self.kind == "decimal" and self.is_retyped else value
 
@@ -172,28 +133,13 @@ def columns_of(model: Composed, warehouse: GuardedWarehouse) -> dict[str, TypedC
     described = warehouse.describe(model.select("*"))
     codes = _sqlite_types(model, described.columns, warehouse) if warehouse.dialect == "sqlite" else described.types
     return {
-        name.lower(): _typed(name, code, scale, warehouse.dialect)
+        name.lower(): typed_column(name, code, scale, warehouse.dialect)
         for name, code, scale in zip(described.columns, codes, described.scales, strict=True)
     }
 
 
-def _typed(name: str, code: object, scale: int | None, dialect: str) -> TypedColumn:
-    kind = _kind(code, dialect)
-    if dialect == "snowflake" and kind == "decimal":  # its integers have the same code
-        return TypedColumn(name, "integer" if scale == 0 else kind, f"decimal(,{scale})")
-    is_string = isinstance(code, int) and code in _STRINGS.get(dialect, ())
-    return TypedColumn(name, kind, "varchar" if is_string else _CAPACITY.sub("", str(code).lower()))
-
-
-def _kind(code: object, dialect: str) -> ValueKind:
-    if isinstance(code, int):
-        return next((kind for kind, codes in _BY_CODE.get(dialect, {}).items() if code in codes), "text")
-    name = re.sub(r"^nullable\((.*)\)$|_type$", r"\1", str(code).lower())
-    return _KINDS.get(family_of(name), "text")
-
-
 def _sqlite_types(model: Composed, names: Sequence[str], warehouse: GuardedWarehouse) -> list[str]:
-    """There, only values have types. In the alphabet, these come from narrow to wide: integer, real, text."""
+    """SQLite types values and not columns. MAX finds the widest type, as integer, real and text sort in that order."""
 
     def widest(name: str) -> exp.Expr:
         kind = exp.Anonymous(this="typeof", expressions=[exp.column(name, quoted=True)])

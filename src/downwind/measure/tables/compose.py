@@ -20,12 +20,11 @@ from downwind.sql.clock import pinned
 from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
 from downwind.sql.stars import ColumnsOf, names_of, spell_out
-from downwind.support import dotted_names
 from downwind.support.words import listing
+from downwind.warehouse.connection import only_reads
 from downwind.warehouse.engines import Engine
 
 _OPAQUE = re.compile(rf"\b(?:{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX})\w|{WORD.pattern}")
-_WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock)
 _MANIFESTS = "Give compiled manifests with --base-manifest and --manifest."
 
 
@@ -42,6 +41,10 @@ class Composed(NamedTuple):
 
     def select(self, *columns: exp.Expr | str) -> exp.Select:
         return with_ctes(exp.select(*columns).from_(self.name), self)
+
+
+def cte_named(name: str, query: exp.Query) -> exp.CTE:
+    return exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(name)))
 
 
 def with_ctes(query: exp.Select, *models: Composed) -> exp.Select:
@@ -70,18 +73,17 @@ class Composer:
         folder: Path = Path(),
         describe: ColumnsOf | None = None,
     ) -> None:
-        self._describe = describe
-        self._started: set[str] = set()
-        self._folder = folder
         self._side, self._project, self._stored = side, project, stored
         self._engine, self._now, self._files, self._period = engine, now, files, period
+        self._folder, self._describe = folder, describe
+        self._expanding: set[str] = set()  # the models whose stars are being spelled out
         self._models: dict[str, tuple[exp.CTE, list[str]]] = {}
         self._reads: dict[str, tuple[exp.Table, ...]] = {}
         self._given: dict[str, str] = {}
         self._aliases: dict[str, str] = {}
 
     def compose(self, name: str, sql: str | None = None) -> Composed:
-        """Raises InputError if the model, or one that is inlined in it, cannot be run. `sql` is a query to call so."""
+        """Raises InputError if the model, or one that is inlined in it, cannot be run. `sql` replaces its own."""
         if sql is not None:
             self._given[name] = sql
         ordered: dict[str, exp.CTE] = {}
@@ -103,38 +105,53 @@ class Composer:
         return self._aliases.setdefault(name, f"{self._side}_{len(self._aliases)}_{plain}")
 
     def _model(self, name: str) -> tuple[exp.CTE, list[str]]:
+        """Its CTE, and the models that are inlined for it."""
         if name not in self._models:
-            query, alias, parents = self._query(name), self._alias(name), []
+            query, alias = self._query(name), self._alias(name)
             self._reads[name] = tuple(_outside_tables(query, alias))
-            for table in self._reads[name]:
-                parent = self._resolve(dotted_names.parts(tuple(part.name for part in table.parts)), name)
-                if parent is None and name in self._given:  # written by hand, perhaps for another schema
-                    parent = next(iter(alike)) if len(alike := self._project.called(table.name.lower())) == 1 else None
-                node = self._project.node(parent) if parent else None
-                if node and node.kind != "source":
-                    stored = self._stored(node.name)
-                    if stored is None:
-                        parents.append(node.name)
-                    _rename(table, stored or (self._alias(node.name),))
-                if table.args.get("db"):
-                    self._shorten(table)
-                if node and node.quoting is not None and self._aliases.get(node.name) != table.name:
-                    _quote(table, node.quoting, by_default=not self._engine.upper_case)
-            for column in query.find_all(exp.Column):
-                if column.catalog or (column.db and self._project.resolve((column.db.lower(), column.table.lower()))):
-                    column.set("catalog", None)
-                    column.set("db", None)
+            parents = [parent for table in self._reads[name] if (parent := self._redirect(table, name))]
+            self._shorten_columns(query)
             if self._engine.dialect == "duckdb":
                 self._locate_files(query)
-            if self._describe and (own := self._project.node(name)) and own.path.endswith((".py", ".ipynb")):
-                self._started.add(name)
-                try:
-                    spell_out(query, self._columns)
-                finally:
-                    self._started.remove(name)
-            query = pinned(query, self._now, self._dialect(name))
-            self._models[name] = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(alias))), parents
+            if self._describe and (node := self._project.node(name)) and node.path.endswith((".py", ".ipynb")):
+                self._spell_out_stars(name, query)
+            self._models[name] = cte_named(alias, pinned(query, self._now, self._dialect(name))), parents
         return self._models[name]
+
+    def _redirect(self, table: exp.Table, reader: str) -> str | None:
+        """Points a table at its place in the warehouse, or at its CTE. In that case, returns the model's name."""
+        node, inlined = self._node_of(table, reader), None
+        if node and node.kind != "source":
+            if (stored := self._stored(node.name)) is None:
+                inlined = node.name
+            _rename(table, stored or (self._alias(node.name),))
+        if table.args.get("db"):
+            self._shorten(table)
+        if node and node.quoting is not None and self._aliases.get(node.name) != table.name:
+            _quote(table, node.quoting, by_default=not self._engine.upper_case)
+        return inlined
+
+    def _node_of(self, table: exp.Table, reader: str) -> Node | None:
+        parts, own = tuple(part.name.lower() for part in table.parts), self._project.table(reader)
+        name = (own and own.links.get(parts)) or self._project.resolve(parts)
+        # A query that was written by hand may be for another schema.
+        if name is None and reader in self._given and len(alike := self._project.called(table.name.lower())) == 1:
+            (name,) = alike
+        return self._project.node(name) if name else None
+
+    def _shorten_columns(self, query: exp.Query) -> None:
+        """`schema.table.column` becomes `table.column`, since the table may have been renamed."""
+        for column in query.find_all(exp.Column):
+            if column.catalog or (column.db and self._project.resolve((column.db.lower(), column.table.lower()))):
+                column.set("catalog", None)
+                column.set("db", None)
+
+    def _spell_out_stars(self, name: str, query: exp.Query) -> None:
+        self._expanding.add(name)
+        try:
+            spell_out(query, self._columns)
+        finally:
+            self._expanding.remove(name)
 
     def _locate_files(self, query: exp.Query) -> None:
         """DuckDB would look for a relative path where downwind runs, and not where the project is built."""
@@ -145,7 +162,7 @@ class Composer:
 
     def _columns(self, table: exp.Table) -> Sequence[str]:
         inlined = next((name for name, alias in self._aliases.items() if alias == table.name and not table.db), None)
-        if inlined in self._started:
+        if inlined in self._expanding:
             raise InputError(f"{inlined} reads itself, so it cannot be computed afresh.")
         if inlined:
             return names_of(self._model(inlined)[0].this, self._columns)
@@ -155,10 +172,6 @@ class Composer:
 
     def _dialect(self, name: str) -> str:
         return table.dialect if (table := self._project.table(name)) else self._project.dialect
-
-    def _resolve(self, parts: tuple[str, ...], reader: str) -> str | None:
-        table = self._project.table(reader)
-        return (table and table.links.get(parts)) or self._project.resolve(parts)
 
     def _shorten(self, table: exp.Table) -> None:
         """What only a profile would tell, and what a connection cannot choose, is left to the warehouse's URL."""
@@ -185,7 +198,7 @@ class Composer:
             query = parse(sql, self._dialect(name))
         except UnreadableSqlError as error:
             raise InputError(f"The SQL of {name} {error.reason}.", hint_if_unreadable) from None
-        if not isinstance(query, exp.Query) or query.find(*_WRITES):
+        if not only_reads(query):
             raise InputError(f"The SQL of {name} is not one SELECT that only reads.")
         for hint in list(query.find_all(exp.Hint)):  # one can lift the server's time limit
             hint.pop()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from downwind.measure.tables.compose import Composed
+from downwind.measure.tables.compose import Composed, cte_named
 from downwind.measure.tables.guards import GuardedWarehouse
 
 _AFTER_THE_ROWS = ("distinct", "group", "having", "qualify", "order", "limit", "offset")
@@ -26,7 +26,7 @@ class Coverage:
         self._answers: dict[str, set[object]] = {}
 
     def has_untaken_branch(self, models: tuple[Composed, Composed], columns: Collection[str]) -> bool:
-        """Among the branches that the sides do not share, and those that use one of these columns."""
+        """Only the branches count that one side lacks, or whose result uses one of these columns."""
         choices = [list(_choices(model.ctes[-1])) for model in models]
         shared = set.intersection(*({branch for choice in side for branch in choice.branches} for side in choices))
 
@@ -71,12 +71,12 @@ class Coverage:
         return self._values(model, select, rows)
 
     def _values(self, model: Composed, within: exp.Select, rows: exp.Select) -> set[object]:
-        """Those of the column `found`, from a query that stands where `within` does."""
+        """The distinct values of `found` in `rows`, which may use the CTEs that `within` can."""
         query = exp.select("found").distinct().from_(rows.subquery("probe"))
         if ctes := _ctes_in_scope(within):
             is_recursive = any(clause.recursive for clause in model.ctes[-1].find_all(exp.With))
             query.set("with_", exp.With(expressions=ctes, recursive=is_recursive))
-        query = Composed((*model.ctes[:-1], exp.CTE(this=query, alias=model.ctes[-1].args["alias"].copy()))).select("*")
+        query = Composed((*model.ctes[:-1], cte_named(model.name, query))).select("*")
         if (key := query.sql()) not in self._answers:
             self._answers[key] = {value for (value,) in self._warehouse.run(query).rows}
         return self._answers[key]

@@ -63,7 +63,7 @@ class Evidence:
         return next(filter(None, (self._objection_at(each, exactly) for each in sorted(upstream, key=str))), None)
 
     def clears_model(self, trial: Trial) -> bool:
-        """Whether the change is nothing to it, which is more than being within its budget."""
+        """Whether the change makes no difference to the model, which is stricter than being within its budget."""
         effect = trial.effect
         moved = effect.changed + effect.rows_added + effect.rows_removed
         is_same = not effect.sampled and moved <= self._settings.negligible_share * effect.rows
@@ -141,7 +141,7 @@ class Evidence:
 
 
 def _first(objections: Iterator[str]) -> str | None:
-    """They are found one at a time, as some cost a query."""
+    """The later ones are never worked out, as some cost a query."""
     try:
         return next(objections, None)
     except DownwindError as error:

@@ -39,12 +39,11 @@ def seed_query(seed: Table, text: str | None, dialect: str) -> exp.Select:
     places = [f"column{place + 1}" for place in range(len(names))]
     is_sqlite = dialect == "sqlite"  # it has no type for times, and gives the columns of VALUES those names itself
     kinds = ["text" if is_sqlite and kind.lower().startswith(("date", "time")) else kind for kind in kinds]
-    columns = (
-        exp.cast(exp.column(place), parse_type(kind, language(dialect if column.type else "")) or "text").as_(
-            column.name
-        )
-        for place, column, kind in zip(places, seed.columns, kinds, strict=True)
-    )
+    types = [
+        parse_type(kind, language(dialect if column.type else "")) or "text"
+        for column, kind in zip(seed.columns, kinds, strict=True)
+    ]
+    columns = (exp.cast(exp.column(place), to).as_(name) for place, to, name in zip(places, types, names, strict=True))
     rows_listed = exp.values(list(zip(*literals, strict=True)), "seed", None if is_sqlite else places)
     return exp.select(*columns).from_(rows_listed)
 

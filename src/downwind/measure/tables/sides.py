@@ -17,6 +17,7 @@ from downwind.measure.tables.columns import SharedColumn, digest_of, is_drawn
 from downwind.measure.tables.compose import Composed, with_ctes
 from downwind.measure.tables.guards import GuardedWarehouse
 from downwind.sql.parse.parser import parse
+from downwind.support.batches import batches
 
 # Round numbers are common, and noise would push them across an edge that lay at 0 or at a half.
 _OFF_THE_GRID = 0.37
@@ -228,11 +229,11 @@ class Sides:
 
 def _batches(columns: Sequence[SharedColumn]) -> list[Sequence[SharedColumn]]:
     """With no column, there are still rows to count."""
-    return [columns[start : start + _MOST_SUMMARISED] for start in range(0, len(columns) or 1, _MOST_SUMMARISED)]
+    return [*batches(columns, _MOST_SUMMARISED)] or [()]
 
 
-def _merged(batches: Sequence[Totals] | Sequence[Pairing]) -> dict[SharedColumn, Any]:
-    return {column: found for batch in batches for column, found in batch.columns.items()}
+def _merged(parts: Sequence[Totals] | Sequence[Pairing]) -> dict[SharedColumn, Any]:
+    return {column: found for part in parts for column, found in part.columns.items()}
 
 
 def varies(value: str, column: SharedColumn, settings: MeasureSettings) -> str:

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from downwind.config.settings import MeasureSettings
 from downwind.measure.tables.columns import SharedColumn, columns_of
-from downwind.measure.tables.compose import Composed, with_ctes
+from downwind.measure.tables.compose import Composed, cte_named, with_ctes
 from downwind.measure.tables.guards import GuardedWarehouse
 from downwind.measure.tables.sides import varies
 from downwind.sql.parse.parser import parse
@@ -50,7 +50,7 @@ class Variety:
 
 def _all_of(table: exp.Table, model: Composed) -> Composed:
     bare = exp.Table(**{part: table.args[part].copy() for part in ("this", "db", "catalog") if table.args.get(part)})
-    rows = exp.CTE(this=exp.select("*").from_(bare), alias=exp.TableAlias(this=exp.to_identifier("all_that_is_read")))
+    rows = cte_named("all_that_is_read", exp.select("*").from_(bare))
     is_inlined = any(cte.alias == table.name for cte in model.ctes)
     return Composed((*model.ctes[:-1], rows) if is_inlined else (rows,))
 
