@@ -24,29 +24,19 @@ _TELLTALES = {
 # It reads the most of what other warehouses write.
 _MOST_LENIENT = "duckdb"
 # Syntax that some dialects have and others refuse.
-_DIVISIVE = tuple(
-    map(
-        re.compile,
-        (
-            r"`",
-            r"::",
-            r"\w:[a-z_]",
-            r"[\s.]\[[a-z_]",
-            r"\bqualify\b",
-            r"->",
-            r"<\w+ \w+[,>]",
-            r"@\w",
-            r"\bselect\s+top\b",
-        ),
+_DIVISIVE = [
+    regex(syntax)
+    for syntax in (
+        "`", "::", r"\w:[a-z_]", r"[\s.]\[[a-z_]", r"\bqualify\b", "->", r"<\w+ \w+[,>]", r"@\w", r"\bselect\s+top\b",
     )
-)
+]  # fmt: skip
 # Of the statements with each of those, the shortest few are tried. That takes some hundredths of a second.
 _TRIED, _LONGEST = 3, 6_000
 _CONFIG = regex(r"^[ \t]*\{\{\s*config\b.*?\}\}", re.DOTALL | re.MULTILINE)
 
 
 def guess_dialect(texts: Iterable[str], usual: str | None = None) -> str:
-    """`usual` is that of the SQL or the tools around them. It stands unless they show another, and nothing of it."""
+    """`usual` is the dialect of the SQL or tools nearby. It is preferred, unless the texts show only others."""
     listed = list(texts)
     sample = "\n".join(listed)[:300_000].lower()
     votes = {dialect: len(re.findall(telltale, sample, re.MULTILINE)) for dialect, telltale in _TELLTALES.items()}

@@ -62,7 +62,7 @@ class Parser:
 
 @cache
 def parser_for(dialect: str) -> Parser:
-    """One for all who ask, since a query is read for its tables and then bound, and again for the next commit."""
+    """Shared, with its cache: a query is parsed for its tables, then to be bound, and again for the next commit."""
     return Parser(language(dialect))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from sqlglot import Dialect
 from sqlglot.tokenizer_core import Token, TokenType
@@ -20,26 +21,39 @@ _SEARCH = regex(
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER, TokenType.HEREDOC_STRING, TokenType.BYTE_STRING)
 
 
+class _Replacement(NamedTuple):
+    """What stands for the SQL from `start` up to `end`. Each of the `pieces` is tokenized by itself."""
+
+    start: int
+    end: int
+    pieces: list[str]
+
+
 def rewritten(tokens: list[Token], sql: str, dialect: Dialect) -> list[Token]:
     """An unknown operator becomes `OPERATOR(...)`, and `CYCLE` or `SEARCH` a CTE that adds its columns."""
-    if not (others := dict(_other_words(tokens, sql))):
+    replacements = {each.start: each for each in (*_operators(tokens, sql), *_search_clauses(tokens, sql))}
+    if not replacements:
         return tokens
     found, done = [], 0
     for token in tokens:
-        if token.start in others and token.start >= done:
-            done, parts = others[token.start]
+        if token.start < done:
+            continue
+        if token.start in replacements:
+            _, done, pieces = replacements[token.start]
             place = (token.line, token.col, token.start, done - 1)
-            found += [Token(part.token_type, part.text, *place) for text in parts for part in dialect.tokenize(text)]
-        elif token.start >= done:
+            found += [Token(part.token_type, part.text, *place) for text in pieces for part in dialect.tokenize(text)]
+        else:
             found.append(token)
     return found
 
 
-def _other_words(tokens: list[Token], sql: str) -> Iterator[tuple[int, tuple[int, list[str]]]]:
-    """By where some text starts: where it ends, and what stands for it."""
-    if operators := list(_OPERATOR.finditer(sql)):
-        starts = {token.start for token in tokens if token.token_type not in _QUOTED}
-        yield from ((it.start(), (it.end(), ["OPERATOR(", *it[0], ")"])) for it in operators if it.start() in starts)
+def _operators(tokens: list[Token], sql: str) -> list[_Replacement]:
+    found = [_Replacement(*match.span(), ["OPERATOR(", *match[0], ")"]) for match in _OPERATOR.finditer(sql)]
+    starts = {token.start for token in tokens if token.token_type not in _QUOTED} if found else set()
+    return [each for each in found if each.start in starts]
+
+
+def _search_clauses(tokens: list[Token], sql: str) -> Iterator[_Replacement]:
     if not any(token.token_type is TokenType.RECURSIVE for token in tokens):
         return
     names = [""]  # at each depth, the last CTE that was begun
@@ -55,11 +69,11 @@ def _other_words(tokens: list[Token], sql: str) -> Iterator[tuple[int, tuple[int
             names[-1] = sql[token.start : token.end + 1]
         elif names[-1] and (clause := _SEARCH.match(sql, token.start)):
             done = clause.end()
-            yield token.start, (done, [_marking(names[-1], **clause.groupdict(""))])
+            yield _Replacement(token.start, done, [_marking(names[-1], **clause.groupdict(""))])
 
 
 def _marking(cte: str, kind: str, keys: str, mark: str, yes: str, no: str, path: str) -> str:
-    """It takes the CTE's name, and so its place. A cycle also ends the recursion."""
+    """A CTE of the same name, which hides the first and adds the clause's columns. CYCLE also drops rows."""
     function = "_".join(kind.lower().split())
     columns = f"{function}({', '.join(filter(None, (keys, yes, no)))}) as {mark}"
     if not path:
