@@ -10,9 +10,8 @@ from downwind.catalog import Catalog, CatalogSource, optional_catalog
 from downwind.checks.review import locate, run_review
 from downwind.checks.review.request import PathLike, ReviewRequest
 from downwind.config import ConfigSource
-from downwind.config.settings import FailOn
 from downwind.errors import DownwindError, ProjectError
-from downwind.report import Gap
+from downwind.report import FailOn, Gap
 from downwind.report.replay import Remedy, Replay, ReplayedCommit
 from downwind.repository.history import GitHistory, Merged
 from downwind.repository.memory import remembering

@@ -12,8 +12,7 @@ from downwind.publish.deliver import Channels, narrated
 if TYPE_CHECKING:
     from downwind.catalog import Catalog
     from downwind.config import Config
-    from downwind.config.settings import FailOn
-    from downwind.report import Report
+    from downwind.report import FailOn, Report
 
 PASSED, FINDINGS, GAPS = 0, 1, 3
 

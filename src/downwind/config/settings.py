@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 
 from downwind.errors import ConfigError
 from downwind.registry import CHECKS
-from downwind.report import Severity
+from downwind.report import FailOn, Severity
 from downwind.support.durations import parse_duration
 from downwind.support.regexes import regex
 
@@ -310,9 +310,6 @@ class NarrationSettings(Section, frozen=True, kw_only=True):
             raise ValueError("url must start with https:// or http://")
         if self.url and not self.model:
             raise ValueError("a url needs a model: name one that the server has")
-
-
-FailOn = Severity | Literal["never"]
 
 
 class Config(Section, frozen=True, kw_only=True):

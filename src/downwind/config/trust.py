@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from downwind.config.settings import CodeSettings, Config, FailOn, ModelSettings, WaiverSettings
-from downwind.report import SEVERITIES
+from downwind.config.settings import CodeSettings, Config, ModelSettings, WaiverSettings
+from downwind.report import SEVERITIES, FailOn
 
 _FAIL_ON: tuple[FailOn, ...] = (*SEVERITIES, "never")
 

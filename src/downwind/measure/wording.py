@@ -93,7 +93,7 @@ def scores(effect: PredictionEffect) -> tuple[str, list[str]]:
 
 
 def next_step(effect: PredictionEffect) -> str:
-    if effect.objection and effect.verdict in ("same", "within-budget"):
+    if effect.objection and effect.is_within_budget:
         return f"Check it by hand, since {effect.objection}."
     return _NEXT_STEPS[effect.verdict] if effect.verdict else ""
 

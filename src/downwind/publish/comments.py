@@ -1,14 +1,12 @@
 """One comment for each project on a pull request, edited in place as the request changes.
 
-This is what becomes of the comment:
-
-- The request has never had a finding: There is none. Gaps show in the log, the job summary and the exit code.
-- The first finding: Is posted: one for each project and folder, so matrix jobs keep apart.
-- A later push: Is edited in place. Its last line names the commit.
-- The findings are fixed: Says all clear, or lists what could not be checked.
-- `review --closed`: Keeps the last review, under a line that says the request is closed.
-- A job of an older commit ends late: Is left alone, if it already covers the newest commit.
-- Two jobs post at once: The oldest is kept, and its twin is deleted.
+- A request that has never had a finding has no comment. Gaps show in the log, the job summary and the exit code.
+- The first finding posts one for each project and folder, so that matrix jobs keep apart.
+- A later push edits it in place, and its last line names the commit. Once the findings are fixed, it says all clear or
+  lists what could not be checked.
+- `review --closed` keeps the last review, under a line that says the request is closed.
+- A job of an older commit that ends late leaves it alone, if it already covers the newest commit.
+- If two jobs post at once, the older comment is kept and the other is deleted.
 
 downwind takes a comment for its own when it starts with a hidden marker and was written by the token's user or, on
 GitHub, by an app. A person's quote or copy is never edited. If a page of comments fails to load, nothing is posted.
@@ -38,6 +36,7 @@ from downwind.errors import ServiceError
 from downwind.publish.forges import Comment, Forge, connect
 from downwind.publish.job import annotate, summarize
 from downwind.publish.pull_request import PullRequest, current_request, is_queued
+from downwind.render.content.verdict import open_impacts
 from downwind.render.markdown import markdown
 from downwind.render.markdown.escaping import code
 from downwind.report import rank
@@ -91,8 +90,7 @@ def _owners_to_call(report: ReviewReport, config: Config) -> list[str]:
     """The handles in the base's `CODEOWNERS`, which no request can choose, of each model that fails the check."""
     if config.fail_on == "never":
         return []
-    impacts = (impact for finding in report.findings if not finding.waiver for impact in finding.impacts)
-    failing = (impact for impact in impacts if rank(impact.severity) >= rank(config.fail_on))
+    failing = (impact for impact in open_impacts(report) if rank(impact.severity) >= rank(config.fail_on))
     owners = (owner for impact in failing for owner in impact.code_owners)
     return list(dict.fromkeys(owner for owner in owners if _HANDLE.fullmatch(owner)))
 

@@ -1,9 +1,7 @@
 """A report as text. Each format is a pure function that does its own escaping, and is imported when asked for."""
 
-from typing import Literal
-
 from downwind.errors import ConfigError
-from downwind.report import Report, Severity
+from downwind.report import FailOn, Report
 
 FORMATS = ("text", "markdown", "json", "brief", "sarif", "html")
 
@@ -15,7 +13,7 @@ def render(
     catalog_ui: str | None = None,
     width: int = 100,
     color: bool = False,
-    fail_on: Severity | Literal["never"] = "high",
+    fail_on: FailOn = "high",
 ) -> str:
     """The report in one of `FORMATS`, ending in a newline. `catalog_ui` is the address of DataHub's web pages."""
     match format:

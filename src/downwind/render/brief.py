@@ -1,7 +1,6 @@
 """A report as a few kilobytes of JSON, for a coding assistant: what is hit and how, with no URNs and one path each."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 from msgspec import Struct
 
@@ -11,7 +10,7 @@ from downwind.render.content.paths import shortened
 from downwind.render.content.safety import one_line
 from downwind.render.content.verdict import verdict
 from downwind.render.json import to_json
-from downwind.report import Finding, Gap, Impact, Report, Severity
+from downwind.report import FailOn, Finding, Gap, Impact, Report, Severity
 from downwind.support.words import listing
 
 _MOST = 12  # of each kind: about what an assistant will pass on to a person
@@ -52,7 +51,7 @@ class Brief(Struct, frozen=True, kw_only=True):
     left_out: str
 
 
-def brief(report: Report, fail_on: Severity | Literal["never"]) -> str:
+def brief(report: Report, fail_on: FailOn) -> str:
     names, headline = DisplayNames(report), verdict(report)
     shown, rest = wording.headliners(report.impacts, _MOST)
     gaps = gap_lines(report.gaps)

@@ -2,6 +2,7 @@
 
 from downwind.report.core import (
     SEVERITIES,
+    FailOn,
     Finding,
     Gap,
     Hop,
@@ -17,6 +18,7 @@ from downwind.report.reports import Report
 
 __all__ = [
     "SEVERITIES",
+    "FailOn",
     "Finding",
     "Gap",
     "Hop",

@@ -8,6 +8,7 @@ from msgspec import Struct
 from downwind.report.measure import PredictionEffect
 
 Severity = Literal["low", "medium", "high", "critical"]
+FailOn = Severity | Literal["never"]
 Usage = Literal["trained", "inference", "unknown"]
 
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high", "critical")

@@ -139,3 +139,7 @@ class PredictionEffect(Struct, frozen=True, kw_only=True):
     span: tuple[float, float] | None = None
     bins_before: tuple[int, ...] = ()
     bins_after: tuple[int, ...] = ()
+
+    @property
+    def is_within_budget(self) -> bool:
+        return self.verdict in ("same", "within-budget")

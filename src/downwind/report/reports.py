@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import force_setattr
 
-from downwind.report.core import Finding, Gap, Impact, Severity, rank
+from downwind.report.core import FailOn, Finding, Gap, Impact, rank
 from downwind.report.drift import TermDrift
 from downwind.report.freshness import Cost, TableFreshness
 from downwind.report.measure import Measurement, MetricFigures
@@ -35,7 +35,7 @@ class Report(Struct, frozen=True, kw_only=True):
         # Derived here, so that no check can call a report clean that is not.
         force_setattr(self, "status", "findings" if self.findings else "incomplete" if self.gaps else "clean")
 
-    def outcome(self, fail_on: Severity | Literal["never"]) -> Literal["passed", "failed", "incomplete"]:
+    def outcome(self, fail_on: FailOn) -> Literal["passed", "failed", "incomplete"]:
         """What a required check makes of it."""
         if fail_on == "never":
             return "passed"

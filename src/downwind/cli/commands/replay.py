@@ -7,7 +7,7 @@ from downwind.cli import options
 from downwind.cli.console import emit, terminal_width
 
 if TYPE_CHECKING:
-    from downwind.config.settings import FailOn
+    from downwind.report import FailOn
 
 
 @click.command("replay")

@@ -1,19 +1,16 @@
-"""Ends findings that no check will: one that a person has dealt with, and those of requests that closed unheard.
+"""Ends the findings that no check will: one that a person has dealt with, and those of a request that no job closed.
 
 GitHub runs no workflow for a request that is closed while it has a conflict, and GitLab's stop job can fail to run. The
-incidents of such a request would stay open, so sweep them on a schedule:
+incidents of such a request would stay open, so a scheduled sweep asks about each request of the job's repository that
+has an open finding, and does to the catalog what `review --closed --write` would have. It leaves the comment, branches
+and other repositories' requests alone. If it cannot tell whether a request is closed, it leaves that too and exits 2.
 
-This asks about each request of the job's repository that has an open finding, and does to the catalog what `review
---closed --write` would have. It leaves the comment, branches and other repositories' requests alone. If it cannot tell
-whether a request is closed, it leaves that too and exits 2. On a `schedule` event, the Action with `check: review` and
-no `--base` runs it in place of a review, as a dry run unless `write` is true.
+On a `schedule` event, the Action with `check: review` and no `--base` sweeps in place of a review, as a dry run unless
+`write` is true.
 
 GitLab starts no pipeline when a request is merged or closed. The template therefore gives each request an environment,
 whose stop job runs `review --closed`. That job can also be started by hand. It asks GitLab whether the request was
 merged, and fails if it cannot.
-
-In GitHub's merge queue or GitLab's merge train, the review compares with the base that the event gives, and its exit
-code gates the merge. It does not comment, write or notify, since an entry can hold the changes of those ahead of it.
 """
 
 from collections import defaultdict

@@ -1,12 +1,11 @@
 """Posts new and resolved findings to a Slack webhook. The catalog remembers what each webhook was told.
 
-- The webhook has not been told of it: It is posted as new, with the worst-hit assets, their owners and what to do.
-- It is more severe than when it was last posted: It is posted as new again.
-- It is still open, or it is waived: Nothing.
-- It is gone, and the run checked its table, term or project in full: It is posted as resolved.
-- It is absent because it could not be checked, was not asked for, or began after `--as-of`: Nothing.
-- Its pull request was abandoned: It is posted as resolved.
-- Its pull request was merged: Nothing.
+A finding is posted as new, with the worst-hit assets, their owners and what to do, if the webhook has not been told of
+it or it is more severe than when it was last posted. A waived one never is.
+
+It is posted as resolved if it is gone and the run checked its table, term or project in full, or if its pull request
+was abandoned. Nothing is posted if its request was merged, or if it is absent only because it could not be checked,
+was not asked for, or began after `--as-of`.
 
 Gaps alone post nothing. They fail the job with exit code 3, so keep your CI's own failure notices on. A term that was
 deleted is posted as resolved only if `--write` had raised its incident.

@@ -3,6 +3,8 @@
 A document is listed on its assets, and is kept out of DataHub's sidebar. Once it is unpublished, only its URN leads to
 it. DataHub has no documents before release 1.4, so there the incident's description holds the finding, in up to 20 kB.
 
+Each check has its own tag and types of incident:
+
 - `review`. Tag: `downwind-pending-change`. Incident type: `DATA_SCHEMA` for a column or table that is added, dropped,
   renamed, retyped or moved; `FIELD` for a redefined column or description; otherwise `SQL`.
 - `freshness`. Tag: `downwind-stale-data`. Incident type: `FRESHNESS`, `VOLUME` or `FIELD`, by rule.
@@ -16,6 +18,8 @@ have.
 A run that finds the same thing again only notes the time. A finding counts as changed when its severity, its models,
 the tables at its cause or a review's SQL have changed. New wording, a growing lag and a harmless edit to a definition
 do not count, so the incident goes on describing things as they were when it was found.
+
+This is what a later run does in each case:
 
 - The finding changed: The incident and the document are updated, and the tags follow the models. No asset is taken off
   the incident, because DataHub would then show it there as active for ever.

@@ -98,12 +98,11 @@ def past_of(
 
 def _ending(entry: LedgerEntry, report: Report) -> Ending | None:
     """A merge is when a change starts to do its harm, so it leaves a serious finding for a person to resolve."""
-    closed = report.closed
-    if not closed:
+    if not report.closed:
         return Ending(subject=entry.subject, stage="FIXED", message="downwind no longer finds this.")
-    if closed == "merged" and entry.severity in ("critical", "high"):
+    if report.closed == "merged" and entry.severity in ("critical", "high"):
         return None
-    return Ending(subject=entry.subject, stage="NO_ACTION_REQUIRED", message=f"The request was {closed}.")
+    return Ending(subject=entry.subject, stage="NO_ACTION_REQUIRED", message=f"The request was {report.closed}.")
 
 
 def _key(check: str, origin: str, finding: Finding) -> str:

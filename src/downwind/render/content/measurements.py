@@ -20,12 +20,11 @@ def measurements(report: Report) -> tuple[Measurement, ...]:
 
 
 def input_lines(report: Report) -> list[str]:
-    """For the models that have no verdict."""
-    unjudged = (
-        (impact.name, impact.effect) for impact in report.impacts if impact.effect and not impact.effect.verdict
-    )
+    """One for each model that has no verdict, since only its inputs were compared."""
     return [
-        " ".join([f"{wording.of_effect(name, effect)}.", *wording.particulars(effect)]) for name, effect in unjudged
+        " ".join([f"{wording.of_effect(impact.name, effect)}.", *wording.particulars(effect)])
+        for impact in report.impacts
+        if (effect := impact.effect) and not effect.verdict
     ]
 
 

@@ -72,7 +72,7 @@ def _row(impact: Impact) -> ModelRow:
 
 
 def _passes(impact: Impact) -> bool:
-    return bool(impact.effect and impact.effect.verdict in ("same", "within-budget") and not impact.effect.objection)
+    return bool(impact.effect and impact.effect.is_within_budget and not impact.effect.objection)
 
 
 def _acceptance(finding: Finding, report: Report) -> tuple[str, str]:

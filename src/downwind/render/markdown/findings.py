@@ -10,7 +10,7 @@ from downwind.render.content.verdict import icon, open_findings, open_impacts
 from downwind.render.content.wording import by_importance, by_severity, census
 from downwind.render.markdown.escaping import code, prose
 from downwind.render.markdown.mermaid import mermaid
-from downwind.render.markdown.parts import MarkdownWriter, badge, blocks, bullets, diff_block, fold, table
+from downwind.render.markdown.parts import MarkdownWriter, badge, blocks, bullets, diff_block, fold, table, unlisted
 from downwind.report import Finding, Hop, Impact
 from downwind.support.words import count
 
@@ -129,5 +129,5 @@ def _others(writer: MarkdownWriter, findings: Sequence[Finding]) -> str:
         )
         for finding in findings[: writer.length]
     ]
-    unlisted = f"{len(findings) - len(rows):,} more not listed here." if len(findings) > len(rows) else ""
-    return fold(summary, blocks(table(("Severity", "Finding", "Where", "Reaches"), rows), unlisted))
+    listed = table(("Severity", "Finding", "Where", "Reaches"), rows)
+    return fold(summary, blocks(listed, unlisted(len(findings), len(rows))))

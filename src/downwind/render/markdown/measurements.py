@@ -4,14 +4,16 @@ from downwind.render.content.measurements import input_lines, measurements, tabl
 from downwind.render.content.models import model_rows
 from downwind.render.content.verdict import open_findings
 from downwind.render.markdown.escaping import code, prose
-from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, fold, table
+from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, fold, table, unlisted
 from downwind.report import Report
 from downwind.support.words import count
 
 
 def leading_size(report: Report) -> str:
     """With several findings, the table of who is hit comes before any of them, so the worst one's size goes first."""
-    findings = [] if model_rows(report) else open_findings(report)
+    if model_rows(report):  # their verdicts lead instead
+        return ""
+    findings = open_findings(report)
     return f"**{prose(findings[0].size)}**" if len(findings) > 1 and findings[0].size else ""
 
 
@@ -21,6 +23,6 @@ def measurements_section(writer: MarkdownWriter) -> str:
     body = blocks(
         bullets([prose(words) for words in input_lines(writer.report)], writer.length),
         table(("Where", "What moves", "Before → after"), rows),
-        f"{len(lines) - len(rows):,} more not listed here." if len(lines) > len(rows) else "",
+        unlisted(len(lines), len(rows)),
     )
     return fold(f"{count(len(measurements(writer.report)), 'table')} measured", body) if lines else ""

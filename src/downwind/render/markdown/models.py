@@ -3,7 +3,7 @@
 from downwind.render.content.models import acceptances, model_rows
 from downwind.render.content.verdict import icon
 from downwind.render.markdown.escaping import code, prose
-from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, table
+from downwind.render.markdown.parts import MarkdownWriter, blocks, bullets, table, unlisted
 
 _LISTED = 20
 
@@ -15,7 +15,10 @@ def models_section(writer: MarkdownWriter) -> str:
         (
             f"{icon(row.tone)}&nbsp;**{row.verdict}**",
             writer.asset(row.impact),
-            *(row.metric, row.today, row.merged, row.retrained),
+            row.metric,
+            row.today,
+            row.merged,
+            row.retrained,
             writer.people(row.impact.owners, 2),
             prose(row.next_step),
         )
@@ -27,7 +30,7 @@ def models_section(writer: MarkdownWriter) -> str:
     accepting = acceptances(writer.report)[: writer.at_most(_LISTED)]
     return blocks(
         table(("Verdict", "ML model", "Measure", "Today", "Merged", "Retrained", "Owner", "Next step"), cells),
-        f"{len(rows) - len(shown):,} more not listed here." if len(rows) > len(shown) else "",
+        unlisted(len(rows), len(shown)),
         bullets(particulars, len(particulars)),
         *(f"To accept it, add {code(line)} to {code(file)}." for file, line in accepting),
     )

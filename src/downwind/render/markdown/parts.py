@@ -58,6 +58,10 @@ def bullets(items: Sequence[str], limit: int) -> str:
     return "\n".join(f"- {item}" for item in (*items[:limit], *left_out))
 
 
+def unlisted(total: int, shown: int) -> str:
+    return f"{total - shown:,} more not listed here." if total > shown else ""
+
+
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Without the columns that are empty in every row."""
     used = [index for index in range(len(headings)) if any(row[index] for row in rows)]

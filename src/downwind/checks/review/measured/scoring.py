@@ -141,7 +141,7 @@ class ModelScorer:
             raise InputError(f"It takes {listing(feed.lacking)}, which {where} lacks.", "Give it a `query`.")
         budget = settings.budget or Budget()
         effect, answers, doubt = ScoredTable(feed.table, features, label).by_model(predictor, budget)
-        if effect.verdict not in ("same", "within-budget"):
+        if not effect.is_within_budget:
             return ModelScore(effect)
         reads = {place for name, read in inputs.items() for place in self._places_read(model, feed, name, read)}
         tried = _tried_columns(model, settings, feed, predictor, effect)
