@@ -19,6 +19,10 @@ _TYPES = {
     "timestamp": re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?"),
     "boolean": re.compile(r"true|false", re.IGNORECASE),
 }
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
+}
 
 
 def seed_query(seed: Table, text: str | None, dialect: str) -> exp.Select:
@@ -35,12 +39,11 @@ def seed_query(seed: Table, text: str | None, dialect: str) -> exp.Select:
     places = [f"column{place + 1}" for place in range(len(names))]
     is_sqlite = dialect == "sqlite"  # it has no type for times, and gives the columns of VALUES those names itself
     kinds = ["text" if is_sqlite and kind.lower().startswith(("date", "time")) else kind for kind in kinds]
-    columns = (
-        exp.cast(exp.column(place), parse_type(kind, language(dialect if column.type else "")) or "text").as_(
-            column.name
-        )
-        for place, column, kind in zip(places, seed.columns, kinds, strict=True)
-    )
+    types = [
+        parse_type(kind, language(dialect if column.type else "")) or "text"
+        for column, kind in zip(seed.columns, kinds, strict=True)
+    ]
+    columns = (exp.cast(exp.column(place), to).as_(name) for place, to, name in zip(places, types, names, strict=True))
     rows_listed = exp.values(list(zip(*literals, strict=True)), "seed", None if is_sqlite else places)
     return exp.select(*columns).from_(rows_listed)
 
@@ -58,4 +61,8 @@ def _literal(value: str | None, kind: str) -> exp.Expr:
     is_boolean = kind.lower().startswith("bool")
     if value is None:  # BigQuery takes a bare NULL for an integer
         return exp.cast(exp.null(), "boolean" if is_boolean else "text")
-    return exp.Boolean(this=value.strip().lower() in ("true", "t", "1")) if is_boolean else exp.Literal.string(value)
+    if not is_boolean:
+        return exp.Literal.string(value)
+    if (truth := _BOOLEANS.get(value.strip().lower())) is None:
+        raise InputError("A boolean column of a seed has a value that is neither true nor false.")
+    return exp.Boolean(this=truth)
