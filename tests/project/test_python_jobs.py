@@ -128,6 +128,26 @@ def test_a_value_that_python_fills_in_may_change_the_table():
     assert reviewed({"job.py": job}, "since", "start").status == "clean"
 
 
+LOADERS = {
+    "records": "client.load_table_from_json(rows, 'marts.trips', job_config=config)",
+    "unknown frame": "client.load_table_from_dataframe(rows, 'marts.trips', job_config=config)",
+    "file": "client.load_table_from_file(rows, destination='marts.trips', job_config=config)",
+    "bucket": "client.load_table_from_uri('gs://lake/trips/1.csv', 'marts.trips', job_config=config)",
+    "stream": "client.insert_rows_json('marts.trips', rows, row_ids=config)",
+}
+
+
+@pytest.mark.parametrize("load", LOADERS)
+@pytest.mark.parametrize("edit", [("1", "2"), ("APPEND", "TRUNCATE"), ("','", "';'")])
+def test_a_load_of_rows_that_are_no_frame_changes_its_table(load, edit):
+    rows = "" if load == "bucket" else "rows = fetch()\nclean(rows, 1)\n"
+    config = "config = bigquery.LoadJobConfig(write_disposition='WRITE_APPEND')\nconfig.field_delimiter = ','\n"
+    job = {"job.py": f"from google.cloud import bigquery\n{rows}{config}{LOADERS[load]}"}
+    report = reviewed(job, *edit)
+    assert (len(models(report)), report.gaps) == (1, ())
+    assert reviewed(job, "config =", "config  =").status == "clean"
+
+
 def test_rows_that_python_makes_may_change_with_any_edit():
     job = "rows = fetch()\nclean(rows, 1)\ncursor.executemany('insert into marts.trips values (%s, %s)', rows)"
     report = reviewed({"job.py": job}, "rows, 1", "rows, 2")
@@ -165,7 +185,7 @@ def test_a_refactor_of_a_job_with_a_hidden_table_is_clean():
     [
         ({"Job.scala": 'df.withColumn("km", m / 1000).write.saveAsTable("marts.trips")'}, "Scala"),
         ({"workflow_settings.yaml": "", "definitions/a.js": "publish('a').query('select m / 1000')"}, "Dataform"),
-        ({"job.py": "upload(m / 1000)\nclient.load_table_from_uri(uri, table)"}, "job.py:2 was not followed"),
+        ({"job.py": "upload(m / 1000)\nclient.bulk_load(uri, table)"}, "job.py:2 was not followed"),
         ({"job.py": f"spark.sql({CREATE!r})\ndef broken(:"}, "does not parse"),
     ],
 )

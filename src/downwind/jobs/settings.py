@@ -21,7 +21,7 @@ OPERATIONAL = re.compile(
     r"(?:max_)?retr(?:y|ies)\w*|\w*timeout\w*|\w*notifications?\w*|email\w*|on_\w+_callback|owners?|permissions"
     r"|(?:custom_)?tags|description|doc_md|pool|queue|priority_weight|sla|max_(?:active|concurrent)_\w+|concurrency"
     r"|schedule(?:_interval)?|autoscale|(?:num|min|max)_(?:workers|executors)|\w*node_type\w*"
-    r"|(?:driver_|executor_)?(?:memory|cores|cpu)"
+    r"|(?:driver_|(?:total_)?executor_)?(?:memory|cores|cpu)|container_resources"
     r"|(?:driver_)?instance_pool_id|existing_cluster_id|job_cluster_key|autotermination_minutes|run_as"
 )
 

@@ -167,6 +167,26 @@ def test_sql_that_does_not_parse_is_a_gap_only_if_the_change_can_pass_through_it
     assert bool(reviewed({"models/odd.sql": odd}, *edit).gaps) == is_gap
 
 
+@pytest.mark.parametrize(
+    ("sql", "is_gap"),
+    [
+        ("select top 10 * from LOANS", True),
+        ("select distinct on (id) * from LOANS", True),
+        ("select id, hash(*) as h from LOANS", True),
+        ("select as struct * from LOANS", True),
+        ("from LOANS", True),
+        ("with other as (select 1) from LOANS", True),
+        ("select format('%t', l) as text from LOANS as l", True),
+        ("select md5(loans::text) as text from LOANS", True),
+        ("select l.id * 2 as twice, count(*) as n, extract(year from l.day) as year from LOANS l", False),
+        ("select loans.id from LOANS", False),
+    ],
+)
+def test_sql_that_does_not_parse_may_take_a_column_without_naming_it(sql, is_gap):
+    odd = sql.replace("LOANS", "{{ ref('loans') }}") + " where where"
+    assert bool(reviewed({"models/odd.sql": odd}, "models/loans.sql", "debt", "-debt as debt").gaps) == is_gap
+
+
 def test_a_macro_in_a_double_quoted_string_is_no_column():
     recent = """select id from {{ ref('loans') }} where id > length("{{ outside.today() }}")"""
     report = reviewed({"models/recent.sql": recent}, "models/loans.sql", "debt", "-debt as debt", dialect="bigquery")

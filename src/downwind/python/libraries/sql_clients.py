@@ -2,18 +2,36 @@
 
 from dataclasses import replace
 
-from downwind.python.effects import storage
+from downwind.python.effects import rows, storage
+from downwind.python.events import Mode
 from downwind.python.execution import Execution
-from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Opaque, Seq, Value
+from downwind.python.registry import calls, packages, stores
+from downwind.python.values.basic import Call, Opaque, Seq, Value, digest_of, within
 from downwind.python.values.frames import Frame
 
 packages.update({"duckdb", "google"})
 
 calls.add(storage.run_query, ".exec_driver_sql .query .query_and_wait .query_df .raw_sql .sql")
 calls.add(storage.read_table, ".list_rows .read_table .table")
-calls.add(storage.write_table, ".insert_rows_from_dataframe .load_table_from_dataframe")
 calls.add(storage.make_view, ".register")
+
+
+@calls(".insert_rows* .load_table_from_*")
+@stores
+def _load(run: Execution, call: Call) -> Value | None:
+    """The rows may be a frame, a file in a bucket, or any values that Python put together."""
+    if not run.translates or within(Frame, *call.given):
+        return storage.write_table(run, call)
+    is_insert = call.name.startswith("insert")
+    table = call.arg(0, "table") if is_insert else call.arg(1, "destination")
+    given = call.arg(int(is_insert), "rows", "json_rows", "dataframe", "source_uris", "file_obj")
+    if not (table and given):
+        return None
+    if call.name.endswith("_uri"):
+        given = rows.scan(run, given, call.site, is_path=True)
+    settings = storage.write_settings(call) | {"arguments": digest_of(*call.args[2:])}
+    rows.write(run, table, call.site, given, Mode.APPEND, settings=settings)
+    return Opaque(call.path, call.digest, made=True)
 
 
 @calls(".extract_table")

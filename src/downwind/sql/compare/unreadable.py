@@ -1,21 +1,29 @@
 """What can still be told of SQL that does not parse, from its words."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import pairwise
 
 from downwind.sql.compare.revision_pair import Outcome
-from downwind.sql.lexing import tokens_of
+from downwind.sql.lexing import tokens_of, without_comments
 from downwind.sql.revision import OPAQUE_COLUMNS_PREFIX, OPAQUE_PREFIX, Query, Table
+from downwind.sql.text import sources
+from downwind.support import dotted_names
 from downwind.support.regexes import regex
 
 # Ways to read columns without naming them.
 _WHOLESALE = regex(
-    rf"(?:select|distinct|all|[,.]) \*|\b(?:natural|columns|pivot|unpivot|to_json\w*|row_to_json)\b"
+    r"(?:\b(?:select|distinct|all)|[,.{]|(?<!\bcount )\() \*"
+    r"|\* (?:[,}]|(?:from|into|except|exclude|replace|rename|i?like|apply)\b)"
+    r"|\b(?:natural|table|columns|pivot|unpivot|to_json\w*|row_to_json)\b"
     r"|\b(?:any_value|arg_m\w+|array_agg|json\w*_agg|m\w\w_by) \("
     rf"|{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX}"
+)
+_ALIAS = regex(
+    r"\s+(?:as\s+)?(?!(?:where|group|order|having|qualify|limit|union|on|using|join|left|right|full|inner|cross)\b)(\w+)"
 )
 # With these, a column that comes through a `*` decides which rows there are, or whether the query runs.
 _COMPARES_ROWS = frozenset(
@@ -34,10 +42,37 @@ def is_untouched(before: Table, after: Table, parents: Collection[Outcome]) -> b
         return False
     names = _names(word for words in new for word in words)
     text = " ".join(word for words in new for word in words).lower()
-    is_wholesale = bool(_WHOLESALE.search(text))
+    has_row_value = any(_has_row_value(without_comments(query.sql, after.dialect).lower()) for query in after.queries)
+    is_wholesale = _WHOLESALE.search(text) or has_row_value or _has_bare_from(text.split())
     if is_wholesale and (any(parent.affected for parent in parents) or names & _COMPARES_ROWS):
         return False
     return names.isdisjoint(_differing(parents))
+
+
+def _has_row_value(sql: str) -> bool:
+    """Whether a table's name or alias stands for its whole row, as in `format('%t', t)`."""
+    declared = Counter[str]()
+    for source in sources(sql):
+        alias = _ALIAS.match(sql, source.end())
+        name = alias[1] if alias else source[1]
+        declared[dotted_names.tail(name).strip('`"')] += "." not in name
+    bare = Counter(re.findall(r"(?<![\w.`\"])[`\"]?(\w+)(?![`\"]?[\w.])", sql))
+    return any(bare[name] > count for name, count in declared.items())
+
+
+def _has_bare_from(words: Words) -> bool:
+    """DuckDB takes a FROM with no SELECT for all the columns."""
+    has_select = [False]  # for each bracket that is open
+    for previous, word in pairwise(["(", *words]):
+        if word == "(":
+            has_select.append(False)
+        elif word == ")" and has_select[1:]:
+            has_select.pop()
+        elif word in ("select", "union", "except", "intersect"):
+            has_select[-1] = word == "select"
+        elif word == "from" and not has_select[-1] and previous in ("(", ")", "all", "name", *_COMPARES_ROWS):
+            return True
+    return False
 
 
 def readable_forms(

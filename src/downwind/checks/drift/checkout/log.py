@@ -25,7 +25,7 @@ class ProjectLog:
         self._folders = _with_local_packages(Folder(folder))
         self.main_commits = self.git.main_commits()
         self.head = len(self.main_commits) - 1
-        self._steps = {commit_on_main.id: step for step, commit_on_main in enumerate(self.main_commits)}
+        self._steps = {commit.id: step for step, commit in enumerate(self.main_commits)}
         self.may_build: set[int] = set()  # the steps that changed more than words, once the log has been replayed
         self._bases: dict[int, int] = {}
         commits = read_accepted_commits(folder)
