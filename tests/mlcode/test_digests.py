@@ -45,6 +45,8 @@ CHANGES = {
     "setdefault": "options.setdefault('depth', «1→2»)",
     "pop": "options = {'a': 1, 'b': 2}\noptions.pop(«'a'→'b'»)",
     "a pattern": "match mode:\n    case «1→2»:\n        df = df.dropna()\n    case _:\n        pass",
+    "an import in a function": "def scale(x):\n    from math import «log→sqrt» as f\n    return f(x)\n"
+    "options['scaler'] = Wrapper(scale)",
     "an early return": "def clip(rows):\n    if days > «1→2»:\n        return\n    rows['age'] = 1\nclip(df)",
 }
 REFACTORS = {
@@ -53,6 +55,8 @@ REFACTORS = {
     "a decorator that times": "def timed(f):\n    @functools.wraps(f)\n    def inner(*args):\n        start = now()\n"
     "        return f(*args)\n    return inner\n«→@timed»\ndef age(x):\n    return x.age * 2\ndf['age'] = age(df)",
     "a loop beside the fit": "for name in sorted(df.columns«→, reverse=True»):\n    title = f'{name:>«8→9»}'",
+    "an unused import in a function": "def scale(x):\n    import math«, re→»\n    return math.log(x)\n"
+    "options['scaler'] = Wrapper(scale)",
     "a loop's variable": "for «_→turn» in range(2):\n    df['age'] = df.age * 2",
     "a constant that becomes settable": "options['depth'] = «3→os.getenv('DEPTH', 3)»",
 }

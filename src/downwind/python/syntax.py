@@ -11,8 +11,8 @@ from downwind.support.regexes import regex
 _LOGGER = regex(r"(?i)_*(log|logger|logging|warnings|\w+_logger|get_?\w*logger)")
 _LEVELS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "success", "trace", "log"}
 _PRINTERS = {"print", "pprint", "display", "displayHTML", "echo", "secho"}
-# Metaflow's decorators that say when and where a step runs.
-_HOSTING = {"batch", "card", "kubernetes", "resources", "retry", "schedule", "timeout"}
+# Metaflow's decorators that say when and where a step runs, and with which libraries.
+_HOSTING = {"batch", "card", "conda", "kubernetes", "pip", "pypi", "resources", "retry", "schedule", "timeout"}
 
 
 class Fingerprint(NamedTuple):
@@ -58,6 +58,7 @@ def fingerprint(root: ast.AST) -> Fingerprint:
     """A hash of what some code does, and the names that it uses."""
     tokens: list[str] = []
     names: dict[str, None] = {}
+    imports: set[tuple[str, str]] = set()  # which count only if they are used, and in no order
     stack: list[object] = [root]
     while stack:
         node = stack.pop()
@@ -65,11 +66,15 @@ def fingerprint(root: ast.AST) -> Fingerprint:
             stack.extend(["]", *node])
         elif not isinstance(node, ast.AST):
             tokens.append(hex(node) if isinstance(node, int) else repr(node))
+        elif isinstance(node, ast.Import | ast.ImportFrom) and isinstance(root, ast.FunctionDef | ast.ClassDef):
+            module = f"{'.' * node.level}{node.module}" if isinstance(node, ast.ImportFrom) else ""
+            imports |= {(each.asname or each.name.partition(".")[0], f"{module} {each.name}") for each in node.names}
         elif not is_printing(node):
             tokens.append(type(node).__name__)
             stack.extend(_meaningful_fields(node))
             if isinstance(node, ast.Name):
                 names[node.id] = None
+    tokens += (f"{name}={source}" for name, source in sorted(imports) if name in names)
     return Fingerprint(hashlib.blake2b(" ".join(tokens).encode(), digest_size=8).hexdigest(), tuple(names))
 
 
