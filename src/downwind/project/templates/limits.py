@@ -79,7 +79,7 @@ def _timer(wanted: bool) -> Iterator[None]:
 
 
 def spend(steps: int = 0, size: int = 0) -> None:
-    foresee(size)
+    check_size(size)
     if spent := _spent.get():
         spent.steps += steps
         spent.size += max(size, 0)
@@ -89,7 +89,7 @@ def spend(steps: int = 0, size: int = 0) -> None:
             _refuse(f"handles more than {MAX_TOTAL_SIZE:,} characters")
 
 
-def foresee(size: int) -> None:
+def check_size(size: int) -> None:
     if size > MAX_SIZE:
         _refuse(f"builds a value of more than {MAX_SIZE:,} characters")
 
@@ -120,9 +120,9 @@ def check_call(name: str, subject: Any, arguments: tuple[Any, ...], named: Mappi
     spend(steps=1)
     if name in _PADDING:
         widest = max((abs(number) for number in given if isinstance(number, int)), default=1)
-        foresee(widest * (weight(subject) if name in ("expandtabs", "indent", "tojson") else 1))
+        check_size(widest * (weight(subject) if name in ("expandtabs", "indent", "tojson") else 1))
     if name in _MULTIPLYING:
-        foresee(_multiplied(name, [subject, *given]) // 8)  # a worst case, which real use is far below
+        check_size(_multiplied(name, [subject, *given]) // 8)  # a worst case, which real use is far below
     if name in ("format", "format_map") and isinstance(subject, str):
         _check_format(subject, given)
 
@@ -138,8 +138,8 @@ def _multiplied(name: str, values: list[Any]) -> int:
 
 def _check_format(pattern: str, values: Any) -> None:
     if _WIDE_FIELD.search(pattern):
-        foresee(MAX_SIZE + 1)
-    foresee((pattern.count("%") + pattern.count("{")) * weight(values) // 8)
+        check_size(MAX_SIZE + 1)
+    check_size((pattern.count("%") + pattern.count("{")) * weight(values) // 8)
 
 
 def check_operation(operator: str, left: Any, right: Any) -> None:

@@ -146,9 +146,7 @@ def _must_stay_a_word(spot: _Spot, unknown: Unknown) -> bool:
 
 def _as_ctes(word: str, spot: _Spot) -> str:
     """Before the first `select`, a macro gives CTEs or nothing at all."""
-    if spot.clause == _QUERY and spot.after in ("select", "with", "("):
-        return ""
-    if spot.clause == _QUERY and WORD.fullmatch(spot.after):
+    if spot.clause == _QUERY and (spot.after in ("select", "with", "(") or WORD.fullmatch(spot.after)):
         return ""
     opening = "with " if spot.clause == _QUERY else "" if spot.before in ("with", ",") else ", "
     return f"{opening}{word} as (select 1 as one){'' if spot.after in (',', 'select') else ','}"
@@ -166,7 +164,7 @@ def _as_part_of_query(unknown: Unknown, spot: _Spot, calls: Calls) -> str:
         return f"cross join {call}" if follows_value else call
     if spot.clause in _CONDITIONS:
         joins_next = precedes_value and not WORD.fullmatch(spot.after)
-        return f"{'and ' * follows_value}{call}{' and' * joins_next}"
+        return f"{'and ' if follows_value else ''}{call}{' and' if joins_next else ''}"
     if follows_value:
         return f"+ {call}" if spot.clause in ("limit", _VALUE) else f", {call}"
     return call

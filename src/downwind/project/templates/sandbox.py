@@ -221,7 +221,7 @@ def _assemble(pieces: Iterable[str], offset: int) -> Rendered:
         if not advances and not blank:
             piece = _separator(kept[-1], piece, line != lines[-1]) + piece
         size += len(piece)
-        limits.foresee(size)
+        limits.check_size(size)
         kept += filter(None, [piece])
         for number, part in enumerate(piece.split("\n")):
             if number:
@@ -248,12 +248,12 @@ def _explained(first_line: int) -> Iterator[None]:
         raise
     except jinja2.TemplateSyntaxError as error:
         line = error.lineno + first_line - 1
-        raise UnreadableError(f"The Jinja does not parse at line {line}: {_said(error.message)}", _FIX) from error
+        raise UnreadableError(f"The Jinja does not parse at line {line}: {_sentence(error.message)}", _FIX) from error
     except RecursionError:
         raise limits.LimitError("The template nests or recurses too deeply.", _FIX) from None
     except Exception as error:  # a template can make any Python operation fail
-        raise UnreadableError(f"The template cannot be rendered: {_said(error)}", _FIX) from error
+        raise UnreadableError(f"The template cannot be rendered: {_sentence(error)}", _FIX) from error
 
 
-def _said(error: object) -> str:
+def _sentence(error: object) -> str:
     return " ".join(str(error).split())[:300].rstrip(".") + "."

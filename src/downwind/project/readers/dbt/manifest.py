@@ -30,9 +30,9 @@ from downwind.project.nodes import (
 )
 from downwind.project.parts import Part, Reading
 from downwind.project.readers.dbt import PROJECT_FILE
-from downwind.project.readers.dbt.artifacts import catalog_columns, read_artifact
+from downwind.project.readers.dbt.artifacts import catalog_columns, dependencies, read_artifact, records_in
 from downwind.project.readers.dbt.changes.rebuild import rebuild_for
-from downwind.project.readers.dbt.configuration import properties
+from downwind.project.readers.dbt.configuration import hooks, properties, strategies
 from downwind.project.readers.dbt.configuration.configs import STATEMENTS, merged
 from downwind.project.readers.dbt.jinja.functions import signature_of
 from downwind.project.readers.dbt.jinja.mentions import dotted, dotted_names
@@ -42,7 +42,7 @@ from downwind.project.templates.unknown import digest
 from downwind.report import Gap
 from downwind.repository.files import joined
 from downwind.repository.folders import Folder
-from downwind.repository.yamls import mapping, mappings, sequence
+from downwind.repository.yamls import mapping, mappings
 from downwind.sql.lexing import qualified_names, without_comments
 from downwind.sql.parse.guessing import guess_dialect
 from downwind.sql.parse.platforms import adapter_dialect, platform_of
@@ -70,8 +70,8 @@ class Manifest:
         self.adapter = str(metadata.get("adapter_type") or "")
         self.records: dict[str, ManifestNode] = {}
         self.names: dict[str, str] = {}
-        listed = (mappings([*mapping(self.content.get(section)).values()]) for section in ("nodes", "sources"))
-        tables = [record for records in listed for record in records if record.get("resource_type") in _KINDS]
+        listed = [*records_in(self.content.get("nodes")), *records_in(self.content.get("sources"))]
+        tables = [record for record in listed if record.get("resource_type") in _KINDS]
         for record in sorted(tables, key=lambda record: record.get("package_name") != self.name):
             name = _name_of(record)
             name = f"{record.get('package_name')}.{name}" if name in self.records else name
@@ -112,7 +112,7 @@ class ManifestProject(Project):
         return [()]  # it has descriptions, and no files with their history
 
     def _all(self, section: str) -> list[ManifestNode]:
-        return mappings([*mapping(self._manifest.get(section)).values()])
+        return records_in(self._manifest.get(section))
 
     def names(self) -> Collection[str]:
         return sorted([*self.records, *self.semantic_layer.names])
@@ -193,38 +193,41 @@ class ManifestProject(Project):
             return replace(table, problem="The manifest holds no compiled SQL for it: write it with `dbt compile`.")
         lines = _source_lines(sql, _raw(record))
         if record["resource_type"] == "snapshot":
-            sql, lines = properties.as_snapshot(sql, config), ()
-        queries = (Query(sql, "", lines), *(self._batches(record) if properties.is_microbatch(config) else ()))
+            sql, lines = strategies.as_snapshot(sql, config), ()
+        queries = (Query(sql, "", lines), *(self._batches(record) if strategies.is_microbatch(config) else ()))
         table = replace(table, queries=queries, columns=columns if is_complete else ())
-        return properties.with_requirements(table, node.kind, config, self.dialect)
+        return strategies.with_requirements(table, node.kind, config, self.dialect)
 
-    def essence(self, name: str) -> object:
+    def fingerprint(self, name: str) -> object:
         """What differs if a table is edited. One that dbt left uncompiled has only its template to show that."""
         table, record = self.table(name), self.records.get(name)
         return table, self.node(name), self._templates(record) if record and table and table.problem else None
 
     def _templates(self, record: ManifestNode) -> list[str]:
         """Its own, and those of the macros that it calls, at any depth."""
-        macros = mapping(self._manifest.get("macros"))
-        called = reachable(_uses(record, "macros", macros), lambda each: _uses(macros[each], "macros", macros))
-        return [_raw(record), *(str(mapping(macros[each]).get("macro_sql")) for each in sorted(called))]
+        return [_raw(record), *(str(macro.get("macro_sql")) for macro in self._called_by(record, "macros", "macros"))]
 
     def _batches(self, record: ManifestNode) -> Iterator[Query]:
         for name in sorted(set(self._depends_on(record))):
             if event_time := mapping(self.records[name].get("config")).get("event_time"):
                 relation = written(self.relation(name), self.dialect)
-                yield from properties.batch_of(name, relation, str(event_time), _raw(record))
+                yield from strategies.batch_of(name, relation, str(event_time), _raw(record))
 
-    def _functions(self, record: ManifestNode) -> list[ManifestNode]:
-        """Those that it calls, at any depth."""
-        functions = mapping(self._manifest.get("functions"))
-        called = reachable(_uses(record, "nodes", functions), lambda each: _uses(functions[each], "nodes", functions))
-        return [functions[each] for each in sorted(called)]
+    def _called_by(self, record: ManifestNode, section: str, kind: str) -> list[ManifestNode]:
+        """The records of this section that it calls, at any depth. `kind` is their key under `depends_on`."""
+        records = mapping(self._manifest.get(section))
+
+        def called(caller: Any) -> list[str]:
+            return [each for each in dependencies(caller, kind) if each in records]
+
+        return [
+            mapping(records[each]) for each in sorted(reachable(called(record), lambda each: called(records[each])))
+        ]
 
     def _settings(self, record: ManifestNode, config: ManifestNode) -> dict[str, str]:
-        settings = properties.row_settings(record["resource_type"], config)
+        settings = strategies.row_settings(record["resource_type"], config)
         for key in STATEMENTS:
-            found = (properties.row_changing(text, self.dialect) for text in properties.statement_texts(config, key))
+            found = (hooks.row_changing(text, self.dialect) for text in hooks.statement_texts(config, key))
             settings[key] = "; ".join(filter(None, found))
         if record["resource_type"] == "seed":
             settings["contents"] = str(mapping(record.get("checksum")).get("checksum"))
@@ -233,7 +236,7 @@ class ManifestProject(Project):
             settings["Python code"] = properties.python_digest(_raw(record))
         else:
             settings["incremental logic"] = " ".join(" ".join(_incremental_blocks(_raw(record))).split())
-        for function in self._functions(record):
+        for function in self._called_by(record, "functions", "nodes"):
             code = [_raw(function).split(), signature_of({key: function.get(key) for key in ("arguments", "returns")})]
             settings[f"function {function.get('name')}"] = digest(repr(code))
         return {key: value for key, value in settings.items() if value}
@@ -258,8 +261,7 @@ class ManifestProject(Project):
         return frozenset([*self._depends_on(self.records[name]), *filter(None, written_out)]) - {name}
 
     def _depends_on(self, record: ManifestNode) -> list[str]:
-        ids = sequence(mapping(record.get("depends_on")).get("nodes"))
-        names = [self._names[found] for found in map(str, ids) if found in self._names]
+        names = [self._names[found] for found in dependencies(record) if found in self._names]
         return [self.resolve(_relation_of(self.records[name]).parts) or name for name in names]
 
     @cached_property
@@ -328,7 +330,9 @@ def read_manifests(
         models = list(filter(_is_sql_model, manifest.records.values()))
         if models and not any(map(_compiled, models)):
             raise InputError(f"{manifest.path} holds no compiled SQL, as when `dbt parse` writes it.", _COMPILE)
-    edited = frozenset(name for name in {*base.names(), *head.names()} if base.essence(name) != head.essence(name))
+    edited = frozenset(
+        name for name in {*base.names(), *head.names()} if base.fingerprint(name) != head.fingerprint(name)
+    )
     gaps = list(head.semantic_layer.lost_exports(base.semantic_layer))
     if base.platform != head.platform:
         reason = f"It is compiled for {head.platform}, and the base for {base.platform}."
@@ -339,10 +343,6 @@ def read_manifests(
 
 def _is_sql_model(record: ManifestNode) -> bool:
     return record["resource_type"] == "model" and record.get("language") != "python"
-
-
-def _uses(record: Any, kind: str, among: Collection[str]) -> list[str]:
-    return [each for each in sequence(mapping(mapping(record).get("depends_on")).get(kind)) if each in among]
 
 
 def _name_of(record: ManifestNode) -> str:

@@ -27,7 +27,7 @@ from downwind.project.readers.dbt.members import Member, members_of, project_fol
 from downwind.project.readers.dbt.project import DbtEnvironment, DbtProject
 from downwind.project.readers.dbt.tables.inventory import Inventory
 from downwind.project.readers.dbt.tables.parsing import ParsedProject
-from downwind.project.readers.dbt.tables.resolver import Kin, Resolver
+from downwind.project.readers.dbt.tables.resolver import Peers, Resolver
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import Files, is_within
 from downwind.repository.folders import Folder
@@ -56,7 +56,7 @@ def read(scope: Scope) -> Reading:
     for member, environment in environments.items():
         for files, projects in zip((member.before, member.after), sides, strict=False):
             parsed = recent(_parsed, files, environment)
-            resolver = Resolver(parsed, Kin(resolvers[member], projects, member.label, member is plain))
+            resolver = Resolver(parsed, Peers(resolvers[member], projects, member.label, member is plain))
             resolvers[member].append(resolver)
             projects.append(resolver)
 
@@ -73,7 +73,7 @@ def _parsed(files: Files, environment: DbtEnvironment) -> ParsedProject:
 
 
 def _part(member: Member, resolvers: Sequence[Resolver], environment: DbtEnvironment, notes: tuple[str, ...]) -> Part:
-    projects, is_plain = DbtProject.each(resolvers, environment, {}), resolvers[0].kin.is_plain
+    projects, is_plain = DbtProject.each(resolvers, environment, {}), resolvers[0].peers.is_plain
     if len(projects) == 1:
         return Part(member.label, Revisions(projects[0], projects[0], frozenset()), member.is_reviewed, is_plain)
     base, head = projects
@@ -102,7 +102,7 @@ def _members(scope: Scope, folders: Collection[str]) -> list[Member]:
     if all(files.text(PROJECT_FILE) is None for files in (before, after)):
         return members
     if len(members) < 2 or members[0].after.prefix != after.prefix:
-        return [Member(_judge(_root(before), _root(after)).name, before, after, is_reviewed=True)]
+        return [Member(_trusted(_root(before), _root(after)).name, before, after, is_reviewed=True)]
     return [members[0]._replace(before=before, after=after), *members[1:]]  # which have followed it, if it moved
 
 
@@ -134,11 +134,11 @@ def _environments(
     """
     root, settings = scope.checkout.root, scope.settings
     disks = {each: scope.disk if each.after is scope.after else Folder(root / each.after.prefix) for each in members}
-    judges = {each: _judge(_root(each.before), _root(each.after)) for each in members}
-    targets = {each: find_target(judges[each], disks[each], settings.target) for each in members}
+    trusted = {each: _trusted(_root(each.before), _root(each.after)) for each in members}
+    targets = {each: find_target(trusted[each], disks[each], settings.target) for each in members}
     stated = {each: adapter_dialect(settings.dialect or targets[each].adapter) for each in members}
     known = stated[lead] or next(filter(None, (stated[each] for each in members if not _is_new(each))), None)
-    dialect = known or _guessed_dialect(judges[lead], scope.checkout.base)
+    dialect = known or _guessed_dialect(trusted[lead], scope.checkout.base)
 
     found = {}
     for member in (member for member in members if stated[member] in (None, dialect) or member is lead):
@@ -155,7 +155,7 @@ def _claimed(root: Package) -> Iterator[str]:
     return map(root.files.shown, (*root.all_folders, *root.other_folders, *local_packages(root), *NOT_OURS))
 
 
-def _judge(old: Package, new: Package) -> Package:
+def _trusted(old: Package, new: Package) -> Package:
     """The revision that says how both are read. A head that chose the dialect could pass its edit off as a comment."""
     return new if old.is_absent else old
 

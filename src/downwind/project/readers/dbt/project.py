@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args
@@ -29,6 +28,7 @@ from downwind.project.readers.dbt.configuration.packages import (
     declared_projects,
     declared_versions,
     local_packages,
+    project_names,
 )
 from downwind.project.readers.dbt.configuration.profile import Target
 from downwind.project.readers.dbt.jinja.mentions import ANY_TABLE, dotted, quoted
@@ -38,9 +38,9 @@ from downwind.project.readers.dbt.tables.inventory import NodeDefinition, Source
 from downwind.project.readers.dbt.tables.models import Builder, Linker
 from downwind.project.readers.dbt.tables.relation_index import RelationIndex
 from downwind.project.readers.dbt.tables.resolver import Resolver
+from downwind.project.readers.dbt.tables.sources import source_node
 from downwind.project.readers.dbt.tables.usage import UsageIndex
 from downwind.report import Gap
-from downwind.repository.files import UnreadableError
 from downwind.repository.folders import Folder
 from downwind.repository.memory import recent
 from downwind.repository.yamls import mapping, sequence
@@ -49,6 +49,7 @@ from downwind.support.regexes import regex
 
 # These define no table, so a reference to nothing is a mistake even when they are not installed.
 _MACRO_PACKAGES = regex(r"(?:dbt_)?(?:utils|codegen|date|expectations|audit_helper|external_tables|spark_utils)")
+_VERSION = regex(r"_v[^_]+$")
 _REFERENCE = regex(r"""\s*(ref|source|metric)\s*\(([^)]*)\)\s*""")
 
 
@@ -79,7 +80,7 @@ class DbtProject(Project):
         self.resolver, self.environment, self._relation_index = index.resolver, environment, index
         self.inventory, self.macros = self.resolver.inventory, self.resolver.macros
         self.name, self.dialect, self.platform = self.resolver.root.name, environment.dialect, environment.platform
-        self.kind = "a dbt project" if self.resolver.kin.is_plain else "dbt projects"
+        self.kind = "a dbt project" if self.resolver.peers.is_plain else "dbt projects"
         self.is_settled = environment.target.is_settled
         self.usage = recent(UsageIndex, self.resolver.parsed)
         self.semantic_layer = layer_of_files(self.name, self.dialect, self.resolver, self._referred, self.called)
@@ -145,7 +146,7 @@ class DbtProject(Project):
     def readers(self, name: str) -> Collection[str]:
         if IN_SIBLING in name:
             return self._readers_of_sibling(name)
-        spellings = {name, name.rpartition(".")[2], name.partition(".")[2], re.sub(r"_v[^_]+$", "", name)}
+        spellings = {name, name.rpartition(".")[2], name.partition(".")[2], _VERSION.sub("", name)}
         symbols = [quoted(spelling) for spelling in spellings]
         for identifier in self._relation_index.identifiers(name):
             aliases = [source.properties.get("name") for source in self._relation_index.sources_called(identifier)]
@@ -159,7 +160,7 @@ class DbtProject(Project):
         projects = [quoted(project) for project, sibling in self.resolver.siblings.items() if sibling[0] == label]
         if not projects:
             return set()
-        spellings = {own, own.partition(".")[2], re.sub(r"_v[^_]+$", "", own)}
+        spellings = {own, own.partition(".")[2], _VERSION.sub("", own)}
         named = self.usage.users(map(quoted, spellings)) & self.usage.users(projects)
         return named.union(*(self._computed_readers.get(key, ()) for key in (name, ANY_TABLE)))
 
@@ -180,7 +181,7 @@ class DbtProject(Project):
         return self.semantic_layer.called(identifier) or self._relation_index.called(identifier)
 
     def source(self, name: str) -> Node | None:
-        return self._source_node(found) if (found := self.inventory.source(name)) else None
+        return source_node(found, self.resolver.parsed) if (found := self.inventory.source(name)) else None
 
     def identifiers(self, name: str) -> Iterable[str]:
         return map(str.lower, self._relation_index.identifiers(name))
@@ -219,19 +220,11 @@ class DbtProject(Project):
             if isinstance(found, NodeDefinition):
                 self._nodes[name] = self._built_node(found)
             else:
-                self._nodes[name] = owner._source_node(found) if found else None
+                self._nodes[name] = source_node(found, owner.resolver.parsed) if found else None
         return self._nodes[name]
 
-    def _source_node(self, source: SourceTable) -> Node:
-        unique_id = f"source.{source.package.name}.{source.name}"
-        declared = self._properties(source) | {"freshness": self._freshness_rules(source)}
-        config = self.resolver.parsed.config(source) | {"freshness": None}
-        relation = self.resolver.parsed.relation(source)
-        config |= self._loaded_at_query(source) | {"quoting": self._source_quoting(source)}
-        return properties.described(source.name, "source", source.path, unique_id, relation, declared, config)
-
     def _built_node(self, found: NodeDefinition) -> Node:
-        declared, relation = self._properties(found), self.resolver.parsed.relation(found)
+        declared, relation = self.resolver.parsed.properties(found), self.resolver.parsed.relation(found)
         config = self.resolver.parsed.config(found)
         quoting = mapping(self.resolver.root.settings.get("quoting")) | mapping(config.get("quoting"))
         config = config | {"quoting": quoting}
@@ -245,10 +238,8 @@ class DbtProject(Project):
         return replace(node, owners=node.owners or tuple(owners), is_latest=found.is_latest, described_in=described_in)
 
     def source_text(self, name: str) -> str | None:
-        found = self.resolver.find(name)
-        if isinstance(found, NodeDefinition) and found.kind != "seed":
-            return found.package.files.legible(found.path)
-        return None
+        found = self.resolver.definition(name)
+        return found.package.files.legible(found.path) if found and found.kind != "seed" else None
 
     @cached_property
     def exposures(self) -> Sequence[Exposure]:
@@ -260,7 +251,7 @@ class DbtProject(Project):
         ]
         return [replace(each, project=self.name) for each in found] if self.resolver.siblings else found
 
-    @cached_property
+    @property
     def metrics(self) -> Sequence[Metric]:
         return self.semantic_layer.metrics
 
@@ -289,51 +280,18 @@ class DbtProject(Project):
             return []  # of a project or a package that is not here
         return [found.name if found else names[-1]]
 
-    def _properties(self, table: NodeDefinition | SourceTable) -> dict[str, Any]:
-        with suppress(UnreadableError):  # its Table carries the problem
-            return mapping(self.resolver.parsed.evaluate(table.properties, table.package))
-        return {}
-
-    def _source_quoting(self, source: SourceTable) -> dict[str, Any]:
-        """The project's setting does not hold for a source. A name may also have its quotes written into it."""
-        group, table = source.group, source.properties
-        names = {
-            "database": group.get("database"),
-            "schema": group.get("schema"),
-            "identifier": table.get("identifier"),
-        }
-        written = {part: True for part, name in names.items() if str(name).startswith('"')}
-        stated = mapping(group.get("quoting")) | mapping(table.get("quoting"))
-        return mapping(self.resolver.parsed.evaluate(stated, source.package)) | written
-
-    def _loaded_at_query(self, source: SourceTable) -> dict[str, Any]:
-        """As written, since `{{ this }}` is known only where it is run. The nearest level wins, query or field."""
-        for holder in (source.properties, source.group):
-            level = {**holder, **mapping(holder.get("config"))}
-            if level.get("loaded_at_query") or level.get("loaded_at_field"):
-                return {"loaded_at_query": level.get("loaded_at_query")}
-        return {}
-
-    def _freshness_rules(self, source: SourceTable) -> dict[str, Any]:
-        """Each level adds to the one above it, and `freshness: null` clears it."""
-        rules: dict[str, Any] = {}
-        levels = [
-            level for holder in (source.group, source.properties) for level in (holder, mapping(holder.get("config")))
-        ]
-        inherited, overruling = self.resolver.parsed.inherited(source)
-        for level in (inherited, *levels, overruling):
-            if "freshness" in level:
-                rules = rules | mapping(level["freshness"]) if level["freshness"] else {}
-        return mapping(self.resolver.parsed.evaluate(properties.with_environment(rules), source.package))
-
     def _source_table(self, source: SourceTable) -> Table:
-        node = self._source_node(source)
+        node = source_node(source, self.resolver.parsed)
         known = self._catalog_json.get(node.unique_id)
         if not known and self.environment.source_columns:
             known = self.environment.source_columns(node.relation.certain_parts)
         base = self._earlier or self
-        merged = base._properties(old) if isinstance(old := base.resolver.find(source.name), SourceTable) else {}
-        return properties.source_table(node, self._properties(source), known, merged)
+        merged = (
+            base.resolver.parsed.properties(old)
+            if isinstance(old := base.resolver.find(source.name), SourceTable)
+            else {}
+        )
+        return properties.source_table(node, self.resolver.parsed.properties(source), known, merged)
 
     @cached_property
     def _catalog_json(self) -> dict[str, Sequence[Column]]:
@@ -349,9 +307,5 @@ class DbtProject(Project):
     @cached_property
     def lacks_packages(self) -> bool:
         installed = {package.name for package in self.inventory.packages}
-        absent = (
-            name
-            for name in declared_versions(self.resolver.root.files)
-            if not {name, name.removeprefix("dbt_")} & installed
-        )
+        absent = (name for name in declared_versions(self.resolver.root.files) if not project_names(name) & installed)
         return not all(map(_MACRO_PACKAGES.fullmatch, absent))

@@ -109,7 +109,7 @@ class Macros:
                 is_name = match[1] or sql.startswith(".", match.end()) or re.match(r"[\w.]", sql[start - 1 : start])
                 text, end = self.filled(match[0]) if is_name else self._value(match[2].lower()), match.end()
             limits.spend(steps=1)
-            limits.foresee(sum(map(len, pieces)) + len(text))
+            limits.check_size(sum(map(len, pieces)) + len(text))
             pieces += [sql[done:start], text.replace("\n", " "), "\n" * sql.count("\n", start, end)]
             done = end
         # A list closes up over an item that `@IF` left out.

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from downwind.project.readers.dbt.configuration.hooks import statement_texts
 from downwind.project.readers.dbt.configuration.keys import MATERIALIZATIONS
-from downwind.project.readers.dbt.configuration.properties import statement_texts
 from downwind.project.readers.dbt.jinja.macros import Macro, blocks
 from downwind.project.readers.dbt.project import DbtProject
 from downwind.project.readers.dbt.tables.parsing import NAMING_MACROS
@@ -41,23 +41,25 @@ def _building_code(project: DbtProject) -> dict[str, list[str]]:
     code: dict[str, list[str]] = {f"materialization {name}": [] for name in MATERIALIZATIONS}
     texts = (root.files.legible(path) for _, path in root.paths("macro", "sql"))
     for block in (block for text in texts if "materialization" in text for block in blocks(text, "materialization")):
-        code.setdefault(f"materialization {block.name}", []).append(Macro(root.name, block.name, block.source).essence)
+        code.setdefault(f"materialization {block.name}", []).append(
+            Macro(root.name, block.name, block.source).normalized
+        )
 
     own = [macro for macro in project.macros if macro.package == root.name]
-    code["a macro that dbt itself calls"] = sorted(m.essence for m in own if _CALLED_BY_DBT.fullmatch(m.name))
+    code["a macro that dbt itself calls"] = sorted(m.normalized for m in own if _CALLED_BY_DBT.fullmatch(m.name))
     for macro in own:
         if _RUNS_SQL.search(macro.source) and _WRITES.search(macro.source) and project.usage.users(macro.called_as):
-            code[f"macro {macro.name}"] = [macro.essence]
+            code[f"macro {macro.name}"] = [macro.normalized]
         # Tables are named for one target only, and it may not be production.
         is_naming = macro.name in NAMING_MACROS.values() and not project.resolver.parsed.target.is_settled
         if is_naming and _BRANCH_ON_TARGET.search(macro.source):
-            code[f"macro {macro.name}"] = [macro.essence]
+            code[f"macro {macro.name}"] = [macro.normalized]
 
     for key in ("on-run-start", "on-run-end"):
         hooks = [Macro(root.name, "", text) for text in statement_texts(root.settings, key)]
         reached = [macro for hook in hooks for macro in (hook, *project.macros.reached_from(hook.source))]
         reached = [macro for macro in reached if macro.package == root.name]  # a package's hooks fill its own tables
-        code[f"a statement of {key} that writes"] = sorted(m.essence for m in reached if _WRITES.search(m.source))
-        if functions := [macro.essence for macro in reached if _CREATES_FUNCTION.search(macro.source)]:
+        code[f"a statement of {key} that writes"] = sorted(m.normalized for m in reached if _WRITES.search(m.source))
+        if functions := [macro.normalized for macro in reached if _CREATES_FUNCTION.search(macro.source)]:
             code[f"a function that {key} creates"] = functions
     return code

@@ -28,13 +28,13 @@ def edited_tables(base: DbtProject, head: DbtProject) -> frozenset[str]:
         if not reached.isdisjoint(NAMING_MACROS.values()):
             may_move |= project.inventory.by_name.keys()
     for name in sorted(names | may_move):
-        if identity(base, name) != identity(head, name):
+        if _identity(base, name) != _identity(head, name):
             names.update([name], base.readers(name), head.readers(name))
     tables = frozenset(name for name in names if base.resolver.find(name) or head.resolver.find(name))
     return tables | head.semantic_layer.edited_since(base.semantic_layer, tables)
 
 
-def identity(project: DbtProject, name: str) -> Any:
+def _identity(project: DbtProject, name: str) -> Any:
     """What the SQL of a table's readers depends on."""
     found = project.resolver.find(name)
     if not found:
@@ -49,9 +49,9 @@ def _changed_symbols(base: DbtProject, head: DbtProject) -> Iterator[str]:
         macros.update(macro for macro in head.macros if "__" in macro.name)
     for macro in macros:
         yield from head.macros.leading_to(macro)
-    for _, name in _differing(_variables(base), _variables(head)):
+    for _, name in differing_keys(_variables(base), _variables(head)):
         yield from (quoted(name), ANY_VARIABLE)
-    yield from map(quoted, _differing(base.inventory.docs, head.inventory.docs))
+    yield from map(quoted, differing_keys(base.inventory.docs, head.inventory.docs))
 
 
 def _variables(project: DbtProject) -> dict[tuple[str, str], str]:
@@ -60,8 +60,8 @@ def _variables(project: DbtProject) -> dict[tuple[str, str], str]:
     return {(scope, name): repr(value) for scope, variables in scopes.items() for name, value in variables.items()}
 
 
-def _differing(before: dict[Any, Any], after: dict[Any, Any]) -> list[Any]:
-    return [key for key in before.keys() | after.keys() if before.get(key) != after.get(key)]
+def differing_keys(before: dict[Any, Any], after: dict[Any, Any]) -> set[Any]:
+    return {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
 
 
 def _changed_definitions(base: DbtProject, head: DbtProject) -> Iterator[str]:
@@ -72,9 +72,8 @@ def _changed_definitions(base: DbtProject, head: DbtProject) -> Iterator[str]:
             yield name
         for old, new in zip(before, after, strict=False):
             same_config = same_settings or base.resolver.parsed.inherited(old) == head.resolver.parsed.inherited(new)
-            if not (
-                same_config and old.path == new.path and _same_code(old, new) and _same_entry(old.entry, new.entry)
-            ):
+            same_files = old.path == new.path and _same_code(old, new) and _same_entry(old.entry, new.entry)
+            if not (same_config and same_files):
                 yield name
 
 
@@ -111,5 +110,5 @@ def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> I
                     yield name
                     continue
                 may_differ = may_render_otherwise or (was.group, was.path) != (now.group, now.path)
-                if may_differ and any(of(base, name) != of(head, name) for of in (DbtProject.node, identity)):
+                if may_differ and any(of(base, name) != of(head, name) for of in (DbtProject.node, _identity)):
                     yield name

@@ -1,23 +1,21 @@
 """What changed in a dbt project and was not compared."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.project.readers.dbt.changes.building import building_changes
+from downwind.project.readers.dbt.changes.edits import differing_keys
+from downwind.project.readers.dbt.changes.environment import environment_changes
 from downwind.project.readers.dbt.changes.new_names import unresolved_names
+from downwind.project.readers.dbt.changes.packages import package_changes
 from downwind.project.readers.dbt.configuration import keys
 from downwind.project.readers.dbt.configuration.entries import entries_of
 from downwind.project.readers.dbt.configuration.packages import (
-    LOCK_FILE,
     PACKAGE_FILES,
-    VARS_FILE,
     Package,
-    declared_versions,
-    local_packages,
 )
 from downwind.project.readers.dbt.configuration.profile import PROFILES_FILE, Target, find_target
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
@@ -31,13 +29,9 @@ from downwind.repository.files import Files, UnreadableError
 from downwind.repository.yamls import load_mapping
 from downwind.sql.parse.platforms import adapter_dialect
 from downwind.support.regexes import regex
-from downwind.support.words import count, listing
+from downwind.support.words import listing
 
 _BETWEEN_TEXTS = regex(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|\n", re.DOTALL)
-_TAG = regex(r"\{[{%](?:(?!\{[{%]|[}%]\}).){0,2000}[}%]\}", re.DOTALL)
-# In SQL a branch is taken both ways, and only a look-up is not. YAML is rendered once.
-_CHOICE = regex(r"(?:[\w})\]]\[|\.get\()\s*(?:env_)?var\(")
-_CHOICE_IN_YAML = regex(rf"{_CHOICE.pattern}|\bif\b.*\benv_var\(|\benv_var\(.*(?:[=!]=|\bin\b)", re.DOTALL)
 _UNKNOWN_HINT = "Review it by hand. If this file affects no data, list it in `exclude` under [review]."
 
 
@@ -46,20 +40,21 @@ def skipped_branches(base: DbtProject, head: DbtProject, edited: Collection[str]
     found = {}
     macros = {macro.name for macro in set(base.macros) ^ set(head.macros)}
     old_values, new_values = (project.resolver.parsed.variables(project.resolver.root) for project in (base, head))
-    variables = {
-        quoted(name) for name in old_values.keys() | new_values.keys() if old_values.get(name) != new_values.get(name)
-    }
-    for name in sorted(edited):
-        old, new = base.resolver.find(name), head.resolver.find(name)
-        if not (isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition)):
-            continue
+    variables = set(map(quoted, differing_keys(old_values, new_values)))
+    for old, new in _in_both(base, head, edited):
         reached = head.macros.reached_from(new.template) if macros or variables else []
         touched = [m for m in reached if m.name in macros or variables & mentions(m.source)]
         is_touched = old.template != new.template or variables & mentions(new.template)
         texts = [*([new.template] if is_touched else []), *(macro.source for macro in touched)]
         if any({"var", "if"} <= mentions(text) for text in texts) and _is_skipped(old, new, base, head):
-            found[name] = frozenset(macro.name for macro in touched)
+            found[new.name] = frozenset(macro.name for macro in touched)
     return found
+
+
+def _in_both(base: DbtProject, head: DbtProject, names: Collection[str]) -> Iterator[tuple[NodeDefinition, ...]]:
+    for name in sorted(names):
+        if (old := base.resolver.definition(name)) and (new := head.resolver.definition(name)):
+            yield old, new
 
 
 def _is_skipped(old: NodeDefinition, new: NodeDefinition, base: DbtProject, head: DbtProject) -> bool:
@@ -84,11 +79,10 @@ def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) 
     yield from unresolved_names(base, head)
     yield from _unread_macros(old, new)
     yield from unread_osi(old, new)
-    yield from _package_changes(base, head)
-    yield from _removed_packages(base, head)
+    yield from package_changes(base, head)
     yield from building_changes(base, head)
     yield from _functions_with_other_callers(base, head)
-    yield from _environment_changes(old, new)
+    yield from environment_changes(old, new)
 
 
 def _unknown_settings(old: Package, new: Package) -> Iterator[Gap]:
@@ -134,12 +128,9 @@ def _unknown_gap(path: str, unknown: Iterable[str]) -> Gap:
 def _unknown_configs(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
     """Wherever a config is set, it is the one that a table ends up with that counts."""
     by_file: dict[str, dict[str, None]] = {}
-    for name in sorted(edited):
-        old, new = base.resolver.find(name), head.resolver.find(name)
-        if not (isinstance(old, NodeDefinition) and isinstance(new, NodeDefinition)):
-            continue
+    for old, new in _in_both(base, head, edited):
         before, after = base.resolver.parsed.config(old), head.resolver.parsed.config(new)
-        differing = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+        differing = differing_keys(before, after)
         kinds = {str(config.get("materialized", "view")) for config in (before, after)}
         kinds = {kind for kind in kinds if not is_guess(kind) and kind.lower() != "none"}  # which a run supplies
         unknown = {key for key in differing if not keys.is_known_config(key)}
@@ -166,9 +157,9 @@ def _file_that_sets(key: str, old: NodeDefinition, new: NodeDefinition, head: Db
 
 def _functions_with_other_callers(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
     """Only a call through `function` is followed."""
-    now = {macro.name: macro.essence for macro in head.macros if macro.name.startswith(FUNCTION)}
+    now = {macro.name: macro.normalized for macro in head.macros if macro.name.startswith(FUNCTION)}
     for macro in base.macros:
-        if macro.name.startswith(FUNCTION) and macro.essence != now.get(macro.name):
+        if macro.name.startswith(FUNCTION) and macro.normalized != now.get(macro.name):
             name = macro.name.removeprefix(FUNCTION)
             call = re.compile(rf"""\b{re.escape(name)}["`]?\s*\(""", re.IGNORECASE)
             if callers := sorted(each.name for each in head.inventory if call.search(each.template)):
@@ -211,46 +202,12 @@ def _passed_over(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
             continue
         earlier = {old.path: old.template for old in base.inventory.by_name[name]}
         for new in definitions:
-            is_off = not head.resolver.parsed.is_off_for_good(new) and head.resolver.find(name) is not new
-            if is_off and earlier.get(new.path, new.template) != new.template:
+            is_unused = not head.resolver.parsed.is_off_for_good(new) and head.resolver.find(name) is not new
+            if is_unused and earlier.get(new.path, new.template) != new.template:
                 reason = f"Another definition of {name} is the one in use here, so this edit was not compared."
                 yield Gap(
                     new.package.files.shown(new.path), reason, "Switch it on with `vars` or `target` under [review]."
                 )
-
-
-def _environment_changes(old: Package, new: Package) -> Iterator[Gap]:
-    """A default stands for its variable, so with the same default, another variable renders the same SQL."""
-    paths = {path for package in (old, new) for path in package.everywhere("sql", "yml", "yaml")}
-    paths |= {PROJECT_FILE, VARS_FILE}
-    changed = [path for path in sorted(paths) if not old.files.same(path, new.files, path)]
-    reads = {path: [_environment(package.files.legible(path)) for package in (old, new)] for path in changed}
-    for path in changed:
-        choice = _CHOICE if new.suffix(path) == "sql" else _CHOICE_IN_YAML
-        was, now = (_tags(package.files.legible(path), choice) for package in (old, new))
-        if was != now and old.files.has(path) and new.files.has(path):
-            reason = "It edits a value that depends on the environment or a variable. Only the default was compared."
-            yield Gap(new.files.shown(path), reason, "Check what it gives where dbt runs.")
-    still_read = {name for _, after in reads.values() for name in after}
-    for path, (before, after) in reads.items():
-        lost = sorted(name for name in before - after if after - before or name not in still_read)
-        if lost and new.files.legible(path):
-            yield Gap(
-                new.files.shown(path),
-                f"It stops reading the environment variable {listing(lost)}, which was compared by its default alone.",
-                "If that is set where dbt runs, check that the new code gets the same value.",
-            )
-
-
-def _tags(text: str, wanted: re.Pattern[str]) -> set[str]:
-    if "var" not in text:
-        return set()
-    return {"".join(tag.split()).replace('"', "'") for tag in _TAG.findall(text) if wanted.search(tag)}
-
-
-def _environment(text: str) -> Counter[str]:
-    """How often each variable is read with a default."""
-    return Counter(re.findall(r"""\benv_var\(\s*\\?['"](\w+)\\?['"]\s*,""", text) if "env_var" in text else ())
 
 
 def _unread_yaml(before: Files, after: Files, path: str) -> Iterator[Gap]:
@@ -272,48 +229,3 @@ def _parse_changed_entries(text: str, other: str, shown: str) -> list[dict[str, 
     with suppress(UnreadableError):
         untouched = {entry.text for entry in entries_of(other, shown)}
     return [entry.value for entry in entries_of(text, shown) if entry.text not in untouched]
-
-
-def _package_changes(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
-    before, after = declared_versions(base.resolver.root.files), declared_versions(head.resolver.root.files)
-    for package in sorted(name for name in before.keys() & after.keys() if before[name] != after[name]):
-        names = {package, package.removeprefix("dbt_")}
-        old, new = ([p for p in project.inventory.packages if p.name in names] for project in (base, head))
-        if old and new and old[0].files is base.resolver.root.files:
-            continue  # its code is in the repository, and was compared
-        own_tables = [definition.called for definition in head.inventory if definition.package.name in names]
-        users = sorted(head.usage.users([*names, *map(quoted, [*names, *own_tables])]))
-        if users or own_tables or (not new and head.lacks_packages):
-            reach = f" {count(len(users), 'model')} may use it: {listing(users)}." if users else ""
-            yield Gap(
-                package,
-                f"The package goes from {before[package]} to {after[package]}, which were not compared.{reach}",
-                "Run `dbt deps` and `dbt compile` on both revisions, and give --base-manifest and --manifest.",
-            )
-
-
-def _removed_packages(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
-    """Its macros still render here, from what is installed or built in. After `dbt deps` they would be gone."""
-    before, after = base.resolver.root.files, head.resolver.root.files
-    # The lock file is left behind until `dbt deps` rewrites it. Once rewritten, it lists indirect packages too.
-    unlocked = declared_versions(before).keys() - declared_versions(after).keys()
-    dropped = declared_versions(before, locked=False).keys() - declared_versions(after, locked=False).keys()
-    is_relocked = not before.same(LOCK_FILE, after, LOCK_FILE)
-    was_local, local = _local_names(base), _local_names(head)
-    still_installed = was_local & {each.name for each in head.inventory.packages}
-    for package in sorted({*(unlocked if is_relocked else dropped), *still_installed}):
-        names = {package, package.removeprefix("dbt_")}
-        if names & local or (package in was_local and package in declared_versions(after)):
-            continue  # it is still there, in the repository or fetched
-        own_tables = [each.called for each in head.inventory if each.package.name in names]
-        users = head.usage.users([*names, *map(quoted, [*names, *own_tables])])
-        definitions = (head.resolver.find(name) for name in sorted(users))
-        callers = [each.name for each in definitions if each and each.package.name not in names]
-        if callers:
-            reason = f"The package is removed, and {count(len(callers), 'model')} may still use it: {listing(callers)}."
-            yield Gap(package, reason, "Keep the package, unless another one installs it.")
-
-
-def _local_names(project: DbtProject) -> set[str]:
-    folders = local_packages(project.resolver.root)
-    return {package.name for package in project.inventory.packages if package.folder in folders}

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from downwind.project.readers.dbt.configuration.context import COMMON
-from downwind.project.readers.dbt.configuration.packages import declared_versions
-from downwind.project.readers.dbt.jinja.macros import Macro
-from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
+from downwind.project.readers.dbt.configuration.packages import declared_versions, project_names
+from downwind.project.readers.dbt.jinja.mentions import literal_references, mentions, quoted, without_jinja_comments
 from downwind.project.readers.dbt.project import DbtProject
-from downwind.project.readers.dbt.tables.inventory import NodeDefinition
-from downwind.project.readers.dbt.tables.rendering import LITERAL_REFERENCE
 from downwind.project.templates.sandbox import undeclared_names
 from downwind.report import Gap
 from downwind.repository.files import UnreadableError
@@ -37,10 +34,12 @@ _FROM_DBT = frozenset(_DBT_NAMES.split())
 def unresolved_names(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
     for subject, text, package in _edited_templates(base, head):
         yield from _unknown_macros(subject, text, package, base, head)
-        for function, *names in LITERAL_REFERENCE.findall(re.sub(r"(?s)\{#.*?#\}", "", text)):
+        for function, names in literal_references(without_jinja_comments(text)):
             name = names[0] if function == "ref" else ".".join(names)
-            is_own = head.inventory.by_call.get(name) or head.inventory.source(name) or (function == "ref" and names[1])
-            symbol = quoted(names[1] or names[0])  # no mention, if it is only in a comment of the SQL
+            is_own = (
+                head.inventory.by_call.get(name) or head.inventory.source(name) or (function == "ref" and names[1:])
+            )
+            symbol = quoted(names[-1])  # no mention, if it is only in a comment of the SQL
             # With every package at hand it is a broken build, which the analysis reports.
             if head.lacks_packages and not is_own and symbol in mentions(text) and not base.usage.users([symbol]):
                 reason = f"It reads {name}, which is in no package that is installed here."
@@ -51,29 +50,29 @@ def unresolved_names(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
 def _edited_templates(base: DbtProject, head: DbtProject) -> Iterator[tuple[str, str, str]]:
     """The subject of a gap, the text and the package of each model that differs, and of each such macro in use."""
     for name, definitions in head.inventory.by_name.items():
-        earlier: list[NodeDefinition] = base.inventory.by_name.get(name, [])
+        earlier = base.inventory.by_name.get(name, [])
         for new in (new for new in definitions if not new.is_python):
             if all(old.template != new.template for old in earlier) and head.resolver.find(name) is new:
                 yield name, new.template, new.package.name
-    edited: set[Macro] = set(head.macros) - set(base.macros)
+    edited = set(head.macros) - set(base.macros)
     for macro in sorted(edited, key=lambda macro: macro.name):
         if head.usage.users(macro.called_as):
             yield f"macro {macro.name}", macro.source, macro.package
 
 
 def _unknown_macros(subject: str, text: str, package: str, base: DbtProject, head: DbtProject) -> Iterator[Gap]:
-    called = set(re.findall(r"(?<![\w.])(\w+)(?:\.\w+)?\s*\(", text)) & mentions(text) - _FROM_DBT - COMMON.keys()
+    called = set(re.findall(r"(?<![\w.])(\w+)(?:\.\w+)?\s*\(", text)) & mentions(text)
+    called -= _FROM_DBT | COMMON.keys()
     called -= set(re.findall(r"\bset\s+(\w+)", text))  # Jinja cannot tell that one set in a branch is declared
     unknown = {name for name in called if not head.macros.named(name, package) and not head.macros.is_package(name)}
     # A name that the base uses is known to work, and one that it defined is a broken build.
     unknown = {name for name in unknown if not base.usage.users([name]) and not base.macros.named(name, package)}
-    packages = {
-        spelling
-        for name in (declared_versions(head.resolver.root.files) if unknown else ())
-        for spelling in (name, name.removeprefix("dbt_"), f"dbt_{name}")
-    }
+    if not unknown:
+        return
+    for package_name in declared_versions(head.resolver.root.files):
+        unknown -= {*project_names(package_name), f"dbt_{package_name}"}
     with suppress(UnreadableError):  # a template that does not parse has a gap of its own
-        for name in sorted(unknown - packages & undeclared_names(text)) if unknown else ():
+        for name in sorted(unknown & undeclared_names(text)):
             near = did_you_mean(name, (macro.name for macro in head.macros))
             hint = near or "Define it, or run `dbt deps` if a package does."
             yield Gap(subject, f"It calls {name}, which no macro or package here defines.", hint)

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from downwind.project.nodes import IN_SIBLING, Refusal
+from downwind.project.readers.dbt.jinja.mentions import literal_references
 from downwind.project.readers.dbt.project import DbtProject
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
-from downwind.project.readers.dbt.tables.rendering import LITERAL_REFERENCE
 from downwind.project.readers.dbt.tables.resolver import Resolver
 from downwind.support.words import listing
 
@@ -20,7 +20,7 @@ def new_refusals(base: DbtProject, head: DbtProject, edited: Collection[str]) ->
 
 def _refusals(project: DbtProject, edited: Collection[str], base: DbtProject) -> Iterator[Refusal]:
     for name in sorted(edited):
-        if isinstance(definition := project.resolver.find(name), NodeDefinition):
+        if definition := project.resolver.definition(name):
             yield from _namesakes(project.resolver, definition)
             yield from _sharing_a_table(project, definition)
             yield from _private_references(project, definition)
@@ -42,8 +42,8 @@ def _sharing_a_table(project: DbtProject, definition: NodeDefinition) -> Iterato
     if not (table := _table_of(resolver, definition)):
         return
     identifier = resolver.parsed.relation(definition).identifier
-    candidates = map(resolver.find, {definition.name, *project.called(identifier.lower())})
-    built = [each for each in candidates if isinstance(each, NodeDefinition) and _table_of(resolver, each) == table]
+    candidates = map(resolver.definition, {definition.name, *project.called(identifier.lower())})
+    built = [each for each in candidates if each and _table_of(resolver, each) == table]
     if len(built) > 1:
         built.sort(key=lambda each: each.name)
         reason = f"{listing(each.name for each in built)} are built as one table, {identifier}"
@@ -63,14 +63,14 @@ def _table_of(resolver: Resolver, definition: NodeDefinition) -> tuple[str, ...]
 
 
 def _private_references(project: DbtProject, definition: NodeDefinition) -> Iterator[Refusal]:
-    references = LITERAL_REFERENCE.findall(definition.template)
-    parents = (project.resolver.called(second or first) for call, first, second in references if call == "ref")
+    references = literal_references(definition.template)
+    parents = (project.resolver.called(names[-1]) for function, names in references if function == "ref")
     pairs = [(definition.name, parent.name) for parent in parents if parent]
     if _is_private(project, definition.name):
         pairs += [(reader, definition.name) for reader in project.readers(definition.name)]
     for name, parent in (pair for pair in pairs if _is_private(project, pair[1])):
         reader, private, table = project.node(name), project.node(parent), project.table(name)
-        is_referred = any(parent in names for names in LITERAL_REFERENCE.findall(project.source_text(name) or ""))
+        is_referred = any(parent in names for _, names in literal_references(project.source_text(name) or ""))
         if reader and private and table and is_referred and parent in table.reads and reader.group != private.group:
             reason = f"{name} refers to {parent}, which is private to the group {private.group}."
             yield Refusal(name, reader.path, reason, f"Put {name} in that group, or make {parent} protected.")
@@ -80,7 +80,7 @@ def _unpublished_references(project: DbtProject, definition: NodeDefinition) -> 
     table = project.table(definition.name) if project.resolver.siblings else None
     for owner, (label, sibling) in project.resolver.siblings.items():
         for home, _, name in sorted(read.partition(IN_SIBLING) for read in table.reads) if table else ():
-            if home == label and isinstance(parent := sibling.find(name), NodeDefinition):
+            if home == label and (parent := sibling.definition(name)):
                 declared = parent.properties if parent.may_declare("access") else {}
                 if "public" not in (declared.get("access"), sibling.parsed.config(parent).get("access")):
                     reason = f"{definition.name} refers to {name} of {owner}, which is not public."
@@ -88,8 +88,7 @@ def _unpublished_references(project: DbtProject, definition: NodeDefinition) -> 
 
 
 def _is_private(project: DbtProject, name: str) -> bool:
-    found = project.resolver.find(name)
-    if not isinstance(found, NodeDefinition):
+    if not (found := project.resolver.definition(name)):
         return False
     may_be = found.may_declare("private") or project.resolver.parsed.config(found).get("access") == "private"
     return bool(may_be and (node := project.node(name)) and node.access == "private")

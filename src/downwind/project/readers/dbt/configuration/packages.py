@@ -221,6 +221,11 @@ def declared_versions(files: Files, *, locked: bool = True) -> dict[str, str]:
     }
 
 
+def project_names(package: str) -> set[str]:
+    """What a declared package may call itself in its dbt_project.yml."""
+    return {package, package.removeprefix("dbt_")}
+
+
 def declared_projects(files: Files) -> list[str]:
     """The other projects whose public models it refers to."""
     return [str(project.get("name")) for project in _declared(files, "projects")]

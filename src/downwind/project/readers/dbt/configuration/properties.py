@@ -1,47 +1,24 @@
 """What a table's YAML and config say about it. A manifest holds the same keys, so this reads both."""
 
 import ast
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from downwind.project.nodes import Exposure, Freshness, Node, NodeKind, RelationName
 from downwind.project.readers.dbt.configuration.configs import NodeConfig
 from downwind.project.readers.dbt.configuration.context import is_on
-from downwind.project.templates.unknown import WORD, digest
+from downwind.project.templates.unknown import digest
 from downwind.repository.yamls import mapping, mappings, sequence
-from downwind.sql.lexing import tokens_of
-from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
+from downwind.sql.revision import Column, Table
 from downwind.sql.text import text_digest
 from downwind.support.regexes import regex
 
 Properties = Mapping[str, Any]
-_ROW_SETTINGS = {
-    "incremental": "materialized unique_key incremental_strategy incremental_predicates predicates "
-    "merge_update_columns merge_exclude_columns lookback begin",
-    "snapshot": "unique_key strategy updated_at check_cols invalidate_hard_deletes hard_deletes dbt_valid_to_current",
-}
-_STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "microbatch": ["event_time", "batch_size"]}
-_APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
-# The others replace a batch by its partition or its key.
-_BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
 _CONFIG_GET = regex(r"""\bdbt\.config\.(?:(meta)_)?get\(\s*["'](\w+)["']""")
-_CHANGES_ROWS = regex(
-    r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
-    r"|(?:^|; )(?:with [^;]*\) (?:insert|update|delete|merge)|copy into|call|exec|execute) "
-    r"|(?:^|; )alter table [^;]*\b(?:alter (?:column )?(?!column )\S+|set data) type\b"
-    r"|(?:^|; )alter table [^;]*\bdrop (?:(?:if exists )?partition\b|(?!default)\S+ ?(?:;|$))"
-    # A session's time zone and first weekday decide what its date functions give.
-    r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
-    # A policy decides which values and rows a reader is shown.
-    r"|(?:^|; )(?:alter|create) [^;]*\b(?:mask(?:ing|ed)?|row (?:access|filter|level)|(?:drop|rename) column)\b"
-)
-_SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 _ENV_VAR = regex(r"""\benv_var\(\s*['"](?!DBT_ENV_SECRET)(\w+)['"][^()]*\)""")
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
 
@@ -82,37 +59,6 @@ def has_contract(config: NodeConfig) -> bool:
     return is_on(mapping(config.get("contract")).get("enforced"))
 
 
-def with_requirements(table: Table, kind: NodeKind, config: NodeConfig, dialect: str) -> Table:
-    """With the columns that dbt needs to build it."""
-    materialized, required = config.get("materialized", "view") if kind == "model" else kind, {}
-    strategy = config.get("incremental_strategy") or ("append" if dialect in _APPENDING_BY_DEFAULT else "merge")
-    if kind == "snapshot":
-        keys = ("unique_key", "check_cols" if config.get("strategy") == "check" else "updated_at")
-        required = {str(name): key for key in keys for name in sequence(config.get(key)) if name != "all"}
-    elif materialized == "incremental" and strategy in ("merge", "delete+insert"):
-        required = dict.fromkeys(map(str, sequence(config.get("unique_key"))), "unique_key")
-    elif is_microbatch(config) and dialect in _BATCHING_BY_EVENT_TIME:
-        required = {str(config.get("event_time") or ""): "event_time"}
-    return replace(
-        table,
-        required={name: key for name, key in required.items() if name.isidentifier() and not WORD.search(name)},
-        has_contract=table.complete and materialized in ("view", "table", "incremental"),
-        casts_to_contract=table.complete and materialized in ("table", "incremental"),
-    )
-
-
-def is_microbatch(config: NodeConfig) -> bool:
-    return config.get("materialized") == "incremental" and config.get("incremental_strategy") == "microbatch"
-
-
-def batch_of(parent: str, relation: str, event_time: str, code: str) -> Iterator[Query]:
-    """The rows of a parent that one batch of a microbatch model sees, as a further query of that model."""
-    called = re.escape(parent.rpartition(".")[2])
-    if not re.search(rf"""['"]{called}['"]\s*\)\s*\.render\(""", code):
-        sql = f"select 1 as dbt_batch from {relation} where {event_time} >= {OPAQUE_PREFIX}batch_start()"
-        yield Query(sql, f"batch of {parent}", (1,))
-
-
 def unique_keys(properties: Properties) -> tuple[frozenset[str], ...]:
     keys = set(_keys(properties, None))
     for column in columns_of(properties):
@@ -149,13 +95,6 @@ def tested_key(test: str, arguments: Properties) -> frozenset[str] | None:
     return frozenset(names) if names and all(re.fullmatch(r"\w+", name) for name in names) else None
 
 
-def row_settings(kind: NodeKind, config: NodeConfig) -> dict[str, str]:
-    keys = _ROW_SETTINGS.get(kind if kind == "snapshot" else str(config.get("materialized")), "").split()
-    if "incremental_strategy" in keys:
-        keys += _STRATEGY_SETTINGS.get(str(config.get("incremental_strategy")), [])
-    return {key: _spelled(config[key]) for key in keys if config.get(key)}
-
-
 def config_asked_for(python: str, config: NodeConfig) -> dict[str, str]:
     """What a Python model reads of its config, which is how a variable gets to it. A value may be a secret."""
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
@@ -163,22 +102,6 @@ def config_asked_for(python: str, config: NodeConfig) -> dict[str, str]:
     holders = {"": config, "meta": mapping(config.get("meta"))}
     asked = sorted(_CONFIG_GET.findall(python))
     return {f"{holder or 'config'} {key}": text_digest(repr(holders[holder].get(key))) for holder, key in asked}
-
-
-def _spelled(value: Any) -> str:
-    if isinstance(value, dict):
-        return json.dumps(value, default=str)
-    return ", ".join(sorted(map(str, sequence(value))))
-
-
-def statement_texts(config: NodeConfig, key: str) -> list[str]:
-    return [str(mapping(statement).get("sql", statement)) for statement in sequence(config.get(key))]
-
-
-def row_changing(sql: str, dialect: str) -> str | None:
-    """A hook that writes rows or decides values, without its layout. Grants, indexes and the like change no value."""
-    bare = " ".join(sql[t.start : t.end] if t.word[0] in "'\"`" else t.word for t in tokens_of(sql, dialect))
-    return bare if _CHANGES_ROWS.search(bare) else None
 
 
 def python_digest(code: str) -> str:
@@ -193,18 +116,6 @@ def python_digest(code: str) -> str:
         return digest(code)
 
 
-def as_snapshot(sql: str, config: NodeConfig) -> str:
-    """The query with the columns that dbt adds. Its lines keep their numbers."""
-    watched = ("unique_key", "updated_at", "check_cols")
-    inputs = ", ".join(str(name) for key in watched for name in sequence(config.get(key)) if name != "all")
-    renamed = mapping(config.get("snapshot_meta_column_names"))
-    names = [*_SNAPSHOT_COLUMNS, *(["dbt_is_deleted"] if config.get("hard_deletes") == "new_record" else [])]
-    added = ", ".join(f"{OPAQUE_PREFIX}{name}({inputs}) as {renamed.get(name) or name}" for name in names)
-    # A difference in any column then makes another version of a row.
-    checked = f" where {OPAQUE_PREFIX}check_cols(*)" if "all" in sequence(config.get("check_cols")) else ""
-    return f"select *, {added} from ({sql}\n) as snapshotted{checked}"
-
-
 def described(
     name: str,
     kind: NodeKind,
@@ -215,9 +126,9 @@ def described(
     config: NodeConfig,
 ) -> Node:
     meta = mapping(properties.get("meta")) | mapping(config.get("meta"))
-    tags = [*sequence(properties.get("tags")), *sequence(config.get("tags"))]
     default = {"model": "view", "source": None}.get(kind, kind)
     columns = columns_of(properties)
+    stated = {**properties, **{key: value for key, value in config.items() if value}}
     return Node(
         name,
         kind,
@@ -227,15 +138,13 @@ def described(
         materialized=_text(config.get("materialized")) or default,
         description=_text(properties.get("description")) or "",
         column_descriptions={str(c["name"]): text for c in columns if (text := _text(c.get("description")))},
-        owners=tuple(dict.fromkeys(filter(None, map(owner_of, sequence(meta.get("owner") or meta.get("owners")))))),
-        tags=tuple(dict.fromkeys(map(str, tags))),
+        owners=owners_in(meta),
+        tags=tags_in(properties, config),
         meta=meta,
         custom_schema=str(config.get("schema") or ""),
         event_time=_text(config.get("event_time")),
         quoting={part: is_on(on) for part, on in mapping(config.get("quoting")).items() if on is not None},
-        freshness=_freshness({**properties, **{k: v for k, v in config.items() if v}}, _files(name, relation, meta))
-        if kind == "source"
-        else Freshness(),
+        freshness=_freshness(stated, _files(name, relation, meta)) if kind == "source" else Freshness(),
         access=_text(properties.get("access") or config.get("access") or "protected") if kind == "model" else None,
         group=_text(config.get("group") or properties.get("group")),
         has_contract=has_contract(config),
@@ -294,6 +203,14 @@ def _age(limit: Properties) -> timedelta | None:
         return None
 
 
+def tags_in(*holders: Properties) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(tag) for holder in holders for tag in sequence(holder.get("tags"))))
+
+
+def owners_in(meta: Properties) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(owner_of, sequence(meta.get("owner") or meta.get("owners"))))))
+
+
 def owner_of(owner: Any) -> str | None:
     if isinstance(owner, dict):
         return _text(next(iter(sequence(owner.get("email"))), None)) or _text(owner.get("name"))
@@ -301,7 +218,6 @@ def owner_of(owner: Any) -> str | None:
 
 
 def exposure_of(properties: Properties, path: str, depends_on: list[str]) -> Exposure:
-    tags = [*sequence(properties.get("tags")), *sequence(mapping(properties.get("config")).get("tags"))]
     return Exposure(
         str(properties.get("name")),
         _text(properties.get("type")) or "application",
@@ -312,7 +228,7 @@ def exposure_of(properties: Properties, path: str, depends_on: list[str]) -> Exp
         url=_text(properties.get("url")),
         owner=owner_of(properties.get("owner")),
         description=_text(properties.get("description")) or "",
-        tags=tuple(dict.fromkeys(map(str, tags))),
+        tags=tags_in(properties, mapping(properties.get("config"))),
     )
 
 

@@ -61,7 +61,7 @@ class Macro(Struct, frozen=True):
         return frozenset([self.name, quoted(self.name), *([dispatched, quoted(dispatched)] if dispatched else [])])
 
     @property
-    def essence(self) -> str:
+    def normalized(self) -> str:
         """Its source without comments and layout."""
         bare = re.sub(rf"{_COMMENT}|^\s*--[^\n{{]*$", " ", self.source, flags=re.DOTALL | re.MULTILINE)
         return " ".join(re.findall(r"""'[^'\n]*'|"[^"\n]*"|\w+|\S""", re.sub(r"(?<=\{[{%])-|-(?=[%}]\})", "", bare)))

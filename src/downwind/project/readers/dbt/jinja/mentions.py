@@ -6,12 +6,15 @@ of a name that is computed, which only rendering can tell.
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from downwind.support.regexes import regex
 
 ANY_TABLE, ANY_VARIABLE, ANY_MACRO = "ref(?)", "var(?)", "dispatch(?)"
 
 _JINJA = regex(r"\{\{(.*?)(?:\}\}|\Z)|\{%(.*?)(?:%\}|\Z)", re.DOTALL)
+_LITERAL_REFERENCE = regex(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
+_COMMENT = regex(r"\{#.*?#\}", re.DOTALL)
 _NAME = regex(r"\w+")
 _QUOTED = regex(r"""['"]([^'"\s\\]+)(?=\\?['"])""")
 _DOTTED = regex(r"""\.["`\[]?([^\W\d]\w*)""")
@@ -46,3 +49,19 @@ def mentions(text: str) -> frozenset[str]:
     names = set(_NAME.findall(code))
     computed = [sign for sign, pattern in _COMPUTED.items() if pattern.search(code)]
     return frozenset([*names, *map(quoted, _QUOTED.findall(code)), *dotted_names(text), *computed])
+
+
+class Reference(NamedTuple):
+    """A call of `ref` or `source` whose arguments are one or two strings."""
+
+    function: str
+    names: tuple[str, ...]
+
+
+def literal_references(text: str) -> list[Reference]:
+    found = _LITERAL_REFERENCE.findall(text)
+    return [Reference(function, tuple(filter(None, names))) for function, *names in found]
+
+
+def without_jinja_comments(text: str) -> str:
+    return _COMMENT.sub("", text)

@@ -15,7 +15,11 @@ from downwind.project.readers.dbt.semantic.records import Element, SavedQuery, S
 from downwind.project.readers.dbt.semantic.spelling import enclosed
 from downwind.report import Gap
 from downwind.sql.revision import OPAQUE_PREFIX, Query, Table
+from downwind.support.regexes import regex
 from downwind.support.words import listing
+
+# Each pair of neighbours in a path such as `order__customer__region`.
+_ENTITY_AND_NAME = regex(r"(?=(?:\b|__)([^\W_]\w*?)__(\w+?)(?:__|\b))")
 
 
 class SemanticLayer:
@@ -76,11 +80,15 @@ class SemanticLayer:
 
     def _by_period(self, metric: str, period: str) -> str:
         query = query_of(metric, self.semantics, self._dialect, period)
-        lacks_spine = not self.semantics.spine and OPAQUE_PREFIX in query.template
-        lacks = "it names no time" if TIMELESS in query.template else "the project has no time spine" * lacks_spine
-        if why := query.problem or lacks:
-            raise InputError(f"{metric} has no query by {period}, because {why}.", "Try by day, or ask MetricFlow.")
-        return query.sql(self._written)
+        if query.problem:
+            why = query.problem
+        elif TIMELESS in query.template:
+            why = "it names no time"
+        elif OPAQUE_PREFIX in query.template and not self.semantics.spine:
+            why = "the project has no time spine"
+        else:
+            return query.sql(self._written)
+        raise InputError(f"{metric} has no query by {period}, because {why}.", "Try by day, or ask MetricFlow.")
 
     def table(self, name: str) -> Table | None:
         if name not in self.names:
@@ -191,9 +199,7 @@ class SemanticLayer:
 
     def _sliced_by(self, saved: SavedQuery) -> Iterator[tuple[SemanticModel, str]]:
         """The dimensions that it names, each in the semantic models that its entity identifies."""
-        for entity, name in sorted(
-            set(re.findall(r"(?=(?:\b|__)([^\W_]\w*?)__(\w+?)(?:__|\b))", " ".join(saved.rows).lower()))
-        ):
+        for entity, name in sorted(set(_ENTITY_AND_NAME.findall(" ".join(saved.rows).lower()))):
             for owner in self.semantics.models.values():
                 if name in owner.elements and owner.is_identified_by(entity):
                     yield owner, name

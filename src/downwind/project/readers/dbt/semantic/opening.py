@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from downwind.project.nodes import RelationName
+from downwind.project.readers.dbt.artifacts import dependencies
 from downwind.project.readers.dbt.semantic.layer import SemanticLayer
 from downwind.project.readers.dbt.semantic.osi import osi_entries
 from downwind.project.readers.dbt.semantic.reading import SemanticEntry, Yaml, is_semantic, read_semantics
 from downwind.project.readers.dbt.semantic.records import Semantics
 from downwind.project.readers.dbt.tables.resolver import Resolver
 from downwind.repository.files import UnreadableError
-from downwind.repository.yamls import mapping, sequence
 
 _OLDER_SPINE = "metricflow_time_spine", "date_day"
 _FOR_METRICFLOW = ("filter", "where", "group_by", "order_by")  # dbt leaves their Jinja as it is
@@ -52,8 +52,7 @@ def layer_of_files(
         return resolver.labelled(resolver.parsed.relation(found)) if (found := resolver.find(model)) else None
 
     def read() -> Semantics:
-        found = read_semantics(entries(), table_of)
-        return _with_spine(found, relation_of)
+        return _with_spine(read_semantics(entries(), table_of), relation_of)
 
     return SemanticLayer(name, dialect, read, relation_of)
 
@@ -71,15 +70,14 @@ def layer_of_manifest(
     def entries() -> Iterator[SemanticEntry]:
         for kind in ("semantic_models", "metrics", "saved_queries"):
             for record in section(kind):
-                reads = sequence(mapping(record.get("depends_on")).get("nodes"))
-                model = next(filter(None, map(table_of, map(str, reads))), record.get("model"))
+                model = next(filter(None, map(table_of, dependencies(record))), record.get("model"))
                 yield SemanticEntry(kind, path_of(record), record | {"model": record.get("model") and model})
 
     def read() -> Semantics:
         found = read_semantics(entries(), str)
         spines = [record for record in section("nodes") if record.get("time_spine")]
         as_yaml = (SemanticEntry("models", path_of(r), r | {"name": table_of(r["unique_id"])}) for r in spines)
-        of_spines = read_semantics(as_yaml, lambda text: text[len("ref('") : -len("')")])
+        of_spines = read_semantics(as_yaml, lambda text: text.removeprefix("ref('").removesuffix("')"))
         found.spine, found.calendars = of_spines.spine, of_spines.calendars
         found.models |= of_spines.models
         return _with_spine(found, relation_of)
@@ -89,8 +87,7 @@ def layer_of_manifest(
 
 def metrics_under(record: Yaml) -> list[str]:
     """The metrics that a manifest's exposure depends on."""
-    ids = map(str, sequence(mapping(record.get("depends_on")).get("nodes")))
-    return [f"metric:{each.rpartition('.')[2]}" for each in ids if each.startswith("metric.")]
+    return [f"metric:{each.rpartition('.')[2]}" for each in dependencies(record) if each.startswith("metric.")]
 
 
 def _with_spine(found: Semantics, relation_of: Callable[[str], RelationName | None]) -> Semantics:

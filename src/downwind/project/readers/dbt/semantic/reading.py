@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from downwind.project.metrics import OWN_MEASURE
 from downwind.project.readers.dbt.configuration.context import is_on
 from downwind.project.readers.dbt.configuration.entries import YamlEntry
-from downwind.project.readers.dbt.configuration.properties import columns_of, owner_of
+from downwind.project.readers.dbt.configuration.properties import columns_of, owners_in, tags_in
 from downwind.project.readers.dbt.semantic.records import (
     Element,
     Interval,
@@ -172,7 +172,8 @@ def _measure(name: str, semantic_model: str, value: Yaml) -> Measure:
     agg, percentile = _name(value.get("agg")), ""
     if agg == "percentile":
         is_discrete = is_on(value.get("use_discrete_percentile")) or _name(value.get("percentile_type")) == "discrete"
-        agg = "approximate_" * is_on(value.get("use_approximate_percentile")) + "discrete_" * is_discrete + agg
+        agg = f"discrete_{agg}" if is_discrete else agg
+        agg = f"approximate_{agg}" if is_on(value.get("use_approximate_percentile")) else agg
         percentile = _text(value.get("percentile"))
     non_additive = None
     if only := mapping(value.get("non_additive_dimension")):
@@ -218,8 +219,8 @@ def _add_metric(found: Semantics, stated: Yaml, path: str, models: tuple[str, ..
             (_name(each.get("base_property")), _name(each.get("conversion_property")))
             for each in mappings(value.get("constant_properties"))
         ),
-        owners=tuple(filter(None, map(owner_of, sequence(meta.get("owner") or meta.get("owners"))))),
-        tags=tuple(dict.fromkeys(map(str, [*sequence(value.get("tags")), *sequence(config.get("tags"))]))),
+        owners=owners_in(meta),
+        tags=tags_in(value, config),
         models=models,
         unknown=", ".join(sorted(f"{key}: {_as_written(each)}" for key, each in unknown.items())),
     )

@@ -13,7 +13,7 @@ class Interval(NamedTuple):
     grain: str
 
     def __str__(self) -> str:
-        return f"{self.length} {self.grain}{'s' * (self.length != 1)}"
+        return f"{self.length} {self.grain}{'' if self.length == 1 else 's'}"
 
 
 class Element(Struct, frozen=True):
@@ -94,7 +94,7 @@ class MetricInput(Struct, frozen=True):
                 f"{self.offset} earlier" if self.offset else "",
                 self.offset_to and f"at the start of the {self.offset_to}",
                 self.fill and f"{self.fill} if null",
-                "for every period" * self.on_spine,
+                "for every period" if self.on_spine else "",
             ]
         )
         return f"{self.name} ({details})" if details else self.name

@@ -25,14 +25,14 @@ _TRAITS: tuple[_Trait, ...] = (
 def renamed_metrics(before: Semantics, after: Semantics) -> dict[str, str]:
     """The old name of each, by its new one. A trait pairs two only if it fits no other that came or went."""
     gone = [metric for name, metric in before.metrics.items() if name not in after.metrics]
-    come = [metric for name, metric in after.metrics.items() if name not in before.metrics]
+    added = [metric for name, metric in after.metrics.items() if name not in before.metrics]
     found: dict[str, str] = {}
 
     def shares(trait: _Trait) -> Callable[[MetricSpec, MetricSpec], bool]:
         return lambda old, new: bool(had := trait(old, before)) and had == trait(new, after)
 
     for is_alike in (*map(shares, _TRAITS), _is_named_alike, _is_in_place):
-        left = [(old, new) for old in gone for new in come if new.name not in found and old.name not in found.values()]
+        left = [(old, new) for old in gone for new in added if new.name not in found and old.name not in found.values()]
         pairs = [(old.name, new.name) for old, new in left if is_alike(old, new)]
         found |= {new: old for old, new in pairs if sum(old == one or new == other for one, other in pairs) == 1}
     return found

@@ -11,11 +11,11 @@ from downwind.project.readers.dbt.configuration import configs, properties
 from downwind.project.readers.dbt.configuration.context import is_on
 from downwind.project.readers.dbt.configuration.packages import Package
 from downwind.project.readers.dbt.jinja.macros import blocks
-from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
+from downwind.project.readers.dbt.jinja.mentions import literal_references, mentions, quoted
 from downwind.project.readers.dbt.jinja.relations import quote
-from downwind.project.readers.dbt.tables.inventory import NodeDefinition
+from downwind.project.readers.dbt.tables.inventory import NodeDefinition, folders_between
 from downwind.project.readers.dbt.tables.models import Linker
-from downwind.project.readers.dbt.tables.rendering import LITERAL_REFERENCE, Rendering
+from downwind.project.readers.dbt.tables.rendering import Rendering
 from downwind.project.readers.dbt.tables.resolver import Resolver
 from downwind.project.seeds import rows_of
 from downwind.project.templates.placeholders import place
@@ -38,7 +38,7 @@ class DataTests:
 
     def around(self, tables: Collection[str], paths: Collection[str]) -> Iterator[DataTest]:
         """The enabled tests that may read one of these tables, or are written in one of these files."""
-        found = [each for each in map(self._resolver.find, sorted(tables)) if isinstance(each, NodeDefinition)]
+        found = list(filter(None, map(self._resolver.definition, sorted(tables))))
         called = {definition.called for definition in found}
         symbols = set(map(quoted, called))
         for definition in dict.fromkeys([*found, *self._related_to(called)]):
@@ -56,11 +56,8 @@ class DataTests:
         """Those whose own tests refer to one of these, as `relationships` does."""
         for definition in self._resolver.inventory if called else ():
             entry = definition.entry if definition.may_declare("ref(", "source(") else None
-            references = LITERAL_REFERENCE.findall(entry.text) if entry else []
-            if (
-                any(called.intersection(names) for names in references)
-                and self._resolver.find(definition.name) is definition
-            ):
+            named = {name for reference in literal_references(entry.text) for name in reference.names} if entry else ()
+            if called.intersection(named) and self._resolver.find(definition.name) is definition:
                 yield definition
 
     def _generic(self, model: NodeDefinition) -> Iterator[DataTest]:
@@ -120,8 +117,8 @@ class DataTests:
         return self._render(_as_template(value), linker)[0] if isinstance(value, str) else value
 
     def _singular(self, folder: str, path: str, code: str) -> Iterator[DataTest]:
-        name, folders = self._root.stem(path), tuple(path.removeprefix(folder).strip("/").split("/")[:-1])
-        definition = NodeDefinition(name, name, "model", self._root, path, folders)
+        name = self._root.stem(path)
+        definition = NodeDefinition(name, name, "model", self._root, path, folders_between(folder, path))
         linker = self._linker_of(definition)
         with suppress(UnreadableError):
             sql, config = self._render(code, linker)
@@ -132,12 +129,9 @@ class DataTests:
         name, called = str(test.get("name")), str(test.get("model"))
         model = self._resolver.called(called)
         definition = NodeDefinition(name, name, "model", package, path, model.folders if model else ())
+        is_enabled = self._is_enabled(definition, "unit_tests", mapping(test.get("config")))
         # Which versions it covers is not worked out, so nothing is claimed of one that picks some.
-        if (
-            not model
-            or "versions" in test
-            or not self._is_enabled(definition, "unit_tests", mapping(test.get("config")))
-        ):
+        if not model or "versions" in test or not is_enabled:
             return
         linker = self._linker_of(definition)
         own = str(linker.ref(model.package.name, called))
@@ -158,9 +152,7 @@ class DataTests:
         if "{%" in model.template or "{#" in model.template:
             return None  # its overrides may take another branch
         needed = self._linker_of(model)
-        for function, *names in LITERAL_REFERENCE.findall(" ".join(re.findall(r"\{\{.*?\}\}", model.template))):
-            with suppress(TypeError):
-                getattr(needed, function)(*filter(None, names))
+        needed.read_references(" ".join(re.findall(r"\{\{.*?\}\}", model.template)))
         unfed = needed.reads.keys() - linker.reads.keys() - needed.missing
         return f"it gives no rows for {min(unfed)}, which {model.name} reads" if unfed else None
 
@@ -185,7 +177,7 @@ class DataTests:
         """Its SQL, and the config that it sets."""
         if not is_template(code):
             return code, {}
-        rendering = Rendering(self._resolver.parsed.setting(linker.reader, {}, linker))
+        rendering = Rendering(self._resolver.parsed.context(linker.reader, {}, linker))
         with guessing() as guesses:
             sql, _ = place(rendering.render(code, **names).text, guesses.printed, self._resolver.parsed.dialect)
         if guesses.asked:

@@ -36,7 +36,7 @@ class NodeDefinition(Struct, frozen=True, eq=False):
 
     @property
     def code(self) -> str:
-        return self.package.files.text(self.path) or "" if self.inline_code is None else self.inline_code
+        return (self.package.files.text(self.path) or "") if self.inline_code is None else self.inline_code
 
     @property
     def template(self) -> str:
@@ -165,9 +165,9 @@ class Inventory:
 
     def _defined(self, package: Package, kind: NodeKind, folder: str, path: str, name: str = "") -> NodeDefinition:
         name = name or package.stem(path)
-        folders = tuple(path.removeprefix(folder).strip("/").split("/")[:-1])
         entries = self.entries.get((f"{kind}s", name)) or self.entries.get(("models", name))
-        return NodeDefinition(name, name, kind, package, path, folders, entries[0][1] if entries else None)
+        entry = entries[0][1] if entries else None
+        return NodeDefinition(name, name, kind, package, path, folders_between(folder, path), entry)
 
     def _versions(self, package: Package, stems: set[str]) -> Iterator[tuple[str, dict[str, Any]]]:
         """For each file that holds a version of a model, what that changes in its definition."""
@@ -194,6 +194,10 @@ class Inventory:
                 folder = next((f for f in package.folders("snapshot") if path.startswith(f"{f}/")), path)
                 snapshot = self._defined(package, "snapshot", folder, path, entry.name)
                 yield replace(snapshot, inline_code=f"select * from {{{{ {relation} }}}}")
+
+
+def folders_between(folder: str, path: str) -> tuple[str, ...]:
+    return tuple(path.removeprefix(folder).strip("/").split("/")[:-1])
 
 
 def _version_order(version: str) -> tuple[float, str]:

@@ -9,14 +9,15 @@ from typing import Any
 from msgspec import Struct, field, structs
 
 from downwind.project.nodes import GUESSED_SCHEMA, IN_SIBLING, RelationName
-from downwind.project.readers.dbt.configuration import properties
+from downwind.project.readers.dbt.configuration import hooks, properties, strategies
 from downwind.project.readers.dbt.configuration.configs import STATEMENTS
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
+from downwind.project.readers.dbt.jinja.mentions import literal_references
 from downwind.project.readers.dbt.jinja.relations import RelationValue, written
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition, SourceTable
 from downwind.project.readers.dbt.tables.parsing import python_calls
 from downwind.project.readers.dbt.tables.relation_index import RelationIndex
-from downwind.project.readers.dbt.tables.rendering import LITERAL_REFERENCE, RenderContext, Rendering, VariableDoubt
+from downwind.project.readers.dbt.tables.rendering import Question, RenderContext, Rendering, VariableDoubt
 from downwind.project.readers.dbt.tables.resolver import Resolver
 from downwind.project.seeds import in_order_of, rows_of, seed_columns, seed_keys
 from downwind.project.templates.calls import Calls
@@ -88,6 +89,12 @@ class Linker(Struct):
             return self.outside(RelationName(None, str(source_name), str(table_name)))
         return self._missing(name)
 
+    def read_references(self, template: str) -> None:
+        """Those that are written out in a template, without rendering it."""
+        for function, names in literal_references(template):
+            with suppress(UnreadableError, TypeError):
+                getattr(self, function)(*names)
+
     def this(self) -> RelationValue:
         return self.resolver.value(self.reader.name, self.resolver.parsed.relation(self.reader))
 
@@ -111,13 +118,13 @@ class Builder:
         self._linker, self._earlier = linker, earlier
         self._resolver, self._definition = linker.resolver, linker.reader
         self._config = self._resolver.parsed.config(self._definition)
-        self._setting = self._resolver.parsed.setting(self._definition, self._config, linker)
+        self._context = self._resolver.parsed.context(self._definition, self._config, linker)
         if doubted_macros is not None:
             given = frozenset(self._resolver.parsed.overrides)
-            self._setting = structs.replace(self._setting, doubt=VariableDoubt(doubted_macros, given))
-        self._settings = properties.row_settings(self._definition.kind, self._config)
+            self._context = structs.replace(self._context, doubt=VariableDoubt(doubted_macros, given))
+        self._settings = strategies.row_settings(self._definition.kind, self._config)
         self._beside: set[str] = set()
-        self._asked: set[str] = set()
+        self._asked: set[Question] = set()
         self._compared: set[str] = set()
 
     def table(self) -> Table:
@@ -131,9 +138,7 @@ class Builder:
                 table = self._python(table) if definition.is_python else self._sql(table)
         except UnreadableError as error:
             # It may have failed before it came to its references, and must still be found from what it reads.
-            for function, *names in LITERAL_REFERENCE.findall(definition.template):
-                with suppress(UnreadableError, TypeError):
-                    getattr(self._linker, function)(*filter(None, names))
+            self._linker.read_references(definition.template)
             table = replace(table, problem=error.message, problem_hint=error.hint, reads=frozenset(self._linker.reads))
         missing, lacks = frozenset(self._linker.missing), frozenset(self._linker.lacks)
         return replace(table, settings=self._settings, missing=missing, lacks=lacks, runs_macros=bool(self._beside))
@@ -150,10 +155,8 @@ class Builder:
     def _seed(self, table: Table) -> Table:
         delimiter = str(self._config.get("delimiter") or ",")
         rows = rows_of(self._definition.code, delimiter)
-        if (
-            isinstance(earlier := self._earlier and self._earlier.find(table.name), NodeDefinition)
-            and earlier.kind == "seed"
-        ):
+        earlier = self._earlier.definition(table.name) if self._earlier else None
+        if earlier and earlier.kind == "seed":
             with suppress(UnreadableError):
                 rows = in_order_of(rows, rows_of(earlier.code, delimiter))
         columns = seed_columns(rows, self._config.get("column_types", {}))
@@ -171,7 +174,7 @@ class Builder:
                     name = ".".join(arguments if function.__name__ == "source" else arguments[-1:]).lower()
                     relation = str(function(*arguments, **named))
                     relations[name] = relation if relations.get(name, relation) == relation else ""
-        if all(relations.values()) and (query := model_query(code, relations, self._setting.dialect)):
+        if all(relations.values()) and (query := model_query(code, relations, self._context.dialect)):
             return replace(table, queries=(query,), reads=frozenset(self._linker.reads))
         self._settings["Python code"] = properties.python_digest(code)
         return replace(table, reads=frozenset(self._linker.reads))
@@ -187,61 +190,59 @@ class Builder:
             self._settings["values that its conditions test for"] = ", ".join(sorted(self._compared))
         columns, reads = table.columns if table.complete else (), self._used(list(queries))
         table = replace(table, queries=(*queries.values(), *self._batches(reads)), reads=reads, columns=columns)
-        return properties.with_requirements(table, self._definition.kind, self._config, self._setting.dialect)
+        return strategies.with_requirements(table, self._definition.kind, self._config, self._context.dialect)
 
     def _batches(self, reads: frozenset[str]) -> Iterator[Query]:
         """A microbatch model reads one span of each parent's `event_time`, unless it calls `render` on the parent."""
-        if not properties.is_microbatch(self._config):
+        if not strategies.is_microbatch(self._config):
             return
         for name in sorted(reads & self._linker.reads.keys()):
             parent = self._resolver.find(name)
             if parent and (event_time := self._resolver.parsed.config(parent).get("event_time")):
                 relation = str(self._resolver.value(name, self._linker.reads[name]))
-                yield from properties.batch_of(name, relation, str(event_time), self._definition.template)
+                yield from strategies.batch_of(name, relation, str(event_time), self._definition.template)
 
     def _when_on(self) -> list[Query]:
         """A model that default variables switch off may have no SQL until they are set. It is then tried with them."""
         found = list(self._queries())
         if self._has_sql(found[0]) or self._resolver.parsed.is_on(self._definition):
             return found
-        if not self._setting.doubt:
+        if not self._context.doubt:
             doubt = VariableDoubt(frozenset(), frozenset(self._resolver.parsed.overrides))
-            self._setting = structs.replace(self._setting, doubt=doubt)
+            self._context = structs.replace(self._context, doubt=doubt)
             found = list(self._queries())
         first, *others = [*filter(self._has_sql, found)] or found
         return [replace(first, variant=""), *others]
 
     def _has_sql(self, query: Query) -> bool:
-        return "select" in query.sql.lower() or bool(without_comments(query.sql, self._setting.dialect).strip())
+        return "select" in query.sql.lower() or bool(without_comments(query.sql, self._context.dialect).strip())
 
     def _queries(self) -> Iterator[Query]:
         """One for each way that the template can go: on each kind of run, for another target, on a guess."""
-        yield from self._runs(self._setting, [])
-        if "target" in self._asked and not self._setting.target.is_settled:
+        yield from self._runs(self._context, [])
+        if "target" in self._asked and not self._context.target.is_settled:
             for name in self._other_targets():
-                yield from self._runs(
-                    structs.replace(self._setting, target=structs.replace(self._setting.target, name=name)),
-                    [f"target {name}"],
-                )
+                target = structs.replace(self._context.target, name=name)
+                yield from self._runs(structs.replace(self._context, target=target), [f"target {name}"])
 
-    def _runs(self, setting: RenderContext, labels: list[str]) -> Iterator[Query]:
-        yield from self._guesses(setting, labels)
+    def _runs(self, context: RenderContext, labels: list[str]) -> Iterator[Query]:
+        yield from self._guesses(context, labels)
         if "incremental" in self._asked and "incremental" in str(self._config.get("materialized")):
-            yield from self._guesses(structs.replace(setting, incremental=True), [*labels, "incremental"])
+            yield from self._guesses(structs.replace(context, incremental=True), [*labels, "incremental"])
         if "full refresh" in self._asked:
             with suppress(UnreadableError):  # some models refuse one
-                yield from self._guesses(structs.replace(setting, full_refresh=True), [*labels, "full refresh"])
+                yield from self._guesses(structs.replace(context, full_refresh=True), [*labels, "full refresh"])
 
-    def _guesses(self, setting: RenderContext, labels: list[str]) -> Iterator[Query]:
-        query, guesses = self._query(setting, labels)
+    def _guesses(self, context: RenderContext, labels: list[str]) -> Iterator[Query]:
+        query, guesses = self._query(context, labels)
         yield query
-        for number, sql in enumerate(self._other_branches(setting, query, guesses), 1):
+        for number, sql in enumerate(self._other_branches(context, query, guesses), 1):
             yield replace(sql, variant=", ".join([*labels, f"branch {number}"]))
         if "unknown" in self._asked:
             with suppress(UnreadableError):  # a branch that raises an error builds nothing
-                yield self._query(setting, [*labels, "otherwise"], answer=False)[0]
+                yield self._query(context, [*labels, "otherwise"], answer=False)[0]
 
-    def _other_branches(self, setting: RenderContext, first: Query, guesses: Guesses) -> Iterator[Query]:
+    def _other_branches(self, context: RenderContext, first: Query, guesses: Guesses) -> Iterator[Query]:
         """Renders again until each branch on an assumed value has gone both ways, those inside others too."""
         runs, seen, texts = [guesses], set(guesses.taken), {first.sql}
         for run in runs:
@@ -252,7 +253,7 @@ class Builder:
                 if len(runs) > _MOST_BRANCHES:
                     raise UnreadableError(f"It has more than {_MOST_BRANCHES} branches on the environment.")
                 with suppress(UnreadableError):
-                    query, other = self._query(setting, [], forced={**run.forced, site: not outcome})
+                    query, other = self._query(context, [], forced={**run.forced, site: not outcome})
                     runs.append(other)
                     seen.update(other.taken)
                     if query.sql not in texts:
@@ -260,29 +261,25 @@ class Builder:
                         yield query
 
     def _query(
-        self, setting: RenderContext, labels: list[str], answer: bool = True, forced: Mapping[str, bool] | None = None
+        self, context: RenderContext, labels: list[str], answer: bool = True, forced: Mapping[str, bool] | None = None
     ) -> tuple[Query, Guesses]:
-        rendering = Rendering(setting)
+        rendering = Rendering(context)
         with guessing(answer, forced) as guesses:
             text, lines = rendering.render(self._definition.code, self._definition.first_line)
-            sql, beside = place(text, guesses.printed, setting.dialect)
-            self._beside.update(beside, map(Calls(guesses.printed, (), setting.dialect).write, guesses.asked.values()))
-        asked = {
-            "incremental": rendering.asked_incremental,
-            "full refresh": rendering.asked_full_refresh,
-            "target": rendering.asked_target,
-            "unknown": guesses.asked,
-        }
-        self._asked.update(question for question, was_asked in asked.items() if was_asked)
+            sql, beside = place(text, guesses.printed, context.dialect)
+            self._beside.update(beside, map(Calls(guesses.printed, (), context.dialect).write, guesses.asked.values()))
+        self._asked |= rendering.asked
+        if guesses.asked:
+            self._asked.add("unknown")
         for name in rendering.undefined:
             if name.startswith(FUNCTION) and (self._was_macro(name) or not self._linker.is_outside(name)):
                 self._linker.lacks.add(f"the function {name.removeprefix(FUNCTION)}")
             elif self._was_macro(name):
                 self._linker.lacks.add(f"the macro {name}")
         if self._definition.kind == "snapshot":
-            sql, lines = properties.as_snapshot(sql, self._config), (*lines, lines[-1])
+            sql, lines = strategies.as_snapshot(sql, self._config), (*lines, lines[-1])
         self._compared |= guesses.compared
-        has_settings = rendering.asked_variable or rendering.asked_target or guesses.assumptions > 0
+        has_settings = bool(rendering.asked & {"variable", "target"}) or guesses.assumptions > 0
         unknown = {call_of(value)[0] for value in (*guesses.printed.values(), *guesses.asked.values())}
         unset = tuple(sorted(name.removeprefix("var.") for name in unknown if name.startswith("var.")))
         return Query(sql, ", ".join(labels), lines, has_settings, unset, tuple(sorted(guesses.defaults))), guesses
@@ -297,25 +294,25 @@ class Builder:
         tests = (_ANY_TEST if _TARGET_KEPT.search(texts) else _TARGET_TEST).findall(texts)
         tested = {name for test in tests for name in re.findall(r"""['"]([\w-]+)['"]""", test)}
         return sorted(
-            {"prod", *(name for name in tested if not _NOT_PRODUCTION.search(name))} - {self._setting.target.name}
+            {"prod", *(name for name in tested if not _NOT_PRODUCTION.search(name))} - {self._context.target.name}
         )
 
     def _read_statements(self) -> None:
         for key in STATEMENTS:
-            rendered = map(self._statement, properties.statement_texts(self._config, key))
-            if changing := [sql for text in rendered if (sql := properties.row_changing(text, self._setting.dialect))]:
+            rendered = map(self._statement, hooks.statement_texts(self._config, key))
+            if changing := [sql for text in rendered if (sql := hooks.row_changing(text, self._context.dialect))]:
                 self._settings[key] = "; ".join(changing)
 
     def _statement(self, template: str) -> str:
         try:
             with guessing():
-                return Rendering(self._setting).render(template).text
+                return Rendering(self._context).render(template).text
         except UnreadableError:
             return template
 
     def _used(self, queries: list[str]) -> frozenset[str]:
         """What the template read, and the tables whose names are written out."""
-        dialect, whole = self._setting.dialect, "\n".join([*queries, *self._settings.values()])
+        dialect, whole = self._context.dialect, "\n".join([*queries, *self._settings.values()])
         code = without_comments(whole, dialect)
         reads = {*self._linker.reads, *self._linker.written_out(code)}
         # No data comes through a `ref` in a comment, unless it is a hint of what an opaque macro reads.

@@ -79,6 +79,11 @@ class ParsedProject:
         except UnreadableError:
             return value
 
+    def properties(self, table: NodeDefinition | SourceTable) -> dict[str, Any]:
+        with suppress(UnreadableError):  # its Table carries the problem
+            return mapping(self.evaluate(table.properties, table.package))
+        return {}
+
     def is_off_for_good(self, table: NodeDefinition | SourceTable) -> bool:
         """Whether it is switched off in so many words, or by a variable that the settings give."""
         if self.is_on(table):
@@ -120,19 +125,19 @@ class ParsedProject:
             return [{"materialized": "table"}, *(named for _, named in python_calls(code, "config"))]
         if not self._may_configure(code):
             return []
-        setting = self.setting(definition, outer, _Unlinked(definition.name), execute=False)
+        context = self.context(definition, outer, _Unlinked(definition.name), execute=False)
         # Nearly all have one call at the top, and compiling what follows it is most of the work.
         if (top := _THROUGH_CONFIG.match(code)) and not self._may_configure(code[top.end() :]):
-            declared, is_rendered = _configs_in(top[0], setting)
+            declared, is_rendered = _configs_in(top[0], context)
             # A model that is off gets no second pass, to find that the rest of it is broken.
             if is_rendered and not any("enabled" in each for each in declared):
                 return declared
-        return _configs_in(code, setting)[0]  # the second pass will say what is wrong
+        return _configs_in(code, context)[0]  # the second pass will say what is wrong
 
     def _may_configure(self, code: str) -> bool:
         return any("config" in mentions(text) for text in (code, *(m.source for m in self.macros.reached_from(code))))
 
-    def setting(
+    def context(
         self, definition: NodeDefinition, config: NodeConfig, links: Links, execute: bool = True
     ) -> RenderContext:
         variables = mapping(config.get("vars")) | self.variables(definition.package)
@@ -178,18 +183,18 @@ class ParsedProject:
         macro = NAMING_MACROS[part]
         if not self.macros.named(macro, definition.package.name):
             return str(usual or "").strip()
-        setting = self.setting(definition, self.config(definition), _Unlinked(definition.name), execute=False)
+        context = self.context(definition, self.config(definition), _Unlinked(definition.name), execute=False)
         try:
             with guessing():
-                text = Rendering(setting).render(f"{{{{ {macro}(custom_name, model) }}}}", custom_name=custom).text
+                text = Rendering(context).render(f"{{{{ {macro}(custom_name, model) }}}}", custom_name=custom).text
         except UnreadableError:
             return GUESSED_SCHEMA
         return "" if text.strip() == "None" else text.strip()
 
 
-def _configs_in(code: str, setting: RenderContext) -> tuple[list[NodeConfig], bool]:
+def _configs_in(code: str, context: RenderContext) -> tuple[list[NodeConfig], bool]:
     """The calls of `config` that a rendering comes to, and whether it came to the end."""
-    rendering, is_rendered = Rendering(setting), False
+    rendering, is_rendered = Rendering(context), False
     with guessing():
         with suppress(UnreadableError):
             rendering.render(code)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from functools import partial
-from typing import Any, NoReturn, Protocol
+from typing import Any, Literal, NoReturn, Protocol
 
 import jinja2
 from msgspec import Struct
@@ -16,7 +16,7 @@ from downwind.project.readers.dbt.configuration.context import COMMON, NO_DEFAUL
 from downwind.project.readers.dbt.configuration.profile import Target
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
 from downwind.project.readers.dbt.jinja.macros import Macro, Macros, builtin_macros
-from downwind.project.readers.dbt.jinja.mentions import mentions, quoted
+from downwind.project.readers.dbt.jinja.mentions import literal_references, mentions, quoted, without_jinja_comments
 from downwind.project.readers.dbt.jinja.relations import RelationValue, quote
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
 from downwind.project.templates import sandbox
@@ -36,7 +36,7 @@ from downwind.sql.revision import OPAQUE_PREFIX
 from downwind.support.regexes import regex
 
 _JINJA = regex(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|--[^\n]*", re.DOTALL)
-LITERAL_REFERENCE = regex(r"""\b(ref|source)\(\s*['"]([\w.-]+)['"]\s*(?:,\s*['"]([\w.-]+)['"]\s*)?\)""")
+Question = Literal["incremental", "full refresh", "target", "variable", "unknown"]
 
 
 class Links(Protocol):
@@ -146,17 +146,16 @@ def variable_reader(
 
 
 class Rendering:
-    """`declared` collects the calls of `config`. The `asked_` fields say what else could change the result."""
+    """`declared` collects the calls of `config`. `asked` says what else could change the result."""
 
-    def __init__(self, setting: RenderContext) -> None:
-        self._setting = setting
+    def __init__(self, context: RenderContext) -> None:
+        self._context = context
         self._defined: dict[Macro, Callable[..., Any]] = {}
         self._running: list[str] = []
         self._results: dict[str, Unknown] = {}
         self.declared: list[NodeConfig] = []
-        self.asked_incremental = self.asked_target = self.asked_full_refresh = self.asked_variable = False
+        self.asked: set[Question] = set()
         self.undefined: set[str] = set()
-        self.node = self._node()
         self._names = TemplateNames({**COMMON, **self._model_names(), **self._table_names()}, self._find)
 
     def render(self, source: str, first_line: int = 1, **names: Any) -> Rendered:
@@ -167,7 +166,7 @@ class Rendering:
             raise UnreadableError("The template calls `return` outside a macro.", "Move the call.") from None
 
     def _node(self) -> Members:
-        definition, config = self._setting.definition, self._setting.config
+        definition, config = self._context.definition, self._context.config
         known = {
             "name": definition.called,
             "alias": config.get("alias") or definition.name,
@@ -186,48 +185,48 @@ class Rendering:
         return Members("model", known)
 
     def _model_names(self) -> dict[str, Any]:
-        setting = self._setting
+        context = self._context
         adapter = {
             "dispatch": self._dispatch,
-            "quote": lambda name: quote(str(name), setting.dialect),
-            "type": lambda: setting.target.adapter,
+            "quote": lambda name: quote(str(name), context.dialect),
+            "type": lambda: context.target.adapter,
             "get_relation": self._relation,
         }
         column = Members("api.Column", {"translate_type": str})
         return {
             "adapter": Members("adapter", adapter),
             "api": Members("api", {"Relation": Members("api.Relation", {"create": self._relation}), "Column": column}),
-            "config": _ConfigValue(setting.config, self.declared),
-            "dialect": setting.dialect,
-            "execute": setting.execute,
+            "config": _ConfigValue(context.config, self.declared),
+            "dialect": context.dialect,
+            "execute": context.execute,
             "flags": Members("flags", {"WHICH": "run"}, self._flag),
             "function": self._function,
             "load_result": self._results.get,
-            "model": self.node,
-            "project_name": setting.definition.package.name,
+            "model": self._node(),
+            "project_name": context.definition.package.name,
             "render": lambda text: self.render(str(text)).text,
             "return": _return,
             "statement": self._statement,
-            "target": target_value(setting.target, partial(setattr, self, "asked_target", True)),
-            "var": variable_reader(setting.variables, lambda text: self.render(text).text, self._note_variable),
+            "target": target_value(context.target, partial(self.asked.add, "target")),
+            "var": variable_reader(context.variables, lambda text: self.render(text).text, self._note_variable),
         }
 
     def _table_names(self) -> dict[str, Any]:
         """A project may put macros of its own in their place, which then reach these through `builtins`."""
-        links = self._setting.links
+        links = self._context.links
         own = {"ref": links.ref, "source": links.source, "is_incremental": self._is_incremental}
         kept = {name: value for name, value in own.items() if not self._macro(name)}
         return {**kept, "builtins": Members("builtins", own, lambda name: self._names.get(name))}
 
     def _macro(self, name: str) -> Macro | None:
-        return self._setting.macros.named(name, self._setting.definition.package.name)
+        return self._context.macros.named(name, self._context.definition.package.name)
 
     def _find(self, name: str) -> Any:
-        macros = self._setting.macros
+        macros = self._context.macros
         if name == "this":
-            return self._setting.links.this()
+            return self._context.links.this()
         if name in ("schema", "database"):
-            return getattr(self._setting.links.this(), name)
+            return getattr(self._context.links.this(), name)
         if macro := self._macro(name):
             return partial(self._call, macro)
         if macros.is_package(name):
@@ -237,41 +236,41 @@ class Rendering:
         return None
 
     def _note_variable(self, name: str) -> None:
-        self.asked_variable = True
-        doubt = self._setting.doubt
+        self.asked.add("variable")
+        doubt = self._context.doubt
         if doubt and name not in doubt.given and doubt.macros.issuperset(self._running[-1:]):
             assumed(name)
 
     def _is_incremental(self) -> bool:
-        self.asked_incremental = True
-        return self._setting.incremental
+        self.asked.add("incremental")
+        return self._context.incremental
 
     def _flag(self, name: str) -> bool | None:
         if name != "FULL_REFRESH":
             return None
-        self.asked_full_refresh = True
-        return self._setting.full_refresh
+        self.asked.add("full refresh")
+        return self._context.full_refresh
 
     def _statement(self, name: str = "", *_: Any, caller: Callable[[], str] = str, **__: Any) -> str:
         self._results[name] = Unknown("run_query", (caller(),))
         return ""
 
     def _relation(self, database: Any = None, schema: Any = None, identifier: Any = None, **_: Any) -> RelationValue:
-        return self._setting.links.outside(
+        return self._context.links.outside(
             RelationName(database and str(database), schema and str(schema), str(identifier))
         )
 
     def _function(self, *names: Any) -> str:
         """A name that changes with the function's code."""
         *scope, name = map(str, names)
-        if found := self._setting.macros.function(name, next(iter(scope), None)):
+        if found := self._context.macros.function(name, next(iter(scope), None)):
             return f"{OPAQUE_PREFIX}{name}_{self._hidden(found)['code'][-6:]}"
         self.undefined.add(FUNCTION + name)
         return OPAQUE_PREFIX + name
 
     def _dispatch(self, macro_name: str, macro_namespace: Any = None, packages: Any = None) -> Any:
         namespace = macro_namespace if isinstance(macro_namespace, str) else None
-        found = self._setting.macros.dispatched(macro_name, namespace)
+        found = self._context.macros.dispatched(macro_name, namespace)
         return partial(self._call, found) if found else Members(namespace or "dbt", {})[macro_name]
 
     def _call(self, macro: Macro, /, *arguments: Any, **named: Any) -> Any:
@@ -312,15 +311,15 @@ class Rendering:
 
     def _hidden(self, macro: Macro) -> dict[str, Any]:
         """What code that is not run depends on. The tables that it refers to count as read."""
-        reached = self._setting.macros.reached_from(macro.source)
+        reached = self._context.macros.reached_from(macro.source)
         reached = reached if macro in reached else [macro, *reached]
         code = "\n".join(found.source for found in reached)
         variables = sorted(
-            f"{n}={value!r}" for n, value in self._setting.variables.items() if quoted(n) in mentions(code)
+            f"{n}={value!r}" for n, value in self._context.variables.items() if quoted(n) in mentions(code)
         )
-        version = digest("\n".join([*(found.essence for found in reached), *variables]))
-        links = self._setting.links
-        references = sorted(set(LITERAL_REFERENCE.findall(re.sub(r"\{#.*?#\}", "", code, flags=re.DOTALL))))
-        tables = [getattr(links, function)(*filter(None, names)) for function, *names in references]
+        version = digest("\n".join([*(found.normalized for found in reached), *variables]))
+        links = self._context.links
+        references = sorted(set(literal_references(without_jinja_comments(code))))
+        tables = [getattr(links, function)(*names) for function, names in references]
         words = " ".join(sorted(set(re.findall(r"[^\W\d]\w*", _JINJA.sub(" ", code).lower()))))
         return {"code": f"version {version}", "tables": tables, "words": f"; {words}"}

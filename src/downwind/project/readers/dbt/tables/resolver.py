@@ -11,7 +11,7 @@ from downwind.project.readers.dbt.tables.parsing import ParsedProject
 from downwind.support import dotted_names
 
 
-class Kin(NamedTuple):
+class Peers(NamedTuple):
     """Who a resolver is read beside. Both lists include it, and are complete before anything is asked of it.
 
     `revisions` are those of its own project, base first. `projects` are those of the repository in its revision.
@@ -27,25 +27,29 @@ class Kin(NamedTuple):
 class Resolver:
     """`spellings` gives the table of each relation that has been rendered."""
 
-    def __init__(self, parsed: ParsedProject, kin: Kin) -> None:
-        self.parsed, self.kin = parsed, kin
+    def __init__(self, parsed: ParsedProject, peers: Peers) -> None:
+        self.parsed, self.peers = parsed, peers
         self.root, self.inventory, self.macros = parsed.root, parsed.inventory, parsed.macros
         self.spellings: dict[tuple[str, ...], str] = {}
 
     @cached_property
     def other(self) -> "Resolver | None":
         """That of the other revision."""
-        return next((each for each in self.kin.revisions if each is not self), None)
+        return next((each for each in self.peers.revisions if each is not self), None)
 
     @cached_property
     def siblings(self) -> Mapping[str, tuple[str, "Resolver"]]:
         """The label and the resolver of each other project, by its name."""
-        return {each.root.name: (each.kin.label, each) for each in self.kin.projects if each is not self}
+        return {each.root.name: (each.peers.label, each) for each in self.peers.projects if each is not self}
 
     def find(self, name: str) -> NodeDefinition | SourceTable | None:
         """The enabled table of this name."""
-        candidates = [*self.inventory.by_name.get(name, []), self.inventory.source(name)]
-        return next((found for found in candidates if found and self.is_enabled(found)), None)
+        source = self.inventory.source(name)
+        return self.definition(name) or (source if source and self.is_enabled(source) else None)
+
+    def definition(self, name: str) -> NodeDefinition | None:
+        """The enabled model, seed or snapshot of this name."""
+        return next(filter(self.is_enabled, self.inventory.by_name.get(name, [])), None)
 
     def called(self, name: str, package: str | None = None, version: Any = None) -> NodeDefinition | None:
         """What `ref` means."""
@@ -81,11 +85,11 @@ class Resolver:
 
     def labelled(self, relation: RelationName) -> RelationName:
         """As it is written in SQL, where it must not be taken for a sibling project's."""
-        return relation if self.kin.is_plain else relation.labelled(self.kin.label)
+        return relation if self.peers.is_plain else relation.labelled(self.peers.label)
 
     def unlabelled(self, parts: tuple[str, ...]) -> tuple[str, ...] | None:
         """None if the name bears the label of another project."""
         label, is_labelled, database = parts[0].partition(IN_DATABASE)
-        if not is_labelled or all(each.kin.label.lower() != label.lower() for each in self.kin.projects):
+        if not is_labelled or all(each.peers.label.lower() != label.lower() for each in self.peers.projects):
             return parts
-        return tuple(filter(None, (database, *parts[1:]))) if label.lower() == self.kin.label.lower() else None
+        return tuple(filter(None, (database, *parts[1:]))) if label.lower() == self.peers.label.lower() else None
