@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from downwind.project.readers.dbt.configuration.hooks import statement_texts
+from downwind.project.readers.dbt.configuration.hooks import MAY_WRITE, statement_texts
 from downwind.project.readers.dbt.configuration.keys import MATERIALIZATIONS
 from downwind.project.readers.dbt.jinja.macros import Macro, blocks
 from downwind.project.readers.dbt.project import DbtProject
@@ -12,11 +12,6 @@ from downwind.report import Gap
 from downwind.support.regexes import regex
 
 _CREATES_FUNCTION = regex(r"\bcreate\s+(?:\w+\s+){0,3}(?:function|macro)\b", re.IGNORECASE)
-_WRITES = regex(
-    r"\b(?:insert\s+(?:into|overwrite)|delete\s+from|merge\s+into|truncate\s|update\s+\S+(?:.{0,80}?)\sset\s"
-    r"|drop\s+(?:table|view|column)|alter\s+table\s.{0,120}?\s(?:drop|rename|alter)\s)",
-    re.IGNORECASE | re.DOTALL,
-)
 _RUNS_SQL = regex(r"\b(?:run_query|statement)\s*\(")
 _BRANCH_ON_TARGET = regex(r"\bif\b[^%}]*\b(?:target\.(?!type)|env_var)")
 # dbt calls these itself, so no model need mention them.
@@ -48,7 +43,7 @@ def _building_code(project: DbtProject) -> dict[str, list[str]]:
     own = [macro for macro in project.macros if macro.package == root.name]
     code["a macro that dbt itself calls"] = sorted(m.normalized for m in own if _CALLED_BY_DBT.fullmatch(m.name))
     for macro in own:
-        if _RUNS_SQL.search(macro.source) and _WRITES.search(macro.source) and project.usage.users(macro.called_as):
+        if _RUNS_SQL.search(macro.source) and MAY_WRITE.search(macro.source) and project.usage.users(macro.called_as):
             code[f"macro {macro.name}"] = [macro.normalized]
         # Tables are named for one target only, and it may not be production.
         is_naming = macro.name in NAMING_MACROS.values() and not project.resolver.parsed.target.is_settled
@@ -59,7 +54,7 @@ def _building_code(project: DbtProject) -> dict[str, list[str]]:
         hooks = [Macro(root.name, "", text) for text in statement_texts(root.settings, key)]
         reached = [macro for hook in hooks for macro in (hook, *project.macros.reached_from(hook.source))]
         reached = [macro for macro in reached if macro.package == root.name]  # a package's hooks fill its own tables
-        code[f"a statement of {key} that writes"] = sorted(m.normalized for m in reached if _WRITES.search(m.source))
+        code[f"a statement of {key} that writes"] = sorted(m.normalized for m in reached if MAY_WRITE.search(m.source))
         if functions := [macro.normalized for macro in reached if _CREATES_FUNCTION.search(macro.source)]:
             code[f"a function that {key} creates"] = functions
     return code

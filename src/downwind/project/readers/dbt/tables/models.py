@@ -126,12 +126,14 @@ class Builder:
         self._beside: set[str] = set()
         self._asked: set[Question] = set()
         self._compared: set[str] = set()
+        self._executed: dict[str, None] = {}
 
     def table(self) -> Table:
         definition = self._definition
         table = Table(definition.name)
         try:
             table = self._declared(table)
+            self._read_hooks()
             if definition.kind == "seed":
                 table = self._seed(table)
             else:
@@ -183,7 +185,8 @@ class Builder:
         queries: dict[str, Query] = {}
         for query in self._when_on():
             queries.setdefault(query.sql, query)
-        self._read_statements()
+        if self._executed:
+            self._settings["run_query"] = "; ".join(self._executed)
         if self._beside:
             self._settings["macros"] = "; ".join(sorted(self._beside))
         if self._compared and len(queries) > 1:  # each branch is seen, but not when it is taken
@@ -220,10 +223,9 @@ class Builder:
     def _queries(self) -> Iterator[Query]:
         """One for each way that the template can go: on each kind of run, for another target, on a guess."""
         yield from self._runs(self._context, [])
-        if "target" in self._asked and not self._context.target.is_settled:
-            for name in self._other_targets():
-                target = structs.replace(self._context.target, name=name)
-                yield from self._runs(structs.replace(self._context, target=target), [f"target {name}"])
+        if "target" in self._asked:
+            for context in self._other_targets(self._definition.template):
+                yield from self._runs(context, [f"target {context.target.name}"])
 
     def _runs(self, context: RenderContext, labels: list[str]) -> Iterator[Query]:
         yield from self._guesses(context, labels)
@@ -268,6 +270,7 @@ class Builder:
             text, lines = rendering.render(self._definition.code, self._definition.first_line)
             sql, beside = place(text, guesses.printed, context.dialect)
             self._beside.update(beside, map(Calls(guesses.printed, (), context.dialect).write, guesses.asked.values()))
+        self._executed |= dict.fromkeys(self._row_changing(rendering.executed))
         self._asked |= rendering.asked
         if guesses.asked:
             self._asked.add("unknown")
@@ -287,28 +290,43 @@ class Builder:
     def _was_macro(self, name: str) -> bool:
         return bool(self._earlier and self._earlier.macros.named(name, self._earlier.root.name))
 
-    def _other_targets(self) -> list[str]:
+    def _other_targets(self, code: str) -> list[RenderContext]:
         """When no profile names production, it may be any name that the code tests for."""
-        code = self._definition.template
+        target = self._context.target
+        if target.is_settled:
+            return []
         texts = "\n".join([code, *(macro.source for macro in self._resolver.macros.reached_from(code))])
         tests = (_ANY_TEST if _TARGET_KEPT.search(texts) else _TARGET_TEST).findall(texts)
         tested = {name for test in tests for name in re.findall(r"""['"]([\w-]+)['"]""", test)}
-        return sorted(
-            {"prod", *(name for name in tested if not _NOT_PRODUCTION.search(name))} - {self._context.target.name}
-        )
+        names = {"prod", *(name for name in tested if not _NOT_PRODUCTION.search(name))} - {target.name}
+        return [structs.replace(self._context, target=structs.replace(target, name=name)) for name in sorted(names)]
 
-    def _read_statements(self) -> None:
+    def _read_hooks(self) -> None:
         for key in STATEMENTS:
-            rendered = map(self._statement, hooks.statement_texts(self._config, key))
-            if changing := [sql for text in rendered if (sql := hooks.row_changing(text, self._context.dialect))]:
+            if changing := [sql for text in hooks.statement_texts(self._config, key) for sql in self._hook(text)]:
                 self._settings[key] = "; ".join(changing)
 
-    def _statement(self, template: str) -> str:
-        try:
-            with guessing():
-                return Rendering(self._context).render(template).text
-        except UnreadableError:
-            return template
+    def _hook(self, template: str) -> list[str]:
+        """Its statements that change rows, and then those of each other kind of run in which they differ."""
+        usual, asked = self._statements(template, self._context)
+        others = self._other_targets(template) if "target" in asked else []
+        runs = {f"target {context.target.name}": context for context in others}
+        if "incremental" in str(self._config.get("materialized")):
+            runs["incremental"] = structs.replace(self._context, incremental=True)
+            runs |= {
+                f"target {each.target.name}, incremental": structs.replace(each, incremental=True) for each in others
+            }
+        found = {label: self._statements(template, context)[0] for label, context in runs.items()}
+        return [*usual, *(f"{label}: {'; '.join(sql)}" for label, sql in found.items() if sql != usual)]
+
+    def _statements(self, template: str, context: RenderContext) -> tuple[list[str], set[Question]]:
+        rendering, text = Rendering(context), template
+        with suppress(UnreadableError), guessing():
+            text = rendering.render(template).text
+        return self._row_changing([*rendering.executed, text]), rendering.asked
+
+    def _row_changing(self, statements: list[str]) -> list[str]:
+        return [sql for text in statements if (sql := hooks.row_changing(text, self._context.dialect))]
 
     def _used(self, queries: list[str]) -> frozenset[str]:
         """What the template read, and the tables whose names are written out."""

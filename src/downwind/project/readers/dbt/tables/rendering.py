@@ -13,6 +13,7 @@ from downwind.errors import DownwindError
 from downwind.project.nodes import RelationName
 from downwind.project.readers.dbt.configuration.configs import NodeConfig
 from downwind.project.readers.dbt.configuration.context import COMMON, NO_DEFAULT
+from downwind.project.readers.dbt.configuration.hooks import MAY_WRITE
 from downwind.project.readers.dbt.configuration.profile import Target
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
 from downwind.project.readers.dbt.jinja.macros import Macro, Macros, builtin_macros
@@ -146,7 +147,10 @@ def variable_reader(
 
 
 class Rendering:
-    """`declared` collects the calls of `config`. `asked` says what else could change the result."""
+    """`declared` collects the calls of `config`, and `executed` the SQL that the template itself sends.
+
+    `asked` says what else could change the result.
+    """
 
     def __init__(self, context: RenderContext) -> None:
         self._context = context
@@ -154,6 +158,7 @@ class Rendering:
         self._running: list[str] = []
         self._results: dict[str, Unknown] = {}
         self.declared: list[NodeConfig] = []
+        self.executed: list[str] = []
         self.asked: set[Question] = set()
         self.undefined: set[str] = set()
         self._names = TemplateNames({**COMMON, **self._model_names(), **self._table_names()}, self._find)
@@ -229,6 +234,8 @@ class Rendering:
             return getattr(self._context.links.this(), name)
         if macro := self._macro(name):
             return partial(self._call, macro)
+        if name == "run_query":
+            return self._run_query
         if macros.is_package(name):
             known = {"is_incremental": self._is_incremental}
             return Members(name, known, lambda key: (found := macros.of(name, key)) and partial(self._call, found))
@@ -252,8 +259,13 @@ class Rendering:
         return self._context.full_refresh
 
     def _statement(self, name: str = "", *_: Any, caller: Callable[[], str] = str, **__: Any) -> str:
-        self._results[name] = Unknown("run_query", (caller(),))
+        self._results[name] = self._run_query(caller())
         return ""
+
+    def _run_query(self, sql: Any) -> Unknown:
+        if isinstance(sql, str):
+            self.executed.append(sql)
+        return Unknown("run_query", (sql,))
 
     def _relation(self, database: Any = None, schema: Any = None, identifier: Any = None, **_: Any) -> RelationValue:
         return self._context.links.outside(
@@ -307,12 +319,18 @@ class Rendering:
             arguments = (*arguments, caller())
         if macro in builtin_macros(macro.package).values():
             return Unknown(f"{macro.package}.{macro.name}", arguments, named)
-        return Unknown(macro.name.rpartition("__")[2], (*arguments, self._hidden(macro)), named)
+        hidden, own = self._hidden(macro), self._context.definition.package.name
+        if any(MAY_WRITE.search(each.source) for each in self._reached(macro) if each.package == own):
+            self.executed.append(f"call {macro.name}('{digest(repr((arguments, hidden['code'], named)))}')")
+        return Unknown(macro.name.rpartition("__")[2], (*arguments, hidden), named)
+
+    def _reached(self, macro: Macro) -> list[Macro]:
+        reached = self._context.macros.reached_from(macro.source)
+        return reached if macro in reached else [macro, *reached]
 
     def _hidden(self, macro: Macro) -> dict[str, Any]:
         """What code that is not run depends on. The tables that it refers to count as read."""
-        reached = self._context.macros.reached_from(macro.source)
-        reached = reached if macro in reached else [macro, *reached]
+        reached = self._reached(macro)
         code = "\n".join(found.source for found in reached)
         variables = sorted(
             f"{n}={value!r}" for n, value in self._context.variables.items() if quoted(n) in mentions(code)
