@@ -64,7 +64,12 @@ def test_the_profile_gives_the_dialect_unless_one_is_named(adapter, dialect, pla
 def test_both_sides_of_is_incremental():
     table = model(INCREMENTAL)
     assert [(query.variant, "max(id)" in query.sql) for query in table.queries] == [("", False), ("incremental", True)]
-    assert (table.reads, table.settings) == ({"orders"}, {"materialized": "incremental", "unique_key": "id"})
+    assert table.reads == {"orders"}
+    assert table.settings == {
+        "materialized": "incremental",
+        "incremental_strategy": "delete+insert",
+        "unique_key": "id",
+    }
 
 
 @pytest.mark.parametrize(("outputs", "variants"), [(["dev"], ["", "target live"]), (["dev", "prod"], [""])])

@@ -79,3 +79,63 @@ def test_a_statement_that_the_model_itself_runs(call, matters):
 def test_seeds_and_python_models_have_hooks_too(section, files):
     hook = section + ": [{name: m, config: {post_hook: 'delete from {{ this }} where fee < 2'}}]"
     assert changed(files, {"models/m.yml": hook})
+
+
+KEY, BY = "unique_key='id', ", "incremental_strategy="
+BATCHES = BY + "'microbatch', event_time='day', batch_size='day', "
+OVERWRITE = BY + "'insert_overwrite', partition_by="
+
+
+@pytest.mark.parametrize(
+    ("adapter", "old", "new", "matters"),
+    [
+        ("snowflake", KEY, KEY + BY + "'merge'", False),
+        ("postgres", KEY, KEY + BY + "'delete+insert'", False),
+        ("snowflake", "", BY + "'append'", False),
+        ("snowflake", KEY + BY + "'append'", BY + "'append'", False),
+        ("snowflake", KEY, "unique_key=['ID']", False),
+        ("snowflake", KEY + "predicates=['fee > 0']", KEY + "incremental_predicates=['fee > 0']", False),
+        ("snowflake", BATCHES, BATCHES + "lookback=1", False),
+        ("bigquery", OVERWRITE + "{'field': 'day'}", OVERWRITE + "{'granularity': 'day', 'field': 'day'}", False),
+        ("bigquery", OVERWRITE + "{'field': 'day'}", OVERWRITE + "{'field': 'day', 'copy_partitions': true}", False),
+        ("trino", KEY, KEY + BY + "'merge'", True),
+        ("athena", "", BY + "'append'", True),
+        ("snowflake", KEY, KEY + BY + "'append'", True),
+        ("snowflake", KEY, "", True),
+        ("snowflake", KEY, """unique_key='"id"'""", True),
+        ("snowflake", "", BY + "'insert_overwrite'", True),
+        ("snowflake", KEY + "predicates=['fee > 0']", KEY + "incremental_predicates=['fee > 1']", True),
+        ("snowflake", BATCHES, BATCHES + "lookback=0", True),
+        ("bigquery", OVERWRITE + "{'field': 'day'}", OVERWRITE + "{'field': 'day', 'granularity': 'month'}", True),
+    ],
+)
+def test_an_incremental_config_counts_by_what_dbt_does_with_it(adapter, old, new, matters):
+    base, head = (configured(f"materialized='incremental', {config}") for config in (old, new))
+    assert changed(base, head, adapter=adapter) == matters
+
+
+CHECK, TIMESTAMP = "strategy: check, check_cols: [fee, state]", "strategy: timestamp, updated_at: day"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        (CHECK, "strategy: check, check_cols: [STATE, fee]", False),
+        (CHECK, CHECK + ", hard_deletes: ignore", False),
+        (CHECK + ", invalidate_hard_deletes: true", CHECK + ", hard_deletes: invalidate", False),
+        (TIMESTAMP + ", check_cols: all", TIMESTAMP, False),
+        (CHECK + ", target_schema: analytics_past", CHECK + ", schema: past", False),
+        (CHECK, "strategy: check, check_cols: [fee]", True),
+        (CHECK, CHECK + ", updated_at: day", True),
+        (CHECK + ", invalidate_hard_deletes: true", CHECK + ", hard_deletes: new_record", True),
+        (CHECK + ", invalidate_hard_deletes: true", CHECK + ", hard_deletes: ignore", True),
+        (CHECK + ", target_schema: past", CHECK + ", schema: past", True),
+        (CHECK, CHECK + ", alias: loan_history", True),
+    ],
+)
+def test_so_does_a_snapshots(old, new, matters):
+    base, head = (
+        {"snapshots/s.yml": f"snapshots:\n- name: s\n  relation: ref('m')\n  config: {{unique_key: id, {config}}}"}
+        for config in (old, new)
+    )
+    assert changed(configured("") | base, head) == matters

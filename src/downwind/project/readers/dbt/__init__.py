@@ -17,11 +17,12 @@ This is how each feature is read:
 - `enabled`: A model that only defaults switch off is compared as if it were on. One that says `false`, or that `vars`
   switches off, is not.
 - Configs: From `dbt_project.yml`, YAML and `config()`. Becoming incremental is a change of rows. So is another
-  `unique_key` or strategy. A key with a `+` counts only in `dbt_project.yml`, as in dbt.
+  `unique_key` or strategy, but not one that the adapter would use anyway. A key with a `+` counts only in
+  `dbt_project.yml`, as in dbt.
 - Hooks, `sql_header`, `run_query`: A statement changes a table's rows if it writes some, computes a table, or sets a
   variable or the time zone. So does a macro of the project that may write, and that only a run could expand.
 - Ephemeral and versioned models, snapshots: Tables like any other. A version is named `users_v2`. With `check_cols:
-  all`, every column decides a snapshot's rows.
+  all`, every column decides a snapshot's rows. One that moves to another table loses its history.
 - Seeds: Compared by column. Reordering rows or columns is no change, and a column of distinct values is a key. A source
   that names a seed or model is that table.
 - Sources: Named `raw.orders`. Declaring, renaming or removing one does nothing to its table. Columns come from

@@ -186,7 +186,7 @@ class ManifestProject(Project):
         columns = properties.declared_columns(record)
         is_complete = bool(columns) and properties.has_contract(config)
         reads = self._reads(name)
-        table = Table(name, (), reads, columns, is_complete, keys, self._settings(record, config))
+        table = Table(name, (), reads, columns, is_complete, keys, self._settings(name, config))
         if record["resource_type"] == "seed" or record.get("language") == "python":
             return table
         if not (sql := self._sql(name)):
@@ -224,8 +224,9 @@ class ManifestProject(Project):
             mapping(records[each]) for each in sorted(reachable(called(record), lambda each: called(records[each])))
         ]
 
-    def _settings(self, record: ManifestNode, config: ManifestNode) -> dict[str, str]:
-        settings = strategies.row_settings(record["resource_type"], config)
+    def _settings(self, name: str, config: ManifestNode) -> dict[str, str]:
+        record = self.records[name]
+        settings = strategies.row_settings(record["resource_type"], config, self.relation(name), self.dialect)
         for key in STATEMENTS:
             found = (hooks.row_changing(text, self.dialect) for text in hooks.statement_texts(config, key))
             settings[key] = "; ".join(filter(None, found))

@@ -1,39 +1,89 @@
 """The configs that say how dbt fills an incremental model or a snapshot."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from downwind.project.nodes import NodeKind
+from downwind.project.nodes import NodeKind, RelationName
 from downwind.project.readers.dbt.configuration.configs import NodeConfig
+from downwind.project.readers.dbt.configuration.context import is_on
 from downwind.project.templates.unknown import WORD
 from downwind.repository.yamls import mapping, sequence
 from downwind.sql.revision import OPAQUE_PREFIX, Query, Table
 
-_ROW_SETTINGS = {
-    "incremental": "materialized unique_key incremental_strategy incremental_predicates predicates "
-    "merge_update_columns merge_exclude_columns lookback begin",
-    "snapshot": "unique_key strategy updated_at check_cols invalidate_hard_deletes hard_deletes dbt_valid_to_current",
+_MERGING = ("merge", "delete+insert")
+_INCREMENTAL_SETTINGS = ("merge_update_columns", "merge_exclude_columns", "begin")
+_STRATEGY_SETTINGS = {"insert_overwrite": ("partition_by", "partitions"), "microbatch": ("event_time", "batch_size")}
+_DEFAULT_STRATEGIES = {
+    **dict.fromkeys(("bigquery", "databricks", "snowflake"), "merge"),
+    **dict.fromkeys(("duckdb", "postgres", "redshift"), "delete+insert"),
+    "trino": "append",
 }
-_STRATEGY_SETTINGS = {"insert_overwrite": ["partition_by", "partitions"], "microbatch": ["event_time", "batch_size"]}
+_DEFAULT_PARTITIONING = {"data_type": "date", "granularity": "day"}
 _APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
 # The others replace a batch by its partition or its key.
 _BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 
 
-def row_settings(kind: NodeKind, config: NodeConfig) -> dict[str, str]:
-    keys = _ROW_SETTINGS.get(kind if kind == "snapshot" else str(config.get("materialized")), "").split()
-    if "incremental_strategy" in keys:
-        keys += _STRATEGY_SETTINGS.get(str(config.get("incremental_strategy")), [])
-    return {key: _spelled(config[key]) for key in keys if config.get(key)}
+def row_settings(kind: NodeKind, config: NodeConfig, relation: RelationName, dialect: str) -> dict[str, str]:
+    """What decides a table's rows beside its SQL. Configs that dbt treats alike give the same text."""
+    if kind == "snapshot":
+        # In another table its history starts again.
+        settings = _snapshot_settings(config) | {"history table": ".".join(relation.parts).lower()}
+    else:
+        settings = _incremental_settings(config, dialect) if config.get("materialized") == "incremental" else {}
+    return {key: _spelled(value) for key, value in settings.items() if value}
+
+
+def _snapshot_settings(config: NodeConfig) -> dict[str, Any]:
+    hard_deletes = "invalidate" if is_on(config.get("invalidate_hard_deletes")) else config.get("hard_deletes")
+    return {
+        **_watched_columns(config),
+        "strategy": config.get("strategy"),
+        "hard_deletes": None if hard_deletes == "ignore" else hard_deletes,
+        "dbt_valid_to_current": config.get("dbt_valid_to_current"),
+    }
+
+
+def _watched_columns(config: NodeConfig) -> dict[str, list[str]]:
+    """The order of a key goes into `dbt_scd_id`, and that of the checked columns into nothing."""
+    checked = [] if config.get("strategy") == "timestamp" else sorted(_columns(config.get("check_cols")))
+    return {key: _columns(config.get(key)) for key in ("unique_key", "updated_at")} | {"check_cols": checked}
+
+
+def _incremental_settings(config: NodeConfig, dialect: str) -> dict[str, Any]:
+    strategy = str(config.get("incremental_strategy") or _DEFAULT_STRATEGIES.get(dialect, ""))
+    # With no key no row matches, though Databricks can still delete those that do not.
+    if strategy in _MERGING and not (config.get("unique_key") or config.get("not_matched_by_source_action")):
+        strategy = "append"
+    settings = {key: config.get(key) for key in (*_INCREMENTAL_SETTINGS, *_STRATEGY_SETTINGS.get(strategy, ()))}
+    lookback = str(config.get("lookback", 1))
+    return settings | {
+        "materialized": "incremental",
+        "incremental_strategy": strategy,
+        "incremental_predicates": config.get("predicates") or config.get("incremental_predicates"),
+        "unique_key": None if strategy == "append" else _columns(config.get("unique_key")),
+        "partition_by": _partitioning(settings.get("partition_by")),
+        "lookback": None if lookback == "1" else lookback,
+    }
+
+
+def _columns(value: Any) -> list[str]:
+    """dbt writes them into SQL without quotes, so the case of a plain name does not count."""
+    return [name.lower() if name.isidentifier() else name for name in map(str, sequence(value))]
+
+
+def _partitioning(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return _DEFAULT_PARTITIONING | {key: each for key, each in value.items() if key != "copy_partitions"}
 
 
 def _spelled(value: Any) -> str:
     if isinstance(value, dict):
-        return json.dumps(value, default=str)
+        return ", ".join(sorted(f"{key}={each}" for key, each in value.items()))
     return ", ".join(sorted(map(str, sequence(value))))
 
 
@@ -44,7 +94,7 @@ def with_requirements(table: Table, kind: NodeKind, config: NodeConfig, dialect:
     if kind == "snapshot":
         keys = ("unique_key", "check_cols" if config.get("strategy") == "check" else "updated_at")
         required = {str(name): key for key in keys for name in sequence(config.get(key)) if name != "all"}
-    elif materialized == "incremental" and strategy in ("merge", "delete+insert"):
+    elif materialized == "incremental" and strategy in _MERGING:
         required = dict.fromkeys(map(str, sequence(config.get("unique_key"))), "unique_key")
     elif is_microbatch(config) and dialect in _BATCHING_BY_EVENT_TIME:
         required = {str(config.get("event_time") or ""): "event_time"}
@@ -70,11 +120,11 @@ def batch_of(parent: str, relation: str, event_time: str, code: str) -> Iterator
 
 def as_snapshot(sql: str, config: NodeConfig) -> str:
     """The query with the columns that dbt adds. Its lines keep their numbers."""
-    watched = ("unique_key", "updated_at", "check_cols")
-    inputs = ", ".join(str(name) for key in watched for name in sequence(config.get(key)) if name != "all")
+    watched = _watched_columns(config)
+    inputs = ", ".join(name for names in watched.values() for name in names if name != "all")
     renamed = mapping(config.get("snapshot_meta_column_names"))
     names = [*_SNAPSHOT_COLUMNS, *(["dbt_is_deleted"] if config.get("hard_deletes") == "new_record" else [])]
     added = ", ".join(f"{OPAQUE_PREFIX}{name}({inputs}) as {renamed.get(name) or name}" for name in names)
     # A difference in any column then makes another version of a row.
-    checked = f" where {OPAQUE_PREFIX}check_cols(*)" if "all" in sequence(config.get("check_cols")) else ""
+    checked = f" where {OPAQUE_PREFIX}check_cols(*)" if "all" in watched["check_cols"] else ""
     return f"select *, {added} from ({sql}\n) as snapshotted{checked}"
