@@ -139,3 +139,42 @@ def test_so_does_a_snapshots(old, new, matters):
         for config in (old, new)
     )
     assert changed(configured("") | base, head) == matters
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "matters"),
+    [
+        (("1.5 2.0", ""), ("1.50 2", ""), False),
+        (("1.5 20", "numeric"), ("1.50 20.0", "numeric"), False),
+        (("1 null", ""), ("1 NULL", ""), False),
+        (("north 1", ""), ("north 1", "varchar"), False),
+        (("north south", "varchar(5)"), ("north south", ""), False),
+        (("1 2", ""), ("1 2", "integer"), False),
+        (("1.5 2", ""), ("1.5 2", "double"), False),
+        (("1.5 10", ""), ("1.5 100", ""), True),
+        (("1.1 1.2", "text"), ("1.10 1.2", "text"), True),
+        (("1.1 beta", ""), ("1.10 beta", ""), True),
+        (("1 null", ""), ("1 none", ""), True),
+        (("01 02", ""), ("01 02", "varchar"), True),
+        (("true false", ""), ("true false", "varchar"), True),
+        (("2024-01-01 2024-01-02", "text"), ("2024-01-01 2024-01-02", ""), True),
+        (("north south", ""), ("north south", "varchar(3)"), True),
+        (("1.5 2", ""), ("1.5 2", "integer"), True),
+        (("1 2", ""), ("1 2", "double"), True),
+    ],
+)
+def test_a_seed_counts_as_dbt_loads_it(old, new, matters):
+    def files(values, kind):
+        rows = "".join(f"{number},{value}\n" for number, value in enumerate(values.split()))
+        types = f"{{x: '{kind}'}}" if kind else "{}"
+        return {
+            "seeds/s.csv": f"id,x\n{rows}",
+            "seeds/s.yml": f"seeds: [{{name: s, config: {{column_types: {types}}}}}]",
+        }
+
+    assert changed(files(*old), files(*new)) == matters
+
+
+def test_a_seed_is_sorted_and_gets_another_delimiter():
+    config = {"seeds/s.yml": "seeds: [{name: s, config: {delimiter: ;}}]"}
+    assert not changed({"seeds/s.csv": "id,x\n2,b\n1,a"}, {"seeds/s.csv": "id;x\n1;a\n2;b"} | config)

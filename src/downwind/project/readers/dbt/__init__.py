@@ -23,8 +23,8 @@ This is how each feature is read:
   variable or the time zone. So does a macro of the project that may write, and that only a run could expand.
 - Ephemeral and versioned models, snapshots: Tables like any other. A version is named `users_v2`. With `check_cols:
   all`, every column decides a snapshot's rows. One that moves to another table loses its history.
-- Seeds: Compared by column. Reordering rows or columns is no change, and a column of distinct values is a key. A source
-  that names a seed or model is that table.
+- Seeds: Compared by column. Reordering rows or columns is no change, nor is `1.50` for `1.5` or declaring the type
+  that dbt infers. A column of distinct values is a key. A source that names a seed or model is that table.
 - Sources: Named `raw.orders`. Declaring, renaming or removing one does nothing to its table. Columns come from
   `target/catalog.json`, the catalog, or YAML, whose types count once they are merged; with none, `*` is compared
   without being expanded.

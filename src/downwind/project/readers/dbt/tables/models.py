@@ -19,7 +19,7 @@ from downwind.project.readers.dbt.tables.parsing import python_calls
 from downwind.project.readers.dbt.tables.relation_index import RelationIndex
 from downwind.project.readers.dbt.tables.rendering import Question, RenderContext, Rendering, VariableDoubt
 from downwind.project.readers.dbt.tables.resolver import Resolver
-from downwind.project.seeds import in_order_of, rows_of, seed_columns, seed_keys
+from downwind.project.readers.dbt.tables.seeds import with_seed
 from downwind.project.templates.calls import Calls
 from downwind.project.templates.placeholders import place
 from downwind.project.templates.unknown import Guesses, Unknown, call_of, guessing
@@ -136,7 +136,7 @@ class Builder:
             table = self._declared(table)
             self._read_hooks()
             if definition.kind == "seed":
-                table = self._seed(table)
+                table = with_seed(table, definition, self._resolver.parsed, self._earlier)
             else:
                 table = self._python(table) if definition.is_python else self._sql(table)
         except UnreadableError as error:
@@ -154,17 +154,6 @@ class Builder:
         columns = properties.declared_columns(declared)
         is_complete = bool(columns) and is_contract
         return replace(table, columns=columns, complete=is_complete, unique_keys=properties.unique_keys(declared))
-
-    def _seed(self, table: Table) -> Table:
-        delimiter = str(self._config.get("delimiter") or ",")
-        rows = rows_of(self._definition.code, delimiter)
-        earlier = self._earlier.definition(table.name) if self._earlier else None
-        if earlier and earlier.kind == "seed":
-            with suppress(UnreadableError):
-                rows = in_order_of(rows, rows_of(earlier.code, delimiter))
-        columns = seed_columns(rows, self._config.get("column_types", {}))
-        keys = tuple(dict.fromkeys([*table.unique_keys, *seed_keys(rows)]))
-        return replace(table, columns=columns, complete=True, unique_keys=keys, row_count=max(len(rows) - 1, 0))
 
     def _python(self, table: Table) -> Table:
         from downwind.project.readers.jobs.models import model_query
