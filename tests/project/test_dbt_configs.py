@@ -178,3 +178,44 @@ def test_a_seed_counts_as_dbt_loads_it(old, new, matters):
 def test_a_seed_is_sorted_and_gets_another_delimiter():
     config = {"seeds/s.yml": "seeds: [{name: s, config: {delimiter: ;}}]"}
     assert not changed({"seeds/s.csv": "id,x\n2,b\n1,a"}, {"seeds/s.csv": "id;x\n1;a\n2;b"} | config)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "name", "matters"),
+    [("snowflake", "loans", True), ("snowflake", "LOANS", False), ("postgres", "Loans", False)],
+)
+def test_quoting_a_source(adapter, name, matters):
+    old, new = (
+        {"models/s.yml": f"sources: [{{name: raw, tables: [{{name: loans, identifier: {name}{more}}}]}}]"}
+        for more in ("", ", quoting: {identifier: true}")
+    )
+    assert (
+        changed(old | {"models/m.sql": "select id from {{ source('raw', 'loans') }}"}, new, adapter=adapter) == matters
+    )
+
+
+@pytest.mark.parametrize(("version", "matters"), [("v1", True), ("v2", False)])
+def test_the_project_file_may_configure_one_version(version, matters):
+    files = {"models/m_v1.sql": ROWS, "models/m.yml": "models: [{name: m, versions: [{v: 1}]}]"}
+    settings = f"models: {{shop: {{m: {{{version}: {{+materialized: incremental}}}}}}}}"
+    assert changed(files, dbt_files({}, settings=settings)) == matters
+
+
+@pytest.mark.parametrize(
+    ("body", "config", "matters"),
+    [
+        ("x || '--a' -- the suffix", "{}", False),
+        ("x || '--a'", "{tags: [text]}", False),
+        ("x || '--b'", "{}", True),
+        ("x -- || '--a'", "{}", True),
+        ("x || '--a'", "{schema: other}", True),
+    ],
+)
+def test_a_function_counts_without_its_comments_and_tags(body, config, matters):
+    files = {
+        "functions/f.sql": "x || '--a'",
+        "functions/f.yml": "functions: [{name: f}]",
+        "models/m.sql": "select {{ function('f') }}(state) as state from raw.loans",
+    }
+    edit = {"functions/f.sql": body, "functions/f.yml": f"functions: [{{name: f, config: {config}}}]"}
+    assert changed(files, edit) == matters

@@ -181,7 +181,7 @@ class ManifestProject(Project):
             known = self._catalog_json.get(node.unique_id)
             known = known or (self._source_columns(node.relation.parts) if self._source_columns else None)
             earlier = self._earlier.get(name, {}) if self._earlier else record
-            return replace(properties.source_table(node, record, known, earlier), unique_keys=keys)
+            return replace(properties.source_table(node, record, known, earlier, self.dialect), unique_keys=keys)
         config = merged([mapping(record.get("config"))])
         columns = properties.declared_columns(record)
         is_complete = bool(columns) and properties.has_contract(config)

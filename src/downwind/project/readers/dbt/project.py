@@ -291,7 +291,7 @@ class DbtProject(Project):
             if isinstance(old := base.resolver.find(source.name), SourceTable)
             else {}
         )
-        return properties.source_table(node, self.resolver.parsed.properties(source), known, merged)
+        return properties.source_table(node, self.resolver.parsed.properties(source), known, merged, self.dialect)
 
     @cached_property
     def _catalog_json(self) -> dict[str, Sequence[Column]]:

@@ -34,7 +34,9 @@ def declared_columns(properties: Properties) -> tuple[Column, ...]:
     return tuple(Column(str(c["name"]), _text(c.get("data_type"))) for c in columns_of(properties))
 
 
-def source_table(node: Node, properties: Properties, known: Sequence[Column] | None, merged: Properties) -> Table:
+def source_table(
+    node: Node, properties: Properties, known: Sequence[Column] | None, merged: Properties, dialect: str
+) -> Table:
     """YAML may list only some of a source's columns, and a catalog may be older than the YAML.
 
     dbt tests a key, but never a source's type, so types come from the properties that are already `merged`.
@@ -51,8 +53,19 @@ def source_table(node: Node, properties: Properties, known: Sequence[Column] | N
         may_have_more=True,
         unique_keys=unique_keys(properties),
         is_source=True,
-        settings={"relation": str(location or ".".join(node.relation.parts).lower())},
+        settings={"relation": str(location or _full_name(node, dialect))},
     )
+
+
+def _full_name(source: Node, dialect: str) -> str:
+    """Only on Snowflake does dbt leave a name unquoted. In quotes, one with small letters is another name there."""
+
+    def spelled(part: str, name: str) -> str:
+        is_exact = dialect == "snowflake" and source.quoting.get(part) and name != name.upper()
+        return f'"{name}"' if is_exact else name.lower()
+
+    names = {part: getattr(source.relation, part) for part in ("database", "schema", "identifier")}
+    return ".".join(spelled(part, name) for part, name in names.items() if name)
 
 
 def has_contract(config: NodeConfig) -> bool:

@@ -7,23 +7,30 @@ from typing import Any
 
 from downwind.project.readers.dbt.configuration.entries import entries_of
 from downwind.project.readers.dbt.configuration.packages import Package
+from downwind.project.templates.sandbox import is_template
 from downwind.repository.files import UnreadableError
+from downwind.sql.lexing import without_comments
 
 # In front of a function's name, it gives the name of the macro that stands for it.
 FUNCTION = "function__"
 _WORDS = ("description", "meta", "tags", "docs", "grants")
 
 
-def function_sources(package: Package) -> Iterator[tuple[str, str]]:
+def function_sources(package: Package, dialect: str) -> Iterator[tuple[str, str]]:
     """The name of each function, and its body followed by the signature that its YAML declares."""
     bodies = {package.stem(path): path for _, path in package.paths("function", "sql", "py", "js")}
     declared = dict(_declarations(package)) if bodies else {}
     for name, path in bodies.items():
         signature = declared.get(name, {})
         overloads = (
-            package.files.legible(other) for stem, other in bodies.items() if f'"{stem}"' in signature_of(signature)
+            _body(package, other, dialect) for stem, other in bodies.items() if f'"{stem}"' in signature_of(signature)
         )
-        yield name, "\n".join(dict.fromkeys([package.files.legible(path), *overloads, signature_of(signature)]))
+        yield name, "\n".join(dict.fromkeys([_body(package, path, dialect), *overloads, signature_of(signature)]))
+
+
+def _body(package: Package, path: str, dialect: str) -> str:
+    text = package.files.legible(path)
+    return without_comments(text, dialect) if package.suffix(path) == "sql" and not is_template(text) else text
 
 
 def _declarations(package: Package) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -39,5 +46,6 @@ def signature_of(declared: Any) -> str:
 
 def _without_words(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): _without_words(value[key]) for key in sorted(value, key=str) if key not in _WORDS}
+        kept = {str(key): _without_words(value[key]) for key in sorted(value, key=str) if key not in _WORDS}
+        return {key: member for key, member in kept.items() if member != {}}
     return [_without_words(member) for member in value] if isinstance(value, list) else value

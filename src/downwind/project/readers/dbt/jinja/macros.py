@@ -76,10 +76,10 @@ def builtin_macros(package: str) -> dict[str, Macro]:
 
 
 class Macros:
-    def __init__(self, packages: Sequence[Package], adapter: str) -> None:
+    def __init__(self, packages: Sequence[Package], adapter: str, dialect: str) -> None:
         self._root = packages[0]
         self._prefixes = [adapter, *sequence(_PARENT_ADAPTERS.get(adapter)), "default"]
-        self._packages = {package.name: _read(package) for package in packages}
+        self._packages = {package.name: _read(package, dialect) for package in packages}
 
     def __iter__(self) -> Iterator[Macro]:
         return (macro for macros in self._packages.values() for macro in macros.values())
@@ -140,10 +140,14 @@ class Macros:
         return index
 
 
-def _read(package: Package) -> dict[str, Macro]:
+def macro_blocks(package: Package) -> Iterator[tuple[str, Block]]:
+    """Each macro as it is written, with the path of its file."""
     paths = [path for _, path in package.paths("macro", "sql")]
     package.files.preload(paths)
-    found = (block for path in paths for block in blocks(package.files.legible(path), "macro"))
-    sources = {block.name: block.source for block in found}
-    sources |= {FUNCTION + name: source for name, source in function_sources(package)}
+    return ((path, block) for path in paths for block in blocks(package.files.legible(path), "macro"))
+
+
+def _read(package: Package, dialect: str) -> dict[str, Macro]:
+    sources = {block.name: block.source for _, block in macro_blocks(package)}
+    sources |= {FUNCTION + name: source for name, source in function_sources(package, dialect)}
     return {name: Macro(package.name, name, source) for name, source in sources.items()}

@@ -52,7 +52,7 @@ class ParsedProject:
 
     def __init__(self, inventory: Inventory, target: Target, dialect: str, overrides: Mapping[str, Any]) -> None:
         self.inventory, self.target, self.dialect, self.overrides = inventory, target, dialect, overrides
-        self.root, self.macros = inventory.packages[0], Macros(inventory.packages, target.adapter)
+        self.root, self.macros = inventory.packages[0], Macros(inventory.packages, target.adapter, dialect)
         self._configs: dict[NodeDefinition | SourceTable, NodeConfig] = {}
         self._relations: dict[NodeDefinition | SourceTable, RelationName] = {}
         self._variables: dict[Package, dict[str, Any]] = {}
@@ -106,6 +106,7 @@ class ParsedProject:
             section, address = "sources", [table.package.name, *table.name.split(".", 1)]
         else:
             section, address = f"{table.kind}s", [table.package.name, *table.folders, table.called]
+            address += [f"v{table.version['v']}"] if table.version else []
         overruling = {} if table.package is self.root else configs.inherited(self.root, section, address)
         return configs.inherited(table.package, section, address), overruling
 
