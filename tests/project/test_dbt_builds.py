@@ -118,7 +118,16 @@ CASES = {
 BOARD = "exposures:\n- {name: board, type: dashboard, owner: {name: BI}, depends_on: [\"ref('@')\"]}"
 GROUP = "groups: [{name: desk, owner: {name: Desk}}]\nmodels: [{name: rows, config: {group: desk, access: %s}}]"
 CALLER = {"functions/@_f.sql": "select x * 2", YAML: function(), SQL: "select {{ function('@_f') }}(1) as n"}
+MACRO, DESCRIBED = "{% macro @_m() %}1{% endmacro %}", "models: [{name: @, description: Fees.}]"
+SOURCE = "sources: [{name: @, tables: [{name: %s}]}]"
 REFUSED = {
+    "macro_twice": ({"macros/@.sql": MACRO}, {"macros/@_copy.sql": MACRO}, True),
+    "macro_twice_in_a_file": ({"macros/@.sql": MACRO}, {"macros/@.sql": MACRO * 2}, True),
+    "macro_in_a_comment": ({"macros/@.sql": MACRO}, {"macros/@_old.sql": "{# " + MACRO + " #}"}, False),
+    "entry_twice": ({YAML: DESCRIBED}, {"models/@_more.yml": DESCRIBED}, True),
+    "entry_twice_of_nothing": ({SQL: None, YAML: DESCRIBED}, {"models/@_more.yml": DESCRIBED}, False),
+    "source_twice": ({YAML: SOURCE % "a"}, {"models/@_more.yml": SOURCE % "a"}, True),
+    "source_in_two_files": ({YAML: SOURCE % "a"}, {"models/@_more.yml": SOURCE % "b"}, False),
     "same_name": ({}, {"models/old/@.sql": ALL}, True),
     "same_name_off": ({}, {"models/old/@.sql": "{{ config(enabled=false) }}" + ALL}, False),
     "same_alias": ({}, {READER: "{{ config(alias='@') }}" + ALL}, True),

@@ -8,8 +8,8 @@ Besides SQL that reads a missing column or table, these are reported. Each is cl
   microbatch model or its parent.
 - `test-broken`: A generic, singular or unit test that names a missing column, or a unit test with no rows for one of
   its model's inputs.
-- `project-broken`: Two models of one name or one table, an exposure or a unit test of a missing model, or a `ref` that
-  `access` forbids.
+- `project-broken`: Two models of one name or one table; a macro, a source or a table's YAML entry that is written
+  twice; an exposure or a unit test of a missing model; or a `ref` that `access` forbids.
 - `full-refresh-needed`: An incremental model that loses a column, or gains one that a reader names, while
   `on_schema_change` is `ignore`; or that does either while it is `fail`.
 

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterator
 
 from downwind.project.nodes import IN_SIBLING, Refusal
+from downwind.project.readers.dbt.jinja.macros import macro_blocks
 from downwind.project.readers.dbt.jinja.mentions import literal_references
 from downwind.project.readers.dbt.project import DbtProject
 from downwind.project.readers.dbt.tables.inventory import NodeDefinition
 from downwind.project.readers.dbt.tables.resolver import Resolver
+from downwind.repository.yamls import mappings
 from downwind.support.words import listing
 
 _PLACE = ("database", "schema", "target_database", "target_schema", "project", "dataset", "catalog")
@@ -27,6 +29,7 @@ def _refusals(project: DbtProject, edited: Collection[str], base: DbtProject) ->
             yield from _unpublished_references(project, definition)
     yield from _dangling_exposures(project, base)
     yield from _dangling_unit_tests(project)
+    yield from _defined_twice(project.resolver)
 
 
 def _namesakes(resolver: Resolver, definition: NodeDefinition) -> Iterator[Refusal]:
@@ -35,6 +38,35 @@ def _namesakes(resolver: Resolver, definition: NodeDefinition) -> Iterator[Refus
         paths = sorted(map(_path, same))
         reason = f"{listing(paths)} define the same name, {definition.name}."
         yield Refusal(definition.name, paths[0], reason, "Rename one, or switch it off with `enabled`.")
+
+
+def _defined_twice(resolver: Resolver) -> Iterator[Refusal]:
+    places: dict[tuple[str, str], list[str]] = {}
+    for kind, name, path in _declarations(resolver):
+        places.setdefault((kind, name), []).append(path)
+    for (kind, name), paths in places.items():
+        if len(paths) > 1:
+            reason = f"The {kind} {name} is written more than once, in {listing(sorted(set(paths)))}."
+            yield Refusal(name, min(paths), reason, "Keep one of them.")
+
+
+def _declarations(resolver: Resolver) -> Iterator[tuple[str, str, str]]:
+    """The kind, name and file of what dbt takes only once. YAML is parsed only where two entries share a name."""
+    root, inventory = resolver.root, resolver.inventory
+    yield from (("macro", block.name, root.files.shown(path)) for path, block in macro_blocks(root))
+    for (section, name), entries in inventory.entries.items():
+        own = [entry for package, entry in entries if package is root]
+        if len(own) < 2:
+            continue
+        if section == "sources":
+            for entry in (entry for entry in own if "enabled" not in entry.text and "overrides" not in entry.text):
+                tables = mappings(inventory.value(entry).get("tables"))
+                sources = filter(None, (inventory.source(f"{name}.{table.get('name')}") for table in tables))
+                yield from (("source", each.name, entry.path) for each in sources if resolver.parsed.is_on(each))
+        elif any(
+            f"{each.kind}s" == section and resolver.parsed.is_on(each) for each in inventory.by_name.get(name, [])
+        ):
+            yield from (("YAML entry of", name, entry.path) for entry in own)
 
 
 def _sharing_a_table(project: DbtProject, definition: NodeDefinition) -> Iterator[Refusal]:

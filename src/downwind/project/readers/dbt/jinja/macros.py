@@ -142,7 +142,7 @@ class Macros:
 
 def macro_blocks(package: Package) -> Iterator[tuple[str, Block]]:
     """Each macro as it is written, with the path of its file."""
-    paths = [path for _, path in package.paths("macro", "sql")]
+    paths = list(dict.fromkeys(path for _, path in package.paths("macro", "sql")))
     package.files.preload(paths)
     return ((path, block) for path in paths for block in blocks(package.files.legible(path), "macro"))
 
