@@ -1,5 +1,7 @@
 """Which edits to hooks, strategies, seeds and names change a table's rows or values."""
 
+import re
+
 import pytest
 
 from downwind import review
@@ -36,6 +38,8 @@ def configured(config, sql=ROWS):
         ("postgres", "create temp table floors as select * from raw.floors_@", True),
         ("snowflake", "create or replace table {{ this }} as select * from {{ this }} where fee > @", True),
         ("snowflake", "alter table {{ this }} swap with old_@", True),
+        ("postgres", "create view paid as (select * from {{ this }} where fee > @)", True),
+        ("postgres", "create view paid as select * from (select fee + @ as fee from {{ this }}) t", True),
         ("snowflake", "set floor = @", True),
         ("bigquery", "declare floor int64 default @;", True),
         ("duckdb", "set variable floor = @", True),
@@ -43,6 +47,7 @@ def configured(config, sql=ROWS):
         ("postgres", "{{ vacuum('t@') }}", False),
         ("postgres", "set work_mem = '@GB'", False),
         ("postgres", "create table backup_@ as select * from {{ this }}", False),
+        ("postgres", "create or replace view old_@ as (select * from {{ this }})", False),
         ("postgres", "create table if not exists log_@ (day date)", False),
         ("snowflake", "alter session set query_tag = 'q@'", False),
     ],
@@ -184,14 +189,13 @@ def test_a_seed_is_sorted_and_gets_another_delimiter():
     ("adapter", "name", "matters"),
     [("snowflake", "loans", True), ("snowflake", "LOANS", False), ("postgres", "Loans", False)],
 )
-def test_quoting_a_source(adapter, name, matters):
-    old, new = (
-        {"models/s.yml": f"sources: [{{name: raw, tables: [{{name: loans, identifier: {name}{more}}}]}}]"}
-        for more in ("", ", quoting: {identifier: true}")
-    )
-    assert (
-        changed(old | {"models/m.sql": "select id from {{ source('raw', 'loans') }}"}, new, adapter=adapter) == matters
-    )
+@pytest.mark.parametrize("level", ["of_source", "of_table"])
+def test_quoting_a_source(adapter, name, matters, level):
+    old = f"sources: [{{name: raw, of_source tables: [{{of_table name: loans, identifier: {name}}}]}}]"
+    new = old.replace(level, "quoting: {identifier: true},")
+    base, head = ({"models/s.yml": re.sub(r"of_\w+", "", text)} for text in (old, new))
+    reader = {"models/m.sql": "select id from {{ source('raw', 'loans') }}"}
+    assert changed(base | reader, head, adapter=adapter) == matters
 
 
 @pytest.mark.parametrize(("version", "matters"), [("v1", True), ("v2", False)])

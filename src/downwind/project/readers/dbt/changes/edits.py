@@ -110,5 +110,11 @@ def _changed_sources(base: DbtProject, head: DbtProject, symbols: set[str]) -> I
                     yield name
                     continue
                 may_differ = may_render_otherwise or (was.group, was.path) != (now.group, now.path)
-                if may_differ and any(of(base, name) != of(head, name) for of in (DbtProject.node, _identity)):
+                if may_differ and _source_state(base, name) != _source_state(head, name):
                     yield name
+
+
+def _source_state(project: DbtProject, name: str) -> object:
+    """Nodes that differ only in their quoting are equal, and their tables may not be."""
+    node = project.node(name)
+    return node, node and node.quoting, _identity(project, name)

@@ -5,10 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from downwind.project.readers.dbt import PROJECT_FILE
-from downwind.project.readers.dbt.configuration.packages import (
-    VARS_FILE,
-    Package,
-)
+from downwind.project.readers.dbt.configuration.packages import VARS_FILE, Package
 from downwind.report import Gap
 from downwind.support.regexes import regex
 from downwind.support.words import listing

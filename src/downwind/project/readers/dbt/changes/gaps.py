@@ -13,10 +13,7 @@ from downwind.project.readers.dbt.changes.new_names import unresolved_names
 from downwind.project.readers.dbt.changes.packages import package_changes
 from downwind.project.readers.dbt.configuration import keys
 from downwind.project.readers.dbt.configuration.entries import entries_of
-from downwind.project.readers.dbt.configuration.packages import (
-    PACKAGE_FILES,
-    Package,
-)
+from downwind.project.readers.dbt.configuration.packages import PACKAGE_FILES, Package
 from downwind.project.readers.dbt.configuration.profile import PROFILES_FILE, Target, find_target
 from downwind.project.readers.dbt.jinja.functions import FUNCTION
 from downwind.project.readers.dbt.jinja.mentions import mentions, quoted

@@ -14,7 +14,8 @@ _CHANGES_ROWS = regex(
     r"|(?:^|; )alter table [^;]*\bdrop (?:(?:if exists )?partition\b|(?!default)\S+ ?(?:;|$))"
     r"|(?:^|; )alter table [^;]*\bswap with\b"
     # A lasting copy of a whole table, such as a backup, decides no value.
-    r"|(?:^|; )create (?:\w+ ){0,4}(?:table|view) (?![^;()]* as select \* from \S+(?: \. \S+)*(?:;|$))[^;]*\bas\b"
+    r"|(?:^|; )create (?:\w+ ){0,4}(?:table|view) "
+    r"(?![^;()]* as (?:\( )?select \* from \S+(?: \. \S+)*(?: \))?(?:;|$))[^;]*\bas\b"
     r"|(?:^|; )create (?:\w+ ){0,3}temp\w* (?:table|view) "
     r"|(?:^|; )(?:declare|set (?:@|var|variable)) "
     # A session's time zone and first weekday decide what its date functions give.

@@ -69,7 +69,7 @@ _HARMLESS = """
     indexes unlogged transient secure copy_grants copy_partitions automatic_clustering query_tag query_tags
     snowflake_warehouse tmp_relation_type databricks_compute databricks_tags tblproperties file_format location_root
     require_partition_filter kms_key_name priority job_execution_timeout_seconds static_analysis store_failures
-    severity as_columnstore submission_method cluster_id python_version packages
+    severity as_columnstore submission_method cluster_id python_version packages target_lag
 """
 CONFIG = frozenset(f"{_COMPARED} {_HARMLESS}".split())
 MATERIALIZATIONS = frozenset({"view", "table", "incremental", "ephemeral", "materialized_view", "snapshot", "seed"})

@@ -61,7 +61,7 @@ def _full_name(source: Node, dialect: str) -> str:
     """Only on Snowflake does dbt leave a name unquoted. In quotes, one with small letters is another name there."""
 
     def spelled(part: str, name: str) -> str:
-        is_exact = dialect == "snowflake" and source.quoting.get(part) and name != name.upper()
+        is_exact = dialect == "snowflake" and mapping(source.quoting).get(part) and name != name.upper()
         return f'"{name}"' if is_exact else name.lower()
 
     names = {part: getattr(source.relation, part) for part in ("database", "schema", "identifier")}

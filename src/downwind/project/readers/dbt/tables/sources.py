@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from downwind.project.nodes import (
-    Node,
-)
+from downwind.project.nodes import Node
 from downwind.project.readers.dbt.configuration import properties
 from downwind.project.readers.dbt.tables.inventory import SourceTable
 from downwind.project.readers.dbt.tables.parsing import ParsedProject
