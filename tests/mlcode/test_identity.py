@@ -276,3 +276,114 @@ def test_a_notebook_that_fits_again_with_one_more_table_has_one_model(tmp_path):
     notebook = json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]})
     (model,) = models_in(tmp_path, {"churn.ipynb": notebook}).values()
     assert {read.query for read in model.reads} == {"select * from users", "select * from visits"}
+
+
+SAVED = FIT + 'joblib.dump(m, f"out/churn_{day}.pkl")'
+SPEND = FIT.replace("df.y", "df.spend")
+
+
+@pytest.mark.parametrize(
+    ("saving", "loading"),
+    [
+        (SAVED, 'joblib.load(os.environ["MODEL"])'),
+        (SAVED, 'joblib.load(pd.read_sql("select path from runs", con).iloc[0, 0])'),
+        (SAVED, 'joblib.load(f"/srv/models/{name}.pkl")'),
+        (SAVED, 'joblib.load("churn_latest.pkl")'),
+        (LOGGED, 'mlflow.pyfunc.load_model(f"runs:/{run}/model")'),
+        (LOGGED, 'mlflow.pyfunc.load_model(f"models:/{name}/Production")'),
+        (
+            USERS + "import keras\nkeep = keras.callbacks.ModelCheckpoint(path)\n"
+            "keras.Sequential().fit(df, df.y, callbacks=[keep])",
+            'keras.models.load_model(f"{folder}/saved_model")',
+        ),
+    ],
+)
+def test_a_name_that_a_run_completes_is_that_of_the_one_saved_model(tmp_path, saving, loading):
+    files = {"churn/train.py": saving, "jobs/nightly.py": scoring(loading).replace("users", "visitors")}
+    assert summary(models_in(tmp_path, files)) == {"churn": BOTH}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"jobs/nightly.py": scoring('joblib.load(f"fraud_{day}.pkl")')},
+        {"jobs/nightly.py": scoring('joblib.load(f"models/fraud/{day}.pkl")')},
+        {"jobs/nightly.py": scoring('mlflow.pyfunc.load_model(f"models:/fraud_{env}/1")')},
+        {"jobs/nightly.py": scoring("vendor.client()")},
+        {"jobs/score_fraud.py": scoring("joblib.load(path)")},
+        {"jobs/nightly.py": USERS + "fraud_model = joblib.load(path)\nfraud_model.predict(df)"},
+        {"jobs/nightly.py": scoring("joblib.load(path)"), "spend/train.py": SPEND + "joblib.dump(m, path)"},
+        {"jobs/nightly.py": scoring("joblib.load(path)"), "churn/train.py": FIT},
+    ],
+)
+def test_a_loaded_model_that_may_be_another_stays_apart(tmp_path, files):
+    assert summary(models_in(tmp_path, {"churn/train.py": SAVED} | files))["churn"] == (True, ["training"])
+
+
+SEARCH = USERS + "def objective(trial):\n    SVC().fit(df[['age']], df.y)\nstudy.optimize(objective)\n"
+
+
+@pytest.mark.parametrize(
+    ("trial", "count"),
+    [
+        (SEARCH, 1),
+        (USERS + "cross_val_score(SVC(), df[['age']], df.y)", 1),
+        (USERS + "GridSearchCV(SVC(), grid).fit(df[['age']], df.y)", 1),
+        (USERS + "joblib.dump(GridSearchCV(SVC(), grid).fit(df[['age']], df.y), 'rival.pkl')", 2),
+        (SEARCH.replace("df.y", "df.spend"), 2),
+        (SEARCH.replace("users", "visitors"), 2),
+    ],
+)
+def test_a_search_is_part_of_the_model_that_it_tunes(tmp_path, trial, count):
+    models = models_in(tmp_path, {"lab/depths.py": trial, "ml/churn.py": SAVED})
+    assert (len(models), models["churn"].site.path) == (count, "ml/churn.py")
+
+
+@pytest.mark.parametrize(
+    ("label", "saving", "count"),
+    [
+        ("y", "", 1),
+        ("spend", "joblib.dump(Stack(base, top), 'churn.pkl')", 1),
+        ("spend", "joblib.dump(base, 'spend.pkl')\njoblib.dump(top, 'churn.pkl')", 2),
+        ("y", "mlflow.sklearn.log_model(base, registered_model_name='visits')", 2),
+    ],
+)
+def test_a_base_learner_is_part_of_the_stacked_model(tmp_path, label, saving, count):
+    code = f"""{USERS}visits = pd.read_sql("select * from visits", con)
+base = SVC().fit(visits[["pages"]], visits.{label})
+top = SVC().fit(np.column_stack([base.predict(df[["pages"]]), df.age]), df.y)
+{saving}"""
+    models = models_in(tmp_path, {"ml/churn.py": code}).values()
+    assert (len(models), "y" in {model.label for model in models}) == (count, True)
+
+
+@pytest.mark.parametrize(
+    ("helper", "count"),
+    [
+        ("def stability(model, X, y):\n    return model.fit(X, y)", 1),
+        ("class Calibrated:\n    def fit(self, X, y):\n        self.inner = SVC().fit(X, y)", 1),
+        ("def segments(X):\n    return KMeans().fit(X)", 2),
+        ("def spend(model, X, y):\n    joblib.dump(model.fit(X, y), 'spend.pkl')", 2),
+    ],
+)
+def test_a_helper_with_no_data_and_no_estimator_is_no_model(tmp_path, helper, count):
+    assert len(models_in(tmp_path, {"ml/churn.py": FIT, "ml/extras.py": IMPORTS + helper})) == count
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        (FIT + 'm.save("out/churn/saved_model")', "churn"),
+        (FIT + 'mlflow.sklearn.log_model(m, registered_model_name=f"churn_{city}")', "churn"),
+        (USERS + 'def perform_grid_search():\n    joblib.dump(SVC().fit(df, df.y), "churn.pkl")', "churn"),
+    ],
+)
+def test_how_a_model_is_made_or_kept_is_no_name(tmp_path, code, name):
+    assert list(models_in(tmp_path, {"airflow/train.py": code})) == [name]
+
+
+@pytest.mark.parametrize(("features", "count"), [("age", 1), ("visits", 2)])
+def test_a_notebook_that_repeats_a_step_is_that_model(tmp_path, features, count):
+    step = "from dagster import asset\n@asset\ndef churn(users):\n    return SVC().fit(users[['age']], users.y)"
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": FIT.replace("age", features)}]})
+    assert len(models_in(tmp_path, {"assets.py": step, "lab/trying.ipynb": notebook})) == count

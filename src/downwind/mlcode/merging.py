@@ -13,12 +13,11 @@ from downwind.mlcode.dbt import DbtProjects
 from downwind.mlcode.deployment.owners import with_owners
 from downwind.mlcode.deployment.uses import with_uses
 from downwind.mlcode.literals import is_r
-from downwind.mlcode.naming import name_from_path, project_name
+from downwind.mlcode.naming import first_telling, name_from_path, project_name
 from downwind.mlcode.readers.managed import read_managed, with_templates
 from downwind.mlcode.records import Code, CodeModel, Unread
 from downwind.mlcode.untraced.jobs import Jobs, Part
 from downwind.mlcode.untraced.mentions import mentions_in, unnamed_read
-from downwind.python.source.names import telling
 from downwind.repository.files import is_within, stem
 from downwind.support.dotted_names import tail
 
@@ -101,7 +100,7 @@ def _without_outputs(part: Part, models: Sequence[CodeModel]) -> Part:
 
 def _well_named(model: CodeModel, picked: Candidates) -> CodeModel:
     is_made_up = model.name == name_from_path(model.site.path) and not (model.registered or model.node)
-    if not is_made_up or telling([model.name]):
+    if not is_made_up or first_telling([model.name]):
         return model
     return replace(model, name=project_name(model.site.path, picked.files, picked.paths) or model.name)
 

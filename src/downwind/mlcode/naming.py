@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from downwind.project.readers.dbt import PROJECT_FILE
 from downwind.python.source.names import STEP, telling
@@ -13,14 +13,30 @@ _ANY_MODEL = frozenset(
     """best booster champion classifier clf current estimator final fitted latest loaded model new pipe pipeline
     predictor prod production regressor trained""".split()  # noqa: SIM905
 )
+# How a model is made, kept or hosted, which any model may be.
+_PROCEDURE = regex(
+    r"(?:random(?:ized)?|grid|bayes(?:ian)?|(?:hyper)?param(?:eter)?s?) search|cross val\w*"
+    r"|\b(?:airflow|artifacts?|backend|checkpoints?|ckpt|compare|comparison|cv|finali[sz]e|hyperopt|hyperparameters?"
+    r"|optimi[sz]e|optuna|out|outputs?|perform|results?|saved|server|system|tuning|versions?|weights)\b"
+)
 _PROJECT_NAME = regex(r"""^(?:name *= *["']|Package: *)([\w.-]+)""", re.MULTILINE)
+
+
+def subject_words(text: str) -> set[str]:
+    """Those that may say what a model is for."""
+    words = _PROCEDURE.sub("", " ".join(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+", text)))).split()
+    return {word for word in words if word not in _ANY_MODEL and telling([word])}
+
+
+def first_telling(names: Iterable[str]) -> str | None:
+    return telling(name for name in names if subject_words(name))
 
 
 def name_from_path(path: str) -> str:
     """The file's name, or if that is as common as `train`, the nearest folder's that is not."""
     *folders, file = path.split("/")
     own = folders.pop() if folders and file in ("__main__.py", "__init__.py") else file.partition(".")[0]
-    return telling([own, *reversed(folders)]) or STEP.sub("", own) or "model"
+    return first_telling([own, *reversed(folders)]) or STEP.sub("", own) or "model"
 
 
 def subject_of(function: str) -> str:

@@ -29,7 +29,8 @@ packages.update(
 )
 
 _ONLY_SHOWS = regex(r"summary|show|plot|print|log|describe|info|report")
-_RUNS_ITS_ARGUMENT = {"optimize", "fmin", "run", "submit", "Fire", "PythonOperator"}
+_SEARCHES = {"optimize", "fmin"}  # of Optuna and Hyperopt
+_RUNS_ITS_ARGUMENT = _SEARCHES | {"run", "submit", "Fire", "PythonOperator"}
 _JOINS = words("crossJoin inner_join join left_join merge merge_asof union union_all unionAll unionByName")
 _TAKES_TABLES = _JOINS | words("column_stack concat concatenate fit hstack train_test_split vstack")
 _TABLE_KEYWORDS = words("left objs other right X y")
@@ -84,7 +85,11 @@ def _unknown(run: Execution, call: Call) -> Value:
     receiver, digest = call.receiver, call.digest
     functions = [each for each in call.given if isinstance(each, Func)]
     if call.name in _RUNS_ITS_ARGUMENT and functions:
-        return derived(digest, run.call(functions[0], [], {}, call.site))
+        earlier = len(run.events.fits)
+        result = run.call(functions[0], [], {}, call.site)
+        for fit in run.events.fits[earlier:]:
+            fit.is_trial |= call.name in _SEARCHES
+        return derived(digest, result)
     if call.discarded and not _ONLY_SHOWS.match(call.name):
         _side_effects(run, call, digest)
     data = [receiver, *call.given] if isinstance(receiver, Instance) or call.name == "__call__" else call.given

@@ -119,6 +119,10 @@ class FittedModel(Struct, eq=False):
     prepared: dict[str, str] = field(default_factory=dict)  # by feature, a digest of the steps that make it
     releases: list[Release] = field(default_factory=list)
     is_pretrained: bool = False  # so it is no model that is fitted nearby, unless it has that one's name or file
+    kept_as: list[str] = field(default_factory=list)  # each path or name that it is saved or loaded by, however open
+    is_trial: bool = False  # a fold of a cross-validation, or part of a search for hyperparameters
+    is_generic: bool = False  # in code that fits whichever estimator it is handed
+    stacked_on: tuple["FittedModel", ...] = ()  # the models whose predictions are among its data
 
 
 class Prediction(Struct, eq=False):

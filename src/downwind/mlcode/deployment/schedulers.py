@@ -38,6 +38,9 @@ SCHEDULERS = (
     Scheduler("a Dagster definition", r"\.py$", r"@(?:\w+\.)?(?:\w*asset|op|job)\b|dagstermill_asset\(", "dagster"),
     Scheduler("a Prefect flow", r"\.py$", r"@(?:prefect\.)?flow\b|\bFlow\(|\.from_source\(", "prefect"),
     Scheduler("a Kubeflow pipeline", r"\.py$", r"@(?:\w+\.)*pipeline\b", "kfp"),
+    Scheduler(
+        "a SageMaker pipeline", r"\.py$", r"\b(?:Training|Tuning|Transform)Step\(|\bPipeline\(", "sagemaker.workflow"
+    ),
     Scheduler("a Luigi task", r"\.py$", r"\(luigi\.\w*Task\)", "luigi"),
     Scheduler("a scheduled Metaflow flow", r"\.py$", r"@(?:schedule|trigger\w*)\b", "metaflow"),
     Scheduler("a Flyte workflow", r"\.py$", r"@(?:\w+\.)?workflow\b", "flytekit"),

@@ -2,7 +2,16 @@
 
 from collections.abc import Sequence
 
-from downwind.mlcode.identity.groups import Group, file_names, folder_of, is_stored, name_of, shared_path, tables_of
+from downwind.mlcode.identity.groups import (
+    Group,
+    file_names,
+    folder_of,
+    is_stored,
+    name_of,
+    shared_path,
+    tables_of,
+    training_folders,
+)
 from downwind.python.events import CodePlace, FittedModel
 from downwind.python.source.names import telling
 from downwind.repository.files import stem
@@ -19,6 +28,11 @@ def grouped_fits(fits: Sequence[FittedModel]) -> list[Group]:
             group.members.append(fit)
         else:
             groups.append(Group([fit]))
+    for part in list(groups):
+        if whole := _whole(part, [each for each in groups if each is not part]):
+            whole.members += part.members
+            whole.has_idle_helpers |= _helps(part, whole)
+            groups.remove(part)
     for group in groups:
         sites = {place.site for place in group.places}
         group.lesser = [fit for fit in left_out if fit.place and fit.place.site in sites and not fit.place.guessed]
@@ -47,10 +61,48 @@ def _is_open(fit: FittedModel) -> bool:
     return bool(fit.place and not fit.place.guessed and fit.place.files[1:] and is_stored(fit.origins))
 
 
-def _rank(fit: FittedModel) -> tuple[bool, bool, bool, bool]:
+def _rank(fit: FittedModel) -> tuple[bool, ...]:
     """The first fit of a model gives it its place and name."""
     assert fit.place
-    return fit.place.site.path.endswith(".ipynb"), not tables_of(fit.origins), not fit.registry, fit.place.guessed
+    is_notebook = fit.place.site.path.endswith(".ipynb")
+    return is_notebook, not tables_of(fit.origins), not fit.registry, fit.place.guessed, _is_thrown_away(fit)
+
+
+def _is_thrown_away(fit: FittedModel) -> bool:
+    return fit.is_trial and not (fit.kept_as or fit.registry)
+
+
+def _whole(part: Group, others: Sequence[Group]) -> Group | None:
+    """The one model that these fits are only a step towards."""
+    found = [each for each in others if _tunes(part, each) or _is_a_base_of(part, each) or _helps(part, each)]
+    return found[0] if len(found) == 1 else None
+
+
+def _tunes(part: Group, whole: Group) -> bool:
+    if not all(map(_is_thrown_away, part.members)) or all(map(_is_thrown_away, whole.members)):
+        return False
+    if part.label and whole.label:
+        return part.label == whole.label and bool(part.tables & whole.tables)
+    return bool(part.tables) and part.tables == whole.tables and folder_of(part.places[0]) in training_folders(whole)
+
+
+def _is_a_base_of(part: Group, whole: Group) -> bool:
+    """A model whose predictions feed another is its own, unless they learn one label or are saved as one."""
+    bases = {base for fit in whole.members for base in fit.stacked_on}
+    if bases.isdisjoint(part.members) or part.registry not in (None, whole.registry):
+        return False
+    own, shared = ({name for fit in group.members for name in fit.kept_as} for group in (part, whole))
+    return bool(part.label and part.label == whole.label) or bool(own and own <= shared)
+
+
+def _helps(part: Group, whole: Group) -> bool:
+    is_beside = folder_of(part.places[0]) in training_folders(whole)
+    return is_beside and all(map(_is_idle_helper, part.members)) and any(fit.origins for fit in whole.members)
+
+
+def _is_idle_helper(fit: FittedModel) -> bool:
+    """In code that nothing was seen to call, and that has neither data nor an estimator of its own."""
+    return fit.is_generic and bool(fit.place and fit.place.guessed) and not (fit.origins or fit.kept_as or fit.registry)
 
 
 def _is_same(fit: FittedModel, group: Group) -> bool:
@@ -72,7 +124,17 @@ def _learns_something_else(fit: FittedModel, group: Group) -> bool:
     is_a_retry = fit.place.files == group.places[0].files and fit.place.site.path.endswith(".ipynb")
     is_nested = tables <= group.tables or tables >= group.tables
     has_other_tables = bool(tables and group.tables and tables != group.tables) and not (is_a_retry and is_nested)
-    return has_other_label or has_other_tables or _is_another_step(fit.place, group.places[0])
+    is_another_step = _is_another_step(fit.place, group.places[0]) and not _repeats_a_step(fit, group)
+    return has_other_label or has_other_tables or is_another_step
+
+
+def _repeats_a_step(fit: FittedModel, group: Group) -> bool:
+    """A notebook fits the same label again, and takes no column that the step does not."""
+    assert fit.place
+    taken = {origin.column for each in group.members for origin in each.origins}
+    is_covered = None in taken or taken >= {origin.column for origin in fit.origins}
+    is_notebook = fit.place.site.path.endswith(".ipynb") and not fit.place.step
+    return is_notebook and bool(fit.label) and fit.label == group.label and is_covered
 
 
 def _is_another_step(place: CodePlace, other: CodePlace) -> bool:

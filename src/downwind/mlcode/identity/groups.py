@@ -1,22 +1,22 @@
 """The fits and the predictions of one model, and its name."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from msgspec import Struct, field
 
-from downwind.mlcode.naming import held_in, name_from_path, subject_of
+from downwind.mlcode.naming import first_telling, held_in, name_from_path, subject_of
 from downwind.python.effects.storage import file_name
 from downwind.python.events import CodePlace, FittedModel, Origin, Prediction
-from downwind.python.source.names import telling
-from downwind.python.values.basic import Text
+from downwind.python.values.basic import HOLE, Text
 from downwind.repository.files import stem
 from downwind.support.dotted_names import tail
 
 
-class Group(Struct):
+class Group(Struct, eq=False):
     """The fits of one model, or the loaded model that stands for them, and its uses."""
 
     members: list[FittedModel]
@@ -24,6 +24,7 @@ class Group(Struct):
     decisions: list[Prediction] = field(default_factory=list)  # that have a threshold, and no data of their own
     registered: list[FittedModel] = field(default_factory=list)  # as other scripts speak of it, by name
     lesser: list[FittedModel] = field(default_factory=list)  # runs of the same fit whose data is less well known
+    has_idle_helpers: bool = False  # which a caller that was not followed may give other data
 
     @property
     def places(self) -> list[CodePlace]:
@@ -96,10 +97,20 @@ def name_of(group: Group) -> str:
         return name
     path = place.site.path
     saved = [stem(name) or name for each in group.members for name in sorted(file_names(each))]
+    # TensorFlow calls every model's folder `saved_model`.
+    saved += [path.split("/")[-2] for each in group.members for path in each.artifacts if "/" in path]
     by_path = name_from_path(place.files[0])
     candidates = [*map(subject_of, reversed(place.functions)), stem(path), by_path]
     # A model that is only loaded is best known by its file.
-    return telling([*candidates, *saved] if group.places else [*saved, *candidates]) or by_path
+    ranked = [*candidates, *saved] if group.places else [*saved, *candidates]
+    return first_telling([_family(group), *ranked]) or by_path
+
+
+def _family(group: Group) -> str:
+    """How the names start that a run completes for a registry, as `demand_{city}` does with `demand`."""
+    names = (name for each in group.members for name in each.kept_as if HOLE in name and not re.search("[./]", name))
+    start = posixpath.commonprefix([name.partition(HOLE)[0] for name in names])
+    return re.sub("[_ -]*[^_ -]*$", "", start)
 
 
 def distinct_names(groups: Sequence[Group]) -> list[str]:

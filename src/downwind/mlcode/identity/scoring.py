@@ -1,6 +1,7 @@
 """Finds the model that a prediction or a name in a registry belongs to."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -18,10 +19,15 @@ from downwind.mlcode.identity.groups import (
     tables_of,
     training_folders,
 )
-from downwind.mlcode.naming import held_in
+from downwind.mlcode.naming import held_in, subject_words
 from downwind.python.events import Events, FittedModel, Prediction, Registration, Write
 from downwind.python.source.codebase import closeness
-from downwind.repository.files import Files
+from downwind.python.values.basic import HOLE
+from downwind.repository.files import Files, stem
+from downwind.support.regexes import regex
+
+_LOGS = regex("log_model|autolog")
+_SCORED = regex(r"(?:score|predict)_(\w+)")
 
 
 def add_registered_names(groups: Sequence[Group], events: Events, files: Files) -> None:
@@ -94,7 +100,7 @@ def _registered_by_hand(
             loaded[folder_of(each.place)].add(name)
     for folder, (name, *others) in loaded.items():
         near = [group for group in groups if not group.registry and folder_of(group.places[0]) == folder]
-        if len(near) == 1 and not others and "log_model" in files.legible(near[0].places[0].site.path):
+        if len(near) == 1 and not others and _LOGS.search(files.legible(near[0].places[0].site.path)):
             yield name, near[0]
 
 
@@ -133,7 +139,34 @@ def _owner(prediction: Prediction, groups: Sequence[Group]) -> Group | None:
     folder = folder_of(prediction.place)
     near = [group for group in usable if folder in training_folders(group)]
     near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
-    return near[0] if len(near) == 1 and not model.is_pretrained else None
+    if model.is_pretrained:
+        return None
+    return near[0] if len(near) == 1 else _saved_alike(prediction, usable)
+
+
+def _saved_alike(prediction: Prediction, groups: Sequence[Group]) -> Group | None:
+    """Where a run completes the name that is saved or the one that is loaded, the words of both must agree."""
+    loaded = prediction.model.kept_as
+    scored = _SCORED.fullmatch(stem(prediction.place.files[0]))
+    wanted = subject_words(
+        " ".join([*map(_end, loaded), held_in(prediction.variable) or "", scored[1] if scored else ""])
+    )
+
+    def may_be(group: Group) -> bool:
+        saved = [name for fit in group.members for name in fit.kept_as]
+        is_open = any(HOLE in _end(name) for name in (*loaded, *saved))
+        spelled = " ".join([*saved, name_of(group), group.label or "", *group.places[0].files])
+        return bool(loaded and saved) and is_open and wanted <= subject_words(spelled)
+
+    fitting = [group for group in groups if group.places and may_be(group)]
+    fitting = [group for group in fitting if not group.places[0].site.path.endswith(".ipynb")] or fitting
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _end(path: str) -> str:
+    """A file's name with its folder, and without its extension or the `v` of a version."""
+    end = "/".join(re.split("/+", posixpath.splitext(path)[0])[-2:])
+    return re.sub(f"(?<![A-Za-z])[Vv]{HOLE}", HOLE, end)
 
 
 def _called_alike(prediction: Prediction, groups: Sequence[Group]) -> Group | None:

@@ -103,7 +103,7 @@ def _record(group: Group, name: str, writes: Mapping[Prediction, Sequence[Write]
         outputs={write.table: write.site for write in reversed(written) if write.table},
         unnamed=tuple(sorted({each.site for each in sources if not (each.tables or each.is_file)})),
         digest=hashed(*sorted({each.digest for each in (*group.members, *group.lesser)})) if group.places else "",
-        is_partial=any(each.is_foreign for each in sources),
+        is_partial=any(each.is_foreign for each in sources) or group.has_idle_helpers,
         scoring_digest=hashed(*sorted(scored)) if scored else "",
         artifacts=_artifacts(group, places[0].site.path, codebase),
         elsewhere=_first_in_each_file(group.places or places)[1:],

@@ -40,6 +40,10 @@ def is_constructor(path: str) -> bool:
     return bool(is_class or _ESTIMATORS.search(name) or _PREPARERS.search(name))
 
 
+def is_search(estimator: Value | None) -> bool:
+    return isinstance(estimator, Opaque) and estimator.name.endswith("SearchCV")
+
+
 def only_prepares(value: Value | None, spelled: str = "") -> bool:
     match value:
         case Instance():

@@ -112,6 +112,8 @@ def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedMod
         labels = [getattr(call.arg(2, "ydata"), "label", None)]
     elif not within(Frame, *given):
         labels.reverse()
+    elif len(frames) > 1 and frames[0].predictions:  # a base learner's output is no label
+        labels = labels[:1]
     elif len(frames) > 1 and _is_made_from_a_feature(frames[1], frames[0]):
         labels = []
     digest = digest_of(call.digest, *run.conditions)
@@ -121,8 +123,11 @@ def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedMod
     if start and not (start.place or start.is_pretrained):
         model.registry, model.artifacts = start.registry, list(start.artifacts)
     model.registry = model.registry or run.state(Session).autologged
+    model.is_trial = call.name.startswith(("cross_val", "cv")) or estimators.is_search(estimator)
+    model.is_generic = _is_generic(run, estimator)
     if frames:
         model.columns, model.prepared = preparing.fit_columns(frames, model.label), preparing.prepared(frames[0])
+        model.stacked_on = tuple(each.model for each in frames[0].predictions)
     keywords = [call.kwargs, *(each.kwargs for each in walk([*given, estimator]) if isinstance(each, Opaque))]
     # The third argument of scikit-learn's `fit` is the weights.
     third = call.args[2:3] if call.name in ("fit", "partial_fit") else []
@@ -130,6 +135,13 @@ def record_fit(run: Execution, call: Call, estimator: Value | None) -> FittedMod
     run.events.fits.append(model)
     run.effort += _FIT_EFFORT
     return model
+
+
+def _is_generic(run: Execution, estimator: Value | None) -> bool:
+    """The estimator is one that the code does not make, or this is the `fit` of a wrapper around it."""
+    function = run.stack[-1].function if run.stack else None
+    is_wrapper = bool(function and function.owner and function.name == "fit")
+    return is_wrapper or (isinstance(estimator, Opaque) and not estimator.made)
 
 
 def _is_made_from_a_feature(target: Frame, features: Frame) -> bool:
@@ -182,19 +194,28 @@ def loaded(run: Execution, path: Value | None, site: Site) -> FittedModel:
     uris = [uri for text in texts if (uri := re.match(r"models:/+([^/@]+)([/@]?)([A-Za-z][\w-]*$)?", text))]
     if uris:
         releases = [Release("alias" if uri[2] == "@" else "stage", uri[3], site) for uri in uris if uri[3]]
-        return FittedModel(registry=registry_name(Text(uris[0][1])), releases=releases)
+        return FittedModel(registry=registry_name(Text(uris[0][1])), releases=releases, kept_as=[uris[0][1]])
     looked_up = run.state(Session).looked_up
     if looked_up and (texts == [HOLE] or texts[0].startswith("runs:/")):
         return FittedModel(registry=looked_up)
     if texts[0].startswith("runs:/"):  # every run has a folder of the same name
-        return FittedModel()
-    return FittedModel(artifacts=artifact_paths(path))
+        return FittedModel(kept_as=[HOLE])
+    return FittedModel(artifacts=artifact_paths(path), kept_as=_paths_in(path) or [HOLE])
+
+
+def saved(model: FittedModel, *paths: Value) -> None:
+    model.artifacts += artifact_paths(*paths)
+    model.kept_as += _paths_in(*paths) or [HOLE]
 
 
 def artifact_paths(*given: Value | None) -> list[str]:
     """The paths of these files, open or not, where they say enough to tell a file by."""
+    return [path for path in _paths_in(*given) if file_name(Text(path))]
+
+
+def _paths_in(*given: Value | None) -> list[str]:
     paths = (each.args[0] if isinstance(each, Opaque) and each.path == "open" else each for each in given if each)
-    return [as_text(each).text for path in paths for each in options(path) if file_name(each)]
+    return [as_text(each).text for path in paths for each in options(path)]
 
 
 def from_formula(call: Call) -> Frame | None:

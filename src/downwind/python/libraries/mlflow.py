@@ -3,7 +3,7 @@
 from downwind.python.effects import learning, registries
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Opaque, Value
+from downwind.python.values.basic import Call, Opaque, Value, as_text
 
 packages.add("mlflow")
 
@@ -16,8 +16,11 @@ def _autolog(run: Execution, call: Call) -> None:
 @calls(".log_model")
 def _log(run: Execution, call: Call) -> Value:
     logged = run.state(learning.Session).logged = learning.models_in(*call.given) or run.events.fits[-1:]
+    name = call.arg(None, "registered_model_name", "model_name")
+    for model in logged:
+        model.kept_as.append(as_text(name or Opaque()).text)
     if logged:
-        registries.register(run, call.arg(None, "registered_model_name", "model_name"), call.site)
+        registries.register(run, name, call.site)
     return Opaque(call.path, call.digest, made=True)
 
 

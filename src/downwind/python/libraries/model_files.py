@@ -16,7 +16,7 @@ _MODEL_WORDS = regex(r"(?i)model|clf|classifier|regress|estimator|pipe|forecast"
 def _save(run: Execution, call: Call) -> Value | None:
     models = learning.models_in(call.receiver, *call.given)
     for model in models:
-        model.artifacts += learning.artifact_paths(*_paths(call))
+        learning.saved(model, *_paths(call))
     return Const(None) if models else None
 
 
