@@ -13,14 +13,16 @@ from downwind.doctor.connections import ConnectionCheck, attempt, failed
 from downwind.doctor.coverage import Coverage, coverage
 from downwind.doctor.predictions import predictions, proposals
 from downwind.errors import DownwindError
-from downwind.lineage import Graph
+from downwind.lineage import Asset, Graph
 from downwind.lineage.ml.code import unread_gap
 from downwind.measure.models.predictors import Source
+from downwind.mlcode import Code
 from downwind.mlcode.configured import configured_code, other_jobs
 from downwind.project import nearby_project
 from downwind.project.nodes import Project
 from downwind.project.warehouses import proposed_warehouse
 from downwind.report import Gap
+from downwind.support.graphs import closure
 
 _NO_CATALOG = "none, so only the project's exposures, and the models in the code or the settings, are known"
 
@@ -88,12 +90,26 @@ def examination(
             connections=tuple(checked),
             proposals=tuple(dict.fromkeys([*proposals(graph), *_warehouse_proposal(config, project)])),
             models=tuple(coverage(graph)),
-            jobs=tuple(Job(at.path, at.line, tuple(tables)) for at, tables in other_jobs(config, code).items()),
+            jobs=_jobs(graph, code),
             unread=(*map(unread_gap, code.unread), *(project.blind_spots() if project else ())),
             gaps=tuple(sorted(set(graph.models.declarations.gaps))),
             notes=tuple(graph.models.declarations.notes),
         )
         yield diagnosis, graph
+
+
+def _jobs(graph: Graph, code: Code) -> tuple[Job, ...]:
+    """One that builds a table on the way to a model is accounted for."""
+
+    def sources(level: list[Asset]) -> Iterator[Asset]:
+        return (link.upstream for links in graph.upstream(level).values() for link in links if not link.is_mention)
+
+    found = other_jobs(graph.config, code)
+    builders: set[str] = set()
+    if found and graph.project:
+        feeding = closure((model.asset for model in graph.models), sources)
+        builders = {node.path for table in feeding if table.type == "dataset" for node in graph.project.nodes_of(table)}
+    return tuple(Job(at.path, at.line, tuple(tables)) for at, tables in found.items() if at.path not in builders)
 
 
 def _warehouse_proposal(config: Config, project: Project | None) -> list[str]:

@@ -88,6 +88,11 @@ def without_comments(path: str, text: str) -> str:
     return token.sub(lambda found: "" if found[0][0] == "#" else found[0], code_of(path, text))
 
 
+def bare_code(path: str, text: str) -> str:
+    """Without its comments and its strings."""
+    return (R_TOKEN if is_r(path, text) else _PYTHON_TOKEN).sub("", code_of(path, text))
+
+
 def _as_string(cell: str) -> str:
     magic = _SQL_CELL.match(cell)
     return f'sql = """{cell[magic.end() :]} """' if magic else cell

@@ -84,3 +84,22 @@ SETTINGS = "model_name: eta\ntarget_column: km\ntraining_table: analytics.trips\
 def test_an_edit_counts_in_a_query_that_cannot_be_compared(files):
     edits = {path: text.replace("11", "99") for path, text in files.items() if "11" in text}
     assert list(models(reviewed(PROJECT | files, edits))) == ["eta"]
+
+
+COPYING = 'rows = spark.table("analytics.trips")\n'
+
+
+@pytest.mark.parametrize(
+    ("job", "is_listed"),
+    [
+        (COPYING + '"""For the model."""\nrows.write.saveAsTable("marts.copy")', False),
+        (COPYING + 'spark.sql("insert into marts.copy select * from analytics.trips")', False),
+        (COPYING + 'train_rows = rows.limit(9)\ntrain_rows.write.saveAsTable("marts.features")', False),
+        (COPYING + 'import acme\nacme.forecast_all(rows).write.saveAsTable("marts.copy")', True),
+        (COPYING + "import acme\nacme.launch(rows)", True),
+    ],
+)
+def test_doctor_leaves_out_the_jobs_that_only_build_tables(job, is_listed):
+    training = 'df = spark.table("marts.features")\nRidge().fit(df[["km"]], df.fare)'
+    repository(".", PROJECT | {"jobs/nightly.py": job, "ml/eta.py": training})
+    assert bool(report("doctor")["jobs"]) is is_listed

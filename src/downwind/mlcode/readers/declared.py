@@ -5,24 +5,30 @@ from collections.abc import Collection, Sequence
 
 from downwind.mlcode.candidates import PYTHON, SQL, Candidates, R
 from downwind.mlcode.dbt import DbtProjects
-from downwind.mlcode.literals import Literal, literals, without_comments
+from downwind.mlcode.literals import Literal, bare_code, literals, without_comments
 from downwind.mlcode.queries import is_comparable, reads_of
 from downwind.mlcode.readers.python import reads_from
 from downwind.mlcode.records import Code, CodeModel, Unread
 from downwind.python.events import Origin
 from downwind.python.events import Read as TracedRead
 from downwind.python.source.codebase import Codebase
-from downwind.python.syntax import fingerprint, is_printing
+from downwind.python.source.writes import is_writing_text, spells_a_write
+from downwind.python.syntax import fingerprint, is_printing, words
 from downwind.python.tracing import Tracer
 from downwind.repository.files import is_within
 from downwind.repository.sites import Site
 from downwind.sql.text import NAME, is_query, plain, query_of, text_digest, uncommented
+from downwind.support.words import words_in
 
 # For `git grep` too.
 _READS = (
     r"(read_sql[a-z_]*|read_gbq|read_database[a-z_]*|(spark|session|read|duckdb)\.(table|sql)|get_pandas_df"
     r"|fetch_pandas_all|\.to_dataframe|\.fetch_?df|dbGetQuery|dbReadTable)\("
 )
+_LEARNING = words("""
+    automl classifier classify cluster embed estimator fit forecast forecaster infer inference learn ml model predict
+    predictions predictor regressor score scorer train trainer
+""")
 
 
 def read_declared(name: str, job: str, picked: Candidates) -> Code:
@@ -63,7 +69,8 @@ def read_declared(name: str, job: str, picked: Candidates) -> Code:
 def table_readers(picked: Candidates, taken: Collection[str]) -> dict[Site, list[str]]:
     """The scripts that read a database, by their first read, with the tables that they spell out.
 
-    Those `taken` are left out, and so are dbt's models. This goes by their text, as there may be hundreds.
+    Those `taken` are left out, and so are dbt's models and the jobs that only build tables. This goes by their text,
+    as there may be hundreds.
     """
     dbt = DbtProjects(picked.files, picked.paths)
     paths = [path for path in picked.files.matching((*PYTHON, *R), _READS) if path not in taken]
@@ -73,10 +80,16 @@ def table_readers(picked: Candidates, taken: Collection[str]) -> dict[Site, list
     for path in paths:
         text = picked.files.legible(path)
         code = without_comments(path, text)
-        if call := re.search(_READS, code):
+        if (call := re.search(_READS, code)) and not _only_builds_tables(path, text):
             tables = {table for each in literals(path, text) for table in _tables_in(each)}
             found[Site(path, code.count("\n", 0, call.start()) + 1)] = sorted(tables)
     return found
+
+
+def _only_builds_tables(path: str, text: str) -> bool:
+    bare = bare_code(path, text)
+    writes = spells_a_write(bare) or any(is_writing_text(each.text) for each in literals(path, text))
+    return writes and _LEARNING.isdisjoint(words_in(bare))
 
 
 def _tables_in(literal: Literal) -> list[str]:

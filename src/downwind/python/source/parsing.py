@@ -6,7 +6,6 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from downwind.python.source import writes
@@ -89,16 +88,10 @@ def _matter(cells: Sequence[Cell], others: Sequence[ast.stmt]) -> bool:
     return any(
         re.search(TRIGGERS, text)
         or is_query(text)
-        or _spells_a_write(text)
+        or writes.spells_a_write(text)
         or any("".join(name) in used for name in _ASSIGNED.findall(text))
         for text in (plain(cell.text) for cell in cells)
     )
-
-
-def _spells_a_write(text: str) -> bool:
-    words = re.findall(r"\w+", text)
-    is_call = any(map(writes.is_writing_word, words)) or any(starmap(writes.is_spark_writer, pairwise(words)))
-    return is_call or writes.is_writing_text(text)
 
 
 def cells_of(path: str, text: str) -> list[Cell]:

@@ -5,6 +5,7 @@ A table may be a file in a lake.
 
 import re
 from functools import cache
+from itertools import pairwise, starmap
 
 from downwind.support.regexes import regex
 
@@ -69,6 +70,12 @@ def is_writing_text(text: str) -> bool:
 @cache
 def is_writing_word(word: str) -> bool:
     return bool(_WORDS.fullmatch(word))
+
+
+def spells_a_write(text: str) -> bool:
+    words = re.findall(r"\w+", text)
+    is_call = any(map(is_writing_word, words)) or any(starmap(is_spark_writer, pairwise(words)))
+    return is_call or is_writing_text(text)
 
 
 def is_serializer(word: str) -> bool:
