@@ -330,6 +330,7 @@ SEARCH = USERS + "def objective(trial):\n    SVC().fit(df[['age']], df.y)\nstudy
         (USERS + "cross_val_score(SVC(), df[['age']], df.y)", 1),
         (USERS + "GridSearchCV(SVC(), grid).fit(df[['age']], df.y)", 1),
         (USERS + "joblib.dump(GridSearchCV(SVC(), grid).fit(df[['age']], df.y), 'rival.pkl')", 2),
+        (USERS + "GridSearchCV(SVC(), grid).fit(df[['age']], df.y).predict(df).to_sql('scores', con)", 2),
         (SEARCH.replace("df.y", "df.spend"), 2),
         (SEARCH.replace("users", "visitors"), 2),
     ],

@@ -96,8 +96,8 @@ def _is_a_base_of(part: Group, whole: Group) -> bool:
 
 
 def _helps(part: Group, whole: Group) -> bool:
-    is_beside = folder_of(part.places[0]) in training_folders(whole)
-    return is_beside and all(map(_is_idle_helper, part.members)) and any(fit.origins for fit in whole.members)
+    is_helper = all(map(_is_idle_helper, part.members)) and any(fit.origins for fit in whole.members)
+    return is_helper and folder_of(part.places[0]) in training_folders(whole)
 
 
 def _is_idle_helper(fit: FittedModel) -> bool:

@@ -56,6 +56,7 @@ def _models(events: Events, codebase: Codebase) -> list[CodeModel]:
     for write in events.writes:
         for prediction in write.predictions:
             writes[prediction].append(write)
+            prediction.model.is_trial = False  # a search whose predictions are kept is a model
 
     groups = grouped_fits(events.fits)
     add_registered_names(groups, events, codebase.files)
