@@ -100,6 +100,9 @@ class ProjectLinks(LinkSource):
         self.include(name for names in named.values() for name in names)
         return {tail: list(dict.fromkeys(self._tables[name] for name in names)) for tail, names in named.items()}
 
+    def builds(self, asset: Asset) -> bool:
+        return any(node.kind != "source" for node in self.nodes_of(asset))
+
     def table_names(self) -> Collection[str]:
         return self._base.names()
 

@@ -34,8 +34,6 @@ _RUNS_ITS_ARGUMENT = _SEARCHES | {"run", "submit", "Fire", "PythonOperator"}
 _JOINS = words("crossJoin inner_join join left_join merge merge_asof union union_all unionAll unionByName")
 _TAKES_TABLES = _JOINS | words("column_stack concat concatenate fit hstack train_test_split vstack")
 _TABLE_KEYWORDS = words("left objs other right X y")
-# How fast an estimator learns, and how much it prints.
-_NO_HYPERPARAMETERS = words("n_jobs nthread num_threads silent thread_count verbose verbosity")
 
 
 def is_library(path: str) -> bool:
@@ -81,7 +79,7 @@ def _with_foreign_tables(call: Call) -> Call:
 
 def _unknown(run: Execution, call: Call) -> Value:
     if estimators.is_constructor(call.path):
-        call = replace(call, kwargs={key: each for key, each in call.kwargs.items() if key not in _NO_HYPERPARAMETERS})
+        call = estimators.without_run_options(call)
     receiver, digest = call.receiver, call.digest
     functions = [each for each in call.given if isinstance(each, Func)]
     if call.name in _RUNS_ITS_ARGUMENT and functions:

@@ -42,6 +42,8 @@ class CodeLinks(LinkSource):
         self._tables |= names.in_project([last for last in set(map(tail, wanted)) if not self._tables[last]])
         paths = {read.table or "" for model in code.models for read in model.paths}
         self._tables |= names.in_project(paths) if names.project else _catalogued_paths(paths, names)
+        files = (table for path in paths for table in self._tables[path])
+        self._built = {table for table in files if names.project and names.project.builds(table)}
         self._profiles: list[Profile] = []
         # Predictions may be read by another model though no catalog or project has their table.
         for name in outputs:
@@ -74,11 +76,19 @@ class CodeLinks(LinkSource):
             for read in (*model.reads, *(read for read in model.paths if self._tables[read.table or ""])):
                 side.links += self._traced(read, profile.asset, side.problems)
             traced = {link.upstream for link in side.links}
-            mentioned = [link for link in self._mentioned(model, profile.asset) if link.upstream not in traced]
+            guesses = () if self._reads_only_outputs(model) else self._mentioned(model, profile.asset)
+            mentioned = [link for link in guesses if link.upstream not in traced]
             side.links += mentioned
             if model.unnamed and not mentioned:
                 side.problems.append(f"{model.unnamed[0]} reads a table that the code does not name")
         return side
+
+    def _reads_only_outputs(self, model: CodeModel) -> bool:
+        """Whether each file that it reads is one that a job builds, whose own lineage says more than a mention."""
+        role = "training" if model.fits else "serving"
+        if model.unnamed or model.is_partial or not any(read.role == role for read in model.paths):
+            return False
+        return all(not self._built.isdisjoint(self._tables[read.table or ""]) for read in model.paths)
 
     def links(self, assets: Collection[Asset], direction: Direction) -> list[Link]:
         wanted = set(assets)

@@ -1,10 +1,12 @@
 """Which objects are models, and which columns of a frame they look at."""
 
 import re
+from copy import copy
 from dataclasses import replace
 
 from downwind.python.registry import Inputs, inputs
-from downwind.python.values.basic import Instance, Opaque, Seq, Text, Value, known, within
+from downwind.python.syntax import words
+from downwind.python.values.basic import Call, Instance, Opaque, Seq, Text, Value, known, within
 from downwind.python.values.frames import Frame, stacked
 from downwind.python.values.operators import names_in
 from downwind.repository.sites import Site
@@ -31,6 +33,24 @@ _PIPELINES = {"Pipeline", "make_pipeline", "FeatureUnion", "make_union"}
 _INPUTS = ("inputCol", "inputCols", "input_cols")
 _OUTPUTS = ("outputCol", "outputCols", "output_cols")
 _LABELS = ("labelCol", "label_cols", "ratingCol", "label", "target", "target_col", "event_col")
+# How fast a model learns, and how much it prints.
+_RUN_OPTIONS = words("""
+    enable_model_summary enable_progress_bar log_every_n_steps logging_level n_jobs nthread num_threads num_workers
+    persistent_workers pin_memory prefetch_factor silent thread_count verbose verbose_eval verbosity
+""")
+_REPORTERS = words("CSVLogger log_evaluation ProgbarLogger RichProgressBar TensorBoard TQDMProgressBar TqdmCallback")
+
+
+def without_run_options(call: Call, *others: str) -> Call:
+    """Without the keywords and the callbacks that leave a model as it is."""
+    kwargs = {key: each for key, each in call.kwargs.items() if key not in _RUN_OPTIONS and key not in others}
+    if isinstance(callbacks := kwargs.get("callbacks"), Seq):
+        kept = [each for each in callbacks.items if not (isinstance(each, Opaque) and each.name in _REPORTERS)]
+        kwargs["callbacks"] = callbacks = copy(callbacks)  # with its `control`
+        callbacks.items = kept
+        if not kept:
+            del kwargs["callbacks"]
+    return replace(call, kwargs=kwargs)
 
 
 def is_constructor(path: str) -> bool:

@@ -30,11 +30,13 @@ from downwind.python.values.basic import (
 from downwind.python.values.frames import Expr, Frame, derived, foreign_in, origins_in, weights_in
 from downwind.python.values.operators import names_in
 from downwind.repository.sites import Site
+from downwind.support.regexes import regex
 
 FITS = ".fit .partial_fit .fit_predict .fit_generator .fit_regularized .fit_partial .train_on_batch"
 PREDICTIONS = ".predict .predict_* .decision_function .score_samples .forecast .get_forecast .inplace_predict"
 
 _FIT_EFFORT = 100  # each fit is later held against every other
+_THRESHOLD = regex("(?i)thresh|cut_?off")
 _EVALUATION_DATA = {"eval_set", "evals", "valid_sets", "validation_data", "callbacks"}
 
 
@@ -62,6 +64,7 @@ def fit(run: Execution, call: Call) -> Value | None:
         return receiver
     if isinstance(receiver, Opaque) and not (receiver.made or call.given):
         return None
+    call = estimators.without_run_options(call)
     model = record_fit(run, call, receiver)
     if call.name == "fit_predict":
         prediction = Prediction(model, run.place(call.site), model.origins)
@@ -75,6 +78,7 @@ def fit(run: Execution, call: Call) -> Value | None:
 
 def fit_function(run: Execution, call: Call, estimator: Value | None = None) -> Value:
     """A function that is given the data, and returns a model."""
+    call = estimators.without_run_options(call)
     return Opaque(call.path, call.digest, made=True, model=record_fit(run, call, estimator))
 
 
@@ -206,6 +210,15 @@ def loaded(run: Execution, path: Value | None, site: Site) -> FittedModel:
 def saved(model: FittedModel, *paths: Value) -> None:
     model.artifacts += artifact_paths(*paths)
     model.kept_as += _paths_in(*paths) or [HOLE]
+
+
+def saved_with(model: FittedModel, *given: Value) -> None:
+    """What is saved around a model decides its predictions too: a class that wraps it, or a threshold."""
+    wrappers = [each for each in given if isinstance(each, Instance) and each.of.find("predict") and not each.model]
+    bundles = (each.items for each in given if isinstance(each, Map))
+    thresholds = [each for bundle in bundles for key, each in bundle.items() if _THRESHOLD.search(key)]
+    if model.place and (wrappers or thresholds):
+        model.digest = digest_of(model.digest, *wrappers, *thresholds)
 
 
 def artifact_paths(*given: Value | None) -> list[str]:

@@ -31,6 +31,7 @@ from downwind.python.values.basic import (
     joined,
     known,
     options,
+    truth,
     within,
 )
 from downwind.python.values.frames import Frame, derived, origins_in, predictions_in, read, stacked
@@ -369,7 +370,11 @@ def read_file(run: Execution, call: Call) -> Value | None:
 
 def write_file(run: Execution, call: Call) -> Value | None:
     path = call.arg(0, *_PATH_KEYWORDS)
-    mode = Mode.APPEND if known(call.arg(None, "mode")) in ("a", "append") else Mode.REPLACE
+    mode = (
+        Mode.APPEND
+        if known(call.arg(1 if call.name in _LAKE_WRITERS else None, "mode")) in ("a", "append")
+        else Mode.REPLACE
+    )
     if path and run.translates:
         rows.write(run, path, call.site, call.receiver, mode, is_path=True, settings=write_settings(call))
     if path and call.name in _LAKE_WRITERS and (place := queries.path_name(as_text(path).text)):
@@ -380,6 +385,8 @@ def write_file(run: Execution, call: Call) -> Value | None:
 def _as_saved(call: Call, data: Value, mode: Mode) -> Value:
     """What the file holds also depends on how it was written."""
     formatting = {key: value for key in _FORMATTING if (value := call.arg(None, key))}
+    if call.name in ("to_csv", "to_excel") and (index := call.arg(None, "index")) and truth(index) is not True:
+        formatting["index"] = index  # which is otherwise one more column of the file
     if isinstance(data, Frame) and (formatting or mode is Mode.APPEND):
         return replace(data, digest=digest_of(data, mode.name, Map(formatting)))
     return data

@@ -24,7 +24,7 @@ from downwind.python.values.basic import (
     within,
 )
 from downwind.python.values.frames import derived
-from downwind.python.values.operators import elements
+from downwind.python.values.operators import elements, filled
 from downwind.support.regexes import regex
 
 packages.add("airflow")
@@ -72,13 +72,17 @@ def _pushed(run: Execution) -> str:
 @calls(".*Operator")
 def _operator(run: Execution, call: Call) -> Value | None:
     """Teams wrap and subclass the operators, so each is known by what it is given."""
-    if not run.translates or "task_id" not in call.kwargs:
+    if "task_id" not in call.kwargs:
         return None
     if isinstance(function := call.arg(None, "python_callable"), Func):
-        args, kwargs = call.arg(None, "op_args"), call.arg(None, "op_kwargs")
+        args, kwargs = (call.arg(None, key) for key in ("op_args", "op_kwargs"))
+        if not run.translates:
+            args, kwargs = args and _with_holes(args), kwargs and _with_holes(kwargs)
         given = elements(args).items if args else [], kwargs.items if isinstance(kwargs, Map) else {}
         run.state(_Returned)[call.kwargs["task_id"].digest] = run.call(function, *given, call.site)
         return Opaque(call.path, call.digest, made=True)
+    if not run.translates:
+        return None
     job = _at(call.arg(None, "configuration"), "query")
     sql = _at(job, "query") or call.arg(None, "sql", "bql", "hql", "query")
     destination = _at(job, "destinationTable") or call.arg(None, "destination_dataset_table")
@@ -132,6 +136,18 @@ def _hook(run: Execution, call: Call) -> Value | None:
     for each in _texts(sql):
         sql_runs.record(run, call, each, _dialect(call), call.arg(2, "parameters"))
     return Const(None)
+
+
+def _with_holes(given: Value) -> Value:
+    """Airflow renders each text of a task's arguments as a template."""
+    match given:
+        case Text() if "{{" in given.text:
+            return filled(given, r"\{\{(.*?)\}\}", opaque)
+        case Seq():
+            return replace(given, items=[*map(_with_holes, given.items)])
+        case Map():
+            return replace(given, items={key: _with_holes(each) for key, each in given.items.items()})
+    return given
 
 
 def _texts(sql: Value) -> list[Text]:

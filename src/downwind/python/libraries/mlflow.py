@@ -19,6 +19,7 @@ def _log(run: Execution, call: Call) -> Value:
     name = call.arg(None, "registered_model_name", "model_name")
     for model in logged:
         model.kept_as.append(as_text(name or Opaque()).text)
+        learning.saved_with(model, *call.given)
     if logged:
         registries.register(run, name, call.site)
     return Opaque(call.path, call.digest, made=True)

@@ -1,6 +1,6 @@
 """The files that models are saved to and loaded from, by joblib, pickle or a library's own format."""
 
-from downwind.python.effects import learning
+from downwind.python.effects import estimators, learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Const, Instance, Opaque, Text, Value, options
@@ -17,6 +17,7 @@ def _save(run: Execution, call: Call) -> Value | None:
     models = learning.models_in(call.receiver, *call.given)
     for model in models:
         learning.saved(model, *_paths(call))
+        learning.saved_with(model, *call.given)
     return Const(None) if models else None
 
 
@@ -34,6 +35,7 @@ def _load_if_model(run: Execution, call: Call) -> Value | None:
 
 @calls(".load_model .load_weights .load_state_dict .load_learner .spark_udf .read_pickle")
 def _load(run: Execution, call: Call) -> Value:
+    call = estimators.without_run_options(call, "env_manager")
     path = next(iter(_paths(call)), None)
     model = next(iter(learning.models_in(*call.given)), None) or learning.loaded(run, path, call.site)
     match receiver := call.receiver:

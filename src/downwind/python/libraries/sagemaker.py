@@ -3,17 +3,19 @@
 import posixpath
 from dataclasses import replace
 
-from downwind.python.effects import commands, learning
+from downwind.python.effects import commands, learning, storage
 from downwind.python.execution import Execution
 from downwind.python.registry import calls
 from downwind.python.syntax import words
-from downwind.python.values.basic import Call, Map, Opaque, Text, Value, digest_of, known
+from downwind.python.values.basic import Call, Map, Opaque, Text, Value, digest_of, known, within
+from downwind.python.values.frames import derived
 
 # Where a job runs, and how it is billed and watched.
 _HOSTING = words("""
     base_job_name disable_profiler instance_type job_name keep_alive_period_in_seconds logs max_wait metric_definitions
     role sagemaker_session security_group_ids subnets tags use_spot_instances volume_size wait
 """)
+_MEDIA_TYPES = ("application/", "text/")
 
 
 def _without_hosting(call: Call) -> Call:
@@ -35,7 +37,14 @@ def _fit(run: Execution, call: Call) -> Value | None:
 
 @calls("sagemaker.*.TrainingStep")
 def _step(run: Execution, call: Call) -> None:
-    _fitted_by_script(run, call, call.arg(None, "estimator"))
+    estimator = call.arg(None, "estimator")
+    if run.translates or not estimator or _fitted_by_script(run, call, estimator):
+        return
+    # An algorithm of SageMaker's own learns from the files of its channels.
+    inputs = call.arg(None, "inputs") or Opaque()
+    paths = [text for text in within(Text, inputs) if "/" in text.text and not text.text.startswith(_MEDIA_TYPES)]
+    data = [storage.read_file(run, replace(call, args=[path], kwargs={})) for path in paths]
+    learning.fit_function(run, replace(call, receiver=estimator, args=[derived(inputs, *data)], kwargs={}))
 
 
 def _fitted_by_script(run: Execution, call: Call, estimator: Value | None) -> Value | None:

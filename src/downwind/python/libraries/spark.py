@@ -7,11 +7,17 @@ from functools import partial
 from downwind.python.effects import columns, estimators, learning, storage
 from downwind.python.execution import Execution
 from downwind.python.registry import Inputs, calls, inputs, packages
-from downwind.python.values.basic import Call, Func, Opaque, Seq, Text, Value, as_text, digest_of, known, within
+from downwind.python.syntax import words
+from downwind.python.values.basic import Call, Func, Map, Opaque, Seq, Text, Value, as_text, digest_of, known, within
 from downwind.python.values.frames import Frame
 from downwind.python.values.operators import names_in
 
 packages.add("pyspark")
+
+_DECIDING_OPTIONS = words(
+    "dateformat delimiter header nullvalue partitionoverwritemode replacewhere sep timestampformat"
+)
+_REPLACING_MODES = ("overwrite", "error", "errorifexists")
 
 calls.add(columns.expression, "pyspark.sql.functions.*.* pyspark.sql.window.*.* pyspark.sql.Window.*.* col")
 calls.add(columns.converted, ".createDataFrame")
@@ -51,7 +57,14 @@ def _load(run: Execution, call: Call) -> Value | None:
 
 @calls(".mode .format .option .options .partitionBy", on=Frame)
 def _writer_option(run: Execution, call: Call) -> Value | None:
-    return call.receiver
+    """Most say where and how the rows are stored. A few decide which rows and values a reader then finds."""
+    frame = call.receiver
+    assert isinstance(frame, Frame)
+    given = {known(call.arg(0)) or "": call.args[1]} if len(call.args) == 2 else call.kwargs
+    deciding = {key.lower(): value for key, value in given.items() if key.lower() in _DECIDING_OPTIONS}
+    if call.name == "mode" and (mode := call.arg(0, "saveMode")) and known(mode) not in _REPLACING_MODES:
+        deciding["mode"] = mode
+    return replace(frame, digest=digest_of(frame, Map(deciding))) if deciding and not run.translates else frame
 
 
 @columns.verb("randomSplit random_split")

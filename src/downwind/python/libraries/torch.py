@@ -1,10 +1,12 @@
 """PyTorch's training loop: a network is applied to a batch, the loss goes backward, and an optimizer takes a step."""
 
-from downwind.python.effects import learning
-from downwind.python.events import FittedModel
+from dataclasses import replace
+
+from downwind.python.effects import estimators, learning
+from downwind.python.events import NOTHING, FittedModel
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Const, Instance, Opaque, Seq, Value, digest_of, within
+from downwind.python.values.basic import Call, Const, Instance, Opaque, Seq, Text, Value, digest_of, opaque, within
 from downwind.python.values.frames import Frame, derived, origins_in, predictions_in
 
 packages.update({"keras", "tensorflow", "torch"})
@@ -39,11 +41,39 @@ def _backward(run: Execution, call: Call) -> Value | None:
     return Const(None)
 
 
-@calls("torch.*.step")
+@calls("torch.*.step .clip_grad_*")
 def _step(run: Execution, call: Call) -> Value | None:
     for fit in run.events.fits[-1:]:
-        fit.digest = digest_of(fit.digest, call.receiver)
+        fit.digest = digest_of(fit.digest, call.digest, run.control)
     return Const(None) if run.events.fits else None
+
+
+@calls("torch.*.DataLoader")
+def _loader(run: Execution, call: Call) -> Value | None:
+    """A data set of the repository gives what its `__getitem__` takes from the frames that it holds."""
+    call = estimators.without_run_options(call)
+    data = call.arg(0, "dataset")
+    others = [each for each in call.given if each is not data]
+    if isinstance(data, Instance) and data.of.find("__getitem__"):
+        sample = run.call(run.attribute(data, "__getitem__", call.site), [opaque("index")], {}, call.site)
+        if isinstance(batch := derived(call.digest, sample, *others), Frame) and within(Frame, sample):
+            return batch.filtered(NOTHING.union(*(frame.rows for frame in within(Frame, data))))
+    return derived(call.digest, *call.given)
+
+
+@calls("lightning.*.Trainer.fit pytorch_lightning.*.Trainer.fit")
+def _fit_with_lightning(run: Execution, call: Call) -> Value | None:
+    """The trainer asks a data module, or else the network itself, for its data."""
+    source = call.arg(1, "datamodule", "train_dataloaders") or call.arg(0, "model")
+    if isinstance(source, Instance) and source.of.find("train_dataloader"):
+        for hook, args in (("prepare_data", []), ("setup", [Text("fit")])):
+            if source.of.find(hook):
+                run.call(run.attribute(source, hook, call.site), args, {}, call.site)
+        batches = run.call(run.attribute(source, "train_dataloader", call.site), [], {}, call.site)
+        if within(Frame, batches):
+            network = call.arg(0, "model") or source  # which may hold weights that were worked out from data
+            call = replace(call, args=[batches, network, opaque(call.digest)], kwargs={})
+    return learning.fit(run, call)
 
 
 @calls(".train")

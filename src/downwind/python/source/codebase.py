@@ -1,23 +1,18 @@
 """Finds and loads the modules, queries and settings that the code refers to."""
 
-import json
 import posixpath
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from configparser import ConfigParser
-from configparser import Error as IniError
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, partial
 from heapq import nsmallest
 
 from downwind.python.source import exports
 from downwind.python.source.parsing import Parsed, UnreadFile, parse
-from downwind.python.values.basic import HOLE, MAX_ITEMS, MAX_TEXT, Const, Map, Opaque, Seq, Text, Value
-from downwind.repository import yamls
-from downwind.repository.files import Files, UnreadableError, joined, stem, suffix
+from downwind.python.source.settings import interpolated, settings_in
+from downwind.python.values.basic import HOLE, Value
+from downwind.repository.files import Files, UnreadableError, joined, stem
 from downwind.repository.memory import kept
-from downwind.repository.sites import Site
 from downwind.support.regexes import regex
 
 ROOT = "/\ue001"  # where `__file__` says the repository is
@@ -165,64 +160,7 @@ class Codebase:
         return self._matches[expression]
 
     def settings(self, path: str) -> Value:
-        text = self.files.legible(path)
-        try:
-            data = _decoded(text, suffix(path)) if len(text) <= MAX_TEXT else None
-        except (ValueError, UnreadableError, IniError, RecursionError):
-            data = None
-        return Opaque(digest=text) if data is None else _Settings(path, text, data).value(data)
-
-
-class _Settings:
-    """Makes values of a file's data. Each string gets the line that spells it."""
-
-    def __init__(self, path: str, text: str, data: object) -> None:
-        self.path, self.text, self.data = path, text, data
-        self.position = 0
-        self.filled = 0  # characters that stand for `${...}`
-        self.room = MAX_ITEMS  # YAML's aliases can make a small file endless
-
-    def value(self, data: object, depth: int = 0) -> Value:
-        self.room -= 1
-        if self.room < 0 or depth > 20:
-            return Opaque()
-        if isinstance(data, dict):
-            return Map({self._seen(str(key)): self.value(item, depth + 1) for key, item in data.items()})
-        if isinstance(data, list | tuple):
-            return Seq([self.value(item, depth + 1) for item in data])
-        if data is None or isinstance(data, int | float):
-            return Const(data)
-        text = self._seen(str(data))
-        site = Site(self.path, self.text.count("\n", 0, self.position) + 1)
-        return Text(re.sub(r"\$\{([^{}]*)\}|\{\{[^{}]*\}\}", self._interpolated, text), site)
-
-    def _seen(self, word: str) -> str:
-        first = word.partition("\n")[0]
-        found = self.text.find(first, self.position)
-        self.position = found + len(first) if found >= 0 else self.position
-        return word
-
-    def _interpolated(self, match: re.Match[str]) -> str:
-        found = self.data
-        for key in (match[1] or "").split("."):
-            found = found.get(key) if isinstance(found, dict) else None
-        if not isinstance(found, str | int):
-            return HOLE if match[1] else match[0]
-        self.filled += len(str(found))
-        return str(found) if self.filled <= MAX_TEXT else HOLE
-
-
-@lru_cache(maxsize=2**8)  # each script that loads a file asks again, in each revision
-def _decoded(text: str, kind: str) -> object:
-    if kind == "json":
-        return json.loads(text)
-    if kind == "toml":
-        return tomllib.loads(text)
-    if kind in ("ini", "cfg"):
-        parser = ConfigParser(interpolation=None)
-        parser.read_string(text)
-        return {name: dict(section) for name, section in parser.items()}
-    return yamls.load(text, kind)
+        return interpolated(settings_in(path, self.files.legible(path)))
 
 
 def ancestors(path: str) -> list[str]:

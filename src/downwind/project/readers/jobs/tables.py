@@ -39,6 +39,8 @@ def folded(
         table = Table(name, settings={"SQL": text_digest(*meanings)} if meanings else {}, written_out=reads)
     stated = [*table.settings.items(), *(pair for each in fillings for pair in each.settings.items())]
     stated += [("Python code", digest) for digest in map(code_of, fillings) if digest]
+    if all(isinstance(each.write, Write) and each.write.mode is Mode.APPEND for each in fillings):
+        stated.append(("mode", "append"))
     if declared and is_redeclared:
         stated.append(("declared columns", ", ".join(f"{each.name} {each.type}" for each in declared.table.columns)))
     settings = {key: "; ".join(dict.fromkeys(v for k, v in stated if k == key)) for key, _ in stated}
