@@ -63,9 +63,8 @@ def coverage(graph: Graph) -> list[Coverage]:
     settled = {model.group for model in models if not _needs_declaring(model)}
     by_key: dict[str, list[Model]] = {}
     for model in unlinked:
-        by_key.setdefault(model.asset.name if model.group in settled else model.group or model.asset.name, []).append(
-            model
-        )
+        key = model.group if model.group and model.group not in settled else model.asset.name
+        by_key.setdefault(key, []).append(model)
     declarations: dict[Asset, str] = {}
     for key, versions in by_key.items():
         first = versions[0]

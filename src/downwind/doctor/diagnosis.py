@@ -66,9 +66,7 @@ def examination(
     """
     with ExitStack() as stack:
         found = find_catalog(source, config)
-        catalog, tried = None, ConnectionCheck("catalog", True, _NO_CATALOG)
-        if found:
-            catalog, tried = _connect(found, config, stack)
+        catalog, tried = _connect(found, config, stack)
         checked = [tried]
         project = None
         try:
@@ -118,6 +116,8 @@ def _warehouse_proposal(config: Config, project: Project | None) -> list[str]:
 
 
 def _connect(source: CatalogSource, config: Config, stack: ExitStack) -> tuple[Catalog | None, ConnectionCheck]:
+    if not source:
+        return None, ConnectionCheck("catalog", True, _NO_CATALOG)
     try:
         catalog = stack.enter_context(open_catalog(source, config))
         return catalog, ConnectionCheck("catalog", True, connections.describe_catalog(catalog))

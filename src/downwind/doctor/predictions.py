@@ -54,7 +54,8 @@ def _predict(
     graph: Graph, project: Project | None, model: Model, settings: ModelSettings, source: Callable[[], Source]
 ) -> str:
     with open_predictor(settings, graph.config, source=source) as predictor:
-        settings, lacking = as_stated(settings, predictor), []
+        settings = as_stated(settings, predictor)
+        lacking: list[str] = []
         if not (project and graph.config.warehouses):
             return "not tried, for want of a project and a warehouse to take a row from"
         links = graph.project or ProjectLinks(project, None, graph.assets, graph.names)
@@ -84,9 +85,8 @@ def _rows(graph: Graph, project: Project, table: str, query: str | None) -> Resu
         warehouse = warehouses.find(project.platform or platform_of(project.dialect), ".".join(parts or [table]))
         composer = Composer("now", project, stored, warehouse.engine, datetime.now(UTC))
         if parts and not query:
-            named = dict(zip(("table", "db", "catalog"), reversed(parts), strict=False))
-            source = exp.table_(named["table"], named.get("db"), named.get("catalog"))
-            query = exp.select("*").from_(source).sql(project.dialect)
+            catalog, schema = (None, None, *parts)[-3:-1]
+            query = exp.select("*").from_(exp.table_(parts[-1], schema, catalog)).sql(project.dialect)
         composed = composer.compose("a row", query) if query else composer.compose(table)
         guarded = GuardedWarehouse(warehouse, [composed], graph.config.measure.max_gigabytes)
         return guarded.run(composed.select("*").limit(_CANDIDATES))

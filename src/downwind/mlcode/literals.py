@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from downwind.mlcode.candidates import JUPYTER, PYTHON, PYTHON_CELLS, SQL, R
-from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code
+from downwind.python.source.notebooks import UnparsableError, is_in_r, jupyter_cells, salvaged_code, uncoloured
 from downwind.python.source.parsing import cells_of
 from downwind.support.outline import outline
 from downwind.support.regexes import regex
@@ -31,7 +31,6 @@ _CALL = regex(r"[rRfF]{0,2}\s*(?:[,\[](?:[^()]|\)[^()]*\()*+)?\((\w+)")
 _TABLE_CALL = regex(r"(?:^|_)(?:tables?|tbl|dbreadtable)(?:_|$)")
 _MAGIC = regex(r"^# MAGIC %sql\b.*(?:\n# MAGIC.*)*", re.MULTILINE)
 _SQL_CELL = regex(r"\s*%%?(?:sql|bigquery)\b(?: \S+ <<|.*)")
-_COLOUR = regex(r"\x1b\[[\d;]*m")
 _CHUNK = regex(r"^ *```+ *\{r\b.*\n((?s:.*?))^ *```", re.MULTILINE)
 
 
@@ -73,7 +72,7 @@ def code_of(path: str, text: str) -> str:
     """The code of a script or notebook, on the lines where the file has it. A SQL cell becomes a string."""
     if path.lower().endswith(".ipynb"):
         return _cells(text)
-    text = _COLOUR.sub("", text)  # left by a copy from a terminal
+    text = uncoloured(text)
     if path.endswith("md"):
         code, end = [], 0
         for chunk in _CHUNK.finditer(text):

@@ -79,7 +79,7 @@ def fit(run: Execution, call: Call) -> Value | None:
 def fit_function(run: Execution, call: Call, estimator: Value | None = None) -> Value:
     """A function that is given the data, and returns a model."""
     call = estimators.without_run_options(call)
-    return Opaque(call.path, call.digest, made=True, model=record_fit(run, call, estimator))
+    return call.result(record_fit(run, call, estimator))
 
 
 def predict(run: Execution, call: Call) -> Value:

@@ -12,12 +12,12 @@ from downwind.python.values.basic import (
     Const,
     Func,
     Map,
-    Opaque,
     Seq,
     Text,
     Value,
     as_text,
     digest_of,
+    keywords_of,
     known,
     opaque,
     options,
@@ -80,17 +80,17 @@ def _operator(run: Execution, call: Call) -> Value | None:
             args, kwargs = args and _with_holes(args), kwargs and _with_holes(kwargs)
         given = elements(args).items if args else [], kwargs.items if isinstance(kwargs, Map) else {}
         run.state(_Returned)[call.kwargs["task_id"].digest] = run.call(function, *given, call.site)
-        return Opaque(call.path, call.digest, made=True)
+        return call.result()
     if not run.translates:
         return None
-    job = _at(call.arg(None, "configuration"), "query")
-    sql = _at(job, "query") or call.arg(None, "sql", "bql", "hql", "query")
-    destination = _at(job, "destinationTable") or call.arg(None, "destination_dataset_table")
+    job = keywords_of(keywords_of(call.arg(None, "configuration")).get("query"))
+    sql = job.get("query") or call.arg(None, "sql", "bql", "hql", "query")
+    destination = job.get("destinationTable") or call.arg(None, "destination_dataset_table")
     if not sql or (not destination and re.search("[a-zQ]To[A-Z]", call.name)):  # a transfer runs SQL only to read
         return None
-    appends = known(_at(job, "writeDisposition") or call.arg(None, "write_disposition")) == "WRITE_APPEND"
+    appends = known(job.get("writeDisposition") or call.arg(None, "write_disposition")) == "WRITE_APPEND"
     into = Destination(destination, appends) if destination else None
-    parameters = _at(job, "queryParameters") or call.arg(None, "parameters", "query_params")
+    parameters = job.get("queryParameters") or call.arg(None, "parameters", "query_params")
     for each in () if _CHECK.search(call.name) else _texts(sql):
         template, as_statement = _template(run, call, each), replace(call, discarded=True)
         if "xcom_pull" in template.text:
@@ -98,7 +98,7 @@ def _operator(run: Execution, call: Call) -> Value | None:
         sql_runs.record(
             run, as_statement, template, _dialect(call), parameters, destination=into, variables=_params(call)
         )
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".BigQueryToGCSOperator .BigQueryToCloudStorageOperator")
@@ -109,7 +109,7 @@ def _export(run: Execution, call: Call) -> Value | None:
         return None
     for place in _texts(places):
         storage.export_table(run, table, place, call.site)
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".*TrainingOperator .*TrainingJobOperator")
@@ -156,7 +156,7 @@ def _texts(sql: Value) -> list[Text]:
 
 def _params(call: Call) -> Map:
     """The DAG's, then the task's own. Those that cannot be listed go under a key that no template asks for."""
-    inherited = (_at(each, "params") for each in (call.arg(None, "dag"), call.arg(None, "default_args")))
+    inherited = (keywords_of(each).get("params") for each in (call.arg(None, "dag"), call.arg(None, "default_args")))
     given = [each for each in (*inherited, call.arg(None, "params")) if each]
     listed = {key: value for each in given if isinstance(each, Map) for key, value in each.items.items()}
     return Map(listed | {f"_{at}": each for at, each in enumerate(given) if not isinstance(each, Map) or each.open})
@@ -170,9 +170,3 @@ def _template(run: Execution, call: Call, sql: Text) -> Text:
     """Airflow loads a text that names a file."""
     named = _TEMPLATE_FILE.fullmatch(sql.text)
     return as_text(settings.contents(run, Text(named[1] or named[2]), call)) if named else sql
-
-
-def _at(value: Value | None, key: str) -> Value | None:
-    if isinstance(value, Map):
-        return value.items.get(key)
-    return value.kwargs.get(key) if isinstance(value, Opaque) else None

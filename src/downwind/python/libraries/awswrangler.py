@@ -30,11 +30,6 @@ _NO_SETTINGS = words("""
 """)
 
 
-def _by_keyword(call: Call, parameters: str) -> Call:
-    """The order of the parameters differs from one function to the next, and their names do not."""
-    return replace(call, args=[], kwargs=dict(zip(parameters.split(), call.args, strict=False)) | call.kwargs)
-
-
 @calls("awswrangler.*.read_sql_query awswrangler.athena.start_query_execution awswrangler.redshift.unload")
 def _query(run: Execution, call: Call) -> Value | None:
     return storage.run_query(run, call, _DIALECTS.get(call.path.split(".")[-2]))
@@ -55,13 +50,13 @@ def _unload(run: Execution, call: Call) -> Value | None:
 
 
 def _read_table(run: Execution, call: Call, parameters: str) -> Value | None:
-    return storage.read_table(run, _by_keyword(call, parameters))
+    return storage.read_table(run, call.by_keyword(parameters))
 
 
 @stores
 def _write(run: Execution, call: Call, parameters: str) -> Value | None:
     """Files in S3 are a table too if the call puts them in the Glue catalog."""
-    call = _by_keyword(call, parameters)
+    call = call.by_keyword(parameters)
     path = call.arg(None, "path")
     if not (rows := call.arg(None, "df") or (path and storage.read_file(run, call))):
         return None
@@ -76,7 +71,7 @@ def _write(run: Execution, call: Call, parameters: str) -> Value | None:
 @calls("awswrangler.athena.create_ctas_table")
 @stores
 def _create_table_as(run: Execution, call: Call) -> Value | None:
-    call = _by_keyword(call, "sql database ctas_table ctas_database")
+    call = call.by_keyword("sql database ctas_table ctas_database")
     if rows := _query(run, call):
         _record(run, call, rows, call.arg(None, "ctas_database", "database"), call.arg(None, "ctas_table"), {})
     return rows

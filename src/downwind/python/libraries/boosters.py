@@ -6,7 +6,7 @@ from dataclasses import replace
 from downwind.python.effects import estimators, learning
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Map, Opaque, Value
+from downwind.python.values.basic import Call, Map, Value
 from downwind.python.values.frames import Frame, origins_in
 
 packages.update({"catboost", "lightgbm", "xgboost"})
@@ -28,7 +28,7 @@ def _train(run: Execution, call: Call) -> Value:
 @calls("catboost.CatBoost*")
 def _catboost(run: Execution, call: Call) -> Value:
     call = estimators.without_run_options(call, "allow_writing_files", "train_dir")
-    return Opaque(call.path, call.digest, made=True, args=call.args, kwargs=call.kwargs)
+    return call.constructed()
 
 
 @calls(".set_base_margin .set_baseline .set_group* .set_info .set_init_score .set_label .set_weight", on=Frame)

@@ -80,7 +80,7 @@ def _holds_no_data(run: Execution, call: Call) -> Value:
 
 
 @calls("getattr setattr")
-def _by_name(run: Execution, call: Call) -> Value | None:
+def _attribute_by_name(run: Execution, call: Call) -> Value | None:
     match call.name, call.args:
         case "getattr", [owner, Text(known=True) as name, *_]:
             return run.attribute(owner, name.text, call.site)
@@ -92,7 +92,7 @@ def _by_name(run: Execution, call: Call) -> Value | None:
 
 @calls("functools.partial")
 def _partial(run: Execution, call: Call) -> Value:
-    return Opaque(call.path, call.digest, made=True, args=call.args, kwargs=call.kwargs)
+    return call.constructed()
 
 
 @calls("typing.cast")

@@ -4,7 +4,7 @@ from downwind.python.effects import learning, registries
 from downwind.python.events import FittedModel, Release
 from downwind.python.execution import Execution
 from downwind.python.registry import calls
-from downwind.python.values.basic import Call, Map, Opaque, Text, Value, as_text, walk
+from downwind.python.values.basic import Call, Opaque, Text, Value, as_text, keywords_of, walk
 from downwind.support.regexes import regex
 
 _INVOCATIONS = regex(r"/serving-endpoints/([^/]+)/invocations")
@@ -13,7 +13,7 @@ _INVOCATIONS = regex(r"/serving-endpoints/([^/]+)/invocations")
 @calls(".serving_endpoints.create* .serving_endpoints.update_config* .get_deploy_client.create_endpoint")
 def _serve(run: Execution, call: Call) -> None:
     for each in walk(call.given):
-        stated = each.items if isinstance(each, Map) else each.kwargs if isinstance(each, Opaque) else {}
+        stated = keywords_of(each)
         if name := stated.get("entity_name") or stated.get("model_name"):
             registries.release(run, name, "endpoint", call.arg(0, "name"), call.site)
 
@@ -35,7 +35,7 @@ def _client(run: Execution, call: Call) -> Value:
 
 @calls("requests.post requests.request httpx.post")
 def _post(run: Execution, call: Call) -> Value | None:
-    url = call.arg(int(call.name == "request"), "url")
+    url = call.arg(1 if call.name == "request" else 0, "url")
     found = url and _INVOCATIONS.search(as_text(url).text)
     return learning.score(run, _behind(Text(found[1]), call), call) if found else None
 
@@ -46,4 +46,4 @@ def _behind(endpoint: Value | None, call: Call) -> Opaque:
     name = None if " " in spelled else learning.registry_name(Text(spelled))  # a default may be a sentence
     releases = [Release("endpoint", name or "", call.site)]
     model = FittedModel(registry=name if name and not name.isdecimal() else None, releases=releases, is_pretrained=True)
-    return Opaque(call.path, call.digest, made=True, model=model)
+    return call.result(model)

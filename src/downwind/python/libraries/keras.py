@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from downwind.python.effects import estimators, learning
 from downwind.python.execution import Execution
-from downwind.python.registry import calls
+from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Const, Opaque, Text, Value, known, within
 from downwind.python.values.frames import Frame
 from downwind.python.values.operators import elements
+
+packages.update({"keras", "tensorflow"})
 
 
 @calls("keras.*.fit tensorflow.*.fit")

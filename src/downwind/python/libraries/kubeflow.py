@@ -21,7 +21,8 @@ class _Artifacts(Counter[str]):
     """How often each output has been given a path. A component that is used twice has other files each time."""
 
     def path_for(self, component: str, output: str) -> Text:
-        self[name := f"{component}_{output}"] += 1
+        name = f"{component}_{output}"
+        self[name] += 1
         return Text(name if self[name] == 1 else f"{name}_{self[name]}")
 
 

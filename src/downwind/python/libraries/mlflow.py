@@ -22,13 +22,13 @@ def _log(run: Execution, call: Call) -> Value:
         learning.saved_with(model, *call.given)
     if logged:
         registries.register(run, name, call.site)
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".register_model .create_model_version")
 def _register(run: Execution, call: Call) -> Value:
     registries.register(run, call.arg(1 if call.name == "register_model" else 0, "name"), call.site)
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".set_registered_model_alias")

@@ -41,7 +41,7 @@ def _load(run: Execution, call: Call) -> Value:
     match receiver := call.receiver:
         case Instance() | Opaque(made=True):
             receiver.model = model
-    return Opaque(call.path, call.digest, made=True, model=model)
+    return call.result(model)
 
 
 def _paths(call: Call) -> list[Value]:

@@ -4,13 +4,13 @@ from downwind.python.effects import learning, registries
 from downwind.python.events import FittedModel
 from downwind.python.execution import Execution
 from downwind.python.registry import calls
-from downwind.python.values.basic import Call, Opaque, Text, Value, as_text
+from downwind.python.values.basic import Call, Text, Value, as_text
 
 
 @calls("bentoml.*.save_model")
 def _save_to_bentoml(run: Execution, call: Call) -> Value:
     registries.register(run, call.arg(0, "name"), call.site, *learning.models_in(*call.given))
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls("azureml.*.Model.register .aiplatform.Model.upload .get_model_registry.*.create_model")
@@ -24,4 +24,4 @@ def _load(run: Execution, call: Call) -> Value | None:
         return None
     name = learning.registry_name(Text(as_text(tag).text.partition(":")[0]))
     model = next(iter(learning.models_in(tag)), None) or FittedModel(registry=name)
-    return Opaque(call.path, call.digest, made=True, model=model)
+    return call.result(model)

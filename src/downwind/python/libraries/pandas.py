@@ -6,7 +6,7 @@ from functools import partial
 from downwind.python.effects import columns, learning, storage
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages, stores
-from downwind.python.values.basic import Call, Map, Value, is_none, within
+from downwind.python.values.basic import Call, Map, Value, within
 from downwind.python.values.frames import Frame, origins_in, predictions_in, stacked
 from downwind.python.values.operators import names_in
 
@@ -27,19 +27,13 @@ calls.add(storage.write_file, ".to_parquet .to_pickle .to_feather .to_json .to_e
 @calls(".to_sql", on=Frame)
 @stores
 def _to_sql(run: Execution, call: Call) -> Value | None:
-    return storage.write_table(run, _by_keyword(call, 2, "schema if_exists index index_label chunksize dtype method"))
+    """Only keywords count as the settings of a write."""
+    return storage.write_table(run, call.by_keyword("schema if_exists index index_label chunksize dtype method", 2))
 
 
 @calls(".to_csv", on=Frame)
 def _to_csv(run: Execution, call: Call) -> Value | None:
-    return storage.write_file(run, _by_keyword(call, 1, "sep na_rep float_format columns header index"))
-
-
-def _by_keyword(call: Call, start: int, parameters: str) -> Call:
-    """With keywords for its arguments from `start` on, since only keywords count as the settings of a write."""
-    pairs = zip(parameters.split(), call.args[start:], strict=False)
-    keywords = {name: value for name, value in pairs if not is_none(value)}
-    return replace(call, args=call.args[:start], kwargs=keywords | call.kwargs)
+    return storage.write_file(run, call.by_keyword("sep na_rep float_format columns header index", 1))
 
 
 @calls(".to_csv .to_parquet")

@@ -26,7 +26,7 @@ def _without_hosting(call: Call) -> Call:
 @calls("sagemaker.*.TensorFlow sagemaker.*.XGBoost")
 def _estimator(run: Execution, call: Call) -> Value:
     call = _without_hosting(call)
-    return Opaque(call.path, call.digest, made=True, args=call.args, kwargs=call.kwargs)
+    return call.constructed()
 
 
 @calls("sagemaker.*.fit")

@@ -4,7 +4,7 @@ from downwind.python.effects import columns, learning, storage
 from downwind.python.events import FittedModel
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Opaque, Value
+from downwind.python.values.basic import Call, Value
 from downwind.python.values.frames import Frame
 
 packages.add("snowflake")
@@ -22,4 +22,4 @@ calls.add(learning.predict_if_model, ".run")
 @calls(".get_model")
 def _registered_model(run: Execution, call: Call) -> Value | None:
     name = learning.registry_name(call.arg(0, "model_name", "name"))
-    return Opaque(call.path, call.digest, made=True, model=FittedModel(registry=name)) if name else None
+    return call.result(FittedModel(registry=name)) if name else None

@@ -34,9 +34,13 @@ calls.add(learning.configured, ".write .overwrite")
 def _reader_option(run: Execution, call: Call) -> Value | None:
     if not isinstance(reader := call.receiver, Opaque):
         return None
-    given = {known(call.arg(0)) or "": call.args[1]} if len(call.args) == 2 else call.kwargs
-    given = {"format": call.args[0]} if call.name == "format" and call.args else given
+    given = {"format": call.args[0]} if call.name == "format" and call.args else _options_set(call)
     return Opaque(reader.path, call.digest, made=True, kwargs=reader.kwargs | given)
+
+
+def _options_set(call: Call) -> dict[str, Value]:
+    """By `option(key, value)` or `options(key=value)`."""
+    return {known(call.arg(0)) or "": call.args[1]} if len(call.args) == 2 else call.kwargs
 
 
 @calls(".read*.*.load .read*.*.jdbc")
@@ -60,8 +64,7 @@ def _writer_option(run: Execution, call: Call) -> Value | None:
     """Most say where and how the rows are stored. A few decide which rows and values a reader then finds."""
     frame = call.receiver
     assert isinstance(frame, Frame)
-    given = {known(call.arg(0)) or "": call.args[1]} if len(call.args) == 2 else call.kwargs
-    deciding = {key.lower(): value for key, value in given.items() if key.lower() in _DECIDING_OPTIONS}
+    deciding = {key.lower(): value for key, value in _options_set(call).items() if key.lower() in _DECIDING_OPTIONS}
     if call.name == "mode" and (mode := call.arg(0, "saveMode")) and known(mode) not in _REPLACING_MODES:
         deciding["mode"] = mode
     return replace(frame, digest=digest_of(frame, Map(deciding))) if deciding and not run.translates else frame

@@ -5,7 +5,19 @@ from dataclasses import replace
 from downwind.python.effects import learning, storage
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import HOLE, Call, Map, Opaque, Seq, Text, Value, digest_of, known, walk, within
+from downwind.python.values.basic import (
+    HOLE,
+    Call,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    digest_of,
+    keywords_of,
+    known,
+    walk,
+    within,
+)
 from downwind.python.values.frames import Frame, stacked
 from downwind.support.regexes import regex
 
@@ -63,10 +75,9 @@ def _on_its_tables(call: Call, linker: Opaque) -> Call:
 
 def _rules(settings: Value | None) -> Value:
     """The settings that name columns."""
-    stated = settings.items if isinstance(settings, Map) else settings.kwargs if isinstance(settings, Opaque) else {}
-    rules = {"unique_id_column_name": Text("unique_id")} | {
-        k: v for k, v in stated.items() if _ABOUT_COLUMNS.fullmatch(k)
-    }
+    stated = keywords_of(settings)
+    rules: dict[str, Value] = {"unique_id_column_name": Text("unique_id")}
+    rules |= {key: value for key, value in stated.items() if _ABOUT_COLUMNS.fullmatch(key)}
     return Seq(list(rules.values())) if "comparisons" in stated else Opaque()
 
 

@@ -25,7 +25,7 @@ def _extract(run: Execution, call: Call) -> Value | None:
         table = given[0]  # as `Table("db.t")` or `get_table` wraps a name
     for place in places.items if isinstance(places, Seq) else [places]:
         storage.export_table(run, table, place, call.site)
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".QueryJobConfig .LoadJobConfig")

@@ -84,4 +84,4 @@ def _items(given: Value) -> Seq:
 
 @calls("prefect.*.unmapped")
 def _unmapped(run: Execution, call: Call) -> Value:
-    return Opaque(call.path, call.digest, made=True, args=call.args)
+    return call.constructed()

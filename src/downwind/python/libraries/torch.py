@@ -9,7 +9,7 @@ from downwind.python.registry import calls, packages
 from downwind.python.values.basic import Call, Const, Instance, Opaque, Seq, Text, Value, digest_of, opaque, within
 from downwind.python.values.frames import Frame, derived, origins_in, predictions_in
 
-packages.update({"keras", "tensorflow", "torch"})
+packages.add("torch")
 
 _NETWORKS = ("torch.nn.Sequential", "torch.nn.Linear")
 

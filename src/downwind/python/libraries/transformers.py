@@ -6,7 +6,7 @@ from downwind.python.effects import learning
 from downwind.python.events import FittedModel
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Opaque, Value, within
+from downwind.python.values.basic import Call, Value, within
 from downwind.python.values.frames import Frame
 
 packages.update({"sentence_transformers", "transformers"})
@@ -39,4 +39,4 @@ def _pretrained(call: Call, source: Value | None) -> Value:
     """Its name on the hub is kept as a path, since it may as well be the folder that a fine-tuning saved it to."""
     model = next(iter(learning.models_in(source)), None)
     model = model or FittedModel(artifacts=learning.artifact_paths(source), is_pretrained=True)
-    return Opaque(call.path, call.digest, made=True, model=model)
+    return call.result(model)

@@ -10,6 +10,7 @@ from heapq import nsmallest
 from downwind.python.source import exports
 from downwind.python.source.parsing import Parsed, UnreadFile, parse
 from downwind.python.source.settings import interpolated, settings_in
+from downwind.python.source.triggers import PYTHON
 from downwind.python.values.basic import HOLE, Value
 from downwind.repository.files import Files, UnreadableError, joined, stem
 from downwind.repository.memory import kept
@@ -48,7 +49,7 @@ class Codebase:
 
     @cached_property
     def _code(self) -> list[str]:
-        return [path for path in self.paths if path.lower().endswith((".py", ".ipynb"))]
+        return [path for path in self.paths if path.lower().endswith(PYTHON)]
 
     def has(self, path: str) -> bool:
         return path in self._all
@@ -120,7 +121,8 @@ class Codebase:
             script = None
             for found in _COMMAND.finditer(self.files.legible(launcher)):
                 script = found["script"] or found["module"] or script
-                given[script or ""] += [(launcher, found["file"])] if found["file"] else []
+                if script and found["file"]:
+                    given[script].append((launcher, found["file"]))
         return given
 
     @cached_property
@@ -155,7 +157,7 @@ class Codebase:
         if len(self._code) <= MAX_NEIGHBOURS:
             return []  # they are all neighbours
         if expression not in self._matches:
-            self._matches[expression] = list(filter(self.has, self.files.matching((".py", ".ipynb"), expression)))
+            self._matches[expression] = list(filter(self.has, self.files.matching(PYTHON, expression)))
             self.files.preload(self._matches[expression])
         return self._matches[expression]
 
@@ -178,5 +180,4 @@ def nearest(paths: Iterable[str], to: str) -> list[str]:
 
 
 def _shared(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = list(zip(one, other, strict=False))
-    return next((index for index, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    return len(posixpath.commonprefix([list(one), list(other)]))

@@ -64,9 +64,11 @@ def exports_in(text: str) -> Iterator[Export]:
     for found in (found for start in _STARTS for found in re.finditer(start, text, re.IGNORECASE)):
         rows, end = _rows(found)
         to = re.match(_TO, text[end:], re.IGNORECASE)
-        if (file := found.groupdict().get("file")) or to:
-            line = 1 + len(re.findall(r"\r?\n|\r", text[: found.start()]))
-            yield Export(rows.strip(), file or (to and (to["quoted"] or to["file"])), line)
+        line = 1 + len(re.findall(r"\r?\n|\r", text[: found.start()]))
+        if file := found.groupdict().get("file"):
+            yield Export(rows.strip(), file, line)
+        elif to:
+            yield Export(rows.strip(), to["quoted"] or to["file"], line)
 
 
 def _rows(found: re.Match[str]) -> tuple[str, int]:

@@ -253,6 +253,20 @@ class Call:
             found = self.args[position]
         return None if is_none(found) else found
 
+    def by_keyword(self, parameters: str, start: int = 0) -> Call:
+        """With these names for its arguments from `start` on."""
+        pairs = zip(parameters.split(), self.args[start:], strict=False)
+        keywords = {name: value for name, value in pairs if not is_none(value)}
+        return replace(self, args=self.args[:start], kwargs=keywords | self.kwargs)
+
+    def result(self, model: FittedModel | None = None) -> Opaque:
+        """An object that holds none of the arguments."""
+        return Opaque(self.path, self.digest, made=True, model=model)
+
+    def constructed(self) -> Opaque:
+        """An object that keeps the arguments."""
+        return Opaque(self.path, self.digest, made=True, args=self.args, kwargs=self.kwargs)
+
 
 _CODE, _LISTS = (Func, Class), (Seq, Map)  # made once, as a union would be at each of a million tests
 
@@ -313,6 +327,13 @@ def is_none(value: Value | None) -> bool:
 
 def options(value: Value) -> list[Value]:
     return value.options if isinstance(value, Either) else [value]
+
+
+def keywords_of(value: Value | None) -> dict[str, Value]:
+    """Libraries take the same settings as a dict, or as an object that is made with keywords."""
+    if isinstance(value, Map):
+        return value.items
+    return value.kwargs if isinstance(value, Opaque) else {}
 
 
 def known(value: Value | None) -> str | None:
