@@ -29,12 +29,11 @@ packages.update(
 )
 
 _ONLY_SHOWS = regex(r"summary|show|plot|print|log|describe|info|report")
-_RUNS_ITS_ARGUMENT = {"optimize", "fmin", "run", "submit", "Fire", "PythonOperator"}
+_SEARCHES = {"optimize", "fmin"}  # of Optuna and Hyperopt
+_RUNS_ITS_ARGUMENT = _SEARCHES | {"run", "submit", "Fire", "PythonOperator"}
 _JOINS = words("crossJoin inner_join join left_join merge merge_asof union union_all unionAll unionByName")
 _TAKES_TABLES = _JOINS | words("column_stack concat concatenate fit hstack train_test_split vstack")
 _TABLE_KEYWORDS = words("left objs other right X y")
-# How fast an estimator learns, and how much it prints.
-_NO_HYPERPARAMETERS = words("n_jobs nthread num_threads silent thread_count verbose verbosity")
 
 
 def is_library(path: str) -> bool:
@@ -80,11 +79,15 @@ def _with_foreign_tables(call: Call) -> Call:
 
 def _unknown(run: Execution, call: Call) -> Value:
     if estimators.is_constructor(call.path):
-        call = replace(call, kwargs={key: each for key, each in call.kwargs.items() if key not in _NO_HYPERPARAMETERS})
+        call = estimators.without_run_options(call)
     receiver, digest = call.receiver, call.digest
     functions = [each for each in call.given if isinstance(each, Func)]
     if call.name in _RUNS_ITS_ARGUMENT and functions:
-        return derived(digest, run.call(functions[0], [], {}, call.site))
+        earlier = len(run.events.fits)
+        result = run.call(functions[0], [], {}, call.site)
+        for fit in run.events.fits[earlier:]:
+            fit.is_trial |= call.name in _SEARCHES
+        return derived(digest, result)
     if call.discarded and not _ONLY_SHOWS.match(call.name):
         _side_effects(run, call, digest)
     data = [receiver, *call.given] if isinstance(receiver, Instance) or call.name == "__call__" else call.given

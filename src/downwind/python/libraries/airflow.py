@@ -12,19 +12,19 @@ from downwind.python.values.basic import (
     Const,
     Func,
     Map,
-    Opaque,
     Seq,
     Text,
     Value,
     as_text,
     digest_of,
+    keywords_of,
     known,
     opaque,
     options,
     within,
 )
 from downwind.python.values.frames import derived
-from downwind.python.values.operators import elements
+from downwind.python.values.operators import elements, filled
 from downwind.support.regexes import regex
 
 packages.add("airflow")
@@ -72,21 +72,25 @@ def _pushed(run: Execution) -> str:
 @calls(".*Operator")
 def _operator(run: Execution, call: Call) -> Value | None:
     """Teams wrap and subclass the operators, so each is known by what it is given."""
-    if not run.translates or "task_id" not in call.kwargs:
+    if "task_id" not in call.kwargs:
         return None
     if isinstance(function := call.arg(None, "python_callable"), Func):
-        args, kwargs = call.arg(None, "op_args"), call.arg(None, "op_kwargs")
+        args, kwargs = (call.arg(None, key) for key in ("op_args", "op_kwargs"))
+        if not run.translates:
+            args, kwargs = args and _with_holes(args), kwargs and _with_holes(kwargs)
         given = elements(args).items if args else [], kwargs.items if isinstance(kwargs, Map) else {}
         run.state(_Returned)[call.kwargs["task_id"].digest] = run.call(function, *given, call.site)
-        return Opaque(call.path, call.digest, made=True)
-    job = _at(call.arg(None, "configuration"), "query")
-    sql = _at(job, "query") or call.arg(None, "sql", "bql", "hql", "query")
-    destination = _at(job, "destinationTable") or call.arg(None, "destination_dataset_table")
+        return call.result()
+    if not run.translates:
+        return None
+    job = keywords_of(keywords_of(call.arg(None, "configuration")).get("query"))
+    sql = job.get("query") or call.arg(None, "sql", "bql", "hql", "query")
+    destination = job.get("destinationTable") or call.arg(None, "destination_dataset_table")
     if not sql or (not destination and re.search("[a-zQ]To[A-Z]", call.name)):  # a transfer runs SQL only to read
         return None
-    appends = known(_at(job, "writeDisposition") or call.arg(None, "write_disposition")) == "WRITE_APPEND"
+    appends = known(job.get("writeDisposition") or call.arg(None, "write_disposition")) == "WRITE_APPEND"
     into = Destination(destination, appends) if destination else None
-    parameters = _at(job, "queryParameters") or call.arg(None, "parameters", "query_params")
+    parameters = job.get("queryParameters") or call.arg(None, "parameters", "query_params")
     for each in () if _CHECK.search(call.name) else _texts(sql):
         template, as_statement = _template(run, call, each), replace(call, discarded=True)
         if "xcom_pull" in template.text:
@@ -94,7 +98,7 @@ def _operator(run: Execution, call: Call) -> Value | None:
         sql_runs.record(
             run, as_statement, template, _dialect(call), parameters, destination=into, variables=_params(call)
         )
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".BigQueryToGCSOperator .BigQueryToCloudStorageOperator")
@@ -105,7 +109,7 @@ def _export(run: Execution, call: Call) -> Value | None:
         return None
     for place in _texts(places):
         storage.export_table(run, table, place, call.site)
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".*TrainingOperator .*TrainingJobOperator")
@@ -134,13 +138,25 @@ def _hook(run: Execution, call: Call) -> Value | None:
     return Const(None)
 
 
+def _with_holes(given: Value) -> Value:
+    """Airflow renders each text of a task's arguments as a template."""
+    match given:
+        case Text() if "{{" in given.text:
+            return filled(given, r"\{\{(.*?)\}\}", opaque)
+        case Seq():
+            return replace(given, items=[*map(_with_holes, given.items)])
+        case Map():
+            return replace(given, items={key: _with_holes(each) for key, each in given.items.items()})
+    return given
+
+
 def _texts(sql: Value) -> list[Text]:
     return [as_text(each) for given in (sql.items if isinstance(sql, Seq) else [sql]) for each in options(given)]
 
 
 def _params(call: Call) -> Map:
     """The DAG's, then the task's own. Those that cannot be listed go under a key that no template asks for."""
-    inherited = (_at(each, "params") for each in (call.arg(None, "dag"), call.arg(None, "default_args")))
+    inherited = (keywords_of(each).get("params") for each in (call.arg(None, "dag"), call.arg(None, "default_args")))
     given = [each for each in (*inherited, call.arg(None, "params")) if each]
     listed = {key: value for each in given if isinstance(each, Map) for key, value in each.items.items()}
     return Map(listed | {f"_{at}": each for at, each in enumerate(given) if not isinstance(each, Map) or each.open})
@@ -154,9 +170,3 @@ def _template(run: Execution, call: Call, sql: Text) -> Text:
     """Airflow loads a text that names a file."""
     named = _TEMPLATE_FILE.fullmatch(sql.text)
     return as_text(settings.contents(run, Text(named[1] or named[2]), call)) if named else sql
-
-
-def _at(value: Value | None, key: str) -> Value | None:
-    if isinstance(value, Map):
-        return value.items.get(key)
-    return value.kwargs.get(key) if isinstance(value, Opaque) else None

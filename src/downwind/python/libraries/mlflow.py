@@ -3,7 +3,7 @@
 from downwind.python.effects import learning, registries
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages
-from downwind.python.values.basic import Call, Opaque, Value
+from downwind.python.values.basic import Call, Opaque, Value, as_text
 
 packages.add("mlflow")
 
@@ -16,15 +16,19 @@ def _autolog(run: Execution, call: Call) -> None:
 @calls(".log_model")
 def _log(run: Execution, call: Call) -> Value:
     logged = run.state(learning.Session).logged = learning.models_in(*call.given) or run.events.fits[-1:]
+    name = call.arg(None, "registered_model_name", "model_name")
+    for model in logged:
+        model.kept_as.append(as_text(name or Opaque()).text)
+        learning.saved_with(model, *call.given)
     if logged:
-        registries.register(run, call.arg(None, "registered_model_name", "model_name"), call.site)
-    return Opaque(call.path, call.digest, made=True)
+        registries.register(run, name, call.site)
+    return call.result()
 
 
 @calls(".register_model .create_model_version")
 def _register(run: Execution, call: Call) -> Value:
     registries.register(run, call.arg(1 if call.name == "register_model" else 0, "name"), call.site)
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".set_registered_model_alias")
