@@ -167,6 +167,14 @@ def _combined(variants: dict[str, Form]) -> Form:
         for each in relation.columns:
             firsts.setdefault(each.key, each)
 
+    # A script may write a column that the query which builds the table has only behind its star, or not at all.
+    written = (relations[name] for name in relations if name.startswith(("create", "insert", "update")))
+    for each in (each for relation in written for each in relation.columns):
+        if main and variants[""].queries and not (each.is_star or each.key in firsts or main.named(each.key)):
+            firsts[each.key] = counterpart(each.key, main) or each
+            if REST in firsts:
+                firsts[REST] = altered(firsts[REST], without=firsts[REST].without | {each.key})
+
     # Most of a table's many UPDATEs write few of its many columns.
     writers: dict[str, list[int]] = {}
     ordered = list(relations.items())
@@ -177,7 +185,9 @@ def _combined(variants: dict[str, Form]) -> Form:
     def in_all(first: Attribute) -> Attribute:
         likely = (ordered[at] for at in sorted({*writers[first.key.lower()], *writers.get(REST, ())}))
         found = {name: each for name, relation in likely if (each := counterpart(first.key, relation))}
-        others = [Term("variant", (each.term,), name) for name, each in found.items() if each.term != first.term]
+        # An UPDATE that leaves a column out keeps its old values, so it matters even if it computes the same.
+        differing = {name for name, each in found.items() if each.term != first.term or name.startswith("update")}
+        others = [Term("variant", (each.term,), name) for name, each in found.items() if name in differing]
         if not others or first.is_star:
             return first
         term = Term("variants", (first.term, *others), type=first.term.type)
