@@ -13,7 +13,7 @@ names of models, and the rows of their expanded SQL, with those of SQLMesh 0.236
   table that its strings name.
 - A seed: By the values of each column.
 - A kind with its properties, and the statements around the query: An edit changes the rows. Audits, schedules, grants
-  and indexes do not.
+  and indexes do not, and nor do partitions unless they expire or a run replaces them.
 - `@UNION`, `@PIVOT`, `@DEDUPLICATE`, `@DATE_SPINE`, `@REDUCE`, `@FILTER`, `@SQL`, or Jinja that branches on the run:
   The model is a gap when a change reaches it.
 - An edit to `config.py`, or to a key such as `before_all`: It is a gap. So is an edit to another gateway's value of a

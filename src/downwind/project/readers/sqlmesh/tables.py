@@ -7,7 +7,7 @@ from dataclasses import replace
 from downwind.project.readers.sqlmesh.code import Function
 from downwind.project.readers.sqlmesh.macros import Macros
 from downwind.project.readers.sqlmesh.models import Model
-from downwind.project.readers.sqlmesh.syntax import members, normal, properties, unquoted
+from downwind.project.readers.sqlmesh.syntax import items, members, normal, properties, unquoted
 from downwind.project.seeds import rows_of, seed_columns, seed_keys
 from downwind.project.templates.placeholders import place
 from downwind.project.templates.unknown import current_guesses, digest
@@ -30,7 +30,8 @@ _NOT_OF_ROWS = {
 _OF_INTERVALS = {"start", "end", "interval_unit", "allow_partials"}
 _REBUILT = ("full", "view", "embedded", "seed", "external")
 _CHANGES_NO_ROWS = re.compile(
-    r"(?:analyze|comment|grant|revoke|vacuum|(?:create|drop)(?: unique)? index|on_virtual_update_(?:begin|end))\b"
+    r"(?:analyze|comment|grant|revoke|vacuum|(?:create|drop)(?: unique)? index|on_virtual_update_(?:begin|end)"
+    r"|(?:set|pragma) (?:threads|memory_limit|temp_directory|\w*work_mem|statement_timeout)|use warehouse)\b"
 )
 
 
@@ -47,8 +48,11 @@ def declared(name: str, stated: Mapping[str, str], macros: Macros) -> Table:
     ignored = _NOT_OF_ROWS | (_OF_INTERVALS if kind in _REBUILT else set())
     deciding = {key: value for key, value in {**stated, **options}.items() if key not in ignored}
     settings = {key: normal(macros.expanded(value), dialect) for key, value in deciding.items()}
+    settings |= _of_storage(kind, stated, macros)
     columns = properties(stated.get("columns", ""), dialect)
     keys = {key: members(options.get(key, ""), dialect) for key in ("unique_key", "time_column")}
+    if keys["unique_key"]:
+        settings["unique_key"] = ", ".join(sorted(normal(macros.expanded(key), dialect) for key in keys["unique_key"]))
     return Table(
         name,
         columns=tuple(Column(*each) for each in columns.items()),
@@ -60,6 +64,15 @@ def declared(name: str, stated: Mapping[str, str], macros: Macros) -> Table:
         },
         dialect=dialect,
     )
+
+
+def _of_storage(kind: str, stated: Mapping[str, str], macros: Macros) -> dict[str, str]:
+    """Partitions decide its rows where they expire, or where a run replaces them whole."""
+    physical = properties(stated.get("physical_properties", ""), macros.dialect)
+    found = {key: value for key, value in physical.items() if "expiration" in key or key == "ttl"}
+    if found or kind == "incremental_by_partition":
+        found["partitioned_by"] = ", ".join(members(stated.get("partitioned_by", ""), macros.dialect))
+    return {key: normal(macros.expanded(value), macros.dialect) for key, value in found.items()}
 
 
 def with_query(table: Table, model: Model, macros: Macros) -> Table:
@@ -76,7 +89,7 @@ def with_query(table: Table, model: Model, macros: Macros) -> Table:
 def _statements(model: Model, macros: Macros) -> tuple[list[Query], list[str]]:
     """Its queries, and its other statements that may change rows."""
     queries, others = list[Query](), list[str]()
-    for statement in model.body:
+    for statement in (each for each in model.body if not _only_maintains(each.text, macros.dialect)):
         text, lines = macros.rendered(statement)
         first = next(iter(words_of(text, macros.dialect)), "")
         if first in ("select", "with", "from", "(") or (statement.is_jinja and first.startswith("unknown_")):
@@ -86,6 +99,13 @@ def _statements(model: Model, macros: Macros) -> tuple[list[Query], list[str]]:
         elif first and not _CHANGES_NO_ROWS.match(plain := normal(text, macros.dialect)):
             others.append(f"after the query: {plain}" if queries else plain)
     return queries, others
+
+
+def _only_maintains(text: str, dialect: str) -> bool:
+    """As `@IF(@runtime_stage = 'creating', CREATE INDEX ...)` does, whichever way its condition goes."""
+    call = re.fullmatch(r"(?is)@if\s*\((.*)\)", text)
+    branches = items(call[1], dialect)[1:] if call else []
+    return bool(branches) and all(_CHANGES_NO_ROWS.match(normal(branch, dialect)) for branch in branches)
 
 
 def _with_others(table: Table, others: list[str], names: Iterable[tuple[str, ...]] = ()) -> Table:
