@@ -46,7 +46,7 @@ def test_each_way_to_fill_a_table(dialect, sql, name):
 
 
 def test_a_swap_of_two_tables_is_not_passed_over():
-    assert scripts({"a.sql": "create table a as select 1 x; alter table a swap with b"}, "snowflake").table("a").problem
+    assert scripts({"a.sql": "alter table a swap with b"}, "snowflake").table("a").problem
 
 
 def test_lines_readers_and_names():

@@ -17,6 +17,7 @@ from downwind.config.settings import LineageSettings
 from downwind.errors import InputError
 from downwind.importers.code import table_tails
 from downwind.lineage.assets import Asset, Assets
+from downwind.project.nodes import Node
 from downwind.report import Gap
 from downwind.support import dotted_names, urns
 from downwind.support.words import did_you_mean, listing
@@ -28,6 +29,8 @@ class ProjectTables(Protocol):
     def called(self, tails: Collection[str]) -> dict[str, list[Asset]]: ...
 
     def table_names(self) -> Collection[str]: ...
+
+    def nodes_of(self, asset: Asset) -> list[Node]: ...
 
     def expect_predictions(self, names: Collection[str]) -> None: ...
 

@@ -181,7 +181,7 @@ class ProjectGraph(Project):
         mine, theirs = self._sides
         for owner, ask in [
             (label, _resolved),
-            *((other, _resolved) for other in self._others(label) if parts[1:]),
+            *((other, _resolved) for other in self._others(label) if parts[1:] or "/" in parts[0]),
             *((other, likely_table) for other in self._others(label)),
         ]:
             if found := ask(parts, mine[owner]):

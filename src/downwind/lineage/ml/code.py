@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from downwind.catalog.facts import DataSource
 from downwind.lineage.assets import Asset, Assets
 from downwind.lineage.links import ANY_COLUMN, Columns, Flow, Link
@@ -42,6 +44,8 @@ class CodeLinks(LinkSource):
         self._tables |= names.in_project([last for last in set(map(tail, wanted)) if not self._tables[last]])
         paths = {read.table or "" for model in code.models for read in model.paths}
         self._tables |= names.in_project(paths) if names.project else _catalogued_paths(paths, names)
+        self._exports = {model.name: list(_of_exports(model, names)) for model in code.models}
+        self._tables |= names.in_project({read.table or "" for reads in self._exports.values() for read in reads})
         self._profiles: list[Profile] = []
         # Predictions may be read by another model though no catalog or project has their table.
         for name in outputs:
@@ -71,7 +75,8 @@ class CodeLinks(LinkSource):
     def inputs(self, profile: Profile) -> Linkage:
         side = Linkage()
         for model in profile.code:
-            for read in (*model.reads, *(read for read in model.paths if self._tables[read.table or ""])):
+            files = (read for read in (*model.paths, *self._exports[model.name]) if self._tables[read.table or ""])
+            for read in (*model.reads, *files):
                 side.links += self._traced(read, profile.asset, side.problems)
             traced = {link.upstream for link in side.links}
             mentioned = [link for link in self._mentioned(model, profile.asset) if link.upstream not in traced]
@@ -157,6 +162,14 @@ def unread_gap(file: Unread) -> Gap:
         f"It may hold ML code, and could not be read: it {file.reason}.",
         file.hint or "Correct the file, or list it in `exclude` under [code].",
     )
+
+
+def _of_exports(model: CodeModel, names: Names) -> Iterator[Read]:
+    """What it takes from the query that a script exports, it takes from that file."""
+    if names.project and (reads := [read for read in model.reads if read.site.path.endswith(".sql")]):
+        for path, tables in names.in_project(model.handed_over).items():
+            scripts = {node.path for table in tables for node in names.project.nodes_of(table)}
+            yield from (replace(read, table=path, query=None) for read in reads if read.site.path in scripts)
 
 
 def _traced_names(model: CodeModel) -> set[str]:

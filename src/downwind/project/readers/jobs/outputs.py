@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from downwind.config.settings import JobSettings
 from downwind.project.readers.scripts.airflow import Script, expand
-from downwind.project.readers.scripts.pipeline import steps_of
-from downwind.project.readers.scripts.statements import Statement, known_parts, statements_of
-from downwind.project.readers.scripts.tables import ScriptStep
+from downwind.project.readers.scripts.splitting import statements_of
+from downwind.project.readers.scripts.statements import Statement, known_parts
+from downwind.project.readers.scripts.steps import ScriptStep, steps_of
 from downwind.python.effects import queries
 from downwind.python.effects.sql_runs import is_made_by_python
 from downwind.python.events import SqlRun, Write

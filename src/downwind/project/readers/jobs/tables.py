@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from downwind.project.readers.jobs.outputs import Filling, Reads
 from downwind.project.readers.scripts.statements import known_parts
-from downwind.project.readers.scripts.tables import Folding, ScriptStep
+from downwind.project.readers.scripts.steps import ScriptStep
+from downwind.project.readers.scripts.tables import Folding
 from downwind.python.effects.queries import path_name
 from downwind.python.events import Mode, Write
 from downwind.sql.parse.parser import UnreadableSqlError

@@ -1,7 +1,9 @@
 """The columns that CREATE TABLE declares, and what ALTER TABLE does to them."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from sqlglot import exp
@@ -13,6 +15,12 @@ from downwind.sql.revision import OPAQUE_PREFIX, Column
 
 _ON_COLUMNS = {"add", "drop", "rename", "alter", "modify", "change", "replace", "swap"}
 _NOT_COLUMNS = {"constraint", "partition", "primary", "foreign", "unique", "index", "key", "check", "row", "search"}
+# The properties that say where a table's rows are, which moment they show, how long they stay, or who sees them.
+_OF_ROWS = re.compile(
+    r"\b(?:(?:external_)?location (?:= )?'[^']*'|uris = \[[^]]*\]|partition_expiration_days = \S+"
+    r"|row access policy \S+(?: \. \S+)*|(?:enable|force) row level security|(?:append|insert)_only = true"
+    r"|(?:at|before) \( (?:offset|timestamp|statement) .*|(?:system_time|version|timestamp) as of .*|^suspend$)"
+)
 
 
 class Alteration(NamedTuple):
@@ -34,7 +42,13 @@ def declared(statement: Statement, dialect: str) -> tuple[list[Column], list[fro
     unique = (exp.PrimaryKeyColumnConstraint, exp.UniqueColumnConstraint)
     keys = [frozenset([found.name]) for found in definitions if found.find(*unique)]
     keys += [frozenset(name.name for name in key.find_all(exp.Identifier)) for key in tree.find_all(exp.PrimaryKey)]
-    return [Column(found.name, _type(found, dialect), found.name.lower()) for found in definitions], keys
+    return [Column(found.name, _type(found, dialect), _contents(found, dialect)) for found in definitions], keys
+
+
+def _contents(definition: exp.ColumnDef, dialect: str) -> str:
+    made = definition.find(exp.ComputedColumnConstraint, exp.GeneratedAsIdentityColumnConstraint)
+    is_computed = made and made.find(exp.Column)
+    return f"{definition.name.lower()} {made.sql(dialect).lower()}" if made and is_computed else definition.name.lower()
 
 
 def defaults(statement: Statement, dialect: str) -> dict[str, str]:
@@ -50,6 +64,8 @@ def _type(definition: exp.Expr, dialect: str) -> str | None:
 
 def alterations(statement: Statement, dialect: str) -> list[Alteration]:
     words = [word for word in statement.words[statement.name_at.stop :] if word not in ("if", "not", "exists")]
+    if statement.words[0] == "rename" and words[:1] == ["to"]:
+        return [Alteration("move", "", "".join(takewhile(",".__ne__, words[1:])).replace("`", ""))]
     match words:  # Postgres's forms, which the parser misreads
         case ["set", "schema", schema]:
             return [Alteration("move", "", ".".join([*statement.target[:-2], schema.strip('"'), statement.target[-1]]))]
@@ -97,6 +113,13 @@ def _conversion(action: exp.AlterColumn, dialect: str) -> str | None:
         value = value.this
     is_same = isinstance(value, exp.Column) and value.name.lower() == action.this.name.lower()
     return using.sql(dialect) if using and not is_same else None
+
+
+def row_properties(statement: Statement) -> list[str]:
+    """A new partition has a location too, which takes nothing from the others."""
+    end = statement.query_at.start or len(statement.words)
+    is_partition = statement.verb == "alter" and {"add", "partition"} <= {*statement.words}
+    return [] if is_partition else _OF_ROWS.findall(statement.bare(range(statement.name_at.stop, end)))
 
 
 def removes_partition(statement: Statement) -> bool:

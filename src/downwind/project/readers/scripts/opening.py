@@ -9,15 +9,17 @@ from downwind.errors import ProjectError
 from downwind.project.dialects import dialect_of_tools
 from downwind.project.nodes import FileRole, Revisions
 from downwind.project.parts import Part, Reading, Scope
+from downwind.project.readers.scripts.fixtures import Fixtures
 from downwind.project.readers.scripts.paths import REF, is_run, script_paths
 from downwind.report import Gap
 from downwind.repository.files import Files
 from downwind.sql.parse.guessing import guess_dialect, guess_note
 from downwind.sql.parse.platforms import chosen_dialect, platform_of
 from downwind.support.regexes import regex
+from downwind.support.words import listing
 
 if TYPE_CHECKING:
-    from downwind.project.readers.scripts.pipeline import Pipeline
+    from downwind.project.readers.scripts.revisions import Scripts
 
 _LABEL = "sql-files"
 _SAMPLES = regex(r"(?:^|/)(?:docs?|(?:integration_)?tests?|dbt_packages|target/(?:compiled|run))/")
@@ -38,10 +40,12 @@ def read(scope: Scope) -> Reading:
             f"{scope.disk.path} holds no dbt_project.yml, SQL files or code.", "Give the project's folder."
         )
 
-    from downwind.project.readers.scripts.pipeline import Scripts
     from downwind.project.readers.scripts.project import ScriptProject
+    from downwind.project.readers.scripts.revisions import Scripts
 
-    run = {files: [path for path in own if is_run(path, before, after)] for files, own in found.items()}
+    fixtures = Fixtures(before)
+    samples = {path for path in paths if fixtures.is_for_tests(path)}
+    run = {files: [p for p in own if is_run(p, before, after) and p not in samples] for files, own in found.items()}
     # The base decides the dialect, if it has any scripts.
     judge = before if found[before] else after
     if stated := scope.settings.dialect:
@@ -51,8 +55,8 @@ def read(scope: Scope) -> Reading:
             usual: str | None = beside.dialect
         else:
             usual = dialect_of_tools(judge, scope.checkout.base) if paths else None
-        dialect, platform = guess_dialect(map(judge.legible, run[judge]), usual), None
-    scripts = Scripts(run, scope.settings.vars, dialect)
+        dialect, platform = guess_dialect(map(judge.legible, run[judge] or found[judge]), usual), None
+    scripts = Scripts(run, scope.settings.vars, dialect, scope.checkout.base, fixtures)
     reviewed = [path for path in paths if scope.is_reviewed(after.shown(path))]
     read = {*run[before], *run[after]}
     roles: dict[str, FileRole] = {after.shown(path): "read" if path in read else "inert" for path in reviewed}
@@ -61,12 +65,17 @@ def read(scope: Scope) -> Reading:
     changed = {after.shown(path) for path in reviewed if scope.is_comparison and not before.same(path, after, path)}
     needs_no_note = beside and (dialect == beside.dialect or not changed)
     is_guessed = paths and not stated and not needs_no_note
-    revisions = Revisions(base, head, frozenset(), notes=(guess_note(dialect),) if is_guessed else ())
+    notes = [guess_note(dialect)] if is_guessed else []
+    if passed_over := sorted(changed.intersection(map(after.shown, samples))):
+        notes.append(f"SQL that only sets up a database for tests was not compared: {listing(passed_over)}.")
+    revisions = Revisions(base, head, frozenset(), notes=tuple(notes), doubts=head.loaders)
     if changed:
         sides = scripts.pipelines
         written = {n for side in sides for n in side.steps if changed & {each.path for each in side.statements(n)}}
         edited = frozenset(name for name in written if base.table(name) != head.table(name))
-        revisions = replace(revisions, edited=edited, gaps=tuple(_unread(sides[0], sides[1], changed)))
+        if kept := sorted(sides[1].left_behind):
+            notes.append(f"Deleting the script that declares a table drops nothing, so these stay: {listing(kept)}.")
+        revisions = replace(revisions, edited=edited, gaps=tuple(_unread(scripts, changed)), notes=tuple(notes))
     return Reading([Part(_LABEL, revisions)], tuple(map(after.shown, paths)))
 
 
@@ -82,14 +91,10 @@ def _holds_code(files: Files) -> bool:
     return any(map(_CODE.search, files.under("")))
 
 
-def _unread(old: "Pipeline", new: "Pipeline", changed: set[str]) -> Iterator[Gap]:
-    """A statement that only moved, within a file or between two, did not change."""
+def _unread(scripts: "Scripts", changed: set[str]) -> Iterator[Gap]:
     from downwind.project.readers.scripts.writes import not_understood
 
-    before, after = ({s.bare() for path in changed for s in side.strange.get(path, [])} for side in (old, new))
-    untouched = before & after
     for path in sorted(changed):
-        errors = [side.unreadable[path] for side in (new, old) if path in side.unreadable]
-        strange = (statement for side in (new, old) for statement in side.strange.get(path, []))
-        errors += [not_understood(statement) for statement in strange if statement.bare() not in untouched]
+        errors = [side.unreadable[path] for side in reversed(scripts.pipelines) if path in side.unreadable]
+        errors += [not_understood(statement)] if (statement := scripts.strange_edits.get(path)) else []
         yield from (Gap(path, error.message, error.hint) for error in errors[:1])

@@ -29,3 +29,8 @@ def is_run(path: str, *revisions: Files) -> bool:
     """`drill_down.sql`, or a script under `revert/`, undoes a migration only if that stands beside it."""
     twins = {re.sub(r"_down\.sql$", "_up.sql", path), re.sub(r"(^|/)revert/", r"\1deploy/", path)} - {path}
     return not (_SKIPPED.search(path) or any(files.has(twin) for twin in twins for files in revisions))
+
+
+def in_any_case(word: str) -> str:
+    """A pattern for `Files.matching`, which takes no flags."""
+    return "".join(f"[{mark}{mark.upper()}]" if mark.isalpha() else mark for mark in word)

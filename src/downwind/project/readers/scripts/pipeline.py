@@ -1,27 +1,23 @@
 """The scripts of one revision, as the steps that write each table."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from downwind.project.readers.scripts import alters
 from downwind.project.readers.scripts.airflow import expand
+from downwind.project.readers.scripts.migrations import is_migration, what_runs
 from downwind.project.readers.scripts.naming import query_names
-from downwind.project.readers.scripts.statements import Statement, statements_of
-from downwind.project.readers.scripts.tables import ScriptStep
+from downwind.project.readers.scripts.splitting import statements_of
+from downwind.project.readers.scripts.statements import Statement, spelled
+from downwind.project.readers.scripts.steps import UNNAMED, ScriptStep, steps_of
 from downwind.repository.files import Files, UnreadableError
 from downwind.support.progress import progress
-from downwind.support.regexes import regex
 
-# How goose, sql-migrate, dbmate, Play, MyBatis and tern mark the part of a migration that takes it back.
-_UNDO = regex(
-    r"(?ims)^[ \t]*(?:--|#)[- \t]*(?:\+(?:goose|migrate) +down|migrate:down|!downs|//@undo|create above / drop below)\b"
-    r".*?(?=^[ \t]*--[ \t]*(?:\+(?:goose|migrate) +|migrate:)up\b|\Z)"
-)
-_UNNAMED = ("",)
+_FILLING = ("insert", "merge", "update", "delete")
 
 
 class ScriptReading(NamedTuple):
@@ -41,7 +37,8 @@ class Pipeline:
         self.steps: dict[str, list[ScriptStep]] = {}
         self.spellings: dict[str, str] = {}
         self.unreadable: dict[str, UnreadableError] = {}
-        self.strange: dict[str, list[Statement]] = {}
+        self.strange: dict[str, list[ScriptStep]] = {}
+        self.left_behind: list[str] = []  # the tables whose declarations went with their files
         self._written: list[tuple[ScriptStep, str | None]] = []  # with its file, if that has to name its table
         # In the order that migrations run in, where 9 comes before 10.
         paths = sorted(paths, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path))
@@ -50,7 +47,7 @@ class Pipeline:
                 try:
                     steps, spellings = read(files.shown(path), files.text(path) or "")
                     self.spellings |= spellings
-                    self._written += [(step, path if step.statement.target == _UNNAMED else None) for step in steps]
+                    self._written += [(step, path if step.statement.target == UNNAMED else None) for step in steps]
                 except UnreadableError as error:
                     self.unreadable[files.shown(path)] = error
                 advance(1)
@@ -71,15 +68,41 @@ class Pipeline:
                 pipeline._add(ScriptStep(named, step.context))
         return pipelines
 
-    @cached_property
-    def strange_texts(self) -> set[str]:
-        return {statement.bare() for statements in self.strange.values() for statement in statements}
+    def keep_declared(self, base: "Pipeline") -> None:
+        """To delete a script that only declares a table is not to drop the table, which others may go on filling."""
+        added = (each for name in self.steps.keys() - base.steps.keys() for each in self.statements(name))
+        under_new_names = {_definition(each) for each in added if each.only_declares}
+        for name, steps in base.steps.items():
+            gone = [step for step in steps if not self.files.has(self._own_path(step.statement.path))]
+            lost = [step.statement for step in gone]
+            declarations = [each for each in lost if each.only_declares]
+            is_renamed = not under_new_names.isdisjoint(map(_definition, declarations))
+            is_schema_only = all(each.only_declares or each.verb in ("alter", "drop") for each in lost)
+            is_created = any(each.verb == "create" for each in self.statements(name))
+            if declarations and is_schema_only and not (is_renamed or is_created):
+                self.steps[name] = [*gone, *self.steps.get(name, [])]
+                self.left_behind.append(name)
+
+    def drop_stand_ins(self, is_local: Callable[[str], bool]) -> None:
+        """A script that boots a local database only imitates a table that other scripts build or migrate."""
+        for name, steps in self.steps.items():
+            makers = [step.statement for step in steps if step.statement.verb == "create"]
+            local = {
+                each.path
+                for each in makers
+                if makers[1:] and each.only_declares and is_local(self._own_path(each.path))
+            }
+            if local and any(s.path not in local and (s.query or is_migration(s.path)) for s in makers):
+                self.steps[name] = [step for step in steps if step.statement.path not in local]
 
     def statements(self, name: str) -> list[Statement]:
         return [step.statement for step in self.steps.get(name, [])]
 
     def text(self, shown_path: str) -> str:
-        return self.files.legible(shown_path.removeprefix(f"{self.files.prefix}/"))
+        return self.files.legible(self._own_path(shown_path))
+
+    def _own_path(self, shown_path: str) -> str:
+        return shown_path.removeprefix(f"{self.files.prefix}/")
 
     def moved_to(self, statement: Statement) -> str | None:
         """The new name, if this renames its table."""
@@ -87,79 +110,54 @@ class Pipeline:
             with suppress(UnreadableError):
                 for change in alters.alterations(statement, self.dialect):
                     if change.action == "move" and change.to:
-                        return change.to if "." in change.to else ".".join([*statement.name.split(".")[:-1], change.to])
+                        return _beside(statement, change.to)
         return None
 
     def _add(self, step: ScriptStep) -> None:
         statement = step.statement
         if not statement.target:
-            self.strange.setdefault(statement.path, []).append(statement)
-            return
-        self.steps.setdefault(statement.name, []).append(step)
-        if new_name := self.moved_to(statement):
-            self.steps[new_name] = self.steps[statement.name][:-1] or [step]
+            self.strange.setdefault(statement.path, []).append(step)
+        elif not self._swap(statement):
+            self.steps.setdefault(statement.name, []).append(step)
+            if new_name := self.moved_to(statement):
+                self._replace(new_name, self.steps[statement.name][:-1] or [step], statement.path)
+
+    def _swap(self, statement: Statement) -> bool:
+        """Only a swap with a table that the same script has just built is understood."""
+        if statement.verb != "alter" or statement.words[statement.name_at.stop :][:2] != ["swap", "with"]:
+            return False
+        other = "".join(statement.words[statement.name_at.stop + 2 :]).replace('"', "")
+        names = {statement.name, _beside(statement, spelled(other, statement.script.spellings))}
+        own = ((name, each) for name in names for each in self.statements(name) if each.path == statement.path)
+        built = list({name for name, each in own if each.query})
+        if len(built) == 1 and (live := names - {*built}):
+            self._replace(live.pop(), self.steps[built[0]], statement.path)
+            return True
+        return False
+
+    def _replace(self, name: str, steps: list[ScriptStep], path: str) -> None:
+        """Other scripts may still write to the table that now has the name."""
+        earlier = [step for step in self.steps.get(name, []) if step.statement.path != path]
+        if any(step.statement.copied and name.rpartition(".")[2] in step.statement.names for step in steps):
+            declared = [step for step in earlier if step.statement.only_declares or step.statement.verb == "alter"]
+            steps = [*declared, *(step for step in steps if not (declared and step.statement.copied))]
+        self.steps[name] = [*steps, *(step for step in earlier if step.statement.verb in _FILLING)]
+
+
+def _definition(statement: Statement) -> str:
+    return statement.bare(range(statement.name_at.stop, len(statement.words)))
+
+
+def _beside(statement: Statement, name: str) -> str:
+    return name if "." in name else ".".join([*statement.name.split(".")[:-1], name])
 
 
 def _read(path: str, text: str, variables: Mapping[str, Any], dialect: str) -> ScriptReading:
     reading = ScriptReading([], {})
     earlier: list[ScriptStep] = []  # of the same template, when it branches
-    for script in expand(_UNDO.sub("", text), variables, dialect):
+    for script in expand(what_runs(path, text), variables, dialect):
         reading.spellings.update(script.spellings)
-        seen = set(map(_essence, earlier))
-        earlier = list(steps_of(list(statements_of(script, path, dialect))))
-        reading.steps.extend(step for step in earlier if not (seen and _essence(step) in seen))
+        seen = {step.essence for step in earlier}
+        earlier = steps_of(list(statements_of(script, path, dialect)))
+        reading.steps.extend(step for step in earlier if not (seen and step.essence in seen))
     return reading
-
-
-def _essence(step: ScriptStep) -> tuple[str, ...]:
-    return tuple(statement.bare() for statement in (*step.context, step.statement))
-
-
-def steps_of(statements: list[Statement]) -> Iterator[ScriptStep]:
-    """A file whose only result is a query fills the table of its name, as operators that take a destination do."""
-    temporary = {statement.name for statement in statements if statement.is_temporary}
-    writes = any(statement.target and statement.name not in temporary for statement in statements)
-    result = None if writes else next((s for s in reversed(statements) if s.verb == "select"), None)
-    context: tuple[Statement, ...] = ()
-    for statement in statements:
-        if statement is result:
-            yield ScriptStep(replace(statement, target=_UNNAMED), context)
-        elif statement.name in temporary or statement.variables or statement.words[0] == "use":
-            context += (statement,)
-        elif statement.target or not statement.is_harmless or _removes_schema(statement, statements):
-            yield ScriptStep(statement, context)
-
-
-def _removes_schema(statement: Statement, script: Iterable[Statement]) -> bool:
-    """Its tables go with it. A script that creates it again is rebuilding it."""
-    match _without_conditions(statement):
-        case ["drop", "schema", name, "cascade"] | ["alter", "schema", name, "rename", *_]:
-            return not any(_without_conditions(each)[:3] == ["create", "schema", name] for each in script)
-    return False
-
-
-def _without_conditions(statement: Statement) -> list[str]:
-    return [word for word in statement.words if word not in ("if", "not", "exists")]
-
-
-class Scripts:
-    """The scripts of each revision, base first. Beside a dbt project, most reviews never need to split them up."""
-
-    def __init__(self, revisions: Mapping[Files, Sequence[str]], variables: Mapping[str, Any], dialect: str) -> None:
-        self.revisions, self._variables, self.dialect = revisions, variables, dialect
-
-    @cached_property
-    def pipelines(self) -> list[Pipeline]:
-        return Pipeline.each(self.revisions, self._variables, self.dialect)
-
-    def may_name(self, identifier: str) -> bool:
-        """Whether a table whose name ends so may be read or written here."""
-        return self._words is None or identifier in self._words or not identifier.isidentifier()
-
-    @cached_property
-    def _words(self) -> set[str] | None:
-        """None if a template may put a name together."""
-        texts = {f"{path} {files.legible(path)}" for files, paths in self.revisions.items() for path in paths}
-        if any("{%" in text or (self._variables and "{" in text) for text in texts):
-            return None
-        return {word for text in texts for word in re.findall(r"\w+", text.lower())}

@@ -1,10 +1,11 @@
 """One revision of the SQL scripts of a repository."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 
 from downwind.project.nodes import (
     IN_SIBLING,
@@ -14,9 +15,12 @@ from downwind.project.nodes import (
     RelationName,
     submodule_gap,
 )
-from downwind.project.readers.scripts import alters
-from downwind.project.readers.scripts.pipeline import Pipeline, Scripts
+from downwind.project.readers.scripts import alters, exports
+from downwind.project.readers.scripts.migrations import superseded
+from downwind.project.readers.scripts.pipeline import Pipeline
+from downwind.project.readers.scripts.revisions import Scripts
 from downwind.project.readers.scripts.statements import Statement, known_parts, spelled
+from downwind.project.readers.scripts.steps import ScriptStep
 from downwind.project.readers.scripts.tables import Folding
 from downwind.project.readers.scripts.writes import not_understood, updated_columns
 from downwind.project.templates.unknown import WORD
@@ -30,7 +34,10 @@ from downwind.support import dotted_names
 _DECLARING = ("create", "alter")
 _DUMPS = ("schema", "structure", "dump")
 # A statement with none of these words reads no table, whatever else of it is not understood.
-_READING = ("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap")
+_READING = (
+    *("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap"),
+    *("stream", "copy"),
+)
 
 
 class ScriptProject(Project):
@@ -65,6 +72,11 @@ class ScriptProject(Project):
     def called(self, identifier: str) -> Collection[str]:
         if not self._scripts.may_name(identifier):
             return []
+        if "/" in identifier:
+            files = (
+                name for name in self._by_identifier if "/" in name and dotted_names.is_same_path(name, identifier)
+            )
+            return list(filter(self._exists, files))
         return list(filter(self._exists, self._by_identifier.get(identifier, [])))
 
     def role_of(self, path: str) -> FileRole | None:
@@ -73,6 +85,11 @@ class ScriptProject(Project):
     def blind_spots(self) -> Iterable[Gap]:
         return map(submodule_gap, self._files.submodules_in(""))
 
+    def loaders(self, name: str) -> Iterable[Gap]:
+        """What may load the file of this name, if a script exports one."""
+        node = self.node(name) or next(iter(self._other.statements(name)), None) if "/" in name else None
+        return exports.loaders(name, node.path, self._files) if node else ()
+
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
             table = self._folded(name) if self._scripts.may_name(name.rpartition(".")[2]) else None
@@ -80,6 +97,8 @@ class ScriptProject(Project):
         return self._tables[name]
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
+        if "/" in parts[-1]:
+            return next(iter(self.called(parts[-1].lower())), None)
         matches = self._matches(parts) if self._scripts.may_name(parts[-1].lower()) or WORD.search(parts[-1]) else []
         return matches[0] if len(matches) == 1 else None
 
@@ -104,7 +123,7 @@ class ScriptProject(Project):
         relation = RelationName.of(name)
         places = {"database": relation.database, "schema": relation.schema}
         guessed = frozenset(part for part, value in places.items() if value and "{" in value)
-        materialized = "view" if "view" in statement.words[: statement.name_at.start] else "table"
+        materialized = "view" if statement.is_view else "table"
         return Node(
             name,
             "model",
@@ -126,22 +145,27 @@ class ScriptProject(Project):
         if last.verb != "drop" or any(s.verb == "create" and s.path == last.path for s in own):
             return True
         # A script that tears everything down has not run, or there would be nothing to review. A new one will.
-        return not self._is_head or last.bare() in {statement.bare() for statement in others}
+        earlier = {step.essence for step in self._other.steps.get(name, []) if step.statement.verb == "drop"}
+        return not self._is_head or self._own.steps[name][-1].essence in earlier
 
     def _folded(self, name: str) -> Table | None:
         for path in (name, *(statement.path for statement in self._other.statements(name))):
             if error := self._own.unreadable.get(path):
                 return Table(name, problem=error.message, problem_hint=error.hint or "")
         if strange := self._own.strange.get(name):
-            error = not_understood(strange[0])
+            error = not_understood(min(strange, key=lambda step: step.statement.role == "header").statement)
             return Table(name, problem=error.message, problem_hint=error.hint or "")
         if not self._exists(name):
             return None
         existing = {column for side in (self._own, self._other) for column in self._altered(side.statements(name))}
         steps, rivals = self._own.steps.get(name, []), self._rival_folders(name)
         kept = [step for step in steps if not (step.statement.verb in _DECLARING and _folder(step.statement) in rivals)]
-        backfills = self._backfills(name) if self._is_head else []
-        table = Folding(name, self.dialect, existing).table(step for step in kept if step.statement not in backfills)
+        own, others = self._own.statements(name), self._other.statements(name)
+        idle = self._backfills(name) if self._is_head else []
+        idle += superseded(own, {each.bare() for each in others if each.is_view})
+        table = Folding(name, self.dialect, existing).table(step for step in kept if step.statement not in idle)
+        if self._is_head and own[1:] and _is_reordered(others, own):
+            table = replace(table, settings={**table.settings, "order of statements": "changed"})
         return replace(table, may_have_more=True) if rivals else table
 
     def _rival_folders(self, name: str) -> set[str]:
@@ -150,7 +174,7 @@ class ScriptProject(Project):
         If both are edited, it is the one whose ALTERs are, for a dump is never run.
         """
         sides = [side.statements(name) for side in (self._own, self._other)]
-        folders = set.intersection(*({_folder(each) for each in side if _only_declares(each)} for side in sides))
+        folders = set.intersection(*({_folder(each) for each in side if each.only_declares} for side in sides))
 
         def claim(folder: str) -> tuple[bool, bool, str]:
             own, other = ([(each.verb, each.bare()) for each in side if _folder(each) == folder] for side in sides)
@@ -164,9 +188,8 @@ class ScriptProject(Project):
         old = {each.bare() for each in earlier}
         new = [each for each in self._own.statements(name) if each.bare() not in old]
         # `IF NOT EXISTS` shows a column to be new only if the table's columns are known.
-        adding = (
-            s for s in new if s.verb == "alter" and ("exists" not in s.words or any(map(_only_declares, earlier)))
-        )
+        is_declared = any(each.only_declares for each in earlier)
+        adding = (each for each in new if each.verb == "alter" and ("exists" not in each.words or is_declared))
         with suppress(UnreadableError):
             changes = (change for each in adding for change in alters.alterations(each, self.dialect))
             added = {change.column.lower() for change in changes if change.action == "add"}
@@ -230,9 +253,10 @@ class ScriptProject(Project):
         if name in self._own.unreadable:
             return set(re.findall(r"\w+", self._own.text(name).lower()))
         if strange := self._own.strange.get(name):
-            return set(re.findall(r"\w+", " ".join({word for statement in strange for word in statement.words})))
+            used = (each for step in strange for each in (step.statement, *step.needed) if each.role != "header")
+            return set(re.findall(r"\w+", " ".join({word for statement in used for word in statement.words})))
         steps = self._own.steps.get(name, [])
-        words = {word for step in steps for statement in (step.statement, *step.context) for word in statement.names}
+        words = {word for step in steps for each in _with_context(step) for word in each.names}
         return set() if words.isdisjoint(_READING) else words
 
     @cached_property
@@ -255,10 +279,7 @@ class ScriptProject(Project):
         """The part that cannot be read is itself a change."""
         if path in self._own.unreadable:
             return self._own.text(path) != self._other.text(path)
-        strange = self._own.strange[path]
-        if strange == self._other.strange.get(path):
-            return False
-        return any(statement.bare() not in self._other.strange_texts for statement in strange)
+        return path in self._scripts.strange_edits
 
     def _defining(self, name: str) -> Statement:
         """Of the statements that write it, one that was edited, for that is where a finding should point."""
@@ -267,10 +288,24 @@ class ScriptProject(Project):
         return min(own or others, key=lambda statement: (statement.bare() in unchanged, statement.verb == "drop"))
 
 
+def _with_context(step: ScriptStep) -> list[Statement]:
+    return [each for statement in (step.statement, *step.context) for each in (statement, *statement.guards)]
+
+
+def _is_reordered(before: Sequence[Statement], after: Sequence[Statement]) -> bool:
+    """Whether a script now runs the same writes in another order. Those of one kind are compared in their turn."""
+    old, new = ({s.bare(): s for s in side if s.verb not in ("alter", "drop")} for side in (before, after))
+
+    def turns(side: Mapping[str, Statement]) -> dict[tuple[str, str], list[set[str]]]:
+        scripts: dict[tuple[str, str], list[str]] = {}
+        for text in side:
+            if text in old and text in new and not side[text].only_declares:
+                scripts.setdefault((old[text].path, new[text].path), []).append(text)
+        return {key: [{*run} for _, run in groupby(own, lambda text: old[text].verb)] for key, own in scripts.items()}
+
+    return turns(old) != turns(new)
+
+
 def _folder(statement: Statement) -> str:
     """A dump stands apart from the migrations beside it."""
     return statement.path if stem(statement.path) in _DUMPS else statement.path.rpartition("/")[0]
-
-
-def _only_declares(statement: Statement) -> bool:
-    return statement.verb == "create" and not (statement.query or statement.copied)

@@ -1,31 +1,32 @@
-"""Cuts a script into statements, and finds the table that each one writes."""
+"""One statement of a script, known by its words. Most are never parsed."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
 from downwind.project.readers.scripts.airflow import Script
+from downwind.project.readers.scripts.blocks import Role
 from downwind.project.templates.unknown import WORD
-from downwind.sql.lexing import SqlToken, statement_spans, tokens_of, words_of
+from downwind.sql.lexing import SqlToken, string_quotes, tokens_of, words_of
 from downwind.sql.revision import Query
 
-# Lines that end a statement and do nothing to data: T-SQL's, a notebook's, Liquibase's and psql's.
-_BATCH_END = re.compile(
-    r"^([ \t]*)(?:go|-- COMMAND -{10}|-- ?changeset \S+:.*"
-    r"|\\(?:echo|pset|restrict|unrestrict|timing|set ON_ERROR_STOP)\b.*)[ \t\r]*$",
-    re.IGNORECASE | re.MULTILINE,
+WRITING = ("create", "insert", "replace", "merge", "update", "delete", "alter", "drop", "truncate")
+# What does nothing until other SQL names it.
+_ROUTINES = ("function", "procedure", "proc", "macro", "task", "stage", "format")
+OTHER_OBJECTS = {*_ROUTINES, "trigger", "index", "schema", "database", "as", "(", "on", "for"}
+_TEMPORARY = {"temp", "temporary", "volatile", "cache"}
+_STREAM_COLUMNS = "'' as metadata$action, false as metadata$isupdate, '' as metadata$row_id"
+_A_WRITE = re.compile(
+    r"\b(?:insert into|delete from|merge into|(?:create|drop|truncate|alter) table|update (?:\S+ ){1,12}?set)\b"
 )
-_WRITING = ("create", "insert", "replace", "merge", "update", "delete", "alter", "drop", "truncate")
-_BEFORE_NAME = {"into", "overwrite", "table", "view", "from", "if", "not", "exists", "only", "ignore", "materialized"}
-_OTHER_OBJECTS = {"function", "procedure", "proc", "trigger", "macro", "task", "index", "schema", "database", "as", "("}
-_BEFORE_VARIABLE = {"@", "var", "variable", "hivevar", "hiveconf", ":"}
-_TEMPORARY = {"temp", "temporary", "volatile"}
 _TAILS = {("on", "conflict"), ("on", "duplicate"), ("with", "data"), ("with", "no")}
 _HARMLESS = re.compile(
     r"(?:analyze|begin|cache|checkpoint|commit|declare|describe|end|explain|grant|install|lock|msck|optimize|pragma|print"
-    r"|comment|refresh|revoke|rollback|set|show|start|uncache|use|vacuum)\b"
+    r"|comment|refresh|revoke|set|show|start|uncache|use|vacuum|assert|raise|raiserror|signal|throw|null|cluster|reindex"
+    r"|reset|savepoint|release|notify|desc|deny)\b|\\ (?:c|connect)\b|alter (?:default privileges|warehouse)\b"
     r"|(?:create|drop|alter) (?:(?!function|proc|trigger|macro|task)\w+ ){0,3}"
     r"(?:index|schema|database|extension|role|user|sequence|session|statistics)\b"
     r"|create (?:or replace |external )?(?:catalog|group|location|share|volume|warehouse)\b"
@@ -38,17 +39,33 @@ class LexedScript:
     """Every script is cut into words, but where they stand is only worked out for the few that a change reaches."""
 
     def __init__(self, script: Script, dialect: str) -> None:
-        self.script, self._dialect = script, dialect
+        self.script, self.dialect = script, dialect
         self.words = words_of(script.sql, dialect)
 
     @cached_property
     def tokens(self) -> list[SqlToken]:
-        return tokens_of(self.script.sql, self._dialect)
+        return tokens_of(self.script.sql, self.dialect)
+
+    def line_end(self, at: int) -> int:
+        """The place after the last word on the line of this one."""
+        end = self.script.sql.find("\n", self.tokens[at].start)
+        return len(self.words) if end < 0 else bisect_left(self.tokens, end, key=lambda token: token.start)
+
+    def quoted(self, at: int) -> Script:
+        """What stands between the tags of this word."""
+        word, start, end = self.tokens[at]
+        tag = word.index("$", 1) + 1
+        return replace(
+            self.script, sql=self.script.sql[start + tag : end - tag], lines=self.script.lines_of(start, end)
+        )
 
 
 @dataclass(frozen=True)
 class Statement:
-    """`verb` is `select` for a bare query, and empty for what is not understood. `name_at` is where `target` is."""
+    """`verb` is `select` for a bare query, and empty for what is not understood. `name_at` is where `target` is.
+
+    `guards` are the conditions of the branches and loops around it.
+    """
 
     lexed: LexedScript
     path: str
@@ -57,6 +74,9 @@ class Statement:
     verb_at: int = 0
     target: tuple[str, ...] = ()
     name_at: range = range(0)
+    role: Role = "statement"
+    guards: tuple["Statement", ...] = ()
+    is_in_routine: bool = False
 
     @property
     def script(self) -> Script:
@@ -94,17 +114,44 @@ class Statement:
         return self.verb == "create" and bool({*marks} & {*_TEMPORARY, "#"})
 
     @property
-    def variables(self) -> set[str]:
-        """Those that it sets."""
-        if self.words[0] not in ("set", "declare"):
-            return set()
-        starts = [at + 1 for at in outermost(self.words) if at == 0 or self.words[at] == ","]
-        names = ([word for word in self.words[at : at + 4] if word not in _BEFORE_VARIABLE] for at in starts)
-        return {words[0] for words in names if words}
+    def only_declares(self) -> bool:
+        return self.verb == "create" and not (self.query_at or self.words[self.verb_at] == "into" or self.copied)
+
+    @property
+    def is_in_loop(self) -> bool:
+        return any(guard.words[0] in ("for", "foreach", "loop", "repeat", "while") for guard in self.guards)
+
+    @property
+    def is_view(self) -> bool:
+        return "view" in self.words[: self.name_at.start]
+
+    @property
+    def routine(self) -> str | None:
+        """The last part of the name of the function, procedure or the like that it defines, or is a part of."""
+        if self.role == "opaque":
+            return next(filter(None, (guard.routine for guard in self.guards)), None)
+        if self.target or self.words[0] not in ("create", "alter", "drop"):
+            return None
+        kind = next((at for at, word in enumerate(self.words[:12]) if word in OTHER_OBJECTS), 0)
+        return self.name_after(kind) if self.words[kind] in _ROUTINES else None
+
+    def with_target(self, start: int) -> "Statement":
+        stop = _name_end(self.tokens, start)
+        target = tuple(part for part in re.sub(r'["`\[\]]', "", "".join(self.words[start:stop])).split(".") if part)
+        return replace(self, target=target, name_at=range(start, stop))
+
+    def name_after(self, at: int) -> str | None:
+        """Its last part."""
+        start = next((n for n in range(at + 1, len(self.words)) if self.words[n] not in ("if", "not", "exists")), None)
+        return next(reversed(self.with_target(start).target), None) if start else None
 
     @property
     def copied(self) -> Query | None:
-        """The query that `CREATE TABLE ... LIKE` or `CLONE` amounts to."""
+        """The query that `CREATE TABLE ... LIKE`, `CLONE` or a stream amounts to."""
+        if "stream" in self.words[: self.name_at.start] and "on" in self.words[:-2]:
+            start = self.words.index("on") + 2
+            original = "".join(self.words[start : _name_end(self.tokens, start)])
+            return Query(f"select *, {_STREAM_COLUMNS} from {original}", source_lines=(self.line,))
         words = [word for word in self.words[self.name_at.stop :] if word not in ("(", ")", "deep", "shallow")]
         if len(words) < 2 or words[0] not in ("like", "clone"):
             return None
@@ -114,12 +161,29 @@ class Statement:
 
     @property
     def is_harmless(self) -> bool:
-        return self.verb == "select" or bool(_HARMLESS.match(" ".join(self.words[:7])))
+        if self.role == "opaque" or self.hides_a_write:
+            return False
+        if self.words[0] == "rollback":  # unless it handles an error, it takes back all that the script did
+            return bool(self.guards)
+        return (self.verb == "select" and not self.is_in_routine) or bool(_HARMLESS.match(" ".join(self.words[:7])))
+
+    @property
+    def may_write(self) -> bool:
+        """Also in a body that it quotes."""
+        return has_write(re.findall(r"\w+|\S", " ".join(self.words)))
+
+    @property
+    def hides_a_write(self) -> bool:
+        """As when a semicolon is left out, or a CTE deletes rows."""
+        if self.words[0] in ("grant", "revoke", "explain", "show", "alter", "create"):
+            return False
+        return has_write(self.words)
 
     def bare(self, span: range | None = None) -> str:
         """Its text without comments, layout or the letter case of names."""
         tokens = self.tokens if span is None else self.tokens[span.start : span.stop]
-        return " ".join(self.script.sql[t.start : t.end] if t.word[0] in "'$" else t.word for t in tokens)
+        quotes = ("$", *string_quotes(self.lexed.dialect))
+        return " ".join(self.script.sql[t.start : t.end] if t.word[0] in quotes else t.word for t in tokens)
 
     @property
     def listed_columns(self) -> list[str]:
@@ -150,14 +214,13 @@ class Statement:
     def query(self) -> Query | None:
         """The query alone, on the lines where it stood."""
         if self.words[self.verb_at] == "into" or self.verb == "select":
-            kept = [range(self.verb_at), range(self.name_at.stop, len(self.words))]
-        elif self.query_at:
-            kept = [range(self.verb_at), self.query_at]  # CTEs may come before an INSERT
-        else:
-            return None
+            return self.excerpt(range(self.verb_at), range(self.name_at.stop, len(self.words)))
+        return self.excerpt(range(self.verb_at), self.query_at) if self.query_at else None  # CTEs may come first
+
+    def excerpt(self, *spans: range) -> Query:
         sql = []
         lines: list[int] = []
-        for span in filter(None, kept):
+        for span in filter(None, spans):
             start, end = self.tokens[span.start].start, self.tokens[span.stop - 1].end
             sql.append(self.script.sql[start:end])
             lines += self.script.lines_of(start, end)
@@ -173,6 +236,11 @@ def known_parts(parts: tuple[str, ...], spellings: Mapping[str, str]) -> tuple[s
     """Without a database or a schema that only a run supplies."""
     *leading, identifier = spelled(".".join(parts).lower(), spellings).split(".")
     return (*reversed(list(takewhile(lambda part: "{" not in part, reversed(leading)))), identifier)
+
+
+def has_write(words: list[str]) -> bool:
+    is_likely = not set(WRITING).isdisjoint(words)
+    return is_likely and bool(_A_WRITE.search(" ".join("?" if word[0] in "'\"$" else word for word in words)))
 
 
 def _starts_query(words: list[str], at: int) -> bool:
@@ -192,45 +260,6 @@ def outermost(words: list[str], start: int = 0, end: int | None = None) -> Itera
         if depth == 0:
             yield at
         depth += (words[at] == "(") - (words[at] == ")")
-
-
-def statements_of(script: Script, path: str, dialect: str) -> Iterator[Statement]:
-    lexed = LexedScript(replace(script, sql=_BATCH_END.sub(r"\1;", script.sql)), dialect)
-    for span in statement_spans(lexed.words):
-        opens_block = len(span) > 1 and lexed.words[span[0]] == "begin" and lexed.words[span[1]] in _WRITING
-        statement = _classified(Statement(lexed, path, span[opens_block:]))
-        yield statement
-        # As in `drop table a, b`.
-        while statement.verb in ("drop", "truncate") and statement.words[statement.name_at.stop :][:1] == [","]:
-            statement = _with_target(statement, statement.name_at.stop + 1)
-            yield statement
-
-
-def _classified(statement: Statement) -> Statement:
-    words = statement.words
-    if words[0] == "from":  # a query in DuckDB, and in Hive the start of several inserts
-        return statement if "insert" in words else replace(statement, verb="select")
-    places = list(outermost(words)) if words[0] in ("with", "select") else [0]
-    at = next((at for at in places if words[at] in (*_WRITING, "into") and words[at + 1 : at + 2] != ["("]), None)
-    if at is None:
-        return replace(statement, verb="select") if words[0] in ("select", "with", "(") else statement
-    start = at + 1
-    if words[at] in ("create", "alter", "drop"):
-        start = next((n for n in range(at, len(words)) if words[n] in ("table", "view", *_OTHER_OBJECTS)), at)
-        if words[start] not in ("table", "view") or words[start + 1 : start + 2] == ["function"]:
-            return statement
-    while start < len(words) - 1 and words[start] in (*_BEFORE_NAME, "#"):
-        start += 1
-    verb = {"into": "create", "replace": "insert"}.get(words[at], words[at])
-    named = _with_target(statement, start)
-    return replace(named, verb=verb, verb_at=at) if named.target else statement
-
-
-def _with_target(statement: Statement, start: int) -> Statement:
-    stop = _name_end(statement.tokens, start)
-    written = "".join(statement.words[start:stop])
-    target = tuple(part for part in re.sub(r'["`\[\]]', "", written).split(".") if part)
-    return replace(statement, target=target, name_at=range(start, stop))
 
 
 def _name_end(tokens: list[SqlToken], start: int) -> int:

@@ -3,34 +3,22 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from downwind.project.readers.scripts import alters
+from downwind.project.readers.scripts import alters, variables
+from downwind.project.readers.scripts.constants import constants_of, inlined
+from downwind.project.readers.scripts.exports import export_of
 from downwind.project.readers.scripts.queries import at_line, identifier, joined, named, outputs, wrapped
 from downwind.project.readers.scripts.statements import Statement
+from downwind.project.readers.scripts.steps import ScriptStep
 from downwind.project.readers.scripts.temporaries import with_temporaries
 from downwind.project.readers.scripts.writes import not_understood, selects_for
 from downwind.repository.files import UnreadableError
+from downwind.sql.parse.parser import UnreadableSqlError
+from downwind.sql.parse.tables import tables_in
 from downwind.sql.revision import OPAQUE_PREFIX, Column, Query, Table
+from downwind.sql.text import text_digest
 
-_DEFINING = ("create", "alter", "select")
-
-
-class ScriptStep(NamedTuple):
-    """`context` is what its script has done before it: set variables, and fill temporary tables."""
-
-    statement: Statement
-    context: Sequence[Statement]
-
-    @property
-    def needed(self) -> list[Statement]:
-        """The part of the context that bears on it, latest first."""
-        found, used = [], {*self.statement.words, *self.statement.names}
-        for earlier in reversed(self.context):
-            if earlier.words[0] == "use" or used.intersection((*earlier.variables, *earlier.target[-1:])):
-                found.append(earlier)
-                used.update(earlier.words, earlier.names)
-        return found
+_DEFINING = ("create", "alter", "select", "export")
 
 
 class Folding:
@@ -65,6 +53,8 @@ class Folding:
         self._is_dropped = any(step.statement.verb == "drop" for step in steps)
         if again := _times_recreated([step.statement for step in steps]):
             self._note("rows, as a migration drops it and creates it again", str(again))
+        if steps and _is_thrown_away([step.statement for step in steps]):
+            self._note("rows, as its script ends by dropping it", "yes")
         try:
             for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
                 self._apply(step)
@@ -103,9 +93,15 @@ class Folding:
 
     def _apply(self, step: ScriptStep) -> None:
         statement = step.statement
-        self._note_variables(step)
+        self._note_context(step)
+        if statement.verb in ("create", "alter"):
+            for stated in alters.row_properties(statement):
+                self._note("storage or access rules", text_digest(stated))  # an address may hold a secret
         if statement.verb in ("create", "select"):
             self._create(step)
+        elif statement.verb == "export" and (export := export_of(statement)):
+            self._note("path or format", export.options)
+            self._build(self._in_context(export.rows, step))
         elif statement.verb == "alter":
             self._alter(statement)
         elif statement.verb == "insert":
@@ -115,21 +111,29 @@ class Folding:
         elif statement.verb != "drop":
             columns = self._column_names() if statement.verb == "merge" else ()  # only its INSERT may leave them out
             for kind, sql in selects_for(statement, columns, self._dialect):
-                self._writes.append((kind, with_temporaries(at_line(sql, statement.line), *step, self._dialect)))
+                self._writes.append((kind, self._in_context(at_line(sql, statement.line), step)))
+
+    def _in_context(self, query: Query, step: ScriptStep) -> Query:
+        return inlined(with_temporaries(query, *step, self._dialect), constants_of(step, self._dialect), self._dialect)
 
     def _create(self, step: ScriptStep) -> None:
         statement = step.statement
         if query := statement.query or statement.copied:
-            query = with_temporaries(named(query, statement.listed_columns), *step, self._dialect)
+            query = self._in_context(named(query, statement.listed_columns), step)
             if "exists" in statement.words[: statement.name_at.start] and not self._is_dropped:
                 self._note("building", "only once")
-            if self._built:  # two scripts build it, and either may be the last to run
-                self._writes.append(("create", query))
-            else:
-                self._built, self._columns = query, []
+            if statement.words[-3:] == ["with", "no", "data"] and "refresh" not in statement.lexed.words:
+                self._note("building", "with no data")
+            self._build(query)
         elif not self._built:
             self._columns, self._keys = alters.declared(statement, self._dialect)
             self._defaults = alters.defaults(statement, self._dialect)
+
+    def _build(self, query: Query) -> None:
+        if self._built:  # two scripts build it, and either may be the last to run
+            self._writes.append(("create", query))
+        else:
+            self._built, self._columns = query, []
 
     def _alter(self, statement: Statement) -> None:
         if alters.removes_partition(statement):
@@ -157,8 +161,11 @@ class Folding:
         if not columns and not between.endswith("by name"):
             columns = self._column_names()[: len(outputs(query, self._dialect)) or None]
         rows = self._with_defaults(named(query, columns), columns, statement.line)
-        self._writes.append(("insert", with_temporaries(rows, *step, self._dialect)))
-        if "overwrite" in statement.words[: statement.name_at.start]:
+        self._writes.append(("insert", self._in_context(rows, step)))
+        manner = set(statement.words[statement.verb_at : statement.name_at.start])
+        for word in manner & {"replace", "ignore"}:
+            self._note("on conflict", word)
+        if "overwrite" in manner:
             self._note("emptied first", "yes")
         if between.startswith(("partition", "replace")):
             self._note("partition", between)
@@ -178,10 +185,52 @@ class Folding:
     def _note(self, key: str, value: str) -> None:
         self._settings.setdefault(key, {})[value] = None
 
-    def _note_variables(self, step: ScriptStep) -> None:
+    def _note_context(self, step: ScriptStep) -> None:
+        """A change of columns is taken to happen, whatever its conditions and settings."""
+        statement = step.statement
+        if statement.verb in ("alter", "drop"):
+            return
+        constants = [each.statement for each in constants_of(step, self._dialect)]
         for earlier in step.needed:
-            if not earlier.target:
-                self._note("variables", earlier.bare())
+            if earlier.target or earlier.role == "header" or earlier in constants:
+                continue
+            if parts := variables.parts_supplied(earlier, self._dialect):
+                if self._fewest_parts(step) <= parts:
+                    self._note("default schema", earlier.bare())
+            elif not statement.only_declares:
+                kind = "variables" if variables.assigned(earlier) else "conditions"
+                self._note("session settings" if variables.changes_results(earlier) else kind, earlier.bare())
+                for query in variables.queries_in(earlier):
+                    self._depend_on(with_temporaries(query, earlier, step.context, self._dialect))
+
+    def _depend_on(self, query: Query) -> None:
+        """Its rows may follow from any value that the query gives."""
+        write = ("variable", wrapped(f"select 1 as {OPAQUE_PREFIX}used where {OPAQUE_PREFIX}variable((", query, "))"))
+        if write not in self._writes:
+            self._writes.append(write)
+
+    def _fewest_parts(self, step: ScriptStep) -> int:
+        """In the names of the tables that it writes and reads."""
+        statement = step.statement
+        if any(each.target or "from" in each.words for each in step.needed):
+            return 1
+        try:
+            queries = [query.sql] if (query := statement.query or statement.copied) else []
+            if statement.verb in ("merge", "update", "delete"):
+                queries = [sql for _, sql in selects_for(statement, (), self._dialect)]
+            return min(map(len, [statement.target, *(n for sql in queries for n in tables_in(sql, self._dialect))]))
+        except UnreadableSqlError:
+            return 1
+
+
+def _is_thrown_away(statements: Sequence[Statement]) -> bool:
+    """A script that drops what it has built, and has made no use of it, is not just tidying up."""
+    last = statements[-1]
+    own = [each for each in statements if each.lexed is last.lexed]
+    if last.verb != "drop" or not any(each.verb == "create" and each.query for each in own):
+        return False
+    word = last.words[last.name_at.stop - 1]
+    return last.lexed.words.count(word) == sum(each.words.count(word) for each in own)
 
 
 def _times_recreated(statements: Sequence[Statement]) -> int:

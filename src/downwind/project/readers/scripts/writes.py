@@ -17,9 +17,15 @@ def parsed(statement: Statement, dialect: str) -> exp.Expr:
 
 
 def not_understood(statement: Statement) -> UnreadableError:
-    verb = statement.words[statement.verb_at].upper()
+    words, place = statement.words, f"at line {statement.line} of {statement.path}"
+    if routine := statement.routine:
+        return UnreadableError(
+            f"The definition of {routine} {place} is not followed to where it is used.",
+            "Review its uses by hand. If it affects no data, list it in `exclude` under [review].",
+        )
+    verb = "".join(words[:2]) if words[0] == "\\" else words[statement.verb_at].upper()
     return UnreadableError(
-        f"The {verb} at line {statement.line} of {statement.path} cannot be read.",
+        f"The {verb} {place} cannot be read.",
         "Check it and the dialect, or review it by hand. If it affects no data, list it in `exclude` under [review].",
     )
 
@@ -58,7 +64,8 @@ def _matching(tree: exp.Update | exp.Delete) -> exp.Select:
     select = exp.select(_all_of(table)).from_(first.copy())
     for other in rest:
         select = select.join(other.copy(), join_type="cross")
-    select.set("where", tree.args.get("where") and tree.args["where"].copy())
+    for clause in ("where", "order", "limit"):
+        select.set(clause, tree.args.get(clause) and tree.args[clause].copy())
     return select
 
 
