@@ -83,14 +83,14 @@ def account_for(
         elif not role and (reason := _as_an_application(path, revisions, checkout) or _as_a_launcher(path, checkout)):
             files.append(ChangedFile(path, "gap"))
             gaps.append(Gap(path, reason, EXCLUDE_HINT))
-        elif not _is_edited_logic(path, role, request, revisions, checkout):
+        elif not _is_edited_logic(path, role, request.where, revisions, checkout):
             files.append(ChangedFile(path, "unrelated"))
         elif request.is_chosen and not is_within(path, request.where):
             files.append(ChangedFile(path, "excluded"))
             elsewhere.append(path)
         else:
             files.append(ChangedFile(path, "gap"))
-            unread.setdefault(_why_unread(path, request, revisions, checkout), []).append(path)
+            unread.setdefault(_why_unread(path, revisions, checkout), []).append(path)
     gaps += [_gap(paths, why) for why, paths in unread.items()]
     notes = [f"Changes outside the project were not reviewed: {listing(elsewhere)}."] if elsewhere else []
     job_gaps = [_job_gap(job, paths) for job, paths in of_jobs.items()]
@@ -145,21 +145,14 @@ def _as_a_launcher(path: str, checkout: Checkout) -> str | None:
     return f"It now gives {listing(given)}, which downwind does not follow." if given else None
 
 
-def _is_edited_logic(
-    path: str, role: FileRole | None, request: ReviewRequest, revisions: Revisions, checkout: Checkout
-) -> bool:
-    is_logic = role == "unknown" if role else _is_logic(path, request, revisions, checkout)
-    if not is_logic:
+def _is_edited_logic(path: str, role: FileRole | None, project: str, revisions: Revisions, checkout: Checkout) -> bool:
+    if role not in (None, "unknown") or (not role and _OF_TOOLS.search(path.removeprefix(f"{project}/"))):
+        return False
+    if not (role or _SQL.search(path) or _other_project(path, revisions, checkout)):
         return False
     from downwind.jobs import is_same_logic
 
     return not is_same_logic(path, checkout.base, checkout.head)
-
-
-def _is_logic(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> bool:
-    if _OF_TOOLS.search(path.removeprefix(f"{request.where}/")):
-        return False
-    return bool(_SQL.search(path) or _other_project(path, revisions, checkout))
 
 
 def _other_project(path: str, revisions: Revisions, checkout: Checkout) -> str | None:
@@ -174,7 +167,7 @@ def _other_project(path: str, revisions: Revisions, checkout: Checkout) -> str |
     return None
 
 
-def _why_unread(path: str, request: ReviewRequest, revisions: Revisions, checkout: Checkout) -> tuple[str, str]:
+def _why_unread(path: str, revisions: Revisions, checkout: Checkout) -> tuple[str, str]:
     if other := _other_project(path, revisions, checkout):
         return f"in another dbt project, {other}, which was not reviewed", f"Review that too: downwind review {other}"
     return "of a kind, or in a place, that downwind does not read", EXCLUDE_HINT

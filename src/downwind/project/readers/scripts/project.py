@@ -1,11 +1,10 @@
 """One revision of the SQL scripts of a repository."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
 
 from downwind.project.nodes import (
     IN_SIBLING,
@@ -15,24 +14,21 @@ from downwind.project.nodes import (
     RelationName,
     submodule_gap,
 )
-from downwind.project.readers.scripts import alters, exports
-from downwind.project.readers.scripts.migrations import superseded
+from downwind.project.readers.scripts import exports
+from downwind.project.readers.scripts.history import History
 from downwind.project.readers.scripts.pipeline import Pipeline
 from downwind.project.readers.scripts.revisions import Scripts
 from downwind.project.readers.scripts.statements import Statement, known_parts, spelled
 from downwind.project.readers.scripts.steps import ScriptStep
-from downwind.project.readers.scripts.tables import Folding
-from downwind.project.readers.scripts.writes import not_understood, updated_columns
+from downwind.project.readers.scripts.writes import not_understood
 from downwind.project.templates.unknown import WORD
 from downwind.report import Gap
-from downwind.repository.files import Files, UnreadableError, stem
+from downwind.repository.files import Files
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.parse.tables import tables_in
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 
-_DECLARING = ("create", "alter")
-_DUMPS = ("schema", "structure", "dump")
 # A statement with none of these words reads no table, whatever else of it is not understood.
 _READING = (
     *("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap"),
@@ -157,58 +153,8 @@ class ScriptProject(Project):
             return Table(name, problem=error.message, problem_hint=error.hint or "")
         if not self._exists(name):
             return None
-        existing = {column for side in (self._own, self._other) for column in self._altered(side.statements(name))}
-        steps, rivals = self._own.steps.get(name, []), self._rival_folders(name)
-        kept = [step for step in steps if not (step.statement.verb in _DECLARING and _folder(step.statement) in rivals)]
-        own, others = self._own.statements(name), self._other.statements(name)
-        idle = self._backfills(name) if self._is_head else []
-        idle += superseded(own, {each.bare() for each in others if each.is_view})
-        table = Folding(name, self.dialect, existing).table(step for step in kept if step.statement not in idle)
-        if self._is_head and own[1:] and _is_reordered(others, own):
-            table = replace(table, settings={**table.settings, "order of statements": "changed"})
-        return replace(table, may_have_more=True) if rivals else table
-
-    def _rival_folders(self, name: str) -> set[str]:
-        """Migrations and a dump may each declare a table, and either be stale. The edited one counts, or the last.
-
-        If both are edited, it is the one whose ALTERs are, for a dump is never run.
-        """
-        sides = [side.statements(name) for side in (self._own, self._other)]
-        folders = set.intersection(*({_folder(each) for each in side if each.only_declares} for side in sides))
-
-        def claim(folder: str) -> tuple[bool, bool, str]:
-            own, other = ([(each.verb, each.bare()) for each in side if _folder(each) == folder] for side in sides)
-            return any(verb == "alter" for verb, _ in {*own} ^ {*other}), own != other, folder
-
-        return folders - {max(folders, key=claim)} if len(folders) > 1 else set()
-
-    def _backfills(self, name: str) -> list[Statement]:
-        """The new UPDATEs that fill only columns which the same change adds, and which so had no readers."""
-        earlier = self._other.statements(name)
-        old = {each.bare() for each in earlier}
-        new = [each for each in self._own.statements(name) if each.bare() not in old]
-        # `IF NOT EXISTS` shows a column to be new only if the table's columns are known.
-        is_declared = any(each.only_declares for each in earlier)
-        adding = (each for each in new if each.verb == "alter" and ("exists" not in each.words or is_declared))
-        with suppress(UnreadableError):
-            changes = (change for each in adding for change in alters.alterations(each, self.dialect))
-            added = {change.column.lower() for change in changes if change.action == "add"}
-            added -= {word.strip('"`[]') for each in earlier for word in each.words}
-            updates = ((s, updated_columns(s, self.dialect)) for s in new if added and s.verb == "update")
-            return [statement for statement, columns in updates if columns and columns <= added]
-        return []
-
-    def _altered(self, statements: Iterable[Statement]) -> set[str]:
-        """The columns that these drop, rename or retype without having added them."""
-        altered: set[str] = set()
-        added: set[str | None] = set()
-        for statement in statements:
-            with suppress(UnreadableError):
-                for change in alters.alterations(statement, self.dialect) if statement.verb == "alter" else ():
-                    if change.action not in ("add", "move") and change.column not in added:
-                        altered.add(change.column)
-                    added.add(change.to if change.action == "rename" else change.column)
-        return altered
+        history = History(self._own.steps.get(name, []), self._other.statements(name), self.dialect)
+        return history.table(name, is_head=self._is_head)
 
     def _linked(self, table: Table) -> Table:
         """A name that fits two tables may be either, and SQL that does not parse may read whatever it mentions."""
@@ -290,22 +236,3 @@ class ScriptProject(Project):
 
 def _with_context(step: ScriptStep) -> list[Statement]:
     return [each for statement in (step.statement, *step.context) for each in (statement, *statement.guards)]
-
-
-def _is_reordered(before: Sequence[Statement], after: Sequence[Statement]) -> bool:
-    """Whether a script now runs the same writes in another order. Those of one kind are compared in their turn."""
-    old, new = ({s.bare(): s for s in side if s.verb not in ("alter", "drop")} for side in (before, after))
-
-    def turns(side: Mapping[str, Statement]) -> dict[tuple[str, str], list[set[str]]]:
-        scripts: dict[tuple[str, str], list[str]] = {}
-        for text in side:
-            if text in old and text in new and not side[text].only_declares:
-                scripts.setdefault((old[text].path, new[text].path), []).append(text)
-        return {key: [{*run} for _, run in groupby(own, lambda text: old[text].verb)] for key, own in scripts.items()}
-
-    return turns(old) != turns(new)
-
-
-def _folder(statement: Statement) -> str:
-    """A dump stands apart from the migrations beside it."""
-    return statement.path if stem(statement.path) in _DUMPS else statement.path.rpartition("/")[0]
