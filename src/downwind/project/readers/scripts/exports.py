@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from downwind.project.readers.scripts.paths import in_any_case
@@ -38,6 +39,12 @@ def export_of(statement: Statement) -> Export | None:
     before, after = range(span.start), range(span.stop, len(statement.words))
     options = _ACCESS.sub("", f"{statement.bare(before)} {statement.bare(after)}")
     return Export(rows, _name(statement), text_digest(options))
+
+
+def with_file(statement: Statement) -> Statement:
+    """If it exports to a file whose name can be told, that is its target."""
+    export = export_of(statement) if statement.role == "statement" else None
+    return replace(statement, verb="export", target=(export.name,)) if export and export.name else statement
 
 
 def _rows_at(words: list[str]) -> range | None:

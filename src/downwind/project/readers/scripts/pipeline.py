@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from downwind.project.readers.scripts import alters
 from downwind.project.readers.scripts.airflow import expand
+from downwind.project.readers.scripts.exports import with_file
 from downwind.project.readers.scripts.migrations import is_migration, what_runs
 from downwind.project.readers.scripts.naming import query_names
 from downwind.project.readers.scripts.splitting import statements_of
@@ -158,6 +159,6 @@ def _read(path: str, text: str, variables: Mapping[str, Any], dialect: str) -> S
     for script in expand(what_runs(path, text), variables, dialect):
         reading.spellings.update(script.spellings)
         seen = {step.essence for step in earlier}
-        earlier = steps_of(list(statements_of(script, path, dialect)))
+        earlier = steps_of([with_file(each) for each in statements_of(script, path, dialect)])
         reading.steps.extend(step for step in earlier if not (seen and step.essence in seen))
     return reading

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from downwind.project.readers.scripts import variables
-from downwind.project.readers.scripts.exports import export_of
 from downwind.project.readers.scripts.migrations import LEDGERS
 from downwind.project.readers.scripts.statements import Statement, outermost
 from downwind.project.readers.scripts.writes import parsed
@@ -71,7 +70,7 @@ def steps_of(statements: list[Statement]) -> list[ScriptStep]:
 
     A file whose only result is a query fills the table of its name, as operators that take a destination do.
     """
-    statements = [_exporting(each) for each in statements if not _is_bookkeeping(each)]
+    statements = [each for each in statements if not _is_bookkeeping(each)]
     temporary = {statement.name for statement in statements if statement.is_temporary}
     writes = [at for at, each in enumerate(statements) if each.target and each.name not in temporary]
     queries = (each for each in reversed(statements) if each.verb == "select" and not each.is_in_routine)
@@ -117,11 +116,6 @@ def _of_models(statements: Iterable[Statement], context: Sequence[Statement]) ->
     """`mlcode` reads the query of a CREATE MODEL, and not the variables in it."""
     needed = (each for model in filter(_is_model, statements) for each in ScriptStep(model, context).needed)
     return (ScriptStep(each, ()) for each in needed if variables.assigned(each))
-
-
-def _exporting(statement: Statement) -> Statement:
-    export = export_of(statement) if statement.role == "statement" else None
-    return replace(statement, verb="export", target=(export.name,)) if export and export.name else statement
 
 
 def _is_bookkeeping(statement: Statement) -> bool:
