@@ -14,23 +14,26 @@ from downwind.project.nodes import (
     RelationName,
     submodule_gap,
 )
-from downwind.project.readers.scripts import alters
-from downwind.project.readers.scripts.pipeline import Pipeline, Scripts
+from downwind.project.readers.scripts import exports
+from downwind.project.readers.scripts.history import History
+from downwind.project.readers.scripts.pipeline import Pipeline
+from downwind.project.readers.scripts.revisions import Scripts
 from downwind.project.readers.scripts.statements import Statement, known_parts, spelled
-from downwind.project.readers.scripts.tables import Folding
-from downwind.project.readers.scripts.writes import not_understood, updated_columns
+from downwind.project.readers.scripts.steps import ScriptStep
+from downwind.project.readers.scripts.writes import not_understood
 from downwind.project.templates.unknown import WORD
 from downwind.report import Gap
-from downwind.repository.files import Files, UnreadableError, stem
+from downwind.repository.files import Files
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.parse.tables import tables_in
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 
-_DECLARING = ("create", "alter")
-_DUMPS = ("schema", "structure", "dump")
 # A statement with none of these words reads no table, whatever else of it is not understood.
-_READING = ("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap")
+_READING = (
+    *("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap"),
+    *("stream", "copy"),
+)
 
 
 class ScriptProject(Project):
@@ -65,6 +68,11 @@ class ScriptProject(Project):
     def called(self, identifier: str) -> Collection[str]:
         if not self._scripts.may_name(identifier):
             return []
+        if "/" in identifier:
+            files = (
+                name for name in self._by_identifier if "/" in name and dotted_names.is_same_path(name, identifier)
+            )
+            return list(filter(self._exists, files))
         return list(filter(self._exists, self._by_identifier.get(identifier, [])))
 
     def role_of(self, path: str) -> FileRole | None:
@@ -73,6 +81,11 @@ class ScriptProject(Project):
     def blind_spots(self) -> Iterable[Gap]:
         return map(submodule_gap, self._files.submodules_in(""))
 
+    def loaders(self, name: str) -> Iterable[Gap]:
+        """What may load the file of this name, if a script exports one."""
+        node = self.node(name) or next(iter(self._other.statements(name)), None) if "/" in name else None
+        return exports.loaders(name, node.path, self._files) if node else ()
+
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
             table = self._folded(name) if self._scripts.may_name(name.rpartition(".")[2]) else None
@@ -80,6 +93,8 @@ class ScriptProject(Project):
         return self._tables[name]
 
     def resolve(self, parts: tuple[str, ...]) -> str | None:
+        if "/" in parts[-1]:
+            return next(iter(self.called(parts[-1].lower())), None)
         matches = self._matches(parts) if self._scripts.may_name(parts[-1].lower()) or WORD.search(parts[-1]) else []
         return matches[0] if len(matches) == 1 else None
 
@@ -104,7 +119,7 @@ class ScriptProject(Project):
         relation = RelationName.of(name)
         places = {"database": relation.database, "schema": relation.schema}
         guessed = frozenset(part for part, value in places.items() if value and "{" in value)
-        materialized = "view" if "view" in statement.words[: statement.name_at.start] else "table"
+        materialized = "view" if statement.is_view else "table"
         return Node(
             name,
             "model",
@@ -126,66 +141,20 @@ class ScriptProject(Project):
         if last.verb != "drop" or any(s.verb == "create" and s.path == last.path for s in own):
             return True
         # A script that tears everything down has not run, or there would be nothing to review. A new one will.
-        return not self._is_head or last.bare() in {statement.bare() for statement in others}
+        earlier = {step.essence for step in self._other.steps.get(name, []) if step.statement.verb == "drop"}
+        return not self._is_head or self._own.steps[name][-1].essence in earlier
 
     def _folded(self, name: str) -> Table | None:
         for path in (name, *(statement.path for statement in self._other.statements(name))):
             if error := self._own.unreadable.get(path):
                 return Table(name, problem=error.message, problem_hint=error.hint or "")
         if strange := self._own.strange.get(name):
-            error = not_understood(strange[0])
+            error = not_understood(min(strange, key=lambda step: step.statement.role == "header").statement)
             return Table(name, problem=error.message, problem_hint=error.hint or "")
         if not self._exists(name):
             return None
-        existing = {column for side in (self._own, self._other) for column in self._altered(side.statements(name))}
-        steps, rivals = self._own.steps.get(name, []), self._rival_folders(name)
-        kept = [step for step in steps if not (step.statement.verb in _DECLARING and _folder(step.statement) in rivals)]
-        backfills = self._backfills(name) if self._is_head else []
-        table = Folding(name, self.dialect, existing).table(step for step in kept if step.statement not in backfills)
-        return replace(table, may_have_more=True) if rivals else table
-
-    def _rival_folders(self, name: str) -> set[str]:
-        """Migrations and a dump may each declare a table, and either be stale. The edited one counts, or the last.
-
-        If both are edited, it is the one whose ALTERs are, for a dump is never run.
-        """
-        sides = [side.statements(name) for side in (self._own, self._other)]
-        folders = set.intersection(*({_folder(each) for each in side if _only_declares(each)} for side in sides))
-
-        def claim(folder: str) -> tuple[bool, bool, str]:
-            own, other = ([(each.verb, each.bare()) for each in side if _folder(each) == folder] for side in sides)
-            return any(verb == "alter" for verb, _ in {*own} ^ {*other}), own != other, folder
-
-        return folders - {max(folders, key=claim)} if len(folders) > 1 else set()
-
-    def _backfills(self, name: str) -> list[Statement]:
-        """The new UPDATEs that fill only columns which the same change adds, and which so had no readers."""
-        earlier = self._other.statements(name)
-        old = {each.bare() for each in earlier}
-        new = [each for each in self._own.statements(name) if each.bare() not in old]
-        # `IF NOT EXISTS` shows a column to be new only if the table's columns are known.
-        adding = (
-            s for s in new if s.verb == "alter" and ("exists" not in s.words or any(map(_only_declares, earlier)))
-        )
-        with suppress(UnreadableError):
-            changes = (change for each in adding for change in alters.alterations(each, self.dialect))
-            added = {change.column.lower() for change in changes if change.action == "add"}
-            added -= {word.strip('"`[]') for each in earlier for word in each.words}
-            updates = ((s, updated_columns(s, self.dialect)) for s in new if added and s.verb == "update")
-            return [statement for statement, columns in updates if columns and columns <= added]
-        return []
-
-    def _altered(self, statements: Iterable[Statement]) -> set[str]:
-        """The columns that these drop, rename or retype without having added them."""
-        altered: set[str] = set()
-        added: set[str | None] = set()
-        for statement in statements:
-            with suppress(UnreadableError):
-                for change in alters.alterations(statement, self.dialect) if statement.verb == "alter" else ():
-                    if change.action not in ("add", "move") and change.column not in added:
-                        altered.add(change.column)
-                    added.add(change.to if change.action == "rename" else change.column)
-        return altered
+        history = History(self._own.steps.get(name, []), self._other.statements(name), self.dialect)
+        return history.table(name, is_head=self._is_head)
 
     def _linked(self, table: Table) -> Table:
         """A name that fits two tables may be either, and SQL that does not parse may read whatever it mentions."""
@@ -230,9 +199,10 @@ class ScriptProject(Project):
         if name in self._own.unreadable:
             return set(re.findall(r"\w+", self._own.text(name).lower()))
         if strange := self._own.strange.get(name):
-            return set(re.findall(r"\w+", " ".join({word for statement in strange for word in statement.words})))
+            used = (each for step in strange for each in (step.statement, *step.needed) if each.role != "header")
+            return set(re.findall(r"\w+", " ".join({word for statement in used for word in statement.words})))
         steps = self._own.steps.get(name, [])
-        words = {word for step in steps for statement in (step.statement, *step.context) for word in statement.names}
+        words = {word for step in steps for each in _with_context(step) for word in each.names}
         return set() if words.isdisjoint(_READING) else words
 
     @cached_property
@@ -255,10 +225,7 @@ class ScriptProject(Project):
         """The part that cannot be read is itself a change."""
         if path in self._own.unreadable:
             return self._own.text(path) != self._other.text(path)
-        strange = self._own.strange[path]
-        if strange == self._other.strange.get(path):
-            return False
-        return any(statement.bare() not in self._other.strange_texts for statement in strange)
+        return path in self._scripts.strange_edits
 
     def _defining(self, name: str) -> Statement:
         """Of the statements that write it, one that was edited, for that is where a finding should point."""
@@ -267,10 +234,5 @@ class ScriptProject(Project):
         return min(own or others, key=lambda statement: (statement.bare() in unchanged, statement.verb == "drop"))
 
 
-def _folder(statement: Statement) -> str:
-    """A dump stands apart from the migrations beside it."""
-    return statement.path if stem(statement.path) in _DUMPS else statement.path.rpartition("/")[0]
-
-
-def _only_declares(statement: Statement) -> bool:
-    return statement.verb == "create" and not (statement.query or statement.copied)
+def _with_context(step: ScriptStep) -> list[Statement]:
+    return [each for statement in (step.statement, *step.context) for each in (statement, *statement.guards)]
