@@ -13,6 +13,7 @@ from downwind.support.graphs import reachable
 _COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
 _RUNNER = r"""(?i:python[\d.]*|Rscript|\b(?:ba)?sh|spark-submit|(?:uv|poetry|pipenv) run)[)}"',]* [^\n;&|]{0,200}?"""
 _COMMAND = re.compile(rf"(?:{_RUNNER}|(?=\./))(?:([\w./-]+\.(?:py|R|sh))\b|(?<!\S)-m +([\w.]+))([^\n;&|>]*)")
+_MESSAGE = re.compile(r"echo\b[^>|;&`(]*")
 _DBT_VARIABLES = re.compile(r"""\bdbt +(?:run|build|snapshot)\b[^\n]*?--vars[ =]+('[^']*'|"[^"]*"|\S+)""")
 _VARIABLE = re.compile(r"""\b([A-Z][A-Z0-9_]*)(?:["']?\s+value)?["']? *[:?]?[:=] *["']?([^\n,}"']*)""")
 # These say how a job signs in or talks, and not what it computes.
@@ -43,6 +44,22 @@ def what_differs(path: str, base: Files, head: Files) -> Iterator[str]:
             for file in reachable([job], jobs.links.imported):
                 used.update(re.findall(r"""["'$]\{?([A-Z]\w*)""", head.legible(file)))
             yield from (f"another {name} to {job}" for name in sorted(variables & used) if not _IDLE.search(name))
+
+
+def only_adds_steps(before: str, after: str) -> bool:
+    """Whether a shell script is new, or only gains messages, and lines that start scripts which it did not before."""
+    old, new = (_COMMENT.sub("", text).replace("\\\n", " ") for text in (before, after))
+    started = _commands(old)
+
+    def lines(text: str) -> list[str]:
+        stripped = (" ".join(line.split()) for line in text.splitlines())
+        return [line for line in stripped if line and not _MESSAGE.fullmatch(line) and not is_new_step(line)]
+
+    def is_new_step(line: str) -> bool:
+        command = _COMMAND.fullmatch(line)
+        return bool(command) and started.keys().isdisjoint(_commands(line))
+
+    return not before or lines(old) == lines(new)
 
 
 def _commands(text: str) -> dict[str, set[tuple[str, ...]]]:

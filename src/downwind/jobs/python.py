@@ -26,6 +26,11 @@ _RUN_BY_LIBRARIES = words("""
 _INERT = words("cached_property classmethod dataclass dataclasses functools property staticmethod")
 _DESTINATIONS = ("path", "path_or_buf", "file", "fname")
 _IN_MEMORY = re.compile(r"buf|stream|stdout|bytes_?io|string_?io|response", re.IGNORECASE)
+# When Dagster computes an asset, and how it shows it.
+_OF_DAGSTER = re.compile(
+    r"\w*freshness_polic\w+|auto(?:mation_condition|_materialize_policy)|retry_policy|pool"
+    r"|(?:op_)?tags|kinds|compute_kind|group_name|owners|description|code_version"
+)
 _DOTTED = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)(?::\w+)?")
 
 
@@ -156,6 +161,8 @@ class _Reader(ast.NodeVisitor):
         name = (dotted := self._dotted(node.func)).rpartition(".")[2]
         if dotted.startswith("airflow."):
             node.keywords = [each for each in node.keywords if not OPERATIONAL.fullmatch(each.arg or "")]
+        elif dotted.startswith("dagster."):
+            node.keywords = [each for each in node.keywords if not _OF_DAGSTER.fullmatch(each.arg or "")]
         self._mentions.add(f"{dotted}()")
         if dotted == "getattr" and not self._may_get_own_code(node):
             self._plain_getter = node.func
@@ -172,6 +179,8 @@ class _Reader(ast.NodeVisitor):
         self._open_calls += 1
         self.generic_visit(node)
         self._open_calls -= 1
+        if name == "Definitions":  # an asset is computed alike wherever it is listed
+            node.keywords = [each for each in node.keywords if not _only_lists_assets(each)]
         if writes.is_serializer(name):
             places = [*node.args[:1], *(keyword.value for keyword in node.keywords if keyword.arg in _DESTINATIONS)]
             self._block.saves |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
@@ -247,6 +256,10 @@ class _Reader(ast.NodeVisitor):
             case ast.Call(func=function):
                 return self._dotted(function)
         return ""
+
+
+def _only_lists_assets(keyword: ast.keyword) -> bool:
+    return keyword.arg in ("assets", "asset_checks") and not re.search("resource|prefix|config", ast.unparse(keyword))
 
 
 def _is_arrows(dotted: str) -> bool:

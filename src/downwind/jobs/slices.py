@@ -34,6 +34,21 @@ class Slice:
             return True
         return self._effectful != other._effectful or self._logic(path) != other._logic(path)
 
+    def logic_of_asset(self, name: str) -> list[str]:
+        """That of the job's own file, less the other Dagster assets there and what only those use."""
+        statements, assets = self._with_logic(self.job), self._jobs.assets(self.job)
+
+        def uses(statement: Statement) -> set[str]:
+            return statement.mentions - assets if "Definitions" in statement.mentions else statement.mentions
+
+        def is_root(statement: Statement) -> bool:
+            return self._has_effect(statement) or "Definitions" in statement.mentions
+
+        roots = [name, *(used for each in statements if is_root(each) for used in uses(each))]
+        used = set(reachable(roots, lambda n: (it for e in statements if n in {*e.binds, e.owner} for it in uses(e))))
+        is_all = not used.isdisjoint(_REFLECTION)
+        return [e.logic for e in statements if is_all or is_root(e) or not used.isdisjoint({*e.binds, e.owner})]
+
     def may_call_unnamed(self, path: str) -> bool:
         """Whether it may get at this file's code without naming it: by an import by name, or through a registry."""
         own = self._statements.get(path, ())

@@ -189,6 +189,7 @@ class Events(Struct):
     registrations: list[Registration] = field(default_factory=list)
     sql_runs: list[SqlRun] = field(default_factory=list)
     unfollowed: list[Site] = field(default_factory=list)
+    stored_models: list[Site] = field(default_factory=list)  # where a framework stores a model, and so no table
     settings: list[str] = field(default_factory=list)  # the names of widgets and variables, each time one is asked for
 
     def extend(self, other: "Events") -> None:
@@ -199,4 +200,5 @@ class Events(Struct):
         self.registrations += other.registrations
         self.sql_runs += other.sql_runs
         self.unfollowed += other.unfollowed
+        self.stored_models += other.stored_models
         self.settings += other.settings

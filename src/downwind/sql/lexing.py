@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from downwind.support.regexes import regex
@@ -39,6 +41,12 @@ def tokens_of(sql: str, dialect: str) -> list[SqlToken]:
 def words_of(sql: str, dialect: str) -> list[str]:
     """The `word` of each token. Without their places, they take a fraction of the time and the memory."""
     return list(map(sys.intern, map(str.lower, filter(None, _token(sql, dialect).findall(sql)))))
+
+
+def statement_spans(words: Sequence[str]) -> Iterator[range]:
+    """The places of the words between semicolons."""
+    ends = [-1, *(at for at, word in enumerate(words) if word == ";"), len(words)]
+    return (range(start + 1, end) for start, end in pairwise(ends) if end > start + 1)
 
 
 def semicolons(sql: str, dialect: str) -> list[int]:

@@ -39,6 +39,24 @@ def test_an_edit_to_what_starts_a_job(path, text, given):
     assert reasons == ([f"It now gives {given}, which downwind does not follow."] if given else [])
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "is_gap"),
+    [
+        (None, "cd etl\npython load.py 7", False),
+        (None, "python etl/load.py\nbq load trips trips.csv", True),
+        ("python etl/load.py", "echo 'Loading'\npython etl/load.py\npython etl/chart.py --all", False),
+        ("python etl/load.py", "export UNIT=1609\npython etl/load.py", True),
+        ("python etl/load.py", "echo 1609 > unit.txt\npython etl/load.py", True),
+        ("python etl/load.py", "python etl/load.py\npython etl/load.py 7", True),
+        ("python etl/load.py", "python etl/chart.py; unit=1609\npython etl/load.py", True),
+        ("python etl/chart.py\npython etl/load.py", "python etl/load.py", True),
+    ],
+)
+def test_a_shell_script_that_only_gains_steps_is_no_gap(before, after, is_gap):
+    pull_request(".", FILES | ({"run.sh": before} if before else {}), {"run.sh": after})
+    assert bool(report("review", "--base", "main")["gaps"]) == is_gap
+
+
 DAG = """from airflow import DAG
 from airflow.operators.bash import BashOperator
 with DAG("d", default_args={"owner": "a", "retries": 1}, tags=["b"]):

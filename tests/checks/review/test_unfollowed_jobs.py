@@ -143,6 +143,49 @@ def test_code_that_only_names_an_asset_writes_nothing(old):
     assert reviewed(ASSETS, old, "7").status == "clean"
 
 
+DAGSTER = """import dagster as dg, pandas as pd
+from sklearn.svm import SVC
+PAGES = 11
+hourly = dg.FreshnessPolicy.cron("13 * * * *")
+class Api(dg.ConfigurableResource):
+    def fetch(self): return get(14)
+def tidy(rows): rows.dropna(thresh=15, inplace=True)
+def other(rows): return rows.head(16)
+@dg.asset(freshness_policy=hourly, group_name="team17", io_manager_key="lake18")
+def trips(api: Api):
+    rows = pd.DataFrame(api.fetch(PAGES))
+    tidy(rows)
+    return rows
+@dg.asset
+def zones(api: Api):
+    return other(pd.DataFrame(api.zones(19)))
+@dg.asset
+def eta(trips):
+    return SVC(C=20).fit(trips[["km"]], trips["fare"])
+@dg.op
+def doubled(context, rows): return rows * 21
+@dg.graph_asset
+def fares(trips): return doubled(trips)
+defs = dg.Definitions(assets=link([trips, zones, eta, fares], "src22"), resources={"api": Api(region=23)})
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "changed"),
+    [
+        *((old, {"trips"}) for old in ("11", "15", "18")),
+        *((old, {"trips", "zones"}) for old in ("14", "23")),
+        *((old, {"zones"}) for old in ("16", "19")),
+        *((old, set()) for old in ("13", "17", "20", "22")),
+        ("21", {"fares"}),
+    ],
+)
+def test_an_asset_whose_rows_python_makes_changes_only_with_the_code_that_it_uses(old, changed):
+    report = reviewed({"assets.py": DAGSTER}, old, "99")
+    edited = {change.model for change in report.changes}
+    assert (edited - ({"fares"} if "trips" in changed else set()), report.gaps) == (changed, ())
+
+
 def test_a_table_of_arrow_is_saved_as_a_file():
     job = "import pyarrow.parquet as pq\npq.write_table(fetch(1000), 'trips.parquet')"
     assert findings(reviewed({"job.py": job})) == [("files-changed", "low")]

@@ -1,22 +1,32 @@
 """Dagster's assets. Each reads the assets that its parameters name, and writes the table of its own name."""
 
+import ast
 from functools import partial
 
 from downwind.python.effects import learning, steps, storage
 from downwind.python.events import Prediction
 from downwind.python.execution import Execution, Step
 from downwind.python.registry import calls, decorators, packages
-from downwind.python.values.basic import Call, Func, Map, Opaque, Text, Value, digest_of, known, within
+from downwind.python.values.basic import Call, Class, Func, Map, Opaque, Text, Value, digest_of, known, within
 from downwind.python.values.frames import Frame, origins_in
 from downwind.repository.sites import Site
 
 packages.add("dagster")
 
+_STORING = ("io_manager_key", "key_prefix", "partition_expr", "partitions_def", "schema")
 
-@decorators(".asset .multi_asset")
+
+@decorators(".asset .graph_asset .multi_asset")
 def _declare(run: Execution, function: Func, asset: Opaque) -> None:
     name = known(asset.kwargs.get("name")) or function.name
     run.steps[name] = Step([name], partial(_run_asset, run, name, function, asset))
+
+
+@decorators("dagster.*.op")
+def _give_context(run: Execution, function: Func, op: Opaque) -> None:
+    """A graph calls an op without it."""
+    if [each.arg for each in function.node.args.args[:1]] == ["context"]:
+        function.bound = Opaque("context", "context")
 
 
 @calls("dagster.*.Output dagster.*.MaterializeResult")
@@ -29,9 +39,7 @@ def _run_asset(run: Execution, name: str, function: Func, asset: Opaque) -> Valu
     declared = ins.items if isinstance(ins, Map) else {}
     given: dict[str, Value] = {}
     for parameter in function.node.args.args:
-        annotation = getattr(parameter.annotation, "id", None) or getattr(parameter.annotation, "attr", "")
-        is_resource = parameter.arg in ("context", "config", "_") or "Resource" in annotation
-        if parameter.arg in declared or not is_resource:
+        if parameter.arg in declared or not _is_resource(parameter, function):
             site = Site(function.scope.path, parameter.lineno)
             given[parameter.arg] = _asset_input(run, _asset_key(parameter.arg, declared.get(parameter.arg)), site)
     counts = len(run.events.fits), len(run.events.predictions)
@@ -45,9 +53,27 @@ def _run_asset(run: Execution, name: str, function: Func, asset: Opaque) -> Valu
             Prediction(models[0], run.place(function.site), origins_in(*frames), digest_of(*frames))
         )
     run.step = outer
-    if not learning.models_in(result):
-        storage.record_write(run, name, function.site, result)
+    if learning.models_in(result):
+        run.events.stored_models.append(function.site)
+    else:
+        storage.record_write(run, name, function.site, result, settings=_storing(asset))
     return result
+
+
+def _is_resource(parameter: ast.arg, function: Func) -> bool:
+    """Or a run's context or settings: whatever Dagster gives an asset besides other assets."""
+    annotation = ast.unparse(parameter.annotation) if parameter.annotation else ""
+    kind = function.scope.find(annotation)
+    bases = kind.foreign_bases() if isinstance(kind, Class) else []
+    is_typed = any("Resource" in name or name.endswith(".Config") for name in (annotation, *bases))
+    return is_typed or parameter.arg in ("context", "config", "_")
+
+
+def _storing(asset: Opaque) -> dict[str, str]:
+    """What decides where its rows go, and which of them a run replaces."""
+    metadata = asset.kwargs.get("metadata")
+    stated = asset.kwargs | (metadata.items if isinstance(metadata, Map) else {})
+    return {key: digest_of(stated[key]) for key in _STORING if key in stated}
 
 
 def _asset_key(parameter: str, declared: Value | None) -> list[str]:

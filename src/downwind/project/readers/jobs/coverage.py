@@ -9,6 +9,7 @@ from posixpath import dirname
 from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
 from downwind.jobs.handoffs import Handoffs
+from downwind.jobs.launchers import only_adds_steps
 from downwind.jobs.settings import DECLARATIVE, what_it_gives
 from downwind.jobs.words import split, words_in
 from downwind.project.parts import Scope, Unfollowed
@@ -39,6 +40,12 @@ class Coverage:
         base, head = self._sides
         if path == job and job.endswith(DECLARATIVE) and not framework_of(job, head.files):
             return what_it_gives(base.files.legible(job)) != what_it_gives(head.files.legible(job))
+        if (
+            path == job
+            and job.endswith(".sh")
+            and not any(block.writes for block in head.jobs.links.source(job).blocks)
+        ):
+            return not only_adds_steps(base.files.legible(job), head.files.legible(job))
         if not (path.endswith(PYTHON) and job.endswith(PYTHON)) or job in base.declared:
             return True
         return base.slice(job).differs(head.slice(job), path)
@@ -167,7 +174,8 @@ def _without_effect(job: str, runs: Runs) -> Iterator[tuple[str, str]]:
     """Code that spells a write and was run, though no write came of it."""
     trace, links = runs.trace(job), runs.jobs.links
     events = trace.events
-    sites = {*(each.site for each in events.writes), *(each.site for each in events.sql_runs), *events.unfollowed}
+    sites = {*(each.site for each in events.writes), *(each.site for each in events.sql_runs)}
+    sites.update(events.unfollowed, events.stored_models)
     for path in filter(runs.can_follow, sorted(trace.files)):
         writing = (block for block in links.source(path).blocks if block.stores or block.saves)
         if blocks := [block for block in writing if block.name in trace.called or not block.is_function]:

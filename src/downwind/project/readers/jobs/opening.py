@@ -123,8 +123,11 @@ class _Change:
         is_doubted = (is_declared and bool(doubt)) or any(map(is_data, paths))
         for side, jobs, tables in zip((self.base, self.head), self.sides, (old, new), strict=True):
             # Data may be neither text nor small, and is known to differ.
-            texts = (str(side is self.head) if is_data(path) else side.files.legible(path) for path in used)
-            jobs[job] = EditedJob(tables, hashed(*texts), is_doubted)
+            texts = {path: str(side is self.head) if is_data(path) else side.files.legible(path) for path in used}
+            assets = side.jobs.assets(job) if job in texts and job.endswith(".py") and not is_doubted else set()
+            own = {name: {job: hashed(*side.slice(job).logic_of_asset(name))} for name in assets & tables.keys()}
+            code = {name: hashed(*(texts | own.get(name, {})).values()) for name in tables}
+            jobs[job] = EditedJob(tables, code, is_doubted)
         if before.predictions != after.predictions:
             self.roles |= dict.fromkeys(paths, "unknown")  # unless it is known for a model's code
         if is_declared or not doubt:

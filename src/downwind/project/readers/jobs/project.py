@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,13 +16,13 @@ from downwind.support import dotted_names
 
 
 class EditedJob(NamedTuple):
-    """What it writes in one revision, and a digest of its edited files there.
+    """What it writes in one revision, and for each table a digest of the edited code that may go into it.
 
     It `is_doubted` if it was not followed in full, so that any table of it may follow from that code.
     """
 
     tables: Mapping[str, list[Filling]]
-    code: str
+    code: Mapping[str, str]
     is_doubted: bool
 
 
@@ -131,13 +132,13 @@ class JobProject(Project):
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
             fillings, declared = self._fillings(name), self._declaration(name)
-            table = self._linked(folded(name, fillings, self._code_of, declared)) if fillings else None
+            table = self._linked(folded(name, fillings, partial(self._code_of, name), declared)) if fillings else None
             self._tables[name] = table or (declared.table if declared else None)
         return self._tables[name]
 
-    def _code_of(self, filling: Filling) -> str:
+    def _code_of(self, name: str, filling: Filling) -> str:
         job = self._edited.get(filling.job)
-        return job.code if job and (filling.is_fed or job.is_doubted) else ""
+        return job.code[name] if job and (filling.is_fed or job.is_doubted) else ""
 
     def _linked(self, table: Table) -> Table:
         """A name that fits two tables may be either."""
