@@ -52,7 +52,8 @@ def _built(identifier: str, owner: Project) -> Iterator[Node]:
 def _likeness(source: Node, reader: Project, table: Node, owner: Project) -> Likeness | None:
     named, built, schema = source.relation, table.relation, str(source.relation.schema).lower()
     if built.schema is None:
-        return "same" if schema in _DEFAULT_SCHEMAS and not table.is_named_by_file else "perhaps"
+        is_default = schema in _DEFAULT_SCHEMAS and not table.is_named_by_file
+        return "same" if is_default or _has_custom_schema(schema, table) else "perhaps"
     if "schema" not in named.guessed | built.guessed:
         has_databases = owner.is_settled and reader.is_settled and not named.guessed | built.guessed
         if dotted_names.agree(named.parts, built.parts, depth=3 if has_databases else 2):

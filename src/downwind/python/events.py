@@ -138,6 +138,9 @@ class Prediction(Struct, eq=False):
     variable: str = ""  # that holds the model
 
 
+LIKELY_SCHEMA = "likely schema"  # among the settings of a write, where a framework is the one to choose
+
+
 class Mode(StrEnum):
     REPLACE = auto()
     APPEND = auto()

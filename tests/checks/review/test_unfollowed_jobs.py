@@ -186,6 +186,23 @@ def test_an_asset_whose_rows_python_makes_changes_only_with_the_code_that_it_use
     assert (edited - ({"fares"} if "trips" in changed else set()), report.gaps) == (changed, ())
 
 
+@pytest.mark.parametrize(("prefix", "gaps"), [("['lake', 'RAW']", 0), ("'other'", 1)])
+def test_a_source_is_the_asset_whose_prefix_is_its_schema(prefix, gaps):
+    asset = f"from dagster import asset\n@asset(key_prefix={prefix})\ndef rides(): return fetch(1000)"
+    project = {
+        "models/sources.yml": "sources: [{name: raw, tables: [{name: rides}]}]",
+        "models/trips.sql": "{{ config(schema='marts') }} select km, fare from {{ source('raw', 'rides') }}",
+    }
+    report = reviewed(dbt_files(project) | {"pipeline/assets.py": asset})
+    assert (len(report.gaps), "trips.km" in report.affected_columns) == (gaps, not gaps)
+
+
+def test_a_job_that_reads_a_setting_can_move():
+    job = "import os\nspark.table('raw.trips').filter(os.getenv('ONLY', 'km > 0')).write.saveAsTable('marts.trips')"
+    base, head = two_folders(scratch(), ON_A_TABLE | {"job.py": job}, {"job.py": None, "jobs/trips.py": job})
+    assert review(head, base=str(base)).status == "clean"
+
+
 def test_a_table_of_arrow_is_saved_as_a_file():
     job = "import pyarrow.parquet as pq\npq.write_table(fetch(1000), 'trips.parquet')"
     assert findings(reviewed({"job.py": job})) == [("files-changed", "low")]

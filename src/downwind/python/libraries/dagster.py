@@ -4,10 +4,10 @@ import ast
 from functools import partial
 
 from downwind.python.effects import learning, steps, storage
-from downwind.python.events import Prediction
+from downwind.python.events import LIKELY_SCHEMA, Prediction
 from downwind.python.execution import Execution, Step
 from downwind.python.registry import calls, decorators, packages
-from downwind.python.values.basic import Call, Class, Func, Map, Opaque, Text, Value, digest_of, known, within
+from downwind.python.values.basic import Call, Class, Func, Map, Opaque, Seq, Text, Value, digest_of, known, within
 from downwind.python.values.frames import Frame, origins_in
 from downwind.repository.sites import Site
 
@@ -73,7 +73,10 @@ def _storing(asset: Opaque) -> dict[str, str]:
     """What decides where its rows go, and which of them a run replaces."""
     metadata = asset.kwargs.get("metadata")
     stated = asset.kwargs | (metadata.items if isinstance(metadata, Map) else {})
-    return {key: digest_of(stated[key]) for key in _STORING if key in stated}
+    settings = {key: digest_of(stated[key]) for key in _STORING if key in stated}
+    prefix = stated.get("schema") or stated.get("key_prefix")
+    last = known(prefix.items[-1] if isinstance(prefix, Seq) and prefix.items else prefix)
+    return settings | {LIKELY_SCHEMA: last} if last else settings
 
 
 def _asset_key(parameter: str, declared: Value | None) -> list[str]:

@@ -106,7 +106,8 @@ class _Change:
 
     def _compare(self, job: str, paths: list[str]) -> bool:
         """False if it leaves a gap."""
-        if settings := rewired(*(side.trace(job).events.settings for side in (self.base, self.head))):
+        is_in_both = self.base.files.has(job) and self.head.files.has(job)
+        if is_in_both and (settings := rewired(*(side.trace(job).events.settings for side in (self.base, self.head)))):
             self.base.distrust(job, settings)
             self.head.distrust(job, settings)
         before, after = self.base.outputs(job), self.head.outputs(job)

@@ -10,7 +10,7 @@ from downwind.project.nodes import IN_SIBLING, FileRole, Node, Project, Relation
 from downwind.project.readers.jobs.outputs import Filling
 from downwind.project.readers.jobs.runs import Runs
 from downwind.project.readers.jobs.tables import Declaration, folded
-from downwind.python.events import Write
+from downwind.python.events import LIKELY_SCHEMA, Write
 from downwind.sql.revision import Table
 from downwind.support import dotted_names
 
@@ -110,7 +110,8 @@ class JobProject(Project):
         guessed = frozenset(part for part, value in (("database", database), ("schema", schema)) if "{" in value)
         relation = RelationName(database or None, schema or None, identifier, guessed)
         job = min(fillings, key=lambda each: each.job not in self._edited).job
-        return Node(name, "model", job, relation, materialized="table")
+        likely = fillings[0].settings.get(LIKELY_SCHEMA, "")
+        return Node(name, "model", job, relation, materialized="table", custom_schema=likely)
 
     def is_filled_from(self, name: str, path: str) -> bool:
         nodes = [node for side in self._scripts if (node := side.node(name))]
