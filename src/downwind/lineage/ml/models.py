@@ -233,7 +233,7 @@ def _unnamed_tables(models: Models) -> list[Gap]:
     return [
         Gap(
             "ML code",
-            f"The code does not name the table that it trains on, so this change may reach it unseen: {where}.",
+            f"The code does not name a table that it reads, so this change may reach it unseen: {where}.",
             f'In {CONFIG_NAME}, add {section} with `training_tables = ["SCHEMA.TABLE"]`, or with `ignore = true`.',
         )
     ]
