@@ -78,9 +78,12 @@ class Codebase:
         return next((path for path in nearest(found, importer) if path != importer), None)
 
     def _ending_in(self, ending: str) -> list[str]:
-        """A module inside a package cannot be imported by its last name alone."""
+        """A module inside a package cannot be imported by its last name alone. A `src` is seldom meant as one."""
         alike = (path for path in self._by_name.get(posixpath.basename(ending), ()) if path.endswith(f"/{ending}"))
-        return [path for path in alike if not self.has(path.removesuffix(ending) + "__init__.py")]
+        roots = {path: path.removesuffix(ending) for path in alike}
+        return [
+            path for path, root in roots.items() if f"/{root}".endswith("/src/") or not self.has(f"{root}__init__.py")
+        ]
 
     def locate(self, wanted: str, user: str) -> list[str]:
         """The file at a path, whose start may be open or wrong. There may be several if its name has a hole."""

@@ -2,13 +2,14 @@
 
 import ast
 import re
-import sys
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from downwind.python.source import writes
+from downwind.python.source.newer import parse_newer
 from downwind.python.source.notebooks import (
     Cell,
     UnparsableError,
@@ -38,7 +39,7 @@ _MAGIC = regex(r"(\s*)(?:([\w, ]+?)\s*=\s*)?(?:%([a-z_]+)\b|!(?!=))(.*)")
 _CONTINUED_MAGIC = regex(r"^[ \t]*+(?:[\w, ]++=[ \t]*)?(?:%[a-z]|!(?!=))(?:.*\\\n)+.*", re.MULTILINE)
 _ASSIGNED = regex(r"^[ \t]*(?:(?:async )?def +(\w+)|class +(\w+)|(\w++)[^=\n#(]*+=(?!=))", re.MULTILINE)
 _NEWER_PYTHON = (
-    f"If it is written for a Python newer than {sys.version_info.major}.{sys.version_info.minor}, run downwind on that."
+    "If it is written for a Python newer than 3.14, run downwind on that."
     " Otherwise correct the file, or list it in `exclude` under [code]."
 )
 
@@ -66,7 +67,7 @@ def parse(path: str, text: str) -> Parsed:
     statements: list[ast.stmt] = []
     failed, dialect = [], _dialect(text)
     for cell in cells:
-        tree = _tree(cell.text) or _tree(_without_magics(cell.text, dialect))
+        tree = tree_of(cell.text) or tree_of(_without_magics(cell.text, dialect))
         if tree is None:
             failed.append(cell)
             continue
@@ -127,12 +128,12 @@ def _dialect(text: str) -> str | None:
     return "snowflake" if re.search(r'"name": ?"streamlit"', text) else None  # the kernel of Snowflake's notebooks
 
 
-def _tree(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # they would quote the code
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+def tree_of(text: str) -> ast.Module | None:
+    for parser in (ast.parse, parse_newer):
+        # Warnings would quote the code.
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+            return parser(text)
+    return None
 
 
 def _databricks_cells(text: str, comment: str) -> Iterator[Cell]:
