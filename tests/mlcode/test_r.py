@@ -146,3 +146,45 @@ def test_every_way_to_alter_the_data_is_in_the_digest(tmp_path, step, counts):
         for side, text in (("base", step), ("head", step.replace("1", "9")))
     )
     assert (before.digest != after.digest) == counts
+
+
+@pytest.mark.parametrize(
+    ("sourcing", "is_sourced"),
+    [
+        ('purrr::walk(list.files("R/", "\\\\.R$", full.names = TRUE), source)', True),
+        ('for (f in list.files(here("R"), pattern = "*.R")) source(f)', True),
+        ('found <- Sys.glob("R/*.R")\nlapply(found, source)', True),
+        ("targets::tar_source()", True),
+        ("devtools::load_all()", True),
+        ('source("setup.R")', True),
+        ('lapply(list.files("R"), print)', False),
+        ('lapply(list.files("plots"), source)', False),
+    ],
+)
+def test_the_functions_that_a_script_sources_are_its_code(tmp_path, sourcing, is_sourced):
+    files = {
+        "jobs/eta.R": f"{sourcing}\nm <- lm(y ~ x, cleaned(d))",
+        "jobs/setup.R": 'source("R/clean.R")',
+        "R/clean.R": "cleaned <- function(d) d[d$x > 0, ]",
+        "R/other.R": "unused <- function(d) d",
+    }
+    assert models_in(tmp_path, files)["eta"].files == ("jobs/eta.R", *["R/clean.R"] * is_sourced)
+
+
+@pytest.mark.parametrize(
+    ("fit", "more", "including", "is_model"),
+    [
+        ("glm", "", "", False),
+        ("ranger", "", "", True),
+        ("glm", "predict(m, today)", "", True),
+        ("glm", 'saveRDS(m, "m.rds")', "", True),
+        ("glm", 'weights <- coef(m)\ndbWriteTable(con, "weights", weights)', "", True),
+        ("glm", "", "predict(m, today)", True),
+    ],
+)
+def test_a_regression_that_a_report_only_shows_is_no_model(tmp_path, fit, more, including, is_model):
+    files = {
+        "_stats.qmd": f"```{{r}}\nm <- {fit}(y ~ x, d)\nm %>% broom::tidy()\n{more}\n```\n",
+        "report.qmd": f"{{{{< include _stats.qmd >}}}}\n```{{r}}\n{including}\n```\n",
+    }
+    assert bool(models_in(tmp_path, files)) == is_model

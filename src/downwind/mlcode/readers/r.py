@@ -1,5 +1,6 @@
 """Models in R. Data is followed through variables, and through files from script to script, but not by its columns."""
 
+import posixpath
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 
@@ -16,6 +17,9 @@ from downwind.sql.text import OPEN, blank, closing, is_query, plain, table_name,
 
 _FIT = re.compile(rf"(?<![\w.])(?:{R_FITS}) *\(")
 _PREDICT = re.compile(r"(?<![\w.])(?:predict|augment|forecast|h2o\.predict) *\(")
+_REGRESSION = re.compile(r"(?:g?lm|glm\.nb|g?lmer|coxph) *\(")
+_SUMMARY = re.compile(r"(?<![\w.])(?:summary|tidy|glance|[Aa]nova|modelsummary|stargazer|tab_model|tbl_regression)\b")
+_KEEPS = re.compile(r"(?i)(?:write|save|upload|log_model|vetiver|fitted|dbExecute|put_object|dput)[\w.]* *\(")
 _READ = re.compile(
     r"(?<![\w.])(?:(dbReadTable|tbl|sqlFetch|bq_table_download|spark_read_table)"
     r"|dbGetQuery|dbSendQuery|sqlQuery|bq_project_query|bq_dataset_query|sdf_sql) *\("
@@ -25,6 +29,7 @@ R_CALLS = "|".join(call.pattern for call in (_FIT, _PREDICT, _READ, _WRITE))
 _LABEL = re.compile(r"(?<![\w.])([A-Za-z][\w.]*)\s*~")
 _COMPARISON = re.compile(r"(?<![<|%-])(?:<(?!<?-)|(?<!->)>)(?!%)|\b(?:cut|between|findInterval) *\(")
 _MOST_HAND_OFFS = 4  # in a row. Each script is followed again for every route to it.
+_MOST_SOURCED = 300
 _PASTE = re.compile(r"\bpaste0?\(")
 
 
@@ -52,7 +57,7 @@ def queries_in(path: str, text: str) -> Iterator[tuple[str, Site]]:
 def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
     fits = _calling(_FIT, scripts.statements(path))
     fit = _FIT.search(fits[-1].mask) if fits else None
-    if not fit:
+    if not fit or _is_a_reports_statistic(path, fits, scripts):
         return None
     statements = _run(path, scripts)
     training = feeding(statements, fits)
@@ -74,8 +79,19 @@ def _model(path: str, scripts: RScripts, files: Files) -> CodeModel | None:
         unnamed=tuple(site for _, sites in traced for site in sites),
         digest=_digest(training, fitted_with, compared),
         is_partial=bool(made) and any(each.loads - made for each in training),
-        scoring_digest=_digest(scoring, scored_with, compared),
+        scoring_digest=_digest(scoring, scored_with, compared) if scoring else "",
     )
+
+
+def _is_a_reports_statistic(path: str, fits: Sequence[RStatement], scripts: RScripts) -> bool:
+    """A document shows the summary of its regressions. Neither it nor one that includes it keeps or applies them."""
+    calls = (call[0] for each in fits for call in _FIT.finditer(each.mask))
+    if not (path.lower().endswith("md") and all(map(_REGRESSION.match, calls))):
+        return False
+    documents = (path, *scripts.around(path, posixpath.basename(path)))
+    derived = list(_made_of([each for document in documents for each in scripts.statements(document)], fits))
+    is_used = any(_calling(call, derived) for call in (_PREDICT, _KEEPS, _WRITE))
+    return bool(_calling(_SUMMARY, derived)) and not is_used
 
 
 def _scoring(
@@ -111,13 +127,8 @@ def _calling(call: re.Pattern[str], statements: Sequence[RStatement]) -> list[RS
 def _run(path: str, scripts: RScripts, later: tuple[str, ...] = ()) -> list[RStatement]:
     """A script's statements, after those of others that make the files which it loads, and with those it sources."""
     handed: list[RStatement] = []
-    own: list[RStatement] = []
     others = (*later, path)
-    for statement in scripts.statements(path):
-        for sourced in scripts.sourced(statement):
-            if sourced not in others and not _calling(_FIT, scripts.statements(sourced)):
-                own += scripts.statements(sourced)
-        own.append(statement)
+    own = list(_with_sourced(path, scripts, set(others)))
     wanted: dict[str, set[str]] = {}
     for name in sorted({name for statement in own for name in statement.loads}) if len(later) < _MOST_HAND_OFFS else ():
         if (writer := scripts.saving(name, path)) and writer not in others:
@@ -126,6 +137,15 @@ def _run(path: str, scripts: RScripts, later: tuple[str, ...] = ()) -> list[RSta
         earlier = _run(writer, scripts, others)
         handed += feeding(earlier, [statement for statement in earlier if statement.saves & names])
     return list(dict.fromkeys([*handed, *own]))
+
+
+def _with_sourced(path: str, scripts: RScripts, seen: set[str]) -> Iterator[RStatement]:
+    for statement in scripts.statements(path):
+        for sourced in scripts.sourced(statement):
+            if sourced not in seen and len(seen) < _MOST_SOURCED and not _calling(_FIT, scripts.statements(sourced)):
+                seen.add(sourced)
+                yield from _with_sourced(sourced, scripts, seen)
+        yield statement
 
 
 def _scorers(path: str, scripts: RScripts) -> Iterator[str]:
@@ -139,7 +159,7 @@ def _scorers(path: str, scripts: RScripts) -> Iterator[str]:
 
 
 def _made_of(statements: Sequence[RStatement], scores: Sequence[RStatement]) -> Iterator[RStatement]:
-    """The statements that predict, and those that use their results at any remove."""
+    """These statements, and those that use their results at any remove."""
     predicted, scoring = set[str](), set(scores)
     for statement in statements:
         if statement in scoring or statement.uses & predicted:

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from downwind.mlcode.candidates import R
 from downwind.mlcode.literals import R_TOKEN, without_comments
-from downwind.python.source.codebase import closeness
-from downwind.repository.files import Files
+from downwind.python.source.codebase import ancestors, closeness
+from downwind.repository.files import Files, is_within, joined
 from downwind.repository.sites import Site
 from downwind.sql.text import blank, closing
 
@@ -22,7 +22,12 @@ _FUNCTION = re.compile(r"\bfunction *\(|\\\(")
 VARIABLE = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*+(?!\s*=[^=])")
 _CONTINUED = ("%", "|>", "+", "-", "*", "/", ",", "=", "~", "&", "|")
 _BACKTICKED = re.compile(r"`[^`\n]*`")
-_SOURCE = re.compile(r"(?<![\w.])source *\(")
+_SOURCE = re.compile(r"(?<![\w.])(?:sys\.)?source *\(")
+# `source` is given no file's name, as in `lapply(files, source)` or `source(file)`.
+_SOURCES_EACH = re.compile(r"(?<![\w.$])source\s*[(,)]")
+_LISTING = re.compile(r"(?<![\w.])(?:list\.files|dir|dir_ls|Sys\.glob) *\(")
+_SOURCE_FOLDER = re.compile(r"(?<![\w.])(?:sourceDirectory|tar_source|load_all) *\(")
+_FOLDER = re.compile(r"(?!\.[Rr]\Z)[\w./-]+")  # and not the pattern beside it
 _LOAD = re.compile(
     r"(?<![\w.])(?:read[._](?:parquet|feather|csv2?|tsv|delim|table|rds|fst)|readRDS|fread|qread|vroom|load"
     r"|open_dataset|\w+[._]load(?:[._]model)?) *\("
@@ -141,7 +146,27 @@ class RScripts:
     def sourced(self, statement: RStatement) -> list[str]:
         near = self.around(statement.start.path) if statement.sources else []
         named = ([path for path in near if posixpath.basename(path) == name] for name in sorted(statement.sources))
-        return [paths[0] for paths in named if paths]
+        return [*(paths[0] for paths in named if paths), *self._sourced_together(statement)]
+
+    def _sourced_together(self, statement: RStatement) -> Iterator[str]:
+        """The scripts of a folder, as in `lapply(list.files("R"), source)`. The listing may be in a variable."""
+        path = statement.start.path
+        calls = [(statement, call) for call in _SOURCE_FOLDER.finditer(statement.mask)]
+        if not statement.sources and _SOURCES_EACH.search(statement.mask):
+            listings = feeding(self.statements(path), [statement])
+            calls += [(each, call) for each in listings for call in _LISTING.finditer(each.mask)]
+        for each, call in calls:
+            arguments = each.arguments(call)
+            is_deep = call.re is _SOURCE_FOLDER or "recurs" in arguments
+            strings = (string[1:-1].partition("*")[0] for string in R_TOKEN.findall(arguments))
+            parts = [part for part in strings if _FOLDER.fullmatch(part)]
+            # A package keeps its code in `R`, and so does a project of targets by default.
+            parts += ["R"] if "load_all" in call[0] or (is_deep and not parts) else []
+            for folder in (joined(above, *parts) for above in ancestors(path) if parts):
+                below = (other for other in self._paths if is_within(other, folder) and other.lower().endswith(".r"))
+                if found := [other for other in below if is_deep or posixpath.dirname(other) == folder]:
+                    yield from found[:_MOST_NEIGHBOURS]
+                    break
 
     def saving(self, name: str, reader: str) -> str | None:
         """The nearest other script that writes this file."""

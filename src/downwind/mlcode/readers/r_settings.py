@@ -10,7 +10,7 @@ from downwind.repository.files import Files, UnreadableError, joined
 from downwind.repository.yamls import load_mapping
 
 _READ = re.compile(r"""(?:read_yaml|yaml\.load_file)\s*\([^"'\n]*["']([^"'\n]+\.ya?ml)["']""")
-_LOOKUP = re.compile(r"(?<![\w.$])[A-Za-z.][\w.]*((?:\$[\w.]+)+)")
+_LOOKUP = re.compile(r"(?:(?<![\w.$])[A-Za-z.][\w.]*|\))((?:\$[\w.]+)+)")
 
 
 def settings_used(
