@@ -388,3 +388,70 @@ def test_a_notebook_that_repeats_a_step_is_that_model(tmp_path, features, count)
     step = "from dagster import asset\n@asset\ndef churn(users):\n    return SVC().fit(users[['age']], users.y)"
     notebook = json.dumps({"cells": [{"cell_type": "code", "source": FIT.replace("age", features)}]})
     assert len(models_in(tmp_path, {"assets.py": step, "lab/trying.ipynb": notebook})) == count
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [("users", {"churn": BOTH}), ("orders", {"churn": (False, ["serving"]), "fitting": (True, ["training"])})],
+)
+def test_a_name_from_a_later_stage_goes_to_the_logged_model_of_the_same_tables(tmp_path, table, expected):
+    files = {"train/fitting.py": FIT + "mlflow.autolog()", "predict/job.py": scoring(BY_NAME).replace("users", table)}
+    assert summary(models_in(tmp_path, files)) == expected
+
+
+def test_an_unknown_model_is_the_one_that_its_own_file_fits(tmp_path):
+    scores = "def score(store, rows):\n    return store.fetch().predict(rows * 2)\n"
+    files = {"dags/churn.py": FIT + scores, "dags/fraud.py": FIT.replace("users", "orders")}
+    assert {name: bool(model.scored_at) for name, model in models_in(tmp_path, files).items()} == {
+        "churn": True,
+        "fraud": False,
+    }
+
+
+FLOW = (
+    IMPORTS
+    + """from metaflow import FlowSpec, S3
+class Churn(FlowSpec):
+    def start(self):
+        self.note = 1
+    def score(self):
+        m = joblib.load(S3(run=self).get("churn.pkl").path)
+        m.predict(pd.read_sql("select * from users", con)[["age"]]).to_sql("scores", con)
+"""
+)
+POST = (
+    USERS
+    + """import requests
+host = os.environ["HOST"]
+requests.post(f"{host}/serving-endpoints/churn/invocations", headers={"token": a}, json=df[["age"]].to_dict())
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("code", "old", "new", "differs"),
+    [
+        (FLOW, "note = 1", "note = 2", False),
+        (FLOW, "churn.pkl", "other.pkl", True),
+        (FLOW, "run=self", 'run=self, prefix="old"', True),
+        (FLOW, '[["age"]]', '[["age"]] * 2', True),
+        (POST, '"HOST"]', '"HOST"]\nif "." not in host:\n    host += ".com"', False),
+        (POST, '"token": a', '"token": b', False),
+        (POST, "/churn/", "/fraud/", True),
+        (POST, '[["age"]]', '[["age"]].abs()', True),
+        (POST.replace("{host}", "https://prod"), "//prod", "//dev", True),
+    ],
+)
+def test_how_a_model_is_reached_is_no_part_of_its_scoring(tmp_path, code, old, new, differs):
+    (before,), (after,) = (models_in(tmp_path, {"a.py": text}).values() for text in (code, code.replace(old, new)))
+    assert (before.scoring_digest != after.scoring_digest) == differs
+
+
+@pytest.mark.parametrize(("root", "is_followed"), [("src", True), ("vendor_kit", False)])
+def test_a_package_in_src_is_imported_whether_or_not_that_has_an_init(tmp_path, root, is_followed):
+    files = {
+        f"{root}/__init__.py": "",
+        f"{root}/shop/data.py": USERS,
+        "jobs/churn.py": IMPORTS + 'from shop.data import df\nSVC().fit(df[["age"]], df.y)',
+    }
+    assert bool(models_in(tmp_path, files)["churn"].reads) == is_followed

@@ -16,7 +16,7 @@ _ANY_MODEL = frozenset(
 # How a model is made, kept or hosted, which any model may be.
 _PROCEDURE = regex(
     r"(?:random(?:ized)?|grid|bayes(?:ian)?|(?:hyper)?param(?:eter)?s?) search|cross val\w*"
-    r"|\b(?:airflow|artifacts?|backend|checkpoints?|ckpt|compare|comparison|cv|finali[sz]e|hyperopt|hyperparameters?"
+    r"|\b(?:airflow|artifacts?|backend|checkpoints?|ckpt|compare|comparison|cv|files?|finali[sz]e|hyperopt|hyperparameters?"
     r"|optimi[sz]e|optuna|out|outputs?|perform|results?|saved|server|system|tuning|versions?|weights)\b"
 )
 _PROJECT_NAME = regex(r"""^(?:name *= *["']|Package: *)([\w.-]+)""", re.MULTILINE)

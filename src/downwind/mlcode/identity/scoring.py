@@ -22,6 +22,7 @@ from downwind.mlcode.identity.groups import (
 from downwind.mlcode.naming import held_in, subject_words
 from downwind.python.events import Events, FittedModel, Prediction, Registration, Write
 from downwind.python.source.codebase import closeness
+from downwind.python.source.names import telling
 from downwind.python.values.basic import HOLE
 from downwind.repository.files import Files, stem
 from downwind.support.regexes import regex
@@ -91,17 +92,29 @@ def _registered_by(registration: Registration, groups: Sequence[Group], files: F
 def _registered_by_hand(
     predictions: Sequence[Prediction], groups: Sequence[Group], files: Files
 ) -> Iterator[tuple[str, Group]]:
-    """Where a folder logs one model with no name, and loads one name that no code registers, the two are one."""
+    """A folder loads one name that no code registers. It is the one model logged there or in the stage before."""
     training = _training_scripts(groups)
     loaded: dict[str, set[str]] = defaultdict(set)
+    tables: dict[str, set[str]] = defaultdict(set)
     for each in predictions:
         name = None if each.model.is_pretrained else each.model.registry
         if name and each.place.files[0] not in training and not registered_as(name, groups):
             loaded[folder_of(each.place)].add(name)
+            tables[name] |= tables_of(each.origins)
+    unnamed = [group for group in groups if not group.registry]
+    logged = [group for group in unnamed if _LOGS.search(files.legible(group.places[0].site.path))]
     for folder, (name, *others) in loaded.items():
-        near = [group for group in groups if not group.registry and folder_of(group.places[0]) == folder]
-        if len(near) == 1 and not others and _LOGS.search(files.legible(near[0].places[0].site.path)):
+        near = [group for group in unnamed if folder_of(group.places[0]) == folder]
+        if not near and len(tables) == 1:
+            stages = [group for group in logged if _are_stages(folder, folder_of(group.places[0]))]
+            near = [group for group in stages if tables[name] and tables[name] <= group.tables]
+        if len(near) == 1 and not others and near[0] in logged:
             yield name, near[0]
+
+
+def _are_stages(*folders: str) -> bool:
+    """Of one project, as `src/train` and `src/predict` are."""
+    return len(set(map(posixpath.dirname, folders))) == 1 and not telling(map(posixpath.basename, folders))
 
 
 def _sharing_its_tables(prediction: Prediction, groups: Sequence[Group]) -> list[Group]:
@@ -135,13 +148,16 @@ def _owner(prediction: Prediction, groups: Sequence[Group]) -> Group | None:
             return group
     if not is_identified(model) and (found := _called_alike(prediction, usable)):
         return found
-    # With nothing to go by, it is the one model that is fitted in its folder, unless that is saved by another name.
+    # With nothing to go by, it is the one model that is fitted in its folder or file, unless saved by another name.
     folder = folder_of(prediction.place)
     near = [group for group in usable if folder in training_folders(group)]
     near = [group for group in near if not (model.artifacts and any(each.artifacts for each in group.members))]
     if model.is_pretrained:
         return None
-    return near[0] if len(near) == 1 else _saved_alike(prediction, usable)
+    if len(near) == 1:
+        return near[0]
+    beside = [group for group in near if any(place.site.path == path for place in group.places)]
+    return _saved_alike(prediction, usable) or (beside[0] if len(beside) == 1 else None)
 
 
 def _saved_alike(prediction: Prediction, groups: Sequence[Group]) -> Group | None:

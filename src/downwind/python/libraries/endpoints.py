@@ -1,10 +1,12 @@
 """Models behind a serving endpoint of Databricks, SageMaker or Vertex AI: putting one there, and calling one."""
 
+from dataclasses import replace
+
 from downwind.python.effects import learning, registries
 from downwind.python.events import FittedModel, Release
 from downwind.python.execution import Execution
 from downwind.python.registry import calls
-from downwind.python.values.basic import Call, Opaque, Text, Value, as_text, keywords_of, walk
+from downwind.python.values.basic import HOLE, Call, Opaque, Text, Value, as_text, keywords_of, options, walk
 from downwind.support.regexes import regex
 
 _INVOCATIONS = regex(r"/serving-endpoints/([^/]+)/invocations")
@@ -35,9 +37,16 @@ def _client(run: Execution, call: Call) -> Value:
 
 @calls("requests.post requests.request httpx.post")
 def _post(run: Execution, call: Call) -> Value | None:
-    url = call.arg(1 if call.name == "request" else 0, "url")
-    found = url and _INVOCATIONS.search(as_text(url).text)
-    return learning.score(run, _behind(Text(found[1]), call), call) if found else None
+    """A host that only a run knows is a connection, as the token is. What is sent decides the predictions."""
+    call = call.by_keyword("method url data json" if call.name == "request" else "url data json")
+    urls = [as_text(each) for each in options(call.kwargs.get("url", Opaque()))]
+    if not (found := next(filter(None, (_INVOCATIONS.search(url.text) for url in urls)), None)):
+        return None
+    sent = {key: each for key, each in call.kwargs.items() if key not in ("auth", "headers", "timeout")}
+    if all(url.text.endswith(found[0]) and HOLE in url.text for url in urls) and HOLE not in found[0]:
+        sent["url"] = Text(found[0])
+    call = replace(call, kwargs=sent)
+    return learning.score(run, _behind(Text(found[1]), call), call)
 
 
 def _behind(endpoint: Value | None, call: Call) -> Opaque:
