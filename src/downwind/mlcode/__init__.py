@@ -43,7 +43,8 @@ Files that git ignores, notebook outputs and links out of the repository are not
   table.
 - ML code that cannot be read is a gap if it names a table that the change reaches, or reads one that it does not name,
   or if a file of its job is edited. That holds for a script, a module that it imports, a script that calls it and one
-  cell of a notebook. Syntax that is newer than the Python that runs downwind cannot be read.
+  cell of a notebook. The syntax of Python 3.14 is read on any Python. A new script that keeps nothing and that nothing
+  names is no such edit, and neither is a new function that the job never names.
 - Code that is not there to read is a gap on any real change: a submodule that is not checked out, a script or notebook
   that Git LFS has not fetched, or an entry of `paths` that has no files. A submodule whose name says that it holds
   docs, a theme, tests, a dbt package or vendored code is no gap, unless `paths` names it.

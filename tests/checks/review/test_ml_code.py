@@ -318,3 +318,26 @@ def test_what_a_change_elsewhere_can_meet_in_the_code_is_stored():
     assert set(Read.__struct_fields__) - set(StoredRead.__struct_fields__) == {"is_current", "roles"}
     left_out = set(CodeModel.__struct_fields__) - set(StoredModel.__struct_fields__)
     assert left_out == {"handed_over", "prepared", "scripts", "settings"}
+
+
+@pytest.mark.parametrize(
+    ("before", "changes", "named"),
+    [
+        ({}, {}, []),
+        ({}, {"ml/train.py": TRAIN.replace("alpha=1", "alpha=2")}, ["eta"]),
+        ({"ml/score.py": "print(1)"}, {}, ["eta"]),
+        ({"ml/old.py": "print(1)"}, {"ml/old.py": None}, ["eta"]),
+        ({"ml/other.py": SCORE.replace("analytics.open_trips", "analytics.trips")}, {}, ["eta"]),
+    ],
+)
+def test_a_first_scoring_job_in_a_new_file_changes_no_model(before, changes, named):
+    files = {path: text for path, text in FILES.items() if path != "ml/score.py"}
+    pull_request(".", files | before, {"ml/score.py": SCORE} | changes)
+    assert list(models(report("review", "--base", "main"))) == named
+
+
+def test_a_model_that_gains_its_catalog_and_schema_is_still_one():
+    moved = SCORE.replace("models:/eta", "models:/main.ml.eta").replace("analytics.open_trips", "analytics.trips")
+    pull_request(".", FILES, {"ml/train.py": None, "ml/score.py": None, "jobs/apply.py": moved})
+    findings = report("review", "--base", "main")["findings"]
+    assert [each["title"] for each in findings if each["rule"] == "ml-code-changed"] == ["The scoring of eta changes"]

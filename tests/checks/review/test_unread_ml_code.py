@@ -19,6 +19,7 @@ TRAIN = f"import pandas as pd\nfrom sklearn.linear_model import Ridge\n{READ}{FI
 IN_R = 'd<-dbGetQuery(con, "select * from trips")\nm<-lm(minutes~km,d)\n'
 CREATE = "create or replace model eta options(input_label_cols=['minutes']) as select km, minutes from trips"
 NEWER = "def first[[T]](rows): pass\n"  # of a Python that is yet to come
+NESTED = 'f"select * from {"trips"}"'
 POINTER = (
     f"version https://git-lfs.github.com/spec/v1\noid sha256:{hashlib.sha256(TRAIN.encode()).hexdigest()}\nsize 1\n"
 )
@@ -49,6 +50,7 @@ LEGAL = {
     "a statement with CRLF": ("ml/eta.sql", CREATE.replace(" ", "\r\n")),
     "a statement with a comment": ("ml/eta.sql", CREATE.replace(" model", " -- again\nmodel")),
     "a statement in two strings": ("ml/eta.py", f'run("{CREATE}")'.replace("model", '"\n"model')),
+    "a newer Python": ("ml/eta.py", "type Rows = list\n" + TRAIN.replace('"select * from trips"', NESTED)),
     "UTF-16": ("ml/eta.py", TRAIN.encode("utf-16")),
     "a coding line": ("ml/eta.py", f"# coding: latin-1\n# Größe\n{TRAIN}".encode("latin-1")),
     "a name like a test's": ("eta/ab_test.py", TRAIN),
@@ -190,3 +192,40 @@ def test_an_edit_to_a_json_path_in_r():
 def test_a_threshold_in_r():
     code = IN_R + "p <- predict(m, d)\nlate <- p > 30\n"
     assert reviewed({"ml/eta.R": code}, {"ml/eta.R": code.replace("30", "3")}) == (["eta"], [])
+
+
+UNITS = "SCALE = 1\ndef scaled(x):\n    return round(x * SCALE)\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "is_gap"),
+    [
+        ("# In metres.\nimport socket\ndef host():\n    return socket.gethostname()\n", False),
+        ("def scaled(x):\n    return x\n", True),
+        ("from math import floor as round\n", True),
+        ("from numpy import *\n", True),
+        ("@register\ndef host():\n    return 1\n", True),
+        ("SCALE += 1\n", True),
+    ],
+)
+def test_an_addition_to_what_unread_code_imports_is_a_gap_if_it_may_be_used(more, is_gap):
+    files = {"ml/eta.py": f"from lib.units import scaled\n{TRAIN}{NEWER}", "lib/units.py": UNITS}
+    assert reviewed(files, {"lib/units.py": UNITS + more}) == ([], ["ml/eta.py"] * is_gap)
+
+
+@pytest.mark.parametrize(
+    ("more", "changes", "is_gap"),
+    [
+        ("", {}, False),
+        ('joblib.dump(model, "eta.pkl")\n', {}, True),
+        ('mlflow.autolog(registered_model_name="eta")\n', {}, True),
+        ("from lib.units import scaled\n", {}, True),
+        ("", {"run.sh": "python ml/draft.py"}, True),
+        ("", {"ml/eta.py": None}, True),
+        ("", EDIT, True),
+    ],
+)
+def test_a_new_script_that_does_not_parse_is_a_gap_if_it_may_touch_anything(more, changes, is_gap):
+    files = {"ml/eta.py": TRAIN, "lib/units.py": UNITS}
+    _, gaps = reviewed(files, {"ml/draft.py": TRAIN + more + "x = (\n"} | changes)
+    assert ("ml/draft.py" in gaps) == is_gap

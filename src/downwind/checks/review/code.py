@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from downwind.catalog.facts import DataSource
 from downwind.checks.review import layouts
+from downwind.checks.review.additions import is_first_scored, may_pass_through
 from downwind.checks.review.renames import paired
 from downwind.checks.review.skew import ANY_OTHER, one_sided_edit
 from downwind.config import Config
@@ -95,13 +96,13 @@ class CodeChange(Struct, dict=True):
         return list(paired(self.base.models, self.head.models, checkout)) if checkout else []
 
     def edits(self) -> tuple[list[CodeEdit], list[Gap]]:
-        if not self.revisions.checkout:
+        if not (checkout := self.revisions.checkout):
             return [], []
-        changed = self.revisions.checkout.changed
+        changed = checkout.changed
         if self.base is self.head:
             return self._outside_the_code(changed, set()), []
         found = [each for old, new in self._pairs for each in self._edits_of(old, new)]
-        found += [unread_gap(file) for file in self.head.unread if not changed.isdisjoint((file.path, *file.files))]
+        found += [unread_gap(file) for file in self.head.unread if may_pass_through(file, checkout)]
         # What the base held there is not known, so its models were not compared.
         lost = (file for file in self.base.unread if file.mentions is None and file not in self.head.unread)
         found += [unread_gap(file) for file in lost if file.path in changed and self._has_model(file.path)]
@@ -163,7 +164,10 @@ class CodeChange(Struct, dict=True):
         training, serving = (self._differences(old, new, role) for role in ("training", "serving"))
         yield from (*training.gaps, *serving.gaps)
         trains, rescored = bool(training.lines) or old.digest != new.digest, old.scoring_digest != new.scoring_digest
-        if old.settings != new.settings and not trains and (checkout := self.revisions.checkout):
+        checkout = self.revisions.checkout
+        if checkout and not trains and is_first_scored(old, new, checkout):
+            return
+        if checkout and not trains and old.settings != new.settings:
             from downwind.mlcode.readers.python import rewired_roles
 
             trains, scores = rewired_roles(old, new, checkout.base, checkout.head)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from downwind.mlcode import CodeModel
 from downwind.repository.checkout import Checkout
 from downwind.repository.files import Files
+from downwind.support.dotted_names import tail
 
 _ALIKE = 0.5  # the share at which git, too, takes a file for renamed
 
@@ -18,6 +19,11 @@ def paired(
     gone, come = ({model.name: model for model in side} for side in (base, head))
     for name in sorted(gone.keys() & come.keys()):
         yield gone.pop(name), come.pop(name)
+    for name in sorted({tail(model.name) for model in gone.values() if model.registered}):
+        # One revision may show the catalog and the schema that the other leaves to a run.
+        old, new = ([each for each in side if side[each].registered and tail(each) == name] for side in (gone, come))
+        if len(old) == len(new) == 1:
+            yield gone.pop(old[0]), come.pop(new[0])
     words = cache(_words)
 
     def likeness(old: CodeModel, new: CodeModel) -> float:

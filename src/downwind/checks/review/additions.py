@@ -1,0 +1,78 @@
+"""Edits that only add to ML code, and so leave every model as it was."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from downwind.mlcode import CodeModel, Unread
+from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, R
+from downwind.python.source.triggers import TRIGGERS
+from downwind.python.source.writes import spells_a_write
+from downwind.repository.checkout import Checkout
+from downwind.repository.files import stem
+from downwind.support.regexes import regex
+
+_CODE = (*PYTHON, *R)
+_KEEPS = regex(r"(?i)(?:\.to_|save|dump|write|upload|export|regist|deploy|system)\w* *[.(]|mlflow|subprocess|%run")
+
+
+def is_first_scored(old: CodeModel, new: CodeModel, checkout: Checkout) -> bool:
+    """Nothing scored with it before, and all that does now is in new files. So no prediction differs."""
+    if old.scoring_digest or any(read.role == "serving" for read in old.reads):
+        return False
+    edited = checkout.changed.intersection((*old.files, *new.files))
+    return bool(edited) and not any(map(checkout.base.has, edited)) and not _drops_code(checkout)
+
+
+def may_pass_through(file: Unread, checkout: Checkout) -> bool:
+    """Whether the edits to code that could not be read, or to the rest of its job, may alter a model."""
+    job = (file.path, *file.files)
+    if file.path in checkout.changed:
+        return not _stands_alone(file.path, checkout)
+    return not all(_gains_only_unused(path, job, checkout) for path in checkout.changed.intersection(job))
+
+
+def _drops_code(checkout: Checkout) -> bool:
+    """Then a new file may be an old one under another name."""
+    return any(path.endswith(_CODE) and not checkout.head.has(path) for path in checkout.changed)
+
+
+def _stands_alone(path: str, checkout: Checkout) -> bool:
+    """A new script that keeps nothing, uses no other, and that no other file names."""
+    from downwind.jobs.links import Links
+
+    text = checkout.head.legible(path)
+    if checkout.base.has(path) or _drops_code(checkout) or not re.fullmatch(r"[^\W_][\w-]*\.py", path.split("/")[-1]):
+        return False
+    if not re.search(TRIGGERS, text) or _KEEPS.search(text) or spells_a_write(text):
+        return False
+    naming = checkout.head.matching((*_CODE, *CONFIG, *SQL, ".sh", "Makefile", "Dockerfile"), stem(path))
+    return set(naming) <= {path} and not any(Links(checkout.head).imported(path))
+
+
+def _gains_only_unused(path: str, job: Sequence[str], checkout: Checkout) -> bool:
+    """A module keeps its statements, and gains at most imports and plain functions that its job never names."""
+    from downwind.python.source.parsing import tree_of
+
+    if not (path.endswith(".py") and checkout.base.has(path) and checkout.head.has(path)):
+        return False
+    before, after = (tree_of(side.legible(path)) for side in (checkout.base, checkout.head))
+    if not (before and after):
+        return False
+    spelled = set(re.findall(r"\w+", " ".join(map(checkout.base.legible, job))))
+    if not spelled.isdisjoint(("getattr", "globals", "vars", "getmembers", "__dict__")):
+        spelled.update(name for node in after.body for name in _defined(node))
+
+    def used(tree: ast.Module) -> list[str]:
+        return [ast.dump(node) for node in tree.body if not (names := [*_defined(node)]) or spelled.intersection(names)]
+
+    return used(before) == used(after)
+
+
+def _defined(node: ast.stmt) -> Iterator[str]:
+    """The names that a statement binds, if it does nothing else."""
+    match node:
+        case ast.FunctionDef(name=name, decorator_list=[]) if not name.startswith("__"):
+            yield name
+        case ast.Import(names=names) | ast.ImportFrom(names=names) if names[0].name != "*":
+            yield from ((each.asname or each.name).partition(".")[0] for each in names)
