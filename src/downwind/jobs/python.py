@@ -4,7 +4,6 @@ import ast
 import builtins
 import re
 import sys
-import warnings
 from collections.abc import Iterable
 from itertools import groupby
 
@@ -14,6 +13,7 @@ from downwind.jobs.settings import OPERATIONAL
 from downwind.jobs.text import paths_in
 from downwind.python.calls import is_library, writes_a_table
 from downwind.python.source import writes
+from downwind.python.source.parsing import tree_of
 from downwind.python.syntax import is_idle, last_name, words
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -36,15 +36,15 @@ _DOTTED = re.compile(r"([A-Za-z_]\w*(?:\.\w+)+)(?::\w+)?")
 
 def read_python(code: str, aliases: dict[str, str], *, with_logic: bool) -> Source | None:
     """None if it does not parse. `aliases` has the full name of what earlier cells imported, and gains this one's."""
+    if not (tree := tree_of(code)):
+        return None
     try:
-        with warnings.catch_warnings(action="ignore"):  # they would quote the code
-            tree = ast.parse(code)
         if "airflow" in code:
             drop_last_notices(tree)
         reader = _Reader(aliases)
         for statement in _tidied(tree.body):
             reader.read(statement, with_logic=with_logic)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (RecursionError, MemoryError):
         return None
     return reader.source
 

@@ -25,6 +25,12 @@ OPERATIONAL = re.compile(
     r"|(?:driver_)?instance_pool_id|existing_cluster_id|job_cluster_key|autotermination_minutes|run_as"
 )
 
+# How a Databricks bundle is deployed, and with which libraries. Their versions are not followed anywhere.
+_OF_A_BUNDLE = re.compile(
+    r"^(?:artifacts|sync)\.|cluster\.policy_id$|\bworkspace\.(?:profile|\w+_path)$"
+    r"|\blibraries\.\d+\.(?:whl|pypi|maven|requirements)\b|\benvironments\.\d+\.spec\.|\bpause_status$"
+)
+
 
 def what_it_gives(text: str) -> list[tuple[tuple[str, ...], str]]:
     """The settings that a script may see, without their lines."""
@@ -34,8 +40,7 @@ def what_it_gives(text: str) -> list[tuple[tuple[str, ...], str]]:
     def is_given(keys: tuple[str, ...]) -> bool:
         if _is_an_argument(keys) or "variables" in keys or any(keys[: len(call)] == call for call in calls):
             return True
-        is_cluster_policy = keys[-1:] == ("policy_id",) and any(key.endswith("cluster") for key in keys)
-        return not (is_cluster_policy or any(map(OPERATIONAL.fullmatch, keys)))
+        return not (_OF_A_BUNDLE.search(".".join(keys)) or any(map(OPERATIONAL.fullmatch, keys)))
 
     given = (each for each in settings if is_given(each.keys))
     return [(tuple(key for key in each.keys if not key.isdigit()), each.value) for each in given]

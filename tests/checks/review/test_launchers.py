@@ -67,6 +67,8 @@ BUNDLE = """tasks:
     notebook_task:
       notebook_path: ./etl/load.py
       base_parameters: {timeout_days: 7}
+    libraries: [{whl: dist/etl1.whl}]
+workspace: {host: example.com, profile: team1}
 """
 
 
@@ -75,11 +77,19 @@ BUNDLE = """tasks:
     [
         *(("dags/d.py", DAG, old, "clean") for old in ('": 1', '["b', '="c')),
         ("dags/d.py", DAG, "py 7", "incomplete"),
-        ("databricks.yml", BUNDLE, "workers: 2", "clean"),
+        *(("databricks.yml", BUNDLE, old, "clean") for old in ("workers: 2", "etl1", "team1")),
+        ("databricks.yml", BUNDLE, "example", "incomplete"),
         ("databricks.yml", BUNDLE, "days: 7", "incomplete"),
         ("databricks.yml", BUNDLE, "UTC", "incomplete"),
     ],
 )
 def test_how_a_scheduler_runs_a_job_is_not_what_it_gives_it(path, text, old, status):
     pull_request(".", FILES | {path: text}, {path: text.replace(old, f"{old}0")})
+    assert report("review", "--base", "main")["status"] == status
+
+
+@pytest.mark.parametrize("scheduler", [{"dags/d.py": DAG}, {"databricks.yml": BUNDLE}])
+@pytest.mark.parametrize(("before", "status"), [({}, "clean"), (FILES, "incomplete")])
+def test_a_new_job_is_a_gap_only_if_it_starts_a_script_that_was_there(scheduler, before, status):
+    pull_request(".", {"sql/zones.sql": "select 1 as zone"} | before, FILES | scheduler)
     assert report("review", "--base", "main")["status"] == status

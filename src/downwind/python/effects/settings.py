@@ -54,6 +54,7 @@ def load(run: Execution, file: Value | None, call: Call) -> Value | None:
 
 
 _NOT_SETTINGS = regex(r"(^|/)(\.|pyproject|environment|conda|docker-|compose|dbt_|profiles|packages|databricks)")
+_OF_A_RUNNER = regex(r"(?m)^(?: *runs-on|apiVersion):")
 
 
 def _is_picked(path: Value) -> bool:
@@ -67,7 +68,8 @@ def _for_any_path(run: Execution, library: str) -> list[str]:
     kinds = ("json",) if library == "json" else ("toml",) if "toml" in library else ("yaml", "yml")
     given = [each for each in run.repository.given_to(run.script) if suffix(each) in kinds]
     nearby = () if library == "json" else run.repository.beside(run.script, _SETTINGS_FOLDERS)
-    return sorted({*given, *(each for each in nearby if suffix(each) in kinds and not _NOT_SETTINGS.search(each))})
+    likely = (each for each in nearby if suffix(each) in kinds and not _NOT_SETTINGS.search(each))
+    return sorted({*given, *(each for each in likely if not _OF_A_RUNNER.search(run.repository.files.legible(each)))})
 
 
 def _alike(run: Execution, default: str) -> list[str]:

@@ -66,7 +66,10 @@ def _macro(node: exp.Anonymous, scope: Scope) -> Term:
     # An argument that is no known column may be a value, in which letter case counts.
     words = [each.name for each in node.expressions if isinstance(each, exp.Column) and not each.table]
     values = [word for word in words if not word.islower() and not scope.relation.named(scope.language.key(word))]
+    faults = scope.context.binding.faults
+    earlier = len(faults)
     arguments = altered(scope, in_macro=True).bind_all(node.expressions)
+    faults[earlier:] = [fault._replace(is_certain=False) for fault in faults[earlier:]]  # it may supply the name
     call = Term("macro", arguments, " ".join([node.name.lower(), *values]))
     # With no column among its arguments, it may still name some itself.
     return call if call.holds & VARIES else Term("unknown", (call,))

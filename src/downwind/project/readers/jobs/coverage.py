@@ -39,6 +39,8 @@ class Coverage:
         """Whether the edit to a file that a job uses can get to one of its writes."""
         base, head = self._sides
         if path == job and job.endswith(DECLARATIVE) and not framework_of(job, head.files):
+            if self._only_starts_new_code(job) and not head.jobs.links.imported(job):
+                return False
             return what_it_gives(base.files.legible(job)) != what_it_gives(head.files.legible(job))
         if (
             path == job
@@ -49,6 +51,16 @@ class Coverage:
         if not (path.endswith(PYTHON) and job.endswith(PYTHON)) or job in base.declared:
             return True
         return base.slice(job).differs(head.slice(job), path)
+
+    def _only_starts_new_code(self, job: str) -> bool:
+        """A new job for new scripts gives nothing else to any code that ran before."""
+        base, head = self._sides
+        return not any(map(base.files.has, [job, *filter(head.jobs.is_job, head.jobs.links.started(job))]))
+
+    def arguments_given(self, job: str) -> Iterator[str]:
+        sides = (side for side in self._sides if side.files.has(job) and side.can_follow(job))
+        if any(side.jobs.starts_jobs(job) for side in sides) and not self._only_starts_new_code(job):
+            yield "It starts a script that writes, and downwind does not follow the arguments that it gives."
 
     def unseen_edits(self, job: str, paths: Collection[str]) -> Iterator[str]:
         """A module is followed only once something of it is named, and so not one that is found at run time."""
@@ -117,8 +129,6 @@ def doubts_about(job: str, runs: Runs, edited: Collection[str], peers: Collectio
     trace = runs.trace(job)
     if trace.failure:
         yield f"{trace.failure}."
-    if jobs.starts_jobs(job):
-        yield "It starts a script that writes, and downwind does not follow the arguments that it gives."
     for site in runs.outputs(job).unfollowed:
         yield f"The write at {site} was not followed."
     for path, name in chain(_without_effect(job, runs), _never_called(job, runs, peers)):

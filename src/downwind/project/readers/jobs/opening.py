@@ -112,7 +112,8 @@ class _Change:
             self.head.distrust(job, settings)
         before, after = self.base.outputs(job), self.head.outputs(job)
         doubts = (each for side in (self.head, self.base) for each in doubts_about(job, side, paths, self.edited))
-        doubt = next(chain(_hidden_changes(before, after), doubts, self._coverage.unseen_edits(job, paths)), None)
+        unseen = chain(self._coverage.arguments_given(job), doubts, self._coverage.unseen_edits(job, paths))
+        doubt = next(chain(_hidden_changes(before, after), unseen), None)
         is_declared = job in self.base.declared
         old, new = before.tables, after.tables
         if self.base.trace(job).failure or self.head.trace(job).failure:
