@@ -223,3 +223,28 @@ def test_a_function_counts_without_its_comments_and_tags(body, config, matters):
     }
     edit = {"functions/f.sql": body, "functions/f.yml": f"functions: [{{name: f, config: {config}}}]"}
     assert changed(files, edit) == matters
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows", "matters"),
+    [
+        ("select l.id, s.x from raw.loans l join @ s on s.id = l.id", "1,a 2,b", False),
+        ("select l.id, s.x from raw.loans l left join @ s on s.id = l.id", "1,a 2,b", False),
+        ("select * from @", "1,a 2,b", False),
+        ("select * from @", "1,a 2,c", True),
+        ("select * from @", "1,b 2,a", True),
+        ("select count(*) as n from @", "1,a 2,b 3,c", True),
+        ("select id from raw.loans where id in (select id from @)", "1,a 3,b", True),
+    ],
+)
+def test_a_seed_under_a_new_name_is_the_same_to_its_readers(sql, rows, matters):
+    def files(name, rows):
+        return {
+            f"seeds/{name}.csv": "\n".join(["id,x", *rows.split()]),
+            "models/m.sql": sql.replace("@", f"{{{{ ref('{name}') }}}}"),
+        }
+
+    base, head = two_folders(".", dbt_files(files("old", "1,a 2,b")), files("new", rows) | {"seeds/old.csv": None})
+    report = review(head, base=base)
+    assert not report.gaps
+    assert bool(report.findings) == matters

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace as altered
 
-from downwind.sql.bind.forms import Evidence, SchemaView
+from downwind.sql.bind.forms import Evidence, SchemaView, scanned
 from downwind.sql.bind.queries import Form
 from downwind.sql.compare.differences import Difference, compare
 from downwind.sql.compare.revision_pair import RevisionPair
@@ -12,6 +12,7 @@ from downwind.sql.form.scalars.literals import day_in
 from downwind.sql.form.terms import FALSE, TRUE, Term, walk
 from downwind.sql.parse.parser import UnreadableSqlError
 from downwind.sql.revision import Table
+from downwind.sql.text import text_digest
 
 _ROUNDS = 4
 _MOST_TABLES = 12
@@ -98,9 +99,22 @@ def _may_narrow(old: Relation, new: Relation, difference: Difference) -> bool:
 
 
 def _is_plain(name: str, sides: RevisionPair) -> bool:
-    """Whether its rows are those of one query, and not also those of earlier runs."""
+    """Whether its rows are those of one query, and not also those of earlier runs, or of a seed that comes or goes."""
     tables = [table for table in sides.tables(name) if table]
-    return bool(tables) and all([query.variant for query in t.queries] == [""] and not t.settings for t in tables)
+    if not tables or any(table.settings for table in tables):
+        return False
+    is_one_query = all([query.variant for query in table.queries] == [""] for table in tables)
+    return is_one_query or (len(tables) == 1 and _is_seed(tables[0]))
+
+
+def _is_seed(table: Table) -> bool:
+    return any(column.contents for column in table.columns)
+
+
+def _by_contents(seed: Table, relation: Relation) -> Relation:
+    """Two seeds with the same columns and values are one table to a reader."""
+    contents = text_digest(*sorted(map(repr, seed.columns)))
+    return scanned(f"seed {contents}", relation.columns)
 
 
 def _nearest(names: set[str], sides: RevisionPair) -> set[str]:
@@ -117,6 +131,7 @@ def _inlining(names: set[str], side: int, outside: SchemaView, sides: RevisionPa
             done[name] = outside.relation(name)
             if name in names and (table := sides.tables(name)[side]):
                 inner = sides.base.form(table, evidence, reading).relation
+                inner = _by_contents(table, inner) if _is_seed(table) else inner
                 done[name] = Relation(inner.rows, tuple(altered(each, note=None) for each in inner.columns))
         return done[name]
 
