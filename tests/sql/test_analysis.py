@@ -290,6 +290,7 @@ OF_ONE_TYPE = {"stg": "select id, id as fee, status from orders"}
         "select * from far union all by name select fee as order_id from stg",
         "select columns('.*e.*') from far join stg on order_id = id",
         "select stg, reason from far join stg on order_id = id",
+        "select reason from (select * from far union all select fee, status from stg)",
     ],
 )
 @pytest.mark.parametrize("change", [FILTERED, OF_ONE_TYPE], ids=["rows", "column"])
@@ -301,7 +302,21 @@ def test_the_quick_ways_give_the_answer_of_the_full_comparison(monkeypatch, sql,
     assert quick == review(tables, change)
 
 
-@pytest.mark.parametrize("columns", ["s.fee, f.reason", "s.status, f.*"])
+@pytest.mark.parametrize(
+    ("dialect", "columns"),
+    [
+        ("snowflake", '"fee" as x'),
+        ("postgres", '"Fee" as x'),
+        ("postgres", "fee as due, due + 1 as x"),
+    ],
+)
+def test_a_name_is_not_given_to_an_unread_parent_if_it_may_mean_a_changed_column(dialect, columns):
+    tables = STAGED | BESIDE | {"m": f"select {columns} from stg join far on order_id = id"}
+
+    assert "m.x" in affected(review(tables, OF_ONE_TYPE, dialect))
+
+
+@pytest.mark.parametrize("columns", ["s.fee, f.reason", "s.status, f.*", "s.fee, max(reason) over () as reason"])
 def test_a_change_to_a_column_leaves_the_other_parents_of_its_readers_unread(columns):
     base = Project(STAGED | BESIDE | {"m": f"select {columns} from stg s join far f on f.order_id = s.id"})
     head = base.edited(OF_ONE_TYPE)

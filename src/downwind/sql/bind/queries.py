@@ -178,7 +178,9 @@ def _lined_up(branches: list[Relation], context: Context) -> list[Relation]:
     lined_up = []
     for branch in branches:
         if [column.is_star for column in branch.columns] != layout:
-            if not branch.stars and not any(layout):
+            if branch.stars or any(layout):
+                context.binding.guessed = True
+            else:
                 widths = f"{len(layout)} and {len(branch.columns)}"
                 is_certain = not any(column.provisional for column in (*branch.columns, *branches[0].columns))
                 context.binding.faults.append(Fault(f"the branches of its union have {widths} columns", "", is_certain))

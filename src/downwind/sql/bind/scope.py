@@ -44,7 +44,7 @@ class Binding(Struct):
     """What is gathered while one query is turned into a relation.
 
     `evidence` holds the unlisted columns that tables turn out to have, since the query names them. With more of
-    it, a name that was `guessed` may be placed for certain.
+    it, a name that was `guessed` may be placed for certain. So may a union's columns, once its stars are known.
     """
 
     language: DialectRules

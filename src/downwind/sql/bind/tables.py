@@ -101,13 +101,14 @@ class BoundTables:
         return self._definitions[name]
 
     def untyped_definition(self, name: str) -> Relation | None:
-        """Its `definition`, for which the parents stay unread unless a column may be from several."""
+        """Its `definition`, for which the parents stay unread unless a name may mean one of several columns."""
         if name not in self._untyped:
             self._untyped[name] = None
             if (table := self.table(name)) and table.queries:
                 with suppress(UnreadableSqlError):
                     form = self.form(table, set(), SchemaView(self.reading.resolve, unknown_table, no_keys))
-                    is_unsure = form.guessed or form.relation.stars[1:]
+                    is_quoted = any(key and key != key.lower() for _, key in form.relation.reads)
+                    is_unsure = form.guessed or form.relation.stars[1:] or is_quoted
                     self._untyped[name] = self.definition(name) if is_unsure else form.relation.unexplained()
         return self._untyped[name]
 

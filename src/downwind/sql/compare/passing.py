@@ -4,7 +4,9 @@ Most of what a change costs is reading the other parents of its readers, and pro
 say, they are left unread. The types that come from them then stay unknown.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+
+from sqlglot import exp
 
 from downwind.sql.bind.forms import SchemaView, scanned, unknown_table
 from downwind.sql.bind.queries import Form
@@ -48,7 +50,26 @@ def over_changed_parents(table: Table, sides: RevisionPair) -> Form | None:
     changed = {parent: sides.outcomes[parent] for parent in table.reads if parent in sides.outcomes}
     if changed.keys() == table.reads or any(each.widened for each in changed.values()) or not sides.binds_alike(table):
         return None
-    return _bound_over(changed, table, sides)
+    form = _bound_over(changed, table, sides)
+    return None if _may_misplace_a_name(form, changed) else form
+
+
+def _may_misplace_a_name(form: Form, changed: Mapping[str, Outcome]) -> bool:
+    """An unread parent is given every name that fits nothing else, but the warehouse may be laxer than its dialect.
+
+    It may take the name for a changed column in another case, or for an alias of the query.
+    """
+    unread = {key for table, key in form.relation.reads if key and table not in changed}
+    folded = {key.lower() for key in unread}
+    if any(key.lower() in folded and key not in unread for parent in changed.values() for key in parent.changed):
+        return True
+    nodes = [node for tree, _ in form.queries for node in tree.find_all(exp.Alias, exp.Column)]
+    aliases = {node.alias.lower(): node for node in nodes if isinstance(node, exp.Alias)}
+    return any(
+        name in folded and name in aliases and aliases[name] is not node.find_ancestor(exp.Alias)
+        for node in nodes
+        if isinstance(node, exp.Column) and not node.table and (name := node.name.lower())
+    )
 
 
 def needs_other_parents(form: Form, sides: RevisionPair) -> bool:
