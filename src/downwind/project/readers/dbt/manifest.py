@@ -99,7 +99,7 @@ class ManifestProject(Project):
         self._earlier = {} if own is base else base.records
         compiled = map(_compiled, base.records.values())
         self.dialect = adapter_dialect(settings.dialect or base.adapter) or guess_dialect(compiled)
-        self.platform = platform_of(own.adapter) or None
+        self._adapter, self.platform = base.adapter or self.dialect, platform_of(own.adapter) or None
         self.semantic_layer = layer_of_manifest(
             self.name, self.dialect, self._relation_if_known, self._all, self._path, self._names.get
         )
@@ -226,7 +226,7 @@ class ManifestProject(Project):
 
     def _settings(self, name: str, config: ManifestNode) -> dict[str, str]:
         record = self.records[name]
-        settings = strategies.row_settings(record["resource_type"], config, self.relation(name), self.dialect)
+        settings = strategies.row_settings(record["resource_type"], config, self.relation(name), self._adapter)
         for key in STATEMENTS:
             found = (hooks.row_changing(text, self.dialect) for text in hooks.statement_texts(config, key))
             settings[key] = "; ".join(filter(None, found))

@@ -13,12 +13,25 @@ from downwind.repository.yamls import mapping, sequence
 from downwind.sql.revision import OPAQUE_PREFIX, Query, Table
 
 _MERGING = ("merge", "delete+insert")
-_INCREMENTAL_SETTINGS = ("merge_update_columns", "merge_exclude_columns", "begin")
+_INCREMENTAL_SETTINGS = (
+    "incremental_predicates",
+    "predicates",
+    "merge_update_columns",
+    "merge_exclude_columns",
+    "begin",
+)
 _STRATEGY_SETTINGS = {"insert_overwrite": ("partition_by", "partitions"), "microbatch": ("event_time", "batch_size")}
+# By adapter, since those that share a dialect differ in this.
 _DEFAULT_STRATEGIES = {
     **dict.fromkeys(("bigquery", "databricks", "snowflake"), "merge"),
     **dict.fromkeys(("duckdb", "postgres", "redshift"), "delete+insert"),
     "trino": "append",
+}
+# What does just what `append` does when there is no key. Other adapters refuse one of the two.
+_APPENDING_WITHOUT_KEY = {
+    **dict.fromkeys(("postgres", "redshift", "snowflake", "trino"), _MERGING),
+    "databricks": ("merge",),
+    "duckdb": ("delete+insert",),
 }
 _DEFAULT_PARTITIONING = {"data_type": "date", "granularity": "day"}
 _APPENDING_BY_DEFAULT = ("athena", "hive", "presto", "spark", "trino")
@@ -27,18 +40,22 @@ _BATCHING_BY_EVENT_TIME = ("databricks", "duckdb", "redshift", "snowflake")
 _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 
 
-def row_settings(kind: NodeKind, config: NodeConfig, relation: RelationName, dialect: str) -> dict[str, str]:
+def row_settings(kind: NodeKind, config: NodeConfig, relation: RelationName, adapter: str) -> dict[str, str]:
     """What decides a table's rows beside its SQL. Configs that dbt treats alike give the same text."""
     if kind == "snapshot":
         # In another table its history starts again.
         settings = _snapshot_settings(config) | {"history table": ".".join(relation.parts).lower()}
     else:
-        settings = _incremental_settings(config, dialect) if config.get("materialized") == "incremental" else {}
+        settings = _incremental_settings(config, adapter) if config.get("materialized") == "incremental" else {}
     return {key: _spelled(value) for key, value in settings.items() if value}
 
 
 def _snapshot_settings(config: NodeConfig) -> dict[str, Any]:
-    hard_deletes = "invalidate" if is_on(config.get("invalidate_hard_deletes")) else config.get("hard_deletes")
+    invalidates, hard_deletes = config.get("invalidate_hard_deletes"), config.get("hard_deletes")
+    if invalidates is not None and hard_deletes is not None:  # which dbt refuses
+        hard_deletes = f"{hard_deletes} beside invalidate_hard_deletes"
+    elif is_on(invalidates):
+        hard_deletes = "invalidate"
     return {
         **_watched_columns(config),
         "strategy": config.get("strategy"),
@@ -53,17 +70,19 @@ def _watched_columns(config: NodeConfig) -> dict[str, list[str]]:
     return {key: _columns(config.get(key)) for key in ("unique_key", "updated_at")} | {"check_cols": checked}
 
 
-def _incremental_settings(config: NodeConfig, dialect: str) -> dict[str, Any]:
-    strategy = str(config.get("incremental_strategy") or _DEFAULT_STRATEGIES.get(dialect, ""))
-    # With no key no row matches, though Databricks can still delete those that do not.
-    if strategy in _MERGING and not (config.get("unique_key") or config.get("not_matched_by_source_action")):
+def _incremental_settings(config: NodeConfig, adapter: str) -> dict[str, Any]:
+    strategy = str(config.get("incremental_strategy") or _DEFAULT_STRATEGIES.get(adapter, ""))
+    # With no key no row matches, though Databricks can still act on those that do not.
+    is_keyless = not any(value for key, value in config.items() if key == "unique_key" or "not_matched" in str(key))
+    if is_keyless and strategy in _APPENDING_WITHOUT_KEY.get(adapter, ()):
         strategy = "append"
     settings = {key: config.get(key) for key in (*_INCREMENTAL_SETTINGS, *_STRATEGY_SETTINGS.get(strategy, ()))}
+    if adapter in _DEFAULT_STRATEGIES:  # not every other one knows the short name
+        settings["incremental_predicates"] = settings.pop("predicates") or settings["incremental_predicates"]
     lookback = str(config.get("lookback", 1))
     return settings | {
         "materialized": "incremental",
         "incremental_strategy": strategy,
-        "incremental_predicates": config.get("predicates") or config.get("incremental_predicates"),
         "unique_key": None if strategy == "append" else _columns(config.get("unique_key")),
         "partition_by": _partitioning(settings.get("partition_by")),
         "lookback": None if lookback == "1" else lookback,

@@ -122,8 +122,8 @@ class Builder:
         if doubted_macros is not None:
             given = frozenset(self._resolver.parsed.overrides)
             self._context = structs.replace(self._context, doubt=VariableDoubt(doubted_macros, given))
-        relation = self._resolver.parsed.relation(self._definition)
-        self._settings = strategies.row_settings(self._definition.kind, self._config, relation, self._context.dialect)
+        relation, adapter = self._resolver.parsed.relation(self._definition), self._context.target.adapter
+        self._settings = strategies.row_settings(self._definition.kind, self._config, relation, adapter)
         self._beside: set[str] = set()
         self._asked: set[Question] = set()
         self._compared: set[str] = set()
