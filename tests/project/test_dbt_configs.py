@@ -158,7 +158,6 @@ def test_so_does_a_snapshots(old, new, matters):
     [
         (("1.5 2.0", ""), ("1.50 2", ""), False),
         (("1.5 20", "numeric"), ("1.50 20.0", "numeric"), False),
-        (("1 null", ""), ("1 NULL", ""), False),
         (("north 1", ""), ("north 1", "varchar"), False),
         (("north south", "varchar(5)"), ("north south", ""), False),
         (("1 2", ""), ("1 2", "integer"), False),
@@ -166,7 +165,7 @@ def test_so_does_a_snapshots(old, new, matters):
         (("1.5 10", ""), ("1.5 100", ""), True),
         (("1.1 1.2", "text"), ("1.10 1.2", "text"), True),
         (("1.1 beta", ""), ("1.10 beta", ""), True),
-        (("1 null", ""), ("1 none", ""), True),
+        (("1 3000000000", "bigint"), ("1 3000000000", "integer"), True),
         (("01 02", ""), ("01 02", "varchar"), True),
         (("true false", ""), ("true false", "varchar"), True),
         (("2024-01-01 2024-01-02", "text"), ("2024-01-01 2024-01-02", ""), True),
@@ -185,6 +184,15 @@ def test_a_seed_counts_as_dbt_loads_it(old, new, matters):
         }
 
     assert changed(files(*old), files(*new)) == matters
+
+
+@pytest.mark.parametrize(
+    ("adapter", "value", "matters"),
+    [("snowflake", "NULL", False), ("snowflake", "none", True), ("bigquery", "NULL", True), ("duckdb", "null", True)],
+)
+def test_null_in_a_seed_is_text_where_the_warehouse_reads_the_file(adapter, value, matters):
+    rows = "id,x\n1,a\n2,"
+    assert changed({"seeds/s.csv": rows}, {"seeds/s.csv": rows + value}, adapter=adapter) == matters
 
 
 def test_a_seed_is_sorted_and_gets_another_delimiter():

@@ -13,12 +13,14 @@ from downwind.repository.files import UnreadableError
 from downwind.sql.revision import Table
 from downwind.support.regexes import regex
 
-_NULLS = ("", "null", "NULL", "Null")
+_NULLS = ("null", "NULL", "Null")
+# Their adapters hand the file to the warehouse, to which only an empty field is NULL.
+_LOADING_THE_FILE = ("bigquery", "duckdb")
 _NUMBER = regex(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", re.ASCII)
 _WORD = regex(r"(?!(?:true|false|null|s?nan\d*|inf|infinity)\s*$)[a-z]", re.IGNORECASE)
 _NUMBER_TYPE = regex(r"(?:numeric|number|decimal|float|double|real)(?:[\d (].*)?", re.IGNORECASE)
 _TEXT_TYPE = regex(r"text|string|varchar(?:\((\d{1,9})\))?")
-_INTEGER_TYPES = ("int", "integer", "bigint", "int64")
+_INTEGER_TYPES = ("int", "integer", "bigint")
 _DOUBLE_TYPES = ("double", "double precision", "float8", "float64")
 
 
@@ -36,9 +38,12 @@ class _Seed(NamedTuple):
         if text := _TEXT_TYPE.fullmatch(declared):
             fits = not text[1] or all(len(value.encode()) <= int(text[1]) for value in values)
             return fits and any(map(_WORD.match, values))
-        has_fraction = any("." in value for value in values)
-        is_numeric = bool(values) and all(map(_NUMBER.fullmatch, values))
-        return is_numeric and declared in (_DOUBLE_TYPES if has_fraction else _INTEGER_TYPES)
+        if not (values and all(map(_NUMBER.fullmatch, values))):
+            return False
+        if any("." in value for value in values):
+            return declared in _DOUBLE_TYPES
+        # The inferred type may have only 32 bits.
+        return declared == "int64" or (declared in _INTEGER_TYPES and all(abs(float(each)) < 2**31 for each in values))
 
 
 def with_seed(table: Table, definition: NodeDefinition, parsed: ParsedProject, earlier: Resolver | None) -> Table:
@@ -57,7 +62,8 @@ def _load(definition: NodeDefinition, parsed: ParsedProject) -> _Seed:
     config = parsed.config(definition)
     types = {str(name).lower(): str(kind) for name, kind in config.get("column_types", {}).items()}
     rows = rows_of(definition.code, str(config.get("delimiter") or ","))
-    rows[1:] = (["" if value in _NULLS else value for value in row] for row in rows[1:])
+    if parsed.dialect not in _LOADING_THE_FILE:
+        rows[1:] = (["" if value in _NULLS else value for value in row] for row in rows[1:])
     for column, at in _places(rows).items():
         filled = [row for row in rows[1:] if len(row) > at and row[at]]
         may_be_numeric = column not in types or _NUMBER_TYPE.fullmatch(types[column])
