@@ -43,6 +43,7 @@ def configured(config, sql=ROWS):
         ("snowflake", "set floor = @", True),
         ("bigquery", "declare floor int64 default @;", True),
         ("duckdb", "set variable floor = @", True),
+        ("postgres", "create table if not exists log_@ (id int generated always as identity)", False),
         ("postgres", "{{ share('t@') }}", False),
         ("postgres", "{{ vacuum('t@') }}", False),
         ("postgres", "set work_mem = '@GB'", False),
@@ -56,6 +57,22 @@ def configured(config, sql=ROWS):
 def test_a_hook_that_decides_rows(adapter, hook, matters, is_new):
     old, new = (f"materialized='incremental', pre_hook=\"{text}\"" for text in ("" if is_new else hook, hook))
     assert changed(configured(old.replace("@", "1")), configured(new.replace("@", "2")), adapter=adapter) == matters
+
+
+@pytest.mark.parametrize(
+    ("adapter", "statement", "matters"),
+    [
+        ("bigquery", "set @@query_label = 'team:risk'", False),
+        ("mysql", "set @@session.max_execution_time = 100", False),
+        ("bigquery", "set @@time_zone = 'Asia/Tokyo'", True),
+        ("bigquery", "set @@dataset_id = 'old'", True),
+        ("bigquery", "set @@query_label = 'team:risk'; set floor = 1", True),
+        ("mysql", "set @@session.group_concat_max_len = 10", True),
+        ("mysql", "set @floor = 1", True),
+    ],
+)
+def test_a_system_variable_seldom_decides_values(adapter, statement, matters):
+    assert changed(configured(""), configured(f'sql_header="{statement};"'), adapter=adapter) == matters
 
 
 def test_a_hook_for_production_where_the_profile_has_none():

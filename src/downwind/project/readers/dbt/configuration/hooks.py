@@ -7,6 +7,8 @@ from downwind.repository.yamls import mapping, sequence
 from downwind.sql.lexing import statement_spans, tokens_of
 from downwind.support.regexes import regex
 
+# Such a variable tunes or labels the session, unless it says which tables are meant or how values are computed.
+_NO_SYSTEM_VARIABLE = r"(?!@ @ (?![^;=]*(?:dataset|sql_mode|group_concat|div_precision)))"
 _CHANGES_ROWS = regex(
     r"(?:^|; )(?:insert|update|delete|merge|truncate|create (?:or replace )?(?:temp\w* )?function) "
     r"|(?:^|; )(?:with [^;]*\) (?:insert|update|delete|merge)|copy into|call|exec|execute) "
@@ -15,15 +17,18 @@ _CHANGES_ROWS = regex(
     r"|(?:^|; )alter table [^;]*\bswap with\b"
     # A lasting copy of a whole table, such as a backup, decides no value.
     r"|(?:^|; )create (?:\w+ ){0,4}(?:table|view) "
-    r"(?![^;()]* as (?:\( )?select \* from \S+(?: \. \S+)*(?: \))?(?:;|$))[^;]*\bas\b"
+    r"(?![^;()]* as (?:\( )?select \* from \S+(?: \. \S+)*(?: \))?(?:;|$))[^;]*(?<!always )(?<!default )\bas\b"
     r"|(?:^|; )create (?:\w+ ){0,3}temp\w* (?:table|view) "
-    r"|(?:^|; )(?:declare|set (?:@|var|variable)) "
+    r"|(?:^|; )(?:declare|set (?:var|variable)) "
+    rf"|(?:^|; )set (?=@ ){_NO_SYSTEM_VARIABLE}"
     # A session's time zone and first weekday decide what its date functions give.
     r"|(?:^|; )(?:alter session )?set [^;]*(?:time[ _]?zone|week_start|datefirst)"
     # A policy decides which values and rows a reader is shown.
     r"|(?:^|; )(?:alter|create) [^;]*\b(?:mask(?:ing|ed)?|row (?:access|filter|level)|(?:drop|rename) column)\b"
 )
-_SETS_VARIABLE = regex(r"(?:^|; )set ")  # elsewhere than in these dialects, that tunes the session
+_SETS_VARIABLE = regex(
+    rf"(?:^|; )set {_NO_SYSTEM_VARIABLE}"
+)  # elsewhere than in these dialects, that tunes the session
 _WITH_VARIABLES = ("bigquery", "snowflake")
 # For a template that is not rendered.
 MAY_WRITE = regex(
