@@ -81,6 +81,21 @@ def test_a_hook_for_production_where_the_profile_has_none():
     assert changed(configured("") | profile, configured(hook))
 
 
+ENTRY = "models:\n  - name: m\n    config: {materialized: view}\n"
+
+
+@pytest.mark.parametrize("edit", [{"models/m.yml": ENTRY * 2}, {"docs/example.yml": ENTRY}])
+def test_an_entry_that_dbt_passes_over_is_not_written_twice(edit):
+    files = dbt_files({"models/m.sql": ROWS, "models/m.yml": ENTRY}, settings="docs-paths: [docs]")
+    base, head = two_folders(".", files, edit)
+    assert review(head, base=base).status == "clean"
+
+
+def test_of_two_sections_with_one_name_the_last_counts():
+    files = {"models/m.sql": ROWS, "models/m.yml": ENTRY}
+    assert changed(files, {"models/m.yml": ENTRY + ENTRY.replace("view", "incremental")})
+
+
 def test_the_layout_of_hooks_is_no_change():
     assert not changed(
         *map(configured, ["post_hook=['truncate a', 'truncate b']", "post_hook='TRUNCATE a; truncate b;'"])

@@ -66,7 +66,7 @@ def _is_skipped(old: NodeDefinition, new: NodeDefinition, base: DbtProject, head
 def unread_changes(base: DbtProject, head: DbtProject, edited: Collection[str]) -> Iterator[Gap]:
     """Files that changed and cannot be read, and packages whose code changed out of sight."""
     old, new = base.resolver.root, head.resolver.root
-    for path in sorted({*old.everywhere("yml", "yaml"), *new.everywhere("yml", "yaml"), *PACKAGE_FILES}):
+    for path in sorted({*old.property_files, *new.property_files, *PACKAGE_FILES}):
         if not old.files.same(path, new.files, path):
             yield from list(_unread_yaml(old.files, new.files, path)) or _unknown_keys(base, head, path)
     yield from _unknown_settings(old, new)

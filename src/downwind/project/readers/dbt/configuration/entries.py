@@ -60,6 +60,8 @@ def _cut_entries(text: str, path: str) -> list[YamlEntry] | None:
     start, *parts = _TOP_LINE.split(text.removeprefix("---\n"))
     if _FIRST_LINE.search(start):
         return None
+    if len({line.partition(":")[0].rstrip() for line in parts[::2]}) < len(parts[::2]):
+        return None  # of a key that is written twice, only the last counts
     entries = []
     for line, body in zip(parts[::2], parts[1::2], strict=True):
         key, first = _TOP_KEY.fullmatch(line), _FIRST_LINE.search(body)

@@ -138,6 +138,11 @@ class Package(Struct, eq=False, dict=True):
     def everywhere(self, *suffixes: str) -> list[str]:
         return sorted({path for paths in self._listings.values() for path in paths if self.suffix(path) in suffixes})
 
+    @cached_property
+    def property_files(self) -> list[str]:
+        """dbt looks for no YAML in a folder that is only for docs."""
+        return sorted({path for kind in _FOLDERS if kind != "docs" for _, path in self.paths(kind, "yml", "yaml")})
+
     def ignores(self, path: str) -> bool:
         return self._ignored(path.removeprefix(f"{self.folder}/"))
 

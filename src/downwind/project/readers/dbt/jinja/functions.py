@@ -34,7 +34,7 @@ def _body(package: Package, path: str, dialect: str) -> str:
 
 
 def _declarations(package: Package) -> Iterator[tuple[str, dict[str, Any]]]:
-    for path in package.everywhere("yml", "yaml"):
+    for path in package.property_files:
         with suppress(UnreadableError):  # the inventory reports it
             entries = entries_of(package.files.legible(path), package.files.shown(path))
             yield from ((entry.name, entry.value) for entry in entries if entry.section == "functions")

@@ -132,7 +132,7 @@ class Inventory:
         return found
 
     def _read_entries(self, package: Package) -> None:
-        for path in package.everywhere("yml", "yaml"):
+        for path in package.property_files:
             shown = package.files.shown(path)
             try:
                 for entry in entries_of(package.files.text(path) or "", shown):
@@ -188,9 +188,7 @@ class Inventory:
     def _yaml_snapshots(self, package: Package) -> Iterator[NodeDefinition]:
         for owner, entry in self.section("snapshots"):
             if owner is package and (relation := self.value(entry).get("relation")):
-                path = next(
-                    path for path in package.everywhere("yml", "yaml") if package.files.shown(path) == entry.path
-                )
+                path = next(path for path in package.property_files if package.files.shown(path) == entry.path)
                 folder = next((f for f in package.folders("snapshot") if path.startswith(f"{f}/")), path)
                 snapshot = self._defined(package, "snapshot", folder, path, entry.name)
                 yield replace(snapshot, inline_code=f"select * from {{{{ {relation} }}}}")
