@@ -179,7 +179,9 @@ def test_sql_that_does_not_parse_is_a_gap_only_if_the_change_can_pass_through_it
         ("select format('%t', l) as text from LOANS as l", True),
         ("select md5(loans::text) as text from LOANS", True),
         ("select l.id * 2 as twice, count(*) as n, extract(year from l.day) as year from LOANS l", False),
+        ("select id from table(scored(table LOANS))", True),
         ("select loans.id from LOANS", False),
+        ("select id from LOANS, table(flatten(tags))", False),
     ],
 )
 def test_sql_that_does_not_parse_may_take_a_column_without_naming_it(sql, is_gap):

@@ -18,7 +18,7 @@ from downwind.support.regexes import regex
 _WHOLESALE = regex(
     r"(?:\b(?:select|distinct|all)|[,.{]|(?<!\bcount )\() \*"
     r"|\* (?:[,}]|(?:from|into|except|exclude|replace|rename|i?like|apply)\b)"
-    r"|\b(?:natural|table|columns|pivot|unpivot|to_json\w*|row_to_json)\b"
+    r"|\b(?:natural|table(?! \()|columns|pivot|unpivot|to_json\w*|row_to_json)\b"
     r"|\b(?:any_value|arg_m\w+|array_agg|json\w*_agg|m\w\w_by) \("
     rf"|{OPAQUE_PREFIX}|{OPAQUE_COLUMNS_PREFIX}"
 )
