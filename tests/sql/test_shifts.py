@@ -32,3 +32,17 @@ def test_a_further_branch_of_a_case_only_fills_nulls(cases, shift):
 def test_a_guard_that_goes_and_logic_that_moves_are_told_from_a_new_value(before, after, shift):
     edits = compare_queries("m", f"select {before}", f"select {after}", "duckdb").edits
     assert {edit.shift.name for edit in edits} == {shift}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shift"),
+    [
+        ("a::bigint", "a::bigint::tinyint", "ALTERS"),
+        ("a::bigint", "a::smallint", "ALTERS"),
+        ("a::bigint", "a::bigint::int", "KEEPS"),
+        ("a::tinyint", "a::smallint", "KEEPS"),
+    ],
+)
+def test_a_cast_to_a_small_integer_may_alter_a_value(before, after, shift):
+    edits = compare_queries("m", f"select {before} as x from t", f"select {after} as x from t", "duckdb").edits
+    assert {edit.shift.name for edit in edits} == {shift}

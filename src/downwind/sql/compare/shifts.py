@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from downwind.sql.compare.widening import INTEGER_BYTES
 from downwind.sql.form.terms import AGGREGATES, NULL, VARIES, Term
 from downwind.sql.results import Shift
 from downwind.support.regexes import regex
@@ -11,7 +12,6 @@ _MOST_STEPS, _DEEPEST = 20_000, 100  # beyond these, the edit is taken to alter
 # A value comes back whole from these types. Any other may round it or cut it short.
 _ROOMY = regex(r"TEXT|N?VARCHAR|STRING|DOUBLE|FLOAT64|JSON|VARIANT|(TIMESTAMP|DATETIME)\w*(\([6-9]\))?[A-Z ]*")
 _UNORDERED = ("set", "and", "or", "eq", "neq", "add", "mul")
-_INTEGERS = ("TINYINT", "SMALLINT", "INT", "INTEGER", "BIGINT", "INT64")
 _SCALE = regex(r"DECIMAL\(\d+, ?(\d+)\)")
 _FROM_ISO_TEXT = ("fromiso8601timestamp", "fromiso8601timestampnanos")
 
@@ -60,7 +60,7 @@ class _Shifts:
         if _is_looked_up(old) != _is_looked_up(new):
             old, new = (each.args[1] if _is_looked_up(each) else each for each in (old, new))
             return self.between(old, new, depth)
-        if old.op == new.op == "cast" and _places(old) is not None and _places(old) == _places(new):
+        if old.op == new.op == "cast" and _rounds_alike(old, new) and not _narrows(old.label, new.label):
             return self._in_order(old.args, new.args, depth)
         if old.op == new.op and old.op in _UNORDERED:
             return self._matched(old.args, new.args, depth)
@@ -138,14 +138,26 @@ def _keeps_value(term: Term) -> bool:
     if term.op != "cast":
         return len(term.args) == 1 and (term.op in _FROM_ISO_TEXT or term.label.endswith("=to_iso8601"))
     source = term.args[0]
-    return source == NULL or bool(_ROOMY.fullmatch(term.label)) or {term.label, source.type} <= {*_INTEGERS}
+    if term.label in INTEGER_BYTES and source.type in INTEGER_BYTES:
+        return not _narrows(source.type, term.label)
+    return source == NULL or bool(_ROOMY.fullmatch(term.label))
+
+
+def _narrows(old: str, new: str) -> bool:
+    """Everyday values overflow an integer that is smaller than INT, and some warehouses then wrap them round."""
+    usual = INTEGER_BYTES["INT"]
+    return INTEGER_BYTES.get(new, usual) < min(INTEGER_BYTES.get(old, usual), usual)
+
+
+def _rounds_alike(old: Term, new: Term) -> bool:
+    return _places(old) is not None and _places(old) == _places(new)
 
 
 def _places(cast: Term) -> int | None:
     """How many decimal places a cast to an exact number keeps."""
     if scale := _SCALE.fullmatch(cast.label):
         return int(scale[1])
-    return 0 if cast.label in _INTEGERS else None
+    return 0 if cast.label in INTEGER_BYTES else None
 
 
 def _alternatives(term: Term) -> Sequence[Term]:

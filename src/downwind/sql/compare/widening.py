@@ -8,7 +8,7 @@ from downwind.sql.form.terms import Term, walk
 from downwind.sql.parse.dialects import DialectRules
 from downwind.sql.results import Place
 
-_INTEGERS = {"TINYINT": 1, "SMALLINT": 2, "INT": 4, "INTEGER": 4, "BIGINT": 8, "INT128": 16}
+INTEGER_BYTES = {"TINYINT": 1, "SMALLINT": 2, "INT": 4, "INTEGER": 4, "BIGINT": 8, "INT64": 8, "INT128": 16}
 # Their type is the same whatever the width of their arguments.
 _ABSORBING = frozenset(
     {"eq", "neq", "lt", "lte", "same", "is_null", "is_true", "cast", "count", "exists", "in_query", "ordered", "set"}
@@ -26,7 +26,7 @@ _INDIFFERENT = (
 def is_widening(pair: Pair) -> bool:
     if pair.new is None or pair.new.term.op != "cast" or pair.new.term.args[0] != pair.old.term:
         return False
-    old, new = (_INTEGERS.get(term.type or "") for term in (pair.old.term, pair.new.term))
+    old, new = (INTEGER_BYTES.get(term.type or "") for term in (pair.old.term, pair.new.term))
     return old is not None and new is not None and old < new
 
 
