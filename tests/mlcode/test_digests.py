@@ -47,6 +47,8 @@ CHANGES = {
     "a pattern": "match mode:\n    case «1→2»:\n        df = df.dropna()\n    case _:\n        pass",
     "an import in a function": "def scale(x):\n    from math import «log→sqrt» as f\n    return f(x)\n"
     "options['scaler'] = Wrapper(scale)",
+    "imports that swap branches": "def scale(x):\n    if x:\n        from «fast→exact» import f\n    else:\n"
+    "        from «exact→fast» import f\n    return f(x)\noptions['scaler'] = Wrapper(scale)",
     "an early return": "def clip(rows):\n    if days > «1→2»:\n        return\n    rows['age'] = 1\nclip(df)",
 }
 REFACTORS = {

@@ -58,7 +58,7 @@ def fingerprint(root: ast.AST) -> Fingerprint:
     """A hash of what some code does, and the names that it uses."""
     tokens: list[str] = []
     names: dict[str, None] = {}
-    imports: set[tuple[str, str]] = set()  # which count only if they are used, and in no order
+    imports: dict[str, list[str]] = {}  # by name. They count only if it is used, and in order only among its own
     stack: list[object] = [root]
     while stack:
         node = stack.pop()
@@ -68,13 +68,15 @@ def fingerprint(root: ast.AST) -> Fingerprint:
             tokens.append(hex(node) if isinstance(node, int) else repr(node))
         elif isinstance(node, ast.Import | ast.ImportFrom) and isinstance(root, ast.FunctionDef | ast.ClassDef):
             module = f"{'.' * node.level}{node.module}" if isinstance(node, ast.ImportFrom) else ""
-            imports |= {(each.asname or each.name.partition(".")[0], f"{module} {each.name}") for each in node.names}
+            for each in node.names:
+                name = each.asname or each.name.partition(".")[0]
+                imports.setdefault(name, []).append(f"{module} {each.name if each.asname else name}")
         elif not is_printing(node):
             tokens.append(type(node).__name__)
             stack.extend(_meaningful_fields(node))
             if isinstance(node, ast.Name):
                 names[node.id] = None
-    tokens += (f"{name}={source}" for name, source in sorted(imports) if name in names)
+    tokens += (f"{name}={list(dict.fromkeys(imports[name]))}" for name in sorted(imports.keys() & names))
     return Fingerprint(hashlib.blake2b(" ".join(tokens).encode(), digest_size=8).hexdigest(), tuple(names))
 
 
