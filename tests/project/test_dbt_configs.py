@@ -245,6 +245,15 @@ def test_quoting_a_source(adapter, name, matters, level):
     assert changed(base | reader, head, adapter=adapter) == matters
 
 
+@pytest.mark.parametrize(
+    ("adapter", "matters"), [("postgres", True), ("bigquery", True), ("snowflake", False), ("duckdb", False)]
+)
+def test_the_case_of_a_sources_name(adapter, matters):
+    source = "sources: [{name: raw, tables: [{name: loans, identifier: %s}]}]"
+    files = {"models/s.yml": source % "loans", "models/m.sql": "select id from {{ source('raw', 'loans') }}"}
+    assert changed(files, {"models/s.yml": source % "Loans"}, adapter=adapter) == matters
+
+
 @pytest.mark.parametrize(("version", "matters"), [("v1", True), ("v2", False)])
 def test_the_project_file_may_configure_one_version(version, matters):
     files = {"models/m_v1.sql": ROWS, "models/m.yml": "models: [{name: m, versions: [{v: 1}]}]"}

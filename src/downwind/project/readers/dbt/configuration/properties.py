@@ -20,6 +20,7 @@ from downwind.support.regexes import regex
 Properties = Mapping[str, Any]
 _CONFIG_GET = regex(r"""\bdbt\.config\.(?:(meta)_)?get\(\s*["'](\w+)["']""")
 _ENV_VAR = regex(r"""\benv_var\(\s*['"](?!DBT_ENV_SECRET)(\w+)['"][^()]*\)""")
+_USUAL_CASE = {"bigquery": str.lower, "postgres": str.lower, "snowflake": str.upper}
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
 
 
@@ -58,10 +59,12 @@ def source_table(
 
 
 def _full_name(source: Node, dialect: str) -> str:
-    """Only on Snowflake does dbt leave a name unquoted. In quotes, one with small letters is another name there."""
+    """In lower case, but for a part whose case makes it another name in the warehouse."""
 
     def spelled(part: str, name: str) -> str:
-        is_exact = dialect == "snowflake" and mapping(source.quoting).get(part) and name != name.upper()
+        # dbt quotes a name by default, except on Snowflake. BigQuery minds its case either way.
+        is_quoted = mapping(source.quoting).get(part, dialect == "postgres") or dialect == "bigquery"
+        is_exact = is_quoted and name != _USUAL_CASE.get(dialect, str)(name)
         return f'"{name}"' if is_exact else name.lower()
 
     names = {part: getattr(source.relation, part) for part in ("database", "schema", "identifier")}
