@@ -58,3 +58,10 @@ def test_a_feature_gives_the_label_away_only_from_its_own_row_or_a_later_one(sql
     tables = Tables(staged=staged)
     leakage = Leakage(BoundTables(tables.table, tables.resolve))
     assert leakage.giving_away(leakage.of_query(sql, "duckdb", {}), ["y"], ["a", "b"]) == set(expected)
+
+
+def test_a_union_of_a_star_and_a_list_pairs_its_columns_by_position():
+    tables = Tables(staged="select km as a, stops as b, minutes as y from trips")
+    tables["merged"] = "select a, b, y from staged union all select * from staged"
+    leakage = Leakage(BoundTables(tables.table, tables.resolve))
+    assert not leakage.giving_away(leakage.of_table("merged"), ["y"], ["a", "b"])
