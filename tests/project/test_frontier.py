@@ -8,6 +8,7 @@ from downwind import review
 from downwind.project import focus
 from downwind.project.readers.jobs import runs
 from tests.project.helpers import scratch
+from tests.support.catalogs import Builder
 from tests.support.repos import dbt_files, two_folders
 
 TRAIN = """import pandas as pd
@@ -76,3 +77,17 @@ def test_the_jobs_beyond_the_end_of_a_change_are_not_followed(monkeypatch):
 
     assert review(head, base=str(base)).affected_columns == ("analytics.step0.b", "analytics.step1.b")
     assert traced.isdisjoint({"jobs/step4.py", "jobs/step5.py"})
+
+
+def test_a_catalog_may_lead_back_to_a_job_beyond_the_end_of_a_change():
+    first = "select id, a, b from raw.events"
+    files = job("step0", first) | {"downwind.toml": "", "train.py": TRAIN.format("step5")}
+    for n in range(1, 6):
+        files |= job(f"step{n}", f"select id, a, a as b from analytics.step{n - 1}")
+    catalog = Builder()
+    outside = catalog.table("analytics.outside", parents=[catalog.table("analytics.step0")])
+    catalog.table("analytics.step4", parents=[outside])
+    base, head = two_folders(scratch(), files, job("step0", first.replace(", b", ", b * 2 as b")))
+
+    (finding,) = review(head, base=str(base), catalog=catalog.save()).findings
+    assert "analytics.step5" in {impact.name for impact in finding.impacts}

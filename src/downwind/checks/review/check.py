@@ -149,6 +149,8 @@ def _prepared(
     )
     if revisions.checkout and config.code.paths != ():
         start_search(revisions.checkout.head)
+    if catalog and revisions.head.frontier:  # its lineage may lead back to a job that the SQL does not get to
+        revisions.head.frontier.abandon()
     sides, analysis = analysed_pair(revisions.base, revisions.head, revisions.edited)
     code = CodeChange(revisions, config)
     graph = Graph(catalog, config, code.both, revisions.base, revisions.head)
