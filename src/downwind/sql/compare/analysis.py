@@ -71,7 +71,10 @@ class _Walk:
         self._above_edits: set[str] = set()
 
     def run(self) -> bool:
-        """In rounds, if there is a frontier. False if that does not hold, or a table was judged before its parent."""
+        """Each round takes in the costly readers of the tables that differed in the last.
+
+        False if the frontier cannot advance to them, or one shows that a table was judged before its parent.
+        """
         frontier = self._head.frontier
         entered = self._round(self._sides.edited)
         while frontier and entered:

@@ -129,7 +129,7 @@ class _Judge:
         evidence: Evidence = set()
         quick = None if self.needs_types else over_changed_parents(after, self.sides)
         if quick and not self.sides.sources(quick.relation.reads):
-            return
+            return  # it reads nothing that changed
         if quick and not needs_other_parents(quick, self.sides):
             old = new = alone = quick
         else:

@@ -220,9 +220,8 @@ class ManifestProject(Project):
         def called(caller: Any) -> list[str]:
             return [each for each in dependencies(caller, kind) if each in records]
 
-        return [
-            mapping(records[each]) for each in sorted(reachable(called(record), lambda each: called(records[each])))
-        ]
+        reached = reachable(called(record), lambda each: called(records[each]))
+        return [mapping(records[each]) for each in sorted(reached)]
 
     def _settings(self, name: str, config: ManifestNode) -> dict[str, str]:
         record = self.records[name]
@@ -331,9 +330,8 @@ def read_manifests(
         models = list(filter(_is_sql_model, manifest.records.values()))
         if models and not any(map(_compiled, models)):
             raise InputError(f"{manifest.path} holds no compiled SQL, as when `dbt parse` writes it.", _COMPILE)
-    edited = frozenset(
-        name for name in {*base.names(), *head.names()} if base.fingerprint(name) != head.fingerprint(name)
-    )
+    names = {*base.names(), *head.names()}
+    edited = frozenset(name for name in names if base.fingerprint(name) != head.fingerprint(name))
     gaps = list(head.semantic_layer.lost_exports(base.semantic_layer))
     if base.platform != head.platform:
         reason = f"It is compiled for {head.platform}, and the base for {base.platform}."

@@ -286,11 +286,8 @@ class DbtProject(Project):
         if not known and self.environment.source_columns:
             known = self.environment.source_columns(node.relation.certain_parts)
         base = self._earlier or self
-        merged = (
-            base.resolver.parsed.properties(old)
-            if isinstance(old := base.resolver.find(source.name), SourceTable)
-            else {}
-        )
+        old = base.resolver.find(source.name)
+        merged = base.resolver.parsed.properties(old) if isinstance(old, SourceTable) else {}
         return properties.source_table(node, self.resolver.parsed.properties(source), known, merged, self.dialect)
 
     @cached_property

@@ -36,9 +36,8 @@ def _building_code(project: DbtProject) -> dict[str, list[str]]:
     code: dict[str, list[str]] = {f"materialization {name}": [] for name in MATERIALIZATIONS}
     texts = (root.files.legible(path) for _, path in root.paths("macro", "sql"))
     for block in (block for text in texts if "materialization" in text for block in blocks(text, "materialization")):
-        code.setdefault(f"materialization {block.name}", []).append(
-            Macro(root.name, block.name, block.source).normalized
-        )
+        materialization = Macro(root.name, block.name, block.source)
+        code.setdefault(f"materialization {block.name}", []).append(materialization.normalized)
 
     own = [macro for macro in project.macros if macro.package == root.name]
     code["a macro that dbt itself calls"] = sorted(m.normalized for m in own if _CALLED_BY_DBT.fullmatch(m.name))

@@ -36,9 +36,8 @@ def unresolved_names(base: DbtProject, head: DbtProject) -> Iterator[Gap]:
         yield from _unknown_macros(subject, text, package, base, head)
         for function, names in literal_references(without_jinja_comments(text)):
             name = names[0] if function == "ref" else ".".join(names)
-            is_own = (
-                head.inventory.by_call.get(name) or head.inventory.source(name) or (function == "ref" and names[1:])
-            )
+            names_its_package = function == "ref" and len(names) > 1
+            is_own = names_its_package or head.inventory.by_call.get(name) or head.inventory.source(name)
             symbol = quoted(names[-1])  # no mention, if it is only in a comment of the SQL
             # With every package at hand it is a broken build, which the analysis reports.
             if head.lacks_packages and not is_own and symbol in mentions(text) and not base.usage.users([symbol]):

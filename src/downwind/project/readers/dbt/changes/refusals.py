@@ -58,14 +58,13 @@ def _declarations(resolver: Resolver) -> Iterator[tuple[str, str, str]]:
         own = [entry for package, entry in entries if package is root]
         if len(own) < 2:
             continue
+        described = (each for each in inventory.by_name.get(name, []) if f"{each.kind}s" == section)
         if section == "sources":
             for entry in (entry for entry in own if "enabled" not in entry.text and "overrides" not in entry.text):
                 tables = mappings(inventory.value(entry).get("tables"))
                 sources = filter(None, (inventory.source(f"{name}.{table.get('name')}") for table in tables))
                 yield from (("source", each.name, entry.path) for each in sources if resolver.parsed.is_on(each))
-        elif any(
-            f"{each.kind}s" == section and resolver.parsed.is_on(each) for each in inventory.by_name.get(name, [])
-        ):
+        elif any(map(resolver.parsed.is_on, described)):
             yield from (("YAML entry of", name, entry.path) for entry in own)
 
 

@@ -302,10 +302,8 @@ class Builder:
         others = self._other_targets(template) if "target" in asked else []
         runs = {f"target {context.target.name}": context for context in others}
         if "incremental" in str(self._config.get("materialized")):
-            runs["incremental"] = structs.replace(self._context, incremental=True)
-            runs |= {
-                f"target {each.target.name}, incremental": structs.replace(each, incremental=True) for each in others
-            }
+            later = {"incremental": self._context} | {f"{label}, incremental": each for label, each in runs.items()}
+            runs |= {label: structs.replace(each, incremental=True) for label, each in later.items()}
         found = {label: self._statements(template, context)[0] for label, context in runs.items()}
         return [*usual, *(f"{label}: {'; '.join(sql)}" for label, sql in found.items() if sql != usual)]
 
