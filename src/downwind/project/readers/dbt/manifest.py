@@ -99,7 +99,7 @@ class ManifestProject(Project):
         self._earlier = {} if own is base else base.records
         compiled = map(_compiled, base.records.values())
         self.dialect = adapter_dialect(settings.dialect or base.adapter) or guess_dialect(compiled)
-        self.platform = platform_of(own.adapter) or None
+        self._adapter, self.platform = base.adapter or self.dialect, platform_of(own.adapter) or None
         self.semantic_layer = layer_of_manifest(
             self.name, self.dialect, self._relation_if_known, self._all, self._path, self._names.get
         )
@@ -220,13 +220,12 @@ class ManifestProject(Project):
         def called(caller: Any) -> list[str]:
             return [each for each in dependencies(caller, kind) if each in records]
 
-        return [
-            mapping(records[each]) for each in sorted(reachable(called(record), lambda each: called(records[each])))
-        ]
+        reached = reachable(called(record), lambda each: called(records[each]))
+        return [mapping(records[each]) for each in sorted(reached)]
 
     def _settings(self, name: str, config: ManifestNode) -> dict[str, str]:
         record = self.records[name]
-        settings = strategies.row_settings(record["resource_type"], config, self.relation(name), self.dialect)
+        settings = strategies.row_settings(record["resource_type"], config, self.relation(name), self._adapter)
         for key in STATEMENTS:
             found = (hooks.row_changing(text, self.dialect) for text in hooks.statement_texts(config, key))
             settings[key] = "; ".join(filter(None, found))
@@ -331,9 +330,8 @@ def read_manifests(
         models = list(filter(_is_sql_model, manifest.records.values()))
         if models and not any(map(_compiled, models)):
             raise InputError(f"{manifest.path} holds no compiled SQL, as when `dbt parse` writes it.", _COMPILE)
-    edited = frozenset(
-        name for name in {*base.names(), *head.names()} if base.fingerprint(name) != head.fingerprint(name)
-    )
+    names = {*base.names(), *head.names()}
+    edited = frozenset(name for name in names if base.fingerprint(name) != head.fingerprint(name))
     gaps = list(head.semantic_layer.lost_exports(base.semantic_layer))
     if base.platform != head.platform:
         reason = f"It is compiled for {head.platform}, and the base for {base.platform}."

@@ -122,8 +122,8 @@ class Builder:
         if doubted_macros is not None:
             given = frozenset(self._resolver.parsed.overrides)
             self._context = structs.replace(self._context, doubt=VariableDoubt(doubted_macros, given))
-        relation = self._resolver.parsed.relation(self._definition)
-        self._settings = strategies.row_settings(self._definition.kind, self._config, relation, self._context.dialect)
+        relation, adapter = self._resolver.parsed.relation(self._definition), self._context.target.adapter
+        self._settings = strategies.row_settings(self._definition.kind, self._config, relation, adapter)
         self._beside: set[str] = set()
         self._asked: set[Question] = set()
         self._compared: set[str] = set()
@@ -302,10 +302,8 @@ class Builder:
         others = self._other_targets(template) if "target" in asked else []
         runs = {f"target {context.target.name}": context for context in others}
         if "incremental" in str(self._config.get("materialized")):
-            runs["incremental"] = structs.replace(self._context, incremental=True)
-            runs |= {
-                f"target {each.target.name}, incremental": structs.replace(each, incremental=True) for each in others
-            }
+            later = {"incremental": self._context} | {f"{label}, incremental": each for label, each in runs.items()}
+            runs |= {label: structs.replace(each, incremental=True) for label, each in later.items()}
         found = {label: self._statements(template, context)[0] for label, context in runs.items()}
         return [*usual, *(f"{label}: {'; '.join(sql)}" for label, sql in found.items() if sql != usual)]
 
