@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from downwind.python.plans.order import Turn
 from downwind.python.plans.plan import Plan, Sql
 from downwind.repository.sites import Site
 
@@ -161,6 +162,7 @@ class Write(Struct, frozen=True, eq=False):
     settings: Mapping[str, str] = field(default_factory=dict)
     files: tuple[str, ...] = ()
     query: Sql | None = None
+    turn: Turn = field(default_factory=Turn)
 
 
 class SqlRun(Struct, frozen=True):
@@ -177,6 +179,7 @@ class SqlRun(Struct, frozen=True):
     unknown: str = ""
     is_fed: bool = False
     is_compared_elsewhere: bool = False
+    turn: Turn = field(default_factory=Turn)
 
 
 class Events(Struct):

@@ -14,8 +14,9 @@ from itertools import pairwise
 from downwind.python import registry
 from downwind.python.execution import Shared
 from downwind.python.interpreter import MAX_TURNS, Interpreter
+from downwind.python.plans.order import Order, Task
 from downwind.python.syntax import fingerprint, is_printing, last_name
-from downwind.python.translations import containers, dispatch, operators, series
+from downwind.python.translations import containers, dispatch, idioms, operators, scheduling, series
 from downwind.python.values import exact
 from downwind.python.values.basic import (
     Call,
@@ -33,6 +34,7 @@ from downwind.python.values.basic import (
     digest_of,
     hashed,
     is_none,
+    known,
     opaque,
     walk,
 )
@@ -57,6 +59,8 @@ class Translator(Interpreter):
         # A list or a dict holds all that it may hold. The tests that decide what it does hold count once it is used.
         self._doubted: dict[Value, str] = {}
         self._used: list[str] = []
+        self._inner: dict[object, Func] = {}  # functions within functions, by their syntax
+        self._instances: dict[Class, Instance] = {}  # the last that the script made of each class
 
     @property
     def control(self) -> str:
@@ -78,6 +82,10 @@ class Translator(Interpreter):
         super()._enter(scope, statements)
         while self.deferred and not self.stack:
             self.deferred.pop(0)()
+        while self._inner and not self.stack:
+            node, function = self._inner.popitem()
+            if node not in self.called and scheduling.may_write_unseen(function):
+                self.events.unfollowed.append(function.site)
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Namespace) -> None:
         super()._import(node, scope)
@@ -89,9 +97,18 @@ class Translator(Interpreter):
     def _statement(self, node: ast.stmt, scope: Namespace) -> bool:
         match node:
             case ast.Expr(value=ast.Call() as call) if last_name(call) in _EXITS:
-                self._call(call, scope, discarded=True)
-                self.approximations.update(self.guards, self._left)
-                return False
+                return self._exit(call, scope)
+            case ast.Raise(exc=ast.expr() as error) if last_name(error) == "SystemExit":
+                return self._exit(error, scope)
+            case ast.With():
+                managers = [self.value(each.context_expr, scope) for each in node.items]
+                for each, manager in zip(node.items, managers, strict=True):
+                    if each.optional_vars:
+                        self._assign(each.optional_vars, manager, scope)
+                reached = self._block(node.body, scope)
+                for manager in managers:
+                    scheduling.leave(self, manager)
+                return reached
             case ast.Expr(value=ast.Call() as call) if is_printing(node):
                 noted, used = set(self.approximations), len(self._used)
                 for inner in _outermost_calls([*call.args, *(each.value for each in call.keywords)]):
@@ -113,12 +130,20 @@ class Translator(Interpreter):
                 del self._used[used:]
                 if (holds := self._holds(test)) is not None:
                     return self._block(node.body if holds else node.orelse, scope)
+                idioms.note_emptiness(self, node, digest_of(test), scope)
                 return self._branches([partial(self._block, body) for body in (node.body, node.orelse)], test, scope)
             case ast.Match():
                 return self._match(node, scope)
             case _:
                 return super()._statement(node, scope)
         return True
+
+    def _exit(self, call: ast.expr, scope: Namespace) -> bool:
+        """A job that fails says so, as it does by raising. One that ends well may have left its tables as they were."""
+        given = [self.value(each, scope) for each in getattr(call, "args", ())]
+        if not idioms.is_failure(call, next(iter(given), None)):
+            self.approximations.update(self.guards, self._left)
+        return False
 
     def _holds(self, test: Value) -> bool | None:
         return None if test in self._doubted else super()._holds(test)
@@ -133,6 +158,8 @@ class Translator(Interpreter):
             self._assign(node.target, result, scope)
 
     def _decorated(self, function: Func, decorators: Sequence[Value]) -> Value | None:
+        if function.scope.function:
+            self._inner[function.node] = function
         if function.scope.function or self._jumps:
             self._fix_defaults(function)
         wrapping = [each for each in decorators if not isinstance(each, Opaque) or dispatch.wraps(each)]
@@ -187,6 +214,9 @@ class Translator(Interpreter):
     def _for(self, node: ast.For | ast.AsyncFor, scope: Namespace) -> bool:
         given = self.value(node.iter, scope)
         over = containers.elements(given)
+        if over.items and idioms.is_retry(node):
+            self._assign(node.target, opaque("attempt"), scope)
+            return self._turns(node, iter([True]), scope)
         if over.open or len(over.items) > _MOST_TURNS:
             sample = over.items[0] if len(over.items) == 1 else derived("each", given)
             return self._repeat(node, digest_of(given), partial(self._assign, node.target, sample, scope), scope)
@@ -199,6 +229,8 @@ class Translator(Interpreter):
         return self._turns(node, turns(), scope) or given in self._doubted
 
     def _while(self, node: ast.While, scope: Namespace) -> bool:
+        if idioms.is_retry(node) and self._holds(self.value(node.test, scope)):
+            return self._turns(node, iter([True]), scope)
         is_undecided = False
 
         def turns() -> Iterator[bool]:
@@ -291,6 +323,8 @@ class Translator(Interpreter):
                 elif isinstance(owner, Frame):
                     series.set_item(self, owner, key, value, Site(scope.path, target.lineno))
                 else:
+                    if getattr(owner, "path", "") == "os.environ" and known(key) == "TZ":
+                        self.approximated("TZ", digest_of(value), *self.guards)
                     self._store(owner, exact.key_for(key), value)
             case _:
                 super()._assign(target, value, scope)
@@ -326,8 +360,11 @@ class Translator(Interpreter):
             case ast.Dict():
                 keys = [self.value(key, scope) if key else None for key in node.keys]
                 return containers.mapped(zip(keys, [self.value(each, scope) for each in node.values], strict=True))
-            case ast.BinOp():
-                return operators.binary(self, node.op, self.value(node.left, scope), self.value(node.right, scope))
+            case ast.BinOp(op=op):
+                left, right = self.value(node.left, scope), self.value(node.right, scope)
+                first, then = (left, right) if isinstance(op, ast.RShift) else (right, left)
+                is_link = isinstance(op, ast.RShift | ast.LShift) and scheduling.link(self, first, then)
+                return right if is_link else operators.binary(self, op, left, right)
             case ast.Compare():
                 sides = [self.value(side, scope) for side in (node.left, *node.comparators)]
                 tests = [operators.compare(op, *pair) for op, pair in zip(node.ops, pairwise(sides), strict=True)]
@@ -419,6 +456,12 @@ class Translator(Interpreter):
     # Calls
 
     def _outside(self, call: Call) -> Value:
+        scheduling.note_dag(self, [call.path])
+        if "task_id" in call.kwargs and call.name not in ("override", "partial"):
+            return scheduling.as_task(self, call.given, partial(self._of_a_library, call))
+        return self._of_a_library(call)
+
+    def _of_a_library(self, call: Call) -> Value:
         if isinstance(call.receiver, Seq | Map) and call.name in containers.CHANGES:
             with self._changing(call.receiver, call.name):
                 return containers.change(self, call)
@@ -432,7 +475,27 @@ class Translator(Interpreter):
     def _function(self, function: Func, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         if not function.decorated and self._is_running(function):
             function.digest = self.meaning(function)[0]
-        return super()._function(function, args, kwargs)
+        follow = partial(super()._function, function, args, kwargs)
+        is_guess = self.guessing and not self.stack
+        if is_guess:
+            self.state(Order).task, self.state(Order).dag = Task(), None
+        scheduling.note_dag(self, (each.path for each in function.decorators))
+        if scheduling.is_task(function):
+            follow = partial(scheduling.as_task, self, [*args, *kwargs.values()], follow)
+        if is_guess and function.name != "__init__" and scheduling.is_left_out(self, function):
+            self._left.append("left out")
+            try:
+                return follow()
+            finally:
+                self._left.pop()
+        return follow()
+
+    def _instance(self, kind: Class, args: Sequence[Value], kwargs: dict[str, Value], site: Site) -> Instance:
+        """A method that nothing calls is tried on the script's own instance, whose settings name the tables."""
+        if self.guessing and not self.stack and kind in self._instances:
+            return self._instances[kind]
+        made = self._instances[kind] = super()._instance(kind, args, kwargs, site)
+        return made
 
     def _result(self, function: Func, scope: Namespace) -> Value:
         if (yielded := self._yielded.pop(scope, None)) is None:

@@ -9,6 +9,7 @@ from sqlglot import exp
 from downwind.python.effects import queries
 from downwind.python.events import Mode, Write
 from downwind.python.execution import Execution
+from downwind.python.plans.order import Order
 from downwind.python.plans.plan import SNOWFLAKE, SPARK, Api, Plan, Target, hidden_scan, identifier, rendered
 from downwind.python.plans.plan import scan as scanned
 from downwind.python.source.codebase import ROOT
@@ -20,10 +21,16 @@ from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.support.regexes import regex
 
 DIALECTS = {Api.SPARK: SPARK, Api.SNOWPARK: SNOWFLAKE, Api.OTHER: SPARK}
+# Settings of a write, which mean nothing if its job drops the table first, and if its job reads it.
+ONLY_IF_NEW, UNPUBLISHED = "failing if it exists", "use only within its pipeline"
 
 _PATH_AS_TABLE = regex(r"(?i)(?:delta|parquet|csv|json|orc)\.`(.+)`")
 # A URL's user and password, and its query, may be secrets.
 _NO_PART_OF_A_PATH = regex(r"(?<=://)[^/@]*:[^/@]*@|\?.*=.*|^(?:dbfs:|/dbfs(?=/)|file:(?://)?|(?:\./)+)")
+
+
+class Emptiness(dict[str, str]):
+    """The tests that only ask whether a frame has any rows: by the digest of each, that of the frame's plan."""
 
 
 def target_of(name: Value, is_path: bool = False) -> Target | None:
@@ -97,15 +104,25 @@ def write(
     mode: Mode = Mode.REPLACE,
     is_path: bool = False,
     settings: Mapping[str, str] | None = None,
+    *,
+    is_upsert: bool = False,
+    is_pending: bool = False,
 ) -> None:
-    """Record a write. What is `written` need not be a frame, and then its rows are opaque."""
+    """Record a write. What is `written` need not be a frame, and then its rows are opaque.
+
+    Like an append, a merge that `is_upsert` does nothing if there are no rows. One that `is_pending` needs a commit.
+    """
     data = written if isinstance(written, Frame) else derived(written)
     plan = plan_of(data) if isinstance(data, Frame) else hidden_scan(digest_of(written), SPARK, Api.OTHER)
     place = run.place(site)
+    tests = run.state(Emptiness) if is_upsert or mode is Mode.APPEND else {}
+    idle = {test for test, tested in tests.items() if plan.is_made_of(tested)}
+    stated = dict(settings or {}) | ({"union by name": "yes"} if plan.pairs_by_name else {})
+    turn = run.state(Order).turn(run.guards, is_pending=is_pending)
     for each in options(name or Text(HOLE)):
         target = target_of(each, is_path)
         assumes = {
-            *run.assumptions(),
+            *run.assumptions() - idle,
             as_text(each).holes if target else "",
             name.digest if name and each is not name else "",
         }
@@ -119,8 +136,9 @@ def write(
                 whole.digest,
                 target.is_path if target else is_path,
                 mode,
-                dict(settings or {}),
+                stated,
                 tuple(dict.fromkeys([*place.files, *place.opened, *sorted(run.included)])),
                 rendered(whole, site),
+                turn,
             )
         )

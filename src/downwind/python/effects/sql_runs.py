@@ -7,6 +7,7 @@ from typing import NamedTuple
 from downwind.python.effects import queries
 from downwind.python.events import SqlRun
 from downwind.python.execution import Execution
+from downwind.python.plans.order import Order
 from downwind.python.plans.plan import Sql, rendered
 from downwind.python.values.basic import (
     HOLE,
@@ -23,6 +24,7 @@ from downwind.python.values.basic import (
 )
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
+from downwind.repository.sites import Site
 from downwind.sql.revision import OPAQUE_PREFIX, OPAQUE_PYTHON
 from downwind.sql.text import OPEN, text_digest
 from downwind.support.regexes import regex
@@ -34,14 +36,26 @@ _OPEN_START = regex(
 _IDENTIFIER = regex(r"\bidentifier\s*\(((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 _PARAMETER = regex(r"('(?:[^']|'')*+')|%\((\w+)\)s|%s\b")
 RENDERED = "{% set rendered_by_python = true %}"  # starts a template that has been given its values
-_ALTERS_THE_SESSION = regex(
-    r"(?is)use\s+(?!warehouse|role)|(?:alter\s+session\s+)?set\b.*(?:time\s?zone|ansi|legacy|overwritemode|search_path)"
+# The settings of a session under which the same steps may give other rows. The others tune how they run.
+ALTERS_VALUES = (
+    r"time[\s_]?zone|\bansi|legacy|case_?sensitive|rebasemode|storeassignment|overwritemode|search_path|defaultcatalog"
+    r"|ignore(?:corrupt|missing)files|decimaloperations|mapkeydedup|timestamp_?type|infertimestamp|binaryasstring"
+    r"|(?:parquet|orc)\.mergeschema|typeinference|byordinal|escapedstring|collation|week_(?:start|of)|(?:in|out)put_format"
 )
+_ALTERS_THE_SESSION = regex(
+    rf"(?is)use\s+(?!warehouse|role)|(?:alter\s+session\s+)?(?:un|re)?set\b.*(?:{ALTERS_VALUES})"
+)
+_NEEDS_A_COMMIT = regex(r"(?:psycopg2?|pymysql|pyodbc|sqlite3|sqlalchemy\.(?:\w+\.)*create_engine)\.connect\.")
+_COMMITS_ITSELF = regex("autocommit|isolation_level")
 _LISTS_ROWS = regex(r"\bvalues\b", re.IGNORECASE)
 
 
 class Views(dict[str, Frame]):
     """The temporary views of a run, by their names in lower case."""
+
+
+class Settings(dict[str, Value]):
+    """Those of the session, by their names."""
 
 
 class _Declared(dict[str, Frame]):
@@ -66,12 +80,17 @@ def record(
     variables: Map | None = None,
 ) -> None:
     """`parameters` are bound by the client. With `variables`, the text is a template that a scheduler renders."""
+    if call.discarded and call.name == "sql" and "snowpark" in call.path:  # it only runs once it is collected
+        note_followed(run, call.site)
+        return
     has_unknown_statement = any(statement.startswith(OPEN) for statement in queries.statements(sql.text))
     if has_unknown_statement and (destination or call.discarded):
         run.events.unfollowed.append(call.site)
         return
     for statement in filter(_ALTERS_THE_SESSION.match, queries.statements(sql.text)):
         run.approximated(text_digest(statement.lower()), sql.holes, *run.guards)
+        if setting := re.fullmatch(r"(?i)set\s+([\w.]+)\s*=\s*(\w+)", statement):
+            run.state(Settings)[setting[1]] = Text(setting[2])
     is_script = not destination and _is_a_script_of_its_own(run, sql)
     sql = as_text(concatenated([_into(destination), sql])) if destination else sql
     text, named = with_known_names(sql.text)
@@ -87,7 +106,20 @@ def record(
     lists_rows = bool(parameters or not sql.known) and any(map(_LISTS_ROWS.search, queries.statements(text)))
     is_fed = lists_rows or has_unknown_blocks
     digest = digest_of(*unknown) if unknown else ""
-    run.events.sql_runs.append(SqlRun(text, call.site, sql.site, dialect, plain, digest, is_fed, is_script))
+    turn = run.state(Order).turn(run.guards, is_pending=_needs_a_commit(run, call))
+    if any(statement.strip().lower() == "commit" for statement in queries.statements(text)):
+        run.state(Order).commit(run.guards)
+    run.events.sql_runs.append(SqlRun(text, call.site, sql.site, dialect, plain, digest, is_fed, is_script, turn))
+
+
+def note_followed(run: Execution, site: Site) -> None:
+    """For code that looks like a write, and is known to run no statement of its own."""
+    run.events.sql_runs.append(SqlRun("", site, None, None))
+
+
+def _needs_a_commit(run: Execution, call: Call) -> bool:
+    texts = (run.repository.files.legible(path).lower() for path in run.included)
+    return bool(_NEEDS_A_COMMIT.match(call.path)) and not any(map(_COMMITS_ITSELF.search, texts))
 
 
 def _is_a_script_of_its_own(run: Execution, sql: Text) -> bool:

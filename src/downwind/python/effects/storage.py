@@ -46,7 +46,7 @@ from downwind.support.regexes import regex
 _QUERY_KEYWORDS = ("sql", "query", "query_or_table", "statement", "sqlQuery", "operation")
 _PARAMETER_KEYWORDS = ("params", "parameters", "job_config", "args")
 # How a write is carried out, which leaves its rows as they are.
-_PLUMBING = ("con", "conn", "connection", "chunksize", "chunk_size", "method", "progress_bar", "credentials")
+_PLUMBING = ("con", "conn", "connection", "chunksize", "chunk_size", "method", "progress_bar", "credentials", "engine")
 # What a reader such as `read_sql` does to the values and the columns that the database gives it.
 _CONVERSION_KEYWORDS = ("coerce_float", "dtype", "dtypes", "index_col", "parse_dates", "schema_overrides")
 _TABLE_KEYWORDS = ("table_name", "table", "name", "tableName", "destination_table", "destination", "tableOrViewName")

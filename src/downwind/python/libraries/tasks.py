@@ -36,7 +36,7 @@ def _result(run: Execution, call: Call) -> Value | None:
 def _partial(run: Execution, call: Call) -> Value | None:
     """The arguments that Airflow gives to each run of a task, or of an operator."""
     task = call.receiver
-    if run.translates or not (isinstance(task, Func) or (isinstance(task, Opaque) and task.name.endswith("Operator"))):
+    if not (isinstance(task, Func) or (isinstance(task, Opaque) and task.name.endswith("Operator"))):
         return None
     return Opaque("functools.partial", call.digest, made=True, args=[task], kwargs=call.kwargs)
 

@@ -18,6 +18,7 @@ from downwind.sql.parse.dialects import language
 from downwind.sql.revision import OPAQUE_PREFIX
 
 SPARK, SNOWFLAKE = "databricks", "snowflake"  # sqlglot's names
+_AGGREGATE = re.compile(r"(?i)\b(?:sum|count|avg|mean|min|max|first|last|std|var|collect|approx|percentile)\w*\(")
 
 Kind = Literal["integer", "number", "string"]  # as much of a column's type as the code itself may show
 
@@ -94,6 +95,7 @@ class Plan:
     is_opaque: bool = False  # so it may be no frame at all, but a row or a list
     reads: frozenset[Target | None] = frozenset()  # None is something that the code does not name
     assumes: frozenset[str] = frozenset()  # digests of what else decides its rows, such as the open part of a name
+    pairs_by_name: bool = False  # in some union of columns whose order is not known
     rows: str = ""  # a digest that stays when a column is added, changed or removed
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # by the name in lower case, where known
     aliases: Mapping[str, Plan] = field(default_factory=dict)
@@ -107,6 +109,7 @@ class Plan:
         self.inputs = [part for part in self.parts if isinstance(part, Plan)]
         self.reads = self.reads.union(*(each.reads for each in self.inputs))
         self.assumes = self.assumes.union(*(each.assumes for each in self.inputs))
+        self.pairs_by_name |= any(each.pairs_by_name for each in self.inputs)
         self.depth: int = 1 + max((each.depth for each in self.inputs), default=0)
         words = [part if isinstance(part, str) else part.digest for part in self.parts]
         text = "".join([*words, *sorted(self.assumes)])
@@ -121,6 +124,15 @@ class Plan:
     def shape(self) -> str:
         """Stands for the names and types of its columns, which an edit to a value or a filter leaves alone."""
         return repr((sorted(filter(None, self.reads)), self.names, sorted(self.absent)))
+
+    def is_made_of(self, digest: str) -> bool:
+        """Whether it only filters and computes on the rows of that plan, and so has none if there are none."""
+        plan = self
+        while plan.digest != digest and plan.carries and len(plan.inputs) == 1 and not plan.join:
+            if plan.carries == "list" and any(_AGGREGATE.search(part) for part in plan.parts if isinstance(part, str)):
+                return False
+            plan = plan.inputs[0]
+        return plan.digest == digest
 
     def has(self, name: str) -> bool | None:
         key = name.lower()

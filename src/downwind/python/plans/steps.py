@@ -260,7 +260,9 @@ def combine(left: Plan, operator: str, right: Plan) -> Plan:
     names = (*left.names, *(name for name in right.names if is_wider and not left.has(name)))
     complete = left.complete and (right.complete or "by name" not in operator)
     parts = ("select * from ", left, f" {operator} select * from ", right)
-    return Plan(parts, left.dialect, left.api, names, complete)
+    # The analysis takes the stars of two tables to line up, and so cannot tell this from a union by position.
+    is_by_name = "by name" in operator and left.reads != right.reads and not (left.complete or right.complete)
+    return Plan(parts, left.dialect, left.api, names, complete, pairs_by_name=is_by_name)
 
 
 def some_rows(plan: Plan, name: str, digest: str, *inputs: Term) -> Plan:

@@ -32,6 +32,7 @@ _COMMAND = regex(r"\bbq\s+(?:--\S+\s+)*load\b|--destination_table\b|\\copy\s+\w+
 _WORDS = regex(
     r"saveAsTable|insertInto|writeTo|writeStream|toTable|save_as_table|copy_into_table|write_pandas"  # Spark, Snowpark
     r"|create_or_replace_(?:view|dynamic_table)|when_?(?:[Nn]ot_?)?[Mm]atched\w*|write_dynamic_frame\w*"
+    r"|write_data_frame\w*|write(?:Data)?Frame|purge_table|restoreTo(?:Version|Timestamp)"
     r"|to_sql|to_gbq|to_iceberg|to_delta|write_(?:database|delta|deltalake|iceberg|table)"
     r"|sink_(?:parquet|csv|ipc|ndjson|delta)|create_(?:feature_|streaming_)?table|(?:alter|drop)_column"
     r"|load_table_from_\w+|insert_rows\w*|copy_table|copy_expert|copy_records_to_table|bulk_load|insert_df"

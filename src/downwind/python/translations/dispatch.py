@@ -17,7 +17,7 @@ from downwind.python.values.frames import Frame
 from downwind.python.values.planned import Column, api_of, plan_of, planned, unknown_term
 from downwind.repository.sites import Site
 
-for _module in ("builtins", "features", "functions", "grouping", "merges", "pipelines"):
+for _module in ("builtins", "features", "functions", "glue", "grouping", "merges", "pipelines"):
     import_module(f"downwind.python.translations.{_module}")
 
 

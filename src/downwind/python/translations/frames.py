@@ -182,6 +182,7 @@ def _unbound(run: Execution, call: Call) -> Value | None:
 
 
 @verb("cache persist unpersist checkpoint localCheckpoint cacheResult hint coalesce repartition repartitionByRange")
+@verb("observe")
 def _same_rows(run: Execution, call: Call, plan: Plan) -> Plan:
     return plan
 
@@ -340,6 +341,8 @@ def _limit(run: Execution, call: Call, plan: Plan) -> Plan:
 
 @verb("sample sampleBy withWatermark dropDuplicatesWithinWatermark offset")
 def _some_rows(run: Execution, call: Call, plan: Plan) -> Plan:
+    if call.name == "withWatermark":
+        call = replace(call, args=[*filter(None, [call.arg(0, "eventTime"), call.arg(1, "delayThreshold")])], kwargs={})
     names = [each for each in flattened(call.args[:1]) if isinstance(each, Text | Column)]
     return steps.some_rows(plan, call.name, _arguments(run, call), *map(column_of, names))
 

@@ -10,7 +10,7 @@ from downwind.python.plans.plan import SNOWFLAKE, SPARK
 from downwind.python.plans.terms import Term
 from downwind.python.registry import exports, translations
 from downwind.python.translations import columns, udfs
-from downwind.python.values.basic import Call, Const, Func, Seq, Value, hashed, is_none
+from downwind.python.values.basic import Call, Const, Func, Seq, Text, Value, hashed, is_none
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import Column, term_of, unknown_term
 
@@ -96,6 +96,7 @@ _TEMPLATES = {
     "sumDistinct sum_distinct": "sum(distinct {})",
     "not_": "not {}",
 }
+_OF_A_COLUMN = ("from_csv", "from_json", "to_json", "window")  # opaque, but for their first argument
 # Star imports bring these too, and some hide Python's own.
 _OTHERS = """
     broadcast col column expr from_json lit log reduce sql_expr struct to_json when when_matched when_not_matched window
@@ -128,6 +129,8 @@ for _module, _dialect in (("pyspark.sql.functions", SPARK), ("snowflake.snowpark
 def _function(run: Execution, call: Call) -> Value | None:
     if call.name.startswith("when_"):
         return None  # a clause of a merge
+    if call.name == "sproc" and not call.args:
+        return call.constructed()  # a decorator that only registers
     if call.name in udfs.MAKERS:
         return udfs.made(run, call)
     dialect = SNOWFLAKE if call.library == "snowflake" else SPARK
@@ -219,8 +222,18 @@ def _default_name(function: str, arguments: list[Term], dialect: str) -> list[st
     return [name if dialect == SPARK else name.upper()]
 
 
+def _schema(value: Value) -> Value:
+    """In one that is written as text, the letter case of the types makes no difference."""
+    if not isinstance(value, Text) or not re.fullmatch(r"[\w\s,()]+", value.text):
+        return value
+    return replace(value, text=re.sub(r"(?<=\w) +\w+", lambda kind: kind[0].lower(), " ".join(value.text.split())))
+
+
 def _opaque(run: Execution, call: Call) -> Term:
     """Its columns are its arguments, and its digest covers all else. So an edit to one column is told as just that."""
+    if call.name in _OF_A_COLUMN and call.args:
+        rest = [_schema(each) if call.name.startswith("from_") else each for each in call.args[1:]]
+        call = replace(call, args=[Column(columns.column_of(call.args[0])), *rest])
     others = [Const("column") if isinstance(each, Column) else each for each in call.given]
     digest = hashed(*call.kwargs, run.meaning(*others)[0])
     given = [each.term for each in call.given if isinstance(each, Column)]

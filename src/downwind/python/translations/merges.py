@@ -3,6 +3,8 @@
 The rows of a merge are those of its source, with the values that its clauses set. Its conditions are an opaque filter.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -95,6 +97,8 @@ def _method(run: Execution, call: Call) -> Value:
     name, is_started = call.name, bool(change.clauses)
     if name == "alias":
         return replace(change, alias=(strings(call.arg(0, "aliasName")) or [""])[0])
+    if name == "withSchemaEvolution":
+        return change
     if name == "toDF":
         return _as_frame(run, call, change)
     if name == "merge" and not is_started:
@@ -106,7 +110,7 @@ def _method(run: Execution, call: Call) -> Value:
     clause = _Clause(name, next((each for each in call.given if each is not values), None), values)
     if is_started:
         return replace(change, clauses=(*change.clauses, clause))
-    if name in ("update", "delete"):
+    if name in ("update", "delete", "restoreToVersion", "restoreToTimestamp"):
         table = _as_frame(run, call, change).plan
         return _executed(run, call, replace(change, source=table, alias="", clauses=(clause,)))
     return Opaque(digest=digest_of(name, change), made=True)  # such as `vacuum` or `history`
@@ -122,7 +126,7 @@ def _executed(run: Execution, call: Call, change: Change) -> Value:
     conditions: list[Term] = []
     values: dict[str, dict[str, Term]] = {}  # by column, and then by the place of their clause
     takes_all = False
-    for at, clause in enumerate(change.clauses):
+    for at, clause in enumerate(_in_one_order(change.clauses)):
         listed, unlisted = {}, clause.values
         if isinstance(clause.values, Map) and not clause.values.open:
             listed, unlisted = clause.values.items, None
@@ -142,8 +146,16 @@ def _executed(run: Execution, call: Call, change: Change) -> Value:
         plan = steps.assign(plan, made)
     elif made:
         plan = steps.select(plan, [term.named(name) for name, term in made.items()])
-    rows.write(run, change.name, call.site, planned(plan, call.site), Mode.MERGE, change.is_path)
+    is_upsert = not any("BySource" in clause.kind for clause in change.clauses)
+    rows.write(run, change.name, call.site, planned(plan, call.site), Mode.MERGE, change.is_path, is_upsert=is_upsert)
     return Const(None)
+
+
+def _in_one_order(clauses: Sequence[_Clause]) -> Sequence[_Clause]:
+    """Only the order of those for the same rows matters. In Delta, a clause's name says which rows it is for."""
+    if not all(re.fullmatch(r"on|when\w+(Update|Insert|Delete)(All)?", each.kind) for each in clauses):
+        return clauses
+    return sorted(clauses, key=lambda each: ("NotMatched" in each.kind, "BySource" in each.kind))
 
 
 def _on_source(change: Change, source: Plan, value: Value) -> Term:

@@ -6,20 +6,38 @@ A view counts as a table, since any file of the pipeline may read it.
 from dataclasses import replace
 from functools import partial
 
-from downwind.python.effects import rows
+from downwind.python.effects import rows, sql_runs
 from downwind.python.events import Mode
 from downwind.python.execution import Execution
 from downwind.python.plans import steps, terms
-from downwind.python.plans.plan import Api
+from downwind.python.plans.plan import Api, Plan
 from downwind.python.registry import decorators, translations
 from downwind.python.translations.columns import column_of, expression, flattened
 from downwind.python.translations.containers import strings
 from downwind.python.translations.frames import adopted
-from downwind.python.values.basic import Call, Const, Func, Map, Opaque, Seq, Text, Value, digest_of, opaque
+from downwind.python.values.basic import (
+    Call,
+    Const,
+    Func,
+    Map,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    as_text,
+    digest_of,
+    opaque,
+    truth,
+)
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of, planned
+from downwind.repository.sites import Site
 
 _DEFINITIONS = "table view materialized_view temporary_view create_table create_view append_flow"
+
+
+class _Declared(dict[str, dict[str, Value]]):
+    """The keywords of each streaming table that flows fill, by the digest of its name."""
 
 
 def _of_pipelines(names: str) -> str:
@@ -53,12 +71,32 @@ def _build(run: Execution, function: Func, decorator: Opaque) -> None:
     result = run.call(function, [], {}, site)
     plan = plan_of(adopted(run, result if isinstance(result, Frame) else opaque(result), site))
     for rule in (each for each in function.decorators if each.name.endswith("_or_drop")):
-        given = [*rule.args, *rule.kwargs.values()][-1:]
-        for condition in given[0].items.values() if given and isinstance(given[0], Map) else given:
-            plan = steps.where(plan, expression(condition, plan.dialect))
+        plan = _expecting(plan, next(reversed([*rule.args, *rule.kwargs.values()]), None))
     name = decorator.kwargs.get("target" if is_flow else "name") or next(iter(decorator.args), Text(function.name))
-    settings = {key: digest_of(value) for key, value in decorator.kwargs.items() if key in ("schema", "spark_conf")}
-    rows.write(run, name, site, planned(plan, site), Mode.APPEND if is_flow else Mode.REPLACE, settings=settings)
+    _write(run, name, site, plan, Mode.APPEND if is_flow else Mode.REPLACE, decorator)
+
+
+def _expecting(plan: Plan, rules: Value | None) -> Plan:
+    for condition in rules.items.values() if isinstance(rules, Map) else filter(None, [rules]):
+        plan = steps.where(plan, expression(condition, plan.dialect))
+    return plan
+
+
+def _write(run: Execution, name: Value, site: Site, plan: Plan, mode: Mode, decorator: Opaque) -> None:
+    stated = run.state(_Declared).get(name.digest, {}) | decorator.kwargs
+    settings = {key: digest_of(value) for key, value in stated.items() if key in ("schema", "spark_conf")}
+    is_view = decorator.name in ("view", "temporary_view", "create_view")
+    if is_view or any(truth(stated[key]) is not False for key in ("temporary", "private") if key in stated):
+        settings[rows.UNPUBLISHED] = "yes"
+    plan = _expecting(plan, stated.get("expect_all_or_drop"))
+    rows.write(run, name, site, planned(plan, site), mode, settings=settings)
+
+
+@translations(_of_pipelines("create_streaming_table create_streaming_live_table create_target_table"))
+def _declare(run: Execution, call: Call) -> Value:
+    run.state(_Declared)[(call.arg(0, "name") or Opaque()).digest] = call.kwargs
+    sql_runs.note_followed(run, call.site)
+    return Const(None)
 
 
 @translations(_of_pipelines("read read_stream readStream"))
@@ -76,7 +114,8 @@ def _apply_changes(run: Execution, call: Call) -> Value:
     if kept is not None and gone is not None:
         translated |= {"column_list", "except_column_list"}
     others = Map({key: value for key, value in call.kwargs.items() if key not in translated})
+    others.items["stored_as_scd_type"] = as_text(call.arg(None, "stored_as_scd_type") or Const(1))
     plan = steps.some_rows(plan, "latest", digest_of(others), *map(column_of, keys), *tests)
     plan = steps.select(plan, [*map(terms.column, kept)]) if kept else steps.drop(plan, gone or ())
-    rows.write(run, call.arg(0, "target"), call.site, planned(replace(plan, complete=False), call.site), Mode.MERGE)
+    _write(run, call.arg(0, "target") or Opaque(), call.site, replace(plan, complete=False), Mode.MERGE, Opaque())
     return Const(None)

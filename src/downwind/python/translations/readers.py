@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from downwind.python.effects import rows, storage
+from downwind.python.effects import rows, sql_runs, storage
+from downwind.python.effects.sql_runs import Settings
 from downwind.python.execution import Execution
 from downwind.python.plans import steps
 from downwind.python.plans.plan import Plan
 from downwind.python.registry import translations
 from downwind.python.translations.columns import flattened
-from downwind.python.translations.containers import strings
+from downwind.python.translations.containers import pairs_of, strings
 from downwind.python.translations.frames import adopted, api_of_run
 from downwind.python.values.basic import (
     Call,
@@ -21,6 +22,7 @@ from downwind.python.values.basic import (
     Value,
     as_text,
     digest_of,
+    known,
     opaque,
     within,
 )
@@ -33,10 +35,10 @@ FORMATS = ("parquet", "csv", "json", "orc", "text", "xml", "avro")
 # Who connects, how fast it goes and where it keeps its state make no difference to the rows.
 _NO_BEARING = re.compile(
     r"^(sf)?user(name)?$|password|token|secret|credential|(access|account|api|private)[._]?key|^driver$"
-    r"|^sf(role|warehouse)|(fetch|batch)size|numpartitions|compression|location$|^max\w+per|^temp(orary)?(dir|gcs|format)"
-    r"|^(merge|overwrite)schema$|^format (delta|parquet)$|autooptimize|optimizewrite"
+    r"|^sf(role|warehouse)|(fetch|batch)size|numpartitions|compression|location$|^temp(orary)?(dir|gcs|format)"
+    r"|^overwriteschema$|^format (delta|parquet)$|autooptimize|optimizewrite|(^|\.)max\w+per|^minpartitions|timeout"
+    r"|^kafka\.(security|sasl|ssl)\.|^cloudfiles\.use(notifications|managedfileevents)"
 )
-_ALTERS_VALUES = re.compile(r"(?i)timezone|\.ansi\.|\.legacy\.|casesensitive|rebasemode|storeassignment|overwritemode")
 _NAMING = ("tablename", "name", "dbtable", "table", "query")
 _NO_SESSION = ("duckdb", "ibis", "pandas", "polars", "pyarrow", "google", "sqlalchemy", "boto3")
 
@@ -78,18 +80,15 @@ class Options(Value):
             spelled = f"format {as_text(value).text}" if key == "format" else key
             return key not in but and not _NO_BEARING.search(spelled)
 
-        def as_sent(value: Value) -> Value:
-            return Text(value.digest.lower()) if isinstance(value, Const) else value
+        return {key: _as_sent(value) for key, value in self.options.items() if is_telling(key, value)}
 
-        return {key: as_sent(value) for key, value in self.options.items() if is_telling(key, value)}
+
+def _as_sent(value: Value) -> Value:
+    return Text(value.digest.lower()) if isinstance(value, Const) else value
 
 
 class Reader(Options):
     pass
-
-
-class Settings(dict[str, Value]):
-    """Those of the session, by their names."""
 
 
 @translations(".*", on=Reader)
@@ -106,7 +105,8 @@ def _reader_method(run: Execution, call: Call) -> Value:
 
 def _read(run: Execution, call: Call, reader: Reader) -> Value:
     sources, is_path = _sources(call, reader)
-    bearing = reader.bearing(*_NAMING, "path")
+    has_one_schema = not is_path or known(reader.first_of("format")) == "delta"
+    bearing = reader.bearing(*_NAMING, "path", *["mergeschema"] * has_one_schema)
     more = _positional_options(call)
     unknown = digest_of(Map(bearing), *more) if bearing or more else ""
     api = api_of_run(run)
@@ -196,16 +196,28 @@ def _made(run: Execution, call: Call) -> Value | None:
     return planned(Plan((text,), rows.DIALECTS[api], api, tuple(names or ())), call.site)
 
 
-@translations(".conf.set .builder.*.config .SparkConf.*.set")
+@translations(
+    ".conf.set .conf.unset .setConf .builder.*.config .builder.*.configs .SparkConf.*.set .SparkConf.*.setAll"
+)
 def _set(run: Execution, call: Call) -> None:
-    given = dict(mapping.items) if isinstance(mapping := call.arg(None, "map"), Map) else {}
-    if len(call.args) == 2:
-        given[as_text(call.args[0]).text] = call.args[1]
+    several = call.arg(0 if call.name in ("configs", "setAll") else None, "map", "pairs")
+    given = dict(pairs.items) if several and (pairs := pairs_of(several)) else {}
+    if not several and (name := call.arg(0, "key")):
+        given[as_text(name).text] = call.arg(1, "value") or Const(None)
     for key, value in given.items():
-        if _ALTERS_VALUES.search(key):
-            run.approximated(key, digest_of(value), *run.guards)
-        if call.name == "set" and not run.doubts:
+        if re.search(sql_runs.ALTERS_VALUES, key.lower()):
+            run.approximated(key, digest_of(_as_sent(value)), *run.guards)
+        if call.name == "unset":
+            run.state(Settings).pop(key, None)
+        elif not run.doubts:
             run.state(Settings)[key] = value
+
+
+@translations(".StructField")
+def _field(run: Execution, call: Call) -> Value:
+    """One spelling for each field, and without its metadata, which is mostly a comment."""
+    parts = [call.arg(0, "name"), call.arg(1, "dataType"), call.arg(2, "nullable") or Const(True)]
+    return replace(call, args=[each or Const(None) for each in parts], kwargs={}).constructed()
 
 
 @translations(".setCurrentCatalog .setCurrentDatabase .use_database .use_schema")

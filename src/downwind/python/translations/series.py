@@ -10,12 +10,14 @@ from downwind.python.plans.plan import Api, Plan
 from downwind.python.plans.scope import is_faithful, way_to
 from downwind.python.plans.terms import Term
 from downwind.python.translations import frames
+from downwind.python.translations.columns import flattened
 from downwind.python.translations.containers import strings
 from downwind.python.values.basic import Call, Const, Func, Map, Opaque, Seq, Text, Value, digest_of, hashed, truth
-from downwind.python.values.frames import Frame, origins_in
+from downwind.python.values.frames import Expr, Frame, origins_in
 from downwind.python.values.planned import api_of, planned
 from downwind.repository.sites import Site
 
+_SAME_ROWS = ("clone", "collect", "lazy", "rechunk")  # in Polars
 _NO_COLUMN = ("loc", "at", "columns", "index", "T", "shape", "size", "empty", "dtypes", "schema", "plot", "style")
 
 
@@ -108,10 +110,23 @@ def set_item(run: Execution, frame: Frame, key: Value, value: Value, site: Site)
 
 
 def method(run: Execution, call: Call, frame: Frame) -> Value | None:
+    if call.name in _SAME_ROWS and not (call.args or frame.series):
+        return frame.copy()
+    if call.name == "with_columns" and not frame.series and (made := _by_name(call)):
+        plan = frames.settled(frame, call.site)
+        values = {name: [each, columns.computed(run, frame, each, call.site)] for name, each in made.items()}
+        return _assigned(run, plan, values, call.site)
     result = _method(run, call, frame.plan) if frame.plan else None
     if result and truth(call.arg(None, "inplace")):
         run.update(frame, result)
     return result
+
+
+def _by_name(call: Call) -> dict[str, Expr] | None:
+    """The expressions of Polars, if each makes one named column of others that are named."""
+    pairs = [*((getattr(each, "alias", None), each) for each in flattened(call.args)), *call.kwargs.items()]
+    made = {name: each for name, each in pairs if name and isinstance(each, Expr) and not each.open}
+    return made if len(made) == len(pairs) else None
 
 
 def _method(run: Execution, call: Call, plan: Plan) -> Frame | None:

@@ -11,8 +11,10 @@ from downwind.project.readers.scripts.pipeline import steps_of
 from downwind.project.readers.scripts.statements import Statement, known_parts, statements_of
 from downwind.project.readers.scripts.tables import ScriptStep
 from downwind.python.effects import queries
+from downwind.python.effects.rows import ONLY_IF_NEW, UNPUBLISHED
 from downwind.python.effects.sql_runs import is_made_by_python
-from downwind.python.events import SqlRun, Write
+from downwind.python.events import Mode, SqlRun, Write
+from downwind.python.plans.order import Turn
 from downwind.python.tracing import Trace
 from downwind.repository.files import UnreadableError
 from downwind.repository.sites import Site
@@ -22,6 +24,7 @@ from downwind.support import dotted_names
 
 # The names of the tables that something reads: by how its SQL spells each, the parts that are known.
 Reads = dict[tuple[str, ...], tuple[str, ...]]
+_UNDOING = ("delete", "drop", "replace", "truncate", "update")  # what an earlier write has added
 
 
 class Filling(NamedTuple):
@@ -36,6 +39,7 @@ class Filling(NamedTuple):
     reads: Reads
     settings: dict[str, str]
     is_fed: bool = False
+    turn: Turn | None = None
 
     @property
     def meaning(self) -> object:
@@ -69,14 +73,14 @@ def outputs_of(job: str, trace: Trace, declared: JobSettings | None, dialect: st
             outputs.predictions.append(f"{write.table} {write.digest}")
         elif write.query:
             reads = dict(_read(target.name, target.is_path) for target in write.query.reads)
-            filling = Filling(
-                job, write, write.query.dialect, reads, dict(write.settings), is_made_by_python(write.query)
-            )
+            is_fed = is_made_by_python(write.query)
+            filling = Filling(job, write, write.query.dialect, reads, dict(write.settings), is_fed, write.turn)
             outputs.add(write.table and table_name(write.table, write.is_path), write.site, filling)
         else:
             outputs.unfollowed.append(write.site)
-    if runs := trace.events.sql_runs:
+    if runs := [run for run in trace.events.sql_runs if run.sql]:
         _add_statements(job, runs, guess_dialect((run.sql for run in runs), dialect), outputs)
+    _note_order(outputs)
     if declared:
         _add_declared(job, declared, dialect or "", outputs)
     return outputs
@@ -115,12 +119,81 @@ def _add_statements(job: str, runs: list[SqlRun], usual: str, outputs: Outputs) 
         run = origins[id(step.statement.lexed)]
         used = [origins[id(each.lexed)] for each in (*step.needed, step.statement)]
         unknown = " ".join(dict.fromkeys(each.unknown for each in used if each.unknown))
-        settings = {"values that Python fills in": unknown} if unknown else {}
+        settings = {"values that Python fills in": unknown} if unknown and not _only_declares(step) else {}
         reads = {parts: parts for each in (*step.needed, step.statement) for parts in _tables_in(each)}
         is_fed = any(each.is_fed for each in used)
         is_named = step.statement.target and not run.is_compared_elsewhere and "{open" not in step.statement.name
-        filling = Filling(job, step, run.dialect or usual, reads, settings, is_fed)
+        filling = Filling(job, step, run.dialect or usual, reads, settings, is_fed, run.turn)
         outputs.add(step.statement.name if is_named else None, run.site, filling)
+
+
+def _only_declares(step: ScriptStep) -> bool:
+    """Whether it is about columns or properties, which no test or setting of the session makes into other rows."""
+    statement = step.statement
+    is_about_rows = statement.query or statement.copied or "partition" in statement.words or statement.script.spellings
+    return statement.verb in ("create", "alter") and not (is_about_rows or _recreates(statement))
+
+
+def _recreates(statement: Statement) -> bool:
+    """`CREATE OR REPLACE TABLE` with no query drops the rows too."""
+    return statement.words[:3] == ["create", "or", "replace"] and not (statement.query or statement.copied)
+
+
+def _note_order(outputs: Outputs) -> None:
+    """A table's queries do not say when each runs. So all that is out of the usual order becomes a setting."""
+    writers = [(name, each) for name, fillings in outputs.tables.items() for each in fillings]
+    writers += [("", each) for _, each in outputs.unnamed]
+    read = {parts[-1] for name, each in writers for parts in each.reads.values() if parts[-1] != _tail(name)}
+    filled: dict[str, list[tuple[str, Filling]]] = {}
+    for name, each in writers:
+        filled.setdefault(_tail(name), []).extend([(name, each)] * _adds_rows(each))
+    for name, filling in writers:
+        for parts in filling.reads.values():
+            sources = [each for other, each in filled.get(parts[-1], ()) if other != name and _is_named(other, parts)]
+            if sources and all(_may_precede(filling, each) for each in sources):
+                filling.settings[f"place before the write of {parts[-1]}"] = "yes"
+        if filling.turn and filling.turn.is_pending:
+            filling.settings["lack of a commit"] = "yes"
+        _note_place(filling, outputs.tables.get(name, []), is_read=_tail(name) in read)
+
+
+def _note_place(filling: Filling, others: list[Filling], *, is_read: bool) -> None:
+    """Among those of its own table. One that the job itself reads may be no more than a stage on the way."""
+    verb, settings = _verb(filling), filling.settings
+    undoes = verb in _UNDOING and not (verb == "drop" and is_read)
+    if undoes and any(_verb(each) != verb and _adds_rows(each) and _may_precede(each, filling) for each in others):
+        settings["order of writes"] = f"{verb} last"
+    if isinstance(filling.write, Write) and any(_verb(it) == "drop" and _may_precede(it, filling) for it in others):
+        settings.pop(ONLY_IF_NEW, None)
+        settings |= {} if filling.write.mode is Mode.REPLACE else {"emptied first": "yes"}
+    if is_read:
+        settings.pop(UNPUBLISHED, None)
+
+
+def _tail(name: str) -> str:
+    return name.lower().rpartition(".")[2]
+
+
+def _is_named(name: str, parts: tuple[str, ...]) -> bool:
+    return dotted_names.agree(parts, tuple(name.lower().split(".")))
+
+
+def _verb(filling: Filling) -> str:
+    if isinstance(filling.write, Write):
+        return filling.write.mode.value
+    if filling.write is None:
+        return ""
+    return "drop" if _recreates(filling.write.statement) else filling.write.statement.verb
+
+
+def _adds_rows(filling: Filling) -> bool:
+    if isinstance(filling.write, ScriptStep) and _verb(filling) == "create":
+        return bool(filling.write.statement.query)
+    return _verb(filling) in ("append", "insert", "merge", "replace")
+
+
+def _may_precede(first: Filling, then: Filling) -> bool:
+    return bool(first.turn and then.turn and first.turn.may_precede(then.turn))
 
 
 def _tables_in(statement: Statement) -> Iterator[tuple[str, ...]]:

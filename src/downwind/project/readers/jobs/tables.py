@@ -39,7 +39,8 @@ def folded(
         table = Table(name, settings={"SQL": text_digest(*meanings)} if meanings else {}, written_out=reads)
     stated = [*table.settings.items(), *(pair for each in fillings for pair in each.settings.items())]
     stated += [("Python code", digest) for digest in map(code_of, fillings) if digest]
-    if all(isinstance(each.write, Write) and each.write.mode is Mode.APPEND for each in fillings):
+    modes = {each.write.mode for each in fillings if isinstance(each.write, Write)}
+    if Mode.APPEND in modes and Mode.REPLACE not in modes:
         stated.append(("mode", "append"))
     if declared and is_redeclared:
         stated.append(("declared columns", ", ".join(f"{each.name} {each.type}" for each in declared.table.columns)))
