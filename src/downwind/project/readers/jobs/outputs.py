@@ -24,6 +24,7 @@ from downwind.support import dotted_names
 
 # The names of the tables that something reads: by how its SQL spells each, the parts that are known.
 Reads = dict[tuple[str, ...], tuple[str, ...]]
+_SETS_UP_THE_ENGINE = re.compile(r"(?i)set\s+(?:spark|hive|mapred\w*)\.")
 _UNDOING = ("delete", "drop", "replace", "truncate", "update")  # what an earlier write has added
 
 
@@ -116,6 +117,8 @@ def _add_statements(job: str, runs: list[SqlRun], usual: str, outputs: Outputs) 
         statements += own
         origins |= {id(statement.lexed): run for statement in own}
     for step in steps_of(statements):
+        if _SETS_UP_THE_ENGINE.match(step.statement.text):  # what alters values is among the job's assumptions
+            continue
         run = origins[id(step.statement.lexed)]
         used = [origins[id(each.lexed)] for each in (*step.needed, step.statement)]
         unknown = " ".join(dict.fromkeys(each.unknown for each in used if each.unknown))
