@@ -476,13 +476,12 @@ class Translator(Interpreter):
         if not function.decorated and self._is_running(function):
             function.digest = self.meaning(function)[0]
         follow = partial(super()._function, function, args, kwargs)
-        is_guess = self.guessing and not self.stack
-        if is_guess:
+        if not self.stack:  # something outside calls it, at a time of its own
             self.state(Order).task, self.state(Order).dag = Task(), None
         scheduling.note_dag(self, (each.path for each in function.decorators))
         if scheduling.is_task(function):
             follow = partial(scheduling.as_task, self, [*args, *kwargs.values()], follow)
-        if is_guess and function.name != "__init__" and scheduling.is_left_out(self, function):
+        if self.guessing and not self.stack and function.name != "__init__" and scheduling.is_left_out(self, function):
             self._left.append("left out")
             try:
                 return follow()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from downwind.support.graphs import reachable
@@ -60,6 +61,14 @@ class Order:
     def is_script_writing(self) -> bool:
         """Whether to run the file is enough to have something written."""
         return any(turn.task is self._script for turn in self.turns)
+
+    @contextmanager
+    def within(self, task: Task) -> Iterator[None]:
+        outer, self.task = self.task, task
+        try:
+            yield
+        finally:
+            self.task = outer
 
     def turn(self, guards: Iterable[str], *, is_pending: bool) -> Turn:
         self.turns.append(Turn(self.task, len(self.turns), is_pending, frozenset(guards)))

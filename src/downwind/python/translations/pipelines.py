@@ -10,6 +10,7 @@ from downwind.python.effects import rows, sql_runs
 from downwind.python.events import Mode
 from downwind.python.execution import Execution
 from downwind.python.plans import steps, terms
+from downwind.python.plans.order import Order, Task
 from downwind.python.plans.plan import Api, Plan
 from downwind.python.registry import decorators, translations
 from downwind.python.translations.columns import column_of, expression, flattened
@@ -89,7 +90,8 @@ def _write(run: Execution, name: Value, site: Site, plan: Plan, mode: Mode, deco
     if is_view or any(truth(stated[key]) is not False for key in ("temporary", "private") if key in stated):
         settings[rows.UNPUBLISHED] = "yes"
     plan = _expecting(plan, stated.get("expect_all_or_drop"))
-    rows.write(run, name, site, planned(plan, site), mode, settings=settings)
+    with run.state(Order).within(Task()):  # the pipeline works out the order
+        rows.write(run, name, site, planned(plan, site), mode, settings=settings)
 
 
 @translations(_of_pipelines("create_streaming_table create_streaming_live_table create_target_table"))

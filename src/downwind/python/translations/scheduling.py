@@ -40,13 +40,10 @@ def note_dag(run: Execution, paths: Iterable[str]) -> None:
 def as_task(run: Execution, given: Iterable[Value], work: Callable[[], Value]) -> Value:
     """A task waits for those whose results it is `given`."""
     order = run.state(Order)
-    if (outer := order.task).dag or not order.dag:
+    if order.task.dag or not order.dag:
         return work()
-    task = order.task = Task(order.dag, _tasks_in(run, *given))
-    try:
+    with order.within(task := Task(order.dag, _tasks_in(run, *given))):
         result = work()
-    finally:
-        order.task = outer
     result = result if isinstance(result, Seq | Map | Opaque) else copy(result)  # two tasks may return one constant
     run.state(_Tasks).update(dict.fromkeys([result, *(result.parts() if isinstance(result, Seq | Map) else ())], task))
     return result

@@ -6,6 +6,7 @@ from downwind.python.effects import rows, sql_runs
 from downwind.python.events import Mode
 from downwind.python.execution import Execution
 from downwind.python.plans import steps, terms
+from downwind.python.plans.order import Order, Task
 from downwind.python.plans.plan import Plan
 from downwind.python.registry import translations
 from downwind.python.translations.columns import flattened
@@ -71,11 +72,13 @@ def _method(run: Execution, call: Call) -> Value:
             run.events.unfollowed.append(call.site)
         return writer.with_options(run, call)
     options = writer.options | {key.lower(): value for key, value in call.kwargs.items()}
-    if each_batch := options.get("foreachbatch"):
-        sql_runs.note_followed(run, call.site)
-        run.call(each_batch, [_batch(call, writer.frame, options), Opaque(digest="batch")], {}, call.site)
-    else:
-        _write(run, call, replace(writer, options=options))
+    order = run.state(Order)
+    with order.within(Task() if writer.is_stream else order.task):  # a stream runs beside the rest
+        if each_batch := options.get("foreachbatch"):
+            sql_runs.note_followed(run, call.site)
+            run.call(each_batch, [_batch(call, writer.frame, options), Opaque(digest="batch")], {}, call.site)
+        else:
+            _write(run, call, replace(writer, options=options))
     return Opaque(digest=call.name, made=True)
 
 
