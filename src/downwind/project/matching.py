@@ -11,6 +11,7 @@ Likeness = Literal["same", "perhaps"]
 
 # Where a warehouse puts a table whose name has no schema.
 _DEFAULT_SCHEMAS = ("dbo", "default", "main", "public")
+_MINDING_CASE = ("bigquery", "postgres")  # in the name of a source, which dbt quotes
 
 
 def built_tables(source: Node, reader: Project, owner: Project) -> dict[str, Likeness]:
@@ -24,9 +25,9 @@ def built_tables(source: Node, reader: Project, owner: Project) -> dict[str, Lik
 
 def same_source(source: Node, other: Project) -> str | None:
     """The other project's name for the same table from outside."""
-    wanted = dotted_names.parts(source.relation.parts)
-    alike = filter(None, map(other.source, other.called(wanted[-1])))
-    return next((each.name for each in alike if dotted_names.parts(each.relation.parts) == wanted), None)
+    spelled = tuple if other.dialect in _MINDING_CASE else dotted_names.parts
+    alike = filter(None, map(other.source, other.called(source.relation.identifier.lower())))
+    return next((each.name for each in alike if spelled(each.relation.parts) == spelled(source.relation.parts)), None)
 
 
 def likely_table(parts: tuple[str, ...], owner: Project) -> str | None:

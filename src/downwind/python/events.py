@@ -195,7 +195,7 @@ class Events(Struct):
     registrations: list[Registration] = field(default_factory=list)
     sql_runs: list[SqlRun] = field(default_factory=list)
     unfollowed: list[Site] = field(default_factory=list)
-    stored_models: list[Site] = field(default_factory=list)  # where a framework stores a model, and so no table
+    no_writes: list[Site] = field(default_factory=list)  # code that looks like a write, and is known to be none
     settings: list[str] = field(default_factory=list)  # the names of widgets and variables, each time one is asked for
 
     def extend(self, other: "Events") -> None:
@@ -206,5 +206,5 @@ class Events(Struct):
         self.registrations += other.registrations
         self.sql_runs += other.sql_runs
         self.unfollowed += other.unfollowed
-        self.stored_models += other.stored_models
+        self.no_writes += other.no_writes
         self.settings += other.settings

@@ -24,7 +24,6 @@ from downwind.python.values.basic import (
 )
 from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
-from downwind.repository.sites import Site
 from downwind.sql.revision import OPAQUE_PREFIX, OPAQUE_PYTHON
 from downwind.sql.text import OPEN, text_digest
 from downwind.support.regexes import regex
@@ -81,7 +80,7 @@ def record(
 ) -> None:
     """`parameters` are bound by the client. With `variables`, the text is a template that a scheduler renders."""
     if call.discarded and call.name == "sql" and "snowpark" in call.path:  # it only runs once it is collected
-        note_followed(run, call.site)
+        run.events.no_writes.append(call.site)
         return
     has_unknown_statement = any(statement.startswith(OPEN) for statement in queries.statements(sql.text))
     if has_unknown_statement and (destination or call.discarded):
@@ -110,11 +109,6 @@ def record(
     if any(statement.strip().lower() == "commit" for statement in queries.statements(text)):
         run.state(Order).commit(run.guards)
     run.events.sql_runs.append(SqlRun(text, call.site, sql.site, dialect, plain, digest, is_fed, is_script, turn))
-
-
-def note_followed(run: Execution, site: Site) -> None:
-    """For code that looks like a write, and is known to run no statement of its own."""
-    run.events.sql_runs.append(SqlRun("", site, None, None))
 
 
 def _needs_a_commit(run: Execution, call: Call) -> bool:

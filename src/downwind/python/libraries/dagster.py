@@ -54,7 +54,7 @@ def _run_asset(run: Execution, name: str, function: Func, asset: Opaque) -> Valu
         )
     run.step = outer
     if learning.models_in(result):
-        run.events.stored_models.append(function.site)
+        run.events.no_writes.append(function.site)
     else:
         storage.record_write(run, name, function.site, result, settings=_storing(asset))
     return result

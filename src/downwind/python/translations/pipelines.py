@@ -6,7 +6,7 @@ A view counts as a table, since any file of the pipeline may read it.
 from dataclasses import replace
 from functools import partial
 
-from downwind.python.effects import rows, sql_runs
+from downwind.python.effects import rows
 from downwind.python.events import Mode
 from downwind.python.execution import Execution
 from downwind.python.plans import steps, terms
@@ -97,7 +97,7 @@ def _write(run: Execution, name: Value, site: Site, plan: Plan, mode: Mode, deco
 @translations(_of_pipelines("create_streaming_table create_streaming_live_table create_target_table"))
 def _declare(run: Execution, call: Call) -> Value:
     run.state(_Declared)[(call.arg(0, "name") or Opaque()).digest] = call.kwargs
-    sql_runs.note_followed(run, call.site)
+    run.events.no_writes.append(call.site)
     return Const(None)
 
 

@@ -75,7 +75,7 @@ def _method(run: Execution, call: Call) -> Value:
     order = run.state(Order)
     with order.within(Task() if writer.is_stream else order.task):  # a stream runs beside the rest
         if each_batch := options.get("foreachbatch"):
-            sql_runs.note_followed(run, call.site)
+            run.events.no_writes.append(call.site)
             run.call(each_batch, [_batch(call, writer.frame, options), Opaque(digest="batch")], {}, call.site)
         else:
             _write(run, call, replace(writer, options=options))
@@ -94,7 +94,7 @@ def _write(run: Execution, call: Call, writer: Writer) -> None:
     options = writer.options
     kind = as_text(options.get("format") or Text("")).text
     if kind in ("console", "noop", "memory"):
-        sql_runs.note_followed(run, call.site)
+        run.events.no_writes.append(call.site)
         return
     is_table = call.name in _TO_A_TABLE or kind in ("bigquery", "iceberg")
     name = dotted(table_argument(call, is_table) or writer.first_of(*_NAMING))

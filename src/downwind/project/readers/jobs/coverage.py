@@ -185,7 +185,7 @@ def _without_effect(job: str, runs: Runs) -> Iterator[tuple[str, str]]:
     trace, links = runs.trace(job), runs.jobs.links
     events = trace.events
     sites = {*(each.site for each in events.writes), *(each.site for each in events.sql_runs)}
-    sites.update(events.unfollowed, events.stored_models)
+    sites.update(events.unfollowed, events.no_writes)
     for path in filter(runs.can_follow, sorted(trace.files)):
         writing = (block for block in links.source(path).blocks if block.stores or block.saves)
         if blocks := [block for block in writing if block.name in trace.called or not block.is_function]:
