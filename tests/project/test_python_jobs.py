@@ -122,6 +122,27 @@ def test_a_file_of_sql_fills_the_destination_of_its_task():
     assert (len(models(report)), report.gaps) == (1, ())
 
 
+@pytest.mark.parametrize("name", ["{catalog}.{schema}.trips", "`{catalog}.{schema}.trips`", "`{a}`.`{b}_x`.trips"])
+def test_a_table_is_known_by_its_last_name_however_many_parts_are_open(name):
+    report = reviewed({"job.py": f"spark.sql(f'create table {name} as {SELECT}')"}, "/ 1000", "/ 1609")
+    assert (report.affected_columns, len(models(report)), report.gaps) == (("trips.km",), 1, ())
+
+
+def test_a_file_of_sql_whose_task_hides_its_destination_is_a_gap():
+    dag = "BigQueryOperator(task_id='a', sql='sql/rides.sql', destination_dataset_table=place())"
+    assert reviewed({"dag.py": dag, "sql/rides.sql": SELECT}, "/ 1000", "/ 1609").gaps
+
+
+@pytest.mark.parametrize(("old", "is_harmful"), [("2", True), ("FLOAT", True), ("rides", True), ("load", False)])
+def test_a_task_that_loads_files_from_a_bucket(old, is_harmful):
+    dag = (
+        "GCSToBigQueryOperator(task_id='load', bucket='lake', source_objects=['rides.csv'], skip_leading_rows=2,"
+        " schema_object='columns.json', destination_project_dataset_table='marts.trips')"
+    )
+    report = reviewed({"dag.py": dag, "columns.json": '[{"name": "km", "type": "FLOAT"}]'}, old, f"{old}0")
+    assert (bool(models(report)), report.gaps) == (is_harmful, ())
+
+
 def test_a_value_that_python_fills_in_may_change_the_table():
     job = f"since = today() - days(7)\nspark.sql(f\"{CREATE} where day > '{{since}}'\")"
     assert models(reviewed({"job.py": job}, "days(7)", "days(30)"))

@@ -336,6 +336,12 @@ def test_a_first_scoring_job_in_a_new_file_changes_no_model(before, changes, nam
     assert list(models(report("review", "--base", "main"))) == named
 
 
+def test_a_further_scoring_job_that_writes_no_table_changes_no_model():
+    service = "\n".join(line for line in SCORE.splitlines() if "to_sql" not in line)
+    pull_request(".", FILES, {"api/serve.py": service.replace("analytics.open_trips", "analytics.trips")})
+    assert not models(report("review", "--base", "main"))
+
+
 def test_a_model_that_gains_its_catalog_and_schema_is_still_one():
     moved = SCORE.replace("models:/eta", "models:/main.ml.eta").replace("analytics.open_trips", "analytics.trips")
     pull_request(".", FILES, {"ml/train.py": None, "ml/score.py": None, "jobs/apply.py": moved})

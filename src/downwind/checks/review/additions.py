@@ -16,12 +16,19 @@ _CODE = (*PYTHON, *R)
 _KEEPS = regex(r"(?i)(?:\.to_|save|dump|write|upload|export|regist|deploy|system)\w* *[.(]|mlflow|subprocess|%run")
 
 
-def is_first_scored(old: CodeModel, new: CodeModel, checkout: Checkout) -> bool:
-    """Nothing scored with it before, and all that does now is in new files. So no prediction differs."""
-    if old.scoring_digest or any(read.role == "serving" for read in old.reads):
-        return False
+def only_gains_scoring(old: CodeModel, new: CodeModel, checkout: Checkout) -> bool:
+    """All that is edited is in new files, which none of its code used. So no prediction that was made differs."""
+    from downwind.jobs.links import Links
+
     edited = checkout.changed.intersection((*old.files, *new.files))
-    return bool(edited) and not any(map(checkout.base.has, edited)) and not _drops_code(checkout)
+    if not edited or any(map(checkout.base.has, edited)) or _drops_code(checkout):
+        return False
+    if not (old.scoring_digest or any(read.role == "serving" for read in old.reads)):
+        return True
+    links = Links(checkout.head)
+    used = {path for file in old.files if file.endswith(_CODE) for path in links.imported(file)}
+    may_replace = old.outputs and any(spells_a_write(checkout.head.legible(path)) for path in edited)
+    return all(path.endswith(_CODE) for path in edited) and used.isdisjoint(edited) and not may_replace
 
 
 def may_pass_through(file: Unread, checkout: Checkout) -> bool:

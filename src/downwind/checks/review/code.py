@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from downwind.catalog.facts import DataSource
 from downwind.checks.review import layouts
-from downwind.checks.review.additions import is_first_scored, may_pass_through
+from downwind.checks.review.additions import may_pass_through, only_gains_scoring
 from downwind.checks.review.renames import paired
 from downwind.checks.review.skew import ANY_OTHER, one_sided_edit
 from downwind.config import Config
@@ -165,14 +165,15 @@ class CodeChange(Struct, dict=True):
         yield from (*training.gaps, *serving.gaps)
         trains, rescored = bool(training.lines) or old.digest != new.digest, old.scoring_digest != new.scoring_digest
         checkout = self.revisions.checkout
-        if checkout and not trains and is_first_scored(old, new, checkout):
+        skew = self._skew(old, new, training, serving)
+        if checkout and not (trains or (skew and old.scoring_digest)) and only_gains_scoring(old, new, checkout):
             return
         if checkout and not trains and old.settings != new.settings:
             from downwind.mlcode.readers.python import rewired_roles
 
             trains, scores = rewired_roles(old, new, checkout.base, checkout.head)
             rescored |= scores
-        if skew := self._skew(old, new, training, serving):
+        if skew:
             yield skew
         elif trains or serving.lines or rescored:
             lines = [*training.lines, *serving.lines]

@@ -30,7 +30,7 @@ from downwind.support.regexes import regex
 
 # The parts of a dotted name up to the last that only a run knows. The table is known by the rest.
 _OPEN_START = regex(
-    rf"(?<![\w.{HOLE}-])(`?)(?:[\w-]*[`\"]?\.[`\"]?)*[\w-]*{HOLE}[\w{HOLE}-]*([`\"]?)\.(?=[`\"]?[^\W\d])"
+    rf"(?<![\w.{HOLE}-])(`?)(?:[\w{HOLE}-]*[`\"]?\.[`\"]?)*[\w-]*{HOLE}[\w{HOLE}-]*([`\"]?)\.(?=[`\"]?[^\W\d])"
 )
 _IDENTIFIER = regex(r"\bidentifier\s*\(((?:[^()]|\([^()]*\))*)\)", re.IGNORECASE)
 _PARAMETER = regex(r"('(?:[^']|'')*+')|%\((\w+)\)s|%s\b")

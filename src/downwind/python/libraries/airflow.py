@@ -3,11 +3,13 @@
 import re
 from dataclasses import replace
 
-from downwind.python.effects import learning, settings, sql_runs, storage
+from downwind.python.effects import learning, rows, settings, sql_runs, storage
 from downwind.python.effects.sql_runs import Destination
+from downwind.python.events import Mode
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages, stores
 from downwind.python.values.basic import (
+    HOLE,
     Call,
     Const,
     Func,
@@ -16,6 +18,7 @@ from downwind.python.values.basic import (
     Text,
     Value,
     as_text,
+    concatenated,
     digest_of,
     keywords_of,
     known,
@@ -109,6 +112,22 @@ def _export(run: Execution, call: Call) -> Value | None:
         return None
     for place in _texts(places):
         storage.export_table(run, table, place, call.site)
+    return call.result()
+
+
+@calls(".GCSToBigQueryOperator .GoogleCloudStorageToBigQueryOperator")
+@stores
+def _import(run: Execution, call: Call) -> Value | None:
+    table, objects = call.arg(None, "destination_project_dataset_table"), call.arg(None, "source_objects")
+    if not (run.translates and table and objects):
+        return None
+    given = {key: value for key, value in call.kwargs.items() if key not in ("task_id", "dag")}
+    if schema := call.arg(None, "schema_object"):  # which is deployed to the bucket, and may be from here
+        given["schema"] = settings.load(run, schema, call) or schema
+    for each in _texts(objects):
+        path = concatenated([Text("gs://"), as_text(call.arg(None, "bucket") or Text(HOLE)), Text("/"), each])
+        loaded = rows.scan(run, path, call.site, is_path=True, unknown=digest_of(Map(given)))
+        rows.write(run, table, call.site, loaded, Mode.APPEND)
     return call.result()
 
 

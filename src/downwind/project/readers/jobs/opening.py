@@ -104,6 +104,12 @@ class _Change:
         before, after = (embedded_logic(path, side.files.legible(path)) for side in (self.base, self.head))
         return path.endswith(".sql") and self.scope.is_claimed(path) and before == after
 
+    def _goes_unseen(self, path: str, job: str) -> bool:
+        """A bare query that the job puts in a table which it hides. One that picks among files goes by their names."""
+        is_bare = not any(block.holds_a_write for block in self.head.jobs.links.source(path).blocks)
+        old, new = ([each.meaning for _, each in side.outputs(job).unnamed] for side in (self.base, self.head))
+        return is_bare and old != new and not self.head.trace(job).picks_files
+
     def _compare(self, job: str, paths: list[str]) -> bool:
         """False if it leaves a gap."""
         is_in_both = self.base.files.has(job) and self.head.files.has(job)
@@ -134,7 +140,8 @@ class _Change:
             self.roles |= dict.fromkeys(paths, "unknown")  # unless it is known for a model's code
         if is_declared or not doubt:
             return True
-        self.unfollowed.append(self._coverage.unfollowed(job, doubt, [p for p in paths if not self._is_only_sql(p)]))
+        doubted = [path for path in paths if not self._is_only_sql(path) or self._goes_unseen(path, job)]
+        self.unfollowed.append(self._coverage.unfollowed(job, doubt, doubted))
         return self.unfollowed[-1].readers is not None
 
 
