@@ -116,9 +116,10 @@ def test_a_parameter_of_a_task_fills_its_template():
     assert reviewed(dag, "1000", "1609").affected_columns == ("marts.trips.km",)
 
 
-def test_a_file_of_sql_fills_the_destination_of_its_task():
-    dag = "BigQueryOperator(task_id='a', sql='sql/rides.sql', destination_dataset_table='marts.trips')"
-    report = reviewed({"dag.py": dag, "sql/rides.sql": SELECT}, "/ 1000", "/ 1609")
+@pytest.mark.parametrize(("file", "table"), [("rides", "'marts.trips'"), ("trips", "f'{dataset}.trips'")])
+def test_a_file_of_sql_fills_the_destination_of_its_task(file, table):
+    dag = f"BigQueryOperator(task_id='a', sql='sql/{file}.sql', destination_dataset_table={table})"
+    report = reviewed({"dag.py": dag, f"sql/{file}.sql": SELECT}, "/ 1000", "/ 1609")
     assert (len(models(report)), report.gaps) == (1, ())
 
 

@@ -12,7 +12,7 @@ _TELLTALES = {
     "snowflake": r"\b(?:iff|zeroifnull|object_construct|try_to_\w+|listagg)\s*\(|lateral\s+flatten|timestamp_[nl]tz"
     r"|\w:[a-z_][\w.]*::|::variant",
     "bigquery": r"\b(?:safe_cast|timestamp_diff|timestamp_trunc|generate_date_array)\s*\("
-    r"|\b(?:int|float)64\b|`[\w-]+\.\w",
+    r"|\b(?:int|float)64\b|`[\w-]+\.\w|^#\s*(?:standardsql|copyright)",
     "databricks": r"\blateral\s+view\b|\binsert\s+overwrite\b|\busing\s+(?:delta|parquet)\b|\bcollect_(?:list|set)\("
     r"|\bfile_format\W+delta\b|\bliquid_clustered_by\b|^-- databricks notebook source",
     "tsql": r"\bselect\s+top\b|\[dbo\]|\bdbo\.|\bnvarchar\b|\b(?:cross|outer)\s+apply\b|^go$",

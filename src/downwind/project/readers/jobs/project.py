@@ -117,8 +117,10 @@ class JobProject(Project):
         nodes = [node for side in self._scripts if (node := side.node(name))]
         if not any(node.is_named_by_file for node in nodes):
             return self._is_only_declared(name)
-        writes = (each.write for each in self._fillings(name))
-        return any(isinstance(write, Write) and path in write.files for write in writes)
+        return any(
+            path in (each.write.files if isinstance(each.write, Write) else self._runs.trace(each.job).files)
+            for each in self._fillings(name)
+        )
 
     def _is_only_declared(self, name: str) -> bool:
         """Whether scripts give it its columns and no rows, and jobs fill it."""
