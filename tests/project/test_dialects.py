@@ -17,6 +17,7 @@ PATHS = "select payload:plan::string as plan, payload:seats::int as seats from {
         (["-- Databricks notebook source\nselect 1"], "databricks"),
         ([PATHS, "select id as `Account Id` from accounts"], "databricks"),
         ([PATHS, "select 1 as one -- as `one`", "select `no` from from"], "snowflake"),
+        (["# Copyright 2021\nselect 1"], "bigquery"),
     ],
 )
 def test_the_likeliest_dialect_gives_way_to_one_that_parses_more(texts, dialect):
