@@ -10,10 +10,12 @@ from downwind.jobs.finding import Jobs
 from downwind.repository.files import Files
 from downwind.support.graphs import reachable
 
-_COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
+_STRING_OR_COMMENT = re.compile(r"""(?m)('[^'\n]*'|"[^"\n]*")|(?:^|\s)#.*""")
 _RUNNER = r"""(?i:python[\d.]*|Rscript|\b(?:ba)?sh|spark-submit|(?:uv|poetry|pipenv) run)[)}"',]* [^\n;&|]{0,200}?"""
 _COMMAND = re.compile(rf"(?:{_RUNNER}|(?=\./))(?:([\w./-]+\.(?:py|R|sh))\b|(?<!\S)-m +([\w.]+))([^\n;&|>]*)")
 _MESSAGE = re.compile(r"echo\b[^>|;&`(]*")
+# What a block or a function echoes is data if it is piped, redirected or substituted.
+_CAPTURED = re.compile(r"(?m)^[ \t]*(?:[)}]|done|fi|esac) *[|>]|\b(\w+) *(?:\(\) *)?\{(?s:.*?)\$\(\1\b")
 _DBT_VARIABLES = re.compile(r"""\bdbt +(?:run|build|snapshot)\b[^\n]*?--vars[ =]+('[^']*'|"[^"]*"|\S+)""")
 _VARIABLE = re.compile(r"""\b([A-Z][A-Z0-9_]*)(?:["']?\s+value)?["']? *[:?]?[:=] *["']?([^\n,}"']*)""")
 # These say how a job signs in or talks, and not what it computes.
@@ -23,7 +25,7 @@ _IDLE_OPTION = re.compile(r"-v+|-q|--(?:verbose|quiet|debug|log[\w-]*(?:=\S+)?)"
 
 def what_differs(path: str, base: Files, head: Files) -> Iterator[str]:
     """Phrases, such as `other arguments to load.py`. A job that only one revision starts is given nothing else."""
-    before, after = (_COMMENT.sub("", side.legible(path)).replace("\\\n", " ") for side in (base, head))
+    before, after = (_code(side.legible(path)) for side in (base, head))
     if "dbt" in before and "dbt" in after and set(_DBT_VARIABLES.findall(before)) - set(_DBT_VARIABLES.findall(after)):
         yield "other variables to dbt"
     old, new = _commands(before), _commands(after)
@@ -46,20 +48,27 @@ def what_differs(path: str, base: Files, head: Files) -> Iterator[str]:
             yield from (f"another {name} to {job}" for name in sorted(variables & used) if not _IDLE.search(name))
 
 
-def only_adds_steps(before: str, after: str) -> bool:
-    """Whether a shell script is new, or only gains messages, and lines that start scripts which it did not before."""
-    old, new = (_COMMENT.sub("", text).replace("\\\n", " ") for text in (before, after))
-    started = _commands(old)
-
-    def lines(text: str) -> list[str]:
-        stripped = (" ".join(line.split()) for line in text.splitlines())
-        return [line for line in stripped if line and not _MESSAGE.fullmatch(line) and not is_new_step(line)]
+def only_adds_steps(path: str, base: Files, head: Jobs) -> bool:
+    """Whether a shell script only gains messages, and lines that start further scripts other than existing jobs."""
+    old, new = (_code(side.legible(path)) for side in (base, head.files))
+    started, is_captured = _commands(old), _CAPTURED.search(old + new)
 
     def is_new_step(line: str) -> bool:
-        command = _COMMAND.fullmatch(line)
-        return bool(command) and started.keys().isdisjoint(_commands(line))
+        names = _commands(line).keys()
+        scripts = (script for name in names for script in head.links.run_as(name, path))
+        is_new = _COMMAND.fullmatch(line) and names.isdisjoint(started)
+        return bool(is_new) and not any(base.has(script) and head.is_job(script) for script in scripts)
 
-    return not before or lines(old) == lines(new)
+    def other_lines(text: str) -> list[str]:
+        lines = (" ".join(line.split()) for line in text.splitlines() if line.strip())
+        return [line for line in lines if (is_captured or not _MESSAGE.fullmatch(line)) and not is_new_step(line)]
+
+    return other_lines(old) == other_lines(new)
+
+
+def _code(text: str) -> str:
+    """Without comments, and with continued lines joined."""
+    return _STRING_OR_COMMENT.sub(r"\1", text).replace("\\\n", " ")
 
 
 def _commands(text: str) -> dict[str, set[tuple[str, ...]]]:

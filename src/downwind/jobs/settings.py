@@ -28,7 +28,8 @@ OPERATIONAL = re.compile(
 # How a Databricks bundle is deployed, and with which libraries. Their versions are not followed anywhere.
 _OF_A_BUNDLE = re.compile(
     r"^(?:artifacts|sync)\.|cluster\.policy_id$|\bworkspace\.(?:profile|\w+_path)$"
-    r"|\blibraries\.(?:\d+\.)?(?:whl|pypi|maven|requirements)\b|\benvironments\.\d+\.spec\.|\bpause_status$"
+    r"|\blibraries\.(?:\d+\.)?(?:whl|pypi|maven|requirements)\b|\bpause_status$"
+    r"|\benvironments\.\d+\.spec\.(?:client|dependencies|environment_version)\b"
 )
 
 

@@ -11,6 +11,7 @@ FILES = {
 }
 WORKFLOW = ".github/workflows/nightly.yml"
 STEPS = "jobs:\n  load:\n    steps:\n      - uses: setup@v%s\n      - run: %s\n        env: {%s}\n"
+ECHOED = ("days() {\n  echo %s\n}\npython etl/load.py $(days)", "(\n  echo %s\n) | python etl/load.py")
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,10 @@ def test_an_edit_to_what_starts_a_job(path, text, given):
         ("python etl/load.py", "export UNIT=1609\npython etl/load.py", True),
         ("python etl/load.py", "echo 1609 > unit.txt\npython etl/load.py", True),
         ("python etl/load.py", "python etl/load.py\npython etl/load.py 7", True),
+        ("python etl/load.py", "python etl/load.py\npython -m etl.load 7", True),
+        ("python etl/chart.py", "python etl/chart.py\npython etl/load.py", True),
+        ("python etl/load.py 'a #1'", "python etl/load.py 'a #2'", True),
+        *((text % 7, text % 9, True) for text in ECHOED),
         ("python etl/load.py", "python etl/chart.py; unit=1609\npython etl/load.py", True),
         ("python etl/chart.py\npython etl/load.py", "python etl/load.py", True),
     ],
@@ -55,6 +60,12 @@ def test_an_edit_to_what_starts_a_job(path, text, given):
 def test_a_shell_script_that_only_gains_steps_is_no_gap(before, after, is_gap):
     pull_request(".", FILES | ({"run.sh": before} if before else {}), {"run.sh": after})
     assert bool(report("review", "--base", "main")["gaps"]) == is_gap
+
+
+def test_a_new_shell_script_is_a_gap_once_something_starts_it():
+    before, after = ({WORKFLOW: STEPS % (1, command, "")} for command in ("python etl/load.py 7", "bash run.sh"))
+    pull_request(".", FILES | before, after | {"run.sh": "python etl/load.py 9"})
+    assert [gap["subject"] for gap in report("review", "--base", "main")["gaps"]] == ["run.sh"]
 
 
 DAG = """from airflow import DAG
@@ -69,6 +80,8 @@ BUNDLE = """tasks:
       base_parameters: {timeout_days: 7}
     libraries: [{whl: dist/etl1.whl}]
 workspace: {host: example.com, profile: team1}
+environments:
+  - spec: {dependencies: [pandas==3], environment_variables: {UNIT: miles}}
 """
 
 
@@ -77,7 +90,8 @@ workspace: {host: example.com, profile: team1}
     [
         *(("dags/d.py", DAG, old, "clean") for old in ('": 1', '["b', '="c')),
         ("dags/d.py", DAG, "py 7", "incomplete"),
-        *(("databricks.yml", BUNDLE, old, "clean") for old in ("workers: 2", "etl1", "team1")),
+        *(("databricks.yml", BUNDLE, old, "clean") for old in ("workers: 2", "etl1", "team1", "==3")),
+        ("databricks.yml", BUNDLE, "miles", "incomplete"),
         ("databricks.yml", BUNDLE, "example", "incomplete"),
         ("databricks.yml", BUNDLE, "days: 7", "incomplete"),
         ("databricks.yml", BUNDLE, "UTC", "incomplete"),

@@ -4,7 +4,7 @@ import ast
 import json
 from collections.abc import Collection, Iterator
 from itertools import chain
-from posixpath import dirname
+from posixpath import basename, dirname
 
 from downwind.jobs.dbt_variables import variables_in
 from downwind.jobs.frameworks import framework_of
@@ -42,15 +42,24 @@ class Coverage:
             if self._only_starts_new_code(job) and not head.jobs.links.imported(job):
                 return False
             return what_it_gives(base.files.legible(job)) != what_it_gives(head.files.legible(job))
-        if (
-            path == job
-            and job.endswith(".sh")
-            and not any(block.writes for block in head.jobs.links.source(job).blocks)
-        ):
-            return not only_adds_steps(base.files.legible(job), head.files.legible(job))
+        if path == job and job.endswith(".sh"):
+            return self._may_alter_a_write(job)
         if not (path.endswith(PYTHON) and job.endswith(PYTHON)) or job in base.declared:
             return True
         return base.slice(job).differs(head.slice(job), path)
+
+    def _may_alter_a_write(self, script: str) -> bool:
+        """Of a shell script. A new one does not run until a file that was there starts it."""
+        base, head = self._sides
+        if any(block.writes for block in head.jobs.links.source(script).blocks):
+            return True
+        if base.files.has(script):
+            return not only_adds_steps(script, base.files, head.jobs)
+        edited = (
+            path for path in self._scope.checkout.changed if base.files.has(path) and suffix(path) not in ("md", "rst")
+        )
+        is_started = any(basename(script) in head.files.legible(path) for path in edited)
+        return is_started and not self._only_starts_new_code(script)
 
     def _only_starts_new_code(self, job: str) -> bool:
         """A new job for new scripts gives nothing else to any code that ran before."""
