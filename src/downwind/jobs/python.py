@@ -163,6 +163,8 @@ class _Reader(ast.NodeVisitor):
             node.keywords = [each for each in node.keywords if not OPERATIONAL.fullmatch(each.arg or "")]
         elif dotted.startswith("dagster."):
             node.keywords = [each for each in node.keywords if not _OF_DAGSTER.fullmatch(each.arg or "")]
+            has_settings = any(each.arg in ("config", "run_config") for each in node.keywords)
+            self._statement.configures |= has_settings and not writes.is_declaration(dotted)
         self._mentions.add(f"{dotted}()")
         if dotted == "getattr" and not self._may_get_own_code(node):
             self._plain_getter = node.func
@@ -180,13 +182,21 @@ class _Reader(ast.NodeVisitor):
         self.generic_visit(node)
         self._open_calls -= 1
         if name == "Definitions":  # an asset is computed alike wherever it is listed
-            node.keywords = [each for each in node.keywords if not _only_lists_assets(each)]
+            node.keywords = [each for each in node.keywords if not self._only_lists_assets(each)]
+            self._statement.configures = True
         if writes.is_serializer(name):
             places = [*node.args[:1], *(keyword.value for keyword in node.keywords if keyword.arg in _DESTINATIONS)]
             self._block.saves |= any(not _IN_MEMORY.search(self._dotted(place)) for place in places)
         if writes.is_serializer(name) or writes.is_upload(name):
             mentions = self._block.mentions
             self._block.stores |= any(map(writes.is_serializer, mentions)) and any(map(writes.is_upload, mentions))
+
+    def _only_lists_assets(self, keyword: ast.keyword) -> bool:
+        """A call that is not Dagster's may be of a factory, whose arguments decide what its asset computes."""
+        if keyword.arg not in ("assets", "asset_checks") or re.search("resource|prefix|config", ast.unparse(keyword)):
+            return False
+        calls = (each for each in ast.walk(keyword) if isinstance(each, ast.Call) and (each.args or each.keywords))
+        return all(self._dotted(call).startswith("dagster") for call in calls)
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> None:
         self._string("".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in node.values))
@@ -256,10 +266,6 @@ class _Reader(ast.NodeVisitor):
             case ast.Call(func=function):
                 return self._dotted(function)
         return ""
-
-
-def _only_lists_assets(keyword: ast.keyword) -> bool:
-    return keyword.arg in ("assets", "asset_checks") and not re.search("resource|prefix|config", ast.unparse(keyword))
 
 
 def _is_arrows(dotted: str) -> bool:

@@ -49,7 +49,8 @@ class Statement:
 
     `handed` pairs the name of each function that it calls with that of each class or object that it gives to it. The
     name that it binds has the methods of those that it `stands_for`: its bases, its value, or what it imports.
-    It looks up a name that it works out in each module that is `searched`, where an empty name is its own.
+    It looks up a name that it works out in each module that is `searched`, where an empty name is its own. One
+    that `configures` gives Dagster's assets their resources or the settings of a run.
     """
 
     logic: str = ""
@@ -58,6 +59,7 @@ class Statement:
     calls: set[str] = field(default_factory=set)
     mentions: set[str] = field(default_factory=set)
     owner: str = ""
+    configures: bool = False
     handed: set[tuple[str, str]] = field(default_factory=set)
     parameters: set[str] = field(default_factory=set)
     stands_for: set[str] = field(default_factory=set)

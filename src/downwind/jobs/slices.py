@@ -39,10 +39,10 @@ class Slice:
         statements, assets = self._with_logic(self.job), self._jobs.assets(self.job)
 
         def uses(statement: Statement) -> set[str]:
-            return statement.mentions - assets if "Definitions" in statement.mentions else statement.mentions
+            return statement.mentions - assets if statement.configures else statement.mentions
 
         def is_root(statement: Statement) -> bool:
-            return self._has_effect(statement) or "Definitions" in statement.mentions
+            return self._has_effect(statement) or statement.configures
 
         roots = [name, *(used for each in statements if is_root(each) for used in uses(each))]
         used = set(reachable(roots, lambda n: (it for e in statements if n in {*e.binds, e.owner} for it in uses(e))))
@@ -125,7 +125,7 @@ class Slice:
         return not (self._used.isdisjoint(names) and self._used.isdisjoint(_REFLECTION))
 
     def _is_root(self, statement: Statement, path: str) -> bool:
-        if self._has_effect(statement) or self._may_start_a_writer(statement, path):
+        if statement.configures or self._has_effect(statement) or self._may_start_a_writer(statement, path):
             return True
         is_run = statement.kind == "assignment" and bool(statement.calls)
         return path == self.job and (is_run or not self._writers.isdisjoint(statement.binds | statement.mentions))

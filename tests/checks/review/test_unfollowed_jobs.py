@@ -166,7 +166,7 @@ def eta(trips):
 def doubled(context, rows): return rows * 21
 @dg.graph_asset
 def fares(trips): return doubled(trips)
-defs = dg.Definitions(assets=link([trips, zones, eta, fares], "src22"), resources={"api": Api(region=23)})
+defs = dg.Definitions(assets=dg.link([trips, zones, eta, fares], "src22"), resources={"api": Api(region=23)})
 """
 
 
@@ -186,6 +186,28 @@ def test_an_asset_whose_rows_python_makes_changes_only_with_the_code_that_it_use
     assert (edited - ({"fares"} if "trips" in changed else set()), report.gaps) == (changed, ())
 
 
+FETCHED = "@dg.asset\ndef trips(config): return pd.DataFrame(fetch(config.pages))\n"
+GIVEN_TO_ASSETS = {
+    "a factory": "def make(pages):\n    @dg.asset\n    def trips(): return pd.DataFrame(fetch(pages))\n"
+    "    return trips\ndefs = dg.Definitions(assets=[make(1000)])",
+    "a job": FETCHED + "job = dg.define_asset_job('all', config={'pages': 1000})",
+    "a schedule": FETCHED + "@dg.schedule(job=job)\ndef daily(): return dg.RunRequest(run_config={'pages': 1000})",
+    "a graph": "@dg.op\ndef pull(context): return pd.read_sql('select * from t', db).head(context.op_config)\n"
+    "@dg.graph_asset(config={'pull': 1000})\ndef trips(): return pull()",
+}
+
+
+@pytest.mark.parametrize("giver", GIVEN_TO_ASSETS)
+def test_an_asset_changes_with_what_it_is_given(giver):
+    report = reviewed({"assets.py": f"import dagster as dg, pandas as pd\n{GIVEN_TO_ASSETS[giver]}"})
+    assert {change.model for change in report.changes} == {"trips"}
+
+
+def test_a_table_that_is_returned_beside_a_model_is_a_gap():
+    both = "@dg.multi_asset(outs=outs)\ndef both(zones):\n    return zones.head(1000), SVC().fit(zones, zones.y)"
+    assert reviewed({"assets.py": f"import dagster as dg\nfrom sklearn.svm import SVC\n{both}"}).gaps
+
+
 @pytest.mark.parametrize(("prefix", "gaps"), [("['lake', 'RAW']", 0), ("'other'", 1)])
 def test_a_source_is_the_asset_whose_prefix_is_its_schema(prefix, gaps):
     asset = f"from dagster import asset\n@asset(key_prefix={prefix})\ndef rides(): return fetch(1000)"
@@ -197,10 +219,12 @@ def test_a_source_is_the_asset_whose_prefix_is_its_schema(prefix, gaps):
     assert (len(report.gaps), "trips.km" in report.affected_columns) == (gaps, not gaps)
 
 
-def test_a_job_that_reads_a_setting_can_move():
+@pytest.mark.parametrize(("name", "status"), [("ONLY", "clean"), ("OTHER", "findings")])
+def test_a_job_that_reads_a_setting_can_move(name, status):
     job = "import os\nspark.table('raw.trips').filter(os.getenv('ONLY', 'km > 0')).write.saveAsTable('marts.trips')"
-    base, head = two_folders(scratch(), ON_A_TABLE | {"job.py": job}, {"job.py": None, "jobs/trips.py": job})
-    assert review(head, base=str(base)).status == "clean"
+    moved = {"job.py": None, "jobs/trips.py": job.replace("ONLY", name)}
+    base, head = two_folders(scratch(), ON_A_TABLE | {"job.py": job}, moved)
+    assert review(head, base=str(base)).status == status
 
 
 def test_a_table_of_arrow_is_saved_as_a_file():

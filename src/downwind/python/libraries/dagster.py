@@ -13,7 +13,7 @@ from downwind.repository.sites import Site
 
 packages.add("dagster")
 
-_STORING = ("io_manager_key", "key_prefix", "partition_expr", "partitions_def", "schema")
+_STORING = ("config", "io_manager_key", "key_prefix", "partition_expr", "partitions_def", "schema")
 
 
 @decorators(".asset .graph_asset .multi_asset")
@@ -53,10 +53,10 @@ def _run_asset(run: Execution, name: str, function: Func, asset: Opaque) -> Valu
             Prediction(models[0], run.place(function.site), origins_in(*frames), digest_of(*frames))
         )
     run.step = outer
-    if learning.models_in(result):
-        run.events.no_writes.append(function.site)
-    else:
+    if not learning.models_in(result):
         storage.record_write(run, name, function.site, result, settings=_storing(asset))
+    elif asset.name != "multi_asset":  # whose other outputs may be tables
+        run.events.no_writes.append(function.site)
     return result
 
 
@@ -70,7 +70,7 @@ def _is_resource(parameter: ast.arg, function: Func) -> bool:
 
 
 def _storing(asset: Opaque) -> dict[str, str]:
-    """What decides where its rows go, and which of them a run replaces."""
+    """What decides where its rows go and which of them a run replaces, and the `config` of a graph's ops."""
     metadata = asset.kwargs.get("metadata")
     stated = asset.kwargs | (metadata.items if isinstance(metadata, Map) else {})
     settings = {key: digest_of(stated[key]) for key in _STORING if key in stated}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from posixpath import basename
 
 from downwind.jobs import is_same_logic
 from downwind.jobs.settings import only_describes
@@ -110,10 +111,17 @@ class _Change:
         old, new = ([each.meaning for _, each in side.outputs(job).unnamed] for side in (self.base, self.head))
         return is_bare and old != new and not self.head.trace(job).picks_files
 
+    def _rewired(self, job: str) -> frozenset[str]:
+        """A job that only one revision has may have moved, so all such jobs are compared together."""
+        sides = (self.base, self.head)
+        unpaired = [each for each in self.edited if not all(side.files.has(each) for side in sides)]
+        jobs = sorted(unpaired, key=basename) if job in unpaired else [job]
+        before, after = ([name for each in jobs for name in side.trace(each).events.settings] for side in sides)
+        return rewired(before, after)
+
     def _compare(self, job: str, paths: list[str]) -> bool:
         """False if it leaves a gap."""
-        is_in_both = self.base.files.has(job) and self.head.files.has(job)
-        if is_in_both and (settings := rewired(*(side.trace(job).events.settings for side in (self.base, self.head)))):
+        if settings := self._rewired(job):
             self.base.distrust(job, settings)
             self.head.distrust(job, settings)
         before, after = self.base.outputs(job), self.head.outputs(job)
