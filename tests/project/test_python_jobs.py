@@ -170,6 +170,30 @@ def test_a_load_of_rows_that_are_no_frame_changes_its_table(load, edit):
     assert reviewed(job, "config =", "config  =").status == "clean"
 
 
+IMPORT = (
+    "GCSToBigQueryOperator(task_id='b', bucket='lake', source_objects=['a.csv'],"
+    " destination_project_dataset_table='marts.trips')"
+)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        f"blob.upload_from_string(fetch(1000))\n{LOADERS['bucket']}",
+        f"from bucket import put\nput(1000)\n{LOADERS['bucket']}",
+        f"hook.upload('lake', 'a.csv', data=fetch(1000))\n{IMPORT}",
+        f"PostgresToGCSOperator(task_id='a', sql='select m / 1000 from t', filename='a.csv') >> {IMPORT}",
+        "client.insert_rows(client.dataset('marts').table('trips'), fetch(1000))",
+        "rows = pd.read_sql('select * from t', db).to_dict('records')\n"
+        "client.insert_rows_json('marts.trips', [row for row in rows if row['km'] > 1000])",
+    ],
+)
+def test_an_edit_to_the_rows_of_a_load_is_never_clean(job):
+    files = {"job.py": f"import pandas as pd\n{job}", "bucket.py": "def put(n): blob.upload_from_string(fetch(n))"}
+    report = reviewed(files, "1000", "1609")
+    assert models(report) or report.gaps
+
+
 def test_rows_that_python_makes_may_change_with_any_edit():
     job = "rows = fetch()\nclean(rows, 1)\ncursor.executemany('insert into marts.trips values (%s, %s)', rows)"
     report = reviewed({"job.py": job}, "rows, 1", "rows, 2")

@@ -6,6 +6,7 @@ from downwind.python.effects import rows, storage
 from downwind.python.events import Mode
 from downwind.python.execution import Execution
 from downwind.python.registry import calls, packages, stores
+from downwind.python.source.writes import may_fill_a_bucket
 from downwind.python.values.basic import Call, Opaque, Seq, Value, digest_of, within
 from downwind.python.values.frames import Frame
 
@@ -20,18 +21,20 @@ calls.add(storage.make_view, ".register")
 @stores
 def _load(run: Execution, call: Call) -> Value | None:
     """The rows may be a frame, a file in a bucket, or any values that Python put together."""
-    if not run.translates or within(Frame, *call.given):
+    if not run.translates or (call.name.endswith("dataframe") and within(Frame, *call.given)):
         return storage.write_table(run, call)
     is_insert = call.name.startswith("insert")
     table = call.arg(0, "table") if is_insert else call.arg(1, "destination")
     given = call.arg(int(is_insert), "rows", "json_rows", "dataframe", "source_uris", "file_obj")
-    if not (table and given):
+    if not (table and given) or isinstance(table, Frame):  # as `dataset.table(name)` is taken to be
         return None
     if call.name.endswith("_uri"):
+        if may_fill_a_bucket(map(run.repository.files.legible, run.modules)):
+            return None
         given = rows.scan(run, given, call.site, is_path=True)
     settings = storage.write_settings(call) | {"arguments": digest_of(*call.args[2:])}
     rows.write(run, table, call.site, given, Mode.APPEND, settings=settings)
-    return Opaque(call.path, call.digest, made=True)
+    return call.result()
 
 
 @calls(".extract_table")

@@ -4,6 +4,7 @@ A table may be a file in a lake.
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise, starmap
 
@@ -29,6 +30,7 @@ _SQL = regex(rf"""(?:^|[;)"']|%sql|<<)[ \t]*(?:{"|".join(_STATEMENTS)})""", re.I
 _COMMAND = regex(r"\bbq\s+(?:--\S+\s+)*load\b|--destination_table\b|\\copy\s+\w+.*\sfrom\s")
 
 # Calls, keyword arguments and keys of settings that mean a write wherever they stand.
+_TO_A_BUCKET = regex(r"\.upload\w*\(|gsutil|gcloud storage|(?<!BigQuery)To(?:GCS|GoogleCloudStorage)Operator\(")
 _WORDS = regex(
     r"saveAsTable|insertInto|writeTo|writeStream|toTable|save_as_table|copy_into_table|write_pandas"  # Spark, Snowpark
     r"|create_or_replace_(?:view|dynamic_table)|when_?(?:[Nn]ot_?)?[Mm]atched\w*|write_dynamic_frame\w*"
@@ -77,6 +79,11 @@ def spells_a_write(text: str) -> bool:
     words = re.findall(r"\w+", text)
     is_call = any(map(is_writing_word, words)) or any(starmap(is_spark_writer, pairwise(words)))
     return is_call or is_writing_text(text)
+
+
+def may_fill_a_bucket(texts: Iterable[str]) -> bool:
+    """By an upload or a transfer, whose files are not followed."""
+    return any(map(_TO_A_BUCKET.search, texts))
 
 
 def is_serializer(word: str) -> bool:
