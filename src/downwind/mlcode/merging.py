@@ -122,7 +122,8 @@ def _with_mentions(unread: Unread, jobs: Jobs) -> Unread:
         return unread
     job = jobs.of(unread.path, jobs.imported_by(unread.path))
     mentions = None if unnamed_read(job) else mentions_in(job)
-    return replace(unread, mentions=mentions, files=tuple(part.path for part in job if part.path != unread.path))
+    files = dict.fromkeys([*(part.path for part in job), *jobs.settings_of_importers(unread.path)])
+    return replace(unread, mentions=mentions, files=tuple(path for path in files if path != unread.path))
 
 
 def _named_apart(models: Sequence[CodeModel]) -> Iterator[CodeModel]:

@@ -194,6 +194,14 @@ def test_a_threshold_in_r():
     assert reviewed({"ml/eta.R": code}, {"ml/eta.R": code.replace("30", "3")}) == (["eta"], [])
 
 
+@pytest.mark.parametrize(("module", "gaps"), [("shop.ml.eta", ["ml/eta.py"]), ("shop.charts.eta", [])])
+def test_the_settings_of_a_script_that_imports_unread_code_are_of_its_job(module, gaps):
+    script = f"from {module} import train\ndef main(settings='default.yaml'): train(settings)"
+    files = {"ml/eta.py": TRAIN + NEWER, "run.py": script, "default.yaml": "alpha: 1"}
+    pull_request(".", {"sql/zones.sql": "select 1 as zone"} | files, {"default.yaml": "alpha: 2"})
+    assert review() == ([], gaps)
+
+
 UNITS = "SCALE = 1\ndef scaled(x):\n    return round(x * SCALE)\n"
 
 

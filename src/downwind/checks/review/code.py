@@ -99,10 +99,10 @@ class CodeChange(Struct, dict=True):
         if not (checkout := self.revisions.checkout):
             return [], []
         changed = checkout.changed
-        if self.base is self.head:
-            return self._outside_the_code(changed, set()), []
-        found = [each for old, new in self._pairs for each in self._edits_of(old, new)]
-        found += [unread_gap(file) for file in self.head.unread if may_pass_through(file, checkout)]
+        unread = [unread_gap(file) for file in self.head.unread if may_pass_through(file, checkout)]
+        if self.base is self.head:  # as it also is if the edit is to settings that only unread code would open
+            return self._outside_the_code(changed, set()), unread
+        found = [*(each for old, new in self._pairs for each in self._edits_of(old, new)), *unread]
         # What the base held there is not known, so its models were not compared.
         lost = (file for file in self.base.unread if file.mentions is None and file not in self.head.unread)
         found += [unread_gap(file) for file in lost if file.path in changed and self._has_model(file.path)]

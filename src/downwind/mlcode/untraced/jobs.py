@@ -73,6 +73,23 @@ class Jobs:
         folders = ((each, posixpath.dirname(each)) for each in modules)
         return [each for each, folder in folders if folder in near or posixpath.basename(folder) in words]
 
+    def settings_of_importers(self, path: str) -> list[str]:
+        """The YAML files that are named by the scripts which seem to import a module, and may be passed on to it."""
+        folder = posixpath.dirname(path)
+        importers = [
+            script
+            for script, words in self._naming_yaml.items()
+            if stem(path) in words
+            and (folder in ("", posixpath.dirname(script)) or posixpath.basename(folder) in words)
+        ]
+        return sorted({each for each in self._named_by(self._parts(importers)) if each.endswith(YAML)})
+
+    @cached_property
+    def _naming_yaml(self) -> dict[str, set[str]]:
+        """The scripts that name a YAML file, with the words of their imports."""
+        scripts = set(self.files.matching((".py",), r"\.ya?ml")).intersection(self._sorted)
+        return {script: set(imports(self._code(script))) for script in sorted(scripts)}
+
     def covers(self, described: CodeModel) -> bool:
         """Whether these settings are likely to be those of a model that was found in code."""
         path, tables = described.site.path, {read.table for read in described.reads if read.table}
