@@ -15,6 +15,7 @@ names, options = ["tip", "age"], {}
 FIT = "\nForest(**options).fit(df[names], df.y)"
 # Each has an edit, as «before→after».
 CHANGES = {
+    "trials": "study.optimize(lambda trial: Forest().fit(df[names], df.y), n_trials=«50→5»)",
     "sorted": "names = «sorted→list»(names)",
     "sorted by what is not known": "names = sorted(names, key=«weight→height»)",
     "sorted columns": "names = sorted(df.columns«→, reverse=True»)[:2]",

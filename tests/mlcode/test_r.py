@@ -179,6 +179,9 @@ def test_the_functions_that_a_script_sources_are_its_code(tmp_path, sourcing, is
         ("glm", "predict(m, today)", "", True),
         ("glm", 'saveRDS(m, "m.rds")', "", True),
         ("glm", 'weights <- coef(m)\ndbWriteTable(con, "weights", weights)', "", True),
+        ("glm", "add_predictions(today, m)", "", True),
+        ("glm", 'rio::export(coef(m), "weights.csv")', "", True),
+        ("glm", 'save.image("all.RData")', "", True),
         ("glm", "", "predict(m, today)", True),
     ],
 )

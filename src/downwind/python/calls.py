@@ -87,6 +87,8 @@ def _unknown(run: Execution, call: Call) -> Value:
         result = run.call(functions[0], [], {}, call.site)
         for fit in run.events.fits[earlier:]:
             fit.is_trial |= call.name in _SEARCHES
+            if call.name == "optimize":  # a study learns from as many trials as it is allowed
+                fit.digest = digest_of(fit.digest, call.arg(1, "n_trials"), call.arg(2, "timeout"))
         return derived(digest, result)
     if call.discarded and not _ONLY_SHOWS.match(call.name):
         _side_effects(run, call, digest)

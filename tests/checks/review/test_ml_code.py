@@ -342,6 +342,13 @@ def test_a_further_scoring_job_that_writes_no_table_changes_no_model():
     assert not models(report("review", "--base", "main"))
 
 
+def test_a_scoring_job_that_is_started_in_place_of_another_changes_its_model():
+    service = "\n".join(line for line in SCORE.splitlines() if "to_sql" not in line)
+    changes = {"ml/new.py": service.replace("analytics.open_trips", "analytics.trips"), "Makefile": "python ml/new.py"}
+    pull_request(".", FILES | {"Makefile": "python ml/score.py"}, changes)
+    assert list(models(report("review", "--base", "main"))) == ["eta"]
+
+
 def test_a_model_that_gains_its_catalog_and_schema_is_still_one():
     moved = SCORE.replace("models:/eta", "models:/main.ml.eta").replace("analytics.open_trips", "analytics.trips")
     pull_request(".", FILES, {"ml/train.py": None, "ml/score.py": None, "jobs/apply.py": moved})

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from posixpath import basename
 
 from downwind.mlcode import CodeModel, Unread
 from downwind.mlcode.candidates import CONFIG, PYTHON, SQL, R
@@ -25,6 +26,8 @@ def only_gains_scoring(old: CodeModel, new: CodeModel, checkout: Checkout) -> bo
         return False
     if not (old.scoring_digest or any(read.role == "serving" for read in old.reads)):
         return True
+    if _is_no_longer_started(old, checkout):
+        return False
     links = Links(checkout.head)
     used = {path for file in old.files if file.endswith(_CODE) for path in links.imported(file)}
     may_replace = old.outputs and any(spells_a_write(checkout.head.legible(path)) for path in edited)
@@ -42,6 +45,13 @@ def may_pass_through(file: Unread, checkout: Checkout) -> bool:
 def _drops_code(checkout: Checkout) -> bool:
     """Then a new file may be an old one under another name."""
     return any(path.endswith(_CODE) and not checkout.head.has(path) for path in checkout.changed)
+
+
+def _is_no_longer_started(model: CodeModel, checkout: Checkout) -> bool:
+    """Whether an edited file stops naming one of its scripts, whose place a new one may then take."""
+    names = [basename(path) for path in model.files if path.endswith(_CODE)]
+    texts = ((checkout.base.legible(path), checkout.head.legible(path)) for path in checkout.changed)
+    return any(name in before and name not in after for before, after in texts for name in names)
 
 
 def _stands_alone(path: str, checkout: Checkout) -> bool:

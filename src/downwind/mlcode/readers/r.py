@@ -19,7 +19,9 @@ _FIT = re.compile(rf"(?<![\w.])(?:{R_FITS}) *\(")
 _PREDICT = re.compile(r"(?<![\w.])(?:predict|augment|forecast|h2o\.predict) *\(")
 _REGRESSION = re.compile(r"(?:g?lm|glm\.nb|g?lmer|coxph) *\(")
 _SUMMARY = re.compile(r"(?<![\w.])(?:summary|tidy|glance|[Aa]nova|modelsummary|stargazer|tab_model|tbl_regression)\b")
-_KEEPS = re.compile(r"(?i)(?:write|save|upload|log_model|vetiver|fitted|dbExecute|put_object|dput)[\w.]* *\(")
+_KEEPS = re.compile(
+    r"(?i)(?:write|save|upload|log_model|export|vetiver|fitted|predict|dbExecute|put_object|dput)[\w.]* *\("
+)
 _READ = re.compile(
     r"(?<![\w.])(?:(dbReadTable|tbl|sqlFetch|bq_table_download|spark_read_table)"
     r"|dbGetQuery|dbSendQuery|sqlQuery|bq_project_query|bq_dataset_query|sdf_sql) *\("
@@ -89,7 +91,10 @@ def _is_a_reports_statistic(path: str, fits: Sequence[RStatement], scripts: RScr
     if not (path.lower().endswith("md") and all(map(_REGRESSION.match, calls))):
         return False
     documents = (path, *scripts.around(path, posixpath.basename(path)))
-    derived = list(_made_of([each for document in documents for each in scripts.statements(document)], fits))
+    statements = [each for document in documents for each in scripts.statements(document)]
+    if any("save.image" in each.mask for each in statements):
+        return False
+    derived = list(_made_of(statements, fits))
     is_used = any(_calling(call, derived) for call in (_PREDICT, _KEEPS, _WRITE))
     return bool(_calling(_SUMMARY, derived)) and not is_used
 
