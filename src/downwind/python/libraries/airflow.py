@@ -120,7 +120,7 @@ def _export(run: Execution, call: Call) -> Value | None:
 @stores
 def _import(run: Execution, call: Call) -> Value | None:
     table, objects = call.arg(None, "destination_project_dataset_table"), call.arg(None, "source_objects")
-    if not (run.translates and table and objects) or may_fill_a_bucket(map(run.repository.files.legible, run.modules)):
+    if not (run.translates and table and objects) or may_fill_a_bucket(map(run.repository.files.legible, run.included)):
         return None
     given = {key: value for key, value in call.kwargs.items() if key not in ("task_id", "dag")}
     if schema := call.arg(None, "schema_object"):  # which is deployed to the bucket, and may be from here

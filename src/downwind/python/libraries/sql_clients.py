@@ -29,7 +29,7 @@ def _load(run: Execution, call: Call) -> Value | None:
     if not (table and given) or isinstance(table, Frame):  # as `dataset.table(name)` is taken to be
         return None
     if call.name.endswith("_uri"):
-        if may_fill_a_bucket(map(run.repository.files.legible, run.modules)):
+        if may_fill_a_bucket(map(run.repository.files.legible, run.included)):
             return None
         given = rows.scan(run, given, call.site, is_path=True)
     settings = storage.write_settings(call) | {"arguments": digest_of(*call.args[2:])}
