@@ -35,7 +35,7 @@ class Slice:
         return self._effectful != other._effectful or self._logic(path) != other._logic(path)
 
     def logic_of_asset(self, name: str) -> list[str]:
-        """That of the job's own file, less the other Dagster assets there and what only those use."""
+        """The code in the job's own file that may decide a Dagster asset, without what only other assets use."""
         statements, assets = self._with_logic(self.job), self._jobs.assets(self.job)
 
         def uses(statement: Statement) -> set[str]:
@@ -44,10 +44,14 @@ class Slice:
         def is_root(statement: Statement) -> bool:
             return self._has_effect(statement) or statement.configures
 
+        def used_by(bound: str) -> set[str]:
+            return {used for each in statements if bound in {*each.binds, each.owner} for used in uses(each)}
+
         roots = [name, *(used for each in statements if is_root(each) for used in uses(each))]
-        used = set(reachable(roots, lambda n: (it for e in statements if n in {*e.binds, e.owner} for it in uses(e))))
-        is_all = not used.isdisjoint(_REFLECTION)
-        return [e.logic for e in statements if is_all or is_root(e) or not used.isdisjoint({*e.binds, e.owner})]
+        used = set(reachable(roots, used_by))
+        if used & _REFLECTION:
+            return [each.logic for each in statements]
+        return [each.logic for each in statements if is_root(each) or used & {*each.binds, each.owner}]
 
     def may_call_unnamed(self, path: str) -> bool:
         """Whether it may get at this file's code without naming it: by an import by name, or through a registry."""

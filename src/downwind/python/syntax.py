@@ -58,7 +58,7 @@ def fingerprint(root: ast.AST) -> Fingerprint:
     """A hash of what some code does, and the names that it uses."""
     tokens: list[str] = []
     names: dict[str, None] = {}
-    imports: dict[str, list[str]] = {}  # by name. They count only if it is used, and in order only among its own
+    imports: dict[str, list[str]] = {}  # by the name that they bind. Those of an unused name do not count
     stack: list[object] = [root]
     while stack:
         node = stack.pop()

@@ -18,7 +18,7 @@ _KEEPS = regex(r"(?i)(?:\.to_|save|dump|write|upload|export|regist|deploy|system
 
 
 def only_gains_scoring(old: CodeModel, new: CodeModel, checkout: Checkout) -> bool:
-    """All that is edited is in new files, which none of its code used. So no prediction that was made differs."""
+    """Whether a model only gains new files that its old code does not use, so that no earlier prediction differs."""
     from downwind.jobs.links import Links
 
     edited = checkout.changed.intersection((*old.files, *new.files))
@@ -43,7 +43,7 @@ def may_pass_through(file: Unread, checkout: Checkout) -> bool:
 
 
 def _drops_code(checkout: Checkout) -> bool:
-    """Then a new file may be an old one under another name."""
+    """Whether a script is deleted, so that a new file may be that script under another name."""
     return any(path.endswith(_CODE) and not checkout.head.has(path) for path in checkout.changed)
 
 
@@ -81,7 +81,8 @@ def _gains_only_unused(path: str, job: Sequence[str], checkout: Checkout) -> boo
         spelled.update(name for node in after.body for name in _defined(node))
 
     def used(tree: ast.Module) -> list[str]:
-        return [ast.dump(node) for node in tree.body if not (names := [*_defined(node)]) or spelled.intersection(names)]
+        bound = ((node, set(_defined(node))) for node in tree.body)
+        return [ast.dump(node) for node, names in bound if not names or names & spelled]
 
     return used(before) == used(after)
 

@@ -175,7 +175,7 @@ def unread_gap(file: Unread) -> Gap:
 
 
 def _of_exports(model: CodeModel, names: Names) -> Iterator[Read]:
-    """What it takes from the query that a script exports, it takes from that file."""
+    """The model's reads of a query that a SQL script exports, as reads of the exported file."""
     if names.project and (reads := [read for read in model.reads if read.site.path.endswith(".sql")]):
         for path, tables in names.in_project(model.handed_over).items():
             scripts = {node.path for table in tables for node in names.project.nodes_of(table)}

@@ -150,12 +150,9 @@ def _is_of_the_same_job(place: CodePlace, group: Group) -> bool:
 def _is_a_variant(fit: FittedModel, group: Group) -> bool:
     """Another script of the same folder and name, on the same tables."""
     assert fit.place
-    is_beside = (
-        bool(group.tables)
-        and tables_of(fit.origins) == group.tables
-        and folder_of(fit.place) == folder_of(group.places[0])
-    )
-    return is_beside and name_of(Group([fit])) == name_of(group)
+    has_same_tables = bool(group.tables) and tables_of(fit.origins) == group.tables
+    is_beside = folder_of(fit.place) == folder_of(group.places[0])
+    return has_same_tables and is_beside and name_of(Group([fit])) == name_of(group)
 
 
 def _is_a_notebooks_copy(fit: FittedModel, group: Group) -> bool:

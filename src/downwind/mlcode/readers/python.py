@@ -6,11 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from downwind.mlcode.identity.fits import grouped_fits
-from downwind.mlcode.identity.groups import (
-    Group,
-    distinct_names,
-    registered_as,
-)
+from downwind.mlcode.identity.groups import Group, distinct_names, registered_as
 from downwind.mlcode.identity.scoring import add_predictions, add_registered_names
 from downwind.mlcode.queries import columns_behind
 from downwind.mlcode.readers import scoring

@@ -36,7 +36,6 @@ def _add_to_data_set(run: Execution, call: Call) -> Value:
     data = call.receiver
     assert isinstance(data, Frame)
     more = origins_in(*call.given)
-    run.update(
-        data, replace(data.tainted(more) if call.name == "set_label" else data.filtered(more), digest=call.digest)
-    )
+    extended = data.tainted(more) if call.name == "set_label" else data.filtered(more)
+    run.update(data, replace(extended, digest=call.digest))
     return data

@@ -64,11 +64,8 @@ def _choices(entry: Value) -> list[tuple[str, list[str]]]:
     found = []
     for key, chosen in entry.items.items() if isinstance(entry, Map) else ():
         group, _, package = key.rpartition(" ")[2].lstrip("/").partition("@")
-        keys = [
-            each
-            for each in (package.split(".") if package else group.split("/"))
-            if each not in ("", "_here_", "_global_")
-        ]
+        parts = package.split(".") if package else group.split("/")
+        keys = [each for each in parts if each not in ("", "_here_", "_global_")]
         names = map(known, chosen.items if isinstance(chosen, Seq) else [chosen])
         found += [(_file(group, name), keys) for name in names if name and not group.startswith("hydra")]
     return found

@@ -17,6 +17,5 @@ def _parameter(run: Execution, call: Call) -> Value:
 @calls("metaflow.S3")
 def _store(run: Execution, call: Call) -> Value:
     """The flow only says under which run the files are kept. Its other steps play no part."""
-    return replace(
-        call, kwargs={key: each for key, each in call.kwargs.items() if not isinstance(each, Instance)}
-    ).constructed()
+    kwargs = {key: each for key, each in call.kwargs.items() if not isinstance(each, Instance)}
+    return replace(call, kwargs=kwargs).constructed()

@@ -25,8 +25,7 @@ def _without_hosting(call: Call) -> Call:
 @calls("sagemaker.*.Estimator sagemaker.*.HuggingFace sagemaker.*.PyTorch sagemaker.*.SKLearn")
 @calls("sagemaker.*.TensorFlow sagemaker.*.XGBoost")
 def _estimator(run: Execution, call: Call) -> Value:
-    call = _without_hosting(call)
-    return call.constructed()
+    return _without_hosting(call).constructed()
 
 
 @calls("sagemaker.*.fit")

@@ -45,9 +45,8 @@ def _partial(run: Execution, call: Call) -> Value | None:
 def _map(run: Execution, call: Call) -> Value | None:
     """Airflow runs a task for each combination of the items, and Prefect for each place in the lists."""
     task = call.receiver
-    if run.translates or not (
-        isinstance(task, Func) or (isinstance(task, Opaque) and task.path == "functools.partial")
-    ):
+    is_partial = isinstance(task, Opaque) and task.path == "functools.partial"
+    if run.translates or not task or not (isinstance(task, Func) or is_partial):
         return None
     kwargs = {key: value for key, value in call.kwargs.items() if key not in ("wait_for", "return_state")}
     given = [*call.args, *kwargs.values()]

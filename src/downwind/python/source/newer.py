@@ -88,10 +88,9 @@ class _Scanner(ast.NodeTransformer):
         spec = _joined(self._parts(prefix, quote, "}")) if self._skip(":") else None
         if not (spec or self._skip("}")):
             raise SyntaxError
-        return [
-            *shown,
-            ast.FormattedValue(value, ord("r") if shown and not spec and conversion < 0 else conversion, spec),
-        ]
+        if shown and not spec and conversion < 0:
+            conversion = ord("r")
+        return [*shown, ast.FormattedValue(value, conversion, spec)]
 
     def _skip(self, text: str) -> bool:
         is_next = self._text.startswith(text, self._at)

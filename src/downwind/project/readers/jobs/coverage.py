@@ -49,7 +49,7 @@ class Coverage:
         return base.slice(job).differs(head.slice(job), path)
 
     def _may_alter_a_write(self, script: str) -> bool:
-        """Of a shell script. A new one does not run until a file that was there starts it."""
+        """Whether the edit to a shell script may. A new script counts only if an edited file starts it."""
         base, head = self._sides
         if any(block.writes for block in head.jobs.links.source(script).blocks):
             return True
@@ -62,7 +62,7 @@ class Coverage:
         return is_started and not self._only_starts_new_code(script)
 
     def _only_starts_new_code(self, job: str) -> bool:
-        """A new job for new scripts gives nothing else to any code that ran before."""
+        """Whether it is new, as are all the jobs that it starts, so that no earlier job gets other arguments."""
         base, head = self._sides
         return not any(map(base.files.has, [job, *filter(head.jobs.is_job, head.jobs.links.started(job))]))
 

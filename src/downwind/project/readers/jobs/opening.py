@@ -106,7 +106,10 @@ class _Change:
         return path.endswith(".sql") and self.scope.is_claimed(path) and before == after
 
     def _goes_unseen(self, path: str, job: str) -> bool:
-        """A bare query that the job puts in a table which it hides. One that picks among files goes by their names."""
+        """Whether the file is a bare query, and the job puts its changed rows in a table that it does not name.
+
+        A job that picks among files is taken to fill the table that each is named after.
+        """
         is_bare = not any(block.holds_a_write for block in self.head.jobs.links.source(path).blocks)
         old, new = ([each.meaning for _, each in side.outputs(job).unnamed] for side in (self.base, self.head))
         return is_bare and old != new and not self.head.trace(job).picks_files
