@@ -35,19 +35,23 @@ class Slice:
         return self._effectful != other._effectful or self._logic(path) != other._logic(path)
 
     def logic_of_asset(self, name: str) -> list[str]:
-        """That of the job's own file, less the other Dagster assets there and what only those use."""
+        """The code in the job's own file that may decide a Dagster asset, without what only other assets use."""
         statements, assets = self._with_logic(self.job), self._jobs.assets(self.job)
 
         def uses(statement: Statement) -> set[str]:
-            return statement.mentions - assets if "Definitions" in statement.mentions else statement.mentions
+            return statement.mentions - assets if statement.configures else statement.mentions
 
         def is_root(statement: Statement) -> bool:
-            return self._has_effect(statement) or "Definitions" in statement.mentions
+            return self._has_effect(statement) or statement.configures
+
+        def used_by(bound: str) -> set[str]:
+            return {used for each in statements if bound in {*each.binds, each.owner} for used in uses(each)}
 
         roots = [name, *(used for each in statements if is_root(each) for used in uses(each))]
-        used = set(reachable(roots, lambda n: (it for e in statements if n in {*e.binds, e.owner} for it in uses(e))))
-        is_all = not used.isdisjoint(_REFLECTION)
-        return [e.logic for e in statements if is_all or is_root(e) or not used.isdisjoint({*e.binds, e.owner})]
+        used = set(reachable(roots, used_by))
+        if used & _REFLECTION:
+            return [each.logic for each in statements]
+        return [each.logic for each in statements if is_root(each) or used & {*each.binds, each.owner}]
 
     def may_call_unnamed(self, path: str) -> bool:
         """Whether it may get at this file's code without naming it: by an import by name, or through a registry."""
@@ -125,7 +129,7 @@ class Slice:
         return not (self._used.isdisjoint(names) and self._used.isdisjoint(_REFLECTION))
 
     def _is_root(self, statement: Statement, path: str) -> bool:
-        if self._has_effect(statement) or self._may_start_a_writer(statement, path):
+        if statement.configures or self._has_effect(statement) or self._may_start_a_writer(statement, path):
             return True
         is_run = statement.kind == "assignment" and bool(statement.calls)
         return path == self.job and (is_run or not self._writers.isdisjoint(statement.binds | statement.mentions))

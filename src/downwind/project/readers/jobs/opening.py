@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from posixpath import basename
 
 from downwind.jobs import is_same_logic
 from downwind.jobs.settings import only_describes
@@ -105,15 +106,25 @@ class _Change:
         return path.endswith(".sql") and self.scope.is_claimed(path) and before == after
 
     def _goes_unseen(self, path: str, job: str) -> bool:
-        """A bare query that the job puts in a table which it hides. One that picks among files goes by their names."""
+        """Whether the file is a bare query, and the job puts its changed rows in a table that it does not name.
+
+        A job that picks among files is taken to fill the table that each is named after.
+        """
         is_bare = not any(block.holds_a_write for block in self.head.jobs.links.source(path).blocks)
         old, new = ([each.meaning for _, each in side.outputs(job).unnamed] for side in (self.base, self.head))
         return is_bare and old != new and not self.head.trace(job).picks_files
 
+    def _rewired(self, job: str) -> frozenset[str]:
+        """A job that only one revision has may have moved, so all such jobs are compared together."""
+        sides = (self.base, self.head)
+        unpaired = [each for each in self.edited if not all(side.files.has(each) for side in sides)]
+        jobs = sorted(unpaired, key=basename) if job in unpaired else [job]
+        before, after = ([name for each in jobs for name in side.trace(each).events.settings] for side in sides)
+        return rewired(before, after)
+
     def _compare(self, job: str, paths: list[str]) -> bool:
         """False if it leaves a gap."""
-        is_in_both = self.base.files.has(job) and self.head.files.has(job)
-        if is_in_both and (settings := rewired(*(side.trace(job).events.settings for side in (self.base, self.head)))):
+        if settings := self._rewired(job):
             self.base.distrust(job, settings)
             self.head.distrust(job, settings)
         before, after = self.base.outputs(job), self.head.outputs(job)
