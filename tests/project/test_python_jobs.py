@@ -144,6 +144,16 @@ def test_a_task_that_loads_files_from_a_bucket(old, is_harmful):
     assert (bool(models(report)), report.gaps) == (is_harmful, ())
 
 
+@pytest.mark.parametrize(("old", "is_harmful"), [("2", True), ("3", False)])
+def test_a_load_takes_options_from_its_dag(old, is_harmful):
+    dag = (
+        "from airflow import DAG\nwith DAG('d', default_args={'skip_leading_rows': 2, 'start_date': day(3)}):\n"
+        "    GCSToBigQueryOperator(task_id='load', bucket='lake', source_objects=['rides.csv'],"
+        " destination_project_dataset_table='marts.trips')"
+    )
+    assert bool(models(reviewed({"dag.py": dag}, old, f"{old}0"))) == is_harmful
+
+
 def test_a_value_that_python_fills_in_may_change_the_table():
     job = f"since = today() - days(7)\nspark.sql(f\"{CREATE} where day > '{{since}}'\")"
     assert models(reviewed({"job.py": job}, "days(7)", "days(30)"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from downwind.jobs.frameworks import framework_of
-from downwind.jobs.links import Links
+from downwind.jobs.links import ASSET_LOADERS, Links
 from downwind.jobs.settings import DECLARATIVE
 from downwind.repository.files import Files, stem, suffix
 from downwind.support.graphs import reachable
@@ -93,6 +93,8 @@ class Jobs:
         assets = {name for module in (path, *self._offering(path)) for name in self.assets(module)}
         if not any("Definitions" in block.mentions for block in blocks):  # which gives them their resources
             offered -= assets
+        elif assets:
+            offered |= ASSET_LOADERS
         found = {block.name for block in blocks if block.writes or block.mentions & offered}
         if any("" in self._writing[script] for script in self.links.started(path)):
             found.add("")

@@ -20,6 +20,7 @@ CODE = (".py", ".ipynb", ".R", ".r", ".Rmd", ".rmd", ".qmd", ".scala", ".java", 
 _NOTEBOOKS = (".py", ".ipynb", ".scala", ".r", ".R", ".sql")  # which are run by a name that has no ending
 _SETTINGS = ("yml", "yaml", "json", "toml", "ini", "cfg", "conf", "properties")
 _LISTINGS = frozenset({"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "walk", "hydra", "list.files"})
+ASSET_LOADERS = frozenset({"load_assets_from_modules", "load_assets_from_package_module"})  # Dagster's
 _IMPORTING = frozenset({"import_module", "__import__"})
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*(?::\w+)?")
 _MAX_NAMESAKES = 10  # a name as common as `query.sql` is that of a kind of file, and tells of no one script
@@ -64,11 +65,19 @@ class Links:
         """The files whose functions this one can call: by `import`, `%run`, `source()` or a name that they export."""
         if path not in self._imported:
             source = self.source(path)
-            modules = (self.codebase.module(each.module, path, each.level) for each in set(source.imports))
+            modules = [self.codebase.module(each.module, path, each.level) for each in set(source.imports)]
+            modules += self._loaded_with(filter(None, modules), source)
             run = (found for pattern in source.runs for found in self._located(pattern, path))
             self._imported[path] = {*filter(None, modules), *run, *self._exporters(path), *self.chosen(path)} - {path}
             self._files.preload(self._imported[path])
         return self._imported[path]
+
+    def _loaded_with(self, modules: Iterable[str], source: Source) -> list[str]:
+        """All the modules of those packages that it has Dagster search for assets."""
+        searched = {given for each in source.statements for taker, given in each.handed if taker in ASSET_LOADERS}
+        packages = (posixpath.dirname(module) for module in modules if stem(module) == "__init__")
+        inside = (path for package in packages if _last(package) in searched for path in _under(package, self._paths))
+        return [path for path in inside if path.endswith(".py")]
 
     def started(self, path: str) -> set[str]:
         """The scripts and SQL files that this one names, as a scheduler does, and so may run with arguments."""

@@ -186,6 +186,23 @@ def test_an_asset_whose_rows_python_makes_changes_only_with_the_code_that_it_use
     assert (edited - ({"fares"} if "trips" in changed else set()), report.gaps) == (changed, ())
 
 
+@pytest.mark.parametrize(
+    ("module", "loader"),
+    [("assets.py", "modules([assets])"), ("assets/rides.py", "package_module(assets)")],
+)
+@pytest.mark.parametrize(("old", "changed"), [("1000", ["trips"]), ("daily", [])])
+def test_the_resources_of_assets_that_are_loaded_from_modules(module, loader, old, changed):
+    files = {"shop/__init__.py": "", f"shop/{module}": "import dagster as dg\n" + FETCHED}
+    files |= {"shop/assets/__init__.py": ""} if "/" in module else {}
+    files["shop/definitions.py"] = (
+        f"import dagster as dg\nfrom shop import assets\nfound = dg.load_assets_from_{loader}\n"
+        "job = dg.define_asset_job('all', description='daily')\n"
+        "defs = dg.Definitions(assets=found, jobs=[job], resources={'api': Api(pages=1000)})"
+    )
+    report = reviewed(files, old, "other")
+    assert ([change.model for change in report.changes], report.gaps) == (changed, ())
+
+
 FETCHED = "@dg.asset\ndef trips(config): return pd.DataFrame(fetch(config.pages))\n"
 GIVEN_TO_ASSETS = {
     "a factory": "def make(pages):\n    @dg.asset\n    def trips(): return pd.DataFrame(fetch(pages))\n"

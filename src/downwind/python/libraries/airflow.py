@@ -50,6 +50,7 @@ _DIALECTS = {
     "Hive": "hive",
 }
 _DATA_FILES = regex(r"/[^/\s]*\.(?:csv|parquet|avro|tfrecords?)\*?$")
+_OF_A_LOAD = regex(r"\w+_(?:disposition|delimiter|format|rows|records)|schema_\w+|autodetect|bucket")
 _CHECK = regex("Check|Sensor|Branch")
 _TEMPLATE_FILE = regex(r"""\s*(?:\{%-?\s*include\s+["']([^"']+)["']\s*-?%\}|(\S+\.[sh]ql))\s*""")
 
@@ -144,8 +145,10 @@ def _training(run: Execution, call: Call) -> Value | None:
 
 @calls("airflow.*.DAG")
 def _dag(run: Execution, call: Call) -> None:
-    """Its tasks need not be given it, so what it gives their templates may bear on any."""
-    if given := [call.kwargs[key] for key in ("params", "user_defined_macros") if key in call.kwargs]:
+    """Its tasks need not be given it, so what it gives their templates and their loads may bear on any."""
+    defaults = sorted(keywords_of(call.arg(None, "default_args")).items())
+    given = [call.kwargs[key] for key in ("params", "user_defined_macros") if key in call.kwargs]
+    if given := given + [Map({key: value}) for key, value in defaults if _OF_A_LOAD.fullmatch(key)]:
         run.approximated(digest_of(*given))
 
 

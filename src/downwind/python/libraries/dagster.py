@@ -1,13 +1,27 @@
 """Dagster's assets. Each reads the assets that its parameters name, and writes the table of its own name."""
 
 import ast
+import posixpath
 from functools import partial
 
 from downwind.python.effects import learning, steps, storage
 from downwind.python.events import LIKELY_SCHEMA, Prediction
 from downwind.python.execution import Execution, Step
 from downwind.python.registry import calls, decorators, packages
-from downwind.python.values.basic import Call, Class, Func, Map, Opaque, Seq, Text, Value, digest_of, known, within
+from downwind.python.values.basic import (
+    Call,
+    Class,
+    Func,
+    Map,
+    Namespace,
+    Opaque,
+    Seq,
+    Text,
+    Value,
+    digest_of,
+    known,
+    within,
+)
 from downwind.python.values.frames import Frame, origins_in
 from downwind.repository.sites import Site
 
@@ -27,6 +41,15 @@ def _give_context(run: Execution, function: Func, op: Opaque) -> None:
     """A graph calls an op without it."""
     if [each.arg for each in function.node.args.args[:1]] == ["context"]:
         function.bound = Opaque("context", "context")
+
+
+@calls("dagster.*.load_assets_from_modules dagster.*.load_assets_from_package_module")
+def _load(run: Execution, call: Call) -> None:
+    for module in within(Namespace, *call.given):
+        is_whole = call.name.endswith("package_module")
+        for path in run.repository.files.under(posixpath.dirname(module.path)) if is_whole else [module.path]:
+            if path.endswith(".py"):
+                run.module(path)
 
 
 @calls("dagster.*.Output dagster.*.MaterializeResult")
