@@ -196,7 +196,7 @@ class _Reader(ast.NodeVisitor):
         if keyword.arg not in ("assets", "asset_checks") or re.search("resource|prefix|config", ast.unparse(keyword)):
             return False
         calls = (each for each in ast.walk(keyword) if isinstance(each, ast.Call) and (each.args or each.keywords))
-        return all(self._dotted(call).startswith("dagster") for call in calls)
+        return all(self._dotted(call).startswith(("dagster", "pathlib.")) for call in calls)
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> None:
         self._string("".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in node.values))

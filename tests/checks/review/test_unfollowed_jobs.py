@@ -144,6 +144,7 @@ def test_code_that_only_names_an_asset_writes_nothing(old):
 
 
 DAGSTER = """import dagster as dg, pandas as pd
+from pathlib import Path
 from sklearn.svm import SVC
 PAGES = 11
 hourly = dg.FreshnessPolicy.cron("13 * * * *")
@@ -166,7 +167,7 @@ def eta(trips):
 def doubled(context, rows): return rows * 21
 @dg.graph_asset
 def fares(trips): return doubled(trips)
-defs = dg.Definitions(assets=dg.link([trips, zones, eta, fares], "src22"), resources={"api": Api(region=23)})
+defs = dg.Definitions(assets=dg.link([trips, zones, eta, fares], Path("src22")), resources={"api": Api(region=23)})
 """
 
 
