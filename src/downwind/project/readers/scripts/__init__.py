@@ -5,13 +5,14 @@ Every `.sql`, `.hql` and `.ddl` file is read, in natural order (`V9` before `V10
 table is named as the script writes it. If two folders each declare it, as migrations and a dump do, the edited one
 counts, and it may have more columns than that one lists. A later migration's view replaces an earlier one's.
 
-To delete a script that only declares a table drops nothing, and gets a note. It does count as a drop if the same
+To delete a script that only declares a table drops nothing, and gets a note. It does count as a drop if most of its
 columns come back under another name, if the script boots a database, or if a tool such as Atlas or a `.sqlproj` makes
 the database match the files.
 
-SQL under `tests` is not read. Nor is a script that has sample rows and builds nothing, if a compose file for tests
-mounts it in `docker-entrypoint-initdb.d`, none that may be production's does, and nothing else names it. Another such
-script gives way only for the tables that a query or a migration also creates, since it may be the only schema there is.
+SQL under `tests` is not read, unless it has no sample rows and a file that is no test names it. Nor is a script that
+has sample rows and builds nothing, if a compose file for tests mounts it in `docker-entrypoint-initdb.d`, none that may
+be production's does, and nothing else names it. Another such script gives way only for the tables that a query or a
+migration also creates, since it may be the only schema there is.
 
 - `CREATE TABLE AS`, `CREATE VIEW`, `SELECT INTO`: The query builds the table.
 - `CREATE TABLE (...)`, `ALTER TABLE`: Declares, adds, drops, renames or retypes columns, also of a table that no script

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from posixpath import basename, dirname
 
 from downwind.repository.files import Files, is_within, joined
@@ -34,8 +35,9 @@ class Fixtures:
         others = [each for each in mounting if not _OF_TESTS.search(each)]
         if any(map(self._may_be_production, others)):
             return False
-        if _TEST_FOLDER.search(path):
-            return True
+        if folder := _TEST_FOLDER.search(path):
+            is_run = any(path[folder.start() :].lstrip("/") in text for text in self._runners_of_tests)
+            return not is_run or bool(_SAMPLE_ROWS.search(self._files.legible(path)))
         text = self._files.legible(path) if len(others) < len(mounting) else ""
         return bool(_SAMPLE_ROWS.search(text) and not _BUILDS.search(text)) and not self._is_run(path, mounting)
 
@@ -46,6 +48,12 @@ class Fixtures:
 
     def is_mounted(self, path: str) -> bool:
         return bool(self._mounting(path))
+
+    @cached_property
+    def _runners_of_tests(self) -> list[str]:
+        """The text of each file that names a script in a folder of tests, and is no test itself."""
+        naming = self._files.matching(_RUNNERS, r"test(s|data)?/[^ ]*\.(sql|hql|ddl)")
+        return [self._files.legible(path) for path in naming if not _OF_TESTS.search(path)]
 
     def _mounting(self, path: str) -> list[str]:
         return [each for each, places in self._mounts.items() if any(is_within(path, place) for place in places)]

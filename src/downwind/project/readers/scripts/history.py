@@ -74,7 +74,7 @@ class History:
 
     def _is_reordered(self) -> bool:
         """Whether a script now runs the same writes in another order. Those of one kind are compared in their turn."""
-        old, new = ({each.bare(): each for each in side if _writes_rows(each)} for side in (self._others, self._own))
+        old, new = ({_write(each): each for each in side if _writes_rows(each)} for side in (self._others, self._own))
 
         def turns(side: Mapping[str, Statement]) -> dict[tuple[str, str], list[set[str]]]:
             scripts: dict[tuple[str, str], list[str]] = {}
@@ -84,6 +84,10 @@ class History:
             return {key: [{*run} for _, run in groupby(own, lambda it: old[it].verb)] for key, own in scripts.items()}
 
         return turns(old) != turns(new)
+
+
+def _write(statement: Statement) -> str:
+    return "truncate" if statement.empties else statement.bare()
 
 
 def _writes_rows(statement: Statement) -> bool:

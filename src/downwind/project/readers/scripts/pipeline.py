@@ -13,7 +13,7 @@ from downwind.project.readers.scripts.exports import with_file
 from downwind.project.readers.scripts.migrations import is_migration, what_runs
 from downwind.project.readers.scripts.naming import query_names
 from downwind.project.readers.scripts.splitting import statements_of
-from downwind.project.readers.scripts.statements import Statement, spelled
+from downwind.project.readers.scripts.statements import Statement, outermost, spelled
 from downwind.project.readers.scripts.steps import UNNAMED, ScriptStep, steps_of
 from downwind.repository.files import Files, UnreadableError
 from downwind.support.progress import progress
@@ -72,12 +72,14 @@ class Pipeline:
     def keep_declared(self, base: "Pipeline") -> None:
         """To delete a script that only declares a table is not to drop the table, which others may go on filling."""
         added = (each for name in self.steps.keys() - base.steps.keys() for each in self.statements(name))
-        under_new_names = {_definition(each) for each in added if each.only_declares}
+        new_tables = [_column_names(each) for each in added if each.only_declares]
         for name, steps in base.steps.items():
             gone = [step for step in steps if not self.files.has(self._own_path(step.statement.path))]
             lost = [step.statement for step in gone]
             declarations = [each for each in lost if each.only_declares]
-            is_renamed = not under_new_names.isdisjoint(map(_definition, declarations))
+            is_renamed = any(
+                len(old & new) > len(old) / 2 for old in map(_column_names, declarations) for new in new_tables
+            )
             is_schema_only = all(each.only_declares or each.verb in ("alter", "drop") for each in lost)
             is_created = any(each.verb == "create" for each in self.statements(name))
             if declarations and is_schema_only and not (is_renamed or is_created):
@@ -145,8 +147,9 @@ class Pipeline:
         self.steps[name] = [*steps, *(step for step in earlier if step.statement.verb in _FILLING)]
 
 
-def _definition(statement: Statement) -> str:
-    return statement.bare(range(statement.name_at.stop, len(statement.words)))
+def _column_names(declaration: Statement) -> set[str]:
+    words = declaration.words[declaration.name_at.stop + 1 :]
+    return {words[at] for at in outermost(words) if at == 0 or words[at - 1] == ","}
 
 
 def _beside(statement: Statement, name: str) -> str:

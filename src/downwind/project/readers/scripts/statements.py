@@ -23,9 +23,10 @@ _A_WRITE = re.compile(
     r"\b(?:insert into|delete from|merge into|(?:create|drop|truncate|alter) table|update (?:\S+ ){1,12}?set)\b"
 )
 _TAILS = {("on", "conflict"), ("on", "duplicate"), ("with", "data"), ("with", "no")}
+_ABORTS = re.compile(r"(?:rollback|signal|throw|raise(?! (?:debug|info|log|notice|warning)))\b")
 _HARMLESS = re.compile(
     r"(?:analyze|begin|cache|checkpoint|commit|declare|describe|end|explain|grant|install|lock|msck|optimize|pragma|print"
-    r"|comment|refresh|revoke|set|show|start|uncache|use|vacuum|assert|raise|raiserror|signal|throw|null|cluster|reindex"
+    r"|comment|refresh|revoke|set|show|start|uncache|use|vacuum|assert|raise|raiserror|null|cluster|reindex"
     r"|reset|savepoint|release|notify|desc|deny)\b|\\ (?:c|connect)\b|alter (?:default privileges|warehouse)\b"
     r"|(?:create|drop|alter) (?:(?!function|proc|trigger|macro|task)\w+ ){0,3}"
     r"(?:index|schema|database|extension|role|user|sequence|session|statistics)\b"
@@ -118,6 +119,14 @@ class Statement:
         return self.verb == "create" and not (self.query_at or self.words[self.verb_at] == "into" or self.copied)
 
     @property
+    def empties(self) -> bool:
+        """Whether it is a TRUNCATE, or a DELETE of every row."""
+        rest = self.words[self.name_at.stop :]
+        if self.verb == "truncate":
+            return "partition" not in rest
+        return self.verb == "delete" and " ".join(rest) in ("", "all", "where true", "where 1 = 1")
+
+    @property
     def is_in_loop(self) -> bool:
         return any(guard.words[0] in ("for", "foreach", "loop", "repeat", "while") for guard in self.guards)
 
@@ -163,7 +172,7 @@ class Statement:
     def is_harmless(self) -> bool:
         if self.role == "opaque" or self.hides_a_write:
             return False
-        if self.words[0] == "rollback":  # unless it handles an error, it takes back all that the script did
+        if _ABORTS.match(" ".join(self.words[:2])):  # with no condition, the script never does its work
             return bool(self.guards)
         return (self.verb == "select" and not self.is_in_routine) or bool(_HARMLESS.match(" ".join(self.words[:7])))
 

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from downwind.project.readers.scripts import variables
 from downwind.project.readers.scripts.migrations import LEDGERS
-from downwind.project.readers.scripts.statements import Statement, outermost
+from downwind.project.readers.scripts.statements import Statement, has_write, outermost
 from downwind.project.readers.scripts.writes import parsed
 from downwind.repository.files import UnreadableError
 from downwind.sql.revision import OPAQUE_PREFIX
@@ -119,7 +119,8 @@ def _of_models(statements: Iterable[Statement], context: Sequence[Statement]) ->
 
 
 def _is_bookkeeping(statement: Statement) -> bool:
-    return statement.verb in ("insert", "update", "delete") and statement.target[-1] in LEDGERS
+    is_of_ledger = statement.verb in ("insert", "update", "delete") and statement.target[-1] in LEDGERS
+    return is_of_ledger and not has_write(statement.words[statement.name_at.stop :])
 
 
 def _is_call(statement: Statement, *, is_result: bool) -> bool:

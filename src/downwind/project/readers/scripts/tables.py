@@ -8,7 +8,7 @@ from downwind.project.readers.scripts import alters, variables
 from downwind.project.readers.scripts.constants import constants_of, inlined
 from downwind.project.readers.scripts.exports import export_of
 from downwind.project.readers.scripts.queries import at_line, identifier, joined, named, outputs, wrapped
-from downwind.project.readers.scripts.statements import Statement
+from downwind.project.readers.scripts.statements import LexedScript, Statement
 from downwind.project.readers.scripts.steps import ScriptStep
 from downwind.project.readers.scripts.temporaries import with_temporaries
 from downwind.project.readers.scripts.writes import not_understood, selects_for
@@ -35,6 +35,7 @@ class Folding:
         self._missing: set[str] = set()
         self._former: set[str] = set()
         self._is_dropped = False
+        self._times_emptied = 0
 
     def declare(self, columns: Sequence[Column], keys: Sequence[frozenset[str]]) -> None:
         """As a CREATE TABLE that stands elsewhere has them."""
@@ -55,6 +56,8 @@ class Folding:
             self._note("rows, as a migration drops it and creates it again", str(again))
         if steps and _is_thrown_away([step.statement for step in steps]):
             self._note("rows, as its script ends by dropping it", "yes")
+        if _ends_empty([step.statement for step in steps]):
+            self._note("rows, as its script ends by emptying it", "yes")
         try:
             for step in sorted(steps, key=lambda step: step.statement.verb not in _DEFINING):
                 self._apply(step)
@@ -106,8 +109,10 @@ class Folding:
             self._alter(statement)
         elif statement.verb == "insert":
             self._insert(step)
+        elif statement.empties:
+            self._note_emptying()
         elif statement.verb == "truncate":
-            self._note("emptied first", "yes")
+            self._note("emptied partitions", statement.bare(range(statement.name_at.stop, len(statement.words))))
         elif statement.verb != "drop":
             columns = self._column_names() if statement.verb == "merge" else ()  # only its INSERT may leave them out
             for kind, sql in selects_for(statement, columns, self._dialect):
@@ -166,7 +171,7 @@ class Folding:
         for word in manner & {"replace", "ignore"}:
             self._note("on conflict", word)
         if "overwrite" in manner:
-            self._note("emptied first", "yes")
+            self._note_emptying()
         if between.startswith(("partition", "replace")):
             self._note("partition", between)
         if (tail := statement.bare(range(statement.query_at.stop, len(statement.words)))).startswith("on "):
@@ -184,6 +189,10 @@ class Folding:
 
     def _note(self, key: str, value: str) -> None:
         self._settings.setdefault(key, {})[value] = None
+
+    def _note_emptying(self) -> None:
+        self._times_emptied += 1
+        self._note("emptied first", "yes" if self._times_emptied == 1 else f"{self._times_emptied} times")
 
     def _note_context(self, step: ScriptStep) -> None:
         """A change of columns is taken to happen, whatever its conditions and settings."""
@@ -231,6 +240,17 @@ def _is_thrown_away(statements: Sequence[Statement]) -> bool:
         return False
     word = last.words[last.name_at.stop - 1]
     return last.lexed.words.count(word) == sum(each.words.count(word) for each in own)
+
+
+def _ends_empty(statements: Sequence[Statement]) -> bool:
+    """Whether a script empties the table after it has last filled it."""
+    is_emptied: dict[LexedScript, bool] = {}
+    for each in statements:
+        if each.verb in ("insert", "merge") or (each.verb == "create" and not each.only_declares):
+            is_emptied[each.lexed] = False
+        elif each.empties and each.lexed in is_emptied:
+            is_emptied[each.lexed] = True
+    return any(is_emptied.values())
 
 
 def _times_recreated(statements: Sequence[Statement]) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from downwind.project.readers.scripts.statements import Statement, outermost
 from downwind.project.readers.scripts.writes import not_understood
@@ -15,6 +15,7 @@ _OF_RESULTS = re.compile(
     r"time ?_?zone|partitionoverwritemode|\bansi|sql_mode|date_?(?:first|format|style)|week_(?:start|of)|input_format"
     r"|timeparserpolicy|type_mapping|^rowcount|concat_null|group_concat_max_len"
 )
+_AS_BY_DEFAULT = re.compile(r"(?:ansi_(?:nulls|padding|warnings)|concat_null_yields_null) on")  # T-SQL's
 _OF_SCHEMA = re.compile(r"(?:search_path|schema|dataset_id)\b")
 _NOT_PLACES = ("role", "secondary", "warehouse")
 
@@ -29,7 +30,7 @@ def assigned(statement: Statement) -> set[str]:
     match words:
         case ["set", "(", *_]:
             return _listed(words, 2)
-        case ["set" | "declare" | "let", *_] | ["select", "@", _, "=", *_] if not statement.hides_a_write:
+        case ["set" | "declare" | "let", *_] | ["select", "@", _, "=" | ":", *_] if not statement.hides_a_write:
             return _listed(words, 1)
         case ["\\", "set", name, *_] | [name, ":", "=", *_] | ["get", "diagnostics", name, *_]:
             return {name}
@@ -68,7 +69,17 @@ def _into(statement: Statement) -> range:
 
 def changes_results(statement: Statement) -> bool:
     """Whether it is a setting under which the same SQL may give other rows."""
-    return bool(_OF_RESULTS.search(_setting(statement).partition("=")[0]))
+    setting = _setting(statement)
+    names = [setting.partition("=")[0], *re.findall(r"(\w+) =", setting.partition("(")[0])]
+    return any(map(_OF_RESULTS.search, names)) and not (_AS_BY_DEFAULT.fullmatch(setting) or _is_variable(statement))
+
+
+def _is_variable(statement: Statement) -> bool:
+    """BigQuery, Snowflake and Hive also SET variables, which may have any name."""
+    name = statement.words[1]
+    if name in ("var", "variable", "hivevar"):
+        return True
+    return any(word == name and before in ("declare", "$") for before, word in pairwise(statement.lexed.words))
 
 
 def parts_supplied(statement: Statement, dialect: str) -> int:
