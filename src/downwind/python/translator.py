@@ -44,7 +44,6 @@ from downwind.python.values.merging import merged, spread
 from downwind.python.values.planned import Column
 from downwind.repository.sites import Site
 
-_EXITS = ("exit", "quit", "_exit")
 _MOST_TURNS = 2_000  # of one loop, each of which may add a column
 _NODES_FOR_ONE_EFFORT = 10  # of a digest of code, in the time that one expression takes
 
@@ -59,6 +58,7 @@ class Translator(Interpreter):
         # A list or a dict holds all that it may hold. The tests that decide what it does hold count once it is used.
         self._doubted: dict[Value, str] = {}
         self._used: list[str] = []
+        self._commits_at_yield: int | None = None  # how many there had been
         self._inner: dict[object, Func] = {}  # functions within functions, by their syntax
         self._instances: dict[Class, Instance] = {}  # the last that the script made of each class
 
@@ -96,19 +96,10 @@ class Translator(Interpreter):
 
     def _statement(self, node: ast.stmt, scope: Namespace) -> bool:
         match node:
-            case ast.Expr(value=ast.Call() as call) if last_name(call) in _EXITS:
+            case ast.Expr(value=ast.Call() as call) | ast.Raise(exc=ast.expr() as call) if idioms.is_exit(node):
                 return self._exit(call, scope)
-            case ast.Raise(exc=ast.expr() as error) if last_name(error) == "SystemExit":
-                return self._exit(error, scope)
             case ast.With():
-                managers = [self.value(each.context_expr, scope) for each in node.items]
-                for each, manager in zip(node.items, managers, strict=True):
-                    if each.optional_vars:
-                        self._assign(each.optional_vars, manager, scope)
-                reached = self._block(node.body, scope)
-                for manager in managers:
-                    scheduling.leave(self, manager)
-                return reached
+                return self._with(node, scope)
             case ast.Expr(value=ast.Call() as call) if is_printing(node):
                 noted, used = set(self.approximations), len(self._used)
                 for inner in _outermost_calls([*call.args, *(each.value for each in call.keywords)]):
@@ -131,12 +122,46 @@ class Translator(Interpreter):
                 if (holds := self._holds(test)) is not None:
                     return self._block(node.body if holds else node.orelse, scope)
                 idioms.note_emptiness(self, node, digest_of(test), scope)
-                return self._branches([partial(self._block, body) for body in (node.body, node.orelse)], test, scope)
+                return self._if(node, test, scope)
             case ast.Match():
                 return self._match(node, scope)
             case _:
                 return super()._statement(node, scope)
         return True
+
+    def _with(self, node: ast.With, scope: Namespace) -> bool:
+        """A generator is followed to its end at once, but what it commits after its `yield` comes after the body."""
+        order, managers, commits = self.state(Order), [], []
+        for each in node.items:
+            self._commits_at_yield = None
+            managers.append(self.value(each.context_expr, scope))
+            if self._commits_at_yield is not None:
+                commits += order.commits[self._commits_at_yield :]
+            if each.optional_vars:
+                self._assign(each.optional_vars, managers[-1], scope)
+        reached = self._block(node.body, scope)
+        for manager in managers:
+            scheduling.leave(self, manager)
+        for guards in commits:
+            order.commit(guards)
+        return reached
+
+    def _if(self, node: ast.If, test: Value, scope: Namespace) -> bool:
+        """If each branch commits or raises, what was written before them is committed."""
+        order, settled = self.state(Order), []
+        written = len(order.turns)
+
+        def branch(body: list[ast.stmt], scope: Namespace) -> bool:
+            earlier = len(order.commits)
+            reached = self._block(body, scope)
+            raises = bool(body) and isinstance(body[-1], ast.Raise)
+            settled.append(raises or frozenset(self.guards) in order.commits[earlier:])
+            return reached
+
+        reached = self._branches([partial(branch, body) for body in (node.body, node.orelse)], test, scope)
+        if reached and all(settled):
+            order.commit(self.guards, until=written)
+        return reached
 
     def _exit(self, call: ast.expr, scope: Namespace) -> bool:
         """A job that fails says so, as it does by raising. One that ends well may have left its tables as they were."""
@@ -377,10 +402,13 @@ class Translator(Interpreter):
             case ast.Yield(value=ast.expr() as given) | ast.YieldFrom(value=given):
                 value = self.value(given, scope)
                 more = containers.elements(value) if isinstance(node, ast.YieldFrom) else Seq([value])
+                self._commits_at_yield = len(self.state(Order).commits)
                 so_far = self._yielded.setdefault(scope, Seq([]))
                 so_far.items, so_far.open = [*so_far.items, *more.items], so_far.open or more.open
                 self.approximations.update(self.guards, self._left)
                 return Const(None)
+            case ast.Yield():
+                self._commits_at_yield = len(self.state(Order).commits)
         self.effort -= 1
         return super().value(node, scope)
 

@@ -42,7 +42,7 @@ ALTERS_VALUES = (
     r"|(?:parquet|orc)\.mergeschema|typeinference|byordinal|escapedstring|collation|week_(?:start|of)|(?:in|out)put_format"
 )
 _ALTERS_THE_SESSION = regex(
-    rf"(?is)use\s+(?!warehouse|role)|(?:alter\s+session\s+)?(?:un|re)?set\b.*(?:{ALTERS_VALUES})"
+    rf"(?is)use\s+(?!warehouse|role)|(?:alter\s+session\s+)?(?:un|re)?set\b(?:[^']|'[^']*')*(?:{ALTERS_VALUES})"
 )
 _NEEDS_A_COMMIT = regex(r"(?:psycopg2?|pymysql|pyodbc|sqlite3|sqlalchemy\.(?:\w+\.)*create_engine)\.connect\.")
 _COMMITS_ITSELF = regex("autocommit|isolation_level")

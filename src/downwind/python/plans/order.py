@@ -53,6 +53,7 @@ class Order:
     task: Task = field(default_factory=Task)
     dag: Dag | None = None
     turns: list[Turn] = field(default_factory=list)
+    commits: list[frozenset[str]] = field(default_factory=list)  # the guards of each
 
     def __post_init__(self) -> None:
         self._script = self.task
@@ -74,7 +75,8 @@ class Order:
         self.turns.append(Turn(self.task, len(self.turns), is_pending, frozenset(guards)))
         return self.turns[-1]
 
-    def commit(self, guards: Iterable[str]) -> None:
-        """One under a test of its own may not happen."""
-        for turn in self.turns:
-            turn.is_pending &= not (turn.task is self.task and turn.guards.issuperset(guards))
+    def commit(self, guards: Iterable[str], until: int | None = None) -> None:
+        """Commits the turns before `until`. A commit under a test that the write is not under may not happen."""
+        self.commits.append(frozenset(guards))
+        for turn in self.turns[:until]:
+            turn.is_pending &= not (turn.task is self.task and turn.guards >= self.commits[-1])

@@ -10,6 +10,7 @@ from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
 
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
+_EXITS = ("exit", "quit", "_exit")
 
 
 def note_emptiness(run: Execution, node: ast.If, test: str, scope: Namespace) -> None:
@@ -17,12 +18,20 @@ def note_emptiness(run: Execution, node: ast.If, test: str, scope: Namespace) ->
     frame, if_empty = _asked(node.test, scope)
     if isinstance(frame, Frame) and not frame.series:
         tests, digest = run.state(Emptiness), plan_of(frame).digest
-        tests[hashed(test, str(int(if_empty)))] = digest
-        with_rows = node.orelse if if_empty else node.body
-        if any(isinstance(each, _JUMPS) for statement in with_rows for each in ast.walk(statement)):
-            tests.pop(test, None)
-        else:
-            tests[test] = digest
+        without_rows, with_rows = (node.body, node.orelse) if if_empty else (node.orelse, node.body)
+        inside = [each for statement in with_rows for each in ast.walk(statement)]
+        exits = any(map(is_exit, inside))
+        # The guards of the two branches, and what the code after them is under if one of them jumps.
+        harmless = {
+            hashed(test, str(int(if_empty))): not exits,
+            hashed(test, str(int(not if_empty))): all(is_printing(each) or is_exit(each) for each in without_rows),
+            test: not (exits or any(isinstance(each, _JUMPS) for each in inside)),
+        }
+        for guard, is_harmless in harmless.items():
+            if is_harmless:
+                tests[guard] = digest
+            else:
+                tests.pop(guard, None)
 
 
 def _asked(test: ast.expr, scope: Namespace) -> tuple[Value | None, bool]:
@@ -79,6 +88,15 @@ def is_retry(loop: ast.For | ast.AsyncFor | ast.While) -> bool:
     goes_on = any(isinstance(node, ast.Continue) for node in inside)
     is_same = stored.isdisjoint(name for statement in tried for name in fingerprint(statement).names)
     return isinstance(tried[-1], ast.Break | ast.Return) and is_same and not goes_on
+
+
+def is_exit(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(value=ast.Call() as call):
+            return last_name(call) in _EXITS
+        case ast.Raise(exc=ast.expr() as error):
+            return last_name(error) == "SystemExit"
+    return False
 
 
 def is_failure(call: ast.expr, status: Value | None) -> bool:
