@@ -131,7 +131,7 @@ class Translator(Interpreter):
 
     def _with(self, node: ast.With, scope: Namespace) -> bool:
         """A generator is followed to its end at once, but what it commits after its `yield` comes after the body."""
-        order, managers, commits = self.state(Order), [], []
+        order, managers, commits = self.state(Order), list[Value](), list[frozenset[str]]()
         for each in node.items:
             self._commits_at_yield = None
             managers.append(self.value(each.context_expr, scope))

@@ -21,7 +21,7 @@ from downwind.sql.parse.parser import UnreadableSqlError, parse
 from downwind.support.regexes import regex
 
 DIALECTS = {Api.SPARK: SPARK, Api.SNOWPARK: SNOWFLAKE, Api.OTHER: SPARK}
-# Settings of a write, which mean nothing if its job drops the table first, and if its job reads it.
+# Settings of a write. The first is void if its job drops the table beforehand, and the second if its job reads it.
 ONLY_IF_NEW, UNPUBLISHED = "failing if it exists", "use only within its pipeline"
 
 _PATH_AS_TABLE = regex(r"(?i)(?:delta|parquet|csv|json|orc)\.`(.+)`")

@@ -14,7 +14,7 @@ _EXITS = ("exit", "quit", "_exit")
 
 
 def note_emptiness(run: Execution, node: ast.If, test: str, scope: Namespace) -> None:
-    """If it asks whether a frame has rows, note the digests that the code for a frame with rows is under."""
+    """If it asks whether a frame has rows, note the guards that cannot change what an append of it adds."""
     frame, if_empty = _asked(node.test, scope)
     if isinstance(frame, Frame) and not frame.series:
         tests, digest = run.state(Emptiness), plan_of(frame).digest
@@ -100,6 +100,6 @@ def is_exit(node: ast.AST) -> bool:
 
 
 def is_failure(call: ast.expr, status: Value | None) -> bool:
-    """Of an exit. What a notebook's is given is only its result."""
+    """Whether an exit fails the job. The argument of a notebook's exit is its result, not a status."""
     is_pythons = ast.unparse(getattr(call, "func", call)).rpartition(".")[0] in ("", "os", "sys")
     return is_pythons and isinstance(status, Text | Const) and bool(truth(status))

@@ -106,7 +106,8 @@ def _reader_method(run: Execution, call: Call) -> Value:
 def _read(run: Execution, call: Call, reader: Reader) -> Value:
     sources, is_path = _sources(call, reader)
     has_one_schema = not is_path or known(reader.first_of("format")) == "delta"
-    bearing = reader.bearing(*_NAMING, "path", *["mergeschema"] * has_one_schema)
+    idle = ["path", "mergeschema"] if has_one_schema else ["path"]
+    bearing = reader.bearing(*_NAMING, *idle)
     more = _positional_options(call)
     unknown = digest_of(Map(bearing), *more) if bearing or more else ""
     api = api_of_run(run)

@@ -191,9 +191,9 @@ def _called(run: Execution, call: Call, function: Value, args: Value, kwargs: Va
 
 
 def is_left_out(run: Execution, function: Func) -> bool:
-    """Of a function that no code was seen to call: whether its script does its work without it.
+    """Whether a function that nothing was seen to call is dead code.
 
-    That of a script with no work of its own is there for a scheduler to call, as is one that the script hands on.
+    It is not if the script passes it on, or has no work of its own and so is there for a scheduler to call.
     """
     paths = [each.path for each in function.decorators if each.name not in ("staticmethod", "classmethod")]
     is_airflows = [bool(_TASK.fullmatch(path) or _DAG.fullmatch(path)) for path in paths]
@@ -215,7 +215,7 @@ def _handed_on(statement: ast.stmt) -> frozenset[str]:
 
 
 def may_write_unseen(function: Func) -> bool:
-    """Of an inner function that has not been called. A framework that is known may still do so."""
+    """Whether an inner function that was not called spells a write, and no known framework will call it."""
     return not any(decorators.matching(each.path) for each in function.decorators) and _spells_a_write(function.node)
 
 
@@ -239,6 +239,6 @@ def _commit(run: Execution, call: Call) -> None:
 
 
 def leave(run: Execution, manager: Value) -> None:
-    """At the end of a `with`."""
+    """Ends a `with`, which commits if its manager is a transaction."""
     if isinstance(manager, Opaque) and _COMMITTING.fullmatch(manager.path):
         run.state(Order).commit(run.guards)

@@ -101,8 +101,8 @@ def _write(run: Execution, call: Call, writer: Writer) -> None:
     target = name or call.arg(0) or options.get("path")
     mode = _mode(call, writer)
     mode_options = () if mode is None else ("mode", "outputmode")  # one that is not understood is a setting
-    lasts = known(options.get("table_type")) in ("", "transient")
-    bearing = writer.bearing(*_NAMING, *_LAYOUT, "path", "overwrite", *mode_options, *["table_type"] * lasts)
+    lasting_type = ["table_type"] if known(options.get("table_type")) in ("", "transient") else []
+    bearing = writer.bearing(*_NAMING, *_LAYOUT, "path", "overwrite", *mode_options, *lasting_type)
     settings = {
         key: as_text(value).text if key == "replacewhere" and strings(value) else digest_of(value)
         for key, value in bearing.items()

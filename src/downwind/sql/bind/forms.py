@@ -158,6 +158,16 @@ def _as_declared(form: Form, table: Table, language: DialectRules) -> Form:
     return altered(form, relation=form.relation.with_columns([*columns.values(), *undeclared]))
 
 
+def _add_written(columns: dict[str, Attribute], main: Relation, relations: dict[str, Relation]) -> None:
+    """A script may write a column that the query which builds the table has only behind its star, or not at all."""
+    writes = (relation for name, relation in relations.items() if name.startswith(("create", "insert", "update")))
+    for each in (each for relation in writes for each in relation.columns):
+        if not (each.is_star or each.key in columns or main.named(each.key)):
+            columns[each.key] = counterpart(each.key, main) or each
+            if REST in columns:
+                columns[REST] = altered(columns[REST], without=columns[REST].without | {each.key})
+
+
 def _combined(variants: dict[str, Form]) -> Form:
     """One form that differs wherever a variant does."""
     relations = {name: form.relation for name, form in variants.items()}
@@ -167,13 +177,8 @@ def _combined(variants: dict[str, Form]) -> Form:
         for each in relation.columns:
             firsts.setdefault(each.key, each)
 
-    # A script may write a column that the query which builds the table has only behind its star, or not at all.
-    written = (relations[name] for name in relations if name.startswith(("create", "insert", "update")))
-    for each in (each for relation in written for each in relation.columns):
-        if main and variants[""].queries and not (each.is_star or each.key in firsts or main.named(each.key)):
-            firsts[each.key] = counterpart(each.key, main) or each
-            if REST in firsts:
-                firsts[REST] = altered(firsts[REST], without=firsts[REST].without | {each.key})
+    if main and variants[""].queries:
+        _add_written(firsts, main, relations)
 
     # Most of a table's many UPDATEs write few of its many columns.
     writers: dict[str, list[int]] = {}

@@ -149,7 +149,8 @@ def _note_order(outputs: Outputs) -> None:
     read = {parts[-1] for name, each in writers for parts in each.reads.values() if parts[-1] != _tail(name)}
     filled: dict[str, list[tuple[str, Filling]]] = {}
     for name, each in writers:
-        filled.setdefault(_tail(name), []).extend([(name, each)] * _adds_rows(each))
+        if _adds_rows(each):
+            filled.setdefault(_tail(name), []).append((name, each))
     for name, filling in writers:
         for parts in filling.reads.values():
             sources = [each for other, each in filled.get(parts[-1], ()) if other != name and _is_named(other, parts)]
@@ -161,14 +162,15 @@ def _note_order(outputs: Outputs) -> None:
 
 
 def _note_place(filling: Filling, others: list[Filling], *, is_read: bool) -> None:
-    """Among those of its own table. One that the job itself reads may be no more than a stage on the way."""
+    """Notes its place among the writes of its table. A table that the job itself reads may be only a staging table."""
     verb, settings = _verb(filling), filling.settings
     undoes = verb in _UNDOING and not (verb == "drop" and is_read)
     if undoes and any(_verb(each) != verb and _adds_rows(each) and _may_precede(each, filling) for each in others):
         settings["order of writes"] = f"{verb} last"
     if isinstance(filling.write, Write) and any(_verb(it) == "drop" and _may_precede(it, filling) for it in others):
         settings.pop(ONLY_IF_NEW, None)
-        settings |= {} if filling.write.mode is Mode.REPLACE else {"emptied first": "yes"}
+        if filling.write.mode is not Mode.REPLACE:
+            settings["emptied first"] = "yes"
     if is_read:
         settings.pop(UNPUBLISHED, None)
 

@@ -47,8 +47,8 @@ def declared(statement: Statement, dialect: str) -> tuple[list[Column], list[fro
 
 def _contents(definition: exp.ColumnDef, dialect: str) -> str:
     made = definition.find(exp.ComputedColumnConstraint, exp.GeneratedAsIdentityColumnConstraint)
-    is_computed = made and made.find(exp.Column)
-    return f"{definition.name.lower()} {made.sql(dialect).lower()}" if made and is_computed else definition.name.lower()
+    name = definition.name.lower()
+    return f"{name} {made.sql(dialect).lower()}" if made and made.find(exp.Column) else name
 
 
 def defaults(statement: Statement, dialect: str) -> dict[str, str]:
@@ -65,7 +65,7 @@ def _type(definition: exp.Expr, dialect: str) -> str | None:
 def alterations(statement: Statement, dialect: str) -> list[Alteration]:
     words = [word for word in statement.words[statement.name_at.stop :] if word not in ("if", "not", "exists")]
     if statement.words[0] == "rename" and words[:1] == ["to"]:
-        return [Alteration("move", "", "".join(takewhile(",".__ne__, words[1:])).replace("`", ""))]
+        return [Alteration("move", "", "".join(takewhile(lambda word: word != ",", words[1:])).replace("`", ""))]
     match words:  # Postgres's forms, which the parser misreads
         case ["set", "schema", schema]:
             return [Alteration("move", "", ".".join([*statement.target[:-2], schema.strip('"'), statement.target[-1]]))]
@@ -116,7 +116,7 @@ def _conversion(action: exp.AlterColumn, dialect: str) -> str | None:
 
 
 def row_properties(statement: Statement) -> list[str]:
-    """A new partition has a location too, which takes nothing from the others."""
+    """Those that decide which rows a reader sees. The location of a new partition does not."""
     end = statement.query_at.start or len(statement.words)
     is_partition = statement.verb == "alter" and {"add", "partition"} <= {*statement.words}
     return [] if is_partition else _OF_ROWS.findall(statement.bare(range(statement.name_at.stop, end)))

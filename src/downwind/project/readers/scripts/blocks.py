@@ -14,17 +14,10 @@ _ROUTINE = re.compile(
     r"create (?:or (?:replace|alter) )?(?:definer = .{1,80}? )?(?:secure |temp |temporary )?"
     r"(procedure|proc|task|function|trigger) "
 )
+# After BEGIN, these show that it starts a transaction and not a block.
 _OF_TRANSACTIONS = {
-    ";",
-    "transaction",
-    "tran",
-    "work",
-    "isolation",
-    "read",
-    "name",
-    "deferred",
-    "immediate",
-    "exclusive",
+    *(";", "transaction", "tran", "work", "isolation", "read", "name"),
+    *("deferred", "immediate", "exclusive"),
 }
 _OPENERS = {"if": ("then",), "case": ("then",), "while": ("do", "loop"), "for": ("do", "loop"), "foreach": ("loop",)}
 _BRANCHES = ("elseif", "elsif", "when")
@@ -44,7 +37,7 @@ class Piece(NamedTuple):
 
 @dataclass
 class _Block:
-    """One that `is_single` ends with its next statement, as T-SQL's IF does."""
+    """An open block. If it `is_single`, it ends with its next statement, as T-SQL's IF does."""
 
     guards: list[range]
     is_single: bool = False
@@ -59,14 +52,15 @@ def unnested(words: list[str], start: int, stop: int) -> Iterator[int]:
         if not (brackets or cases):
             yield at
         brackets += (word == "(") - (word == ")")
-        cases += is_keyword and not brackets and (word == "case") - (word == "end" and cases > 0)
+        if is_keyword and not brackets:
+            cases += (word == "case") - (word == "end" and cases > 0)
 
 
 class Blocks:
     """`line_end` gives the place after the last word on the line of a word."""
 
     def __init__(self, words: list[str], dialect: str, line_end: Callable[[int], int], *, is_body: bool) -> None:
-        self._words, self._size = [*words, *";;;;"], len(words)
+        self._words, self._size = [*words, *";;;;"], len(words)  # padded, so that it is safe to look ahead
         self._is_tsql, self._line_end = dialect == "tsql", line_end
         self._has_sections = is_body or dialect in ("snowflake", "oracle")  # where one DECLARE serves until BEGIN
         self._open: list[_Block] = []
@@ -78,7 +72,10 @@ class Blocks:
         at = stop = 0
         while at < self._size:
             stop = stop if at < stop else self._words.index(";", at)
-            at = at + 1 if at == stop else self._control(at, stop) or self._routine(at, stop) or self._plain(at, stop)
+            if at == stop:
+                at += 1
+            else:
+                at = self._control(at, stop) or self._routine(at, stop) or self._plain(at, stop)
         return self._found
 
     def _control(self, at: int, stop: int) -> int | None:
@@ -110,7 +107,8 @@ class Blocks:
                 return at + 1
             case [first, *_] if first in _OPENERS or (first in _BRANCHES and self._open):
                 if then := self._first(_OPENERS.get(first, ("then",)), at + 1, stop):
-                    self._open += [_Block([])] if first in _OPENERS else []
+                    if first in _OPENERS:
+                        self._open.append(_Block([]))
                     self._open[-1].guards.append(range(at, then))
                     return then + 1
         return None
@@ -139,7 +137,8 @@ class Blocks:
                 return stop
             end = self._first(("begin",), at, stop) or stop
             self._add(range(at, end))
-            self._open += [_Block([range(at, end)], is_opaque=True)] if end < stop else []
+            if end < stop:
+                self._open.append(_Block([range(at, end)], is_opaque=True))
             return end + 1
         if any(words[n][0] in "$'" and words[n - 1] == "as" for n in unnested(words, at, stop)):
             return self._quoted_body(at, stop)
@@ -174,7 +173,7 @@ class Blocks:
         return self._ended(stop)
 
     def _ended(self, at: int) -> int:
-        """Closes what waited for one statement, unless an ELSE goes on with it."""
+        """Closes the single-statement blocks that end here, up to one that an ELSE continues."""
         while self._open and (block := self._open[-1]).is_single:
             following = at + (self._words[at] == ";")
             if self._words[following] == "else" and not block.guards[1:]:

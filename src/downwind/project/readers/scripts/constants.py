@@ -27,7 +27,7 @@ class Constant(NamedTuple):
 
 
 def constants_of(step: ScriptStep, dialect: str) -> Iterator[Constant]:
-    """Those that are set once, are used only in queries, and cannot be taken for a column."""
+    """The variables that are set once, are used only in queries, and cannot be taken for a column."""
     statement, needed = step.statement, step.needed
     if statement.is_in_loop:
         return

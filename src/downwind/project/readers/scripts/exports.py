@@ -78,11 +78,18 @@ def _rows(statement: Statement, span: range) -> Query | None:
     return None
 
 
+def _path_at(words: list[str]) -> int:
+    """The place of the file's path, or the end of the statement if it has none."""
+    if words[0] == "export":
+        return next((at + 2 for at in range(len(words)) if words[at : at + 2] == ["uri", "="]), len(words))
+    if words[1] == "into":
+        return 2
+    return next((at + 1 for at in outermost(words) if words[at] == "to"), len(words))
+
+
 def _name(statement: Statement) -> str | None:
     words = statement.words
-    marks = (at for at, word in enumerate(words[:-1]) if word == "uri" and words[at + 1] == "=")
-    start = next(marks, -2) + 2 if words[0] == "export" else 2 if words[1] == "into" else 0
-    start = start or next((at + 1 for at in outermost(words) if words[at] == "to"), len(words))
+    start = _path_at(words)
     text = statement.excerpt(range(start, len(words))).sql if start < len(words) else ""
     if not (found := re.match(r"""'([^']*)'|"([^"]*)"|(@\S+)""", text)):
         return None

@@ -33,7 +33,9 @@ def what_runs(path: str, text: str) -> str:
 def _without_undo(path: str, text: str) -> str:
     """A bare `-- Down` may be only a comment, as it is to Flyway. It needs an `-- Up` or a numbered migration."""
     text = _UNDO.sub("", text)
-    match [] if _OF_FLYWAY.search(path) else [(mark[1].lower(), mark.start()) for mark in _PLAIN_MARK.finditer(text)]:
+    if _OF_FLYWAY.search(path):
+        return text
+    match [(mark[1].lower(), mark.start()) for mark in _PLAIN_MARK.finditer(text)]:
         case [("up", _), ("down", end)]:
             return text[:end]
         case [("down", end)] if _IN_MIGRATIONS.search(path) and ";" in text[:end]:

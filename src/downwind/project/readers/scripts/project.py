@@ -83,8 +83,10 @@ class ScriptProject(Project):
 
     def loaders(self, name: str) -> Iterable[Gap]:
         """What may load the file of this name, if a script exports one."""
-        node = self.node(name) or next(iter(self._other.statements(name)), None) if "/" in name else None
-        return exports.loaders(name, node.path, self._files) if node else ()
+        if "/" not in name:
+            return ()
+        exporter = self.node(name) or next(iter(self._other.statements(name)), None)
+        return exports.loaders(name, exporter.path, self._files) if exporter else ()
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:

@@ -150,7 +150,7 @@ class Statement:
         return replace(self, target=target, name_at=range(start, stop))
 
     def name_after(self, at: int) -> str | None:
-        """Its last part."""
+        """The last part of the name that follows this place."""
         start = next((n for n in range(at + 1, len(self.words)) if self.words[n] not in ("if", "not", "exists")), None)
         return next(reversed(self.with_target(start).target), None) if start else None
 
@@ -178,12 +178,12 @@ class Statement:
 
     @property
     def may_write(self) -> bool:
-        """Also in a body that it quotes."""
+        """Whether it spells a write, even inside a quoted body."""
         return has_write(re.findall(r"\w+|\S", " ".join(self.words)))
 
     @property
     def hides_a_write(self) -> bool:
-        """As when a semicolon is left out, or a CTE deletes rows."""
+        """Whether it holds a write that is not its verb, as when a semicolon is left out or a CTE deletes rows."""
         if self.words[0] in ("grant", "revoke", "explain", "show", "alter", "create"):
             return False
         return has_write(self.words)

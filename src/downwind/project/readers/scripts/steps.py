@@ -44,12 +44,12 @@ class ScriptStep(NamedTuple):
 
     @property
     def essence(self) -> tuple[str, ...]:
-        """Equal for two that do the same."""
+        """Its text and that of all that it needs, for comparing two steps."""
         return tuple(_WAREHOUSE.sub(r"\1", statement.bare()) for statement in (*self.needed, self.statement))
 
 
 def _used(statements: Iterable[Statement]) -> set[str]:
-    """Hive's `${name}` is a template's word by now."""
+    """Their words, with the names of the Hive variables that expansion has replaced."""
     used: set[str] = set()
     for statement in statements:
         used.update(statement.words, statement.names)

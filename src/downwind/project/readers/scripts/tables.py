@@ -213,13 +213,13 @@ class Folding:
                     self._depend_on(with_temporaries(query, earlier, step.context, self._dialect))
 
     def _depend_on(self, query: Query) -> None:
-        """Its rows may follow from any value that the query gives."""
+        """Makes the table's rows depend on every value that the query gives."""
         write = ("variable", wrapped(f"select 1 as {OPAQUE_PREFIX}used where {OPAQUE_PREFIX}variable((", query, "))"))
         if write not in self._writes:
             self._writes.append(write)
 
     def _fewest_parts(self, step: ScriptStep) -> int:
-        """In the names of the tables that it writes and reads."""
+        """The number of parts in the shortest name of a table that it writes or reads."""
         statement = step.statement
         if any(each.target or "from" in each.words for each in step.needed):
             return 1
@@ -233,7 +233,7 @@ class Folding:
 
 
 def _is_thrown_away(statements: Sequence[Statement]) -> bool:
-    """A script that drops what it has built, and has made no use of it, is not just tidying up."""
+    """Whether a script builds the table and drops it without having used it."""
     last = statements[-1]
     own = [each for each in statements if each.lexed is last.lexed]
     if last.verb != "drop" or not any(each.verb == "create" and each.query for each in own):

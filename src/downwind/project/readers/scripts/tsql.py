@@ -11,18 +11,7 @@ STARTS = {
 # No statement ends with one of these.
 _LEADING = {
     *BEFORE_NAME,
-    ",",
-    "all",
-    "as",
-    "deny",
-    "except",
-    "for",
-    "grant",
-    "intersect",
-    "or",
-    "revoke",
-    "then",
-    "union",
+    *(",", "all", "as", "deny", "except", "for", "grant", "intersect", "or", "revoke", "then", "union"),
 }
 _OBJECTS = ("table", "view", "proc", "procedure", "function", "trigger", "index", "schema", "database")
 _SOURCES = {"select", "values", "exec", "execute"}

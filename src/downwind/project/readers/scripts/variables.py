@@ -83,7 +83,7 @@ def _is_variable(statement: Statement) -> bool:
 
 
 def parts_supplied(statement: Statement, dialect: str) -> int:
-    """It decides what a table's name means if that has no more than this many parts."""
+    """How many leading parts of a table's name it gives a default for: 1 for the schema, 2 for the database too."""
     match statement.words:
         case ["use", kind, _, *_] if kind in _NOT_PLACES:
             return 0
@@ -106,7 +106,7 @@ def _setting(statement: Statement) -> str:
 
 
 def queries_in(statement: Statement) -> Iterator[Query]:
-    """Those whose results an assignment or a condition uses."""
+    """The queries whose results an assignment or a condition uses."""
     words, end = statement.words, 0
     if "from" not in words:
         return
@@ -122,6 +122,6 @@ def queries_in(statement: Statement) -> Iterator[Query]:
 
 
 def _length(words: list[str]) -> int:
-    """Up to the bracket that closes around them."""
+    """How many of them come before the first unmatched closing bracket."""
     depths = accumulate((word == "(") - (word == ")") for word in words)
     return next((at for at, depth in enumerate(depths) if depth < 0), len(words))
