@@ -187,12 +187,24 @@ def _combined(variants: dict[str, Form]) -> Form:
         for key in {each.key.lower() for each in relation.columns}:
             writers.setdefault(key, []).append(at)
 
+    # An UPDATE adds and removes no rows, so its filter decides only the columns that it sets. That of a MERGE's
+    # clause also decides which rows are left to the later clauses.
+    updates = {
+        name
+        for name, relation in ordered
+        if name.rpartition(" ")[0] == "update"
+        and all(each.key in firsts and not each.is_star for each in relation.columns)
+    }
+
+    def written_by(name: str, column: Attribute) -> Term:
+        return Term("variant", (column.term, relations[name].rows.term) if name in updates else (column.term,), name)
+
     def in_all(first: Attribute) -> Attribute:
         likely = (ordered[at] for at in sorted({*writers[first.key.lower()], *writers.get(REST, ())}))
         found = {name: each for name, relation in likely if (each := counterpart(first.key, relation))}
         # An UPDATE that leaves a column out keeps its old values, so it matters even if it computes the same.
         differing = {name for name, each in found.items() if each.term != first.term or name.startswith("update")}
-        others = [Term("variant", (each.term,), name) for name, each in found.items() if name in differing]
+        others = [written_by(name, each) for name, each in found.items() if name in differing]
         if not others or first.is_star:
             return first
         term = Term("variants", (first.term, *others), type=first.term.type)
@@ -202,7 +214,7 @@ def _combined(variants: dict[str, Form]) -> Form:
     def rows_of(name: str, relation: Relation) -> Term:
         return Term("variant", (relation.rows.term, sequence(star.content for star in relation.stars)), name)
 
-    rows = Rows.of(Term("variants", (rows_of(*variant) for variant in relations.items())))
+    rows = Rows.of(Term("variants", (rows_of(name, each) for name, each in ordered if name not in updates)))
     notes = tuple(note for relation in relations.values() for note in relation.notes)
     return Form(
         Relation(rows, tuple(map(in_all, firsts.values())), notes),

@@ -96,7 +96,9 @@ def _merged(merge: exp.Merge, when: exp.When, columns: Sequence[str]) -> tuple[s
     if condition := when.args.get("condition"):
         select = select.where(condition.copy())
     if isinstance(action, exp.Update):
-        return "update", select.select(*(_assigned(action) or [_all_of(source)]))
+        later = merge.args["whens"].expressions[(when.index or 0) + 1 :]
+        has_rival = any(each.args.get(side) for each in later for side in ("matched", "source") if when.args.get(side))
+        return "update clause" if has_rival else "update", select.select(*(_assigned(action) or [_all_of(source)]))
     if not isinstance(action, exp.Insert):
         return "delete", select.select(_all_of(target))
     names = [column.name for column in action.this.expressions] if isinstance(action.this, exp.Tuple) else columns
