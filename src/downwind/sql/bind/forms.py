@@ -215,6 +215,8 @@ def _combined(variants: dict[str, Form]) -> Form:
         return Term("variant", (relation.rows.term, sequence(star.content for star in relation.stars)), name)
 
     rows = Rows.of(Term("variants", (rows_of(name, each) for name, each in ordered if name not in updates)))
+    if main and updates == relations.keys() - {""}:
+        rows = main.rows
     notes = tuple(note for relation in relations.values() for note in relation.notes)
     return Form(
         Relation(rows, tuple(map(in_all, firsts.values())), notes),

@@ -34,6 +34,7 @@ _READING = (
     *("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap"),
     *("stream", "copy"),
 )
+_OF_EXISTING = ("alter", "drop", "update", "delete", "truncate")  # which neither create a table nor fill it
 
 
 class ScriptProject(Project):
@@ -136,7 +137,7 @@ class ScriptProject(Project):
         if any(statement.path in self._own.unreadable for statement in others):
             return True  # a script that cannot be read has not stopped writing its tables
         if not own:  # unless the other revision builds it, it is a table from elsewhere that was always there
-            return bool(others) and all(s.verb in ("alter", "drop") and s.name == name for s in others)
+            return bool(others) and all(s.verb in _OF_EXISTING and s.name == name for s in others)
         last = own[-1]
         if last.name == name and self._own.moved_to(last):
             return False
