@@ -158,6 +158,16 @@ def _as_declared(form: Form, table: Table, language: DialectRules) -> Form:
     return altered(form, relation=form.relation.with_columns([*columns.values(), *undeclared]))
 
 
+def _add_written(columns: dict[str, Attribute], main: Relation, relations: dict[str, Relation]) -> None:
+    """A script may write a column that the query which builds the table has only behind its star, or not at all."""
+    writes = (relation for name, relation in relations.items() if name.startswith(("create", "insert", "update")))
+    for each in (each for relation in writes for each in relation.columns):
+        if not (each.is_star or each.key in columns or main.named(each.key)):
+            columns[each.key] = counterpart(each.key, main) or each
+            if REST in columns:
+                columns[REST] = altered(columns[REST], without=columns[REST].without | {each.key})
+
+
 def _combined(variants: dict[str, Form]) -> Form:
     """One form that differs wherever a variant does."""
     relations = {name: form.relation for name, form in variants.items()}
@@ -167,13 +177,8 @@ def _combined(variants: dict[str, Form]) -> Form:
         for each in relation.columns:
             firsts.setdefault(each.key, each)
 
-    # A script may write a column that the query which builds the table has only behind its star, or not at all.
-    written = (relations[name] for name in relations if name.startswith(("create", "insert", "update")))
-    for each in (each for relation in written for each in relation.columns):
-        if main and variants[""].queries and not (each.is_star or each.key in firsts or main.named(each.key)):
-            firsts[each.key] = counterpart(each.key, main) or each
-            if REST in firsts:
-                firsts[REST] = altered(firsts[REST], without=firsts[REST].without | {each.key})
+    if main and variants[""].queries:
+        _add_written(firsts, main, relations)
 
     # Most of a table's many UPDATEs write few of its many columns.
     writers: dict[str, list[int]] = {}
@@ -182,12 +187,24 @@ def _combined(variants: dict[str, Form]) -> Form:
         for key in {each.key.lower() for each in relation.columns}:
             writers.setdefault(key, []).append(at)
 
+    # An UPDATE adds and removes no rows, so its filter decides only the columns that it sets. That of a MERGE's
+    # clause also decides which rows are left to the later clauses.
+    updates = {
+        name
+        for name, relation in ordered
+        if name.rpartition(" ")[0] == "update"
+        and all(each.key in firsts and not each.is_star for each in relation.columns)
+    }
+
+    def written_by(name: str, column: Attribute) -> Term:
+        return Term("variant", (column.term, relations[name].rows.term) if name in updates else (column.term,), name)
+
     def in_all(first: Attribute) -> Attribute:
         likely = (ordered[at] for at in sorted({*writers[first.key.lower()], *writers.get(REST, ())}))
         found = {name: each for name, relation in likely if (each := counterpart(first.key, relation))}
         # An UPDATE that leaves a column out keeps its old values, so it matters even if it computes the same.
         differing = {name for name, each in found.items() if each.term != first.term or name.startswith("update")}
-        others = [Term("variant", (each.term,), name) for name, each in found.items() if name in differing]
+        others = [written_by(name, each) for name, each in found.items() if name in differing]
         if not others or first.is_star:
             return first
         term = Term("variants", (first.term, *others), type=first.term.type)
@@ -197,7 +214,9 @@ def _combined(variants: dict[str, Form]) -> Form:
     def rows_of(name: str, relation: Relation) -> Term:
         return Term("variant", (relation.rows.term, sequence(star.content for star in relation.stars)), name)
 
-    rows = Rows.of(Term("variants", (rows_of(*variant) for variant in relations.items())))
+    rows = Rows.of(Term("variants", (rows_of(name, each) for name, each in ordered if name not in updates)))
+    if main and updates == relations.keys() - {""}:
+        rows = main.rows
     notes = tuple(note for relation in relations.values() for note in relation.notes)
     return Form(
         Relation(rows, tuple(map(in_all, firsts.values())), notes),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from downwind.project.readers.scripts.statements import Statement, outermost
 from downwind.project.readers.scripts.writes import not_understood
@@ -15,6 +15,7 @@ _OF_RESULTS = re.compile(
     r"time ?_?zone|partitionoverwritemode|\bansi|sql_mode|date_?(?:first|format|style)|week_(?:start|of)|input_format"
     r"|timeparserpolicy|type_mapping|^rowcount|concat_null|group_concat_max_len"
 )
+_AS_BY_DEFAULT = re.compile(r"(?:ansi_(?:nulls|padding|warnings)|concat_null_yields_null) on")  # T-SQL's
 _OF_SCHEMA = re.compile(r"(?:search_path|schema|dataset_id)\b")
 _NOT_PLACES = ("role", "secondary", "warehouse")
 
@@ -29,7 +30,7 @@ def assigned(statement: Statement) -> set[str]:
     match words:
         case ["set", "(", *_]:
             return _listed(words, 2)
-        case ["set" | "declare" | "let", *_] | ["select", "@", _, "=", *_] if not statement.hides_a_write:
+        case ["set" | "declare" | "let", *_] | ["select", "@", _, "=" | ":", *_] if not statement.hides_a_write:
             return _listed(words, 1)
         case ["\\", "set", name, *_] | [name, ":", "=", *_] | ["get", "diagnostics", name, *_]:
             return {name}
@@ -68,11 +69,21 @@ def _into(statement: Statement) -> range:
 
 def changes_results(statement: Statement) -> bool:
     """Whether it is a setting under which the same SQL may give other rows."""
-    return bool(_OF_RESULTS.search(_setting(statement).partition("=")[0]))
+    setting = _setting(statement)
+    names = [setting.partition("=")[0], *re.findall(r"(\w+) =", setting.partition("(")[0])]
+    return any(map(_OF_RESULTS.search, names)) and not (_AS_BY_DEFAULT.fullmatch(setting) or _is_variable(statement))
+
+
+def _is_variable(statement: Statement) -> bool:
+    """BigQuery, Snowflake and Hive also SET variables, which may have any name."""
+    name = statement.words[1]
+    if name in ("var", "variable", "hivevar"):
+        return True
+    return any(word == name and before in ("declare", "$") for before, word in pairwise(statement.lexed.words))
 
 
 def parts_supplied(statement: Statement, dialect: str) -> int:
-    """It decides what a table's name means if that has no more than this many parts."""
+    """How many leading parts of a table's name it gives a default for: 1 for the schema, 2 for the database too."""
     match statement.words:
         case ["use", kind, _, *_] if kind in _NOT_PLACES:
             return 0
@@ -95,7 +106,7 @@ def _setting(statement: Statement) -> str:
 
 
 def queries_in(statement: Statement) -> Iterator[Query]:
-    """Those whose results an assignment or a condition uses."""
+    """The queries whose results an assignment or a condition uses."""
     words, end = statement.words, 0
     if "from" not in words:
         return
@@ -111,6 +122,6 @@ def queries_in(statement: Statement) -> Iterator[Query]:
 
 
 def _length(words: list[str]) -> int:
-    """Up to the bracket that closes around them."""
+    """How many of them come before the first unmatched closing bracket."""
     depths = accumulate((word == "(") - (word == ")") for word in words)
     return next((at for at, depth in enumerate(depths) if depth < 0), len(words))
