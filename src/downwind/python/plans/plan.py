@@ -18,7 +18,10 @@ from downwind.sql.parse.dialects import language
 from downwind.sql.revision import OPAQUE_PREFIX
 
 SPARK, SNOWFLAKE = "databricks", "snowflake"  # sqlglot's names
-_AGGREGATE = re.compile(r"(?i)\b(?:sum|count|avg|mean|min|max|first|last|std|var|collect|approx|percentile)\w*\(")
+_AGGREGATE = re.compile(
+    r"(?i)\b(?:sum|count|avg|mean|min|max|first|last|std|var|collect|approx|percentile|median|mode|corr|covar|regr_"
+    r"|kurtosis|skewness|any_value|bool_|every|\w+agg)\w*\("
+)
 
 Kind = Literal["integer", "number", "string"]  # as much of a column's type as the code itself may show
 

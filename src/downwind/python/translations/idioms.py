@@ -10,6 +10,7 @@ from downwind.python.values.frames import Frame
 from downwind.python.values.planned import plan_of
 
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
+_SKIP = "AirflowSkipException"  # which ends a task, and leaves its run green
 _EXITS = ("exit", "quit", "_exit")
 
 
@@ -95,11 +96,11 @@ def is_exit(node: ast.AST) -> bool:
         case ast.Expr(value=ast.Call() as call):
             return last_name(call) in _EXITS
         case ast.Raise(exc=ast.expr() as error):
-            return last_name(error) == "SystemExit"
+            return last_name(error) in ("SystemExit", _SKIP)
     return False
 
 
 def is_failure(call: ast.expr, status: Value | None) -> bool:
     """Whether an exit fails the job. The argument of a notebook's exit is its result, not a status."""
     is_pythons = ast.unparse(getattr(call, "func", call)).rpartition(".")[0] in ("", "os", "sys")
-    return is_pythons and isinstance(status, Text | Const) and bool(truth(status))
+    return is_pythons and last_name(call) != _SKIP and isinstance(status, Text | Const) and bool(truth(status))

@@ -34,7 +34,7 @@ _READING = (
     *("from", "join", "using", "like", "clone", "as", "update", "references", "rename", "exchange", "swap"),
     *("stream", "copy"),
 )
-_OF_EXISTING = ("alter", "drop", "update", "delete", "truncate")  # which neither create a table nor fill it
+_OF_EXISTING = ("alter", "delete", "drop", "insert", "merge", "truncate", "update")  # which need the table to be there
 
 
 class ScriptProject(Project):
