@@ -63,13 +63,18 @@ def _may_misplace_a_name(form: Form, changed: Mapping[str, Outcome]) -> bool:
     folded = {key.lower() for key in unread}
     if any(key.lower() in folded and key not in unread for parent in changed.values() for key in parent.changed):
         return True
-    nodes = [node for tree, _ in form.queries for node in tree.find_all(exp.Alias, exp.Column)]
-    aliases = {node.alias.lower(): node for node in nodes if isinstance(node, exp.Alias)}
-    return any(
-        name in folded and name in aliases and aliases[name] is not node.find_ancestor(exp.Alias)
-        for node in nodes
-        if isinstance(node, exp.Column) and not node.table and (name := node.name.lower())
-    )
+    columns = (node for tree, _ in form.queries for node in tree.find_all(exp.Column))
+    return any(not node.table and node.name.lower() in folded and _may_be_alias(node) for node in columns)
+
+
+def _may_be_alias(column: exp.Column) -> bool:
+    """Of its own SELECT or of one around it, but for the alias that it goes into."""
+    select, own = column.parent_select, column.find_ancestor(exp.Alias)
+    while select:
+        if any(item is not own and item.alias.lower() == column.name.lower() for item in select.expressions):
+            return True
+        select = None if isinstance(select.parent, exp.CTE) else select.parent_select
+    return False
 
 
 def needs_other_parents(form: Form, sides: RevisionPair) -> bool:
