@@ -325,6 +325,15 @@ def test_a_change_to_a_column_leaves_the_other_parents_of_its_readers_unread(col
     assert "far" not in head.asked
 
 
+def test_an_alias_of_another_select_does_not_have_them_read():
+    sql = "with f as (select order_id, reason as why from far) select s.fee, f.why as reason from stg s, f"
+    base = Project(STAGED | BESIDE | {"m": sql})
+    head = base.edited(OF_ONE_TYPE)
+
+    assert affected(analyse(base, head, OF_ONE_TYPE)) == {"stg.fee", "m.fee"}
+    assert "far" not in head.asked
+
+
 def test_a_natural_join_to_a_table_of_unknown_columns_may_compare_any_column():
     tables = STAGED | {"m": "select status from stg natural join elsewhere.visits"}
 
